@@ -1,0 +1,3 @@
+picket_layer(base)
+target_compile_definitions(base PRIVATE SPDLOG_FMT_EXTERNAL)
+target_link_libraries(base PUBLIC Threads::Threads)

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/id.h"
+#include "base/time.h"
+
+// What the supervisor is told about a pod, and what it tells.
+namespace picket::platform {
+
+using PodId = Name<struct PodIdTag>;  // One attempt at one pod. Safe as a file name.
+using BootId = Name<struct BootIdTag>;
+using Pid = Number<struct PidTag, std::int32_t>;
+using UserId = Number<struct UserIdTag, std::uint32_t>;
+using GroupId = Number<struct GroupIdTag, std::uint32_t>;
+using Bytes = Number<struct BytesTag, std::int64_t>;
+using MilliCpus = Number<struct MilliCpusTag, std::int64_t>;
+
+// Zero means no limit.
+struct Limits {
+  MilliCpus cpu_request;  // Sets the weight.
+  MilliCpus cpu;
+  Bytes memory;
+};
+
+struct ContainerSpec {
+  std::string name;               // A DNS label.
+  std::vector<std::string> argv;  // argv[0] is looked up on the PATH that the process gets.
+  std::vector<std::string> env;   // K=V, the last winning, over the stated PATH and HOME.
+  std::string working_dir;        // Empty for the pod's scratch directory.
+  std::optional<UserId> user;     // Nothing for the agent's own.
+  std::optional<GroupId> group;   // Nothing for the user's own groups.
+};
+
+enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
+
+struct PodSpec {
+  PodId id;
+  Limits limits;
+  std::vector<ContainerSpec> containers;
+  Restart restart = Restart::kNever;
+  Duration grace{30'000};  // For the teardown that follows a natural exit.
+};
+
+enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };
+
+struct Order {
+  PodSpec spec;
+  Goal goal = Goal::kPrepared;
+  Duration grace{0};  // With kStopped. A later order may shorten the grace period, but not lengthen it.
+  // The boot in which the pod was first told to run. If that is not this one, its processes are gone, and it
+  // follows its restart policy even when a power cut took the supervisor's own files.
+  BootId started_in;
+};
+
+struct Exit {
+  int code = 0;  // 128 + signal after a signal, as Kubernetes has it.
+  int signal = 0;
+  std::string reason;  // Kubernetes' words: Completed, Error, OOMKilled, StartError, ContainerStatusUnknown.
+  std::string message;
+  WallTime at;
+
+  bool operator==(const Exit&) const = default;
+};
+
+struct ContainerState {
+  std::string name;
+  Pid pid;  // While it runs.
+  std::optional<WallTime> started_at;
+  std::optional<Exit> exit;       // Set when it has ended and will not be restarted.
+  std::optional<Exit> last_exit;  // With no pid and no exit, it is waiting out its backoff.
+  int restarts = 0;
+
+  bool operator==(const ContainerState&) const = default;
+};
+
+enum class Cause : std::uint8_t { kZombie, kTraced, kNamespaceInit, kBlocked, kFrozen, kUnknown };
+
+struct Holder {
+  Pid pid;
+  std::string comm;
+
+  bool operator==(const Holder&) const = default;
+};
+
+struct StuckProcess {
+  Pid pid;
+  std::string comm;
+  char state = '?';
+  std::string wchan;
+  std::optional<Holder> held_by;
+
+  bool operator==(const StuckProcess&) const = default;
+};
+
+struct Diagnosis {
+  Cause cause = Cause::kUnknown;
+  std::vector<StuckProcess> processes;
+  std::string remedy;
+  bool live_threads = true;  // False when only zombies are left, which hold nothing but their PIDs.
+
+  bool operator==(const Diagnosis&) const = default;
+};
+
+enum class Stage : std::uint8_t {
+  kPrepared,
+  kUnprepared,  // It cannot run here, and `message` says why. Nothing ran and nothing is held.
+  kRunning,
+  kReleasing,  // Told to stop, or its containers ended and left processes behind.
+  kStuck,
+  kGone,  // The kernel knows no task of it, zombies included.
+};
+
+struct PodState {
+  PodId id;
+  Stage stage = Stage::kPrepared;
+  std::vector<ContainerState> containers;
+  std::string message;
+  std::vector<std::string> warnings;
+  std::optional<Diagnosis> stuck;
+
+  bool operator==(const PodState&) const = default;
+};
+
+enum class Stream : std::uint8_t { kStdout, kStderr };
+using OutputCursor = Number<struct OutputCursorTag>;  // Zero is the oldest output that is kept.
+
+struct OutputChunk {
+  Stream stream = Stream::kStdout;
+  WallTime at;
+  std::string bytes;
+};
+
+struct Output {
+  std::vector<OutputChunk> chunks;  // At most about 64 KiB in all.
+  OutputCursor next;
+  bool ended = false;  // Nothing more will ever come: the pod is gone or stuck, and all was read.
+};
+
+}  // namespace picket::platform

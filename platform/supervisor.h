@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/pod.h"
+#include "platform/spawner.h"
+
+namespace picket::platform {
+
+struct SupervisorOptions {
+  std::string data_dir;       // Absolute. Pods' files go under pods/.
+  std::string instance;       // Names this agent's cgroup: <parent>/picket-<instance>.
+  std::string cgroup_parent;  // Empty for the agent's own cgroup.
+  Duration stuck_after{2000};
+};
+
+// Runs this node's pods. No call blocks: the work is done on the supervisor's own threads, which also make
+// the callbacks. Destroying it leaves the pods running.
+class Supervisor {
+ public:
+  // Called with a pod's whole state after each change, and once for each pod in `known`.
+  using Listener = std::function<void(PodState)>;
+
+  // Adopts the pods in `known`, and kills and removes any other that this instance left behind.
+  static Result<std::unique_ptr<Supervisor>> open(Spawner spawner, SupervisorOptions options,
+                                                  std::vector<Order> known, Listener listener);
+  virtual ~Supervisor() = default;
+
+  // Repeating an order is harmless, and a goal never moves backwards.
+  virtual void order(Order order) = 0;
+  // Removes a pod's output and files, once its processes are gone.
+  virtual void forget(const PodId& pod) = 0;
+  // Answers as soon as there is output past `from`, the output has ended, or `wait` is over.
+  virtual void read_output(const PodId& pod, const std::string& container, OutputCursor from, Duration wait,
+                           std::function<void(Result<Output>)> done) = 0;
+
+  // What this node cannot enforce or detect, a sentence each.
+  [[nodiscard]] virtual std::vector<std::string> shortfalls() const = 0;
+};
+
+}  // namespace picket::platform

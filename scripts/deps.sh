@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What ./dev installs. Everything is a Debian package.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
+raft_prefix=$cache/libraft-0.22.1/usr
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Debian 12's own libraft (0.15) can commit a write that only the leader holds, so 0.22.1 comes from
+# backports. A private apt state leaves the machine's sources as they are.
+need_raft() {
+  [[ ! -d $raft_prefix ]] || return 0
+  local mirror work
+  # shellcheck disable=SC2016 # apt fills in $(REPO_URI).
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' 'Component: main' |
+    sed -n 1p)
+  if [[ -z $mirror ]]; then
+    echo "dev: cannot fetch libraft 0.22.1: apt has no source for Debian 12 (bookworm)" >&2
+    return 1
+  fi
+  mkdir -p "$cache"
+  work=$(mktemp -d "$cache/apt.XXXXXX")
+  mkdir -p "$work"/{lists/partial,cache/archives/partial,parts}
+  touch "$work/status"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" \
+    >"$work/sources.list"
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status"
+    -o "Dir::Cache=$work/cache" -o "Dir::Etc::SourceList=$work/sources.list"
+    -o "Dir::Etc::SourceParts=$work/parts" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  (cd "$work" && "${apt[@]}" download libraft-dev)
+  dpkg-deb --extract "$work"/libraft-dev_0.22.1*.deb "$work/root"
+  mv "$work/root" "${raft_prefix%/usr}"
+  rm -r "$work"
+}
+
+need_build_tools() {
+  need_packages g++ cmake ninja-build ccache protobuf-compiler libprotobuf-dev libsqlite3-dev libssl-dev \
+    libspdlog-dev libfmt-dev libasio-dev libhttp-parser-dev libyaml-dev nlohmann-json3-dev libcli11-dev \
+    libexpected-dev libgtest-dev libgmock-dev
+  need_raft
+}
+
+need_test_tools() { need_packages python3-pytest curl sqlite3; }
+
+need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }

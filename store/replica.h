@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/id.h"
+#include "base/result.h"
+#include "base/time.h"
+#include "store/database.h"
+#include "store/records.h"
+
+namespace picket::store {
+
+using MemberId = Number<struct MemberIdTag>;
+using Term = Number<struct TermTag>;
+using Index = Number<struct IndexTag>;
+
+enum class Role : std::uint8_t { kVoter, kStandby };
+
+struct Seat {
+  MemberId member;
+  Role role = Role::kStandby;
+  bool caught_up = false;  // Known to the leader only: holds what was committed, so it may be promoted.
+
+  bool operator==(const Seat&) const = default;
+};
+
+struct View {
+  Term term;
+  MemberId leader;          // None while unknown.
+  bool serving = false;     // This member leads, and has applied an entry of its own term.
+  Index applied;            // The database's records hold every entry up to here.
+  std::vector<Seat> seats;  // As committed.
+
+  bool operator==(const View&) const = default;
+};
+
+struct Message {
+  MemberId to;
+  std::string bytes;
+};
+
+struct ReplicaOptions {
+  MemberId self;
+  std::uint32_t seed = 0;
+  Duration heartbeat{200};
+  Duration election_timeout{1000};
+  unsigned compact_after = 2048;  // Applied entries in the log.
+  unsigned keep_trailing = 512;
+};
+
+// One member's part in Raft. It has no thread, clock or socket: each call writes synchronously to the
+// database, and afterwards the caller sends take_messages() and calls tick() at wake_at().
+// Messages may be lost, repeated or reordered. After a storage fault it reloads by itself, at a later tick.
+class Replica {
+ public:
+  // A database with no log waits for a leader to seat it, unless found() was called first.
+  Replica(Database& database, const ReplicaOptions& options, Instant now);
+  ~Replica();
+
+  // Makes an empty database the sole voter of a new group whose first entry is `first`. Does nothing to a
+  // database that has a log.
+  static Result<> found(Database& database, MemberId self, const Batch& first);
+
+  void tick(Instant now);
+  void receive(MemberId from, std::string_view bytes, Instant now);
+
+  // Refused unless serving in `term`. The batch is durable on a quorum once view() shows this term, serving,
+  // and `applied` at or past the index. If the term ends first, it may or may not take effect.
+  Result<Index> propose(Term term, const Batch& batch, Instant now);
+  // Seats, moves or (with no role) unseats one other member. Refused while another change is uncommitted.
+  Result<> assign(MemberId member, std::optional<Role> role, Instant now);
+  Result<> hand_over(MemberId voter, Instant now);
+
+  [[nodiscard]] View view() const;
+  [[nodiscard]] std::optional<Instant> wake_at() const;  // Nothing for a lone voter at rest.
+  std::vector<Message> take_messages();
+
+ private:
+  class Driver;
+  std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace picket::store
