@@ -1,0 +1,35 @@
+#include "agent/mesh/token.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr std::string_view kPrefix = "picket1";
+
+bool is_hex(std::string_view text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+}  // namespace
+
+Result<JoinToken> JoinToken::parse(std::string_view text) {
+  const auto malformed = fail("not a whole join token: `picket token` prints one, on any node of the mesh");
+  const auto halves = split(trim(text), '@');
+  if (halves.size() != 2) return malformed;
+  const auto parts = split(halves[0], '.');
+  const Result<Address> address = Address::parse(halves[1]);
+  if (!address || parts.size() != 3 || parts[0] != kPrefix || !is_hex(parts[1], 64) ||
+      !is_hex(parts[2], 32)) {
+    return malformed;
+  }
+  return JoinToken{Fingerprint(parts[1]), JoinSecret(parts[2]), *address};
+}
+
+std::string JoinToken::text() const {
+  return fmt::format("{}.{}.{}@{}", kPrefix, cluster, secret, address.text());
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/mesh/address.h"
+#include "agent/mesh/token.h"
+#include "base/result.h"
+#include "base/time.h"
+#include "sched/objects/meta.h"
+#include "sched/resources.h"
+
+namespace picket::agent {
+
+inline constexpr const char* kDefaultSocket = "/run/picket/picket.sock";
+
+// The flags of `picket agent`, each already checked.
+struct Options {
+  std::string data_dir = "/var/lib/picket";
+  std::string socket = kDefaultSocket;
+  sched::NodeName node_name;  // Empty for the name that the data directory has, or else the host's.
+  std::optional<Address> listen;
+  std::optional<Address> advertise;
+  std::optional<JoinToken> join;
+  sched::ResourceList capacity;
+  sched::ResourceList reserve;
+  sched::Labels labels;
+  std::vector<sched::ImageName> host_images;
+  Duration stuck_after{2'000};
+  Duration node_timeout{15'000};
+  std::string cgroup_parent;
+};
+
+}  // namespace picket::agent

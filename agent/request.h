@@ -1,0 +1,163 @@
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "sched/scheduler.h"
+
+// What a caller can ask of the mesh, once the API has taken the HTTP and JSON off it.
+namespace picket::agent {
+
+using OutputCursor = Number<struct OutputCursorTag>;
+
+struct Create {
+  sched::Object object;
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.object);
+    visit.internal(2, self.dry_run);
+  }
+};
+
+struct Replace {
+  sched::Object object;
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.object);
+    visit.internal(2, self.dry_run);
+  }
+};
+
+struct Delete {
+  sched::Ref ref;
+  sched::DeleteOptions options;
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.ref);
+    visit.internal(2, self.options);
+    visit.internal(3, self.dry_run);
+  }
+};
+
+struct Get {
+  sched::Ref ref;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.ref); }
+};
+
+struct List {
+  sched::Kind kind = sched::Kind::kPod;
+  sched::NamespaceName name_space;  // Empty for all.
+  sched::Selector selector;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.kind);
+    visit.internal(2, self.name_space);
+    visit.internal(3, self.selector);
+  }
+};
+
+// Gets an object and, after it, a Job's pods. It waits up to a second for one of them to be newer than
+// `seen`, which is the revision of an earlier reply.
+struct Follow {
+  sched::Ref ref;
+  sched::Revision seen;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.ref);
+    visit.internal(2, self.seen);
+  }
+};
+
+struct GetOverview {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// Gets the next piece of a placed pod's output. With `wait`, it waits up to a second for there to be some.
+struct ReadOutput {
+  sched::NodeName node;
+  sched::TaskId task;
+  sched::ContainerName container;
+  OutputCursor from;
+  bool wait = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.node);
+    visit.internal(2, self.task);
+    visit.internal(3, self.container);
+    visit.internal(4, self.from);
+    visit.internal(5, self.wait);
+  }
+};
+
+struct GetToken {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken>;
+
+enum class Stream : std::uint8_t { kStdout, kStderr };
+constexpr auto names(Stream) { return spellings("stdout", "stderr"); }
+
+struct OutputChunk {
+  Stream stream = Stream::kStdout;
+  WallTime at;
+  std::string bytes;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.stream);
+    visit.internal(2, self.at);
+    visit.internal(3, self.bytes);
+  }
+};
+
+struct Output {
+  std::vector<OutputChunk> chunks;
+  OutputCursor next;
+  bool ended = false;  // Nothing more will ever come.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.chunks);
+    visit.internal(2, self.next);
+    visit.internal(3, self.ended);
+  }
+};
+
+// A refusal, or the part that the request asked for.
+struct Reply {
+  std::optional<sched::Refusal> refusal;
+  std::vector<sched::Object> objects;
+  sched::Revision revision;
+  bool stale = false;  // There is no leader, and this agent answered from its own copy.
+  std::optional<sched::Overview> overview;
+  std::optional<Output> output;
+  std::string token;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.refusal);
+    visit.internal(2, self.objects);
+    visit.internal(3, self.revision);
+    visit.internal(4, self.stale);
+    visit.internal(5, self.overview);
+    visit.internal(6, self.output);
+    visit.internal(7, self.token);
+  }
+};
+
+using OnReply = std::function<void(Reply)>;
+
+// The mesh, as the API sees it. For the event loop's thread only.
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  // `done` is called once, within about five seconds, and never before ask() returns.
+  virtual void ask(Request request, OnReply done) = 0;
+  // Fails with the reason until this agent is a member, knows a leader and can take pods.
+  [[nodiscard]] virtual Result<> ready() const = 0;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,2 @@
+picket_layer(sched)
+target_link_libraries(sched PUBLIC base)

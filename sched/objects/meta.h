@@ -1,0 +1,116 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/id.h"
+#include "base/schema.h"
+#include "base/time.h"
+
+namespace picket::sched {
+
+using ObjectName = Name<struct ObjectNameTag>;
+using NamespaceName = Name<struct NamespaceNameTag>;
+using NodeName = Name<struct NodeNameTag>;
+using QueueName = Name<struct QueueNameTag>;
+using RoleName = Name<struct RoleNameTag>;
+using ContainerName = Name<struct ContainerNameTag>;
+using ImageName = Name<struct ImageNameTag>;
+using Uid = Name<struct UidTag>;
+using Revision = Number<struct RevisionTag>;  // One counter for the cluster. A string in JSON.
+using Seconds = std::chrono::seconds;
+using Labels = std::map<std::string, std::string>;
+
+struct OwnerReference {
+  std::string api_version;
+  std::string kind;
+  ObjectName name;
+  Uid uid;
+  std::optional<bool> controller;
+  std::optional<bool> block_owner_deletion;
+  Unread unread;
+
+  bool operator==(const OwnerReference&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "apiVersion", self.api_version);
+    visit(2, "kind", self.kind);
+    visit(3, "name", self.name);
+    visit(4, "uid", self.uid);
+    visit(5, "controller", self.controller);
+    visit(6, "blockOwnerDeletion", self.block_owner_deletion);
+  }
+};
+
+struct Metadata {
+  ObjectName name;
+  std::string generate_name;
+  NamespaceName name_space;
+  Uid uid;
+  Revision revision;
+  std::optional<WallTime> created_at;
+  std::optional<WallTime> deletion_deadline;  // Already includes the grace period.
+  std::optional<Seconds> deletion_grace;
+  Labels labels;
+  Labels annotations;
+  std::vector<OwnerReference> owners;
+  Revision created_in;  // Gives age, since clocks cannot.
+  Unread unread;
+
+  bool operator==(const Metadata&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "generateName", self.generate_name);
+    visit(3, "namespace", self.name_space);
+    visit(4, "uid", self.uid);
+    visit(5, "resourceVersion", self.revision);
+    visit(6, "creationTimestamp", self.created_at);
+    visit(7, "deletionTimestamp", self.deletion_deadline);
+    visit(8, "deletionGracePeriodSeconds", self.deletion_grace);
+    visit(9, "labels", self.labels);
+    visit(10, "annotations", self.annotations);
+    visit(11, "ownerReferences", self.owners);
+    visit.internal(12, self.created_in);
+    visit.skipped({"generation", "managedFields", "selfLink"});
+    visit.refused({"finalizers"});
+  }
+};
+
+struct Condition {
+  std::string type;
+  std::string status;  // True, False or Unknown.
+  std::string reason;
+  std::string message;
+  std::optional<WallTime> since;
+  Unread unread;
+
+  bool operator==(const Condition&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "type", self.type);
+    visit(2, "status", self.status);
+    visit(3, "reason", self.reason);
+    visit(4, "message", self.message);
+    visit(5, "lastTransitionTime", self.since);
+  }
+};
+
+// The shape of most objects. A caller's `status` is never taken.
+template <class Spec, class Status>
+struct Resource {
+  Metadata metadata;
+  Spec spec;
+  Status status;
+  Unread unread;
+
+  bool operator==(const Resource&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "metadata", self.metadata);
+    visit(2, "spec", self.spec);
+    visit(3, "status", self.status);
+  }
+};
+
+}  // namespace picket::sched

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "sched/objects/meta.h"
+#include "sched/resources.h"
+
+namespace picket::sched {
+
+// What an agent says about its own node.
+struct NodeFacts {
+  NodeName name;
+  Labels labels;
+  ResourceList capacity;
+  ResourceList allocatable;  // A node that lists no `pods` takes any number.
+  std::vector<ImageName> host_images;
+  std::vector<std::string> shortfalls;  // What it cannot enforce.
+  Unread unread;
+
+  bool operator==(const NodeFacts&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.name);
+    visit.internal(2, self.labels);
+    visit.internal(3, self.capacity);
+    visit.internal(4, self.allocatable);
+    visit.internal(5, self.host_images);
+    visit.internal(6, self.shortfalls);
+  }
+};
+
+struct NodeSpec {
+  std::optional<bool> unschedulable;
+  Unread unread;
+
+  bool operator==(const NodeSpec&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "unschedulable", self.unschedulable);
+    visit.skipped({"podCIDR", "podCIDRs", "providerID"});
+    visit.refused({"taints"});
+  }
+};
+
+struct NodeStatus {
+  ResourceList capacity;
+  ResourceList allocatable;
+  std::vector<Condition> conditions;  // Ready.
+  std::vector<ImageName> host_images;
+  std::vector<std::string> shortfalls;
+  Labels own_labels;  // Those that its agent set, and may take away again.
+  Unread unread;
+
+  bool operator==(const NodeStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "capacity", self.capacity);
+    visit(2, "allocatable", self.allocatable);
+    visit(3, "conditions", self.conditions);
+    visit(4, "hostImages", self.host_images);
+    visit(5, "shortfalls", self.shortfalls);
+    visit.internal(6, self.own_labels);
+  }
+};
+
+using Node = Resource<NodeSpec, NodeStatus>;
+
+}  // namespace picket::sched

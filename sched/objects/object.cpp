@@ -1,0 +1,33 @@
+#include "sched/objects/object.h"
+
+#include "base/check.h"
+
+namespace picket::sched {
+namespace {
+
+template <std::size_t kIndex = 0>
+Object blank_at(std::size_t index) {
+  if constexpr (kIndex + 1 < std::variant_size_v<Object>) {
+    if (index != kIndex) return blank_at<kIndex + 1>(index);
+  }
+  PICKET_CHECK(index == kIndex);
+  return Object(std::in_place_index<kIndex>);
+}
+
+}  // namespace
+
+Object blank(Kind kind) { return blank_at(static_cast<std::size_t>(kind)); }
+
+Metadata& metadata_of(Object& object) {
+  return std::visit([](auto& each) -> Metadata& { return each.metadata; }, object);
+}
+
+const Metadata& metadata_of(const Object& object) {
+  return std::visit([](const auto& each) -> const Metadata& { return each.metadata; }, object);
+}
+
+Ref ref_of(const Object& object) {
+  return {kind_of(object), metadata_of(object).name_space, metadata_of(object).name};
+}
+
+}  // namespace picket::sched

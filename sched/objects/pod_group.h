@@ -1,0 +1,50 @@
+#pragma once
+
+#include "sched/objects/meta.h"
+#include "sched/resources.h"
+
+namespace picket::sched {
+
+struct PodGroupSpec {
+  std::int32_t min_member = 0;
+  std::map<RoleName, std::int32_t> min_per_role;
+  QueueName queue;
+  ResourceList min_resources;  // Kept for display. Only pods are ever charged, so nothing counts twice.
+  Unread unread;
+
+  bool operator==(const PodGroupSpec&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "minMember", self.min_member);
+    visit(2, "minTaskMember", self.min_per_role);
+    visit(3, "queue", self.queue);
+    visit(4, "minResources", self.min_resources);
+    visit.refused({"networkTopology", "priorityClassName", "subGroupPolicy"});
+  }
+};
+
+enum class PodGroupPhase : std::uint8_t { kPending, kInqueue, kRunning, kUnknown, kCompleted };
+constexpr auto names(PodGroupPhase) {
+  return spellings("Pending", "Inqueue", "Running", "Unknown", "Completed");
+}
+
+struct PodGroupStatus {
+  PodGroupPhase phase = PodGroupPhase::kPending;
+  std::int32_t running = 0;
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
+  std::vector<Condition> conditions;
+  Unread unread;
+
+  bool operator==(const PodGroupStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "phase", self.phase);
+    visit(2, "running", self.running);
+    visit(3, "succeeded", self.succeeded);
+    visit(4, "failed", self.failed);
+    visit(5, "conditions", self.conditions);
+  }
+};
+
+using PodGroup = Resource<PodGroupSpec, PodGroupStatus>;
+
+}  // namespace picket::sched
