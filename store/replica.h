@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,12 +20,17 @@ using MemberId = Number<struct MemberIdTag>;
 using Term = Number<struct TermTag>;
 using Index = Number<struct IndexTag>;
 
+constexpr int kSeatsMax = 64;
+constexpr std::size_t kBatchBytesMax = std::size_t{64} << 20;
+// Of the entries in one message. A larger entry travels alone, and a snapshot travels whole.
+constexpr std::size_t kAppendBytesMax = std::size_t{1} << 20;
+
 enum class Role : std::uint8_t { kVoter, kStandby };
 
 struct Seat {
   MemberId member;
   Role role = Role::kStandby;
-  bool caught_up = false;  // Known to the leader only: holds what was committed, so it may be promoted.
+  bool caught_up = false;  // Known to the leader only: it answers, and holds what was committed.
 
   bool operator==(const Seat&) const = default;
 };
@@ -34,7 +40,7 @@ struct View {
   MemberId leader;          // None while unknown.
   bool serving = false;     // This member leads, and has applied an entry of its own term.
   Index applied;            // The database's records hold every entry up to here.
-  std::vector<Seat> seats;  // As committed.
+  std::vector<Seat> seats;  // As committed. A member that was unseated is not told.
 
   bool operator==(const View&) const = default;
 };
@@ -50,7 +56,7 @@ struct ReplicaOptions {
   Duration heartbeat{200};
   Duration election_timeout{1000};
   unsigned compact_after = 2048;  // Applied entries in the log.
-  unsigned keep_trailing = 512;
+  unsigned keep_trailing = 512;   // Of those, how many stay. Less than compact_after.
 };
 
 // One member's part in Raft. It has no thread, clock or socket: each call writes synchronously to the
@@ -71,9 +77,12 @@ class Replica {
 
   // Refused unless serving in `term`. The batch is durable on a quorum once view() shows this term, serving,
   // and `applied` at or past the index. If the term ends first, it may or may not take effect.
+  // An error after which view() is still serving is a refusal, and the batch never takes effect. A storage
+  // fault ends the serving, and then the batch still may.
   Result<Index> propose(Term term, const Batch& batch, Instant now);
   // Seats, moves or (with no role) unseats one other member. Refused while another change is uncommitted.
   Result<> assign(MemberId member, std::optional<Role> role, Instant now);
+  // Refuses writes until `voter` leads or an election timeout passes, whichever comes first.
   Result<> hand_over(MemberId voter, Instant now);
 
   [[nodiscard]] View view() const;

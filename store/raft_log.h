@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "base/result.h"
+#include "store/database.h"
+#include "store/raft.pb.h"
+#include "store/replica.h"
+#include "store/sql.h"
+
+namespace picket::store {
+
+struct Vote {
+  Term term;
+  MemberId candidate;  // None if this member has not voted in the term.
+
+  bool operator==(const Vote&) const = default;
+};
+
+// What one step of Raft asks of the disk, in the order of its effects.
+struct Change {
+  std::optional<Vote> vote;
+  std::optional<pb::Snapshot> snapshot;  // Replaces the records and the whole log.
+  Index first;                           // `entries` replace the log from here on.
+  std::vector<pb::Entry> entries;
+  Index commit;  // Entries up to here are applied to the records, unless they have been.
+};
+
+// Raft's tables, and the records that its entries are applied to. The log holds first_index() to
+// last_index(), and the records stand in for all that is up to applied(), so the two overlap or meet.
+class RaftLog {
+ public:
+  explicit RaftLog(Database& database) : connection_(*database.connection_) {}
+  static Result<> create(sql::Connection& connection);
+
+  // Reads the state afresh, and returns the log with its batches left out.
+  Result<std::vector<pb::Entry>> load();
+
+  // One transaction. It is synced unless all it does is apply entries, which the log can do again.
+  Result<> write(const Change& change);
+  Result<> discard_through(Index index);
+
+  // Stops early to stay within `bytes_max`, though never before the first entry.
+  Result<> read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into);
+  Result<pb::Snapshot> snapshot();
+
+  [[nodiscard]] const Vote& vote() const { return state_.vote; }
+  [[nodiscard]] const pb::Applied& applied() const { return state_.applied; }
+  [[nodiscard]] Index first_index() const { return state_.first_index; }
+  [[nodiscard]] Index last_index() const { return state_.last_index; }
+  [[nodiscard]] Term last_term() const { return state_.last_term; }
+
+ private:
+  struct State {
+    Vote vote;
+    pb::Applied applied;
+    Index first_index{1};
+    Index last_index;
+    Term last_term;
+  };
+
+  Result<> install(const pb::Snapshot& snapshot, State& state);
+  Result<> append(Index first, const std::vector<pb::Entry>& entries, State& state);
+  Result<> apply_through(Index commit, pb::Applied& applied);
+  Result<pb::Entry> entry_at(Index index);
+
+  sql::Connection& connection_;
+  State state_;  // As of the last transaction that committed.
+};
+
+}  // namespace picket::store

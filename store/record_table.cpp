@@ -1,0 +1,87 @@
+#include "store/record_table.h"
+
+#include <fmt/core.h>
+
+namespace picket::store {
+namespace {
+
+pb::Key encode(const Key& key) {
+  pb::Key encoded;
+  encoded.set_kind(key.kind.text);
+  encoded.set_name(key.name);
+  return encoded;
+}
+
+}  // namespace
+
+pb::Record encode(const Record& record) {
+  pb::Record encoded;
+  *encoded.mutable_key() = encode(record.key);
+  encoded.set_body(record.body);
+  if (record.task) {
+    pb::Task& task = *encoded.mutable_task();
+    task.set_name_space(record.task->name_space);
+    task.set_name(record.task->name);
+    task.set_job(record.task->job);
+    task.set_node(record.task->node);
+    task.set_status(record.task->status);
+    task.set_detail(record.task->detail);
+  }
+  return encoded;
+}
+
+pb::Batch encode(const Batch& batch) {
+  pb::Batch encoded;
+  for (const Record& record : batch.puts) *encoded.add_puts() = encode(record);
+  for (const Key& key : batch.deletes) *encoded.add_deletes() = encode(key);
+  return encoded;
+}
+
+Result<> RecordTable::create() {
+  // Without a rowid there is no second b-tree for the key, so a put dirties one page and not two.
+  return connection_.script(fmt::format(R"(
+    CREATE TABLE {} (
+      kind TEXT NOT NULL, name TEXT NOT NULL,
+      task_namespace TEXT, task_name TEXT, task_job TEXT, task_node TEXT, task_status TEXT, task_detail TEXT,
+      body BLOB NOT NULL,
+      PRIMARY KEY (kind, name)
+    ) WITHOUT ROWID)",
+                                        name_));
+}
+
+Result<std::vector<Record>> RecordTable::read() {
+  std::vector<Record> records;
+  const auto add = [&](const sql::Row& row) {
+    const auto text = [&](int column) { return std::string(row.bytes(column)); };
+    Record& record = records.emplace_back(Record{{RecordKind(text(0)), text(1)}, text(8)});
+    if (!row.is_null(2)) record.task = {text(2), text(3), text(4), text(5), text(6), text(7)};
+  };
+  PICKET_TRY(connection_.query(fmt::format("SELECT * FROM {} ORDER BY kind, name", name_), {}, add));
+  return records;
+}
+
+Result<> RecordTable::apply(const pb::Batch& batch) {
+  const std::string erase = fmt::format("DELETE FROM {} WHERE kind = ? AND name = ?", name_);
+  for (const pb::Key& key : batch.deletes()) PICKET_TRY(connection_.run(erase, {key.kind(), key.name()}));
+  return put(batch.puts());
+}
+
+Result<> RecordTable::replace(const pb::Snapshot& snapshot) {
+  PICKET_TRY(connection_.run(fmt::format("DELETE FROM {}", name_)));
+  return put(snapshot.records());
+}
+
+Result<> RecordTable::put(const google::protobuf::RepeatedPtrField<pb::Record>& records) {
+  const std::string replace = fmt::format("REPLACE INTO {} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", name_);
+  for (const pb::Record& record : records) {
+    const auto column = [&](std::string_view text) { return record.has_task() ? text : sql::Value(); };
+    const pb::Task& task = record.task();
+    PICKET_TRY(
+        connection_.run(replace, {record.key().kind(), record.key().name(), column(task.name_space()),
+                                  column(task.name()), column(task.job()), column(task.node()),
+                                  column(task.status()), column(task.detail()), sql::Blob{record.body()}}));
+  }
+  return {};
+}
+
+}  // namespace picket::store

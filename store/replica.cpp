@@ -1,0 +1,67 @@
+#include "store/replica.h"
+
+#include "base/check.h"
+#include "store/driver.h"
+#include "store/record_table.h"
+#include "store/wire.h"
+
+namespace picket::store {
+
+Replica::Replica(Database& database, const ReplicaOptions& options, Instant now)
+    : driver_(std::make_unique<Driver>(database, options, now)) {}
+
+Replica::~Replica() = default;
+
+// As if entry 1 (the roster) and entry 2 (the batch) had been applied and compacted. Every member therefore
+// starts from a snapshot, and the library's special cases for entry 1 never arise.
+Result<> Replica::found(Database& database, MemberId self, const Batch& first) {
+  PICKET_CHECK(self);
+  RaftLog log(database);
+  PICKET_TRY(log.load());
+  if (log.vote().term) return {};
+
+  pb::Snapshot snapshot;
+  for (const Record& record : first.puts) *snapshot.add_records() = encode(record);
+  pb::Applied& applied = *snapshot.mutable_applied();
+  applied.set_index(2);
+  applied.set_term(1);
+  applied.set_roster_index(1);
+  pb::Seat& seat = *applied.mutable_roster()->add_seats();
+  seat.set_member(self.value);
+  seat.set_voter(true);
+  return log.write({.vote = Vote{Term(1), self}, .snapshot = std::move(snapshot)});
+}
+
+void Replica::tick(Instant now) {
+  driver_->set_time(now);
+  driver_->tick();
+}
+
+void Replica::receive(MemberId from, std::string_view bytes, Instant now) {
+  driver_->set_time(now);
+  pb::Message message;
+  if (parse(bytes, message) && well_formed(message)) driver_->receive(from, std::move(message));
+}
+
+Result<Index> Replica::propose(Term term, const Batch& batch, Instant now) {
+  driver_->set_time(now);
+  return driver_->propose(term, encode(batch));
+}
+
+Result<> Replica::assign(MemberId member, std::optional<Role> role, Instant now) {
+  driver_->set_time(now);
+  return driver_->assign(member, role);
+}
+
+Result<> Replica::hand_over(MemberId voter, Instant now) {
+  driver_->set_time(now);
+  return driver_->hand_over(voter);
+}
+
+View Replica::view() const { return driver_->view(); }
+
+std::optional<Instant> Replica::wake_at() const { return driver_->wake_at(); }
+
+std::vector<Message> Replica::take_messages() { return driver_->take_messages(); }
+
+}  // namespace picket::store
