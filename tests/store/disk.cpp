@@ -26,7 +26,10 @@ const sqlite3_io_methods& real_methods(const sqlite3_file* file) {
   return *(file->pMethods == &wal_methods.spying ? wal_methods : database_methods).real;
 }
 
-bool fails_now() { return spy->fail_after >= 0 && spy->fail_after-- == 0; }
+bool fails_now() {
+  if (spy->fail_after < 0) return false;
+  return --spy->fail_after < 0;
+}
 
 int spy_write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
   ++spy->writes;
