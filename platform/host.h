@@ -21,6 +21,8 @@ struct Host {
 
 Result<Host> read_host(const std::string& data_dir);
 
+Result<BootId> read_boot_id();
+
 Instant boot_time();
 WallTime wall_time();
 std::string random_bytes(std::size_t count);

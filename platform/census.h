@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/cgroup.h"
+#include "platform/proc.h"
+
+namespace picket::platform {
+
+// How to tell a pod's processes from all others. Any one of these is enough.
+struct Footprint {
+  PodCgroup cgroup;
+  Process monitor;             // Its descendants, but not itself.
+  std::vector<Process> known;  // These and their descendants.
+};
+
+// What the kernel still knows of a pod.
+struct Census {
+  std::vector<Task> processes;  // Zombies too.
+  std::int64_t tasks = 0;       // Threads, including any that only the cgroup's counter shows.
+  Bytes memory;
+
+  [[nodiscard]] bool empty() const { return processes.empty() && tasks == 0; }
+};
+
+// Scans /proc, so it belongs on a thread that may wait.
+Result<Census> take_census(const Footprint& footprint);
+// Signals every process of the pod, and returns the census that found them.
+Result<Census> signal_all(const Footprint& footprint, int signal);
+
+}  // namespace picket::platform

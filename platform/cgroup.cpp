@@ -1,0 +1,140 @@
+#include "platform/cgroup.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/proc.h"
+
+namespace picket::platform {
+namespace {
+
+constexpr MilliCpus kCpuCeiling{1'000'000'000};  // Keeps a quota within what the kernel takes.
+
+std::optional<std::int64_t> read_number(const std::string& path) {
+  const Result<std::string> text = read_file(path);
+  return text ? parse_integer<std::int64_t>(trim(*text)) : std::nullopt;
+}
+
+void add_cpu(std::vector<Setting>& settings, bool v2, const Limits& limits) {
+  // One CPU gets each version's default weight.
+  const std::int64_t request = std::min(limits.cpu_request, kCpuCeiling).value;
+  if (v2) {
+    settings.push_back({"cpu.weight", std::to_string(std::clamp<std::int64_t>(request / 10, 1, 10'000))});
+  } else {
+    settings.push_back(
+        {"cpu.shares", std::to_string(std::clamp<std::int64_t>(request * 1024 / 1000, 2, 1 << 18))});
+  }
+  if (!limits.cpu) return;
+  const std::string quota = std::to_string(std::clamp(limits.cpu, kCpuFloor, kCpuCeiling).value * 100);
+  // v1 refuses a quota above an ancestor's, which then is the tighter limit.
+  settings.push_back(v2 ? Setting{"cpu.max", quota + " 100000"} : Setting{"cpu.cfs_quota_us", quota, EINVAL});
+}
+
+void add_memory(std::vector<Setting>& settings, bool v2, Bytes limit) {
+  const std::string bytes = std::to_string(std::max(limit, kMemoryFloor).value);
+  settings.push_back({v2 ? "memory.max" : "memory.limit_in_bytes", bytes});
+  // Swap would let a pod outgrow its limit. These files need a kernel that accounts for it.
+  settings.push_back(v2 ? Setting{"memory.swap.max", "0", ENOENT}
+                        : Setting{"memory.memsw.limit_in_bytes", bytes, ENOENT});
+}
+
+std::vector<std::string> warnings_for(const PodCgroup& cgroup, const Limits& limits) {
+  std::vector<std::string> warnings;
+  if (limits.memory && !cgroup.with("memory")) {
+    warnings.emplace_back("the memory limit is not enforced on this node");
+  } else if (limits.memory && limits.memory < kMemoryFloor) {
+    warnings.push_back(
+        fmt::format("a memory limit of {} bytes is too small to run under, so {}Mi is enforced",
+                    limits.memory, kMemoryFloor.value >> 20));
+  }
+  if (limits.cpu && !cgroup.with("cpu")) {
+    warnings.emplace_back("the cpu limit is not enforced on this node");
+  } else if (limits.cpu && limits.cpu < kCpuFloor) {
+    warnings.push_back(fmt::format("a cpu limit of {}m is below the kernel's least, so {}m is enforced",
+                                   limits.cpu, kCpuFloor));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+bool Cgroup::has(std::string_view controller) const {
+  return std::ranges::find(controllers, controller) != controllers.end();
+}
+
+std::string Cgroup::file(std::string_view name) const { return fmt::format("{}/{}", directory, name); }
+
+Cgroup Cgroup::child(std::string_view name) const {
+  return {file(name), fmt::format("{}/{}", path, name), v2, controllers};
+}
+
+Result<> Cgroup::remove() const {
+  const auto removed = [&] { return rmdir(directory.c_str()) == 0 || errno == ENOENT; };
+  if (removed()) return {};
+  const std::vector<std::string> names = PICKET_TRY(list_subdirectories(directory));
+  for (const std::string& name : names) PICKET_TRY(child(name).remove());
+  if (removed()) return {};
+  return fail(Error::from_errno(directory));
+}
+
+std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits) {
+  std::vector<Setting> settings;
+  if (cgroup.has("cpu")) add_cpu(settings, cgroup.v2, limits);
+  if (cgroup.has("memory") && limits.memory) add_memory(settings, cgroup.v2, limits.memory);
+  if (cgroup.has("pids")) settings.push_back({"pids.max", std::to_string(kMaxTasks)});
+  return settings;
+}
+
+Result<std::vector<std::string>> PodCgroup::create(const Limits& limits) const {
+  for (const Cgroup& part : parts) {
+    PICKET_TRY(make_directory(part.directory, 0755));
+    for (const Setting& setting : settings_for(part, limits)) {
+      const Result<> written = write_setting(part.file(setting.file), setting.value);
+      if (!written && written.error().code != setting.harmless_errno) return fail(written.error());
+    }
+  }
+  return warnings_for(*this, limits);
+}
+
+Result<> PodCgroup::remove() const {
+  for (const Cgroup& part : parts) PICKET_TRY(part.remove());
+  return {};
+}
+
+void PodCgroup::kill() const {
+  for (const Cgroup& part : parts) {
+    if (part.v2) std::ignore = write_setting(part.file("cgroup.kill"), "1");
+  }
+}
+
+const Cgroup* PodCgroup::with(std::string_view controller) const {
+  const auto part = std::ranges::find_if(parts, [&](const Cgroup& each) { return each.has(controller); });
+  return part == parts.end() ? nullptr : &*part;
+}
+
+std::optional<std::int64_t> PodCgroup::tasks() const {
+  if (const Cgroup* part = with("pids")) {
+    if (const auto count = read_number(part->file("pids.current"))) return count;
+  }
+  if (std::ranges::none_of(parts, [](const Cgroup& part) { return exists(part.directory); })) return 0;
+  return std::nullopt;
+}
+
+Bytes PodCgroup::memory() const {
+  const Cgroup* part = with("memory");
+  if (!part) return {};
+  return Bytes(read_number(part->file(part->v2 ? "memory.current" : "memory.usage_in_bytes")).value_or(0));
+}
+
+std::int64_t PodCgroup::oom_kills() const {
+  const Cgroup* part = with("memory");
+  if (!part) return 0;
+  const Result<std::string> events = read_file(part->file(part->v2 ? "memory.events" : "memory.oom_control"));
+  return keyed_number(events.value_or(""), "oom_kill").value_or(0);
+}
+
+}  // namespace picket::platform

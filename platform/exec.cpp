@@ -1,0 +1,144 @@
+#include "platform/exec.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/sched.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+namespace picket::platform {
+namespace {
+
+constexpr const char* kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+constexpr gid_t kNoGroup = 65534;
+constexpr std::size_t kMaxFault = 1024;
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+// The user's groups, the primary one first. Straight from the files, since a static binary cannot load NSS.
+std::vector<gid_t> groups_of(UserId user) {
+  const File users(std::fopen("/etc/passwd", "re"), std::fclose);
+  const passwd* account = users ? fgetpwent(users.get()) : nullptr;
+  while (account && account->pw_uid != user.value) account = fgetpwent(users.get());
+  if (!account) return {kNoGroup};
+
+  std::vector<gid_t> ids = {account->pw_gid};
+  const File groups(std::fopen("/etc/group", "re"), std::fclose);
+  while (const group* entry = groups ? fgetgrent(groups.get()) : nullptr) {
+    for (char** member = entry->gr_mem; *member; ++member) {
+      if (std::string_view(*member) == account->pw_name) ids.push_back(entry->gr_gid);
+    }
+  }
+  return ids;
+}
+
+Result<> become_user(const ExecRequest& request) {
+  const ContainerSpec& spec = request.spec;
+  const UserId user = spec.user.value_or(UserId(geteuid()));
+  if (user.value == geteuid() && (!spec.group || spec.group->value == getegid())) return {};
+  const std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{spec.group->value} : groups_of(user);
+  // The pipes change hands too, or the process could not open /dev/stdout.
+  if (setgroups(groups.size(), groups.data()) < 0 || fchown(request.out.get(), user.value, groups[0]) < 0 ||
+      fchown(request.err.get(), user.value, groups[0]) < 0 || setgid(groups[0]) < 0 ||
+      setuid(user.value) < 0) {
+    const int code = errno;
+    return fail(Error::from_errno(fmt::format("cannot run as user {} and group {}", user, groups[0]), code));
+  }
+  return {};
+}
+
+void reset_signals() {
+  // By system call, because libc will not touch the signals that it reserves. Zeros mean SIG_DFL.
+  const std::array<std::uint64_t, 4> by_default{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, by_default.data(), nullptr, sizeof(std::uint64_t));
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+Result<> enter_directory(const std::string& path) {
+  if (chdir(path.c_str()) == 0) return {};
+  const int code = errno;
+  return fail(Error::from_errno(fmt::format("cannot enter the working directory {}", path), code));
+}
+
+Result<> check_text(const ContainerSpec& spec) {
+  const auto has_nul = [](const std::string& text) { return text.find('\0') != text.npos; };
+  if (spec.argv.empty()) return fail("the container has no command");
+  if (std::ranges::any_of(spec.argv, has_nul) || std::ranges::any_of(spec.env, has_nul) ||
+      has_nul(spec.working_dir)) {
+    return fail("the command, environment or working directory contains a NUL byte");
+  }
+  return {};
+}
+
+// Returns only if the program could not be started.
+Result<> become_container(const ExecRequest& request, bool in_v2_already) {
+  const ContainerSpec& spec = request.spec;
+  setsid();
+  for (const Cgroup& part : request.cgroup.parts) {
+    // v1's `tasks` moves the caller without the machine-wide lock that cgroup.procs takes.
+    if (!part.v2 || !in_v2_already)
+      PICKET_TRY(write_setting(part.file(part.v2 ? "cgroup.procs" : "tasks"), "0"));
+  }
+  // Anyone may raise this, whereas lowering the agent's would take a privilege.
+  std::ignore = write_setting("/proc/self/oom_score_adj", "1000");
+  PICKET_TRY(enter_directory(request.scratch));
+  PICKET_TRY(become_user(request));
+  if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
+
+  umask(022);
+  dup2(request.out.get(), STDOUT_FILENO);
+  dup2(request.err.get(), STDERR_FILENO);
+  clearenv();
+  setenv("PATH", kDefaultPath, 1);
+  setenv("HOME", request.scratch.c_str(), 1);
+  for (const std::string& variable : spec.env) putenv(const_cast<char*>(variable.c_str()));
+  std::vector<char*> argv(spec.argv.size() + 1);
+  std::ranges::transform(spec.argv, argv.begin(), [](auto& text) { return const_cast<char*>(text.c_str()); });
+  reset_signals();
+  execvp(argv[0], argv.data());
+  const int code = errno;
+  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", spec.argv[0]), code));
+}
+
+// Being born in a v2 cgroup saves the wait that moving there costs. Fails on kernels before 5.7.
+pid_t fork_into(const PodCgroup& cgroup) {
+  const auto part = std::ranges::find_if(cgroup.parts, &Cgroup::v2);
+  if (part == cgroup.parts.end()) return -1;
+  const Result<Fd> directory = open_file(part->directory, O_PATH | O_DIRECTORY);
+  if (!directory) return -1;
+  clone_args arguments{.flags = CLONE_INTO_CGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(directory->get())};
+  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+}
+
+}  // namespace
+
+Result<Child> start_process(const ExecRequest& request) {
+  PICKET_TRY(check_text(request.spec));
+  Pipe fault = PICKET_TRY(Pipe::open());
+  pid_t pid = fork_into(request.cgroup);
+  const bool in_v2 = pid >= 0;
+  if (!in_v2) pid = fork();
+  if (pid < 0) return fail(Error::from_errno("cannot start a process"));
+  if (pid > 0) return Child{Pid(pid), std::move(fault.read)};
+
+  const std::string message = become_container(request, in_v2).error().message;
+  std::ignore = write(fault.write.get(), message.data(), std::min(message.size(), kMaxFault));
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,36 @@
+#include "platform/exit.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "platform/host.h"
+
+namespace picket::platform {
+
+using namespace std::chrono_literals;
+
+Exit exit_from_status(int wait_status, bool oom_killed) {
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
+  const char* failure = oom_killed ? "OOMKilled" : "Error";
+  return {.code = code, .signal = signal, .reason = code == 0 ? "Completed" : failure, .at = wall_time()};
+}
+
+Exit start_error(std::string message) {
+  return {.code = 128, .reason = "StartError", .message = std::move(message), .at = wall_time()};
+}
+
+Exit unknown_exit(std::string message) {
+  return {.code = 137, .reason = "ContainerStatusUnknown", .message = std::move(message), .at = wall_time()};
+}
+
+bool should_restart(Restart policy, const Exit& exit) {
+  return policy == Restart::kAlways || (policy == Restart::kOnFailure && exit.code != 0);
+}
+
+Duration next_backoff(Duration last, Duration ran_for) {
+  return ran_for >= 10min ? 1s : std::clamp<Duration>(last * 2, 1s, 5min);
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "platform/pod.h"
+
+// How a container ends, in Kubernetes' terms, and what follows.
+namespace picket::platform {
+
+Exit exit_from_status(int wait_status, bool oom_killed);
+Exit start_error(std::string message);
+Exit unknown_exit(std::string message);
+
+bool should_restart(Restart policy, const Exit& exit);
+// The wait before the next start, given the last wait (zero at first) and how long the container then ran.
+Duration next_backoff(Duration last, Duration ran_for);
+
+}  // namespace picket::platform

@@ -1,0 +1,81 @@
+#include "platform/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+
+namespace picket::platform {
+namespace {
+
+bool is_directory(DIR* parent, const dirent& entry) {
+  if (entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  struct stat status{};
+  return fstatat(dirfd(parent), entry.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode);
+}
+
+}  // namespace
+
+Fd::~Fd() {
+  if (number_ >= 0) close(number_);
+}
+
+Result<Pipe> Pipe::open() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) < 0) return fail(Error::from_errno("making a pipe"));
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<Fd> open_file(const std::string& path, int flags) {
+  Fd file(open(path.c_str(), flags | O_CLOEXEC, 0600));
+  if (!file) return fail(Error::from_errno(path));
+  return file;
+}
+
+Result<std::string> read_all(const Fd& file) {
+  std::string text;
+  std::array<char, 4096> block;
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()));
+    if (size < 0) return fail(Error::from_errno("reading"));
+    if (size == 0) return text;
+    text.append(block.data(), static_cast<std::size_t>(size));
+  }
+}
+
+Result<std::string> read_file(const std::string& path) {
+  const Fd file = PICKET_TRY(open_file(path, O_RDONLY));
+  return read_all(file).map_error([&](const Error& error) { return error.while_doing(path); });
+}
+
+Result<> write_setting(const std::string& path, std::string_view value) {
+  const Fd file = PICKET_TRY(open_file(path, O_WRONLY));
+  if (write(file.get(), value.data(), value.size()) < 0) return fail(Error::from_errno(path));
+  return {};
+}
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+Result<> make_directory(const std::string& path, mode_t mode) {
+  if ((mkdir(path.c_str(), mode) < 0 && errno != EEXIST) || chmod(path.c_str(), mode) < 0) {
+    return fail(Error::from_errno(path));
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> list_subdirectories(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  if (!directory) return fail(Error::from_errno(path));
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(directory.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != ".." && is_directory(directory.get(), *entry)) names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,361 @@
+#include "platform/keeper.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.h"
+#include "platform/exit.h"
+#include "platform/host.h"
+#include "platform/link.h"
+
+namespace picket::platform {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kSurveyInterval = 50ms;
+constexpr Duration kSlowSurveyInterval = 400ms;  // For a pod that is stuck, or within its grace period.
+constexpr Duration kRetryInterval = 1s;
+constexpr Duration kLongestGrace = 24h * 365;
+
+struct Found {
+  std::optional<Fd> link;
+  Result<std::optional<Record>> saved;
+};
+
+struct Launched {
+  Record record;
+  Fd link;
+};
+
+Result<Launched> launch_monitor(const Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
+                                Record record) {
+  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
+  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
+  record.warnings.insert(record.warnings.end(), more.begin(), more.end());
+  PICKET_TRY(directory.save(record));
+  // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
+  const Fd listener = PICKET_TRY(listen_in(directory.path));
+  std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
+  if (!link) return fail("the monitor's socket was removed");
+  PICKET_TRY(
+      spawner.spawn(encode(Launch{directory.path, spec.containers, spec.restart, spec.grace}), listener));
+  return Launched{std::move(record), std::move(*link)};
+}
+
+Instant end_of_grace(Duration grace) { return boot_time() + std::clamp(grace, 0ms, kLongestGrace); }
+
+}  // namespace
+
+Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup)
+    : context_(context),
+      order_(std::move(order)),
+      directory_(std::move(directory)),
+      cgroup_(std::move(cgroup)),
+      output_(std::make_shared<OutputFeed>(context.loop, context.files,
+                                           [this] {
+                                             if (!std::exchange(output_awaited_, true))
+                                               tell({.await_output = true});
+                                           })),
+      record_{.boot = context.boot, .cgroup = cgroup_} {
+  order_.spec.grace = std::clamp(order_.spec.grace, 0ms, kLongestGrace);
+  for (const ContainerSpec& container : order_.spec.containers)
+    record_.containers.push_back({{container.name}});
+  if (order_.goal == Goal::kStopped) shorten_grace(end_of_grace(order_.grace));
+  find();
+}
+
+void Keeper::order(const Order& order) {
+  const auto before = std::pair(order_.goal, kill_at_);
+  order_.goal = std::max(order_.goal, order.goal);
+  if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
+  if (before == std::pair(order_.goal, kill_at_)) return;
+  if (end_ && order_.goal == Goal::kStopped) end_ = Stage::kGone;
+  if (end_) return report();
+  tell_goal();
+  plan_survey();
+}
+
+void Keeper::forget() {
+  if (!std::exchange(forgotten_, true) && end_) remove_files();
+}
+
+void Keeper::read_output(const std::string& container, OutputCursor from, Duration wait,
+                         std::function<void(Result<Output>)> done) {
+  const std::vector<ContainerSpec>& containers = order_.spec.containers;
+  const auto found = std::ranges::find(containers, container, &ContainerSpec::name);
+  if (found == containers.end()) {
+    return done(fail(Error{fmt::format("the pod has no container named \"{}\"", container), ENOENT}));
+  }
+  const auto index = static_cast<std::size_t>(found - containers.begin());
+  output_->read({directory_.output_prefix(index), from, end_of_grace(wait), std::move(done)});
+}
+
+// A keeper is destroyed only by its own last job, or after the loop has stopped, so callbacks may hold it.
+template <class Work, class Done>
+void Keeper::run(Workers& workers, Work work, Done done) {
+  busy_ = true;
+  context_.loop.cancel(timer_);
+  workers.run(std::move(work), [this, done](auto result) {
+    busy_ = false;
+    done(std::move(result));
+  });
+}
+
+void Keeper::after(Duration delay, void (Keeper::*step)()) {
+  context_.loop.cancel(timer_);
+  timer_ = context_.loop.at(boot_time() + delay, [this, step] { (this->*step)(); });
+}
+
+void Keeper::find() {
+  const auto look = [directory = directory_]() -> Result<Found> {
+    std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
+    if (link) return Found{std::move(link)};
+    return Found{std::nullopt, directory.load()};
+  };
+  run(context_.files, look, [this](Result<Found> found) {
+    if (!found) {
+      log::warning("pod {}: {}", order_.spec.id, found.error().message);
+      return after(kRetryInterval, &Keeper::find);  // To guess that it has no monitor could run it twice.
+    }
+    if (found->link) return attach(std::move(*found->link));
+    recall(std::move(found->saved));
+    if (!record_.started && runs_again()) return launch();
+    on_monitor_gone();
+  });
+}
+
+void Keeper::launch() {
+  launched_ = true;
+  heard_ = monitor_gone_ = leftovers_warned_ = false;
+  kill_at_.reset();
+  progress_ = {};
+  last_seen_.clear();
+  record_.boot = context_.boot;
+  record_.cgroup = cgroup_;
+  const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
+                      record = record_] { return launch_monitor(*spawner, directory, spec, record); };
+  run(context_.files, start, [this](Result<Launched> launched) {
+    if (!launched) {
+      fault_ = launched.error().message;
+      return on_monitor_gone();
+    }
+    record_ = std::move(launched->record);
+    attach(std::move(launched->link));
+  });
+}
+
+void Keeper::attach(Fd link) {
+  if (const Result<> watched = context_.loop.watch(link, [this] { hear(); }); !watched) {
+    log::warning("pod {}: {}", order_.spec.id, watched.error().message);
+    return after(kRetryInterval, &Keeper::find);
+  }
+  link_ = std::move(link);
+  tell_goal();
+  if (output_awaited_) tell({.await_output = true});
+  plan_survey();
+}
+
+// A monitor that cannot be told is gone, which `hear` learns, or hung, which a survey does.
+void Keeper::tell(const Command& command) {
+  if (link_) std::ignore = send_packet(link_, encode(command));
+}
+
+void Keeper::tell_goal() {
+  if (order_.goal == Goal::kRunning) tell({.start = true});
+  if (order_.goal == Goal::kStopped) tell({.kill_at = kill_at_});
+}
+
+void Keeper::hear() {
+  Result<std::optional<std::string>> packet;
+  while ((packet = receive_packet(link_)) && *packet) {
+    Result<Report> heard = decode_report(**packet);
+    if (heard && heard->output) {
+      output_awaited_ = false;
+      output_->wake();
+    }
+    if (!heard || !heard->record) continue;
+    heard_ = true;
+    record_ = std::move(*heard->record);
+    if (record_.kill_at) shorten_grace(*record_.kill_at);
+    if (!record_.finished) report();
+  }
+  if (packet) return plan_survey();
+  context_.loop.unwatch(link_);
+  link_ = {};
+  output_->wake();
+  if (record_.finished && !busy_) return on_monitor_gone();
+  if (!busy_) find();
+}
+
+// Takes up what is on disk, of a pod that has no monitor.
+void Keeper::recall(Result<std::optional<Record>> saved) {
+  if (!record_.finished && saved && *saved) record_ = std::move(**saved);
+  if (!saved) {
+    log::warning("pod {}: {}", order_.spec.id, saved.error().message);
+    record_.started |= order_.goal != Goal::kPrepared;  // It may have run.
+  }
+  if (!record_.started && !order_.started_in.empty() && order_.started_in != context_.boot) {
+    record_.started = true;
+    record_.boot = order_.started_in;
+  }
+  if (record_.boot != context_.boot) {
+    // Its PIDs and its deadline mean nothing now.
+    record_.monitor = {};
+    record_.cgroup = cgroup_;
+    if (record_.kill_at) record_.kill_at = boot_time();
+    write_off(false);
+  }
+  if (record_.kill_at) shorten_grace(*record_.kill_at);
+}
+
+void Keeper::on_monitor_gone() {
+  monitor_gone_ = true;
+  for (const ContainerRecord& container : record_.containers) {
+    if (container.pid) last_seen_.push_back(container.process());
+  }
+  // After a clean exit the cgroup's counter settles it, with no scan of /proc.
+  const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty()] {
+    return clean && cgroup.tasks() == 0 && cgroup.remove();
+  };
+  run(context_.files, clear, [this](bool empty) {
+    if (empty) return on_empty();
+    if (!kill_at_) shorten_grace(end_of_grace(order_.spec.grace));
+    take_survey();
+  });
+}
+
+void Keeper::shorten_grace(Instant kill_at) { kill_at_ = std::min(kill_at, kill_at_.value_or(kill_at)); }
+
+// A monitor sees its own pod through the grace period, and hangs up when it is done.
+void Keeper::plan_survey() {
+  if (!kill_at_ || busy_ || (!link_ && !monitor_gone_)) return;
+  const Duration grace_left = *kill_at_ - boot_time();
+  Duration delay = stuck_ ? kSlowSurveyInterval : kSurveyInterval;
+  if (grace_left > 0ms)
+    delay = link_ ? grace_left + kSurveyInterval : std::min(grace_left, kSlowSurveyInterval);
+  after(delay, &Keeper::take_survey);
+}
+
+void Keeper::take_survey() {
+  const bool kill = boot_time() >= *kill_at_;
+  const bool warn = monitor_gone_ && !std::exchange(leftovers_warned_, true);
+  const int signal = kill ? SIGKILL : (warn ? SIGTERM : 0);
+  const bool overdue = stuck_ || progress_.stalled_for(boot_time()) >= context_.stuck_after;
+  // With no monitor to do it, the deadline is saved here, for the next agent.
+  std::optional<Record> to_save;
+  if (monitor_gone_ && !runs_again() && record_.kill_at != kill_at_) {
+    record_.kill_at = kill_at_;
+    to_save = record_;
+  }
+  const auto look = [footprint = Footprint{record_.cgroup, record_.monitor, last_seen_}, signal, overdue,
+                     to_save, directory = directory_, last = monitor_gone_]() -> Result<Survey> {
+    Survey found = PICKET_TRY(survey(footprint, signal, overdue));
+    if (last && found.census.empty()) PICKET_TRY(footprint.cgroup.remove());
+    if (to_save) std::ignore = directory.save(*to_save);
+    return found;
+  };
+  run(context_.scans, look, [this, kill](Result<Survey> result) { on_survey(std::move(result), kill); });
+}
+
+void Keeper::on_survey(Result<Survey> result, bool killed) {
+  if (!link_ && !monitor_gone_) return find();  // It hung up meanwhile.
+  if (result && result->census.empty() && monitor_gone_) return on_empty();
+  const Instant now = boot_time();
+  if (killed) progress_.note(result ? result->census : Census{}, *kill_at_, now);
+  if (result) {
+    last_seen_.clear();
+    for (const Task& task : result->census.processes) last_seen_.push_back(task.process);
+  }
+  if (stuck_ || progress_.stalled_for(now) >= context_.stuck_after) {
+    if (!result) {
+      stuck_ = Diagnosis{.remedy = "The pod cannot be confirmed gone: " + result.error().message};
+    } else if (result->diagnosis) {
+      stuck_ = std::move(result->diagnosis);
+    } else if (result->census.empty() && !stuck_ && progress_.stalled_for(now) >= context_.stuck_after * 2) {
+      stuck_ = Diagnosis{.remedy = "The pod's picket-monitor process does not answer. Resume or end it."};
+    }
+  }
+  if (stuck_ && monitor_gone_) write_off(true);
+  if (stuck_) output_->end();
+  report();
+  plan_survey();
+}
+
+void Keeper::on_empty() {
+  const bool again = runs_again();
+  if (record_.started) write_off(!again);
+  if (again) return launch();
+  const bool unprepared = !record_.started && !record_.finished && order_.goal != Goal::kStopped;
+  if (unprepared && fault_.empty()) fault_ = "the pod's monitor ended before the pod could start";
+  if (unprepared) return finish(Stage::kUnprepared);
+  if (std::exchange(record_.finished, true)) return finish(Stage::kGone);
+  run(
+      context_.files, [directory = directory_, record = record_] { return directory.save(record); },
+      [this](const Result<>&) {
+        finish(Stage::kGone);
+      });  // A pod that never had a directory has none to keep.
+}
+
+// Gives an exit to each container that lost its monitor.
+void Keeper::write_off(bool for_good) {
+  if (!record_.started) return;
+  const char* why = record_.boot == context_.boot ? "its monitor was lost" : "the node restarted";
+  for (ContainerRecord& container : record_.containers) {
+    if (container.exit) continue;
+    if (container.pid || !container.last_exit) container.last_exit = unknown_exit(why);
+    container.pid = {};
+    if (for_good) container.exit = std::exchange(container.last_exit, std::nullopt);
+  }
+}
+
+void Keeper::finish(Stage stage) {
+  end_ = stage;
+  stuck_.reset();
+  output_->end();
+  report();
+  if (forgotten_) remove_files();
+}
+
+void Keeper::remove_files() {
+  run(
+      context_.files, [directory = directory_] { return directory.remove(); },
+      [this](const Result<>& removed) {
+        if (!removed) log::warning("pod {}: {}", order_.spec.id, removed.error().message);
+        context_.on_removed(PodId(order_.spec.id));
+      });
+}
+
+// Whether a pod with no monitor is to get a new one.
+bool Keeper::runs_again() const {
+  if (order_.goal == Goal::kStopped || record_.finished || record_.kill_at || stuck_) return false;
+  if (!record_.started) return !launched_;
+  return order_.spec.restart != Restart::kNever && (heard_ || !launched_) &&
+         std::ranges::any_of(record_.containers, [](const ContainerRecord& each) { return !each.exit; });
+}
+
+void Keeper::report() {
+  PodState state{.id = order_.spec.id, .message = fault_, .warnings = record_.warnings, .stuck = stuck_};
+  state.containers.assign(record_.containers.begin(), record_.containers.end());
+  if (end_) {
+    state.stage = *end_;
+  } else if (stuck_) {
+    state.stage = Stage::kStuck;
+  } else if (record_.kill_at) {
+    // A pod that was stuck under the last agent must not seem to recover while this one checks.
+    if (!reported_ && boot_time() >= *record_.kill_at + context_.stuck_after &&
+        !(progress_.stalled_for(boot_time()).value_or(context_.stuck_after) < context_.stuck_after)) {
+      return;
+    }
+    state.stage = Stage::kReleasing;
+  } else if (record_.started) {
+    state.stage = Stage::kRunning;
+  } else if (order_.goal != Goal::kPrepared) {
+    return;  // It is already on its way to the next stage.
+  }
+  if (state == reported_) return;
+  reported_ = state;
+  context_.on_change(std::move(state));
+}
+
+}  // namespace picket::platform

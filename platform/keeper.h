@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/loop.h"
+#include "platform/output_feed.h"
+#include "platform/pod_directory.h"
+#include "platform/protocol.h"
+#include "platform/spawner.h"
+#include "platform/teardown.h"
+#include "platform/workers.h"
+
+namespace picket::platform {
+
+// What the keepers of one node share.
+struct KeeperContext {
+  Loop& loop;
+  Workers& files;
+  Workers& scans;  // Apart, so that a /proc that hangs delays no start and no clean exit.
+  std::shared_ptr<const Spawner> spawner;
+  BootId boot;
+  Duration stuck_after;
+  std::function<void(PodState)> on_change;
+  std::function<void(const PodId&)> on_removed;
+};
+
+// The agent's side of one pod, on the loop. A new pod, an adopted one and one that outlived its monitor or a
+// reboot all take the same way round:
+//
+//   find --> attached to a monitor --> monitor gone --> no task left --> gone or unprepared
+//                     ^                                      |
+//                     +--------------- launch <--------------+  if it has yet to run, or to run again
+class Keeper {
+ public:
+  Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup);
+
+  void order(const Order& order);
+  void forget();
+  void read_output(const std::string& container, OutputCursor from, Duration wait,
+                   std::function<void(Result<Output>)> done);
+  // Whether it may have processes that would outlive the agent.
+  [[nodiscard]] bool alive() const { return !end_ && (order_.goal != Goal::kPrepared || record_.started); }
+
+ private:
+  template <class Work, class Done>
+  void run(Workers& workers, Work work, Done done);
+  void after(Duration delay, void (Keeper::*step)());
+
+  void find();
+  void launch();
+  void attach(Fd link);
+  void tell(const Command& command);
+  void tell_goal();
+  void hear();
+  void recall(Result<std::optional<Record>> saved);
+  void on_monitor_gone();
+
+  void shorten_grace(Instant kill_at);
+  void plan_survey();
+  void take_survey();
+  void on_survey(Result<Survey> result, bool killed);
+  void on_empty();
+  void write_off(bool for_good);
+  void finish(Stage stage);
+  void remove_files();
+
+  [[nodiscard]] bool runs_again() const;
+  void report();
+
+  const KeeperContext& context_;
+  Order order_;
+  const PodDirectory directory_;
+  const PodCgroup cgroup_;  // For a new monitor. An adopted pod's is in its record.
+  const std::shared_ptr<OutputFeed> output_;
+  Record record_;
+  Fd link_;
+  Loop::Timer timer_;
+  bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
+  bool launched_ = false;
+  bool heard_ = false;  // From the latest monitor.
+  bool monitor_gone_ = false;
+  bool output_awaited_ = false;
+  bool forgotten_ = false;
+
+  std::optional<Instant> kill_at_;
+  bool leftovers_warned_ = false;
+  std::vector<Process> last_seen_;
+  Progress progress_;
+  std::optional<Diagnosis> stuck_;
+
+  std::string fault_;
+  std::optional<Stage> end_;
+  std::optional<PodState> reported_;
+};
+
+}  // namespace picket::platform

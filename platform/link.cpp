@@ -1,0 +1,69 @@
+#include "platform/link.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+namespace picket::platform {
+namespace {
+
+constexpr const char* kSocketName = "control";
+
+// A new socket, bound or connected by way of the directory's descriptor.
+Result<Fd> open_socket(const Fd& directory, int (*attach)(int, const sockaddr*, socklen_t)) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  fmt::format("/proc/self/fd/{}/{}", directory.get(), kSocketName)
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd link(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  // Before bind, which gives the file this mode.
+  if (!link || fchmod(link.get(), 0600) < 0 ||
+      attach(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
+    return fail(Error::from_errno("opening a monitor's socket"));
+  }
+  return link;
+}
+
+}  // namespace
+
+Result<Fd> listen_in(const std::string& pod_directory) {
+  const Fd directory = PICKET_TRY(open_file(pod_directory, O_PATH | O_DIRECTORY));
+  unlinkat(directory.get(), kSocketName, 0);
+  Fd listener = PICKET_TRY(open_socket(directory, bind));
+  if (listen(listener.get(), SOMAXCONN) < 0)
+    return fail(Error::from_errno("listening on a monitor's socket"));
+  return listener;
+}
+
+Result<std::optional<Fd>> connect_in(const std::string& pod_directory) {
+  Result<Fd> link = open_file(pod_directory, O_PATH | O_DIRECTORY).and_then([](const Fd& directory) {
+    return open_socket(directory, connect);
+  });
+  if (link) return std::move(*link);
+  const int code = link.error().code;
+  if (code == ENOENT || code == ENOTDIR || code == ECONNREFUSED) return std::nullopt;
+  return fail(link.error());
+}
+
+Result<> send_packet(const Fd& link, std::string_view bytes) {
+  if (send(link.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0)
+    return fail(Error::from_errno("sending"));
+  return {};
+}
+
+Result<std::optional<std::string>> receive_packet(const Fd& link) {
+  const auto next_size = [&] { return recv(link.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC); };
+  ssize_t size = next_size();
+  // A reset is reported once, ahead of the packets that are still queued.
+  if (size < 0 && errno == ECONNRESET) size = next_size();
+  if (size < 0 && errno == EAGAIN) return std::nullopt;
+  if (size <= 0) return fail("the peer is gone");
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  const auto take = [&] { return recv(link.get(), bytes.data(), bytes.size(), 0) == size; };
+  if (!take() && (errno != ECONNRESET || !take())) return fail(Error::from_errno("receiving"));
+  return bytes;
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "platform/file.h"
+
+// The packet socket between an agent and a monitor. Nothing here waits. That it closes is how the agent
+// learns that a monitor is gone, whatever has become of its PID.
+namespace picket::platform {
+
+// The directory's path may be longer than a socket's address can be.
+Result<Fd> listen_in(const std::string& pod_directory);
+// Nothing if no monitor listens there.
+Result<std::optional<Fd>> connect_in(const std::string& pod_directory);
+
+Result<> send_packet(const Fd& link, std::string_view bytes);
+// Nothing if no packet is waiting, and a fault once the peer is gone and all that it sent has been read.
+Result<std::optional<std::string>> receive_packet(const Fd& link);
+
+}  // namespace picket::platform

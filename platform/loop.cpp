@@ -1,0 +1,82 @@
+#include "platform/loop.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "platform/host.h"
+
+namespace picket::platform {
+
+using namespace std::chrono_literals;
+
+Result<std::shared_ptr<Loop>> Loop::open() {
+  auto loop = std::make_shared<Loop>();
+  loop->epoll_ = Fd(epoll_create1(EPOLL_CLOEXEC));
+  loop->wake_ = Fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!loop->epoll_ || !loop->wake_) return fail(Error::from_errno("opening an event loop"));
+  PICKET_TRY(loop->watch(loop->wake_, [self = loop.get()] { self->run_posted(); }));
+  return loop;
+}
+
+void Loop::run() {
+  while (running_) {
+    const Duration timeout =
+        timers_.empty() ? -1ms : std::clamp<Duration>(timers_.begin()->first.first - boot_time(), 0ms, 24h);
+    std::array<epoll_event, 64> events;
+    const int count =
+        epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout.count()));
+    for (int index = 0; index < count; ++index) {
+      const auto found = watched_.find(int{events[static_cast<std::size_t>(index)].data.fd});
+      if (found != watched_.end()) Action(found->second)();  // A copy, since it may unwatch itself.
+    }
+    const Instant now = boot_time();
+    while (!timers_.empty() && timers_.begin()->first.first <= now)
+      timers_.extract(timers_.begin()).mapped()();
+  }
+}
+
+void Loop::stop() {
+  post([this] { running_ = false; });
+}
+
+void Loop::post(Action action) {
+  {
+    const std::lock_guard lock(mutex_);
+    posted_.push_back(std::move(action));
+  }
+  eventfd_write(wake_.get(), 1);
+}
+
+void Loop::run_posted() {
+  eventfd_t ignored = 0;
+  eventfd_read(wake_.get(), &ignored);
+  std::vector<Action> actions;
+  {
+    const std::lock_guard lock(mutex_);
+    actions.swap(posted_);
+  }
+  for (const Action& action : actions) action();
+}
+
+Result<> Loop::watch(const Fd& file, Action on_readable) {
+  epoll_event event{.events = EPOLLIN, .data = {.fd = file.get()}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, file.get(), &event) < 0) {
+    return fail(Error::from_errno("watching a descriptor"));
+  }
+  watched_[file.get()] = std::move(on_readable);
+  return {};
+}
+
+void Loop::unwatch(const Fd& file) {
+  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, file.get(), nullptr);
+  watched_.erase(file.get());
+}
+
+Loop::Timer Loop::at(Instant when, Action action) {
+  return timers_.emplace(Timer(when, ++timers_made_), std::move(action)).first->first;
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/result.h"
+#include "platform/file.h"
+#include "platform/protocol.h"
+
+namespace picket::platform {
+
+// The life of a pod's monitor: it starts, restarts and reaps the containers, keeps their output and exits,
+// and ends them on time, with or without an agent. Returns when it has no descendant left. The process must
+// have one thread and all signals blocked.
+Result<> run_monitor(Launch launch, Fd listener);
+
+}  // namespace picket::platform

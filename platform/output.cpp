@@ -1,0 +1,111 @@
+#include "platform/output.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+// A file is its generation, then frames. A cursor is generation * kMaxOutputFile + a frame's offset.
+namespace picket::platform {
+namespace {
+
+using Generation = std::uint64_t;
+
+struct FrameHeader {
+  std::int64_t at_ms;
+  std::uint32_t descriptor;  // 1 or 2, so that the zeros left by a power cut are no frame.
+  std::uint32_t size;
+};
+
+struct OutputFile {
+  Generation generation;
+  Fd file;
+};
+
+constexpr std::size_t kReadSize = 64 << 10;
+
+std::string path_of(const std::string& prefix, Generation generation) {
+  return fmt::format("{}.{}", prefix, generation % 2);
+}
+
+// Oldest first.
+Result<std::vector<OutputFile>> open_files(const std::string& prefix) {
+  std::vector<OutputFile> files;
+  for (const Generation slot : {0U, 1U}) {
+    Result<Fd> file = open_file(path_of(prefix, slot), O_RDONLY);
+    if (!file && file.error().code != ENOENT) return fail(file.error());
+    Generation generation = 0;
+    if (file && pread(file->get(), &generation, sizeof generation, 0) == sizeof generation) {
+      files.push_back({generation, std::move(*file)});
+    }
+  }
+  if (files.size() == 2 && files[0].generation > files[1].generation) std::swap(files[0], files[1]);
+  return files;
+}
+
+// Takes the whole frames at the front of `bytes`, and returns their length.
+std::size_t take_frames(std::string_view bytes, std::vector<OutputChunk>& chunks) {
+  std::size_t taken = 0;
+  for (FrameHeader header{}; bytes.size() - taken >= sizeof header; taken += sizeof header + header.size) {
+    std::memcpy(&header, &bytes[taken], sizeof header);
+    const std::string_view body = bytes.substr(taken + sizeof header, header.size);
+    if (body.size() < header.size || (header.descriptor != 1 && header.descriptor != 2)) break;
+    chunks.push_back({header.descriptor == 1 ? Stream::kStdout : Stream::kStderr,
+                      WallTime(Duration(header.at_ms)), std::string(body)});
+  }
+  return taken;
+}
+
+}  // namespace
+
+void OutputWriter::append(Stream stream, WallTime at, std::string_view bytes) {
+  FrameHeader header{at.time_since_epoch().count(), stream == Stream::kStdout ? 1U : 2U,
+                     static_cast<std::uint32_t>(bytes.size())};
+  const std::size_t length = sizeof header + bytes.size();
+  if ((!file_ || size_ + length >= kMaxOutputFile) && !begin_file()) return;
+  const std::array<iovec, 2> parts = {
+      {{&header, sizeof header}, {const_cast<char*>(bytes.data()), bytes.size()}}};
+  if (pwritev(file_.get(), parts.data(), parts.size(), static_cast<off_t>(size_)) ==
+      static_cast<ssize_t>(length)) {
+    size_ += length;
+  } else if (ftruncate(file_.get(), static_cast<off_t>(size_)) < 0) {
+    file_ = {};  // Nothing may follow a torn frame.
+  }
+}
+
+Result<> OutputWriter::begin_file() {
+  const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix_));
+  const Generation generation = files.empty() ? 0 : files.back().generation + 1;
+  const std::string path = path_of(prefix_, generation);
+  unlink(path.c_str());  // Not truncated: a reader may have it open.
+  Fd file = PICKET_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
+  if (write(file.get(), &generation, sizeof generation) != sizeof generation)
+    return fail(Error::from_errno(path));
+  file_ = std::move(file);
+  size_ = sizeof generation;
+  return {};
+}
+
+Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
+  const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix));
+  Output output{.next = from};
+  for (const auto& [generation, file] : files) {
+    if (generation < from.value / kMaxOutputFile) continue;
+    const std::uint64_t base = generation * kMaxOutputFile;
+    const std::uint64_t start = std::max<std::uint64_t>(from.value, base + sizeof generation);
+    std::string bytes(kReadSize, '\0');
+    const ssize_t size = pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start - base));
+    if (size < 0) return fail(Error::from_errno("reading a pod's output"));
+    bytes.resize(static_cast<std::size_t>(size));
+    if (const std::size_t taken = take_frames(bytes, output.chunks)) {
+      output.next = OutputCursor(start + taken);
+      break;
+    }
+  }
+  return output;
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "platform/file.h"
+#include "platform/pod.h"
+
+// A container's output, in two files that take turns: <prefix>.0 and <prefix>.1.
+namespace picket::platform {
+
+constexpr std::size_t kMaxOutputFile = 10 << 20;
+constexpr std::size_t kMaxOutputChunk = 16 << 10;
+
+class OutputWriter {
+ public:
+  explicit OutputWriter(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  // Drops what the disk will not take, since a pod must not stall on it.
+  void append(Stream stream, WallTime at, std::string_view bytes);
+
+ private:
+  Result<> begin_file();
+
+  std::string prefix_;
+  Fd file_;
+  std::size_t size_ = 0;
+};
+
+// No chunks means that all has been read. Leaves `ended` to the caller.
+Result<Output> read_output_files(const std::string& prefix, OutputCursor from);
+
+}  // namespace picket::platform

@@ -1,0 +1,45 @@
+#include "platform/output_feed.h"
+
+#include "platform/host.h"
+#include "platform/output.h"
+
+namespace picket::platform {
+
+void OutputFeed::read(const Read& request) {
+  const auto read_files = [prefix = request.prefix, from = request.from, ended = ended_]() -> Result<Output> {
+    Output output = PICKET_TRY(read_output_files(prefix, from));
+    output.ended =
+        ended && (output.chunks.empty() || PICKET_TRY(read_output_files(prefix, output.next)).chunks.empty());
+    return output;
+  };
+  workers_.run(read_files, [self = shared_from_this(), request, wakes = wakes_](Result<Output> output) {
+    if (!output || !output->chunks.empty() || output->ended) return request.done(std::move(output));
+    if (wakes != self->wakes_) return self->read(request);
+    if (boot_time() >= request.deadline) return request.done(std::move(output));
+    self->hold(request);
+  });
+}
+
+void OutputFeed::hold(const Read& request) {
+  const std::uint64_t key = ++holds_;
+  const Loop::Timer timer = loop_.at(request.deadline, [this, key] {
+    const Read expired = std::move(held_.extract(key).mapped().first);
+    expired.done(Output{.next = expired.from});
+  });
+  held_.emplace(key, std::pair(request, timer));
+  await_output_();
+}
+
+void OutputFeed::wake() {
+  ++wakes_;
+  for (const auto& [key, held] : std::exchange(held_, {})) {
+    loop_.cancel(held.second);
+    read(held.first);
+  }
+}
+
+void OutputFeed::end() {
+  if (!std::exchange(ended_, true)) wake();
+}
+
+}  // namespace picket::platform

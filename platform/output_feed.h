@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "platform/loop.h"
+#include "platform/pod.h"
+#include "platform/workers.h"
+
+namespace picket::platform {
+
+// Answers reads of one pod's output, and holds those that must wait for more. Lives on the loop.
+class OutputFeed : public std::enable_shared_from_this<OutputFeed> {
+ public:
+  struct Read {
+    std::string prefix;
+    OutputCursor from;
+    Instant deadline;
+    std::function<void(Result<Output>)> done;
+  };
+
+  // `await_output` asks for one call of `wake` when there is more. It is not called after `end`.
+  OutputFeed(Loop& loop, Workers& workers, std::function<void()> await_output)
+      : loop_(loop), workers_(workers), await_output_(std::move(await_output)) {}
+
+  void read(const Read& request);
+  void wake();
+  void end();
+
+ private:
+  void hold(const Read& request);
+
+  Loop& loop_;
+  Workers& workers_;
+  std::function<void()> await_output_;
+  std::map<std::uint64_t, std::pair<Read, Loop::Timer>> held_;
+  std::uint64_t holds_ = 0;
+  std::uint64_t wakes_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace picket::platform

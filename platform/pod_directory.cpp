@@ -1,0 +1,103 @@
+#include "platform/pod_directory.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "platform/file.h"
+
+namespace picket::platform {
+namespace {
+
+namespace fs = std::filesystem;
+
+using RecordSize = std::uint32_t;
+
+UserId user_of(const ContainerSpec& container) { return container.user.value_or(UserId(geteuid())); }
+
+// Lets other users pass through the data directory, though not list it. Those above it are not ours to
+// change, so one that is closed to `user` only draws a warning.
+std::optional<std::string> open_way(const fs::path& pod, UserId user) {
+  const fs::path data = pod.parent_path().parent_path();
+  std::error_code ignored;
+  fs::permissions(data, fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add, ignored);
+  for (fs::path step = data; step.has_relative_path(); step = step.parent_path()) {
+    struct stat status{};
+    if (stat(step.c_str(), &status) < 0 || (status.st_mode & S_IXOTH) != 0 || status.st_uid == user.value)
+      continue;
+    return fmt::format(
+        "{} is closed to user {}, who starts in the scratch directory but cannot reach it as $HOME",
+        step.string(), user);
+  }
+  return std::nullopt;
+}
+
+// A pod may leave directories that their owner, unless root, cannot empty as they are.
+void unlock(const fs::path& directory) {
+  chmod(directory.c_str(), 0700);
+  for (const std::string& name : list_subdirectories(directory).value_or(std::vector<std::string>())) {
+    unlock(directory / name);
+  }
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers) const {
+  PICKET_TRY(make_directory(path, 0711));
+  std::vector<std::string> warnings;
+  for (std::size_t index = 0; index < containers.size(); ++index) {
+    const std::string directory = scratch(containers, index);
+    const UserId user = user_of(containers[index]);
+    PICKET_TRY(make_directory(directory, 0700));
+    // A user that the agent cannot become is the container's fault, which shows when it starts.
+    if (user.value == geteuid() || chown(directory.c_str(), user.value, static_cast<gid_t>(-1)) < 0) continue;
+    if (const auto warning = open_way(path, user); warning && warnings.empty()) warnings.push_back(*warning);
+  }
+  return warnings;
+}
+
+Result<> PodDirectory::remove() const {
+  std::error_code fault;
+  fs::remove_all(path, fault);
+  if (fault == std::errc::permission_denied && geteuid() != 0) {
+    unlock(path);
+    fs::remove_all(path, fault);
+  }
+  if (fault) return fail(Error::from_errno(path, fault.value()));
+  return {};
+}
+
+std::string PodDirectory::scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const {
+  const UserId user = user_of(containers[index]);
+  return user == user_of(containers.front()) ? path + "/scratch" : fmt::format("{}/scratch-{}", path, user);
+}
+
+std::string PodDirectory::output_prefix(std::size_t container) const {
+  return fmt::format("{}/output-{}", path, container);
+}
+
+// One write in place, behind its length. Replacing the file would fail on a full disk, and makes ext4 flush.
+Result<> PodDirectory::save(const Record& record) const {
+  std::string bytes = encode(record);
+  const auto size = static_cast<RecordSize>(bytes.size());
+  bytes.insert(0, reinterpret_cast<const char*>(&size), sizeof size);
+  const Fd file = PICKET_TRY(open_file(path + "/state", O_WRONLY | O_CREAT));
+  const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+  if (written == std::ssize(bytes)) return {};
+  return fail(Error::from_errno("saving the pod's state", written < 0 ? errno : ENOSPC));
+}
+
+Result<std::optional<Record>> PodDirectory::load() const {
+  const Result<std::string> bytes = read_file(path + "/state");
+  if (!bytes && bytes.error().code != ENOENT && bytes.error().code != ENOTDIR) return fail(bytes.error());
+  RecordSize size = 0;
+  if (!bytes || bytes->size() < sizeof size) return std::nullopt;
+  std::memcpy(&size, bytes->data(), sizeof size);
+  if (size > bytes->size() - sizeof size) return fail("the pod's state is cut short");
+  return decode_record(bytes->substr(sizeof size, size));
+}
+
+}  // namespace picket::platform

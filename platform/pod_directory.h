@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/pod.h"
+#include "platform/protocol.h"
+
+namespace picket::platform {
+
+// <data dir>/pods/<id>. Anyone may pass through it, and each thing in it is private to one user.
+struct PodDirectory {
+  std::string path;
+
+  // Makes it, with the scratch directories. Returns warnings.
+  [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
+  [[nodiscard]] Result<> remove() const;
+
+  // Containers that run as one user share one.
+  [[nodiscard]] std::string scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const;
+  [[nodiscard]] std::string output_prefix(std::size_t container) const;
+
+  // Not synced: after a power cut no process is left, and the agent knows which pods it had started.
+  [[nodiscard]] Result<> save(const Record& record) const;
+  [[nodiscard]] Result<std::optional<Record>> load() const;
+};
+
+}  // namespace picket::platform

@@ -1,0 +1,96 @@
+#include "platform/proc.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace picket::platform {
+namespace {
+
+Result<std::vector<Task>> read_tasks_in(const std::string& directory) {
+  const std::vector<std::string> names = PICKET_TRY(list_subdirectories(directory));
+  std::vector<Task> tasks;
+  for (const std::string& name : names) {
+    if (!parse_integer<std::int32_t>(name)) continue;
+    Result<Task> task = read_file(fmt::format("{}/{}/stat", directory, name)).and_then(parse_stat);
+    if (task) {
+      tasks.push_back(std::move(*task));
+    } else if (!vanished(task.error()) && task.error().code != EPERM) {  // hidepid: another user's.
+      return fail(task.error());
+    }
+  }
+  return tasks;
+}
+
+}  // namespace
+
+Result<Task> parse_stat(std::string_view text) {
+  // A task picks its own name, as in "71 (a) Z 1) S 9 ...", so only the last ')' can be trusted.
+  const std::size_t open = text.find(" (");
+  const std::size_t close = text.rfind(") ");
+  if (open == text.npos || close == text.npos || close < open) return fail("a stat file has no task name");
+  const std::vector<std::string_view> rest = split(trim(text.substr(close + 2)), ' ');
+  // Numbered as in proc(5).
+  const auto field = [&](std::size_t number) { return number - 3 < rest.size() ? rest[number - 3] : ""; };
+
+  const auto pid = parse_integer<std::int32_t>(text.substr(0, open));
+  const auto parent = parse_integer<std::int32_t>(field(4));
+  const auto session = parse_integer<std::int32_t>(field(6));
+  const auto threads = parse_integer<std::int64_t>(field(20));
+  const auto started = parse_integer<std::uint64_t>(field(22));
+  const auto wait_status = parse_integer<int>(field(52));
+  if (!pid || field(3).size() != 1 || !parent || !session || !threads || !started || !wait_status) {
+    return fail("a stat file lacks a field");
+  }
+  return Task{.process = {Pid(*pid), StartTicks(*started)},
+              .comm = std::string(text.substr(open + 2, close - open - 2)),
+              .state = field(3).front(),
+              .parent = Pid(*parent),
+              .session = Pid(*session),
+              .threads = *threads,
+              .wait_status = *wait_status};
+}
+
+std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(key) && line.find_first_of(" \t") == key.size()) {
+      return parse_integer<std::int64_t>(trim(line.substr(key.size())));
+    }
+  }
+  return std::nullopt;
+}
+
+bool in_cgroup(std::string_view memberships, std::string_view path) {
+  return std::ranges::any_of(split(memberships, '\n'), [&](std::string_view line) {
+    // "4:memory:/a/b", or "0::/a/b (deleted)" for a zombie whose cgroup was removed.
+    line.remove_prefix(std::min(line.find('/'), line.size()));
+    if (!line.starts_with(path)) return false;
+    line.remove_prefix(path.size());
+    return line.empty() || line.starts_with('/') || line == " (deleted)";
+  });
+}
+
+std::string proc_path(Pid pid, std::string_view file) { return fmt::format("/proc/{}/{}", pid, file); }
+
+Result<Task> read_task(Pid pid) { return read_file(proc_path(pid, "stat")).and_then(parse_stat); }
+
+Result<std::vector<Task>> read_processes() { return read_tasks_in("/proc"); }
+
+Result<std::vector<Task>> read_threads(Pid pid) { return read_tasks_in(proc_path(pid, "task")); }
+
+bool vanished(const Error& error) { return error.code == ENOENT || error.code == ESRCH; }
+
+Fd open_pidfd(Pid pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid.value, 0))); }
+
+void send_signal(Process process, int signal) {
+  // Opened first: if the start time still matches afterwards, the descriptor is of the right process.
+  const Fd pidfd = open_pidfd(process.pid);
+  const Result<Task> task = read_task(process.pid);
+  if (pidfd && task && task->process == process)
+    syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/file.h"
+#include "platform/pod.h"
+
+// Reads /proc. Never cmdline, environ or smaps, which wait on a lock that a blocked process may hold.
+namespace picket::platform {
+
+using StartTicks = Number<struct StartTicksTag>;
+
+// One process within one boot. A PID alone may have passed to a stranger.
+struct Process {
+  Pid pid;
+  StartTicks started;
+
+  auto operator<=>(const Process&) const = default;
+};
+
+// A process or a thread, from its stat file.
+struct Task {
+  Process process;
+  std::string comm;
+  char state = '?';
+  Pid parent;
+  Pid session;
+  std::int64_t threads = 0;
+  int wait_status = 0;  // Of a zombie, and zero for a reader that may not trace it.
+
+  [[nodiscard]] bool dead() const { return state == 'Z' || state == 'X'; }
+};
+
+Result<Task> parse_stat(std::string_view text);
+// The number on the line that starts with `key`, as in "TracerPid:\t7" or "oom_kill 2".
+std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key);
+// Whether the text of /proc/PID/cgroup puts the process at or under `path` in any hierarchy.
+bool in_cgroup(std::string_view memberships, std::string_view path);
+
+std::string proc_path(Pid pid, std::string_view file);
+Result<Task> read_task(Pid pid);
+// These leave out what vanishes while they read, and fail on any other fault: unreadable never means gone.
+Result<std::vector<Task>> read_processes();
+Result<std::vector<Task>> read_threads(Pid pid);
+bool vanished(const Error& error);
+
+Fd open_pidfd(Pid pid);
+// Does nothing if the process is gone, even if its PID is in use again.
+void send_signal(Process process, int signal);
+
+}  // namespace picket::platform

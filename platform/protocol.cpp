@@ -1,0 +1,169 @@
+#include "platform/protocol.h"
+
+#include "platform/monitor.pb.h"
+
+namespace picket::platform {
+namespace {
+
+namespace pb = picket::monitor;
+
+std::int64_t ms(auto time) { return time.time_since_epoch().count(); }
+
+std::vector<std::string> strings(const auto& field) { return {field.begin(), field.end()}; }
+
+template <class Message>
+Result<Message> parse(const std::string& bytes) {
+  Message message;
+  if (!message.ParseFromString(bytes)) return fail("a monitor's message is damaged");
+  return message;
+}
+
+void put(const Exit& exit, pb::Exit& out) {
+  out.set_code(exit.code);
+  out.set_signal(exit.signal);
+  out.set_reason(exit.reason);
+  out.set_message(exit.message);
+  out.set_at_ms(ms(exit.at));
+}
+
+Exit take(const pb::Exit& in) {
+  return {in.code(), in.signal(), in.reason(), in.message(), WallTime(Duration(in.at_ms()))};
+}
+
+void put(Process process, pb::Process& out) {
+  out.set_pid(process.pid.value);
+  out.set_start_ticks(process.started.value);
+}
+
+Process take(const pb::Process& in) { return {Pid(in.pid()), StartTicks(in.start_ticks())}; }
+
+void put(const ContainerRecord& container, pb::Record::Container& out) {
+  out.set_name(container.name);
+  put(container.process(), *out.mutable_process());
+  if (container.started_at) out.set_started_at_ms(ms(*container.started_at));
+  if (container.exit) put(*container.exit, *out.mutable_exit());
+  if (container.last_exit) put(*container.last_exit, *out.mutable_last_exit());
+  out.set_restarts(container.restarts);
+}
+
+ContainerRecord take(const pb::Record::Container& in) {
+  const Process process = take(in.process());
+  ContainerRecord container{{.name = in.name(), .pid = process.pid, .restarts = in.restarts()},
+                            process.started};
+  if (in.has_started_at_ms()) container.started_at = WallTime(Duration(in.started_at_ms()));
+  if (in.has_exit()) container.exit = take(in.exit());
+  if (in.has_last_exit()) container.last_exit = take(in.last_exit());
+  return container;
+}
+
+void put(const Record& record, pb::Record& out) {
+  out.set_version(kProtocolVersion);
+  out.set_boot(record.boot.text);
+  put(record.monitor, *out.mutable_monitor());
+  for (const Cgroup& part : record.cgroup.parts) {
+    pb::Record::Cgroup& cgroup = *out.add_cgroups();
+    cgroup.set_directory(part.directory);
+    cgroup.set_path(part.path);
+    cgroup.set_v2(part.v2);
+    for (const std::string& controller : part.controllers) cgroup.add_controllers(controller);
+  }
+  for (const ContainerRecord& container : record.containers) put(container, *out.add_containers());
+  for (const std::string& warning : record.warnings) out.add_warnings(warning);
+  out.set_started(record.started);
+  if (record.kill_at) out.set_kill_at_ms(ms(*record.kill_at));
+  out.set_finished(record.finished);
+}
+
+Result<Record> take(const pb::Record& in) {
+  if (in.version() == 0) return fail("a monitor's state has no version");
+  if (in.version() > kProtocolVersion) {
+    return fail(Error{fmt::format("a newer picket started this pod (monitor protocol {}; this one speaks {})",
+                                  in.version(), kProtocolVersion),
+                      EPROTO});
+  }
+  Record record{.boot = BootId(in.boot()),
+                .monitor = take(in.monitor()),
+                .warnings = strings(in.warnings()),
+                .started = in.started(),
+                .finished = in.finished()};
+  for (const pb::Record::Cgroup& part : in.cgroups()) {
+    record.cgroup.parts.push_back({part.directory(), part.path(), part.v2(), strings(part.controllers())});
+  }
+  for (const pb::Record::Container& container : in.containers()) record.containers.push_back(take(container));
+  if (in.has_kill_at_ms()) record.kill_at = Instant(Duration(in.kill_at_ms()));
+  return record;
+}
+
+}  // namespace
+
+std::string encode(const Launch& launch) {
+  pb::Launch out;
+  out.set_directory(launch.directory);
+  for (const ContainerSpec& spec : launch.containers) {
+    pb::Launch::Container& container = *out.add_containers();
+    for (const std::string& argument : spec.argv) container.add_argv(argument);
+    for (const std::string& variable : spec.env) container.add_env(variable);
+    container.set_working_dir(spec.working_dir);
+    if (spec.user) container.set_user(spec.user->value);
+    if (spec.group) container.set_group(spec.group->value);
+  }
+  out.set_restart(static_cast<std::uint32_t>(launch.restart));
+  out.set_grace_ms(launch.grace.count());
+  return out.SerializeAsString();
+}
+
+Result<Launch> decode_launch(const std::string& bytes) {
+  const auto in = PICKET_TRY(parse<pb::Launch>(bytes));
+  Launch launch{in.directory(), {}, static_cast<Restart>(in.restart()), Duration(in.grace_ms())};
+  for (const pb::Launch::Container& container : in.containers()) {
+    ContainerSpec spec{.argv = strings(container.argv()),
+                       .env = strings(container.env()),
+                       .working_dir = container.working_dir()};
+    if (container.has_user()) spec.user = UserId(container.user());
+    if (container.has_group()) spec.group = GroupId(container.group());
+    launch.containers.push_back(std::move(spec));
+  }
+  return launch;
+}
+
+std::string encode(const Record& record) {
+  pb::Record out;
+  put(record, out);
+  return out.SerializeAsString();
+}
+
+Result<Record> decode_record(const std::string& bytes) {
+  const auto in = PICKET_TRY(parse<pb::Record>(bytes));
+  return take(in);
+}
+
+std::string encode(const Command& command) {
+  pb::Command out;
+  out.set_start(command.start);
+  if (command.kill_at) out.set_kill_at_ms(ms(*command.kill_at));
+  out.set_await_output(command.await_output);
+  return out.SerializeAsString();
+}
+
+Result<Command> decode_command(const std::string& bytes) {
+  const auto in = PICKET_TRY(parse<pb::Command>(bytes));
+  Command command{.start = in.start(), .await_output = in.await_output()};
+  if (in.has_kill_at_ms()) command.kill_at = Instant(Duration(in.kill_at_ms()));
+  return command;
+}
+
+std::string encode(const Report& report) {
+  pb::Report out;
+  if (report.record) put(*report.record, *out.mutable_record());
+  out.set_output(report.output);
+  return out.SerializeAsString();
+}
+
+Result<Report> decode_report(const std::string& bytes) {
+  const auto in = PICKET_TRY(parse<pb::Report>(bytes));
+  Report report{.output = in.output()};
+  if (in.has_record()) report.record = PICKET_TRY(take(in.record()));
+  return report;
+}
+
+}  // namespace picket::platform

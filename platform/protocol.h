@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/cgroup.h"
+#include "platform/pod.h"
+#include "platform/proc.h"
+
+// The messages of monitor.proto, as plain types.
+namespace picket::platform {
+
+// Raised only for a change that an older agent would misread.
+constexpr std::uint32_t kProtocolVersion = 1;
+
+// What a new monitor is to run. It never touches the disk, since an environment may hold secrets.
+struct Launch {
+  std::string directory;
+  std::vector<ContainerSpec> containers;
+  Restart restart = Restart::kNever;
+  Duration grace{0};
+};
+
+struct ContainerRecord : ContainerState {
+  StartTicks start_ticks;
+
+  [[nodiscard]] Process process() const { return {pid, start_ticks}; }
+};
+
+// All that is known of a pod. Its monitor writes it while there is one, and the agent otherwise.
+struct Record {
+  BootId boot;
+  Process monitor;
+  PodCgroup cgroup;
+  std::vector<ContainerRecord> containers;
+  std::vector<std::string> warnings;
+  bool started = false;            // Saved before the first fork, so that a pod is never started twice.
+  std::optional<Instant> kill_at;  // The end of the grace period, once teardown has begun.
+  bool finished = false;           // Nothing will be started again, and the monitor has no descendant.
+};
+
+// Each part may be repeated without harm.
+struct Command {
+  bool start = false;
+  std::optional<Instant> kill_at;
+  bool await_output = false;  // Asks for one report, once there is output that none has announced.
+};
+
+struct Report {
+  std::optional<Record> record;
+  bool output = false;
+};
+
+std::string encode(const Launch& launch);
+std::string encode(const Record& record);
+std::string encode(const Command& command);
+std::string encode(const Report& report);
+
+Result<Launch> decode_launch(const std::string& bytes);
+Result<Record> decode_record(const std::string& bytes);  // EPROTO if it is of a newer version.
+Result<Command> decode_command(const std::string& bytes);
+Result<Report> decode_report(const std::string& bytes);
+
+}  // namespace picket::platform

@@ -1,0 +1,171 @@
+#include "platform/supervisor.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/check.h"
+#include "base/log.h"
+#include "platform/cgroup_tree.h"
+#include "platform/host.h"
+#include "platform/keeper.h"
+
+namespace picket::platform {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kFileThreads = 4;
+constexpr std::size_t kScanThreads = 8;
+
+bool is_file_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && name.find('/') == name.npos;
+}
+
+// The pods that have files under `pods`. A newer picket's are refused before anything is touched.
+Result<std::vector<PodId>> find_pods(const std::string& pods) {
+  const std::vector<std::string> names = PICKET_TRY(list_subdirectories(pods));
+  std::vector<PodId> ids;
+  for (const std::string& name : names) {
+    const PodDirectory directory{fmt::format("{}/{}", pods, name)};
+    const auto saved = directory.load();
+    if (!saved && saved.error().code == EPROTO) return fail(saved.error().while_doing(directory.path));
+    ids.emplace_back(name);
+  }
+  return ids;
+}
+
+class LinuxSupervisor final : public Supervisor {
+ public:
+  LinuxSupervisor(Spawner spawner, std::shared_ptr<Loop> loop, CgroupTree cgroups, std::string pods,
+                  BootId boot, Duration stuck_after, Listener listener)
+      : loop_(std::move(loop)),
+        cgroups_(std::move(cgroups)),
+        pods_(std::move(pods)),
+        listener_(std::move(listener)),
+        files_(std::in_place, loop_, kFileThreads),
+        scans_(std::in_place, loop_, kScanThreads),
+        context_{.loop = *loop_,
+                 .files = *files_,
+                 .scans = *scans_,
+                 .spawner = std::make_shared<Spawner>(std::move(spawner)),
+                 .boot = std::move(boot),
+                 .stuck_after = stuck_after,
+                 .on_change =
+                     [this](PodState state) {
+                       if (!strays_.contains(state.id)) listener_(std::move(state));
+                     },
+                 .on_removed =
+                     [this](const PodId& id) {
+                       strays_.erase(id);
+                       keepers_.erase(id);
+                     }} {}
+
+  ~LinuxSupervisor() override {
+    loop_->stop();
+    thread_.join();
+    files_.reset();
+    scans_.reset();
+    const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
+    keepers_.clear();
+    context_.spawner.reset();
+    if (!alive) remove_cgroups();
+  }
+
+  void start(std::vector<Order> known, std::vector<PodId> found) {
+    thread_ = std::thread([this, known = std::move(known), found = std::move(found)] {
+      // Signals are for the agent's own threads. The workers inherit this mask.
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, nullptr);
+      for (const Order& each : known) take(each);
+      for (const PodId& id : found) sweep(id);
+      loop_->run();
+    });
+  }
+
+  void order(Order order) override {
+    loop_->post([this, order = std::move(order)] { take(order); });
+  }
+
+  void forget(const PodId& pod) override {
+    loop_->post([this, pod] {
+      if (const auto found = keepers_.find(pod); found != keepers_.end()) found->second->forget();
+    });
+  }
+
+  void read_output(const PodId& pod, const std::string& container, OutputCursor from, Duration wait,
+                   std::function<void(Result<Output>)> done) override {
+    loop_->post([this, pod, container, from, wait, done = std::move(done)] {
+      const auto found = keepers_.find(pod);
+      if (found == keepers_.end()) return done(fail(Error{"this node has no output of that pod", ENOENT}));
+      found->second->read_output(container, from, wait, done);
+    });
+  }
+
+  [[nodiscard]] std::vector<std::string> shortfalls() const override { return cgroups_.shortfalls(); }
+
+ private:
+  void take(const Order& order) {
+    const PodId& id = order.spec.id;
+    PICKET_CHECK(is_file_name(id.text));
+    std::unique_ptr<Keeper>& keeper = keepers_[id];
+    if (keeper) return keeper->order(order);
+    keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id)},
+                                      cgroups_.pod(id));
+  }
+
+  void sweep(const PodId& id) {
+    if (keepers_.contains(id)) return;
+    strays_.insert(id);
+    take({.spec = {.id = id}, .goal = Goal::kStopped});
+    keepers_.at(id)->forget();
+  }
+
+  // The last monitors have hung up or been hung up on, but may take a moment more to leave their cgroup.
+  void remove_cgroups() const {
+    const Instant deadline = boot_time() + 2s;
+    Result<> removed;
+    while (!(removed = cgroups_.remove()) && removed.error().code == EBUSY && boot_time() < deadline) {
+      std::this_thread::sleep_for(2ms);
+    }
+    if (!removed) log::warning("removing the agent's cgroups: {}", removed.error().message);
+  }
+
+  const std::shared_ptr<Loop> loop_;
+  const CgroupTree cgroups_;
+  const std::string pods_;
+  const Listener listener_;
+  std::optional<Workers> files_;
+  std::optional<Workers> scans_;
+  KeeperContext context_;
+  std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
+  std::unordered_set<PodId> strays_;  // Left by an earlier agent and unknown to this one.
+  std::thread thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, SupervisorOptions options,
+                                                     std::vector<Order> known, Listener listener) {
+  PICKET_CHECK(options.data_dir.starts_with('/') && is_file_name(options.instance));
+  std::string pods = std::move(options.data_dir) + "/pods";
+  PICKET_TRY(make_directory(pods, 0711));
+  BootId boot = PICKET_TRY(read_boot_id());
+  std::shared_ptr<Loop> loop = PICKET_TRY(Loop::open());
+  std::vector<PodId> found = PICKET_TRY(find_pods(pods));
+  CgroupTree cgroups = PICKET_TRY(CgroupTree::create(options.cgroup_parent, options.instance, spawner.pid()));
+  for (PodId& id : cgroups.pods()) found.push_back(std::move(id));
+
+  auto supervisor = std::make_unique<LinuxSupervisor>(std::move(spawner), std::move(loop), std::move(cgroups),
+                                                      std::move(pods), std::move(boot), options.stuck_after,
+                                                      std::move(listener));
+  supervisor->start(std::move(known), std::move(found));
+  return supervisor;
+}
+
+}  // namespace picket::platform

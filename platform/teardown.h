@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "platform/census.h"
+#include "platform/pod.h"
+
+namespace picket::platform {
+
+// Tells a slow exit from a stuck one, by the censuses taken after SIGKILL. The kernel has no sign for either.
+class Progress {
+ public:
+  void note(const Census& census, Instant killed_at, Instant now);
+  // Nothing until there are two censuses to compare.
+  [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
+
+ private:
+  int censuses_ = 0;
+  std::int64_t fewest_tasks_ = 0;
+  Bytes least_memory_;
+  Instant advanced_at_;
+};
+
+struct Survey {
+  Census census;
+  std::optional<Diagnosis> diagnosis;
+};
+
+// One round of teardown: sends `signal` unless it is zero, and sees what is left.
+Result<Survey> survey(const Footprint& footprint, int signal, bool with_diagnosis);
+
+}  // namespace picket::platform

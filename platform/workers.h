@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "platform/loop.h"
+
+namespace picket::platform {
+
+// Threads for calls that may wait on a disk or on /proc, started as they are needed. One that hangs is
+// abandoned at the end, so work must own all that it uses.
+class Workers {
+ public:
+  Workers(std::shared_ptr<Loop> loop, std::size_t max_threads);
+  ~Workers();
+
+  // Calls `work` on a worker, then `done` with its result on the loop.
+  template <class Work, class Done>
+  void run(Work work, Done done) {
+    submit([loop = loop_, work = std::move(work), done = std::move(done)] {
+      loop->post([result = std::make_shared<decltype(work())>(work()), done] { done(std::move(*result)); });
+    });
+  }
+
+ private:
+  struct Queue;
+
+  void submit(std::function<void()> job);
+
+  std::shared_ptr<Loop> loop_;
+  std::size_t max_threads_;
+  std::shared_ptr<Queue> queue_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace picket::platform
