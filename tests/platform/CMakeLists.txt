@@ -1,0 +1,5 @@
+add_executable(hold ../fixtures/hold.cpp)
+
+picket_unit_tests(platform)
+add_dependencies(platform_tests hold)
+target_compile_definitions(platform_tests PRIVATE PICKET_HOLD="$<TARGET_FILE:hold>")

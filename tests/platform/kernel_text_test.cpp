@@ -1,0 +1,124 @@
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "platform/cgroup_tree.h"
+#include "platform/exit.h"
+#include "platform/host.h"
+#include "platform/teardown.h"
+#include "tests/platform/rig.h"
+
+namespace picket::platform {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+
+TEST(Proc, AProcessCannotForgeFieldsWithItsName) {
+  for (const char* name : {"a) Z 1 1 1", ") (", "((", "))", "", " ", "\nTracerPid:\t9", "\xff\x1b[2J"}) {
+    const Outsider child([&] {
+      prctl(PR_SET_NAME, name);
+      raise(SIGSTOP);
+    });
+    ASSERT_TRUE(eventually([&] { return read_task(child.pid()).value().state == 'T'; }));
+    const Task task = read_task(child.pid()).value();
+    EXPECT_EQ(task.comm, name);
+    EXPECT_EQ(task.parent, Pid(getpid()));
+    EXPECT_EQ(keyed_number(read_file(proc_path(child.pid(), "status")).value(), "TracerPid:"), 0);
+  }
+}
+
+TEST(Proc, AStatFileCutShortIsAFault) {
+  const std::string whole = read_file("/proc/self/stat").value();
+  for (std::size_t size = 0; size <= whole.rfind(' '); ++size)
+    EXPECT_FALSE(parse_stat(whole.substr(0, size))) << size;
+}
+
+TEST(Proc, AReusedPidGetsNoSignal) {
+  Outsider child([] { sleep(120); });
+  const Process process = read_task(child.pid()).value().process;
+  send_signal({process.pid, process.started.next()}, SIGKILL);
+  send_signal(process, SIGTERM);
+  EXPECT_EQ(WTERMSIG(child.end(0)), SIGTERM);
+  EXPECT_TRUE(vanished(read_task(process.pid).error()));
+}
+
+TEST(Proc, MembershipIsByWholeNames) {
+  for (const char* text :
+       {"0::/a/p\n", "0::/a/p (deleted)\n", "8:pids:/\n0::/a/p/sub\n", "4:cpu,cpuacct:/a/p\n"}) {
+    EXPECT_TRUE(in_cgroup(text, "/a/p")) << text;
+  }
+  for (const char* text : {"0::/a/p2\n", "0::/b/a/p\n", "0::/a\n", "0::/x:/a/p\n", ""}) {
+    EXPECT_FALSE(in_cgroup(text, "/a/p")) << text;
+  }
+  EXPECT_EQ(keyed_number("oom_kill_disable 0\noom_kill 2\n", "oom_kill"), 2);
+}
+
+auto at(const char* directory) { return Field(&Cgroup::directory, directory); }
+
+TEST(Cgroups, TheParentIsFoundInEachHierarchy) {
+  const char* hybrid =
+      "36 27 0:32 / /sys/fs/cgroup rw - tmpfs tmpfs rw,mode=755\n"
+      "37 36 0:33 / /sys/fs/cgroup/cpu,cpuacct rw shared:9 - cgroup cgroup rw,cpu,cpuacct\n"
+      "39 36 0:35 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+      "40 36 0:36 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
+      "46 36 0:42 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n";
+  const char* own = "4:memory:/m:1\n3:cpuset:/s\n1:cpu,cpuacct:/\n0::/u\n";
+  EXPECT_THAT(locate_cgroups(hybrid, own, ""),
+              ElementsAre(at("/sys/fs/cgroup/cpu,cpuacct"), at("/sys/fs/cgroup/memory/m:1"),
+                          at("/sys/fs/cgroup/unified/u")));
+  for (const char* parent : {"x/y", "/x//y/", "/sys/fs/cgroup/x/y", "/sys/fs/cgroup/memory/x/y"}) {
+    EXPECT_THAT(locate_cgroups(hybrid, own, parent),
+                ElementsAre(at("/sys/fs/cgroup/cpu,cpuacct/x/y"), at("/sys/fs/cgroup/memory/x/y"),
+                            at("/sys/fs/cgroup/unified/x/y")));
+  }
+  const char* container = "30 20 0:26 /docker/1 /sys/fs/cgroup rw - cgroup2 cgroup2 rw,nsdelegate\n";
+  EXPECT_THAT(locate_cgroups(container, "0::/docker/1/a\n", ""), ElementsAre(at("/sys/fs/cgroup/a")));
+  EXPECT_THAT(locate_cgroups(container, "", "/sys/fs/cgroup/b"),
+              ElementsAre(Field(&Cgroup::path, "/docker/1/b")));
+}
+
+TEST(Cgroups, LimitsAreSpelledForV2) {
+  const Cgroup v2{.v2 = true, .controllers = {"cpu", "memory", "pids"}};
+  EXPECT_THAT(settings_for(v2, {MilliCpus(2000), MilliCpus(1), Bytes(300)}),
+              ElementsAre(Setting{"cpu.weight", "200"}, Setting{"cpu.max", "1000 100000"},
+                          Setting{"memory.max", "6291456"}, Setting{"memory.swap.max", "0", ENOENT},
+                          Setting{"pids.max", "16384"}));
+  EXPECT_EQ(settings_for(v2, {MilliCpus(INT64_MAX), MilliCpus(INT64_MAX)})[0].value, "10000");
+}
+
+TEST(Progress, FallingTasksOrMemoryRestartTheClockAndNoiseDoesNot) {
+  const Instant killed(10s);
+  Progress progress;
+  const auto stalled = [&](std::int64_t tasks, std::int64_t memory, Duration after) {
+    progress.note({.tasks = tasks, .memory = Bytes(memory)}, killed, killed + after);
+    return progress.stalled_for(killed + after);
+  };
+  EXPECT_EQ(stalled(3, 900 << 20, 1s), std::nullopt);
+  EXPECT_EQ(stalled(3, 900 << 20, 2s), 2s);
+  EXPECT_EQ(stalled(2, 900 << 20, 3s), 0s);
+  EXPECT_EQ(stalled(2, 500 << 20, 4s), 0s);
+  EXPECT_EQ(stalled(2, (500 << 20) - 4096, 5s), 1s);
+}
+
+TEST(Backoff, DoublesToACapAndResetsAfterALongRun) {
+  EXPECT_EQ(next_backoff(0s, 0s), 1s);
+  EXPECT_EQ(next_backoff(4s, 1min), 8s);
+  EXPECT_EQ(next_backoff(256s, 0s), 5min);
+  EXPECT_EQ(next_backoff(5min, 10min), 1s);
+}
+
+TEST(Host, AgreesWithProc) {
+  const Host host = read_host("/tmp").value();
+  EXPECT_EQ(host.name + "\n", read_file("/proc/sys/kernel/hostname").value());
+  EXPECT_EQ(host.boot.text.size(), 36);
+  EXPECT_GE(host.cpu.value, 1000);
+  EXPECT_EQ(host.memory.value / 1024,
+            std::stoll(read_file("/proc/meminfo").value().substr(sizeof "MemTotal")));
+  EXPECT_FALSE(read_host("/no/such/directory"));
+  EXPECT_NE(random_bytes(16), random_bytes(16));
+}
+
+}  // namespace
+}  // namespace picket::platform
