@@ -140,5 +140,11 @@ using Pod = Resource<PodSpec, PodStatus>;
 inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";
 inline constexpr const char* kRoleLabel = "volcano.sh/task-spec";
 inline constexpr const char* kIndexLabel = "volcano.sh/task-index";
+inline constexpr const char* kJobNamespaceLabel = "volcano.sh/job-namespace";
+inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
+
+// Annotations by which a bare pod joins a PodGroup or, if it has none, a queue.
+inline constexpr const char* kGroupAnnotation = "scheduling.k8s.io/group-name";
+inline constexpr const char* kQueueAnnotation = "scheduling.volcano.sh/queue-name";
 
 }  // namespace picket::sched

@@ -1,0 +1,44 @@
+#include "sched/resources.h"
+
+#include <algorithm>
+
+#include "sched/names.h"
+
+namespace picket::sched {
+
+bool is_extended(const ResourceName& name) { return name.text.find('/') != std::string::npos; }
+
+bool is_bytes(const ResourceName& name) {
+  return name.text == "memory" || name.text == "ephemeral-storage" || name.text.starts_with("hugepages-");
+}
+
+Quantity quantity_of(const ResourceName& name, Amount amount) {
+  amount = std::max(amount, Amount());
+  return is_bytes(name) ? Quantity::from_bytes(amount) : Quantity(amount);
+}
+
+Result<QuotaKey> parse_quota_key(const ResourceName& key) {
+  using enum QuotaKey::Measure;
+  PICKET_TRY(check_label_key(key.text));
+  if (key.text == "pods") return QuotaKey{kLivePods};
+  if (key.text == "count/pods") return QuotaKey{kAllPods};
+
+  const bool limits = key.text.starts_with("limits.");
+  const bool requests = key.text.starts_with("requests.");
+  const ResourceName resource(limits || requests ? key.text.substr(key.text.find('.') + 1) : key.text);
+  if (resource.text == "cpu" || is_bytes(resource)) return QuotaKey{limits ? kLimits : kRequests, resource};
+  if (key.text.starts_with("count/")) return fail("of all objects, picket counts only pods");
+  // Kubernetes accepts a device under any key, but bounds it only under `requests.`.
+  if (is_extended(resource)) return QuotaKey{requests ? kRequests : kNothing, resource};
+  // picket has no such objects, so any limit on them holds.
+  for (const char* absent :
+       {"persistentvolumeclaims", "replicationcontrollers", "requests.storage", "services",
+        "services.loadbalancers", "services.nodeports", "configmaps", "secrets"}) {
+    if (key.text == absent) return QuotaKey{kNothing};
+  }
+  return fail(in_quotes(key.text) +
+              " is not something that a quota bounds: use pods, or a key such as requests.cpu, limits.memory "
+              "or requests.nvidia.com/gpu");
+}
+
+}  // namespace picket::sched
