@@ -29,7 +29,11 @@ struct Decoded {
   std::vector<Warning> warnings;
 };
 
-// Refuses duplicate keys and nesting past 64 levels. Numbers keep their exact value for quantities.
+inline constexpr std::size_t kMaxDocumentBytes = std::size_t{4} << 20;
+inline constexpr std::size_t kMaxDepth = 64;
+
+// Refuses duplicate keys and nesting past 64 levels. A number that is no 64-bit integer is kept as its text,
+// so that a quantity is read exactly.
 sched::Verdict<Json> parse_json(std::string_view text);
 // Bytes that are not UTF-8, as a process's name may have, come out as U+FFFD.
 std::string print_json(const Json& json, bool indented = false);
@@ -43,5 +47,16 @@ sched::Verdict<sched::Overview> decode_overview(const Json& json);
 
 Json encode_object(const sched::Object& object);
 Json encode_overview(const sched::Overview& overview);
+
+// Takes linear time, which adding the members one by one does not. The keys must differ.
+using Members = std::vector<std::pair<std::string, Json>>;
+Json object_of(Members members);
+
+// RFC 3339, in UTC.
+std::string print_time(WallTime time, bool with_fraction = false);
+std::optional<WallTime> parse_time(std::string_view text);
+
+// "; did you mean ...?" if one of `known` is close to `word`, and otherwise nothing.
+std::string likely_fix(std::string_view word, const std::vector<std::string_view>& known);
 
 }  // namespace picket::agent

@@ -1,0 +1,199 @@
+#include "agent/codec/json_bodies.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "agent/codec/yaml.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+
+std::string body_of(const Json& json) { return print_json(json) + '\n'; }
+
+Json envelope(std::string_view api_version, std::string_view kind) {
+  Json json;
+  json["apiVersion"] = api_version;
+  json["kind"] = kind;
+  json["metadata"] = Json::object();
+  return json;
+}
+
+std::string text_at(const Json& json, const char* key) {
+  const auto found = json.find(key);
+  return found != json.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+tl::unexpected<Error> unreadable(const sched::Refusal& refusal) {
+  return fail("cannot read the agent's answer: " + refusal.message);
+}
+
+Result<Json::array_t> items_in(std::string_view body) {
+  sched::Verdict<Json> json = parse_json(body);
+  if (!json) return unreadable(json.error());
+  const auto items = json->find("items");
+  if (items != json->end() && items->is_array()) return std::move(items->get_ref<Json::array_t&>());
+  Json::array_t one;
+  one.push_back(std::move(*json));
+  return one;
+}
+
+void flatten(const Json& options, std::map<std::string, std::string>& query) {
+  for (const auto& [key, value] : options.get_ref<const Json::object_t&>()) {
+    if (key == "kind" || key == "apiVersion" || value.empty()) continue;
+    if (key == "preconditions" && value.is_object()) {
+      flatten(value, query);
+    } else {
+      const Json& scalar = value.is_array() && value.size() == 1 ? value.front() : value;
+      query[key] = scalar.is_string() ? scalar.get<std::string>() : print_json(scalar);
+    }
+  }
+}
+
+}  // namespace
+
+int http_status(Reason reason) {
+  switch (reason) {
+    case Reason::kBadRequest:
+      return 400;
+    case Reason::kForbidden:
+      return 403;
+    case Reason::kNotFound:
+      return 404;
+    case Reason::kMethodNotAllowed:
+      return 405;
+    case Reason::kAlreadyExists:
+    case Reason::kConflict:
+      return 409;
+    case Reason::kRequestEntityTooLarge:
+      return 413;
+    case Reason::kUnsupportedMediaType:
+      return 415;
+    case Reason::kInvalid:
+      return 422;
+    case Reason::kServiceUnavailable:
+      return 503;
+    case Reason::kTimeout:
+      return 504;
+    case Reason::kInternalError:
+      break;
+  }
+  return 500;
+}
+
+std::string object_body(const sched::Object& object) { return body_of(encode_object(object)); }
+
+std::string list_body(sched::Kind kind, const std::vector<sched::Object>& objects, sched::Revision revision) {
+  // One object at a time, since a tree of JSON takes many times the memory of its text.
+  std::string body =
+      fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{{"resourceVersion":"{}"}},"items":[)",
+                  sched::info(kind).api_version, name_of(kind), revision);
+  for (const sched::Object& object : objects) {
+    if (&object != objects.data()) body += ',';
+    body += print_json(encode_object(object));
+  }
+  body += "]}\n";
+  return body;
+}
+
+std::string overview_body(const sched::Overview& overview) { return body_of(encode_overview(overview)); }
+
+std::string token_body(const std::string& token) { return body_of(object_of({{"token", token}})); }
+
+std::string success_body() {
+  Json json = envelope("v1", "Status");
+  json["status"] = "Success";
+  return body_of(json);
+}
+
+std::string refusal_body(const sched::Refusal& refusal, int status) {
+  Json json = envelope("v1", "Status");
+  json["status"] = "Failure";
+  json["message"] = refusal.message;
+  json["reason"] = name_of(refusal.reason);
+  if (!refusal.field.empty()) {
+    json["details"]["causes"].push_back(object_of({{"field", refusal.field}, {"message", refusal.message}}));
+  }
+  json["code"] = status;
+  return body_of(json);
+}
+
+sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation) {
+  if (syntax == Syntax::kJson) {
+    const sched::Verdict<Json> json = parse_json(body);
+    if (!json) return fail(json.error());
+    return decode_manifest(*json, validation);
+  }
+  const auto documents = parse_yaml(body);
+  if (!documents) {
+    return sched::refuse(Reason::kBadRequest,
+                         fmt::format("line {}: {}", documents.error().line, documents.error().message));
+  }
+  if (documents->size() != 1) return sched::refuse(Reason::kBadRequest, "a request takes exactly one object");
+  return documents->front().decode(validation);
+}
+
+sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body) {
+  std::map<std::string, std::string> query;
+  if (trim(body).empty()) return query;
+  const sched::Verdict<Json> json = parse_json(body);
+  if (!json) return fail(json.error());
+  if (!json->is_object()) return sched::refuse(Reason::kBadRequest, "the body is not a DeleteOptions");
+  flatten(*json, query);
+  return query;
+}
+
+Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {
+  const Json::array_t items = PICKET_TRY(items_in(body));
+  std::vector<sched::Object> objects;
+  for (const Json& item : items) {
+    if (text_at(item, "kind") == "Status") continue;
+    sched::Verdict<sched::Object> object = decode_object(item);
+    if (!object) return unreadable(object.error());
+    objects.push_back(std::move(*object));
+  }
+  return objects;
+}
+
+Result<sched::Overview> read_overview_body(std::string_view body) {
+  const sched::Verdict<Json> json = parse_json(body);
+  if (!json) return unreadable(json.error());
+  sched::Verdict<sched::Overview> overview = decode_overview(*json);
+  if (!overview) return unreadable(overview.error());
+  return std::move(*overview);
+}
+
+Result<std::string> read_token_body(std::string_view body) {
+  const sched::Verdict<Json> json = parse_json(body);
+  if (!json) return unreadable(json.error());
+  return text_at(*json, "token");
+}
+
+sched::Refusal read_refusal_body(std::string_view body) {
+  sched::Verdict<Json> json = parse_json(body);
+  if (!json || text_at(*json, "kind") != "Status") {
+    return {Reason::kInternalError, std::string(trim(body.substr(0, 200)))};
+  }
+  sched::Refusal refusal{named<Reason>(text_at(*json, "reason")).value_or(Reason::kInternalError),
+                         text_at(*json, "message")};
+  Json& details = (*json)["details"];
+  if (details.contains("causes") && !details["causes"].empty()) {
+    refusal.field = text_at(details["causes"].front(), "field");
+  }
+  return refusal;
+}
+
+Result<std::string> reprint(const std::vector<std::string>& bodies, Syntax syntax, bool as_list) {
+  Json list = envelope("v1", "List");
+  Json& items = list["items"] = Json::array();
+  for (const std::string& body : bodies) {
+    Json::array_t more = PICKET_TRY(items_in(body));
+    for (Json& item : more) items.push_back(std::move(item));
+  }
+  const Json& shown = as_list || items.size() != 1 ? list : items.front();
+  return syntax == Syntax::kYaml ? print_yaml(shown) : print_json(shown, /*indented=*/true) + '\n';
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/codec/json.h"
+
+// Whole bodies of requests and responses, so that their senders need not include the JSON library.
+namespace picket::agent {
+
+int http_status(sched::Reason reason);
+
+std::string object_body(const sched::Object& object);
+std::string list_body(sched::Kind kind, const std::vector<sched::Object>& objects, sched::Revision revision);
+std::string overview_body(const sched::Overview& overview);
+std::string token_body(const std::string& token);
+std::string success_body();
+std::string refusal_body(const sched::Refusal& refusal, int status);
+
+enum class Syntax : std::uint8_t { kJson, kYaml };
+sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation);
+// DeleteOptions as the parameters of a query, with the preconditions as `uid` and `resourceVersion`.
+sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body);
+
+// One object, or the items of a list.
+Result<std::vector<sched::Object>> read_objects_body(std::string_view body);
+Result<sched::Overview> read_overview_body(std::string_view body);
+Result<std::string> read_token_body(std::string_view body);
+sched::Refusal read_refusal_body(std::string_view body);
+
+// Bodies laid out for people, with every field that they have. With `as_list`, their objects make one List.
+Result<std::string> reprint(const std::vector<std::string>& bodies, Syntax syntax, bool as_list);
+
+}  // namespace picket::agent

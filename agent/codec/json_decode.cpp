@@ -1,0 +1,321 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include "agent/codec/json.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using Words = std::vector<std::string_view>;
+
+constexpr std::size_t kMaxWarnings = 32;
+// Three bytes of JSON can stand for a struct of hundreds, so the size of a request is no bound on memory.
+constexpr std::size_t kMaxEntries = 100'000;
+
+// A scalar reads the same quoted or bare: the field's type says what it means.
+std::optional<std::string> scalar_text(const Json& json) {
+  if (json.is_string()) return json.get_ref<const std::string&>();
+  if (json.is_number() || json.is_boolean()) return print_json(json);
+  return std::nullopt;
+}
+
+std::string describe(const Json& json) {
+  if (json.is_null()) return "null";
+  if (json.is_structured()) return json.is_array() ? "a list" : "a map";
+  return fmt::format("\"{}\"", scalar_text(json)->substr(0, 60));
+}
+
+bool is_empty(const Json& json) {
+  return json.is_string() ? json.get_ref<const std::string&>().empty() : json.empty();
+}
+
+const Json* member(const Json& object, std::string_view name) {
+  for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+    if (key == name) return value.is_null() ? nullptr : &value;
+  }
+  return nullptr;
+}
+
+// Walks one document, and keeps the first fault.
+class Decoder {
+ public:
+  // With no `validation`, the document is an agent's, and may hold what this release does not know.
+  explicit Decoder(std::optional<Validation> validation) : validation_(validation) {}
+
+  std::optional<sched::Refusal> fault;
+  std::vector<Warning> warnings;
+
+  template <class T>
+  void read_object(const Json& json, T& object) {
+    Fields fields{*this, json, {"apiVersion", "kind"}};
+    fields.without_status = validation_.has_value();
+    T::fields(object, fields);
+    check_unknown(json, fields.known);
+  }
+
+  void read(const Json& json, std::string& text) {
+    if (auto scalar = scalar_text(json)) {
+      text = std::move(*scalar);
+    } else {
+      expected("text", json);
+    }
+  }
+
+  void read(const Json& json, bool& flag) {
+    constexpr auto kYes = spellings("true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON");
+    constexpr auto kNo = spellings("false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF");
+    const std::string text = scalar_text(json).value_or("");
+    flag = std::ranges::count(kYes, text) != 0;
+    if (!flag && std::ranges::count(kNo, text) == 0) expected("true or false", json);
+  }
+
+  void read(const Json& json, sched::Seconds& seconds) {
+    std::int32_t count = 0;  // 68 years, which leaves sums of times no way to overflow.
+    read(json, count);
+    seconds = sched::Seconds(count);
+  }
+
+  void read(const Json& json, WallTime& time) {
+    const std::optional<WallTime> parsed = parse_time(scalar_text(json).value_or(""));
+    if (!parsed) return expected("a time such as 2025-01-31T12:00:00Z", json);
+    time = *parsed;
+  }
+
+  void read(const Json& json, sched::Quantity& amount) {
+    const std::optional<std::string> text = scalar_text(json);
+    if (!text) return expected("a quantity such as 500m or 2Gi", json);
+    if (const auto parsed = sched::Quantity::parse(*text)) {
+      amount = *parsed;
+    } else {
+      reject(Reason::kBadRequest, fmt::format("{}: {}", path_, parsed.error().message));
+    }
+  }
+
+  template <class Tag>
+  void read(const Json& json, Name<Tag>& name) {
+    read(json, name.text);
+  }
+
+  template <class Tag, class Value>
+  void read(const Json& json, Number<Tag, Value>& number) {
+    if (!json.is_string() || !is_empty(json)) read(json, number.value);
+  }
+
+  template <class T>
+  void read(const Json& json, std::optional<T>& value) {
+    read(json, value.emplace());
+  }
+
+  template <class T>
+  void read(const Json& json, std::vector<T>& list) {
+    if (!json.is_array()) return expected("a list", json);
+    for (const Json& item : json.get_ref<const Json::array_t&>()) {
+      if (!may_add_entry()) return;
+      const Step step(*this, fmt::format("[{}]", list.size()));
+      read(item, list.emplace_back());
+    }
+  }
+
+  template <class Key, class T>
+  void read(const Json& json, std::map<Key, T>& map) {
+    if (!json.is_object()) return expected("a map", json);
+    for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+      if (!may_add_entry()) return;
+      const Step step(*this, fmt::format("[{}]", key));
+      if (!value.is_null()) read(value, map[Key(key)]);
+    }
+  }
+
+  template <class T>
+  void read(const Json& json, T& value) {
+    if constexpr (std::is_integral_v<T>) {
+      read_integer(json, value);
+    } else if constexpr (std::is_enum_v<T>) {
+      value = static_cast<T>(choose(json, names(value)).value_or(static_cast<std::size_t>(value)));
+    } else {
+      if (!json.is_object()) return expected("a map", json);
+      Fields fields{*this, json};
+      T::fields(value, fields);
+      check_unknown(json, fields.known);
+    }
+  }
+
+ private:
+  // Lengthens the path for as long as it lives.
+  class Step {
+   public:
+    Step(Decoder& decoder, std::string_view part) : path_(decoder.path_), size_(path_.size()) {
+      if (!path_.empty() && !part.starts_with('[')) path_ += '.';
+      path_ += part;
+    }
+    Step(const Step&) = delete;
+    ~Step() { path_.resize(size_); }
+
+   private:
+    std::string& path_;
+    std::size_t size_;
+  };
+
+  struct Fields {
+    Decoder& decoder;
+    const Json& json;
+    Words known;
+    bool without_status = false;
+
+    const Json* take(std::string_view name) {
+      known.push_back(name);
+      return decoder.fault || (without_status && name == "status") ? nullptr : member(json, name);
+    }
+
+    void operator()(int /*number*/, std::string_view name, auto& field) {
+      if (const Json* value = take(name)) {
+        const Step step(decoder, name);
+        decoder.read(*value, field);
+      }
+    }
+
+    void internal(int /*number*/, auto& /*field*/) {}
+    void skipped(std::initializer_list<std::string_view> names) { not_honoured(names, /*harmless=*/true); }
+    void refused(std::initializer_list<std::string_view> names) { not_honoured(names, /*harmless=*/false); }
+
+    void not_honoured(std::initializer_list<std::string_view> names, bool harmless) {
+      for (const std::string_view name : names) {
+        const Json* value = take(name);
+        if (value == nullptr || is_empty(*value) || !decoder.validation_) continue;
+        const Step step(decoder, name);
+        if (harmless) {
+          decoder.warn(decoder.path_ + " has no effect in picket, and is left out");
+        } else {
+          decoder.reject(Reason::kInvalid, decoder.path_ + " is not supported by picket");
+        }
+      }
+    }
+  };
+
+  template <class Integer>
+  void read_integer(const Json& json, Integer& value) {
+    using Range = std::numeric_limits<Integer>;
+    const std::string text = scalar_text(json).value_or("");
+    const std::optional<Integer> parsed = parse_integer<Integer>(text);
+    if (!parsed)
+      return expected(fmt::format("a whole number from {} to {}", Range::min(), Range::max()), json);
+    if (text.size() > 1 && text.front() == '0') {
+      return expected("a number with no leading zero, which may or may not mean octal", json);
+    }
+    value = *parsed;
+  }
+
+  std::optional<std::size_t> choose(const Json& json, std::span<const std::string_view> choices) {
+    const std::optional<std::string> text = scalar_text(json);
+    auto found = std::ranges::find(choices, text.value_or(""));
+    if (found == choices.end() && !validation_) found = std::ranges::find(choices, "Unknown");
+    if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+    if (validation_ && text != "") expected("one of " + join({choices.begin(), choices.end()}, ", "), json);
+    return std::nullopt;
+  }
+
+  void check_unknown(const Json& object, const Words& known) {
+    if (validation_.value_or(Validation::kIgnore) == Validation::kIgnore) return;
+    for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+      if (fault || (validation_ == Validation::kWarn && warnings.size() == kMaxWarnings)) return;
+      if (std::ranges::count(known, key) != 0) continue;
+      const Step step(*this, key);
+      std::string message = fmt::format("unknown field \"{}\"{}", path_, likely_fix(key, known));
+      if (validation_ == Validation::kWarn) {
+        warn(std::move(message));
+      } else {
+        reject(Reason::kBadRequest, std::move(message));
+      }
+    }
+  }
+
+  bool may_add_entry() {
+    if (validation_ && ++entries_ > kMaxEntries) {
+      reject(Reason::kRequestEntityTooLarge,
+             fmt::format("{}: more than the limit of {} list and map entries", path_, kMaxEntries));
+    }
+    return !fault;
+  }
+
+  void expected(std::string_view what, const Json& json) {
+    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}", path_, what, describe(json)));
+  }
+
+  void reject(Reason reason, std::string message) {
+    if (!fault) fault = sched::Refusal{reason, std::move(message), path_};
+  }
+
+  void warn(std::string message) {
+    if (warnings.size() < kMaxWarnings) warnings.push_back({path_, std::move(message)});
+  }
+
+  std::optional<Validation> validation_;
+  std::string path_;
+  std::size_t entries_ = 0;
+};
+
+sched::Verdict<sched::Kind> kind_in(const Json& json) {
+  if (!json.is_object()) {
+    return sched::refuse(Reason::kBadRequest,
+                         "expected a map with apiVersion and kind, not " + describe(json));
+  }
+  const auto text_of = [&](std::string_view name) {
+    const Json* value = member(json, name);
+    return value == nullptr ? "" : scalar_text(*value).value_or("");
+  };
+  const std::string name = text_of("kind");
+  const std::string version = text_of("apiVersion");
+  if (name.empty()) return sched::refuse(Reason::kBadRequest, "kind is missing", "kind");
+
+  const std::optional<sched::Kind> kind = named<sched::Kind>(name);
+  if (!kind) {
+    constexpr auto kAll = names(sched::Kind{});
+    std::string fix = likely_fix(name, {kAll.begin(), kAll.end()});
+    if (fix.empty()) fix = "; picket has " + join({kAll.begin(), kAll.end()}, ", ");
+    return sched::refuse(Reason::kBadRequest, fmt::format("unknown kind \"{}\"{}", name, fix), "kind");
+  }
+
+  const std::string_view wanted = sched::info(*kind).api_version;
+  if (version == wanted) return *kind;
+  std::string fault = fmt::format("there is no {} in apiVersion \"{}\"", name, version);
+  if (version.empty()) fault = "apiVersion is missing";
+  if (kind == sched::Kind::kJob && version == "batch/v1") {
+    fault = "picket runs Volcano's Job, with its pod templates under spec.tasks, and not the Job of batch/v1";
+  }
+  return sched::refuse(Reason::kBadRequest, fmt::format("{}; use apiVersion: {}", fault, wanted),
+                       "apiVersion");
+}
+
+sched::Verdict<Decoded> decode(const Json& json, std::optional<Validation> validation) {
+  sched::Object object = sched::blank(PICKET_TRY(kind_in(json)));
+  Decoder decoder(validation);
+  std::visit([&](auto& each) { decoder.read_object(json, each); }, object);
+  if (decoder.fault) return fail(std::move(*decoder.fault));
+  return Decoded{std::move(object), std::move(decoder.warnings)};
+}
+
+}  // namespace
+
+sched::Verdict<Decoded> decode_manifest(const Json& json, Validation validation) {
+  return decode(json, validation);
+}
+
+sched::Verdict<sched::Object> decode_object(const Json& json) {
+  return PICKET_TRY(decode(json, std::nullopt)).object;
+}
+
+sched::Verdict<sched::Overview> decode_overview(const Json& json) {
+  sched::Overview overview;
+  Decoder decoder(std::nullopt);
+  decoder.read(json, overview);
+  if (decoder.fault) return fail(std::move(*decoder.fault));
+  return overview;
+}
+
+}  // namespace picket::agent

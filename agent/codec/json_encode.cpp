@@ -1,0 +1,111 @@
+#include <nlohmann/json.hpp>
+
+#include "agent/codec/json.h"
+
+namespace picket::agent {
+namespace {
+
+// Scripts may count on every field of these, so even an empty one is written.
+template <class T>
+constexpr bool kWrittenWhole = std::is_same_v<T, sched::Overview> || std::is_same_v<T, sched::NodeRoom> ||
+                               std::is_same_v<T, sched::StuckPod> || std::is_same_v<T, sched::Teardown> ||
+                               std::is_same_v<T, sched::StuckProcess> || std::is_same_v<T, sched::Holder>;
+
+const std::string& key_text(const std::string& key) { return key; }
+
+template <class Tag>
+const std::string& key_text(const Name<Tag>& key) {
+  return key.text;
+}
+
+class Encoder {
+ public:
+  static Json encode(const std::string& text) { return text; }
+  static Json encode(sched::Revision revision) { return std::to_string(revision.value); }
+  static Json encode(sched::Seconds seconds) { return seconds.count(); }
+  static Json encode(WallTime time) { return print_time(time); }
+  static Json encode(const sched::Quantity& amount) { return amount.text(); }
+
+  template <class Tag>
+  static Json encode(const Name<Tag>& name) {
+    return name.text;
+  }
+
+  template <class Tag, class Value>
+  static Json encode(Number<Tag, Value> number) {
+    return number.value;
+  }
+
+  template <class T>
+  static Json encode(const std::vector<T>& list) {
+    Json items = Json::array();
+    for (const T& item : list) items.push_back(encode(item));
+    return items;
+  }
+
+  template <class Key, class T>
+  static Json encode(const std::map<Key, T>& map) {
+    Members members;
+    for (const auto& [key, value] : map) members.emplace_back(key_text(key), encode(value));
+    return object_of(std::move(members));
+  }
+
+  template <class T>
+  static Json encode(const T& value) {
+    if constexpr (std::is_integral_v<T>) {
+      return value;
+    } else if constexpr (std::is_enum_v<T>) {
+      return std::string(name_of(value));
+    } else {
+      Encoder encoder(kWrittenWhole<T>);
+      T::fields(value, encoder);
+      return encoder.finish();
+    }
+  }
+
+  explicit Encoder(bool whole) : whole_(whole) {}
+  Json finish() { return object_of(std::move(members_)); }
+
+  template <class T>
+  void operator()(int /*number*/, const char* name, const T& value) {
+    add(name, encode(value));
+  }
+
+  template <class T>
+  void operator()(int /*number*/, const char* name, const std::optional<T>& value) {
+    if (value) members_.emplace_back(name, encode(*value));
+  }
+
+  template <class Tag, class Value>
+  void operator()(int /*number*/, const char* name, const Number<Tag, Value>& value) {
+    if (value || whole_) add(name, encode(value));
+  }
+
+  void add(const char* name, Json value) {
+    const bool empty = value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
+    if (!empty || whole_) members_.emplace_back(name, std::move(value));
+  }
+
+  void internal(int /*number*/, const auto& /*value*/) {}
+  void skipped(std::initializer_list<std::string_view> /*names*/) {}
+  void refused(std::initializer_list<std::string_view> /*names*/) {}
+
+ private:
+  bool whole_;
+  Members members_;
+};
+
+}  // namespace
+
+Json encode_object(const sched::Object& object) {
+  const sched::Kind kind = sched::kind_of(object);
+  Encoder encoder(/*whole=*/true);
+  encoder.add("apiVersion", std::string(sched::info(kind).api_version));
+  encoder.add("kind", Encoder::encode(kind));
+  std::visit([&]<class T>(const T& each) { T::fields(each, encoder); }, object);
+  return encoder.finish();
+}
+
+Json encode_overview(const sched::Overview& overview) { return Encoder::encode(overview); }
+
+}  // namespace picket::agent

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/codec/json.h"
+
+// Manifests as people write them.
+namespace picket::agent {
+
+using Line = Number<struct LineTag, std::size_t>;  // The first is 1.
+
+struct YamlFault {
+  Line line;
+  std::string message;
+};
+
+struct YamlNode;
+
+// One object of a file.
+class YamlDocument {
+ public:
+  explicit YamlDocument(std::shared_ptr<const YamlNode> root) : root_(std::move(root)) {}
+
+  [[nodiscard]] Json json() const;
+  [[nodiscard]] sched::Verdict<Decoded> decode(Validation validation) const;
+  // Where a field such as spec.containers[0].resources.limits[cpu] is, or else the nearest that holds it.
+  [[nodiscard]] Line line_of(std::string_view field) const;
+
+ private:
+  std::shared_ptr<const YamlNode> root_;
+};
+
+// Reads YAML or JSON. Empty documents are left out, and a List gives way to its items.
+Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text);
+
+std::string print_yaml(const Json& json);
+
+}  // namespace picket::agent
