@@ -1,0 +1,249 @@
+#pragma once
+
+#include <asio/steady_timer.hpp>
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <array>
+#include <deque>
+
+#include "agent/api/http.h"
+#include "agent/api/http_reader.h"
+#include "agent/api/server.h"
+#include "agent/codec/json.h"
+#include "base/text.h"
+
+namespace picket::agent {
+
+// One client's requests, answered in turn, over any of Asio's streams. A read is always under way, which is
+// how a client that has gone is noticed while its stream has nothing to say.
+template <class Transport>
+class Connection final : public Responder, public std::enable_shared_from_this<Connection<Transport>> {
+ public:
+  // It keeps `seat` for as long as it is open.
+  Connection(Transport transport, Caller caller, HttpHandler handler, const HttpLimits& limits,
+             std::shared_ptr<void> seat)
+      : transport_(std::move(transport)),
+        timer_(transport_.get_executor()),
+        caller_(caller),
+        handler_(std::move(handler)),
+        limits_(limits),
+        seat_(std::move(seat)) {}
+
+  void serve() { await_request(); }
+
+  void turn_away(const sched::Refusal& refusal, int status = 0) {
+    state_ = State::kAnswering;
+    keep_alive_ = false;
+    refuse(refusal, status);
+  }
+
+  void respond(const HttpHead& head, std::string body) override {
+    body.insert(0, head_text(head, fmt::format("Content-Length: {}\r\n", body.size())));
+    if (head_only_) body.resize(body.find("\r\n\r\n") + 4);
+    send(std::move(body), [this] { finish(); });
+  }
+
+  void begin(const HttpHead& head) override {
+    if (gone()) return;
+    state_ = State::kStreaming;
+    never_expire();
+    if (at_eof_) return close();
+    send(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""), nullptr);
+  }
+
+  void write(std::string bytes, std::function<void()> sent) override {
+    if (chunked_ && !bytes.empty()) bytes = fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+    send(std::move(bytes), std::move(sent));
+  }
+
+  void end() override {
+    send(chunked_ ? "0\r\n\r\n" : "", [this] { finish(); });
+  }
+
+  void abort() override {
+    send("", [this] { close(); });
+  }
+
+  void after(Duration delay, std::function<void()> then) override {
+    auto timer = std::make_shared<asio::steady_timer>(transport_.get_executor(), delay);
+    timer->async_wait([self = this->shared_from_this(), timer, then = std::move(then)](std::error_code) {
+      if (!self->gone()) then();
+    });
+  }
+
+  [[nodiscard]] bool gone() const override { return state_ == State::kClosed; }
+
+ private:
+  enum class State : std::uint8_t { kReading, kAnswering, kStreaming, kLingering, kClosed };
+  using Stage = HttpReader::Stage;
+
+  struct Outgoing {
+    std::string bytes;
+    std::function<void()> sent;
+    std::size_t done = 0;
+  };
+
+  static constexpr Duration kLinger{2'000};
+
+  void await_request() {
+    state_ = State::kReading;
+    reader_ = HttpReader(HTTP_REQUEST);
+    head_only_ = false;
+    expire_in(limits_.idle);
+    parse();
+  }
+
+  void read() {
+    if (reading_ || at_eof_ || gone() || input_.size() >= buffer_.size()) return;
+    reading_ = true;
+    transport_.async_read_some(asio::buffer(buffer_),
+                               [self = this->shared_from_this()](std::error_code fault, std::size_t size) {
+                                 self->on_read(fault, size);
+                               });
+  }
+
+  void on_read(std::error_code fault, std::size_t size) {
+    reading_ = false;
+    at_eof_ = static_cast<bool>(fault);
+    if (state_ != State::kLingering) input_.append(buffer_.data(), size);
+    if (state_ == State::kReading) return parse();
+    // A client may shut its sending side and still want one answer.
+    if (at_eof_ && state_ != State::kAnswering) return close();
+    read();
+  }
+
+  void parse() {
+    while (state_ == State::kReading && !input_.empty()) {
+      const Stage before = reader_.stage();
+      const Result<std::size_t> taken = reader_.feed(input_);
+      if (!taken) {
+        return turn_away({sched::Reason::kBadRequest, taken.error().message},
+                         taken.error().code == E2BIG ? 431 : 400);
+      }
+      input_.erase(0, *taken);
+      if (before == Stage::kIdle && reader_.stage() != before) expire_in(limits_.request);
+      examine(/*head_is_new=*/before != Stage::kBody && reader_.stage() == Stage::kBody);
+    }
+    if (state_ == State::kReading && at_eof_) return close();
+    read();
+  }
+
+  void examine(bool head_is_new) {
+    const auto declared = parse_integer<std::uint64_t>(reader_.header("content-length"));
+    if (declared.value_or(0) > kMaxDocumentBytes || reader_.body.size() > kMaxDocumentBytes) {
+      return turn_away(
+          {sched::Reason::kRequestEntityTooLarge, "the request is larger than the limit of 4 MiB"});
+    }
+    if (caller_ == Caller::kStranger) reader_.body.clear();  // Nothing that a stranger may ask takes one.
+    if (head_is_new && strcasecmp(std::string(reader_.header("expect")).c_str(), "100-continue") == 0) {
+      send("HTTP/1.1 100 Continue\r\n\r\n", nullptr);
+    }
+    if (reader_.stage() != Stage::kComplete) return;
+
+    state_ = State::kAnswering;
+    never_expire();
+    keep_alive_ = reader_.keep_alive() && reader_.is_http_1_1();
+    chunked_ = reader_.is_http_1_1();
+    head_only_ = reader_.method() == "HEAD";
+    handler_({caller_,
+              reader_.method(),
+              std::move(reader_.target),
+              {reader_.headers.begin(), reader_.headers.end()},
+              std::move(reader_.body)},
+             this->shared_from_this());
+  }
+
+  [[nodiscard]] std::string head_text(const HttpHead& head, const std::string& framing) const {
+    return print_head(head, keep_alive_ ? framing : framing + "Connection: close\r\n");
+  }
+
+  void send(std::string bytes, std::function<void()> sent) {
+    if (gone()) return;
+    output_.push_back({std::move(bytes), std::move(sent)});
+    if (output_.size() == 1) flush();
+  }
+
+  void flush() {
+    // A stream may stall for good, as behind a pager: its source waits too, so it holds little.
+    if (state_ == State::kAnswering) expire_in(limits_.request);
+    const Outgoing& next = output_.front();
+    transport_.async_write_some(asio::buffer(next.bytes) + next.done,
+                                [self = this->shared_from_this()](std::error_code fault, std::size_t size) {
+                                  self->on_written(fault, size);
+                                });
+  }
+
+  void on_written(std::error_code fault, std::size_t size) {
+    if (fault || gone()) {
+      close();
+      return output_.clear();  // Its callbacks may own this connection.
+    }
+    output_.front().done += size;
+    if (output_.front().done < output_.front().bytes.size()) return flush();
+    const std::function<void()> sent = std::move(output_.front().sent);
+    output_.pop_front();
+    if (!output_.empty()) flush();
+    if (sent) sent();
+  }
+
+  void finish() {
+    if (keep_alive_) return await_request();
+    if (at_eof_) return close();
+    // Closing on a client that is still sending would fail its write before it had read why.
+    state_ = State::kLingering;
+    std::error_code ignored;
+    static_cast<void>(transport_.lowest_layer().shutdown(asio::socket_base::shutdown_send, ignored));
+    input_.clear();
+    expire_in(kLinger);
+    read();
+  }
+
+  void expire_in(Duration delay) {
+    timer_.expires_after(delay);
+    timer_.async_wait([self = this->shared_from_this(), turn = ++timer_turn_](std::error_code) {
+      if (turn == self->timer_turn_) self->on_timeout();
+    });
+  }
+
+  void never_expire() {
+    ++timer_turn_;
+    timer_.cancel();
+  }
+
+  void on_timeout() {
+    if (state_ != State::kReading || reader_.stage() == Stage::kIdle) return close();
+    turn_away({sched::Reason::kTimeout, fmt::format("the request did not arrive within the limit of {} s",
+                                                    limits_.request / std::chrono::seconds(1))},
+              408);
+  }
+
+  void close() {
+    state_ = State::kClosed;
+    never_expire();
+    seat_.reset();
+    std::error_code ignored;
+    static_cast<void>(transport_.lowest_layer().close(ignored));
+  }
+
+  Transport transport_;
+  asio::steady_timer timer_;
+  std::uint64_t timer_turn_ = 0;  // A wait that has already expired cannot be cancelled.
+  Caller caller_;
+  HttpHandler handler_;
+  HttpLimits limits_;
+  std::shared_ptr<void> seat_;
+
+  State state_ = State::kReading;
+  HttpReader reader_{HTTP_REQUEST};
+  std::array<char, 8192> buffer_{};
+  std::string input_;
+  std::deque<Outgoing> output_;
+  bool reading_ = false;
+  bool at_eof_ = false;
+  bool keep_alive_ = false;
+  bool chunked_ = false;
+  bool head_only_ = false;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <http_parser.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+
+namespace picket::agent {
+
+// Reads one HTTP message from bytes as they come.
+class HttpReader {
+ public:
+  enum class Stage : std::uint8_t { kIdle, kHead, kBody, kComplete };
+
+  explicit HttpReader(http_parser_type type) { http_parser_init(&parser_, type); }
+
+  // Returns how many bytes it took. It stops after the head and after the message, so that each can be
+  // looked at before any more is read. An error's code is E2BIG for a head past 80 KiB.
+  Result<std::size_t> feed(std::string_view bytes);
+
+  [[nodiscard]] Stage stage() const { return stage_; }
+  [[nodiscard]] std::string method() const;
+  [[nodiscard]] int status() const { return parser_.status_code; }
+  [[nodiscard]] bool keep_alive() const { return keep_alive_; }
+  [[nodiscard]] bool is_http_1_1() const { return parser_.http_major == 1 && parser_.http_minor >= 1; }
+  // The first header of a name, which is in lower case. Empty if there is none.
+  [[nodiscard]] std::string_view header(std::string_view name) const;
+
+  std::string target;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;  // Its owner may take from it at any time.
+
+ private:
+  static const http_parser_settings& settings();
+
+  http_parser parser_{};
+  Stage stage_ = Stage::kIdle;
+  bool in_name_ = false;
+  bool keep_alive_ = false;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,300 @@
+#include "agent/api/log_stream.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agent/api/output_reader.h"
+#include "agent/api/pod_news.h"
+#include "agent/codec/json.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using sched::TaskStatus;
+
+// Reads that are asked for or being sent. Members beyond these take turns.
+constexpr std::size_t kMaxReads = 128;
+
+// Paces the retries of something that keeps failing, and says when it has had long enough.
+class Patience {
+ public:
+  Duration next_delay() {
+    if (delay_ == Duration::zero()) since_ = std::chrono::steady_clock::now();
+    return delay_ = std::clamp(delay_ * 2, Duration(5), Duration(250));
+  }
+  [[nodiscard]] bool exhausted() const {
+    return delay_ != Duration::zero() && std::chrono::steady_clock::now() - since_ > std::chrono::seconds(4);
+  }
+
+ private:
+  Duration delay_{0};
+  std::chrono::steady_clock::time_point since_;
+};
+
+bool may_pass(const sched::Refusal& refusal) {
+  return refusal.reason == Reason::kServiceUnavailable || refusal.reason == Reason::kTimeout;
+}
+
+// One loop follows the object and finds its members' containers, and each of those has a loop that reads it.
+class LogStream : public std::enable_shared_from_this<LogStream> {
+ public:
+  LogStream(Service& service, LogOptions options, std::shared_ptr<Responder> responder)
+      : service_(service), options_(std::move(options)), responder_(std::move(responder)) {}
+
+  void follow() {
+    if (stopped()) return;
+    service_.ask(Follow{options_.ref, seen_}, std::bind_front(&LogStream::on_objects, shared_from_this()));
+  }
+
+ private:
+  using Key = std::pair<sched::TaskId, sched::ContainerName>;
+
+  struct Source {
+    std::string label;
+    OutputReader reader;
+    std::optional<TaskStatus> status;  // None once its pod is gone or placed anew.
+    Patience patience;
+  };
+
+  [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
+  [[nodiscard]] bool framed() const { return options_.ref.kind == sched::Kind::kJob; }
+
+  void on_objects(const Reply& reply) {
+    if (stopped()) return;
+    // Without a leader, an agent's copy may lack the object or be older than what was shown.
+    const bool unsure =
+        reply.refusal ? reply.stale || may_pass(*reply.refusal) : reply.stale && reply.revision < seen_;
+    if (uid_.empty() && reply.refusal && (!unsure || !options_.follow || patience_.exhausted())) {
+      return give_up(*reply.refusal);
+    }
+    if (!unsure) {
+      if (reply.stale) warnings_ = {kStaleWarning};
+      if (const sched::Verdict<> taken = take(reply); !taken) return give_up(taken.error());
+    }
+    if (!options_.follow) return advance();
+
+    if (!unsure && !reply.stale) {
+      patience_ = {};
+      // Once what there is to say has been sent, so that a slow client holds this loop back too.
+      send("", std::bind_front(&LogStream::follow, shared_from_this()));
+    } else {
+      if (patience_.exhausted()) notice({FrameType::kNotice, kNoSource, "the mesh has no leader; waiting"});
+      responder_->after(patience_.next_delay(), std::bind_front(&LogStream::follow, shared_from_this()));
+    }
+    advance();
+  }
+
+  sched::Verdict<> take(const Reply& reply) {
+    for (auto& [key, source] : sources_) source.status.reset();
+    if (reply.refusal || (!uid_.empty() && sched::metadata_of(reply.objects.at(0)).uid != uid_)) {
+      const bool deleted = !reply.refusal || reply.refusal->reason == Reason::kNotFound;
+      conclude(FrameType::kError, deleted ? deletion() : reply.refusal->message);
+      return {};
+    }
+    const std::span<const sched::Object> objects(reply.objects);
+    if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
+    seen_ = reply.revision;
+    for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(std::get<sched::Pod>(pod));
+    uid_ = sched::metadata_of(objects.front()).uid;
+    if (framed()) {
+      take_job(std::get<sched::Job>(objects.front()), objects.subspan(1));
+    } else if (std::get<sched::Pod>(objects.front()).status.phase != sched::PodPhase::kPending) {
+      has_all_sources_ = true;
+    }
+    return {};
+  }
+
+  sched::Verdict<> check_options(const sched::Object& object) const {
+    std::vector<std::string> containers;
+    const auto add = [&](const sched::PodSpec& spec) {
+      for (const sched::Container& container : spec.containers) containers.push_back(container.name.text);
+    };
+    const auto* pod = std::get_if<sched::Pod>(&object);
+    if (pod != nullptr) {
+      add(pod->spec);
+    } else {
+      for (const sched::Role& role : std::get<sched::Job>(object).spec.roles) add(role.pod.spec);
+    }
+    const auto bad = [&](std::string_view why) {
+      return sched::refuse(Reason::kBadRequest,
+                           fmt::format("{} \"{}\" {}", framed() ? "job" : "pod", options_.ref.name, why));
+    };
+    if (options_.container.empty() && pod != nullptr && containers.size() > 1) {
+      return bad("has several containers; name one of " + join(containers, ", "));
+    }
+    if (!options_.container.empty() && std::ranges::count(containers, options_.container.text) == 0) {
+      return bad(fmt::format("has no container \"{}\", only {}", options_.container, join(containers, ", ")));
+    }
+    if (pod != nullptr && !options_.follow && !has_output(*pod)) {
+      return bad("has not started" + (pod->status.message.empty() ? "" : ": " + pod->status.message));
+    }
+    return {};
+  }
+
+  static bool has_output(const sched::Pod& pod) { return pod.status.attempt && !pod.spec.node.empty(); }
+
+  void take_pod(const sched::Pod& pod) {
+    for (const Frame& frame : notices_of(pod)) notice(frame);
+    if (!has_output(pod)) return;
+    for (const sched::Container& container : pod.spec.containers) {
+      if (!options_.container.empty() && container.name != options_.container) continue;
+      const Key key{{pod.metadata.uid, pod.status.attempt}, container.name};
+      if (known_.insert(key).second) {
+        // All that a later member writes is new, so no tail applies to it.
+        const OutputReader reader({pod.spec.node, key.first, container.name},
+                                  uid_.empty() ? options_.tail_lines : std::nullopt);
+        sources_.emplace(key, Source{source_of(pod, container.name), reader});
+        ready_.push_back(key);
+      }
+      if (const auto source = sources_.find(key); source != sources_.end()) {
+        source->second.status = pod.status.task;
+      }
+    }
+  }
+
+  void take_job(const sched::Job& job, std::span<const sched::Object> pods) {
+    const sched::JobState& state = job.status.state;
+    const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
+    if (std::exchange(waiting_, why) != why) send(Frame{FrameType::kWaiting, kNoSource, why}.text());
+    if (sched::is_over(state.phase)) {
+      conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
+    } else if (job.metadata.deletion_deadline) {
+      conclude(FrameType::kError, deletion());
+    }
+  }
+
+  [[nodiscard]] std::string deletion() const {
+    return fmt::format("job \"{}\" was deleted", options_.ref.name);
+  }
+
+  void conclude(FrameType type, std::string text) {
+    if (!last_frame_) last_frame_ = Frame{type, kNoSource, std::move(text)};
+    has_all_sources_ = true;
+  }
+
+  // Starts the reads that there is room for, or ends the stream.
+  void advance() {
+    if (stopped()) return;
+    for (; reads_ < kMaxReads && !ready_.empty(); ready_.pop_front()) {
+      ++reads_;
+      const Source& source = sources_.at(ready_.front());
+      service_.ask(
+          source.reader.request(options_.follow),
+          std::bind_front(&LogStream::on_output, shared_from_this(), ready_.front(), is_still(source)));
+    }
+    if (!sources_.empty() || (options_.follow && !has_all_sources_)) return;
+    send(framed() && last_frame_ ? last_frame_->text() : "");
+    finished_ = true;
+    responder_->end();
+  }
+
+  // Whether a pause in its output is the end. A stuck process may hold its pipes open for ever.
+  [[nodiscard]] bool is_still(const Source& source) const {
+    return !options_.follow || !source.status || source.status == TaskStatus::kReleasingFailed ||
+           source.status == TaskStatus::kSucceeded || source.status == TaskStatus::kFailed;
+  }
+
+  void on_output(const Key& key, bool was_still, Reply reply) {
+    if (stopped()) return;
+    if (reply.refusal) return on_unreadable(key, *reply.refusal);
+    Source& source = sources_.at(key);
+    source.patience = {};
+    std::string bytes;
+    for (OutputChunk& chunk : source.reader.take(std::move(reply.output.value()))) {
+      const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
+      bytes += framed() ? Frame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
+    }
+    const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
+    send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
+  }
+
+  void on_unreadable(const Key& key, const sched::Refusal& refusal) {
+    Source& source = sources_.at(key);
+    // A node has nothing of a task that it has yet to hear of, or has already forgotten.
+    if (refusal.reason == Reason::kNotFound &&
+        (!source.status || (!options_.follow && source.status == TaskStatus::kBound))) {
+      return after_read(key, /*done=*/true);
+    }
+    const bool worth_waiting = !is_still(source) && !last_frame_;
+    if (worth_waiting || (options_.follow && !source.patience.exhausted())) {
+      return responder_->after(source.patience.next_delay(),
+                               std::bind_front(&LogStream::after_read, shared_from_this(), key, false));
+    }
+    if (!framed()) return give_up(refusal);
+    notice({FrameType::kNotice, source.label, "some output may be missing: " + refusal.message});
+    after_read(key, /*done=*/true);
+  }
+
+  void after_read(const Key& key, bool done) {
+    --reads_;
+    if (done) {
+      sources_.erase(key);
+    } else {
+      ready_.push_back(key);
+    }
+    advance();
+  }
+
+  std::string plain_text(const OutputChunk& chunk) {
+    if (!options_.timestamps) return chunk.bytes;
+    const std::string stamp = print_time(chunk.at, /*with_fraction=*/true) + ' ';
+    std::string text;
+    for (const char byte : chunk.bytes) {
+      if (std::exchange(at_line_start_, byte == '\n')) text += stamp;
+      text += byte;
+    }
+    return text;
+  }
+
+  void notice(const Frame& frame) {
+    if (framed() && !stopped() && noticed_.insert(frame.text()).second) send(frame.text());
+  }
+
+  void send(std::string bytes, std::function<void()> sent = nullptr) {
+    if (!std::exchange(begun_, true))
+      responder_->begin({200, framed() ? kFramesType : "text/plain", warnings_});
+    responder_->write(std::move(bytes), std::move(sent));
+  }
+
+  void give_up(const sched::Refusal& refusal) {
+    finished_ = true;
+    if (begun_) {
+      responder_->abort();
+    } else {
+      responder_->refuse(refusal);
+    }
+  }
+
+  Service& service_;
+  LogOptions options_;
+  std::shared_ptr<Responder> responder_;
+  std::vector<std::string> warnings_;
+  bool begun_ = false;
+  bool finished_ = false;  // The responder may be another request's by now.
+  bool at_line_start_ = true;
+
+  sched::Uid uid_;  // Empty until the object has been seen.
+  sched::Revision seen_;
+  Patience patience_;
+  std::string waiting_;
+  std::set<std::string> noticed_;
+  std::optional<Frame> last_frame_;
+
+  std::set<Key> known_;
+  std::map<Key, Source> sources_;  // Those not yet read to their end.
+  std::deque<Key> ready_;
+  std::size_t reads_ = 0;
+  bool has_all_sources_ = false;
+};
+
+}  // namespace
+
+void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder) {
+  std::make_shared<LogStream>(service, std::move(options), std::move(responder))->follow();
+}
+
+}  // namespace picket::agent

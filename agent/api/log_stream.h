@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/api/http.h"
+#include "agent/request.h"
+
+namespace picket::agent {
+
+struct LogOptions {
+  sched::Ref ref;                  // A Pod, whose log is plain text, or a Job, whose log is frames.
+  sched::ContainerName container;  // Empty for a pod's only container, or for all of a job's.
+  bool follow = false;
+  std::optional<std::uint64_t> tail_lines;  // Of each container.
+  bool timestamps = false;
+};
+
+void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);
+
+}  // namespace picket::agent

@@ -1,0 +1,56 @@
+#include "agent/api/output_reader.h"
+
+#include <algorithm>
+
+namespace picket::agent {
+
+ReadOutput OutputReader::request(bool wait) const {
+  ReadOutput request = request_;
+  request.wait = wait && !tail_lines_;
+  return request;
+}
+
+std::vector<OutputChunk> OutputReader::take(Output output) {
+  if (tail_lines_) {
+    seek_tail(output);
+    return {};
+  }
+  ended_ = output.ended;
+  caught_up_ = output.chunks.empty() && output.next == request_.from;
+  request_.from = output.next;
+  for (OutputChunk& chunk : output.chunks) {
+    std::size_t skipped = 0;
+    while (lines_to_skip_ > 0 && skipped < chunk.bytes.size()) {
+      if (chunk.bytes[skipped++] == '\n') --lines_to_skip_;
+    }
+    chunk.bytes.erase(0, skipped);
+  }
+  std::erase_if(output.chunks, [](const OutputChunk& chunk) { return chunk.bytes.empty(); });
+  return std::move(output.chunks);
+}
+
+void OutputReader::seek_tail(const Output& output) {
+  Piece piece{request_.from};
+  for (const OutputChunk& chunk : output.chunks) {
+    piece.newlines += static_cast<std::uint64_t>(std::ranges::count(chunk.bytes, '\n'));
+    if (!chunk.bytes.empty()) mid_line_ = chunk.bytes.back() != '\n';
+  }
+  pieces_.push_back(piece);
+  newlines_ += piece.newlines;
+  while (newlines_ - pieces_.front().newlines > *tail_lines_) {
+    newlines_ -= pieces_.front().newlines;
+    pieces_.pop_front();
+  }
+  request_.from = output.next;
+  if (!output.ended && output.next != piece.start) return;
+
+  if (*tail_lines_ > 0) {
+    const std::uint64_t lines = newlines_ + (mid_line_ ? 1 : 0);
+    lines_to_skip_ = lines - std::min(lines, *tail_lines_);
+    request_.from = pieces_.front().start;
+  }
+  tail_lines_.reset();
+  pieces_.clear();
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "agent/request.h"
+
+namespace picket::agent {
+
+// Keeps one's place in one container's output. For a tail it first reads to the end, remembering only where
+// each piece began, and then goes back: so no size of tail takes more memory than a piece.
+class OutputReader {
+ public:
+  OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines)
+      : request_(std::move(start)), tail_lines_(tail_lines) {}
+
+  [[nodiscard]] ReadOutput request(bool wait) const;
+  // Takes the answer to request(), and returns what of it is to be shown.
+  std::vector<OutputChunk> take(Output output);
+
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] bool caught_up() const { return caught_up_; }
+
+ private:
+  struct Piece {
+    OutputCursor start;
+    std::uint64_t newlines = 0;
+  };
+
+  void seek_tail(const Output& output);
+
+  ReadOutput request_;
+  bool ended_ = false;
+  bool caught_up_ = false;
+
+  std::optional<std::uint64_t> tail_lines_;  // Until the tail is found.
+  std::deque<Piece> pieces_;
+  std::uint64_t newlines_ = 0;  // In `pieces_`.
+  bool mid_line_ = false;
+  std::uint64_t lines_to_skip_ = 0;
+};
+
+}  // namespace picket::agent

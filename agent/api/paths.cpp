@@ -1,0 +1,58 @@
+#include "agent/api/paths.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "agent/api/http.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+std::string root_of(const sched::KindInfo& kind) {
+  return fmt::format("{}/{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version);
+}
+
+std::optional<ResourcePath> parse_as(const sched::KindInfo& kind, std::span<const std::string> parts) {
+  const std::string root = root_of(kind);
+  for (const std::string_view wanted : split(root, '/')) {
+    if (parts.empty() || parts.front() != wanted) return std::nullopt;
+    parts = parts.subspan(1);
+  }
+  ResourcePath path{{kind.kind}};
+  if (kind.namespaced && parts.size() > 2 && parts[0] == "namespaces") {
+    path.ref.name_space = sched::NamespaceName(parts[1]);
+    parts = parts.subspan(2);
+  }
+  const std::size_t most = kind.namespaced && path.ref.name_space.empty() ? 1 : 3;
+  if (parts.empty() || parts.size() > most || parts[0] != kind.plural) return std::nullopt;
+  if (parts.size() > 1) path.ref.name = sched::ObjectName(parts[1]);
+  if (parts.size() > 2) path.subresource = parts[2];
+  return path;
+}
+
+}  // namespace
+
+std::string path_of(const sched::Ref& ref, std::string_view label_selector) {
+  const sched::KindInfo& kind = sched::info(ref.kind);
+  std::string path = "/" + root_of(kind);
+  if (kind.namespaced && !ref.name_space.empty())
+    path += "/namespaces/" + percent_encode(ref.name_space.text);
+  path += fmt::format("/{}", kind.plural);
+  if (!ref.name.empty()) path += "/" + percent_encode(ref.name.text);
+  if (!label_selector.empty()) path += "?labelSelector=" + percent_encode(label_selector);
+  return path;
+}
+
+std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts) {
+  // namespaces/a/pods is the pods of a namespace before it is a subresource of one.
+  std::optional<ResourcePath> found;
+  for (const sched::KindInfo& kind : sched::kKinds) {
+    if (auto path = parse_as(kind, parts); path && (!found || kind.namespaced)) found = std::move(path);
+  }
+  return found;
+}
+
+}  // namespace picket::agent

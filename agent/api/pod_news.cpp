@@ -1,0 +1,67 @@
+#include "agent/api/pod_news.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace picket::agent {
+
+std::string source_of(const sched::Pod& pod, const sched::ContainerName& container) {
+  return fmt::format("{}/{}", pod.metadata.name, container);
+}
+
+std::vector<Frame> notices_of(const sched::Pod& pod) {
+  std::vector<Frame> notices;
+  const auto add = [&](const sched::ContainerName& container, std::string text) {
+    notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
+  };
+  for (const sched::ContainerStatus& container : pod.status.containers) {
+    const auto& ended =
+        container.state.terminated ? container.state.terminated : container.last_state.terminated;
+    if (ended && ended->reason == "OOMKilled") {
+      add(container.name, "killed for want of memory (OOMKilled)");
+    } else if (ended && !ended->message.empty()) {
+      add(container.name, ended->message);
+    }
+  }
+  if (pod.spec.containers.empty()) return notices;
+  const sched::ContainerName& first = pod.spec.containers.front().name;
+  for (const std::string& warning : pod.status.warnings) add(first, warning);
+  if (pod.status.phase == sched::PodPhase::kFailed && !pod.status.message.empty())
+    add(first, pod.status.message);
+  if (pod.status.task == sched::TaskStatus::kUnknown)
+    add(first, fmt::format("node {} is silent", pod.spec.node));
+  if (pod.status.teardown) add(first, explain_stuck(*pod.status.teardown));
+  return notices;
+}
+
+int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
+  if (job.status.state.phase == sched::JobPhase::kCompleted) return 0;
+  int highest = 1;
+  for (const sched::Object& object : pods) {
+    const auto& pod = std::get<sched::Pod>(object);
+    if (pod.metadata.deletion_deadline) continue;  // Its code would be that of picket's own signal.
+    for (const sched::ContainerStatus& container : pod.status.containers) {
+      if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
+    }
+  }
+  return highest;
+}
+
+std::string culprit_of(const sched::Teardown& teardown) {
+  std::string text(name_of(teardown.cause));
+  if (teardown.processes.empty()) return text;
+  const sched::StuckProcess& process = teardown.processes.front();
+  text += fmt::format(": pid {} ({}), state {}", process.pid, process.comm, process.state);
+  if (!process.wchan.empty() && process.wchan != "0") text += " in " + process.wchan;
+  if (process.held_by)
+    text += fmt::format(", held by pid {} ({})", process.held_by->pid, process.held_by->comm);
+  if (teardown.processes.size() > 1) text += fmt::format(", and {} more", teardown.processes.size() - 1);
+  return text;
+}
+
+std::string explain_stuck(const sched::Teardown& teardown) {
+  return fmt::format("stuck in teardown (ReleasingFailed). {}. {}", culprit_of(teardown), teardown.remedy);
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/api/frames.h"
+#include "sched/objects/object.h"
+
+// What pods' statuses mean to the person who waits for them.
+namespace picket::agent {
+
+std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
+
+// Warnings, failed starts, OOM kills and a stuck teardown.
+std::vector<Frame> notices_of(const sched::Pod& pod);
+
+// For a job that is over.
+int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);
+
+// "Traced: pid 71 (train), state Z, held by pid 60 (gdb)"
+std::string culprit_of(const sched::Teardown& teardown);
+std::string explain_stuck(const sched::Teardown& teardown);
+
+}  // namespace picket::agent

@@ -1,0 +1,192 @@
+#include "agent/api/routes.h"
+
+#include <fmt/core.h>
+
+#include "agent/api/log_stream.h"
+#include "agent/api/parameters.h"
+#include "agent/api/paths.h"
+#include "agent/codec/json_bodies.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using sched::refuse;
+using sched::Verdict;
+
+std::string first_object(const Reply& reply) {
+  return reply.objects.empty() ? success_body() : object_body(reply.objects.front());
+}
+
+// Fills in the name and the namespace that the path gives, where the body leaves them out.
+Verdict<> place(sched::Object& object, const sched::Ref& ref) {
+  if (sched::kind_of(object) != ref.kind) {
+    return refuse(Reason::kBadRequest,
+                  fmt::format("a {} does not belong among the {}", name_of(sched::kind_of(object)),
+                              sched::info(ref.kind).plural),
+                  "kind");
+  }
+  sched::Metadata& metadata = sched::metadata_of(object);
+  if (metadata.name_space.empty() || ref.name_space.empty()) metadata.name_space = ref.name_space;
+  if (metadata.name.empty()) metadata.name = ref.name;
+  const auto mismatch = [](const char* field, const auto& in_body, const auto& in_path) {
+    return refuse(Reason::kBadRequest,
+                  fmt::format(R"({} is "{}", but the path says "{}")", field, in_body, in_path), field);
+  };
+  if (metadata.name_space != ref.name_space) {
+    return mismatch("metadata.namespace", metadata.name_space, ref.name_space);
+  }
+  if (!ref.name.empty() && metadata.name != ref.name)
+    return mismatch("metadata.name", metadata.name, ref.name);
+  return {};
+}
+
+// One request. Each route either refuses it at once or sees to its answer.
+class Call {
+ public:
+  Call(Service& service, const HttpRequest& request, std::shared_ptr<Responder> responder, Query query)
+      : service_(service), request_(request), responder_(std::move(responder)), query_(std::move(query)) {}
+
+  Verdict<> dispatch(const std::vector<std::string>& path) {
+    const std::string_view top = path.size() == 1 ? std::string_view(path.front()) : "";
+    if (top == "readyz") return reads() ? readiness() : not_allowed();
+    if (top == "status") return reads() ? status() : not_allowed();
+    if (request_.caller != Caller::kAdmin) {
+      return refuse(Reason::kForbidden,
+                    "only root and the agent's own user may do this; others may read /status and /readyz");
+    }
+    if (top == "token") return reads() ? token() : not_allowed();
+
+    const std::optional<ResourcePath> found = parse_path(path);
+    if (found && found->subresource.empty()) return resource(found->ref);
+    if (found && found->subresource == "log" &&
+        (found->ref.kind == sched::Kind::kPod || found->ref.kind == sched::Kind::kJob)) {
+      return request_.method == "GET" ? log(found->ref) : not_allowed();
+    }
+    return refuse(Reason::kNotFound, fmt::format("the API has nothing at /{}", join(path, "/")));
+  }
+
+ private:
+  [[nodiscard]] bool reads() const { return request_.method == "GET" || request_.method == "HEAD"; }
+
+  [[nodiscard]] Verdict<> not_allowed() const {
+    return refuse(Reason::kMethodNotAllowed, request_.method + " is not supported at this path");
+  }
+
+  Verdict<> resource(const sched::Ref& ref) {
+    if (reads()) return ref.name.empty() ? list(ref) : get(ref);
+    if (ref.name.empty()) {
+      const bool all_namespaces = sched::info(ref.kind).namespaced && ref.name_space.empty();
+      return request_.method == "POST" && !all_namespaces ? store<Create>(ref, 201) : not_allowed();
+    }
+    if (request_.method == "PUT") return store<Replace>(ref, 200);
+    return request_.method == "DELETE" ? remove(ref) : not_allowed();
+  }
+
+  Verdict<> readiness() {
+    const Result<> ready = service_.ready();
+    if (!ready) return refuse(Reason::kServiceUnavailable, ready.error().message);
+    responder_->respond({200, "text/plain"}, "ok");
+    return {};
+  }
+
+  Verdict<> status() {
+    return ask(GetOverview{}, [](const Reply& reply) { return overview_body(reply.overview.value()); });
+  }
+
+  Verdict<> token() {
+    return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });
+  }
+
+  Verdict<> get(const sched::Ref& ref) {
+    query_.one_of("resourceVersion", {"0"});
+    return ask(Get{ref}, first_object);
+  }
+
+  Verdict<> list(const sched::Ref& ref) {
+    Result<sched::Selector> selector = sched::parse_selector(query_.text("labelSelector"));
+    if (!selector) return refuse(Reason::kBadRequest, "labelSelector: " + selector.error().message);
+    query_.one_of("resourceVersion", {"0"});
+    query_.count<std::int64_t>(
+        "limit");  // Kubernetes lets a server return all, with no token to continue by.
+    return ask(List{ref.kind, ref.name_space, std::move(*selector)}, [kind = ref.kind](const Reply& reply) {
+      return list_body(kind, reply.objects, reply.revision);
+    });
+  }
+
+  template <class Write>
+  Verdict<> store(const sched::Ref& ref, int status) {
+    const Syntax syntax = PICKET_TRY(body_syntax());
+    const auto validation = named<Validation>(query_.one_of("fieldValidation", {"Ignore", "Warn", "Strict"}));
+    Decoded decoded =
+        PICKET_TRY(read_manifest_body(request_.body, syntax, validation.value_or(Validation::kWarn)));
+    PICKET_TRY(place(decoded.object, ref));
+    head_.status = status;
+    for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
+    return ask(Write{std::move(decoded.object), dry_run()}, first_object);
+  }
+
+  Verdict<> remove(const sched::Ref& ref) {
+    PICKET_TRY(body_syntax());
+    query_.override_with(PICKET_TRY(read_delete_body(request_.body)));
+    sched::DeleteOptions options;
+    if (const auto grace = query_.count<std::int32_t>("gracePeriodSeconds")) options.grace.emplace(*grace);
+    options.only_if_uid = sched::Uid(query_.text("uid"));
+    options.only_if_revision = sched::Revision(query_.count<std::uint64_t>("resourceVersion").value_or(0));
+    query_.one_of("propagationPolicy", {"Background"});
+    return ask(Delete{ref, std::move(options), dry_run()}, first_object);
+  }
+
+  Verdict<> log(const sched::Ref& ref) {
+    LogOptions options{.ref = ref,
+                       .container = sched::ContainerName(query_.text("container")),
+                       .follow = query_.flag("follow"),
+                       .tail_lines = query_.count<std::uint64_t>("tailLines")};
+    if (ref.kind == sched::Kind::kPod) options.timestamps = query_.flag("timestamps");
+    PICKET_TRY(query_.finish());
+    stream_log(service_, std::move(options), responder_);
+    return {};
+  }
+
+  bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
+
+  [[nodiscard]] Verdict<Syntax> body_syntax() const {
+    const auto header = request_.headers.find("content-type");
+    if (header == request_.headers.end()) return Syntax::kJson;
+    const std::string_view type = trim(std::string_view(header->second).substr(0, header->second.find(';')));
+    // The second is what `curl -d` sends unless it is told otherwise.
+    if (type == "application/json" || type == "application/x-www-form-urlencoded") return Syntax::kJson;
+    if (type == "application/yaml") return Syntax::kYaml;
+    return refuse(Reason::kUnsupportedMediaType,
+                  fmt::format("a body is application/json or application/yaml, not {}", type));
+  }
+
+  Verdict<> ask(Request request, std::function<std::string(const Reply&)> body_of) {
+    PICKET_TRY(query_.finish());
+    service_.ask(std::move(request), [responder = responder_, head = std::move(head_),
+                                      body_of = std::move(body_of)](const Reply& reply) mutable {
+      if (reply.stale) head.warnings.emplace_back(kStaleWarning);
+      if (reply.refusal) head.status = http_status(reply.refusal->reason);
+      responder->respond(head, reply.refusal ? refusal_body(*reply.refusal, head.status) : body_of(reply));
+    });
+    return {};
+  }
+
+  Service& service_;
+  const HttpRequest& request_;
+  std::shared_ptr<Responder> responder_;
+  Parameters query_;
+  HttpHead head_;
+};
+
+}  // namespace
+
+void route(Service& service, const HttpRequest& request, const std::shared_ptr<Responder>& responder) {
+  Verdict<Target> target = Target::parse(request.target);
+  if (!target) return responder->refuse(target.error());
+  const Verdict<> taken = Call(service, request, responder, std::move(target->query)).dispatch(target->path);
+  if (!taken) responder->refuse(taken.error());
+}
+
+}  // namespace picket::agent

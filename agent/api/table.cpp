@@ -1,0 +1,121 @@
+#include "agent/api/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/api/pod_news.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using Cells = std::vector<Cell>;
+using sched::TaskStatus;
+constexpr Cell::Shown kIfAny = Cell::Shown::kIfAny;
+constexpr Cell::Shown kWide = Cell::Shown::kWide;
+
+std::string word(auto value) { return std::string(name_of(value)); }
+
+std::string amounts_text(const sched::ResourceList& amounts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, amount] : amounts) parts.push_back(fmt::format("{}={}", name, amount.text()));
+  return join(parts, ",");
+}
+
+std::string status_of(const sched::Pod& pod) {
+  const TaskStatus task = pod.status.task;
+  if (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kFailed) {
+    constexpr auto kUntelling = spellings("", "Completed", "Error", "ContainerCreating");
+    for (const sched::ContainerStatus& container : pod.status.containers) {
+      const auto& [waiting, running, terminated, unread] = container.state;
+      std::string reason = waiting ? waiting->reason : "";
+      if (terminated) reason = terminated->reason;
+      if (std::ranges::count(kUntelling, reason) == 0) return reason;
+    }
+  }
+  return word(task);
+}
+
+Cells cells(const sched::Pod& pod) {
+  const sched::PodStatus& status = pod.status;
+  std::int64_t restarts = 0;
+  for (const sched::ContainerStatus& container : status.containers) restarts += container.restarts;
+  const auto ready = std::ranges::count(status.containers, true, &sched::ContainerStatus::ready);
+  return {{"READY", fmt::format("{}/{}", ready, pod.spec.containers.size())},
+          {"STATUS", status_of(pod)},
+          {"RESTARTS", std::to_string(restarts)},
+          {"NODE", pod.spec.node.text, kWide},
+          {"NOMINATED NODE", status.promised_node.text, kWide},
+          {"WHY", status.teardown ? culprit_of(*status.teardown) : status.message, kIfAny}};
+}
+
+Cells cells(const sched::Job& job) {
+  const sched::JobStatus& status = job.status;
+  return {{"STATUS", job.metadata.deletion_deadline ? "Terminating" : word(status.state.phase)},
+          {"MINAVAILABLE", std::to_string(std::max(job.spec.min_available, status.min_available))},
+          {"RUNNING", std::to_string(status.running)},
+          {"SUCCEEDED", std::to_string(status.succeeded)},
+          {"FAILED", std::to_string(status.failed)},
+          {"QUEUE", job.spec.queue.text, kWide},
+          {"WHY", status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message, kIfAny}};
+}
+
+Cells cells(const sched::PodGroup& group) {
+  const auto& conditions = group.status.conditions;
+  const bool waits = group.status.phase <= sched::PodGroupPhase::kInqueue && !conditions.empty();
+  return {{"STATUS", word(group.status.phase)},
+          {"MINMEMBER", std::to_string(group.spec.min_member)},
+          {"RUNNING", std::to_string(group.status.running)},
+          {"QUEUE", group.spec.queue.text, kWide},
+          {"WHY", waits ? conditions.back().message : "", kIfAny}};
+}
+
+Cells cells(const sched::Queue& queue) {
+  return {{"STATUS", word(queue.status.state)},
+          {"WEIGHT", std::to_string(queue.spec.weight)},
+          {"ALLOCATED", amounts_text(queue.status.allocated)}};
+}
+
+Cells cells(const sched::ResourceQuota& quota) {
+  std::vector<std::string> parts;
+  for (const auto& [name, hard] : quota.spec.hard) {
+    const auto used = quota.status.used.find(name);
+    parts.push_back(fmt::format("{}: {}/{}", name,
+                                used != quota.status.used.end() ? used->second.text() : "0", hard.text()));
+  }
+  return {{"USED/HARD", join(parts, ", ")}};
+}
+
+Cells cells(const sched::Namespace& name_space) { return {{"STATUS", word(name_space.status.phase)}}; }
+
+Cells cells(const sched::Node& node) {
+  const bool ready = std::ranges::any_of(node.status.conditions, [](const sched::Condition& condition) {
+    return condition.type == "Ready" && condition.status == "True";
+  });
+  return {{"STATUS", fmt::format("{}{}", ready ? "Ready" : "NotReady",
+                                 node.spec.unschedulable.value_or(false) ? ",SchedulingDisabled" : "")},
+          {"ALLOCATABLE", amounts_text(node.status.allocatable), kWide}};
+}
+
+}  // namespace
+
+std::vector<Cell> cells_of(const sched::Object& object, WallTime now) {
+  Cells row = std::visit([](const auto& each) { return cells(each); }, object);
+  const std::optional<WallTime>& created = sched::metadata_of(object).created_at;
+  const auto extras =
+      std::ranges::find_if(row, [](const Cell& cell) { return cell.shown != Cell::Shown::kAlways; });
+  row.insert(extras, {"AGE", created ? age_text(now - *created) : ""});
+  return row;
+}
+
+std::string age_text(Duration age) {
+  const std::int64_t seconds = std::max<std::int64_t>(0, age / std::chrono::seconds(1));
+  if (seconds < 120) return fmt::format("{}s", seconds);
+  if (seconds < 600) return fmt::format("{}m{}s", seconds / 60, seconds % 60);
+  if (seconds < 3 * 3600) return fmt::format("{}m", seconds / 60);
+  if (seconds < 48 * 3600) return fmt::format("{}h", seconds / 3600);
+  return fmt::format("{}d", seconds / 86400);
+}
+
+}  // namespace picket::agent
