@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "agent/api/paths.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/manifests.h"
+#include "agent/cli/terminal.h"
+#include "agent/cli/words.h"
+#include "agent/codec/json_bodies.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+
+// Compares what a manifest can set, since the status and the revision may move at any time.
+bool same_settings(const sched::Object& before, const sched::Object& after) {
+  return std::visit(
+      [&]<class T>(const T& old) {
+        const T& now = std::get<T>(after);
+        return old.spec == now.spec && old.metadata.labels == now.metadata.labels &&
+               old.metadata.annotations == now.metadata.annotations &&
+               old.metadata.owners == now.metadata.owners;
+      },
+      before);
+}
+
+class Applier {
+ public:
+  Applier(Client& client, bool dry_run) : client_(client), dry_run_(dry_run) {}
+
+  // False for a refusal, which it has reported.
+  Result<bool> apply(const Manifest& manifest) {
+    const sched::Ref ref = sched::ref_of(manifest.object);
+    const std::string body = object_body(manifest.object);
+    const std::string query = dry_run_ ? "?dryRun=All" : "";
+    Answer answer = PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
+    if (!answer.refusal) return report(sched::ref_of(PICKET_TRY(object_in(answer))), "created");
+    if (lacks_only_imagined(ref, *answer.refusal)) return report(ref, "created");
+
+    if (answer.is(Reason::kAlreadyExists)) {
+      const Answer before = PICKET_TRY(client_.call("GET", path_of(ref)));
+      answer = before.refusal ? before : PICKET_TRY(client_.call("PUT", path_of(ref) + query, body));
+      if (!answer.refusal) {
+        const sched::Object old = PICKET_TRY(object_in(before));
+        const sched::Object now = PICKET_TRY(object_in(answer));
+        if (sched::metadata_of(now).deletion_deadline) {
+          complain(
+              fmt::format("warning: {} is being deleted; apply it again once it has gone", typed_name(ref)));
+        }
+        return report(ref, same_settings(old, now) ? "unchanged" : "configured");
+      }
+    }
+    complain(manifest.at(answer.refusal->field, describe(*answer.refusal)));
+    return false;
+  }
+
+ private:
+  static Result<sched::Object> object_in(const Answer& answer) {
+    std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
+    if (objects.empty()) return fail("the agent's answer has no object in it");
+    return std::move(objects.front());
+  }
+
+  // Whether it was refused for want of a namespace or a queue that this dry run would have made.
+  [[nodiscard]] bool lacks_only_imagined(const sched::Ref& ref, const sched::Refusal& refusal) const {
+    if (refusal.reason == Reason::kAlreadyExists || http_status(refusal.reason) >= 500) return false;
+    for (const sched::Ref& made : imagined_) {
+      if (made.kind == sched::Kind::kNamespace && made.name.text == ref.name_space.text) return true;
+      if (made.kind == sched::Kind::kQueue && refusal.message.find("queue") != std::string::npos &&
+          refusal.message.find(fmt::format("\"{}\"", made.name)) != std::string::npos) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool report(const sched::Ref& ref, std::string_view outcome) {
+    if (dry_run_ && outcome == "created") imagined_.insert(ref);
+    print(fmt::format("{} {}{}\n", printable(typed_name(ref)), outcome, dry_run_ ? " (dry run)" : ""));
+    return true;
+  }
+
+  Client& client_;
+  bool dry_run_;
+  std::set<sched::Ref> imagined_;
+};
+
+}  // namespace
+
+Result<int> apply_command(Client& client, const ApplyFlags& flags) {
+  const std::vector<Manifest> manifests =
+      PICKET_TRY(load_manifests(flags.files, flags.name_space, flags.validation));
+  Applier applier(client, flags.dry_run);
+  int status = kExitDone;
+  for (const Manifest& manifest : manifests) {
+    if (!PICKET_TRY(applier.apply(manifest))) status = kExitFailed;
+    for (const Warning& warning : manifest.warnings) {
+      complain(manifest.at(warning.field, "warning: " + warning.message));
+    }
+  }
+  return status;
+}
+
+}  // namespace picket::agent

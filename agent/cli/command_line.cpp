@@ -1,0 +1,416 @@
+#include "agent/cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/terminal.h"
+#include "agent/cli/words.h"
+#include "base/text.h"
+#include "sched/selector.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+using Text = const std::string&;
+using Take = std::function<Result<>(Text)>;
+
+// CLI11 reports bad usage by exception, and ours takes the same way out.
+[[noreturn]] void misuse(Text message) { throw CLI::ValidationError(message); }
+
+// An option whose every value goes to `take` as it was typed.
+CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take) {
+  const auto take_all = [name, take = std::move(take)](const CLI::results_t& values) {
+    for (Text value : values) {
+      const Result<> taken = take(value);
+      if (!taken) misuse(fmt::format("{}: {}", split(name, ',').back(), taken.error().message));
+    }
+    return true;
+  };
+  return verb.add_option(name, take_all, help)->type_name(value_name)->take_all();
+}
+
+Take text_into(std::string& target) {
+  return [&target](Text text) {
+    target = text;
+    return Result<>();
+  };
+}
+
+template <class T, class Parse>
+Take parsed_into(T& target, Parse parse) {
+  return [&target, parse](Text text) -> Result<> {
+    target = PICKET_TRY(parse(text));
+    return {};
+  };
+}
+
+auto whole_number(std::int32_t least) {
+  return [least](Text text) -> Result<std::int32_t> {
+    const auto number = parse_integer<std::int32_t>(text);
+    if (number && *number >= least) return *number;
+    return fail(fmt::format("\"{}\" is not a whole number of at least {}", text, least));
+  };
+}
+
+template <class T>
+auto one_of(std::map<std::string, T> choices) {
+  return [choices = std::move(choices)](Text text) -> Result<T> {
+    if (choices.contains(text)) return choices.at(text);
+    std::vector<std::string> known;
+    known.reserve(choices.size());
+    for (const auto& [name, value] : choices) known.push_back(name);
+    return fail(fmt::format("\"{}\" is not one of {}", text, join(known, ", ")));
+  };
+}
+
+Result<Duration> positive_duration(Text text) {
+  const Duration duration = PICKET_TRY(parse_duration(text));
+  if (duration <= Duration::zero()) return fail("it must be at least 1ms");
+  return duration;
+}
+
+Result<sched::NodeName> node_name(Text text) {
+  PICKET_TRY(sched::check_node_name(text));
+  return sched::NodeName(text);
+}
+
+Result<std::string> selector(Text text) {
+  if (PICKET_TRY(sched::parse_selector(text)).empty()) return fail("the selector is empty");
+  return text;
+}
+
+Result<std::string> path(Text text) {
+  if (text.empty()) return fail("the path is empty");
+  return text;
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const RunAgent& run_agent) : run_agent_(run_agent) {
+    if (const char* socket = std::getenv("PICKET_SOCKET"); socket != nullptr && *socket != '\0') {
+      agent_.socket = socket;
+    }
+    app_.set_version_flag("--version", "picket " PICKET_VERSION);
+    app_.require_subcommand(0, 1);
+    add_socket(app_);
+    add_namespace(app_);
+    app_.footer("Start with `picket agent`, then `picket run -- hostname`. Each command has its own --help.");
+  }
+
+  int run(std::vector<std::string> words) {
+    // What follows "--" is a command of the user's, which CLI11 would take apart.
+    const auto mark = std::ranges::find(words, "--");
+    after_mark_.assign(mark, words.end());
+    words.erase(mark, words.end());
+    add_verbs(words);
+    try {
+      std::ranges::reverse(words);
+      app_.parse(words);
+      if (app_.get_subcommands().empty()) misuse("a command is needed");
+      const std::string verb = app_.get_subcommands().front()->get_name();
+      if (verb != "run" && !after_mark_.empty()) misuse("only run takes a command after --");
+      Client client(agent_.socket);
+      Result<int> status = actions_.at(verb)(client);
+      if (status && print_failed()) status = fail("cannot write to standard output");
+      if (!status) complain(status.error().message);
+      return status.value_or(kExitFailed);
+    } catch (const CLI::CallForVersion& version) {
+      print(fmt::format("{}\n", version.what()));
+    } catch (const CLI::CallForHelp&) {
+      print(app_.help());
+    } catch (const CLI::ParseError& error) {
+      complain(explain(error));
+      return kExitUsage;
+    }
+    return kExitDone;
+  }
+
+ private:
+  using Action = std::function<Result<int>(Client&)>;
+
+  void add_verbs(std::vector<std::string>& words) {
+    add_agent();
+    add_verb("token", "Print a token with which another node can join",
+             "picket agent --join \"$(picket token)\"", token_command);
+    add_run();
+    add_apply();
+    add_get();
+    add_delete();
+    add_logs();
+    add_status();
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+  }
+
+  [[nodiscard]] std::string explain(const CLI::ParseError& error) const {
+    if (!app_.get_subcommands().empty()) {
+      return fmt::format("{} (see `picket {} --help`)", error.what(),
+                         app_.get_subcommands().front()->get_name());
+    }
+    const std::vector<std::string> unknown = app_.remaining();
+    if (unknown.empty() || unknown.front().starts_with('-'))
+      return fmt::format("{} (see `picket --help`)", error.what());
+    std::vector<std::string_view> verbs;
+    verbs.reserve(actions_.size());
+    for (const auto& [verb, action] : actions_) verbs.emplace_back(verb);
+    return fmt::format("unknown command \"{}\"{} (see `picket --help`)", unknown.front(),
+                       likely_fix(unknown.front(), verbs));
+  }
+
+  CLI::App& add_verb(Text name, Text summary, Text examples, Action action) {
+    CLI::App& verb = *app_.add_subcommand(name, summary)->group("Commands");
+    std::string footer = "Examples:";
+    for (const std::string_view line : split(examples, '\n')) footer += fmt::format("\n  {}", line);
+    verb.footer(footer);
+    add_socket(verb);
+    actions_[name] = std::move(action);
+    return verb;
+  }
+
+  void add_socket(CLI::App& app) {
+    option(app, "--socket", "PATH",
+           fmt::format("The agent's socket (PICKET_SOCKET, else {})", kDefaultSocket),
+           parsed_into(agent_.socket, path));
+  }
+
+  void add_namespace(CLI::App& app) {
+    option(app, "-n,--namespace", "NAME", "The namespace (default)", text_into(name_space_.text));
+  }
+
+  void add_files(CLI::App& verb) {
+    option(verb, "-f,--filename", "PATH", "A file, a directory or -; may be repeated",
+           [this](Text text) { return path(text).map([this](Text file) { files_.push_back(file); }); });
+  }
+
+  void add_targets(CLI::App& verb) {
+    verb.add_option("what", what_, "KIND[,KIND...] [NAME...], or KIND/NAME...")->type_name("");
+    add_namespace(verb);
+    verb.add_flag("-A,--all-namespaces", all_namespaces_, "In every namespace");
+    option(verb, "-l,--selector", "LABELS", "Only those with such labels", parsed_into(selector_, selector));
+  }
+
+  [[nodiscard]] std::vector<sched::Ref> targets() const {
+    const auto found =
+        parse_targets(what_, all_namespaces_ ? sched::NamespaceName() : or_default(name_space_));
+    if (!found) misuse(found.error().message);
+    if (!found->empty() && !found->front().name.empty() && (all_namespaces_ || !selector_.empty())) {
+      misuse("a name does not go with --selector or --all-namespaces");
+    }
+    return *found;
+  }
+
+  void add_agent() {
+    CLI::App& verb = add_verb("agent", "Run this node's agent",
+                              "picket agent --listen 10.0.0.1:7411\n"
+                              "picket agent --listen 10.0.0.2:7411 --join TOKEN --capacity nvidia.com/gpu=2",
+                              [this](Client&) { return run_agent_(agent_).map([] { return kExitDone; }); });
+    option(verb, "--data-dir", "DIR", "Where it keeps its state (" + agent_.data_dir + ")",
+           parsed_into(agent_.data_dir, path));
+    option(verb, "--node-name", "NAME", "The node's name (the host's)",
+           parsed_into(agent_.node_name, node_name));
+    option(verb, "--listen", "HOST:PORT", "Where other agents reach it (nowhere)",
+           parsed_into(agent_.listen, Address::parse));
+    option(verb, "--advertise", "HOST:PORT", "The address it gives them, if another",
+           parsed_into(agent_.advertise, Address::parse));
+    option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
+           parsed_into(agent_.join, JoinToken::parse));
+    option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
+           [this](Text text) { return add_resources(text, agent_.capacity); });
+    option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",
+           [this](Text text) { return add_resources(text, agent_.reserve); });
+    option(verb, "--label", "KEY=VALUE", "A label for the node; may be repeated",
+           [this](Text text) { return add_labels(text, agent_.labels); });
+    option(verb, "--host-images", "A,B", "Images that the host stands in for", [this](Text text) -> Result<> {
+      for (const std::string_view image : split(text, ',')) {
+        if (trim(image).empty()) return fail("an image's name is empty");
+        agent_.host_images.emplace_back(trim(image));
+      }
+      return {};
+    });
+    option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
+           parsed_into(agent_.stuck_after, positive_duration));
+    option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",
+           parsed_into(agent_.node_timeout, positive_duration));
+    option(verb, "--cgroup-parent", "PATH", "Where pods' cgroups go (the agent's own)",
+           parsed_into(agent_.cgroup_parent, path));
+  }
+
+  void add_run() {
+    CLI::App& verb = add_verb("run", "Run a command as a gang, and pass on its output and exit status",
+                              "picket run -- hostname\n"
+                              "picket run --replicas 3 --gpus 1 --memory 4Gi -- python3 train.py",
+                              [this](Client& client) { return run_command(client, run_flags()); });
+    verb.prefix_command();
+    add_namespace(verb);
+    option(verb, "--replicas", "N", "Members, which start together (1)",
+           parsed_into(run_.replicas, whole_number(1)));
+    option(verb, "--cpu", "QUANTITY", "CPUs for each member (1)",
+           parsed_into(run_.cpu, sched::Quantity::parse));
+    option(verb, "--memory", "QUANTITY", "Memory for each member, and its limit",
+           parsed_into(run_.memory, sched::Quantity::parse));
+    option(verb, "--gpus", "N", "nvidia.com/gpu for each member", parsed_into(run_.gpus, whole_number(0)));
+    option(verb, "--image", "IMAGE", "Run in this image, and not on the host", text_into(run_.image.text));
+    option(verb, "--name", "NAME", "The job's name (run-XXXXX)", text_into(run_.name.text));
+    option(verb, "--queue", "QUEUE", "The job's queue (default)", text_into(run_.queue.text));
+    option(verb, "--env", "KEY=VALUE", "Set a variable; KEY alone passes on yours", [this](Text text) {
+      return parse_variable(text).map(
+          [this](const sched::EnvVar& variable) { run_.env.push_back(variable); });
+    });
+    option(verb, "--workdir", "DIR", "Where it starts (here, unless --image)",
+           parsed_into(run_.workdir, path));
+    option(verb, "--node", "NAME", "Run only on this node", parsed_into(run_.node, node_name));
+    verb.add_flag("--detach", run_.detach, "Print the job's name, and do not wait");
+  }
+
+  const RunFlags& run_flags() {
+    run_.name_space = name_space_;
+    run_.command = app_.get_subcommand("run")->remaining();
+    if (!run_.command.empty() && run_.command.front().starts_with('-'))
+      misuse("unknown option " + run_.command.front());
+    const bool mark_is_ours = run_.command.empty() && !after_mark_.empty();
+    run_.command.insert(run_.command.end(), after_mark_.begin() + (mark_is_ours ? 1 : 0), after_mark_.end());
+    if (run_.command.empty()) misuse("a command is needed, as in `picket run -- hostname`");
+    return run_;
+  }
+
+  void add_apply() {
+    CLI::App& verb =
+        add_verb("apply", "Create or replace the objects in manifests",
+                 "picket apply -f job.yaml\npicket apply -f manifests/ --dry-run", [this](Client& client) {
+                   if (files_.empty()) misuse("-f is needed");
+                   apply_.files = files_;
+                   apply_.dry_run = dry_run_ != "false" && dry_run_ != "none";
+                   apply_.name_space = name_space_;
+                   return apply_command(client, apply_);
+                 });
+    add_files(verb);
+    add_namespace(verb);
+    verb.add_flag("--dry-run", dry_run_, "Check it all, and change nothing")
+        ->check(CLI::IsMember({"true", "server", "client", "false", "none"}).description(""));
+    option(verb, "--validate", "strict|warn", "What an unknown field gets (strict)",
+           parsed_into(apply_.validation, one_of<Validation>({{"strict", Validation::kStrict},
+                                                              {"true", Validation::kStrict},
+                                                              {"warn", Validation::kWarn},
+                                                              {"ignore", Validation::kIgnore},
+                                                              {"false", Validation::kIgnore}})));
+  }
+
+  void add_get() {
+    CLI::App& verb = add_verb(
+        "get", "List objects, or show some",
+        "picket get pods -A -o wide\npicket get jobs,quota -n lab\npicket get job/train -o yaml",
+        [this](Client& client) {
+          if (what_.empty()) misuse("a kind is needed, as in `picket get pods`");
+          return get_command(
+              client, {targets(), selector_, format_, all_namespaces_, no_headers_, ignore_not_found_});
+        });
+    add_targets(verb);
+    option(verb, "-o,--output", "FORMAT", "wide, json, yaml or name",
+           parsed_into(format_, one_of<Format>({{"wide", Format::kWide},
+                                                {"json", Format::kJson},
+                                                {"yaml", Format::kYaml},
+                                                {"name", Format::kName}})));
+    verb.add_flag("--no-headers", no_headers_, "Leave out the columns' names");
+    verb.add_flag("--ignore-not-found", ignore_not_found_, "An absent object is no failure");
+  }
+
+  void add_delete() {
+    CLI::App& verb = add_verb("delete", "Delete objects, and wait until they have gone or are stuck",
+                              "picket delete job train\npicket delete pods -l app=web --grace-period 5\n"
+                              "picket delete -f job.yaml --wait=false",
+                              [this](Client& client) { return delete_command(client, delete_flags()); });
+    add_targets(verb);
+    add_files(verb);
+    verb.add_flag("--all", all_, "All of the kind in the namespace");
+    option(verb, "--grace-period", "SECONDS", "From SIGTERM to SIGKILL (the pod's own)",
+           parsed_into(grace_seconds_, whole_number(-1)));
+    verb.add_flag("--force", force_, "Kill at once, and free the name and the quota");
+    verb.add_flag("--ignore-not-found", ignore_not_found_, "An absent object is no failure");
+    verb.add_flag("--wait", wait_, "--wait=false returns at once");
+  }
+
+  [[nodiscard]] DeleteFlags delete_flags() const {
+    DeleteFlags flags{targets(), selector_, files_, name_space_, std::nullopt, ignore_not_found_, wait_};
+    const bool in_bulk = all_ || !selector_.empty();
+    if (files_.empty() == what_.empty()) misuse("give either -f or a kind, as in `picket delete pod NAME`");
+    if (in_bulk != (files_.empty() && flags.targets.front().name.empty())) {
+      misuse("give one of a name, -f, --selector or --all");
+    }
+    if (force_ && grace_seconds_ > 0) misuse("--force does not go with a grace period");
+    // As in kubectl, nothing but --force forces.
+    if (grace_seconds_ >= 0) flags.grace.emplace(std::max(grace_seconds_, 1));
+    if (force_) flags.grace.emplace(0);
+    return flags;
+  }
+
+  void add_logs() {
+    CLI::App& verb = add_verb("logs", "Print the output of a pod, or of all of a job's",
+                              "picket logs web --tail 20\npicket logs -f job/train",
+                              [this](Client& client) { return logs_command(client, logs_flags()); });
+    verb.add_option("what", what_, "POD, JOB, pod/NAME or job/NAME")->type_name("");
+    add_namespace(verb);
+    verb.add_flag("-f,--follow", logs_.follow, "Go on until it ends");
+    option(verb, "-c,--container", "NAME", "Only this container", text_into(logs_.container.text));
+    option(verb, "--tail", "N", "Only the last lines of each container",
+           parsed_into(tail_, whole_number(-1)));
+    verb.add_flag("--timestamps", logs_.timestamps, "Put its time before each line of a pod");
+  }
+
+  const LogsFlags& logs_flags() {
+    if (what_.size() != 1) misuse("name one pod or job");
+    logs_.or_job = what_.front().find('/') == std::string::npos;
+    if (logs_.or_job) what_.front().insert(0, "pod/");
+    logs_.target = targets().front();
+    if (logs_.target.kind != sched::Kind::kPod && logs_.target.kind != sched::Kind::kJob) {
+      misuse("only pods and jobs have logs");
+    }
+    if (tail_ >= 0) logs_.tail_lines = static_cast<std::uint64_t>(tail_);
+    return logs_;
+  }
+
+  void add_status() {
+    CLI::App& verb = add_verb("status", "Show the nodes' room, what waits and what is stuck",
+                              "picket status\npicket status -o json",
+                              [this](Client& client) { return status_command(client, format_); });
+    option(verb, "-o,--output", "FORMAT", "json or yaml",
+           parsed_into(format_, one_of<Format>({{"json", Format::kJson}, {"yaml", Format::kYaml}})));
+  }
+
+  const RunAgent& run_agent_;
+  CLI::App app_{"picket runs gangs of pods, under quota, on a mesh of Linux nodes.", "picket"};
+  std::map<std::string, Action> actions_;
+  std::vector<std::string> after_mark_;
+
+  Options agent_;
+  RunFlags run_;
+  ApplyFlags apply_;
+  LogsFlags logs_;
+  sched::NamespaceName name_space_;
+  std::vector<std::string> what_;
+  std::vector<std::string> files_;
+  std::string selector_;
+  std::string dry_run_ = "none";
+  Format format_ = Format::kTable;
+  std::int32_t grace_seconds_ = -1;
+  std::int32_t tail_ = -1;
+  bool all_ = false;
+  bool all_namespaces_ = false;
+  bool force_ = false;
+  bool ignore_not_found_ = false;
+  bool no_headers_ = false;
+  bool wait_ = true;
+};
+
+}  // namespace
+
+int run_command_line(std::vector<std::string> words, const RunAgent& run_agent) {
+  return CommandLine(run_agent).run(std::move(words));
+}
+
+}  // namespace picket::agent

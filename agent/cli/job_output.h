@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <map>
+#include <optional>
+
+#include "agent/api/frames.h"
+
+namespace picket::agent {
+
+// Turns the frames of a job's log into this process's output.
+class JobOutput {
+ public:
+  enum class Style : std::uint8_t {
+    kExact,       // One member's bytes, as they come.
+    kWholeLines,  // Several members', which never share a line.
+    kLabelled,    // The same with "[POD/CONTAINER] " before each, and both streams on standard output.
+  };
+
+  explicit JobOutput(Style style, int out = STDOUT_FILENO, int err = STDERR_FILENO)
+      : style_(style), out_(out), err_(err) {}
+
+  // Fails with the message of an `error` frame, or with the errno of a write.
+  Result<> feed(std::string_view bytes);
+  // Writes the lines that were left unfinished.
+  Result<> finish();
+
+  [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
+
+ private:
+  using Channel = std::pair<std::string, FrameType>;
+
+  Result<> take(Frame frame);
+  Result<> write_lines(const Channel& channel, std::string_view lines) const;
+  void remark(const std::string& text) const;
+
+  Style style_;
+  int out_;
+  int err_;
+  FrameReader frames_;
+  std::map<Channel, std::string> unfinished_;
+  std::optional<int> exit_status_;
+};
+
+}  // namespace picket::agent

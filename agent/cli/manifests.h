@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/codec/yaml.h"
+
+namespace picket::agent {
+
+struct Manifest {
+  std::string file;
+  YamlDocument document;
+  sched::Object object;  // As written, but in its namespace, and without what only the mesh may set.
+  std::vector<Warning> warnings;
+
+  // "FILE:LINE: <message>", with the line of the field.
+  [[nodiscard]] std::string at(std::string_view field, std::string_view message) const;
+};
+
+// Reads and checks every object of every file, or fails with the first fault. A path may be a directory, or
+// "-" for standard input. `name_space` is empty unless the user gave one.
+Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& paths,
+                                             const sched::NamespaceName& name_space, Validation validation);
+
+}  // namespace picket::agent

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "agent/api/http.h"
+#include "agent/api/paths.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/job_output.h"
+#include "agent/cli/terminal.h"
+#include "agent/codec/json_bodies.h"
+
+namespace picket::agent {
+namespace {
+
+volatile std::sig_atomic_t caught_signal = 0;
+int signal_event = -1;
+
+// Returns a descriptor that turns readable at the first SIGINT or SIGTERM. A second one ends the process.
+Result<int> catch_signals() {
+  signal_event = eventfd(0, EFD_CLOEXEC);
+  if (signal_event < 0) return fail(Error::from_errno("cannot watch for signals"));
+  struct sigaction action{};
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  action.sa_handler = [](int number) {
+    caught_signal = number;
+    eventfd_write(signal_event, 1);
+  };
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return signal_event;
+}
+
+Result<std::string> working_directory(const RunFlags& flags) {
+  if (flags.workdir.starts_with('/') || !flags.image.empty()) return flags.workdir;
+  std::array<char, PATH_MAX> here;
+  if (getcwd(here.data(), here.size()) == nullptr) {
+    return fail(Error::from_errno("cannot find the current directory (see --workdir)"));
+  }
+  return flags.workdir.empty() ? std::string(here.data()) : fmt::format("{}/{}", here.data(), flags.workdir);
+}
+
+Result<sched::Job> job_for(const RunFlags& flags) {
+  sched::Container container{.name = sched::ContainerName("main"),
+                             .image = flags.image,
+                             .command = flags.command,
+                             .working_dir = PICKET_TRY(working_directory(flags)),
+                             .env = flags.env};
+  sched::Requirements& resources = container.resources;
+  if (flags.memory) resources.limits[sched::ResourceName("memory")] = *flags.memory;
+  if (flags.gpus > 0)
+    resources.limits[sched::ResourceName("nvidia.com/gpu")] = sched::Quantity::from_units(flags.gpus);
+  resources.requests = resources.limits;
+  resources.requests[sched::ResourceName("cpu")] = flags.cpu;
+
+  sched::Role role{.name = sched::RoleName("main"), .replicas = flags.replicas};
+  sched::PodSpec& pod = role.pod.spec;
+  pod.containers.push_back(std::move(container));
+  pod.restart_policy = sched::RestartPolicy::kNever;
+  pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
+  if (!flags.node.empty()) pod.node_selector["kubernetes.io/hostname"] = flags.node.text;
+
+  sched::Job job;
+  job.metadata.name = flags.name;
+  if (flags.name.empty()) job.metadata.generate_name = "run-";
+  job.spec.queue = flags.queue;
+  job.spec.roles.push_back(std::move(role));
+  return job;
+}
+
+Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
+  const sched::Job job = PICKET_TRY(job_for(flags));
+  const std::string body = object_body(job);
+  // JSON carries only UTF-8, and a command must never run with other bytes than it was given.
+  const auto sent = PICKET_TRY(read_objects_body(body));
+  if (std::get<sched::Job>(sent.at(0)).spec != job.spec) {
+    return fail("the command, its environment and its directory must be UTF-8 text");
+  }
+  const Answer answer =
+      PICKET_TRY(client.call("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
+  if (answer.refusal) return fail(describe(*answer.refusal));
+  return sched::metadata_of(PICKET_TRY(read_objects_body(answer.body)).at(0));
+}
+
+Result<> cancel(Client& client, const std::string& path, const sched::Metadata& job) {
+  const Result<Answer> answer = client.call("DELETE", path + "?uid=" + percent_encode(job.uid.text));
+  if (answer && (!answer->refusal || answer->is(sched::Reason::kNotFound))) return {};
+  return fail(fmt::format("job {} may still be running: {}", job.name,
+                          answer ? describe(*answer->refusal) : answer.error().message));
+}
+
+}  // namespace
+
+Result<int> run_command(Client& client, const RunFlags& flags) {
+  const int interrupt = flags.detach ? -1 : PICKET_TRY(catch_signals());
+  const sched::Metadata job = PICKET_TRY(submit(client, flags));
+  if (flags.detach) {
+    print(job.name.text + '\n');
+    return kExitDone;
+  }
+
+  const std::string path = path_of({sched::Kind::kJob, job.name_space, job.name});
+  JobOutput output(flags.replicas == 1 ? JobOutput::Style::kExact : JobOutput::Style::kWholeLines);
+  Result<> streamed =
+      client.stream(path + "/log?follow=true", std::bind_front(&JobOutput::feed, &output), interrupt);
+  if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
+  if (streamed && output.exit_status()) return *output.exit_status();
+
+  const int code = streamed ? ECONNRESET : streamed.error().code;
+  if (caught_signal != 0 || code == EPIPE) {
+    PICKET_TRY(cancel(client, path, job));
+    if (caught_signal == 0) return 128 + SIGPIPE;
+    complain(fmt::format("job {} deleted", job.name));
+    return 128 + caught_signal;
+  }
+  if (code == 0) return fail(streamed.error());
+  return fail(fmt::format("{}; the job goes on, and `picket logs -f job/{}{}` picks it up again",
+                          streamed ? "the agent ended the job's log early" : streamed.error().message,
+                          job.name, flags.name_space.empty() ? "" : " -n " + job.name_space.text));
+}
+
+}  // namespace picket::agent

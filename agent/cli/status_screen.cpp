@@ -1,0 +1,88 @@
+#include "agent/cli/status_screen.h"
+
+#include <fmt/core.h>
+
+#include "agent/api/pod_news.h"
+#include "agent/cli/terminal.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+// Large amounts of bytes are rounded, so that the columns hold them. A dash is easier to pass over than a 0.
+std::string amount_text(const sched::ResourceList& amounts, const sched::ResourceName& name) {
+  const auto found = amounts.find(name);
+  if (found == amounts.end() || found->second == sched::Quantity()) return "-";
+  std::string exact = found->second.text();
+  if (exact.size() <= 6 || (name.text != "memory" && name.text != "ephemeral-storage")) return exact;
+  constexpr std::string_view kUnits = "KMGTPE";
+  double size = static_cast<double>(found->second.units()) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return fmt::format("{:.1f}{}i", size, kUnits[unit]);
+}
+
+std::string room_row(std::string_view label, const Row& cells) {
+  constexpr std::size_t kLabelWidth = 20;
+  std::string line = fmt::format("{:<{}}", label, kLabelWidth);
+  if (line.size() > kLabelWidth) line = wrap(label, 2) + std::string(kLabelWidth, ' ');
+  for (const std::string& cell : cells) line += fmt::format(" {:>9}", cell);
+  return line + '\n';
+}
+
+std::string node_section(const sched::NodeRoom& node, const sched::NodeName& leader) {
+  std::string text = wrap(fmt::format("{} ({}{}{})", node.name, node.role,
+                                      node.name == leader ? ", leader" : "", node.ready ? "" : ", NOT READY"),
+                          0);
+  for (const auto& [name, total] : node.allocatable) {
+    Row cells;
+    for (const sched::ResourceList* amounts :
+         {&node.allocatable, &node.used, &node.releasing, &node.stuck, &node.pipelined, &node.idle}) {
+      cells.push_back(amount_text(*amounts, name));
+    }
+    text += room_row("  " + printable(name.text), cells);
+  }
+  for (const std::string& shortfall : node.shortfalls) text += wrap("! " + shortfall, 2);
+  return text;
+}
+
+std::string pod_counts(const sched::Overview& overview) {
+  std::vector<std::string> counts;
+  for (const std::string_view status : names(sched::TaskStatus{})) {
+    const auto found = overview.tasks.find(std::string(status));
+    if (found != overview.tasks.end() && found->second > 0) {
+      counts.push_back(fmt::format("{} {}", found->second, status));
+    }
+  }
+  return wrap("Pods: " + (counts.empty() ? "none" : join(counts, ", ")), 0);
+}
+
+}  // namespace
+
+std::string status_screen(const sched::Overview& overview) {
+  std::string text;
+  if (overview.stale || overview.leader.empty()) {
+    text += wrap(fmt::format("NO LEADER: this is what {} last knew.", overview.node), 0) + '\n';
+  }
+  text += room_row("NODE", {"TOTAL", "USED", "RELEASING", "STUCK", "PROMISED", "IDLE"});
+  for (const sched::NodeRoom& node : overview.nodes) text += node_section(node, overview.leader);
+  text += '\n' + pod_counts(overview);
+
+  if (!overview.waiting.empty()) text += "\nWAITING\n";
+  for (const sched::WaitingGang& gang : overview.waiting) {
+    text += wrap(fmt::format("{} {}/{}", name_of(gang.kind), gang.name_space, gang.name), 2);
+    text += wrap(gang.message.empty() ? gang.reason : gang.message, 4);
+  }
+  if (const auto unlisted = overview.waiting_count - std::ssize(overview.waiting); unlisted > 0) {
+    text += fmt::format("  and {} more\n", unlisted);
+  }
+
+  if (!overview.stuck.empty()) text += "\nSTUCK\n";
+  for (const sched::StuckPod& pod : overview.stuck) {
+    text += wrap(fmt::format("Pod {}/{} on {}", pod.name_space, pod.name, pod.node), 2);
+    text += wrap(culprit_of(pod.teardown), 4) + wrap(pod.teardown.remedy, 4);
+  }
+  return text;
+}
+
+}  // namespace picket::agent

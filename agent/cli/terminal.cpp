@@ -1,0 +1,63 @@
+#include "agent/cli/terminal.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+bool lost_output = false;
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (pollfd room{fd, POLLOUT}; errno != EAGAIN || poll(&room, 1, -1) < 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void print(std::string_view text) { lost_output = !write_all(STDOUT_FILENO, text) || lost_output; }
+
+bool print_failed() { return lost_output; }
+
+void complain(std::string_view message) { write_all(STDERR_FILENO, "picket: " + printable(message) + '\n'); }
+
+std::string align(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], printable(row[i]).size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line += cell + std::string(widths[i] - cell.size() + 3, ' ');
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string wrap(std::string_view text, std::size_t indent) {
+  const std::size_t width = 80 - indent;
+  const std::string safe = printable(text);
+  std::string lines;
+  for (std::string_view rest = trim(safe); !rest.empty();) {
+    const std::size_t end = rest.size() <= width ? rest.size() : std::min(rest.rfind(' ', width), width);
+    lines += std::string(indent, ' ') + std::string(rest.substr(0, end)) + '\n';
+    rest = trim(rest.substr(end));
+  }
+  return lines;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "sched/objects/object.h"
+
+// The words of a command line, as values.
+namespace picket::agent {
+
+// "2s", "500ms", "1.5h", "1m30s".
+Result<Duration> parse_duration(std::string_view text);
+// "cpu=4,memory=8Gi".
+Result<> add_resources(std::string_view text, sched::ResourceList& list);
+// "zone=a,disk=ssd".
+Result<> add_labels(std::string_view text, sched::Labels& labels);
+// "KEY=VALUE", or "KEY" for the caller's own value.
+Result<sched::EnvVar> parse_variable(const std::string& text);
+
+// "pod", "pods", "po", "Pod" or "job.batch.volcano.sh".
+Result<sched::Kind> parse_kind(std::string_view word);
+// KIND[,KIND...] [NAME...], or KIND/NAME... A kind with no name gives a Ref with none.
+Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& words,
+                                              const sched::NamespaceName& name_space);
+
+// As kubectl prints them: "pod", "job.batch.volcano.sh"; "pod/web".
+std::string kind_word(sched::Kind kind);
+std::string typed_name(const sched::Ref& ref);
+
+}  // namespace picket::agent
