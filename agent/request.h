@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "agent/mesh/member.h"
 #include "sched/scheduler.h"
 
 // What a caller can ask of the mesh, once the API has taken the HTTP and JSON off it.
@@ -97,7 +98,29 @@ struct GetToken {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken>;
+// From a node that is not a member yet. The agent that it dialled fills in the key that TLS proved.
+struct Join {
+  JoinSecret secret;
+  sched::NodeName name;
+  PublicKey key;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.secret);
+    visit.internal(2, self.name);
+    visit.internal(3, self.key);
+  }
+};
+
+using Request =
+    std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken, Join>;
+
+inline bool is_write(const Request& request) {
+  return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
+         std::holds_alternative<Delete>(request);
+}
+
+// How long Follow and ReadOutput wait for news.
+inline constexpr Duration kLongPoll{1'000};
 
 enum class Stream : std::uint8_t { kStdout, kStderr };
 constexpr auto names(Stream) { return spellings("stdout", "stderr"); }
@@ -135,6 +158,7 @@ struct Reply {
   std::optional<sched::Overview> overview;
   std::optional<Output> output;
   std::string token;
+  std::optional<Welcome> welcome;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -144,8 +168,13 @@ struct Reply {
     visit.internal(5, self.overview);
     visit.internal(6, self.output);
     visit.internal(7, self.token);
+    visit.internal(8, self.welcome);
   }
 };
+
+inline Reply refused(sched::Reason reason, std::string message) {
+  return {.refusal = sched::Refusal{reason, std::move(message)}};
+}
 
 using OnReply = std::function<void(Reply)>;
 

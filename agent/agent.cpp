@@ -1,0 +1,187 @@
+#include "agent/agent.h"
+
+#include "agent/leader/reads.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr Duration kHeartbeatMax{1'000};
+constexpr Duration kRetryOfficeAfter{250};
+
+}  // namespace
+
+Agent::Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup)
+    : world_(world),
+      network_(network),
+      setup_(std::move(setup)),
+      roster_(local.roster),
+      storage_(world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); }),
+      runner_(world, storage_, setup_.boot, [this](const sched::Report& report) { uplink_.send(report); }),
+      uplink_(
+          world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
+          {
+              .send = std::bind_front(&Agent::send, this),
+              .whole_state = [this] { return Attach{{}, setup_.facts, setup_.address, runner_.reports()}; },
+              .on_attached =
+                  [this] {
+                    has_orders_ = false;
+                    forwarder_.resend();
+                  },
+              .on_message = std::bind_front(&Agent::from_leader, this),
+          }),
+      forwarder_(world, uplink_, std::bind_front(&Agent::read_stale, this)),
+      retry_office_(world.alarm([this] {
+        taking_office_ = false;
+        follow_view();
+      })) {
+  uplink_.learn(roster_);
+}
+
+Result<> Agent::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
+  PICKET_TRY(runner_.adopt(std::move(tasks), open));
+  setup_.facts.shortfalls = runner_.shortfalls();
+  for (const std::string& shortfall : setup_.facts.shortfalls) log::warning("{}", shortfall);
+  return {};
+}
+
+void Agent::ask(Request request, OnReply done) {
+  if (const auto* read = std::get_if<ReadOutput>(&request);
+      read != nullptr && read->node == setup_.facts.name) {
+    return runner_.read_output(*read, std::move(done));
+  }
+  forwarder_.ask(std::move(request), [this, done = std::move(done)](Reply reply) {
+    if (reply.overview) reply.overview->node = setup_.facts.name;
+    done(std::move(reply));
+  });
+}
+
+Result<> Agent::ready() const {
+  if (uplink_.seeking_since()) return fail("looking for the mesh's leader");
+  if (!has_orders_) return fail("waiting for the leader's orders");
+  // Whoever starts three agents and waits for them may then count on losing one.
+  if (!seated_) return fail("waiting for the mesh to settle on its voters");
+  return {};
+}
+
+void Agent::send(MemberId to, Frame frame) {
+  if (to != setup_.self) return network_.send(to, encode_frame(frame));
+  world_.on_loop([this, frame = std::move(frame)]() mutable { dispatch(setup_.self, std::move(frame)); });
+}
+
+void Agent::receive(MemberId from, std::string_view frame) {
+  Result<Frame> decoded = decode_frame(frame);
+  if (!decoded) return log::warning("dropped a peer's frame: {}", decoded.error().message);
+  dispatch(from, std::move(*decoded));
+}
+
+void Agent::dispatch(MemberId from, Frame frame) {
+  std::visit(Overloaded{
+                 [&](RaftFrame& raft) { storage_.receive(from, std::move(raft)); },
+                 [&](WhoLeads&) { say_who_leads(from); },
+                 [&](ToLeader& message) {
+                   if (!leader_) return send(from, Detach{message.session});
+                   leader_->receive(from, std::move(message));
+                 },
+                 [&](auto& for_node) { uplink_.receive(from, std::move(for_node)); },
+             },
+             frame);
+}
+
+void Agent::say_who_leads(MemberId to) {
+  if (leader_) return send(to, Leads{leader_->term(), setup_.self});
+  const std::optional<Leads> hint = uplink_.leader();
+  if (hint && hint->leader != to) send(to, *hint);
+}
+
+void Agent::from_leader(ToNode::Body body) {
+  std::visit(Overloaded{
+                 [&](Orders& orders) {
+                   has_orders_ = true;
+                   runner_.take(uplink_.term(), orders);
+                 },
+                 [](Heartbeat&) {},
+                 [&](Seating& seating) { take_seating(seating); },
+                 [&](Answer& answer) { forwarder_.receive(std::move(answer)); },
+                 [&](FetchOutput& fetch) {
+                   runner_.read_output(fetch.read, [this, asker = fetch.asker, id = fetch.id](Reply reply) {
+                     uplink_.send(FetchedOutput{asker, {id, std::move(reply)}});
+                   });
+                 },
+             },
+             body);
+}
+
+void Agent::take_seating(const Seating& seating) {
+  if (seating.settled && has_orders_ && !std::exchange(seated_, true)) {
+    log::info("node {} is ready", setup_.facts.name);
+  }
+  if (std::exchange(roster_, seating.roster) == seating.roster) return;
+  uplink_.learn(roster_);
+  storage_.write_local({.puts = {record_of(roster_)}}, [](const Result<>& written) {
+    if (!written) log::warning("cannot note the peers' addresses: {}", written.error().message);
+  });
+}
+
+void Agent::follow_view() {
+  const store::View& view = storage_.view();
+  if (leader_ && (!view.serving || view.term != leader_->term())) leave_office();
+  if (leader_) {
+    leader_->on_new_view();
+  } else if (view.serving && !taking_office_) {
+    take_office();
+  }
+}
+
+void Agent::take_office() {
+  taking_office_ = true;
+  const auto try_again = [this] {
+    taking_office_ = true;
+    retry_office_->set(world_.now() + kRetryOfficeAfter);
+  };
+  storage_.load([this, try_again](Result<Replicated> state) {
+    if (!state) {
+      log::error("cannot lead: {}", state.error().message);
+      return try_again();
+    }
+    // The view is the one that the records were read under.
+    taking_office_ = false;
+    if (!storage_.view().serving) return;
+    log::info("leading the mesh in term {}", storage_.view().term);
+    const auto on_failed = [this, try_again] {
+      leave_office();
+      try_again();
+    };
+    leader_ = std::make_unique<Leader>(
+        world_, network_, storage_, std::move(*state),
+        Leader::Setup{setup_.self, setup_.node_timeout, std::bind_front(&Agent::send, this), on_failed});
+  });
+}
+
+void Agent::leave_office() {
+  log::info("no longer leading the mesh");
+  leader_.reset();
+  uplink_.lost(setup_.self);
+}
+
+void Agent::read_stale(Request request, OnReply done) {
+  world_.on_reader([this, request = std::move(request), done = std::move(done),
+                    seats = storage_.view().seats] {
+    Result<Replicated> state = setup_.read_records().and_then(read_replicated);
+    Reply reply;
+    if (!state) {
+      reply = refused(sched::Reason::kServiceUnavailable, state.error().message);
+    } else if (state->members.empty() && !std::holds_alternative<GetOverview>(request)) {
+      reply = refused(sched::Reason::kServiceUnavailable,
+                      "the mesh's leader cannot be reached, and this node is a worker, with no copy to read");
+    } else {
+      const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
+                                  {world_.now(), world_.wall_time()});
+      reply = read(copy, {state->members, seats}, request);
+    }
+    world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
+  });
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/leader/leader.h"
+#include "agent/mesh/forwarder.h"
+#include "agent/mesh/storage.h"
+#include "agent/mesh/uplink.h"
+#include "agent/node/runner.h"
+#include "agent/request.h"
+
+namespace picket::agent {
+
+// One member of the mesh, with no clock, socket or thread of its own: a node always, a replica when it is
+// seated, and the leader when Raft says so.
+class Agent final : public Service {
+ public:
+  struct Setup {
+    MemberId self;
+    sched::NodeFacts facts;
+    std::optional<Address> address;
+    platform::BootId boot;
+    Duration node_timeout;
+    std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
+  };
+
+  Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);
+  // Call once, before the loop runs.
+  Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
+
+  void ask(Request request, OnReply done) override;
+  [[nodiscard]] Result<> ready() const override;
+
+  void receive(MemberId from, std::string_view frame);
+  void disconnected(MemberId member) { uplink_.lost(member); }
+
+ private:
+  void send(MemberId to, Frame frame);
+  void dispatch(MemberId from, Frame frame);
+  void from_leader(ToNode::Body body);
+  void take_seating(const Seating& seating);
+  void say_who_leads(MemberId to);
+
+  void follow_view();
+  void take_office();
+  void leave_office();
+  void read_stale(Request request, OnReply done);
+
+  World& world_;
+  Network& network_;
+  Setup setup_;
+  Roster roster_;
+  bool has_orders_ = false;  // In this session.
+  bool seated_ = false;      // Since this agent started.
+
+  Storage storage_;
+  Runner runner_;
+  Uplink uplink_;
+  Forwarder forwarder_;
+
+  std::unique_ptr<Leader> leader_;
+  bool taking_office_ = false;
+  std::unique_ptr<Alarm> retry_office_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,140 @@
+#include "agent/enrol.h"
+
+#include <algorithm>
+
+#include "agent/mesh/keys.h"
+#include "agent/net/tls.h"
+#include "base/log.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+
+constexpr Duration kRetryJoinAfter{500};
+
+Result<sched::NodeName> name_from_host(std::string name) {
+  std::ranges::transform(name, name.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c; });
+  PICKET_TRY(sched::check_node_name(name).map_error([](const Error& error) {
+    return error.while_doing("the host's name will not do, so give --node-name");
+  }));
+  return sched::NodeName(name);
+}
+
+Result<Identity> make_identity() {
+  const PrivateKey key = PICKET_TRY(make_key());
+  return Identity{.id = member_id_of(PICKET_TRY(public_part(key).and_then(fingerprint_of))), .key = key};
+}
+
+// One try. A refusal that may pass is ServiceUnavailable.
+Reply ask_to_join(EventLoop& loop, Tls& tls, const JoinToken& token, const sched::NodeName& name) {
+  std::optional<Reply> reply;
+  const std::shared_ptr<Connection> connection = tls.dial(token.address);
+  connection->send(encode_greeting({.join = Join{token.secret, name}}));
+  const auto finish = [&](Reply last) {
+    reply = std::move(last);
+    connection->close({});
+  };
+  const std::unique_ptr<Alarm> deadline = loop.alarm([&] { connection->close({"no answer in time"}); });
+  deadline->set(loop.now() + Duration(10'000));
+  connection->start({
+      .on_open =
+          [&](const Caller& caller) {
+            if (caller.member) return;
+            finish(refused(Reason::kForbidden, "it is not a member of the mesh that this token is for"));
+          },
+      .on_frame =
+          [&](std::string_view frame) {
+            const Result<Greeting> answer = decode_greeting(frame);
+            finish(answer && answer->reply ? *answer->reply
+                                           : refused(Reason::kBadRequest, "it made no sense"));
+          },
+      .on_close =
+          [&](const Error& why) {
+            if (!reply) reply = refused(Reason::kServiceUnavailable, why.message);
+            loop.stop();
+          },
+  });
+  loop.run();
+  return reply.value_or(Reply{});
+}
+
+Result<Welcome> join(EventLoop& loop, const Identity& identity, const JoinToken& token) {
+  const std::unique_ptr<Tls> tls =
+      PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
+  const std::unique_ptr<Alarm> pause = loop.alarm([&] { loop.stop(); });
+  for (std::string last_fault; !loop.signalled();) {
+    const Reply reply = ask_to_join(loop, *tls, token, identity.name);
+    if (reply.welcome) return *reply.welcome;
+    if (loop.signalled() || !reply.refusal) break;
+    const std::string fault =
+        fmt::format("cannot join through {}: {}", token.address.text(), reply.refusal->message);
+    if (reply.refusal->reason != Reason::kServiceUnavailable) return fail(fault);
+    if (std::exchange(last_fault, fault) != fault) log::warning("{}; still trying", fault);
+    pause->set(loop.now() + kRetryJoinAfter);
+    loop.run();
+  }
+  return fail("stopped before it had joined the mesh");
+}
+
+Result<> begin_founding(Identity& identity) {
+  identity.founding = PICKET_TRY(make_authority());
+  identity.chain = PICKET_TRY(certify(*identity.founding, PICKET_TRY(public_part(identity.key))));
+  identity.cluster = identity.founding->fingerprint;
+  return {};
+}
+
+Result<> finish_founding(store::Database& database, Identity& identity) {
+  const Member founder{identity.id, PICKET_TRY(public_part(identity.key).and_then(fingerprint_of)),
+                       identity.name};
+  const store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
+  PICKET_TRY(store::Replica::found(database, identity.id, first));
+  identity.founding.reset();
+  log::info("founded a new mesh");
+  return database.write_local({.puts = {record_of(identity)}});
+}
+
+Result<> check_same_node(const Identity& identity, const Options& options) {
+  if (!options.node_name.empty() && options.node_name != identity.name) {
+    return fail(fmt::format("{} belongs to node \"{}\", and a node cannot be renamed to \"{}\"",
+                            options.data_dir, identity.name, options.node_name));
+  }
+  if (options.join && options.join->cluster != identity.cluster) {
+    return fail(
+        fmt::format("{} belongs to another mesh than the join token does: use an empty data directory",
+                    options.data_dir));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& options,
+                    const std::string& host_name) {
+  Local local = PICKET_TRY(database.local_records().and_then(read_local));
+  if (!local.identity) local.identity = PICKET_TRY(make_identity());
+  Identity& identity = *local.identity;
+
+  if (!identity.chain.empty()) {
+    PICKET_TRY(check_same_node(identity, options));
+  } else {
+    identity.name = options.node_name.empty() ? PICKET_TRY(name_from_host(host_name)) : options.node_name;
+    if (options.join) {
+      PICKET_TRY(database.write_local({.puts = {record_of(identity)}}));
+      const Welcome welcome = PICKET_TRY(join(loop, identity, *options.join));
+      identity.chain = welcome.chain;
+      identity.cluster = options.join->cluster;
+      local.roster = welcome.roster;
+      log::info("joined the mesh through {}", options.join->address.text());
+    } else {
+      PICKET_TRY(begin_founding(identity));
+    }
+    PICKET_TRY(database.write_local({.puts = {record_of(identity), record_of(local.roster)}}));
+  }
+  if (identity.founding) PICKET_TRY(finish_founding(database, identity));
+  return local;
+}
+
+}  // namespace picket::agent

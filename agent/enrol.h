@@ -1,0 +1,16 @@
+#pragma once
+
+#include "agent/mesh/records.h"
+#include "agent/net/event_loop.h"
+#include "agent/options.h"
+#include "store/database.h"
+
+namespace picket::agent {
+
+// What the data directory knows of this node, once it is a member. At its first start it joins the mesh that
+// the token names, waiting for as long as that cannot be reached, or else founds one. Each stage is on disk
+// before the next begins, so that it can be cut off anywhere.
+Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& options,
+                    const std::string& host_name);
+
+}  // namespace picket::agent

@@ -1,0 +1,76 @@
+#include "agent/leader/effects.h"
+
+#include "agent/mesh/records.h"
+#include "base/log.h"
+
+namespace picket::agent {
+namespace {
+
+const sched::Object& latest(const sched::Change& change) {
+  return change.after ? *change.after : *change.before;
+}
+
+std::optional<sched::Assignment> assignment_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr ? sched::assignment_of(*pod) : std::nullopt;
+}
+
+const sched::Teardown* teardown_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr && pod->status.teardown ? &*pod->status.teardown : nullptr;
+}
+
+}  // namespace
+
+store::Batch records_for(const std::vector<sched::Change>& changes) {
+  store::Batch batch;
+  for (const sched::Change& change : changes) {
+    if (change.after) {
+      batch.puts.push_back(record_of(*change.after));
+    } else {
+      batch.deletes.push_back(key_of(*change.before));
+    }
+  }
+  return batch;
+}
+
+std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes) {
+  std::map<sched::NodeName, Orders> orders;
+  for (const sched::Change& change : changes) {
+    const std::optional<sched::Assignment> before = assignment_in(change.before.get());
+    const std::optional<sched::Assignment> after = assignment_in(change.after.get());
+    if (before && (!after || after->task != before->task))
+      orders[before->node].withdrawn.push_back(before->task);
+    if (after && after != before) orders[after->node].assigned.push_back(*after);
+  }
+  return orders;
+}
+
+std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
+  std::set<sched::Ref> touched;
+  for (const sched::Change& change : changes) {
+    touched.insert(sched::ref_of(latest(change)));
+    const sched::Metadata& metadata = sched::metadata_of(latest(change));
+    if (const auto job = metadata.labels.find(sched::kJobNameLabel); job != metadata.labels.end()) {
+      touched.insert({sched::Kind::kJob, metadata.name_space, sched::ObjectName(job->second)});
+    }
+  }
+  return touched;
+}
+
+void log_notable(const std::vector<sched::Change>& changes) {
+  for (const sched::Change& change : changes) {
+    const sched::Teardown* before = teardown_in(change.before.get());
+    const sched::Teardown* after = teardown_in(change.after.get());
+    if ((before == nullptr) == (after == nullptr)) continue;
+    const auto& pod = std::get<sched::Pod>(latest(change));
+    if (after != nullptr) {
+      log::warning("pod {}/{} on {} is stuck ({}): {}", pod.metadata.name_space, pod.metadata.name,
+                   pod.spec.node, name_of(after->cause), after->remedy);
+    } else {
+      log::info("pod {}/{} is no longer stuck", pod.metadata.name_space, pod.metadata.name);
+    }
+  }
+}
+
+}  // namespace picket::agent

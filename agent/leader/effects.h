@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "agent/mesh/frames.h"
+#include "sched/scheduler.h"
+#include "store/records.h"
+
+// What a step's changes mean for the store, the nodes and those who follow a job.
+namespace picket::agent {
+
+store::Batch records_for(const std::vector<sched::Change>& changes);
+std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes);
+// Each object that changed, and the Job of each pod that did.
+std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes);
+// What an operator would want to find in the log.
+void log_notable(const std::vector<sched::Change>& changes);
+
+}  // namespace picket::agent

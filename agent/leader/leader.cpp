@@ -1,0 +1,225 @@
+#include "agent/leader/leader.h"
+
+#include <algorithm>
+
+#include "agent/leader/effects.h"
+#include "agent/leader/reads.h"
+#include "agent/leader/seats.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr Duration kReseatEvery{100};
+
+bool has_news(const Reply& reply, sched::Revision seen) {
+  return reply.refusal || std::ranges::any_of(reply.objects, [&](const sched::Object& object) {
+           return sched::metadata_of(object).revision > seen;
+         });
+}
+
+// Moves the elements that pass the test to the end of `to`.
+template <class T>
+void move_if(std::vector<T>& from, std::vector<T>& to, auto test) {
+  const auto moved = std::ranges::stable_partition(from, std::not_fn(test));
+  std::ranges::move(moved, std::back_inserter(to));
+  from.erase(moved.begin(), moved.end());
+}
+
+}  // namespace
+
+Leader::Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup)
+    : world_(world),
+      network_(network),
+      storage_(storage),
+      setup_(std::move(setup)),
+      term_(storage.view().term),
+      scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
+      counters_(std::move(state.counters)),
+      members_(std::move(state.authority), std::move(state.members)),
+      writes_(std::move(state.outcomes)),
+      sessions_(setup_.self, setup_.node_timeout, setup_.send),
+      alarm_(world.alarm([this] { tick(); })) {
+  for (const auto& [id, member] : members_.all()) {
+    if (member.address) network_.locate(id, *member.address);
+    sessions_.expect(id, world_.now());
+    setup_.send(id, Leads{term_, setup_.self});
+  }
+  want_step();
+}
+
+void Leader::receive(MemberId from, ToLeader frame) {
+  const Member* member = members_.find(from);
+  const auto* opening = std::get_if<Attach>(&frame.body);
+  if (member == nullptr || (opening != nullptr && opening->term != term_)) {
+    return setup_.send(from, Detach{frame.session});
+  }
+  if (!sessions_.accept(from, frame, world_.now())) return;
+  std::visit(Overloaded{
+                 [&](Attach& whole) { attach(*member, frame.session, std::move(whole)); },
+                 [&](Heartbeat&) { sessions_.send(from, Heartbeat{}); },
+                 [&](sched::Report& report) {
+                   scheduler_.observe(member->name, report, now());
+                   want_step();
+                 },
+                 [&](Ask& ask) { take(from, std::move(ask)); },
+                 [&](FetchedOutput& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
+             },
+             frame.body);
+}
+
+void Leader::attach(const Member& member, SessionId session, Attach attach) {
+  members_.move(member.id, attach.address);
+  if (attach.address) network_.locate(member.id, *attach.address);
+  attach.facts.name = member.name;
+  scheduler_.node_heard(attach.facts, now());
+  for (const sched::Report& report : attach.reports) scheduler_.observe(member.name, report, now());
+  next_.attached.push_back({member.id, session});
+  want_step();
+}
+
+void Leader::take(MemberId from, Ask ask) {
+  if (const auto* read = std::get_if<ReadOutput>(&ask.request)) return relay(from, ask.id, *read);
+
+  Asked asked{from, std::move(ask)};
+  const Request& request = asked.ask.request;
+  if (is_write(request)) {
+    asked.reply = writes_.apply(scheduler_, from, asked.ask, now());
+    if (!asked.reply) return;
+  } else if (const auto* join = std::get_if<Join>(&request)) {
+    const sched::Verdict<Certificate> chain = members_.admit(*join);
+    asked.reply = chain ? Reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)}}
+                        : Reply{.refusal = chain.error()};
+  } else if (std::holds_alternative<GetToken>(request)) {
+    asked.reply = members_.token(from, setup_.self);
+  } else if (std::holds_alternative<Follow>(request)) {
+    asked.waits_until = world_.now() + kLongPoll;
+  }
+  next_.asked.push_back(std::move(asked));
+  want_step();
+}
+
+void Leader::relay(MemberId from, RequestId id, const ReadOutput& read) {
+  const Member* holder = members_.find(read.node);
+  if (holder != nullptr && sessions_.session_of(holder->id)) {
+    return sessions_.send(holder->id, FetchOutput{from, id, read});
+  }
+  const std::string why = fmt::format("node {}, which has the pod's output, cannot be reached", read.node);
+  sessions_.send(from, Answer{id, refused(sched::Reason::kServiceUnavailable, why)});
+}
+
+// The step waits its turn on the loop, so that inputs which arrive together share it.
+void Leader::want_step() {
+  if (std::exchange(step_wanted_, true) || in_flight_) return;
+  world_.on_loop(lifetime_.guard([this] { step(); }));
+}
+
+void Leader::step() {
+  step_wanted_ = false;
+  Step step = std::exchange(next_, {});
+  step.changes = scheduler_.step(now());
+  answer_reads(step);
+  for (Attached& each : step.attached) {
+    each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};
+  }
+
+  store::Batch batch = records_for(step.changes);
+  members_.take_changes(batch);
+  writes_.take_changes(batch);
+  if (std::exchange(counters_.revision, scheduler_.revision()) != scheduler_.revision()) {
+    batch.puts.push_back(record_of(counters_));
+  }
+  if (batch.empty()) return finish(std::move(step));
+
+  in_flight_ = std::move(step);
+  storage_.propose(term_, std::move(batch), lifetime_.guard([this](const Result<store::Index>& index) {
+    if (index) {
+      in_flight_->index = *index;
+      return finish_if_committed();
+    }
+    log::warning("cannot store a change: {}", index.error().message);
+    world_.on_loop(lifetime_.guard(setup_.on_failed));
+  }));
+}
+
+void Leader::answer_reads(Step& step) {
+  if (!following_.empty() && !step.changes.empty()) {
+    const std::set<sched::Ref> touched = touched_by(step.changes);
+    move_if(following_, step.asked,
+            [&](const Asked& each) { return touched.contains(std::get<Follow>(each.ask.request).ref); });
+  }
+  const MeshView mesh{members_.all(), storage_.view().seats, setup_.self};
+  for (Asked& each : step.asked) {
+    if (each.reply) continue;
+    Reply reply = read(scheduler_, mesh, each.ask.request);
+    const bool waits =
+        each.waits_until > world_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
+    if (!waits) each.reply = std::move(reply);
+  }
+  move_if(step.asked, following_, [](const Asked& each) { return !each.reply; });
+}
+
+void Leader::finish_if_committed() {
+  const store::View& view = storage_.view();
+  if (!in_flight_ || !in_flight_->index) return;
+  if (!view.serving || view.term != term_ || view.applied < *in_flight_->index) return;
+  finish(*std::exchange(in_flight_, std::nullopt));
+  if (std::exchange(step_wanted_, false)) want_step();
+}
+
+// Orders go first, so that a node knows of a pod before anyone who was told of it asks for its output.
+void Leader::finish(Step step) {
+  for (auto& [node, orders] : orders_for(step.changes)) {
+    if (const Member* member = members_.find(node)) sessions_.send_orders(member->id, std::move(orders));
+  }
+  if (!step.attached.empty()) arrange_seats();
+  for (Attached& each : step.attached) {
+    if (sessions_.session_of(each.member) != each.session) continue;
+    sessions_.send_orders(each.member, std::move(each.whole));
+    sessions_.send(each.member, seating_);
+  }
+  for (Asked& each : step.asked) sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+  log_notable(step.changes);
+  set_alarm();
+}
+
+void Leader::on_new_view() {
+  finish_if_committed();
+  if (std::exchange(seats_, storage_.view().seats) == storage_.view().seats) return;
+  arrange_seats();
+  set_alarm();
+}
+
+void Leader::arrange_seats() {
+  const std::vector<MemberId> attached = sessions_.attached();
+  std::set<MemberId> able;
+  for (const MemberId id : attached) {
+    if (members_.find(id)->address) able.insert(id);
+  }
+  const SeatPlan plan = plan_seats(storage_.view().seats, able);
+  if (plan.next) storage_.assign(plan.next->member, plan.next->role);
+
+  const Seating seating{members_.roster(storage_.view().seats), plan.settled};
+  if (std::exchange(seating_, seating) == seating) return;
+  for (const MemberId id : attached) sessions_.send(id, seating);
+}
+
+void Leader::tick() {
+  for (const MemberId id : sessions_.take_silent(world_.now())) {
+    log::warning("node {} has been silent for {} ms", members_.find(id)->name, setup_.node_timeout.count());
+    scheduler_.node_silent(members_.find(id)->name, now());
+  }
+  move_if(following_, next_.asked, [&](const Asked& each) { return each.waits_until <= world_.now(); });
+  arrange_seats();
+  want_step();
+}
+
+void Leader::set_alarm() {
+  std::optional<Instant> at = sooner(scheduler_.wake_at(), sessions_.next_timeout());
+  for (const Asked& each : following_) at = sooner(at, each.waits_until);
+  if (!seating_.settled) at = sooner(at, world_.now() + kReseatEvery);
+  alarm_->set(at);
+}
+
+}  // namespace picket::agent

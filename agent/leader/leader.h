@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/leader/members.h"
+#include "agent/leader/sessions.h"
+#include "agent/leader/writes.h"
+#include "agent/mesh/storage.h"
+#include "agent/mesh/world.h"
+#include "sched/scheduler.h"
+
+namespace picket::agent {
+
+// Runs the scheduler for one term. Inputs reach the scheduler at once, but nothing that follows from them
+// leaves here, neither an answer nor an order, until the step that took them in is committed. One step is in
+// flight at a time, and whatever arrives meanwhile makes the next.
+class Leader {
+ public:
+  struct Setup {
+    MemberId self;
+    Duration node_timeout;
+    SendFrame send;
+    Work on_failed;  // A step could not be stored, so the scheduler is ahead of the log: destroy this leader.
+  };
+
+  Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup);
+
+  [[nodiscard]] Term term() const { return term_; }
+  void receive(MemberId from, ToLeader frame);
+  void on_new_view();
+
+ private:
+  struct Asked {
+    MemberId from;
+    Ask ask;
+    std::optional<Reply>
+        reply;  // A read's is made after the step, so that it sees no input half followed through.
+    std::optional<Instant> waits_until;
+  };
+  struct Attached {
+    MemberId member;
+    SessionId session;
+    Orders whole;
+  };
+  struct Step {
+    std::vector<Asked> asked;
+    std::vector<Attached> attached;
+    std::vector<sched::Change> changes;
+    std::optional<store::Index> index;
+  };
+
+  [[nodiscard]] sched::Now now() const { return {world_.now(), world_.wall_time()}; }
+  void attach(const Member& member, SessionId session, Attach attach);
+  void take(MemberId from, Ask ask);
+  void relay(MemberId from, RequestId id, const ReadOutput& read);
+
+  void want_step();
+  void step();
+  void answer_reads(Step& step);
+  void finish_if_committed();
+  void finish(Step step);
+
+  void arrange_seats();
+  void tick();
+  void set_alarm();
+
+  World& world_;
+  Network& network_;
+  Storage& storage_;
+  const Setup setup_;
+  const Term term_;
+
+  sched::Scheduler scheduler_;
+  Counters counters_;
+  Members members_;
+  Writes writes_;
+  Sessions sessions_;
+
+  Step next_;
+  bool step_wanted_ = false;
+  std::optional<Step> in_flight_;
+  std::vector<Asked> following_;
+  Seating seating_;
+  std::vector<store::Seat> seats_;
+  std::unique_ptr<Alarm> alarm_;
+  Lifetime lifetime_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,84 @@
+#include "agent/leader/members.h"
+
+#include "agent/mesh/keys.h"
+#include "agent/mesh/records.h"
+#include "base/log.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using sched::refuse;
+
+sched::Refusal bad_request(const Error& error) { return {Reason::kBadRequest, error.message}; }
+
+}  // namespace
+
+Members::Members(Authority authority, std::map<MemberId, Member> members)
+    : authority_(std::move(authority)), members_(std::move(members)) {}
+
+const Member* Members::find(MemberId id) const {
+  const auto found = members_.find(id);
+  return found == members_.end() ? nullptr : &found->second;
+}
+
+const Member* Members::find(const sched::NodeName& name) const {
+  for (const auto& [id, member] : members_) {
+    if (member.name == name) return &member;
+  }
+  return nullptr;
+}
+
+Roster Members::roster(const std::vector<store::Seat>& seats) const {
+  Roster roster;
+  for (const store::Seat& seat : seats) {
+    const Member* member = find(seat.member);
+    if (member != nullptr && member->address) roster.replicas.push_back({member->id, *member->address});
+  }
+  return roster;
+}
+
+Reply Members::token(MemberId asker, MemberId leader) const {
+  for (const Member* member : {find(asker), find(leader)}) {
+    if (member != nullptr && member->address) {
+      return {.token = JoinToken{authority_.fingerprint, authority_.secret, *member->address}.text()};
+    }
+  }
+  return refused(Reason::kConflict,
+                 "this agent has no TCP port for others to join through: start it with --listen HOST:PORT");
+}
+
+sched::Verdict<Certificate> Members::admit(const Join& join) {
+  if (!same_secret(join.secret, authority_.secret)) {
+    return refuse(Reason::kForbidden, "the join token is not valid: `picket token` prints the current one");
+  }
+  PICKET_TRY(sched::check_node_name(join.name.text).map_error(bad_request));
+  const Fingerprint key = PICKET_TRY(fingerprint_of(join.key).map_error(bad_request));
+  const Certificate chain = PICKET_TRY(certify(authority_, join.key).map_error(bad_request));
+  const MemberId id = member_id_of(key);
+
+  if (const Member* known = find(id)) {
+    if (known->key == key && known->name == join.name) return chain;
+    return refuse(Reason::kConflict, fmt::format("this node already joined as \"{}\"", known->name));
+  }
+  if (find(join.name) != nullptr) {
+    return refuse(
+        Reason::kAlreadyExists,
+        fmt::format("the mesh already has a node named \"{}\": choose another --node-name", join.name));
+  }
+  members_[id] = {.id = id, .key = key, .name = join.name};
+  changed_.insert(id);
+  log::info("admitting node {}", join.name);
+  return chain;
+}
+
+void Members::move(MemberId id, const std::optional<Address>& address) {
+  if (std::exchange(members_.at(id).address, address) != address) changed_.insert(id);
+}
+
+void Members::take_changes(store::Batch& batch) {
+  for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(members_.at(id)));
+}
+
+}  // namespace picket::agent

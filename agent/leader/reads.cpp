@@ -1,0 +1,64 @@
+#include "agent/leader/reads.h"
+
+#include "agent/leader/seats.h"
+
+namespace picket::agent {
+namespace {
+
+sched::Overview overview_of(const sched::Scheduler& scheduler, const MeshView& mesh) {
+  sched::Overview overview = scheduler.overview();
+  std::map<sched::NodeName, MemberId> ids;
+  for (const auto& [id, member] : mesh.members) {
+    ids[member.name] = id;
+    if (id == mesh.leader) overview.leader = member.name;
+  }
+  for (sched::NodeRoom& node : overview.nodes) node.role = role_name(mesh.seats, ids[node.name]);
+  overview.stale = !mesh.leader;
+  return overview;
+}
+
+sched::Verdict<std::vector<sched::Object>> objects_for(const sched::Scheduler& scheduler,
+                                                       const Request& request) {
+  if (const auto* list = std::get_if<List>(&request)) {
+    PICKET_TRY(check_known(list->kind));
+    return scheduler.list(list->kind, list->name_space, list->selector);
+  }
+  const auto* follow = std::get_if<Follow>(&request);
+  const sched::Ref& ref = follow != nullptr ? follow->ref : std::get<Get>(request).ref;
+  PICKET_TRY(check_known(ref.kind));
+  std::vector<sched::Object> objects;
+  objects.push_back(PICKET_TRY(scheduler.get(ref)));
+  if (follow != nullptr && ref.kind == sched::Kind::kJob) {
+    for (sched::Pod& pod : scheduler.pods_of(ref)) objects.emplace_back(std::move(pod));
+  }
+  return objects;
+}
+
+}  // namespace
+
+Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Request& request) {
+  Reply reply{.revision = scheduler.revision(), .stale = !mesh.leader};
+  if (std::holds_alternative<GetOverview>(request)) {
+    reply.overview = overview_of(scheduler, mesh);
+  } else if (auto objects = objects_for(scheduler, request)) {
+    reply.objects = std::move(*objects);
+  } else {
+    reply.refusal = objects.error();
+  }
+  return reply;
+}
+
+Reply reply_with(sched::Verdict<sched::Object> object) {
+  if (!object) return {.refusal = object.error()};
+  Reply reply{.revision = sched::metadata_of(*object).revision};
+  reply.objects.push_back(std::move(*object));
+  return reply;
+}
+
+sched::Verdict<> check_known(sched::Kind kind) {
+  if (static_cast<std::size_t>(kind) < sched::kKinds.size()) return {};
+  return sched::refuse(sched::Reason::kNotFound,
+                       "the mesh's leader runs an older picket, which lacks this kind");
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "agent/mesh/member.h"
+#include "agent/request.h"
+
+// Answers that change nothing: the leader's own, and those of an agent that has lost it.
+namespace picket::agent {
+
+struct MeshView {
+  const std::map<MemberId, Member>& members;
+  const std::vector<store::Seat>& seats;
+  MemberId leader;  // None for a stale answer.
+};
+
+// For Get, List, Follow and GetOverview.
+Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Request& request);
+
+Reply reply_with(sched::Verdict<sched::Object> object);
+// A newer agent may forward a request about a kind that this one does not have.
+sched::Verdict<> check_known(sched::Kind kind);
+
+}  // namespace picket::agent

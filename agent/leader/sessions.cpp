@@ -1,0 +1,79 @@
+#include "agent/leader/sessions.h"
+
+#include "agent/mesh/world.h"
+
+namespace picket::agent {
+
+Sessions::Sessions(MemberId self, Duration node_timeout, SendFrame send)
+    : self_(self), node_timeout_(node_timeout), send_(std::move(send)) {}
+
+void Sessions::expect(MemberId member, Instant now) {
+  if (member != self_) silent_at_[member] = now + node_timeout_;
+}
+
+bool Sessions::accept(MemberId from, const ToLeader& frame, Instant now) {
+  if (session_of(from) != frame.session) {
+    if (!std::holds_alternative<Attach>(frame.body)) {
+      send_(from, Detach{frame.session});
+      return false;
+    }
+    sessions_[from] = {.id = frame.session};
+  }
+  Session& session = sessions_.at(from);
+  if (frame.sequence <= session.received) return false;
+  if (frame.sequence != session.received.next()) {
+    sessions_.erase(from);
+    send_(from, Detach{frame.session});
+    return false;
+  }
+  session.received = frame.sequence;
+  expect(from, now);
+  return true;
+}
+
+void Sessions::send(MemberId to, ToNode::Body body) {
+  const auto found = sessions_.find(to);
+  if (found == sessions_.end()) return;
+  Session& session = found->second;
+  session.sent = session.sent.next();
+  send_(to, ToNode{session.id, session.sent, std::move(body)});
+}
+
+void Sessions::send_orders(MemberId to, Orders orders) {
+  const auto found = sessions_.find(to);
+  if (found == sessions_.end()) return;
+  found->second.has_orders |= orders.complete;
+  if (found->second.has_orders) send(to, std::move(orders));
+}
+
+std::optional<SessionId> Sessions::session_of(MemberId member) const {
+  const auto found = sessions_.find(member);
+  return found == sessions_.end() ? std::nullopt : std::optional(found->second.id);
+}
+
+std::vector<MemberId> Sessions::attached() const {
+  std::vector<MemberId> members;
+  members.reserve(sessions_.size());
+  for (const auto& [member, session] : sessions_) members.push_back(member);
+  return members;
+}
+
+std::vector<MemberId> Sessions::take_silent(Instant now) {
+  std::vector<MemberId> silent;
+  for (const auto& [member, at] : silent_at_) {
+    if (at <= now) silent.push_back(member);
+  }
+  for (const MemberId member : silent) {
+    silent_at_.erase(member);
+    sessions_.erase(member);
+  }
+  return silent;
+}
+
+std::optional<Instant> Sessions::next_timeout() const {
+  std::optional<Instant> next;
+  for (const auto& [member, at] : silent_at_) next = sooner(next, at);
+  return next;
+}
+
+}  // namespace picket::agent

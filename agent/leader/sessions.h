@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/mesh/frames.h"
+
+namespace picket::agent {
+
+// The leader's end of each node's session, and how long each node has been silent.
+class Sessions {
+ public:
+  Sessions(MemberId self, Duration node_timeout, SendFrame send);
+
+  // Starts a member's timer, as if it had just been heard.
+  void expect(MemberId member, Instant now);
+  // Whether the frame opens a session or is the next of one. If not, the node is told to start over.
+  bool accept(MemberId from, const ToLeader& frame, Instant now);
+  // Dropped if the member has no session.
+  void send(MemberId to, ToNode::Body body);
+
+  // A session gets changes to its orders only after it has had them whole.
+  void send_orders(MemberId to, Orders orders);
+  [[nodiscard]] std::optional<SessionId> session_of(MemberId member) const;
+  [[nodiscard]] std::vector<MemberId> attached() const;
+
+  // Ends the sessions of the members that have just run out of time, and returns them.
+  std::vector<MemberId> take_silent(Instant now);
+  [[nodiscard]] std::optional<Instant> next_timeout() const;
+
+ private:
+  struct Session {
+    SessionId id;
+    Sequence received;
+    Sequence sent;
+    bool has_orders = false;
+  };
+
+  const MemberId self_;
+  const Duration node_timeout_;
+  SendFrame send_;
+  std::map<MemberId, Session> sessions_;
+  std::map<MemberId, Instant> silent_at_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,67 @@
+#include "agent/leader/writes.h"
+
+#include <algorithm>
+
+#include "agent/leader/reads.h"
+
+namespace picket::agent {
+namespace {
+
+bool is_dry_run(const Request& request) {
+  return std::visit(
+      [](const auto& each) {
+        if constexpr (requires { each.dry_run; }) return each.dry_run;
+        return false;
+      },
+      request);
+}
+
+sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
+  if (const auto* create = std::get_if<Create>(&request)) return scheduler.create(create->object, now);
+  if (const auto* replace = std::get_if<Replace>(&request)) return scheduler.replace(replace->object, now);
+  const auto& removal = std::get<Delete>(request);
+  PICKET_TRY(check_known(removal.ref.kind));
+  return scheduler.remove(removal.ref, removal.options, now);
+}
+
+// The object as it is now or, if it has gone since, what is known of it.
+sched::Object recall(const sched::Scheduler& scheduler, const Outcome& outcome) {
+  const sched::Verdict<sched::Object> current = scheduler.get(outcome.ref);
+  if (current && sched::metadata_of(*current).uid == outcome.uid) return *current;
+  sched::Object gone = sched::blank(outcome.ref.kind);
+  sched::metadata_of(gone) = {
+      .name = outcome.ref.name, .name_space = outcome.ref.name_space, .uid = outcome.uid};
+  return gone;
+}
+
+}  // namespace
+
+std::optional<Reply> Writes::apply(sched::Scheduler& scheduler, MemberId from, const Ask& ask,
+                                   sched::Now now) {
+  if (is_dry_run(ask.request)) {
+    sched::Scheduler copy(scheduler);
+    return reply_with(write(copy, ask.request, now));
+  }
+  Outcomes& outcomes = outcomes_[from];
+  if (outcomes.run != ask.id.run) outcomes = {.member = from, .run = ask.id.run};
+  outcomes.oldest_write = std::max(outcomes.oldest_write, ask.oldest_write);
+  if (ask.id.serial < outcomes.oldest_write) return std::nullopt;
+  std::erase_if(outcomes.writes, [&](const Outcome& each) { return each.serial < outcomes.oldest_write; });
+
+  const auto earlier = std::ranges::find(outcomes.writes, ask.id.serial, &Outcome::serial);
+  if (earlier != outcomes.writes.end()) return reply_with(recall(scheduler, *earlier));
+
+  const sched::Revision before = scheduler.revision();
+  sched::Verdict<sched::Object> written = write(scheduler, ask.request, now);
+  if (written && scheduler.revision() != before) {
+    outcomes.writes.push_back({ask.id.serial, sched::ref_of(*written), sched::metadata_of(*written).uid});
+    changed_.insert(from);
+  }
+  return reply_with(std::move(written));
+}
+
+void Writes::take_changes(store::Batch& batch) {
+  for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(outcomes_.at(id)));
+}
+
+}  // namespace picket::agent

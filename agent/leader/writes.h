@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "agent/mesh/records.h"
+#include "sched/scheduler.h"
+
+namespace picket::agent {
+
+// Gives callers' writes to the scheduler, each once, however often it is asked and whoever leads.
+class Writes {
+ public:
+  explicit Writes(std::map<MemberId, Outcomes> outcomes) : outcomes_(std::move(outcomes)) {}
+
+  // Nothing for a write that its member has stopped waiting for.
+  std::optional<Reply> apply(sched::Scheduler& scheduler, MemberId from, const Ask& ask, sched::Now now);
+  // The outcomes must commit with their effects.
+  void take_changes(store::Batch& batch);
+
+ private:
+  std::map<MemberId, Outcomes> outcomes_;
+  std::set<MemberId> changed_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,195 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "agent/mesh/member.h"
+#include "agent/request.h"
+#include "sched/assignment.h"
+
+// What members say to each other.
+//
+// Each node keeps one session with the leader. It opens with the node's whole state (Attach) and the leader's
+// whole state for it (Orders, complete); after that both send only changes. The frames of a session are
+// numbered, and a gap ends it, so nothing needs acknowledging or resending: the next session starts from
+// wholes again.
+namespace picket::agent {
+
+using SessionId = Number<struct SessionIdTag>;
+using Sequence = Number<struct SequenceTag>;
+using RunId = Number<struct RunIdTag>;  // Random for each start of an agent.
+
+struct RequestId {
+  RunId run;
+  Sequence serial;
+
+  bool operator==(const RequestId&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.run);
+    visit.internal(2, self.serial);
+  }
+};
+
+struct Attach {
+  Term term;
+  sched::NodeFacts facts;
+  std::optional<Address> address;
+  std::vector<sched::Report> reports;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.term);
+    visit.internal(2, self.facts);
+    visit.internal(3, self.address);
+    visit.internal(4, self.reports);
+  }
+};
+
+struct Heartbeat {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct Ask {
+  RequestId id;
+  Sequence oldest_write;  // This run will never ask for an earlier write again.
+  Request request;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.id);
+    visit.internal(2, self.oldest_write);
+    visit.internal(3, self.request);
+  }
+};
+
+struct Answer {
+  RequestId id;
+  Reply reply;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.id);
+    visit.internal(2, self.reply);
+  }
+};
+
+// Only what is committed.
+struct Orders {
+  bool complete = false;  // Whatever is not listed is withdrawn.
+  std::vector<sched::Assignment> assigned;
+  std::vector<sched::TaskId> withdrawn;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.complete);
+    visit.internal(2, self.assigned);
+    visit.internal(3, self.withdrawn);
+  }
+};
+
+struct Seating {
+  Roster roster;
+  bool settled = false;  // No replica is waiting to be added or promoted.
+
+  bool operator==(const Seating&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.roster);
+    visit.internal(2, self.settled);
+  }
+};
+
+// A pod's output travels by way of the leader, the one member that every node can reach.
+struct FetchOutput {
+  MemberId asker;
+  RequestId id;
+  ReadOutput read;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.asker);
+    visit.internal(2, self.id);
+    visit.internal(3, self.read);
+  }
+};
+
+struct FetchedOutput {
+  MemberId asker;
+  Answer answer;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.asker);
+    visit.internal(2, self.answer);
+  }
+};
+
+template <class... Bodies>
+struct InSession {
+  using Body = std::variant<Bodies...>;
+
+  SessionId session;
+  Sequence sequence;
+  Body body;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.session);
+    visit.internal(2, self.sequence);
+    visit.internal(3, self.body);
+  }
+};
+
+using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput>;
+using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput>;
+
+struct Detach {
+  SessionId session;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.session); }
+};
+
+struct WhoLeads {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// From the leader itself it is an invitation to attach; from anyone else, a hint.
+struct Leads {
+  Term term;
+  MemberId leader;
+  std::optional<Address> address;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.term);
+    visit.internal(2, self.leader);
+    visit.internal(3, self.address);
+  }
+};
+
+struct RaftFrame {
+  std::string bytes;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.bytes); }
+};
+
+using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach>;
+using SendFrame = std::function<void(MemberId, Frame)>;
+
+// The first thing on a connection, from each side. A stranger's carries its wish to join, and the one that
+// answers it carries the reply.
+struct Greeting {
+  static constexpr std::uint32_t kProtocol = 1;
+
+  std::uint32_t protocol = kProtocol;
+  std::optional<Address> address;
+  std::optional<Join> join;
+  std::optional<Reply> reply;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.protocol);
+    visit.internal(2, self.address);
+    visit.internal(3, self.join);
+    visit.internal(4, self.reply);
+  }
+};
+
+std::string encode_frame(const Frame& frame);
+Result<Frame> decode_frame(std::string_view bytes);
+std::string encode_greeting(const Greeting& greeting);
+Result<Greeting> decode_greeting(std::string_view bytes);
+
+}  // namespace picket::agent

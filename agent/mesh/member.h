@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "agent/mesh/address.h"
+#include "agent/mesh/token.h"
+#include "base/schema.h"
+#include "sched/objects/meta.h"
+#include "store/replica.h"
+
+// Who belongs to the mesh. A member is its key; its name and address are only what it is called and where it
+// is.
+namespace picket::agent {
+
+using store::MemberId;
+using store::Term;
+
+// All three in PEM.
+using PrivateKey = Name<struct PrivateKeyTag>;
+using PublicKey = Name<struct PublicKeyTag>;
+using Certificate = Name<struct CertificateTag>;
+
+struct Member {
+  MemberId id;
+  Fingerprint key;
+  sched::NodeName name;
+  std::optional<Address> address;  // Without one it can dial out, and be a worker only.
+  Unread unread;
+
+  bool operator==(const Member&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.id);
+    visit.internal(2, self.key);
+    visit.internal(3, self.name);
+    visit.internal(4, self.address);
+  }
+};
+
+// The cluster's key, which vouches for its members, and the secret that gets a new one in.
+struct Authority {
+  PrivateKey key;
+  Certificate certificate;
+  Fingerprint fingerprint;
+  JoinSecret secret;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.key);
+    visit.internal(2, self.certificate);
+    visit.internal(3, self.fingerprint);
+    visit.internal(4, self.secret);
+  }
+};
+
+struct Contact {
+  MemberId member;
+  Address address;
+
+  bool operator==(const Contact&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.member);
+    visit.internal(2, self.address);
+  }
+};
+
+// The members that hold a replica: whom to ask for the leader.
+struct Roster {
+  std::vector<Contact> replicas;
+
+  bool operator==(const Roster&) const = default;
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.replicas); }
+};
+
+// What a new member is given.
+struct Welcome {
+  Certificate chain;  // Its own certificate, then the cluster's.
+  Roster roster;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.chain);
+    visit.internal(2, self.roster);
+  }
+};
+
+// This node, as its data directory remembers it.
+struct Identity {
+  MemberId id;
+  sched::NodeName name;
+  PrivateKey key;
+  Certificate chain;  // Empty until it has joined or founded a mesh.
+  Fingerprint cluster;
+  std::optional<Authority> founding;  // Kept here until the log holds it, in case the power fails between.
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.id);
+    visit.internal(2, self.name);
+    visit.internal(3, self.key);
+    visit.internal(4, self.chain);
+    visit.internal(5, self.cluster);
+    visit.internal(6, self.founding);
+  }
+};
+
+}  // namespace picket::agent

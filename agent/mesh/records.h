@@ -1,0 +1,105 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/mesh/frames.h"
+#include "agent/mesh/member.h"
+#include "platform/pod.h"
+#include "store/records.h"
+
+// What the agent keeps in the store. A record of a kind that it does not know is left alone.
+namespace picket::agent {
+
+// A write that took effect, so that asking again does not repeat it.
+struct Outcome {
+  Sequence serial;
+  sched::Ref ref;
+  sched::Uid uid;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.serial);
+    visit.internal(2, self.ref);
+    visit.internal(3, self.uid);
+  }
+};
+
+// Those that one member may still ask about: no more than it has writes under way.
+struct Outcomes {
+  MemberId member;
+  RunId run;
+  Sequence oldest_write;
+  std::vector<Outcome> writes;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.member);
+    visit.internal(2, self.run);
+    visit.internal(3, self.oldest_write);
+    visit.internal(4, self.writes);
+  }
+};
+
+struct Counters {
+  sched::Revision revision;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.revision); }
+};
+
+struct Replicated {
+  std::vector<sched::Object> objects;
+  Counters counters;
+  Authority authority;
+  std::map<MemberId, Member> members;
+  std::map<MemberId, Outcomes> outcomes;
+};
+
+// A task that this node has started, or is about to.
+struct LocalTask {
+  sched::Assignment assignment;
+  platform::BootId started_in;
+  std::vector<sched::ContainerStatus> result;  // Once all of them have ended for good.
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.assignment);
+    visit.internal(2, self.started_in);
+    visit.internal(3, self.result);
+  }
+};
+
+// The newest term in which this node took orders. It never takes them in an older one.
+struct Fence {
+  Term term;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.term); }
+};
+
+struct Local {
+  std::optional<Identity> identity;
+  Roster roster;
+  Fence fence;
+  std::vector<LocalTask> tasks;
+};
+
+Result<Replicated> read_replicated(const std::vector<store::Record>& records);
+Result<Local> read_local(const std::vector<store::Record>& records);
+
+store::Key key_of(const sched::Object& object);
+store::Key key_of(const sched::TaskId& task);
+
+store::Record record_of(const sched::Object& object);
+store::Record record_of(const Counters& counters);
+store::Record record_of(const Authority& authority);
+store::Record record_of(const Member& member);
+store::Record record_of(const Outcomes& outcomes);
+store::Record record_of(const Identity& identity);
+store::Record record_of(const Roster& roster);
+store::Record record_of(const Fence& fence);
+store::Record record_of(const LocalTask& task);
+
+}  // namespace picket::agent

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/mesh/frames.h"
+#include "agent/mesh/records.h"
+#include "agent/mesh/world.h"
+#include "store/replica.h"
+
+namespace picket::agent {
+
+// The store, seen from the loop: each call runs on the writer's thread, and its callback comes back on the
+// loop. Stop that thread before destroying this.
+class Storage {
+ public:
+  Storage(World& world, store::Database& database, MemberId self, SendFrame send, Work on_new_view);
+
+  [[nodiscard]] const store::View& view() const { return view_; }
+
+  void receive(MemberId from, RaftFrame frame);
+  void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
+  // A refusal is dropped: the leader looks at the seats again until they are as it wants them.
+  void assign(MemberId member, std::optional<store::Role> role);
+  void load(std::function<void(Result<Replicated>)> done);
+  void write_local(store::Batch batch, std::function<void(Result<>)> done);
+
+ private:
+  // `work` returns what to do on the loop afterwards, when view() shows its effect.
+  void run(std::function<Work()> work);
+  void tick();
+
+  World& world_;
+  SendFrame send_;
+  Work on_new_view_;
+  store::View view_;
+  std::unique_ptr<Alarm> alarm_;
+  std::size_t queued_ = 0;
+
+  // The writer's own.
+  store::Database& database_;
+  store::Replica replica_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "agent/mesh/frames.h"
+#include "agent/mesh/world.h"
+
+namespace picket::agent {
+
+// A node's end of its session: finds the leader, attaches, and starts over when the leader goes quiet.
+class Uplink {
+ public:
+  struct Hooks {
+    SendFrame send;
+    std::function<Attach()> whole_state;
+    Work on_attached;
+    std::function<void(ToNode::Body)> on_message;
+  };
+
+  Uplink(World& world, Network& network, MemberId self, Term fence, Duration heartbeat, Hooks hooks);
+
+  void learn(const Roster& roster);
+  void receive(MemberId from, const Leads& leads);
+  void receive(MemberId from, ToNode frame);
+  void receive(MemberId from, const Detach& detach);
+  // The connection to a member broke, or this member itself stopped leading.
+  void lost(MemberId member);
+
+  // Dropped while there is no session.
+  void send(ToLeader::Body body);
+
+  [[nodiscard]] Term term() const { return term_; }
+  [[nodiscard]] std::optional<Leads> leader() const;
+  // Nothing while attached.
+  [[nodiscard]] std::optional<Instant> seeking_since() const;
+
+ private:
+  struct Session {
+    MemberId leader;
+    SessionId id;
+    Sequence sent;
+    Sequence received;
+    Instant heard_at;
+  };
+
+  void attach(MemberId leader, Term term);
+  void detach();
+  void tick();
+
+  World& world_;
+  Network& network_;
+  const MemberId self_;
+  const Duration heartbeat_;
+  Hooks hooks_;
+  std::unique_ptr<Alarm> alarm_;
+  std::map<MemberId, Address> replicas_;
+  Term term_;
+  std::optional<Session> session_;
+  Instant detached_at_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/mesh/address.h"
+#include "agent/mesh/member.h"
+#include "base/time.h"
+
+// The mesh's logic takes its clock, threads and network from here, so that a simulation can run the real
+// code.
+namespace picket::agent {
+
+using Work = std::function<void()>;
+
+// Rings on the loop, once for each setting, and never after it is destroyed.
+class Alarm {
+ public:
+  virtual ~Alarm() = default;
+  virtual void set(std::optional<Instant> at) = 0;
+};
+
+class World {
+ public:
+  virtual ~World() = default;
+
+  // These three are safe from any thread.
+  [[nodiscard]] virtual Instant now() const = 0;
+  [[nodiscard]] virtual WallTime wall_time() const = 0;
+  virtual void on_loop(Work work) = 0;
+
+  // Work that may block. Writes run one at a time, in order; reads do not wait for them.
+  virtual void on_writer(Work work) = 0;
+  virtual void on_reader(Work work) = 0;
+
+  virtual std::unique_ptr<Alarm> alarm(Work ring) = 0;
+  virtual std::uint64_t random() = 0;
+};
+
+// Frames may be lost, and are in order only while one connection lasts.
+class Network {
+ public:
+  virtual ~Network() = default;
+  virtual void locate(MemberId member, const Address& address) = 0;
+  virtual void send(MemberId to, std::string frame) = 0;
+};
+
+// Makes callbacks that do nothing once their owner is gone. For the loop's thread.
+class Lifetime {
+ public:
+  template <class Callback>
+  auto guard(Callback callback) const {
+    return [alive = std::weak_ptr(alive_), callback = std::move(callback)](auto&&... args) mutable {
+      if (!alive.expired()) callback(std::forward<decltype(args)>(args)...);
+    };
+  }
+
+ private:
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+inline std::optional<Instant> sooner(std::optional<Instant> a, std::optional<Instant> b) {
+  return a && (!b || *a < *b) ? a : b;
+}
+
+}  // namespace picket::agent

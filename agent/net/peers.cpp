@@ -1,0 +1,105 @@
+#include "agent/net/peers.h"
+
+#include "agent/net/interfaces.h"
+#include "base/log.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr Duration kRedialAfter{100};
+
+}  // namespace
+
+struct Peers::Link {
+  std::weak_ptr<Connection> connection;
+  MemberId member;  // Whom we dialled, or who proved to be calling.
+  PublicKey key;
+  bool dialled = false;
+  bool greeted = false;
+};
+
+Peers::Peers(World& world, std::unique_ptr<Tls> tls, Handlers handlers)
+    : world_(world), tls_(std::move(tls)), handlers_(std::move(handlers)) {}
+
+Result<Address> Peers::listen(const Address& address, const std::optional<Address>& advertise) {
+  const Address bound =
+      PICKET_TRY(tls_->listen(address, [this](const auto& connection) { watch(connection, {}); }));
+  own_address_ = advertise ? *advertise : PICKET_TRY(reachable_address(bound));
+  return *own_address_;
+}
+
+void Peers::locate(MemberId member, const Address& address) { routes_[member].address = address; }
+
+void Peers::send(MemberId to, std::string frame) {
+  Route& route = routes_[to];
+  if (!route.connection) {
+    if (!tls_ || !route.address || world_.now() < route.dial_after) return;
+    route.connection = tls_->dial(*route.address);
+    route.connection->send(encode_greeting({.address = own_address_}));
+    watch(route.connection, to);
+  }
+  route.connection->send(frame);
+}
+
+void Peers::watch(const std::shared_ptr<Connection>& connection, MemberId dialled) {
+  auto link = std::make_shared<Link>(Link{connection, dialled, {}, static_cast<bool>(dialled)});
+  connection->start({
+      .on_open = [this, link](const Caller& caller) { opened(*link, caller); },
+      .on_frame = [this, link](std::string_view frame) { received(*link, frame); },
+      .on_close = [this, link](const Error& why) { closed(*link, why); },
+  });
+}
+
+void Peers::opened(Link& link, const Caller& caller) {
+  const std::shared_ptr<Connection> connection = link.connection.lock();
+  if (link.dialled) {
+    if (caller.member != link.member) connection->close({"another node answers there"});
+    return;
+  }
+  link.member = caller.member;
+  link.key = caller.key;
+  if (link.member) connection->send(encode_greeting({.address = own_address_}));
+}
+
+void Peers::received(Link& link, std::string_view frame) {
+  const std::shared_ptr<Connection> connection = link.connection.lock();
+  if (std::exchange(link.greeted, true)) {
+    if (!link.member) return connection->close({"a stranger may only ask to join"});
+    if (Route& route = routes_[link.member]; !route.connection) route.connection = connection;
+    return handlers_.on_frame(link.member, frame);
+  }
+  Result<Greeting> greeting = decode_greeting(frame);
+  if (!greeting) return connection->close(greeting.error());
+  if (!link.member) return answer_stranger(link, std::move(*greeting));
+
+  // A member that calls may have restarted or moved, which would leave the old connection a dead end.
+  Route& route = routes_[link.member];
+  if (!link.dialled) route.connection = connection;
+  if (greeting->address) route.address = greeting->address;
+  route.last_fault.clear();
+}
+
+void Peers::answer_stranger(const Link& link, Greeting greeting) {
+  const std::shared_ptr<Connection> connection = link.connection.lock();
+  if (!greeting.join) return connection->close({"a stranger may only ask to join"});
+  greeting.join->key = link.key;
+  handlers_.on_join(std::move(*greeting.join), [connection](Reply reply) {
+    connection->send(encode_greeting({.reply = std::move(reply)}));
+  });
+}
+
+void Peers::closed(const Link& link, const Error& why) {
+  const auto found = routes_.find(link.member);
+  if (found == routes_.end() || found->second.connection != link.connection.lock()) return;
+  Route& route = found->second;
+  route.connection.reset();
+  if (link.dialled && !link.greeted) {
+    route.dial_after = world_.now() + kRedialAfter;
+    if (std::exchange(route.last_fault, why.message) != why.message) {
+      log::warning("cannot reach the peer at {}: {}", route.address->text(), why.message);
+    }
+  }
+  handlers_.on_disconnect(link.member);
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "agent/mesh/frames.h"
+#include "agent/mesh/world.h"
+#include "agent/net/tls.h"
+
+namespace picket::agent {
+
+// The real Network: a connection to each member that there is something to say to, dialled on demand.
+class Peers final : public Network {
+ public:
+  struct Handlers {
+    std::function<void(MemberId, std::string_view)> on_frame;
+    std::function<void(MemberId)> on_disconnect;
+    std::function<void(Join, OnReply)> on_join;
+  };
+
+  // With no Tls it reaches nobody, which is all that a lone agent needs.
+  Peers(World& world, std::unique_ptr<Tls> tls, Handlers handlers);
+
+  // Returns the address that peers are told to dial.
+  Result<Address> listen(const Address& address, const std::optional<Address>& advertise);
+  void locate(MemberId member, const Address& address) override;
+  void send(MemberId to, std::string frame) override;
+
+ private:
+  struct Route {
+    std::optional<Address> address;
+    std::shared_ptr<Connection> connection;  // The newest, of those that either side dialled.
+    Instant dial_after;
+    std::string last_fault;
+  };
+  struct Link;
+
+  void watch(const std::shared_ptr<Connection>& connection, MemberId dialled);
+  void opened(Link& link, const Caller& caller);
+  void received(Link& link, std::string_view frame);
+  void answer_stranger(const Link& link, Greeting greeting);
+  void closed(const Link& link, const Error& why);
+
+  World& world_;
+  std::unique_ptr<Tls> tls_;
+  Handlers handlers_;
+  std::optional<Address> own_address_;
+  std::map<MemberId, Route> routes_;
+};
+
+}  // namespace picket::agent

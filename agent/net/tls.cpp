@@ -1,0 +1,242 @@
+#include "agent/net/tls.h"
+
+#include <asio/connect.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/post.hpp>
+#include <asio/ssl.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/write.hpp>
+#include <netinet/tcp.h>
+
+#include <array>
+#include <cstring>
+
+#include "agent/mesh/openssl.h"
+#include "agent/net/trust.h"
+
+namespace picket::agent {
+namespace {
+
+using asio::ip::tcp;
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMemberFrameMax = std::size_t{256} << 20;  // A snapshot travels whole.
+constexpr std::size_t kStrangerFrameMax = std::size_t{64} << 10;
+constexpr std::size_t kBacklogMax = std::size_t{64} << 20;
+constexpr long kStrangersMax = 128;
+constexpr auto kDialTime = 3s;
+constexpr auto kStrangerTime = 10s;
+
+// Without these, a peer that lost power or its link would be noticed only after a quarter of an hour.
+void tune(tcp::socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 5'000);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 2);
+}
+
+class TlsConnection final : public Connection, public std::enable_shared_from_this<TlsConnection> {
+ public:
+  // Held until the caller proves to be a member, so that the listener can count the others.
+  using Ticket = std::shared_ptr<void>;
+
+  TlsConnection(tcp::socket socket, asio::ssl::context& context, Fingerprint cluster,
+                std::optional<Address> target, Ticket ticket)
+      : stream_(std::move(socket), context),
+        resolver_(stream_.get_executor()),
+        deadline_(stream_.get_executor()),
+        cluster_(std::move(cluster)),
+        target_(std::move(target)),
+        ticket_(std::move(ticket)) {}
+
+  void start(Handlers handlers) override {
+    handlers_ = std::move(handlers);
+    deadline_.expires_after(target_ ? kDialTime : kStrangerTime);
+    deadline_.async_wait([self = shared_from_this()](std::error_code cancelled) {
+      if (!cancelled && !self->trusted_) self->close({"no answer in time"});
+    });
+    if (!target_) return shake_hands(asio::ssl::stream_base::server);
+
+    // A numeric address needs no resolver, and so none of its threads.
+    std::error_code not_numeric;
+    const auto ip = asio::ip::make_address(target_->host, not_numeric);
+    if (!not_numeric) return connect({{ip, target_->port}});
+    resolver_.async_resolve(
+        target_->host, std::to_string(target_->port),
+        then([this](const tcp::resolver::results_type& found) { connect({found.begin(), found.end()}); }));
+  }
+
+  void send(std::string_view frame) override {
+    if (closed_) return;
+    if (backlog_.size() > kBacklogMax) return close({"the peer does not keep up"});
+    const std::uint32_t size = htonl(static_cast<std::uint32_t>(frame.size()));
+    backlog_.append(reinterpret_cast<const char*>(&size), sizeof size).append(frame);
+    write();
+  }
+
+  void close(Error why) override {
+    if (std::exchange(closed_, true)) return;
+    std::error_code ignored;
+    std::ignore = stream_.next_layer().close(ignored);
+    resolver_.cancel();
+    deadline_.cancel();
+    asio::post(stream_.get_executor(), [self = shared_from_this(), why = std::move(why)] {
+      std::exchange(self->handlers_, {}).on_close(why);
+    });
+  }
+
+ private:
+  // A completion handler that keeps the connection alive, and closes it on an error.
+  template <class Next>
+  struct Then {
+    std::shared_ptr<TlsConnection> self;
+    Next next;
+
+    void operator()(std::error_code fault, const auto&... results) {
+      if (fault) self->close({fault.message()});
+      if (!self->closed_) next(results...);
+    }
+  };
+  template <class Next>
+  Then<Next> then(Next next) {
+    return {shared_from_this(), std::move(next)};
+  }
+
+  void connect(const std::vector<tcp::endpoint>& endpoints) {
+    asio::async_connect(stream_.next_layer(), endpoints,
+                        then([this](const tcp::endpoint&) { shake_hands(asio::ssl::stream_base::client); }));
+  }
+
+  void shake_hands(asio::ssl::stream_base::handshake_type side) {
+    tune(stream_.next_layer());
+    stream_.async_handshake(side, then([this] {
+                              const Result<Caller> caller = identify(stream_.native_handle(), cluster_);
+                              if (!caller) return close(caller.error());
+                              trusted_ = static_cast<bool>(caller->member);
+                              if (trusted_) ticket_.reset();
+                              handlers_.on_open(*caller);
+                              open_ = true;
+                              write();
+                              read();
+                            }));
+  }
+
+  void read() {
+    if (closed_) return;
+    stream_.async_read_some(asio::buffer(chunk_), then([this](std::size_t size) {
+                              unparsed_.append(chunk_.data(), size);
+                              deliver();
+                              read();
+                            }));
+  }
+
+  void deliver() {
+    std::string_view rest = unparsed_;
+    for (std::uint32_t size = 0; !closed_ && rest.size() >= sizeof size;) {
+      std::memcpy(&size, rest.data(), sizeof size);
+      size = ntohl(size);
+      if (size > (trusted_ ? kMemberFrameMax : kStrangerFrameMax)) return close({"a frame is too large"});
+      if (rest.size() - sizeof size < size) break;
+      handlers_.on_frame(rest.substr(sizeof size, size));
+      rest.remove_prefix(sizeof size + size);
+    }
+    // A fresh string, so that one large frame does not keep its memory for good.
+    if (rest.size() != unparsed_.size()) std::string(rest).swap(unparsed_);
+  }
+
+  void write() {
+    if (!open_ || closed_ || !writing_.empty() || backlog_.empty()) return;
+    writing_.swap(backlog_);
+    asio::async_write(stream_, asio::buffer(writing_), then([this](std::size_t) {
+                        std::string().swap(writing_);
+                        write();
+                      }));
+  }
+
+  asio::ssl::stream<tcp::socket> stream_;
+  tcp::resolver resolver_;
+  asio::steady_timer deadline_;
+  const Fingerprint cluster_;
+  const std::optional<Address> target_;
+  Ticket ticket_;
+  Handlers handlers_;
+  bool open_ = false;
+  bool trusted_ = false;
+  bool closed_ = false;
+  std::array<char, 8192> chunk_{};
+  std::string unparsed_;
+  std::string writing_;
+  std::string backlog_;
+};
+
+class AsioTls final : public Tls {
+ public:
+  AsioTls(asio::io_context& loop, asio::ssl::context context, Fingerprint cluster)
+      : loop_(loop),
+        context_(std::move(context)),
+        cluster_(std::move(cluster)),
+        acceptor_(loop),
+        pause_(loop) {}
+
+  std::shared_ptr<Connection> dial(const Address& address) override {
+    return std::make_shared<TlsConnection>(tcp::socket(loop_), context_, cluster_, address, nullptr);
+  }
+
+  Result<Address> listen(const Address& address, OnAccept on_accept) override try {
+    const tcp::endpoint wanted =
+        *tcp::resolver(loop_).resolve(address.host, std::to_string(address.port), {});
+    acceptor_ = tcp::acceptor(loop_, wanted);
+    on_accept_ = std::move(on_accept);
+    accept();
+    return Address{address.host, acceptor_.local_endpoint().port()};
+  } catch (const std::system_error& fault) {
+    return fail(fmt::format("cannot listen on {}: {}", address.text(), fault.code().message()));
+  }
+
+ private:
+  void accept() {
+    acceptor_.async_accept([this](std::error_code fault, tcp::socket socket) {
+      if (fault == asio::error::operation_aborted) return;
+      if (fault) {
+        // Out of descriptors, most likely: trying again at once would spin.
+        pause_.expires_after(100ms);
+        return pause_.async_wait([this](std::error_code cancelled) {
+          if (!cancelled) accept();
+        });
+      }
+      if (strangers_.use_count() <= kStrangersMax) {
+        on_accept_(
+            std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt, strangers_));
+      }
+      accept();
+    });
+  }
+
+  asio::io_context& loop_;
+  asio::ssl::context context_;
+  const Fingerprint cluster_;
+  tcp::acceptor acceptor_;
+  asio::steady_timer pause_;
+  OnAccept on_accept_;
+  TlsConnection::Ticket strangers_ = std::make_shared<bool>();
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Tls>> Tls::make(asio::io_context& loop, const PrivateKey& key,
+                                       const Certificate& chain, const Fingerprint& cluster) try {
+  openssl::start();
+  asio::ssl::context context(asio::ssl::context::tlsv13);
+  context.use_certificate_chain(asio::buffer(chain.text));
+  context.use_private_key(asio::buffer(key.text), asio::ssl::context::pem);
+  ask_for_keys(context.native_handle());
+  return std::make_unique<AsioTls>(loop, std::move(context), cluster);
+} catch (const std::system_error& fault) {
+  return fail(fmt::format("cannot use this node's key: {}", fault.what()));
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "agent/mesh/member.h"
+#include "base/result.h"
+
+namespace asio {
+class io_context;
+}
+
+namespace picket::agent {
+
+// Whoever proved, in the handshake, to hold this key.
+struct Caller {
+  PublicKey key;
+  MemberId member;  // None unless the cluster's key vouches for it as a member.
+};
+
+// Frames over TLS 1.3, each after its length in four big-endian bytes. It lives until it is closed.
+// A caller that is no member gets little room and little time.
+class Connection {
+ public:
+  struct Handlers {
+    std::function<void(const Caller&)> on_open;  // Nothing is sent until this has returned without closing.
+    std::function<void(std::string_view)> on_frame;
+    std::function<void(const Error&)> on_close;  // Once, last, and never from inside send() or close().
+  };
+
+  virtual ~Connection() = default;
+  virtual void start(Handlers handlers) = 0;
+  virtual void send(std::string_view frame) = 0;
+  virtual void close(Error why) = 0;
+};
+
+// One node's key, for connections in both directions.
+class Tls {
+ public:
+  using OnAccept = std::function<void(const std::shared_ptr<Connection>&)>;
+
+  static Result<std::unique_ptr<Tls>> make(asio::io_context& loop, const PrivateKey& key,
+                                           const Certificate& chain, const Fingerprint& cluster);
+  virtual ~Tls() = default;
+
+  virtual std::shared_ptr<Connection> dial(const Address& address) = 0;
+  // Returns the address that it bound, which tells the port if that was 0.
+  virtual Result<Address> listen(const Address& address, OnAccept on_accept) = 0;
+};
+
+}  // namespace picket::agent

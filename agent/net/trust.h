@@ -1,0 +1,15 @@
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "agent/net/tls.h"
+
+// TLS proves that a caller holds a key; this decides what the key is worth. Neither dates nor host names
+// count.
+namespace picket::agent {
+
+// Makes each side show a certificate, and leaves the judging of it to identify().
+void ask_for_keys(SSL_CTX* context);
+Result<Caller> identify(const SSL* connection, const Fingerprint& cluster);
+
+}  // namespace picket::agent

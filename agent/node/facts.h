@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/options.h"
+#include "platform/host.h"
+#include "sched/objects/node.h"
+
+namespace picket::agent {
+
+// What the node offers: what it has less the reserve, or exactly what --capacity says.
+sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options);
+
+}  // namespace picket::agent

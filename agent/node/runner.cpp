@@ -1,0 +1,196 @@
+#include "agent/node/runner.h"
+
+#include <algorithm>
+
+#include "agent/node/translate.h"
+#include "base/log.h"
+
+namespace picket::agent {
+namespace {
+
+using platform::PodId;
+using sched::Goal;
+
+constexpr Duration kRetrySaveAfter{1'000};
+
+bool all_ended(const std::vector<sched::ContainerStatus>& containers) {
+  return !containers.empty() &&
+         std::ranges::all_of(containers, [](const auto& each) { return each.state.terminated.has_value(); });
+}
+
+}  // namespace
+
+// That a task is prepared is news only while the leader waits for it.
+bool Runner::Task::reportable() const {
+  return report && goal() != Goal::kKeep &&
+         (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare);
+}
+
+platform::Order Runner::Task::order(platform::Goal goal) const {
+  const sched::Assignment& assignment = local.assignment;
+  const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
+  return {spec_of(assignment), goal, grace, local.started_in};
+}
+
+Runner::Runner(World& world, Storage& storage, platform::BootId boot, OnReport on_report)
+    : world_(world),
+      storage_(storage),
+      boot_(std::move(boot)),
+      on_report_(std::move(on_report)),
+      retry_(world.alarm([this] { flush(); })) {}
+
+Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
+  std::vector<platform::Order> known;
+  for (LocalTask& local : tasks) {
+    Task& task = tasks_[pod_id_of(local.assignment.task)];
+    task.local = std::move(local);
+    const bool runs = task.goal() == Goal::kRun && task.local.result.empty();
+    known.push_back(task.order(runs ? platform::Goal::kRunning : platform::Goal::kStopped));
+  }
+  supervisor_ = PICKET_TRY(open(std::move(known), [this](platform::PodState state) {
+    world_.on_loop([this, state = std::move(state)] { observe(state); });
+  }));
+  return {};
+}
+
+void Runner::take(Term term, const Orders& orders) {
+  term_ = term;
+  std::vector<sched::TaskId> withdrawn = orders.withdrawn;
+  if (orders.complete) {
+    std::set<sched::TaskId> listed;
+    for (const sched::Assignment& assignment : orders.assigned) listed.insert(assignment.task);
+    for (const auto& [id, task] : tasks_) {
+      if (!listed.contains(task.local.assignment.task)) withdrawn.push_back(task.local.assignment.task);
+    }
+  }
+  for (const sched::TaskId& id : withdrawn) withdraw(id);
+  for (const sched::Assignment& assignment : orders.assigned) assign(assignment);
+}
+
+void Runner::assign(const sched::Assignment& assignment) {
+  const PodId id = pod_id_of(assignment.task);
+  const auto found = tasks_.find(id);
+  if (assignment.goal == Goal::kKeep) {
+    if (found != tasks_.end()) found->second.local.assignment.goal = Goal::kKeep;
+    return;
+  }
+  const bool is_new = found == tasks_.end();
+  Task& task = tasks_[id];
+  if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
+  task.local.assignment = assignment;
+
+  if (assignment.goal == Goal::kStop) {
+    // This does not wait for the disk, which may be full.
+    supervisor_->order(task.order(platform::Goal::kStopped));
+    if (task.started()) save(id);
+    return;
+  }
+  if (is_new) supervisor_->order(task.order(platform::Goal::kPrepared));
+  start_when_ready(id);
+}
+
+void Runner::withdraw(const sched::TaskId& id) {
+  const auto removed = tasks_.extract(pod_id_of(id));
+  if (!removed) return;
+  const Task& task = removed.mapped();
+  platform::Order kill = task.order(platform::Goal::kStopped);
+  kill.grace = Duration(0);
+  supervisor_->order(std::move(kill));
+  supervisor_->forget(removed.key());
+
+  if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) prepared_.erase(cohort->id);
+  if (task.started()) {
+    unsaved_deletes_.push_back(key_of(id));
+    save(removed.key());
+  }
+}
+
+void Runner::observe(const platform::PodState& state) {
+  const auto found = tasks_.find(state.id);
+  if (found == tasks_.end()) return;
+  Task& task = found->second;
+  task.report = report_of(task.local.assignment.task, state);
+  if (!task.local.result.empty()) {
+    task.report->containers = task.local.result;  // A power cut may have taken the supervisor's copy.
+  } else if (task.started() && all_ended(task.report->containers)) {
+    task.local.result = task.report->containers;
+    save(state.id);
+  }
+  if (task.reportable()) on_report_(*task.report);
+  start_when_ready(state.id);
+}
+
+void Runner::start_when_ready(const PodId& id) {
+  const Task& task = tasks_.at(id);
+  if (task.goal() != Goal::kRun || task.started()) return;
+  std::set<PodId> starting{id};
+  if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) {
+    if (!task.report || task.report->stage != sched::Stage::kPrepared) return;
+    prepared_[cohort->id].insert(id);
+    if (std::ssize(prepared_[cohort->id]) < cohort->size) return;
+    starting = std::move(prepared_.extract(cohort->id).mapped());
+  }
+  for (const PodId& each : starting) {
+    tasks_.at(each).local.started_in = boot_;
+    save(each);
+  }
+}
+
+// The write waits its turn on the loop, so that a whole cohort, or a whole set of orders, shares it.
+void Runner::save(const PodId& id) {
+  unsaved_.insert(id);
+  if (!std::exchange(saving_, true)) world_.on_loop([this] { flush(); });
+}
+
+void Runner::flush() {
+  store::Batch batch{.deletes = std::exchange(unsaved_deletes_, {})};
+  if (term_) batch.puts.push_back(record_of(Fence{term_}));
+  std::set<PodId> intents;
+  for (const PodId& id : unsaved_) {
+    const auto task = tasks_.find(id);
+    if (task == tasks_.end()) continue;
+    batch.puts.push_back(record_of(task->second.local));
+    intents.insert(id);
+  }
+  unsaved_.clear();
+  storage_.write_local(batch, [this, intents, deletes = batch.deletes](const Result<>& written) {
+    if (written) return saved(intents);
+    log::error("no pod can start on this node: {}", written.error().message);
+    unsaved_.insert(intents.begin(), intents.end());
+    unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
+    retry_->set(world_.now() + kRetrySaveAfter);
+  });
+}
+
+void Runner::saved(const std::set<PodId>& ids) {
+  for (const PodId& id : ids) {
+    const auto found = tasks_.find(id);
+    if (found != tasks_.end() && found->second.goal() == Goal::kRun && found->second.local.result.empty()) {
+      supervisor_->order(found->second.order(platform::Goal::kRunning));
+    }
+  }
+  saving_ = !unsaved_.empty();
+  if (saving_) flush();
+}
+
+std::vector<sched::Report> Runner::reports() const {
+  std::vector<sched::Report> reports;
+  for (const auto& [id, task] : tasks_) {
+    if (task.reportable()) reports.push_back(*task.report);
+  }
+  return reports;
+}
+
+void Runner::read_output(const ReadOutput& read, OnReply done) {
+  const auto answer = [this, done = std::move(done)](Result<platform::Output> output) {
+    Reply reply = output ? Reply{.output = output_of(std::move(*output))}
+                         : refused(sched::Reason::kNotFound, output.error().message);
+    world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
+  };
+  const PodId id = pod_id_of(read.task);
+  if (!tasks_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
+  supervisor_->read_output(id, read.container.text, platform::OutputCursor(read.from.value),
+                           read.wait ? kLongPoll : Duration(0), answer);
+}
+
+}  // namespace picket::agent

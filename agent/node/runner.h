@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "agent/mesh/records.h"
+#include "agent/mesh/storage.h"
+#include "agent/mesh/world.h"
+#include "platform/supervisor.h"
+
+namespace picket::agent {
+
+using OpenSupervisor = std::function<Result<std::unique_ptr<platform::Supervisor>>(
+    std::vector<platform::Order> known, platform::Supervisor::Listener listener)>;
+
+// Carries out this node's assignments, with or without a leader. No process starts until the intent to start
+// it is on this node's disk, so that a restart or a reboot never runs a pod a second time unawares.
+class Runner {
+ public:
+  using OnReport = std::function<void(const sched::Report&)>;
+
+  Runner(World& world, Storage& storage, platform::BootId boot, OnReport on_report);
+  Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
+
+  void take(Term term, const Orders& orders);
+  // All that the leader may not have committed yet.
+  [[nodiscard]] std::vector<sched::Report> reports() const;
+  void read_output(const ReadOutput& read, OnReply done);
+  [[nodiscard]] std::vector<std::string> shortfalls() const { return supervisor_->shortfalls(); }
+
+ private:
+  struct Task {
+    LocalTask local;  // On disk from the time that `started_in` is set.
+    std::optional<sched::Report> report;
+
+    [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
+    [[nodiscard]] bool started() const { return !local.started_in.empty(); }
+    [[nodiscard]] bool reportable() const;
+    [[nodiscard]] platform::Order order(platform::Goal goal) const;
+  };
+
+  void assign(const sched::Assignment& assignment);
+  void withdraw(const sched::TaskId& id);
+  void observe(const platform::PodState& state);
+  void start_when_ready(const platform::PodId& id);
+  void save(const platform::PodId& id);
+  void flush();
+  void saved(const std::set<platform::PodId>& ids);
+
+  World& world_;
+  Storage& storage_;
+  const platform::BootId boot_;
+  OnReport on_report_;
+  std::map<platform::PodId, Task> tasks_;
+  std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.
+
+  Term term_;
+  std::set<platform::PodId> unsaved_;
+  std::vector<store::Key> unsaved_deletes_;
+  bool saving_ = false;
+  std::unique_ptr<Alarm> retry_;
+  std::unique_ptr<platform::Supervisor> supervisor_;
+};
+
+}  // namespace picket::agent

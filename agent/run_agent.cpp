@@ -1,0 +1,113 @@
+#include "agent/run_agent.h"
+
+#include <nss.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "agent/agent.h"
+#include "agent/api/server.h"
+#include "agent/enrol.h"
+#include "agent/net/peers.h"
+#include "agent/node/facts.h"
+#include "base/log.h"
+#include "platform/host.h"
+
+namespace picket::agent {
+namespace {
+
+void prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  // A static program crashes if nsswitch.conf makes it load a module. These two are built in.
+  __nss_configure_lookup("hosts", "files dns");
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+Result<std::string> make_data_dir(const std::string& path) {
+  std::error_code fault;
+  std::filesystem::create_directories(path, fault);
+  const std::filesystem::path absolute = fault ? "" : std::filesystem::canonical(path, fault);
+  if (fault) return fail(fmt::format("cannot use {} as --data-dir: {}", path, fault.message()));
+  return absolute.string();
+}
+
+// The parts of a running agent, in the order in which they depend on each other.
+class Parts {
+ public:
+  explicit Parts(const Options& options) : options_(options) {}
+  ~Parts() { loop_.join_threads(); }
+
+  Result<> start(platform::Spawner spawner) {
+    data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
+    database_ = PICKET_TRY(store::Database::open(data_dir_));
+    const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
+    Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
+    const Identity& identity = *local.identity;
+
+    const std::optional<Address> address = PICKET_TRY(open_network(local));
+    agent_.emplace(loop_, *peers_, *database_, local,
+                   Agent::Setup{identity.id, facts_of(identity.name, host, options_), address, host.boot,
+                                options_.node_timeout, [this] { return store::read_records(data_dir_); }});
+    api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
+
+    const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.id.value),
+                                           options_.cgroup_parent, options_.stuck_after};
+    PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
+      return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));
+    }));
+    log::info("picket {} serves node {} on {}{}", PICKET_VERSION, identity.name, options_.socket,
+              address ? " and " + address->text() : "");
+    return {};
+  }
+
+  void run() {
+    if (!loop_.signalled()) loop_.run();
+    log::info("stopping; pods keep running");
+  }
+
+ private:
+  Result<std::optional<Address>> open_network(const Local& local) {
+    const Identity& identity = *local.identity;
+    const auto is_other = [&](const Contact& contact) { return contact.member != identity.id; };
+    std::unique_ptr<Tls> tls;
+    if (options_.listen || std::ranges::any_of(local.roster.replicas, is_other)) {
+      tls = PICKET_TRY(Tls::make(loop_.context(), identity.key, identity.chain, identity.cluster));
+    }
+    peers_.emplace(
+        loop_, std::move(tls),
+        Peers::Handlers{
+            .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
+            .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
+            .on_join = [this](Join join, OnReply done) { agent_->ask(std::move(join), std::move(done)); },
+        });
+    if (!options_.listen) return std::nullopt;
+    return PICKET_TRY(peers_->listen(*options_.listen, options_.advertise));
+  }
+
+  const Options& options_;
+  std::string data_dir_;
+  EventLoop loop_;
+  std::unique_ptr<store::Database> database_;
+  std::optional<Peers> peers_;
+  std::optional<Agent> agent_;
+  std::unique_ptr<ApiServer> api_;
+};
+
+}  // namespace
+
+Result<> run_agent(const Options& options) {
+  platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
+  prepare_process();
+  Parts parts(options);
+  PICKET_TRY(parts.start(std::move(spawner)));
+  parts.run();
+  return {};
+}
+
+}  // namespace picket::agent
