@@ -1,0 +1,24 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture
+def mesh():
+    from harness import Mesh
+
+    # Not pytest's own folder: a socket's path must be short, and other users must be able to reach it.
+    folder = Path(tempfile.mkdtemp(prefix="picket-"))
+    folder.chmod(0o755)
+    started = Mesh(folder)
+    try:
+        yield started
+        started.close()
+    finally:
+        for log in sorted(folder.glob("*.log")):
+            print(f"--- {log.name}\n{log.read_text()}")
+        shutil.rmtree(folder)

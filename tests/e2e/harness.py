@@ -1,0 +1,264 @@
+"""Real agents on loopback, driven as a user drives them: by the command line and the REST socket."""
+
+import http.client
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PICKET_BUILD", ROOT / "build"))
+PICKET = BUILD / "picket"
+HOLD = BUILD / "hold"
+JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs"
+PATIENCE = 30
+
+
+def until(condition, what, timeout=PATIENCE):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if value:
+            return value
+        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
+        time.sleep(0.02)
+
+
+def read_line(pipe):
+    assert select.select([pipe], [], [], PATIENCE)[0], "waited in vain for a line"
+    return pipe.readline()
+
+
+def process_state(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def container(command, cpu=None, **more):
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [str(word) for word in command]
+    resources = {"resources": {"requests": {"cpu": str(cpu)}}} if cpu else {}
+    return {"name": "main", "command": argv, **resources, **more}
+
+
+def pod(name, command="exec sleep 600", cpu=None, node=None, namespace="default", **spec):
+    if node:
+        spec["nodeSelector"] = {"kubernetes.io/hostname": node}
+    spec = {"restartPolicy": "Never", "containers": [container(command, cpu)], **spec}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+
+
+def job(name, command, replicas=1, cpu=1, **spec):
+    template = {"spec": {"restartPolicy": "Never", "containers": [container(command, cpu)]}}
+    return {
+        "apiVersion": "batch.volcano.sh/v1alpha1",
+        "kind": "Job",
+        "metadata": {"name": name},
+        "spec": {"tasks": [{"name": "w", "replicas": replicas, "template": template}], **spec},
+    }
+
+
+def wait_for_file(path):
+    """A shell command that lasts until the test makes the file, and not for ever if the test dies."""
+    return f"i=0; until [ -e {path} ] || [ $i -ge 6000 ]; do sleep 0.05; i=$((i+1)); done"
+
+
+class UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path):
+        super().__init__("picket", timeout=PATIENCE)
+        self.path = str(path)
+
+    def connect(self):
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(self.path)
+
+
+class Agent:
+    def __init__(self, folder, name, flags):
+        self.name = name
+        self.data = folder / name
+        self.socket = folder / f"{name}.sock"
+        self.log = folder / f"{name}.log"
+        self.flags = [str(flag) for flag in flags]
+        self.process = None
+
+    def command(self):
+        return [PICKET, "agent", "--data-dir", self.data, "--socket", self.socket, "--node-name", self.name,
+                *self.flags]
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self.command(), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        return self
+
+    def is_up(self):
+        return self.process is not None and self.process.poll() is None
+
+    def is_ready(self):
+        assert self.is_up(), f"{self.name} exited:\n{self.log.read_text()}"
+        try:
+            return self.request("GET", "/readyz")[0] == 200
+        except OSError:
+            return False
+
+    def wait_ready(self):
+        until(self.is_ready, f"{self.name} to be ready")
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        status = self.process.wait(PATIENCE)
+        self.process = None
+        assert status == (-how if how == signal.SIGKILL else 0), f"{self.name} ended with {status}"
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def request(self, method, path, body=None):
+        connection = UnixConnection(self.socket)
+        try:
+            connection.request(method, path, body and json.dumps(body), {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            text = response.read().decode()
+        finally:
+            connection.close()
+        is_json = response.getheader("Content-Type", "").startswith("application/json")
+        return response.status, json.loads(text) if is_json else text
+
+    def get(self, path):
+        """The object, or None if there is none."""
+        status, body = self.request("GET", path)
+        assert status in (200, 404), body
+        return body if status == 200 else None
+
+    def cli_command(self, *words):
+        return [PICKET, "--socket", self.socket, *map(str, words)]
+
+    def cli(self, *words, status=0, **options):
+        done = subprocess.run(self.cli_command(*words), capture_output=True, text=True, timeout=2 * PATIENCE,
+                              **options)
+        assert done.returncode == status, f"picket {words} exited {done.returncode}: {done.stdout}{done.stderr}"
+        return done
+
+    def apply(self, *objects, status=0):
+        return self.cli("apply", "-f", "-", input="\n---\n".join(map(json.dumps, objects)), status=status)
+
+    def status(self):
+        return self.get("/status")
+
+    def room(self, node):
+        return next(each for each in self.status()["nodes"] if each["name"] == node)
+
+    def pod(self, name, namespace="default"):
+        return self.get(f"/api/v1/namespaces/{namespace}/pods/{name}")
+
+    def pods(self, job_name=None):
+        selector = f"?labelSelector=volcano.sh/job-name%3D{job_name}" if job_name else ""
+        return self.get(f"/api/v1/pods{selector}")["items"]
+
+    def job(self, name):
+        return self.get(f"{JOBS}/{name}")
+
+    def wait_task(self, name, task_status, namespace="default"):
+        def reached():
+            found = self.pod(name, namespace)
+            return found if found and found["status"]["taskStatus"] == task_status else None
+
+        return until(reached, f"pod {name} to be {task_status}")
+
+    def wait_pid(self, name):
+        return self.wait_task(name, "Running")["status"]["containerStatuses"][0]["state"]["running"]["pid"]
+
+    def wait_job(self, name, phase):
+        until(lambda: self.job(name)["status"]["state"]["phase"] == phase, f"job {name} to be {phase}")
+
+
+class Mesh:
+    """Owns every process that a test starts, and ends them all."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.agents = []
+        self.children = []
+
+    def agent(self, *flags, name=None):
+        """An agent that is not started yet."""
+        agent = Agent(self.folder, name or f"n{len(self.agents) + 1}", flags)
+        self.agents.append(agent)
+        return agent
+
+    def lone(self, *flags, cpu=4):
+        return self.agent("--capacity", f"cpu={cpu}", *flags).start().wait_ready()
+
+    def form(self, count, *flags, cpu=1):
+        common = ["--capacity", f"cpu={cpu}", *flags]
+        agents = [self.agent(*common, "--listen", free_address()).start().wait_ready()]
+        token = agents[0].cli("token").stdout.strip()
+        for _ in range(count - 1):
+            agents.append(self.agent(*common, "--listen", free_address(), "--join", token).start())
+        for agent in agents:
+            agent.wait_ready()
+        return agents
+
+    def leader(self):
+        up = [agent for agent in self.agents if agent.is_up()]
+
+        def agreed():
+            names = {agent.status()["leader"] for agent in up}
+            return len(names) == 1 and next((agent for agent in up if agent.name in names), None)
+
+        return until(agreed, "the agents to agree on a leader")
+
+    def spawn(self, command, **options):
+        child = subprocess.Popen([str(word) for word in command], **options)
+        self.children.append(child)
+        return child
+
+    def hold(self, *words):
+        """Starts the fixture that keeps a process from dying. terminate() lets go."""
+        holder = self.spawn([HOLD, *words, 300], stdout=subprocess.PIPE, text=True)
+        assert read_line(holder.stdout) == "ready\n"
+        return holder
+
+    def close(self):
+        for child in self.children:
+            child.terminate()
+            child.communicate(timeout=PATIENCE)
+        members = [agent for agent in self.agents if (agent.data / "pods").is_dir()]
+        try:
+            for agent in members:
+                if not agent.is_up():
+                    agent.start()
+            for agent in members:
+                agent.wait_ready()
+            for agent in members:
+                remove_all_work(agent)
+        finally:
+            for agent in self.agents:
+                if agent.is_up():
+                    agent.stop()
+
+
+def remove_all_work(agent):
+    for prefix, plural in ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods"):
+        for item in agent.get(f"{prefix}/{plural}")["items"]:
+            path = "{}/namespaces/{namespace}/{}/{name}".format(prefix, plural, **item["metadata"])
+            agent.request("DELETE", path + "?gracePeriodSeconds=1")
+    until(lambda: not agent.pods() and not any((agent.data / "pods").iterdir()), f"{agent.name} to have no pods")
+
+
+def free_address():
+    """Each test process has a loopback address to itself, so no other program races it for the port."""
+    host = f"127.{1 + (os.getpid() >> 16)}.{(os.getpid() >> 8) & 255}.{os.getpid() & 255}"
+    free_address.port += 1
+    return f"{host}:{free_address.port}"
+
+
+free_address.port = 20000

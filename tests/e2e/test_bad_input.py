@@ -1,0 +1,65 @@
+import subprocess
+
+import pytest
+from harness import PICKET
+
+GOOD = """\
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: harmless
+---
+"""
+
+POD = """\
+apiVersion: v1
+kind: Pod
+metadata:
+  name: p
+spec:
+  containers:
+    - name: main
+      command: [sleep, "600"]
+      resources:
+        limits:
+          memory: 1Gi
+"""
+
+
+@pytest.mark.parametrize("old, new, line, words", [
+    ('"600"]', '"600"]]', 13, "YAML"),
+    ("1Gi", "1gb", 16, '"1gb"'),
+    ("kind: Pod", "kind: Deployment", 7, "Deployment"),
+    ("command:", "comand:", 13, '"command"'),
+    ("name: p", "name: Not_Valid", 9, "metadata.name"),
+], ids=["broken-yaml", "bad-quantity", "unknown-kind", "misspelt-field", "bad-name"])
+def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, line, words):
+    agent = mesh.lone()
+    before = agent.get("/api/v1/namespaces")
+    path = mesh.folder / "work.yaml"
+    path.write_text(GOOD + POD.replace(old, new))
+
+    done = agent.cli("apply", "-f", path, status=1)
+    [message] = done.stderr.splitlines()
+    assert message.startswith(f"picket: {path}:{line}: ")
+    assert words in message
+    assert done.stdout == ""
+    assert agent.get("/api/v1/namespaces") == before
+    assert agent.pods() == []
+
+
+@pytest.mark.parametrize("words", [["status"], ["get", "pods"], ["run", "--", "true"], ["token"]], ids=" ".join)
+def test_an_absent_agent_gets_one_message(mesh, words):
+    done = mesh.agent().cli(*words, status=1)
+    [message] = done.stderr.splitlines()
+    assert "no agent" in message and "n1.sock" in message
+
+
+@pytest.mark.parametrize("flags", [["--capacity", "cpu=lots"], ["--join", "abc"], ["--stuck-after", "soon"],
+                                   ["--listen", "7420"], ["--node-name", "No Good"]], ids=" ".join)
+def test_a_bad_flag_is_named_before_anything_is_made(mesh, flags):
+    command = [PICKET, "agent", "--data-dir", mesh.folder / "data", "--socket", mesh.folder / "s", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 2
+    assert flags[0] in done.stderr
+    assert list(mesh.folder.iterdir()) == []

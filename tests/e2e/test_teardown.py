@@ -1,0 +1,63 @@
+import time
+
+from harness import HOLD, job, pod, process_state, until, wait_for_file
+
+TRACEABLE = [HOLD, "traceable", "--", "sleep", "600"]
+
+
+def test_a_job_is_routed_around_a_pod_that_will_not_die(mesh):
+    grace, stuck_after = 2, 1
+    n1, n2, n3 = mesh.form(3, "--stuck-after", f"{stuck_after}s")
+    free_n2 = mesh.folder / "free"
+    n1.apply(pod("old", TRACEABLE, cpu=1, node="n1", terminationGracePeriodSeconds=grace),
+             pod("busy2", wait_for_file(free_n2), cpu=1, node="n2"), pod("busy3", cpu=1, node="n3"))
+    pid = n1.wait_pid("old")
+    n1.wait_task("busy2", "Running")
+    n1.wait_task("busy3", "Running")
+    tracer = mesh.hold("trace", pid)
+
+    n2.cli("delete", "pod", "old", "--wait=false")
+    deleted_at = time.monotonic()
+    n3.apply(job("next", "exec sleep 600"))
+    promised = n3.pod("next-w-0")["status"]
+    assert (promised["taskStatus"], promised["nominatedNodeName"]) == ("Pipelined", "n1")
+    room = n3.room("n1")
+    assert [room[part]["cpu"] for part in ("releasing", "pipelined", "stuck", "idle")] == ["1", "1", "0", "0"]
+
+    teardown = n2.wait_task("old", "ReleasingFailed")["status"]["teardown"]
+    assert time.monotonic() - deleted_at <= grace + stuck_after + 1
+    assert process_state(pid) == "Z"
+    assert teardown["cause"] == "Traced"
+    [process] = teardown["processes"]
+    assert (process["pid"], process["comm"], process["state"]) == (pid, "sleep", "Z")
+    assert process["heldBy"] == {"pid": tracer.pid, "comm": "hold"}
+    assert str(tracer.pid) in teardown["remedy"]
+    room = n3.room("n1")
+    assert [room[part]["cpu"] for part in ("stuck", "releasing", "pipelined", "futureIdle")] == ["1", "0", "0", "0"]
+    assert "ReleasingFailed" in n3.cli("get", "pods").stdout
+    assert str(tracer.pid) in n3.cli("status").stdout
+
+    free_n2.touch()
+    assert n3.wait_task("next-w-0", "Running")["spec"]["nodeName"] == "n2"
+    assert n3.pod("old")["status"]["taskStatus"] == "ReleasingFailed"
+
+    tracer.terminate()
+    until(lambda: n3.pod("old") is None, "the stuck pod to go")
+    assert process_state(pid) is None
+    room = n3.room("n1")
+    assert [room[part]["cpu"] for part in ("idle", "futureIdle", "stuck")] == ["1", "1", "0"]
+    assert n3.status()["stuck"] == []
+
+
+def test_a_promise_is_kept_when_the_pod_does_die(mesh):
+    agent = mesh.lone(cpu=1)
+    trapped, leave = mesh.folder / "trapped", mesh.folder / "leave"
+    agent.apply(pod("old", f"trap '' TERM; touch {trapped}; {wait_for_file(leave)}", cpu=1))
+    until(trapped.exists, "the pod to ignore SIGTERM")
+    agent.cli("delete", "pod", "old", "--wait=false")
+    agent.apply(job("next", "true"))
+    assert agent.pod("next-w-0")["status"]["taskStatus"] == "Pipelined"
+
+    leave.touch()
+    agent.wait_job("next", "Completed")
+    assert agent.pod("old") is None
