@@ -37,4 +37,16 @@ Amount Amount::times(std::int64_t count) const {
   return product;
 }
 
+std::int32_t Amount::holds(Amount part, std::int32_t most) const {
+  std::int32_t count = 0;
+  for (Amount left = *this; count < most && part <= left;) {
+    Amount chunk = part;
+    std::int32_t parts = 1;
+    for (; parts <= (most - count) / 2 && chunk + chunk <= left; parts *= 2) chunk += chunk;
+    left -= chunk;
+    count += parts;
+  }
+  return count;
+}
+
 }  // namespace picket::sched

@@ -25,6 +25,8 @@ class Amount {
   [[nodiscard]] constexpr bool is_zero() const { return high_ == 0 && low_ == 0; }
   [[nodiscard]] constexpr bool is_whole() const { return low_ % 1000 == 0; }
   [[nodiscard]] Amount times(std::int64_t count) const;
+  // How often a positive `part` fits in this, up to `most`.
+  [[nodiscard]] std::int32_t holds(Amount part, std::int32_t most) const;
 
   constexpr Amount operator+(Amount other) const { return carried(high_ + other.high_, low_ + other.low_); }
   constexpr Amount operator-(Amount other) const { return carried(high_ - other.high_, low_ - other.low_); }

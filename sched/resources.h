@@ -24,6 +24,8 @@ struct QuotaKey {
 
   Measure measure = Measure::kNothing;
   ResourceName resource;  // With kRequests and kLimits.
+
+  auto operator<=>(const QuotaKey&) const = default;
 };
 
 // Fails for a key that Kubernetes does not know, or whose limit picket would not keep.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -12,34 +10,9 @@
 #include "sched/overview.h"
 #include "sched/refusal.h"
 #include "sched/selector.h"
+#include "sched/step.h"
 
 namespace picket::sched {
-
-struct Now {
-  Instant boot;
-  WallTime wall;
-};
-
-// Fresh entropy for each scheduler, from which it derives UIDs and generated names.
-using Seed = std::array<std::uint64_t, 2>;
-
-struct DeleteOptions {
-  std::optional<Seconds> grace;  // Zero forces it.
-  Uid only_if_uid;
-  Revision only_if_revision;
-
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.grace);
-    visit.internal(2, self.only_if_uid);
-    visit.internal(3, self.only_if_revision);
-  }
-};
-
-// One object, by UID, as it was at the last step and as it is now. Null where it does not exist.
-struct Change {
-  std::shared_ptr<const Object> before;
-  std::shared_ptr<const Object> after;
-};
 
 // Every decision about a cluster. Inputs take effect at once; step() then follows them through and returns
 // all that changed, which must be stored together. If it cannot be, drop the scheduler and load another.
@@ -51,7 +24,8 @@ class Scheduler {
   Scheduler(const Scheduler& other);
   ~Scheduler();
 
-  // From callers. A refusal changes nothing, and nor does a replacement by the same.
+  // From callers. A refusal changes nothing, and nor does a replacement by the same. What they return has
+  // not been through a step: get() tells where it went, or why it waits.
   Verdict<Object> create(Object object, Now now);
   Verdict<Object> replace(Object object, Now now);
   Verdict<Object> remove(const Ref& ref, const DeleteOptions& options, Now now);
@@ -70,6 +44,7 @@ class Scheduler {
   // In order of namespace and name. An empty namespace stands for all.
   [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space,
                                          const Selector& selector) const;
+  // In order of role and index.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
   [[nodiscard]] Overview overview() const;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "sched/objects/index_set.h"
 #include "sched/objects/meta.h"
 #include "sched/objects/pod_spec.h"
+#include "sched/objects/start.h"
 
 namespace picket::sched {
 
@@ -64,6 +66,20 @@ struct JobState {
   }
 };
 
+// The outcomes of a role's replicas whose pods have been deleted. Each of the others is on its pod.
+struct RoleResults {
+  IndexSet succeeded;
+  IndexSet failed;
+  Unread unread;
+
+  bool operator==(const RoleResults&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.succeeded);
+    visit.internal(2, self.failed);
+  }
+};
+
+// The counts are derived when it is read, so that a pod's progress does not rewrite its job.
 struct JobStatus {
   JobState state;
   std::int32_t min_available = 0;
@@ -73,6 +89,8 @@ struct JobStatus {
   std::int32_t failed = 0;
   std::int32_t terminating = 0;
   std::int32_t unknown = 0;
+  std::map<RoleName, RoleResults> results;
+  std::optional<Setback> setback;
   Unread unread;
 
   bool operator==(const JobStatus&) const = default;
@@ -85,6 +103,8 @@ struct JobStatus {
     visit(6, "failed", self.failed);
     visit(7, "terminating", self.terminating);
     visit(8, "unknown", self.unknown);
+    visit.internal(9, self.results);
+    visit.internal(10, self.setback);
   }
 };
 

@@ -22,6 +22,7 @@ using ContainerName = Name<struct ContainerNameTag>;
 using ImageName = Name<struct ImageNameTag>;
 using Uid = Name<struct UidTag>;
 using Revision = Number<struct RevisionTag>;  // One counter for the cluster. A string in JSON.
+using Serial = Revision;  // The revision that created an object: its key in memory, and its age.
 using Seconds = std::chrono::seconds;
 using Labels = std::map<std::string, std::string>;
 
@@ -57,7 +58,7 @@ struct Metadata {
   Labels labels;
   Labels annotations;
   std::vector<OwnerReference> owners;
-  Revision created_in;  // Gives age, since clocks cannot.
+  Serial created_in;  // Gives age, since clocks cannot.
   Unread unread;
 
   bool operator==(const Metadata&) const = default;

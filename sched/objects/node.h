@@ -60,4 +60,8 @@ struct NodeStatus {
 
 using Node = Resource<NodeSpec, NodeStatus>;
 
+inline bool is_ready(const Node& node) {
+  return !node.status.conditions.empty() && node.status.conditions.front().status == "True";
+}
+
 }  // namespace picket::sched

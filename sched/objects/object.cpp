@@ -14,6 +14,16 @@ Object blank_at(std::size_t index) {
   return Object(std::in_place_index<kIndex>);
 }
 
+template <class Pointer>
+Pointer find_setback(auto& object) {
+  return std::visit(
+      [](auto& each) -> Pointer {
+        if constexpr (requires { each.status.setback; }) return &each.status.setback;
+        return nullptr;
+      },
+      object);
+}
+
 }  // namespace
 
 Object blank(Kind kind) { return blank_at(static_cast<std::size_t>(kind)); }
@@ -28,6 +38,13 @@ const Metadata& metadata_of(const Object& object) {
 
 Ref ref_of(const Object& object) {
   return {kind_of(object), metadata_of(object).name_space, metadata_of(object).name};
+}
+
+std::optional<Setback>* setback_of(Object& object) { return find_setback<std::optional<Setback>*>(object); }
+
+const Setback* setback_in(const Object& object) {
+  const auto* setback = find_setback<const std::optional<Setback>*>(object);
+  return setback != nullptr && *setback ? &**setback : nullptr;
 }
 
 }  // namespace picket::sched

@@ -60,5 +60,8 @@ Object blank(Kind kind);
 Metadata& metadata_of(Object& object);
 const Metadata& metadata_of(const Object& object);
 Ref ref_of(const Object& object);
+// Null for a kind that is never a gang.
+std::optional<Setback>* setback_of(Object& object);
+const Setback* setback_in(const Object& object);  // Null if it has none.
 
 }  // namespace picket::sched

@@ -2,6 +2,7 @@
 
 #include "sched/objects/meta.h"
 #include "sched/objects/pod_spec.h"
+#include "sched/objects/start.h"
 #include "sched/objects/teardown.h"
 
 namespace picket::sched {
@@ -106,6 +107,23 @@ struct ContainerStatus {
   }
 };
 
+// The place in a Job that a pod fills. Labels and owners say the same, but callers can write those.
+struct Replica {
+  Serial job;
+  RoleName role;
+  std::int32_t index = 0;
+  bool recorded = false;  // It was deleted with an outcome, which its job now keeps.
+  Unread unread;
+
+  bool operator==(const Replica&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.job);
+    visit.internal(2, self.role);
+    visit.internal(3, self.index);
+    visit.internal(4, self.recorded);
+  }
+};
+
 struct PodStatus {
   PodPhase phase = PodPhase::kPending;
   TaskStatus task = TaskStatus::kPending;
@@ -117,6 +135,12 @@ struct PodStatus {
   std::optional<Teardown> teardown;
   std::vector<std::string> warnings;
   Attempt attempt;  // Counts its placements. None before the first.
+  std::optional<Replica> replica;
+  QueueName queue;      // The one that it is charged to, once it is placed or promised room.
+  bool pinned = false;  // Its nodeName came with it.
+  std::optional<Start> start;
+  std::optional<Setback> setback;
+  bool tombstone = false;  // Deleted by force: no caller sees it, but it keeps its room.
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -131,10 +155,38 @@ struct PodStatus {
     visit(8, "teardown", self.teardown);
     visit(9, "warnings", self.warnings);
     visit.internal(10, self.attempt);
+    visit.internal(11, self.replica);
+    visit.internal(12, self.queue);
+    visit.internal(13, self.pinned);
+    visit.internal(14, self.start);
+    visit.internal(15, self.setback);
+    visit.internal(16, self.tombstone);
   }
 };
 
 using Pod = Resource<PodSpec, PodStatus>;
+
+inline bool is_deleted(const Pod& pod) { return pod.metadata.deletion_deadline.has_value(); }
+inline bool has_started(const Pod& pod) { return pod.status.started_at.has_value(); }
+inline bool has_outcome(const Pod& pod) {
+  return pod.status.phase == PodPhase::kSucceeded || pod.status.phase == PodPhase::kFailed;
+}
+inline bool is_unplaced(const Pod& pod) {
+  return pod.status.task == TaskStatus::kPending || pod.status.task == TaskStatus::kPipelined;
+}
+inline bool is_gone(const Pod& pod) {
+  return pod.status.task == TaskStatus::kSucceeded || pod.status.task == TaskStatus::kFailed;
+}
+// Its node has not been told to run it, so it is certain to have no process.
+inline bool is_held_back(const Pod& pod) {
+  const std::optional<Start>& start = pod.status.start;
+  return start && (start->barrier == Barrier::kPreparing || start->barrier == Barrier::kPrepared);
+}
+// Placed, and not known to be past its barrier.
+inline bool is_starting(const Pod& pod) {
+  return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
+         !is_gone(pod);
+}
 
 // Labels that a Job gives its pods.
 inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";

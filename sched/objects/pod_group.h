@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/objects/meta.h"
+#include "sched/objects/start.h"
 #include "sched/resources.h"
 
 namespace picket::sched {
@@ -27,12 +28,14 @@ constexpr auto names(PodGroupPhase) {
   return spellings("Pending", "Inqueue", "Running", "Unknown", "Completed");
 }
 
+// All that callers see of it is derived when it is read.
 struct PodGroupStatus {
   PodGroupPhase phase = PodGroupPhase::kPending;
   std::int32_t running = 0;
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::vector<Condition> conditions;
+  std::optional<Setback> setback;
   Unread unread;
 
   bool operator==(const PodGroupStatus&) const = default;
@@ -42,6 +45,7 @@ struct PodGroupStatus {
     visit(3, "succeeded", self.succeeded);
     visit(4, "failed", self.failed);
     visit(5, "conditions", self.conditions);
+    visit.internal(6, self.setback);
   }
 };
 

@@ -1,0 +1,232 @@
+#include "sched/admission.h"
+
+#include <algorithm>
+
+#include "sched/lifecycle/pods.h"
+#include "sched/names.h"
+#include "sched/objects/difference.h"
+#include "sched/placement/quota.h"
+#include "sched/validate.h"
+
+namespace picket::sched {
+namespace {
+
+std::string title_of(const Ref& ref) {
+  return fmt::format("{} {}", info(ref.kind).plural, in_quotes(ref.name.text));
+}
+
+tl::unexpected<Refusal> forbid(const Object& object, std::string_view why) {
+  return refuse(Reason::kForbidden, fmt::format("{} is forbidden: {}", title_of(ref_of(object)), why));
+}
+
+void generate_name(Cluster& cluster, Object& object) {
+  constexpr std::string_view kLetters = "bcdfghjklmnpqrstvwxz2456789";  // They spell no words.
+  constexpr int kTriesMax = 8;
+  Metadata& metadata = metadata_of(object);
+  for (int tries = 0; tries < kTriesMax; ++tries) {
+    metadata.name = ObjectName(metadata.generate_name.substr(0, kNamePrefixMax));
+    for (std::size_t i = 0; i < kNameSuffixLength; ++i) {
+      metadata.name.text += kLetters[static_cast<std::size_t>(cluster.random() % kLetters.size())];
+    }
+    if (cluster.records().find(ref_of(object)) == nullptr) return;
+  }
+}
+
+Verdict<> check_namespace(const Cluster& cluster, const Object& object) {
+  if (!info(kind_of(object)).namespaced) return {};
+  const NamespaceName& name = metadata_of(object).name_space;
+  PICKET_TRY(look_up(cluster.records(), ref_of(name)));
+  if (!cluster.terminating().contains(name)) return {};
+  return forbid(object, fmt::format("namespace {} is being deleted", name));
+}
+
+Verdict<> check_queue(const Records& records, const Object& object) {
+  const auto check = [&](const QueueName& queue, const std::string& field) -> Verdict<> {
+    if (records.find(ref_of(queue)) != nullptr) return {};
+    return invalid(object, field, fmt::format("there is no queue {}", in_quotes(queue.text)));
+  };
+  if (const auto* job = std::get_if<Job>(&object)) return check(job->spec.queue, "spec.queue");
+  if (const auto* group = std::get_if<PodGroup>(&object)) return check(group->spec.queue, "spec.queue");
+  const auto* pod = std::get_if<Pod>(&object);
+  if (pod == nullptr) return {};
+  return check(queue_named_by(*pod), fmt::format("metadata.annotations[{}]", kQueueAnnotation));
+}
+
+// Drops all that is the scheduler's to say.
+void start_afresh(Object& object, WallTime now) {
+  std::visit([](auto& each) { each.status = {}; }, object);
+  metadata_of(object).deletion_deadline.reset();
+  metadata_of(object).deletion_grace.reset();
+  if (auto* pod = std::get_if<Pod>(&object)) pod->status.pinned = !pod->spec.node.empty();
+  if (auto* job = std::get_if<Job>(&object)) job->status.state.since = now;
+}
+
+Verdict<> check_preconditions(const Object& stored, const Uid& uid, Revision revision) {
+  const Metadata& metadata = metadata_of(stored);
+  const auto conflict = [&](std::string_view why) {
+    return refuse(Reason::kConflict,
+                  fmt::format("Operation cannot be fulfilled on {}: {}", title_of(ref_of(stored)), why));
+  };
+  if (!uid.empty() && uid != metadata.uid) {
+    return conflict(fmt::format("its UID is {}, not {}", metadata.uid, in_quotes(uid.text)));
+  }
+  if (!revision || revision == metadata.revision) return {};
+  return conflict(
+      fmt::format("it has changed: its resourceVersion is {}, not {}", metadata.revision, revision));
+}
+
+template <class T>
+Verdict<> refuse_change(const T& object, const std::optional<std::string>& field) {
+  if (!field) return {};
+  const Object whole = object;
+  return invalid(
+      whole, *field,
+      fmt::format("field is immutable: delete the {} and create it again", name_of(kind_of(whole))));
+}
+
+// Each takes into `kept` what a caller may change of its kind.
+template <class T>
+Verdict<> take_spec(T& kept, T& given) {
+  given.spec.unread = kept.spec.unread;
+  kept.spec = std::move(given.spec);
+  return {};
+}
+
+Verdict<> take_spec(Job& kept, Job& given) { return refuse_change(kept, difference(kept.spec, given.spec)); }
+
+Verdict<> take_spec(Pod& kept, Pod& given) {
+  if (given.spec.node.empty()) given.spec.node = kept.spec.node;
+  if (kept.status.replica) given.metadata.owners = kept.metadata.owners;
+  given.status.replica = kept.status.replica;
+  const auto annotation = [](const char* key) { return fmt::format("metadata.annotations[{}]", key); };
+  if (group_named_by(given) != group_named_by(kept)) return refuse_change(kept, annotation(kGroupAnnotation));
+  if (queue_named_by(given) != queue_named_by(kept)) return refuse_change(kept, annotation(kQueueAnnotation));
+  return refuse_change(kept, difference(kept.spec, given.spec));
+}
+
+Verdict<> take_spec(Node& kept, Node& given) {
+  for (const auto& [key, value] : kept.status.own_labels) {
+    if (given.metadata.labels.emplace(key, value).first->second == value) continue;
+    return invalid(kept, fmt::format("metadata.labels[{}]", key), "the node's own agent sets this label");
+  }
+  kept.spec.unschedulable = given.spec.unschedulable;
+  return {};
+}
+
+void take_metadata(Metadata& kept, Metadata& given) {
+  for (OwnerReference& owner : given.owners) {
+    const auto same = std::ranges::find(kept.owners, owner.uid, &OwnerReference::uid);
+    if (same != kept.owners.end()) owner.unread = same->unread;
+  }
+  kept.owners = std::move(given.owners);
+  kept.labels = std::move(given.labels);
+  kept.annotations = std::move(given.annotations);
+}
+
+Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
+  const Ref ref = ref_of(stored);
+  if (ref.kind == Kind::kNode) {
+    return forbid(stored, "a node cannot be deleted; set spec.unschedulable to keep new pods off it");
+  }
+  if (info(ref.kind).namespaced) return {};
+  if (ref.name.text == kDefaultName) return forbid(stored, "it always exists, and cannot be deleted");
+  if (ref.kind != Kind::kQueue) return {};
+  for (const auto& [serial, gang] : cluster.gangs()) {
+    const bool active =
+        gang.unplaced() + gang.members.pending + gang.members.running + gang.members.unknown > 0;
+    const Object& owner = cluster.records().at(serial);
+    if (gang.queue.text != ref.name.text || !(active || kind_of(owner) == Kind::kPodGroup)) continue;
+    return forbid(stored, fmt::format("{} {}/{} still uses it", name_of(kind_of(owner)), gang.name_space,
+                                      metadata_of(owner).name));
+  }
+  return {};
+}
+
+void remove_job(Cluster& cluster, Serial job, std::optional<Seconds> grace) {
+  const std::set<Serial> pods = cluster.gangs().at(job).pods;
+  cluster.erase(job);
+  for (const Serial pod : pods) delete_pod(cluster, pod, grace);
+}
+
+// The namespace itself goes when its last pod has.
+void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Seconds> grace) {
+  const NamespaceName name(name_space.metadata.name.text);
+  name_space.status.phase = NamespacePhase::kTerminating;
+  if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
+  cluster.update(std::move(name_space));
+  const Records& records = cluster.records();
+  for (const Serial job : records.list(Kind::kJob, name)) remove_job(cluster, job, grace);
+  for (const Serial pod : records.list(Kind::kPod, name)) delete_pod(cluster, pod, grace);
+  for (const Kind kind : {Kind::kPodGroup, Kind::kResourceQuota}) {
+    for (const Serial serial : records.list(kind, name)) cluster.erase(serial);
+  }
+}
+
+}  // namespace
+
+Verdict<const Object*> look_up(const Records& records, Ref ref) {
+  if (ref.name_space.empty()) ref.name_space = NamespaceName(kDefaultName);
+  if (!info(ref.kind).namespaced) ref.name_space = {};
+  if (const Object* object = records.find(ref)) return object;
+  return refuse(Reason::kNotFound, title_of(ref) + " not found");
+}
+
+Verdict<Serial> create_object(Cluster& cluster, Object object) {
+  PICKET_TRY(normalize(object));
+  if (kind_of(object) == Kind::kNode) return forbid(object, "a node appears when its agent joins the mesh");
+  if (metadata_of(object).name.empty()) generate_name(cluster, object);
+  PICKET_TRY(check_namespace(cluster, object));
+  if (cluster.records().find(ref_of(object)) != nullptr) {
+    return refuse(Reason::kAlreadyExists, title_of(ref_of(object)) + " already exists");
+  }
+  start_afresh(object, cluster.now.wall);
+  PICKET_TRY(check_queue(cluster.records(), object));
+  if (const auto* pod = std::get_if<Pod>(&object)) {
+    const std::shared_ptr<const Demand> demand = cluster.demand_for(*pod);
+    const std::optional<Obstacle> obstacle =
+        check_admission(cluster.ledger(), pod->metadata.name_space, demand);
+    if (obstacle) return forbid(object, render(*obstacle).message);
+  }
+  return cluster.add(std::move(object));
+}
+
+Verdict<Serial> replace_object(Cluster& cluster, Object object) {
+  PICKET_TRY(normalize(object));
+  Object kept = *PICKET_TRY(look_up(cluster.records(), ref_of(object)));
+  PICKET_TRY(check_preconditions(kept, metadata_of(object).uid, metadata_of(object).revision));
+  if (kind_of(object) == Kind::kPodGroup) PICKET_TRY(check_queue(cluster.records(), object));
+  const Serial serial = metadata_of(kept).created_in;
+  const auto* group = std::get_if<PodGroup>(&object);
+  const bool changes_queue = group != nullptr && group->spec.queue != std::get<PodGroup>(kept).spec.queue;
+  if (changes_queue) PICKET_TRY(refuse_change(*group, "spec.queue"));
+  PICKET_TRY(std::visit([&]<class T>(T& each) { return take_spec(each, std::get<T>(object)); }, kept));
+  take_metadata(metadata_of(kept), metadata_of(object));
+  cluster.update(std::move(kept));
+  return serial;
+}
+
+Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOptions& options) {
+  if (options.grace && (*options.grace < Seconds(0) || *options.grace > kGraceMax)) {
+    return refuse(Reason::kBadRequest,
+                  fmt::format("gracePeriodSeconds must be between 0 and {}", kGraceMax.count()));
+  }
+  PICKET_TRY(check_preconditions(stored, options.only_if_uid, options.only_if_revision));
+  PICKET_TRY(check_removable(cluster, stored));
+  const Serial serial = metadata_of(stored).created_in;
+  switch (kind_of(stored)) {
+    case Kind::kNamespace:
+      empty_namespace(cluster, std::get<Namespace>(stored), options.grace);
+      break;
+    case Kind::kJob:
+      remove_job(cluster, serial, options.grace);
+      break;
+    case Kind::kPod:
+      delete_pod(cluster, serial, options.grace);
+      break;
+    default:
+      cluster.erase(serial);
+  }
+  return {};
+}
+
+}  // namespace picket::sched

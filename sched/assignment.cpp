@@ -1,0 +1,31 @@
+#include "sched/assignment.h"
+
+namespace picket::sched {
+
+std::optional<Assignment> assignment_of(const Pod& pod) {
+  if (is_unplaced(pod)) return std::nullopt;
+  Assignment assignment{.task = {pod.metadata.uid, pod.status.attempt},
+                        .node = pod.spec.node,
+                        .name_space = pod.metadata.name_space,
+                        .name = pod.metadata.name};
+  if (is_gone(pod)) {
+    assignment.goal = Goal::kKeep;
+    for (const Container& container : pod.spec.containers)
+      assignment.spec.containers.push_back({container.name});
+    return assignment;
+  }
+  assignment.spec = pod.spec;
+  if (is_deleted(pod)) {
+    assignment.goal = Goal::kStop;
+    assignment.grace = pod.metadata.deletion_grace.value_or(pod.spec.grace);
+  } else if (!is_held_back(pod)) {
+    assignment.goal = Goal::kRun;
+    const std::optional<Start>& start = pod.status.start;
+    if (start && start->barrier == Barrier::kOnNode && start->size > 1) {
+      assignment.cohort = Cohort{start->id, start->size};
+    }
+  }
+  return assignment;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,163 @@
+#include "sched/lifecycle/binding.h"
+
+#include <algorithm>
+
+#include "sched/lifecycle/jobs.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kAvoidedNodesMax = 8;
+
+bool is_on_one_node(const Plan& plan) {
+  const NodeName& first = plan.front().begin()->first;
+  return std::ranges::all_of(plan,
+                             [&](const Seats& seats) { return seats.size() == 1 && seats.contains(first); });
+}
+
+// A batch's pods that exist already: those that were promised room, if any were, and otherwise the oldest.
+std::vector<Serial> pods_of(const Cluster& cluster, const Part& part, std::int32_t count) {
+  std::vector<Serial> pods;
+  for (auto pod = part.pods.begin(); pod != part.pods.end() && std::ssize(pods) < count; ++pod) {
+    if (part.promise.empty() || cluster.records().pod(*pod).status.task == TaskStatus::kPipelined)
+      pods.push_back(*pod);
+  }
+  return pods;
+}
+
+// Pairs a batch's seats with pods. No serial stands for a pod that is yet to be made.
+std::vector<std::pair<Serial, NodeName>> pair_up(const Cluster& cluster, const std::vector<Serial>& pods,
+                                                 Seats seats) {
+  std::vector<std::pair<Serial, NodeName>> pairs;
+  std::vector<Serial> moving;
+  for (const Serial pod : pods) {
+    const auto promised = seats.find(cluster.records().pod(pod).status.promised_node);
+    if (promised == seats.end() || promised->second == 0) {
+      moving.push_back(pod);
+    } else {
+      --promised->second;
+      pairs.emplace_back(pod, promised->first);
+    }
+  }
+  auto next = moving.begin();
+  for (const auto& [node, count] : seats) {
+    for (std::int32_t i = 0; i < count; ++i)
+      pairs.emplace_back(next == moving.end() ? Serial() : *next++, node);
+  }
+  return pairs;
+}
+
+void bind(Pod& pod, const NodeName& node, const Start& start) {
+  pod.spec.node = node;
+  pod.status.task = TaskStatus::kBound;
+  pod.status.promised_node = {};
+  pod.status.attempt = pod.status.attempt.next();
+  pod.status.start = start;
+}
+
+// A Job has no pods while it waits. A bare pod is Pending again.
+void unplace(Cluster& cluster, Serial serial) {
+  Pod pod = cluster.records().pod(serial);
+  if (pod.status.replica || is_deleted(pod)) return cluster.erase(serial);
+  if (!pod.status.pinned) pod.spec.node = {};
+  pod.status.phase = PodPhase::kPending;
+  pod.status.task = TaskStatus::kPending;
+  pod.status.promised_node = {};
+  pod.status.queue = {};
+  pod.status.start.reset();
+  pod.status.containers.clear();
+  pod.status.warnings.clear();
+  cluster.update(std::move(pod));
+}
+
+void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std::string& fault) {
+  Object owner = cluster.records().at(gang);
+  std::optional<Setback>& setback = *setback_of(owner);
+  if (!setback) setback.emplace();
+  // Spare members that were placed together fail together, and that is one failure.
+  if (!setback->backing_off) ++setback->count;
+  setback->backing_off = true;
+  setback->message = fmt::format("on {}: {}", node, fault);
+  std::erase(setback->nodes, node);
+  setback->nodes.insert(setback->nodes.begin(), node);
+  setback->nodes.resize(std::min(setback->nodes.size(), kAvoidedNodesMax));
+  cluster.update(std::move(owner));
+}
+
+}  // namespace
+
+void carry_out(Cluster& cluster, Serial gang, Decision decision) {
+  const Need& need = decision.need;
+  const QueueName queue = cluster.gangs().at(gang).queue;
+  const Start together{cluster.records().revision().next(), need.size(),
+                       is_on_one_node(decision.plan) ? Barrier::kOnNode : Barrier::kPreparing};
+  for (std::size_t i = 0; i < need.batches.size(); ++i) {
+    const Batch& batch = need.batches[i];
+    const std::vector<Serial> pods =
+        pods_of(cluster, cluster.gangs().at(gang).parts.at(batch.part), batch.count);
+    for (const auto& [serial, node] : pair_up(cluster, pods, std::move(decision.plan[i]))) {
+      Pod pod = serial ? cluster.records().pod(serial) : next_replica(cluster, gang, batch.role);
+      pod.status.queue = queue;
+      if (decision.horizon == Horizon::kSoon) {
+        pod.status.task = TaskStatus::kPipelined;
+        pod.status.promised_node = node;
+      } else {
+        bind(pod, node,
+             need.spare ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true} : together);
+      }
+      serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
+    }
+  }
+}
+
+void withdraw_promise(Cluster& cluster, Serial gang) {
+  std::vector<Serial> promised;
+  for (const auto& [key, part] : cluster.gangs().at(gang).parts) {
+    if (part.promise.empty()) continue;
+    std::ranges::copy(pods_of(cluster, part, part.unplaced), std::back_inserter(promised));
+  }
+  for (const Serial pod : promised) unplace(cluster, pod);
+}
+
+void note_prepared(Cluster& cluster, Serial pod) {
+  const auto set_barrier = [&](Serial serial, Barrier barrier) {
+    Pod each = cluster.records().pod(serial);
+    each.status.start->barrier = barrier;
+    cluster.update(std::move(each));
+  };
+  set_barrier(pod, Barrier::kPrepared);
+  const Start start = *cluster.records().pod(pod).status.start;
+  const Cluster::Starters& starters = *cluster.starters(start.id);
+  if (starters.prepared < start.size) return;
+  for (const Serial each : std::set(starters.pods)) set_barrier(each, Barrier::kOpen);
+}
+
+bool can_call_off(const Cluster& cluster, const Pod& pod) {
+  return is_starting(pod) &&
+         std::ssize(cluster.starters(pod.status.start->id)->pods) == pod.status.start->size;
+}
+
+void call_off_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault) {
+  const Serial gang = cluster.gang_of(pod);
+  const NodeName node = cluster.records().pod(pod).spec.node;
+  const std::set<Serial> pods = cluster.starters(cluster.records().pod(pod).status.start->id)->pods;
+  for (const Serial each : pods) unplace(cluster, each);
+  if (fault && cluster.gangs().contains(gang)) note_setback(cluster, gang, node, *fault);
+}
+
+void end_backoff(Cluster& cluster, Serial gang) {
+  Object owner = cluster.records().at(gang);
+  (*setback_of(owner))->backing_off = false;
+  cluster.update(std::move(owner));
+}
+
+void forget_setback(Cluster& cluster, Serial gang) {
+  const Object* stored = cluster.records().find(gang);
+  const Setback* setback = stored == nullptr ? nullptr : setback_in(*stored);
+  if (setback == nullptr || setback->backing_off) return;
+  Object owner = *stored;
+  setback_of(owner)->reset();
+  cluster.update(std::move(owner));
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sched/placement/plan.h"
+
+// How pods come onto nodes, and off again before they have run.
+namespace picket::sched {
+
+// Binds or pipelines the pods of a decision. A Job's are made here.
+void carry_out(Cluster& cluster, Serial gang, Decision decision);
+// The gang waits again, at its own age.
+void withdraw_promise(Cluster& cluster, Serial gang);
+
+// For a pod that is held back. The last of its start to be prepared opens the barrier for all.
+void note_prepared(Cluster& cluster, Serial pod);
+// True while none of the pods that start with this one can have run.
+bool can_call_off(const Cluster& cluster, const Pod& pod);
+// Releases all that start with this pod. With a fault, the gang backs off and then avoids the pod's node.
+void call_off_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault);
+void end_backoff(Cluster& cluster, Serial gang);
+void forget_setback(Cluster& cluster, Serial gang);
+
+}  // namespace picket::sched

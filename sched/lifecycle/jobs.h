@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sched/state/cluster.h"
+
+namespace picket::sched {
+
+// A pod for the first replica of this role that has neither a pod nor a result.
+Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role);
+// Keeps the outcome of a pod that has been deleted.
+void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome);
+// Brings a job's phase in line with its pods.
+void advance_job(Cluster& cluster, Serial serial);
+
+}  // namespace picket::sched

@@ -1,0 +1,152 @@
+#include "sched/lifecycle/pods.h"
+
+#include <algorithm>
+
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/jobs.h"
+
+namespace picket::sched {
+namespace {
+
+bool shows_a_start(const Report& report) {
+  return report.stage == Stage::kRunning ||
+         std::ranges::any_of(report.containers, [](const ContainerStatus& each) {
+           return each.state.running || each.state.terminated || each.last_state.terminated;
+         });
+}
+
+std::optional<PodPhase> outcome_of(const Pod& pod) {
+  const std::vector<ContainerStatus>& containers = pod.status.containers;
+  const auto ended = [](const ContainerStatus& each) { return each.state.terminated.has_value(); };
+  const auto succeeded = [](const ContainerStatus& each) { return each.state.terminated->exit_code == 0; };
+  if (containers.size() < pod.spec.containers.size() || !std::ranges::all_of(containers, ended))
+    return std::nullopt;
+  return std::ranges::all_of(containers, succeeded) ? PodPhase::kSucceeded : PodPhase::kFailed;
+}
+
+// The first outcome is final. A pod that is over without one has failed, unless it was told to stop.
+void settle_phase(Pod& pod, const Report& report) {
+  if (has_outcome(pod)) return;
+  const std::optional<PodPhase> outcome = report.stage >= Stage::kReleasing ? outcome_of(pod) : std::nullopt;
+  pod.status.phase = outcome.value_or(has_started(pod) ? PodPhase::kRunning : PodPhase::kPending);
+  const bool over = report.stage == Stage::kUnprepared || report.stage >= Stage::kStuck;
+  if (outcome || !over || is_deleted(pod)) return;
+  pod.status.phase = PodPhase::kFailed;
+  pod.status.reason = report.stage == Stage::kUnprepared ? "StartError" : "ContainerStatusUnknown";
+  pod.status.message = report.message.empty() ? "its node saw no exit status" : report.message;
+}
+
+void mark_stuck(Pod& pod, Teardown teardown, WallTime now) {
+  teardown.since = pod.status.teardown ? pod.status.teardown->since : now;
+  pod.status.task = TaskStatus::kReleasingFailed;
+  pod.status.teardown = std::move(teardown);
+}
+
+void settle_task(Pod& pod, const Report& report, WallTime now) {
+  PodStatus& status = pod.status;
+  if (report.stage == Stage::kGone || report.stage == Stage::kUnprepared) {
+    status.task = status.phase == PodPhase::kSucceeded ? TaskStatus::kSucceeded : TaskStatus::kFailed;
+    status.teardown.reset();
+  } else if (report.stage == Stage::kStuck) {
+    mark_stuck(pod, report.teardown.value_or(Teardown()), now);
+  } else if (status.task == TaskStatus::kReleasingFailed) {
+    // It stays so until it is gone: its quota may have been given to others.
+    if (status.teardown->cause != Cause::kNodeUnreachable) return;
+    mark_stuck(pod, {.remedy = "None: its node is back, and is stopping it."}, now);
+  } else if (report.stage == Stage::kReleasing || status.task == TaskStatus::kReleasing || is_deleted(pod) ||
+             has_outcome(pod)) {
+    status.task = TaskStatus::kReleasing;
+  } else {
+    status.task = has_started(pod) ? TaskStatus::kRunning : TaskStatus::kBound;
+  }
+}
+
+// Zombies hold nothing but their PIDs, so a tombstone need not wait for them.
+bool is_done_with(const Pod& pod) {
+  if (pod.status.tombstone && pod.status.teardown && !pod.status.teardown->live_threads) return true;
+  return is_deleted(pod) && (is_gone(pod) || is_unplaced(pod));
+}
+
+void keep_or_erase(Cluster& cluster, Pod pod) {
+  is_done_with(pod) ? cluster.erase(pod.metadata.created_in) : cluster.update(std::move(pod));
+}
+
+}  // namespace
+
+void apply_report(Cluster& cluster, const NodeName& node, const Report& report) {
+  const Pod* stored = std::get_if<Pod>(cluster.records().find(report.task.pod));
+  if (stored == nullptr || is_unplaced(*stored) || is_gone(*stored)) return;
+  if (stored->spec.node != node || stored->status.attempt != report.task.attempt) return;
+  const Serial serial = stored->metadata.created_in;
+
+  // A pod that ends without having started shows that its node did not start the others either.
+  const bool ended = report.stage == Stage::kUnprepared || report.stage == Stage::kGone;
+  if (ended && (is_held_back(*stored) || !shows_a_start(report)) && can_call_off(cluster, *stored)) {
+    const std::string fault = report.message.empty() ? "the pod could not be prepared" : report.message;
+    return call_off_start(cluster, serial, is_deleted(*stored) ? std::nullopt : std::optional(fault));
+  }
+  if (is_held_back(*stored)) {
+    if (report.stage == Stage::kPrepared) note_prepared(cluster, serial);
+    return;
+  }
+
+  Pod pod = *stored;
+  const bool starts = !has_started(pod) && shows_a_start(report);
+  if (starts) pod.status.started_at = cluster.now.wall;
+  const bool outdated = has_outcome(pod) && report.stage < Stage::kReleasing;
+  if (!report.containers.empty() && !outdated) pod.status.containers = report.containers;
+  if (!report.warnings.empty()) pod.status.warnings = report.warnings;
+  settle_phase(pod, report);
+  settle_task(pod, report, cluster.now.wall);
+  const Serial gang = cluster.gang_of(serial);
+  keep_or_erase(cluster, std::move(pod));
+  if (starts) forget_setback(cluster, gang);
+}
+
+void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
+  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  if (stored == nullptr) return;
+  Pod pod = *stored;
+  const bool held_back = is_held_back(pod);
+  const bool has_result = pod.status.replica && has_outcome(pod) && !is_deleted(pod);
+  if (has_result) pod.status.replica->recorded = true;
+  const std::optional<Replica> replica = pod.status.replica;
+  const PodPhase outcome = pod.status.phase;
+
+  // Deleting it again can only shorten its grace period.
+  const Seconds period = grace.value_or(pod.spec.grace);
+  if (!is_deleted(pod) || (grace && period < pod.metadata.deletion_grace)) {
+    const WallTime deadline = cluster.now.wall + period;
+    pod.metadata.deletion_deadline = std::min(deadline, pod.metadata.deletion_deadline.value_or(deadline));
+    pod.metadata.deletion_grace = period;
+  }
+  if (grace == Seconds(0)) pod.status.tombstone = true;
+  if (pod.status.task == TaskStatus::kBound || pod.status.task == TaskStatus::kRunning) {
+    const bool reachable = cluster.ledger().nodes().at(pod.spec.node).ready;
+    pod.status.task = reachable ? TaskStatus::kReleasing : TaskStatus::kUnknown;
+  }
+  keep_or_erase(cluster, std::move(pod));
+  if (held_back) call_off_start(cluster, serial, std::nullopt);
+  if (has_result) record_result(cluster, *replica, outcome);
+}
+
+void lose_sight_of(Cluster& cluster, Serial serial) {
+  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  if (stored == nullptr || is_unplaced(*stored) || stored->status.task == TaskStatus::kReleasingFailed)
+    return;
+  if (is_held_back(*stored)) return call_off_start(cluster, serial, "the node fell silent");
+  Pod pod = *stored;
+  pod.status.task = TaskStatus::kUnknown;
+  if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;
+  cluster.update(std::move(pod));
+}
+
+void give_up_on(Cluster& cluster, Serial serial) {
+  Pod pod = cluster.records().pod(serial);
+  const std::string remedy =
+      fmt::format("Bring node {} back: only it can tell whether the pod has stopped.", pod.spec.node);
+  mark_stuck(pod, {.cause = Cause::kNodeUnreachable, .remedy = remedy}, cluster.now.wall);
+  cluster.update(std::move(pod));
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sched/assignment.h"
+#include "sched/state/cluster.h"
+
+// What becomes of a pod once it is placed.
+namespace picket::sched {
+
+void apply_report(Cluster& cluster, const NodeName& node, const Report& report);
+// With no grace it gets the pod's own, and zero forces it. The pod may be gone already.
+void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace);
+// Its node has fallen silent.
+void lose_sight_of(Cluster& cluster, Serial serial);
+// It was deleted, and its grace period has passed with its node still silent.
+void give_up_on(Cluster& cluster, Serial serial);
+
+}  // namespace picket::sched

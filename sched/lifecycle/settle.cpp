@@ -1,0 +1,94 @@
+#include "sched/lifecycle/settle.h"
+
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/jobs.h"
+#include "sched/lifecycle/pods.h"
+
+namespace picket::sched {
+namespace {
+
+void run_timers(Cluster& cluster) {
+  while (const std::optional<Serial> due = cluster.take_due()) {
+    const Pod* pod = std::get_if<Pod>(cluster.records().find(*due));
+    pod != nullptr&& is_deleted(*pod) ? give_up_on(cluster, *due) : end_backoff(cluster, *due);
+  }
+}
+
+// Brings the phases and the places in line of changed gangs up to date. Returns those that hold a promise.
+std::set<Serial> review_gangs(Cluster& cluster, Line& line) {
+  std::set<Serial> promised;
+  for (std::set<Serial> stirred; !(stirred = cluster.take_stirred()).empty();) {
+    for (const Serial serial : stirred) {
+      const auto gang = cluster.gangs().find(serial);
+      const bool exists = gang != cluster.gangs().end();
+      if (exists && gang->second.makes_pods) advance_job(cluster, serial);
+      if (exists && gang->second.promised > 0) promised.insert(serial);
+      const Result<Need, Obstacle> need =
+          exists && gang->second.promised == 0 ? need_of(cluster, serial) : Need();
+      line.set(serial, need && !need->batches.empty() ? &*need : nullptr);
+    }
+  }
+  return promised;
+}
+
+void add_promises_affected(const Cluster& cluster, const Touched& touched, std::set<Serial>& gangs) {
+  for (const NodeName& node : touched.nodes) {
+    for (const Serial pod : cluster.ledger().nodes().at(node).promised) gangs.insert(cluster.gang_of(pod));
+  }
+  if (touched.empty()) return;
+  for (const Serial serial : cluster.promised_gangs()) {
+    if (gangs.contains(serial)) continue;
+    const Need need = promise_to(cluster.gangs().at(serial)).need;
+    if (could_help(cluster.ledger(), touched, need, Horizon::kNow)) gangs.insert(serial);
+  }
+}
+
+// Gangs that hold a promise have first call on new room. What they give up goes to the line.
+void review_promises(Cluster& cluster, Line& line) {
+  while (true) {
+    std::set<Serial> gangs = review_gangs(cluster, line);
+    const Touched touched = cluster.take_touched();
+    if (gangs.empty() && touched.empty()) return;
+    add_promises_affected(cluster, touched, gangs);
+    // Where there is no longer enough for all, the youngest lose theirs.
+    for (const Serial gang : std::vector(gangs.rbegin(), gangs.rend())) {
+      if (!promise_holds(cluster, gang)) withdraw_promise(cluster, gang);
+    }
+    for (const Serial gang : gangs) {
+      if (!cluster.promised_gangs().contains(gang)) continue;
+      if (auto decision = improve_promise(cluster, gang)) carry_out(cluster, gang, std::move(*decision));
+    }
+    line.call_up(cluster.ledger(), touched);
+  }
+}
+
+void serve_line(Cluster& cluster, Line& line) {
+  while (const std::optional<Serial> gang = line.next()) {
+    if (std::optional<Decision> decision = plan_gang(cluster, *gang, need_of(cluster, *gang).value())) {
+      carry_out(cluster, *gang, std::move(*decision));
+      review_gangs(cluster, line);
+    } else {
+      line.dismiss(*gang);
+    }
+  }
+  // Placing only takes room, and none that is promised, so it gives nobody a reason to try again.
+  cluster.take_touched();
+}
+
+void finish_namespaces(Cluster& cluster) {
+  for (const NamespaceName& name : std::set(cluster.terminating())) {
+    if (!cluster.records().list(Kind::kPod, name, 1).empty()) continue;
+    cluster.erase(metadata_of(*cluster.records().find(ref_of(name))).created_in);
+  }
+}
+
+}  // namespace
+
+void settle(Cluster& cluster, Line& line) {
+  run_timers(cluster);
+  review_promises(cluster, line);
+  serve_line(cluster, line);
+  finish_namespaces(cluster);
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sched/objects/object.h"
+
+namespace picket::sched {
+
+// The path of a field that differs, of those that a manifest can hold.
+std::optional<std::string> difference(const PodSpec& a, const PodSpec& b);
+std::optional<std::string> difference(const JobSpec& a, const JobSpec& b);
+
+}  // namespace picket::sched

@@ -1,0 +1,161 @@
+#include "sched/placement/diagnose.h"
+
+#include <algorithm>
+
+#include "sched/placement/quota.h"
+#include "sched/placement/trial.h"
+
+namespace picket::sched {
+namespace {
+
+bool takes(const Shares& shares, Dimension dimension) {
+  return std::ranges::count(shares, dimension, &Share::dimension) > 0;
+}
+
+// Stuck pods come first, since they are what an operator can do something about.
+RoomHolders holders_on(const Cluster& cluster, const NodeAccount& node, Dimension dimension) {
+  RoomHolders holders;
+  for (const bool stuck : {true, false}) {
+    for (const std::set<Serial>* pods : {&node.holders, &node.promised}) {
+      for (const Serial pod : *pods) {
+        if (cluster.ledger().stuck().contains(pod) != stuck) continue;
+        if (takes(cluster.demand(pod).request, dimension)) holders.add(cluster.records().pod(pod));
+      }
+    }
+  }
+  return holders;
+}
+
+NoRoom::Shortage shortage_on(const Cluster& cluster, const Trial& trial, const NodeName& name,
+                             const Demand& demand, Horizon horizon) {
+  const NodeAccount& node = cluster.ledger().nodes().at(name);
+  // The one to name is a resource that the node could never offer enough of, if there is one.
+  const Share& share = *std::ranges::min_element(demand.request, {}, [&](const Share& each) {
+    return std::pair(each.amount <= node.allocatable[each.dimension],
+                     each.amount <= trial.free(name, each.dimension, horizon));
+  });
+  const ResourceName& resource = cluster.ledger().dimensions.resource(share.dimension);
+  const Amount free = trial.free(name, share.dimension, horizon);
+  return {name,
+          resource,
+          quantity_of(resource, free),
+          quantity_of(resource, node.allocatable[share.dimension]),
+          quantity_of(resource, node.free(share.dimension, horizon) - free),
+          holders_on(cluster, node, share.dimension)};
+}
+
+NoRoom no_room_for(const Cluster& cluster, const Trial& trial, const Batch& batch, Horizon horizon) {
+  const Demand& demand = *batch.demand;
+  NoRoom no_room{.role = batch.role,
+                 .needed = batch.count,
+                 .pinned_to = demand.node,
+                 .node_selector = demand.node_selector};
+  for (const auto& [dimension, amount] : demand.request) {
+    const ResourceName& resource = cluster.ledger().dimensions.resource(dimension);
+    if (dimension != kPods) no_room.request[resource] = quantity_of(resource, amount);
+  }
+
+  std::vector<NodeName> too_full;
+  for (const Serial serial : cluster.records().list(Kind::kNode, {})) {
+    const NodeName name(metadata_of(cluster.records().at(serial)).name.text);
+    const NodeAccount& node = cluster.ledger().nodes().at(name);
+    const std::optional<Misfit> misfit = misfit_of(name, node, demand);
+    (misfit ? no_room.misfits[*misfit] : too_full).push_back(name);
+    if (misfit == Misfit::kImage && no_room.image.empty())
+      no_room.image = missing_image(node, demand)->written;
+  }
+  std::ranges::stable_partition(too_full, [&](const NodeName& name) {
+    return !cluster.ledger().nodes().at(name).stuck[kPods].is_zero();
+  });
+  for (const NodeName& name : too_full) {
+    if (no_room.shortages.size() == NoRoom::kShown) {
+      ++no_room.more_shortages;
+    } else {
+      no_room.shortages.push_back(shortage_on(cluster, trial, name, demand, horizon));
+    }
+  }
+  return no_room;
+}
+
+RoomHolders holders_of(const Cluster& cluster, const NamespaceName& name_space, const OverQuota& over) {
+  const std::vector<Bound>& bounds = cluster.ledger().name_space(name_space).quotas.at(over.quota);
+  const Dimension dimension = std::ranges::find(bounds, over.excesses.front().key, &Bound::key)->dimension;
+  RoomHolders holders;
+  for (const Serial serial : cluster.records().list(Kind::kPod, name_space)) {
+    const Pod& pod = cluster.records().pod(serial);
+    const Weight weight = dimension == kPodRecords ? charges_of(pod).record : charges_of(pod).quota;
+    if (weight != Weight() && takes(cluster.demand(serial).charge, dimension)) holders.add(pod);
+  }
+  return holders;
+}
+
+std::optional<Obstacle> obstacle_to_need(const Cluster& cluster, const Need& need) {
+  for (const Batch& batch : need.batches) {
+    if (!batch.demand->lacks_command.empty()) return NoCommand{batch.demand->lacks_command};
+  }
+  const Horizon horizon = need.spare ? Horizon::kNow : Horizon::kSoon;
+  if (std::optional<Obstacle> obstacle = check_quota(cluster.ledger(), need, horizon, false)) {
+    if (auto* over = std::get_if<OverQuota>(&*obstacle))
+      over->holders = holders_of(cluster, need.name_space, *over);
+    return obstacle;
+  }
+  Trial trial(cluster.ledger());
+  const Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
+  if (plan) return std::nullopt;
+  NoRoom no_room = no_room_for(cluster, trial, need.batches[plan.error().batch], horizon);
+  no_room.fitted = plan.error().fitted;
+  return no_room;
+}
+
+Promised promised_to(const Cluster& cluster, const Gang& gang) {
+  const Promise promise = promise_to(gang);
+  std::set<NodeName> nodes;
+  for (const Seats& seats : promise.plan) {
+    for (const auto& [node, count] : seats) nodes.insert(node);
+  }
+  std::set<Serial> awaited;
+  for (const NodeName& node : nodes) {
+    const std::set<Serial>& holders = cluster.ledger().nodes().at(node).holders;
+    awaited.insert(holders.begin(), holders.end());
+  }
+  if (check_quota(cluster.ledger(), promise.need, Horizon::kNow, true)) {
+    const std::vector<Serial> neighbours = cluster.records().list(Kind::kPod, gang.name_space);
+    awaited.insert(neighbours.begin(), neighbours.end());
+  }
+  Promised promised{{nodes.begin(), nodes.end()}};
+  for (const Serial serial : awaited) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (pod.status.task == TaskStatus::kReleasing) promised.releasing.add(pod);
+  }
+  return promised;
+}
+
+}  // namespace
+
+const std::optional<Obstacle>& Diagnoser::obstacle_to(Serial gang) {
+  const auto [entry, added] = by_gang_.try_emplace(gang);
+  if (added) entry->second = diagnose(gang);
+  return entry->second;
+}
+
+std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
+  const Gang& gang = cluster_->gangs().at(serial);
+  if (gang.promised > 0) return promised_to(*cluster_, gang);
+  if (gang.makes_pods && gang.unplaced() == 0 && gang.pods.empty() && gang.members.begun == 0)
+    return NoReplicas{};
+  Result<Need, Obstacle> need = need_of(*cluster_, serial);
+  if (!need) return need.error();
+  if (need->batches.empty()) return std::nullopt;
+  if (need->spare) {
+    need->batches.resize(1);
+    need->batches.front().count = 1;
+  }
+
+  std::string key = need->shape();
+  for (const Batch& batch : need->batches) key += '\n' + batch.role.text;
+  const auto [entry, added] = by_shape_.try_emplace(std::move(key));
+  if (added) entry->second = obstacle_to_need(*cluster_, *need);
+  return entry->second;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "sched/placement/need.h"
+
+namespace picket::sched {
+
+// Finds what stands in gangs' way, by trying to place them. For one read of a cluster that does not change.
+class Diagnoser {
+ public:
+  explicit Diagnoser(const Cluster& cluster) : cluster_(&cluster) {}
+
+  // Nothing for a gang that does not wait, or that the next step will place.
+  const std::optional<Obstacle>& obstacle_to(Serial gang);
+
+ private:
+  std::optional<Obstacle> diagnose(Serial serial);
+
+  const Cluster* cluster_;
+  std::map<Serial, std::optional<Obstacle>> by_gang_;
+  std::map<std::string, std::optional<Obstacle>> by_shape_;
+};
+
+}  // namespace picket::sched

@@ -1,0 +1,85 @@
+#include "sched/placement/need.h"
+
+#include <algorithm>
+
+namespace picket::sched {
+namespace {
+
+using Lacking = std::map<RoleName, std::int32_t>;
+
+// Each role's minimum comes first, and then any members, in order, up to the gang's.
+std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<Batch>& batches) {
+  Lacking by_role;
+  for (const auto& [name, role] : gang.roles) by_role[name] = std::max(role.minimum - role.ready, 0);
+  std::int32_t lacking = gang.minimum - gang.members.ready;
+  for (const auto& [key, part] : gang.parts) {
+    const std::int32_t count = std::min(part.unplaced, by_role[part.role]);
+    batches.push_back({key, part.role, part.demand, count});
+    by_role[part.role] -= count;
+    lacking -= count;
+  }
+  for (Batch& batch : batches) {
+    const std::int32_t count = std::clamp(lacking, 0, gang.parts.at(batch.part).unplaced - batch.count);
+    batch.count += count;
+    lacking -= count;
+  }
+  std::erase_if(batches, [](const Batch& batch) { return batch.count == 0; });
+
+  if (lacking > 0) return TooFewMembers{{}, gang.minimum, gang.minimum - lacking};
+  for (const auto& [name, count] : by_role) {
+    const std::int32_t minimum = gang.roles.at(name).minimum;
+    if (count > 0) return TooFewMembers{name, minimum, minimum - count};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::int32_t Need::size() const {
+  std::int32_t count = 0;
+  for (const Batch& batch : batches) count += batch.count;
+  return count;
+}
+
+std::string Need::shape() const {
+  std::string shape = charges_quota ? name_space.text : "";
+  for (const Batch& batch : batches)
+    shape += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
+  return shape;
+}
+
+Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
+  const Gang& gang = cluster.gangs().at(serial);
+  Need need{gang.name_space, gang.makes_pods};
+  // No spare member may run before the minimum is prepared.
+  if (gang.unplaced() == 0 || gang.starting > 0) return need;
+  if (!gang.missing_group.empty()) return fail(Obstacle(NoGroup{gang.missing_group}));
+  const Setback* setback = setback_in(cluster.records().at(serial));
+  if (setback != nullptr && setback->backing_off) return fail(Obstacle(BackingOff{*setback}));
+
+  // A Job that is short because replicas have failed will never have more, so it goes on with the rest.
+  if (const std::optional<TooFewMembers> few = pick_minimum(gang, need.batches)) {
+    if (!gang.makes_pods) return fail(Obstacle(*few));
+    if (gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
+  }
+  if (!need.batches.empty()) return need;
+
+  need.spare = true;
+  for (const auto& [key, part] : gang.parts) {
+    if (part.unplaced > 0) need.batches.push_back({key, part.role, part.demand, part.unplaced});
+  }
+  return need;
+}
+
+Promise promise_to(const Gang& gang) {
+  Promise promise{{gang.name_space, gang.makes_pods}};
+  for (const auto& [key, part] : gang.parts) {
+    if (part.promise.empty()) continue;
+    Batch& batch = promise.need.batches.emplace_back(Batch{key, part.role, part.demand});
+    for (const auto& [node, count] : part.promise) batch.count += count;
+    promise.plan.push_back(part.promise);
+  }
+  return promise;
+}
+
+}  // namespace picket::sched

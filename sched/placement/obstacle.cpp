@@ -1,0 +1,160 @@
+#include "sched/placement/obstacle.h"
+
+#include "base/text.h"
+
+namespace picket::sched {
+namespace {
+
+template <class Items, class Describe>
+std::string listed(const Items& items, std::string_view separator, Describe describe) {
+  std::vector<std::string> parts;
+  parts.reserve(items.size());
+  for (const auto& item : items) parts.push_back(describe(item));
+  return join(parts, separator);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string and_more(std::int64_t more) { return more > 0 ? fmt::format(" and {} more", more) : ""; }
+
+std::string text_of(std::vector<NodeName> nodes) {
+  const std::int64_t all = std::ssize(nodes);
+  nodes.resize(std::min(nodes.size(), NoRoom::kShown));
+  return listed(nodes, ", ", [](const NodeName& node) { return node.text; }) +
+         and_more(all - std::ssize(nodes));
+}
+
+std::string text_of(const RoomHolders& holders) {
+  const auto describe = [](const RoomHolder& holder) {
+    return fmt::format("{}/{} ({})", holder.pod.name_space, holder.pod.name, name_of(holder.status));
+  };
+  return listed(holders.first, ", ", describe) + and_more(holders.more);
+}
+
+std::string held_by(const RoomHolders& holders) {
+  return holders.first.empty() ? "" : ", held by " + text_of(holders);
+}
+
+std::string text_of(const NoRoom::Shortage& shortage) {
+  std::string text = fmt::format("{}: {} of {} {} free", shortage.node, shortage.free.text(),
+                                 shortage.allocatable.text(), shortage.resource);
+  if (shortage.taken_by_gang != Quantity()) {
+    text += fmt::format(" after {} for this gang", shortage.taken_by_gang.text());
+  }
+  return text + held_by(shortage.holders);
+}
+
+std::string text_of(Misfit misfit, const NoRoom& no_room) {
+  switch (misfit) {
+    case Misfit::kOtherNode:
+      return fmt::format("not its nodeName, {}", no_room.pinned_to);
+    case Misfit::kNotReady:
+      return "not ready";
+    case Misfit::kCordoned:
+      return "cordoned";
+    case Misfit::kLabels:
+      return "not labelled " + listed(no_room.node_selector, ",",
+                                      [](const auto& label) { return label.first + '=' + label.second; });
+    case Misfit::kImage:
+      return fmt::format("cannot run image {0} (--host-images {0} lets a node's own files stand in for it)",
+                         no_room.image);
+  }
+  return {};
+}
+
+Explanation explain(const NoRoom& no_room) {
+  std::string needs = "needs " + counted(no_room.needed, "pod");
+  if (!no_room.role.empty()) needs += " of task " + printable(no_room.role.text);
+  if (!no_room.request.empty()) {
+    needs += " with " + listed(no_room.request, ",", [](const auto& each) {
+               return fmt::format("{}={}", each.first, each.second.text());
+             });
+  }
+  std::vector<std::string> parts = {fmt::format("{}, and there is room for {}", needs, no_room.fitted)};
+  for (const NoRoom::Shortage& shortage : no_room.shortages) parts.push_back(text_of(shortage));
+  if (no_room.more_shortages > 0)
+    parts.push_back("too little on " + counted(no_room.more_shortages, "more node"));
+  for (const auto& [misfit, nodes] : no_room.misfits) {
+    parts.push_back(fmt::format("{}: {}", text_of(nodes), text_of(misfit, no_room)));
+  }
+  if (parts.size() == 1) parts.emplace_back("no node has joined");
+  return {no_room.shortages.empty() ? "NoMatchingNode" : "NotEnoughResources", join(parts, "; ")};
+}
+
+// These two are worded as Kubernetes words them.
+Explanation explain(const OverQuota& over) {
+  using Excess = OverQuota::Excess;
+  const auto column = [&](Quantity Excess::* member) {
+    return listed(over.excesses, ",",
+                  [&](const Excess& each) { return fmt::format("{}={}", each.key, (each.*member).text()); });
+  };
+  std::string message =
+      fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", over.quota,
+                  column(&Excess::requested), column(&Excess::used), column(&Excess::limited));
+  if (std::ranges::any_of(over.excesses, [](const Excess& each) { return each.promised != Quantity(); })) {
+    message += ", promised: " + column(&Excess::promised);
+  }
+  return {"QuotaExceeded", message + held_by(over.holders)};
+}
+
+Explanation explain(const Unspecified& unspecified) {
+  const std::string keys = listed(unspecified.containers, "; ", [](const auto& each) {
+    return fmt::format("{} for: {}", each.first, join(each.second, ","));
+  });
+  return {"QuotaMustSpecify", fmt::format("failed quota: {}: must specify {}", unspecified.quota, keys)};
+}
+
+Explanation explain(const NoCommand& no_command) {
+  return {"NoCommand", fmt::format("container {} has no command, and a node whose own files stand in for an "
+                                   "image does not know that image's entrypoint",
+                                   no_command.container)};
+}
+
+Explanation explain(const NoGroup& no_group) {
+  return {"PodGroupNotFound", fmt::format("its PodGroup, {}, does not exist yet", no_group.group)};
+}
+
+Explanation explain(const TooFewMembers& few) {
+  const std::string of_task = few.role.empty() ? "" : " of task " + few.role.text;
+  return {"NotEnoughTasks",
+          fmt::format("the group needs {}{}, and has {}", counted(few.needed, "pod"), of_task, few.present)};
+}
+
+Explanation explain(const MembersLeaving& leaving) {
+  return {"PodsTerminating", fmt::format("waits for {} to stop, so as to replace its pods together",
+                                         counted(leaving.count, "deleted pod"))};
+}
+
+Explanation explain(const BackingOff& backing_off) {
+  const Setback& setback = backing_off.setback;
+  return {"StartBackOff", fmt::format("backing off for {}s after {}: {}", backoff_of(setback).count(),
+                                      counted(setback.count, "failed start"), printable(setback.message))};
+}
+
+Explanation explain(const Promised& promised) {
+  std::string message = "promised room on " + text_of(promised.nodes);
+  if (!promised.releasing.first.empty()) message += ", and waits for " + text_of(promised.releasing);
+  return {"Pipelined", message};
+}
+
+Explanation explain(const NoReplicas& /*none*/) {
+  return {"NoReplicas", "none of its tasks has any replicas"};
+}
+
+}  // namespace
+
+void RoomHolders::add(const Pod& pod) {
+  if (first.size() == kShown) {
+    ++more;
+  } else {
+    first.push_back({{Kind::kPod, pod.metadata.name_space, pod.metadata.name}, pod.status.task});
+  }
+}
+
+Explanation render(const Obstacle& obstacle) {
+  return std::visit([](const auto& each) { return explain(each); }, obstacle);
+}
+
+}  // namespace picket::sched

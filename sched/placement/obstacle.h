@@ -1,0 +1,107 @@
+#pragma once
+
+#include <variant>
+
+#include "sched/objects/object.h"
+
+// Why work waits, as data. It is worked out when someone asks, and never stored.
+namespace picket::sched {
+
+struct RoomHolder {
+  Ref pod;
+  TaskStatus status = TaskStatus::kRunning;
+};
+
+// The first few pods that hold something, and how many more there are.
+struct RoomHolders {
+  static constexpr std::size_t kShown = 3;
+  std::vector<RoomHolder> first;
+  std::int32_t more = 0;
+
+  void add(const Pod& pod);
+};
+
+struct OverQuota {
+  struct Excess {
+    ResourceName key;
+    Quantity requested;
+    Quantity used;
+    Quantity promised;
+    Quantity limited;
+  };
+  ObjectName quota;
+  std::vector<Excess> excesses;
+  RoomHolders holders;
+};
+
+struct Unspecified {
+  ObjectName quota;
+  std::map<ResourceName, std::vector<std::string>> containers;  // By the quota's key.
+};
+
+// Why a node is out of the question for a pod, whatever is free on it.
+enum class Misfit : std::uint8_t { kOtherNode, kNotReady, kCordoned, kLabels, kImage };
+
+struct NoRoom {
+  struct Shortage {
+    NodeName node;
+    ResourceName resource;
+    Quantity free;
+    Quantity allocatable;
+    Quantity taken_by_gang;  // By those of its own members that did fit.
+    RoomHolders holders;
+  };
+  static constexpr std::size_t kShown = 3;
+
+  RoleName role;
+  ResourceList request;  // Of each pod.
+  std::int32_t needed = 0;
+  std::int32_t fitted = 0;
+  NodeName pinned_to;
+  Labels node_selector;
+  ImageName image;  // One that some node lacks.
+  std::map<Misfit, std::vector<NodeName>> misfits;
+  std::vector<Shortage> shortages;  // Nodes with stuck pods first.
+  std::int32_t more_shortages = 0;
+};
+
+struct NoCommand {
+  ContainerName container;
+};
+
+struct NoGroup {
+  ObjectName group;
+};
+
+struct TooFewMembers {
+  RoleName role;  // Empty if the gang as a whole is short.
+  std::int32_t needed = 0;
+  std::int32_t present = 0;
+};
+
+struct MembersLeaving {
+  std::int32_t count = 0;
+};
+
+struct BackingOff {
+  Setback setback;
+};
+
+struct Promised {
+  std::vector<NodeName> nodes;
+  RoomHolders releasing;
+};
+
+struct NoReplicas {};
+
+using Obstacle = std::variant<OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, TooFewMembers,
+                              MembersLeaving, BackingOff, Promised, NoReplicas>;
+
+struct Explanation {
+  std::string reason;
+  std::string message;
+};
+
+Explanation render(const Obstacle& obstacle);
+
+}  // namespace picket::sched

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sched/placement/need.h"
+
+namespace picket::sched {
+
+// For a bare pod, which is charged when it is created. As in Kubernetes, only real use counts against it.
+std::optional<Obstacle> check_admission(const Ledger& ledger, const NamespaceName& name_space,
+                                        const std::shared_ptr<const Demand>& demand);
+
+// For pods that are yet to be made. If they are `promised` already, that promise is not held against them.
+std::optional<Obstacle> check_quota(const Ledger& ledger, const Need& need, Horizon horizon, bool promised);
+
+// How many of a batch the quotas allow now.
+std::int32_t allowed_by_quota(const Ledger& ledger, const Need& need, const Batch& batch);
+
+}  // namespace picket::sched

@@ -1,0 +1,117 @@
+#include "sched/scheduler.h"
+
+#include <algorithm>
+
+#include "sched/admission.h"
+#include "sched/lifecycle/nodes.h"
+#include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/settle.h"
+#include "sched/view.h"
+
+namespace picket::sched {
+
+// It holds serials and no pointers to its own parts, so a copy is independent.
+struct Scheduler::State {
+  Cluster cluster;
+  Line line;
+
+  Cluster& at(Now now) {
+    cluster.now = now;
+    return cluster;
+  }
+  // What a write answers with. It has not been through a step, so there is no reason yet for it to wait.
+  [[nodiscard]] Object written(Serial serial) const {
+    return View::without_reasons(cluster).show(cluster.records().at(serial));
+  }
+};
+
+Scheduler::Scheduler(std::vector<Object> stored, Revision revision, Seed seed, Now now)
+    : state_(std::make_unique<State>(State{Cluster(std::move(stored), revision, seed, now)})) {}
+
+Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
+
+Scheduler::~Scheduler() = default;
+
+Verdict<Object> Scheduler::create(Object object, Now now) {
+  return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object))));
+}
+
+Verdict<Object> Scheduler::replace(Object object, Now now) {
+  return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object))));
+}
+
+Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, Now now) {
+  const Records& records = state_->cluster.records();
+  const Serial serial = metadata_of(*PICKET_TRY(look_up(records, ref))).created_in;
+  Object last = state_->written(serial);
+  PICKET_TRY(remove_object(state_->at(now), last, options));
+  if (records.find(serial) == nullptr) return last;
+  return state_->written(serial);
+}
+
+void Scheduler::node_heard(const NodeFacts& facts, Now now) { hear_node(state_->at(now), facts); }
+
+void Scheduler::node_silent(const NodeName& node, Now now) { lose_node(state_->at(now), node); }
+
+void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
+  apply_report(state_->at(now), node, report);
+}
+
+std::vector<Change> Scheduler::step(Now now) {
+  settle(state_->at(now), state_->line);
+  return state_->cluster.take_changes();
+}
+
+std::optional<Instant> Scheduler::wake_at() const { return state_->cluster.wake_at(); }
+
+Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
+
+Verdict<Object> Scheduler::get(const Ref& ref) const {
+  return View(state_->cluster).show(*PICKET_TRY(look_up(state_->cluster.records(), ref)));
+}
+
+std::vector<Object> Scheduler::list(Kind kind, const NamespaceName& name_space,
+                                    const Selector& selector) const {
+  const Records& records = state_->cluster.records();
+  View view(state_->cluster);
+  std::vector<Object> objects;
+  for (const Serial serial : records.list(kind, info(kind).namespaced ? name_space : NamespaceName())) {
+    const Object& object = records.at(serial);
+    if (matches(selector, metadata_of(object).labels)) objects.push_back(view.show(object));
+  }
+  return objects;
+}
+
+std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
+  const Cluster& cluster = state_->cluster;
+  const Verdict<const Object*> owner = look_up(cluster.records(), job);
+  if (!owner || job.kind != Kind::kJob) return {};
+  const Gang& gang = cluster.gangs().at(metadata_of(**owner).created_in);
+  std::vector<Serial> serials(gang.pods.begin(), gang.pods.end());
+  std::ranges::sort(serials, {}, [&](Serial serial) {
+    const Replica& replica = *cluster.records().pod(serial).status.replica;
+    return std::tuple(gang.roles.at(replica.role).position, replica.index, serial);
+  });
+  View view(cluster);
+  std::vector<Pod> pods;
+  for (const Serial serial : serials) {
+    const Object& pod = cluster.records().at(serial);
+    if (!std::get<Pod>(pod).status.tombstone) pods.push_back(std::get<Pod>(view.show(pod)));
+  }
+  return pods;
+}
+
+std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
+  const Cluster& cluster = state_->cluster;
+  const auto account = cluster.ledger().nodes().find(node);
+  if (account == cluster.ledger().nodes().end()) return {};
+  std::vector<Assignment> assignments;
+  for (const std::set<Serial>* pods : {&account->second.holders, &account->second.finished}) {
+    for (const Serial pod : *pods) assignments.push_back(*assignment_of(cluster.records().pod(pod)));
+  }
+  return assignments;
+}
+
+Overview Scheduler::overview() const { return View(state_->cluster).overview(); }
+
+}  // namespace picket::sched

@@ -1,0 +1,213 @@
+#include "sched/state/cluster.h"
+
+#include <algorithm>
+
+#include "sched/validate.h"
+
+namespace picket::sched {
+namespace {
+
+Ref group_ref(const Pod& pod) { return {Kind::kPodGroup, pod.metadata.name_space, group_named_by(pod)}; }
+
+std::optional<Seconds> delay_of(const Object* object) {
+  if (object == nullptr) return std::nullopt;
+  const Pod* pod = std::get_if<Pod>(object);
+  if (pod != nullptr && pod->status.task == TaskStatus::kUnknown) return pod->metadata.deletion_grace;
+  const Setback* setback = setback_in(*object);
+  if (setback != nullptr && setback->backing_off) return backoff_of(*setback);
+  return std::nullopt;
+}
+
+// One step of SplitMix64.
+std::uint64_t next_of(std::uint64_t& state) {
+  std::uint64_t bits = state += 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31U);
+}
+
+}  // namespace
+
+Cluster::Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now start)
+    : now(start), entropy_(seed), records_(revision) {
+  // Pods come last, after the gangs that they join.
+  const auto pods =
+      std::ranges::partition(stored, [](const Object& each) { return kind_of(each) != Kind::kPod; });
+  members_.reserve(pods.size());
+  for (Object& object : stored) index(records_.load(std::move(object)));
+
+  for (const Kind kind : {Kind::kNamespace, Kind::kQueue}) {
+    Object object = blank(kind);
+    metadata_of(object).name = ObjectName(kDefaultName);
+    if (records_.find(ref_of(object)) == nullptr) add(std::move(object));
+  }
+}
+
+Serial Cluster::add(Object object) {
+  Metadata& metadata = metadata_of(object);
+  metadata.uid = new_uid();
+  metadata.created_at = now.wall;
+  metadata.created_in = {};
+  index(records_.put(std::move(object)));
+  return records_.revision();
+}
+
+void Cluster::update(Object object) {
+  if (object != records_.at(metadata_of(object).created_in)) index(records_.put(std::move(object)));
+}
+
+void Cluster::erase(Serial serial) { index(records_.erase(serial)); }
+
+std::uint64_t Cluster::random() { return next_of(entropy_[0]); }
+
+// A version 4 UUID.
+Uid Cluster::new_uid() {
+  const std::uint64_t high = next_of(entropy_[0]);
+  const std::uint64_t low = next_of(entropy_[1]);
+  return Uid(fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32U, (high >> 16U) & 0xFFFFU,
+                         high & 0xFFFU, (low >> 50U) | 0x8000U, low & 0xFFFF'FFFF'FFFFU));
+}
+
+void Cluster::index(const Change& change) {
+  const Object* before = change.before.get();
+  const Object* after = change.after.get();
+  const Object& either = after != nullptr ? *after : *before;
+  std::visit([&]<class T>(const T&) { index(std::get_if<T>(before), std::get_if<T>(after)); }, either);
+  if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
+}
+
+void Cluster::index(const Namespace* before, const Namespace* after) {
+  const NamespaceName name((after != nullptr ? after : before)->metadata.name.text);
+  tally(terminating_, name, after != nullptr && after->status.phase == NamespacePhase::kTerminating ? 1 : -1);
+  if (after == nullptr) ledger_.remove_namespace(name);
+}
+
+void Cluster::index(const Node* /*before*/, const Node* after) { ledger_.set_node(*after); }
+
+void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
+  after != nullptr ? ledger_.add_quota(*after) : ledger_.remove_quota(*before);
+}
+
+void Cluster::index(const Job* before, const Job* after) {
+  const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
+  stirred_.insert(serial);
+  if (after == nullptr) {
+    gangs_.erase(serial);
+    promised_gangs_.erase(serial);
+  } else if (before == nullptr) {
+    gangs_.emplace(serial, Gang::of(*after, ledger_.dimensions))
+        .first->second.follow({}, after->status.results);
+  } else {
+    gangs_.at(serial).follow(before->status.results, after->status.results);
+  }
+}
+
+void Cluster::index(const PodGroup* before, const PodGroup* after) {
+  const Metadata& metadata = (after != nullptr ? after : before)->metadata;
+  stirred_.insert(metadata.created_in);
+  if (after != nullptr) gangs_[metadata.created_in].follow(*after);
+  if (before != nullptr && after != nullptr) return;
+
+  // Pods may come before their group, and outlast it.
+  const auto named = group_pods_.find({Kind::kPodGroup, metadata.name_space, metadata.name});
+  if (named != group_pods_.end()) {
+    for (const Serial pod : named->second) {
+      leave_gang(records_.pod(pod));
+      join_gang(records_.pod(pod));
+    }
+  }
+  if (after == nullptr) gangs_.erase(metadata.created_in);
+}
+
+void Cluster::index(const Pod* before, const Pod* after) {
+  const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
+  Member& member = members_[serial];
+  if (before == nullptr) member.demand = demand_for(*after);
+  ledger_.change_pod(before, after, *member.demand);
+  if (before != nullptr) {
+    leave_gang(*before);
+    count_in_indexes(*before, -1);
+  }
+  if (after == nullptr) {
+    members_.erase(serial);
+    return;
+  }
+  join_gang(*after);
+  count_in_indexes(*after, 1);
+}
+
+std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
+  if (const std::optional<Replica>& replica = pod.status.replica) {
+    const auto job = gangs_.find(replica->job);
+    if (job != gangs_.end()) return job->second.part_of(replica->role).demand;
+  }
+  return demand_of(pod.spec, pod.status.pinned, ledger_.dimensions);
+}
+
+void Cluster::join_gang(const Pod& pod) {
+  const Serial serial = pod.metadata.created_in;
+  Serial& gang = members_.at(serial).gang;
+  if (pod.status.replica) {
+    gang = pod.status.replica->job;
+  } else if (const Object* group = records_.find(group_ref(pod))) {
+    gang = metadata_of(*group).created_in;
+  } else {
+    gang = serial;
+    gangs_.emplace(serial, Gang::alone(pod));
+  }
+  count_in_gang(pod, 1);
+}
+
+void Cluster::leave_gang(const Pod& pod) {
+  count_in_gang(pod, -1);
+  gangs_.erase(pod.metadata.created_in);
+}
+
+void Cluster::count_in_gang(const Pod& pod, std::int32_t count) {
+  const Member& member = members_.at(pod.metadata.created_in);
+  const auto gang = gangs_.find(member.gang);
+  if (gang == gangs_.end()) return;
+  gang->second.add(pod, member.demand, count);
+  stirred_.insert(member.gang);
+  tally(promised_gangs_, member.gang, gang->second.promised > 0 ? 1 : -1);
+}
+
+void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
+  const Serial serial = pod.metadata.created_in;
+  if (const Ref group = group_ref(pod); !group.name.empty()) {
+    tally(group_pods_[group], serial, count);
+    if (group_pods_[group].empty()) group_pods_.erase(group);
+  }
+  if (is_starting(pod)) {
+    Starters& starters = starters_[pod.status.start->id];
+    tally(starters.pods, serial, count);
+    if (pod.status.start->barrier == Barrier::kPrepared) starters.prepared += count;
+    if (starters.pods.empty()) starters_.erase(pod.status.start->id);
+  }
+}
+
+const Cluster::Starters* Cluster::starters(Revision start) const {
+  const auto found = starters_.find(start);
+  return found == starters_.end() ? nullptr : &found->second;
+}
+
+void Cluster::set_timer(Serial serial, std::optional<Seconds> delay) {
+  if (const auto old = deadlines_.extract(serial)) timers_.erase({old.mapped(), serial});
+  if (!delay) return;
+  deadlines_.emplace(serial, now.boot + *delay);
+  timers_.emplace(now.boot + *delay, serial);
+}
+
+std::optional<Serial> Cluster::take_due() {
+  if (timers_.empty() || timers_.begin()->first > now.boot) return std::nullopt;
+  const Serial serial = timers_.begin()->second;
+  set_timer(serial, std::nullopt);
+  return serial;
+}
+
+std::optional<Instant> Cluster::wake_at() const {
+  if (timers_.empty()) return std::nullopt;
+  return timers_.begin()->first;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "sched/state/gang.h"
+#include "sched/state/ledger.h"
+#include "sched/state/records.h"
+
+namespace picket::sched {
+
+// The records, and all that is derived from them. Loading and changing an object take the same path, so a
+// cluster that is loaded again has the same sums and indexes.
+class Cluster {
+ public:
+  // Pods that start together, while none of them is known to have.
+  struct Starters {
+    std::set<Serial> pods;
+    std::int32_t prepared = 0;
+  };
+
+  Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now start);
+
+  Serial add(Object object);   // Gives it a UID and a time of creation.
+  void update(Object object);  // Does nothing if it is the same.
+  void erase(Serial serial);
+  std::uint64_t random();
+
+  std::vector<Change> take_changes() { return records_.take_changes(); }
+  Touched take_touched() { return ledger_.take_touched(); }
+  // Gangs whose members or settings have changed, or that are no more.
+  std::set<Serial> take_stirred() { return std::exchange(stirred_, {}); }
+  // An object whose backoff or grace period has run out.
+  std::optional<Serial> take_due();
+
+  [[nodiscard]] const Records& records() const { return records_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
+  [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
+  [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
+  [[nodiscard]] const Starters* starters(Revision start) const;
+  // A pod outlives its Job, so there may be no such gang.
+  [[nodiscard]] Serial gang_of(Serial pod) const { return members_.at(pod).gang; }
+  [[nodiscard]] const Demand& demand(Serial pod) const { return *members_.at(pod).demand; }
+  [[nodiscard]] std::shared_ptr<const Demand> demand_for(const Pod& pod);
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+
+  Now now;
+
+ private:
+  struct Member {
+    std::shared_ptr<const Demand> demand;
+    Serial gang;
+  };
+
+  void index(const Change& change);
+  // In each, either may be null.
+  void index(const Namespace* before, const Namespace* after);
+  void index(const Node* before, const Node* after);
+  void index(const ResourceQuota* before, const ResourceQuota* after);
+  void index(const Queue* /*before*/, const Queue* /*after*/) {}
+  void index(const Job* before, const Job* after);
+  void index(const PodGroup* before, const PodGroup* after);
+  void index(const Pod* before, const Pod* after);
+  void join_gang(const Pod& pod);
+  void leave_gang(const Pod& pod);
+  void count_in_gang(const Pod& pod, std::int32_t count);
+  void count_in_indexes(const Pod& pod, std::int32_t count);
+  void set_timer(Serial serial, std::optional<Seconds> delay);
+  Uid new_uid();
+
+  Seed entropy_;
+  Records records_;
+  Ledger ledger_;
+  std::map<Serial, Gang> gangs_;  // The oldest first.
+  std::unordered_map<Serial, Member> members_;
+  std::map<Ref, std::set<Serial>> group_pods_;  // Whether or not the group exists.
+  std::unordered_map<Revision, Starters> starters_;
+  std::set<Serial> promised_gangs_;
+  std::set<Serial> stirred_;
+  std::set<NamespaceName> terminating_;
+  std::set<std::pair<Instant, Serial>> timers_;
+  std::unordered_map<Serial, Instant> deadlines_;
+};
+
+}  // namespace picket::sched

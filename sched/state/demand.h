@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "sched/objects/pod_spec.h"
+#include "sched/state/room.h"
+
+namespace picket::sched {
+
+// An image's name without Docker Hub's optional prefixes.
+struct Image {
+  ImageName written;
+  std::string repository;
+  std::string version;  // ":tag", "@digest", both, or empty.
+
+  explicit Image(const ImageName& name);
+  // With no version, a host image stands in for every version.
+  [[nodiscard]] bool covers(const Image& wanted) const;
+};
+
+// All that scheduling needs to know of a pod's spec. Node, queue and quota are all charged from it.
+struct Demand {
+  Shares request;  // What it takes of a node and a queue.
+  Shares charge;   // What it takes of a quota: the request, and its limits too.
+  NodeName node;
+  Labels node_selector;
+  std::vector<Image> images;
+  ContainerName lacks_command;
+  std::map<Dimension, std::vector<std::string>> unspecified;  // Containers that leave out cpu or memory.
+  std::string key;                                            // The same for demands that are the same.
+};
+
+// spec.node counts only for a pod that was `pinned` there.
+std::shared_ptr<const Demand> demand_of(const PodSpec& spec, bool pinned, Dimensions& dimensions);
+
+}  // namespace picket::sched

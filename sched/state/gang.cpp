@@ -1,0 +1,148 @@
+#include "sched/state/gang.h"
+
+#include "sched/state/ledger.h"
+#include "sched/validate.h"
+
+namespace picket::sched {
+namespace {
+
+std::string_view value_in(const Labels& labels, const std::string& key) {
+  const auto found = labels.find(key);
+  return found == labels.end() ? std::string_view() : found->second;
+}
+
+RoleName role_of(const Pod& pod) {
+  if (pod.status.replica) return pod.status.replica->role;
+  const std::string_view annotated = value_in(pod.metadata.annotations, kRoleLabel);
+  return RoleName(annotated.empty() ? value_in(pod.metadata.labels, kRoleLabel) : annotated);
+}
+
+// A deleted pod keeps its replica while it stops on time, so that the two do not overlap for no reason.
+bool fills_replica(const Pod& pod) {
+  if (!pod.status.replica || pod.status.replica->recorded || pod.status.tombstone) return false;
+  return !is_deleted(pod) || pod.status.task != TaskStatus::kReleasingFailed;
+}
+
+void add_unplaced(Part& part, const Pod& pod, std::int32_t count) {
+  part.unplaced += count;
+  tally(part.pods, pod.metadata.created_in, count);
+  if (pod.status.task != TaskStatus::kPipelined) return;
+  const NodeName& node = pod.status.promised_node;
+  if ((part.promise[node] += count) == 0) part.promise.erase(node);
+}
+
+}  // namespace
+
+void Headcount::add(const Pod& pod, std::int32_t count) {
+  if (is_deleted(pod)) {
+    if (!pod.status.tombstone) terminating += count;
+    return;
+  }
+  const TaskStatus task = pod.status.task;
+  const bool alive =
+      task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kUnknown;
+  if (pod.status.phase == PodPhase::kSucceeded || (alive && !has_outcome(pod))) ready += count;
+  if (has_started(pod) || has_outcome(pod)) begun += count;
+  const std::array by_phase = {&pending, &running, &succeeded, &failed, &unknown};
+  *by_phase.at(static_cast<std::size_t>(pod.status.phase)) += count;
+}
+
+void Headcount::add(const RoleResults& results, std::int32_t count) {
+  const std::int32_t successes = results.succeeded.size() * count;
+  const std::int32_t failures = results.failed.size() * count;
+  succeeded += successes;
+  failed += failures;
+  ready += successes;
+  begun += successes + failures;
+}
+
+Gang Gang::of(const Job& job, Dimensions& dimensions) {
+  Gang gang{job.metadata.name_space, job.spec.queue, true};
+  gang.minimum = job.spec.min_available;
+  std::map<RoleName, std::int32_t> minimums;
+  for (const Role& role : job.spec.roles) {
+    const std::size_t position = gang.parts.size();
+    gang.roles[role.name].position = position;
+    gang.parts[{position}] = {role.name, demand_of(role.pod.spec, true, dimensions), role.replicas};
+    minimums[role.name] = role.min_available.value_or(role.replicas);
+  }
+  gang.enforce_role_minimums(minimums);
+  return gang;
+}
+
+Gang Gang::alone(const Pod& pod) {
+  return {pod.metadata.name_space, queue_named_by(pod), false, group_named_by(pod), 1};
+}
+
+void Gang::follow(const PodGroup& group) {
+  name_space = group.metadata.name_space;
+  queue = group.spec.queue;
+  minimum = group.spec.min_member;
+  enforce_role_minimums(group.spec.min_per_role);
+}
+
+// As in Volcano, they hold only if the gang's own minimum covers them all.
+void Gang::enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimums) {
+  for (auto& [name, role] : roles) role.minimum = 0;
+  std::int64_t sum = 0;
+  for (const auto& [name, each] : minimums) sum += each;
+  if (sum > minimum) return;
+  for (const auto& [name, each] : minimums) roles[name].minimum = each;
+}
+
+void Gang::follow(const std::map<RoleName, RoleResults>& before,
+                  const std::map<RoleName, RoleResults>& after) {
+  for (const auto& [all, count] : {std::pair(&before, -1), std::pair(&after, 1)}) {
+    for (const auto& [name, results] : *all) {
+      RoleCount& role = roles.at(name);
+      role.add(results, count);
+      members.add(results, count);
+      Part& part = parts.at({role.position});
+      for (const IndexSet* indexes : {&results.succeeded, &results.failed}) {
+        part.unplaced -= indexes->size() * count;
+        // Results only grow, so there is nothing to take out.
+        for (const IndexRange& range : indexes->ranges) part.taken.insert(range.begin, range.end);
+      }
+    }
+  }
+}
+
+void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std::int32_t count) {
+  const RoleName name = role_of(pod);
+  RoleCount& role = roles[name];
+  role.add(pod, count);
+  members.add(pod, count);
+  tally(pods, pod.metadata.created_in, count);
+  if (pod.status.task == TaskStatus::kPipelined) promised += count;
+  if (is_starting(pod) && !pod.status.start->spare && !is_deleted(pod)) starting += count;
+
+  if (fills_replica(pod)) {
+    Part& part = parts.at({role.position});
+    const std::int32_t index = pod.status.replica->index;
+    count > 0 ? part.taken.insert(index) : part.taken.erase(index);
+    part.unplaced -= count;
+    if (is_deleted(pod)) leaving += count;
+    if (is_unplaced(pod)) add_unplaced(part, pod, count);
+  } else if (is_unplaced(pod)) {
+    const auto part = parts.try_emplace({0, name.text + '\n' + demand->key}, Part{name, demand}).first;
+    add_unplaced(part->second, pod, count);
+    if (part->second.unplaced == 0) parts.erase(part);
+  }
+}
+
+std::int32_t Gang::unplaced() const {
+  std::int32_t count = 0;
+  for (const auto& [key, part] : parts) count += part.unplaced;
+  return count;
+}
+
+ObjectName group_named_by(const Pod& pod) {
+  return pod.status.replica ? ObjectName() : ObjectName(value_in(pod.metadata.annotations, kGroupAnnotation));
+}
+
+QueueName queue_named_by(const Pod& pod) {
+  const std::string_view name = value_in(pod.metadata.annotations, kQueueAnnotation);
+  return QueueName(name.empty() ? kDefaultName : name);
+}
+
+}  // namespace picket::sched

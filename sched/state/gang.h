@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "sched/objects/object.h"
+#include "sched/state/demand.h"
+
+namespace picket::sched {
+
+// How many pods are on each node.
+using Seats = std::map<NodeName, std::int32_t>;
+
+// Those of a gang's members that are interchangeable, and have no node yet.
+struct Part {
+  struct Key {
+    std::size_t position = 0;  // Of a Job's role.
+    std::string likeness;      // Of a bare pod: its role and its demand.
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+  RoleName role;
+  std::shared_ptr<const Demand> demand;
+  std::int32_t unplaced = 0;  // A Job's replicas that have no pod, and pods that are Pending or Pipelined.
+  std::set<Serial> pods;      // The latter.
+  Seats promise;
+  IndexSet taken;  // A Job's replicas that have a pod or a result.
+};
+
+struct Headcount {
+  std::int32_t ready = 0;  // Those that count towards a minimum.
+  std::int32_t begun = 0;  // Those that have started or have an outcome.
+  std::int32_t pending = 0;
+  std::int32_t running = 0;
+  std::int32_t unknown = 0;
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
+  std::int32_t terminating = 0;
+
+  void add(const Pod& pod, std::int32_t count);
+  void add(const RoleResults& results, std::int32_t count);
+};
+
+struct RoleCount : Headcount {
+  std::size_t position = 0;
+  std::int32_t minimum = 0;  // Zero unless it is enforced.
+};
+
+// What is placed all or nothing: a Job, a PodGroup, or a pod by itself. It has that object's serial.
+struct Gang {
+  NamespaceName name_space;
+  QueueName queue;
+  bool makes_pods = false;  // A Job does, so its members are not in the quota until they are bound.
+  ObjectName missing_group;
+  std::int32_t minimum = 0;
+  std::map<RoleName, RoleCount> roles;
+  std::map<Part::Key, Part> parts;
+  std::set<Serial> pods;
+  Headcount members;
+  std::int32_t promised = 0;
+  std::int32_t starting = 0;  // Members of the minimum that are not past their barrier.
+  std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
+
+  static Gang of(const Job& job, Dimensions& dimensions);
+  static Gang alone(const Pod& pod);
+  void follow(const PodGroup& group);
+  void follow(const std::map<RoleName, RoleResults>& before, const std::map<RoleName, RoleResults>& after);
+  // Counts a pod in for 1, and out for -1.
+  void add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std::int32_t count);
+
+  [[nodiscard]] const Part& part_of(const RoleName& role) const {
+    return parts.at({roles.at(role).position});
+  }
+  [[nodiscard]] std::int32_t unplaced() const;
+
+ private:
+  void enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimums);
+};
+
+// Empty for a pod that names none.
+ObjectName group_named_by(const Pod& pod);
+QueueName queue_named_by(const Pod& pod);
+
+}  // namespace picket::sched

@@ -1,0 +1,136 @@
+#include "sched/state/ledger.h"
+
+#include <algorithm>
+
+namespace picket::sched {
+namespace {
+
+template <class Map>
+const typename Map::mapped_type& found_or_empty(const Map& map, const typename Map::key_type& key) {
+  static const typename Map::mapped_type empty{};
+  const auto found = map.find(key);
+  return found == map.end() ? empty : found->second;
+}
+
+}  // namespace
+
+void Account::add(const Share& share, Weight weight, std::int32_t count) {
+  if (weight.used) used.add(share, count);
+  if (weight.releasing) releasing.add(share, count);
+  if (weight.pipelined) pipelined.add(share, count);
+}
+
+void Ledger::set_node(const Node& node) {
+  const NodeName name(node.metadata.name.text);
+  NodeAccount& account = nodes_[name];
+  account.ready = false;
+  rank(name);
+  for (const Dimension each : account.offered) total_.at(each) -= account.allocatable[each];
+
+  account.allocatable = {};
+  account.allocatable.at(kPods) = kRequestMax;
+  account.offered = {kPods};
+  for (const auto& [resource, quantity] : node.status.allocatable) {
+    const Dimension dimension = dimensions.of(resource);
+    account.allocatable.at(dimension) = std::min(quantity.amount(), kRequestMax);
+    if (dimension != kPods) account.offered.push_back(dimension);
+  }
+  for (const Dimension each : account.offered) total_.at(each) += account.allocatable[each];
+
+  account.ready = is_ready(node);
+  account.cordoned = node.spec.unschedulable.value_or(false);
+  account.labels = node.metadata.labels;
+  account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
+  rank(name);
+}
+
+void Ledger::add_quota(const ResourceQuota& quota) {
+  std::vector<Bound> bounds;
+  for (const auto& [name, hard] : quota.spec.hard) {
+    const Result<QuotaKey> key = parse_quota_key(name);
+    if (key && key->measure != QuotaKey::Measure::kNothing)
+      bounds.push_back({name, dimensions.of(*key), hard});
+  }
+  namespaces_[quota.metadata.name_space].quotas[quota.metadata.name] = std::move(bounds);
+  touched_.quotas.insert(quota.metadata.name_space);
+}
+
+void Ledger::remove_quota(const ResourceQuota& quota) {
+  namespaces_[quota.metadata.name_space].quotas.erase(quota.metadata.name);
+  touched_.quotas.insert(quota.metadata.name_space);
+}
+
+void Ledger::change_pod(const Pod* before, const Pod* after, const Demand& demand) {
+  const auto count_task = [&](const Pod* pod, std::int32_t count) {
+    if (pod != nullptr && !pod->status.tombstone)
+      tasks_.at(static_cast<std::size_t>(pod->status.task)) += count;
+  };
+  count_task(before, -1);
+  count_task(after, 1);
+
+  const Charges old_charges = before != nullptr ? charges_of(*before) : Charges();
+  const Charges new_charges = after != nullptr ? charges_of(*after) : Charges();
+  if (old_charges == new_charges) return;
+  if (before != nullptr) charge(*before, old_charges, demand, -1);
+  if (after != nullptr) charge(*after, new_charges, demand, 1);
+  if (!old_charges.node.empty() && old_charges.node != new_charges.node) rank(old_charges.node);
+  if (!new_charges.node.empty()) rank(new_charges.node);
+}
+
+void Ledger::charge(const Pod& pod, const Charges& charges, const Demand& demand, std::int32_t count) {
+  if (charges.quota != Weight() || charges.record != Weight()) {
+    NamespaceAccount& account = namespaces_[pod.metadata.name_space];
+    for (const Share& share : demand.charge) {
+      account.add(share, share.dimension == kPodRecords ? charges.record : charges.quota, count);
+    }
+    if (!account.quotas.empty()) touched_.quotas.insert(pod.metadata.name_space);
+  }
+  if (charges.node.empty()) return;
+
+  const Serial serial = pod.metadata.created_in;
+  NodeAccount& node = nodes_[charges.node];
+  Account& queue = queues_[pod.status.queue];
+  for (const Share& share : demand.request) {
+    node.add(share, charges.room, count);
+    queue.add(share, charges.room, count);
+  }
+  tally(charges.room.used        ? node.holders
+        : charges.room.pipelined ? node.promised
+                                 : node.finished,
+        serial, count);
+  if (charges.stuck) {
+    node.stuck.add(demand.request, count);
+    tally(stuck_, serial, count);
+  }
+}
+
+void Ledger::rank(const NodeName& name) {
+  touched_.nodes.insert(name);
+  NodeAccount& node = nodes_.at(name);
+  for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {
+    const auto slot = static_cast<std::size_t>(horizon);
+    const bool open =
+        node.ready && !node.cordoned && (horizon == Horizon::kNow || !node.releasing[kPods].is_zero());
+    for (const Dimension each : node.offered) {
+      const Amount listed = node.listed.at(slot)[each];
+      const Amount free = open ? std::max(node.free(each, horizon), Amount()) : Amount();
+      if (free == listed) continue;
+      Ranking& ranking = rankings_.at(slot)[each];
+      if (!listed.is_zero()) ranking.erase({listed, name});
+      if (!free.is_zero()) ranking.emplace(free, name);
+      node.listed.at(slot).at(each) = free;
+    }
+  }
+}
+
+const NamespaceAccount& Ledger::name_space(const NamespaceName& name) const {
+  return found_or_empty(namespaces_, name);
+}
+
+const Account& Ledger::queue(const QueueName& name) const { return found_or_empty(queues_, name); }
+
+const Ledger::Ranking& Ledger::ranking(Dimension dimension, Horizon horizon) const {
+  return found_or_empty(rankings_.at(static_cast<std::size_t>(horizon)), dimension);
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "sched/objects/object.h"
+#include "sched/state/charges.h"
+#include "sched/state/demand.h"
+
+namespace picket::sched {
+
+// What a pod may be given: room that is free now, or also room that is being released.
+enum class Horizon : std::uint8_t { kNow, kSoon };
+
+struct Account {
+  Room used;
+  Room releasing;
+  Room pipelined;
+
+  void add(const Share& share, Weight weight, std::int32_t count);
+  [[nodiscard]] Amount used_soon(Dimension each) const {
+    return used[each] - releasing[each] + pipelined[each];
+  }
+};
+
+struct NodeAccount : Account {
+  bool ready = false;
+  bool cordoned = false;
+  Labels labels;
+  std::vector<Image> host_images;
+  std::vector<Dimension> offered;
+  Room allocatable;
+  Room stuck;
+  std::set<Serial> holders;
+  std::set<Serial> promised;
+  std::set<Serial> finished;
+  std::array<Room, 2> listed;  // As the ledger's index has it, by horizon.
+
+  [[nodiscard]] Amount idle(Dimension each) const { return allocatable[each] - used[each]; }
+  [[nodiscard]] Amount future_idle(Dimension each) const { return allocatable[each] - used_soon(each); }
+  // Even a binding must leave enough for the promises.
+  [[nodiscard]] Amount free(Dimension each, Horizon horizon) const {
+    return horizon == Horizon::kSoon ? future_idle(each) : std::min(idle(each), future_idle(each));
+  }
+};
+
+struct Bound {
+  ResourceName key;
+  Dimension dimension;
+  Quantity hard;
+};
+
+struct NamespaceAccount : Account {
+  std::map<ObjectName, std::vector<Bound>> quotas;
+};
+
+// Where room or limits have changed, and so where waiting work needs another look.
+struct Touched {
+  std::set<NodeName> nodes;
+  std::set<NamespaceName> quotas;
+
+  [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty(); }
+};
+
+// What there is and who holds it, summed by node, namespace and queue.
+class Ledger {
+ public:
+  // The nodes that take pods and have some of one dimension free, the fullest first.
+  using Ranking = std::set<std::pair<Amount, NodeName>>;
+
+  void set_node(const Node& node);
+  void add_quota(const ResourceQuota& quota);
+  void remove_quota(const ResourceQuota& quota);
+  void remove_namespace(const NamespaceName& name) { namespaces_.erase(name); }
+  // Either may be null.
+  void change_pod(const Pod* before, const Pod* after, const Demand& demand);
+  Touched take_touched() { return std::exchange(touched_, {}); }
+
+  [[nodiscard]] const std::unordered_map<NodeName, NodeAccount>& nodes() const { return nodes_; }
+  [[nodiscard]] const NamespaceAccount& name_space(const NamespaceName& name) const;
+  [[nodiscard]] const Account& queue(const QueueName& name) const;
+  [[nodiscard]] const Room& total() const { return total_; }
+  // For kSoon it lists only nodes that are releasing something: the others have no more soon than now.
+  [[nodiscard]] const Ranking& ranking(Dimension dimension, Horizon horizon) const;
+  [[nodiscard]] const std::set<Serial>& stuck() const { return stuck_; }
+  [[nodiscard]] std::int32_t count(TaskStatus status) const {
+    return tasks_.at(static_cast<std::size_t>(status));
+  }
+
+  Dimensions dimensions;
+
+ private:
+  void charge(const Pod& pod, const Charges& charges, const Demand& demand, std::int32_t count);
+  void rank(const NodeName& name);
+
+  std::unordered_map<NodeName, NodeAccount> nodes_;
+  std::unordered_map<NamespaceName, NamespaceAccount> namespaces_;
+  std::unordered_map<QueueName, Account> queues_;
+  Room total_;
+  std::array<std::map<Dimension, Ranking>, 2> rankings_;
+  std::set<Serial> stuck_;
+  std::array<std::int32_t, names(TaskStatus{}).size()> tasks_{};  // Without tombstones.
+  Touched touched_;
+};
+
+// Adds to a set for a count of 1, and takes out again for -1.
+template <class T>
+void tally(std::set<T>& set, const T& member, std::int32_t count) {
+  if (count > 0) {
+    set.insert(set.end(), member);
+  } else {
+    set.erase(member);
+  }
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "sched/step.h"
+
+namespace picket::sched {
+
+// The objects, exactly as they are stored, and what has changed since the last step.
+class Records {
+ public:
+  explicit Records(Revision revision) : revision_(revision) {}
+
+  // Each returns the one change that it made. put() stamps the object with a new revision.
+  Change load(Object object);
+  Change put(Object object);
+  Change erase(Serial serial);
+  std::vector<Change> take_changes();
+
+  [[nodiscard]] Revision revision() const { return revision_; }
+  // Null if there is none. What they return lasts until that object changes. A tombstone has no name.
+  [[nodiscard]] const Object* find(Serial serial) const;
+  [[nodiscard]] const Object* find(const Ref& ref) const;
+  [[nodiscard]] const Object* find(const Uid& uid) const;
+  [[nodiscard]] const Object& at(Serial serial) const;
+  [[nodiscard]] const Pod& pod(Serial serial) const { return std::get<Pod>(at(serial)); }
+  // In order of namespace and name. An empty namespace stands for all.
+  [[nodiscard]] std::vector<Serial> list(Kind kind, const NamespaceName& name_space,
+                                         std::size_t most = SIZE_MAX) const;
+
+ private:
+  Change exchange(Serial serial, std::shared_ptr<const Object> after);
+  Change note(Serial serial, Change change);
+
+  Revision revision_;
+  std::unordered_map<Serial, std::shared_ptr<const Object>> objects_;
+  std::map<Ref, Serial> by_name_;
+  std::unordered_map<Uid, Serial> by_uid_;
+  std::map<Serial, Change> changes_;  // By age, so an object goes before another takes its name.
+};
+
+inline Ref ref_of(const NamespaceName& name) { return {Kind::kNamespace, {}, ObjectName(name.text)}; }
+inline Ref ref_of(const NodeName& name) { return {Kind::kNode, {}, ObjectName(name.text)}; }
+inline Ref ref_of(const QueueName& name) { return {Kind::kQueue, {}, ObjectName(name.text)}; }
+
+}  // namespace picket::sched

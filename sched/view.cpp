@@ -1,0 +1,134 @@
+#include "sched/view.h"
+
+#include <algorithm>
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kWaitingShown = 20;
+
+NodeRoom room_of(const Ledger& ledger, const Node& node) {
+  NodeRoom room{.name = NodeName(node.metadata.name.text),
+                .ready = is_ready(node),
+                .allocatable = node.status.allocatable,
+                .shortfalls = node.status.shortfalls};
+  const NodeAccount& account = ledger.nodes().at(room.name);
+  for (const Dimension each : account.offered) {
+    const ResourceName& name = ledger.dimensions.resource(each);
+    if (!room.allocatable.contains(name)) continue;
+    room.idle[name] = quantity_of(name, account.idle(each));
+    room.used[name] = quantity_of(name, account.used[each]);
+    room.releasing[name] = quantity_of(name, account.releasing[each]);
+    room.stuck[name] = quantity_of(name, account.stuck[each]);
+    room.pipelined[name] = quantity_of(name, account.pipelined[each]);
+    room.future_idle[name] = quantity_of(name, account.future_idle(each));
+  }
+  return room;
+}
+
+PodGroupPhase phase_of(const Gang& gang) {
+  const Headcount& members = gang.members;
+  const std::int32_t ended = members.succeeded + members.failed;
+  if (members.ready + members.failed < std::max(gang.minimum, 1)) {
+    if (members.running > 0) return PodGroupPhase::kUnknown;
+    return gang.promised > 0 ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
+  }
+  const bool over = ended > 0 && members.pending + members.running + members.unknown == 0;
+  return over ? PodGroupPhase::kCompleted : PodGroupPhase::kRunning;
+}
+
+}  // namespace
+
+Object View::show(Object object) {
+  std::visit([this](auto& each) { derive(each); }, object);
+  return object;
+}
+
+std::optional<Explanation> View::explain(Serial gang) {
+  if (!diagnoser_) return std::nullopt;
+  const std::optional<Obstacle>& obstacle = diagnoser_->obstacle_to(gang);
+  return obstacle ? std::optional(render(*obstacle)) : std::nullopt;
+}
+
+void View::derive(Pod& pod) {
+  if (!is_unplaced(pod)) return;
+  if (std::optional<Explanation> why = explain(cluster_->gang_of(pod.metadata.created_in))) {
+    pod.status.reason = std::move(why->reason);
+    pod.status.message = std::move(why->message);
+  }
+}
+
+void View::derive(ResourceQuota& quota) {
+  const Ledger& ledger = cluster_->ledger();
+  const NamespaceAccount& account = ledger.name_space(quota.metadata.name_space);
+  quota.status.hard = quota.spec.hard;
+  for (const auto& [key, dimension, hard] : account.quotas.at(quota.metadata.name)) {
+    quota.status.used[key] = quantity_of(ledger.dimensions.resource(dimension), account.used[dimension]);
+  }
+}
+
+void View::derive(PodGroup& group) {
+  const Gang& gang = cluster_->gangs().at(group.metadata.created_in);
+  PodGroupStatus& status = group.status;
+  status.phase = phase_of(gang);
+  status.running = gang.members.running;
+  status.succeeded = gang.members.succeeded;
+  status.failed = gang.members.failed;
+  if (std::optional<Explanation> why = explain(group.metadata.created_in)) {
+    status.conditions.push_back({"Unschedulable", "True", std::move(why->reason), std::move(why->message)});
+  }
+}
+
+void View::derive(Queue& queue) {
+  const Ledger& ledger = cluster_->ledger();
+  for (const auto& [dimension, amount] : ledger.queue(QueueName(queue.metadata.name.text)).used.shares()) {
+    const ResourceName& name = ledger.dimensions.resource(dimension);
+    queue.status.allocated[name] = quantity_of(name, amount);
+  }
+}
+
+void View::derive(Job& job) {
+  const Headcount& members = cluster_->gangs().at(job.metadata.created_in).members;
+  JobStatus& status = job.status;
+  status.min_available = job.spec.min_available;
+  status.pending = members.pending;
+  status.running = members.running;
+  status.succeeded = members.succeeded;
+  status.failed = members.failed;
+  status.terminating = members.terminating;
+  status.unknown = members.unknown;
+  if (std::optional<Explanation> why = explain(job.metadata.created_in)) {
+    status.state.reason = std::move(why->reason);
+    status.state.message = std::move(why->message);
+  }
+}
+
+Overview View::overview() {
+  const Records& records = cluster_->records();
+  const Ledger& ledger = cluster_->ledger();
+  Overview overview;
+  for (const Serial node : records.list(Kind::kNode, {})) {
+    overview.nodes.push_back(room_of(ledger, std::get<Node>(records.at(node))));
+  }
+  for (const std::string_view status : names(TaskStatus{})) {
+    overview.tasks[std::string(status)] = ledger.count(*named<TaskStatus>(status));
+  }
+  // Tombstones are listed too, or nothing would show who holds their room.
+  for (const Serial serial : ledger.stuck()) {
+    const Pod& pod = records.pod(serial);
+    overview.stuck.push_back(
+        {pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown});
+  }
+  for (const auto& [serial, gang] : cluster_->gangs()) {
+    if (gang.unplaced() == 0 || gang.starting > 0) continue;
+    ++overview.waiting_count;
+    if (overview.waiting.size() == kWaitingShown) continue;
+    const Ref ref = ref_of(records.at(serial));
+    Explanation why = explain(serial).value_or(Explanation());
+    overview.waiting.push_back(
+        {ref.kind, ref.name_space, ref.name, std::move(why.reason), std::move(why.message)});
+  }
+  return overview;
+}
+
+}  // namespace picket::sched
