@@ -105,14 +105,14 @@ Result<CgroupTree> CgroupTree::create(const std::string& parent, const std::stri
   const std::string mountinfo = PICKET_TRY(read_file("/proc/self/mountinfo"));
   const std::string memberships = read_file("/proc/self/cgroup").value_or("");
   CgroupTree tree;
-  for (Cgroup& cgroup : locate_cgroups(mountinfo, memberships, parent)) {
-    const Result<> claimed = tree.claim(std::move(cgroup), "picket-" + instance, spawner);
+  for (const Cgroup& cgroup : locate_cgroups(mountinfo, memberships, parent)) {
+    const Result<> claimed = tree.claim(cgroup, "picket-" + instance, spawner);
     if (!claimed) tree.obstacle_ = claimed.error().message;
   }
   return tree;
 }
 
-Result<> CgroupTree::claim(Cgroup parent, const std::string& name, Pid spawner) {
+Result<> CgroupTree::claim(const Cgroup& parent, const std::string& name, Pid spawner) {
   make_parent(parent.directory);
   Cgroup root = parent.child(name);
   const auto build = [&]() -> Result<> {

@@ -27,7 +27,7 @@ class CgroupTree {
   [[nodiscard]] Result<> remove() const;
 
  private:
-  Result<> claim(Cgroup parent, const std::string& name, Pid spawner);
+  Result<> claim(const Cgroup& parent, const std::string& name, Pid spawner);
   void make_parent(const std::string& directory);
   std::vector<std::string> delegate(const Cgroup& parent, const Cgroup& root);
 

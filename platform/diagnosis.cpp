@@ -40,7 +40,7 @@ Finding examine(const Task& process) {
   }
   for (const Task& thread : threads) {
     const Pid tracer = status_pid(thread.process.pid, "TracerPid:");
-    if (!tracer || !(thread.dead() || thread.state == 't')) continue;
+    if (!tracer || (!thread.dead() && thread.state != 't')) continue;
     Finding finding{Cause::kTraced, describe(process, thread), live};
     finding.process.held_by = holder(status_pid(tracer, "Tgid:"));
     return finding;

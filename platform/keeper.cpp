@@ -96,9 +96,9 @@ template <class Work, class Done>
 void Keeper::run(Workers& workers, Work work, Done done) {
   busy_ = true;
   context_.loop.cancel(timer_);
-  workers.run(std::move(work), [this, done](auto result) {
+  workers.run(std::move(work), [this, done](auto&& result) {
     busy_ = false;
-    done(std::move(result));
+    done(std::forward<decltype(result)>(result));
   });
 }
 
@@ -343,10 +343,9 @@ void Keeper::report() {
     state.stage = Stage::kStuck;
   } else if (record_.kill_at) {
     // A pod that was stuck under the last agent must not seem to recover while this one checks.
-    if (!reported_ && boot_time() >= *record_.kill_at + context_.stuck_after &&
-        !(progress_.stalled_for(boot_time()).value_or(context_.stuck_after) < context_.stuck_after)) {
+    const Instant now = boot_time();
+    if (!reported_ && progress_.stalled_for(now).value_or(now - *record_.kill_at) >= context_.stuck_after)
       return;
-    }
     state.stage = Stage::kReleasing;
   } else if (record_.started) {
     state.stage = Stage::kRunning;

@@ -50,15 +50,15 @@ void Loop::post(Action action) {
   eventfd_write(wake_.get(), 1);
 }
 
+std::vector<Loop::Action> Loop::take_posted() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(posted_, {});
+}
+
 void Loop::run_posted() {
   eventfd_t ignored = 0;
   eventfd_read(wake_.get(), &ignored);
-  std::vector<Action> actions;
-  {
-    const std::lock_guard lock(mutex_);
-    actions.swap(posted_);
-  }
-  for (const Action& action : actions) action();
+  for (const Action& action : take_posted()) action();
 }
 
 Result<> Loop::watch(const Fd& file, Action on_readable) {

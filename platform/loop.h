@@ -27,6 +27,8 @@ class Loop {
   void run();
   void stop();
   void post(Action action);
+  // Destroys what was posted too late to run, and so releases what it owns.
+  void drop_posted() { take_posted(); }
 
   Result<> watch(const Fd& file, Action on_readable);
   void unwatch(const Fd& file);
@@ -34,6 +36,7 @@ class Loop {
   void cancel(Timer timer) { timers_.erase(timer); }
 
  private:
+  std::vector<Action> take_posted();
   void run_posted();
 
   Fd epoll_;

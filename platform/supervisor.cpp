@@ -70,6 +70,7 @@ class LinuxSupervisor final : public Supervisor {
     thread_.join();
     files_.reset();
     scans_.reset();
+    loop_->drop_posted();
     const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
     keepers_.clear();
     context_.spawner.reset();
@@ -107,7 +108,13 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
-  [[nodiscard]] std::vector<std::string> shortfalls() const override { return cgroups_.shortfalls(); }
+  [[nodiscard]] std::vector<std::string> shortfalls() const override {
+    std::vector<std::string> sentences = cgroups_.shortfalls();
+    if (!open_pidfd(context_.spawner->pid()) && errno == ENOSYS) {
+      sentences.emplace_back("This kernel has no pidfds (they came with 5.3), so pods cannot be stopped.");
+    }
+    return sentences;
+  }
 
  private:
   void take(const Order& order) {

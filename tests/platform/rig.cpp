@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <stdexcept>
 #include <thread>
@@ -21,9 +22,6 @@
 
 namespace picket::platform {
 namespace {
-
-// Opened at the start, since an ordinary user may not be able to reach the build folder.
-const Fd kHold(open(PICKET_HOLD, O_RDONLY | O_CLOEXEC));
 
 bool reap_all() {
   pid_t pid = 0;
@@ -66,20 +64,6 @@ Outsider::~Outsider() {
   if (pid_) end(SIGKILL);
 }
 
-Outsider Outsider::tracing(Pid tracee) {
-  const Pipe said = Pipe::open().value();
-  const std::string target = std::to_string(tracee.value);
-  const std::vector<const char*> argv = {"hold", "trace", target.c_str(), "120", nullptr};
-  Outsider tracer([&] {
-    dup2(said.write.get(), STDOUT_FILENO);
-    signal(SIGPIPE, SIG_IGN);
-    fexecve(kHold.get(), const_cast<char**>(argv.data()), environ);
-  });
-  pollfd ready{said.read.get(), POLLIN};
-  if (poll(&ready, 1, kPatience.count()) != 1) throw std::runtime_error("hold did not seize the process");
-  return tracer;
-}
-
 int Outsider::end(int signal) {
   int status = 0;
   kill(pid_.value, signal);
@@ -95,6 +79,10 @@ void Rig::SetUp() {
   top_ = "/tmp/picket-" + options_.instance;
   options_.data_dir = top_ + "/" + std::string(120, 'd');  // Too long for a socket's address.
   ASSERT_TRUE(make_directory(top_, 0711) && make_directory(options_.data_dir, 0700));
+  // A copy, since an ordinary user may not be able to reach the build folder.
+  hold_ = top_ + "/hold";
+  std::filesystem::copy_file(PICKET_HOLD, hold_);
+  ASSERT_EQ(chmod(hold_.c_str(), 0755), 0);
 }
 
 void Rig::TearDown() {
@@ -193,6 +181,26 @@ std::string Rig::output(const Order& pod, Stream stream, const std::string& cont
     }
   } while (!part.chunks.empty());
   return text;
+}
+
+Order Rig::traceable(Order pod) const {
+  std::vector<std::string>& argv = pod.spec.containers[0].argv;
+  argv.insert(argv.begin(), {hold_, "traceable", "--"});
+  return pod;
+}
+
+Outsider Rig::trace(Pid tracee) const {
+  const Pipe said = Pipe::open().value();
+  const std::string target = std::to_string(tracee.value);
+  const std::vector<const char*> argv = {"hold", "trace", target.c_str(), "120", nullptr};
+  Outsider tracer([&] {
+    dup2(said.write.get(), STDOUT_FILENO);
+    signal(SIGPIPE, SIG_IGN);
+    execv(hold_.c_str(), const_cast<char**>(argv.data()));
+  });
+  pollfd ready{said.read.get(), POLLIN};
+  if (poll(&ready, 1, kPatience.count()) != 1) throw std::runtime_error("hold did not seize the process");
+  return tracer;
 }
 
 std::vector<Cgroup> Rig::cgroups(const std::string& beneath) const {

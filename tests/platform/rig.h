@@ -33,9 +33,6 @@ class Outsider {
   Outsider(Outsider&& other) noexcept : pid_(std::exchange(other.pid_, {})) {}
   ~Outsider();
 
-  // The `hold` fixture, once it has seized `tracee`.
-  static Outsider tracing(Pid tracee);
-
   [[nodiscard]] Pid pid() const { return pid_; }
   // Returns its wait status.
   int end(int signal);
@@ -68,6 +65,11 @@ class Rig : public testing::Test {
   std::string output(const Order& pod, Stream stream = Stream::kStdout,
                      const std::string& container = "main");
 
+  // The same pod, open to a tracer even where Yama would forbid it.
+  [[nodiscard]] Order traceable(Order pod) const;
+  // The `hold` fixture, once it has seized `tracee`.
+  [[nodiscard]] Outsider trace(Pid tracee) const;
+
   // Where the rig's cgroups are, as far as they exist.
   [[nodiscard]] std::vector<Cgroup> cgroups(const std::string& beneath = "") const;
   [[nodiscard]] bool enforces(std::string_view controller) const;
@@ -80,6 +82,7 @@ class Rig : public testing::Test {
 
  private:
   std::string top_;
+  std::string hold_;
   bool dropped_root_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;

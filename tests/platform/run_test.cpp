@@ -2,9 +2,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/text.h"
+#include "platform/cgroup_tree.h"
 #include "platform/host.h"
 #include "platform/output.h"
 #include "tests/platform/rig.h"
@@ -236,6 +238,28 @@ TEST_F(Rig, LimitsReachTheKernel) {
     }
   }
   EXPECT_EQ(found, 4);
+}
+
+TEST_F(Rig, PodsGoUnderTheParentThatIsGiven) {
+  const std::string mounts = read_file("/proc/self/mountinfo").value();
+  const std::vector<Cgroup> own = locate_cgroups(mounts, read_file("/proc/self/cgroup").value(), "");
+  std::string deepest;
+  for (const Cgroup& each : own) deepest = std::max(deepest, each.path);
+  const auto above = [&](const Cgroup& each) {
+    return (deepest + "/").starts_with(each.path + "/") && access(each.directory.c_str(), W_OK) == 0;
+  };
+  if (own.empty() || !std::ranges::all_of(own, above))
+    GTEST_SKIP() << "no one path is ours in every hierarchy";
+
+  options_.cgroup_parent = fmt::format("{}/parent-{}", deepest, options_.instance);
+  open();
+  const Order pod = shell("p", "cat /proc/self/cgroup");
+  run(pod);
+  EXPECT_THAT(output(pod),
+              HasSubstr(fmt::format(":{}/picket-{}/pods/p\n", options_.cgroup_parent, options_.instance)));
+  close();
+  for (const Cgroup& parent : locate_cgroups(mounts, "", options_.cgroup_parent))
+    EXPECT_FALSE(exists(parent.directory));
 }
 
 TEST_F(Rig, TinyLimitsRunUnderTheFloorsWithWarnings) {

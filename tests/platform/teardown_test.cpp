@@ -20,14 +20,6 @@ using testing::Not;
 
 const std::string kDeaf = "trap '' TERM; echo ready; exec sleep 120";
 
-// The same pod, but open to the rig's tracer where Yama would otherwise forbid it.
-Order traceable(Order pod) {
-  std::vector<std::string>& argv = pod.spec.containers[0].argv;
-  if (exists("/proc/sys/kernel/yama") && exists(PICKET_HOLD))
-    argv.insert(argv.begin(), {PICKET_HOLD, "traceable", "--"});
-  return pod;
-}
-
 // Grows whenever the process runs, be it by spinning or by waking.
 std::string activity(Pid pid) { return read_file(proc_path(pid, "schedstat")).value(); }
 
@@ -98,7 +90,7 @@ TEST_P(Teardown, ATracedZombieIsStuckNamesItsTracerAndHeals) {
   const Pid pid = start_until_ready(pod);
   const Pid monitor = read_task(pid).value().parent;
   ASSERT_TRUE(eventually([&] { return read_task(pid).value().comm == "sleep"; }));
-  Outsider tracer = Outsider::tracing(pid);
+  Outsider tracer = trace(pid);
   const Instant before = boot_time();
   supervisor_->order(stopped(pod, 200ms));
 
@@ -122,7 +114,7 @@ TEST_P(Teardown, ATracedZombieIsStuckNamesItsTracerAndHeals) {
 TEST_P(Teardown, TheNaturalExitOfATracedProcessStartsTeardown) {
   Order pod = traceable(shell("p", "echo ready; " + kAwaitGo + "exit 6"));
   pod.spec.grace = 50ms;
-  const Outsider tracer = Outsider::tracing(start_until_ready(pod));
+  const Outsider tracer = trace(start_until_ready(pod));
   go(pod);
   const PodState state = await(pod, Stage::kStuck);
   EXPECT_EQ(state.containers.at(0).exit.value().code, 6);
@@ -148,6 +140,29 @@ TEST_F(Rig, AZombieWhoseParentIsOutsideIsStuckUntilReaped) {
   EXPECT_EQ(stuck.processes[0].held_by.value().pid, Pid(getpid()));
   guest.end(0);
   await(pod, Stage::kGone);
+}
+
+TEST_F(Rig, HoldLetsGoWhenItsTimeIsUp) {
+  open();
+  const Order target = traceable(shell("target", kDeaf));
+  const Pid pid = start_until_ready(target);
+  const Order hold = shell("hold", fmt::format("{} trace {} 1", PICKET_HOLD, pid));
+  EXPECT_EQ(run(hold).code, 0);
+  EXPECT_EQ(output(hold), "ready\nreleased\n");
+  EXPECT_EQ(run(stopped(target, 0ms)).signal, SIGKILL);
+  EXPECT_EQ(run(shell("misuse", fmt::format("{} trace x 1", PICKET_HOLD))).code, 2);
+}
+
+TEST_F(Rig, ClosingWhilePodsAreBeingPreparedLeavesNoCgroup) {
+  open();
+  for (int index = 0; index < 20; ++index) {
+    Order pod = shell(std::to_string(index), "true");
+    pod.goal = Goal::kPrepared;
+    supervisor_->order(pod);
+  }
+  await(shell("0", ""), Stage::kPrepared);
+  close();
+  EXPECT_THAT(cgroups(), IsEmpty());
 }
 
 TEST_F(Rig, NothingRunsWhilePodsJustRun) {
@@ -236,7 +251,7 @@ TEST_P(Adoption, ATeardownKeepsItsDeadline) {
 
 TEST_P(Adoption, AStuckPodIsStillStuck) {
   const Order pod = traceable(shell("p", kDeaf));
-  Outsider tracer = Outsider::tracing(start_until_ready(pod));
+  Outsider tracer = trace(start_until_ready(pod));
   supervisor_->order(stopped(pod, 0ms));
   await(pod, Stage::kStuck);
   close();
