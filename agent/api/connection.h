@@ -83,6 +83,7 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
     std::function<void()> sent;
     std::size_t done = 0;
   };
+  using Outbox = std::deque<Outgoing>;
 
   static constexpr Duration kLinger{2'000};
 
@@ -160,30 +161,30 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
 
   void send(std::string bytes, std::function<void()> sent) {
     if (gone()) return;
-    output_.push_back({std::move(bytes), std::move(sent)});
-    if (output_.size() == 1) flush();
+    std::shared_ptr<Outbox> outbox = outbox_.lock();
+    if (!outbox) outbox_ = outbox = std::make_shared<Outbox>();
+    outbox->push_back({std::move(bytes), std::move(sent)});
+    if (outbox->size() == 1) flush(outbox);
   }
 
-  void flush() {
+  void flush(const std::shared_ptr<Outbox>& outbox) {
     // A stream may stall for good, as behind a pager: its source waits too, so it holds little.
     if (state_ == State::kAnswering) expire_in(limits_.request);
-    const Outgoing& next = output_.front();
-    transport_.async_write_some(asio::buffer(next.bytes) + next.done,
-                                [self = this->shared_from_this()](std::error_code fault, std::size_t size) {
-                                  self->on_written(fault, size);
-                                });
+    const Outgoing& next = outbox->front();
+    transport_.async_write_some(
+        asio::buffer(next.bytes) + next.done,
+        [self = this->shared_from_this(), outbox](std::error_code fault, std::size_t size) {
+          if (fault || self->gone()) return self->close();
+          self->on_written(outbox, size);
+        });
   }
 
-  void on_written(std::error_code fault, std::size_t size) {
-    if (fault || gone()) {
-      close();
-      return output_.clear();  // Its callbacks may own this connection.
-    }
-    output_.front().done += size;
-    if (output_.front().done < output_.front().bytes.size()) return flush();
-    const std::function<void()> sent = std::move(output_.front().sent);
-    output_.pop_front();
-    if (!output_.empty()) flush();
+  void on_written(const std::shared_ptr<Outbox>& outbox, std::size_t size) {
+    outbox->front().done += size;
+    if (outbox->front().done < outbox->front().bytes.size()) return flush(outbox);
+    const std::function<void()> sent = std::move(outbox->front().sent);
+    outbox->pop_front();
+    if (!outbox->empty()) flush(outbox);
     if (sent) sent();
   }
 
@@ -238,7 +239,7 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
   HttpReader reader_{HTTP_REQUEST};
   std::array<char, 8192> buffer_{};
   std::string input_;
-  std::deque<Outgoing> output_;
+  std::weak_ptr<Outbox> outbox_;  // The write under way owns it, since its callbacks own this connection.
   bool reading_ = false;
   bool at_eof_ = false;
   bool keep_alive_ = false;

@@ -40,7 +40,6 @@ int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
   int highest = 1;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
-    if (pod.metadata.deletion_deadline) continue;  // Its code would be that of picket's own signal.
     for (const sched::ContainerStatus& container : pod.status.containers) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }

@@ -161,7 +161,9 @@ std::string likely_fix(std::string_view word, const std::vector<std::string_view
   std::size_t least = word.size() < 4 ? 2 : 3;
   std::string fix;
   for (const std::string_view candidate : known) {
-    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
+    std::size_t distance = edit_distance(word, candidate);
+    if (distance == 2 && std::ranges::is_permutation(word, candidate)) distance = 1;  // Two letters swapped.
+    if (distance < least) {
       least = distance;
       fix = fmt::format("; did you mean \"{}\"?", candidate);
     }
