@@ -12,7 +12,9 @@ set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
+# g++ 12 takes each move of a std::variant for a read of its other alternatives, and a unit's files for headers.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-psabi
+                    -Wno-maybe-uninitialized -Wno-subobject-linkage
                     -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_definitions(_FILE_OFFSET_BITS=64 _GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,--gc-sections)
@@ -30,10 +32,6 @@ add_custom_target(unit_tests)
 add_custom_target(generated_sources)
 
 foreach(folder base sched store platform agent)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
-    add_subdirectory(tests/${folder})
-  endif()
+  add_subdirectory(${folder})
+  add_subdirectory(tests/${folder})
 endforeach()

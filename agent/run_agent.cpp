@@ -2,6 +2,7 @@
 
 #include <nss.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,6 +20,7 @@ namespace picket::agent {
 namespace {
 
 void prepare_process() {
+  ::umask(077);
   std::signal(SIGPIPE, SIG_IGN);
   // A static program crashes if nsswitch.conf makes it load a module. These two are built in.
   __nss_configure_lookup("hosts", "files dns");

@@ -1,3 +1,21 @@
+# Turns a list of sources into one translation unit for each folder. The files of a folder share their headers
+# and most of the templates that they instantiate, so this builds and lints about three times as fast.
+function(picket_units sources_variable)
+  set(units "")
+  foreach(source ${${sources_variable}})
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    cmake_path(GET source PARENT_PATH folder)
+    list(APPEND units ${folder})
+    string(APPEND text_${folder} "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(folder ${units})
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/units/${folder}.cpp CONTENT "${text_${folder}}")
+  endforeach()
+  list(TRANSFORM units REPLACE ".+" "${PROJECT_BINARY_DIR}/units/\\0.cpp")
+  set(${sources_variable} ${units} PARENT_SCOPE)
+endfunction()
+
 # A library of every source in the current folder, built only if its includes keep to the layers.
 function(picket_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -10,6 +28,7 @@ function(picket_layer name)
     DEPENDS ${sources} ${headers} ${check}
     COMMENT "Checking the includes of ${name}")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  picket_units(sources)
   add_library(${name} STATIC ${sources} layers.ok)
   target_compile_options(${name} PRIVATE -Wconversion)
 endfunction()
@@ -22,9 +41,26 @@ function(picket_link target)
   endforeach()
 endfunction()
 
+# Compiles <layer>/<name>.proto into the layer, which includes it as "<layer>/<name>.pb.h".
+function(picket_proto layer name)
+  find_program(PROTOC protoc REQUIRED)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb)
+  add_custom_command(
+    OUTPUT ${generated}.h ${generated}.cc
+    COMMAND ${PROTOC} --proto_path=${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR} ${layer}/${name}.proto
+    DEPENDS ${name}.proto)
+  add_custom_target(${layer}_proto DEPENDS ${generated}.h ${generated}.cc)
+  add_dependencies(generated_sources ${layer}_proto)
+  add_dependencies(${layer} ${layer}_proto)
+  target_sources(${layer} PRIVATE ${generated}.cc)
+  set_source_files_properties(${generated}.cc PROPERTIES COMPILE_OPTIONS -Wno-conversion)
+  target_include_directories(${layer} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+endfunction()
+
 # <layer>_tests, from every source directly in the current folder. Tests find their data under PICKET_TESTS_DIR.
 function(picket_unit_tests layer)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  picket_units(sources)
   add_executable(${layer}_tests ${sources})
   # Optimising test bodies would double their build time and check nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)
