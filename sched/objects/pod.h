@@ -185,7 +185,7 @@ inline bool is_held_back(const Pod& pod) {
 // Placed, and not known to be past its barrier.
 inline bool is_starting(const Pod& pod) {
   return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
-         !is_gone(pod);
+         !has_outcome(pod);
 }
 
 // Labels that a Job gives its pods.

@@ -145,6 +145,7 @@ std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
     return NoReplicas{};
   Result<Need, Obstacle> need = need_of(*cluster_, serial);
   if (!need) return need.error();
+  if (need->batches.empty() && gang.leaving > 0) return MembersLeaving{gang.leaving};
   if (need->batches.empty()) return std::nullopt;
   if (need->spare) {
     need->batches.resize(1);

@@ -93,8 +93,10 @@ Explanation explain(const OverQuota& over) {
   std::string message =
       fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", over.quota,
                   column(&Excess::requested), column(&Excess::used), column(&Excess::limited));
-  if (std::ranges::any_of(over.excesses, [](const Excess& each) { return each.promised != Quantity(); })) {
-    message += ", promised: " + column(&Excess::promised);
+  for (const auto& extra : {std::pair("releasing", &Excess::releasing), {"promised", &Excess::promised}}) {
+    const auto has_some = [&](const Excess& each) { return each.*extra.second != Quantity(); };
+    if (std::ranges::any_of(over.excesses, has_some))
+      message += fmt::format(", {}: {}", extra.first, column(extra.second));
   }
   return {"QuotaExceeded", message + held_by(over.holders)};
 }
@@ -123,7 +125,7 @@ Explanation explain(const TooFewMembers& few) {
 }
 
 Explanation explain(const MembersLeaving& leaving) {
-  return {"PodsTerminating", fmt::format("waits for {} to stop, so as to replace its pods together",
+  return {"PodsTerminating", fmt::format("waits for {} to stop before making replacements",
                                          counted(leaving.count, "deleted pod"))};
 }
 

@@ -26,6 +26,7 @@ struct OverQuota {
     ResourceName key;
     Quantity requested;
     Quantity used;
+    Quantity releasing;
     Quantity promised;
     Quantity limited;
   };

@@ -25,7 +25,10 @@ std::optional<Obstacle> check_specified(const NamespaceAccount& account, const D
 
 struct Load {
   Amount used;
+  Amount releasing;
   Amount promised;
+
+  [[nodiscard]] Amount net() const { return used - releasing + promised; }
 };
 
 template <class LoadOf>
@@ -43,10 +46,11 @@ std::optional<Obstacle> check(const Ledger& ledger, const NamespaceName& name_sp
       const Amount requested = charge[dimension];
       const Load load = load_of(account, dimension, requested);
       // A quota that was lowered below its use still admits what asks for none of it.
-      if (requested.is_zero() || load.used + load.promised + requested <= hard.amount()) continue;
+      if (requested.is_zero() || load.net() + requested <= hard.amount()) continue;
       const ResourceName& resource = ledger.dimensions.resource(dimension);
       over.excesses.push_back({key, quantity_of(resource, requested), quantity_of(resource, load.used),
-                               quantity_of(resource, load.promised), hard});
+                               quantity_of(resource, load.releasing), quantity_of(resource, load.promised),
+                               hard});
     }
     if (!over.excesses.empty()) return over;
   }
@@ -65,10 +69,9 @@ std::optional<Obstacle> check_quota(const Ledger& ledger, const Need& need, Hori
   if (!need.charges_quota) return std::nullopt;
   return check(ledger, need.name_space, need.batches,
                [&](const Account& account, Dimension each, Amount own) {
-                 const Load soon{account.used[each] - account.releasing[each],
+                 const Load soon{account.used[each], account.releasing[each],
                                  account.pipelined[each] - (promised ? own : Amount())};
-                 const bool real_use_is_more = account.used[each] > soon.used + soon.promised;
-                 return horizon == Horizon::kNow && real_use_is_more ? Load{account.used[each]} : soon;
+                 return horizon == Horizon::kNow && soon.used > soon.net() ? Load{soon.used} : soon;
                });
 }
 

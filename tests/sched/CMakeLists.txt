@@ -1,0 +1,1 @@
+picket_unit_tests(sched)

@@ -1,0 +1,98 @@
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "tests/sched/scenario.h"
+
+namespace picket::sched {
+namespace {
+
+struct Setting {
+  std::string key;
+  std::string value;
+
+  explicit Setting(std::string_view word) : key(word.substr(0, word.find('='))) {
+    value = word.substr(std::min(key.size() + 1, word.size()));
+  }
+  [[nodiscard]] std::int32_t number() const { return parse_integer<std::int32_t>(value).value(); }
+  [[nodiscard]] Quantity quantity() const { return Quantity::parse(value).value(); }
+  [[nodiscard]] std::string after(std::string_view prefix) const { return key.substr(prefix.size()); }
+};
+
+PodSpec plain_spec() {
+  return {.containers = {{.name = ContainerName("main"), .command = {"work"}}},
+          .restart_policy = RestartPolicy::kNever};
+}
+
+void set(PodSpec& spec, const Setting& setting) {
+  Container& container = spec.containers.front();
+  if (setting.key == "node") {
+    spec.node = NodeName(setting.value);
+  } else if (setting.key.starts_with("select.")) {
+    spec.node_selector[setting.after("select.")] = setting.value;
+  } else if (setting.key == "image") {
+    container.image = ImageName(setting.value);
+  } else if (setting.key == "no-command") {
+    container.command.clear();
+  } else if (setting.key == "grace") {
+    spec.grace = Seconds(setting.number());
+  } else if (setting.key.starts_with("limits.")) {
+    container.resources.limits[ResourceName(setting.after("limits."))] = setting.quantity();
+  } else {
+    container.resources.requests[ResourceName(setting.key)] = setting.quantity();
+  }
+}
+
+void set(Pod& pod, const Setting& setting) {
+  const std::map<std::string, std::string> annotations = {
+      {"group", kGroupAnnotation}, {"queue", kQueueAnnotation}, {"role", kRoleLabel}};
+  if (!annotations.contains(setting.key)) return set(pod.spec, setting);
+  pod.metadata.annotations[annotations.at(setting.key)] = setting.value;
+}
+
+void set(Job& job, const Setting& setting) {
+  std::vector<Role>& roles = job.spec.roles;
+  if (setting.key == "min") {
+    job.spec.min_available = setting.number();
+  } else if (setting.key == "queue") {
+    job.spec.queue = QueueName(setting.value);
+  } else if (setting.key.starts_with("role.")) {
+    roles.push_back({RoleName(setting.after("role.")), setting.number(), {}, {.spec = plain_spec()}});
+  } else if (setting.key == "role-min") {
+    roles.back().min_available = setting.number();
+  } else {
+    set(roles.back().pod.spec, setting);
+  }
+}
+
+void set(PodGroup& group, const Setting& setting) {
+  (setting.key == "min" ? group.spec.min_member : group.spec.min_per_role[RoleName(setting.after("role."))]) =
+      setting.number();
+}
+
+void set(ResourceQuota& quota, const Setting& setting) {
+  quota.spec.hard[ResourceName(setting.key)] = setting.quantity();
+}
+
+void set(auto& /*object*/, const Setting& setting) { ADD_FAILURE() << "unknown setting " << setting.key; }
+
+}  // namespace
+
+Object manifest_of(const std::string& line) {
+  const std::map<std::string_view, Kind> kinds = {{"namespace", Kind::kNamespace},
+                                                  {"node", Kind::kNode},
+                                                  {"pod", Kind::kPod},
+                                                  {"quota", Kind::kResourceQuota},
+                                                  {"group", Kind::kPodGroup},
+                                                  {"queue", Kind::kQueue},
+                                                  {"job", Kind::kJob}};
+  const std::vector<std::string_view> words = split(line, ' ');
+  Object object = blank(kinds.at(words.at(0)));
+  metadata_of(object).name = ObjectName(words.at(1));
+  if (auto* pod = std::get_if<Pod>(&object)) pod->spec = plain_spec();
+  for (std::size_t i = 2; i < words.size(); ++i) {
+    std::visit([&](auto& each) { set(each, Setting(words[i])); }, object);
+  }
+  return object;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sched/scheduler.h"
+
+namespace picket::sched {
+
+using Lines = std::vector<std::string>;
+using Stored = std::map<Uid, Object>;
+
+// What must hold after every step. It knows only what was stored and what callers can read, and has its own
+// copy of the accounting table. Each breach fails the test.
+class Invariants {
+ public:
+  void note_prepared(const TaskId& task) { prepared_.insert(task); }
+  void check(const Scheduler& scheduler, const Stored& stored, Now now);
+
+ private:
+  void check_quotas(const Scheduler& scheduler, const std::vector<Pod>& pods);
+  void check_starts(const Scheduler& scheduler, const std::vector<Pod>& pods);
+
+  std::set<TaskId> prepared_;
+  std::map<TaskId, Goal> goals_;
+  std::map<std::pair<Uid, ResourceName>, Quantity> quota_used_;
+};
+
+// A scheduler, driven by the commands that tests/scenarios/README.md lists.
+class Scenario {
+ public:
+  // With `forgetful`, the scheduler is loaded from what it stored before each command, unless a timer runs.
+  explicit Scenario(bool forgetful = false);
+
+  // Carries out one line, steps, and checks the invariants. Returns refusals, answers and what changed.
+  Lines run(const std::string& line);
+  [[nodiscard]] const Scheduler& scheduler() const { return *scheduler_; }
+  [[nodiscard]] const Stored& stored() const { return stored_; }
+
+ private:
+  using Words = std::vector<std::string>;
+
+  void obey(const Words& words);
+  void write(const Words& words);
+  void remove(const Words& words);
+  void hear(const Words& words);
+  void report(const std::string& verb, const std::string& name, const Words& words);
+  void start_all();
+  void show(const std::string& node);
+  void step();
+  [[nodiscard]] std::map<std::string, std::string> describe() const;
+
+  bool forgetful_;
+  Now now_;
+  std::uint64_t loads_ = 0;
+  std::unique_ptr<Scheduler> scheduler_;
+  Stored stored_;
+  NamespaceName name_space_{"default"};
+  std::map<std::string, NodeFacts> nodes_;
+  Invariants invariants_;
+  std::map<std::string, std::string> described_;
+  Lines output_;
+};
+
+// In an order that depends on their UIDs, and so on nothing that matters.
+std::vector<Object> objects_in(const Stored& stored);
+// From words such as `job train replicas=2 cpu=1`.
+Object manifest_of(const std::string& line);
+
+}  // namespace picket::sched
