@@ -20,7 +20,6 @@ namespace picket::agent {
 namespace {
 
 void prepare_process() {
-  ::umask(077);
   std::signal(SIGPIPE, SIG_IGN);
   // A static program crashes if nsswitch.conf makes it load a module. These two are built in.
   __nss_configure_lookup("hosts", "files dns");
@@ -47,6 +46,7 @@ class Parts {
 
   Result<> start(platform::Spawner spawner) {
     data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
+    ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
     database_ = PICKET_TRY(store::Database::open(data_dir_));
     const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
     Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
