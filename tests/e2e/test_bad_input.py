@@ -52,7 +52,7 @@ def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, lin
 def test_an_absent_agent_gets_one_message(mesh, words):
     done = mesh.agent().cli(*words, status=1)
     [message] = done.stderr.splitlines()
-    assert "no agent" in message and "n1.sock" in message
+    assert "cannot reach an agent" in message and "n1.sock" in message
 
 
 @pytest.mark.parametrize("flags", [["--capacity", "cpu=lots"], ["--join", "abc"], ["--stuck-after", "soon"],
