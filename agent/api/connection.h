@@ -18,14 +18,15 @@ namespace picket::agent {
 // One client's requests, answered in turn, over any of Asio's streams. A read is always under way, which is
 // how a client that has gone is noticed while its stream has nothing to say.
 template <class Transport>
-class Connection final : public Responder, public std::enable_shared_from_this<Connection<Transport>> {
+class HttpConnection final : public Responder,
+                             public std::enable_shared_from_this<HttpConnection<Transport>> {
  public:
   // It keeps `seat` for as long as it is open.
-  Connection(Transport transport, Caller caller, HttpHandler handler, const HttpLimits& limits,
-             std::shared_ptr<void> seat)
+  HttpConnection(Transport transport, Access access, HttpHandler handler, const HttpLimits& limits,
+                 std::shared_ptr<void> seat)
       : transport_(std::move(transport)),
         timer_(transport_.get_executor()),
-        caller_(caller),
+        access_(access),
         handler_(std::move(handler)),
         limits_(limits),
         seat_(std::move(seat)) {}
@@ -136,7 +137,7 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
       return turn_away(
           {sched::Reason::kRequestEntityTooLarge, "the request is larger than the limit of 4 MiB"});
     }
-    if (caller_ == Caller::kStranger) reader_.body.clear();  // Nothing that a stranger may ask takes one.
+    if (access_ == Access::kStranger) reader_.body.clear();  // Nothing that a stranger may ask takes one.
     if (head_is_new && strcasecmp(std::string(reader_.header("expect")).c_str(), "100-continue") == 0) {
       send("HTTP/1.1 100 Continue\r\n\r\n", nullptr);
     }
@@ -147,7 +148,7 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
     keep_alive_ = reader_.keep_alive() && reader_.is_http_1_1();
     chunked_ = reader_.is_http_1_1();
     head_only_ = reader_.method() == "HEAD";
-    handler_({caller_,
+    handler_({access_,
               reader_.method(),
               std::move(reader_.target),
               {reader_.headers.begin(), reader_.headers.end()},
@@ -230,7 +231,7 @@ class Connection final : public Responder, public std::enable_shared_from_this<C
   Transport transport_;
   asio::steady_timer timer_;
   std::uint64_t timer_turn_ = 0;  // A wait that has already expired cannot be cancelled.
-  Caller caller_;
+  Access access_;
   HttpHandler handler_;
   HttpLimits limits_;
   std::shared_ptr<void> seat_;

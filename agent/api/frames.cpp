@@ -6,7 +6,7 @@
 
 namespace picket::agent {
 
-std::string Frame::text() const {
+std::string LogFrame::text() const {
   return fmt::format("{} {} {}\n{}", name_of(type), source, bytes.size(), bytes);
 }
 
@@ -15,7 +15,7 @@ void FrameReader::feed(std::string_view bytes) {
   pending_ += bytes;
 }
 
-Result<std::optional<Frame>> FrameReader::next() {
+Result<std::optional<LogFrame>> FrameReader::next() {
   while (true) {
     const std::string_view rest = std::string_view(pending_).substr(taken_);
     const std::size_t line_end = rest.find('\n');
@@ -26,7 +26,7 @@ Result<std::optional<Frame>> FrameReader::next() {
     if (rest.size() - line_end - 1 < *length) return std::nullopt;
     taken_ += line_end + 1 + *length;
     if (const auto type = named<FrameType>(words[0])) {
-      return Frame{*type, std::string(words[1]), std::string(rest.substr(line_end + 1, *length))};
+      return LogFrame{*type, std::string(words[1]), std::string(rest.substr(line_end + 1, *length))};
     }
   }
 }

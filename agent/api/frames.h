@@ -18,20 +18,20 @@ constexpr auto names(FrameType) {
   return spellings("stdout", "stderr", "waiting", "notice", "exit", "error");
 }
 
-struct Frame {
+struct LogFrame {
   FrameType type = FrameType::kStdout;
   std::string source;
   std::string bytes;
 
   [[nodiscard]] std::string text() const;
-  bool operator==(const Frame&) const = default;
+  bool operator==(const LogFrame&) const = default;
 };
 
 class FrameReader {
  public:
   void feed(std::string_view bytes);
   // Nothing until a whole frame has come. Frames of an unknown type are skipped.
-  Result<std::optional<Frame>> next();
+  Result<std::optional<LogFrame>> next();
 
  private:
   std::string pending_;

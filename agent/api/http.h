@@ -12,12 +12,12 @@
 // HTTP as the routes see it, whatever carries it.
 namespace picket::agent {
 
-enum class Caller : std::uint8_t { kStranger, kAdmin };
+enum class Access : std::uint8_t { kStranger, kAdmin };
 
 using Query = std::map<std::string, std::string>;
 
 struct HttpRequest {
-  Caller caller = Caller::kStranger;
+  Access access = Access::kStranger;
   std::string method;
   std::string target;                          // The path and the query, as sent.
   std::map<std::string, std::string> headers;  // Names are in lower case.

@@ -138,7 +138,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   static bool has_output(const sched::Pod& pod) { return pod.status.attempt && !pod.spec.node.empty(); }
 
   void take_pod(const sched::Pod& pod) {
-    for (const Frame& frame : notices_of(pod)) notice(frame);
+    for (const LogFrame& frame : notices_of(pod)) notice(frame);
     if (!has_output(pod)) return;
     for (const sched::Container& container : pod.spec.containers) {
       if (!options_.container.empty() && container.name != options_.container) continue;
@@ -159,7 +159,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void take_job(const sched::Job& job, std::span<const sched::Object> pods) {
     const sched::JobState& state = job.status.state;
     const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
-    if (std::exchange(waiting_, why) != why) send(Frame{FrameType::kWaiting, kNoSource, why}.text());
+    if (std::exchange(waiting_, why) != why) send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
     if (sched::is_over(state.phase)) {
       conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
     } else if (job.metadata.deletion_deadline) {
@@ -172,7 +172,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
   void conclude(FrameType type, std::string text) {
-    if (!last_frame_) last_frame_ = Frame{type, kNoSource, std::move(text)};
+    if (!last_frame_) last_frame_ = LogFrame{type, kNoSource, std::move(text)};
     has_all_sources_ = true;
   }
 
@@ -206,7 +206,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     std::string bytes;
     for (OutputChunk& chunk : source.reader.take(std::move(reply.output.value()))) {
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
-      bytes += framed() ? Frame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
+      bytes += framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
     }
     const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
@@ -250,7 +250,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     return text;
   }
 
-  void notice(const Frame& frame) {
+  void notice(const LogFrame& frame) {
     if (framed() && !stopped() && noticed_.insert(frame.text()).second) send(frame.text());
   }
 
@@ -282,7 +282,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   Patience patience_;
   std::string waiting_;
   std::set<std::string> noticed_;
-  std::optional<Frame> last_frame_;
+  std::optional<LogFrame> last_frame_;
 
   std::set<Key> known_;
   std::map<Key, Source> sources_;  // Those not yet read to their end.

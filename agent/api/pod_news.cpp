@@ -10,8 +10,8 @@ std::string source_of(const sched::Pod& pod, const sched::ContainerName& contain
   return fmt::format("{}/{}", pod.metadata.name, container);
 }
 
-std::vector<Frame> notices_of(const sched::Pod& pod) {
-  std::vector<Frame> notices;
+std::vector<LogFrame> notices_of(const sched::Pod& pod) {
+  std::vector<LogFrame> notices;
   const auto add = [&](const sched::ContainerName& container, std::string text) {
     notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
   };

@@ -13,7 +13,7 @@ namespace picket::agent {
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
 
 // Warnings, failed starts, OOM kills and a stuck teardown.
-std::vector<Frame> notices_of(const sched::Pod& pod);
+std::vector<LogFrame> notices_of(const sched::Pod& pod);
 
 // For a job that is over.
 int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);

@@ -52,7 +52,7 @@ class Call {
     const std::string_view top = path.size() == 1 ? std::string_view(path.front()) : "";
     if (top == "readyz") return reads() ? readiness() : not_allowed();
     if (top == "status") return reads() ? status() : not_allowed();
-    if (request_.caller != Caller::kAdmin) {
+    if (request_.access != Access::kAdmin) {
       return refuse(Reason::kForbidden,
                     "only root and the agent's own user may do this; others may read /status and /readyz");
     }

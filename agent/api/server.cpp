@@ -15,11 +15,11 @@ namespace {
 
 using Local = asio::local::stream_protocol;
 
-Caller caller_on(int fd) {
+Access access_on(int fd) {
   ucred peer{};
   socklen_t size = sizeof peer;
   const bool known = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-  return known && (peer.uid == 0 || peer.uid == geteuid()) ? Caller::kAdmin : Caller::kStranger;
+  return known && (peer.uid == 0 || peer.uid == geteuid()) ? Access::kAdmin : Access::kStranger;
 }
 
 // Counts the seats that are still held, which may outlive it.
@@ -65,19 +65,19 @@ class SocketServer final : public ApiServer {
 
   void admit(Local::socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
-    const Caller caller = caller_on(socket.native_handle());
+    const Access access = access_on(socket.native_handle());
     const auto connection = [&](const Seats& seats) {
-      return std::make_shared<Connection<Local::socket>>(
-          std::move(socket), caller, std::bind_front(route, std::ref(service_)), limits_, seats.take());
+      return std::make_shared<HttpConnection<Local::socket>>(
+          std::move(socket), access, std::bind_front(route, std::ref(service_)), limits_, seats.take());
     };
     std::string limit;
     if (admins_.taken() + strangers_.taken() >= limits_.connections) {
       limit = fmt::format("{} connections", limits_.connections);
-    } else if (caller == Caller::kStranger && strangers_.taken() >= limits_.strangers) {
+    } else if (access == Access::kStranger && strangers_.taken() >= limits_.strangers) {
       limit = fmt::format("{} connections from users who are not admins", limits_.strangers);
     }
     if (limit.empty()) {
-      connection(caller == Caller::kAdmin ? admins_ : strangers_)->serve();
+      connection(access == Access::kAdmin ? admins_ : strangers_)->serve();
     } else if (turned_away_.taken() < kMaxTurnedAway) {
       connection(turned_away_)
           ->turn_away({sched::Reason::kServiceUnavailable, "the agent is at its limit of " + limit});

@@ -36,12 +36,12 @@ class Applier {
     const sched::Ref ref = sched::ref_of(manifest.object);
     const std::string body = object_body(manifest.object);
     const std::string query = dry_run_ ? "?dryRun=All" : "";
-    Answer answer = PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
+    HttpAnswer answer = PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
     if (!answer.refusal) return report(sched::ref_of(PICKET_TRY(object_in(answer))), "created");
     if (lacks_only_imagined(ref, *answer.refusal)) return report(ref, "created");
 
     if (answer.is(Reason::kAlreadyExists)) {
-      const Answer before = PICKET_TRY(client_.call("GET", path_of(ref)));
+      const HttpAnswer before = PICKET_TRY(client_.call("GET", path_of(ref)));
       answer = before.refusal ? before : PICKET_TRY(client_.call("PUT", path_of(ref) + query, body));
       if (!answer.refusal) {
         const sched::Object old = PICKET_TRY(object_in(before));
@@ -58,7 +58,7 @@ class Applier {
   }
 
  private:
-  static Result<sched::Object> object_in(const Answer& answer) {
+  static Result<sched::Object> object_in(const HttpAnswer& answer) {
     std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
     if (objects.empty()) return fail("the agent's answer has no object in it");
     return std::move(objects.front());

@@ -39,12 +39,12 @@ std::string describe(const sched::Refusal& refusal) {
   return fmt::format("{} ({} {})", refusal.message, http_status(refusal.reason), name_of(refusal.reason));
 }
 
-Result<Answer> Client::call(std::string_view method, const std::string& target, std::string_view body) {
+Result<HttpAnswer> Client::call(std::string_view method, const std::string& target, std::string_view body) {
   return exchange(request_text(method, target, body), nullptr, -1);
 }
 
 Result<std::string> Client::get(const std::string& target) {
-  Answer answer = PICKET_TRY(call("GET", target));
+  HttpAnswer answer = PICKET_TRY(call("GET", target));
   if (answer.refusal) return fail(describe(*answer.refusal));
   return std::move(answer.body);
 }
@@ -54,19 +54,19 @@ Result<std::vector<sched::Object>> Client::get_objects(const std::string& target
 }
 
 Result<> Client::stream(const std::string& target, const Sink& sink, int interrupt_fd) {
-  const Answer answer = PICKET_TRY(exchange(request_text("GET", target, ""), sink, interrupt_fd));
+  const HttpAnswer answer = PICKET_TRY(exchange(request_text("GET", target, ""), sink, interrupt_fd));
   if (answer.refusal) return fail(describe(*answer.refusal));
   return {};
 }
 
-Result<Answer> Client::exchange(const std::string& request, const Sink& sink, int interrupt_fd) {
+Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink, int interrupt_fd) {
   PICKET_TRY(send_request(request));
   HttpReader reader(HTTP_RESPONSE);
   const Result<> received = receive(reader, sink, interrupt_fd);
   if (!received || !reader.keep_alive()) disconnect();
   if (!received) return fail(received.error());
-  if (reader.status() >= 300) return Answer{{}, read_refusal_body(reader.body)};
-  return Answer{std::move(reader.body)};
+  if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body)};
+  return HttpAnswer{std::move(reader.body)};
 }
 
 Result<> Client::send_request(std::string_view request) {

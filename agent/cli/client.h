@@ -11,7 +11,7 @@
 
 namespace picket::agent {
 
-struct Answer {
+struct HttpAnswer {
   std::string body;
   std::optional<sched::Refusal> refusal;
 
@@ -29,7 +29,7 @@ class Client {
   ~Client() { disconnect(); }
 
   // Fails only if there was no answer.
-  Result<Answer> call(std::string_view method, const std::string& target, std::string_view body = {});
+  Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {});
   // These fail for a refusal too.
   Result<std::string> get(const std::string& target);
   Result<std::vector<sched::Object>> get_objects(const std::string& target);
@@ -40,7 +40,7 @@ class Client {
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
 
  private:
-  Result<Answer> exchange(const std::string& request, const Sink& sink, int interrupt_fd);
+  Result<HttpAnswer> exchange(const std::string& request, const Sink& sink, int interrupt_fd);
   Result<> send_request(std::string_view request);
   Result<> receive(HttpReader& reader, const Sink& sink, int interrupt_fd);
   void show_warnings(const HttpReader& reader);

@@ -51,7 +51,7 @@ Result<std::vector<Doomed>> find_doomed(Client& client, const DeleteFlags& flags
 
 // Nothing if there is no such thing, and EAGAIN while the mesh cannot say.
 Result<std::vector<sched::Object>> look_up(Client& client, const std::string& path) {
-  const Answer answer = PICKET_TRY(client.call("GET", path));
+  const HttpAnswer answer = PICKET_TRY(client.call("GET", path));
   if (!answer.refusal) return read_objects_body(answer.body);
   if (answer.is(Reason::kNotFound)) return std::vector<sched::Object>();
   const bool may_pass = answer.is(Reason::kServiceUnavailable) || answer.is(Reason::kTimeout);
@@ -116,7 +116,7 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
   for (Doomed& each : doomed) {
     std::string target = fmt::format("{}?uid={}", path_of(each.ref), percent_encode(each.uid.text));
     if (flags.grace) target += fmt::format("&gracePeriodSeconds={}", flags.grace->count());
-    const Answer answer = PICKET_TRY(client.call("DELETE", target));
+    const HttpAnswer answer = PICKET_TRY(client.call("DELETE", target));
     if (each.may_be_gone &&
         (answer.is(Reason::kNotFound) || (answer.is(Reason::kConflict) && !each.uid.empty()))) {
       continue;

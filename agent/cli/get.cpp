@@ -70,7 +70,7 @@ Result<int> get_command(Client& client, const GetFlags& flags) {
   int status = kExitDone;
   std::vector<std::string> bodies;
   for (const sched::Ref& target : flags.targets) {
-    Answer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector)));
+    HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector)));
     if (!answer.refusal) {
       bodies.push_back(std::move(answer.body));
     } else if (!flags.ignore_not_found || !answer.is(sched::Reason::kNotFound)) {

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
 Result<> JobOutput::feed(std::string_view bytes) {
   frames_.feed(bytes);
-  while (std::optional<Frame> frame = PICKET_TRY(frames_.next())) PICKET_TRY(take(std::move(*frame)));
+  while (std::optional<LogFrame> frame = PICKET_TRY(frames_.next())) PICKET_TRY(take(std::move(*frame)));
   return {};
 }
 
@@ -26,7 +26,7 @@ Result<> JobOutput::finish() {
   return {};
 }
 
-Result<> JobOutput::take(Frame frame) {
+Result<> JobOutput::take(LogFrame frame) {
   switch (frame.type) {
     case FrameType::kStdout:
     case FrameType::kStderr:

@@ -31,7 +31,7 @@ class JobOutput {
  private:
   using Channel = std::pair<std::string, FrameType>;
 
-  Result<> take(Frame frame);
+  Result<> take(LogFrame frame);
   Result<> write_lines(const Channel& channel, std::string_view lines) const;
   void remark(const std::string& text) const;
 

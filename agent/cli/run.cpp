@@ -80,14 +80,14 @@ Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
   if (std::get<sched::Job>(sent.at(0)).spec != job.spec) {
     return fail("the command, its environment and its directory must be UTF-8 text");
   }
-  const Answer answer =
+  const HttpAnswer answer =
       PICKET_TRY(client.call("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
   if (answer.refusal) return fail(describe(*answer.refusal));
   return sched::metadata_of(PICKET_TRY(read_objects_body(answer.body)).at(0));
 }
 
 Result<> cancel(Client& client, const std::string& path, const sched::Metadata& job) {
-  const Result<Answer> answer = client.call("DELETE", path + "?uid=" + percent_encode(job.uid.text));
+  const Result<HttpAnswer> answer = client.call("DELETE", path + "?uid=" + percent_encode(job.uid.text));
   if (answer && (!answer->refusal || answer->is(sched::Reason::kNotFound))) return {};
   return fail(fmt::format("job {} may still be running: {}", job.name,
                           answer ? describe(*answer->refusal) : answer.error().message));

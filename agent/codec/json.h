@@ -49,8 +49,8 @@ Json encode_object(const sched::Object& object);
 Json encode_overview(const sched::Overview& overview);
 
 // Takes linear time, which adding the members one by one does not. The keys must differ.
-using Members = std::vector<std::pair<std::string, Json>>;
-Json object_of(Members members);
+using JsonMembers = std::vector<std::pair<std::string, Json>>;
+Json object_of(JsonMembers members);
 
 // RFC 3339, in UTC.
 std::string print_time(WallTime time, bool with_fraction = false);

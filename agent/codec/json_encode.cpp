@@ -45,7 +45,7 @@ class Encoder {
 
   template <class Key, class T>
   static Json encode(const std::map<Key, T>& map) {
-    Members members;
+    JsonMembers members;
     for (const auto& [key, value] : map) members.emplace_back(key_text(key), encode(value));
     return object_of(std::move(members));
   }
@@ -92,7 +92,7 @@ class Encoder {
 
  private:
   bool whole_;
-  Members members_;
+  JsonMembers members_;
 };
 
 }  // namespace

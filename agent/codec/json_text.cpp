@@ -43,7 +43,7 @@ class Builder {
 
  private:
   struct Level {
-    Members members;
+    JsonMembers members;
     std::set<std::string> keys;
     Json::array_t items;
   };
@@ -117,7 +117,7 @@ std::string print_json(const Json& json, bool indented) {
   return json.dump(indented ? 4 : -1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json object_of(Members members) {
+Json object_of(JsonMembers members) {
   return Json::object_t(std::make_move_iterator(members.begin()), std::make_move_iterator(members.end()));
 }
 

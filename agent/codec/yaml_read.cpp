@@ -219,7 +219,7 @@ Json json_of(const YamlNode& node) {
     for (const auto& child : node.children) items.push_back(json_of(*child.node));
     return items;
   }
-  Members members;
+  JsonMembers members;
   for (const auto& child : node.children) members.emplace_back(child.key, json_of(*child.node));
   return object_of(std::move(members));
 }
