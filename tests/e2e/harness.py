@@ -51,7 +51,8 @@ def pod(name, command="exec sleep 600", cpu=None, node=None, namespace="default"
     if node:
         spec["nodeSelector"] = {"kubernetes.io/hostname": node}
     spec = {"restartPolicy": "Never", "containers": [container(command, cpu)], **spec}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+    metadata = {"name": name, "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
 def job(name, command, replicas=1, cpu=1, **spec):
@@ -144,7 +145,7 @@ class Agent:
     def cli(self, *words, status=0, **options):
         done = subprocess.run(self.cli_command(*words), capture_output=True, text=True, timeout=2 * PATIENCE,
                               **options)
-        assert done.returncode == status, f"picket {words} exited {done.returncode}: {done.stdout}{done.stderr}"
+        assert done.returncode == status, f"{words} exited {done.returncode}: {done.stdout}{done.stderr}"
         return done
 
     def apply(self, *objects, status=0):
@@ -251,7 +252,8 @@ def remove_all_work(agent):
         for item in agent.get(f"{prefix}/{plural}")["items"]:
             path = "{}/namespaces/{namespace}/{}/{name}".format(prefix, plural, **item["metadata"])
             agent.request("DELETE", path + "?gracePeriodSeconds=1")
-    until(lambda: not agent.pods() and not any((agent.data / "pods").iterdir()), f"{agent.name} to have no pods")
+    files = agent.data / "pods"
+    until(lambda: not agent.pods() and not any(files.iterdir()), f"{agent.name} to have no pods")
 
 
 def free_address():

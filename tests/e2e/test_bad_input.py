@@ -48,7 +48,8 @@ def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, lin
     assert agent.pods() == []
 
 
-@pytest.mark.parametrize("words", [["status"], ["get", "pods"], ["run", "--", "true"], ["token"]], ids=" ".join)
+@pytest.mark.parametrize("words", [["status"], ["get", "pods"], ["run", "--", "true"], ["token"]],
+                         ids=" ".join)
 def test_an_absent_agent_gets_one_message(mesh, words):
     done = mesh.agent().cli(*words, status=1)
     [message] = done.stderr.splitlines()

@@ -42,8 +42,9 @@ def test_the_demo_tells_its_story_and_cleans_up(mesh, user):
     scratch.mkdir()
     scratch.chmod(0o777)
 
-    done = subprocess.run([mesh.folder / "scripts/demo.sh"], capture_output=True, text=True, timeout=120, user=user,
-                          group=user, extra_groups=user and [], env={**os.environ, "TMPDIR": str(scratch)})
+    done = subprocess.run([mesh.folder / "scripts/demo.sh"], capture_output=True, text=True, timeout=120,
+                          user=user, group=user, extra_groups=user and [],
+                          env={**os.environ, "TMPDIR": str(scratch)})
     assert done.returncode == 0, done.stdout + done.stderr
     for words in "90m/100m", "exceeded quota", "Pipelined", "ReleasingFailed", "Completed":
         assert words in done.stdout

@@ -28,7 +28,8 @@ def test_two_gangs_that_each_need_every_node_take_turns(mesh):
     def gang(name):
         # No member ends until all three have begun, so a gang that started in part would hang.
         all_began = f"until [ $(grep -c '{name} begins' {diary}) = 3 ]; do sleep 0.05; done"
-        return job(name, f"echo {name} begins >> {diary}; {all_began}; echo {name} ends >> {diary}", replicas=3)
+        command = f"echo {name} begins >> {diary}; {all_began}; echo {name} ends >> {diary}"
+        return job(name, command, replicas=3)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda agent, name: agent.apply(gang(name)), (n2, n3), "ab"))

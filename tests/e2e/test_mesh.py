@@ -106,7 +106,8 @@ def test_the_port_speaks_tls_1_3_and_wants_a_key(mesh):
 def test_without_listen_there_is_no_port_and_no_token(mesh):
     agent = mesh.lone()
     own = {link.readlink().name for link in Path(f"/proc/{agent.process.pid}/fd").iterdir()}
-    tcp = [line.split()[9] for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
+    tables = [table.read_text() for table in Path("/proc/net").glob("tcp*")]
+    tcp = [line.split()[9] for table in tables for line in table.splitlines()]
     assert any(name.startswith("socket:") for name in own)
     assert not own & {f"socket:[{inode}]" for inode in tcp}
     assert "--listen" in agent.cli("token", status=1).stderr

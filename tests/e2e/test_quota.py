@@ -87,7 +87,8 @@ def test_creates_that_race_through_three_agents_fill_the_quota_exactly(mesh):
 def test_a_job_over_quota_waits_with_no_pods_and_then_runs(mesh):
     agent = mesh.lone()
     done = mesh.folder / "done"
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "cap"}, "spec": {"hard": {"cpu": 2}}}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "cap"},
+             "spec": {"hard": {"cpu": 2}}}
     agent.apply(quota, pod("early", wait_for_file(done), cpu=1), job("pair", "true", replicas=2))
 
     assert agent.pods("pair") == []

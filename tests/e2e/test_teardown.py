@@ -33,7 +33,8 @@ def test_a_job_is_routed_around_a_pod_that_will_not_die(mesh):
     assert process["heldBy"] == {"pid": tracer.pid, "comm": "hold"}
     assert str(tracer.pid) in teardown["remedy"]
     room = n3.room("n1")
-    assert [room[part]["cpu"] for part in ("stuck", "releasing", "pipelined", "futureIdle")] == ["1", "0", "0", "0"]
+    parts = ("stuck", "releasing", "pipelined", "futureIdle")
+    assert [room[part]["cpu"] for part in parts] == ["1", "0", "0", "0"]
     assert "ReleasingFailed" in n3.cli("get", "pods").stdout
     assert str(tracer.pid) in n3.cli("status").stdout
 
