@@ -1,0 +1,228 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "agent/codec/json_bodies.h"
+#include "agent/codec/yaml.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+const std::string kPod = R"(apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  terminationGracePeriodSeconds: 5
+  containers:
+  - name: main
+    command: [sleep, "10"]
+    resources:
+      limits:
+        cpu: 500m
+      requests:
+        cpu: 500m
+)";
+
+std::string with(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+// Its objects as JSON, or "LINE: message".
+std::string outcome(std::string_view text) {
+  const auto documents = parse_yaml(text);
+  if (!documents) return fmt::format("{}: {}", documents.error().line, documents.error().message);
+  std::string bodies;
+  for (const YamlDocument& document : *documents) {
+    const auto decoded = document.decode(Validation::kStrict);
+    if (!decoded)
+      return fmt::format("{}: {}", document.line_of(decoded.error().field), decoded.error().message);
+    bodies += object_body(decoded->object);
+  }
+  return bodies;
+}
+
+sched::Verdict<Decoded> pod_with(std::string_view spec, Validation validation = Validation::kStrict) {
+  return read_manifest_body(fmt::format(R"({{"apiVersion":"v1","kind":"Pod","spec":{}}})", spec),
+                            Syntax::kJson, validation);
+}
+
+TEST(Json, WritesWhatIsSetAndNothingElse) {
+  EXPECT_EQ(
+      outcome(kPod),
+      R"({"apiVersion":"v1","kind":"Pod","metadata":{"name":"web"},"spec":{"containers":[{"name":"main",)"
+      R"("command":["sleep","10"],"resources":{"requests":{"cpu":"500m"},"limits":{"cpu":"500m"}}}],)"
+      R"("restartPolicy":"Always","terminationGracePeriodSeconds":5},)"
+      R"("status":{"phase":"Pending","taskStatus":"Pending"}})"
+      "\n");
+}
+
+TEST(Json, KeepsAnObjectWholeAndTakesNoStatusFromACaller) {
+  sched::Pod pod;
+  pod.metadata.revision = sched::Revision(UINT64_MAX);
+  pod.metadata.created_at = parse_time("2100-03-01T00:00:01Z");
+  pod.spec.security.user = sched::UserId(0);
+  pod.spec.containers.push_back({.args = {"", "\n"}});
+  pod.status.task = sched::TaskStatus::kReleasingFailed;
+  pod.status.teardown = {.cause = sched::Cause::kTraced, .processes = {{sched::Pid(7), "a", "Z"}}};
+  const std::string body = object_body(pod);
+  EXPECT_THAT(body, HasSubstr(R"("resourceVersion":"18446744073709551615")"));
+  EXPECT_THAT(body, HasSubstr(R"({"pid":7,"comm":"a","state":"Z","wchan":""})"));
+  EXPECT_TRUE(read_objects_body(body).value().at(0) == sched::Object(pod));
+  const Decoded decoded = read_manifest_body(body, Syntax::kJson, Validation::kStrict).value();
+  EXPECT_TRUE(std::get<sched::Pod>(decoded.object).status == sched::PodStatus());
+}
+
+TEST(Json, ReadsWhatANewerAgentWrites) {
+  const auto objects = read_objects_body(R"({"apiVersion":"v1","kind":"Pod","spec":{"volumes":[1],"new":1},
+                                             "status":{"taskStatus":"Hibernating"}})");
+  EXPECT_EQ(std::get<sched::Pod>(objects.value().at(0)).status.task, sched::TaskStatus::kUnknown);
+}
+
+TEST(Json, AlwaysHasTheFixedFields) {
+  EXPECT_THAT(overview_body({.nodes = {{}}}), AllOf(StartsWith(R"({"node":"","leader":"","stale":false,)"),
+                                                    HasSubstr(R"("stuck":{},"pipelined":{},"futureIdle":{})"),
+                                                    HasSubstr(R"("tasks":{},"stuck":[])")));
+  EXPECT_THAT(list_body(sched::Kind::kJob, {}, sched::Revision(3)), HasSubstr(R"("3"},"items":[]})"));
+}
+
+TEST(Json, ReadsBareQuantitiesExactly) {
+  for (const char* number : {"0.001", "0.1", "9007199254740993", "1234567890123456.789", "1e3"}) {
+    const auto decoded =
+        pod_with(fmt::format(R"({{"containers":[{{"resources":{{"limits":{{"x":{}}}}}}}]}})", number));
+    const auto& limits = std::get<sched::Pod>(decoded.value().object).spec.containers.at(0).resources.limits;
+    EXPECT_EQ(limits.begin()->second.text(), sched::Quantity::parse(number)->text());
+  }
+}
+
+TEST(Json, NamesTheFieldAtFault) {
+  const std::vector<std::tuple<const char*, const char*, Reason>> cases = {
+      {R"({"containers":[{"resources":{"limits":{"cpu":"1gb"}}}]})",
+       "spec.containers[0].resources.limits[cpu]", Reason::kBadRequest},
+      {R"({"containers":{}})", "spec.containers", Reason::kBadRequest},
+      {R"({"containers":[{"args":["a",null]}]})", "spec.containers[0].args[1]", Reason::kBadRequest},
+      {R"({"securityContext":{"runAsUser":-1}})", "spec.securityContext.runAsUser", Reason::kBadRequest},
+      {R"({"securityContext":{"runAsUser":4294967296}})", "spec.securityContext.runAsUser",
+       Reason::kBadRequest},
+      {R"({"terminationGracePeriodSeconds":1.5})", "spec.terminationGracePeriodSeconds", Reason::kBadRequest},
+      {R"({"restartPolicy":"never"})", "spec.restartPolicy", Reason::kBadRequest},
+      {R"({"volumes":[{}]})", "spec.volumes", Reason::kInvalid},
+  };
+  for (const auto& [spec, field, reason] : cases) {
+    const auto decoded = pod_with(spec);
+    ASSERT_FALSE(decoded) << spec;
+    EXPECT_EQ(decoded.error().field, field);
+    EXPECT_EQ(decoded.error().reason, reason);
+    EXPECT_THAT(decoded.error().message, HasSubstr(field));
+  }
+}
+
+TEST(Json, TreatsFieldsThatItDoesNotHonourAsAsked) {
+  EXPECT_TRUE(pod_with(R"({"volumes":[],"affinity":{},"nodeName":null})").value().warnings.empty());
+  EXPECT_EQ(pod_with(R"({"dnsPolicy":"None"})").value().warnings.at(0).field, "spec.dnsPolicy");
+  const char* misspelt = R"({"contaners":[]})";
+  const char* message = R"(unknown field "spec.contaners"; did you mean "containers"?)";
+  EXPECT_EQ(pod_with(misspelt).error().message, message);
+  EXPECT_EQ(pod_with(misspelt, Validation::kWarn).value().warnings.at(0).message, message);
+  EXPECT_TRUE(pod_with(misspelt, Validation::kIgnore).value().warnings.empty());
+}
+
+TEST(Json, RefusesDuplicatesAndWhatIsPastItsLimits) {
+  EXPECT_THAT(pod_with(R"({"a":1,"a":2})").error().message, HasSubstr("duplicate key \"a\""));
+  EXPECT_THAT(pod_with("{").error().message, HasSubstr("line 1, column"));
+  const auto nested = [](std::size_t depth) {
+    return pod_with("{\"x\":" + std::string(depth - 2, '[') + std::string(depth - 2, ']') + "}",
+                    Validation::kIgnore);
+  };
+  EXPECT_TRUE(nested(64));
+  EXPECT_THAT(nested(65).error().message, HasSubstr("limit of 64"));
+  const std::string many = with(std::string(100'000, '.'), ".", "1,");
+  EXPECT_EQ(pod_with(R"({"containers":[{"args":[)" + many + "1]}]}").error().reason,
+            Reason::kRequestEntityTooLarge);
+}
+
+TEST(Json, ReadsAndWritesTimes) {
+  EXPECT_EQ(parse_time("2038-01-19T03:14:08Z"), WallTime(std::chrono::seconds(1LL << 31)));
+  EXPECT_EQ(print_time(parse_time("2024-03-01T01:00:00.25+02:00").value(), true),
+            "2024-02-29T23:00:00.250000000Z");
+  for (const char* bad : {"", "2023-02-29T00:00:00Z", "2024-01-01T24:00:00Z", "2024-01-01T00:00:00"}) {
+    EXPECT_FALSE(parse_time(bad)) << bad;
+  }
+}
+
+TEST(Yaml, GivesOneResultHoweverAFileIsWritten) {
+  const std::string json = outcome(kPod);
+  const std::vector<std::string> variants = {
+      "\xef\xbb\xbf" + with(kPod, "\n", "\r\n"),
+      "# A comment\n---\n---\n" + kPod + "---\n# Nothing\n",
+      with(with(kPod, "\"10\"", "10"), ": 5\n", ": \"5\"\n"),
+      with(kPod, "500m", "0.5"),
+      with(with(kPod, "limits:", "limits: &same"), "requests:\n        cpu: 500m", "requests: *same"),
+      with(kPod, "  - name: main", "  - <<: [{name: main}, {name: other, command: [x]}]"),
+      with(kPod, "  name: web", "  name: web\n  creationTimestamp: null\n  labels:"),
+      "kind: List\nitems:\n- " + with(kPod, "\n", "\n  "),
+      json,
+      "\t" + with(json, ",", ",\n\t"),
+      reprint({json}, Syntax::kYaml, /*as_list=*/true).value(),
+  };
+  for (const std::string& variant : variants) EXPECT_EQ(outcome(variant), json) << variant;
+}
+
+TEST(Yaml, KeepsTextAsItWasTyped) {
+  const std::string json =
+      outcome(with(kPod, "\"10\"", R"(1.10, 0755, no, "null", "", 1e3, "a\nb", 2024-01-01)"));
+  EXPECT_THAT(json, HasSubstr(R"("1.10","0755","no","null","","1e3","a\nb","2024-01-01")"));
+  const std::string yaml = reprint({json}, Syntax::kYaml, /*as_list=*/false).value();
+  EXPECT_THAT(yaml, AllOf(HasSubstr("- \"no\"\n"), HasSubstr("- \"0755\"\n"), HasSubstr("cpu: 500m\n"),
+                          Not(HasSubstr("!"))));
+  EXPECT_EQ(outcome(yaml), json);
+  EXPECT_THAT(outcome(with(json, "sleep", R"(\ud83d\ude00)")), HasSubstr("\xf0\x9f\x98\x80"));
+}
+
+TEST(Yaml, GivesTheLineAndTheCause) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {with(kPod, "  name: web", "\tname: web"), "4: bad YAML: a tab"},
+      {with(kPod, "    command", "\tcommand"), "9: bad YAML: a tab"},
+      {with(kPod, "  name: web", "  name: web\n  name: db"), "5: duplicate key \"name\", first on line 4"},
+      {with(kPod, "\"10\"]", "\"10]"),
+       "14: bad YAML: found unexpected end of stream while scanning a quoted scalar that starts on line 9"},
+      {with(kPod, "web", "w\xe9 b"), "4: this is not UTF-8"},
+      {with(kPod, "web", "*web"), "4: *web has no &web"},
+      {with(kPod, "web", "!web x"), "4: unknown tag !web"},
+      {with(kPod, ": 5\n", ": 010\n"),
+       "6: spec.terminationGracePeriodSeconds: expected a number with no leading zero"},
+      {with(kPod, "500m", "1,5"), "14: spec.containers[0].resources.requests[cpu]: "},
+      {kPod + "---\n" + with(kPod, "Pod", "Pdo"), R"(17: unknown kind "Pdo"; did you mean "Pod"?)"},
+      {with(kPod, "Pod", "Deployment"), R"(2: unknown kind "Deployment"; picket has Namespace, )"},
+      {"apiVersion: batch/v1\nkind: Job\n", "1: picket runs Volcano's Job"},
+      {"kind: Pod\n", "1: apiVersion is missing; use apiVersion: v1"},
+      {"\njust words\n", "2: expected a map with apiVersion and kind"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_THAT(outcome(text), StartsWith(message));
+}
+
+TEST(Yaml, RefusesWhatIsPastItsLimits) {
+  EXPECT_THAT(outcome(std::string(kMaxDocumentBytes + 1, '#')), HasSubstr("limit of 4 MiB"));
+  EXPECT_TRUE(parse_yaml(std::string(64, '[') + std::string(64, ']')));
+  EXPECT_THAT(outcome(std::string(65, '[') + std::string(65, ']')), HasSubstr("limit of 64"));
+  std::string wide = "a0: &a0 [x]\n";
+  std::string deep = wide;
+  for (int i = 1; i < 70; ++i) {
+    wide += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
+    deep += fmt::format("a{0}: &a{0} [*a{1}]\n", i, i - 1);
+  }
+  EXPECT_THAT(outcome(wide), HasSubstr("4 MiB once its aliases are expanded"));
+  EXPECT_THAT(outcome(deep), HasSubstr("limit of 64"));
+  EXPECT_THAT(outcome("a: &a [*a]"), HasSubstr("*a has no &a"));
+}
+
+}  // namespace
+}  // namespace picket::agent
