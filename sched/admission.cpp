@@ -135,7 +135,7 @@ Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
     const bool active =
         gang.unplaced() + gang.members.pending + gang.members.running + gang.members.unknown > 0;
     const Object& owner = cluster.records().at(serial);
-    if (gang.queue.text != ref.name.text || !(active || kind_of(owner) == Kind::kPodGroup)) continue;
+    if (gang.queue.text != ref.name.text || (!active && kind_of(owner) != Kind::kPodGroup)) continue;
     return forbid(stored, fmt::format("{} {}/{} still uses it", name_of(kind_of(owner)), gang.name_space,
                                       metadata_of(owner).name));
   }

@@ -15,7 +15,7 @@ if [[ -t 1 && -z ${NO_COLOR:-} ]]; then bold=$'\e[1m' plain=$'\e[0m'; fi
 chapter() { printf '\n%s== %s ==%s\n' "$bold" "$1" "$plain"; }
 
 say() {
-  printf '\n%s\n' "$*" | fold -s -w 80
+  printf '\n%s\n' "$*" | fmt -w 80
   if [[ -t 1 ]]; then sleep 1; fi
 }
 

@@ -42,7 +42,7 @@ Take text_into(std::string& target) {
 
 template <class T, class Parse>
 Take parsed_into(T& target, Parse parse) {
-  return [&target, parse](Text text) -> Result<> {
+  return [&target, parse = std::move(parse)](Text text) -> Result<> {
     target = PICKET_TRY(parse(text));
     return {};
   };

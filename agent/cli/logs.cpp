@@ -12,7 +12,7 @@ namespace {
 Result<sched::Ref> find_target(Client& client, const LogsFlags& flags) {
   if (!flags.or_job) return flags.target;
   for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kJob}) {
-    const sched::Ref ref{kind, flags.target.name_space, flags.target.name};
+    sched::Ref ref{kind, flags.target.name_space, flags.target.name};
     if (!PICKET_TRY(client.call("GET", path_of(ref))).is(sched::Reason::kNotFound)) return ref;
   }
   return fail(

@@ -11,7 +11,7 @@ constexpr bool kWrittenWhole = std::is_same_v<T, sched::Overview> || std::is_sam
                                std::is_same_v<T, sched::StuckPod> || std::is_same_v<T, sched::Teardown> ||
                                std::is_same_v<T, sched::StuckProcess> || std::is_same_v<T, sched::Holder>;
 
-const std::string& key_text(const std::string& key) { return key; }
+std::string key_text(const std::string& key) { return key; }
 
 template <class Tag>
 const std::string& key_text(const Name<Tag>& key) {

@@ -55,7 +55,7 @@ sched::Verdict<Certificate> Members::admit(const Join& join) {
   }
   PICKET_TRY(sched::check_node_name(join.name.text).map_error(bad_request));
   const Fingerprint key = PICKET_TRY(fingerprint_of(join.key).map_error(bad_request));
-  const Certificate chain = PICKET_TRY(certify(authority_, join.key).map_error(bad_request));
+  Certificate chain = PICKET_TRY(certify(authority_, join.key).map_error(bad_request));
   const MemberId id = member_id_of(key);
 
   if (const Member* known = find(id)) {

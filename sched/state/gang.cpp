@@ -28,7 +28,8 @@ void add_unplaced(Part& part, const Pod& pod, std::int32_t count) {
   tally(part.pods, pod.metadata.created_in, count);
   if (pod.status.task != TaskStatus::kPipelined) return;
   const NodeName& node = pod.status.promised_node;
-  if ((part.promise[node] += count) == 0) part.promise.erase(node);
+  part.promise[node] += count;
+  if (part.promise[node] == 0) part.promise.erase(node);
 }
 
 }  // namespace

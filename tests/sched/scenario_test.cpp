@@ -61,7 +61,7 @@ class History {
   explicit History(int seed) : random_(static_cast<std::uint32_t>(seed)) {}
 
   std::string next(const Stored& stored) {
-    const std::string report = report_on(stored);
+    std::string report = report_on(stored);
     if (!report.empty() && below(10) < 6) return report;
     switch (below(12)) {
       case 0:
