@@ -1,5 +1,7 @@
 #include "platform/keeper.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -38,8 +40,8 @@ Result<Launched> launch_monitor(const Spawner& spawner, const PodDirectory& dire
   const Fd listener = PICKET_TRY(listen_in(directory.path));
   std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
   if (!link) return fail("the monitor's socket was removed");
-  PICKET_TRY(
-      spawner.spawn(encode(Launch{directory.path, spec.containers, spec.restart, spec.grace}), listener));
+  PICKET_TRY(spawner.spawn(
+      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached}), listener));
   return Launched{std::move(record), std::move(*link)};
 }
 
@@ -89,6 +91,15 @@ void Keeper::read_output(const std::string& container, OutputCursor from, Durati
   }
   const auto index = static_cast<std::size_t>(found - containers.begin());
   output_->read({directory_.output_prefix(index), from, end_of_grace(wait), std::move(done)});
+}
+
+void Keeper::hold_output(const std::string& container, OutputHold hold) {
+  const std::vector<ContainerSpec>& containers = order_.spec.containers;
+  const auto found = std::ranges::find(containers, container, &ContainerSpec::name);
+  if (found == containers.end()) return;
+  // Holds must not fill the socket of a slow monitor, where an order to stop has to fit.
+  if (pollfd room{link_.get(), POLLOUT}; poll(&room, 1, 0) <= 0) return;
+  tell({.hold = Command::Hold{hold, static_cast<std::uint32_t>(found - containers.begin())}});
 }
 
 // A keeper is destroyed only by its own last job, or after the loop has stopped, so callbacks may hold it.

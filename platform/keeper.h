@@ -42,6 +42,7 @@ class Keeper {
   void forget();
   void read_output(const std::string& container, OutputCursor from, Duration wait,
                    std::function<void(Result<Output>)> done);
+  void hold_output(const std::string& container, OutputHold hold);
   // Whether it may have processes that would outlive the agent.
   [[nodiscard]] bool alive() const { return !end_ && (order_.goal != Goal::kPrepared || record_.started); }
 

@@ -55,7 +55,7 @@ class Monitor {
       wait();
       if (!serve_agent() && !record_.started) return {};  // The next agent will prepare it afresh.
       for (Container& container : containers_) {
-        capture(container, 1);
+        if (!held_until(container)) capture(container, 1);
         if (container.start_at && *container.start_at <= boot_time()) start(container);
         check_exec(container);
       }
@@ -97,14 +97,22 @@ class Monitor {
                                    {signals_.get(), POLLIN}};
     Instant wake = record_.kill_at ? std::max(*record_.kill_at, kill_again_at_) : Instant::max();
     for (const Container& container : containers_) {
-      for (const Fd* each : {&container.out.read, &container.err.read, &container.pidfd, &container.fault}) {
-        watched.push_back({each->get(), POLLIN});
+      for (const Fd* each : {&container.pidfd, &container.fault}) watched.push_back({each->get(), POLLIN});
+      const std::optional<Instant> held = held_until(container);
+      if (!held) {
+        for (const Pipe* each : {&container.out, &container.err})
+          watched.push_back({each->read.get(), POLLIN});
       }
-      wake = std::min(wake, container.start_at.value_or(wake));
+      wake = std::min({wake, container.start_at.value_or(wake), held.value_or(wake)});
     }
     const Duration timeout =
         wake == Instant::max() ? -1ms : std::clamp<Duration>(wake - boot_time(), 0ms, 24h);
     poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
+  }
+
+  // Its pipes are left to fill meanwhile. No reader holds up a pod that is being stopped.
+  [[nodiscard]] std::optional<Instant> held_until(const Container& container) const {
+    return record_.kill_at ? std::nullopt : container.output.held_until(boot_time());
   }
 
   // Returns whether an agent is connected.
@@ -124,10 +132,16 @@ class Monitor {
 
   void obey(const Command& command) {
     output_awaited_ |= command.await_output;
+    if (command.hold && command.hold->container < containers_.size()) {
+      containers_[command.hold->container].output.hold(*command.hold, boot_time());
+    }
     if (command.kill_at) stop(*command.kill_at);
     if (command.start && !record_.started && !record_.kill_at) {
       record_.started = true;
       std::ignore = directory_.save(record_);
+      if (launch_.attached) {
+        for (Container& container : containers_) container.output.hold({}, boot_time());
+      }
       schedule_starts();
     }
   }

@@ -1,6 +1,7 @@
 #include "platform/output.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -8,11 +9,16 @@
 #include <array>
 #include <cstring>
 
-// A file is its generation, then frames. A cursor is generation * kMaxOutputFile + a frame's offset.
+// A file is a header, then frames. A cursor is generation * kMaxOutputFile + a frame's offset.
 namespace picket::platform {
 namespace {
 
 using Generation = std::uint64_t;
+
+struct FileHeader {
+  Generation generation;
+  std::uint64_t follows;  // The cursor at the end of the file before. A reader from elsewhere has a gap.
+};
 
 struct FrameHeader {
   std::int64_t at_ms;
@@ -20,12 +26,13 @@ struct FrameHeader {
   std::uint32_t size;
 };
 
-struct OutputFile {
-  Generation generation;
+struct OutputFile : FileHeader {
   Fd file;
 };
 
 constexpr std::size_t kReadSize = 64 << 10;
+// A held file stops this far short of full, so that it can take what is in the pipes when a container ends.
+constexpr std::size_t kHeadroom = 3 << 20;
 
 std::string path_of(const std::string& prefix, Generation generation) {
   return fmt::format("{}.{}", prefix, generation % 2);
@@ -37,9 +44,9 @@ Result<std::vector<OutputFile>> open_files(const std::string& prefix) {
   for (const Generation slot : {0U, 1U}) {
     Result<Fd> file = open_file(path_of(prefix, slot), O_RDONLY);
     if (!file && file.error().code != ENOENT) return fail(file.error());
-    Generation generation = 0;
-    if (file && pread(file->get(), &generation, sizeof generation, 0) == sizeof generation) {
-      files.push_back({generation, std::move(*file)});
+    FileHeader header{};
+    if (file && pread(file->get(), &header, sizeof header, 0) == sizeof header) {
+      files.push_back({header, std::move(*file)});
     }
   }
   if (files.size() == 2 && files[0].generation > files[1].generation) std::swap(files[0], files[1]);
@@ -76,32 +83,56 @@ void OutputWriter::append(Stream stream, WallTime at, std::string_view bytes) {
   }
 }
 
+void OutputWriter::hold(OutputHold hold, Instant now) {
+  std::erase_if(leases_, [&](const auto& each) { return !each.first || each.second.until <= now; });
+  Lease& lease = leases_[hold.reader];
+  lease = {std::max(lease.from, hold.from), now + kOutputLease};
+}
+
+std::optional<Instant> OutputWriter::held_until(Instant now) const {
+  if (size_ + kHeadroom < kMaxOutputFile) return std::nullopt;
+  std::optional<Instant> until;
+  for (const auto& [reader, lease] : leases_) {
+    if (lease.from < file_start_ && lease.until > now)
+      until = std::min(lease.until, until.value_or(lease.until));
+  }
+  return until;
+}
+
 Result<> OutputWriter::begin_file() {
   const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix_));
-  const Generation generation = files.empty() ? 0 : files.back().generation + 1;
-  const std::string path = path_of(prefix_, generation);
+  FileHeader header{};
+  if (!files.empty()) {
+    const OutputFile& last = files.back();
+    struct stat status{};
+    if (fstat(last.file.get(), &status) < 0) return fail(Error::from_errno(prefix_));
+    header = {last.generation + 1,
+              last.generation * kMaxOutputFile + static_cast<std::uint64_t>(status.st_size)};
+  }
+  const std::string path = path_of(prefix_, header.generation);
   unlink(path.c_str());  // Not truncated: a reader may have it open.
   Fd file = PICKET_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
-  if (write(file.get(), &generation, sizeof generation) != sizeof generation)
-    return fail(Error::from_errno(path));
+  if (write(file.get(), &header, sizeof header) != sizeof header) return fail(Error::from_errno(path));
   file_ = std::move(file);
-  size_ = sizeof generation;
+  size_ = sizeof header;
+  file_start_ = OutputCursor(header.generation * kMaxOutputFile);
   return {};
 }
 
 Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
   const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix));
   Output output{.next = from};
-  for (const auto& [generation, file] : files) {
-    if (generation < from.value / kMaxOutputFile) continue;
-    const std::uint64_t base = generation * kMaxOutputFile;
-    const std::uint64_t start = std::max<std::uint64_t>(from.value, base + sizeof generation);
+  for (const OutputFile& each : files) {
+    if (each.generation < from.value / kMaxOutputFile) continue;
+    const std::uint64_t base = each.generation * kMaxOutputFile;
+    const std::uint64_t start = std::max<std::uint64_t>(from.value, base + sizeof(FileHeader));
     std::string bytes(kReadSize, '\0');
-    const ssize_t size = pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start - base));
+    const ssize_t size = pread(each.file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start - base));
     if (size < 0) return fail(Error::from_errno("reading a pod's output"));
     bytes.resize(static_cast<std::size_t>(size));
     if (const std::size_t taken = take_frames(bytes, output.chunks)) {
       output.next = OutputCursor(start + taken);
+      output.gap = from.value < each.follows;
       break;
     }
   }

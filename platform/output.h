@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,12 +24,24 @@ class OutputWriter {
   // Drops what the disk will not take, since a pod must not stall on it.
   void append(Stream stream, WallTime at, std::string_view bytes);
 
+  // Takes or renews a lease. One with no reader keeps the place of the first that comes.
+  void hold(OutputHold hold, Instant now);
+  // While more output would soon drop what is held: when the first such lease runs out.
+  [[nodiscard]] std::optional<Instant> held_until(Instant now) const;
+
  private:
+  struct Lease {
+    OutputCursor from;
+    Instant until;
+  };
+
   Result<> begin_file();
 
   std::string prefix_;
   Fd file_;
   std::size_t size_ = 0;
+  OutputCursor file_start_;
+  std::map<ReaderId, Lease> leases_;
 };
 
 // No chunks means that all has been read. Leaves `ended` to the caller.

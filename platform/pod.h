@@ -43,6 +43,7 @@ struct PodSpec {
   std::vector<ContainerSpec> containers;
   Restart restart = Restart::kNever;
   Duration grace{30'000};  // For the teardown that follows a natural exit.
+  bool attached = false;   // A reader is on its way, so the output starts out held.
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };
@@ -128,6 +129,17 @@ struct PodState {
 enum class Stream : std::uint8_t { kStdout, kStderr };
 using OutputCursor = Number<struct OutputCursorTag>;  // Zero is the oldest output that is kept.
 
+using ReaderId = Number<struct ReaderIdTag>;
+
+// A reader's lease on a container's output from `from` on. The pod waits rather than have that dropped.
+struct OutputHold {
+  ReaderId reader;
+  OutputCursor from;
+};
+
+// Outlasts an election or an agent's restart, and is all that a dead reader can cost a pod.
+constexpr Duration kOutputLease{10'000};
+
 struct OutputChunk {
   Stream stream = Stream::kStdout;
   WallTime at;
@@ -138,6 +150,7 @@ struct Output {
   std::vector<OutputChunk> chunks;  // At most about 64 KiB in all.
   OutputCursor next;
   bool ended = false;  // Nothing more will ever come: the pod is gone or stuck, and all was read.
+  bool gap = false;    // What came just before these chunks was dropped.
 };
 
 }  // namespace picket::platform

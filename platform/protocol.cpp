@@ -109,12 +109,14 @@ std::string encode(const Launch& launch) {
   }
   out.set_restart(static_cast<std::uint32_t>(launch.restart));
   out.set_grace_ms(launch.grace.count());
+  out.set_attached(launch.attached);
   return out.SerializeAsString();
 }
 
 Result<Launch> decode_launch(const std::string& bytes) {
   const auto in = PICKET_TRY(parse<pb::Launch>(bytes));
-  Launch launch{in.directory(), {}, static_cast<Restart>(in.restart()), Duration(in.grace_ms())};
+  Launch launch{
+      in.directory(), {}, static_cast<Restart>(in.restart()), Duration(in.grace_ms()), in.attached()};
   for (const pb::Launch::Container& container : in.containers()) {
     ContainerSpec spec{.argv = strings(container.argv()),
                        .env = strings(container.env()),
@@ -142,6 +144,12 @@ std::string encode(const Command& command) {
   out.set_start(command.start);
   if (command.kill_at) out.set_kill_at_ms(ms(*command.kill_at));
   out.set_await_output(command.await_output);
+  if (command.hold) {
+    pb::Command::Hold& hold = *out.mutable_hold();
+    hold.set_container(command.hold->container);
+    hold.set_reader(command.hold->reader.value);
+    hold.set_from(command.hold->from.value);
+  }
   return out.SerializeAsString();
 }
 
@@ -149,6 +157,10 @@ Result<Command> decode_command(const std::string& bytes) {
   const auto in = PICKET_TRY(parse<pb::Command>(bytes));
   Command command{.start = in.start(), .await_output = in.await_output()};
   if (in.has_kill_at_ms()) command.kill_at = Instant(Duration(in.kill_at_ms()));
+  if (in.has_hold()) {
+    const pb::Command::Hold& hold = in.hold();
+    command.hold = Command::Hold{{ReaderId(hold.reader()), OutputCursor(hold.from())}, hold.container()};
+  }
   return command;
 }
 

@@ -22,6 +22,7 @@ struct Launch {
   std::vector<ContainerSpec> containers;
   Restart restart = Restart::kNever;
   Duration grace{0};
+  bool attached = false;
 };
 
 struct ContainerRecord : ContainerState {
@@ -44,9 +45,14 @@ struct Record {
 
 // Each part may be repeated without harm.
 struct Command {
+  struct Hold : OutputHold {
+    std::uint32_t container = 0;
+  };
+
   bool start = false;
   std::optional<Instant> kill_at;
   bool await_output = false;  // Asks for one report, once there is output that none has announced.
+  std::optional<Hold> hold;
 };
 
 struct Report {

@@ -108,6 +108,13 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
+  void hold_output(const PodId& pod, const std::string& container, OutputHold hold) override {
+    loop_->post([this, pod, container, hold] {
+      const auto found = keepers_.find(pod);
+      if (found != keepers_.end()) found->second->hold_output(container, hold);
+    });
+  }
+
   [[nodiscard]] std::vector<std::string> shortfalls() const override {
     std::vector<std::string> sentences = cgroups_.shortfalls();
     if (!open_pidfd(context_.spawner->pid()) && errno == ENOSYS) {

@@ -37,6 +37,8 @@ class Supervisor {
   // Answers as soon as there is output past `from`, the output has ended, or `wait` is over.
   virtual void read_output(const PodId& pod, const std::string& container, OutputCursor from, Duration wait,
                            std::function<void(Result<Output>)> done) = 0;
+  // Takes or renews a hold, for kOutputLease.
+  virtual void hold_output(const PodId& pod, const std::string& container, OutputHold hold) = 0;
 
   // What this node cannot enforce or detect, a sentence each.
   [[nodiscard]] virtual std::vector<std::string> shortfalls() const = 0;
