@@ -10,6 +10,7 @@
 namespace picket::agent {
 
 using OutputCursor = Number<struct OutputCursorTag>;
+using ReaderId = Number<struct ReaderIdTag>;
 
 struct Create {
   sched::Object object;
@@ -84,6 +85,8 @@ struct ReadOutput {
   sched::ContainerName container;
   OutputCursor from;
   bool wait = false;
+  ReaderId holder;         // If set, takes or renews a lease on the output from `from` on.
+  bool hold_only = false;  // Nothing is read.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.node);
@@ -91,6 +94,8 @@ struct ReadOutput {
     visit.internal(3, self.container);
     visit.internal(4, self.from);
     visit.internal(5, self.wait);
+    visit.internal(6, self.holder);
+    visit.internal(7, self.hold_only);
   }
 };
 
@@ -141,11 +146,13 @@ struct Output {
   std::vector<OutputChunk> chunks;
   OutputCursor next;
   bool ended = false;  // Nothing more will ever come.
+  bool gap = false;    // What came just before these chunks was dropped.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.chunks);
     visit.internal(2, self.next);
     visit.internal(3, self.ended);
+    visit.internal(4, self.gap);
   }
 };
 

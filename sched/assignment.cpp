@@ -15,6 +15,8 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
     return assignment;
   }
   assignment.spec = pod.spec;
+  const auto attached = pod.metadata.annotations.find(kAttachedAnnotation);
+  assignment.attached = attached != pod.metadata.annotations.end() && attached->second == "true";
   if (is_deleted(pod)) {
     assignment.goal = Goal::kStop;
     assignment.grace = pod.metadata.deletion_grace.value_or(pod.spec.grace);

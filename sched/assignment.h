@@ -37,6 +37,9 @@ struct Cohort {
   }
 };
 
+// With the value "true", a pod's output starts out held for a reader that is on its way.
+inline constexpr const char* kAttachedAnnotation = "picket/attached";
+
 struct Assignment {
   TaskId task;
   NodeName node;
@@ -46,6 +49,7 @@ struct Assignment {
   Seconds grace{0};              // With kStop.
   std::optional<Cohort> cohort;  // With kRun.
   PodSpec spec;                  // With kKeep, only its containers' names.
+  bool attached = false;
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -58,6 +62,7 @@ struct Assignment {
     visit.internal(6, self.grace);
     visit.internal(7, self.cohort);
     visit.internal(8, self.spec);
+    visit.internal(9, self.attached);
   }
 };
 

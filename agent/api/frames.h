@@ -13,9 +13,9 @@ namespace picket::agent {
 inline constexpr const char* kFramesType = "application/vnd.picket.frames";
 inline constexpr const char* kNoSource = "-";
 
-enum class FrameType : std::uint8_t { kStdout, kStderr, kWaiting, kNotice, kExit, kError };
+enum class FrameType : std::uint8_t { kStdout, kStderr, kWaiting, kNotice, kExit, kError, kDelayed, kLost };
 constexpr auto names(FrameType) {
-  return spellings("stdout", "stderr", "waiting", "notice", "exit", "error");
+  return spellings("stdout", "stderr", "waiting", "notice", "exit", "error", "delayed", "lost");
 }
 
 struct LogFrame {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 #include <set>
 
 #include "agent/api/output_reader.h"
@@ -18,6 +19,15 @@ using sched::TaskStatus;
 
 // Reads that are asked for or being sent. Members beyond these take turns.
 constexpr std::size_t kMaxReads = 128;
+constexpr Duration kRenewHoldsEvery{1'000};
+// A wait for room is worth a remark once it has lasted this long.
+constexpr Duration kShortWait{3'000};
+constexpr const char* kDropped = "some output was dropped before it could be read";
+
+ReaderId new_reader_id() {
+  std::random_device random;
+  return ReaderId(std::uniform_int_distribution<std::uint64_t>(1)(random));
+}
 
 // Paces the retries of something that keeps failing, and says when it has had long enough.
 class Patience {
@@ -43,11 +53,30 @@ bool may_pass(const sched::Refusal& refusal) {
 class LogStream : public std::enable_shared_from_this<LogStream> {
  public:
   LogStream(Service& service, LogOptions options, std::shared_ptr<Responder> responder)
-      : service_(service), options_(std::move(options)), responder_(std::move(responder)) {}
+      : service_(service),
+        options_(std::move(options)),
+        responder_(std::move(responder)),
+        holder_(options_.attach ? new_reader_id() : ReaderId()) {}
 
   void follow() {
     if (stopped()) return;
     service_.ask(Follow{options_.ref, seen_}, std::bind_front(&LogStream::on_objects, shared_from_this()));
+  }
+
+  // On a clock of its own, since a client that is slow to read holds the other loops back.
+  void renew_holds() {
+    if (stopped() || !holder_) return;
+    for (auto& [key, source] : sources_) {
+      if (std::exchange(source.read_lately, false) || source.renewing) continue;
+      source.renewing = true;
+      ReadOutput renewal = source.reader.request(/*wait=*/false);
+      renewal.hold_only = true;
+      service_.ask(std::move(renewal), [self = shared_from_this(), key = key](const Reply&) {
+        if (const auto found = self->sources_.find(key); found != self->sources_.end())
+          found->second.renewing = false;
+      });
+    }
+    responder_->after(kRenewHoldsEvery, std::bind_front(&LogStream::renew_holds, shared_from_this()));
   }
 
  private:
@@ -58,6 +87,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     OutputReader reader;
     std::optional<TaskStatus> status;  // None once its pod is gone or placed anew.
     Patience patience;
+    bool read_lately = false;
+    bool renewing = false;
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
@@ -145,7 +176,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       const Key key{{pod.metadata.uid, pod.status.attempt}, container.name};
       if (known_.insert(key).second) {
         // All that a later member writes is new, so no tail applies to it.
-        const OutputReader reader({pod.spec.node, key.first, container.name},
+        const OutputReader reader({pod.spec.node, key.first, container.name, {}, false, holder_},
                                   uid_.empty() ? options_.tail_lines : std::nullopt);
         sources_.emplace(key, Source{source_of(pod, container.name), reader});
         ready_.push_back(key);
@@ -160,11 +191,19 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     const sched::JobState& state = job.status.state;
     const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
     if (std::exchange(waiting_, why) != why) send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
+    if (options_.attach && !why.empty()) remark_on_delay(state);
+    for (const LogFrame& frame : early_failures(pods)) notice(frame);
     if (sched::is_over(state.phase)) {
       conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
     } else if (job.metadata.deletion_deadline) {
       conclude(FrameType::kError, deletion());
     }
+  }
+
+  void remark_on_delay(const sched::JobState& state) {
+    const bool for_room = state.reason == "NotEnoughResources" || state.reason == "Pipelined";
+    if (for_room && std::chrono::steady_clock::now() - opened_ < kShortWait) return;
+    if (!std::exchange(delayed_, true)) send(LogFrame{FrameType::kDelayed, kNoSource, state.message}.text());
   }
 
   [[nodiscard]] std::string deletion() const {
@@ -181,7 +220,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (stopped()) return;
     for (; reads_ < kMaxReads && !ready_.empty(); ready_.pop_front()) {
       ++reads_;
-      const Source& source = sources_.at(ready_.front());
+      Source& source = sources_.at(ready_.front());
+      source.read_lately = true;
       service_.ask(
           source.reader.request(options_.follow),
           std::bind_front(&LogStream::on_output, shared_from_this(), ready_.front(), is_still(source)));
@@ -203,13 +243,26 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (reply.refusal) return on_unreadable(key, *reply.refusal);
     Source& source = sources_.at(key);
     source.patience = {};
-    std::string bytes;
+    std::string bytes = reply.output.value().gap ? gap_text(source) : "";
     for (OutputChunk& chunk : source.reader.take(std::move(reply.output.value()))) {
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
       bytes += framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
     }
     const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
+  }
+
+  // One who comes late and is not attached asks only for what is still kept, and so has lost nothing.
+  std::string gap_text(const Source& source) {
+    if (source.reader.seeking()) return "";
+    if (!options_.attach && source.reader.at_start()) {
+      return framed()
+                 ? LogFrame{FrameType::kNotice, source.label, "its oldest output is no longer kept"}.text()
+                 : "";
+    }
+    if (framed()) return LogFrame{FrameType::kLost, source.label, kDropped}.text();
+    at_line_start_ = true;
+    return fmt::format("\npicket: {}\n", kDropped);
   }
 
   void on_unreadable(const Key& key, const sched::Refusal& refusal) {
@@ -225,7 +278,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
                                std::bind_front(&LogStream::after_read, shared_from_this(), key, false));
     }
     if (!framed()) return give_up(refusal);
-    notice({FrameType::kNotice, source.label, "some output may be missing: " + refusal.message});
+    notice({FrameType::kLost, source.label, "some output may be missing: " + refusal.message});
     after_read(key, /*done=*/true);
   }
 
@@ -272,6 +325,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   Service& service_;
   LogOptions options_;
   std::shared_ptr<Responder> responder_;
+  ReaderId holder_;
+  std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   std::vector<std::string> warnings_;
   bool begun_ = false;
   bool finished_ = false;  // The responder may be another request's by now.
@@ -281,6 +336,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   sched::Revision seen_;
   Patience patience_;
   std::string waiting_;
+  bool delayed_ = false;
   std::set<std::string> noticed_;
   std::optional<LogFrame> last_frame_;
 
@@ -294,7 +350,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 }  // namespace
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder) {
-  std::make_shared<LogStream>(service, std::move(options), std::move(responder))->follow();
+  const auto stream = std::make_shared<LogStream>(service, std::move(options), std::move(responder));
+  stream->follow();
+  stream->renew_holds();
 }
 
 }  // namespace picket::agent

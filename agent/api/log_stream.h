@@ -11,6 +11,7 @@ struct LogOptions {
   bool follow = false;
   std::optional<std::uint64_t> tail_lines;  // Of each container.
   bool timestamps = false;
+  bool attach = false;  // The pods wait for this reader rather than drop what it has not read.
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

@@ -18,6 +18,8 @@ class OutputReader {
   // Takes the answer to request(), and returns what of it is to be shown.
   std::vector<OutputChunk> take(Output output);
 
+  [[nodiscard]] bool at_start() const { return !request_.from; }
+  [[nodiscard]] bool seeking() const { return tail_lines_.has_value(); }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool caught_up() const { return caught_up_; }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace picket::agent {
 
@@ -22,6 +23,10 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
       add(container.name, "killed for want of memory (OOMKilled)");
     } else if (ended && !ended->message.empty()) {
       add(container.name, ended->message);
+    } else if (ended && ended->signal.value_or(0) != 0) {
+      const char* name = sigabbrev_np(*ended->signal);
+      add(container.name, fmt::format("killed by signal {}{}", *ended->signal,
+                                      name != nullptr ? fmt::format(" (SIG{})", name) : ""));
     }
   }
   if (pod.spec.containers.empty()) return notices;
@@ -32,6 +37,24 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   if (pod.status.task == sched::TaskStatus::kUnknown)
     add(first, fmt::format("node {} is silent", pod.spec.node));
   if (pod.status.teardown) add(first, explain_stuck(*pod.status.teardown));
+  return notices;
+}
+
+std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
+  std::vector<LogFrame> notices;
+  bool others_run = false;
+  for (const sched::Object& object : pods) {
+    const auto& pod = std::get<sched::Pod>(object);
+    others_run = others_run || !sched::has_outcome(pod);
+    if (pod.status.phase != sched::PodPhase::kFailed) continue;
+    for (const sched::ContainerStatus& container : pod.status.containers) {
+      const auto& ended = container.state.terminated;
+      if (!ended || ended->exit_code == 0) continue;
+      notices.push_back({FrameType::kNotice, source_of(pod, container.name),
+                         fmt::format("exited with status {} while other members run", ended->exit_code)});
+    }
+  }
+  if (!others_run) notices.clear();
   return notices;
 }
 

@@ -12,8 +12,10 @@ namespace picket::agent {
 
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
 
-// Warnings, failed starts, OOM kills and a stuck teardown.
+// Warnings, failed starts, deaths by a signal and a stuck teardown.
 std::vector<LogFrame> notices_of(const sched::Pod& pod);
+// The members that have exited non-zero, if others still run, and may be waiting for them.
+std::vector<LogFrame> early_failures(std::span<const sched::Object> pods);
 
 // For a job that is over.
 int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "agent/api/paths.h"
@@ -25,6 +26,20 @@ bool same_settings(const sched::Object& before, const sched::Object& after) {
                old.metadata.owners == now.metadata.owners;
       },
       before);
+}
+
+Result<> check_distinct(const std::vector<Manifest>& manifests) {
+  std::map<sched::Ref, const Manifest*> seen;
+  for (const Manifest& manifest : manifests) {
+    const sched::Ref ref = sched::ref_of(manifest.object);
+    if (ref.name.empty()) continue;  // Each gets a generated name.
+    const auto [first, fresh] = seen.emplace(ref, &manifest);
+    if (fresh) continue;
+    return fail(manifest.at(
+        "metadata.name", fmt::format("{} is named twice, first at {}:{}", typed_name(ref),
+                                     first->second->file, first->second->document.line_of("metadata.name"))));
+  }
+  return {};
 }
 
 class Applier {
@@ -93,6 +108,7 @@ class Applier {
 Result<int> apply_command(Client& client, const ApplyFlags& flags) {
   const std::vector<Manifest> manifests =
       PICKET_TRY(load_manifests(flags.files, flags.name_space, flags.validation));
+  PICKET_TRY(check_distinct(manifests));
   Applier applier(client, flags.dry_run);
   int status = kExitDone;
   for (const Manifest& manifest : manifests) {

@@ -209,7 +209,10 @@ class CommandLine {
     CLI::App& verb = add_verb("agent", "Run this node's agent",
                               "picket agent --listen 10.0.0.1:7411\n"
                               "picket agent --listen 10.0.0.2:7411 --join TOKEN --capacity nvidia.com/gpu=2",
-                              [this](Client&) { return run_agent_(agent_).map([] { return kExitDone; }); });
+                              [this](Client&) {
+                                if (agent_.advertise && !agent_.listen) misuse("--advertise needs --listen");
+                                return run_agent_(agent_).map([] { return kExitDone; });
+                              });
     option(verb, "--data-dir", "DIR", "Where it keeps its state (" + agent_.data_dir + ")",
            parsed_into(agent_.data_dir, path));
     option(verb, "--node-name", "NAME", "The node's name (the host's)",

@@ -34,6 +34,12 @@ Result<> JobOutput::take(LogFrame frame) {
     case FrameType::kWaiting:
       if (!frame.bytes.empty() && isatty(err_) != 0) remark("waiting: " + frame.bytes);
       return {};
+    case FrameType::kDelayed:
+      if (isatty(err_) == 0) remark("waiting: " + frame.bytes);
+      return {};
+    case FrameType::kLost:
+      incomplete_ = true;
+      [[fallthrough]];
     case FrameType::kNotice:
       remark(frame.source == kNoSource ? frame.bytes : fmt::format("{}: {}", frame.source, frame.bytes));
       return {};

@@ -27,6 +27,8 @@ class JobOutput {
   Result<> finish();
 
   [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
+  // Whether some output is missing, which it has reported.
+  [[nodiscard]] bool incomplete() const { return incomplete_; }
 
  private:
   using Channel = std::pair<std::string, FrameType>;
@@ -41,6 +43,7 @@ class JobOutput {
   FrameReader frames_;
   std::map<Channel, std::string> unfinished_;
   std::optional<int> exit_status_;
+  bool incomplete_ = false;
 };
 
 }  // namespace picket::agent

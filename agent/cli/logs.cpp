@@ -38,7 +38,7 @@ Result<int> logs_command(Client& client, const LogsFlags& flags) {
   const Result<> streamed = client.stream(target, std::bind_front(&JobOutput::feed, &output));
   PICKET_TRY(output.finish());
   PICKET_TRY(streamed);
-  return kExitDone;
+  return output.incomplete() ? kExitFailed : kExitDone;
 }
 
 }  // namespace picket::agent

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +13,7 @@
 #include "agent/cli/job_output.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/json_bodies.h"
+#include "sched/assignment.h"
 
 namespace picket::agent {
 namespace {
@@ -19,7 +21,8 @@ namespace {
 volatile std::sig_atomic_t caught_signal = 0;
 int signal_event = -1;
 
-// Returns a descriptor that turns readable at the first SIGINT or SIGTERM. A second one ends the process.
+// Returns a descriptor that turns readable at the first SIGINT, SIGTERM or SIGHUP. A second one ends the
+// process, save SIGHUP, which a closing terminal and its shell both send.
 Result<int> catch_signals() {
   signal_event = eventfd(0, EFD_CLOEXEC);
   if (signal_event < 0) return fail(Error::from_errno("cannot watch for signals"));
@@ -27,12 +30,25 @@ Result<int> catch_signals() {
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   action.sa_handler = [](int number) {
     caught_signal = number;
+    interrupt_writes();
     eventfd_write(signal_event, 1);
   };
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  action.sa_flags = 0;
+  struct sigaction inherited{};
+  sigaction(SIGHUP, nullptr, &inherited);
+  if (inherited.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup ignores it.
   std::signal(SIGPIPE, SIG_IGN);
   return signal_event;
+}
+
+// Returns whether there was cause to.
+bool warn_of_input() {
+  int waiting = 0;
+  if (isatty(STDIN_FILENO) != 0 || ioctl(STDIN_FILENO, FIONREAD, &waiting) < 0 || waiting == 0) return false;
+  complain("warning: standard input is not passed to the job, which reads /dev/null");
+  return true;
 }
 
 Result<std::string> working_directory(const RunFlags& flags) {
@@ -58,6 +74,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   resources.requests[sched::ResourceName("cpu")] = flags.cpu;
 
   sched::Role role{.name = sched::RoleName("main"), .replicas = flags.replicas};
+  if (!flags.detach) role.pod.metadata.annotations[sched::kAttachedAnnotation] = "true";
   sched::PodSpec& pod = role.pod.spec;
   pod.containers.push_back(std::move(container));
   pod.restart_policy = sched::RestartPolicy::kNever;
@@ -98,6 +115,7 @@ Result<> cancel(Client& client, const std::string& path, const sched::Metadata& 
 Result<int> run_command(Client& client, const RunFlags& flags) {
   const int interrupt = flags.detach ? -1 : PICKET_TRY(catch_signals());
   const sched::Metadata job = PICKET_TRY(submit(client, flags));
+  const bool warned = warn_of_input();
   if (flags.detach) {
     print(job.name.text + '\n');
     return kExitDone;
@@ -105,10 +123,13 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
 
   const std::string path = path_of({sched::Kind::kJob, job.name_space, job.name});
   JobOutput output(flags.replicas == 1 ? JobOutput::Style::kExact : JobOutput::Style::kWholeLines);
-  Result<> streamed =
-      client.stream(path + "/log?follow=true", std::bind_front(&JobOutput::feed, &output), interrupt);
+  Result<> streamed = client.stream(path + "/log?follow=true&attach=true",
+                                    std::bind_front(&JobOutput::feed, &output), interrupt);
   if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
-  if (streamed && output.exit_status()) return *output.exit_status();
+  if (streamed && output.exit_status()) {
+    if (!warned) warn_of_input();  // A pipe's writer may have been slow to start.
+    return *output.exit_status() == 0 && output.incomplete() ? kExitFailed : *output.exit_status();
+  }
 
   const int code = streamed ? ECONNRESET : streamed.error().code;
   if (caught_signal != 0 || code == EPIPE) {

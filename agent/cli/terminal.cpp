@@ -4,19 +4,26 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "base/text.h"
 
 namespace picket::agent {
 namespace {
 bool lost_output = false;
-}
+volatile std::sig_atomic_t writes_interrupted = 0;
+}  // namespace
+
+void interrupt_writes() { writes_interrupted = 1; }
 
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(fd, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
+      if (bytes.empty() || writes_interrupted == 0) continue;
+      errno = EINTR;
+      return false;
     } else if (pollfd room{fd, POLLOUT}; errno != EAGAIN || poll(&room, 1, -1) < 0) {
       return false;
     }

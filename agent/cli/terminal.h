@@ -8,6 +8,8 @@ namespace picket::agent {
 
 // False if the bytes could not all be written, or a caught signal came first.
 bool write_all(int fd, std::string_view bytes);
+// For a signal handler: a write that the signal cut short is not taken up again.
+void interrupt_writes();
 
 // Bytes for standard output, as they are.
 void print(std::string_view text);

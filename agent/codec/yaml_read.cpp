@@ -45,6 +45,19 @@ tl::unexpected<YamlFault> fault_at(Line line, std::string message) {
 
 std::string text_of(const yaml_char_t* text) { return reinterpret_cast<const char*>(text); }
 
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+constexpr const char* kNoBreakSpaceFault =
+    "bad YAML: a non-breaking space (U+00A0) stands where a plain space must; retype it";
+
+// Whether one indents the line or follows its key, as in text that was copied from a web page.
+bool misplaces_no_break_space(std::string_view line) {
+  line = line.substr(0, 512);  // So that one long line is not searched again for each of its scalars.
+  line.remove_prefix(std::min(line.find_first_not_of(" -"), line.size()));
+  if (line.starts_with(kNoBreakSpace)) return true;
+  const std::size_t end = line.find_first_of(": \"'#");
+  return end != std::string_view::npos && line[end] == ':' && line.substr(end + 1).starts_with(kNoBreakSpace);
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) {
@@ -72,29 +85,43 @@ class Parser {
  private:
   [[nodiscard]] Line line() const { return Line(event_.start_mark.line + 1); }
 
+  // Counted from 0, as libyaml does. Empty past the end.
+  std::string_view line_text(std::size_t index) {
+    if (lines_.empty()) lines_ = split(text_, '\n');
+    return index < lines_.size() ? lines_[index] : std::string_view();
+  }
+
   Parsed<yaml_event_type_t> advance() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) == 0) return syntax_fault();
     return event_.type;
   }
 
-  [[nodiscard]] tl::unexpected<YamlFault> syntax_fault() const {
+  [[nodiscard]] tl::unexpected<YamlFault> syntax_fault() {
     const std::string_view problem = parser_.problem != nullptr ? parser_.problem : "out of memory";
     if (parser_.error == YAML_READER_ERROR) {
       const auto before = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
       return fault_at(Line(static_cast<std::size_t>(before) + 1),
                       fmt::format("this is not UTF-8 text: {}", problem));
     }
-    const std::vector<std::string_view> lines = split(text_, '\n');
     const yaml_mark_t& at = parser_.problem_mark;
-    if (at.line < lines.size() && at.column < lines[at.line].size() && lines[at.line][at.column] == '\t') {
+    if (at.column < line_text(at.line).size() && line_text(at.line)[at.column] == '\t') {
       return fault_at(Line(at.line + 1), "bad YAML: a tab cannot indent; use spaces");
     }
+    const std::size_t context = parser_.context != nullptr ? parser_.context_mark.line : at.line;
+    // A key that lacks its space runs on, so the fault may show only on the next line.
+    for (const std::size_t suspect : {context, at.line - 1, at.line}) {
+      if (misplaces_no_break_space(line_text(suspect)))
+        return fault_at(Line(suspect + 1), kNoBreakSpaceFault);
+    }
+    if (trim(line_text(context)).starts_with("```")) {
+      return fault_at(Line(context + 1), "bad YAML: ``` is a Markdown fence; remove the line");
+    }
+    const std::size_t last_line = lines_.size() - (text_.ends_with('\n') ? 1 : 0);
     std::string message = fmt::format("bad YAML: {}", problem);
     if (parser_.context != nullptr) {
-      message += fmt::format(" {} that starts on line {}", parser_.context, parser_.context_mark.line + 1);
+      message += fmt::format(" {} that starts on line {}", parser_.context, std::min(context + 1, last_line));
     }
-    const std::size_t last_line = lines.size() - (text_.ends_with('\n') ? 1 : 0);
     return fault_at(Line(std::min(at.line + 1, last_line)), message);
   }
 
@@ -152,6 +179,11 @@ class Parser {
     }
     made.text.assign(reinterpret_cast<const char*>(data.value), data.length);
     made.plain = data.style == YAML_PLAIN_SCALAR_STYLE && tag.empty();
+    if (made.plain && made.text.find(kNoBreakSpace) != std::string::npos) {
+      for (std::size_t index = event_.start_mark.line; index <= event_.end_mark.line; ++index) {
+        if (misplaces_no_break_space(line_text(index))) return fault_at(Line(index + 1), kNoBreakSpaceFault);
+      }
+    }
     const bool null = tag == YAML_NULL_TAG || (made.plain && std::ranges::count(kNulls, made.text) != 0);
     made.shape = null ? Shape::kNull : Shape::kText;
     expanded_bytes_ += made.text.size();
@@ -205,6 +237,7 @@ class Parser {
   }
 
   std::string_view text_;
+  std::vector<std::string_view> lines_;  // Split when first needed.
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, NodePtr> anchors_;

@@ -189,8 +189,11 @@ void Runner::read_output(const ReadOutput& read, OnReply done) {
   };
   const PodId id = pod_id_of(read.task);
   if (!tasks_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
-  supervisor_->read_output(id, read.container.text, platform::OutputCursor(read.from.value),
-                           read.wait ? kLongPoll : Duration(0), answer);
+  const platform::OutputCursor from(read.from.value);
+  if (read.holder)
+    supervisor_->hold_output(id, read.container.text, {platform::ReaderId(read.holder.value), from});
+  if (read.hold_only) return answer(platform::Output{.next = from});
+  supervisor_->read_output(id, read.container.text, from, read.wait ? kLongPoll : Duration(0), answer);
 }
 
 }  // namespace picket::agent

@@ -135,7 +135,8 @@ platform::PodSpec spec_of(const sched::Assignment& assignment) {
   platform::PodSpec spec{.id = pod_id_of(assignment.task),
                          .limits = limits_of(pod),
                          .restart = restart_of(pod.restart_policy),
-                         .grace = pod.grace};
+                         .grace = pod.grace,
+                         .attached = assignment.attached};
   for (const sched::Container& container : pod.containers)
     spec.containers.push_back(spec_of(assignment, container));
   return spec;
@@ -151,7 +152,7 @@ sched::Report report_of(const sched::TaskId& task, const platform::PodState& sta
 }
 
 Output output_of(platform::Output output) {
-  Output translated{.next = OutputCursor(output.next.value), .ended = output.ended};
+  Output translated{.next = OutputCursor(output.next.value), .ended = output.ended, .gap = output.gap};
   for (platform::OutputChunk& chunk : output.chunks) {
     const Stream stream = chunk.stream == platform::Stream::kStderr ? Stream::kStderr : Stream::kStdout;
     translated.chunks.push_back({stream, chunk.at, std::move(chunk.bytes)});

@@ -32,17 +32,28 @@ spec:
     ("kind: Pod", "kind: Deployment", 7, "Deployment"),
     ("command:", "comand:", 13, '"command"'),
     ("name: p", "name: Not_Valid", 9, "metadata.name"),
-], ids=["broken-yaml", "bad-quantity", "unknown-kind", "misspelt-field", "bad-name"])
+    (POD, GOOD, 9, "namespace/harmless is named twice, first at {path}:4"),
+    (POD, "a: [\n", 6, "starts on line 6"),
+    (POD, "```yaml\n" + POD, 6, "Markdown fence"),
+    (POD, POD + "```\n", 17, "Markdown fence"),
+    ("apiVersion: ", "apiVersion:\xa0", 6, "non-breaking space"),
+    ("kind: ", "kind:\xa0", 7, "non-breaking space"),
+    ("name: p", "name:\xa0p", 9, "non-breaking space"),
+    ("name: main", "name:\xa0main", 12, "non-breaking space"),
+    ("  name: p", "\xa0\xa0name: p", 9, "non-breaking space"),
+], ids=["broken-yaml", "bad-quantity", "unknown-kind", "misspelt-field", "bad-name", "named-twice",
+        "cut-short", "opening-fence", "closing-fence", "nbsp-first-key", "nbsp-later-key", "nbsp-only-key",
+        "nbsp-in-list", "nbsp-indent"])
 def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, line, words):
     agent = mesh.lone()
     before = agent.get("/api/v1/namespaces")
     path = mesh.folder / "work.yaml"
-    path.write_text(GOOD + POD.replace(old, new))
+    path.write_text(GOOD + POD.replace(old, new), encoding="utf-8")
 
     done = agent.cli("apply", "-f", path, status=1)
     [message] = done.stderr.splitlines()
     assert message.startswith(f"picket: {path}:{line}: ")
-    assert words in message
+    assert words.format(path=path) in message
     assert done.stdout == ""
     assert agent.get("/api/v1/namespaces") == before
     assert agent.pods() == []
@@ -57,7 +68,8 @@ def test_an_absent_agent_gets_one_message(mesh, words):
 
 
 @pytest.mark.parametrize("flags", [["--capacity", "cpu=lots"], ["--join", "abc"], ["--stuck-after", "soon"],
-                                   ["--listen", "7420"], ["--node-name", "No Good"]], ids=" ".join)
+                                   ["--listen", "7420"], ["--node-name", "No Good"],
+                                   ["--advertise", "127.0.0.1:7420"]], ids=" ".join)
 def test_a_bad_flag_is_named_before_anything_is_made(mesh, flags):
     command = [PICKET, "agent", "--data-dir", mesh.folder / "data", "--socket", mesh.folder / "s", *flags]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
