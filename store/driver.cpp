@@ -20,6 +20,25 @@ pb::Entry entry_of(pb::Batch batch) {
   return entry;
 }
 
+std::vector<pb::Entry> in_parts(pb::Batch batch) {
+  std::vector<pb::Entry> parts{entry_of({})};
+  std::size_t bytes = 0;
+  const auto with_room_for = [&](std::size_t more) {
+    if (bytes > 0 && bytes + more > kAppendBytesMax) {
+      parts.back().set_partial(true);
+      parts.emplace_back();
+      bytes = 0;
+    }
+    bytes += more;
+    return parts.back().mutable_batch();
+  };
+  for (const pb::Key& key : batch.deletes()) *with_room_for(key.ByteSizeLong())->add_deletes() = key;
+  for (pb::Record& record : *batch.mutable_puts())
+    with_room_for(record.ByteSizeLong())->add_puts()->Swap(&record);
+  parts.back().set_parts_before(static_cast<std::uint32_t>(parts.size() - 1));
+  return parts;
+}
+
 // The others keep their order: the library tracks followers by their place in the list.
 pb::Roster reseated(pb::Roster roster, MemberId member, std::optional<Role> role) {
   auto& seats = *roster.mutable_seats();
@@ -66,12 +85,11 @@ void Replica::Driver::receive(MemberId from, pb::Message message) {
 Result<Index> Replica::Driver::propose(Term term, pb::Batch batch) {
   PICKET_TRY(check_serving());
   if (term != this->term()) return fail(fmt::format("term {} is over", term));
-  if (const std::size_t bytes = batch.ByteSizeLong(); bytes > kBatchBytesMax)
-    return fail(fmt::format("a write of {} bytes is over the limit of {}", bytes, kBatchBytesMax));
-  Update update = PICKET_TRY(core_->submit(entry_of(std::move(batch))));
-  const Index index = update.change.first;
-  PICKET_TRY(close_on_fault(run(std::move(update))));
-  return index;
+  for (pb::Entry& part : in_parts(std::move(batch))) {
+    Update update = PICKET_TRY(core_->submit(std::move(part)));
+    PICKET_TRY(close_on_fault(run(std::move(update))));
+  }
+  return log_.last_index();
 }
 
 Result<> Replica::Driver::assign(MemberId member, std::optional<Role> role) {

@@ -141,6 +141,11 @@ Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, Sta
 Result<> RaftLog::apply_through(Index commit, pb::Applied& applied) {
   for (Index index(applied.index() + 1); index <= commit; index = index.next()) {
     const pb::Entry entry = PICKET_TRY(entry_at(index));
+    if (entry.partial()) continue;
+    for (Index part(index.value - entry.parts_before()); part < index; part = part.next()) {
+      const pb::Entry earlier = PICKET_TRY(entry_at(part));
+      PICKET_TRY(RecordTable::replicated(connection_).apply(earlier.batch()));
+    }
     if (entry.has_roster()) {
       *applied.mutable_roster() = entry.roster();
       applied.set_roster_index(index.value);

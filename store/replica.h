@@ -21,8 +21,7 @@ using Term = Number<struct TermTag>;
 using Index = Number<struct IndexTag>;
 
 constexpr int kSeatsMax = 64;
-constexpr std::size_t kBatchBytesMax = std::size_t{64} << 20;
-// Of the entries in one message. A larger entry travels alone, and a snapshot travels whole.
+// Of an entry, and of the entries in one message. A larger record travels alone, and a snapshot whole.
 constexpr std::size_t kAppendBytesMax = std::size_t{1} << 20;
 
 enum class Role : std::uint8_t { kVoter, kStandby };

@@ -71,8 +71,6 @@ TEST(Replica, RefusesWithAReason) {
   EXPECT_THAT(refusal(group[kB].propose(term, put("x"), group.now)), HasSubstr("not the leader"));
   EXPECT_THAT(refusal(group[kD].assign(kB, std::nullopt, group.now)), HasSubstr("not the leader"));
   EXPECT_THAT(refusal(group[kA].propose(Term(1), put("x"), group.now)), HasSubstr("term 1 is over"));
-  EXPECT_THAT(refusal(group[kA].propose(term, put("x", std::string(kBatchBytesMax, 'x')), group.now)),
-              HasSubstr("over the limit"));
   EXPECT_THAT(refusal(group[kA].hand_over(kD, group.now)), HasSubstr("not another voter"));
   EXPECT_THAT(refusal(group[kA].assign(MemberId(), Role::kStandby, group.now)), HasSubstr("cannot be 0"));
   must(group[kA].assign(kD, Role::kStandby, group.now));
@@ -80,6 +78,43 @@ TEST(Replica, RefusesWithAReason) {
   group.run_for(kTimeout);
   EXPECT_EQ(seats_of(group.view(kD)), "1v 2v 3v 4s");
   EXPECT_FALSE(group.holds(kA, "x"));
+}
+
+Batch of_three_entries() {
+  Batch batch{.deletes = {record("first").key}};
+  for (const char* name : {"x", "y", "z"})
+    batch.puts.push_back(put(name, std::string(700'000, 'x')).puts.at(0));
+  return batch;
+}
+
+TEST(Replica, CommitsABatchThatIsLargerThanAnEntry) {
+  Group group(3, 3);
+  const Index before = group.view(kA).applied;
+  group.write(kA, of_three_entries());
+  group.run_for(kTimeout);
+  EXPECT_EQ(group.view(kB).applied, Index(before.value + 3));
+  EXPECT_TRUE(group.records(kB) == of_three_entries().puts);
+}
+
+TEST(Replica, DropsABatchWhoseLastEntryWasLostWithItsLeader) {
+  Group group(3, 3);
+  bool a_part_arrived = false;
+  group.loses = [&](const Packet& packet) {
+    const auto& entries = packet.message.append().entries();
+    if (entries.empty()) return false;
+    a_part_arrived |= entries.rbegin()->partial();
+    return entries.rbegin()->parts_before() > 0;
+  };
+  group.propose(kA, of_three_entries());
+  group.run_for(2 * kHeartbeat);
+  ASSERT_TRUE(a_part_arrived);
+  group.cut_off = {kA};
+  ASSERT_TRUE(group.run_until([&] { return group.leader() > kA; }));
+  group.cut_off = {};
+  group.write(group.leader(), put("later"));
+  group.run_for(kTimeout);
+  for (const MemberId member : {kA, kB, kC})
+    EXPECT_THAT(group.records(member), ElementsAre(record("first"), record("later")));
 }
 
 TEST(Replica, GrowsToThreeVotersThatOutliveTheFounder) {
