@@ -5,11 +5,13 @@
 
 #include "base/text.h"
 #include "sched/names.h"
+#include "sched/objects/difference.h"
 
 namespace picket::sched {
 namespace {
 
 constexpr std::size_t kAnnotationBytesMax = 256 * 1024;
+constexpr std::uint64_t kPodsMebibytesMax = 32;  // Each pod has its own copy of its template.
 
 // A place in an object. Until normalize() adds the object's name, a refusal says only what is wrong there.
 struct Field {
@@ -210,6 +212,7 @@ Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
   std::set<RoleName> seen;
   std::int32_t replicas = 0;
   std::int32_t minimums = 0;
+  std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < spec.roles.size(); ++i) {
     Role& role = spec.roles[i];
     const Field field = (at / "tasks")[i];
@@ -222,6 +225,14 @@ Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
     minimums += *role.min_available;
     if (replicas > kReplicasMax) {
       return (field / "replicas").invalid(fmt::format("a job has at most {} replicas in all", kReplicasMax));
+    }
+    bytes += static_cast<std::uint64_t>(role.replicas) * text_size(role.pod);
+    if (bytes > kPodsMebibytesMax << 20) {
+      return (field / "replicas")
+          .invalid(
+              fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
+                          "move long scripts into files on the nodes",
+                          kPodsMebibytesMax, (bytes >> 20) + 1));
     }
   }
   if (spec.min_available == 0) spec.min_available = minimums;

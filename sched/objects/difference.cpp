@@ -17,6 +17,7 @@ class Flattener {
   void refused(std::initializer_list<std::string_view> /*names*/) {}
 
   std::map<std::string, std::string> leaves;
+  std::size_t text_size = 0;
 
  private:
   void descend(const std::string& step, const auto& value) {
@@ -35,7 +36,11 @@ class Flattener {
   }
   template <class Key, class T>
   void add(const std::map<Key, T>& items) {
-    for (const auto& [key, item] : items) descend(fmt::format("[{}]", key), item);
+    for (const auto& [key, item] : items) {
+      const std::string step = fmt::format("[{}]", key);
+      text_size += step.size();
+      descend(step, item);
+    }
   }
   void add(const Quantity& value) { add(value.amount().digits()); }
   void add(Seconds value) { add(value.count()); }
@@ -47,7 +52,8 @@ class Flattener {
     } else if constexpr (requires { value.unread; }) {
       T::fields(value, *this);
     } else {
-      leaves[path_] = fmt::format("{}", value);
+      // Even an empty text takes a byte in a list.
+      text_size += 1 + (leaves[path_] = fmt::format("{}", value)).size();
     }
   }
 
@@ -68,6 +74,12 @@ std::optional<std::string> first_difference(const Spec& a, const Spec& b) {
 }
 
 }  // namespace
+
+std::size_t text_size(const PodTemplate& pod) {
+  Flattener flat;
+  PodTemplate::fields(pod, flat);
+  return flat.text_size;
+}
 
 std::optional<std::string> difference(const PodSpec& a, const PodSpec& b) { return first_difference(a, b); }
 std::optional<std::string> difference(const JobSpec& a, const JobSpec& b) { return first_difference(a, b); }

@@ -68,3 +68,11 @@ def test_a_pod_that_names_an_image_never_runs_on_the_host_unasked(mesh):
     status = agent.pod("web")["status"]
     assert status["taskStatus"] == "Pending"
     assert "nginx" in status["message"] and "--host-images" in status["message"]
+
+
+def test_a_gang_of_large_pods_starts_and_one_past_the_limit_is_refused(mesh):
+    agent = mesh.lone()
+    command = "true # " + "x" * 100_000
+    assert "at most 32 MiB" in agent.apply(job("huge", command, replicas=400, cpu=None), status=1).stderr
+    agent.apply(job("large", command, replicas=30, cpu=None))
+    agent.wait_job("large", "Completed")
