@@ -76,10 +76,16 @@ void Agent::receive(MemberId from, std::string_view frame) {
   dispatch(from, std::move(*decoded));
 }
 
+void Agent::disconnected(MemberId member) {
+  uplink_.lost(member);
+  if (leader_) leader_->disconnected(member);
+}
+
 void Agent::dispatch(MemberId from, Frame frame) {
   std::visit(Overloaded{
                  [&](RaftFrame& raft) { storage_.receive(from, std::move(raft)); },
                  [&](WhoLeads&) { say_who_leads(from); },
+                 [&](Poll& poll) { take_poll(from, poll); },
                  [&](ToLeader& message) {
                    if (!leader_) return send(from, Detach{message.session});
                    leader_->receive(from, std::move(message));
@@ -95,6 +101,12 @@ void Agent::say_who_leads(MemberId to) {
   if (hint && hint->leader != to) send(to, *hint);
 }
 
+// A vote leaves this node no sooner than the view shows its term.
+void Agent::take_poll(MemberId from, const Poll& poll) {
+  if (!poll.answer && poll.term == storage_.view().term) send(from, Poll{poll.term, poll.round, true});
+  if (poll.answer && leader_) leader_->receive(from, poll);
+}
+
 void Agent::from_leader(ToNode::Body body) {
   std::visit(Overloaded{
                  [&](Orders& orders) {
@@ -102,6 +114,7 @@ void Agent::from_leader(ToNode::Body body) {
                    runner_.take(uplink_.term(), orders);
                  },
                  [](Heartbeat&) {},
+                 [](Unrecognized&) {},
                  [&](Seating& seating) { take_seating(seating); },
                  [&](Answer& answer) { forwarder_.receive(std::move(answer)); },
                  [&](FetchOutput& fetch) {

@@ -33,7 +33,7 @@ class Agent final : public Service {
   [[nodiscard]] Result<> ready() const override;
 
   void receive(MemberId from, std::string_view frame);
-  void disconnected(MemberId member) { uplink_.lost(member); }
+  void disconnected(MemberId member);
 
  private:
   void send(MemberId to, Frame frame);
@@ -41,6 +41,7 @@ class Agent final : public Service {
   void from_leader(ToNode::Body body);
   void take_seating(const Seating& seating);
   void say_who_leads(MemberId to);
+  void take_poll(MemberId from, const Poll& poll);
 
   void follow_view();
   void take_office();

@@ -48,8 +48,8 @@ Reply ask_to_join(EventLoop& loop, Tls& tls, const JoinToken& token, const sched
       .on_frame =
           [&](std::string_view frame) {
             const Result<Greeting> answer = decode_greeting(frame);
-            finish(answer && answer->reply ? *answer->reply
-                                           : refused(Reason::kBadRequest, "it made no sense"));
+            if (!answer) return finish(refused(Reason::kBadRequest, answer.error().message));
+            finish(answer->reply.value_or(refused(Reason::kBadRequest, "it made no sense")));
           },
       .on_close =
           [&](const Error& why) {

@@ -116,8 +116,8 @@ struct Join {
   }
 };
 
-using Request =
-    std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken, Join>;
+using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
+                             Join, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||

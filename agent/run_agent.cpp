@@ -3,6 +3,7 @@
 #include <nss.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,6 +11,7 @@
 
 #include "agent/agent.h"
 #include "agent/api/server.h"
+#include "agent/api/unix_socket.h"
 #include "agent/enrol.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
@@ -49,6 +51,9 @@ class Parts {
     ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
     database_ = PICKET_TRY(store::Database::open(data_dir_));
     const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
+    // Founding or joining is for good, so a start that is bound to fail must do so first.
+    if (options_.listen) PICKET_TRY(check_listenable(loop_.context(), *options_.listen));
+    ::close(PICKET_TRY(listen_unix(options_.socket)));
     Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
     const Identity& identity = *local.identity;
 

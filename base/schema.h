@@ -27,6 +27,11 @@ struct Unread {
   bool operator==(const Unread&) const = default;
 };
 
+// As a variant's last choice, it stands for any that a newer release added. New choices go just before it.
+struct Unrecognized {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
 // An enum is spelt by a function `names(Enum)` beside it, which lists its values in order.
 template <class... Text>
 constexpr auto spellings(Text... text) {

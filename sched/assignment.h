@@ -20,6 +20,8 @@ struct TaskId {
   }
 };
 
+// Goal and Stage are compared by order and never grow: what is new goes into a field beside them.
+
 // For one task it only moves forwards. With kKeep the result is committed, and only the output is wanted.
 enum class Goal : std::uint8_t { kPrepare, kRun, kStop, kKeep };
 

@@ -51,6 +51,8 @@ Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, 
 
 void Scheduler::node_heard(const NodeFacts& facts, Now now) { hear_node(state_->at(now), facts); }
 
+void Scheduler::node_away(const NodeName& node, Now now) { miss_node(state_->at(now), node); }
+
 void Scheduler::node_silent(const NodeName& node, Now now) { lose_node(state_->at(now), node); }
 
 void Scheduler::observe(const NodeName& node, const Report& report, Now now) {

@@ -32,6 +32,7 @@ class Scheduler {
 
   // From nodes. A report on a task that is not this node's, or is superseded, is ignored.
   void node_heard(const NodeFacts& facts, Now now);
+  void node_away(const NodeName& node, Now now);  // Comes before silent, and only keeps new pods off it.
   void node_silent(const NodeName& node, Now now);
   void observe(const NodeName& node, const Report& report, Now now);
 

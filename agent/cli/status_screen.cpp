@@ -61,6 +61,11 @@ std::string pod_counts(const sched::Overview& overview) {
 
 std::string status_screen(const sched::Overview& overview) {
   std::string text;
+  if (overview.stale && overview.nodes.empty()) {
+    return wrap(fmt::format("NO LEADER, and {} is a worker, with no copy of the mesh's state. Ask a voter.",
+                            overview.node),
+                0);
+  }
   if (overview.stale || overview.leader.empty()) {
     text += wrap(fmt::format("NO LEADER: this is what {} last knew.", overview.node), 0) + '\n';
   }

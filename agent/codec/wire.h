@@ -125,7 +125,8 @@ void for_each_member(T& message, Each each) {
 template <std::size_t kIndex = 0, class... Choices>
 bool take_choice(const Field& field, std::variant<Choices...>& value) {
   if constexpr (kIndex == sizeof...(Choices)) {
-    return false;
+    if constexpr ((std::is_same_v<Choices, Unrecognized> || ...)) value = Unrecognized();
+    return (std::is_same_v<Choices, Unrecognized> || ...);
   } else {
     return field.number == kIndex + 1 ? take(field, value.template emplace<kIndex>())
                                       : take_choice<kIndex + 1>(field, value);

@@ -11,7 +11,7 @@
 namespace picket::agent {
 namespace {
 
-constexpr Duration kReseatEvery{100};
+constexpr Duration kRemindEvery{100};
 
 bool has_news(const Reply& reply, sched::Revision seen) {
   return reply.refusal || std::ranges::any_of(reply.objects, [&](const sched::Object& object) {
@@ -40,6 +40,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       members_(std::move(state.authority), std::move(state.members)),
       writes_(std::move(state.outcomes)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
+      mandate_(setup_.self, term_, setup_.send),
       alarm_(world.alarm([this] { tick(); })) {
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
@@ -47,6 +48,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
     setup_.send(id, Leads{term_, setup_.self});
   }
   want_step();
+  set_alarm();
 }
 
 void Leader::receive(MemberId from, ToLeader frame) {
@@ -65,8 +67,19 @@ void Leader::receive(MemberId from, ToLeader frame) {
                  },
                  [&](Ask& ask) { take(from, std::move(ask)); },
                  [&](FetchedOutput& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
+                 [](Unrecognized&) {},
              },
              frame.body);
+}
+
+void Leader::receive(MemberId from, const Poll& answer) {
+  mandate_.receive(from, answer);
+  finish_if_committed();
+}
+
+void Leader::disconnected(MemberId member) {
+  sessions_.end(member, world_.now());
+  set_alarm();
 }
 
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
@@ -95,6 +108,9 @@ void Leader::take(MemberId from, Ask ask) {
     asked.reply = members_.token(from, setup_.self);
   } else if (std::holds_alternative<Follow>(request)) {
     asked.waits_until = world_.now() + kLongPoll;
+  } else if (std::holds_alternative<Unrecognized>(request)) {
+    asked.reply = refused(sched::Reason::kMethodNotAllowed,
+                          "the mesh's leader runs an older picket, which cannot do this");
   }
   next_.asked.push_back(std::move(asked));
   want_step();
@@ -117,6 +133,7 @@ void Leader::want_step() {
 
 void Leader::step() {
   step_wanted_ = false;
+  if (sessions_.gathering()) return;  // The last node's attaching, or its time running out, asks again.
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
   answer_reads(step);
@@ -130,9 +147,15 @@ void Leader::step() {
   if (std::exchange(counters_.revision, scheduler_.revision()) != scheduler_.revision()) {
     batch.puts.push_back(record_of(counters_));
   }
-  if (batch.empty()) return finish(std::move(step));
+  if (batch.empty() && step.asked.empty()) return finish(std::move(step));
 
+  step.polled = batch.empty();
   in_flight_ = std::move(step);
+  if (in_flight_->polled) {
+    mandate_.ask(storage_.view().seats);
+    finish_if_committed();
+    return set_alarm();
+  }
   storage_.propose(term_, std::move(batch), lifetime_.guard([this](const Result<store::Index>& index) {
     if (index) {
       in_flight_->index = *index;
@@ -162,8 +185,10 @@ void Leader::answer_reads(Step& step) {
 
 void Leader::finish_if_committed() {
   const store::View& view = storage_.view();
-  if (!in_flight_ || !in_flight_->index) return;
-  if (!view.serving || view.term != term_ || view.applied < *in_flight_->index) return;
+  if (!in_flight_ || !view.serving || view.term != term_) return;
+  const std::optional<store::Index> index = in_flight_->index;
+  const bool sure = in_flight_->polled ? mandate_.confirmed(view.seats) : index && view.applied >= *index;
+  if (!sure) return;
   finish(*std::exchange(in_flight_, std::nullopt));
   if (std::exchange(step_wanted_, false)) want_step();
 }
@@ -206,19 +231,23 @@ void Leader::arrange_seats() {
 }
 
 void Leader::tick() {
+  for (const MemberId id : sessions_.take_away(world_.now()))
+    scheduler_.node_away(members_.find(id)->name, now());
   for (const MemberId id : sessions_.take_silent(world_.now())) {
     log::warning("node {} has been silent for {} ms", members_.find(id)->name, setup_.node_timeout.count());
     scheduler_.node_silent(members_.find(id)->name, now());
   }
   move_if(following_, next_.asked, [&](const Asked& each) { return each.waits_until <= world_.now(); });
+  if (in_flight_ && in_flight_->polled) mandate_.remind(storage_.view().seats);
   arrange_seats();
   want_step();
+  set_alarm();
 }
 
 void Leader::set_alarm() {
   std::optional<Instant> at = sooner(scheduler_.wake_at(), sessions_.next_timeout());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
-  if (!seating_.settled) at = sooner(at, world_.now() + kReseatEvery);
+  if (!seating_.settled || (in_flight_ && in_flight_->polled)) at = sooner(at, world_.now() + kRemindEvery);
   alarm_->set(at);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/sessions.h"
 #include "agent/leader/writes.h"
@@ -30,14 +31,16 @@ class Leader {
 
   [[nodiscard]] Term term() const { return term_; }
   void receive(MemberId from, ToLeader frame);
+  void receive(MemberId from, const Poll& answer);
+  void disconnected(MemberId member);
   void on_new_view();
 
  private:
   struct Asked {
     MemberId from;
     Ask ask;
-    std::optional<Reply>
-        reply;  // A read's is made after the step, so that it sees no input half followed through.
+    // A read's is made after the step, so that it sees no input half followed through.
+    std::optional<Reply> reply;
     std::optional<Instant> waits_until;
   };
   struct Attached {
@@ -50,6 +53,7 @@ class Leader {
     std::vector<Attached> attached;
     std::vector<sched::Change> changes;
     std::optional<store::Index> index;
+    bool polled = false;  // It has nothing to commit.
   };
 
   [[nodiscard]] sched::Now now() const { return {world_.now(), world_.wall_time()}; }
@@ -78,6 +82,7 @@ class Leader {
   Members members_;
   Writes writes_;
   Sessions sessions_;
+  Mandate mandate_;
 
   Step next_;
   bool step_wanted_ = false;

@@ -3,12 +3,32 @@
 #include "agent/mesh/world.h"
 
 namespace picket::agent {
+namespace {
+
+constexpr Duration kAttachWithin{300};
+constexpr Duration kAwayAfter{4'000};
+
+}  // namespace
 
 Sessions::Sessions(MemberId self, Duration node_timeout, SendFrame send)
     : self_(self), node_timeout_(node_timeout), send_(std::move(send)) {}
 
 void Sessions::expect(MemberId member, Instant now) {
-  if (member != self_) silent_at_[member] = now + node_timeout_;
+  if (member == self_) return;
+  heard(member, now);
+  expected_.insert(member);
+  away_at_[member] = now + std::min(kAttachWithin, node_timeout_);
+}
+
+void Sessions::heard(MemberId member, Instant now) {
+  if (member == self_) return;
+  expected_.erase(member);
+  away_at_[member] = now + std::min(kAwayAfter, node_timeout_);
+  silent_at_[member] = now + node_timeout_;
+}
+
+void Sessions::end(MemberId member, Instant now) {
+  if (sessions_.erase(member) > 0) away_at_[member] = now;
 }
 
 bool Sessions::accept(MemberId from, const ToLeader& frame, Instant now) {
@@ -27,7 +47,7 @@ bool Sessions::accept(MemberId from, const ToLeader& frame, Instant now) {
     return false;
   }
   session.received = frame.sequence;
-  expect(from, now);
+  heard(from, now);
   return true;
 }
 
@@ -58,20 +78,22 @@ std::vector<MemberId> Sessions::attached() const {
   return members;
 }
 
-std::vector<MemberId> Sessions::take_silent(Instant now) {
-  std::vector<MemberId> silent;
-  for (const auto& [member, at] : silent_at_) {
-    if (at <= now) silent.push_back(member);
+std::vector<MemberId> Sessions::take_overdue(std::map<MemberId, Instant>& deadlines, Instant now) {
+  std::vector<MemberId> overdue;
+  for (const auto& [member, at] : deadlines) {
+    if (at <= now) overdue.push_back(member);
   }
-  for (const MemberId member : silent) {
-    silent_at_.erase(member);
+  for (const MemberId member : overdue) {
+    deadlines.erase(member);
+    expected_.erase(member);
     sessions_.erase(member);
   }
-  return silent;
+  return overdue;
 }
 
 std::optional<Instant> Sessions::next_timeout() const {
   std::optional<Instant> next;
+  for (const auto& [member, at] : away_at_) next = sooner(next, at);
   for (const auto& [member, at] : silent_at_) next = sooner(next, at);
   return next;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "agent/mesh/frames.h"
@@ -13,8 +14,11 @@ class Sessions {
  public:
   Sessions(MemberId self, Duration node_timeout, SendFrame send);
 
-  // Starts a member's timer, as if it had just been heard.
+  // A new leader gives each member a moment to attach, and starts its timer as if it had just been heard.
   void expect(MemberId member, Instant now);
+  // Whether some member has neither attached nor used up that moment.
+  [[nodiscard]] bool gathering() const { return !expected_.empty(); }
+  void end(MemberId member, Instant now);
   // Whether the frame opens a session or is the next of one. If not, the node is told to start over.
   bool accept(MemberId from, const ToLeader& frame, Instant now);
   // Dropped if the member has no session.
@@ -25,8 +29,10 @@ class Sessions {
   [[nodiscard]] std::optional<SessionId> session_of(MemberId member) const;
   [[nodiscard]] std::vector<MemberId> attached() const;
 
-  // Ends the sessions of the members that have just run out of time, and returns them.
-  std::vector<MemberId> take_silent(Instant now);
+  // Each ends the sessions of the members that have just run out of time, and returns them. A member is away
+  // after a few missed heartbeats, and silent after the node timeout.
+  std::vector<MemberId> take_away(Instant now) { return take_overdue(away_at_, now); }
+  std::vector<MemberId> take_silent(Instant now) { return take_overdue(silent_at_, now); }
   [[nodiscard]] std::optional<Instant> next_timeout() const;
 
  private:
@@ -37,10 +43,15 @@ class Sessions {
     bool has_orders = false;
   };
 
+  void heard(MemberId member, Instant now);
+  std::vector<MemberId> take_overdue(std::map<MemberId, Instant>& deadlines, Instant now);
+
   const MemberId self_;
   const Duration node_timeout_;
   SendFrame send_;
   std::map<MemberId, Session> sessions_;
+  std::set<MemberId> expected_;
+  std::map<MemberId, Instant> away_at_;
   std::map<MemberId, Instant> silent_at_;
 };
 

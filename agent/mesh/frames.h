@@ -121,7 +121,7 @@ struct FetchedOutput {
 
 template <class... Bodies>
 struct InSession {
-  using Body = std::variant<Bodies...>;
+  using Body = std::variant<Bodies..., Unrecognized>;
 
   SessionId session;
   Sequence sequence;
@@ -166,30 +166,47 @@ struct RaftFrame {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.bytes); }
 };
 
-using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach>;
+// A leader that has nothing to commit asks the voters whether it still leads, before it answers anyone.
+struct Poll {
+  Term term;
+  Sequence round;
+  bool answer = false;  // From a voter that is still in that term.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.term);
+    visit.internal(2, self.round);
+    visit.internal(3, self.answer);
+  }
+};
+
+using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll>;
 using SendFrame = std::function<void(MemberId, Frame)>;
 
 // The first thing on a connection, from each side. A stranger's carries its wish to join, and the one that
 // answers it carries the reply.
 struct Greeting {
-  static constexpr std::uint32_t kProtocol = 1;
+  // New fields, frames and requests need no new version: an older agent passes over them, or refuses them.
+  using Version = Number<struct VersionTag, std::uint32_t>;
 
-  std::uint32_t protocol = kProtocol;
+  Version newest{1};  // Of the protocols that it speaks.
+  Version oldest{1};
   std::optional<Address> address;
   std::optional<Join> join;
   std::optional<Reply> reply;
 
   static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.protocol);
+    visit.internal(1, self.newest);
     visit.internal(2, self.address);
     visit.internal(3, self.join);
     visit.internal(4, self.reply);
+    visit.internal(5, self.oldest);
   }
 };
 
 std::string encode_frame(const Frame& frame);
 Result<Frame> decode_frame(std::string_view bytes);
 std::string encode_greeting(const Greeting& greeting);
+// Fails if the two agents have no protocol in common.
 Result<Greeting> decode_greeting(std::string_view bytes);
 
 }  // namespace picket::agent

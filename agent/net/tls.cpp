@@ -173,6 +173,13 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   std::string backlog_;
 };
 
+Result<tcp::acceptor> listener_on(asio::io_context& loop, const Address& address) try {
+  const tcp::endpoint wanted = *tcp::resolver(loop).resolve(address.host, std::to_string(address.port), {});
+  return tcp::acceptor(loop, wanted);
+} catch (const std::system_error& fault) {
+  return fail(fmt::format("cannot listen on {}: {}", address.text(), fault.code().message()));
+}
+
 class AsioTls final : public Tls {
  public:
   AsioTls(asio::io_context& loop, asio::ssl::context context, Fingerprint cluster)
@@ -186,15 +193,11 @@ class AsioTls final : public Tls {
     return std::make_shared<TlsConnection>(tcp::socket(loop_), context_, cluster_, address, nullptr);
   }
 
-  Result<Address> listen(const Address& address, OnAccept on_accept) override try {
-    const tcp::endpoint wanted =
-        *tcp::resolver(loop_).resolve(address.host, std::to_string(address.port), {});
-    acceptor_ = tcp::acceptor(loop_, wanted);
+  Result<Address> listen(const Address& address, OnAccept on_accept) override {
+    acceptor_ = PICKET_TRY(listener_on(loop_, address));
     on_accept_ = std::move(on_accept);
     accept();
     return Address{address.host, acceptor_.local_endpoint().port()};
-  } catch (const std::system_error& fault) {
-    return fail(fmt::format("cannot listen on {}: {}", address.text(), fault.code().message()));
   }
 
  private:
@@ -226,6 +229,11 @@ class AsioTls final : public Tls {
 };
 
 }  // namespace
+
+Result<> check_listenable(asio::io_context& loop, const Address& address) {
+  PICKET_TRY(listener_on(loop, address));
+  return {};
+}
 
 Result<std::unique_ptr<Tls>> Tls::make(asio::io_context& loop, const PrivateKey& key,
                                        const Certificate& chain, const Fingerprint& cluster) try {

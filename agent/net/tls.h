@@ -49,4 +49,7 @@ class Tls {
   virtual Result<Address> listen(const Address& address, OnAccept on_accept) = 0;
 };
 
+// Whether Tls::listen could have the address now.
+Result<> check_listenable(asio::io_context& loop, const Address& address);
+
 }  // namespace picket::agent

@@ -11,6 +11,7 @@ using sched::ResourceName;
 constexpr std::int64_t kMebibyte = std::int64_t{1} << 20;
 constexpr std::int64_t kCpuReserveMilli = 100;
 constexpr std::int64_t kMemoryReserveMin = 256 * kMebibyte;
+constexpr std::int64_t kPodsMax = 1000;  // Bounds pods that request nothing.
 
 // Whole mebibytes read better, and a few bytes make no difference to what fits.
 Quantity rounded_bytes(std::int64_t bytes) {
@@ -35,6 +36,8 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
       {cpu, Quantity::from_milli(std::max<std::int64_t>(host.cpu.value - reserve[cpu].milli(), 0))},
       {memory, rounded_bytes(host.memory.value - reserve[memory].units())},
       {disk, rounded_bytes(host.disk.value - reserve[disk].units())}};
+  const ResourceName pods("pods");
+  facts.capacity[pods] = facts.allocatable[pods] = Quantity::from_milli(kPodsMax * 1000);
   for (const auto& [resource, amount] : options.capacity) {
     facts.allocatable[resource] = amount;
     facts.capacity[resource] = std::max(facts.capacity[resource], amount);

@@ -5,15 +5,11 @@
 namespace picket::sched {
 namespace {
 
-void set_ready(Node& node, bool ready, WallTime now) {
+void set_ready(Node& node, const char* status, const char* reason, const char* message, WallTime now) {
   std::vector<Condition>& conditions = node.status.conditions;
-  if (!conditions.empty() && is_ready(node) == ready) return;
-  if (conditions.empty()) conditions.push_back({"Ready"});
+  if (conditions.empty()) conditions.emplace_back();
   Condition& condition = conditions.front();
-  condition.status = ready ? "True" : "Unknown";
-  condition.reason = ready ? "AgentReady" : "NodeStatusUnknown";
-  condition.message = ready ? "its agent is in touch with the leader" : "its agent has fallen silent";
-  condition.since = now;
+  if (condition.status != status) condition = {"Ready", status, reason, message, now, condition.unread};
 }
 
 }  // namespace
@@ -30,15 +26,27 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   status.allocatable = facts.allocatable;
   status.host_images = facts.host_images;
   status.shortfalls = facts.shortfalls;
-  set_ready(node, true, cluster.now.wall);
+  set_ready(node, "True", "AgentReady", "its agent is in touch with the leader", cluster.now.wall);
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));
+}
+
+void miss_node(Cluster& cluster, const NodeName& name) {
+  const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
+  if (stored == nullptr || !is_ready(*stored)) return;
+  Node node = *stored;
+  set_ready(node, "False", "AgentAway", "its agent is out of touch with the leader", cluster.now.wall);
+  cluster.update(std::move(node));
+  for (const Serial serial : std::set(cluster.ledger().nodes().at(name).holders)) {
+    const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+    if (pod != nullptr && is_held_back(*pod)) lose_sight_of(cluster, serial);
+  }
 }
 
 void lose_node(Cluster& cluster, const NodeName& name) {
   const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
   if (stored == nullptr) return;
   Node node = *stored;
-  set_ready(node, false, cluster.now.wall);
+  set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);
   cluster.update(std::move(node));
   for (const Serial pod : std::set(cluster.ledger().nodes().at(name).holders)) lose_sight_of(cluster, pod);
 }

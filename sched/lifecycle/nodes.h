@@ -5,6 +5,8 @@
 namespace picket::sched {
 
 void hear_node(Cluster& cluster, const NodeFacts& facts);
+// It takes no new pods. Those that it may have started stay as they are.
+void miss_node(Cluster& cluster, const NodeName& name);
 void lose_node(Cluster& cluster, const NodeName& name);
 
 }  // namespace picket::sched

@@ -122,8 +122,8 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   }
   if (grace == Seconds(0)) pod.status.tombstone = true;
   if (pod.status.task == TaskStatus::kBound || pod.status.task == TaskStatus::kRunning) {
-    const bool reachable = cluster.ledger().nodes().at(pod.spec.node).ready;
-    pod.status.task = reachable ? TaskStatus::kReleasing : TaskStatus::kUnknown;
+    const bool silent = is_silent(std::get<Node>(*cluster.records().find(ref_of(pod.spec.node))));
+    pod.status.task = silent ? TaskStatus::kUnknown : TaskStatus::kReleasing;
   }
   keep_or_erase(cluster, std::move(pod));
   if (held_back) call_off_start(cluster, serial, std::nullopt);

@@ -63,5 +63,9 @@ using Node = Resource<NodeSpec, NodeStatus>;
 inline bool is_ready(const Node& node) {
   return !node.status.conditions.empty() && node.status.conditions.front().status == "True";
 }
+// Not ready, and for so long that nothing is known of its pods.
+inline bool is_silent(const Node& node) {
+  return node.status.conditions.empty() || node.status.conditions.front().status == "Unknown";
+}
 
 }  // namespace picket::sched

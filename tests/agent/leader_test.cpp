@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/seats.h"
 #include "agent/leader/sessions.h"
@@ -117,9 +118,23 @@ TEST_F(SessionsTest, ASilentMemberIsReportedOnceAndTheLeaderNever) {
   sessions_.expect(kA, {});
   arrives(1, Attach{}, Duration(50));
   EXPECT_TRUE(sessions_.take_silent(Instant(Duration(149))).empty());
+  EXPECT_EQ(sessions_.take_away(Instant(Duration(150))), std::vector{kB});
   EXPECT_EQ(sessions_.take_silent(Instant(Duration(150))), std::vector{kB});
   EXPECT_EQ(sessions_.next_timeout(), std::nullopt);
   EXPECT_EQ(sessions_.session_of(kB), std::nullopt);
+}
+
+TEST(Mandate, NeedsMostVotersToAnswerTheLatestRound) {
+  const std::vector<store::Seat> seats{{kA, Role::kVoter}, {kB, Role::kVoter}, {kC, Role::kStandby}};
+  std::vector<Poll> sent;
+  Mandate mandate(kA, Term(4), [&](MemberId, const Frame& frame) { sent.push_back(std::get<Poll>(frame)); });
+  mandate.ask(seats);
+  mandate.ask(seats);
+  mandate.receive(kB, sent.at(0));
+  mandate.receive(kC, sent.at(1));
+  EXPECT_FALSE(mandate.confirmed(seats));
+  mandate.receive(kB, sent.at(1));
+  EXPECT_TRUE(mandate.confirmed(seats));
 }
 
 TEST(Members, AKeyMayJoinTwiceButANameHasOneKey) {

@@ -69,6 +69,22 @@ TEST(Wire, RefusesWhatDoesNotFit) {
   EXPECT_FALSE(decode_frame("\x7a\x00"s));                        // A kind of frame that we do not have.
 }
 
+TEST(Wire, ARequestOfANewerReleaseKeepsItsPlaceInTheSession) {
+  // Sequence 2 of a session, asking for the 15th kind of request.
+  const Result<Frame> frame = decode_frame("\x22\x0a\x10\x02\x1a\x06\x22\x04\x1a\x02\x7a\x00"s);
+  const auto& message = std::get<ToLeader>(frame.value());
+  EXPECT_EQ(message.sequence, Sequence(2));
+  EXPECT_TRUE(std::holds_alternative<Unrecognized>(std::get<Ask>(message.body).request));
+}
+
+TEST(Wire, PeersNeedAProtocolInCommon) {
+  using Version = Greeting::Version;
+  EXPECT_TRUE(decode_greeting(encode_greeting({.newest = Version(3), .oldest = Version(1)})));
+  const Result<Greeting> later =
+      decode_greeting(encode_greeting({.newest = Version(3), .oldest = Version(2)}));
+  EXPECT_TRUE(later.error().message.ends_with("upgrade the older picket"));
+}
+
 sched::Pod sample_pod() {
   sched::Pod pod;
   pod.metadata = {

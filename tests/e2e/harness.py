@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("PICKET_BUILD", ROOT / "build"))
+BUILD = Path(os.environ.get("PICKET_BUILD", ROOT / "build")).resolve()
 PICKET = BUILD / "picket"
 HOLD = BUILD / "hold"
 JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs"

@@ -1,9 +1,10 @@
+import signal
 import socket
 import ssl
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, free_address, job, pod, until
+from harness import JOBS, PATIENCE, UnixConnection, free_address, job, pod, until
 
 
 def roles(agent):
@@ -57,9 +58,62 @@ def test_a_silent_node_takes_no_work_and_its_pods_come_back_with_it(mesh):
     leader.wait_job("trio", "Completed")
 
 
+def test_a_node_whose_agent_has_stopped_takes_no_work(mesh):
+    agents = mesh.form(3, "--node-timeout", "10m")
+    leader = mesh.leader()
+    stopped, other = (agent for agent in agents if agent is not leader)
+    leader.apply(pod("far", node=stopped.name))
+    leader.wait_task("far", "Running")
+    stopped.stop()
+    until(lambda: not leader.room(stopped.name)["ready"], "the node not to be ready")
+    nodes = leader.cli("run", "--replicas", 2, "--", "printenv", "PICKET_NODE").stdout
+    assert sorted(nodes.split()) == sorted([leader.name, other.name])
+    assert leader.pod("far")["status"]["taskStatus"] == "Running"
+
+
+def test_a_leader_that_was_suspended_does_not_answer_from_the_past(mesh):
+    agents = mesh.form(3)
+    old = mesh.leader()
+    other = next(agent for agent in agents if agent is not old)
+    connection = UnixConnection(old.socket)
+    connection.request("GET", "/status")
+    connection.getresponse().read()
+    old.process.send_signal(signal.SIGSTOP)
+    try:
+        connection.request("GET", f"{JOBS}/new")
+        until(lambda: other.status()["leader"] not in (old.name, ""), "another leader")
+        other.apply(job("new", "true"))
+    finally:
+        old.process.send_signal(signal.SIGCONT)
+    answer = connection.getresponse()
+    assert answer.status == 200 or "stale" in answer.getheader("Warning", "")
+    connection.close()
+
+
+def test_output_is_read_without_a_leader(mesh):
+    survivor, *others = mesh.form(3)
+    survivor.cli("run", "--name", "once", "--node", "n1", "--", "echo", "kept")
+    for agent in others:
+        agent.kill()
+    until(lambda: survivor.status()["stale"], "the mesh to have no leader")
+    assert "kept" in survivor.cli("logs", "job/once").stdout
+
+
+def test_a_first_start_that_cannot_listen_settles_nothing(mesh):
+    [n1] = mesh.form(1)
+    token = n1.cli("token").stdout.strip()
+    n2 = mesh.agent("--listen", token.partition("@")[2])
+    done = subprocess.run(n2.command(), capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 1 and "in use" in done.stderr
+    n2.flags = ["--join", token]
+    n2.start().wait_ready()
+    assert sorted(roles(n1)) == ["n1", "n2"]
+
+
 def join_refusal(mesh, token, name="late"):
     command = mesh.agent("--join", token, name=name).command()
     command[command.index("--data-dir") + 1] = mesh.folder / "refused"
+    command[command.index("--socket") + 1] = mesh.folder / "refused.sock"
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     mesh.agents.pop()
     assert done.returncode == 1

@@ -102,6 +102,8 @@ void Scenario::obey(const Words& words) {
     for (const std::string_view name : split(rest.at(0), ',')) report(verb, std::string(name), rest);
   } else if (verb == "node" || verb == "heard") {
     hear(rest);
+  } else if (verb == "away") {
+    scheduler_->node_away(NodeName(rest.at(0)), now_);
   } else if (verb == "silent") {
     scheduler_->node_silent(NodeName(rest.at(0)), now_);
   } else if (verb == "cordon" || verb == "uncordon") {
