@@ -21,9 +21,10 @@ bool write_all(int fd, std::string_view bytes) {
     const ssize_t written = write(fd, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
-      if (bytes.empty() || writes_interrupted == 0) continue;
-      errno = EINTR;
-      return false;
+      if (!bytes.empty() && writes_interrupted != 0) {
+        errno = EINTR;
+        return false;
+      }
     } else if (pollfd room{fd, POLLOUT}; errno != EAGAIN || poll(&room, 1, -1) < 0) {
       return false;
     }
