@@ -55,6 +55,6 @@ need_build_tools() {
   need_raft
 }
 
-need_test_tools() { need_packages python3-pytest curl sqlite3; }
+need_test_tools() { need_packages python3-pytest curl sqlite3 runc busybox-static; }
 
 need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }
