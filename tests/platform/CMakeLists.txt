@@ -1,4 +1,4 @@
-add_executable(hold ../fixtures/hold.cpp)
+add_executable(hold ../fixtures/hold.cpp ../fixtures/stalled_files.cpp ../fixtures/victim.cpp)
 
 picket_unit_tests(platform)
 add_dependencies(platform_tests hold)
