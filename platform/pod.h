@@ -93,6 +93,7 @@ struct StuckProcess {
   char state = '?';
   std::string wchan;
   std::optional<Holder> held_by;
+  Pid thread;  // Whose state and wchan these are, if not the first thread's.
 
   bool operator==(const StuckProcess&) const = default;
 };
@@ -102,6 +103,8 @@ struct Diagnosis {
   std::vector<StuckProcess> processes;
   std::string remedy;
   bool live_threads = true;  // False when only zombies are left, which hold nothing but their PIDs.
+  std::int64_t tasks = 0;
+  Bytes memory;  // In whole MiB, so that the kernel's bookkeeping is not news.
 
   bool operator==(const Diagnosis&) const = default;
 };

@@ -4,11 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.h"
 
 namespace picket::platform {
 namespace {
+
+// The kernel's PF_EXITING, PF_SIGNALED and PF_KTHREAD.
+constexpr std::uint32_t kExitingFlag = 0x4;
+constexpr std::uint32_t kSignalledFlag = 0x400;
+constexpr std::uint32_t kKernelThreadFlag = 0x200000;
 
 Result<std::vector<Task>> read_tasks_in(const std::string& directory) {
   const std::vector<std::string> names = PICKET_TRY(list_subdirectories(directory));
@@ -42,7 +48,11 @@ Result<Task> parse_stat(std::string_view text) {
   const auto threads = parse_integer<std::int64_t>(field(20));
   const auto started = parse_integer<std::uint64_t>(field(22));
   const auto wait_status = parse_integer<int>(field(52));
-  if (!pid || field(3).size() != 1 || !parent || !session || !threads || !started || !wait_status) {
+  const auto flags = parse_integer<std::uint32_t>(field(9));
+  const auto pages = parse_integer<std::int64_t>(field(24));
+  const auto pending = parse_integer<std::uint64_t>(field(31));
+  if (!pid || field(3).size() != 1 || !parent || !session || !threads || !started || !wait_status || !flags ||
+      !pages || !pending) {
     return fail("a stat file lacks a field");
   }
   return Task{.process = {Pid(*pid), StartTicks(*started)},
@@ -51,7 +61,11 @@ Result<Task> parse_stat(std::string_view text) {
               .parent = Pid(*parent),
               .session = Pid(*session),
               .threads = *threads,
-              .wait_status = *wait_status};
+              .wait_status = *wait_status,
+              .exiting = (*flags & kExitingFlag) != 0,
+              .killed = (*flags & kSignalledFlag) != 0 || (*pending & (1U << (SIGKILL - 1))) != 0,
+              .kernel_thread = (*flags & kKernelThreadFlag) != 0,
+              .resident = Bytes(*pages * getpagesize())};
 }
 
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {

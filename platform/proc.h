@@ -32,8 +32,15 @@ struct Task {
   Pid session;
   std::int64_t threads = 0;
   int wait_status = 0;  // Of a zombie, and zero for a reader that may not trace it.
+  bool exiting =
+      false;  // It has begun its exit, or finished it. Of a process, this tells of the first thread.
+  bool killed = false;  // SIGKILL is pending, or it has taken a fatal signal.
+  bool kernel_thread = false;
+  Bytes resident;  // The whole process's, but zero in a thread that has let go of it.
 
   [[nodiscard]] bool dead() const { return state == 'Z' || state == 'X'; }
+  // It will never run its program again, so it should soon be gone.
+  [[nodiscard]] bool doomed() const { return exiting || killed; }
 };
 
 Result<Task> parse_stat(std::string_view text);

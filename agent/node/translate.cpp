@@ -93,9 +93,12 @@ sched::Cause cause_of(platform::Cause cause) {
 sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
   sched::Teardown teardown{
       .cause = cause_of(diagnosis.cause), .remedy = diagnosis.remedy, .live_threads = diagnosis.live_threads};
+  if (diagnosis.tasks > 0)
+    teardown.held = {diagnosis.tasks, sched::Quantity::from_bytes(diagnosis.memory.value)};
   for (const platform::StuckProcess& process : diagnosis.processes) {
     teardown.processes.push_back(
         {sched::Pid(process.pid.value), process.comm, {process.state}, process.wchan});
+    if (process.thread) teardown.processes.back().thread = sched::Pid(process.thread.value);
     if (process.held_by) {
       teardown.processes.back().held_by = {sched::Pid(process.held_by->pid.value), process.held_by->comm};
     }

@@ -36,8 +36,18 @@ void settle_phase(Pod& pod, const Report& report) {
   pod.status.message = report.message.empty() ? "its node saw no exit status" : report.message;
 }
 
+ResourceList room_taken_by(const PodSpec& spec) {
+  ResourceList room;
+  for (const Container& container : spec.containers) {
+    for (const auto& [name, request] : container.resources.requests)
+      room[name] = quantity_of(name, room[name].amount() + request.amount());
+  }
+  return room;
+}
+
 void mark_stuck(Pod& pod, Teardown teardown, WallTime now) {
   teardown.since = pod.status.teardown ? pod.status.teardown->since : now;
+  teardown.held.room = room_taken_by(pod.spec);
   pod.status.task = TaskStatus::kReleasingFailed;
   pod.status.teardown = std::move(teardown);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/objects/meta.h"
+#include "sched/resources.h"
 
 namespace picket::sched {
 
@@ -37,6 +38,7 @@ struct StuckProcess {
   std::string state;
   std::string wchan;
   std::optional<Holder> held_by;
+  std::optional<Pid> thread;  // Whose state and wchan these are, if not the first thread's.
   Unread unread;
 
   bool operator==(const StuckProcess&) const = default;
@@ -46,6 +48,22 @@ struct StuckProcess {
     visit(3, "state", self.state);
     visit(4, "wchan", self.wchan);
     visit(5, "heldBy", self.held_by);
+    visit(6, "tid", self.thread);
+  }
+};
+
+// What a stuck pod has yet to give back. Only its node can tell the tasks and the memory.
+struct Held {
+  std::optional<std::int64_t> tasks;
+  std::optional<Quantity> memory;
+  ResourceList room;  // Its requests, devices included.
+  Unread unread;
+
+  bool operator==(const Held&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "tasks", self.tasks);
+    visit(2, "memory", self.memory);
+    visit(3, "room", self.room);
   }
 };
 
@@ -56,6 +74,7 @@ struct Teardown {
   std::string remedy;
   std::vector<StuckProcess> processes;
   bool live_threads = true;  // Zombies alone hold nothing but their PIDs.
+  Held held;
   Unread unread;
 
   bool operator==(const Teardown&) const = default;
@@ -65,6 +84,7 @@ struct Teardown {
     visit(3, "remedy", self.remedy);
     visit(4, "processes", self.processes);
     visit.internal(5, self.live_threads);
+    visit(6, "held", self.held);
   }
 };
 
