@@ -4,6 +4,8 @@
 #include <csignal>
 #include <unordered_map>
 
+#include "platform/pidfd.h"
+
 namespace picket::platform {
 namespace {
 

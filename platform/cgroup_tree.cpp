@@ -157,6 +157,13 @@ std::vector<std::string> CgroupTree::delegate(const Cgroup& parent, const Cgroup
   return used_controllers(read_file(root.file("pods/cgroup.subtree_control")).value_or(""), ' ');
 }
 
+std::vector<Cgroup> CgroupTree::monitors() const {
+  std::vector<Cgroup> parts;
+  parts.reserve(roots_.size());
+  for (const Cgroup& root : roots_) parts.push_back(root.child("monitors"));
+  return parts;
+}
+
 PodCgroup CgroupTree::pod(const PodId& id) const {
   PodCgroup cgroup;
   for (const Cgroup& root : roots_) cgroup.parts.push_back(root.child("pods").child(id.text));

@@ -21,6 +21,7 @@ class CgroupTree {
   // Moves `spawner` into monitors, so that each monitor is born there.
   static Result<CgroupTree> create(const std::string& parent, const std::string& instance, Pid spawner);
 
+  [[nodiscard]] std::vector<Cgroup> monitors() const;
   [[nodiscard]] PodCgroup pod(const PodId& id) const;
   [[nodiscard]] std::vector<PodId> pods() const;
   [[nodiscard]] std::vector<std::string> shortfalls() const;

@@ -18,6 +18,7 @@
 #include "platform/host.h"
 #include "platform/link.h"
 #include "platform/output.h"
+#include "platform/pidfd.h"
 #include "platform/pod_directory.h"
 
 namespace picket::platform {

@@ -1,8 +1,5 @@
 #include "platform/proc.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 
@@ -96,15 +93,5 @@ Result<std::vector<Task>> read_processes() { return read_tasks_in("/proc"); }
 Result<std::vector<Task>> read_threads(Pid pid) { return read_tasks_in(proc_path(pid, "task")); }
 
 bool vanished(const Error& error) { return error.code == ENOENT || error.code == ESRCH; }
-
-Fd open_pidfd(Pid pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid.value, 0))); }
-
-void send_signal(Process process, int signal) {
-  // Opened first: if the start time still matches afterwards, the descriptor is of the right process.
-  const Fd pidfd = open_pidfd(process.pid);
-  const Result<Task> task = read_task(process.pid);
-  if (pidfd && task && task->process == process)
-    syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
-}
 
 }  // namespace picket::platform

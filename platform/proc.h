@@ -56,8 +56,4 @@ Result<std::vector<Task>> read_processes();
 Result<std::vector<Task>> read_threads(Pid pid);
 bool vanished(const Error& error);
 
-Fd open_pidfd(Pid pid);
-// Does nothing if the process is gone, even if its PID is in use again.
-void send_signal(Process process, int signal);
-
 }  // namespace picket::platform

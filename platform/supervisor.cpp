@@ -11,6 +11,7 @@
 #include "base/check.h"
 #include "base/log.h"
 #include "platform/cgroup_tree.h"
+#include "platform/features.h"
 #include "platform/host.h"
 #include "platform/keeper.h"
 
@@ -117,8 +118,8 @@ class LinuxSupervisor final : public Supervisor {
 
   [[nodiscard]] std::vector<std::string> shortfalls() const override {
     std::vector<std::string> sentences = cgroups_.shortfalls();
-    if (!open_pidfd(context_.spawner->pid()) && errno == ENOSYS) {
-      sentences.emplace_back("This kernel has no pidfds (they came with 5.3), so pods cannot be stopped.");
+    for (const Feature& feature : probe_features(cgroups_.monitors())) {
+      if (!feature.present) sentences.emplace_back(feature.without);
     }
     return sentences;
   }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "platform/cgroup.h"
-#include "platform/proc.h"
+#include "platform/pidfd.h"
 #include "platform/supervisor.h"
 
 namespace picket::platform {
