@@ -4,6 +4,7 @@
 #include <csignal>
 #include <unordered_map>
 
+#include "platform/freezer.h"
 #include "platform/pidfd.h"
 
 namespace picket::platform {
@@ -11,7 +12,7 @@ namespace {
 
 bool in_any_part(const PodCgroup& cgroup, Pid pid) {
   if (cgroup.parts.empty()) return false;
-  const std::string memberships = read_file(proc_path(pid, "cgroup")).value_or("");
+  const std::string memberships = read_proc(pid, "cgroup");
   return std::ranges::any_of(cgroup.parts,
                              [&](const Cgroup& part) { return in_cgroup(memberships, part.path); });
 }
@@ -47,9 +48,13 @@ Result<Census> take_census(const Footprint& footprint) {
 
 Result<Census> signal_all(const Footprint& footprint, int signal) {
   if (signal == SIGKILL) footprint.cgroup.kill();
+  thaw(footprint.cgroup);
   Census census = PICKET_TRY(take_census(footprint));
   // Zombies too: one may be the leader of live threads.
-  for (const Task& task : census.processes) send_signal(task.process, signal);
+  for (const Task& task : census.processes) {
+    send_signal(task.process, signal);
+    fetch_from_freezer(footprint.cgroup, task);
+  }
   return census;
 }
 

@@ -27,7 +27,7 @@ struct Census {
 
 // Scans /proc, so it belongs on a thread that may wait.
 Result<Census> take_census(const Footprint& footprint);
-// Signals every process of the pod, and returns the census that found them.
+// Thaws and signals every process of the pod, and returns the census that found them.
 Result<Census> signal_all(const Footprint& footprint, int signal);
 
 }  // namespace picket::platform

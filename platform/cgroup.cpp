@@ -107,6 +107,7 @@ Result<> PodCgroup::remove() const {
 
 void PodCgroup::kill() const {
   for (const Cgroup& part : parts) {
+    if (part.has("pids")) std::ignore = write_setting(part.file("pids.max"), "0");
     if (part.v2) std::ignore = write_setting(part.file("cgroup.kill"), "1");
   }
 }

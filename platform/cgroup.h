@@ -47,7 +47,8 @@ struct PodCgroup {
   // Returns a warning for each limit that is not enforced as given.
   [[nodiscard]] Result<std::vector<std::string>> create(const Limits& limits) const;
   [[nodiscard]] Result<> remove() const;
-  // Kills all at once where the kernel has cgroup.kill, so that nothing escapes by forking.
+  // Kills all at once where the kernel has cgroup.kill, and bars forks for good, so that nothing escapes
+  // where it has not.
   void kill() const;
 
   [[nodiscard]] const Cgroup* with(std::string_view controller) const;

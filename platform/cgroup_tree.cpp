@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 3> kControllers = {"cpu", "memory", "pids
 std::vector<std::string> used_controllers(std::string_view list, char separator) {
   std::vector<std::string> used;
   for (const std::string_view name : split(trim(list), separator)) {
-    if (std::ranges::count(kControllers, name) > 0) used.emplace_back(name);
+    // A v1 freezer enforces nothing, but a pod needs its own for picket to thaw it.
+    if (std::ranges::count(kControllers, name) > 0 || name == "freezer") used.emplace_back(name);
   }
   return used;
 }

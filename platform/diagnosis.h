@@ -5,7 +5,9 @@
 
 namespace picket::platform {
 
-// Why these processes outlive SIGKILL. It only reads /proc, and may wait on it.
+// Why these processes, which should be gone, are not. The cause and the remedy are those of the first that it
+// lists, which the others may only be waiting for. It only reads /proc and cgroup files, and may wait on
+// them.
 Diagnosis diagnose(const Census& census);
 
 }  // namespace picket::platform

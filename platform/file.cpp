@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <memory>
 
 namespace picket::platform {
@@ -50,6 +51,12 @@ Result<std::string> read_all(const Fd& file) {
 Result<std::string> read_file(const std::string& path) {
   const Fd file = PICKET_TRY(open_file(path, O_RDONLY));
   return read_all(file).map_error([&](const Error& error) { return error.while_doing(path); });
+}
+
+std::string read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return size > 0 ? std::string(target.data(), static_cast<std::size_t>(size)) : "";
 }
 
 Result<> write_setting(const std::string& path, std::string_view value) {

@@ -41,6 +41,8 @@ struct Pipe {
 Result<Fd> open_file(const std::string& path, int flags);
 Result<std::string> read_all(const Fd& file);
 Result<std::string> read_file(const std::string& path);
+// Empty if it cannot be read.
+std::string read_link(const std::string& path);
 // One write to a file that exists, which is how the kernel takes a setting.
 Result<> write_setting(const std::string& path, std::string_view value);
 bool exists(const std::string& path);

@@ -282,6 +282,7 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
     if (!result) {
       stuck_ = Diagnosis{.remedy = "The pod cannot be confirmed gone: " + result.error().message};
     } else if (result->diagnosis) {
+      if (!stuck_) context_.reclaims.run([stuck = last_seen_] { reclaim_memory(stuck); });
       stuck_ = std::move(result->diagnosis);
     } else if (result->census.empty() && !stuck_ && progress_.stalled_for(now) >= context_.stuck_after * 2) {
       stuck_ = Diagnosis{.remedy = "The pod's picket-monitor process does not answer. Resume or end it."};

@@ -20,7 +20,8 @@ namespace picket::platform {
 struct KeeperContext {
   Loop& loop;
   Workers& files;
-  Workers& scans;  // Apart, so that a /proc that hangs delays no start and no clean exit.
+  Workers& scans;     // Apart, so that a /proc that hangs delays no start and no clean exit.
+  Workers& reclaims;  // Apart too: a stuck task can hold one up for ever.
   std::shared_ptr<const Spawner> spawner;
   BootId boot;
   Duration stuck_after;

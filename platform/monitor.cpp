@@ -15,6 +15,7 @@
 #include "platform/census.h"
 #include "platform/exec.h"
 #include "platform/exit.h"
+#include "platform/freezer.h"
 #include "platform/host.h"
 #include "platform/link.h"
 #include "platform/output.h"
@@ -267,6 +268,7 @@ class Monitor {
     record_.kill_at = kill_at;
     unsaved_ = true;
     if (stopping) return;
+    thaw(record_.cgroup);
     for (Container& container : containers_) {
       if (container.record->pid) send_signal(container.record->process(), SIGTERM);
       if (std::exchange(container.start_at, std::nullopt))

@@ -74,6 +74,23 @@ std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view
   return std::nullopt;
 }
 
+bool is_namespace_init(std::string_view status) {
+  // "NStgid:\t4711\t1" has its PID in each namespace, the innermost last.
+  return std::ranges::any_of(split(status, '\n'), [](std::string_view line) {
+    return line.starts_with("NStgid:") && line.ends_with("\t1") && std::ranges::count(line, '\t') > 1;
+  });
+}
+
+// "0 0x3 0x7f5a7bffeddf 0x1 ...", "-1 0x0 0x0" or "running".
+std::optional<SystemCall> parse_system_call(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  if (words.size() < 2 || !words[1].starts_with("0x")) return std::nullopt;
+  const auto number = parse_integer<long>(words[0]);
+  const auto argument = parse_integer<std::uint64_t>(words[1].substr(2), 16);
+  if (!number || *number < 0 || !argument) return std::nullopt;
+  return SystemCall{*number, *argument};
+}
+
 bool in_cgroup(std::string_view memberships, std::string_view path) {
   return std::ranges::any_of(split(memberships, '\n'), [&](std::string_view line) {
     // "4:memory:/a/b", or "0::/a/b (deleted)" for a zombie whose cgroup was removed.
@@ -85,6 +102,8 @@ bool in_cgroup(std::string_view memberships, std::string_view path) {
 }
 
 std::string proc_path(Pid pid, std::string_view file) { return fmt::format("/proc/{}/{}", pid, file); }
+
+std::string read_proc(Pid pid, std::string_view file) { return read_file(proc_path(pid, file)).value_or(""); }
 
 Result<Task> read_task(Pid pid) { return read_file(proc_path(pid, "stat")).and_then(parse_stat); }
 

@@ -43,13 +43,24 @@ struct Task {
   [[nodiscard]] bool doomed() const { return exiting || killed; }
 };
 
+struct SystemCall {
+  long number = 0;
+  std::uint64_t first_argument = 0;
+};
+
 Result<Task> parse_stat(std::string_view text);
 // The number on the line that starts with `key`, as in "TracerPid:\t7" or "oom_kill 2".
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key);
+// Whether the text of /proc/PID/status shows the init of a PID namespace beneath the reader's.
+bool is_namespace_init(std::string_view status);
+// From the text of /proc/PID/syscall. Nothing if the thread is running, or is in no system call.
+std::optional<SystemCall> parse_system_call(std::string_view text);
 // Whether the text of /proc/PID/cgroup puts the process at or under `path` in any hierarchy.
 bool in_cgroup(std::string_view memberships, std::string_view path);
 
 std::string proc_path(Pid pid, std::string_view file);
+// Empty if it cannot be read, which suits a diagnosis but proves nothing.
+std::string read_proc(Pid pid, std::string_view file);
 Result<Task> read_task(Pid pid);
 // These leave out what vanishes while they read, and fail on any other fault: unreadable never means gone.
 Result<std::vector<Task>> read_processes();

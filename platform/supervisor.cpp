@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kFileThreads = 4;
 constexpr std::size_t kScanThreads = 8;
+constexpr std::size_t kReclaimThreads = 2;
 
 bool is_file_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find('/') == name.npos;
@@ -50,9 +51,11 @@ class LinuxSupervisor final : public Supervisor {
         listener_(std::move(listener)),
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
+        reclaims_(std::in_place, loop_, kReclaimThreads),
         context_{.loop = *loop_,
                  .files = *files_,
                  .scans = *scans_,
+                 .reclaims = *reclaims_,
                  .spawner = std::make_shared<Spawner>(std::move(spawner)),
                  .boot = std::move(boot),
                  .stuck_after = stuck_after,
@@ -71,6 +74,7 @@ class LinuxSupervisor final : public Supervisor {
     thread_.join();
     files_.reset();
     scans_.reset();
+    reclaims_.reset();
     loop_->drop_posted();
     const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
     keepers_.clear();
@@ -157,6 +161,7 @@ class LinuxSupervisor final : public Supervisor {
   const Listener listener_;
   std::optional<Workers> files_;
   std::optional<Workers> scans_;
+  std::optional<Workers> reclaims_;
   KeeperContext context_;
   std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
   std::unordered_set<PodId> strays_;  // Left by an earlier agent and unknown to this one.

@@ -30,4 +30,15 @@ struct Survey {
 // One round of teardown: sends `signal` unless it is zero, and sees what is left.
 Result<Survey> survey(const Footprint& footprint, int signal, bool with_diagnosis);
 
+// Frees the private memory of killed processes that cannot do so themselves, from Linux 5.15 on. It waits for
+// a lock that such a process may hold for ever.
+void reclaim_memory(const std::vector<Process>& processes);
+
+// A process that is done with its program but asleep on its way out, of which neither SIGCHLD nor a pidfd
+// tells.
+struct StalledExit {
+  std::optional<int> wait_status;
+};
+std::optional<StalledExit> stalled_exit(Pid pid);
+
 }  // namespace picket::platform

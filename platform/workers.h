@@ -25,6 +25,9 @@ class Workers {
     });
   }
 
+  // For work that nobody waits for.
+  void run(std::function<void()> work) { submit(std::move(work)); }
+
  private:
   struct Queue;
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
+
 namespace picket::agent {
 
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container) {
@@ -74,7 +76,9 @@ std::string culprit_of(const sched::Teardown& teardown) {
   std::string text(name_of(teardown.cause));
   if (teardown.processes.empty()) return text;
   const sched::StuckProcess& process = teardown.processes.front();
-  text += fmt::format(": pid {} ({}), state {}", process.pid, process.comm, process.state);
+  text += fmt::format(": pid {} ({})", process.pid, process.comm);
+  if (process.thread) text += fmt::format(", thread {}", *process.thread);
+  text += ", state " + process.state;
   if (!process.wchan.empty() && process.wchan != "0") text += " in " + process.wchan;
   if (process.held_by)
     text += fmt::format(", held by pid {} ({})", process.held_by->pid, process.held_by->comm);
@@ -82,8 +86,20 @@ std::string culprit_of(const sched::Teardown& teardown) {
   return text;
 }
 
+std::string holdings_of(const sched::Held& held) {
+  std::vector<std::string> parts;
+  if (held.tasks) parts.push_back(fmt::format("{} task{}", *held.tasks, held.tasks == 1 ? "" : "s"));
+  if (held.memory > sched::Quantity()) parts.push_back(held.memory->text() + " of memory");
+  std::vector<std::string> room;
+  for (const auto& [name, amount] : held.room) room.push_back(fmt::format("{}={}", name, amount.text()));
+  if (!room.empty()) parts.push_back("room for " + join(room, ", "));
+  return parts.empty() ? "" : "Still holds " + join(parts, "; ") + ".";
+}
+
 std::string explain_stuck(const sched::Teardown& teardown) {
-  return fmt::format("stuck in teardown (ReleasingFailed). {}. {}", culprit_of(teardown), teardown.remedy);
+  const std::string holdings = holdings_of(teardown.held);
+  return fmt::format("stuck in teardown (ReleasingFailed). {}. {}{}", culprit_of(teardown),
+                     holdings.empty() ? "" : holdings + " ", teardown.remedy);
 }
 
 }  // namespace picket::agent

@@ -22,6 +22,8 @@ int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);
 
 // "Traced: pid 71 (train), state Z, held by pid 60 (gdb)"
 std::string culprit_of(const sched::Teardown& teardown);
+// "Still holds 2 tasks; 32Mi of memory; room for cpu=1.", or nothing.
+std::string holdings_of(const sched::Held& held);
 std::string explain_stuck(const sched::Teardown& teardown);
 
 }  // namespace picket::agent

@@ -58,7 +58,7 @@ std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
   return touched;
 }
 
-void log_notable(const std::vector<sched::Change>& changes) {
+void log_notable(const std::vector<sched::Change>& changes, WallTime now) {
   for (const sched::Change& change : changes) {
     const sched::Teardown* before = teardown_in(change.before.get());
     const sched::Teardown* after = teardown_in(change.after.get());
@@ -68,7 +68,9 @@ void log_notable(const std::vector<sched::Change>& changes) {
       log::warning("pod {}/{} on {} is stuck ({}): {}", pod.metadata.name_space, pod.metadata.name,
                    pod.spec.node, name_of(after->cause), after->remedy);
     } else {
-      log::info("pod {}/{} is no longer stuck", pod.metadata.name_space, pod.metadata.name);
+      const std::chrono::duration<double> lasted = std::max(now - before->since.value_or(now), Duration(0));
+      log::info("pod {}/{} is no longer stuck, after {:.1f}s", pod.metadata.name_space, pod.metadata.name,
+                lasted.count());
     }
   }
 }

@@ -16,6 +16,6 @@ std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& c
 // Each object that changed, and the Job of each pod that did.
 std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes);
 // What an operator would want to find in the log.
-void log_notable(const std::vector<sched::Change>& changes);
+void log_notable(const std::vector<sched::Change>& changes, WallTime now);
 
 }  // namespace picket::agent

@@ -205,7 +205,7 @@ void Leader::finish(Step step) {
     sessions_.send(each.member, seating_);
   }
   for (Asked& each : step.asked) sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
-  log_notable(step.changes);
+  log_notable(step.changes, world_.wall_time());
   set_alarm();
 }
 

@@ -1,10 +1,15 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "platform/cgroup_tree.h"
+#include "platform/diagnosis.h"
 #include "platform/exit.h"
+#include "platform/fuse.h"
 #include "platform/host.h"
 #include "platform/teardown.h"
 #include "tests/platform/rig.h"
@@ -16,7 +21,8 @@ using testing::ElementsAre;
 using testing::Field;
 
 TEST(Proc, AProcessCannotForgeFieldsWithItsName) {
-  for (const char* name : {"a) Z 1 1 1", ") (", "((", "))", "", " ", "\nTracerPid:\t9", "\xff\x1b[2J"}) {
+  for (const char* name :
+       {"a) Z 1 1 1", ") (", "((", "))", "", " ", "\nTracerPid:\t9", "\nNStgid:\t9\t1", "\xff\x1b[2J"}) {
     const Outsider child([&] {
       prctl(PR_SET_NAME, name);
       raise(SIGSTOP);
@@ -26,7 +32,63 @@ TEST(Proc, AProcessCannotForgeFieldsWithItsName) {
     EXPECT_EQ(task.comm, name);
     EXPECT_EQ(task.parent, Pid(getpid()));
     EXPECT_EQ(keyed_number(read_file(proc_path(child.pid(), "status")).value(), "TracerPid:"), 0);
+    EXPECT_FALSE(task.doomed() || is_namespace_init(read_proc(child.pid(), "status")));
+
+    kill(child.pid().value, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return read_task(child.pid()).value().dead(); }));
+    const Task zombie = read_task(child.pid()).value();
+    EXPECT_TRUE(zombie.exiting && zombie.killed);
+    const Diagnosis diagnosis = diagnose({.processes = {zombie}});
+    EXPECT_EQ(diagnosis.cause, Cause::kZombie);
+    EXPECT_EQ(diagnosis.remedy.find_first_of("\n\x1b"), std::string::npos);
   }
+}
+
+TEST(Proc, AProcessThatIsReapedBetweenOpenAndReadHasVanished) {
+  Outsider child([] { sleep(120); });
+  const Task task = read_task(child.pid()).value();
+  const Fd stat = open_file(proc_path(child.pid(), "stat"), O_RDONLY).value();
+  child.end(SIGKILL);
+  EXPECT_TRUE(vanished(read_all(stat).error()));
+  EXPECT_TRUE(vanished(read_threads(task.process.pid).error()));
+  EXPECT_FALSE(stalled_exit(task.process.pid));
+  EXPECT_EQ(diagnose({.processes = {task}}).cause, Cause::kUnknown);
+}
+
+TEST(Proc, AScanSurvivesProcessesAndThreadsThatComeAndGo) {
+  const Outsider churn([] {
+    for (int round = 0; round < 100'000; ++round) {
+      std::thread([] {}).join();
+      if (fork() == 0) _exit(0);
+      wait(nullptr);
+    }
+  });
+  const Process root = read_task(churn.pid()).value().process;
+  for (int round = 0; round < 100; ++round) {
+    const Result<Census> census = take_census({.known = {root}});
+    ASSERT_TRUE(census) << census.error().message;
+    ASSERT_TRUE(read_threads(root.pid));
+    ASSERT_EQ(diagnose(*census).processes.size(), census->processes.size());
+    ASSERT_FALSE(stalled_exit(root.pid));
+  }
+}
+
+TEST(Proc, NamespacesAndSystemCallsAreRead) {
+  EXPECT_TRUE(is_namespace_init("Name:\ta\nNStgid:\t70\t9\t1\n"));
+  for (const char* status : {"NStgid:\t1\n", "NStgid:\t70\t11\n", "NStgid:\t70\t1\t2\n", ""})
+    EXPECT_FALSE(is_namespace_init(status)) << status;
+  EXPECT_THAT(parse_system_call("231 0x1f 0x0\n").value(), testing::FieldsAre(231, 31));
+  for (const char* call : {"running\n", "-1 0x0 0x0\n", "0 0x", ""})
+    EXPECT_FALSE(parse_system_call(call)) << call;
+}
+
+TEST(Fuse, MountsAreToldByTypeAndNotByName) {
+  EXPECT_THAT(parse_fuse_mounts("72 52 0:44 / /mnt/a\\040b rw shared:5 - fuse.sshfs host: rw\n"
+                                "73 52 8:1 / /win rw - fuseblk /dev/sda1 rw\n"
+                                "74 52 0:45 / /sys/fs/fuse/connections rw - fusectl fusectl rw\n"
+                                "75 52 0:46 / /-\\040fuse\\040x rw - tmpfs fuse rw\n76 52 0:47 / /cut"),
+              ElementsAre(FuseMount{MountId(72), FuseConnection(44), "/mnt/a\\040b"},
+                          FuseMount{MountId(73), FuseConnection(8388609), "/win"}));
 }
 
 TEST(Proc, AStatFileCutShortIsAFault) {
