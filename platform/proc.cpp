@@ -8,8 +8,9 @@
 namespace picket::platform {
 namespace {
 
-// The kernel's PF_EXITING, PF_SIGNALED and PF_KTHREAD.
+// The kernel's PF_EXITING, PF_POSTCOREDUMP, PF_SIGNALED and PF_KTHREAD.
 constexpr std::uint32_t kExitingFlag = 0x4;
+constexpr std::uint32_t kAtExitFlag = 0x8;
 constexpr std::uint32_t kSignalledFlag = 0x400;
 constexpr std::uint32_t kKernelThreadFlag = 0x200000;
 
@@ -60,6 +61,7 @@ Result<Task> parse_stat(std::string_view text) {
               .threads = *threads,
               .wait_status = *wait_status,
               .exiting = (*flags & kExitingFlag) != 0,
+              .at_exit = (*flags & kAtExitFlag) != 0,
               .killed = (*flags & kSignalledFlag) != 0 || (*pending & (1U << (SIGKILL - 1))) != 0,
               .kernel_thread = (*flags & kKernelThreadFlag) != 0,
               .resident = Bytes(*pages * getpagesize())};

@@ -34,13 +34,14 @@ struct Task {
   int wait_status = 0;  // Of a zombie, and zero for a reader that may not trace it.
   bool exiting =
       false;  // It has begun its exit, or finished it. Of a process, this tells of the first thread.
-  bool killed = false;  // SIGKILL is pending, or it has taken a fatal signal.
+  bool at_exit = false;  // Set before a tracer's stop at exit, which `exiting` is not. Since Linux 5.16.
+  bool killed = false;   // SIGKILL is pending, or it has taken a fatal signal.
   bool kernel_thread = false;
   Bytes resident;  // The whole process's, but zero in a thread that has let go of it.
 
   [[nodiscard]] bool dead() const { return state == 'Z' || state == 'X'; }
   // It will never run its program again, so it should soon be gone.
-  [[nodiscard]] bool doomed() const { return exiting || killed; }
+  [[nodiscard]] bool doomed() const { return exiting || at_exit || killed; }
 };
 
 struct SystemCall {

@@ -142,6 +142,8 @@ class CommandLine {
     add_delete();
     add_logs();
     add_status();
+    add_inspect();
+    add_doctor();
     if (!words.empty() && words.front() == "help") {
       words.erase(words.begin());
       words.emplace_back("--help");
@@ -385,6 +387,29 @@ class CommandLine {
            parsed_into(format_, one_of<Format>({{"json", Format::kJson}, {"yaml", Format::kYaml}})));
   }
 
+  void add_inspect() {
+    CLI::App& verb =
+        add_verb("inspect", "Find what is stuck on this machine, whoever started it; needs no agent",
+                 "picket inspect\npicket inspect /sys/fs/cgroup/kubepods.slice -o json\n"
+                 "picket inspect \"$(kubectl get pod web -o jsonpath={.metadata.uid})\"",
+                 [this](Client&) { return inspect_command({scope_, agent_.stuck_after, format_}); });
+    option(verb, "CGROUP", "", "Only this cgroup, unit, pod UID or container id",
+           parsed_into(scope_, platform::Scope::parse))
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    option(verb, "-o,--output", "FORMAT", "json",
+           parsed_into(format_, one_of<Format>({{"json", Format::kJson}})));
+    option(verb, "--stuck-after", "DURATION", "How long an exit may stand still (2s)",
+           parsed_into(agent_.stuck_after, positive_duration));
+  }
+
+  void add_doctor() {
+    CLI::App& verb = add_verb(
+        "doctor", "Say what picket cannot guarantee on this machine, and the fix", "sudo picket doctor",
+        [this](Client& client) { return doctor_command(client, agent_.cgroup_parent); });
+    option(verb, "--cgroup-parent", "PATH", "The one that the agent will get (this command's own)",
+           parsed_into(agent_.cgroup_parent, path));
+  }
+
   const RunAgent& run_agent_;
   CLI::App app_{"picket runs gangs of pods, under quota, on a mesh of Linux nodes.", "picket"};
   std::map<std::string, Action> actions_;
@@ -394,6 +419,7 @@ class CommandLine {
   RunFlags run_;
   ApplyFlags apply_;
   LogsFlags logs_;
+  platform::Scope scope_;
   sched::NamespaceName name_space_;
   std::vector<std::string> what_;
   std::vector<std::string> files_;

@@ -6,9 +6,10 @@
 
 #include "agent/cli/client.h"
 #include "agent/codec/json.h"
+#include "platform/scope.h"
 #include "sched/objects/object.h"
 
-// The verbs that are clients of the API. Each gets flags that are already checked, and returns the exit
+// Every verb but `agent`. Each gets flags that are already checked, and returns the exit
 // status or a fault for its caller to print.
 namespace picket::agent {
 
@@ -80,5 +81,14 @@ Result<int> run_command(Client& client, const RunFlags& flags);
 
 Result<int> status_command(Client& client, Format format);
 Result<int> token_command(Client& client);
+
+struct InspectFlags {
+  platform::Scope scope;
+  Duration stuck_after;
+  Format format = Format::kTable;
+};
+Result<int> inspect_command(const InspectFlags& flags);
+
+Result<int> doctor_command(Client& client, const std::string& cgroup_parent);
 
 }  // namespace picket::agent

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
 
 namespace picket::agent {
@@ -9,7 +10,8 @@ namespace {
 template <class T>
 constexpr bool kWrittenWhole = std::is_same_v<T, sched::Overview> || std::is_same_v<T, sched::NodeRoom> ||
                                std::is_same_v<T, sched::StuckPod> || std::is_same_v<T, sched::Teardown> ||
-                               std::is_same_v<T, sched::StuckProcess> || std::is_same_v<T, sched::Holder>;
+                               std::is_same_v<T, sched::StuckProcess> || std::is_same_v<T, sched::Holder> ||
+                               std::is_same_v<T, InspectReport>;
 
 std::string key_text(const std::string& key) { return key; }
 
@@ -107,5 +109,9 @@ Json encode_object(const sched::Object& object) {
 }
 
 Json encode_overview(const sched::Overview& overview) { return Encoder::encode(overview); }
+
+std::string print_report(const InspectReport& report) {
+  return print_json(Encoder::encode(report), /*indented=*/true) + '\n';
+}
 
 }  // namespace picket::agent

@@ -90,22 +90,6 @@ sched::Cause cause_of(platform::Cause cause) {
   return sched::Cause::kUnknown;
 }
 
-sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
-  sched::Teardown teardown{
-      .cause = cause_of(diagnosis.cause), .remedy = diagnosis.remedy, .live_threads = diagnosis.live_threads};
-  if (diagnosis.tasks > 0)
-    teardown.held = {diagnosis.tasks, sched::Quantity::from_bytes(diagnosis.memory.value)};
-  for (const platform::StuckProcess& process : diagnosis.processes) {
-    teardown.processes.push_back(
-        {sched::Pid(process.pid.value), process.comm, {process.state}, process.wchan});
-    if (process.thread) teardown.processes.back().thread = sched::Pid(process.thread.value);
-    if (process.held_by) {
-      teardown.processes.back().held_by = {sched::Pid(process.held_by->pid.value), process.held_by->comm};
-    }
-  }
-  return teardown;
-}
-
 sched::ContainerTerminated terminated(const platform::Exit& exit, std::optional<WallTime> started_at) {
   return {exit.code,   exit.signal != 0 ? std::optional(exit.signal) : std::nullopt,
           exit.reason, exit.message,
@@ -143,6 +127,22 @@ platform::PodSpec spec_of(const sched::Assignment& assignment) {
   for (const sched::Container& container : pod.containers)
     spec.containers.push_back(spec_of(assignment, container));
   return spec;
+}
+
+sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
+  sched::Teardown teardown{
+      .cause = cause_of(diagnosis.cause), .remedy = diagnosis.remedy, .live_threads = diagnosis.live_threads};
+  if (diagnosis.tasks > 0)
+    teardown.held = {diagnosis.tasks, sched::Quantity::from_bytes(diagnosis.memory.value)};
+  for (const platform::StuckProcess& process : diagnosis.processes) {
+    teardown.processes.push_back(
+        {sched::Pid(process.pid.value), process.comm, {process.state}, process.wchan});
+    if (process.thread) teardown.processes.back().thread = sched::Pid(process.thread.value);
+    if (process.held_by) {
+      teardown.processes.back().held_by = {sched::Pid(process.held_by->pid.value), process.held_by->comm};
+    }
+  }
+  return teardown;
 }
 
 sched::Report report_of(const sched::TaskId& task, const platform::PodState& state) {

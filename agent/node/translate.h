@@ -9,6 +9,7 @@ namespace picket::agent {
 
 platform::PodId pod_id_of(const sched::TaskId& task);
 platform::PodSpec spec_of(const sched::Assignment& assignment);
+sched::Teardown teardown_of(const platform::Diagnosis& diagnosis);
 sched::Report report_of(const sched::TaskId& task, const platform::PodState& state);
 Output output_of(platform::Output output);
 

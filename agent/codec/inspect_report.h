@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/workload.h"
+#include "sched/objects/teardown.h"
+
+// What `picket inspect` shows.
+namespace picket::agent {
+
+struct InspectedGroup {
+  platform::Workload workload;
+  std::optional<sched::Teardown> teardown;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "cgroup", self.workload.cgroup);
+    visit(2, "podUID", self.workload.pod);
+    visit(3, "containerID", self.workload.container);
+    visit(4, "unit", self.workload.unit);
+    visit(5, "teardown", self.teardown);
+  }
+};
+
+struct InspectReport {
+  std::uint64_t scanned = 0;
+  std::vector<InspectedGroup> stuck;
+  std::vector<InspectedGroup> paused;
+  std::vector<std::string> notes;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "scanned", self.scanned);
+    visit(2, "stuck", self.stuck);
+    visit(3, "paused", self.paused);
+    visit(4, "notes", self.notes);
+  }
+};
+
+std::string print_report(const InspectReport& report);
+
+}  // namespace picket::agent
