@@ -148,7 +148,9 @@ void lose_sight_of(Cluster& cluster, Serial serial) {
   Pod pod = *stored;
   pod.status.task = TaskStatus::kUnknown;
   if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;
+  const bool overdue = (is_deleted(pod) || has_outcome(pod)) && !cluster.has_timer(serial);
   cluster.update(std::move(pod));
+  if (overdue) give_up_on(cluster, serial);
 }
 
 void give_up_on(Cluster& cluster, Serial serial) {

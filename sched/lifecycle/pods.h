@@ -11,7 +11,7 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report);
 void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace);
 // Its node has fallen silent.
 void lose_sight_of(Cluster& cluster, Serial serial);
-// It was deleted, and its grace period has passed with its node still silent.
+// It was deleted or has ended, its grace period has passed, and its node is silent.
 void give_up_on(Cluster& cluster, Serial serial);
 
 }  // namespace picket::sched

@@ -10,7 +10,11 @@ namespace {
 void run_timers(Cluster& cluster) {
   while (const std::optional<Serial> due = cluster.take_due()) {
     const Pod* pod = std::get_if<Pod>(cluster.records().find(*due));
-    pod != nullptr&& is_deleted(*pod) ? give_up_on(cluster, *due) : end_backoff(cluster, *due);
+    if (pod == nullptr || !(is_deleted(*pod) || has_outcome(*pod))) {
+      end_backoff(cluster, *due);
+    } else if (pod->status.task == TaskStatus::kUnknown) {
+      give_up_on(cluster, *due);
+    }
   }
 }
 

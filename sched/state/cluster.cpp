@@ -12,7 +12,12 @@ Ref group_ref(const Pod& pod) { return {Kind::kPodGroup, pod.metadata.name_space
 std::optional<Seconds> delay_of(const Object* object) {
   if (object == nullptr) return std::nullopt;
   const Pod* pod = std::get_if<Pod>(object);
-  if (pod != nullptr && pod->status.task == TaskStatus::kUnknown) return pod->metadata.deletion_grace;
+  // A teardown is timed from its start, in case its node falls silent on the way.
+  if (pod != nullptr &&
+      (pod->status.task == TaskStatus::kReleasing || pod->status.task == TaskStatus::kUnknown)) {
+    if (is_deleted(*pod)) return pod->metadata.deletion_grace;
+    if (has_outcome(*pod)) return pod->spec.grace;
+  }
   const Setback* setback = setback_in(*object);
   if (setback != nullptr && setback->backing_off) return backoff_of(*setback);
   return std::nullopt;

@@ -41,6 +41,7 @@ class Cluster {
   [[nodiscard]] const Demand& demand(Serial pod) const { return *members_.at(pod).demand; }
   [[nodiscard]] std::shared_ptr<const Demand> demand_for(const Pod& pod);
   [[nodiscard]] std::optional<Instant> wake_at() const;
+  [[nodiscard]] bool has_timer(Serial serial) const { return deadlines_.contains(serial); }
 
   Now now;
 

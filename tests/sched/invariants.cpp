@@ -95,7 +95,14 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   for (const NodeRoom& node : overview.nodes) {
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
-  EXPECT_EQ(reloaded.wake_at().has_value(), scheduler.wake_at().has_value());
+  // A new leader times each teardown afresh, even one that the old leader knew to be overdue.
+  const bool tearing_down = std::ranges::any_of(objects_in(stored), [](const Object& each) {
+    const Pod* pod = std::get_if<Pod>(&each);
+    return pod != nullptr && pod->status.task == TaskStatus::kReleasing;
+  });
+  if (scheduler.wake_at() || !tearing_down) {
+    EXPECT_EQ(reloaded.wake_at().has_value(), scheduler.wake_at().has_value());
+  }
   // It tries every gang, so this also finds one that the original overlooked.
   EXPECT_TRUE(reloaded.step(now).empty()) << "a reloaded scheduler found something to do";
 }
