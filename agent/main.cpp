@@ -1,7 +1,9 @@
 #include "agent/cli/command_line.h"
 #include "agent/run_agent.h"
+#include "platform/spawner.h"
 
 int main(int argc, char** argv) {
   if (argc == 0) return 2;
+  picket::platform::Spawner::serve_if_named(argv[0]);
   return picket::agent::run_command_line({argv + 1, argv + argc}, picket::agent::run_agent);
 }

@@ -19,30 +19,30 @@ constexpr Duration kSurveyInterval = 50ms;
 constexpr Duration kSlowSurveyInterval = 400ms;  // For a pod that is stuck, or within its grace period.
 constexpr Duration kRetryInterval = 1s;
 constexpr Duration kLongestGrace = 24h * 365;
+constexpr Duration kLongestSurveyInterval = 5s;
+constexpr Duration kHungAfter = 2s;
+constexpr Duration kHeirInterval = 250ms;
+constexpr int kMaxSilentHeirs = 3;
+constexpr std::size_t kMaxOutlined = 16;
 
 struct Found {
-  std::optional<Fd> link;
+  std::optional<Attachment> monitor;
   Result<std::optional<Record>> saved;
 };
 
 struct Launched {
   Record record;
-  Fd link;
+  Attachment monitor;
 };
 
-Result<Launched> launch_monitor(const Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
-                                Record record) {
-  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
-  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
-  record.warnings.insert(record.warnings.end(), more.begin(), more.end());
-  PICKET_TRY(directory.save(record));
-  // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
-  const Fd listener = PICKET_TRY(listen_in(directory.path));
-  std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
-  if (!link) return fail("the monitor's socket was removed");
-  PICKET_TRY(spawner.spawn(
-      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached}), listener));
-  return Launched{std::move(record), std::move(*link)};
+Outline read_outline(const PodCgroup& cgroup, const std::vector<Process>& processes) {
+  Outline outline{cgroup.tasks()};
+  for (const Process process : processes) {
+    const Result<Task> task = read_task(process.pid);
+    if (task && task->process == process) outline.processes.emplace_back(task->state, task->threads);
+    if (outline.processes.size() == kMaxOutlined) break;
+  }
+  return outline;
 }
 
 Instant end_of_grace(Duration grace) { return boot_time() + std::clamp(grace, 0ms, kLongestGrace); }
@@ -109,6 +109,7 @@ void Keeper::run(Workers& workers, Work work, Done done) {
   context_.loop.cancel(timer_);
   workers.run(std::move(work), [this, done](auto&& result) {
     busy_ = false;
+    context_.loop.cancel(timer_);
     done(std::forward<decltype(result)>(result));
   });
 }
@@ -119,9 +120,9 @@ void Keeper::after(Duration delay, void (Keeper::*step)()) {
 }
 
 void Keeper::find() {
-  const auto look = [directory = directory_]() -> Result<Found> {
-    std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
-    if (link) return Found{std::move(link)};
+  const auto look = [directory = directory_, spec = order_.spec]() -> Result<Found> {
+    std::optional<Attachment> monitor = PICKET_TRY(find_monitor(directory, spec));
+    if (monitor) return Found{std::move(monitor)};
     return Found{std::nullopt, directory.load()};
   };
   run(context_.files, look, [this](Result<Found> found) {
@@ -129,9 +130,10 @@ void Keeper::find() {
       log::warning("pod {}: {}", order_.spec.id, found.error().message);
       return after(kRetryInterval, &Keeper::find);  // To guess that it has no monitor could run it twice.
     }
-    if (found->link) return attach(std::move(*found->link));
+    if (found->monitor) return attach(std::move(*found->monitor));
     recall(std::move(found->saved));
     if (!record_.started && runs_again()) return launch();
+    if (needs_heir()) return after(next_heir_at_ - boot_time(), &Keeper::launch_heir);
     on_monitor_gone();
   });
 }
@@ -145,23 +147,42 @@ void Keeper::launch() {
   record_.boot = context_.boot;
   record_.cgroup = cgroup_;
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      record = record_] { return launch_monitor(*spawner, directory, spec, record); };
+                      record = record_]() -> Result<Launched> {
+    Record prepared = PICKET_TRY(prepare_pod(directory, spec, record));
+    Attachment monitor = PICKET_TRY(launch_monitor(*spawner, directory, spec));
+    return Launched{std::move(prepared), std::move(monitor)};
+  };
   run(context_.files, start, [this](Result<Launched> launched) {
     if (!launched) {
       fault_ = launched.error().message;
       return on_monitor_gone();
     }
     record_ = std::move(launched->record);
-    attach(std::move(launched->link));
+    attach(std::move(launched->monitor));
   });
 }
 
-void Keeper::attach(Fd link) {
-  if (const Result<> watched = context_.loop.watch(link, [this] { hear(); }); !watched) {
+void Keeper::launch_heir() {
+  log::warning("pod {} lost its monitor, and gets another", order_.spec.id);
+  ++silent_heirs_;
+  next_heir_at_ = boot_time() + kHeirInterval;
+  const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec] {
+    return launch_monitor(*spawner, directory, spec);
+  };
+  run(context_.files, start, [this](Result<Attachment> monitor) {
+    if (monitor) return attach(std::move(*monitor));
+    log::warning("pod {}: {}", order_.spec.id, monitor.error().message);
+    find();
+  });
+}
+
+void Keeper::attach(Attachment attachment) {
+  if (const Result<> watched = context_.loop.watch(attachment.link, [this] { hear(); }); !watched) {
     log::warning("pod {}: {}", order_.spec.id, watched.error().message);
     return after(kRetryInterval, &Keeper::find);
   }
-  link_ = std::move(link);
+  link_ = std::move(attachment.link);
+  pipes_ = std::move(attachment.pipes);
   tell_goal();
   if (output_awaited_) tell({.await_output = true});
   plan_survey();
@@ -187,6 +208,7 @@ void Keeper::hear() {
     }
     if (!heard || !heard->record) continue;
     heard_ = true;
+    silent_heirs_ = 0;
     record_ = std::move(*heard->record);
     if (record_.kill_at) shorten_grace(*record_.kill_at);
     if (!record_.finished) report();
@@ -222,6 +244,7 @@ void Keeper::recall(Result<std::optional<Record>> saved) {
 
 void Keeper::on_monitor_gone() {
   monitor_gone_ = true;
+  pipes_.clear();
   for (const ContainerRecord& container : record_.containers) {
     if (container.pid) last_seen_.push_back(container.process());
   }
@@ -242,10 +265,28 @@ void Keeper::shorten_grace(Instant kill_at) { kill_at_ = std::min(kill_at, kill_
 void Keeper::plan_survey() {
   if (!kill_at_ || busy_ || (!link_ && !monitor_gone_)) return;
   const Duration grace_left = *kill_at_ - boot_time();
-  Duration delay = stuck_ ? kSlowSurveyInterval : kSurveyInterval;
-  if (grace_left > 0ms)
-    delay = link_ ? grace_left + kSurveyInterval : std::min(grace_left, kSlowSurveyInterval);
+  if (grace_left > 0ms) {
+    return after(link_ ? grace_left + kSurveyInterval : std::min(grace_left, kSlowSurveyInterval),
+                 &Keeper::take_survey);
+  }
+  if (stuck_) return after(kSlowSurveyInterval, &Keeper::glance);
+  // Surveys thin out while nothing moves, but one falls on the moment of the verdict.
+  const Duration stalled = progress_.stalled_for(boot_time()).value_or(0ms);
+  Duration delay = std::clamp(stalled, kSurveyInterval, kSlowSurveyInterval / 2);
+  if (stalled < context_.stuck_after) delay = std::min(delay, context_.stuck_after - stalled);
   after(delay, &Keeper::take_survey);
+}
+
+// A survey reads all of /proc, and a pod may be stuck for weeks.
+void Keeper::glance() {
+  const auto look = [cgroup = record_.cgroup, seen = last_seen_] { return read_outline(cgroup, seen); };
+  run(context_.scans, look, [this](const Outline& outline) {
+    if (!link_ && !monitor_gone_) return find();
+    const Instant now = boot_time();
+    if (std::exchange(outline_, outline) == outline && now < next_survey_at_) return plan_survey();
+    next_survey_at_ = now + std::min(now - *kill_at_, kLongestSurveyInterval);
+    take_survey();
+  });
 }
 
 void Keeper::take_survey() {
@@ -267,6 +308,16 @@ void Keeper::take_survey() {
     return found;
   };
   run(context_.scans, look, [this, kill](Result<Survey> result) { on_survey(std::move(result), kill); });
+  const Duration grace_left = std::max(*kill_at_ - boot_time(), 0ms);
+  if (!stuck_) after(grace_left + std::max(context_.stuck_after, kHungAfter), &Keeper::on_hung_survey);
+}
+
+void Keeper::on_hung_survey() {
+  stuck_ = Diagnosis{.remedy =
+                         "The pod cannot be confirmed gone: a read of /proc or of its cgroup has not "
+                         "returned. Read the kernel log for hung tasks."};
+  output_->end();
+  report();
 }
 
 void Keeper::on_survey(Result<Survey> result, bool killed) {
@@ -336,6 +387,17 @@ void Keeper::remove_files() {
         if (!removed) log::warning("pod {}: {}", order_.spec.id, removed.error().message);
         context_.on_removed(PodId(order_.spec.id));
       });
+}
+
+// Only a cgroup keeps track of orphans. A container with neither a PID nor an exit may have been forked
+// without a word on disk, and an heir would run it twice.
+bool Keeper::needs_heir() const {
+  const std::vector<ContainerRecord>& containers = record_.containers;
+  return silent_heirs_ < kMaxSilentHeirs && !record_.cgroup.parts.empty() &&
+         containers.size() == order_.spec.containers.size() &&
+         std::ranges::any_of(
+             containers, [](const ContainerRecord& each) { return bool(each.pid); }) &&
+         std::ranges::all_of(containers, [](const ContainerRecord& each) { return each.pid || each.exit; });
 }
 
 // Whether a pod with no monitor is to get a new one.

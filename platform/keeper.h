@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/launch.h"
 #include "platform/loop.h"
 #include "platform/output_feed.h"
 #include "platform/pod_directory.h"
@@ -22,11 +23,19 @@ struct KeeperContext {
   Workers& files;
   Workers& scans;     // Apart, so that a /proc that hangs delays no start and no clean exit.
   Workers& reclaims;  // Apart too: a stuck task can hold one up for ever.
-  std::shared_ptr<const Spawner> spawner;
+  std::shared_ptr<Spawner> spawner;
   BootId boot;
   Duration stuck_after;
   std::function<void(PodState)> on_change;
   std::function<void(const PodId&)> on_removed;
+};
+
+// What is cheap to read of a stuck pod, and changes when it is let go.
+struct Outline {
+  std::optional<std::int64_t> tasks;
+  std::vector<std::pair<char, std::int64_t>> processes;  // The state and the threads of each.
+
+  bool operator==(const Outline&) const = default;
 };
 
 // The agent's side of one pod, on the loop. A new pod, an adopted one and one that outlived its monitor or a
@@ -35,6 +44,8 @@ struct KeeperContext {
 //   find --> attached to a monitor --> monitor gone --> no task left --> gone or unprepared
 //                     ^                                      |
 //                     +--------------- launch <--------------+  if it has yet to run, or to run again
+//
+// A monitor that is killed while its containers run gets an heir, and the pod stays attached.
 class Keeper {
  public:
   Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup);
@@ -54,7 +65,8 @@ class Keeper {
 
   void find();
   void launch();
-  void attach(Fd link);
+  void launch_heir();
+  void attach(Attachment attachment);
   void tell(const Command& command);
   void tell_goal();
   void hear();
@@ -63,13 +75,16 @@ class Keeper {
 
   void shorten_grace(Instant kill_at);
   void plan_survey();
+  void glance();
   void take_survey();
+  void on_hung_survey();
   void on_survey(Result<Survey> result, bool killed);
   void on_empty();
   void write_off(bool for_good);
   void finish(Stage stage);
   void remove_files();
 
+  [[nodiscard]] bool needs_heir() const;
   [[nodiscard]] bool runs_again() const;
   void report();
 
@@ -80,11 +95,14 @@ class Keeper {
   const std::shared_ptr<OutputFeed> output_;
   Record record_;
   Fd link_;
+  std::vector<Fd> pipes_;
   Loop::Timer timer_;
   bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
   bool launched_ = false;
   bool heard_ = false;  // From the latest monitor.
   bool monitor_gone_ = false;
+  int silent_heirs_ = 0;
+  Instant next_heir_at_;
   bool output_awaited_ = false;
   bool forgotten_ = false;
 
@@ -93,6 +111,8 @@ class Keeper {
   std::vector<Process> last_seen_;
   Progress progress_;
   std::optional<Diagnosis> stuck_;
+  Outline outline_;
+  Instant next_survey_at_;  // Of a stuck pod whose outline stays the same.
 
   std::string fault_;
   std::optional<Stage> end_;

@@ -21,6 +21,7 @@
 #include "platform/output.h"
 #include "platform/pidfd.h"
 #include "platform/pod_directory.h"
+#include "platform/unreaped.h"
 
 namespace picket::platform {
 namespace {
@@ -28,6 +29,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kReadsToEmptyPipe = (1 << 20) / kMaxOutputChunk;  // A pod can grow its pipe to 1 MiB.
+constexpr Duration kHeirPollInterval = 100ms;
 
 // The pipes outlast restarts, and the monitor holds both ends, so they never close.
 struct Container {
@@ -37,7 +39,8 @@ struct Container {
   Pipe out;
   Pipe err;
   Fd pidfd;
-  Fd fault;  // Open between fork and exec.
+  bool inherited = false;  // An earlier monitor started this run, so it is no child of this one.
+  Fd fault;                // Open between fork and exec.
   std::string start_fault;
   std::int64_t earlier_oom_kills = 0;
   Pid session;  // Of its last run.
@@ -63,6 +66,7 @@ class Monitor {
       }
       const bool descendants = reap();
       tear_down(descendants);
+      look_for_unreaped();
       publish();
     }
     return {};
@@ -83,13 +87,41 @@ class Monitor {
     record_ = std::move(*record);
     record_.monitor = PICKET_TRY(read_task(Pid(getpid()))).process;
     for (std::size_t index = 0; index < record_.containers.size(); ++index) {
-      Pipe out = PICKET_TRY(Pipe::open());
-      Pipe err = PICKET_TRY(Pipe::open());
+      Pipe out = PICKET_TRY(directory_.open_pipe(index, Stream::kStdout));
+      Pipe err = PICKET_TRY(directory_.open_pipe(index, Stream::kStderr));
       containers_.push_back({index, &record_.containers[index], OutputWriter(directory_.output_prefix(index)),
                              std::move(out), std::move(err)});
     }
+    for (Container& container : containers_) {
+      if (container.record->pid) inherit(container);
+    }
     if (record_.started) schedule_starts();  // It takes over from a monitor that was lost.
     return {};
+  }
+
+  void inherit(Container& container) {
+    heir_ = unsaved_ = container.inherited = true;
+    container.pidfd = open_pidfd(container.record->process());
+    container.session = container.record->pid;
+    container.started = boot_time();
+    container.earlier_oom_kills = record_.cgroup.oom_kills();
+  }
+
+  // An heir gets no SIGCHLD for what it inherited.
+  [[nodiscard]] bool must_poll() const {
+    return (record_.kill_at && awaits_orphans()) ||
+           std::ranges::any_of(containers_, [](auto& each) { return each.inherited && !each.pidfd; });
+  }
+
+  // It sees them as far as SIGKILL. Any that survive it are the agent's to name.
+  [[nodiscard]] bool awaits_orphans() const { return heir_ && kill_again_at_ == Instant(); }
+
+  void look_for_unreaped() {
+    if (!record_.started || record_.kill_at || boot_time() < unreaped_.due_at()) return;
+    if (std::optional<std::string> warning = unreaped_.look(record_, boot_time())) {
+      record_.warnings.push_back(std::move(*warning));
+      unsaved_ = true;
+    }
   }
 
   void wait() {
@@ -98,6 +130,8 @@ class Monitor {
                                    {listener_.get(), POLLIN},
                                    {signals_.get(), POLLIN}};
     Instant wake = record_.kill_at ? std::max(*record_.kill_at, kill_again_at_) : Instant::max();
+    if (record_.started && !record_.kill_at) wake = unreaped_.due_at();
+    if (must_poll()) wake = std::min(wake, boot_time() + kHeirPollInterval);
     for (const Container& container : containers_) {
       for (const Fd* each : {&container.pidfd, &container.fault}) watched.push_back({each->get(), POLLIN});
       const std::optional<Instant> held = held_until(container);
@@ -150,7 +184,7 @@ class Monitor {
 
   void schedule_starts() {
     for (Container& container : containers_) {
-      if (!container.record->exit) container.start_at = boot_time();
+      if (!container.record->exit && !container.record->pid) container.start_at = boot_time();
     }
   }
 
@@ -180,7 +214,7 @@ class Monitor {
   // to be its own.
   void kill_leftovers(const Container& container) const {
     const bool alone = std::ranges::none_of(record_.containers, [](auto& each) { return bool(each.pid); });
-    const Result<Census> census = take_census({.monitor = record_.monitor});
+    const Result<Census> census = take_census({record_.cgroup, record_.monitor});
     if (!census) return;
     for (const Task& task : census->processes) {
       if (alone || task.session == container.session) send_signal(task.process, SIGKILL);
@@ -224,19 +258,16 @@ class Monitor {
     return pid == 0;
   }
 
-  // A tracer keeps a dead process from its parent, and no SIGCHLD comes. The pidfd still tells of the death,
-  // and /proc of its cause.
+  // No SIGCHLD comes for a process that is inherited, or that a tracer keeps from its parent.
   void check_death(Container& container) {
-    pollfd death{container.pidfd.get(), POLLIN};
-    if (!container.pidfd || poll(&death, 1, 0) <= 0) return;
-    const Pid pid = container.record->pid;
+    const Process process = container.record->process();
+    if (!process.pid || !has_died(process, container.pidfd)) return;
     int status = 0;
-    if (waitpid(pid.value, &status, WNOHANG) > 0) return end(container, exit_of(container, status));
-    const Result<Task> task = read_task(pid);
-    // The same permission guards this link and the status, which would read as a success without it.
-    const bool readable = task && exists(proc_path(pid, "ns/pid"));
-    end(container,
-        readable ? exit_of(container, task->wait_status) : unknown_exit("a tracer holds its status"));
+    if (!container.inherited && waitpid(process.pid.value, &status, WNOHANG) > 0)
+      return end(container, exit_of(container, status));
+    const std::optional<int> seen = peek_wait_status(process, container.pidfd);
+    const char* why = container.inherited ? "its monitor was lost" : "a tracer holds its status";
+    end(container, seen ? exit_of(container, *seen) : unknown_exit(why));
   }
 
   Exit exit_of(Container& container, int wait_status) const {
@@ -249,6 +280,7 @@ class Monitor {
   void end(Container& container, Exit exit) {
     capture(container, kReadsToEmptyPipe);
     container.pidfd = {};
+    container.inherited = false;
     container.fault = {};
     container.record->pid = {};
     unsaved_ = true;
@@ -280,14 +312,14 @@ class Monitor {
     const bool ended =
         (record_.started || record_.kill_at) &&
         std::ranges::none_of(containers_, [](auto& each) { return each.record->pid || each.start_at; });
-    if (ended && !descendants) {
+    if (ended && !descendants && !(awaits_orphans() && record_.cgroup.tasks() > 0)) {
       for (Container& container : containers_) capture(container, kReadsToEmptyPipe);
       record_.finished = unsaved_ = true;
       return;
     }
     if (ended && !std::exchange(leftovers_warned_, true)) {
       if (!record_.kill_at) stop(boot_time() + launch_.grace);
-      std::ignore = signal_all({.monitor = record_.monitor}, SIGTERM);
+      std::ignore = signal_all({record_.cgroup, record_.monitor}, SIGTERM);
     }
     if (record_.kill_at && boot_time() >= std::max(*record_.kill_at, kill_again_at_)) {
       // Without cgroup.kill, a process forked during one round is left for the next.
@@ -325,6 +357,8 @@ class Monitor {
   Record record_;
   std::vector<Container> containers_;
   Instant kill_again_at_;
+  UnreapedWatch unreaped_;
+  bool heir_ = false;  // Its cgroup may hold processes that are not its descendants.
   bool leftovers_warned_ = false;
   bool unsaved_ = false;
   bool unsent_ = false;

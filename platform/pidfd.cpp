@@ -1,5 +1,6 @@
 #include "platform/pidfd.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -43,7 +44,17 @@ void send_signal(Process process, int signal) {
   kill(process.pid.value, signal);
 }
 
-std::optional<int> reaped_status(const Fd& pidfd) {
+bool has_died(Process process, const Fd& pidfd) {
+  if (pollfd death{pidfd.get(), POLLIN}; pidfd) return poll(&death, 1, 0) > 0;
+  const Result<Task> task = read_task(process.pid);
+  if (!task) return vanished(task.error());
+  return task->process != process || (task->dead() && task->threads == 1);
+}
+
+std::optional<int> peek_wait_status(Process process, const Fd& pidfd) {
+  const Result<Task> task = read_task(process.pid);
+  // The same permission guards this link and the status, which would read as a success without it.
+  if (task && task->process == process && exists(proc_path(process.pid, "ns/pid"))) return task->wait_status;
   PidfdInfo info{.mask = kInfoExit};
   if (ioctl(pidfd.get(), _IOWR(0xFF, 11, PidfdInfo), &info) < 0 || (info.mask & kInfoExit) == 0)
     return std::nullopt;

@@ -15,7 +15,9 @@ Fd open_pidfd(Process process);
 // Does nothing if the process is gone.
 void send_signal(Process process, int signal);
 
-// The wait status of a process that another has reaped. Linux keeps it from 6.15 on.
-std::optional<int> reaped_status(const Fd& pidfd);
+// These take the process's pidfd, or an empty one.
+bool has_died(Process process, const Fd& pidfd);
+// For a dead process that the caller cannot wait for. Once another has reaped it, this needs Linux 6.15.
+std::optional<int> peek_wait_status(Process process, const Fd& pidfd);
 
 }  // namespace picket::platform

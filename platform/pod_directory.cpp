@@ -1,12 +1,14 @@
 #include "platform/pod_directory.h"
 
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
 
+#include "base/text.h"
 #include "platform/file.h"
 
 namespace picket::platform {
@@ -43,12 +45,45 @@ void unlock(const fs::path& directory) {
   }
 }
 
+// The kernel writes a space as \040, and so on.
+std::string unescape_mount(std::string_view field) {
+  std::string path;
+  for (; !field.empty(); field.remove_prefix(field[0] == '\\' ? std::min<std::size_t>(4, field.size()) : 1)) {
+    path += field[0] == '\\' ? static_cast<char>(parse_integer<int>(field.substr(1, 3), 8).value_or('?'))
+                             : field[0];
+  }
+  return path;
+}
+
+Result<> detach_mounts_under(const std::string& directory) {
+  const std::string mountinfo = PICKET_TRY(read_file("/proc/self/mountinfo"));
+  std::vector<std::string> points;
+  for (const std::string_view line : split(mountinfo, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ' ');
+    std::string point = fields.size() > 4 ? unescape_mount(fields[4]) : "";
+    if (point.starts_with(directory + "/")) points.push_back(std::move(point));
+  }
+  // All are made private first, or unmounting a copy of /dev/pts, say, would take the original with it.
+  for (const std::string& point : points)
+    mount(nullptr, point.c_str(), nullptr, MS_REC | MS_PRIVATE, nullptr);
+  for (; !points.empty(); points.pop_back()) {
+    if (umount2(points.back().c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) < 0 && errno != EINVAL &&
+        errno != ENOENT)
+      return fail(Error::from_errno(points.back()).while_doing("unmounting"));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers) const {
   PICKET_TRY(make_directory(path, 0711));
   std::vector<std::string> warnings;
   for (std::size_t index = 0; index < containers.size(); ++index) {
+    for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
+      const std::string name = pipe(index, stream);
+      if (mkfifo(name.c_str(), 0600) < 0 && errno != EEXIST) return fail(Error::from_errno(name));
+    }
     const std::string directory = scratch(containers, index);
     const UserId user = user_of(containers[index]);
     PICKET_TRY(make_directory(directory, 0700));
@@ -60,6 +95,7 @@ Result<std::vector<std::string>> PodDirectory::create(const std::vector<Containe
 }
 
 Result<> PodDirectory::remove() const {
+  PICKET_TRY(detach_mounts_under(path));
   std::error_code fault;
   fs::remove_all(path, fault);
   if (fault == std::errc::permission_denied && geteuid() != 0) {
@@ -77,6 +113,16 @@ std::string PodDirectory::scratch(const std::vector<ContainerSpec>& containers, 
 
 std::string PodDirectory::output_prefix(std::size_t container) const {
   return fmt::format("{}/output-{}", path, container);
+}
+
+std::string PodDirectory::pipe(std::size_t container, Stream stream) const {
+  return fmt::format("{}/{}-{}", path, stream == Stream::kStdout ? "stdout" : "stderr", container);
+}
+
+Result<Pipe> PodDirectory::open_pipe(std::size_t container, Stream stream) const {
+  Fd read = PICKET_TRY(open_file(pipe(container, stream), O_RDONLY | O_NONBLOCK));
+  Fd write = PICKET_TRY(open_file(pipe(container, stream), O_WRONLY));
+  return Pipe{std::move(read), std::move(write)};
 }
 
 // One write in place, behind its length. Replacing the file would fail on a full disk, and makes ext4 flush.

@@ -15,13 +15,17 @@ namespace picket::platform {
 struct PodDirectory {
   std::string path;
 
-  // Makes it, with the scratch directories. Returns warnings.
+  // Makes it, with the scratch directories and the pipes. Returns warnings.
   [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
+  // What the pod mounted there is detached, never emptied.
   [[nodiscard]] Result<> remove() const;
 
   // Containers that run as one user share one.
   [[nodiscard]] std::string scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const;
   [[nodiscard]] std::string output_prefix(std::size_t container) const;
+  // Pipes have names so that a second monitor can read on where the first was killed.
+  [[nodiscard]] std::string pipe(std::size_t container, Stream stream) const;
+  [[nodiscard]] Result<Pipe> open_pipe(std::size_t container, Stream stream) const;
 
   // Not synced: after a power cut no process is left, and the agent knows which pods it had started.
   [[nodiscard]] Result<> save(const Record& record) const;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,11 +14,15 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "platform/monitor.h"
 
 namespace picket::platform {
 namespace {
+
+constexpr const char* kSpawnerName = "picket-spawner";
+constexpr std::size_t kTitleRoom = 64;
 
 using Descriptors = std::array<int, 2>;  // A memory file that holds the Launch, and the listener.
 
@@ -70,7 +75,7 @@ Result<> become_monitor(Fd launch_file, Fd listener, std::size_t title_room) {
 
 [[noreturn]] void serve(Fd socket) {
   const std::size_t title_room = read_file("/proc/self/cmdline").value_or("").size();
-  set_title("picket-spawner", title_room);
+  set_title(kSpawnerName, title_room);
   signal(SIGCHLD, SIG_IGN);  // The kernel reaps the monitors.
   for (;;) {
     Request request;
@@ -91,19 +96,53 @@ Result<> become_monitor(Fd launch_file, Fd listener, std::size_t title_room) {
   }
 }
 
-}  // namespace
-
-Result<Spawner> Spawner::start() {
+Result<std::pair<Fd, Fd>> open_socket_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
     return fail(Error::from_errno("starting the spawner"));
   }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
+
+}  // namespace
+
+Result<Spawner> Spawner::start() {
+  auto [ours, theirs] = PICKET_TRY(open_socket_pair());
   const pid_t pid = fork();
   if (pid < 0) return fail(Error::from_errno("starting the spawner"));
   if (pid == 0) serve(detach(theirs.get()));
   return Spawner(Pid(pid), std::move(ours));
+}
+
+void Spawner::serve_if_named(std::string_view argv0) {
+  if (argv0 == kSpawnerName) serve(detach(STDIN_FILENO));
+}
+
+Spawner::Spawner(Pid pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {
+  getrlimit(RLIMIT_NOFILE, &open_files_);
+}
+
+Result<> Spawner::replace() {
+  auto [ours, theirs] = PICKET_TRY(open_socket_pair());
+  std::string name = kSpawnerName;
+  std::string room(kTitleRoom, ' ');
+  const std::array<char*, 3> argv = {name.data(), room.data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+  pid_t pid = 0;
+  // This link holds even after an upgrade has replaced the file.
+  const int code = posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) return fail(Error::from_errno("replacing picket-spawner", code));
+
+  TEMP_FAILURE_RETRY(waitpid(std::exchange(pid_, Pid(pid)).value, nullptr, 0));
+  socket_ = std::move(ours);
+  prlimit(pid, RLIMIT_NOFILE, &open_files_, nullptr);
+  for (const Cgroup& cgroup : cgroups_)
+    PICKET_TRY(write_setting(cgroup.file("cgroup.procs"), std::to_string(pid)));
+  log::warning("picket-spawner died, and was replaced");
+  return {};
 }
 
 Spawner::~Spawner() {
@@ -112,7 +151,7 @@ Spawner::~Spawner() {
   TEMP_FAILURE_RETRY(waitpid(pid_.value, nullptr, 0));
 }
 
-Result<> Spawner::spawn(std::string_view launch, const Fd& listener) const {
+Result<> Spawner::spawn(std::string_view launch, const Fd& listener) {
   const Fd launch_file(memfd_create("launch", MFD_CLOEXEC));
   if (!launch_file || pwrite(launch_file.get(), launch.data(), launch.size(), 0) != std::ssize(launch)) {
     return fail(Error::from_errno("passing the pod to its monitor"));
@@ -124,9 +163,15 @@ Result<> Spawner::spawn(std::string_view launch, const Fd& listener) const {
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), sent.data(), sizeof sent);
-  if (TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &request.header, MSG_NOSIGNAL)) >= 0) return {};
-  if (errno == EPIPE || errno == ECONNRESET)
-    return fail("picket-spawner has died; restart this node's agent");
+  const std::lock_guard lock(*mutex_);
+  const auto pass = [&] {
+    return TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &request.header, MSG_NOSIGNAL)) >= 0;
+  };
+  if (pass()) return {};
+  if (errno == EPIPE || errno == ECONNRESET) {
+    PICKET_TRY(replace());
+    if (pass()) return {};
+  }
   return fail(Error::from_errno("passing the pod to its monitor"));
 }
 

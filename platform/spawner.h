@@ -1,8 +1,14 @@
 #pragma once
 
+#include <sys/resource.h>
+
+#include <memory>
+#include <mutex>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
+#include "platform/cgroup.h"
 #include "platform/file.h"
 #include "platform/pod.h"
 
@@ -14,21 +20,31 @@ class Spawner {
  public:
   // Call before the process has threads, a large heap or anything secret in memory.
   static Result<Spawner> start();
+  // Call first in `main`. A spawner that was killed is replaced by running the program again, since the agent
+  // is no longer fit to fork; in that run, this does not return.
+  static void serve_if_named(std::string_view argv0);
 
   Spawner(Spawner&&) = default;
   Spawner& operator=(Spawner&&) = delete;
   ~Spawner();
 
   [[nodiscard]] Pid pid() const { return pid_; }
+  // Where a replacement is to run.
+  void set_cgroups(std::vector<Cgroup> cgroups) { cgroups_ = std::move(cgroups); }
   // Hands an encoded Launch and `listener` to a new monitor. If none can be forked, the listener closes.
   // Safe from any thread.
-  [[nodiscard]] Result<> spawn(std::string_view launch, const Fd& listener) const;
+  [[nodiscard]] Result<> spawn(std::string_view launch, const Fd& listener);
 
  private:
-  Spawner(Pid pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {}
+  Spawner(Pid pid, Fd socket);
+
+  Result<> replace();
 
   Pid pid_;
   Fd socket_;
+  rlimit open_files_{};  // The agent raises its own, which pods are not to inherit.
+  std::vector<Cgroup> cgroups_;
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace picket::platform

@@ -6,7 +6,6 @@
 #include <csignal>
 #include <thread>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/check.h"
 #include "base/log.h"
@@ -63,11 +62,7 @@ class LinuxSupervisor final : public Supervisor {
                      [this](PodState state) {
                        if (!strays_.contains(state.id)) listener_(std::move(state));
                      },
-                 .on_removed =
-                     [this](const PodId& id) {
-                       strays_.erase(id);
-                       keepers_.erase(id);
-                     }} {}
+                 .on_removed = [this](const PodId& id) { on_removed(id); }} {}
 
   ~LinuxSupervisor() override {
     loop_->stop();
@@ -100,6 +95,7 @@ class LinuxSupervisor final : public Supervisor {
 
   void forget(const PodId& pod) override {
     loop_->post([this, pod] {
+      if (const auto stray = strays_.find(pod); stray != strays_.end()) stray->second.clear();
       if (const auto found = keepers_.find(pod); found != keepers_.end()) found->second->forget();
     });
   }
@@ -132,6 +128,7 @@ class LinuxSupervisor final : public Supervisor {
   void take(const Order& order) {
     const PodId& id = order.spec.id;
     PICKET_CHECK(is_file_name(id.text));
+    if (const auto stray = strays_.find(id); stray != strays_.end()) return stray->second.push_back(order);
     std::unique_ptr<Keeper>& keeper = keepers_[id];
     if (keeper) return keeper->order(order);
     keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id)},
@@ -140,9 +137,16 @@ class LinuxSupervisor final : public Supervisor {
 
   void sweep(const PodId& id) {
     if (keepers_.contains(id)) return;
-    strays_.insert(id);
     take({.spec = {.id = id}, .goal = Goal::kStopped});
+    strays_.try_emplace(id);
     keepers_.at(id)->forget();
+  }
+
+  void on_removed(const PodId& id) {
+    keepers_.erase(id);
+    if (const auto stray = strays_.extract(id)) {
+      for (const Order& order : stray.mapped()) take(order);
+    }
   }
 
   // The last monitors have hung up or been hung up on, but may take a moment more to leave their cgroup.
@@ -164,7 +168,9 @@ class LinuxSupervisor final : public Supervisor {
   std::optional<Workers> reclaims_;
   KeeperContext context_;
   std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
-  std::unordered_set<PodId> strays_;  // Left by an earlier agent and unknown to this one.
+  // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
+  // again, and those orders wait here until it has been swept.
+  std::unordered_map<PodId, std::vector<Order>> strays_;
   std::thread thread_;
 };
 
@@ -179,6 +185,7 @@ Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, Supervisor
   std::shared_ptr<Loop> loop = PICKET_TRY(Loop::open());
   std::vector<PodId> found = PICKET_TRY(find_pods(pods));
   CgroupTree cgroups = PICKET_TRY(CgroupTree::create(options.cgroup_parent, options.instance, spawner.pid()));
+  spawner.set_cgroups(cgroups.monitors());
   for (PodId& id : cgroups.pods()) found.push_back(std::move(id));
 
   auto supervisor = std::make_unique<LinuxSupervisor>(std::move(spawner), std::move(loop), std::move(cgroups),

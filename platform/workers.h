@@ -10,11 +10,12 @@
 
 namespace picket::platform {
 
-// Threads for calls that may wait on a disk or on /proc, started as they are needed. One that hangs is
-// abandoned at the end, so work must own all that it uses.
+// Threads for calls that may wait on a disk or on /proc, started as they are needed. One that hangs gives
+// up its place to a new one, and is abandoned at the end, so work must own all that it uses. Lives on the
+// loop.
 class Workers {
  public:
-  Workers(std::shared_ptr<Loop> loop, std::size_t max_threads);
+  Workers(std::shared_ptr<Loop> loop, std::size_t width);
   ~Workers();
 
   // Calls `work` on a worker, then `done` with its result on the loop.
@@ -32,9 +33,11 @@ class Workers {
   struct Queue;
 
   void submit(std::function<void()> job);
+  void staff();
 
   std::shared_ptr<Loop> loop_;
-  std::size_t max_threads_;
+  std::size_t width_;  // Threads, besides those that hang.
+  Loop::Timer recheck_;
   std::shared_ptr<Queue> queue_;
   std::vector<std::thread> threads_;
 };

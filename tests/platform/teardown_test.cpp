@@ -294,16 +294,34 @@ TEST_P(Adoption, AfterARebootPodsFollowTheirPolicyAndNoOldPidIsSignalled) {
   EXPECT_FALSE(read_task(stranger.pid()).value().dead());
 }
 
-TEST_P(Adoption, APodWhoseMonitorIsKilledIsEndedThenFollowsItsPolicy) {
+TEST_F(Rig, APodThatIsOrderedWhileItIsSweptRunsAfterwards) {
+  Order pod = shell("p", "echo ran");
+  pod.goal = Goal::kPrepared;
+  ASSERT_TRUE(make_directory(options_.data_dir + "/pods", 0711));
+  ASSERT_TRUE(PodDirectory{path(pod)}.create(pod.spec.containers));
+  open();
+  supervisor_->order(pod);
+  await(pod, Stage::kPrepared);
+  EXPECT_EQ(run(shell("p", "echo ran")).code, 0);
+  EXPECT_EQ(output(pod), "ran\n");
+}
+
+TEST_P(Adoption, APodWhoseMonitorIsKilledFollowsItsPolicy) {
   Order pod = shell("p", "[ -e ran ] && exit 0; touch ran; echo ready; exec sleep 120");
   pod.spec.restart = Restart::kOnFailure;
   const Pid pid = start_until_ready(pod);
+  const bool inherited = !cgroups("/pods/p").empty();
   send_signal(read_task(read_task(pid).value().parent).value().process, SIGKILL);
+  if (inherited) kill(pid.value, SIGHUP);
+  const auto restarted = [](const PodState& state) { return state.containers.at(0).restarts > 0; };
+  if (inherited) await(pod, restarted);
   ASSERT_TRUE(eventually([&] { return waitpid(pid.value, nullptr, WNOHANG) > 0; }));  // As init would.
   const ContainerState container = await(pod, Stage::kGone).containers.at(0);
-  EXPECT_EQ(container.last_exit.value().reason, "ContainerStatusUnknown");
+  EXPECT_EQ(container.last_exit.value().code, inherited ? 128 + SIGHUP : 137);
   EXPECT_EQ(container.exit.value().code, 0);
-  EXPECT_THAT(stages(pod), Not(Contains(Stage::kReleasing)));
+  if (!inherited) {
+    EXPECT_THAT(stages(pod), Not(Contains(Stage::kReleasing)));
+  }
 }
 
 TEST_F(Rig, APodOfANewerProtocolIsRefusedUntouched) {

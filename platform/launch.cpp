@@ -1,0 +1,40 @@
+#include "platform/launch.h"
+
+#include <fcntl.h>
+
+#include "platform/link.h"
+
+namespace picket::platform {
+
+Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, const PodSpec& spec) {
+  std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
+  if (!link) return std::nullopt;
+  Attachment attachment{std::move(*link)};
+  for (std::size_t index = 0; index < spec.containers.size(); ++index) {
+    for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
+      Result<Fd> pipe = open_file(directory.pipe(index, stream), O_RDONLY | O_NONBLOCK);
+      if (pipe) attachment.pipes.push_back(std::move(*pipe));
+    }
+  }
+  return attachment;
+}
+
+Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record) {
+  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
+  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
+  record.warnings.insert(record.warnings.end(), more.begin(), more.end());
+  PICKET_TRY(directory.save(record));
+  return record;
+}
+
+Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec) {
+  // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
+  const Fd listener = PICKET_TRY(listen_in(directory.path));
+  std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
+  if (!attachment) return fail("the monitor's socket was removed");
+  PICKET_TRY(spawner.spawn(
+      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached}), listener));
+  return std::move(*attachment);
+}
+
+}  // namespace picket::platform

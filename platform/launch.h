@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "platform/pod_directory.h"
+#include "platform/spawner.h"
+
+// How an agent comes by a pod's monitor. All of it may wait on the disk.
+namespace picket::platform {
+
+struct Attachment {
+  Fd link;
+  // Never read. While they are open, a container that loses its monitor gets no SIGPIPE.
+  std::vector<Fd> pipes;
+};
+
+// Nothing if no monitor listens.
+Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, const PodSpec& spec);
+// Makes the pod's cgroup and files, and returns the record that it saved.
+Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record);
+// The monitor starts from the saved record, and inherits any process that is named there.
+Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec);
+
+}  // namespace picket::platform
