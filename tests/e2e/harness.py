@@ -10,10 +10,13 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PICKET_BUILD", ROOT / "build")).resolve()
 PICKET = BUILD / "picket"
 HOLD = BUILD / "hold"
+OLD_KERNEL = BUILD / "old_kernel"
 JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs"
 PATIENCE = 30
 
@@ -39,6 +42,24 @@ def process_state(pid):
         return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
         return None
+
+
+def stat_fields(pid):
+    """From the state on, which is field 3."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def parent_of(pid):
+    return int(stat_fields(pid)[1])
+
+
+def children_of(pid):
+    return [int(word) for each in Path(f"/proc/{pid}/task").glob("*/children")
+            for word in each.read_text().split()]
+
+
+def cpu_seconds(pid):
+    return sum(map(int, stat_fields(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
 def container(command, cpu=None, **more):
@@ -89,10 +110,34 @@ class Agent:
         self.log = folder / f"{name}.log"
         self.flags = [str(flag) for flag in flags]
         self.process = None
+        self.program = [PICKET]
 
     def command(self):
-        return [PICKET, "agent", "--data-dir", self.data, "--socket", self.socket, "--node-name", self.name,
-                *self.flags]
+        return [*self.program, "agent", "--data-dir", self.data, "--socket", self.socket,
+                "--node-name", self.name, *self.flags]
+
+    def under(self, *launcher):
+        """From its next start on, it runs by way of this command."""
+        self.program = [*map(str, launcher), self.program[-1]]
+        return self
+
+    @property
+    def pid(self):
+        """Its own, where nsenter has had to fork it."""
+        forked = Path(f"/proc/{self.process.pid}/comm").read_text() == "nsenter\n"
+        return children_of(self.process.pid)[0] if forked else self.process.pid
+
+    def spawner(self):
+        [pid] = children_of(self.pid)
+        return pid
+
+    def cgroups(self):
+        """The directory that it owns in each hierarchy."""
+        lines = Path(f"/proc/{self.spawner()}/cgroup").read_text().splitlines()
+        paths = {line.split(":", 2)[2][1:] for line in lines if line.endswith("/monitors")}
+        top = Path("/sys/fs/cgroup")
+        return sorted({(mount / path).resolve().parent for mount in (top, *top.iterdir()) for path in paths
+                       if (mount / path).is_dir()})
 
     def start(self):
         with self.log.open("a") as log:
@@ -114,7 +159,7 @@ class Agent:
         return self
 
     def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
+        os.kill(self.pid, how)
         status = self.process.wait(PATIENCE)
         self.process = None
         assert status == (-how if how == signal.SIGKILL else 0), f"{self.name} ended with {status}"
@@ -188,6 +233,7 @@ class Mesh:
         self.folder = folder
         self.agents = []
         self.children = []
+        self.namespaces = []
 
     def agent(self, *flags, name=None):
         """An agent that is not started yet."""
@@ -228,6 +274,17 @@ class Mesh:
         assert read_line(holder.stdout) == "ready\n"
         return holder
 
+    def namespace(self, pids=False):
+        """A private mount namespace, or PID namespace too. Returns the words that run a command in it."""
+        more = ["--pid", "--kill-child", "--mount-proc"] if pids else []
+        init = ["sh", "-c", "echo ready; " + ("sleep 900; :" if pids else "exec sleep 900")]  # sh reaps.
+        holder = subprocess.Popen(["unshare", "--mount", *more, *init], stdout=subprocess.PIPE, text=True)
+        self.namespaces.append(holder)
+        if read_line(holder.stdout) != "ready\n":
+            pytest.skip("this user cannot make namespaces")
+        target = children_of(holder.pid)[0] if pids else holder.pid
+        return ["nsenter", f"--target={target}", "--mount", *(["--pid"] if pids else [])]
+
     def close(self):
         for child in self.children:
             child.terminate()
@@ -245,6 +302,14 @@ class Mesh:
             for agent in self.agents:
                 if agent.is_up():
                     agent.stop()
+            for holder in self.namespaces:
+                holder.kill()
+                holder.communicate(timeout=PATIENCE)
+
+
+def shell_in(namespace, script):
+    return subprocess.run([*namespace, "sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True,
+                          timeout=PATIENCE).stdout
 
 
 def remove_all_work(agent):
