@@ -21,6 +21,7 @@
 #include "platform/output.h"
 #include "platform/pidfd.h"
 #include "platform/pod_directory.h"
+#include "platform/teardown.h"
 #include "platform/unreaped.h"
 
 namespace picket::platform {
@@ -65,8 +66,8 @@ class Monitor {
         check_exec(container);
       }
       const bool descendants = reap();
+      patrol();
       tear_down(descendants);
-      look_for_unreaped();
       publish();
     }
     return {};
@@ -116,8 +117,10 @@ class Monitor {
   // It sees them as far as SIGKILL. Any that survive it are the agent's to name.
   [[nodiscard]] bool awaits_orphans() const { return heir_ && kill_again_at_ == Instant(); }
 
-  void look_for_unreaped() {
+  // Looks for what the kernel sends no word of.
+  void patrol() {
     if (!record_.started || record_.kill_at || boot_time() < unreaped_.due_at()) return;
+    for (Container& container : containers_) check_stalled_exit(container);
     if (std::optional<std::string> warning = unreaped_.look(record_, boot_time())) {
       record_.warnings.push_back(std::move(*warning));
       unsaved_ = true;
@@ -268,6 +271,13 @@ class Monitor {
     const std::optional<int> seen = peek_wait_status(process, container.pidfd);
     const char* why = container.inherited ? "its monitor was lost" : "a tracer holds its status";
     end(container, seen ? exit_of(container, *seen) : unknown_exit(why));
+  }
+
+  void check_stalled_exit(Container& container) {
+    const std::optional<StalledExit> stalled = stalled_exit(container.record->process());
+    if (!stalled) return;
+    end(container, stalled->wait_status ? exit_of(container, *stalled->wait_status)
+                                        : unknown_exit("it is stuck in its exit"));
   }
 
   Exit exit_of(Container& container, int wait_status) const {

@@ -64,13 +64,16 @@ void reclaim_memory(const std::vector<Process>& processes) {
   }
 }
 
-std::optional<StalledExit> stalled_exit(Pid pid) {
+std::optional<StalledExit> stalled_exit(Process main) {
+  const Pid pid = main.pid;
   const auto on_its_way = [](const Task& thread) { return thread.doomed() || status_at_exit_stop(thread); };
-  if (const Result<Task> first = read_task(pid); !first || !on_its_way(*first)) return std::nullopt;
+  if (const Result<Task> first = read_task(pid); !first || first->process != main || !on_its_way(*first))
+    return std::nullopt;
   const std::vector<Task> threads = read_threads(pid).value_or(std::vector<Task>());
   const auto stalled = [&](const Task& thread) { return thread.state != 'R' && on_its_way(thread); };
-  if (std::ranges::all_of(threads, &Task::dead) || !std::ranges::all_of(threads, stalled))
-    return std::nullopt;
+  // A lone zombie has finished its exit. One thread that a tracer has not collected keeps the rest from that.
+  const bool finished = threads.size() <= 1 && std::ranges::all_of(threads, &Task::dead);
+  if (finished || !std::ranges::all_of(threads, stalled)) return std::nullopt;
 
   // Read again, since an exec in another thread also dooms the first, and then takes its place.
   const Result<Task> process = read_task(pid);

@@ -39,6 +39,6 @@ void reclaim_memory(const std::vector<Process>& processes);
 struct StalledExit {
   std::optional<int> wait_status;
 };
-std::optional<StalledExit> stalled_exit(Pid pid);
+std::optional<StalledExit> stalled_exit(Process main);
 
 }  // namespace picket::platform

@@ -51,7 +51,7 @@ TEST(Proc, AProcessThatIsReapedBetweenOpenAndReadHasVanished) {
   child.end(SIGKILL);
   EXPECT_TRUE(vanished(read_all(stat).error()));
   EXPECT_TRUE(vanished(read_threads(task.process.pid).error()));
-  EXPECT_FALSE(stalled_exit(task.process.pid));
+  EXPECT_FALSE(stalled_exit(task.process));
   EXPECT_EQ(diagnose({.processes = {task}}).cause, Cause::kUnknown);
 }
 
@@ -69,7 +69,7 @@ TEST(Proc, AScanSurvivesProcessesAndThreadsThatComeAndGo) {
     ASSERT_TRUE(census) << census.error().message;
     ASSERT_TRUE(read_threads(root.pid));
     ASSERT_EQ(diagnose(*census).processes.size(), census->processes.size());
-    ASSERT_FALSE(stalled_exit(root.pid));
+    ASSERT_FALSE(stalled_exit(root));
   }
 }
 
