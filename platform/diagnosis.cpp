@@ -109,6 +109,15 @@ Finding frozen(const std::string& subject, const Freezer& freezer) {
                                 freezer.v2 ? "cgroup.freeze" : "freezer.state")};
 }
 
+// A stopped process would not act on SIGTERM, and ending init would end the machine or the container.
+std::string how_to_move(const Holder& holder, std::string_view otherwise) {
+  const Result<Task> task = read_task(holder.pid);
+  if (task && task->state == 'T')
+    return fmt::format("It is stopped: resume it with `kill -CONT {}`.", holder.pid);
+  if (holder.pid != Pid(1)) return std::string(otherwise);
+  return "That is init, so do not end it: wait, or in a container give it an init that reaps, such as tini.";
+}
+
 // Finds who is behind each symptom. What takes a scan of the whole machine is read once, and only if needed.
 class Inquiry {
  public:
@@ -160,11 +169,14 @@ class Inquiry {
     for (std::size_t index = 0; index < std::min(daemons.size(), kMaxSuspects); ++index)
       suspects.push_back(called(daemons[index]));
     if (daemons.size() > kMaxSuspects) suspects.emplace_back("another");
+    std::string filesystem = mount ? "a FUSE filesystem that has been unmounted" : "a FUSE filesystem";
+    if (mount && !mount->directory.empty())
+      filesystem = "the FUSE filesystem at " + printable(mount->directory);
     return {Cause::kBlocked, daemons.size() == 1 ? std::optional(daemons.front()) : std::nullopt,
             fmt::format(
                 "{} waits for {}{}. Resume or end that daemon, or fail its requests: write 1 to "
                 "/sys/fs/fuse/connections/{}/abort",
-                who, mount ? "the FUSE filesystem at " + printable(mount->directory) : "a FUSE filesystem",
+                who, filesystem,
                 suspects.empty() ? ", whose daemon does not answer" : ", served by " + join(suspects, " or "),
                 mount ? std::to_string(mount->connection.value) : "NUMBER")};
   }
@@ -174,8 +186,9 @@ class Inquiry {
     const Pid process = pid_in(read_proc(symptom.tracer, "status"), "Tgid:");
     const Holder tracer = holder_at(process ? process : symptom.tracer);
     return {Cause::kTraced, tracer,
-            fmt::format("{} is {} by its tracer, {}. Detach or end the tracer.", called(symptom.process),
-                        symptom.thread.dead() ? "dead, but held" : "kept stopped", called(tracer))};
+            fmt::format("{} is {} by its tracer, {}. {}", called(symptom.process),
+                        symptom.thread.dead() ? "dead, but held" : "kept stopped", called(tracer),
+                        how_to_move(tracer, "Detach or end the tracer."))};
   }
 
   static Finding zombie(const Task& process) {
@@ -183,7 +196,7 @@ class Inquiry {
     const std::string dead = fmt::format("{} is dead, but its parent, {},", called(process), called(parent));
     if (const auto freezer = freezer_of(parent.pid))
       return {Cause::kFrozen, parent, frozen(dead, *freezer).remedy};
-    return {Cause::kZombie, parent, dead + " has not reaped it. Resume or end the parent."};
+    return {Cause::kZombie, parent, dead + " has not reaped it. " + how_to_move(parent, "End the parent.")};
   }
 
   // What it waits for is often in another cgroup: a process that entered the namespace from outside.

@@ -22,16 +22,34 @@ MountId mount_in_use(Pid thread) {
   return MountId(call ? descriptor_fact(thread, std::to_string(call->first_argument), "mnt_id:") : 0);
 }
 
+bool sees_mount(Pid task, MountId id) {
+  return ("\n" + read_proc(task, "mountinfo")).find(fmt::format("\n{} ", id)) != std::string::npos;
+}
+
+// A filesystem that was lazily unmounted is in no table, but its daemon still has its connection.
+std::vector<FuseMount> unmounted(const std::vector<FuseDaemon>& daemons,
+                                 const std::vector<FuseMount>& known) {
+  std::vector<FuseMount> mounts;
+  for (const FuseDaemon& daemon : daemons) {
+    if (daemon.connection && std::ranges::count(known, daemon.connection, &FuseMount::connection) == 0)
+      mounts.push_back({.connection = daemon.connection});
+  }
+  return mounts;
+}
+
 std::vector<FuseMount> suspect_mounts(Pid thread, const std::vector<FuseDaemon>& daemons) {
-  std::vector<FuseMount> visible = fuse_mounts_of(thread);
-  const MountId used = mount_in_use(thread);
-  if (!used) return visible;
+  const std::vector<FuseMount> visible = fuse_mounts_of(thread);
   // A descriptor may have come from another mount namespace, most likely the daemon's.
   std::vector<FuseMount> known = visible;
   for (const FuseDaemon& daemon : daemons)
     std::ranges::move(fuse_mounts_of(daemon.process.pid), std::back_inserter(known));
-  const auto found = std::ranges::find(known, used, &FuseMount::id);
-  return found == known.end() ? visible : std::vector{*found};
+  const MountId used = mount_in_use(thread);
+  if (const auto found = std::ranges::find(known, used, &FuseMount::id); found != known.end())
+    return {*found};
+
+  std::vector<FuseMount> suspects = unmounted(daemons, known);
+  if (!used || sees_mount(thread, used)) std::ranges::copy(visible, std::back_inserter(suspects));
+  return suspects;
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ using FuseConnection =
 struct FuseMount {
   MountId id;
   FuseConnection connection;
-  std::string directory;  // As mountinfo spells it, in the namespace of whoever has it mounted.
+  std::string
+      directory;  // As mountinfo spells it, in the namespace of whoever has it mounted, if anyone does.
 
   bool operator==(const FuseMount&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "platform/scope.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "platform/file.h"
@@ -38,6 +39,12 @@ Result<std::string> path_as_in_proc(std::string_view typed) {
 Result<Scope> Scope::parse(std::string_view typed) {
   typed = without_runtime(trim(typed));
   if (typed.empty()) return fail("it is empty");
+  const bool relative = typed == "." || typed == ".." || typed.starts_with("./") || typed.starts_with("../");
+  std::error_code fault;
+  const std::string resolved = relative ? std::filesystem::canonical(typed, fault).string() : "";
+  if (relative && !in_cgroup(resolved, "/sys/fs/cgroup"))
+    return fail("it is not a directory under /sys/fs/cgroup");
+  if (relative) typed = resolved;
   Scope scope;
   scope.text_ = typed.find('/') == typed.npos ? std::string(typed) : PICKET_TRY(path_as_in_proc(typed));
   return scope;

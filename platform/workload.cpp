@@ -79,7 +79,8 @@ Workload workload_of(std::string_view memberships) {
 bool is_within_named(std::string_view path, std::string_view name) {
   return std::ranges::any_of(split(path, '/'), [&](std::string_view part) {
     const Workload workload = workload_at({path.begin(), part.end()});
-    return workload.pod.text.starts_with(name) || workload.container.text.starts_with(name) || part == name;
+    return workload.pod.text.starts_with(name) || workload.container.text.starts_with(name) || part == name ||
+           without_suffix(part, ".service") == name;
   });
 }
 

@@ -40,6 +40,7 @@ struct StuckPod {
   ObjectName name;
   NodeName node;
   Teardown teardown;
+  bool force_deleted = false;  // Another pod may have its name by now.
 
   bool operator==(const StuckPod&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -47,6 +48,7 @@ struct StuckPod {
     visit(2, "name", self.name);
     visit(3, "node", self.node);
     visit(4, "teardown", self.teardown);
+    visit(5, "forceDeleted", self.force_deleted);
   }
 };
 

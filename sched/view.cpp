@@ -116,8 +116,8 @@ Overview View::overview() {
   // Tombstones are listed too, or nothing would show who holds their room.
   for (const Serial serial : ledger.stuck()) {
     const Pod& pod = records.pod(serial);
-    overview.stuck.push_back(
-        {pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown});
+    overview.stuck.push_back({pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown,
+                              pod.status.tombstone});
   }
   for (const auto& [serial, gang] : cluster_->gangs()) {
     if (gang.unplaced() == 0 || gang.starting > 0) continue;

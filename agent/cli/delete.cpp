@@ -99,7 +99,6 @@ Result<bool> wait_until_gone(Client& client, const Doomed& doomed) {
         complain(fmt::format("pod \"{}\" on {} is {}", pod->metadata.name, pod->spec.node,
                              explain_stuck(pod->status.teardown.value_or(sched::Teardown()))));
       }
-      complain("not waiting any longer: a stuck pod holds up no other work, and goes once its processes do");
       return false;
     }
     std::this_thread::sleep_for(pause);
@@ -132,10 +131,11 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
     if (!objects.empty()) each.uid = sched::metadata_of(objects.front()).uid;
     if (flags.wait) going.push_back(std::move(each));
   }
-  for (const Doomed& each : going) {
-    if (!PICKET_TRY(wait_until_gone(client, each))) status = kExitFailed;
-  }
-  return status;
+  bool all_gone = true;
+  for (const Doomed& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each));
+  if (all_gone) return status;
+  complain("not waiting any longer: a stuck pod holds up no other work, and goes once its processes do");
+  return kExitFailed;
 }
 
 }  // namespace picket::agent

@@ -68,14 +68,15 @@ std::string inspect_screen(const InspectReport& report, const std::string& scope
 }  // namespace
 
 Result<int> inspect_command(const InspectFlags& flags) {
-  const platform::Inspection inspection = PICKET_TRY(platform::inspect(flags.scope, flags.stuck_after));
+  const Result<platform::Inspection> inspection = platform::inspect(flags.scope, flags.stuck_after);
   const std::string& scope = flags.scope.text();
   // Not 0, or a slip of the hand would pass for good health; and not 1, which means stuck.
-  if (!inspection.scope_found) {
-    complain(fmt::format("found no cgroup, pod, container or unit \"{}\" on this machine", scope));
+  if (!inspection || !inspection->scope_found) {
+    complain(inspection ? fmt::format("found no cgroup, pod, container or unit \"{}\" on this machine", scope)
+                        : inspection.error().message);
     return kExitUsage;
   }
-  const InspectReport report = report_from(inspection);
+  const InspectReport report = report_from(*inspection);
   print(flags.format == Format::kJson ? print_report(report) : inspect_screen(report, scope));
   return report.stuck.empty() ? kExitDone : kExitFailed;
 }

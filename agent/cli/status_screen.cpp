@@ -84,7 +84,9 @@ std::string status_screen(const sched::Overview& overview) {
 
   if (!overview.stuck.empty()) text += "\nSTUCK\n";
   for (const sched::StuckPod& pod : overview.stuck) {
-    text += wrap(fmt::format("Pod {}/{} on {}", pod.name_space, pod.name, pod.node), 2);
+    text += wrap(fmt::format("Pod {}/{} on {}{}", pod.name_space, pod.name, pod.node,
+                             pod.force_deleted ? " (deleted by force)" : ""),
+                 2);
     text += wrap(culprit_of(pod.teardown), 4);
     if (const std::string holdings = holdings_of(pod.teardown.held); !holdings.empty())
       text += wrap(holdings, 4);

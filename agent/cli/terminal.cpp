@@ -61,7 +61,9 @@ std::string wrap(std::string_view text, std::size_t indent) {
   const std::string safe = printable(text);
   std::string lines;
   for (std::string_view rest = trim(safe); !rest.empty();) {
-    const std::size_t end = rest.size() <= width ? rest.size() : std::min(rest.rfind(' ', width), width);
+    std::size_t end = rest.size() <= width ? rest.size() : rest.rfind(' ', width);
+    // A path stays whole, so that it can be pasted.
+    if (end == rest.npos) end = rest.starts_with('/') ? std::min(rest.find(' '), rest.size()) : width;
     lines += std::string(indent, ' ') + std::string(rest.substr(0, end)) + '\n';
     rest = trim(rest.substr(end));
   }

@@ -148,8 +148,10 @@ sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
 sched::Report report_of(const sched::TaskId& task, const platform::PodState& state) {
   sched::Report report{
       .task = task, .stage = stage_of(state.stage), .message = state.message, .warnings = state.warnings};
-  for (const platform::ContainerState& container : state.containers)
+  for (const platform::ContainerState& container : state.containers) {
     report.containers.push_back(status_of(container));
+    report.containers.back().ready &= state.stage == platform::Stage::kRunning;
+  }
   if (state.stuck) report.teardown = teardown_of(*state.stuck);
   return report;
 }

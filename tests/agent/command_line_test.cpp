@@ -182,6 +182,12 @@ TEST_F(Commands, ShowsAStuckPodAndDoesNotWaitForIt) {
   EXPECT_EQ(std::get<Delete>(asked().back()).options.grace, sched::Seconds(1));
 }
 
+TEST(StatusScreen, KeepsAPathWhole) {
+  const std::string path = "/sys/fs/cgroup/" + std::string(100, 'p') + "/freezer.state";
+  EXPECT_THAT(status_screen({.stuck = {{.teardown = {.remedy = "write to " + path + " now"}}}}),
+              HasSubstr(path + '\n'));
+}
+
 TEST(StatusScreen, FitsEightyColumns) {
   const std::string long_name(100, 'n');
   const sched::ResourceList room = {

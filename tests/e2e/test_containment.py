@@ -112,6 +112,7 @@ def test_after_a_forced_delete_room_and_devices_are_kept_only_while_a_thread_liv
 
     if lives:
         until(lambda: agent.room("n1")["stuck"][GPU] == "1", "the device to count as stuck")
+        assert "default/p on n1 (deleted by force)" in agent.cli("status").stdout
         agent.kill()
         room = agent.start().wait_ready().room("n1")
         assert (room["stuck"]["cpu"], room["stuck"][GPU], room["futureIdle"][GPU]) == ("1", "1", "0")

@@ -259,8 +259,9 @@ def test_an_ordinary_user_is_told_what_cannot_be_seen(sandbox, mesh):
     ([secrets.token_hex(16)], "found no cgroup"),
     ([""], "empty"),
     (["/a/../b"], '".."'),
+    (["./"], "not a directory under"),
     (["/", "/"], "--help"),
     (["-o", "wide"], "not one of json"),
-], ids=["path", "id", "empty", "upwards", "two", "format"])
+], ids=["path", "id", "empty", "upwards", "here", "two", "format"])
 def test_a_mistake_does_not_pass_for_health(words, complaint):
     assert complaint in inspect(*words, status=2)

@@ -4,11 +4,12 @@ import os
 import platform
 import shlex
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import HOLD, pod, process_state, until
+from harness import HOLD, pod, process_state, read_line, until
 from stuck import (StalledFiles, cgroup_of, children_of, end, need_command, need_root, start, teardown_of,
                    victim, wait_gone)
 
@@ -49,6 +50,7 @@ def culprit(agent, cause, pid, holder):
     assert f"(pid {pid})" in teardown["remedy"] and f"(pid {holder})" in teardown["remedy"], teardown
     assert teardown["held"]["room"] == {"cpu": "1"}
     assert agent.room("n1")["stuck"]["cpu"] == "1"
+    assert not agent.pod("p")["status"]["containerStatuses"][0]["ready"]
     return first
 
 
@@ -172,6 +174,33 @@ def test_a_blocked_read_in_any_thread(mesh, agent, how, kind):
     wait_reclaimed(agent)
     files.daemon.terminate()
     wait_gone(agent, how, main, reader)
+
+
+def test_a_healthy_filesystem_is_not_blamed_for_one_that_was_lazily_unmounted(mesh, agent):
+    files = StalledFiles(mesh)
+    healthy = mesh.folder / "healthy"
+    healthy.mkdir()
+    other = mesh.spawn([*files.enter, HOLD, "fuse", healthy, 300], stdout=subprocess.PIPE)
+    assert read_line(other.stdout) == b"ready\n"
+    reader = files.start_reader(agent)
+    subprocess.run([*map(str, files.enter), "umount", "-l", files.folder], check=True)
+    end(agent, reader, "delete")
+    teardown = teardown_of(agent)
+    assert f"(pid {files.daemon.pid})" in teardown["remedy"] and str(healthy) not in teardown["remedy"]
+    assert teardown["processes"][0].get("heldBy", {}).get("pid") != other.pid
+    files.daemon.terminate()
+    wait_gone(agent, "delete", reader)
+
+
+def test_a_tracer_that_is_stopped_is_to_be_resumed(mesh, agent):
+    main = start(agent, victim("sleeps"))
+    tracer = mesh.hold("trace", main)
+    tracer.send_signal(signal.SIGSTOP)
+    try:
+        end(agent, main, "delete")
+        assert f"kill -CONT {tracer.pid}" in teardown_of(agent)["remedy"]
+    finally:
+        tracer.send_signal(signal.SIGCONT)
 
 
 @either_end
