@@ -22,13 +22,12 @@ bool in_any_part(const PodCgroup& cgroup, Pid pid) {
 Result<Census> take_census(const Footprint& footprint) {
   const std::vector<Task> all = PICKET_TRY(read_processes());
   std::vector<const Task*> found;
-  std::unordered_multimap<Pid, const Task*> children;  // Those not found yet, by parent.
+  std::unordered_multimap<Pid, const Task*> others;  // Those not found yet, by parent.
   for (const Task& task : all) {
-    if (task.process == footprint.monitor || std::ranges::count(footprint.known, task.process) > 0 ||
-        in_any_part(footprint.cgroup, task.process.pid)) {
+    if (task.process == footprint.monitor || std::ranges::count(footprint.known, task.process) > 0) {
       found.push_back(&task);
     } else {
-      children.emplace(task.parent, &task);
+      others.emplace(task.parent, &task);
     }
   }
 
@@ -36,11 +35,17 @@ Result<Census> take_census(const Footprint& footprint) {
   while (!found.empty()) {
     const Task& task = *found.back();
     found.pop_back();
-    while (auto child = children.extract(task.process.pid)) found.push_back(child.mapped());
+    while (auto child = others.extract(task.process.pid)) found.push_back(child.mapped());
     if (task.process == footprint.monitor) continue;
     census.processes.push_back(task);
-    census.tasks += task.threads;
+    census.descendants.push_back(task.process);
   }
+  for (const auto& [parent, task] : others) {
+    if (std::ranges::count(footprint.seen, task->process) > 0 ||
+        in_any_part(footprint.cgroup, task->process.pid))
+      census.processes.push_back(*task);
+  }
+  for (const Task& task : census.processes) census.tasks += task.threads;
   std::ranges::sort(census.processes, {}, &Task::process);
   census.tasks = std::max(census.tasks, footprint.cgroup.tasks().value_or(0));
   return census;

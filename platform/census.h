@@ -14,6 +14,8 @@ struct Footprint {
   PodCgroup cgroup;
   Process monitor;             // Its descendants, but not itself.
   std::vector<Process> known;  // These and their descendants.
+  // These alone. One that was found by its cgroup may have been moved there, and left children outside.
+  std::vector<Process> seen;
 };
 
 // What the kernel still knows of a pod.
@@ -21,6 +23,7 @@ struct Census {
   std::vector<Task> processes;  // Zombies too.
   std::int64_t tasks = 0;       // Threads, including any that only the cgroup's counter shows.
   Bytes memory;
+  std::vector<Process> descendants;  // Those of the processes that are the pod's by birth.
 
   [[nodiscard]] bool empty() const { return processes.empty() && tasks == 0; }
 };

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <linux/sched.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -86,6 +87,8 @@ Result<> check_text(const ContainerSpec& spec) {
 // Returns only if the program could not be started.
 Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   const ContainerSpec& spec = request.spec;
+  // The name that exec will give it, lest it pass for the monitor if it blocks before that.
+  prctl(PR_SET_NAME, spec.argv[0].substr(spec.argv[0].rfind('/') + 1).c_str());
   setsid();
   for (const Cgroup& part : request.cgroup.parts) {
     // v1's `tasks` moves the caller without the machine-wide lock that cgroup.procs takes.

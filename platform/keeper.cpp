@@ -144,12 +144,13 @@ void Keeper::launch() {
   kill_at_.reset();
   progress_ = {};
   last_seen_.clear();
+  descendants_.clear();
   record_.boot = context_.boot;
   record_.cgroup = cgroup_;
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      record = record_]() -> Result<Launched> {
+                      record = record_, stuck_after = context_.stuck_after]() -> Result<Launched> {
     Record prepared = PICKET_TRY(prepare_pod(directory, spec, record));
-    Attachment monitor = PICKET_TRY(launch_monitor(*spawner, directory, spec));
+    Attachment monitor = PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after));
     return Launched{std::move(prepared), std::move(monitor)};
   };
   run(context_.files, start, [this](Result<Launched> launched) {
@@ -166,8 +167,9 @@ void Keeper::launch_heir() {
   log::warning("pod {} lost its monitor, and gets another", order_.spec.id);
   ++silent_heirs_;
   next_heir_at_ = boot_time() + kHeirInterval;
-  const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec] {
-    return launch_monitor(*spawner, directory, spec);
+  const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
+                      stuck_after = context_.stuck_after] {
+    return launch_monitor(*spawner, directory, spec, stuck_after);
   };
   run(context_.files, start, [this](Result<Attachment> monitor) {
     if (monitor) return attach(std::move(*monitor));
@@ -246,7 +248,9 @@ void Keeper::on_monitor_gone() {
   monitor_gone_ = true;
   pipes_.clear();
   for (const ContainerRecord& container : record_.containers) {
-    if (container.pid) last_seen_.push_back(container.process());
+    if (!container.pid) continue;
+    last_seen_.push_back(container.process());
+    descendants_.push_back(container.process());
   }
   // After a clean exit the cgroup's counter settles it, with no scan of /proc.
   const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty()] {
@@ -300,8 +304,8 @@ void Keeper::take_survey() {
     record_.kill_at = kill_at_;
     to_save = record_;
   }
-  const auto look = [footprint = Footprint{record_.cgroup, record_.monitor, last_seen_}, signal, overdue,
-                     to_save, directory = directory_, last = monitor_gone_]() -> Result<Survey> {
+  const auto look = [footprint = Footprint{record_.cgroup, record_.monitor, descendants_, last_seen_}, signal,
+                     overdue, to_save, directory = directory_, last = monitor_gone_]() -> Result<Survey> {
     Survey found = PICKET_TRY(survey(footprint, signal, overdue));
     if (last && found.census.empty()) PICKET_TRY(footprint.cgroup.remove());
     if (to_save) std::ignore = directory.save(*to_save);
@@ -326,6 +330,7 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
   const Instant now = boot_time();
   if (killed) progress_.note(result ? result->census : Census{}, *kill_at_, now);
   if (result) {
+    descendants_ = result->census.descendants;
     last_seen_.clear();
     for (const Task& task : result->census.processes) last_seen_.push_back(task.process);
   }
@@ -368,6 +373,7 @@ void Keeper::write_off(bool for_good) {
     if (container.exit) continue;
     if (container.pid || !container.last_exit) container.last_exit = unknown_exit(why);
     container.pid = {};
+    container.obstacle.clear();
     if (for_good) container.exit = std::exchange(container.last_exit, std::nullopt);
   }
 }
@@ -411,6 +417,10 @@ bool Keeper::runs_again() const {
 void Keeper::report() {
   PodState state{.id = order_.spec.id, .message = fault_, .warnings = record_.warnings, .stuck = stuck_};
   state.containers.assign(record_.containers.begin(), record_.containers.end());
+  for (const ContainerState& container : state.containers) {
+    if (!container.obstacle.empty())
+      state.warnings.push_back(fmt::format("container {}: {}", container.name, container.obstacle));
+  }
   if (end_) {
     state.stage = *end_;
   } else if (stuck_) {

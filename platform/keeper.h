@@ -109,6 +109,7 @@ class Keeper {
   std::optional<Instant> kill_at_;
   bool leftovers_warned_ = false;
   std::vector<Process> last_seen_;
+  std::vector<Process> descendants_;  // Those of them that are the pod's by birth.
   Progress progress_;
   std::optional<Diagnosis> stuck_;
   Outline outline_;

@@ -27,13 +27,15 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, R
   return record;
 }
 
-Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec) {
+Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
+                                  Duration stuck_after) {
   // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
   const Fd listener = PICKET_TRY(listen_in(directory.path));
   std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
   if (!attachment) return fail("the monitor's socket was removed");
   PICKET_TRY(spawner.spawn(
-      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached}), listener));
+      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached, stuck_after}),
+      listener));
   return std::move(*attachment);
 }
 

@@ -20,6 +20,7 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 // Makes the pod's cgroup and files, and returns the record that it saved.
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record);
 // The monitor starts from the saved record, and inherits any process that is named there.
-Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec);
+Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
+                                  Duration stuck_after);
 
 }  // namespace picket::platform

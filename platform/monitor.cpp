@@ -17,6 +17,7 @@
 #include "platform/exit.h"
 #include "platform/freezer.h"
 #include "platform/host.h"
+#include "platform/leftovers.h"
 #include "platform/link.h"
 #include "platform/output.h"
 #include "platform/pidfd.h"
@@ -48,6 +49,7 @@ struct Container {
   Instant started;
   Duration backoff{0};
   std::optional<Instant> start_at;
+  Leftovers leftovers;
 };
 
 class Monitor {
@@ -121,10 +123,7 @@ class Monitor {
   void patrol() {
     if (!record_.started || record_.kill_at || boot_time() < unreaped_.due_at()) return;
     for (Container& container : containers_) check_stalled_exit(container);
-    if (std::optional<std::string> warning = unreaped_.look(record_, boot_time())) {
-      record_.warnings.push_back(std::move(*warning));
-      unsaved_ = true;
-    }
+    unsaved_ |= unreaped_.look(record_, boot_time());
   }
 
   void wait() {
@@ -194,8 +193,8 @@ class Monitor {
   void start(Container& container) {
     ContainerRecord& record = *container.record;
     if (record.last_exit) {
+      if (!clear_leftovers(container)) return;
       ++record.restarts;
-      kill_leftovers(container);
     }
     container.start_at.reset();
     container.started = boot_time();
@@ -213,15 +212,26 @@ class Monitor {
     container.fault = std::move(child->fault);
   }
 
-  // What the last run left would compete with the next. Beside other containers, only its session is known
-  // to be its own.
-  void kill_leftovers(const Container& container) const {
+  // Returns whether they are gone, and puts off the start if not. Beside other containers, only the last
+  // run's session is known to be its own.
+  bool clear_leftovers(Container& container) {
     const bool alone = std::ranges::none_of(record_.containers, [](auto& each) { return bool(each.pid); });
-    const Result<Census> census = take_census({record_.cgroup, record_.monitor});
-    if (!census) return;
-    for (const Task& task : census->processes) {
-      if (alone || task.session == container.session) send_signal(task.process, SIGKILL);
+    const std::optional<Leftovers::Wait> wait = container.leftovers.sweep(
+        footprint(), alone ? std::nullopt : std::optional(container.session), launch_.stuck_after);
+    std::string obstacle;
+    if (wait) container.start_at = wait->until;
+    if (wait && !wait->obstacle.empty())
+      obstacle = "it restarts when its last run is gone. " + wait->obstacle;
+    unsaved_ |= std::exchange(container.record->obstacle, obstacle) != obstacle;
+    return !wait;
+  }
+
+  [[nodiscard]] Footprint footprint() const {
+    Footprint footprint{record_.cgroup, record_.monitor};
+    for (const Container& container : containers_) {
+      if (container.inherited) footprint.known.push_back(container.record->process());
     }
+    return footprint;
   }
 
   static void check_exec(Container& container) {
@@ -313,6 +323,7 @@ class Monitor {
     thaw(record_.cgroup);
     for (Container& container : containers_) {
       if (container.record->pid) send_signal(container.record->process(), SIGTERM);
+      container.record->obstacle.clear();
       if (std::exchange(container.start_at, std::nullopt))
         container.record->exit = container.record->last_exit;
     }
@@ -324,16 +335,17 @@ class Monitor {
         std::ranges::none_of(containers_, [](auto& each) { return each.record->pid || each.start_at; });
     if (ended && !descendants && !(awaits_orphans() && record_.cgroup.tasks() > 0)) {
       for (Container& container : containers_) capture(container, kReadsToEmptyPipe);
+      withdraw_unreaped_warning(record_);
       record_.finished = unsaved_ = true;
       return;
     }
     if (ended && !std::exchange(leftovers_warned_, true)) {
       if (!record_.kill_at) stop(boot_time() + launch_.grace);
-      std::ignore = signal_all({record_.cgroup, record_.monitor}, SIGTERM);
+      std::ignore = signal_all(footprint(), SIGTERM);
     }
     if (record_.kill_at && boot_time() >= std::max(*record_.kill_at, kill_again_at_)) {
       // Without cgroup.kill, a process forked during one round is left for the next.
-      std::ignore = signal_all({record_.cgroup, record_.monitor}, SIGKILL);
+      std::ignore = signal_all(footprint(), SIGKILL);
       kill_again_at_ = boot_time() + std::clamp<Duration>(boot_time() - *record_.kill_at, 10ms, 1min);
     }
   }

@@ -74,6 +74,7 @@ struct ContainerState {
   std::optional<Exit> exit;       // Set when it has ended and will not be restarted.
   std::optional<Exit> last_exit;  // With no pid and no exit, it is waiting out its backoff.
   int restarts = 0;
+  std::string obstacle;  // What holds up its restart, and the remedy.
 
   bool operator==(const ContainerState&) const = default;
 };

@@ -44,12 +44,14 @@ void put(const ContainerRecord& container, pb::Record::Container& out) {
   if (container.exit) put(*container.exit, *out.mutable_exit());
   if (container.last_exit) put(*container.last_exit, *out.mutable_last_exit());
   out.set_restarts(container.restarts);
+  out.set_obstacle(container.obstacle);
 }
 
 ContainerRecord take(const pb::Record::Container& in) {
   const Process process = take(in.process());
-  ContainerRecord container{{.name = in.name(), .pid = process.pid, .restarts = in.restarts()},
-                            process.started};
+  ContainerRecord container{
+      {.name = in.name(), .pid = process.pid, .restarts = in.restarts(), .obstacle = in.obstacle()},
+      process.started};
   if (in.has_started_at_ms()) container.started_at = WallTime(Duration(in.started_at_ms()));
   if (in.has_exit()) container.exit = take(in.exit());
   if (in.has_last_exit()) container.last_exit = take(in.last_exit());
@@ -110,13 +112,18 @@ std::string encode(const Launch& launch) {
   out.set_restart(static_cast<std::uint32_t>(launch.restart));
   out.set_grace_ms(launch.grace.count());
   out.set_attached(launch.attached);
+  out.set_stuck_after_ms(launch.stuck_after.count());
   return out.SerializeAsString();
 }
 
 Result<Launch> decode_launch(const std::string& bytes) {
   const auto in = PICKET_TRY(parse<pb::Launch>(bytes));
-  Launch launch{
-      in.directory(), {}, static_cast<Restart>(in.restart()), Duration(in.grace_ms()), in.attached()};
+  Launch launch{in.directory(),
+                {},
+                static_cast<Restart>(in.restart()),
+                Duration(in.grace_ms()),
+                in.attached(),
+                Duration(in.stuck_after_ms())};
   for (const pb::Launch::Container& container : in.containers()) {
     ContainerSpec spec{.argv = strings(container.argv()),
                        .env = strings(container.env()),

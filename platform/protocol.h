@@ -23,6 +23,7 @@ struct Launch {
   Restart restart = Restart::kNever;
   Duration grace{0};
   bool attached = false;
+  Duration stuck_after{0};
 };
 
 struct ContainerRecord : ContainerState {

@@ -59,25 +59,32 @@ std::string unreaped_warning(const std::vector<Task>& zombies) {
                      zombies.size(), kUnreaped, printable(read_task(parent).value_or(Task()).comm), parent);
 }
 
+bool is_unreaped_warning(const std::string& warning) { return warning.find(kUnreaped) != warning.npos; }
+
 }  // namespace
 
-std::optional<std::string> UnreapedWatch::look(const Record& record, Instant now) {
+bool withdraw_unreaped_warning(Record& record) {
+  return std::erase_if(record.warnings, is_unreaped_warning) > 0;
+}
+
+bool UnreapedWatch::look(Record& record, Instant now) {
   const bool first = interval_ == 0ms;
   interval_ = std::clamp(interval_ * 2, kShortestLook, kLongestLook);
   due_at_ = now + interval_;
-  const auto is_ours = [](const std::string& warning) { return warning.find(kUnreaped) != warning.npos; };
-  if (first || std::ranges::any_of(record.warnings, is_ours)) return std::nullopt;
+  if (first) return false;
 
   // Only those that outlast two looks count: a busy parent may be about to reap the rest.
   std::vector<Task> zombies = find_unreaped(record);
   const std::vector<Process> earlier = std::exchange(zombies_, {});
   for (const Task& zombie : zombies) zombies_.push_back(zombie.process);
-  if (std::ssize(earlier) < kManyZombies && std::ssize(zombies) >= kManyZombies)
-    due_at_ = now + kShortestLook;
+  if (std::ssize(zombies) < kManyZombies) return withdraw_unreaped_warning(record);
+  if (std::ranges::any_of(record.warnings, is_unreaped_warning)) return false;
+  if (std::ssize(earlier) < kManyZombies) due_at_ = now + kShortestLook;
   std::erase_if(zombies,
                 [&](const Task& each) { return !std::ranges::binary_search(earlier, each.process); });
-  if (std::ssize(zombies) < kManyZombies) return std::nullopt;
-  return unreaped_warning(zombies);
+  if (std::ssize(zombies) < kManyZombies) return false;
+  record.warnings.push_back(unreaped_warning(zombies));
+  return true;
 }
 
 }  // namespace picket::platform

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "base/time.h"
@@ -14,13 +12,16 @@ namespace picket::platform {
 class UnreapedWatch {
  public:
   [[nodiscard]] Instant due_at() const { return due_at_; }
-  // Returns a warning, if the record has none of this kind yet.
-  std::optional<std::string> look(const Record& record, Instant now);
+  // Adds or withdraws the warning, and returns whether it did.
+  bool look(Record& record, Instant now);
 
  private:
   Instant due_at_;
   Duration interval_{0};
   std::vector<Process> zombies_;  // At the last look, sorted.
 };
+
+// Returns whether there was one.
+bool withdraw_unreaped_warning(Record& record);
 
 }  // namespace picket::platform

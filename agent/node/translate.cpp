@@ -105,7 +105,8 @@ sched::ContainerStatus status_of(const platform::ContainerState& container) {
     status.state.running = {container.started_at, sched::Pid(container.pid.value)};
     status.ready = true;
   } else {
-    status.state.waiting = {container.last_exit ? "CrashLoopBackOff" : "ContainerCreating"};
+    status.state.waiting = {container.last_exit ? "CrashLoopBackOff" : "ContainerCreating",
+                            container.obstacle};
   }
   return status;
 }

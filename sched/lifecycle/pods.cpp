@@ -105,7 +105,8 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   if (starts) pod.status.started_at = cluster.now.wall;
   const bool outdated = has_outcome(pod) && report.stage < Stage::kReleasing;
   if (!report.containers.empty() && !outdated) pod.status.containers = report.containers;
-  if (!report.warnings.empty()) pod.status.warnings = report.warnings;
+  // A report without containers may tell of nothing but the stage.
+  if (!report.containers.empty() || !report.warnings.empty()) pod.status.warnings = report.warnings;
   settle_phase(pod, report);
   settle_task(pod, report, cluster.now.wall);
   const Serial gang = cluster.gang_of(serial);
