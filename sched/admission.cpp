@@ -54,7 +54,11 @@ Verdict<> check_queue(const Records& records, const Object& object) {
 
 // Drops all that is the scheduler's to say.
 void start_afresh(Object& object, WallTime now) {
-  std::visit([](auto& each) { each.status = {}; }, object);
+  std::visit(
+      [](auto& each) {
+        if constexpr (requires { each.status; }) each.status = {};
+      },
+      object);
   metadata_of(object).deletion_deadline.reset();
   metadata_of(object).deletion_grace.reset();
   if (auto* pod = std::get_if<Pod>(&object)) pod->status.pinned = !pod->spec.node.empty();
@@ -89,6 +93,14 @@ template <class T>
 Verdict<> take_spec(T& kept, T& given) {
   given.spec.unread = kept.spec.unread;
   kept.spec = std::move(given.spec);
+  return {};
+}
+
+Verdict<> take_spec(PriorityClass& kept, PriorityClass& given) {
+  if (given.value != kept.value) return refuse_change(kept, "value");
+  if (given.preemption != kept.preemption) return refuse_change(kept, "preemptionPolicy");
+  kept.global_default = given.global_default;
+  kept.description = std::move(given.description);
   return {};
 }
 
@@ -128,7 +140,7 @@ Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
   if (ref.kind == Kind::kNode) {
     return forbid(stored, "a node cannot be deleted; set spec.unschedulable to keep new pods off it");
   }
-  if (info(ref.kind).namespaced) return {};
+  if (ref.kind != Kind::kNamespace && ref.kind != Kind::kQueue) return {};
   if (ref.name.text == kDefaultName) return forbid(stored, "it always exists, and cannot be deleted");
   if (ref.kind != Kind::kQueue) return {};
   for (const auto& [serial, gang] : cluster.gangs()) {
@@ -157,7 +169,7 @@ void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Secon
   const Records& records = cluster.records();
   for (const Serial job : records.list(Kind::kJob, name)) remove_job(cluster, job, grace);
   for (const Serial pod : records.list(Kind::kPod, name)) delete_pod(cluster, pod, grace);
-  for (const Kind kind : {Kind::kPodGroup, Kind::kResourceQuota}) {
+  for (const Kind kind : {Kind::kPodGroup, Kind::kResourceQuota, Kind::kLimitRange}) {
     for (const Serial serial : records.list(kind, name)) cluster.erase(serial);
   }
 }

@@ -73,6 +73,13 @@ bool holds(const LabelRequirement& requirement, const Labels& labels) {
       return exists;
     case Operator::kDoesNotExist:
       return !exists;
+    case Operator::kGt:
+    case Operator::kLt: {
+      if (!exists || requirement.values.size() != 1) return false;
+      const auto value = parse_integer<std::int64_t>(label->second);
+      const auto bound = parse_integer<std::int64_t>(requirement.values.front());
+      return value && bound && (requirement.test == Operator::kGt ? *value > *bound : *value < *bound);
+    }
   }
   return false;
 }

@@ -9,8 +9,8 @@
 
 namespace picket::sched {
 
-enum class Operator : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist };
-constexpr auto names(Operator) { return spellings("In", "NotIn", "Exists", "DoesNotExist"); }
+enum class Operator : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt };
+constexpr auto names(Operator) { return spellings("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"); }
 
 struct LabelRequirement {
   std::string key;

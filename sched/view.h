@@ -19,8 +19,7 @@ class View {
   Overview overview();
 
  private:
-  void derive(Namespace& /*name_space*/) {}
-  void derive(Node& /*node*/) {}
+  void derive(auto& /*stored_whole*/) {}
   void derive(Pod& pod);
   void derive(ResourceQuota& quota);
   void derive(PodGroup& group);

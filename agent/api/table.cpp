@@ -87,6 +87,14 @@ Cells cells(const sched::ResourceQuota& quota) {
   return {{"USED/HARD", join(parts, ", ")}};
 }
 
+Cells cells(const sched::LimitRange& /*range*/) { return {}; }
+
+Cells cells(const sched::PriorityClass& each) {
+  return {{"VALUE", std::to_string(each.value.value)},
+          {"GLOBAL-DEFAULT", each.global_default.value_or(false) ? "true" : "false"},
+          {"PREEMPTIONPOLICY", word(each.preemption)}};
+}
+
 Cells cells(const sched::Namespace& name_space) { return {{"STATUS", word(name_space.status.phase)}}; }
 
 Cells cells(const sched::Node& node) {

@@ -19,11 +19,11 @@ using sched::Reason;
 // Compares what a manifest can set, since the status and the revision may move at any time.
 bool same_settings(const sched::Object& before, const sched::Object& after) {
   return std::visit(
-      [&]<class T>(const T& old) {
+      [&]<class T>(T old) {
         const T& now = std::get<T>(after);
-        return old.spec == now.spec && old.metadata.labels == now.metadata.labels &&
-               old.metadata.annotations == now.metadata.annotations &&
-               old.metadata.owners == now.metadata.owners;
+        old.metadata.revision = now.metadata.revision;
+        if constexpr (requires { old.status; }) old.status = now.status;
+        return old == now;
       },
       before);
 }

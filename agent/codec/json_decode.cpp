@@ -109,7 +109,7 @@ class Decoder {
 
   template <class T>
   void read(const Json& json, std::optional<T>& value) {
-    read(json, value.emplace());
+    if (!std::is_enum_v<T> || json != "") read(json, value.emplace());
   }
 
   template <class T>

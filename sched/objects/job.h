@@ -31,6 +31,7 @@ struct JobSpec {
   std::int32_t min_available = 0;  // Zero stands for the sum of the roles' minimums.
   QueueName queue;
   std::string scheduler_name;
+  PriorityClassName priority_class;
   Unread unread;
 
   bool operator==(const JobSpec&) const = default;
@@ -39,8 +40,9 @@ struct JobSpec {
     visit(2, "minAvailable", self.min_available);
     visit(3, "queue", self.queue);
     visit(4, "schedulerName", self.scheduler_name);
+    visit(5, "priorityClassName", self.priority_class);
     visit.skipped({"maxRetry", "runningEstimate", "ttlSecondsAfterFinished"});
-    visit.refused({"minSuccess", "networkTopology", "plugins", "policies", "priorityClassName", "volumes"});
+    visit.refused({"minSuccess", "networkTopology", "plugins", "policies", "volumes"});
   }
 };
 
@@ -91,6 +93,7 @@ struct JobStatus {
   std::int32_t unknown = 0;
   std::map<RoleName, RoleResults> results;
   std::optional<Setback> setback;
+  Rank rank;
   Unread unread;
 
   bool operator==(const JobStatus&) const = default;
@@ -105,6 +108,7 @@ struct JobStatus {
     visit(8, "unknown", self.unknown);
     visit.internal(9, self.results);
     visit.internal(10, self.setback);
+    visit.internal(11, self.rank);
   }
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "sched/objects/affinity.h"
 #include "sched/objects/meta.h"
+#include "sched/objects/pod_spec.h"
 #include "sched/resources.h"
 
 namespace picket::sched {
@@ -12,7 +14,8 @@ struct NodeFacts {
   ResourceList capacity;
   ResourceList allocatable;  // A node that lists no `pods` takes any number.
   std::vector<ImageName> host_images;
-  std::vector<std::string> shortfalls;  // What it cannot enforce.
+  std::vector<std::string> shortfalls;      // What it cannot enforce.
+  std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -23,18 +26,20 @@ struct NodeFacts {
     visit.internal(4, self.allocatable);
     visit.internal(5, self.host_images);
     visit.internal(6, self.shortfalls);
+    visit.internal(7, self.ports_in_use);
   }
 };
 
 struct NodeSpec {
   std::optional<bool> unschedulable;
+  std::vector<Taint> taints;
   Unread unread;
 
   bool operator==(const NodeSpec&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "unschedulable", self.unschedulable);
+    visit(2, "taints", self.taints);
     visit.skipped({"podCIDR", "podCIDRs", "providerID"});
-    visit.refused({"taints"});
   }
 };
 
@@ -45,6 +50,7 @@ struct NodeStatus {
   std::vector<ImageName> host_images;
   std::vector<std::string> shortfalls;
   Labels own_labels;  // Those that its agent set, and may take away again.
+  std::vector<ContainerPort> ports_in_use;
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -55,6 +61,7 @@ struct NodeStatus {
     visit(4, "hostImages", self.host_images);
     visit(5, "shortfalls", self.shortfalls);
     visit.internal(6, self.own_labels);
+    visit.internal(7, self.ports_in_use);
   }
 };
 

@@ -14,11 +14,23 @@
 namespace picket::sched {
 
 // Object, Kind and kKinds are in one order.
-using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job>;
+using Object =
+    std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job, LimitRange, PriorityClass>;
 
-enum class Kind : std::uint8_t { kNamespace, kNode, kPod, kResourceQuota, kPodGroup, kQueue, kJob };
+enum class Kind : std::uint8_t {
+  kNamespace,
+  kNode,
+  kPod,
+  kResourceQuota,
+  kPodGroup,
+  kQueue,
+  kJob,
+  kLimitRange,
+  kPriorityClass
+};
 constexpr auto names(Kind) {
-  return spellings("Namespace", "Node", "Pod", "ResourceQuota", "PodGroup", "Queue", "Job");
+  return spellings("Namespace", "Node", "Pod", "ResourceQuota", "PodGroup", "Queue", "Job", "LimitRange",
+                   "PriorityClass");
 }
 
 struct KindInfo {
@@ -37,6 +49,8 @@ inline constexpr std::array kKinds = {
     KindInfo{Kind::kPodGroup, "scheduling.volcano.sh/v1beta1", "podgroups", "pg", true},
     KindInfo{Kind::kQueue, "scheduling.volcano.sh/v1beta1", "queues", "q", false},
     KindInfo{Kind::kJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob,vj", true},
+    KindInfo{Kind::kLimitRange, "v1", "limitranges", "limits", true},
+    KindInfo{Kind::kPriorityClass, "scheduling.k8s.io/v1", "priorityclasses", "pc", false},
 };
 static_assert(kKinds.size() == std::variant_size_v<Object> && kKinds.size() == names(Kind{}).size());
 

@@ -124,6 +124,21 @@ struct Replica {
   }
 };
 
+using DeviceIndex = Number<struct DeviceIndexTag, std::int32_t>;
+
+// Which of its node's devices of one kind a pod has.
+struct DeviceGrant {
+  ResourceName resource;
+  std::vector<DeviceIndex> indexes;
+  Unread unread;
+
+  bool operator==(const DeviceGrant&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "resource", self.resource);
+    visit(2, "indexes", self.indexes);
+  }
+};
+
 struct PodStatus {
   PodPhase phase = PodPhase::kPending;
   TaskStatus task = TaskStatus::kPending;
@@ -141,6 +156,9 @@ struct PodStatus {
   std::optional<Start> start;
   std::optional<Setback> setback;
   bool tombstone = false;  // Deleted by force: no caller sees it, but it keeps its room.
+  std::vector<ContainerStatus> init_containers;
+  std::vector<DeviceGrant> devices;
+  std::vector<Condition> conditions;
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -161,6 +179,9 @@ struct PodStatus {
     visit.internal(14, self.start);
     visit.internal(15, self.setback);
     visit.internal(16, self.tombstone);
+    visit(17, "initContainerStatuses", self.init_containers);
+    visit(18, "devices", self.devices);
+    visit(19, "conditions", self.conditions);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/objects/meta.h"
+#include "sched/objects/priority.h"
 #include "sched/objects/start.h"
 #include "sched/resources.h"
 
@@ -11,6 +12,7 @@ struct PodGroupSpec {
   std::map<RoleName, std::int32_t> min_per_role;
   QueueName queue;
   ResourceList min_resources;  // Kept for display. Only pods are ever charged, so nothing counts twice.
+  PriorityClassName priority_class;
   Unread unread;
 
   bool operator==(const PodGroupSpec&) const = default;
@@ -19,7 +21,8 @@ struct PodGroupSpec {
     visit(2, "minTaskMember", self.min_per_role);
     visit(3, "queue", self.queue);
     visit(4, "minResources", self.min_resources);
-    visit.refused({"networkTopology", "priorityClassName", "subGroupPolicy"});
+    visit(5, "priorityClassName", self.priority_class);
+    visit.refused({"networkTopology", "subGroupPolicy"});
   }
 };
 
@@ -36,6 +39,7 @@ struct PodGroupStatus {
   std::int32_t failed = 0;
   std::vector<Condition> conditions;
   std::optional<Setback> setback;
+  Rank rank;
   Unread unread;
 
   bool operator==(const PodGroupStatus&) const = default;
@@ -46,6 +50,7 @@ struct PodGroupStatus {
     visit(4, "failed", self.failed);
     visit(5, "conditions", self.conditions);
     visit.internal(6, self.setback);
+    visit.internal(7, self.rank);
   }
 };
 

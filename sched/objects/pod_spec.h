@@ -1,6 +1,8 @@
 #pragma once
 
+#include "sched/objects/affinity.h"
 #include "sched/objects/meta.h"
+#include "sched/objects/priority.h"
 #include "sched/resources.h"
 
 namespace picket::sched {
@@ -51,6 +53,32 @@ struct SecurityContext {
   }
 };
 
+using Port = Number<struct PortTag, std::int32_t>;
+
+enum class Protocol : std::uint8_t { kTcp, kUdp, kSctp };
+constexpr auto names(Protocol) { return spellings("TCP", "UDP", "SCTP"); }
+
+// Pods share the host's network, so each is a port of the node's.
+struct ContainerPort {
+  std::string name;
+  Port port;
+  Port host_port;
+  Protocol protocol = Protocol::kTcp;
+  Unread unread;
+
+  bool operator==(const ContainerPort&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "containerPort", self.port);
+    visit(3, "hostPort", self.host_port);
+    visit(4, "protocol", self.protocol);
+    visit.skipped({"hostIP"});
+  }
+};
+
+enum class RestartPolicy : std::uint8_t { kAlways, kOnFailure, kNever };
+constexpr auto names(RestartPolicy) { return spellings("Always", "OnFailure", "Never"); }
+
 struct Container {
   ContainerName name;
   ImageName image;  // Empty to run the host's programs.
@@ -61,6 +89,8 @@ struct Container {
   Requirements resources;
   SecurityContext security;
   std::string image_pull_policy;  // Nothing is pulled for an image that the host stands in for.
+  std::vector<ContainerPort> ports;
+  std::optional<RestartPolicy> restart_policy;  // Always makes an init container a sidecar.
   Unread unread;
 
   bool operator==(const Container&) const = default;
@@ -74,15 +104,14 @@ struct Container {
     visit(7, "resources", self.resources);
     visit(8, "securityContext", self.security);
     visit(9, "imagePullPolicy", self.image_pull_policy);
-    visit.skipped({"ports", "resizePolicy", "stdin", "stdinOnce", "terminationMessagePath",
-                   "terminationMessagePolicy", "tty"});
-    visit.refused({"envFrom", "lifecycle", "livenessProbe", "readinessProbe", "restartPolicy",
-                   "restartPolicyRules", "startupProbe", "volumeDevices", "volumeMounts"});
+    visit(10, "ports", self.ports);
+    visit(11, "restartPolicy", self.restart_policy);
+    visit.skipped(
+        {"resizePolicy", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty"});
+    visit.refused({"envFrom", "lifecycle", "livenessProbe", "readinessProbe", "restartPolicyRules",
+                   "startupProbe", "volumeDevices", "volumeMounts"});
   }
 };
-
-enum class RestartPolicy : std::uint8_t { kAlways, kOnFailure, kNever };
-constexpr auto names(RestartPolicy) { return spellings("Always", "OnFailure", "Never"); }
 
 struct PodSpec {
   std::vector<Container> containers;
@@ -92,6 +121,14 @@ struct PodSpec {
   Labels node_selector;
   SecurityContext security;
   std::string scheduler_name;  // Any name: picket is the only scheduler.
+  std::vector<Container> init_containers;
+  std::optional<Seconds> run_limit;
+  PriorityClassName priority_class;
+  std::optional<Priority> priority;  // These two are filled in from the class.
+  std::optional<PreemptionPolicy> preemption;
+  Affinity affinity;
+  std::vector<Toleration> tolerations;
+  std::vector<Spread> spreads;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -103,14 +140,20 @@ struct PodSpec {
     visit(5, "nodeSelector", self.node_selector);
     visit(6, "securityContext", self.security);
     visit(7, "schedulerName", self.scheduler_name);
+    visit(8, "initContainers", self.init_containers);
+    visit(9, "activeDeadlineSeconds", self.run_limit);
+    visit(10, "priorityClassName", self.priority_class);
+    visit(11, "priority", self.priority);
+    visit(12, "preemptionPolicy", self.preemption);
+    visit(13, "affinity", self.affinity);
+    visit(14, "tolerations", self.tolerations);
+    visit(15, "topologySpreadConstraints", self.spreads);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
-                   "hostNetwork", "hostPID", "imagePullSecrets", "os", "preemptionPolicy", "priority",
-                   "serviceAccount", "serviceAccountName", "setHostnameAsFQDN", "shareProcessNamespace",
-                   "tolerations"});
-    visit.refused({"activeDeadlineSeconds", "affinity", "dnsConfig", "ephemeralContainers", "hostAliases",
-                   "hostUsers", "hostname", "hostnameOverride", "initContainers", "overhead",
-                   "priorityClassName", "readinessGates", "resourceClaims", "resources", "runtimeClassName",
-                   "schedulingGates", "subdomain", "topologySpreadConstraints", "volumes"});
+                   "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
+                   "setHostnameAsFQDN", "shareProcessNamespace"});
+    visit.refused({"dnsConfig", "ephemeralContainers", "hostAliases", "hostUsers", "hostname",
+                   "hostnameOverride", "overhead", "readinessGates", "resourceClaims", "resources",
+                   "runtimeClassName", "schedulingGates", "subdomain", "volumes"});
   }
 };
 

@@ -1,22 +1,38 @@
 #pragma once
 
 #include "sched/objects/meta.h"
+#include "sched/objects/priority.h"
 #include "sched/resources.h"
 
 namespace picket::sched {
 
+struct Guarantee {
+  ResourceList amounts;
+  Unread unread;
+
+  bool operator==(const Guarantee&) const = default;
+  static void fields(auto& self, auto& visit) { visit(1, "resource", self.amounts); }
+};
+
 struct QueueSpec {
   std::int32_t weight = 1;
   bool reclaimable = true;
+  ResourceList capability;  // A hard cap.
+  Guarantee guarantee;      // Withheld from other queues.
+  ResourceList deserved;    // In place of a share by weight.
+  Priority priority;
   Unread unread;
 
   bool operator==(const QueueSpec&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "weight", self.weight);
     visit(2, "reclaimable", self.reclaimable);
+    visit(3, "capability", self.capability);
+    visit(4, "guarantee", self.guarantee);
+    visit(5, "deserved", self.deserved);
+    visit(6, "priority", self.priority);
     visit.skipped({"dequeueStrategy", "type"});
-    visit.refused(
-        {"affinity", "capability", "deserved", "extendClusters", "guarantee", "parent", "priority"});
+    visit.refused({"affinity", "extendClusters", "parent"});
   }
 };
 
@@ -25,13 +41,15 @@ constexpr auto names(QueueState) { return spellings("Open", "Closing", "Closed")
 
 struct QueueStatus {
   QueueState state = QueueState::kOpen;
-  ResourceList allocated;  // Derived when it is read.
+  ResourceList allocated;  // Derived when it is read, as is the next.
+  ResourceList deserved;
   Unread unread;
 
   bool operator==(const QueueStatus&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "state", self.state);
     visit(2, "allocated", self.allocated);
+    visit(3, "deserved", self.deserved);
   }
 };
 

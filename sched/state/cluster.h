@@ -56,7 +56,8 @@ class Cluster {
   void index(const Namespace* before, const Namespace* after);
   void index(const Node* before, const Node* after);
   void index(const ResourceQuota* before, const ResourceQuota* after);
-  void index(const Queue* /*before*/, const Queue* /*after*/) {}
+  template <class Unindexed>
+  void index(const Unindexed* /*before*/, const Unindexed* /*after*/) {}
   void index(const Job* before, const Job* after);
   void index(const PodGroup* before, const PodGroup* after);
   void index(const Pod* before, const Pod* after);

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <set>
+
+#include "sched/objects/difference.h"
+#include "sched/validation/kinds.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::uint64_t kPodsMebibytesMax = 32;  // Each pod has its own copy of its template.
+
+Verdict<> normalize_queue_name(QueueName& queue, const Field& spec) {
+  if (queue.empty()) queue = QueueName(kDefaultName);
+  return (spec / "queue").check(check_name(Kind::kQueue, queue.text));
+}
+
+Verdict<> normalize_role(Role& role, const Field& at) {
+  PICKET_TRY((at / "name").check(check_dns_label(role.name.text)));
+  PICKET_TRY((at / "replicas").check(check_range(role.replicas, 0, kReplicasMax)));
+  role.min_available = role.min_available.value_or(role.replicas);
+  PICKET_TRY((at / "minAvailable").check(check_range(*role.min_available, 0, role.replicas)));
+  PICKET_TRY(check_labels_and_annotations(role.pod.metadata, at / "template" / "metadata"));
+  return normalize_spec(role.pod.spec, at / "template" / "spec");
+}
+
+Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
+  if (spec.roles.empty()) return (at / "tasks").invalid("at least one task is required");
+  std::set<RoleName> seen;
+  std::int32_t replicas = 0;
+  std::int32_t minimums = 0;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < spec.roles.size(); ++i) {
+    Role& role = spec.roles[i];
+    const Field field = (at / "tasks")[i];
+    if (role.name.empty()) role.name = RoleName(fmt::format("default{}", i));
+    PICKET_TRY(normalize_role(role, field));
+    if (!seen.insert(role.name).second) {
+      return (field / "name").invalid("another task is named " + in_quotes(role.name.text));
+    }
+    replicas += role.replicas;
+    minimums += *role.min_available;
+    if (replicas > kReplicasMax) {
+      return (field / "replicas").invalid(fmt::format("a job has at most {} replicas in all", kReplicasMax));
+    }
+    bytes += static_cast<std::uint64_t>(role.replicas) * text_size(role.pod);
+    if (bytes > kPodsMebibytesMax << 20) {
+      return (field / "replicas")
+          .invalid(
+              fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
+                          "move long scripts into files on the nodes",
+                          kPodsMebibytesMax, (bytes >> 20) + 1));
+    }
+  }
+  if (spec.min_available == 0) spec.min_available = minimums;
+  PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));
+  PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
+  return normalize_queue_name(spec.queue, at);
+}
+
+Verdict<> check_pod_names(const Job& job) {
+  for (std::size_t i = 0; i < job.spec.roles.size(); ++i) {
+    const Role& role = job.spec.roles[i];
+    const std::string last =
+        fmt::format("{}-{}-{}", likely_name(job.metadata), role.name, std::max(role.replicas - 1, 0));
+    if (last.size() <= kLabelLengthMax) continue;
+    return (Field{"spec.tasks"}[i] / "name")
+        .invalid(
+            fmt::format("the pod name {} would have over {} characters: shorten the job's or the task's name",
+                        in_quotes(last), kLabelLengthMax));
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict<> normalize_kind(Job& job) {
+  PICKET_TRY(normalize_spec(job.spec, Field{"spec"}));
+  return check_pod_names(job);
+}
+
+Verdict<> normalize_kind(PodGroup& group) {
+  PodGroupSpec& spec = group.spec;
+  const Field at{"spec"};
+  PICKET_TRY((at / "minMember").check(check_range(spec.min_member, 0, kReplicasMax)));
+  for (const auto& [role, minimum] : spec.min_per_role) {
+    const Field field = (at / "minTaskMember")[role.text];
+    PICKET_TRY(field.check(check_dns_label(role.text)));
+    PICKET_TRY(field.check(check_range(minimum, 0, kReplicasMax)));
+  }
+  for (const auto& [name, amount] : spec.min_resources) {
+    PICKET_TRY((at / "minResources")[name.text].check(check_label_key(name.text)));
+  }
+  return normalize_queue_name(spec.queue, at);
+}
+
+}  // namespace picket::sched

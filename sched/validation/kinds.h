@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sched/validation/field.h"
+
+// Each fills in the defaults of one kind, and checks all of it but its metadata.
+namespace picket::sched {
+
+Verdict<> normalize_kind(Node& node);
+Verdict<> normalize_kind(Pod& pod);
+Verdict<> normalize_kind(Job& job);
+Verdict<> normalize_kind(PodGroup& group);
+Verdict<> normalize_kind(Queue& queue);
+Verdict<> normalize_kind(ResourceQuota& quota);
+// For a kind whose types say all that there is to check.
+Verdict<> normalize_kind(auto& /*object*/) { return {}; }
+
+Verdict<> normalize_spec(PodSpec& spec, const Field& at);
+Verdict<> check_scheduler_name(const std::string& name, const Field& spec);
+
+}  // namespace picket::sched

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <set>
+
+#include "sched/validation/kinds.h"
+
+namespace picket::sched {
+namespace {
+
+bool is_visible_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c > ' ' && c < 0x7F; });
+}
+
+Verdict<> check_amounts(const ResourceList& amounts, const Field& at) {
+  for (const auto& [name, amount] : amounts) {
+    if (name.text == "pods") return at[name.text].invalid("a container cannot ask for pods");
+    PICKET_TRY(at[name.text].check(check_resource(name, amount)));
+  }
+  return {};
+}
+
+Verdict<> normalize_resources(Requirements& resources, const Field& at) {
+  PICKET_TRY(check_amounts(resources.limits, at / "limits"));
+  PICKET_TRY(check_amounts(resources.requests, at / "requests"));
+  resources.requests.insert(resources.limits.begin(), resources.limits.end());
+  for (const auto& [name, request] : resources.requests) {
+    const Field field = (at / "requests")[name.text];
+    const auto limit = resources.limits.find(name);
+    const bool limited = limit != resources.limits.end();
+    if (limited && request > limit->second) {
+      return field.invalid(
+          fmt::format("{} must not be above the limit, {}", request.text(), limit->second.text()));
+    }
+    if (is_extended(name) && (!limited || request != limit->second)) {
+      return field.invalid("a device cannot be overcommitted, so it needs a limit that equals the request");
+    }
+  }
+  return {};
+}
+
+Verdict<> check_security(const SecurityContext& security, const Field& at) {
+  PICKET_TRY((at / "runAsUser").check(check_range(security.user.value_or(UserId()).value, 0, INT32_MAX)));
+  return (at / "runAsGroup").check(check_range(security.group.value_or(GroupId()).value, 0, INT32_MAX));
+}
+
+Verdict<> check_words(const std::vector<std::string>& words, const Field& at) {
+  for (std::size_t i = 0; i < words.size(); ++i) PICKET_TRY(at[i].check(check_no_nul(words[i])));
+  return {};
+}
+
+Verdict<> check_process(const Container& container, const Field& at) {
+  if (container.image.empty() && container.command.empty()) {
+    return (at / "command").invalid("a container with no image needs a command");
+  }
+  if (!container.command.empty() && container.command.front().empty()) {
+    return (at / "command")[0].invalid("the program's name must not be empty");
+  }
+  PICKET_TRY(check_words(container.command, at / "command"));
+  PICKET_TRY(check_words(container.args, at / "args"));
+  PICKET_TRY((at / "workingDir").check(check_no_nul(container.working_dir)));
+  if (!container.working_dir.empty() && !container.working_dir.starts_with('/')) {
+    return (at / "workingDir").invalid(in_quotes(container.working_dir) + " must be an absolute path");
+  }
+  for (std::size_t i = 0; i < container.env.size(); ++i) {
+    const std::string& name = container.env[i].name;
+    const Field variable = (at / "env")[i];
+    const auto is_allowed = [](unsigned char c) { return c >= ' ' && c < 0x7F && c != '='; };
+    if (name.empty() || !std::ranges::all_of(name, is_allowed)) {
+      return (variable / "name")
+          .invalid(in_quotes(name) + " must be printable ASCII, not empty and without '='");
+    }
+    PICKET_TRY((variable / "value").check(check_no_nul(container.env[i].value)));
+  }
+  return check_security(container.security, at / "securityContext");
+}
+
+Verdict<> normalize_container(Container& container, const Field& at) {
+  PICKET_TRY((at / "name").check(check_dns_label(container.name.text)));
+  if (!is_visible_ascii(container.image.text) || container.image.text.size() > 2 * kNameLengthMax) {
+    return (at / "image").invalid(in_quotes(container.image.text) + " is not the name of an image");
+  }
+  const std::string& policy = container.image_pull_policy;
+  if (!policy.empty() && policy != "Always" && policy != "IfNotPresent" && policy != "Never") {
+    return (at / "imagePullPolicy").invalid(in_quotes(policy) + " must be Always, IfNotPresent or Never");
+  }
+  PICKET_TRY(check_process(container, at));
+  return normalize_resources(container.resources, at / "resources");
+}
+
+Verdict<> check_membership(const Pod& pod) {
+  for (const std::string key : {kGroupAnnotation, kQueueAnnotation}) {
+    const auto found = pod.metadata.annotations.find(key);
+    if (found == pod.metadata.annotations.end()) continue;
+    PICKET_TRY(Field{"metadata.annotations"}[key].check(check_dns_name(found->second)));
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict<> check_scheduler_name(const std::string& name, const Field& spec) {
+  return name.empty() ? Verdict<>() : (spec / "schedulerName").check(check_dns_name(name));
+}
+
+Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
+  if (spec.containers.empty()) return (at / "containers").invalid("at least one container is required");
+  std::set<ContainerName> seen;
+  for (std::size_t i = 0; i < spec.containers.size(); ++i) {
+    Container& container = spec.containers[i];
+    const Field field = (at / "containers")[i];
+    PICKET_TRY(normalize_container(container, field));
+    if (!seen.insert(container.name).second) {
+      return (field / "name").invalid("another container is named " + in_quotes(container.name.text));
+    }
+  }
+  PICKET_TRY(
+      (at / "terminationGracePeriodSeconds").check(check_range(spec.grace.count(), 0, kGraceMax.count())));
+  if (!spec.node.empty()) PICKET_TRY((at / "nodeName").check(check_node_name(spec.node.text)));
+  PICKET_TRY(check_labels(spec.node_selector, at / "nodeSelector"));
+  PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
+  return check_security(spec.security, at / "securityContext");
+}
+
+Verdict<> normalize_kind(Pod& pod) {
+  PICKET_TRY(normalize_spec(pod.spec, Field{"spec"}));
+  return check_membership(pod);
+}
+
+}  // namespace picket::sched
