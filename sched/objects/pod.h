@@ -139,6 +139,19 @@ struct DeviceGrant {
   }
 };
 
+// Whose place a pod was evicted to make.
+struct Eviction {
+  Serial claimant;  // None if it made way for no gang.
+  Revision id;      // The same for all that were evicted together.
+  Unread unread;
+
+  bool operator==(const Eviction&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.claimant);
+    visit.internal(2, self.id);
+  }
+};
+
 struct PodStatus {
   PodPhase phase = PodPhase::kPending;
   TaskStatus task = TaskStatus::kPending;
@@ -159,6 +172,7 @@ struct PodStatus {
   std::vector<ContainerStatus> init_containers;
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
+  std::optional<Eviction> eviction;
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -182,6 +196,7 @@ struct PodStatus {
     visit(17, "initContainerStatuses", self.init_containers);
     visit(18, "devices", self.devices);
     visit(19, "conditions", self.conditions);
+    visit.internal(20, self.eviction);
   }
 };
 
@@ -209,6 +224,13 @@ inline bool is_starting(const Pod& pod) {
          !has_outcome(pod);
 }
 
+inline constexpr const char* kDisruptionTarget = "DisruptionTarget";
+// The condition that says why it was evicted, or null.
+inline const Condition* disruption_of(const Pod& pod) {
+  const auto found = std::ranges::find(pod.status.conditions, kDisruptionTarget, &Condition::type);
+  return found == pod.status.conditions.end() ? nullptr : &*found;
+}
+
 // Labels that a Job gives its pods.
 inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";
 inline constexpr const char* kRoleLabel = "volcano.sh/task-spec";
@@ -219,5 +241,8 @@ inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
 // Annotations by which a bare pod joins a PodGroup or, if it has none, a queue.
 inline constexpr const char* kGroupAnnotation = "scheduling.k8s.io/group-name";
 inline constexpr const char* kQueueAnnotation = "scheduling.volcano.sh/queue-name";
+
+// An annotation or a label, of a pod, a Job or a PodGroup: "true" or "false".
+inline constexpr const char* kPreemptableKey = "volcano.sh/preemptable";
 
 }  // namespace picket::sched
