@@ -6,6 +6,7 @@
 #include "sched/names.h"
 #include "sched/objects/difference.h"
 #include "sched/placement/quota.h"
+#include "sched/priority_classes.h"
 #include "sched/validate.h"
 
 namespace picket::sched {
@@ -15,8 +16,24 @@ std::string title_of(const Ref& ref) {
   return fmt::format("{} {}", info(ref.kind).plural, in_quotes(ref.name.text));
 }
 
-tl::unexpected<Refusal> forbid(const Object& object, std::string_view why) {
-  return refuse(Reason::kForbidden, fmt::format("{} is forbidden: {}", title_of(ref_of(object)), why));
+tl::unexpected<Refusal> forbid(const Object& object, std::string_view why, std::string field = {}) {
+  return refuse(Reason::kForbidden, fmt::format("{} is forbidden: {}", title_of(ref_of(object)), why),
+                std::move(field));
+}
+
+// Adds the object's name to a refusal that says only what is wrong.
+Verdict<> forbid_unless(const Verdict<>& verdict, const Object& object) {
+  if (verdict) return {};
+  return forbid(object, verdict.error().message, verdict.error().field);
+}
+
+Verdict<> check_one_default(const Records& records, const Object& object) {
+  const auto* given = std::get_if<PriorityClass>(&object);
+  const PriorityClass* current = given != nullptr && given->global_default ? default_class(records) : nullptr;
+  if (current == nullptr || current->metadata.name == given->metadata.name) return {};
+  return forbid(object,
+                fmt::format("{} is the default already, and there can be only one", current->metadata.name),
+                "globalDefault");
 }
 
 void generate_name(Cluster& cluster, Object& object) {
@@ -104,9 +121,25 @@ Verdict<> take_spec(PriorityClass& kept, PriorityClass& given) {
   return {};
 }
 
-Verdict<> take_spec(Job& kept, Job& given) { return refuse_change(kept, difference(kept.spec, given.spec)); }
+// A manifest that has not changed still equals what admission made of it.
+void inherit_admitted(const PodSpec& kept, PodSpec& given) { inherit_priority(kept, given); }
+
+Verdict<> take_spec(Job& kept, Job& given) {
+  for (std::size_t i = 0; i < std::min(kept.spec.roles.size(), given.spec.roles.size()); ++i) {
+    inherit_admitted(kept.spec.roles[i].pod.spec, given.spec.roles[i].pod.spec);
+  }
+  return refuse_change(kept, difference(kept.spec, given.spec));
+}
+
+Verdict<> take_spec(PodGroup& kept, PodGroup& given) {
+  if (given.spec.queue != kept.spec.queue) return refuse_change(kept, "spec.queue");
+  if (given.spec.priority_class != kept.spec.priority_class)
+    return refuse_change(kept, "spec.priorityClassName");
+  return take_spec<PodGroup>(kept, given);
+}
 
 Verdict<> take_spec(Pod& kept, Pod& given) {
+  inherit_admitted(kept.spec, given.spec);
   if (given.spec.node.empty()) given.spec.node = kept.spec.node;
   if (kept.status.replica) given.metadata.owners = kept.metadata.owners;
   given.status.replica = kept.status.replica;
@@ -139,6 +172,9 @@ Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
   const Ref ref = ref_of(stored);
   if (ref.kind == Kind::kNode) {
     return forbid(stored, "a node cannot be deleted; set spec.unschedulable to keep new pods off it");
+  }
+  if (ref.kind == Kind::kPriorityClass && is_system_class(ref.name)) {
+    return forbid(stored, "it always exists, and cannot be deleted");
   }
   if (ref.kind != Kind::kNamespace && ref.kind != Kind::kQueue) return {};
   if (ref.name.text == kDefaultName) return forbid(stored, "it always exists, and cannot be deleted");
@@ -193,6 +229,8 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
   }
   start_afresh(object, cluster.now.wall);
   PICKET_TRY(check_queue(cluster.records(), object));
+  PICKET_TRY(check_one_default(cluster.records(), object));
+  PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
   if (const auto* pod = std::get_if<Pod>(&object)) {
     const std::shared_ptr<const Demand> demand = cluster.demand_for(*pod);
     const std::optional<Obstacle> obstacle =
@@ -208,9 +246,7 @@ Verdict<Serial> replace_object(Cluster& cluster, Object object) {
   PICKET_TRY(check_preconditions(kept, metadata_of(object).uid, metadata_of(object).revision));
   if (kind_of(object) == Kind::kPodGroup) PICKET_TRY(check_queue(cluster.records(), object));
   const Serial serial = metadata_of(kept).created_in;
-  const auto* group = std::get_if<PodGroup>(&object);
-  const bool changes_queue = group != nullptr && group->spec.queue != std::get<PodGroup>(kept).spec.queue;
-  if (changes_queue) PICKET_TRY(refuse_change(*group, "spec.queue"));
+  PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(std::visit([&]<class T>(T& each) { return take_spec(each, std::get<T>(object)); }, kept));
   take_metadata(metadata_of(kept), metadata_of(object));
   cluster.update(std::move(kept));

@@ -169,6 +169,17 @@ Quantity Quantity::from_bytes(Amount bytes) {
   return Quantity(bytes, smaller ? Notation::kBinary : Notation::kDecimal);
 }
 
+std::string Quantity::readable() const {
+  if (amount_.is_whole() || milli() == INT64_MAX) return text();
+  std::int64_t number = milli();
+  std::size_t steps = 0;
+  for (; number % 1024 == 0 && number / 1024 >= 1000; ++steps) number /= 1024;
+  if (steps == 0) return text();
+  std::string digits = fmt::format("{}.{:03}", number / 1000, number % 1000);
+  digits.erase(digits.find_last_not_of('0') + 1);
+  return digits + std::string(kBinaryUnits.at(steps));
+}
+
 std::string Quantity::text() const {
   if (amount_.is_zero()) return "0";
   if (const auto binary = notation_ == Notation::kBinary ? in_binary(amount_) : std::nullopt) {

@@ -29,8 +29,15 @@ class Quantity {
   // Both saturate; units() rounds up.
   [[nodiscard]] std::int64_t milli() const { return amount_.milli(); }
   [[nodiscard]] std::int64_t units() const { return amount_.units(); }
+  [[nodiscard]] Notation notation() const { return notation_; }
   [[nodiscard]] std::string text() const;
+  // For messages: 4.1Gi, where Kubernetes' form is 4402341478400m.
+  [[nodiscard]] std::string readable() const;
 
+  // As in Kubernetes, a sum is written like its first term that is not zero.
+  friend Quantity operator+(const Quantity& a, const Quantity& b) {
+    return Quantity(a.amount_ + b.amount_, a.amount_.is_zero() ? b.notation_ : a.notation_);
+  }
   friend bool operator==(const Quantity& a, const Quantity& b) { return a.amount_ == b.amount_; }
   friend std::strong_ordering operator<=>(const Quantity& a, const Quantity& b) {
     return a.amount_ <=> b.amount_;

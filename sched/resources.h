@@ -20,10 +20,10 @@ Quantity quantity_of(const ResourceName& name, Amount amount);
 
 // What one key of a ResourceQuota bounds.
 struct QuotaKey {
-  enum class Measure : std::uint8_t { kRequests, kLimits, kLivePods, kAllPods, kNothing };
+  enum class Measure : std::uint8_t { kRequests, kLimits, kLivePods, kAllPods, kObjects, kNothing };
 
   Measure measure = Measure::kNothing;
-  ResourceName resource;  // With kRequests and kLimits.
+  ResourceName resource;  // With kRequests and kLimits. With kObjects, a plural and its API group.
 
   auto operator<=>(const QuotaKey&) const = default;
 };

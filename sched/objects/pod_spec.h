@@ -26,12 +26,16 @@ struct EnvVar {
 struct Requirements {
   ResourceList requests;
   ResourceList limits;
+  std::vector<ResourceName> default_requests;  // Which of them a LimitRange gave.
+  std::vector<ResourceName> default_limits;
   Unread unread;
 
   bool operator==(const Requirements&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "requests", self.requests);
     visit(2, "limits", self.limits);
+    visit.internal(3, self.default_requests);
+    visit.internal(4, self.default_limits);
     visit.refused({"claims"});
   }
 };
@@ -129,6 +133,7 @@ struct PodSpec {
   Affinity affinity;
   std::vector<Toleration> tolerations;
   std::vector<Spread> spreads;
+  bool class_by_default = false;  // It named none, and was given its Job's or the global default.
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -148,6 +153,7 @@ struct PodSpec {
     visit(13, "affinity", self.affinity);
     visit(14, "tolerations", self.tolerations);
     visit(15, "topologySpreadConstraints", self.spreads);
+    visit.internal(16, self.class_by_default);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
                    "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
                    "setHostnameAsFQDN", "shareProcessNamespace"});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/priority_classes.h"
 #include "sched/validate.h"
 
 namespace picket::sched {
@@ -45,6 +46,9 @@ Cluster::Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now s
     Object object = blank(kind);
     metadata_of(object).name = ObjectName(kDefaultName);
     if (records_.find(ref_of(object)) == nullptr) add(std::move(object));
+  }
+  for (const Object object : system_classes()) {
+    if (records_.find(ref_of(object)) == nullptr) add(object);
   }
 }
 

@@ -60,6 +60,7 @@ void Headcount::add(const RoleResults& results, std::int32_t count) {
 Gang Gang::of(const Job& job, Dimensions& dimensions) {
   Gang gang{job.metadata.name_space, job.spec.queue, true};
   gang.minimum = job.spec.min_available;
+  gang.rank = job.status.rank;
   std::map<RoleName, std::int32_t> minimums;
   for (const Role& role : job.spec.roles) {
     const std::size_t position = gang.parts.size();
@@ -72,13 +73,17 @@ Gang Gang::of(const Job& job, Dimensions& dimensions) {
 }
 
 Gang Gang::alone(const Pod& pod) {
-  return {pod.metadata.name_space, queue_named_by(pod), false, group_named_by(pod), 1};
+  Gang gang{pod.metadata.name_space, queue_named_by(pod), false, group_named_by(pod), 1};
+  gang.rank = {pod.spec.priority.value_or(Priority()),
+               pod.spec.preemption.value_or(PreemptionPolicy::kPreemptLowerPriority)};
+  return gang;
 }
 
 void Gang::follow(const PodGroup& group) {
   name_space = group.metadata.name_space;
   queue = group.spec.queue;
   minimum = group.spec.min_member;
+  rank = group.status.rank;
   enforce_role_minimums(group.spec.min_per_role);
 }
 

@@ -54,6 +54,7 @@ struct Gang {
   bool makes_pods = false;  // A Job does, so its members are not in the quota until they are bound.
   ObjectName missing_group;
   std::int32_t minimum = 0;
+  Rank rank;
   std::map<RoleName, RoleCount> roles;
   std::map<Part::Key, Part> parts;
   std::set<Serial> pods;

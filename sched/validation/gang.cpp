@@ -54,6 +54,7 @@ Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
   if (spec.min_available == 0) spec.min_available = minimums;
   PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
+  PICKET_TRY(check_class_name(spec.priority_class, at));
   return normalize_queue_name(spec.queue, at);
 }
 
@@ -90,6 +91,7 @@ Verdict<> normalize_kind(PodGroup& group) {
   for (const auto& [name, amount] : spec.min_resources) {
     PICKET_TRY((at / "minResources")[name.text].check(check_label_key(name.text)));
   }
+  PICKET_TRY(check_class_name(spec.priority_class, at));
   return normalize_queue_name(spec.queue, at);
 }
 

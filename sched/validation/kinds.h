@@ -11,10 +11,12 @@ Verdict<> normalize_kind(Job& job);
 Verdict<> normalize_kind(PodGroup& group);
 Verdict<> normalize_kind(Queue& queue);
 Verdict<> normalize_kind(ResourceQuota& quota);
+Verdict<> normalize_kind(PriorityClass& given);
 // For a kind whose types say all that there is to check.
 Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
+Verdict<> check_class_name(const PriorityClassName& name, const Field& spec);
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec);
 
 }  // namespace picket::sched

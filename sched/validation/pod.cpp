@@ -117,6 +117,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   if (!spec.node.empty()) PICKET_TRY((at / "nodeName").check(check_node_name(spec.node.text)));
   PICKET_TRY(check_labels(spec.node_selector, at / "nodeSelector"));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
+  PICKET_TRY(check_class_name(spec.priority_class, at));
   return check_security(spec.security, at / "securityContext");
 }
 

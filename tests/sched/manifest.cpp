@@ -29,6 +29,10 @@ void set(PodSpec& spec, const Setting& setting) {
     spec.node = NodeName(setting.value);
   } else if (setting.key.starts_with("select.")) {
     spec.node_selector[setting.after("select.")] = setting.value;
+  } else if (setting.key == "class") {
+    spec.priority_class = PriorityClassName(setting.value);
+  } else if (setting.key == "priority") {
+    spec.priority = Priority(setting.number());
   } else if (setting.key == "image") {
     container.image = ImageName(setting.value);
   } else if (setting.key == "no-command") {
@@ -55,6 +59,8 @@ void set(Job& job, const Setting& setting) {
     job.spec.min_available = setting.number();
   } else if (setting.key == "queue") {
     job.spec.queue = QueueName(setting.value);
+  } else if (setting.key == "class" && roles.empty()) {
+    job.spec.priority_class = PriorityClassName(setting.value);
   } else if (setting.key.starts_with("role.")) {
     roles.push_back({RoleName(setting.after("role.")), setting.number(), {}, {.spec = plain_spec()}});
   } else if (setting.key == "role-min") {
@@ -65,8 +71,23 @@ void set(Job& job, const Setting& setting) {
 }
 
 void set(PodGroup& group, const Setting& setting) {
-  (setting.key == "min" ? group.spec.min_member : group.spec.min_per_role[RoleName(setting.after("role."))]) =
-      setting.number();
+  if (setting.key == "min") {
+    group.spec.min_member = setting.number();
+  } else if (setting.key == "class") {
+    group.spec.priority_class = PriorityClassName(setting.value);
+  } else {
+    group.spec.min_per_role[RoleName(setting.after("role."))] = setting.number();
+  }
+}
+
+void set(PriorityClass& each, const Setting& setting) {
+  if (setting.key == "never") {
+    each.preemption = PreemptionPolicy::kNever;
+  } else if (setting.key == "default") {
+    each.global_default = true;
+  } else {
+    each.value = Priority(setting.number());
+  }
 }
 
 void set(ResourceQuota& quota, const Setting& setting) {
@@ -81,6 +102,7 @@ Object manifest_of(const std::string& line) {
   const std::map<std::string_view, Kind> kinds = {{"namespace", Kind::kNamespace},
                                                   {"node", Kind::kNode},
                                                   {"pod", Kind::kPod},
+                                                  {"class", Kind::kPriorityClass},
                                                   {"quota", Kind::kResourceQuota},
                                                   {"group", Kind::kPodGroup},
                                                   {"queue", Kind::kQueue},

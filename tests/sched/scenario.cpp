@@ -52,6 +52,21 @@ std::string summary(const PodGroup& group) { return std::string(name_of(group.st
 std::string summary(const Namespace& name_space) { return std::string(name_of(name_space.status.phase)); }
 std::string summary(const auto& /*object*/) { return {}; }
 
+Ref ref_named(const Lines& words, const NamespaceName& name_space) {
+  Ref ref = ref_of(manifest_of(words.at(0) + ' ' + words.at(1)));
+  ref.name_space = name_space;
+  return ref;
+}
+
+std::string rank_text(const Object& object) {
+  Rank rank;
+  if (const auto* job = std::get_if<Job>(&object)) rank = job->status.rank;
+  if (const auto* group = std::get_if<PodGroup>(&object)) rank = group->status.rank;
+  if (const auto* pod = std::get_if<Pod>(&object)) rank = {*pod->spec.priority, *pod->spec.preemption};
+  return fmt::format("{} has priority {}, {}", metadata_of(object).name, rank.priority,
+                     name_of(rank.preemption));
+}
+
 ContainerStatus main_container(ContainerState state) { return {ContainerName("main"), std::move(state)}; }
 
 }  // namespace
@@ -114,6 +129,8 @@ void Scenario::obey(const Words& words) {
   } else if (verb == "advance") {
     const Duration time(parse_integer<int>(rest.at(0)).value() * (rest.at(1) == "ms" ? 1 : 1000));
     now_ = {now_.boot + time, now_.wall + time};
+  } else if (verb == "rank") {
+    output_.push_back(rank_text(scheduler_->get(ref_named(rest, name_space_)).value()));
   } else if (verb == "use") {
     name_space_ = NamespaceName(rest.at(0));
   } else if (verb == "show") {
@@ -141,8 +158,7 @@ void Scenario::write(const Words& words) {
 }
 
 void Scenario::remove(const Words& words) {
-  Ref ref = ref_of(manifest_of(words.at(0) + ' ' + words.at(1)));
-  ref.name_space = name_space_;
+  const Ref ref = ref_named(words, name_space_);
   DeleteOptions options;
   if (words.size() > 2)
     options.grace = Seconds(words[2] == "force" ? 0 : parse_integer<int>(words[2]).value());
