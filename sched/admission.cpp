@@ -69,11 +69,26 @@ Verdict<> check_queue(const Records& records, const Object& object) {
   return check(queue_named_by(*pod), fmt::format("metadata.annotations[{}]", kQueueAnnotation));
 }
 
+// A pod that joins a group goes by the group's queue, and waits there if that has closed since.
+Verdict<> check_queue_open(const Ledger& ledger, const Object& object) {
+  QueueName queue;
+  if (const auto* job = std::get_if<Job>(&object)) queue = job->spec.queue;
+  if (const auto* group = std::get_if<PodGroup>(&object)) queue = group->spec.queue;
+  const auto* pod = std::get_if<Pod>(&object);
+  if (pod != nullptr && group_named_by(*pod).empty()) queue = queue_named_by(*pod);
+  if (ledger.queue(queue).terms.open) return {};
+  return forbid(object, fmt::format("queue {} is closed", queue));
+}
+
 // Drops all that is the scheduler's to say.
 void start_afresh(Object& object, WallTime now) {
   std::visit(
-      [](auto& each) {
-        if constexpr (requires { each.status; }) each.status = {};
+      []<class T>(T& each) {
+        if constexpr (std::is_same_v<T, Queue>) {
+          each.status = {each.status.state};
+        } else if constexpr (requires { each.status; }) {
+          each.status = {};
+        }
       },
       object);
   metadata_of(object).deletion_deadline.reset();
@@ -111,6 +126,11 @@ Verdict<> take_spec(T& kept, T& given) {
   given.spec.unread = kept.spec.unread;
   kept.spec = std::move(given.spec);
   return {};
+}
+
+Verdict<> take_spec(Queue& kept, Queue& given) {
+  if (given.status.state && is_open(given) != is_open(kept)) kept.status.state = given.status.state;
+  return take_spec<Queue>(kept, given);
 }
 
 Verdict<> take_spec(PriorityClass& kept, PriorityClass& given) {
@@ -229,6 +249,7 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
   }
   start_afresh(object, cluster.now.wall);
   PICKET_TRY(check_queue(cluster.records(), object));
+  PICKET_TRY(check_queue_open(cluster.ledger(), object));
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
   if (const auto* pod = std::get_if<Pod>(&object)) {

@@ -81,10 +81,22 @@ void View::derive(PodGroup& group) {
 
 void View::derive(Queue& queue) {
   const Ledger& ledger = cluster_->ledger();
-  for (const auto& [dimension, amount] : ledger.queue(QueueName(queue.metadata.name.text)).used.shares()) {
-    const ResourceName& name = ledger.dimensions.resource(dimension);
-    queue.status.allocated[name] = quantity_of(name, amount);
-  }
+  const QueueName name(queue.metadata.name.text);
+  const auto list_of = [&](const Room& room) {
+    ResourceList amounts;
+    for (const auto& [dimension, amount] : room.shares()) {
+      if (dimension != kPods && !is_shared_out(ledger, dimension)) continue;
+      const ResourceName& resource = ledger.dimensions.resource(dimension);
+      amounts[resource] = quantity_of(resource, amount);
+    }
+    return amounts;
+  };
+  if (!shares_) shares_.emplace(ledger);
+  QueueStatus& status = queue.status;
+  status.allocated = list_of(ledger.queue(name).used);
+  status.deserved = list_of(shares_->deserved(name));
+  const QueueState closed = status.allocated.empty() ? QueueState::kClosed : QueueState::kClosing;
+  status.state = is_open(queue) ? QueueState::kOpen : closed;
 }
 
 void View::derive(Job& job) {

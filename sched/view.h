@@ -2,6 +2,7 @@
 
 #include "sched/overview.h"
 #include "sched/placement/diagnose.h"
+#include "sched/placement/fair_shares.h"
 
 namespace picket::sched {
 
@@ -29,6 +30,7 @@ class View {
 
   const Cluster* cluster_;
   std::optional<Diagnoser> diagnoser_;
+  std::optional<FairShares> shares_;
 };
 
 }  // namespace picket::sched

@@ -72,9 +72,13 @@ Cells cells(const sched::PodGroup& group) {
 }
 
 Cells cells(const sched::Queue& queue) {
-  return {{"STATUS", word(queue.status.state)},
+  return {{"STATUS", word(queue.status.state.value_or(sched::QueueState::kOpen))},
           {"WEIGHT", std::to_string(queue.spec.weight)},
-          {"ALLOCATED", amounts_text(queue.status.allocated)}};
+          {"ALLOCATED", amounts_text(queue.status.allocated)},
+          {"DESERVED", amounts_text(queue.status.deserved)},
+          {"CAPABILITY", amounts_text(queue.spec.capability), kIfAny},
+          {"GUARANTEE", amounts_text(queue.spec.guarantee.amounts), kIfAny},
+          {"PRIORITY", queue.spec.priority ? std::to_string(queue.spec.priority.value) : "", kIfAny}};
 }
 
 Cells cells(const sched::ResourceQuota& quota) {

@@ -54,7 +54,8 @@ class Decoder {
   template <class T>
   void read_object(const Json& json, T& object) {
     Fields fields{*this, json, {"apiVersion", "kind"}};
-    fields.without_status = validation_.has_value();
+    // A queue is closed and opened by its status.
+    fields.without_status = validation_.has_value() && !std::is_same_v<T, sched::Queue>;
     T::fields(object, fields);
     check_unknown(json, fields.known);
   }

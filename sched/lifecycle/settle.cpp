@@ -29,7 +29,7 @@ std::set<Serial> review_gangs(Cluster& cluster, Line& line) {
       if (exists && gang->second.promised > 0) promised.insert(serial);
       const Result<Need, Obstacle> need =
           exists && gang->second.promised == 0 ? need_of(cluster, serial) : Need();
-      line.set(serial, need && !need->batches.empty() ? &*need : nullptr);
+      line.set(cluster, serial, need && !need->batches.empty() ? &*need : nullptr);
     }
   }
   return promised;
@@ -62,15 +62,28 @@ void review_promises(Cluster& cluster, Line& line) {
       if (!cluster.promised_gangs().contains(gang)) continue;
       if (auto decision = improve_promise(cluster, gang)) carry_out(cluster, gang, std::move(*decision));
     }
-    line.call_up(cluster.ledger(), touched);
+    line.call_up(cluster, touched);
   }
 }
 
+// Gangs that compete for spare room grow a pod at a time, so that the smallest share is always next.
+Need next_need(const Cluster& cluster, const Line& line, Serial gang) {
+  Need need = need_of(cluster, gang).value();
+  if (need.spare && line.has_rival(gang)) {
+    for (Batch& batch : need.batches) batch.count = 1;
+  }
+  return need;
+}
+
 void serve_line(Cluster& cluster, Line& line) {
+  if (!line.has_called()) return;
+  const FairShares shares(cluster.ledger());
+  line.rank_queues(cluster.ledger(), shares);
   while (const std::optional<Serial> gang = line.next()) {
-    if (std::optional<Decision> decision = plan_gang(cluster, *gang, need_of(cluster, *gang).value())) {
+    if (std::optional<Decision> decision = plan_gang(cluster, *gang, next_need(cluster, line, *gang))) {
       carry_out(cluster, *gang, std::move(*decision));
       review_gangs(cluster, line);
+      line.rank_queues(cluster.ledger(), shares);
     } else {
       line.dismiss(*gang);
     }

@@ -40,8 +40,8 @@ enum class QueueState : std::uint8_t { kOpen, kClosing, kClosed };
 constexpr auto names(QueueState) { return spellings("Open", "Closing", "Closed"); }
 
 struct QueueStatus {
-  QueueState state = QueueState::kOpen;
-  ResourceList allocated;  // Derived when it is read, as is the next.
+  std::optional<QueueState> state;  // The one part of a status that a caller may write. Left out, it stays.
+  ResourceList allocated;           // Derived when it is read, as is the next.
   ResourceList deserved;
   Unread unread;
 
@@ -50,9 +50,14 @@ struct QueueStatus {
     visit(1, "state", self.state);
     visit(2, "allocated", self.allocated);
     visit(3, "deserved", self.deserved);
+    visit.skipped({"completed", "inqueue", "pending", "reservation", "running", "unknown"});
   }
 };
 
 using Queue = Resource<QueueSpec, QueueStatus>;
+
+inline bool is_open(const Queue& queue) {
+  return queue.status.state.value_or(QueueState::kOpen) == QueueState::kOpen;
+}
 
 }  // namespace picket::sched

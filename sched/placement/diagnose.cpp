@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
 #include "sched/placement/trial.h"
 
@@ -89,6 +90,32 @@ RoomHolders holders_of(const Cluster& cluster, const NamespaceName& name_space, 
   return holders;
 }
 
+OverQueue with_holders(const Cluster& cluster, OverQueue over) {
+  const Ledger& ledger = cluster.ledger();
+  const auto is_it = [&](const Share& share) {
+    return ledger.dimensions.resource(share.dimension) == over.resource;
+  };
+  if (over.limit == QueueLimit::kGuarantees) {
+    for (const auto& [name, queue] : ledger.queues()) {
+      const auto share = std::ranges::find_if(queue.terms.guarantee, is_it);
+      if (name == over.queue || share == queue.terms.guarantee.end()) continue;
+      const Amount unused = share->amount - queue.used_soon(share->dimension);
+      if (unused > Amount()) over.guaranteed[name] = quantity_of(over.resource, unused);
+    }
+    return over;
+  }
+  const auto add = [&](Serial serial) {
+    const Pod& pod = cluster.records().pod(serial);
+    const bool charged = pod.status.queue == over.queue && charges_of(pod).room != Weight();
+    if (charged && std::ranges::any_of(cluster.demand(serial).request, is_it)) over.holders.add(pod);
+  };
+  std::ranges::for_each(ledger.stuck(), add);
+  for (const Serial serial : cluster.records().list(Kind::kPod, {})) {
+    if (!ledger.stuck().contains(serial)) add(serial);
+  }
+  return over;
+}
+
 std::optional<Obstacle> obstacle_to_need(const Cluster& cluster, const Need& need) {
   for (const Batch& batch : need.batches) {
     if (!batch.demand->lacks_command.empty()) return NoCommand{batch.demand->lacks_command};
@@ -99,6 +126,7 @@ std::optional<Obstacle> obstacle_to_need(const Cluster& cluster, const Need& nee
       over->holders = holders_of(cluster, need.name_space, *over);
     return obstacle;
   }
+  if (auto over = check_queue_limits(cluster.ledger(), need, horizon)) return with_holders(cluster, *over);
   Trial trial(cluster.ledger());
   const Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
   if (plan) return std::nullopt;

@@ -11,6 +11,9 @@ constexpr std::size_t kNodesWorthChecking = 16;
 }  // namespace
 
 bool could_help(const Ledger& ledger, const Touched& touched, const Need& need, Horizon horizon) {
+  if (touched.terms || touched.queues.contains(need.queue)) return true;
+  // What any queue gives back on any node may lift what guarantees withhold.
+  if (!ledger.guaranteed().empty()) return true;
   if (need.charges_quota && touched.quotas.contains(need.name_space)) return true;
   if (touched.nodes.size() > kNodesWorthChecking) return true;
   for (const NodeName& name : touched.nodes) {
@@ -23,45 +26,111 @@ bool could_help(const Ledger& ledger, const Touched& touched, const Need& need, 
   return false;
 }
 
-void Line::set(Serial gang, const Need* need) {
+void Line::set(const Cluster& cluster, Serial gang, const Need* need) {
+  const auto old = waiters_.find(gang);
+  const bool waited = old != waiters_.end() && !old->second.turn.spare;
+  const Instant since = waited ? old->second.since : cluster.now.boot;
   remove(gang);
-  if (need == nullptr) return;
-  const auto [entry, added] = shapes_.try_emplace(shape_of_[gang] = need->shape());
-  Shape& shape = entry->second;
-  if (added) {
-    shape.need = *need;
+  if (need != nullptr) add({need->shape(), turn_of(cluster, gang, *need), since}, *need);
+}
+
+void Line::add(const Waiter& waiter, const Need& need) {
+  waiters_.emplace(waiter.turn.gang, waiter);
+  if (waiter.turn.share > 0) holders_.insert(waiter.turn.gang);
+  Lane& lane = lanes_[need.queue];
+  Shape& shape = shapes_[waiter.shape];
+  if (shape.gangs.empty()) {
+    shape.need = need;
   } else {
-    called_.erase(shape.turn());
+    lane.heads.erase(*shape.gangs.begin());
+    lane.called.erase(*shape.gangs.begin());
   }
-  shape.gangs.insert(gang);
-  called_.insert(shape.turn());
+  shape.gangs.insert(waiter.turn);
+  const Turn& head = *shape.gangs.begin();
+  lane.heads.emplace(head, waiting_since(head.gang));
+  lane.called.insert(head);
 }
 
 void Line::remove(Serial gang) {
-  const auto key = shape_of_.extract(gang);
-  if (!key) return;
-  Shape& shape = shapes_.at(key.mapped());
-  const bool called = called_.erase(shape.turn()) > 0;
-  shape.gangs.erase(gang);
-  if (shape.gangs.empty()) {
-    shapes_.erase(key.mapped());
-  } else if (called) {
-    called_.insert(shape.turn());
+  const auto waiter = waiters_.extract(gang);
+  if (!waiter) return;
+  holders_.erase(gang);
+  const auto shape = shapes_.find(waiter.mapped().shape);
+  std::set<Turn>& gangs = shape->second.gangs;
+  const auto entry = lanes_.find(shape->second.need.queue);
+  Lane& lane = entry->second;
+  lane.heads.erase(*gangs.begin());
+  const bool called = lane.called.erase(*gangs.begin()) > 0;
+  gangs.erase(waiter.mapped().turn);
+  if (gangs.empty()) {
+    shapes_.erase(shape);
+    if (lane.heads.empty()) lanes_.erase(entry);
+    return;
+  }
+  lane.heads.emplace(*gangs.begin(), waiting_since(gangs.begin()->gang));
+  if (called) lane.called.insert(*gangs.begin());
+}
+
+void Line::call_up(const Cluster& cluster, const Touched& touched) {
+  if (touched.empty()) return;
+  if (touched.terms) {
+    for (const Serial gang : std::set(holders_)) {
+      const Need need = shape_with(gang).need;
+      set(cluster, gang, &need);
+    }
+  }
+  for (const auto& [key, shape] : shapes_) {
+    if (could_help(cluster.ledger(), touched, shape.need, Horizon::kSoon))
+      lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
   }
 }
 
-void Line::call_up(const Ledger& ledger, const Touched& touched) {
-  if (touched.empty()) return;
-  for (const auto& [key, shape] : shapes_) {
-    if (could_help(ledger, touched, shape.need, Horizon::kSoon)) called_.insert(shape.turn());
+void Line::call_up_all() {
+  for (auto& [queue, lane] : lanes_) {
+    for (const auto& [head, since] : lane.heads) lane.called.insert(lane.called.end(), head);
   }
+}
+
+void Line::dismiss(Serial gang) {
+  const Shape& shape = shape_with(gang);
+  lanes_.at(shape.need.queue).called.erase(*shape.gangs.begin());
+}
+
+void Line::rank_queues(const Ledger& ledger, const FairShares& shares) {
+  for (auto& [queue, lane] : lanes_) lane.turn = turn_of(ledger, shares, queue);
+}
+
+bool Line::has_called() const {
+  return std::ranges::any_of(lanes_, [](const auto& lane) { return !lane.second.called.empty(); });
 }
 
 std::optional<Serial> Line::next() const {
-  if (called_.empty()) return std::nullopt;
-  return called_.begin()->second;
+  std::optional<Place> first;
+  for (const auto& [queue, lane] : lanes_) {
+    if (lane.called.empty()) continue;
+    const Place place{lane.turn, *lane.called.begin()};
+    if (!first || place < *first) first = place;
+  }
+  return first ? std::optional(first->turn.gang) : std::nullopt;
 }
 
-void Line::dismiss(Serial gang) { called_.erase(shapes_.at(shape_of_.at(gang)).turn()); }
+bool Line::has_rival(Serial gang) const {
+  std::size_t called = 0;
+  for (const auto& [queue, lane] : lanes_) called += lane.called.size();
+  return called > 1 || shape_with(gang).gangs.size() > 1;
+}
+
+std::vector<Serial> Line::ahead_of(Serial gang, Instant since) const {
+  const Place own{lanes_.at(shape_with(gang).need.queue).turn, waiters_.at(gang).turn};
+  std::vector<Place> places;
+  for (const auto& [queue, lane] : lanes_) {
+    for (const auto& [head, waiting] : lane.heads) {
+      const Place place{lane.turn, head};
+      if (head.spare || !(place < own)) break;
+      if (waiting <= since) places.push_back(place);
+    }
+  }
+  return in_order(std::move(places));
+}
 
 }  // namespace picket::sched

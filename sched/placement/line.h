@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "sched/placement/need.h"
+#include "sched/placement/order.h"
 
 namespace picket::sched {
 
@@ -11,30 +11,53 @@ namespace picket::sched {
 class Line {
  public:
   // Moves a gang to the shape of its need, or out of the line if that is null.
-  void set(Serial gang, const Need* need);
+  void set(const Cluster& cluster, Serial gang, const Need* need);
   // Calls up the shapes that these changes could help.
-  void call_up(const Ledger& ledger, const Touched& touched);
-
-  // The first gang of any shape that is called up: minimums before spare members, and then by age.
-  [[nodiscard]] std::optional<Serial> next() const;
+  void call_up(const Cluster& cluster, const Touched& touched);
+  void call_up_all();
   // It did not fit, so its shape waits to be called up again.
   void dismiss(Serial gang);
+  // Queues keep their order until the next time.
+  void rank_queues(const Ledger& ledger, const FairShares& shares);
+
+  [[nodiscard]] bool has_called() const;
+  // The first gang of any shape that is called up.
+  [[nodiscard]] std::optional<Serial> next() const;
+  // Whether another gang that is called up may get the turn once this one has grown.
+  [[nodiscard]] bool has_rival(Serial gang) const;
+  // The first gang of each shape that is before this one in line, and has waited since `since`, in order.
+  [[nodiscard]] std::vector<Serial> ahead_of(Serial gang, Instant since) const;
+  [[nodiscard]] bool contains(Serial gang) const { return waiters_.contains(gang); }
+  [[nodiscard]] Instant waiting_since(Serial gang) const { return waiters_.at(gang).since; }
+  [[nodiscard]] const std::string& shape_of(Serial gang) const { return waiters_.at(gang).shape; }
 
  private:
-  using Turn = std::pair<bool, Serial>;
+  struct Waiter {
+    std::string shape;
+    Turn turn;
+    Instant since;
+  };
 
   struct Shape {
     Need need;
-    std::set<Serial> gangs;
-
-    [[nodiscard]] Turn turn() const { return {need.spare, *gangs.begin()}; }
+    std::set<Turn> gangs;
   };
 
-  void remove(Serial gang);
+  // One queue's shapes, each by its first gang.
+  struct Lane {
+    QueueTurn turn;
+    std::map<Turn, Instant> heads;
+    std::set<Turn> called;
+  };
 
+  void add(const Waiter& waiter, const Need& need);
+  void remove(Serial gang);
+  [[nodiscard]] const Shape& shape_with(Serial gang) const { return shapes_.at(shape_of(gang)); }
+
+  std::unordered_map<Serial, Waiter> waiters_;
   std::unordered_map<std::string, Shape> shapes_;
-  std::unordered_map<Serial, std::string> shape_of_;
-  std::set<Turn> called_;
+  std::map<QueueName, Lane> lanes_;
+  std::set<Serial> holders_;  // Those with a share, which changes with the size of the cluster.
 };
 
 // False only if these changes cannot have made room for any pod of the need.

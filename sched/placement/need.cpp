@@ -33,6 +33,13 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<Batch>& 
   return std::nullopt;
 }
 
+Need empty_need(const Gang& gang) {
+  return {.name_space = gang.name_space,
+          .charges_quota = gang.makes_pods,
+          .queue = gang.queue,
+          .rank = gang.rank};
+}
+
 }  // namespace
 
 std::int32_t Need::size() const {
@@ -42,7 +49,8 @@ std::int32_t Need::size() const {
 }
 
 std::string Need::shape() const {
-  std::string shape = charges_quota ? name_space.text : "";
+  std::string shape = fmt::format("{} {} {} {}", charges_quota ? name_space.text : "", queue, rank.priority,
+                                  name_of(rank.preemption));
   for (const Batch& batch : batches)
     shape += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
   return shape;
@@ -50,10 +58,11 @@ std::string Need::shape() const {
 
 Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
   const Gang& gang = cluster.gangs().at(serial);
-  Need need{gang.name_space, gang.makes_pods};
+  Need need = empty_need(gang);
   // No spare member may run before the minimum is prepared.
   if (gang.unplaced() == 0 || gang.starting > 0) return need;
   if (!gang.missing_group.empty()) return fail(Obstacle(NoGroup{gang.missing_group}));
+  if (!cluster.ledger().queue(gang.queue).terms.open) return fail(Obstacle(QueueClosed{gang.queue}));
   const Setback* setback = setback_in(cluster.records().at(serial));
   if (setback != nullptr && setback->backing_off) return fail(Obstacle(BackingOff{*setback}));
 
@@ -72,7 +81,7 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
 }
 
 Promise promise_to(const Gang& gang) {
-  Promise promise{{gang.name_space, gang.makes_pods}};
+  Promise promise{empty_need(gang)};
   for (const auto& [key, part] : gang.parts) {
     if (part.promise.empty()) continue;
     Batch& batch = promise.need.batches.emplace_back(Batch{key, part.role, part.demand});

@@ -18,6 +18,8 @@ struct Need {
   bool charges_quota = false;
   bool spare = false;
   std::vector<Batch> batches;
+  QueueName queue;
+  Rank rank;
 
   [[nodiscard]] std::int32_t size() const;
   // Of two needs with one shape, either both can be met or neither can.

@@ -108,6 +108,24 @@ Explanation explain(const Unspecified& unspecified) {
   return {"QuotaMustSpecify", fmt::format("failed quota: {}: must specify {}", unspecified.quota, keys)};
 }
 
+Explanation explain(const OverQueue& over) {
+  const std::string needs =
+      fmt::format("needs {}={}, and queue {}", over.resource, over.requested.text(), over.queue);
+  if (over.limit == QueueLimit::kCapability) {
+    return {"QueueFull", fmt::format("{} has {} left of its capability of {}{}", needs, over.left.text(),
+                                     over.capability.text(), held_by(over.holders))};
+  }
+  const std::string kept = listed(over.guaranteed, ", ", [](const auto& each) {
+    return fmt::format("{} for queue {}", each.second.text(), each.first);
+  });
+  return {"GuaranteedToOthers",
+          fmt::format("{} may take {} more, since guarantees keep {}", needs, over.left.text(), kept)};
+}
+
+Explanation explain(const QueueClosed& closed) {
+  return {"QueueClosed", fmt::format("its queue, {}, is closed", closed.queue)};
+}
+
 Explanation explain(const NoCommand& no_command) {
   return {"NoCommand", fmt::format("container {} has no command, and a node whose own files stand in for an "
                                    "image does not know that image's entrypoint",

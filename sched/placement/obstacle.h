@@ -40,6 +40,23 @@ struct Unspecified {
   std::map<ResourceName, std::vector<std::string>> containers;  // By the quota's key.
 };
 
+enum class QueueLimit : std::uint8_t { kCapability, kGuarantees };
+
+struct OverQueue {
+  QueueName queue;
+  QueueLimit limit = QueueLimit::kCapability;
+  ResourceName resource;
+  Quantity requested;
+  Quantity left;
+  Quantity capability;
+  RoomHolders holders;                       // Of the capability.
+  std::map<QueueName, Quantity> guaranteed;  // To other queues, and not used by them.
+};
+
+struct QueueClosed {
+  QueueName queue;
+};
+
 // Why a node is out of the question for a pod, whatever is free on it.
 enum class Misfit : std::uint8_t { kOtherNode, kNotReady, kCordoned, kLabels, kImage };
 
@@ -95,8 +112,8 @@ struct Promised {
 
 struct NoReplicas {};
 
-using Obstacle = std::variant<OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, TooFewMembers,
-                              MembersLeaving, BackingOff, Promised, NoReplicas>;
+using Obstacle = std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup,
+                              TooFewMembers, MembersLeaving, BackingOff, Promised, NoReplicas>;
 
 struct Explanation {
   std::string reason;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
 #include "sched/placement/trial.h"
 
@@ -22,9 +23,14 @@ std::optional<Decision> avoiding_failures(const Cluster& cluster, Serial gang, A
   }
 }
 
+bool is_allowed(const Ledger& ledger, const Need& need, Horizon horizon, bool promised) {
+  return !check_quota(ledger, need, horizon, promised) &&
+         !check_queue_limits(ledger, need, horizon, promised ? own_promise(need) : QueueRelief());
+}
+
 std::optional<Decision> plan_all(const Cluster& cluster, Serial gang, const Need& need, Horizon horizon,
                                  const Promise* own) {
-  if (check_quota(cluster.ledger(), need, horizon, own != nullptr)) return std::nullopt;
+  if (!is_allowed(cluster.ledger(), need, horizon, own != nullptr)) return std::nullopt;
   return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
     if (own != nullptr) trial.give_back(*own);
     Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
@@ -37,9 +43,13 @@ std::optional<Decision> plan_spares(const Cluster& cluster, Serial gang, const N
   return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
     for (Batch batch : need.batches) {
       Seats seats;
+      batch.count = allowed_by_queue(cluster.ledger(), need, batch);
       const std::int32_t allowed = allowed_by_quota(cluster.ledger(), need, batch);
       batch.count = trial.seat_anywhere(*batch.demand, allowed, Horizon::kNow, seats);
-      if (batch.count > 0) return Decision{{need.name_space, need.charges_quota, true, {batch}}, {seats}};
+      if (batch.count == 0) continue;
+      Decision decision{need, {seats}};
+      decision.need.batches = {batch};
+      return decision;
     }
     return std::nullopt;
   });
@@ -98,14 +108,14 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
       if (misfit_of(name, node, demand) || std::ranges::any_of(demand.request, overdrawn)) return false;
     }
   }
-  return !check_quota(cluster.ledger(), promise.need, Horizon::kSoon, true);
+  return is_allowed(cluster.ledger(), promise.need, Horizon::kSoon, true);
 }
 
 std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
   const Promise promise = promise_to(cluster.gangs().at(gang));
   Standing standing = move_to_idle_room(Trial(cluster.ledger(), avoided_by(cluster, gang)), promise);
   const bool all_idle = std::ranges::all_of(standing.awaited, &Seats::empty);
-  if (all_idle && !check_quota(cluster.ledger(), promise.need, Horizon::kNow, true)) {
+  if (all_idle && is_allowed(cluster.ledger(), promise.need, Horizon::kNow, true)) {
     return Decision{promise.need, std::move(standing.idle)};
   }
   if (auto binding = plan_all(cluster, gang, promise.need, Horizon::kNow, &promise)) return binding;

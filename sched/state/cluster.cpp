@@ -50,6 +50,7 @@ Cluster::Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now s
   for (const Object object : system_classes()) {
     if (records_.find(ref_of(object)) == nullptr) add(object);
   }
+  recount_waiting();
 }
 
 Serial Cluster::add(Object object) {
@@ -82,6 +83,8 @@ void Cluster::index(const Change& change) {
   const Object* after = change.after.get();
   const Object& either = after != nullptr ? *after : *before;
   std::visit([&]<class T>(const T&) { index(std::get_if<T>(before), std::get_if<T>(after)); }, either);
+  const Kind kind = kind_of(either);
+  if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
 }
 
@@ -95,6 +98,16 @@ void Cluster::index(const Node* /*before*/, const Node* after) { ledger_.set_nod
 
 void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
   after != nullptr ? ledger_.add_quota(*after) : ledger_.remove_quota(*before);
+}
+
+void Cluster::index(const Queue* before, const Queue* after) {
+  const QueueName name((after != nullptr ? after : before)->metadata.name.text);
+  const bool was_open = ledger_.queue(name).terms.open;
+  ledger_.set_queue(name, after);
+  if (ledger_.queue(name).terms.open == was_open) return;
+  for (const auto& [serial, gang] : gangs_) {
+    if (gang.queue == name) stirred_.insert(serial);
+  }
 }
 
 void Cluster::index(const Job* before, const Job* after) {
@@ -192,6 +205,26 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
     tally(starters.pods, serial, count);
     if (pod.status.start->barrier == Barrier::kPrepared) starters.prepared += count;
     if (starters.pods.empty()) starters_.erase(pod.status.start->id);
+  }
+}
+
+std::set<Serial> Cluster::take_stirred() {
+  recount_waiting();
+  return std::exchange(stirred_, {});
+}
+
+void Cluster::recount_waiting() {
+  for (const Serial serial : stirred_) {
+    if (const auto old = waiting_.extract(serial))
+      ledger_.add_waiting(old.mapped().first, old.mapped().second, -1);
+    const auto found = gangs_.find(serial);
+    if (found == gangs_.end() || found->second.unplaced() == 0) continue;
+    const Gang& gang = found->second;
+    if (!gang.missing_group.empty() || !ledger_.queue(gang.queue).terms.open) continue;
+    Room request;
+    for (const auto& [key, part] : gang.parts) request.add(part.demand->request, part.unplaced);
+    const auto added = waiting_.try_emplace(serial, gang.queue, request.shares()).first;
+    ledger_.add_waiting(gang.queue, added->second.second, 1);
   }
 }
 

@@ -26,7 +26,7 @@ class Cluster {
   std::vector<Change> take_changes() { return records_.take_changes(); }
   Touched take_touched() { return ledger_.take_touched(); }
   // Gangs whose members or settings have changed, or that are no more.
-  std::set<Serial> take_stirred() { return std::exchange(stirred_, {}); }
+  std::set<Serial> take_stirred();
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
 
@@ -56,6 +56,7 @@ class Cluster {
   void index(const Namespace* before, const Namespace* after);
   void index(const Node* before, const Node* after);
   void index(const ResourceQuota* before, const ResourceQuota* after);
+  void index(const Queue* before, const Queue* after);
   template <class Unindexed>
   void index(const Unindexed* /*before*/, const Unindexed* /*after*/) {}
   void index(const Job* before, const Job* after);
@@ -65,6 +66,7 @@ class Cluster {
   void leave_gang(const Pod& pod);
   void count_in_gang(const Pod& pod, std::int32_t count);
   void count_in_indexes(const Pod& pod, std::int32_t count);
+  void recount_waiting();
   void set_timer(Serial serial, std::optional<Seconds> delay);
   Uid new_uid();
 
@@ -77,6 +79,7 @@ class Cluster {
   std::unordered_map<Revision, Starters> starters_;
   std::set<Serial> promised_gangs_;
   std::set<Serial> stirred_;
+  std::unordered_map<Serial, std::pair<QueueName, Shares>> waiting_;  // As each gang counts in its queue.
   std::set<NamespaceName> terminating_;
   std::set<std::pair<Instant, Serial>> timers_;
   std::unordered_map<Serial, Instant> deadlines_;

@@ -118,6 +118,7 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
   RoleCount& role = roles[name];
   role.add(pod, count);
   members.add(pod, count);
+  if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) held.add(demand->request, count);
   tally(pods, pod.metadata.created_in, count);
   if (pod.status.task == TaskStatus::kPipelined) promised += count;
   if (is_starting(pod) && !pod.status.start->spare && !is_deleted(pod)) starting += count;

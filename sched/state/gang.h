@@ -59,6 +59,7 @@ struct Gang {
   std::map<Part::Key, Part> parts;
   std::set<Serial> pods;
   Headcount members;
+  Room held;  // By members that are placed, and not on their way out.
   std::int32_t promised = 0;
   std::int32_t starting = 0;  // Members of the minimum that are not past their barrier.
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.

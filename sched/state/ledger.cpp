@@ -39,6 +39,7 @@ void Ledger::set_node(const Node& node) {
 
   account.ready = is_ready(node);
   account.cordoned = node.spec.unschedulable.value_or(false);
+  tally(out_of_service_, name, account.ready && !account.cordoned ? -1 : 1);
   account.labels = node.metadata.labels;
   account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
   rank(name);
@@ -89,7 +90,8 @@ void Ledger::charge(const Pod& pod, const Charges& charges, const Demand& demand
 
   const Serial serial = pod.metadata.created_in;
   NodeAccount& node = nodes_[charges.node];
-  Account& queue = queues_[pod.status.queue];
+  QueueAccount& queue = queues_[pod.status.queue];
+  if (!queue.terms.capability.empty()) touched_.queues.insert(pod.status.queue);
   for (const Share& share : demand.request) {
     node.add(share, charges.room, count);
     queue.add(share, charges.room, count);
@@ -127,7 +129,32 @@ const NamespaceAccount& Ledger::name_space(const NamespaceName& name) const {
   return found_or_empty(namespaces_, name);
 }
 
-const Account& Ledger::queue(const QueueName& name) const { return found_or_empty(queues_, name); }
+void Ledger::set_queue(const QueueName& name, const Queue* queue) {
+  // The account outlasts the queue while it has pods that are still being torn down.
+  QueueAccount& account = queues_[name];
+  account.terms = queue != nullptr ? QueueTerms::of(*queue, dimensions) : QueueTerms();
+  if (queue == nullptr && account.used[kPods].is_zero() && account.waiting[kPods].is_zero())
+    queues_.erase(name);
+
+  std::map<ResourceName, Dimension> by_name;
+  for (const auto& [other, each] : queues_) {
+    for (const Share& share : each.terms.guarantee)
+      by_name[dimensions.resource(share.dimension)] = share.dimension;
+  }
+  guaranteed_.clear();
+  for (const auto& [resource, dimension] : by_name) guaranteed_.push_back(dimension);
+}
+
+const QueueAccount& Ledger::queue(const QueueName& name) const { return found_or_empty(queues_, name); }
+
+Amount Ledger::in_service(Dimension dimension, Horizon horizon) const {
+  Amount amount = total_[dimension];
+  for (const NodeName& name : out_of_service_) {
+    const NodeAccount& node = nodes_.at(name);
+    amount -= horizon == Horizon::kNow ? node.idle(dimension) : node.future_idle(dimension);
+  }
+  return amount;
+}
 
 const Ledger::Ranking& Ledger::ranking(Dimension dimension, Horizon horizon) const {
   return found_or_empty(rankings_.at(static_cast<std::size_t>(horizon)), dimension);

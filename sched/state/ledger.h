@@ -8,6 +8,7 @@
 #include "sched/objects/object.h"
 #include "sched/state/charges.h"
 #include "sched/state/demand.h"
+#include "sched/state/queue_terms.h"
 
 namespace picket::sched {
 
@@ -56,12 +57,19 @@ struct NamespaceAccount : Account {
   std::map<ObjectName, std::vector<Bound>> quotas;
 };
 
+struct QueueAccount : Account {
+  QueueTerms terms;
+  Room waiting;  // What its gangs' members ask for that have no node yet.
+};
+
 // Where room or limits have changed, and so where waiting work needs another look.
 struct Touched {
   std::set<NodeName> nodes;
   std::set<NamespaceName> quotas;
+  std::set<QueueName> queues;  // Those with a capability.
+  bool terms = false;          // The settings of some node, queue or quota.
 
-  [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty(); }
+  [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty() && queues.empty() && !terms; }
 };
 
 // What there is and who holds it, summed by node, namespace and queue.
@@ -76,11 +84,21 @@ class Ledger {
   void remove_namespace(const NamespaceName& name) { namespaces_.erase(name); }
   // Either may be null.
   void change_pod(const Pod* before, const Pod* after, const Demand& demand);
+  void set_queue(const QueueName& name, const Queue* queue);  // Null once it is deleted.
+  void add_waiting(const QueueName& queue, const Shares& request, std::int32_t count) {
+    queues_[queue].waiting.add(request, count);
+  }
+  void touch_terms() { touched_.terms = true; }
   Touched take_touched() { return std::exchange(touched_, {}); }
 
   [[nodiscard]] const std::unordered_map<NodeName, NodeAccount>& nodes() const { return nodes_; }
   [[nodiscard]] const NamespaceAccount& name_space(const NamespaceName& name) const;
-  [[nodiscard]] const Account& queue(const QueueName& name) const;
+  [[nodiscard]] const QueueAccount& queue(const QueueName& name) const;
+  [[nodiscard]] const std::map<QueueName, QueueAccount>& queues() const { return queues_; }
+  // What some queue has a guarantee of, in order of name.
+  [[nodiscard]] const std::vector<Dimension>& guaranteed() const { return guaranteed_; }
+  // What queues share: all of the nodes that take pods, and what is in use on the others.
+  [[nodiscard]] Amount in_service(Dimension dimension, Horizon horizon) const;
   [[nodiscard]] const Room& total() const { return total_; }
   // For kSoon it lists only nodes that are releasing something: the others have no more soon than now.
   [[nodiscard]] const Ranking& ranking(Dimension dimension, Horizon horizon) const;
@@ -97,7 +115,9 @@ class Ledger {
 
   std::unordered_map<NodeName, NodeAccount> nodes_;
   std::unordered_map<NamespaceName, NamespaceAccount> namespaces_;
-  std::unordered_map<QueueName, Account> queues_;
+  std::map<QueueName, QueueAccount> queues_;
+  std::vector<Dimension> guaranteed_;
+  std::set<NodeName> out_of_service_;
   Room total_;
   std::array<std::map<Dimension, Ranking>, 2> rankings_;
   std::set<Serial> stuck_;

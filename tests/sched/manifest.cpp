@@ -94,6 +94,25 @@ void set(ResourceQuota& quota, const Setting& setting) {
   quota.spec.hard[ResourceName(setting.key)] = setting.quantity();
 }
 
+void set(Queue& queue, const Setting& setting) {
+  QueueSpec& spec = queue.spec;
+  if (setting.key == "weight") {
+    spec.weight = setting.number();
+  } else if (setting.key == "priority") {
+    spec.priority = Priority(setting.number());
+  } else if (setting.key == "reclaimable") {
+    spec.reclaimable = setting.value == "true";
+  } else if (setting.key == "state") {
+    queue.status.state = named<QueueState>(setting.value).value();
+  } else {
+    const std::map<std::string, ResourceList*> lists = {{"capability.", &spec.capability},
+                                                        {"guarantee.", &spec.guarantee.amounts},
+                                                        {"deserved.", &spec.deserved}};
+    const std::string prefix = setting.key.substr(0, setting.key.find('.') + 1);
+    (*lists.at(prefix))[ResourceName(setting.after(prefix))] = setting.quantity();
+  }
+}
+
 void set(auto& /*object*/, const Setting& setting) { ADD_FAILURE() << "unknown setting " << setting.key; }
 
 }  // namespace

@@ -67,6 +67,12 @@ std::string rank_text(const Object& object) {
                      name_of(rank.preemption));
 }
 
+std::string line_of(const Queue& queue) {
+  return fmt::format("queue {}: {}, has [{}], deserves [{}]", queue.metadata.name,
+                     name_of(*queue.status.state), text_of(queue.status.allocated),
+                     text_of(queue.status.deserved));
+}
+
 ContainerStatus main_container(ContainerState state) { return {ContainerName("main"), std::move(state)}; }
 
 }  // namespace
@@ -133,6 +139,9 @@ void Scenario::obey(const Words& words) {
     output_.push_back(rank_text(scheduler_->get(ref_named(rest, name_space_)).value()));
   } else if (verb == "use") {
     name_space_ = NamespaceName(rest.at(0));
+  } else if (verb == "queues") {
+    for (const Object& queue : scheduler_->list(Kind::kQueue, {}, {}))
+      output_.push_back(line_of(std::get<Queue>(queue)));
   } else if (verb == "show") {
     show(rest.at(0));
   } else if (verb == "delete") {
