@@ -15,6 +15,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
     return assignment;
   }
   assignment.spec = pod.spec;
+  assignment.devices = pod.status.devices;
   const auto attached = pod.metadata.annotations.find(kAttachedAnnotation);
   assignment.attached = attached != pod.metadata.annotations.end() && attached->second == "true";
   if (is_deleted(pod)) {

@@ -52,6 +52,7 @@ struct Assignment {
   std::optional<Cohort> cohort;  // With kRun.
   PodSpec spec;                  // With kKeep, only its containers' names.
   bool attached = false;
+  std::vector<DeviceGrant> devices;
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -65,6 +66,7 @@ struct Assignment {
     visit.internal(7, self.cohort);
     visit.internal(8, self.spec);
     visit.internal(9, self.attached);
+    visit.internal(10, self.devices);
   }
 };
 
@@ -82,6 +84,8 @@ struct Report {
   std::string message;  // With kUnprepared.
   std::vector<std::string> warnings;
   std::optional<Teardown> teardown;  // With kStuck. The scheduler sets `since`.
+  std::vector<ContainerStatus> init_containers;
+  bool out_of_time = false;  // The node stopped it at its run limit.
   Unread unread;
 
   bool operator==(const Report&) const = default;
@@ -92,6 +96,8 @@ struct Report {
     visit.internal(4, self.message);
     visit.internal(5, self.warnings);
     visit.internal(6, self.teardown);
+    visit.internal(7, self.init_containers);
+    visit.internal(8, self.out_of_time);
   }
 };
 

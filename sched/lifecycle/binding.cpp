@@ -66,6 +66,7 @@ void unplace(Cluster& cluster, Serial serial) {
   pod.status.queue = {};
   pod.status.start.reset();
   pod.status.containers.clear();
+  pod.status.init_containers.clear();
   pod.status.warnings.clear();
   cluster.update(std::move(pod));
 }

@@ -4,37 +4,10 @@
 
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/jobs.h"
+#include "sched/lifecycle/phase.h"
 
 namespace picket::sched {
 namespace {
-
-bool shows_a_start(const Report& report) {
-  return report.stage == Stage::kRunning ||
-         std::ranges::any_of(report.containers, [](const ContainerStatus& each) {
-           return each.state.running || each.state.terminated || each.last_state.terminated;
-         });
-}
-
-std::optional<PodPhase> outcome_of(const Pod& pod) {
-  const std::vector<ContainerStatus>& containers = pod.status.containers;
-  const auto ended = [](const ContainerStatus& each) { return each.state.terminated.has_value(); };
-  const auto succeeded = [](const ContainerStatus& each) { return each.state.terminated->exit_code == 0; };
-  if (containers.size() < pod.spec.containers.size() || !std::ranges::all_of(containers, ended))
-    return std::nullopt;
-  return std::ranges::all_of(containers, succeeded) ? PodPhase::kSucceeded : PodPhase::kFailed;
-}
-
-// The first outcome is final. A pod that is over without one has failed, unless it was told to stop.
-void settle_phase(Pod& pod, const Report& report) {
-  if (has_outcome(pod)) return;
-  const std::optional<PodPhase> outcome = report.stage >= Stage::kReleasing ? outcome_of(pod) : std::nullopt;
-  pod.status.phase = outcome.value_or(has_started(pod) ? PodPhase::kRunning : PodPhase::kPending);
-  const bool over = report.stage == Stage::kUnprepared || report.stage >= Stage::kStuck;
-  if (outcome || !over || is_deleted(pod)) return;
-  pod.status.phase = PodPhase::kFailed;
-  pod.status.reason = report.stage == Stage::kUnprepared ? "StartError" : "ContainerStatusUnknown";
-  pod.status.message = report.message.empty() ? "its node saw no exit status" : report.message;
-}
 
 ResourceList room_taken_by(const PodSpec& spec) {
   ResourceList room;
@@ -104,7 +77,10 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   const bool starts = !has_started(pod) && shows_a_start(report);
   if (starts) pod.status.started_at = cluster.now.wall;
   const bool outdated = has_outcome(pod) && report.stage < Stage::kReleasing;
-  if (!report.containers.empty() && !outdated) pod.status.containers = report.containers;
+  if (!report.containers.empty() && !outdated) {
+    pod.status.containers = report.containers;
+    pod.status.init_containers = report.init_containers;
+  }
   // A report without containers may tell of nothing but the stage.
   if (!report.containers.empty() || !report.warnings.empty()) pod.status.warnings = report.warnings;
   settle_phase(pod, report);

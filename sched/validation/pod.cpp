@@ -86,6 +86,26 @@ Verdict<> normalize_container(Container& container, const Field& at) {
   return normalize_resources(container.resources, at / "resources");
 }
 
+Verdict<> normalize_containers(PodSpec& spec, const Field& at) {
+  std::set<ContainerName> seen;
+  for (const bool init : {false, true}) {
+    std::vector<Container>& containers = init ? spec.init_containers : spec.containers;
+    for (std::size_t i = 0; i < containers.size(); ++i) {
+      Container& container = containers[i];
+      const Field field = (at / (init ? "initContainers" : "containers"))[i];
+      PICKET_TRY(normalize_container(container, field));
+      if (!seen.insert(container.name).second) {
+        return (field / "name").invalid("another container is named " + in_quotes(container.name.text));
+      }
+      if (container.restart_policy && (!init || container.restart_policy != RestartPolicy::kAlways)) {
+        return (field / "restartPolicy")
+            .invalid("it can only be Always, on an init container, which that makes a sidecar");
+      }
+    }
+  }
+  return {};
+}
+
 Verdict<> check_membership(const Pod& pod) {
   for (const std::string key : {kGroupAnnotation, kQueueAnnotation}) {
     const auto found = pod.metadata.annotations.find(key);
@@ -103,15 +123,9 @@ Verdict<> check_scheduler_name(const std::string& name, const Field& spec) {
 
 Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   if (spec.containers.empty()) return (at / "containers").invalid("at least one container is required");
-  std::set<ContainerName> seen;
-  for (std::size_t i = 0; i < spec.containers.size(); ++i) {
-    Container& container = spec.containers[i];
-    const Field field = (at / "containers")[i];
-    PICKET_TRY(normalize_container(container, field));
-    if (!seen.insert(container.name).second) {
-      return (field / "name").invalid("another container is named " + in_quotes(container.name.text));
-    }
-  }
+  PICKET_TRY(normalize_containers(spec, at));
+  if (spec.run_limit)
+    PICKET_TRY((at / "activeDeadlineSeconds").check(check_range(spec.run_limit->count(), 1, INT32_MAX)));
   PICKET_TRY(
       (at / "terminationGracePeriodSeconds").check(check_range(spec.grace.count(), 0, kGraceMax.count())));
   if (!spec.node.empty()) PICKET_TRY((at / "nodeName").check(check_node_name(spec.node.text)));
