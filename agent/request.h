@@ -78,6 +78,22 @@ struct GetOverview {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
+struct Why {
+  sched::Ref ref;
+  sched::NodesListed listed = sched::NodesListed::kFew;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.ref);
+    visit.internal(2, self.listed);
+  }
+};
+
+struct GetForecast {
+  std::vector<sched::Object> objects;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.objects); }
+};
+
 // Gets the next piece of a placed pod's output. With `wait`, it waits up to a second for there to be some.
 struct ReadOutput {
   sched::NodeName node;
@@ -117,7 +133,7 @@ struct Join {
 };
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
-                             Join, Unrecognized>;
+                             Join, Why, GetForecast, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -166,6 +182,8 @@ struct Reply {
   std::optional<Output> output;
   std::string token;
   std::optional<Welcome> welcome;
+  std::optional<sched::Outlook> outlook;
+  std::optional<sched::Forecast> forecast;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -176,6 +194,8 @@ struct Reply {
     visit.internal(6, self.output);
     visit.internal(7, self.token);
     visit.internal(8, self.welcome);
+    visit.internal(9, self.outlook);
+    visit.internal(10, self.forecast);
   }
 };
 

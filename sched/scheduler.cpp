@@ -7,6 +7,8 @@
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/settle.h"
 #include "sched/view.h"
+#include "sched/why/forecast.h"
+#include "sched/why/outlook.h"
 
 namespace picket::sched {
 
@@ -115,5 +117,16 @@ std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
 }
 
 Overview Scheduler::overview() const { return View(state_->cluster).overview(); }
+
+Verdict<Outlook> Scheduler::why(const Ref& ref, NodesListed listed) const {
+  if (!can_be_gang(ref.kind)) return refuse(Reason::kNotFound, "only jobs, podgroups and pods wait for room");
+  const Object* object = PICKET_TRY(look_up(state_->cluster.records(), ref));
+  return outlook_of(state_->cluster, metadata_of(*object).created_in, listed);
+}
+
+Forecast Scheduler::forecast(std::vector<Object> objects) const {
+  State copy = *state_;
+  return rehearse(copy.cluster, copy.line, std::move(objects));
+}
 
 }  // namespace picket::sched

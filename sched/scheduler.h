@@ -7,6 +7,7 @@
 #include "base/time.h"
 #include "sched/assignment.h"
 #include "sched/objects/object.h"
+#include "sched/outlook.h"
 #include "sched/overview.h"
 #include "sched/refusal.h"
 #include "sched/selector.h"
@@ -49,6 +50,9 @@ class Scheduler {
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
   [[nodiscard]] Overview overview() const;
+  [[nodiscard]] Verdict<Outlook> why(const Ref& ref, NodesListed listed) const;
+  // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
+  [[nodiscard]] Forecast forecast(std::vector<Object> objects) const;
 
  private:
   struct State;

@@ -51,7 +51,7 @@ need_raft() {
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache protobuf-compiler libprotobuf-dev libsqlite3-dev libssl-dev \
     libspdlog-dev libfmt-dev libasio-dev libhttp-parser-dev libyaml-dev nlohmann-json3-dev libcli11-dev \
-    libexpected-dev libgtest-dev libgmock-dev
+    libexpected-dev libgtest-dev libgmock-dev libbenchmark-dev librapidcheck-dev
   need_raft
 }
 

@@ -57,9 +57,11 @@ class Call {
                     "only root and the agent's own user may do this; others may read /status and /readyz");
     }
     if (top == "token") return reads() ? token() : not_allowed();
+    if (top == "forecast") return request_.method == "POST" ? forecast() : not_allowed();
 
     const std::optional<ResourcePath> found = parse_path(path);
     if (found && found->subresource.empty()) return resource(found->ref);
+    if (found && found->subresource == "why") return reads() ? why(found->ref) : not_allowed();
     if (found && found->subresource == "log" &&
         (found->ref.kind == sched::Kind::kPod || found->ref.kind == sched::Kind::kJob)) {
       return request_.method == "GET" ? log(found->ref) : not_allowed();
@@ -97,6 +99,17 @@ class Call {
 
   Verdict<> token() {
     return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });
+  }
+
+  Verdict<> why(const sched::Ref& ref) {
+    const auto listed = query_.flag("allNodes") ? sched::NodesListed::kAll : sched::NodesListed::kFew;
+    return ask(Why{ref, listed}, [](const Reply& reply) { return outlook_body(reply.outlook.value()); });
+  }
+
+  Verdict<> forecast() {
+    const Syntax syntax = PICKET_TRY(body_syntax());
+    GetForecast request{PICKET_TRY(read_manifests_body(request_.body, syntax))};
+    return ask(std::move(request), [](const Reply& reply) { return forecast_body(reply.forecast.value()); });
   }
 
   Verdict<> get(const sched::Ref& ref) {

@@ -111,13 +111,18 @@ Result<int> apply_command(Client& client, const ApplyFlags& flags) {
   PICKET_TRY(check_distinct(manifests));
   Applier applier(client, flags.dry_run);
   int status = kExitDone;
+  std::vector<sched::Object> rehearsed;
   for (const Manifest& manifest : manifests) {
-    if (!PICKET_TRY(applier.apply(manifest))) status = kExitFailed;
+    if (!PICKET_TRY(applier.apply(manifest))) {
+      status = kExitFailed;
+    } else if (flags.dry_run) {
+      rehearsed.push_back(manifest.object);
+    }
     for (const Warning& warning : manifest.warnings) {
       complain(manifest.at(warning.field, "warning: " + warning.message));
     }
   }
-  return status;
+  return std::max(status, PICKET_TRY(print_forecast(client, rehearsed)));
 }
 
 }  // namespace picket::agent

@@ -142,6 +142,7 @@ class CommandLine {
     add_delete();
     add_logs();
     add_status();
+    add_why();
     add_inspect();
     add_doctor();
     if (!words.empty() && words.front() == "help") {
@@ -296,7 +297,7 @@ class CommandLine {
                  });
     add_files(verb);
     add_namespace(verb);
-    verb.add_flag("--dry-run", dry_run_, "Check it all, and change nothing")
+    verb.add_flag("--dry-run", dry_run_, "Change nothing, and say what would start")
         ->check(CLI::IsMember({"true", "server", "client", "false", "none"}).description(""));
     option(verb, "--validate", "strict|warn", "What an unknown field gets (strict)",
            parsed_into(apply_.validation, one_of<Validation>({{"strict", Validation::kStrict},
@@ -385,6 +386,26 @@ class CommandLine {
                               [this](Client& client) { return status_command(client, format_); });
     option(verb, "-o,--output", "FORMAT", "json or yaml",
            parsed_into(format_, one_of<Format>({{"json", Format::kJson}, {"yaml", Format::kYaml}})));
+  }
+
+  void add_why() {
+    CLI::App& verb = add_verb("why", "Say why a job waits: what it needs, what is free and who has the rest",
+                              "picket why train\npicket why pod/web -n lab -o json",
+                              [this](Client& client) { return why_command(client, why_flags()); });
+    verb.add_option("what", what_, "NAME, job/NAME, podgroup/NAME or pod/NAME")->type_name("");
+    add_namespace(verb);
+    option(verb, "-o,--output", "FORMAT", "wide (every node), json or yaml",
+           parsed_into(
+               format_,
+               one_of<Format>({{"wide", Format::kWide}, {"json", Format::kJson}, {"yaml", Format::kYaml}})));
+  }
+
+  WhyFlags why_flags() {
+    const bool any_kind = what_.size() == 1 && what_.front().find('/') == std::string::npos;
+    if (any_kind) what_.front().insert(0, "job/");
+    if (what_.empty() || targets().size() != 1 || !sched::can_be_gang(targets().front().kind))
+      misuse("name one job, podgroup or pod");
+    return {targets().front(), any_kind, format_};
   }
 
   void add_inspect() {

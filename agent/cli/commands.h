@@ -79,6 +79,15 @@ struct RunFlags {
 };
 Result<int> run_command(Client& client, const RunFlags& flags);
 
+struct WhyFlags {
+  sched::Ref target;
+  bool any_kind = false;  // The kind was not given: a job, or else a podgroup, or else a pod.
+  Format format = Format::kTable;
+};
+Result<int> why_command(Client& client, const WhyFlags& flags);
+// The end of a dry run: whether the work among these objects would start.
+Result<int> print_forecast(Client& client, const std::vector<sched::Object>& objects);
+
 Result<int> status_command(Client& client, Format format);
 Result<int> token_command(Client& client);
 

@@ -9,17 +9,11 @@
 namespace picket::agent {
 namespace {
 
-// Large amounts of bytes are rounded, so that the columns hold them. A dash is easier to pass over than a 0.
+// A dash is easier to pass over than a 0.
 std::string amount_text(const sched::ResourceList& amounts, const sched::ResourceName& name) {
   const auto found = amounts.find(name);
   if (found == amounts.end() || found->second == sched::Quantity()) return "-";
-  std::string exact = found->second.text();
-  if (exact.size() <= 6 || (name.text != "memory" && name.text != "ephemeral-storage")) return exact;
-  constexpr std::string_view kUnits = "KMGTPE";
-  double size = static_cast<double>(found->second.units()) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
-  return fmt::format("{:.1f}{}i", size, kUnits[unit]);
+  return rounded(name, found->second);
 }
 
 std::string room_row(std::string_view label, const Row& cells) {

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sched/resources.h"
+
 namespace picket::agent {
 
 // False if the bytes could not all be written, or a caught signal came first.
@@ -17,6 +19,9 @@ void print(std::string_view text);
 bool print_failed();
 // "picket: <message>" on standard error, made safe for a terminal.
 void complain(std::string_view message);
+
+// Large amounts of bytes are rounded, so that a column holds them.
+std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount);
 
 using Row = std::vector<std::string>;
 // Columns three spaces apart, as kubectl's are.

@@ -30,14 +30,32 @@ tl::unexpected<Error> unreadable(const sched::Refusal& refusal) {
   return fail("cannot read the agent's answer: " + refusal.message);
 }
 
+Json::array_t items_of(Json json) {
+  const auto items = json.find("items");
+  if (items != json.end() && items->is_array()) return std::move(items->get_ref<Json::array_t&>());
+  Json::array_t one;
+  one.push_back(std::move(json));
+  return one;
+}
+
 Result<Json::array_t> items_in(std::string_view body) {
   sched::Verdict<Json> json = parse_json(body);
   if (!json) return unreadable(json.error());
-  const auto items = json->find("items");
-  if (items != json->end() && items->is_array()) return std::move(items->get_ref<Json::array_t&>());
-  Json::array_t one;
-  one.push_back(std::move(*json));
-  return one;
+  return items_of(std::move(*json));
+}
+
+template <class T>
+Result<T> answer_in(std::string_view body, sched::Verdict<T> decode(const Json&)) {
+  sched::Verdict<T> answer = parse_json(body).and_then(decode);
+  if (!answer) return unreadable(answer.error());
+  return std::move(*answer);
+}
+
+sched::Verdict<std::vector<YamlDocument>> documents_in(std::string_view body) {
+  auto documents = parse_yaml(body);
+  if (documents) return std::move(*documents);
+  return sched::refuse(Reason::kBadRequest,
+                       fmt::format("line {}: {}", documents.error().line, documents.error().message));
 }
 
 void flatten(const Json& options, std::map<std::string, std::string>& query) {
@@ -100,6 +118,16 @@ std::string list_body(sched::Kind kind, const std::vector<sched::Object>& object
 
 std::string overview_body(const sched::Overview& overview) { return body_of(encode_overview(overview)); }
 
+std::string outlook_body(const sched::Outlook& outlook) { return body_of(encode_outlook(outlook)); }
+
+std::string forecast_body(const sched::Forecast& forecast) { return body_of(encode_forecast(forecast)); }
+
+std::string manifests_body(const std::vector<sched::Object>& objects) {
+  Json list = envelope("v1", "List");
+  for (const sched::Object& object : objects) list["items"].push_back(encode_object(object));
+  return body_of(list);
+}
+
 std::string token_body(const std::string& token) { return body_of(object_of({{"token", token}})); }
 
 std::string success_body() {
@@ -126,13 +154,21 @@ sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax,
     if (!json) return fail(json.error());
     return decode_manifest(*json, validation);
   }
-  const auto documents = parse_yaml(body);
-  if (!documents) {
-    return sched::refuse(Reason::kBadRequest,
-                         fmt::format("line {}: {}", documents.error().line, documents.error().message));
+  const auto documents = PICKET_TRY(documents_in(body));
+  if (documents.size() != 1) return sched::refuse(Reason::kBadRequest, "a request takes exactly one object");
+  return documents.front().decode(validation);
+}
+
+sched::Verdict<std::vector<sched::Object>> read_manifests_body(std::string_view body, Syntax syntax) {
+  std::vector<sched::Object> objects;
+  if (syntax == Syntax::kYaml) {
+    for (const auto& document : PICKET_TRY(documents_in(body)))
+      objects.push_back(PICKET_TRY(document.decode(Validation::kStrict)).object);
+    return objects;
   }
-  if (documents->size() != 1) return sched::refuse(Reason::kBadRequest, "a request takes exactly one object");
-  return documents->front().decode(validation);
+  for (const Json& item : items_of(PICKET_TRY(parse_json(body))))
+    objects.push_back(PICKET_TRY(decode_manifest(item, Validation::kStrict)).object);
+  return objects;
 }
 
 sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body) {
@@ -157,13 +193,11 @@ Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {
   return objects;
 }
 
-Result<sched::Overview> read_overview_body(std::string_view body) {
-  const sched::Verdict<Json> json = parse_json(body);
-  if (!json) return unreadable(json.error());
-  sched::Verdict<sched::Overview> overview = decode_overview(*json);
-  if (!overview) return unreadable(overview.error());
-  return std::move(*overview);
-}
+Result<sched::Overview> read_overview_body(std::string_view body) { return answer_in(body, decode_overview); }
+
+Result<sched::Outlook> read_outlook_body(std::string_view body) { return answer_in(body, decode_outlook); }
+
+Result<sched::Forecast> read_forecast_body(std::string_view body) { return answer_in(body, decode_forecast); }
 
 Result<std::string> read_token_body(std::string_view body) {
   const sched::Verdict<Json> json = parse_json(body);

@@ -13,18 +13,25 @@ int http_status(sched::Reason reason);
 std::string object_body(const sched::Object& object);
 std::string list_body(sched::Kind kind, const std::vector<sched::Object>& objects, sched::Revision revision);
 std::string overview_body(const sched::Overview& overview);
+std::string outlook_body(const sched::Outlook& outlook);
+std::string forecast_body(const sched::Forecast& forecast);
+std::string manifests_body(const std::vector<sched::Object>& objects);
 std::string token_body(const std::string& token);
 std::string success_body();
 std::string refusal_body(const sched::Refusal& refusal, int status);
 
 enum class Syntax : std::uint8_t { kJson, kYaml };
 sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation);
+// One object, a List, or YAML documents. An unknown field is refused.
+sched::Verdict<std::vector<sched::Object>> read_manifests_body(std::string_view body, Syntax syntax);
 // DeleteOptions as the parameters of a query, with the preconditions as `uid` and `resourceVersion`.
 sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body);
 
 // One object, or the items of a list.
 Result<std::vector<sched::Object>> read_objects_body(std::string_view body);
 Result<sched::Overview> read_overview_body(std::string_view body);
+Result<sched::Outlook> read_outlook_body(std::string_view body);
+Result<sched::Forecast> read_forecast_body(std::string_view body);
 Result<std::string> read_token_body(std::string_view body);
 sched::Refusal read_refusal_body(std::string_view body);
 

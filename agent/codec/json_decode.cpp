@@ -301,6 +301,15 @@ sched::Verdict<Decoded> decode(const Json& json, std::optional<Validation> valid
   return Decoded{std::move(object), std::move(decoder.warnings)};
 }
 
+template <class T>
+sched::Verdict<T> decode_answer(const Json& json) {
+  T answer;
+  Decoder decoder(std::nullopt);
+  decoder.read(json, answer);
+  if (decoder.fault) return fail(std::move(*decoder.fault));
+  return answer;
+}
+
 }  // namespace
 
 sched::Verdict<Decoded> decode_manifest(const Json& json, Validation validation) {
@@ -312,11 +321,15 @@ sched::Verdict<sched::Object> decode_object(const Json& json) {
 }
 
 sched::Verdict<sched::Overview> decode_overview(const Json& json) {
-  sched::Overview overview;
-  Decoder decoder(std::nullopt);
-  decoder.read(json, overview);
-  if (decoder.fault) return fail(std::move(*decoder.fault));
-  return overview;
+  return decode_answer<sched::Overview>(json);
+}
+
+sched::Verdict<sched::Outlook> decode_outlook(const Json& json) {
+  return decode_answer<sched::Outlook>(json);
+}
+
+sched::Verdict<sched::Forecast> decode_forecast(const Json& json) {
+  return decode_answer<sched::Forecast>(json);
 }
 
 }  // namespace picket::agent

@@ -6,12 +6,15 @@
 namespace picket::agent {
 namespace {
 
+template <class T, class... Choices>
+constexpr bool kIsAnyOf = (std::is_same_v<T, Choices> || ...);
+
 // Scripts may count on every field of these, so even an empty one is written.
 template <class T>
-constexpr bool kWrittenWhole = std::is_same_v<T, sched::Overview> || std::is_same_v<T, sched::NodeRoom> ||
-                               std::is_same_v<T, sched::StuckPod> || std::is_same_v<T, sched::Teardown> ||
-                               std::is_same_v<T, sched::StuckProcess> || std::is_same_v<T, sched::Holder> ||
-                               std::is_same_v<T, InspectReport>;
+constexpr bool kWrittenWhole =
+    kIsAnyOf<T, sched::Overview, sched::NodeRoom, sched::StuckPod, sched::Teardown, sched::StuckProcess,
+             sched::Holder, InspectReport, sched::Outlook, sched::Forecast, sched::Hindrance, sched::TaskNeed,
+             sched::NodeOffer, sched::Occupants, sched::PlaceInLine, sched::Whereabouts>;
 
 std::string key_text(const std::string& key) { return key; }
 
@@ -109,6 +112,10 @@ Json encode_object(const sched::Object& object) {
 }
 
 Json encode_overview(const sched::Overview& overview) { return Encoder::encode(overview); }
+
+Json encode_outlook(const sched::Outlook& outlook) { return Encoder::encode(outlook); }
+
+Json encode_forecast(const sched::Forecast& forecast) { return Encoder::encode(forecast); }
 
 std::string print_report(const InspectReport& report) {
   return print_json(Encoder::encode(report), /*indented=*/true) + '\n';

@@ -40,6 +40,11 @@ Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Reques
   Reply reply{.revision = scheduler.revision(), .stale = !mesh.leader};
   if (std::holds_alternative<GetOverview>(request)) {
     reply.overview = overview_of(scheduler, mesh);
+  } else if (const auto* why = std::get_if<Why>(&request)) {
+    sched::Verdict<sched::Outlook> outlook = scheduler.why(why->ref, why->listed);
+    outlook ? void(reply.outlook = std::move(*outlook)) : void(reply.refusal = outlook.error());
+  } else if (const auto* forecast = std::get_if<GetForecast>(&request)) {
+    reply.forecast = scheduler.forecast(forecast->objects);
   } else if (auto objects = objects_for(scheduler, request)) {
     reply.objects = std::move(*objects);
   } else {

@@ -15,7 +15,7 @@ struct MeshView {
   MemberId leader;  // None for a stale answer.
 };
 
-// For Get, List, Follow and GetOverview.
+// For Get, List, Follow, GetOverview, Why and GetForecast.
 Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Request& request);
 
 Reply reply_with(sched::Verdict<sched::Object> object);

@@ -187,4 +187,18 @@ std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
   return entry->second;
 }
 
+std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
+  std::vector<Obstacle> obstacles;
+  if (std::optional<Obstacle> first = Diagnoser(cluster).obstacle_to(gang))
+    obstacles.push_back(std::move(*first));
+  return obstacles;
+}
+
+std::string describe_misfit(const Cluster& cluster, const NodeName& name, const Demand& demand) {
+  const NodeAccount& node = cluster.ledger().nodes().at(name);
+  NoRoom no_room{.pinned_to = demand.node, .node_selector = demand.node_selector};
+  if (const Image* image = missing_image(node, demand)) no_room.image = image->written;
+  return render(*misfit_of(name, node, demand), no_room);
+}
+
 }  // namespace picket::sched

@@ -169,9 +169,12 @@ void RoomHolders::add(const Pod& pod) {
   if (first.size() == kShown) {
     ++more;
   } else {
-    first.push_back({{Kind::kPod, pod.metadata.name_space, pod.metadata.name}, pod.status.task});
+    first.push_back(
+        {{Kind::kPod, pod.metadata.name_space, pod.metadata.name}, pod.status.task, pod.metadata.created_in});
   }
 }
+
+std::string render(Misfit misfit, const NoRoom& no_room) { return text_of(misfit, no_room); }
 
 Explanation render(const Obstacle& obstacle) {
   return std::visit([](const auto& each) { return explain(each); }, obstacle);

@@ -10,6 +10,7 @@ namespace picket::sched {
 struct RoomHolder {
   Ref pod;
   TaskStatus status = TaskStatus::kRunning;
+  Serial serial;
 };
 
 // The first few pods that hold something, and how many more there are.
@@ -121,5 +122,6 @@ struct Explanation {
 };
 
 Explanation render(const Obstacle& obstacle);
+std::string render(Misfit misfit, const NoRoom& no_room);
 
 }  // namespace picket::sched

@@ -46,6 +46,7 @@ class Commands : public ServedApi {
   static Mesh store() {
     return [objects = std::map<sched::Ref, sched::Object>()](const Request& request) mutable -> Reply {
       if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
+      if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::Forecast()};
       if (const auto* put = std::get_if<Replace>(&request))
         return {.objects = {objects[ref_of(put->object)] = put->object}};
       const auto& [object, dry_run] = std::get<Create>(request);

@@ -1,0 +1,68 @@
+#include "sched/why/forecast.h"
+
+#include <algorithm>
+
+#include "sched/admission.h"
+#include "sched/lifecycle/settle.h"
+#include "sched/why/offers.h"
+#include "sched/why/outlook.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kGangsForecast = 20;
+constexpr std::size_t kVictimsListed = 20;
+
+Verdict<Serial> create_or_replace(Cluster& cluster, Object object) {
+  const bool exists = look_up(cluster.records(), ref_of(object)).has_value();
+  return exists ? replace_object(cluster, std::move(object)) : create_object(cluster, std::move(object));
+}
+
+void add_victims(const Cluster& cluster, const std::vector<Change>& changes, Occupants& victims) {
+  for (const Change& change : changes) {
+    const Pod* before = std::get_if<Pod>(change.before.get());
+    const Pod* after = std::get_if<Pod>(change.after.get());
+    if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
+    if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
+    ++victims.count;
+    if (victims.first.size() == kVictimsListed) continue;
+    // One that had not started is released outright.
+    victims.first.push_back(
+        {before->metadata.name_space, before->metadata.name, before->spec.node, before->status.task});
+    if (after != nullptr)
+      victims.first.back().requests = occupant_of(cluster, after->metadata.created_in).requests;
+  }
+}
+
+}  // namespace
+
+Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects) {
+  Forecast forecast;
+  std::map<Serial, Occupants> victims_by_gang;
+  settle(cluster, line);
+  cluster.take_changes();
+  for (Object& object : objects) {
+    const Kind kind = kind_of(object);
+    const Verdict<Serial> serial = create_or_replace(cluster, std::move(object));
+    if (!serial) {
+      forecast.refusals.push_back(serial.error().message);
+      continue;
+    }
+    const Serial gang = kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
+    settle(cluster, line);
+    const std::vector<Change> changes = cluster.take_changes();
+    if (cluster.gangs().contains(gang)) add_victims(cluster, changes, victims_by_gang[gang]);
+  }
+  for (auto& [gang, victims] : victims_by_gang) {
+    if (!cluster.gangs().contains(gang)) continue;  // A pod that has since been joined by its group.
+    if (forecast.gangs.size() == kGangsForecast) {
+      ++forecast.unlisted_gangs;
+    } else {
+      forecast.gangs.push_back(outlook_of(cluster, gang, NodesListed::kFew));
+      forecast.gangs.back().victims = std::move(victims);
+    }
+  }
+  return forecast;
+}
+
+}  // namespace picket::sched
