@@ -175,6 +175,7 @@ Verdict<> take_spec(Node& kept, Node& given) {
     return invalid(kept, fmt::format("metadata.labels[{}]", key), "the node's own agent sets this label");
   }
   kept.spec.unschedulable = given.spec.unschedulable;
+  kept.spec.taints = std::move(given.spec.taints);
   return {};
 }
 

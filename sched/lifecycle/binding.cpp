@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/lifecycle/jobs.h"
+#include "sched/placement/devices.h"
 
 namespace picket::sched {
 namespace {
@@ -64,6 +65,7 @@ void unplace(Cluster& cluster, Serial serial) {
   pod.status.task = TaskStatus::kPending;
   pod.status.promised_node = {};
   pod.status.queue = {};
+  pod.status.devices.clear();
   pod.status.start.reset();
   pod.status.containers.clear();
   pod.status.init_containers.clear();
@@ -103,6 +105,7 @@ void carry_out(Cluster& cluster, Serial gang, Decision decision) {
         pod.status.task = TaskStatus::kPipelined;
         pod.status.promised_node = node;
       } else {
+        pod.status.devices = pick_devices(cluster.ledger(), node, *batch.demand);
         bind(pod, node,
              need.spare ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true} : together);
       }

@@ -40,20 +40,13 @@ JobPhase phase_of(const Job& job, const Gang& gang) {
 Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   const Job& owner = std::get<Job>(cluster.records().at(job));
   const Gang& gang = cluster.gangs().at(job);
-  const PodTemplate& pattern = owner.spec.roles.at(gang.roles.at(role).position).pod;
+  const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
   const std::int32_t index = gang.part_of(role).taken.first_missing();
 
-  Pod pod{.spec = pattern.spec};
+  Pod pod{replica_metadata(owner, pattern), pattern.pod.spec};
   Metadata& metadata = pod.metadata;
-  metadata.name_space = owner.metadata.name_space;
   metadata.name = free_name(cluster.records(), metadata.name_space,
                             fmt::format("{}-{}-{}", owner.metadata.name, role, index));
-  metadata.annotations = pattern.metadata.annotations;
-  metadata.labels = pattern.metadata.labels;
-  metadata.labels[kJobNameLabel] = owner.metadata.name.text;
-  metadata.labels[kJobNamespaceLabel] = metadata.name_space.text;
-  metadata.labels[kQueueLabel] = owner.spec.queue.text;
-  metadata.labels[kRoleLabel] = role.text;
   metadata.labels[kIndexLabel] = std::to_string(index);
   metadata.owners.push_back({std::string(info(Kind::kJob).api_version), std::string(name_of(Kind::kJob)),
                              owner.metadata.name, owner.metadata.uid, true, true});

@@ -20,11 +20,12 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   NodeStatus& status = node.status;
   for (const auto& [key, value] : status.own_labels) node.metadata.labels.erase(key);
   status.own_labels = facts.labels;
-  status.own_labels.emplace("kubernetes.io/hostname", facts.name.text);
+  status.own_labels.emplace(kHostnameLabel, facts.name.text);
   for (const auto& [key, value] : status.own_labels) node.metadata.labels[key] = value;
   status.capacity = facts.capacity;
   status.allocatable = facts.allocatable;
   status.host_images = facts.host_images;
+  status.ports_in_use = facts.ports_in_use;
   status.shortfalls = facts.shortfalls;
   set_ready(node, "True", "AgentReady", "its agent is in touch with the leader", cluster.now.wall);
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));
@@ -49,6 +50,14 @@ void lose_node(Cluster& cluster, const NodeName& name) {
   set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);
   cluster.update(std::move(node));
   for (const Serial pod : std::set(cluster.ledger().nodes().at(name).holders)) lose_sight_of(cluster, pod);
+}
+
+void enforce_taints(Cluster& cluster) {
+  const TaintTimers& timers = cluster.taint_timers();
+  while (timers.first() != nullptr && timers.first()->at <= cluster.now.boot) {
+    const TaintTimers::Due due = *timers.first();
+    delete_pod(cluster, due.pod, std::nullopt);
+  }
 }
 
 }  // namespace picket::sched

@@ -8,5 +8,7 @@ void hear_node(Cluster& cluster, const NodeFacts& facts);
 // It takes no new pods. Those that it may have started stay as they are.
 void miss_node(Cluster& cluster, const NodeName& name);
 void lose_node(Cluster& cluster, const NodeName& name);
+// Evicts the pods that do not tolerate a NoExecute taint of their node, or no longer do.
+void enforce_taints(Cluster& cluster);
 
 }  // namespace picket::sched

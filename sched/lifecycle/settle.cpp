@@ -2,6 +2,7 @@
 
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/jobs.h"
+#include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 
 namespace picket::sched {
@@ -103,6 +104,7 @@ void finish_namespaces(Cluster& cluster) {
 
 void settle(Cluster& cluster, Line& line) {
   run_timers(cluster);
+  enforce_taints(cluster);
   review_promises(cluster, line);
   serve_line(cluster, line);
   finish_namespaces(cluster);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "sched/placement/objection.h"
 #include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
-#include "sched/placement/trial.h"
 
 namespace picket::sched {
 namespace {
@@ -47,23 +47,21 @@ NoRoom::Shortage shortage_on(const Cluster& cluster, const Trial& trial, const N
 
 NoRoom no_room_for(const Cluster& cluster, const Trial& trial, const Batch& batch, Horizon horizon) {
   const Demand& demand = *batch.demand;
-  NoRoom no_room{.role = batch.role,
-                 .needed = batch.count,
-                 .pinned_to = demand.node,
-                 .node_selector = demand.node_selector};
+  NoRoom no_room{.role = batch.role, .needed = batch.count};
   for (const auto& [dimension, amount] : demand.request) {
     const ResourceName& resource = cluster.ledger().dimensions.resource(dimension);
     if (dimension != kPods) no_room.request[resource] = quantity_of(resource, amount);
   }
 
+  const Objector objector(cluster, trial, demand, horizon);
   std::vector<NodeName> too_full;
   for (const Serial serial : cluster.records().list(Kind::kNode, {})) {
     const NodeName name(metadata_of(cluster.records().at(serial)).name.text);
-    const NodeAccount& node = cluster.ledger().nodes().at(name);
-    const std::optional<Misfit> misfit = misfit_of(name, node, demand);
-    (misfit ? no_room.misfits[*misfit] : too_full).push_back(name);
-    if (misfit == Misfit::kImage && no_room.image.empty())
-      no_room.image = missing_image(node, demand)->written;
+    if (std::optional<Objection> objection = objector.objection_to(name)) {
+      no_room.objections.emplace_back(std::move(*objection), name);
+    } else {
+      too_full.push_back(name);
+    }
   }
   std::ranges::stable_partition(too_full, [&](const NodeName& name) {
     return !cluster.ledger().nodes().at(name).stuck[kPods].is_zero();

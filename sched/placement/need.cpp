@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/placement/fit.h"
+
 namespace picket::sched {
 namespace {
 
@@ -53,7 +55,7 @@ std::string Need::shape() const {
                                   name_of(rank.preemption));
   for (const Batch& batch : batches)
     shape += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
-  return shape;
+  return shape + relations;
 }
 
 Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
@@ -71,12 +73,11 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
     if (!gang.makes_pods) return fail(Obstacle(*few));
     if (gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
   }
-  if (!need.batches.empty()) return need;
-
-  need.spare = true;
+  need.spare = need.batches.empty();
   for (const auto& [key, part] : gang.parts) {
-    if (part.unplaced > 0) need.batches.push_back({key, part.role, part.demand, part.unplaced});
+    if (need.spare && part.unplaced > 0) need.batches.push_back({key, part.role, part.demand, part.unplaced});
   }
+  need.relations = relations_of(cluster.ledger(), need.batches);
   return need;
 }
 

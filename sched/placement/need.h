@@ -20,6 +20,7 @@ struct Need {
   std::vector<Batch> batches;
   QueueName queue;
   Rank rank;
+  std::string relations;  // From relations_of(), when the need was worked out.
 
   [[nodiscard]] std::int32_t size() const;
   // Of two needs with one shape, either both can be met or neither can.

@@ -46,24 +46,6 @@ std::string text_of(const NoRoom::Shortage& shortage) {
   return text + held_by(shortage.holders);
 }
 
-std::string text_of(Misfit misfit, const NoRoom& no_room) {
-  switch (misfit) {
-    case Misfit::kOtherNode:
-      return fmt::format("not its nodeName, {}", no_room.pinned_to);
-    case Misfit::kNotReady:
-      return "not ready";
-    case Misfit::kCordoned:
-      return "cordoned";
-    case Misfit::kLabels:
-      return "not labelled " + listed(no_room.node_selector, ",",
-                                      [](const auto& label) { return label.first + '=' + label.second; });
-    case Misfit::kImage:
-      return fmt::format("cannot run image {0} (--host-images {0} lets a node's own files stand in for it)",
-                         no_room.image);
-  }
-  return {};
-}
-
 Explanation explain(const NoRoom& no_room) {
   std::string needs = "needs " + counted(no_room.needed, "pod");
   if (!no_room.role.empty()) needs += " of task " + printable(no_room.role.text);
@@ -76,9 +58,19 @@ Explanation explain(const NoRoom& no_room) {
   for (const NoRoom::Shortage& shortage : no_room.shortages) parts.push_back(text_of(shortage));
   if (no_room.more_shortages > 0)
     parts.push_back("too little on " + counted(no_room.more_shortages, "more node"));
-  for (const auto& [misfit, nodes] : no_room.misfits) {
-    parts.push_back(fmt::format("{}: {}", text_of(nodes), text_of(misfit, no_room)));
+  std::map<std::pair<Misfit, std::string>, std::vector<NodeName>> alike;
+  for (const auto& [objection, node] : no_room.objections)
+    alike[{objection.misfit, objection.text()}].push_back(node);
+  std::map<Misfit, std::size_t> shown;
+  std::int64_t more = 0;
+  for (const auto& [objection, nodes] : alike) {
+    if (++shown[objection.first] > NoRoom::kShown) {
+      more += std::ssize(nodes);
+    } else {
+      parts.push_back(fmt::format("{}: {}", text_of(nodes), objection.second));
+    }
   }
+  if (more > 0) parts.push_back("the like on " + counted(more, "more node"));
   if (parts.size() == 1) parts.emplace_back("no node has joined");
   return {no_room.shortages.empty() ? "NoMatchingNode" : "NotEnoughResources", join(parts, "; ")};
 }
@@ -164,6 +156,38 @@ Explanation explain(const NoReplicas& /*none*/) {
 }
 
 }  // namespace
+
+std::string Objection::text() const {
+  const std::string pods = holders.first.empty() ? "another member of this gang" : text_of(holders);
+  switch (misfit) {
+    case Misfit::kOtherNode:
+      return "not its nodeName, " + rule;
+    case Misfit::kNotReady:
+      return "not ready";
+    case Misfit::kCordoned:
+      return "cordoned";
+    case Misfit::kLabels:
+      return "not labelled " + rule;
+    case Misfit::kAffinity:
+      return "outside its node affinity, " + rule;
+    case Misfit::kTaint:
+      return fmt::format("tainted {}, which it does not tolerate", rule);
+    case Misfit::kImage:
+      return fmt::format("cannot run image {0} (--host-images {0} lets a node's own files stand in for it)",
+                         rule);
+    case Misfit::kListener:
+      return fmt::format("port {} is in use by a program that is not a pod", rule);
+    case Misfit::kPort:
+      return fmt::format("port {} is held by {}", rule, pods);
+    case Misfit::kApart:
+      return fmt::format("its anti-affinity to {} keeps it from {}", rule, pods);
+    case Misfit::kRepelled:
+      return fmt::format("kept off by the anti-affinity to {} of {}", rule, pods);
+    case Misfit::kSkew:
+      return "one more would exceed its maxSkew of " + rule;
+  }
+  return {};
+}
 
 void RoomHolders::add(const Pod& pod) {
   if (first.size() == kShown) {

@@ -59,7 +59,29 @@ struct QueueClosed {
 };
 
 // Why a node is out of the question for a pod, whatever is free on it.
-enum class Misfit : std::uint8_t { kOtherNode, kNotReady, kCordoned, kLabels, kImage };
+enum class Misfit : std::uint8_t {
+  kOtherNode,
+  kNotReady,
+  kCordoned,
+  kLabels,
+  kAffinity,
+  kTaint,
+  kImage,
+  kListener,
+  // The rest are the doing of other pods, so misfit_of() does not know them.
+  kPort,
+  kApart,     // By the pod's own anti-affinity.
+  kRepelled,  // By a neighbour's.
+  kSkew,
+};
+
+struct Objection {
+  Misfit misfit = Misfit::kOtherNode;
+  std::string rule;     // The name, labels, taint, image or port, as kubectl writes it.
+  RoomHolders holders;  // Of a port or an anti-affinity. None if it is the gang's own members.
+
+  [[nodiscard]] std::string text() const;
+};
 
 struct NoRoom {
   struct Shortage {
@@ -76,10 +98,7 @@ struct NoRoom {
   ResourceList request;  // Of each pod.
   std::int32_t needed = 0;
   std::int32_t fitted = 0;
-  NodeName pinned_to;
-  Labels node_selector;
-  ImageName image;  // One that some node lacks.
-  std::map<Misfit, std::vector<NodeName>> misfits;
+  std::vector<std::pair<Objection, NodeName>> objections;
   std::vector<Shortage> shortages;  // Nodes with stuck pods first.
   std::int32_t more_shortages = 0;
 };

@@ -31,6 +31,7 @@ bool is_allowed(const Ledger& ledger, const Need& need, Horizon horizon, bool pr
 std::optional<Decision> plan_all(const Cluster& cluster, Serial gang, const Need& need, Horizon horizon,
                                  const Promise* own) {
   if (!is_allowed(cluster.ledger(), need, horizon, own != nullptr)) return std::nullopt;
+  if (own == nullptr && !is_within_free_room(cluster.ledger(), need, horizon)) return std::nullopt;
   return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
     if (own != nullptr) trial.give_back(*own);
     Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
@@ -75,6 +76,7 @@ Standing move_to_idle_room(Trial trial, const Promise& promise) {
   }
   for (std::size_t i = 0; i < batches.size(); ++i) {
     for (auto& [node, count] : standing.awaited[i]) {
+      if (batches[i].demand->rules.limits_skew()) break;  // It would count on both nodes.
       const std::int32_t moved =
           trial.seat_anywhere(*batches[i].demand, count, Horizon::kNow, standing.idle[i]);
       standing.moved += moved;
@@ -100,12 +102,13 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
   const auto same = [](const Batch& a, const Batch& b) { return a.part == b.part && a.count == b.count; };
   if (!need || need->spare || !std::ranges::equal(need->batches, promise.need.batches, same)) return false;
 
+  Trial trial(cluster.ledger());
+  trial.give_back(promise);
   for (std::size_t i = 0; i < promise.plan.size(); ++i) {
-    const Demand& demand = *promise.need.batches[i].demand;
+    Seats seats;
     for (const auto& [name, count] : promise.plan[i]) {
-      const NodeAccount& node = cluster.ledger().nodes().at(name);
-      const auto overdrawn = [&](const Share& share) { return node.future_idle(share.dimension) < Amount(); };
-      if (misfit_of(name, node, demand) || std::ranges::any_of(demand.request, overdrawn)) return false;
+      if (trial.seat_on(name, *promise.need.batches[i].demand, count, Horizon::kSoon, seats) < count)
+        return false;
     }
   }
   return is_allowed(cluster.ledger(), promise.need, Horizon::kSoon, true);

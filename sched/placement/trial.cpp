@@ -1,68 +1,26 @@
 #include "sched/placement/trial.h"
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
+
+#include "sched/placement/search.h"
+#include "sched/placement/skew.h"
 
 namespace picket::sched {
-namespace {
-
-double fraction_of_cluster(const Ledger& ledger, const Share& share) {
-  const Amount total = ledger.total()[share.dimension];
-  if (total < share.amount) return std::numeric_limits<double>::infinity();
-  // In units where thousandths would saturate.
-  const bool huge = total.milli() == INT64_MAX;
-  return static_cast<double>(huge ? share.amount.units() : share.amount.milli()) /
-         static_cast<double>(huge ? total.units() : total.milli());
-}
-
-// What a pod takes the largest fraction of.
-const Share& dominant_share(const Ledger& ledger, const Demand& demand) {
-  return *std::ranges::max_element(demand.request, {},
-                                   [&](const Share& share) { return fraction_of_cluster(ledger, share); });
-}
-
-// Pods with few nodes to choose from come first, and then the largest.
-std::vector<std::size_t> hardest_first(const Ledger& ledger, const std::vector<Batch>& batches) {
-  std::vector<std::size_t> order(batches.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t index) {
-    const Demand& demand = *batches[index].demand;
-    return std::tuple(demand.node.empty(), demand.node_selector.empty(),
-                      -fraction_of_cluster(ledger, dominant_share(ledger, demand)), index);
-  });
-  return order;
-}
-
-}  // namespace
-
-const Image* missing_image(const NodeAccount& node, const Demand& demand) {
-  for (const Image& image : demand.images) {
-    if (std::ranges::none_of(node.host_images, [&](const Image& host) { return host.covers(image); }))
-      return &image;
-  }
-  return nullptr;
-}
-
-std::optional<Misfit> misfit_of(const NodeName& name, const NodeAccount& node, const Demand& demand) {
-  if (!demand.node.empty() && demand.node != name) return Misfit::kOtherNode;
-  for (const auto& [key, value] : demand.node_selector) {
-    const auto label = node.labels.find(key);
-    if (label == node.labels.end() || label->second != value) return Misfit::kLabels;
-  }
-  if (!node.ready) return Misfit::kNotReady;
-  if (node.cordoned) return Misfit::kCordoned;
-  if (missing_image(node, demand) != nullptr) return Misfit::kImage;
-  return std::nullopt;
-}
 
 void Trial::give_back(const Promise& promise) {
   for (std::size_t i = 0; i < promise.plan.size(); ++i) {
     for (const auto& [node, count] : promise.plan[i]) {
-      taken_[node].soon.add(promise.need.batches[i].demand->request, -count);
+      put(node, *promise.need.batches[i].demand, -count, Horizon::kSoon);
       given_back_.insert(node);
     }
   }
+}
+
+void Trial::put(const NodeName& name, const Demand& demand, std::int32_t count, Horizon horizon) {
+  Taken& taken = taken_[name];
+  taken.soon.add(demand.request, count);
+  if (horizon == Horizon::kNow) taken.now.add(demand.request, count);
+  taken.neighbours.add(demand, {horizon == Horizon::kNow ? count : 0, count});
 }
 
 const Trial::Taken& Trial::taken_on(const NodeName& name) const {
@@ -80,8 +38,47 @@ Amount Trial::free(const NodeName& name, Dimension dimension, Horizon horizon) c
   return free(ledger_->nodes().at(name), taken_on(name), dimension, horizon);
 }
 
-std::int32_t Trial::seat_on(const NodeName& name, const Demand& demand, std::int32_t most, Horizon horizon,
-                            Seats& seats) {
+Presence Trial::sum(const NodeAccount& node, const Taken& taken, const auto& weigh) {
+  Presence sum;
+  node.neighbours.sum_into(sum, weigh);
+  taken.neighbours.sum_into(sum, weigh);
+  return sum;
+}
+
+bool Trial::clashes_on(const NodeName& name, const Demand& demand, Horizon horizon) const {
+  const NodeAccount& node = ledger_->nodes().at(name);
+  const Taken& taken = taken_on(name);
+  const bool may_clash = !demand.rules.ports.empty() || !demand.rules.apart.empty() ||
+                         node.neighbours.has_wary() || taken.neighbours.has_wary();
+  if (!may_clash) return false;
+  const Presence rivals = sum(node, taken, [&](const Demand& other) { return clash(demand, other); });
+  return rivals.soon > 0 || (horizon == Horizon::kNow && rivals.now > 0);
+}
+
+std::int64_t Trial::count_on(const NodeName& name, const PodMatcher& pods) const {
+  const auto is_one = [&](const Demand& other) { return pods.matches(other.identity); };
+  return sum(ledger_->nodes().at(name), taken_on(name), is_one).soon;
+}
+
+Dislike Trial::dislike(const NodeName& name, const Demand& demand) const {
+  const NodeAccount& node = ledger_->nodes().at(name);
+  const Taken& taken = taken_on(name);
+  Dislike dislike = dislike_of(name, node, demand);
+  if (demand.rules.is_wary() || node.neighbours.has_wary() || taken.neighbours.has_wary())
+    dislike.weight += sum(node, taken, [&](const Demand& other) { return aversion(demand, other); }).soon;
+  for (const Rules::Evenness& each : demand.rules.even) dislike.crowd += count_on(name, each.pods);
+  if (demand.rules.spread && !demand.identity.gang.empty()) {
+    const auto is_mate = [&](const Demand& other) {
+      return other.identity.gang == demand.identity.gang &&
+             other.identity.name_space == demand.identity.name_space;
+    };
+    dislike.crowd += sum(node, taken, is_mate).soon;
+  }
+  return dislike;
+}
+
+std::int32_t Trial::room_on(const NodeName& name, const Demand& demand, std::int32_t most,
+                            Horizon horizon) const {
   const auto node = ledger_->nodes().find(name);
   if (node == ledger_->nodes().end()) return 0;
   const Taken& so_far = taken_on(name);
@@ -89,42 +86,88 @@ std::int32_t Trial::seat_on(const NodeName& name, const Demand& demand, std::int
   for (const auto& [dimension, amount] : demand.request) {
     count = free(node->second, so_far, dimension, horizon).holds(amount, count);
   }
-  if (count == 0 || misfit_of(name, node->second, demand)) return 0;
+  if (count == 0 || misfit_of(name, node->second, demand) || clashes_on(name, demand, horizon)) return 0;
+  return clash(demand, demand) ? 1 : count;
+}
 
-  Taken& taken = taken_[name];
-  taken.soon.add(demand.request, count);
-  if (horizon == Horizon::kNow) taken.now.add(demand.request, count);
+std::int32_t Trial::seat_on(const NodeName& name, const Demand& demand, std::int32_t most, Horizon horizon,
+                            Seats& seats) {
+  const std::int32_t count = room_on(name, demand, most, horizon);
+  if (count == 0) return 0;
+  put(name, demand, count, horizon);
   seats[name] += count;
   return count;
 }
 
-// Best fit: it fills the nodes that have the least left of the pod's dominant resource.
-std::int32_t Trial::seat_anywhere(const Demand& demand, std::int32_t most, Horizon horizon, Seats& seats) {
-  if (!demand.lacks_command.empty()) return 0;
-  if (!demand.node.empty()) return seat_on(demand.node, demand, most, horizon, seats);
-  std::int32_t left = most;
-  const auto visit = [&](const NodeName& name) {
-    if (std::ranges::count(avoided_, name) == 0) left -= seat_on(name, demand, left, horizon, seats);
+// Best fit: first come the nodes that have the least left of the pod's dominant resource.
+void Trial::offer_nodes(const Demand& demand, Horizon horizon,
+                        const std::function<bool(const NodeName&)>& visit) const {
+  if (!demand.lacks_command.empty()) return;
+  if (!demand.node.empty()) return void(visit(demand.node));
+  const auto offer = [&](const NodeName& name) {
+    return std::ranges::count(avoided_, name) > 0 || visit(name);
   };
-  for (auto own = given_back_.begin(); left > 0 && own != given_back_.end(); ++own) visit(*own);
+  if (!std::ranges::all_of(given_back_, offer)) return;
+
+  const auto offer_ranked = [&](const auto& entry) {
+    return given_back_.contains(entry.second) || offer(entry.second);
+  };
   const Share& dominant = dominant_share(*ledger_, demand);
   const Ledger::Ranking& ranking = ledger_->ranking(dominant.dimension, horizon);
-  for (auto next = ranking.lower_bound({dominant.amount, {}}); left > 0 && next != ranking.end(); ++next) {
-    visit(next->second);
+  const auto fullest = ranking.lower_bound({dominant.amount, {}});
+  if (demand.rules.spread) {
+    std::ranges::find_if_not(ranking.rbegin(), std::reverse_iterator(fullest), offer_ranked);
+  } else {
+    std::ranges::find_if_not(fullest, ranking.end(), offer_ranked);
+  }
+}
+
+// A node that leaves nothing to wish for is taken as it comes, so most pods look at only a few. The other
+// nodes are put by until all have been seen, and then taken by how little the pod dislikes them.
+std::int32_t Trial::seat_anywhere(const Demand& demand, std::int32_t most, Horizon horizon, Seats& seats,
+                                  bool evenly) {
+  if (most == 0) return 0;
+  using Choice = std::tuple<Dislike, std::size_t, const NodeName*>;  // With its turn among the offers.
+  std::set<Choice> choices;
+  std::set<Choice> too_crowded;
+  Skew skew(*this, demand);
+  std::int32_t left = most;
+  const Rules& rules = demand.rules;
+  const bool singly = evenly || rules.spread || !rules.even.empty() || !rules.rather_apart.empty();
+  const auto take = [&](const NodeName& name) {
+    const std::int32_t count = seat_on(name, demand, singly ? 1 : left, horizon, seats);
+    left -= count;
+    if (count > 0 && skew.add(name)) choices.merge(too_crowded);
+    return count > 0;
+  };
+  const auto judge = [&](const NodeName& name) {
+    Dislike verdict = dislike(name, demand);
+    if (evenly && seats.contains(name)) verdict.crowd += seats.at(name);
+    return verdict;
+  };
+
+  offer_nodes(demand, horizon, [&](const NodeName& name) {
+    while (left > 0 && room_on(name, demand, 1, horizon) > 0) {
+      const Dislike verdict = judge(name);
+      if (verdict == Dislike() && skew.admits(name) && take(name)) continue;
+      choices.emplace(verdict, choices.size(), &name);
+      break;
+    }
+    return left > 0;
+  });
+  while (left > 0 && !choices.empty()) {
+    const auto [verdict, turn, name] = choices.extract(choices.begin()).value();
+    if (!skew.admits(*name)) {
+      too_crowded.emplace(verdict, turn, name);
+    } else if (take(*name)) {
+      choices.emplace(judge(*name), turn, name);
+    }
   }
   return most - left;
 }
 
 Result<Plan, Trial::Unseated> Trial::seat(const Need& need, Horizon horizon) {
-  Plan plan(need.batches.size());
-  for (const std::size_t index : hardest_first(*ledger_, need.batches)) {
-    const Batch& batch = need.batches[index];
-    std::int32_t fitted = seat_anywhere(*batch.demand, batch.count, Horizon::kNow, plan[index]);
-    if (horizon == Horizon::kSoon)
-      fitted += seat_anywhere(*batch.demand, batch.count - fitted, horizon, plan[index]);
-    if (fitted < batch.count) return fail(Unseated{index, fitted});
-  }
-  return plan;
+  return find_seats(*this, need, horizon);
 }
 
 }  // namespace picket::sched

@@ -86,6 +86,8 @@ void Cluster::index(const Change& change) {
   const Kind kind = kind_of(either);
   if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
+  if (const Pod* pod = std::get_if<Pod>(&either))
+    after != nullptr ? time_taints(*pod) : taint_timers_.forget(pod->metadata.created_in);
 }
 
 void Cluster::index(const Namespace* before, const Namespace* after) {
@@ -94,7 +96,12 @@ void Cluster::index(const Namespace* before, const Namespace* after) {
   if (after == nullptr) ledger_.remove_namespace(name);
 }
 
-void Cluster::index(const Node* /*before*/, const Node* after) { ledger_.set_node(*after); }
+void Cluster::index(const Node* before, const Node* after) {
+  ledger_.set_node(*after);
+  if (before == nullptr || before->spec.taints == after->spec.taints) return;
+  for (const Serial pod : ledger_.nodes().at(NodeName(after->metadata.name.text)).holders)
+    time_taints(records_.pod(pod));
+}
 
 void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
   after != nullptr ? ledger_.add_quota(*after) : ledger_.remove_quota(*before);
@@ -142,6 +149,10 @@ void Cluster::index(const PodGroup* before, const PodGroup* after) {
 }
 
 void Cluster::index(const Pod* before, const Pod* after) {
+  if (before != nullptr && after != nullptr && is_relabelled(*before, *after)) {
+    index(before, nullptr);
+    before = nullptr;
+  }
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   Member& member = members_[serial];
   if (before == nullptr) member.demand = demand_for(*after);
@@ -158,12 +169,32 @@ void Cluster::index(const Pod* before, const Pod* after) {
   count_in_indexes(*after, 1);
 }
 
+// Whether it needs another demand.
+bool Cluster::is_relabelled(const Pod& before, const Pod& after) {
+  if (!after.status.replica || is_unplaced(before) == is_unplaced(after))
+    return before.metadata.labels != after.metadata.labels ||
+           before.metadata.annotations != after.metadata.annotations;
+  return demand_for(after) != members_.at(after.metadata.created_in).demand;
+}
+
+// A Job's pod is placed by its template's labels. Once it is on a node, its own count.
 std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
-  if (const std::optional<Replica>& replica = pod.status.replica) {
-    const auto job = gangs_.find(replica->job);
-    if (job != gangs_.end()) return job->second.part_of(replica->role).demand;
+  const std::optional<Replica>& replica = pod.status.replica;
+  if (const auto job = replica ? gangs_.find(replica->job) : gangs_.end(); job != gangs_.end()) {
+    const std::shared_ptr<const Demand>& common = job->second.part_of(replica->role).demand;
+    const Labels& own = pod.metadata.labels;
+    const Labels& shared = common->identity.labels;
+    const bool same =
+        own.size() == shared.size() + own.count(kIndexLabel) && std::ranges::includes(own, shared);
+    if (same || is_unplaced(pod)) return common;
   }
-  return demand_of(pod.spec, pod.status.pinned, ledger_.dimensions);
+  return demand_of(pod.metadata, pod.spec, pod.status.pinned, ledger_.dimensions);
+}
+
+void Cluster::time_taints(const Pod& pod) {
+  const Serial serial = pod.metadata.created_in;
+  if (is_unplaced(pod) || is_deleted(pod) || has_outcome(pod)) return taint_timers_.forget(serial);
+  taint_timers_.follow(serial, demand(serial).rules, ledger_.nodes().at(pod.spec.node).taints, now.boot);
 }
 
 void Cluster::join_gang(const Pod& pod) {
@@ -248,8 +279,10 @@ std::optional<Serial> Cluster::take_due() {
 }
 
 std::optional<Instant> Cluster::wake_at() const {
-  if (timers_.empty()) return std::nullopt;
-  return timers_.begin()->first;
+  std::optional<Instant> first;
+  if (!timers_.empty()) first = timers_.begin()->first;
+  if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
+  return first;
 }
 
 }  // namespace picket::sched

@@ -3,6 +3,7 @@
 #include "sched/state/gang.h"
 #include "sched/state/ledger.h"
 #include "sched/state/records.h"
+#include "sched/state/taint_timers.h"
 
 namespace picket::sched {
 
@@ -31,6 +32,7 @@ class Cluster {
   std::optional<Serial> take_due();
 
   [[nodiscard]] const Records& records() const { return records_; }
+  [[nodiscard]] const TaintTimers& taint_timers() const { return taint_timers_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
@@ -62,6 +64,8 @@ class Cluster {
   void index(const Job* before, const Job* after);
   void index(const PodGroup* before, const PodGroup* after);
   void index(const Pod* before, const Pod* after);
+  bool is_relabelled(const Pod& before, const Pod& after);
+  void time_taints(const Pod& pod);
   void join_gang(const Pod& pod);
   void leave_gang(const Pod& pod);
   void count_in_gang(const Pod& pod, std::int32_t count);
@@ -81,6 +85,7 @@ class Cluster {
   std::set<Serial> stirred_;
   std::unordered_map<Serial, std::pair<QueueName, Shares>> waiting_;  // As each gang counts in its queue.
   std::set<NamespaceName> terminating_;
+  TaintTimers taint_timers_;
   std::set<std::pair<Instant, Serial>> timers_;
   std::unordered_map<Serial, Instant> deadlines_;
 };

@@ -46,7 +46,8 @@ bool Image::covers(const Image& wanted) const {
   return version.empty() || version == wanted.version || (version == ":latest" && wanted.version.empty());
 }
 
-std::shared_ptr<const Demand> demand_of(const PodSpec& spec, bool pinned, Dimensions& dimensions) {
+std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec& spec, bool pinned,
+                                        Dimensions& dimensions) {
   Demand demand{.node = pinned ? spec.node : NodeName(), .node_selector = spec.node_selector};
   add_amounts(demand, spec, Measure::kRequests, dimensions);
   demand.charge.push_back({kPods, kOneUnit});
@@ -62,6 +63,9 @@ std::shared_ptr<const Demand> demand_of(const PodSpec& spec, bool pinned, Dimens
   }
   demand.key += fmt::format(";{};{};", demand.lacks_command, demand.node);
   for (const auto& [label, value] : demand.node_selector) demand.key += fmt::format("{}={},", label, value);
+  demand.rules = rules_of(metadata, spec);
+  demand.identity = identity_of(metadata);
+  demand.key += ';' + demand.rules.key();
   return std::make_shared<const Demand>(std::move(demand));
 }
 

@@ -4,6 +4,7 @@
 
 #include "sched/objects/pod_spec.h"
 #include "sched/state/room.h"
+#include "sched/state/rules.h"
 
 namespace picket::sched {
 
@@ -24,6 +25,8 @@ struct Demand {
   Shares charge;   // What it takes of a quota: the request, and its limits too.
   NodeName node;
   Labels node_selector;
+  Rules rules;
+  Identity identity;  // Not part of the key, or no two jobs would wait in one shape.
   std::vector<Image> images;
   ContainerName lacks_command;
   std::map<Dimension, std::vector<std::string>> unspecified;  // Containers that leave out cpu or memory.
@@ -31,6 +34,7 @@ struct Demand {
 };
 
 // spec.node counts only for a pod that was `pinned` there.
-std::shared_ptr<const Demand> demand_of(const PodSpec& spec, bool pinned, Dimensions& dimensions);
+std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec& spec, bool pinned,
+                                        Dimensions& dimensions);
 
 }  // namespace picket::sched

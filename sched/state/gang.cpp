@@ -65,7 +65,8 @@ Gang Gang::of(const Job& job, Dimensions& dimensions) {
   for (const Role& role : job.spec.roles) {
     const std::size_t position = gang.parts.size();
     gang.roles[role.name].position = position;
-    gang.parts[{position}] = {role.name, demand_of(role.pod.spec, true, dimensions), role.replicas};
+    gang.parts[{position}] = {
+        role.name, demand_of(replica_metadata(job, role), role.pod.spec, true, dimensions), role.replicas};
     minimums[role.name] = role.min_available.value_or(role.replicas);
   }
   gang.enforce_role_minimums(minimums);
@@ -131,7 +132,10 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
     if (is_deleted(pod)) leaving += count;
     if (is_unplaced(pod)) add_unplaced(part, pod, count);
   } else if (is_unplaced(pod)) {
-    const auto part = parts.try_emplace({0, name.text + '\n' + demand->key}, Part{name, demand}).first;
+    Part::Key key{0, fmt::format("{}\n{}\n", name, demand->key)};
+    for (const auto& [label, value] : demand->identity.labels)
+      key.likeness += fmt::format("{}={},", label, value);
+    const auto part = parts.try_emplace(std::move(key), Part{name, demand}).first;
     add_unplaced(part->second, pod, count);
     if (part->second.unplaced == 0) parts.erase(part);
   }
@@ -141,6 +145,18 @@ std::int32_t Gang::unplaced() const {
   std::int32_t count = 0;
   for (const auto& [key, part] : parts) count += part.unplaced;
   return count;
+}
+
+Metadata replica_metadata(const Job& job, const Role& role) {
+  Metadata metadata{.name_space = job.metadata.name_space,
+                    .labels = role.pod.metadata.labels,
+                    .annotations = role.pod.metadata.annotations};
+  metadata.labels[kJobNameLabel] = job.metadata.name.text;
+  metadata.labels[kJobNamespaceLabel] = metadata.name_space.text;
+  metadata.labels[kQueueLabel] = job.spec.queue.text;
+  metadata.labels[kRoleLabel] = role.name.text;
+  metadata.labels.erase(kIndexLabel);
+  return metadata;
 }
 
 ObjectName group_named_by(const Pod& pod) {

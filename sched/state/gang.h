@@ -15,7 +15,7 @@ using Seats = std::map<NodeName, std::int32_t>;
 struct Part {
   struct Key {
     std::size_t position = 0;  // Of a Job's role.
-    std::string likeness;      // Of a bare pod: its role and its demand.
+    std::string likeness;      // Of a bare pod: its role, its demand and its labels.
 
     auto operator<=>(const Key&) const = default;
   };
@@ -80,6 +80,8 @@ struct Gang {
   void enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimums);
 };
 
+// What all pods of a role have in common.
+Metadata replica_metadata(const Job& job, const Role& role);
 // Empty for a pod that names none.
 ObjectName group_named_by(const Pod& pod);
 QueueName queue_named_by(const Pod& pod);

@@ -41,6 +41,8 @@ void Ledger::set_node(const Node& node) {
   account.cordoned = node.spec.unschedulable.value_or(false);
   tally(out_of_service_, name, account.ready && !account.cordoned ? -1 : 1);
   account.labels = node.metadata.labels;
+  account.taints = node.spec.taints;
+  account.ports_in_use = host_ports(node.status.ports_in_use);
   account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
   rank(name);
 }
@@ -100,9 +102,25 @@ void Ledger::charge(const Pod& pod, const Charges& charges, const Demand& demand
         : charges.room.pipelined ? node.promised
                                  : node.finished,
         serial, count);
+  settle_in(node, pod, charges.room, demand, count);
   if (charges.stuck) {
     node.stuck.add(demand.request, count);
     tally(stuck_, serial, count);
+  }
+}
+
+// What a pod holds beside room, and for just as long.
+void Ledger::settle_in(NodeAccount& node, const Pod& pod, Weight weight, const Demand& demand,
+                       std::int32_t count) {
+  if (weight == Weight()) return;
+  node.neighbours.add(demand, {weight.used ? count : 0, weight.releasing ? 0 : count});
+  for (const DeviceGrant& grant : pod.status.devices) {
+    for (const DeviceIndex index : grant.indexes) tally(node.devices_held, {grant.resource, index}, count);
+  }
+  for (const PodMatcher& pods : demand.rules.apart) {
+    const auto term = terms_in_force_.try_emplace(pods.key, TermInForce{pods}).first;
+    term->second.holders += count;
+    if (term->second.holders == 0) terms_in_force_.erase(term);
   }
 }
 
@@ -111,8 +129,7 @@ void Ledger::rank(const NodeName& name) {
   NodeAccount& node = nodes_.at(name);
   for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {
     const auto slot = static_cast<std::size_t>(horizon);
-    const bool open =
-        node.ready && !node.cordoned && (horizon == Horizon::kNow || !node.releasing[kPods].is_zero());
+    const bool open = node.ready && (horizon == Horizon::kNow || !node.releasing[kPods].is_zero());
     for (const Dimension each : node.offered) {
       const Amount listed = node.listed.at(slot)[each];
       const Amount free = open ? std::max(node.free(each, horizon), Amount()) : Amount();
@@ -121,6 +138,7 @@ void Ledger::rank(const NodeName& name) {
       if (!listed.is_zero()) ranking.erase({listed, name});
       if (!free.is_zero()) ranking.emplace(free, name);
       node.listed.at(slot).at(each) = free;
+      listed_.at(slot).at(each) += free - listed;
     }
   }
 }

@@ -7,8 +7,8 @@
 
 #include "sched/objects/object.h"
 #include "sched/state/charges.h"
-#include "sched/state/demand.h"
 #include "sched/state/queue_terms.h"
+#include "sched/state/neighbours.h"
 
 namespace picket::sched {
 
@@ -30,13 +30,17 @@ struct NodeAccount : Account {
   bool ready = false;
   bool cordoned = false;
   Labels labels;
+  std::vector<Taint> taints;
   std::vector<Image> host_images;
+  std::vector<HostPort> ports_in_use;  // By programs that are not pods.
   std::vector<Dimension> offered;
   Room allocatable;
   Room stuck;
   std::set<Serial> holders;
   std::set<Serial> promised;
   std::set<Serial> finished;
+  Neighbours neighbours;
+  std::set<std::pair<ResourceName, DeviceIndex>> devices_held;
   std::array<Room, 2> listed;  // As the ledger's index has it, by horizon.
 
   [[nodiscard]] Amount idle(Dimension each) const { return allocatable[each] - used[each]; }
@@ -75,8 +79,13 @@ struct Touched {
 // What there is and who holds it, summed by node, namespace and queue.
 class Ledger {
  public:
-  // The nodes that take pods and have some of one dimension free, the fullest first.
+  // The nodes that are ready and have some of one dimension free, the fullest first.
   using Ranking = std::set<std::pair<Amount, NodeName>>;
+  // A term of required anti-affinity, and how many of the pods on nodes have it.
+  struct TermInForce {
+    PodMatcher pods;
+    std::int32_t holders = 0;
+  };
 
   void set_node(const Node& node);
   void add_quota(const ResourceQuota& quota);
@@ -102,6 +111,11 @@ class Ledger {
   [[nodiscard]] const Room& total() const { return total_; }
   // For kSoon it lists only nodes that are releasing something: the others have no more soon than now.
   [[nodiscard]] const Ranking& ranking(Dimension dimension, Horizon horizon) const;
+  // No less than is free on all nodes together.
+  [[nodiscard]] Amount free_at_most(Dimension each, Horizon horizon) const {
+    return listed_[0][each] + (horizon == Horizon::kSoon ? listed_[1][each] : Amount());
+  }
+  [[nodiscard]] const std::map<std::string, TermInForce>& terms_in_force() const { return terms_in_force_; }
   [[nodiscard]] const std::set<Serial>& stuck() const { return stuck_; }
   [[nodiscard]] std::int32_t count(TaskStatus status) const {
     return tasks_.at(static_cast<std::size_t>(status));
@@ -111,6 +125,7 @@ class Ledger {
 
  private:
   void charge(const Pod& pod, const Charges& charges, const Demand& demand, std::int32_t count);
+  void settle_in(NodeAccount& node, const Pod& pod, Weight weight, const Demand& demand, std::int32_t count);
   void rank(const NodeName& name);
 
   std::unordered_map<NodeName, NodeAccount> nodes_;
@@ -120,6 +135,8 @@ class Ledger {
   std::set<NodeName> out_of_service_;
   Room total_;
   std::array<std::map<Dimension, Ranking>, 2> rankings_;
+  std::array<Room, 2> listed_;  // The sums of the rankings.
+  std::map<std::string, TermInForce> terms_in_force_;
   std::set<Serial> stuck_;
   std::array<std::int32_t, names(TaskStatus{}).size()> tasks_{};  // Without tombstones.
   Touched touched_;

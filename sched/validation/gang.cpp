@@ -2,6 +2,7 @@
 #include <set>
 
 #include "sched/objects/difference.h"
+#include "sched/state/rules.h"
 #include "sched/validation/kinds.h"
 
 namespace picket::sched {
@@ -20,6 +21,7 @@ Verdict<> normalize_role(Role& role, const Field& at) {
   role.min_available = role.min_available.value_or(role.replicas);
   PICKET_TRY((at / "minAvailable").check(check_range(*role.min_available, 0, role.replicas)));
   PICKET_TRY(check_labels_and_annotations(role.pod.metadata, at / "template" / "metadata"));
+  PICKET_TRY(check_placement(role.pod.metadata.annotations, at / "template" / "metadata" / "annotations"));
   return normalize_spec(role.pod.spec, at / "template" / "spec");
 }
 
@@ -75,6 +77,11 @@ Verdict<> check_pod_names(const Job& job) {
 }  // namespace
 
 Verdict<> normalize_kind(Job& job) {
+  const Labels& annotations = job.metadata.annotations;
+  PICKET_TRY(check_placement(annotations, Field{"metadata.annotations"}));
+  if (const auto style = annotations.find(kPlacementAnnotation); style != annotations.end()) {
+    for (Role& role : job.spec.roles) role.pod.metadata.annotations.insert(*style);
+  }
   PICKET_TRY(normalize_spec(job.spec, Field{"spec"}));
   return check_pod_names(job);
 }

@@ -15,6 +15,9 @@ Verdict<> normalize_kind(PriorityClass& given);
 // For a kind whose types say all that there is to check.
 Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 
+// Ports, affinity, spreading and tolerations; and the annotation that asks to be packed or spread.
+Verdict<> check_placement(const PodSpec& spec, const Field& at);
+Verdict<> check_placement(const Labels& annotations, const Field& at);
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
 Verdict<> check_class_name(const PriorityClassName& name, const Field& spec);
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec);

@@ -130,6 +130,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
       (at / "terminationGracePeriodSeconds").check(check_range(spec.grace.count(), 0, kGraceMax.count())));
   if (!spec.node.empty()) PICKET_TRY((at / "nodeName").check(check_node_name(spec.node.text)));
   PICKET_TRY(check_labels(spec.node_selector, at / "nodeSelector"));
+  PICKET_TRY(check_placement(spec, at));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
   PICKET_TRY(check_class_name(spec.priority_class, at));
   return check_security(spec.security, at / "securityContext");
@@ -137,6 +138,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
 
 Verdict<> normalize_kind(Pod& pod) {
   PICKET_TRY(normalize_spec(pod.spec, Field{"spec"}));
+  PICKET_TRY(check_placement(pod.metadata.annotations, Field{"metadata.annotations"}));
   return check_membership(pod);
 }
 

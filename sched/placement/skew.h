@@ -1,0 +1,35 @@
+#pragma once
+
+#include "sched/placement/trial.h"
+
+namespace picket::sched {
+
+// A pod's limits on skew, as they stand in a trial. Skew is measured among the nodes that could take the pod
+// if they were empty, so one that is down or cordoned does not hold the others back.
+class Skew {
+ public:
+  // It looks at every node, unless the pod has no such limit.
+  Skew(const Trial& trial, const Demand& demand);
+
+  // These are for nodes that could take the pod. The limit that one more pod there would break, or null:
+  [[nodiscard]] const Rules::Evenness* limit_on(const NodeName& name) const;
+  [[nodiscard]] bool admits(const NodeName& name) const { return limit_on(name) == nullptr; }
+  // Whether the pods that are there already keep to the limits.
+  [[nodiscard]] bool holds_on(const NodeName& name) const;
+  // Counts one more. Returns whether that lets other nodes take more.
+  bool add(const NodeName& name);
+
+ private:
+  struct Census {
+    const Rules::Evenness* limit = nullptr;
+    bool counts_itself = false;
+    std::unordered_map<NodeName, std::int64_t> pods;
+    std::multiset<std::int64_t> counts;
+
+    [[nodiscard]] std::int64_t skew_on(const NodeName& name) const { return pods.at(name) - *counts.begin(); }
+  };
+
+  std::vector<Census> censuses_;
+};
+
+}  // namespace picket::sched

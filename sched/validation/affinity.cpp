@@ -1,0 +1,160 @@
+#include "sched/state/rules.h"
+#include "sched/validation/kinds.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kRulesMax = 256;  // In one list. Each is tried against many nodes or pods.
+constexpr std::int32_t kPreferenceMax = 100;
+
+template <class Rule>
+Verdict<> check_rules(const std::vector<Rule>& rules, const Field& at,
+                      Verdict<> (*check)(const Rule&, const Field&)) {
+  if (rules.size() > kRulesMax) return at.invalid(fmt::format("must have at most {} items", kRulesMax));
+  for (std::size_t i = 0; i < rules.size(); ++i) PICKET_TRY(check(rules[i], at[i]));
+  return {};
+}
+
+Verdict<> check_requirement(const LabelRequirement& requirement, const Field& at) {
+  PICKET_TRY((at / "key").check(check_label_key(requirement.key)));
+  const Operator test = requirement.test;
+  const std::vector<std::string>& values = requirement.values;
+  const auto wants = [&](std::string_view what) {
+    return (at / "values").invalid(fmt::format("the operator {} takes {}", name_of(test), what));
+  };
+  if (test == Operator::kExists || test == Operator::kDoesNotExist)
+    return values.empty() ? Verdict<>() : wants("no values");
+  if (test == Operator::kGt || test == Operator::kLt)
+    return values.size() == 1 && parse_integer<std::int64_t>(values[0]) ? Verdict<>()
+                                                                        : wants("one whole number");
+  if (values.empty()) return wants("at least one value");
+  for (std::size_t i = 0; i < values.size(); ++i)
+    PICKET_TRY((at / "values")[i].check(check_label_value(values[i])));
+  return {};
+}
+
+Verdict<> check_name_requirement(const LabelRequirement& requirement, const Field& at) {
+  if (requirement.key != "metadata.name")
+    return (at / "key").invalid(in_quotes(requirement.key) + " must be metadata.name");
+  if (requirement.test != Operator::kIn && requirement.test != Operator::kNotIn)
+    return (at / "operator").invalid("must be In or NotIn");
+  return check_requirement(requirement, at);
+}
+
+Verdict<> check_node_term(const NodeSelectorTerm& term, const Field& at) {
+  PICKET_TRY(check_rules(term.labels, at / "matchExpressions", check_requirement));
+  return check_rules(term.names, at / "matchFields", check_name_requirement);
+}
+
+Verdict<> check_preferred_nodes(const PreferredNodes& preferred, const Field& at) {
+  PICKET_TRY((at / "weight").check(check_range(preferred.weight, 1, kPreferenceMax)));
+  return check_node_term(preferred.term, at / "preference");
+}
+
+Result<> check_selectable(std::string_view key) {
+  if (key != kIndexLabel) return {};
+  return fail(fmt::format(
+      "picket cannot place pods by {}: a task's replicas are placed before they are numbered", key));
+}
+
+Verdict<> check_pod_requirement(const LabelRequirement& requirement, const Field& at) {
+  if (requirement.test == Operator::kGt || requirement.test == Operator::kLt)
+    return (at / "operator").invalid("must be In, NotIn, Exists or DoesNotExist");
+  PICKET_TRY((at / "key").check(check_selectable(requirement.key)));
+  return check_requirement(requirement, at);
+}
+
+// `at` is what holds the labelSelector and the topologyKey.
+Verdict<> check_pods_by_node(const std::optional<LabelSelector>& pods, const std::string& topology_key,
+                             const Field& at) {
+  if (topology_key != kHostnameLabel) {
+    return (at / "topologyKey")
+        .invalid(fmt::format("{} is not supported: picket places by node, so use {}", in_quotes(topology_key),
+                             kHostnameLabel));
+  }
+  if (!pods) return {};
+  const Field labels = at / "labelSelector" / "matchLabels";
+  PICKET_TRY(check_labels(pods->labels, labels));
+  for (const auto& [key, value] : pods->labels) PICKET_TRY(labels[key].check(check_selectable(key)));
+  return check_rules(pods->expressions, at / "labelSelector" / "matchExpressions", check_pod_requirement);
+}
+
+Verdict<> check_namespace_name(const NamespaceName& name, const Field& at) {
+  return at.check(check_dns_label(name.text));
+}
+
+Verdict<> check_pod_term(const PodTerm& term, const Field& at) {
+  PICKET_TRY(check_rules(term.name_spaces, at / "namespaces", check_namespace_name));
+  return check_pods_by_node(term.pods, term.topology_key, at);
+}
+
+Verdict<> check_weighted_term(const WeightedPodTerm& weighted, const Field& at) {
+  PICKET_TRY((at / "weight").check(check_range(weighted.weight, 1, kPreferenceMax)));
+  return check_pod_term(weighted.term, at / "podAffinityTerm");
+}
+
+Verdict<> check_affinity(const Affinity& affinity, const Field& at) {
+  constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+  constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+  if (const std::optional<NodeSelector>& required = affinity.nodes.required) {
+    const Field terms = at / "nodeAffinity" / kRequired / "nodeSelectorTerms";
+    if (required->terms.empty()) return terms.invalid("at least one term is required");
+    PICKET_TRY(check_rules(required->terms, terms, check_node_term));
+  }
+  PICKET_TRY(check_rules(affinity.nodes.preferred, at / "nodeAffinity" / kPreferred, check_preferred_nodes));
+  PICKET_TRY(check_rules(affinity.apart.required, at / "podAntiAffinity" / kRequired, check_pod_term));
+  return check_rules(affinity.apart.preferred, at / "podAntiAffinity" / kPreferred, check_weighted_term);
+}
+
+Verdict<> check_spread(const Spread& spread, const Field& at) {
+  PICKET_TRY((at / "maxSkew").check(check_range(spread.max_skew, 1, INT32_MAX)));
+  return check_pods_by_node(spread.pods, spread.topology_key, at);
+}
+
+Verdict<> check_port(const ContainerPort& port, const Field& at) {
+  PICKET_TRY((at / "containerPort").check(check_range(port.port.value, 1, UINT16_MAX)));
+  if (!port.host_port || port.host_port == port.port) return {};
+  return (at / "hostPort")
+      .invalid(fmt::format("{} must equal containerPort, {}: pods share the host's network", port.host_port,
+                           port.port));
+}
+
+Verdict<> check_container_ports(const std::vector<Container>& containers, const Field& at) {
+  for (std::size_t i = 0; i < containers.size(); ++i)
+    PICKET_TRY(check_rules(containers[i].ports, at[i] / "ports", check_port));
+  return {};
+}
+
+Verdict<> check_toleration(const Toleration& toleration, const Field& at) {
+  const bool any_value = toleration.test == TolerationTest::kExists;
+  if (!toleration.key.empty()) {
+    PICKET_TRY((at / "key").check(check_label_key(toleration.key)));
+  } else if (!any_value) {
+    return (at / "operator").invalid("must be Exists when there is no key");
+  }
+  if (any_value && !toleration.value.empty())
+    return (at / "value").invalid("the operator Exists takes no value");
+  PICKET_TRY((at / "value").check(check_label_value(toleration.value)));
+  if (!toleration.lasts) return {};
+  if (toleration.effect != TaintEffect::kNoExecute)
+    return (at / "effect").invalid("must be NoExecute when tolerationSeconds is set");
+  return (at / "tolerationSeconds").check(check_range(toleration.lasts->count(), INT32_MIN, INT32_MAX));
+}
+
+}  // namespace
+
+Verdict<> check_placement(const PodSpec& spec, const Field& at) {
+  PICKET_TRY(check_container_ports(spec.containers, at / "containers"));
+  PICKET_TRY(check_container_ports(spec.init_containers, at / "initContainers"));
+  if (spec.affinity != Affinity()) PICKET_TRY(check_affinity(spec.affinity, at / "affinity"));
+  PICKET_TRY(check_rules(spec.spreads, at / "topologySpreadConstraints", check_spread));
+  return check_rules(spec.tolerations, at / "tolerations", check_toleration);
+}
+
+Verdict<> check_placement(const Labels& annotations, const Field& at) {
+  const auto style = annotations.find(kPlacementAnnotation);
+  if (style == annotations.end() || style->second == "pack" || style->second == "spread") return {};
+  return at[style->first].invalid(in_quotes(style->second) + " must be pack or spread");
+}
+
+}  // namespace picket::sched
