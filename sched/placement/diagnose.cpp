@@ -114,24 +114,40 @@ OverQueue with_holders(const Cluster& cluster, OverQueue over) {
   return over;
 }
 
-std::optional<Obstacle> obstacle_to_need(const Cluster& cluster, const Need& need) {
+Horizon horizon_of(const Need& need) { return need.spare ? Horizon::kNow : Horizon::kSoon; }
+
+std::optional<Obstacle> lack_of_command(const Cluster& /*cluster*/, const Need& need) {
   for (const Batch& batch : need.batches) {
     if (!batch.demand->lacks_command.empty()) return NoCommand{batch.demand->lacks_command};
   }
-  const Horizon horizon = need.spare ? Horizon::kNow : Horizon::kSoon;
-  if (std::optional<Obstacle> obstacle = check_quota(cluster.ledger(), need, horizon, false)) {
-    if (auto* over = std::get_if<OverQuota>(&*obstacle))
-      over->holders = holders_of(cluster, need.name_space, *over);
-    return obstacle;
-  }
-  if (auto over = check_queue_limits(cluster.ledger(), need, horizon)) return with_holders(cluster, *over);
+  return std::nullopt;
+}
+
+std::optional<Obstacle> lack_of_quota(const Cluster& cluster, const Need& need) {
+  std::optional<Obstacle> obstacle = check_quota(cluster.ledger(), need, horizon_of(need), false);
+  if (auto* over = obstacle ? std::get_if<OverQuota>(&*obstacle) : nullptr)
+    over->holders = holders_of(cluster, need.name_space, *over);
+  return obstacle;
+}
+
+std::optional<Obstacle> lack_in_queue(const Cluster& cluster, const Need& need) {
+  const std::optional<OverQueue> over = check_queue_limits(cluster.ledger(), need, horizon_of(need));
+  if (!over) return std::nullopt;
+  return with_holders(cluster, *over);
+}
+
+std::optional<Obstacle> lack_of_room(const Cluster& cluster, const Need& need) {
+  if (lack_of_command(cluster, need)) return std::nullopt;
   Trial trial(cluster.ledger());
-  const Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
+  const Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon_of(need));
   if (plan) return std::nullopt;
-  NoRoom no_room = no_room_for(cluster, trial, need.batches[plan.error().batch], horizon);
+  NoRoom no_room = no_room_for(cluster, trial, need.batches[plan.error().batch], horizon_of(need));
   no_room.fitted = plan.error().fitted;
   return no_room;
 }
+
+// Each is independent of the others. A status gives the first that it finds, and `picket why` gives all.
+constexpr std::array kLacks = {lack_of_command, lack_of_quota, lack_in_queue, lack_of_room};
 
 Promised promised_to(const Cluster& cluster, const Gang& gang) {
   const Promise promise = promise_to(gang);
@@ -156,6 +172,23 @@ Promised promised_to(const Cluster& cluster, const Gang& gang) {
   return promised;
 }
 
+// The least that would let the gang go on. It has no batches if the gang does not wait.
+Result<Need, Obstacle> least_need_of(const Cluster& cluster, Serial serial) {
+  const Gang& gang = cluster.gangs().at(serial);
+  if (gang.promised > 0) return fail(Obstacle(promised_to(cluster, gang)));
+  if (gang.makes_pods && gang.unplaced() == 0 && gang.pods.empty() && gang.members.begun == 0)
+    return fail(Obstacle(NoReplicas{}));
+  if (!gang.makes_pods && gang.pods.empty())
+    return fail(Obstacle(TooFewMembers{{}, std::max(gang.minimum, 1), 0}));
+  Need need = PICKET_TRY(need_of(cluster, serial));
+  if (need.batches.empty() && gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
+  if (need.spare && !need.batches.empty()) {
+    need.batches.resize(1);
+    need.batches.front().count = 1;
+  }
+  return need;
+}
+
 }  // namespace
 
 const std::optional<Obstacle>& Diagnoser::obstacle_to(Serial gang) {
@@ -165,38 +198,28 @@ const std::optional<Obstacle>& Diagnoser::obstacle_to(Serial gang) {
 }
 
 std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
-  const Gang& gang = cluster_->gangs().at(serial);
-  if (gang.promised > 0) return promised_to(*cluster_, gang);
-  if (gang.makes_pods && gang.unplaced() == 0 && gang.pods.empty() && gang.members.begun == 0)
-    return NoReplicas{};
-  Result<Need, Obstacle> need = need_of(*cluster_, serial);
+  const Result<Need, Obstacle> need = least_need_of(*cluster_, serial);
   if (!need) return need.error();
-  if (need->batches.empty() && gang.leaving > 0) return MembersLeaving{gang.leaving};
   if (need->batches.empty()) return std::nullopt;
-  if (need->spare) {
-    need->batches.resize(1);
-    need->batches.front().count = 1;
-  }
 
   std::string key = need->shape();
   for (const Batch& batch : need->batches) key += '\n' + batch.role.text;
   const auto [entry, added] = by_shape_.try_emplace(std::move(key));
-  if (added) entry->second = obstacle_to_need(*cluster_, *need);
+  for (const auto lack_of : kLacks) {
+    if (added && !entry->second) entry->second = lack_of(*cluster_, *need);
+  }
   return entry->second;
 }
 
 std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
+  const Result<Need, Obstacle> need = least_need_of(cluster, gang);
+  if (!need) return {need.error()};
+  if (need->batches.empty()) return {};
   std::vector<Obstacle> obstacles;
-  if (std::optional<Obstacle> first = Diagnoser(cluster).obstacle_to(gang))
-    obstacles.push_back(std::move(*first));
+  for (const auto lack_of : kLacks) {
+    if (std::optional<Obstacle> obstacle = lack_of(cluster, *need)) obstacles.push_back(std::move(*obstacle));
+  }
   return obstacles;
-}
-
-std::string describe_misfit(const Cluster& cluster, const NodeName& name, const Demand& demand) {
-  const NodeAccount& node = cluster.ledger().nodes().at(name);
-  NoRoom no_room{.pinned_to = demand.node, .node_selector = demand.node_selector};
-  if (const Image* image = missing_image(node, demand)) no_room.image = image->written;
-  return render(*misfit_of(name, node, demand), no_room);
 }
 
 }  // namespace picket::sched

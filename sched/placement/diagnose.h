@@ -22,7 +22,5 @@ class Diagnoser {
 
 // All that is in a gang's way, where a Diagnoser stops at the first.
 std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang);
-// For a node that is out of the question.
-std::string describe_misfit(const Cluster& cluster, const NodeName& name, const Demand& demand);
 
 }  // namespace picket::sched

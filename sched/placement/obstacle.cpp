@@ -198,8 +198,6 @@ void RoomHolders::add(const Pod& pod) {
   }
 }
 
-std::string render(Misfit misfit, const NoRoom& no_room) { return text_of(misfit, no_room); }
-
 Explanation render(const Obstacle& obstacle) {
   return std::visit([](const auto& each) { return explain(each); }, obstacle);
 }

@@ -141,6 +141,5 @@ struct Explanation {
 };
 
 Explanation render(const Obstacle& obstacle);
-std::string render(Misfit misfit, const NoRoom& no_room);
 
 }  // namespace picket::sched

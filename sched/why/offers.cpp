@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/placement/diagnose.h"
-#include "sched/placement/trial.h"
+#include "sched/placement/objection.h"
 
 namespace picket::sched {
 namespace {
@@ -13,14 +12,14 @@ namespace {
 struct Sounding {
   NodeName name;
   std::int32_t room_for = 0;
-  std::optional<Misfit> misfit;
+  std::optional<Objection> objection;
   Shares lacks;  // For one pod more.
   bool too_small = false;
   bool stuck = false;
 
   // What an operator can act on comes first, and then the nodes that come nearest to helping.
   [[nodiscard]] auto interest() const {
-    return std::tuple(misfit.has_value(), !stuck, -room_for, too_small, lacks.size(),
+    return std::tuple(!stuck, -room_for, objection.has_value(), too_small, lacks.size(),
                       std::string_view(name.text));
   }
 };
@@ -34,15 +33,13 @@ ResourceList amounts_in(const Ledger& ledger, const Shares& request, auto amount
   return amounts;
 }
 
-Sounding sound(const Ledger& ledger, const NodeName& name, const Batch& batch) {
-  const NodeAccount& node = ledger.nodes().at(name);
-  Sounding sounding{.name = name, .misfit = misfit_of(name, node, *batch.demand)};
-  if (sounding.misfit) return sounding;
-  Trial trial(ledger);
-  Seats seats;
-  sounding.room_for = trial.seat_on(name, *batch.demand, batch.count, Horizon::kNow, seats);
-  if (sounding.room_for == batch.count) return sounding;
-  for (const Share& share : batch.demand->request) {
+// The trial has seated as many of the batch as it could, so what the node lacks, it lacks for the next.
+Sounding sound(const Trial& trial, const Objector& objector, const NodeName& name, const Demand& demand,
+               std::int32_t seated) {
+  const NodeAccount& node = trial.ledger().nodes().at(name);
+  Sounding sounding{name, seated, objector.objection_to(name)};
+  if (sounding.objection && sounding.objection->misfit < Misfit::kPort) return sounding;
+  for (const Share& share : demand.request) {
     if (share.amount <= trial.free(name, share.dimension, Horizon::kNow)) continue;
     sounding.lacks.push_back(share);
     sounding.too_small |= node.allocatable[share.dimension] < share.amount;
@@ -51,9 +48,9 @@ Sounding sound(const Ledger& ledger, const NodeName& name, const Batch& batch) {
   return sounding;
 }
 
-std::string obstacle_on(const Cluster& cluster, const Sounding& sounding, const Demand& demand) {
+std::string obstacle_on(const Cluster& cluster, const Sounding& sounding) {
   const Ledger& ledger = cluster.ledger();
-  if (sounding.misfit) return describe_misfit(cluster, sounding.name, demand);
+  if (sounding.objection) return sounding.objection->text();
   std::vector<std::string> lacking;
   for (const Share& share : sounding.lacks) {
     const bool never = ledger.nodes().at(sounding.name).allocatable[share.dimension] < share.amount;
@@ -92,7 +89,7 @@ NodeOffer offer_of(const Cluster& cluster, const Sounding& sounding, const Deman
           sounding.room_for,
           amounts_in(ledger, demand.request, free),
           amounts_in(ledger, demand.request, allocatable),
-          obstacle_on(cluster, sounding, demand),
+          obstacle_on(cluster, sounding),
           occupants_on(cluster, sounding)};
 }
 
@@ -111,15 +108,23 @@ Occupant occupant_of(const Cluster& cluster, Serial serial) {
 TaskNeed survey_nodes(const Cluster& cluster, const Batch& batch, NodesListed listed) {
   const Ledger& ledger = cluster.ledger();
   TaskNeed need{batch.role, batch.count, requests_in(ledger, *batch.demand)};
+  Trial trial(ledger);
+  Seats seats;
+  need.room_for = trial.seat_anywhere(*batch.demand, batch.count, Horizon::kNow, seats);
+  const Objector objector(cluster, trial, *batch.demand, Horizon::kNow);
   std::vector<Sounding> soundings;
-  for (const auto& [name, node] : ledger.nodes()) soundings.push_back(sound(ledger, name, batch));
+  for (const auto& [name, node] : ledger.nodes())
+    soundings.push_back(sound(trial, objector, name, *batch.demand, seats[name]));
   std::ranges::sort(soundings, {}, &Sounding::interest);
   for (const Sounding& sounding : soundings) {
-    need.room_for = std::min(need.room_for + sounding.room_for, need.pods);
     if (listed == NodesListed::kAll || need.nodes.size() < kNodesListed) {
       need.nodes.push_back(offer_of(cluster, sounding, *batch.demand));
     } else {
-      ++need.other_nodes[sounding.room_for > 0 ? "with room" : obstacle_on(cluster, sounding, *batch.demand)];
+      const std::string obstacle = obstacle_on(cluster, sounding);
+      const bool fits = need.other_nodes.size() < kNodesListed || need.other_nodes.contains(obstacle);
+      ++need.other_nodes[obstacle.empty() || sounding.room_for > 0 ? "has room"
+                         : fits                                    ? obstacle
+                                                                   : "other obstacles"];
     }
   }
   return need;
