@@ -271,6 +271,7 @@ class CommandLine {
     option(verb, "--workdir", "DIR", "Where it starts (here, unless --image)",
            parsed_into(run_.workdir, path));
     option(verb, "--node", "NAME", "Run only on this node", parsed_into(run_.node, node_name));
+    verb.add_flag("--spread", run_.spread, "Put the members on as many nodes as possible");
     verb.add_flag("--detach", run_.detach, "Print the job's name, and do not wait");
   }
 

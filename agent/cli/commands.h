@@ -75,6 +75,7 @@ struct RunFlags {
   std::int32_t gpus = 0;
   std::vector<sched::EnvVar> env;
   std::string workdir;
+  bool spread = false;
   bool detach = false;
 };
 Result<int> run_command(Client& client, const RunFlags& flags);

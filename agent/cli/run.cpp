@@ -14,6 +14,7 @@
 #include "agent/cli/terminal.h"
 #include "agent/codec/json_bodies.h"
 #include "sched/assignment.h"
+#include "sched/state/rules.h"
 
 namespace picket::agent {
 namespace {
@@ -75,11 +76,12 @@ Result<sched::Job> job_for(const RunFlags& flags) {
 
   sched::Role role{.name = sched::RoleName("main"), .replicas = flags.replicas};
   if (!flags.detach) role.pod.metadata.annotations[sched::kAttachedAnnotation] = "true";
+  if (flags.spread) role.pod.metadata.annotations[sched::kPlacementAnnotation] = "spread";
   sched::PodSpec& pod = role.pod.spec;
   pod.containers.push_back(std::move(container));
   pod.restart_policy = sched::RestartPolicy::kNever;
   pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
-  if (!flags.node.empty()) pod.node_selector["kubernetes.io/hostname"] = flags.node.text;
+  if (!flags.node.empty()) pod.node_selector[sched::kHostnameLabel] = flags.node.text;
 
   sched::Job job;
   job.metadata.name = flags.name;

@@ -84,9 +84,10 @@ void serve_line(Cluster& cluster, Line& line) {
     if (std::optional<Decision> decision = plan_gang(cluster, *gang, next_need(cluster, line, *gang))) {
       carry_out(cluster, *gang, std::move(*decision));
       review_gangs(cluster, line);
+      line.call_up_skewed();
       line.rank_queues(cluster.ledger(), shares);
     } else {
-      line.dismiss(*gang);
+      line.dismiss(cluster, *gang);
     }
   }
   // Placing only takes room, and none that is promised, so it gives nobody a reason to try again.

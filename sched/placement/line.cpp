@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "sched/placement/fit.h"
+
 namespace picket::sched {
 namespace {
 
 // With more nodes than this, looking at each would cost more than trying to place the gang.
 constexpr std::size_t kNodesWorthChecking = 16;
+
+bool limits_skew(const Need& need) {
+  return std::ranges::any_of(need.batches,
+                             [](const Batch& batch) { return batch.demand->rules.limits_skew(); });
+}
 
 }  // namespace
 
@@ -15,7 +22,7 @@ bool could_help(const Ledger& ledger, const Touched& touched, const Need& need, 
   // What any queue gives back on any node may lift what guarantees withhold.
   if (!ledger.guaranteed().empty()) return true;
   if (need.charges_quota && touched.quotas.contains(need.name_space)) return true;
-  if (touched.nodes.size() > kNodesWorthChecking) return true;
+  if (touched.nodes.size() > kNodesWorthChecking || limits_skew(need)) return true;
   for (const NodeName& name : touched.nodes) {
     const NodeAccount& node = ledger.nodes().at(name);
     const auto fits = [&](const Share& share) { return share.amount <= node.free(share.dimension, horizon); };
@@ -41,6 +48,7 @@ void Line::add(const Waiter& waiter, const Need& need) {
   Shape& shape = shapes_[waiter.shape];
   if (shape.gangs.empty()) {
     shape.need = need;
+    if (limits_skew(need)) skewed_.insert(waiter.shape);
   } else {
     lane.heads.erase(*shape.gangs.begin());
     lane.called.erase(*shape.gangs.begin());
@@ -63,6 +71,7 @@ void Line::remove(Serial gang) {
   const bool called = lane.called.erase(*gangs.begin()) > 0;
   gangs.erase(waiter.mapped().turn);
   if (gangs.empty()) {
+    skewed_.erase(shape->first);
     shapes_.erase(shape);
     if (lane.heads.empty()) lanes_.erase(entry);
     return;
@@ -91,8 +100,19 @@ void Line::call_up_all() {
   }
 }
 
-void Line::dismiss(Serial gang) {
+void Line::call_up_skewed() {
+  for (const std::string& key : skewed_) {
+    const Shape& shape = shapes_.at(key);
+    lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
+  }
+}
+
+void Line::dismiss(const Cluster& cluster, Serial gang) {
   const Shape& shape = shape_with(gang);
+  if (!shape.need.relations.empty() || !cluster.ledger().terms_in_force().empty()) {
+    const Need need = need_of(cluster, gang).value();
+    if (need.relations != shape.need.relations) return set(cluster, gang, &need);
+  }
   lanes_.at(shape.need.queue).called.erase(*shape.gangs.begin());
 }
 

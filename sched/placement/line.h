@@ -15,8 +15,11 @@ class Line {
   // Calls up the shapes that these changes could help.
   void call_up(const Cluster& cluster, const Touched& touched);
   void call_up_all();
-  // It did not fit, so its shape waits to be called up again.
-  void dismiss(Serial gang);
+  // Calls up the shapes that limit their skew. They alone can be helped by the placing of other pods.
+  void call_up_skewed();
+  // It did not fit, so its shape waits to be called up again. If an anti-affinity that matches it has come or
+  // gone, it no longer speaks for its shape, and moves to another instead.
+  void dismiss(const Cluster& cluster, Serial gang);
   // Queues keep their order until the next time.
   void rank_queues(const Ledger& ledger, const FairShares& shares);
 
@@ -56,6 +59,7 @@ class Line {
 
   std::unordered_map<Serial, Waiter> waiters_;
   std::unordered_map<std::string, Shape> shapes_;
+  std::set<std::string> skewed_;
   std::map<QueueName, Lane> lanes_;
   std::set<Serial> holders_;  // Those with a share, which changes with the size of the cluster.
 };

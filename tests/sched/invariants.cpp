@@ -125,6 +125,28 @@ std::int32_t minimum_of(const Object& gang) {
 
 }  // namespace
 
+void check_exclusive(const std::vector<Pod>& pods) {
+  std::set<std::string> held;
+  const auto hold = [&](const std::string& what) {
+    EXPECT_TRUE(held.insert(what).second) << what << " is shared";
+  };
+  for (const Pod& pod : pods) {
+    EXPECT_TRUE(!is_unplaced(pod) || pod.status.devices.empty()) << pod.metadata.name.text;
+    if (pod.status.task == kPending || is_gone(pod)) continue;
+    const NodeName& node = holds_room(pod) ? pod.spec.node : pod.status.promised_node;
+    for (const DeviceGrant& grant : pod.status.devices) {
+      EXPECT_EQ(std::ssize(grant.indexes), amount_of(pod, grant.resource.text).units());
+      for (const DeviceIndex index : grant.indexes)
+        hold(fmt::format("{} {} of {}", grant.resource, index, node));
+    }
+    for (const ContainerPort& port : pod.spec.containers.front().ports) {
+      const std::string what = fmt::format("port {}/{} of {}", port.port, name_of(port.protocol), node);
+      if (holds_room(pod)) hold(what);
+      if (pod.status.task != kReleasing) hold(what + ", soon,");
+    }
+  }
+}
+
 void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now) {
   std::vector<Pod> pods;
   for (const auto& [uid, object] : stored) {
@@ -135,6 +157,7 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
   check_counts(scheduler, overview, pods);
   check_quotas(scheduler, pods);
   check_starts(scheduler, pods);
+  check_exclusive(pods);
   check_reloaded(scheduler, overview, stored, now);
 }
 

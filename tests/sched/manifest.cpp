@@ -47,6 +47,7 @@ void set(PodSpec& spec, const Setting& setting) {
 }
 
 void set(Pod& pod, const Setting& setting) {
+  if (set_placement(pod.metadata, pod.spec, setting.key, setting.value)) return;
   const std::map<std::string, std::string> annotations = {
       {"group", kGroupAnnotation}, {"queue", kQueueAnnotation}, {"role", kRoleLabel}};
   if (!annotations.contains(setting.key)) return set(pod.spec, setting);
@@ -65,7 +66,9 @@ void set(Job& job, const Setting& setting) {
     roles.push_back({RoleName(setting.after("role.")), setting.number(), {}, {.spec = plain_spec()}});
   } else if (setting.key == "role-min") {
     roles.back().min_available = setting.number();
-  } else {
+  } else if (setting.key == "placement" && roles.empty()) {
+    job.metadata.annotations["picket/placement"] = setting.value;
+  } else if (!set_placement(roles.back().pod.metadata, roles.back().pod.spec, setting.key, setting.value)) {
     set(roles.back().pod.spec, setting);
   }
 }

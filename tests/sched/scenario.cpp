@@ -127,9 +127,10 @@ void Scenario::obey(const Words& words) {
     scheduler_->node_away(NodeName(rest.at(0)), now_);
   } else if (verb == "silent") {
     scheduler_->node_silent(NodeName(rest.at(0)), now_);
-  } else if (verb == "cordon" || verb == "uncordon") {
-    const Node node{{ObjectName(rest.at(0))}, {verb == "cordon"}};
-    EXPECT_TRUE(scheduler_->replace(node, now_));
+  } else if (verb == "cordon" || verb == "uncordon" || verb == "taint") {
+    mark_node(verb, rest);
+  } else if (verb == "devices") {
+    std::ranges::copy(device_lines(stored_), std::back_inserter(output_));
   } else if (verb == "start") {
     start_all();
   } else if (verb == "advance") {
@@ -176,6 +177,18 @@ void Scenario::remove(const Words& words) {
   }
 }
 
+void Scenario::mark_node(const std::string& verb, const Words& words) {
+  Node node = std::get<Node>(scheduler_->get({Kind::kNode, {}, ObjectName(words.at(0))}).value());
+  if (verb == "taint") {
+    node.spec.taints.clear();
+    for (std::size_t i = 1; i < words.size(); ++i) node.spec.taints.push_back(taint_of(words[i]));
+  } else {
+    node.spec.unschedulable = verb == "cordon";
+  }
+  if (const Verdict<Object> verdict = scheduler_->replace(node, now_); !verdict)
+    output_.push_back(fmt::format("{}: {}", name_of(verdict.error().reason), verdict.error().message));
+}
+
 void Scenario::hear(const Words& words) {
   for (const std::string_view name : split(words.at(0), ',')) {
     NodeFacts& facts = nodes_[std::string(name)];
@@ -184,6 +197,9 @@ void Scenario::hear(const Words& words) {
       const std::vector<std::string_view> setting = split(words[i], '=');
       if (setting.at(0) == "image") {
         facts.host_images.emplace_back(setting.at(1));
+      } else if (setting[0] == "listens") {
+        facts.ports_in_use.clear();
+        if (setting.at(1) != "none") facts.ports_in_use.push_back(port_of(setting[1]));
       } else if (setting[0].starts_with("label.")) {
         facts.labels[std::string(setting[0].substr(6))] = setting.at(1);
       } else {

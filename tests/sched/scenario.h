@@ -46,6 +46,7 @@ class Scenario {
   void write(const Words& words);
   void remove(const Words& words);
   void hear(const Words& words);
+  void mark_node(const std::string& verb, const Words& words);
   void report(const std::string& verb, const std::string& name, const Words& words);
   void start_all();
   void show(const std::string& node);
@@ -68,5 +69,12 @@ class Scenario {
 std::vector<Object> objects_in(const Stored& stored);
 // From words such as `job train replicas=2 cpu=1`.
 Object manifest_of(const std::string& line);
+// The words for placement. The first is false for a key that is not one of them.
+bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, const std::string& value);
+Taint taint_of(std::string_view text);
+ContainerPort port_of(std::string_view text);
+Lines device_lines(const Stored& stored);
+// No two pods that hold room on a node, and no two that will, share a device or a port.
+void check_exclusive(const std::vector<Pod>& pods);
 
 }  // namespace picket::sched
