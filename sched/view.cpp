@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/group_status.h"
 namespace picket::sched {
 namespace {
 
@@ -24,17 +25,6 @@ NodeRoom room_of(const Ledger& ledger, const Node& node) {
     room.future_idle[name] = quantity_of(name, account.future_idle(each));
   }
   return room;
-}
-
-PodGroupPhase phase_of(const Gang& gang) {
-  const Headcount& members = gang.members;
-  const std::int32_t ended = members.succeeded + members.failed;
-  if (members.ready + members.failed < std::max(gang.minimum, 1)) {
-    if (members.running > 0) return PodGroupPhase::kUnknown;
-    return gang.promised > 0 ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
-  }
-  const bool over = ended > 0 && members.pending + members.running + members.unknown == 0;
-  return over ? PodGroupPhase::kCompleted : PodGroupPhase::kRunning;
 }
 
 }  // namespace
@@ -68,15 +58,8 @@ void View::derive(ResourceQuota& quota) {
 }
 
 void View::derive(PodGroup& group) {
-  const Gang& gang = cluster_->gangs().at(group.metadata.created_in);
-  PodGroupStatus& status = group.status;
-  status.phase = phase_of(gang);
-  status.running = gang.members.running;
-  status.succeeded = gang.members.succeeded;
-  status.failed = gang.members.failed;
-  if (std::optional<Explanation> why = explain(group.metadata.created_in)) {
-    status.conditions.push_back({"Unschedulable", "True", std::move(why->reason), std::move(why->message)});
-  }
+  const Serial gang = group.metadata.created_in;
+  derive_status(*cluster_, diagnoser_ ? diagnoser_->obstacle_to(gang) : std::nullopt, group);
 }
 
 void View::derive(Queue& queue) {

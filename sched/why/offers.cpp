@@ -34,10 +34,14 @@ ResourceList amounts_in(const Ledger& ledger, const Shares& request, auto amount
 }
 
 // The trial has seated as many of the batch as it could, so what the node lacks, it lacks for the next.
-Sounding sound(const Trial& trial, const Objector& objector, const NodeName& name, const Demand& demand,
+Sounding sound(const Trial& trial, const Objector& objector, const NodeName& name, const Batch& batch,
                std::int32_t seated) {
   const NodeAccount& node = trial.ledger().nodes().at(name);
+  const Demand& demand = *batch.demand;
   Sounding sounding{name, seated, objector.objection_to(name)};
+  if (!sounding.objection)
+    sounding.room_for += trial.room_on(name, demand, batch.count - seated, Horizon::kNow);
+  if (sounding.room_for == batch.count) return {name, batch.count};
   if (sounding.objection && sounding.objection->misfit < Misfit::kPort) return sounding;
   for (const Share& share : demand.request) {
     if (share.amount <= trial.free(name, share.dimension, Horizon::kNow)) continue;
@@ -114,7 +118,7 @@ TaskNeed survey_nodes(const Cluster& cluster, const Batch& batch, NodesListed li
   const Objector objector(cluster, trial, *batch.demand, Horizon::kNow);
   std::vector<Sounding> soundings;
   for (const auto& [name, node] : ledger.nodes())
-    soundings.push_back(sound(trial, objector, name, *batch.demand, seats[name]));
+    soundings.push_back(sound(trial, objector, name, batch, seats[name]));
   std::ranges::sort(soundings, {}, &Sounding::interest);
   for (const Sounding& sounding : soundings) {
     if (listed == NodesListed::kAll || need.nodes.size() < kNodesListed) {

@@ -76,6 +76,10 @@ void set(Job& job, const Setting& setting) {
 void set(PodGroup& group, const Setting& setting) {
   if (setting.key == "min") {
     group.spec.min_member = setting.number();
+  } else if (setting.key.starts_with("needs.")) {
+    group.spec.min_resources[ResourceName(setting.after("needs."))] = setting.quantity();
+  } else if (setting.key == "queue") {
+    group.spec.queue = QueueName(setting.value);
   } else if (setting.key == "class") {
     group.spec.priority_class = PriorityClassName(setting.value);
   } else {

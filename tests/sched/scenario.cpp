@@ -48,7 +48,12 @@ std::string summary(const Job& job) {
 }
 
 std::string summary(const ResourceQuota& quota) { return "used " + text_of(quota.status.used); }
-std::string summary(const PodGroup& group) { return std::string(name_of(group.status.phase)); }
+std::string summary(const PodGroup& group) {
+  const std::vector<Condition>& conditions = group.status.conditions;
+  const bool unschedulable = !conditions.empty() && conditions.front().type == "Unschedulable";
+  return fmt::format("{}{}", name_of(group.status.phase),
+                     unschedulable ? ", " + conditions.front().reason : "");
+}
 std::string summary(const Namespace& name_space) { return std::string(name_of(name_space.status.phase)); }
 std::string summary(const auto& /*object*/) { return {}; }
 
@@ -136,6 +141,9 @@ void Scenario::obey(const Words& words) {
   } else if (verb == "advance") {
     const Duration time(parse_integer<int>(rest.at(0)).value() * (rest.at(1) == "ms" ? 1 : 1000));
     now_ = {now_.boot + time, now_.wall + time};
+  } else if (verb == "why") {
+    const Outlook outlook = scheduler_->why(ref_named(rest, name_space_), NodesListed::kFew).value();
+    std::ranges::copy(lines_of(outlook), std::back_inserter(output_));
   } else if (verb == "rank") {
     output_.push_back(rank_text(scheduler_->get(ref_named(rest, name_space_)).value()));
   } else if (verb == "use") {

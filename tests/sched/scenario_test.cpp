@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <random>
 
 #include "base/text.h"
 
@@ -54,86 +53,6 @@ TEST_P(Scenarios, PlayAsWritten) {
 
 INSTANTIATE_TEST_SUITE_P(Files, Scenarios, testing::ValuesIn(scenario_names()),
                          [](const auto& each) { return each.param; });
-
-// Makes up what callers and nodes might do next.
-class History {
- public:
-  explicit History(int seed) : random_(static_cast<std::uint32_t>(seed)) {}
-
-  std::string next(const Stored& stored) {
-    std::string report = report_on(stored);
-    if (!report.empty() && below(10) < 6) return report;
-    switch (below(12)) {
-      case 0:
-      case 1:
-        return fmt::format("job j{} min={} role.w={} cpu={}", below(6), below(3), 2 + below(3), 1 + below(2));
-      case 2:
-        return fmt::format("job j{} role.a=1 cpu={} role.b={} cpu=1", below(6), 1 + below(3), 1 + below(3));
-      case 3:
-        return fmt::format("pod p{} cpu={}{}", below(6), 1 + below(3), pick({"", " group=g", " node=n2"}));
-      case 4:
-        return pick({"group g min=2", "delete group g", "replace quota q cpu=6", "replace quota q cpu=11"});
-      case 5:
-        return fmt::format("delete job j{}{}", below(6), pick({"", "", " force"}));
-      case 6:
-      case 7:
-        return fmt::format("delete pod {}{}", pick_pod(stored), pick({"", "", " force"}));
-      case 8:
-        return fmt::format("{} n{}", pick({"silent", "cordon"}), 1 + below(3));
-      case 9:
-        return "heard n1,n2,n3; uncordon n1; uncordon n2; uncordon n3";
-      default:
-        return pick({"start", "advance 20 s"});
-    }
-  }
-
- private:
-  std::size_t below(std::size_t limit) { return random_() % limit; }
-  std::string pick(const Lines& choices) { return choices.empty() ? "" : choices[below(choices.size())]; }
-
-  std::string pick_pod(const Stored& stored) {
-    Lines names = {"p0"};
-    for (const auto& [uid, object] : stored) {
-      if (kind_of(object) == Kind::kPod) names.push_back(metadata_of(object).name.text);
-    }
-    return pick(names);
-  }
-
-  std::string report_on(const Stored& stored) {
-    Lines reports;
-    for (const auto& [uid, object] : stored) {
-      const Pod* pod = std::get_if<Pod>(&object);
-      if (pod == nullptr || is_unplaced(*pod) || is_gone(*pod)) continue;
-      Lines forms = {"running {}", "exit {} 0", "exit {} 1", "releasing {} 0"};
-      if (is_starting(*pod)) forms = {"running {}", "running {}", "unprepared {}"};
-      if (is_held_back(*pod)) forms = {"prepared {}", "prepared {}", "prepared {}", "unprepared {}"};
-      if (is_deleted(*pod) || has_outcome(*pod))
-        forms = {"gone {}", "gone {}", "stuck {} Zombie", "stuck {} Blocked"};
-      reports.push_back(fmt::format(fmt::runtime(pick(forms)), pod->metadata.name));
-    }
-    return pick(reports);
-  }
-
-  std::mt19937 random_;
-};
-
-class RandomHistories : public testing::TestWithParam<int> {};
-
-TEST_P(RandomHistories, KeepTheInvariants) {
-  constexpr int kLength = 150;
-  Scenario scenario;
-  History history(GTEST_FLAG_GET(random_seed) * 100 + GetParam());  // --gtest_random_seed gives others.
-  std::string script = "node n1,n2,n3 cpu=3; quota q cpu=11";
-  scenario.run(script);
-  for (int i = 0; i < kLength && !HasFailure(); ++i) {
-    const std::string line = history.next(scenario.stored());
-    script += '\n' + line;
-    scenario.run(line);
-  }
-  EXPECT_FALSE(HasFailure()) << "as a scenario:\n" << script;
-}
-
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistories, testing::Range(0, 8));
 
 }  // namespace
 }  // namespace picket::sched

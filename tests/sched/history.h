@@ -1,0 +1,35 @@
+#pragma once
+
+#include <random>
+
+#include "tests/sched/scenario.h"
+
+namespace picket::sched {
+
+// Makes up what callers and nodes might do next, as a line of a scenario. One number decides each line, so a
+// history is a list of numbers, and stays a history when some are taken out.
+class Move {
+ public:
+  explicit Move(std::uint32_t number) : random_(number) {}
+
+  std::string opening();
+  std::string next(const Stored& stored);
+
+ private:
+  std::size_t below(std::size_t limit) { return random_() % limit; }
+  std::string pick(const Lines& choices) { return choices.empty() ? "" : choices[below(choices.size())]; }
+  std::string seldom(const Lines& choices) { return below(3) == 0 ? ' ' + pick(choices) : ""; }
+
+  std::string spec();
+  std::string work();
+  std::string terms();
+  std::string removal(const Stored& stored);
+  std::string report_on(const Stored& stored);
+
+  std::mt19937 random_;
+};
+
+// Mends whatever a history may have done to the nodes.
+extern const char* const kHealNodes;
+
+}  // namespace picket::sched

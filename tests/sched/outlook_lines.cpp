@@ -1,0 +1,36 @@
+#include "tests/sched/scenario.h"
+
+namespace picket::sched {
+namespace {
+
+std::string names_of(const Occupants& occupants) {
+  std::string text;
+  for (const Occupant& pod : occupants.first) text += ", held by " + pod.name.text;
+  return text;
+}
+
+}  // namespace
+
+Lines lines_of(const Outlook& outlook) {
+  Lines lines = {fmt::format("{} {}", outlook.name, outlook.summary)};
+  if (outlook.line)
+    lines.push_back(fmt::format("  {} of {} in line", outlook.line->position, outlook.line->length));
+  for (const Hindrance& obstacle : outlook.obstacles) {
+    lines.push_back(fmt::format("  {}: {}{}", obstacle.reason, obstacle.message, names_of(obstacle.holders)));
+    for (const auto& [resource, needed, used, limit] : obstacle.overruns)
+      lines.push_back(
+          fmt::format("    {}: {} + {} > {}", resource, used.text(), needed.text(), limit.text()));
+  }
+  for (const TaskNeed& need : outlook.needs) {
+    lines.push_back(fmt::format("  room for {} of {}", need.room_for, need.pods));
+    for (const NodeOffer& node : need.nodes) {
+      lines.push_back(fmt::format("    {}: {}{}{}{}", node.name, node.room_for,
+                                  node.obstacle.empty() ? "" : ", ", node.obstacle, names_of(node.holders)));
+    }
+    for (const auto& [obstacle, count] : need.other_nodes)
+      lines.push_back(fmt::format("    {} more: {}", count, obstacle));
+  }
+  return lines;
+}
+
+}  // namespace picket::sched

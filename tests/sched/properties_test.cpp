@@ -1,0 +1,133 @@
+#include <gtest/gtest-spi.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+#include "tests/sched/history.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr int kRoundsMax = 200;
+
+// A scenario that keeps its own script, so that a failure can be pasted into a file.
+class Playthrough {
+ public:
+  void run(const std::string& line) {
+    script.push_back(line);
+    outputs.push_back(scenario.run(line));
+  }
+
+  // Says `verb` of each pod that passes the test, and returns whether there was any.
+  bool for_pods(const char* form, bool (*test)(const Pod&)) {
+    std::set<std::string> commands;
+    for (const auto& [uid, object] : scenario.stored()) {
+      const Pod* pod = std::get_if<Pod>(&object);
+      if (pod != nullptr && test(*pod)) commands.insert(fmt::format(fmt::runtime(form), pod->metadata.name));
+    }
+    if (!commands.empty()) run(join({commands.begin(), commands.end()}, "; "));
+    return !commands.empty();
+  }
+
+  // Nodes do as they are told and time passes, and nothing else happens.
+  bool comes_to_rest() {
+    for (int round = 0; round < kRoundsMax; ++round) {
+      if (for_pods("gone {}", is_stopping)) continue;
+      const bool starting = scenario.scheduler().overview().tasks.at("Bound") > 0;
+      if (!starting && !scenario.scheduler().wake_at()) return true;
+      run(starting ? "start" : "advance 100 s");
+    }
+    return false;
+  }
+
+  Scenario scenario;
+  Lines script;
+  std::vector<Lines> outputs;
+
+ private:
+  static bool is_stopping(const Pod& pod) {
+    return !is_unplaced(pod) && !is_gone(pod) && (is_deleted(pod) || has_outcome(pod));
+  }
+};
+
+void check_reasons(const Scheduler& scheduler) {
+  for (const WaitingGang& gang : scheduler.overview().waiting) {
+    const Outlook outlook = scheduler.why({gang.kind, gang.name_space, gang.name}, NodesListed::kFew).value();
+    EXPECT_FALSE(outlook.obstacles.empty()) << gang.name.text << ' ' << outlook.summary;
+  }
+}
+
+// Whether a new job like this one would start, on a cluster that has no other work.
+bool fits_alone(const Playthrough& play, const Job& job, std::int32_t minimum) {
+  std::vector<Object> setting = objects_in(play.scenario.stored());
+  std::erase_if(setting, [](const Object& each) { return can_be_gang(kind_of(each)); });
+  const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
+  Job again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
+  again.spec.min_available = minimum;
+  const Forecast forecast = empty.forecast({again});
+  return !forecast.gangs.empty() && forecast.gangs.front().state == Prospect::kStarting;
+}
+
+void check_all_that_fits_runs(Playthrough& play) {
+  const auto runs = [](const Pod& pod) { return pod.status.task == TaskStatus::kRunning; };
+  // A bare pod that can never be placed would keep its quota for ever.
+  const auto idles = [](const Pod& pod) { return pod.status.task == TaskStatus::kPending; };
+  for (int round = 0; play.for_pods("exit {} 0", runs) || play.for_pods("delete pod {}", idles); ++round) {
+    ASSERT_TRUE(play.comes_to_rest() && round < kRoundsMax) << "the work never ends";
+  }
+  for (const Object& object : play.scenario.scheduler().list(Kind::kJob, {}, {})) {
+    const Job& job = std::get<Job>(object);
+    if (is_over(job.status.state.phase)) continue;
+    std::int32_t replicas = 0;
+    for (const Role& role : job.spec.roles) replicas += role.replicas;
+    const bool begun = job.status.succeeded + job.status.failed > 0;
+    EXPECT_FALSE(fits_alone(play, job, begun ? replicas : job.spec.min_available))
+        << job.metadata.name.text << " fits, and never runs: " << job.status.state.message;
+  }
+}
+
+// A scheduler that is loaded again has other UIDs, other numbers for its dimensions and other hash tables.
+void check_replay(const Playthrough& play) {
+  Scenario again(/*forgetful=*/true);
+  for (std::size_t i = 0; i < play.script.size(); ++i) {
+    ASSERT_EQ(again.run(play.script[i]), play.outputs[i])
+        << "line " << i + 1 << " went otherwise in a replay";
+  }
+}
+
+// Returns the first breach, followed by the script that leads to it.
+std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& moves) {
+  testing::TestPartResultArray breaches;
+  const testing::ScopedFakeTestPartResultReporter collector(&breaches);
+  Playthrough play;
+  play.run(Move(opening).opening());
+  for (auto move = moves.begin(); move != moves.end() && breaches.size() == 0; ++move) {
+    play.run(Move(*move).next(play.scenario.stored()));
+    check_reasons(play.scenario.scheduler());
+  }
+  if (breaches.size() == 0) {
+    play.run(kHealNodes);
+    EXPECT_TRUE(play.comes_to_rest()) << "evictions or timers go on with no new input";
+  }
+  if (breaches.size() == 0) check_all_that_fits_runs(play);
+  if (breaches.size() == 0) check_replay(play);
+  if (breaches.size() == 0) return {};
+  return fmt::format("{}\nas a scenario:\n{}", breaches.GetTestPartResult(0).message(),
+                     join(play.script, "\n"));
+}
+
+TEST(RandomHistories, KeepEveryPromise) {
+  setenv("RC_PARAMS", "seed=1 max_success=20", /*replace=*/0);
+  EXPECT_TRUE(rc::check([] {
+    const auto number =
+        rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));
+    const std::uint32_t opening = *number;
+    const auto moves = *rc::gen::resize(120, rc::gen::container<std::vector<std::uint32_t>>(number));
+    if (const std::string breach = breach_in(opening, moves); !breach.empty()) RC_FAIL(breach);
+  }));
+}
+
+}  // namespace
+}  // namespace picket::sched
