@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/lifecycle/pods.h"
+#include "sched/limit_ranges.h"
 #include "sched/names.h"
 #include "sched/objects/difference.h"
 #include "sched/placement/quota.h"
@@ -80,6 +81,16 @@ Verdict<> check_queue_open(const Ledger& ledger, const Object& object) {
   return forbid(object, fmt::format("queue {} is closed", queue));
 }
 
+Verdict<> check_quotas(Cluster& cluster, const Object& object) {
+  const NamespaceName& name_space = metadata_of(object).name_space;
+  const auto* pod = std::get_if<Pod>(&object);
+  const std::optional<Obstacle> obstacle =
+      pod != nullptr ? check_admission(cluster.ledger(), name_space, cluster.demand_for(*pod))
+                     : check_object_count(cluster.records(), name_space, kind_of(object));
+  if (obstacle) return forbid(object, render(*obstacle).message);
+  return {};
+}
+
 // Drops all that is the scheduler's to say.
 void start_afresh(Object& object, WallTime now) {
   std::visit(
@@ -142,13 +153,24 @@ Verdict<> take_spec(PriorityClass& kept, PriorityClass& given) {
 }
 
 // A manifest that has not changed still equals what admission made of it.
-void inherit_admitted(const PodSpec& kept, PodSpec& given) { inherit_priority(kept, given); }
+void inherit_admitted(const PodSpec& kept, PodSpec& given) {
+  inherit_priority(kept, given);
+  inherit_default_amounts(kept, given);
+}
 
 Verdict<> take_spec(Job& kept, Job& given) {
   for (std::size_t i = 0; i < std::min(kept.spec.roles.size(), given.spec.roles.size()); ++i) {
     inherit_admitted(kept.spec.roles[i].pod.spec, given.spec.roles[i].pod.spec);
   }
   return refuse_change(kept, difference(kept.spec, given.spec));
+}
+
+Verdict<> take_spec(ResourceQuota& kept, ResourceQuota& given) {
+  const auto as_set = [](const std::vector<QuotaScope>& scopes) {
+    return std::set(scopes.begin(), scopes.end());
+  };
+  if (as_set(given.spec.scopes) != as_set(kept.spec.scopes)) return refuse_change(kept, "spec.scopes");
+  return take_spec<ResourceQuota>(kept, given);
 }
 
 Verdict<> take_spec(PodGroup& kept, PodGroup& given) {
@@ -242,23 +264,21 @@ Verdict<const Object*> look_up(const Records& records, Ref ref) {
 
 Verdict<Serial> create_object(Cluster& cluster, Object object) {
   PICKET_TRY(normalize(object));
-  if (kind_of(object) == Kind::kNode) return forbid(object, "a node appears when its agent joins the mesh");
   if (metadata_of(object).name.empty()) generate_name(cluster, object);
   PICKET_TRY(check_namespace(cluster, object));
   if (cluster.records().find(ref_of(object)) != nullptr) {
     return refuse(Reason::kAlreadyExists, title_of(ref_of(object)) + " already exists");
   }
+  if (kind_of(object) == Kind::kNode) return forbid(object, "a node appears when its agent joins the mesh");
   start_afresh(object, cluster.now.wall);
   PICKET_TRY(check_queue(cluster.records(), object));
   PICKET_TRY(check_queue_open(cluster.ledger(), object));
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
-  if (const auto* pod = std::get_if<Pod>(&object)) {
-    const std::shared_ptr<const Demand> demand = cluster.demand_for(*pod);
-    const std::optional<Obstacle> obstacle =
-        check_admission(cluster.ledger(), pod->metadata.name_space, demand);
-    if (obstacle) return forbid(object, render(*obstacle).message);
-  }
+  PICKET_TRY(assign_default_amounts(cluster.records(), object));
+  PICKET_TRY(forbid_unless(check_limit_ranges(cluster.records(), object), object));
+  PICKET_TRY(check_quotas(cluster, object));
+  PICKET_TRY(forbid_unless(check_pod_totals(object), object));
   return cluster.add(std::move(object));
 }
 

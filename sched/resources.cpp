@@ -26,15 +26,17 @@ Result<QuotaKey> parse_quota_key(const ResourceName& key) {
   const bool limits = key.text.starts_with("limits.");
   const bool requests = key.text.starts_with("requests.");
   const ResourceName resource(limits || requests ? key.text.substr(key.text.find('.') + 1) : key.text);
+  if (limits && resource.text.starts_with("hugepages-"))
+    return fail("huge pages are bounded by their requests");
   if (resource.text == "cpu" || is_bytes(resource)) return QuotaKey{limits ? kLimits : kRequests, resource};
-  if (key.text.starts_with("count/")) return fail("of all objects, picket counts only pods");
+  if (key.text.starts_with("count/"))
+    return QuotaKey{kObjects, ResourceName(key.text.substr(key.text.find('/') + 1))};
   // Kubernetes accepts a device under any key, but bounds it only under `requests.`.
   if (is_extended(resource)) return QuotaKey{requests ? kRequests : kNothing, resource};
-  // picket has no such objects, so any limit on them holds.
-  for (const char* absent :
-       {"persistentvolumeclaims", "replicationcontrollers", "requests.storage", "services",
-        "services.loadbalancers", "services.nodeports", "configmaps", "secrets"}) {
-    if (key.text == absent) return QuotaKey{kNothing};
+  for (const char* objects :
+       {"configmaps", "persistentvolumeclaims", "replicationcontrollers", "requests.storage",
+        "resourcequotas", "secrets", "services", "services.loadbalancers", "services.nodeports"}) {
+    if (key.text == objects) return QuotaKey{kObjects, key};
   }
   return fail(in_quotes(key.text) +
               " is not something that a quota bounds: use pods, or a key such as requests.cpu, limits.memory "

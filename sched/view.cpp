@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "sched/group_status.h"
+#include "sched/placement/quota.h"
+
 namespace picket::sched {
 namespace {
 
@@ -49,12 +51,8 @@ void View::derive(Pod& pod) {
 }
 
 void View::derive(ResourceQuota& quota) {
-  const Ledger& ledger = cluster_->ledger();
-  const NamespaceAccount& account = ledger.name_space(quota.metadata.name_space);
   quota.status.hard = quota.spec.hard;
-  for (const auto& [key, dimension, hard] : account.quotas.at(quota.metadata.name)) {
-    quota.status.used[key] = quantity_of(ledger.dimensions.resource(dimension), account.used[dimension]);
-  }
+  quota.status.used = used_of(*cluster_, quota);
 }
 
 void View::derive(PodGroup& group) {

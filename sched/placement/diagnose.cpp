@@ -77,13 +77,15 @@ NoRoom no_room_for(const Cluster& cluster, const Trial& trial, const Batch& batc
 }
 
 RoomHolders holders_of(const Cluster& cluster, const NamespaceName& name_space, const OverQuota& over) {
-  const std::vector<Bound>& bounds = cluster.ledger().name_space(name_space).quotas.at(over.quota);
-  const Dimension dimension = std::ranges::find(bounds, over.excesses.front().key, &Bound::key)->dimension;
+  const QuotaAccount& quota = cluster.ledger().name_space(name_space).quotas.at(over.quota);
+  const Dimension dimension =
+      std::ranges::find(quota.bounds, over.excesses.front().key, &Bound::key)->dimension;
   RoomHolders holders;
   for (const Serial serial : cluster.records().list(Kind::kPod, name_space)) {
     const Pod& pod = cluster.records().pod(serial);
     const Weight weight = dimension == kPodRecords ? charges_of(pod).record : charges_of(pod).quota;
-    if (weight != Weight() && takes(cluster.demand(serial).charge, dimension)) holders.add(pod);
+    const Demand& demand = cluster.demand(serial);
+    if (weight != Weight() && quota.covers(demand) && takes(demand.charge, dimension)) holders.add(pod);
   }
   return holders;
 }

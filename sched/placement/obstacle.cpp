@@ -79,8 +79,9 @@ Explanation explain(const NoRoom& no_room) {
 Explanation explain(const OverQuota& over) {
   using Excess = OverQuota::Excess;
   const auto column = [&](Quantity Excess::* member) {
-    return listed(over.excesses, ",",
-                  [&](const Excess& each) { return fmt::format("{}={}", each.key, (each.*member).text()); });
+    return listed(over.excesses, ",", [&](const Excess& each) {
+      return fmt::format("{}={}", each.key, (each.*member).readable());
+    });
   };
   std::string message =
       fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", over.quota,

@@ -4,6 +4,15 @@
 
 namespace picket::sched {
 
+// What those of the batches that the quota covers would add to it.
+Room charge_to(const QuotaAccount& quota, const std::vector<Batch>& batches);
+// Its status.used.
+ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota);
+
+// For one more object of a kind, under keys such as count/jobs.batch.volcano.sh.
+std::optional<Obstacle> check_object_count(const Records& records, const NamespaceName& name_space,
+                                           Kind kind);
+
 // For a bare pod, which is charged when it is created. As in Kubernetes, only real use counts against it.
 std::optional<Obstacle> check_admission(const Ledger& ledger, const NamespaceName& name_space,
                                         const std::shared_ptr<const Demand>& demand);

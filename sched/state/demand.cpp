@@ -1,31 +1,43 @@
 #include "sched/state/demand.h"
 
+#include <algorithm>
 #include <iterator>
+
+#include "sched/pod_amounts.h"
 
 namespace picket::sched {
 namespace {
 
 using Measure = QuotaKey::Measure;
 
-// Adds up the containers' requests, or their limits.
 void add_amounts(Demand& demand, const PodSpec& spec, Measure measure, Dimensions& dimensions) {
-  std::map<ResourceName, Amount> sums;
-  for (const Container& container : spec.containers) {
-    const Requirements& resources = container.resources;
-    const ResourceList& amounts = measure == Measure::kLimits ? resources.limits : resources.requests;
-    for (const auto& [name, quantity] : amounts) sums[name] += quantity.amount();
-    for (const ResourceName& name : {ResourceName("cpu"), ResourceName("memory")}) {
-      if (amounts.contains(name)) continue;
-      demand.unspecified[dimensions.of({measure, name})].push_back(container.name.text);
-      demand.key += fmt::format("{} lacks {},", container.name, name);
+  const bool limits = measure == Measure::kLimits;
+  for (const ResourceName& name : {ResourceName("cpu"), ResourceName("memory")}) {
+    std::vector<std::string> lacking;
+    for (const std::vector<Container>* containers : {&spec.init_containers, &spec.containers}) {
+      for (const Container& each : *containers) {
+        if ((limits ? each.resources.limits : each.resources.requests).contains(name)) continue;
+        lacking.push_back(each.name.text);
+        demand.key += fmt::format("{} lacks {},", each.name, name);
+      }
     }
+    std::ranges::sort(lacking);
+    if (!lacking.empty()) demand.unspecified[dimensions.of({measure, name})] = std::move(lacking);
   }
-  for (const auto& [name, sum] : sums) {
-    if (sum.is_zero()) continue;
-    demand.charge.push_back({dimensions.of({measure, name}), sum});
-    demand.key += fmt::format("{}={},", name, sum.digits());
+  for (const auto& [name, sum] : limits ? limits_of(spec) : requests_of(spec)) {
+    if (sum.amount().is_zero()) continue;
+    const Dimension dimension = dimensions.of({measure, name});
+    demand.charge.push_back({dimension, sum.amount()});
+    if (sum.notation() != Quantity::Notation::kDecimal) demand.notations[dimension] = sum.notation();
+    demand.key += fmt::format("{}={},", name, sum.amount().digits());
   }
   demand.key += ';';
+}
+
+void add_traits(Demand& demand, const PodSpec& spec) {
+  demand.traits = ScopeTraits::of(spec);
+  const auto& [terminating, best_effort, crosses_namespaces, priority_class] = demand.traits;
+  demand.key += fmt::format("{:d}{:d}{:d}{};", terminating, best_effort, crosses_namespaces, priority_class);
 }
 
 }  // namespace
@@ -54,6 +66,7 @@ std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec&
   demand.request = demand.charge;
   add_amounts(demand, spec, Measure::kLimits, dimensions);
   demand.charge.push_back({kPodRecords, kOneUnit});
+  add_traits(demand, spec);
 
   for (const Container& container : spec.containers) {
     if (container.command.empty() && demand.lacks_command.empty()) demand.lacks_command = container.name;

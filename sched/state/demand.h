@@ -5,6 +5,7 @@
 #include "sched/objects/pod_spec.h"
 #include "sched/state/room.h"
 #include "sched/state/rules.h"
+#include "sched/state/scope.h"
 
 namespace picket::sched {
 
@@ -23,6 +24,8 @@ struct Image {
 struct Demand {
   Shares request;  // What it takes of a node and a queue.
   Shares charge;   // What it takes of a quota: the request, and its limits too.
+  ScopeTraits traits;
+  std::map<Dimension, Quantity::Notation> notations;  // Of the charge, where it is not decimal.
   NodeName node;
   Labels node_selector;
   Rules rules;

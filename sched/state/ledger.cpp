@@ -20,6 +20,31 @@ void Account::add(const Share& share, Weight weight, std::int32_t count) {
   if (weight.pipelined) pipelined.add(share, count);
 }
 
+void Usage::charge(const Demand& demand, const Charges& charges, std::int32_t count) {
+  for (const Share& share : demand.charge) {
+    const Weight weight = share.dimension == kPodRecords ? charges.record : charges.quota;
+    add(share, weight, count);
+    const auto notation = demand.notations.find(share.dimension);
+    if (weight.used && notation != demand.notations.end()) used_in[notation->second].add(share, count);
+  }
+}
+
+void Usage::absorb(const Usage& other) {
+  used.add(other.used.shares(), 1);
+  releasing.add(other.releasing.shares(), 1);
+  pipelined.add(other.pipelined.shares(), 1);
+  for (const auto& [notation, part] : other.used_in) used_in[notation].add(part.shares(), 1);
+}
+
+Quantity Usage::written(Dimension dimension, const ResourceName& resource) const {
+  const Amount amount = used[dimension];
+  for (const auto& [notation, part] : used_in) {
+    if (part[dimension].is_zero()) continue;
+    return part[dimension] == amount ? Quantity(amount, notation) : quantity_of(resource, amount);
+  }
+  return Quantity(amount);
+}
+
 void Ledger::set_node(const Node& node) {
   const NodeName name(node.metadata.name.text);
   NodeAccount& account = nodes_[name];
@@ -48,13 +73,19 @@ void Ledger::set_node(const Node& node) {
 }
 
 void Ledger::add_quota(const ResourceQuota& quota) {
-  std::vector<Bound> bounds;
+  QuotaAccount account;
+  account.scopes = scopes_of(quota.spec);
   for (const auto& [name, hard] : quota.spec.hard) {
     const Result<QuotaKey> key = parse_quota_key(name);
-    if (key && key->measure != QuotaKey::Measure::kNothing)
-      bounds.push_back({name, dimensions.of(*key), hard});
+    if (!key || key->measure == QuotaKey::Measure::kObjects || key->measure == QuotaKey::Measure::kNothing)
+      continue;
+    account.bounds.push_back({name, dimensions.of(*key), hard});
   }
-  namespaces_[quota.metadata.name_space].quotas[quota.metadata.name] = std::move(bounds);
+  NamespaceAccount& owner = namespaces_[quota.metadata.name_space];
+  for (const auto& [traits, usage] : owner.by_traits) {
+    if (within(account.scopes, traits)) account.absorb(usage);
+  }
+  owner.quotas[quota.metadata.name] = std::move(account);
   touched_.quotas.insert(quota.metadata.name_space);
 }
 
@@ -83,8 +114,9 @@ void Ledger::change_pod(const Pod* before, const Pod* after, const Demand& deman
 void Ledger::charge(const Pod& pod, const Charges& charges, const Demand& demand, std::int32_t count) {
   if (charges.quota != Weight() || charges.record != Weight()) {
     NamespaceAccount& account = namespaces_[pod.metadata.name_space];
-    for (const Share& share : demand.charge) {
-      account.add(share, share.dimension == kPodRecords ? charges.record : charges.quota, count);
+    account.by_traits[demand.traits].charge(demand, charges, count);
+    for (auto& [name, quota] : account.quotas) {
+      if (quota.covers(demand)) quota.charge(demand, charges, count);
     }
     if (!account.quotas.empty()) touched_.quotas.insert(pod.metadata.name_space);
   }

@@ -57,8 +57,26 @@ struct Bound {
   Quantity hard;
 };
 
-struct NamespaceAccount : Account {
-  std::map<ObjectName, std::vector<Bound>> quotas;
+// What some of a namespace's pods are charged.
+struct Usage : Account {
+  std::map<Quantity::Notation, Room> used_in;  // The parts of `used` that were not written in decimal.
+
+  void charge(const Demand& demand, const Charges& charges, std::int32_t count);
+  void absorb(const Usage& other);
+  // Written as its pods wrote it, if they agree, and otherwise as suits the resource.
+  [[nodiscard]] Quantity written(Dimension dimension, const ResourceName& resource) const;
+};
+
+struct QuotaAccount : Usage {
+  Scopes scopes;
+  std::vector<Bound> bounds;  // Those on pods.
+
+  [[nodiscard]] bool covers(const Demand& demand) const { return within(scopes, demand.traits); }
+};
+
+struct NamespaceAccount {
+  std::map<ObjectName, QuotaAccount> quotas;
+  std::map<ScopeTraits, Usage> by_traits;  // So that a new quota need not visit the pods.
 };
 
 struct QueueAccount : Account {

@@ -11,6 +11,7 @@ Verdict<> normalize_kind(Job& job);
 Verdict<> normalize_kind(PodGroup& group);
 Verdict<> normalize_kind(Queue& queue);
 Verdict<> normalize_kind(ResourceQuota& quota);
+Verdict<> normalize_kind(LimitRange& range);
 Verdict<> normalize_kind(PriorityClass& given);
 // For a kind whose types say all that there is to check.
 Verdict<> normalize_kind(auto& /*object*/) { return {}; }

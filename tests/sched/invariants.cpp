@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/state/scope.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {
@@ -21,12 +22,18 @@ Amount amount_of(const Pod& pod, std::string key) {
   if (key == "pods" || key == "count/pods") return kOneUnit;
   const bool limits = key.starts_with("limits.");
   if (limits || key.starts_with("requests.")) key.erase(0, key.find('.') + 1);
-  Amount sum;
-  for (const Container& container : pod.spec.containers) {
+  const auto amount = [&](const Container& container) {
     ResourceList amounts = limits ? container.resources.limits : container.resources.requests;
-    sum += amounts[ResourceName(key)].amount();
+    return amounts[ResourceName(key)].amount();
+  };
+  Amount sum;
+  Amount peak;
+  for (const Container& init : pod.spec.init_containers) {
+    peak = std::max(peak, sum + amount(init));
+    if (init.restart_policy) sum += amount(init);
   }
-  return sum;
+  for (const Container& container : pod.spec.containers) sum += amount(container);
+  return std::max(sum, peak);
 }
 
 Amount sum_of(const std::vector<Pod>& pods, const ResourceName& key, auto counts) {
@@ -165,8 +172,10 @@ void Invariants::check_quotas(const Scheduler& scheduler, const std::vector<Pod>
   for (const Object& object : scheduler.list(Kind::kResourceQuota, {}, {})) {
     const auto& quota = std::get<ResourceQuota>(object);
     for (const auto& [key, used] : quota.status.used) {
+      if (parse_quota_key(key)->measure == QuotaKey::Measure::kObjects) continue;
       const auto charged = [&](const Pod& pod) {
         if (pod.metadata.name_space != quota.metadata.name_space || pod.status.tombstone) return false;
+        if (!within(scopes_of(quota.spec), ScopeTraits::of(pod.spec))) return false;
         if (pod.status.task == kPipelined) return pod.metadata.owners.empty();
         if (key.text == "count/pods") return pod.status.task != kReleasingFailed || !is_deleted(pod);
         return is_one_of(pod, {kPending, kBound, kRunning, kReleasing, kUnknown});

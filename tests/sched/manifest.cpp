@@ -24,13 +24,20 @@ PodSpec plain_spec() {
 }
 
 void set(PodSpec& spec, const Setting& setting) {
-  Container& container = spec.containers.front();
-  if (setting.key == "node") {
+  Container& container = spec.init_containers.empty() ? spec.containers.back() : spec.init_containers.back();
+  if (setting.key == "container") {
+    spec.containers.push_back({.name = ContainerName(setting.value), .command = {"work"}});
+  } else if (setting.key == "init" || setting.key == "sidecar") {
+    spec.init_containers.push_back({.name = ContainerName(setting.value), .command = {"work"}});
+    if (setting.key == "sidecar") spec.init_containers.back().restart_policy = RestartPolicy::kAlways;
+  } else if (setting.key == "node") {
     spec.node = NodeName(setting.value);
   } else if (setting.key.starts_with("select.")) {
     spec.node_selector[setting.after("select.")] = setting.value;
   } else if (setting.key == "class") {
     spec.priority_class = PriorityClassName(setting.value);
+  } else if (setting.key == "deadline") {
+    spec.run_limit = Seconds(setting.number());
   } else if (setting.key == "priority") {
     spec.priority = Priority(setting.number());
   } else if (setting.key == "image") {
@@ -98,7 +105,27 @@ void set(PriorityClass& each, const Setting& setting) {
 }
 
 void set(ResourceQuota& quota, const Setting& setting) {
-  quota.spec.hard[ResourceName(setting.key)] = setting.quantity();
+  if (setting.key == "scope") {
+    quota.spec.scopes.push_back(named<QuotaScope>(setting.value).value());
+  } else if (const std::optional<QuotaScope> scope = named<QuotaScope>(setting.key)) {
+    const std::vector<std::string_view> words = split(setting.value, ',');
+    quota.spec.scope_selector.expressions.push_back(
+        {*scope, named<Operator>(words.front()).value(), {words.begin() + 1, words.end()}});
+  } else {
+    quota.spec.hard[ResourceName(setting.key)] = setting.quantity();
+  }
+}
+
+void set(LimitRange& range, const Setting& setting) {
+  if (const std::optional<LimitType> type = named<LimitType>(setting.key))
+    return range.spec.limits.push_back({*type});
+  const std::map<std::string, ResourceList Limit::*> lists = {{"min.", &Limit::min},
+                                                              {"max.", &Limit::max},
+                                                              {"default.", &Limit::default_limits},
+                                                              {"request.", &Limit::default_requests},
+                                                              {"ratio.", &Limit::max_ratio}};
+  const std::string prefix = setting.key.substr(0, setting.key.find('.') + 1);
+  (range.spec.limits.back().*lists.at(prefix))[ResourceName(setting.after(prefix))] = setting.quantity();
 }
 
 void set(Queue& queue, const Setting& setting) {
@@ -125,14 +152,10 @@ void set(auto& /*object*/, const Setting& setting) { ADD_FAILURE() << "unknown s
 }  // namespace
 
 Object manifest_of(const std::string& line) {
-  const std::map<std::string_view, Kind> kinds = {{"namespace", Kind::kNamespace},
-                                                  {"node", Kind::kNode},
-                                                  {"pod", Kind::kPod},
-                                                  {"class", Kind::kPriorityClass},
-                                                  {"quota", Kind::kResourceQuota},
-                                                  {"group", Kind::kPodGroup},
-                                                  {"queue", Kind::kQueue},
-                                                  {"job", Kind::kJob}};
+  const std::map<std::string_view, Kind> kinds = {
+      {"namespace", Kind::kNamespace}, {"node", Kind::kNode},           {"pod", Kind::kPod},
+      {"limits", Kind::kLimitRange},   {"class", Kind::kPriorityClass}, {"quota", Kind::kResourceQuota},
+      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", Kind::kJob}};
   const std::vector<std::string_view> words = split(line, ' ');
   Object object = blank(kinds.at(words.at(0)));
   metadata_of(object).name = ObjectName(words.at(1));
