@@ -32,6 +32,19 @@ struct Replace {
   }
 };
 
+// The leader merges it into the object as it is then, so that no concurrent write is lost.
+struct Patch {
+  sched::Ref ref;
+  std::string merge_patch;
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.ref);
+    visit.internal(2, self.merge_patch);
+    visit.internal(3, self.dry_run);
+  }
+};
+
 struct Delete {
   sched::Ref ref;
   sched::DeleteOptions options;
@@ -133,11 +146,11 @@ struct Join {
 };
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
-                             Join, Why, GetForecast, Unrecognized>;
+                             Join, Why, GetForecast, Patch, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
-         std::holds_alternative<Delete>(request);
+         std::holds_alternative<Patch>(request) || std::holds_alternative<Delete>(request);
 }
 
 // How long Follow and ReadOutput wait for news.

@@ -6,6 +6,7 @@
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
 #include "agent/codec/json_bodies.h"
+#include "agent/codec/merge_patch.h"
 #include "base/text.h"
 
 namespace picket::agent {
@@ -83,6 +84,7 @@ class Call {
       return request_.method == "POST" && !all_namespaces ? store<Create>(ref, 201) : not_allowed();
     }
     if (request_.method == "PUT") return store<Replace>(ref, 200);
+    if (request_.method == "PATCH") return patch(ref);
     return request_.method == "DELETE" ? remove(ref) : not_allowed();
   }
 
@@ -131,13 +133,21 @@ class Call {
   template <class Write>
   Verdict<> store(const sched::Ref& ref, int status) {
     const Syntax syntax = PICKET_TRY(body_syntax());
-    const auto validation = named<Validation>(query_.one_of("fieldValidation", {"Ignore", "Warn", "Strict"}));
-    Decoded decoded =
-        PICKET_TRY(read_manifest_body(request_.body, syntax, validation.value_or(Validation::kWarn)));
+    Decoded decoded = PICKET_TRY(read_manifest_body(request_.body, syntax, validation()));
     PICKET_TRY(place(decoded.object, ref));
     head_.status = status;
     for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
     return ask(Write{std::move(decoded.object), dry_run()}, first_object);
+  }
+
+  Verdict<> patch(const sched::Ref& ref) {
+    if (content_type() != kMergePatchType) {
+      return refuse(Reason::kUnsupportedMediaType,
+                    fmt::format("a patch needs Content-Type: {}", kMergePatchType));
+    }
+    std::vector<Warning> warnings = PICKET_TRY(check_patch(request_.body, ref.kind, validation()));
+    for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
+    return ask(Patch{ref, request_.body, dry_run()}, first_object);
   }
 
   Verdict<> remove(const sched::Ref& ref) {
@@ -168,10 +178,19 @@ class Call {
 
   bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
 
-  [[nodiscard]] Verdict<Syntax> body_syntax() const {
+  Validation validation() {
+    return named<Validation>(query_.one_of("fieldValidation", {"Ignore", "Warn", "Strict"}))
+        .value_or(Validation::kWarn);
+  }
+
+  [[nodiscard]] std::string_view content_type() const {
     const auto header = request_.headers.find("content-type");
-    if (header == request_.headers.end()) return Syntax::kJson;
-    const std::string_view type = trim(std::string_view(header->second).substr(0, header->second.find(';')));
+    if (header == request_.headers.end()) return "application/json";
+    return trim(std::string_view(header->second).substr(0, header->second.find(';')));
+  }
+
+  [[nodiscard]] Verdict<Syntax> body_syntax() const {
+    const std::string_view type = content_type();
     // The second is what `curl -d` sends unless it is told otherwise.
     if (type == "application/json" || type == "application/x-www-form-urlencoded") return Syntax::kJson;
     if (type == "application/yaml") return Syntax::kYaml;

@@ -5,28 +5,18 @@
 
 #include "agent/api/paths.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/edit.h"
 #include "agent/cli/manifests.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
+#include "agent/codec/merge_patch.h"
 #include "base/text.h"
 
 namespace picket::agent {
 namespace {
 
 using sched::Reason;
-
-// Compares what a manifest can set, since the status and the revision may move at any time.
-bool same_settings(const sched::Object& before, const sched::Object& after) {
-  return std::visit(
-      [&]<class T>(T old) {
-        const T& now = std::get<T>(after);
-        old.metadata.revision = now.metadata.revision;
-        if constexpr (requires { old.status; }) old.status = now.status;
-        return old == now;
-      },
-      before);
-}
 
 Result<> check_distinct(const std::vector<Manifest>& manifests) {
   std::map<sched::Ref, const Manifest*> seen;
@@ -49,41 +39,49 @@ class Applier {
   // False for a refusal, which it has reported.
   Result<bool> apply(const Manifest& manifest) {
     const sched::Ref ref = sched::ref_of(manifest.object);
-    const std::string body = object_body(manifest.object);
+    const std::string body = object_body(marked_as_applied(manifest.document, manifest.object));
     const std::string query = dry_run_ ? "?dryRun=All" : "";
     HttpAnswer answer = PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
     if (!answer.refusal) return report(sched::ref_of(PICKET_TRY(object_in(answer))), "created");
     if (lacks_only_imagined(ref, *answer.refusal)) return report(ref, "created");
 
     if (answer.is(Reason::kAlreadyExists)) {
-      const HttpAnswer before = PICKET_TRY(client_.call("GET", path_of(ref)));
-      answer = before.refusal ? before : PICKET_TRY(client_.call("PUT", path_of(ref) + query, body));
-      if (!answer.refusal) {
-        const sched::Object old = PICKET_TRY(object_in(before));
-        const sched::Object now = PICKET_TRY(object_in(answer));
-        if (sched::metadata_of(now).deletion_deadline) {
-          complain(
-              fmt::format("warning: {} is being deleted; apply it again once it has gone", typed_name(ref)));
-        }
-        return report(ref, same_settings(old, now) ? "unchanged" : "configured");
-      }
+      const sched::Verdict<Patched> outcome = PICKET_TRY(update(manifest));
+      if (outcome) return report(ref, outcome->changed() ? "configured" : "unchanged");
+      answer.refusal = outcome.error();
     }
     complain(manifest.at(answer.refusal->field, describe(*answer.refusal)));
     return false;
   }
 
  private:
+  Result<sched::Verdict<Patched>> update(const Manifest& manifest) {
+    const sched::Ref ref = sched::ref_of(manifest.object);
+    const std::string query = dry_run_ ? "?fieldValidation=Ignore&dryRun=All" : "?fieldValidation=Ignore";
+    auto outcome = patch_current(client_, ref, query, [&](const sched::Object& current) {
+      return patch_to_apply(current, manifest.document, manifest.object);
+    });
+    if (outcome && *outcome && sched::metadata_of((*outcome)->after).deletion_deadline) {
+      complain(fmt::format("warning: {} is being deleted; apply it again once it has gone", typed_name(ref)));
+    }
+    return outcome;
+  }
+
   static Result<sched::Object> object_in(const HttpAnswer& answer) {
     std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
     if (objects.empty()) return fail("the agent's answer has no object in it");
     return std::move(objects.front());
   }
 
-  // Whether it was refused for want of a namespace or a queue that this dry run would have made.
+  // Whether it was refused for want of a namespace, a queue or a class that this dry run would have made.
   [[nodiscard]] bool lacks_only_imagined(const sched::Ref& ref, const sched::Refusal& refusal) const {
     if (refusal.reason == Reason::kAlreadyExists || http_status(refusal.reason) >= 500) return false;
     for (const sched::Ref& made : imagined_) {
       if (made.kind == sched::Kind::kNamespace && made.name.text == ref.name_space.text) return true;
+      if (made.kind == sched::Kind::kPriorityClass &&
+          refusal.message.ends_with(fmt::format("with name {} was found", made.name))) {
+        return true;
+      }
       if (made.kind == sched::Kind::kQueue && refusal.message.find("queue") != std::string::npos &&
           refusal.message.find(fmt::format("\"{}\"", made.name)) != std::string::npos) {
         return true;
@@ -113,6 +111,7 @@ Result<int> apply_command(Client& client, const ApplyFlags& flags) {
   int status = kExitDone;
   std::vector<sched::Object> rehearsed;
   for (const Manifest& manifest : manifests) {
+    for (const Warning& warning : manifest.warnings) client.mute(warning.message);
     if (!PICKET_TRY(applier.apply(manifest))) {
       status = kExitFailed;
     } else if (flags.dry_run) {

@@ -11,6 +11,7 @@
 #include "agent/api/unix_socket.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/json_bodies.h"
+#include "agent/codec/merge_patch.h"
 
 namespace picket::agent {
 namespace {
@@ -18,9 +19,9 @@ namespace {
 constexpr int kPatienceSeconds = 30;
 
 std::string request_text(std::string_view method, const std::string& target, std::string_view body) {
-  return fmt::format(
-      "{} {} HTTP/1.1\r\nHost: picket\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
-      method, target, body.size(), body);
+  return fmt::format("{} {} HTTP/1.1\r\nHost: picket\r\nContent-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
+                     method, target, method == "PATCH" ? kMergePatchType : "application/json", body.size(),
+                     body);
 }
 
 // The text of: 299 - "text"
@@ -113,8 +114,7 @@ Result<> Client::receive(HttpReader& reader, const Sink& sink, int interrupt_fd)
 
 void Client::show_warnings(const HttpReader& reader) {
   for (const auto& [name, value] : reader.headers) {
-    if (name != "warning" || std::ranges::count(warned_, value) != 0) continue;
-    warned_.push_back(value);
+    if (name != "warning" || !warned_.insert(warning_text(value)).second) continue;
     complain("warning: " + warning_text(value));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,9 @@ class Client {
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
 
+  // For a warning that the caller prints itself.
+  void mute(const std::string& warning) { warned_.insert(warning); }
+
  private:
   Result<HttpAnswer> exchange(const std::string& request, const Sink& sink, int interrupt_fd);
   Result<> send_request(std::string_view request);
@@ -48,7 +52,7 @@ class Client {
 
   std::string socket_;
   int fd_ = -1;
-  std::vector<std::string> warned_;
+  std::set<std::string> warned_;
 };
 
 }  // namespace picket::agent

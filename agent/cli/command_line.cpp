@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/edit.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/words.h"
 #include "base/text.h"
@@ -139,6 +140,7 @@ class CommandLine {
     add_run();
     add_apply();
     add_get();
+    add_edits();
     add_delete();
     add_logs();
     add_status();
@@ -288,7 +290,7 @@ class CommandLine {
 
   void add_apply() {
     CLI::App& verb =
-        add_verb("apply", "Create or replace the objects in manifests",
+        add_verb("apply", "Create or update the objects in manifests",
                  "picket apply -f job.yaml\npicket apply -f manifests/ --dry-run", [this](Client& client) {
                    if (files_.empty()) misuse("-f is needed");
                    apply_.files = files_;
@@ -325,6 +327,35 @@ class CommandLine {
                                                 {"name", Format::kName}})));
     verb.add_flag("--no-headers", no_headers_, "Leave out the columns' names");
     verb.add_flag("--ignore-not-found", ignore_not_found_, "An absent object is no failure");
+  }
+
+  CLI::App& add_edit(Text name, Text summary, Text examples, Result<Edit> (*parse)(const EditFlags&)) {
+    CLI::App& verb = add_verb(name, summary, examples, [this, parse](Client& client) {
+      const Result<Edit> edit = parse({what_, name_space_, selector_, patch_, all_, overwrite_});
+      if (!edit) misuse(edit.error().message);
+      return edit_command(client, *edit, selector_);
+    });
+    verb.add_option("what", what_, "As in the examples")->type_name("");
+    option(verb, "-l,--selector", "LABELS", "Those with such labels", parsed_into(selector_, selector));
+    verb.add_flag("--all", all_, "All of the kind");
+    return verb;
+  }
+
+  void add_edits() {
+    add_edit("cordon", "Keep new pods off nodes", "picket cordon n1\npicket cordon -l zone=a", parse_cordon);
+    add_edit("uncordon", "Let nodes take pods again", "picket uncordon n1", parse_uncordon);
+    add_edit("taint", "Add taints to nodes, or remove them",
+             "picket taint node n1 team=ml:NoSchedule\npicket taint node n1 team-", parse_taint)
+        .add_flag("--overwrite", overwrite_, "A taint may get another value");
+    CLI::App& label = add_edit("label", "Add labels to objects, or remove them",
+                               "picket label node n1 zone=a disk-", parse_label);
+    label.add_flag("--overwrite", overwrite_, "A label may get another value");
+    add_namespace(label);
+    CLI::App& patch = add_edit("patch", "Change some fields of objects",
+                               R"(picket patch queue lab -p '{"spec": {"weight": 2}}')", parse_patch_verb);
+    option(patch, "-p,--patch", "TEXT", "In JSON or YAML; null removes a field", text_into(patch_));
+    patch.add_option("--type", "Only merge")->check(CLI::IsMember({"merge"}));
+    add_namespace(patch);
   }
 
   void add_delete() {
@@ -446,6 +477,7 @@ class CommandLine {
   std::vector<std::string> what_;
   std::vector<std::string> files_;
   std::string selector_;
+  std::string patch_;
   std::string dry_run_ = "none";
   Format format_ = Format::kTable;
   std::int32_t grace_seconds_ = -1;
@@ -455,6 +487,7 @@ class CommandLine {
   bool force_ = false;
   bool ignore_not_found_ = false;
   bool no_headers_ = false;
+  bool overwrite_ = false;
   bool wait_ = true;
 };
 

@@ -93,6 +93,11 @@ class Decoder {
     if (!text) return expected("a quantity such as 500m or 2Gi", json);
     if (const auto parsed = sched::Quantity::parse(*text)) {
       amount = *parsed;
+      const bool bytes = path_.ends_with("memory]") || path_.ends_with("storage]");
+      if (validation_ && bytes && text->ends_with('m') && amount < sched::Quantity::from_units(1024)) {
+        warn(fmt::format("{0}: {1} is in thousandths of a byte; did you mean {2}Mi?", path_, *text,
+                         text->substr(0, text->size() - 1)));
+      }
     } else {
       reject(Reason::kBadRequest, fmt::format("{}: {}", path_, parsed.error().message));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/codec/merge_patch.h"
 #include "agent/leader/reads.h"
 
 namespace picket::agent {
@@ -19,6 +20,11 @@ bool is_dry_run(const Request& request) {
 sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
   if (const auto* create = std::get_if<Create>(&request)) return scheduler.create(create->object, now);
   if (const auto* replace = std::get_if<Replace>(&request)) return scheduler.replace(replace->object, now);
+  if (const auto* patch = std::get_if<Patch>(&request)) {
+    PICKET_TRY(check_known(patch->ref.kind));
+    const sched::Object current = PICKET_TRY(scheduler.get(patch->ref));
+    return scheduler.replace(PICKET_TRY(patched(current, patch->merge_patch)), now);
+  }
   const auto& removal = std::get<Delete>(request);
   PICKET_TRY(check_known(removal.ref.kind));
   return scheduler.remove(removal.ref, removal.options, now);

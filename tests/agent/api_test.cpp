@@ -106,7 +106,7 @@ TEST_F(Api, RefusesWhatItDoesNotHonourBeforeAskingTheMesh) {
       {"GET", kPods + "/web/exec", "", "404 "},
       {"GET", "/api/v1/pods/web", "", "404 "},
       {"GET", "/apis/batch/v1/jobs", "", "404 "},
-      {"PATCH", kPods + "/web", "{}", "405 "},
+      {"PATCH", kPods + "/web", "{}", "415 "},
       {"DELETE", kPods, "", "405 "},
       {"DELETE", kPods + "/web?dryRun=true", "", "400 "},
       {"DELETE", kPods + "/web", R"({"propagationPolicy":"Orphan"})", "400 "},

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "agent/cli/status_screen.h"
+#include "agent/codec/merge_patch.h"
 #include "base/text.h"
 #include "tests/agent/served_api.h"
 
@@ -47,8 +48,9 @@ class Commands : public ServedApi {
     return [objects = std::map<sched::Ref, sched::Object>()](const Request& request) mutable -> Reply {
       if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
       if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::Forecast()};
-      if (const auto* put = std::get_if<Replace>(&request))
-        return {.objects = {objects[ref_of(put->object)] = put->object}};
+      if (const auto* patch = std::get_if<Patch>(&request))
+        return {
+            .objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->merge_patch).value()}};
       const auto& [object, dry_run] = std::get<Create>(request);
       const sched::Ref ref = ref_of(object);
       if (objects.contains(ref)) return refused(Reason::kAlreadyExists, "no");
@@ -88,6 +90,14 @@ TEST_F(Commands, NamesBadUsageInOneLine) {
       {{"delete", "pod", ""}, "empty"},
       {{"delete", "pods", "-l", ""}, "empty"},
       {{"delete", "pod", "web", "--all"}, "--all"},
+      {{"cordon"}, "name a node"},
+      {{"cordon", "pod/web"}, "only for nodes"},
+      {{"taint", "node", "n1", "a=b"}, "needs an effect"},
+      {{"taint", "node", "n1", "a:Never-"}, "needs an effect"},
+      {{"label", "nodes", "a=b"}, "--all"},
+      {{"label", "node", "n1", "a=b", "c"}, "neither"},
+      {{"patch", "queue", "q", "-p", "[1]"}, "one map"},
+      {{"patch", "queue", "q", "--type", "json", "-p", "{}"}, "merge"},
       {{"run", "--"}, "a command is needed"},
       {{"run", "--cpus", "2", "--", "date"}, "unknown option --cpus"},
       {{"run", "--memory", "1gb", "--", "date"}, "--memory"},

@@ -170,7 +170,8 @@ class Agent:
     def request(self, method, path, body=None):
         connection = UnixConnection(self.socket)
         try:
-            connection.request(method, path, body and json.dumps(body), {"Content-Type": "application/json"})
+            media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+            connection.request(method, path, body and json.dumps(body), {"Content-Type": media})
             response = connection.getresponse()
             text = response.read().decode()
         finally:

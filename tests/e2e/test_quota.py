@@ -84,6 +84,25 @@ def test_creates_that_race_through_three_agents_fill_the_quota_exactly(mesh):
     assert used(agents[2]) == {"limits.cpu": "100m", "limits.memory": "10"}
 
 
+def test_repeated_creates_of_the_same_pods_charge_each_once(mesh):
+    agents = mesh.form(3)
+    agents[0].cli("apply", "-f", "-", input=QUOTA)
+
+    def create(number):
+        wanted = pod(f"p{number // 6}", namespace="team")
+        wanted["spec"]["containers"][0]["resources"] = {"limits": {"cpu": "20m", "memory": "1"}}
+        return agents[number % 3].request("POST", "/api/v1/namespaces/team/pods", wanted)[0]
+
+    with ThreadPoolExecutor(12) as pool:
+        assert sorted(pool.map(create, range(30))) == [201] * 5 + [409] * 25
+        old = mesh.leader()
+        old.kill()
+        old.start().wait_ready()
+        mesh.leader()
+        assert set(pool.map(create, range(30))) == {409}
+    assert used(agents[1]) == {"limits.cpu": "100m", "limits.memory": "5"}
+
+
 def test_a_job_over_quota_waits_with_no_pods_and_then_runs(mesh):
     agent = mesh.lone()
     done = mesh.folder / "done"

@@ -1,0 +1,215 @@
+#include "agent/cli/edit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/api/paths.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/terminal.h"
+#include "agent/cli/words.h"
+#include "agent/codec/json_bodies.h"
+#include "agent/codec/merge_patch.h"
+#include "base/text.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+MakePatch by_changing(std::function<Result<>(sched::Object&)> change) {
+  return [change = std::move(change)](const sched::Object& current) -> Result<std::string> {
+    sched::Object wanted = current;
+    PICKET_TRY(change(wanted));
+    return patch_between(current, wanted);
+  };
+}
+
+Result<std::vector<sched::Ref>> edit_targets(const std::vector<std::string>& words, const EditFlags& flags) {
+  std::vector<sched::Ref> targets = PICKET_TRY(parse_targets(words, or_default(flags.name_space)));
+  const bool in_bulk = flags.all || !flags.selector.empty();
+  if (targets.empty() || in_bulk != targets.front().name.empty()) {
+    return fail("give a kind, and either names, --selector or --all");
+  }
+  return targets;
+}
+
+Result<> check_nodes(const std::vector<sched::Ref>& targets) {
+  if (std::ranges::count(targets, sched::Kind::kNode, &sched::Ref::kind) == std::ssize(targets)) return {};
+  return fail("this is only for nodes");
+}
+
+Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::string& done) {
+  std::vector<std::string> words = flags.words;
+  if (words.empty() && flags.selector.empty() && !flags.all) return fail("name a node");
+  if (words.empty() || words.front().find('/') == std::string::npos) words.insert(words.begin(), "nodes");
+  Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, done, "already " + done};
+  PICKET_TRY(check_nodes(edit.targets));
+  edit.make_patch = by_changing([cordoned](sched::Object& node) {
+    std::get<sched::Node>(node).spec.unschedulable = cordoned;
+    return Result<>();
+  });
+  return edit;
+}
+
+// KEY[=VALUE] sets, and a minus sign after it removes. No name ends in one.
+struct KeyChange {
+  std::string key;
+  std::string value;
+  std::optional<sched::TaintEffect> effect;
+  bool removes = false;
+};
+
+Result<KeyChange> parse_key_change(std::string_view word, bool taints) {
+  KeyChange change{.removes = word.ends_with('-')};
+  std::string_view text = word.substr(0, word.size() - (change.removes ? 1 : 0));
+  const std::size_t colon = taints ? text.find(':') : std::string_view::npos;
+  if (colon != std::string_view::npos) change.effect = named<sched::TaintEffect>(text.substr(colon + 1));
+  if (taints && !change.effect && (colon != std::string_view::npos || !change.removes)) {
+    return fail(in_quotes(word) + " needs an effect: :NoSchedule, :PreferNoSchedule or :NoExecute");
+  }
+  text = text.substr(0, colon);
+  const std::size_t equals = text.find('=');
+  if (!taints && change.removes == (equals != std::string_view::npos)) {
+    return fail(in_quotes(word) + " is neither KEY=VALUE nor KEY-");
+  }
+  change.key = text.substr(0, equals);
+  if (equals != std::string_view::npos) change.value = text.substr(equals + 1);
+  PICKET_TRY(sched::check_label(change.key, change.value));
+  return change;
+}
+
+Result<> change_taint(sched::Object& node, const KeyChange& change, bool overwrite) {
+  std::vector<sched::Taint>& taints = std::get<sched::Node>(node).spec.taints;
+  const auto is_meant = [&](const sched::Taint& taint) {
+    return taint.key == change.key && (!change.effect || taint.effect == change.effect);
+  };
+  if (change.removes) {
+    if (std::erase_if(taints, is_meant) == 0) return fail("it has no such taint as " + change.key);
+  } else if (const auto old = std::ranges::find_if(taints, is_meant); old == taints.end()) {
+    taints.push_back({change.key, change.value, change.effect});
+  } else if (std::exchange(old->value, change.value) != change.value && !overwrite) {
+    return fail(fmt::format("its taint {} has another value; --overwrite replaces it", change.key));
+  }
+  return {};
+}
+
+Result<> change_label(sched::Object& object, const KeyChange& change, bool overwrite) {
+  sched::Labels& labels = sched::metadata_of(object).labels;
+  const auto old = labels.extract(change.key);
+  if (change.removes) return {};
+  labels[change.key] = change.value;
+  if (!old || old.mapped() == change.value || overwrite) return {};
+  return fail(
+      fmt::format("its label {} is {}; --overwrite replaces it", change.key, in_quotes(old.mapped())));
+}
+
+Result<Edit> key_edit(const EditFlags& flags, bool taints) {
+  const auto first = std::ranges::find_if(flags.words, [](const std::string& word) {
+    return word.ends_with('-') || word.find_first_of("=:") != std::string::npos;
+  });
+  if (first == flags.words.end())
+    return fail(taints ? "give KEY[=VALUE]:EFFECT, or KEY-" : "give KEY=VALUE, or KEY-");
+  std::vector<KeyChange> changes;
+  for (auto word = first; word != flags.words.end(); ++word) {
+    changes.push_back(PICKET_TRY(parse_key_change(*word, taints)));
+  }
+  const std::string done = taints ? "tainted" : "labeled";
+  Edit edit{PICKET_TRY(edit_targets({flags.words.begin(), first}, flags)), nullptr,
+            std::ranges::all_of(changes, &KeyChange::removes) ? "un" + done : done, "not " + done};
+  if (taints) PICKET_TRY(check_nodes(edit.targets));
+  edit.make_patch =
+      by_changing([changes, taints, overwrite = flags.overwrite](sched::Object& object) -> Result<> {
+        for (const KeyChange& each : changes)
+          PICKET_TRY((taints ? change_taint : change_label)(object, each, overwrite));
+        return {};
+      });
+  return edit;
+}
+
+Result<sched::Object> only_object_in(const HttpAnswer& answer) {
+  std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
+  if (objects.empty()) return fail("the agent's answer has no object in it");
+  return std::move(objects.front());
+}
+
+}  // namespace
+
+bool Patched::changed() const {
+  return std::visit(
+      [&]<class T>(T old) {
+        T now = std::get<T>(after);
+        old.metadata.revision = now.metadata.revision;
+        for (T* each : {&old, &now}) each->metadata.annotations.erase(kAppliedAnnotation);
+        if constexpr (requires { old.status; }) old.status = now.status;
+        return old != now;
+      },
+      before);
+}
+
+Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
+                                              const MakePatch& make_patch) {
+  using Outcome = sched::Verdict<Patched>;
+  constexpr int kTriesMax = 100;
+  HttpAnswer answer;
+  sched::Revision tried;
+  for (int tries = 0; tries < kTriesMax; ++tries) {
+    const HttpAnswer read = PICKET_TRY(client.call("GET", path_of(ref)));
+    if (read.refusal) return Outcome(fail(*read.refusal));
+    sched::Object before = PICKET_TRY(only_object_in(read));
+    // If nobody else has written, the conflict is with a precondition of the user's own.
+    const sched::Revision revision = sched::metadata_of(before).revision;
+    if (answer.refusal && tried == revision) break;
+    tried = revision;
+    const Result<std::string> patch = make_patch(before);
+    if (!patch) {
+      return Outcome(sched::refuse(sched::Reason::kConflict,
+                                   fmt::format("{}: {}", typed_name(ref), patch.error().message)));
+    }
+    answer = PICKET_TRY(client.call("PATCH", path_of(ref) + query, *patch));
+    if (!answer.refusal) return Outcome(Patched{std::move(before), PICKET_TRY(only_object_in(answer))});
+    if (!answer.is(sched::Reason::kConflict)) break;
+  }
+  return Outcome(fail(*answer.refusal));
+}
+
+Result<Edit> parse_cordon(const EditFlags& flags) { return cordon_edit(flags, true, "cordoned"); }
+
+Result<Edit> parse_uncordon(const EditFlags& flags) { return cordon_edit(flags, false, "uncordoned"); }
+
+Result<Edit> parse_taint(const EditFlags& flags) { return key_edit(flags, true); }
+
+Result<Edit> parse_label(const EditFlags& flags) { return key_edit(flags, false); }
+
+Result<Edit> parse_patch_verb(const EditFlags& flags) {
+  if (flags.patch.empty()) return fail("-p is needed");
+  const std::string patch = PICKET_TRY(parse_patch(flags.patch));
+  return Edit{PICKET_TRY(edit_targets(flags.words, flags)), [patch](const sched::Object&) { return patch; },
+              "patched", "patched (no change)"};
+}
+
+Result<int> edit_command(Client& client, const Edit& edit, const std::string& selector) {
+  std::vector<sched::Ref> refs;
+  for (const sched::Ref& target : edit.targets) {
+    if (!target.name.empty()) {
+      refs.push_back(target);
+      continue;
+    }
+    const auto objects = PICKET_TRY(client.get_objects(path_of(target, selector)));
+    for (const sched::Object& object : objects) refs.push_back(sched::ref_of(object));
+  }
+  if (refs.empty()) complain("nothing to change");
+  int status = kExitDone;
+  for (const sched::Ref& ref : refs) {
+    const auto outcome = PICKET_TRY(patch_current(client, ref, "?fieldValidation=Strict", edit.make_patch));
+    if (outcome) {
+      print(
+          fmt::format("{} {}\n", printable(typed_name(ref)), outcome->changed() ? edit.done : edit.needless));
+    } else {
+      complain(describe(outcome.error()));
+      status = kExitFailed;
+    }
+  }
+  return status;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,152 @@
+#include "agent/codec/merge_patch.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace picket::agent {
+namespace {
+
+// Json finds a key in linear time, so its own merge_patch() would let a large patch stall the leader.
+using KeyedMembers = std::map<std::string, Json>;
+
+KeyedMembers keyed(const Json& json) {
+  if (!json.is_object()) return {};
+  const auto& members = json.get_ref<const Json::object_t&>();
+  return {members.begin(), members.end()};
+}
+
+Json unkeyed(KeyedMembers members) {
+  return object_of({std::make_move_iterator(members.begin()), std::make_move_iterator(members.end())});
+}
+
+Json merged(const Json& target, const Json& patch) {
+  if (!patch.is_object()) return patch;
+  KeyedMembers members = keyed(target);
+  for (const auto& [key, value] : keyed(patch)) {
+    if (value.is_null()) {
+      members.erase(key);
+    } else {
+      members[key] = merged(members[key], value);
+    }
+  }
+  return unkeyed(std::move(members));
+}
+
+// A map that is gone goes key by key, which spares the keys that a newer release added to it.
+Json changes(const Json& before, const Json& after) {
+  KeyedMembers old = keyed(before);
+  if (!after.is_object() && (old.empty() || !after.is_null())) return after;
+  KeyedMembers members = keyed(after);
+  for (const auto& [key, value] : old) {
+    Json& member = members[key];
+    if (member == value) {
+      members.erase(key);
+    } else {
+      member = changes(value, member);
+    }
+  }
+  return unkeyed(std::move(members));
+}
+
+// The decoded values of the fields that are written. One that is empty, or was not taken, comes out as null.
+KeyedMembers stated_fields(const Json& written, const Json& decoded) {
+  KeyedMembers values = keyed(decoded);
+  KeyedMembers members;
+  for (const auto& [key, value] : keyed(written)) {
+    if (value.is_object()) {
+      KeyedMembers inner = stated_fields(value, values[key]);
+      if (!inner.empty()) members[key] = unkeyed(std::move(inner));
+    } else if (!value.is_null()) {
+      members[key] = std::move(values[key]);
+    }
+  }
+  return members;
+}
+
+Json settings_in(const YamlDocument& document, const sched::Object& object) {
+  Json unsettable = object_of({{"apiVersion", nullptr}, {"kind", nullptr}, {"status", nullptr}});
+  for (const char* key : {"name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp",
+                          "deletionTimestamp", "deletionGracePeriodSeconds"}) {
+    unsettable["metadata"][key] = nullptr;
+  }
+  unsettable["metadata"]["annotations"][kAppliedAnnotation] = nullptr;
+  return unkeyed(stated_fields(merged(document.json(), unsettable), encode_object(object)));
+}
+
+// The same maps, with true for every other value.
+Json outline_of(const Json& settings) {
+  if (!settings.is_object()) return true;
+  KeyedMembers members = keyed(settings);
+  for (auto& [key, value] : members) value = outline_of(value);
+  return unkeyed(std::move(members));
+}
+
+// Adds a null for each field of the outline that the settings lack. What others put beside it stays.
+Json with_removals(const Json& settings, const Json& outline) {
+  if (!outline.is_object() || !(settings.is_object() || settings.is_null())) return settings;
+  KeyedMembers members = keyed(settings);
+  for (const auto& [key, inner] : keyed(outline)) members[key] = with_removals(members[key], inner);
+  return unkeyed(std::move(members));
+}
+
+std::string at_revision_of(const sched::Object& current, Json patch) {
+  patch["metadata"]["resourceVersion"] = std::to_string(sched::metadata_of(current).revision.value);
+  return print_json(patch);
+}
+
+}  // namespace
+
+sched::Verdict<std::vector<Warning>> check_patch(std::string_view patch, sched::Kind kind,
+                                                 Validation validation) {
+  const sched::Verdict<Json> json = parse_json(patch);
+  if (!json) return fail(json.error());
+  if (!json->is_object())
+    return sched::refuse(sched::Reason::kBadRequest, "a merge patch is a map of fields");
+  return PICKET_TRY(decode_manifest(merged(encode_object(sched::blank(kind)), *json), validation)).warnings;
+}
+
+sched::Verdict<sched::Object> patched(const sched::Object& object, std::string_view patch) {
+  const sched::Verdict<Json> json = parse_json(patch);
+  if (!json) return fail(json.error());
+  const Json whole = merged(encode_object(object), *json);
+  if (print_json(whole).size() > kMaxDocumentBytes) {
+    return sched::refuse(
+        sched::Reason::kRequestEntityTooLarge,
+        fmt::format("the patched object would be over the limit of {} MiB", kMaxDocumentBytes >> 20));
+  }
+  sched::Object result = PICKET_TRY(decode_manifest(whole, Validation::kIgnore)).object;
+  if (sched::ref_of(result) == sched::ref_of(object)) return result;
+  return sched::refuse(sched::Reason::kBadRequest,
+                       "a patch cannot change an object's kind, namespace or name");
+}
+
+std::string patch_between(const sched::Object& current, const sched::Object& wanted) {
+  return at_revision_of(current, changes(encode_object(current), encode_object(wanted)));
+}
+
+std::string patch_to_apply(const sched::Object& current, const YamlDocument& document,
+                           const sched::Object& object) {
+  const Json settings = settings_in(document, object);
+  sched::Labels annotations = sched::metadata_of(current).annotations;
+  const sched::Verdict<Json> last = parse_json(annotations[kAppliedAnnotation]);
+  Json patch = last ? with_removals(settings, outline_of(*last)) : settings;
+  patch["metadata"]["annotations"][kAppliedAnnotation] = print_json(outline_of(settings));
+  return at_revision_of(current, std::move(patch));
+}
+
+sched::Object marked_as_applied(const YamlDocument& document, sched::Object object) {
+  std::string outline = print_json(outline_of(settings_in(document, object)));
+  sched::metadata_of(object).annotations[kAppliedAnnotation] = std::move(outline);
+  return object;
+}
+
+Result<std::string> parse_patch(std::string_view text) {
+  const auto documents = parse_yaml(text);
+  if (!documents) return fail(documents.error().message);
+  if (documents->size() != 1 || !documents->front().json().is_object()) {
+    return fail(R"(a patch is one map of fields, such as {"spec": {"weight": 2}})");
+  }
+  return print_json(documents->front().json());
+}
+
+}  // namespace picket::agent
