@@ -11,6 +11,7 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
+#include "sched/names.h"
 #include "sched/validate.h"
 
 namespace picket::agent {
@@ -65,12 +66,12 @@ Result<KeyChange> parse_key_change(std::string_view word, bool taints) {
   const std::size_t colon = taints ? text.find(':') : std::string_view::npos;
   if (colon != std::string_view::npos) change.effect = named<sched::TaintEffect>(text.substr(colon + 1));
   if (taints && !change.effect && (colon != std::string_view::npos || !change.removes)) {
-    return fail(in_quotes(word) + " needs an effect: :NoSchedule, :PreferNoSchedule or :NoExecute");
+    return fail(sched::in_quotes(word) + " needs an effect: :NoSchedule, :PreferNoSchedule or :NoExecute");
   }
   text = text.substr(0, colon);
   const std::size_t equals = text.find('=');
   if (!taints && change.removes == (equals != std::string_view::npos)) {
-    return fail(in_quotes(word) + " is neither KEY=VALUE nor KEY-");
+    return fail(sched::in_quotes(word) + " is neither KEY=VALUE nor KEY-");
   }
   change.key = text.substr(0, equals);
   if (equals != std::string_view::npos) change.value = text.substr(equals + 1);
@@ -100,7 +101,7 @@ Result<> change_label(sched::Object& object, const KeyChange& change, bool overw
   labels[change.key] = change.value;
   if (!old || old.mapped() == change.value || overwrite) return {};
   return fail(
-      fmt::format("its label {} is {}; --overwrite replaces it", change.key, in_quotes(old.mapped())));
+      fmt::format("its label {} is {}; --overwrite replaces it", change.key, sched::in_quotes(old.mapped())));
 }
 
 Result<Edit> key_edit(const EditFlags& flags, bool taints) {
