@@ -1,14 +1,21 @@
 #include "agent/agent.h"
 
+#include <algorithm>
+
 #include "agent/leader/reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "sched/state/rules.h"
 
 namespace picket::agent {
 namespace {
 
 constexpr Duration kHeartbeatMax{1'000};
 constexpr Duration kRetryOfficeAfter{250};
+
+bool needs_ports(const sched::Assignment& assignment) {
+  return assignment.goal <= sched::Goal::kRun && !sched::rules_of({}, assignment.spec).ports.empty();
+}
 
 }  // namespace
 
@@ -18,7 +25,8 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
       setup_(std::move(setup)),
       roster_(local.roster),
       storage_(world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); }),
-      runner_(world, storage_, setup_.boot, [this](const sched::Report& report) { uplink_.send(report); }),
+      runner_(world, storage_, setup_.boot, setup_.facts.allocatable,
+              [this](const sched::Report& report) { uplink_.send(report); }),
       uplink_(
           world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
           {
@@ -28,6 +36,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
                   [this] {
                     has_orders_ = false;
                     forwarder_.resend();
+                    check_ports();
                   },
               .on_message = std::bind_front(&Agent::from_leader, this),
           }),
@@ -43,6 +52,7 @@ Result<> Agent::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) 
   PICKET_TRY(runner_.adopt(std::move(tasks), open));
   setup_.facts.shortfalls = runner_.shortfalls();
   for (const std::string& shortfall : setup_.facts.shortfalls) log::warning("{}", shortfall);
+  check_ports();
   return {};
 }
 
@@ -112,7 +122,9 @@ void Agent::from_leader(ToNode::Body body) {
                  [&](Orders& orders) {
                    has_orders_ = true;
                    runner_.take(uplink_.term(), orders);
+                   if (std::ranges::any_of(orders.assigned, needs_ports)) check_ports();
                  },
+                 [&](CheckPorts&) { check_ports(); },
                  [](Heartbeat&) {},
                  [](Unrecognized&) {},
                  [&](Seating& seating) { take_seating(seating); },
@@ -124,6 +136,12 @@ void Agent::from_leader(ToNode::Body body) {
                  },
              },
              body);
+}
+
+void Agent::check_ports() {
+  runner_.read_ports([this](const std::vector<sched::ContainerPort>& ports) {
+    if (std::exchange(setup_.facts.ports_in_use, ports) != ports) uplink_.send(setup_.facts);
+  });
 }
 
 void Agent::take_seating(const Seating& seating) {

@@ -39,6 +39,7 @@ class Agent final : public Service {
   void send(MemberId to, Frame frame);
   void dispatch(MemberId from, Frame frame);
   void from_leader(ToNode::Body body);
+  void check_ports();
   void take_seating(const Seating& seating);
   void say_who_leads(MemberId to);
   void take_poll(MemberId from, const Poll& poll);

@@ -171,6 +171,12 @@ PodCgroup CgroupTree::pod(const PodId& id) const {
   return cgroup;
 }
 
+PodCgroup CgroupTree::all_pods() const {
+  PodCgroup cgroup;
+  for (const Cgroup& root : roots_) cgroup.parts.push_back(root.child("pods"));
+  return cgroup;
+}
+
 std::vector<PodId> CgroupTree::pods() const {
   std::vector<PodId> ids;
   for (const Cgroup& root : roots_) {

@@ -23,6 +23,7 @@ class CgroupTree {
 
   [[nodiscard]] std::vector<Cgroup> monitors() const;
   [[nodiscard]] PodCgroup pod(const PodId& id) const;
+  [[nodiscard]] PodCgroup all_pods() const;
   [[nodiscard]] std::vector<PodId> pods() const;
   [[nodiscard]] std::vector<std::string> shortfalls() const;
   [[nodiscard]] Result<> remove() const;

@@ -6,9 +6,9 @@
 #include <csignal>
 
 #include "base/log.h"
-#include "platform/exit.h"
 #include "platform/host.h"
 #include "platform/link.h"
+#include "platform/record.h"
 
 namespace picket::platform {
 namespace {
@@ -59,10 +59,8 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
                                              if (!std::exchange(output_awaited_, true))
                                                tell({.await_output = true});
                                            })),
-      record_{.boot = context.boot, .cgroup = cgroup_} {
+      record_{.boot = context.boot, .cgroup = cgroup_, .containers = records_for(order_.spec.containers)} {
   order_.spec.grace = std::clamp(order_.spec.grace, 0ms, kLongestGrace);
-  for (const ContainerSpec& container : order_.spec.containers)
-    record_.containers.push_back({{container.name}});
   if (order_.goal == Goal::kStopped) shorten_grace(end_of_grace(order_.grace));
   find();
 }
@@ -147,6 +145,7 @@ void Keeper::launch() {
   descendants_.clear();
   record_.boot = context_.boot;
   record_.cgroup = cgroup_;
+  line_up(record_.containers);
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
                       record = record_, stuck_after = context_.stuck_after]() -> Result<Launched> {
     Record prepared = PICKET_TRY(prepare_pod(directory, spec, record));
@@ -213,6 +212,7 @@ void Keeper::hear() {
     silent_heirs_ = 0;
     record_ = std::move(*heard->record);
     if (record_.kill_at) shorten_grace(*record_.kill_at);
+    end_init_output();
     if (!record_.finished) report();
   }
   if (packet) return plan_survey();
@@ -221,6 +221,17 @@ void Keeper::hear() {
   output_->wake();
   if (record_.finished && !busy_) return on_monitor_gone();
   if (!busy_) find();
+}
+
+// So that whoever follows an init container's output need not wait for the whole pod.
+void Keeper::end_init_output() {
+  std::set<std::string> ended;
+  for (std::size_t index = 0; index < record_.containers.size(); ++index) {
+    const ContainerRecord& container = record_.containers[index];
+    if (container.role == ContainerRole::kInit && container.exit)
+      ended.insert(directory_.output_prefix(index));
+  }
+  output_->end_only(std::move(ended));
 }
 
 // Takes up what is on disk, of a pod that has no monitor.
@@ -235,11 +246,8 @@ void Keeper::recall(Result<std::optional<Record>> saved) {
     record_.boot = order_.started_in;
   }
   if (record_.boot != context_.boot) {
-    // Its PIDs and its deadline mean nothing now.
-    record_.monitor = {};
     record_.cgroup = cgroup_;
-    if (record_.kill_at) record_.kill_at = boot_time();
-    write_off(false);
+    carry_over_reboot(record_, boot_time());
   }
   if (record_.kill_at) shorten_grace(*record_.kill_at);
 }
@@ -344,7 +352,7 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
       stuck_ = Diagnosis{.remedy = "The pod's picket-monitor process does not answer. Resume or end it."};
     }
   }
-  if (stuck_ && monitor_gone_) write_off(true);
+  if (stuck_ && monitor_gone_) write_off(record_, loss(), /*for_good=*/true);
   if (stuck_) output_->end();
   report();
   plan_survey();
@@ -352,7 +360,7 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
 
 void Keeper::on_empty() {
   const bool again = runs_again();
-  if (record_.started) write_off(!again);
+  write_off(record_, loss(), /*for_good=*/!again);
   if (again) return launch();
   const bool unprepared = !record_.started && !record_.finished && order_.goal != Goal::kStopped;
   if (unprepared && fault_.empty()) fault_ = "the pod's monitor ended before the pod could start";
@@ -363,19 +371,6 @@ void Keeper::on_empty() {
       [this](const Result<>&) {
         finish(Stage::kGone);
       });  // A pod that never had a directory has none to keep.
-}
-
-// Gives an exit to each container that lost its monitor.
-void Keeper::write_off(bool for_good) {
-  if (!record_.started) return;
-  const char* why = record_.boot == context_.boot ? "its monitor was lost" : "the node restarted";
-  for (ContainerRecord& container : record_.containers) {
-    if (container.exit) continue;
-    if (container.pid || !container.last_exit) container.last_exit = unknown_exit(why);
-    container.pid = {};
-    container.obstacle.clear();
-    if (for_good) container.exit = std::exchange(container.last_exit, std::nullopt);
-  }
 }
 
 void Keeper::finish(Stage stage) {
@@ -395,27 +390,28 @@ void Keeper::remove_files() {
       });
 }
 
-// Only a cgroup keeps track of orphans. A container with neither a PID nor an exit may have been forked
-// without a word on disk, and an heir would run it twice.
+const char* Keeper::loss() const {
+  return record_.boot == context_.boot ? "its monitor was lost" : "the node restarted";
+}
+
 bool Keeper::needs_heir() const {
-  const std::vector<ContainerRecord>& containers = record_.containers;
-  return silent_heirs_ < kMaxSilentHeirs && !record_.cgroup.parts.empty() &&
-         containers.size() == order_.spec.containers.size() &&
-         std::ranges::any_of(
-             containers, [](const ContainerRecord& each) { return bool(each.pid); }) &&
-         std::ranges::all_of(containers, [](const ContainerRecord& each) { return each.pid || each.exit; });
+  return silent_heirs_ < kMaxSilentHeirs && record_.containers.size() == order_.spec.containers.size() &&
+         can_be_inherited(record_);
 }
 
 // Whether a pod with no monitor is to get a new one.
 bool Keeper::runs_again() const {
   if (order_.goal == Goal::kStopped || record_.finished || record_.kill_at || stuck_) return false;
   if (!record_.started) return !launched_;
-  return order_.spec.restart != Restart::kNever && (heard_ || !launched_) &&
-         std::ranges::any_of(record_.containers, [](const ContainerRecord& each) { return !each.exit; });
+  return order_.spec.restart != Restart::kNever && (heard_ || !launched_) && !is_done(record_);
 }
 
 void Keeper::report() {
-  PodState state{.id = order_.spec.id, .message = fault_, .warnings = record_.warnings, .stuck = stuck_};
+  PodState state{.id = order_.spec.id,
+                 .message = fault_,
+                 .warnings = record_.warnings,
+                 .stuck = stuck_,
+                 .out_of_time = record_.out_of_time};
   state.containers.assign(record_.containers.begin(), record_.containers.end());
   for (const ContainerState& container : state.containers) {
     if (!container.obstacle.empty())

@@ -70,6 +70,7 @@ class Keeper {
   void tell(const Command& command);
   void tell_goal();
   void hear();
+  void end_init_output();
   void recall(Result<std::optional<Record>> saved);
   void on_monitor_gone();
 
@@ -80,10 +81,10 @@ class Keeper {
   void on_hung_survey();
   void on_survey(Result<Survey> result, bool killed);
   void on_empty();
-  void write_off(bool for_good);
   void finish(Stage stage);
   void remove_files();
 
+  [[nodiscard]] const char* loss() const;  // Why its containers have no exit status.
   [[nodiscard]] bool needs_heir() const;
   [[nodiscard]] bool runs_again() const;
   void report();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "platform/link.h"
+#include "platform/ports.h"
 
 namespace picket::platform {
 
@@ -20,9 +21,11 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 }
 
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record) {
+  if (!record.started) PICKET_TRY(check_ports_free(spec.ports));
   record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
   const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
+  record.warnings.insert(record.warnings.end(), spec.warnings.begin(), spec.warnings.end());
   PICKET_TRY(directory.save(record));
   return record;
 }
@@ -33,9 +36,9 @@ Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& director
   const Fd listener = PICKET_TRY(listen_in(directory.path));
   std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
   if (!attachment) return fail("the monitor's socket was removed");
-  PICKET_TRY(spawner.spawn(
-      encode(Launch{directory.path, spec.containers, spec.restart, spec.grace, spec.attached, stuck_after}),
-      listener));
+  PICKET_TRY(spawner.spawn(encode(Launch{directory.path, spec.containers, spec.restart, spec.grace,
+                                         spec.attached, stuck_after, spec.run_limit}),
+                           listener));
   return std::move(*attachment);
 }
 

@@ -17,7 +17,7 @@ struct Attachment {
 
 // Nothing if no monitor listens.
 Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, const PodSpec& spec);
-// Makes the pod's cgroup and files, and returns the record that it saved.
+// Checks the pod's ports, makes its cgroup and files, and returns the record that it saved.
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record);
 // The monitor starts from the saved record, and inherits any process that is named there.
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,

@@ -6,7 +6,8 @@
 namespace picket::platform {
 
 void OutputFeed::read(const Read& request) {
-  const auto read_files = [prefix = request.prefix, from = request.from, ended = ended_]() -> Result<Output> {
+  const bool ended = ended_ || ended_prefixes_.contains(request.prefix);
+  const auto read_files = [prefix = request.prefix, from = request.from, ended]() -> Result<Output> {
     Output output = PICKET_TRY(read_output_files(prefix, from));
     output.ended =
         ended && (output.chunks.empty() || PICKET_TRY(read_output_files(prefix, output.next)).chunks.empty());
@@ -40,6 +41,12 @@ void OutputFeed::wake() {
 
 void OutputFeed::end() {
   if (!std::exchange(ended_, true)) wake();
+}
+
+void OutputFeed::end_only(std::set<std::string> prefixes) {
+  if (ended_prefixes_ == prefixes) return;
+  ended_prefixes_ = std::move(prefixes);
+  wake();
 }
 
 }  // namespace picket::platform

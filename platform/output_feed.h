@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "platform/loop.h"
@@ -29,6 +30,8 @@ class OutputFeed : public std::enable_shared_from_this<OutputFeed> {
   void read(const Read& request);
   void wake();
   void end();
+  // Ends the output of these containers, and of no others.
+  void end_only(std::set<std::string> prefixes);
 
  private:
   void hold(const Read& request);
@@ -40,6 +43,7 @@ class OutputFeed : public std::enable_shared_from_this<OutputFeed> {
   std::uint64_t holds_ = 0;
   std::uint64_t wakes_ = 0;
   bool ended_ = false;
+  std::set<std::string> ended_prefixes_;
 };
 
 }  // namespace picket::platform

@@ -26,6 +26,22 @@ struct Limits {
   Bytes memory;
 };
 
+using PortNumber = Number<struct PortNumberTag, std::uint16_t>;
+enum class Transport : std::uint8_t { kTcp, kUdp };
+
+struct HostPort {
+  PortNumber number;
+  Transport transport = Transport::kTcp;
+
+  auto operator<=>(const HostPort&) const = default;
+};
+
+enum class ContainerRole : std::uint8_t {
+  kMain,
+  kInit,     // Succeeds before the next container starts.
+  kSidecar,  // Starts before the next does, always restarts, and is stopped after the main containers.
+};
+
 struct ContainerSpec {
   std::string name;               // A DNS label.
   std::vector<std::string> argv;  // argv[0] is looked up on the PATH that the process gets.
@@ -33,6 +49,7 @@ struct ContainerSpec {
   std::string working_dir;        // Empty for the pod's scratch directory.
   std::optional<UserId> user;     // Nothing for the agent's own.
   std::optional<GroupId> group;   // Nothing for the user's own groups.
+  ContainerRole role = ContainerRole::kMain;
 };
 
 enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
@@ -40,10 +57,13 @@ enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
 struct PodSpec {
   PodId id;
   Limits limits;
-  std::vector<ContainerSpec> containers;
+  std::vector<ContainerSpec> containers;  // In the order in which they start, so the main ones last.
   Restart restart = Restart::kNever;
   Duration grace{30'000};  // For the teardown that follows a natural exit.
   bool attached = false;   // A reader is on its way, so the output starts out held.
+  std::optional<Duration> run_limit;
+  std::vector<HostPort> ports;  // It is not prepared if one of them is taken.
+  std::vector<std::string> warnings;
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };
@@ -67,14 +87,19 @@ struct Exit {
   bool operator==(const Exit&) const = default;
 };
 
+// What a container that is certain to have no process waits for.
+enum class Waiting : std::uint8_t { kNothing, kTurn, kRestart };
+
 struct ContainerState {
   std::string name;
   Pid pid;  // While it runs.
   std::optional<WallTime> started_at;
-  std::optional<Exit> exit;       // Set when it has ended and will not be restarted.
-  std::optional<Exit> last_exit;  // With no pid and no exit, it is waiting out its backoff.
+  std::optional<Exit> exit;  // Set when it has ended and will not be restarted.
+  std::optional<Exit> last_exit;
   int restarts = 0;
-  std::string obstacle;  // What holds up its restart, and the remedy.
+  std::string obstacle;  // What holds up its restart or the next container, and the remedy.
+  ContainerRole role = ContainerRole::kMain;
+  Waiting waits_for = Waiting::kNothing;
 
   bool operator==(const ContainerState&) const = default;
 };
@@ -126,6 +151,7 @@ struct PodState {
   std::string message;
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
+  bool out_of_time = false;  // It was stopped at its run limit.
 
   bool operator==(const PodState&) const = default;
 };
@@ -153,7 +179,7 @@ struct OutputChunk {
 struct Output {
   std::vector<OutputChunk> chunks;  // At most about 64 KiB in all.
   OutputCursor next;
-  bool ended = false;  // Nothing more will ever come: the pod is gone or stuck, and all was read.
+  bool ended = false;  // All was read, and the pod is gone or stuck, or this init container has ended.
   bool gap = false;    // What came just before these chunks was dropped.
 };
 

@@ -45,13 +45,21 @@ void put(const ContainerRecord& container, pb::Record::Container& out) {
   if (container.last_exit) put(*container.last_exit, *out.mutable_last_exit());
   out.set_restarts(container.restarts);
   out.set_obstacle(container.obstacle);
+  out.set_role(static_cast<std::uint32_t>(container.role));
+  out.set_waits_for(static_cast<std::uint32_t>(container.waits_for));
+  out.set_told_to_stop(container.told_to_stop);
 }
 
 ContainerRecord take(const pb::Record::Container& in) {
   const Process process = take(in.process());
-  ContainerRecord container{
-      {.name = in.name(), .pid = process.pid, .restarts = in.restarts(), .obstacle = in.obstacle()},
-      process.started};
+  ContainerRecord container{{.name = in.name(),
+                             .pid = process.pid,
+                             .restarts = in.restarts(),
+                             .obstacle = in.obstacle(),
+                             .role = static_cast<ContainerRole>(in.role()),
+                             .waits_for = static_cast<Waiting>(in.waits_for())},
+                            process.started,
+                            in.told_to_stop()};
   if (in.has_started_at_ms()) container.started_at = WallTime(Duration(in.started_at_ms()));
   if (in.has_exit()) container.exit = take(in.exit());
   if (in.has_last_exit()) container.last_exit = take(in.last_exit());
@@ -74,6 +82,11 @@ void put(const Record& record, pb::Record& out) {
   out.set_started(record.started);
   if (record.kill_at) out.set_kill_at_ms(ms(*record.kill_at));
   out.set_finished(record.finished);
+  if (record.run_limit) {
+    out.mutable_run_limit()->set_ends_at_ms(ms(record.run_limit->ends_at));
+    out.mutable_run_limit()->set_left_ms(record.run_limit->left.count());
+  }
+  out.set_out_of_time(record.out_of_time);
 }
 
 Result<Record> take(const pb::Record& in) {
@@ -87,12 +100,15 @@ Result<Record> take(const pb::Record& in) {
                 .monitor = take(in.monitor()),
                 .warnings = strings(in.warnings()),
                 .started = in.started(),
-                .finished = in.finished()};
+                .finished = in.finished(),
+                .out_of_time = in.out_of_time()};
   for (const pb::Record::Cgroup& part : in.cgroups()) {
     record.cgroup.parts.push_back({part.directory(), part.path(), part.v2(), strings(part.controllers())});
   }
   for (const pb::Record::Container& container : in.containers()) record.containers.push_back(take(container));
   if (in.has_kill_at_ms()) record.kill_at = Instant(Duration(in.kill_at_ms()));
+  if (in.has_run_limit())
+    record.run_limit = {Instant(Duration(in.run_limit().ends_at_ms())), Duration(in.run_limit().left_ms())};
   return record;
 }
 
@@ -113,6 +129,7 @@ std::string encode(const Launch& launch) {
   out.set_grace_ms(launch.grace.count());
   out.set_attached(launch.attached);
   out.set_stuck_after_ms(launch.stuck_after.count());
+  if (launch.run_limit) out.set_run_limit_ms(launch.run_limit->count());
   return out.SerializeAsString();
 }
 
@@ -124,6 +141,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
                 Duration(in.grace_ms()),
                 in.attached(),
                 Duration(in.stuck_after_ms())};
+  if (in.has_run_limit_ms()) launch.run_limit = Duration(in.run_limit_ms());
   for (const pb::Launch::Container& container : in.containers()) {
     ContainerSpec spec{.argv = strings(container.argv()),
                        .env = strings(container.env()),

@@ -24,12 +24,19 @@ struct Launch {
   Duration grace{0};
   bool attached = false;
   Duration stuck_after{0};
+  std::optional<Duration> run_limit;
 };
 
 struct ContainerRecord : ContainerState {
   StartTicks start_ticks;
+  bool told_to_stop = false;  // A second SIGTERM, from an heir, could cut its shutdown short.
 
   [[nodiscard]] Process process() const { return {pid, start_ticks}; }
+};
+
+struct RunLimit {
+  Instant ends_at;
+  Duration left{0};  // When the record was saved, and so what the pod has after a reboot.
 };
 
 // All that is known of a pod. Its monitor writes it while there is one, and the agent otherwise.
@@ -42,6 +49,8 @@ struct Record {
   bool started = false;            // Saved before the first fork, so that a pod is never started twice.
   std::optional<Instant> kill_at;  // The end of the grace period, once teardown has begun.
   bool finished = false;           // Nothing will be started again, and the monitor has no descendant.
+  std::optional<RunLimit> run_limit;
+  bool out_of_time = false;
 };
 
 // Each part may be repeated without harm.

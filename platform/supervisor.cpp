@@ -13,6 +13,7 @@
 #include "platform/features.h"
 #include "platform/host.h"
 #include "platform/keeper.h"
+#include "platform/ports.h"
 
 namespace picket::platform {
 namespace {
@@ -38,6 +39,17 @@ Result<std::vector<PodId>> find_pods(const std::string& pods) {
     ids.emplace_back(name);
   }
   return ids;
+}
+
+// Where there is no cgroup, a pod's processes are known by descent from its monitor.
+Footprint footprint_of_all(PodCgroup cgroup, const std::string& pods, const BootId& boot) {
+  Footprint footprint{std::move(cgroup)};
+  if (!footprint.cgroup.parts.empty()) return footprint;
+  for (const std::string& name : list_subdirectories(pods).value_or(std::vector<std::string>())) {
+    const auto saved = PodDirectory{fmt::format("{}/{}", pods, name)}.load();
+    if (saved && *saved && (*saved)->boot == boot) footprint.known.push_back((*saved)->monitor);
+  }
+  return footprint;
 }
 
 class LinuxSupervisor final : public Supervisor {
@@ -116,6 +128,13 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
+  void read_ports(std::function<void(Result<std::vector<HostPort>>)> done) override {
+    loop_->post([this, done = std::move(done)] {
+      on_ports_ = done;
+      scan_ports();
+    });
+  }
+
   [[nodiscard]] std::vector<std::string> shortfalls() const override {
     std::vector<std::string> sentences = cgroups_.shortfalls();
     for (const Feature& feature : probe_features(cgroups_.monitors())) {
@@ -133,6 +152,19 @@ class LinuxSupervisor final : public Supervisor {
     if (keeper) return keeper->order(order);
     keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id)},
                                       cgroups_.pod(id));
+  }
+
+  // One scan at a time, so that answers come in order and a /proc that hangs costs one thread.
+  void scan_ports() {
+    if (!on_ports_ || std::exchange(scanning_ports_, true)) return;
+    const auto scan = [cgroup = cgroups_.all_pods(), pods = pods_, boot = context_.boot] {
+      return read_ports_in_use(footprint_of_all(cgroup, pods, boot));
+    };
+    scans_->run(scan, [this, done = std::exchange(on_ports_, nullptr)](Result<std::vector<HostPort>> ports) {
+      scanning_ports_ = false;
+      done(std::move(ports));
+      scan_ports();
+    });
   }
 
   void sweep(const PodId& id) {
@@ -171,6 +203,8 @@ class LinuxSupervisor final : public Supervisor {
   // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
   // again, and those orders wait here until it has been swept.
   std::unordered_map<PodId, std::vector<Order>> strays_;
+  std::function<void(Result<std::vector<HostPort>>)> on_ports_;  // For the next scan.
+  bool scanning_ports_ = false;
   std::thread thread_;
 };
 

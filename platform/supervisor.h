@@ -40,6 +40,10 @@ class Supervisor {
   // Takes or renews a hold, for kOutputLease.
   virtual void hold_output(const PodId& pod, const std::string& container, OutputHold hold) = 0;
 
+  // The ports on which programs other than these pods listen. Of the calls made during a scan, only the last
+  // is answered.
+  virtual void read_ports(std::function<void(Result<std::vector<HostPort>>)> done) = 0;
+
   // What this node cannot enforce or detect, a sentence each.
   [[nodiscard]] virtual std::vector<std::string> shortfalls() const = 0;
 };

@@ -10,6 +10,8 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
                         .name = pod.metadata.name};
   if (is_gone(pod)) {
     assignment.goal = Goal::kKeep;
+    for (const Container& container : pod.spec.init_containers)
+      assignment.spec.init_containers.push_back({container.name});
     for (const Container& container : pod.spec.containers)
       assignment.spec.containers.push_back({container.name});
     return assignment;

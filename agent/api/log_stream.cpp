@@ -133,8 +133,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
       take_job(std::get<sched::Job>(objects.front()), objects.subspan(1));
-    } else if (std::get<sched::Pod>(objects.front()).status.phase != sched::PodPhase::kPending) {
-      has_all_sources_ = true;
+    } else {
+      const auto& pod = std::get<sched::Pod>(objects.front());
+      has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
     }
     return {};
   }
@@ -142,7 +143,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   sched::Verdict<> check_options(const sched::Object& object) const {
     std::vector<std::string> containers;
     const auto add = [&](const sched::PodSpec& spec) {
-      for (const sched::Container& container : spec.containers) containers.push_back(container.name.text);
+      for (const sched::ContainerName& name : container_names(spec)) containers.push_back(name.text);
     };
     const auto* pod = std::get_if<sched::Pod>(&object);
     if (pod != nullptr) {
@@ -154,7 +155,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       return sched::refuse(Reason::kBadRequest,
                            fmt::format("{} \"{}\" {}", framed() ? "job" : "pod", options_.ref.name, why));
     };
-    if (options_.container.empty() && pod != nullptr && containers.size() > 1) {
+    if (options_.container.empty() && pod != nullptr && pod->spec.containers.size() > 1) {
       return bad("has several containers; name one of " + join(containers, ", "));
     }
     if (!options_.container.empty() && std::ranges::count(containers, options_.container.text) == 0) {
@@ -171,14 +172,17 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void take_pod(const sched::Pod& pod) {
     for (const LogFrame& frame : notices_of(pod)) notice(frame);
     if (!has_output(pod)) return;
-    for (const sched::Container& container : pod.spec.containers) {
-      if (!options_.container.empty() && container.name != options_.container) continue;
-      const Key key{{pod.metadata.uid, pod.status.attempt}, container.name};
+    // A job's log has every container, and a pod's its main one, unless one is named.
+    const sched::ContainerName& only =
+        options_.container.empty() && !framed() ? pod.spec.containers.at(0).name : options_.container;
+    for (const sched::ContainerName& container : container_names(pod.spec)) {
+      if (!only.empty() && container != only) continue;
+      const Key key{{pod.metadata.uid, pod.status.attempt}, container};
       if (known_.insert(key).second) {
         // All that a later member writes is new, so no tail applies to it.
-        const OutputReader reader({pod.spec.node, key.first, container.name, {}, false, holder_},
+        const OutputReader reader({pod.spec.node, key.first, container, {}, false, holder_},
                                   uid_.empty() ? options_.tail_lines : std::nullopt);
-        sources_.emplace(key, Source{source_of(pod, container.name), reader});
+        sources_.emplace(key, Source{source_of(pod, container), reader});
         ready_.push_back(key);
       }
       if (const auto source = sources_.find(key); source != sources_.end()) {

@@ -6,8 +6,28 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "sched/pod_amounts.h"
 
 namespace picket::agent {
+
+std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec) {
+  std::vector<sched::ContainerName> all;
+  for (const auto* list : {&spec.init_containers, &spec.containers}) {
+    for (const sched::Container& container : *list) all.push_back(container.name);
+  }
+  return all;
+}
+
+std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, Besides besides) {
+  std::vector<sched::ContainerStatus> all;
+  for (std::size_t i = 0; i < std::min(pod.status.init_containers.size(), pod.spec.init_containers.size());
+       ++i) {
+    if (sched::is_sidecar(pod.spec.init_containers[i]) == (besides == Besides::kSidecars))
+      all.push_back(pod.status.init_containers[i]);
+  }
+  all.insert(all.end(), pod.status.containers.begin(), pod.status.containers.end());
+  return all;
+}
 
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container) {
   return fmt::format("{}/{}", pod.metadata.name, container);
@@ -18,7 +38,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   const auto add = [&](const sched::ContainerName& container, std::string text) {
     notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
   };
-  for (const sched::ContainerStatus& container : pod.status.containers) {
+  for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
     const auto& ended =
         container.state.terminated ? container.state.terminated : container.last_state.terminated;
     if (ended && ended->reason == "OOMKilled") {
@@ -49,7 +69,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
     const auto& pod = std::get<sched::Pod>(object);
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
-    for (const sched::ContainerStatus& container : pod.status.containers) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
       const auto& ended = container.state.terminated;
       if (!ended || ended->exit_code == 0) continue;
       notices.push_back({FrameType::kNotice, source_of(pod, container.name),
@@ -65,7 +85,7 @@ int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
   int highest = 1;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
-    for (const sched::ContainerStatus& container : pod.status.containers) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }
   }

@@ -10,6 +10,12 @@
 // What pods' statuses mean to the person who waits for them.
 namespace picket::agent {
 
+// In the order in which they start.
+std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec);
+// The main containers, and those that share in the pod's outcome (kInit) or in its readiness (kSidecars).
+enum class Besides : std::uint8_t { kInit, kSidecars };
+std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, Besides besides);
+
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
 
 // Warnings, failed starts, deaths by a signal and a stuck teardown.

@@ -6,6 +6,7 @@
 
 #include "agent/api/pod_news.h"
 #include "base/text.h"
+#include "sched/pod_amounts.h"
 
 namespace picket::agent {
 namespace {
@@ -23,10 +24,28 @@ std::string amounts_text(const sched::ResourceList& amounts) {
   return join(parts, ",");
 }
 
+// As kubectl has it: "Init:1/3", or what is wrong with the container whose turn it is. Nothing once past
+// them.
+std::optional<std::string> init_status(const sched::PodStatus& status) {
+  const auto awaits_turn = [](const sched::ContainerStatus& each) {
+    return each.state.waiting && each.state.waiting->reason == "PodInitializing";
+  };
+  const std::vector<sched::ContainerStatus>& all = status.init_containers;
+  const auto next = std::ranges::find_if(all, awaits_turn);
+  if (next == all.begin() || std::ranges::none_of(status.containers, awaits_turn)) return std::nullopt;
+  const sched::ContainerState& state = std::prev(next)->state;
+  if (state.terminated && state.terminated->exit_code != 0) return "Init:" + state.terminated->reason;
+  if (state.waiting && state.waiting->reason == "CrashLoopBackOff") return "Init:" + state.waiting->reason;
+  if (status.task == TaskStatus::kFailed) return std::nullopt;
+  return fmt::format("Init:{}/{}", next - all.begin() - 1, all.size());
+}
+
 std::string status_of(const sched::Pod& pod) {
   const TaskStatus task = pod.status.task;
+  if (task == TaskStatus::kFailed && pod.status.reason == "DeadlineExceeded") return pod.status.reason;
   if (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kFailed) {
-    constexpr auto kUntelling = spellings("", "Completed", "Error", "ContainerCreating");
+    if (std::optional<std::string> init = init_status(pod.status)) return std::move(*init);
+    constexpr auto kUntelling = spellings("", "Completed", "Error", "ContainerCreating", "PodInitializing");
     for (const sched::ContainerStatus& container : pod.status.containers) {
       const auto& [waiting, running, terminated, unread] = container.state;
       std::string reason = waiting ? waiting->reason : "";
@@ -40,9 +59,13 @@ std::string status_of(const sched::Pod& pod) {
 Cells cells(const sched::Pod& pod) {
   const sched::PodStatus& status = pod.status;
   std::int64_t restarts = 0;
-  for (const sched::ContainerStatus& container : status.containers) restarts += container.restarts;
-  const auto ready = std::ranges::count(status.containers, true, &sched::ContainerStatus::ready);
-  return {{"READY", fmt::format("{}/{}", ready, pod.spec.containers.size())},
+  for (const auto* list : {&status.init_containers, &status.containers}) {
+    for (const sched::ContainerStatus& container : *list) restarts += container.restarts;
+  }
+  const auto ready =
+      std::ranges::count(statuses_of(pod, Besides::kSidecars), true, &sched::ContainerStatus::ready);
+  const auto sidecars = std::ranges::count_if(pod.spec.init_containers, sched::is_sidecar);
+  return {{"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},
           {"STATUS", status_of(pod)},
           {"RESTARTS", std::to_string(restarts)},
           {"NODE", pod.spec.node.text, kWide},

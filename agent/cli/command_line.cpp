@@ -266,6 +266,9 @@ class CommandLine {
     option(verb, "--image", "IMAGE", "Run in this image, and not on the host", text_into(run_.image.text));
     option(verb, "--name", "NAME", "The job's name (run-XXXXX)", text_into(run_.name.text));
     option(verb, "--queue", "QUEUE", "The job's queue (default)", text_into(run_.queue.text));
+    option(verb, "--priority", "CLASS", "The job's PriorityClass", text_into(run_.priority_class.text));
+    option(verb, "--time", "DURATION", "Stop each member after this long, as in 90s or 1h30m",
+           parsed_into(run_.run_limit, positive_duration));
     option(verb, "--env", "KEY=VALUE", "Set a variable; KEY alone passes on yours", [this](Text text) {
       return parse_variable(text).map(
           [this](const sched::EnvVar& variable) { run_.env.push_back(variable); });

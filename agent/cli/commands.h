@@ -67,6 +67,8 @@ struct RunFlags {
   sched::ObjectName name;
   sched::NamespaceName name_space;
   sched::QueueName queue;
+  sched::PriorityClassName priority_class;
+  std::optional<Duration> run_limit;
   sched::NodeName node;
   sched::ImageName image;
   std::int32_t replicas = 1;

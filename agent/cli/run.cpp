@@ -82,11 +82,13 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   pod.restart_policy = sched::RestartPolicy::kNever;
   pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
   if (!flags.node.empty()) pod.node_selector[sched::kHostnameLabel] = flags.node.text;
+  if (flags.run_limit) pod.run_limit = std::chrono::ceil<sched::Seconds>(*flags.run_limit);
 
   sched::Job job;
   job.metadata.name = flags.name;
   if (flags.name.empty()) job.metadata.generate_name = "run-";
   job.spec.queue = flags.queue;
+  job.spec.priority_class = flags.priority_class;
   job.spec.roles.push_back(std::move(role));
   return job;
 }

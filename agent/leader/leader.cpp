@@ -35,6 +35,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       storage_(storage),
       setup_(std::move(setup)),
       term_(storage.view().term),
+      ports_(world, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
       scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
       counters_(std::move(state.counters)),
       members_(std::move(state.authority), std::move(state.members)),
@@ -65,6 +66,7 @@ void Leader::receive(MemberId from, ToLeader frame) {
                    scheduler_.observe(member->name, report, now());
                    want_step();
                  },
+                 [&](sched::NodeFacts& facts) { take_facts(*member, std::move(facts)); },
                  [&](Ask& ask) { take(from, std::move(ask)); },
                  [&](FetchedOutput& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
                  [](Unrecognized&) {},
@@ -85,10 +87,15 @@ void Leader::disconnected(MemberId member) {
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
   members_.move(member.id, attach.address);
   if (attach.address) network_.locate(member.id, *attach.address);
-  attach.facts.name = member.name;
-  scheduler_.node_heard(attach.facts, now());
+  take_facts(member, std::move(attach.facts));
   for (const sched::Report& report : attach.reports) scheduler_.observe(member.name, report, now());
   next_.attached.push_back({member.id, session});
+}
+
+void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
+  facts.name = member.name;
+  scheduler_.node_heard(facts, now());
+  ports_.note(member.id, facts.ports_in_use);
   want_step();
 }
 
@@ -136,6 +143,7 @@ void Leader::step() {
   if (sessions_.gathering()) return;  // The last node's attaching, or its time running out, asks again.
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
+  ports_.note(step.changes);
   answer_reads(step);
   for (Attached& each : step.attached) {
     each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};

@@ -7,6 +7,7 @@
 
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
+#include "agent/leader/port_watch.h"
 #include "agent/leader/sessions.h"
 #include "agent/leader/writes.h"
 #include "agent/mesh/storage.h"
@@ -58,6 +59,7 @@ class Leader {
 
   [[nodiscard]] sched::Now now() const { return {world_.now(), world_.wall_time()}; }
   void attach(const Member& member, SessionId session, Attach attach);
+  void take_facts(const Member& member, sched::NodeFacts facts);
   void take(MemberId from, Ask ask);
   void relay(MemberId from, RequestId id, const ReadOutput& read);
 
@@ -77,6 +79,7 @@ class Leader {
   const Setup setup_;
   const Term term_;
 
+  PortWatch ports_;  // It reads the stored objects before the scheduler takes them.
   sched::Scheduler scheduler_;
   Counters counters_;
   Members members_;

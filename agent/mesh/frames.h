@@ -119,6 +119,11 @@ struct FetchedOutput {
   }
 };
 
+// Asks a node to look at its ports again. It answers with its facts, if they have changed.
+struct CheckPorts {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
 template <class... Bodies>
 struct InSession {
   using Body = std::variant<Bodies..., Unrecognized>;
@@ -134,8 +139,8 @@ struct InSession {
   }
 };
 
-using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput>;
-using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput>;
+using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput, sched::NodeFacts>;
+using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts>;
 
 struct Detach {
   SessionId session;

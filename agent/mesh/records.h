@@ -61,13 +61,18 @@ struct Replicated {
 struct LocalTask {
   sched::Assignment assignment;
   platform::BootId started_in;
-  std::vector<sched::ContainerStatus> result;  // Once all of them have ended for good.
+  // These three are set together, once its outcome is decided.
+  std::vector<sched::ContainerStatus> result;
+  std::vector<sched::ContainerStatus> init_result;
+  bool out_of_time = false;
   Unread unread;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.assignment);
     visit.internal(2, self.started_in);
     visit.internal(3, self.result);
+    visit.internal(4, self.init_result);
+    visit.internal(5, self.out_of_time);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/node/pod_spec.h"
 #include "agent/node/translate.h"
 #include "base/log.h"
 
@@ -13,9 +14,19 @@ using sched::Goal;
 
 constexpr Duration kRetrySaveAfter{1'000};
 
-bool all_ended(const std::vector<sched::ContainerStatus>& containers) {
-  return !containers.empty() &&
-         std::ranges::all_of(containers, [](const auto& each) { return each.state.terminated.has_value(); });
+bool is_decisive(const sched::Report& report) {
+  const auto ended = [](const sched::ContainerStatus& each) { return each.state.terminated.has_value(); };
+  return report.stage == sched::Stage::kGone ||
+         (!report.containers.empty() && std::ranges::all_of(report.containers, ended));
+}
+
+// A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
+void restore_result(sched::Report& report, const LocalTask& local) {
+  report.containers = local.result;
+  report.out_of_time = local.out_of_time;
+  for (std::size_t i = 0; i < std::min(report.init_containers.size(), local.init_result.size()); ++i) {
+    if (!local.init_result[i].state.running) report.init_containers[i] = local.init_result[i];
+  }
 }
 
 }  // namespace
@@ -26,16 +37,18 @@ bool Runner::Task::reportable() const {
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare);
 }
 
-platform::Order Runner::Task::order(platform::Goal goal) const {
-  const sched::Assignment& assignment = local.assignment;
+platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
+  const sched::Assignment& assignment = task.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {spec_of(assignment), goal, grace, local.started_in};
+  return {spec_of(assignment, offered_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(World& world, Storage& storage, platform::BootId boot, OnReport on_report)
+Runner::Runner(World& world, Storage& storage, platform::BootId boot, sched::ResourceList offered,
+               OnReport on_report)
     : world_(world),
       storage_(storage),
       boot_(std::move(boot)),
+      offered_(std::move(offered)),
       on_report_(std::move(on_report)),
       retry_(world.alarm([this] { flush(); })) {}
 
@@ -45,7 +58,7 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
     Task& task = tasks_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
     const bool runs = task.goal() == Goal::kRun && task.local.result.empty();
-    known.push_back(task.order(runs ? platform::Goal::kRunning : platform::Goal::kStopped));
+    known.push_back(order_for(task, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
   }
   supervisor_ = PICKET_TRY(open(std::move(known), [this](platform::PodState state) {
     world_.on_loop([this, state = std::move(state)] { observe(state); });
@@ -81,11 +94,11 @@ void Runner::assign(const sched::Assignment& assignment) {
 
   if (assignment.goal == Goal::kStop) {
     // This does not wait for the disk, which may be full.
-    supervisor_->order(task.order(platform::Goal::kStopped));
+    supervisor_->order(order_for(task, platform::Goal::kStopped));
     if (task.started()) save(id);
     return;
   }
-  if (is_new) supervisor_->order(task.order(platform::Goal::kPrepared));
+  if (is_new) supervisor_->order(order_for(task, platform::Goal::kPrepared));
   start_when_ready(id);
 }
 
@@ -93,7 +106,7 @@ void Runner::withdraw(const sched::TaskId& id) {
   const auto removed = tasks_.extract(pod_id_of(id));
   if (!removed) return;
   const Task& task = removed.mapped();
-  platform::Order kill = task.order(platform::Goal::kStopped);
+  platform::Order kill = order_for(task, platform::Goal::kStopped);
   kill.grace = Duration(0);
   supervisor_->order(std::move(kill));
   supervisor_->forget(removed.key());
@@ -111,9 +124,11 @@ void Runner::observe(const platform::PodState& state) {
   Task& task = found->second;
   task.report = report_of(task.local.assignment.task, state);
   if (!task.local.result.empty()) {
-    task.report->containers = task.local.result;  // A power cut may have taken the supervisor's copy.
-  } else if (task.started() && all_ended(task.report->containers)) {
+    restore_result(*task.report, task.local);
+  } else if (task.started() && is_decisive(*task.report)) {
     task.local.result = task.report->containers;
+    task.local.init_result = task.report->init_containers;
+    task.local.out_of_time = task.report->out_of_time;
     save(state.id);
   }
   if (task.reportable()) on_report_(*task.report);
@@ -166,7 +181,7 @@ void Runner::saved(const std::set<PodId>& ids) {
   for (const PodId& id : ids) {
     const auto found = tasks_.find(id);
     if (found != tasks_.end() && found->second.goal() == Goal::kRun && found->second.local.result.empty()) {
-      supervisor_->order(found->second.order(platform::Goal::kRunning));
+      supervisor_->order(order_for(found->second, platform::Goal::kRunning));
     }
   }
   saving_ = !unsaved_.empty();
@@ -179,6 +194,14 @@ std::vector<sched::Report> Runner::reports() const {
     if (task.reportable()) reports.push_back(*task.report);
   }
   return reports;
+}
+
+void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> done) {
+  supervisor_->read_ports(
+      [this, done = std::move(done)](const Result<std::vector<platform::HostPort>>& ports) {
+        if (!ports) return log::warning("cannot tell which ports are in use: {}", ports.error().message);
+        world_.on_loop(std::bind_front(done, ports_of(*ports)));
+      });
 }
 
 void Runner::read_output(const ReadOutput& read, OnReply done) {

@@ -22,13 +22,16 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(World& world, Storage& storage, platform::BootId boot, OnReport on_report);
+  Runner(World& world, Storage& storage, platform::BootId boot, sched::ResourceList offered,
+         OnReport on_report);
   Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
 
   void take(Term term, const Orders& orders);
   // All that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
   void read_output(const ReadOutput& read, OnReply done);
+  // Those of the node's own programs. A fault is logged, and a later call may be answered instead.
+  void read_ports(std::function<void(std::vector<sched::ContainerPort>)> done);
   [[nodiscard]] std::vector<std::string> shortfalls() const { return supervisor_->shortfalls(); }
 
  private:
@@ -39,9 +42,9 @@ class Runner {
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
     [[nodiscard]] bool reportable() const;
-    [[nodiscard]] platform::Order order(platform::Goal goal) const;
   };
 
+  [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
   void assign(const sched::Assignment& assignment);
   void withdraw(const sched::TaskId& id);
   void observe(const platform::PodState& state);
@@ -53,6 +56,7 @@ class Runner {
   World& world_;
   Storage& storage_;
   const platform::BootId boot_;
+  const sched::ResourceList offered_;
   OnReport on_report_;
   std::map<platform::PodId, Task> tasks_;
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.

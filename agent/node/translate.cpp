@@ -1,58 +1,7 @@
 #include "agent/node/translate.h"
 
-#include <limits>
-
 namespace picket::agent {
 namespace {
-
-using Amount = std::int64_t (sched::Quantity::*)() const;
-
-// Zero if a container leaves it out and `all_or_none` is set: one container without a limit leaves the pod
-// without.
-std::int64_t total(const sched::PodSpec& spec, sched::ResourceList sched::Requirements::* list,
-                   const char* name, Amount amount, bool all_or_none) {
-  std::int64_t sum = 0;
-  for (const sched::Container& container : spec.containers) {
-    const sched::ResourceList& amounts = container.resources.*list;
-    const auto found = amounts.find(sched::ResourceName(name));
-    const std::int64_t own = found == amounts.end() ? 0 : (found->second.*amount)();
-    if (own == 0 && all_or_none) return 0;
-    sum += std::min(own, std::numeric_limits<std::int64_t>::max() - sum);
-  }
-  return sum;
-}
-
-platform::Limits limits_of(const sched::PodSpec& spec) {
-  using sched::Quantity;
-  using sched::Requirements;
-  return {
-      .cpu_request =
-          platform::MilliCpus(total(spec, &Requirements::requests, "cpu", &Quantity::milli, false)),
-      .cpu = platform::MilliCpus(total(spec, &Requirements::limits, "cpu", &Quantity::milli, true)),
-      .memory = platform::Bytes(total(spec, &Requirements::limits, "memory", &Quantity::units, true)),
-  };
-}
-
-platform::ContainerSpec spec_of(const sched::Assignment& assignment, const sched::Container& container) {
-  platform::ContainerSpec spec{.name = container.name.text, .argv = container.command};
-  spec.argv.insert(spec.argv.end(), container.args.begin(), container.args.end());
-  spec.env = {fmt::format("PICKET_NODE={}", assignment.node), fmt::format("PICKET_POD={}", assignment.name),
-              fmt::format("PICKET_NAMESPACE={}", assignment.name_space)};
-  for (const sched::EnvVar& variable : container.env)
-    spec.env.push_back(variable.name + "=" + variable.value);
-  spec.working_dir = container.working_dir;
-  for (const sched::SecurityContext* security : {&assignment.spec.security, &container.security}) {
-    if (security->user) spec.user = platform::UserId(security->user->value);
-    if (security->group) spec.group = platform::GroupId(security->group->value);
-  }
-  return spec;
-}
-
-platform::Restart restart_of(sched::RestartPolicy policy) {
-  if (policy == sched::RestartPolicy::kAlways) return platform::Restart::kAlways;
-  return policy == sched::RestartPolicy::kOnFailure ? platform::Restart::kOnFailure
-                                                    : platform::Restart::kNever;
-}
 
 sched::Stage stage_of(platform::Stage stage) {
   switch (stage) {
@@ -96,14 +45,18 @@ sched::ContainerTerminated terminated(const platform::Exit& exit, std::optional<
           started_at,  exit.at};
 }
 
-sched::ContainerStatus status_of(const platform::ContainerState& container) {
+sched::ContainerStatus status_of(const platform::ContainerState& container, platform::Stage stage) {
+  const bool is_init = container.role == platform::ContainerRole::kInit;
   sched::ContainerStatus status{.name = sched::ContainerName(container.name), .restarts = container.restarts};
   if (container.last_exit) status.last_state.terminated = terminated(*container.last_exit, std::nullopt);
   if (container.exit) {
     status.state.terminated = terminated(*container.exit, container.started_at);
+    status.ready = is_init && container.exit->code == 0;
   } else if (container.pid) {
     status.state.running = {container.started_at, sched::Pid(container.pid.value)};
-    status.ready = true;
+    status.ready = !is_init && stage == platform::Stage::kRunning;
+  } else if (container.waits_for == platform::Waiting::kTurn) {
+    status.state.waiting = {"PodInitializing"};
   } else {
     status.state.waiting = {container.last_exit ? "CrashLoopBackOff" : "ContainerCreating",
                             container.obstacle};
@@ -112,23 +65,6 @@ sched::ContainerStatus status_of(const platform::ContainerState& container) {
 }
 
 }  // namespace
-
-platform::PodId pod_id_of(const sched::TaskId& task) {
-  return platform::PodId(task.attempt.value == 1 ? task.pod.text
-                                                 : fmt::format("{}-{}", task.pod, task.attempt));
-}
-
-platform::PodSpec spec_of(const sched::Assignment& assignment) {
-  const sched::PodSpec& pod = assignment.spec;
-  platform::PodSpec spec{.id = pod_id_of(assignment.task),
-                         .limits = limits_of(pod),
-                         .restart = restart_of(pod.restart_policy),
-                         .grace = pod.grace,
-                         .attached = assignment.attached};
-  for (const sched::Container& container : pod.containers)
-    spec.containers.push_back(spec_of(assignment, container));
-  return spec;
-}
 
 sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
   sched::Teardown teardown{
@@ -147,14 +83,27 @@ sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
 }
 
 sched::Report report_of(const sched::TaskId& task, const platform::PodState& state) {
-  sched::Report report{
-      .task = task, .stage = stage_of(state.stage), .message = state.message, .warnings = state.warnings};
+  sched::Report report{.task = task,
+                       .stage = stage_of(state.stage),
+                       .message = state.message,
+                       .warnings = state.warnings,
+                       .out_of_time = state.out_of_time};
   for (const platform::ContainerState& container : state.containers) {
-    report.containers.push_back(status_of(container));
-    report.containers.back().ready &= state.stage == platform::Stage::kRunning;
+    const bool is_main = container.role == platform::ContainerRole::kMain;
+    (is_main ? report.containers : report.init_containers).push_back(status_of(container, state.stage));
   }
   if (state.stuck) report.teardown = teardown_of(*state.stuck);
   return report;
+}
+
+std::vector<sched::ContainerPort> ports_of(const std::vector<platform::HostPort>& ports) {
+  std::vector<sched::ContainerPort> translated;
+  for (const auto& [number, transport] : ports) {
+    const bool tcp = transport == platform::Transport::kTcp;
+    translated.push_back(
+        {.port = sched::Port(number.value), .protocol = tcp ? sched::Protocol::kTcp : sched::Protocol::kUdp});
+  }
+  return translated;
 }
 
 Output output_of(platform::Output output) {

@@ -313,8 +313,8 @@ TEST_P(Adoption, APodWhoseMonitorIsKilledFollowsItsPolicy) {
   const bool inherited = !cgroups("/pods/p").empty();
   send_signal(read_task(read_task(pid).value().parent).value().process, SIGKILL);
   if (inherited) kill(pid.value, SIGHUP);
-  const auto restarted = [](const PodState& state) { return state.containers.at(0).restarts > 0; };
-  if (inherited) await(pod, restarted);
+  const auto ended = [](const PodState& state) { return state.containers.at(0).last_exit.has_value(); };
+  if (inherited) await(pod, ended);
   ASSERT_TRUE(eventually([&] { return waitpid(pid.value, nullptr, WNOHANG) > 0; }));  // As init would.
   const ContainerState container = await(pod, Stage::kGone).containers.at(0);
   EXPECT_EQ(container.last_exit.value().code, inherited ? 128 + SIGHUP : 137);

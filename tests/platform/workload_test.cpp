@@ -65,10 +65,10 @@ TEST(Workload, IsReadFromTheHierarchyThatSaysTheMost) {
 
 TEST(Workload, IsFoundByTheStartOfAnIdOrAWholeName) {
   const std::string path = "/k3s.service/" + kOuterId + "/" + kSomeSlice + "/crio-" + kSomeId + ".scope";
-  for (const char* name : {"6f1c2d9e-0b", "c0ffee", "aaaa", "k3s.service"}) {
+  for (const char* name : {"6f1c2d9e-0b", "c0ffee", "aaaa", "k3s.service", "k3s"}) {
     EXPECT_TRUE(is_within_named(path, name)) << name;
   }
-  for (const char* name : {"0b7a", "ffee", "k3s"}) EXPECT_FALSE(is_within_named(path, name)) << name;
+  for (const char* name : {"0b7a", "ffee", "k3"}) EXPECT_FALSE(is_within_named(path, name)) << name;
 }
 
 TEST(Scope, TakesAPathHoweverItIsSpelt) {

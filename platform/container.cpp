@@ -1,0 +1,210 @@
+#include "platform/container.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "platform/exec.h"
+#include "platform/exit.h"
+#include "platform/host.h"
+#include "platform/pidfd.h"
+
+namespace picket::platform {
+namespace {
+
+constexpr int kReadsToEmptyPipe = (1 << 20) / kMaxOutputChunk;  // A pod can grow its pipe to 1 MiB.
+
+Restart policy_for(ContainerRole role, Restart of_pod) {
+  if (role == ContainerRole::kSidecar) return Restart::kAlways;
+  return role == ContainerRole::kInit && of_pod == Restart::kAlways ? Restart::kOnFailure : of_pod;
+}
+
+}  // namespace
+
+void MonitoredPod::save() {
+  if (record.run_limit) record.run_limit->left = record.run_limit->ends_at - boot_time();
+  std::ignore = directory.save(record);
+}
+
+Result<Container> Container::open(MonitoredPod& pod, std::size_t index) {
+  Pipe out = PICKET_TRY(pod.directory.open_pipe(index, Stream::kStdout));
+  Pipe err = PICKET_TRY(pod.directory.open_pipe(index, Stream::kStderr));
+  return Container(pod, index, std::move(out), std::move(err));
+}
+
+Container::Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err)
+    : pod_(pod),
+      index_(index),
+      record_(pod.record.containers[index]),
+      output_(pod.directory.output_prefix(index)),
+      out_(std::move(out)),
+      err_(std::move(err)) {
+  if (!has_process()) return;
+  pod_.inherited.push_back(record_.process());
+  pidfd_ = open_pidfd(record_.process());
+  session_ = record_.pid;
+  started_ = boot_time();
+  earlier_oom_kills_ = pod_.record.cgroup.oom_kills();
+}
+
+Instant Container::watch(std::vector<pollfd>& watched) const {
+  for (const Fd* each : {&pidfd_, &fault_}) watched.push_back({each->get(), POLLIN});
+  const std::optional<Instant> held = held_until();
+  if (!held) {
+    for (const Pipe* each : {&out_, &err_}) watched.push_back({each->read.get(), POLLIN});
+  }
+  const Instant wake = std::min(due_at_.value_or(Instant::max()), held.value_or(Instant::max()));
+  return is_inherited() && !pidfd_ ? std::min(wake, boot_time() + kHeirPollInterval) : wake;
+}
+
+void Container::serve() {
+  if (!held_until()) capture(1);
+  check_exec();
+  check_death();
+}
+
+void Container::on_reaped(Pid child, int wait_status) {
+  if (record_.pid == child) end(exit_of(wait_status));
+}
+
+void Container::patrol() {
+  const std::optional<StalledExit> stalled = stalled_exit(record_.process());
+  if (!stalled) return;
+  end(stalled->wait_status ? exit_of(*stalled->wait_status) : unknown_exit("it is stuck in its exit"));
+}
+
+void Container::take_turn() {
+  if (record_.exit) record_.waits_for = Waiting::kNothing;
+  if (record_.exit || has_process()) return;
+  if (record_.last_exit) {
+    if (!clear_leftovers("it restarts when its last run is gone")) return;
+    ++record_.restarts;
+  }
+  start();
+}
+
+bool Container::make_way() {
+  if (role() == ContainerRole::kMain) return true;
+  if (role() == ContainerRole::kSidecar) return has_process() && !is_before_exec();
+  return record_.exit && record_.exit->code == 0 &&
+         clear_leftovers("the next container starts when what this one left is gone");
+}
+
+void Container::cancel_restart() {
+  due_at_.reset();
+  record_.obstacle.clear();
+  if (has_process() || record_.exit || !record_.last_exit) return;
+  record_.exit = record_.last_exit;
+  pod_.changed = true;
+}
+
+void Container::stop() {
+  if (!has_process() || std::exchange(record_.told_to_stop, true)) return;
+  pod_.changed = true;
+  send_signal(record_.process(), SIGTERM);
+}
+
+void Container::hold_output(OutputHold hold) { output_.hold(hold, boot_time()); }
+
+void Container::drain_output() { capture(kReadsToEmptyPipe); }
+
+bool Container::is_inherited() const { return std::ranges::count(pod_.inherited, record_.process()) > 0; }
+
+// Its pipes are left to fill meanwhile. No reader holds up a pod that is being stopped.
+std::optional<Instant> Container::held_until() const {
+  return pod_.record.kill_at ? std::nullopt : output_.held_until(boot_time());
+}
+
+void Container::capture(int reads) {
+  std::array<char, kMaxOutputChunk> bytes;
+  for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
+    const Pipe& pipe = stream == Stream::kStdout ? out_ : err_;
+    for (int count = 0; count < reads; ++count) {
+      const ssize_t size = read(pipe.read.get(), bytes.data(), bytes.size());
+      if (size <= 0) break;
+      output_.append(stream, wall_time(), {bytes.data(), static_cast<std::size_t>(size)});
+      pod_.has_new_output = true;
+    }
+  }
+}
+
+// Returns whether its wait is over and they are gone. Beside other containers, only the last run's session is
+// known to be its own.
+bool Container::clear_leftovers(std::string_view delayed) {
+  if (due_at_ > boot_time()) return false;
+  const bool alone = std::ranges::none_of(pod_.record.containers, [](auto& each) { return bool(each.pid); });
+  const std::optional<Leftovers::Wait> wait = leftovers_.sweep(
+      pod_.footprint(), alone ? std::nullopt : std::optional(session_), pod_.launch.stuck_after);
+  due_at_ = wait ? std::optional(wait->until) : std::nullopt;
+  const std::string obstacle =
+      wait && !wait->obstacle.empty() ? fmt::format("{}. {}", delayed, wait->obstacle) : "";
+  pod_.changed |= std::exchange(record_.obstacle, obstacle) != obstacle;
+  return !wait;
+}
+
+void Container::start() {
+  // An heir takes the record's word that a waiting container has no process.
+  if (std::exchange(record_.waits_for, Waiting::kNothing) != Waiting::kNothing) pod_.save();
+  started_ = boot_time();
+  earlier_oom_kills_ = pod_.record.cgroup.oom_kills();
+  record_.started_at = wall_time();
+  pod_.changed = true;
+  const std::vector<ContainerSpec>& specs = pod_.launch.containers;
+  Result<Child> child = start_process(
+      {specs[index_], pod_.record.cgroup, pod_.directory.scratch(specs, index_), out_.write, err_.write});
+  if (!child) return end(start_error(child.error().message));
+  const Result<Task> task = read_task(child->pid);
+  record_.pid = session_ = child->pid;
+  record_.start_ticks = task ? task->process.started : StartTicks();
+  pidfd_ = open_pidfd(child->pid);
+  fault_ = std::move(child->fault);
+}
+
+void Container::check_exec() {
+  if (!fault_) return;
+  std::array<char, PIPE_BUF> message;
+  const ssize_t size = read(fault_.get(), message.data(), message.size());
+  if (size > 0) start_fault_.assign(message.data(), static_cast<std::size_t>(size));
+  if (size >= 0) fault_ = {};
+}
+
+// No SIGCHLD comes for a process that is inherited, or that a tracer keeps from its parent.
+void Container::check_death() {
+  const Process process = record_.process();
+  if (!process.pid || !has_died(process, pidfd_)) return;
+  int status = 0;
+  if (!is_inherited() && waitpid(process.pid.value, &status, WNOHANG) > 0) return end(exit_of(status));
+  const std::optional<int> seen = peek_wait_status(process, pidfd_);
+  const char* why = is_inherited() ? "its monitor was lost" : "a tracer holds its status";
+  end(seen ? exit_of(*seen) : unknown_exit(why));
+}
+
+Exit Container::exit_of(int wait_status) {
+  check_exec();
+  if (!start_fault_.empty()) return start_error(std::exchange(start_fault_, {}));
+  return exit_from_status(wait_status,
+                          wait_status != 0 && pod_.record.cgroup.oom_kills() > earlier_oom_kills_);
+}
+
+void Container::end(Exit exit) {
+  drain_output();
+  std::erase(pod_.inherited, record_.process());
+  pidfd_ = {};
+  fault_ = {};
+  record_.pid = {};
+  pod_.changed = true;
+  if (pod_.record.kill_at || !should_restart(policy_for(role(), pod_.launch.restart), exit)) {
+    record_.exit = std::move(exit);
+    return;
+  }
+  record_.last_exit = std::move(exit);
+  record_.waits_for = Waiting::kRestart;
+  backoff_ = next_backoff(backoff_, boot_time() - started_);
+  due_at_ = boot_time() + backoff_;
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/census.h"
+#include "platform/leftovers.h"
+#include "platform/output.h"
+#include "platform/pod_directory.h"
+
+namespace picket::platform {
+
+// An heir gets no SIGCHLD for what it inherited.
+constexpr Duration kHeirPollInterval{100};
+
+// What a monitor shares with its containers.
+struct MonitoredPod {
+  const Launch launch;
+  const PodDirectory directory{launch.directory};
+  Record record;
+  std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
+  bool changed = false;            // The record is yet to be saved and reported.
+  bool has_new_output = false;
+
+  // A disk that refuses stops nothing: a connected agent hears of each change anyway.
+  void save();
+  [[nodiscard]] Footprint footprint() const { return {record.cgroup, record.monitor, inherited}; }
+};
+
+// One container, through all its runs: its process, its output, its exit and its restarts. When it may first
+// start and when it must stop are for lineup.h to say.
+class Container {
+ public:
+  // Takes over the process that the record names, if any.
+  static Result<Container> open(MonitoredPod& pod, std::size_t index);
+
+  [[nodiscard]] ContainerRole role() const { return record_.role; }
+  [[nodiscard]] bool awaits_turn() const { return record_.waits_for == Waiting::kTurn; }
+  [[nodiscard]] bool has_process() const { return bool(record_.pid); }
+  [[nodiscard]] bool is_before_exec() const { return fault_ || !start_fault_.empty(); }
+
+  // Adds its descriptors, and returns when it must be served even if they stay quiet.
+  Instant watch(std::vector<pollfd>& watched) const;
+  // Takes in its output, its exec and its death, as far as they have happened.
+  void serve();
+  void on_reaped(Pid child, int wait_status);
+  // Looks for what the kernel sends no word of.
+  void patrol();
+
+  // Starts it, unless it runs, has ended for good or has to wait.
+  void take_turn();
+  // Whether the container after it may start. An init container first gets rid of what it left behind.
+  bool make_way();
+  void cancel_restart();
+  // Asks its process to end, once.
+  void stop();
+
+  void hold_output(OutputHold hold);
+  void drain_output();
+
+ private:
+  Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err);
+
+  [[nodiscard]] bool is_inherited() const;
+  [[nodiscard]] std::optional<Instant> held_until() const;
+  void capture(int reads);
+  bool clear_leftovers(std::string_view delayed);
+  void start();
+  void check_exec();
+  void check_death();
+  Exit exit_of(int wait_status);
+  void end(Exit exit);
+
+  MonitoredPod& pod_;
+  std::size_t index_;
+  ContainerRecord& record_;
+  OutputWriter output_;
+  Pipe out_;  // The pipes outlast restarts, and the monitor holds both ends, so they never close.
+  Pipe err_;
+
+  Fd pidfd_;
+  Fd fault_;  // Open between fork and exec.
+  std::string start_fault_;
+  std::int64_t earlier_oom_kills_ = 0;
+  Pid session_;  // Of its last run.
+  Instant started_;
+
+  Duration backoff_{0};
+  std::optional<Instant> due_at_;  // The end of its backoff, or the next round against its leftovers.
+  Leftovers leftovers_;
+};
+
+}  // namespace picket::platform
