@@ -68,6 +68,15 @@ std::vector<Change> Scheduler::step(Now now) {
 
 std::optional<Instant> Scheduler::wake_at() const { return state_->cluster.wake_at(); }
 
+std::vector<Ref> Scheduler::reserving() const {
+  const Cluster& cluster = state_->cluster;
+  std::vector<Ref> gangs;
+  gangs.reserve(cluster.reservations.held.size());
+  for (const Reservation& each : cluster.reservations.held)
+    gangs.push_back(ref_of(cluster.records().at(each.gang)));
+  return gangs;
+}
+
 Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
 
 Verdict<Object> Scheduler::get(const Ref& ref) const {

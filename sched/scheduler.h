@@ -50,6 +50,8 @@ class Scheduler {
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
   [[nodiscard]] Overview overview() const;
+  // The gangs for which room is reserved. Like timers, reservations are not stored.
+  [[nodiscard]] std::vector<Ref> reserving() const;
   [[nodiscard]] Verdict<Outlook> why(const Ref& ref, NodesListed listed) const;
   // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
   [[nodiscard]] Forecast forecast(std::vector<Object> objects) const;

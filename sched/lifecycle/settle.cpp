@@ -4,6 +4,7 @@
 #include "sched/lifecycle/jobs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/reserving.h"
 
 namespace picket::sched {
 namespace {
@@ -82,8 +83,10 @@ void serve_line(Cluster& cluster, Line& line) {
   line.rank_queues(cluster.ledger(), shares);
   while (const std::optional<Serial> gang = line.next()) {
     if (std::optional<Decision> decision = plan_gang(cluster, *gang, next_need(cluster, line, *gang))) {
+      if (reserve_ahead_of(cluster, line, *gang)) continue;
       carry_out(cluster, *gang, std::move(*decision));
       review_gangs(cluster, line);
+      renew_reservations(cluster, line);
       line.call_up_skewed();
       line.rank_queues(cluster.ledger(), shares);
     } else {
@@ -106,7 +109,9 @@ void finish_namespaces(Cluster& cluster) {
 void settle(Cluster& cluster, Line& line) {
   run_timers(cluster);
   enforce_taints(cluster);
+  give_way_if_due(cluster, line);
   review_promises(cluster, line);
+  renew_reservations(cluster, line);
   serve_line(cluster, line);
   finish_namespaces(cluster);
 }

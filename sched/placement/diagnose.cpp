@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/placement/holds.h"
+#include "sched/placement/hope.h"
 #include "sched/placement/objection.h"
 #include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
@@ -127,14 +129,18 @@ std::optional<Obstacle> lack_of_command(const Cluster& /*cluster*/, const Need& 
 
 std::optional<Obstacle> lack_of_quota(const Cluster& cluster, const Need& need) {
   std::optional<Obstacle> obstacle = check_quota(cluster.ledger(), need, horizon_of(need), false);
-  if (auto* over = obstacle ? std::get_if<OverQuota>(&*obstacle) : nullptr)
+  if (auto* over = obstacle ? std::get_if<OverQuota>(&*obstacle) : nullptr) {
     over->holders = holders_of(cluster, need.name_space, *over);
+    if (!need.spare) over->hope = hope_at(cluster, need, Level::kQuota);
+  }
   return obstacle;
 }
 
 std::optional<Obstacle> lack_in_queue(const Cluster& cluster, const Need& need) {
-  const std::optional<OverQueue> over = check_queue_limits(cluster.ledger(), need, horizon_of(need));
+  std::optional<OverQueue> over = check_queue_limits(cluster.ledger(), need, horizon_of(need));
   if (!over) return std::nullopt;
+  const Level level = over->limit == QueueLimit::kCapability ? Level::kQueue : Level::kCluster;
+  if (!need.spare) over->hope = hope_at(cluster, need, level);
   return with_holders(cluster, *over);
 }
 
@@ -145,7 +151,17 @@ std::optional<Obstacle> lack_of_room(const Cluster& cluster, const Need& need) {
   if (plan) return std::nullopt;
   NoRoom no_room = no_room_for(cluster, trial, need.batches[plan.error().batch], horizon_of(need));
   no_room.fitted = plan.error().fitted;
+  const auto is_by_pods = [](const auto& each) { return each.first.misfit >= Misfit::kPort; };
+  if (!need.spare && (!no_room.shortages.empty() || std::ranges::any_of(no_room.objections, is_by_pods)))
+    no_room.hope = hope_on_nodes(cluster, need);
   return no_room;
+}
+
+// For a need that lacks nothing else.
+std::optional<Obstacle> lack_by_reservation(const Cluster& cluster, const Need& need) {
+  const Reservation* reservation = reservation_against(cluster, need);
+  if (reservation == nullptr) return std::nullopt;
+  return reserved_by(cluster, *reservation);
 }
 
 // Each is independent of the others. A status gives the first that it finds, and `picket why` gives all.
@@ -210,6 +226,7 @@ std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
   for (const auto lack_of : kLacks) {
     if (added && !entry->second) entry->second = lack_of(*cluster_, *need);
   }
+  if (added && !entry->second) entry->second = lack_by_reservation(*cluster_, *need);
   return entry->second;
 }
 
@@ -220,6 +237,14 @@ std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
   std::vector<Obstacle> obstacles;
   for (const auto lack_of : kLacks) {
     if (std::optional<Obstacle> obstacle = lack_of(cluster, *need)) obstacles.push_back(std::move(*obstacle));
+  }
+  std::optional<Obstacle> reserved = obstacles.empty() ? lack_by_reservation(cluster, *need) : std::nullopt;
+  if (reserved) obstacles.push_back(std::move(*reserved));
+  if (const Reservation* held = cluster.reservations.of(need->shape());
+      held != nullptr && held->gang == gang) {
+    Reserved own = reserved_by(cluster, *held);
+    own.own = true;
+    obstacles.emplace_back(std::move(own));
   }
   return obstacles;
 }

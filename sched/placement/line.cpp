@@ -9,6 +9,8 @@ namespace {
 
 // With more nodes than this, looking at each would cost more than trying to place the gang.
 constexpr std::size_t kNodesWorthChecking = 16;
+// The gangs behind so many shapes come to the front in their turn.
+constexpr int kFrontOfQueue = 8;
 
 bool limits_skew(const Need& need) {
   return std::ranges::any_of(need.batches,
@@ -140,14 +142,17 @@ bool Line::has_rival(Serial gang) const {
   return called > 1 || shape_with(gang).gangs.size() > 1;
 }
 
-std::vector<Serial> Line::ahead_of(Serial gang, Instant since) const {
+std::vector<Serial> Line::ahead_of(Serial gang, Instant since, const std::set<std::string>& skipped) const {
   const Place own{lanes_.at(shape_with(gang).need.queue).turn, waiters_.at(gang).turn};
   std::vector<Place> places;
   for (const auto& [queue, lane] : lanes_) {
+    int seen = 0;
     for (const auto& [head, waiting] : lane.heads) {
       const Place place{lane.turn, head};
       if (head.spare || !(place < own)) break;
+      if (skipped.contains(shape_of(head.gang))) continue;
       if (waiting <= since) places.push_back(place);
+      if (++seen == kFrontOfQueue) break;
     }
   }
   return in_order(std::move(places));

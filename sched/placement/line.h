@@ -29,7 +29,10 @@ class Line {
   // Whether another gang that is called up may get the turn once this one has grown.
   [[nodiscard]] bool has_rival(Serial gang) const;
   // The first gang of each shape that is before this one in line, and has waited since `since`, in order.
-  [[nodiscard]] std::vector<Serial> ahead_of(Serial gang, Instant since) const;
+  // It looks at only the first few shapes of each queue, not counting those to skip.
+  [[nodiscard]] std::vector<Serial> ahead_of(Serial gang, Instant since,
+                                             const std::set<std::string>& skipped) const;
+  [[nodiscard]] std::size_t shape_count() const { return shapes_.size(); }
   [[nodiscard]] bool contains(Serial gang) const { return waiters_.contains(gang); }
   [[nodiscard]] Instant waiting_since(Serial gang) const { return waiters_.at(gang).since; }
   [[nodiscard]] const std::string& shape_of(Serial gang) const { return waiters_.at(gang).shape; }

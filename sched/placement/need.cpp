@@ -55,7 +55,7 @@ std::string Need::shape() const {
                                   name_of(rank.preemption));
   for (const Batch& batch : batches)
     shape += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
-  return shape + relations;
+  return shape + relations + (broken ? "\nbroken" : "");
 }
 
 Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
@@ -74,6 +74,7 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
     if (gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
   }
   need.spare = need.batches.empty();
+  need.broken = !need.spare && gang.members.ready > 0;
   for (const auto& [key, part] : gang.parts) {
     if (need.spare && part.unplaced > 0) need.batches.push_back({key, part.role, part.demand, part.unplaced});
   }

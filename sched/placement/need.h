@@ -21,6 +21,7 @@ struct Need {
   QueueName queue;
   Rank rank;
   std::string relations;  // From relations_of(), when the need was worked out.
+  bool broken = false;    // The gang has members, and is below its minimum.
 
   [[nodiscard]] std::int32_t size() const;
   // Of two needs with one shape, either both can be met or neither can.

@@ -152,6 +152,24 @@ Explanation explain(const Promised& promised) {
   return {"Pipelined", message};
 }
 
+Explanation explain(const Reserved& reserved) {
+  const Ref& holder = reserved.holder;
+  std::string what = "room on " + text_of(reserved.nodes);
+  if (reserved.level == Level::kQuota) what = fmt::format("quota of namespace {}", holder.name_space);
+  if (reserved.level == Level::kQueue) what = fmt::format("capability of queue {}", reserved.queue);
+  const std::string whom =
+      reserved.own ? "it" : fmt::format("{} {}/{}", name_of(holder.kind), holder.name_space, holder.name);
+  const std::int64_t left = reserved.left.count();
+  std::string message = fmt::format("{} is reserved for {}", what, whom);
+  if (!reserved.certain) {
+    message += fmt::format(" for another {}s, behind pods with no run-time limit", left);
+  } else {
+    message += fmt::format(", and due within {}s", left);
+    if (!reserved.own) message += "; a pod may backfill if its run-time limit and grace period fit in that";
+  }
+  return {reserved.own ? "HoldsReservation" : "ReservedForAnother", message};
+}
+
 Explanation explain(const NoReplicas& /*none*/) {
   return {"NoReplicas", "none of its tasks has any replicas"};
 }
@@ -200,7 +218,26 @@ void RoomHolders::add(const Pod& pod) {
 }
 
 Explanation render(const Obstacle& obstacle) {
-  return std::visit([](const auto& each) { return explain(each); }, obstacle);
+  const auto with_afterword = [](const auto& each) {
+    Explanation explanation = explain(each);
+    if constexpr (requires { each.hope; }) explanation.message += afterword(each.hope);
+    return explanation;
+  };
+  return std::visit(with_afterword, obstacle);
+}
+
+std::string_view afterword(Hope hope) {
+  switch (hope) {
+    case Hope::kInTime:
+      break;
+    case Hope::kBehindEndlessPods:
+      return "; it fits only in place of pods that always restart or are on silent nodes";
+    case Hope::kOnlyOnStuckRoom:
+      return "; it fits only on room that is stuck";
+    case Hope::kNever:
+      return "; it would not fit even if nothing else ran";
+  }
+  return {};
 }
 
 }  // namespace picket::sched

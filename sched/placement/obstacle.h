@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "sched/objects/object.h"
+#include "sched/state/reservation.h"
 
 // Why work waits, as data. It is worked out when someone asks, and never stored.
 namespace picket::sched {
@@ -22,6 +23,11 @@ struct RoomHolders {
   void add(const Pod& pod);
 };
 
+// Whether waiting will help.
+enum class Hope : std::uint8_t { kInTime, kBehindEndlessPods, kOnlyOnStuckRoom, kNever };
+// To go at the end of a message. Empty if waiting will help.
+std::string_view afterword(Hope hope);
+
 struct OverQuota {
   struct Excess {
     ResourceName key;
@@ -34,6 +40,7 @@ struct OverQuota {
   ObjectName quota;
   std::vector<Excess> excesses;
   RoomHolders holders;
+  Hope hope = Hope::kInTime;
 };
 
 struct Unspecified {
@@ -52,6 +59,7 @@ struct OverQueue {
   Quantity capability;
   RoomHolders holders;                       // Of the capability.
   std::map<QueueName, Quantity> guaranteed;  // To other queues, and not used by them.
+  Hope hope = Hope::kInTime;
 };
 
 struct QueueClosed {
@@ -101,6 +109,7 @@ struct NoRoom {
   std::vector<std::pair<Objection, NodeName>> objections;
   std::vector<Shortage> shortages;  // Nodes with stuck pods first.
   std::int32_t more_shortages = 0;
+  Hope hope = Hope::kInTime;
 };
 
 struct NoCommand {
@@ -130,10 +139,20 @@ struct Promised {
   RoomHolders releasing;
 };
 
+struct Reserved {
+  Ref holder;
+  QueueName queue;
+  Level level = Level::kCluster;
+  std::vector<NodeName> nodes;
+  Seconds left{};  // Until its holder's latest start, if that is `certain`, or else until it gives way.
+  bool certain = false;
+  bool own = false;
+};
+
 struct NoReplicas {};
 
 using Obstacle = std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup,
-                              TooFewMembers, MembersLeaving, BackingOff, Promised, NoReplicas>;
+                              TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas>;
 
 struct Explanation {
   std::string reason;

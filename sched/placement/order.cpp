@@ -21,7 +21,7 @@ QueueTurn turn_of(const Ledger& ledger, const FairShares& shares, const QueueNam
 
 Turn turn_of(const Cluster& cluster, Serial serial, const Need& need) {
   const Gang& gang = cluster.gangs().at(serial);
-  Turn turn{need.spare, need.rank.priority, !need.spare && gang.members.ready > 0, 0, serial};
+  Turn turn{need.spare, need.rank.priority, need.broken, 0, serial};
   for (const auto& [each, held] : gang.held.shares()) {
     if (is_shared_out(cluster.ledger(), each))
       turn.share = std::max(turn.share, fraction_of(held, cluster.ledger().total()[each]));

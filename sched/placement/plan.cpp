@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/placement/holds.h"
 #include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
 #include "sched/placement/trial.h"
@@ -32,8 +33,11 @@ std::optional<Decision> plan_all(const Cluster& cluster, Serial gang, const Need
                                  const Promise* own) {
   if (!is_allowed(cluster.ledger(), need, horizon, own != nullptr)) return std::nullopt;
   if (own == nullptr && !is_within_free_room(cluster.ledger(), need, horizon)) return std::nullopt;
+  const Holds holds(cluster, need, horizon);
+  if (own == nullptr && holds.allow(need) == 0) return std::nullopt;
   return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
     if (own != nullptr) trial.give_back(*own);
+    holds.withhold_from(trial);
     Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
     if (!plan) return std::nullopt;
     return Decision{need, std::move(*plan), horizon};
@@ -41,14 +45,18 @@ std::optional<Decision> plan_all(const Cluster& cluster, Serial gang, const Need
 }
 
 std::optional<Decision> plan_spares(const Cluster& cluster, Serial gang, const Need& need) {
-  return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
+  return avoiding_failures(cluster, gang, [&](const Trial& start) -> std::optional<Decision> {
     for (Batch batch : need.batches) {
-      Seats seats;
-      batch.count = allowed_by_queue(cluster.ledger(), need, batch);
+      Decision decision{need, {Seats()}};
+      decision.need.batches = {batch};
+      decision.need.batches.front().count = 1;
+      const Holds holds(cluster, decision.need, Horizon::kNow);
+      Trial trial = start;
+      holds.withhold_from(trial);
+      batch.count = holds.allow(decision.need, allowed_by_queue(cluster.ledger(), need, batch));
       const std::int32_t allowed = allowed_by_quota(cluster.ledger(), need, batch);
-      batch.count = trial.seat_anywhere(*batch.demand, allowed, Horizon::kNow, seats);
+      batch.count = trial.seat_anywhere(*batch.demand, allowed, Horizon::kNow, decision.plan.front());
       if (batch.count == 0) continue;
-      Decision decision{need, {seats}};
       decision.need.batches = {batch};
       return decision;
     }
@@ -63,7 +71,7 @@ struct Standing {
   std::int32_t moved = 0;
 };
 
-Standing move_to_idle_room(Trial trial, const Promise& promise) {
+Standing move_to_idle_room(Trial trial, const Promise& promise, const Holds& holds) {
   const std::vector<Batch>& batches = promise.need.batches;
   Standing standing{Plan(batches.size()), Plan(batches.size())};
   trial.give_back(promise);
@@ -74,6 +82,7 @@ Standing move_to_idle_room(Trial trial, const Promise& promise) {
       trial.seat_on(node, *batches[i].demand, count - idle, Horizon::kSoon, standing.awaited[i]);
     }
   }
+  holds.withhold_from(trial);  // It keeps what it was promised, but may not move to what is reserved.
   for (std::size_t i = 0; i < batches.size(); ++i) {
     for (auto& [node, count] : standing.awaited[i]) {
       if (batches[i].demand->rules.limits_skew()) break;  // It would count on both nodes.
@@ -116,7 +125,8 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
 
 std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
   const Promise promise = promise_to(cluster.gangs().at(gang));
-  Standing standing = move_to_idle_room(Trial(cluster.ledger(), avoided_by(cluster, gang)), promise);
+  Standing standing = move_to_idle_room(Trial(cluster.ledger(), avoided_by(cluster, gang)), promise,
+                                        Holds(cluster, promise.need, Horizon::kSoon));
   const bool all_idle = std::ranges::all_of(standing.awaited, &Seats::empty);
   if (all_idle && is_allowed(cluster.ledger(), promise.need, Horizon::kNow, true)) {
     return Decision{promise.need, std::move(standing.idle)};

@@ -16,6 +16,11 @@ void Trial::give_back(const Promise& promise) {
   }
 }
 
+void Trial::vacate(const NodeName& name, const Demand& demand) {
+  put(name, demand, -1, Horizon::kSoon);
+  given_back_.insert(name);
+}
+
 void Trial::put(const NodeName& name, const Demand& demand, std::int32_t count, Horizon horizon) {
   Taken& taken = taken_[name];
   taken.soon.add(demand.request, count);

@@ -16,8 +16,12 @@ class Trial {
 
   // Lets a gang use the room that is promised to itself.
   void give_back(const Promise& promise);
+  // Lets it use the room of a pod that would be evicted.
+  void vacate(const NodeName& name, const Demand& demand);
   // Counts pods onto a node whether they fit or not, or off it for a count below zero.
   void put(const NodeName& name, const Demand& demand, std::int32_t count, Horizon horizon);
+  // Takes back part of what was put there for kSoon.
+  void expect_back(const NodeName& name, const Shares& room) { taken_[name].soon.add(room, -1); }
 
   // Each seats up to `most` pods, and returns how many it did. Only the second keeps to a maxSkew.
   std::int32_t seat_on(const NodeName& name, const Demand& demand, std::int32_t most, Horizon horizon,

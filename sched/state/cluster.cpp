@@ -98,6 +98,7 @@ void Cluster::index(const Namespace* before, const Namespace* after) {
 
 void Cluster::index(const Node* before, const Node* after) {
   ledger_.set_node(*after);
+  departures_.change_terms();
   if (before == nullptr || before->spec.taints == after->spec.taints) return;
   for (const Serial pod : ledger_.nodes().at(NodeName(after->metadata.name.text)).holders)
     time_taints(records_.pod(pod));
@@ -105,12 +106,14 @@ void Cluster::index(const Node* before, const Node* after) {
 
 void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
   after != nullptr ? ledger_.add_quota(*after) : ledger_.remove_quota(*before);
+  departures_.change_terms();
 }
 
 void Cluster::index(const Queue* before, const Queue* after) {
   const QueueName name((after != nullptr ? after : before)->metadata.name.text);
   const bool was_open = ledger_.queue(name).terms.open;
   ledger_.set_queue(name, after);
+  departures_.change_terms();
   if (ledger_.queue(name).terms.open == was_open) return;
   for (const auto& [serial, gang] : gangs_) {
     if (gang.queue == name) stirred_.insert(serial);
@@ -157,6 +160,10 @@ void Cluster::index(const Pod* before, const Pod* after) {
   Member& member = members_[serial];
   if (before == nullptr) member.demand = demand_for(*after);
   ledger_.change_pod(before, after, *member.demand);
+  departures_.change_pod(before, after, *member.demand, now.boot);
+  for (const Pod* pod : {before, after}) {
+    if (pod != nullptr && !reservations.held.empty()) reservations.stale.insert(charges_of(*pod).node);
+  }
   if (before != nullptr) {
     leave_gang(*before);
     count_in_indexes(*before, -1);
@@ -282,6 +289,8 @@ std::optional<Instant> Cluster::wake_at() const {
   std::optional<Instant> first;
   if (!timers_.empty()) first = timers_.begin()->first;
   if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
+  if (const std::optional<Instant> at = reservations.gives_way_at())
+    first = std::min(*at, first.value_or(*at));
   return first;
 }
 

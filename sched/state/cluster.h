@@ -3,6 +3,7 @@
 #include "sched/state/gang.h"
 #include "sched/state/ledger.h"
 #include "sched/state/records.h"
+#include "sched/state/reservation.h"
 #include "sched/state/taint_timers.h"
 
 namespace picket::sched {
@@ -33,6 +34,7 @@ class Cluster {
 
   [[nodiscard]] const Records& records() const { return records_; }
   [[nodiscard]] const TaintTimers& taint_timers() const { return taint_timers_; }
+  [[nodiscard]] const Departures& departures() const { return departures_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
@@ -46,6 +48,7 @@ class Cluster {
   [[nodiscard]] bool has_timer(Serial serial) const { return deadlines_.contains(serial); }
 
   Now now;
+  Reservations reservations;
 
  private:
   struct Member {
@@ -77,6 +80,7 @@ class Cluster {
   Seed entropy_;
   Records records_;
   Ledger ledger_;
+  Departures departures_;
   std::map<Serial, Gang> gangs_;  // The oldest first.
   std::unordered_map<Serial, Member> members_;
   std::map<Ref, std::set<Serial>> group_pods_;  // Whether or not the group exists.

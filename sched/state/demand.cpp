@@ -67,6 +67,10 @@ std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec&
   add_amounts(demand, spec, Measure::kLimits, dimensions);
   demand.charge.push_back({kPodRecords, kOneUnit});
   add_traits(demand, spec);
+  if (spec.run_limit) {
+    demand.lifetime = *spec.run_limit + spec.grace;
+    demand.key += fmt::format("{}s;", demand.lifetime->count());
+  }
 
   for (const Container& container : spec.containers) {
     if (container.command.empty() && demand.lacks_command.empty()) demand.lacks_command = container.name;

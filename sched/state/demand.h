@@ -26,6 +26,7 @@ struct Demand {
   Shares charge;   // What it takes of a quota: the request, and its limits too.
   ScopeTraits traits;
   std::map<Dimension, Quantity::Notation> notations;  // Of the charge, where it is not decimal.
+  std::optional<Seconds> lifetime;  // Its run-time limit and its grace period, if it has a limit.
   NodeName node;
   Labels node_selector;
   Rules rules;

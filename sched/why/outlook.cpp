@@ -33,7 +33,7 @@ Hindrance hindrance_of(const Cluster& cluster, const Obstacle& obstacle) {
   Explanation explanation = render(obstacle);
   Hindrance hindrance{std::move(explanation.reason), std::move(explanation.message)};
   const auto over_quota = [&](const OverQuota& over) {
-    hindrance.message = fmt::format("quota {} has too little left", over.quota);
+    hindrance.message = fmt::format("quota {} has too little left{}", over.quota, afterword(over.hope));
     for (const OverQuota::Excess& each : over.excesses) {
       const Amount used = each.used.amount() - each.releasing.amount() + each.promised.amount();
       hindrance.overruns.push_back(
@@ -43,7 +43,8 @@ Hindrance hindrance_of(const Cluster& cluster, const Obstacle& obstacle) {
   };
   const auto over_queue = [&](const OverQueue& over) {
     if (over.limit != QueueLimit::kCapability) return;
-    hindrance.message = fmt::format("queue {} has too little of its capability left", over.queue);
+    hindrance.message =
+        fmt::format("queue {} has too little of its capability left{}", over.queue, afterword(over.hope));
     const Quantity used = quantity_of(over.resource, over.capability.amount() - over.left.amount());
     hindrance.overruns.push_back({over.resource, over.requested, used, over.capability});
     hindrance.holders = occupants_in(cluster, over.holders);
@@ -52,6 +53,7 @@ Hindrance hindrance_of(const Cluster& cluster, const Obstacle& obstacle) {
     hindrance.message =
         fmt::format("the nodes have room for {} of the {}{} that it needs", room.fitted,
                     pods_text(room.needed), room.role.empty() ? "" : " of task " + room.role.text);
+    hindrance.message += afterword(room.hope);
   };
   const auto promised = [&](const Promised& promise) {
     hindrance.message = "the room that it is promised is still being released";

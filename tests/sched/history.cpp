@@ -21,7 +21,8 @@ std::string Move::next(const Stored& stored) {
   if (roll < 12) return work() + pick({"", "; start"});
   if (roll < 14) return removal(stored);
   if (roll < 16) return terms();
-  return pick({"start", "start", "advance 20 s", "advance 100 s", kHealNodes});
+  return pick(
+      {"start", "start", "advance 20 s", "advance 20 s", "advance 700 s", "advance 100 s", kHealNodes});
 }
 
 std::string Move::spec() {
@@ -30,6 +31,7 @@ std::string Move::spec() {
   // What follows belongs to the pod, and not to its last container.
   words += seldom({"node=n2", "select.zone=a", "tolerate=bad", "label.app=x", "label.app=x apart=app=x",
                    "label.app=x skew=1:app=x", "rather-on=1:zone=a", "placement=spread"});
+  words += seldom({"deadline=5", "deadline=30", "deadline=200"});
   return seldom({"port=80", "grace=2"}) + ' ' + words;
 }
 
@@ -57,10 +59,24 @@ std::string Move::work() {
   }
 }
 
+std::string Move::large_job(const std::string& name, const std::string& queue) {
+  const std::string roles =
+      pick({"role.w=1 cpu=4", "role.w=2 cpu=3", "role.w=3 cpu=3", "role.w=4 cpu=2",
+            "role.a=1 cpu=4 role.b=2 cpu=2 example.com/gpu=2", "role.w=3 cpu=2 port=80"});
+  return fmt::format("job {} queue={} {}", name, queue, roles);
+}
+
+std::string Move::small_job(const std::string& name, const std::string& queue) {
+  const std::string limit = pick({"", " deadline=15 grace=0", " deadline=15 grace=0", " deadline=60"});
+  return fmt::format("job {} queue={} role.w=1 cpu=1{}{}", name, queue, limit,
+                     seldom({"example.com/gpu=1", "port=80"}));
+}
+
 std::string Move::terms() {
   const std::string node = pick({"n1", "n2", "n3"});
   return pick({"replace quota q cpu=6", "replace quota q cpu=11 requests.example.com/gpu=3",
                "replace queue a capability.cpu=4", "replace queue a weight=2", "replace queue b state=Closed",
+               "replace queue a capability.example.com/gpu=2 priority=2", "replace queue b state=Open",
                "replace queue b guarantee.cpu=2 deserved.cpu=3", "silent " + node, "away " + node,
                "cordon " + node, "taint " + node + " bad=yes:NoSchedule",
                "taint " + node + " bad=yes:NoExecute"});

@@ -14,6 +14,9 @@ class Move {
 
   std::string opening();
   std::string next(const Stored& stored);
+  // A job that needs much of the cluster at once, and one that fits nearly anywhere. Neither has a priority.
+  std::string large_job(const std::string& name, const std::string& queue);
+  std::string small_job(const std::string& name, const std::string& queue);
 
  private:
   std::size_t below(std::size_t limit) { return random_() % limit; }

@@ -95,12 +95,13 @@ void check_counts(const Scheduler& scheduler, const Overview& overview, const st
 void check_reloaded(const Scheduler& scheduler, const Overview& overview, const Stored& stored, Now now) {
   EXPECT_TRUE(Scheduler(scheduler).step(now).empty()) << "a step with nothing new changed something";
   Scheduler reloaded(objects_in(stored), scheduler.revision(), Seed{}, now);
+  for (const NodeRoom& node : overview.nodes) {
+    EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
+  }
+  if (!scheduler.reserving().empty()) return;  // A new leader has none, so others may start.
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : kKinds) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;
-  }
-  for (const NodeRoom& node : overview.nodes) {
-    EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
   // A new leader times each teardown afresh, even one that the old leader knew to be overdue.
   const bool tearing_down = std::ranges::any_of(objects_in(stored), [](const Object& each) {
@@ -112,6 +113,19 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   }
   // It tries every gang, so this also finds one that the original overlooked.
   EXPECT_TRUE(reloaded.step(now).empty()) << "a reloaded scheduler found something to do";
+}
+
+void check_reservations(const Scheduler& scheduler) {
+  for (const Ref& gang : scheduler.reserving()) {
+    const Outlook outlook = scheduler.why(gang, NodesListed::kFew).value();
+    EXPECT_TRUE(outlook.line) << gang.name.text << " has a reservation, and is not in line";
+    for (const Hindrance& obstacle : outlook.obstacles) {
+      for (const char* hopeless : {"; it fits only", "; it would not fit"}) {
+        EXPECT_EQ(obstacle.message.find(hopeless), std::string::npos)
+            << gang.name.text << " has a reservation on room that is not coming: " << obstacle.message;
+      }
+    }
+  }
 }
 
 // The Job or PodGroup that a pod belongs to.
@@ -165,7 +179,32 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
   check_quotas(scheduler, pods);
   check_starts(scheduler, pods);
   check_exclusive(pods);
+  check_queues(scheduler);
+  check_reservations(scheduler);
   check_reloaded(scheduler, overview, stored, now);
+  follow_clock(overview, pods, now);
+}
+
+void Invariants::follow_clock(const Overview& overview, const std::vector<Pod>& pods, Now now) {
+  const auto is_timed = [](const Pod& pod) { return pod.spec.run_limit && holds_room(pod); };
+  const bool has_passed = std::exchange(checked_at_, now.boot) != now.boot;
+  const bool was_timing =
+      std::exchange(timing_, overview.waiting_count > 0 || std::ranges::any_of(pods, is_timed));
+  aged_ = timing_ && (aged_ || (was_timing && has_passed));
+}
+
+void Invariants::check_queues(const Scheduler& scheduler) {
+  for (const Object& object : scheduler.list(Kind::kQueue, {}, {})) {
+    Queue queue = std::get<Queue>(object);
+    for (const ResourceName& name : {ResourceName("cpu"), ResourceName("example.com/gpu")}) {
+      const Quantity used = queue.status.allocated[name];
+      // A capability may be set below its use, which then must not grow.
+      const Quantity before = std::exchange(queue_used_[{queue.metadata.uid, name}], used);
+      if (!queue.spec.capability.contains(name)) continue;
+      EXPECT_TRUE(used <= std::max(before, queue.spec.capability.at(name)))
+          << queue.metadata.name.text << " is overrun";
+    }
+  }
 }
 
 void Invariants::check_quotas(const Scheduler& scheduler, const std::vector<Pod>& pods) {

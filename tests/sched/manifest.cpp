@@ -42,6 +42,8 @@ void set(PodSpec& spec, const Setting& setting) {
     spec.priority = Priority(setting.number());
   } else if (setting.key == "image") {
     container.image = ImageName(setting.value);
+  } else if (setting.key == "endless") {
+    spec.restart_policy = RestartPolicy::kAlways;
   } else if (setting.key == "no-command") {
     container.command.clear();
   } else if (setting.key == "grace") {

@@ -34,10 +34,10 @@ class Playthrough {
   // Nodes do as they are told and time passes, and nothing else happens.
   bool comes_to_rest() {
     for (int round = 0; round < kRoundsMax; ++round) {
-      if (for_pods("gone {}", is_stopping)) continue;
+      if (for_pods("gone {}", is_stopping) || for_pods("running {}", is_unknown)) continue;
       const bool starting = scenario.scheduler().overview().tasks.at("Bound") > 0;
       if (!starting && !scenario.scheduler().wake_at()) return true;
-      run(starting ? "start" : "advance 100 s");
+      run(starting ? "start" : "advance 1000 s");
     }
     return false;
   }
@@ -47,6 +47,7 @@ class Playthrough {
   std::vector<Lines> outputs;
 
  private:
+  static bool is_unknown(const Pod& pod) { return pod.status.task == TaskStatus::kUnknown; }
   static bool is_stopping(const Pod& pod) {
     return !is_unplaced(pod) && !is_gone(pod) && (is_deleted(pod) || has_outcome(pod));
   }
@@ -116,6 +117,55 @@ std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& m
   if (breaches.size() == 0) return {};
   return fmt::format("{}\nas a scenario:\n{}", breaches.GetTestPartResult(0).message(),
                      join(play.script, "\n"));
+}
+
+// Small jobs arrive faster than they can run, and end one or two at a time, so only a reservation ever makes
+// room for a large one. Returns whether it got one.
+bool check_large_job_runs(std::uint32_t number) {
+  constexpr int kTicksToFill = 4;
+  constexpr int kTicksMax = 40;
+  const Lines queues = {"default", "a", "b"};
+  Move move(number);
+  Playthrough play;
+  play.run(move.opening());
+  const bool under_quota = number % 2 == 0;
+  if (under_quota) play.run("use lab");
+  const std::string& own_queue = queues[number / 2 % 3];
+  // A queue of higher priority may starve others, so b has the stream only if it has the large job too.
+  const std::string& other_queue = queues[number / 6 % 2];
+  const std::string large = move.large_job("large", own_queue);
+  Job job = std::get<Job>(manifest_of(large));
+  job.metadata.name_space = NamespaceName(under_quota ? "lab" : "default");
+  const bool fits = fits_alone(play, job, job.spec.min_available);
+
+  std::map<std::string, int> started_at;
+  bool reserved = false;
+  for (int tick = 0, made = 0; tick < kTicksMax; ++tick) {
+    Lines commands = {"advance 5 s"};
+    for (const auto& [uid, object] : play.scenario.stored()) {
+      const Pod* pod = std::get_if<Pod>(&object);
+      if (pod == nullptr || pod->status.task != TaskStatus::kRunning || is_deleted(*pod)) continue;
+      const std::string& name = pod->metadata.name.text;
+      if (name.starts_with("large")) return reserved;
+      if (tick - started_at.try_emplace(name, tick).first->second == 2)
+        commands.push_back(fmt::format("delete job {}; gone {}", name.substr(0, name.find('-')), name));
+    }
+    if (tick == kTicksToFill) commands.push_back(large);
+    for (int i = 0; i < 4 && play.scenario.scheduler().overview().waiting_count < 4; ++i)
+      commands.push_back(move.small_job(fmt::format("s{}", ++made), i % 2 == 0 ? own_queue : other_queue));
+    play.run(join(commands, "; ") + "; start");
+    for (const Ref& gang : play.scenario.scheduler().reserving()) reserved |= gang.name.text == "large";
+    if (!fits && tick == 2 * kTicksToFill) break;
+  }
+  EXPECT_FALSE(fits) << "the large job starves:\n" << join(play.script, "\n");
+  return reserved;
+}
+
+TEST(RandomHistories, StarveNoJobThatFits) {
+  int reserved = 0;
+  for (std::uint32_t number = 0; number < 24 && !HasFailure(); ++number)
+    reserved += check_large_job_runs(number) ? 1 : 0;
+  EXPECT_GE(reserved, 8) << "the stream is too thin to starve anything";
 }
 
 TEST(RandomHistories, KeepEveryPromise) {

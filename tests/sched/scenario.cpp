@@ -96,10 +96,11 @@ Scenario::Scenario(bool forgetful)
 }
 
 Lines Scenario::run(const std::string& line) {
-  if (forgetful_ && !scheduler_->wake_at()) {
+  if (forgetful_ && !scheduler_->wake_at() && !invariants_.has_aged()) {
     ++loads_;
     scheduler_ =
         std::make_unique<Scheduler>(objects_in(stored_), scheduler_->revision(), Seed{loads_, ~loads_}, now_);
+    if (line.find("advance") != std::string::npos) step();  // Waits are timed from the first step.
   }
   for (const std::string_view command : split(line, ';')) {
     const std::vector<std::string_view> words = split(trim(command), ' ');
@@ -151,6 +152,10 @@ void Scenario::obey(const Words& words) {
   } else if (verb == "queues") {
     for (const Object& queue : scheduler_->list(Kind::kQueue, {}, {}))
       output_.push_back(line_of(std::get<Queue>(queue)));
+  } else if (verb == "reservations") {
+    Lines names;
+    for (const Ref& gang : scheduler_->reserving()) names.push_back(gang.name.text);
+    output_.push_back("reserved for: " + (names.empty() ? "none" : join(names, ", ")));
   } else if (verb == "show") {
     show(rest.at(0));
   } else if (verb == "delete") {

@@ -18,11 +18,20 @@ class Invariants {
  public:
   void note_prepared(const TaskId& task) { prepared_.insert(task); }
   void check(const Scheduler& scheduler, const Stored& stored, Now now);
+  // Whether the scheduler has been timing a wait or a run-time limit, which a new leader would time afresh.
+  [[nodiscard]] bool has_aged() const { return aged_; }
 
  private:
   void check_quotas(const Scheduler& scheduler, const std::vector<Pod>& pods);
   void check_starts(const Scheduler& scheduler, const std::vector<Pod>& pods);
 
+  void check_queues(const Scheduler& scheduler);
+  void follow_clock(const Overview& overview, const std::vector<Pod>& pods, Now now);
+
+  Instant checked_at_;
+  bool timing_ = false;
+  bool aged_ = false;
+  std::map<std::pair<Uid, ResourceName>, Quantity> queue_used_;
   std::set<TaskId> prepared_;
   std::map<TaskId, Goal> goals_;
   std::map<std::pair<Uid, ResourceName>, Quantity> quota_used_;
@@ -31,7 +40,8 @@ class Invariants {
 // A scheduler, driven by the commands that tests/scenarios/README.md lists.
 class Scenario {
  public:
-  // With `forgetful`, the scheduler is loaded from what it stored before each command, unless a timer runs.
+  // With `forgetful`, the scheduler is loaded from what it stored before each command, unless it would lose
+  // time.
   explicit Scenario(bool forgetful = false);
 
   // Carries out one line, steps, and checks the invariants. Returns refusals, answers and what changed.

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "sched/placement/trial.h"
+
+namespace picket::sched {
+
+Precedence precedence_of(const Ledger& ledger, const Need& need);
+
+// The reservations that a need must keep off. It lasts until they change.
+class Holds {
+ public:
+  // A promise has no known start, so only at kNow can a run-time limit let it backfill.
+  Holds(const Cluster& cluster, const Need& need, Horizon horizon);
+
+  [[nodiscard]] const std::vector<const Reservation*>& all() const { return reservations_; }
+  void drop_last() { reservations_.pop_back(); }
+
+  // How many times over the need's quota and queue have room for it beside them, up to `most`.
+  [[nodiscard]] std::int32_t allow(const Need& need, std::int32_t most = 1) const;
+  // What their gangs need of the room that is free, beside what pods will have given back in time.
+  void withhold_from(Trial& trial) const;
+  // All that their gangs will take.
+  void seat_in(Trial& trial) const;
+
+ private:
+  const Ledger* ledger_;
+  Horizon horizon_;
+  std::vector<const Reservation*> reservations_;
+};
+
+// For a need that fits otherwise: the first reservation that leaves it too little. Null if there is none.
+const Reservation* reservation_against(const Cluster& cluster, const Need& need);
+Reserved reserved_by(const Cluster& cluster, const Reservation& reservation);
+
+}  // namespace picket::sched

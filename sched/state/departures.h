@@ -1,0 +1,53 @@
+#pragma once
+
+#include "sched/state/ledger.h"
+
+namespace picket::sched {
+
+// Whether the room that a pod holds, or is promised, will come back by itself.
+enum class Tenure : std::uint8_t {
+  kEnds,
+  kEndless,  // It always restarts and has no run-time limit, or its node is silent.
+  kStuck,
+};
+Tenure tenure_of(const Pod& pod);
+
+// When a pod with no run-time limit is sure to be gone.
+inline constexpr Instant kNoKnownEnd = Instant::max();
+
+// When pods will give back what they hold. Records keep no time that can be trusted, so a run-time limit
+// counts from when this leader first saw the pod on its node.
+class Departures {
+ public:
+  using End = std::pair<Instant, Serial>;
+
+  struct Holdings {
+    std::map<std::pair<Tenure, ScopeTraits>, Room> lasting;  // By pods that will not end.
+    std::set<End> ends;  // Of the pods that have a limit, and are not yet being torn down.
+
+    // What pods within these scopes hold that have a longer tenure.
+    [[nodiscard]] Amount outlasting(Tenure ending, Dimension dimension, const Scopes& scopes) const;
+  };
+
+  // Either may be null.
+  void change_pod(const Pod* before, const Pod* after, const Demand& demand, Instant now);
+  void change_terms() { ++version_; }
+
+  // It stays the same as long as the same gangs could fit in the end.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] Instant end_of(Serial pod) const;
+  [[nodiscard]] const Holdings& of(const NamespaceName& name) const;  // As quotas count them.
+  [[nodiscard]] const Holdings& of(const QueueName& name) const;
+  [[nodiscard]] const std::set<End>& ends() const { return ends_; }
+
+ private:
+  void count(const Pod& pod, const Demand& demand, std::int32_t count);
+
+  std::unordered_map<Serial, Instant> end_of_;
+  std::set<End> ends_;
+  std::unordered_map<NamespaceName, Holdings> namespaces_;
+  std::unordered_map<QueueName, Holdings> queues_;
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace picket::sched

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+
+#include "sched/state/departures.h"
+
+namespace picket::sched {
+
+// What a gang must find room in. The cluster is its nodes, less what is guaranteed to other queues.
+enum class Level : std::uint8_t { kQuota, kQueue, kCluster };
+inline constexpr std::array kLevels = {Level::kQuota, Level::kQueue, Level::kCluster};
+
+// One of a gang's quotas, its queue's capability, or what guarantees leave of the cluster.
+struct Pool {
+  Level level = Level::kCluster;
+  ObjectName quota;
+
+  auto operator<=>(const Pool&) const = default;
+};
+
+// A reservation yields to a gang whose precedence is greater.
+struct Precedence {
+  Priority queue;
+  Priority job;
+  bool broken = false;
+
+  auto operator<=>(const Precedence&) const = default;
+};
+
+// How a gang comes by its room in one account.
+struct Wait {
+  Instant over_at = Instant::min();  // When there is sure to be enough. The minimum, if there is already.
+  Shares awaited;                    // The part that pods will have given back by then, if that is known.
+
+  bool operator==(const Wait&) const = default;
+};
+
+// Room that is kept for a waiting gang as it comes free.
+struct Reservation {
+  struct Site {
+    std::vector<std::pair<std::shared_ptr<const Demand>, std::int32_t>> pods;
+    Wait wait;
+  };
+  struct Draw {
+    Room asked;
+    Wait wait;
+  };
+
+  Serial gang;
+  std::string shape;  // Gangs of this shape are interchangeable, so whichever is first may use it.
+  NamespaceName name_space;
+  QueueName queue;
+  Precedence precedence;
+  Instant waiting_since;
+  // The first that is too full. It keeps nothing beyond that, since the gang could not use it yet.
+  Level level = Level::kCluster;
+  std::map<Pool, Draw> draws;
+  std::map<NodeName, Site> sites;
+  // If it is `certain`, the gang's latest start: a pod that will be gone by then may use the room. Otherwise,
+  // when the reservation gives way.
+  Instant until;
+  bool certain = false;
+};
+
+// They are kept in memory only: a new leader lets each gang wait its delay again.
+struct Reservations {
+  std::vector<Reservation> held;      // Each binds the gangs of those after it.
+  std::set<std::string> hopeless;     // Shapes that could not fit however many pods ended.
+  std::set<std::string> crowded_out;  // Shapes that could, were it not for those that are held.
+  std::set<NodeName> stale;           // Sites whose pods have changed.
+  std::uint64_t version = 0;          // Of the departures that all this is true of.
+  bool giving_way = false;
+
+  [[nodiscard]] std::optional<Instant> gives_way_at() const {
+    const auto first = std::ranges::find(held, false, &Reservation::certain);
+    return first == held.end() ? std::nullopt : std::optional(first->until);
+  }
+  [[nodiscard]] const Reservation* of(const std::string& shape) const {
+    const auto found = std::ranges::find(held, shape, &Reservation::shape);
+    return found == held.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace picket::sched
