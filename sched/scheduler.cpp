@@ -66,7 +66,11 @@ std::vector<Change> Scheduler::step(Now now) {
   return state_->cluster.take_changes();
 }
 
-std::optional<Instant> Scheduler::wake_at() const { return state_->cluster.wake_at(); }
+std::optional<Instant> Scheduler::wake_at() const {
+  const std::optional<Instant> timer = state_->cluster.wake_at();
+  const std::optional<Instant> round = state_->line.searches.wake_at();
+  return timer && round ? std::min(timer, round) : std::max(timer, round);
+}
 
 std::vector<Ref> Scheduler::reserving() const {
   const Cluster& cluster = state_->cluster;

@@ -38,7 +38,9 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   const auto add = [&](const sched::ContainerName& container, std::string text) {
     notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
   };
+  const sched::Condition* disruption = sched::disruption_of(pod);
   for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
+    if (disruption != nullptr) break;  // How an evicted pod died is no news.
     const auto& ended =
         container.state.terminated ? container.state.terminated : container.last_state.terminated;
     if (ended && ended->reason == "OOMKilled") {
@@ -53,6 +55,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   }
   if (pod.spec.containers.empty()) return notices;
   const sched::ContainerName& first = pod.spec.containers.front().name;
+  if (disruption != nullptr) add(first, disruption->message);
   for (const std::string& warning : pod.status.warnings) add(first, warning);
   if (pod.status.phase == sched::PodPhase::kFailed && !pod.status.message.empty())
     add(first, pod.status.message);
@@ -67,6 +70,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   bool others_run = false;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
+    if (pod.status.eviction) continue;
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
     for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
@@ -85,6 +89,7 @@ int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
   int highest = 1;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
+    if (pod.status.eviction) continue;
     for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }

@@ -18,7 +18,7 @@ std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, Besides b
 
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
 
-// Warnings, failed starts, deaths by a signal and a stuck teardown.
+// Warnings, evictions, failed starts, deaths by a signal and a stuck teardown.
 std::vector<LogFrame> notices_of(const sched::Pod& pod);
 // The members that have exited non-zero, if others still run, and may be waiting for them.
 std::vector<LogFrame> early_failures(std::span<const sched::Object> pods);

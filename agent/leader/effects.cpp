@@ -20,6 +20,19 @@ const sched::Teardown* teardown_in(const sched::Object* object) {
   return pod != nullptr && pod->status.teardown ? &*pod->status.teardown : nullptr;
 }
 
+const sched::Condition* disruption_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr ? sched::disruption_of(*pod) : nullptr;
+}
+
+void log_eviction(const sched::Change& change) {
+  const sched::Condition* disruption = disruption_in(change.after.get());
+  if (disruption == nullptr || disruption_in(change.before.get()) != nullptr) return;
+  const auto& pod = std::get<sched::Pod>(*change.after);
+  log::info("pod {}/{} on {} is {}", pod.metadata.name_space, pod.metadata.name, pod.spec.node,
+            disruption->message);
+}
+
 }  // namespace
 
 store::Batch records_for(const std::vector<sched::Change>& changes) {
@@ -60,6 +73,7 @@ std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
 
 void log_notable(const std::vector<sched::Change>& changes, WallTime now) {
   for (const sched::Change& change : changes) {
+    log_eviction(change);
     const sched::Teardown* before = teardown_in(change.before.get());
     const sched::Teardown* after = teardown_in(change.after.get());
     if ((before == nullptr) == (after == nullptr)) continue;

@@ -1,6 +1,7 @@
 #include "sched/lifecycle/settle.h"
 
 #include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/eviction.h"
 #include "sched/lifecycle/jobs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
@@ -78,17 +79,19 @@ Need next_need(const Cluster& cluster, const Line& line, Serial gang) {
 }
 
 void serve_line(Cluster& cluster, Line& line) {
-  if (!line.has_called()) return;
   const FairShares shares(cluster.ledger());
   line.rank_queues(cluster.ledger(), shares);
   while (const std::optional<Serial> gang = line.next()) {
-    if (std::optional<Decision> decision = plan_gang(cluster, *gang, next_need(cluster, line, *gang))) {
+    const Need need = next_need(cluster, line, *gang);
+    if (std::optional<Decision> decision = plan_gang(cluster, *gang, need)) {
       if (reserve_ahead_of(cluster, line, *gang)) continue;
       carry_out(cluster, *gang, std::move(*decision));
       review_gangs(cluster, line);
       renew_reservations(cluster, line);
       line.call_up_skewed();
       line.rank_queues(cluster.ledger(), shares);
+    } else if (preempt_for(cluster, line, shares, *gang, need)) {
+      return;  // Evicting frees room and moves the shares, so all must be reviewed.
     } else {
       line.dismiss(cluster, *gang);
     }
@@ -109,10 +112,17 @@ void finish_namespaces(Cluster& cluster) {
 void settle(Cluster& cluster, Line& line) {
   run_timers(cluster);
   enforce_taints(cluster);
+  release_broken_gangs(cluster);
+  shrink_to_limits(cluster);
   give_way_if_due(cluster, line);
-  review_promises(cluster, line);
-  renew_reservations(cluster, line);
-  serve_line(cluster, line);
+  while (true) {
+    review_promises(cluster, line);
+    renew_reservations(cluster, line);
+    line.call_up_claimants(cluster);
+    if (!line.has_called()) break;
+    serve_line(cluster, line);
+  }
+  line.searches.end_step();
   finish_namespaces(cluster);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/placement/entitlement.h"
 #include "sched/placement/fit.h"
 
 namespace picket::sched {
@@ -106,6 +107,15 @@ void Line::call_up_skewed() {
   for (const std::string& key : skewed_) {
     const Shape& shape = shapes_.at(key);
     lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
+  }
+}
+
+void Line::call_up_claimants(const Cluster& cluster) {
+  if (!searches.begin_round(cluster, shapes_.size())) return;
+  const FairShares shares(cluster.ledger());
+  for (const auto& [key, shape] : shapes_) {
+    if (searches.has_turn(key) && !Entitlement::all_of(cluster, shares, shape.need).empty())
+      lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
   }
 }
 

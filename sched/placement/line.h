@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "sched/placement/order.h"
+#include "sched/placement/search_rota.h"
 
 namespace picket::sched {
 
@@ -17,6 +18,8 @@ class Line {
   void call_up_all();
   // Calls up the shapes that limit their skew. They alone can be helped by the placing of other pods.
   void call_up_skewed();
+  // Calls up the shapes that may find victims, if it is time for them to search.
+  void call_up_claimants(const Cluster& cluster);
   // It did not fit, so its shape waits to be called up again. If an anti-affinity that matches it has come or
   // gone, it no longer speaks for its shape, and moves to another instead.
   void dismiss(const Cluster& cluster, Serial gang);
@@ -36,6 +39,8 @@ class Line {
   [[nodiscard]] bool contains(Serial gang) const { return waiters_.contains(gang); }
   [[nodiscard]] Instant waiting_since(Serial gang) const { return waiters_.at(gang).since; }
   [[nodiscard]] const std::string& shape_of(Serial gang) const { return waiters_.at(gang).shape; }
+
+  SearchRota searches;
 
  private:
   struct Waiter {

@@ -35,6 +35,13 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<Batch>& 
   return std::nullopt;
 }
 
+// What makes one victim stick, or one start fail, may do so to all.
+bool has_evicted_in_vain(const Cluster& cluster, Serial gang, const Setback* setback) {
+  constexpr int kTriesMax = 2;
+  return cluster.holders().stuck_evictions(gang) >= kTriesMax ||
+         (setback != nullptr && setback->count >= kTriesMax);
+}
+
 Need empty_need(const Gang& gang) {
   return {.name_space = gang.name_space,
           .charges_quota = gang.makes_pods,
@@ -67,6 +74,8 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
   if (!cluster.ledger().queue(gang.queue).terms.open) return fail(Obstacle(QueueClosed{gang.queue}));
   const Setback* setback = setback_in(cluster.records().at(serial));
   if (setback != nullptr && setback->backing_off) return fail(Obstacle(BackingOff{*setback}));
+
+  if (has_evicted_in_vain(cluster, serial, setback)) need.rank.preemption = PreemptionPolicy::kNever;
 
   // A Job that is short because replicas have failed will never have more, so it goes on with the rest.
   if (const std::optional<TooFewMembers> few = pick_minimum(gang, need.batches)) {

@@ -85,6 +85,8 @@ void Cluster::index(const Change& change) {
   std::visit([&]<class T>(const T&) { index(std::get_if<T>(before), std::get_if<T>(after)); }, either);
   const Kind kind = kind_of(either);
   if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
+  if (kind == Kind::kJob || kind == Kind::kPodGroup) recounted_.push_back(metadata_of(either).created_in);
+  relist_holders();
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
   if (const Pod* pod = std::get_if<Pod>(&either))
     after != nullptr ? time_taints(*pod) : taint_timers_.forget(pod->metadata.created_in);
@@ -229,6 +231,7 @@ void Cluster::count_in_gang(const Pod& pod, std::int32_t count) {
   if (gang == gangs_.end()) return;
   gang->second.add(pod, member.demand, count);
   stirred_.insert(member.gang);
+  if (recounted_.empty() || recounted_.back() != member.gang) recounted_.push_back(member.gang);
   tally(promised_gangs_, member.gang, gang->second.promised > 0 ? 1 : -1);
 }
 
@@ -238,12 +241,26 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
     tally(group_pods_[group], serial, count);
     if (group_pods_[group].empty()) group_pods_.erase(group);
   }
+  if (pod.status.eviction && pod.status.eviction->claimant && pod.status.teardown) {
+    holders_.count_stuck(*pod.status.eviction, count);
+    stirred_.insert(pod.status.eviction->claimant);
+  }
   if (is_starting(pod)) {
     Starters& starters = starters_[pod.status.start->id];
     tally(starters.pods, serial, count);
     if (pod.status.start->barrier == Barrier::kPrepared) starters.prepared += count;
     if (starters.pods.empty()) starters_.erase(pod.status.start->id);
   }
+}
+
+// Only once a change is through: a pod that is counted out and in again must not restart its gang's timer.
+void Cluster::relist_holders() {
+  for (const Serial serial : recounted_) {
+    const auto gang = gangs_.find(serial);
+    gang == gangs_.end() ? holders_.forget(serial)
+                         : holders_.follow(gang->second, metadata_of(records_.at(serial)), now.boot);
+  }
+  recounted_.clear();
 }
 
 std::set<Serial> Cluster::take_stirred() {
@@ -256,10 +273,11 @@ void Cluster::recount_waiting() {
     if (const auto old = waiting_.extract(serial))
       ledger_.add_waiting(old.mapped().first, old.mapped().second, -1);
     const auto found = gangs_.find(serial);
-    if (found == gangs_.end() || found->second.unplaced() == 0) continue;
+    if (found == gangs_.end() || found->second.unplaced() + found->second.leaving == 0) continue;
     const Gang& gang = found->second;
     if (!gang.missing_group.empty() || !ledger_.queue(gang.queue).terms.open) continue;
-    Room request;
+    // Or a queue's share would dip while its victims stop, and others would take what it then reclaims.
+    Room request = gang.returning;
     for (const auto& [key, part] : gang.parts) request.add(part.demand->request, part.unplaced);
     const auto added = waiting_.try_emplace(serial, gang.queue, request.shares()).first;
     ledger_.add_waiting(gang.queue, added->second.second, 1);
@@ -286,8 +304,8 @@ std::optional<Serial> Cluster::take_due() {
 }
 
 std::optional<Instant> Cluster::wake_at() const {
-  std::optional<Instant> first;
-  if (!timers_.empty()) first = timers_.begin()->first;
+  std::optional<Instant> first = holders_.wake_at();
+  if (!timers_.empty()) first = std::min(timers_.begin()->first, first.value_or(Instant::max()));
   if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
   if (const std::optional<Instant> at = reservations.gives_way_at())
     first = std::min(*at, first.value_or(*at));

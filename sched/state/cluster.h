@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/state/gang.h"
+#include "sched/state/holders.h"
 #include "sched/state/ledger.h"
 #include "sched/state/records.h"
 #include "sched/state/reservation.h"
@@ -31,12 +32,15 @@ class Cluster {
   std::set<Serial> take_stirred();
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
+  // A Job that has been below its minimum for too long.
+  std::optional<Serial> take_overdue() { return holders_.take_overdue(now.boot); }
 
   [[nodiscard]] const Records& records() const { return records_; }
   [[nodiscard]] const TaintTimers& taint_timers() const { return taint_timers_; }
   [[nodiscard]] const Departures& departures() const { return departures_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
+  [[nodiscard]] const Holders& holders() const { return holders_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
   [[nodiscard]] const Starters* starters(Revision start) const;
@@ -74,6 +78,7 @@ class Cluster {
   void count_in_gang(const Pod& pod, std::int32_t count);
   void count_in_indexes(const Pod& pod, std::int32_t count);
   void recount_waiting();
+  void relist_holders();
   void set_timer(Serial serial, std::optional<Seconds> delay);
   Uid new_uid();
 
@@ -87,6 +92,8 @@ class Cluster {
   std::unordered_map<Revision, Starters> starters_;
   std::set<Serial> promised_gangs_;
   std::set<Serial> stirred_;
+  Holders holders_;
+  std::vector<Serial> recounted_;  // The gangs that the change in hand has reached.
   std::unordered_map<Serial, std::pair<QueueName, Shares>> waiting_;  // As each gang counts in its queue.
   std::set<NamespaceName> terminating_;
   TaintTimers taint_timers_;

@@ -11,12 +11,6 @@ std::string_view value_in(const Labels& labels, const std::string& key) {
   return found == labels.end() ? std::string_view() : found->second;
 }
 
-RoleName role_of(const Pod& pod) {
-  if (pod.status.replica) return pod.status.replica->role;
-  const std::string_view annotated = value_in(pod.metadata.annotations, kRoleLabel);
-  return RoleName(annotated.empty() ? value_in(pod.metadata.labels, kRoleLabel) : annotated);
-}
-
 // A deleted pod keeps its replica while it stops on time, so that the two do not overlap for no reason.
 bool fills_replica(const Pod& pod) {
   if (!pod.status.replica || pod.status.replica->recorded || pod.status.tombstone) return false;
@@ -129,7 +123,10 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
     const std::int32_t index = pod.status.replica->index;
     count > 0 ? part.taken.insert(index) : part.taken.erase(index);
     part.unplaced -= count;
-    if (is_deleted(pod)) leaving += count;
+    if (is_deleted(pod)) {
+      leaving += count;
+      returning.add(demand->request, count);
+    }
     if (is_unplaced(pod)) add_unplaced(part, pod, count);
   } else if (is_unplaced(pod)) {
     Part::Key key{0, fmt::format("{}\n{}\n", name, demand->key)};
@@ -157,6 +154,12 @@ Metadata replica_metadata(const Job& job, const Role& role) {
   metadata.labels[kRoleLabel] = role.name.text;
   metadata.labels.erase(kIndexLabel);
   return metadata;
+}
+
+RoleName role_of(const Pod& pod) {
+  if (pod.status.replica) return pod.status.replica->role;
+  const std::string_view annotated = value_in(pod.metadata.annotations, kRoleLabel);
+  return RoleName(annotated.empty() ? value_in(pod.metadata.labels, kRoleLabel) : annotated);
 }
 
 ObjectName group_named_by(const Pod& pod) {

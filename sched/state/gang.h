@@ -59,7 +59,8 @@ struct Gang {
   std::map<Part::Key, Part> parts;
   std::set<Serial> pods;
   Headcount members;
-  Room held;  // By members that are placed, and not on their way out.
+  Room held;       // By members that are placed, and not on their way out.
+  Room returning;  // What the replacements of leaving members will ask for.
   std::int32_t promised = 0;
   std::int32_t starting = 0;  // Members of the minimum that are not past their barrier.
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
@@ -82,6 +83,7 @@ struct Gang {
 
 // What all pods of a role have in common.
 Metadata replica_metadata(const Job& job, const Role& role);
+RoleName role_of(const Pod& pod);
 // Empty for a pod that names none.
 ObjectName group_named_by(const Pod& pod);
 QueueName queue_named_by(const Pod& pod);

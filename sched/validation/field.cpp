@@ -20,9 +20,18 @@ Verdict<> check_labels(const Labels& labels, const Field& at) {
   return {};
 }
 
+// A value that protected nothing would only show when the pod was evicted.
+static Verdict<> check_preemptable(const Labels& labels, const Field& at) {
+  const auto found = labels.find(kPreemptableKey);
+  if (found == labels.end() || found->second == "true" || found->second == "false") return {};
+  return at[found->first].invalid(in_quotes(found->second) + R"( must be "true" or "false")");
+}
+
 Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at) {
   PICKET_TRY(check_labels(metadata.labels, at / "labels"));
   const Field annotations = at / "annotations";
+  PICKET_TRY(check_preemptable(metadata.labels, at / "labels"));
+  PICKET_TRY(check_preemptable(metadata.annotations, annotations));
   std::size_t bytes = 0;
   for (const auto& [key, value] : metadata.annotations) {
     PICKET_TRY(annotations[key].check(check_label_key(key)));

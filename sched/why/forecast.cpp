@@ -34,12 +34,17 @@ void add_victims(const Cluster& cluster, const std::vector<Change>& changes, Occ
   }
 }
 
+void settle_and_search(Cluster& cluster, Line& line) {
+  line.searches.hasten(cluster.now.boot);
+  settle(cluster, line);
+}
+
 }  // namespace
 
 Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects) {
   Forecast forecast;
   std::map<Serial, Occupants> victims_by_gang;
-  settle(cluster, line);
+  settle_and_search(cluster, line);
   cluster.take_changes();
   for (Object& object : objects) {
     const Kind kind = kind_of(object);
@@ -49,7 +54,7 @@ Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects) {
       continue;
     }
     const Serial gang = kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
-    settle(cluster, line);
+    settle_and_search(cluster, line);
     const std::vector<Change> changes = cluster.take_changes();
     if (cluster.gangs().contains(gang)) add_victims(cluster, changes, victims_by_gang[gang]);
   }

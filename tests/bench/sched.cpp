@@ -154,11 +154,14 @@ void step_for_one_exit(benchmark::State& state) {
   constexpr Duration kBetweenExits{500};
   Rig& rig = busy_rig();
   std::vector<double> millis;
+  std::vector<double> timers_millis;
   for ([[maybe_unused]] const auto iteration : state) {
     rig.now = {rig.now.boot + kBetweenExits, rig.now.wall + kBetweenExits};
-    rig.obey(rig.scheduler.step(rig.now));
-    const Pod pod = rig.take_running_pod();
+    // Searches for victims are put off to the timers' step, so that is timed too.
     std::vector<Change> changes;
+    timers_millis.push_back(1e3 * seconds_for([&] { changes = rig.scheduler.step(rig.now); }));
+    rig.obey(std::move(changes));
+    const Pod pod = rig.take_running_pod();
     const double seconds = seconds_for([&] {
       rig.report(pod, Stage::kGone, {{ContainerName("main"), {.terminated = ContainerTerminated()}}});
       changes = rig.scheduler.step(rig.now);
@@ -171,6 +174,7 @@ void step_for_one_exit(benchmark::State& state) {
   state.counters["median_ms"] = millis[millis.size() / 2];
   state.counters["p99_ms"] = millis[millis.size() * 99 / 100];
   state.counters["worst_ms"] = millis.back();
+  state.counters["timers_worst_ms"] = std::ranges::max(timers_millis);
   hold_to_target(state, state.counters["p99_ms"], 1);
 }
 

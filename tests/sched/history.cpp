@@ -6,12 +6,15 @@ const char* const kHealNodes =
     "heard n1,n2,n3; uncordon n1; uncordon n2; uncordon n3; taint n1; taint n2; taint n3";
 
 std::string Move::opening() {
+  // Half of the histories begin full, so that what comes must evict or wait.
+  const std::string crowd = pick({"", "", "; job crowd class=low min=2 role.w=9 cpu=1; start",
+                                  "; job crowd queue=a min=1 role.w=5 cpu=2; start"});
   return fmt::format(
       "node n1,n2 cpu=3 example.com/gpu=2 label.zone=a; node n3 cpu=4; queue a{}; queue b{}; class high "
       "value=10; "
-      "class low value=-5; class polite value=20 never; namespace lab; quota q cpu={}",
+      "class low value=-5; class polite value=20 never; namespace lab; quota q cpu={}{}",
       seldom({"weight=3", "capability.cpu=4", "guarantee.cpu=2 deserved.cpu=2"}),
-      seldom({"priority=1", "deserved.cpu=3", "reclaimable=false"}), pick({"6", "11", "20"}));
+      seldom({"priority=1", "deserved.cpu=3", "reclaimable=false"}), pick({"6", "11", "20"}), crowd);
 }
 
 std::string Move::next(const Stored& stored) {
@@ -37,8 +40,9 @@ std::string Move::spec() {
 
 std::string Move::work() {
   const std::string queue = pick({"", "", " queue=a", " queue=b"});
-  const std::string rank = pick({"", "", "", " class=high", " class=low", " class=polite"});
-  const std::string job = fmt::format("job j{}{}{}", below(8), queue, rank);
+  const std::string rank = pick({"", "", " class=high", " class=high", " class=low", " class=polite"});
+  const std::string kept = below(8) == 0 ? " preemptable=false" : "";
+  const std::string job = fmt::format("job j{}{}{}{}", below(8), queue, rank, kept);
   const std::size_t replicas = 1 + below(4);
   switch (below(8)) {
     case 0:
@@ -51,9 +55,9 @@ std::string Move::work() {
     case 2:
       return fmt::format("{} min=2 role.a=2 role-min=1 cpu=1 role.b={} role-min=1{}", job, replicas, spec());
     case 3:
-      return fmt::format("pod p{}{}{}{}", below(4), queue, rank, spec());
+      return fmt::format("pod p{}{}{}{}{}", below(4), queue, rank, kept, spec());
     case 4:
-      return fmt::format("group g min=2{}; pod g{} group=g{}", rank, below(4), spec());
+      return fmt::format("group g min=2{}; pod g{} group=g{}{}", rank, below(4), kept, spec());
     default:
       return fmt::format("{} min={} role.w={}{}", job, below(replicas + 1), replicas, spec());
   }

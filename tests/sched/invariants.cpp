@@ -178,6 +178,7 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
   check_counts(scheduler, overview, pods);
   check_quotas(scheduler, pods);
   check_starts(scheduler, pods);
+  check_evictions(scheduler, pods);
   check_exclusive(pods);
   check_queues(scheduler);
   check_reservations(scheduler);

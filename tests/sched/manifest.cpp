@@ -57,8 +57,10 @@ void set(PodSpec& spec, const Setting& setting) {
 
 void set(Pod& pod, const Setting& setting) {
   if (set_placement(pod.metadata, pod.spec, setting.key, setting.value)) return;
-  const std::map<std::string, std::string> annotations = {
-      {"group", kGroupAnnotation}, {"queue", kQueueAnnotation}, {"role", kRoleLabel}};
+  const std::map<std::string, std::string> annotations = {{"group", kGroupAnnotation},
+                                                          {"queue", kQueueAnnotation},
+                                                          {"role", kRoleLabel},
+                                                          {"preemptable", kPreemptableKey}};
   if (!annotations.contains(setting.key)) return set(pod.spec, setting);
   pod.metadata.annotations[annotations.at(setting.key)] = setting.value;
 }
@@ -73,6 +75,8 @@ void set(Job& job, const Setting& setting) {
     job.spec.priority_class = PriorityClassName(setting.value);
   } else if (setting.key.starts_with("role.")) {
     roles.push_back({RoleName(setting.after("role.")), setting.number(), {}, {.spec = plain_spec()}});
+  } else if (setting.key == "preemptable") {
+    job.metadata.annotations[kPreemptableKey] = setting.value;
   } else if (setting.key == "role-min") {
     roles.back().min_available = setting.number();
   } else if (setting.key == "placement" && roles.empty()) {

@@ -34,6 +34,7 @@ std::string summary(const Pod& pod) {
     if (status.attempt.value > 1) text += fmt::format(", attempt {}", status.attempt);
   }
   if (has_outcome(pod) && !is_gone(pod)) text += fmt::format(", {}", name_of(status.phase));
+  if (const Condition* disruption = disruption_of(pod)) text += ", " + disruption->message;
   if (status.teardown) text += fmt::format(", {}", name_of(status.teardown->cause));
   // A Job's pods wait for the reason that it does.
   return status.replica && is_unplaced(pod) ? text : text + why(status.reason, status.message);

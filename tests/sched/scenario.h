@@ -24,6 +24,7 @@ class Invariants {
  private:
   void check_quotas(const Scheduler& scheduler, const std::vector<Pod>& pods);
   void check_starts(const Scheduler& scheduler, const std::vector<Pod>& pods);
+  void check_evictions(const Scheduler& scheduler, const std::vector<Pod>& pods);
 
   void check_queues(const Scheduler& scheduler);
   void follow_clock(const Overview& overview, const std::vector<Pod>& pods, Now now);
@@ -32,6 +33,7 @@ class Invariants {
   bool timing_ = false;
   bool aged_ = false;
   std::map<std::pair<Uid, ResourceName>, Quantity> queue_used_;
+  std::set<Uid> evicted_;
   std::set<TaskId> prepared_;
   std::map<TaskId, Goal> goals_;
   std::map<std::pair<Uid, ResourceName>, Quantity> quota_used_;

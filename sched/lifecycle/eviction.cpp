@@ -1,0 +1,101 @@
+#include "sched/lifecycle/eviction.h"
+
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/pods.h"
+#include "sched/placement/entitlement.h"
+#include "sched/placement/preempt.h"
+
+namespace picket::sched {
+namespace {
+
+struct Grounds {
+  const char* reason;
+  std::string message;
+  Eviction eviction;
+};
+
+// A graceful delete, so a Job takes no result from it and makes the replica again.
+void evict(Cluster& cluster, const std::vector<Serial>& pods, const Grounds& grounds) {
+  for (const Serial serial : pods) {
+    const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+    if (stored == nullptr || !is_live(*stored)) continue;
+    if (is_held_back(*stored)) {
+      call_off_start(cluster, serial, std::nullopt);
+      continue;
+    }
+    Pod pod = *stored;
+    pod.status.eviction = grounds.eviction;
+    pod.status.conditions.push_back(
+        {kDisruptionTarget, "True", grounds.reason, grounds.message, cluster.now.wall});
+    cluster.update(std::move(pod));
+    delete_pod(cluster, serial, std::nullopt);
+  }
+}
+
+std::string why_preempted(const Cluster& cluster, Serial claimant, const Victim& victim) {
+  const Gang& gang = cluster.gangs().at(claimant);
+  const Ref ref = ref_of(cluster.records().at(claimant));
+  const std::string by = fmt::format("preempted by {} {}/{}", name_of(ref.kind), ref.name_space, ref.name);
+  if (victim.queue != gang.queue) {
+    return fmt::format("{} of queue {}: queue {} had more than it deserves", by, gang.queue, victim.queue);
+  }
+  return fmt::format("{}: priority {} is above {}", by, gang.rank.priority, victim.cost.tier.priority);
+}
+
+void shrink(Cluster& cluster, const std::vector<Victim>& victims, const std::string& limit) {
+  for (const Victim& victim : victims) {
+    evict(
+        cluster, victim.pods,
+        {"LimitLowered", fmt::format("evicted: it was above its job's minimum, and {} is exceeded", limit)});
+  }
+}
+
+}  // namespace
+
+bool preempt_for(Cluster& cluster, Line& line, const FairShares& shares, Serial gang, const Need& need) {
+  if (!line.searches.has_turn(line.shape_of(gang))) return false;
+  std::int64_t pods_weighed = 0;
+  std::optional<Preemption> preemption = plan_preemption(cluster, shares, gang, need, pods_weighed);
+  if (pods_weighed > 0) line.searches.note_search(line.shape_of(gang), pods_weighed, preemption.has_value());
+  if (!preemption) return false;
+  const Eviction eviction{gang, cluster.records().revision().next()};
+  for (const Victim& victim : preemption->victims) {
+    if (victim.loss == Loss::kPromise) {
+      withdraw_promise(cluster, victim.gang);
+    } else {
+      evict(cluster, victim.pods, {"PreemptionByScheduler", why_preempted(cluster, gang, victim), eviction});
+    }
+  }
+  carry_out(cluster, gang, std::move(preemption->promise));
+  return true;
+}
+
+void shrink_to_limits(Cluster& cluster) {
+  // Evicting changes the lists, so it goes by their names.
+  const Holders& holders = cluster.holders();
+  std::vector<NamespaceName> name_spaces;
+  for (const auto& [name, gangs] : holders.elastic()) name_spaces.push_back(name);
+  for (const NamespaceName& name : name_spaces) {
+    shrink(cluster, plan_shrinking(cluster, holders.elastic().at(name), excess_in(cluster, name)),
+           fmt::format("a quota of namespace {}", name));
+  }
+  std::vector<QueueName> queues;
+  for (const auto& [name, lists] : holders.by_queue()) {
+    if (!lists.elastic.empty()) queues.push_back(name);
+  }
+  for (const QueueName& name : queues) {
+    shrink(cluster, plan_shrinking(cluster, holders.by_queue().at(name).elastic, excess_in(cluster, name)),
+           fmt::format("the capability of queue {}", name));
+  }
+}
+
+void release_broken_gangs(Cluster& cluster) {
+  while (const std::optional<Serial> job = cluster.take_overdue()) {
+    const std::set<Serial>& pods = cluster.gangs().at(*job).pods;
+    evict(cluster, {pods.begin(), pods.end()},
+          {"BelowMinimum", fmt::format("evicted: its job has been below its minimum for {}s, and waits again",
+                                       kMendingTime.count())});
+  }
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sched/placement/fair_shares.h"
+#include "sched/placement/plan.h"
+#include "sched/placement/victims.h"
+
+// Who should be evicted. Nothing here changes the cluster.
+namespace picket::sched {
+
+struct Preemption {
+  std::vector<Victim> victims;
+  Decision promise;
+};
+
+// The cheapest victims that it finds with which the whole of a gang's minimum fits, and none to spare.
+// It adds its effort to `pods_weighed`.
+std::optional<Preemption> plan_preemption(const Cluster& cluster, const FairShares& shares, Serial gang,
+                                          const Need& need, std::int64_t& pods_weighed);
+
+// Spare members of these Jobs, to bring a quota or a queue as near to its limit as they can.
+std::vector<Victim> plan_shrinking(const Cluster& cluster, const std::set<Holders::Holder>& gangs,
+                                   std::vector<Lack> excess);
+
+}  // namespace picket::sched

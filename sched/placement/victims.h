@@ -1,0 +1,138 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <span>
+#include <variant>
+
+#include "sched/state/cluster.h"
+
+// What could be evicted, and the choice among it. Whose room may be taken is for the caller to say.
+namespace picket::sched {
+
+enum class Loss : std::uint8_t {
+  kPromise,  // Room that a gang is promised and does not have yet.
+  kSpare,    // One member above a gang's minimum.
+  kWhole,    // Every member, since fewer than the minimum are of no use.
+};
+
+// Each field outweighs those after it.
+struct Cost {
+  struct Tier {
+    bool stops_pods = false;
+    bool in_own_queue = false;  // Or a queue would evict its own, which would then reclaim.
+    Priority priority;
+    Loss loss = Loss::kPromise;
+
+    auto operator<=>(const Tier&) const = default;
+  };
+  Tier tier;
+  double pods = 0;  // For each unit of what is gained.
+  double size = 0;  // As a fraction of the cluster.
+  std::int64_t seniority = 0;
+
+  auto operator<=>(const Cost&) const = default;
+};
+
+using QuotaName = std::pair<NamespaceName, ObjectName>;
+
+// What pods free, apart from room on their nodes.
+struct Relief {
+  Room in_queue;
+  std::map<QuotaName, Room> in_quotas;
+  Room in_service;  // What is on a cordoned node is nobody's gain.
+
+  void add(const Relief& other, std::int32_t count);
+  [[nodiscard]] Amount in_quota(const QuotaName& quota, Dimension dimension) const;
+};
+
+// The pods that go together, and what that frees.
+struct Victim {
+  struct OnNode {
+    std::vector<Serial> pods;
+    Room room;
+  };
+
+  Serial gang;
+  QueueName queue;
+  Loss loss = Loss::kPromise;
+  RoleName role;  // Of a spare member.
+  std::vector<Serial> pods;
+  Cost cost;
+  std::map<NodeName, OnNode> on_nodes;
+  Relief relief;
+  bool taken = false;
+};
+
+// How much must be freed in one place.
+struct Lack {
+  struct Anywhere {};
+  using Place = std::variant<NodeName, QueueName, QuotaName, Anywhere>;
+
+  Place place;
+  Dimension dimension;
+  Amount amount;
+};
+
+class Victims {
+ public:
+  using List = std::vector<Victim*>;
+  // Whether this one may go, after those that are taken already.
+  using Consent = std::function<bool(const Victims&, const Victim&)>;
+
+  Victims(const Cluster& cluster, QueueName own, Consent consent)
+      : cluster_(&cluster), own_(std::move(own)), consent_(std::move(consent)) {}
+
+  void add_spares(Serial gang);
+  void add_all(Serial gang);
+
+  // False if it may not go, after those that are taken already.
+  bool take(Victim& victim);
+  // Takes the cheapest that help, until nothing lacks or none is left. Returns them.
+  List gather(std::span<const Lack> lacks, const List& among);
+  // Puts back all that `still_enough` can do without, the dearest first. It is asked after each is put back.
+  void reprieve(List& taken, const std::function<bool(const Victim&)>& still_enough);
+  void put_back(const List& taken);
+
+  [[nodiscard]] bool meet(std::span<const Lack> lacks) const;
+  [[nodiscard]] Amount freed(const Lack& lack) const;
+  [[nodiscard]] Room freed_on(const NodeName& node) const;
+  // What taking it would add to what is freed in its queue.
+  [[nodiscard]] Amount frees(const Victim& victim, Dimension dimension) const;
+  [[nodiscard]] const List& all() const { return all_; }
+  [[nodiscard]] const std::map<NodeName, List>& by_node() const { return by_node_; }
+  [[nodiscard]] const std::map<QueueName, Relief>& by_queue() const { return by_queue_; }
+  [[nodiscard]] List taken() const;
+  [[nodiscard]] std::int64_t pods_weighed() const { return pods_weighed_; }
+
+ private:
+  // What is taken of one gang's members.
+  struct Cut {
+    bool whole = false;
+    std::int32_t spares = 0;
+    std::map<RoleName, std::int32_t> by_role;
+    Relief relief;  // By its spare members.
+  };
+
+  void add(Serial gang, Loss loss, std::vector<Serial> pods);
+  void count(Victim& victim, std::int32_t count);
+  [[nodiscard]] bool may_take(const Victim& victim) const;
+  [[nodiscard]] std::optional<Cost> quote(const Victim& victim, std::span<const Lack> lacks,
+                                          std::span<const Amount> missing) const;
+
+  const Cluster* cluster_;
+  QueueName own_;
+  Consent consent_;
+  std::deque<Victim> victims_;
+  List all_;
+  std::map<NodeName, List> by_node_;
+  std::map<Serial, Cut> cuts_;
+  std::map<QueueName, Relief> by_queue_;
+  Relief in_all_;
+  std::int64_t pods_weighed_ = 0;
+};
+
+// Placed, and neither ended nor told to stop.
+bool is_live(const Pod& pod);
+
+}  // namespace picket::sched

@@ -1,0 +1,93 @@
+#include "sched/state/holders.h"
+
+#include <algorithm>
+
+#include "sched/state/ledger.h"
+
+namespace picket::sched {
+namespace {
+
+bool has_live_members(const Gang& gang) { return gang.members.ready > gang.members.succeeded; }
+
+// It lacks members that only room or quota can give it. Bare pods cannot be made again, so they are let be.
+bool is_broken(const Gang& gang) {
+  if (!gang.makes_pods || !has_live_members(gang) || gang.starting + gang.promised + gang.leaving > 0)
+    return false;
+  return std::ranges::any_of(gang.parts, [&](const auto& each) {
+    const Part& part = each.second;
+    const RoleCount& role = gang.roles.at(part.role);
+    return part.unplaced > 0 && (gang.members.ready < gang.minimum || role.ready < role.minimum);
+  });
+}
+
+void tally_under(std::map<NamespaceName, std::set<Holders::Holder>>& lists, const NamespaceName& name,
+                 const Holders::Holder& holder, std::int32_t count) {
+  const auto list = lists.try_emplace(name).first;
+  tally(list->second, holder, count);
+  if (list->second.empty()) lists.erase(list);
+}
+
+}  // namespace
+
+bool is_protected(const Metadata& metadata) {
+  static const std::string key = kPreemptableKey;
+  return std::ranges::any_of(std::array{&metadata.annotations, &metadata.labels}, [](const Labels* labels) {
+    const auto found = labels->find(key);
+    return found != labels->end() && found->second == "false";
+  });
+}
+
+void Holders::follow(const Gang& gang, const Metadata& owner, Instant now) {
+  const Serial serial = owner.created_in;
+  if (!has_live_members(gang) && gang.promised == 0) return forget(serial);
+  Entry entry{gang.queue, gang.name_space, gang.rank.priority, !is_protected(owner)};
+  entry.elastic = entry.evictable && gang.starting == 0 && gang.members.ready > gang.minimum;
+
+  const auto [kept, added] = entries_.try_emplace(serial);
+  if (is_broken(gang)) entry.mend_by = kept->second.mend_by.value_or(now + kMendingTime);
+  if (entry == kept->second) return;
+  if (!added) list(serial, kept->second, -1);
+  list(serial, kept->second = std::move(entry), 1);
+}
+
+void Holders::forget(Serial gang) {
+  if (const auto entry = entries_.extract(gang)) list(gang, entry.mapped(), -1);
+}
+
+void Holders::list(Serial gang, const Entry& entry, std::int32_t count) {
+  if (entry.mend_by) tally(broken_, {*entry.mend_by, gang}, count);
+  if (!entry.evictable) return;
+  const Holder holder{entry.priority, gang};
+  Lists& lists = by_queue_[entry.queue];
+  tally(lists.all, holder, count);
+  tally_under(lists.by_namespace, entry.name_space, holder, count);
+  if (entry.elastic) {
+    tally(lists.elastic, holder, count);
+    tally_under(elastic_, entry.name_space, holder, count);
+  }
+  if (lists.all.empty()) by_queue_.erase(entry.queue);
+}
+
+void Holders::count_stuck(const Eviction& eviction, std::int32_t count) {
+  std::map<Revision, std::int32_t>& victims = stuck_victims_[eviction.claimant];
+  victims[eviction.id] += count;
+  if (victims[eviction.id] == 0) victims.erase(eviction.id);
+  if (victims.empty()) stuck_victims_.erase(eviction.claimant);
+}
+
+std::size_t Holders::stuck_evictions(Serial claimant) const {
+  const auto found = stuck_victims_.find(claimant);
+  return found == stuck_victims_.end() ? 0 : found->second.size();
+}
+
+std::optional<Serial> Holders::take_overdue(Instant now) {
+  if (broken_.empty() || broken_.begin()->first > now) return std::nullopt;
+  return broken_.extract(broken_.begin()).value().second;
+}
+
+std::optional<Instant> Holders::wake_at() const {
+  if (broken_.empty()) return std::nullopt;
+  return broken_.begin()->first;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+
+#include "tests/sched/scenario.h"
+
+namespace picket::sched {
+namespace {
+
+// A gang, worked out again from what is stored.
+struct Party {
+  QueueName queue;
+  Rank rank;
+  std::int32_t minimum = 1;  // Less those that have succeeded.
+  std::int32_t failed = 0;
+  bool is_protected = false;
+  std::int32_t placed = 0;
+  std::int32_t promised = 0;
+};
+
+std::string annotation(const Metadata& metadata, const std::string& key, const std::string& otherwise = "") {
+  const auto found = metadata.annotations.find(key);
+  return found == metadata.annotations.end() ? otherwise : found->second;
+}
+
+Serial party_of(const Scheduler& scheduler, const Pod& pod) {
+  if (pod.status.replica) return pod.status.replica->job;
+  const ObjectName name(annotation(pod.metadata, kGroupAnnotation));
+  const Verdict<Object> group = scheduler.get({Kind::kPodGroup, pod.metadata.name_space, name});
+  return group ? metadata_of(*group).created_in : pod.metadata.created_in;
+}
+
+std::map<Serial, Party> parties_in(const Scheduler& scheduler, const std::vector<Pod>& pods) {
+  std::map<Serial, Party> parties;
+  for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
+    const auto& job = std::get<Job>(object);
+    parties[job.metadata.created_in] = {job.spec.queue, job.status.rank,
+                                        job.spec.min_available - job.status.succeeded, job.status.failed,
+                                        annotation(job.metadata, kPreemptableKey) == "false"};
+  }
+  for (const Object& object : scheduler.list(Kind::kPodGroup, {}, {})) {
+    const auto& group = std::get<PodGroup>(object);
+    parties[group.metadata.created_in] = {group.spec.queue, group.status.rank,
+                                          group.spec.min_member - group.status.succeeded};
+  }
+  for (const Pod& pod : pods) {
+    const Party alone{QueueName(annotation(pod.metadata, kQueueAnnotation, "default")),
+                      {pod.spec.priority.value_or(Priority()),
+                       pod.spec.preemption.value_or(PreemptionPolicy::kPreemptLowerPriority)}};
+    Party& party = parties.try_emplace(party_of(scheduler, pod), alone).first->second;
+    if (pod.status.task == TaskStatus::kPipelined) ++party.promised;
+    if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) ++party.placed;
+  }
+  return parties;
+}
+
+void check_grounds(const Scheduler& scheduler, const Party& victim, const Party& claimant) {
+  EXPECT_GE(claimant.placed + claimant.promised, claimant.minimum - claimant.failed) << "it goes in vain";
+  EXPECT_EQ(claimant.rank.preemption, PreemptionPolicy::kPreemptLowerPriority);
+  if (victim.queue == claimant.queue) {
+    EXPECT_TRUE(victim.rank.priority < claimant.rank.priority) << "its priority is no lower";
+  } else {
+    const Object queue = scheduler.get({Kind::kQueue, {}, ObjectName(victim.queue.text)}).value();
+    EXPECT_TRUE(std::get<Queue>(queue).spec.reclaimable) << "its queue is not reclaimable";
+  }
+}
+
+}  // namespace
+
+void Invariants::check_evictions(const Scheduler& scheduler, const std::vector<Pod>& pods) {
+  for (const Pod& pod : pods) {
+    if (!pod.status.eviction || !evicted_.insert(pod.metadata.uid).second) continue;
+    SCOPED_TRACE("the eviction of " + pod.metadata.name.text);
+    const std::map<Serial, Party> parties = parties_in(scheduler, pods);
+    const Party& victim = parties.at(party_of(scheduler, pod));
+    EXPECT_TRUE(victim.placed == 0 || victim.placed >= victim.minimum) << "its gang is left useless";
+    if (!pod.status.eviction->claimant) continue;
+    EXPECT_FALSE(victim.is_protected || annotation(pod.metadata, kPreemptableKey) == "false");
+    EXPECT_NE(pod.status.task, TaskStatus::kReleasingFailed);
+    check_grounds(scheduler, victim, parties.at(pod.status.eviction->claimant));
+  }
+}
+
+}  // namespace picket::sched
