@@ -152,6 +152,23 @@ Verdict<> take_spec(PriorityClass& kept, PriorityClass& given) {
   return {};
 }
 
+template <class T>
+Verdict<> take_data(T& kept, T& given) {
+  Metadata metadata = std::exchange(given.metadata, kept.metadata);
+  given.unread = kept.unread;
+  if (kept.immutable.value_or(false) && given != kept)
+    return refuse_change(kept, given.immutable == kept.immutable ? "data" : "immutable");
+  kept = given;
+  given.metadata = std::move(metadata);
+  return {};
+}
+
+Verdict<> take_spec(ConfigMap& kept, ConfigMap& given) { return take_data(kept, given); }
+
+Verdict<> take_spec(Secret& kept, Secret& given) {
+  return given.type == kept.type ? take_data(kept, given) : refuse_change(kept, "type");
+}
+
 // A manifest that has not changed still equals what admission made of it.
 void inherit_admitted(const PodSpec& kept, PodSpec& given) {
   inherit_priority(kept, given);
@@ -248,7 +265,8 @@ void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Secon
   const Records& records = cluster.records();
   for (const Serial job : records.list(Kind::kJob, name)) remove_job(cluster, job, grace);
   for (const Serial pod : records.list(Kind::kPod, name)) delete_pod(cluster, pod, grace);
-  for (const Kind kind : {Kind::kPodGroup, Kind::kResourceQuota, Kind::kLimitRange}) {
+  for (const Kind kind :
+       {Kind::kPodGroup, Kind::kResourceQuota, Kind::kLimitRange, Kind::kConfigMap, Kind::kSecret}) {
     for (const Serial serial : records.list(kind, name)) cluster.erase(serial);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "sched/objects/config.h"
 #include "sched/objects/pod.h"
 
 // What the scheduler asks of a node, and what the node reports. Each states a whole, so repeating it is
@@ -42,6 +43,24 @@ struct Cohort {
 // With the value "true", a pod's output starts out held for a reader that is on its way.
 inline constexpr const char* kAttachedAnnotation = "picket/attached";
 
+// A file that every container of a pod sees, read-only. Those with one parent make up that directory, which
+// hides the node's own. A pod's directories are fixed when it is prepared; the files in them are not.
+struct GivenFile {
+  std::string path;  // Absolute.
+  std::string content;
+  FileMode mode = kDefaultFileMode;  // Its owner is the user of the pod's first main container.
+  bool secret = false;               // Its directory is kept off the disk.
+  Unread unread;
+
+  bool operator==(const GivenFile&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.path);
+    visit.internal(2, self.content);
+    visit.internal(3, self.mode);
+    visit.internal(4, self.secret);
+  }
+};
+
 struct Assignment {
   TaskId task;
   NodeName node;
@@ -53,6 +72,12 @@ struct Assignment {
   PodSpec spec;                  // With kKeep, only its containers' names.
   bool attached = false;
   std::vector<DeviceGrant> devices;
+  // A running pod follows changes to these three. It has an /etc/hosts of its own only if it was prepared
+  // with `hosts`, a hostname or host aliases.
+  std::vector<HostAlias> hosts;
+  std::vector<GivenFile> files;
+  std::vector<Config> configs;  // The node fills them in, since many pods may share one.
+  Labels field_values;          // The labels and annotations that its variables name, by field path.
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -67,6 +92,10 @@ struct Assignment {
     visit.internal(8, self.spec);
     visit.internal(9, self.attached);
     visit.internal(10, self.devices);
+    visit.internal(11, self.hosts);
+    visit.internal(12, self.files);
+    visit.internal(13, self.configs);
+    visit.internal(14, self.field_values);
   }
 };
 

@@ -116,6 +116,14 @@ Cells cells(const sched::ResourceQuota& quota) {
 
 Cells cells(const sched::LimitRange& /*range*/) { return {}; }
 
+Cells cells(const sched::ConfigMap& map) {
+  return {{"DATA", std::to_string(map.data.size() + map.binary_data.size())}};
+}
+
+Cells cells(const sched::Secret& secret) {
+  return {{"TYPE", secret.type}, {"DATA", std::to_string(secret.data.size())}};
+}
+
 Cells cells(const sched::PriorityClass& each) {
   return {{"VALUE", std::to_string(each.value.value)},
           {"GLOBAL-DEFAULT", each.global_default.value_or(false) ? "true" : "false"},

@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 
+#include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
 
@@ -53,6 +54,7 @@ class Decoder {
 
   template <class T>
   void read_object(const Json& json, T& object) {
+    secret_ = std::is_same_v<T, sched::Secret>;
     Fields fields{*this, json, {"apiVersion", "kind"}};
     // A queue is closed and opened by its status.
     fields.without_status = validation_.has_value() && !std::is_same_v<T, sched::Queue>;
@@ -80,6 +82,24 @@ class Decoder {
     std::int32_t count = 0;  // 68 years, which leaves sums of times no way to overflow.
     read(json, count);
     seconds = sched::Seconds(count);
+  }
+
+  void read(const Json& json, sched::Blob& blob) {
+    std::optional<std::string> bytes = from_base64(scalar_text(json).value_or("?"));
+    if (bytes) {
+      blob.text = std::move(*bytes);
+    } else {
+      reject(Reason::kBadRequest, fmt::format("{}: expected base64; plain text goes under {}", path_,
+                                              secret_ ? "stringData" : "data"));
+    }
+  }
+
+  void read(const Json& json, sched::FileMode& mode) {
+    const std::string text = scalar_text(json).value_or("");
+    const std::optional<std::uint32_t> bits = parse_integer<std::uint32_t>(
+        text.substr(text.starts_with("0o") ? 2 : 0), text.starts_with('0') ? 8 : 10);
+    if (!bits) return expected("a mode such as 0644", json);
+    mode = sched::FileMode(*bits);
   }
 
   void read(const Json& json, WallTime& time) {
@@ -250,7 +270,8 @@ class Decoder {
   }
 
   void expected(std::string_view what, const Json& json) {
-    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}", path_, what, describe(json)));
+    const std::string found = secret_ && !json.is_structured() ? "a plain value" : describe(json);
+    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}", path_, what, found));
   }
 
   void reject(Reason reason, std::string message) {
@@ -264,6 +285,7 @@ class Decoder {
   std::optional<Validation> validation_;
   std::string path_;
   std::size_t entries_ = 0;
+  bool secret_ = false;  // No value may be quoted.
 };
 
 sched::Verdict<sched::Kind> kind_in(const Json& json) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "agent/codec/base64.h"
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
 
@@ -28,6 +29,7 @@ class Encoder {
   static Json encode(const std::string& text) { return text; }
   static Json encode(sched::Revision revision) { return std::to_string(revision.value); }
   static Json encode(sched::Seconds seconds) { return seconds.count(); }
+  static Json encode(const sched::Blob& bytes) { return to_base64(bytes.text); }
   static Json encode(WallTime time) { return print_time(time); }
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
 

@@ -70,7 +70,12 @@ Json settings_in(const YamlDocument& document, const sched::Object& object) {
     unsettable["metadata"][key] = nullptr;
   }
   unsettable["metadata"]["annotations"][kAppliedAnnotation] = nullptr;
-  return unkeyed(stated_fields(merged(document.json(), unsettable), encode_object(object)));
+  Json written = merged(document.json(), unsettable);
+  if (sched::kind_of(object) == sched::Kind::kSecret && written.contains("stringData")) {
+    const Json text = written["stringData"];
+    written = merged(written, object_of({{"data", text}, {"stringData", nullptr}}));
+  }
+  return unkeyed(stated_fields(written, encode_object(object)));
 }
 
 // The same maps, with true for every other value.

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <variant>
 
+#include "sched/objects/config.h"
 #include "sched/objects/job.h"
 #include "sched/objects/namespace.h"
 #include "sched/objects/node.h"
@@ -14,8 +15,8 @@
 namespace picket::sched {
 
 // Object, Kind and kKinds are in one order.
-using Object =
-    std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job, LimitRange, PriorityClass>;
+using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job, LimitRange,
+                            PriorityClass, ConfigMap, Secret>;
 
 enum class Kind : std::uint8_t {
   kNamespace,
@@ -26,11 +27,13 @@ enum class Kind : std::uint8_t {
   kQueue,
   kJob,
   kLimitRange,
-  kPriorityClass
+  kPriorityClass,
+  kConfigMap,
+  kSecret,
 };
 constexpr auto names(Kind) {
   return spellings("Namespace", "Node", "Pod", "ResourceQuota", "PodGroup", "Queue", "Job", "LimitRange",
-                   "PriorityClass");
+                   "PriorityClass", "ConfigMap", "Secret");
 }
 
 struct KindInfo {
@@ -51,6 +54,8 @@ inline constexpr std::array kKinds = {
     KindInfo{Kind::kJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob,vj", true},
     KindInfo{Kind::kLimitRange, "v1", "limitranges", "limits", true},
     KindInfo{Kind::kPriorityClass, "scheduling.k8s.io/v1", "priorityclasses", "pc", false},
+    KindInfo{Kind::kConfigMap, "v1", "configmaps", "cm", true},
+    KindInfo{Kind::kSecret, "v1", "secrets", "", true},
 };
 static_assert(kKinds.size() == std::variant_size_v<Object> && kKinds.size() == names(Kind{}).size());
 

@@ -1,27 +1,16 @@
 #pragma once
 
 #include "sched/objects/affinity.h"
+#include "sched/objects/env.h"
 #include "sched/objects/meta.h"
 #include "sched/objects/priority.h"
+#include "sched/objects/volume.h"
 #include "sched/resources.h"
 
 namespace picket::sched {
 
 using UserId = Number<struct UserIdTag, std::uint32_t>;
 using GroupId = Number<struct GroupIdTag, std::uint32_t>;
-
-struct EnvVar {
-  std::string name;
-  std::string value;
-  Unread unread;
-
-  bool operator==(const EnvVar&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit(1, "name", self.name);
-    visit(2, "value", self.value);
-    visit.refused({"valueFrom"});
-  }
-};
 
 struct Requirements {
   ResourceList requests;
@@ -44,15 +33,21 @@ struct Requirements {
 struct SecurityContext {
   std::optional<UserId> user;
   std::optional<GroupId> group;
+  std::optional<bool> non_root;
+  std::vector<GroupId> more_groups;  // These two are a pod's only.
+  std::optional<GroupId> volume_group;
   Unread unread;
 
   bool operator==(const SecurityContext&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "runAsUser", self.user);
     visit(2, "runAsGroup", self.group);
-    visit.refused({"allowPrivilegeEscalation", "appArmorProfile", "capabilities", "fsGroup",
-                   "fsGroupChangePolicy", "privileged", "procMount", "readOnlyRootFilesystem", "runAsNonRoot",
-                   "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile", "supplementalGroups",
+    visit(3, "runAsNonRoot", self.non_root);
+    visit(4, "supplementalGroups", self.more_groups);
+    visit(5, "fsGroup", self.volume_group);
+    visit.skipped({"fsGroupChangePolicy"});
+    visit.refused({"allowPrivilegeEscalation", "appArmorProfile", "capabilities", "privileged", "procMount",
+                   "readOnlyRootFilesystem", "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile",
                    "supplementalGroupsPolicy", "sysctls", "windowsOptions"});
   }
 };
@@ -95,6 +90,8 @@ struct Container {
   std::string image_pull_policy;  // Nothing is pulled for an image that the host stands in for.
   std::vector<ContainerPort> ports;
   std::optional<RestartPolicy> restart_policy;  // Always makes an init container a sidecar.
+  std::vector<EnvFrom> env_from;
+  std::vector<VolumeMount> mounts;
   Unread unread;
 
   bool operator==(const Container&) const = default;
@@ -110,10 +107,12 @@ struct Container {
     visit(9, "imagePullPolicy", self.image_pull_policy);
     visit(10, "ports", self.ports);
     visit(11, "restartPolicy", self.restart_policy);
+    visit(12, "envFrom", self.env_from);
+    visit(13, "volumeMounts", self.mounts);
     visit.skipped(
         {"resizePolicy", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty"});
-    visit.refused({"envFrom", "lifecycle", "livenessProbe", "readinessProbe", "restartPolicyRules",
-                   "startupProbe", "volumeDevices", "volumeMounts"});
+    visit.refused({"lifecycle", "livenessProbe", "readinessProbe", "restartPolicyRules", "startupProbe",
+                   "volumeDevices"});
   }
 };
 
@@ -134,6 +133,10 @@ struct PodSpec {
   std::vector<Toleration> tolerations;
   std::vector<Spread> spreads;
   bool class_by_default = false;  // It named none, and was given its Job's or the global default.
+  std::vector<Volume> volumes;
+  std::string hostname;  // Empty for the node's.
+  std::string subdomain;
+  std::vector<HostAlias> host_aliases;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -154,12 +157,15 @@ struct PodSpec {
     visit(14, "tolerations", self.tolerations);
     visit(15, "topologySpreadConstraints", self.spreads);
     visit.internal(16, self.class_by_default);
+    visit(17, "volumes", self.volumes);
+    visit(18, "hostname", self.hostname);
+    visit(19, "subdomain", self.subdomain);
+    visit(20, "hostAliases", self.host_aliases);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
                    "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
                    "setHostnameAsFQDN", "shareProcessNamespace"});
-    visit.refused({"dnsConfig", "ephemeralContainers", "hostAliases", "hostUsers", "hostname",
-                   "hostnameOverride", "overhead", "readinessGates", "resourceClaims", "resources",
-                   "runtimeClassName", "schedulingGates", "subdomain", "volumes"});
+    visit.refused({"dnsConfig", "ephemeralContainers", "hostUsers", "hostnameOverride", "overhead",
+                   "readinessGates", "resourceClaims", "resources", "runtimeClassName", "schedulingGates"});
   }
 };
 

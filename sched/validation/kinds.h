@@ -13,6 +13,8 @@ Verdict<> normalize_kind(Queue& queue);
 Verdict<> normalize_kind(ResourceQuota& quota);
 Verdict<> normalize_kind(LimitRange& range);
 Verdict<> normalize_kind(PriorityClass& given);
+Verdict<> normalize_kind(ConfigMap& map);
+Verdict<> normalize_kind(Secret& secret);
 // For a kind whose types say all that there is to check.
 Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 
@@ -20,6 +22,7 @@ Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 Verdict<> check_placement(const PodSpec& spec, const Field& at);
 Verdict<> check_placement(const Labels& annotations, const Field& at);
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
+Result<> check_config_key(std::string_view key);
 Verdict<> check_class_name(const PriorityClassName& name, const Field& spec);
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec);
 
