@@ -186,7 +186,8 @@ void Agent::take_office() {
     };
     leader_ = std::make_unique<Leader>(
         world_, network_, storage_, std::move(*state),
-        Leader::Setup{setup_.self, setup_.node_timeout, std::bind_front(&Agent::send, this), on_failed});
+        Leader::Setup{setup_.self, setup_.node_timeout, std::bind_front(&Agent::send, this), on_failed,
+                      setup_.finished_jobs_kept});
   });
 }
 

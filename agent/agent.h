@@ -23,6 +23,7 @@ class Agent final : public Service {
     platform::BootId boot;
     Duration node_timeout;
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
+    std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);

@@ -9,7 +9,7 @@
 #include "agent/mesh/token.h"
 #include "base/result.h"
 #include "base/time.h"
-#include "sched/objects/meta.h"
+#include "sched/objects/job.h"
 #include "sched/resources.h"
 
 namespace picket::agent {
@@ -31,6 +31,7 @@ struct Options {
   Duration stuck_after{2'000};
   Duration node_timeout{15'000};
   std::string cgroup_parent;
+  std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
 };
 
 }  // namespace picket::agent

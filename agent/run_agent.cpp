@@ -60,7 +60,8 @@ class Parts {
     const std::optional<Address> address = PICKET_TRY(open_network(local));
     agent_.emplace(loop_, *peers_, *database_, local,
                    Agent::Setup{identity.id, facts_of(identity.name, host, options_), address, host.boot,
-                                options_.node_timeout, [this] { return store::read_records(data_dir_); }});
+                                options_.node_timeout, [this] { return store::read_records(data_dir_); },
+                                options_.finished_jobs_kept});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
     const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.id.value),

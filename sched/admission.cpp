@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/job_update.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/limit_ranges.h"
 #include "sched/names.h"
@@ -179,7 +180,10 @@ Verdict<> take_spec(Job& kept, Job& given) {
   for (std::size_t i = 0; i < std::min(kept.spec.roles.size(), given.spec.roles.size()); ++i) {
     inherit_admitted(kept.spec.roles[i].pod.spec, given.spec.roles[i].pod.spec);
   }
-  return refuse_change(kept, difference(kept.spec, given.spec));
+  PICKET_TRY(take_adjustments(kept, given));
+  const std::optional<std::string> field = difference(kept.spec, given.spec);
+  if (!field) return {};
+  return invalid(kept, *field, "field is immutable: `picket apply --replace` swaps the job for a new one");
 }
 
 Verdict<> take_spec(ResourceQuota& kept, ResourceQuota& given) {
@@ -241,6 +245,7 @@ Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
   if (ref.kind != Kind::kQueue) return {};
   for (const auto& [serial, gang] : cluster.gangs()) {
     const bool active =
+        gang.will_resume ||
         gang.unplaced() + gang.members.pending + gang.members.running + gang.members.unknown > 0;
     const Object& owner = cluster.records().at(serial);
     if (gang.queue.text != ref.name.text || (!active && kind_of(owner) != Kind::kPodGroup)) continue;
@@ -281,6 +286,8 @@ Verdict<const Object*> look_up(const Records& records, Ref ref) {
 }
 
 Verdict<Serial> create_object(Cluster& cluster, Object object) {
+  Job* const job = std::get_if<Job>(&object);
+  const bool minimum_by_default = job != nullptr && job->spec.min_available == 0;
   PICKET_TRY(normalize(object));
   if (metadata_of(object).name.empty()) generate_name(cluster, object);
   PICKET_TRY(check_namespace(cluster, object));
@@ -289,6 +296,7 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
   }
   if (kind_of(object) == Kind::kNode) return forbid(object, "a node appears when its agent joins the mesh");
   start_afresh(object, cluster.now.wall);
+  if (minimum_by_default) job->status.minimum_by_default = true;
   PICKET_TRY(check_queue(cluster.records(), object));
   PICKET_TRY(check_queue_open(cluster.ledger(), object));
   PICKET_TRY(check_one_default(cluster.records(), object));
@@ -301,6 +309,10 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
 }
 
 Verdict<Serial> replace_object(Cluster& cluster, Object object) {
+  if (auto* job = std::get_if<Job>(&object)) {
+    const Object* stored = PICKET_TRY(look_up(cluster.records(), ref_of(object)));
+    PICKET_TRY(forbid_unless(rederive(cluster.records(), std::get<Job>(*stored), *job), object));
+  }
   PICKET_TRY(normalize(object));
   Object kept = *PICKET_TRY(look_up(cluster.records(), ref_of(object)));
   PICKET_TRY(check_preconditions(kept, metadata_of(object).uid, metadata_of(object).revision));

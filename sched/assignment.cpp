@@ -23,7 +23,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
   if (is_deleted(pod)) {
     assignment.goal = Goal::kStop;
     assignment.grace = pod.metadata.deletion_grace.value_or(pod.spec.grace);
-  } else if (!is_held_back(pod)) {
+  } else if (!is_held_back(pod) && !is_gated(pod)) {
     assignment.goal = Goal::kRun;
     const std::optional<Start>& start = pod.status.start;
     if (start && start->barrier == Barrier::kOnNode && start->size > 1) {

@@ -16,10 +16,12 @@ enum class Prospect : std::uint8_t {
   kRunning,
   kStopping,
   kCompleted,
-  kFailed
+  kFailed,
+  kSuspended
 };
 constexpr auto names(Prospect) {
-  return spellings("Waiting", "Promised", "Starting", "Running", "Stopping", "Completed", "Failed");
+  return spellings("Waiting", "Promised", "Starting", "Running", "Stopping", "Completed", "Failed",
+                   "Suspended");
 }
 
 struct Occupant {

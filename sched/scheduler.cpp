@@ -61,6 +61,8 @@ void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
   apply_report(state_->at(now), node, report);
 }
 
+void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.jobs.finished_kept = count; }
+
 std::vector<Change> Scheduler::step(Now now) {
   settle(state_->at(now), state_->line);
   return state_->cluster.take_changes();

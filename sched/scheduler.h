@@ -37,6 +37,9 @@ class Scheduler {
   void node_silent(const NodeName& node, Now now);
   void observe(const NodeName& node, const Report& report, Now now);
 
+  // Beyond this many, the jobs that finished first are deleted.
+  void keep_finished_jobs(std::int32_t count);
+
   std::vector<Change> step(Now now);
   [[nodiscard]] std::optional<Instant> wake_at() const;
   [[nodiscard]] Revision revision() const;

@@ -197,6 +197,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (std::exchange(waiting_, why) != why) send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
     if (options_.attach && !why.empty()) remark_on_delay(state);
     for (const LogFrame& frame : early_failures(pods)) notice(frame);
+    if (std::string turn = turn_taken_by(job); std::exchange(turn_, turn) != turn && !turn.empty())
+      send(LogFrame{FrameType::kNotice, kNoSource, std::move(turn)}.text());
     if (sched::is_over(state.phase)) {
       conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
     } else if (job.metadata.deletion_deadline) {
@@ -340,6 +342,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   sched::Revision seen_;
   Patience patience_;
   std::string waiting_;
+  std::string turn_;
   bool delayed_ = false;
   std::set<std::string> noticed_;
   std::optional<LogFrame> last_frame_;

@@ -9,6 +9,15 @@
 #include "sched/pod_amounts.h"
 
 namespace picket::agent {
+namespace {
+
+// By the scheduler or by its job, so how it died is no news.
+bool was_stopped(const sched::Pod& pod) {
+  return pod.status.eviction || sched::disruption_of(pod) != nullptr ||
+         (pod.status.replica && pod.status.replica->retired);
+}
+
+}  // namespace
 
 std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec) {
   std::vector<sched::ContainerName> all;
@@ -40,7 +49,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   };
   const sched::Condition* disruption = sched::disruption_of(pod);
   for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
-    if (disruption != nullptr) break;  // How an evicted pod died is no news.
+    if (was_stopped(pod)) break;
     const auto& ended =
         container.state.terminated ? container.state.terminated : container.last_state.terminated;
     if (ended && ended->reason == "OOMKilled") {
@@ -70,7 +79,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   bool others_run = false;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
-    if (pod.status.eviction) continue;
+    if (was_stopped(pod)) continue;
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
     for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
@@ -84,12 +93,27 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   return notices;
 }
 
+std::string turn_taken_by(const sched::Job& job) {
+  using enum sched::JobPhase;
+  const sched::JobState& state = job.status.state;
+  if (state.phase == kRestarting) return "the job restarts: " + state.message;
+  if (sched::is_suspended(state.phase)) {
+    return fmt::format("the job is suspended until `picket resume {}`{}", job.metadata.name,
+                       state.reason == "Suspended" ? "" : ": " + state.message);
+  }
+  // Exit statuses tell of a plain failure.
+  const bool gave_up =
+      state.phase == kFailed && (job.status.retries > 0 || state.reason == "DependencyFailed");
+  if (!gave_up && state.phase != kTerminated) return {};
+  return fmt::format("the job is {}: {}", name_of(state.phase), state.message);
+}
+
 int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
   if (job.status.state.phase == sched::JobPhase::kCompleted) return 0;
   int highest = 1;
   for (const sched::Object& object : pods) {
     const auto& pod = std::get<sched::Pod>(object);
-    if (pod.status.eviction) continue;
+    if (was_stopped(pod)) continue;
     for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }

@@ -23,6 +23,8 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod);
 // The members that have exited non-zero, if others still run, and may be waiting for them.
 std::vector<LogFrame> early_failures(std::span<const sched::Object> pods);
 
+// That it restarts, is suspended or was cut short, and why. Empty for a job that takes its plain course.
+std::string turn_taken_by(const sched::Job& job);
 // For a job that is over.
 int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);
 

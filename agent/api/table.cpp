@@ -58,16 +58,12 @@ std::string status_of(const sched::Pod& pod) {
 
 Cells cells(const sched::Pod& pod) {
   const sched::PodStatus& status = pod.status;
-  std::int64_t restarts = 0;
-  for (const auto* list : {&status.init_containers, &status.containers}) {
-    for (const sched::ContainerStatus& container : *list) restarts += container.restarts;
-  }
   const auto ready =
       std::ranges::count(statuses_of(pod, Besides::kSidecars), true, &sched::ContainerStatus::ready);
   const auto sidecars = std::ranges::count_if(pod.spec.init_containers, sched::is_sidecar);
   return {{"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},
           {"STATUS", status_of(pod)},
-          {"RESTARTS", std::to_string(restarts)},
+          {"RESTARTS", std::to_string(sched::restarts_of(pod))},
           {"NODE", pod.spec.node.text, kWide},
           {"NOMINATED NODE", status.promised_node.text, kWide},
           {"WHY", status.teardown ? culprit_of(*status.teardown) : status.message, kIfAny}};
@@ -80,6 +76,7 @@ Cells cells(const sched::Job& job) {
           {"RUNNING", std::to_string(status.running)},
           {"SUCCEEDED", std::to_string(status.succeeded)},
           {"FAILED", std::to_string(status.failed)},
+          {"RETRIES", status.retries > 0 ? std::to_string(status.retries) : "", kIfAny},
           {"QUEUE", job.spec.queue.text, kWide},
           {"WHY", status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message, kIfAny}};
 }

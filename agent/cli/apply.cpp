@@ -34,7 +34,8 @@ Result<> check_distinct(const std::vector<Manifest>& manifests) {
 
 class Applier {
  public:
-  Applier(Client& client, bool dry_run) : client_(client), dry_run_(dry_run) {}
+  Applier(Client& client, const ApplyFlags& flags)
+      : client_(client), dry_run_(flags.dry_run), replace_(flags.replace) {}
 
   // False for a refusal, which it has reported.
   Result<bool> apply(const Manifest& manifest) {
@@ -49,6 +50,10 @@ class Applier {
       const sched::Verdict<Patched> outcome = PICKET_TRY(update(manifest));
       if (outcome) return report(ref, outcome->changed() ? "configured" : "unchanged");
       answer.refusal = outcome.error();
+      if (replace_ && ref.kind == sched::Kind::kJob && answer.is(Reason::kInvalid)) {
+        answer = PICKET_TRY(swap_job(manifest, body));
+        if (!answer.refusal) return report(ref, "replaced");
+      }
     }
     complain(manifest.at(answer.refusal->field, describe(*answer.refusal)));
     return false;
@@ -65,6 +70,20 @@ class Applier {
       complain(fmt::format("warning: {} is being deleted; apply it again once it has gone", typed_name(ref)));
     }
     return outcome;
+  }
+
+  // The new job is tried under another name first, so that a bad manifest does not cost the old one.
+  Result<HttpAnswer> swap_job(const Manifest& manifest, const std::string& body) {
+    const sched::Ref ref = sched::ref_of(manifest.object);
+    const std::string jobs = path_of({ref.kind, ref.name_space});
+    sched::Object trial = manifest.object;
+    sched::metadata_of(trial).name = {};
+    sched::metadata_of(trial).generate_name = ref.name.text.substr(0, 1);
+    HttpAnswer tried = PICKET_TRY(client_.call("POST", jobs + "?dryRun=All", object_body(trial)));
+    if (tried.refusal || dry_run_) return tried;
+    // It waits for the old pods to stop or stick, so that the two jobs do not overlap.
+    PICKET_TRY(delete_command(client_, {.targets = {ref}, .ignore_not_found = true}));
+    return client_.call("POST", jobs, body);
   }
 
   static Result<sched::Object> object_in(const HttpAnswer& answer) {
@@ -98,6 +117,7 @@ class Applier {
 
   Client& client_;
   bool dry_run_;
+  bool replace_;
   std::set<sched::Ref> imagined_;
 };
 
@@ -107,7 +127,7 @@ Result<int> apply_command(Client& client, const ApplyFlags& flags) {
   const std::vector<Manifest> manifests =
       PICKET_TRY(load_manifests(flags.files, flags.name_space, flags.validation));
   PICKET_TRY(check_distinct(manifests));
-  Applier applier(client, flags.dry_run);
+  Applier applier(client, flags);
   int status = kExitDone;
   std::vector<sched::Object> rehearsed;
   for (const Manifest& manifest : manifests) {

@@ -8,6 +8,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/edit.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/wait.h"
 #include "agent/cli/words.h"
 #include "base/text.h"
 #include "sched/selector.h"
@@ -143,6 +144,7 @@ class CommandLine {
     add_edits();
     add_delete();
     add_logs();
+    add_wait();
     add_status();
     add_why();
     add_inspect();
@@ -245,6 +247,8 @@ class CommandLine {
            parsed_into(agent_.stuck_after, positive_duration));
     option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",
            parsed_into(agent_.node_timeout, positive_duration));
+    option(verb, "--keep-finished-jobs", "N", "While it leads, older ones are deleted (1000)",
+           parsed_into(agent_.finished_jobs_kept, whole_number(1)));
     option(verb, "--cgroup-parent", "PATH", "Where pods' cgroups go (the agent's own)",
            parsed_into(agent_.cgroup_parent, path));
   }
@@ -305,6 +309,7 @@ class CommandLine {
     add_namespace(verb);
     verb.add_flag("--dry-run", dry_run_, "Change nothing, and say what would start")
         ->check(CLI::IsMember({"true", "server", "client", "false", "none"}).description(""));
+    verb.add_flag("--replace", apply_.replace, "Delete and create a job that cannot be changed in place");
     option(verb, "--validate", "strict|warn", "What an unknown field gets (strict)",
            parsed_into(apply_.validation, one_of<Validation>({{"strict", Validation::kStrict},
                                                               {"true", Validation::kStrict},
@@ -347,6 +352,9 @@ class CommandLine {
   void add_edits() {
     add_edit("cordon", "Keep new pods off nodes", "picket cordon n1\npicket cordon -l zone=a", parse_cordon);
     add_edit("uncordon", "Let nodes take pods again", "picket uncordon n1", parse_uncordon);
+    add_namespace(add_edit("suspend", "Stop jobs' pods and free their room, until they are resumed",
+                           "picket suspend train", parse_suspend));
+    add_namespace(add_edit("resume", "Let suspended jobs run again", "picket resume train", parse_resume));
     add_edit("taint", "Add taints to nodes, or remove them",
              "picket taint node n1 team=ml:NoSchedule\npicket taint node n1 team-", parse_taint)
         .add_flag("--overwrite", overwrite_, "A taint may get another value");
@@ -415,6 +423,20 @@ class CommandLine {
     return logs_;
   }
 
+  void add_wait() {
+    CLI::App& verb = add_verb("wait", "Wait until jobs have completed, or for another condition",
+                              "picket wait job/train\npicket wait pod/web --for=condition=Ready --timeout 1m",
+                              [this](Client& client) {
+                                if (what_.empty()) misuse("a kind is needed, as in `picket wait job/NAME`");
+                                return wait_command(client, {targets(), selector_, awaited_, timeout_});
+                              });
+    add_targets(verb);
+    option(verb, "--for", "WHAT", "delete, or condition=NAME (Completed)",
+           parsed_into(awaited_, parse_awaited));
+    option(verb, "--timeout", "DURATION", "Give up after this long (never)",
+           parsed_into(timeout_, parse_duration));
+  }
+
   void add_status() {
     CLI::App& verb = add_verb("status", "Show the nodes' room, what waits and what is stuck",
                               "picket status\npicket status -o json",
@@ -475,6 +497,8 @@ class CommandLine {
   RunFlags run_;
   ApplyFlags apply_;
   LogsFlags logs_;
+  Awaited awaited_;
+  std::optional<Duration> timeout_;
   platform::Scope scope_;
   sched::NamespaceName name_space_;
   std::vector<std::string> what_;

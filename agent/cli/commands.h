@@ -28,6 +28,7 @@ struct ApplyFlags {
   sched::NamespaceName name_space;
   Validation validation = Validation::kStrict;
   bool dry_run = false;
+  bool replace = false;
 };
 Result<int> apply_command(Client& client, const ApplyFlags& flags);
 

@@ -52,6 +52,24 @@ Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::strin
   return edit;
 }
 
+Result<Edit> suspension_edit(const EditFlags& flags, bool suspended) {
+  std::vector<std::string> words = flags.words;
+  if (words.empty() && flags.selector.empty() && !flags.all) return fail("name a job");
+  const bool has_kind =
+      !words.empty() && (words.front().find('/') != std::string::npos ||
+                         (words.size() > 1 && parse_kind(words.front()) == sched::Kind::kJob));
+  if (!has_kind) words.insert(words.begin(), "jobs");
+  Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, suspended ? "suspended" : "resumed",
+            suspended ? "already suspended" : "not suspended"};
+  if (std::ranges::count(edit.targets, sched::Kind::kJob, &sched::Ref::kind) != std::ssize(edit.targets))
+    return fail("this is only for jobs");
+  edit.make_patch = by_changing([suspended](sched::Object& job) {
+    std::get<sched::Job>(job).spec.suspend = suspended;
+    return Result<>();
+  });
+  return edit;
+}
+
 // KEY[=VALUE] sets, and a minus sign after it removes. No name ends in one.
 struct KeyChange {
   std::string key;
@@ -176,6 +194,10 @@ Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& 
 Result<Edit> parse_cordon(const EditFlags& flags) { return cordon_edit(flags, true, "cordoned"); }
 
 Result<Edit> parse_uncordon(const EditFlags& flags) { return cordon_edit(flags, false, "uncordoned"); }
+
+Result<Edit> parse_suspend(const EditFlags& flags) { return suspension_edit(flags, true); }
+
+Result<Edit> parse_resume(const EditFlags& flags) { return suspension_edit(flags, false); }
 
 Result<Edit> parse_taint(const EditFlags& flags) { return key_edit(flags, true); }
 

@@ -4,7 +4,7 @@
 
 #include "agent/cli/client.h"
 
-// The verbs that change part of an object: cordon, uncordon, taint, label and patch.
+// The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label and patch.
 namespace picket::agent {
 
 struct Patched {
@@ -39,6 +39,8 @@ struct EditFlags {
 // Each fails for bad usage.
 Result<Edit> parse_cordon(const EditFlags& flags);
 Result<Edit> parse_uncordon(const EditFlags& flags);
+Result<Edit> parse_suspend(const EditFlags& flags);
+Result<Edit> parse_resume(const EditFlags& flags);
 Result<Edit> parse_taint(const EditFlags& flags);
 Result<Edit> parse_label(const EditFlags& flags);
 Result<Edit> parse_patch_verb(const EditFlags& flags);

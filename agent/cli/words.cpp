@@ -41,26 +41,6 @@ Result<> add_pairs(std::string_view text, std::map<Key, Value>& map, std::string
 
 }  // namespace
 
-Result<Duration> parse_duration(std::string_view text) {
-  const std::map<std::string_view, std::int64_t> unit_ms = {
-      {"ms", 1}, {"s", 1'000}, {"m", 60'000}, {"h", 3'600'000}};
-  const auto bad = fail(fmt::format("\"{}\" is not a duration such as 500ms, 2s or 1m30s", text));
-  if (text == "0") return Duration(0);
-  if (text.empty()) return bad;
-  Duration total{0};
-  while (!text.empty()) {
-    const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-    text.remove_prefix(number.size());
-    const std::string_view unit = text.substr(0, text.find_first_of("0123456789."));
-    text.remove_prefix(unit.size());
-    const Result<sched::Quantity> count = sched::Quantity::parse(number);
-    if (!count || count->units() > 1'000'000'000 || !unit_ms.contains(unit)) return bad;
-    total += Duration(count->milli() * unit_ms.at(unit) / 1000);
-    if (total > std::chrono::years(10)) return bad;
-  }
-  return total;
-}
-
 Result<> add_resources(std::string_view text, sched::ResourceList& list) {
   return add_pairs(text, list, "cpu=4,memory=8Gi",
                    [](const sched::ResourceName& name, std::string_view value) -> Result<sched::Quantity> {

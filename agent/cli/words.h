@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "base/result.h"
+#include "sched/duration.h"
 #include "sched/objects/object.h"
 
 // The words of a command line, as values.
 namespace picket::agent {
 
-// "2s", "500ms", "1.5h", "1m30s".
-Result<Duration> parse_duration(std::string_view text);
+using sched::parse_duration;
+
 // "cpu=4,memory=8Gi".
 Result<> add_resources(std::string_view text, sched::ResourceList& list);
 // "zone=a,disk=ssd".

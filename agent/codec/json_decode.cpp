@@ -8,6 +8,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
+#include "sched/duration.h"
 
 namespace picket::agent {
 namespace {
@@ -100,6 +101,12 @@ class Decoder {
         text.substr(text.starts_with("0o") ? 2 : 0), text.starts_with('0') ? 8 : 10);
     if (!bits) return expected("a mode such as 0644", json);
     mode = sched::FileMode(*bits);
+  }
+
+  void read(const Json& json, Duration& duration) {
+    const Result<Duration> parsed = sched::parse_duration(scalar_text(json).value_or(""));
+    if (!parsed) return expected("a duration such as 30s or 1m30s", json);
+    duration = *parsed;
   }
 
   void read(const Json& json, WallTime& time) {

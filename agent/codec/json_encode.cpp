@@ -3,6 +3,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
+#include "sched/duration.h"
 
 namespace picket::agent {
 namespace {
@@ -30,6 +31,7 @@ class Encoder {
   static Json encode(sched::Revision revision) { return std::to_string(revision.value); }
   static Json encode(sched::Seconds seconds) { return seconds.count(); }
   static Json encode(const sched::Blob& bytes) { return to_base64(bytes.text); }
+  static Json encode(Duration duration) { return sched::duration_text(duration); }
   static Json encode(WallTime time) { return print_time(time); }
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
 

@@ -43,6 +43,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
       mandate_(setup_.self, term_, setup_.send),
       alarm_(world.alarm([this] { tick(); })) {
+  scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
     sessions_.expect(id, world_.now());

@@ -26,6 +26,7 @@ class Leader {
     Duration node_timeout;
     SendFrame send;
     Work on_failed;  // A step could not be stored, so the scheduler is ahead of the log: destroy this leader.
+    std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   };
 
   Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup);

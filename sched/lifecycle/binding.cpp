@@ -92,8 +92,13 @@ void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std
 void carry_out(Cluster& cluster, Serial gang, Decision decision) {
   const Need& need = decision.need;
   const QueueName queue = cluster.gangs().at(gang).queue;
+  // A node would wait for a gated member for ever, so the leader opens such a barrier.
+  const bool gated = std::ranges::any_of(need.batches, [&](const Batch& batch) {
+    const Gang& members = cluster.gangs().at(gang);
+    return !members.awaited_by(batch.role).empty() || !members.roles.at(batch.role).gated.empty();
+  });
   const Start together{cluster.records().revision().next(), need.size(),
-                       is_on_one_node(decision.plan) ? Barrier::kOnNode : Barrier::kPreparing};
+                       is_on_one_node(decision.plan) && !gated ? Barrier::kOnNode : Barrier::kPreparing};
   for (std::size_t i = 0; i < need.batches.size(); ++i) {
     const Batch& batch = need.batches[i];
     const std::vector<Serial> pods =

@@ -2,6 +2,7 @@
 
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/policies.h"
 #include "sched/placement/entitlement.h"
 #include "sched/placement/preempt.h"
 
@@ -91,6 +92,7 @@ void shrink_to_limits(Cluster& cluster) {
 
 void release_broken_gangs(Cluster& cluster) {
   while (const std::optional<Serial> job = cluster.take_overdue()) {
+    raise_unknown(cluster, *job);
     const std::set<Serial>& pods = cluster.gangs().at(*job).pods;
     evict(cluster, {pods.begin(), pods.end()},
           {"BelowMinimum", fmt::format("evicted: its job has been below its minimum for {}s, and waits again",

@@ -1,5 +1,9 @@
 #include "sched/lifecycle/jobs.h"
 
+#include <algorithm>
+
+#include "sched/lifecycle/job_actions.h"
+
 namespace picket::sched {
 namespace {
 
@@ -11,8 +15,12 @@ ObjectName free_name(const Records& records, const NamespaceName& name_space, co
 }
 
 // Why a job whose replicas have all ended has failed. Empty if it has not.
-std::string failure_of(const Gang& gang) {
+std::string failure_of(const Job& job, const Gang& gang) {
   const Headcount& members = gang.members;
+  if (job.spec.min_success) {
+    return fmt::format("{} succeeded and {} failed, and minSuccess is {}", members.succeeded, members.failed,
+                       *job.spec.min_success);
+  }
   if (members.succeeded < gang.minimum) {
     return fmt::format("{} succeeded and {} failed, and minAvailable is {}", members.succeeded,
                        members.failed, gang.minimum);
@@ -25,14 +33,72 @@ std::string failure_of(const Gang& gang) {
   return {};
 }
 
+// Why a role that has yet to start never will. Empty if there is none.
+std::string dead_end_of(const Gang& gang) {
+  const auto is_lost = [&](const RoleName& name) {
+    const RoleCount& role = gang.roles.at(name);
+    return role.replicas - role.failed < role.enough;
+  };
+  for (const auto& [name, role] : gang.roles) {
+    const std::vector<RoleName>& awaited = role.depends_on.roles;
+    const auto lost = std::ranges::find_if(awaited, is_lost);
+    if (lost == awaited.end() || (role.gated.empty() && gang.part_of(name).unplaced == 0)) continue;
+    if (role.depends_on.iteration != Iteration::kAny || std::ranges::all_of(awaited, is_lost))
+      return fmt::format("task {} depends on task {}, which has failed", name, *lost);
+  }
+  return {};
+}
+
+void open_gates(Cluster& cluster, const Gang& gang) {
+  for (const auto& [name, role] : gang.roles) {
+    if (role.gated.empty() || !gang.awaited_by(name).empty()) continue;
+    for (const Serial serial : std::set(role.gated)) {
+      Pod pod = cluster.records().pod(serial);
+      pod.status.replica->gated = false;
+      cluster.update(std::move(pod));
+    }
+  }
+}
+
 // Outcomes decide it, and teardown does not: a stuck pod cannot keep its job from finishing.
-JobPhase phase_of(const Job& job, const Gang& gang) {
+void advance_active(Cluster& cluster, const Job& job, const Gang& gang) {
+  const Serial serial = job.metadata.created_in;
+  const Headcount& members = gang.members;
+  if (job.spec.min_success && members.succeeded >= *job.spec.min_success) {
+    return wind_down(cluster, serial, JobPhase::kCompleting,
+                     {"MinSuccess", fmt::format("{} succeeded, and minSuccess is {}", members.succeeded,
+                                                *job.spec.min_success)});
+  }
+  // A failure is not final while a policy has yet to act on it.
+  const bool settled = members.failed == 0 || job.status.countdowns.empty();
   std::int32_t replicas = 0;
   for (const Role& role : job.spec.roles) replicas += role.replicas;
-  if (replicas > 0 && gang.members.succeeded + gang.members.failed == replicas) {
-    return failure_of(gang).empty() ? JobPhase::kCompleted : JobPhase::kFailed;
+  if (settled && replicas > 0 && members.succeeded + members.failed == replicas) {
+    std::string failure = failure_of(job, gang);
+    if (failure.empty()) return enter_phase(cluster, job, JobPhase::kCompleted);
+    return enter_phase(cluster, job, JobPhase::kFailed, {"PodFailed", std::move(failure)});
   }
-  return gang.members.begun >= std::max(gang.minimum, 1) ? JobPhase::kRunning : JobPhase::kPending;
+  if (std::string dead_end = settled ? dead_end_of(gang) : ""; !dead_end.empty())
+    return wind_down(cluster, serial, JobPhase::kFailed, {"DependencyFailed", std::move(dead_end)});
+  const JobPhase phase = members.begun >= std::max(gang.minimum, 1) ? JobPhase::kRunning : JobPhase::kPending;
+  if (phase != job.status.state.phase) enter_phase(cluster, job, phase);
+  open_gates(cluster, gang);
+}
+
+// What a phase turns into once the pods that it stopped are gone or stuck.
+JobPhase sequel_of(const Job& job) {
+  switch (job.status.state.phase) {
+    case JobPhase::kRestarting:
+      return job.status.backing_off ? JobPhase::kRestarting : JobPhase::kPending;
+    case JobPhase::kAborting:
+      return JobPhase::kAborted;
+    case JobPhase::kCompleting:
+      return JobPhase::kCompleted;
+    case JobPhase::kTerminating:
+      return JobPhase::kTerminated;
+    default:
+      return job.status.state.phase;
+  }
 }
 
 }  // namespace
@@ -52,6 +118,10 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
                              owner.metadata.name, owner.metadata.uid, true, true});
   if (pod.spec.scheduler_name.empty()) pod.spec.scheduler_name = owner.spec.scheduler_name;
   pod.status.replica = Replica{job, role, index};
+  pod.status.replica->gated = !gang.awaited_by(role).empty();
+  for (const char* key : {kJobNameLabel, kRoleLabel, kIndexLabel})
+    metadata.annotations[key] = metadata.labels.at(key);
+  metadata.annotations[kRetryCountAnnotation] = std::to_string(owner.status.retries);
   pod.status.pinned = !pod.spec.node.empty();
   return pod;
 }
@@ -66,18 +136,16 @@ void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome) {
 }
 
 void advance_job(Cluster& cluster, Serial serial) {
-  const Job& stored = std::get<Job>(cluster.records().at(serial));
+  const Job& job = std::get<Job>(cluster.records().at(serial));
   const Gang& gang = cluster.gangs().at(serial);
-  const JobPhase phase = phase_of(stored, gang);
-  if (phase == stored.status.state.phase) return;
-  Job job = stored;
-  job.status.state.phase = phase;
-  job.status.state.since = cluster.now.wall;
-  if (phase == JobPhase::kFailed) {
-    job.status.state.reason = "PodFailed";
-    job.status.state.message = failure_of(gang);
-  }
-  cluster.update(std::move(job));
+  const JobState& state = job.status.state;
+  if (job.spec.suspend && heeds_policies(state.phase))
+    return wind_down(cluster, serial, JobPhase::kAborting, {"Suspended", "it was suspended"});
+  if (!job.spec.suspend && is_suspended(state.phase)) return resume_job(cluster, serial);
+  if (is_active(state.phase)) return advance_active(cluster, job, gang);
+  const JobPhase sequel = sequel_of(job);
+  if (sequel == state.phase || gang.leaving > 0) return;
+  enter_phase(cluster, job, sequel, is_active(sequel) ? Occasion() : Occasion{state.reason, state.message});
 }
 
 }  // namespace picket::sched

@@ -95,7 +95,8 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   if (stored == nullptr) return;
   Pod pod = *stored;
   const bool held_back = is_held_back(pod);
-  const bool has_result = pod.status.replica && has_outcome(pod) && !is_deleted(pod);
+  const bool has_result =
+      pod.status.replica && !pod.status.replica->retired && has_outcome(pod) && !is_deleted(pod);
   if (has_result) pod.status.replica->recorded = true;
   const std::optional<Replica> replica = pod.status.replica;
   const PodPhase outcome = pod.status.phase;
@@ -135,6 +136,8 @@ void give_up_on(Cluster& cluster, Serial serial) {
   const std::string remedy =
       fmt::format("Bring node {} back: only it can tell whether the pod has stopped.", pod.spec.node);
   mark_stuck(pod, {.cause = Cause::kNodeUnreachable, .remedy = remedy}, cluster.now.wall);
+  // Its replacement will need its place in the queue.
+  if (pod.status.replica && is_deleted(pod)) pod.status.queue = {};
   cluster.update(std::move(pod));
 }
 

@@ -5,6 +5,7 @@
 #include "sched/lifecycle/jobs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/policies.h"
 #include "sched/lifecycle/reserving.h"
 
 namespace picket::sched {
@@ -21,10 +22,15 @@ void run_timers(Cluster& cluster) {
   }
 }
 
+std::set<Serial> tend_and_take_stirred(Cluster& cluster) {
+  tend_jobs(cluster);
+  return cluster.take_stirred();
+}
+
 // Brings the phases and the places in line of changed gangs up to date. Returns those that hold a promise.
 std::set<Serial> review_gangs(Cluster& cluster, Line& line) {
   std::set<Serial> promised;
-  for (std::set<Serial> stirred; !(stirred = cluster.take_stirred()).empty();) {
+  for (std::set<Serial> stirred; !(stirred = tend_and_take_stirred(cluster)).empty();) {
     for (const Serial serial : stirred) {
       const auto gang = cluster.gangs().find(serial);
       const bool exists = gang != cluster.gangs().end();
@@ -112,6 +118,7 @@ void finish_namespaces(Cluster& cluster) {
 void settle(Cluster& cluster, Line& line) {
   run_timers(cluster);
   enforce_taints(cluster);
+  tend_jobs(cluster);
   release_broken_gangs(cluster);
   shrink_to_limits(cluster);
   give_way_if_due(cluster, line);

@@ -44,6 +44,7 @@ class Flattener {
   }
   void add(const Quantity& value) { add(value.amount().digits()); }
   void add(Seconds value) { add(value.count()); }
+  void add(Duration value) { add(value.count()); }
   void add(WallTime value) { add(value.time_since_epoch().count()); }
   template <class T>
   void add(const T& value) {

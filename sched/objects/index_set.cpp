@@ -28,6 +28,19 @@ void IndexSet::erase(std::int32_t index) {
   if (rest.begin < rest.end) ranges.insert(std::next(range), rest);
 }
 
+IndexSet IndexSet::without(const IndexSet& others) const {
+  IndexSet rest{.unread = unread};
+  for (IndexRange range : ranges) {
+    auto other = std::ranges::upper_bound(others.ranges, range.begin, {}, &IndexRange::end);
+    for (; other != others.ranges.end() && other->begin < range.end; ++other) {
+      if (range.begin < other->begin) rest.ranges.push_back({range.begin, other->begin});
+      range.begin = other->end;
+    }
+    if (range.begin < range.end) rest.ranges.push_back(std::move(range));
+  }
+  return rest;
+}
+
 std::int32_t IndexSet::first_missing() const {
   return ranges.empty() || ranges.front().begin > 0 ? 0 : ranges.front().end;
 }

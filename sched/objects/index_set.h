@@ -27,6 +27,7 @@ struct IndexSet {
   void insert(std::int32_t begin, std::int32_t end);
   void insert(std::int32_t index) { insert(index, index + 1); }
   void erase(std::int32_t index);
+  [[nodiscard]] IndexSet without(const IndexSet& others) const;
   [[nodiscard]] std::int32_t first_missing() const;
   [[nodiscard]] std::int32_t size() const;
 

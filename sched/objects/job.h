@@ -3,9 +3,13 @@
 #include "sched/objects/index_set.h"
 #include "sched/objects/meta.h"
 #include "sched/objects/pod_spec.h"
+#include "sched/objects/policy.h"
 #include "sched/objects/start.h"
 
 namespace picket::sched {
+
+inline constexpr std::int32_t kRetryForEver = -1;  // As a maxRetry.
+inline constexpr std::int32_t kFinishedJobsKept = 1'000;
 
 // One entry of a Job's `tasks`.
 struct Role {
@@ -13,6 +17,9 @@ struct Role {
   std::int32_t replicas = 0;
   std::optional<std::int32_t> min_available;
   PodTemplate pod;
+  std::int32_t max_retry = 0;  // The restarts of its containers that make TaskFailed.
+  std::vector<Policy> policies;
+  DependsOn depends_on;
   Unread unread;
 
   bool operator==(const Role&) const = default;
@@ -21,8 +28,11 @@ struct Role {
     visit(2, "replicas", self.replicas);
     visit(3, "minAvailable", self.min_available);
     visit(4, "template", self.pod);
-    visit.skipped({"maxRetry", "topologyPolicy"});
-    visit.refused({"dependsOn", "partitionPolicy", "policies"});
+    visit(5, "maxRetry", self.max_retry);
+    visit(6, "policies", self.policies);
+    visit(7, "dependsOn", self.depends_on);
+    visit.skipped({"topologyPolicy"});
+    visit.refused({"partitionPolicy"});
   }
 };
 
@@ -32,6 +42,11 @@ struct JobSpec {
   QueueName queue;
   std::string scheduler_name;
   PriorityClassName priority_class;
+  std::int32_t max_retry = 0;  // As in Volcano, it counts the first run too.
+  std::vector<Policy> policies;
+  std::optional<std::int32_t> min_success;
+  std::optional<Seconds> time_to_live;
+  std::optional<bool> suspend;  // True or absent. AbortJob sets it too.
   Unread unread;
 
   bool operator==(const JobSpec&) const = default;
@@ -41,16 +56,45 @@ struct JobSpec {
     visit(3, "queue", self.queue);
     visit(4, "schedulerName", self.scheduler_name);
     visit(5, "priorityClassName", self.priority_class);
-    visit.skipped({"maxRetry", "runningEstimate", "ttlSecondsAfterFinished"});
-    visit.refused({"minSuccess", "networkTopology", "plugins", "policies", "volumes"});
+    visit(6, "maxRetry", self.max_retry);
+    visit(7, "policies", self.policies);
+    visit(8, "minSuccess", self.min_success);
+    visit(9, "ttlSecondsAfterFinished", self.time_to_live);
+    visit(10, "suspend", self.suspend);
+    visit.skipped({"runningEstimate"});
+    visit.refused({"networkTopology", "plugins", "volumes"});
   }
 };
 
-enum class JobPhase : std::uint8_t { kPending, kRunning, kCompleted, kFailed };
-constexpr auto names(JobPhase) { return spellings("Pending", "Running", "Completed", "Failed"); }
+enum class JobPhase : std::uint8_t {
+  kPending,
+  kRunning,
+  kCompleted,
+  kFailed,
+  kRestarting,
+  kAborting,
+  kAborted,
+  kCompleting,
+  kTerminating,
+  kTerminated,
+};
+constexpr auto names(JobPhase) {
+  return spellings("Pending", "Running", "Completed", "Failed", "Restarting", "Aborting", "Aborted",
+                   "Completing", "Terminating", "Terminated");
+}
 
+// It may be given new pods.
+constexpr bool is_active(JobPhase phase) {
+  return phase == JobPhase::kPending || phase == JobPhase::kRunning;
+}
+constexpr bool heeds_policies(JobPhase phase) { return is_active(phase) || phase == JobPhase::kRestarting; }
+constexpr bool is_suspended(JobPhase phase) {
+  return phase == JobPhase::kAborting || phase == JobPhase::kAborted;
+}
 // No pod of the job will run any more.
-constexpr bool is_over(JobPhase phase) { return phase == JobPhase::kCompleted || phase == JobPhase::kFailed; }
+constexpr bool is_over(JobPhase phase) {
+  return phase == JobPhase::kCompleted || phase == JobPhase::kFailed || phase == JobPhase::kTerminated;
+}
 
 struct JobState {
   JobPhase phase = JobPhase::kPending;
@@ -94,6 +138,11 @@ struct JobStatus {
   std::map<RoleName, RoleResults> results;
   std::optional<Setback> setback;
   Rank rank;
+  std::int32_t retries = 0;
+  bool backing_off = false;  // Before a restart.
+  std::vector<Countdown> countdowns;
+  Revision finished_in;
+  bool minimum_by_default = false;
   Unread unread;
 
   bool operator==(const JobStatus&) const = default;
@@ -109,6 +158,11 @@ struct JobStatus {
     visit.internal(9, self.results);
     visit.internal(10, self.setback);
     visit.internal(11, self.rank);
+    visit(12, "retryCount", self.retries);
+    visit.internal(13, self.backing_off);
+    visit.internal(14, self.countdowns);
+    visit.internal(15, self.finished_in);
+    visit.internal(16, self.minimum_by_default);
   }
 };
 

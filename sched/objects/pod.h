@@ -112,7 +112,9 @@ struct Replica {
   Serial job;
   RoleName role;
   std::int32_t index = 0;
-  bool recorded = false;  // It was deleted with an outcome, which its job now keeps.
+  bool recorded = false;  // It has no place any more: its job keeps its outcome, or has shrunk.
+  bool retired = false;   // Its job deleted it, so that is no event and its outcome is no result.
+  bool gated = false;     // It is prepared, and not run, until the tasks that it depends on are ready.
   Unread unread;
 
   bool operator==(const Replica&) const = default;
@@ -121,6 +123,8 @@ struct Replica {
     visit.internal(2, self.role);
     visit.internal(3, self.index);
     visit.internal(4, self.recorded);
+    visit.internal(25, self.retired);
+    visit.internal(26, self.gated);
   }
 };
 
@@ -218,6 +222,14 @@ inline bool is_held_back(const Pod& pod) {
   const std::optional<Start>& start = pod.status.start;
   return start && (start->barrier == Barrier::kPreparing || start->barrier == Barrier::kPrepared);
 }
+inline bool is_gated(const Pod& pod) { return pod.status.replica && pod.status.replica->gated; }
+inline std::int64_t restarts_of(const Pod& pod) {
+  std::int64_t restarts = 0;
+  for (const auto* list : {&pod.status.init_containers, &pod.status.containers}) {
+    for (const ContainerStatus& container : *list) restarts += container.restarts;
+  }
+  return restarts;
+}
 // Placed, and not known to be past its barrier.
 inline bool is_starting(const Pod& pod) {
   return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
@@ -235,6 +247,7 @@ inline const Condition* disruption_of(const Pod& pod) {
 inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";
 inline constexpr const char* kRoleLabel = "volcano.sh/task-spec";
 inline constexpr const char* kIndexLabel = "volcano.sh/task-index";
+inline constexpr const char* kRetryCountAnnotation = "volcano.sh/job-retry-count";
 inline constexpr const char* kJobNamespaceLabel = "volcano.sh/job-namespace";
 inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
 

@@ -48,8 +48,7 @@ struct Setback {
 };
 
 // One second, doubling up to about a minute.
-inline Seconds backoff_of(const Setback& setback) {
-  return Seconds(1 << std::clamp(setback.count - 1, 0, 6));
-}
+inline Seconds backoff_after(std::int32_t failures) { return Seconds(1 << std::clamp(failures - 1, 0, 6)); }
+inline Seconds backoff_of(const Setback& setback) { return backoff_after(setback.count); }
 
 }  // namespace picket::sched

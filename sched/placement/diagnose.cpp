@@ -193,6 +193,7 @@ Promised promised_to(const Cluster& cluster, const Gang& gang) {
 // The least that would let the gang go on. It has no batches if the gang does not wait.
 Result<Need, Obstacle> least_need_of(const Cluster& cluster, Serial serial) {
   const Gang& gang = cluster.gangs().at(serial);
+  if (gang.halted) return Need();
   if (gang.promised > 0) return fail(Obstacle(promised_to(cluster, gang)));
   if (gang.makes_pods && gang.unplaced() == 0 && gang.pods.empty() && gang.members.begun == 0)
     return fail(Obstacle(NoReplicas{}));
@@ -200,6 +201,11 @@ Result<Need, Obstacle> least_need_of(const Cluster& cluster, Serial serial) {
     return fail(Obstacle(TooFewMembers{{}, std::max(gang.minimum, 1), 0}));
   Need need = PICKET_TRY(need_of(cluster, serial));
   if (need.batches.empty() && gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
+  for (const auto& [name, role] : gang.roles) {
+    if (!need.batches.empty() || gang.starting > 0 || gang.awaited_by(name).empty()) continue;
+    if (!role.gated.empty() || gang.part_of(name).unplaced > 0)
+      return fail(Obstacle(AwaitsRole{name, gang.awaited_by(name)}));
+  }
   if (need.spare && !need.batches.empty()) {
     need.batches.resize(1);
     need.batches.front().count = 1;

@@ -20,10 +20,14 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<Batch>& 
     by_role[part.role] -= count;
     lacking -= count;
   }
-  for (Batch& batch : batches) {
-    const std::int32_t count = std::clamp(lacking, 0, gang.parts.at(batch.part).unplaced - batch.count);
-    batch.count += count;
-    lacking -= count;
+  // Members that would wait for another role come last, or they could take the room that it needs.
+  for (const bool gated : {false, true}) {
+    for (Batch& batch : batches) {
+      if (gang.awaited_by(batch.role).empty() == gated) continue;
+      const std::int32_t count = std::clamp(lacking, 0, gang.parts.at(batch.part).unplaced - batch.count);
+      batch.count += count;
+      lacking -= count;
+    }
   }
   std::erase_if(batches, [](const Batch& batch) { return batch.count == 0; });
 
@@ -85,7 +89,8 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
   need.spare = need.batches.empty();
   need.broken = !need.spare && gang.members.ready > 0;
   for (const auto& [key, part] : gang.parts) {
-    if (need.spare && part.unplaced > 0) need.batches.push_back({key, part.role, part.demand, part.unplaced});
+    if (need.spare && part.unplaced > 0 && gang.awaited_by(part.role).empty())
+      need.batches.push_back({key, part.role, part.demand, part.unplaced});
   }
   need.relations = relations_of(cluster.ledger(), need.batches);
   return need;

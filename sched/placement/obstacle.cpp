@@ -140,6 +140,11 @@ Explanation explain(const MembersLeaving& leaving) {
                                          counted(leaving.count, "deleted pod"))};
 }
 
+Explanation explain(const AwaitsRole& wait) {
+  return {"DependencyNotReady",
+          fmt::format("task {} waits for task {} to be ready", wait.role, wait.awaited)};
+}
+
 Explanation explain(const BackingOff& backing_off) {
   const Setback& setback = backing_off.setback;
   return {"StartBackOff", fmt::format("backing off for {}s after {}: {}", backoff_of(setback).count(),

@@ -151,8 +151,14 @@ struct Reserved {
 
 struct NoReplicas {};
 
-using Obstacle = std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup,
-                              TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas>;
+struct AwaitsRole {
+  RoleName role;
+  RoleName awaited;
+};
+
+using Obstacle =
+    std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, TooFewMembers,
+                 MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole>;
 
 struct Explanation {
   std::string reason;

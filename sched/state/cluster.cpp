@@ -86,6 +86,7 @@ void Cluster::index(const Change& change) {
   const Kind kind = kind_of(either);
   if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
   if (kind == Kind::kJob || kind == Kind::kPodGroup) recounted_.push_back(metadata_of(either).created_in);
+  if (kind == Kind::kPod) jobs.follow(std::get_if<Pod>(before), std::get_if<Pod>(after));
   relist_holders();
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
   if (const Pod* pod = std::get_if<Pod>(&either))
@@ -125,6 +126,7 @@ void Cluster::index(const Queue* before, const Queue* after) {
 void Cluster::index(const Job* before, const Job* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   stirred_.insert(serial);
+  jobs.follow(before, after, now.boot);
   if (after == nullptr) {
     gangs_.erase(serial);
     promised_gangs_.erase(serial);
@@ -132,6 +134,7 @@ void Cluster::index(const Job* before, const Job* after) {
     gangs_.emplace(serial, Gang::of(*after, ledger_.dimensions))
         .first->second.follow({}, after->status.results);
   } else {
+    gangs_.at(serial).follow(*after);
     gangs_.at(serial).follow(before->status.results, after->status.results);
   }
 }
@@ -203,7 +206,10 @@ std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
 void Cluster::time_taints(const Pod& pod) {
   const Serial serial = pod.metadata.created_in;
   if (is_unplaced(pod) || is_deleted(pod) || has_outcome(pod)) return taint_timers_.forget(serial);
-  taint_timers_.follow(serial, demand(serial).rules, ledger_.nodes().at(pod.spec.node).taints, now.boot);
+  const std::vector<Taint>& taints = ledger_.nodes().at(pod.spec.node).taints;
+  if (pod.status.replica && pod.status.task == TaskStatus::kUnknown)
+    return taint_timers_.follow_unreachable(pod, taints, now.boot);
+  taint_timers_.follow(serial, demand(serial).rules, taints, now.boot);
 }
 
 void Cluster::join_gang(const Pod& pod) {
@@ -275,7 +281,7 @@ void Cluster::recount_waiting() {
     const auto found = gangs_.find(serial);
     if (found == gangs_.end() || found->second.unplaced() + found->second.leaving == 0) continue;
     const Gang& gang = found->second;
-    if (!gang.missing_group.empty() || !ledger_.queue(gang.queue).terms.open) continue;
+    if (gang.halted || !gang.missing_group.empty() || !ledger_.queue(gang.queue).terms.open) continue;
     // Or a queue's share would dip while its victims stop, and others would take what it then reclaims.
     Room request = gang.returning;
     for (const auto& [key, part] : gang.parts) request.add(part.demand->request, part.unplaced);
@@ -307,6 +313,7 @@ std::optional<Instant> Cluster::wake_at() const {
   std::optional<Instant> first = holders_.wake_at();
   if (!timers_.empty()) first = std::min(timers_.begin()->first, first.value_or(Instant::max()));
   if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
+  if (const std::optional<Instant> at = jobs.wake_at()) first = std::min(*at, first.value_or(*at));
   if (const std::optional<Instant> at = reservations.gives_way_at())
     first = std::min(*at, first.value_or(*at));
   return first;

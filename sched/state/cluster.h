@@ -2,6 +2,7 @@
 
 #include "sched/state/gang.h"
 #include "sched/state/holders.h"
+#include "sched/state/job_book.h"
 #include "sched/state/ledger.h"
 #include "sched/state/records.h"
 #include "sched/state/reservation.h"
@@ -53,6 +54,7 @@ class Cluster {
 
   Now now;
   Reservations reservations;
+  JobBook jobs;
 
  private:
   struct Member {

@@ -15,7 +15,8 @@ struct Stay {
 Stay stay_of(const Pod* pod) {
   if (pod == nullptr) return {};
   const TaskStatus task = pod->status.task;
-  const bool timed = pod->spec.run_limit && (task == TaskStatus::kBound || task == TaskStatus::kRunning);
+  const bool timed =
+      pod->spec.run_limit && !is_gated(*pod) && (task == TaskStatus::kBound || task == TaskStatus::kRunning);
   const Tenure tenure = tenure_of(*pod);
   if (!timed && tenure == Tenure::kEnds) return {};
   return {tenure, timed, charges_of(*pod).quota != Weight()};

@@ -38,6 +38,10 @@ void Headcount::add(const Pod& pod, std::int32_t count) {
       task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kUnknown;
   if (pod.status.phase == PodPhase::kSucceeded || (alive && !has_outcome(pod))) ready += count;
   if (has_started(pod) || has_outcome(pod)) begun += count;
+  const bool all_ready = std::ranges::all_of(pod.status.containers, &ContainerStatus::ready);
+  if (pod.status.phase == PodPhase::kSucceeded || (pod.status.phase == PodPhase::kRunning && all_ready))
+    serving += count;
+  if (!has_outcome(pod)) restarts += restarts_of(pod) * count;
   const std::array by_phase = {&pending, &running, &succeeded, &failed, &unknown};
   *by_phase.at(static_cast<std::size_t>(pod.status.phase)) += count;
 }
@@ -48,23 +52,36 @@ void Headcount::add(const RoleResults& results, std::int32_t count) {
   succeeded += successes;
   failed += failures;
   ready += successes;
+  serving += successes;
   begun += successes + failures;
 }
 
 Gang Gang::of(const Job& job, Dimensions& dimensions) {
   Gang gang{job.metadata.name_space, job.spec.queue, true};
-  gang.minimum = job.spec.min_available;
-  gang.rank = job.status.rank;
-  std::map<RoleName, std::int32_t> minimums;
   for (const Role& role : job.spec.roles) {
     const std::size_t position = gang.parts.size();
     gang.roles[role.name].position = position;
-    gang.parts[{position}] = {
-        role.name, demand_of(replica_metadata(job, role), role.pod.spec, true, dimensions), role.replicas};
-    minimums[role.name] = role.min_available.value_or(role.replicas);
+    gang.roles[role.name].depends_on = role.depends_on;
+    gang.parts[{position}] = {role.name,
+                              demand_of(replica_metadata(job, role), role.pod.spec, true, dimensions)};
   }
-  gang.enforce_role_minimums(minimums);
+  gang.follow(job);
   return gang;
+}
+
+void Gang::follow(const Job& job) {
+  const JobPhase phase = job.status.state.phase;
+  halted = !is_active(phase);
+  will_resume = phase == JobPhase::kRestarting || is_suspended(phase);
+  minimum = job.spec.min_available;
+  rank = job.status.rank;
+  std::map<RoleName, std::int32_t> minimums;
+  for (const Role& role : job.spec.roles) {
+    RoleCount& count = roles.at(role.name);
+    parts.at({count.position}).unplaced += role.replicas - std::exchange(count.replicas, role.replicas);
+    minimums[role.name] = count.enough = role.min_available.value_or(role.replicas);
+  }
+  enforce_role_minimums(minimums);
 }
 
 Gang Gang::alone(const Pod& pod) {
@@ -93,6 +110,7 @@ void Gang::enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimum
 
 void Gang::follow(const std::map<RoleName, RoleResults>& before,
                   const std::map<RoleName, RoleResults>& after) {
+  if (before == after) return;
   for (const auto& [all, count] : {std::pair(&before, -1), std::pair(&after, 1)}) {
     for (const auto& [name, results] : *all) {
       RoleCount& role = roles.at(name);
@@ -101,8 +119,11 @@ void Gang::follow(const std::map<RoleName, RoleResults>& before,
       Part& part = parts.at({role.position});
       for (const IndexSet* indexes : {&results.succeeded, &results.failed}) {
         part.unplaced -= indexes->size() * count;
-        // Results only grow, so there is nothing to take out.
-        for (const IndexRange& range : indexes->ranges) part.taken.insert(range.begin, range.end);
+        if (count < 0) {
+          part.taken = part.taken.without(*indexes);
+        } else {
+          for (const IndexRange& range : indexes->ranges) part.taken.insert(range.begin, range.end);
+        }
       }
     }
   }
@@ -115,6 +136,8 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
   members.add(pod, count);
   if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) held.add(demand->request, count);
   tally(pods, pod.metadata.created_in, count);
+  if (is_gated(pod) && !is_deleted(pod) && !has_outcome(pod))
+    tally(role.gated, pod.metadata.created_in, count);
   if (pod.status.task == TaskStatus::kPipelined) promised += count;
   if (is_starting(pod) && !pod.status.start->spare && !is_deleted(pod)) starting += count;
 
@@ -122,6 +145,7 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
     Part& part = parts.at({role.position});
     const std::int32_t index = pod.status.replica->index;
     count > 0 ? part.taken.insert(index) : part.taken.erase(index);
+    count > 0 ? void(part.by_index[index] = pod.metadata.created_in) : void(part.by_index.erase(index));
     part.unplaced -= count;
     if (is_deleted(pod)) {
       leaving += count;
@@ -138,7 +162,16 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
   }
 }
 
+RoleName Gang::awaited_by(const RoleName& role) const {
+  const DependsOn& depends_on = roles.at(role).depends_on;
+  const auto is_ready = [&](const RoleName& name) { return roles.at(name).serving >= roles.at(name).enough; };
+  if (depends_on.iteration == Iteration::kAny && std::ranges::any_of(depends_on.roles, is_ready)) return {};
+  const auto first = std::ranges::find_if_not(depends_on.roles, is_ready);
+  return first == depends_on.roles.end() ? RoleName() : *first;
+}
+
 std::int32_t Gang::unplaced() const {
+  if (halted) return 0;
   std::int32_t count = 0;
   for (const auto& [key, part] : parts) count += part.unplaced;
   return count;

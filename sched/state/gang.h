@@ -25,7 +25,8 @@ struct Part {
   std::int32_t unplaced = 0;  // A Job's replicas that have no pod, and pods that are Pending or Pipelined.
   std::set<Serial> pods;      // The latter.
   Seats promise;
-  IndexSet taken;  // A Job's replicas that have a pod or a result.
+  IndexSet taken;                           // A Job's replicas that have a pod or a result.
+  std::map<std::int32_t, Serial> by_index;  // The former.
 };
 
 struct Headcount {
@@ -37,6 +38,8 @@ struct Headcount {
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::int32_t terminating = 0;
+  std::int32_t serving = 0;   // Those that have succeeded, or run with every container ready.
+  std::int64_t restarts = 0;  // Of the containers of those that have no outcome.
 
   void add(const Pod& pod, std::int32_t count);
   void add(const RoleResults& results, std::int32_t count);
@@ -45,6 +48,11 @@ struct Headcount {
 struct RoleCount : Headcount {
   std::size_t position = 0;
   std::int32_t minimum = 0;  // Zero unless it is enforced.
+  // The rest are a Job's.
+  std::int32_t replicas = 0;
+  std::int32_t enough = 0;  // How many must be serving for the roles that depend on it.
+  DependsOn depends_on;
+  std::set<Serial> gated;
 };
 
 // What is placed all or nothing: a Job, a PodGroup, or a pod by itself. It has that object's serial.
@@ -64,10 +72,13 @@ struct Gang {
   std::int32_t promised = 0;
   std::int32_t starting = 0;  // Members of the minimum that are not past their barrier.
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
+  bool halted = false;        // A Job that is given no pods in its present phase.
+  bool will_resume = false;   // Or may, at least.
 
   static Gang of(const Job& job, Dimensions& dimensions);
   static Gang alone(const Pod& pod);
   void follow(const PodGroup& group);
+  void follow(const Job& job);
   void follow(const std::map<RoleName, RoleResults>& before, const std::map<RoleName, RoleResults>& after);
   // Counts a pod in for 1, and out for -1.
   void add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std::int32_t count);
@@ -75,7 +86,10 @@ struct Gang {
   [[nodiscard]] const Part& part_of(const RoleName& role) const {
     return parts.at({roles.at(role).position});
   }
+  // None while it is halted.
   [[nodiscard]] std::int32_t unplaced() const;
+  // A role that this one depends on, and still waits for. Empty if there is none.
+  [[nodiscard]] RoleName awaited_by(const RoleName& role) const;
 
  private:
   void enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimums);

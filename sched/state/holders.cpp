@@ -11,7 +11,8 @@ bool has_live_members(const Gang& gang) { return gang.members.ready > gang.membe
 
 // It lacks members that only room or quota can give it. Bare pods cannot be made again, so they are let be.
 bool is_broken(const Gang& gang) {
-  if (!gang.makes_pods || !has_live_members(gang) || gang.starting + gang.promised + gang.leaving > 0)
+  if (!gang.makes_pods || gang.halted || !has_live_members(gang) ||
+      gang.starting + gang.promised + gang.leaving > 0)
     return false;
   return std::ranges::any_of(gang.parts, [&](const auto& each) {
     const Part& part = each.second;

@@ -3,9 +3,14 @@
 #include <map>
 #include <set>
 
+#include "sched/objects/pod.h"
 #include "sched/state/rules.h"
 
 namespace picket::sched {
+
+// A Job's pod meets this taint while its node is silent.
+inline constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
+inline constexpr Seconds kUnreachablePatience{60};
 
 // When each pod's patience with the NoExecute taints of its node runs out.
 class TaintTimers {
@@ -20,6 +25,7 @@ class TaintTimers {
 
   // Times the taints that are new to the pod, and forgets those that are no longer there.
   void follow(Serial pod, const Rules& rules, const std::vector<Taint>& taints, Instant now);
+  void follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now);
   void forget(Serial pod);
   // Null if none runs.
   [[nodiscard]] const Due* first() const { return due_.empty() ? nullptr : &*due_.begin(); }

@@ -4,6 +4,7 @@
 #include "sched/objects/difference.h"
 #include "sched/state/rules.h"
 #include "sched/validation/kinds.h"
+#include "sched/validation/policies.h"
 
 namespace picket::sched {
 namespace {
@@ -55,6 +56,7 @@ Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
   }
   if (spec.min_available == 0) spec.min_available = minimums;
   PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));
+  PICKET_TRY(normalize_lifecycle(spec, at));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
   PICKET_TRY(check_class_name(spec.priority_class, at));
   return normalize_queue_name(spec.queue, at);

@@ -140,8 +140,10 @@ Prospect prospect_of(const Object& owner, const Gang& gang) {
   const Headcount& members = gang.members;
   const std::int32_t live = members.pending + members.running + members.unknown;
   if (const auto* job = std::get_if<Job>(&owner)) {
-    if (job->status.state.phase == JobPhase::kCompleted) return Prospect::kCompleted;
-    if (job->status.state.phase == JobPhase::kFailed) return Prospect::kFailed;
+    const JobPhase phase = job->status.state.phase;
+    if (is_over(phase)) return phase == JobPhase::kCompleted ? Prospect::kCompleted : Prospect::kFailed;
+    if (is_suspended(phase)) return Prospect::kSuspended;
+    if (!is_active(phase)) return phase == JobPhase::kRestarting ? Prospect::kWaiting : Prospect::kStopping;
   } else if (live == 0 && members.begun >= std::max(gang.minimum, 1)) {
     return members.failed > 0 ? Prospect::kFailed : Prospect::kCompleted;
   }
@@ -180,6 +182,8 @@ std::string summary_of(const Outlook& outlook, const Headcount& members, std::in
       return "has been told to stop";
     case Prospect::kCompleted:
       return "has completed: " + results;
+    case Prospect::kSuspended:
+      return "is suspended, until `picket resume`";
     case Prospect::kFailed:
       break;
   }
@@ -216,6 +220,9 @@ Outlook outlook_of(const Cluster& cluster, Serial serial, NodesListed listed) {
     outlook.obstacles.push_back(
         {"StuckPod", fmt::format("it will not die ({}). {}", name_of(teardown.cause), teardown.remedy)});
   }
+  const Job* job = std::get_if<Job>(&object);
+  if (job != nullptr && gang->second.halted && outlook.state != Prospect::kCompleted)
+    outlook.obstacles.push_back({job->status.state.reason, job->status.state.message});
   outlook.summary = summary_of(outlook, members, spares);
   return outlook;
 }

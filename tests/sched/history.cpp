@@ -23,7 +23,7 @@ std::string Move::next(const Stored& stored) {
   if (roll < 6 && !report.empty()) return report;
   if (roll < 12) return work() + pick({"", "; start"});
   if (roll < 14) return removal(stored);
-  if (roll < 16) return terms();
+  if (roll < 16) return below(3) == 0 ? job_edit() : terms();
   return pick(
       {"start", "start", "advance 20 s", "advance 20 s", "advance 700 s", "advance 100 s", kHealNodes});
 }
@@ -42,14 +42,15 @@ std::string Move::work() {
   const std::string queue = pick({"", "", " queue=a", " queue=b"});
   const std::string rank = pick({"", "", " class=high", " class=high", " class=low", " class=polite"});
   const std::string kept = below(8) == 0 ? " preemptable=false" : "";
-  const std::string job = fmt::format("job j{}{}{}{}", below(8), queue, rank, kept);
+  const std::string job = fmt::format("job j{}{}{}{}", below(8), queue, rank, kept + lifecycle());
   const std::size_t replicas = 1 + below(4);
   switch (below(8)) {
     case 0:
       return fmt::format("use lab; job l{}{}{} role.w={}{}; use default", below(3), queue, rank, replicas,
                          spec());
     case 1: {
-      const std::string first = spec();
+      std::string first = spec();
+      first += seldom({"after=b", "policy=TaskCompleted:CompleteJob"});
       return fmt::format("{} role.a=1{} role.b={}{}", job, first, replicas, spec());
     }
     case 2:
@@ -61,6 +62,22 @@ std::string Move::work() {
     default:
       return fmt::format("{} min={} role.w={}{}", job, below(replicas + 1), replicas, spec());
   }
+}
+
+std::string Move::lifecycle() {
+  std::string words =
+      pick({"", "", " policy=PodFailed:RestartJob", " policy=PodFailed,PodEvicted:RestartPod",
+            " policy=1:RestartTask policy=PodEvicted:RestartJob", " policy=PodFailed:AbortJob",
+            " policy=PodEvicted:TerminateJob@30s policy=PodFailed:RestartPod@10s",
+            " policy=PodPending:RestartJob@50s policy=Unknown:RestartJob"});
+  words += seldom({"max-retry=1", "max-retry=-1", "min-success=2", "ttl=0", "ttl=30"});
+  return words;
+}
+
+std::string Move::job_edit() {
+  const std::size_t job = below(8);
+  const std::size_t replicas = 1 + below(4);
+  return fmt::format(fmt::runtime(pick({"suspend j{}", "resume j{}", "scale j{} {}"})), job, replicas);
 }
 
 std::string Move::large_job(const std::string& name, const std::string& queue) {
@@ -106,6 +123,7 @@ std::string Move::report_on(const Stored& stored) {
     Lines forms = {"exit {} 0", "exit {} 0", "exit {} 1", "releasing {} 0"};
     if (!has_started(*pod)) forms = {"running {}", "running {}", "unprepared {}"};
     if (is_held_back(*pod)) forms = {"prepared {}", "prepared {}", "prepared {}", "unprepared {}"};
+    if (is_gated(*pod) && !is_held_back(*pod)) forms = {"prepared {}"};
     if (is_deleted(*pod) || has_outcome(*pod))
       forms = {"gone {}", "gone {}", "stuck {} Zombie", "stuck {} Blocked"};
     reports.push_back(fmt::format(fmt::runtime(pick(forms)), pod->metadata.name));

@@ -25,6 +25,8 @@ class Move {
 
   std::string spec();
   std::string work();
+  std::string lifecycle();
+  std::string job_edit();
   std::string terms();
   std::string removal(const Stored& stored);
   std::string report_on(const Stored& stored);

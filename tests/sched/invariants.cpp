@@ -180,6 +180,7 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
   check_starts(scheduler, pods);
   check_evictions(scheduler, pods);
   check_exclusive(pods);
+  check_jobs(scheduler, pods);
   check_queues(scheduler);
   check_reservations(scheduler);
   check_reloaded(scheduler, overview, stored, now);
@@ -237,6 +238,7 @@ void Invariants::check_starts(const Scheduler& scheduler, const std::vector<Pod>
     if (!assignment) continue;
     const Goal before = std::exchange(goals_[assignment->task], assignment->goal);
     EXPECT_TRUE(before <= assignment->goal) << pod.metadata.name.text << "'s goal went backwards";
+    if (is_gated(pod) && !is_held_back(pod) && !is_deleted(pod)) ++told_to_run[gang_of(pod)];
     if (assignment->goal != Goal::kRun) continue;
     if (!has_outcome(pod)) ++told_to_run[gang_of(pod)];
     if (before == Goal::kRun) continue;

@@ -67,6 +67,7 @@ void set(Pod& pod, const Setting& setting) {
 
 void set(Job& job, const Setting& setting) {
   std::vector<Role>& roles = job.spec.roles;
+  if (set_lifecycle(job.spec, setting.key, setting.value)) return;
   if (setting.key == "min") {
     job.spec.min_available = setting.number();
   } else if (setting.key == "queue") {

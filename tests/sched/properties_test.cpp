@@ -34,8 +34,11 @@ class Playthrough {
   // Nodes do as they are told and time passes, and nothing else happens.
   bool comes_to_rest() {
     for (int round = 0; round < kRoundsMax; ++round) {
-      if (for_pods("gone {}", is_stopping) || for_pods("running {}", is_unknown)) continue;
-      const bool starting = scenario.scheduler().overview().tasks.at("Bound") > 0;
+      if (for_pods("gone {}", is_stopping) || for_pods("running {}", is_unknown) ||
+          for_pods("prepared {}", is_unknown_and_gated)) {
+        continue;
+      }
+      const bool starting = std::ranges::any_of(objects_in(scenario.stored()), can_start);
       if (!starting && !scenario.scheduler().wake_at()) return true;
       run(starting ? "start" : "advance 1000 s");
     }
@@ -47,7 +50,15 @@ class Playthrough {
   std::vector<Lines> outputs;
 
  private:
-  static bool is_unknown(const Pod& pod) { return pod.status.task == TaskStatus::kUnknown; }
+  static bool is_unknown(const Pod& pod) { return pod.status.task == TaskStatus::kUnknown && !is_gated(pod); }
+  static bool is_unknown_and_gated(const Pod& pod) {
+    return pod.status.task == TaskStatus::kUnknown && is_gated(pod);
+  }
+  static bool can_start(const Object& object) {
+    const Pod* pod = std::get_if<Pod>(&object);
+    return pod != nullptr && pod->status.task == TaskStatus::kBound &&
+           (!is_gated(*pod) || is_held_back(*pod));
+  }
   static bool is_stopping(const Pod& pod) {
     return !is_unplaced(pod) && !is_gone(pod) && (is_deleted(pod) || has_outcome(pod));
   }
@@ -80,7 +91,7 @@ void check_all_that_fits_runs(Playthrough& play) {
   }
   for (const Object& object : play.scenario.scheduler().list(Kind::kJob, {}, {})) {
     const Job& job = std::get<Job>(object);
-    if (is_over(job.status.state.phase)) continue;
+    if (is_over(job.status.state.phase) || job.spec.suspend) continue;
     std::int32_t replicas = 0;
     for (const Role& role : job.spec.roles) replicas += role.replicas;
     const bool begun = job.status.succeeded + job.status.failed > 0;

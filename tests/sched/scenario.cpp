@@ -25,7 +25,7 @@ std::string summary(const Pod& pod) {
   if (!status.promised_node.empty()) text += " on " + status.promised_node.text;
   if (const std::optional<Assignment> assignment = assignment_of(pod)) {
     text += " on " + assignment->node.text;
-    if (assignment->goal == Goal::kPrepare) text += ", to prepare";
+    if (assignment->goal == Goal::kPrepare) text += is_gated(pod) ? ", gated" : ", to prepare";
     if (assignment->goal == Goal::kRun && status.task == TaskStatus::kBound) {
       text += assignment->cohort ? fmt::format(", to run in a cohort of {}", assignment->cohort->size)
                                  : ", to run";
@@ -45,6 +45,7 @@ std::string summary(const Job& job) {
   std::string text(name_of(status.state.phase));
   if (status.succeeded > 0) text += fmt::format(", {} succeeded", status.succeeded);
   if (status.failed > 0) text += fmt::format(", {} failed", status.failed);
+  if (status.retries > 0) text += fmt::format(", retry {}", status.retries);
   return text + why(status.state.reason, status.state.message);
 }
 
@@ -125,7 +126,7 @@ void Scenario::obey(const Words& words) {
   const std::string& verb = words.at(0);
   const Words rest(words.begin() + 1, words.end());
   const std::set<std::string> reports = {"prepared",  "unprepared", "running", "exit",
-                                         "releasing", "stuck",      "gone"};
+                                         "releasing", "stuck",      "gone",    "crashed"};
   if (reports.contains(verb)) {
     for (const std::string_view name : split(rest.at(0), ',')) report(verb, std::string(name), rest);
   } else if (verb == "node" || verb == "heard") {
@@ -157,6 +158,10 @@ void Scenario::obey(const Words& words) {
     Lines names;
     for (const Ref& gang : scheduler_->reserving()) names.push_back(gang.name.text);
     output_.push_back("reserved for: " + (names.empty() ? "none" : join(names, ", ")));
+  } else if (verb == "suspend" || verb == "resume" || verb == "scale") {
+    edit_job(verb, rest);
+  } else if (verb == "keep") {
+    scheduler_->keep_finished_jobs(parse_integer<std::int32_t>(rest.at(0)).value());
   } else if (verb == "show") {
     show(rest.at(0));
   } else if (verb == "delete") {
@@ -235,15 +240,18 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   ASSERT_NE(pod, nullptr) << "no node has " << name;
 
   const std::map<std::string, Stage> stages = {
-      {"prepared", Stage::kPrepared}, {"unprepared", Stage::kUnprepared},
-      {"running", Stage::kRunning},   {"releasing", Stage::kReleasing},
-      {"stuck", Stage::kStuck},       {"exit", Stage::kGone},
-      {"gone", Stage::kGone}};
+      {"prepared", Stage::kPrepared},   {"unprepared", Stage::kUnprepared}, {"running", Stage::kRunning},
+      {"releasing", Stage::kReleasing}, {"stuck", Stage::kStuck},           {"exit", Stage::kGone},
+      {"gone", Stage::kGone},           {"crashed", Stage::kRunning}};
   Report report{{pod->metadata.uid, pod->status.attempt}, stages.at(verb)};
   if (verb == "prepared") invariants_.note_prepared(report.task);
   if (verb == "unprepared") report.message = "no such user";
   if (verb == "running") report.containers = {main_container({.running = ContainerRunning()})};
-  if (verb == "stuck") {
+  if (verb == "running") report.containers.front().ready = true;
+  if (verb == "crashed") {
+    report.containers = {main_container({.waiting = ContainerWaiting{"CrashLoopBackOff"}})};
+    report.containers.front().restarts = static_cast<std::int32_t>(restarts_of(*pod) + 1);
+  } else if (verb == "stuck") {
     const Cause cause = named<Cause>(words.at(1)).value();
     report.teardown = Teardown{.cause = cause, .live_threads = cause != Cause::kZombie};
   } else if (words.size() > 1) {
@@ -260,6 +268,7 @@ void Scenario::start_all() {
     for (const auto& [uid, object] : stored_) {
       const Pod* pod = std::get_if<Pod>(&object);
       if (pod == nullptr || pod->status.task != TaskStatus::kBound) continue;
+      if (is_gated(*pod) && !is_held_back(*pod)) continue;
       const TaskId task{uid, pod->status.attempt};
       invariants_.note_prepared(task);
       scheduler_->observe(pod->spec.node, {task, is_held_back(*pod) ? Stage::kPrepared : Stage::kRunning},

@@ -60,6 +60,7 @@ class Scenario {
   void hear(const Words& words);
   void mark_node(const std::string& verb, const Words& words);
   void report(const std::string& verb, const std::string& name, const Words& words);
+  void edit_job(const std::string& verb, const Words& words);
   void start_all();
   void show(const std::string& node);
   void step();
@@ -84,6 +85,10 @@ Lines lines_of(const Outlook& outlook);
 Object manifest_of(const std::string& line);
 // The words for placement. The first is false for a key that is not one of them.
 bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, const std::string& value);
+// The words for a job's lifecycle, likewise.
+bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& value);
+// No replica has two pods that count, and no job has a pod that its phase or its size rules out.
+void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods);
 Taint taint_of(std::string_view text);
 ContainerPort port_of(std::string_view text);
 Lines device_lines(const Stored& stored);

@@ -1,0 +1,155 @@
+#include "sched/lifecycle/job_actions.h"
+
+#include <functional>
+
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/pods.h"
+
+namespace picket::sched {
+namespace {
+
+Job copy_of_job(const Cluster& cluster, Serial job) { return std::get<Job>(cluster.records().at(job)); }
+
+// A delete by the job itself, which sets off no policy and leaves no result.
+void retire(Cluster& cluster, Serial serial) {
+  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  if (stored == nullptr || is_deleted(*stored)) return;
+  Pod pod = *stored;
+  pod.status.replica->retired = true;
+  cluster.update(std::move(pod));
+  delete_pod(cluster, serial, std::nullopt);
+}
+
+void retire_if(Cluster& cluster, Serial job, const std::function<bool(const Pod&)>& test) {
+  for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
+    const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+    if (pod != nullptr && test(*pod)) retire(cluster, serial);
+  }
+}
+
+// Takes some of a role's replicas out of a job's results and countdowns.
+void forget_replicas(JobStatus& status, const RoleName& role, IndexRange range) {
+  const IndexSet gone{{std::move(range)}};
+  if (const auto results = status.results.find(role); results != status.results.end()) {
+    results->second.succeeded = results->second.succeeded.without(gone);
+    results->second.failed = results->second.failed.without(gone);
+  }
+  for (Countdown& each : status.countdowns) {
+    if (each.trigger.role == role) each.replicas = each.replicas.without(gone);
+  }
+  std::erase_if(status.countdowns, [](const Countdown& each) { return each.replicas.ranges.empty(); });
+}
+
+void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, std::int32_t index) {
+  Job job = copy_of_job(cluster, serial);
+  if (trigger.action == JobAction::kRestartJob || trigger.role.empty()) {
+    job.status.results.clear();
+    job.status.countdowns.clear();
+    cluster.update(std::move(job));
+    return retire_if(cluster, serial, [](const Pod&) { return true; });
+  }
+  const bool alone = trigger.action == JobAction::kRestartPod;
+  forget_replicas(job.status, trigger.role, alone ? IndexRange{index, index + 1} : IndexRange{0, INT32_MAX});
+  cluster.update(std::move(job));
+  if (!alone) return retire_if(cluster, serial, [&](const Pod& pod) { return role_of(pod) == trigger.role; });
+  const std::map<std::int32_t, Serial>& pods = cluster.gangs().at(serial).part_of(trigger.role).by_index;
+  if (const auto pod = pods.find(index); pod != pods.end()) retire(cluster, pod->second);
+}
+
+void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::int32_t index,
+                 Occasion occasion) {
+  Job job = copy_of_job(cluster, serial);
+  // No pod is made while it restarts, so what fails meanwhile is part of the same failure.
+  if (job.status.state.phase != JobPhase::kRestarting) {
+    if (!trigger.excused && job.status.retries < INT32_MAX) ++job.status.retries;
+    if (!trigger.excused && job.spec.max_retry != kRetryForEver && job.status.retries >= job.spec.max_retry) {
+      occasion.message += fmt::format(", and maxRetry is {}", job.spec.max_retry);
+      cluster.update(std::move(job));
+      return wind_down(cluster, serial, JobPhase::kFailed, std::move(occasion));
+    }
+    job.status.backing_off = !trigger.excused;
+    occasion.message += fmt::format("; {}", name_of(trigger.action));
+    if (!trigger.excused)
+      occasion.message += fmt::format(" after {}s", backoff_after(job.status.retries).count());
+    enter_phase(cluster, std::move(job), JobPhase::kRestarting, std::move(occasion));
+    withdraw_promise(cluster, serial);
+  }
+  clear_for_restart(cluster, serial, trigger, index);
+}
+
+}  // namespace
+
+void enter_phase(Cluster& cluster, Job job, JobPhase phase, Occasion occasion) {
+  JobStatus& status = job.status;
+  status.state = {phase, std::move(occasion.reason), std::move(occasion.message), cluster.now.wall,
+                  status.state.unread};
+  if (is_over(phase)) status.finished_in = cluster.records().revision().next();
+  if (!heeds_policies(phase)) {
+    status.countdowns.clear();
+    status.backing_off = false;
+    status.setback.reset();
+  }
+  if (phase == JobPhase::kRunning)
+    std::erase_if(status.countdowns, [](const Countdown& each) { return each.trigger.role.empty(); });
+  cluster.update(std::move(job));
+}
+
+void wind_down(Cluster& cluster, Serial job, JobPhase phase, Occasion occasion) {
+  enter_phase(cluster, copy_of_job(cluster, job), phase, std::move(occasion));
+  const Headcount& members = cluster.gangs().at(job).members;
+  if (members.pending + members.running + members.unknown > 0)
+    retire_if(cluster, job, [](const Pod& pod) { return !has_outcome(pod); });
+}
+
+void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int32_t index,
+                 const std::string& cause) {
+  Occasion occasion{std::string(name_of(trigger.event)), cause};
+  switch (trigger.action) {
+    case JobAction::kRestartJob:
+    case JobAction::kRestartTask:
+    case JobAction::kRestartPod:
+      return restart_job(cluster, job, trigger, index, std::move(occasion));
+    case JobAction::kAbortJob: {
+      Job suspended = copy_of_job(cluster, job);
+      suspended.spec.suspend = true;
+      cluster.update(std::move(suspended));
+      return wind_down(cluster, job, JobPhase::kAborting, std::move(occasion));
+    }
+    case JobAction::kTerminateJob:
+      return wind_down(cluster, job, JobPhase::kTerminating, std::move(occasion));
+    case JobAction::kCompleteJob:
+      return wind_down(cluster, job, JobPhase::kCompleting, std::move(occasion));
+    case JobAction::kResumeJob:  // Only a job that is not suspended heeds its policies.
+      return;
+  }
+}
+
+void resume_job(Cluster& cluster, Serial serial) {
+  Job job = copy_of_job(cluster, serial);
+  for (auto& [role, results] : job.status.results) results.failed = {};
+  enter_phase(cluster, std::move(job), JobPhase::kRestarting, {"Resumed", "it was resumed"});
+  retire_if(cluster, serial, [](const Pod& pod) { return pod.status.phase == PodPhase::kFailed; });
+}
+
+void fit_to_size(Cluster& cluster, Serial serial) {
+  withdraw_promise(cluster, serial);
+  Job job = copy_of_job(cluster, serial);
+  for (const Role& role : job.spec.roles) forget_replicas(job.status, role.name, {role.replicas, INT32_MAX});
+  cluster.update(std::move(job));
+
+  const Gang& gang = cluster.gangs().at(serial);
+  for (const Serial each : std::set(gang.pods)) {
+    const Pod* stored = std::get_if<Pod>(cluster.records().find(each));
+    if (stored == nullptr) continue;
+    if (is_held_back(*stored)) {
+      call_off_start(cluster, each, std::nullopt);
+    } else if (stored->status.replica->index >= gang.roles.at(role_of(*stored)).replicas) {
+      Pod pod = *stored;
+      pod.status.replica->recorded = true;
+      cluster.update(std::move(pod));
+      retire(cluster, each);
+    }
+  }
+}
+
+}  // namespace picket::sched

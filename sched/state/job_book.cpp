@@ -1,0 +1,130 @@
+#include "sched/state/job_book.h"
+
+#include <algorithm>
+
+namespace picket::sched {
+namespace {
+
+std::optional<Duration> restart_delay_of(const Job* job) {
+  if (job == nullptr || !job->status.backing_off) return std::nullopt;
+  return backoff_after(job->status.retries);
+}
+
+std::optional<Duration> time_to_live_of(const Job* job) {
+  if (job == nullptr || !is_over(job->status.state.phase) || !job->spec.time_to_live) return std::nullopt;
+  return *job->spec.time_to_live;
+}
+
+bool has_policies(const JobSpec& spec) {
+  return !spec.policies.empty() ||
+         std::ranges::any_of(spec.roles, [](const Role& role) { return !role.policies.empty(); });
+}
+
+bool is_resized(const JobSpec& before, const JobSpec& after) {
+  const auto size = [](const Role& role) { return std::pair(role.replicas, role.min_available); };
+  return before.min_available != after.min_available ||
+         !std::ranges::equal(before.roles, after.roles, {}, size, size);
+}
+
+// A pod that waits for another task is pending on purpose.
+bool is_slow_to_start(const Pod* pod) {
+  return pod != nullptr && pod->status.phase == PodPhase::kPending && !is_deleted(*pod) && !is_gated(*pod);
+}
+
+std::int32_t first_exit_code(const Pod& pod) {
+  const std::vector<ContainerStatus>& containers = pod.status.containers;
+  if (containers.empty() || !containers.front().state.terminated) return 0;
+  return containers.front().state.terminated->exit_code;
+}
+
+}  // namespace
+
+void JobBook::follow(const Job* before, const Job* after, Instant now) {
+  const Serial job = (after != nullptr ? after : before)->metadata.created_in;
+  if (after == nullptr) with_policies_.erase(job);
+  if (before == nullptr && has_policies(after->spec)) with_policies_.insert(job);
+  if (before != nullptr) finished_.erase({before->status.finished_in, job});
+  if (after != nullptr && is_over(after->status.state.phase))
+    finished_.emplace(after->status.finished_in, job);
+  if (before != nullptr && after != nullptr && is_resized(before->spec, after->spec))
+    news_.push_back({JobNews::What::kResized, {job}});
+
+  if (restart_delay_of(before) != restart_delay_of(after))
+    set_timer({job, JobTimer::For::kBackoff}, restart_delay_of(after), now);
+  if (time_to_live_of(before) != time_to_live_of(after))
+    set_timer({job, JobTimer::For::kExpiry}, time_to_live_of(after), now);
+  time_countdowns(before, after, std::nullopt);
+  time_countdowns(after, before, now);
+}
+
+// Starts, or with no `start` stops, the timers that one version of a job has and the other lacks.
+void JobBook::time_countdowns(const Job* these, const Job* unless, std::optional<Instant> start) {
+  if (these == nullptr) return;
+  for (const Countdown& countdown : these->status.countdowns) {
+    IndexSet replicas = countdown.replicas;
+    if (unless != nullptr) {
+      const auto same = std::ranges::find(unless->status.countdowns, countdown.trigger, &Countdown::trigger);
+      if (same != unless->status.countdowns.end()) replicas = replicas.without(same->replicas);
+    }
+    const auto delay = start ? std::optional(countdown.trigger.timeout) : std::nullopt;
+    for (const IndexRange& range : replicas.ranges) {
+      for (std::int32_t index = range.begin; index < range.end; ++index) {
+        set_timer({these->metadata.created_in, JobTimer::For::kPolicy, countdown.trigger, index}, delay,
+                  start.value_or(Instant()));
+      }
+    }
+  }
+}
+
+void JobBook::follow(const Pod* before, const Pod* after) {
+  using enum JobNews::What;
+  const Pod& pod = after != nullptr ? *after : *before;
+  if (!pod.status.replica || !with_policies_.contains(pod.status.replica->job)) return;
+  const auto tell = [&](JobNews::What what) {
+    news_.push_back(
+        {what, *pod.status.replica, pod.metadata.name, first_exit_code(pod), disruption_of(pod) != nullptr});
+  };
+  if (is_slow_to_start(before) != is_slow_to_start(after))
+    tell(is_slow_to_start(after) ? kPending : kNoLongerPending);
+  if (before == nullptr || after == nullptr || is_deleted(*before) || has_outcome(*before)) return;
+  if (is_deleted(pod)) {
+    if (!pod.status.replica->retired) tell(kEvicted);
+    return;
+  }
+  if (has_outcome(pod)) return tell(pod.status.phase == PodPhase::kSucceeded ? kSucceeded : kFailed);
+  if (pod.status.phase == PodPhase::kRunning && before->status.phase != PodPhase::kRunning) tell(kRunning);
+  if (restarts_of(pod) > restarts_of(*before)) tell(kRestarted);
+}
+
+std::optional<JobNews> JobBook::take_news() {
+  if (news_.empty()) return std::nullopt;
+  JobNews first = std::move(news_.front());
+  news_.pop_front();
+  return first;
+}
+
+void JobBook::set_timer(const JobTimer& timer, std::optional<Duration> delay, Instant now) {
+  if (const auto old = deadlines_.extract(timer)) due_.erase({old.mapped(), timer});
+  if (!delay) return;
+  deadlines_.emplace(timer, now + *delay);
+  due_.emplace(now + *delay, timer);
+}
+
+std::optional<JobTimer> JobBook::take_due(Instant now) {
+  if (due_.empty() || due_.begin()->first > now) return std::nullopt;
+  JobTimer timer = due_.begin()->second;
+  set_timer(timer, std::nullopt, now);
+  return timer;
+}
+
+std::optional<Serial> JobBook::surplus() const {
+  if (std::ssize(finished_) <= finished_kept) return std::nullopt;
+  return finished_.begin()->second;
+}
+
+std::optional<Instant> JobBook::wake_at() const {
+  if (due_.empty()) return std::nullopt;
+  return due_.begin()->first;
+}
+
+}  // namespace picket::sched

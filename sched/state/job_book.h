@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "sched/objects/object.h"
+
+namespace picket::sched {
+
+// Something that has happened to a Job or to one of its pods.
+struct JobNews {
+  enum class What : std::uint8_t {
+    kResized,
+    kPending,
+    kNoLongerPending,
+    kRunning,
+    kRestarted,
+    kSucceeded,
+    kFailed,
+    kEvicted,
+  };
+
+  What what = What::kResized;
+  Replica replica;
+  ObjectName pod;
+  std::int32_t exit_code = 0;  // Of its first container.
+  bool excused = false;
+};
+
+struct JobTimer {
+  enum class For : std::uint8_t { kBackoff, kExpiry, kPolicy };
+
+  Serial job;
+  For purpose = For::kBackoff;
+  Trigger trigger;
+  std::int32_t index = 0;
+
+  auto operator<=>(const JobTimer&) const = default;
+};
+
+// What Jobs have yet to act on. The timers follow from their records. News is never stored, since the step
+// that stores its cause also acts on it.
+class JobBook {
+ public:
+  // In each, either may be null.
+  void follow(const Job* before, const Job* after, Instant now);
+  void follow(const Pod* before, const Pod* after);
+
+  std::optional<JobNews> take_news();
+  std::optional<JobTimer> take_due(Instant now);
+  // The job that finished first, while more are kept than should be.
+  [[nodiscard]] std::optional<Serial> surplus() const;
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+
+  std::int32_t finished_kept = kFinishedJobsKept;
+
+ private:
+  void set_timer(const JobTimer& timer, std::optional<Duration> delay, Instant now);
+  void time_countdowns(const Job* these, const Job* unless, std::optional<Instant> start);
+
+  std::deque<JobNews> news_;
+  std::set<Serial> with_policies_;
+  std::set<std::pair<Revision, Serial>> finished_;
+  std::set<std::pair<Instant, JobTimer>> due_;
+  std::map<JobTimer, Instant> deadlines_;
+};
+
+}  // namespace picket::sched

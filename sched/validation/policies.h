@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sched/validation/field.h"
+
+namespace picket::sched {
+
+// The policies, retries and dependencies of a job whose roles are in order, and when it ends.
+Verdict<> normalize_lifecycle(JobSpec& spec, const Field& at);
+
+}  // namespace picket::sched

@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/duration.h"
+#include "tests/sched/scenario.h"
+
+namespace picket::sched {
+namespace {
+
+// EVENT[,EVENT...]:ACTION[@TIMEOUT], where a number is an exit code.
+Policy policy_from(std::string_view text) {
+  const std::vector<std::string_view> timed = split(text, '@');
+  const std::vector<std::string_view> halves = split(timed.at(0), ':');
+  Policy policy{.action = named<JobAction>(halves.at(1))};
+  for (const std::string_view word : split(halves.at(0), ',')) {
+    if (const std::optional<JobEvent> event = named<JobEvent>(word)) policy.events.push_back(*event);
+    if (const auto code = parse_integer<std::int32_t>(word)) policy.exit_code = *code;
+  }
+  if (timed.size() > 1) policy.timeout = parse_duration(timed[1]).value();
+  return policy;
+}
+
+void check_members(const Job& job, const std::vector<Pod>& pods) {
+  const JobPhase phase = job.status.state.phase;
+  std::set<std::pair<RoleName, std::int32_t>> filled;
+  std::int32_t stopping = 0;
+  for (const Pod& pod : pods) {
+    if (!pod.status.replica || pod.status.replica->job != job.metadata.created_in) continue;
+    SCOPED_TRACE(pod.metadata.name.text);
+    const Replica& replica = *pod.status.replica;
+    const bool stuck = pod.status.task == TaskStatus::kReleasingFailed;
+    if (is_deleted(pod)) {
+      if (!stuck && !pod.status.tombstone) ++stopping;
+      continue;
+    }
+    EXPECT_TRUE(filled.emplace(replica.role, replica.index).second) << "its replica has two pods";
+    EXPECT_LT(replica.index, std::ranges::find(job.spec.roles, replica.role, &Role::name)->replicas);
+    EXPECT_TRUE(heeds_policies(phase) || has_outcome(pod))
+        << "it goes on in a job that is " << name_of(phase);
+    EXPECT_FALSE(replica.gated && has_started(pod)) << "it ran before its gate opened";
+    if (const auto results = job.status.results.find(replica.role); results != job.status.results.end()) {
+      const IndexSet own{{{replica.index, replica.index + 1}}};
+      EXPECT_EQ(own.without(results->second.succeeded).without(results->second.failed).size(), 1)
+          << "finished work runs again";
+    }
+  }
+  const bool waits = !is_active(phase) && !is_over(phase) && phase != JobPhase::kAborted;
+  EXPECT_TRUE(!waits || stopping > 0 || job.status.backing_off)
+      << "it is " << name_of(phase) << " for nothing";
+}
+
+}  // namespace
+
+bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& value) {
+  const auto number = [&] { return parse_integer<std::int32_t>(value).value(); };
+  if (key == "policy") {
+    (spec.roles.empty() ? spec.policies : spec.roles.back().policies).push_back(policy_from(value));
+  } else if (key == "max-retry") {
+    (spec.roles.empty() ? spec.max_retry : spec.roles.back().max_retry) = number();
+  } else if (key == "min-success") {
+    spec.min_success = number();
+  } else if (key == "ttl") {
+    spec.time_to_live = Seconds(number());
+  } else if (key == "after" || key == "after-any") {
+    for (const std::string_view name : split(value, ','))
+      spec.roles.back().depends_on.roles.emplace_back(name);
+    if (key == "after-any") spec.roles.back().depends_on.iteration = Iteration::kAny;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Scenario::edit_job(const std::string& verb, const Words& words) {
+  Verdict<Object> verdict = scheduler_->get({Kind::kJob, name_space_, ObjectName(words.at(0))});
+  if (verdict) {
+    JobSpec& spec = std::get<Job>(*verdict).spec;
+    if (verb == "scale") {
+      spec.roles.back().replicas = parse_integer<std::int32_t>(words.at(1)).value();
+      spec.roles.back().min_available.reset();
+    } else {
+      spec.suspend = verb == "suspend";
+    }
+    verdict = scheduler_->replace(*verdict, now_);
+  }
+  if (!verdict)
+    output_.push_back(fmt::format("{}: {}", name_of(verdict.error().reason), verdict.error().message));
+}
+
+void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
+  for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
+    const Job& job = std::get<Job>(object);
+    SCOPED_TRACE(job.metadata.name.text);
+    check_members(job, pods);
+    EXPECT_EQ(job.spec.suspend.has_value(), is_suspended(job.status.state.phase));
+    if (job.spec.max_retry == kRetryForEver) continue;
+    EXPECT_LE(job.status.retries, job.spec.max_retry - (job.status.state.phase == JobPhase::kFailed ? 0 : 1));
+  }
+}
+
+}  // namespace picket::sched
