@@ -16,6 +16,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "platform/mounts.h"
+
 namespace picket::platform {
 namespace {
 
@@ -42,11 +44,21 @@ std::vector<gid_t> groups_of(UserId user) {
   return ids;
 }
 
-Result<> become_user(const ExecRequest& request) {
-  const ContainerSpec& spec = request.spec;
+// Empty if it runs as the agent does.
+std::vector<gid_t> groups_for(const ContainerSpec& spec) {
   const UserId user = spec.user.value_or(UserId(geteuid()));
-  if (user.value == geteuid() && (!spec.group || spec.group->value == getegid())) return {};
-  const std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{spec.group->value} : groups_of(user);
+  const gid_t group = spec.group.value_or(GroupId(getegid())).value;
+  const auto is_own = [](GroupId each) { return each.value == getegid(); };
+  if (user.value == geteuid() && group == getegid() && std::ranges::all_of(spec.more_groups, is_own))
+    return {};
+  std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{group} : groups_of(user);
+  for (const GroupId more : spec.more_groups) groups.push_back(more.value);
+  return groups;
+}
+
+Result<> become_user(const ExecRequest& request, const std::vector<gid_t>& groups) {
+  if (groups.empty()) return {};
+  const UserId user = request.spec.user.value_or(UserId(geteuid()));
   // The pipes change hands too, or the process could not open /dev/stdout.
   if (setgroups(groups.size(), groups.data()) < 0 || fchown(request.out.get(), user.value, groups[0]) < 0 ||
       fchown(request.err.get(), user.value, groups[0]) < 0 || setgid(groups[0]) < 0 ||
@@ -87,8 +99,9 @@ Result<> check_text(const ContainerSpec& spec) {
 // Returns only if the program could not be started.
 Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   const ContainerSpec& spec = request.spec;
+  const std::string& program = spec.program.empty() || request.beside ? spec.argv[0] : spec.program;
   // The name that exec will give it, lest it pass for the monitor if it blocks before that.
-  prctl(PR_SET_NAME, spec.argv[0].substr(spec.argv[0].rfind('/') + 1).c_str());
+  prctl(PR_SET_NAME, program.substr(program.rfind('/') + 1).c_str());
   setsid();
   for (const Cgroup& part : request.cgroup.parts) {
     // v1's `tasks` moves the caller without the machine-wide lock that cgroup.procs takes.
@@ -97,8 +110,13 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   }
   // Anyone may raise this, whereas lowering the agent's would take a privilege.
   std::ignore = write_setting("/proc/self/oom_score_adj", "1000");
+  const std::vector<gid_t> groups = groups_for(spec);  // By the node's /etc, which a volume may hide.
+  if (has_own_view(spec)) {
+    const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
+    PICKET_TRY(request.beside ? enter_view_of(request.beside) : enter_own_view(spec, pod, request.scratch));
+  }
   PICKET_TRY(enter_directory(request.scratch));
-  PICKET_TRY(become_user(request));
+  PICKET_TRY(become_user(request, groups));
   if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
 
   umask(022);
@@ -113,7 +131,7 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   reset_signals();
   execvp(argv[0], argv.data());
   const int code = errno;
-  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", spec.argv[0]), code));
+  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", program), code));
 }
 
 // Being born in a v2 cgroup saves the wait that moving there costs. Fails on kernels before 5.7.

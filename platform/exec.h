@@ -15,6 +15,7 @@ struct ExecRequest {
   std::string scratch;
   const Fd& out;
   const Fd& err;
+  Pid beside;  // The running container whose mounts a hook or a probe shares.
 };
 
 struct Child {

@@ -1,5 +1,7 @@
 #include "platform/fuse.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -101,6 +103,12 @@ FuseWait trace_fuse_wait(Pid thread, const std::vector<FuseDaemon>& daemons) {
   FuseWait wait;
   if (!mounts.empty() && mounts_of(mounts.front().connection) == std::ssize(mounts))
     wait.mount = mounts.front();
+  // A pod may have it at a path that means nothing on the node.
+  if (wait.mount) {
+    const std::vector<FuseMount> own = fuse_mounts_of(Pid(getpid()));
+    const auto same = std::ranges::find(own, wait.mount->connection, &FuseMount::connection);
+    if (same != own.end()) wait.mount->directory = same->directory;
+  }
   // Where the kernel tells connections, a daemon with none has yet to mount.
   const bool told =
       std::ranges::any_of(daemons, [](const FuseDaemon& each) { return bool(each.connection); });

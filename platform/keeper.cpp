@@ -62,10 +62,15 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
       record_{.boot = context.boot, .cgroup = cgroup_, .containers = records_for(order_.spec.containers)} {
   order_.spec.grace = std::clamp(order_.spec.grace, 0ms, kLongestGrace);
   if (order_.goal == Goal::kStopped) shorten_grace(end_of_grace(order_.grace));
+  if (!order_.spec.volumes.empty())
+    volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
+  // The last agent may have died between hearing of a change and writing it.
+  if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();
   find();
 }
 
 void Keeper::order(const Order& order) {
+  if (volumes_ && order.goal != Goal::kStopped && volumes_->want(order.spec.volumes)) refresh_volumes();
   const auto before = std::pair(order_.goal, kill_at_);
   order_.goal = std::max(order_.goal, order.goal);
   if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
@@ -147,8 +152,9 @@ void Keeper::launch() {
   record_.cgroup = cgroup_;
   line_up(record_.containers);
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      record = record_, stuck_after = context_.stuck_after]() -> Result<Launched> {
-    Record prepared = PICKET_TRY(prepare_pod(directory, spec, record));
+                      record = record_, volumes = volumes_,
+                      stuck_after = context_.stuck_after]() -> Result<Launched> {
+    Record prepared = PICKET_TRY(prepare_pod(directory, spec, volumes.get(), record));
     Attachment monitor = PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after));
     return Launched{std::move(prepared), std::move(monitor)};
   };
@@ -360,6 +366,7 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
 
 void Keeper::on_empty() {
   const bool again = runs_again();
+  if (!again && volumes_) return release_volumes();
   write_off(record_, loss(), /*for_good=*/!again);
   if (again) return launch();
   const bool unprepared = !record_.started && !record_.finished && order_.goal != Goal::kStopped;
@@ -387,6 +394,22 @@ void Keeper::remove_files() {
       [this](const Result<>& removed) {
         if (!removed) log::warning("pod {}: {}", order_.spec.id, removed.error().message);
         context_.on_removed(PodId(order_.spec.id));
+      });
+}
+
+void Keeper::refresh_volumes() {
+  context_.files.run([volumes = volumes_, id = order_.spec.id] {
+    if (const Result<> done = volumes->refresh(); !done) log::warning("pod {}: {}", id, done.error().message);
+  });
+}
+
+// Files in memory outlast every process, so a pod's room is not free until they are gone too.
+void Keeper::release_volumes() {
+  run(
+      context_.files, [volumes = std::exchange(volumes_, nullptr)] { return volumes->release(); },
+      [this](const Result<>& released) {
+        if (!released) log::warning("pod {}: {}", order_.spec.id, released.error().message);
+        on_empty();
       });
 }
 

@@ -83,6 +83,8 @@ class Keeper {
   void on_empty();
   void finish(Stage stage);
   void remove_files();
+  void refresh_volumes();
+  void release_volumes();
 
   [[nodiscard]] const char* loss() const;  // Why its containers have no exit status.
   [[nodiscard]] bool needs_heir() const;
@@ -94,6 +96,7 @@ class Keeper {
   const PodDirectory directory_;
   const PodCgroup cgroup_;  // For a new monitor. An adopted pod's is in its record.
   const std::shared_ptr<OutputFeed> output_;
+  std::shared_ptr<PodVolumes> volumes_;  // Null if it has none, or none any more.
   Record record_;
   Fd link_;
   std::vector<Fd> pipes_;

@@ -1,6 +1,7 @@
 #include "platform/launch.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "platform/link.h"
 #include "platform/ports.h"
@@ -20,12 +21,23 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
   return attachment;
 }
 
-Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record) {
+Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
+                           Record record) {
+  if (!spec.fault.empty()) return fail(spec.fault);
+  for (const ContainerSpec& container : spec.containers) {
+    if (!container.non_root || container.user.value_or(UserId(geteuid()))) continue;
+    return fail(fmt::format(
+        "CreateContainerConfigError: container {} has runAsNonRoot and would run as root; set runAsUser",
+        container.name));
+  }
   if (!record.started) PICKET_TRY(check_ports_free(spec.ports));
   record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
   const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
   record.warnings.insert(record.warnings.end(), spec.warnings.begin(), spec.warnings.end());
+  if (volumes != nullptr) {
+    for (std::string& warning : PICKET_TRY(volumes->create())) record.warnings.push_back(std::move(warning));
+  }
   PICKET_TRY(directory.save(record));
   return record;
 }

@@ -5,6 +5,7 @@
 
 #include "platform/pod_directory.h"
 #include "platform/spawner.h"
+#include "platform/volumes.h"
 
 // How an agent comes by a pod's monitor. All of it may wait on the disk.
 namespace picket::platform {
@@ -17,8 +18,10 @@ struct Attachment {
 
 // Nothing if no monitor listens.
 Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, const PodSpec& spec);
-// Checks the pod's ports, makes its cgroup and files, and returns the record that it saved.
-Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, Record record);
+// Checks the pod's ports and users, makes its cgroup, files and volumes (null if it has none), and returns
+// the record that it saved.
+Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
+                           Record record);
 // The monitor starts from the saved record, and inherits any process that is named there.
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
                                   Duration stuck_after);

@@ -7,6 +7,7 @@
 
 #include "base/id.h"
 #include "base/time.h"
+#include "platform/volume_spec.h"
 
 // What the supervisor is told about a pod, and what it tells.
 namespace picket::platform {
@@ -50,6 +51,25 @@ struct ContainerSpec {
   std::optional<UserId> user;     // Nothing for the agent's own.
   std::optional<GroupId> group;   // Nothing for the user's own groups.
   ContainerRole role = ContainerRole::kMain;
+  std::vector<GroupId> more_groups;
+  bool non_root = false;
+  std::vector<Mount> mounts;
+  std::string hostname;  // Empty for the node's.
+  std::string program;   // What messages call argv[0], if that may hold a Secret's value.
+};
+
+struct VolumeSpec {
+  std::string name;  // Safe as a file name.
+  VolumeKind kind = VolumeKind::kEmpty;
+  bool in_memory = false;
+  Bytes size;  // In memory. Zero for the kernel's default.
+  HostPath host;
+  std::vector<VolumeFile> files;
+  std::string hosts;
+  std::optional<UserId> owner;  // Of the files.
+  std::optional<GroupId> group;
+
+  bool operator==(const VolumeSpec&) const = default;
 };
 
 enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
@@ -64,6 +84,8 @@ struct PodSpec {
   std::optional<Duration> run_limit;
   std::vector<HostPort> ports;  // It is not prepared if one of them is taken.
   std::vector<std::string> warnings;
+  std::vector<VolumeSpec> volumes;  // A later order may change their files and hosts.
+  std::string fault;                // If there is one, it is not prepared.
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };

@@ -94,9 +94,12 @@ Result<std::vector<std::string>> PodDirectory::create(const std::vector<Containe
   return warnings;
 }
 
-Result<> PodDirectory::remove() const {
-  PICKET_TRY(detach_mounts_under(path));
+Result<> PodDirectory::remove() const { return remove_tree(path); }
+
+Result<> remove_tree(const std::string& path) {
   std::error_code fault;
+  const fs::path real = fs::canonical(path, fault);  // As the mount table spells it.
+  PICKET_TRY(detach_mounts_under(fault ? path : real.native()));
   fs::remove_all(path, fault);
   if (fault == std::errc::permission_denied && geteuid() != 0) {
     unlock(path);

@@ -11,17 +11,21 @@
 
 namespace picket::platform {
 
+// What is mounted in it is detached, never emptied.
+Result<> remove_tree(const std::string& path);
+
 // <data dir>/pods/<id>. Anyone may pass through it, and each thing in it is private to one user.
 struct PodDirectory {
   std::string path;
 
   // Makes it, with the scratch directories and the pipes. Returns warnings.
   [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
-  // What the pod mounted there is detached, never emptied.
   [[nodiscard]] Result<> remove() const;
 
   // Containers that run as one user share one.
   [[nodiscard]] std::string scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const;
+  [[nodiscard]] std::string volumes() const { return path + "/volumes"; }
+  [[nodiscard]] std::string volume(const std::string& name) const { return volumes() + "/" + name; }
   [[nodiscard]] std::string output_prefix(std::size_t container) const;
   // Pipes have names so that a second monitor can read on where the first was killed.
   [[nodiscard]] std::string pipe(std::size_t container, Stream stream) const;

@@ -37,6 +37,29 @@ void put(Process process, pb::Process& out) {
 
 Process take(const pb::Process& in) { return {Pid(in.pid()), StartTicks(in.start_ticks())}; }
 
+void put_view(const ContainerSpec& spec, pb::Launch::Container& out) {
+  for (const GroupId group : spec.more_groups) out.add_more_groups(group.value);
+  for (const Mount& mount : spec.mounts) {
+    pb::Launch::Mount& each = *out.add_mounts();
+    each.set_volume(mount.volume);
+    each.set_host_path(mount.host_path);
+    each.set_sub_path(mount.sub_path);
+    each.set_target(mount.target);
+    each.set_read_only(mount.read_only);
+  }
+  out.set_hostname(spec.hostname);
+  out.set_program(spec.program);
+}
+
+void take_view(const pb::Launch::Container& in, ContainerSpec& spec) {
+  for (const std::uint32_t group : in.more_groups()) spec.more_groups.emplace_back(group);
+  for (const pb::Launch::Mount& each : in.mounts())
+    spec.mounts.push_back(
+        {each.volume(), each.host_path(), each.sub_path(), each.target(), each.read_only()});
+  spec.hostname = in.hostname();
+  spec.program = in.program();
+}
+
 void put(const ContainerRecord& container, pb::Record::Container& out) {
   out.set_name(container.name);
   put(container.process(), *out.mutable_process());
@@ -124,6 +147,7 @@ std::string encode(const Launch& launch) {
     container.set_working_dir(spec.working_dir);
     if (spec.user) container.set_user(spec.user->value);
     if (spec.group) container.set_group(spec.group->value);
+    put_view(spec, container);
   }
   out.set_restart(static_cast<std::uint32_t>(launch.restart));
   out.set_grace_ms(launch.grace.count());
@@ -148,6 +172,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
                        .working_dir = container.working_dir()};
     if (container.has_user()) spec.user = UserId(container.user());
     if (container.has_group()) spec.group = GroupId(container.group());
+    take_view(container, spec);
     launch.containers.push_back(std::move(spec));
   }
   return launch;

@@ -1,5 +1,7 @@
 #include "sched/assignment.h"
 
+#include "sched/pod_sources.h"
+
 namespace picket::sched {
 
 std::optional<Assignment> assignment_of(const Pod& pod) {
@@ -18,6 +20,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
   }
   assignment.spec = pod.spec;
   assignment.devices = pod.status.devices;
+  assignment.field_values = field_values_of(pod);
   const auto attached = pod.metadata.annotations.find(kAttachedAnnotation);
   assignment.attached = attached != pod.metadata.annotations.end() && attached->second == "true";
   if (is_deleted(pod)) {

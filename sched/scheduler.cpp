@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/admission.h"
+#include "sched/configs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/settle.h"
@@ -128,6 +129,18 @@ std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
   for (const std::set<Serial>* pods : {&account->second.holders, &account->second.finished}) {
     for (const Serial pod : *pods) assignments.push_back(*assignment_of(cluster.records().pod(pod)));
   }
+  return assignments;
+}
+
+std::vector<Config> Scheduler::configs(const std::vector<Assignment>& assignments) const {
+  return configs_named_by(state_->cluster.records(), assignments);
+}
+
+std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& changes) const {
+  const Records& records = state_->cluster.records();
+  std::vector<Assignment> assignments;
+  for (const Serial pod : readers_of_changed(records, changes))
+    assignments.push_back(*assignment_of(records.pod(pod)));
   return assignments;
 }
 

@@ -52,6 +52,10 @@ class Scheduler {
   // In order of role and index.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
+  // What a node needs beside these assignments.
+  [[nodiscard]] std::vector<Config> configs(const std::vector<Assignment>& assignments) const;
+  // Those that must be sent again because a ConfigMap or a Secret is among the last step's changes.
+  [[nodiscard]] std::vector<Assignment> reconfigured(const std::vector<Change>& changes) const;
   [[nodiscard]] Overview overview() const;
   // The gangs for which room is reserved. Like timers, reservations are not stored.
   [[nodiscard]] std::vector<Ref> reserving() const;

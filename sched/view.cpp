@@ -45,6 +45,11 @@ std::optional<Explanation> View::explain(Serial gang) {
 void View::derive(Pod& pod) {
   if (!is_unplaced(pod)) return;
   if (std::optional<Explanation> why = explain(cluster_->gang_of(pod.metadata.created_in))) {
+    if (why->reason == kConfigError) {
+      // Where Kubernetes has it, and scripts look.
+      for (const Container& container : pod.spec.containers)
+        pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
+    }
     pod.status.reason = std::move(why->reason);
     pod.status.message = std::move(why->message);
   }

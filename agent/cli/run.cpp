@@ -61,12 +61,22 @@ Result<std::string> working_directory(const RunFlags& flags) {
   return flags.workdir.empty() ? std::string(here.data()) : fmt::format("{}/{}", here.data(), flags.workdir);
 }
 
+// The node expands $(NAME) and $$ in a manifest, and what is typed must arrive as it was typed.
+std::string escape_dollars(std::string_view text) {
+  std::string escaped;
+  for (; !text.empty(); text.remove_prefix(1))
+    escaped.append(text.starts_with("$$") || text.starts_with("$(") ? 2 : 1, text.front());
+  return escaped;
+}
+
 Result<sched::Job> job_for(const RunFlags& flags) {
   sched::Container container{.name = sched::ContainerName("main"),
                              .image = flags.image,
                              .command = flags.command,
                              .working_dir = PICKET_TRY(working_directory(flags)),
                              .env = flags.env};
+  for (std::string& word : container.command) word = escape_dollars(word);
+  for (sched::EnvVar& variable : container.env) variable.value = escape_dollars(variable.value);
   sched::Requirements& resources = container.resources;
   if (flags.memory) resources.limits[sched::ResourceName("memory")] = *flags.memory;
   if (flags.gpus > 0)

@@ -47,7 +47,8 @@ store::Batch records_for(const std::vector<sched::Change>& changes) {
   return batch;
 }
 
-std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes) {
+std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes,
+                                             const sched::Scheduler& scheduler) {
   std::map<sched::NodeName, Orders> orders;
   for (const sched::Change& change : changes) {
     const std::optional<sched::Assignment> before = assignment_in(change.before.get());
@@ -56,6 +57,9 @@ std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& c
       orders[before->node].withdrawn.push_back(before->task);
     if (after && after != before) orders[after->node].assigned.push_back(*after);
   }
+  for (const sched::Assignment& again : scheduler.reconfigured(changes))
+    orders[again.node].assigned.push_back(again);
+  for (auto& [node, each] : orders) each.configs = scheduler.configs(each.assigned);
   return orders;
 }
 

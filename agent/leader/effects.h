@@ -12,7 +12,9 @@
 namespace picket::agent {
 
 store::Batch records_for(const std::vector<sched::Change>& changes);
-std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes);
+// The scheduler must be as that step left it.
+std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes,
+                                             const sched::Scheduler& scheduler);
 // Each object that changed, and the Job of each pod that did.
 std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes);
 // What an operator would want to find in the log.

@@ -146,8 +146,10 @@ void Leader::step() {
   step.changes = scheduler_.step(now());
   ports_.note(step.changes);
   answer_reads(step);
+  step.orders = orders_for(step.changes, scheduler_);
   for (Attached& each : step.attached) {
     each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};
+    each.whole.configs = scheduler_.configs(each.whole.assigned);
   }
 
   store::Batch batch = records_for(step.changes);
@@ -204,7 +206,7 @@ void Leader::finish_if_committed() {
 
 // Orders go first, so that a node knows of a pod before anyone who was told of it asks for its output.
 void Leader::finish(Step step) {
-  for (auto& [node, orders] : orders_for(step.changes)) {
+  for (auto& [node, orders] : step.orders) {
     if (const Member* member = members_.find(node)) sessions_.send_orders(member->id, std::move(orders));
   }
   if (!step.attached.empty()) arrange_seats();

@@ -55,6 +55,7 @@ class Leader {
     std::vector<Attached> attached;
     std::vector<sched::Change> changes;
     std::optional<store::Index> index;
+    std::map<sched::NodeName, Orders> orders;
     bool polled = false;  // It has nothing to commit.
   };
 

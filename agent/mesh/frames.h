@@ -77,11 +77,13 @@ struct Orders {
   bool complete = false;  // Whatever is not listed is withdrawn.
   std::vector<sched::Assignment> assigned;
   std::vector<sched::TaskId> withdrawn;
+  std::vector<sched::Config> configs;  // Those that `assigned` names, and that exist.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.complete);
     visit.internal(2, self.assigned);
     visit.internal(3, self.withdrawn);
+    visit.internal(4, self.configs);
   }
 };
 

@@ -1,6 +1,8 @@
 #include "agent/node/pod_spec.h"
 
 #include "agent/node/devices.h"
+#include "agent/node/pod_volumes.h"
+#include "sched/configs.h"
 #include "sched/pod_amounts.h"
 #include "sched/state/rules.h"
 
@@ -39,18 +41,29 @@ platform::Limits cgroup_limits(const sched::PodSpec& spec, std::vector<std::stri
           .memory = platform::Bytes(limit_of(spec, "memory", warnings).units())};
 }
 
-platform::ContainerSpec container_spec(const sched::Assignment& assignment,
-                                       const sched::Container& container) {
-  platform::ContainerSpec spec{.name = container.name.text, .argv = container.command};
-  spec.argv.insert(spec.argv.end(), container.args.begin(), container.args.end());
-  spec.env = {fmt::format("PICKET_NODE={}", assignment.node), fmt::format("PICKET_POD={}", assignment.name),
-              fmt::format("PICKET_NAMESPACE={}", assignment.name_space)};
-  for (const sched::EnvVar& variable : container.env)
-    spec.env.push_back(variable.name + "=" + variable.value);
+platform::ContainerSpec container_spec(const sched::Assignment& assignment, const sched::Container& container,
+                                       const Site& site, std::string& fault) {
+  Environment environment(assignment, container, site);
+  platform::ContainerSpec spec{.name = container.name.text, .env = environment.lines()};
+  for (const auto* words : {&container.command, &container.args}) {
+    for (const std::string& word : *words) spec.argv.push_back(environment.expand(word));
+  }
+  if (!container.command.empty() && container.command[0] != spec.argv[0]) spec.program = container.command[0];
+  Result<std::vector<platform::Mount>> mounts = mounts_of(assignment.spec, container, environment);
+  if (environment.overflowed()) mounts = fail("its variables and arguments expand to over 2 MiB");
+  if (mounts) {
+    spec.mounts = std::move(*mounts);
+  } else {
+    fault = fmt::format("{}: container {}: {}", sched::kConfigError, container.name, mounts.error().message);
+  }
+  spec.hostname = assignment.spec.hostname;
   spec.working_dir = container.working_dir;
   for (const sched::SecurityContext* security : {&assignment.spec.security, &container.security}) {
     if (security->user) spec.user = platform::UserId(security->user->value);
     if (security->group) spec.group = platform::GroupId(security->group->value);
+    spec.non_root = security->non_root.value_or(spec.non_root);
+    for (const sched::GroupId group : security->more_groups) spec.more_groups.emplace_back(group.value);
+    if (security->volume_group) spec.more_groups.emplace_back(security->volume_group->value);
   }
   return spec;
 }
@@ -91,7 +104,7 @@ platform::PodId pod_id_of(const sched::TaskId& task) {
                                                  : fmt::format("{}-{}", task.pod, task.attempt));
 }
 
-platform::PodSpec spec_of(const sched::Assignment& assignment, const sched::ResourceList& offered) {
+platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site) {
   const sched::PodSpec& pod = assignment.spec;
   platform::PodSpec spec{.id = pod_id_of(assignment.task),
                          .restart = restart_of(pod.restart_policy),
@@ -100,15 +113,19 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const sched::Reso
                          .run_limit = pod.run_limit,
                          .ports = ports_to_check(pod)};
   spec.limits = cgroup_limits(pod, spec.warnings);
-  const std::vector<Variables> devices = device_variables(assignment, offered);
+  const std::vector<Variables> devices = device_variables(assignment, site.offered);
   for (const sched::Container* container : in_starting_order(pod)) {
     const std::size_t index = spec.containers.size();
-    platform::ContainerSpec& each = spec.containers.emplace_back(container_spec(assignment, *container));
+    platform::ContainerSpec& each =
+        spec.containers.emplace_back(container_spec(assignment, *container, site, spec.fault));
     add_devices(each, *container, devices[index], spec.warnings);
     if (index < pod.init_containers.size())
       each.role =
           sched::is_sidecar(*container) ? platform::ContainerRole::kSidecar : platform::ContainerRole::kInit;
   }
+  add_volumes(spec, assignment, site);
+  if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))
+    spec.fault = sched::render(*missing).message;
   return spec;
 }
 

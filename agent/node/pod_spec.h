@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/node/environment.h"
 #include "platform/pod.h"
 #include "sched/assignment.h"
 
@@ -7,7 +8,6 @@
 namespace picket::agent {
 
 platform::PodId pod_id_of(const sched::TaskId& task);
-// `offered` is all that the node offers its pods.
-platform::PodSpec spec_of(const sched::Assignment& assignment, const sched::ResourceList& offered);
+platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site);
 
 }  // namespace picket::agent

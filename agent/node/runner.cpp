@@ -5,6 +5,7 @@
 #include "agent/node/pod_spec.h"
 #include "agent/node/translate.h"
 #include "base/log.h"
+#include "sched/configs.h"
 
 namespace picket::agent {
 namespace {
@@ -40,15 +41,14 @@ bool Runner::Task::reportable() const {
 platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
   const sched::Assignment& assignment = task.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {spec_of(assignment, offered_), goal, grace, task.local.started_in};
+  return {spec_of(assignment, site_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(World& world, Storage& storage, platform::BootId boot, sched::ResourceList offered,
-               OnReport on_report)
+Runner::Runner(World& world, Storage& storage, platform::BootId boot, Site site, OnReport on_report)
     : world_(world),
       storage_(storage),
       boot_(std::move(boot)),
-      offered_(std::move(offered)),
+      site_(std::move(site)),
       on_report_(std::move(on_report)),
       retry_(world.alarm([this] { flush(); })) {}
 
@@ -77,10 +77,10 @@ void Runner::take(Term term, const Orders& orders) {
     }
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
-  for (const sched::Assignment& assignment : orders.assigned) assign(assignment);
+  for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
 }
 
-void Runner::assign(const sched::Assignment& assignment) {
+void Runner::assign(sched::Assignment assignment, const std::vector<sched::Config>& configs) {
   const PodId id = pod_id_of(assignment.task);
   const auto found = tasks_.find(id);
   if (assignment.goal == Goal::kKeep) {
@@ -89,6 +89,9 @@ void Runner::assign(const sched::Assignment& assignment) {
   }
   const bool is_new = found == tasks_.end();
   Task& task = tasks_[id];
+  assignment.configs = sched::configs_for(assignment, configs);
+  // A pod keeps what it has when that is deleted, and so can still restart.
+  if (!is_new && sched::missing_config(assignment)) assignment.configs = task.local.assignment.configs;
   if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
   task.local.assignment = assignment;
 
@@ -98,7 +101,9 @@ void Runner::assign(const sched::Assignment& assignment) {
     if (task.started()) save(id);
     return;
   }
-  if (is_new) supervisor_->order(order_for(task, platform::Goal::kPrepared));
+  // For a pod that is there already, this only brings its files and hosts up to date.
+  supervisor_->order(order_for(task, platform::Goal::kPrepared));
+  if (task.started()) save(id);
   start_when_ready(id);
 }
 

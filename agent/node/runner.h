@@ -9,6 +9,7 @@
 #include "agent/mesh/records.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/world.h"
+#include "agent/node/environment.h"
 #include "platform/supervisor.h"
 
 namespace picket::agent {
@@ -22,8 +23,7 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(World& world, Storage& storage, platform::BootId boot, sched::ResourceList offered,
-         OnReport on_report);
+  Runner(World& world, Storage& storage, platform::BootId boot, Site site, OnReport on_report);
   Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
 
   void take(Term term, const Orders& orders);
@@ -45,7 +45,7 @@ class Runner {
   };
 
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
-  void assign(const sched::Assignment& assignment);
+  void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   void withdraw(const sched::TaskId& id);
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
@@ -56,7 +56,7 @@ class Runner {
   World& world_;
   Storage& storage_;
   const platform::BootId boot_;
-  const sched::ResourceList offered_;
+  const Site site_;
   OnReport on_report_;
   std::map<platform::PodId, Task> tasks_;
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/configs.h"
 #include "sched/placement/fit.h"
 
 namespace picket::sched {
@@ -44,6 +45,17 @@ bool has_evicted_in_vain(const Cluster& cluster, Serial gang, const Setback* set
   constexpr int kTriesMax = 2;
   return cluster.holders().stuck_evictions(gang) >= kTriesMax ||
          (setback != nullptr && setback->count >= kTriesMax);
+}
+
+// A spare member that lacks one does not hold up the others.
+std::optional<NoConfig> drop_unconfigured(const Records& records, Need& need) {
+  std::optional<NoConfig> first;
+  std::erase_if(need.batches, [&](const Batch& batch) {
+    const std::optional<NoConfig> missing = missing_config(records, need.name_space, batch.demand->configs);
+    if (!first) first = missing;
+    return missing.has_value();
+  });
+  return need.spare && !need.batches.empty() ? std::nullopt : first;
 }
 
 Need empty_need(const Gang& gang) {
@@ -92,6 +104,7 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
     if (need.spare && part.unplaced > 0 && gang.awaited_by(part.role).empty())
       need.batches.push_back({key, part.role, part.demand, part.unplaced});
   }
+  if (const auto missing = drop_unconfigured(cluster.records(), need)) return fail(Obstacle(*missing));
   need.relations = relations_of(cluster.ledger(), need.batches);
   return need;
 }

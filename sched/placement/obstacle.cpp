@@ -129,6 +129,16 @@ Explanation explain(const NoGroup& no_group) {
   return {"PodGroupNotFound", fmt::format("its PodGroup, {}, does not exist yet", no_group.group)};
 }
 
+// In the kubelet's words.
+Explanation explain(const NoConfig& missing) {
+  const ConfigUse& use = missing.use;
+  return {use.as_volume ? "FailedMount" : kConfigError,
+          missing.lacks_key
+              ? fmt::format("couldn't find key {} in {} {}/{}", use.key, use.secret ? "Secret" : "ConfigMap",
+                            missing.name_space, use.name)
+              : fmt::format("{} \"{}\" not found", use.secret ? "secret" : "configmap", use.name)};
+}
+
 Explanation explain(const TooFewMembers& few) {
   const std::string of_task = few.role.empty() ? "" : " of task " + few.role.text;
   return {"NotEnoughTasks",

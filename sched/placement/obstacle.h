@@ -120,6 +120,14 @@ struct NoGroup {
   ObjectName group;
 };
 
+inline constexpr const char* kConfigError = "CreateContainerConfigError";
+
+struct NoConfig {
+  NamespaceName name_space;
+  ConfigUse use;
+  bool lacks_key = false;  // It exists.
+};
+
 struct TooFewMembers {
   RoleName role;  // Empty if the gang as a whole is short.
   std::int32_t needed = 0;
@@ -157,8 +165,8 @@ struct AwaitsRole {
 };
 
 using Obstacle =
-    std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, TooFewMembers,
-                 MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole>;
+    std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, NoConfig,
+                 TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole>;
 
 struct Explanation {
   std::string reason;

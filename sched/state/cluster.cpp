@@ -87,6 +87,11 @@ void Cluster::index(const Change& change) {
   if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
   if (kind == Kind::kJob || kind == Kind::kPodGroup) recounted_.push_back(metadata_of(either).created_in);
   if (kind == Kind::kPod) jobs.follow(std::get_if<Pod>(before), std::get_if<Pod>(after));
+  if (kind == Kind::kConfigMap || kind == Kind::kSecret) {
+    for (const auto& [serial, gang] : gangs_) {
+      if (gang.name_space == metadata_of(either).name_space && gang.unplaced() > 0) stirred_.insert(serial);
+    }
+  }
   relist_holders();
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
   if (const Pod* pod = std::get_if<Pod>(&either))

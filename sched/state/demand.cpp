@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "sched/pod_amounts.h"
+#include "sched/pod_sources.h"
 
 namespace picket::sched {
 namespace {
@@ -81,6 +82,7 @@ std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec&
   demand.key += fmt::format(";{};{};", demand.lacks_command, demand.node);
   for (const auto& [label, value] : demand.node_selector) demand.key += fmt::format("{}={},", label, value);
   demand.rules = rules_of(metadata, spec);
+  demand.configs = config_uses(spec);
   demand.identity = identity_of(metadata);
   demand.key += ';' + demand.rules.key();
   return std::make_shared<const Demand>(std::move(demand));

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "sched/objects/config.h"
 #include "sched/objects/pod_spec.h"
 #include "sched/state/room.h"
 #include "sched/state/rules.h"
@@ -30,7 +31,8 @@ struct Demand {
   NodeName node;
   Labels node_selector;
   Rules rules;
-  Identity identity;  // Not part of the key, or no two jobs would wait in one shape.
+  Identity identity;               // Not part of the key, or no two jobs would wait in one shape.
+  std::vector<ConfigUse> configs;  // Nor are these.
   std::vector<Image> images;
   ContainerName lacks_command;
   std::map<Dimension, std::vector<std::string>> unspecified;  // Containers that leave out cpu or memory.

@@ -154,6 +154,8 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
     if (is_unplaced(pod)) add_unplaced(part, pod, count);
   } else if (is_unplaced(pod)) {
     Part::Key key{0, fmt::format("{}\n{}\n", name, demand->key)};
+    for (const ConfigUse& use : demand->configs)
+      key.likeness += fmt::format("{:d}{:d}{}/{};", use.secret, use.optional, use.name, use.key);
     for (const auto& [label, value] : demand->identity.labels)
       key.likeness += fmt::format("{}={},", label, value);
     const auto part = parts.try_emplace(std::move(key), Part{name, demand}).first;

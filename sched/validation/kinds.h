@@ -22,6 +22,8 @@ Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 Verdict<> check_placement(const PodSpec& spec, const Field& at);
 Verdict<> check_placement(const Labels& annotations, const Field& at);
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
+// Volumes, host names, groups and the sources of variables.
+Verdict<> normalize_sources(PodSpec& spec, const Field& at);
 Result<> check_config_key(std::string_view key);
 Verdict<> check_class_name(const PriorityClassName& name, const Field& spec);
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec);

@@ -124,6 +124,7 @@ Verdict<> check_scheduler_name(const std::string& name, const Field& spec) {
 Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   if (spec.containers.empty()) return (at / "containers").invalid("at least one container is required");
   PICKET_TRY(normalize_containers(spec, at));
+  PICKET_TRY(normalize_sources(spec, at));
   if (spec.run_limit)
     PICKET_TRY((at / "activeDeadlineSeconds").check(check_range(spec.run_limit->count(), 1, INT32_MAX)));
   PICKET_TRY(

@@ -82,7 +82,7 @@ TEST(Json, KeepsAnObjectWholeAndTakesNoStatusFromACaller) {
 }
 
 TEST(Json, ReadsWhatANewerAgentWrites) {
-  const auto objects = read_objects_body(R"({"apiVersion":"v1","kind":"Pod","spec":{"volumes":[1],"new":1},
+  const auto objects = read_objects_body(R"({"apiVersion":"v1","kind":"Pod","spec":{"overhead":[1],"new":1},
                                              "status":{"taskStatus":"Hibernating"}})");
   EXPECT_EQ(std::get<sched::Pod>(objects.value().at(0)).status.task, sched::TaskStatus::kUnknown);
 }
@@ -114,7 +114,7 @@ TEST(Json, NamesTheFieldAtFault) {
        Reason::kBadRequest},
       {R"({"terminationGracePeriodSeconds":1.5})", "spec.terminationGracePeriodSeconds", Reason::kBadRequest},
       {R"({"restartPolicy":"never"})", "spec.restartPolicy", Reason::kBadRequest},
-      {R"({"volumes":[{}]})", "spec.volumes", Reason::kInvalid},
+      {R"({"resourceClaims":[{}]})", "spec.resourceClaims", Reason::kInvalid},
   };
   for (const auto& [spec, field, reason] : cases) {
     const auto decoded = pod_with(spec);

@@ -64,6 +64,7 @@ def cpu_seconds(pid):
 
 def container(command, cpu=None, **more):
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [str(word) for word in command]
+    argv = [word.replace("$$", "$$$$") for word in argv]  # A manifest's $$ is one $.
     resources = {"resources": {"requests": {"cpu": str(cpu)}}} if cpu else {}
     return {"name": "main", "command": argv, **resources, **more}
 

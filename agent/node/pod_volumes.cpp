@@ -1,0 +1,145 @@
+#include "agent/node/pod_volumes.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/ip.h"
+#include "base/text.h"
+#include "sched/configs.h"
+#include "sched/pod_sources.h"
+
+namespace picket::agent {
+namespace {
+
+using platform::VolumeKind;
+using platform::VolumeSpec;
+
+platform::HostPath host_path_of(const sched::HostPath& host) {
+  using Type = sched::HostPathType;
+  // With no type, container runtimes make the directory.
+  if (!host.type) return {host.path, 0, true};
+  const Type type = *host.type;
+  mode_t kind = S_IFDIR;
+  if (type == Type::kFile || type == Type::kFileOrCreate) kind = S_IFREG;
+  if (type == Type::kSocket) kind = S_IFSOCK;
+  if (type == Type::kCharDevice) kind = S_IFCHR;
+  if (type == Type::kBlockDevice) kind = S_IFBLK;
+  return {host.path, kind, type == Type::kDirectoryOrCreate || type == Type::kFileOrCreate};
+}
+
+std::vector<platform::VolumeFile> files_of(const sched::ConfigVolume& volume, const sched::Config& config) {
+  const sched::FileMode usual = volume.default_mode.value_or(sched::kDefaultFileMode);
+  std::vector<platform::VolumeFile> files;
+  for (const sched::Blobs* data : {&config.data, &config.binary_data}) {
+    for (const sched::KeyToPath& item : volume.items) {
+      if (data->contains(item.key))
+        files.push_back({item.path, data->at(item.key).text, item.mode.value_or(usual).value});
+    }
+    if (!volume.items.empty()) continue;
+    for (const auto& [key, value] : *data) files.push_back({key, value.text, usual.value});
+  }
+  return files;
+}
+
+VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& volume,
+                     platform::PodSpec& pod) {
+  VolumeSpec spec{.name = volume.name.text};
+  if (volume.host_path) {
+    spec.kind = VolumeKind::kHostPath;
+    spec.host = host_path_of(*volume.host_path);
+  } else if (const sched::ConfigVolume* wanted = volume.config()) {
+    spec.kind = VolumeKind::kFiles;
+    spec.in_memory = volume.secret.has_value();
+    if (const sched::Config* config = sched::find_config(assignment, spec.in_memory, wanted->name))
+      spec.files = files_of(*wanted, *config);
+  } else if (volume.empty_dir) {
+    spec.in_memory = volume.empty_dir->medium == sched::Medium::kMemory;
+    spec.size = platform::Bytes(volume.empty_dir->size_limit.value_or(sched::Quantity()).units());
+    if (spec.size && !spec.in_memory)
+      pod.warnings.push_back(
+          fmt::format("the sizeLimit of volume {} is not enforced on a disk", volume.name));
+    if (!spec.size) spec.size = pod.limits.memory;
+  }
+  return spec;
+}
+
+// A container's own mount at that path wins.
+void mount_in_all(platform::PodSpec& pod, const platform::Mount& mount) {
+  for (platform::ContainerSpec& container : pod.containers) {
+    if (std::ranges::count(container.mounts, mount.target, &platform::Mount::target) == 0)
+      container.mounts.push_back(mount);
+  }
+}
+
+void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>& files) {
+  std::map<std::string, VolumeSpec> directories;
+  for (const sched::GivenFile& file : files) {
+    const std::size_t slash = file.path.rfind('/');
+    VolumeSpec& volume = directories[file.path.substr(0, slash)];
+    volume.in_memory |= file.secret;
+    volume.files.push_back({file.path.substr(slash + 1), file.content, file.mode.value});
+  }
+  for (auto& [directory, volume] : directories) {
+    volume.kind = VolumeKind::kFiles;
+    volume.name = directory;
+    std::ranges::replace(volume.name, '/', '_');  // Which no manifest's volume has in its name.
+    mount_in_all(pod, {.volume = volume.name, .target = directory, .read_only = true});
+    pod.volumes.push_back(std::move(volume));
+  }
+}
+
+std::string hosts_of(const sched::Assignment& assignment, const Site& site) {
+  const sched::PodSpec& pod = assignment.spec;
+  std::string lines;
+  bool names_itself = pod.hostname.empty();
+  for (const auto* list : {&pod.host_aliases, &assignment.hosts}) {
+    for (const sched::HostAlias& alias : *list) {
+      lines += fmt::format("{}\t{}\n", alias.ip, join(alias.hostnames, " "));
+      names_itself = names_itself || std::ranges::count(alias.hostnames, pod.hostname) > 0;
+    }
+  }
+  if (names_itself) return lines;
+  const std::string longer = pod.subdomain.empty()
+                                 ? ""
+                                 : fmt::format("{0}.{1}.{2}.svc.cluster.local {0}.{1} ", pod.hostname,
+                                               pod.subdomain, assignment.name_space);
+  const std::string ip = is_ip_address(site.address) ? site.address : "127.0.0.1";
+  return lines + fmt::format("{}\t{}{}\n", ip, longer, pod.hostname);
+}
+
+}  // namespace
+
+Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
+                                               Environment& environment) {
+  std::vector<platform::Mount> mounts;
+  for (const sched::VolumeMount& mount : container.mounts) {
+    const auto volume = std::ranges::find(pod.volumes, mount.name, &sched::Volume::name);
+    if (volume == pod.volumes.end()) return fail(fmt::format("there is no volume {}", mount.name));
+    std::string sub_path = mount.sub_path + environment.expand(mount.sub_path_expression);
+    if (sub_path.starts_with('/') || std::ranges::count(split(sub_path, '/'), "..") > 0)
+      return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));
+    mounts.push_back({mount.name.text, volume->host_path ? volume->host_path->path : "", std::move(sub_path),
+                      mount.path, mount.read_only.value_or(false) || volume->config() != nullptr});
+  }
+  return mounts;
+}
+
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+  const sched::PodSpec& pod = assignment.spec;
+  for (const sched::Volume& volume : pod.volumes) {
+    if (sched::is_mounted(pod, volume.name)) spec.volumes.push_back(volume_of(assignment, volume, spec));
+  }
+  if (pod.security.volume_group) {
+    for (VolumeSpec& volume : spec.volumes)
+      volume.group = platform::GroupId(pod.security.volume_group->value);
+  }
+  add_given_files(spec, assignment.files);
+  if (std::string hosts = hosts_of(assignment, site); !hosts.empty()) {
+    spec.volumes.push_back({.name = ".hosts", .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
+    mount_in_all(spec, {.volume = ".hosts", .target = "/etc/hosts", .read_only = true});
+  }
+  for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/node/environment.h"
+#include "platform/pod.h"
+
+// An assignment's volumes, given files and host names, as the supervisor's volumes and mounts.
+namespace picket::agent {
+
+// Fails for a subPathExpr that leaves its volume.
+Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
+                                               Environment& environment);
+// For a spec that has its limits and containers. It adds the mounts that every container gets.
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
+
+}  // namespace picket::agent

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// What a pod sees in place of the node's own files.
+namespace picket::platform {
+
+enum class VolumeKind : std::uint8_t {
+  kEmpty,
+  kHostPath,
+  kFiles,
+  kHosts,  // One file: `hosts`, and then the node's /etc/hosts.
+};
+
+struct VolumeFile {
+  std::string path;  // Within its volume.
+  std::string content;
+  mode_t mode = 0644;
+
+  bool operator==(const VolumeFile&) const = default;
+};
+
+struct HostPath {
+  std::string path;
+  mode_t type = 0;  // S_IFDIR or the like. Zero for any, and a directory if it is created.
+  bool create = false;
+
+  bool operator==(const HostPath&) const = default;
+};
+
+struct Mount {
+  std::string volume;
+  std::string host_path;  // Empty for a volume in the pod's directory.
+  std::string sub_path;   // Relative, with no "..".
+  std::string target;
+  bool read_only = false;
+};
+
+}  // namespace picket::platform

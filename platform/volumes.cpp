@@ -1,0 +1,182 @@
+#include "platform/volumes.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/mounts.h"
+
+namespace picket::platform {
+namespace {
+
+const char* type_name(mode_t type) {
+  if (type == S_IFDIR) return "directory";
+  if (type == S_IFREG) return "file";
+  if (type == S_IFSOCK) return "socket file";
+  return type == S_IFCHR ? "character device" : "block device";
+}
+
+// Those that it makes are open to all, whatever the umask.
+Result<> make_way_to(const std::filesystem::path& directory) {
+  if (exists(directory)) return {};
+  if (directory.has_relative_path()) PICKET_TRY(make_way_to(directory.parent_path()));
+  return make_directory(directory, 0755);
+}
+
+Result<> check_host_path(const HostPath& host) {
+  if (host.create && host.type != S_IFREG) PICKET_TRY(make_way_to(host.path));
+  if (host.create && !exists(host.path)) fchmod(PICKET_TRY(open_file(host.path, O_CREAT)).get(), 0644);
+  struct stat status{};
+  if (host.type == 0 || (stat(host.path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == host.type))
+    return {};
+  return fail(fmt::format("hostPath type check failed: {} is not a {}", host.path, type_name(host.type)));
+}
+
+Result<> write_whole(const Fd& file, std::string_view bytes) {
+  const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), 0);
+  if (written == std::ssize(bytes)) return {};
+  return fail(Error::from_errno("writing", written < 0 ? errno : ENOSPC));
+}
+
+// In place, since the file itself is mounted. It never shrinks, so one write replaces all of it.
+Result<> write_hosts(const std::string& path, const std::string& hosts) {
+  std::string text = fmt::format("127.0.0.1\tlocalhost\n{}\n# The node's own:\n{}\n", hosts,
+                                 read_file("/etc/hosts").value_or(""));
+  const Fd file = PICKET_TRY(open_file(path, O_RDWR | O_CREAT));
+  const std::string old = PICKET_TRY(read_all(file));
+  text.resize(std::max(text.size(), old.size()), '\n');
+  fchmod(file.get(), 0644);
+  return text == old ? Result<>() : write_whole(file, text);
+}
+
+// A reader sees the old file or the new, and never a part.
+Result<> replace_file(const std::string& directory, const VolumeSpec& volume, const VolumeFile& file) {
+  const std::filesystem::path path = std::filesystem::path(directory) / file.path;
+  if (read_file(path) == file.content) return {};
+  PICKET_TRY(make_way_to(path.parent_path()));
+  const std::string draft = directory + "/..new";  // No key starts so.
+  const Fd written = PICKET_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+  PICKET_TRY(write_whole(written, file.content));
+  // A user that the agent cannot become is the container's fault, which shows when it starts.
+  std::ignore = fchown(written.get(), volume.owner.value_or(UserId(geteuid())).value,
+                       volume.group.value_or(GroupId(getegid())).value);
+  rmdir(path.c_str());  // A subPath may have made one while the key was missing.
+  if (fchmod(written.get(), file.mode | (volume.group ? 0440U : 0U)) < 0 ||
+      rename(draft.c_str(), path.c_str()) < 0) {
+    return fail(Error::from_errno(file.path));
+  }
+  return {};
+}
+
+// Only files on the last list are removed: the rest are where other volumes are mounted.
+Result<> write_files(const std::string& directory, const VolumeSpec& volume) {
+  std::string paths;
+  for (const VolumeFile& file : volume.files) {
+    PICKET_TRY(replace_file(directory, volume, file));
+    paths += file.path + '\0';
+  }
+  const std::string list = directory + ".list";
+  const std::string listed = read_file(list).value_or("");
+  if (listed == paths) return {};
+  for (const std::string_view path : split(listed, '\0')) {
+    if (!path.empty() && std::ranges::count(volume.files, path, &VolumeFile::path) == 0)
+      unlink(fmt::format("{}/{}", directory, path).c_str());
+  }
+  return write_whole(PICKET_TRY(open_file(list, O_WRONLY | O_CREAT | O_TRUNC)), paths);
+}
+
+bool is_mounted_on(const std::string& directory) {
+  struct stat own{};
+  struct stat parent{};
+  return stat(directory.c_str(), &own) == 0 && stat((directory + "/..").c_str(), &parent) == 0 &&
+         own.st_dev != parent.st_dev;
+}
+
+// Returns false if this agent may not.
+Result<bool> mount_memory(const std::string& directory, Bytes size) {
+  const std::string options = size ? fmt::format("size={}", size) : "";
+  if (is_mounted_on(directory) ||
+      mount("picket", directory.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, options.c_str()) == 0) {
+    return true;
+  }
+  if (errno == EPERM) return false;
+  return fail(Error::from_errno("mounting a tmpfs"));
+}
+
+Result<> set_up_volume(const std::string& path, const VolumeSpec& volume,
+                       std::vector<std::string>& warnings) {
+  if (volume.kind == VolumeKind::kHostPath) return check_host_path(volume.host);
+  if (volume.kind == VolumeKind::kHosts) return write_hosts(path, volume.hosts);
+  const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777;
+  PICKET_TRY(make_directory(path, mode));
+  if (volume.in_memory && !PICKET_TRY(mount_memory(path, volume.size))) {
+    warnings.push_back(
+        fmt::format("volume {} is on the node's disk, since only root can keep it in memory", volume.name));
+  }
+  if (volume.group) std::ignore = chown(path.c_str(), geteuid(), volume.group->value);
+  chmod(path.c_str(), volume.group ? mode | S_ISGID : mode);
+  return volume.kind == VolumeKind::kFiles ? write_files(path, volume) : Result<>();
+}
+
+// Kubernetes' words.
+Error mount_fault(const VolumeSpec& volume, const Error& error) {
+  return error.while_doing(fmt::format("MountVolume.SetUp failed for volume \"{}\"", volume.name));
+}
+
+}  // namespace
+
+PodVolumes::PodVolumes(PodDirectory pod, std::vector<VolumeSpec> wanted)
+    : pod_(std::move(pod)), wanted_(std::make_shared<const std::vector<VolumeSpec>>(std::move(wanted))) {}
+
+bool PodVolumes::want(const std::vector<VolumeSpec>& volumes) {
+  const std::lock_guard lock(wanting_);
+  if (*wanted_ == volumes) return false;
+  wanted_ = std::make_shared<const std::vector<VolumeSpec>>(volumes);
+  return true;
+}
+
+PodVolumes::Wanted PodVolumes::wanted() {
+  const std::lock_guard lock(wanting_);
+  return wanted_;
+}
+
+Result<std::vector<std::string>> PodVolumes::create() {
+  PICKET_TRY(check_private_mounts());
+  const std::lock_guard lock(working_);
+  PICKET_TRY(make_directory(pod_.path, 0711));
+  PICKET_TRY(make_directory(pod_.volumes(), 0700));  // The only way in is by the pod's own mounts.
+  std::vector<std::string> warnings;
+  const Wanted volumes = wanted();
+  for (const VolumeSpec& volume : *volumes) {
+    const Result<> made = set_up_volume(pod_.volume(volume.name), volume, warnings);
+    if (!made) return fail(mount_fault(volume, made.error()));
+  }
+  return warnings;
+}
+
+Result<> PodVolumes::refresh() {
+  const std::lock_guard lock(working_);
+  std::vector<std::string> warnings;
+  Result<> outcome;
+  const Wanted volumes = wanted();
+  for (const VolumeSpec& volume : *volumes) {
+    const std::string path = pod_.volume(volume.name);
+    if (volume.kind == VolumeKind::kEmpty || !exists(path)) continue;
+    const Result<> made = set_up_volume(path, volume, warnings);
+    if (!made) outcome = fail(mount_fault(volume, made.error()));
+  }
+  return outcome;
+}
+
+Result<> PodVolumes::release() {
+  const std::lock_guard lock(working_);
+  return remove_tree(pod_.volumes());
+}
+
+}  // namespace picket::platform

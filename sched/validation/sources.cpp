@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <set>
+
+#include "base/ip.h"
+#include "sched/pod_sources.h"
+#include "sched/validation/kinds.h"
+
+// A pod's volumes, host names, and the sources of its variables.
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kPathLengthMax = 4095;
+constexpr std::size_t kVolumesMax = 256;  // Of a pod, and mounts of a container.
+
+// Leaves out empty steps and dots, so that one place has one spelling.
+Result<> normalize_steps(std::string& path) {
+  PICKET_TRY(check_no_nul(path));
+  if (path.size() > kPathLengthMax) return fail(fmt::format("must have at most {} bytes", kPathLengthMax));
+  std::vector<std::string> steps;
+  for (const std::string_view step : split(path, '/')) {
+    if (step == "..") return fail(in_quotes(path) + " must not contain '..'");
+    if (!step.empty() && step != ".") steps.emplace_back(step);
+  }
+  path = (path.starts_with('/') ? "/" : "") + join(steps, "/");
+  return {};
+}
+
+Result<> normalize_absolute(std::string& path) {
+  if (!path.starts_with('/')) return fail(in_quotes(path) + " must be an absolute path");
+  return normalize_steps(path);
+}
+
+Result<> normalize_relative(std::string& path) {
+  if (path.starts_with('/')) return fail(in_quotes(path) + " must be a relative path");
+  return normalize_steps(path);
+}
+
+Result<> check_mode(std::optional<FileMode> mode) {
+  if (mode <= FileMode(0777)) return {};
+  return fail(fmt::format("{} must be between 0 and 0777; an octal mode starts with 0", *mode));
+}
+
+Verdict<> normalize_config_volume(ConfigVolume& volume, const Field& at, const char* name_field) {
+  PICKET_TRY((at / name_field).check(check_dns_name(volume.name.text)));
+  PICKET_TRY((at / "defaultMode").check(check_mode(volume.default_mode)));
+  std::set<std::string> paths;
+  for (std::size_t i = 0; i < volume.items.size(); ++i) {
+    KeyToPath& item = volume.items[i];
+    const Field field = (at / "items")[i];
+    PICKET_TRY((field / "key").check(check_config_key(item.key)));
+    PICKET_TRY((field / "mode").check(check_mode(item.mode)));
+    PICKET_TRY((field / "path").check(normalize_relative(item.path)));
+    if (item.path.empty() || item.path.starts_with(".."))
+      return (field / "path").invalid("must name a file, and not start with '..'");
+    if (!paths.insert(item.path).second) return (field / "path").invalid("another item has this path");
+  }
+  return {};
+}
+
+Verdict<> normalize_volume(Volume& volume, const Field& at) {
+  PICKET_TRY((at / "name").check(check_dns_label(volume.name.text)));
+  const int sources = int{volume.empty_dir.has_value()} + int{volume.host_path.has_value()} +
+                      int{volume.config_map.has_value()} + int{volume.secret.has_value()};
+  if (sources > 1) return at.invalid("a volume has one of emptyDir, hostPath, configMap and secret");
+  if (sources == 0) volume.empty_dir.emplace();
+  if (volume.host_path) return (at / "hostPath" / "path").check(normalize_absolute(volume.host_path->path));
+  if (volume.config_map) return normalize_config_volume(*volume.config_map, at / "configMap", "name");
+  if (volume.secret) return normalize_config_volume(*volume.secret, at / "secret", "secretName");
+  return (at / "emptyDir" / "sizeLimit")
+      .check(check_resource(ResourceName("memory"), volume.empty_dir->size_limit.value_or(Quantity())));
+}
+
+Verdict<> normalize_mounts(std::vector<VolumeMount>& mounts, const PodSpec& spec, const Field& at) {
+  if (mounts.size() > kVolumesMax) return at.invalid(fmt::format("must have at most {} items", kVolumesMax));
+  std::set<std::string> paths;
+  for (std::size_t i = 0; i < mounts.size(); ++i) {
+    VolumeMount& mount = mounts[i];
+    if (std::ranges::count(spec.volumes, mount.name, &Volume::name) == 0)
+      return (at[i] / "name").invalid("the pod has no volume named " + in_quotes(mount.name.text));
+    const Field path = at[i] / "mountPath";
+    if (mount.path.empty()) return path.invalid("a path is required");
+    mount.path.insert(0, "/");  // As in Kubernetes, a relative one starts at the root.
+    PICKET_TRY(path.check(normalize_absolute(mount.path)));
+    if (mount.path == "/" || (mount.path + '/').starts_with("/proc/"))
+      return path.invalid("nothing can be mounted at / or in /proc");
+    if (!paths.insert(mount.path).second) return path.invalid("another volume is mounted there");
+    PICKET_TRY((at[i] / "subPath").check(normalize_relative(mount.sub_path)));
+    PICKET_TRY((at[i] / "subPathExpr").check(normalize_relative(mount.sub_path_expression)));
+    if (!mount.sub_path.empty() && !mount.sub_path_expression.empty())
+      return (at[i] / "subPathExpr").invalid("cannot be set together with subPath");
+  }
+  return {};
+}
+
+Verdict<> check_resource_field(const ResourceFieldRef& ref, const PodSpec& spec, const Field& at) {
+  const auto has_it = [&](const std::vector<Container>& list) {
+    return std::ranges::count(list, ref.container, &Container::name) > 0;
+  };
+  if (!ref.container.empty() && !has_it(spec.containers) && !has_it(spec.init_containers))
+    return (at / "containerName").invalid("the pod has no container named " + in_quotes(ref.container.text));
+  const ResourceName name(ref.resource.substr(ref.resource.find('.') + 1));
+  if ((!ref.resource.starts_with("limits.") && !ref.resource.starts_with("requests.")) ||
+      (name.text != "cpu" && !is_bytes(name))) {
+    return (at / "resource")
+        .invalid(in_quotes(ref.resource) +
+                 " must be limits.R or requests.R, where R is cpu, memory or ephemeral-storage");
+  }
+  return (at / "divisor").check(check_resource(name, ref.divisor.value_or(Quantity())));
+}
+
+Verdict<> check_source(const EnvSource& from, const PodSpec& spec, const Field& at) {
+  const int sources = int{from.field.has_value()} + int{from.resource.has_value()} +
+                      int{from.config_map.has_value()} + int{from.secret.has_value()};
+  if (sources != 1)
+    return at.invalid("must have one of fieldRef, resourceFieldRef, configMapKeyRef and secretKeyRef");
+  if (from.resource) return check_resource_field(*from.resource, spec, at / "resourceFieldRef");
+  if (from.field) {
+    if (named<PodField>(from.field->path) || label_at({}, from.field->path)) return {};
+    constexpr auto kFields = names(PodField{});
+    return (at / "fieldRef" / "fieldPath")
+        .invalid(fmt::format("{} must be one of {}, metadata.labels['KEY'], metadata.annotations['KEY']",
+                             in_quotes(from.field->path), join({kFields.begin(), kFields.end()}, ", ")));
+  }
+  const KeyRef& ref = from.secret ? *from.secret : *from.config_map;
+  const Field field = at / (from.secret ? "secretKeyRef" : "configMapKeyRef");
+  PICKET_TRY((field / "name").check(check_dns_name(ref.name.text)));
+  return (field / "key").check(check_config_key(ref.key));
+}
+
+Verdict<> check_variable_sources(const Container& container, const PodSpec& spec, const Field& at) {
+  for (std::size_t i = 0; i < container.env.size(); ++i) {
+    const EnvVar& variable = container.env[i];
+    if (!variable.from) continue;
+    const Field field = (at / "env")[i] / "valueFrom";
+    if (!variable.value.empty()) return field.invalid("cannot be set together with value");
+    PICKET_TRY(check_source(*variable.from, spec, field));
+  }
+  for (std::size_t i = 0; i < container.env_from.size(); ++i) {
+    const EnvFrom& from = container.env_from[i];
+    const Field field = (at / "envFrom")[i];
+    if (from.secret.has_value() == from.config_map.has_value())
+      return field.invalid("must have one of configMapRef and secretRef");
+    if (std::ranges::any_of(from.prefix, [](unsigned char c) { return c < ' ' || c >= 0x7F || c == '='; }))
+      return (field / "prefix").invalid(in_quotes(from.prefix) + " must be printable ASCII, without '='");
+    PICKET_TRY((field / (from.secret ? "secretRef" : "configMapRef") / "name")
+                   .check(check_dns_name((from.secret ? from.secret : from.config_map)->name.text)));
+  }
+  return {};
+}
+
+Verdict<> check_host_names(const PodSpec& spec, const Field& at) {
+  if (!spec.hostname.empty()) PICKET_TRY((at / "hostname").check(check_dns_label(spec.hostname)));
+  if (!spec.subdomain.empty()) PICKET_TRY((at / "subdomain").check(check_dns_label(spec.subdomain)));
+  for (std::size_t i = 0; i < spec.host_aliases.size(); ++i) {
+    const HostAlias& alias = spec.host_aliases[i];
+    const Field field = (at / "hostAliases")[i];
+    if (!is_ip_address(alias.ip))
+      return (field / "ip").invalid(in_quotes(alias.ip) + " is not an IP address");
+    for (std::size_t n = 0; n < alias.hostnames.size(); ++n)
+      PICKET_TRY((field / "hostnames")[n].check(check_dns_name(alias.hostnames[n])));
+  }
+  return {};
+}
+
+Verdict<> check_groups(const SecurityContext& security, const Field& at) {
+  for (std::size_t i = 0; i < security.more_groups.size(); ++i)
+    PICKET_TRY(
+        (at / "supplementalGroups")[i].check(check_range(security.more_groups[i].value, 0, INT32_MAX)));
+  return (at / "fsGroup").check(check_range(security.volume_group.value_or(GroupId()).value, 0, INT32_MAX));
+}
+
+}  // namespace
+
+Verdict<> normalize_sources(PodSpec& spec, const Field& at) {
+  if (spec.volumes.size() > kVolumesMax)
+    return (at / "volumes").invalid(fmt::format("must have at most {} items", kVolumesMax));
+  std::set<VolumeName> seen;
+  for (std::size_t i = 0; i < spec.volumes.size(); ++i) {
+    const Field field = (at / "volumes")[i];
+    PICKET_TRY(normalize_volume(spec.volumes[i], field));
+    if (!seen.insert(spec.volumes[i].name).second)
+      return (field / "name").invalid("another volume is named " + in_quotes(spec.volumes[i].name.text));
+  }
+  for (const bool init : {false, true}) {
+    std::vector<Container>& containers = init ? spec.init_containers : spec.containers;
+    for (std::size_t i = 0; i < containers.size(); ++i) {
+      const Field field = (at / (init ? "initContainers" : "containers"))[i];
+      PICKET_TRY(normalize_mounts(containers[i].mounts, spec, field / "volumeMounts"));
+      PICKET_TRY(check_variable_sources(containers[i], spec, field));
+      if (!containers[i].security.more_groups.empty() || containers[i].security.volume_group)
+        return (field / "securityContext")
+            .invalid("supplementalGroups and fsGroup go in the pod's securityContext");
+    }
+  }
+  PICKET_TRY(check_groups(spec.security, at / "securityContext"));
+  return check_host_names(spec, at);
+}
+
+}  // namespace picket::sched
