@@ -41,8 +41,9 @@ Verdict<> take_adjustments(Job& kept, const Job& given) {
   if (spec == before) return {};
   const JobPhase phase = kept.status.state.phase;
   if (!heeds_policies(phase) && !is_suspended(phase)) {
-    return invalid(kept, "spec",
-                   fmt::format("the job is {}: `picket apply --replace` runs it anew", name_of(phase)));
+    return invalid(
+        kept, "spec",
+        fmt::format("the job is {}, so only `picket apply --replace` can change it", name_of(phase)));
   }
   kept.status.rank = given.status.rank;
   kept.status.minimum_by_default = given.status.minimum_by_default;

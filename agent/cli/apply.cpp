@@ -52,11 +52,16 @@ class Applier {
       answer.refusal = outcome.error();
       if (replace_ && ref.kind == sched::Kind::kJob && answer.is(Reason::kInvalid)) {
         answer = PICKET_TRY(swap_job(manifest, body));
-        if (!answer.refusal) return report(ref, "replaced");
+        if (!answer.refusal) return report(*replaced_.insert(ref).first, "replaced");
       }
     }
     complain(manifest.at(answer.refusal->field, describe(*answer.refusal)));
     return false;
+  }
+
+  // A forecast could only try to change such a job in place.
+  [[nodiscard]] bool has_replaced(const Manifest& manifest) const {
+    return replaced_.contains(sched::ref_of(manifest.object));
   }
 
  private:
@@ -119,6 +124,7 @@ class Applier {
   bool dry_run_;
   bool replace_;
   std::set<sched::Ref> imagined_;
+  std::set<sched::Ref> replaced_;
 };
 
 }  // namespace
@@ -134,7 +140,7 @@ Result<int> apply_command(Client& client, const ApplyFlags& flags) {
     for (const Warning& warning : manifest.warnings) client.mute(warning.message);
     if (!PICKET_TRY(applier.apply(manifest))) {
       status = kExitFailed;
-    } else if (flags.dry_run) {
+    } else if (flags.dry_run && !applier.has_replaced(manifest)) {
       rehearsed.push_back(manifest.object);
     }
     for (const Warning& warning : manifest.warnings) {

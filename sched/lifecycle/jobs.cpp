@@ -35,10 +35,7 @@ std::string failure_of(const Job& job, const Gang& gang) {
 
 // Why a role that has yet to start never will. Empty if there is none.
 std::string dead_end_of(const Gang& gang) {
-  const auto is_lost = [&](const RoleName& name) {
-    const RoleCount& role = gang.roles.at(name);
-    return role.replicas - role.failed < role.enough;
-  };
+  const auto is_lost = [&](const RoleName& name) { return gang.roles.at(name).is_lost(); };
   for (const auto& [name, role] : gang.roles) {
     const std::vector<RoleName>& awaited = role.depends_on.roles;
     const auto lost = std::ranges::find_if(awaited, is_lost);

@@ -110,19 +110,22 @@ void Gang::enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimum
 
 void Gang::follow(const std::map<RoleName, RoleResults>& before,
                   const std::map<RoleName, RoleResults>& after) {
-  if (before == after) return;
-  for (const auto& [all, count] : {std::pair(&before, -1), std::pair(&after, 1)}) {
-    for (const auto& [name, results] : *all) {
+  const RoleResults none;
+  for (const auto& [these, others, count] : {std::tuple(&before, &after, -1), {&after, &before, 1}}) {
+    for (const auto& [name, results] : *these) {
+      const RoleResults& shared = others->contains(name) ? others->at(name) : none;
+      const RoleResults changed{results.succeeded.without(shared.succeeded),
+                                results.failed.without(shared.failed)};
       RoleCount& role = roles.at(name);
-      role.add(results, count);
-      members.add(results, count);
+      role.add(changed, count);
+      members.add(changed, count);
       Part& part = parts.at({role.position});
-      for (const IndexSet* indexes : {&results.succeeded, &results.failed}) {
+      for (const IndexSet* indexes : {&changed.succeeded, &changed.failed}) {
         part.unplaced -= indexes->size() * count;
-        if (count < 0) {
-          part.taken = part.taken.without(*indexes);
-        } else {
+        if (count > 0) {
           for (const IndexRange& range : indexes->ranges) part.taken.insert(range.begin, range.end);
+        } else if (!indexes->ranges.empty()) {
+          part.taken = part.taken.without(*indexes);
         }
       }
     }
@@ -168,8 +171,11 @@ RoleName Gang::awaited_by(const RoleName& role) const {
   const DependsOn& depends_on = roles.at(role).depends_on;
   const auto is_ready = [&](const RoleName& name) { return roles.at(name).serving >= roles.at(name).enough; };
   if (depends_on.iteration == Iteration::kAny && std::ranges::any_of(depends_on.roles, is_ready)) return {};
-  const auto first = std::ranges::find_if_not(depends_on.roles, is_ready);
-  return first == depends_on.roles.end() ? RoleName() : *first;
+  RoleName awaited;
+  for (const RoleName& name : depends_on.roles) {
+    if (!is_ready(name) && (awaited.empty() || roles.at(awaited).is_lost())) awaited = name;
+  }
+  return awaited;
 }
 
 std::int32_t Gang::unplaced() const {

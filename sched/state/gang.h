@@ -53,6 +53,9 @@ struct RoleCount : Headcount {
   std::int32_t enough = 0;  // How many must be serving for the roles that depend on it.
   DependsOn depends_on;
   std::set<Serial> gated;
+
+  // So many have failed that the rest are not enough.
+  [[nodiscard]] bool is_lost() const { return replicas - failed < enough; }
 };
 
 // What is placed all or nothing: a Job, a PodGroup, or a pod by itself. It has that object's serial.

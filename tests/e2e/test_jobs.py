@@ -103,3 +103,23 @@ def test_the_always_on_example_moves_off_a_lost_node(mesh):
         os.kill(n2.pid, signal.SIGCONT)
     n1.cli("wait", "pod/beacon-main-0", "--for=delete")
     assert n1.job("beacon")["status"]["retryCount"] == 0
+
+
+def test_gangs_stay_whole_and_retries_stay_counted_when_the_leader_dies(mesh):
+    agents = mesh.form(3)
+    leader = mesh.leader()
+    other = next(agent for agent in agents if agent is not leader)
+    runs = mesh.folder / "runs"
+    policies = [{"event": "PodFailed", "action": "RestartJob"}]
+    # A member fails only once its whole gang has started, so a gang that started in part would hang.
+    script = 'echo {0} >> {1}; until [ $(($(wc -l < {1}) % 3)) = 0 ]; do sleep 0.05; done; exit 1'
+    other.apply(*(job(name, script.format(name, runs), replicas=3, maxRetry=2, policies=policies)
+                  for name in "ab"))
+    leader.kill()
+    leader.start().wait_ready()
+    for name in "ab":
+        other.cli("wait", f"job/{name}", "--for=condition=Failed")
+        assert other.job(name)["status"]["retryCount"] == 2
+    started = runs.read_text().split()
+    assert sorted(started) == ["a"] * 6 + ["b"] * 6
+    assert all(len(set(started[i:i + 3])) == 1 for i in range(0, 12, 3))

@@ -42,7 +42,8 @@ std::string Move::work() {
   const std::string queue = pick({"", "", " queue=a", " queue=b"});
   const std::string rank = pick({"", "", " class=high", " class=high", " class=low", " class=polite"});
   const std::string kept = below(8) == 0 ? " preemptable=false" : "";
-  const std::string job = fmt::format("job j{}{}{}{}", below(8), queue, rank, kept + lifecycle());
+  std::string job = fmt::format("job j{}{}{}{}", below(8), queue, rank, kept);
+  job += lifecycle();
   const std::size_t replicas = 1 + below(4);
   switch (below(8)) {
     case 0:

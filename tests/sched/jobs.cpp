@@ -51,6 +51,21 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
       << "it is " << name_of(phase) << " for nothing";
 }
 
+TEST(IndexSet, SubtractsAsASetOfNumbersDoes) {
+  constexpr std::int32_t kIndexes = 6;
+  const auto set_of = [](std::uint32_t bits) {
+    IndexSet set;
+    for (std::int32_t i = 0; i < kIndexes; ++i) {
+      if (((bits >> i) & 1U) != 0) set.insert(i);
+    }
+    return set;
+  };
+  for (std::uint32_t a = 0; a < 1U << kIndexes; ++a) {
+    for (std::uint32_t b = 0; b < 1U << kIndexes; ++b)
+      ASSERT_TRUE(set_of(a).without(set_of(b)) == set_of(a & ~b)) << a << " without " << b;
+  }
+}
+
 }  // namespace
 
 bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& value) {
