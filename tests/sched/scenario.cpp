@@ -102,6 +102,7 @@ Lines Scenario::run(const std::string& line) {
     ++loads_;
     scheduler_ =
         std::make_unique<Scheduler>(objects_in(stored_), scheduler_->revision(), Seed{loads_, ~loads_}, now_);
+    scheduler_->keep_finished_jobs(finished_kept_);
     if (line.find("advance") != std::string::npos) step();  // Waits are timed from the first step.
   }
   for (const std::string_view command : split(line, ';')) {
@@ -161,7 +162,8 @@ void Scenario::obey(const Words& words) {
   } else if (verb == "suspend" || verb == "resume" || verb == "scale") {
     edit_job(verb, rest);
   } else if (verb == "keep") {
-    scheduler_->keep_finished_jobs(parse_integer<std::int32_t>(rest.at(0)).value());
+    finished_kept_ = parse_integer<std::int32_t>(rest.at(0)).value();
+    scheduler_->keep_finished_jobs(finished_kept_);
   } else if (verb == "show") {
     show(rest.at(0));
   } else if (verb == "delete") {

@@ -69,6 +69,7 @@ class Scenario {
   bool forgetful_;
   Now now_;
   std::uint64_t loads_ = 0;
+  std::int32_t finished_kept_ = kFinishedJobsKept;
   std::unique_ptr<Scheduler> scheduler_;
   Stored stored_;
   NamespaceName name_space_{"default"};
