@@ -211,7 +211,7 @@ void Agent::read_stale(Request request, OnReply done) {
     } else {
       const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
                                   {world_.now(), world_.wall_time()});
-      reply = read(copy, {state->members, seats}, request);
+      reply = read(copy, sched::EventLog(std::move(state->events)), {state->members, seats}, request);
     }
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   });

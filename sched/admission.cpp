@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/cron/runs.h"
 #include "sched/job_update.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/limit_ranges.h"
@@ -212,6 +213,15 @@ Verdict<> take_spec(Pod& kept, Pod& given) {
   return refuse_change(kept, difference(kept.spec, given.spec));
 }
 
+Verdict<> take_spec(Event& kept, Event& /*given*/) { return forbid(kept, "only picket records events"); }
+
+// A new schedule counts from now, and owes nothing for the past.
+Verdict<> take_spec(CronJob& kept, CronJob& given) {
+  if (given.spec.schedule != kept.spec.schedule || given.spec.zone != kept.spec.zone)
+    kept.status.settled_until.reset();
+  return take_spec<CronJob>(kept, given);
+}
+
 Verdict<> take_spec(Node& kept, Node& given) {
   for (const auto& [key, value] : kept.status.own_labels) {
     if (given.metadata.labels.emplace(key, value).first->second == value) continue;
@@ -268,6 +278,7 @@ void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Secon
   if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
   cluster.update(std::move(name_space));
   const Records& records = cluster.records();
+  for (const Serial cron_job : records.list(Kind::kCronJob, name)) cluster.erase(cron_job);
   for (const Serial job : records.list(Kind::kJob, name)) remove_job(cluster, job, grace);
   for (const Serial pod : records.list(Kind::kPod, name)) delete_pod(cluster, pod, grace);
   for (const Kind kind :
@@ -295,8 +306,10 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
     return refuse(Reason::kAlreadyExists, title_of(ref_of(object)) + " already exists");
   }
   if (kind_of(object) == Kind::kNode) return forbid(object, "a node appears when its agent joins the mesh");
+  if (kind_of(object) == Kind::kEvent) return forbid(object, "only picket records events");
   start_afresh(object, cluster.now.wall);
   if (minimum_by_default) job->status.minimum_by_default = true;
+  PICKET_TRY(check_cron_job(cluster, object));
   PICKET_TRY(check_queue(cluster.records(), object));
   PICKET_TRY(check_queue_open(cluster.ledger(), object));
   PICKET_TRY(check_one_default(cluster.records(), object));
@@ -317,6 +330,7 @@ Verdict<Serial> replace_object(Cluster& cluster, Object object) {
   Object kept = *PICKET_TRY(look_up(cluster.records(), ref_of(object)));
   PICKET_TRY(check_preconditions(kept, metadata_of(object).uid, metadata_of(object).revision));
   if (kind_of(object) == Kind::kPodGroup) PICKET_TRY(check_queue(cluster.records(), object));
+  PICKET_TRY(check_cron_job(cluster, object));
   const Serial serial = metadata_of(kept).created_in;
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(std::visit([&]<class T>(T& each) { return take_spec(each, std::get<T>(object)); }, kept));
@@ -340,6 +354,12 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
     case Kind::kJob:
       remove_job(cluster, serial, options.grace);
       break;
+    case Kind::kCronJob: {
+      const Timetable::Runs runs = cluster.timetable.runs_of(std::get<CronJob>(stored));
+      for (const Serial job : runs.jobs) remove_job(cluster, job, options.grace);
+      cluster.erase(serial);
+      break;
+    }
     case Kind::kPod:
       delete_pod(cluster, serial, options.grace);
       break;

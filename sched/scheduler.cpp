@@ -4,6 +4,7 @@
 
 #include "sched/admission.h"
 #include "sched/configs.h"
+#include "sched/cron/runs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/settle.h"
@@ -34,6 +35,8 @@ Scheduler::Scheduler(std::vector<Object> stored, Revision revision, Seed seed, N
 Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
 
 Scheduler::~Scheduler() = default;
+
+void Scheduler::use_zones(Zones zones) { state_->cluster.timetable.zones = std::move(zones); }
 
 Verdict<Object> Scheduler::create(Object object, Now now) {
   return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object))));
@@ -66,6 +69,7 @@ void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.jobs.fi
 
 std::vector<Change> Scheduler::step(Now now) {
   settle(state_->at(now), state_->line);
+  while (tend_cron_jobs(state_->cluster)) settle(state_->cluster, state_->line);
   return state_->cluster.take_changes();
 }
 
@@ -74,6 +78,8 @@ std::optional<Instant> Scheduler::wake_at() const {
   const std::optional<Instant> round = state_->line.searches.wake_at();
   return timer && round ? std::min(timer, round) : std::max(timer, round);
 }
+
+std::optional<WallTime> Scheduler::wake_at_wall() const { return state_->cluster.timetable.wake_at(); }
 
 std::vector<Ref> Scheduler::reserving() const {
   const Cluster& cluster = state_->cluster;

@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "sched/assignment.h"
+#include "sched/cron/schedule.h"
 #include "sched/objects/object.h"
 #include "sched/outlook.h"
 #include "sched/overview.h"
@@ -25,6 +26,9 @@ class Scheduler {
   Scheduler(const Scheduler& other);
   ~Scheduler();
 
+  // Without them, CronJobs know only UTC.
+  void use_zones(Zones zones);
+
   // From callers. A refusal changes nothing, and nor does a replacement by the same. What they return has
   // not been through a step: get() tells where it went, or why it waits.
   Verdict<Object> create(Object object, Now now);
@@ -42,6 +46,8 @@ class Scheduler {
 
   std::vector<Change> step(Now now);
   [[nodiscard]] std::optional<Instant> wake_at() const;
+  // It also needs a step when the wall clock reaches this, whether by ticking or by being set.
+  [[nodiscard]] std::optional<WallTime> wake_at_wall() const;
   [[nodiscard]] Revision revision() const;
 
   // Objects come with their derived fields: usage, and reasons for waiting.

@@ -51,10 +51,10 @@ need_raft() {
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache protobuf-compiler libprotobuf-dev libsqlite3-dev libssl-dev \
     libspdlog-dev libfmt-dev libasio-dev libhttp-parser-dev libyaml-dev nlohmann-json3-dev libcli11-dev \
-    libexpected-dev libgtest-dev libgmock-dev libbenchmark-dev librapidcheck-dev
+    libexpected-dev libgtest-dev libgmock-dev libbenchmark-dev librapidcheck-dev libabsl-dev
   need_raft
 }
 
-need_test_tools() { need_packages python3-pytest curl sqlite3 runc busybox-static; }
+need_test_tools() { need_packages python3-pytest curl sqlite3 runc busybox-static tzdata; }
 
 need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/api/field_selector.h"
 #include "agent/api/log_stream.h"
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
@@ -79,6 +80,7 @@ class Call {
 
   Verdict<> resource(const sched::Ref& ref) {
     if (reads()) return ref.name.empty() ? list(ref) : get(ref);
+    if (ref.kind == sched::Kind::kEvent) return not_allowed();
     if (ref.name.empty()) {
       const bool all_namespaces = sched::info(ref.kind).namespaced && ref.name_space.empty();
       return request_.method == "POST" && !all_namespaces ? store<Create>(ref, 201) : not_allowed();
@@ -125,9 +127,12 @@ class Call {
     query_.one_of("resourceVersion", {"0"});
     query_.count<std::int64_t>(
         "limit");  // Kubernetes lets a server return all, with no token to continue by.
-    return ask(List{ref.kind, ref.name_space, std::move(*selector)}, [kind = ref.kind](const Reply& reply) {
-      return list_body(kind, reply.objects, reply.revision);
-    });
+    const sched::Selector fields = PICKET_TRY(parse_field_selector(query_.text("fieldSelector"), ref.kind));
+    const auto body_of = [kind = ref.kind, fields](const Reply& reply) {
+      if (fields.empty()) return list_body(kind, reply.objects, reply.revision);
+      return list_body(kind, select_objects(reply.objects, fields), reply.revision);
+    };
+    return ask(List{ref.kind, ref.name_space, std::move(*selector)}, body_of);
   }
 
   template <class Write>

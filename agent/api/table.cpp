@@ -138,10 +138,37 @@ Cells cells(const sched::Node& node) {
           {"ALLOCATABLE", amounts_text(node.status.allocatable), kWide}};
 }
 
+Cells cells(const sched::CronJob& cron_job, WallTime now) {
+  const sched::CronJobStatus& status = cron_job.status;
+  return {{"SCHEDULE", cron_job.spec.schedule},
+          {"TIMEZONE", cron_job.spec.zone.empty() ? "UTC" : cron_job.spec.zone.text},
+          {"SUSPEND", cron_job.spec.suspend ? "True" : "False"},
+          {"ACTIVE", std::to_string(status.active.size())},
+          {"LAST SCHEDULE", status.last_scheduled ? age_text(now - *status.last_scheduled) : ""},
+          {"NEXT", status.next ? "in " + age_text(*status.next - now) : ""},
+          {"WHY", status.message, kIfAny}};
+}
+
+Cells cells(const sched::Event& event, WallTime now) {
+  std::string seen = age_text(now - event.last_at);
+  if (event.count > 1) seen += fmt::format(" (x{} over {})", event.count, age_text(now - event.first_at));
+  std::string subject = fmt::format("{}/{}", event.subject.kind, event.subject.name);
+  for (char& letter : subject) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return {{"LAST SEEN", seen},
+          {"TYPE", word(event.type)},
+          {"REASON", event.reason},
+          {"OBJECT", subject},
+          {"MESSAGE", event.message}};
+}
+
+// For a kind that shows no time but its age.
+Cells cells(const auto& object, WallTime /*now*/) { return cells(object); }
+
 }  // namespace
 
 std::vector<Cell> cells_of(const sched::Object& object, WallTime now) {
-  Cells row = std::visit([](const auto& each) { return cells(each); }, object);
+  Cells row = std::visit([now](const auto& each) { return cells(each, now); }, object);
+  if (sched::kind_of(object) == sched::Kind::kEvent) return row;
   const std::optional<WallTime>& created = sched::metadata_of(object).created_at;
   const auto extras =
       std::ranges::find_if(row, [](const Cell& cell) { return cell.shown != Cell::Shown::kAlways; });

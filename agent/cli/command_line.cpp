@@ -141,6 +141,7 @@ class CommandLine {
     add_run();
     add_apply();
     add_get();
+    add_describe();
     add_edits();
     add_delete();
     add_logs();
@@ -319,22 +320,31 @@ class CommandLine {
   }
 
   void add_get() {
-    CLI::App& verb = add_verb(
-        "get", "List objects, or show some",
-        "picket get pods -A -o wide\npicket get jobs,quota -n lab\npicket get job/train -o yaml",
-        [this](Client& client) {
-          if (what_.empty()) misuse("a kind is needed, as in `picket get pods`");
-          return get_command(
-              client, {targets(), selector_, format_, all_namespaces_, no_headers_, ignore_not_found_});
-        });
+    CLI::App& verb =
+        add_verb("get", "List objects, or show some",
+                 "picket get pods -A -o wide\npicket get jobs,quota -n lab\npicket get job/train -o yaml",
+                 [this](Client& client) {
+                   if (what_.empty()) misuse("a kind is needed, as in `picket get pods`");
+                   return get_command(client, {targets(), selector_, format_, all_namespaces_, no_headers_,
+                                               ignore_not_found_, fields_});
+                 });
     add_targets(verb);
     option(verb, "-o,--output", "FORMAT", "wide, json, yaml or name",
            parsed_into(format_, one_of<Format>({{"wide", Format::kWide},
                                                 {"json", Format::kJson},
                                                 {"yaml", Format::kYaml},
                                                 {"name", Format::kName}})));
+    option(verb, "--field-selector", "FIELDS", "Only those with such fields", text_into(fields_));
     verb.add_flag("--no-headers", no_headers_, "Leave out the columns' names");
     verb.add_flag("--ignore-not-found", ignore_not_found_, "An absent object is no failure");
+  }
+
+  void add_describe() {
+    add_targets(add_verb("describe", "Show objects in full, with their events",
+                         "picket describe job train\npicket describe nodes", [this](Client& client) {
+                           if (what_.empty()) misuse("a kind is needed, as in `picket describe pod web`");
+                           return describe_command(client, {targets(), selector_});
+                         }));
   }
 
   CLI::App& add_edit(Text name, Text summary, Text examples, Result<Edit> (*parse)(const EditFlags&)) {
@@ -504,6 +514,7 @@ class CommandLine {
   std::vector<std::string> what_;
   std::vector<std::string> files_;
   std::string selector_;
+  std::string fields_;
   std::string patch_;
   std::string dry_run_ = "none";
   Format format_ = Format::kTable;

@@ -39,8 +39,12 @@ struct GetFlags {
   bool all_namespaces = false;
   bool no_headers = false;
   bool ignore_not_found = false;
+  std::string fields;  // A field selector.
 };
 Result<int> get_command(Client& client, const GetFlags& flags);
+Result<int> describe_command(Client& client, const GetFlags& flags);
+// Of one or more objects of one kind.
+std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind);
 
 struct DeleteFlags {
   std::vector<sched::Ref> targets;  // As in GetFlags.

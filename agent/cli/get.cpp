@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/api/http.h"
 #include "agent/api/paths.h"
 #include "agent/api/table.h"
 #include "agent/cli/commands.h"
@@ -11,16 +12,16 @@
 #include "base/text.h"
 
 namespace picket::agent {
-namespace {
 
-// Of objects of one kind.
 std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind) {
   const auto now = std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
   std::vector<std::vector<Cell>> lines;
   for (const sched::Object& object : objects) {
     const sched::Ref ref = sched::ref_of(object);
     std::vector<Cell>& cells = lines.emplace_back(cells_of(object, now));
-    cells.insert(cells.begin(), {"NAME", with_kind ? typed_name(ref) : ref.name.text});
+    const Cell name{"NAME", with_kind ? typed_name(ref) : ref.name.text,
+                    ref.kind == sched::Kind::kEvent ? Cell::Shown::kWide : Cell::Shown::kAlways};
+    cells.insert(cells.begin(), name);
     if (flags.all_namespaces && sched::info(ref.kind).namespaced) {
       cells.insert(cells.begin(), {"NAMESPACE", ref.name_space.text});
     }
@@ -43,6 +44,8 @@ std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& 
   if (flags.no_headers) rows.erase(rows.begin());
   return align(rows);
 }
+
+namespace {
 
 Result<std::string> listing_of(const std::vector<std::string>& bodies, const GetFlags& flags) {
   std::vector<std::vector<sched::Object>> groups;
@@ -70,7 +73,11 @@ Result<int> get_command(Client& client, const GetFlags& flags) {
   int status = kExitDone;
   std::vector<std::string> bodies;
   for (const sched::Ref& target : flags.targets) {
-    HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector)));
+    std::string path = path_of(target, flags.selector);
+    if (!flags.fields.empty())
+      path +=
+          fmt::format("{}fieldSelector={}", flags.selector.empty() ? '?' : '&', percent_encode(flags.fields));
+    HttpAnswer answer = PICKET_TRY(client.call("GET", path));
     if (!answer.refusal) {
       bodies.push_back(std::move(answer.body));
     } else if (!flags.ignore_not_found || !answer.is(sched::Reason::kNotFound)) {

@@ -37,6 +37,11 @@ void log_eviction(const sched::Change& change) {
 
 store::Batch records_for(const std::vector<sched::Change>& changes) {
   store::Batch batch;
+  add_records(changes, batch);
+  return batch;
+}
+
+void add_records(const std::vector<sched::Change>& changes, store::Batch& batch) {
   for (const sched::Change& change : changes) {
     if (change.after) {
       batch.puts.push_back(record_of(*change.after));
@@ -44,7 +49,6 @@ store::Batch records_for(const std::vector<sched::Change>& changes) {
       batch.deletes.push_back(key_of(*change.before));
     }
   }
-  return batch;
 }
 
 std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes,

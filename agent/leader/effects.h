@@ -12,6 +12,7 @@
 namespace picket::agent {
 
 store::Batch records_for(const std::vector<sched::Change>& changes);
+void add_records(const std::vector<sched::Change>& changes, store::Batch& batch);
 // The scheduler must be as that step left it.
 std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& changes,
                                              const sched::Scheduler& scheduler);

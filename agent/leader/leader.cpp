@@ -37,13 +37,16 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       term_(storage.view().term),
       ports_(world, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
       scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
+      events_(std::move(state.events)),
       counters_(std::move(state.counters)),
       members_(std::move(state.authority), std::move(state.members)),
       writes_(std::move(state.outcomes)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
       mandate_(setup_.self, term_, setup_.send),
-      alarm_(world.alarm([this] { tick(); })) {
+      alarm_(world.alarm([this] { tick(); })),
+      wall_alarm_(world.wall_alarm([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
+  scheduler_.use_zones(world.zones());
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
     sessions_.expect(id, world_.now());
@@ -145,6 +148,7 @@ void Leader::step() {
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
   ports_.note(step.changes);
+  const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
   answer_reads(step);
   step.orders = orders_for(step.changes, scheduler_);
   for (Attached& each : step.attached) {
@@ -153,6 +157,7 @@ void Leader::step() {
   }
 
   store::Batch batch = records_for(step.changes);
+  add_records(events, batch);
   members_.take_changes(batch);
   writes_.take_changes(batch);
   if (std::exchange(counters_.revision, scheduler_.revision()) != scheduler_.revision()) {
@@ -186,7 +191,7 @@ void Leader::answer_reads(Step& step) {
   const MeshView mesh{members_.all(), storage_.view().seats, setup_.self};
   for (Asked& each : step.asked) {
     if (each.reply) continue;
-    Reply reply = read(scheduler_, mesh, each.ask.request);
+    Reply reply = read(scheduler_, events_, mesh, each.ask.request);
     const bool waits =
         each.waits_until > world_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
     if (!waits) each.reply = std::move(reply);
@@ -217,6 +222,7 @@ void Leader::finish(Step step) {
   }
   for (Asked& each : step.asked) sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
   log_notable(step.changes, world_.wall_time());
+  wall_alarm_->set(scheduler_.wake_at_wall());
   set_alarm();
 }
 

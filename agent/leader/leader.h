@@ -12,6 +12,7 @@
 #include "agent/leader/writes.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/world.h"
+#include "sched/events/event_log.h"
 #include "sched/scheduler.h"
 
 namespace picket::agent {
@@ -83,6 +84,7 @@ class Leader {
 
   PortWatch ports_;  // It reads the stored objects before the scheduler takes them.
   sched::Scheduler scheduler_;
+  sched::EventLog events_;
   Counters counters_;
   Members members_;
   Writes writes_;
@@ -96,6 +98,7 @@ class Leader {
   Seating seating_;
   std::vector<store::Seat> seats_;
   std::unique_ptr<Alarm> alarm_;
+  std::unique_ptr<WallAlarm> wall_alarm_;
   Lifetime lifetime_;
 };
 

@@ -18,16 +18,18 @@ sched::Overview overview_of(const sched::Scheduler& scheduler, const MeshView& m
 }
 
 sched::Verdict<std::vector<sched::Object>> objects_for(const sched::Scheduler& scheduler,
+                                                       const sched::EventLog& events,
                                                        const Request& request) {
   if (const auto* list = std::get_if<List>(&request)) {
     PICKET_TRY(check_known(list->kind));
+    if (list->kind == sched::Kind::kEvent) return events.list(list->name_space, list->selector);
     return scheduler.list(list->kind, list->name_space, list->selector);
   }
   const auto* follow = std::get_if<Follow>(&request);
   const sched::Ref& ref = follow != nullptr ? follow->ref : std::get<Get>(request).ref;
   PICKET_TRY(check_known(ref.kind));
   std::vector<sched::Object> objects;
-  objects.push_back(PICKET_TRY(scheduler.get(ref)));
+  objects.push_back(PICKET_TRY(ref.kind == sched::Kind::kEvent ? events.get(ref) : scheduler.get(ref)));
   if (follow != nullptr && ref.kind == sched::Kind::kJob) {
     for (sched::Pod& pod : scheduler.pods_of(ref)) objects.emplace_back(std::move(pod));
   }
@@ -36,7 +38,8 @@ sched::Verdict<std::vector<sched::Object>> objects_for(const sched::Scheduler& s
 
 }  // namespace
 
-Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Request& request) {
+Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, const MeshView& mesh,
+           const Request& request) {
   Reply reply{.revision = scheduler.revision(), .stale = !mesh.leader};
   if (std::holds_alternative<GetOverview>(request)) {
     reply.overview = overview_of(scheduler, mesh);
@@ -45,7 +48,7 @@ Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Reques
     outlook ? void(reply.outlook = std::move(*outlook)) : void(reply.refusal = outlook.error());
   } else if (const auto* forecast = std::get_if<GetForecast>(&request)) {
     reply.forecast = scheduler.forecast(forecast->objects);
-  } else if (auto objects = objects_for(scheduler, request)) {
+  } else if (auto objects = objects_for(scheduler, events, request)) {
     reply.objects = std::move(*objects);
   } else {
     reply.refusal = objects.error();

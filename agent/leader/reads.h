@@ -5,6 +5,7 @@
 
 #include "agent/mesh/member.h"
 #include "agent/request.h"
+#include "sched/events/event_log.h"
 
 // Answers that change nothing: the leader's own, and those of an agent that has lost it.
 namespace picket::agent {
@@ -16,7 +17,8 @@ struct MeshView {
 };
 
 // For Get, List, Follow, GetOverview, Why and GetForecast.
-Reply read(const sched::Scheduler& scheduler, const MeshView& mesh, const Request& request);
+Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, const MeshView& mesh,
+           const Request& request);
 
 Reply reply_with(sched::Verdict<sched::Object> object);
 // A newer agent may forward a request about a kind that this one does not have.

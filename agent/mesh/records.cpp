@@ -45,6 +45,7 @@ store::TaskColumns columns_of(const sched::Pod& pod) {
 
 Result<> add(const store::Record& record, Replicated& state) {
   const std::string& kind = record.key.kind.text;
+  if (kind == name_of(sched::Kind::kEvent)) return read(record, state.events.emplace_back());
   if (const auto object_kind = named<sched::Kind>(kind)) {
     return std::visit([&](auto& object) { return read(record, object); },
                       state.objects.emplace_back(sched::blank(*object_kind)));

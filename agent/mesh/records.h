@@ -51,6 +51,7 @@ struct Counters {
 
 struct Replicated {
   std::vector<sched::Object> objects;
+  std::vector<sched::Event> events;
   Counters counters;
   Authority authority;
   std::map<MemberId, Member> members;

@@ -8,6 +8,7 @@
 #include "agent/mesh/address.h"
 #include "agent/mesh/member.h"
 #include "base/time.h"
+#include "sched/cron/schedule.h"
 
 // The mesh's logic takes its clock, threads and network from here, so that a simulation can run the real
 // code.
@@ -20,6 +21,13 @@ class Alarm {
  public:
   virtual ~Alarm() = default;
   virtual void set(std::optional<Instant> at) = 0;
+};
+
+// The same for a time of day. It also rings if the clock is set past that time.
+class WallAlarm {
+ public:
+  virtual ~WallAlarm() = default;
+  virtual void set(std::optional<WallTime> at) = 0;
 };
 
 class World {
@@ -36,6 +44,8 @@ class World {
   virtual void on_reader(Work work) = 0;
 
   virtual std::unique_ptr<Alarm> alarm(Work ring) = 0;
+  virtual std::unique_ptr<WallAlarm> wall_alarm(Work ring) = 0;
+  [[nodiscard]] virtual sched::Zones zones() const = 0;
   virtual std::uint64_t random() = 0;
 };
 

@@ -9,6 +9,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "agent/net/wall_alarm.h"
+#include "agent/net/zones.h"
 #include "platform/host.h"
 
 namespace picket::agent {
@@ -87,6 +89,12 @@ void EventLoop::on_reader(Work work) {
 std::unique_ptr<Alarm> EventLoop::alarm(Work ring) {
   return std::make_unique<TimerAlarm>(state_->context, std::move(ring));
 }
+
+std::unique_ptr<WallAlarm> EventLoop::wall_alarm(Work ring) {
+  return make_wall_alarm(state_->context, std::move(ring));
+}
+
+sched::Zones EventLoop::zones() const { return installed_zone; }
 
 std::uint64_t EventLoop::random() {
   std::uint64_t value = 0;

@@ -30,6 +30,8 @@ class EventLoop final : public World {
   void on_writer(Work work) override;
   void on_reader(Work work) override;
   std::unique_ptr<Alarm> alarm(Work ring) override;
+  std::unique_ptr<WallAlarm> wall_alarm(Work ring) override;
+  [[nodiscard]] sched::Zones zones() const override;
   std::uint64_t random() override;
 
  private:

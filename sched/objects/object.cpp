@@ -40,6 +40,12 @@ Ref ref_of(const Object& object) {
   return {kind_of(object), metadata_of(object).name_space, metadata_of(object).name};
 }
 
+ObjectReference reference_to(const Object& object) {
+  const Metadata& metadata = metadata_of(object);
+  return {std::string(info(kind_of(object)).api_version), std::string(name_of(kind_of(object))),
+          metadata.name_space, metadata.name, metadata.uid};
+}
+
 std::optional<Setback>* setback_of(Object& object) { return find_setback<std::optional<Setback>*>(object); }
 
 const Setback* setback_in(const Object& object) {

@@ -5,6 +5,8 @@
 #include <variant>
 
 #include "sched/objects/config.h"
+#include "sched/objects/cron_job.h"
+#include "sched/objects/event.h"
 #include "sched/objects/job.h"
 #include "sched/objects/namespace.h"
 #include "sched/objects/node.h"
@@ -16,7 +18,7 @@ namespace picket::sched {
 
 // Object, Kind and kKinds are in one order.
 using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job, LimitRange,
-                            PriorityClass, ConfigMap, Secret>;
+                            PriorityClass, ConfigMap, Secret, CronJob, Event>;
 
 enum class Kind : std::uint8_t {
   kNamespace,
@@ -30,10 +32,12 @@ enum class Kind : std::uint8_t {
   kPriorityClass,
   kConfigMap,
   kSecret,
+  kCronJob,
+  kEvent,
 };
 constexpr auto names(Kind) {
   return spellings("Namespace", "Node", "Pod", "ResourceQuota", "PodGroup", "Queue", "Job", "LimitRange",
-                   "PriorityClass", "ConfigMap", "Secret");
+                   "PriorityClass", "ConfigMap", "Secret", "CronJob", "Event");
 }
 
 struct KindInfo {
@@ -56,6 +60,8 @@ inline constexpr std::array kKinds = {
     KindInfo{Kind::kPriorityClass, "scheduling.k8s.io/v1", "priorityclasses", "pc", false},
     KindInfo{Kind::kConfigMap, "v1", "configmaps", "cm", true},
     KindInfo{Kind::kSecret, "v1", "secrets", "", true},
+    KindInfo{Kind::kCronJob, "batch.volcano.sh/v1alpha1", "cronjobs", "cronvcjob,cronvj,cj", true},
+    KindInfo{Kind::kEvent, "v1", "events", "ev", true},
 };
 static_assert(kKinds.size() == std::variant_size_v<Object> && kKinds.size() == names(Kind{}).size());
 
@@ -79,6 +85,7 @@ Object blank(Kind kind);
 Metadata& metadata_of(Object& object);
 const Metadata& metadata_of(const Object& object);
 Ref ref_of(const Object& object);
+ObjectReference reference_to(const Object& object);
 // Null for a kind that is never a gang.
 std::optional<Setback>* setback_of(Object& object);
 const Setback* setback_in(const Object& object);  // Null if it has none.

@@ -93,6 +93,7 @@ void Cluster::index(const Change& change) {
     }
   }
   relist_holders();
+  timetable.note(change);
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
   if (const Pod* pod = std::get_if<Pod>(&either))
     after != nullptr ? time_taints(*pod) : taint_timers_.forget(pod->metadata.created_in);

@@ -7,6 +7,7 @@
 #include "sched/state/records.h"
 #include "sched/state/reservation.h"
 #include "sched/state/taint_timers.h"
+#include "sched/state/timetable.h"
 
 namespace picket::sched {
 
@@ -55,6 +56,7 @@ class Cluster {
   Now now;
   Reservations reservations;
   JobBook jobs;
+  Timetable timetable;
 
  private:
   struct Member {

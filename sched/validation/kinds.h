@@ -5,6 +5,7 @@
 // Each fills in the defaults of one kind, and checks all of it but its metadata.
 namespace picket::sched {
 
+Verdict<> normalize_kind(CronJob& cron_job);
 Verdict<> normalize_kind(Node& node);
 Verdict<> normalize_kind(Pod& pod);
 Verdict<> normalize_kind(Job& job);

@@ -37,6 +37,8 @@ class PortWatchTest : public testing::Test, public World {
   void on_loop(Work) override {}
   void on_writer(Work) override {}
   void on_reader(Work) override {}
+  std::unique_ptr<WallAlarm> wall_alarm(Work) override { return nullptr; }
+  [[nodiscard]] sched::Zones zones() const override { return {}; }
   std::uint64_t random() override { return 0; }
   std::unique_ptr<Alarm> alarm(Work ring) override {
     ring_ = std::move(ring);

@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include "agent/api/http.h"
+#include "agent/api/paths.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/describe_screen.h"
+#include "agent/cli/terminal.h"
+#include "agent/codec/json_bodies.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using Objects = std::vector<sched::Object>;
+
+std::string section_of(std::string_view title, std::string_view body) {
+  if (body.empty()) return fmt::format("{}:  <none>\n", title);
+  std::string text = fmt::format("{}:\n", title);
+  for (const std::string_view line : split(body.substr(0, body.size() - 1), '\n'))
+    text += line.empty() ? "\n" : fmt::format("  {}\n", line);
+  return text;
+}
+
+std::string table_section(std::string_view title, const Objects& objects, const GetFlags& flags = {}) {
+  return section_of(title, objects.empty() ? "" : table_of(objects, flags, /*with_kind=*/false));
+}
+
+Result<Objects> select_by_fields(Client& client, const sched::Ref& all, const std::string& fields) {
+  return client.get_objects(fmt::format("{}?fieldSelector={}", path_of(all), percent_encode(fields)));
+}
+
+// What is in it, on it or made by it.
+Result<std::string> contents_of(Client& client, const sched::Object& object) {
+  const sched::Ref ref = sched::ref_of(object);
+  if (ref.kind == sched::Kind::kJob) {
+    const std::string selector = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
+    const Objects pods =
+        PICKET_TRY(client.get_objects(path_of({sched::Kind::kPod, ref.name_space}, selector)));
+    return table_section("Pods", pods, {.format = Format::kWide});
+  }
+  if (ref.kind == sched::Kind::kNode) {
+    const std::string fields = "status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + ref.name.text;
+    const Objects pods = PICKET_TRY(select_by_fields(client, {sched::Kind::kPod}, fields));
+    return table_section("Non-terminated Pods", pods, {.all_namespaces = true});
+  }
+  if (ref.kind == sched::Kind::kNamespace) {
+    const sched::Ref quotas{sched::Kind::kResourceQuota, sched::NamespaceName(ref.name.text)};
+    return table_section("Resource Quotas", PICKET_TRY(client.get_objects(path_of(quotas))));
+  }
+  if (ref.kind != sched::Kind::kCronJob) return "";
+  Objects jobs = PICKET_TRY(client.get_objects(path_of({sched::Kind::kJob, ref.name_space})));
+  std::erase_if(jobs, [&](const sched::Object& job) {
+    return std::ranges::count(sched::metadata_of(job).owners, sched::metadata_of(object).uid,
+                              &sched::OwnerReference::uid) == 0;
+  });
+  return table_section("Jobs", jobs);
+}
+
+Result<std::string> description_of(Client& client, const sched::Object& object) {
+  std::string text = outline_of(object) + PICKET_TRY(contents_of(client, object));
+  if (sched::kind_of(object) == sched::Kind::kEvent) return text;
+  const sched::Metadata& metadata = sched::metadata_of(object);
+  const Objects events = PICKET_TRY(select_by_fields(client, {sched::Kind::kEvent, metadata.name_space},
+                                                     "involvedObject.uid=" + metadata.uid.text));
+  return text + table_section("Events", events);
+}
+
+}  // namespace
+
+Result<int> describe_command(Client& client, const GetFlags& flags) {
+  int status = kExitDone;
+  bool any = false;
+  for (const sched::Ref& target : flags.targets) {
+    const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector)));
+    if (answer.refusal) {
+      complain(describe(*answer.refusal));
+      status = kExitFailed;
+      continue;
+    }
+    const Objects objects = PICKET_TRY(read_objects_body(answer.body));
+    for (const sched::Object& object : objects) {
+      if (std::exchange(any, true)) print("\n");
+      print(PICKET_TRY(description_of(client, object)));
+    }
+  }
+  if (!any && status == kExitDone) complain("nothing found");
+  return status;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "sched/objects/object.h"
+
+namespace picket::agent {
+
+// Every field that is set, as an outline with kubectl's titles. Of a Secret's values, only their sizes.
+std::string outline_of(const sched::Object& object);
+
+}  // namespace picket::agent

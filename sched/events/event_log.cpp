@@ -1,0 +1,136 @@
+#include "sched/events/event_log.h"
+
+#include <algorithm>
+
+#include "sched/names.h"
+#include "sched/validate.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kMessageBytesMax = 1024;
+constexpr std::size_t kSubjectNameMax = kNameLengthMax - 17;  // Leaves room for a dot and a number.
+// Events are numbered from their step's revision, so that a new leader repeats no number.
+constexpr unsigned kNumberBitsPerRevision = 16;
+
+Event event_about(const Object& subject, Serial number, WallTime now) {
+  Event event{.subject = reference_to(subject), .count = 0, .first_at = now, .source = {"picket"}};
+  Metadata& metadata = event.metadata;
+  std::string name = event.subject.name.text.substr(0, kSubjectNameMax);
+  name.erase(name.find_last_not_of(".-") + 1);
+  metadata.name = ObjectName(fmt::format("{}.{:x}", name, number.value));
+  // Kubernetes keeps the events of nodes there too.
+  metadata.name_space =
+      event.subject.name_space.empty() ? NamespaceName(kDefaultName) : event.subject.name_space;
+  metadata.uid =
+      Uid(fmt::format("{:08x}-0000-8000-8000-{:012x}", number.value >> 32U, number.value & 0xFFFF'FFFFU));
+  metadata.created_at = now;
+  if (const auto* pod = std::get_if<Pod>(&subject)) event.source.host = pod->spec.node;
+  return event;
+}
+
+}  // namespace
+
+EventLog::EventLog(std::vector<Event> stored) {
+  std::ranges::sort(stored, {}, &Event::order);
+  for (Event& event : stored) {
+    last_ = event.order;
+    std::list<Entry>& entries = shelves_[event.reason].entries;
+    entries.push_back({std::move(event), /*stored=*/true});
+  }
+}
+
+std::vector<Change> EventLog::note(const std::vector<Change>& changes, Revision revision, Now now) {
+  revision_ = revision;
+  last_ = std::max(last_, Serial(revision.value << kNumberBitsPerRevision));
+  Writes writes;
+  for (const Change& change : changes) {
+    const Object& subject = change.after ? *change.after : *change.before;
+    for (News& news : news_in(change)) add(subject, std::move(news), now, writes);
+  }
+  for (const Change& change : changes) {
+    if (!change.after && kind_of(*change.before) == Kind::kNamespace)
+      forget(NamespaceName(metadata_of(*change.before).name.text), writes);
+  }
+  std::vector<Change> to_store;
+  to_store.reserve(writes.size());
+  for (auto& [uid, change] : writes) to_store.push_back(std::move(change));
+  return to_store;
+}
+
+void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
+  if (news.message.size() > kMessageBytesMax)
+    news.message.replace(kMessageBytesMax - 3, std::string::npos, "...");
+  last_ = last_.next();
+  Shelf& shelf = shelves_[news.reason];
+  std::list<Entry>& entries = shelf.entries;
+  const Uid& uid = metadata_of(subject).uid;
+  const auto same = std::ranges::find_if(entries, [&](const Entry& each) {
+    return each.event.subject.uid == uid && each.event.message == news.message;
+  });
+  if (same != entries.end()) {
+    entries.splice(entries.end(), entries, same);
+  } else {
+    Event& fresh = entries.emplace_back(Entry{event_about(subject, last_, now.wall)}).event;
+    fresh.type = news.gravity == Gravity::kTrouble ? EventType::kWarning : EventType::kNormal;
+    fresh.reason = std::move(news.reason);
+    fresh.message = std::move(news.message);
+  }
+  Event& event = entries.back().event;
+  if (event.count < INT32_MAX) ++event.count;
+  event.last_at = now.wall;
+  event.order = last_;
+  event.metadata.revision = revision_;
+
+  const Instant paid_until = std::max(shelf.paid_until, now.boot) + kStoredEvery;
+  if (news.gravity != Gravity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
+    shelf.paid_until = paid_until;
+    entries.back().stored = true;
+    writes[event.metadata.uid] = {nullptr, std::make_shared<const Object>(event)};
+  }
+  if (entries.size() <= kKeptPerReason) return;
+  // Stored events have half the shelf to themselves, or a flood would leave none on disk.
+  const bool crowded = std::ranges::count(entries, true, &Entry::stored) > std::ptrdiff_t{kKeptPerReason / 2};
+  const auto oldest = crowded ? entries.begin() : std::ranges::find(entries, false, &Entry::stored);
+  unstore(*oldest, writes);
+  entries.erase(oldest);
+}
+
+// Or whoever gets the name next would read them.
+void EventLog::forget(const NamespaceName& name_space, Writes& writes) {
+  const auto within = [&](const Entry& each) { return each.event.metadata.name_space == name_space; };
+  for (auto& [reason, shelf] : shelves_) {
+    for (const Entry& entry : shelf.entries) {
+      if (within(entry)) unstore(entry, writes);
+    }
+    shelf.entries.remove_if(within);
+  }
+}
+
+void EventLog::unstore(const Entry& entry, Writes& writes) {
+  if (entry.stored) writes[entry.event.metadata.uid] = {std::make_shared<const Object>(entry.event), nullptr};
+}
+
+Verdict<Object> EventLog::get(const Ref& ref) const {
+  for (Object& event : list(ref.name_space, {})) {
+    if (metadata_of(event).name == ref.name) return std::move(event);
+  }
+  return refuse(Reason::kNotFound, fmt::format("events {} not found", in_quotes(ref.name.text)));
+}
+
+std::vector<Object> EventLog::list(const NamespaceName& name_space, const Selector& selector) const {
+  std::map<Serial, const Event*> found;
+  for (const auto& [reason, shelf] : shelves_) {
+    for (const Entry& entry : shelf.entries) {
+      const Metadata& metadata = entry.event.metadata;
+      if ((name_space.empty() || metadata.name_space == name_space) && matches(selector, metadata.labels))
+        found[entry.event.order] = &entry.event;
+    }
+  }
+  std::vector<Object> events;
+  events.reserve(found.size());
+  for (const auto& [order, event] : found) events.emplace_back(*event);
+  return events;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "sched/events/news.h"
+#include "sched/refusal.h"
+#include "sched/selector.h"
+
+namespace picket::sched {
+
+// The newest events of each reason, so that a flood of one does not wash away the others. It only reads the
+// scheduler's changes, so it writes nothing unless they do.
+class EventLog {
+ public:
+  static constexpr std::size_t kKeptPerReason = 128;
+  // Of each reason, this many may be stored at once, and then one more for each interval.
+  static constexpr int kStoredBurst = 32;
+  static constexpr Duration kStoredEvery = std::chrono::minutes(1);
+
+  explicit EventLog(std::vector<Event> stored);
+
+  // Takes in a step that ended at `revision`. Returns the changes of events that are to be stored with it.
+  std::vector<Change> note(const std::vector<Change>& changes, Revision revision, Now now);
+
+  [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
+  // The latest last. An empty namespace stands for all.
+  [[nodiscard]] std::vector<Object> list(const NamespaceName& name_space, const Selector& selector) const;
+
+ private:
+  struct Entry {
+    Event event;
+    bool stored = false;  // Perhaps with a lower count.
+  };
+  struct Shelf {
+    std::list<Entry> entries;  // The latest last.
+    Instant paid_until;        // When the whole burst may be stored again.
+  };
+  using Writes = std::map<Uid, Change>;
+
+  void add(const Object& subject, News news, Now now, Writes& writes);
+  void forget(const NamespaceName& name_space, Writes& writes);
+  static void unstore(const Entry& entry, Writes& writes);
+
+  std::map<std::string, Shelf> shelves_;
+  Serial last_;
+  Revision revision_;
+};
+
+}  // namespace picket::sched

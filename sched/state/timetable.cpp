@@ -1,0 +1,77 @@
+#include "sched/state/timetable.h"
+
+#include <utility>
+
+namespace picket::sched {
+
+void Timetable::note(const Change& change) {
+  const Object& either = change.after ? *change.after : *change.before;
+  const Metadata& metadata = metadata_of(either);
+  const Kind kind = kind_of(either);
+  if (kind == Kind::kPod || kind == Kind::kNode) return;
+  if (kind == Kind::kCronJob) {
+    stirred_.insert(metadata.uid);
+    if (change.after) return;
+    set_alarm(metadata.uid, std::nullopt, /*refused=*/false);
+    runs_.erase({metadata.name_space, metadata.uid});
+    return;
+  }
+  if (kind == Kind::kJob)
+    note_job(std::get_if<Job>(change.before.get()), std::get_if<Job>(change.after.get()));
+  if (kind != Kind::kJob || !change.after) stirred_.insert(refused_.begin(), refused_.end());
+}
+
+std::optional<Timetable::Owner> Timetable::owner_of(const Job* job) {
+  if (job == nullptr) return std::nullopt;
+  for (const OwnerReference& owner : job->metadata.owners) {
+    if (owner.kind == name_of(Kind::kCronJob)) return Owner(job->metadata.name_space, owner.uid);
+  }
+  return std::nullopt;
+}
+
+void Timetable::note_job(const Job* before, const Job* after) {
+  const std::optional<Owner> old_owner = owner_of(before);
+  if (const auto runs = old_owner ? runs_.find(*old_owner) : runs_.end(); runs != runs_.end()) {
+    runs->second.jobs.erase(before->metadata.created_in);
+    stirred_.insert(old_owner->second);
+  }
+  if (const std::optional<Owner> owner = owner_of(after)) {
+    Runs& runs = runs_[*owner];
+    runs.jobs.insert(after->metadata.created_in);
+    if (after->status.state.phase == JobPhase::kCompleted)
+      runs.last_succeeded = std::max(runs.last_succeeded, after->status.state.since);
+    stirred_.insert(owner->second);
+  }
+}
+
+std::set<Uid> Timetable::take_due(WallTime now) {
+  for (auto each = alarms_.begin(); each != alarms_.end() && each->first <= now; ++each)
+    stirred_.insert(each->second);
+  return std::exchange(stirred_, {});
+}
+
+void Timetable::set_alarm(const Uid& cron_job, std::optional<WallTime> at, bool refused) {
+  if (const auto old = alarm_of_.extract(cron_job)) alarms_.erase({old.mapped(), cron_job});
+  refused ? void(refused_.insert(cron_job)) : void(refused_.erase(cron_job));
+  if (!at) return;
+  alarm_of_.emplace(cron_job, *at);
+  alarms_.emplace(*at, cron_job);
+}
+
+std::optional<WallTime> Timetable::wake_at() const {
+  return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
+}
+
+Timetable::Runs Timetable::runs_of(const CronJob& cron_job) const {
+  const auto found = runs_.find({cron_job.metadata.name_space, cron_job.metadata.uid});
+  return found == runs_.end() ? Runs() : found->second;
+}
+
+Zone Timetable::zone_of(const CronJob& cron_job) const {
+  const ZoneName& name = cron_job.spec.zone;
+  if (name.empty() || name.text == "UTC" || name.text == "Etc/UTC")
+    return [](WallTime) { return Seconds(0); };
+  return zones ? zones(name) : Zone();
+}
+
+}  // namespace picket::sched
