@@ -1,5 +1,6 @@
 #include "sched/cron/runs.h"
 
+#include "base/check.h"
 #include "sched/admission.h"
 #include "sched/cron/job_template.h"
 #include "sched/names.h"
@@ -40,7 +41,7 @@ class Visit {
 
   void remove(Serial job) {
     const Object stored = cluster_.records().at(job);
-    remove_object(cluster_, stored, {}).value();
+    PICKET_CHECK(remove_object(cluster_, stored, {}).has_value());
   }
 
   void review_jobs() {
