@@ -34,6 +34,7 @@ struct DeleteOptions {
 struct Change {
   std::shared_ptr<const Object> before;
   std::shared_ptr<const Object> after;
+  std::shared_ptr<const Object> last;  // If it was erased: as it was then, which may be newer than `before`.
 };
 
 }  // namespace picket::sched

@@ -69,8 +69,8 @@ void tell(const Job& before, const Job& after, Bulletin& news) {
   const JobState& state = after.status.state;
   if (state.phase == before.status.state.phase) return;
   const std::string_view phase = name_of(state.phase);
-  news.push_back({state.phase == JobPhase::kFailed ? Gravity::kTrouble : Gravity::kRoutine,
-                  std::string(phase),
+  const bool trouble = state.phase == JobPhase::kFailed || state.phase == JobPhase::kRestarting;
+  news.push_back({trouble ? Gravity::kTrouble : Gravity::kRoutine, std::string(phase),
                   state.message.empty() ? fmt::format("the job is {}", phase) : state.message});
 }
 
@@ -109,7 +109,8 @@ template <class T>
 void tell_of(const Change& change, Bulletin& news) {
   static const T nothing{};
   const T* before = std::get_if<T>(change.before.get());
-  if (const T* after = std::get_if<T>(change.after.get()))
+  // A job that is not to be kept fails and goes in one step.
+  if (const T* after = std::get_if<T>(change.after ? change.after.get() : change.last.get()))
     tell(before != nullptr ? *before : nothing, *after, news);
 }
 

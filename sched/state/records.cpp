@@ -52,7 +52,9 @@ Change Records::exchange(Serial serial, std::shared_ptr<const Object> after) {
 }
 
 Change Records::note(Serial serial, Change change) {
-  changes_.try_emplace(changes_.end(), serial, change)->second.after = change.after;
+  Change& whole = changes_.try_emplace(changes_.end(), serial, change)->second;
+  whole.after = change.after;
+  if (!change.after) whole.last = change.before;
   return change;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sched/cron/job_template.h"
+#include "sched/events/news.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {
@@ -97,7 +98,7 @@ class CronJobs : public testing::Test {
                            now_);
     nightly_.metadata.name = ref_.name;
     nightly_.spec.schedule = "0 3 * * *";
-    nightly_.spec.job.spec = std::get<Job>(manifest_of("job any replicas=1 cpu=1")).spec;
+    nightly_.spec.job.spec = std::get<Job>(manifest_of("job any role.w=1 cpu=1")).spec;
   }
 
   void elect() {
@@ -112,6 +113,7 @@ class CronJobs : public testing::Test {
     now_.wall = time;
     Lines runs;
     for (const Change& change : scheduler_->step(now_)) {
+      for (const News& news : news_in(change)) told_.push_back(news.reason);
       if (!change.after) {
         stored_.erase(metadata_of(*change.before).uid);
         continue;
@@ -160,6 +162,7 @@ class CronJobs : public testing::Test {
   Now now_{{}, utc(2026, 6, 1, 12)};
   std::uint64_t term_ = 0;
   Stored stored_;
+  Lines told_;
   std::unique_ptr<Scheduler> scheduler_;
   CronJob nightly_;
 };
@@ -256,6 +259,16 @@ TEST_F(CronJobs, KeepsAHistoryWhichGoesWithIt) {
   at(now_.wall);
   EXPECT_THAT(jobs(), IsEmpty());
   EXPECT_EQ(scheduler_->wake_at_wall(), std::nullopt);
+}
+
+TEST_F(CronJobs, AFailureThatIsNotKeptIsStillTold) {
+  nightly_.spec.failures_kept = 0;
+  apply();
+  at(utc(2026, 6, 2, 3));
+  end_pods(1);
+  EXPECT_THAT(jobs(), IsEmpty());
+  EXPECT_THAT(told_,
+              ElementsAre("RegisteredNode", "SuccessfulCreate", "Scheduled", "Failed", "Started", "Failed"));
 }
 
 TEST_F(CronJobs, StartsARefusedRunWhenItsQueueIsBack) {
