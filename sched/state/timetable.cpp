@@ -45,7 +45,8 @@ void Timetable::note_job(const Job* before, const Job* after) {
 }
 
 std::set<Uid> Timetable::take_due(WallTime now) {
-  for (auto each = alarms_.begin(); each != alarms_.end() && each->first <= now; ++each)
+  const bool stepped_back = now < std::exchange(looked_at_, now);
+  for (auto each = alarms_.begin(); each != alarms_.end() && (stepped_back || each->first <= now); ++each)
     stirred_.insert(each->second);
   return std::exchange(stirred_, {});
 }

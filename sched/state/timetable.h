@@ -37,6 +37,7 @@ class Timetable {
   void note_job(const Job* before, const Job* after);
 
   std::map<Owner, Runs> runs_;
+  WallTime looked_at_;
   std::set<Uid> stirred_;
   std::set<Uid> refused_;
   std::set<std::pair<WallTime, Uid>> alarms_;
