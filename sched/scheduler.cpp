@@ -90,6 +90,8 @@ std::vector<Ref> Scheduler::reserving() const {
   return gangs;
 }
 
+bool Scheduler::keeps_respites() const { return !state_->cluster.reservations.respites.empty(); }
+
 Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
 
 Verdict<Object> Scheduler::get(const Ref& ref) const {

@@ -65,6 +65,8 @@ class Scheduler {
   [[nodiscard]] Overview overview() const;
   // The gangs for which room is reserved. Like timers, reservations are not stored.
   [[nodiscard]] std::vector<Ref> reserving() const;
+  // Whether a gang has had a respite from reclaim or is owed one, which a new leader would not know.
+  [[nodiscard]] bool keeps_respites() const;
   [[nodiscard]] Verdict<Outlook> why(const Ref& ref, NodesListed listed) const;
   // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
   [[nodiscard]] Forecast forecast(std::vector<Object> objects) const;

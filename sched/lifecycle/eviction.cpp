@@ -3,6 +3,8 @@
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/policies.h"
+#include "sched/lifecycle/reserving.h"
+#include "sched/lifecycle/respite.h"
 #include "sched/placement/entitlement.h"
 #include "sched/placement/preempt.h"
 
@@ -57,16 +59,20 @@ bool preempt_for(Cluster& cluster, Line& line, const FairShares& shares, Serial 
   if (!line.searches.has_turn(line.shape_of(gang))) return false;
   std::int64_t pods_weighed = 0;
   std::optional<Preemption> preemption = plan_preemption(cluster, shares, gang, need, pods_weighed);
+  while (preemption && reserve_ahead_of(cluster, line, gang))
+    preemption = plan_preemption(cluster, shares, gang, need, pods_weighed);
   if (pods_weighed > 0) line.searches.note_search(line.shape_of(gang), pods_weighed, preemption.has_value());
   if (!preemption) return false;
   const Eviction eviction{gang, cluster.records().revision().next()};
   for (const Victim& victim : preemption->victims) {
+    if (victim.queue != need.queue) note_reclaimed(cluster, shares, victim);
     if (victim.loss == Loss::kPromise) {
       withdraw_promise(cluster, victim.gang);
     } else {
       evict(cluster, victim.pods, {"PreemptionByScheduler", why_preempted(cluster, gang, victim), eviction});
     }
   }
+  grant_respite_if_due(cluster, shares, gang, need);
   carry_out(cluster, gang, std::move(preemption->promise));
   return true;
 }

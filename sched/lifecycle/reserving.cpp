@@ -135,8 +135,9 @@ bool reserve_ahead_of(Cluster& cluster, const Line& line, Serial gang) {
       const std::string& shape = line.shape_of(passed);
       if (book.crowded_out.contains(shape) || book.of(shape) != nullptr) continue;
       if (Result<Reservation, Denial> made = reservation_for(cluster, line, passed)) {
-        const auto place =
-            std::ranges::upper_bound(book.held, made->precedence, std::greater(), &Reservation::precedence);
+        const auto place = std::ranges::find_if(book.held, [&](const Reservation& each) {
+          return each.yields_to(made->queue, made->precedence);
+        });
         book.held.insert(place, std::move(*made));
       } else if (made.error() == Denial::kHopeless) {
         book.hopeless.insert(shape);
@@ -156,6 +157,7 @@ void give_way_if_due(Cluster& cluster, Line& line) {
   if (!due) return;
   std::erase_if(book.held, [](const Reservation& each) { return !each.certain; });
   line.call_up_all();
+  line.searches.hasten(cluster.now.boot);
 }
 
 void renew_reservations(Cluster& cluster, Line& line) {

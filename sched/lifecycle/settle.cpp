@@ -7,6 +7,7 @@
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/policies.h"
 #include "sched/lifecycle/reserving.h"
+#include "sched/lifecycle/respite.h"
 
 namespace picket::sched {
 namespace {
@@ -91,6 +92,7 @@ void serve_line(Cluster& cluster, Line& line) {
     const Need need = next_need(cluster, line, *gang);
     if (std::optional<Decision> decision = plan_gang(cluster, *gang, need)) {
       if (reserve_ahead_of(cluster, line, *gang)) continue;
+      grant_respite_if_due(cluster, shares, *gang, need);
       carry_out(cluster, *gang, std::move(*decision));
       review_gangs(cluster, line);
       renew_reservations(cluster, line);
@@ -122,6 +124,7 @@ void settle(Cluster& cluster, Line& line) {
   release_broken_gangs(cluster);
   shrink_to_limits(cluster);
   give_way_if_due(cluster, line);
+  end_respites(cluster, line);
   while (true) {
     review_promises(cluster, line);
     renew_reservations(cluster, line);

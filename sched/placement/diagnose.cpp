@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/placement/entitlement.h"
 #include "sched/placement/holds.h"
 #include "sched/placement/hope.h"
 #include "sched/placement/objection.h"
@@ -164,6 +165,27 @@ std::optional<Obstacle> lack_by_reservation(const Cluster& cluster, const Need& 
   return reserved_by(cluster, *reservation);
 }
 
+// Why a gang that has grounds to evict does not.
+void add_bars_to_eviction(const Cluster& cluster, Serial gang, Need need, std::vector<Obstacle>& obstacles) {
+  const PreemptionPolicy in_force = std::exchange(need.rank, cluster.gangs().at(gang).rank).preemption;
+  const FairShares shares(cluster.ledger());
+  const std::vector<Entitlement> grounds = Entitlement::all_of(cluster, shares, need);
+  if (grounds.empty()) return;
+  if (in_force == PreemptionPolicy::kNever) {
+    obstacles.emplace_back(EvictedInVain{cluster.holders().stuck_evictions(gang) > 1});
+    return;
+  }
+  for (const auto& [other, respite] : cluster.reservations.respites) {
+    const std::optional<Instant> until = respite_against(cluster, other, need.queue);
+    if (!until) continue;
+    const QueueName& queue = cluster.gangs().at(other).queue;
+    if (std::ranges::count(grounds.back().borrowers(), queue) == 0) continue;
+    obstacles.emplace_back(InRespite{ref_of(cluster.records().at(other)), queue,
+                                     std::chrono::ceil<Seconds>(*until - cluster.now.boot)});
+    return;
+  }
+}
+
 // Each is independent of the others. A status gives the first that it finds, and `picket why` gives all.
 constexpr std::array kLacks = {lack_of_command, lack_of_quota, lack_in_queue, lack_of_room};
 
@@ -246,6 +268,7 @@ std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
   }
   std::optional<Obstacle> reserved = obstacles.empty() ? lack_by_reservation(cluster, *need) : std::nullopt;
   if (reserved) obstacles.push_back(std::move(*reserved));
+  if (!obstacles.empty()) add_bars_to_eviction(cluster, gang, *need, obstacles);
   if (const Reservation* held = cluster.reservations.of(need->shape());
       held != nullptr && held->gang == gang) {
     Reserved own = reserved_by(cluster, *held);

@@ -133,6 +133,13 @@ bool Entitlement::list_victims(std::size_t most, Victims& victims) const {
 // A gang cannot be split, so the last victim may take its queue below its share, but not below its guarantee.
 bool Entitlement::allows(const Victims& victims, const Victim& victim) const {
   if (victim.queue == need_->queue) return true;
+  const auto came_as_spare = [&](Serial pod) {
+    const std::optional<Start>& start = cluster_->records().pod(pod).status.start;
+    return start && start->spare;
+  };
+  if (respite_against(*cluster_, victim.gang, need_->queue) &&
+      !std::ranges::all_of(victim.pods, came_as_spare))
+    return false;
   const QueueAccount& account = cluster_->ledger().queue(victim.queue);
   const auto left = [&](Dimension each) {
     return account.used_soon(each) - victims.freed({victim.queue, each});
@@ -147,6 +154,16 @@ bool Entitlement::allows(const Victims& victims, const Victim& victim) const {
   };
   return std::ranges::any_of(shares_->dimensions(), holds_borrowed) &&
          std::ranges::none_of(account.terms.guarantee, breaks);
+}
+
+std::optional<Instant> respite_against(const Cluster& cluster, Serial gang, const QueueName& queue) {
+  const std::optional<Instant> until = cluster.reservations.respite_of(gang);
+  const auto owner = until ? cluster.gangs().find(gang) : cluster.gangs().end();
+  if (owner == cluster.gangs().end()) return std::nullopt;
+  const Ledger& ledger = cluster.ledger();
+  if (ledger.queue(queue).terms.priority > ledger.queue(owner->second.queue).terms.priority)
+    return std::nullopt;
+  return until;
 }
 
 std::vector<Lack> excess_in(const Cluster& cluster, const NamespaceName& name_space) {

@@ -17,6 +17,7 @@ class Entitlement {
   // Whether one that it has listed may go, after those that are taken already.
   [[nodiscard]] bool allows(const Victims& victims, const Victim& victim) const;
   [[nodiscard]] const std::vector<Lack>& over_limits() const { return over_limits_; }
+  [[nodiscard]] const std::vector<QueueName>& borrowers() const { return borrowers_; }
 
  private:
   Entitlement(const Cluster& cluster, const FairShares& shares, const Need& need);
@@ -30,6 +31,9 @@ class Entitlement {
   std::vector<Lack> over_limits_;
   std::vector<QueueName> borrowers_;  // The queues that it reclaims from.
 };
+
+// When a gang's respite ends, if it has one that holds against this queue.
+std::optional<Instant> respite_against(const Cluster& cluster, Serial gang, const QueueName& queue);
 
 // By how much the pods that are staying exceed a namespace's quotas, or a queue's capability.
 std::vector<Lack> excess_in(const Cluster& cluster, const NamespaceName& name_space);

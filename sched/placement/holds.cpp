@@ -45,23 +45,36 @@ Holds::Holds(const Cluster& cluster, const Need& need, Horizon horizon)
   const Precedence precedence = precedence_of(*ledger_, need);
   const bool guaranteed = is_within_guarantee(*ledger_, need);
   for (const Reservation& each : cluster.reservations.held) {
-    if (!need.spare && (each.shape == shape || precedence > each.precedence)) break;
+    if (!need.spare && each.shape == shape) break;
+    if (!need.spare && each.yields_to(need.queue, precedence)) continue;
     const bool backfills =
         horizon == Horizon::kNow && each.certain && is_gone_by(need, cluster.now.boot, each.until);
     if (!backfills && !(guaranteed && each.queue != need.queue)) reservations_.push_back(&each);
   }
 }
 
+bool Holds::drop_those_of(std::span<const QueueName> queues) {
+  const auto is_theirs = [&](const Reservation* each) {
+    return each->level == Level::kCluster && std::ranges::count(queues, each->queue) > 0;
+  };
+  return std::erase_if(reservations_, is_theirs) > 0;
+}
+
+Room Holds::withheld_in(const Need& need, const Pool& pool) const {
+  Room withheld;
+  for (const Reservation* each : reservations_) {
+    const auto draw = each->draws.find(pool);
+    if (draw == each->draws.end() || !shares_level(*each, need, pool.level)) continue;
+    withheld.add(draw->second.asked.shares(), 1);
+    withheld.add(draw->second.wait.awaited, -1);
+  }
+  return withheld;
+}
+
 std::int32_t Holds::allow(const Need& need, std::int32_t most) const {
   if (reservations_.empty()) return most;
   for (const Pool& pool : pools_of(*ledger_, need)) {
-    Room withheld;
-    for (const Reservation* each : reservations_) {
-      const auto draw = each->draws.find(pool);
-      if (draw == each->draws.end() || !shares_level(*each, need, pool.level)) continue;
-      withheld.add(draw->second.asked.shares(), 1);
-      withheld.add(draw->second.wait.awaited, -1);
-    }
+    const Room withheld = withheld_in(need, pool);
     const Room asked = asked_of(*ledger_, need, pool);
     for (const auto& [each, left] : left_in(*ledger_, need, pool, horizon_)) {
       if (!asked[each].is_zero() && !withheld[each].is_zero())
@@ -75,6 +88,20 @@ void Holds::withhold_from(Trial& trial) const {
   seat_in(trial);
   for (const Reservation* each : reservations_) {
     for (const auto& [node, site] : each->sites) trial.expect_back(node, site.wait.awaited);
+  }
+}
+
+void Holds::withhold_free_from(Trial& trial) const {
+  withhold_from(trial);
+  for (const Reservation* each : reservations_) {
+    for (const auto& [name, site] : each->sites) {
+      const NodeAccount& node = ledger_->nodes().at(name);
+      for (const auto& [dimension, allocatable] : node.allocatable.shares()) {
+        const Amount beyond =
+            std::min(node.future_idle(dimension), Amount()) - trial.free(name, dimension, Horizon::kSoon);
+        if (beyond > Amount()) trial.expect_back(name, {{dimension, beyond}});
+      }
+    }
   }
 }
 

@@ -14,11 +14,17 @@ class Holds {
 
   [[nodiscard]] const std::vector<const Reservation*>& all() const { return reservations_; }
   void drop_last() { reservations_.pop_back(); }
+  // Drops those that keep nodes for these queues. Returns whether there were any.
+  bool drop_those_of(std::span<const QueueName> queues);
 
+  // What their gangs need of what is left in one of the need's pools.
+  [[nodiscard]] Room withheld_in(const Need& need, const Pool& pool) const;
   // How many times over the need's quota and queue have room for it beside them, up to `most`.
   [[nodiscard]] std::int32_t allow(const Need& need, std::int32_t most = 1) const;
   // What their gangs need of the room that is free, beside what pods will have given back in time.
   void withhold_from(Trial& trial) const;
+  // The same, but no more than is free, so that what is vacated afterwards is not theirs.
+  void withhold_free_from(Trial& trial) const;
   // All that their gangs will take.
   void seat_in(Trial& trial) const;
 

@@ -98,8 +98,14 @@ Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {
     if (!gang.makes_pods) return fail(Obstacle(*few));
     if (gang.leaving > 0) return fail(Obstacle(MembersLeaving{gang.leaving}));
   }
+  need.broken = !need.batches.empty() && gang.members.ready > 0;
+  // Spare members go last and reserve nothing, so a gang with no other could wait for ever.
+  for (const auto& [key, part] : gang.parts) {
+    if (!need.batches.empty() || gang.members.ready > gang.members.succeeded) break;
+    if (part.unplaced > 0 && gang.awaited_by(part.role).empty())
+      need.batches.push_back({key, part.role, part.demand, 1});
+  }
   need.spare = need.batches.empty();
-  need.broken = !need.spare && gang.members.ready > 0;
   for (const auto& [key, part] : gang.parts) {
     if (need.spare && part.unplaced > 0 && gang.awaited_by(part.role).empty())
       need.batches.push_back({key, part.role, part.demand, part.unplaced});

@@ -185,6 +185,21 @@ Explanation explain(const Reserved& reserved) {
   return {reserved.own ? "HoldsReservation" : "ReservedForAnother", message};
 }
 
+Explanation explain(const InRespite& respite) {
+  const Ref& holder = respite.holder;
+  return {
+      "ReclaimDeferred",
+      fmt::format("{} {}/{} has waited its turn to take queue {} past its share, and cannot be reclaimed for "
+                  "another {}s",
+                  name_of(holder.kind), holder.name_space, holder.name, respite.queue, respite.left.count())};
+}
+
+Explanation explain(const EvictedInVain& vain) {
+  return {"PreemptionPaused",
+          vain.victims_stuck ? "pods that it evicted are stuck, so it evicts no more until they go"
+                             : "it has failed to start twice, so it evicts nothing until it has started"};
+}
+
 Explanation explain(const NoReplicas& /*none*/) {
   return {"NoReplicas", "none of its tasks has any replicas"};
 }

@@ -157,6 +157,16 @@ struct Reserved {
   bool own = false;
 };
 
+struct InRespite {
+  Ref holder;
+  QueueName queue;
+  Seconds left{};
+};
+
+struct EvictedInVain {
+  bool victims_stuck = false;  // Or else it failed to start.
+};
+
 struct NoReplicas {};
 
 struct AwaitsRole {
@@ -164,9 +174,9 @@ struct AwaitsRole {
   RoleName awaited;
 };
 
-using Obstacle =
-    std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup, NoConfig,
-                 TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole>;
+using Obstacle = std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup,
+                              NoConfig, TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved,
+                              NoReplicas, AwaitsRole, InRespite, EvictedInVain>;
 
 struct Explanation {
   std::string reason;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "sched/placement/entitlement.h"
+#include "sched/placement/holds.h"
+#include "sched/placement/pools.h"
 #include "sched/placement/queue_limits.h"
 #include "sched/placement/trial.h"
 
@@ -24,8 +26,14 @@ std::vector<Victim> copies_of(const Victims::List& list) {
 // One search among some victims. It only proposes: Trial::seat() judges whether the gang fits.
 class VictimSearch {
  public:
-  VictimSearch(const Cluster& cluster, const Need& need, std::span<const NodeName> avoided, Victims& victims)
-      : cluster_(cluster), ledger_(cluster.ledger()), need_(need), avoided_(avoided), victims_(victims) {}
+  VictimSearch(const Cluster& cluster, const Need& need, std::span<const NodeName> avoided,
+               const Holds& holds, Victims& victims)
+      : cluster_(cluster),
+        ledger_(cluster.ledger()),
+        need_(need),
+        avoided_(avoided),
+        holds_(holds),
+        victims_(victims) {}
 
   // Limits come first, since what is evicted for them may leave room enough on the nodes.
   std::optional<Preemption> run(std::span<const Lack> over_limits) {
@@ -57,6 +65,7 @@ class VictimSearch {
 
   Trial without_victims() {
     Trial trial(ledger_, avoided_);
+    holds_.withhold_free_from(trial);
     vacated_.clear();
     vacate(trial, victims_.taken());
     return trial;
@@ -231,6 +240,7 @@ class VictimSearch {
   const Ledger& ledger_;
   const Need& need_;
   std::span<const NodeName> avoided_;
+  const Holds& holds_;
   Victims& victims_;
   std::set<Serial> vacated_;  // In the latest trial.
   Plan plan_;
@@ -238,13 +248,36 @@ class VictimSearch {
   int reseatings_ = 0;
 };
 
+// What must be freed in a need's pools, since what is left there is reserved.
+void add_reserved(const Ledger& ledger, const Need& need, const Holds& holds, std::vector<Lack>& lacks) {
+  if (holds.all().empty()) return;
+  for (const Pool& pool : pools_of(ledger, need)) {
+    Lack::Place place = Lack::Anywhere();
+    if (pool.level == Level::kQuota) place = QuotaName{need.name_space, pool.quota};
+    if (pool.level == Level::kQueue) place = need.queue;
+    const Room asked = asked_of(ledger, need, pool);
+    const Room withheld = holds.withheld_in(need, pool);
+    for (const auto& [each, left] : left_in(ledger, need, pool, Horizon::kSoon)) {
+      const Amount missing = asked[each] - std::max(left - withheld[each], Amount());
+      if (!withheld[each].is_zero() && missing > Amount()) lacks.push_back({place, each, missing});
+    }
+  }
+}
+
 std::optional<Preemption> press(const Cluster& cluster, const Need& need, const Entitlement& entitlement,
                                 std::span<const NodeName> avoided, std::int64_t& pods_weighed) {
+  // A borrower gives up what it has reserved, as it would have to once it ran there.
+  Holds holds(cluster, need, Horizon::kSoon);
+  const bool takes_reserved = holds.drop_those_of(entitlement.borrowers());
+  std::vector<Lack> over_limits = entitlement.over_limits();
+  add_reserved(cluster.ledger(), need, holds, over_limits);
   for (std::size_t most = kFirstLook + static_cast<std::size_t>(need.size());; most *= kLookFurtherBy) {
     Victims victims(cluster, need.queue, std::bind_front(&Entitlement::allows, &entitlement));
     const bool has_all = entitlement.list_victims(most, victims);
     pods_weighed += victims.pods_weighed();
-    auto preemption = VictimSearch(cluster, need, avoided, victims).run(entitlement.over_limits());
+    auto preemption = VictimSearch(cluster, need, avoided, holds, victims).run(over_limits);
+    // With no victim, something that eviction cannot move is in its way.
+    if (preemption && preemption->victims.empty() && !takes_reserved) return std::nullopt;
     if (preemption || has_all) return preemption;
   }
 }
@@ -258,8 +291,7 @@ std::optional<Preemption> plan_preemption(const Cluster& cluster, const FairShar
     std::optional<Preemption> preemption;
     if (setback != nullptr) preemption = press(cluster, need, entitlement, setback->nodes, pods_weighed);
     if (!preemption) preemption = press(cluster, need, entitlement, {}, pods_weighed);
-    // With no victim, something that eviction cannot move is in its way.
-    if (preemption && !preemption->victims.empty()) return preemption;
+    if (preemption) return preemption;
   }
   return std::nullopt;
 }

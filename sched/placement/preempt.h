@@ -13,7 +13,7 @@ struct Preemption {
 };
 
 // The cheapest victims that it finds with which the whole of a gang's minimum fits, and none to spare.
-// It adds its effort to `pods_weighed`.
+// There are none if it needs only what a borrower has reserved. It adds its effort to `pods_weighed`.
 std::optional<Preemption> plan_preemption(const Cluster& cluster, const FairShares& shares, Serial gang,
                                           const Need& need, std::int64_t& pods_weighed);
 

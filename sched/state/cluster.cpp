@@ -320,8 +320,7 @@ std::optional<Instant> Cluster::wake_at() const {
   if (!timers_.empty()) first = std::min(timers_.begin()->first, first.value_or(Instant::max()));
   if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
   if (const std::optional<Instant> at = jobs.wake_at()) first = std::min(*at, first.value_or(*at));
-  if (const std::optional<Instant> at = reservations.gives_way_at())
-    first = std::min(*at, first.value_or(*at));
+  if (const std::optional<Instant> at = reservations.wake_at()) first = std::min(*at, first.value_or(*at));
   return first;
 }
 

@@ -18,7 +18,7 @@ struct Pool {
   auto operator<=>(const Pool&) const = default;
 };
 
-// A reservation yields to a gang whose precedence is greater.
+// What decides whether a reservation yields to a gang.
 struct Precedence {
   Priority queue;
   Priority job;
@@ -60,6 +60,18 @@ struct Reservation {
   // when the reservation gives way.
   Instant until;
   bool certain = false;
+
+  // A job's priority counts only in its own queue, or a class would let one team starve another.
+  [[nodiscard]] bool yields_to(const QueueName& other_queue, const Precedence& other) const {
+    if (other_queue == queue || other.queue != precedence.queue) return other > precedence;
+    return other.broken && !precedence.broken;
+  }
+};
+
+// A time in which a gang's minimum cannot be reclaimed.
+struct Respite {
+  Seconds length{};              // Of its latest.
+  std::optional<Instant> until;  // While it lasts.
 };
 
 // They are kept in memory only: a new leader lets each gang wait its delay again.
@@ -70,10 +82,22 @@ struct Reservations {
   std::set<NodeName> stale;           // Sites whose pods have changed.
   std::uint64_t version = 0;          // Of the departures that all this is true of.
   bool giving_way = false;
+  std::map<Serial, Respite> respites;  // Of the gangs that have had one, or are owed one.
 
   [[nodiscard]] std::optional<Instant> gives_way_at() const {
     const auto first = std::ranges::find(held, false, &Reservation::certain);
     return first == held.end() ? std::nullopt : std::optional(first->until);
+  }
+  [[nodiscard]] std::optional<Instant> respite_of(Serial gang) const {
+    const auto found = respites.find(gang);
+    return found == respites.end() ? std::nullopt : found->second.until;
+  }
+  [[nodiscard]] std::optional<Instant> wake_at() const {
+    std::optional<Instant> first = gives_way_at();
+    for (const auto& [gang, respite] : respites) {
+      if (respite.until) first = std::min(*respite.until, first.value_or(*respite.until));
+    }
+    return first;
   }
   [[nodiscard]] const Reservation* of(const std::string& shape) const {
     const auto found = std::ranges::find(held, shape, &Reservation::shape);

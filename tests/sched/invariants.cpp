@@ -98,7 +98,8 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   for (const NodeRoom& node : overview.nodes) {
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
-  if (!scheduler.reserving().empty()) return;  // A new leader has none, so others may start.
+  // A new leader has neither, so others may start.
+  if (!scheduler.reserving().empty() || scheduler.keeps_respites()) return;
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : kKinds) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;

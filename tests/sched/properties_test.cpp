@@ -131,9 +131,10 @@ std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& m
 }
 
 // Small jobs arrive faster than they can run, and end one or two at a time, so only a reservation ever makes
-// room for a large one. Returns whether it got one.
+// room for a large one, which must then be left to work. Returns whether it got one.
 bool check_large_job_runs(std::uint32_t number) {
   constexpr int kTicksToFill = 4;
+  constexpr int kTicksOfWork = 3;
   constexpr int kTicksMax = 40;
   const Lines queues = {"default", "a", "b"};
   Move move(number);
@@ -144,12 +145,13 @@ bool check_large_job_runs(std::uint32_t number) {
   const std::string& own_queue = queues[number / 2 % 3];
   // A queue of higher priority may starve others, so b has the stream only if it has the large job too.
   const std::string& other_queue = queues[number / 6 % 2];
+  const std::string rival = other_queue + (other_queue != own_queue && number >= 12 ? " class=high" : "");
   const std::string large = move.large_job("large", own_queue);
   Job job = std::get<Job>(manifest_of(large));
   job.metadata.name_space = NamespaceName(under_quota ? "lab" : "default");
   const bool fits = fits_alone(play, job, job.spec.min_available);
 
-  std::map<std::string, int> started_at;
+  std::map<Uid, int> started_at;
   bool reserved = false;
   for (int tick = 0, made = 0; tick < kTicksMax; ++tick) {
     Lines commands = {"advance 5 s"};
@@ -157,13 +159,14 @@ bool check_large_job_runs(std::uint32_t number) {
       const Pod* pod = std::get_if<Pod>(&object);
       if (pod == nullptr || pod->status.task != TaskStatus::kRunning || is_deleted(*pod)) continue;
       const std::string& name = pod->metadata.name.text;
-      if (name.starts_with("large")) return reserved;
-      if (tick - started_at.try_emplace(name, tick).first->second == 2)
+      const int age = tick - started_at.try_emplace(pod->metadata.uid, tick).first->second;
+      if (name.starts_with("large") && age == kTicksOfWork) return reserved;
+      if (!name.starts_with("large") && age == 2)
         commands.push_back(fmt::format("delete job {}; gone {}", name.substr(0, name.find('-')), name));
     }
     if (tick == kTicksToFill) commands.push_back(large);
     for (int i = 0; i < 4 && play.scenario.scheduler().overview().waiting_count < 4; ++i)
-      commands.push_back(move.small_job(fmt::format("s{}", ++made), i % 2 == 0 ? own_queue : other_queue));
+      commands.push_back(move.small_job(fmt::format("s{}", ++made), i % 2 == 0 ? own_queue : rival));
     play.run(join(commands, "; ") + "; start");
     for (const Ref& gang : play.scenario.scheduler().reserving()) reserved |= gang.name.text == "large";
     if (!fits && tick == 2 * kTicksToFill) break;

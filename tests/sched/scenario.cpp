@@ -98,7 +98,7 @@ Scenario::Scenario(bool forgetful)
 }
 
 Lines Scenario::run(const std::string& line) {
-  if (forgetful_ && !scheduler_->wake_at() && !invariants_.has_aged()) {
+  if (forgetful_ && !scheduler_->wake_at() && !invariants_.has_aged() && !scheduler_->keeps_respites()) {
     ++loads_;
     scheduler_ =
         std::make_unique<Scheduler>(objects_in(stored_), scheduler_->revision(), Seed{loads_, ~loads_}, now_);
