@@ -117,8 +117,11 @@ TaskNeed survey_nodes(const Cluster& cluster, const Batch& batch, NodesListed li
   need.room_for = trial.seat_anywhere(*batch.demand, batch.count, Horizon::kNow, seats);
   const Objector objector(cluster, trial, *batch.demand, Horizon::kNow);
   std::vector<Sounding> soundings;
-  for (const auto& [name, node] : ledger.nodes())
-    soundings.push_back(sound(trial, objector, name, batch, seats[name]));
+  for (const auto& [name, node] : ledger.nodes()) {
+    Sounding& sounding = soundings.emplace_back(sound(trial, objector, name, batch, seats[name]));
+    // If all of them fit, a node that takes its part is in nobody's way.
+    if (need.room_for == batch.count && sounding.room_for > 0) sounding = {name, sounding.room_for};
+  }
   std::ranges::sort(soundings, {}, &Sounding::interest);
   for (const Sounding& sounding : soundings) {
     if (listed == NodesListed::kAll || need.nodes.size() < kNodesListed) {

@@ -50,9 +50,11 @@ Hindrance hindrance_of(const Cluster& cluster, const Obstacle& obstacle) {
     hindrance.holders = occupants_in(cluster, over.holders);
   };
   const auto no_room = [&](const NoRoom& room) {
-    hindrance.message =
-        fmt::format("the nodes have room for {} of the {}{} that it needs", room.fitted,
-                    pods_text(room.needed), room.role.empty() ? "" : " of task " + room.role.text);
+    const std::string of_task = room.role.empty() ? "" : " of task " + room.role.text;
+    hindrance.message = room.needed == 1
+                            ? fmt::format("no node has room for the pod{} that it needs", of_task)
+                            : fmt::format("the nodes have room for {} of the {}{} that it needs", room.fitted,
+                                          pods_text(room.needed), of_task);
     hindrance.message += afterword(room.hope);
   };
   const auto promised = [&](const Promised& promise) {
