@@ -30,6 +30,27 @@ def test_why_gives_every_obstacle_in_numbers_on_any_agent(mesh):
              job("train", "true", replicas=4, cpu=2, queue="lab"))
 
     assert why(n2, "train") == """\
+Job default/train is waiting: quota team has too little left.
+It is number 2 of 2 in line (queue lab, priority 0), behind Job default/first.
+
+IN THE WAY
+  QuotaExceeded: quota team has too little left
+    RESOURCE   NEEDS   USED   LIMIT
+    cpu        8       3      9
+    held by default/hog-w-0 (Running on n1): cpu=3
+  QueueFull: queue lab has too little of its capability left; it would not fit
+  even if nothing else ran
+    RESOURCE   NEEDS   USED   LIMIT
+    cpu        8       3      6
+    held by default/hog-w-0 (Running on n1): cpu=3
+  NotEnoughResources: the nodes have room for 2 of the 4 pods of task w that it
+  needs
+
+NEEDS 4 pods of task w, each with cpu=2; room for 2
+  NODE   ROOM FOR   cpu free
+  n2     2          4 of 4     short of cpu
+  n1     0          1 of 4     short of cpu
+    held by default/hog-w-0 (Running): cpu=3
 """
     outlook = json.loads(n2.cli("why", "job/train", "-o", "json").stdout)
     assert outlook == n1.get(f"{JOBS}/train/why")

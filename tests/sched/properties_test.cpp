@@ -140,15 +140,15 @@ bool check_large_job_runs(std::uint32_t number) {
   Move move(number);
   Playthrough play;
   play.run(move.opening());
-  const bool under_quota = number % 2 == 0;
-  if (under_quota) play.run("use lab");
+  const bool under_quota = number % 2 == 1;  // The namespace lab has none.
+  if (!under_quota) play.run("use lab");
   const std::string& own_queue = queues[number / 2 % 3];
   // A queue of higher priority may starve others, so b has the stream only if it has the large job too.
   const std::string& other_queue = queues[number / 6 % 2];
   const std::string rival = other_queue + (other_queue != own_queue && number >= 12 ? " class=high" : "");
   const std::string large = move.large_job("large", own_queue);
   Job job = std::get<Job>(manifest_of(large));
-  job.metadata.name_space = NamespaceName(under_quota ? "lab" : "default");
+  job.metadata.name_space = NamespaceName(under_quota ? "default" : "lab");
   const bool fits = fits_alone(play, job, job.spec.min_available);
 
   std::map<Uid, int> started_at;
@@ -157,8 +157,10 @@ bool check_large_job_runs(std::uint32_t number) {
     Lines commands = {"advance 5 s"};
     for (const auto& [uid, object] : play.scenario.stored()) {
       const Pod* pod = std::get_if<Pod>(&object);
-      if (pod == nullptr || pod->status.task != TaskStatus::kRunning || is_deleted(*pod)) continue;
+      if (pod == nullptr || is_unplaced(*pod)) continue;
       const std::string& name = pod->metadata.name.text;
+      if (is_deleted(*pod)) commands.push_back("gone " + name);
+      if (pod->status.task != TaskStatus::kRunning || is_deleted(*pod)) continue;
       const int age = tick - started_at.try_emplace(pod->metadata.uid, tick).first->second;
       if (name.starts_with("large") && age == kTicksOfWork) return reserved;
       if (!name.starts_with("large") && age == 2)
