@@ -32,6 +32,13 @@ struct Options {
   Duration node_timeout{15'000};
   std::string cgroup_parent;
   std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
+  sched::Quantity output_cap = sched::Quantity::from_bytes(1 << 30);
 };
+
+inline Result<sched::Quantity> parse_output_cap(std::string_view text) {
+  const sched::Quantity cap = PICKET_TRY(sched::Quantity::parse(text));
+  if (cap < sched::Quantity::from_bytes(1 << 20)) return fail("it must be at least 1Mi");
+  return cap;
+}
 
 }  // namespace picket::agent

@@ -116,6 +116,7 @@ struct ReadOutput {
   bool wait = false;
   ReaderId holder;         // If set, takes or renews a lease on the output from `from` on.
   bool hold_only = false;  // Nothing is read.
+  std::optional<OutputCursor> until;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.node);
@@ -125,6 +126,7 @@ struct ReadOutput {
     visit.internal(5, self.wait);
     visit.internal(6, self.holder);
     visit.internal(7, self.hold_only);
+    visit.internal(8, self.until);
   }
 };
 
@@ -163,25 +165,29 @@ struct OutputChunk {
   Stream stream = Stream::kStdout;
   WallTime at;
   std::string bytes;
+  bool after_loss = false;  // The disk refused what came just before it.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.stream);
     visit.internal(2, self.at);
     visit.internal(3, self.bytes);
+    visit.internal(4, self.after_loss);
   }
 };
 
 struct Output {
   std::vector<OutputChunk> chunks;
   OutputCursor next;
-  bool ended = false;  // Nothing more will ever come.
-  bool gap = false;    // What came just before these chunks was dropped.
+  bool ended = false;   // Nothing more will ever come.
+  bool gap = false;     // What came just before these chunks was dropped.
+  bool losing = false;  // The disk has refused the container's newest output.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.chunks);
     visit.internal(2, self.next);
     visit.internal(3, self.ended);
     visit.internal(4, self.gap);
+    visit.internal(5, self.losing);
   }
 };
 

@@ -65,7 +65,8 @@ class Parts {
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
     const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.id.value),
-                                           options_.cgroup_parent, options_.stuck_after};
+                                           options_.cgroup_parent, options_.stuck_after,
+                                           platform::Bytes(options_.output_cap.units())};
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
       return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));
     }));

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <csignal>
+#include <tuple>
 
 #include "platform/exec.h"
 #include "platform/exit.h"
@@ -40,9 +40,10 @@ Container::Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err)
     : pod_(pod),
       index_(index),
       record_(pod.record.containers[index]),
-      output_(pod.directory.output_prefix(index)),
+      output_(pod.directory.output_prefix(index), record_.losing_output),
       out_(std::move(out)),
-      err_(std::move(err)) {
+      err_(std::move(err)),
+      vitals_(pod.launch.containers[index].checks, record_, pod.launch.grace) {
   if (!has_process()) return;
   pod_.inherited.push_back(record_.process());
   pidfd_ = open_pidfd(record_.process());
@@ -57,7 +58,8 @@ Instant Container::watch(std::vector<pollfd>& watched) const {
   if (!held) {
     for (const Pipe* each : {&out_, &err_}) watched.push_back({each->read.get(), POLLIN});
   }
-  const Instant wake = std::min(due_at_.value_or(Instant::max()), held.value_or(Instant::max()));
+  const Instant wake =
+      std::min({due_at_.value_or(Instant::max()), held.value_or(Instant::max()), vitals_.watch(watched)});
   return is_inherited() && !pidfd_ ? std::min(wake, boot_time() + kHeirPollInterval) : wake;
 }
 
@@ -68,7 +70,21 @@ void Container::serve() {
 }
 
 void Container::on_reaped(Pid child, int wait_status) {
+  vitals_.on_reaped(child, wait_status);
   if (record_.pid == child) end(exit_of(wait_status));
+}
+
+void Container::tend() {
+  if (!has_process() || (is_before_exec() && record_.health != Health::kStopping)) return;
+  const auto start_program = [this](const RunProgram& program, const Fd* output) {
+    ContainerSpec spec = pod_.launch.containers[index_];
+    spec.argv = program.argv;
+    return output != nullptr ? fork_as(spec, *output, *output) : fork_as(spec, out_.write, err_.write);
+  };
+  const auto news = [this] { return std::tuple(record_.health, record_.complaint, record_.told_to_stop); };
+  const auto before = news();
+  vitals_.advance(start_program, pod_.record.kill_at);
+  pod_.changed |= news() != before;
 }
 
 void Container::patrol() {
@@ -89,7 +105,8 @@ void Container::take_turn() {
 
 bool Container::make_way() {
   if (role() == ContainerRole::kMain) return true;
-  if (role() == ContainerRole::kSidecar) return has_process() && !is_before_exec();
+  if (role() == ContainerRole::kSidecar)
+    return has_process() && !is_before_exec() && has_started_up(record_.health);
   return record_.exit && record_.exit->code == 0 &&
          clear_leftovers("the next container starts when what this one left is gone");
 }
@@ -103,9 +120,10 @@ void Container::cancel_restart() {
 }
 
 void Container::stop() {
-  if (!has_process() || std::exchange(record_.told_to_stop, true)) return;
-  pod_.changed = true;
-  send_signal(record_.process(), SIGTERM);
+  if (!has_process()) return;
+  pod_.changed |= record_.health != Health::kStopping;
+  vitals_.stop(pod_.record.kill_at.value_or(boot_time() + pod_.launch.grace));
+  tend();
 }
 
 void Container::hold_output(OutputHold hold) { output_.hold(hold, boot_time()); }
@@ -128,6 +146,8 @@ void Container::capture(int reads) {
       if (size <= 0) break;
       output_.append(stream, wall_time(), {bytes.data(), static_cast<std::size_t>(size)});
       pod_.has_new_output = true;
+      if (!output_.is_losing()) pod_.written.value += size;
+      pod_.changed |= std::exchange(record_.losing_output, output_.is_losing()) != output_.is_losing();
     }
   }
 }
@@ -146,6 +166,11 @@ bool Container::clear_leftovers(std::string_view delayed) {
   return !wait;
 }
 
+Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err) const {
+  return start_process({spec, pod_.record.cgroup, pod_.directory.scratch(pod_.launch.containers, index_), out,
+                        err, record_.pid});
+}
+
 void Container::start() {
   // An heir takes the record's word that a waiting container has no process.
   if (std::exchange(record_.waits_for, Waiting::kNothing) != Waiting::kNothing) pod_.save();
@@ -153,9 +178,12 @@ void Container::start() {
   earlier_oom_kills_ = pod_.record.cgroup.oom_kills();
   record_.started_at = wall_time();
   pod_.changed = true;
-  const std::vector<ContainerSpec>& specs = pod_.launch.containers;
-  Result<Child> child = start_process(
-      {specs[index_], pod_.record.cgroup, pod_.directory.scratch(specs, index_), out_.write, err_.write});
+  if (record_.last_exit) {
+    drain_output();
+    record_.previous_run_from = std::exchange(record_.run_from, output_.end());
+  }
+  vitals_.begin_run();
+  Result<Child> child = fork_as(pod_.launch.containers[index_], out_.write, err_.write);
   if (!child) return end(start_error(child.error().message));
   const Result<Task> task = read_task(child->pid);
   record_.pid = session_ = child->pid;
@@ -197,14 +225,19 @@ void Container::end(Exit exit) {
   fault_ = {};
   record_.pid = {};
   pod_.changed = true;
-  if (pod_.record.kill_at || !should_restart(policy_for(role(), pod_.launch.restart), exit)) {
+  // One that a probe or a hook has stopped has failed, however politely it left.
+  const bool stopped = record_.health == Health::kStopping;
+  if (stopped && exit.message.empty()) exit.message = record_.complaint;
+  vitals_.end_run();
+  const Restart policy = policy_for(role(), pod_.launch.restart);
+  if (pod_.record.kill_at || !(stopped ? policy != Restart::kNever : should_restart(policy, exit))) {
     record_.exit = std::move(exit);
     return;
   }
   record_.last_exit = std::move(exit);
   record_.waits_for = Waiting::kRestart;
-  backoff_ = next_backoff(backoff_, boot_time() - started_);
-  due_at_ = boot_time() + backoff_;
+  record_.backoff = next_backoff(record_.backoff, boot_time() - started_);
+  due_at_ = boot_time() + record_.backoff;
 }
 
 }  // namespace picket::platform

@@ -11,6 +11,7 @@
 #include "platform/leftovers.h"
 #include "platform/output.h"
 #include "platform/pod_directory.h"
+#include "platform/vitals.h"
 
 namespace picket::platform {
 
@@ -25,6 +26,7 @@ struct MonitoredPod {
   std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
   bool changed = false;            // The record is yet to be saved and reported.
   bool has_new_output = false;
+  Bytes written;  // Output that the agent has yet to count against the cap for the node.
 
   // A disk that refuses stops nothing: a connected agent hears of each change anyway.
   void save();
@@ -42,12 +44,18 @@ class Container {
   [[nodiscard]] bool awaits_turn() const { return record_.waits_for == Waiting::kTurn; }
   [[nodiscard]] bool has_process() const { return bool(record_.pid); }
   [[nodiscard]] bool is_before_exec() const { return fault_ || !start_fault_.empty(); }
+  [[nodiscard]] bool has_had_a_run() const { return record_.started_at.has_value(); }
+  [[nodiscard]] bool is_in_post_start() const {
+    return has_process() && record_.health == Health::kInPostStart;
+  }
 
   // Adds its descriptors, and returns when it must be served even if they stay quiet.
   Instant watch(std::vector<pollfd>& watched) const;
   // Takes in its output, its exec and its death, as far as they have happened.
   void serve();
   void on_reaped(Pid child, int wait_status);
+  // Moves its probes, its hooks and its stop along.
+  void tend();
   // Looks for what the kernel sends no word of.
   void patrol();
 
@@ -56,11 +64,12 @@ class Container {
   // Whether the container after it may start. An init container first gets rid of what it left behind.
   bool make_way();
   void cancel_restart();
-  // Asks its process to end, once.
+  // Runs its preStop hook, and then asks its process to end, once.
   void stop();
 
   void hold_output(OutputHold hold);
   void drain_output();
+  void shed_output() { output_.drop_oldest_file(); }
 
  private:
   Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err);
@@ -69,6 +78,7 @@ class Container {
   [[nodiscard]] std::optional<Instant> held_until() const;
   void capture(int reads);
   bool clear_leftovers(std::string_view delayed);
+  [[nodiscard]] Result<Child> fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err) const;
   void start();
   void check_exec();
   void check_death();
@@ -88,8 +98,8 @@ class Container {
   std::int64_t earlier_oom_kills_ = 0;
   Pid session_;  // Of its last run.
   Instant started_;
+  Vitals vitals_;
 
-  Duration backoff_{0};
   std::optional<Instant> due_at_;  // The end of its backoff, or the next round against its leftovers.
   Leftovers leftovers_;
 };

@@ -105,6 +105,11 @@ void Keeper::hold_output(const std::string& container, OutputHold hold) {
   tell({.hold = Command::Hold{hold, static_cast<std::uint32_t>(found - containers.begin())}});
 }
 
+void Keeper::list_output(std::vector<KeptOutput>& outputs) const {
+  for (std::size_t index = 0; !forgotten_ && index < record_.containers.size(); ++index)
+    outputs.push_back({order_.spec.id, index, directory_.output_prefix(index), end_.has_value()});
+}
+
 // A keeper is destroyed only by its own last job, or after the loop has stopped, so callbacks may hold it.
 template <class Work, class Done>
 void Keeper::run(Workers& workers, Work work, Done done) {
@@ -213,12 +218,13 @@ void Keeper::hear() {
       output_awaited_ = false;
       output_->wake();
     }
+    if (heard) context_.on_output_written(heard->written);
     if (!heard || !heard->record) continue;
     heard_ = true;
     silent_heirs_ = 0;
     record_ = std::move(*heard->record);
     if (record_.kill_at) shorten_grace(*record_.kill_at);
-    end_init_output();
+    update_feed();
     if (!record_.finished) report();
   }
   if (packet) return plan_survey();
@@ -229,20 +235,24 @@ void Keeper::hear() {
   if (!busy_) find();
 }
 
-// So that whoever follows an init container's output need not wait for the whole pod.
-void Keeper::end_init_output() {
+// Whoever follows an init container's output need not wait for the whole pod.
+void Keeper::update_feed() {
   std::set<std::string> ended;
+  std::set<std::string> losing;
   for (std::size_t index = 0; index < record_.containers.size(); ++index) {
     const ContainerRecord& container = record_.containers[index];
     if (container.role == ContainerRole::kInit && container.exit)
       ended.insert(directory_.output_prefix(index));
+    if (container.losing_output) losing.insert(directory_.output_prefix(index));
   }
+  output_->set_losing(std::move(losing));
   output_->end_only(std::move(ended));
 }
 
 // Takes up what is on disk, of a pod that has no monitor.
 void Keeper::recall(Result<std::optional<Record>> saved) {
   if (!record_.finished && saved && *saved) record_ = std::move(**saved);
+  if (record_.finished) update_feed();
   if (!saved) {
     log::warning("pod {}: {}", order_.spec.id, saved.error().message);
     record_.started |= order_.goal != Goal::kPrepared;  // It may have run.
@@ -439,6 +449,8 @@ void Keeper::report() {
   for (const ContainerState& container : state.containers) {
     if (!container.obstacle.empty())
       state.warnings.push_back(fmt::format("container {}: {}", container.name, container.obstacle));
+    if (container.pid && !container.complaint.empty())
+      state.warnings.push_back(fmt::format("container {}: {}", container.name, container.complaint));
   }
   if (end_) {
     state.stage = *end_;

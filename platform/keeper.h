@@ -8,6 +8,7 @@
 
 #include "platform/launch.h"
 #include "platform/loop.h"
+#include "platform/output_cap.h"
 #include "platform/output_feed.h"
 #include "platform/pod_directory.h"
 #include "platform/protocol.h"
@@ -28,6 +29,7 @@ struct KeeperContext {
   Duration stuck_after;
   std::function<void(PodState)> on_change;
   std::function<void(const PodId&)> on_removed;
+  std::function<void(Bytes)> on_output_written;
 };
 
 // What is cheap to read of a stuck pod, and changes when it is let go.
@@ -55,6 +57,8 @@ class Keeper {
   void read_output(const std::string& container, OutputCursor from, Duration wait,
                    std::function<void(Result<Output>)> done);
   void hold_output(const std::string& container, OutputHold hold);
+  void list_output(std::vector<KeptOutput>& outputs) const;
+  void shed_output(std::size_t container) { tell({.shed_output_of = static_cast<std::uint32_t>(container)}); }
   // Whether it may have processes that would outlive the agent.
   [[nodiscard]] bool alive() const { return !end_ && (order_.goal != Goal::kPrepared || record_.started); }
 
@@ -70,7 +74,7 @@ class Keeper {
   void tell(const Command& command);
   void tell_goal();
   void hear();
-  void end_init_output();
+  void update_feed();
   void recall(Result<std::optional<Record>> saved);
   void on_monitor_gone();
 

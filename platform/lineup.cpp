@@ -6,6 +6,7 @@ void start_in_order(std::span<Container> containers) {
   Container* ahead = nullptr;
   for (Container& container : containers) {
     if (container.awaits_turn() && ahead != nullptr && !ahead->make_way()) return;
+    if (!container.has_had_a_run() && ahead != nullptr && ahead->is_in_post_start()) return;
     container.take_turn();
     ahead = &container;
   }

@@ -22,6 +22,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Bytes kWrittenWorthAReport{256 << 10};
+
 class Monitor {
  public:
   Monitor(Launch launch, Fd listener) : pod_{std::move(launch)}, listener_(std::move(listener)) {}
@@ -34,6 +36,7 @@ class Monitor {
       const bool descendants = serve_containers();
       patrol();
       keep_run_limit();
+      for (Container& container : containers_) container.tend();
       if (is_at_work()) start_in_order(containers_);
       if (!is_at_work() && (record_.started || record_.kill_at)) tear_down(descendants);
       publish();
@@ -103,6 +106,8 @@ class Monitor {
     output_awaited_ |= command.await_output;
     if (command.hold && command.hold->container < containers_.size())
       containers_[command.hold->container].hold_output(*command.hold);
+    if (command.shed_output_of && *command.shed_output_of < containers_.size())
+      containers_[*command.shed_output_of].shed_output();
     if (command.kill_at) stop(*command.kill_at);
     if (command.start && !record_.started && !record_.kill_at) {
       record_.started = true;
@@ -173,7 +178,8 @@ class Monitor {
   // A container between fork and exec is not yet running, and the answer is a moment away.
   [[nodiscard]] bool report_due() const {
     const bool starting = std::ranges::any_of(containers_, &Container::is_before_exec);
-    return (unsent_ && (!starting || record_.kill_at)) || (output_awaited_ && pod_.has_new_output);
+    return (unsent_ && (!starting || record_.kill_at)) || (output_awaited_ && pod_.has_new_output) ||
+           (!starting && pod_.written >= kWrittenWorthAReport);
   }
 
   void publish() {
@@ -183,10 +189,11 @@ class Monitor {
     }
     if (!link_ || !report_due()) return;
     const Report report{unsent_ ? std::optional(record_) : std::nullopt,
-                        output_awaited_ && pod_.has_new_output};
+                        output_awaited_ && pod_.has_new_output, pod_.written};
     const Result<> sent = send_packet(link_, encode(report));
     if (!sent && sent.error().code == EAGAIN) return;
     unsent_ = false;
+    pod_.written = {};
     if (report.output) output_awaited_ = pod_.has_new_output = false;
   }
 

@@ -22,14 +22,20 @@ struct FileHeader {
 
 struct FrameHeader {
   std::int64_t at_ms;
-  std::uint32_t descriptor;  // 1 or 2, so that the zeros left by a power cut are no frame.
+  std::uint16_t descriptor;  // 1 or 2, so that the zeros left by a power cut are no frame.
+  std::uint16_t flags;
   std::uint32_t size;
 };
 
 struct OutputFile : FileHeader {
   Fd file;
+  std::uint64_t size = 0;
+  WallTime written_at;
+
+  [[nodiscard]] std::uint64_t end() const { return generation * kMaxOutputFile + size; }
 };
 
+constexpr std::uint16_t kAfterLoss = 1;
 constexpr std::size_t kReadSize = 64 << 10;
 // A held file stops this far short of full, so that it can take what is in the pipes when a container ends.
 constexpr std::size_t kHeadroom = 3 << 20;
@@ -45,23 +51,28 @@ Result<std::vector<OutputFile>> open_files(const std::string& prefix) {
     Result<Fd> file = open_file(path_of(prefix, slot), O_RDONLY);
     if (!file && file.error().code != ENOENT) return fail(file.error());
     FileHeader header{};
-    if (file && pread(file->get(), &header, sizeof header, 0) == sizeof header) {
-      files.push_back({header, std::move(*file)});
-    }
+    if (!file || pread(file->get(), &header, sizeof header, 0) != sizeof header) continue;
+    struct stat status{};
+    if (fstat(file->get(), &status) < 0) return fail(Error::from_errno(prefix));
+    const Duration written_at =
+        std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1'000'000);
+    files.push_back(
+        {header, std::move(*file), static_cast<std::uint64_t>(status.st_size), WallTime(written_at)});
   }
   if (files.size() == 2 && files[0].generation > files[1].generation) std::swap(files[0], files[1]);
   return files;
 }
 
-// Takes the whole frames at the front of `bytes`, and returns their length.
-std::size_t take_frames(std::string_view bytes, std::vector<OutputChunk>& chunks) {
+// Takes the whole frames at the front of `bytes`, which begin at `from`, and returns their length.
+std::size_t take_frames(std::string_view bytes, std::uint64_t from, std::vector<OutputChunk>& chunks) {
   std::size_t taken = 0;
   for (FrameHeader header{}; bytes.size() - taken >= sizeof header; taken += sizeof header + header.size) {
     std::memcpy(&header, &bytes[taken], sizeof header);
     const std::string_view body = bytes.substr(taken + sizeof header, header.size);
     if (body.size() < header.size || (header.descriptor != 1 && header.descriptor != 2)) break;
     chunks.push_back({header.descriptor == 1 ? Stream::kStdout : Stream::kStderr,
-                      WallTime(Duration(header.at_ms)), std::string(body)});
+                      WallTime(Duration(header.at_ms)), std::string(body), OutputCursor(from + taken),
+                      (header.flags & kAfterLoss) != 0});
   }
   return taken;
 }
@@ -69,18 +80,39 @@ std::size_t take_frames(std::string_view bytes, std::vector<OutputChunk>& chunks
 }  // namespace
 
 void OutputWriter::append(Stream stream, WallTime at, std::string_view bytes) {
-  FrameHeader header{at.time_since_epoch().count(), stream == Stream::kStdout ? 1U : 2U,
-                     static_cast<std::uint32_t>(bytes.size())};
+  FrameHeader header{at.time_since_epoch().count(),
+                     static_cast<std::uint16_t>(stream == Stream::kStdout ? 1 : 2),
+                     losing_ ? kAfterLoss : std::uint16_t{0}, static_cast<std::uint32_t>(bytes.size())};
   const std::size_t length = sizeof header + bytes.size();
+  losing_ = true;
   if ((!file_ || size_ + length >= kMaxOutputFile) && !begin_file()) return;
   const std::array<iovec, 2> parts = {
       {{&header, sizeof header}, {const_cast<char*>(bytes.data()), bytes.size()}}};
   if (pwritev(file_.get(), parts.data(), parts.size(), static_cast<off_t>(size_)) ==
       static_cast<ssize_t>(length)) {
     size_ += length;
+    losing_ = false;
   } else if (ftruncate(file_.get(), static_cast<off_t>(size_)) < 0) {
     file_ = {};  // Nothing may follow a torn frame.
   }
+}
+
+OutputCursor OutputWriter::end() const {
+  if (file_) return OutputCursor(file_start_.value + size_);
+  const Result<std::vector<OutputFile>> files = open_files(prefix_);
+  return OutputCursor(files && !files->empty() ? files->back().end() : 0);
+}
+
+void OutputWriter::drop_oldest_file() {
+  const Result<std::vector<OutputFile>> files = open_files(prefix_);
+  if (!files || files->size() < 2) return drop_all();
+  unlink(path_of(prefix_, files->front().generation).c_str());
+}
+
+// An empty file stays, so that cursors go on rising.
+void OutputWriter::drop_all() {
+  const Generation last = end().value / kMaxOutputFile;
+  if (begin_file() && file_start_.value > 0) unlink(path_of(prefix_, last).c_str());
 }
 
 void OutputWriter::hold(OutputHold hold, Instant now) {
@@ -102,13 +134,7 @@ std::optional<Instant> OutputWriter::held_until(Instant now) const {
 Result<> OutputWriter::begin_file() {
   const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix_));
   FileHeader header{};
-  if (!files.empty()) {
-    const OutputFile& last = files.back();
-    struct stat status{};
-    if (fstat(last.file.get(), &status) < 0) return fail(Error::from_errno(prefix_));
-    header = {last.generation + 1,
-              last.generation * kMaxOutputFile + static_cast<std::uint64_t>(status.st_size)};
-  }
+  if (!files.empty()) header = {files.back().generation + 1, files.back().end()};
   const std::string path = path_of(prefix_, header.generation);
   unlink(path.c_str());  // Not truncated: a reader may have it open.
   Fd file = PICKET_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
@@ -117,6 +143,17 @@ Result<> OutputWriter::begin_file() {
   size_ = sizeof header;
   file_start_ = OutputCursor(header.generation * kMaxOutputFile);
   return {};
+}
+
+OutputSize measure_output(const std::string& prefix) {
+  const Result<std::vector<OutputFile>> files = open_files(prefix);
+  if (!files || files->empty()) return {};
+  const auto held_by = [](const OutputFile& file) {
+    return static_cast<std::int64_t>(file.size - sizeof(FileHeader));
+  };
+  OutputSize size{.oldest = Bytes(held_by(files->front())), .written_at = files->back().written_at};
+  for (const OutputFile& file : *files) size.all.value += held_by(file);
+  return size;
 }
 
 Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
@@ -130,11 +167,10 @@ Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
     const ssize_t size = pread(each.file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start - base));
     if (size < 0) return fail(Error::from_errno("reading a pod's output"));
     bytes.resize(static_cast<std::size_t>(size));
-    if (const std::size_t taken = take_frames(bytes, output.chunks)) {
-      output.next = OutputCursor(start + taken);
-      output.gap = from.value < each.follows;
-      break;
-    }
+    const std::size_t taken = take_frames(bytes, start, output.chunks);
+    output.gap |= from.value < each.follows;
+    if (taken > 0 || output.gap) output.next = OutputCursor(start + taken);
+    if (taken > 0) break;
   }
   return output;
 }

@@ -19,10 +19,18 @@ constexpr std::size_t kMaxOutputChunk = 16 << 10;
 
 class OutputWriter {
  public:
-  explicit OutputWriter(std::string prefix) : prefix_(std::move(prefix)) {}
+  explicit OutputWriter(std::string prefix, bool losing = false)
+      : prefix_(std::move(prefix)), losing_(losing) {}
 
-  // Drops what the disk will not take, since a pod must not stall on it.
+  // Drops what the disk will not take, since a pod must not stall on it, and marks the next that it takes.
   void append(Stream stream, WallTime at, std::string_view bytes);
+  [[nodiscard]] bool is_losing() const { return losing_; }
+  // Where the next output will be read from.
+  [[nodiscard]] OutputCursor end() const;
+
+  // These leave a gap, which a reader is told of.
+  void drop_oldest_file();
+  void drop_all();
 
   // Takes or renews a lease. One with no reader keeps the place of the first that comes.
   void hold(OutputHold hold, Instant now);
@@ -38,11 +46,19 @@ class OutputWriter {
   Result<> begin_file();
 
   std::string prefix_;
+  bool losing_;
   Fd file_;
   std::size_t size_ = 0;
   OutputCursor file_start_;
   std::map<ReaderId, Lease> leases_;
 };
+
+struct OutputSize {
+  Bytes all;
+  Bytes oldest;  // What `drop_oldest_file` would free.
+  WallTime written_at;
+};
+OutputSize measure_output(const std::string& prefix);
 
 // No chunks means that all has been read. Leaves `ended` to the caller.
 Result<Output> read_output_files(const std::string& prefix, OutputCursor from);

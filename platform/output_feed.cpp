@@ -14,7 +14,9 @@ void OutputFeed::read(const Read& request) {
     return output;
   };
   workers_.run(read_files, [self = shared_from_this(), request, wakes = wakes_](Result<Output> output) {
-    if (!output || !output->chunks.empty() || output->ended) return request.done(std::move(output));
+    if (output) output->losing = self->losing_.contains(request.prefix);
+    if (!output || !output->chunks.empty() || output->ended || output->gap)
+      return request.done(std::move(output));
     if (wakes != self->wakes_) return self->read(request);
     if (boot_time() >= request.deadline) return request.done(std::move(output));
     self->hold(request);
@@ -25,7 +27,7 @@ void OutputFeed::hold(const Read& request) {
   const std::uint64_t key = ++holds_;
   const Loop::Timer timer = loop_.at(request.deadline, [this, key] {
     const Read expired = std::move(held_.extract(key).mapped().first);
-    expired.done(Output{.next = expired.from});
+    expired.done(Output{.next = expired.from, .losing = losing_.contains(expired.prefix)});
   });
   held_.emplace(key, std::pair(request, timer));
   await_output_();

@@ -32,6 +32,8 @@ class OutputFeed : public std::enable_shared_from_this<OutputFeed> {
   void end();
   // Ends the output of these containers, and of no others.
   void end_only(std::set<std::string> prefixes);
+  // The containers whose newest output the disk has refused.
+  void set_losing(std::set<std::string> prefixes) { losing_ = std::move(prefixes); }
 
  private:
   void hold(const Read& request);
@@ -44,6 +46,7 @@ class OutputFeed : public std::enable_shared_from_this<OutputFeed> {
   std::uint64_t wakes_ = 0;
   bool ended_ = false;
   std::set<std::string> ended_prefixes_;
+  std::set<std::string> losing_;
 };
 
 }  // namespace picket::platform

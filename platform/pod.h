@@ -7,6 +7,7 @@
 
 #include "base/id.h"
 #include "base/time.h"
+#include "platform/checks.h"
 #include "platform/volume_spec.h"
 
 // What the supervisor is told about a pod, and what it tells.
@@ -27,7 +28,6 @@ struct Limits {
   Bytes memory;
 };
 
-using PortNumber = Number<struct PortNumberTag, std::uint16_t>;
 enum class Transport : std::uint8_t { kTcp, kUdp };
 
 struct HostPort {
@@ -56,6 +56,7 @@ struct ContainerSpec {
   std::vector<Mount> mounts;
   std::string hostname;  // Empty for the node's.
   std::string program;   // What messages call argv[0], if that may hold a Secret's value.
+  Checks checks;
 };
 
 struct VolumeSpec {
@@ -109,6 +110,8 @@ struct Exit {
   bool operator==(const Exit&) const = default;
 };
 
+using OutputCursor = Number<struct OutputCursorTag>;  // Zero is the oldest output that is kept.
+
 // What a container that is certain to have no process waits for.
 enum class Waiting : std::uint8_t { kNothing, kTurn, kRestart };
 
@@ -122,6 +125,11 @@ struct ContainerState {
   std::string obstacle;  // What holds up its restart or the next container, and the remedy.
   ContainerRole role = ContainerRole::kMain;
   Waiting waits_for = Waiting::kNothing;
+  Health health = Health::kReady;  // While it runs, as is the next.
+  std::string complaint;           // Which probe or hook failed, and how.
+  Duration backoff{0};             // Its latest wait for a restart.
+  OutputCursor run_from;           // Where the output of its latest run begins.
+  OutputCursor previous_run_from;
 
   bool operator==(const ContainerState&) const = default;
 };
@@ -179,7 +187,6 @@ struct PodState {
 };
 
 enum class Stream : std::uint8_t { kStdout, kStderr };
-using OutputCursor = Number<struct OutputCursorTag>;  // Zero is the oldest output that is kept.
 
 using ReaderId = Number<struct ReaderIdTag>;
 
@@ -196,13 +203,16 @@ struct OutputChunk {
   Stream stream = Stream::kStdout;
   WallTime at;
   std::string bytes;
+  OutputCursor from;
+  bool after_loss = false;  // The disk refused what came just before it.
 };
 
 struct Output {
   std::vector<OutputChunk> chunks;  // At most about 64 KiB in all.
   OutputCursor next;
-  bool ended = false;  // All was read, and the pod is gone or stuck, or this init container has ended.
-  bool gap = false;    // What came just before these chunks was dropped.
+  bool ended = false;   // All was read, and the pod is gone or stuck, or this init container has ended.
+  bool gap = false;     // What came just before these chunks was dropped.
+  bool losing = false;  // The disk has refused the container's newest output.
 };
 
 }  // namespace picket::platform

@@ -1,5 +1,6 @@
 #include "platform/protocol.h"
 
+#include "platform/checks_protocol.h"
 #include "platform/monitor.pb.h"
 
 namespace picket::platform {
@@ -71,6 +72,12 @@ void put(const ContainerRecord& container, pb::Record::Container& out) {
   out.set_role(static_cast<std::uint32_t>(container.role));
   out.set_waits_for(static_cast<std::uint32_t>(container.waits_for));
   out.set_told_to_stop(container.told_to_stop);
+  out.set_health(static_cast<std::uint32_t>(container.health));
+  out.set_complaint(container.complaint);
+  out.set_backoff_ms(container.backoff.count());
+  out.set_run_from(container.run_from.value);
+  out.set_previous_run_from(container.previous_run_from.value);
+  out.set_losing_output(container.losing_output);
 }
 
 ContainerRecord take(const pb::Record::Container& in) {
@@ -80,9 +87,15 @@ ContainerRecord take(const pb::Record::Container& in) {
                              .restarts = in.restarts(),
                              .obstacle = in.obstacle(),
                              .role = static_cast<ContainerRole>(in.role()),
-                             .waits_for = static_cast<Waiting>(in.waits_for())},
+                             .waits_for = static_cast<Waiting>(in.waits_for()),
+                             .health = static_cast<Health>(in.health()),
+                             .complaint = in.complaint(),
+                             .backoff = Duration(in.backoff_ms()),
+                             .run_from = OutputCursor(in.run_from()),
+                             .previous_run_from = OutputCursor(in.previous_run_from())},
                             process.started,
-                            in.told_to_stop()};
+                            in.told_to_stop(),
+                            in.losing_output()};
   if (in.has_started_at_ms()) container.started_at = WallTime(Duration(in.started_at_ms()));
   if (in.has_exit()) container.exit = take(in.exit());
   if (in.has_last_exit()) container.last_exit = take(in.last_exit());
@@ -145,6 +158,7 @@ std::string encode(const Launch& launch) {
     for (const std::string& argument : spec.argv) container.add_argv(argument);
     for (const std::string& variable : spec.env) container.add_env(variable);
     container.set_working_dir(spec.working_dir);
+    put_checks(spec.checks, *container.mutable_checks());
     if (spec.user) container.set_user(spec.user->value);
     if (spec.group) container.set_group(spec.group->value);
     put_view(spec, container);
@@ -170,6 +184,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
     ContainerSpec spec{.argv = strings(container.argv()),
                        .env = strings(container.env()),
                        .working_dir = container.working_dir()};
+    spec.checks = take_checks(container.checks());
     if (container.has_user()) spec.user = UserId(container.user());
     if (container.has_group()) spec.group = GroupId(container.group());
     take_view(container, spec);
@@ -194,6 +209,7 @@ std::string encode(const Command& command) {
   out.set_start(command.start);
   if (command.kill_at) out.set_kill_at_ms(ms(*command.kill_at));
   out.set_await_output(command.await_output);
+  if (command.shed_output_of) out.set_shed_output_of(*command.shed_output_of);
   if (command.hold) {
     pb::Command::Hold& hold = *out.mutable_hold();
     hold.set_container(command.hold->container);
@@ -207,6 +223,7 @@ Result<Command> decode_command(const std::string& bytes) {
   const auto in = PICKET_TRY(parse<pb::Command>(bytes));
   Command command{.start = in.start(), .await_output = in.await_output()};
   if (in.has_kill_at_ms()) command.kill_at = Instant(Duration(in.kill_at_ms()));
+  if (in.has_shed_output_of()) command.shed_output_of = in.shed_output_of();
   if (in.has_hold()) {
     const pb::Command::Hold& hold = in.hold();
     command.hold = Command::Hold{{ReaderId(hold.reader()), OutputCursor(hold.from())}, hold.container()};
@@ -218,12 +235,13 @@ std::string encode(const Report& report) {
   pb::Report out;
   if (report.record) put(*report.record, *out.mutable_record());
   out.set_output(report.output);
+  out.set_written_bytes(report.written.value);
   return out.SerializeAsString();
 }
 
 Result<Report> decode_report(const std::string& bytes) {
   const auto in = PICKET_TRY(parse<pb::Report>(bytes));
-  Report report{.output = in.output()};
+  Report report{.output = in.output(), .written = Bytes(in.written_bytes())};
   if (in.has_record()) report.record = PICKET_TRY(take(in.record()));
   return report;
 }

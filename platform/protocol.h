@@ -30,6 +30,7 @@ struct Launch {
 struct ContainerRecord : ContainerState {
   StartTicks start_ticks;
   bool told_to_stop = false;  // A second SIGTERM, from an heir, could cut its shutdown short.
+  bool losing_output = false;
 
   [[nodiscard]] Process process() const { return {pid, start_ticks}; }
 };
@@ -53,7 +54,7 @@ struct Record {
   bool out_of_time = false;
 };
 
-// Each part may be repeated without harm.
+// Each part but the last may be repeated without harm.
 struct Command {
   struct Hold : OutputHold {
     std::uint32_t container = 0;
@@ -63,11 +64,13 @@ struct Command {
   std::optional<Instant> kill_at;
   bool await_output = false;  // Asks for one report, once there is output that none has announced.
   std::optional<Hold> hold;
+  std::optional<std::uint32_t> shed_output_of;  // This container is to drop its oldest file of output.
 };
 
 struct Report {
   std::optional<Record> record;
   bool output = false;
+  Bytes written;  // Of output, since the last report.
 };
 
 std::string encode(const Launch& launch);

@@ -55,7 +55,7 @@ Footprint footprint_of_all(PodCgroup cgroup, const std::string& pods, const Boot
 class LinuxSupervisor final : public Supervisor {
  public:
   LinuxSupervisor(Spawner spawner, std::shared_ptr<Loop> loop, CgroupTree cgroups, std::string pods,
-                  BootId boot, Duration stuck_after, Listener listener)
+                  BootId boot, const SupervisorOptions& options, Listener listener)
       : loop_(std::move(loop)),
         cgroups_(std::move(cgroups)),
         pods_(std::move(pods)),
@@ -63,18 +63,24 @@ class LinuxSupervisor final : public Supervisor {
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
         reclaims_(std::in_place, loop_, kReclaimThreads),
+        output_cap_(
+            options.output_cap, *files_, [this] { return list_output(); },
+            [this](const KeptOutput& output) {
+              if (keepers_.contains(output.pod)) keepers_.at(output.pod)->shed_output(output.container);
+            }),
         context_{.loop = *loop_,
                  .files = *files_,
                  .scans = *scans_,
                  .reclaims = *reclaims_,
                  .spawner = std::make_shared<Spawner>(std::move(spawner)),
                  .boot = std::move(boot),
-                 .stuck_after = stuck_after,
+                 .stuck_after = options.stuck_after,
                  .on_change =
                      [this](PodState state) {
                        if (!strays_.contains(state.id)) listener_(std::move(state));
                      },
-                 .on_removed = [this](const PodId& id) { on_removed(id); }} {}
+                 .on_removed = [this](const PodId& id) { on_removed(id); },
+                 .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {}
 
   ~LinuxSupervisor() override {
     loop_->stop();
@@ -154,6 +160,12 @@ class LinuxSupervisor final : public Supervisor {
                                       cgroups_.pod(id));
   }
 
+  [[nodiscard]] std::vector<KeptOutput> list_output() const {
+    std::vector<KeptOutput> outputs;
+    for (const auto& [id, keeper] : keepers_) keeper->list_output(outputs);
+    return outputs;
+  }
+
   // One scan at a time, so that answers come in order and a /proc that hangs costs one thread.
   void scan_ports() {
     if (!on_ports_ || std::exchange(scanning_ports_, true)) return;
@@ -198,6 +210,7 @@ class LinuxSupervisor final : public Supervisor {
   std::optional<Workers> files_;
   std::optional<Workers> scans_;
   std::optional<Workers> reclaims_;
+  OutputCap output_cap_;
   KeeperContext context_;
   std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
   // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
@@ -210,10 +223,10 @@ class LinuxSupervisor final : public Supervisor {
 
 }  // namespace
 
-Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, SupervisorOptions options,
+Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, const SupervisorOptions& options,
                                                      std::vector<Order> known, Listener listener) {
   PICKET_CHECK(options.data_dir.starts_with('/') && is_file_name(options.instance));
-  std::string pods = std::move(options.data_dir) + "/pods";
+  std::string pods = options.data_dir + "/pods";
   PICKET_TRY(make_directory(pods, 0711));
   BootId boot = PICKET_TRY(read_boot_id());
   std::shared_ptr<Loop> loop = PICKET_TRY(Loop::open());
@@ -222,9 +235,9 @@ Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, Supervisor
   spawner.set_cgroups(cgroups.monitors());
   for (PodId& id : cgroups.pods()) found.push_back(std::move(id));
 
-  auto supervisor = std::make_unique<LinuxSupervisor>(std::move(spawner), std::move(loop), std::move(cgroups),
-                                                      std::move(pods), std::move(boot), options.stuck_after,
-                                                      std::move(listener));
+  auto supervisor =
+      std::make_unique<LinuxSupervisor>(std::move(spawner), std::move(loop), std::move(cgroups),
+                                        std::move(pods), std::move(boot), options, std::move(listener));
   supervisor->start(std::move(known), std::move(found));
   return supervisor;
 }

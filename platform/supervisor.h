@@ -16,6 +16,7 @@ struct SupervisorOptions {
   std::string instance;       // Names this agent's cgroup: <parent>/picket-<instance>.
   std::string cgroup_parent;  // Empty for the agent's own cgroup.
   Duration stuck_after{2000};
+  Bytes output_cap{1 << 30};  // For all pods together.
 };
 
 // Runs this node's pods. No call blocks: the work is done on the supervisor's own threads, which also make
@@ -26,7 +27,7 @@ class Supervisor {
   using Listener = std::function<void(PodState)>;
 
   // Adopts the pods in `known`, and kills and removes any other that this instance left behind.
-  static Result<std::unique_ptr<Supervisor>> open(Spawner spawner, SupervisorOptions options,
+  static Result<std::unique_ptr<Supervisor>> open(Spawner spawner, const SupervisorOptions& options,
                                                   std::vector<Order> known, Listener listener);
   virtual ~Supervisor() = default;
 

@@ -23,6 +23,7 @@ constexpr Duration kRenewHoldsEvery{1'000};
 // A wait for room is worth a remark once it has lasted this long.
 constexpr Duration kShortWait{3'000};
 constexpr const char* kDropped = "some output was dropped before it could be read";
+constexpr const char* kRefused = "some output was lost: the node's disk refused it";
 
 ReaderId new_reader_id() {
   std::random_device random;
@@ -89,6 +90,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     Patience patience;
     bool read_lately = false;
     bool renewing = false;
+    bool told_of_loss = false;  // Since its last output.
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
@@ -164,7 +166,17 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (pod != nullptr && !options_.follow && !has_output(*pod)) {
       return bad("has not started" + (pod->status.message.empty() ? "" : ": " + pod->status.message));
     }
-    return {};
+    if (pod == nullptr || !options_.previous) return {};
+    ReadOutput read{.container =
+                        options_.container.empty() ? pod->spec.containers.at(0).name : options_.container};
+    if (choose_runs(Runs::kPrevious, pod->status, read)) return {};
+    return bad(fmt::format("has no previous run of container \"{}\"", read.container));
+  }
+
+  // A job's log has every run, and so has a pod's that was placed after the stream began.
+  [[nodiscard]] Runs runs() const {
+    if (framed() || !uid_.empty()) return Runs::kAll;
+    return options_.previous ? Runs::kPrevious : Runs::kLatest;
   }
 
   static bool has_output(const sched::Pod& pod) { return pod.status.attempt && !pod.spec.node.empty(); }
@@ -179,9 +191,10 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       if (!only.empty() && container != only) continue;
       const Key key{{pod.metadata.uid, pod.status.attempt}, container};
       if (known_.insert(key).second) {
+        ReadOutput read{pod.spec.node, key.first, container, {}, false, holder_};
+        choose_runs(runs(), pod.status, read);
         // All that a later member writes is new, so no tail applies to it.
-        const OutputReader reader({pod.spec.node, key.first, container, {}, false, holder_},
-                                  uid_.empty() ? options_.tail_lines : std::nullopt);
+        const OutputReader reader(read, uid_.empty() ? options_.tail_lines : std::nullopt);
         sources_.emplace(key, Source{source_of(pod, container), reader});
         ready_.push_back(key);
       }
@@ -249,26 +262,37 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (reply.refusal) return on_unreadable(key, *reply.refusal);
     Source& source = sources_.at(key);
     source.patience = {};
-    std::string bytes = reply.output.value().gap ? gap_text(source) : "";
-    for (OutputChunk& chunk : source.reader.take(std::move(reply.output.value()))) {
+    Output& output = reply.output.value();
+    const bool losing = output.losing;
+    std::string bytes = output.gap ? gap_text(source, output.chunks.empty()) : "";
+    for (OutputChunk& chunk : source.reader.take(std::move(output))) {
+      if (chunk.after_loss && !source.told_of_loss) bytes += loss_text(source, kRefused);
+      source.told_of_loss = false;
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
       bytes += framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
     }
+    if (losing && (source.reader.ended() || source.reader.caught_up()) &&
+        !std::exchange(source.told_of_loss, true))
+      bytes += loss_text(source, kRefused);
     const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
   }
 
   // One who comes late and is not attached asks only for what is still kept, and so has lost nothing.
-  std::string gap_text(const Source& source) {
+  std::string gap_text(const Source& source, bool nothing_is_kept) {
     if (source.reader.seeking()) return "";
-    if (!options_.attach && source.reader.at_start()) {
+    if (!options_.attach && source.reader.at_start() && (framed() || !nothing_is_kept)) {
       return framed()
                  ? LogFrame{FrameType::kNotice, source.label, "its oldest output is no longer kept"}.text()
                  : "";
     }
-    if (framed()) return LogFrame{FrameType::kLost, source.label, kDropped}.text();
+    return loss_text(source, kDropped);
+  }
+
+  std::string loss_text(const Source& source, const char* what) {
+    if (framed()) return LogFrame{FrameType::kLost, source.label, what}.text();
     at_line_start_ = true;
-    return fmt::format("\npicket: {}\n", kDropped);
+    return fmt::format("\npicket: {}\n", what);
   }
 
   void on_unreadable(const Key& key, const sched::Refusal& refusal) {

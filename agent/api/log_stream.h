@@ -11,7 +11,8 @@ struct LogOptions {
   bool follow = false;
   std::optional<std::uint64_t> tail_lines;  // Of each container.
   bool timestamps = false;
-  bool attach = false;  // The pods wait for this reader rather than drop what it has not read.
+  bool previous = false;  // Of a pod: the run before its container's last restart.
+  bool attach = false;    // The pods wait for this reader rather than drop what it has not read.
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

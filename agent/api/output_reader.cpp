@@ -4,6 +4,20 @@
 
 namespace picket::agent {
 
+bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read) {
+  if (runs == Runs::kAll) return true;
+  for (const auto* list : {&status.init_containers, &status.containers}) {
+    const auto found = std::ranges::find(*list, read.container, &sched::ContainerStatus::name);
+    if (found == list->end()) continue;
+    read.from = OutputCursor(found->run_from.value);
+    // While it waits for a restart, its latest run is the previous one too.
+    if (runs == Runs::kLatest || (found->state.waiting && found->last_state.terminated)) return true;
+    read.until = std::exchange(read.from, OutputCursor(found->previous_run_from.value));
+    return found->restarts > 0;
+  }
+  return runs == Runs::kLatest;
+}
+
 ReadOutput OutputReader::request(bool wait) const {
   ReadOutput request = request_;
   request.wait = wait && !tail_lines_;

@@ -7,18 +7,23 @@
 
 namespace picket::agent {
 
+enum class Runs : std::uint8_t { kAll, kLatest, kPrevious };
+
+// Narrows `read` to those runs of its container, as kubectl means them. False if there is no such run.
+bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read);
+
 // Keeps one's place in one container's output. For a tail it first reads to the end, remembering only where
 // each piece began, and then goes back: so no size of tail takes more memory than a piece.
 class OutputReader {
  public:
   OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines)
-      : request_(std::move(start)), tail_lines_(tail_lines) {}
+      : request_(std::move(start)), start_(request_.from), tail_lines_(tail_lines) {}
 
   [[nodiscard]] ReadOutput request(bool wait) const;
   // Takes the answer to request(), and returns what of it is to be shown.
   std::vector<OutputChunk> take(Output output);
 
-  [[nodiscard]] bool at_start() const { return !request_.from; }
+  [[nodiscard]] bool at_start() const { return request_.from == start_; }
   [[nodiscard]] bool seeking() const { return tail_lines_.has_value(); }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool caught_up() const { return caught_up_; }
@@ -32,6 +37,7 @@ class OutputReader {
   void seek_tail(const Output& output);
 
   ReadOutput request_;
+  OutputCursor start_;
   bool ended_ = false;
   bool caught_up_ = false;
 

@@ -250,6 +250,8 @@ class CommandLine {
            parsed_into(agent_.node_timeout, positive_duration));
     option(verb, "--keep-finished-jobs", "N", "While it leads, older ones are deleted (1000)",
            parsed_into(agent_.finished_jobs_kept, whole_number(1)));
+    option(verb, "--output-cap", "SIZE", "Disk for all pods' output (1Gi)",
+           parsed_into(agent_.output_cap, parse_output_cap));
     option(verb, "--cgroup-parent", "PATH", "Where pods' cgroups go (the agent's own)",
            parsed_into(agent_.cgroup_parent, path));
   }
@@ -418,6 +420,7 @@ class CommandLine {
     option(verb, "-c,--container", "NAME", "Only this container", text_into(logs_.container.text));
     option(verb, "--tail", "N", "Only the last lines of each container",
            parsed_into(tail_, whole_number(-1)));
+    verb.add_flag("-p,--previous", logs_.previous, "Of a pod, the run before the last restart");
     verb.add_flag("--timestamps", logs_.timestamps, "Put its time before each line of a pod");
   }
 

@@ -64,6 +64,7 @@ struct LogsFlags {
   std::optional<std::uint64_t> tail_lines;
   bool follow = false;
   bool timestamps = false;
+  bool previous = false;
 };
 Result<int> logs_command(Client& client, const LogsFlags& flags);
 

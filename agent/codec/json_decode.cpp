@@ -146,6 +146,11 @@ class Decoder {
   }
 
   template <class T>
+  void read(const Json& json, Boxed<T>& value) {
+    read(json, value.emplace());
+  }
+
+  template <class T>
   void read(const Json& json, std::vector<T>& list) {
     if (!json.is_array()) return expected("a list", json);
     for (const Json& item : json.get_ref<const Json::array_t&>()) {

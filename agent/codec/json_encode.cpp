@@ -3,6 +3,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
+#include "base/text.h"
 #include "sched/duration.h"
 
 namespace picket::agent {
@@ -34,6 +35,10 @@ class Encoder {
   static Json encode(Duration duration) { return sched::duration_text(duration); }
   static Json encode(WallTime time) { return print_time(time); }
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
+  static Json encode(const sched::PortOrName& port) {
+    const auto number = parse_integer<std::uint16_t>(port.text);
+    return number ? Json(*number) : Json(port.text);
+  }
 
   template <class Tag>
   static Json encode(const Name<Tag>& name) {
@@ -82,6 +87,11 @@ class Encoder {
 
   template <class T>
   void operator()(int /*number*/, const char* name, const std::optional<T>& value) {
+    if (value) members_.emplace_back(name, encode(*value));
+  }
+
+  template <class T>
+  void operator()(int /*number*/, const char* name, const Boxed<T>& value) {
     if (value) members_.emplace_back(name, encode(*value));
   }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/codec/wire_fields.h"
+#include "base/boxed.h"
 #include "base/id.h"
 #include "base/result.h"
 #include "base/schema.h"
@@ -45,7 +46,7 @@ void put(std::string& out, int number, const T& value) {
     put(out, number, value.time_since_epoch());
   } else if constexpr (std::is_same_v<T, sched::Quantity>) {
     put(out, number, value.text());
-  } else if constexpr (kIs<T, std::optional>) {
+  } else if constexpr (kIs<T, std::optional> || kIs<T, Boxed>) {
     if (value) put(out, number, *value);
   } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
     for (const auto& element : value) put(out, number, element);
@@ -86,7 +87,7 @@ bool take(const Field& field, T& value) {
     const Result<sched::Quantity> parsed = sched::Quantity::parse(field.bytes);
     value = parsed.value_or(sched::Quantity());
     return parsed.has_value();
-  } else if constexpr (kIs<T, std::optional>) {
+  } else if constexpr (kIs<T, std::optional> || kIs<T, Boxed>) {
     return take(field, value.emplace());
   } else if constexpr (kIs<T, std::vector>) {
     return take(field, value.emplace_back());

@@ -210,8 +210,8 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
 }
 
 void Runner::read_output(const ReadOutput& read, OnReply done) {
-  const auto answer = [this, done = std::move(done)](Result<platform::Output> output) {
-    Reply reply = output ? Reply{.output = output_of(std::move(*output))}
+  const auto answer = [this, until = read.until, done = std::move(done)](Result<platform::Output> output) {
+    Reply reply = output ? Reply{.output = output_of(std::move(*output), until)}
                          : refused(sched::Reason::kNotFound, output.error().message);
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };

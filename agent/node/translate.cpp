@@ -47,19 +47,27 @@ sched::ContainerTerminated terminated(const platform::Exit& exit, std::optional<
 
 sched::ContainerStatus status_of(const platform::ContainerState& container, platform::Stage stage) {
   const bool is_init = container.role == platform::ContainerRole::kInit;
-  sched::ContainerStatus status{.name = sched::ContainerName(container.name), .restarts = container.restarts};
+  sched::ContainerStatus status{.name = sched::ContainerName(container.name),
+                                .restarts = container.restarts,
+                                .run_from = sched::OutputMark(container.run_from.value),
+                                .previous_run_from = sched::OutputMark(container.previous_run_from.value)};
   if (container.last_exit) status.last_state.terminated = terminated(*container.last_exit, std::nullopt);
   if (container.exit) {
     status.state.terminated = terminated(*container.exit, container.started_at);
     status.ready = is_init && container.exit->code == 0;
   } else if (container.pid) {
     status.state.running = {container.started_at, sched::Pid(container.pid.value)};
-    status.ready = !is_init && stage == platform::Stage::kRunning;
+    status.ready =
+        !is_init && stage == platform::Stage::kRunning && container.health == platform::Health::kReady;
+    status.started = platform::has_started_up(container.health);
   } else if (container.waits_for == platform::Waiting::kTurn) {
     status.state.waiting = {"PodInitializing"};
+  } else if (container.last_exit) {
+    const std::string backoff = fmt::format("back-off {}s restarting failed container={}",
+                                            container.backoff.count() / 1000, container.name);
+    status.state.waiting = {"CrashLoopBackOff", container.obstacle.empty() ? backoff : container.obstacle};
   } else {
-    status.state.waiting = {container.last_exit ? "CrashLoopBackOff" : "ContainerCreating",
-                            container.obstacle};
+    status.state.waiting = {"ContainerCreating", container.obstacle};
   }
   return status;
 }
@@ -106,11 +114,20 @@ std::vector<sched::ContainerPort> ports_of(const std::vector<platform::HostPort>
   return translated;
 }
 
-Output output_of(platform::Output output) {
-  Output translated{.next = OutputCursor(output.next.value), .ended = output.ended, .gap = output.gap};
+Output output_of(platform::Output output, std::optional<OutputCursor> until) {
+  Output translated{.next = OutputCursor(output.next.value),
+                    .ended = output.ended,
+                    .gap = output.gap,
+                    .losing = output.losing};
+  if (until && translated.next >= *until) {
+    std::erase_if(output.chunks,
+                  [&](const platform::OutputChunk& chunk) { return chunk.from.value >= until->value; });
+    translated.ended = true;
+    translated.losing = false;
+  }
   for (platform::OutputChunk& chunk : output.chunks) {
     const Stream stream = chunk.stream == platform::Stream::kStderr ? Stream::kStderr : Stream::kStdout;
-    translated.chunks.push_back({stream, chunk.at, std::move(chunk.bytes)});
+    translated.chunks.push_back({stream, chunk.at, std::move(chunk.bytes), chunk.after_loss});
   }
   return translated;
 }

@@ -10,6 +10,7 @@ namespace picket::agent {
 sched::Teardown teardown_of(const platform::Diagnosis& diagnosis);
 sched::Report report_of(const sched::TaskId& task, const platform::PodState& state);
 std::vector<sched::ContainerPort> ports_of(const std::vector<platform::HostPort>& ports);
-Output output_of(platform::Output output);
+// With `until`, it ends there.
+Output output_of(platform::Output output, std::optional<OutputCursor> until);
 
 }  // namespace picket::agent

@@ -5,6 +5,7 @@
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/jobs.h"
 #include "sched/lifecycle/phase.h"
+#include "sched/lifecycle/readiness.h"
 
 namespace picket::sched {
 namespace {
@@ -51,6 +52,7 @@ bool is_done_with(const Pod& pod) {
 }
 
 void keep_or_erase(Cluster& cluster, Pod pod) {
+  settle_readiness(pod, cluster.now.wall);
   is_done_with(pod) ? cluster.erase(pod.metadata.created_in) : cluster.update(std::move(pod));
 }
 
@@ -126,6 +128,7 @@ void lose_sight_of(Cluster& cluster, Serial serial) {
   Pod pod = *stored;
   pod.status.task = TaskStatus::kUnknown;
   if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;
+  settle_readiness(pod, cluster.now.wall);
   const bool overdue = (is_deleted(pod) || has_outcome(pod)) && !cluster.has_timer(serial);
   cluster.update(std::move(pod));
   if (overdue) give_up_on(cluster, serial);

@@ -31,6 +31,10 @@ class Flattener {
     if (value) add(*value);
   }
   template <class T>
+  void add(const Boxed<T>& value) {
+    if (value) add(*value);
+  }
+  template <class T>
   void add(const std::vector<T>& items) {
     for (std::size_t i = 0; i < items.size(); ++i) descend(fmt::format("[{}]", i), items[i]);
   }

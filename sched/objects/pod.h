@@ -89,12 +89,18 @@ struct ContainerState {
   }
 };
 
+// A place in a container's output, which only its node can make sense of. Zero is the oldest that is kept.
+using OutputMark = Number<struct OutputMarkTag>;
+
 struct ContainerStatus {
   ContainerName name;
   ContainerState state;
   ContainerState last_state;
   bool ready = false;
   std::int32_t restarts = 0;
+  bool started = false;  // It runs, and is past its postStart hook and its startup probe.
+  OutputMark run_from;
+  OutputMark previous_run_from;
   Unread unread;
 
   bool operator==(const ContainerStatus&) const = default;
@@ -104,6 +110,9 @@ struct ContainerStatus {
     visit(3, "lastState", self.last_state);
     visit(4, "ready", self.ready);
     visit(5, "restartCount", self.restarts);
+    visit(6, "started", self.started);
+    visit.internal(7, self.run_from);
+    visit.internal(8, self.previous_run_from);
   }
 };
 

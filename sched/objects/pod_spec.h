@@ -4,6 +4,7 @@
 #include "sched/objects/env.h"
 #include "sched/objects/meta.h"
 #include "sched/objects/priority.h"
+#include "sched/objects/probe.h"
 #include "sched/objects/volume.h"
 #include "sched/resources.h"
 
@@ -90,6 +91,10 @@ struct Container {
   std::string image_pull_policy;  // Nothing is pulled for an image that the host stands in for.
   std::vector<ContainerPort> ports;
   std::optional<RestartPolicy> restart_policy;  // Always makes an init container a sidecar.
+  Boxed<Probe> readiness;
+  Boxed<Probe> liveness;
+  Boxed<Probe> startup;
+  Boxed<Hooks> hooks;
   std::vector<EnvFrom> env_from;
   std::vector<VolumeMount> mounts;
   Unread unread;
@@ -107,12 +112,15 @@ struct Container {
     visit(9, "imagePullPolicy", self.image_pull_policy);
     visit(10, "ports", self.ports);
     visit(11, "restartPolicy", self.restart_policy);
+    visit(16, "readinessProbe", self.readiness);
+    visit(17, "livenessProbe", self.liveness);
+    visit(18, "startupProbe", self.startup);
+    visit(19, "lifecycle", self.hooks);
     visit(12, "envFrom", self.env_from);
     visit(13, "volumeMounts", self.mounts);
     visit.skipped(
         {"resizePolicy", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty"});
-    visit.refused({"lifecycle", "livenessProbe", "readinessProbe", "restartPolicyRules", "startupProbe",
-                   "volumeDevices"});
+    visit.refused({"restartPolicyRules", "volumeDevices"});
   }
 };
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "sched/validation/kinds.h"
+#include "sched/validation/probes.h"
 
 namespace picket::sched {
 namespace {
@@ -129,6 +130,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
     PICKET_TRY((at / "activeDeadlineSeconds").check(check_range(spec.run_limit->count(), 1, INT32_MAX)));
   PICKET_TRY(
       (at / "terminationGracePeriodSeconds").check(check_range(spec.grace.count(), 0, kGraceMax.count())));
+  PICKET_TRY(normalize_probes(spec, at));
   if (!spec.node.empty()) PICKET_TRY((at / "nodeName").check(check_node_name(spec.node.text)));
   PICKET_TRY(check_labels(spec.node_selector, at / "nodeSelector"));
   PICKET_TRY(check_placement(spec, at));

@@ -109,8 +109,9 @@ def test_after_a_reboot_pods_follow_their_restart_policy(mesh):
     ended = container_status(agent, "never", "Failed")["state"]["terminated"]
     assert (ended["reason"], ended["message"]) == ("ContainerStatusUnknown", "the node restarted")
     for name in "on-failure", "always":
-        wait_output(agent, name, "run\nrun\n")
         until(lambda: container_status(agent, name, "Running")["restartCount"] == 1, "one restart")
+        wait_output(agent, name, "run\n")
+        assert agent.cli("logs", "--previous", name).stdout == "run\n"
     assert container_status(agent, "done", "Succeeded")["restartCount"] == 0
     assert [agent.cli("logs", name).stdout for name in ("never", "done")] == ["run\n", "run\n"]
 

@@ -152,6 +152,11 @@ Exit Rig::run(const Order& pod) {
   return await(pod, Stage::kGone).containers.at(0).exit.value();
 }
 
+std::vector<PodState> Rig::reports(const Order& pod) {
+  const std::lock_guard lock(mutex_);
+  return states_[pod.spec.id];
+}
+
 std::vector<Stage> Rig::stages(const Order& pod) {
   const std::lock_guard lock(mutex_);
   std::vector<Stage> seen;

@@ -58,6 +58,7 @@ class Rig : public testing::Test {
   // Orders it, and returns its first container's exit once it is gone.
   Exit run(const Order& pod);
   std::vector<Stage> stages(const Order& pod);
+  std::vector<PodState> reports(const Order& pod);
 
   Result<Output> read(const Order& pod, OutputCursor from, Duration wait,
                       const std::string& container = "main");
