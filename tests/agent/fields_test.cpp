@@ -49,6 +49,10 @@ class Rows {
     descend(T(), path);
   }
   template <class T>
+  void descend(const Boxed<T>& /*value*/, const std::string& path) {
+    descend(T(), path);
+  }
+  template <class T>
   void descend(const std::vector<T>& /*list*/, const std::string& path) {
     descend(T(), path + "[]");
   }
