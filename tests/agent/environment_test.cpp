@@ -18,7 +18,7 @@ sched::Verdict<sched::Object> admitted(const std::string& kind, const std::strin
   return object;
 }
 
-std::string pod_with(const std::string& in_container, const std::string& in_pod = "") {
+std::string pod_having(const std::string& in_container, const std::string& in_pod = "") {
   return fmt::format("spec: {{containers: [{{name: c, command: [x], {}}}], {}}}", in_container, in_pod);
 }
 
@@ -33,7 +33,7 @@ const Site kSite{{{sched::ResourceName("memory"), sched::Quantity::from_bytes(3 
 
 TEST(Environment, ExpandsAsKubernetesDoes) {
   const sched::Assignment assignment =
-      assigned(pod_with("env: [{name: A, value: a}, {name: R, value: $$(A)}]"));
+      assigned(pod_having("env: [{name: A, value: a}, {name: R, value: $$(A)}]"));
   Environment environment(assignment, assignment.spec.containers[0], kSite);
   for (const auto& [text, expanded] :
        std::vector<std::pair<std::string, std::string>>{{"$(A)-$(A)", "a-a"},
@@ -51,7 +51,7 @@ TEST(Environment, ExpandsAsKubernetesDoes) {
 }
 
 TEST(Environment, TakesEachSourceInOrder) {
-  sched::Assignment assignment = assigned(pod_with(R"yaml(resources: {requests: {cpu: 1500m}},
+  sched::Assignment assignment = assigned(pod_having(R"yaml(resources: {requests: {cpu: 1500m}},
     envFrom: [{prefix: M_, configMapRef: {name: m}}, {secretRef: {name: absent, optional: true}}],
     env: [{name: M_a, value: "$(M_a)$(M_b)$(LATER)"}, {name: LATER, value: x},
           {name: APP, valueFrom: {fieldRef: {fieldPath: "metadata.labels['app']"}}},
@@ -72,7 +72,7 @@ TEST(Environment, TakesEachSourceInOrder) {
 }
 
 TEST(Environment, RefusesToDoubleForEver) {
-  sched::Assignment assignment = assigned(pod_with("env: [{name: A, value: a}]"));
+  sched::Assignment assignment = assigned(pod_having("env: [{name: A, value: a}]"));
   assignment.spec.containers[0].env.resize(100, {"A", "$(A)$(A)"});
   EXPECT_EQ(spec_of(assignment, kSite).fault,
             "CreateContainerConfigError: container c: its variables and arguments expand to over 2 MiB");
@@ -80,15 +80,15 @@ TEST(Environment, RefusesToDoubleForEver) {
 
 TEST(Volumes, ASubPathExprCannotLeaveItsVolume) {
   const sched::Assignment assignment = assigned(
-      pod_with("env: [{name: A, value: a/..}], volumeMounts: [{name: v, mountPath: /v, subPathExpr: $(A)}]",
-               "volumes: [{name: v}]"));
+      pod_having("env: [{name: A, value: a/..}], volumeMounts: [{name: v, mountPath: /v, subPathExpr: $(A)}]",
+                 "volumes: [{name: v}]"));
   EXPECT_TRUE(spec_of(assignment, kSite).fault.ends_with("must be relative, with no '..'"));
 }
 
 TEST(Volumes, AModeIsOctalIfItStartsWithZero) {
   for (const std::string mode : {"0440", "0o440", "288"}) {
     const sched::Assignment assignment =
-        assigned(pod_with("", "volumes: [{name: v, secret: {secretName: s, defaultMode: " + mode + "}}]"));
+        assigned(pod_having("", "volumes: [{name: v, secret: {secretName: s, defaultMode: " + mode + "}}]"));
     EXPECT_EQ(assignment.spec.volumes[0].secret->default_mode, sched::FileMode(0440)) << mode;
   }
 }
@@ -96,19 +96,19 @@ TEST(Volumes, AModeIsOctalIfItStartsWithZero) {
 TEST(Volumes, BadOnesAreRefusedByField) {
   const std::string one = "volumes: [{name: v}]";
   for (const auto& [spec, field] : std::vector<std::pair<std::string, std::string>>{
-           {pod_with("volumeMounts: [{name: w, mountPath: /a}]", one), "volumeMounts[0].name"},
-           {pod_with("volumeMounts: [{name: v, mountPath: //.}]", one), "volumeMounts[0].mountPath"},
-           {pod_with("volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: a/}]", one),
+           {pod_having("volumeMounts: [{name: w, mountPath: /a}]", one), "volumeMounts[0].name"},
+           {pod_having("volumeMounts: [{name: v, mountPath: //.}]", one), "volumeMounts[0].mountPath"},
+           {pod_having("volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: a/}]", one),
             "[1].mountPath"},
-           {pod_with("volumeMounts: [{name: v, mountPath: /a, subPath: a/../..}]", one), "subPath"},
-           {pod_with("", "volumes: [{name: v, hostPath: {path: a}}]"), "hostPath.path"},
-           {pod_with("", "volumes: [{name: v, configMap: {name: m, defaultMode: 644}}]"), "defaultMode"},
-           {pod_with("", "volumes: [{name: v, configMap: {name: m, items: [{key: k, path: /k}]}}]"),
+           {pod_having("volumeMounts: [{name: v, mountPath: /a, subPath: a/../..}]", one), "subPath"},
+           {pod_having("", "volumes: [{name: v, hostPath: {path: a}}]"), "hostPath.path"},
+           {pod_having("", "volumes: [{name: v, configMap: {name: m, defaultMode: 644}}]"), "defaultMode"},
+           {pod_having("", "volumes: [{name: v, configMap: {name: m, items: [{key: k, path: /k}]}}]"),
             "[0].path"},
-           {pod_with("", "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]"),
+           {pod_having("", "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]"),
             "persistentVolumeClaim"},
-           {pod_with("", "hostAliases: [{ip: db}]"), "hostAliases[0].ip"},
-           {pod_with("env: [{name: A, valueFrom: {fieldRef: {fieldPath: spec}}}]"), "fieldPath"}}) {
+           {pod_having("", "hostAliases: [{ip: db}]"), "hostAliases[0].ip"},
+           {pod_having("env: [{name: A, valueFrom: {fieldRef: {fieldPath: spec}}}]"), "fieldPath"}}) {
     const sched::Verdict<sched::Object> verdict = admitted("Pod", spec);
     ASSERT_FALSE(verdict) << spec;
     EXPECT_TRUE(verdict.error().field.ends_with(field)) << verdict.error().message;
