@@ -71,11 +71,16 @@ Json settings_in(const YamlDocument& document, const sched::Object& object) {
   }
   unsettable["metadata"]["annotations"][kAppliedAnnotation] = nullptr;
   Json written = merged(document.json(), unsettable);
-  if (sched::kind_of(object) == sched::Kind::kSecret && written.contains("stringData")) {
-    const Json text = written["stringData"];
-    written = merged(written, object_of({{"data", text}, {"stringData", nullptr}}));
-  }
-  return unkeyed(stated_fields(written, encode_object(object)));
+  const auto* secret = std::get_if<sched::Secret>(&object);
+  if (secret == nullptr || secret->string_data.empty())
+    return unkeyed(stated_fields(written, encode_object(object)));
+
+  // It is stored under `data`, which is where a later apply must remove it.
+  sched::Secret stored = *secret;
+  for (const auto& [key, text] : secret->string_data) stored.data[key] = sched::Blob(text);
+  const Json moved = written["stringData"];
+  written = merged(written, object_of({{"data", moved}, {"stringData", nullptr}}));
+  return unkeyed(stated_fields(written, encode_object(stored)));
 }
 
 // The same maps, with true for every other value.

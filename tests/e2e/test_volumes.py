@@ -81,9 +81,11 @@ def test_a_pod_waits_for_its_secret_follows_it_and_restarts_without_it(mesh, age
                     volumes=[{"name": "s", "secret": {"secretName": "s", "defaultMode": 0o400}}],
                     restartPolicy="Always", securityContext={"runAsUser": 1234}),
                 pod("leak", containers=[container(["$(TOKEN)"], env=[token])]))
-    assert agent.pod("p")["status"]["containerStatuses"][0]["state"]["waiting"] == {
+    assert agent.pod("p")["status"]["reason"] == "FailedMount"
+    assert agent.pod("leak")["status"]["containerStatuses"][0]["state"]["waiting"] == {
         "reason": "CreateContainerConfigError", "message": 'secret "s" not found'}
     agent.apply(config("Secret", "s", stringData={"other": "x"}))
+    assert "unchanged" in agent.apply(config("Secret", "s", stringData={"other": "x"})).stdout
     assert agent.pod("p")["status"]["message"] == "couldn't find key token in Secret default/s"
     agent.apply(config("Secret", "s", stringData={"token": "hush-1", "old": "x"}))
     seen = Path(f"/proc/{agent.wait_pid('p')}/root/run/picket-test/s")
