@@ -126,7 +126,7 @@ void add_reach(const Ledger& ledger, const Reservation& reservation, Touched& to
 
 }  // namespace
 
-bool reserve_ahead_of(Cluster& cluster, const Line& line, Serial gang) {
+bool reserve_ahead_of(Cluster& cluster, Line& line, Serial gang) {
   Reservations& book = cluster.reservations;
   const std::size_t before = book.held.size();
   // Each shape that proves hopeless brings another to the front.
@@ -139,6 +139,7 @@ bool reserve_ahead_of(Cluster& cluster, const Line& line, Serial gang) {
           return each.yields_to(made->queue, made->precedence);
         });
         book.held.insert(place, std::move(*made));
+        line.call_up(passed);  // It no longer fares as the others at its barrier do.
       } else if (made.error() == Denial::kHopeless) {
         book.hopeless.insert(shape);
         again = true;

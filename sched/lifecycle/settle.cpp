@@ -129,7 +129,7 @@ void settle(Cluster& cluster, Line& line) {
     review_promises(cluster, line);
     renew_reservations(cluster, line);
     line.call_up_claimants(cluster);
-    if (!line.has_called()) break;
+    if (!line.next()) break;
     serve_line(cluster, line);
   }
   line.searches.end_step();

@@ -9,13 +9,24 @@ namespace picket::sched {
 namespace {
 
 // With more nodes than this, looking at each would cost more than trying to place the gang.
-constexpr std::size_t kNodesWorthChecking = 16;
+constexpr std::size_t kNodesWorthChecking = 64;
 // The gangs behind so many shapes come to the front in their turn.
 constexpr int kFrontOfQueue = 8;
 
 bool limits_skew(const Need& need) {
   return std::ranges::any_of(need.batches,
                              [](const Batch& batch) { return batch.demand->rules.limits_skew(); });
+}
+
+bool has_room_for_some(const NodeAccount& node, const Need& need, Horizon horizon) {
+  const auto fits = [&](const Share& share) { return share.amount <= node.free(share.dimension, horizon); };
+  return std::ranges::any_of(
+      need.batches, [&](const Batch& batch) { return std::ranges::all_of(batch.demand->request, fits); });
+}
+
+bool has_room_for_some(const std::vector<const NodeAccount*>& nodes, const Need& need) {
+  return std::ranges::any_of(
+      nodes, [&](const NodeAccount* node) { return has_room_for_some(*node, need, Horizon::kSoon); });
 }
 
 }  // namespace
@@ -26,14 +37,9 @@ bool could_help(const Ledger& ledger, const Touched& touched, const Need& need, 
   if (!ledger.guaranteed().empty()) return true;
   if (need.charges_quota && touched.quotas.contains(need.name_space)) return true;
   if (touched.nodes.size() > kNodesWorthChecking || limits_skew(need)) return true;
-  for (const NodeName& name : touched.nodes) {
-    const NodeAccount& node = ledger.nodes().at(name);
-    const auto fits = [&](const Share& share) { return share.amount <= node.free(share.dimension, horizon); };
-    for (const Batch& batch : need.batches) {
-      if (std::ranges::all_of(batch.demand->request, fits)) return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(touched.nodes, [&](const NodeName& name) {
+    return has_room_for_some(ledger.nodes().at(name), need, horizon);
+  });
 }
 
 void Line::set(const Cluster& cluster, Serial gang, const Need* need) {
@@ -47,40 +53,78 @@ void Line::set(const Cluster& cluster, Serial gang, const Need* need) {
 void Line::add(const Waiter& waiter, const Need& need) {
   waiters_.emplace(waiter.turn.gang, waiter);
   if (waiter.turn.share > 0) holders_.insert(waiter.turn.gang);
-  Lane& lane = lanes_[need.queue];
   Shape& shape = shapes_[waiter.shape];
   if (shape.gangs.empty()) {
     shape.need = need;
     if (limits_skew(need)) skewed_.insert(waiter.shape);
   } else {
-    lane.heads.erase(*shape.gangs.begin());
-    lane.called.erase(*shape.gangs.begin());
+    unlist(shape);
   }
   shape.gangs.insert(waiter.turn);
-  const Turn& head = *shape.gangs.begin();
-  lane.heads.emplace(head, waiting_since(head.gang));
-  lane.called.insert(head);
+  shape.crowd = nullptr;
+  list(shape, true);
 }
 
 void Line::remove(Serial gang) {
   const auto waiter = waiters_.extract(gang);
   if (!waiter) return;
   holders_.erase(gang);
-  const auto shape = shapes_.find(waiter.mapped().shape);
-  std::set<Turn>& gangs = shape->second.gangs;
-  const auto entry = lanes_.find(shape->second.need.queue);
-  Lane& lane = entry->second;
-  lane.heads.erase(*gangs.begin());
-  const bool called = lane.called.erase(*gangs.begin()) > 0;
-  gangs.erase(waiter.mapped().turn);
-  if (gangs.empty()) {
-    skewed_.erase(shape->first);
-    shapes_.erase(shape);
-    if (lane.heads.empty()) lanes_.erase(entry);
-    return;
+  const auto entry = shapes_.find(waiter.mapped().shape);
+  Shape& shape = entry->second;
+  const bool called = unlist(shape);
+  shape.gangs.erase(waiter.mapped().turn);
+  if (!shape.gangs.empty()) return list(shape, called);
+  if (lanes_.at(shape.need.queue).heads.empty()) lanes_.erase(shape.need.queue);
+  skewed_.erase(entry->first);
+  shapes_.erase(entry);
+}
+
+bool Line::unlist(const Shape& shape) {
+  const Turn& head = *shape.gangs.begin();
+  Lane& lane = lanes_.at(shape.need.queue);
+  lane.heads.erase(head);
+  const bool called = lane.called.erase(head) > 0;
+  if (shape.crowd == nullptr) return called;
+  std::set<Turn>& others = shape.crowd->heads.at(shape.need.queue);
+  others.erase(head);
+  if (others.empty()) {
+    shape.crowd->heads.erase(shape.need.queue);
+  } else if (called) {
+    lane.called.insert(*others.begin());
   }
-  lane.heads.emplace(*gangs.begin(), waiting_since(gangs.begin()->gang));
-  if (called) lane.called.insert(*gangs.begin());
+  return called;
+}
+
+void Line::list(const Shape& shape, bool called) {
+  const Turn& head = *shape.gangs.begin();
+  Lane& lane = lanes_[shape.need.queue];
+  lane.heads.emplace(head, waiting_since(head.gang));
+  if (shape.crowd == nullptr) return void(lane.called.insert(head));
+  std::set<Turn>& heads = shape.crowd->heads[shape.need.queue];
+  if (!heads.empty() && lane.called.erase(*heads.begin()) > 0) called = true;
+  heads.insert(head);
+  if (called) lane.called.insert(*heads.begin());
+}
+
+void Line::release(Shape& shape) {
+  unlist(shape);
+  shape.crowd = nullptr;
+  list(shape, true);
+}
+
+void Line::call(const Crowd& crowd) {
+  for (const auto& [queue, heads] : crowd.heads) lanes_.at(queue).called.insert(*heads.begin());
+}
+
+void Line::send_home(const Crowd& crowd) {
+  for (const auto& [queue, heads] : crowd.heads) lanes_.at(queue).called.erase(*heads.begin());
+}
+
+bool Line::could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind kind,
+                      const Crowd& crowd) const {
+  if (crowd.wants_room) return !gained_ || has_room_for_some(*gained_, crowd.need);
+  if (kind != Hurdle::Kind::kQueue) return could_help(ledger, touched, crowd.need, Horizon::kSoon);
+  return touched.queues.contains(crowd.need.queue) || !ledger.guaranteed().empty();
 }
 
 void Line::call_up(const Cluster& cluster, const Touched& touched) {
@@ -90,60 +134,97 @@ void Line::call_up(const Cluster& cluster, const Touched& touched) {
       const Need need = shape_with(gang).need;
       set(cluster, gang, &need);
     }
+    return call_up_all();
   }
-  for (const auto& [key, shape] : shapes_) {
-    if (could_help(cluster.ledger(), touched, shape.need, Horizon::kSoon))
-      lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
+  const Ledger& ledger = cluster.ledger();
+  if (gained_ && gained_->size() + touched.nodes.size() > kNodesWorthChecking) gained_.reset();
+  for (const NodeName& name : touched.nodes) {
+    if (gained_) gained_->push_back(&ledger.nodes().at(name));
+  }
+  const auto call_while = [&](auto each, const auto& is_concerned, const auto& may_have_lifted) {
+    while (each != crowds_.end() && is_concerned(each->first)) {
+      if (may_have_lifted(each->first, each->second)) call(each->second);
+      each = each->second.heads.empty() ? crowds_.erase(each) : std::next(each);
+    }
+  };
+  call_while(
+      crowds_.begin(), [](const Hurdle& at) { return at.kind != Hurdle::Kind::kQuota; },
+      [&](const Hurdle& at, const Crowd& crowd) { return could_lift(ledger, touched, at.kind, crowd); });
+  for (const NamespaceName& name : touched.quotas) {
+    call_while(
+        crowds_.lower_bound({Hurdle::Kind::kQuota, name}),
+        [&](const Hurdle& at) { return at.name_space == name; },
+        [](const Hurdle&, const Crowd&) { return true; });
   }
 }
 
 void Line::call_up_all() {
-  for (auto& [queue, lane] : lanes_) {
-    for (const auto& [head, since] : lane.heads) lane.called.insert(lane.called.end(), head);
-  }
+  gained_.reset();
+  std::erase_if(crowds_, [](const auto& each) { return each.second.heads.empty(); });
+  for (const auto& [hurdle, crowd] : crowds_) call(crowd);
 }
 
 void Line::call_up_skewed() {
-  for (const std::string& key : skewed_) {
-    const Shape& shape = shapes_.at(key);
-    lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
-  }
+  for (const std::string& key : skewed_) release(shapes_.at(key));
 }
 
 void Line::call_up_claimants(const Cluster& cluster) {
   if (!searches.begin_round(cluster, shapes_.size())) return;
   const FairShares shares(cluster.ledger());
-  for (const auto& [key, shape] : shapes_) {
-    if (searches.has_turn(key) && !Entitlement::all_of(cluster, shares, shape.need).empty())
-      lanes_.at(shape.need.queue).called.insert(*shape.gangs.begin());
+  for (auto& [key, shape] : shapes_) {
+    if (searches.has_turn(key) && !Entitlement::all_of(cluster, shares, shape.need).empty()) release(shape);
   }
 }
 
 void Line::dismiss(const Cluster& cluster, Serial gang) {
-  const Shape& shape = shape_with(gang);
+  Shape& shape = shapes_.at(shape_of(gang));
   if (!shape.need.relations.empty() || !cluster.ledger().terms_in_force().empty()) {
     const Need need = need_of(cluster, gang).value();
     if (need.relations != shape.need.relations) return set(cluster, gang, &need);
   }
-  lanes_.at(shape.need.queue).called.erase(*shape.gangs.begin());
+  const Hurdle hurdle = hurdle_of(cluster, shape.need);
+  const auto [entry, is_new] = crowds_.try_emplace(hurdle);
+  Crowd& crowd = entry->second;
+  if (is_new) crowd = {shape.need, hurdle.kind == Hurdle::Kind::kNodes && !limits_skew(shape.need)};
+  unlist(shape);
+  shape.crowd = &crowd;
+  list(shape, false);
+
+  std::optional<std::vector<const Reservation*>> reserved;
+  for (const auto& [queue, heads] : crowd.heads) {
+    std::set<Turn>& called = lanes_.at(queue).called;
+    const auto first = called.find(*heads.begin());
+    if (first == called.end()) continue;
+    if (queue != shape.need.queue) {
+      if (!reserved) reserved = nodes_reserved_against(cluster, shape.need);
+      if (nodes_reserved_against(cluster, shape_with(first->gang).need) != *reserved) continue;
+    }
+    called.erase(first);
+  }
 }
 
 void Line::rank_queues(const Ledger& ledger, const FairShares& shares) {
   for (auto& [queue, lane] : lanes_) lane.turn = turn_of(ledger, shares, queue);
 }
 
-bool Line::has_called() const {
-  return std::ranges::any_of(lanes_, [](const auto& lane) { return !lane.second.called.empty(); });
-}
-
-std::optional<Serial> Line::next() const {
-  std::optional<Place> first;
-  for (const auto& [queue, lane] : lanes_) {
-    if (lane.called.empty()) continue;
-    const Place place{lane.turn, *lane.called.begin()};
-    if (!first || place < *first) first = place;
+std::optional<Serial> Line::next() {
+  while (true) {
+    std::optional<Place> first;
+    for (const auto& [queue, lane] : lanes_) {
+      if (lane.called.empty()) continue;
+      const Place place{lane.turn, *lane.called.begin()};
+      if (!first || place < *first) first = place;
+    }
+    if (!first) {
+      gained_.emplace();
+      return std::nullopt;
+    }
+    // Those before it have usually taken the room that it was called up for.
+    const Crowd* crowd = shape_with(first->turn.gang).crowd;
+    if (crowd == nullptr || !crowd->wants_room || !gained_ || has_room_for_some(*gained_, crowd->need))
+      return first->turn.gang;
+    send_home(*crowd);
   }
-  return first ? std::optional(first->turn.gang) : std::nullopt;
 }
 
 bool Line::has_rival(Serial gang) const {

@@ -2,13 +2,15 @@
 
 #include <unordered_map>
 
+#include "sched/placement/hurdle.h"
 #include "sched/placement/order.h"
 #include "sched/placement/search_rota.h"
 
 namespace picket::sched {
 
 // The gangs that wait for room or quota, grouped by shape. When the first of a shape does not fit, none of
-// the others is tried, so a step costs by the number of shapes however many gangs there are.
+// the others is tried, and the shape waits at its hurdle. Of the shapes there, only the first is tried
+// when the hurdle may have lifted. So a step costs by the number of hurdles that it touches.
 class Line {
  public:
   // Moves a gang to the shape of its need, or out of the line if that is null.
@@ -16,6 +18,8 @@ class Line {
   // Calls up the shapes that these changes could help.
   void call_up(const Cluster& cluster, const Touched& touched);
   void call_up_all();
+  // Has this gang's shape tried again, by itself.
+  void call_up(Serial gang) { release(shapes_.at(shape_of(gang))); }
   // Calls up the shapes that limit their skew. They alone can be helped by the placing of other pods.
   void call_up_skewed();
   // Calls up the shapes that may find victims, if it is time for them to search.
@@ -26,9 +30,8 @@ class Line {
   // Queues keep their order until the next time.
   void rank_queues(const Ledger& ledger, const FairShares& shares);
 
-  [[nodiscard]] bool has_called() const;
   // The first gang of any shape that is called up.
-  [[nodiscard]] std::optional<Serial> next() const;
+  [[nodiscard]] std::optional<Serial> next();
   // Whether another gang that is called up may get the turn once this one has grown.
   [[nodiscard]] bool has_rival(Serial gang) const;
   // The first gang of each shape that is before this one in line, and has waited since `since`, in order.
@@ -49,9 +52,17 @@ class Line {
     Instant since;
   };
 
+  // The shapes at one hurdle, each by its first gang. Only the first of each queue is ever called up.
+  struct Crowd {
+    Need need;  // That of any of them.
+    bool wants_room = false;  // Only more room on some node can help.
+    std::map<QueueName, std::set<Turn>> heads;
+  };
+
   struct Shape {
     Need need;
     std::set<Turn> gangs;
+    Crowd* crowd = nullptr;  // Null while it has not been refused, and then it is called up.
   };
 
   // One queue's shapes, each by its first gang.
@@ -63,11 +74,22 @@ class Line {
 
   void add(const Waiter& waiter, const Need& need);
   void remove(Serial gang);
+  // A shape is unlisted while its first gang or its crowd changes. The flag is whether it is called up.
+  bool unlist(const Shape& shape);
+  void list(const Shape& shape, bool called);
+  void release(Shape& shape);
+  void call(const Crowd& crowd);
+  void send_home(const Crowd& crowd);
+  [[nodiscard]] bool could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind kind,
+                                const Crowd& crowd) const;
   [[nodiscard]] const Shape& shape_with(Serial gang) const { return shapes_.at(shape_of(gang)); }
 
   std::unordered_map<Serial, Waiter> waiters_;
   std::unordered_map<std::string, Shape> shapes_;
   std::set<std::string> skewed_;
+  std::map<Hurdle, Crowd> crowds_;
+  // The nodes that have gained room since nobody was called up. Nothing if there may be any.
+  std::optional<std::vector<const NodeAccount*>> gained_{std::in_place};
   std::map<QueueName, Lane> lanes_;
   std::set<Serial> holders_;  // Those with a share, which changes with the size of the cluster.
 };

@@ -74,11 +74,13 @@ std::int32_t Need::size() const {
 }
 
 std::string Need::shape() const {
-  std::string shape = fmt::format("{} {} {} {}", charges_quota ? name_space.text : "", queue, rank.priority,
-                                  name_of(rank.preemption));
-  for (const Batch& batch : batches)
-    shape += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
-  return shape + relations + (broken ? "\nbroken" : "");
+  return fmt::format("{} {} {}", charges_quota ? name_space.text : "", queue, form());
+}
+
+std::string Need::form() const {
+  std::string form = fmt::format("{} {}", rank.priority, name_of(rank.preemption));
+  for (const Batch& batch : batches) form += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
+  return form + relations + (broken ? "\nbroken" : "");
 }
 
 Result<Need, Obstacle> need_of(const Cluster& cluster, Serial serial) {

@@ -26,6 +26,8 @@ struct Need {
   [[nodiscard]] std::int32_t size() const;
   // Of two needs with one shape, either both can be met or neither can.
   [[nodiscard]] std::string shape() const;
+  // The part of its shape that nodes see: all but its quota and its queue.
+  [[nodiscard]] std::string form() const;
 };
 
 // Where the pods of each of a need's batches go.
