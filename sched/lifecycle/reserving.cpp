@@ -89,10 +89,22 @@ Result<Reservation, Denial> reservation_for(const Cluster& cluster, const Line& 
 
 enum class Renewal : std::uint8_t { kSame, kChanged, kOutdated, kLapsed };
 
+// Whether pods have changed where it keeps anything. Those of any namespace may draw on a queue's pools.
+bool is_stale(const Reservations& book, const Reservation& reservation) {
+  const auto is_shared = [](const auto& draw) { return draw.first.level != Level::kQuota; };
+  const auto is_site = [&](const NodeName& node) { return reservation.sites.contains(node); };
+  return book.stale_quotas.contains(reservation.name_space) || std::ranges::any_of(book.stale, is_site) ||
+         (!book.stale.empty() && std::ranges::any_of(reservation.draws, is_shared));
+}
+
 // It keeps its nodes for as long as they will do, so that what has drained is not lost.
 Renewal renew(const Cluster& cluster, const Line& line, Reservation& reservation, bool upset) {
   if (!line.contains(reservation.gang) || line.shape_of(reservation.gang) != reservation.shape)
     return Renewal::kLapsed;
+  if (!upset && !is_stale(cluster.reservations, reservation)) {
+    if (!reservation.certain) set_until(cluster, reservation);
+    return Renewal::kSame;
+  }
   const Need need = need_of(cluster, reservation.gang).value();
   if (precedence_of(cluster.ledger(), need) != reservation.precedence) return Renewal::kLapsed;
   if (upset && (reservation.sites.empty() || !could_be_allowed(cluster, need))) return Renewal::kOutdated;
@@ -139,7 +151,7 @@ bool reserve_ahead_of(Cluster& cluster, Line& line, Serial gang) {
           return each.yields_to(made->queue, made->precedence);
         });
         book.held.insert(place, std::move(*made));
-        line.call_up(passed);  // It no longer fares as the others at its barrier do.
+        line.call_up(passed);  // It no longer fares as the others at its hurdle do.
       } else if (made.error() == Denial::kHopeless) {
         book.hopeless.insert(shape);
         again = true;
@@ -184,6 +196,7 @@ void renew_reservations(Cluster& cluster, Line& line) {
     each = renewal == Renewal::kLapsed ? book.held.erase(each) : std::next(each);
   }
   book.stale.clear();
+  book.stale_quotas.clear();
   line.call_up(cluster, touched);
 }
 

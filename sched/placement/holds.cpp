@@ -41,11 +41,16 @@ Precedence precedence_of(const Ledger& ledger, const Need& need) {
 Holds::Holds(const Cluster& cluster, const Need& need, Horizon horizon)
     : ledger_(&cluster.ledger()), horizon_(horizon) {
   if (cluster.reservations.held.empty()) return;
-  const std::string shape = need.shape();
+  std::string shape;  // Most needs are compared with none.
+  const auto is_own = [&](const Reservation& each) {
+    if (each.queue != need.queue || (need.charges_quota && each.name_space != need.name_space)) return false;
+    if (shape.empty()) shape = need.shape();
+    return each.shape == shape;
+  };
   const Precedence precedence = precedence_of(*ledger_, need);
   const bool guaranteed = is_within_guarantee(*ledger_, need);
   for (const Reservation& each : cluster.reservations.held) {
-    if (!need.spare && each.shape == shape) break;
+    if (!need.spare && is_own(each)) break;
     if (!need.spare && each.yields_to(need.queue, precedence)) continue;
     const bool backfills =
         horizon == Horizon::kNow && each.certain && is_gone_by(need, cluster.now.boot, each.until);

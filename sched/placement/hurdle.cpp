@@ -60,6 +60,19 @@ Hurdle hurdle_of(const Cluster& cluster, const Need& need) {
   return now ? std::move(*now) : Hurdle{Hurdle::Kind::kNodes, {}, need.form()};
 }
 
+std::int32_t pods_short(const Cluster& cluster, const Need& need) {
+  // Pods that differ can be arranged in other ways.
+  if (need.batches.size() > 1 || need.size() == 1) return 1;
+  std::int32_t fitted = 0;
+  for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {
+    Trial trial(cluster.ledger());
+    Holds(cluster, need, horizon).withhold_from(trial);
+    const Result<Plan, Trial::Unseated> plan = trial.seat(need, horizon);
+    fitted = std::max(fitted, plan ? need.size() - 1 : plan.error().fitted);
+  }
+  return need.size() - fitted;
+}
+
 std::vector<const Reservation*> nodes_reserved_against(const Cluster& cluster, const Need& need) {
   std::vector<const Reservation*> binding;
   for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {

@@ -20,6 +20,9 @@ struct Hurdle {
 // For a need that has just been refused.
 Hurdle hurdle_of(const Cluster& cluster, const Need& need);
 
+// For a hurdle of nodes: room for at least this many of its pods must come free before it fits.
+std::int32_t pods_short(const Cluster& cluster, const Need& need);
+
 // The reservations of nodes that a need must keep off. A hurdle of nodes holds across queues where these
 // are the same.
 std::vector<const Reservation*> nodes_reserved_against(const Cluster& cluster, const Need& need);

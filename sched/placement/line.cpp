@@ -24,9 +24,18 @@ bool has_room_for_some(const NodeAccount& node, const Need& need, Horizon horizo
       need.batches, [&](const Batch& batch) { return std::ranges::all_of(batch.demand->request, fits); });
 }
 
-bool has_room_for_some(const std::vector<const NodeAccount*>& nodes, const Need& need) {
-  return std::ranges::any_of(
-      nodes, [&](const NodeAccount* node) { return has_room_for_some(*node, need, Horizon::kSoon); });
+// No fewer than fit there, up to `most`.
+std::int32_t pods_fitting(const std::vector<const NodeAccount*>& nodes, const Need& need, std::int32_t most) {
+  std::int32_t sum = 0;
+  for (const NodeAccount* node : nodes) {
+    if (!has_room_for_some(*node, need, Horizon::kSoon)) continue;
+    std::int32_t count = most - sum;
+    for (const auto& [dimension, amount] : need.batches.front().demand->request) {
+      if (need.batches.size() == 1 && count > 1) count = node->future_idle(dimension).holds(amount, count);
+    }
+    sum += count;
+  }
+  return sum;
 }
 
 }  // namespace
@@ -120,9 +129,22 @@ void Line::send_home(const Crowd& crowd) {
   for (const auto& [queue, heads] : crowd.heads) lanes_.at(queue).called.erase(*heads.begin());
 }
 
+bool Line::may_have_room(const Crowd& crowd) const {
+  return !gained_ || pods_fitting(*gained_, crowd.need, crowd.pods_short) == crowd.pods_short;
+}
+
+// Room that nobody took brings those that need more a little nearer.
+void Line::credit_leftovers() {
+  for (auto& [hurdle, crowd] : crowds_) {
+    if (!gained_ || gained_->empty() || hurdle.kind != Hurdle::Kind::kNodes) break;
+    if (crowd.pods_short > 1) crowd.pods_short -= pods_fitting(*gained_, crowd.need, crowd.pods_short - 1);
+  }
+  gained_.emplace();
+}
+
 bool Line::could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind kind,
                       const Crowd& crowd) const {
-  if (crowd.wants_room) return !gained_ || has_room_for_some(*gained_, crowd.need);
+  if (crowd.pods_short > 0) return may_have_room(crowd);
   if (kind != Hurdle::Kind::kQueue) return could_help(ledger, touched, crowd.need, Horizon::kSoon);
   return touched.queues.contains(crowd.need.queue) || !ledger.guaranteed().empty();
 }
@@ -185,21 +207,25 @@ void Line::dismiss(const Cluster& cluster, Serial gang) {
   const Hurdle hurdle = hurdle_of(cluster, shape.need);
   const auto [entry, is_new] = crowds_.try_emplace(hurdle);
   Crowd& crowd = entry->second;
-  if (is_new) crowd = {shape.need, hurdle.kind == Hurdle::Kind::kNodes && !limits_skew(shape.need)};
+  if (is_new) crowd.need = shape.need;
   unlist(shape);
   shape.crowd = &crowd;
   list(shape, false);
+  if (hurdle.kind == Hurdle::Kind::kNodes && !limits_skew(shape.need))
+    crowd.pods_short = pods_short(cluster, shape.need);
+  share_refusal(cluster, crowd, shape.need);
+}
 
+void Line::share_refusal(const Cluster& cluster, Crowd& crowd, const Need& refused) {
   std::optional<std::vector<const Reservation*>> reserved;
   for (const auto& [queue, heads] : crowd.heads) {
-    std::set<Turn>& called = lanes_.at(queue).called;
-    const auto first = called.find(*heads.begin());
-    if (first == called.end()) continue;
-    if (queue != shape.need.queue) {
-      if (!reserved) reserved = nodes_reserved_against(cluster, shape.need);
-      if (nodes_reserved_against(cluster, shape_with(first->gang).need) != *reserved) continue;
+    if (queue != refused.queue && !reserved) reserved = nodes_reserved_against(cluster, refused);
+    if (queue == refused.queue ||
+        nodes_reserved_against(cluster, shape_with(heads.begin()->gang).need) == *reserved) {
+      lanes_.at(queue).called.erase(*heads.begin());
+    } else {
+      crowd.pods_short = std::min(crowd.pods_short, 1);
     }
-    called.erase(first);
   }
 }
 
@@ -216,13 +242,12 @@ std::optional<Serial> Line::next() {
       if (!first || place < *first) first = place;
     }
     if (!first) {
-      gained_.emplace();
+      credit_leftovers();
       return std::nullopt;
     }
     // Those before it have usually taken the room that it was called up for.
     const Crowd* crowd = shape_with(first->turn.gang).crowd;
-    if (crowd == nullptr || !crowd->wants_room || !gained_ || has_room_for_some(*gained_, crowd->need))
-      return first->turn.gang;
+    if (crowd == nullptr || may_have_room(*crowd)) return first->turn.gang;
     send_home(*crowd);
   }
 }

@@ -55,7 +55,7 @@ class Line {
   // The shapes at one hurdle, each by its first gang. Only the first of each queue is ever called up.
   struct Crowd {
     Need need;  // That of any of them.
-    bool wants_room = false;  // Only more room on some node can help.
+    std::int32_t pods_short = 0;  // If only more room on the nodes can help: for how many pods.
     std::map<QueueName, std::set<Turn>> heads;
   };
 
@@ -80,6 +80,9 @@ class Line {
   void release(Shape& shape);
   void call(const Crowd& crowd);
   void send_home(const Crowd& crowd);
+  void share_refusal(const Cluster& cluster, Crowd& crowd, const Need& refused);
+  void credit_leftovers();
+  [[nodiscard]] bool may_have_room(const Crowd& crowd) const;
   [[nodiscard]] bool could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind kind,
                                 const Crowd& crowd) const;
   [[nodiscard]] const Shape& shape_with(Serial gang) const { return shapes_.at(shape_of(gang)); }

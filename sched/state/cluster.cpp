@@ -173,7 +173,9 @@ void Cluster::index(const Pod* before, const Pod* after) {
   ledger_.change_pod(before, after, *member.demand);
   departures_.change_pod(before, after, *member.demand, now.boot);
   for (const Pod* pod : {before, after}) {
-    if (pod != nullptr && !reservations.held.empty()) reservations.stale.insert(charges_of(*pod).node);
+    if (pod == nullptr || reservations.held.empty()) continue;
+    reservations.stale.insert(charges_of(*pod).node);
+    reservations.stale_quotas.insert(pod->metadata.name_space);
   }
   if (before != nullptr) {
     leave_gang(*before);

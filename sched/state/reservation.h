@@ -80,6 +80,7 @@ struct Reservations {
   std::set<std::string> hopeless;     // Shapes that could not fit however many pods ended.
   std::set<std::string> crowded_out;  // Shapes that could, were it not for those that are held.
   std::set<NodeName> stale;           // Sites whose pods have changed.
+  std::set<NamespaceName> stale_quotas;  // And namespaces.
   std::uint64_t version = 0;          // Of the departures that all this is true of.
   bool giving_way = false;
   std::map<Serial, Respite> respites;  // Of the gangs that have had one, or are owed one.
