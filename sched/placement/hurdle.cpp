@@ -21,8 +21,8 @@ std::string standing_of(const Need& need) {
 
 Hurdle hurdle_in(const Ledger& ledger, const Need& need, const Pool& pool, const Share& asked) {
   // What such a pool counts or withholds depends on more than the amount.
-  const bool is_scoped = pool.level == Level::kQuota &&
-                         !ledger.name_space(need.name_space).quotas.at(pool.quota).scopes.empty();
+  const bool is_scoped =
+      pool.level == Level::kQuota && !ledger.name_space(need.name_space).quotas.at(pool.quota).scopes.empty();
   if (is_scoped || !ledger.queue(need.queue).terms.guarantee.empty()) return its_own(need);
   std::string detail = fmt::format("{} {} {}={} {}", static_cast<int>(pool.level), pool.quota,
                                    asked.dimension, asked.amount.digits(), standing_of(need));

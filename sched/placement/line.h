@@ -54,7 +54,7 @@ class Line {
 
   // The shapes at one hurdle, each by its first gang. Only the first of each queue is ever called up.
   struct Crowd {
-    Need need;  // That of any of them.
+    Need need;                    // That of any of them.
     std::int32_t pods_short = 0;  // If only more room on the nodes can help: for how many pods.
     std::map<QueueName, std::set<Turn>> heads;
   };

@@ -79,7 +79,8 @@ std::string Need::shape() const {
 
 std::string Need::form() const {
   std::string form = fmt::format("{} {}", rank.priority, name_of(rank.preemption));
-  for (const Batch& batch : batches) form += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
+  for (const Batch& batch : batches)
+    form += fmt::format("\n{} {}", spare ? 0 : batch.count, batch.demand->key);
   return form + relations + (broken ? "\nbroken" : "");
 }
 

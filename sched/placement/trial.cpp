@@ -6,6 +6,51 @@
 #include "sched/placement/skew.h"
 
 namespace picket::sched {
+namespace {
+
+using Ranked = Ledger::Ranking::value_type;
+
+// Goes up the ranking of the pod's dominant resource. Many nodes may have that and lack another, as idle GPUs
+// on busy CPUs do. So it keeps step in the other rankings, and once one runs out, offers only the nodes in
+// it.
+void offer_fullest_first(const Ledger& ledger, const Demand& demand, const Share& dominant, Horizon horizon,
+                         const auto& offer) {
+  constexpr int kOffersAlone = 8;
+  struct Cursor {
+    Ledger::Ranking::const_iterator first;
+    Ledger::Ranking::const_iterator at;
+    Ledger::Ranking::const_iterator end;
+  };
+  const auto cursor_for = [&](const Share& share) {
+    const Ledger::Ranking& ranking = ledger.ranking(share.dimension, horizon);
+    const auto first = ranking.lower_bound({share.amount, {}});
+    return Cursor{first, first, ranking.end()};
+  };
+  Cursor main = cursor_for(dominant);
+  std::vector<Cursor> others;
+  const auto is_spent = [](const Cursor& cursor) { return cursor.at == cursor.end; };
+  for (int offers = 1; std::ranges::none_of(others, is_spent); ++offers) {
+    if (is_spent(main) || !offer(*main.at++)) return;
+    for (Cursor& cursor : others) ++cursor.at;
+    for (const Share& share : demand.request) {
+      if (offers == kOffersAlone && share.dimension != dominant.dimension)
+        others.push_back(cursor_for(share));
+    }
+  }
+  if (is_spent(main)) return;
+  const Ledger::Ranking& ranking = ledger.ranking(dominant.dimension, horizon);
+  const Cursor& scarce = *std::ranges::find_if(others, is_spent);
+  std::vector<const Ranked*> rest;
+  for (auto each = scarce.first; each != scarce.end; ++each) {
+    const Ranked entry{ledger.nodes().at(each->second).free(dominant.dimension, horizon), each->second};
+    if (entry < *main.at) continue;
+    if (const auto listed = ranking.find(entry); listed != ranking.end()) rest.push_back(&*listed);
+  }
+  std::ranges::sort(rest, [](const Ranked* a, const Ranked* b) { return *a < *b; });
+  std::ranges::find_if_not(rest, [&](const Ranked* entry) { return offer(*entry); });
+}
+
+}  // namespace
 
 void Trial::give_back(const Promise& promise) {
   for (std::size_t i = 0; i < promise.plan.size(); ++i) {
@@ -118,13 +163,10 @@ void Trial::offer_nodes(const Demand& demand, Horizon horizon,
     return given_back_.contains(entry.second) || offer(entry.second);
   };
   const Share& dominant = dominant_share(*ledger_, demand);
+  if (!demand.rules.spread) return offer_fullest_first(*ledger_, demand, dominant, horizon, offer_ranked);
   const Ledger::Ranking& ranking = ledger_->ranking(dominant.dimension, horizon);
-  const auto fullest = ranking.lower_bound({dominant.amount, {}});
-  if (demand.rules.spread) {
-    std::ranges::find_if_not(ranking.rbegin(), std::reverse_iterator(fullest), offer_ranked);
-  } else {
-    std::ranges::find_if_not(fullest, ranking.end(), offer_ranked);
-  }
+  std::ranges::find_if_not(ranking.rbegin(),
+                           std::reverse_iterator(ranking.lower_bound({dominant.amount, {}})), offer_ranked);
 }
 
 // A node that leaves nothing to wish for is taken as it comes, so most pods look at only a few. The other

@@ -76,12 +76,12 @@ struct Respite {
 
 // They are kept in memory only: a new leader lets each gang wait its delay again.
 struct Reservations {
-  std::vector<Reservation> held;      // Each binds the gangs of those after it.
-  std::set<std::string> hopeless;     // Shapes that could not fit however many pods ended.
-  std::set<std::string> crowded_out;  // Shapes that could, were it not for those that are held.
-  std::set<NodeName> stale;           // Sites whose pods have changed.
+  std::vector<Reservation> held;         // Each binds the gangs of those after it.
+  std::set<std::string> hopeless;        // Shapes that could not fit however many pods ended.
+  std::set<std::string> crowded_out;     // Shapes that could, were it not for those that are held.
+  std::set<NodeName> stale;              // Sites whose pods have changed.
   std::set<NamespaceName> stale_quotas;  // And namespaces.
-  std::uint64_t version = 0;          // Of the departures that all this is true of.
+  std::uint64_t version = 0;             // Of the departures that all this is true of.
   bool giving_way = false;
   std::map<Serial, Respite> respites;  // Of the gangs that have had one, or are owed one.
 

@@ -17,7 +17,7 @@ constexpr int kGangSize = 8;
 constexpr int kJobsWaiting = 100'000;
 constexpr int kExits = 2'000;
 constexpr int kQueues = 8;
-constexpr int kTeams = 40;
+constexpr int kManyTeams = 40;
 
 bool missed_a_target = false;
 
@@ -114,14 +114,16 @@ void place_pods(benchmark::State& state) {
   PICKET_CHECK(rig.scheduler.overview().tasks.at("Bound") == kPodsToPlace);
 }
 
-// Teams with quotas share weighted queues. Jobs arrive until the nodes are full and enough of them wait.
-void fill_with_waiting_jobs(Rig& rig) {
+// Several teams have quotas, and share weighted queues. Jobs arrive until the nodes are full and enough of
+// them wait.
+void fill_with_waiting_jobs(Rig& rig, std::size_t teams) {
   const auto queue_name = [](std::size_t team) { return fmt::format("queue-{}", team % kQueues); };
   const auto team_name = [](std::size_t team) { return fmt::format("team-{}", team); };
   for (std::size_t i = 0; i < kQueues; ++i)
     rig.create(Queue{{ObjectName(queue_name(i))}, {.weight = rig.one_of({1, 2, 4})}});
-  for (std::size_t i = 0; i < kTeams; ++i) {
+  for (std::size_t i = 0; i < teams; ++i) {
     rig.create(Namespace{{ObjectName(team_name(i))}});
+    if (teams == 1) break;
     const ResourceList hard = {
         {ResourceName("cpu"), Quantity::from_units(rig.one_of({2'000, 8'000, 16'000}))}};
     rig.create(
@@ -133,7 +135,7 @@ void fill_with_waiting_jobs(Rig& rig) {
       const std::int32_t replicas = rig.one_of({1, 1, 1, 2, 4, 8, 16, 32});
       const int gibibytes = cpus * rig.one_of({2, 4});
       Job job = job_of(++made, replicas, amounts(cpus, gibibytes, rig.one_of({0, 0, 0, 1})));
-      const std::size_t team = rig.below(kTeams);
+      const std::size_t team = rig.below(teams);
       job.metadata.name_space = NamespaceName(team_name(team));
       job.spec.queue = QueueName(queue_name(team));
       if (rig.below(2) == 0) job.spec.roles.front().pod.spec.run_limit = Seconds(rig.one_of({600, 3'600}));
@@ -144,15 +146,18 @@ void fill_with_waiting_jobs(Rig& rig) {
   }
 }
 
-Rig& busy_rig() {
-  static Rig rig;
-  [[maybe_unused]] static const bool filled = (fill_with_waiting_jobs(rig), true);
-  return rig;
+Rig& busy_rig(std::int64_t teams) {
+  static std::optional<Rig> rig;
+  static std::int64_t filled_for = 0;
+  if (std::exchange(filled_for, teams) != teams)
+    fill_with_waiting_jobs(rig.emplace(), static_cast<std::size_t>(teams));
+  return *rig;
 }
 
+// Its argument is the number of teams.
 void step_for_one_exit(benchmark::State& state) {
   constexpr Duration kBetweenExits{500};
-  Rig& rig = busy_rig();
+  Rig& rig = busy_rig(state.range());
   std::vector<double> millis;
   std::vector<double> timers_millis;
   for ([[maybe_unused]] const auto iteration : state) {
@@ -179,14 +184,14 @@ void step_for_one_exit(benchmark::State& state) {
 }
 
 void why_one_job_waits(benchmark::State& state) {
-  const Scheduler& scheduler = busy_rig().scheduler;
+  const Scheduler& scheduler = busy_rig(kManyTeams).scheduler;
   const WaitingGang gang = scheduler.overview().waiting.back();
   for ([[maybe_unused]] const auto iteration : state)
     benchmark::DoNotOptimize(scheduler.why({gang.kind, gang.name_space, gang.name}, NodesListed::kFew));
 }
 
 void forecast_one_job(benchmark::State& state) {
-  const Scheduler& scheduler = busy_rig().scheduler;
+  const Scheduler& scheduler = busy_rig(kManyTeams).scheduler;
   for ([[maybe_unused]] const auto iteration : state)
     benchmark::DoNotOptimize(scheduler.forecast({job_of(0, kGangSize, amounts(8, 32, 0))}));
 }
@@ -197,7 +202,12 @@ BENCHMARK(place_pods)
     ->Iterations(1)
     ->UseManualTime()
     ->Unit(benchmark::kMillisecond);
-BENCHMARK(step_for_one_exit)->Iterations(kExits)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(step_for_one_exit)
+    ->Arg(1)
+    ->Arg(kManyTeams)
+    ->Iterations(kExits)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(why_one_job_waits)->Iterations(3)->Unit(benchmark::kMillisecond);
 BENCHMARK(forecast_one_job)->Iterations(3)->Unit(benchmark::kMillisecond);
 
