@@ -25,8 +25,8 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
       setup_(std::move(setup)),
       roster_(local.roster),
       storage_(world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); }),
-      runner_(world, storage_, setup_.boot,
-              {setup_.facts.allocatable, setup_.address ? setup_.address->host : "127.0.0.1"},
+      runner_(world, storage_, setup_.boot, {setup_.facts.allocatable, setup_.facts.address.text},
+              Briefings(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),
       uplink_(
           world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),

@@ -24,6 +24,7 @@ class Agent final : public Service {
     Duration node_timeout;
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
+    std::string job_files;  // The directory for what the members of a job share.
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);

@@ -13,6 +13,7 @@
 #include "agent/api/server.h"
 #include "agent/api/unix_socket.h"
 #include "agent/enrol.h"
+#include "agent/net/interfaces.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
 #include "base/log.h"
@@ -40,6 +41,11 @@ Result<std::string> make_data_dir(const std::string& path) {
   return absolute.string();
 }
 
+bool has_peers(const Local& local) {
+  return std::ranges::any_of(local.roster.replicas,
+                             [&](const Contact& contact) { return contact.member != local.identity->id; });
+}
+
 // The parts of a running agent, in the order in which they depend on each other.
 class Parts {
  public:
@@ -58,10 +64,12 @@ class Parts {
     const Identity& identity = *local.identity;
 
     const std::optional<Address> address = PICKET_TRY(open_network(local));
+    sched::NodeFacts facts = facts_of(identity.name, host, options_);
+    facts.address = PICKET_TRY(node_address(address, has_peers(local)));
     agent_.emplace(loop_, *peers_, *database_, local,
-                   Agent::Setup{identity.id, facts_of(identity.name, host, options_), address, host.boot,
-                                options_.node_timeout, [this] { return store::read_records(data_dir_); },
-                                options_.finished_jobs_kept});
+                   Agent::Setup{identity.id, std::move(facts), address, host.boot, options_.node_timeout,
+                                [this] { return store::read_records(data_dir_); },
+                                options_.finished_jobs_kept, data_dir_ + "/jobs"});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
     const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.id.value),
@@ -83,9 +91,8 @@ class Parts {
  private:
   Result<std::optional<Address>> open_network(const Local& local) {
     const Identity& identity = *local.identity;
-    const auto is_other = [&](const Contact& contact) { return contact.member != identity.id; };
     std::unique_ptr<Tls> tls;
-    if (options_.listen || std::ranges::any_of(local.roster.replicas, is_other)) {
+    if (options_.listen || has_peers(local)) {
       tls = PICKET_TRY(Tls::make(loop_.context(), identity.key, identity.chain, identity.cluster));
     }
     peers_.emplace(

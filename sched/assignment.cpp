@@ -19,6 +19,8 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
     return assignment;
   }
   assignment.spec = pod.spec;
+  if (const std::optional<Replica>& replica = pod.status.replica; replica && replica->briefed)
+    assignment.member = Membership{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
   assignment.field_values = field_values_of(pod);
   const auto attached = pod.metadata.annotations.find(kAttachedAnnotation);

@@ -61,6 +61,23 @@ struct GivenFile {
   }
 };
 
+// The place that a pod has in its job's briefing.
+struct Membership {
+  Serial job;
+  RoleName role;
+  std::int32_t index = 0;
+  Port ssh_port;
+  Unread unread;
+
+  bool operator==(const Membership&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.job);
+    visit.internal(2, self.role);
+    visit.internal(3, self.index);
+    visit.internal(4, self.ssh_port);
+  }
+};
+
 struct Assignment {
   TaskId task;
   NodeName node;
@@ -72,12 +89,11 @@ struct Assignment {
   PodSpec spec;                  // With kKeep, only its containers' names.
   bool attached = false;
   std::vector<DeviceGrant> devices;
-  // A running pod follows changes to these three. It has an /etc/hosts of its own only if it was prepared
-  // with `hosts`, a hostname or host aliases.
-  std::vector<HostAlias> hosts;
+  // A running pod follows changes to these two.
   std::vector<GivenFile> files;
   std::vector<Config> configs;  // The node fills them in, since many pods may share one.
   Labels field_values;          // The labels and annotations that its variables name, by field path.
+  std::optional<Membership> member;
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -92,10 +108,10 @@ struct Assignment {
     visit.internal(8, self.spec);
     visit.internal(9, self.attached);
     visit.internal(10, self.devices);
-    visit.internal(11, self.hosts);
     visit.internal(12, self.files);
     visit.internal(13, self.configs);
     visit.internal(14, self.field_values);
+    visit.internal(15, self.member);
   }
 };
 

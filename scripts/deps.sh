@@ -55,6 +55,17 @@ need_build_tools() {
   need_raft
 }
 
-need_test_tools() { need_packages python3-pytest curl sqlite3 runc busybox-static tzdata; }
+# Installing openssh-server would start it, now and at every boot. The tests need only the program, and the
+# unit does not start while this file exists. A machine that has the package already is left as it is.
+need_sshd() {
+  [[ ! -x /usr/sbin/sshd ]] || return 0
+  as_root install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+  need_packages openssh-server
+}
+
+need_test_tools() {
+  need_packages python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 openmpi-bin python3-mpi4py
+  need_sshd
+}
 
 need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }

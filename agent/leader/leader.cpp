@@ -36,6 +36,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       setup_(std::move(setup)),
       term_(storage.view().term),
       ports_(world, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
+      briefer_(state.objects, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
       scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
       events_(std::move(state.events)),
       counters_(std::move(state.counters)),
@@ -151,9 +152,12 @@ void Leader::step() {
   const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
   answer_reads(step);
   step.orders = orders_for(step.changes, scheduler_);
+  for (auto& [node, briefings] : briefer_.note(step.changes))
+    step.orders[node].briefings = std::move(briefings);
   for (Attached& each : step.attached) {
     each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};
     each.whole.configs = scheduler_.configs(each.whole.assigned);
+    each.whole.briefings = briefer_.whole(members_.find(each.member)->name);
   }
 
   store::Batch batch = records_for(step.changes);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/leader/briefer.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/port_watch.h"
@@ -83,6 +84,7 @@ class Leader {
   const Term term_;
 
   PortWatch ports_;  // It reads the stored objects before the scheduler takes them.
+  Briefer briefer_;  // So does this.
   sched::Scheduler scheduler_;
   sched::EventLog events_;
   Counters counters_;

@@ -1,5 +1,6 @@
 #include "agent/leader/members.h"
 
+#include "agent/mesh/job_key.h"
 #include "agent/mesh/keys.h"
 #include "agent/mesh/records.h"
 #include "base/log.h"
@@ -76,6 +77,8 @@ sched::Verdict<Certificate> Members::admit(const Join& join) {
 void Members::move(MemberId id, const std::optional<Address>& address) {
   if (std::exchange(members_.at(id).address, address) != address) changed_.insert(id);
 }
+
+sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }
 
 void Members::take_changes(store::Batch& batch) {
   for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(members_.at(id)));

@@ -5,6 +5,7 @@
 
 #include "agent/mesh/member.h"
 #include "agent/request.h"
+#include "sched/plugins/briefing.h"
 #include "store/records.h"
 
 namespace picket::agent {
@@ -24,6 +25,7 @@ class Members {
   // Joining again with the same key is harmless, so a welcome that is lost can be asked for again.
   sched::Verdict<Certificate> admit(const Join& join);
   void move(MemberId id, const std::optional<Address>& address);
+  [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
   void take_changes(store::Batch& batch);
 

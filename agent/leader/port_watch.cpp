@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/plugins/template.h"
+
 namespace picket::agent {
 namespace {
 
@@ -37,7 +39,7 @@ void PortWatch::count(const sched::Object* object, int sign) {
   if (const auto* job = std::get_if<sched::Job>(object)) {
     if (sched::is_over(job->status.state.phase)) return;
     for (const sched::Role& role : job->spec.roles)
-      add_waiting(job->metadata.created_in, role.pod.spec, std::int64_t{sign} * role.replicas);
+      add_waiting(job->metadata.created_in, template_of(*job, role), std::int64_t{sign} * role.replicas);
   } else if (const auto* pod = std::get_if<sched::Pod>(object)) {
     const std::optional<sched::Replica>& replica = pod->status.replica;
     if (replica && !sched::is_unplaced(*pod)) add_waiting(replica->job, pod->spec, -sign);

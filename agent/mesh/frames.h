@@ -8,6 +8,7 @@
 #include "agent/mesh/member.h"
 #include "agent/request.h"
 #include "sched/assignment.h"
+#include "sched/plugins/briefing.h"
 
 // What members say to each other.
 //
@@ -78,12 +79,14 @@ struct Orders {
   std::vector<sched::Assignment> assigned;
   std::vector<sched::TaskId> withdrawn;
   std::vector<sched::Config> configs;  // Those that `assigned` names, and that exist.
+  std::vector<sched::Briefing> briefings;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.complete);
     visit.internal(2, self.assigned);
     visit.internal(3, self.withdrawn);
     visit.internal(4, self.configs);
+    visit.internal(15, self.briefings);
   }
 };
 

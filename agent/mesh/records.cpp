@@ -11,6 +11,7 @@ constexpr std::string_view kMember = "Member";
 constexpr std::string_view kOutcomes = "Outcomes";
 constexpr std::string_view kIdentity = "Identity";
 constexpr std::string_view kRoster = "Roster";
+constexpr std::string_view kBriefing = "Briefing";
 constexpr std::string_view kFence = "Fence";
 constexpr std::string_view kTask = "Task";
 
@@ -68,6 +69,7 @@ Result<> add(const store::Record& record, Local& state) {
   const std::string& kind = record.key.kind.text;
   if (kind == kIdentity) return read(record, state.identity.emplace());
   if (kind == kRoster) return read(record, state.roster);
+  if (kind == kBriefing) return read(record, state.briefings.emplace_back());
   if (kind == kFence) return read(record, state.fence);
   if (kind == kTask) return read(record, state.tasks.emplace_back());
   return {};
@@ -97,6 +99,10 @@ store::Key key_of(const sched::TaskId& task) {
   return {store::RecordKind(kTask), fmt::format("{}.{}", task.pod, task.attempt)};
 }
 
+store::Key key_of(const sched::Briefing& briefing) {
+  return {store::RecordKind(kBriefing), fmt::format("{}", briefing.job)};
+}
+
 store::Record record_of(const sched::Object& object) {
   store::Record stored{key_of(object),
                        std::visit([](const auto& each) { return wire::encode(each); }, object)};
@@ -116,6 +122,9 @@ store::Record record_of(const Outcomes& outcomes) {
 
 store::Record record_of(const Identity& identity) { return record(kIdentity, "", identity); }
 store::Record record_of(const Roster& roster) { return record(kRoster, "", roster); }
+store::Record record_of(const sched::Briefing& briefing) {
+  return {key_of(briefing), wire::encode(briefing)};
+}
 store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
 store::Record record_of(const LocalTask& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
 

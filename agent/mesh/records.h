@@ -90,6 +90,7 @@ struct Local {
   Roster roster;
   Fence fence;
   std::vector<LocalTask> tasks;
+  std::vector<sched::Briefing> briefings;
 };
 
 Result<Replicated> read_replicated(const std::vector<store::Record>& records);
@@ -97,6 +98,7 @@ Result<Local> read_local(const std::vector<store::Record>& records);
 
 store::Key key_of(const sched::Object& object);
 store::Key key_of(const sched::TaskId& task);
+store::Key key_of(const sched::Briefing& briefing);
 
 store::Record record_of(const sched::Object& object);
 store::Record record_of(const Counters& counters);
@@ -106,6 +108,7 @@ store::Record record_of(const Outcomes& outcomes);
 store::Record record_of(const Identity& identity);
 store::Record record_of(const Roster& roster);
 store::Record record_of(const Fence& fence);
+store::Record record_of(const sched::Briefing& briefing);
 store::Record record_of(const LocalTask& task);
 
 }  // namespace picket::agent

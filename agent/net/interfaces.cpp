@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netdb.h>
 
 #include <array>
 #include <memory>
@@ -25,6 +26,18 @@ Result<Address> reachable_address(const Address& bound) {
   }
   // Its pods must run with the link down too. Peers get a better address at the next start.
   return Address{"127.0.0.1", bound.port};
+}
+
+Result<sched::IpAddress> node_address(const std::optional<Address>& advertised, bool has_peers) {
+  if (!advertised && !has_peers) return sched::IpAddress("127.0.0.1");
+  addrinfo* found = nullptr;
+  // A name may not resolve while the link is down, and the agent must start all the same.
+  if (!advertised || ::getaddrinfo(advertised->host.c_str(), nullptr, nullptr, &found) != 0)
+    return sched::IpAddress(PICKET_TRY(reachable_address({"0.0.0.0"})).host);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  std::array<char, NI_MAXHOST> host{};
+  ::getnameinfo(found->ai_addr, found->ai_addrlen, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return sched::IpAddress(host.data());
 }
 
 }  // namespace picket::agent

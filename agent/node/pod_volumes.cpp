@@ -82,8 +82,7 @@ void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>
   }
   for (auto& [directory, volume] : directories) {
     volume.kind = VolumeKind::kFiles;
-    volume.name = directory;
-    std::ranges::replace(volume.name, '/', '_');  // Which no manifest's volume has in its name.
+    volume.name = given_volume(directory);
     mount_in_all(pod, {.volume = volume.name, .target = directory, .read_only = true});
     pod.volumes.push_back(std::move(volume));
   }
@@ -91,14 +90,11 @@ void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>
 
 std::string hosts_of(const sched::Assignment& assignment, const Site& site) {
   const sched::PodSpec& pod = assignment.spec;
-  std::string lines;
-  bool names_itself = pod.hostname.empty();
-  for (const auto* list : {&pod.host_aliases, &assignment.hosts}) {
-    for (const sched::HostAlias& alias : *list) {
-      lines += fmt::format("{}\t{}\n", alias.ip, join(alias.hostnames, " "));
-      names_itself = names_itself || std::ranges::count(alias.hostnames, pod.hostname) > 0;
-    }
-  }
+  std::string lines = hosts_lines(pod.host_aliases);
+  const bool names_itself =
+      pod.hostname.empty() || std::ranges::any_of(pod.host_aliases, [&](const auto& alias) {
+        return std::ranges::count(alias.hostnames, pod.hostname) > 0;
+      });
   if (names_itself) return lines;
   const std::string longer = pod.subdomain.empty()
                                  ? ""
@@ -109,6 +105,18 @@ std::string hosts_of(const sched::Assignment& assignment, const Site& site) {
 }
 
 }  // namespace
+
+std::string hosts_lines(const std::vector<sched::HostAlias>& aliases) {
+  std::string lines;
+  for (const sched::HostAlias& alias : aliases)
+    lines += fmt::format("{}\t{}\n", alias.ip, join(alias.hostnames, " "));
+  return lines;
+}
+
+std::string given_volume(std::string directory) {
+  std::ranges::replace(directory, '/', '_');  // Which no manifest's volume has in its name.
+  return directory;
+}
 
 Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
                                                Environment& environment) {
@@ -136,8 +144,8 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
   }
   add_given_files(spec, assignment.files);
   if (std::string hosts = hosts_of(assignment, site); !hosts.empty()) {
-    spec.volumes.push_back({.name = ".hosts", .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
-    mount_in_all(spec, {.volume = ".hosts", .target = "/etc/hosts", .read_only = true});
+    spec.volumes.push_back({.name = kHostsVolume, .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
+    mount_in_all(spec, {.volume = kHostsVolume, .target = "/etc/hosts", .read_only = true});
   }
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
 }

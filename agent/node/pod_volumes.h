@@ -14,4 +14,9 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
 // For a spec that has its limits and containers. It adds the mounts that every container gets.
 void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
 
+inline constexpr const char* kHostsVolume = ".hosts";
+std::string hosts_lines(const std::vector<sched::HostAlias>& aliases);
+// The name of the volume that holds the given files of this directory.
+std::string given_volume(std::string directory);
+
 }  // namespace picket::agent

@@ -41,14 +41,16 @@ bool Runner::Task::reportable() const {
 platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
   const sched::Assignment& assignment = task.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {spec_of(assignment, site_), goal, grace, task.local.started_in};
+  return {briefings_.spec_for(assignment, site_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(World& world, Storage& storage, platform::BootId boot, Site site, OnReport on_report)
+Runner::Runner(World& world, Storage& storage, platform::BootId boot, Site site, Briefings briefings,
+               OnReport on_report)
     : world_(world),
       storage_(storage),
       boot_(std::move(boot)),
       site_(std::move(site)),
+      briefings_(std::move(briefings)),
       on_report_(std::move(on_report)),
       retry_(world.alarm([this] { flush(); })) {}
 
@@ -68,6 +70,7 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
 
 void Runner::take(Term term, const Orders& orders) {
   term_ = term;
+  briefings_.take(orders.briefings);
   std::vector<sched::TaskId> withdrawn = orders.withdrawn;
   if (orders.complete) {
     std::set<sched::TaskId> listed;
@@ -78,6 +81,18 @@ void Runner::take(Term term, const Orders& orders) {
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
   for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
+  review_briefings();
+}
+
+void Runner::review_briefings() {
+  if (briefings_.empty()) return;
+  std::set<sched::Serial> needed;
+  for (const auto& [id, task] : tasks_) {
+    const std::optional<sched::Membership>& member = task.local.assignment.member;
+    if (member && task.goal() != Goal::kKeep) needed.insert(member->job);
+  }
+  briefings_.keep_only(needed);
+  if (briefings_.has_unsaved()) want_flush();
 }
 
 void Runner::assign(sched::Assignment assignment, const std::vector<sched::Config>& configs) {
@@ -156,9 +171,13 @@ void Runner::start_when_ready(const PodId& id) {
   }
 }
 
-// The write waits its turn on the loop, so that a whole cohort, or a whole set of orders, shares it.
 void Runner::save(const PodId& id) {
   unsaved_.insert(id);
+  want_flush();
+}
+
+// The write waits its turn on the loop, so that a whole cohort, or a whole set of orders, shares it.
+void Runner::want_flush() {
   if (!std::exchange(saving_, true)) world_.on_loop([this] { flush(); });
 }
 
@@ -173,11 +192,13 @@ void Runner::flush() {
     intents.insert(id);
   }
   unsaved_.clear();
+  briefings_.save(batch);
   storage_.write_local(batch, [this, intents, deletes = batch.deletes](const Result<>& written) {
     if (written) return saved(intents);
     log::error("no pod can start on this node: {}", written.error().message);
     unsaved_.insert(intents.begin(), intents.end());
     unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
+    briefings_.note_save_failed();
     retry_->set(world_.now() + kRetrySaveAfter);
   });
 }
@@ -189,7 +210,7 @@ void Runner::saved(const std::set<PodId>& ids) {
       supervisor_->order(order_for(found->second, platform::Goal::kRunning));
     }
   }
-  saving_ = !unsaved_.empty();
+  saving_ = !unsaved_.empty() || briefings_.has_unsaved();
   if (saving_) flush();
 }
 

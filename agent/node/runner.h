@@ -9,6 +9,7 @@
 #include "agent/mesh/records.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/world.h"
+#include "agent/node/briefings.h"
 #include "agent/node/environment.h"
 #include "platform/supervisor.h"
 
@@ -23,7 +24,8 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(World& world, Storage& storage, platform::BootId boot, Site site, OnReport on_report);
+  Runner(World& world, Storage& storage, platform::BootId boot, Site site, Briefings briefings,
+         OnReport on_report);
   Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
 
   void take(Term term, const Orders& orders);
@@ -47,9 +49,11 @@ class Runner {
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   void withdraw(const sched::TaskId& id);
+  void review_briefings();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
   void save(const platform::PodId& id);
+  void want_flush();
   void flush();
   void saved(const std::set<platform::PodId>& ids);
 
@@ -57,6 +61,7 @@ class Runner {
   Storage& storage_;
   const platform::BootId boot_;
   const Site site_;
+  Briefings briefings_;
   OnReport on_report_;
   std::map<platform::PodId, Task> tasks_;
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/lifecycle/equip.h"
 #include "sched/lifecycle/jobs.h"
 #include "sched/placement/devices.h"
 
@@ -90,6 +91,7 @@ void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std
 }  // namespace
 
 void carry_out(Cluster& cluster, Serial gang, Decision decision) {
+  if (decision.horizon == Horizon::kNow) choose_ports(cluster, gang, decision.plan);
   const Need& need = decision.need;
   const QueueName queue = cluster.gangs().at(gang).queue;
   // A node would wait for a gated member for ever, so the leader opens such a barrier.
@@ -113,6 +115,7 @@ void carry_out(Cluster& cluster, Serial gang, Decision decision) {
         pod.status.devices = pick_devices(cluster.ledger(), node, *batch.demand);
         bind(pod, node,
              need.spare ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true} : together);
+        equip(cluster, pod);
       }
       serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
     }

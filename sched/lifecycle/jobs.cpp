@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/lifecycle/job_actions.h"
+#include "sched/plugins/template.h"
 
 namespace picket::sched {
 namespace {
@@ -106,7 +107,7 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
   const std::int32_t index = gang.part_of(role).taken.first_missing();
 
-  Pod pod{replica_metadata(owner, pattern), pattern.pod.spec};
+  Pod pod{replica_metadata(owner, pattern), template_of(owner, pattern)};
   Metadata& metadata = pod.metadata;
   metadata.name = free_name(cluster.records(), metadata.name_space,
                             fmt::format("{}-{}-{}", owner.metadata.name, role, index));

@@ -26,6 +26,7 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   status.allocatable = facts.allocatable;
   status.host_images = facts.host_images;
   status.ports_in_use = facts.ports_in_use;
+  if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};
   status.shortfalls = facts.shortfalls;
   set_ready(node, "True", "AgentReady", "its agent is in touch with the leader", cluster.now.wall);
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));

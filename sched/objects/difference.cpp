@@ -43,6 +43,7 @@ class Flattener {
     for (const auto& [key, item] : items) {
       const std::string step = fmt::format("[{}]", key);
       text_size += step.size();
+      leaves[path_ + step];  // The key counts even if its value is an empty list.
       descend(step, item);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "sched/objects/index_set.h"
 #include "sched/objects/meta.h"
+#include "sched/objects/plugins.h"
 #include "sched/objects/pod_spec.h"
 #include "sched/objects/policy.h"
 #include "sched/objects/start.h"
@@ -47,6 +48,7 @@ struct JobSpec {
   std::optional<std::int32_t> min_success;
   std::optional<Seconds> time_to_live;
   std::optional<bool> suspend;  // True or absent. AbortJob sets it too.
+  PluginFlags plugins;
   Unread unread;
 
   bool operator==(const JobSpec&) const = default;
@@ -61,8 +63,9 @@ struct JobSpec {
     visit(8, "minSuccess", self.min_success);
     visit(9, "ttlSecondsAfterFinished", self.time_to_live);
     visit(10, "suspend", self.suspend);
+    visit(20, "plugins", self.plugins);
     visit.skipped({"runningEstimate"});
-    visit.refused({"networkTopology", "plugins", "volumes"});
+    visit.refused({"networkTopology", "volumes"});
   }
 };
 
@@ -143,6 +146,7 @@ struct JobStatus {
   std::vector<Countdown> countdowns;
   Revision finished_in;
   bool minimum_by_default = false;
+  std::vector<JobPort> ports;  // Of its plugins, as of its latest start.
   Unread unread;
 
   bool operator==(const JobStatus&) const = default;
@@ -163,6 +167,7 @@ struct JobStatus {
     visit.internal(14, self.countdowns);
     visit.internal(15, self.finished_in);
     visit.internal(16, self.minimum_by_default);
+    visit(20, "ports", self.ports);
   }
 };
 

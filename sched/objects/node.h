@@ -7,6 +7,20 @@
 
 namespace picket::sched {
 
+using IpAddress = Name<struct IpAddressTag>;
+
+struct NodeAddress {
+  std::string type;
+  IpAddress address;
+  Unread unread;
+
+  bool operator==(const NodeAddress&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "type", self.type);
+    visit(2, "address", self.address);
+  }
+};
+
 // What an agent says about its own node.
 struct NodeFacts {
   NodeName name;
@@ -16,6 +30,7 @@ struct NodeFacts {
   std::vector<ImageName> host_images;
   std::vector<std::string> shortfalls;      // What it cannot enforce.
   std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
+  IpAddress address;
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -27,6 +42,7 @@ struct NodeFacts {
     visit.internal(5, self.host_images);
     visit.internal(6, self.shortfalls);
     visit.internal(7, self.ports_in_use);
+    visit.internal(15, self.address);
   }
 };
 
@@ -51,6 +67,7 @@ struct NodeStatus {
   std::vector<std::string> shortfalls;
   Labels own_labels;  // Those that its agent set, and may take away again.
   std::vector<ContainerPort> ports_in_use;
+  std::vector<NodeAddress> addresses;
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -62,11 +79,15 @@ struct NodeStatus {
     visit(5, "shortfalls", self.shortfalls);
     visit.internal(6, self.own_labels);
     visit.internal(7, self.ports_in_use);
+    visit(15, "addresses", self.addresses);
   }
 };
 
 using Node = Resource<NodeSpec, NodeStatus>;
 
+inline IpAddress address_of(const Node& node) {
+  return node.status.addresses.empty() ? IpAddress() : node.status.addresses.front().address;
+}
 inline bool is_ready(const Node& node) {
   return !node.status.conditions.empty() && node.status.conditions.front().status == "True";
 }

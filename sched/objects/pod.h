@@ -124,6 +124,8 @@ struct Replica {
   bool recorded = false;  // It has no place any more: its job keeps its outcome, or has shrunk.
   bool retired = false;   // Its job deleted it, so that is no event and its outcome is no result.
   bool gated = false;     // It is prepared, and not run, until the tasks that it depends on are ready.
+  bool briefed = false;   // Its node is told where the job's other members are.
+  Port ssh_port;
   Unread unread;
 
   bool operator==(const Replica&) const = default;
@@ -132,6 +134,8 @@ struct Replica {
     visit.internal(2, self.role);
     visit.internal(3, self.index);
     visit.internal(4, self.recorded);
+    visit.internal(15, self.briefed);
+    visit.internal(16, self.ssh_port);
     visit.internal(25, self.retired);
     visit.internal(26, self.gated);
   }

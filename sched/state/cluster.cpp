@@ -206,7 +206,8 @@ std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
     const Labels& shared = common->identity.labels;
     const bool same =
         own.size() == shared.size() + own.count(kIndexLabel) && std::ranges::includes(own, shared);
-    if (same || is_unplaced(pod)) return common;
+    const bool own_ports = replica->briefed && rules_of({}, pod.spec).ports != common->rules.ports;
+    if ((same && !own_ports) || is_unplaced(pod)) return common;
   }
   return demand_of(pod.metadata, pod.spec, pod.status.pinned, ledger_.dimensions);
 }

@@ -1,5 +1,6 @@
 #include "sched/state/gang.h"
 
+#include "sched/plugins/template.h"
 #include "sched/state/ledger.h"
 #include "sched/validate.h"
 
@@ -62,8 +63,8 @@ Gang Gang::of(const Job& job, Dimensions& dimensions) {
     const std::size_t position = gang.parts.size();
     gang.roles[role.name].position = position;
     gang.roles[role.name].depends_on = role.depends_on;
-    gang.parts[{position}] = {role.name,
-                              demand_of(replica_metadata(job, role), role.pod.spec, true, dimensions)};
+    gang.parts[{position}] = {
+        role.name, demand_of(replica_metadata(job, role), template_of(job, role), true, dimensions)};
   }
   gang.follow(job);
   return gang;

@@ -85,6 +85,7 @@ Verdict<> normalize_kind(Job& job) {
     for (Role& role : job.spec.roles) role.pod.metadata.annotations.insert(*style);
   }
   PICKET_TRY(normalize_spec(job.spec, Field{"spec"}));
+  PICKET_TRY(check_plugins(job));
   return check_pod_names(job);
 }
 

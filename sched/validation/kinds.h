@@ -22,6 +22,7 @@ Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 // Ports, affinity, spreading and tolerations; and the annotation that asks to be packed or spread.
 Verdict<> check_placement(const PodSpec& spec, const Field& at);
 Verdict<> check_placement(const Labels& annotations, const Field& at);
+Verdict<> check_plugins(const Job& job);
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
 // Volumes, host names, groups and the sources of variables.
 Verdict<> normalize_sources(PodSpec& spec, const Field& at);

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "stuck")
+pytest.register_assert_rewrite("harness", "members", "stuck")
 
 
 @pytest.fixture

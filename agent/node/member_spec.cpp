@@ -1,0 +1,137 @@
+#include "agent/node/member_spec.h"
+
+#include <algorithm>
+
+#include "agent/node/devices.h"
+#include "agent/node/pod_spec.h"
+#include "agent/node/pod_volumes.h"
+#include "sched/plugins/settings.h"
+#include "sched/plugins/texts.h"
+
+namespace picket::agent {
+namespace {
+
+// mpiexec may start before a worker's sshd listens, so ssh tries again, once a second.
+constexpr const char* kSshConfig = R"(StrictHostKeyChecking no
+UserKnownHostsFile /dev/null
+LogLevel ERROR
+ConnectionAttempts 60
+IdentityFile /etc/ssh/id_job
+Include /etc/ssh/members/config
+)";
+
+// Without PAM sshd refuses an account that has no password, and with the node's own stack systemd would move
+// each session out of the pod's cgroup.
+constexpr const char* kSshdConfig = R"(HostKey /etc/ssh/ssh_host_key
+AuthorizedKeysFile /etc/ssh/authorized_keys
+AuthenticationMethods publickey
+PermitRootLogin prohibit-password
+StrictModes no
+UsePAM yes
+PidFile none
+MaxStartups 1024
+Subsystem sftp internal-sftp
+)";
+constexpr const char* kSshdPam = R"(auth required pam_deny.so
+account required pam_permit.so
+session required pam_permit.so
+)";
+
+std::string hosts_volume(const sched::RoleOutline* role) {
+  return role == nullptr || role->host_aliases.empty() ? "hosts" : "hosts." + role->name.text;
+}
+
+// A session starts with an empty environment, and would otherwise see every device of the node.
+std::string session_variables(const sched::Assignment& assignment, const Site& site) {
+  const std::vector<Variables> devices = device_variables(assignment, site.offered);
+  std::string line = "SetEnv";
+  for (const auto& [name, value] : devices.at(assignment.spec.init_containers.size()))
+    line += fmt::format(" {}={}", name, value);
+  return fmt::format("{} PICKET_NODE={} PICKET_POD={} PICKET_NAMESPACE={}\n", line, assignment.node,
+                     assignment.name, assignment.name_space);
+}
+
+// The plugin's directory has Volcano's files. /etc/ssh makes them work for any user, whatever its home.
+std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, const sched::SshPlugin& ssh,
+                                        const sched::SshKeyPair& derived, const Site& site) {
+  const auto as_lines = [](const std::string& text) { return text.ends_with('\n') ? text : text + '\n'; };
+  const sched::SshKeyPair key = ssh.private_key.empty()
+                                    ? derived
+                                    : sched::SshKeyPair{as_lines(ssh.private_key), as_lines(ssh.public_key)};
+  const std::string server = fmt::format("Port {}\n{}{}", assignment.member->ssh_port, kSshdConfig,
+                                         session_variables(assignment, site));
+  const sched::FileMode own(0600);
+  return {{ssh.directory + "/id_rsa", key.secret, own, true},
+          {ssh.directory + "/id_rsa.pub", key.known, own},
+          {ssh.directory + "/authorized_keys", key.known, own},
+          {ssh.directory + "/config", kSshConfig, own},
+          {"/etc/ssh/id_job", key.secret, own, true},
+          {"/etc/ssh/ssh_host_key", derived.secret, own, true},
+          {"/etc/ssh/authorized_keys", key.known},
+          {"/etc/ssh/ssh_config", kSshConfig},
+          {"/etc/ssh/sshd_config", server},
+          {"/etc/ssh/sshd_pam", kSshdPam}};
+}
+
+// A container's own mount at that path wins.
+void add_mount(platform::ContainerSpec& container, const platform::Mount& mount) {
+  if (std::ranges::count(container.mounts, mount.target, &platform::Mount::target) == 0)
+    container.mounts.push_back(mount);
+}
+
+}  // namespace
+
+std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing) {
+  using platform::VolumeKind;
+  const sched::JobOutline& job = *briefing.outline;
+  std::vector<platform::VolumeSpec> volumes{{.name = "volcano", .kind = VolumeKind::kFiles}};
+  for (const auto& [name, text] : sched::host_files(job)) volumes.front().files.push_back({name, text});
+  const std::string members = hosts_lines(sched::host_entries(briefing));
+  volumes.push_back({.name = hosts_volume(nullptr), .kind = VolumeKind::kHosts, .hosts = members});
+  for (const sched::RoleOutline& role : job.roles) {
+    if (role.host_aliases.empty()) continue;
+    volumes.push_back({.name = hosts_volume(&role),
+                       .kind = VolumeKind::kHosts,
+                       .hosts = hosts_lines(role.host_aliases) + members});
+  }
+  if (sched::plugins_of(job.plugins).ssh) {
+    volumes.push_back(
+        {.name = "ssh", .kind = VolumeKind::kFiles, .files = {{"config", sched::ssh_hosts_text(briefing)}}});
+  }
+  return volumes;
+}
+
+platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing, const Site& site,
+                              const platform::PodDirectory& shared) {
+  const sched::JobOutline& job = *briefing.outline;
+  const sched::Membership& member = *assignment.member;
+  const sched::ListVariables lists = sched::list_variables(job, {member.role, member.index});
+  for (auto* containers : {&assignment.spec.init_containers, &assignment.spec.containers}) {
+    for (sched::Container& container : *containers) {
+      for (const auto& [name, value] : lists.given) container.env.push_back({name, value});
+    }
+  }
+  const std::optional<sched::SshPlugin> ssh = sched::plugins_of(job.plugins).ssh;
+  if (ssh)
+    std::ranges::move(ssh_files(assignment, *ssh, briefing.key, site), std::back_inserter(assignment.files));
+
+  platform::PodSpec spec = spec_of(assignment, site);
+  for (const std::string& name : lists.too_long)
+    spec.warnings.push_back(
+        fmt::format("{} is not set, since it would pass 128 KiB: read /etc/volcano", name));
+  const auto from_shared = [&](const std::string& volume, const char* target) {
+    return platform::Mount{volume, shared.volume(volume), {}, target, true};
+  };
+  // Its own hosts volume stays, unmounted: a pod is prepared for mounts only if it has a volume.
+  for (platform::ContainerSpec& container : spec.containers) {
+    std::erase_if(container.mounts, [](const platform::Mount& each) { return each.volume == kHostsVolume; });
+    add_mount(container, from_shared(hosts_volume(job.role(member.role)), "/etc/hosts"));
+    add_mount(container, from_shared("volcano", "/etc/volcano"));
+    if (!ssh) continue;
+    add_mount(container, from_shared("ssh", "/etc/ssh/members"));
+    add_mount(container, {given_volume("/etc/ssh"), {}, "sshd_pam", "/etc/pam.d/sshd", true});
+  }
+  return spec;
+}
+
+}  // namespace picket::agent

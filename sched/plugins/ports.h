@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+
+#include "sched/objects/job.h"
+#include "sched/plugins/settings.h"
+
+// The ports that plugins listen on. Pods share their node's network, so one that the manifest leaves open is
+// chosen, and one that it fixes is a host port like any other.
+namespace picket::sched {
+
+inline constexpr const char* kPytorchPortName = "pytorchjob-port";
+inline constexpr const char* kTensorflowPortName = "tfjob-port";
+inline constexpr const char* kRayPortName = "gcs";
+inline constexpr const char* kRayDashboardPortName = "dashboard";
+inline constexpr const char* kRayClientPortName = "client-server";
+
+// Below the kernel's ephemeral ports, Kubernetes' node ports and torchrun's default.
+inline constexpr Port kFirstChosenPort{21'000};
+inline constexpr std::int32_t kChosenPorts = 8'000;
+
+// `first` is zero in those that are left to be chosen. sshd's is not among them: each pod has its own.
+std::vector<JobPort> wanted_ports(const JobSpec& spec, const Plugins& plugins);
+// Zero if there is none.
+Port port_of(const std::vector<JobPort>& ports, std::string_view name, const RoleName& role,
+             std::int32_t index = 0);
+// The start of the first run of free ports from a random place on. With no such run it is that place.
+Port pick_ports(const std::set<Port>& taken, std::int32_t count, std::uint64_t random);
+
+}  // namespace picket::sched

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sched/plugins/briefing.h"
+
+// The files and variables that list a job's members. Each takes a briefing that has its outline.
+namespace picket::sched {
+
+using NamedTexts = std::map<std::string, std::string>;
+
+std::vector<HostAlias> host_entries(const Briefing& briefing);
+// The files of /etc/volcano.
+NamedTexts host_files(const JobOutline& job);
+// A Host block for each member that has a node.
+std::string ssh_hosts_text(const Briefing& briefing);
+
+struct ListVariables {
+  NamedTexts given;
+  std::vector<std::string> too_long;  // Linux would start no program with one of these.
+};
+ListVariables list_variables(const JobOutline& job, const ReplicaId& replica);
+
+}  // namespace picket::sched

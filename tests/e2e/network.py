@@ -1,0 +1,69 @@
+"""Agents that each have a network namespace, joined by a bridge. No packet can reach the machine's own."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import PATIENCE, read_line, shell_in
+
+PORT = 7420
+
+
+class Host:
+    """A namespace on the bridge. `enter` holds the words that run a command in it."""
+
+    def __init__(self, enter, address, link):
+        self.enter = enter
+        self.address = address
+        self.link = link  # Its port on the bridge.
+
+    def shell(self, script):
+        return shell_in(self.enter, script)
+
+
+class Network:
+    """The kernel removes all of it when the mesh ends the processes that hold the namespaces."""
+
+    def __init__(self, mesh):
+        if not shutil.which("ip"):
+            pytest.skip("this needs iproute2")
+        self.mesh = mesh
+        self.hosts = {}  # By the name of the agent on each.
+        self.switch = self.namespace()[1]  # Words that run a command where the bridge is.
+        if subprocess.run([*self.switch, "ip", "link", "add", "lan", "up", "type", "bridge"],
+                          timeout=PATIENCE).returncode:
+            pytest.skip("this kernel makes no bridges")
+
+    def namespace(self):
+        # A /run of its own keeps what a node's daemons leave there off the machine.
+        script = "mount -t tmpfs -o mode=755 tmpfs /run && ip link set lo up && echo ready && exec sleep 1800"
+        holder = subprocess.Popen(["unshare", "--net", "--mount", "sh", "-c", script], stdout=subprocess.PIPE,
+                                  text=True)
+        self.mesh.namespaces.append(holder)
+        if read_line(holder.stdout) != "ready\n":
+            pytest.skip("this user cannot make network namespaces")
+        return holder.pid, ["nsenter", f"--target={holder.pid}", "--net", "--mount"]
+
+    def host(self, name):
+        number = len(self.hosts) + 1
+        pid, enter = self.namespace()
+        host = self.hosts[name] = Host(enter, f"192.0.2.{number}", f"port{number}")
+        shell_in(self.switch, f"ip link add {host.link} up master lan type veth peer name eth0 netns {pid}")
+        host.shell(f"ip address add {host.address}/24 dev eth0; ip link set eth0 up")
+        return host
+
+    def form(self, count, *flags, cpu=1):
+        """A mesh with one agent on each of `count` new hosts."""
+        agents = []
+        for _ in range(count):
+            join = ["--join", agents[0].wait_ready().cli("token").stdout.strip()] if agents else []
+            name = f"n{len(self.mesh.agents) + 1}"
+            host = self.host(name)
+            agent = self.mesh.agent("--capacity", f"cpu={cpu}", "--listen", f"{host.address}:{PORT}", *join,
+                                    *flags, name=name)
+            agents.append(agent.under(*host.enter).start())
+        return [agent.wait_ready() for agent in agents]
+
+    def plug(self, agent, state):
+        """Pulls an agent's cable out with "down", and puts it back with "up"."""
+        shell_in(self.switch, f"ip link set {self.hosts[agent.name].link} {state}")
