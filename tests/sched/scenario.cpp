@@ -311,11 +311,14 @@ std::map<std::string, std::string> Scenario::describe() const {
           std::visit([](const auto& each) { return summary(each); }, object);
     }
   }
+  // Of two with one name, the older is meant, whatever their UIDs.
+  std::map<Serial, const Pod*> tombstones;
   for (const auto& [uid, object] : stored_) {
     const Pod* pod = std::get_if<Pod>(&object);
-    if (pod != nullptr && pod->status.tombstone)
-      described["tombstone " + pod->metadata.name.text] = summary(*pod);
+    if (pod != nullptr && pod->status.tombstone) tombstones[pod->metadata.created_in] = pod;
   }
+  for (const auto& [serial, pod] : tombstones)
+    described.try_emplace("tombstone " + pod->metadata.name.text, summary(*pod));
   return described;
 }
 
