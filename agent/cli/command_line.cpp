@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "agent/cli/agent_flags.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/edit.h"
 #include "agent/cli/terminal.h"
@@ -12,81 +13,12 @@
 #include "agent/cli/words.h"
 #include "base/text.h"
 #include "sched/selector.h"
-#include "sched/validate.h"
 
 namespace picket::agent {
 namespace {
 
-using Text = const std::string&;
-using Take = std::function<Result<>(Text)>;
-
-// CLI11 reports bad usage by exception, and ours takes the same way out.
-[[noreturn]] void misuse(Text message) { throw CLI::ValidationError(message); }
-
-// An option whose every value goes to `take` as it was typed.
-CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take) {
-  const auto take_all = [name, take = std::move(take)](const CLI::results_t& values) {
-    for (Text value : values) {
-      const Result<> taken = take(value);
-      if (!taken) misuse(fmt::format("{}: {}", split(name, ',').back(), taken.error().message));
-    }
-    return true;
-  };
-  return verb.add_option(name, take_all, help)->type_name(value_name)->take_all();
-}
-
-Take text_into(std::string& target) {
-  return [&target](Text text) {
-    target = text;
-    return Result<>();
-  };
-}
-
-template <class T, class Parse>
-Take parsed_into(T& target, Parse parse) {
-  return [&target, parse = std::move(parse)](Text text) -> Result<> {
-    target = PICKET_TRY(parse(text));
-    return {};
-  };
-}
-
-auto whole_number(std::int32_t least) {
-  return [least](Text text) -> Result<std::int32_t> {
-    const auto number = parse_integer<std::int32_t>(text);
-    if (number && *number >= least) return *number;
-    return fail(fmt::format("\"{}\" is not a whole number of at least {}", text, least));
-  };
-}
-
-template <class T>
-auto one_of(std::map<std::string, T> choices) {
-  return [choices = std::move(choices)](Text text) -> Result<T> {
-    if (choices.contains(text)) return choices.at(text);
-    std::vector<std::string> known;
-    known.reserve(choices.size());
-    for (const auto& [name, value] : choices) known.push_back(name);
-    return fail(fmt::format("\"{}\" is not one of {}", text, join(known, ", ")));
-  };
-}
-
-Result<Duration> positive_duration(Text text) {
-  const Duration duration = PICKET_TRY(parse_duration(text));
-  if (duration <= Duration::zero()) return fail("it must be at least 1ms");
-  return duration;
-}
-
-Result<sched::NodeName> node_name(Text text) {
-  PICKET_TRY(sched::check_node_name(text));
-  return sched::NodeName(text);
-}
-
 Result<std::string> selector(Text text) {
   if (PICKET_TRY(sched::parse_selector(text)).empty()) return fail("the selector is empty");
-  return text;
-}
-
-Result<std::string> path(Text text) {
-  if (text.empty()) return fail("the path is empty");
   return text;
 }
 
@@ -132,8 +64,6 @@ class CommandLine {
   }
 
  private:
-  using Action = std::function<Result<int>(Client&)>;
-
   void add_verbs(std::vector<std::string>& words) {
     add_agent();
     add_verb("token", "Print a token with which another node can join",
@@ -221,39 +151,7 @@ class CommandLine {
                                 if (agent_.advertise && !agent_.listen) misuse("--advertise needs --listen");
                                 return run_agent_(agent_).map([] { return kExitDone; });
                               });
-    option(verb, "--data-dir", "DIR", "Where it keeps its state (" + agent_.data_dir + ")",
-           parsed_into(agent_.data_dir, path));
-    option(verb, "--node-name", "NAME", "The node's name (the host's)",
-           parsed_into(agent_.node_name, node_name));
-    option(verb, "--listen", "HOST:PORT", "Where other agents reach it (nowhere)",
-           parsed_into(agent_.listen, Address::parse));
-    option(verb, "--advertise", "HOST:PORT", "The address it gives them, if another",
-           parsed_into(agent_.advertise, Address::parse));
-    option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
-           parsed_into(agent_.join, JoinToken::parse));
-    option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
-           [this](Text text) { return add_resources(text, agent_.capacity); });
-    option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",
-           [this](Text text) { return add_resources(text, agent_.reserve); });
-    option(verb, "--label", "KEY=VALUE", "A label for the node; may be repeated",
-           [this](Text text) { return add_labels(text, agent_.labels); });
-    option(verb, "--host-images", "A,B", "Images that the host stands in for", [this](Text text) -> Result<> {
-      for (const std::string_view image : split(text, ',')) {
-        if (trim(image).empty()) return fail("an image's name is empty");
-        agent_.host_images.emplace_back(trim(image));
-      }
-      return {};
-    });
-    option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
-           parsed_into(agent_.stuck_after, positive_duration));
-    option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",
-           parsed_into(agent_.node_timeout, positive_duration));
-    option(verb, "--keep-finished-jobs", "N", "While it leads, older ones are deleted (1000)",
-           parsed_into(agent_.finished_jobs_kept, whole_number(1)));
-    option(verb, "--output-cap", "SIZE", "Disk for all pods' output (1Gi)",
-           parsed_into(agent_.output_cap, parse_output_cap));
-    option(verb, "--cgroup-parent", "PATH", "Where pods' cgroups go (the agent's own)",
-           parsed_into(agent_.cgroup_parent, path));
+    add_agent_flags(verb, agent_);
   }
 
   void add_run() {

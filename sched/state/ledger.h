@@ -7,8 +7,8 @@
 
 #include "sched/objects/object.h"
 #include "sched/state/charges.h"
-#include "sched/state/queue_terms.h"
 #include "sched/state/neighbours.h"
+#include "sched/state/queue_terms.h"
 
 namespace picket::sched {
 

@@ -56,7 +56,8 @@ NEEDS 4 pods of task w, each with cpu=2; room for 2
     assert outlook == n1.get(f"{JOBS}/train/why")
     assert outlook["state"] == "Waiting"
     assert outlook["line"] == {"position": 2, "length": 2, "ahead": ["Job default/first"]}
-    assert outlook["obstacles"][0]["limits"] == [{"resource": "cpu", "needed": "8", "used": "3", "limit": "9"}]
+    assert outlook["obstacles"][0]["limits"] == [
+        {"resource": "cpu", "needed": "8", "used": "3", "limit": "9"}]
     assert [(node["name"], node["free"]["cpu"]) for node in outlook["needs"][0]["nodes"]] == [
         ("n2", "4"), ("n1", "1")]
 
@@ -64,7 +65,8 @@ NEEDS 4 pods of task w, each with cpu=2; room for 2
 def test_why_follows_a_job_to_its_end(mesh):
     agent = mesh.lone()
     leave = mesh.folder / "leave"
-    agent.apply(job("a", wait_for_file(leave), replicas=3, cpu=2, minAvailable=1), job("b", "exit 3", cpu=None))
+    agent.apply(job("a", wait_for_file(leave), replicas=3, cpu=2, minAvailable=1),
+                job("b", "exit 3", cpu=None))
     until(lambda: agent.job("a")["status"]["running"] == 2, "two members to run")
     assert why(agent, "a").startswith("Job default/a is running: 2 pods on n1; 1 more must wait.\n")
     assert why(agent, "a-w-0") == "Pod default/a-w-0 is running: 1 pod on n1.\n"
@@ -129,7 +131,8 @@ def test_a_dry_run_plays_its_objects_in_order_and_changes_nothing(mesh):
 
 def test_a_dry_run_names_whom_it_would_preempt(mesh):
     agent = mesh.lone(cpu=1)
-    agent.apply(named("scheduling.k8s.io/v1", "PriorityClass", "high", value=10), job("low", "exec sleep 600"))
+    agent.apply(named("scheduling.k8s.io/v1", "PriorityClass", "high", value=10),
+                job("low", "exec sleep 600"))
     agent.wait_task("low-w-0", "Running")
     screen = dry_run(agent, job("urgent", "true", priorityClassName="high")).stdout
     assert "Job default/urgent would preempt 1 pod, and then start: 1 pod on n1.\n" in screen

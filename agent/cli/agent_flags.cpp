@@ -1,0 +1,43 @@
+#include "agent/cli/agent_flags.h"
+
+#include "agent/cli/words.h"
+
+namespace picket::agent {
+
+void add_agent_flags(CLI::App& verb, Options& agent) {
+  option(verb, "--data-dir", "DIR", "Where it keeps its state (" + agent.data_dir + ")",
+         parsed_into(agent.data_dir, path));
+  option(verb, "--node-name", "NAME", "The node's name (the host's)",
+         parsed_into(agent.node_name, node_name));
+  option(verb, "--listen", "HOST:PORT", "Where other agents reach it (nowhere)",
+         parsed_into(agent.listen, Address::parse));
+  option(verb, "--advertise", "HOST:PORT", "The address it gives them, if another",
+         parsed_into(agent.advertise, Address::parse));
+  option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
+         parsed_into(agent.join, JoinToken::parse));
+  option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
+         [&agent](Text text) { return add_resources(text, agent.capacity); });
+  option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",
+         [&agent](Text text) { return add_resources(text, agent.reserve); });
+  option(verb, "--label", "KEY=VALUE", "A label for the node; may be repeated",
+         [&agent](Text text) { return add_labels(text, agent.labels); });
+  option(verb, "--host-images", "A,B", "Images that the host stands in for", [&agent](Text text) -> Result<> {
+    for (const std::string_view image : split(text, ',')) {
+      if (trim(image).empty()) return fail("an image's name is empty");
+      agent.host_images.emplace_back(trim(image));
+    }
+    return {};
+  });
+  option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
+         parsed_into(agent.stuck_after, positive_duration));
+  option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",
+         parsed_into(agent.node_timeout, positive_duration));
+  option(verb, "--keep-finished-jobs", "N", "While it leads, older ones are deleted (1000)",
+         parsed_into(agent.finished_jobs_kept, whole_number(1)));
+  option(verb, "--output-cap", "SIZE", "Disk for all pods' output (1Gi)",
+         parsed_into(agent.output_cap, parse_output_cap));
+  option(verb, "--cgroup-parent", "PATH", "Where pods' cgroups go (the agent's own)",
+         parsed_into(agent.cgroup_parent, path));
+}
+
+}  // namespace picket::agent
