@@ -104,8 +104,12 @@ void serve_line(Cluster& cluster, Line& line) {
       line.dismiss(cluster, *gang);
     }
   }
-  // Placing only takes room, and none that is promised, so it gives nobody a reason to try again.
-  cluster.take_touched();
+  // Placing only takes room, so it gives the line no reason to try again. But a promise that stood on idle
+  // room may now have to wait for a release, and could do better elsewhere.
+  const Touched touched = cluster.take_touched();
+  for (const NodeName& node : touched.nodes) {
+    for (const Serial pod : cluster.ledger().nodes().at(node).promised) cluster.stir(cluster.gang_of(pod));
+  }
 }
 
 void finish_namespaces(Cluster& cluster) {

@@ -32,6 +32,7 @@ class Cluster {
   Touched take_touched() { return ledger_.take_touched(); }
   // Gangs whose members or settings have changed, or that are no more.
   std::set<Serial> take_stirred();
+  void stir(Serial gang) { stirred_.insert(gang); }
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
   // A Job that has been below its minimum for too long.
