@@ -116,7 +116,7 @@ count_quota() {
 route_around_a_zombie() {
   chapter "2. A pod that will not die holds up nobody"
   say "All three nodes are full."
-  fill n1 undead "[sh, -c, 'echo \$\$; exec $PWD/build/hold traceable -- sleep 600']"
+  fill n1 undead "[sh, -c, 'echo \$\$\$\$; exec $PWD/build/hold traceable -- sleep 600']"
   fill n2 busy-2 '[sleep, "600"]'
   fill n3 busy-3 '[sleep, "600"]'
   eventually shows Running pods

@@ -97,7 +97,8 @@ std::string screen_of(const sched::Outlook& outlook, std::string_view verdict) {
                           0);
   text += occupant_lines("preempts", outlook.victims, true, 2);
   if (outlook.line) text += line_text(outlook);
-  if (!outlook.obstacles.empty()) text += "\nIN THE WAY\n";
+  if (!outlook.obstacles.empty())
+    text += outlook.state == sched::Prospect::kFailed ? "\nCAUSE\n" : "\nIN THE WAY\n";
   for (const sched::Hindrance& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
   for (const sched::TaskNeed& need : outlook.needs) text += '\n' + need_section(need);
   if (outlook.unlisted_needs > 0)

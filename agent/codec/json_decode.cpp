@@ -126,7 +126,10 @@ class Decoder {
                          text->substr(0, text->size() - 1)));
       }
     } else {
-      reject(Reason::kBadRequest, fmt::format("{}: {}", path_, parsed.error().message));
+      // To Kubernetes a negative quantity is well formed, and invalid.
+      const bool negative = text->starts_with('-') && sched::Quantity::parse(text->substr(1));
+      reject(negative ? Reason::kInvalid : Reason::kBadRequest,
+             fmt::format("{}: {}", path_, parsed.error().message));
     }
   }
 

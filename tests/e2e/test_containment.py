@@ -189,7 +189,12 @@ def test_5000_short_pods_and_five_agent_kills_leave_nothing_behind(mesh):
                 "processes": processes_in(roots[0].name),
                 "files": len(os.listdir(agent.data / "pods"))}
 
-    # The least, since the agent may not yet have closed the last request's connection.
+    def have_returned():
+        # At the start it may have had a connection open, or a file of /proc.
+        now = counts()
+        descriptors = [max(pair) for pair in zip(now["descriptors"], before["descriptors"])]
+        return {**now, "descriptors": descriptors} == before
+
     before = min((counts() for _ in range(5)), key=lambda each: each["descriptors"])
     runs = mesh.folder / "runs"
     runs.touch()
@@ -207,6 +212,6 @@ def test_5000_short_pods_and_five_agent_kills_leave_nothing_behind(mesh):
 
     agent.cli("delete", "job", "many")
     try:
-        until(lambda: counts() == before, "the counts to return")
+        until(have_returned, "the counts to return")
     finally:
-        assert counts() == before
+        assert have_returned(), (before, counts())

@@ -74,7 +74,8 @@ def test_why_follows_a_job_to_its_end(mesh):
     agent.wait_job("a", "Completed")
     agent.wait_job("b", "Failed")
     assert why(agent, "job", "a") == "Job default/a has completed: 3 pods succeeded, 0 failed.\n"
-    assert why(agent, "b") == "Job default/b has failed: 0 pods succeeded, 1 failed.\n"
+    assert why(agent, "b") == ("Job default/b has failed: 0 pods succeeded, 1 failed.\n\nCAUSE\n"
+                               "  PodFailed: 0 succeeded and 1 failed, and minAvailable is 1\n")
 
 
 def test_why_names_a_stuck_pod_and_its_remedy(mesh):
@@ -119,14 +120,13 @@ def test_why_refuses_what_it_cannot_answer(mesh):
 
 def test_a_dry_run_plays_its_objects_in_order_and_changes_nothing(mesh):
     agent = mesh.lone()
-    before = agent.get(JOBS)
     screen = dry_run(agent, job("a", "true", replicas=3), job("b", "true", replicas=2)).stdout
     assert "Job default/a would start now: 3 pods on n1.\n" in screen
     assert "Job default/b would wait: the nodes have room for 1 of the 2 pods" in screen
 
     quota = named("v1", "ResourceQuota", "team", spec={"hard": {"cpu": "1"}})
     assert "exceeded quota: team" in dry_run(agent, quota, pod("p", cpu=1), pod("q", cpu=1), status=1).stderr
-    assert agent.get(JOBS) == before and agent.pods() == []
+    assert agent.get(JOBS)["items"] == [] and agent.pods() == []
 
 
 def test_a_dry_run_names_whom_it_would_preempt(mesh):
