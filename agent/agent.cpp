@@ -32,6 +32,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
           world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
           {
               .send = std::bind_front(&Agent::send, this),
+              .own_address = [this] { return setup_.address; },
               .whole_state = [this] { return Attach{{}, setup_.facts, setup_.address, runner_.reports()}; },
               .on_attached =
                   [this] {
@@ -52,6 +53,8 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
 Result<> Agent::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
   PICKET_TRY(runner_.adopt(std::move(tasks), open));
   setup_.facts.shortfalls = runner_.shortfalls();
+  for (const std::string& controller : runner_.enforced())
+    setup_.facts.labels["picket/enforces-" + controller] = "true";
   for (const std::string& shortfall : setup_.facts.shortfalls) log::warning("{}", shortfall);
   check_ports();
   return {};
@@ -88,14 +91,26 @@ void Agent::receive(MemberId from, std::string_view frame) {
 }
 
 void Agent::disconnected(MemberId member) {
+  if (member == setup_.self) return;  // A --peer may be this node's own address.
   uplink_.lost(member);
   if (leader_) leader_->disconnected(member);
+}
+
+void Agent::moved(const Address& address) {
+  log::info("this node's address is now {}", address.text());
+  setup_.address = address;
+  setup_.facts.address = sched::IpAddress(address.host);
+  runner_.move_to(setup_.facts.address);
+  uplink_.start_over();
 }
 
 void Agent::dispatch(MemberId from, Frame frame) {
   std::visit(Overloaded{
                  [&](RaftFrame& raft) { storage_.receive(from, std::move(raft)); },
-                 [&](WhoLeads&) { say_who_leads(from); },
+                 [&](WhoLeads& question) {
+                   uplink_.receive(from, question);
+                   say_who_leads(from);
+                 },
                  [&](Poll& poll) { take_poll(from, poll); },
                  [&](ToLeader& message) {
                    if (!leader_) return send(from, Detach{message.session});
@@ -199,19 +214,19 @@ void Agent::leave_office() {
 }
 
 void Agent::read_stale(Request request, OnReply done) {
-  world_.on_reader([this, request = std::move(request), done = std::move(done),
-                    seats = storage_.view().seats] {
+  world_.on_reader([this, request = std::move(request), done = std::move(done), seats = storage_.view().seats,
+                    own = runner_.pods()] {
     Result<Replicated> state = setup_.read_records().and_then(read_replicated);
     Reply reply;
     if (!state) {
       reply = refused(sched::Reason::kServiceUnavailable, state.error().message);
-    } else if (state->members.empty() && !std::holds_alternative<GetOverview>(request)) {
-      reply = refused(sched::Reason::kServiceUnavailable,
-                      "the mesh's leader cannot be reached, and this node is a worker, with no copy to read");
+    } else if (state->members.empty()) {
+      reply = read_own_pods(own, request, world_.wall_time());
     } else {
       const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
                                   {world_.now(), world_.wall_time()});
       reply = read(copy, sched::EventLog(std::move(state->events)), {state->members, seats}, request);
+      bring_up_to_date(reply, own, world_.wall_time());
     }
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   });

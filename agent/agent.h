@@ -36,6 +36,8 @@ class Agent final : public Service {
 
   void receive(MemberId from, std::string_view frame);
   void disconnected(MemberId member);
+  // This node's own address has changed, to another numeric one.
+  void moved(const Address& address);
 
  private:
   void send(MemberId to, Frame frame);

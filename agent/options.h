@@ -24,6 +24,7 @@ struct Options {
   std::optional<Address> listen;
   std::optional<Address> advertise;
   std::optional<JoinToken> join;
+  std::vector<Address> peers;
   sched::ResourceList capacity;
   sched::ResourceList reserve;
   sched::Labels labels;

@@ -203,6 +203,7 @@ struct Reply {
   std::optional<Welcome> welcome;
   std::optional<sched::Outlook> outlook;
   std::optional<sched::Forecast> forecast;
+  bool partial = false;  // A stale list from a worker, which holds only that node's pods.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -215,6 +216,7 @@ struct Reply {
     visit.internal(8, self.welcome);
     visit.internal(9, self.outlook);
     visit.internal(10, self.forecast);
+    visit.internal(35, self.partial);
   }
 };
 

@@ -101,7 +101,9 @@ class Parts {
             .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
             .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
             .on_join = [this](Join join, OnReply done) { agent_->ask(std::move(join), std::move(done)); },
+            .on_moved = [this](const Address& address) { agent_->moved(address); },
         });
+    for (const Address& address : options_.peers) peers_->introduce(address);
     if (!options_.listen) return std::nullopt;
     return PICKET_TRY(peers_->listen(*options_.listen, options_.advertise));
   }

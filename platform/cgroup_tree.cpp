@@ -188,6 +188,15 @@ std::vector<PodId> CgroupTree::pods() const {
   return ids;
 }
 
+std::vector<std::string> CgroupTree::controllers() const {
+  std::vector<std::string> held;
+  for (const std::string_view controller : kControllers) {
+    if (std::ranges::any_of(roots_, [&](const Cgroup& root) { return root.has(controller); }))
+      held.emplace_back(controller);
+  }
+  return held;
+}
+
 std::vector<std::string> CgroupTree::shortfalls() const {
   const std::string why = obstacle_.empty() ? "" : fmt::format(" ({})", obstacle_);
   if (roots_.empty()) {
@@ -197,9 +206,12 @@ std::vector<std::string> CgroupTree::shortfalls() const {
   }
   std::vector<std::string> sentences;
   for (const std::string_view controller : kControllers) {
-    if (std::ranges::any_of(roots_, [&](const Cgroup& root) { return root.has(controller); })) continue;
-    sentences.push_back(fmt::format("The {0} controller is not available{1}, so {0} limits are not enforced.",
-                                    controller, why));
+    if (std::ranges::count(controllers(), controller) > 0) continue;
+    const char* fix = controller == "memory" && obstacle_.empty()
+                          ? "A Raspberry Pi needs cgroup_enable=memory in cmdline.txt: see `picket doctor`."
+                          : "`picket doctor` gives the fix.";
+    sentences.push_back(fmt::format(
+        "The {0} controller is not available{1}, so {0} limits are not enforced. {2}", controller, why, fix));
   }
   if (std::ranges::none_of(roots_, &Cgroup::v2)) {
     sentences.emplace_back("Without cgroup v2, a zombie whose parent is outside its pod cannot be named.");

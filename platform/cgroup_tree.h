@@ -25,6 +25,7 @@ class CgroupTree {
   [[nodiscard]] PodCgroup pod(const PodId& id) const;
   [[nodiscard]] PodCgroup all_pods() const;
   [[nodiscard]] std::vector<PodId> pods() const;
+  [[nodiscard]] std::vector<std::string> controllers() const;  // Those that limit its pods.
   [[nodiscard]] std::vector<std::string> shortfalls() const;
   [[nodiscard]] Result<> remove() const;
 

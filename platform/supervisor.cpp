@@ -149,6 +149,8 @@ class LinuxSupervisor final : public Supervisor {
     return sentences;
   }
 
+  [[nodiscard]] std::vector<std::string> enforced() const override { return cgroups_.controllers(); }
+
  private:
   void take(const Order& order) {
     const PodId& id = order.spec.id;

@@ -47,6 +47,8 @@ class Supervisor {
 
   // What this node cannot enforce or detect, a sentence each.
   [[nodiscard]] virtual std::vector<std::string> shortfalls() const = 0;
+  // The cgroup controllers whose limits hold here.
+  [[nodiscard]] virtual std::vector<std::string> enforced() const { return {}; }
 };
 
 }  // namespace picket::platform

@@ -64,7 +64,7 @@ need_sshd() {
 }
 
 need_test_tools() {
-  need_packages python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 openmpi-bin python3-mpi4py
+  need_packages python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 nftables openmpi-bin python3-mpi4py
   need_sshd
 }
 

@@ -210,6 +210,7 @@ class Call {
     service_.ask(std::move(request), [responder = responder_, head = std::move(head_),
                                       body_of = std::move(body_of)](const Reply& reply) mutable {
       if (reply.stale) head.warnings.emplace_back(kStaleWarning);
+      if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
       if (reply.refusal) head.status = http_status(reply.refusal->reason);
       responder->respond(head, reply.refusal ? refusal_body(*reply.refusal, head.status) : body_of(reply));
     });

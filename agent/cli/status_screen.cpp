@@ -56,9 +56,10 @@ std::string pod_counts(const sched::Overview& overview) {
 std::string status_screen(const sched::Overview& overview) {
   std::string text;
   if (overview.stale && overview.nodes.empty()) {
-    return wrap(fmt::format("NO LEADER, and {} is a worker, with no copy of the mesh's state. Ask a voter.",
-                            overview.node),
-                0);
+    const std::string head =
+        fmt::format("NO LEADER, and {} is a worker, which knows only its own pods. Ask a voter for the rest.",
+                    overview.node);
+    return wrap(head, 0) + '\n' + pod_counts(overview);
   }
   if (overview.stale || overview.leader.empty()) {
     text += wrap(fmt::format("NO LEADER: this is what {} last knew.", overview.node), 0) + '\n';

@@ -12,6 +12,7 @@ namespace picket::agent {
 namespace {
 
 constexpr Duration kRemindEvery{100};
+constexpr Duration kInviteEvery{5'000};
 
 bool has_news(const Reply& reply, sched::Revision seen) {
   return reply.refusal || std::ranges::any_of(reply.objects, [&](const sched::Object& object) {
@@ -251,7 +252,17 @@ void Leader::arrange_seats() {
   for (const MemberId id : attached) sessions_.send(id, seating);
 }
 
+// A node that was away while the replicas moved knows nobody to ask, so it has to be found.
+void Leader::invite_absent() {
+  if (world_.now() < invite_at_) return;
+  invite_at_ = world_.now() + kInviteEvery;
+  for (const auto& [id, member] : members_.all()) {
+    if (!sessions_.session_of(id)) setup_.send(id, Leads{term_, setup_.self});
+  }
+}
+
 void Leader::tick() {
+  invite_absent();
   for (const MemberId id : sessions_.take_away(world_.now()))
     scheduler_.node_away(members_.find(id)->name, now());
   for (const MemberId id : sessions_.take_silent(world_.now())) {
@@ -269,6 +280,7 @@ void Leader::set_alarm() {
   std::optional<Instant> at = sooner(scheduler_.wake_at(), sessions_.next_timeout());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
   if (!seating_.settled || (in_flight_ && in_flight_->polled)) at = sooner(at, world_.now() + kRemindEvery);
+  if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
   alarm_->set(at);
 }
 

@@ -74,6 +74,7 @@ class Leader {
   void finish(Step step);
 
   void arrange_seats();
+  void invite_absent();
   void tick();
   void set_alarm();
 
@@ -97,6 +98,7 @@ class Leader {
   bool step_wanted_ = false;
   std::optional<Step> in_flight_;
   std::vector<Asked> following_;
+  Instant invite_at_;
   Seating seating_;
   std::vector<store::Seat> seats_;
   std::unique_ptr<Alarm> alarm_;

@@ -28,6 +28,7 @@ class Sessions {
   void send_orders(MemberId to, Orders orders);
   [[nodiscard]] std::optional<SessionId> session_of(MemberId member) const;
   [[nodiscard]] std::vector<MemberId> attached() const;
+  [[nodiscard]] std::size_t count() const { return sessions_.size(); }
 
   // Each ends the sessions of the members that have just run out of time, and returns them. A member is away
   // after a few missed heartbeats, and silent after the node timeout.

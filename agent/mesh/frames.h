@@ -153,8 +153,15 @@ struct Detach {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.session); }
 };
 
+// It also spreads addresses, which replicas that have moved need before they can elect anyone.
 struct WhoLeads {
-  static void fields(auto& /*self*/, auto& /*visit*/) {}
+  std::optional<Address> address;  // The asker's.
+  std::vector<Contact> seen;       // Replicas that have just asked it the same.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(35, self.address);
+    visit.internal(36, self.seen);
+  }
 };
 
 // From the leader itself it is an invitation to attach; from anyone else, a hint.

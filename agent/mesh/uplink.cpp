@@ -4,6 +4,7 @@ namespace picket::agent {
 namespace {
 
 constexpr Duration kSeekEvery{250};
+constexpr Duration kSightingLasts{1'000};
 constexpr Duration kLeaderQuietMax{4'000};
 
 }  // namespace
@@ -22,9 +23,29 @@ Uplink::Uplink(World& world, Network& network, MemberId self, Term fence, Durati
 
 void Uplink::learn(const Roster& roster) {
   replicas_.clear();
-  for (const Contact& contact : roster.replicas) {
-    replicas_[contact.member] = contact.address;
-    network_.locate(contact.member, contact.address);
+  seen_at_.clear();
+  for (const Contact& contact : roster.replicas) locate(contact.member, contact.address);
+}
+
+void Uplink::locate(MemberId replica, const Address& address) {
+  replicas_[replica] = address;
+  network_.locate(replica, address);
+}
+
+bool Uplink::seen_lately(MemberId replica) const {
+  const auto seen = seen_at_.find(replica);
+  return seen != seen_at_.end() && world_.now() - seen->second < kSightingLasts;
+}
+
+// Only what was just heard at first hand is passed on, so an old address cannot keep going round.
+void Uplink::receive(MemberId from, const WhoLeads& question) {
+  if (from == self_) return;
+  if (question.address && replicas_.contains(from)) {
+    locate(from, *question.address);
+    seen_at_[from] = world_.now();
+  }
+  for (const auto& [replica, address] : question.seen) {
+    if (replica != self_ && replicas_.contains(replica) && !seen_lately(replica)) locate(replica, address);
   }
 }
 
@@ -33,9 +54,7 @@ void Uplink::receive(MemberId from, const Leads& leads) {
   // fence against stale orders and stale reads.
   if (leads.term < term_ || (session_ && leads.term == term_)) return;
   if (from == leads.leader) return attach(from, leads.term);
-  if (leads.address && replicas_.emplace(leads.leader, *leads.address).second) {
-    network_.locate(leads.leader, *leads.address);
-  }
+  if (leads.address && !seen_lately(leads.leader)) locate(leads.leader, *leads.address);
   hooks_.send(leads.leader, WhoLeads{});
 }
 
@@ -45,6 +64,7 @@ void Uplink::receive(MemberId from, ToNode frame) {
   if (frame.sequence != session_->received.next()) return detach();
   session_->received = frame.sequence;
   session_->heard_at = world_.now();
+  session_->answered = true;
   hooks_.on_message(std::move(frame.body));
 }
 
@@ -54,6 +74,10 @@ void Uplink::receive(MemberId from, const Detach& detach) {
 
 void Uplink::lost(MemberId member) {
   if (session_ && session_->leader == member) detach();
+}
+
+void Uplink::start_over() {
+  if (session_) detach();
 }
 
 void Uplink::send(ToLeader::Body body) {
@@ -90,19 +114,25 @@ void Uplink::detach() {
   alarm_->set(world_.now() + kSeekEvery / 5);
 }
 
-void Uplink::tick() {
-  if (!session_) {
-    hooks_.send(self_, WhoLeads{});
-    for (const auto& [member, address] : replicas_) {
-      if (member != self_) hooks_.send(member, WhoLeads{});
-    }
-    alarm_->set(world_.now() + kSeekEvery);
-  } else if (world_.now() - session_->heard_at > kLeaderQuietMax) {
-    detach();
-  } else {
-    send(Heartbeat{});
-    alarm_->set(world_.now() + heartbeat_);
+void Uplink::seek() {
+  WhoLeads question{hooks_.own_address()};
+  for (const auto& [member, address] : replicas_) {
+    if (seen_lately(member)) question.seen.push_back({member, address});
   }
+  hooks_.send(self_, question);
+  for (const auto& [member, address] : replicas_) {
+    if (member != self_) hooks_.send(member, question);
+  }
+  network_.hail(encode_frame(question));
+}
+
+void Uplink::tick() {
+  if (session_ && world_.now() - session_->heard_at > kLeaderQuietMax) return detach();
+  // One unanswered heartbeat is reason to ask around, since a successor cannot dial a node that has no port.
+  const bool in_touch = session_ && std::exchange(session_->answered, false);
+  send(Heartbeat{});
+  if (!in_touch) seek();
+  alarm_->set(world_.now() + (in_touch ? heartbeat_ : std::min(heartbeat_, kSeekEvery)));
 }
 
 }  // namespace picket::agent

@@ -14,6 +14,7 @@ class Uplink {
  public:
   struct Hooks {
     SendFrame send;
+    std::function<std::optional<Address>()> own_address;
     std::function<Attach()> whole_state;
     Work on_attached;
     std::function<void(ToNode::Body)> on_message;
@@ -22,11 +23,14 @@ class Uplink {
   Uplink(World& world, Network& network, MemberId self, Term fence, Duration heartbeat, Hooks hooks);
 
   void learn(const Roster& roster);
+  void receive(MemberId from, const WhoLeads& question);
   void receive(MemberId from, const Leads& leads);
   void receive(MemberId from, ToNode frame);
   void receive(MemberId from, const Detach& detach);
   // The connection to a member broke, or this member itself stopped leading.
   void lost(MemberId member);
+  // Ends any session, so that the next tells the leader this node's whole state again.
+  void start_over();
 
   // Dropped while there is no session.
   void send(ToLeader::Body body);
@@ -43,10 +47,14 @@ class Uplink {
     Sequence sent;
     Sequence received;
     Instant heard_at;
+    bool answered = true;  // Since the last heartbeat.
   };
 
   void attach(MemberId leader, Term term);
   void detach();
+  void locate(MemberId replica, const Address& address);
+  [[nodiscard]] bool seen_lately(MemberId replica) const;
+  void seek();
   void tick();
 
   World& world_;
@@ -56,6 +64,7 @@ class Uplink {
   Hooks hooks_;
   std::unique_ptr<Alarm> alarm_;
   std::map<MemberId, Address> replicas_;
+  std::map<MemberId, Instant> seen_at_;  // When each replica last told its own address.
   Term term_;
   std::optional<Session> session_;
   Instant detached_at_;

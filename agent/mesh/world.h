@@ -55,6 +55,8 @@ class Network {
   virtual ~Network() = default;
   virtual void locate(MemberId member, const Address& address) = 0;
   virtual void send(MemberId to, std::string frame) = 0;
+  // To whichever members answer at the addresses that the operator gave, if there are any.
+  virtual void hail(const std::string& /*frame*/) {}
 };
 
 // Makes callbacks that do nothing once their owner is gone. For the loop's thread.

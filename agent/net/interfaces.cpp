@@ -24,7 +24,7 @@ Result<Address> reachable_address(const Address& bound) {
                 host.size());
     return Address{host.data(), bound.port};
   }
-  // Its pods must run with the link down too. Peers get a better address at the next start.
+  // Its pods must run with the link down too. Peers get a better address when it comes up.
   return Address{"127.0.0.1", bound.port};
 }
 

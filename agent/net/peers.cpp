@@ -16,6 +16,7 @@ struct Peers::Link {
   PublicKey key;
   bool dialled = false;
   bool greeted = false;
+  std::optional<Address> target;
 };
 
 Peers::Peers(World& world, std::unique_ptr<Tls> tls, Handlers handlers)
@@ -25,7 +26,19 @@ Result<Address> Peers::listen(const Address& address, const std::optional<Addres
   const Address bound =
       PICKET_TRY(tls_->listen(address, [this](const auto& connection) { watch(connection, {}); }));
   own_address_ = advertise ? *advertise : PICKET_TRY(reachable_address(bound));
+  if (!advertise) bound_ = bound;
   return *own_address_;
+}
+
+// A new lease breaks every connection, so each new one is the time to look for it.
+std::string Peers::greeting() {
+  if (bound_) {
+    const Address current = reachable_address(*bound_).value_or(*own_address_);
+    const bool link_is_down = current.host == "127.0.0.1";
+    if (!link_is_down && std::exchange(own_address_, current) != current)
+      world_.on_loop(std::bind_front(handlers_.on_moved, current));
+  }
+  return encode_greeting({.address = own_address_});
 }
 
 void Peers::locate(MemberId member, const Address& address) { routes_[member].address = address; }
@@ -35,30 +48,47 @@ void Peers::send(MemberId to, std::string frame) {
   if (!route.connection) {
     if (!tls_ || !route.address || world_.now() < route.dial_after) return;
     route.connection = tls_->dial(*route.address);
-    route.connection->send(encode_greeting({.address = own_address_}));
-    watch(route.connection, to);
+    route.connection->send(greeting());
+    watch(route.connection, to)->target = route.address;
   }
   route.connection->send(frame);
 }
 
-void Peers::watch(const std::shared_ptr<Connection>& connection, MemberId dialled) {
+// Nobody in particular is expected there, so from its handshake on it is like a connection that came in.
+void Peers::hail(const std::string& frame) {
+  for (Introduction& each : introductions_) {
+    const std::shared_ptr<Link> link = each.link.lock();
+    if (!link && tls_) {
+      if (++each.dials == 2) log::warning("no member of this mesh answers at --peer {}", each.address.text());
+      each.link = watch(tls_->dial(each.address), {});
+    } else if (link && link->member && link->greeted) {
+      each.dials = 0;
+      if (const std::shared_ptr<Connection> connection = link->connection.lock()) connection->send(frame);
+    }
+  }
+}
+
+std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& connection, MemberId dialled) {
   auto link = std::make_shared<Link>(Link{connection, dialled, {}, static_cast<bool>(dialled)});
   connection->start({
       .on_open = [this, link](const Caller& caller) { opened(*link, caller); },
       .on_frame = [this, link](std::string_view frame) { received(*link, frame); },
       .on_close = [this, link](const Error& why) { closed(*link, why); },
   });
+  return link;
 }
 
 void Peers::opened(Link& link, const Caller& caller) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
   if (link.dialled) {
-    if (caller.member != link.member) connection->close({"another node answers there"});
-    return;
+    if (caller.member == link.member) return;
+    // Nodes that take their addresses from one pool often get each other's.
+    if (caller.member && link.target) locate(caller.member, *link.target);
+    return connection->close({"another node answers there"});
   }
   link.member = caller.member;
   link.key = caller.key;
-  if (link.member) connection->send(encode_greeting({.address = own_address_}));
+  if (link.member) connection->send(greeting());
 }
 
 void Peers::received(Link& link, std::string_view frame) {

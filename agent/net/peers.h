@@ -16,6 +16,7 @@ class Peers final : public Network {
     std::function<void(MemberId, std::string_view)> on_frame;
     std::function<void(MemberId)> on_disconnect;
     std::function<void(Join, OnReply)> on_join;
+    std::function<void(const Address&)> on_moved;  // This node, when it listens on every interface.
   };
 
   // With no Tls it reaches nobody, which is all that a lone agent needs.
@@ -25,6 +26,9 @@ class Peers final : public Network {
   Result<Address> listen(const Address& address, const std::optional<Address>& advertise);
   void locate(MemberId member, const Address& address) override;
   void send(MemberId to, std::string frame) override;
+  // An address at which some member is said to be.
+  void introduce(const Address& address) { introductions_.push_back({address}); }
+  void hail(const std::string& frame) override;
 
  private:
   struct Route {
@@ -34,8 +38,14 @@ class Peers final : public Network {
     std::string last_fault;
   };
   struct Link;
+  struct Introduction {
+    Address address;
+    std::weak_ptr<Link> link;
+    int dials = 0;  // Since a member last answered there.
+  };
 
-  void watch(const std::shared_ptr<Connection>& connection, MemberId dialled);
+  std::string greeting();
+  std::shared_ptr<Link> watch(const std::shared_ptr<Connection>& connection, MemberId dialled);
   void opened(Link& link, const Caller& caller);
   void received(Link& link, std::string_view frame);
   void answer_stranger(const Link& link, Greeting greeting);
@@ -45,7 +55,9 @@ class Peers final : public Network {
   std::unique_ptr<Tls> tls_;
   Handlers handlers_;
   std::optional<Address> own_address_;
+  std::optional<Address> bound_;  // Unless another is advertised.
   std::map<MemberId, Route> routes_;
+  std::vector<Introduction> introductions_;
 };
 
 }  // namespace picket::agent

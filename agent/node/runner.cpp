@@ -21,6 +21,10 @@ bool is_decisive(const sched::Report& report) {
          (!report.containers.empty() && std::ranges::all_of(report.containers, ended));
 }
 
+bool is_over(sched::Stage stage) {
+  return stage == sched::Stage::kUnprepared || stage >= sched::Stage::kStuck;
+}
+
 // A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
 void restore_result(sched::Report& report, const LocalTask& local) {
   report.containers = local.result;
@@ -78,10 +82,21 @@ void Runner::take(Term term, const Orders& orders) {
     for (const auto& [id, task] : tasks_) {
       if (!listed.contains(task.local.assignment.task)) withdrawn.push_back(task.local.assignment.task);
     }
+    for (const sched::TaskId& id : withdrawn) await_end_of(id);
+    for (const sched::Assignment& assignment : orders.assigned) {
+      if (assignment.goal == Goal::kStop && assignment.grace == Duration(0)) await_end_of(assignment.task);
+    }
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
   for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
   review_briefings();
+}
+
+void Runner::await_end_of(const sched::TaskId& id) {
+  const auto found = tasks_.find(pod_id_of(id));
+  if (found == tasks_.end() || !found->second.started()) return;
+  const std::optional<sched::Report>& report = found->second.report;
+  if (!report || !is_over(report->stage)) superseded_.insert(found->first);
 }
 
 void Runner::review_briefings() {
@@ -139,6 +154,10 @@ void Runner::withdraw(const sched::TaskId& id) {
 }
 
 void Runner::observe(const platform::PodState& state) {
+  if (superseded_.contains(state.id) && is_over(report_of({}, state).stage)) {
+    superseded_.erase(state.id);
+    for (const auto& [id, task] : tasks_) start_when_ready(id);
+  }
   const auto found = tasks_.find(state.id);
   if (found == tasks_.end()) return;
   Task& task = found->second;
@@ -157,7 +176,7 @@ void Runner::observe(const platform::PodState& state) {
 
 void Runner::start_when_ready(const PodId& id) {
   const Task& task = tasks_.at(id);
-  if (task.goal() != Goal::kRun || task.started()) return;
+  if (task.goal() != Goal::kRun || task.started() || !superseded_.empty()) return;
   std::set<PodId> starting{id};
   if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) {
     if (!task.report || task.report->stage != sched::Stage::kPrepared) return;
@@ -220,6 +239,13 @@ std::vector<sched::Report> Runner::reports() const {
     if (task.reportable()) reports.push_back(*task.report);
   }
   return reports;
+}
+
+std::vector<OwnPod> Runner::pods() const {
+  std::vector<OwnPod> pods;
+  pods.reserve(tasks_.size());
+  for (const auto& [id, task] : tasks_) pods.push_back({task.local.assignment, task.report});
+  return pods;
 }
 
 void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> done) {

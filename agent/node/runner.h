@@ -11,6 +11,7 @@
 #include "agent/mesh/world.h"
 #include "agent/node/briefings.h"
 #include "agent/node/environment.h"
+#include "agent/node/own_pods.h"
 #include "platform/supervisor.h"
 
 namespace picket::agent {
@@ -31,10 +32,13 @@ class Runner {
   void take(Term term, const Orders& orders);
   // All that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
+  [[nodiscard]] std::vector<OwnPod> pods() const;
+  void move_to(const sched::IpAddress& address) { site_.address = address.text; }
   void read_output(const ReadOutput& read, OnReply done);
   // Those of the node's own programs. A fault is logged, and a later call may be answered instead.
   void read_ports(std::function<void(std::vector<sched::ContainerPort>)> done);
   [[nodiscard]] std::vector<std::string> shortfalls() const { return supervisor_->shortfalls(); }
+  [[nodiscard]] std::vector<std::string> enforced() const { return supervisor_->enforced(); }
 
  private:
   struct Task {
@@ -49,6 +53,7 @@ class Runner {
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   void withdraw(const sched::TaskId& id);
+  void await_end_of(const sched::TaskId& id);
   void review_briefings();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
@@ -60,11 +65,13 @@ class Runner {
   World& world_;
   Storage& storage_;
   const platform::BootId boot_;
-  const Site site_;
+  Site site_;
   Briefings briefings_;
   OnReport on_report_;
   std::map<platform::PodId, Task> tasks_;
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.
+  // Given up on while this node was away. Nothing starts until each is gone or stuck.
+  std::set<platform::PodId> superseded_;
 
   Term term_;
   std::set<platform::PodId> unsaved_;

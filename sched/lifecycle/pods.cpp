@@ -139,6 +139,8 @@ void give_up_on(Cluster& cluster, Serial serial) {
   const std::string remedy =
       fmt::format("Bring node {} back: only it can tell whether the pod has stopped.", pod.spec.node);
   mark_stuck(pod, {.cause = Cause::kNodeUnreachable, .remedy = remedy}, cluster.now.wall);
+  // Its grace is spent, and a replacement may be running: the node is to kill it as soon as it is back.
+  if (is_deleted(pod)) pod.metadata.deletion_grace = Seconds(0);
   // Its replacement will need its place in the queue.
   if (pod.status.replica && is_deleted(pod)) pod.status.queue = {};
   cluster.update(std::move(pod));

@@ -17,6 +17,7 @@ BUILD = Path(os.environ.get("PICKET_BUILD", ROOT / "build")).resolve()
 PICKET = BUILD / "picket"
 HOLD = BUILD / "hold"
 OLD_KERNEL = BUILD / "old_kernel"
+SKEWED_PICKET = BUILD / "skewed_picket"
 JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs"
 PATIENCE = 30
 

@@ -52,18 +52,43 @@ class Network:
         host.shell(f"ip address add {host.address}/24 dev eth0; ip link set eth0 up")
         return host
 
-    def form(self, count, *flags, cpu=1):
+    def form(self, count, *flags, cpu=1, listen="{address}"):
         """A mesh with one agent on each of `count` new hosts."""
-        agents = []
-        for _ in range(count):
-            join = ["--join", agents[0].wait_ready().cli("token").stdout.strip()] if agents else []
-            name = f"n{len(self.mesh.agents) + 1}"
-            host = self.host(name)
-            agent = self.mesh.agent("--capacity", f"cpu={cpu}", "--listen", f"{host.address}:{PORT}", *join,
-                                    *flags, name=name)
-            agents.append(agent.under(*host.enter).start())
+        agents = [self.agent(*flags, cpu=cpu, listen=listen).start().wait_ready()]
+        token = agents[0].cli("token").stdout.strip()
+        agents += [self.agent("--join", token, *flags, cpu=cpu, listen=listen).start() for _ in range(count - 1)]
         return [agent.wait_ready() for agent in agents]
+
+    def agent(self, *flags, cpu=1, listen="{address}"):
+        """On a new host, and not started yet. With `listen` None it opens no port."""
+        name = f"n{len(self.mesh.agents) + 1}"
+        host = self.host(name)
+        port = [] if listen is None else ["--listen", f"{listen.format(address=host.address)}:{PORT}"]
+        return self.mesh.agent("--capacity", f"cpu={cpu}", *port, *flags, name=name).under(*host.enter)
 
     def plug(self, agent, state):
         """Pulls an agent's cable out with "down", and puts it back with "up"."""
         shell_in(self.switch, f"ip link set {self.hosts[agent.name].link} {state}")
+
+    def cut(self, agent, ways="both"):
+        """Silently drops what the agent sends ("out"), what is sent to it ("in"), or both."""
+        if not shutil.which("nft"):
+            pytest.skip("this needs nftables")
+        host = self.hosts[agent.name]
+        # On the bridge, so that neither end is told of the loss.
+        rules = {"out": f"iifname {host.link} meta protocol ip drop;", "in": f"oifname {host.link} meta protocol ip drop;"}
+        chosen = " ".join(rules.values()) if ways == "both" else rules[ways]
+        table = f"table bridge {host.link} {{ chain cut {{ type filter hook forward priority 0; {chosen} }}; }}"
+        if subprocess.run([*self.switch, "nft", table], timeout=PATIENCE).returncode:
+            pytest.skip("this kernel cannot filter on a bridge")
+
+    def heal(self):
+        shell_in(self.switch, "nft flush ruleset")
+
+    def renumber(self, agent, address):
+        """Gives the agent's host another address in place of its own, as a new lease would."""
+        host = self.hosts[agent.name]
+        host.address = address
+        host.shell(f"ip address flush dev eth0; ip address add {address}/24 dev eth0")
+        for each in self.hosts.values():
+            each.shell("ip neighbour flush all")
