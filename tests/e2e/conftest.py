@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "members", "stuck")
+pytest.register_assert_rewrite("harness", "load", "members", "stuck")
 
 
 @pytest.fixture
@@ -22,3 +22,12 @@ def mesh():
         for log in sorted(folder.glob("*.log")):
             print(f"--- {log.name}\n{log.read_text()}")
         shutil.rmtree(folder)
+
+
+@pytest.fixture
+def network(mesh):
+    from network import Network
+
+    made = Network(mesh)
+    yield made
+    made.heal()

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PATIENCE, read_line, shell_in
+from harness import PATIENCE, read_line, shell_in, until
 
 PORT = 7420
 
@@ -29,6 +29,7 @@ class Network:
             pytest.skip("this needs iproute2")
         self.mesh = mesh
         self.hosts = {}  # By the name of the agent on each.
+        self.is_cut = False
         self.switch = self.namespace()[1]  # Words that run a command where the bridge is.
         if subprocess.run([*self.switch, "ip", "link", "add", "lan", "up", "type", "bridge"],
                           timeout=PATIENCE).returncode:
@@ -56,13 +57,16 @@ class Network:
         """A mesh with one agent on each of `count` new hosts."""
         agents = [self.agent(*flags, cpu=cpu, listen=listen).start().wait_ready()]
         token = agents[0].cli("token").stdout.strip()
-        agents += [self.agent("--join", token, *flags, cpu=cpu, listen=listen).start() for _ in range(count - 1)]
+        for _ in range(count - 1):
+            agents.append(self.agent("--join", token, *flags, cpu=cpu, listen=listen).start())
         return [agent.wait_ready() for agent in agents]
 
     def agent(self, *flags, cpu=1, listen="{address}"):
-        """On a new host, and not started yet. With `listen` None it opens no port."""
+        """On a new host, and not started yet. `listen` may be "" for every interface, or None for no port."""
         name = f"n{len(self.mesh.agents) + 1}"
         host = self.host(name)
+        if listen == "":
+            until(lambda: "state UP" in host.shell("ip link show eth0"), "the link to come up")
         port = [] if listen is None else ["--listen", f"{listen.format(address=host.address)}:{PORT}"]
         return self.mesh.agent("--capacity", f"cpu={cpu}", *port, *flags, name=name).under(*host.enter)
 
@@ -76,14 +80,17 @@ class Network:
             pytest.skip("this needs nftables")
         host = self.hosts[agent.name]
         # On the bridge, so that neither end is told of the loss.
-        rules = {"out": f"iifname {host.link} meta protocol ip drop;", "in": f"oifname {host.link} meta protocol ip drop;"}
-        chosen = " ".join(rules.values()) if ways == "both" else rules[ways]
-        table = f"table bridge {host.link} {{ chain cut {{ type filter hook forward priority 0; {chosen} }}; }}"
+        sides = {"out": ["iifname"], "in": ["oifname"], "both": ["iifname", "oifname"]}[ways]
+        rules = " ".join(f"{side} {host.link} meta protocol ip drop;" for side in sides)
+        table = f"table bridge cuts {{ chain cuts {{ type filter hook forward priority 0; {rules} }}; }}"
         if subprocess.run([*self.switch, "nft", table], timeout=PATIENCE).returncode:
             pytest.skip("this kernel cannot filter on a bridge")
+        self.is_cut = True
 
     def heal(self):
-        shell_in(self.switch, "nft flush ruleset")
+        if self.is_cut:
+            shell_in(self.switch, "nft delete table bridge cuts")
+        self.is_cut = False
 
     def renumber(self, agent, address):
         """Gives the agent's host another address in place of its own, as a new lease would."""

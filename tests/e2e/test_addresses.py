@@ -1,0 +1,88 @@
+"""Nodes that are given other addresses. Each listens on every interface, so its flags stay the same."""
+
+import pytest
+from harness import pod, until
+from network import PORT
+
+
+def start_pods(agents):
+    agents[0].apply(*(pod(f"on-{agent.name}", node=agent.name) for agent in agents))
+    return census(agents[0], agents)
+
+
+def census(asked, agents):
+    """What a change of address must leave as it is."""
+    roles = {node["name"]: node["role"] for node in asked.status()["nodes"]}
+    uids = [node["metadata"]["uid"] for node in asked.get("/api/v1/nodes")["items"]]
+    return roles, uids, [asked.wait_pid(f"on-{agent.name}") for agent in agents]
+
+
+def wait_known(network, agents):
+    def known(agent):
+        node = agent.is_ready() and agent.get(f"/api/v1/nodes/{agent.name}")
+        return node and node["status"]["addresses"][0]["address"] == network.hosts[agent.name].address
+
+    for agent in agents:
+        until(lambda: known(agent), f"the mesh to know where {agent.name} is")
+
+
+@pytest.mark.parametrize("restarts", [True, False], ids=["restarted", "running"])
+def test_one_node_gets_a_new_address(mesh, network, restarts):
+    agents = network.form(3, listen="")
+    before = start_pods(agents)
+    mover = mesh.leader()
+    if restarts:
+        mover.kill()
+    network.renumber(mover, "192.0.2.101")
+    if restarts:
+        mover.start()
+    wait_known(network, agents)
+    assert census(mover, agents) == before
+    assert mover.cli("token").stdout.strip().endswith(f"@192.0.2.101:{PORT}")
+
+
+@pytest.mark.parametrize("count", [3, 4], ids=["through_a_voter", "through_a_standby"])
+def test_every_node_gets_a_new_address_and_one_of_them_is_told_to_all(mesh, network, count):
+    agents = network.form(count, listen="")
+    until(lambda: "worker" not in [node["role"] for node in agents[0].status()["nodes"]], "all to be seated")
+    before = start_pods(agents)
+    told = min(agents, key=lambda agent: before[0][agent.name])
+    for number, agent in enumerate(agents):
+        agent.kill()
+        network.renumber(agent, f"192.0.2.{101 + number}")
+    for agent in agents:
+        agent.flags += ["--peer", f"{network.hosts[told.name].address}:{PORT}"]
+        agent.start()
+    wait_known(network, agents)
+    assert census(told, agents) == before
+
+    # They remember.
+    for agent in agents:
+        agent.stop()
+        del agent.flags[-2:]
+    for agent in agents:
+        agent.start()
+    wait_known(network, agents)
+
+
+def test_nodes_that_get_each_others_addresses_sort_it_out(mesh, network):
+    agents = network.form(3, listen="")
+    before = start_pods(agents)
+    for number, agent in enumerate(agents):
+        agent.kill()
+        network.renumber(agent, f"192.0.2.{(number + 1) % 3 + 1}")
+    for agent in agents:
+        agent.start()
+    wait_known(network, agents)
+    assert census(agents[0], agents) == before
+
+
+def test_a_node_that_was_away_while_the_leader_moved_is_found(mesh, network):
+    agents = leader, away = network.form(2, listen="")
+    away.kill()
+    leader.kill()
+    network.renumber(leader, "192.0.2.101")
+    leader.start()
+    wait_known(network, [leader])
+    away.start()
+    wait_known(network, agents)
