@@ -26,6 +26,21 @@ def wait_known(network, agents):
         until(lambda: known(agent), f"the mesh to know where {agent.name} is")
 
 
+def workers_among(agents):
+    roles = {node["name"]: node["role"] for node in agents[0].status()["nodes"]}
+    return [agent for agent in agents if roles[agent.name] == "worker"]
+
+
+def move_all(network, agents, told):
+    for number, agent in enumerate(agents):
+        agent.kill()
+        network.renumber(agent, f"192.0.2.{101 + number}")
+    for agent in agents:
+        agent.flags += ["--peer", f"{network.hosts[told.name].address}:{PORT}"]
+        agent.start()
+    wait_known(network, agents)
+
+
 @pytest.mark.parametrize("restarts", [True, False], ids=["restarted", "running"])
 def test_one_node_gets_a_new_address(mesh, network, restarts):
     agents = network.form(3, listen="")
@@ -41,19 +56,13 @@ def test_one_node_gets_a_new_address(mesh, network, restarts):
     assert mover.cli("token").stdout.strip().endswith(f"@192.0.2.101:{PORT}")
 
 
-@pytest.mark.parametrize("count", [3, 4], ids=["through_a_voter", "through_a_standby"])
+@pytest.mark.parametrize("count", [3, 6], ids=["through_a_voter", "through_a_worker"])
 def test_every_node_gets_a_new_address_and_one_of_them_is_told_to_all(mesh, network, count):
     agents = network.form(count, listen="")
-    until(lambda: "worker" not in [node["role"] for node in agents[0].status()["nodes"]], "all to be seated")
+    until(lambda: len(workers_among(agents)) == max(count - 5, 0), "the roles to settle")
     before = start_pods(agents)
-    told = min(agents, key=lambda agent: before[0][agent.name])
-    for number, agent in enumerate(agents):
-        agent.kill()
-        network.renumber(agent, f"192.0.2.{101 + number}")
-    for agent in agents:
-        agent.flags += ["--peer", f"{network.hosts[told.name].address}:{PORT}"]
-        agent.start()
-    wait_known(network, agents)
+    told = (workers_among(agents) or agents)[0]
+    move_all(network, agents, told)
     assert census(told, agents) == before
 
     # They remember.
@@ -77,12 +86,12 @@ def test_nodes_that_get_each_others_addresses_sort_it_out(mesh, network):
     assert census(agents[0], agents) == before
 
 
-def test_a_node_that_was_away_while_the_leader_moved_is_found(mesh, network):
-    agents = leader, away = network.form(2, listen="")
+def test_a_worker_that_was_away_while_all_others_moved_is_found(mesh, network):
+    agents = network.form(6, listen="")
+    until(lambda: len(workers_among(agents)) == 1, "the roles to settle")
+    [away] = workers_among(agents)
     away.kill()
-    leader.kill()
-    network.renumber(leader, "192.0.2.101")
-    leader.start()
-    wait_known(network, [leader])
+    replicas = [agent for agent in agents if agent is not away]
+    move_all(network, replicas, replicas[0])
     away.start()
     wait_known(network, agents)

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import sqlite3
 import time
 import uuid
+from contextlib import closing
 
 import pytest
 from harness import HOLD, JOBS, UnixConnection, job, parent_of, pod, process_state, until, wait_for_file
@@ -31,6 +33,11 @@ def warnings_of(agent, path):
     warnings = connection.getresponse().getheader("Warning", "")
     connection.close()
     return warnings
+
+
+def statuses_in_copy(agent):
+    with closing(sqlite3.connect(f"file:{agent.data}/picket.db?mode=ro", uri=True)) as database:
+        return [status for status, in database.execute("select status from tasks")]
 
 
 def reboot(network, agent, pids):
@@ -103,6 +110,8 @@ def test_a_node_with_no_link_restarts_its_pods_also_after_a_reboot_and_answers_f
                  pod("elsewhere", node=leader.name))
     leader.wait_pid("elsewhere")
     first = away.wait_pid("service")
+    if role == "voter":
+        until(lambda: statuses_in_copy(away) == ["Running"] * 2, "its copy to catch up")
     network.cut(away)
     os.kill(first, signal.SIGKILL)
     reboot(network, away, [wait_restarts(away, "service", 1)])

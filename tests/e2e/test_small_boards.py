@@ -57,8 +57,7 @@ def test_a_node_that_boots_in_1970_joins_and_keeps_time_while_its_clock_jumps(me
     until(warned.exists, "the grace period to begin")
     clock.step(56 * YEAR)
     os.kill(service, signal.SIGKILL)
-    until(lambda: "running" not in service_state() or service_state()["running"]["pid"] != service,
-          "the service's end to be seen")
+    until(lambda: service_state().get("running", {}).get("pid") != service, "the service's end to be seen")
     clock.step(-40)  # Longer than the test waits for anything.
     until(lambda: process_state(pid) is None, "the grace period to end")
     assert time.monotonic() - deleted_at >= 3
