@@ -6,7 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdio>
+#include <tuple>
+#include <utility>
+
+#include "base/log.h"
 #include "base/text.h"
+#include "store/archive.h"
 #include "store/raft_log.h"
 #include "store/record_table.h"
 #include "store/sql.h"
@@ -16,6 +23,8 @@ namespace {
 
 constexpr std::uint64_t kApplicationId = 0x70636b74;  // "pckt"
 constexpr std::uint64_t kFormat = 1;
+constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write-ahead log, by a reader.
 
 // The checkpoint syncs whatever a killed agent wrote and had yet to sync, before Raft can vouch for it.
 // Debian's default for secure_delete would write every freed page again, as zeros.
@@ -33,8 +42,10 @@ constexpr const char* kTasksView = R"(
     FROM records WHERE task_name IS NOT NULL)";
 
 std::string path_in(const std::string& data_dir) { return data_dir + "/picket.db"; }
+std::string spare_in(const std::string& data_dir) { return path_in(data_dir) + "-spare"; }
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-enum class Contents : std::uint8_t { kBlank, kOurs };
+enum class Contents : std::uint8_t { kBlank, kForeign, kOurs };
 
 Result<Contents> inspect(sql::Connection& connection, const std::string& path) {
   std::uint64_t application = 0;
@@ -48,12 +59,15 @@ Result<Contents> inspect(sql::Connection& connection, const std::string& path) {
         objects = row.number(2);
       }));
   if (application == 0 && format == 0 && objects == 0) return Contents::kBlank;
-  if (application != kApplicationId || format == 0)
-    return fail(fmt::format("{} is not a picket database; choose another data directory", printable(path)));
+  if (application != kApplicationId || format == 0) return Contents::kForeign;
   if (format > kFormat)
     return fail(fmt::format("{} has format {}, and this picket reads up to format {}; run a newer picket",
                             printable(path), format, kFormat));
   return Contents::kOurs;
+}
+
+tl::unexpected<Error> foreign(const std::string& path) {
+  return fail(fmt::format("{} is not a picket database; choose another data directory", printable(path)));
 }
 
 Result<> create_tables(sql::Connection& connection) {
@@ -76,22 +90,52 @@ Result<> create_private(const std::string& path) {
 
 }  // namespace
 
-Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir) {
+Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir, Precautions precautions) {
   std::unique_ptr<Database> database(new Database);
   PICKET_TRY(database->hold(data_dir));
-  PICKET_TRY(database->connect(path_in(data_dir)));
+  database->spared_ = std::move(precautions.spared);
+  std::optional<Ballast>& ballast = database->ballast_;
+  if (precautions.ballast) ballast.emplace(data_dir);
+  Result<> connected = database->connect();
+  while (!connected && connected.error().code == ENOSPC && ballast && ballast->give_way())
+    connected = database->connect();
+  PICKET_TRY(connected);
+  // The power may have failed between a write and its copy.
+  const std::vector<Record> spared = PICKET_TRY(database->spared_records());
+  if (!spared.empty()) database->write_spare(spared);
   return database;
+}
+
+Result<std::string> Database::set_aside(const std::string& data_dir) {
+  Database holder;
+  PICKET_TRY(holder.hold(data_dir));
+  if (!exists(path_in(data_dir))) return std::string();
+  std::string folder;
+  for (int number = 1; folder.empty() || exists(folder); ++number)
+    folder = fmt::format("{}/set-aside-{}", data_dir, number);
+  if (::mkdir(folder.c_str(), 0700) != 0) return fail(Error::from_errno("creating " + printable(folder)));
+  // The database goes first: left without its write-ahead log, it would pass for sound and lack writes.
+  for (const char* ending : {"", "-wal", "-shm"}) {
+    const std::string from = path_in(data_dir) + ending;
+    if (std::rename(from.c_str(), (path_in(folder) + ending).c_str()) != 0 && errno != ENOENT)
+      return fail(Error::from_errno("moving " + printable(from)));
+  }
+  if (::fsync(holder.directory_) != 0) return fail(Error::from_errno("syncing " + printable(data_dir)));
+  return folder;
 }
 
 Database::Database() = default;
 
 Database::~Database() {
+  // The write-ahead log keeps its room for the next start.
+  if (connection_ && disk_full()) connection_->checkpoint_on_close(false);
   connection_.reset();
   if (directory_ >= 0) ::close(directory_);
 }
 
 // The lock is on the directory, which SQLite never locks, and it leaves no file behind.
 Result<> Database::hold(const std::string& data_dir) {
+  data_dir_ = data_dir;
   const std::string name = "the data directory " + printable(data_dir);
   if (::mkdir(data_dir.c_str(), 0700) != 0 && errno != EEXIST)
     return fail(Error::from_errno("creating " + name));
@@ -102,18 +146,70 @@ Result<> Database::hold(const std::string& data_dir) {
   return fail(Error::from_errno("locking " + name));
 }
 
-Result<> Database::connect(const std::string& path) {
+Result<> Database::connect() {
+  const std::string path = path_in(data_dir_);
+  const bool was_ours = exists(path) && exists(spare_in(data_dir_));
+  connection_.reset();
   PICKET_TRY(create_private(path));
   connection_ = PICKET_TRY(sql::Connection::open(path, sql::Access::kWrite));
 
   // A database that we refuse keeps the write-ahead log it came with, and gains none.
-  connection_->checkpoint_on_close(::access((path + "-wal").c_str(), F_OK) != 0);
+  connection_->checkpoint_on_close(!exists(path + "-wal"));
   const Contents contents = PICKET_TRY(inspect(*connection_, path));
+  if (was_ours && contents != Contents::kOurs) return fail(connection_->found_damage("its header is lost"));
+  if (contents == Contents::kForeign) return foreign(path);
+  if (contents == Contents::kOurs) PICKET_TRY(verify());
   connection_->checkpoint_on_close(true);
 
   PICKET_TRY(connection_->script(kSettings));
   if (contents == Contents::kOurs) return {};
   return connection_->transaction(sql::Sync::kNow, [&] { return create_tables(*connection_); });
+}
+
+Result<> Database::verify() {
+  std::string verdict;
+  PICKET_TRY(
+      connection_->query("PRAGMA quick_check(1)", {}, [&](const sql::Row& row) { verdict = row.bytes(0); }));
+  // A line that only names the database comes first.
+  if (verdict != "ok") return fail(connection_->found_damage(verdict.substr(verdict.find('\n') + 1)));
+  PICKET_TRY(RecordTable::replicated(*connection_).scan([](const Record&) {}));
+  PICKET_TRY(RecordTable::local(*connection_).scan([](const Record&) {}));
+  return RaftLog(*this).verify();
+}
+
+Result<> Database::transaction(sql::Sync sync, const std::function<Result<>()>& body) {
+  for (bool first = true;; first = false) {
+    Result<> outcome = connection_->transaction(sync, body);
+    if (outcome || outcome.error().code != ENOSPC || !ballast_) return outcome;
+    if (!first && !ballast_->give_way()) return outcome;
+    // Once folded into the database, the write-ahead log starts over in room that it already has.
+    std::ignore = connection_->script("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+}
+
+const std::optional<Error>& Database::damage() const { return connection_->damage(); }
+
+std::optional<std::string> Database::shortage() {
+  if (!ballast_ || damage()) return std::nullopt;
+  ballast_->review();
+  if (disk_full()) {
+    return fmt::format("the disk that holds {} is full, until {} MiB of it are free", printable(data_dir_),
+                       (ballast_->bytes_wanted() + (1U << 20) - 1) >> 20);
+  }
+  if (!held_back_by_reader().value_or(false)) return std::nullopt;
+  return fmt::format("{}-wal is full, until the program that is reading the database ends its transaction",
+                     printable(path_in(data_dir_)));
+}
+
+Result<bool> Database::held_back_by_reader() {
+  struct stat file{};
+  if (::stat((path_in(data_dir_) + "-wal").c_str(), &file) != 0 || std::cmp_less(file.st_size, kHeldBackMax))
+    return false;
+  bool held = false;
+  PICKET_TRY(connection_->query("PRAGMA wal_checkpoint(PASSIVE)", {}, [&](const sql::Row& row) {
+    held = row.number(1) >= kHeldBackMax / kPageBytes && row.number(2) < row.number(1);
+  }));
+  return held;
 }
 
 Result<std::vector<Record>> Database::records() { return RecordTable::replicated(*connection_).read(); }
@@ -122,14 +218,46 @@ Result<std::vector<Record>> Database::local_records() { return RecordTable::loca
 
 Result<> Database::write_local(const Batch& batch) {
   if (batch.empty()) return {};
-  return connection_->transaction(sql::Sync::kNow,
-                                  [&] { return RecordTable::local(*connection_).apply(encode(batch)); });
+  PICKET_TRY(
+      transaction(sql::Sync::kNow, [&] { return RecordTable::local(*connection_).apply(encode(batch)); }));
+  const auto spared = [&](const Key& key) { return spared_.contains(key.kind); };
+  if (std::ranges::any_of(batch.puts, spared, &Record::key) || std::ranges::any_of(batch.deletes, spared))
+    write_spare(PICKET_TRY(spared_records()));
+  return {};
+}
+
+Result<> Database::seed(const std::vector<Record>& records) {
+  return transaction(sql::Sync::kNow,
+                     [&] { return RecordTable::replicated(*connection_).apply(encode(Batch{records})); });
+}
+
+Result<std::vector<Record>> Database::spared_records() {
+  std::vector<Record> records;
+  PICKET_TRY(RecordTable::local(*connection_).scan([&](Record record) {
+    if (spared_.contains(record.key.kind)) records.push_back(std::move(record));
+  }));
+  return records;
+}
+
+// The database is sound without it, so a fault here fails no write.
+void Database::write_spare(const std::vector<Record>& records) {
+  const std::string path = spare_in(data_dir_);
+  if (records.empty()) return void(::unlink(path.c_str()));
+  if (read_spare(data_dir_) == records) return;
+  if (const Result<> written = write_archive(path, pack(records)); !written)
+    log::warning("{}", written.error().message);
+}
+
+Result<std::vector<Record>> read_spare(const std::string& data_dir) {
+  return exists(spare_in(data_dir)) ? read_archive(spare_in(data_dir)) : std::vector<Record>();
 }
 
 Result<std::vector<Record>> read_records(const std::string& data_dir) {
   const std::string path = path_in(data_dir);
   const auto connection = PICKET_TRY(sql::Connection::open(path, sql::Access::kRead));
-  if (PICKET_TRY(inspect(*connection, path)) == Contents::kBlank) return std::vector<Record>();
+  const Contents contents = PICKET_TRY(inspect(*connection, path));
+  if (contents == Contents::kBlank) return std::vector<Record>();
+  if (contents == Contents::kForeign) return foreign(path);
   return RecordTable::replicated(*connection).read();
 }
 

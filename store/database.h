@@ -1,17 +1,29 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "store/ballast.h"
 #include "store/records.h"
 
 namespace picket::store {
 
 namespace sql {
 class Connection;
-}
+enum class Sync : std::uint8_t;
+}  // namespace sql
+
+// The files that an agent keeps beside its database, against a disk that fills or fails.
+struct Precautions {
+  bool ballast = false;
+  std::set<RecordKind> spared;  // The local records of these kinds have a second copy.
+};
 
 // A data directory's SQLite database: the replicated records, their log, and this node's own records.
 // For one thread at a time.
@@ -19,8 +31,10 @@ class Database {
  public:
   // Makes the directory if only its parent exists. Refuses a directory that another agent holds, and a
   // database of a newer format or of another program. A child that is forked later and never execs shares
-  // the hold on the directory.
-  static Result<std::unique_ptr<Database>> open(const std::string& data_dir);
+  // the hold on the directory. It reads the whole database first, and fails with EUCLEAN if that is damaged.
+  static Result<std::unique_ptr<Database>> open(const std::string& data_dir, Precautions precautions = {});
+  // Moves the database, as it is, into a new folder of the directory. Returns that, or "" if there was none.
+  static Result<std::string> set_aside(const std::string& data_dir);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -31,19 +45,38 @@ class Database {
   // Records that are never replicated. A write is durable when it returns.
   Result<std::vector<Record>> local_records();
   Result<> write_local(const Batch& batch);
+  // The records that a group will start with, if Replica::found() makes one of this database.
+  Result<> seed(const std::vector<Record>& records);
+
+  // Why it should be given nothing more to keep, if the disk is short of room. It looks at each call.
+  std::optional<std::string> shortage();
+  // Once there is any, the database takes no more writes.
+  [[nodiscard]] const std::optional<Error>& damage() const;
 
  private:
   friend class RaftLog;
 
   Database();
   Result<> hold(const std::string& data_dir);
-  Result<> connect(const std::string& path);
+  Result<> connect();
+  Result<> verify();
+  // On a full disk `body` may run more than once.
+  Result<> transaction(sql::Sync sync, const std::function<Result<>()>& body);
+  [[nodiscard]] bool disk_full() const { return ballast_ && ballast_->disk_full(); }
+  Result<bool> held_back_by_reader();
+  Result<std::vector<Record>> spared_records();
+  void write_spare(const std::vector<Record>& records);
 
+  std::string data_dir_;
   int directory_ = -1;  // Locked.
+  std::optional<Ballast> ballast_;
+  std::set<RecordKind> spared_;
   std::unique_ptr<sql::Connection> connection_;
 };
 
 // The applied records, through a connection of its own, so that a stalled writer does not hold it up.
 Result<std::vector<Record>> read_records(const std::string& data_dir);
+// The second copy of the spared records, which outlasts the database. Empty if there is none.
+Result<std::vector<Record>> read_spare(const std::string& data_dir);
 
 }  // namespace picket::store

@@ -14,6 +14,15 @@ namespace {
 // A snapshot counts as lost once even a link this slow would have carried it.
 constexpr std::size_t kSlowLinkBytesPerMs = 256;
 
+// Each recovery begins an era: the upper half of the term. Logs of different eras cannot be compared.
+constexpr int kEraShift = 32;
+// It skips a random number of eras, so that two survivors that both recover do not share one.
+constexpr std::uint64_t kErasSkippedMax = 0xffff;
+// On a full disk the log must turn over within the pages that it has.
+constexpr std::uint64_t kLogBytesWhenFull = std::uint64_t{256} << 10;
+
+std::uint64_t era_of(Term term) { return term.value >> kEraShift; }
+
 pb::Entry entry_of(pb::Batch batch) {
   pb::Entry entry;
   *entry.mutable_batch() = std::move(batch);
@@ -119,6 +128,14 @@ Result<> Replica::Driver::hand_over(MemberId voter) {
   return close_on_fault(run(std::move(update)));
 }
 
+Result<> Replica::Driver::recover(const Amend& amend) {
+  if (log_.applied().index() == 0) return fail("this node holds no copy of the mesh's state");
+  const std::uint64_t era = era_of(term()) + 1 + seeds_() % kErasSkippedMax;
+  const Result<> taken = log_.take_over(Term(era << kEraShift), options_.self, amend);
+  const Result<> reloaded = close_on_fault(reload());
+  return taken ? reloaded : taken;
+}
+
 View Replica::Driver::view() const {
   View view{.term = term(), .serving = serving(), .applied = Index(log_.applied().index())};
   if (leading())
@@ -156,6 +173,14 @@ Result<> Replica::Driver::reload() {
 
 Result<> Replica::Driver::deliver(MemberId from, pb::Message message) {
   const Term sent_in(message.term());
+  if (era_of(sent_in) < era_of(term())) {
+    pb::Message notice;
+    notice.set_term(term().value);
+    notice.mutable_superseded();
+    return send({from, std::move(notice)});
+  }
+  if (era_of(sent_in) > era_of(term())) PICKET_TRY(enter_era(sent_in));
+  if (message.has_superseded()) return {};
   if (message.has_append() || message.has_snapshot()) {
     if (sent_in >= term()) return follow(from, std::move(message));
     Update update = PICKET_TRY(core_->receive(from, std::move(message)));
@@ -179,6 +204,14 @@ Result<> Replica::Driver::deliver(MemberId from, pb::Message message) {
     peers_[from].heard_at = now_;
   }
   return run(core_->receive(from, std::move(message)));
+}
+
+// With its log, it could win the new era's terms among the old voters, and undo the recovery.
+Result<> Replica::Driver::enter_era(Term term) {
+  if (log_.last_index())
+    log::warning("the mesh was recovered on another node, so this one gives up its seat");
+  PICKET_TRY(log_.forget(term));
+  return reload();
 }
 
 Result<> Replica::Driver::follow(MemberId leader, pb::Message message) {
@@ -245,9 +278,13 @@ Result<> Replica::Driver::carry_out(Result<Update> update) {
 
 Result<> Replica::Driver::compact() {
   const pb::Applied& applied = log_.applied();
-  if (applied.index() + 1 - log_.first_index().value < options_.compact_after) return {};
-  PICKET_TRY(log_.discard_through(Index(applied.index() - options_.keep_trailing)));
-  return core_->compacted(applied, options_.keep_trailing);
+  const std::uint64_t count = applied.index() + 1 - log_.first_index().value;
+  const std::uint64_t bytes_max = log_.disk_full() ? kLogBytesWhenFull : options_.compact_after_bytes;
+  if (count < options_.compact_after && log_.bytes() < bytes_max) return {};
+  const unsigned trailing = PICKET_TRY(log_.trailing_within(options_.keep_trailing, bytes_max / 4));
+  if (trailing == count) return {};
+  PICKET_TRY(log_.discard_through(Index(applied.index() - trailing)));
+  return core_->compacted(applied, trailing);
 }
 
 Result<> Replica::Driver::send(Outgoing outgoing) {

@@ -23,6 +23,7 @@ class Replica::Driver {
   Result<Index> propose(Term term, pb::Batch batch);
   Result<> assign(MemberId member, std::optional<Role> role);
   Result<> hand_over(MemberId voter);
+  Result<> recover(const Amend& amend);
 
   [[nodiscard]] View view() const;
   [[nodiscard]] std::optional<Instant> wake_at() const;
@@ -43,6 +44,7 @@ class Replica::Driver {
   // An error from any of these ends in close_on_fault().
   Result<> reload();
   Result<> deliver(MemberId from, pb::Message message);
+  Result<> enter_era(Term term);
   Result<> follow(MemberId leader, pb::Message message);
   Result<> vote_as_non_voter(MemberId candidate, const pb::Message& request);
   Result<> run(Result<Update> update);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/check.h"
+#include "store/checksum.h"
 #include "store/record_table.h"
 #include "store/wire.h"
 
@@ -16,13 +17,21 @@ constexpr const char* kTables = R"(
     roster_index INTEGER NOT NULL, roster BLOB NOT NULL);
   INSERT INTO raft_state VALUES (0, 0, 0, 0, 0, x'');
   CREATE TABLE raft_log (
-    log_index INTEGER PRIMARY KEY, term INTEGER NOT NULL, is_roster INTEGER NOT NULL, entry BLOB NOT NULL))";
-
-tl::unexpected<Error> damaged(Index index) {
-  return fail(fmt::format("the database is damaged at log entry {}", index));
-}
+    log_index INTEGER PRIMARY KEY, term INTEGER NOT NULL, is_roster INTEGER NOT NULL,
+    checksum INTEGER NOT NULL, entry BLOB NOT NULL))";
 
 }  // namespace
+
+pb::Applied applied_alone(Index index, Term term, MemberId voter) {
+  pb::Applied applied;
+  applied.set_index(index.value);
+  applied.set_term(term.value);
+  applied.set_roster_index(index.value - 1);
+  pb::Seat& seat = *applied.mutable_roster()->add_seats();
+  seat.set_member(voter.value);
+  seat.set_voter(true);
+  return applied;
+}
 
 Result<> RaftLog::create(sql::Connection& connection) { return connection.script(kTables); }
 
@@ -53,15 +62,23 @@ Result<std::vector<pb::Entry>> RaftLog::load() {
     }
     state.last_index = index;
     state.last_term = Term(row.number(1));
+    state.bytes += row.number(3);
     pb::Entry& entry = outline.emplace_back();
     entry.set_term(state.last_term.value);
     if (!row.is_null(2)) sound = sound && parse(row.bytes(2), entry) && well_formed(entry.roster());
   };
   PICKET_TRY(connection_.query(
-      "SELECT log_index, term, iif(is_roster, entry, NULL) FROM raft_log ORDER BY log_index", {}, add));
+      "SELECT log_index, term, iif(is_roster, entry, NULL), length(entry) FROM raft_log ORDER BY log_index",
+      {}, add));
   if (!sound || state.last_index.value < applied.index()) return damaged(state.last_index);
   state_ = std::move(state);
   return outline;
+}
+
+Result<> RaftLog::verify() {
+  PICKET_TRY(load());
+  for (Index index = first_index(); index <= last_index(); index = index.next()) PICKET_TRY(entry_at(index));
+  return {};
 }
 
 Result<> RaftLog::write(const Change& change) {
@@ -69,12 +86,19 @@ Result<> RaftLog::write(const Change& change) {
   const bool promises = votes || change.snapshot || !change.entries.empty();
   if (!promises && change.commit.value <= state_.applied.index()) return {};
 
-  State next = state_;
-  PICKET_TRY(connection_.transaction(promises ? sql::Sync::kNow : sql::Sync::kDeferred, [&]() -> Result<> {
+  return update(promises ? sql::Sync::kNow : sql::Sync::kDeferred, [&](State& next) -> Result<> {
     if (change.vote) next.vote = *change.vote;
     if (change.snapshot) PICKET_TRY(install(*change.snapshot, next));
     if (!change.entries.empty()) PICKET_TRY(append(change.first, change.entries, next));
-    PICKET_TRY(apply_through(change.commit, next.applied));
+    return apply_through(change.commit, next.applied);
+  });
+}
+
+Result<> RaftLog::update(sql::Sync sync, const std::function<Result<>(State&)>& body) {
+  State next;
+  PICKET_TRY(database_.transaction(sync, [&]() -> Result<> {
+    next = state_;
+    PICKET_TRY(body(next));
     // SQLite leaves a page clean if its row does not change.
     return connection_.run(
         "UPDATE raft_state SET (term, voted_for, applied_index, applied_term, roster_index, roster) = "
@@ -88,11 +112,48 @@ Result<> RaftLog::write(const Change& change) {
 
 Result<> RaftLog::discard_through(Index index) {
   PICKET_CHECK(index >= state_.first_index && index.value <= state_.applied.index());
-  PICKET_TRY(connection_.transaction(sql::Sync::kDeferred, [&] {
-    return connection_.run("DELETE FROM raft_log WHERE log_index <= ?", {index.value});
-  }));
-  state_.first_index = index.next();
-  return {};
+  return update(sql::Sync::kDeferred, [&](State& next) -> Result<> {
+    next.first_index = index.next();
+    PICKET_TRY(connection_.run("DELETE FROM raft_log WHERE log_index <= ?", {index.value}));
+    return connection_.query("SELECT sum(length(entry)) FROM raft_log", {},
+                             [&](const sql::Row& row) { next.bytes = row.number(0); });
+  });
+}
+
+Result<unsigned> RaftLog::trailing_within(unsigned count_max, std::uint64_t bytes_max) {
+  unsigned count = 0;
+  std::uint64_t bytes = 0;
+  PICKET_TRY(connection_.query(
+      "SELECT length(entry) FROM raft_log WHERE log_index <= ? ORDER BY log_index DESC LIMIT ?",
+      {state_.applied.index(), std::uint64_t{count_max}}, [&](const sql::Row& row) {
+        bytes += row.number(0);
+        if (count == 0 || bytes <= bytes_max) ++count;
+      }));
+  return count;
+}
+
+Result<> RaftLog::forget(Term term) {
+  return update(sql::Sync::kNow, [&](State& next) {
+    next.vote = {term, MemberId()};
+    return empty_log({}, next);
+  });
+}
+
+// An entry that this member never saw committed may well have been, and acknowledged.
+Result<> RaftLog::take_over(Term term, MemberId voter, const Amend& amend) {
+  return update(sql::Sync::kNow, [&](State& next) -> Result<> {
+    RecordTable table = RecordTable::replicated(connection_);
+    PICKET_TRY(apply_through(next.last_index, next.applied));
+    std::vector<Seat> seats;
+    seats.reserve(kSeatsMax);
+    for (const pb::Seat& seat : next.applied.roster().seats())
+      seats.push_back({MemberId(seat.member()), seat.voter() ? Role::kVoter : Role::kStandby});
+    const std::vector<Record> records = PICKET_TRY(table.read());
+    const Batch amendment = PICKET_TRY(amend(records, seats));
+    PICKET_TRY(table.apply(encode(amendment)));
+    next.vote = {term, voter};
+    return empty_log(applied_alone(next.last_index.next(), term, voter), next);
+  });
 }
 
 Result<> RaftLog::read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into) {
@@ -109,17 +170,23 @@ Result<> RaftLog::read(Index first, unsigned count, std::size_t bytes_max, pb::A
 Result<pb::Snapshot> RaftLog::snapshot() {
   pb::Snapshot snapshot;
   *snapshot.mutable_applied() = state_.applied;
-  const std::vector<Record> records = PICKET_TRY(RecordTable::replicated(connection_).read());
-  for (const Record& record : records) *snapshot.add_records() = encode(record);
+  PICKET_TRY(RecordTable::replicated(connection_).scan([&](const Record& record) {
+    *snapshot.add_records() = encode(record);
+  }));
   return snapshot;
 }
 
-Result<> RaftLog::install(const pb::Snapshot& snapshot, State& state) {
-  state.applied = snapshot.applied();
+Result<> RaftLog::empty_log(const pb::Applied& applied, State& state) {
+  state.applied = applied;
   state.last_index = Index(state.applied.index());
   state.last_term = Term(state.applied.term());
   state.first_index = state.last_index.next();
-  PICKET_TRY(connection_.run("DELETE FROM raft_log"));
+  state.bytes = 0;
+  return connection_.run("DELETE FROM raft_log");
+}
+
+Result<> RaftLog::install(const pb::Snapshot& snapshot, State& state) {
+  PICKET_TRY(empty_log(snapshot.applied(), state));
   return RecordTable::replicated(connection_).replace(snapshot);
 }
 
@@ -128,9 +195,11 @@ Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, Sta
   PICKET_TRY(connection_.run("DELETE FROM raft_log WHERE log_index >= ?", {first.value}));
   Index index = first;
   for (const pb::Entry& entry : entries) {
-    PICKET_TRY(connection_.run("INSERT INTO raft_log VALUES (?, ?, ?, ?)",
-                               {index.value, entry.term(), std::uint64_t{entry.has_roster()},
-                                sql::Blob{entry.SerializeAsString()}}));
+    const std::string bytes = entry.SerializeAsString();
+    PICKET_TRY(connection_.run(
+        "INSERT INTO raft_log VALUES (?, ?, ?, ?, ?)",
+        {index.value, entry.term(), std::uint64_t{entry.has_roster()}, checksum({bytes}), sql::Blob{bytes}}));
+    state.bytes += bytes.size();
     state.last_index = index;
     state.last_term = Term(entry.term());
     index = index.next();
@@ -161,10 +230,16 @@ Result<> RaftLog::apply_through(Index commit, pb::Applied& applied) {
 Result<pb::Entry> RaftLog::entry_at(Index index) {
   pb::Entry entry;
   bool sound = false;
-  PICKET_TRY(connection_.query("SELECT entry FROM raft_log WHERE log_index = ?", {index.value},
-                               [&](const sql::Row& row) { sound = parse(row.bytes(0), entry); }));
+  PICKET_TRY(connection_.query(
+      "SELECT entry, checksum FROM raft_log WHERE log_index = ?", {index.value}, [&](const sql::Row& row) {
+        sound = row.number(1) == checksum({row.bytes(0)}) && parse(row.bytes(0), entry);
+      }));
   if (!sound || !well_formed(entry)) return damaged(index);
   return entry;
+}
+
+tl::unexpected<Error> RaftLog::damaged(Index index) {
+  return fail(connection_.found_damage(fmt::format("log entry {} is missing or garbled", index)));
 }
 
 }  // namespace picket::store

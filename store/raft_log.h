@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -28,19 +29,30 @@ struct Change {
   Index commit;  // Entries up to here are applied to the records, unless they have been.
 };
 
+// The records stand at this entry, and `voter` alone has a seat.
+pb::Applied applied_alone(Index index, Term term, MemberId voter);
+
 // Raft's tables, and the records that its entries are applied to. The log holds first_index() to
 // last_index(), and the records stand in for all that is up to applied(), so the two overlap or meet.
 class RaftLog {
  public:
-  explicit RaftLog(Database& database) : connection_(*database.connection_) {}
+  explicit RaftLog(Database& database) : database_(database), connection_(*database.connection_) {}
   static Result<> create(sql::Connection& connection);
 
   // Reads the state afresh, and returns the log with its batches left out.
   Result<std::vector<pb::Entry>> load();
+  Result<> verify();
 
   // One transaction. It is synced unless all it does is apply entries, which the log can do again.
   Result<> write(const Change& change);
   Result<> discard_through(Index index);
+  // How many of the newest applied entries fit in these limits. At least one does.
+  Result<unsigned> trailing_within(unsigned count_max, std::uint64_t bytes_max);
+
+  // Drops the log, the roster and the vote, as if it had never been seated. The records stay as they are.
+  Result<> forget(Term term);
+  // Applies the whole log and then the amendment, and starts over in `term` with one voter.
+  Result<> take_over(Term term, MemberId voter, const Amend& amend);
 
   // Stops early to stay within `bytes_max`, though never before the first entry.
   Result<> read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into);
@@ -51,6 +63,8 @@ class RaftLog {
   [[nodiscard]] Index first_index() const { return state_.first_index; }
   [[nodiscard]] Index last_index() const { return state_.last_index; }
   [[nodiscard]] Term last_term() const { return state_.last_term; }
+  [[nodiscard]] std::uint64_t bytes() const { return state_.bytes; }
+  [[nodiscard]] bool disk_full() const { return database_.disk_full(); }
 
  private:
   struct State {
@@ -59,13 +73,19 @@ class RaftLog {
     Index first_index{1};
     Index last_index;
     Term last_term;
+    std::uint64_t bytes = 0;  // Of the entries. Those that were overwritten count until the next compaction.
   };
 
+  // One transaction, whose body changes a copy of the state.
+  Result<> update(sql::Sync sync, const std::function<Result<>(State&)>& body);
+  Result<> empty_log(const pb::Applied& applied, State& state);
   Result<> install(const pb::Snapshot& snapshot, State& state);
   Result<> append(Index first, const std::vector<pb::Entry>& entries, State& state);
   Result<> apply_through(Index commit, pb::Applied& applied);
   Result<pb::Entry> entry_at(Index index);
+  tl::unexpected<Error> damaged(Index index);
 
+  Database& database_;
   sql::Connection& connection_;
   State state_;  // As of the last transaction that committed.
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "store/checksum.h"
+
 namespace picket::store {
 namespace {
 
@@ -37,26 +39,42 @@ pb::Batch encode(const Batch& batch) {
   return encoded;
 }
 
+Record decode(const pb::Record& record) {
+  Record decoded{{RecordKind(record.key().kind()), record.key().name()}, record.body()};
+  if (const pb::Task& task = record.task(); record.has_task())
+    decoded.task = {task.name_space(), task.name(), task.job(), task.node(), task.status(), task.detail()};
+  return decoded;
+}
+
 Result<> RecordTable::create() {
   // Without a rowid there is no second b-tree for the key, so a put dirties one page and not two.
   return connection_.script(fmt::format(R"(
     CREATE TABLE {} (
       kind TEXT NOT NULL, name TEXT NOT NULL,
       task_namespace TEXT, task_name TEXT, task_job TEXT, task_node TEXT, task_status TEXT, task_detail TEXT,
-      body BLOB NOT NULL,
+      body BLOB NOT NULL, checksum INTEGER NOT NULL,
       PRIMARY KEY (kind, name)
     ) WITHOUT ROWID)",
                                         name_));
 }
 
-Result<std::vector<Record>> RecordTable::read() {
-  std::vector<Record> records;
+Result<> RecordTable::scan(const std::function<void(Record)>& on_record) {
+  bool sound = true;
   const auto add = [&](const sql::Row& row) {
     const auto text = [&](int column) { return std::string(row.bytes(column)); };
-    Record& record = records.emplace_back(Record{{RecordKind(text(0)), text(1)}, text(8)});
+    Record record{{RecordKind(text(0)), text(1)}, text(8)};
     if (!row.is_null(2)) record.task = {text(2), text(3), text(4), text(5), text(6), text(7)};
+    sound = sound && row.number(9) == checksum({record.key.kind.text, record.key.name, record.body});
+    if (sound) on_record(std::move(record));
   };
   PICKET_TRY(connection_.query(fmt::format("SELECT * FROM {} ORDER BY kind, name", name_), {}, add));
+  if (!sound) return fail(connection_.found_damage(fmt::format("a row of {} fails its checksum", name_)));
+  return {};
+}
+
+Result<std::vector<Record>> RecordTable::read() {
+  std::vector<Record> records;
+  PICKET_TRY(scan([&](Record record) { records.push_back(std::move(record)); }));
   return records;
 }
 
@@ -72,14 +90,15 @@ Result<> RecordTable::replace(const pb::Snapshot& snapshot) {
 }
 
 Result<> RecordTable::put(const google::protobuf::RepeatedPtrField<pb::Record>& records) {
-  const std::string replace = fmt::format("REPLACE INTO {} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", name_);
+  const std::string replace = fmt::format("REPLACE INTO {} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", name_);
   for (const pb::Record& record : records) {
     const auto column = [&](std::string_view text) { return record.has_task() ? text : sql::Value(); };
     const pb::Task& task = record.task();
-    PICKET_TRY(
-        connection_.run(replace, {record.key().kind(), record.key().name(), column(task.name_space()),
-                                  column(task.name()), column(task.job()), column(task.node()),
-                                  column(task.status()), column(task.detail()), sql::Blob{record.body()}}));
+    PICKET_TRY(connection_.run(
+        replace,
+        {record.key().kind(), record.key().name(), column(task.name_space()), column(task.name()),
+         column(task.job()), column(task.node()), column(task.status()), column(task.detail()),
+         sql::Blob{record.body()}, checksum({record.key().kind(), record.key().name(), record.body()})}));
   }
   return {};
 }

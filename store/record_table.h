@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@ namespace picket::store {
 
 pb::Record encode(const Record& record);
 pb::Batch encode(const Batch& batch);
+Record decode(const pb::Record& record);
 
 // The replicated records or the local ones. Writes belong in the caller's transaction.
 class RecordTable {
@@ -21,6 +23,8 @@ class RecordTable {
   static RecordTable local(sql::Connection& connection) { return {connection, "local_records"}; }
 
   Result<> create();
+  // In key order. A record that fails its checksum is damage.
+  Result<> scan(const std::function<void(Record)>& on_record);
   Result<std::vector<Record>> read();
   Result<> apply(const pb::Batch& batch);
   Result<> replace(const pb::Snapshot& snapshot);

@@ -20,15 +20,9 @@ Result<> Replica::found(Database& database, MemberId self, const Batch& first) {
   PICKET_TRY(log.load());
   if (log.vote().term) return {};
 
-  pb::Snapshot snapshot;
+  pb::Snapshot snapshot = PICKET_TRY(log.snapshot());
   for (const Record& record : first.puts) *snapshot.add_records() = encode(record);
-  pb::Applied& applied = *snapshot.mutable_applied();
-  applied.set_index(2);
-  applied.set_term(1);
-  applied.set_roster_index(1);
-  pb::Seat& seat = *applied.mutable_roster()->add_seats();
-  seat.set_member(self.value);
-  seat.set_voter(true);
+  *snapshot.mutable_applied() = applied_alone(Index(2), Term(1), self);
   return log.write({.vote = Vote{Term(1), self}, .snapshot = std::move(snapshot)});
 }
 
@@ -56,6 +50,11 @@ Result<> Replica::assign(MemberId member, std::optional<Role> role, Instant now)
 Result<> Replica::hand_over(MemberId voter, Instant now) {
   driver_->set_time(now);
   return driver_->hand_over(voter);
+}
+
+Result<> Replica::recover(const Amend& amend, Instant now) {
+  driver_->set_time(now);
+  return driver_->recover(amend);
 }
 
 View Replica::view() const { return driver_->view(); }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,7 +57,11 @@ struct ReplicaOptions {
   Duration election_timeout{1000};
   unsigned compact_after = 2048;  // Applied entries in the log.
   unsigned keep_trailing = 512;   // Of those, how many stay. Less than compact_after.
+  std::uint64_t compact_after_bytes = std::uint64_t{8} << 20;  // A quarter as many stay.
 };
+
+// Is shown all that a survivor has, and says what to change. An error calls the recovery off.
+using Amend = std::function<Result<Batch>(const std::vector<Record>&, const std::vector<Seat>&)>;
 
 // One member's part in Raft. It has no thread, clock or socket: each call writes synchronously to the
 // database, and afterwards the caller sends take_messages() and calls tick() at wake_at().
@@ -67,8 +72,8 @@ class Replica {
   Replica(Database& database, const ReplicaOptions& options, Instant now);
   ~Replica();
 
-  // Makes an empty database the sole voter of a new group whose first entry is `first`. Does nothing to a
-  // database that has a log.
+  // Makes an empty database the sole voter of a new group whose first entry is `first`, on top of any
+  // seed. Does nothing to a database that has a log.
   static Result<> found(Database& database, MemberId self, const Batch& first);
 
   void tick(Instant now);
@@ -83,6 +88,9 @@ class Replica {
   Result<> assign(MemberId member, std::optional<Role> role, Instant now);
   // Refuses writes until `voter` leads or an election timeout passes, whichever comes first.
   Result<> hand_over(MemberId voter, Instant now);
+  // For a quorum that is lost for good: makes this member the sole voter, in a new era. What only the others
+  // held is lost, and each of them drops its log and its seat as soon as it hears from that era.
+  Result<> recover(const Amend& amend, Instant now);
 
   [[nodiscard]] View view() const;
   [[nodiscard]] std::optional<Instant> wake_at() const;  // Nothing for a lone voter at rest.

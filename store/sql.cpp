@@ -81,6 +81,7 @@ Result<> Connection::query(std::string_view statement, std::initializer_list<Val
 }
 
 Result<> Connection::transaction(Sync sync, const std::function<Result<>()>& body) {
+  if (damage_) return fail(*damage_);
   // In WAL mode, NORMAL still syncs around checkpoints, so it can lose the newest commits but never corrupt.
   PICKET_TRY(script(sync == Sync::kNow ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
   Result<> result = run("BEGIN IMMEDIATE").and_then(body).and_then([&] { return run("COMMIT"); });
@@ -103,9 +104,17 @@ Result<sqlite3_stmt*> Connection::prepare(std::string_view statement) {
   return prepared;
 }
 
-Error Connection::last_error() const {
-  return {fmt::format("{}: {}", printable(path_), sqlite3_errmsg(handle_)),
-          sqlite3_errcode(handle_) == SQLITE_FULL ? ENOSPC : 0};
+Error Connection::found_damage(std::string_view what) {
+  damage_ = Error{fmt::format("{} is damaged: {}", printable(path_), printable(what)), EUCLEAN};
+  checkpoint_on_close(false);
+  return *damage_;
+}
+
+Error Connection::last_error() {
+  const int code = sqlite3_errcode(handle_);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) return found_damage(sqlite3_errmsg(handle_));
+  const bool full = code == SQLITE_FULL || sqlite3_extended_errcode(handle_) == SQLITE_IOERR_SHMSIZE;
+  return {fmt::format("{}: {}", printable(path_), sqlite3_errmsg(handle_)), full ? ENOSPC : 0};
 }
 
 }  // namespace picket::store::sql

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -59,13 +60,18 @@ class Connection {
   // Closing normally folds the write-ahead log into the database's file.
   void checkpoint_on_close(bool enabled);
 
+  // Once the file is known to be damaged, nothing more is written to it. These errors have the code EUCLEAN.
+  Error found_damage(std::string_view what);
+  [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
+
  private:
   explicit Connection(std::string path) : path_(std::move(path)) {}
   Result<sqlite3_stmt*> prepare(std::string_view statement);
-  [[nodiscard]] Error last_error() const;
+  Error last_error();
 
   std::string path_;
   sqlite3* handle_ = nullptr;
+  std::optional<Error> damage_;
   std::map<std::string, sqlite3_stmt*, std::less<>> prepared_;
 };
 

@@ -153,7 +153,7 @@ TEST(Database, RefusesWhatIsNotItsOwn) {
 
   const ScratchDir text;
   std::ofstream(text.path() + "/picket.db") << std::string(200, 'x');
-  expect_refused_untouched(text.path(), "picket.db: file is not a database");
+  expect_refused_untouched(text.path(), "picket.db is damaged: file is not a database");
   EXPECT_THAT(refusal(Database::open(text.path() + "/picket.db")), HasSubstr("Not a directory"));
 }
 

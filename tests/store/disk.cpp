@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 
 namespace picket::store {
@@ -21,25 +22,28 @@ struct Methods {
 };
 Methods database_methods;
 Methods wal_methods;
+std::map<const sqlite3_file*, std::string> spied_paths;
 
 const sqlite3_io_methods& real_methods(const sqlite3_file* file) {
   return *(file->pMethods == &wal_methods.spying ? wal_methods : database_methods).real;
 }
 
-bool fails_now() {
+bool fails_now(const sqlite3_file* file) {
+  if (spy->on_attempt) spy->on_attempt(spied_paths.at(file));
   if (spy->fail_after < 0) return false;
   return --spy->fail_after < 0;
 }
 
 int spy_write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
   ++spy->writes;
-  return fails_now() ? SQLITE_FULL : real_methods(file).xWrite(file, data, size, offset);
+  return fails_now(file) ? SQLITE_FULL : real_methods(file).xWrite(file, data, size, offset);
 }
 
 int spy_sync(sqlite3_file* file, int flags) {
   ++spy->syncs;
-  if (fails_now()) return SQLITE_IOERR_FSYNC;
+  if (fails_now(file)) return SQLITE_IOERR_FSYNC;
   if (spy->on_sync) spy->on_sync();
+  if (spy->on_synced) spy->on_synced(spied_paths.at(file));
   return real_methods(file).xSync(file, flags);
 }
 
@@ -51,6 +55,7 @@ int spy_open(sqlite3_vfs* /*vfs*/, const char* name, sqlite3_file* file, int fla
   methods.spying.xWrite = spy_write;
   methods.spying.xSync = spy_sync;
   file->pMethods = &methods.spying;
+  spied_paths[file] = name != nullptr ? name : "";
   return status;
 }
 

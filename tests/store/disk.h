@@ -35,6 +35,9 @@ class DiskSpy {
   int syncs = 0;
   int fail_after = -1;  // This many writes and syncs succeed, and then one fails.
   std::function<void()> on_sync;
+  // These two are given the file's path. The first comes before each write and each sync.
+  std::function<void(const std::string&)> on_attempt;
+  std::function<void(const std::string&)> on_synced;
 };
 
 void copy_database(const std::string& from_dir, const std::string& to_dir);
