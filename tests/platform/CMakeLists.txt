@@ -1,4 +1,5 @@
 add_executable(hold ../fixtures/hold.cpp ../fixtures/stalled_files.cpp ../fixtures/victim.cpp)
+add_executable(bad_disk ../fixtures/bad_disk.cpp)
 add_executable(old_kernel ../fixtures/old_kernel.cpp)
 
 picket_unit_tests(platform)
