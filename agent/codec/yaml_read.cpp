@@ -58,6 +58,7 @@ bool misplaces_no_break_space(std::string_view line) {
   return end != std::string_view::npos && line[end] == ':' && line.substr(end + 1).starts_with(kNoBreakSpace);
 }
 
+// No fault quotes a value, which may be a Secret's.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) {
@@ -159,7 +160,8 @@ class Parser {
     const std::string name = text_of(event_.data.alias.anchor);
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
-      return fault_at(line(), fmt::format("*{0} has no &{0} before it in this document", name));
+      return fault_at(
+          line(), R"(an alias has no anchor before it in this document; quote text that starts with "*")");
     }
     PICKET_TRY(check_depth(depth + found->second->height));
     expanded_bytes_ += found->second->expanded_bytes;
@@ -175,8 +177,10 @@ class Parser {
     const auto& data = event_.data.scalar;
     const std::string tag = data.tag != nullptr ? text_of(data.tag) : "";
     if (!tag.empty() && tag != YAML_NULL_TAG && std::ranges::count(kTags, tag) == 0) {
-      return fault_at(line(), fmt::format("unknown tag {}; quote text that starts with \"!\"", tag));
+      return fault_at(line(), R"(unknown tag; quote text that starts with "!")");
     }
+    if (data.anchor != nullptr && data.length == 0 && data.style == YAML_PLAIN_SCALAR_STYLE)
+      return fault_at(line(), R"(an anchor names nothing; quote text that starts with "&")");
     made.text.assign(reinterpret_cast<const char*>(data.value), data.length);
     made.plain = data.style == YAML_PLAIN_SCALAR_STYLE && tag.empty();
     if (made.plain && made.text.find(kNoBreakSpace) != std::string::npos) {

@@ -195,8 +195,9 @@ TEST(Yaml, GivesTheLineAndTheCause) {
       {with(kPod, "\"10\"]", "\"10]"),
        "14: bad YAML: found unexpected end of stream while scanning a quoted scalar that starts on line 9"},
       {with(kPod, "web", "w\xe9 b"), "4: this is not UTF-8"},
-      {with(kPod, "web", "*web"), "4: *web has no &web"},
-      {with(kPod, "web", "!web x"), "4: unknown tag !web"},
+      {with(kPod, "web", "*web"), "4: an alias has no anchor before it"},
+      {with(kPod, "web", "&web"), "4: an anchor names nothing"},
+      {with(kPod, "web", "!web x"), "4: unknown tag; quote"},
       {with(kPod, ": 5\n", ": 010\n"),
        "6: spec.terminationGracePeriodSeconds: expected a number with no leading zero"},
       {with(kPod, "500m", "1,5"), "14: spec.containers[0].resources.requests[cpu]: "},
@@ -221,7 +222,7 @@ TEST(Yaml, RefusesWhatIsPastItsLimits) {
   }
   EXPECT_THAT(outcome(wide), HasSubstr("4 MiB once its aliases are expanded"));
   EXPECT_THAT(outcome(deep), HasSubstr("limit of 64"));
-  EXPECT_THAT(outcome("a: &a [*a]"), HasSubstr("*a has no &a"));
+  EXPECT_THAT(outcome("a: &a [*a]"), HasSubstr("an alias has no anchor"));
 }
 
 }  // namespace
