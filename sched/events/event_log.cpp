@@ -44,9 +44,16 @@ std::vector<Change> EventLog::note(const std::vector<Change>& changes, Revision 
   revision_ = revision;
   last_ = std::max(last_, Serial(revision.value << kNumberBitsPerRevision));
   Writes writes;
+  std::vector<std::pair<const Object*, std::vector<News>>> bulletins;
   for (const Change& change : changes) {
-    const Object& subject = change.after ? *change.after : *change.before;
-    for (News& news : news_in(change)) add(subject, std::move(news), now, writes);
+    if (std::vector<News> news = news_in(change); !news.empty())
+      bulletins.emplace_back(change.after ? change.after.get() : change.before.get(), std::move(news));
+  }
+  std::ranges::stable_partition(bulletins, [](const auto& each) {
+    return std::ranges::count(each.second, Origin::kNode, &News::origin) > 0;
+  });
+  for (auto& [subject, bulletin] : bulletins) {
+    for (News& news : bulletin) add(*subject, std::move(news), now, writes);
   }
   for (const Change& change : changes) {
     if (!change.after && kind_of(*change.before) == Kind::kNamespace)

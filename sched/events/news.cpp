@@ -37,7 +37,8 @@ void tell_restarts(const std::vector<ContainerStatus>& before, const std::vector
     const std::optional<ContainerTerminated>& end = each.last_state.terminated;
     news.push_back({Gravity::kTrouble, "Restarted",
                     fmt::format("container {} was restarted{}", each.name,
-                                end ? " after " + ending_of(*end) : std::string())});
+                                end ? " after " + ending_of(*end) : std::string()),
+                    Origin::kNode});
   }
 }
 
@@ -47,7 +48,7 @@ void tell(const Pod& before, const Pod& after, Bulletin& news) {
   if (!is_unplaced(after) && (is_unplaced(before) || is.attempt != was.attempt))
     news.push_back({Gravity::kRoutine, "Scheduled", "placed on " + after.spec.node.text});
   if (has_started(after) && !has_started(before))
-    news.push_back({Gravity::kRoutine, "Started", "started on " + after.spec.node.text});
+    news.push_back({Gravity::kRoutine, "Started", "started on " + after.spec.node.text, Origin::kNode});
   tell_restarts(was.init_containers, is.init_containers, news);
   tell_restarts(was.containers, is.containers, news);
   if (disruption_of(after) != nullptr && disruption_of(before) == nullptr) {
@@ -57,7 +58,7 @@ void tell(const Pod& before, const Pod& after, Bulletin& news) {
   }
   // One that was told to stop has not failed.
   if (is.phase == PodPhase::kFailed && was.phase != PodPhase::kFailed && !is_deleted(before))
-    news.push_back({Gravity::kTrouble, "Failed", cause_of_failure(is)});
+    news.push_back({Gravity::kTrouble, "Failed", cause_of_failure(is), Origin::kNode});
   if (is.teardown && (!was.teardown || was.teardown->cause != is.teardown->cause)) {
     news.push_back({Gravity::kTrouble, "ReleasingFailed",
                     fmt::format("stuck on {} ({}): {}", after.spec.node, name_of(is.teardown->cause),

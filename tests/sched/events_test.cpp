@@ -103,6 +103,19 @@ TEST_F(Events, AFloodIsBoundedInMemoryAndOnDiskAndSparesOtherReasons) {
   EXPECT_THAT(disk_, SizeIs(1 + EventLog::kKeptPerReason));
 }
 
+TEST_F(Events, APodsFailureComesBeforeItsJobs) {
+  const auto change_of = [](const Object& before, const Object& after) {
+    return Change{std::make_shared<const Object>(before), std::make_shared<const Object>(after)};
+  };
+  Job job;
+  job.status.state = {.phase = JobPhase::kFailed, .message = "of the job"};
+  Pod failed = pod_;
+  failed.status.phase = PodPhase::kFailed;
+  failed.status.message = "of the pod";
+  log_.note({change_of(Job(), job), change_of(pod_, failed)}, Revision(1), now_);
+  EXPECT_THAT(lines(), ElementsAre("Failed x1: of the pod", "Failed x1: of the job"));
+}
+
 TEST_F(Events, TheyGoWithTheirNamespace) {
   fail_pods(2);
   ASSERT_THAT(disk_, SizeIs(2));
