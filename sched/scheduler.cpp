@@ -124,7 +124,8 @@ std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   std::vector<Pod> pods;
   for (const Serial serial : serials) {
     const Object& pod = cluster.records().at(serial);
-    if (!std::get<Pod>(pod).status.tombstone) pods.push_back(std::get<Pod>(view.show(pod)));
+    if (!std::get<Pod>(pod).status.tombstone || is_remnant(std::get<Pod>(pod)))
+      pods.push_back(std::get<Pod>(view.show(pod)));
   }
   return pods;
 }

@@ -55,7 +55,7 @@ class Scheduler {
   // In order of namespace and name. An empty namespace stands for all.
   [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space,
                                          const Selector& selector) const;
-  // In order of role and index.
+  // In order of role, index and age, with its remnants.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
   // What a node needs beside these assignments.

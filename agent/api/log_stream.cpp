@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "agent/api/log_members.h"
 #include "agent/api/output_reader.h"
 #include "agent/api/pod_news.h"
 #include "agent/codec/json.h"
@@ -130,6 +131,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
     const std::span<const sched::Object> objects(reply.objects);
     if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
+    if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
     seen_ = reply.revision;
     for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(std::get<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
@@ -140,6 +142,13 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
     }
     return {};
+  }
+
+  sched::Verdict<> choose_members(std::span<const sched::Object> objects) {
+    left_out_ = left_out_of_log(std::get<sched::Job>(objects.front()), objects.subspan(1), options_.previous);
+    if (!options_.previous || left_out_.size() < objects.size() - 1) return {};
+    return sched::refuse(Reason::kBadRequest,
+                         fmt::format("job \"{}\" has replaced no pod", options_.ref.name));
   }
 
   sched::Verdict<> check_options(const sched::Object& object) const {
@@ -170,7 +179,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     ReadOutput read{.container =
                         options_.container.empty() ? pod->spec.containers.at(0).name : options_.container};
     if (choose_runs(Runs::kPrevious, pod->status, read)) return {};
-    return bad(fmt::format("has no previous run of container \"{}\"", read.container));
+    const std::string hint =
+        pod->metadata.owners.empty()
+            ? ""
+            : fmt::format("; for the pods that its job replaced, see `picket logs job/{} --previous`",
+                          pod->metadata.owners.front().name);
+    return bad(fmt::format("has no previous run of container \"{}\"{}", read.container, hint));
   }
 
   // A job's log has every run, and so has a pod's that was placed after the stream began.
@@ -182,6 +196,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   static bool has_output(const sched::Pod& pod) { return pod.status.attempt && !pod.spec.node.empty(); }
 
   void take_pod(const sched::Pod& pod) {
+    if (left_out_.contains(pod.metadata.uid)) return;
     for (const LogFrame& frame : notices_of(pod)) notice(frame);
     if (!has_output(pod)) return;
     // A job's log has every container, and a pod's its main one, unless one is named.
@@ -371,6 +386,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   std::set<std::string> noticed_;
   std::optional<LogFrame> last_frame_;
 
+  std::set<sched::Uid> left_out_;
   std::set<Key> known_;
   std::map<Key, Source> sources_;  // Those not yet read to their end.
   std::deque<Key> ready_;

@@ -11,7 +11,7 @@ struct LogOptions {
   bool follow = false;
   std::optional<std::uint64_t> tail_lines;  // Of each container.
   bool timestamps = false;
-  bool previous = false;  // Of a pod: the run before its container's last restart.
+  bool previous = false;  // Of a pod, its container's run before the last restart; of a job, its pods.
   bool attach = false;    // The pods wait for this reader rather than drop what it has not read.
 };
 

@@ -172,7 +172,7 @@ class Call {
                        .follow = query_.flag("follow"),
                        .tail_lines = query_.count<std::uint64_t>("tailLines")};
     if (ref.kind == sched::Kind::kPod) options.timestamps = query_.flag("timestamps");
-    if (ref.kind == sched::Kind::kPod) options.previous = query_.flag("previous");
+    options.previous = query_.flag("previous");
     options.follow &= !options.previous;
     if (ref.kind == sched::Kind::kJob) options.attach = query_.flag("attach");
     PICKET_TRY(query_.finish());

@@ -318,7 +318,7 @@ class CommandLine {
     option(verb, "-c,--container", "NAME", "Only this container", text_into(logs_.container.text));
     option(verb, "--tail", "N", "Only the last lines of each container",
            parsed_into(tail_, whole_number(-1)));
-    verb.add_flag("-p,--previous", logs_.previous, "Of a pod, the run before the last restart");
+    verb.add_flag("-p,--previous", logs_.previous, "The run before the last restart");
     verb.add_flag("--timestamps", logs_.timestamps, "Put its time before each line of a pod");
   }
 

@@ -25,8 +25,6 @@ Result<int> logs_command(Client& client, const LogsFlags& flags) {
   const sched::Ref ref = PICKET_TRY(find_target(client, flags));
   std::string target = fmt::format("{}/log?follow={}&timestamps={}&container={}", path_of(ref), flags.follow,
                                    flags.timestamps, percent_encode(flags.container.text));
-  if (flags.previous && ref.kind != sched::Kind::kPod)
-    return fail("--previous needs a pod: a job's log has every run");
   if (flags.previous) target += "&previous=true";
   if (flags.tail_lines) target += fmt::format("&tailLines={}", *flags.tail_lines);
 

@@ -106,7 +106,8 @@ store::Key key_of(const sched::Briefing& briefing) {
 store::Record record_of(const sched::Object& object) {
   store::Record stored{key_of(object),
                        std::visit([](const auto& each) { return wire::encode(each); }, object)};
-  if (const auto* pod = std::get_if<sched::Pod>(&object)) stored.task = columns_of(*pod);
+  if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !sched::is_remnant(*pod))
+    stored.task = columns_of(*pod);
   return stored;
 }
 

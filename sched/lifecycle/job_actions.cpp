@@ -8,6 +8,8 @@
 namespace picket::sched {
 namespace {
 
+constexpr std::chrono::minutes kRunThatResetsBackoff{10};
+
 Job copy_of_job(const Cluster& cluster, Serial job) { return std::get<Job>(cluster.records().at(job)); }
 
 // A delete by the job itself, which sets off no policy and leaves no result.
@@ -56,12 +58,22 @@ void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, 
   if (const auto pod = pods.find(index); pod != pods.end()) retire(cluster, pod->second);
 }
 
+// By the wall clock, which outlasts a leader. A wrong one changes no more than the length of a wait.
+bool has_run_for_long(const Job& job, WallTime now) {
+  const JobState& state = job.status.state;
+  return state.phase == JobPhase::kRunning && now - state.since.value_or(now) >= kRunThatResetsBackoff;
+}
+
 void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::int32_t index,
                  Occasion occasion) {
   Job job = copy_of_job(cluster, serial);
+  if (has_run_for_long(job, cluster.now.wall)) job.status.retries_in_a_row = 0;
   // No pod is made while it restarts, so what fails meanwhile is part of the same failure.
   if (job.status.state.phase != JobPhase::kRestarting) {
-    if (!trigger.excused && job.status.retries < INT32_MAX) ++job.status.retries;
+    if (!trigger.excused && job.status.retries < INT32_MAX) {
+      ++job.status.retries;
+      ++job.status.retries_in_a_row;
+    }
     if (!trigger.excused && job.spec.max_retry != kRetryForEver && job.status.retries >= job.spec.max_retry) {
       occasion.message += fmt::format(", and maxRetry is {}", job.spec.max_retry);
       cluster.update(std::move(job));
@@ -70,7 +82,7 @@ void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::i
     job.status.backing_off = !trigger.excused;
     occasion.message += fmt::format("; {}", name_of(trigger.action));
     if (!trigger.excused)
-      occasion.message += fmt::format(" after {}s", backoff_after(job.status.retries).count());
+      occasion.message += fmt::format(" after {}s", backoff_after(job.status.retries_in_a_row).count());
     enter_phase(cluster, std::move(job), JobPhase::kRestarting, std::move(occasion));
     withdraw_promise(cluster, serial);
   }
@@ -81,6 +93,8 @@ void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::i
 
 void enter_phase(Cluster& cluster, Job job, JobPhase phase, Occasion occasion) {
   JobStatus& status = job.status;
+  // It may be Pending for a while before the policy of a failure acts.
+  if (phase == JobPhase::kPending && has_run_for_long(job, cluster.now.wall)) status.retries_in_a_row = 0;
   status.state = {phase, std::move(occasion.reason), std::move(occasion.message), cluster.now.wall,
                   status.state.unread};
   if (is_over(phase)) status.finished_in = cluster.records().revision().next();
@@ -144,6 +158,10 @@ void fit_to_size(Cluster& cluster, Serial serial) {
     if (is_held_back(*stored)) {
       call_off_start(cluster, each, std::nullopt);
     } else if (stored->status.replica->index >= gang.roles.at(role_of(*stored)).replicas) {
+      if (is_remnant(*stored)) {
+        cluster.erase(each);
+        continue;
+      }
       Pod pod = *stored;
       pod.status.replica->recorded = true;
       cluster.update(std::move(pod));

@@ -6,6 +6,7 @@
 #include "sched/lifecycle/jobs.h"
 #include "sched/lifecycle/phase.h"
 #include "sched/lifecycle/readiness.h"
+#include "sched/lifecycle/remnants.h"
 
 namespace picket::sched {
 namespace {
@@ -53,7 +54,7 @@ bool is_done_with(const Pod& pod) {
 
 void keep_or_erase(Cluster& cluster, Pod pod) {
   settle_readiness(pod, cluster.now.wall);
-  is_done_with(pod) ? cluster.erase(pod.metadata.created_in) : cluster.update(std::move(pod));
+  is_done_with(pod) ? lay_to_rest(cluster, std::move(pod)) : cluster.update(std::move(pod));
 }
 
 }  // namespace

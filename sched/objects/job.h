@@ -142,7 +142,8 @@ struct JobStatus {
   std::optional<Setback> setback;
   Rank rank;
   std::int32_t retries = 0;
-  bool backing_off = false;  // Before a restart.
+  std::int32_t retries_in_a_row = 0;  // Since it last ran for long.
+  bool backing_off = false;           // Before a restart.
   std::vector<Countdown> countdowns;
   Revision finished_in;
   bool minimum_by_default = false;
@@ -167,6 +168,7 @@ struct JobStatus {
     visit.internal(14, self.countdowns);
     visit.internal(15, self.finished_in);
     visit.internal(16, self.minimum_by_default);
+    visit.internal(17, self.retries_in_a_row);
     visit(20, "ports", self.ports);
   }
 };

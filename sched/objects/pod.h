@@ -185,7 +185,7 @@ struct PodStatus {
   bool pinned = false;  // Its nodeName came with it.
   std::optional<Start> start;
   std::optional<Setback> setback;
-  bool tombstone = false;  // Deleted by force: no caller sees it, but it keeps its room.
+  bool tombstone = false;  // No caller sees it: a remnant, or one deleted by force that keeps its room.
   std::vector<ContainerStatus> init_containers;
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
@@ -230,6 +230,8 @@ inline bool is_unplaced(const Pod& pod) {
 inline bool is_gone(const Pod& pod) {
   return pod.status.task == TaskStatus::kSucceeded || pod.status.task == TaskStatus::kFailed;
 }
+// Deleted and gone. Its Job keeps the record, which no caller sees, for the sake of its output.
+inline bool is_remnant(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
 // Its node has not been told to run it, so it is certain to have no process.
 inline bool is_held_back(const Pod& pod) {
   const std::optional<Start>& start = pod.status.start;

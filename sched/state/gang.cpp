@@ -142,6 +142,11 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std:
   tally(pods, pod.metadata.created_in, count);
   if (is_gated(pod) && !is_deleted(pod) && !has_outcome(pod))
     tally(role.gated, pod.metadata.created_in, count);
+  if (is_remnant(pod)) {
+    const std::int32_t index = pod.status.replica->index;
+    tally(role.remnants[index], pod.metadata.created_in, count);
+    if (role.remnants[index].empty()) role.remnants.erase(index);
+  }
   if (pod.status.task == TaskStatus::kPipelined) promised += count;
   if (is_starting(pod) && !pod.status.start->spare && !is_deleted(pod)) starting += count;
 

@@ -53,6 +53,7 @@ struct RoleCount : Headcount {
   std::int32_t enough = 0;  // How many must be serving for the roles that depend on it.
   DependsOn depends_on;
   std::set<Serial> gated;
+  std::map<std::int32_t, std::set<Serial>> remnants;  // By index.
 
   // So many have failed that the rest are not enough.
   [[nodiscard]] bool is_lost() const { return replicas - failed < enough; }

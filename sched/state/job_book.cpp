@@ -7,7 +7,7 @@ namespace {
 
 std::optional<Duration> restart_delay_of(const Job* job) {
   if (job == nullptr || !job->status.backing_off) return std::nullopt;
-  return backoff_after(job->status.retries);
+  return backoff_after(job->status.retries_in_a_row);
 }
 
 std::optional<Duration> time_to_live_of(const Job* job) {

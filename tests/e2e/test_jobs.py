@@ -32,6 +32,32 @@ def test_a_gang_restarts_whole_and_resuming_costs_no_retry(mesh):
     assert agent.cli("logs", "j-bad-0").stdout == "last words\n"
 
 
+def test_the_output_of_stopped_and_replaced_pods_is_kept_until_their_job_goes(mesh):
+    agent = mesh.lone()
+    said = f"{mesh.folder}/said$RUN"
+    script = (f"echo run $RUN; if [ $PICKET_POD = j-w-1 ]; then touch {said}; exec sleep 600; fi; "
+              f"{wait_for_file(said)}; exit 1")
+    gang = job("j", script, replicas=2, maxRetry=3, policies=[{"event": "PodFailed", "action": "RestartJob"}])
+    count = {"fieldRef": {"fieldPath": "metadata.annotations['volcano.sh/job-retry-count']"}}
+    [main] = gang["spec"]["tasks"][0]["template"]["spec"]["containers"]
+    main["env"] = [{"name": "RUN", "valueFrom": count}]
+    agent.apply(gang)
+    agent.wait_job("j", "Failed")
+    agent.cli("wait", "pod/j-w-1", "--for=delete")
+    agent.stop()
+    agent.start().wait_ready()
+    for flags, run in ([], 2), (["--previous"], 1):
+        lines = sorted(agent.cli("logs", "job/j", *flags).stdout.splitlines())
+        assert lines == [f"[j-w-0/main] run {run}", f"[j-w-1/main] run {run}"]
+    assert "logs job/j --previous" in agent.cli("logs", "j-w-0", "--previous", status=1).stderr
+    assert [each["metadata"]["name"] for each in agent.pods()] == ["j-w-0"]
+
+    agent.cli("delete", "job", "j")
+    until(lambda: not any((agent.data / "pods").iterdir()), "the node to keep nothing")
+    agent.cli("run", "--name", "once", "--", "true")
+    assert "has replaced no pod" in agent.cli("logs", "job/once", "--previous", status=1).stderr
+
+
 def test_run_waits_through_a_suspension(mesh):
     agent = mesh.lone()
     leave = mesh.folder / "leave"

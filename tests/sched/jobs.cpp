@@ -51,6 +51,17 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
       << "it is " << name_of(phase) << " for nothing";
 }
 
+std::ptrdiff_t checked_remnants(const Job& job, const std::vector<Pod>& pods) {
+  std::multiset<std::pair<RoleName, std::int32_t>> remnants;
+  for (const Pod& pod : pods) {
+    if (!is_remnant(pod) || pod.status.replica.value().job != job.metadata.created_in) continue;
+    const Replica& replica = *pod.status.replica;
+    EXPECT_LE(remnants.count(*remnants.emplace(replica.role, replica.index)), 2U);
+    EXPECT_LT(replica.index, std::ranges::find(job.spec.roles, replica.role, &Role::name)->replicas);
+  }
+  return std::ssize(remnants);
+}
+
 TEST(IndexSet, SubtractsAsASetOfNumbersDoes) {
   constexpr std::int32_t kIndexes = 6;
   const auto set_of = [](std::uint32_t bits) {
@@ -105,14 +116,17 @@ void Scenario::edit_job(const std::string& verb, const Words& words) {
 }
 
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
+  std::ptrdiff_t orphans = std::ranges::count_if(pods, is_remnant);
   for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
     const Job& job = std::get<Job>(object);
     SCOPED_TRACE(job.metadata.name.text);
     check_members(job, pods);
+    orphans -= checked_remnants(job, pods);
     EXPECT_EQ(job.spec.suspend.has_value(), is_suspended(job.status.state.phase));
     if (job.spec.max_retry == kRetryForEver) continue;
     EXPECT_LE(job.status.retries, job.spec.max_retry - (job.status.state.phase == JobPhase::kFailed ? 0 : 1));
   }
+  EXPECT_EQ(orphans, 0) << "a remnant outlasts its job";
 }
 
 }  // namespace picket::sched

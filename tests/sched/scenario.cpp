@@ -236,7 +236,8 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   const Pod* pod = nullptr;
   for (const auto& [uid, object] : stored_) {
     const Pod* each = std::get_if<Pod>(&object);
-    if (each == nullptr || each->metadata.name.text != name || is_unplaced(*each)) continue;
+    if (each == nullptr || each->metadata.name.text != name || is_unplaced(*each) || is_remnant(*each))
+      continue;
     if (pod == nullptr || each->metadata.created_in < pod->metadata.created_in) pod = each;
   }
   ASSERT_NE(pod, nullptr) << "no node has " << name;
@@ -315,7 +316,8 @@ std::map<std::string, std::string> Scenario::describe() const {
   std::map<Serial, const Pod*> tombstones;
   for (const auto& [uid, object] : stored_) {
     const Pod* pod = std::get_if<Pod>(&object);
-    if (pod != nullptr && pod->status.tombstone) tombstones[pod->metadata.created_in] = pod;
+    if (pod != nullptr && pod->status.tombstone && !is_remnant(*pod))
+      tombstones[pod->metadata.created_in] = pod;
   }
   for (const auto& [serial, pod] : tombstones)
     described.try_emplace("tombstone " + pod->metadata.name.text, summary(*pod));
