@@ -4,6 +4,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "sched/endings.h"
 #include "sched/placement/diagnose.h"
 #include "sched/placement/order.h"
 #include "sched/why/offers.h"
@@ -129,6 +130,20 @@ Whereabouts whereabouts_of(const Cluster& cluster, const std::set<Serial>& pods,
   return placed;
 }
 
+// One pod stands for all, since the members of a gang mostly go wrong alike.
+void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, Outlook& outlook) {
+  const bool failed = outlook.state == Prospect::kFailed;
+  for (const Serial serial : pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (is_deleted(pod) || (failed ? pod.status.phase != PodPhase::kFailed : has_outcome(pod))) continue;
+    const std::string cause = failed ? cause_of_failure(pod.status) : cause_of_backoff(pod.status);
+    if (cause.empty()) continue;
+    outlook.obstacles.push_back({failed ? "ContainerFailed" : "CrashLoopBackOff",
+                                 fmt::format("pod {}: {}", pod.metadata.name, cause)});
+    return;
+  }
+}
+
 Prospect prospect_of(const Pod& pod) {
   if (has_outcome(pod))
     return pod.status.phase == PodPhase::kFailed ? Prospect::kFailed : Prospect::kCompleted;
@@ -226,6 +241,8 @@ Outlook outlook_of(const Cluster& cluster, Serial serial, NodesListed listed) {
   if (job != nullptr && gang->second.halted && outlook.state != Prospect::kCompleted)
     outlook.obstacles.push_back({job->status.state.reason, job->status.state.message});
   outlook.summary = summary_of(outlook, members, spares);
+  pod != nullptr ? add_first_fault(cluster, {serial}, outlook)
+                 : add_first_fault(cluster, gang->second.pods, outlook);
   return outlook;
 }
 

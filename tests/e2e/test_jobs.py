@@ -58,6 +58,24 @@ def test_the_output_of_stopped_and_replaced_pods_is_kept_until_their_job_goes(me
     assert "has replaced no pod" in agent.cli("logs", "job/once", "--previous", status=1).stderr
 
 
+def test_why_names_a_missing_program(mesh):
+    agent = mesh.lone()
+    once, looping = job("once", ["no-such-program"]), job("looping", ["no-such-program"])
+    spec = looping["spec"]["tasks"][0]["template"]["spec"]
+    spec["restartPolicy"] = "Always"
+    spec["containers"][0]["securityContext"] = {"allowPrivilegeEscalation": False}
+    assert "not supported" in agent.apply(looping, status=1).stderr
+    spec["containers"][0]["securityContext"] = {"privileged": False, "readOnlyRootFilesystem": False}
+    agent.apply(once, looping)
+
+    def explains(target, reason):
+        said = agent.cli("why", target).stdout
+        return reason in said and "no-such-program" in said
+
+    until(lambda: explains("once", "ContainerFailed"), "the cause of the failure")
+    until(lambda: explains("looping", "CrashLoopBackOff"), "the cause of the restarts")
+
+
 def test_run_waits_through_a_suspension(mesh):
     agent = mesh.lone()
     leave = mesh.folder / "leave"

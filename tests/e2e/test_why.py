@@ -75,7 +75,8 @@ def test_why_follows_a_job_to_its_end(mesh):
     agent.wait_job("b", "Failed")
     assert why(agent, "job", "a") == "Job default/a has completed: 3 pods succeeded, 0 failed.\n"
     assert why(agent, "b") == ("Job default/b has failed: 0 pods succeeded, 1 failed.\n\nCAUSE\n"
-                               "  PodFailed: 0 succeeded and 1 failed, and minAvailable is 1\n")
+                               "  PodFailed: 0 succeeded and 1 failed, and minAvailable is 1\n"
+                               "  ContainerFailed: pod b-w-0: container main ended with exit code 3\n")
 
 
 def test_why_names_a_stuck_pod_and_its_remedy(mesh):
