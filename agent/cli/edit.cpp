@@ -205,8 +205,9 @@ Result<Edit> parse_label(const EditFlags& flags) { return key_edit(flags, false)
 
 Result<Edit> parse_patch_verb(const EditFlags& flags) {
   if (flags.patch.empty()) return fail("-p is needed");
-  const std::string patch = PICKET_TRY(parse_patch(flags.patch));
-  return Edit{PICKET_TRY(edit_targets(flags.words, flags)), [patch](const sched::Object&) { return patch; },
+  const Result<std::string> patch = parse_patch(flags.patch);
+  if (!patch) return fail(patch.error());
+  return Edit{PICKET_TRY(edit_targets(flags.words, flags)), [patch](const sched::Object&) { return *patch; },
               "patched", "patched (no change)"};
 }
 

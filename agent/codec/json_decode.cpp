@@ -152,7 +152,7 @@ class Decoder {
 
   template <class T>
   void read(const Json& json, std::optional<T>& value) {
-    if (!std::is_enum_v<T> || json != "") read(json, value.emplace());
+    if (!std::is_enum_v<T> || !json.is_string() || !is_empty(json)) read(json, value.emplace());
   }
 
   template <class T>

@@ -29,9 +29,8 @@ class Leavers {
     const Ledger& ledger = cluster_->ledger();
     const Ledger::Ranking& idle =
         ledger.ranking(dominant_share(ledger, *need_->batches.front().demand).dimension, Horizon::kNow);
-    for (auto each = idle.rbegin(); each != idle.rend(); ++each) {
-      if (!wants_more(each->second)) return true;
-    }
+    if (!std::all_of(idle.rbegin(), idle.rend(), [&](const auto& each) { return wants_more(each.second); }))
+      return true;
     std::size_t looks = nodes;
     for (const auto& [at, pod] : cluster_->departures().ends()) {
       if (looks-- == 0) break;

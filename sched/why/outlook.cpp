@@ -173,6 +173,7 @@ Prospect prospect_of(const Object& owner, const Gang& gang) {
 
 std::string placed_text(const Whereabouts& placed) {
   std::vector<std::string> nodes;
+  nodes.reserve(placed.pods_by_node.size());
   for (const auto& [node, count] : placed.pods_by_node)
     nodes.push_back(placed.pods == placed.nodes || placed.nodes == 1 ? node.text
                                                                      : fmt::format("{} ({})", node, count));

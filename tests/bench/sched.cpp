@@ -173,7 +173,7 @@ void step_for_one_exit(benchmark::State& state, Backlog backlog) {
     // Searches for victims are put off to the timers' step, so that is timed too.
     std::vector<Change> changes;
     timers_millis.push_back(1e3 * seconds_for([&] { changes = rig.scheduler.step(rig.now); }));
-    rig.obey(std::move(changes));
+    rig.obey(std::exchange(changes, {}));
     const Pod pod = rig.take_running_pod();
     const double seconds = seconds_for([&] {
       rig.report(pod, Stage::kGone, {{ContainerName("main"), {.terminated = ContainerTerminated()}}});
@@ -181,7 +181,7 @@ void step_for_one_exit(benchmark::State& state, Backlog backlog) {
     });
     state.SetIterationTime(seconds);
     millis.push_back(seconds * 1e3);
-    rig.obey(std::move(changes));
+    rig.obey(std::exchange(changes, {}));
   }
   std::ranges::sort(millis);
   state.counters["median_ms"] = millis[millis.size() / 2];

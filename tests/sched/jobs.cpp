@@ -16,7 +16,7 @@ Policy policy_from(std::string_view text) {
   Policy policy{.action = named<JobAction>(halves.at(1))};
   for (const std::string_view word : split(halves.at(0), ',')) {
     if (const std::optional<JobEvent> event = named<JobEvent>(word)) policy.events.push_back(*event);
-    if (const auto code = parse_integer<std::int32_t>(word)) policy.exit_code = *code;
+    if (const auto code = parse_integer<std::int32_t>(word)) policy.exit_code = code;
   }
   if (timed.size() > 1) policy.timeout = parse_duration(timed[1]).value();
   return policy;

@@ -144,7 +144,7 @@ void set(Queue& queue, const Setting& setting) {
   } else if (setting.key == "reclaimable") {
     spec.reclaimable = setting.value == "true";
   } else if (setting.key == "state") {
-    queue.status.state = named<QueueState>(setting.value).value();
+    queue.status.state = named<QueueState>(setting.value);
   } else {
     const std::map<std::string, ResourceList*> lists = {{"capability.", &spec.capability},
                                                         {"guarantee.", &spec.guarantee.amounts},

@@ -75,14 +75,14 @@ Puzzle tight_puzzle(std::uint32_t seed) {
              below(5) == 0,
              below(2) == 0,
              below(8) == 0,
-             below(6) == 0 ? below(std::ssize(puzzle.roles)) : -1};
+             below(6) == 0 ? below(static_cast<int>(puzzle.roles.size())) : -1};
   }
   for (Box& node : puzzle.nodes) node = {{1000, 1000, 1000}, below(3) > 0, below(6) == 0};
   for (int role = 0; role < std::ssize(puzzle.roles); ++role) {
     for (int i = 0; i < puzzle.roles[role].count; ++i) {
       Box* node = nullptr;
       for (int tries = 0; tries < 20 && (node == nullptr || !puzzle.allows(*node, role)); ++tries)
-        node = &puzzle.nodes[below(std::ssize(puzzle.nodes))];
+        node = &puzzle.nodes[below(static_cast<int>(puzzle.nodes.size()))];
       puzzle.put(*node, role, 1);
     }
   }
