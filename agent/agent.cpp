@@ -24,6 +24,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
       network_(network),
       setup_(std::move(setup)),
       roster_(local.roster),
+      outcasts_(world, network, roster_),
       storage_(world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); }),
       runner_(world, storage_, setup_.boot, {setup_.facts.allocatable, setup_.facts.address.text},
               Briefings(world, setup_.job_files, local.briefings),
@@ -61,6 +62,11 @@ Result<> Agent::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) 
 }
 
 void Agent::ask(Request request, OnReply done) {
+  if (departure_) {
+    return world_.on_loop(
+        std::bind_front(std::move(done), refused(sched::Reason::kServiceUnavailable, departure_text())));
+  }
+  if (is_own_removal(request)) return leave(std::move(request), std::move(done));
   if (const auto* read = std::get_if<ReadOutput>(&request);
       read != nullptr && read->node == setup_.facts.name) {
     return runner_.read_output(*read, std::move(done));
@@ -72,6 +78,7 @@ void Agent::ask(Request request, OnReply done) {
 }
 
 Result<> Agent::ready() const {
+  if (departure_) return fail(departure_text());
   if (uplink_.seeking_since()) return fail("looking for the mesh's leader");
   if (!has_orders_) return fail("waiting for the leader's orders");
   // Whoever starts three agents and waits for them may then count on losing one.
@@ -80,11 +87,13 @@ Result<> Agent::ready() const {
 }
 
 void Agent::send(MemberId to, Frame frame) {
+  if (departure_) return;
   if (to != setup_.self) return network_.send(to, encode_frame(frame));
   world_.on_loop([this, frame = std::move(frame)]() mutable { dispatch(setup_.self, std::move(frame)); });
 }
 
 void Agent::receive(MemberId from, std::string_view frame) {
+  if (outcasts_.contains(from)) return outcasts_.turn_away(from);
   Result<Frame> decoded = decode_frame(frame);
   if (!decoded) return log::warning("dropped a peer's frame: {}", decoded.error().message);
   dispatch(from, std::move(*decoded));
@@ -105,6 +114,7 @@ void Agent::moved(const Address& address) {
 }
 
 void Agent::dispatch(MemberId from, Frame frame) {
+  if (departure_) return;
   std::visit(Overloaded{
                  [&](RaftFrame& raft) { storage_.receive(from, std::move(raft)); },
                  [&](WhoLeads& question) {
@@ -112,6 +122,7 @@ void Agent::dispatch(MemberId from, Frame frame) {
                    say_who_leads(from);
                  },
                  [&](Poll& poll) { take_poll(from, poll); },
+                 [&](Dismissal&) { take_dismissal(); },
                  [&](ToLeader& message) {
                    if (!leader_) return send(from, Detach{message.session});
                    leader_->receive(from, std::move(message));
@@ -164,7 +175,11 @@ void Agent::take_seating(const Seating& seating) {
   if (seating.settled && has_orders_ && !std::exchange(seated_, true)) {
     log::info("node {} is ready", setup_.facts.name);
   }
+  if (seating.settled && std::exchange(seat_warnings_, seating.warnings) != seating.warnings) {
+    for (const std::string& warning : seat_warnings_) log::warning("{}", warning);
+  }
   if (std::exchange(roster_, seating.roster) == seating.roster) return;
+  outcasts_.learn(roster_);
   uplink_.learn(roster_);
   storage_.write_local({.puts = {record_of(roster_)}}, [](const Result<>& written) {
     if (!written) log::warning("cannot note the peers' addresses: {}", written.error().message);
@@ -173,6 +188,7 @@ void Agent::take_seating(const Seating& seating) {
 
 void Agent::follow_view() {
   const store::View& view = storage_.view();
+  if (view.leader && view.leader != setup_.self) finish_handing_over();
   if (leader_ && (!view.serving || view.term != leader_->term())) leave_office();
   if (leader_) {
     leader_->on_new_view();

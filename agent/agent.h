@@ -5,12 +5,16 @@
 
 #include "agent/leader/leader.h"
 #include "agent/mesh/forwarder.h"
+#include "agent/mesh/outcasts.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/uplink.h"
 #include "agent/node/runner.h"
 #include "agent/request.h"
 
 namespace picket::agent {
+
+// How a member came to be one no longer: at a request that was made through its own agent, or another.
+enum class Departure : std::uint8_t { kLeft, kRemoved };
 
 // One member of the mesh, with no clock, socket or thread of its own: a node always, a replica when it is
 // seated, and the leader when Raft says so.
@@ -39,6 +43,12 @@ class Agent final : public Service {
   // This node's own address has changed, to another numeric one.
   void moved(const Address& address);
 
+  // Before a clean stop. `done` is called once another voter leads, or it is plain that none will.
+  void hand_over(Work done);
+  // An agent that has departed has ordered its pods killed, and neither hears nor serves anyone.
+  [[nodiscard]] std::optional<Departure> departure() const { return departure_; }
+  void on_departure(Work work) { on_departure_ = std::move(work); }
+
  private:
   void send(MemberId to, Frame frame);
   void dispatch(MemberId from, Frame frame);
@@ -53,10 +63,18 @@ class Agent final : public Service {
   void leave_office();
   void read_stale(Request request, OnReply done);
 
+  void finish_handing_over();
+  [[nodiscard]] bool is_own_removal(const Request& request) const;
+  void leave(Request request, OnReply done);
+  void take_dismissal();
+  [[nodiscard]] std::string departure_text() const;
+
   World& world_;
   Network& network_;
   Setup setup_;
   Roster roster_;
+  Outcasts outcasts_;
+  std::vector<std::string> seat_warnings_;
   bool has_orders_ = false;  // In this session.
   bool seated_ = false;      // Since this agent started.
 
@@ -68,6 +86,13 @@ class Agent final : public Service {
   std::unique_ptr<Leader> leader_;
   bool taking_office_ = false;
   std::unique_ptr<Alarm> retry_office_;
+
+  Work on_succeeded_;
+  std::unique_ptr<Alarm> succession_;
+  std::vector<std::shared_ptr<OnReply>>
+      leavers_;  // Callers who asked for this node's removal. Empty once answered.
+  std::optional<Departure> departure_;
+  Work on_departure_;
 };
 
 }  // namespace picket::agent

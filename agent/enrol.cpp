@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/departure.h"
 #include "agent/mesh/keys.h"
 #include "agent/net/tls.h"
 #include "base/log.h"
@@ -101,12 +102,23 @@ Result<> check_same_node(const Identity& identity, const Options& options) {
     return fail(fmt::format("{} belongs to node \"{}\", and a node cannot be renamed to \"{}\"",
                             options.data_dir, identity.name, options.node_name));
   }
-  if (options.join && options.join->cluster != identity.cluster) {
-    return fail(
-        fmt::format("{} belongs to another mesh than the join token does: use an empty data directory",
-                    options.data_dir));
-  }
   return {};
+}
+
+// It keeps its key, so that a try which is cut off can be made again, and gives up nothing until it is in.
+Result<Local> change_mesh(EventLoop& loop, store::Database& database, Identity identity,
+                          const Options& options) {
+  const Replicated state = PICKET_TRY(database.records().and_then(read_replicated));
+  PICKET_TRY(check_alone_and_empty(state, identity.id).map_error([&](const Error& error) {
+    return error.while_doing(options.data_dir + " belongs to another mesh than the join token does");
+  }));
+  if (!options.node_name.empty()) identity.name = options.node_name;
+  const Welcome welcome = PICKET_TRY(join(loop, identity, *options.join));
+  identity.chain = welcome.chain;
+  identity.cluster = options.join->cluster;
+  PICKET_TRY(database.start_over({.puts = {record_of(identity), record_of(welcome.roster)}}));
+  log::info("gave up its own mesh, which was empty, and joined the one at {}", options.join->address.text());
+  return Local{identity, welcome.roster};
 }
 
 }  // namespace
@@ -117,6 +129,10 @@ Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& o
   if (!local.identity) local.identity = PICKET_TRY(make_identity());
   Identity& identity = *local.identity;
 
+  if (!identity.chain.empty() && options.join && options.join->cluster != identity.cluster) {
+    if (identity.founding) PICKET_TRY(finish_founding(database, identity));
+    return change_mesh(loop, database, identity, options);
+  }
   if (!identity.chain.empty()) {
     PICKET_TRY(check_same_node(identity, options));
   } else {

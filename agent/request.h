@@ -155,6 +155,12 @@ inline bool is_write(const Request& request) {
          std::holds_alternative<Patch>(request) || std::holds_alternative<Delete>(request);
 }
 
+// Deleting a Node removes its member from the mesh. Null for any other request.
+inline const Delete* as_node_removal(const Request& request) {
+  const auto* removal = std::get_if<Delete>(&request);
+  return removal != nullptr && removal->ref.kind == sched::Kind::kNode ? removal : nullptr;
+}
+
 // How long Follow and ReadOutput wait for news.
 inline constexpr Duration kLongPoll{1'000};
 
@@ -204,6 +210,7 @@ struct Reply {
   std::optional<sched::Outlook> outlook;
   std::optional<sched::Forecast> forecast;
   bool partial = false;  // A stale list from a worker, which holds only that node's pods.
+  std::vector<std::string> warnings;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -217,6 +224,7 @@ struct Reply {
     visit.internal(9, self.outlook);
     visit.internal(10, self.forecast);
     visit.internal(35, self.partial);
+    visit.internal(20, self.warnings);
   }
 };
 

@@ -12,6 +12,7 @@
 #include "agent/agent.h"
 #include "agent/api/server.h"
 #include "agent/api/unix_socket.h"
+#include "agent/departure.h"
 #include "agent/enrol.h"
 #include "agent/net/interfaces.h"
 #include "agent/net/peers.h"
@@ -55,6 +56,7 @@ class Parts {
   Result<> start(platform::Spawner spawner) {
     data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
     ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
+    PICKET_TRY(check_not_removed(data_dir_));
     database_ = PICKET_TRY(store::Database::open(data_dir_));
     const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
     // Founding or joining is for good, so a start that is bound to fail must do so first.
@@ -83,9 +85,16 @@ class Parts {
     return {};
   }
 
-  void run() {
+  Result<> run() {
+    agent_->on_departure([this] { loop_.stop(); });
     if (!loop_.signalled()) loop_.run();
-    log::info("stopping; pods keep running");
+    if (!agent_->departure()) {
+      log::info("stopping; pods keep running");
+      agent_->hand_over([this] { loop_.stop(); });
+      loop_.run();
+    }
+    if (!agent_->departure()) return {};
+    return clear_out(loop_, data_dir_, *agent_->departure());
   }
 
  private:
@@ -124,8 +133,7 @@ Result<> run_agent(const Options& options) {
   prepare_process();
   Parts parts(options);
   PICKET_TRY(parts.start(std::move(spawner)));
-  parts.run();
-  return {};
+  return parts.run();
 }
 
 }  // namespace picket::agent

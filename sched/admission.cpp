@@ -4,6 +4,7 @@
 
 #include "sched/cron/runs.h"
 #include "sched/job_update.h"
+#include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/limit_ranges.h"
 #include "sched/names.h"
@@ -244,9 +245,6 @@ void take_metadata(Metadata& kept, Metadata& given) {
 
 Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
   const Ref ref = ref_of(stored);
-  if (ref.kind == Kind::kNode) {
-    return forbid(stored, "a node cannot be deleted; set spec.unschedulable to keep new pods off it");
-  }
   if (ref.kind == Kind::kPriorityClass && is_system_class(ref.name)) {
     return forbid(stored, "it always exists, and cannot be deleted");
   }
@@ -361,7 +359,12 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
       break;
     }
     case Kind::kPod:
-      delete_pod(cluster, serial, options.grace);
+      options.evict ? evict_pod(cluster, serial,
+                                {"EvictionByEvictionAPI", "evicted on request, as by a drain"}, options.grace)
+                    : delete_pod(cluster, serial, options.grace);
+      break;
+    case Kind::kNode:
+      remove_node(cluster, std::get<Node>(stored));
       break;
     default:
       cluster.erase(serial);

@@ -78,6 +78,7 @@ struct Overview {
   std::vector<StuckPod> stuck;
   std::vector<WaitingGang> waiting;  // The first 20 in line.
   std::int32_t waiting_count = 0;
+  std::vector<std::string> warnings;  // About the mesh, from the agent.
 
   bool operator==(const Overview&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -89,6 +90,7 @@ struct Overview {
     visit(6, "stuck", self.stuck);
     visit(7, "waiting", self.waiting);
     visit(8, "waitingCount", self.waiting_count);
+    visit(20, "warnings", self.warnings);
   }
 };
 

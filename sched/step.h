@@ -22,11 +22,13 @@ struct DeleteOptions {
   std::optional<Seconds> grace;  // Zero forces it.
   Uid only_if_uid;
   Revision only_if_revision;
+  bool evict = false;  // For a pod: it is marked as disrupted, so its going costs its Job no retry.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.grace);
     visit.internal(2, self.only_if_uid);
     visit.internal(3, self.only_if_revision);
+    visit.internal(20, self.evict);
   }
 };
 

@@ -252,6 +252,20 @@ Result<std::vector<Record>> read_spare(const std::string& data_dir) {
   return exists(spare_in(data_dir)) ? read_archive(spare_in(data_dir)) : std::vector<Record>();
 }
 
+Result<> Database::start_over(const Batch& local) {
+  PICKET_TRY(transaction(sql::Sync::kNow, [&]() -> Result<> {
+    std::string drops;
+    PICKET_TRY(connection_->query(
+        "SELECT format('DROP %s %s;', type, name) FROM sqlite_schema WHERE type IN ('table', 'view')", {},
+        [&](const sql::Row& row) { drops += row.bytes(0); }));
+    PICKET_TRY(connection_->script(drops));
+    PICKET_TRY(create_tables(*connection_));
+    return RecordTable::local(*connection_).apply(encode(local));
+  }));
+  write_spare(PICKET_TRY(spared_records()));
+  return {};
+}
+
 Result<std::vector<Record>> read_records(const std::string& data_dir) {
   const std::string path = path_in(data_dir);
   const auto connection = PICKET_TRY(sql::Connection::open(path, sql::Access::kRead));

@@ -52,6 +52,8 @@ class Database {
   std::optional<std::string> shortage();
   // Once there is any, the database takes no more writes.
   [[nodiscard]] const std::optional<Error>& damage() const;
+  // In one step, makes it a new database that has only these local records. No Replica may be using it.
+  Result<> start_over(const Batch& local);
 
  private:
   friend class RaftLog;

@@ -64,6 +64,8 @@ class Call {
     const std::optional<ResourcePath> found = parse_path(path);
     if (found && found->subresource.empty()) return resource(found->ref);
     if (found && found->subresource == "why") return reads() ? why(found->ref) : not_allowed();
+    if (found && found->subresource == "eviction" && found->ref.kind == sched::Kind::kPod)
+      return request_.method == "POST" ? evict(found->ref) : not_allowed();
     if (found && found->subresource == "log" &&
         (found->ref.kind == sched::Kind::kPod || found->ref.kind == sched::Kind::kJob)) {
       return request_.method == "GET" ? log(found->ref) : not_allowed();
@@ -158,12 +160,25 @@ class Call {
   Verdict<> remove(const sched::Ref& ref) {
     PICKET_TRY(body_syntax());
     query_.override_with(PICKET_TRY(read_delete_body(request_.body)));
+    return ask(Delete{ref, delete_options(), dry_run()}, first_object);
+  }
+
+  Verdict<> evict(const sched::Ref& ref) {
+    PICKET_TRY(body_syntax());
+    query_.override_with(PICKET_TRY(read_eviction_body(request_.body, ref)));
+    Delete eviction{ref, delete_options(), dry_run()};
+    eviction.options.evict = true;
+    head_.status = 201;
+    return ask(std::move(eviction), [](const Reply&) { return success_body(); });
+  }
+
+  sched::DeleteOptions delete_options() {
     sched::DeleteOptions options;
     if (const auto grace = query_.count<std::int32_t>("gracePeriodSeconds")) options.grace.emplace(*grace);
     options.only_if_uid = sched::Uid(query_.text("uid"));
     options.only_if_revision = sched::Revision(query_.count<std::uint64_t>("resourceVersion").value_or(0));
     query_.one_of("propagationPolicy", {"Background"});
-    return ask(Delete{ref, std::move(options), dry_run()}, first_object);
+    return options;
   }
 
   Verdict<> log(const sched::Ref& ref) {
@@ -211,6 +226,7 @@ class Call {
                                       body_of = std::move(body_of)](const Reply& reply) mutable {
       if (reply.stale) head.warnings.emplace_back(kStaleWarning);
       if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
+      head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
       if (reply.refusal) head.status = http_status(reply.refusal->reason);
       responder->respond(head, reply.refusal ? refusal_body(*reply.refusal, head.status) : body_of(reply));
     });

@@ -7,6 +7,7 @@
 
 #include "agent/cli/agent_flags.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/drain.h"
 #include "agent/cli/edit.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/wait.h"
@@ -73,6 +74,7 @@ class CommandLine {
     add_get();
     add_describe();
     add_edits();
+    add_drain_verbs(std::bind_front(&CommandLine::add_verb, this));
     add_delete();
     add_logs();
     add_wait();

@@ -129,7 +129,8 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
                       flags.grace == sched::Seconds(0) ? "force deleted" : "deleted"));
     const std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
     if (!objects.empty()) each.uid = sched::metadata_of(objects.front()).uid;
-    if (flags.wait) going.push_back(std::move(each));
+    // A node goes at once, and may be the one whose agent would be asked.
+    if (flags.wait && each.ref.kind != sched::Kind::kNode) going.push_back(std::move(each));
   }
   bool all_gone = true;
   for (const Doomed& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each));

@@ -67,6 +67,7 @@ std::string status_screen(const sched::Overview& overview) {
   text += room_row("NODE", {"TOTAL", "USED", "RELEASING", "STUCK", "PROMISED", "IDLE"});
   for (const sched::NodeRoom& node : overview.nodes) text += node_section(node, overview.leader);
   text += '\n' + pod_counts(overview);
+  for (const std::string& warning : overview.warnings) text += '\n' + wrap("! " + warning + '.', 0);
 
   if (!overview.waiting.empty()) text += "\nWAITING\n";
   for (const sched::WaitingGang& gang : overview.waiting) {

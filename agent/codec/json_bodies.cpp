@@ -130,6 +130,15 @@ std::string manifests_body(const std::vector<sched::Object>& objects) {
 
 std::string token_body(const std::string& token) { return body_of(object_of({{"token", token}})); }
 
+std::string eviction_body(const sched::Ref& pod, const sched::DeleteOptions& options) {
+  Json json = envelope("policy/v1", "Eviction");
+  json["metadata"]["name"] = pod.name.text;
+  json["metadata"]["namespace"] = pod.name_space.text;
+  json["deleteOptions"]["preconditions"]["uid"] = options.only_if_uid.text;
+  if (options.grace) json["deleteOptions"]["gracePeriodSeconds"] = options.grace->count();
+  return body_of(json);
+}
+
 std::string success_body() {
   Json json = envelope("v1", "Status");
   json["status"] = "Success";
@@ -179,6 +188,21 @@ sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_
   if (!json->is_object()) return sched::refuse(Reason::kBadRequest, "the body is not a DeleteOptions");
   flatten(*json, query);
   return query;
+}
+
+sched::Verdict<std::map<std::string, std::string>> read_eviction_body(std::string_view body,
+                                                                      const sched::Ref& pod) {
+  Json json = PICKET_TRY(parse_json(body));
+  const std::string kind = text_at(json, "kind");
+  if (!json.is_object() || (!kind.empty() && kind != "Eviction"))
+    return sched::refuse(Reason::kBadRequest, "the body is not an Eviction");
+  const std::string name_space = text_at(json["metadata"], "namespace");
+  if (text_at(json["metadata"], "name") != pod.name.text ||
+      (!name_space.empty() && name_space != pod.name_space.text))
+    return sched::refuse(Reason::kBadRequest, "the Eviction's metadata must name the pod in the path",
+                         "metadata");
+  const Json& options = json["deleteOptions"];
+  return read_delete_body(options.is_null() ? "" : print_json(options));
 }
 
 Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/codec/json.h"
+#include "sched/step.h"
 
 // Whole bodies of requests and responses, so that their senders need not include the JSON library.
 namespace picket::agent {
@@ -17,6 +18,7 @@ std::string outlook_body(const sched::Outlook& outlook);
 std::string forecast_body(const sched::Forecast& forecast);
 std::string manifests_body(const std::vector<sched::Object>& objects);
 std::string token_body(const std::string& token);
+std::string eviction_body(const sched::Ref& pod, const sched::DeleteOptions& options);
 std::string success_body();
 std::string refusal_body(const sched::Refusal& refusal, int status);
 
@@ -26,6 +28,9 @@ sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax,
 sched::Verdict<std::vector<sched::Object>> read_manifests_body(std::string_view body, Syntax syntax);
 // DeleteOptions as the parameters of a query, with the preconditions as `uid` and `resourceVersion`.
 sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body);
+// The same, from an Eviction of this pod.
+sched::Verdict<std::map<std::string, std::string>> read_eviction_body(std::string_view body,
+                                                                      const sched::Ref& pod);
 
 // One object, or the items of a list.
 Result<std::vector<sched::Object>> read_objects_body(std::string_view body);

@@ -57,6 +57,8 @@ std::vector<sched::Briefing> Briefer::whole(const sched::NodeName& node) const {
 
 void Briefer::note(const sched::Object* before, const sched::Object* after) {
   if (const auto* node = std::get_if<sched::Node>(after)) return note_node(*node);
+  if (const auto* node = std::get_if<sched::Node>(before))
+    return void(addresses_.erase(sched::NodeName(node->metadata.name.text)));
   if (const auto* job = std::get_if<sched::Job>(after != nullptr ? after : before))
     return note_job(*job, after != nullptr);
   // A Job's pod never changes its node.

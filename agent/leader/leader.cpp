@@ -4,7 +4,6 @@
 
 #include "agent/leader/effects.h"
 #include "agent/leader/reads.h"
-#include "agent/leader/seats.h"
 #include "base/log.h"
 #include "base/overloaded.h"
 
@@ -38,10 +37,11 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       term_(storage.view().term),
       ports_(world, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
       briefer_(state.objects, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
+      marks_(state.objects),
       scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
       events_(std::move(state.events)),
       counters_(std::move(state.counters)),
-      members_(std::move(state.authority), std::move(state.members)),
+      members_(std::move(state.authority), std::move(state.members), std::move(state.former_members)),
       writes_(std::move(state.outcomes)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
       mandate_(setup_.self, term_, setup_.send),
@@ -59,6 +59,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
 }
 
 void Leader::receive(MemberId from, ToLeader frame) {
+  if (members_.is_removed(from)) return;
   const Member* member = members_.find(from);
   const auto* opening = std::get_if<Attach>(&frame.body);
   if (member == nullptr || (opening != nullptr && opening->term != term_)) {
@@ -111,7 +112,8 @@ void Leader::take(MemberId from, Ask ask) {
   Asked asked{from, std::move(ask)};
   const Request& request = asked.ask.request;
   if (is_write(request)) {
-    asked.reply = writes_.apply(scheduler_, from, asked.ask, now());
+    asked.reply = as_node_removal(request) != nullptr ? remove_node(from, asked.ask)
+                                                      : writes_.apply(scheduler_, from, asked.ask, now());
     if (!asked.reply) return;
   } else if (const auto* join = std::get_if<Join>(&request)) {
     const sched::Verdict<Certificate> chain = members_.admit(*join);
@@ -119,6 +121,7 @@ void Leader::take(MemberId from, Ask ask) {
                         : Reply{.refusal = chain.error()};
   } else if (std::holds_alternative<GetToken>(request)) {
     asked.reply = members_.token(from, setup_.self);
+    asked.reply->warnings = seating_.warnings;
   } else if (std::holds_alternative<Follow>(request)) {
     asked.waits_until = world_.now() + kLongPoll;
   } else if (std::holds_alternative<Unrecognized>(request)) {
@@ -147,6 +150,7 @@ void Leader::want_step() {
 void Leader::step() {
   step_wanted_ = false;
   if (sessions_.gathering()) return;  // The last node's attaching, or its time running out, asks again.
+  if (handing_over()) return;         // Raft would refuse the write. The alarm asks again.
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
   ports_.note(step.changes);
@@ -219,13 +223,14 @@ void Leader::finish(Step step) {
   for (auto& [node, orders] : step.orders) {
     if (const Member* member = members_.find(node)) sessions_.send_orders(member->id, std::move(orders));
   }
-  if (!step.attached.empty()) arrange_seats();
+  if (marks_.note(step.changes) || !step.attached.empty()) arrange_seats();
   for (Attached& each : step.attached) {
     if (sessions_.session_of(each.member) != each.session) continue;
     sessions_.send_orders(each.member, std::move(each.whole));
     sessions_.send(each.member, seating_);
   }
   for (Asked& each : step.asked) sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+  finish_removals();
   log_notable(step.changes, world_.wall_time());
   wall_alarm_->set(scheduler_.wake_at_wall());
   set_alarm();
@@ -233,23 +238,10 @@ void Leader::finish(Step step) {
 
 void Leader::on_new_view() {
   finish_if_committed();
-  if (std::exchange(seats_, storage_.view().seats) == storage_.view().seats) return;
+  if (seats_ == storage_.view().seats) return;
+  log_seat_changes(std::exchange(seats_, storage_.view().seats));
   arrange_seats();
   set_alarm();
-}
-
-void Leader::arrange_seats() {
-  const std::vector<MemberId> attached = sessions_.attached();
-  std::set<MemberId> able;
-  for (const MemberId id : attached) {
-    if (members_.find(id)->address) able.insert(id);
-  }
-  const SeatPlan plan = plan_seats(storage_.view().seats, able);
-  if (plan.next) storage_.assign(plan.next->member, plan.next->role);
-
-  const Seating seating{members_.roster(storage_.view().seats), plan.settled};
-  if (std::exchange(seating_, seating) == seating) return;
-  for (const MemberId id : attached) sessions_.send(id, seating);
 }
 
 // A node that was away while the replicas moved knows nobody to ask, so it has to be found.
@@ -279,8 +271,9 @@ void Leader::tick() {
 void Leader::set_alarm() {
   std::optional<Instant> at = sooner(scheduler_.wake_at(), sessions_.next_timeout());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
-  if (!seating_.settled || (in_flight_ && in_flight_->polled)) at = sooner(at, world_.now() + kRemindEvery);
   if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
+  if (!seating_.settled || handing_over() || (in_flight_ && in_flight_->polled))
+    at = sooner(at, world_.now() + kRemindEvery);
   alarm_->set(at);
 }
 

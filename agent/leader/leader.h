@@ -8,7 +8,9 @@
 #include "agent/leader/briefer.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
+#include "agent/leader/node_marks.h"
 #include "agent/leader/port_watch.h"
+#include "agent/leader/seats.h"
 #include "agent/leader/sessions.h"
 #include "agent/leader/writes.h"
 #include "agent/mesh/storage.h"
@@ -38,6 +40,8 @@ class Leader {
   void receive(MemberId from, const Poll& answer);
   void disconnected(MemberId member);
   void on_new_view();
+  // False if no other voter is there to take the lead.
+  bool hand_over();
 
  private:
   struct Asked {
@@ -73,8 +77,15 @@ class Leader {
   void finish_if_committed();
   void finish(Step step);
 
+  [[nodiscard]] Muster muster() const;
   void arrange_seats();
   void invite_absent();
+  void log_seat_changes(const std::vector<store::Seat>& before) const;
+  void hand_over_to(MemberId voter);
+  [[nodiscard]] bool handing_over() const;
+  std::optional<Reply> remove_node(MemberId from, const Ask& ask);
+  void finish_removals();
+
   void tick();
   void set_alarm();
 
@@ -86,6 +97,7 @@ class Leader {
 
   PortWatch ports_;  // It reads the stored objects before the scheduler takes them.
   Briefer briefer_;  // So does this.
+  NodeMarks marks_;  // And this.
   sched::Scheduler scheduler_;
   sched::EventLog events_;
   Counters counters_;
@@ -101,6 +113,7 @@ class Leader {
   Instant invite_at_;
   Seating seating_;
   std::vector<store::Seat> seats_;
+  std::optional<Instant> handed_over_at_;
   std::unique_ptr<Alarm> alarm_;
   std::unique_ptr<WallAlarm> wall_alarm_;
   Lifetime lifetime_;

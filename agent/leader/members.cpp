@@ -1,5 +1,7 @@
 #include "agent/leader/members.h"
 
+#include <algorithm>
+
 #include "agent/mesh/job_key.h"
 #include "agent/mesh/keys.h"
 #include "agent/mesh/records.h"
@@ -16,8 +18,8 @@ sched::Refusal bad_request(const Error& error) { return {Reason::kBadRequest, er
 
 }  // namespace
 
-Members::Members(Authority authority, std::map<MemberId, Member> members)
-    : authority_(std::move(authority)), members_(std::move(members)) {}
+Members::Members(Authority authority, std::map<MemberId, Member> members, std::map<MemberId, Member> former)
+    : authority_(std::move(authority)), members_(std::move(members)), former_(std::move(former)) {}
 
 const Member* Members::find(MemberId id) const {
   const auto found = members_.find(id);
@@ -26,7 +28,7 @@ const Member* Members::find(MemberId id) const {
 
 const Member* Members::find(const sched::NodeName& name) const {
   for (const auto& [id, member] : members_) {
-    if (member.name == name) return &member;
+    if (member.name == name && !leaving_.contains(id)) return &member;
   }
   return nullptr;
 }
@@ -34,8 +36,11 @@ const Member* Members::find(const sched::NodeName& name) const {
 Roster Members::roster(const std::vector<store::Seat>& seats) const {
   Roster roster;
   for (const store::Seat& seat : seats) {
-    const Member* member = find(seat.member);
+    const Member* member = former_.contains(seat.member) ? &former_.at(seat.member) : find(seat.member);
     if (member != nullptr && member->address) roster.replicas.push_back({member->id, *member->address});
+  }
+  for (const auto& [id, member] : former_) {
+    if (std::ranges::count(seats, id, &store::Seat::member) == 0) roster.removed.push_back(id);
   }
   return roster;
 }
@@ -59,6 +64,10 @@ sched::Verdict<Certificate> Members::admit(const Join& join) {
   Certificate chain = PICKET_TRY(certify(authority_, join.key).map_error(bad_request));
   const MemberId id = member_id_of(key);
 
+  if (is_removed(id)) {
+    return refuse(Reason::kForbidden,
+                  "this node was removed from the mesh: start it on an empty data directory");
+  }
   if (const Member* known = find(id)) {
     if (known->key == key && known->name == join.name) return chain;
     return refuse(Reason::kConflict, fmt::format("this node already joined as \"{}\"", known->name));
@@ -81,7 +90,29 @@ void Members::move(MemberId id, const std::optional<Address>& address) {
 sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }
 
 void Members::take_changes(store::Batch& batch) {
-  for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(members_.at(id)));
+  for (const MemberId id : std::exchange(changed_, {})) {
+    if (leaving_.contains(id)) {
+      add_removal(members_.at(id), batch);
+      leaving_in_batch_.push_back(id);
+    } else {
+      batch.puts.push_back(record_of(members_.at(id)));
+    }
+  }
+}
+
+void Members::remove(MemberId id) {
+  leaving_.insert(id);
+  changed_.insert(id);
+}
+
+std::vector<Member> Members::take_removed() {
+  std::vector<Member> removed;
+  removed.reserve(leaving_in_batch_.size());
+  for (const MemberId id : std::exchange(leaving_in_batch_, {})) {
+    leaving_.erase(id);
+    removed.push_back(former_.insert(members_.extract(id)).position->second);
+  }
+  return removed;
 }
 
 }  // namespace picket::agent

@@ -10,10 +10,10 @@
 
 namespace picket::agent {
 
-// The leader's list of members, and the door by which new ones come in.
+// The leader's list of members, and the door by which they come and go.
 class Members {
  public:
-  Members(Authority authority, std::map<MemberId, Member> members);
+  Members(Authority authority, std::map<MemberId, Member> members, std::map<MemberId, Member> former = {});
 
   [[nodiscard]] const std::map<MemberId, Member>& all() const { return members_; }
   [[nodiscard]] const Member* find(MemberId id) const;
@@ -27,12 +27,22 @@ class Members {
   void move(MemberId id, const std::optional<Address>& address);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
+  // Its name is free at once, but it is found by its id until the removal is committed.
+  void remove(MemberId id);
+  [[nodiscard]] const std::set<MemberId>& leaving() const { return leaving_; }
+  [[nodiscard]] bool is_removed(MemberId id) const { return leaving_.contains(id) || former_.contains(id); }
+
   void take_changes(store::Batch& batch);
+  // For when those changes are committed: the members that they removed.
+  std::vector<Member> take_removed();
 
  private:
   Authority authority_;
   std::map<MemberId, Member> members_;
+  std::map<MemberId, Member> former_;
   std::set<MemberId> changed_;
+  std::set<MemberId> leaving_;
+  std::vector<MemberId> leaving_in_batch_;
 };
 
 }  // namespace picket::agent

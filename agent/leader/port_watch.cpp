@@ -34,6 +34,11 @@ void PortWatch::note(MemberId node, const std::vector<sched::ContainerPort>& in_
   arm();
 }
 
+void PortWatch::forget(MemberId node) {
+  note(node, {});
+  in_use_.erase(node);
+}
+
 // A job has no pods for the replicas that wait, so they are what is left when its placed pods are taken off.
 void PortWatch::count(const sched::Object* object, int sign) {
   if (const auto* job = std::get_if<sched::Job>(object)) {

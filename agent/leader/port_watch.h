@@ -19,6 +19,7 @@ class PortWatch {
 
   void note(const std::vector<sched::Change>& changes);
   void note(MemberId node, const std::vector<sched::ContainerPort>& in_use);
+  void forget(MemberId node);
 
  private:
   void count(const sched::Object* object, int sign);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,21 +12,41 @@
 // Who holds a replica, and who votes.
 namespace picket::agent {
 
+// What the leader knows of the members when it seats them.
+struct Muster {
+  MemberId leader;
+  std::set<MemberId> able;         // Attached, and can be dialled.
+  std::set<MemberId> lost;         // Silent for the node timeout.
+  std::set<MemberId> worker_only;  // By their label, or for want of a port.
+  std::set<MemberId> removed;
+
+  // Whether some member but these could hold the mesh's state.
+  [[nodiscard]] bool has_heir_to(const std::set<MemberId>& these) const;
+};
+
 struct SeatChange {
   MemberId member;
-  store::Role role = store::Role::kStandby;
+  std::optional<store::Role> role;  // None unseats it.
 
   bool operator==(const SeatChange&) const = default;
 };
 
 struct SeatPlan {
   std::optional<SeatChange> next;  // Raft takes one change at a time.
-  bool settled = false;            // With no change and not settled, it waits for a standby to catch up.
+  bool settled = false;            // With nothing to do and not settled, it waits for a replica to catch up.
+  MemberId successor;              // The leader's own seat is next to go, so it must hand over to this voter.
 };
 
-// Aims for three voters and two standbys. `able` are the members that are attached and can be dialled.
-SeatPlan plan_seats(const std::vector<store::Seat>& seats, const std::set<MemberId>& able);
+// Aims for three voters, or one where there cannot be three, and two standbys. A voter's replacement is
+// promoted before that voter is demoted, and no change leaves a majority that is not there to answer.
+SeatPlan plan_seats(const std::vector<store::Seat>& seats, Muster muster);
+
+// The voter best placed to take the lead, if there is any.
+MemberId successor_in(const std::vector<store::Seat>& seats, const Muster& muster);
 
 std::string_view role_name(const std::vector<store::Seat>& seats, MemberId member);
+// For a mesh of several nodes that cannot survive the loss of a voter.
+std::vector<std::string> seat_warnings(const std::vector<store::Seat>& seats,
+                                       const std::map<MemberId, Member>& members);
 
 }  // namespace picket::agent

@@ -31,6 +31,13 @@ void Sessions::end(MemberId member, Instant now) {
   if (sessions_.erase(member) > 0) away_at_[member] = now;
 }
 
+void Sessions::forget(MemberId member) {
+  sessions_.erase(member);
+  expected_.erase(member);
+  away_at_.erase(member);
+  silent_at_.erase(member);
+}
+
 bool Sessions::accept(MemberId from, const ToLeader& frame, Instant now) {
   if (session_of(from) != frame.session) {
     if (!std::holds_alternative<Attach>(frame.body)) {

@@ -19,6 +19,7 @@ class Sessions {
   // Whether some member has neither attached nor used up that moment.
   [[nodiscard]] bool gathering() const { return !expected_.empty(); }
   void end(MemberId member, Instant now);
+  void forget(MemberId member);
   // Whether the frame opens a session or is the next of one. If not, the node is told to start over.
   bool accept(MemberId from, const ToLeader& frame, Instant now);
   // Dropped if the member has no session.

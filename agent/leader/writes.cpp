@@ -66,6 +66,11 @@ std::optional<Reply> Writes::apply(sched::Scheduler& scheduler, MemberId from, c
   return reply_with(std::move(written));
 }
 
+void Writes::forget(MemberId member) {
+  outcomes_.erase(member);
+  changed_.erase(member);
+}
+
 void Writes::take_changes(store::Batch& batch) {
   for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(outcomes_.at(id)));
 }

@@ -16,6 +16,7 @@ class Writes {
 
   // Nothing for a write that its member has stopped waiting for.
   std::optional<Reply> apply(sched::Scheduler& scheduler, MemberId from, const Ask& ask, sched::Now now);
+  void forget(MemberId member);
   // The outcomes must commit with their effects.
   void take_changes(store::Batch& batch);
 

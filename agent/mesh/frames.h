@@ -93,11 +93,13 @@ struct Orders {
 struct Seating {
   Roster roster;
   bool settled = false;  // No replica is waiting to be added or promoted.
+  std::vector<std::string> warnings;
 
   bool operator==(const Seating&) const = default;
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.roster);
     visit.internal(2, self.settled);
+    visit.internal(20, self.warnings);
   }
 };
 
@@ -196,7 +198,12 @@ struct Poll {
   }
 };
 
-using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll>;
+// The only answer that a removed member gets, from any other.
+struct Dismissal {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll, Dismissal>;
 using SendFrame = std::function<void(MemberId, Frame)>;
 
 // The first thing on a connection, from each side. A stranger's carries its wish to join, and the one that

@@ -67,9 +67,13 @@ struct Contact {
 // The members that hold a replica: whom to ask for the leader.
 struct Roster {
   std::vector<Contact> replicas;
+  std::vector<MemberId> removed;  // And unseated, so that nobody need hear them any more.
 
   bool operator==(const Roster&) const = default;
-  static void fields(auto& self, auto& visit) { visit.internal(1, self.replicas); }
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.replicas);
+    visit.internal(20, self.removed);
+  }
 };
 
 // What a new member is given.

@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view kCounters = "Counters";
 constexpr std::string_view kAuthority = "Authority";
 constexpr std::string_view kMember = "Member";
+constexpr std::string_view kFormerMember = "FormerMember";
 constexpr std::string_view kOutcomes = "Outcomes";
 constexpr std::string_view kIdentity = "Identity";
 constexpr std::string_view kRoster = "Roster";
@@ -53,10 +54,10 @@ Result<> add(const store::Record& record, Replicated& state) {
   }
   if (kind == kCounters) return read(record, state.counters);
   if (kind == kAuthority) return read(record, state.authority);
-  if (kind == kMember) {
+  if (kind == kMember || kind == kFormerMember) {
     Member member;
     PICKET_TRY(read(record, member));
-    state.members[member.id] = member;
+    (kind == kMember ? state.members : state.former_members)[member.id] = member;
   } else if (kind == kOutcomes) {
     Outcomes outcomes;
     PICKET_TRY(read(record, outcomes));
@@ -115,6 +116,13 @@ store::Record record_of(const Counters& counters) { return record(kCounters, "",
 store::Record record_of(const Authority& authority) { return record(kAuthority, "", authority); }
 store::Record record_of(const Member& member) {
   return record(kMember, fmt::format("{}", member.id), member);
+}
+
+void add_removal(const Member& member, store::Batch& batch) {
+  const std::string name = fmt::format("{}", member.id);
+  for (const std::string_view kind : {kMember, kOutcomes})
+    batch.deletes.push_back({store::RecordKind(kind), name});
+  batch.puts.push_back(record(kFormerMember, name, member));
 }
 
 store::Record record_of(const Outcomes& outcomes) {

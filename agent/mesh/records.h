@@ -56,6 +56,7 @@ struct Replicated {
   Authority authority;
   std::map<MemberId, Member> members;
   std::map<MemberId, Outcomes> outcomes;
+  std::map<MemberId, Member> former_members;
 };
 
 // A task that this node has started, or is about to.
@@ -110,5 +111,8 @@ store::Record record_of(const Roster& roster);
 store::Record record_of(const Fence& fence);
 store::Record record_of(const sched::Briefing& briefing);
 store::Record record_of(const LocalTask& task);
+
+// Exchanges a member's records for one that keeps it out for good.
+void add_removal(const Member& member, store::Batch& batch);
 
 }  // namespace picket::agent

@@ -62,6 +62,13 @@ void Storage::assign(MemberId member, std::optional<store::Role> role) {
   });
 }
 
+void Storage::hand_over(MemberId voter) {
+  run([this, voter] {
+    std::ignore = replica_.hand_over(voter, world_.now());
+    return Work();
+  });
+}
+
 void Storage::load(std::function<void(Result<Replicated>)> done) {
   run([this, done = std::move(done)] {
     return Work(

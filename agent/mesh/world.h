@@ -57,6 +57,8 @@ class Network {
   virtual void send(MemberId to, std::string frame) = 0;
   // To whichever members answer at the addresses that the operator gave, if there are any.
   virtual void hail(const std::string& /*frame*/) {}
+  // Closes whatever connection there is to a member, and forgets where it is.
+  virtual void cut(MemberId /*member*/) {}
 };
 
 // Makes callbacks that do nothing once their owner is gone. For the loop's thread.

@@ -68,6 +68,11 @@ void Peers::hail(const std::string& frame) {
   }
 }
 
+void Peers::cut(MemberId member) {
+  const auto route = routes_.extract(member);
+  if (route && route.mapped().connection) route.mapped().connection->close({"it was removed from the mesh"});
+}
+
 std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& connection, MemberId dialled) {
   auto link = std::make_shared<Link>(Link{connection, dialled, {}, static_cast<bool>(dialled)});
   connection->start({

@@ -29,6 +29,7 @@ class Peers final : public Network {
   // An address at which some member is said to be.
   void introduce(const Address& address) { introductions_.push_back({address}); }
   void hail(const std::string& frame) override;
+  void cut(MemberId member) override;
 
  private:
   struct Route {

@@ -109,6 +109,8 @@ std::vector<News> news_in(const Change& change) {
   tell_of<Job>(change, news);
   tell_of<CronJob>(change, news);
   tell_of<Node>(change, news);
+  if (!change.after && std::holds_alternative<Node>(*change.before))
+    news.push_back({Gravity::kRoutine, "RemovingNode", "removed from the mesh"});
 
   const Pod* before = std::get_if<Pod>(change.before.get());
   const Pod* after = std::get_if<Pod>(change.after.get());

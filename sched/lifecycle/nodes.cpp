@@ -1,5 +1,6 @@
 #include "sched/lifecycle/nodes.h"
 
+#include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
 
 namespace picket::sched {
@@ -51,6 +52,24 @@ void lose_node(Cluster& cluster, const NodeName& name) {
   set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);
   cluster.update(std::move(node));
   for (const Serial pod : std::set(cluster.ledger().nodes().at(name).holders)) lose_sight_of(cluster, pod);
+}
+
+void remove_node(Cluster& cluster, const Node& node) {
+  const NodeAccount& account = cluster.ledger().nodes().at(NodeName(node.metadata.name.text));
+  while (!account.promised.empty()) withdraw_promise(cluster, cluster.gang_of(*account.promised.begin()));
+  const std::string why = fmt::format("evicted: node {} was removed", node.metadata.name);
+  for (const std::set<Serial>* pods : {&account.holders, &account.finished}) {
+    while (!pods->empty()) {
+      const Serial pod = *pods->begin();
+      if (is_held_back(cluster.records().pod(pod))) {
+        call_off_start(cluster, pod, std::nullopt);
+        continue;
+      }
+      evict_pod(cluster, pod, {"DeletionByPodGC", why}, std::nullopt);
+      if (cluster.records().find(pod) != nullptr) cluster.erase(pod);
+    }
+  }
+  cluster.erase(node.metadata.created_in);
 }
 
 void enforce_taints(Cluster& cluster) {

@@ -121,6 +121,15 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   if (has_result) record_result(cluster, *replica, outcome);
 }
 
+void evict_pod(Cluster& cluster, Serial serial, const Disruption& why, std::optional<Seconds> grace) {
+  Pod pod = cluster.records().pod(serial);
+  if (!is_deleted(pod) && !has_outcome(pod)) {
+    pod.status.conditions.push_back({kDisruptionTarget, "True", why.reason, why.message, cluster.now.wall});
+    cluster.update(std::move(pod));
+  }
+  delete_pod(cluster, serial, grace);
+}
+
 void lose_sight_of(Cluster& cluster, Serial serial) {
   const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
   if (stored == nullptr || is_unplaced(*stored) || stored->status.task == TaskStatus::kReleasingFailed)

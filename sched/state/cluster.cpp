@@ -106,8 +106,14 @@ void Cluster::index(const Namespace* before, const Namespace* after) {
 }
 
 void Cluster::index(const Node* before, const Node* after) {
-  ledger_.set_node(*after);
   departures_.change_terms();
+  if (after == nullptr) {
+    const NodeName name(before->metadata.name.text);
+    // Their gangs keep their age, and so reserve again elsewhere.
+    std::erase_if(reservations.held, [&](const Reservation& each) { return each.sites.contains(name); });
+    return ledger_.remove_node(name);
+  }
+  ledger_.set_node(*after);
   if (before == nullptr || before->spec.taints == after->spec.taints) return;
   for (const Serial pod : ledger_.nodes().at(NodeName(after->metadata.name.text)).holders)
     time_taints(records_.pod(pod));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/check.h"
+
 namespace picket::sched {
 namespace {
 
@@ -70,6 +72,17 @@ void Ledger::set_node(const Node& node) {
   account.ports_in_use = host_ports(node.status.ports_in_use);
   account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
   rank(name);
+}
+
+void Ledger::remove_node(const NodeName& name) {
+  NodeAccount& account = nodes_.at(name);
+  PICKET_CHECK(account.holders.empty() && account.promised.empty() && account.finished.empty());
+  account.ready = false;
+  rank(name);
+  for (const Dimension each : account.offered) total_.at(each) -= account.allocatable[each];
+  out_of_service_.erase(name);
+  touched_.nodes.erase(name);
+  nodes_.erase(name);
 }
 
 void Ledger::add_quota(const ResourceQuota& quota) {

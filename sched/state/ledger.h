@@ -106,6 +106,7 @@ class Ledger {
   };
 
   void set_node(const Node& node);
+  void remove_node(const NodeName& name);  // It must have no pods left.
   void add_quota(const ResourceQuota& quota);
   void remove_quota(const ResourceQuota& quota);
   void remove_namespace(const NamespaceName& name) { namespaces_.erase(name); }

@@ -2,7 +2,6 @@
 
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
-#include "agent/leader/seats.h"
 #include "agent/leader/sessions.h"
 #include "agent/leader/writes.h"
 #include "agent/mesh/keys.h"
@@ -15,26 +14,6 @@ using store::Role;
 constexpr MemberId kA(1);
 constexpr MemberId kB(2);
 constexpr MemberId kC(3);
-
-TEST(Seats, ASecondMemberOnlyStandsBy) {
-  EXPECT_EQ(plan_seats({{kA, Role::kVoter}}, {kA, kB}).next, (SeatChange{kB, Role::kStandby}));
-  const SeatPlan plan = plan_seats({{kA, Role::kVoter}, {kB, Role::kStandby, true}}, {kA, kB});
-  EXPECT_EQ(plan.next, std::nullopt);
-  EXPECT_TRUE(plan.settled);
-}
-
-TEST(Seats, VotersAreMadeOnlyOnceThreeAreLevel) {
-  std::vector<store::Seat> seats{{kA, Role::kVoter}, {kB, Role::kStandby, true}, {kC, Role::kStandby, false}};
-  const SeatPlan waiting = plan_seats(seats, {kA, kB, kC});
-  EXPECT_EQ(waiting.next, std::nullopt);
-  EXPECT_FALSE(waiting.settled);
-
-  seats[2].caught_up = true;
-  EXPECT_EQ(plan_seats(seats, {kA, kB}).next, std::nullopt);
-  EXPECT_EQ(plan_seats(seats, {kA, kB, kC}).next, (SeatChange{kB, Role::kVoter}));
-  seats[1].role = Role::kVoter;
-  EXPECT_EQ(plan_seats(seats, {kA, kB, kC}).next, (SeatChange{kC, Role::kVoter}));
-}
 
 class WritesTest : public testing::Test {
  protected:

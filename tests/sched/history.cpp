@@ -101,7 +101,7 @@ std::string Move::terms() {
                "replace queue a capability.example.com/gpu=2 priority=2", "replace queue b state=Open",
                "replace queue b guarantee.cpu=2 deserved.cpu=3", "silent " + node, "away " + node,
                "cordon " + node, "taint " + node + " bad=yes:NoSchedule",
-               "taint " + node + " bad=yes:NoExecute"});
+               "taint " + node + " bad=yes:NoExecute", "delete node " + node});
 }
 
 std::string Move::removal(const Stored& stored) {
@@ -113,7 +113,8 @@ std::string Move::removal(const Stored& stored) {
     if (kind_of(object) == Kind::kJob) targets.push_back("job " + metadata.name.text);
   }
   const std::string how = seldom({"force"});
-  return "delete " + pick(targets) + how;
+  const std::string verb = pick({"delete ", "delete ", "delete ", "evict "});
+  return verb + pick(targets) + how;
 }
 
 std::string Move::report_on(const Stored& stored) {

@@ -166,8 +166,8 @@ void Scenario::obey(const Words& words) {
     scheduler_->keep_finished_jobs(finished_kept_);
   } else if (verb == "show") {
     show(rest.at(0));
-  } else if (verb == "delete") {
-    remove(rest);
+  } else if (verb == "delete" || verb == "evict") {
+    remove(rest, verb == "evict");
   } else {
     write(words);
   }
@@ -188,9 +188,9 @@ void Scenario::write(const Words& words) {
   }
 }
 
-void Scenario::remove(const Words& words) {
+void Scenario::remove(const Words& words, bool evict) {
   const Ref ref = ref_named(words, name_space_);
-  DeleteOptions options;
+  DeleteOptions options{.evict = evict};
   if (words.size() > 2)
     options.grace = Seconds(words[2] == "force" ? 0 : parse_integer<int>(words[2]).value());
   if (const Verdict<Object> verdict = scheduler_->remove(ref, options, now_); !verdict) {
@@ -199,7 +199,9 @@ void Scenario::remove(const Words& words) {
 }
 
 void Scenario::mark_node(const std::string& verb, const Words& words) {
-  Node node = std::get<Node>(scheduler_->get({Kind::kNode, {}, ObjectName(words.at(0))}).value());
+  const Verdict<Object> stored = scheduler_->get({Kind::kNode, {}, ObjectName(words.at(0))});
+  if (!stored) return output_.push_back(stored.error().message);
+  Node node = std::get<Node>(*stored);
   if (verb == "taint") {
     node.spec.taints.clear();
     for (std::size_t i = 1; i < words.size(); ++i) node.spec.taints.push_back(taint_of(words[i]));

@@ -56,7 +56,7 @@ class Scenario {
 
   void obey(const Words& words);
   void write(const Words& words);
-  void remove(const Words& words);
+  void remove(const Words& words, bool evict);
   void hear(const Words& words);
   void mark_node(const std::string& verb, const Words& words);
   void report(const std::string& verb, const std::string& name, const Words& words);

@@ -1,0 +1,264 @@
+#include "agent/cli/drain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "agent/api/http.h"
+#include "agent/api/paths.h"
+#include "agent/api/pod_news.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/edit.h"
+#include "agent/cli/terminal.h"
+#include "agent/cli/words.h"
+#include "agent/codec/json_bodies.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Pod;
+
+struct DrainFlags {
+  std::vector<std::string> nodes;
+  std::string selector;
+  std::string pod_selector;
+  std::int32_t grace_seconds = -1;
+  Duration timeout{0};  // Zero for none.
+  bool force = false;
+  bool wait_for_jobs = false;
+  std::string dry_run_word = "none";
+
+  [[nodiscard]] bool dry_run() const { return dry_run_word != "none" && dry_run_word != "false"; }
+};
+
+bool ends_by_itself(const Pod& pod) {
+  return pod.spec.restart_policy != sched::RestartPolicy::kAlways || pod.spec.run_limit;
+}
+
+bool is_stuck_pod(const Pod& pod) { return pod.status.task == sched::TaskStatus::kReleasingFailed; }
+bool is_on_its_way_out(const Pod& pod) { return sched::is_deleted(pod) || sched::has_outcome(pod); }
+
+std::string full_name(const Pod& pod) {
+  return printable(fmt::format("{}/{}", pod.metadata.name_space, pod.metadata.name));
+}
+
+std::string full_names(const std::vector<Pod>& pods) {
+  constexpr std::size_t kNamedMax = 10;
+  std::vector<std::string> names;
+  for (const Pod& pod : pods) {
+    if (names.size() < kNamedMax) names.push_back(full_name(pod));
+  }
+  if (pods.size() > kNamedMax) names.push_back(fmt::format("and {} more", pods.size() - kNamedMax));
+  return join(names, ", ");
+}
+
+std::vector<Pod> only(std::vector<Pod> pods, const std::function<bool(const Pod&)>& test) {
+  std::erase_if(pods, std::not_fn(test));
+  return pods;
+}
+
+bool may_pass(const HttpAnswer& answer) {
+  return answer.is(sched::Reason::kServiceUnavailable) || answer.is(sched::Reason::kTimeout);
+}
+
+// Empties one cordoned node. It outlasts an election.
+class Drain {
+ public:
+  Drain(Client& client, const DrainFlags& flags, sched::ObjectName node)
+      : client_(client), flags_(flags), node_(std::move(node)) {}
+
+  // Returns the pods that are stuck, which it has explained.
+  Result<std::vector<Pod>> run() {
+    std::vector<Pod> pods = PICKET_TRY(list());
+    PICKET_TRY(check_replaceable(pods));
+    if (flags_.dry_run()) {
+      for (const Pod& pod : only(pods, [&](const Pod& each) { return is_to_evict(each); }))
+        print(fmt::format("evicting pod {} (dry run)\n", full_name(pod)));
+      return std::vector<Pod>();
+    }
+    for (; !std::ranges::all_of(pods, is_stuck_pod); pods = PICKET_TRY(list())) {
+      PICKET_TRY(advance(pods));
+      if (!pause()) return fail("timed out; it still has " + full_names(pods));
+    }
+    for (const Pod& pod : pods) {
+      complain(fmt::format("pod {} is {}", full_name(pod),
+                           explain_stuck(pod.status.teardown.value_or(sched::Teardown()))));
+    }
+    return pods;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool is_awaited(const Pod& pod) const {
+    return flags_.wait_for_jobs && !is_on_its_way_out(pod) && ends_by_itself(pod);
+  }
+  [[nodiscard]] bool is_to_evict(const Pod& pod) const { return !is_on_its_way_out(pod) && !is_awaited(pod); }
+
+  // Those that hold room there. One that has finished keeps its output.
+  Result<std::vector<Pod>> list() {
+    const std::string path =
+        fmt::format("{}?fieldSelector={}&labelSelector={}", path_of({sched::Kind::kPod}),
+                    percent_encode("spec.nodeName=" + node_.text), percent_encode(flags_.pod_selector));
+    HttpAnswer answer = PICKET_TRY(client_.call("GET", path));
+    while (may_pass(answer) && pause()) answer = PICKET_TRY(client_.call("GET", path));
+    if (answer.refusal) return fail(describe(*answer.refusal));
+    std::vector<Pod> pods;
+    for (sched::Object& object : PICKET_TRY(read_objects_body(answer.body))) {
+      Pod& pod = std::get<Pod>(object);
+      if (!sched::is_unplaced(pod) && !sched::is_gone(pod)) pods.push_back(std::move(pod));
+    }
+    return pods;
+  }
+
+  [[nodiscard]] Result<> check_replaceable(const std::vector<Pod>& pods) const {
+    const auto is_controller = [](const sched::OwnerReference& owner) { return owner.kind == "Job"; };
+    const std::vector<Pod> bare = only(pods, [&](const Pod& pod) {
+      return is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
+    });
+    if (bare.empty() || flags_.force) return {};
+    return fail(
+        fmt::format("no job would replace {}; use --force to evict them all the same", full_names(bare)));
+  }
+
+  // Services go last, since the work that is awaited may need them.
+  Result<> advance(const std::vector<Pod>& pods) {
+    const std::vector<Pod> awaited = only(pods, [&](const Pod& pod) { return is_awaited(pod); });
+    if (!awaited.empty()) {
+      if (!std::exchange(said_waiting_, true)) print(fmt::format("waiting for {}\n", full_names(awaited)));
+      return {};
+    }
+    for (const Pod& pod : pods) {
+      if (is_to_evict(pod)) PICKET_TRY(evict(pod));
+    }
+    return {};
+  }
+
+  Result<> evict(const Pod& pod) {
+    if (announced_.insert(pod.metadata.uid).second) print(fmt::format("evicting pod {}\n", full_name(pod)));
+    sched::DeleteOptions options{.only_if_uid = pod.metadata.uid};
+    // As with delete, a grace period of zero does not force it.
+    if (flags_.grace_seconds >= 0) options.grace.emplace(std::max(flags_.grace_seconds, 1));
+    const sched::Ref ref{sched::Kind::kPod, pod.metadata.name_space, pod.metadata.name};
+    const HttpAnswer answer =
+        PICKET_TRY(client_.call("POST", path_of(ref) + "/eviction", eviction_body(ref, options)));
+    const bool gone = answer.is(sched::Reason::kNotFound) || answer.is(sched::Reason::kConflict);
+    if (answer.refusal && !gone && !may_pass(answer)) return fail(describe(*answer.refusal));
+    return {};
+  }
+
+  // False once the time is up.
+  bool pause() {
+    if (flags_.timeout > Duration(0) && Clock::now() - began_ >= flags_.timeout) return false;
+    std::this_thread::sleep_for(pause_);
+    pause_ = std::min(pause_ * 3 / 2, Duration(500));
+    return true;
+  }
+
+  Client& client_;
+  const DrainFlags& flags_;
+  const sched::ObjectName node_;
+  const Clock::time_point began_ = Clock::now();
+  Duration pause_{4};
+  std::set<sched::Uid> announced_;
+  bool said_waiting_ = false;
+};
+
+Result<std::vector<sched::Ref>> cordon_for_drain(Client& client, const DrainFlags& flags) {
+  Result<Edit> cordon = parse_cordon({.words = flags.nodes, .selector = flags.selector});
+  if (!cordon) misuse(cordon.error().message);
+  std::vector<sched::Ref> nodes;
+  for (const sched::Ref& target : cordon->targets) {
+    for (const sched::Object& node : PICKET_TRY(client.get_objects(path_of(target, flags.selector))))
+      nodes.push_back(sched::ref_of(node));
+  }
+  if (nodes.empty()) return fail("no node has such labels");
+  // All first, or pods would move from one to the next.
+  cordon->targets = nodes;
+  if (!flags.dry_run() && PICKET_TRY(edit_command(client, *cordon, {})) != kExitDone)
+    return fail("nothing was evicted");
+  return nodes;
+}
+
+Result<int> drain_command(Client& client, const DrainFlags& flags) {
+  int status = kExitDone;
+  for (const sched::Ref& node : PICKET_TRY(cordon_for_drain(client, flags))) {
+    const Result<std::vector<Pod>> stuck = Drain(client, flags, node.name).run();
+    if (stuck && stuck->empty()) {
+      print(fmt::format("{} drained{}\n", typed_name(node), flags.dry_run() ? " (dry run)" : ""));
+      continue;
+    }
+    complain(fmt::format("{} is not drained: {}", typed_name(node),
+                         stuck ? "it has pods that will not die" : stuck.error().message));
+    status = kExitFailed;
+  }
+  return status;
+}
+
+// The agent closes its socket only after it has wiped its data directory.
+Result<> await_agent_exit(Client& client) {
+  constexpr int kLooksMax = 1200;
+  for (int looks = 0; looks < kLooksMax; ++looks) {
+    if (!client.call("GET", "/readyz")) return {};
+    std::this_thread::sleep_for(Duration(50));
+  }
+  return fail("the node was removed, but its agent has yet to hear so, and still has its keys");
+}
+
+Result<int> leave_command(Client& client, DrainFlags flags) {
+  const sched::NodeName name = PICKET_TRY(client.get("/status").and_then(read_overview_body)).node;
+  const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(name.text)};
+  const auto remove = [&](const char* query) -> Result<> {
+    const HttpAnswer answer = PICKET_TRY(client.call("DELETE", path_of(node) + query));
+    if (answer.refusal) return fail(describe(*answer.refusal));
+    return {};
+  };
+  PICKET_TRY(remove("?dryRun=All"));
+  flags.nodes = {name.text};
+  PICKET_TRY(cordon_for_drain(client, flags));
+  const auto still_here = [&](const Error& error) {
+    return error.while_doing(fmt::format("{} is cordoned, and has not left", typed_name(node)));
+  };
+  const std::vector<Pod> stuck = PICKET_TRY(Drain(client, flags, node.name).run().map_error(still_here));
+  if (!stuck.empty() && !flags.force)
+    return fail(still_here({"it has pods that will not die; use --force to leave them behind"}));
+  PICKET_TRY(remove(""));
+  PICKET_TRY(await_agent_exit(client));
+  print(fmt::format("{} left the mesh\n", typed_name(node)));
+  return kExitDone;
+}
+
+void add_emptying_flags(CLI::App& verb, DrainFlags& flags) {
+  verb.add_flag("--force", flags.force, "Also evict pods that no job would replace");
+  verb.add_flag("--wait-for-jobs", flags.wait_for_jobs,
+                "Let pods finish, and evict only those that never would");
+  option(verb, "--grace-period", "SECONDS", "For each pod to stop in (its own)",
+         parsed_into(flags.grace_seconds, whole_number(-1)));
+  option(verb, "--timeout", "DURATION", "Give up after this long (never)",
+         parsed_into(flags.timeout, parse_duration));
+}
+
+}  // namespace
+
+void add_drain_verbs(const AddVerb& add_verb) {
+  const auto flags = std::make_shared<DrainFlags>();
+  CLI::App& drain = add_verb("drain", "Cordon nodes and evict their pods, at no cost in retries",
+                             "picket drain n2\npicket drain n2 --wait-for-jobs --timeout 8h",
+                             [flags](Client& client) { return drain_command(client, *flags); });
+  drain.add_option("what", flags->nodes, "NODE...")->type_name("");
+  option(drain, "-l,--selector", "LABELS", "The nodes with such labels", text_into(flags->selector));
+  option(drain, "--pod-selector", "LABELS", "Only the pods with such labels", text_into(flags->pod_selector));
+  add_emptying_flags(drain, *flags);
+  drain.add_flag("--dry-run", flags->dry_run_word, "Change nothing, and say what would be evicted")
+      ->check(CLI::IsMember({"true", "server", "client", "false", "none"}).description(""));
+  drain.add_flag("--ignore-daemonsets,--delete-emptydir-data")->description("No effect; kubectl needs them");
+
+  CLI::App& leave =
+      add_verb("leave", "Drain this node, remove it from the mesh, and wipe its keys and Secrets",
+               "picket leave\npicket leave --wait-for-jobs",
+               [flags](Client& client) { return leave_command(client, *flags); });
+  add_emptying_flags(leave, *flags);
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,97 @@
+#include "agent/departure.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/pod_directory.h"
+#include "sched/priority_classes.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr Duration kPodsGoWithin{10'000};
+constexpr Duration kLookForPodsEvery{50};
+
+std::string removal_mark(const std::string& data_dir) { return data_dir + "/removed"; }
+
+// The first look comes after a pause, in which the last answers reach their callers.
+void await_pods(EventLoop& loop, const std::string& data_dir) {
+  const Instant deadline = loop.now() + kPodsGoWithin;
+  const std::unique_ptr<Alarm> pause = loop.alarm([&] { loop.stop(); });
+  while (true) {
+    pause->set(loop.now() + kLookForPodsEvery);
+    loop.run();
+    const Result<std::vector<std::string>> pods = platform::list_subdirectories(data_dir + "/pods");
+    if (!pods || pods->empty()) return;
+    if (loop.now() >= deadline)
+      return log::warning("{} of its pods would not die; `picket inspect` says why", pods->size());
+  }
+}
+
+Result<> sync_directory(const std::string& path) {
+  const platform::Fd directory = PICKET_TRY(platform::open_file(path, O_RDONLY | O_DIRECTORY));
+  if (::fsync(directory.get()) != 0) return fail(Error::from_errno("syncing " + printable(path)));
+  return {};
+}
+
+// In an order that is safe to cut short: a spare without its database would pass for damage, and SQLite
+// discards a write-ahead log that has lost its database.
+Result<> wipe(const std::string& data_dir) {
+  std::vector<std::string> names{"picket.db-spare", "picket.db", "picket.db-wal", "picket.db-shm",
+                                 "ballast",         "jobs",      "pods"};
+  for (std::string& name : PICKET_TRY(platform::list_subdirectories(data_dir))) {
+    if (name.starts_with("set-aside-")) names.push_back(std::move(name));
+  }
+  for (const std::string& name : names)
+    PICKET_TRY(platform::remove_tree(fmt::format("{}/{}", data_dir, name)));
+  return sync_directory(data_dir);
+}
+
+bool is_built_in(const sched::Object& object) {
+  const sched::Ref ref = sched::ref_of(object);
+  if (ref.kind == sched::Kind::kPriorityClass) return sched::is_system_class(ref.name);
+  const bool has_default = ref.kind == sched::Kind::kNamespace || ref.kind == sched::Kind::kQueue;
+  return ref.kind == sched::Kind::kNode || (has_default && ref.name.text == sched::kDefaultName);
+}
+
+}  // namespace
+
+Result<> clear_out(EventLoop& loop, const std::string& data_dir, Departure how) {
+  await_pods(loop, data_dir);
+  loop.join_threads();
+  if (how == Departure::kRemoved) {
+    PICKET_TRY(platform::open_file(removal_mark(data_dir), O_WRONLY | O_CREAT));
+    PICKET_TRY(sync_directory(data_dir));
+  }
+  PICKET_TRY(wipe(data_dir));
+  log::info("deleted this node's keys and its copy of the mesh's state");
+  return check_not_removed(data_dir);
+}
+
+Result<> check_not_removed(const std::string& data_dir) {
+  if (!platform::exists(removal_mark(data_dir))) return {};
+  PICKET_TRY(wipe(data_dir));  // The power may have failed before.
+  return fail(fmt::format("this node was removed from its mesh. To use the machine as a new node, delete {}",
+                          printable(removal_mark(data_dir))));
+}
+
+Result<> check_alone_and_empty(const Replicated& state, MemberId self) {
+  if (state.members.size() != 1 || !state.members.contains(self))
+    return fail("this node is not alone in it, so run `picket leave` first");
+  std::map<std::string_view, int> counts;
+  for (const sched::Object& object : state.objects) {
+    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
+  }
+  if (counts.empty()) return {};
+  std::vector<std::string> held;
+  held.reserve(counts.size());
+  for (const auto& [kind, count] : counts) held.push_back(fmt::format("{} ({})", kind, count));
+  return fail(fmt::format("joining would lose its {}: delete them first, or use an empty data directory",
+                          join(held, ", ")));
+}
+
+}  // namespace picket::agent

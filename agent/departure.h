@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "agent/agent.h"
+#include "agent/net/event_loop.h"
+
+// What becomes of a data directory whose node is no longer a member.
+namespace picket::agent {
+
+// Waits for the node's pods to go, stops the loop's threads, and deletes the database with its keys and
+// Secrets. For a node that was removed, it then fails with what to tell the operator.
+Result<> clear_out(EventLoop& loop, const std::string& data_dir, Departure how);
+
+// A service manager would restart a removed node with its --join, and so bring it back as a new one.
+Result<> check_not_removed(const std::string& data_dir);
+
+// Whether a node may give up its mesh for another: it must be the only member, and hold nothing of a user's.
+Result<> check_alone_and_empty(const Replicated& state, MemberId self);
+
+}  // namespace picket::agent
