@@ -67,6 +67,8 @@ void Agent::ask(Request request, OnReply done) {
         std::bind_front(std::move(done), refused(sched::Reason::kServiceUnavailable, departure_text())));
   }
   if (is_own_removal(request)) return leave(std::move(request), std::move(done));
+  if (std::holds_alternative<GetBackup>(request)) return back_up(std::move(done));
+  if (const auto* recovery = std::get_if<Recover>(&request)) return recover(*recovery, std::move(done));
   if (const auto* read = std::get_if<ReadOutput>(&request);
       read != nullptr && read->node == setup_.facts.name) {
     return runner_.read_output(*read, std::move(done));
@@ -187,6 +189,7 @@ void Agent::take_seating(const Seating& seating) {
 }
 
 void Agent::follow_view() {
+  follow_disk();
   const store::View& view = storage_.view();
   if (view.leader && view.leader != setup_.self) finish_handing_over();
   if (leader_ && (!view.serving || view.term != leader_->term())) leave_office();

@@ -29,6 +29,7 @@ class Agent final : public Service {
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
     std::string job_files;  // The directory for what the members of a job share.
+    Work on_damage;         // The database is damaged, and takes no more writes.
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);
@@ -68,6 +69,10 @@ class Agent final : public Service {
   void leave(Request request, OnReply done);
   void take_dismissal();
   [[nodiscard]] std::string departure_text() const;
+
+  void follow_disk();
+  void back_up(OnReply done);
+  void recover(const Recover& request, OnReply done);
 
   World& world_;
   Network& network_;

@@ -24,16 +24,17 @@ Result<sched::NodeName> name_from_host(std::string name) {
   return sched::NodeName(name);
 }
 
+}  // namespace
+
 Result<Identity> make_identity() {
   const PrivateKey key = PICKET_TRY(make_key());
   return Identity{.id = member_id_of(PICKET_TRY(public_part(key).and_then(fingerprint_of))), .key = key};
 }
 
-// One try. A refusal that may pass is ServiceUnavailable.
-Reply ask_to_join(EventLoop& loop, Tls& tls, const JoinToken& token, const sched::NodeName& name) {
+Reply ask_to_join(EventLoop& loop, Tls& tls, const Address& address, const Join& join) {
   std::optional<Reply> reply;
-  const std::shared_ptr<Connection> connection = tls.dial(token.address);
-  connection->send(encode_greeting({.join = Join{token.secret, name}}));
+  const std::shared_ptr<Connection> connection = tls.dial(address);
+  connection->send(encode_greeting({.join = join}));
   const auto finish = [&](Reply last) {
     reply = std::move(last);
     connection->close({});
@@ -62,12 +63,14 @@ Reply ask_to_join(EventLoop& loop, Tls& tls, const JoinToken& token, const sched
   return reply.value_or(Reply{});
 }
 
+namespace {
+
 Result<Welcome> join(EventLoop& loop, const Identity& identity, const JoinToken& token) {
   const std::unique_ptr<Tls> tls =
       PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
   const std::unique_ptr<Alarm> pause = loop.alarm([&] { loop.stop(); });
   for (std::string last_fault; !loop.signalled();) {
-    const Reply reply = ask_to_join(loop, *tls, token, identity.name);
+    const Reply reply = ask_to_join(loop, *tls, token.address, {token.secret, identity.name});
     if (reply.welcome) return *reply.welcome;
     if (loop.signalled() || !reply.refusal) break;
     const std::string fault =
@@ -138,6 +141,8 @@ Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& o
   } else {
     identity.name = options.node_name.empty() ? PICKET_TRY(name_from_host(host_name)) : options.node_name;
     if (options.join) {
+      if (!PICKET_TRY(database.records()).empty())
+        return fail(options.data_dir + " holds a restored backup, and must found a mesh: leave out --join");
       PICKET_TRY(database.write_local({.puts = {record_of(identity)}}));
       const Welcome welcome = PICKET_TRY(join(loop, identity, *options.join));
       identity.chain = welcome.chain;

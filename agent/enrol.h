@@ -2,7 +2,9 @@
 
 #include "agent/mesh/records.h"
 #include "agent/net/event_loop.h"
+#include "agent/net/tls.h"
 #include "agent/options.h"
+#include "agent/request.h"
 #include "store/database.h"
 
 namespace picket::agent {
@@ -12,5 +14,9 @@ namespace picket::agent {
 // before the next begins, so that it can be cut off anywhere.
 Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& options,
                     const std::string& host_name);
+
+Result<Identity> make_identity();
+// One try. A refusal that may pass is ServiceUnavailable.
+Reply ask_to_join(EventLoop& loop, Tls& tls, const Address& address, const Join& join);
 
 }  // namespace picket::agent

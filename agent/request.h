@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "agent/mesh/member.h"
+#include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
 
 // What a caller can ask of the mesh, once the API has taken the HTTP and JSON off it.
@@ -139,16 +140,29 @@ struct Join {
   JoinSecret secret;
   sched::NodeName name;
   PublicKey key;
+  PublicKey successor;  // From a member that lost its database, instead of a secret: its new key.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.secret);
     visit.internal(2, self.name);
     visit.internal(3, self.key);
+    visit.internal(30, self.successor);
   }
 };
 
+struct GetBackup {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// For the agent that is asked, which never forwards it.
+struct Recover {
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.dry_run); }
+};
+
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
-                             Join, Why, GetForecast, Patch, Unrecognized>;
+                             Join, Why, GetForecast, Patch, GetBackup, Recover, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -211,6 +225,10 @@ struct Reply {
   std::optional<sched::Forecast> forecast;
   bool partial = false;  // A stale list from a worker, which holds only that node's pods.
   std::vector<std::string> warnings;
+  std::string document;  // A backup, or the report of a recovery.
+  // With the welcome of a node that has lost its database.
+  std::vector<sched::Assignment> assignments;
+  std::vector<sched::Briefing> briefings;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -223,6 +241,9 @@ struct Reply {
     visit.internal(8, self.welcome);
     visit.internal(9, self.outlook);
     visit.internal(10, self.forecast);
+    visit.internal(30, self.document);
+    visit.internal(31, self.assignments);
+    visit.internal(32, self.briefings);
     visit.internal(35, self.partial);
     visit.internal(20, self.warnings);
   }

@@ -7,16 +7,17 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 
 #include "agent/agent.h"
 #include "agent/api/server.h"
 #include "agent/api/unix_socket.h"
+#include "agent/data_dir.h"
 #include "agent/departure.h"
 #include "agent/enrol.h"
 #include "agent/net/interfaces.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
+#include "agent/rejoin.h"
 #include "base/log.h"
 #include "platform/host.h"
 
@@ -34,14 +35,6 @@ void prepare_process() {
   }
 }
 
-Result<std::string> make_data_dir(const std::string& path) {
-  std::error_code fault;
-  std::filesystem::create_directories(path, fault);
-  const std::filesystem::path absolute = fault ? "" : std::filesystem::canonical(path, fault);
-  if (fault) return fail(fmt::format("cannot use {} as --data-dir: {}", path, fault.message()));
-  return absolute.string();
-}
-
 bool has_peers(const Local& local) {
   return std::ranges::any_of(local.roster.replicas,
                              [&](const Contact& contact) { return contact.member != local.identity->id; });
@@ -53,15 +46,16 @@ class Parts {
   explicit Parts(const Options& options) : options_(options) {}
   ~Parts() { loop_.join_threads(); }
 
-  Result<> start(platform::Spawner spawner) {
+  Result<> start(platform::Spawner spawner, const std::optional<Error>& damage) {
     data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
     ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
     PICKET_TRY(check_not_removed(data_dir_));
-    database_ = PICKET_TRY(store::Database::open(data_dir_));
+    database_ = PICKET_TRY(open_database(data_dir_, damage));
     const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
     // Founding or joining is for good, so a start that is bound to fail must do so first.
     if (options_.listen) PICKET_TRY(check_listenable(loop_.context(), *options_.listen));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
+    PICKET_TRY(rejoin(loop_, *database_, options_));
     Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
     const Identity& identity = *local.identity;
 
@@ -71,10 +65,10 @@ class Parts {
     agent_.emplace(loop_, *peers_, *database_, local,
                    Agent::Setup{identity.id, std::move(facts), address, host.boot, options_.node_timeout,
                                 [this] { return store::read_records(data_dir_); },
-                                options_.finished_jobs_kept, data_dir_ + "/jobs"});
+                                options_.finished_jobs_kept, data_dir_ + "/jobs", [this] { on_damage(); }});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
-    const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.id.value),
+    const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.instance().value),
                                            options_.cgroup_parent, options_.stuck_after,
                                            platform::Bytes(options_.output_cap.units())};
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
@@ -88,6 +82,10 @@ class Parts {
   Result<> run() {
     agent_->on_departure([this] { loop_.stop(); });
     if (!loop_.signalled()) loop_.run();
+    if (damaged_ && !loop_.signalled()) {
+      loop_.join_threads();
+      return fail(database_->damage().value());
+    }
     if (!agent_->departure()) {
       log::info("stopping; pods keep running");
       agent_->hand_over([this] { loop_.stop(); });
@@ -98,6 +96,10 @@ class Parts {
   }
 
  private:
+  void on_damage() {
+    if (!std::exchange(damaged_, true)) loop_.stop();
+  }
+
   Result<std::optional<Address>> open_network(const Local& local) {
     const Identity& identity = *local.identity;
     std::unique_ptr<Tls> tls;
@@ -119,6 +121,7 @@ class Parts {
 
   const Options& options_;
   std::string data_dir_;
+  bool damaged_ = false;
   EventLoop loop_;
   std::unique_ptr<store::Database> database_;
   std::optional<Peers> peers_;
@@ -129,11 +132,19 @@ class Parts {
 }  // namespace
 
 Result<> run_agent(const Options& options) {
-  platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
-  prepare_process();
-  Parts parts(options);
-  PICKET_TRY(parts.start(std::move(spawner)));
-  return parts.run();
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  // Nobody may be there to restart an agent whose database turns out to be damaged, so it starts over.
+  for (std::optional<Error> damage;;) {
+    platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
+    prepare_process();
+    Parts parts(options);
+    PICKET_TRY(parts.start(std::move(spawner), damage));
+    Result<> outcome = parts.run();
+    if (outcome || outcome.error().code != EUCLEAN) return outcome;
+    damage = outcome.error();
+    ::setrlimit(RLIMIT_NOFILE, &files);  // Pods get the limit that the spawner starts with.
+  }
 }
 
 }  // namespace picket::agent

@@ -104,7 +104,11 @@ Result<CgroupTree> CgroupTree::create(const std::string& parent, const std::stri
     return fail(fmt::format("the cgroup parent {} may not contain \"..\"", parent));
   }
   const std::string mountinfo = PICKET_TRY(read_file("/proc/self/mountinfo"));
-  const std::string memberships = read_file("/proc/self/cgroup").value_or("");
+  std::string memberships = read_file("/proc/self/cgroup").value_or("");
+  // An agent that starts over may have moved in with its monitors (see delegate).
+  const std::string moved = fmt::format("/picket-{}/monitors\n", instance);
+  if (const std::size_t at = memberships.find(moved); at != std::string::npos)
+    memberships.erase(at, moved.size() - 1);
   CgroupTree tree;
   for (const Cgroup& cgroup : locate_cgroups(mountinfo, memberships, parent)) {
     const Result<> claimed = tree.claim(cgroup, "picket-" + instance, spawner);

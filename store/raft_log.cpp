@@ -14,11 +14,18 @@ constexpr const char* kTables = R"(
   CREATE TABLE raft_state (
     term INTEGER NOT NULL, voted_for INTEGER NOT NULL,
     applied_index INTEGER NOT NULL, applied_term INTEGER NOT NULL,
-    roster_index INTEGER NOT NULL, roster BLOB NOT NULL);
-  INSERT INTO raft_state VALUES (0, 0, 0, 0, 0, x'');
+    roster_index INTEGER NOT NULL, roster BLOB NOT NULL, checksum INTEGER NOT NULL);
+  INSERT INTO raft_state VALUES (0, 0, 0, 0, 0, x'', 0);
   CREATE TABLE raft_log (
     log_index INTEGER PRIMARY KEY, term INTEGER NOT NULL, is_roster INTEGER NOT NULL,
     checksum INTEGER NOT NULL, entry BLOB NOT NULL))";
+
+// Zero for a member that has yet to hear of any term.
+std::uint64_t checksum_of(const Vote& vote, const pb::Applied& applied, std::string_view roster) {
+  const std::string numbers = fmt::format("{} {} {} {} {} ", vote.term, vote.candidate, applied.index(),
+                                          applied.term(), applied.roster_index());
+  return checksum({numbers, roster}) - checksum({"0 0 0 0 0 "});
+}
 
 }  // namespace
 
@@ -44,8 +51,10 @@ Result<std::vector<pb::Entry>> RaftLog::load() {
     applied.set_index(row.number(2));
     applied.set_term(row.number(3));
     applied.set_roster_index(row.number(4));
-    sound = parse(row.bytes(5), *applied.mutable_roster()) && (applied.index() == 0 || well_formed(applied));
+    sound = row.number(6) == checksum_of(state.vote, applied, row.bytes(5)) &&
+            parse(row.bytes(5), *applied.mutable_roster()) && (applied.index() == 0 || well_formed(applied));
   }));
+  if (!sound) return fail(connection_.found_damage("the row of raft_state is missing or garbled"));
   state.last_index = Index(applied.index());
   state.last_term = Term(applied.term());
   state.first_index = state.last_index.next();
@@ -99,12 +108,14 @@ Result<> RaftLog::update(sql::Sync sync, const std::function<Result<>(State&)>& 
   PICKET_TRY(database_.transaction(sync, [&]() -> Result<> {
     next = state_;
     PICKET_TRY(body(next));
+    const std::string roster = next.applied.roster().SerializeAsString();
     // SQLite leaves a page clean if its row does not change.
     return connection_.run(
-        "UPDATE raft_state SET (term, voted_for, applied_index, applied_term, roster_index, roster) = "
-        "(?, ?, ?, ?, ?, ?)",
+        "UPDATE raft_state SET (term, voted_for, applied_index, applied_term, roster_index, roster, "
+        "checksum) = "
+        "(?, ?, ?, ?, ?, ?, ?)",
         {next.vote.term.value, next.vote.candidate.value, next.applied.index(), next.applied.term(),
-         next.applied.roster_index(), sql::Blob{next.applied.roster().SerializeAsString()}});
+         next.applied.roster_index(), sql::Blob{roster}, checksum_of(next.vote, next.applied, roster)});
   }));
   state_ = std::move(next);
   return {};

@@ -59,6 +59,8 @@ class Call {
                     "only root and the agent's own user may do this; others may read /status and /readyz");
     }
     if (top == "token") return reads() ? token() : not_allowed();
+    if (top == "backup") return request_.method == "GET" ? backup() : not_allowed();
+    if (top == "recover") return request_.method == "POST" ? recover() : not_allowed();
     if (top == "forecast") return request_.method == "POST" ? forecast() : not_allowed();
 
     const std::optional<ResourcePath> found = parse_path(path);
@@ -105,6 +107,16 @@ class Call {
 
   Verdict<> token() {
     return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });
+  }
+
+  Verdict<> backup() {
+    head_.content_type = "application/octet-stream";
+    return ask(GetBackup{}, &Reply::document);
+  }
+
+  Verdict<> recover() {
+    head_.content_type = "text/plain";
+    return ask(Recover{dry_run()}, &Reply::document);
   }
 
   Verdict<> why(const sched::Ref& ref) {
@@ -227,7 +239,7 @@ class Call {
       if (reply.stale) head.warnings.emplace_back(kStaleWarning);
       if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
       head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
-      if (reply.refusal) head.status = http_status(reply.refusal->reason);
+      if (reply.refusal) head = {.status = http_status(reply.refusal->reason), .warnings = head.warnings};
       responder->respond(head, reply.refusal ? refusal_body(*reply.refusal, head.status) : body_of(reply));
     });
     return {};

@@ -9,6 +9,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/drain.h"
 #include "agent/cli/edit.h"
+#include "agent/cli/rescue_commands.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/wait.h"
 #include "agent/cli/words.h"
@@ -82,6 +83,7 @@ class CommandLine {
     add_why();
     add_inspect();
     add_doctor();
+    add_rescue_commands(std::bind_front(&CommandLine::add_verb, this));
     if (!words.empty() && words.front() == "help") {
       words.erase(words.begin());
       words.emplace_back("--help");

@@ -49,6 +49,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       wall_alarm_(world.wall_alarm([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
   scheduler_.use_zones(world.zones());
+  lose_nodes_without_members();
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
     sessions_.expect(id, world_.now());
@@ -103,11 +104,14 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
   facts.name = member.name;
   scheduler_.node_heard(facts, now());
   ports_.note(member.id, facts.ports_in_use);
+  disks_.note(member, facts.disk_shortage);
+  review_disks();
   want_step();
 }
 
 void Leader::take(MemberId from, Ask ask) {
   if (const auto* read = std::get_if<ReadOutput>(&ask.request)) return relay(from, ask.id, *read);
+  if (std::holds_alternative<GetBackup>(ask.request)) return back_up(from, ask.id);
 
   Asked asked{from, std::move(ask)};
   const Request& request = asked.ask.request;
@@ -115,6 +119,8 @@ void Leader::take(MemberId from, Ask ask) {
     asked.reply = as_node_removal(request) != nullptr ? remove_node(from, asked.ask)
                                                       : writes_.apply(scheduler_, from, asked.ask, now());
     if (!asked.reply) return;
+  } else if (const auto* back = std::get_if<Join>(&request); back != nullptr && !back->successor.empty()) {
+    asked.reply = readmit(*back);
   } else if (const auto* join = std::get_if<Join>(&request)) {
     const sched::Verdict<Certificate> chain = members_.admit(*join);
     asked.reply = chain ? Reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)}}
@@ -124,7 +130,7 @@ void Leader::take(MemberId from, Ask ask) {
     asked.reply->warnings = seating_.warnings;
   } else if (std::holds_alternative<Follow>(request)) {
     asked.waits_until = world_.now() + kLongPoll;
-  } else if (std::holds_alternative<Unrecognized>(request)) {
+  } else if (std::holds_alternative<Unrecognized>(request) || std::holds_alternative<Recover>(request)) {
     asked.reply = refused(sched::Reason::kMethodNotAllowed,
                           "the mesh's leader runs an older picket, which cannot do this");
   }
@@ -238,6 +244,7 @@ void Leader::finish(Step step) {
 
 void Leader::on_new_view() {
   finish_if_committed();
+  review_disks();
   if (seats_ == storage_.view().seats) return;
   log_seat_changes(std::exchange(seats_, storage_.view().seats));
   arrange_seats();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/leader/briefer.h"
+#include "agent/leader/disk_watch.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/node_marks.h"
@@ -86,6 +87,11 @@ class Leader {
   std::optional<Reply> remove_node(MemberId from, const Ask& ask);
   void finish_removals();
 
+  Reply readmit(const Join& join);
+  void back_up(MemberId from, RequestId id);
+  void lose_nodes_without_members();
+  void review_disks();
+
   void tick();
   void set_alarm();
 
@@ -105,6 +111,7 @@ class Leader {
   Writes writes_;
   Sessions sessions_;
   Mandate mandate_;
+  DiskWatch disks_;
 
   Step next_;
   bool step_wanted_ = false;

@@ -24,6 +24,8 @@ class Members {
   [[nodiscard]] Reply token(MemberId asker, MemberId leader) const;
   // Joining again with the same key is harmless, so a welcome that is lost can be asked for again.
   sched::Verdict<Certificate> admit(const Join& join);
+  // For a member that has lost its database: its new key takes the place of the one that it proved.
+  sched::Verdict<Certificate> readmit(const Join& join);
   void move(MemberId id, const std::optional<Address>& address);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 

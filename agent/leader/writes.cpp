@@ -56,6 +56,8 @@ std::optional<Reply> Writes::apply(sched::Scheduler& scheduler, MemberId from, c
 
   const auto earlier = std::ranges::find(outcomes.writes, ask.id.serial, &Outcome::serial);
   if (earlier != outcomes.writes.end()) return reply_with(recall(scheduler, *earlier));
+  if (!no_new_work_.empty() && std::holds_alternative<Create>(ask.request))
+    return refused(sched::Reason::kServiceUnavailable, no_new_work_);
 
   const sched::Revision before = scheduler.revision();
   sched::Verdict<sched::Object> written = write(scheduler, ask.request, now);

@@ -17,12 +17,15 @@ class Writes {
   // Nothing for a write that its member has stopped waiting for.
   std::optional<Reply> apply(sched::Scheduler& scheduler, MemberId from, const Ask& ask, sched::Now now);
   void forget(MemberId member);
+  // With a reason, until it is called with none.
+  void refuse_new_work(std::string why) { no_new_work_ = std::move(why); }
   // The outcomes must commit with their effects.
   void take_changes(store::Batch& batch);
 
  private:
   std::map<MemberId, Outcomes> outcomes_;
   std::set<MemberId> changed_;
+  std::string no_new_work_;
 };
 
 }  // namespace picket::agent

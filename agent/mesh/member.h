@@ -26,6 +26,7 @@ struct Member {
   Fingerprint key;
   sched::NodeName name;
   std::optional<Address> address;  // Without one it can dial out, and be a worker only.
+  Fingerprint former_key;          // Its key before it lost its database, if it ever did.
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -34,6 +35,7 @@ struct Member {
     visit.internal(2, self.key);
     visit.internal(3, self.name);
     visit.internal(4, self.address);
+    visit.internal(30, self.former_key);
   }
 };
 
@@ -95,8 +97,13 @@ struct Identity {
   Certificate chain;  // Empty until it has joined or founded a mesh.
   Fingerprint cluster;
   std::optional<Authority> founding;  // Kept here until the log holds it, in case the power fails between.
+  PrivateKey
+      former_key;     // Of the identity that was lost with a database, until this one has taken its place.
+  MemberId first_id;  // Of the first identity in this directory, if that was another.
   Unread unread;
 
+  // Names the cgroup of its pods, which outlast an identity.
+  [[nodiscard]] MemberId instance() const { return first_id ? first_id : id; }
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.id);
     visit.internal(2, self.name);
@@ -104,6 +111,8 @@ struct Identity {
     visit.internal(4, self.chain);
     visit.internal(5, self.cluster);
     visit.internal(6, self.founding);
+    visit.internal(30, self.former_key);
+    visit.internal(31, self.first_id);
   }
 };
 

@@ -18,6 +18,10 @@ class Storage {
 
   [[nodiscard]] const store::View& view() const { return view_; }
 
+  // `on_new_view` is also called when one of these two changes. The first is empty while there is room.
+  [[nodiscard]] const std::string& shortage() const { return shortage_; }
+  [[nodiscard]] bool damaged() const { return damaged_; }
+
   void receive(MemberId from, RaftFrame frame);
   void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
   // A refusal is dropped: the leader looks at the seats again until they are as it wants them.
@@ -25,6 +29,9 @@ class Storage {
   void hand_over(MemberId voter);
   void load(std::function<void(Result<Replicated>)> done);
   void write_local(store::Batch batch, std::function<void(Result<>)> done);
+  void back_up(std::function<void(Result<std::string>)> done);
+  // Makes this member the sole voter, and yields the report for the operator.
+  void recover(bool dry_run, std::function<void(Result<std::string>)> done);
 
  private:
   // `work` returns what to do on the loop afterwards, when view() shows its effect.
@@ -32,11 +39,15 @@ class Storage {
   void tick();
 
   World& world_;
+  const MemberId self_;
   SendFrame send_;
   Work on_new_view_;
   store::View view_;
   std::unique_ptr<Alarm> alarm_;
   std::size_t queued_ = 0;
+  std::size_t queued_bytes_ = 0;
+  std::string shortage_;
+  bool damaged_ = false;
 
   // The writer's own.
   store::Database& database_;

@@ -13,6 +13,13 @@ void set_ready(Node& node, const char* status, const char* reason, const char* m
   if (condition.status != status) condition = {"Ready", status, reason, message, now, condition.unread};
 }
 
+void note_disk_shortage(Node& node, const std::string& shortage) {
+  const Taint taint{"node.kubernetes.io/disk-pressure", "", TaintEffect::kNoSchedule};
+  if (shortage.empty()) return void(std::erase(node.spec.taints, taint));
+  if (std::ranges::count(node.spec.taints, taint) == 0) node.spec.taints.push_back(taint);
+  node.status.shortfalls.push_back(fmt::format("It takes no new pods: {}.", shortage));
+}
+
 }  // namespace
 
 void hear_node(Cluster& cluster, const NodeFacts& facts) {
@@ -29,6 +36,7 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   status.ports_in_use = facts.ports_in_use;
   if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};
   status.shortfalls = facts.shortfalls;
+  note_disk_shortage(node, facts.disk_shortage);
   set_ready(node, "True", "AgentReady", "its agent is in touch with the leader", cluster.now.wall);
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));
 }

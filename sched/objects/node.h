@@ -31,6 +31,7 @@ struct NodeFacts {
   std::vector<std::string> shortfalls;      // What it cannot enforce.
   std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
   IpAddress address;
+  std::string disk_shortage;  // Why it should get no new pods, while its disk is full.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -43,6 +44,7 @@ struct NodeFacts {
     visit.internal(6, self.shortfalls);
     visit.internal(7, self.ports_in_use);
     visit.internal(15, self.address);
+    visit.internal(30, self.disk_shortage);
   }
 };
 

@@ -135,6 +135,13 @@ TEST(Damage, AGapInTheLogIsFoundAtTheStart) {
   EXPECT_THAT(refusal(Database::open(dir.path())), HasSubstr("is damaged: log entry"));
 }
 
+TEST(Damage, AChangedVoteIsFoundAtTheStart) {
+  const ScratchDir dir;
+  make_closed_database(dir.path());
+  run_sql(dir.path(), "UPDATE raft_state SET voted_for = 0");
+  EXPECT_THAT(refusal(Database::open(dir.path())), HasSubstr("is damaged: the row of raft_state"));
+}
+
 TEST(Damage, FoundLaterEndsAllWriting) {
   const ScratchDir dir;
   make_closed_database(dir.path());

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent/mesh/member.h"
+
+namespace picket::agent {
+
+// Which members' disks are short of room, and what that means for the leader.
+class DiskWatch {
+ public:
+  struct Advice {
+    std::string no_new_work;  // The reason, if there is one.
+    MemberId successor;       // A voter with room, to which a leader with none should hand over.
+  };
+
+  void note(const Member& member, const std::string& shortage);
+  [[nodiscard]] Advice advise(const std::vector<store::Seat>& seats, MemberId leader) const;
+
+ private:
+  std::map<MemberId, std::string> shortages_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,69 @@
+// The part of the leader that deals with disks: full, damaged, or copied to a backup.
+#include "agent/leader/leader.h"
+#include "agent/mesh/keys.h"
+#include "agent/mesh/salvage.h"
+#include "base/log.h"
+#include "sched/configs.h"
+
+namespace picket::agent {
+
+// Asking again is harmless, since the successor remembers whose place it took.
+sched::Verdict<Certificate> Members::readmit(const Join& join) {
+  const auto malformed = [](const Error& error) {
+    return sched::Refusal{sched::Reason::kBadRequest, error.message};
+  };
+  const Fingerprint former = PICKET_TRY(fingerprint_of(join.key).map_error(malformed));
+  const Fingerprint key = PICKET_TRY(fingerprint_of(join.successor).map_error(malformed));
+  Certificate chain = PICKET_TRY(certify(authority_, join.successor).map_error(malformed));
+  const MemberId id = member_id_of(key);
+  const Member* holder = find(join.name);
+  if (holder != nullptr && holder->key == key && holder->former_key == former) return chain;
+  if (holder == nullptr || holder->key != former || find(id) != nullptr || is_removed(id))
+    return sched::refuse(sched::Reason::kNotFound, "this node is no longer a member of the mesh");
+
+  log::warning("node {} has lost its database, and rejoins under a new identity", join.name);
+  remove(holder->id);
+  members_[id] = {.id = id, .key = key, .name = join.name, .former_key = former};
+  changed_.insert(id);
+  return chain;
+}
+
+Reply Leader::readmit(const Join& join) {
+  const sched::Verdict<Certificate> chain = members_.readmit(join);
+  if (!chain) return {.refusal = chain.error()};
+  writes_.forget(member_id_of(fingerprint_of(join.key).value()));
+  sessions_.expect(members_.find(join.name)->id, world_.now());
+  set_alarm();
+
+  Reply reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)},
+              .assignments = scheduler_.assignments(join.name),
+              .briefings = briefer_.whole(join.name)};
+  const std::vector<sched::Config> configs = scheduler_.configs(reply.assignments);
+  for (sched::Assignment& each : reply.assignments) each.configs = sched::configs_for(each, configs);
+  return reply;
+}
+
+void Leader::back_up(MemberId from, RequestId id) {
+  storage_.back_up(lifetime_.guard([this, from, id](Result<std::string> archive) {
+    sessions_.send(from,
+                   Answer{id, archive ? Reply{.document = std::move(*archive)}
+                                      : refused(sched::Reason::kInternalError, archive.error().message)});
+  }));
+}
+
+// A recovery or a restore leaves nodes that no agent will ever speak for.
+void Leader::lose_nodes_without_members() {
+  for (const sched::Object& node : scheduler_.list(sched::Kind::kNode, {}, {})) {
+    const sched::NodeName name(sched::metadata_of(node).name.text);
+    if (members_.find(name) == nullptr) scheduler_.node_silent(name, now());
+  }
+}
+
+void Leader::review_disks() {
+  if (const Member* self = members_.find(setup_.self)) disks_.note(*self, storage_.shortage());
+  DiskWatch::Advice advice = disks_.advise(storage_.view().seats, setup_.self);
+  writes_.refuse_new_work(std::move(advice.no_new_work));
+  if (members_.find(advice.successor) != nullptr) hand_over_to(advice.successor);
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,67 @@
+#include "agent/mesh/salvage.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "store/archive.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr std::uint64_t kLostWritesMax = 1'000'000'000;
+
+std::string listed_or_none(std::vector<std::string> names) {
+  std::ranges::sort(names);
+  return names.empty() ? "none" : join(names, ", ");
+}
+
+}  // namespace
+
+std::string backup_of(const std::vector<store::Record>& records) {
+  const store::Key counters = record_of(Counters{}).key;
+  std::vector<store::Record> kept;
+  std::ranges::copy_if(records, std::back_inserter(kept), [&](const store::Record& record) {
+    return record.key == counters || named<sched::Kind>(record.key.kind.text);
+  });
+  return store::pack(kept);
+}
+
+Counters past_lost_writes(Counters counters) {
+  counters.revision.value += kLostWritesMax;
+  return counters;
+}
+
+Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Record>& records,
+                                   const std::vector<store::Seat>& seats) {
+  const Replicated state = PICKET_TRY(read_replicated(records));
+  if (!state.members.contains(self)) return fail("this node is not a member of the mesh");
+  RecoveryPlan plan{.changes = {.puts = {record_of(past_lost_writes(state.counters))}}};
+  std::vector<std::string> locked_out;
+  std::vector<std::string> staying;
+  for (const auto& [id, member] : state.members) {
+    const auto seat = std::ranges::find(seats, id, &store::Seat::member);
+    if (id != self && seat != seats.end() && seat->role == store::Role::kVoter) {
+      add_removal(member, plan.changes);
+      locked_out.push_back(member.name.text);
+    } else if (id != self) {
+      staying.push_back(member.name.text);
+    }
+  }
+  const auto count = [&](sched::Kind kind) {
+    return std::ranges::count(state.objects, kind, sched::kind_of);
+  };
+  plan.report = fmt::format(
+      "Sole voter:   {}\n"
+      "Kept:         every write up to resourceVersion {} (jobs: {}, pods: {})\n"
+      "May be lost:  any later write, even one that was acknowledged. Jobs made since are gone, and their\n"
+      "              pods are killed. What was deleted since is back, and may run again.\n"
+      "Locked out:   {}\n"
+      "              Their pods become Unknown. One that comes back kills its pods and erases its copy,\n"
+      "              and can then join as a new node.\n"
+      "Members that carry on: {}\n",
+      state.members.at(self).name, state.counters.revision, count(sched::Kind::kJob),
+      count(sched::Kind::kPod), listed_or_none(locked_out), listed_or_none(staying));
+  return plan;
+}
+
+}  // namespace picket::agent

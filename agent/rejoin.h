@@ -1,0 +1,15 @@
+#pragma once
+
+#include "agent/mesh/records.h"
+#include "agent/net/event_loop.h"
+#include "agent/options.h"
+#include "store/database.h"
+
+namespace picket::agent {
+
+// For a node whose database was set aside: on the strength of its former key, has the leader put its new
+// identity in the old one's place, and takes back its pods. It waits for as long as there is no leader.
+// If the mesh refuses and there is a token, it leaves the identity to join by that.
+Result<> rejoin(EventLoop& loop, store::Database& database, const Options& options);
+
+}  // namespace picket::agent

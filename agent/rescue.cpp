@@ -1,0 +1,52 @@
+// The part of the agent that follows the state of its disk, makes backups, and recovers a lost quorum.
+#include <algorithm>
+
+#include "agent/agent.h"
+#include "agent/mesh/salvage.h"
+#include "base/log.h"
+
+namespace picket::agent {
+
+void Agent::follow_disk() {
+  if (storage_.damaged() && setup_.on_damage) setup_.on_damage();
+  const std::string& shortage = storage_.shortage();
+  if (std::exchange(setup_.facts.disk_shortage, shortage) == shortage) return;
+  shortage.empty() ? log::info("the disk has room again")
+                   : log::warning("{}; no new pod is placed here", shortage);
+  uplink_.send(setup_.facts);
+}
+
+// With no leader, this node's own copy is better than none.
+void Agent::back_up(OnReply done) {
+  forwarder_.ask(GetBackup{}, [this, done = std::move(done)](Reply reply) {
+    if (!reply.refusal || reply.refusal->reason != sched::Reason::kServiceUnavailable ||
+        storage_.view().seats.empty()) {
+      return done(std::move(reply));
+    }
+    storage_.back_up([done](Result<std::string> archive) {
+      if (!archive) return done(refused(sched::Reason::kInternalError, archive.error().message));
+      done({.stale = true, .document = std::move(*archive)});
+    });
+  });
+}
+
+void Agent::recover(const Recover& request, OnReply done) {
+  // An answer is stale only after long enough for an election.
+  forwarder_.ask(GetOverview{}, [this, request, done = std::move(done)](const Reply& overview) {
+    if (overview.refusal) return done({.refusal = overview.refusal});
+    if (!overview.stale || !uplink_.seeking_since())
+      return done(refused(sched::Reason::kConflict, "the mesh has a leader, so there is nothing to recover"));
+    if (std::ranges::count(roster_.replicas, setup_.self, &Contact::member) == 0) {
+      return done(refused(sched::Reason::kConflict,
+                          "this node is a worker, with no copy of the mesh's state: recover on a voter or a "
+                          "standby, or else restore a backup"));
+    }
+    storage_.recover(request.dry_run, [request, done](Result<std::string> report) {
+      if (!report) return done(refused(sched::Reason::kConflict, report.error().message));
+      if (!request.dry_run) log::warning("recovered the mesh from this node's copy");
+      done({.document = std::move(*report)});
+    });
+  });
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,113 @@
+"""Writes data/format-1.db, a database with every kind of record, and data/format-1.json, what its API showed.
+
+    /usr/bin/python3 tests/e2e/make_format_fixture.py
+
+Every later release must open that file, so it is never made again once the format has been released.
+Its keys are overwritten with the words TEST-ONLY, and open nothing.
+"""
+
+import json
+import re
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from harness import ROOT, Mesh, free_address, job, pod
+
+DATA = Path(__file__).parent / "data"
+CORE, BATCH = "/api/v1", "/apis/batch.volcano.sh/v1alpha1"
+SCHEDULING = "/apis/scheduling.volcano.sh/v1beta1"
+LISTS = [
+    *(f"{CORE}/{plural}" for plural in ("namespaces", "nodes", "pods", "resourcequotas", "limitranges",
+                                        "configmaps", "secrets", "events")),
+    f"{BATCH}/jobs", f"{BATCH}/cronjobs", f"{SCHEDULING}/podgroups", f"{SCHEDULING}/queues",
+    "/apis/scheduling.k8s.io/v1/priorityclasses",
+]
+
+
+def manifest(root, kind, name, namespace=None, **fields):
+    metadata = {"name": name, "labels": {"format": "1"}, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": root.split("/", 2)[2], "kind": kind, "metadata": metadata, **fields}
+
+
+def fill(mesh):
+    agent = mesh.lone("--listen", free_address())
+    token = agent.cli("token").stdout.strip()
+    gone = mesh.agent("--capacity", "cpu=1", "--join", token).start().wait_ready()
+    gone.stop()
+    mesh.agents.remove(gone)
+    agent.cli("delete", "node", gone.name)
+    agent.apply(
+        manifest(CORE, "Namespace", "lab"),
+        manifest(CORE, "ResourceQuota", "share", "lab", spec={"hard": {"cpu": "2", "pods": "5"}}),
+        manifest(CORE, "LimitRange", "sizes", "lab",
+                 spec={"limits": [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]}),
+        manifest(CORE, "ConfigMap", "settings", "lab", data={"colour": "grün"}),
+        manifest(CORE, "Secret", "login", "lab", stringData={"password": "test-only"}),
+        manifest("/apis/scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
+        manifest(SCHEDULING, "Queue", "night", spec={"weight": 3}),
+        manifest(SCHEDULING, "PodGroup", "pair", "lab", spec={"minMember": 2, "queue": "night"}),
+        manifest(BATCH, "CronJob", "yearly", spec={"schedule": "0 0 1 1 *", "suspend": True,
+                                                   "jobTemplate": {"spec": job("", "true")["spec"]}}),
+        job("done", "true"), job("waiting", "true", cpu=99), pod("failed", "exit 3"),
+        job("cut-off", "exec sleep 600", plugins={"env": [], "svc": []}),
+    )
+    agent.wait_job("done", "Completed")
+    agent.wait_task("failed", "Failed")
+    agent.wait_pid("cut-off-w-0")
+    return agent
+
+
+def checksum(*parts):
+    total = 0xcbf29ce484222325
+    for byte in b"".join(parts):
+        total = (total ^ byte) * 0x100000001b3 % 2**64
+    return total - 2**64 if total >= 2**63 else total
+
+
+def scrub(blob):
+    """Each replacement is as long as what it replaces, so that the protobuf around it holds."""
+    boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
+    blob = blob.replace(boot, re.sub(rb"\w", b"0", boot))
+    return re.sub(rb"-----BEGIN ([A-Z ]*PRIVATE KEY)-----.*?-----END \1-----",
+                  lambda key: (b"TEST-ONLY " * len(key[0]))[:len(key[0])], blob, flags=re.DOTALL)
+
+
+def publish(source, target):
+    target.unlink(missing_ok=True)
+    with closing(sqlite3.connect(source)) as database:
+        for table in "records", "local_records":
+            for kind, name, body in database.execute(f"select kind, name, body from {table}").fetchall():
+                total = checksum(kind.encode(), name.encode(), scrub(body))
+                database.execute(f"update {table} set body = ?, checksum = ? where kind = ? and name = ?",
+                                 (scrub(body), total, kind, name))
+        for index, entry in database.execute("select log_index, entry from raft_log").fetchall():
+            database.execute("update raft_log set entry = ?, checksum = ? where log_index = ?",
+                             (scrub(entry), checksum(scrub(entry)), index))
+        database.commit()
+        database.execute("vacuum into ?", (str(target),))
+        kinds = database.execute("select kind from records union select kind from local_records")
+        return {kind for kind, in kinds}
+
+
+def kinds_in_the_source():
+    own = re.findall(r'string_view k\w+ = "(\w+)"', (ROOT / "agent/mesh/records.cpp").read_text())
+    return {*own, *re.findall(r"KindInfo\{Kind::k(\w+)", (ROOT / "sched/objects/object.h").read_text())}
+
+
+def main():
+    with tempfile.TemporaryDirectory(prefix="picket-") as folder, closing(Mesh(Path(folder))) as mesh:
+        agent = fill(mesh)
+        shown = {path: agent.get(path)["items"] for path in LISTS}
+        agent.stop()
+        kinds = publish(shutil.copy(agent.data / "picket.db", folder), DATA / "format-1.db")
+    lines = (f"{json.dumps(path)}: {json.dumps(items)}" for path, items in shown.items())
+    (DATA / "format-1.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    missing = kinds_in_the_source() - kinds
+    assert not missing, f"fill() must also make records of {sorted(missing)}"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+import json
+import shutil
+from pathlib import Path
+
+from harness import job
+
+DATA = Path(__file__).parent / "data"
+
+
+def assert_holds(found, recorded, where):
+    """A later release may show more fields, but none fewer."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert key in found, f"{where} lacks {key}"
+            assert_holds(found[key], value, f"{where}.{key}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), where
+        for index, (each, value) in enumerate(zip(found, recorded)):
+            assert_holds(each, value, f"{where}[{index}]")
+    else:
+        assert found == recorded, where
+
+
+def test_a_database_of_format_1_opens_with_all_that_it_held(mesh):
+    agent = mesh.agent("--capacity", "cpu=4")
+    agent.data.mkdir()
+    shutil.copy(DATA / "format-1.db", agent.data / "picket.db")
+    agent.start().wait_ready()
+    assert [(node["name"], node["role"]) for node in agent.status()["nodes"]] == [("n1", "voter")]
+
+    newest = 0
+    for path, items in json.loads((DATA / "format-1.json").read_text()).items():
+        found = {each["metadata"]["uid"]: each for each in agent.get(path)["items"]}
+        assert items, path
+        for item in items:
+            name = item["metadata"]["name"]
+            newest = max(newest, int(item["metadata"]["resourceVersion"]))
+            # These have moved on: the running pod went with its boot, and this is another machine.
+            if name.startswith("cut-off") or name in ("n1", "default", "waiting"):
+                item.pop("status", None)
+                del item["metadata"]["resourceVersion"]
+                item["metadata"].get("labels", {}).pop("kubernetes.io/arch", None)
+            assert_holds(found[item["metadata"]["uid"]], item, f"{path}/{name}")
+
+    # Only the node's own record says that this pod must not be started again.
+    [container] = agent.wait_task("cut-off-w-0", "Failed")["status"]["containerStatuses"]
+    assert container["state"]["terminated"]["reason"] == "ContainerStatusUnknown"
+    agent.apply(job("new", "true"))
+    agent.wait_job("new", "Completed")
+    assert int(agent.job("new")["metadata"]["resourceVersion"]) > newest
