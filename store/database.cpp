@@ -27,6 +27,7 @@ constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write-ahead log, by a reader.
 
 // The checkpoint syncs whatever a killed agent wrote and had yet to sync, before Raft can vouch for it.
+// It fails in a copy that has only now been put in WAL mode, unless a read comes first.
 // Debian's default for secure_delete would write every freed page again, as zeros.
 constexpr const char* kSettings = R"(
   PRAGMA journal_mode = WAL;
@@ -34,6 +35,7 @@ constexpr const char* kSettings = R"(
   PRAGMA journal_size_limit = 4194304;
   PRAGMA cache_size = -256;
   PRAGMA secure_delete = FAST;
+  SELECT count(*) FROM sqlite_schema;
   PRAGMA wal_checkpoint(PASSIVE))";
 
 constexpr const char* kTasksView = R"(

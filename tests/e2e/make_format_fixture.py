@@ -88,6 +88,8 @@ def publish(source, target):
                              (scrub(entry), checksum(scrub(entry)), index))
         database.commit()
         database.execute("vacuum into ?", (str(target),))
+    with closing(sqlite3.connect(target)) as database:
+        database.execute("pragma journal_mode = wal")
         kinds = database.execute("select kind from records union select kind from local_records")
         return {kind for kind, in kinds}
 
@@ -100,6 +102,8 @@ def kinds_in_the_source():
 def main():
     with tempfile.TemporaryDirectory(prefix="picket-") as folder, closing(Mesh(Path(folder))) as mesh:
         agent = fill(mesh)
+        agent.stop()
+        agent.start().wait_ready()  # So that it shows only what it has stored.
         shown = {path: agent.get(path)["items"] for path in LISTS}
         agent.stop()
         kinds = publish(shutil.copy(agent.data / "picket.db", folder), DATA / "format-1.db")

@@ -134,6 +134,14 @@ TEST(Database, AProgramThatTheAgentStartedDoesNotHoldTheDirectory) {
   ::pclose(child);
 }
 
+TEST(Database, OpensACopyThatIsNotInWalMode) {
+  const ScratchDir dir;
+  const ScratchDir copy;
+  must(must(Database::open(dir.path()))->write_local(put("kept")));
+  run_sql(dir.path(), "VACUUM INTO '" + copy.path() + "/picket.db'");
+  EXPECT_THAT(must(must(Database::open(copy.path()))->local_records()), ElementsAre(record("kept")));
+}
+
 TEST(Database, RefusesANewerFormat) {
   const ScratchDir dir;
   const ScratchDir crashed;
