@@ -205,3 +205,9 @@ def test_a_leader_with_a_full_disk_hands_over_and_gets_no_pods(mesh):
     full.apply(job("spread", "true", replicas=8))
     full.wait_job("spread", "Completed")
     assert {each["spec"]["nodeName"] for each in full.pods()} == {each.name for each in agents} - {full.name}
+
+    other = next(agent for agent in agents if agent not in (full, mesh.leader()))
+    disks[agents.index(other)].fill()
+    until(lambda: full.request("POST", CONFIG_MAPS, config_map("more"))[0] == 503, "most voters to be full")
+    refusal = full.apply(config_map("yet-more"), status=1).stderr
+    assert f"on node {full.name}" in refusal and f"on node {other.name}" in refusal
