@@ -146,8 +146,10 @@ void lose_sight_of(Cluster& cluster, Serial serial) {
 
 void give_up_on(Cluster& cluster, Serial serial) {
   Pod pod = cluster.records().pod(serial);
-  const std::string remedy =
-      fmt::format("Bring node {} back: only it can tell whether the pod has stopped.", pod.spec.node);
+  const std::string remedy = fmt::format(
+      "Bring node {0} back: only it can tell whether the pod has stopped. If it is gone for good, "
+      "run `picket delete node {0}`.",
+      pod.spec.node);
   mark_stuck(pod, {.cause = Cause::kNodeUnreachable, .remedy = remedy}, cluster.now.wall);
   // Its grace is spent, and a replacement may be running: the node is to kill it as soon as it is back.
   if (is_deleted(pod)) pod.metadata.deletion_grace = Seconds(0);
