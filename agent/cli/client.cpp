@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/api/http.h"
 #include "agent/api/unix_socket.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/json_bodies.h"
@@ -67,7 +68,10 @@ Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink
   if (!received || !reader.keep_alive()) disconnect();
   if (!received) return fail(received.error());
   if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body)};
-  return HttpAnswer{std::move(reader.body)};
+  const bool stale = std::ranges::any_of(reader.headers, [](const auto& header) {
+    return header.first == "warning" && warning_text(header.second) == kStaleWarning;
+  });
+  return HttpAnswer{.body = std::move(reader.body), .stale = stale};
 }
 
 Result<> Client::send_request(std::string_view request) {

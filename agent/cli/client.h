@@ -15,6 +15,7 @@ namespace picket::agent {
 struct HttpAnswer {
   std::string body;
   std::optional<sched::Refusal> refusal;
+  bool stale = false;  // The agent has no leader.
 
   [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
 };

@@ -102,7 +102,9 @@ class Drain {
         fmt::format("{}?fieldSelector={}&labelSelector={}", path_of({sched::Kind::kPod}),
                     percent_encode("spec.nodeName=" + node_.text), percent_encode(flags_.pod_selector));
     HttpAnswer answer = PICKET_TRY(client_.call("GET", path));
-    while (may_pass(answer) && pause()) answer = PICKET_TRY(client_.call("GET", path));
+    // A stale list may lack pods, and would pass for an empty node.
+    while ((may_pass(answer) || answer.stale) && pause()) answer = PICKET_TRY(client_.call("GET", path));
+    if (answer.stale) return fail("timed out while the mesh had no leader");
     if (answer.refusal) return fail(describe(*answer.refusal));
     std::vector<Pod> pods;
     for (sched::Object& object : PICKET_TRY(read_objects_body(answer.body))) {

@@ -3,12 +3,14 @@
 import os
 import signal
 import sqlite3
+import subprocess
 import time
 import uuid
 from contextlib import closing
 
 import pytest
-from harness import HOLD, JOBS, UnixConnection, job, parent_of, pod, process_state, until, wait_for_file
+from harness import (HOLD, JOBS, PATIENCE, UnixConnection, job, parent_of, pod, process_state, read_line,
+                     until, wait_for_file)
 from load import FAULTS, Load, mend, strike
 
 MAPS = "/api/v1/namespaces/default/configmaps"
@@ -205,3 +207,22 @@ def test_a_write_that_may_have_reached_the_leader_says_so(mesh, network):
     network.cut(standby, "in")
     status, refusal = standby.request("POST", MAPS, config_map("in-doubt"))
     assert status == 504 and "may or may not take effect" in refusal["message"]
+
+
+def test_a_drain_does_not_take_a_workers_list_for_an_empty_node(mesh, network):
+    [voter] = network.form(1)
+    token = voter.cli("token").stdout.strip()
+    worker = network.agent("--join", token, listen=None).start().wait_ready()
+    voter.apply(pod("busy", wait_for_file(mesh.folder / "done"), node=voter.name))
+    voter.wait_task("busy", "Running")
+    drain = mesh.spawn(worker.cli_command("drain", voter.name, "--wait-for-jobs"), stdout=subprocess.DEVNULL,
+                       stderr=subprocess.PIPE, text=True)
+    until(lambda: voter.get(f"/api/v1/nodes/{voter.name}")["spec"].get("unschedulable"), "the cordon")
+    worker.status()  # Its answer comes after that of the cordon.
+    voter.kill()
+    assert "stale" in read_line(drain.stderr)
+    voter.start()
+    worker.wait_ready()
+    assert drain.poll() is None
+    (mesh.folder / "done").touch()
+    assert drain.wait(PATIENCE) == 0
