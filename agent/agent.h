@@ -38,6 +38,7 @@ class Agent final : public Service {
 
   void ask(Request request, OnReply done) override;
   [[nodiscard]] Result<> ready() const override;
+  [[nodiscard]] const store::View& view() const { return storage_.view(); }
 
   void receive(MemberId from, std::string_view frame);
   void disconnected(MemberId member);

@@ -1,0 +1,261 @@
+#include "tests/sim/history.h"
+
+#include <algorithm>
+
+#include "agent/node/pod_spec.h"
+#include "base/text.h"
+#include "store/record_table.h"
+#include "tests/sim/must.h"
+
+namespace picket::sim {
+namespace {
+
+using enum sched::TaskStatus;
+
+bool is_one_of(const sched::Pod& pod, std::initializer_list<sched::TaskStatus> statuses) {
+  return std::ranges::count(statuses, pod.status.task) > 0;
+}
+
+platform::PodId placement_of(const sched::Pod& pod) {
+  return agent::pod_id_of({pod.metadata.uid, pod.status.attempt});
+}
+
+store::Key key_in(const store::pb::Key& key) { return {store::RecordKind(key.kind()), key.name()}; }
+
+bool has_same_role(const store::Seat& a, const store::Seat& b) {
+  return a.member == b.member && a.role == b.role;
+}
+
+}  // namespace
+
+std::vector<Write> writes_in(const sched::Object& object) {
+  std::vector<Write> writes;
+  const auto add = [&](const std::string& text) {
+    if (const auto number = parse_integer<std::uint64_t>(text)) writes.emplace_back(*number);
+  };
+  const sched::Labels& labels = sched::metadata_of(object).labels;
+  if (labels.contains(kWriteLabel)) add(labels.at(kWriteLabel));
+  if (const auto* map = std::get_if<sched::ConfigMap>(&object)) {
+    for (const auto& [key, value] : map->data) add(key);
+  }
+  return writes;
+}
+
+void History::on_view(agent::MemberId member, const store::View& view, store::sql::Connection& database) {
+  if (view.leader) {
+    const agent::MemberId first = leaders_.emplace(view.term, view.leader).first->second;
+    if (first != view.leader) {
+      scene_.require(false, Rule::kOneLeader, "{} and {} both lead term {}", member_name(first),
+                     member_name(view.leader), view.term);
+    }
+  }
+  if (view.serving && view.term >= term_) {
+    scene_.require(view.applied >= index_, Rule::kNoWriteLost, "a leader serves at entry {} of {}",
+                   view.applied, index_);
+    if (leader_ && leader_ != member) scene_.saw(Sight::kNewLeader);
+    leader_ = member;
+    term_ = view.term;
+  }
+  if (view.applied <= index_) return;
+  read_log(database, view.applied);
+  if (std::ranges::equal(std::exchange(seats_, view.seats), view.seats, has_same_role)) return;
+  std::string seats;
+  for (const store::Seat& seat : seats_)
+    seats += fmt::format(seat.role == store::Role::kVoter ? fmt::runtime(" {}") : fmt::runtime(" ({})"),
+                         member_name(seat.member));
+  scene_.note("   #{} seats{}", index_, seats);
+  scene_.saw(Sight::kChangeOfSeats);
+}
+
+void History::read_log(store::sql::Connection& database, store::Index through) {
+  const auto take = [&](const store::sql::Row& row) {
+    if (row.number(0) != index_.next().value) return;
+    index_ = index_.next();
+    store::pb::Entry entry;
+    PICKET_CHECK(entry.ParseFromString(std::string(row.bytes(1))) && !entry.partial());
+    apply(entry.batch());
+  };
+  must(database.query("SELECT log_index, entry FROM raft_log WHERE log_index > ? AND log_index <= ?",
+                      {index_.value, through.value}, take));
+  if (index_ == through) return;
+
+  // The entries are compacted already, as a founder's first are.
+  index_ = through;
+  store::pb::Batch whole;
+  std::map<store::Key, store::Record> gone = records_;
+  for (const store::Record& record : must(store::RecordTable::replicated(database).read())) {
+    *whole.add_puts() = store::encode(record);
+    gone.erase(record.key);
+  }
+  for (const auto& [key, record] : gone) *whole.add_deletes() = store::encode(record).key();
+  apply(whole);
+}
+
+void History::apply(const store::pb::Batch& batch) {
+  scene_.saw(Sight::kCommit);
+  for (const store::pb::Key& key : batch.deletes()) {
+    records_.erase(key_in(key));
+    const auto erased = objects_.extract(sched::Uid(key.name()));
+    if (!erased) continue;
+    const sched::Object& object = erased.mapped();
+    scene_.note("   #{} {} {} is erased", index_, key.kind(), sched::metadata_of(object).name);
+    if (const auto* pod = std::get_if<sched::Pod>(&object)) end_placement(*pod);
+  }
+  std::vector<store::Record> puts;
+  for (const store::pb::Record& put : batch.puts()) {
+    const store::Record& record = records_[key_in(put.key())] = {key_in(put.key()), put.body()};
+    if (put.key().kind() != name_of(sched::Kind::kEvent)) puts.push_back(record);
+  }
+  agent::Replicated changed = must(agent::read_replicated(puts));
+  for (const auto& [id, member] : changed.members) members_[id] = member.name;
+  // A Job comes before its pods.
+  std::ranges::stable_partition(
+      changed.objects, [](const sched::Object& each) { return std::holds_alternative<sched::Job>(each); });
+  for (sched::Object& object : changed.objects) {
+    const auto [place, is_new] = objects_.try_emplace(sched::metadata_of(object).uid);
+    follow(object, is_new ? nullptr : &place->second);
+    place->second = std::move(object);
+  }
+  check_amounts();
+}
+
+void History::follow(const sched::Object& object, const sched::Object* before) {
+  follow_writes(object, before);
+  if (const auto* pod = std::get_if<sched::Pod>(&object)) {
+    follow_pod(*pod, std::get_if<sched::Pod>(before));
+  } else if (const auto* job = std::get_if<sched::Job>(&object)) {
+    JobRuns& runs = jobs_[job->metadata.created_in];
+    runs.minimum = job->spec.min_available;
+    runs.restarts = !job->spec.policies.empty();
+    const sched::JobPhase phase = job->status.state.phase;
+    if (before != nullptr && std::get<sched::Job>(*before).status.state.phase == phase) return;
+    scene_.note("   #{} Job {} is {}", index_, job->metadata.name, name_of(phase));
+    if (phase == sched::JobPhase::kCompleted) scene_.saw(Sight::kCompletedJob);
+  } else if (const auto* node = std::get_if<sched::Node>(&object)) {
+    scene_.note("   #{} Node {} is {}", index_, node->metadata.name,
+                is_ready(*node) ? "ready" : (is_silent(*node) ? "silent" : "away"));
+  }
+}
+
+void History::follow_writes(const sched::Object& object, const sched::Object* before) {
+  const auto* map = std::get_if<sched::ConfigMap>(&object);
+  if (map != nullptr && before != nullptr && map->data != std::get<sched::ConfigMap>(*before).data) {
+    const Write last(std::stoul(map->data.at("last")));
+    scene_.require(!took_effect(last), Rule::kWritesOnce, "write {} patched the register again", last);
+  }
+  for (const Write write : writes_in(object)) {
+    const bool is_first = effects_.insert(write).second;
+    if (is_first) scene_.note("   #{} write {} takes effect", index_, write);
+    scene_.require(is_first || before != nullptr, Rule::kWritesOnce, "write {} made a second object", write);
+    scene_.require(!refused_.contains(write), Rule::kWritesOnce, "write {} was refused", write);
+  }
+}
+
+void History::on_refused(Write write) {
+  refused_.insert(write);
+  scene_.require(!took_effect(write), Rule::kWritesOnce, "write {} took effect, and is refused", write);
+}
+
+void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
+  const sched::PodStatus& status = pod.status;
+  if (before == nullptr || before->status.task != status.task) {
+    scene_.note("   #{} Pod {} is {} {}", index_, pod.metadata.name, name_of(status.task), pod.spec.node);
+    if (status.task == kUnknown) scene_.saw(Sight::kUnknownPod);
+    if (status.task == kReleasingFailed) scene_.saw(Sight::kStuckPod);
+  }
+  if (before != nullptr) {
+    if (disruption_of(pod) != nullptr && disruption_of(*before) == nullptr) scene_.saw(Sight::kEviction);
+    if (is_unplaced(pod) || before->status.attempt != status.attempt) end_placement(*before);
+    scene_.require(!has_outcome(*before) || before->status.phase == status.phase, Rule::kNoRerun,
+                   "{} lost its outcome", pod.metadata.name);
+  }
+  if (is_unplaced(pod)) return;
+
+  Placement& placement = placements_[placement_of(pod)];
+  const bool is_new = placement.pod.empty();
+  if (is_new) {
+    placement = {pod.metadata.uid, fmt::format("{}/{}", pod.metadata.name, status.attempt), pod.spec.node,
+                 *status.start, status.replica ? status.replica->job : sched::Serial()};
+  }
+  placement.told_to_run |= !is_held_back(pod);
+  placement.ended |= has_outcome(pod);
+  if (!status.replica) return;
+  JobRuns& job = jobs_[status.replica->job];
+  scene_.require(!is_new || job.restarts || !job.succeeded.contains(status.replica->index), Rule::kNoRerun,
+                 "{} is placed, and its replica has succeeded", pod.metadata.name);
+  if (status.phase == sched::PodPhase::kSucceeded && !is_deleted(pod))
+    job.succeeded.insert(status.replica->index);
+}
+
+void History::end_placement(const sched::Pod& pod) {
+  if (is_unplaced(pod)) return;
+  placements_[placement_of(pod)].ended = true;
+  if (is_starting(pod) && !is_deleted(pod)) scene_.saw(Sight::kStartCalledOff);
+}
+
+void History::check_amounts() {
+  std::int64_t charged = 0;
+  std::map<std::string, std::int64_t> idle;
+  for (const auto& [uid, object] : objects_) {
+    if (const auto* node = std::get_if<sched::Node>(&object))
+      idle[node->metadata.name.text] += node->status.allocatable.at(sched::ResourceName("cpu")).units();
+    const auto* pod = std::get_if<sched::Pod>(&object);
+    if (pod == nullptr) continue;
+    if (is_one_of(*pod, {kBound, kRunning, kReleasing, kReleasingFailed, kUnknown}))
+      --idle[pod->spec.node.text];
+    if (pod->metadata.name_space.text != "team" || pod->status.tombstone) continue;
+    if (is_unplaced(*pod) ? !pod->status.replica : is_one_of(*pod, {kBound, kRunning, kReleasing, kUnknown}))
+      ++charged;
+  }
+  scene_.require(charged <= kQuotaCpus, Rule::kQuota, "the team has {} CPUs of {}", charged, kQuotaCpus);
+  for (const auto& [node, cpus] : idle)
+    scene_.require(cpus >= 0, Rule::kRoom, "{} has {} CPUs idle", node, cpus);
+}
+
+void History::on_started(const platform::PodId& id, const sched::NodeName& node) {
+  const Placement& placement = placements_[id];
+  scene_.require(placement.told_to_run && placement.node == node, Rule::kWholeGangs,
+                 "no commit lets {} run {}", node, pod_name(id));
+  std::int32_t in_start = 0;
+  std::int32_t in_job = 0;
+  bool elsewhere = false;
+  for (const auto& [other_id, other] : placements_) {
+    if (other.prepared && other.job == placement.job) ++in_job;
+    if (other.start.id != placement.start.id) continue;
+    if (other.prepared || other_id == id) ++in_start;
+    elsewhere |= other.node != node;
+  }
+  scene_.require(in_start >= placement.start.size, Rule::kWholeGangs, "{} runs with {} of {} prepared",
+                 placement.name, in_start, placement.start.size);
+  if (JobRuns& job = jobs_[placement.job]; !std::exchange(job.started, true) && job.minimum > 1) {
+    scene_.require(in_job >= job.minimum, Rule::kWholeGangs, "{} runs with {} of its job's {} prepared",
+                   placement.name, in_job, job.minimum);
+  }
+  if (placement.start.size > 1 && starts_.insert(placement.start.id).second)
+    scene_.saw(elsewhere ? Sight::kGangAcrossNodes : Sight::kGangOnOneNode);
+}
+
+void History::check_unfinished(const platform::PodId& id, const sched::NodeName& node,
+                               platform::Restart restart) {
+  const Placement& placement = placements_[id];
+  scene_.require(!placement.ended, Rule::kNoRerun, "{} runs {}, which has ended", node, placement.name);
+  scene_.require(ran_.insert(placement.pod).second || restart != platform::Restart::kNever, Rule::kNoRerun,
+                 "{} runs {} a second time", node, placement.name);
+}
+
+std::vector<store::Record> History::records() const {
+  std::vector<store::Record> records;
+  records.reserve(records_.size());
+  for (const auto& [key, record] : records_) records.push_back(record);
+  return records;
+}
+
+std::string History::pod_name(const platform::PodId& id) const {
+  return placements_.contains(id) ? placements_.at(id).name : id.text;
+}
+
+std::string History::member_name(agent::MemberId member) const {
+  return members_.contains(member) ? members_.at(member).text : fmt::format("member {}", member);
+}
+
+}  // namespace picket::sim

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "agent/mesh/records.h"
+#include "store/raft.pb.h"
+#include "store/sql.h"
+#include "tests/sim/scene.h"
+
+namespace picket::sim {
+
+// Each write leaves its number in what it makes: as this label, or as a key of the ConfigMap `register`.
+using Write = Number<struct WriteTag>;
+inline constexpr const char* kWriteLabel = "write";
+std::vector<Write> writes_in(const sched::Object& object);
+
+inline constexpr std::int64_t kQuotaCpus = 4;  // Of the namespace `team`. Every pod asks for one.
+
+// What the mesh has committed, read from the log of whichever replica applies it first, and the rules that
+// it and the nodes must keep. It shares no arithmetic with the scheduler.
+class History {
+ public:
+  explicit History(Scene& scene) : scene_(scene) {}
+
+  void on_view(agent::MemberId member, const store::View& view, store::sql::Connection& database);
+  void on_prepared(const platform::PodId& id) { placements_[id].prepared = true; }
+  void on_started(const platform::PodId& id, const sched::NodeName& node);
+  void check_unfinished(const platform::PodId& id, const sched::NodeName& node, platform::Restart restart);
+  void on_refused(Write write);
+
+  [[nodiscard]] bool took_effect(Write write) const { return effects_.contains(write); }
+  [[nodiscard]] store::Index index() const { return index_; }
+  [[nodiscard]] store::Term term() const { return term_; }
+  [[nodiscard]] agent::MemberId leader() const { return leader_; }
+  [[nodiscard]] const std::vector<store::Seat>& seats() const { return seats_; }
+  [[nodiscard]] std::vector<store::Record> records() const;
+  [[nodiscard]] const std::map<sched::Uid, sched::Object>& objects() const { return objects_; }
+  [[nodiscard]] std::string pod_name(const platform::PodId& id) const;
+  [[nodiscard]] std::string member_name(agent::MemberId member) const;
+
+ private:
+  // One attempt at a pod.
+  struct Placement {
+    sched::Uid pod;
+    std::string name;
+    sched::NodeName node;
+    sched::Start start;
+    sched::Serial job;
+    bool prepared = false;
+    bool told_to_run = false;
+    bool ended = false;  // As committed: it has an outcome, or its room has been given back.
+  };
+  struct JobRuns {
+    std::int32_t minimum = 0;
+    bool restarts = false;
+    bool started = false;
+    std::set<std::int32_t> succeeded;  // Replicas.
+  };
+
+  void read_log(store::sql::Connection& database, store::Index through);
+  void apply(const store::pb::Batch& batch);
+  void follow(const sched::Object& object, const sched::Object* before);
+  void follow_writes(const sched::Object& object, const sched::Object* before);
+  void follow_pod(const sched::Pod& pod, const sched::Pod* before);
+  void end_placement(const sched::Pod& pod);
+  void check_amounts();
+
+  Scene& scene_;
+  store::Index index_;
+  store::Term term_;  // The newest in which a leader has served.
+  agent::MemberId leader_;
+  std::vector<store::Seat> seats_;
+  std::map<store::Term, agent::MemberId> leaders_;
+  std::map<store::Key, store::Record> records_;
+  std::map<sched::Uid, sched::Object> objects_;
+  std::map<agent::MemberId, sched::NodeName> members_;
+  std::set<Write> effects_;
+  std::set<Write> refused_;
+  std::map<platform::PodId, Placement> placements_;
+  std::map<sched::Serial, JobRuns> jobs_;
+  std::set<sched::Revision> starts_;
+  std::set<sched::Uid> ran_;
+};
+
+}  // namespace picket::sim

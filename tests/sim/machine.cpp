@@ -1,0 +1,160 @@
+#include "tests/sim/machine.h"
+
+#include "tests/sim/must.h"
+#include "tests/sim/taps.h"
+
+namespace picket::sim {
+namespace {
+
+constexpr WallTime kToday(std::chrono::sys_days(std::chrono::year(2030) / 1 / 1));
+constexpr Duration kBootTakes{5'000};
+
+void forget_tasks(store::Database& database) {
+  store::Batch batch;
+  for (const agent::LocalTask& task : must(database.local_records().and_then(agent::read_local)).tasks)
+    batch.deletes.push_back(agent::key_of(task.assignment.task));
+  must(database.write_local(batch));
+}
+
+}  // namespace
+
+struct Machine::Life {
+  std::optional<Process> process;
+  std::optional<Lan::Port> port;
+  std::unique_ptr<store::Database> database;
+  std::unique_ptr<store::sql::Connection> onlooker;
+  std::optional<agent::Agent> agent;
+  store::View view;
+};
+
+Machine::Machine(Scene& scene, Lan& lan, History& history, Plan plan)
+    : scene_(scene),
+      lan_(lan),
+      history_(history),
+      plan_(std::move(plan)),
+      log_(std::bind_front(&Machine::log, this)),
+      clocks_{Instant(kBootTakes), kToday},
+      disk_(scene, plan_.data_dir),
+      pods_(scene, history, disk_, plan_.name, platform::MilliCpus(plan_.cpus * 1000)) {}
+
+Machine::~Machine() {
+  disk_.dead = true;
+  life_.reset();
+  log_reader = nullptr;
+}
+
+std::optional<agent::Address> Machine::address() const {
+  return plan_.listens ? std::optional(agent::Address{plan_.name.text, 7420}) : std::nullopt;
+}
+
+void Machine::enrol(const agent::Authority& authority, const agent::Roster& roster,
+                    const store::Batch& first) {
+  const std::unique_ptr<store::Database> database = must(store::Database::open(plan_.data_dir));
+  const agent::Identity identity{
+      .id = id(), .name = name(), .key = plan_.keys.secret, .cluster = authority.fingerprint};
+  must(database->write_local({.puts = {agent::record_of(identity), agent::record_of(roster)}}));
+  if (!first.empty()) must(store::Replica::found(*database, id(), first));
+  enrolled_ = true;
+}
+
+void Machine::start() {
+  if (runs() || !enrolled_ || retired) return;
+  scene_.note("{} starts", name());
+  log_reader = &log_;
+  lan_.unpowered.erase(id());
+  disk_.dead = disk_.full = false;
+  disk_.fuse = 0;
+  life_ = std::make_unique<Life>();
+  life_->process.emplace(scene_, disk_, clocks_,
+                         Process::Hooks{std::bind_front(&Machine::run, this), [this] { on_dead_disk_(); }});
+  life_->port.emplace(
+      lan_, id(), plan_.listens,
+      Lan::Port::Handlers{
+          [this](MemberId from, std::string frame) {
+            process().on_loop([this, from, frame = std::move(frame)] { agent().receive(from, frame); });
+          },
+          [this](MemberId member) { process().on_loop([this, member] { agent().disconnected(member); }); }});
+  life_->database = must(store::Database::open(plan_.data_dir));
+  life_->onlooker =
+      must(store::sql::Connection::open(plan_.data_dir + "/picket.db", store::sql::Access::kRead));
+  if (scene_.sabotaged(Sabotage::kForgetfulNodes)) forget_tasks(*life_->database);
+  start_agent();
+}
+
+void Machine::start_agent() {
+  agent::Local local = must(life_->database->local_records().and_then(agent::read_local));
+  agent::Agent::Setup setup{};
+  setup.self = id();
+  setup.facts.name = name();
+  setup.facts.capacity = {{sched::ResourceName("cpu"), sched::Quantity::from_units(plan_.cpus)}};
+  setup.facts.allocatable = setup.facts.capacity;
+  setup.address = address();
+  setup.boot = pods_.boot();
+  setup.node_timeout = plan_.node_timeout;
+  setup.read_records = [this] { return store::read_records(plan_.data_dir); };
+  life_->agent.emplace(process(), port(), *life_->database, local, std::move(setup));
+  must(agent().adopt(std::move(local.tasks), [this](const auto& known, auto listener) {
+    return pods_.open(known, std::move(listener));
+  }));
+}
+
+void Machine::stop(Ending ending) {
+  if (!runs()) return;
+  scene_.note("{} {}", name(), ending == Ending::kKill ? "has its agent killed" : "loses power");
+  if (ending == Ending::kPowerCut) lan_.unpowered.insert(id());
+  disk_.dead = true;
+  life_.reset();
+  if (ending == Ending::kKill) return;
+  disk_.lose_power();
+  pods_.lose_power();
+  clocks_.boot = Instant(kBootTakes) - scene_.now();
+  if (scene_.one_in(3)) clocks_.wall = WallTime() - scene_.now();
+}
+
+void Machine::stop_while_writing(Ending ending, Work then) {
+  disk_.fuse = static_cast<int>(1 + scene_.below(40));
+  on_dead_disk_ = [this, ending, then = std::move(then)] {
+    scene_.saw(Sight::kCrashInWrite);
+    stop(ending);
+    then();
+  };
+}
+
+void Machine::set_wall_clock(WallTime time) {
+  clocks_.wall = time - scene_.now();
+  if (runs()) process().on_wall_clock_set();
+}
+
+void Machine::heal() {
+  disk_.full = false;
+  disk_.fuse = 0;
+  disk_.sync_takes = Duration(1);
+  pods_.heal();
+  start();
+}
+
+void Machine::run(const Work& work) {
+  log_reader = &log_;
+  work();
+  if (agent().view() != life_->view) look_at_view();
+}
+
+void Machine::look_at_view() {
+  const store::View& view = life_->view = agent().view();
+  history_.on_view(id(), view, *life_->onlooker);
+}
+
+// The directory differs from one process to the next, and the trace must not.
+void Machine::log(std::string_view line) {
+  std::string text(line);
+  if (const std::size_t at = text.find(plan_.data_dir); at != text.npos)
+    text.replace(at, plan_.data_dir.size(), ".");
+  if (!disk_.dead) scene_.note("{}: {}", name(), text);
+}
+
+agent::Agent& Machine::agent() { return *life_->agent; }
+Process& Machine::process() { return *life_->process; }
+Lan::Port& Machine::port() { return *life_->port; }
+std::vector<store::Record> Machine::records() { return must(life_->database->records()); }
+
+}  // namespace picket::sim

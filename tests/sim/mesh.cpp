@@ -1,0 +1,131 @@
+#include "tests/sim/mesh.h"
+
+#include <algorithm>
+
+#include "tests/sim/must.h"
+
+namespace picket::sim {
+
+using namespace std::chrono_literals;
+
+Mesh::Mesh(Scene& scene, const std::string& directory)
+    : lan(scene), history(scene), callers(scene, history), scene_(scene), keyring_(open_keyring()) {
+  static constexpr std::array<std::size_t, 12> kSizes = {1, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, kMachinesMax};
+  const std::size_t size = scene.pick(kSizes);
+  const Duration node_timeout = scene.between(3s, 6s);
+  scene.note("{} machines, with a node timeout of {} ms", size, node_timeout.count());
+  // In any order of ids, since seats go by them.
+  const std::size_t first_key = scene.below(kMachinesMax);
+  for (std::size_t i = 0; i < size; ++i) {
+    const sched::NodeName name(fmt::format("n{}", i + 1));
+    machines.emplace_back(scene, lan, history,
+                          Machine::Plan{.name = name,
+                                        .keys = keyring_.members.at((first_key + i) % kMachinesMax),
+                                        .data_dir = fmt::format("{}/{}", directory, name),
+                                        .listens = i < 3 || !scene.one_in(3),
+                                        .cpus = size < 3 ? 3 : 2,
+                                        .node_timeout = node_timeout});
+  }
+  found();
+}
+
+// A join costs a signature, so most members are spared it.
+void Mesh::found() {
+  Machine& founder = machines.front();
+  std::vector<Machine*> members;
+  store::Batch first{.puts = {agent::record_of(keyring_.authority)}};
+  for (Machine& machine : machines) {
+    if (&machine != &founder && scene_.one_in(6)) continue;
+    members.push_back(&machine);
+    first.puts.push_back(agent::record_of(
+        agent::Member{.id = machine.id(), .key = machine.keys().fingerprint, .name = machine.name()}));
+  }
+  for (Machine* member : members) {
+    const bool founds = member == &founder || scene_.sabotaged(Sabotage::kTwoFounders);
+    member->enrol(keyring_.authority, {{{founder.id(), *founder.address()}}},
+                  founds ? first : store::Batch());
+  }
+}
+
+void Mesh::join(Machine& machine) {
+  if (machine.enrolled()) return;
+  scene_.after(2s, [this, &machine] { join(machine); });
+  Machine* host = any_running();
+  if (host == nullptr || !host->address()) return;
+  const auto on_welcome = [this, &machine](const agent::Reply& reply) {
+    if (!reply.welcome || machine.enrolled()) return;
+    scene_.saw(Sight::kJoin);
+    machine.enrol(keyring_.authority, reply.welcome->roster);
+    scene_.after(1ms, [&machine] { machine.start(); });
+  };
+  callers.ask(*host, "a token", agent::GetToken{},
+              [this, &machine, host, on_welcome](const agent::Reply& reply) {
+                if (reply.refusal) return;
+                const agent::Join join{must(agent::JoinToken::parse(reply.token)).secret, machine.name(),
+                                       machine.keys().shown};
+                callers.ask(*host, fmt::format("let {} join", machine.name()), join, on_welcome);
+              });
+}
+
+Machine* Mesh::any_running() {
+  std::vector<Machine*> running;
+  for (Machine& machine : machines) {
+    if (machine.runs()) running.push_back(&machine);
+  }
+  return running.empty() ? nullptr : scene_.pick(running);
+}
+
+Machine* Mesh::leader() {
+  const auto found = std::ranges::find(machines, history.leader(), &Machine::id);
+  return found != machines.end() && found->runs() ? &*found : nullptr;
+}
+
+std::optional<std::string> Mesh::unrest() {
+  std::ptrdiff_t listeners = 0;
+  std::ptrdiff_t voters = 0;
+  for (Machine& machine : machines) {
+    const auto seat = std::ranges::find(history.seats(), machine.id(), &store::Seat::member);
+    const bool seated = seat != history.seats().end();
+    if (machine.retired) continue;
+    if (!machine.runs()) return fmt::format("{} has not joined", machine.name());
+    if (const Result<> ready = machine.agent().ready(); !ready)
+      return fmt::format("{} is {}", machine.name(), ready.error().message);
+    if (seated && machine.agent().view().applied != history.index())
+      return fmt::format("{} is at entry {} of {}", machine.name(), machine.agent().view().applied,
+                         history.index());
+    if (!machine.pods().idle()) return fmt::format("{} has pods", machine.name());
+    if (machine.address()) ++listeners;
+    if (seated && seat->role == store::Role::kVoter) ++voters;
+  }
+  if (listeners >= 3 && voters != 3) return fmt::format("{} of {} members vote", voters, listeners);
+  return unfinished_work();
+}
+
+std::optional<std::string> Mesh::unfinished_work() const {
+  for (const auto& [uid, object] : history.objects()) {
+    const sched::ObjectName& name = metadata_of(object).name;
+    if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !is_gone(*pod))
+      return fmt::format("pod {} is {}", name, name_of(pod->status.task));
+    if (const auto* job = std::get_if<sched::Job>(&object);
+        job != nullptr && !is_over(job->status.state.phase))
+      return fmt::format("job {} is {}", name, name_of(job->status.state.phase));
+    if (const auto* node = std::get_if<sched::Node>(&object); node != nullptr && !is_ready(*node))
+      return fmt::format("node {} is not ready", name);
+  }
+  return std::nullopt;
+}
+
+void Mesh::check_replicas() {
+  const std::vector<store::Record> committed = history.records();
+  const auto is_same = [](const store::Record& a, const store::Record& b) {
+    return a.key == b.key && a.body == b.body;
+  };
+  for (Machine& machine : machines) {
+    if (machine.retired || std::ranges::count(history.seats(), machine.id(), &store::Seat::member) == 0)
+      continue;
+    scene_.require(std::ranges::equal(machine.records(), committed, is_same), Rule::kNoWriteLost,
+                   "the records of {} are not those that were committed", machine.name());
+  }
+}
+
+}  // namespace picket::sim

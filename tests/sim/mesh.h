@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+
+#include "tests/sim/callers.h"
+
+namespace picket::sim {
+
+// A run's machines, and the operator who adds and removes them.
+class Mesh {
+ public:
+  // Founds it. Some machines are members from the first entry on, and the others wait for join().
+  Mesh(Scene& scene, const std::string& directory);
+
+  // Tries again until it has joined.
+  void join(Machine& machine);
+  // What keeps it from being at rest, with all work done, or nothing.
+  std::optional<std::string> unrest();
+  void check_replicas();
+
+  // Null if none runs.
+  Machine* any_running();
+  Machine* leader();
+
+  Lan lan;
+  History history;
+  Callers callers;
+  std::deque<Machine> machines;
+
+ private:
+  void found();
+  [[nodiscard]] std::optional<std::string> unfinished_work() const;
+
+  Scene& scene_;
+  const Keyring& keyring_;
+};
+
+}  // namespace picket::sim
