@@ -34,7 +34,7 @@ spec: {minAvailable: <>, <> tasks: [{name: w, replicas: <>, template: {spec: <>}
 
 constexpr std::string_view kPodSpec = R"({
   restartPolicy: <>, terminationGracePeriodSeconds: 1,
-  tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, tolerationSeconds: 1}],
+  tolerations: [{key: node.kubernetes.io/unreachable, effect: NoExecute, operator: Exists, tolerationSeconds: 1}],
   containers: [{name: main, command: [work, "<>", "<>", <>], resources: {requests: {cpu: 1}}}]})";
 
 std::string filled(std::string_view form, const auto&... values) {
@@ -111,6 +111,7 @@ void Callers::write(Machine& machine, Write number, const std::string& what, con
     } else if (reply.refusal->reason != sched::Reason::kTimeout) {
       if (reply.refusal->message.find("exceeded quota") != std::string::npos)
         scene_.saw(Sight::kQuotaRefusal);
+      scene_.require(reply.refusal->reason != sched::Reason::kInvalid, Rule::kNoCrash, "{}", reply.refusal->message);
       history_.on_refused(number);
     } else if (scene_.sabotaged(Sabotage::kRepeatedWrites)) {
       write(machine, number, what, request);
