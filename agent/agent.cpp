@@ -25,7 +25,9 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
       setup_(std::move(setup)),
       roster_(local.roster),
       outcasts_(world, network, roster_),
-      storage_(world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); }),
+      storage_(
+          world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); },
+          setup_.replica),
       runner_(world, storage_, setup_.boot, {setup_.facts.allocatable, setup_.facts.address.text},
               Briefings(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),

@@ -28,8 +28,9 @@ class Agent final : public Service {
     Duration node_timeout;
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
-    std::string job_files;  // The directory for what the members of a job share.
-    Work on_damage;         // The database is damaged, and takes no more writes.
+    std::string job_files;          // The directory for what the members of a job share.
+    Work on_damage;                 // The database is damaged, and takes no more writes.
+    store::ReplicaOptions replica;  // Its id and seed are filled in.
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);

@@ -276,7 +276,10 @@ void Leader::tick() {
 }
 
 void Leader::set_alarm() {
-  std::optional<Instant> at = sooner(scheduler_.wake_at(), sessions_.next_timeout());
+  // An overdue timer would ring without pause until a step can serve it. Each step sets the alarm afresh.
+  const bool can_step = !in_flight_ && !sessions_.gathering();
+  std::optional<Instant> at =
+      sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
   if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
   if (!seating_.settled || handing_over() || (in_flight_ && in_flight_->polled))

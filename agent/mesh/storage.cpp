@@ -10,16 +10,23 @@ constexpr std::size_t kQueuedMax = 256;
 constexpr std::size_t kQueuedBytesMax = std::size_t{16} << 20;
 constexpr Duration kLookForRoomEvery{1'000};
 
+store::ReplicaOptions completed(store::ReplicaOptions options, MemberId self, World& world) {
+  options.self = self;
+  options.seed = static_cast<std::uint32_t>(world.random());
+  return options;
+}
+
 }  // namespace
 
-Storage::Storage(World& world, store::Database& database, MemberId self, SendFrame send, Work on_new_view)
+Storage::Storage(World& world, store::Database& database, MemberId self, SendFrame send, Work on_new_view,
+                 store::ReplicaOptions options)
     : world_(world),
       self_(self),
       send_(std::move(send)),
       on_new_view_(std::move(on_new_view)),
       alarm_(world.alarm([this] { tick(); })),
       database_(database),
-      replica_(database, {.self = self, .seed = static_cast<std::uint32_t>(world.random())}, world.now()) {
+      replica_(database, completed(options, self, world), world.now()) {
   tick();
 }
 

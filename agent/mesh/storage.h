@@ -14,7 +14,8 @@ namespace picket::agent {
 // loop. Stop that thread before destroying this.
 class Storage {
  public:
-  Storage(World& world, store::Database& database, MemberId self, SendFrame send, Work on_new_view);
+  Storage(World& world, store::Database& database, MemberId self, SendFrame send, Work on_new_view,
+          store::ReplicaOptions options = {});
 
   [[nodiscard]] const store::View& view() const { return view_; }
 

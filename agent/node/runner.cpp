@@ -17,7 +17,7 @@ constexpr Duration kRetrySaveAfter{1'000};
 
 bool is_decisive(const sched::Report& report) {
   const auto ended = [](const sched::ContainerStatus& each) { return each.state.terminated.has_value(); };
-  return report.stage == sched::Stage::kGone ||
+  return report.stage == sched::Stage::kGone || report.stage == sched::Stage::kUnprepared ||
          (!report.containers.empty() && std::ranges::all_of(report.containers, ended));
 }
 
@@ -38,7 +38,7 @@ void restore_result(sched::Report& report, const LocalTask& local) {
 
 // That a task is prepared is news only while the leader waits for it.
 bool Runner::Task::reportable() const {
-  return report && goal() != Goal::kKeep &&
+  return report && !end_unsaved && goal() != Goal::kKeep &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare);
 }
 
@@ -168,6 +168,8 @@ void Runner::observe(const platform::PodState& state) {
     task.local.result = task.report->containers;
     task.local.init_result = task.report->init_containers;
     task.local.out_of_time = task.report->out_of_time;
+    task.end_unsaved = task.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
+                       task.report->stage == sched::Stage::kUnprepared;
     save(state.id);
   }
   if (task.reportable()) on_report_(*task.report);
@@ -204,15 +206,18 @@ void Runner::flush() {
   store::Batch batch{.deletes = std::exchange(unsaved_deletes_, {})};
   if (term_) batch.puts.push_back(record_of(Fence{term_}));
   std::set<PodId> intents;
+  std::vector<PodId> ends;
   for (const PodId& id : unsaved_) {
     const auto task = tasks_.find(id);
     if (task == tasks_.end()) continue;
     batch.puts.push_back(record_of(task->second.local));
     intents.insert(id);
+    if (task->second.end_unsaved) ends.push_back(id);
   }
   unsaved_.clear();
   briefings_.save(batch);
-  storage_.write_local(batch, [this, intents, deletes = batch.deletes](const Result<>& written) {
+  storage_.write_local(batch, [this, intents, ends, deletes = batch.deletes](const Result<>& written) {
+    report_ends(ends);  // A full disk must not keep a pod's room from being freed.
     if (written) return saved(intents);
     log::error("no pod can start on this node: {}", written.error().message);
     unsaved_.insert(intents.begin(), intents.end());
@@ -220,6 +225,15 @@ void Runner::flush() {
     briefings_.note_save_failed();
     retry_->set(world_.now() + kRetrySaveAfter);
   });
+}
+
+void Runner::report_ends(const std::vector<PodId>& ids) {
+  for (const PodId& id : ids) {
+    const auto found = tasks_.find(id);
+    if (found == tasks_.end()) continue;
+    found->second.end_unsaved = false;
+    if (found->second.reportable()) on_report_(*found->second.report);
+  }
 }
 
 void Runner::saved(const std::set<PodId>& ids) {

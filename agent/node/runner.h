@@ -44,6 +44,8 @@ class Runner {
   struct Task {
     LocalTask local;  // On disk from the time that `started_in` is set.
     std::optional<sched::Report> report;
+    // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
+    bool end_unsaved = false;
 
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
@@ -61,6 +63,7 @@ class Runner {
   void want_flush();
   void flush();
   void saved(const std::set<platform::PodId>& ids);
+  void report_ends(const std::vector<platform::PodId>& ids);
 
   World& world_;
   Storage& storage_;
