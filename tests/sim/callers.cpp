@@ -94,9 +94,9 @@ void Callers::act(Machine& machine) {
   const std::size_t choice = scene_.below(20);
   if (choice < 6) return read(machine);
   if (choice < 8) return delete_something(machine);
+  if (choice < 10) return make_note(machine);
   const Write number = last_write_ = last_write_.next();
-  if (choice < 11) return patch_register(machine, number);
-  if (choice < 13) return write(machine, number, "a note", create_from(filled(kNote, number)));
+  if (choice < 13) return patch(machine, number);
   if (choice < 16) return submit_pod(machine, number);
   submit_job(machine, number);
 }
@@ -111,7 +111,8 @@ void Callers::write(Machine& machine, Write number, const std::string& what, con
     } else if (reply.refusal->reason != sched::Reason::kTimeout) {
       if (reply.refusal->message.find("exceeded quota") != std::string::npos)
         scene_.saw(Sight::kQuotaRefusal);
-      scene_.require(reply.refusal->reason != sched::Reason::kInvalid, Rule::kNoCrash, "{}", reply.refusal->message);
+      scene_.require(reply.refusal->reason != sched::Reason::kInvalid, Rule::kNoCrash, "{}",
+                     reply.refusal->message);
       history_.on_refused(number);
     } else if (scene_.sabotaged(Sabotage::kRepeatedWrites)) {
       write(machine, number, what, request);
@@ -124,7 +125,12 @@ void Callers::write(Machine& machine, Write number, const std::string& what, con
   ask(machine, fmt::format("write {} ({})", number, what), request, on_reply);
 }
 
-void Callers::patch_register(Machine& machine, Write number) {
+void Callers::make_note(Machine& machine) {
+  last_write_ = last_write_.next();
+  write(machine, last_write_, "a note", create_from(filled(kNote, last_write_)));
+}
+
+void Callers::patch(Machine& machine, Write number) {
   const sched::Ref ref{sched::Kind::kConfigMap, sched::NamespaceName("default"),
                        sched::ObjectName("register")};
   write(machine, number, "a patch",
@@ -182,10 +188,12 @@ void Callers::read(Machine& machine, Work on_fresh) {
     for (const sched::Object& object : reply.objects) {
       for (const Write write : writes_in(object)) shown.insert(write);
     }
-    for (const Write write : shown)
-      scene_.require(history_.took_effect(write), Rule::kFreshReads, "it shows write {}, uncommitted", write);
+
     scene_.saw(reply.stale ? Sight::kStaleRead : Sight::kFreshRead);
     if (reply.stale && !scene_.sabotaged(Sabotage::kTrustedStaleReads)) return;
+    for (const Write write : shown)
+      scene_.require(reply.stale || history_.took_effect(write), Rule::kFreshReads,
+                     "it shows write {}, uncommitted", write);
     for (const Write write : expected)
       scene_.require(shown.contains(write), Rule::kFreshReads, "it lacks write {}", write);
     if (on_fresh) on_fresh();

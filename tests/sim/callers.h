@@ -15,13 +15,15 @@ class Callers {
   void set_up(Machine& machine);
   [[nodiscard]] bool is_set_up() const { return set_up_; }
   void act(Machine& machine);
+  void make_note(Machine& machine);
   void read(Machine& machine, Work on_fresh = {});
   // `done` is not called if the agent ends first.
   void ask(Machine& machine, const std::string& what, agent::Request request, agent::OnReply done);
 
  private:
   void write(Machine& machine, Write number, const std::string& what, const agent::Request& request);
-  void patch_register(Machine& machine, Write number);
+
+  void patch(Machine& machine, Write number);
   void submit_job(Machine& machine, Write number);
   void submit_pod(Machine& machine, Write number);
   void delete_something(Machine& machine);

@@ -66,7 +66,9 @@ void Lan::carry(const Link& link, MemberId from) {
     const bool blocked = unpowered.contains(receiver.member) || cuts_.contains({from, receiver.member});
     if (blocked && scene_.now() < packet.due + kGiveUpAfter)
       return wait(scene_.between(kRetransmitAfter, 4 * kRetransmitAfter));
-    Port* port = blocked ? nullptr : port_at(receiver);
+    // A handshake needs its caller.
+    const bool abandoned = receiver.port == 0 && port_at(link->of(from)) == nullptr;
+    Port* port = blocked || abandoned ? nullptr : port_at(receiver);
     if (port == nullptr) {
       unsent.clear();
       return hang_up(link, from);

@@ -8,8 +8,8 @@ Storm::Storm(Scene& scene, Mesh& mesh) : scene_(scene), mesh_(mesh), calm_max_(s
   // With every kind in every run, none would come often enough to meet itself.
   for (const Fault fault :
        {&Storm::isolate, &Storm::split, &Storm::cut_one_way, &Storm::lose_frames, &Storm::overtake,
-        &Storm::crash, &Storm::crash_while_writing, &Storm::black_out, &Storm::freeze, &Storm::slow_disk,
-        &Storm::stall_disk, &Storm::fill_disk, &Storm::set_clock}) {
+        &Storm::haunt, &Storm::crash, &Storm::crash_while_writing, &Storm::black_out, &Storm::freeze,
+        &Storm::slow_disk, &Storm::stall_disk, &Storm::fill_disk, &Storm::set_clock}) {
     if (scene_.one_in(2)) faults_.push_back(fault);
   }
   faults_.push_back(&Storm::crash_while_writing);
@@ -119,6 +119,21 @@ void Storm::overtake(Machine& victim, Duration lasts) {
     scene_.note("{} drops its connections", victim.name());
     victim.port().close_connections();
   });
+}
+
+// An agent is killed just as it attaches, and its last frames arrive while its successor has writes under
+// way.
+void Storm::haunt(Machine& victim, Duration /*lasts*/) {
+  const auto restart = [this, &victim] {
+    victim.stop(Ending::kKill);
+    victim.start();
+    if (victim.runs()) mesh_.callers.make_note(victim);
+  };
+  restart();
+  after(2ms, [this, &victim] {
+    if (victim.runs()) victim.port().clog(scene_.between(20ms, 80ms));
+  });
+  after(10ms, restart);
 }
 
 void Storm::crash(Machine& victim, Duration lasts) {

@@ -25,6 +25,7 @@ class Storm {
   void cut_one_way(Machine& victim, Duration lasts);
   void lose_frames(Machine& victim, Duration lasts);
   void overtake(Machine& victim, Duration lasts);
+  void haunt(Machine& victim, Duration lasts);
   void crash(Machine& victim, Duration lasts);
   void crash_while_writing(Machine& victim, Duration lasts);
   void black_out(Machine& victim, Duration lasts);
