@@ -277,7 +277,7 @@ void Leader::tick() {
 
 void Leader::set_alarm() {
   // An overdue timer would ring without pause until a step can serve it. Each step sets the alarm afresh.
-  const bool can_step = !in_flight_ && !sessions_.gathering();
+  const bool can_step = !in_flight_ && !sessions_.gathering() && !handing_over();
   std::optional<Instant> at =
       sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);

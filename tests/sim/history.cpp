@@ -58,7 +58,10 @@ void History::on_view(agent::MemberId member, const store::View& view, store::sq
   }
   if (view.applied <= index_) return;
   read_log(database, view.applied);
-  if (std::ranges::equal(std::exchange(seats_, view.seats), view.seats, has_same_role)) return;
+  const std::vector<store::Seat> before = std::exchange(seats_, view.seats);
+  if (std::ranges::equal(before, seats_, has_same_role)) return;
+  if (std::ranges::count(before, store::Role::kVoter, &store::Seat::role) > 3)
+    scene_.saw(Sight::kVoterReplaced);
   std::string seats;
   for (const store::Seat& seat : seats_)
     seats += fmt::format(seat.role == store::Role::kVoter ? fmt::runtime(" {}") : fmt::runtime(" ({})"),
@@ -100,6 +103,7 @@ void History::apply(const store::pb::Batch& batch) {
     const sched::Object& object = erased.mapped();
     scene_.note("   #{} {} {} is erased", index_, key.kind(), sched::metadata_of(object).name);
     if (const auto* pod = std::get_if<sched::Pod>(&object)) end_placement(*pod);
+    if (const auto* node = std::get_if<sched::Node>(&object)) removed_.emplace(node->metadata.name.text);
   }
   std::vector<store::Record> puts;
   for (const store::pb::Record& put : batch.puts()) {
@@ -238,9 +242,15 @@ void History::on_started(const platform::PodId& id, const sched::NodeName& node)
 void History::check_unfinished(const platform::PodId& id, const sched::NodeName& node,
                                platform::Restart restart) {
   const Placement& placement = placements_[id];
-  scene_.require(!placement.ended, Rule::kNoRerun, "{} runs {}, which has ended", node, placement.name);
+  // A node that was removed carries on until it hears of that.
+  scene_.require(!placement.ended || removed_.contains(node), Rule::kNoRerun, "{} runs {}, which has ended",
+                 node, placement.name);
   scene_.require(ran_.insert(placement.pod).second || restart != platform::Restart::kNever, Rule::kNoRerun,
                  "{} runs {} a second time", node, placement.name);
+}
+
+bool History::is_member(agent::MemberId member) const {
+  return records_.contains(agent::record_of(agent::Member{member}).key);
 }
 
 std::vector<store::Record> History::records() const {

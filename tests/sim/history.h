@@ -30,6 +30,7 @@ class History {
   void on_refused(Write write);
 
   [[nodiscard]] bool took_effect(Write write) const { return effects_.contains(write); }
+  [[nodiscard]] bool is_member(agent::MemberId member) const;
   [[nodiscard]] store::Index index() const { return index_; }
   [[nodiscard]] store::Term term() const { return term_; }
   [[nodiscard]] agent::MemberId leader() const { return leader_; }
@@ -81,6 +82,7 @@ class History {
   std::map<sched::Serial, JobRuns> jobs_;
   std::set<sched::Revision> starts_;
   std::set<sched::Uid> ran_;
+  std::set<sched::NodeName> removed_;
 };
 
 }  // namespace picket::sim

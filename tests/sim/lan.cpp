@@ -118,11 +118,19 @@ void Lan::Port::clog(Duration delay) {
   for (const auto& [peer, link] : routes_) link->of(self_).clogged_until = lan_.scene_.now() + delay;
 }
 
+void Lan::Port::close(MemberId peer) {
+  const Link link = routes_.at(peer);
+  lan_.transmit(link, self_, std::nullopt);
+  lan_.hang_up(link, self_);
+}
+
+void Lan::Port::cut(MemberId member) {
+  located_.erase(member);
+  if (routes_.contains(member)) close(member);
+}
+
 void Lan::Port::close_connections() {
-  for (const auto& [peer, link] : std::map(routes_)) {
-    lan_.transmit(link, self_, std::nullopt);
-    lan_.hang_up(link, self_);
-  }
+  while (!routes_.empty()) close(routes_.begin()->first);
 }
 
 }  // namespace picket::sim

@@ -57,6 +57,7 @@ class Lan::Port final : public agent::Network {
 
   void locate(MemberId member, const agent::Address& /*address*/) override { located_.insert(member); }
   void send(MemberId to, std::string frame) override;
+  void cut(MemberId member) override;
 
   // What it sends on its present connections arrives only after `delay`.
   void clog(Duration delay);
@@ -65,6 +66,8 @@ class Lan::Port final : public agent::Network {
 
  private:
   friend class Lan;
+
+  void close(MemberId peer);
 
   Lan& lan_;
   const MemberId self_;

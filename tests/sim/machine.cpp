@@ -8,6 +8,13 @@ namespace {
 
 constexpr WallTime kToday(std::chrono::sys_days(std::chrono::year(2030) / 1 / 1));
 constexpr Duration kBootTakes{5'000};
+constexpr unsigned kEntriesKept = 8;
+
+bool log_is_empty(store::sql::Connection& database) {
+  bool empty = true;
+  must(database.query("SELECT 1 FROM raft_log LIMIT 1", {}, [&](const store::sql::Row&) { empty = false; }));
+  return empty;
+}
 
 void forget_tasks(store::Database& database) {
   store::Batch batch;
@@ -91,8 +98,14 @@ void Machine::start_agent() {
   setup.address = address();
   setup.boot = pods_.boot();
   setup.node_timeout = plan_.node_timeout;
+  setup.replica.compact_after = 3 * kEntriesKept;
+  setup.replica.keep_trailing = kEntriesKept;
   setup.read_records = [this] { return store::read_records(plan_.data_dir); };
   life_->agent.emplace(process(), port(), *life_->database, local, std::move(setup));
+  agent().on_departure([this] {
+    retired = true;
+    scene_.after(Duration(100), [this] { stop(Ending::kKill); });
+  });
   must(agent().adopt(std::move(local.tasks), [this](const auto& known, auto listener) {
     return pods_.open(known, std::move(listener));
   }));
@@ -140,7 +153,10 @@ void Machine::run(const Work& work) {
 }
 
 void Machine::look_at_view() {
-  const store::View& view = life_->view = agent().view();
+  const store::Index before = std::exchange(life_->view, agent().view()).applied;
+  const store::View& view = life_->view;
+  if (before && view.applied.value > before.value + kEntriesKept && log_is_empty(*life_->onlooker))
+    scene_.saw(Sight::kSnapshot);
   history_.on_view(id(), view, *life_->onlooker);
 }
 

@@ -67,6 +67,24 @@ void Mesh::join(Machine& machine) {
               });
 }
 
+bool Mesh::can_spare(const Machine& machine) const {
+  return leaver_ == nullptr && history.is_member(machine.id()) &&
+         std::ranges::count(history.seats(), store::Role::kVoter, &store::Seat::role) >= 3;
+}
+
+void Mesh::remove(Machine& machine, Duration delay) {
+  leaver_ = &machine;
+  scene_.after(delay, [this, &machine] {
+    if (!history.is_member(machine.id())) return scene_.saw(Sight::kRemoval);
+    remove(machine, 2s);
+    Machine* host = any_running();
+    if (host == nullptr) return;
+    const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(machine.name().text)};
+    callers.ask(*host, fmt::format("remove {}", machine.name()), agent::Delete{node},
+                [](const agent::Reply&) {});
+  });
+}
+
 Machine* Mesh::any_running() {
   std::vector<Machine*> running;
   for (Machine& machine : machines) {
@@ -86,7 +104,13 @@ std::optional<std::string> Mesh::unrest() {
   for (Machine& machine : machines) {
     const auto seat = std::ranges::find(history.seats(), machine.id(), &store::Seat::member);
     const bool seated = seat != history.seats().end();
-    if (machine.retired) continue;
+    if (&machine == leaver_) {
+      if (seated || history.is_member(machine.id()))
+        return fmt::format("{} is still in the mesh", machine.name());
+      if (machine.runs()) return fmt::format("{} does not know of its removal", machine.name());
+      continue;
+    }
+    if (machine.retired) return fmt::format("{} was dismissed", machine.name());
     if (!machine.runs()) return fmt::format("{} has not joined", machine.name());
     if (const Result<> ready = machine.agent().ready(); !ready)
       return fmt::format("{} is {}", machine.name(), ready.error().message);
@@ -97,7 +121,7 @@ std::optional<std::string> Mesh::unrest() {
     if (machine.address()) ++listeners;
     if (seated && seat->role == store::Role::kVoter) ++voters;
   }
-  if (listeners >= 3 && voters != 3) return fmt::format("{} of {} members vote", voters, listeners);
+  if (voters != (listeners >= 3 ? 3 : 1)) return fmt::format("{} of {} members vote", voters, listeners);
   return unfinished_work();
 }
 

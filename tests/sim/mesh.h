@@ -14,6 +14,10 @@ class Mesh {
 
   // Tries again until it has joined.
   void join(Machine& machine);
+  // Whether it would outlive this machine, and still have room for the largest gang.
+  [[nodiscard]] bool can_spare(const Machine& machine) const;
+  // Begins after `delay`, and tries again until it is no member.
+  void remove(Machine& machine, Duration delay);
   // What keeps it from being at rest, with all work done, or nothing.
   std::optional<std::string> unrest();
   void check_replicas();
@@ -33,6 +37,7 @@ class Mesh {
 
   Scene& scene_;
   const Keyring& keyring_;
+  const Machine* leaver_ = nullptr;
 };
 
 }  // namespace picket::sim

@@ -53,6 +53,9 @@ enum class Sight : std::uint8_t {
   kRivalLeaders,
   kJoin,
   kChangeOfSeats,
+  kVoterReplaced,
+  kRemoval,
+  kSnapshot,
   kUnsyncedLoss,
   kCrashInWrite,
   kFullDisk,
@@ -68,14 +71,15 @@ enum class Sight : std::uint8_t {
   kCompletedJob,
 };
 constexpr auto names(Sight) {
-  return spellings("commits", "writes acknowledged", "writes that took effect after a timeout",
-                   "writes acknowledged by a later leader", "pods refused by the quota", "fresh reads",
-                   "stale reads", "changes of leader", "leaders that served beside a newer one", "joins",
-                   "changes of seats", "power cuts that lost unsynced writes", "crashes in mid-write",
-                   "writes refused by a full disk", "frames overtaken by a newer connection",
-                   "gangs started across nodes", "gangs started on one node", "starts called off",
-                   "running pods adopted", "pods restarted after a reboot", "stuck pods",
-                   "pods on silent nodes", "evictions", "jobs completed");
+  return spellings(
+      "commits", "writes acknowledged", "writes that took effect after a timeout",
+      "writes acknowledged by a later leader", "pods refused by the quota", "fresh reads", "stale reads",
+      "changes of leader", "leaders that served beside a newer one", "joins", "changes of seats",
+      "lost voters replaced", "nodes removed", "snapshots to a replica that fell behind",
+      "power cuts that lost unsynced writes", "crashes in mid-write", "writes refused by a full disk",
+      "frames overtaken by a newer connection", "gangs started across nodes", "gangs started on one node",
+      "starts called off", "running pods adopted", "pods restarted after a reboot", "stuck pods",
+      "pods on silent nodes", "evictions", "jobs completed");
 }
 using Sights = std::array<std::uint64_t, names(Sight{}).size()>;
 

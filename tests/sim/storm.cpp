@@ -6,10 +6,10 @@ using namespace std::chrono_literals;
 
 Storm::Storm(Scene& scene, Mesh& mesh) : scene_(scene), mesh_(mesh), calm_max_(scene.between(1s, 4s)) {
   // With every kind in every run, none would come often enough to meet itself.
-  for (const Fault fault :
-       {&Storm::isolate, &Storm::split, &Storm::cut_one_way, &Storm::lose_frames, &Storm::overtake,
-        &Storm::haunt, &Storm::crash, &Storm::crash_while_writing, &Storm::black_out, &Storm::freeze,
-        &Storm::slow_disk, &Storm::stall_disk, &Storm::fill_disk, &Storm::set_clock}) {
+  for (const Fault fault : {&Storm::isolate, &Storm::split, &Storm::cut_one_way, &Storm::lose_frames,
+                            &Storm::overtake, &Storm::haunt, &Storm::crash, &Storm::crash_while_writing,
+                            &Storm::black_out, &Storm::freeze, &Storm::slow_disk, &Storm::stall_disk,
+                            &Storm::fill_disk, &Storm::set_clock, &Storm::lose_for_good, &Storm::remove}) {
     if (scene_.one_in(2)) faults_.push_back(fault);
   }
   faults_.push_back(&Storm::crash_while_writing);
@@ -182,6 +182,18 @@ void Storm::set_clock(Machine& victim, Duration /*lasts*/) {
   const std::chrono::years since_1970(scene_.below(3) * 50);
   scene_.note("{} has its clock set to {}", victim.name(), 1970 + since_1970.count());
   victim.set_wall_clock(WallTime(since_1970));
+}
+
+void Storm::lose_for_good(Machine& victim, Duration lasts) {
+  if (!mesh_.can_spare(victim)) return;
+  victim.stop(Ending::kPowerCut);
+  scene_.note("{} is lost for good", victim.name());
+  victim.retired = true;
+  mesh_.remove(victim, 3 * lasts);
+}
+
+void Storm::remove(Machine& victim, Duration /*lasts*/) {
+  if (mesh_.can_spare(victim)) mesh_.remove(victim, 0s);
 }
 
 }  // namespace picket::sim

@@ -4,7 +4,7 @@
 
 namespace picket::sim {
 
-// Calls and faults at random, from its making until heal(). Each fault also passes by itself.
+// Calls and faults at random, from its making until heal(). Most faults also pass by themselves.
 class Storm {
  public:
   Storm(Scene& scene, Mesh& mesh);
@@ -34,6 +34,8 @@ class Storm {
   void stall_disk(Machine& victim, Duration lasts);
   void fill_disk(Machine& victim, Duration lasts);
   void set_clock(Machine& victim, Duration lasts);
+  void lose_for_good(Machine& victim, Duration lasts);
+  void remove(Machine& victim, Duration lasts);
 
   Scene& scene_;
   Mesh& mesh_;
