@@ -137,7 +137,7 @@ void Agent::dispatch(MemberId from, Frame frame) {
 }
 
 void Agent::say_who_leads(MemberId to) {
-  if (leader_) return send(to, Leads{leader_->term(), setup_.self});
+  if (leader_) return leader_->invite(to);
   const std::optional<Leads> hint = uplink_.leader();
   if (hint && hint->leader != to) send(to, *hint);
 }

@@ -53,17 +53,30 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
     sessions_.expect(id, world_.now());
-    setup_.send(id, Leads{term_, setup_.self});
+    invite(id);
   }
   want_step();
   set_alarm();
+}
+
+void Leader::invite(MemberId member) {
+  const auto ticket = tickets_.try_emplace(member, world_.random()).first;
+  setup_.send(member, Leads{.term = term_, .leader = setup_.self, .ticket = ticket->second});
+}
+
+bool Leader::use_ticket(MemberId member, Ticket ticket) {
+  const auto issued = tickets_.find(member);
+  if (issued == tickets_.end() || issued->second != ticket) return false;
+  tickets_.erase(issued);
+  return true;
 }
 
 void Leader::receive(MemberId from, ToLeader frame) {
   if (members_.is_removed(from)) return;
   const Member* member = members_.find(from);
   const auto* opening = std::get_if<Attach>(&frame.body);
-  if (member == nullptr || (opening != nullptr && opening->term != term_)) {
+  if (member == nullptr ||
+      (opening != nullptr && (opening->term != term_ || !use_ticket(from, opening->ticket)))) {
     return setup_.send(from, Detach{frame.session});
   }
   if (!sessions_.accept(from, frame, world_.now())) return;
@@ -113,7 +126,7 @@ void Leader::take(MemberId from, Ask ask) {
   if (const auto* read = std::get_if<ReadOutput>(&ask.request)) return relay(from, ask.id, *read);
   if (std::holds_alternative<GetBackup>(ask.request)) return back_up(from, ask.id);
 
-  Asked asked{from, std::move(ask)};
+  Asked asked{.from = from, .ask = std::move(ask), .session = sessions_.session_of(from)};
   const Request& request = asked.ask.request;
   if (is_write(request)) {
     asked.reply = as_node_removal(request) != nullptr ? remove_node(from, asked.ask)
@@ -235,7 +248,11 @@ void Leader::finish(Step step) {
     sessions_.send_orders(each.member, std::move(each.whole));
     sessions_.send(each.member, seating_);
   }
-  for (Asked& each : step.asked) sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+  for (Asked& each : step.asked) {
+    // A new session asks again, and what was refused here may be accepted there.
+    if (sessions_.session_of(each.from) != each.session) continue;
+    sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+  }
   finish_removals();
   log_notable(step.changes, world_.wall_time());
   wall_alarm_->set(scheduler_.wake_at_wall());
@@ -256,7 +273,7 @@ void Leader::invite_absent() {
   if (world_.now() < invite_at_) return;
   invite_at_ = world_.now() + kInviteEvery;
   for (const auto& [id, member] : members_.all()) {
-    if (!sessions_.session_of(id)) setup_.send(id, Leads{term_, setup_.self});
+    if (!sessions_.session_of(id)) invite(id);
   }
 }
 

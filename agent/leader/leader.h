@@ -37,6 +37,7 @@ class Leader {
   Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
+  void invite(MemberId member);
   void receive(MemberId from, ToLeader frame);
   void receive(MemberId from, const Poll& answer);
   void disconnected(MemberId member);
@@ -51,6 +52,7 @@ class Leader {
     // A read's is made after the step, so that it sees no input half followed through.
     std::optional<Reply> reply;
     std::optional<Instant> waits_until;
+    std::optional<SessionId> session;
   };
   struct Attached {
     MemberId member;
@@ -68,6 +70,7 @@ class Leader {
 
   [[nodiscard]] sched::Now now() const { return {world_.now(), world_.wall_time()}; }
   void attach(const Member& member, SessionId session, Attach attach);
+  bool use_ticket(MemberId member, Ticket ticket);
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take(MemberId from, Ask ask);
   void relay(MemberId from, RequestId id, const ReadOutput& read);
@@ -112,6 +115,7 @@ class Leader {
   Sessions sessions_;
   Mandate mandate_;
   DiskWatch disks_;
+  std::map<MemberId, Ticket> tickets_;  // Handed out, and not yet used.
 
   Step next_;
   bool step_wanted_ = false;

@@ -22,6 +22,9 @@ using SessionId = Number<struct SessionIdTag>;
 using Sequence = Number<struct SequenceTag>;
 using RunId = Number<struct RunIdTag>;  // Random for each start of an agent.
 
+// It opens one session, so that an Attach which was held up cannot displace a later one.
+using Ticket = Number<struct TicketTag>;
+
 struct RequestId {
   RunId run;
   Sequence serial;
@@ -38,12 +41,14 @@ struct Attach {
   sched::NodeFacts facts;
   std::optional<Address> address;
   std::vector<sched::Report> reports;
+  Ticket ticket;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
     visit.internal(2, self.facts);
     visit.internal(3, self.address);
     visit.internal(4, self.reports);
+    visit.internal(10, self.ticket);
   }
 };
 
@@ -171,11 +176,13 @@ struct Leads {
   Term term;
   MemberId leader;
   std::optional<Address> address;
+  Ticket ticket;  // With an invitation.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
     visit.internal(2, self.leader);
     visit.internal(3, self.address);
+    visit.internal(10, self.ticket);
   }
 };
 

@@ -53,7 +53,7 @@ void Uplink::receive(MemberId from, const Leads& leads) {
   // A leader of this term or a later one holds all that was ever committed before, so the term alone is the
   // fence against stale orders and stale reads.
   if (leads.term < term_ || (session_ && leads.term == term_)) return;
-  if (from == leads.leader) return attach(from, leads.term);
+  if (from == leads.leader) return attach(leads);
   if (leads.address && !seen_lately(leads.leader)) locate(leads.leader, *leads.address);
   hooks_.send(leads.leader, WhoLeads{});
 }
@@ -97,11 +97,13 @@ std::optional<Instant> Uplink::seeking_since() const {
   return session_ ? std::nullopt : std::optional(detached_at_);
 }
 
-void Uplink::attach(MemberId leader, Term term) {
-  term_ = term;
+void Uplink::attach(const Leads& invitation) {
+  const MemberId leader = invitation.leader;
+  term_ = invitation.term;
   session_ = Session{.leader = leader, .id = SessionId(world_.random()), .heard_at = world_.now()};
   Attach whole = hooks_.whole_state();
-  whole.term = term;
+  whole.term = term_;
+  whole.ticket = invitation.ticket;
   send(std::move(whole));
   // A leader needs no heartbeat to know that it is there, so a lone agent sleeps.
   alarm_->set(leader == self_ ? std::nullopt : std::optional(world_.now() + heartbeat_));

@@ -50,7 +50,7 @@ class Uplink {
     bool answered = true;  // Since the last heartbeat.
   };
 
-  void attach(MemberId leader, Term term);
+  void attach(const Leads& invitation);
   void detach();
   void locate(MemberId replica, const Address& address);
   [[nodiscard]] bool seen_lately(MemberId replica) const;
