@@ -130,7 +130,7 @@ void Lan::Port::cut(MemberId member) {
 }
 
 void Lan::Port::close_connections() {
-  while (!routes_.empty()) close(routes_.begin()->first);
+  for (const auto& [peer, link] : std::map(routes_)) close(peer);
 }
 
 }  // namespace picket::sim
