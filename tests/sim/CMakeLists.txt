@@ -3,6 +3,8 @@ list(FILTER sources EXCLUDE REGEX "/(main|sim_test)\\.cpp$")
 picket_units(sources)
 add_library(sim OBJECT ${sources})
 target_link_libraries(sim PUBLIC agent)
+# What replaces RAND_set_rand_method is a whole provider.
+target_compile_definitions(sim PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
 
 # See taps.h.
 set(log_symbol _ZN6picket3log5writeENS0_5LevelESt17basic_string_viewIcSt11char_traitsIcEE)

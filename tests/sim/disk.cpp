@@ -147,7 +147,8 @@ Disk::Disk(Scene& scene, std::string directory) : scene_(scene), directory_(std:
 Disk::~Disk() { mounted.erase(directory_); }
 
 bool Disk::fails_now() {
-  if (fuse > 0 && --fuse == 0) dead = true;
+  if (fuse == 1) dead = true;
+  if (fuse > 0) --fuse;
   return dead;
 }
 

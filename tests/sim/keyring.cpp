@@ -1,7 +1,5 @@
 #include "tests/sim/keyring.h"
 
-// What replaces RAND_set_rand_method is a whole provider.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/rand.h>
 
 #include <algorithm>

@@ -164,7 +164,7 @@ void Machine::look_at_view() {
 void Machine::log(std::string_view line) {
   std::string text(line);
   if (const std::size_t at = text.find(plan_.data_dir); at != text.npos)
-    text.replace(at, plan_.data_dir.size(), ".");
+    text.replace(at, plan_.data_dir.size(), 1, '.');
   if (!disk_.dead) scene_.note("{}: {}", name(), text);
 }
 

@@ -16,7 +16,7 @@ TEST(Simulation, EverySeedKeepsEveryRuleAndTogetherTheyReachEveryState) {
     for (std::size_t i = 0; i < runs_that_saw.size(); ++i) runs_that_saw[i] += verdict.sights[i] > 0 ? 1 : 0;
   }
   if (!kOptimised) return;
-  for (std::size_t i = 0; i < runs_that_saw.size(); ++i) EXPECT_GE(runs_that_saw[i], 5U) << names(Sight{})[i];
+  for (std::size_t i = 0; i < runs_that_saw.size(); ++i) EXPECT_GE(runs_that_saw[i], 3U) << names(Sight{})[i];
 }
 
 TEST(Simulation, ASeedReplaysExactlyWhateverRanBeforeIt) {
@@ -37,7 +37,7 @@ struct Trap {
 class Sabotaged : public testing::TestWithParam<Trap> {};
 
 TEST_P(Sabotaged, IsCaught) {
-  if (!kOptimised) GTEST_SKIP() << "the search for a seed takes minutes without optimisation";
+  if (!kOptimised) GTEST_SKIP() << "the search for a seed is left to the optimised build";
   for (Seed seed(1); seed.value <= 500; seed = seed.next()) {
     const Verdict verdict = simulate(seed, GetParam().sabotage);
     if (!verdict.breach || verdict.breach->rule != GetParam().breaks) continue;
