@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/leader/gate.h"
 #include "agent/leader/reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
@@ -246,8 +247,14 @@ void Agent::read_stale(Request request, OnReply done) {
     } else {
       const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
                                   {world_.now(), world_.wall_time()});
-      reply = read(copy, sched::EventLog(std::move(state->events)), {state->members, seats}, request);
-      bring_up_to_date(reply, own, world_.wall_time());
+      if (const auto* who = std::get_if<Identify>(&request)) {
+        const sched::Now now{world_.now(), world_.wall_time()};
+        reply = identify_caller(copy, Credentials(std::move(state->credentials), now), *who, now);
+        reply.stale = true;
+      } else {
+        reply = read(copy, sched::EventLog(std::move(state->events)), {state->members, seats}, request);
+        bring_up_to_date(reply, own, world_.wall_time());
+      }
     }
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   });

@@ -140,6 +140,7 @@ Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& o
     PICKET_TRY(check_same_node(identity, options));
   } else {
     identity.name = options.node_name.empty() ? PICKET_TRY(name_from_host(host_name)) : options.node_name;
+    if (options.missing_join_file) return fail(*options.missing_join_file);
     if (options.join) {
       if (!PICKET_TRY(database.records()).empty())
         return fail(options.data_dir + " holds a restored backup, and must found a mesh: leave out --join");

@@ -25,6 +25,7 @@ struct Options {
   std::optional<Address> advertise;
   std::optional<JoinToken> join;
   std::vector<Address> peers;
+  std::optional<Error> missing_join_file;  // It matters only to a node that has yet to join.
   sched::ResourceList capacity;
   sched::ResourceList reserve;
   sched::Labels labels;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "agent/mesh/credential.h"
 #include "agent/mesh/member.h"
 #include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
@@ -16,20 +17,24 @@ using ReaderId = Number<struct ReaderIdTag>;
 struct Create {
   sched::Object object;
   bool dry_run = false;
+  sched::Author author;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.object);
     visit.internal(2, self.dry_run);
+    visit.internal(25, self.author);
   }
 };
 
 struct Replace {
   sched::Object object;
   bool dry_run = false;
+  sched::Author author;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.object);
     visit.internal(2, self.dry_run);
+    visit.internal(25, self.author);
   }
 };
 
@@ -38,11 +43,13 @@ struct Patch {
   sched::Ref ref;
   std::string merge_patch;
   bool dry_run = false;
+  sched::Author author;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
     visit.internal(2, self.merge_patch);
     visit.internal(3, self.dry_run);
+    visit.internal(25, self.author);
   }
 };
 
@@ -104,8 +111,12 @@ struct Why {
 
 struct GetForecast {
   std::vector<sched::Object> objects;
+  sched::Author author;
 
-  static void fields(auto& self, auto& visit) { visit.internal(1, self.objects); }
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.objects);
+    visit.internal(25, self.author);
+  }
 };
 
 // Gets the next piece of a placed pod's output. With `wait`, it waits up to a second for there to be some.
@@ -162,7 +173,8 @@ struct Recover {
 };
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
-                             Join, Why, GetForecast, Patch, GetBackup, Recover, Unrecognized>;
+                             Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
+                             ListCredentials, RevokeCredential, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -229,6 +241,9 @@ struct Reply {
   // With the welcome of a node that has lost its database.
   std::vector<sched::Assignment> assignments;
   std::vector<sched::Briefing> briefings;
+  std::optional<Clearance> clearance;
+  std::vector<Credential> credentials;
+  std::optional<Entrance> entrance;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -246,6 +261,9 @@ struct Reply {
     visit.internal(32, self.briefings);
     visit.internal(35, self.partial);
     visit.internal(20, self.warnings);
+    visit.internal(25, self.clearance);
+    visit.internal(26, self.credentials);
+    visit.internal(27, self.entrance);
   }
 };
 

@@ -105,6 +105,7 @@ class Parts {
     std::unique_ptr<Tls> tls;
     if (options_.listen || has_peers(local)) {
       tls = PICKET_TRY(Tls::make(loop_.context(), identity.key, identity.chain, identity.cluster));
+      tls->on_https([this](HttpsClient& client) { api_->take_over(client); });
     }
     peers_.emplace(
         loop_, std::move(tls),

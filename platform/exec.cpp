@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <linux/sched.h>
 #include <pwd.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -49,11 +50,22 @@ std::vector<gid_t> groups_for(const ContainerSpec& spec) {
   const UserId user = spec.user.value_or(UserId(geteuid()));
   const gid_t group = spec.group.value_or(GroupId(getegid())).value;
   const auto is_own = [](GroupId each) { return each.value == getegid(); };
-  if (user.value == geteuid() && group == getegid() && std::ranges::all_of(spec.more_groups, is_own))
+  if (!spec.confined && user.value == geteuid() && group == getegid() &&
+      std::ranges::all_of(spec.more_groups, is_own))
     return {};
   std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{group} : groups_of(user);
+  if (spec.confined && spec.group) std::ranges::copy(groups_of(user), std::back_inserter(groups));
   for (const GroupId more : spec.more_groups) groups.push_back(more.value);
   return groups;
+}
+
+// Before its mounts are made, so that its host paths can be opened with its own rights.
+Result<> begin_confinement(const ContainerSpec& spec, const std::vector<gid_t>& groups) {
+  if (!spec.user.value_or(UserId())) return fail("a tenant's container cannot run as root");
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || setgroups(groups.size(), groups.data()) < 0)
+    return fail(Error::from_errno("cannot confine a tenant's container"));
+  setfsgid(groups[0]);
+  return {};
 }
 
 Result<> become_user(const ExecRequest& request, const std::vector<gid_t>& groups) {
@@ -78,6 +90,14 @@ void reset_signals() {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+using FileId = std::pair<dev_t, ino_t>;
+
+std::optional<FileId> file_id(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) < 0) return std::nullopt;
+  return FileId(status.st_dev, status.st_ino);
 }
 
 Result<> enter_directory(const std::string& path) {
@@ -111,11 +131,15 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   // Anyone may raise this, whereas lowering the agent's would take a privilege.
   std::ignore = write_setting("/proc/self/oom_score_adj", "1000");
   const std::vector<gid_t> groups = groups_for(spec);  // By the node's /etc, which a volume may hide.
+  if (spec.confined) PICKET_TRY(begin_confinement(spec, groups));
+  const std::optional<FileId> scratch = file_id(request.scratch);
   if (has_own_view(spec)) {
     const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
     PICKET_TRY(request.beside ? enter_view_of(request.beside) : enter_own_view(spec, pod, request.scratch));
   }
   PICKET_TRY(enter_directory(request.scratch));
+  // Root has just followed a path through mounts that the pod chose.
+  if (spec.confined && file_id(".") != scratch) return fail("a mount hides the pod's scratch directory");
   PICKET_TRY(become_user(request, groups));
   if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
 

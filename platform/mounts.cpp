@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -30,6 +31,16 @@ Result<> checked(int result, std::string_view action) {
 
 // Leads to the file itself, whatever has been mounted over it since.
 fs::path path_through(const Fd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
+
+// Whoever owns a directory on the way can swap it for a link at any moment, to steer what root does next. So
+// each path that a pod chose is opened once, checked to be where it claims, and used by its descriptor.
+Result<Fd> pin(const fs::path& path) {
+  if ((path / "").native().starts_with("/proc/")) return fail("that leads into /proc");
+  Fd file = PICKET_TRY(open_file(path, O_PATH));
+  if (read_link(path_through(file)) != path.native())
+    return fail(fmt::format("{} leads through a symbolic link", path.native()));
+  return file;
+}
 
 // Only root may mount, but anyone is as good as root in a user namespace, until exec.
 Result<> enter_namespaces(int more) {
@@ -73,9 +84,8 @@ struct stat status_at(const fs::path& path) {
 
 // A container may have left a link there, to lead its next run out of the volume. No message quotes the path,
 // which may have come from a Secret.
-Result<Fd> open_within(const std::string& volume, const fs::path& sub_path) {
-  Fd at = PICKET_TRY(open_file(volume, O_PATH));
-  const mode_t mode = status_at(volume).st_mode & 07777U;
+Result<Fd> open_within(Fd at, const fs::path& sub_path) {
+  const mode_t mode = status_at(path_through(at)).st_mode & 07777U;
   for (const fs::path& step : sub_path) {
     if (step.empty()) continue;
     mkdirat(at.get(), step.c_str(), mode);
@@ -88,39 +98,61 @@ Result<Fd> open_within(const std::string& volume, const fs::path& sub_path) {
   return at;
 }
 
+Result<Fd> open_source(const Mount& wanted, const PodDirectory& pod, std::optional<UserId> user) {
+  const auto descend = [&](Fd volume) { return open_within(std::move(volume), wanted.sub_path); };
+  const std::string volume = wanted.host_path.empty() ? pod.volume(wanted.volume) : wanted.host_path;
+  if (!wanted.as_user) return open_file(volume, O_PATH).and_then(descend);
+  setfsuid(user.value().value);
+  Result<Fd> source = pin(volume).and_then(descend);
+  setfsuid(geteuid());
+  return source;
+}
+
+Result<> copy_entry(const fs::path& entry, const fs::path& point) {
+  const Fd file = PICKET_TRY(open_file(entry, O_PATH | O_NOFOLLOW));
+  struct stat status{};
+  PICKET_TRY(checked(fstat(file.get(), &status), "reading it"));
+  if (!S_ISLNK(status.st_mode)) return bind_at_new_point(path_through(file), point, S_ISDIR(status.st_mode));
+  std::error_code gone;
+  fs::copy_symlink(entry, point, gone);
+  return {};
+}
+
 // Covers a directory with a tmpfs that has the same entries, each bound from below, and so room for more.
-Result<> stand_in_for(const fs::path& directory) {
-  const Fd below = PICKET_TRY(open_file(directory, O_PATH | O_DIRECTORY));
-  const struct stat status = status_at(directory);
+// Returns the tmpfs's device.
+Result<dev_t> stand_in_for(const fs::path& directory) {
+  const Fd below = PICKET_TRY(pin(directory));
+  const struct stat status = status_at(path_through(below));
   const std::string options = fmt::format("mode={:o}", status.st_mode & 07777U);
-  PICKET_TRY(checked(mount("picket", directory.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, options.c_str()),
-                     "mounting a tmpfs"));
+  PICKET_TRY(
+      checked(mount("picket", path_through(below).c_str(), "tmpfs", MS_NOSUID | MS_NODEV, options.c_str()),
+              "mounting a tmpfs"));
+  std::error_code fault;
   // A process's root stays under what is mounted on it, but its parent leads to the top.
   const bool is_root = directory == "/";
-  const fs::path above = is_root ? "/.." : directory;
+  const Fd top = PICKET_TRY(is_root ? open_file("/..", O_PATH) : pin(directory));
+  const fs::path above = path_through(top);
+  if (!fs::is_empty(above, fault)) return fail(fmt::format("{} was moved", directory.native()));
   std::ignore = chown(above.c_str(), status.st_uid, status.st_gid);  // A user namespace has only one owner.
 
-  std::error_code fault;
   std::size_t count = 0;
   for (fs::directory_iterator each(path_through(below), fault), end; each != end; each.increment(fault)) {
     if (++count > kMaxStandInEntries) {
       return fail(fmt::format("{} has over {} entries: create the mount point on the node",
                               directory.native(), kMaxStandInEntries));
     }
-    std::error_code gone;
-    const fs::path point = above / each->path().filename();
-    if (each->is_symlink(gone)) {
-      fs::copy_symlink(each->path(), point, gone);
-      continue;
-    }
-    const Result<> bound = bind_at_new_point(each->path(), point, each->is_directory(gone));
+    const fs::path name = each->path().filename();
+    const Result<> bound = copy_entry(each->path(), above / name);
     // What has gone meanwhile, or is closed to an agent that is not root, is no loss.
     if (!bound && bound.error().code != ENOENT && bound.error().code != EACCES)
-      return fail(bound.error().while_doing(point.lexically_normal().native()));
+      return fail(bound.error().while_doing((directory / name).native()));
   }
   if (fault && fault != std::errc::permission_denied)
     return fail(Error::from_errno(directory.native(), fault.value()));
-  return is_root ? checked(chroot(above.c_str()), "entering the new root") : Result<>();
+  if (is_root) PICKET_TRY(checked(chroot(above.c_str()), "entering the new root"));
+  struct stat made{};
+  fstat(top.get(), &made);
+  return made.st_dev;
 }
 
 class View {
@@ -132,7 +164,9 @@ class View {
     if (point == "/") return fail("that is the root directory");
     if (S_ISDIR(status_at(staged).st_mode) != S_ISDIR(status_at(point).st_mode))
       return fail("one is a directory, and the other is not");
-    PICKET_TRY(checked(mount(staged.c_str(), point.c_str(), nullptr, MS_MOVE, nullptr), "mounting"));
+    const Fd pinned = PICKET_TRY(pin(point));
+    PICKET_TRY(
+        checked(mount(staged.c_str(), path_through(pinned).c_str(), nullptr, MS_MOVE, nullptr), "mounting"));
     const bool own = wanted.host_path.empty();
     is_own_[point] = own;
     if (!wanted.read_only) return {};
@@ -159,8 +193,7 @@ class View {
   Result<> make_room_in(const fs::path& directory) {
     const std::optional<bool> own = is_in_own_volume(directory);
     if (own.value_or(false) || stand_ins_.contains(status_at(directory).st_dev)) return {};
-    PICKET_TRY(stand_in_for(directory));
-    stand_ins_.insert(status_at(directory).st_dev);
+    stand_ins_.insert(PICKET_TRY(stand_in_for(directory)));
     // New files there would seem to reach the node, and be lost. Better that they are refused.
     if (own.has_value() || (directory == working_dir_ && directory != "/")) to_seal_.push_back(directory);
     return {};
@@ -173,12 +206,13 @@ class View {
     if (!target.has_relative_path()) return fail(Error::from_errno(target.native(), missing.value()));
     const fs::path parent = PICKET_TRY(find_point(target.parent_path(), true));
     PICKET_TRY(make_room_in(parent));
-    point = parent / target.filename();
+    const Fd within = PICKET_TRY(pin(parent));
+    point = path_through(within) / target.filename();
     unlink(point.c_str());  // A link that leads nowhere.
     // Another container may have made it, in a volume that they share.
     if (const Result<> made = make_point(point, directory); !made && made.error().code != EEXIST)
       return fail(made.error());
-    return point;
+    return parent / target.filename();
   }
 
   const fs::path working_dir_;
@@ -205,8 +239,7 @@ Result<> mount_all(const ContainerSpec& spec, const PodDirectory& pod, const std
   const auto staged = [&](std::size_t index) { return path_through(stage) / std::to_string(index); };
   for (std::size_t index = 0; index < mounts.size(); ++index) {
     const Mount& each = mounts[index];
-    const std::string volume = each.host_path.empty() ? pod.volume(each.volume) : each.host_path;
-    const Fd source = PICKET_TRY(open_within(volume, each.sub_path).map_error(blame(each)));
+    const Fd source = PICKET_TRY(open_source(each, pod, spec.user).map_error(blame(each)));
     const fs::path from = path_through(source);
     PICKET_TRY(
         bind_at_new_point(from, staged(index), S_ISDIR(status_at(from).st_mode)).map_error(blame(each)));
@@ -248,7 +281,9 @@ Result<> enter_own_view(const ContainerSpec& spec, const PodDirectory& pod, cons
 }
 
 Result<> enter_view_of(Pid process) {
-  for (const char* kind : {"user", "uts", "mnt"}) {
+  for (const std::string_view kind : {"user", "uts", "mnt"}) {
+    // A user namespace would be one that the pod made, and whose owner could then trace root.
+    if (kind == "user" && geteuid() == 0) continue;
     const std::string theirs = fmt::format("/proc/{}/ns/{}", process, kind);
     if (read_link(theirs) == read_link(fmt::format("/proc/self/ns/{}", kind))) continue;
     const Fd space = PICKET_TRY(open_file(theirs, O_RDONLY));

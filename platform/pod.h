@@ -57,6 +57,8 @@ struct ContainerSpec {
   std::string hostname;  // Empty for the node's.
   std::string program;   // What messages call argv[0], if that may hold a Secret's value.
   Checks checks;
+  // It has all of `user`'s groups, and neither it nor what is done on its behalf reaches past their rights.
+  bool confined = false;
 };
 
 struct VolumeSpec {

@@ -47,18 +47,21 @@ void put_view(const ContainerSpec& spec, pb::Launch::Container& out) {
     each.set_sub_path(mount.sub_path);
     each.set_target(mount.target);
     each.set_read_only(mount.read_only);
+    each.set_as_user(mount.as_user);
   }
   out.set_hostname(spec.hostname);
   out.set_program(spec.program);
+  out.set_confined(spec.confined);
 }
 
 void take_view(const pb::Launch::Container& in, ContainerSpec& spec) {
   for (const std::uint32_t group : in.more_groups()) spec.more_groups.emplace_back(group);
   for (const pb::Launch::Mount& each : in.mounts())
     spec.mounts.push_back(
-        {each.volume(), each.host_path(), each.sub_path(), each.target(), each.read_only()});
+        {each.volume(), each.host_path(), each.sub_path(), each.target(), each.read_only(), each.as_user()});
   spec.hostname = in.hostname();
   spec.program = in.program();
+  spec.confined = in.confined();
 }
 
 void put(const ContainerRecord& container, pb::Record::Container& out) {

@@ -38,6 +38,7 @@ struct Mount {
   std::string sub_path;   // Relative, with no "..".
   std::string target;
   bool read_only = false;
+  bool as_user = false;  // The container's user must be able to reach `host_path`, by no symbolic link.
 };
 
 }  // namespace picket::platform

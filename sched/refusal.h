@@ -22,11 +22,12 @@ enum class Reason : std::uint8_t {
   kServiceUnavailable,  // It took no effect.
   kTimeout,             // It may have taken effect.
   kUnsupportedMediaType,
+  kUnauthorized,
 };
 constexpr auto names(Reason) {
   return spellings("InternalError", "BadRequest", "Forbidden", "NotFound", "MethodNotAllowed",
                    "AlreadyExists", "Conflict", "RequestEntityTooLarge", "Invalid", "ServiceUnavailable",
-                   "Timeout", "UnsupportedMediaType");
+                   "Timeout", "UnsupportedMediaType", "Unauthorized");
 }
 
 struct Refusal {

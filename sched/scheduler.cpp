@@ -4,6 +4,7 @@
 
 #include "sched/admission.h"
 #include "sched/configs.h"
+#include "sched/confinement.h"
 #include "sched/cron/runs.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
@@ -38,11 +39,13 @@ Scheduler::~Scheduler() = default;
 
 void Scheduler::use_zones(Zones zones) { state_->cluster.timetable.zones = std::move(zones); }
 
-Verdict<Object> Scheduler::create(Object object, Now now) {
+Verdict<Object> Scheduler::create(Object object, Now now, const Author& author) {
+  PICKET_TRY(confine_new(state_->cluster.records(), author, object));
   return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object))));
 }
 
-Verdict<Object> Scheduler::replace(Object object, Now now) {
+Verdict<Object> Scheduler::replace(Object object, Now now, const Author& author) {
+  PICKET_TRY(confine_change(state_->cluster.records(), author, object));
   return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object))));
 }
 
@@ -161,9 +164,9 @@ Verdict<Outlook> Scheduler::why(const Ref& ref, NodesListed listed) const {
   return outlook_of(state_->cluster, metadata_of(*object).created_in, listed);
 }
 
-Forecast Scheduler::forecast(std::vector<Object> objects) const {
+Forecast Scheduler::forecast(std::vector<Object> objects, const Author& author) const {
   State copy = *state_;
-  return rehearse(copy.cluster, copy.line, std::move(objects));
+  return rehearse(copy.cluster, copy.line, std::move(objects), author);
 }
 
 }  // namespace picket::sched

@@ -13,6 +13,7 @@
 #include "sched/refusal.h"
 #include "sched/selector.h"
 #include "sched/step.h"
+#include "sched/tenant.h"
 
 namespace picket::sched {
 
@@ -31,8 +32,8 @@ class Scheduler {
 
   // From callers. A refusal changes nothing, and nor does a replacement by the same. What they return has
   // not been through a step: get() tells where it went, or why it waits.
-  Verdict<Object> create(Object object, Now now);
-  Verdict<Object> replace(Object object, Now now);
+  Verdict<Object> create(Object object, Now now, const Author& author = {});
+  Verdict<Object> replace(Object object, Now now, const Author& author = {});
   Verdict<Object> remove(const Ref& ref, const DeleteOptions& options, Now now);
 
   // From nodes. A report on a task that is not this node's, or is superseded, is ignored.
@@ -69,7 +70,7 @@ class Scheduler {
   [[nodiscard]] bool keeps_respites() const;
   [[nodiscard]] Verdict<Outlook> why(const Ref& ref, NodesListed listed) const;
   // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
-  [[nodiscard]] Forecast forecast(std::vector<Object> objects) const;
+  [[nodiscard]] Forecast forecast(std::vector<Object> objects, const Author& author = {}) const;
 
  private:
   struct State;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 
@@ -21,15 +22,13 @@ template <class Transport>
 class HttpConnection final : public Responder,
                              public std::enable_shared_from_this<HttpConnection<Transport>> {
  public:
-  // It keeps `seat` for as long as it is open.
-  HttpConnection(Transport transport, Access access, HttpHandler handler, const HttpLimits& limits,
-                 std::shared_ptr<void> seat)
+  // It keeps `doorman` for as long as it is open.
+  HttpConnection(Transport transport, Doorman doorman, HttpHandler handler, const HttpLimits& limits)
       : transport_(std::move(transport)),
         timer_(transport_.get_executor()),
-        access_(access),
+        doorman_(std::move(doorman)),
         handler_(std::move(handler)),
-        limits_(limits),
-        seat_(std::move(seat)) {}
+        limits_(limits) {}
 
   void serve() { await_request(); }
 
@@ -37,6 +36,14 @@ class HttpConnection final : public Responder,
     state_ = State::kAnswering;
     keep_alive_ = false;
     refuse(refusal, status);
+  }
+
+  void close() {
+    state_ = State::kClosed;
+    never_expire();
+    doorman_ = nullptr;
+    std::error_code ignored;
+    static_cast<void>(transport_.lowest_layer().close(ignored));
   }
 
   void respond(const HttpHead& head, std::string body) override {
@@ -50,6 +57,7 @@ class HttpConnection final : public Responder,
     state_ = State::kStreaming;
     never_expire();
     if (at_eof_) return close();
+    if (visitor_.revocable) expire_in(limits_.recheck);
     send(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""), nullptr);
   }
 
@@ -76,7 +84,7 @@ class HttpConnection final : public Responder,
   [[nodiscard]] bool gone() const override { return state_ == State::kClosed; }
 
  private:
-  enum class State : std::uint8_t { kReading, kAnswering, kStreaming, kLingering, kClosed };
+  enum class State : std::uint8_t { kReading, kIdentifying, kAnswering, kStreaming, kLingering, kClosed };
   using Stage = HttpReader::Stage;
 
   struct Outgoing {
@@ -111,7 +119,7 @@ class HttpConnection final : public Responder,
     if (state_ != State::kLingering) input_.append(buffer_.data(), size);
     if (state_ == State::kReading) return parse();
     // A client may shut its sending side and still want one answer.
-    if (at_eof_ && state_ != State::kAnswering) return close();
+    if (at_eof_ && state_ != State::kAnswering && state_ != State::kIdentifying) return close();
     read();
   }
 
@@ -137,10 +145,9 @@ class HttpConnection final : public Responder,
       return turn_away(
           {sched::Reason::kRequestEntityTooLarge, "the request is larger than the limit of 4 MiB"});
     }
-    if (access_ == Access::kStranger) reader_.body.clear();  // Nothing that a stranger may ask takes one.
-    if (head_is_new && strcasecmp(std::string(reader_.header("expect")).c_str(), "100-continue") == 0) {
-      send("HTTP/1.1 100 Continue\r\n\r\n", nullptr);
-    }
+    if (head_is_new) return identify();
+    // Nothing that a stranger may ask takes one.
+    if (visitor_.clearance.access == Access::kStranger) reader_.body.clear();
     if (reader_.stage() != Stage::kComplete) return;
 
     state_ = State::kAnswering;
@@ -148,12 +155,44 @@ class HttpConnection final : public Responder,
     keep_alive_ = reader_.keep_alive() && reader_.is_http_1_1();
     chunked_ = reader_.is_http_1_1();
     head_only_ = reader_.method() == "HEAD";
-    handler_({access_,
+    handler_({visitor_,
               reader_.method(),
               std::move(reader_.target),
               {reader_.headers.begin(), reader_.headers.end()},
               std::move(reader_.body)},
              this->shared_from_this());
+  }
+
+  void ask_doorman(void (HttpConnection::*then)(sched::Verdict<Visitor>)) {
+    const Doorman doorman = doorman_;  // Its answer may close the connection.
+    doorman(reader_.target, reader_.header("authorization"),
+            [self = this->shared_from_this(), then, turn = timer_turn_](sched::Verdict<Visitor> visitor) {
+              if (turn == self->timer_turn_ && !self->gone()) std::invoke(then, *self, std::move(visitor));
+            });
+  }
+
+  // Before the body is read, so that only those who may send one can make the agent hold it.
+  void identify() {
+    state_ = State::kIdentifying;
+    ask_doorman(&HttpConnection::on_identified);
+  }
+
+  void on_identified(sched::Verdict<Visitor> visitor) {
+    if (!visitor) return turn_away(visitor.error());
+    visitor_ = std::move(*visitor);
+    state_ = State::kReading;
+    if (strcasecmp(std::string(reader_.header("expect")).c_str(), "100-continue") == 0)
+      send("HTTP/1.1 100 Continue\r\n\r\n", nullptr);
+    parse();
+  }
+
+  // A stream may last for days. It rides out a mesh that cannot say, but not a right that was taken away.
+  void on_rechecked(sched::Verdict<Visitor> visitor) {
+    const Clearance& was = visitor_.clearance;
+    const bool lost = visitor ? visitor->clearance.access != was.access ||
+                                    !std::ranges::includes(visitor->clearance.own, was.own)
+                              : visitor.error().reason == sched::Reason::kUnauthorized;
+    lost ? close() : expire_in(limits_.recheck);
   }
 
   [[nodiscard]] std::string head_text(const HttpHead& head, const std::string& framing) const {
@@ -214,27 +253,20 @@ class HttpConnection final : public Responder,
   }
 
   void on_timeout() {
+    if (state_ == State::kStreaming) return ask_doorman(&HttpConnection::on_rechecked);
     if (state_ != State::kReading || reader_.stage() == Stage::kIdle) return close();
     turn_away({sched::Reason::kTimeout, fmt::format("the request did not arrive within the limit of {} s",
                                                     limits_.request / std::chrono::seconds(1))},
               408);
   }
 
-  void close() {
-    state_ = State::kClosed;
-    never_expire();
-    seat_.reset();
-    std::error_code ignored;
-    static_cast<void>(transport_.lowest_layer().close(ignored));
-  }
-
   Transport transport_;
   asio::steady_timer timer_;
   std::uint64_t timer_turn_ = 0;  // A wait that has already expired cannot be cancelled.
-  Access access_;
+  Doorman doorman_;
   HttpHandler handler_;
   HttpLimits limits_;
-  std::shared_ptr<void> seat_;
+  Visitor visitor_;
 
   State state_ = State::kReading;
   HttpReader reader_{HTTP_REQUEST};

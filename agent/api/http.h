@@ -6,18 +6,27 @@
 #include <string>
 #include <vector>
 
+#include "agent/mesh/credential.h"
 #include "base/time.h"
 #include "sched/refusal.h"
 
 // HTTP as the routes see it, whatever carries it.
 namespace picket::agent {
 
-enum class Access : std::uint8_t { kStranger, kAdmin };
+struct Visitor {
+  Clearance clearance;
+  bool revocable = false;  // It rests on the mesh's records.
+  bool stale = false;      // And those were one agent's own copy.
+};
+using OnVisitor = std::function<void(sched::Verdict<Visitor>)>;
+// Says who sent a request, from its head alone, now or later. It holds the connection's seat.
+using Doorman =
+    std::function<void(std::string_view target, std::string_view authorization, const OnVisitor&)>;
 
 using Query = std::map<std::string, std::string>;
 
 struct HttpRequest {
-  Access access = Access::kStranger;
+  Visitor visitor;
   std::string method;
   std::string target;                          // The path and the query, as sent.
   std::map<std::string, std::string> headers;  // Names are in lower case.

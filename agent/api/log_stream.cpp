@@ -9,6 +9,7 @@
 #include "agent/api/log_members.h"
 #include "agent/api/output_reader.h"
 #include "agent/api/pod_news.h"
+#include "agent/api/veil.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
 
@@ -62,7 +63,10 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   void follow() {
     if (stopped()) return;
-    service_.ask(Follow{options_.ref, seen_}, std::bind_front(&LogStream::on_objects, shared_from_this()));
+    service_.ask(Follow{options_.ref, seen_}, [self = shared_from_this()](Reply reply) {
+      veil(self->options_.reader, reply);
+      self->on_objects(reply);
+    });
   }
 
   // On a clock of its own, since a client that is slow to read holds the other loops back.

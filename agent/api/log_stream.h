@@ -13,6 +13,7 @@ struct LogOptions {
   bool timestamps = false;
   bool previous = false;  // Of a pod, its container's run before the last restart; of a job, its pods.
   bool attach = false;    // The pods wait for this reader rather than drop what it has not read.
+  Clearance reader;
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

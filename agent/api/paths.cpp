@@ -55,4 +55,28 @@ std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts) {
   return found;
 }
 
+PathShape shape_of(const std::vector<std::string>& parts) {
+  if (const std::optional<ResourcePath> found = parse_path(parts)) {
+    const sched::Ref& ref = found->ref;
+    if (!ref.name.empty())
+      return {found->subresource.empty() ? "PLURAL/NAME" : "PLURAL/NAME/" + found->subresource, ref};
+    return {sched::info(ref.kind).namespaced && ref.name_space.empty() ? "EVERYWHERE" : "PLURAL", ref};
+  }
+  if (parts.empty()) return {"/"};
+  if (parts.size() > 2 || parts[0].find('/') != std::string::npos) return {};
+  if (parts.size() == 1) return {"/" + parts[0]};
+  return {fmt::format("/{}/NAME", parts[0]), {.name = sched::ObjectName(parts[1])}};
+}
+
+std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind)) {
+  if (shape.starts_with('/')) return {std::string(shape)};
+  const sched::NamespaceName name_space(shape == "EVERYWHERE" ? "" : "NS");
+  const std::string rest(shape.substr(std::min(shape.find('/'), shape.size())));
+  std::vector<std::string> paths;
+  for (const sched::KindInfo& kind : sched::kKinds) {
+    if (takes(kind.kind)) paths.push_back(path_of({kind.kind, name_space}) + rest);
+  }
+  return paths;
+}
+
 }  // namespace picket::agent

@@ -19,4 +19,15 @@ struct ResourcePath {
 
 std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts);
 
+// A path without its names, by which its route is found. An object's is PLURAL/NAME, with any subresource
+// after it; a collection's is PLURAL, or EVERYWHERE for that of all namespaces; any other's is like
+// /tokens/NAME.
+struct PathShape {
+  std::string shape;
+  sched::Ref ref;
+};
+PathShape shape_of(const std::vector<std::string>& parts);
+// The way back, with NS and NAME for the names.
+std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind));
+
 }  // namespace picket::agent

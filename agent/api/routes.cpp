@@ -2,17 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "agent/api/credential_query.h"
 #include "agent/api/field_selector.h"
 #include "agent/api/log_stream.h"
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
+#include "agent/api/rights.h"
+#include "agent/api/veil.h"
+#include "agent/codec/credential_bodies.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
+#include "agent/mesh/keys.h"
 #include "base/text.h"
+#include "sched/validate.h"
 
 namespace picket::agent {
 namespace {
 
+using sched::Kind;
 using sched::Reason;
 using sched::refuse;
 using sched::Verdict;
@@ -51,72 +58,131 @@ class Call {
       : service_(service), request_(request), responder_(std::move(responder)), query_(std::move(query)) {}
 
   Verdict<> dispatch(const std::vector<std::string>& path) {
-    const std::string_view top = path.size() == 1 ? std::string_view(path.front()) : "";
-    if (top == "readyz") return reads() ? readiness() : not_allowed();
-    if (top == "status") return reads() ? status() : not_allowed();
-    if (request_.access != Access::kAdmin) {
-      return refuse(Reason::kForbidden,
-                    "only root and the agent's own user may do this; others may read /status and /readyz");
+    const auto [shape, ref] = shape_of(path);
+    bool has_other_methods = false;
+    for (const Route& route : routes()) {
+      if (route.shape != shape || !route.takes(ref.kind)) continue;
+      has_other_methods = true;
+      const bool as_get = request_.method == "HEAD" && !shape.ends_with("/log");
+      if (route.method != (as_get ? "GET" : request_.method)) continue;
+      PICKET_TRY(check_rights(caller(), route.audience, ref));
+      // The caller's right may have been taken away since this agent last heard.
+      if (request_.visitor.stale && (route.method != "GET" || route.audience == Audience::kAdmins)) {
+        return refuse(Reason::kServiceUnavailable,
+                      "the mesh has no leader, so nothing was changed: most of its voters must be up");
+      }
+      return (this->*route.serve)(ref);
     }
-    if (top == "token") return reads() ? token() : not_allowed();
-    if (top == "backup") return request_.method == "GET" ? backup() : not_allowed();
-    if (top == "recover") return request_.method == "POST" ? recover() : not_allowed();
-    if (top == "forecast") return request_.method == "POST" ? forecast() : not_allowed();
-
-    const std::optional<ResourcePath> found = parse_path(path);
-    if (found && found->subresource.empty()) return resource(found->ref);
-    if (found && found->subresource == "why") return reads() ? why(found->ref) : not_allowed();
-    if (found && found->subresource == "eviction" && found->ref.kind == sched::Kind::kPod)
-      return request_.method == "POST" ? evict(found->ref) : not_allowed();
-    if (found && found->subresource == "log" &&
-        (found->ref.kind == sched::Kind::kPod || found->ref.kind == sched::Kind::kJob)) {
-      return request_.method == "GET" ? log(found->ref) : not_allowed();
-    }
+    PICKET_TRY(check_rights(caller(), Audience::kTenants, ref));
+    if (has_other_methods)
+      return refuse(Reason::kMethodNotAllowed, request_.method + " is not supported at this path");
     return refuse(Reason::kNotFound, fmt::format("the API has nothing at /{}", join(path, "/")));
   }
 
  private:
-  [[nodiscard]] bool reads() const { return request_.method == "GET" || request_.method == "HEAD"; }
+  struct Route {
+    std::string_view method;
+    std::string_view shape;  // As shape_of() spells it.
+    Verdict<> (Call::*serve)(const sched::Ref&);
+    Audience audience = Audience::kAdmins;
+    bool (*takes)(Kind) = [](Kind) { return true; };
+  };
 
-  [[nodiscard]] Verdict<> not_allowed() const {
-    return refuse(Reason::kMethodNotAllowed, request_.method + " is not supported at this path");
+  // Nothing is served but by a row here, and tests/e2e/test_routes.py fails for one that it does not try.
+  static const std::vector<Route>& routes() {
+    using enum Audience;
+    constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
+    constexpr auto kWritten = [](Kind kind) { return kind != Kind::kEvent; };
+    constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kJob; };
+    static const std::vector<Route> table = {
+        {"GET", "/", &Call::index},
+        {"GET", "/readyz", &Call::readiness, kAnyone},
+        {"GET", "/status", &Call::status, kAnyone},
+        {"POST", "/forecast", &Call::forecast, kTenants},
+        {"GET", "/backup", &Call::backup},
+        {"POST", "/recover", &Call::recover},
+        {"GET", "/token", &Call::token},
+        {"GET", "/tokens", &Call::list_issued<true>},
+        {"POST", "/tokens", &Call::issue<true>},
+        {"DELETE", "/tokens/NAME", &Call::revoke<true>},
+        {"GET", "/credentials", &Call::list_issued<false>},
+        {"POST", "/credentials", &Call::issue<false>},
+        {"DELETE", "/credentials/NAME", &Call::revoke<false>},
+        {"GET", "EVERYWHERE", &Call::list, kReaders, kInNamespaces},
+        {"GET", "PLURAL", &Call::list, kReaders},
+        {"POST", "PLURAL", &Call::store<Create, 201>, kWriters, kWritten},
+        {"GET", "PLURAL/NAME", &Call::get, kReaders},
+        {"PUT", "PLURAL/NAME", &Call::store<Replace, 200>, kWriters, kWritten},
+        {"PATCH", "PLURAL/NAME", &Call::patch, kWriters, kWritten},
+        {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kWritten},
+        {"GET", "PLURAL/NAME/why", &Call::why, kReaders, sched::can_be_gang},
+        {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
+        {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
+         [](Kind kind) { return kind == Kind::kPod; }},
+    };
+    return table;
   }
 
-  Verdict<> resource(const sched::Ref& ref) {
-    if (reads()) return ref.name.empty() ? list(ref) : get(ref);
-    if (ref.kind == sched::Kind::kEvent) return not_allowed();
-    if (ref.name.empty()) {
-      const bool all_namespaces = sched::info(ref.kind).namespaced && ref.name_space.empty();
-      return request_.method == "POST" && !all_namespaces ? store<Create>(ref, 201) : not_allowed();
+  [[nodiscard]] const Clearance& caller() const { return request_.visitor.clearance; }
+
+  Verdict<> index(const sched::Ref& /*none*/) {
+    std::string lines;
+    for (const Route& route : routes()) {
+      for (const std::string& path : paths_shaped(route.shape, route.takes))
+        lines += fmt::format("{} {}\n", route.method, path);
     }
-    if (request_.method == "PUT") return store<Replace>(ref, 200);
-    if (request_.method == "PATCH") return patch(ref);
-    return request_.method == "DELETE" ? remove(ref) : not_allowed();
+    responder_->respond({200, "text/plain"}, std::move(lines));
+    return {};
   }
 
-  Verdict<> readiness() {
+  Verdict<> readiness(const sched::Ref& /*none*/) {
     const Result<> ready = service_.ready();
     if (!ready) return refuse(Reason::kServiceUnavailable, ready.error().message);
     responder_->respond({200, "text/plain"}, "ok");
     return {};
   }
 
-  Verdict<> status() {
+  Verdict<> status(const sched::Ref& /*none*/) {
     return ask(GetOverview{}, [](const Reply& reply) { return overview_body(reply.overview.value()); });
   }
 
-  Verdict<> token() {
+  Verdict<> token(const sched::Ref& /*none*/) {
     return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });
   }
 
-  Verdict<> backup() {
+  Verdict<> backup(const sched::Ref& /*none*/) {
     head_.content_type = "application/octet-stream";
     return ask(GetBackup{}, &Reply::document);
   }
 
-  Verdict<> recover() {
+  Verdict<> recover(const sched::Ref& /*none*/) {
     head_.content_type = "text/plain";
     return ask(Recover{dry_run()}, &Reply::document);
+  }
+
+  template <bool kJoinTokens>
+  Verdict<> issue(const sched::Ref& /*none*/) {
+    // Or one that was meant to narrow the credential would go unread.
+    if (!request_.body.empty()) return refuse(Reason::kBadRequest, "this takes parameters, and no body");
+    Credential wanted = PICKET_TRY(credential_asked_by(query_, kJoinTokens));
+    const Result<JoinSecret> secret = make_secret();
+    if (!secret) return refuse(Reason::kInternalError, secret.error().message);
+    wanted.digest = digest_of(secret->text);
+    head_.status = 201;
+    return ask(IssueCredential{std::move(wanted)}, [secret = *secret](const Reply& reply) {
+      return issued_body(reply.credentials.at(0), secret, reply.entrance.value());
+    });
+  }
+
+  template <bool kJoinTokens>
+  Verdict<> list_issued(const sched::Ref& /*none*/) {
+    return ask(ListCredentials{kJoinTokens},
+               [](const Reply& reply) { return credentials_body(reply.credentials); });
+  }
+
+  template <bool kJoinTokens>
+  Verdict<> revoke(const sched::Ref& ref) {
+    return ask(RevokeCredential{kJoinTokens, CredentialId(ref.name.text)}, first_object);
   }
 
   Verdict<> why(const sched::Ref& ref) {
@@ -124,9 +190,14 @@ class Call {
     return ask(Why{ref, listed}, [](const Reply& reply) { return outlook_body(reply.outlook.value()); });
   }
 
-  Verdict<> forecast() {
+  Verdict<> forecast(const sched::Ref& /*none*/) {
     const Syntax syntax = PICKET_TRY(body_syntax());
-    GetForecast request{PICKET_TRY(read_manifests_body(request_.body, syntax))};
+    GetForecast request{PICKET_TRY(read_manifests_body(request_.body, syntax)), caller().author()};
+    for (sched::Object& object : request.objects) {
+      sched::NamespaceName& name_space = sched::metadata_of(object).name_space;
+      if (name_space.empty()) name_space.text = sched::kDefaultName;
+      PICKET_TRY(check_rights(caller(), Audience::kWriters, sched::ref_of(object)));
+    }
     return ask(std::move(request), [](const Reply& reply) { return forecast_body(reply.forecast.value()); });
   }
 
@@ -149,14 +220,14 @@ class Call {
     return ask(List{ref.kind, ref.name_space, std::move(*selector)}, body_of);
   }
 
-  template <class Write>
-  Verdict<> store(const sched::Ref& ref, int status) {
+  template <class Write, int kStatus>
+  Verdict<> store(const sched::Ref& ref) {
     const Syntax syntax = PICKET_TRY(body_syntax());
     Decoded decoded = PICKET_TRY(read_manifest_body(request_.body, syntax, validation()));
     PICKET_TRY(place(decoded.object, ref));
-    head_.status = status;
+    head_.status = kStatus;
     for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
-    return ask(Write{std::move(decoded.object), dry_run()}, first_object);
+    return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, first_object);
   }
 
   Verdict<> patch(const sched::Ref& ref) {
@@ -166,7 +237,7 @@ class Call {
     }
     std::vector<Warning> warnings = PICKET_TRY(check_patch(request_.body, ref.kind, validation()));
     for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
-    return ask(Patch{ref, request_.body, dry_run()}, first_object);
+    return ask(Patch{ref, request_.body, dry_run(), caller().author()}, first_object);
   }
 
   Verdict<> remove(const sched::Ref& ref) {
@@ -200,6 +271,7 @@ class Call {
                        .tail_lines = query_.count<std::uint64_t>("tailLines")};
     if (ref.kind == sched::Kind::kPod) options.timestamps = query_.flag("timestamps");
     options.previous = query_.flag("previous");
+    options.reader = caller();
     options.follow &= !options.previous;
     if (ref.kind == sched::Kind::kJob) options.attach = query_.flag("attach");
     PICKET_TRY(query_.finish());
@@ -235,7 +307,8 @@ class Call {
   Verdict<> ask(Request request, std::function<std::string(const Reply&)> body_of) {
     PICKET_TRY(query_.finish());
     service_.ask(std::move(request), [responder = responder_, head = std::move(head_),
-                                      body_of = std::move(body_of)](const Reply& reply) mutable {
+                                      body_of = std::move(body_of), caller = caller()](Reply reply) mutable {
+      veil(caller, reply);
       if (reply.stale) head.warnings.emplace_back(kStaleWarning);
       if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
       head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());

@@ -3,34 +3,18 @@
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/api/callers.h"
 #include "agent/api/connection.h"
 #include "agent/api/routes.h"
 #include "agent/api/unix_socket.h"
+#include "agent/net/https.h"
 
 namespace picket::agent {
 namespace {
 
 using Local = asio::local::stream_protocol;
-
-Access access_on(int fd) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  const bool known = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-  return known && (peer.uid == 0 || peer.uid == geteuid()) ? Access::kAdmin : Access::kStranger;
-}
-
-// Counts the seats that are still held, which may outlive it.
-class Seats {
- public:
-  [[nodiscard]] std::shared_ptr<void> take() const { return token_; }
-  [[nodiscard]] long taken() const { return token_.use_count() - 1; }
-
- private:
-  std::shared_ptr<void> token_ = std::make_shared<char>();
-};
 
 class SocketServer final : public ApiServer {
  public:
@@ -43,6 +27,14 @@ class SocketServer final : public ApiServer {
     accept();
   }
   ~SocketServer() override { unlink(path_.c_str()); }
+
+  void take_over(HttpsClient& client) override {
+    const auto connection = connect(std::move(client.stream), https_doorman(service_, seats_, client.place));
+    client.place->evict = [weak = std::weak_ptr(connection)] {
+      if (const auto open = weak.lock()) open->close();
+    };
+    connection->serve();
+  }
 
  private:
   static constexpr long kMaxTurnedAway = 64;
@@ -63,24 +55,20 @@ class SocketServer final : public ApiServer {
     });
   }
 
+  template <class Transport>
+  std::shared_ptr<HttpConnection<Transport>> connect(Transport transport, Doorman doorman) {
+    return std::make_shared<HttpConnection<Transport>>(std::move(transport), std::move(doorman),
+                                                       std::bind_front(route, std::ref(service_)), limits_);
+  }
+
   void admit(Local::socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
-    const Access access = access_on(socket.native_handle());
-    const auto connection = [&](const Seats& seats) {
-      return std::make_shared<HttpConnection<Local::socket>>(
-          std::move(socket), access, std::bind_front(route, std::ref(service_)), limits_, seats.take());
-    };
-    std::string limit;
-    if (admins_.taken() + strangers_.taken() >= limits_.connections) {
-      limit = fmt::format("{} connections", limits_.connections);
-    } else if (access == Access::kStranger && strangers_.taken() >= limits_.strangers) {
-      limit = fmt::format("{} connections from users who are not admins", limits_.strangers);
-    }
-    if (limit.empty()) {
-      connection(access == Access::kAdmin ? admins_ : strangers_)->serve();
-    } else if (turned_away_.taken() < kMaxTurnedAway) {
-      connection(turned_away_)
-          ->turn_away({sched::Reason::kServiceUnavailable, "the agent is at its limit of " + limit});
+    const sched::Author user = user_on_socket(socket.native_handle());
+    const sched::Verdict<HttpSeats::Seat> seat = seats_.take(user ? user->user : sched::UserId());
+    if (seat) {
+      connect(std::move(socket), socket_doorman(service_, user, *seat))->serve();
+    } else if (turned_away_.use_count() <= kMaxTurnedAway) {
+      connect(std::move(socket), socket_doorman(service_, user, turned_away_))->turn_away(seat.error());
     }
   }
 
@@ -89,9 +77,8 @@ class SocketServer final : public ApiServer {
   std::string path_;
   Service& service_;
   HttpLimits limits_;
-  Seats admins_;
-  Seats strangers_;
-  Seats turned_away_;
+  HttpSeats seats_{limits_};
+  HttpSeats::Seat turned_away_ = std::make_shared<char>();
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "agent/cli/agent_flags.h"
 
 #include "agent/cli/words.h"
+#include "platform/file.h"
 
 namespace picket::agent {
 
@@ -20,6 +21,17 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
            agent.peers.push_back(PICKET_TRY(Address::parse(text)));
            return {};
          });
+  option(verb, "--join-file", "FILE", "The same, with the token in a file, out of sight of ps",
+         [&agent](Text file) -> Result<> {
+           const Result<std::string> text = platform::read_file(file);
+           if (!text && text.error().code == ENOENT) {
+             agent.missing_join_file = text.error().while_doing("--join-file");
+           } else {
+             agent.join = PICKET_TRY(text.and_then(JoinToken::parse));
+           }
+           return {};
+         })
+      ->excludes("--join");
   option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
          [&agent](Text text) { return add_resources(text, agent.capacity); });
   option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",

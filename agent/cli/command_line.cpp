@@ -7,6 +7,7 @@
 
 #include "agent/cli/agent_flags.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/credential_commands.h"
 #include "agent/cli/drain.h"
 #include "agent/cli/edit.h"
 #include "agent/cli/rescue_commands.h"
@@ -68,8 +69,7 @@ class CommandLine {
  private:
   void add_verbs(std::vector<std::string>& words) {
     add_agent();
-    add_verb("token", "Print a token with which another node can join",
-             "picket agent --join \"$(picket token)\"", token_command);
+    add_credential_verbs(std::bind_front(&CommandLine::add_verb, this), name_space_);
     add_run();
     add_apply();
     add_get();

@@ -91,6 +91,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   pod.containers.push_back(std::move(container));
   pod.restart_policy = sched::RestartPolicy::kNever;
   pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
+  if (getuid() != 0 && getgid() == 0) pod.security.group.reset();  // No tenant may name root's group.
   if (!flags.node.empty()) pod.node_selector[sched::kHostnameLabel] = flags.node.text;
   if (flags.run_limit) pod.run_limit = std::chrono::ceil<sched::Seconds>(*flags.run_limit);
 

@@ -76,6 +76,8 @@ int http_status(Reason reason) {
   switch (reason) {
     case Reason::kBadRequest:
       return 400;
+    case Reason::kUnauthorized:
+      return 401;
     case Reason::kForbidden:
       return 403;
     case Reason::kNotFound:

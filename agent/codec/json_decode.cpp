@@ -312,8 +312,8 @@ class Decoder {
 
 sched::Verdict<sched::Kind> kind_in(const Json& json) {
   if (!json.is_object()) {
-    return sched::refuse(Reason::kBadRequest,
-                         "expected a map with apiVersion and kind, not " + describe(json));
+    return sched::refuse(Reason::kBadRequest, fmt::format("expected a map with apiVersion and kind, not {}",
+                                                          json.is_array() ? "a list" : "a plain value"));
   }
   const auto text_of = [&](std::string_view name) {
     const Json* value = member(json, name);

@@ -38,7 +38,9 @@ class Builder {
   bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) {
     std::string_view what = error.what();
     what.remove_prefix(what.find(' ') + 1);  // The library's name for the error.
-    return stop(std::string(what.substr(0, what.find("; last read")).substr(0, 200)));
+    // What follows these is a piece of the text, which may be a Secret's.
+    what = what.substr(0, std::min(what.find("; last read"), what.find(" parsing '")));
+    return stop(std::string(what.substr(0, 200)));
   }
 
  private:

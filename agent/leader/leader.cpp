@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/leader/effects.h"
+#include "agent/leader/gate.h"
 #include "agent/leader/reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
@@ -40,6 +41,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       marks_(state.objects),
       scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
       events_(std::move(state.events)),
+      credentials_(std::move(state.credentials), now()),
       counters_(std::move(state.counters)),
       members_(std::move(state.authority), std::move(state.members), std::move(state.former_members)),
       writes_(std::move(state.outcomes)),
@@ -128,6 +130,7 @@ void Leader::take(MemberId from, Ask ask) {
 
   Asked asked{.from = from, .ask = std::move(ask), .session = sessions_.session_of(from)};
   const Request& request = asked.ask.request;
+  const Gate gate{scheduler_, credentials_, members_, setup_.self, now()};
   if (is_write(request)) {
     asked.reply = as_node_removal(request) != nullptr ? remove_node(from, asked.ask)
                                                       : writes_.apply(scheduler_, from, asked.ask, now());
@@ -135,7 +138,7 @@ void Leader::take(MemberId from, Ask ask) {
   } else if (const auto* back = std::get_if<Join>(&request); back != nullptr && !back->successor.empty()) {
     asked.reply = readmit(*back);
   } else if (const auto* join = std::get_if<Join>(&request)) {
-    const sched::Verdict<Certificate> chain = members_.admit(*join);
+    const sched::Verdict<Certificate> chain = members_.admit(*join, gate.has_issued(join->secret));
     asked.reply = chain ? Reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)}}
                         : Reply{.refusal = chain.error()};
   } else if (std::holds_alternative<GetToken>(request)) {
@@ -146,6 +149,8 @@ void Leader::take(MemberId from, Ask ask) {
   } else if (std::holds_alternative<Unrecognized>(request) || std::holds_alternative<Recover>(request)) {
     asked.reply = refused(sched::Reason::kMethodNotAllowed,
                           "the mesh's leader runs an older picket, which cannot do this");
+  } else {
+    asked.reply = gate.answer(from, request);
   }
   next_.asked.push_back(std::move(asked));
   want_step();
@@ -188,6 +193,7 @@ void Leader::step() {
   add_records(events, batch);
   members_.take_changes(batch);
   writes_.take_changes(batch);
+  credentials_.take_changes(batch, now());
   if (std::exchange(counters_.revision, scheduler_.revision()) != scheduler_.revision()) {
     batch.puts.push_back(record_of(counters_));
   }
@@ -297,6 +303,7 @@ void Leader::set_alarm() {
   const bool can_step = !in_flight_ && !sessions_.gathering() && !handing_over();
   std::optional<Instant> at =
       sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
+  if (can_step) at = sooner(at, credentials_.wake_at());
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
   if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
   if (!seating_.settled || handing_over() || (in_flight_ && in_flight_->polled))

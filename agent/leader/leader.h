@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/leader/briefer.h"
+#include "agent/leader/credentials.h"
 #include "agent/leader/disk_watch.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
@@ -109,6 +110,7 @@ class Leader {
   NodeMarks marks_;  // And this.
   sched::Scheduler scheduler_;
   sched::EventLog events_;
+  Credentials credentials_;
   Counters counters_;
   Members members_;
   Writes writes_;

@@ -55,9 +55,11 @@ Reply Members::token(MemberId asker, MemberId leader) const {
                  "this agent has no TCP port for others to join through: start it with --listen HOST:PORT");
 }
 
-sched::Verdict<Certificate> Members::admit(const Join& join) {
-  if (!same_secret(join.secret, authority_.secret)) {
-    return refuse(Reason::kForbidden, "the join token is not valid: `picket token` prints the current one");
+sched::Verdict<Certificate> Members::admit(const Join& join, bool has_issued_token) {
+  if (!has_issued_token && !same_secret(join.secret, authority_.secret)) {
+    return refuse(
+        Reason::kForbidden,
+        "the join token is not valid, and may have expired or been revoked: `picket token` prints one");
   }
   PICKET_TRY(sched::check_node_name(join.name.text).map_error(bad_request));
   const Fingerprint key = PICKET_TRY(fingerprint_of(join.key).map_error(bad_request));
@@ -83,6 +85,11 @@ sched::Verdict<Certificate> Members::admit(const Join& join) {
   return chain;
 }
 
+void Members::change_secret(JoinSecret secret) {
+  authority_.secret = std::move(secret);
+  authority_changed_ = true;
+}
+
 void Members::move(MemberId id, const std::optional<Address>& address) {
   if (std::exchange(members_.at(id).address, address) != address) changed_.insert(id);
 }
@@ -90,6 +97,7 @@ void Members::move(MemberId id, const std::optional<Address>& address) {
 sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }
 
 void Members::take_changes(store::Batch& batch) {
+  if (std::exchange(authority_changed_, false)) batch.puts.push_back(record_of(authority_));
   for (const MemberId id : std::exchange(changed_, {})) {
     if (leaving_.contains(id)) {
       add_removal(members_.at(id), batch);

@@ -23,9 +23,11 @@ class Members {
   // A token that leads to `asker`, or to `leader` if the asker takes no connections.
   [[nodiscard]] Reply token(MemberId asker, MemberId leader) const;
   // Joining again with the same key is harmless, so a welcome that is lost can be asked for again.
-  sched::Verdict<Certificate> admit(const Join& join);
+  sched::Verdict<Certificate> admit(const Join& join, bool has_issued_token = false);
   // For a member that has lost its database: its new key takes the place of the one that it proved.
   sched::Verdict<Certificate> readmit(const Join& join);
+  [[nodiscard]] const Authority& authority() const { return authority_; }
+  void change_secret(JoinSecret secret);
   void move(MemberId id, const std::optional<Address>& address);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
@@ -40,6 +42,7 @@ class Members {
 
  private:
   Authority authority_;
+  bool authority_changed_ = false;
   std::map<MemberId, Member> members_;
   std::map<MemberId, Member> former_;
   std::set<MemberId> changed_;

@@ -18,12 +18,14 @@ bool is_dry_run(const Request& request) {
 }
 
 sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
-  if (const auto* create = std::get_if<Create>(&request)) return scheduler.create(create->object, now);
-  if (const auto* replace = std::get_if<Replace>(&request)) return scheduler.replace(replace->object, now);
+  if (const auto* create = std::get_if<Create>(&request))
+    return scheduler.create(create->object, now, create->author);
+  if (const auto* replace = std::get_if<Replace>(&request))
+    return scheduler.replace(replace->object, now, replace->author);
   if (const auto* patch = std::get_if<Patch>(&request)) {
     PICKET_TRY(check_known(patch->ref.kind));
     const sched::Object current = PICKET_TRY(scheduler.get(patch->ref));
-    return scheduler.replace(PICKET_TRY(patched(current, patch->merge_patch)), now);
+    return scheduler.replace(PICKET_TRY(patched(current, patch->merge_patch)), now, patch->author);
   }
   const auto& removal = std::get<Delete>(request);
   PICKET_TRY(check_known(removal.ref.kind));

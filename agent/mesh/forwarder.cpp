@@ -10,7 +10,7 @@ constexpr Duration kCheckEvery{100};
 bool may_be_stale(const Request& request) {
   return std::holds_alternative<Get>(request) || std::holds_alternative<List>(request) ||
          std::holds_alternative<Follow>(request) || std::holds_alternative<GetOverview>(request) ||
-         std::holds_alternative<Why>(request);
+         std::holds_alternative<Why>(request) || std::holds_alternative<Identify>(request);
 }
 
 }  // namespace

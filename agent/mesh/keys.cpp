@@ -8,6 +8,7 @@
 #include <openssl/x509v3.h>
 
 #include "agent/mesh/openssl.h"
+#include "base/check.h"
 #include "base/text.h"
 
 namespace picket::agent {
@@ -122,10 +123,7 @@ Result<Authority> make_authority() {
   const Extensions extensions = {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
                                  {NID_key_usage, "critical,keyCertSign"}};
   const Certificate certificate = PICKET_TRY(issue(key.get(), "picket", extensions, key.get(), nullptr));
-  std::string secret(16, '\0');
-  if (RAND_bytes(bytes_of(secret), static_cast<int>(secret.size())) != 1)
-    return fail(fault("making a secret"));
-  return Authority{pem, certificate, openssl::fingerprint(key.get()), JoinSecret(to_hex(secret))};
+  return Authority{pem, certificate, openssl::fingerprint(key.get()), PICKET_TRY(make_secret())};
 }
 
 Result<Certificate> certify(const Authority& authority, const PublicKey& member) {
@@ -145,6 +143,22 @@ Result<Certificate> certify(const Authority& authority, const PublicKey& member)
 Result<Certificate> self_sign(const PrivateKey& key) {
   const Key own = PICKET_TRY(open(key));
   return issue(own.get(), "picket:joining", {}, own.get(), nullptr);
+}
+
+Result<JoinSecret> make_secret() {
+  openssl::start();
+  std::string secret(16, '\0');
+  if (RAND_bytes(bytes_of(secret), static_cast<int>(secret.size())) != 1)
+    return fail(fault("making a secret"));
+  return JoinSecret(to_hex(secret));
+}
+
+Digest digest_of(std::string_view secret) {
+  openssl::start();
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  PICKET_CHECK(SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(),
+                      bytes_of(digest)) != nullptr);
+  return Digest(to_hex(digest));
 }
 
 bool same_secret(const JoinSecret& a, const JoinSecret& b) {

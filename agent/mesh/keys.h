@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/mesh/member.h"
+#include "agent/mesh/credential.h"
 #include "base/result.h"
 
 // P-256 keys and their certificates. Dates play no part: a board may boot in 1970.
@@ -20,6 +20,8 @@ Result<Certificate> certify(const Authority& authority, const PublicKey& member)
 // What a node shows before it is a member: it proves only that the key is its own.
 Result<Certificate> self_sign(const PrivateKey& key);
 
+Result<JoinSecret> make_secret();
+Digest digest_of(std::string_view secret);
 // Takes the same time wherever they differ.
 bool same_secret(const JoinSecret& a, const JoinSecret& b);
 

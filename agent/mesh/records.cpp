@@ -14,6 +14,7 @@ constexpr std::string_view kIdentity = "Identity";
 constexpr std::string_view kRoster = "Roster";
 constexpr std::string_view kBriefing = "Briefing";
 constexpr std::string_view kFence = "Fence";
+constexpr std::string_view kCredential = "Credential";
 constexpr std::string_view kTask = "Task";
 
 store::Record record(std::string_view kind, std::string name, const auto& body) {
@@ -52,6 +53,7 @@ Result<> add(const store::Record& record, Replicated& state) {
     return std::visit([&](auto& object) { return read(record, object); },
                       state.objects.emplace_back(sched::blank(*object_kind)));
   }
+  if (kind == kCredential) return read(record, state.credentials.emplace_back());
   if (kind == kCounters) return read(record, state.counters);
   if (kind == kAuthority) return read(record, state.authority);
   if (kind == kMember || kind == kFormerMember) {
@@ -96,6 +98,10 @@ store::Key key_of(const sched::Object& object) {
   return {store::RecordKind(name_of(sched::kind_of(object))), sched::metadata_of(object).uid.text};
 }
 
+store::Key key_of(const CredentialId& credential) {
+  return {store::RecordKind(kCredential), credential.text};
+}
+
 store::Key key_of(const sched::TaskId& task) {
   return {store::RecordKind(kTask), fmt::format("{}.{}", task.pod, task.attempt)};
 }
@@ -112,6 +118,9 @@ store::Record record_of(const sched::Object& object) {
   return stored;
 }
 
+store::Record record_of(const Credential& credential) {
+  return record(kCredential, credential.id.text, credential);
+}
 store::Record record_of(const Counters& counters) { return record(kCounters, "", counters); }
 store::Record record_of(const Authority& authority) { return record(kAuthority, "", authority); }
 store::Record record_of(const Member& member) {

@@ -57,6 +57,7 @@ struct Replicated {
   std::map<MemberId, Member> members;
   std::map<MemberId, Outcomes> outcomes;
   std::map<MemberId, Member> former_members;
+  std::vector<Credential> credentials;
 };
 
 // A task that this node has started, or is about to.
@@ -98,10 +99,12 @@ Result<Replicated> read_replicated(const std::vector<store::Record>& records);
 Result<Local> read_local(const std::vector<store::Record>& records);
 
 store::Key key_of(const sched::Object& object);
+store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::TaskId& task);
 store::Key key_of(const sched::Briefing& briefing);
 
 store::Record record_of(const sched::Object& object);
+store::Record record_of(const Credential& credential);
 store::Record record_of(const Counters& counters);
 store::Record record_of(const Authority& authority);
 store::Record record_of(const Member& member);

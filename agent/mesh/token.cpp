@@ -17,6 +17,8 @@ bool is_hex(std::string_view text, std::size_t digits) {
 
 Result<JoinToken> JoinToken::parse(std::string_view text) {
   const auto malformed = fail("not a whole join token: `picket token` prints one, on any node of the mesh");
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const auto halves = split(trim(text), '@');
   if (halves.size() != 2) return malformed;
   const auto parts = split(halves[0], '.');

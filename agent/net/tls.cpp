@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "agent/mesh/openssl.h"
+#include "agent/net/https.h"
 #include "agent/net/trust.h"
 
 namespace picket::agent {
@@ -23,35 +24,39 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMemberFrameMax = std::size_t{256} << 20;  // A snapshot travels whole.
 constexpr std::size_t kStrangerFrameMax = std::size_t{64} << 10;
 constexpr std::size_t kBacklogMax = std::size_t{64} << 20;
-constexpr long kStrangersMax = 128;
+constexpr std::size_t kStrangersMax = 128;
 constexpr auto kDialTime = 3s;
 constexpr auto kStrangerTime = 10s;
 
+void set_option(tcp::socket& socket, int level, int option, int value) {
+  ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
+}
+
 // Without these, a peer that lost power or its link would be noticed only after a quarter of an hour.
 void tune(tcp::socket& socket) {
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 5'000);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 2);
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 5'000);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 2);
 }
 
 class TlsConnection final : public Connection, public std::enable_shared_from_this<TlsConnection> {
  public:
-  // Held until the caller proves to be a member, so that the listener can count the others.
-  using Ticket = std::shared_ptr<void>;
-
   TlsConnection(tcp::socket socket, asio::ssl::context& context, Fingerprint cluster,
-                std::optional<Address> target, Ticket ticket)
+                std::optional<Address> target)
       : stream_(std::move(socket), context),
         resolver_(stream_.get_executor()),
         deadline_(stream_.get_executor()),
         cluster_(std::move(cluster)),
-        target_(std::move(target)),
-        ticket_(std::move(ticket)) {}
+        target_(std::move(target)) {}
+
+  // For one that was accepted. It keeps the place until its caller proves to be a member.
+  void wait_in(std::shared_ptr<Lobby::Place> place, Tls::OnHttps on_https) {
+    place_ = std::move(place);
+    place_->evict = [this] { close({"too many strangers are connected"}); };
+    on_https_ = std::move(on_https);
+  }
 
   void start(Handlers handlers) override {
     handlers_ = std::move(handlers);
@@ -84,7 +89,8 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     std::ignore = stream_.next_layer().close(ignored);
     resolver_.cancel();
     deadline_.cancel();
-    asio::post(stream_.get_executor(), [self = shared_from_this(), why = std::move(why)] {
+    place_.reset();
+    asio::post(deadline_.get_executor(), [self = shared_from_this(), why = std::move(why)] {
       std::exchange(self->handlers_, {}).on_close(why);
     });
   }
@@ -114,15 +120,24 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   void shake_hands(asio::ssl::stream_base::handshake_type side) {
     tune(stream_.next_layer());
     stream_.async_handshake(side, then([this] {
+                              if (on_https_ && !speaks_as_peer(stream_.native_handle())) return hand_over();
                               const Result<Caller> caller = identify(stream_.native_handle(), cluster_);
                               if (!caller) return close(caller.error());
                               trusted_ = static_cast<bool>(caller->member);
-                              if (trusted_) ticket_.reset();
+                              if (trusted_) place_.reset();
                               handlers_.on_open(*caller);
                               open_ = true;
                               write();
                               read();
                             }));
+  }
+
+  void hand_over() {
+    // A client may stop reading for as long as it likes, as behind a pager.
+    set_option(stream_.next_layer(), IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+    HttpsClient client{std::move(stream_), std::move(place_)};
+    on_https_(client);
+    close({"it is a client of the API"});
   }
 
   void read() {
@@ -162,7 +177,8 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   asio::steady_timer deadline_;
   const Fingerprint cluster_;
   const std::optional<Address> target_;
-  Ticket ticket_;
+  std::shared_ptr<Lobby::Place> place_;
+  Tls::OnHttps on_https_;
   Handlers handlers_;
   bool open_ = false;
   bool trusted_ = false;
@@ -190,7 +206,7 @@ class AsioTls final : public Tls {
         pause_(loop) {}
 
   std::shared_ptr<Connection> dial(const Address& address) override {
-    return std::make_shared<TlsConnection>(tcp::socket(loop_), context_, cluster_, address, nullptr);
+    return std::make_shared<TlsConnection>(tcp::socket(loop_), context_, cluster_, address);
   }
 
   Result<Address> listen(const Address& address, OnAccept on_accept) override {
@@ -200,7 +216,19 @@ class AsioTls final : public Tls {
     return Address{address.host, acceptor_.local_endpoint().port()};
   }
 
+  void on_https(OnHttps take_over) override { on_https_ = std::move(take_over); }
+
  private:
+  void admit(tcp::socket socket) {
+    std::error_code gone;
+    const tcp::endpoint from = socket.remote_endpoint(gone);
+    if (gone) return;
+    const auto connection =
+        std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt);
+    connection->wait_in(lobby_.enter(from.address().to_string()), on_https_);
+    on_accept_(connection);
+  }
+
   void accept() {
     acceptor_.async_accept([this](std::error_code fault, tcp::socket socket) {
       if (fault == asio::error::operation_aborted) return;
@@ -211,10 +239,7 @@ class AsioTls final : public Tls {
           if (!cancelled) accept();
         });
       }
-      if (strangers_.use_count() <= kStrangersMax) {
-        on_accept_(
-            std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt, strangers_));
-      }
+      admit(std::move(socket));
       accept();
     });
   }
@@ -225,7 +250,8 @@ class AsioTls final : public Tls {
   tcp::acceptor acceptor_;
   asio::steady_timer pause_;
   OnAccept on_accept_;
-  TlsConnection::Ticket strangers_ = std::make_shared<bool>();
+  OnHttps on_https_;
+  Lobby lobby_{kStrangersMax};
 };
 
 }  // namespace

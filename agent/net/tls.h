@@ -35,10 +35,13 @@ class Connection {
   virtual void close(Error why) = 0;
 };
 
+struct HttpsClient;
+
 // One node's key, for connections in both directions.
 class Tls {
  public:
   using OnAccept = std::function<void(const std::shared_ptr<Connection>&)>;
+  using OnHttps = std::function<void(HttpsClient&)>;
 
   static Result<std::unique_ptr<Tls>> make(asio::io_context& loop, const PrivateKey& key,
                                            const Certificate& chain, const Fingerprint& cluster);
@@ -47,6 +50,8 @@ class Tls {
   virtual std::shared_ptr<Connection> dial(const Address& address) = 0;
   // Returns the address that it bound, which tells the port if that was 0.
   virtual Result<Address> listen(const Address& address, OnAccept on_accept) = 0;
+  // Who takes over a connection whose caller turns out not to be a peer. That closes its Connection.
+  virtual void on_https(OnHttps take_over) = 0;
 };
 
 // Whether Tls::listen could have the address now.

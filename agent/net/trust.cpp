@@ -2,7 +2,9 @@
 
 #include <openssl/err.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "agent/mesh/keys.h"
 #include "agent/mesh/openssl.h"
@@ -12,6 +14,14 @@ namespace {
 
 // Peers name their protocol, so that the port can also serve HTTPS.
 constexpr std::array<unsigned char, 7> kAlpn = {6, 'p', 'i', 'c', 'k', 'e', 't'};
+
+int choose_protocol(SSL* /*connection*/, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offered, unsigned int offered_size, void* /*unused*/) {
+  if (!std::ranges::equal(std::span(offered, offered_size), kAlpn)) return SSL_TLSEXT_ERR_NOACK;
+  *chosen = &kAlpn[1];
+  *size = kAlpn[0];
+  return SSL_TLSEXT_ERR_OK;
+}
 
 bool names_a_member(const X509* certificate) {
   std::array<char, 64> organisation{};
@@ -32,11 +42,19 @@ bool is_signed_by(const Fingerprint& cluster, X509* certificate, const STACK_OF(
 }  // namespace
 
 void ask_for_keys(SSL_CTX* context) {
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_alpn_protos(context, kAlpn.data(), kAlpn.size());
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+}
+
+bool speaks_as_peer(const SSL* connection) {
+  const unsigned char* protocol = nullptr;
+  unsigned int size = 0;
+  SSL_get0_alpn_selected(connection, &protocol, &size);
+  return size > 0;
 }
 
 Result<Caller> identify(const SSL* connection, const Fingerprint& cluster) {

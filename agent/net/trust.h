@@ -8,8 +8,10 @@
 // count.
 namespace picket::agent {
 
-// Makes each side show a certificate, and leaves the judging of it to identify().
+// Asks each side for a certificate, and leaves the judging of it to identify().
 void ask_for_keys(SSL_CTX* context);
+// Or else it is a client of the API, which needs no key.
+bool speaks_as_peer(const SSL* connection);
 Result<Caller> identify(const SSL* connection, const Fingerprint& cluster);
 
 }  // namespace picket::agent

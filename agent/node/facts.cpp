@@ -1,5 +1,7 @@
 #include "agent/node/facts.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace picket::agent {
@@ -42,6 +44,7 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
     facts.allocatable[resource] = amount;
     facts.capacity[resource] = std::max(facts.capacity[resource], amount);
   }
+  facts.rootless = geteuid() != 0;
   facts.labels.try_emplace("kubernetes.io/hostname", name.text);
   facts.labels.try_emplace("kubernetes.io/arch", host.arch);
   facts.labels.try_emplace("kubernetes.io/os", "linux");

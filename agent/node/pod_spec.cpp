@@ -67,6 +67,8 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
     for (const sched::GroupId group : security->more_groups) spec.more_groups.emplace_back(group.value);
     if (security->volume_group) spec.more_groups.emplace_back(security->volume_group->value);
   }
+  spec.confined = static_cast<bool>(assignment.spec.tenant);
+  if (spec.confined) spec.user = platform::UserId(assignment.spec.tenant.value);
   return spec;
 }
 

@@ -48,6 +48,8 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
   if (volume.host_path) {
     spec.kind = VolumeKind::kHostPath;
     spec.host = host_path_of(*volume.host_path);
+    // Root would follow the tenant's links.
+    if (assignment.spec.tenant) spec.host = {volume.host_path->path};
   } else if (const sched::ConfigVolume* wanted = volume.config()) {
     spec.kind = VolumeKind::kFiles;
     spec.in_memory = volume.secret.has_value();
@@ -128,7 +130,8 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
     if (sub_path.starts_with('/') || std::ranges::count(split(sub_path, '/'), "..") > 0)
       return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));
     mounts.push_back({mount.name.text, volume->host_path ? volume->host_path->path : "", std::move(sub_path),
-                      mount.path, mount.read_only.value_or(false) || volume->config() != nullptr});
+                      mount.path, mount.read_only.value_or(false) || volume->config() != nullptr,
+                      pod.tenant && volume->host_path});
   }
   return mounts;
 }

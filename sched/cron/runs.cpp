@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "sched/admission.h"
+#include "sched/confinement.h"
 #include "sched/cron/job_template.h"
 #include "sched/names.h"
 #include "sched/priority_classes.h"
@@ -116,6 +117,9 @@ class Visit {
       return hold("JobAlreadyActive",
                   fmt::format("a run waits for job {} to end", status.active.front().name));
     }
+    const Verdict<> granted =
+        check_still_granted(cluster_.records(), job_for(cron_job_, schedule, due, offset));
+    if (!granted) return hold(kFailedCreate, granted.error().message);
     if (spec.concurrency == ConcurrencyPolicy::kReplace) {
       for (const Serial job : active_) remove(job);
       status.active.clear();

@@ -32,6 +32,7 @@ struct NodeFacts {
   std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
   IpAddress address;
   std::string disk_shortage;  // Why it should get no new pods, while its disk is full.
+  bool rootless = false;      // Its agent cannot become a tenant.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -45,6 +46,7 @@ struct NodeFacts {
     visit.internal(7, self.ports_in_use);
     visit.internal(15, self.address);
     visit.internal(30, self.disk_shortage);
+    visit.internal(25, self.rootless);
   }
 };
 
@@ -70,6 +72,7 @@ struct NodeStatus {
   Labels own_labels;  // Those that its agent set, and may take away again.
   std::vector<ContainerPort> ports_in_use;
   std::vector<NodeAddress> addresses;
+  bool rootless = false;
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -82,6 +85,7 @@ struct NodeStatus {
     visit.internal(6, self.own_labels);
     visit.internal(7, self.ports_in_use);
     visit(15, "addresses", self.addresses);
+    visit.internal(25, self.rootless);
   }
 };
 

@@ -145,6 +145,7 @@ struct PodSpec {
   std::string hostname;  // Empty for the node's.
   std::string subdomain;
   std::vector<HostAlias> host_aliases;
+  UserId tenant;  // Whom it runs as, whatever else it says. Zero for an admin's.
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -169,6 +170,7 @@ struct PodSpec {
     visit(18, "hostname", self.hostname);
     visit(19, "subdomain", self.subdomain);
     visit(20, "hostAliases", self.host_aliases);
+    visit.internal(25, self.tenant);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
                    "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
                    "setHostnameAsFQDN", "shareProcessNamespace"});

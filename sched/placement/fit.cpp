@@ -57,6 +57,7 @@ std::optional<Misfit> misfit_of(const NodeName& name, const NodeAccount& node, c
   const std::optional<NodeSelector>& required = demand.rules.nodes.required;
   const auto selects = [&](const NodeSelectorTerm& term) { return is_selected(name, node, term); };
   if (required && std::ranges::none_of(required->terms, selects)) return Misfit::kAffinity;
+  if (node.rootless && demand.of_tenant) return Misfit::kRootless;
   if (!node.ready) return Misfit::kNotReady;
   if (node.cordoned && !tolerates_cordon(demand.rules)) return Misfit::kCordoned;
   if (barring_taint(node, demand) != nullptr) return Misfit::kTaint;

@@ -226,6 +226,8 @@ std::string Objection::text() const {
                          rule);
     case Misfit::kListener:
       return fmt::format("port {} is in use by a program that is not a pod", rule);
+    case Misfit::kRootless:
+      return "its agent is not root, so it takes no tenant's pods";
     case Misfit::kPort:
       return fmt::format("port {} is held by {}", rule, pods);
     case Misfit::kApart:

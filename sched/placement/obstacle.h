@@ -76,6 +76,7 @@ enum class Misfit : std::uint8_t {
   kTaint,
   kImage,
   kListener,
+  kRootless,
   // The rest are the doing of other pods, so misfit_of() does not know them.
   kPort,
   kApart,     // By the pod's own anti-affinity.

@@ -81,6 +81,8 @@ std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec&
   }
   demand.key += fmt::format(";{};{};", demand.lacks_command, demand.node);
   for (const auto& [label, value] : demand.node_selector) demand.key += fmt::format("{}={},", label, value);
+  demand.of_tenant = static_cast<bool>(spec.tenant);
+  if (demand.of_tenant) demand.key += ";tenant";
   demand.rules = rules_of(metadata, spec);
   demand.configs = config_uses(spec);
   demand.identity = identity_of(metadata);

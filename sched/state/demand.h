@@ -34,6 +34,7 @@ struct Demand {
   Identity identity;               // Not part of the key, or no two jobs would wait in one shape.
   std::vector<ConfigUse> configs;  // Nor are these.
   std::vector<Image> images;
+  bool of_tenant = false;
   ContainerName lacks_command;
   std::map<Dimension, std::vector<std::string>> unspecified;  // Containers that leave out cpu or memory.
   std::string key;                                            // The same for demands that are the same.

@@ -67,6 +67,7 @@ void Ledger::set_node(const Node& node) {
   account.ready = is_ready(node);
   account.cordoned = node.spec.unschedulable.value_or(false);
   tally(out_of_service_, name, account.ready && !account.cordoned ? -1 : 1);
+  account.rootless = node.status.rootless;
   account.labels = node.metadata.labels;
   account.taints = node.spec.taints;
   account.ports_in_use = host_ports(node.status.ports_in_use);

@@ -29,6 +29,7 @@ struct Account {
 struct NodeAccount : Account {
   bool ready = false;
   bool cordoned = false;
+  bool rootless = false;
   Labels labels;
   std::vector<Taint> taints;
   std::vector<Image> host_images;

@@ -6,6 +6,7 @@
 namespace picket::sched {
 
 Verdict<> normalize_kind(CronJob& cron_job);
+Verdict<> normalize_kind(Namespace& name_space);
 Verdict<> normalize_kind(Node& node);
 Verdict<> normalize_kind(Pod& pod);
 Verdict<> normalize_kind(Job& job);

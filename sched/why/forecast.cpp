@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/admission.h"
+#include "sched/confinement.h"
 #include "sched/lifecycle/settle.h"
 #include "sched/why/offers.h"
 #include "sched/why/outlook.h"
@@ -13,8 +14,9 @@ namespace {
 constexpr std::size_t kGangsForecast = 20;
 constexpr std::size_t kVictimsListed = 20;
 
-Verdict<Serial> create_or_replace(Cluster& cluster, Object object) {
+Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author& author) {
   const bool exists = look_up(cluster.records(), ref_of(object)).has_value();
+  PICKET_TRY((exists ? confine_change : confine_new)(cluster.records(), author, object));
   return exists ? replace_object(cluster, std::move(object)) : create_object(cluster, std::move(object));
 }
 
@@ -41,14 +43,14 @@ void settle_and_search(Cluster& cluster, Line& line) {
 
 }  // namespace
 
-Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects) {
+Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects, const Author& author) {
   Forecast forecast;
   std::map<Serial, Occupants> victims_by_gang;
   settle_and_search(cluster, line);
   cluster.take_changes();
   for (Object& object : objects) {
     const Kind kind = kind_of(object);
-    const Verdict<Serial> serial = create_or_replace(cluster, std::move(object));
+    const Verdict<Serial> serial = create_or_replace(cluster, std::move(object), author);
     if (!serial) {
       forecast.refusals.push_back(serial.error().message);
       continue;

@@ -207,7 +207,8 @@ TEST_F(Api, ShowsStrangersOnlyStatusAndReadiness) {
     EXPECT_THAT(body_at("/token"), HasSubstr("403"));
     EXPECT_THAT(http("POST", kPods, kPodJson), StartsWith("HTTP/1.1 403 "));
   }).join();
-  EXPECT_EQ(asked().size(), 1);
+  const auto is_identify = [](const Request& each) { return std::holds_alternative<Identify>(each); };
+  EXPECT_EQ(std::ranges::count_if(asked(), std::not_fn(is_identify)), 1);
 }
 
 TEST_F(Api, ReplacesOnlyASocketThatNobodyServes) {

@@ -51,7 +51,7 @@ class Commands : public ServedApi {
       if (const auto* patch = std::get_if<Patch>(&request))
         return {
             .objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->merge_patch).value()}};
-      const auto& [object, dry_run] = std::get<Create>(request);
+      const auto& [object, dry_run, author] = std::get<Create>(request);
       const sched::Ref ref = ref_of(object);
       if (objects.contains(ref)) return refused(Reason::kAlreadyExists, "no");
       if (!ref.name_space.empty() && objects.empty()) return refused(Reason::kNotFound, "no lab");

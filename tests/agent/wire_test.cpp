@@ -70,8 +70,8 @@ TEST(Wire, RefusesWhatDoesNotFit) {
 }
 
 TEST(Wire, ARequestOfANewerReleaseKeepsItsPlaceInTheSession) {
-  // Sequence 2 of a session, asking for the 15th kind of request.
-  const Result<Frame> frame = decode_frame("\x22\x0a\x10\x02\x1a\x06\x22\x04\x1a\x02\x7a\x00"s);
+  // Sequence 2 of a session, asking for the 1,000th kind of request.
+  const Result<Frame> frame = decode_frame("\x22\x0b\x10\x02\x1a\x07\x22\x05\x1a\x03\xc2\x3e\x00"s);
   const auto& message = std::get<ToLeader>(frame.value());
   EXPECT_EQ(message.sequence, Sequence(2));
   EXPECT_TRUE(std::holds_alternative<Unrecognized>(std::get<Ask>(message.body).request));

@@ -141,12 +141,13 @@ def test_a_joiner_waits_for_a_mesh_that_is_down(mesh):
     n2.wait_ready()
 
 
-def test_the_port_speaks_tls_1_3_and_wants_a_key(mesh):
+def test_the_port_speaks_tls_1_3_and_wants_a_peers_key(mesh):
     [n1] = mesh.form(1)
     host, port = n1.cli("token").stdout.strip().partition("@")[2].split(":")
     client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     client.check_hostname = False
     client.verify_mode = ssl.CERT_NONE
+    client.set_alpn_protocols(["picket"])
     with client.wrap_socket(socket.create_connection((host, int(port)), PATIENCE)) as keyless:
         assert keyless.version() == "TLSv1.3"
         try:

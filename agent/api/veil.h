@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/request.h"
+
+namespace picket::agent {
+
+// Takes from a reply the names of objects in namespaces that are not the caller's, and the details of their
+// trouble. Which namespace holds how much room stays, so that the caller knows whom to talk to.
+void veil(const Clearance& caller, Reply& reply);
+
+}  // namespace picket::agent

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sched/refusal.h"
+#include "sched/state/records.h"
+#include "sched/tenant.h"
+
+// What a tenant's manifest may ask for. Which kinds and namespaces it may write at all is the API's to say.
+namespace picket::sched {
+
+// Before admission: refuses what the tenant may not have, and marks each pod spec as that tenant's. The mark
+// stays through any later write, an admin's too.
+Verdict<> confine_new(const Records& records, const Author& author, Object& object);
+Verdict<> confine_change(const Records& records, const Author& author, Object& object);
+// For a Job that a CronJob makes, since the grants may have changed. An admin's always passes.
+Verdict<> check_still_granted(const Records& records, Object job);
+
+}  // namespace picket::sched

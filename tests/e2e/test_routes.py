@@ -1,0 +1,117 @@
+"""Every route, tried by every sort of caller, on both transports."""
+
+import pytest
+
+from callers import ADA, BOB, EVE, Bearer, User, namespace, needs_root
+from harness import job, pod
+
+pytestmark = needs_root
+
+# Who is let through. `lab` is the tenant's namespace, and the other tenant has one of its own.
+ADMIN = {"admin"}
+OWNER = ADMIN | {"tenant"}
+TENANTS = OWNER | {"other tenant"}
+ANYONE = TENANTS | {"stranger"}
+
+CORE, BATCH, VOLCANO = "/api/v1", "/apis/batch.volcano.sh/v1alpha1", "/apis/scheduling.volcano.sh/v1beta1"
+JOB = job("x", "true")
+CRON_JOB = {"spec": {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": JOB["spec"]}}}
+
+# Root, plural, kind, whether it is in a namespace, who reads, who writes, and the fields of a valid one.
+KINDS = [
+    (CORE, "pods", "Pod", True, OWNER, OWNER, {"spec": pod("x", "true")["spec"]}),
+    (BATCH, "jobs", "Job", True, OWNER, OWNER, {"spec": JOB["spec"]}),
+    (BATCH, "cronjobs", "CronJob", True, OWNER, OWNER, CRON_JOB),
+    (VOLCANO, "podgroups", "PodGroup", True, OWNER, OWNER, {"spec": {"minMember": 1}}),
+    (CORE, "configmaps", "ConfigMap", True, OWNER, OWNER, {}),
+    (CORE, "secrets", "Secret", True, OWNER, OWNER, {}),
+    (CORE, "resourcequotas", "ResourceQuota", True, OWNER, ADMIN, {}),
+    (CORE, "limitranges", "LimitRange", True, OWNER, ADMIN, {}),
+    (CORE, "events", "Event", True, OWNER, None, {}),
+    (CORE, "namespaces", "Namespace", False, OWNER, ADMIN, {}),
+    (CORE, "nodes", "Node", False, TENANTS, ADMIN, {}),
+    (VOLCANO, "queues", "Queue", False, TENANTS, ADMIN, {}),
+    ("/apis/scheduling.k8s.io/v1", "priorityclasses", "PriorityClass", False, TENANTS, ADMIN, {"value": 1}),
+]
+
+
+def manifest(root, kind, fields, name="x"):
+    version = root.split("/", 2)[2]
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "lab"}, **fields}
+
+
+def rows():
+    """Each is a route, who may use it, the statuses that they get, a query and a body."""
+    yield "GET /", ADMIN, {200}, "", None
+    yield "GET /readyz", ANYONE, {200}, "", None
+    yield "GET /status", ANYONE, {200}, "", None
+    yield "POST /forecast", OWNER, {200}, "", pod("y", namespace="lab")
+    yield "GET /token", ADMIN, {200}, "", None
+    yield "GET /backup", ADMIN, {200}, "", None
+    yield "POST /recover", ADMIN, {409}, "?dryRun=All", None
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "x"}}
+    yield f"POST {CORE}/namespaces/NS/pods/NAME/eviction", OWNER, {201}, "?dryRun=All", eviction
+    for collection, query in ("tokens", ""), ("credentials", "?role=tenant&namespace=lab&uid=7"):
+        yield f"GET /{collection}", ADMIN, {200}, "", None
+        yield f"POST /{collection}", ADMIN, {201}, query, None
+        yield f"DELETE /{collection}/NAME", ADMIN, {404}, "", None
+    for root, plural, kind, namespaced, readers, writers, fields in KINDS:
+        path = f"{root}/namespaces/NS/{plural}" if namespaced else f"{root}/{plural}"
+        name = {"Namespace": "lab", "Node": "n1"}.get(kind, "x")
+        if namespaced:
+            yield f"GET {root}/{plural}", ADMIN, {200}, "", None
+        yield f"GET {path}", ADMIN if kind == "Namespace" else readers, {200}, "", None
+        yield f"GET {path}/NAME", readers, {200} if writers else {404}, "", None
+        if kind in ("Pod", "Job", "PodGroup"):
+            yield f"GET {path}/NAME/why", readers, {200}, "", None
+        if kind in ("Pod", "Job"):
+            yield f"GET {path}/NAME/log", readers, {200}, "", None
+        if writers:
+            dry = "?dryRun=All"
+            new = manifest(root, kind, fields, name if kind == "Node" else "y")
+            yield f"POST {path}", writers, {409 if kind == "Node" else 201}, dry, new
+            yield f"PUT {path}/NAME", writers, {200}, dry, manifest(root, kind, fields, name)
+            yield f"PATCH {path}/NAME", writers, {200}, dry, {"metadata": {"labels": {"a": "b"}}}
+            yield f"DELETE {path}/NAME", writers, {200, 403, 409} if kind == "Node" else {200}, dry, None
+
+
+def target_of(route):
+    path = route.split()[1].replace("/NS/", "/lab/")
+    return path.replace("namespaces/NAME", "namespaces/lab").replace("nodes/NAME", "nodes/n1").replace(
+        "NAME", "x")
+
+
+def test_every_route_has_a_row(mesh):
+    assert sorted(mesh.lone().get("/").splitlines()) == sorted(route for route, *_ in rows())
+
+
+@pytest.mark.parametrize("transport", ["socket", "tls"])
+def test_each_caller_gets_what_its_row_says(mesh, transport):
+    [agent] = mesh.form(1, cpu=4)
+    agent.apply(namespace("lab", ADA), namespace("shop", BOB))
+    if transport == "socket":
+        callers = {"admin": User(agent, 0), "tenant": User(agent, ADA), "other tenant": User(agent, BOB),
+                   "stranger": User(agent, EVE)}
+    else:
+        callers = {"admin": Bearer(agent), "tenant": Bearer(agent, f"role=tenant&namespace=lab&uid={ADA}"),
+                   "other tenant": Bearer(agent, f"role=tenant&namespace=shop&uid={ADA}"),
+                   "stranger": Bearer(agent).showing(None), "guesser": Bearer(agent).showing("0" * 32)}
+    for root, plural, kind, namespaced, _, writers, fields in KINDS:
+        if writers and kind not in ("Namespace", "Node"):
+            path = f"{root}/namespaces/lab/{plural}" if namespaced else f"{root}/{plural}"
+            author = callers["tenant" if writers == OWNER else "admin"]
+            assert author.status("POST", path, manifest(root, kind, fields)) == 201, kind
+    agent.wait_task("x", "Succeeded", "lab")
+    agent.cli("wait", "job/x", "-n", "lab")
+
+    wrong = []
+    for route, allowed, statuses, query, body in rows():
+        for who, caller in callers.items():
+            status, text = caller.request(route.split()[0], target_of(route) + query, body)
+            if transport == "tls" and who in ("stranger", "guesser"):
+                expected = {401}
+            else:
+                expected = statuses if who in allowed else {403}
+            if status not in expected:
+                wrong.append(f"{who}: {route}: {status} {text}")
+    assert wrong == []
