@@ -51,6 +51,20 @@ bool could_help(const Ledger& ledger, const Touched& touched, const Need& need, 
   });
 }
 
+Line::Line(const Line& other)
+    : searches(other.searches),
+      waiters_(other.waiters_),
+      shapes_(other.shapes_),
+      skewed_(other.skewed_),
+      crowds_(other.crowds_),
+      lanes_(other.lanes_),
+      holders_(other.holders_) {
+  if (!other.gained_ || !other.gained_->empty()) gained_.reset();
+  std::map<const Crowd*, Crowd*> copies;
+  for (const auto& [hurdle, crowd] : other.crowds_) copies[&crowd] = &crowds_.at(hurdle);
+  for (auto& [key, shape] : shapes_) shape.crowd = copies[shape.crowd];
+}
+
 void Line::set(const Cluster& cluster, Serial gang, const Need* need) {
   const auto old = waiters_.find(gang);
   const bool waited = old != waiters_.end() && !old->second.turn.spare;

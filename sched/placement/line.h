@@ -13,6 +13,11 @@ namespace picket::sched {
 // when the hurdle may have lifted. So a step costs by the number of hurdles that it touches.
 class Line {
  public:
+  Line() = default;
+  // The copy points into neither the original nor its cluster.
+  Line(const Line& other);
+  Line& operator=(const Line&) = delete;
+
   // Moves a gang to the shape of its need, or out of the line if that is null.
   void set(const Cluster& cluster, Serial gang, const Need* need);
   // Calls up the shapes that these changes could help.

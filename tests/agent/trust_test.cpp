@@ -174,6 +174,23 @@ TEST_F(Tenants, AreListedOnlyByGrantsThatMakeSense) {
             "");
 }
 
+TEST_F(Tenants, CannotDisturbTheLineByAForecast) {
+  const sched::ResourceList room{{sched::ResourceName("cpu"), sched::Quantity::from_units(1)}};
+  scheduler_.node_heard({.name = sched::NodeName("n1"), .capacity = room, .allocatable = room}, now_);
+  const auto job = [](const char* name) {
+    sched::Object made =
+        workload(Kind::kJob, "containers: [{name: c, command: [a], resources: {requests: {cpu: 1}}}]");
+    sched::metadata_of(made).name.text = name;
+    return made;
+  };
+  for (const char* name : {"placed", "waiting"}) EXPECT_EQ(create(job(name), kAda), "");
+  scheduler_.step(now_);
+  EXPECT_EQ(scheduler_.forecast({job("next")}, kAda).gangs.size(), 1);
+  EXPECT_TRUE(scheduler_.remove(ref(Kind::kJob, "waiting"), {}, now_));
+  scheduler_.step(now_);
+  EXPECT_EQ(scheduler_.overview().waiting_count, 0);
+}
+
 // Issues one that lasts 80 minutes, and keeps its record as the store would.
 class Expiry : public testing::Test {
  protected:
