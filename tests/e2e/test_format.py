@@ -27,6 +27,7 @@ def test_a_database_of_format_1_opens_with_all_that_it_held(mesh):
     shutil.copy(DATA / "format-1.db", agent.data / "picket.db")
     agent.start().wait_ready()
     assert [(node["name"], node["role"]) for node in agent.status()["nodes"]] == [("n1", "voter")]
+    assert "test-only" in agent.cli("token", "list").stdout
 
     newest = 0
     for path, items in json.loads((DATA / "format-1.json").read_text()).items():
