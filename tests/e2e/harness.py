@@ -1,5 +1,6 @@
 """Real agents on loopback, driven as a user drives them: by the command line and the REST socket."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -302,12 +303,13 @@ class Mesh:
             for agent in members:
                 remove_all_work(agent)
         finally:
-            for agent in self.agents:
-                if agent.is_up():
-                    agent.stop()
-            for holder in self.namespaces:
-                holder.kill()
-                holder.communicate(timeout=PATIENCE)
+            # Each runs even if one before it fails, the last first.
+            with contextlib.ExitStack() as endings:
+                for holder in self.namespaces:
+                    endings.callback(holder.communicate, timeout=PATIENCE)
+                    endings.callback(holder.kill)
+                for agent in reversed(self.agents):
+                    endings.callback(lambda agent=agent: agent.is_up() and agent.stop())
 
 
 def shell_in(namespace, script):
