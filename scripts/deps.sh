@@ -68,4 +68,6 @@ need_test_tools() {
   need_sshd
 }
 
+need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }
+
 need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }

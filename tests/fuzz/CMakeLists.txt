@@ -1,0 +1,13 @@
+file(GLOB sources CONFIGURE_DEPENDS targets/*.cpp)
+picket_units(sources)
+add_library(fuzz STATIC ${sources})
+target_link_libraries(fuzz PUBLIC agent)
+picket_unit_tests(fuzz)
+
+if(PICKET_FUZZ)
+  add_executable(fuzzer fuzzer.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  target_compile_options(fuzz PRIVATE -O0)
+endif()

@@ -1,0 +1,102 @@
+# Seeds for the fuzzer, beside examples/: every kind, and most fields. All must be valid.
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: a, labels: &labels {app: web}, annotations: {note: "two\nlines é"}}
+spec:
+  restartPolicy: Always
+  terminationGracePeriodSeconds: 5
+  nodeSelector: {<<: *labels, disk: ssd}
+  securityContext: {runAsUser: 1000, supplementalGroups: [5]}
+  tolerations: [{key: a, operator: Exists, effect: NoExecute, tolerationSeconds: 9}]
+  affinity:
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms: [{matchExpressions: [{key: cores, operator: Gt, values: ["2"]}]}]
+    podAntiAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        - {labelSelector: {matchLabels: *labels}, topologyKey: kubernetes.io/hostname}
+  containers:
+    - name: main
+      command: [serve]
+      ports: [{name: http, containerPort: 80}]
+      resources: {requests: {cpu: 0.5, memory: 1.5Gi}, limits: {nvidia.com/gpu: 1}}
+      readinessProbe: {httpGet: {path: /, port: http, httpHeaders: [{name: A, value: b}]}, periodSeconds: 2}
+      livenessProbe: {tcpSocket: {port: 80}}
+      lifecycle: {preStop: {sleep: {seconds: 1}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {generateName: files-}
+spec:
+  hostAliases: [{ip: 192.0.2.1, hostnames: [db]}]
+  topologySpreadConstraints:
+    - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}
+  volumes:
+    - {name: a, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
+    - {name: b, hostPath: {path: /srv, type: Directory}}
+    - {name: c, configMap: {name: c, defaultMode: 0644, items: [{key: k, path: d/f}]}}
+  initContainers: [{name: first, command: ["true"]}]
+  containers:
+    - name: main
+      command:
+        - |
+          echo $(A)
+      volumeMounts: [{name: a, mountPath: /a}, {name: c, mountPath: /c, subPath: d, readOnly: yes}]
+      envFrom: [{prefix: P_, secretRef: {name: s, optional: true}}]
+      env:
+        - {name: A, value: "1"}
+        - {name: B, valueFrom: {fieldRef: {fieldPath: "metadata.labels['app']"}}}
+        - {name: C, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}
+---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata: {name: steps}
+spec:
+  minAvailable: 1
+  maxRetry: 2
+  minSuccess: 1
+  ttlSecondsAfterFinished: 60
+  plugins: {env: [], svc: [], ssh: []}
+  policies: [{event: PodFailed, action: RestartJob, timeout: 1m30s}, {exitCode: 3, action: AbortJob}]
+  tasks:
+    - name: a
+      replicas: 1
+      template: &template
+        metadata: {creationTimestamp: "2025-01-31T12:00:00+01:00"}
+        spec: {restartPolicy: Never, containers: [{name: main, command: [work]}]}
+    - {name: b, replicas: 2, dependsOn: {name: [a], iteration: all}, template: *template}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata: {name: q}
+spec: {weight: 3, reclaimable: false, capability: {cpu: 8, memory: 1e9}, guarantee: {resource: {cpu: 1}}}
+status: {state: Closed}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: PodGroup
+metadata: {name: g}
+spec: {minMember: 2, minTaskMember: {a: 1}, queue: q, minResources: {cpu: 50m}}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: r}
+spec:
+  hard: {requests.cpu: 4, pods: 10}
+  scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}
+---
+apiVersion: v1
+kind: LimitRange
+metadata: {name: l}
+spec:
+  limits: [{type: Container, min: {cpu: 10m}, max: {cpu: 2}, default: {cpu: 1}, maxLimitRequestRatio: {cpu: 4}}]
+---
+apiVersion: v1
+kind: List
+items:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: v}, binaryData: {b: AP8=}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: YQ==}, stringData: {b: c}}
+  - {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}
+  - {apiVersion: v1, kind: Event, metadata: {name: e}, involvedObject: {kind: Pod, name: web}, count: 2}
+---
+{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "annotations": {"a": "\ud83d\ude00"}},
+ "spec": {"taints": [{"key": "a", "value": "b", "effect": "NoExecute"}]}}

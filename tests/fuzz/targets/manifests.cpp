@@ -1,0 +1,169 @@
+// Manifests, from text through validation to each form that an object takes, and patches to them.
+#include <nlohmann/json.hpp>
+
+#include "agent/codec/json_bodies.h"
+#include "agent/codec/merge_patch.h"
+#include "agent/codec/yaml.h"
+#include "agent/mesh/frames.h"
+#include "base/check.h"
+#include "sched/validate.h"
+#include "tests/fuzz/targets/targets.h"
+
+namespace picket::fuzz {
+namespace {
+
+using agent::Json;
+using agent::Syntax;
+using agent::Validation;
+using sched::Object;
+
+// Stops at a refusal, with its message.
+template <class T>
+T accepted(sched::Verdict<T> verdict) {
+  if (!verdict) detail::check_failed(("no refusal: " + verdict.error().message).c_str(), __FILE__, __LINE__);
+  return detail::value_of(verdict);
+}
+
+Object normalized(Object object) {
+  accepted(sched::normalize(object));
+  return object;
+}
+
+Object sent_to_leader(const Object& object) {
+  const agent::ToLeader sent{.body = agent::Ask{.request = agent::Create{object}}};
+  const agent::Frame received = agent::decode_frame(agent::encode_frame(sent)).value();
+  return std::get<agent::Create>(std::get<agent::Ask>(std::get<agent::ToLeader>(received).body).request)
+      .object;
+}
+
+// Whatever is let in can be stored, shown, and applied again as it was shown.
+bool check_object(Object& object) {
+  if (const sched::Verdict<> verdict = sched::normalize(object); !verdict) {
+    PICKET_CHECK(!verdict.error().field.empty());
+    return false;
+  }
+  PICKET_CHECK(normalized(object) == object);
+  PICKET_CHECK(sent_to_leader(object) == object);
+  const Json shown = accepted(agent::parse_json(agent::object_body(object)));
+  PICKET_CHECK(accepted(agent::decode_object(shown)) == object);
+  PICKET_CHECK(accepted(agent::decode_manifest(shown, Validation::kStrict)).object == object);
+  return true;
+}
+
+bool reads_as_document(std::string_view text, const Json& json) {
+  if (text.size() > agent::kMaxDocumentBytes) return true;
+  const auto documents = agent::parse_yaml(text);
+  return documents && documents->size() == 1 && documents->front().json() == json;
+}
+
+bool check_document(const agent::YamlDocument& document) {
+  const Json json = document.json();
+  if (json.is_object()) {
+    PICKET_CHECK(reads_as_document(agent::print_yaml(json), json));
+    PICKET_CHECK(reads_as_document(agent::print_json(json), json));
+  }
+  sched::Verdict<agent::Decoded> decoded = document.decode(Validation::kWarn);
+  if (!decoded) {
+    PICKET_CHECK(document.line_of(decoded.error().field));
+    return false;
+  }
+  const Object written = decoded->object;
+  if (!check_object(decoded->object)) return false;
+
+  // A second `picket apply` of one file changes nothing.
+  Object stored = agent::marked_as_applied(document, written);
+  if (!sched::normalize(stored)) return false;  // The mark counts towards the size of the annotations.
+  const std::string patch = agent::patch_to_apply(stored, document, written);
+  PICKET_CHECK(normalized(accepted(agent::patched(stored, patch))) == stored);
+  return true;
+}
+
+bool check_yaml(std::string_view text) {
+  const auto documents = agent::parse_yaml(text);
+  if (!documents) {
+    PICKET_CHECK(documents.error().line && !documents.error().message.empty());
+    return false;
+  }
+  bool valid = true;
+  for (const agent::YamlDocument& document : *documents) valid = check_document(document) && valid;
+  return valid;
+}
+
+bool check_json(std::string_view text) {
+  const sched::Verdict<Json> json = agent::parse_json(text);
+  if (!json) return false;
+  PICKET_CHECK(accepted(agent::parse_json(agent::print_json(*json))) == *json);
+  std::ignore = agent::read_delete_body(text);
+  std::ignore = agent::decode_object(*json);
+
+  sched::Verdict<agent::Decoded> lenient = agent::decode_manifest(*json, Validation::kWarn);
+  const sched::Verdict<agent::Decoded> strict = agent::decode_manifest(*json, Validation::kStrict);
+  if (strict) PICKET_CHECK(lenient && lenient->object == strict->object);
+  return lenient && check_object(lenient->object);
+}
+
+const std::vector<Object>& sample_objects() {
+  static const std::vector<Object> objects = [] {
+    std::vector<Object> all;
+    for (const std::string& manifest : sample_manifests()) {
+      for (Object& object : accepted(agent::read_manifests_body(manifest, Syntax::kYaml)))
+        all.push_back(normalized(std::move(object)));
+    }
+    return all;
+  }();
+  return objects;
+}
+
+Inputs json_seeds() {
+  Inputs seeds;
+  for (const Object& object : sample_objects()) seeds.push_back(agent::object_body(object));
+  return seeds;
+}
+
+// A kind's name on one line, and then the patch.
+bool check_patch(std::string_view input) {
+  const std::size_t line_end = input.find('\n');
+  const std::optional<sched::Kind> kind = named<sched::Kind>(input.substr(0, line_end));
+  if (!kind || line_end == input.npos) return false;
+  const std::string_view typed = input.substr(line_end + 1);
+  // The API is sent JSON, in which numbers stay numbers. The command line takes YAML too.
+  const std::string patch =
+      agent::parse_json(typed) ? std::string(typed) : agent::parse_patch(typed).value_or(std::string(typed));
+  std::ignore = agent::check_patch(patch, *kind, Validation::kStrict);
+
+  const Object& before = sample_of(*kind);
+  sched::Verdict<Object> after = agent::patched(before, patch);
+  if (!after) return false;
+  PICKET_CHECK(sched::ref_of(*after) == sched::ref_of(before));
+  PICKET_CHECK(accepted(agent::patched(*after, patch)) == *after);
+  if (!check_object(*after)) return false;
+  // A map is removed key by key, which leaves an empty node affinity. No command changes a pod's.
+  if (kind == sched::Kind::kPod) return true;
+  sched::metadata_of(*after).revision = sched::metadata_of(before).revision;
+  PICKET_CHECK(normalized(accepted(agent::patched(before, agent::patch_between(before, *after)))) == *after);
+  return true;
+}
+
+Inputs patch_seeds() {
+  Inputs seeds = {"Queue\n{\"spec\": {\"weight\": 2, \"capability\": {\"memory\": null}}}",
+                  "Node\nspec: {unschedulable: true, taints: [{key: a, effect: NoSchedule}]}",
+                  "Job\n{\"metadata\": {\"labels\": {\"a\": \"b\"}}, \"spec\": {\"suspend\": true}}",
+                  "Pod\n{\"spec\": {\"affinity\": null}}"};
+  for (const sched::KindInfo& each : sched::kKinds)
+    seeds.push_back(fmt::format("{}\n{}", name_of(each.kind), agent::object_body(sample_of(each.kind))));
+  return seeds;
+}
+
+}  // namespace
+
+const Object& sample_of(sched::Kind kind) {
+  const auto found = std::ranges::find(sample_objects(), kind, sched::kind_of);
+  PICKET_CHECK(found != sample_objects().end());
+  return *found;
+}
+
+const Target kYaml{"yaml", check_yaml, sample_manifests};
+const Target kJson{"json", check_json, json_seeds};
+const Target kPatch{"patch", check_patch, patch_seeds};
+
+}  // namespace picket::fuzz
