@@ -53,18 +53,19 @@ Result<Task> parse_stat(std::string_view text) {
       !pages || !pending) {
     return fail("a stat file lacks a field");
   }
-  return Task{.process = {Pid(*pid), StartTicks(*started)},
-              .comm = std::string(text.substr(open + 2, close - open - 2)),
-              .state = field(3).front(),
-              .parent = Pid(*parent),
-              .session = Pid(*session),
-              .threads = *threads,
-              .wait_status = *wait_status,
-              .exiting = (*flags & kExitingFlag) != 0,
-              .at_exit = (*flags & kAtExitFlag) != 0,
-              .killed = (*flags & kSignalledFlag) != 0 || (*pending & (1U << (SIGKILL - 1))) != 0,
-              .kernel_thread = (*flags & kKernelThreadFlag) != 0,
-              .resident = Bytes(*pages * getpagesize())};
+  return Task{
+      .process = {Pid(*pid), StartTicks(*started)},
+      .comm = std::string(text.substr(open + 2, close - open - 2)),
+      .state = field(3).front(),
+      .parent = Pid(*parent),
+      .session = Pid(*session),
+      .threads = *threads,
+      .wait_status = *wait_status,
+      .exiting = (*flags & kExitingFlag) != 0,
+      .at_exit = (*flags & kAtExitFlag) != 0,
+      .killed = (*flags & kSignalledFlag) != 0 || (*pending & (1U << (SIGKILL - 1))) != 0,
+      .kernel_thread = (*flags & kKernelThreadFlag) != 0,
+      .resident = Bytes(std::clamp<std::int64_t>(*pages, 0, INT64_MAX / getpagesize()) * getpagesize())};
 }
 
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {

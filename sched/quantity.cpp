@@ -86,6 +86,7 @@ std::optional<Amount> value_of(std::string_view number, Scale scale) {
   const bool inexact = digits.find_first_not_of('0', kept) != std::string::npos;
   digits.resize(kept, '0');
   const Amount amount = Amount::from_digits(digits) + Amount::from_milli(inexact ? 1 : 0);
+  if (amount.digits().size() > std::size_t{kDigitsMax}) return std::nullopt;  // Rounding carried.
   // Kubernetes clamps these, so a larger one would mean something else there.
   if (scale.notation == Notation::kBinary && amount > kRequestMax) return std::nullopt;
   return amount;

@@ -119,7 +119,7 @@ class Decoder {
   void read(const Json& json, WallTime& time) {
     const std::optional<WallTime> parsed = parse_time(scalar_text(json).value_or(""));
     if (!parsed) return expected("a time such as 2025-01-31T12:00:00Z", json);
-    time = *parsed;
+    time = std::chrono::floor<sched::Seconds>(*parsed);  // As it will be shown, and then sent back.
   }
 
   void read(const Json& json, sched::Quantity& amount) {

@@ -37,7 +37,7 @@ class Encoder {
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
   static Json encode(const sched::PortOrName& port) {
     const auto number = parse_integer<std::uint16_t>(port.text);
-    return number ? Json(*number) : Json(port.text);
+    return number && std::to_string(*number) == port.text ? Json(*number) : Json(port.text);
   }
 
   template <class Tag>

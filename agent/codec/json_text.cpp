@@ -151,10 +151,13 @@ std::optional<WallTime> parse_time(std::string_view text) {
     time += milliseconds(digits_at(std::string(text.substr(1, end - 1)) + "000", 0, 3));
     text.remove_prefix(end);
   }
-  if (text == "Z") return time;
+  if (text == "Z") text = "+00:00";
   if (!has_shape(text, "+00:00") && !has_shape(text, "-00:00")) return std::nullopt;
   const minutes offset = hours(digits_at(text, 1)) + minutes(digits_at(text, 4));
-  return text.front() == '+' ? time - offset : time + offset;
+  time += text.front() == '+' ? -offset : offset;
+  // What has no year of four digits in UTC could not be written back.
+  if (time < sys_days(year(0) / 1 / 1) || time >= sys_days(year(10'000) / 1 / 1)) return std::nullopt;
+  return time;
 }
 
 std::string likely_fix(std::string_view word, const std::vector<std::string_view>& known) {

@@ -38,4 +38,7 @@ Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text);
 
 std::string print_yaml(const Json& json);
 
+// Whether it holds U+0085, U+2028 or U+2029, which end a line in YAML 1.1 and not in JSON.
+bool has_unicode_break(std::string_view text);
+
 }  // namespace picket::agent

@@ -315,11 +315,17 @@ Line YamlDocument::line_of(std::string_view field) const {
   return line;
 }
 
+bool has_unicode_break(std::string_view text) {
+  return std::ranges::any_of(spellings("\u0085", "\u2028", "\u2029"),
+                             [&](std::string_view each) { return text.find(each) != text.npos; });
+}
+
 Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) return fault_at(Line(), "larger than the limit of 4 MiB");
   std::vector<YamlDocument> documents;
   if (text.empty()) return documents;
-  if (const auto roots = Parser(text).documents()) {
+  const auto roots = Parser(text).documents();
+  if (roots && !(has_unicode_break(text) && parse_json(text))) {
     for (const NodePtr& root : *roots) add_objects(root, documents);
   } else if (const sched::Verdict<Json> json = parse_json(text)) {
     add_objects(node_of(*json), documents);  // Some JSON is not YAML 1.1: an escaped emoji, for one.

@@ -32,7 +32,10 @@ int add_scalar(yaml_document_t& document, const std::string& text, bool quoted) 
 }
 
 int add_text(yaml_document_t& document, const std::string& text) {
-  return add_scalar(document, text, needs_quotes(text) || text.find('\n') != std::string::npos);
+  // Bare, a line's end would be folded, and a non-breaking space refused as a slip of copying.
+  const bool fragile =
+      text.find('\n') != text.npos || has_unicode_break(text) || text.find("\u00a0") != text.npos;
+  return add_scalar(document, text, needs_quotes(text) || fragile);
 }
 
 int add_node(yaml_document_t& document, const Json& json) {

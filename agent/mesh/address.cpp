@@ -15,9 +15,9 @@ Result<Address> Address::parse(std::string_view text) {
   if (!port) return fail(fmt::format("\"{}\": the port must be a number up to 65535", text));
 
   std::string_view host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) {
-    host = host.substr(1, host.size() - 2);
-  } else if (host.find(':') != std::string_view::npos) {
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  if (host.find_first_of(bracketed ? "[]" : "[]:") != std::string_view::npos) {
     return fail(fmt::format("\"{}\": write HOST:PORT, with an IPv6 address in brackets", text));
   }
   return Address{host.empty() ? "0.0.0.0" : std::string(host), *port};
