@@ -1,5 +1,4 @@
-# Instrumented code is slow to compile, so each layer is cut down to its parsers and what they call. If the fuzzer
-# fails to link, the source of the missing function belongs in these lists.
+# Instrumented code is slow to compile, so each layer is cut down to its parsers and what they call.
 set(fuzzed_in_sched amount duration names pod_amounts pod_sources priority_classes probes quantity resources selector
     cron/job_template cron/schedule objects/.* plugins/ports plugins/settings plugins/template state/rules validation/.*)
 set(fuzzed_in_store wire)

@@ -9,7 +9,8 @@ if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
   shift
 fi
 
-mapfile -t known < <("$fuzzer")
+listed=$("$fuzzer")
+mapfile -t known <<<"$listed"
 targets=("${@:-${known[@]}}")
 for target in "${targets[@]}"; do
   [[ " ${known[*]} " == *" $target "* ]] || { echo "dev: there is no fuzz target $target: try ${known[*]}" >&2 && exit 2; }

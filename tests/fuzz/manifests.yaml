@@ -30,7 +30,7 @@ metadata: {generateName: files-}
 spec:
   hostAliases: [{ip: 192.0.2.1, hostnames: [db]}]
   topologySpreadConstraints:
-    - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}
+    - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}
   volumes:
     - {name: a, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
     - {name: b, hostPath: {path: /srv, type: Directory}}
