@@ -159,7 +159,7 @@ bool check_large_job_runs(std::uint32_t number) {
       const Pod* pod = std::get_if<Pod>(&object);
       if (pod == nullptr || is_unplaced(*pod)) continue;
       const std::string& name = pod->metadata.name.text;
-      if (is_deleted(*pod)) commands.push_back("gone " + name);
+      if (is_deleted(*pod) && !is_gone(*pod)) commands.push_back("gone " + name);
       if (pod->status.task != TaskStatus::kRunning || is_deleted(*pod)) continue;
       const int age = tick - started_at.try_emplace(pod->metadata.uid, tick).first->second;
       if (name.starts_with("large") && age == kTicksOfWork) return reserved;
