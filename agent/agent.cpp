@@ -235,10 +235,17 @@ void Agent::leave_office() {
   uplink_.lost(setup_.self);
 }
 
+// A node that is alone, and does not listen, has an empty roster.
+bool Agent::is_worker() const {
+  return !roster_.replicas.empty() &&
+         std::ranges::count(roster_.replicas, setup_.self, &Contact::member) == 0;
+}
+
 void Agent::read_stale(Request request, OnReply done) {
   world_.on_reader([this, request = std::move(request), done = std::move(done), seats = storage_.view().seats,
-                    own = runner_.pods()] {
-    Result<Replicated> state = setup_.read_records().and_then(read_replicated);
+                    own = runner_.pods(), worker = is_worker()] {
+    // What it has from a time as a replica may be years old, and honour credentials that were revoked since.
+    Result<Replicated> state = worker ? Replicated() : setup_.read_records().and_then(read_replicated);
     Reply reply;
     if (!state) {
       reply = refused(sched::Reason::kServiceUnavailable, state.error().message);

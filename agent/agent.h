@@ -64,6 +64,7 @@ class Agent final : public Service {
   void follow_view();
   void take_office();
   void leave_office();
+  [[nodiscard]] bool is_worker() const;
   void read_stale(Request request, OnReply done);
 
   void finish_handing_over();

@@ -1,6 +1,4 @@
 // The part of the agent that follows the state of its disk, makes backups, and recovers a lost quorum.
-#include <algorithm>
-
 #include "agent/agent.h"
 #include "agent/mesh/salvage.h"
 #include "base/log.h"
@@ -19,7 +17,7 @@ void Agent::follow_disk() {
 // With no leader, this node's own copy is better than none.
 void Agent::back_up(OnReply done) {
   forwarder_.ask(GetBackup{}, [this, done = std::move(done)](Reply reply) {
-    if (!reply.refusal || reply.refusal->reason != sched::Reason::kServiceUnavailable ||
+    if (!reply.refusal || reply.refusal->reason != sched::Reason::kServiceUnavailable || is_worker() ||
         storage_.view().seats.empty()) {
       return done(std::move(reply));
     }
@@ -36,7 +34,7 @@ void Agent::recover(const Recover& request, OnReply done) {
     if (overview.refusal) return done({.refusal = overview.refusal});
     if (!overview.stale || !uplink_.seeking_since())
       return done(refused(sched::Reason::kConflict, "the mesh has a leader, so there is nothing to recover"));
-    if (std::ranges::count(roster_.replicas, setup_.self, &Contact::member) == 0) {
+    if (is_worker() || storage_.view().seats.empty()) {
       return done(refused(sched::Reason::kConflict,
                           "this node is a worker, with no copy of the mesh's state: recover on a voter or a "
                           "standby, or else restore a backup"));

@@ -6,6 +6,7 @@ import json
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -145,3 +146,17 @@ def test_silent_connections_keep_out_neither_callers_nor_joiners(mesh):
         assert admin.status("GET", "/status") == 200
         assert admin.send(settled, "GET", "/readyz").status == 200
         mesh.agent("--join", n1.cli("token").stdout).start().wait_ready()
+
+
+def test_a_former_replica_does_not_go_by_the_copy_that_it_kept(mesh):
+    n1, n2 = mesh.form(2)
+    revoked = Bearer(n2)
+    until(lambda: revoked.id.encode() in b"".join(map(Path.read_bytes, n2.data.glob("picket.db*"))), "a copy")
+    n1.cli("label", "node", "n2", "picket/worker-only=true")
+    until(lambda: n1.room("n2")["role"] == "worker", "n2 to lose its seat")
+    n2.cli("kubeconfig", "revoke", revoked.id)
+    n1.stop()
+    until(lambda: n2.status()["stale"], "n2 to lose the leader")
+    assert revoked.status("GET", "/api/v1/secrets") == 503
+    assert "is a worker" in n2.cli("get", "secrets", status=1).stderr
+    assert "cannot be reached" in n2.cli("backup", mesh.folder / "backup", status=1).stderr
