@@ -25,8 +25,14 @@ std::string table_section(std::string_view title, const Objects& objects, const 
   return section_of(title, objects.empty() ? "" : table_of(objects, flags, /*with_kind=*/false));
 }
 
-Result<Objects> select_by_fields(Client& client, const sched::Ref& all, const std::string& fields) {
-  return client.get_objects(fmt::format("{}?fieldSelector={}", path_of(all), percent_encode(fields)));
+// A tenant may read a node or a queue, but not what all namespaces have to do with it.
+Result<std::string> selected_section(Client& client, std::string_view title, const sched::Ref& all,
+                                     const std::string& fields, const GetFlags& flags = {}) {
+  const HttpAnswer answer = PICKET_TRY(
+      client.call("GET", fmt::format("{}?fieldSelector={}", path_of(all), percent_encode(fields))));
+  if (answer.is(sched::Reason::kForbidden)) return fmt::format("{}:  <only for admins>\n", title);
+  if (answer.refusal) return fail(describe(*answer.refusal));
+  return table_section(title, PICKET_TRY(read_objects_body(answer.body)), flags);
 }
 
 // What is in it, on it or made by it.
@@ -40,8 +46,8 @@ Result<std::string> contents_of(Client& client, const sched::Object& object) {
   }
   if (ref.kind == sched::Kind::kNode) {
     const std::string fields = "status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + ref.name.text;
-    const Objects pods = PICKET_TRY(select_by_fields(client, {sched::Kind::kPod}, fields));
-    return table_section("Non-terminated Pods", pods, {.all_namespaces = true});
+    return selected_section(client, "Non-terminated Pods", {sched::Kind::kPod}, fields,
+                            {.all_namespaces = true});
   }
   if (ref.kind == sched::Kind::kNamespace) {
     const sched::Ref quotas{sched::Kind::kResourceQuota, sched::NamespaceName(ref.name.text)};
@@ -60,9 +66,8 @@ Result<std::string> description_of(Client& client, const sched::Object& object) 
   std::string text = outline_of(object) + PICKET_TRY(contents_of(client, object));
   if (sched::kind_of(object) == sched::Kind::kEvent) return text;
   const sched::Metadata& metadata = sched::metadata_of(object);
-  const Objects events = PICKET_TRY(select_by_fields(client, {sched::Kind::kEvent, metadata.name_space},
-                                                     "involvedObject.uid=" + metadata.uid.text));
-  return text + table_section("Events", events);
+  return text + PICKET_TRY(selected_section(client, "Events", {sched::Kind::kEvent, metadata.name_space},
+                                            "involvedObject.uid=" + metadata.uid.text));
 }
 
 }  // namespace

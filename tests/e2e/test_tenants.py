@@ -112,6 +112,9 @@ def test_others_names_are_kept_from_tenants_and_strangers(mesh):
     assert b"hidden" not in frames.read(int(head.split()[2]))
     connection.close()
 
+    for what in "node/n1", "queue/default", "namespace/lab":
+        shown = ada.cli("describe", what).stdout
+        assert "<only for admins>" in shown and "hidden" not in shown, what
     assert "hidden" in bob.cli("status").stdout and "mine" not in bob.cli("status").stdout
     seen = User(agent, EVE).request("GET", "/status")[1]
     assert json.loads(seen)["waitingCount"] == 2 and "hidden" not in seen and "mine" not in seen
