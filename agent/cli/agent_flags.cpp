@@ -16,11 +16,6 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
          parsed_into(agent.advertise, Address::parse));
   option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
          parsed_into(agent.join, JoinToken::parse));
-  option(verb, "--peer", "HOST:PORT", "Where a member is now; may be repeated",
-         [&agent](Text text) -> Result<> {
-           agent.peers.push_back(PICKET_TRY(Address::parse(text)));
-           return {};
-         });
   option(verb, "--join-file", "FILE", "The same, with the token in a file, out of sight of ps",
          [&agent](Text file) -> Result<> {
            const Result<std::string> text = platform::read_file(file);
@@ -32,6 +27,11 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
            return {};
          })
       ->excludes("--join");
+  option(verb, "--peer", "HOST:PORT", "Where a member is now; may be repeated",
+         [&agent](Text text) -> Result<> {
+           agent.peers.push_back(PICKET_TRY(Address::parse(text)));
+           return {};
+         });
   option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
          [&agent](Text text) { return add_resources(text, agent.capacity); });
   option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",

@@ -32,9 +32,10 @@ std::vector<Check> check_agent(Client& client) {
         "Then restart the agent.";
   }
   if (overview->stale || overview->leader.empty()) {
-    checks.push_back({"mesh", "no leader",
-                      "Pods keep running, but nothing can be submitted, placed or deleted.",
-                      "Bring back a majority of the voters that `picket status` lists."});
+    checks.push_back(
+        {"mesh", "no leader", "Pods keep running, but nothing can be submitted, placed or deleted.",
+         "Bring back a majority of the voters that `picket status` lists. If their addresses have "
+         "changed, give the agents --peer. If they are lost for good, see `picket recover --dry-run`."});
   } else {
     checks.push_back({"mesh", "led by " + overview->leader.text});
   }

@@ -62,7 +62,12 @@ std::string status_screen(const sched::Overview& overview) {
     return wrap(head, 0) + '\n' + pod_counts(overview);
   }
   if (overview.stale || overview.leader.empty()) {
-    text += wrap(fmt::format("NO LEADER: this is what {} last knew.", overview.node), 0) + '\n';
+    text +=
+        wrap(fmt::format("NO LEADER: this is what {} last knew. Bring back most of the voters or, if they "
+                         "are lost for good, see `picket recover --dry-run`.",
+                         overview.node),
+             0) +
+        '\n';
   }
   text += room_row("NODE", {"TOTAL", "USED", "RELEASING", "STUCK", "PROMISED", "IDLE"});
   for (const sched::NodeRoom& node : overview.nodes) text += node_section(node, overview.leader);

@@ -111,6 +111,7 @@ def test_without_a_quorum_nothing_is_acknowledged_and_reads_are_stale(mesh):
     assert leader.request("POST", JOBS, job("lost", "true"))[0] in (503, 504)
     until(lambda: leader.status()["stale"], "reads to be marked stale")
     assert leader.request("GET", "/readyz")[0] == 503
+    assert all("recover" in leader.cli(verb).stdout for verb in ("status", "doctor"))
     assert leader.pod("steady")["status"]["taskStatus"] == "Running"
     assert process_state(pid) == "S"
 
