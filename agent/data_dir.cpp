@@ -96,8 +96,9 @@ Result<std::string> restore_backup(const std::string& file, const std::string& p
   PICKET_TRY(database->seed(records));
   return fmt::format(
       "Restored {} objects, as of resourceVersion {}, into {}.\n{}"
-      "An agent started there, without --join, founds a new mesh with them. Other nodes join that with\n"
-      "a new token and an empty data directory. Pods that were running start again from the beginning.\n",
+      "An agent started there, without --join, founds a new mesh with them. Other nodes join that with a\n"
+      "new token, once their picket.db is deleted. No old token or credential holds. Pods that were running\n"
+      "start again from the beginning.\n",
       state.objects.size(), state.counters.revision, data_dir,
       folder.empty() ? "" : fmt::format("The database that was there is set aside in {}.\n", folder));
 }

@@ -80,8 +80,11 @@ Result<> check_not_removed(const std::string& data_dir) {
 }
 
 Result<> check_alone_and_empty(const Replicated& state, MemberId self) {
-  if (state.members.size() != 1 || !state.members.contains(self))
-    return fail("this node is not alone in it, so run `picket leave` first");
+  if (state.members.size() != 1 || !state.members.contains(self)) {
+    return fail(
+        "this node is not alone in it, so run `picket leave` first. If that mesh is gone for good, delete "
+        "only picket.db from the directory: the node then kills its old pods, and joins");
+  }
   std::map<std::string_view, int> counts;
   for (const sched::Object& object : state.objects) {
     if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];

@@ -44,10 +44,17 @@ store::Batch records_to_resume(const Reply& reply) {
 
 }  // namespace
 
-Result<> rejoin(EventLoop& loop, store::Database& database, const Options& options) {
+Result<bool> rejoin(EventLoop& loop, store::Database& database, const Options& options) {
   Local local = PICKET_TRY(database.local_records().and_then(read_local));
-  if (!local.identity || local.identity->former_key.empty()) return {};
+  if (!local.identity || local.identity->former_key.empty()) return true;
   Identity& identity = *local.identity;
+  // It has nothing left to lose, and the old mesh may never answer.
+  if (options.join && options.join->cluster != identity.cluster) {
+    log::info("giving up its place in the old mesh, since the join token is another's");
+    identity.former_key = {};
+    PICKET_TRY(database.write_local({{record_of(identity)}}));
+    return true;
+  }
   const MemberId former = member_id_of(PICKET_TRY(public_part(identity.former_key).and_then(fingerprint_of)));
   std::vector<Address> peers;
   for (const Contact& contact : local.roster.replicas) {
@@ -56,15 +63,18 @@ Result<> rejoin(EventLoop& loop, store::Database& database, const Options& optio
   peers.insert(peers.end(), options.peers.begin(), options.peers.end());
   if (options.join) peers.push_back(options.join->address);
 
+  log::info(
+      "asking the leader to take this node back. If most voters are lost for good, run `picket recover` on a "
+      "node that has a copy");
   const Reply reply = PICKET_TRY(ask_to_rejoin(loop, identity, peers));
+  if (!reply.welcome) return false;
   identity.former_key = {};
-  if (!reply.welcome && options.join) return database.write_local({{record_of(identity)}});
-  if (!reply.welcome) return fail(reply.refusal->message + ": start it with --join TOKEN");
   identity.chain = reply.welcome->chain;
   store::Batch batch = records_to_resume(reply);
   batch.puts.push_back(record_of(identity));
   log::info("rejoined the mesh under a new identity");
-  return database.write_local(batch);
+  PICKET_TRY(database.write_local(batch));
+  return true;
 }
 
 }  // namespace picket::agent

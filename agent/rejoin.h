@@ -9,7 +9,7 @@ namespace picket::agent {
 
 // For a node whose database was set aside: on the strength of its former key, has the leader put its new
 // identity in the old one's place, and takes back its pods. It waits for as long as there is no leader.
-// If the mesh refuses and there is a token, it leaves the identity to join by that.
-Result<> rejoin(EventLoop& loop, store::Database& database, const Options& options);
+// With a token for another mesh, it leaves the identity to join by that. False if the node was removed.
+Result<bool> rejoin(EventLoop& loop, store::Database& database, const Options& options);
 
 }  // namespace picket::agent

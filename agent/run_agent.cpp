@@ -55,7 +55,7 @@ class Parts {
     // Founding or joining is for good, so a start that is bound to fail must do so first.
     if (options_.listen) PICKET_TRY(check_listenable(loop_.context(), *options_.listen));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
-    PICKET_TRY(rejoin(loop_, *database_, options_));
+    if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return clear_out_unserved(std::move(spawner));
     Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
     const Identity& identity = *local.identity;
 
@@ -68,9 +68,7 @@ class Parts {
                                 options_.finished_jobs_kept, data_dir_ + "/jobs", [this] { on_damage(); }});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
-    const platform::SupervisorOptions pods{data_dir_, fmt::format("{:x}", identity.instance().value),
-                                           options_.cgroup_parent, options_.stuck_after,
-                                           platform::Bytes(options_.output_cap.units())};
+    const platform::SupervisorOptions pods = supervisor_options(identity);
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
       return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));
     }));
@@ -96,6 +94,21 @@ class Parts {
   }
 
  private:
+  [[nodiscard]] platform::SupervisorOptions supervisor_options(const Identity& identity) const {
+    return {data_dir_, fmt::format("{:x}", identity.instance().value), options_.cgroup_parent,
+            options_.stuck_after, platform::Bytes(options_.output_cap.units())};
+  }
+
+  // For a node that hears of its removal before it has started. A supervisor that knows no pod kills them
+  // all.
+  Result<> clear_out_unserved(platform::Spawner spawner) {
+    const Local local = PICKET_TRY(database_->local_records().and_then(read_local));
+    log::warning("node {} was removed from the mesh; stopping its pods", local.identity->name);
+    const auto sweeper = PICKET_TRY(platform::Supervisor::open(
+        std::move(spawner), supervisor_options(*local.identity), {}, [](const platform::PodState&) {}));
+    return clear_out(loop_, data_dir_, Departure::kRemoved);
+  }
+
   void on_damage() {
     if (!std::exchange(damaged_, true)) loop_.stop();
   }

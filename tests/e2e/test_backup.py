@@ -97,3 +97,24 @@ def test_recover_goes_on_from_one_voter_and_locks_out_two_that_come_back_togethe
         survivor.cli("delete", "node", agent.name)
     survivor.wait_job("fresh", "Completed")
     assert {each["metadata"]["name"] for each in worker.get(JOBS)["items"]} == {"fresh"}
+
+
+def test_a_node_of_the_lost_mesh_joins_the_restored_one_and_leaves_no_pod_behind(mesh):
+    first, second = mesh.form(2)
+    first.apply(pod("steady", node=second.name, restartPolicy="Always"))
+    old_pid = first.wait_pid("steady")
+    backup = mesh.folder / "backup"
+    first.cli("backup", backup)
+    old_token = first.cli("token").stdout.strip()
+    second.kill()
+    first.stop()
+    first.cli("restore", backup, "--data-dir", first.data)
+    first.start().wait_ready()
+    second.flags[second.flags.index(old_token)] = first.cli("token").stdout.strip()
+
+    refused = subprocess.run(second.command(), capture_output=True, text=True, timeout=PATIENCE)
+    assert refused.returncode == 1 and "delete only picket.db" in refused.stderr
+    (second.data / "picket.db").unlink()
+    second.start().wait_ready()
+    until(lambda: process_state(old_pid) is None, "the old mesh's process to be killed")
+    until(lambda: first.wait_pid("steady") != old_pid, "the pod to start again")
