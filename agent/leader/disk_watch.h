@@ -18,6 +18,7 @@ class DiskWatch {
 
   void note(const Member& member, const std::string& shortage);
   [[nodiscard]] Advice advise(const std::vector<store::Seat>& seats, MemberId leader) const;
+  [[nodiscard]] bool is_full(MemberId member) const { return shortages_.contains(member); }
 
  private:
   std::map<MemberId, std::string> shortages_;

@@ -18,7 +18,9 @@ Muster Leader::muster() const {
     if (mark == nullptr) continue;
     if (mark->silent) muster.lost.insert(id);
     if (mark->worker_only || !member.address) muster.worker_only.insert(id);
-    if (!mark->silent && member.address && sessions_.session_of(id)) muster.able.insert(id);
+    // A copy would use up its ballast, and the roles would not settle while it tried to catch up.
+    const bool lacks_room = disks_.is_full(id) && role_name(storage_.view().seats, id) != "voter";
+    if (!mark->silent && member.address && sessions_.session_of(id) && !lacks_room) muster.able.insert(id);
   }
   for (const store::Seat& seat : storage_.view().seats) {
     if (members_.find(seat.member) == nullptr) muster.removed.insert(seat.member);
@@ -79,10 +81,11 @@ std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
   std::set<MemberId> going = members_.leaving();
   going.insert(member->id);
   if ((going.contains(setup_.self) || members_.is_removed(setup_.self)) && !muster().has_heir_to(going)) {
-    return refused(sched::Reason::kConflict,
-                   fmt::format("node {} cannot be removed, since no other could hold the mesh's state: that "
-                               "takes a node that is up, has --listen, and is not labelled {}",
-                               member->name, kWorkerOnlyLabel));
+    return refused(
+        sched::Reason::kConflict,
+        fmt::format("node {} cannot be removed, since no other could hold the mesh's state: that "
+                    "takes a node that is up, has --listen and room on its disk, and is not labelled {}",
+                    member->name, kWorkerOnlyLabel));
   }
 
   const bool had_node = scheduler_.get(removal.ref).has_value();

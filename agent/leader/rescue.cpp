@@ -61,7 +61,14 @@ void Leader::lose_nodes_without_members() {
 
 void Leader::review_disks() {
   if (const Member* self = members_.find(setup_.self)) disks_.note(*self, storage_.shortage());
-  DiskWatch::Advice advice = disks_.advise(storage_.view().seats, setup_.self);
+  // A lost voter's room is of no use: every write then needs the others' disks.
+  std::vector<store::Seat> seats = storage_.view().seats;
+  std::erase_if(seats, [&](const store::Seat& seat) {
+    const Member* member = members_.find(seat.member);
+    const NodeMarks::Mark* mark = member != nullptr ? marks_.find(member->name) : nullptr;
+    return seat.member != setup_.self && mark != nullptr && mark->silent;
+  });
+  DiskWatch::Advice advice = disks_.advise(seats, setup_.self);
   writes_.refuse_new_work(std::move(advice.no_new_work));
   if (members_.find(advice.successor) != nullptr) hand_over_to(advice.successor);
 }

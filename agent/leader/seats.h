@@ -15,7 +15,7 @@ namespace picket::agent {
 // What the leader knows of the members when it seats them.
 struct Muster {
   MemberId leader;
-  std::set<MemberId> able;         // Attached, and can be dialled.
+  std::set<MemberId> able;         // Attached, can be dialled, and votes already or has room for a copy.
   std::set<MemberId> lost;         // Silent for the node timeout.
   std::set<MemberId> worker_only;  // By their label, or for want of a port.
   std::set<MemberId> removed;

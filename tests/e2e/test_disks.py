@@ -211,3 +211,42 @@ def test_a_leader_with_a_full_disk_hands_over_and_gets_no_pods(mesh):
     until(lambda: full.request("POST", CONFIG_MAPS, config_map("more"))[0] == 503, "most voters to be full")
     refusal = full.apply(config_map("yet-more"), status=1).stderr
     assert f"on node {full.name}" in refusal and f"on node {other.name}" in refusal
+
+
+def test_a_lost_voters_room_does_not_count(mesh):
+    agents, disks = form_on(mesh, 3, lambda agent: SmallDisk(mesh, agent, 32), "--node-timeout", "3s")
+    leader = mesh.leader()
+    full, lost = (agent for agent in agents if agent is not leader)
+    lost.kill()
+    until(lambda: f"node {lost.name} has been silent" in leader.log.read_text(), "it to be missed")
+    disks[agents.index(full)].fill()
+    until(lambda: leader.request("POST", CONFIG_MAPS, config_map("more"))[0] == 503, "new work to be refused")
+    assert f"on node {full.name}" in leader.apply(config_map("yet-more"), status=1).stderr
+    lost.start()
+    until(lambda: leader.request("POST", CONFIG_MAPS, config_map("at-last"))[0] == 201, "it to be taken")
+
+
+def test_a_node_with_a_full_disk_gets_no_seat_until_it_has_room(mesh):
+    first, _ = mesh.form(2)
+    late = mesh.agent("--join", first.cli("token").stdout.strip())
+    disk = SmallDisk(mesh, late, mebibytes=32)
+    late.start().wait_ready().stop()
+    disk.fill()
+    late.flags += ["--listen", free_address()]
+    late.start().wait_ready()
+    until(lambda: "is full" in " ".join(first.room(late.name)["shortfalls"]), "the leader to know")
+    assert roles(first)[late.name] != "voter"
+    disk.filler.unlink()
+    until(lambda: set(roles(first).values()) == {"voter"}, "all three to vote")
+
+
+def test_damage_brings_no_removed_node_back(mesh):
+    founder, removed = mesh.form(2)  # It still has its --join.
+    founder.apply(pod("steady", node=removed.name))
+    pid = founder.wait_pid("steady")
+    removed.stop()
+    founder.cli("delete", "node", removed.name)
+    scribble_on(removed)
+    assert removed.start().process.wait(PATIENCE) == 1
+    assert [path.name for path in removed.data.iterdir()] == ["removed"]
+    assert process_state(pid) is None and list(roles(founder)) == [founder.name]
