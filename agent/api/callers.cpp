@@ -24,10 +24,8 @@ sched::Verdict<Visitor> visitor_in(Reply reply) {
 }
 
 std::string_view bearer_token(std::string_view authorization) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const bool is_bearer = authorization.size() > kScheme.size() &&
-                         strncasecmp(authorization.data(), kScheme.data(), kScheme.size()) == 0;
-  return is_bearer ? trim(authorization.substr(kScheme.size())) : "";
+  const std::string scheme(authorization.substr(0, authorization.find(' ')));
+  return strcasecmp(scheme.c_str(), "Bearer") == 0 ? trim(authorization.substr(scheme.size())) : "";
 }
 
 }  // namespace

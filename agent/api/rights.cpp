@@ -44,8 +44,8 @@ sched::Verdict<> check_rights(const Clearance& caller, Audience audience, const 
   if (audience == Audience::kTenants) return {};
 
   const bool reads = audience == Audience::kReaders;
-  if (std::ranges::count(kTenantsWrite, ref.kind) == 0 &&
-      !(reads && std::ranges::count(kTenantsOnlyRead, ref.kind) > 0)) {
+  const bool may_read = reads && std::ranges::count(kTenantsOnlyRead, ref.kind) > 0;
+  if (!may_read && std::ranges::count(kTenantsWrite, ref.kind) == 0) {
     return forbid(
         fmt::format("only an admin may {} {}", reads ? "read" : "write", sched::info(ref.kind).plural));
   }
