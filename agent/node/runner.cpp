@@ -144,13 +144,12 @@ void Runner::withdraw(const sched::TaskId& id) {
   platform::Order kill = order_for(task, platform::Goal::kStopped);
   kill.grace = Duration(0);
   supervisor_->order(std::move(kill));
-  supervisor_->forget(removed.key());
 
   if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) prepared_.erase(cohort->id);
-  if (task.started()) {
-    unsaved_deletes_.push_back(key_of(id));
-    save(removed.key());
-  }
+  if (!task.started()) return supervisor_->forget(removed.key());
+  // While its record is on disk, only the supervisor's memory of it keeps a restarted agent from running it.
+  unsaved_deletes_.push_back(key_of(id));
+  save(removed.key());
 }
 
 void Runner::observe(const platform::PodState& state) {
@@ -179,6 +178,8 @@ void Runner::observe(const platform::PodState& state) {
 void Runner::start_when_ready(const PodId& id) {
   const Task& task = tasks_.at(id);
   if (task.goal() != Goal::kRun || task.started() || !superseded_.empty()) return;
+  // Its failure has been reported and not saved, so an intent to run it would outlast a reboot.
+  if (task.report && is_over(task.report->stage)) return;
   std::set<PodId> starting{id};
   if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) {
     if (!task.report || task.report->stage != sched::Stage::kPrepared) return;
@@ -207,24 +208,31 @@ void Runner::flush() {
   if (term_) batch.puts.push_back(record_of(Fence{term_}));
   std::set<PodId> intents;
   std::vector<PodId> ends;
+  std::vector<PodId> withdrawn;
   for (const PodId& id : unsaved_) {
     const auto task = tasks_.find(id);
-    if (task == tasks_.end()) continue;
+    if (task == tasks_.end()) {
+      withdrawn.push_back(id);
+      continue;
+    }
     batch.puts.push_back(record_of(task->second.local));
     intents.insert(id);
     if (task->second.end_unsaved) ends.push_back(id);
   }
   unsaved_.clear();
   briefings_.save(batch);
-  storage_.write_local(batch, [this, intents, ends, deletes = batch.deletes](const Result<>& written) {
-    report_ends(ends);  // A full disk must not keep a pod's room from being freed.
-    if (written) return saved(intents);
-    log::error("no pod can start on this node: {}", written.error().message);
-    unsaved_.insert(intents.begin(), intents.end());
-    unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
-    briefings_.note_save_failed();
-    retry_->set(world_.now() + kRetrySaveAfter);
-  });
+  storage_.write_local(batch,
+                       [this, intents, ends, withdrawn, deletes = batch.deletes](const Result<>& written) {
+                         // A full disk must not keep a pod's room or its output from being freed.
+                         report_ends(ends);
+                         for (const PodId& id : withdrawn) supervisor_->forget(id);
+                         if (written) return saved(intents);
+                         log::error("no pod can start on this node: {}", written.error().message);
+                         unsaved_.insert(intents.begin(), intents.end());
+                         unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
+                         briefings_.note_save_failed();
+                         retry_->set(world_.now() + kRetrySaveAfter);
+                       });
 }
 
 void Runner::report_ends(const std::vector<PodId>& ids) {

@@ -112,6 +112,8 @@ std::optional<std::string> Mesh::unrest() {
     }
     if (machine.retired) return fmt::format("{} was dismissed", machine.name());
     if (!machine.runs()) return fmt::format("{} has not joined", machine.name());
+    if (machine.disk().stalled_until > scene_.now())
+      return fmt::format("{} waits for its disk", machine.name());
     if (const Result<> ready = machine.agent().ready(); !ready)
       return fmt::format("{} is {}", machine.name(), ready.error().message);
     if (seated && machine.agent().view().applied != history.index())

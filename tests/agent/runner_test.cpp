@@ -1,0 +1,130 @@
+#include "agent/node/runner.h"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <filesystem>
+
+#include "agent/node/pod_spec.h"
+
+namespace picket::agent {
+namespace {
+
+// Nothing happens until the test says so, and no alarm rings.
+class StillWorld final : public World {
+ public:
+  [[nodiscard]] Instant now() const override { return {}; }
+  [[nodiscard]] WallTime wall_time() const override { return {}; }
+  void on_loop(Work work) override { loop_.push_back(std::move(work)); }
+  void on_writer(Work work) override { writes_.push_back(std::move(work)); }
+  void on_reader(Work work) override { on_loop(std::move(work)); }
+  std::unique_ptr<Alarm> alarm(Work /*ring*/) override { return std::make_unique<Silent>(); }
+  std::unique_ptr<WallAlarm> wall_alarm(Work /*ring*/) override { return nullptr; }
+  [[nodiscard]] sched::Zones zones() const override { return {}; }
+  std::uint64_t random() override { return 1; }
+
+  void run_with_disk_stalled() { drain(loop_); }
+  void run() {
+    while (!loop_.empty() || !writes_.empty()) {
+      drain(loop_);
+      drain(writes_);
+    }
+  }
+
+ private:
+  struct Silent final : Alarm {
+    void set(std::optional<Instant> /*at*/) override {}
+  };
+
+  static void drain(std::deque<Work>& queue) {
+    for (; !queue.empty(); queue.pop_front()) queue.front()();
+  }
+
+  std::deque<Work> loop_;
+  std::deque<Work> writes_;
+};
+
+struct Told {
+  std::set<platform::PodId> to_run;
+  std::set<platform::PodId> to_forget;
+};
+
+class NotingSupervisor final : public platform::Supervisor {
+ public:
+  explicit NotingSupervisor(Told& told) : told_(told) {}
+
+  void order(platform::Order order) override {
+    if (order.goal == platform::Goal::kRunning) told_.to_run.insert(order.spec.id);
+  }
+  void forget(const platform::PodId& pod) override { told_.to_forget.insert(pod); }
+  void read_output(const platform::PodId&, const std::string&, platform::OutputCursor, Duration,
+                   std::function<void(Result<platform::Output>)>) override {}
+  void hold_output(const platform::PodId&, const std::string&, platform::OutputHold) override {}
+  void read_ports(std::function<void(Result<std::vector<platform::HostPort>>)>) override {}
+  [[nodiscard]] std::vector<std::string> shortfalls() const override { return {}; }
+
+ private:
+  Told& told_;
+};
+
+class RunnerTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(directory_.data()), nullptr);
+    database_ = store::Database::open(directory_).value();
+    storage_.emplace(world_, *database_, MemberId(1), [](MemberId, const Frame&) {}, [] {});
+    runner_.emplace(world_, *storage_, platform::BootId("boot"), Site(), Briefings(world_, directory_, {}),
+                    [](const sched::Report&) {});
+    ASSERT_TRUE(runner_->adopt({}, [this](const auto&, platform::Supervisor::Listener listener) {
+      listener_ = std::move(listener);
+      return Result<std::unique_ptr<platform::Supervisor>>(std::make_unique<NotingSupervisor>(told_));
+    }));
+  }
+  void TearDown() override { std::filesystem::remove_all(directory_); }
+
+  static sched::Assignment to_run(const char* uid) {
+    return {.task = {sched::Uid(uid), sched::Attempt(1)},
+            .goal = sched::Goal::kRun,
+            .spec = {.containers = {{.name = sched::ContainerName("main"), .command = {"work"}}}}};
+  }
+  void take(const Orders& orders) {
+    runner_->take(Term(1), orders);
+    world_.run();
+  }
+  void observe(const sched::Assignment& pod, platform::Stage stage) {
+    listener_({.id = pod_id_of(pod.task), .stage = stage});
+    world_.run();
+  }
+
+  std::string directory_ = std::filesystem::temp_directory_path() / "picket-runner-XXXXXX";
+  Told told_;
+  StillWorld world_;
+  std::unique_ptr<store::Database> database_;
+  std::optional<Storage> storage_;
+  std::optional<Runner> runner_;
+  platform::Supervisor::Listener listener_;
+};
+
+TEST_F(RunnerTest, APodThatFailsToBePreparedBehindASupersededOneIsNeverRun) {
+  const sched::Assignment old = to_run("old");
+  const sched::Assignment broken = to_run("broken");
+  const sched::Assignment sound = to_run("sound");
+  take({.assigned = {old}});
+  take({.complete = true, .assigned = {broken, sound}});
+  observe(broken, platform::Stage::kUnprepared);
+  observe(old, platform::Stage::kGone);
+  EXPECT_EQ(told_.to_run, (std::set{pod_id_of(old.task), pod_id_of(sound.task)}));
+}
+
+TEST_F(RunnerTest, AWithdrawnPodIsRememberedUntilItsRecordHasLeftTheDisk) {
+  const sched::Assignment pod = to_run("pod");
+  take({.assigned = {pod}});
+  runner_->take(Term(1), {.withdrawn = {pod.task}});
+  world_.run_with_disk_stalled();
+  EXPECT_TRUE(told_.to_forget.empty());
+  world_.run();
+  EXPECT_TRUE(told_.to_forget.contains(pod_id_of(pod.task)));
+}
+
+}  // namespace
+}  // namespace picket::agent
