@@ -65,13 +65,15 @@ bool check_proc(std::string_view text) {
 }
 
 Inputs proc_seeds() {
+  const std::string hybrid_cgroups =
+      "40 36 0:36 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
+      "41 36 0:37 /a /sys/fs/cgroup rw - cgroup2 none rw\n4:memory:/a/b.service\n0::/a/c (deleted)\n";
   return {stat_text("a) Z 1 (b"),
           "Name:\tsh\nTracerPid:\t7\nNStgid:\t4711\t1\n",
           "231 0x1f 0x0 0x0\n",
           "72 52 0:44 / /mnt/a\\040b rw shared:5 - fuse.sshfs host: rw\n",
           "  0: 0100007F:0016 00000000:0000 0A 00000000:00000000 00:00000000 00000000  0  0 4711 1\n",
-          "40 36 0:36 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
-          "41 36 0:37 /a /sys/fs/cgroup rw - cgroup2 none rw\n4:memory:/a/b.service\n0::/a/c (deleted)\n",
+          hybrid_cgroups,
           "0::/picket-1/pods/0b5e1c3a-1111-2222-3333-444455556666-2/inner\n",
           fmt::format("0::/kubepods.slice/kubepods-pod{}.slice/crio-{}.scope\n", std::string(32, 'a'),
                       std::string(64, '0'))};
