@@ -1,5 +1,5 @@
 # Instrumented code is slow to compile, so each layer is cut down to its parsers and what they call.
-set(fuzzed_in_sched amount duration names pod_amounts pod_sources priority_classes probes quantity resources selector
+set(fuzzed_in_sched amount duration grants names pod_amounts pod_sources priority_classes probes quantity resources selector
     cron/job_template cron/schedule objects/.* plugins/ports plugins/settings plugins/template state/rules validation/.*)
 set(fuzzed_in_store wire)
 set(fuzzed_in_platform cgroup cgroup_tree file fuse ports proc workload)
