@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What ./dev installs. Everything is a Debian package.
+# What ./dev installs. Everything is a Debian package, but for the kubectl that the tests use.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
 raft_prefix=$cache/libraft-0.22.1/usr
@@ -63,9 +63,17 @@ need_sshd() {
   need_packages openssh-server
 }
 
+# Debian's kubectl is 1.20. Without micromamba, the tests that need it say that they skipped.
+need_kubectl() {
+  [[ ! -x $cache/kubectl-1.34/bin/kubectl ]] && command -v micromamba >/dev/null || return 0
+  micromamba create --quiet --yes --prefix "$cache/kubectl-1.34" --override-channels --channel conda-forge \
+    kubernetes-client=1.34
+}
+
 need_test_tools() {
   need_packages python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 nftables openmpi-bin python3-mpi4py
   need_sshd
+  need_kubectl
 }
 
 need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }

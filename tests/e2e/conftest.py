@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "load", "members", "stuck")
+pytest.register_assert_rewrite("harness", "kubectl", "load", "members", "stuck")
 
 
 @pytest.fixture
@@ -31,3 +31,13 @@ def network(mesh):
     made = Network(mesh)
     yield made
     made.heal()
+
+
+@pytest.fixture
+def kubectl():
+    """kubectl(agent) is a client, and kubectl(agent)("get", "pods") runs it."""
+    from kubectl import PROGRAM, Kubectl
+
+    if not PROGRAM.exists():
+        pytest.skip("kubectl 1.34 is missing: ./dev test installs it where there is micromamba")
+    return Kubectl

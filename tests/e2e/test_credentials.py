@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -22,28 +21,19 @@ def listed(agent, verb):
     return [line.split() for line in agent.cli(verb, "list").stdout.splitlines()[1:]]
 
 
-@pytest.mark.skipif(not shutil.which("kubectl"), reason="kubectl is not installed")
-def test_kubectl_takes_a_kubeconfig_until_it_is_revoked(mesh):
+def test_kubectl_takes_a_kubeconfig_until_it_is_revoked(mesh, kubectl):
     [agent] = mesh.form(1)
     agent.apply(namespace("lab"))
-    config = mesh.folder / "kubeconfig"
-
-    def kubectl(path):
-        return subprocess.run(["kubectl", "--kubeconfig", config, "--cache-dir", mesh.folder / "cache", "get",
-                               "--raw", path], capture_output=True, text=True, timeout=PATIENCE)
-
-    config.write_text(agent.cli("kubeconfig").stdout)
-    assert json.loads(kubectl("/api/v1/pods").stdout)["kind"] == "PodList"
-    issued = agent.cli("kubeconfig", "-n", "lab", "--uid", ADA, "--ttl", "1h", "--note", "a&b")
-    config.write_text(issued.stdout)
-    assert json.loads(kubectl(PODS).stdout)["kind"] == "PodList"
-    assert "Forbidden" in kubectl("/api/v1/pods").stderr
+    assert json.loads(kubectl(agent)("get", "--raw", "/api/v1/pods").stdout)["kind"] == "PodList"
+    as_tenant = kubectl(agent, "-n", "lab", "--uid", ADA, "--ttl", "1h", "--note", "a&b")
+    assert json.loads(as_tenant("get", "--raw", PODS).stdout)["kind"] == "PodList"
+    assert "Forbidden" in as_tenant("get", "--raw", "/api/v1/pods", status=1).stderr
 
     admin, tenant = listed(agent, "kubeconfig")
     assert admin[1:] == ["admin", "-", "-", "never"]
     assert tenant[1:5] == ["tenant", "lab", str(ADA), "in"] and tenant[-1] == "a&b"
     agent.cli("kubeconfig", "revoke", tenant[0])
-    assert "logged in" in kubectl(PODS).stderr
+    assert "logged in" in as_tenant("get", "--raw", PODS, status=1).stderr
     agent.cli("kubeconfig", "revoke", tenant[0], status=1)
 
 
