@@ -1,5 +1,7 @@
 #include "agent/mesh/storage.h"
 
+#include <algorithm>
+
 #include "agent/mesh/salvage.h"
 
 namespace picket::agent {
@@ -15,6 +17,8 @@ store::ReplicaOptions completed(store::ReplicaOptions options, MemberId self, Wo
   options.seed = static_cast<std::uint32_t>(world.random());
   return options;
 }
+
+auto placing(const store::Seat& seat) { return std::pair(seat.member, seat.role); }
 
 }  // namespace
 
@@ -74,8 +78,10 @@ void Storage::propose(Term term, store::Batch batch, std::function<void(Result<s
 }
 
 void Storage::assign(MemberId member, std::optional<store::Role> role) {
-  run([this, member, role] {
-    std::ignore = replica_.assign(member, role, world_.now());
+  run([this, member, role, seen = view_.seats] {
+    // The writer runs ahead of the loop. Two changes that are each right for one seating are wrong together.
+    if (std::ranges::equal(seen, replica_.view().seats, {}, placing, placing))
+      std::ignore = replica_.assign(member, role, world_.now());
     return Work();
   });
 }

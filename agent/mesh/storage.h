@@ -25,7 +25,8 @@ class Storage {
 
   void receive(MemberId from, RaftFrame frame);
   void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
-  // A refusal is dropped: the leader looks at the seats again until they are as it wants them.
+  // Takes effect only on the seats that view() shows now. A refusal is dropped: the leader looks at the seats
+  // again until they are as it wants them.
   void assign(MemberId member, std::optional<store::Role> role);
   void hand_over(MemberId voter);
   void load(std::function<void(Result<Replicated>)> done);
