@@ -2,6 +2,7 @@
 
 #include <openssl/hmac.h>
 
+#include "agent/codec/base64.h"
 #include "agent/mesh/openssl.h"
 #include "base/check.h"
 
@@ -20,13 +21,6 @@ std::string ssh_number(std::size_t number) {
 
 std::string ssh_string(const std::string& bytes) { return ssh_number(bytes.size()) + bytes; }
 
-std::string ssh_base64(std::string bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
-  text.resize(
-      static_cast<std::size_t>(EVP_EncodeBlock(octets(text), octets(bytes), static_cast<int>(bytes.size()))));
-  return text;
-}
-
 // OpenSSH's PROTOCOL.key. Before 9.6 it reads an Ed25519 key in no format that OpenSSL writes.
 std::string key_file(const std::string& blob, const std::string& seed, const std::string& point) {
   constexpr std::size_t kBlock = 8;
@@ -34,8 +28,8 @@ std::string key_file(const std::string& blob, const std::string& seed, const std
   std::string secret = ssh_number(0) + ssh_number(0) + blob + ssh_string(seed + point) + ssh_string("");
   for (char padding = 1; secret.size() % kBlock != 0; ++padding) secret += padding;
   const std::string body =
-      ssh_base64(std::string("openssh-key-v1") + '\0' + ssh_string("none") + ssh_string("none") +
-                 ssh_string("") + ssh_number(1) + ssh_string(blob) + ssh_string(secret));
+      to_base64(std::string("openssh-key-v1") + '\0' + ssh_string("none") + ssh_string("none") +
+                ssh_string("") + ssh_number(1) + ssh_string(blob) + ssh_string(secret));
   std::string lines;
   for (std::size_t at = 0; at < body.size(); at += kLine) lines += body.substr(at, kLine) + '\n';
   return fmt::format("-----BEGIN {0}-----\n{1}-----END {0}-----\n", "OPENSSH PRIVATE KEY", lines);
@@ -54,7 +48,7 @@ sched::SshKeyPair ssh_key_of(const PrivateKey& cluster, const sched::Uid& job) {
   std::size_t size = point.size();
   PICKET_CHECK(derived && key && EVP_PKEY_get_raw_public_key(key.get(), octets(point), &size) == 1);
   const std::string blob = ssh_string("ssh-ed25519") + ssh_string(point);
-  return {key_file(blob, seed, point), fmt::format("ssh-ed25519 {}\n", ssh_base64(blob))};
+  return {key_file(blob, seed, point), fmt::format("ssh-ed25519 {}\n", to_base64(blob))};
 }
 
 }  // namespace picket::agent

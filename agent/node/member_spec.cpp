@@ -73,12 +73,6 @@ std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, con
           {"/etc/ssh/sshd_pam", kSshdPam}};
 }
 
-// A container's own mount at that path wins.
-void add_mount(platform::ContainerSpec& container, const platform::Mount& mount) {
-  if (std::ranges::count(container.mounts, mount.target, &platform::Mount::target) == 0)
-    container.mounts.push_back(mount);
-}
-
 }  // namespace
 
 std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing) {

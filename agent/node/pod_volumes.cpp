@@ -68,10 +68,7 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
 
 // A container's own mount at that path wins.
 void mount_in_all(platform::PodSpec& pod, const platform::Mount& mount) {
-  for (platform::ContainerSpec& container : pod.containers) {
-    if (std::ranges::count(container.mounts, mount.target, &platform::Mount::target) == 0)
-      container.mounts.push_back(mount);
-  }
+  for (platform::ContainerSpec& container : pod.containers) add_mount(container, mount);
 }
 
 void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>& files) {
@@ -151,6 +148,11 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
     mount_in_all(spec, {.volume = kHostsVolume, .target = "/etc/hosts", .read_only = true});
   }
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
+}
+
+void add_mount(platform::ContainerSpec& container, const platform::Mount& mount) {
+  if (std::ranges::count(container.mounts, mount.target, &platform::Mount::target) == 0)
+    container.mounts.push_back(mount);
 }
 
 }  // namespace picket::agent

@@ -19,4 +19,7 @@ std::string hosts_lines(const std::vector<sched::HostAlias>& aliases);
 // The name of the volume that holds the given files of this directory.
 std::string given_volume(std::string directory);
 
+// A container's own mount at that path wins.
+void add_mount(platform::ContainerSpec& container, const platform::Mount& mount);
+
 }  // namespace picket::agent
