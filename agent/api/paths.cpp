@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "agent/api/discovery.h"
 #include "agent/api/http.h"
 #include "base/text.h"
 
@@ -63,6 +64,8 @@ PathShape shape_of(const std::vector<std::string>& parts) {
     return {sched::info(ref.kind).namespaced && ref.name_space.empty() ? "EVERYWHERE" : "PLURAL", ref};
   }
   if (parts.empty()) return {"/"};
+  if (const std::string path = "/" + join(parts, "/"); discovery_documents().contains(path))
+    return {std::string(kDiscoveryShape), {.name = sched::ObjectName(path)}};
   if (parts.size() > 2 || parts[0].find('/') != std::string::npos) return {};
   if (parts.size() == 1) return {"/" + parts[0]};
   return {fmt::format("/{}/NAME", parts[0]), {.name = sched::ObjectName(parts[1])}};
@@ -70,9 +73,13 @@ PathShape shape_of(const std::vector<std::string>& parts) {
 
 std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind)) {
   if (shape.starts_with('/')) return {std::string(shape)};
+  std::vector<std::string> paths;
+  if (shape == kDiscoveryShape) {
+    for (const auto& [path, document] : discovery_documents()) paths.push_back(path);
+    return paths;
+  }
   const sched::NamespaceName name_space(shape == "EVERYWHERE" ? "" : "NS");
   const std::string rest(shape.substr(std::min(shape.find('/'), shape.size())));
-  std::vector<std::string> paths;
   for (const sched::KindInfo& kind : sched::kKinds) {
     if (takes(kind.kind)) paths.push_back(path_of({kind.kind, name_space}) + rest);
   }

@@ -26,6 +26,7 @@ struct PathShape {
   std::string shape;
   sched::Ref ref;
 };
+inline constexpr std::string_view kDiscoveryShape = "DISCOVERY";  // Its Ref's name is the whole path.
 PathShape shape_of(const std::vector<std::string>& parts);
 // The way back, with NS and NAME for the names.
 std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind));

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "agent/api/credential_query.h"
+#include "agent/api/discovery.h"
 #include "agent/api/field_selector.h"
 #include "agent/api/log_stream.h"
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
 #include "agent/api/rights.h"
+#include "agent/api/table_body.h"
 #include "agent/api/veil.h"
 #include "agent/codec/credential_bodies.h"
 #include "agent/codec/json_bodies.h"
@@ -96,6 +98,7 @@ class Call {
     constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kJob; };
     static const std::vector<Route> table = {
         {"GET", "/", &Call::index},
+        {"GET", kDiscoveryShape, &Call::discover, kTenants},
         {"GET", "/readyz", &Call::readiness, kAnyone},
         {"GET", "/status", &Call::status, kAnyone},
         {"POST", "/forecast", &Call::forecast, kTenants},
@@ -132,6 +135,12 @@ class Call {
         lines += fmt::format("{} {}\n", route.method, path);
     }
     responder_->respond({200, "text/plain"}, std::move(lines));
+    return {};
+  }
+
+  Verdict<> discover(const sched::Ref& path) {
+    const DiscoveryDocument& document = discovery_documents().at(path.name.text);
+    responder_->respond({200, document.content_type}, document.body);
     return {};
   }
 
@@ -202,20 +211,25 @@ class Call {
   }
 
   Verdict<> get(const sched::Ref& ref) {
-    query_.one_of("resourceVersion", {"0"});
-    return ask(Get{ref}, first_object);
+    query_.count<std::uint64_t>(
+        "resourceVersion");  // The oldest that will do, and the leader has the newest.
+    const std::optional<RowObject> table = table_asked_by(request_, query_);
+    if (!table) return ask(Get{ref}, first_object);
+    return ask(Get{ref}, [table](const Reply& reply) { return table_body(reply.objects.at(0), *table); });
   }
 
   Verdict<> list(const sched::Ref& ref) {
     Result<sched::Selector> selector = sched::parse_selector(query_.text("labelSelector"));
     if (!selector) return refuse(Reason::kBadRequest, "labelSelector: " + selector.error().message);
-    query_.one_of("resourceVersion", {"0"});
+    query_.count<std::uint64_t>("resourceVersion");
     query_.count<std::int64_t>(
         "limit");  // Kubernetes lets a server return all, with no token to continue by.
     const sched::Selector fields = PICKET_TRY(parse_field_selector(query_.text("fieldSelector"), ref.kind));
-    const auto body_of = [kind = ref.kind, fields](const Reply& reply) {
-      if (fields.empty()) return list_body(kind, reply.objects, reply.revision);
-      return list_body(kind, select_objects(reply.objects, fields), reply.revision);
+    const auto body_of = [kind = ref.kind, fields,
+                          table = table_asked_by(request_, query_)](const Reply& reply) {
+      const std::vector<sched::Object> objects = select_objects(reply.objects, fields);
+      return table ? table_body(kind, objects, {reply.revision}, *table)
+                   : list_body(kind, objects, {reply.revision});
     };
     return ask(List{ref.kind, ref.name_space, std::move(*selector)}, body_of);
   }

@@ -105,11 +105,24 @@ int http_status(Reason reason) {
 
 std::string object_body(const sched::Object& object) { return body_of(encode_object(object)); }
 
-std::string list_body(sched::Kind kind, const std::vector<sched::Object>& objects, sched::Revision revision) {
+std::string json_string(std::string_view text) { return print_json(Json(text)); }
+
+std::string ListPlace::json() const {
+  Json metadata = object_of({{"resourceVersion", std::to_string(revision.value)}});
+  if (!next_page.empty()) metadata["continue"] = next_page;
+  return print_json(metadata);
+}
+
+std::string metadata_body(const sched::Metadata& metadata) {
+  Json json = envelope("meta.k8s.io/v1", "PartialObjectMetadata");
+  json["metadata"] = encode_object(sched::ConfigMap{.metadata = metadata})["metadata"];
+  return body_of(json);
+}
+
+std::string list_body(sched::Kind kind, std::span<const sched::Object> objects, const ListPlace& place) {
   // One object at a time, since a tree of JSON takes many times the memory of its text.
-  std::string body =
-      fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{{"resourceVersion":"{}"}},"items":[)",
-                  sched::info(kind).api_version, name_of(kind), revision);
+  std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)",
+                                 sched::info(kind).api_version, name_of(kind), place.json());
   for (const sched::Object& object : objects) {
     if (&object != objects.data()) body += ',';
     body += print_json(encode_object(object));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "agent/codec/json.h"
@@ -11,8 +12,18 @@ namespace picket::agent {
 
 int http_status(sched::Reason reason);
 
+// A list's metadata.
+struct ListPlace {
+  sched::Revision revision;
+  std::string next_page;  // The token to continue by, if there is more.
+
+  [[nodiscard]] std::string json() const;
+};
+
+std::string json_string(std::string_view text);
 std::string object_body(const sched::Object& object);
-std::string list_body(sched::Kind kind, const std::vector<sched::Object>& objects, sched::Revision revision);
+std::string metadata_body(const sched::Metadata& metadata);  // A PartialObjectMetadata.
+std::string list_body(sched::Kind kind, std::span<const sched::Object> objects, const ListPlace& place);
 std::string overview_body(const sched::Overview& overview);
 std::string outlook_body(const sched::Outlook& outlook);
 std::string forecast_body(const sched::Forecast& forecast);

@@ -91,7 +91,7 @@ TEST(Json, AlwaysHasTheFixedFields) {
   EXPECT_THAT(overview_body({.nodes = {{}}}), AllOf(StartsWith(R"({"node":"","leader":"","stale":false,)"),
                                                     HasSubstr(R"("stuck":{},"pipelined":{},"futureIdle":{})"),
                                                     HasSubstr(R"("tasks":{},"stuck":[])")));
-  EXPECT_THAT(list_body(sched::Kind::kJob, {}, sched::Revision(3)), HasSubstr(R"("3"},"items":[]})"));
+  EXPECT_THAT(list_body(sched::Kind::kJob, {}, {sched::Revision(3)}), HasSubstr(R"("3"},"items":[]})"));
 }
 
 TEST(Json, ReadsBareQuantitiesExactly) {

@@ -43,6 +43,11 @@ def manifest(root, kind, fields, name="x"):
 def rows():
     """Each is a route, who may use it, the statuses that they get, a query and a body."""
     yield "GET /", ADMIN, {200}, "", None
+    roots = {root for root, *_ in KINDS} | {"/apis/metrics.k8s.io/v1beta1"}
+    groups = {root.rpartition("/")[0] for root in roots}
+    schemas = {"/openapi/v3" + root for root in roots}
+    for path in {"/version", "/apis", "/openapi/v2", "/openapi/v3"} | roots | groups | schemas:
+        yield f"GET {path}", TENANTS, {200}, "", None
     yield "GET /readyz", ANYONE, {200}, "", None
     yield "GET /status", ANYONE, {200}, "", None
     yield "POST /forecast", OWNER, {200}, "", pod("y", namespace="lab")

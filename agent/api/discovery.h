@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+// What kubectl reads before it does anything: the version, the kinds and their names, and OpenAPI.
+namespace picket::agent {
+
+struct DiscoveryDocument {
+  std::string body;
+  std::string content_type = "application/json";
+};
+
+// By path. They are the same for every caller.
+const std::map<std::string, DiscoveryDocument>& discovery_documents();
+
+}  // namespace picket::agent
