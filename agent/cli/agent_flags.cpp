@@ -1,11 +1,43 @@
 #include "agent/cli/agent_flags.h"
 
+#include "agent/cli/config_file.h"
 #include "agent/cli/words.h"
 #include "platform/file.h"
 
 namespace picket::agent {
+namespace {
+
+// A manifest's 400m draws only a warning, since Kubernetes takes it. No node means it.
+Result<> add_node_resources(std::string_view text, sched::ResourceList& list) {
+  PICKET_TRY(add_resources(text, list));
+  for (const std::string_view pair : split(text, ',')) {
+    const sched::ResourceName name(trim(pair.substr(0, pair.find('='))));
+    const std::string_view amount = trim(pair.substr(pair.find('=') + 1));
+    if (!sched::is_bytes(name) || !amount.ends_with('m')) continue;
+    return fail(fmt::format("{} {} is in thousandths of a byte; did you mean {}Mi?", name, amount,
+                            amount.substr(0, amount.size() - 1)));
+  }
+  return {};
+}
+
+// The file is read last, once it is known what the command line has given.
+void add_config_flag(CLI::App& verb, Options& agent) {
+  const CLI::Option* config =
+      option(verb, "--config", "FILE", "A YAML file of these flags, as in `listen: :7420`",
+             [](Text text) { return path(text).map([](Text /*file*/) {}); })
+          ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+          ->configurable(false);
+  verb.callback([&verb, &agent, config] {
+    if (config->empty()) return;
+    const Result<> read = read_config_file(verb, agent, config->results().front());
+    if (!read) misuse(read.error().message);
+  });
+}
+
+}  // namespace
 
 void add_agent_flags(CLI::App& verb, Options& agent) {
+  add_config_flag(verb, agent);
   option(verb, "--data-dir", "DIR", "Where it keeps its state (" + agent.data_dir + ")",
          parsed_into(agent.data_dir, path));
   option(verb, "--node-name", "NAME", "The node's name (the host's)",
@@ -33,9 +65,9 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
            return {};
          });
   option(verb, "--capacity", "LIST", "Exactly what pods may use: cpu=4,memory=8Gi",
-         [&agent](Text text) { return add_resources(text, agent.capacity); });
+         [&agent](Text text) { return add_node_resources(text, agent.capacity); });
   option(verb, "--reserve", "LIST", "Kept back from what it detects: cpu=100m",
-         [&agent](Text text) { return add_resources(text, agent.reserve); });
+         [&agent](Text text) { return add_node_resources(text, agent.reserve); });
   option(verb, "--label", "KEY=VALUE", "A label for the node; may be repeated",
          [&agent](Text text) { return add_labels(text, agent.labels); });
   option(verb, "--host-images", "A,B", "Images that the host stands in for", [&agent](Text text) -> Result<> {

@@ -14,6 +14,8 @@
 namespace picket::agent {
 namespace {
 
+std::string shown_name(const std::string& file) { return file == "-" ? "<stdin>" : file; }
+
 // Stops just past the limit, which the parser then refuses.
 Result<std::string> read_text(const std::string& path) {
   std::FILE* file = path == "-" ? stdin : std::fopen(path.c_str(), "rbe");
@@ -76,21 +78,23 @@ std::string Manifest::at(std::string_view field, std::string_view message) const
   return fmt::format("{}:{}: {}", file, document.line_of(field), message);
 }
 
+Result<std::vector<YamlDocument>> read_documents(const std::string& file) {
+  auto documents = parse_yaml(PICKET_TRY(read_text(file)));
+  if (documents) return std::move(*documents);
+  const auto& [line, message] = documents.error();
+  return fail(line ? fmt::format("{}:{}: {}", shown_name(file), line, message)
+                   : fmt::format("{}: {}", shown_name(file), message));
+}
+
 Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& paths,
                                              const sched::NamespaceName& name_space, Validation validation) {
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
     const std::vector<std::string> files = PICKET_TRY(files_at(path));
     for (const std::string& file : files) {
-      const std::string name = file == "-" ? "<stdin>" : file;
-      const auto documents = parse_yaml(PICKET_TRY(read_text(file)));
-      if (!documents) {
-        const auto& [line, message] = documents.error();
-        return fail(line ? fmt::format("{}:{}: {}", name, line, message)
-                         : fmt::format("{}: {}", name, message));
-      }
-      for (const YamlDocument& document : *documents) {
-        Manifest& manifest = manifests.emplace_back(Manifest{name, document});
+      const std::vector<YamlDocument> documents = PICKET_TRY(read_documents(file));
+      for (const YamlDocument& document : documents) {
+        Manifest& manifest = manifests.emplace_back(Manifest{shown_name(file), document});
         const sched::Verdict<> decoded = decode(manifest, name_space, validation);
         if (!decoded) return fail(manifest.at(decoded.error().field, decoded.error().message));
       }

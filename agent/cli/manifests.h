@@ -17,6 +17,9 @@ struct Manifest {
   [[nodiscard]] std::string at(std::string_view field, std::string_view message) const;
 };
 
+// The documents of one YAML or JSON file, or of standard input for "-". A fault is "FILE:LINE: ...".
+Result<std::vector<YamlDocument>> read_documents(const std::string& file);
+
 // Reads and checks every object of every file, or fails with the first fault. A path may be a directory, or
 // "-" for standard input. `name_space` is empty unless the user gave one.
 Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& paths,
