@@ -40,5 +40,14 @@ foreach(folder base sched store platform agent)
   add_subdirectory(tests/${folder})
 endforeach()
 add_subdirectory(tests/sim)
-add_subdirectory(tests/bench)
 add_subdirectory(tests/fuzz)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(tests/bench)
+endif()
+
+# These two mostly wait for the kernel, and at -O2 they would take the binary past its 12 MB.
+foreach(layer platform agent)
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
+include(cmake/install.cmake)

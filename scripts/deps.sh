@@ -2,7 +2,15 @@
 # What ./dev installs. Everything is a Debian package, but for the kubectl that the tests use.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
-raft_prefix=$cache/libraft-0.22.1/usr
+raft_root=$cache/libraft
+native=$(dpkg --print-architecture)
+
+# What the binary links, on every architecture. NOTICE lists them too.
+libraries=(libabsl-dev libasio-dev libcli11-dev libexpected-dev libfmt-dev libhttp-parser-dev libprotobuf-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev)
+# Debian 12's own libraft (0.15) can commit a write that only the leader holds. Backports has 0.22.1.
+raft='libraft-dev=0.22.1*'
+test_libraries=(libgmock-dev libgtest-dev librapidcheck-dev)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -20,40 +28,66 @@ need_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Debian 12's own libraft (0.15) can commit a write that only the leader holds, so 0.22.1 comes from
-# backports. A private apt state leaves the machine's sources as they are.
-need_raft() {
-  [[ ! -d $raft_prefix ]] || return 0
-  local mirror work
+# The address of the machine's own apt source for a suite, if it has one.
+mirror_of() {
   # shellcheck disable=SC2016 # apt fills in $(REPO_URI).
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' 'Component: main' |
-    sed -n 1p)
-  if [[ -z $mirror ]]; then
-    echo "dev: cannot fetch libraft 0.22.1: apt has no source for Debian 12 (bookworm)" >&2
-    return 1
-  fi
-  mkdir -p "$cache"
-  work=$(mktemp -d "$cache/apt.XXXXXX")
-  mkdir -p "$work"/{lists/partial,cache/archives/partial,parts}
-  touch "$work/status"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" \
-    >"$work/sources.list"
-  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status"
-    -o "Dir::Cache=$work/cache" -o "Dir::Etc::SourceList=$work/sources.list"
-    -o "Dir::Etc::SourceParts=$work/parts" -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" update
-  (cd "$work" && "${apt[@]}" download libraft-dev)
-  dpkg-deb --extract "$work"/libraft-dev_0.22.1*.deb "$work/root"
-  mv "$work/root" "${raft_prefix%/usr}"
-  rm -r "$work"
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $1" 'Component: main' | sed -n 1p
 }
 
+# unpack FOLDER ARCH PACKAGE...: makes FOLDER from those packages alone, and lists their versions in its file
+# `versions`. A private apt state leaves the machine's sources and architectures as they are.
+unpack() (
+  local folder=$1 machine=$2 main security work package
+  shift 2
+  [[ ! -f $folder/asked || $(<"$folder/asked") != "$*" ]] || return 0
+  main=$(mirror_of bookworm) security=$(mirror_of bookworm-security)
+  if [[ -z $main ]]; then
+    echo "dev: cannot fetch $*: apt has no source for Debian 12 (bookworm)" >&2
+    return 1
+  fi
+  echo "Unpacking for $machine: $*" >&2
+  mkdir -p "$cache"
+  work=$(mktemp -d "$cache/apt.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" || return
+  mkdir -p lists/partial cache/archives/partial parts root
+  touch status
+  printf 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s main\n' \
+    "$main bookworm" "$main bookworm-backports" ${security:+"$security bookworm-security"} >sources.list
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status"
+    -o "Dir::Cache=$work/cache" -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/parts"
+    -o "APT::Architecture=$machine" -o "APT::Architectures=$machine" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update --error-on=any
+  "${apt[@]}" download "$@"
+  for package in *.deb; do
+    # With today's date, so that whatever was built on older files is built again.
+    dpkg-deb --fsys-tarfile "$package" | tar --extract --touch --directory root
+    dpkg-deb --show "$package" >>root/versions
+  done
+  echo "$*" >root/asked
+  rm -rf "$folder"
+  mv root "$folder"
+)
+
+need_compilers() { need_packages g++ cmake ninja-build ccache protobuf-compiler; }
+
 need_build_tools() {
-  need_packages g++ cmake ninja-build ccache protobuf-compiler libprotobuf-dev libsqlite3-dev libssl-dev \
-    libspdlog-dev libfmt-dev libasio-dev libhttp-parser-dev libyaml-dev nlohmann-json3-dev libcli11-dev \
-    libexpected-dev libgtest-dev libgmock-dev libbenchmark-dev librapidcheck-dev libabsl-dev
-  need_raft
+  need_compilers
+  need_packages "${libraries[@]}" "${test_libraries[@]}" libbenchmark-dev
+  unpack "$raft_root" "$native" "$raft"
 }
+
+sysroot_of() { echo "$cache/sysroot-$1"; }
+
+# qemu-user-static would register itself with the kernel for every foreign binary. qemu-user does not.
+need_cross_tools() {
+  local -A compilers=([arm64]=g++-aarch64-linux-gnu [armhf]=g++-arm-linux-gnueabihf)
+  need_compilers
+  need_packages "${compilers[$1]}" qemu-user
+  unpack "$(sysroot_of "$1")" "$1" "${libraries[@]}" "${test_libraries[@]}" "$raft"
+}
+
+need_dist_tools() { need_packages umoci skopeo; }
 
 # Installing openssh-server would start it, now and at every boot. The tests need only the program, and the
 # unit does not start while this file exists. A machine that has the package already is left as it is.
