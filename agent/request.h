@@ -5,6 +5,7 @@
 
 #include "agent/mesh/credential.h"
 #include "agent/mesh/member.h"
+#include "agent/mesh/watch.h"
 #include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
 
@@ -174,7 +175,7 @@ struct Recover {
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
                              Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
-                             ListCredentials, RevokeCredential, Unrecognized>;
+                             ListCredentials, RevokeCredential, Watch, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -244,6 +245,10 @@ struct Reply {
   std::optional<Clearance> clearance;
   std::vector<Credential> credentials;
   std::optional<Entrance> entrance;
+  // For a Watch. A tenant's comes with the names of all namespaces, by which it is veiled.
+  std::vector<WatchedChange> changes;
+  std::vector<sched::NamespaceName> name_spaces;
+  bool expired = false;  // The changes that it asks for are not all known.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -264,6 +269,9 @@ struct Reply {
     visit.internal(25, self.clearance);
     visit.internal(26, self.credentials);
     visit.internal(27, self.entrance);
+    visit.internal(45, self.changes);
+    visit.internal(46, self.name_spaces);
+    visit.internal(47, self.expired);
   }
 };
 

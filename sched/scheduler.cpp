@@ -113,6 +113,24 @@ std::vector<Object> Scheduler::list(Kind kind, const NamespaceName& name_space,
   return objects;
 }
 
+std::vector<Ref> Scheduler::refs(Kind kind, const NamespaceName& name_space) const {
+  const Records& records = state_->cluster.records();
+  const std::vector<Serial> serials = records.list(kind, name_space);
+  std::vector<Ref> found;
+  found.reserve(serials.size());
+  for (const Serial serial : serials) found.push_back(ref_of(records.at(serial)));
+  return found;
+}
+
+std::vector<Object> Scheduler::show(const std::vector<Ref>& refs, bool with_reasons) const {
+  View view = with_reasons ? View(state_->cluster) : View::without_reasons(state_->cluster);
+  std::vector<Object> objects;
+  for (const Ref& ref : refs) {
+    if (const Object* object = state_->cluster.records().find(ref)) objects.push_back(view.show(*object));
+  }
+  return objects;
+}
+
 std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   const Cluster& cluster = state_->cluster;
   const Verdict<const Object*> owner = look_up(cluster.records(), job);

@@ -56,6 +56,9 @@ class Scheduler {
   // In order of namespace and name. An empty namespace stands for all.
   [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space,
                                          const Selector& selector) const;
+  [[nodiscard]] std::vector<Ref> refs(Kind kind, const NamespaceName& name_space) const;
+  // Those of them that exist. Reasons for waiting take most of the time.
+  [[nodiscard]] std::vector<Object> show(const std::vector<Ref>& refs, bool with_reasons) const;
   // In order of role, index and age, with its remnants.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;

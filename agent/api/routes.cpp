@@ -11,6 +11,7 @@
 #include "agent/api/rights.h"
 #include "agent/api/table_body.h"
 #include "agent/api/veil.h"
+#include "agent/api/watch_stream.h"
 #include "agent/codec/credential_bodies.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
@@ -219,6 +220,8 @@ class Call {
   }
 
   Verdict<> list(const sched::Ref& ref) {
+    if (request_.method == "GET" && query_.flag("watch"))
+      return stream_watch(service_, request_, ref, query_, responder_);
     Result<sched::Selector> selector = sched::parse_selector(query_.text("labelSelector"));
     if (!selector) return refuse(Reason::kBadRequest, "labelSelector: " + selector.error().message);
     query_.count<std::uint64_t>("resourceVersion");

@@ -57,7 +57,8 @@ Result<std::vector<sched::Object>> Client::get_objects(const std::string& target
 
 Result<> Client::stream(const std::string& target, const Sink& sink, int interrupt_fd) {
   const HttpAnswer answer = PICKET_TRY(exchange(request_text("GET", target, ""), sink, interrupt_fd));
-  if (answer.refusal) return fail(describe(*answer.refusal));
+  if (answer.refusal)
+    return fail(Error{describe(*answer.refusal), answer.is(sched::Reason::kServiceUnavailable) ? EAGAIN : 0});
   return {};
 }
 

@@ -37,7 +37,7 @@ class Client {
   Result<std::vector<sched::Object>> get_objects(const std::string& target);
 
   // Hands over a body as it comes, for as long as that takes. It fails with EINTR once `interrupt_fd` can be
-  // read, and with ECONNRESET if the agent goes away.
+  // read, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
 

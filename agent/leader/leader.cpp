@@ -179,6 +179,7 @@ void Leader::step() {
   step.changes = scheduler_.step(now());
   ports_.note(step.changes);
   const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
+  answer_watches(step);
   answer_reads(step);
   step.orders = orders_for(step.changes, scheduler_);
   for (auto& [node, briefings] : briefer_.note(step.changes))
@@ -214,6 +215,29 @@ void Leader::step() {
     log::warning("cannot store a change: {}", index.error().message);
     world_.on_loop(lifetime_.guard(setup_.on_failed));
   }));
+}
+
+// Only here, between commits, so that no watch hears of a step that may yet be lost.
+void Leader::answer_watches(Step& step) {
+  const Instant now = world_.now();
+  history_.note(scheduler_, step.changes, events_.take_shown(), now);
+  for (Asked& each : step.asked) {
+    if (const auto* list = std::get_if<List>(&each.ask.request))
+      history_.expect_watch(scheduler_, list->kind, now);
+  }
+  move_if(step.asked, watching_,
+          [](const Asked& each) { return std::holds_alternative<Watch>(each.ask.request); });
+  for (Asked& each : watching_) {
+    auto& watch = std::get<Watch>(each.ask.request);
+    const bool is_new = !each.waits_until;
+    if (is_new) each.waits_until = now + std::min(watch.wait, kWatchPollMax);
+    if (!is_new && each.waits_until > now && history_.is_quiet(watch)) continue;
+    Reply reply = history_.read(scheduler_, watch, now);
+    watch.after = reply.revision;
+    if (reply.refusal || reply.expired || !reply.changes.empty() || each.waits_until <= now)
+      each.reply = std::move(reply);
+  }
+  move_if(watching_, step.asked, [](const Asked& each) { return each.reply.has_value(); });
 }
 
 void Leader::answer_reads(Step& step) {
@@ -304,6 +328,10 @@ void Leader::set_alarm() {
   std::optional<Instant> at =
       sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
   if (can_step) at = sooner(at, credentials_.wake_at());
+  if (can_step) {
+    at = sooner(at, history_.wake_at());
+    for (const Asked& each : watching_) at = sooner(at, each.waits_until);
+  }
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
   if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
   if (!seating_.settled || handing_over() || (in_flight_ && in_flight_->polled))

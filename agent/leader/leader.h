@@ -8,6 +8,7 @@
 #include "agent/leader/briefer.h"
 #include "agent/leader/credentials.h"
 #include "agent/leader/disk_watch.h"
+#include "agent/leader/history.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/node_marks.h"
@@ -78,6 +79,7 @@ class Leader {
 
   void want_step();
   void step();
+  void answer_watches(Step& step);
   void answer_reads(Step& step);
   void finish_if_committed();
   void finish(Step step);
@@ -112,6 +114,7 @@ class Leader {
   sched::EventLog events_;
   Credentials credentials_;
   Counters counters_;
+  History history_{counters_.revision};
   Members members_;
   Writes writes_;
   Sessions sessions_;
@@ -123,6 +126,7 @@ class Leader {
   bool step_wanted_ = false;
   std::optional<Step> in_flight_;
   std::vector<Asked> following_;
+  std::vector<Asked> watching_;
   Instant invite_at_;
   Seating seating_;
   std::vector<store::Seat> seats_;

@@ -42,6 +42,7 @@ EventLog::EventLog(std::vector<Event> stored) {
 
 std::vector<Change> EventLog::note(const std::vector<Change>& changes, Revision revision, Now now) {
   revision_ = revision;
+  shown_.clear();
   last_ = std::max(last_, Serial(revision.value << kNumberBitsPerRevision));
   Writes writes;
   std::vector<std::pair<const Object*, std::vector<News>>> bulletins;
@@ -76,6 +77,7 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
     return each.event.subject.uid == uid && each.event.message == news.message;
   });
   if (same != entries.end()) {
+    shown_.try_emplace(same->event.metadata.uid, Change{std::make_shared<const Object>(same->event)});
     entries.splice(entries.end(), entries, same);
   } else {
     Event& fresh = entries.emplace_back(Entry{event_about(subject, last_, now.wall)}).event;
@@ -88,18 +90,19 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
   event.last_at = now.wall;
   event.order = last_;
   event.metadata.revision = revision_;
+  const auto shown = shown_[event.metadata.uid].after = std::make_shared<const Object>(event);
 
   const Instant paid_until = std::max(shelf.paid_until, now.boot) + kStoredEvery;
   if (news.gravity != Gravity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
     shelf.paid_until = paid_until;
     entries.back().stored = true;
-    writes[event.metadata.uid] = {nullptr, std::make_shared<const Object>(event)};
+    writes[event.metadata.uid] = {nullptr, shown};
   }
   if (entries.size() <= kKeptPerReason) return;
   // Stored events have half the shelf to themselves, or a flood would leave none on disk.
   const bool crowded = std::ranges::count(entries, true, &Entry::stored) > std::ptrdiff_t{kKeptPerReason / 2};
   const auto oldest = crowded ? entries.begin() : std::ranges::find(entries, false, &Entry::stored);
-  unstore(*oldest, writes);
+  drop(*oldest, writes);
   entries.erase(oldest);
 }
 
@@ -108,14 +111,24 @@ void EventLog::forget(const NamespaceName& name_space, Writes& writes) {
   const auto within = [&](const Entry& each) { return each.event.metadata.name_space == name_space; };
   for (auto& [reason, shelf] : shelves_) {
     for (const Entry& entry : shelf.entries) {
-      if (within(entry)) unstore(entry, writes);
+      if (within(entry)) drop(entry, writes);
     }
     shelf.entries.remove_if(within);
   }
 }
 
-void EventLog::unstore(const Entry& entry, Writes& writes) {
-  if (entry.stored) writes[entry.event.metadata.uid] = {std::make_shared<const Object>(entry.event), nullptr};
+void EventLog::drop(const Entry& entry, Writes& writes) {
+  const Change gone{std::make_shared<const Object>(entry.event), nullptr};
+  shown_.try_emplace(entry.event.metadata.uid, gone).first->second.after = nullptr;
+  if (entry.stored) writes[entry.event.metadata.uid] = gone;
+}
+
+std::vector<Change> EventLog::take_shown() {
+  std::vector<Change> changes;
+  for (auto& [uid, change] : std::exchange(shown_, {})) {
+    if (change.before || change.after) changes.push_back(std::move(change));
+  }
+  return changes;
 }
 
 Verdict<Object> EventLog::get(const Ref& ref) const {

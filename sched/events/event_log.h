@@ -23,6 +23,9 @@ class EventLog {
   // Takes in a step that ended at `revision`. Returns the changes of events that are to be stored with it.
   std::vector<Change> note(const std::vector<Change>& changes, Revision revision, Now now);
 
+  // How the last note() changed what list() gives, whether stored or not.
+  std::vector<Change> take_shown();
+
   [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
   // The latest last. An empty namespace stands for all.
   [[nodiscard]] std::vector<Object> list(const NamespaceName& name_space, const Selector& selector) const;
@@ -40,9 +43,10 @@ class EventLog {
 
   void add(const Object& subject, News news, Now now, Writes& writes);
   void forget(const NamespaceName& name_space, Writes& writes);
-  static void unstore(const Entry& entry, Writes& writes);
+  void drop(const Entry& entry, Writes& writes);
 
   std::map<std::string, Shelf> shelves_;
+  Writes shown_;
   Serial last_;
   Revision revision_;
 };

@@ -98,7 +98,7 @@ TEST_F(Api, CreatesWithWarningsAndThePathsNamespace) {
 TEST_F(Api, RefusesWhatItDoesNotHonourBeforeAskingTheMesh) {
   serve(echo);
   const std::vector<std::tuple<const char*, std::string, std::string, const char*>> cases = {
-      {"GET", kPods + "?watch=true", "", "400 "},
+      {"GET", kPods + "?watch=maybe", "", "400 "},
       {"GET", kPods + "?fieldSelector=a%3Db", "", "400 "},
       {"GET", kPods + "?labelSelector=a+in", "", "400 "},
       {"GET", kPods + "/%4", "", "400 "},

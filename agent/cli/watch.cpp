@@ -1,0 +1,139 @@
+#include "agent/cli/watch.h"
+
+#include <poll.h>
+
+#include <map>
+
+#include "agent/api/http.h"
+#include "agent/api/paths.h"
+#include "agent/cli/terminal.h"
+#include "agent/codec/json_bodies.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr int kReconnectAfterMs = 250;
+
+// A change of derived fields bears another revision in a watch than in a list.
+bool differ_in_content(sched::Object one, const sched::Object& other) {
+  sched::metadata_of(one).revision = sched::metadata_of(other).revision;
+  return one != other;
+}
+
+class Watcher {
+ public:
+  Watcher(const WatchTarget& target, const OnWatchEvent& on_event) : target_(target), on_event_(on_event) {}
+
+  Result<> run(Client& client, int interrupt_fd) {
+    while (true) {
+      unread_.clear();
+      listed_.clear();
+      const Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this), interrupt_fd);
+      if (outcome_) return *outcome_;
+      if (ended) continue;
+      if (!begun_ || !is_passing(ended.error())) return ended;
+      if (!std::exchange(complained_, true)) complain(ended.error().message + "; trying again");
+      if (pollfd interrupt{interrupt_fd, POLLIN}; poll(&interrupt, 1, kReconnectAfterMs) > 0)
+        return fail(Error{"interrupted", EINTR});
+    }
+  }
+
+ private:
+  static bool is_passing(const Error& error) {
+    return error.code == ECONNRESET || error.code == ECONNREFUSED || error.code == ENOENT ||
+           error.code == EAGAIN;
+  }
+
+  [[nodiscard]] std::string path() const {
+    std::string fields = target_.fields;
+    if (!target_.ref.name.empty())
+      fields += fmt::format("{}metadata.name={}", fields.empty() ? "" : ",", target_.ref.name);
+    return fmt::format("{}?watch=true&allowWatchBookmarks=true&labelSelector={}&fieldSelector={}&{}",
+                       path_of({target_.ref.kind, target_.ref.name_space}), percent_encode(target_.labels),
+                       percent_encode(fields),
+                       at_ ? fmt::format("resourceVersion={}", at_)
+                           : "sendInitialEvents=true&resourceVersionMatch=NotOlderThan");
+  }
+
+  Result<> take(std::string_view bytes) {
+    complained_ = false;
+    unread_ += bytes;
+    std::size_t start = 0;
+    for (std::size_t end = unread_.find('\n', unread_.size() - bytes.size()); end != std::string::npos;
+         end = unread_.find('\n', start)) {
+      PICKET_TRY(
+          take_event(PICKET_TRY(read_watch_line(std::string_view(unread_).substr(start, end - start)))));
+      start = end + 1;
+    }
+    unread_.erase(0, start);
+    return {};
+  }
+
+  Result<> take_event(WatchEvent event) {
+    if (event.type == WatchType::kError) {
+      if (!event.expired) return fail(describe(read_refusal_body(event.body)));
+      at_ = {};
+      return {};
+    }
+    if (!at_ && event.type != WatchType::kBookmark) {
+      listed_.push_back(std::move(event));
+      return {};
+    }
+    const bool ends_list = !std::exchange(at_, sched::metadata_of(event.object).revision);
+    if (ends_list) PICKET_TRY(catch_up());
+    if (event.type != WatchType::kBookmark) return tell(std::move(event));
+    return std::exchange(begun_, true) ? Result<>() : tell(std::move(event));
+  }
+
+  Result<> catch_up() {
+    std::map<sched::Uid, WatchEvent> gone = known_;
+    for (const WatchEvent& event : listed_) gone.erase(sched::metadata_of(event.object).uid);
+    for (auto& [uid, event] : gone) {
+      event.type = WatchType::kDeleted;
+      PICKET_TRY(tell(std::move(event)));
+    }
+    for (WatchEvent& event : std::exchange(listed_, {})) {
+      if (const auto old = known_.find(sched::metadata_of(event.object).uid); old != known_.end()) {
+        if (!differ_in_content(old->second.object, event.object)) continue;
+        event.type = WatchType::kModified;
+      }
+      PICKET_TRY(tell(std::move(event)));
+    }
+    return {};
+  }
+
+  // Failing is the only way to leave a stream.
+  Result<> tell(WatchEvent event) {
+    const Result<Watching> next = on_event_(event);
+    if (next != Watching::kGoOn) {
+      outcome_ = next ? Result<>() : fail(next.error());
+      return fail("the watch is over");
+    }
+    const sched::Uid uid = sched::metadata_of(event.object).uid;
+    if (event.type == WatchType::kDeleted) {
+      known_.erase(uid);
+    } else if (event.type != WatchType::kBookmark) {
+      known_[uid] = std::move(event);
+    }
+    return {};
+  }
+
+  const WatchTarget& target_;
+  const OnWatchEvent& on_event_;
+  sched::Revision at_;  // None while the objects are being listed.
+  std::map<sched::Uid, WatchEvent> known_;
+  std::vector<WatchEvent> listed_;
+  std::string unread_;
+  std::optional<Result<>> outcome_;
+  bool begun_ = false;
+  bool complained_ = false;
+};
+
+}  // namespace
+
+Result<> watch_objects(Client& client, const WatchTarget& target, const OnWatchEvent& on_event,
+                       int interrupt_fd) {
+  return Watcher(target, on_event).run(client, interrupt_fd);
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,51 @@
+#include "agent/leader/watch_order.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace picket::agent {
+namespace {
+
+void hand_out_spares(std::vector<OrderedChange>& changes, sched::Revision from, sched::Revision to) {
+  std::set<sched::Revision> spare;
+  for (sched::Revision each = from.next(); each <= to; each = each.next()) spare.insert(spare.end(), each);
+  std::map<sched::Ref, sched::Serial> born;
+  std::vector<OrderedChange*> deleted;
+  for (OrderedChange& change : changes) {
+    spare.erase(change.revision);
+    if (change.type == WatchType::kDeleted) deleted.push_back(&change);
+    if (change.type == WatchType::kAdded && change.revision)
+      born[sched::ref_of(*change.object)] = sched::metadata_of(*change.object).created_in;
+  }
+  const auto take_below = [&](sched::Revision limit) {
+    const auto above = spare.lower_bound(limit);
+    return above == spare.begin() ? to : spare.extract(std::prev(above)).value();
+  };
+
+  // The scheduler spent a revision on each deletion, so there are enough for these two rounds.
+  for (OrderedChange* change : deleted) {
+    if (const auto heir = born.find(sched::ref_of(*change->object)); heir != born.end())
+      change->revision = take_below(heir->second);
+  }
+  // Whoever deleted an object may watch from the last revision that it had.
+  std::ranges::stable_sort(deleted, std::greater(), [](const OrderedChange* change) {
+    return sched::metadata_of(*change->object).revision;
+  });
+  for (OrderedChange* change : deleted) {
+    if (!change->revision) change->revision = take_below(to.next());
+  }
+  for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
+    if (!change->revision) change->revision = take_below(to.next());
+  }
+}
+
+}  // namespace
+
+void put_in_order(std::vector<OrderedChange>& changes, sched::Revision from, sched::Revision to) {
+  if (std::ranges::count(changes, sched::Revision(), &OrderedChange::revision) > 0)
+    hand_out_spares(changes, from, to);
+  std::ranges::stable_sort(changes, {}, &OrderedChange::revision);
+}
+
+}  // namespace picket::agent
