@@ -206,6 +206,15 @@ class Agent:
     def room(self, node):
         return next(each for each in self.status()["nodes"] if each["name"] == node)
 
+    def revision(self):
+        return self.get("/api/v1/nodes")["metadata"]["resourceVersion"]
+
+    def is_unchanged_since(self, revision):
+        """But for a Node: its agent may report the host's ports in use only after it is ready."""
+        nodes = self.get("/api/v1/nodes")
+        own = [node["metadata"]["resourceVersion"] for node in nodes["items"]]
+        return nodes["metadata"]["resourceVersion"] in (revision, *own)
+
     def pod(self, name, namespace="default"):
         return self.get(f"/api/v1/namespaces/{namespace}/pods/{name}")
 

@@ -46,7 +46,7 @@ spec:
         "nbsp-in-list", "nbsp-indent"])
 def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, line, words):
     agent = mesh.lone()
-    before = agent.get("/api/v1/namespaces")["items"]
+    before = agent.revision()
     path = mesh.folder / "work.yaml"
     path.write_text(GOOD + POD.replace(old, new), encoding="utf-8")
 
@@ -55,7 +55,7 @@ def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, lin
     assert message.startswith(f"picket: {path}:{line}: ")
     assert words.format(path=path) in message
     assert done.stdout == ""
-    assert agent.get("/api/v1/namespaces")["items"] == before
+    assert agent.is_unchanged_since(before) and len(agent.get("/api/v1/namespaces")["items"]) == 1
     assert agent.pods() == []
 
 

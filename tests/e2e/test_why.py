@@ -121,13 +121,14 @@ def test_why_refuses_what_it_cannot_answer(mesh):
 
 def test_a_dry_run_plays_its_objects_in_order_and_changes_nothing(mesh):
     agent = mesh.lone()
+    before = agent.revision()
     screen = dry_run(agent, job("a", "true", replicas=3), job("b", "true", replicas=2)).stdout
     assert "Job default/a would start now: 3 pods on n1.\n" in screen
     assert "Job default/b would wait: the nodes have room for 1 of the 2 pods" in screen
 
     quota = named("v1", "ResourceQuota", "team", spec={"hard": {"cpu": "1"}})
     assert "exceeded quota: team" in dry_run(agent, quota, pod("p", cpu=1), pod("q", cpu=1), status=1).stderr
-    assert agent.get(JOBS)["items"] == [] and agent.pods() == []
+    assert agent.is_unchanged_since(before) and agent.get(JOBS)["items"] == [] and agent.pods() == []
 
 
 def test_a_dry_run_names_whom_it_would_preempt(mesh):
