@@ -158,7 +158,10 @@ Result<Quantity> Quantity::parse(std::string_view text) {
     return fail(fmt::format("\"{}\" is not a quantity: {}", printable(text), likely_fix(written)));
   }
   const std::optional<Amount> amount = value_of(written.number, *scale);
-  if (written.negative && amount != Amount()) return fail(fmt::format("\"{}\" must not be negative", text));
+  if (written.negative && amount != Amount()) {
+    // The code tells it from one that is malformed.
+    return fail(Error{fmt::format("\"{}\" must not be negative", text), EDOM});
+  }
   if (!amount) return fail(fmt::format("\"{}\" is too large", text));
   return Quantity(*amount, scale->notation);
 }

@@ -32,31 +32,57 @@ Result<> check_distinct(const std::vector<Manifest>& manifests) {
   return {};
 }
 
+// Who makes such an object, if not its user. Made from a file too, a job's pod would run twice.
+std::optional<std::string> maker_of(const Manifest& manifest) {
+  if (!manifest.exported) return std::nullopt;
+  const sched::Object& object = manifest.object;
+  const sched::Kind kind = sched::kind_of(object);
+  if (kind == sched::Kind::kEvent) return "picket";
+  if (kind != sched::Kind::kPod && kind != sched::Kind::kJob) return std::nullopt;
+  const sched::Kind maker = kind == sched::Kind::kPod ? sched::Kind::kJob : sched::Kind::kCronJob;
+  for (const sched::OwnerReference& owner : sched::metadata_of(object).owners) {
+    if (owner.controller == true && owner.kind == name_of(maker) &&
+        owner.api_version == sched::info(maker).api_version) {
+      return fmt::format("{} {}", owner.kind, owner.name);
+    }
+  }
+  return std::nullopt;
+}
+
+struct Applied {
+  sched::Ref ref;
+  std::string outcome;  // "created", "unchanged" and the like.
+  std::vector<Warning> warnings;
+};
+
 class Applier {
  public:
-  Applier(Client& client, const ApplyFlags& flags)
-      : client_(client), dry_run_(flags.dry_run), replace_(flags.replace) {}
+  Applier(Client& client, bool dry_run, bool replace)
+      : client_(client), dry_run_(dry_run), replace_(replace) {}
 
-  // False for a refusal, which it has reported.
-  Result<bool> apply(const Manifest& manifest) {
+  Result<sched::Verdict<Applied>> apply(const Manifest& manifest) {
     const sched::Ref ref = sched::ref_of(manifest.object);
+    if (const std::optional<std::string> maker = maker_of(manifest)) {
+      const bool exists = ref.kind != sched::Kind::kEvent &&
+                          !PICKET_TRY(client_.call("GET", path_of(ref))).is(Reason::kNotFound);
+      if (exists) return update(manifest);
+      return done(ref, fmt::format("skipped (made by {})", *maker));
+    }
     const std::string body = object_body(marked_as_applied(manifest.document, manifest.object));
     const std::string query = dry_run_ ? "?dryRun=All" : "";
-    HttpAnswer answer = PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
-    if (!answer.refusal) return report(sched::ref_of(PICKET_TRY(object_in(answer))), "created");
-    if (lacks_only_imagined(ref, *answer.refusal)) return report(ref, "created");
+    const HttpAnswer answer =
+        PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
+    if (!answer.refusal) return created(manifest, sched::ref_of(PICKET_TRY(object_in(answer))));
+    if (lacks_only_imagined(ref, *answer.refusal)) return created(manifest, ref);
+    if (!answer.is(Reason::kAlreadyExists)) return refused(*answer.refusal);
 
-    if (answer.is(Reason::kAlreadyExists)) {
-      const sched::Verdict<Patched> outcome = PICKET_TRY(update(manifest));
-      if (outcome) return report(ref, outcome->changed() ? "configured" : "unchanged");
-      answer.refusal = outcome.error();
-      if (replace_ && ref.kind == sched::Kind::kJob && answer.is(Reason::kInvalid)) {
-        answer = PICKET_TRY(swap_job(manifest, body));
-        if (!answer.refusal) return report(*replaced_.insert(ref).first, "replaced");
-      }
-    }
-    complain(manifest.at(answer.refusal->field, describe(*answer.refusal)));
-    return false;
+    sched::Verdict<Applied> updated = PICKET_TRY(update(manifest));
+    if (updated || !replace_ || ref.kind != sched::Kind::kJob || updated.error().reason != Reason::kInvalid)
+      return updated;
+    const HttpAnswer swapped = PICKET_TRY(swap_job(manifest, body));
+    if (swapped.refusal) return refused(*swapped.refusal);
+    replaced_.insert(ref);
+    return done(ref, "replaced");
   }
 
   // A forecast could only try to change such a job in place.
@@ -65,16 +91,40 @@ class Applier {
   }
 
  private:
-  Result<sched::Verdict<Patched>> update(const Manifest& manifest) {
+  static sched::Verdict<Applied> done(const sched::Ref& ref, std::string outcome) {
+    return Applied{ref, std::move(outcome), {}};
+  }
+
+  static sched::Verdict<Applied> refused(const sched::Refusal& refusal) { return fail(refusal); }
+
+  sched::Verdict<Applied> created(const Manifest& manifest, const sched::Ref& ref) {
+    if (dry_run_) imagined_.insert(ref);
+    Applied applied{ref, "created", {}};
+    // Nothing says whether its user chose the node, or the scheduler did.
+    const auto* pod = std::get_if<sched::Pod>(&manifest.object);
+    if (manifest.exported && pod != nullptr && !pod->spec.node.empty()) {
+      applied.warnings.push_back(
+          {"spec.nodeName",
+           fmt::format("spec.nodeName ties the pod to {}; without it, any node may do", pod->spec.node)});
+    }
+    return applied;
+  }
+
+  Result<sched::Verdict<Applied>> update(const Manifest& manifest) {
     const sched::Ref ref = sched::ref_of(manifest.object);
     const std::string query = dry_run_ ? "?fieldValidation=Ignore&dryRun=All" : "?fieldValidation=Ignore";
-    auto outcome = patch_current(client_, ref, query, [&](const sched::Object& current) {
+    const auto patch = [&](const sched::Object& current) {
       return patch_to_apply(current, manifest.document, manifest.object);
-    });
-    if (outcome && *outcome && sched::metadata_of((*outcome)->after).deletion_deadline) {
-      complain(fmt::format("warning: {} is being deleted; apply it again once it has gone", typed_name(ref)));
+    };
+    const sched::Verdict<Patched> outcome = PICKET_TRY(patch_current(client_, ref, query, patch));
+    if (!outcome) return refused(outcome.error());
+    sched::Verdict<Applied> applied = done(ref, outcome->changed() ? "configured" : "unchanged");
+    if (sched::metadata_of(outcome->after).deletion_deadline) {
+      applied->warnings.push_back(
+          {"metadata.name",
+           fmt::format("{} is being deleted; apply it again once it has gone", typed_name(ref))});
     }
-    return outcome;
+    return applied;
   }
 
   // The new job is tried under another name first, so that a bad manifest does not cost the old one.
@@ -114,12 +164,6 @@ class Applier {
     return false;
   }
 
-  bool report(const sched::Ref& ref, std::string_view outcome) {
-    if (dry_run_ && outcome == "created") imagined_.insert(ref);
-    print(fmt::format("{} {}{}\n", printable(typed_name(ref)), outcome, dry_run_ ? " (dry run)" : ""));
-    return true;
-  }
-
   Client& client_;
   bool dry_run_;
   bool replace_;
@@ -127,25 +171,70 @@ class Applier {
   std::set<sched::Ref> replaced_;
 };
 
+// Some documents only the agent can call invalid, such as one that names no queue of this mesh or changes
+// what is immutable. One forecast finds the suspects, where a dry run of each would copy the cluster each
+// time.
+Result<> check_with_agent(Client& client, const std::vector<Manifest>& manifests, bool replace) {
+  std::vector<sched::Object> objects;
+  std::multimap<std::string, const Manifest*> by_title;
+  for (const Manifest& manifest : manifests) {
+    if (maker_of(manifest)) continue;
+    objects.push_back(manifest.object);
+    const sched::Metadata& metadata = sched::metadata_of(manifest.object);
+    by_title.emplace(fmt::format("{} \"{}\"", name_of(sched::kind_of(manifest.object)), metadata.name),
+                     &manifest);
+  }
+  if (objects.size() < 2) return {};
+  const HttpAnswer answer = PICKET_TRY(client.call("POST", "/forecast", manifests_body(objects)));
+  if (answer.refusal) return {};  // Each object will get its own answer.
+
+  constexpr std::string_view kIsInvalid = " is invalid: ";
+  const sched::Forecast forecast = PICKET_TRY(read_forecast_body(answer.body));
+  for (const std::string& refusal : forecast.refusals) {
+    const std::size_t title_end = refusal.find(kIsInvalid);
+    if (title_end == std::string::npos) continue;
+    const std::string_view rest = std::string_view(refusal).substr(title_end + kIsInvalid.size());
+    const auto [first, last] = by_title.equal_range(refusal.substr(0, title_end));
+    for (auto each = first; each != last; ++each) {
+      // A forecast replaces an object whole, and apply only patches it. NotFound is of a namespace yet to be
+      // made.
+      const sched::Verdict<Applied> tried =
+          PICKET_TRY(Applier(client, /*dry_run=*/true, replace).apply(*each->second));
+      if (tried || (tried.error().reason != Reason::kInvalid && tried.error().reason != Reason::kNotFound))
+        continue;
+      return fail(each->second->at(rest.substr(0, rest.find(": ")), refusal + "; nothing was applied"));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<int> apply_command(Client& client, const ApplyFlags& flags) {
   const std::vector<Manifest> manifests =
       PICKET_TRY(load_manifests(flags.files, flags.name_space, flags.validation));
   PICKET_TRY(check_distinct(manifests));
-  Applier applier(client, flags);
+  for (const Manifest& manifest : manifests) {
+    for (const Warning& warning : manifest.warnings) client.mute(warning.message);
+  }
+  if (!flags.dry_run) PICKET_TRY(check_with_agent(client, manifests, flags.replace));
+
+  Applier applier(client, flags.dry_run, flags.replace);
   int status = kExitDone;
   std::vector<sched::Object> rehearsed;
   for (const Manifest& manifest : manifests) {
-    for (const Warning& warning : manifest.warnings) client.mute(warning.message);
-    if (!PICKET_TRY(applier.apply(manifest))) {
+    const sched::Verdict<Applied> applied = PICKET_TRY(applier.apply(manifest));
+    if (applied) {
+      print(printable(fmt::format("{} {}", typed_name(applied->ref), applied->outcome)) +
+            (flags.dry_run ? " (dry run)\n" : "\n"));
+      for (const Warning& warning : applied->warnings) manifest.show(warning);
+      if (flags.dry_run && !maker_of(manifest) && !applier.has_replaced(manifest))
+        rehearsed.push_back(manifest.object);
+    } else {
+      complain(manifest.at(applied.error().field, describe(applied.error())));
       status = kExitFailed;
-    } else if (flags.dry_run && !applier.has_replaced(manifest)) {
-      rehearsed.push_back(manifest.object);
     }
-    for (const Warning& warning : manifest.warnings) {
-      complain(manifest.at(warning.field, "warning: " + warning.message));
-    }
+    for (const Warning& warning : manifest.warnings) manifest.show(warning);
   }
   return std::max(status, PICKET_TRY(print_forecast(client, rehearsed)));
 }

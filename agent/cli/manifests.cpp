@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/terminal.h"
 #include "base/text.h"
 #include "sched/validate.h"
 
@@ -61,6 +62,7 @@ sched::Verdict<> decode(Manifest& manifest, const sched::NamespaceName& name_spa
         fmt::format(R"(the namespace is "{}", but --namespace says "{}")", metadata.name_space, name_space),
         "metadata.namespace");
   }
+  manifest.exported = !metadata.uid.empty();
   // So that what `get -o yaml` printed can be applied again, here or elsewhere.
   metadata.uid = {};
   metadata.revision = {};
@@ -76,6 +78,10 @@ sched::Verdict<> decode(Manifest& manifest, const sched::NamespaceName& name_spa
 
 std::string Manifest::at(std::string_view field, std::string_view message) const {
   return fmt::format("{}:{}: {}", file, document.line_of(field), message);
+}
+
+void Manifest::show(const Warning& warning) const {
+  complain(at(warning.field, "warning: " + warning.message));
 }
 
 Result<std::vector<YamlDocument>> read_documents(const std::string& file) {
@@ -96,11 +102,17 @@ Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& pat
       for (const YamlDocument& document : documents) {
         Manifest& manifest = manifests.emplace_back(Manifest{shown_name(file), document});
         const sched::Verdict<> decoded = decode(manifest, name_space, validation);
-        if (!decoded) return fail(manifest.at(decoded.error().field, decoded.error().message));
+        if (decoded) continue;
+        // One may be the cause, as `memory: 400m` is of a request above its limit.
+        for (const Warning& warning : manifest.warnings) manifest.show(warning);
+        const std::string& message = decoded.error().message;
+        const bool wants_fix = message.starts_with("unknown field") && !message.ends_with('?');
+        return fail(manifest.at(decoded.error().field, message) +
+                    (wants_fix ? "; check its indentation, or skip it with --validate warn" : ""));
       }
     }
   }
-  if (manifests.empty()) return fail(join(paths, ", ") + ": there is no object in it");
+  if (manifests.empty()) return fail(shown_name(join(paths, ", ")) + ": there is no object in it");
   return manifests;
 }
 

@@ -12,9 +12,11 @@ struct Manifest {
   YamlDocument document;
   sched::Object object;  // As written, but in its namespace, and without what only the mesh may set.
   std::vector<Warning> warnings;
+  bool exported = false;  // `get -o yaml` printed it.
 
   // "FILE:LINE: <message>", with the line of the field.
   [[nodiscard]] std::string at(std::string_view field, std::string_view message) const;
+  void show(const Warning& warning) const;
 };
 
 // The documents of one YAML or JSON file, or of standard input for "-". A fault is "FILE:LINE: ...".

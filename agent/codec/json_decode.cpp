@@ -74,7 +74,7 @@ class Decoder {
     if (auto scalar = scalar_text(json)) {
       text = std::move(*scalar);
     } else {
-      expected("text", json);
+      expected("text", json, json.is_object() ? R"(; quote text that has ": " or starts with "{")" : "");
     }
   }
 
@@ -127,15 +127,15 @@ class Decoder {
     if (!text) return expected("a quantity such as 500m or 2Gi", json);
     if (const auto parsed = sched::Quantity::parse(*text)) {
       amount = *parsed;
-      const bool bytes = path_.ends_with("memory]") || path_.ends_with("storage]");
+      const bool bytes =
+          path_.ends_with("memory]") || path_.ends_with("storage]") || path_.ends_with("sizeLimit");
       if (validation_ && bytes && text->ends_with('m') && amount < sched::Quantity::from_units(1024)) {
         warn(fmt::format("{0}: {1} is in thousandths of a byte; did you mean {2}Mi?", path_, *text,
                          text->substr(0, text->size() - 1)));
       }
     } else {
       // To Kubernetes a negative quantity is well formed, and invalid.
-      const bool negative = text->starts_with('-') && sched::Quantity::parse(text->substr(1));
-      reject(negative ? Reason::kInvalid : Reason::kBadRequest,
+      reject(parsed.error().code == EDOM ? Reason::kInvalid : Reason::kBadRequest,
              fmt::format("{}: {}", path_, parsed.error().message));
     }
   }
@@ -162,7 +162,7 @@ class Decoder {
 
   template <class T>
   void read(const Json& json, std::vector<T>& list) {
-    if (!json.is_array()) return expected("a list", json);
+    if (!json.is_array()) return expected("a list", json, R"(; start each of its entries with "- ")");
     for (const Json& item : json.get_ref<const Json::array_t&>()) {
       if (!may_add_entry()) return;
       const Step step(*this, fmt::format("[{}]", list.size()));
@@ -172,7 +172,7 @@ class Decoder {
 
   template <class Key, class T>
   void read(const Json& json, std::map<Key, T>& map) {
-    if (!json.is_object()) return expected("a map", json);
+    if (!json.is_object()) return expected_map(json);
     for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
       if (!may_add_entry()) return;
       const Step step(*this, fmt::format("[{}]", key));
@@ -187,7 +187,7 @@ class Decoder {
     } else if constexpr (std::is_enum_v<T>) {
       value = static_cast<T>(choose(json, names(value)).value_or(static_cast<std::size_t>(value)));
     } else {
-      if (!json.is_object()) return expected("a map", json);
+      if (!json.is_object()) return expected_map(json);
       Fields fields{*this, json};
       T::fields(value, fields);
       check_unknown(json, fields.known);
@@ -264,7 +264,10 @@ class Decoder {
     auto found = std::ranges::find(choices, text.value_or(""));
     if (found == choices.end() && !validation_) found = std::ranges::find(choices, "Unknown");
     if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-    if (validation_ && text != "") expected("one of " + join({choices.begin(), choices.end()}, ", "), json);
+    if (validation_ && text != "") {
+      expected("one of " + join({choices.begin(), choices.end()}, ", "), json,
+               likely_fix(text.value_or(""), {choices.begin(), choices.end()}));
+    }
     return std::nullopt;
   }
 
@@ -291,9 +294,15 @@ class Decoder {
     return !fault;
   }
 
-  void expected(std::string_view what, const Json& json) {
+  void expected_map(const Json& json) {
+    expected(
+        "a map", json,
+        json.is_array() ? R"(; its keys take no "- " before them)" : "; write KEY: VALUE, with the space");
+  }
+
+  void expected(std::string_view what, const Json& json, std::string_view fix = {}) {
     const std::string found = secret_ && !json.is_structured() ? "a plain value" : describe(json);
-    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}", path_, what, found));
+    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}{}", path_, what, found, fix));
   }
 
   void reject(Reason reason, std::string message) {
@@ -321,6 +330,12 @@ sched::Verdict<sched::Kind> kind_in(const Json& json) {
   };
   const std::string name = text_of("kind");
   const std::string version = text_of("apiVersion");
+  for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+    if (key == "kind" || key == "apiVersion") continue;
+    const std::string fix = likely_fix(key, {name.empty() ? "kind" : "apiVersion"});
+    if (fix.empty() || !(name.empty() || version.empty())) continue;
+    return sched::refuse(Reason::kBadRequest, fmt::format("unknown field \"{}\"{}", key, fix), key);
+  }
   if (name.empty()) return sched::refuse(Reason::kBadRequest, "kind is missing", "kind");
 
   const std::optional<sched::Kind> kind = named<sched::Kind>(name);

@@ -45,17 +45,48 @@ tl::unexpected<YamlFault> fault_at(Line line, std::string message) {
 
 std::string text_of(const yaml_char_t* text) { return reinterpret_cast<const char*>(text); }
 
+// Two bytes of text can stand for a node of two hundred, so a file's size is too loose a bound on memory.
+constexpr std::size_t kMaxValues = 500'000;
+constexpr const char* kMaxValuesFault = "more than the limit of 500000 values";
+
+// So that one long line is not searched again for each of its scalars.
+constexpr std::size_t kSearchedOfLine = 512;
+
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr const char* kNoBreakSpaceFault =
     "bad YAML: a non-breaking space (U+00A0) stands where a plain space must; retype it";
 
 // Whether one indents the line or follows its key, as in text that was copied from a web page.
 bool misplaces_no_break_space(std::string_view line) {
-  line = line.substr(0, 512);  // So that one long line is not searched again for each of its scalars.
   line.remove_prefix(std::min(line.find_first_not_of(" -"), line.size()));
   if (line.starts_with(kNoBreakSpace)) return true;
   const std::size_t end = line.find_first_of(": \"'#");
   return end != std::string_view::npos && line[end] == ':' && line.substr(end + 1).starts_with(kNoBreakSpace);
+}
+
+// For one of libyaml's problems, on a line with this text.
+std::string_view syntax_fix(std::string_view problem, std::string_view line) {
+  const auto is = [&](std::string_view words) { return problem.find(words) != std::string_view::npos; };
+  if (is("expected key") && line.find("]:") != std::string_view::npos)
+    return R"(; quote text that starts with "[")";
+  if (is("expected key") || is("expected '-'")) return "; check this line's indentation and quotes";
+  if (is("mapping values are not allowed")) {
+    return R"(; check this line's indentation and the colon on the line before, or quote text that has ": ")";
+  }
+  if (is("expected ':'")) return "; a key needs a colon and a space after it";
+  if (is("expected ','")) return "; close the bracket, or quote the text";
+  if (is("cannot start any token")) return "; quote text that starts with @, ` or %";
+  if (is("escape character") || is("hexdecimal")) return "; put text with a backslash in single quotes";
+  if (is("<document start>")) return "; put a line of --- between objects";
+  return {};
+}
+
+// Between { and }, a slip makes a key with no value, which would pass for a field that is not set.
+std::string_view flow_slip(const YamlNode& key, const YamlNode& value) {
+  if (!key.plain || !value.plain || !value.text.empty() || key.text.empty()) return {};
+  if (key.text.find_first_of(":=") != std::string::npos) return "a key needs a colon and a space after it";
+  if (key.text.front() < '0' || key.text.front() > '9') return {};
+  return "between { and } a comma ends the value; write 1,5 as 1.5, and 1,000 as 1000";
 }
 
 // No fault quotes a value, which may be a Secret's.
@@ -77,7 +108,7 @@ class Parser {
       if (event_.type != YAML_DOCUMENT_START_EVENT) continue;
       anchors_.clear();
       PICKET_TRY(advance());
-      NodePtr root = PICKET_TRY(node(0));
+      NodePtr root = PICKET_TRY(counted_node(0));
       if (root->shape != Shape::kNull) roots.push_back(std::move(root));
     }
     return roots;
@@ -86,10 +117,18 @@ class Parser {
  private:
   [[nodiscard]] Line line() const { return Line(event_.start_mark.line + 1); }
 
-  // Counted from 0, as libyaml does. Empty past the end.
+  // The start of a line, counted from 0 as libyaml does. Empty past the end.
   std::string_view line_text(std::size_t index) {
-    if (lines_.empty()) lines_ = split(text_, '\n');
-    return index < lines_.size() ? lines_[index] : std::string_view();
+    for (; line_index_ > index; --line_index_) {
+      line_start_ = text_.substr(0, line_start_ - 1).rfind('\n') + 1;
+    }
+    for (; line_index_ < index; ++line_index_) {
+      const std::size_t end = text_.find('\n', line_start_);
+      if (end == std::string_view::npos) return {};
+      line_start_ = end + 1;
+    }
+    const std::string_view start = text_.substr(line_start_, kSearchedOfLine);
+    return start.substr(0, start.find('\n'));
   }
 
   Parsed<yaml_event_type_t> advance() {
@@ -118,11 +157,13 @@ class Parser {
     if (trim(line_text(context)).starts_with("```")) {
       return fault_at(Line(context + 1), "bad YAML: ``` is a Markdown fence; remove the line");
     }
-    const std::size_t last_line = lines_.size() - (text_.ends_with('\n') ? 1 : 0);
+    const std::size_t last_line =
+        static_cast<std::size_t>(std::ranges::count(text_, '\n')) + (text_.ends_with('\n') ? 0 : 1);
     std::string message = fmt::format("bad YAML: {}", problem);
     if (parser_.context != nullptr) {
       message += fmt::format(" {} that starts on line {}", parser_.context, std::min(context + 1, last_line));
     }
+    message += syntax_fix(problem, line_text(at.line));
     return fault_at(Line(std::min(at.line + 1, last_line)), message);
   }
 
@@ -147,6 +188,7 @@ class Parser {
       ++made->height;
     }
     made->expanded_bytes = expanded_bytes_ - bytes_before;
+    PICKET_TRY(check_expanded());
     if (!name.empty()) anchors_[name] = made;
     return made;
   }
@@ -154,6 +196,17 @@ class Parser {
   [[nodiscard]] Parsed<> check_depth(std::size_t depth) const {
     if (depth <= kMaxDepth) return {};
     return fault_at(line(), fmt::format("nested deeper than the limit of {}", kMaxDepth));
+  }
+
+  [[nodiscard]] Parsed<> check_expanded() const {
+    if (!has_alias_ || expanded_bytes_ <= kMaxDocumentBytes) return {};
+    return fault_at(line(), "larger than the limit of 4 MiB once its aliases are expanded");
+  }
+
+  // Any node but a key.
+  Parsed<NodePtr> counted_node(std::size_t depth) {
+    if (++values_ > kMaxValues) return fault_at(line(), kMaxValuesFault);
+    return node(depth);
   }
 
   Parsed<NodePtr> alias(std::size_t depth) {
@@ -165,9 +218,8 @@ class Parser {
     }
     PICKET_TRY(check_depth(depth + found->second->height));
     expanded_bytes_ += found->second->expanded_bytes;
-    if (expanded_bytes_ > kMaxDocumentBytes) {
-      return fault_at(line(), "larger than the limit of 4 MiB once its aliases are expanded");
-    }
+    has_alias_ = true;
+    PICKET_TRY(check_expanded());
     return found->second;
   }
 
@@ -198,7 +250,7 @@ class Parser {
     made.shape = Shape::kList;
     while (PICKET_TRY(advance()) != YAML_SEQUENCE_END_EVENT) {
       const Line at = line();
-      NodePtr item = PICKET_TRY(node(depth));
+      NodePtr item = PICKET_TRY(counted_node(depth));
       made.children.push_back({std::to_string(made.children.size()), at, std::move(item)});
     }
     return {};
@@ -206,6 +258,7 @@ class Parser {
 
   Parsed<> map(YamlNode& made, std::size_t depth) {
     made.shape = Shape::kMap;
+    const bool in_braces = event_.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
     std::map<std::string, Line> seen;
     std::vector<YamlNode::Child> merged;
     while (PICKET_TRY(advance()) != YAML_MAPPING_END_EVENT) {
@@ -213,13 +266,21 @@ class Parser {
       const NodePtr key = PICKET_TRY(node(depth));
       if (key->height != 0) return fault_at(at, "a key must be text; quote a value that starts with \"{\"");
       PICKET_TRY(advance());
-      NodePtr value = PICKET_TRY(node(depth));
+      NodePtr value = PICKET_TRY(counted_node(depth));
+      if (const std::string_view slip = flow_slip(*key, *value); in_braces && !slip.empty()) {
+        const std::string after =
+            made.children.empty() ? "" : fmt::format(" after \"{}\"", made.children.back().key);
+        return fault_at(at, fmt::format("bad YAML: an entry{} has no value: {}", after, slip));
+      }
       if (key->plain && key->text == "<<") {
         PICKET_TRY(merge(*value, at, merged));
       } else if (const auto [first, fresh] = seen.emplace(key->text, at); fresh) {
         made.children.push_back({key->text, at, std::move(value)});
       } else {
-        return fault_at(at, fmt::format("duplicate key \"{}\", first on line {}", key->text, first->second));
+        const bool starts_object = depth == 1 && (key->text == "apiVersion" || key->text == "kind");
+        return fault_at(at,
+                        fmt::format("duplicate key \"{}\", first on line {}; {}", key->text, first->second,
+                                    starts_object ? "put a line of --- between objects" : "keep only one"));
       }
     }
     // A map's own keys win, and then those that were merged first.
@@ -241,11 +302,14 @@ class Parser {
   }
 
   std::string_view text_;
-  std::vector<std::string_view> lines_;  // Split when first needed.
+  std::size_t line_index_ = 0;  // Where line_text() last was, and goes on from.
+  std::size_t line_start_ = 0;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, NodePtr> anchors_;
   std::size_t expanded_bytes_ = 0;
+  bool has_alias_ = false;
+  std::size_t values_ = 0;
 };
 
 Json json_of(const YamlNode& node) {
@@ -259,6 +323,26 @@ Json json_of(const YamlNode& node) {
   JsonMembers members;
   for (const auto& child : node.children) members.emplace_back(child.key, json_of(*child.node));
   return object_of(std::move(members));
+}
+
+std::size_t values_in(const Json& json) {
+  std::size_t count = 1;
+  if (json.is_structured()) {
+    for (const Json& item : json) count += values_in(item);
+  }
+  return count;
+}
+
+// YAML allows a byte-order mark before each document, as `cat` leaves them, and libyaml only before the
+// first.
+std::string without_later_marks(std::string_view text) {
+  constexpr std::string_view kMarkedLine = "\n\xef\xbb\xbf";
+  std::string kept;
+  for (std::size_t at = text.find(kMarkedLine); at != text.npos; at = text.find(kMarkedLine)) {
+    kept += text.substr(0, at + 1);
+    text.remove_prefix(at + kMarkedLine.size());
+  }
+  return kept += text;
 }
 
 NodePtr node_of(const Json& json) {
@@ -324,10 +408,11 @@ Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) return fault_at(Line(), "larger than the limit of 4 MiB");
   std::vector<YamlDocument> documents;
   if (text.empty()) return documents;
-  const auto roots = Parser(text).documents();
+  const auto roots = Parser(without_later_marks(text)).documents();
   if (roots && !(has_unicode_break(text) && parse_json(text))) {
     for (const NodePtr& root : *roots) add_objects(root, documents);
   } else if (const sched::Verdict<Json> json = parse_json(text)) {
+    if (values_in(*json) > kMaxValues) return fault_at(Line(1), kMaxValuesFault);
     add_objects(node_of(*json), documents);  // Some JSON is not YAML 1.1: an escaped emoji, for one.
   } else {
     return fail(roots.error());

@@ -107,6 +107,8 @@ TEST(Json, NamesTheFieldAtFault) {
   const std::vector<std::tuple<const char*, const char*, Reason>> cases = {
       {R"({"containers":[{"resources":{"limits":{"cpu":"1gb"}}}]})",
        "spec.containers[0].resources.limits[cpu]", Reason::kBadRequest},
+      {R"({"containers":[{"resources":{"limits":{"cpu":-1}}}]})", "spec.containers[0].resources.limits[cpu]",
+       Reason::kInvalid},
       {R"({"containers":{}})", "spec.containers", Reason::kBadRequest},
       {R"({"containers":[{"args":["a",null]}]})", "spec.containers[0].args[1]", Reason::kBadRequest},
       {R"({"securityContext":{"runAsUser":-1}})", "spec.securityContext.runAsUser", Reason::kBadRequest},
@@ -162,6 +164,7 @@ TEST(Yaml, GivesOneResultHoweverAFileIsWritten) {
   const std::string json = outcome(kPod);
   const std::vector<std::string> variants = {
       "\xef\xbb\xbf" + with(kPod, "\n", "\r\n"),
+      "\xef\xbb\xbf# One file\n\xef\xbb\xbf---\n\xef\xbb\xbf" + kPod,
       "# A comment\n---\n---\n" + kPod + "---\n# Nothing\n",
       with(with(kPod, "\"10\"", "10"), ": 5\n", ": \"5\"\n"),
       with(kPod, "500m", "0.5"),
@@ -201,6 +204,14 @@ TEST(Yaml, GivesTheLineAndTheCause) {
       {with(kPod, ": 5\n", ": 010\n"),
        "6: spec.terminationGracePeriodSeconds: expected a number with no leading zero"},
       {with(kPod, "500m", "1,5"), "14: spec.containers[0].resources.requests[cpu]: "},
+      {with(kPod, "\n        cpu: 500m", " {cpu: 1,5}"),
+       R"(11: bad YAML: an entry after "cpu" has no value: between { and } a comma)"},
+      {with(kPod, "\n        cpu: 500m", " {cpu:1}"),
+       "11: bad YAML: an entry has no value: a key needs a colon and a space"},
+      {kPod + kPod, R"(15: duplicate key "apiVersion", first on line 1; put a line of --- between objects)"},
+      {with(kPod, "kind", "Kind"), R"(2: unknown field "Kind"; did you mean "kind"?)"},
+      {with(kPod, "apiVersion", "apiversion"),
+       R"(1: unknown field "apiversion"; did you mean "apiVersion"?)"},
       {kPod + "---\n" + with(kPod, "Pod", "Pdo"), R"(17: unknown kind "Pdo"; did you mean "Pod"?)"},
       {with(kPod, "Pod", "Deployment"), R"(2: unknown kind "Deployment"; picket has Namespace, )"},
       {"apiVersion: batch/v1\nkind: Job\n", "1: picket runs Volcano's Job"},
@@ -210,7 +221,39 @@ TEST(Yaml, GivesTheLineAndTheCause) {
   for (const auto& [text, message] : cases) EXPECT_THAT(outcome(text), StartsWith(message));
 }
 
+TEST(Yaml, GivesTheLikelyFix) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {with(kPod, "    command", "   command"), "check this line's indentation"},
+      {with(kPod, "    command", "     command"), "check this line's indentation"},
+      {with(kPod, "web", "[::1]:80"), R"(quote text that starts with "[")"},
+      {with(kPod, "web", "@web"), "quote text that starts with @"},
+      {with(kPod, "\"10\"", R"("C:\dir")"), "single quotes"},
+      {with(kPod, "kind: ", "kind:"), "a colon and a space"},
+      {with(kPod, "\"10\"]", "\"10\""), "close the bracket"},
+      {"{}\n{}\n", "put a line of --- between objects"},
+      {with(kPod, "sleep", "echo a: b"), R"(command[0]: expected text, not a map; quote text that has ": ")"},
+      {with(kPod, "  - name", "    name"), R"(spec.containers: expected a list, not a map; start each)"},
+      {with(kPod, "cpu: ", "cpu:"), "write KEY: VALUE, with the space"},
+      {kPod + "  restartPolicy: never", R"(did you mean "Never"?)"},
+      {with(kPod, "500m", "1,5"), "did you mean 1.5?"},
+      {with(kPod, "cpu: 500m", "memory: 1gb"), "did you mean 1Gi or 1G?"},
+  };
+  for (const auto& [text, fix] : cases) EXPECT_THAT(outcome(text), HasSubstr(fix)) << text;
+}
+
+TEST(Json, HintsAtMebibytesForThousandthsOfAByte) {
+  for (const char* spec : {R"({"containers":[{"resources":{"limits":{"memory":"400m"}}}]})",
+                           R"({"volumes":[{"emptyDir":{"sizeLimit":"400m"}}]})"}) {
+    EXPECT_THAT(pod_with(spec).value().warnings.at(0).message, HasSubstr("did you mean 400Mi?"));
+  }
+}
+
 TEST(Yaml, RefusesWhatIsPastItsLimits) {
+  const std::string many = with(std::string(500'000, '.'), ".", "1,");
+  EXPECT_THAT(outcome("[" + many + "1]"), HasSubstr("limit of 500000 values"));
+  EXPECT_THAT(outcome(R"(["\ud83d\ude00",)" + many + "1]"), HasSubstr("limit of 500000 values"));
+  const std::string third(kMaxDocumentBytes / 3, 'x');
+  EXPECT_THAT(outcome(fmt::format("a: &a {0}\nb: *a\nc: {0}", third)), HasSubstr("once its aliases"));
   EXPECT_THAT(outcome(std::string(kMaxDocumentBytes + 1, '#')), HasSubstr("limit of 4 MiB"));
   EXPECT_TRUE(parse_yaml(std::string(64, '[') + std::string(64, ']')));
   EXPECT_THAT(outcome(std::string(65, '[') + std::string(65, ']')), HasSubstr("limit of 64"));
