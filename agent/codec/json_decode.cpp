@@ -176,7 +176,11 @@ class Decoder {
     for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
       if (!may_add_entry()) return;
       const Step step(*this, fmt::format("[{}]", key));
-      if (!value.is_null()) read(value, map[Key(key)]);
+      if (!value.is_null()) {
+        read(value, map[Key(key)]);
+      } else if (validation_ && std::is_same_v<T, sched::Quantity>) {
+        warn(path_ + " has no value, and is left out");
+      }
     }
   }
 
@@ -249,7 +253,9 @@ class Decoder {
   template <class Integer>
   void read_integer(const Json& json, Integer& value) {
     using Range = std::numeric_limits<Integer>;
-    const std::string text = scalar_text(json).value_or("");
+    std::string text = scalar_text(json).value_or("");
+    // As a script's float prints. Not 1.000, which is a thousand in much of the world.
+    if (text.ends_with(".0")) text.resize(text.size() - 2);
     const std::optional<Integer> parsed = parse_integer<Integer>(text);
     if (!parsed)
       return expected(fmt::format("a whole number from {} to {}", Range::min(), Range::max()), json);
@@ -338,10 +344,14 @@ sched::Verdict<sched::Kind> kind_in(const Json& json) {
   }
   if (name.empty()) return sched::refuse(Reason::kBadRequest, "kind is missing", "kind");
 
+  if (name == "List") {
+    return sched::refuse(Reason::kBadRequest, "a List has its objects in a list under items", "kind");
+  }
   const std::optional<sched::Kind> kind = named<sched::Kind>(name);
   if (!kind) {
     constexpr auto kAll = names(sched::Kind{});
     std::string fix = likely_fix(name, {kAll.begin(), kAll.end()});
+    if (fix.empty()) fix = likely_fix(name, {"List"});
     if (fix.empty()) fix = "; picket has " + join({kAll.begin(), kAll.end()}, ", ");
     return sched::refuse(Reason::kBadRequest, fmt::format("unknown kind \"{}\"{}", name, fix), "kind");
   }

@@ -67,7 +67,7 @@ bool misplaces_no_break_space(std::string_view line) {
 // For one of libyaml's problems, on a line with this text.
 std::string_view syntax_fix(std::string_view problem, std::string_view line) {
   const auto is = [&](std::string_view words) { return problem.find(words) != std::string_view::npos; };
-  if (is("expected key") && line.find("]:") != std::string_view::npos)
+  if (is("did not find expected") && line.find("]:") != std::string_view::npos)
     return R"(; quote text that starts with "[")";
   if (is("expected key") || is("expected '-'")) return "; check this line's indentation and quotes";
   if (is("mapping values are not allowed")) {
@@ -153,6 +153,10 @@ class Parser {
     for (const std::size_t suspect : {context, at.line - 1, at.line}) {
       if (misplaces_no_break_space(line_text(suspect)))
         return fault_at(Line(suspect + 1), kNoBreakSpaceFault);
+    }
+    for (const std::size_t suspect : {std::size_t{0}, context, at.line - 1, at.line}) {
+      if (trim(line_text(suspect)).starts_with("//"))
+        return fault_at(Line(suspect + 1), "bad YAML: a comment starts with #, not //");
     }
     if (trim(line_text(context)).starts_with("```")) {
       return fault_at(Line(context + 1), "bad YAML: ``` is a Markdown fence; remove the line");

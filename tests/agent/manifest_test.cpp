@@ -168,6 +168,7 @@ TEST(Yaml, GivesOneResultHoweverAFileIsWritten) {
       "# A comment\n---\n---\n" + kPod + "---\n# Nothing\n",
       with(with(kPod, "\"10\"", "10"), ": 5\n", ": \"5\"\n"),
       with(kPod, "500m", "0.5"),
+      with(kPod, ": 5\n", ": 5.0\n"),
       with(with(kPod, "limits:", "limits: &same"), "requests:\n        cpu: 500m", "requests: *same"),
       with(kPod, "  - name: main", "  - <<: [{name: main}, {name: other, command: [x]}]"),
       with(kPod, "  name: web", "  name: web\n  creationTimestamp: null\n  labels:"),
@@ -230,6 +231,11 @@ TEST(Yaml, GivesTheLikelyFix) {
       {with(kPod, "\"10\"", R"("C:\dir")"), "single quotes"},
       {with(kPod, "kind: ", "kind:"), "a colon and a space"},
       {with(kPod, "\"10\"]", "\"10\""), "close the bracket"},
+      {"// Mine\n{\n  \"kind\": \"Pod\"}", "1: bad YAML: a comment starts with #"},
+      {with(kPod, "spec:", "// Mine\nspec:"), "5: bad YAML: a comment starts with #"},
+      {"kind: LIST\nitems: []", R"(did you mean "List"?)"},
+      {"kind: List\nitem: []", "under items"},
+      {with(kPod, ": 5\n", ": 5.000\n"), "expected a whole number"},
       {"{}\n{}\n", "put a line of --- between objects"},
       {with(kPod, "sleep", "echo a: b"), R"(command[0]: expected text, not a map; quote text that has ": ")"},
       {with(kPod, "  - name", "    name"), R"(spec.containers: expected a list, not a map; start each)"},
@@ -239,6 +245,11 @@ TEST(Yaml, GivesTheLikelyFix) {
       {with(kPod, "cpu: 500m", "memory: 1gb"), "did you mean 1Gi or 1G?"},
   };
   for (const auto& [text, fix] : cases) EXPECT_THAT(outcome(text), HasSubstr(fix)) << text;
+}
+
+TEST(Json, WarnsOfAnAmountThatWasLeftBlank) {
+  const auto decoded = pod_with(R"({"containers":[{"resources":{"limits":{"memory":null}}}]})");
+  EXPECT_THAT(decoded.value().warnings.at(0).message, HasSubstr("limits[memory] has no value"));
 }
 
 TEST(Json, HintsAtMebibytesForThousandthsOfAByte) {

@@ -116,7 +116,8 @@ def test_a_document_that_only_the_agent_can_call_invalid_applies_nothing(mesh):
 
 def test_a_bad_limit_comes_with_the_hint_that_explains_it(mesh):
     small = pod("p")
-    small["spec"]["containers"][0]["resources"] = {"requests": {"memory": "1Mi"}, "limits": {"memory": "400m"}}
+    [main] = small["spec"]["containers"]
+    main["resources"] = {"requests": {"memory": "1Mi"}, "limits": {"memory": "400m"}}
     hint, fault = mesh.agent().apply(small, status=1).stderr.splitlines()
     assert "did you mean 400Mi?" in hint and "must not be above the limit" in fault
 
