@@ -18,6 +18,7 @@ struct NodeRoom {
   ResourceList pipelined;
   ResourceList future_idle;
   std::vector<std::string> shortfalls;
+  bool cordoned = false;
 
   bool operator==(const NodeRoom&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -32,6 +33,45 @@ struct NodeRoom {
     visit(9, "pipelined", self.pipelined);
     visit(10, "futureIdle", self.future_idle);
     visit(11, "shortfalls", self.shortfalls);
+    visit(12, "cordoned", self.cordoned);
+  }
+};
+
+struct QueueRoom {
+  QueueName name;
+  QueueState state = QueueState::kOpen;
+  ResourceList capability;
+  ResourceList deserved;
+  ResourceList allocated;
+  ResourceList releasing;  // This and the next are parts of what is allocated.
+  ResourceList stuck;
+  std::int32_t waiting_count = 0;
+
+  bool operator==(const QueueRoom&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "state", self.state);
+    visit(3, "capability", self.capability);
+    visit(4, "deserved", self.deserved);
+    visit(5, "allocated", self.allocated);
+    visit(6, "releasing", self.releasing);
+    visit(7, "stuck", self.stuck);
+    visit(8, "waitingCount", self.waiting_count);
+  }
+};
+
+struct QuotaRoom {
+  NamespaceName name_space;
+  ObjectName name;
+  ResourceList hard;
+  ResourceList used;
+
+  bool operator==(const QuotaRoom&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "namespace", self.name_space);
+    visit(2, "name", self.name);
+    visit(3, "hard", self.hard);
+    visit(4, "used", self.used);
   }
 };
 
@@ -58,6 +98,8 @@ struct WaitingGang {
   ObjectName name;
   std::string reason;
   std::string message;
+  QueueName queue;
+  std::optional<WallTime> created_at;
 
   bool operator==(const WaitingGang&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -66,6 +108,8 @@ struct WaitingGang {
     visit(3, "name", self.name);
     visit(4, "reason", self.reason);
     visit(5, "message", self.message);
+    visit(6, "queue", self.queue);
+    visit(7, "creationTimestamp", self.created_at);
   }
 };
 
@@ -76,9 +120,11 @@ struct Overview {
   std::vector<NodeRoom> nodes;
   std::map<std::string, std::int32_t> tasks;  // By taskStatus, zeros included.
   std::vector<StuckPod> stuck;
-  std::vector<WaitingGang> waiting;  // The first 20 in line.
+  std::vector<WaitingGang> waiting;  // The oldest 20.
   std::int32_t waiting_count = 0;
   std::vector<std::string> warnings;  // About the mesh, from the agent.
+  std::vector<QueueRoom> queues;
+  std::vector<QuotaRoom> quotas;
 
   bool operator==(const Overview&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -90,6 +136,8 @@ struct Overview {
     visit(6, "stuck", self.stuck);
     visit(7, "waiting", self.waiting);
     visit(8, "waitingCount", self.waiting_count);
+    visit(9, "queues", self.queues);
+    visit(10, "quotas", self.quotas);
     visit(20, "warnings", self.warnings);
   }
 };

@@ -16,6 +16,7 @@ NodeRoom room_of(const Ledger& ledger, const Node& node) {
                 .allocatable = node.status.allocatable,
                 .shortfalls = node.status.shortfalls};
   const NodeAccount& account = ledger.nodes().at(room.name);
+  room.cordoned = account.cordoned;
   for (const Dimension each : account.offered) {
     const ResourceName& name = ledger.dimensions.resource(each);
     if (!room.allocatable.contains(name)) continue;
@@ -27,6 +28,16 @@ NodeRoom room_of(const Ledger& ledger, const Node& node) {
     room.future_idle[name] = quantity_of(name, account.future_idle(each));
   }
   return room;
+}
+
+ResourceList shared_part_of(const Ledger& ledger, const Room& room) {
+  ResourceList amounts;
+  for (const auto& [dimension, amount] : room.shares()) {
+    if (dimension != kPods && !is_shared_out(ledger, dimension)) continue;
+    const ResourceName& resource = ledger.dimensions.resource(dimension);
+    amounts[resource] = quantity_of(resource, amount);
+  }
+  return amounts;
 }
 
 }  // namespace
@@ -68,19 +79,10 @@ void View::derive(PodGroup& group) {
 void View::derive(Queue& queue) {
   const Ledger& ledger = cluster_->ledger();
   const QueueName name(queue.metadata.name.text);
-  const auto list_of = [&](const Room& room) {
-    ResourceList amounts;
-    for (const auto& [dimension, amount] : room.shares()) {
-      if (dimension != kPods && !is_shared_out(ledger, dimension)) continue;
-      const ResourceName& resource = ledger.dimensions.resource(dimension);
-      amounts[resource] = quantity_of(resource, amount);
-    }
-    return amounts;
-  };
   if (!shares_) shares_.emplace(ledger);
   QueueStatus& status = queue.status;
-  status.allocated = list_of(ledger.queue(name).used);
-  status.deserved = list_of(shares_->deserved(name));
+  status.allocated = shared_part_of(ledger, ledger.queue(name).used);
+  status.deserved = shared_part_of(ledger, shares_->deserved(name));
   const QueueState closed = status.allocated.empty() ? QueueState::kClosed : QueueState::kClosing;
   status.state = is_open(queue) ? QueueState::kOpen : closed;
 }
@@ -101,6 +103,25 @@ void View::derive(Job& job) {
   }
 }
 
+std::vector<QueueRoom> View::queue_rooms() {
+  const Records& records = cluster_->records();
+  const Ledger& ledger = cluster_->ledger();
+  std::map<QueueName, Room> stuck;
+  for (const Serial pod : ledger.stuck())
+    stuck[records.pod(pod).status.queue].add(cluster_->demand(pod).request, 1);
+  std::vector<QueueRoom> rooms;
+  for (const Serial serial : records.list(Kind::kQueue, {})) {
+    Queue queue = std::get<Queue>(records.at(serial));
+    derive(queue);
+    const QueueName name(queue.metadata.name.text);
+    rooms.push_back({name, queue.status.state.value_or(QueueState::kOpen), queue.spec.capability,
+                     queue.status.deserved, queue.status.allocated,
+                     shared_part_of(ledger, ledger.queue(name).releasing),
+                     shared_part_of(ledger, stuck[name]), cluster_->waiting_list().count_in(name)});
+  }
+  return rooms;
+}
+
 Overview View::overview() {
   const Records& records = cluster_->records();
   const Ledger& ledger = cluster_->ledger();
@@ -117,14 +138,19 @@ Overview View::overview() {
     overview.stuck.push_back({pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown,
                               pod.status.tombstone});
   }
-  for (const auto& [serial, gang] : cluster_->gangs()) {
-    if (gang.unplaced() == 0 || gang.starting > 0) continue;
-    ++overview.waiting_count;
-    if (overview.waiting.size() == kWaitingShown) continue;
+  overview.waiting_count = static_cast<std::int32_t>(cluster_->waiting_list().gangs().size());
+  for (const auto& [serial, queue] : cluster_->waiting_list().gangs()) {
+    if (overview.waiting.size() == kWaitingShown) break;
     const Ref ref = ref_of(records.at(serial));
     Explanation why = explain(serial).value_or(Explanation());
-    overview.waiting.push_back(
-        {ref.kind, ref.name_space, ref.name, std::move(why.reason), std::move(why.message)});
+    overview.waiting.push_back({ref.kind, ref.name_space, ref.name, std::move(why.reason),
+                                std::move(why.message), queue, metadata_of(records.at(serial)).created_at});
+  }
+  overview.queues = queue_rooms();
+  for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
+    const auto& quota = std::get<ResourceQuota>(records.at(serial));
+    overview.quotas.push_back(
+        {quota.metadata.name_space, quota.metadata.name, quota.spec.hard, used_of(*cluster_, quota)});
   }
   return overview;
 }

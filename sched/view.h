@@ -26,6 +26,7 @@ class View {
   void derive(PodGroup& group);
   void derive(Queue& queue);
   void derive(Job& job);
+  std::vector<QueueRoom> queue_rooms();
   std::optional<Explanation> explain(Serial gang);
 
   const Cluster* cluster_;

@@ -86,6 +86,9 @@ class Veil {
       if (hide_if_foreign(gang)) gang.message = gang.reason;
       cover(gang.message);
     }
+    std::erase_if(overview.quotas, [this](const auto& quota) {
+      return std::ranges::count(caller_.own, quota.name_space) == 0;
+    });
   }
 
   template <class T>

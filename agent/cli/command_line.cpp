@@ -11,6 +11,7 @@
 #include "agent/cli/drain.h"
 #include "agent/cli/edit.h"
 #include "agent/cli/rescue_commands.h"
+#include "agent/cli/status.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/wait.h"
 #include "agent/cli/words.h"
@@ -79,7 +80,7 @@ class CommandLine {
     add_delete();
     add_logs();
     add_wait();
-    add_status();
+    add_status_command(std::bind_front(&CommandLine::add_verb, this));
     add_why();
     add_inspect();
     add_doctor();
@@ -350,14 +351,6 @@ class CommandLine {
            parsed_into(awaited_, parse_awaited));
     option(verb, "--timeout", "DURATION", "Give up after this long (never)",
            parsed_into(timeout_, parse_duration));
-  }
-
-  void add_status() {
-    CLI::App& verb = add_verb("status", "Show the nodes' room, what waits and what is stuck",
-                              "picket status\npicket status -o json",
-                              [this](Client& client) { return status_command(client, format_); });
-    option(verb, "-o,--output", "FORMAT", "json or yaml",
-           parsed_into(format_, one_of<Format>({{"json", Format::kJson}, {"yaml", Format::kYaml}})));
   }
 
   void add_why() {

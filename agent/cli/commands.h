@@ -97,7 +97,6 @@ Result<int> why_command(Client& client, const WhyFlags& flags);
 // The end of a dry run: whether the work among these objects would start.
 Result<int> print_forecast(Client& client, const std::vector<sched::Object>& objects);
 
-Result<int> status_command(Client& client, Format format);
 Result<int> token_command(Client& client);
 
 struct InspectFlags {

@@ -2,10 +2,14 @@
 
 #include <string>
 
+#include "agent/cli/room_bars.h"
 #include "sched/overview.h"
 
 namespace picket::agent {
 
-std::string status_screen(const sched::Overview& overview);
+// Lines of at most 80 columns, save that a path stays whole. To fit `height` lines it shows fewer of each
+// list, and keeps what is in trouble.
+std::string status_screen(const sched::Overview& overview, WallTime now, const Look& look = {},
+                          std::size_t height = SIZE_MAX);
 
 }  // namespace picket::agent

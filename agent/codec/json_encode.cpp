@@ -15,9 +15,10 @@ constexpr bool kIsAnyOf = (std::is_same_v<T, Choices> || ...);
 // Scripts may count on every field of these, so even an empty one is written.
 template <class T>
 constexpr bool kWrittenWhole =
-    kIsAnyOf<T, sched::Overview, sched::NodeRoom, sched::StuckPod, sched::Teardown, sched::StuckProcess,
-             sched::Holder, InspectReport, sched::Outlook, sched::Forecast, sched::Hindrance, sched::TaskNeed,
-             sched::NodeOffer, sched::Occupants, sched::PlaceInLine, sched::Whereabouts>;
+    kIsAnyOf<T, sched::Overview, sched::NodeRoom, sched::QueueRoom, sched::QuotaRoom, sched::StuckPod,
+             sched::Teardown, sched::StuckProcess, sched::Holder, InspectReport, sched::Outlook,
+             sched::Forecast, sched::Hindrance, sched::TaskNeed, sched::NodeOffer, sched::Occupants,
+             sched::PlaceInLine, sched::Whereabouts>;
 
 std::string key_text(const std::string& key) { return key; }
 

@@ -278,6 +278,7 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
 void Cluster::relist_holders() {
   for (const Serial serial : recounted_) {
     const auto gang = gangs_.find(serial);
+    waiting_list_.note(serial, gang == gangs_.end() ? nullptr : &gang->second);
     gang == gangs_.end() ? holders_.forget(serial)
                          : holders_.follow(gang->second, metadata_of(records_.at(serial)), now.boot);
   }

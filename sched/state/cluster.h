@@ -8,6 +8,7 @@
 #include "sched/state/reservation.h"
 #include "sched/state/taint_timers.h"
 #include "sched/state/timetable.h"
+#include "sched/state/waiting_list.h"
 
 namespace picket::sched {
 
@@ -44,6 +45,7 @@ class Cluster {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
   [[nodiscard]] const Holders& holders() const { return holders_; }
+  [[nodiscard]] const WaitingList& waiting_list() const { return waiting_list_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
   [[nodiscard]] const Starters* starters(Revision start) const;
@@ -98,6 +100,7 @@ class Cluster {
   std::set<Serial> promised_gangs_;
   std::set<Serial> stirred_;
   Holders holders_;
+  WaitingList waiting_list_;
   std::vector<Serial> recounted_;  // The gangs that the change in hand has reached.
   std::unordered_map<Serial, std::pair<QueueName, Shares>> waiting_;  // As each gang counts in its queue.
   std::set<NamespaceName> terminating_;

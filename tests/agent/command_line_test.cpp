@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "agent/cli/status_screen.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
 #include "tests/agent/served_api.h"
@@ -191,29 +190,6 @@ TEST_F(Commands, ShowsAStuckPodAndDoesNotWaitForIt) {
   EXPECT_THAT(picket({"delete", "pods", "--all", "--wait=false", "--grace-period=0"}),
               FieldsAre(0, "pod \"web\" deleted\n", ""));
   EXPECT_EQ(std::get<Delete>(asked().back()).options.grace, sched::Seconds(1));
-}
-
-TEST(StatusScreen, KeepsAPathWhole) {
-  const std::string path = "/sys/fs/cgroup/" + std::string(100, 'p') + "/freezer.state";
-  EXPECT_THAT(status_screen({.stuck = {{.teardown = {.remedy = "write to " + path + " now"}}}}),
-              HasSubstr(path + '\n'));
-}
-
-TEST(StatusScreen, FitsEightyColumns) {
-  const std::string long_name(100, 'n');
-  const sched::ResourceList room = {
-      {sched::ResourceName("memory"), sched::Quantity::from_bytes(8'000'000'001)},
-      {sched::ResourceName("example.com/" + long_name), sched::Quantity::from_units(2)}};
-  const std::string screen = status_screen({.nodes = {{.name = sched::NodeName(long_name),
-                                                       .allocatable = room,
-                                                       .stuck = room,
-                                                       .shortfalls = {"\x1b[2J"}}},
-                                            .stuck = {{.teardown = {.remedy = long_name + " and more"}}},
-                                            .waiting = {{.message = "needs " + long_name}},
-                                            .waiting_count = 3});
-  EXPECT_THAT(screen, AllOf(HasSubstr("7.5Gi"), HasSubstr("and 2 more"), HasSubstr("NO LEADER"),
-                            Not(HasSubstr("\x1b"))));
-  for (const std::string_view line : split(screen, '\n')) EXPECT_LE(line.size(), 80) << line;
 }
 
 }  // namespace

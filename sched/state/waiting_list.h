@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sched/state/gang.h"
+
+namespace picket::sched {
+
+// The gangs that have members without a node, so that an overview need not visit every gang.
+class WaitingList {
+ public:
+  // `gang` is null once it is no more.
+  void note(Serial serial, const Gang* gang) {
+    if (const auto old = queues_.extract(serial); old && --counts_.at(old.mapped()) == 0)
+      counts_.erase(old.mapped());
+    if (gang == nullptr || gang->unplaced() == 0 || gang->starting > 0) return;
+    queues_.emplace(serial, gang->queue);
+    ++counts_[gang->queue];
+  }
+
+  // Each with its queue, the oldest first.
+  [[nodiscard]] const std::map<Serial, QueueName>& gangs() const { return queues_; }
+  [[nodiscard]] std::int32_t count_in(const QueueName& queue) const {
+    return counts_.contains(queue) ? counts_.at(queue) : 0;
+  }
+
+ private:
+  std::map<Serial, QueueName> queues_;
+  std::map<QueueName, std::int32_t> counts_;
+};
+
+}  // namespace picket::sched
