@@ -76,6 +76,8 @@ void Agent::ask(Request request, OnReply done) {
       read != nullptr && read->node == setup_.facts.name) {
     return runner_.read_output(*read, std::move(done));
   }
+  if (const auto* read = std::get_if<ReadUsage>(&request); read != nullptr && read->node == setup_.facts.name)
+    return runner_.read_usage(std::move(done));
   forwarder_.ask(std::move(request), [this, done = std::move(done)](Reply reply) {
     if (reply.overview) reply.overview->node = setup_.facts.name;
     done(std::move(reply));
@@ -89,6 +91,16 @@ Result<> Agent::ready() const {
   // Whoever starts three agents and waits for them may then count on losing one.
   if (!seated_) return fail("waiting for the mesh to settle on its voters");
   return {};
+}
+
+Health Agent::health() const {
+  return {.node = setup_.facts.name,
+          .has_leader = !uplink_.seeking_since(),
+          .leads = leader_ != nullptr,
+          .term = uplink_.term(),
+          .disk_full = !storage_.shortage().empty(),
+          .stuck_pods = runner_.stuck_count(),
+          .latencies = latencies_};
 }
 
 void Agent::send(MemberId to, Frame frame) {
@@ -161,6 +173,11 @@ void Agent::from_leader(ToNode::Body body) {
                  [](Unrecognized&) {},
                  [&](Seating& seating) { take_seating(seating); },
                  [&](Answer& answer) { forwarder_.receive(std::move(answer)); },
+                 [&](FetchUsage& fetch) {
+                   runner_.read_usage([this, fetch](Reply reply) {
+                     uplink_.send(FetchedOutput{fetch.asker, {fetch.id, std::move(reply)}});
+                   });
+                 },
                  [&](FetchOutput& fetch) {
                    runner_.read_output(fetch.read, [this, asker = fetch.asker, id = fetch.id](Reply reply) {
                      uplink_.send(FetchedOutput{asker, {id, std::move(reply)}});
@@ -223,7 +240,7 @@ void Agent::take_office() {
       try_again();
     };
     leader_ = std::make_unique<Leader>(
-        world_, network_, storage_, std::move(*state),
+        world_, network_, storage_, latencies_, std::move(*state),
         Leader::Setup{setup_.self, setup_.node_timeout, std::bind_front(&Agent::send, this), on_failed,
                       setup_.finished_jobs_kept});
   });

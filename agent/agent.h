@@ -39,6 +39,7 @@ class Agent final : public Service {
 
   void ask(Request request, OnReply done) override;
   [[nodiscard]] Result<> ready() const override;
+  [[nodiscard]] Health health() const override;
   [[nodiscard]] const store::View& view() const { return storage_.view(); }
 
   void receive(MemberId from, std::string_view frame);
@@ -91,6 +92,7 @@ class Agent final : public Service {
   Uplink uplink_;
   Forwarder forwarder_;
 
+  Latencies latencies_;
   std::unique_ptr<Leader> leader_;
   bool taking_office_ = false;
   std::unique_ptr<Alarm> retry_office_;

@@ -4,7 +4,9 @@
 #include <variant>
 
 #include "agent/mesh/credential.h"
+#include "agent/mesh/health.h"
 #include "agent/mesh/member.h"
+#include "agent/mesh/usage.h"
 #include "agent/mesh/watch.h"
 #include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
@@ -175,7 +177,7 @@ struct Recover {
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
                              Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
-                             ListCredentials, RevokeCredential, Watch, Unrecognized>;
+                             ListCredentials, RevokeCredential, Watch, ReadUsage, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -249,6 +251,7 @@ struct Reply {
   std::vector<WatchedChange> changes;
   std::vector<sched::NamespaceName> name_spaces;
   bool expired = false;  // The changes that it asks for are not all known.
+  std::optional<NodeUsage> usage;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -272,6 +275,7 @@ struct Reply {
     visit.internal(45, self.changes);
     visit.internal(46, self.name_spaces);
     visit.internal(47, self.expired);
+    visit.internal(55, self.usage);
   }
 };
 
@@ -290,6 +294,7 @@ class Service {
   virtual void ask(Request request, OnReply done) = 0;
   // Fails with the reason until this agent is a member, knows a leader and can take pods.
   [[nodiscard]] virtual Result<> ready() const = 0;
+  [[nodiscard]] virtual Health health() const { return {}; }
 };
 
 }  // namespace picket::agent

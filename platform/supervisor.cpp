@@ -141,6 +141,20 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
+  void read_usage(const std::function<void(const Usage&)>& done) override {
+    loop_->post([this, done] {
+      on_usage_.push_back(done);
+      if (on_usage_.size() > 1) return;
+      std::map<PodId, PodCgroup> pods;
+      for (const auto& [id, keeper] : keepers_) {
+        if (keeper->alive()) pods[id] = cgroups_.pod(id);
+      }
+      scans_->run(std::bind_front(measure_usage, std::move(pods)), [this](const Usage& usage) {
+        for (const auto& each : std::exchange(on_usage_, {})) each(usage);
+      });
+    });
+  }
+
   [[nodiscard]] std::vector<std::string> shortfalls() const override {
     std::vector<std::string> sentences = cgroups_.shortfalls();
     for (const Feature& feature : probe_features(cgroups_.monitors())) {
@@ -220,6 +234,7 @@ class LinuxSupervisor final : public Supervisor {
   std::unordered_map<PodId, std::vector<Order>> strays_;
   std::function<void(Result<std::vector<HostPort>>)> on_ports_;  // For the next scan.
   bool scanning_ports_ = false;
+  std::vector<std::function<void(const Usage&)>> on_usage_;
   std::thread thread_;
 };
 

@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "platform/pod.h"
 #include "platform/spawner.h"
+#include "platform/usage.h"
 
 namespace picket::platform {
 
@@ -44,6 +45,9 @@ class Supervisor {
   // The ports on which programs other than these pods listen. Of the calls made during a scan, only the last
   // is answered.
   virtual void read_ports(std::function<void(Result<std::vector<HostPort>>)> done) = 0;
+
+  // Calls that are made during a measurement share it.
+  virtual void read_usage(const std::function<void(const Usage&)>& done) { done({}); }
 
   // What this node cannot enforce or detect, a sentence each.
   [[nodiscard]] virtual std::vector<std::string> shortfalls() const = 0;

@@ -104,10 +104,24 @@ need_kubectl() {
     kubernetes-client=1.34
 }
 
+# Installing the prometheus package would start a server, so only its promtool is unpacked.
+need_promtool() {
+  [[ ! -x $cache/promtool ]] || return 0
+  local work
+  mkdir -p "$cache"
+  work=$(mktemp -d "$cache/apt.XXXXXX")
+  local download=(apt-get -qq -o "APT::Sandbox::User=$(id -un)" download prometheus)
+  (cd "$work" && { "${download[@]}" || { as_root apt-get update -qq && "${download[@]}"; }; })
+  dpkg-deb --fsys-tarfile "$work"/prometheus_*.deb | tar -x -C "$work" ./usr/bin/promtool
+  mv "$work/usr/bin/promtool" "$cache/promtool"
+  rm -r "$work"
+}
+
 need_test_tools() {
   need_packages python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 nftables openmpi-bin python3-mpi4py
   need_sshd
   need_kubectl
+  need_promtool
 }
 
 need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }

@@ -63,12 +63,14 @@ Doorman socket_doorman(Service& service, sched::Author user, HttpSeats::Seat sea
   return [&service, user = std::move(user), seat = std::move(seat)](
              std::string_view target, std::string_view /*authorization*/, const OnVisitor& done) {
     if (!user) return done(Visitor{{Access::kAdmin}});
-    // These two are for anyone, also while the mesh cannot say who is a tenant.
+    // These three are for anyone, also while the mesh cannot say who is a tenant.
     const Visitor stranger{{.tenant = *user}};
     if (target == "/readyz") return done(stranger);
-    service.ask(Identify{.local = *user}, [done, stranger, open = target == "/status"](Reply reply) {
-      done(reply.refusal && open ? stranger : visitor_in(std::move(reply)));
-    });
+    const std::string_view path = target.substr(0, target.find('?'));
+    service.ask(Identify{.local = *user},
+                [done, stranger, open = path == "/status" || path == "/metrics"](Reply reply) {
+                  done(reply.refusal && open ? stranger : visitor_in(std::move(reply)));
+                });
   };
 }
 

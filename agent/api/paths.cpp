@@ -12,6 +12,10 @@
 namespace picket::agent {
 namespace {
 
+// Beneath this root, a node or a pod has the path that it has beneath /api/v1.
+constexpr std::array<std::string_view, 3> kUsageRoot = {"apis", "metrics.k8s.io", "v1beta1"};
+constexpr std::string_view kUsageShape = "USAGE ";
+
 std::string root_of(const sched::KindInfo& kind) {
   return fmt::format("{}/{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version);
 }
@@ -57,6 +61,13 @@ std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts) {
 }
 
 PathShape shape_of(const std::vector<std::string>& parts) {
+  if (parts.size() > kUsageRoot.size() && std::equal(kUsageRoot.begin(), kUsageRoot.end(), parts.begin())) {
+    std::vector<std::string> core = {"api", "v1"};
+    core.insert(core.end(), parts.begin() + std::ssize(kUsageRoot), parts.end());
+    PathShape found = shape_of(core);
+    found.shape.insert(0, kUsageShape);
+    return found;
+  }
   if (const std::optional<ResourcePath> found = parse_path(parts)) {
     const sched::Ref& ref = found->ref;
     if (!ref.name.empty())
@@ -72,6 +83,14 @@ PathShape shape_of(const std::vector<std::string>& parts) {
 }
 
 std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind)) {
+  if (shape.starts_with(kUsageShape)) {
+    std::vector<std::string> core = paths_shaped(shape.substr(kUsageShape.size()), takes);
+    for (std::string& path : core) {
+      path.replace(0, std::string_view("/api/v1").size(),
+                   fmt::format("/{}/{}/{}", kUsageRoot[0], kUsageRoot[1], kUsageRoot[2]));
+    }
+    return core;
+  }
   if (shape.starts_with('/')) return {std::string(shape)};
   std::vector<std::string> paths;
   if (shape == kDiscoveryShape) {

@@ -21,7 +21,7 @@ std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts);
 
 // A path without its names, by which its route is found. An object's is PLURAL/NAME, with any subresource
 // after it; a collection's is PLURAL, or EVERYWHERE for that of all namespaces; any other's is like
-// /tokens/NAME.
+// /tokens/NAME. Those of metrics.k8s.io have USAGE in front.
 struct PathShape {
   std::string shape;
   sched::Ref ref;

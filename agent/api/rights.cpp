@@ -36,7 +36,7 @@ sched::Verdict<> check_rights(const Clearance& caller, Audience audience, const 
   if (caller.access == Access::kAdmin || audience == Audience::kAnyone) return {};
   if (caller.access != Access::kTenant) {
     return forbid(
-        fmt::format("user {} may read only /status and /readyz: it is not root or the agent's own "
+        fmt::format("user {} may read only /status, /readyz and /metrics: it is not root or the agent's own "
                     "user, and no Namespace lists it in {}",
                     caller.tenant.user, sched::kUidsAnnotation));
   }

@@ -6,10 +6,12 @@
 #include "agent/api/discovery.h"
 #include "agent/api/field_selector.h"
 #include "agent/api/log_stream.h"
+#include "agent/api/metrics.h"
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
 #include "agent/api/rights.h"
 #include "agent/api/table_body.h"
+#include "agent/api/usage_survey.h"
 #include "agent/api/veil.h"
 #include "agent/api/watch_stream.h"
 #include "agent/codec/credential_bodies.h"
@@ -102,6 +104,10 @@ class Call {
         {"GET", kDiscoveryShape, &Call::discover, kTenants},
         {"GET", "/readyz", &Call::readiness, kAnyone},
         {"GET", "/status", &Call::status, kAnyone},
+        {"GET", "/metrics", &Call::metrics, kAnyone},
+        {"GET", "USAGE EVERYWHERE", &Call::usage, kReaders, [](Kind kind) { return kind == Kind::kPod; }},
+        {"GET", "USAGE PLURAL", &Call::usage, kReaders, has_usage},
+        {"GET", "USAGE PLURAL/NAME", &Call::usage, kReaders, has_usage},
         {"POST", "/forecast", &Call::forecast, kTenants},
         {"GET", "/backup", &Call::backup},
         {"POST", "/recover", &Call::recover},
@@ -155,6 +161,12 @@ class Call {
   Verdict<> status(const sched::Ref& /*none*/) {
     return ask(GetOverview{}, [](const Reply& reply) { return overview_body(reply.overview.value()); });
   }
+
+  Verdict<> metrics(const sched::Ref& /*none*/) {
+    return serve_metrics(service_, caller(), query_, responder_);
+  }
+
+  Verdict<> usage(const sched::Ref& ref) { return survey_usage(service_, ref, query_, responder_); }
 
   Verdict<> token(const sched::Ref& /*none*/) {
     return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });

@@ -30,7 +30,8 @@ void move_if(std::vector<T>& from, std::vector<T>& to, auto test) {
 
 }  // namespace
 
-Leader::Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup)
+Leader::Leader(World& world, Network& network, Storage& storage, Latencies& latencies, Replicated state,
+               Setup setup)
     : world_(world),
       network_(network),
       storage_(storage),
@@ -47,6 +48,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Replicated stat
       writes_(std::move(state.outcomes)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
       mandate_(setup_.self, term_, setup_.send),
+      stopwatch_(latencies),
       alarm_(world.alarm([this] { tick(); })),
       wall_alarm_(world.wall_alarm([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
@@ -126,6 +128,7 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
 
 void Leader::take(MemberId from, Ask ask) {
   if (const auto* read = std::get_if<ReadOutput>(&ask.request)) return relay(from, ask.id, *read);
+  if (const auto* read = std::get_if<ReadUsage>(&ask.request)) return relay(from, ask.id, *read);
   if (std::holds_alternative<GetBackup>(ask.request)) return back_up(from, ask.id);
 
   Asked asked{.from = from, .ask = std::move(ask), .session = sessions_.session_of(from)};
@@ -163,6 +166,14 @@ void Leader::relay(MemberId from, RequestId id, const ReadOutput& read) {
   }
   const std::string why = fmt::format("node {}, which has the pod's output, cannot be reached", read.node);
   sessions_.send(from, Answer{id, refused(sched::Reason::kServiceUnavailable, why)});
+}
+
+void Leader::relay(MemberId from, RequestId id, const ReadUsage& read) {
+  const Member* node = members_.find(read.node);
+  if (node != nullptr && sessions_.session_of(node->id))
+    return sessions_.send(node->id, FetchUsage{from, id});
+  sessions_.send(from,
+                 Answer{id, refused(sched::Reason::kServiceUnavailable, "that node cannot be reached")});
 }
 
 // The step waits its turn on the loop, so that inputs which arrive together share it.
@@ -207,6 +218,7 @@ void Leader::step() {
     finish_if_committed();
     return set_alarm();
   }
+  stopwatch_.proposed(in_flight_->changes, world_.now());
   storage_.propose(term_, std::move(batch), lifetime_.guard([this](const Result<store::Index>& index) {
     if (index) {
       in_flight_->index = *index;
@@ -263,6 +275,7 @@ void Leader::finish_if_committed() {
   const std::optional<store::Index> index = in_flight_->index;
   const bool sure = in_flight_->polled ? mandate_.confirmed(view.seats) : index && view.applied >= *index;
   if (!sure) return;
+  if (!in_flight_->polled) stopwatch_.committed(world_.now());
   finish(*std::exchange(in_flight_, std::nullopt));
   if (std::exchange(step_wanted_, false)) want_step();
 }

@@ -15,6 +15,7 @@
 #include "agent/leader/port_watch.h"
 #include "agent/leader/seats.h"
 #include "agent/leader/sessions.h"
+#include "agent/leader/stopwatch.h"
 #include "agent/leader/writes.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/world.h"
@@ -36,7 +37,8 @@ class Leader {
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   };
 
-  Leader(World& world, Network& network, Storage& storage, Replicated state, Setup setup);
+  Leader(World& world, Network& network, Storage& storage, Latencies& latencies, Replicated state,
+         Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
   void invite(MemberId member);
@@ -76,6 +78,7 @@ class Leader {
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take(MemberId from, Ask ask);
   void relay(MemberId from, RequestId id, const ReadOutput& read);
+  void relay(MemberId from, RequestId id, const ReadUsage& read);
 
   void want_step();
   void step();
@@ -119,6 +122,7 @@ class Leader {
   Writes writes_;
   Sessions sessions_;
   Mandate mandate_;
+  Stopwatch stopwatch_;
   DiskWatch disks_;
   std::map<MemberId, Ticket> tickets_;  // Handed out, and not yet used.
 

@@ -121,6 +121,17 @@ struct FetchOutput {
   }
 };
 
+// It goes the same way, and is answered with a FetchedOutput too.
+struct FetchUsage {
+  MemberId asker;
+  RequestId id;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.asker);
+    visit.internal(2, self.id);
+  }
+};
+
 struct FetchedOutput {
   MemberId asker;
   Answer answer;
@@ -152,7 +163,7 @@ struct InSession {
 };
 
 using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput, sched::NodeFacts>;
-using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts>;
+using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts, FetchUsage>;
 
 struct Detach {
   SessionId session;

@@ -50,6 +50,11 @@ def rows():
         yield f"GET {path}", TENANTS, {200}, "", None
     yield "GET /readyz", ANYONE, {200}, "", None
     yield "GET /status", ANYONE, {200}, "", None
+    yield "GET /metrics", ANYONE, {200}, "", None
+    usage = [("nodes", TENANTS, 200), ("nodes/NAME", TENANTS, 200), ("pods", ADMIN, 200),
+             ("namespaces/NS/pods", OWNER, 200), ("namespaces/NS/pods/NAME", OWNER, 404)]
+    for path, allowed, status in usage:
+        yield f"GET /apis/metrics.k8s.io/v1beta1/{path}", allowed, {status}, "", None
     yield "POST /forecast", OWNER, {200}, "", pod("y", namespace="lab")
     yield "GET /token", ADMIN, {200}, "", None
     yield "GET /backup", ADMIN, {200}, "", None

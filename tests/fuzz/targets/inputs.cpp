@@ -47,7 +47,9 @@ Inputs sample_manifests() {
   Inputs documents;
   add_documents(contents_of("tests/fuzz/manifests.yaml"), documents);
   for (const fs::path& path : files_under("examples")) {
-    if (path.extension() == ".yaml") add_documents(contents_of(path), documents);
+    // The alert rules are Prometheus', and no manifest.
+    if (path.extension() == ".yaml" && path.filename() != "alerts.yaml")
+      add_documents(contents_of(path), documents);
   }
   return documents;
 }

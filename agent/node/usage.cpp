@@ -1,0 +1,35 @@
+#include <algorithm>
+
+#include "agent/node/runner.h"
+
+namespace picket::agent {
+namespace {
+
+sched::ResourceList amounts_in(const platform::Load& load) {
+  sched::ResourceList amounts;
+  if (load.cpu) amounts[sched::ResourceName("cpu")] = sched::Quantity::from_milli(load.cpu->value);
+  if (load.memory) amounts[sched::ResourceName("memory")] = sched::Quantity::from_bytes(load.memory->value);
+  return amounts;
+}
+
+}  // namespace
+
+void Runner::read_usage(OnReply done) {
+  const auto answer = [this, done = std::move(done)](const platform::Usage& measured) {
+    NodeUsage usage{world_.wall_time(), measured.window, amounts_in(measured.machine)};
+    for (const auto& [id, load] : measured.pods) {
+      if (tasks_.contains(id)) usage.tasks.push_back({tasks_.at(id).local.assignment.task, amounts_in(load)});
+    }
+    done({.usage = std::move(usage)});
+  };
+  supervisor_->read_usage(
+      [this, answer](const platform::Usage& measured) { world_.on_loop(std::bind_front(answer, measured)); });
+}
+
+std::int32_t Runner::stuck_count() const {
+  return static_cast<std::int32_t>(std::ranges::count_if(tasks_, [](const auto& each) {
+    return each.second.report && each.second.report->stage == sched::Stage::kStuck;
+  }));
+}
+
+}  // namespace picket::agent
