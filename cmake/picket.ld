@@ -1,0 +1,9 @@
+/* No exception passes through these C libraries, so their unwind tables only take room. */
+SECTIONS {
+  /DISCARD/ : {
+    *libcrypto.a:*(.eh_frame)
+    *libssl.a:*(.eh_frame)
+    *libsqlite3.a:*(.eh_frame)
+  }
+}
+INSERT BEFORE .text;
