@@ -1,5 +1,7 @@
 #include "platform/proc.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -14,12 +16,20 @@ constexpr std::uint32_t kAtExitFlag = 0x8;
 constexpr std::uint32_t kSignalledFlag = 0x400;
 constexpr std::uint32_t kKernelThreadFlag = 0x200000;
 
+Result<Task> read_stat(const std::string& directory) {
+  // qemu-user makes up the reader's own file, but leaves that of its first thread to the kernel.
+  const pid_t self = getpid();
+  const bool own = directory == fmt::format("/proc/{}", self);
+  return read_file(own ? fmt::format("{}/task/{}/stat", directory, self) : directory + "/stat")
+      .and_then(parse_stat);
+}
+
 Result<std::vector<Task>> read_tasks_in(const std::string& directory) {
   const std::vector<std::string> names = PICKET_TRY(list_subdirectories(directory));
   std::vector<Task> tasks;
   for (const std::string& name : names) {
     if (!parse_integer<std::int32_t>(name)) continue;
-    Result<Task> task = read_file(fmt::format("{}/{}/stat", directory, name)).and_then(parse_stat);
+    Result<Task> task = read_stat(fmt::format("{}/{}", directory, name));
     if (task) {
       tasks.push_back(std::move(*task));
     } else if (!vanished(task.error()) && task.error().code != EPERM) {  // hidepid: another user's.
@@ -108,7 +118,7 @@ std::string proc_path(Pid pid, std::string_view file) { return fmt::format("/pro
 
 std::string read_proc(Pid pid, std::string_view file) { return read_file(proc_path(pid, file)).value_or(""); }
 
-Result<Task> read_task(Pid pid) { return read_file(proc_path(pid, "stat")).and_then(parse_stat); }
+Result<Task> read_task(Pid pid) { return read_stat(fmt::format("/proc/{}", pid)); }
 
 Result<std::vector<Task>> read_processes() { return read_tasks_in("/proc"); }
 

@@ -3,6 +3,7 @@
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
 raft_root=$cache/libraft
+qemu_root=$cache/qemu-user
 native=$(dpkg --print-architecture)
 
 # What the binary links, on every architecture. NOTICE lists them too.
@@ -79,12 +80,13 @@ need_build_tools() {
 
 sysroot_of() { echo "$cache/sysroot-$1"; }
 
-# qemu-user-static would register itself with the kernel for every foreign binary. qemu-user does not.
+# Debian 12's own qemu-user (7.2) has no subreapers, so no pod can start under it.
 need_cross_tools() {
   local -A compilers=([arm64]=g++-aarch64-linux-gnu [armhf]=g++-arm-linux-gnueabihf)
   need_compilers
-  need_packages "${compilers[$1]}" qemu-user
-  unpack "$(sysroot_of "$1")" "$1" "${libraries[@]}" "${test_libraries[@]}" "$raft"
+  need_packages "${compilers[$1]}"
+  unpack "$qemu_root" "$native" qemu-user/bookworm-backports
+  unpack "$(sysroot_of "$1")" "$1" libc6-dev "${libraries[@]}" "${test_libraries[@]}" "$raft"
 }
 
 need_dist_tools() { need_packages umoci skopeo; }

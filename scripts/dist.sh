@@ -16,12 +16,8 @@ binary=$work/out/picket-$arch
 # The version and the terms of each package that the binary takes code from.
 gather_libraries() {
   local folder=$build/libraries unpacked=$raft_root package
-  local installed=(libc6-dev libstdc++-12-dev)
-  if [[ $arch == "$native" ]]; then
-    installed=("${installed[@]/%/:$arch}" "${libraries[@]}")
-  else
-    installed=("${installed[@]/%/-$arch-cross}") unpacked=$(sysroot_of "$arch")
-  fi
+  local installed=(libc6-dev libstdc++-12-dev "${libraries[@]}")
+  [[ $arch == "$native" ]] || installed=("libstdc++-12-dev-$arch-cross") unpacked=$(sysroot_of "$arch")
   rm -rf "$folder"
   mkdir "$folder"
   {
@@ -57,8 +53,8 @@ make_image() {
   cp -r LICENSE NOTICE "$build/libraries" "$root/usr/share/doc/picket"
   umoci init --layout "$work/layout"
   umoci new --image "$image"
-  umoci insert --rootless --no-history --image "$image" "$root" /
-  umoci config --no-history --image "$image" --os linux --architecture "${arch%hf}" \
+  umoci insert --rootless --image "$image" "$root" /
+  umoci config --image "$image" --os linux --architecture "${arch%hf}" \
     --config.entrypoint /usr/bin/picket --config.env PATH=/usr/bin \
     --config.label "org.opencontainers.image.version=$version"
   skopeo copy --quiet "oci:$image" "oci-archive:$work/out/picket_${version}_$arch.oci.tar:picket:$version"

@@ -1,5 +1,5 @@
 set(triple aarch64-linux-gnu)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)
+set(emulator qemu-aarch64)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
 include(${CMAKE_CURRENT_LIST_DIR}/debian.cmake)

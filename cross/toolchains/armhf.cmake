@@ -2,6 +2,6 @@
 # links, and then OpenSSL misreads dates.
 set(triple arm-linux-gnueabihf)
 set(CMAKE_SYSTEM_PROCESSOR armv7l)
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-arm)
+set(emulator qemu-arm)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE armhf)
 include(${CMAKE_CURRENT_LIST_DIR}/debian.cmake)

@@ -3,5 +3,10 @@ add_executable(bad_disk ../fixtures/bad_disk.cpp)
 add_executable(old_kernel ../fixtures/old_kernel.cpp)
 
 picket_unit_tests(platform)
-add_dependencies(platform_tests hold)
-target_compile_definitions(platform_tests PRIVATE PICKET_HOLD="$<TARGET_FILE:hold>")
+if(CMAKE_CROSSCOMPILING)
+  # Pods run the host's programs, and the emulator has no ptrace.
+  target_compile_definitions(platform_tests PRIVATE PICKET_HOLD="build/hold")
+else()
+  add_dependencies(platform_tests hold)
+  target_compile_definitions(platform_tests PRIVATE PICKET_HOLD="$<TARGET_FILE:hold>")
+endif()

@@ -16,7 +16,7 @@ add_executable(simulate main.cpp)
 target_link_libraries(simulate PRIVATE sim)
 
 add_executable(sim_tests sim_test.cpp)
-target_compile_definitions(sim_tests PRIVATE PICKET_OPTIMISED=$<IF:$<CONFIG:Debug>,false,true>)
+target_compile_definitions(sim_tests PRIVATE PICKET_FAST=$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CMAKE_CROSSCOMPILING}>>>)
 target_link_libraries(sim_tests PRIVATE sim GTest::gtest_main)
 add_dependencies(unit_tests sim_tests)
 gtest_discover_tests(sim_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

@@ -5,17 +5,17 @@
 namespace picket::sim {
 namespace {
 
-constexpr bool kOptimised = PICKET_OPTIMISED;
+constexpr bool kFast = PICKET_FAST != 0;  // Optimised, and not emulated.
 
 TEST(Simulation, EverySeedKeepsEveryRuleAndTogetherTheyReachEveryState) {
-  const Seed last(kOptimised ? 200 : 6);
+  const Seed last(kFast ? 200 : 6);
   Sights runs_that_saw{};
   for (Seed seed(1); seed <= last; seed = seed.next()) {
     const Verdict verdict = simulate(seed);
     ASSERT_FALSE(verdict.breach) << describe_failure(seed, verdict);
     for (std::size_t i = 0; i < runs_that_saw.size(); ++i) runs_that_saw[i] += verdict.sights[i] > 0 ? 1 : 0;
   }
-  if (!kOptimised) return;
+  if (!kFast) return;
   for (std::size_t i = 0; i < runs_that_saw.size(); ++i) EXPECT_GE(runs_that_saw[i], 3U) << names(Sight{})[i];
 }
 
@@ -37,7 +37,7 @@ struct Trap {
 class Sabotaged : public testing::TestWithParam<Trap> {};
 
 TEST_P(Sabotaged, IsCaught) {
-  if (!kOptimised) GTEST_SKIP() << "the search for a seed is left to the optimised build";
+  if (!kFast) GTEST_SKIP() << "the search for a seed is left to the optimised, native build";
   for (Seed seed(1); seed.value <= 500; seed = seed.next()) {
     const Verdict verdict = simulate(seed, GetParam().sabotage);
     if (!verdict.breach || verdict.breach->rule != GetParam().breaks) continue;
