@@ -2,21 +2,55 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
+#include <cstdint>
+
 namespace picket {
+
+namespace {
+
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t bytes = 0;  // Zero if the text does not start with UTF-8.
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes == 0) return {lead, 1};
+  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
+  std::uint32_t code = lead & (0x7fU >> bytes);
+  for (const char byte : text.substr(1, bytes - 1)) {
+    if ((static_cast<unsigned char>(byte) & 0xc0U) != 0x80) return {};
+    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 3> kLeast = {0x80, 0x800, 0x10000};
+  if (code < kLeast[bytes - 2] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
+  return {code, bytes};
+}
+
+// C1, the separators of lines and paragraphs, and what turns the direction of the text after it.
+bool steers(std::uint32_t code) {
+  return (code >= 0x80 && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte < 0x20 || byte == 0x7f) {
-      shown += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next <= 0x9f) {
-      shown += fmt::format("\\u{:04x}", next);
-      ++i;
+  while (!text.empty()) {
+    const auto [code, bytes] = first_character(text);
+    // A stray byte may be a C1 control to a terminal that is not set for UTF-8.
+    if (bytes == 0 || code < 0x20 || code == 0x7f) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else if (steers(code)) {
+      shown += fmt::format("\\u{:04x}", code);
     } else {
-      shown += text[i];
+      shown += text.substr(0, bytes);
     }
+    text.remove_prefix(bytes == 0 ? 1 : bytes);
   }
   return shown;
 }

@@ -40,7 +40,7 @@ std::optional<ResourcePath> parse_as(const sched::KindInfo& kind, std::span<cons
 
 }  // namespace
 
-std::string path_of(const sched::Ref& ref, std::string_view label_selector) {
+std::string path_of(const sched::Ref& ref, std::string_view label_selector, std::string_view field_selector) {
   const sched::KindInfo& kind = sched::info(ref.kind);
   std::string path = "/" + root_of(kind);
   if (kind.namespaced && !ref.name_space.empty())
@@ -48,6 +48,9 @@ std::string path_of(const sched::Ref& ref, std::string_view label_selector) {
   path += fmt::format("/{}", kind.plural);
   if (!ref.name.empty()) path += "/" + percent_encode(ref.name.text);
   if (!label_selector.empty()) path += "?labelSelector=" + percent_encode(label_selector);
+  if (!field_selector.empty())
+    path +=
+        fmt::format("{}fieldSelector={}", label_selector.empty() ? '?' : '&', percent_encode(field_selector));
   return path;
 }
 

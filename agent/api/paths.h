@@ -10,7 +10,8 @@
 namespace picket::agent {
 
 // A Ref with no name stands for a collection, and one with no namespace for that of all namespaces.
-std::string path_of(const sched::Ref& ref, std::string_view label_selector = {});
+std::string path_of(const sched::Ref& ref, std::string_view label_selector = {},
+                    std::string_view field_selector = {});
 
 struct ResourcePath {
   sched::Ref ref;

@@ -17,8 +17,6 @@
 namespace picket::agent {
 namespace {
 
-constexpr int kPatienceSeconds = 30;
-
 std::string request_text(std::string_view method, const std::string& target, std::string_view body) {
   return fmt::format("{} {} HTTP/1.1\r\nHost: picket\r\nContent-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
                      method, target, method == "PATCH" ? kMergePatchType : "application/json", body.size(),
@@ -45,8 +43,9 @@ Result<HttpAnswer> Client::call(std::string_view method, const std::string& targ
   return exchange(request_text(method, target, body), nullptr, -1);
 }
 
-Result<std::string> Client::get(const std::string& target) {
-  HttpAnswer answer = PICKET_TRY(call("GET", target));
+Result<std::string> Client::demand(std::string_view method, const std::string& target,
+                                   std::string_view body) {
+  HttpAnswer answer = PICKET_TRY(call(method, target, body));
   if (answer.refusal) return fail(describe(*answer.refusal));
   return std::move(answer.body);
 }
@@ -79,7 +78,7 @@ Result<> Client::send_request(std::string_view request) {
   // Anything to read between answers is the agent having closed an idle connection.
   if (pollfd idle{fd_, POLLIN}; fd_ >= 0 && poll(&idle, 1, 0) > 0) disconnect();
   if (fd_ < 0) {
-    Result<int> fd = connect_unix(socket_, kPatienceSeconds);
+    Result<int> fd = connect_unix(socket_, static_cast<int>(patience_.count()));
     if (!fd && (fd.error().code == ENOENT || fd.error().code == ECONNREFUSED)) {
       fd.error().message += "; start one with `picket agent`, or set --socket or PICKET_SOCKET";
     }
@@ -97,10 +96,12 @@ Result<> Client::receive(HttpReader& reader, const Sink& sink, int interrupt_fd)
   std::array<char, 65536> buffer;
   while (reader.stage() != HttpReader::Stage::kComplete) {
     std::array<pollfd, 2> watched{{{fd_, POLLIN}, {interrupt_fd, POLLIN}}};
-    const int ready = poll(watched.data(), watched.size(), sink ? -1 : kPatienceSeconds * 1000);
-    if (ready < 0) continue;
+    const Duration longest = sink ? pace_ : Duration(patience_);
+    const int ready = poll(watched.data(), watched.size(), static_cast<int>(longest.count()));
+    if (ready == 0 && sink) PICKET_TRY(sink({}));
+    if (ready < 0 || (ready == 0 && sink)) continue;
     if (ready == 0)
-      return fail(fmt::format("the agent at {} gave no answer in {} s", socket_, kPatienceSeconds));
+      return fail(fmt::format("the agent at {} gave no answer in {} s", socket_, patience_.count()));
     if (watched[1].revents != 0) return fail(Error{"interrupted", EINTR});
     const ssize_t size = read(fd_, buffer.data(), buffer.size());
     if (size <= 0)

@@ -18,6 +18,10 @@ struct HttpAnswer {
   bool stale = false;  // The agent has no leader.
 
   [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
+  // Whether asking again may help, as after an election.
+  [[nodiscard]] bool may_pass() const {
+    return is(sched::Reason::kServiceUnavailable) || is(sched::Reason::kTimeout);
+  }
 };
 
 // "<message> (403 Forbidden)"
@@ -26,20 +30,27 @@ std::string describe(const sched::Refusal& refusal);
 // The API, by blocking calls on one connection. It prints each of the agent's warnings once.
 class Client {
  public:
-  explicit Client(std::string socket) : socket_(std::move(socket)) {}
+  explicit Client(std::string socket, std::chrono::seconds patience = std::chrono::seconds(30))
+      : socket_(std::move(socket)), patience_(patience) {}
   Client(const Client&) = delete;
   ~Client() { disconnect(); }
 
   // Fails only if there was no answer.
   Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {});
   // These fail for a refusal too.
-  Result<std::string> get(const std::string& target);
+  Result<std::string> demand(std::string_view method, const std::string& target, std::string_view body = {});
+  Result<std::string> get(const std::string& target) { return demand("GET", target); }
   Result<std::vector<sched::Object>> get_objects(const std::string& target);
 
   // Hands over a body as it comes, for as long as that takes. It fails with EINTR once `interrupt_fd` can be
   // read, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
+
+  [[nodiscard]] const std::string& socket() const { return socket_; }
+
+  // From now on, a stream's sink also gets empty text whenever the agent has been silent for this long.
+  void nudge_every(Duration pace) { pace_ = pace; }
 
   // For a warning that the caller prints itself.
   void mute(const std::string& warning) { warned_.insert(warning); }
@@ -52,6 +63,8 @@ class Client {
   void disconnect();
 
   std::string socket_;
+  std::chrono::seconds patience_;
+  Duration pace_{-1};
   int fd_ = -1;
   std::set<std::string> warned_;
 };

@@ -42,12 +42,6 @@ struct CredentialFlags {
   [[nodiscard]] bool describes_one() const { return lifetime || !note.empty() || user || !groups.empty(); }
 };
 
-Result<std::string> body_or_refusal(Client& client, std::string_view method, const std::string& target) {
-  HttpAnswer answer = PICKET_TRY(client.call(method, target));
-  if (answer.refusal) return fail(describe(*answer.refusal));
-  return std::move(answer.body);
-}
-
 Result<int> list_credentials(Client& client, const std::string& collection) {
   std::vector<Row> rows = {{"ID", "ROLE", "NAMESPACE", "UID", "EXPIRES", "NOTE"}};
   for (const Credential& each : PICKET_TRY(read_credentials_body(PICKET_TRY(client.get(collection))))) {
@@ -68,9 +62,9 @@ std::optional<Result<int>> manage_credentials(Client& client, const std::string&
   if (flags.describes_one()) misuse("those options go only with create");
   if (words == std::vector<std::string>{"list"}) return list_credentials(client, collection);
   if (words.size() != 2 || words[0] != "revoke") misuse("expected create, list, or revoke and an id");
-  return body_or_refusal(client, "DELETE", fmt::format("{}/{}", collection, percent_encode(words[1])))
+  return client.demand("DELETE", fmt::format("{}/{}", collection, percent_encode(words[1])))
       .map([&](const std::string&) {
-        print(fmt::format("{} revoked\n", words[1]));
+        print(fmt::format("{} revoked\n", printable(words[1])));
         return kExitDone;
       });
 }
@@ -79,7 +73,7 @@ Result<Issued> ask_for_credential(Client& client, std::string target, const Cred
   target += "&note=" + percent_encode(flags.note);
   if (flags.lifetime)
     target += fmt::format("&ttlSeconds={}", std::chrono::ceil<sched::Seconds>(*flags.lifetime).count());
-  return read_issued_body(PICKET_TRY(body_or_refusal(client, "POST", target)));
+  return read_issued_body(PICKET_TRY(client.demand("POST", target)));
 }
 
 Result<int> token_verb(Client& client, const CredentialFlags& flags) {
@@ -105,7 +99,8 @@ Result<int> kubeconfig_verb(Client& client, const CredentialFlags& flags, const 
 }
 
 void add_credential_flags(CLI::App& verb, CredentialFlags& flags) {
-  verb.add_option("action", flags.words, "create, list, or revoke ID")->type_name("");
+  verb.add_option("create|list|revoke", flags.words, "Issue one, list them, or revoke one")
+      ->option_text("[create|list|revoke ID]");
   option(verb, "--ttl", "DURATION", "Issue one that expires after this long (never)",
          parsed_into(flags.lifetime, positive_duration));
   option(verb, "--note", "TEXT", "Issue one with this remark in the list", text_into(flags.note));
@@ -127,7 +122,7 @@ void add_credential_verbs(const AddVerb& add_verb, sched::NamespaceName& name_sp
                "picket kubeconfig list\npicket kubeconfig revoke 3f9c2a7b01de",
                [flags, &name_space](Client& client) { return kubeconfig_verb(client, *flags, name_space); });
   add_credential_flags(kubeconfig, *flags);
-  option(kubeconfig, "-n,--namespace", "NAME", "The tenant's namespace",
+  option(kubeconfig, "-n,--namespace", "NAMESPACE", "The tenant's namespace",
          [&name_space](Text text) -> Result<> {
            if (text.empty()) return fail("the name is empty");
            name_space.text = text;

@@ -7,8 +7,10 @@
 #include "agent/api/paths.h"
 #include "agent/api/pod_news.h"
 #include "agent/cli/commands.h"
-#include "agent/cli/manifests.h"
+#include "agent/cli/progress.h"
+#include "agent/cli/targets.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
@@ -26,22 +28,12 @@ struct Doomed {
 
 Result<std::vector<Doomed>> find_doomed(Client& client, const DeleteFlags& flags) {
   std::vector<Doomed> doomed;
-  if (!flags.files.empty()) {
-    const auto manifests = PICKET_TRY(load_manifests(flags.files, flags.name_space, Validation::kIgnore));
-    for (const Manifest& manifest : manifests) {
-      const sched::Ref ref = sched::ref_of(manifest.object);
-      if (ref.name.empty()) return fail(manifest.at("metadata", "with no name, it stands for no one object"));
-      doomed.push_back({ref, {}, flags.ignore_not_found});
-    }
-    // A file lists a namespace or a queue before what is in it, and deleting goes the other way.
-    std::ranges::reverse(doomed);
-  }
   for (const sched::Ref& target : flags.targets) {
     if (!target.name.empty()) {
       doomed.push_back({target, {}, flags.ignore_not_found});
       continue;
     }
-    const auto objects = PICKET_TRY(client.get_objects(path_of(target, flags.selector)));
+    const auto objects = PICKET_TRY(client.get_objects(path_of(target, flags.selector, flags.fields)));
     for (const sched::Object& object : objects) {
       doomed.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
     }
@@ -54,8 +46,7 @@ Result<std::vector<sched::Object>> look_up(Client& client, const std::string& pa
   const HttpAnswer answer = PICKET_TRY(client.call("GET", path));
   if (!answer.refusal) return read_objects_body(answer.body);
   if (answer.is(Reason::kNotFound)) return std::vector<sched::Object>();
-  const bool may_pass = answer.is(Reason::kServiceUnavailable) || answer.is(Reason::kTimeout);
-  return fail(Error{describe(*answer.refusal), may_pass ? EAGAIN : 0});
+  return fail(Error{describe(*answer.refusal), answer.may_pass() ? EAGAIN : 0});
 }
 
 // What is left of an object, and of the pods that go with it.
@@ -79,7 +70,9 @@ Result<std::vector<sched::Object>> remains_of(Client& client, const Doomed& doom
 }
 
 // False once all the pods that are left are stuck, which it has then explained.
-Result<bool> wait_until_gone(Client& client, const Doomed& doomed) {
+Result<bool> wait_until_gone(Client& client, const Doomed& doomed,
+                             std::chrono::steady_clock::time_point deadline) {
+  Progress progress;
   constexpr int kMaxUnanswered = 50;
   int unanswered = 0;
   for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(200))) {
@@ -101,9 +94,46 @@ Result<bool> wait_until_gone(Client& client, const Doomed& doomed) {
       }
       return false;
     }
+    if (std::chrono::steady_clock::now() >= deadline)
+      return fail(fmt::format("timed out; {} is still being deleted", typed_name(doomed.ref)));
+    progress.show("deleting " + doomed.ref.name.text,
+                  pods.empty() ? ""
+                               : fmt::format("{} pod{} to stop", pods.size(),
+                                             pods.size() == 1 ? " has yet" : "s have yet"));
     std::this_thread::sleep_for(pause);
   }
 }
+
+std::string deletion_line(const sched::Ref& ref, const DeleteFlags& flags) {
+  if (flags.format == Format::kName) return printable(typed_name(ref)) + '\n';
+  return fmt::format("{} \"{}\" {}{}\n", kind_word(ref.kind), printable(ref.name.text),
+                     flags.grace == sched::Seconds(0) ? "force deleted" : "deleted",
+                     flags.dry_run ? " (dry run)" : "");
+}
+
+struct DeleteWords {
+  TargetWords chosen;
+  DeleteFlags flags;
+  std::int32_t grace_seconds = -1;
+  bool all = false;
+  bool force = false;
+  bool now = false;
+
+  Result<DeleteFlags> checked(const sched::NamespaceName& name_space) {
+    flags.targets = PICKET_TRY(chosen.targets(name_space));
+    flags.selector = chosen.selector;
+    flags.fields = chosen.fields;
+    if ((all || chosen.selects()) != flags.targets.front().name.empty())
+      misuse("give one of a name, -f, a selector or --all");
+    // A file lists a namespace or a queue before what is in it, and deleting goes the other way.
+    if (!chosen.files.empty()) std::ranges::reverse(flags.targets);
+    if (force && grace_seconds > 0) misuse("--force does not go with a grace period");
+    // As in kubectl, nothing but --force forces.
+    if (now || grace_seconds >= 0) flags.grace.emplace(std::max(grace_seconds, 1));
+    if (force) flags.grace.emplace(0);
+    return flags;
+  }
+};
 
 }  // namespace
 
@@ -115,6 +145,7 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
   for (Doomed& each : doomed) {
     std::string target = fmt::format("{}?uid={}", path_of(each.ref), percent_encode(each.uid.text));
     if (flags.grace) target += fmt::format("&gracePeriodSeconds={}", flags.grace->count());
+    if (flags.dry_run) target += "&dryRun=All";
     const HttpAnswer answer = PICKET_TRY(client.call("DELETE", target));
     if (each.may_be_gone &&
         (answer.is(Reason::kNotFound) || (answer.is(Reason::kConflict) && !each.uid.empty()))) {
@@ -125,18 +156,41 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
       status = kExitFailed;
       continue;
     }
-    print(fmt::format("{} \"{}\" {}\n", kind_word(each.ref.kind), printable(each.ref.name.text),
-                      flags.grace == sched::Seconds(0) ? "force deleted" : "deleted"));
+    print(deletion_line(each.ref, flags));
     const std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
     if (!objects.empty()) each.uid = sched::metadata_of(objects.front()).uid;
     // A node goes at once, and may be the one whose agent would be asked.
-    if (flags.wait && each.ref.kind != sched::Kind::kNode) going.push_back(std::move(each));
+    if (flags.wait && !flags.dry_run && each.ref.kind != sched::Kind::kNode) going.push_back(std::move(each));
   }
+  const auto deadline = flags.timeout > Duration(0) ? std::chrono::steady_clock::now() + flags.timeout
+                                                    : std::chrono::steady_clock::time_point::max();
   bool all_gone = true;
-  for (const Doomed& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each));
+  for (const Doomed& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each, deadline));
   if (all_gone) return status;
   complain("not waiting any longer: a stuck pod holds up no other work, and goes once its processes do");
   return kExitFailed;
+}
+
+void add_delete_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto words = std::make_shared<DeleteWords>();
+  CLI::App& verb = add_verb("delete", "Delete objects, and wait until they have gone or are stuck",
+                            "picket delete job train\npicket delete pods -l app=web --grace-period 5\n"
+                            "picket delete -f job.yaml --wait=false",
+                            [words, &name_space](Client& client) -> Result<int> {
+                              return delete_command(client, PICKET_TRY(words->checked(name_space)));
+                            });
+  words->chosen.declare(verb, name_space);
+  verb.add_flag("--all", words->all, "All of the kind in the namespace");
+  option(verb, "--grace-period", "SECONDS", "From SIGTERM to SIGKILL (the pod's own)",
+         parsed_into(words->grace_seconds, whole_number(-1)));
+  verb.add_flag("--now", words->now, "The same as --grace-period 1")->excludes("--grace-period");
+  verb.add_flag("--force", words->force, "Kill at once, and free the name and the quota");
+  verb.add_flag("--ignore-not-found", words->flags.ignore_not_found, "An absent object is no failure");
+  verb.add_flag("--wait", words->flags.wait, "--wait=false returns at once");
+  option(verb, "--timeout", "DURATION", "Stop waiting after this long (never)",
+         parsed_into(words->flags.timeout, parse_duration));
+  dry_run_flag(verb, words->flags.dry_run, "Change nothing, and say what would go");
+  format_option(verb, words->flags.format, {Format::kName});
 }
 
 }  // namespace picket::agent

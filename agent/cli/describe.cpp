@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
-#include "agent/api/http.h"
 #include "agent/api/paths.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/describe_screen.h"
+#include "agent/cli/targets.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 
@@ -28,8 +29,7 @@ std::string table_section(std::string_view title, const Objects& objects, const 
 // A tenant may read a node or a queue, but not what all namespaces have to do with it.
 Result<std::string> selected_section(Client& client, std::string_view title, const sched::Ref& all,
                                      const std::string& fields, const GetFlags& flags = {}) {
-  const HttpAnswer answer = PICKET_TRY(
-      client.call("GET", fmt::format("{}?fieldSelector={}", path_of(all), percent_encode(fields))));
+  const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(all, {}, fields)));
   if (answer.is(sched::Reason::kForbidden)) return fmt::format("{}:  <only for admins>\n", title);
   if (answer.refusal) return fail(describe(*answer.refusal));
   return table_section(title, PICKET_TRY(read_objects_body(answer.body)), flags);
@@ -62,21 +62,26 @@ Result<std::string> contents_of(Client& client, const sched::Object& object) {
   return table_section("Jobs", jobs);
 }
 
-Result<std::string> description_of(Client& client, const sched::Object& object) {
+Result<std::string> description_of(Client& client, const sched::Object& object, bool with_events) {
   std::string text = outline_of(object) + PICKET_TRY(contents_of(client, object));
-  if (sched::kind_of(object) == sched::Kind::kEvent) return text;
+  if (!with_events || sched::kind_of(object) == sched::Kind::kEvent) return text;
   const sched::Metadata& metadata = sched::metadata_of(object);
   return text + PICKET_TRY(selected_section(client, "Events", {sched::Kind::kEvent, metadata.name_space},
                                             "involvedObject.uid=" + metadata.uid.text));
 }
 
-}  // namespace
+struct DescribeFlags {
+  TargetWords words;
+  bool show_events = true;
+};
 
-Result<int> describe_command(Client& client, const GetFlags& flags) {
+Result<int> describe_command(Client& client, const DescribeFlags& flags,
+                             const sched::NamespaceName& name_space) {
   int status = kExitDone;
   bool any = false;
-  for (const sched::Ref& target : flags.targets) {
-    const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector)));
+  for (const sched::Ref& target : PICKET_TRY(flags.words.targets(name_space))) {
+    const HttpAnswer answer =
+        PICKET_TRY(client.call("GET", path_of(target, flags.words.selector, flags.words.fields)));
     if (answer.refusal) {
       complain(describe(*answer.refusal));
       status = kExitFailed;
@@ -85,11 +90,23 @@ Result<int> describe_command(Client& client, const GetFlags& flags) {
     const Objects objects = PICKET_TRY(read_objects_body(answer.body));
     for (const sched::Object& object : objects) {
       if (std::exchange(any, true)) print("\n");
-      print(PICKET_TRY(description_of(client, object)));
+      print(PICKET_TRY(description_of(client, object, flags.show_events)));
     }
   }
   if (!any && status == kExitDone) complain("nothing found");
   return status;
+}
+
+}  // namespace
+
+void add_describe_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto flags = std::make_shared<DescribeFlags>();
+  CLI::App& verb =
+      add_verb("describe", "Show objects in full, with their events",
+               "picket describe job train\npicket describe nodes\npicket describe -f job.yaml",
+               [flags, &name_space](Client& client) { return describe_command(client, *flags, name_space); });
+  flags->words.declare(verb, name_space);
+  verb.add_flag("--show-events", flags->show_events, "--show-events=false leaves them out");
 }
 
 }  // namespace picket::agent

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "agent/cli/commands.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 #include "platform/checkup.h"
@@ -55,14 +57,47 @@ std::string check_lines(const Check& check) {
   return well ? line : line + wrap(check.weaker, kIndent) + wrap("Fix: " + check.fix, kIndent);
 }
 
-}  // namespace
+std::string checks_as_json(const std::vector<Check>& checks) {
+  Json list = Json::array();
+  for (const Check& check : checks) {
+    Json item = object_of({{"name", check.name}, {"ok", check.weaker.empty()}, {"found", check.found}});
+    if (!check.weaker.empty()) item.update(object_of({{"weaker", check.weaker}, {"fix", check.fix}}));
+    list.push_back(std::move(item));
+  }
+  Json report = Json::object();
+  report["ok"] = std::ranges::all_of(checks, [](const Check& check) { return check.weaker.empty(); });
+  report["checks"] = std::move(list);
+  return print_json(report, /*indented=*/true) + '\n';
+}
 
-Result<int> doctor_command(Client& client, const std::string& cgroup_parent) {
-  const std::vector<Check> machine = PICKET_TRY(platform::check_machine(cgroup_parent));
+struct DoctorFlags {
+  std::string cgroup_parent;
+  Format format = Format::kTable;
+};
+
+Result<int> doctor_command(Client& client, const DoctorFlags& flags) {
+  std::vector<Check> checks = PICKET_TRY(platform::check_machine(flags.cgroup_parent));
+  if (flags.format == Format::kJson) {
+    std::ranges::move(check_agent(client), std::back_inserter(checks));
+    print(checks_as_json(checks));
+    return kExitDone;
+  }
   // Printed first, since an agent that hangs keeps its answer waiting.
-  for (const Check& check : machine) print(check_lines(check));
+  for (const Check& check : checks) print(check_lines(check));
   for (const Check& check : check_agent(client)) print(check_lines(check));
   return kExitDone;
+}
+
+}  // namespace
+
+void add_doctor_verb(const AddVerb& add_verb) {
+  const auto flags = std::make_shared<DoctorFlags>();
+  CLI::App& verb = add_verb("doctor", "Say what picket cannot guarantee on this machine, and the fix",
+                            "sudo picket doctor\nsudo picket doctor -o json",
+                            [flags](Client& client) { return doctor_command(client, *flags); });
+  option(verb, "--cgroup-parent", "PATH", "The one that the agent will get (this command's own)",
+         parsed_into(flags->cgroup_parent, path));
+  format_option(verb, flags->format, {Format::kJson});
 }
 
 }  // namespace picket::agent

@@ -5,14 +5,16 @@
 #include <algorithm>
 #include <thread>
 
-#include "agent/api/http.h"
 #include "agent/api/paths.h"
 #include "agent/api/pod_news.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/edit.h"
+#include "agent/cli/progress.h"
+#include "agent/cli/targets.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
+#include "sched/state/departures.h"
 
 namespace picket::agent {
 namespace {
@@ -27,14 +29,8 @@ struct DrainFlags {
   Duration timeout{0};  // Zero for none.
   bool force = false;
   bool wait_for_jobs = false;
-  std::string dry_run_word = "none";
-
-  [[nodiscard]] bool dry_run() const { return dry_run_word != "none" && dry_run_word != "false"; }
+  bool dry_run = false;
 };
-
-bool ends_by_itself(const Pod& pod) {
-  return pod.spec.restart_policy != sched::RestartPolicy::kAlways || pod.spec.run_limit;
-}
 
 bool is_stuck_pod(const Pod& pod) { return pod.status.task == sched::TaskStatus::kReleasingFailed; }
 bool is_on_its_way_out(const Pod& pod) { return sched::is_deleted(pod) || sched::has_outcome(pod); }
@@ -58,10 +54,6 @@ std::vector<Pod> only(std::vector<Pod> pods, const std::function<bool(const Pod&
   return pods;
 }
 
-bool may_pass(const HttpAnswer& answer) {
-  return answer.is(sched::Reason::kServiceUnavailable) || answer.is(sched::Reason::kTimeout);
-}
-
 // Empties one cordoned node. It outlasts an election.
 class Drain {
  public:
@@ -72,13 +64,16 @@ class Drain {
   Result<std::vector<Pod>> run() {
     std::vector<Pod> pods = PICKET_TRY(list());
     PICKET_TRY(check_replaceable(pods));
-    if (flags_.dry_run()) {
+    if (flags_.dry_run) {
       for (const Pod& pod : only(pods, [&](const Pod& each) { return is_to_evict(each); }))
         print(fmt::format("evicting pod {} (dry run)\n", full_name(pod)));
       return std::vector<Pod>();
     }
     for (; !std::ranges::all_of(pods, is_stuck_pod); pods = PICKET_TRY(list())) {
       PICKET_TRY(advance(pods));
+      progress_.show(
+          fmt::format("draining {}, {} pod{} left", node_, pods.size(), pods.size() == 1 ? "" : "s"),
+          hold_up(pods));
       if (!pause()) return fail("timed out; it still has " + full_names(pods));
     }
     for (const Pod& pod : pods) {
@@ -92,18 +87,27 @@ class Drain {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] bool is_awaited(const Pod& pod) const {
-    return flags_.wait_for_jobs && !is_on_its_way_out(pod) && ends_by_itself(pod);
+    return flags_.wait_for_jobs && !is_on_its_way_out(pod) && sched::ends_by_itself(pod.spec);
   }
   [[nodiscard]] bool is_to_evict(const Pod& pod) const { return !is_on_its_way_out(pod) && !is_awaited(pod); }
 
+  // What the drain waits for just now.
+  [[nodiscard]] std::string hold_up(const std::vector<Pod>& pods) const {
+    const auto awaited = std::ranges::find_if(pods, [&](const Pod& pod) { return is_awaited(pod); });
+    const Pod& first = awaited != pods.end() ? *awaited : *std::ranges::find_if_not(pods, is_stuck_pod);
+    if (first.status.task == sched::TaskStatus::kUnknown) return "the node is silent";
+    return full_name(first) + (is_awaited(first) ? " has yet to finish" : " is stopping");
+  }
+
   // Those that hold room there. One that has finished keeps its output.
   Result<std::vector<Pod>> list() {
-    const std::string path =
-        fmt::format("{}?fieldSelector={}&labelSelector={}", path_of({sched::Kind::kPod}),
-                    percent_encode("spec.nodeName=" + node_.text), percent_encode(flags_.pod_selector));
+    const std::string path = path_of({sched::Kind::kPod}, flags_.pod_selector, "spec.nodeName=" + node_.text);
     HttpAnswer answer = PICKET_TRY(client_.call("GET", path));
     // A stale list may lack pods, and would pass for an empty node.
-    while ((may_pass(answer) || answer.stale) && pause()) answer = PICKET_TRY(client_.call("GET", path));
+    while ((answer.may_pass() || answer.stale) && pause()) {
+      progress_.show(fmt::format("draining {}", node_), "the mesh has no leader");
+      answer = PICKET_TRY(client_.call("GET", path));
+    }
     if (answer.stale) return fail("timed out while the mesh had no leader");
     if (answer.refusal) return fail(describe(*answer.refusal));
     std::vector<Pod> pods;
@@ -146,7 +150,7 @@ class Drain {
     const HttpAnswer answer =
         PICKET_TRY(client_.call("POST", path_of(ref) + "/eviction", eviction_body(ref, options)));
     const bool gone = answer.is(sched::Reason::kNotFound) || answer.is(sched::Reason::kConflict);
-    if (answer.refusal && !gone && !may_pass(answer)) return fail(describe(*answer.refusal));
+    if (answer.refusal && !gone && !answer.may_pass()) return fail(describe(*answer.refusal));
     return {};
   }
 
@@ -154,7 +158,7 @@ class Drain {
   bool pause() {
     if (flags_.timeout > Duration(0) && Clock::now() - began_ >= flags_.timeout) return false;
     std::this_thread::sleep_for(pause_);
-    pause_ = std::min(pause_ * 3 / 2, Duration(500));
+    pause_ = std::min(pause_ * 3 / 2, Progress::kPace);
     return true;
   }
 
@@ -162,6 +166,7 @@ class Drain {
   const DrainFlags& flags_;
   const sched::ObjectName node_;
   const Clock::time_point began_ = Clock::now();
+  Progress progress_;
   Duration pause_{4};
   std::set<sched::Uid> announced_;
   bool said_waiting_ = false;
@@ -177,8 +182,7 @@ Result<std::vector<sched::Ref>> cordon_for_drain(Client& client, const DrainFlag
   }
   if (nodes.empty()) return fail("no node has such labels");
   // All first, or pods would move from one to the next.
-  cordon->targets = nodes;
-  if (!flags.dry_run() && PICKET_TRY(edit_command(client, *cordon, {})) != kExitDone)
+  if (!flags.dry_run && PICKET_TRY(edit_command(client, *cordon, nodes, /*dry_run=*/false)) != kExitDone)
     return fail("nothing was evicted");
   return nodes;
 }
@@ -188,7 +192,7 @@ Result<int> drain_command(Client& client, const DrainFlags& flags) {
   for (const sched::Ref& node : PICKET_TRY(cordon_for_drain(client, flags))) {
     const Result<std::vector<Pod>> stuck = Drain(client, flags, node.name).run();
     if (stuck && stuck->empty()) {
-      print(fmt::format("{} drained{}\n", typed_name(node), flags.dry_run() ? " (dry run)" : ""));
+      print(fmt::format("{} drained{}\n", typed_name(node), flags.dry_run ? " (dry run)" : ""));
       continue;
     }
     complain(fmt::format("{} is not drained: {}", typed_name(node),
@@ -211,12 +215,7 @@ Result<> await_agent_exit(Client& client) {
 Result<int> leave_command(Client& client, DrainFlags flags) {
   const sched::NodeName name = PICKET_TRY(client.get("/status").and_then(read_overview_body)).node;
   const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(name.text)};
-  const auto remove = [&](const char* query) -> Result<> {
-    const HttpAnswer answer = PICKET_TRY(client.call("DELETE", path_of(node) + query));
-    if (answer.refusal) return fail(describe(*answer.refusal));
-    return {};
-  };
-  PICKET_TRY(remove("?dryRun=All"));
+  PICKET_TRY(client.demand("DELETE", path_of(node) + "?dryRun=All"));
   flags.nodes = {name.text};
   PICKET_TRY(cordon_for_drain(client, flags));
   const auto still_here = [&](const Error& error) {
@@ -225,7 +224,7 @@ Result<int> leave_command(Client& client, DrainFlags flags) {
   const std::vector<Pod> stuck = PICKET_TRY(Drain(client, flags, node.name).run().map_error(still_here));
   if (!stuck.empty() && !flags.force)
     return fail(still_here({"it has pods that will not die; use --force to leave them behind"}));
-  PICKET_TRY(remove(""));
+  PICKET_TRY(client.demand("DELETE", path_of(node)));
   PICKET_TRY(await_agent_exit(client));
   print(fmt::format("{} left the mesh\n", typed_name(node)));
   return kExitDone;
@@ -248,18 +247,16 @@ void add_drain_verbs(const AddVerb& add_verb) {
   CLI::App& drain = add_verb("drain", "Cordon nodes and evict their pods, at no cost in retries",
                              "picket drain n2\npicket drain n2 --wait-for-jobs --timeout 8h",
                              [flags](Client& client) { return drain_command(client, *flags); });
-  drain.add_option("what", flags->nodes, "NODE...")->type_name("");
-  option(drain, "-l,--selector", "LABELS", "The nodes with such labels", text_into(flags->selector));
+  drain.add_option("NODE", flags->nodes, "Nodes, by name");
+  selector_option(drain, flags->selector, "The nodes with such labels");
   option(drain, "--pod-selector", "LABELS", "Only the pods with such labels", text_into(flags->pod_selector));
   add_emptying_flags(drain, *flags);
-  drain.add_flag("--dry-run", flags->dry_run_word, "Change nothing, and say what would be evicted")
-      ->check(CLI::IsMember({"true", "server", "client", "false", "none"}).description(""));
+  dry_run_flag(drain, flags->dry_run, "Change nothing, and say what would be evicted");
   drain.add_flag("--ignore-daemonsets,--delete-emptydir-data")->description("No effect; kubectl needs them");
 
-  CLI::App& leave =
-      add_verb("leave", "Drain this node, remove it from the mesh, and wipe its keys and Secrets",
-               "picket leave\npicket leave --wait-for-jobs",
-               [flags](Client& client) { return leave_command(client, *flags); });
+  CLI::App& leave = add_verb("leave", "Drain this node, take it out of the mesh, and wipe its secrets",
+                             "picket leave\npicket leave --wait-for-jobs",
+                             [flags](Client& client) { return leave_command(client, *flags); });
   add_emptying_flags(leave, *flags);
 }
 

@@ -26,11 +26,16 @@ MakePatch by_changing(std::function<Result<>(sched::Object&)> change) {
 }
 
 Result<std::vector<sched::Ref>> edit_targets(const std::vector<std::string>& words, const EditFlags& flags) {
-  std::vector<sched::Ref> targets = PICKET_TRY(parse_targets(words, or_default(flags.name_space)));
-  const bool in_bulk = flags.all || !flags.selector.empty();
-  if (targets.empty() || in_bulk != targets.front().name.empty()) {
+  if (!flags.from_files.empty()) {
+    if (words.empty() && !flags.in_bulk() && !flags.all_namespaces) return flags.from_files;
+    return fail("-f does not go with a kind, a selector, --all or --all-namespaces");
+  }
+  std::vector<sched::Ref> targets = PICKET_TRY(
+      parse_targets(words, flags.all_namespaces ? sched::NamespaceName() : or_default(flags.name_space)));
+  if (targets.empty() || flags.in_bulk() != targets.front().name.empty()) {
     return fail("give a kind, and either names, --selector or --all");
   }
+  if (flags.all_namespaces && !flags.in_bulk()) return fail("a name does not go with --all-namespaces");
   return targets;
 }
 
@@ -41,7 +46,7 @@ Result<> check_nodes(const std::vector<sched::Ref>& targets) {
 
 Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::string& done) {
   std::vector<std::string> words = flags.words;
-  if (words.empty() && flags.selector.empty() && !flags.all) return fail("name a node");
+  if (words.empty() && !flags.in_bulk()) return fail("name a node");
   if (words.empty() || words.front().find('/') == std::string::npos) words.insert(words.begin(), "nodes");
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, done, "already " + done};
   PICKET_TRY(check_nodes(edit.targets));
@@ -54,11 +59,11 @@ Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::strin
 
 Result<Edit> suspension_edit(const EditFlags& flags, bool suspended) {
   std::vector<std::string> words = flags.words;
-  if (words.empty() && flags.selector.empty() && !flags.all) return fail("name a job");
+  if (words.empty() && !flags.in_bulk() && flags.from_files.empty()) return fail("name a job");
   const bool has_kind =
       !words.empty() && (words.front().find('/') != std::string::npos ||
                          (words.size() > 1 && parse_kind(words.front()) == sched::Kind::kJob));
-  if (!has_kind) words.insert(words.begin(), "jobs");
+  if (!has_kind && flags.from_files.empty()) words.insert(words.begin(), "jobs");
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, suspended ? "suspended" : "resumed",
             suspended ? "already suspended" : "not suspended"};
   if (std::ranges::count(edit.targets, sched::Kind::kJob, &sched::Ref::kind) != std::ssize(edit.targets))
@@ -211,23 +216,16 @@ Result<Edit> parse_patch_verb(const EditFlags& flags) {
               "patched", "patched (no change)"};
 }
 
-Result<int> edit_command(Client& client, const Edit& edit, const std::string& selector) {
-  std::vector<sched::Ref> refs;
-  for (const sched::Ref& target : edit.targets) {
-    if (!target.name.empty()) {
-      refs.push_back(target);
-      continue;
-    }
-    const auto objects = PICKET_TRY(client.get_objects(path_of(target, selector)));
-    for (const sched::Object& object : objects) refs.push_back(sched::ref_of(object));
-  }
+Result<int> edit_command(Client& client, const Edit& edit, const std::vector<sched::Ref>& refs,
+                         bool dry_run) {
+  const std::string query = dry_run ? "?fieldValidation=Strict&dryRun=All" : "?fieldValidation=Strict";
   if (refs.empty()) complain("nothing to change");
   int status = kExitDone;
   for (const sched::Ref& ref : refs) {
-    const auto outcome = PICKET_TRY(patch_current(client, ref, "?fieldValidation=Strict", edit.make_patch));
+    const auto outcome = PICKET_TRY(patch_current(client, ref, query, edit.make_patch));
     if (outcome) {
-      print(
-          fmt::format("{} {}\n", printable(typed_name(ref)), outcome->changed() ? edit.done : edit.needless));
+      print(fmt::format("{} {}{}\n", printable(typed_name(ref)),
+                        outcome->changed() ? edit.done : edit.needless, dry_run ? " (dry run)" : ""));
     } else {
       complain(describe(outcome.error()));
       status = kExitFailed;

@@ -32,8 +32,13 @@ struct EditFlags {
   sched::NamespaceName name_space;
   std::string selector;
   std::string patch;
+  std::string fields;
+  std::vector<sched::Ref> from_files;
+  bool all_namespaces = false;
   bool all = false;
   bool overwrite = false;
+
+  [[nodiscard]] bool in_bulk() const { return all || !selector.empty() || !fields.empty(); }
 };
 
 // Each fails for bad usage.
@@ -45,6 +50,6 @@ Result<Edit> parse_taint(const EditFlags& flags);
 Result<Edit> parse_label(const EditFlags& flags);
 Result<Edit> parse_patch_verb(const EditFlags& flags);
 
-Result<int> edit_command(Client& client, const Edit& edit, const std::string& selector);
+Result<int> edit_command(Client& client, const Edit& edit, const std::vector<sched::Ref>& refs, bool dry_run);
 
 }  // namespace picket::agent

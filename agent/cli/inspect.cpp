@@ -4,12 +4,20 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
 #include "agent/codec/inspect_report.h"
 #include "agent/node/translate.h"
+#include "agent/options.h"
 #include "base/text.h"
 
 namespace picket::agent {
 namespace {
+
+struct InspectFlags {
+  platform::Scope scope;
+  Duration stuck_after = Options().stuck_after;
+  Format format = Format::kTable;
+};
 
 InspectReport report_from(const platform::Inspection& inspection) {
   InspectReport report{.scanned = inspection.scanned, .notes = inspection.notes};
@@ -65,8 +73,6 @@ std::string inspect_screen(const InspectReport& report, const std::string& scope
   return text + fmt::format("{} stuck among {} processes.\n", what, report.scanned);
 }
 
-}  // namespace
-
 Result<int> inspect_command(const InspectFlags& flags) {
   const Result<platform::Inspection> inspection = platform::inspect(flags.scope, flags.stuck_after);
   const std::string& scope = flags.scope.text();
@@ -79,6 +85,22 @@ Result<int> inspect_command(const InspectFlags& flags) {
   const InspectReport report = report_from(*inspection);
   print(flags.format == Format::kJson ? print_report(report) : inspect_screen(report, scope));
   return report.stuck.empty() ? kExitDone : kExitFailed;
+}
+
+}  // namespace
+
+void add_inspect_verb(const AddVerb& add_verb) {
+  const auto flags = std::make_shared<InspectFlags>();
+  CLI::App& verb = add_verb("inspect", "Find what is stuck on this machine; needs no agent",
+                            "picket inspect\npicket inspect /sys/fs/cgroup/kubepods.slice -o json\n"
+                            "picket inspect \"$(kubectl get pod web -o jsonpath={.metadata.uid})\"",
+                            [flags](Client&) { return inspect_command(*flags); });
+  option(verb, "CGROUP", "", "Only this cgroup, unit, pod UID or container id",
+         parsed_into(flags->scope, platform::Scope::parse))
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  format_option(verb, flags->format, {Format::kJson});
+  option(verb, "--stuck-after", "DURATION", "How long an exit may stand still (2s)",
+         parsed_into(flags->stuck_after, positive_duration));
 }
 
 }  // namespace picket::agent

@@ -16,6 +16,11 @@ constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 Result<> JobOutput::feed(std::string_view bytes) {
   frames_.feed(bytes);
   while (std::optional<LogFrame> frame = PICKET_TRY(frames_.next())) PICKET_TRY(take(std::move(*frame)));
+  if (waits_for_.empty()) {
+    progress_.hide();
+  } else {
+    progress_.show("waiting", waits_for_);
+  }
   return {};
 }
 
@@ -32,7 +37,7 @@ Result<> JobOutput::take(LogFrame frame) {
     case FrameType::kStderr:
       break;
     case FrameType::kWaiting:
-      if (!frame.bytes.empty() && isatty(err_) != 0) remark("waiting: " + frame.bytes);
+      waits_for_ = std::move(frame.bytes);
       return {};
     case FrameType::kDelayed:
       if (isatty(err_) == 0) remark("waiting: " + frame.bytes);

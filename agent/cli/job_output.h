@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "agent/api/frames.h"
+#include "agent/cli/progress.h"
 
 namespace picket::agent {
 
@@ -21,8 +22,10 @@ class JobOutput {
   explicit JobOutput(Style style, int out = STDOUT_FILENO, int err = STDERR_FILENO)
       : style_(style), out_(out), err_(err) {}
 
-  // Fails with the message of an `error` frame, or with the errno of a write.
+  // Fails with the message of an `error` frame, or with the errno of a write. On a terminal, each call brings
+  // the line that says why the job waits up to date.
   Result<> feed(std::string_view bytes);
+  Result<> take(LogFrame frame);
   // Writes the lines that were left unfinished.
   Result<> finish();
 
@@ -33,7 +36,6 @@ class JobOutput {
  private:
   using Channel = std::pair<std::string, FrameType>;
 
-  Result<> take(LogFrame frame);
   Result<> write_lines(const Channel& channel, std::string_view lines) const;
   void remark(const std::string& text) const;
 
@@ -41,6 +43,8 @@ class JobOutput {
   int out_;
   int err_;
   FrameReader frames_;
+  std::string waits_for_;
+  Progress progress_;
   std::map<Channel, std::string> unfinished_;
   std::optional<int> exit_status_;
   bool incomplete_ = false;

@@ -30,16 +30,15 @@ Result<int> backup_command(Client& client, const RescueFlags& flags) {
 }
 
 Result<int> restore_command(const RescueFlags& flags) {
-  print(PICKET_TRY(restore_backup(flags.file == "-" ? "/dev/stdin" : flags.file, flags.data_dir)));
+  print(printable_lines(
+      PICKET_TRY(restore_backup(flags.file == "-" ? "/dev/stdin" : flags.file, flags.data_dir))));
   return kExitDone;
 }
 
 Result<int> recover_command(Client& client, const RescueFlags& flags) {
-  const HttpAnswer answer =
-      PICKET_TRY(client.call("POST", flags.dry_run ? "/recover?dryRun=All" : "/recover"));
-  if (answer.refusal) return fail(describe(*answer.refusal));
-  print(answer.body +
-        (flags.dry_run ? "This was a dry run: nothing has changed.\n" : "The mesh is recovered.\n"));
+  print(
+      printable_lines(PICKET_TRY(client.demand("POST", flags.dry_run ? "/recover?dryRun=All" : "/recover"))));
+  print(flags.dry_run ? "This was a dry run: nothing has changed.\n" : "The mesh is recovered.\n");
   return kExitDone;
 }
 
@@ -64,10 +63,10 @@ void add_rescue_commands(const AddVerb& add_verb) {
   option(restore, "--data-dir", "DIR", "The agent's (" + flags->data_dir + ")",
          parsed_into(flags->data_dir, path));
 
-  add_verb("recover", "Go on from this node's copy, once most voters are lost for good",
-           "picket recover --dry-run\npicket recover",
-           [flags](Client& client) { return recover_command(client, *flags); })
-      .add_flag("--dry-run", flags->dry_run, "Only say what is kept, lost and locked out");
+  CLI::App& recover = add_verb("recover", "Go on from this node's copy, once most voters are lost for good",
+                               "picket recover --dry-run\npicket recover",
+                               [flags](Client& client) { return recover_command(client, *flags); });
+  dry_run_flag(recover, flags->dry_run, "Only say what is kept, lost and locked out");
 }
 
 }  // namespace picket::agent

@@ -12,12 +12,33 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/job_output.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
+#include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
 #include "sched/assignment.h"
 #include "sched/state/rules.h"
 
 namespace picket::agent {
 namespace {
+
+struct RunFlags {
+  std::vector<std::string> command;
+  sched::ObjectName name;
+  sched::NamespaceName name_space;
+  sched::QueueName queue;
+  sched::PriorityClassName priority_class;
+  std::optional<Duration> run_limit;
+  sched::NodeName node;
+  sched::ImageName image;
+  std::int32_t replicas = 1;
+  sched::Quantity cpu = sched::Quantity::from_units(1);
+  std::optional<sched::Quantity> memory;
+  std::int32_t gpus = 0;
+  std::vector<sched::EnvVar> env;
+  std::string workdir;
+  bool spread = false;
+  bool detach = false;
+};
 
 volatile std::sig_atomic_t caught_signal = 0;
 int signal_event = -1;
@@ -112,10 +133,9 @@ Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
   if (std::get<sched::Job>(sent.at(0)).spec != job.spec) {
     return fail("the command, its environment and its directory must be UTF-8 text");
   }
-  const HttpAnswer answer =
-      PICKET_TRY(client.call("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
-  if (answer.refusal) return fail(describe(*answer.refusal));
-  return sched::metadata_of(PICKET_TRY(read_objects_body(answer.body)).at(0));
+  const std::string created =
+      PICKET_TRY(client.demand("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
+  return sched::metadata_of(PICKET_TRY(read_objects_body(created)).at(0));
 }
 
 Result<> cancel(Client& client, const std::string& path, const sched::Metadata& job) {
@@ -124,8 +144,6 @@ Result<> cancel(Client& client, const std::string& path, const sched::Metadata& 
   return fail(fmt::format("job {} may still be running: {}", job.name,
                           answer ? describe(*answer->refusal) : answer.error().message));
 }
-
-}  // namespace
 
 Result<int> run_command(Client& client, const RunFlags& flags) {
   const int interrupt = flags.detach ? -1 : PICKET_TRY(catch_signals());
@@ -138,6 +156,7 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
 
   const std::string path = path_of({sched::Kind::kJob, job.name_space, job.name});
   JobOutput output(flags.replicas == 1 ? JobOutput::Style::kExact : JobOutput::Style::kWholeLines);
+  client.nudge_every(Progress::kPace);
   Result<> streamed = client.stream(path + "/log?follow=true&attach=true",
                                     std::bind_front(&JobOutput::feed, &output), interrupt);
   if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
@@ -157,6 +176,60 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
   return fail(fmt::format("{}; the job goes on, and `picket logs -f job/{}{}` picks it up again",
                           streamed ? "the agent ended the job's log early" : streamed.error().message,
                           job.name, flags.name_space.empty() ? "" : " -n " + job.name_space.text));
+}
+
+// It starts at the first word that is no flag of ours, or else after "--".
+std::vector<std::string> command_to_run(std::vector<std::string> words,
+                                        const std::vector<std::string>& after_mark) {
+  if (!words.empty() && words.front().starts_with('-')) misuse("unknown option " + words.front());
+  const bool mark_is_ours = words.empty() && !after_mark.empty();
+  words.insert(words.end(), after_mark.begin() + (mark_is_ours ? 1 : 0), after_mark.end());
+  if (words.empty()) misuse("a command is needed, as in `picket run -- hostname`");
+  return words;
+}
+
+void add_run_flags(CLI::App& verb, RunFlags& flags) {
+  option(verb, "--replicas", "N", "Members, which start together (1)",
+         parsed_into(flags.replicas, whole_number(1)));
+  option(verb, "--cpu", "QUANTITY", "CPUs for each member (1)",
+         parsed_into(flags.cpu, sched::Quantity::parse));
+  option(verb, "--memory", "QUANTITY", "Memory for each member, and its limit",
+         parsed_into(flags.memory, sched::Quantity::parse));
+  option(verb, "--gpus", "N", "nvidia.com/gpu for each member", parsed_into(flags.gpus, whole_number(0)));
+  option(verb, "--image", "IMAGE", "Run in this image, and not on the host", text_into(flags.image.text));
+  option(verb, "--name", "NAME", "The job's name (run-XXXXX)", text_into(flags.name.text));
+  option(verb, "--queue", "QUEUE", "The job's queue (default)", text_into(flags.queue.text));
+  option(verb, "--priority", "PRIORITYCLASS", "The job's PriorityClass",
+         text_into(flags.priority_class.text));
+  option(verb, "--time", "DURATION", "Stop each member after this long, as in 90s or 1h30m",
+         parsed_into(flags.run_limit, positive_duration));
+  option(verb, "--env", "KEY=VALUE", "Set a variable; KEY alone passes on yours", [&flags](Text text) {
+    return parse_variable(text).map(
+        [&flags](const sched::EnvVar& variable) { flags.env.push_back(variable); });
+  });
+  option(verb, "--workdir", "DIR", "Where it starts (here, unless --image)",
+         parsed_into(flags.workdir, path));
+  option(verb, "--node", "NODE", "Run only on this node", parsed_into(flags.node, node_name));
+  verb.add_flag("--spread", flags.spread, "Put the members on as many nodes as possible");
+  verb.add_flag("--detach", flags.detach, "Print the job's name, and do not wait");
+}
+
+}  // namespace
+
+void add_run_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
+                  const std::vector<std::string>& after_mark) {
+  const auto flags = std::make_shared<RunFlags>();
+  CLI::App& verb = add_verb("run", "Run a command as a gang, and pass on its output and exit status",
+                            "picket run -- hostname\n"
+                            "picket run --replicas 3 --gpus 1 --memory 4Gi -- python3 train.py",
+                            [flags, &name_space, &after_mark](Client& client) {
+                              flags->name_space = name_space;
+                              flags->command = command_to_run(flags->command, after_mark);
+                              return run_command(client, *flags);
+                            });
+  verb.prefix_command()->callback([flags, &verb] { flags->command = verb.remaining(); });
+  namespace_option(verb, name_space);
+  add_run_flags(verb, *flags);
 }
 
 }  // namespace picket::agent

@@ -81,12 +81,11 @@ Result<int> show_status(Client& client, const StatusFlags& flags) {
 
 void add_status_command(const AddVerb& add_verb) {
   const auto flags = std::make_shared<StatusFlags>();
-  CLI::App& verb =
-      add_verb("status", "Show the room of nodes, queues and quotas, what waits and what is stuck",
-               "picket status\npicket status --watch\npicket status -o json",
-               [flags](Client& client) { return show_status(client, *flags); });
+  CLI::App& verb = add_verb("status", "Show the room there is, what waits and what is stuck",
+                            "picket status\npicket status --watch\npicket status -o json",
+                            [flags](Client& client) { return show_status(client, *flags); });
   verb.add_flag("-w,--watch", flags->watch, "Keep it up to date, every second");
-  option(verb, "-o,--output", "FORMAT", "json or yaml",
+  option(verb, "-o,--output", "json|yaml", "The form of the output",
          parsed_into(flags->syntax, one_of<Syntax>({{"json", Syntax::kJson}, {"yaml", Syntax::kYaml}})));
 }
 

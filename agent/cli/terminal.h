@@ -20,12 +20,22 @@ bool print_failed();
 // "picket: <message>" on standard error, made safe for a terminal.
 void complain(std::string_view message);
 
+// Shows text on standard error's last line, until it is drawn over or write_all() takes its place.
+void draw_passing_line(std::string_view text);
+
+// printable(), save for the newlines.
+std::string printable_lines(std::string_view text);
+// The start of `text`, in at most that many bytes.
+std::string_view whole_characters(std::string_view text, std::size_t bytes);
+
 // Large amounts of bytes are rounded, so that a column holds them.
 std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount);
 
 using Row = std::vector<std::string>;
 // Columns three spaces apart, as kubectl's are.
 std::string align(const std::vector<Row>& rows);
+// For rows that go under earlier ones: no column is narrower than in `widths`, which it widens.
+std::string align(const std::vector<Row>& rows, std::vector<std::size_t>& widths);
 // Lines of at most 80 columns.
 std::string wrap(std::string_view text, std::size_t indent);
 

@@ -9,8 +9,10 @@ void misuse(Text message) { throw CLI::ValidationError(message); }
 
 CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take) {
   const auto take_all = [name, take = std::move(take)](const CLI::results_t& values) {
+    const bool has_letter = name.find(',') != std::string::npos;
     for (Text value : values) {
-      const Result<> taken = take(value);
+      // CLI11 leaves the sign of kubectl's -o=json in the value.
+      const Result<> taken = take(has_letter && value.starts_with('=') ? value.substr(1) : value);
       if (!taken) misuse(fmt::format("{}: {}", split(name, ',').back(), taken.error().message));
     }
     return true;
@@ -23,6 +25,27 @@ Take text_into(std::string& target) {
     target = text;
     return Result<>();
   };
+}
+
+void namespace_option(CLI::App& verb, sched::NamespaceName& name_space) {
+  option(verb, "-n,--namespace", "NAMESPACE", "The namespace (default)", text_into(name_space.text));
+}
+
+void format_option(CLI::App& verb, Format& format, const std::vector<Format>& choices) {
+  std::map<std::string, Format> by_name;
+  std::vector<std::string> in_order;
+  for (const Format choice : choices) by_name[in_order.emplace_back(name_of(choice))] = choice;
+  option(verb, "-o,--output", join(in_order, "|"), "The form of the output",
+         parsed_into(format, one_of(std::move(by_name))));
+}
+
+void dry_run_flag(CLI::App& verb, bool& dry_run, Text help) {
+  const Take take = parsed_into(
+      dry_run,
+      one_of<bool>({{"true", true}, {"server", true}, {"client", true}, {"false", false}, {"none", false}}));
+  verb.add_flag("--dry-run")->description(help)->each([take](Text word) {
+    if (const Result<> taken = take(word); !taken) misuse(taken.error().message);
+  });
 }
 
 Result<Duration> positive_duration(Text text) {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "agent/cli/client.h"
+#include "agent/cli/commands.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -20,10 +20,16 @@ using AddVerb = std::function<CLI::App&(Text name, Text summary, Text examples, 
 // CLI11 reports bad usage by exception, and ours takes the same way out.
 [[noreturn]] void misuse(Text message);
 
-// An option whose every value goes to `take` as it was typed.
+// An option whose every value goes to `take` as it was typed. Completion goes by `value_name` (completion.h).
 CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take);
 
 Take text_into(std::string& target);
+
+void namespace_option(CLI::App& verb, sched::NamespaceName& name_space);
+// -o, with the formats that the command has besides its table.
+void format_option(CLI::App& verb, Format& format, const std::vector<Format>& choices);
+// It also takes kubectl's =server, =client and =none.
+void dry_run_flag(CLI::App& verb, bool& dry_run, Text help);
 
 template <class T, class Parse>
 Take parsed_into(T& target, Parse parse) {

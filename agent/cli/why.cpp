@@ -3,11 +3,19 @@
 #include "agent/api/paths.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/terminal.h"
+#include "agent/cli/verbs.h"
 #include "agent/cli/why_screen.h"
+#include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
 
 namespace picket::agent {
 namespace {
+
+struct WhyFlags {
+  sched::Ref target;
+  bool any_kind = false;  // The kind was not given: a job, or else a podgroup, or else a pod.
+  Format format = Format::kTable;
+};
 
 Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
   const std::string route = flags.format == Format::kWide ? "/why?allNodes=true" : "/why";
@@ -22,17 +30,40 @@ Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
                           flags.target.name_space));
 }
 
-}  // namespace
-
 Result<int> why_command(Client& client, const WhyFlags& flags) {
   const std::string body = PICKET_TRY(ask_why(client, flags));
-  if (flags.format == Format::kJson || flags.format == Format::kYaml) {
-    const Syntax syntax = flags.format == Format::kYaml ? Syntax::kYaml : Syntax::kJson;
-    print(PICKET_TRY(reprint({body}, syntax, /*as_list=*/false)));
+  if (is_document(flags.format)) {
+    print(PICKET_TRY(reprint({body}, syntax_for(flags.format), /*as_list=*/false)));
   } else {
     print(why_screen(PICKET_TRY(read_outlook_body(body))));
   }
   return kExitDone;
+}
+
+WhyFlags why_flags(std::vector<std::string> what, const sched::NamespaceName& name_space, Format format) {
+  const bool any_kind = what.size() == 1 && what.front().find('/') == std::string::npos;
+  if (any_kind) what.front().insert(0, "job/");
+  const auto targets = parse_targets(what, name_space);
+  if (!targets) misuse(targets.error().message);
+  if (targets->size() != 1 || !sched::can_be_gang(targets->front().kind))
+    misuse("name one job, podgroup or pod");
+  return {targets->front(), any_kind, format};
+}
+
+}  // namespace
+
+void add_why_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto what = std::make_shared<std::vector<std::string>>();
+  const auto format = std::make_shared<Format>(Format::kTable);
+  CLI::App& verb = add_verb("why", "Say why a job waits: what it needs, and who has the room",
+                            "picket why train\npicket why train -o wide   # with every node\n"
+                            "picket why pod/web -n lab -o json",
+                            [what, format, &name_space](Client& client) {
+                              return why_command(client, why_flags(*what, or_default(name_space), *format));
+                            });
+  verb.add_option("JOB", *what, "A name, job/NAME, podgroup/NAME or pod/NAME")->option_text("JOB");
+  namespace_option(verb, name_space);
+  format_option(verb, *format, {Format::kWide, Format::kJson, Format::kYaml});
 }
 
 Result<int> print_forecast(Client& client, const std::vector<sched::Object>& objects) {

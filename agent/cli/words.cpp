@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "agent/codec/json.h"
 #include "base/text.h"
@@ -70,8 +71,10 @@ Result<sched::Kind> parse_kind(std::string_view word) {
   std::vector<std::string_view> plurals;
   for (const sched::KindInfo& kind : sched::kKinds) {
     std::string bare = lower(word);
-    if (const std::string group = group_suffix(kind); bare.ends_with(group))
-      bare.resize(bare.size() - group.size());
+    const std::string_view version = kind.api_version.substr(kind.api_version.find('/') + 1);
+    for (const std::string& suffix : {group_suffix(kind), fmt::format(".{}", version)}) {
+      if (bare.ends_with(suffix)) bare.resize(bare.size() - suffix.size());
+    }
     if (bare == kind.plural || bare == lower(name_of(kind.kind))) return kind.kind;
     for (const std::string_view name : split(kind.short_names, ',')) {
       if (bare == name || (name.size() > 2 && bare == fmt::format("{}s", name))) return kind.kind;
@@ -86,10 +89,12 @@ Result<sched::Kind> parse_kind(std::string_view word) {
 Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& words,
                                               const sched::NamespaceName& name_space) {
   std::vector<sched::Ref> targets;
+  std::set<sched::Ref> seen;
   const auto add = [&](std::string_view kind_text, std::string_view name) -> Result<> {
     const sched::Kind kind = PICKET_TRY(parse_kind(kind_text));
-    targets.push_back(
-        {kind, sched::info(kind).namespaced ? name_space : sched::NamespaceName(), sched::ObjectName(name)});
+    sched::Ref ref{kind, sched::info(kind).namespaced ? name_space : sched::NamespaceName(),
+                   sched::ObjectName(name)};
+    if (seen.insert(ref).second) targets.push_back(std::move(ref));
     return {};
   };
   if (words.empty()) return targets;
@@ -106,8 +111,13 @@ Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& wo
     if (typed) PICKET_TRY(add(word.substr(0, slash), word.substr(slash + 1)));
   }
   if (typed) return targets;
-  const std::string kinds = words.front() == "all" ? "pods,jobs" : words.front();
-  for (const std::string_view kind : split(kinds, ',')) {
+  std::vector<std::string_view> kinds;
+  for (const std::string_view kind : split(words.front(), ',')) {
+    for (const std::string_view each : split(kind == "all" ? "pods,jobs,cronjobs" : kind, ','))
+      kinds.push_back(each);
+  }
+  if (kinds.empty()) return fail("a kind or a name is empty");
+  for (const std::string_view kind : kinds) {
     if (words.size() == 1) PICKET_TRY(add(kind, ""));
     for (std::size_t i = 1; i < words.size(); ++i) PICKET_TRY(add(kind, words[i]));
   }

@@ -116,7 +116,17 @@ sched::Verdict<Json> parse_json(std::string_view text) {
 }
 
 std::string print_json(const Json& json, bool indented) {
-  return json.dump(indented ? 4 : -1, ' ', false, Json::error_handler_t::replace);
+  std::string text = json.dump(indented ? 4 : -1, ' ', false, Json::error_handler_t::replace);
+  if (!indented) return text;
+  // This is for a terminal, and JSON lets DEL and C1 stand. printable() spells the others as JSON does.
+  std::string shown;
+  for (const std::string_view line : split(text, '\n')) {
+    std::vector<std::string> parts;
+    for (const std::string_view part : split(line, '\x7f')) parts.push_back(printable(part));
+    shown += join(parts, "\\u007f") + '\n';
+  }
+  shown.pop_back();
+  return shown;
 }
 
 Json object_of(JsonMembers members) {

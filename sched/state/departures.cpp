@@ -32,6 +32,10 @@ const Departures::Holdings& holdings_in(const std::unordered_map<Name, Departure
 
 }  // namespace
 
+bool ends_by_itself(const PodSpec& spec) {
+  return spec.restart_policy != RestartPolicy::kAlways || spec.run_limit;
+}
+
 Tenure tenure_of(const Pod& pod) {
   switch (pod.status.task) {
     case TaskStatus::kReleasingFailed:
@@ -41,8 +45,7 @@ Tenure tenure_of(const Pod& pod) {
     case TaskStatus::kPipelined:
     case TaskStatus::kBound:
     case TaskStatus::kRunning:
-      return pod.spec.restart_policy == RestartPolicy::kAlways && !pod.spec.run_limit ? Tenure::kEndless
-                                                                                      : Tenure::kEnds;
+      return ends_by_itself(pod.spec) ? Tenure::kEnds : Tenure::kEndless;
     default:
       return Tenure::kEnds;
   }

@@ -11,6 +11,8 @@ enum class Tenure : std::uint8_t {
   kStuck,
 };
 Tenure tenure_of(const Pod& pod);
+// As far as its spec says, whatever has become of it or its node.
+bool ends_by_itself(const PodSpec& spec);
 
 // When a pod with no run-time limit is sure to be gone.
 inline constexpr Instant kNoKnownEnd = Instant::max();

@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "agent/cli/get.h"
+#include "agent/cli/terminal.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
 #include "tests/agent/served_api.h"
@@ -102,6 +104,24 @@ TEST_F(Commands, NamesBadUsageInOneLine) {
       {{"run", "--memory", "1gb", "--", "date"}, "--memory"},
       {{"run", "--replicas", "0", "--", "date"}, "at least 1"},
       {{"logs", "queue/default"}, "only pods and jobs"},
+      {{"unc"}, "did you mean \"uncordon\""},
+      {{"create", "-f", "x"}, "did you mean \"apply\""},
+      {{"get", "pods", "--outptu=json"}, "unknown option --outptu; did you mean \"--output\""},
+      {{"run", "--mem", "1Gi", "--", "date"}, "did you mean \"--memory\""},
+      {{"--namespcae", "lab", "get", "pods"}, "did you mean \"--namespace\""},
+      {{"-A", "get", "pods"}, "-A goes after the command"},
+      {{"status", "now"}, "\"now\" is a word too many"},
+      {{"get", ","}, "empty"},
+      {{"get", "pods", "-f", "x"}, "either"},
+      {{"delete", "pods", "--field-selector", ""}, "empty"},
+      {{"delete", "pod", "web", "--field-selector", "a=b"}, "does not go with"},
+      {{"drain", "-l", " "}, "empty"},
+      {{"logs"}, "name one pod or job"},
+      {{"logs", "web", "-l", "a=b"}, "name one pod or job"},
+      {{"logs", "web", "--since-time", "noon"}, "not a time"},
+      {{"wait", "pod/web", "--for=jsonpath={.a[?(@.b==1)]}"}, "no filter"},
+      {{"wait", "pods", "--for=create"}, "needs a name"},
+      {{"completion", "zsh"}, "no other shell"},
   };
   for (const auto& [words, message] : cases) {
     const auto [status, out, err] = picket(words);
@@ -190,6 +210,27 @@ TEST_F(Commands, ShowsAStuckPodAndDoesNotWaitForIt) {
   EXPECT_THAT(picket({"delete", "pods", "--all", "--wait=false", "--grace-period=0"}),
               FieldsAre(0, "pod \"web\" deleted\n", ""));
   EXPECT_EQ(std::get<Delete>(asked().back()).options.grace, sched::Seconds(1));
+}
+
+TEST(ObjectPrinter, PutsLaterObjectsUnderEarlierOnes) {
+  const auto printed = [](Format format) {
+    ObjectPrinter printer({.targets = {{sched::Kind::kPod}}, .format = format, .watch = true});
+    testing::internal::CaptureStdout();
+    for (const char* name : {"a-long-name", "b"})
+      EXPECT_TRUE(printer.print({placed_pod(name, sched::TaskStatus::kRunning)}));
+    return testing::internal::GetCapturedStdout();
+  };
+  EXPECT_EQ(printed(Format::kTable),
+            "NAME          READY   STATUS    RESTARTS   AGE      WHY\n"
+            "a-long-name   0/1     Running   0          <none>\n"
+            "b             0/1     Running   0          <none>\n");
+  EXPECT_EQ(printed(Format::kName), "pod/a-long-name\npod/b\n");
+  EXPECT_THAT(printed(Format::kYaml), AllOf(StartsWith("apiVersion"), HasSubstr("\n---\napiVersion")));
+}
+
+TEST(Terminal, KeepsCharactersWhole) {
+  EXPECT_EQ(align({{"größe", "1"}, {"abcde", "2"}}), "größe   1\nabcde   2\n");
+  EXPECT_EQ(wrap("abcÛ", 76), std::string(76, ' ') + "abc\n" + std::string(76, ' ') + "Û\n");
 }
 
 }  // namespace

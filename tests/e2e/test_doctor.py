@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -26,6 +27,14 @@ def doctor(mesh, *words, under=(), socket="none.sock"):
     for check in checks.values():
         assert check.startswith("WEAK") == ("Fix: " in check)
     return checks
+
+
+def test_json_has_the_same_verdicts(mesh):
+    report = json.loads(mesh.agent().cli("doctor", "-o", "json").stdout)
+    verdicts = {name: words.startswith("ok") for name, words in doctor(mesh).items()}
+    assert {check["name"]: check["ok"] for check in report["checks"]} == verdicts
+    assert report["ok"] == all(verdicts.values())
+    assert all(("fix" in check) != check["ok"] for check in report["checks"])
 
 
 def test_it_needs_no_agent_and_asks_the_kernel(mesh):
