@@ -8,6 +8,8 @@
 #include "base/id.h"
 #include "base/time.h"
 #include "platform/checks.h"
+#include "platform/device_spec.h"
+#include "platform/image_spec.h"
 #include "platform/volume_spec.h"
 
 // What the supervisor is told about a pod, and what it tells.
@@ -59,6 +61,9 @@ struct ContainerSpec {
   Checks checks;
   // It has all of `user`'s groups, and neither it nor what is done on its behalf reaches past their rights.
   bool confined = false;
+  std::optional<ImageSpec> image;  // Nothing to run the host's programs.
+  bool only_args = false;          // The manifest has no command, so `argv` follows the image's entrypoint.
+  DeviceEdits devices;             // Applied to a container that has an image.
 };
 
 struct VolumeSpec {

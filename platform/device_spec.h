@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+// What a container is given with its devices: the container edits of the Container Device Interface.
+namespace picket::platform {
+
+enum class DeviceType : std::uint8_t { kCharacter, kBlock, kFifo };
+
+struct DeviceNode {
+  std::string host_path;
+  std::string path;  // In the container.
+  DeviceType type = DeviceType::kCharacter;
+  dev_t number = 0;                 // makedev(major, minor).
+  std::string permissions = "rwm";  // What its cgroup allows: read, write, mknod.
+  std::optional<mode_t> mode;       // Nothing for 0666.
+  std::optional<uid_t> owner;       // Nothing for the container's user, as with the next.
+  std::optional<gid_t> group;
+
+  bool operator==(const DeviceNode&) const = default;
+};
+
+struct DeviceMount {
+  std::string host_path;
+  std::string path;
+  std::string type;                  // Empty for a bind mount.
+  std::vector<std::string> options;  // As mount(8) has them.
+
+  bool operator==(const DeviceMount&) const = default;
+};
+
+struct DeviceHook {
+  // prestart, createRuntime, createContainer, startContainer, poststart or poststop.
+  std::string moment;
+  std::string path;
+  std::vector<std::string> args;  // From argv[0] on.
+  std::vector<std::string> env;
+  std::optional<Duration> timeout;
+
+  bool operator==(const DeviceHook&) const = default;
+};
+
+struct DeviceEdits {
+  std::vector<DeviceNode> nodes;
+  std::vector<DeviceMount> mounts;
+  std::vector<std::string> env;  // K=V, over the image's and under the container's `env`.
+  std::vector<DeviceHook> hooks;
+  std::vector<gid_t> groups;
+
+  bool operator==(const DeviceEdits&) const = default;
+};
+
+}  // namespace picket::platform

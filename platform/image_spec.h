@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/id.h"
+
+// The image that a container runs in.
+namespace picket::platform {
+
+using ImageName = Name<struct ImageNameTag>;
+using ImageDigest = Name<struct ImageDigestTag>;  // "sha256:" and the rest, of its manifest.
+
+// What an image says of how to run it, as it says it.
+struct ImageConfig {
+  std::vector<std::string> entrypoint;
+  std::vector<std::string> command;
+  std::vector<std::string> env;  // K=V.
+  std::string user;              // USER or USER:GROUP, each a name or a number. Empty for root.
+  std::string working_dir;
+  std::string stop_signal;  // A name or a number. Empty for SIGTERM.
+
+  bool operator==(const ImageConfig&) const = default;
+};
+
+struct ImageSpec {
+  ImageName name;  // As the manifest has it. The rest is filled in before the pod's monitor is launched.
+  ImageDigest digest;
+  std::string root;  // Its unpacked files, which nothing changes. Only root may be able to reach them.
+  ImageConfig config;
+
+  bool operator==(const ImageSpec&) const = default;
+};
+
+}  // namespace picket::platform
