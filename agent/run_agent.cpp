@@ -18,6 +18,7 @@
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
 #include "agent/rejoin.h"
+#include "agent/service_report.h"
 #include "base/log.h"
 #include "platform/host.h"
 
@@ -43,7 +44,8 @@ bool has_peers(const Local& local) {
 // The parts of a running agent, in the order in which they depend on each other.
 class Parts {
  public:
-  explicit Parts(const Options& options) : options_(options) {}
+  Parts(const Options& options, const platform::Systemd& systemd)
+      : options_(options), report_(loop_, systemd, [this] { return standing(); }) {}
   ~Parts() { loop_.join_threads(); }
 
   Result<> start(platform::Spawner spawner, const std::optional<Error>& damage) {
@@ -86,6 +88,7 @@ class Parts {
     }
     if (!agent_->departure()) {
       log::info("stopping; pods keep running");
+      report_.stopping();
       agent_->hand_over([this] { loop_.stop(); });
       loop_.run();
     }
@@ -94,6 +97,10 @@ class Parts {
   }
 
  private:
+  [[nodiscard]] Result<> standing() const {
+    return agent_ ? agent_->ready() : fail("waiting to be let into the mesh");
+  }
+
   [[nodiscard]] platform::SupervisorOptions supervisor_options(const Identity& identity) const {
     return {data_dir_, fmt::format("{:x}", identity.instance().value), options_.cgroup_parent,
             options_.stuck_after, platform::Bytes(options_.output_cap.units())};
@@ -137,6 +144,7 @@ class Parts {
   std::string data_dir_;
   bool damaged_ = false;
   EventLoop loop_;
+  ServiceReport report_;
   std::unique_ptr<store::Database> database_;
   std::optional<Peers> peers_;
   std::optional<Agent> agent_;
@@ -146,13 +154,14 @@ class Parts {
 }  // namespace
 
 Result<> run_agent(const Options& options) {
+  const platform::Systemd systemd = platform::Systemd::take_from_environment();
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   // Nobody may be there to restart an agent whose database turns out to be damaged, so it starts over.
   for (std::optional<Error> damage;;) {
     platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
     prepare_process();
-    Parts parts(options);
+    Parts parts(options, systemd);
     PICKET_TRY(parts.start(std::move(spawner), damage));
     Result<> outcome = parts.run();
     if (outcome || outcome.error().code != EUCLEAN) return outcome;

@@ -12,6 +12,7 @@
 #include "platform/exit.h"
 #include "platform/host.h"
 #include "platform/pidfd.h"
+#include "platform/record.h"
 
 namespace picket::platform {
 namespace {
@@ -29,6 +30,12 @@ void MonitoredPod::save() {
   if (record.run_limit) record.run_limit->left = record.run_limit->ends_at - boot_time();
   std::ignore = directory.save(record);
 }
+
+std::optional<Instant> MonitoredPod::deadline() const {
+  return halt_at ? std::min(*halt_at, record.kill_at.value_or(*halt_at)) : record.kill_at;
+}
+
+bool MonitoredPod::is_to_resume() const { return halt_at && !record.kill_at && !is_done(record); }
 
 Result<Container> Container::open(MonitoredPod& pod, std::size_t index) {
   Pipe out = PICKET_TRY(pod.directory.open_pipe(index, Stream::kStdout));
@@ -83,7 +90,7 @@ void Container::tend() {
   };
   const auto news = [this] { return std::tuple(record_.health, record_.complaint, record_.told_to_stop); };
   const auto before = news();
-  vitals_.advance(start_program, pod_.record.kill_at);
+  vitals_.advance(start_program, pod_.deadline());
   pod_.changed |= news() != before;
 }
 
@@ -114,7 +121,7 @@ bool Container::make_way() {
 void Container::cancel_restart() {
   due_at_.reset();
   record_.obstacle.clear();
-  if (has_process() || record_.exit || !record_.last_exit) return;
+  if (has_process() || record_.exit || !record_.last_exit || pod_.is_to_resume()) return;
   record_.exit = record_.last_exit;
   pod_.changed = true;
 }
@@ -122,7 +129,7 @@ void Container::cancel_restart() {
 void Container::stop() {
   if (!has_process()) return;
   pod_.changed |= record_.health != Health::kStopping;
-  vitals_.stop(pod_.record.kill_at.value_or(boot_time() + pod_.launch.grace));
+  vitals_.stop(pod_.deadline().value_or(boot_time() + pod_.launch.grace));
   tend();
 }
 
@@ -134,7 +141,7 @@ bool Container::is_inherited() const { return std::ranges::count(pod_.inherited,
 
 // Its pipes are left to fill meanwhile. No reader holds up a pod that is being stopped.
 std::optional<Instant> Container::held_until() const {
-  return pod_.record.kill_at ? std::nullopt : output_.held_until(boot_time());
+  return pod_.deadline() ? std::nullopt : output_.held_until(boot_time());
 }
 
 void Container::capture(int reads) {
@@ -227,6 +234,7 @@ void Container::end(Exit exit) {
   pod_.changed = true;
   // One that a probe or a hook has stopped has failed, however politely it left.
   const bool stopped = record_.health == Health::kStopping;
+  if (stopped && pod_.is_to_resume()) exit = cut_short(std::move(exit));
   if (stopped && exit.message.empty()) exit.message = record_.complaint;
   vitals_.end_run();
   const Restart policy = policy_for(role(), pod_.launch.restart);

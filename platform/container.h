@@ -26,7 +26,13 @@ struct MonitoredPod {
   std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
   bool changed = false;            // The record is yet to be saved and reported.
   bool has_new_output = false;
-  Bytes written;  // Output that the agent has yet to count against the cap for the node.
+  Bytes written;                   // Output that the agent has yet to count against the cap for the node.
+  std::optional<Instant> halt_at;  // The end of the grace period, once the machine is shutting down.
+
+  // When whatever is left of it is killed, if it is being stopped.
+  [[nodiscard]] std::optional<Instant> deadline() const;
+  // Whether only a shutdown is stopping it, so that a later monitor may go on with it.
+  [[nodiscard]] bool is_to_resume() const;
 
   // A disk that refuses stops nothing: a connected agent hears of each change anyway.
   void save();

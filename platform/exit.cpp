@@ -1,8 +1,10 @@
 #include "platform/exit.h"
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "platform/host.h"
 
@@ -23,6 +25,13 @@ Exit start_error(std::string message) {
 
 Exit unknown_exit(std::string message) {
   return {.code = 137, .reason = "ContainerStatusUnknown", .message = std::move(message), .at = wall_time()};
+}
+
+Exit cut_short(Exit exit) {
+  exit.reason = "NodeShutdown";
+  exit.message = fmt::format("it was stopped for its node's shutdown, and exited with {}", exit.code);
+  if (exit.code == 0) exit.code = 128 + SIGTERM;
+  return exit;
 }
 
 bool should_restart(Restart policy, const Exit& exit) {

@@ -10,6 +10,8 @@ namespace picket::platform {
 Exit exit_from_status(int wait_status, bool oom_killed);
 Exit start_error(std::string message);
 Exit unknown_exit(std::string message);
+// Of a container that was stopped for the machine's shutdown, which is never a success.
+Exit cut_short(Exit exit);
 
 bool should_restart(Restart policy, const Exit& exit);
 // The wait before the next start, given the last wait (zero at first) and how long the container then ran.

@@ -30,9 +30,11 @@ class Monitor {
 
   Result<> run() {
     PICKET_TRY(set_up());
-    while (!record_.finished) {
+    while (!record_.finished && !halted_) {
       wait();
-      if (!serve_agent() && !record_.started) return {};  // The next agent will prepare it afresh.
+      serve_signals();
+      // The next agent will prepare it afresh.
+      if ((!serve_agent() || pod_.halt_at) && !record_.started) return {};
       const bool descendants = serve_containers();
       patrol();
       keep_run_limit();
@@ -46,10 +48,11 @@ class Monitor {
 
  private:
   Result<> set_up() {
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    signals_ = Fd(signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK));
+    sigset_t heeded;
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGCHLD);
+    sigaddset(&heeded, kHaltSignal);
+    signals_ = Fd(signalfd(-1, &heeded, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!signals_ || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
       return fail(Error::from_errno("becoming a reaper"));
 
@@ -64,7 +67,7 @@ class Monitor {
     return {};
   }
 
-  [[nodiscard]] bool is_at_work() const { return record_.started && !record_.kill_at && !is_done(record_); }
+  [[nodiscard]] bool is_at_work() const { return record_.started && !pod_.deadline() && !is_done(record_); }
 
   // It sees them as far as SIGKILL. Any that survive it are the agent's to name.
   [[nodiscard]] bool awaits_orphans() const { return heir_ && kill_again_at_ == Instant(); }
@@ -75,8 +78,8 @@ class Monitor {
                                    {listener_.get(), POLLIN},
                                    {signals_.get(), POLLIN}};
     Instant wake = Instant::max();
-    if (record_.kill_at) {
-      wake = std::max(*record_.kill_at, kill_again_at_);
+    if (const std::optional<Instant> deadline = pod_.deadline()) {
+      wake = std::max(*deadline, kill_again_at_);
       if (awaits_orphans()) wake = std::min(wake, boot_time() + kHeirPollInterval);
     } else if (record_.started) {
       wake = std::min(unreaped_.due_at(), record_.run_limit ? record_.run_limit->ends_at : wake);
@@ -118,10 +121,17 @@ class Monitor {
     }
   }
 
+  void serve_signals() {
+    for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
+      if (signal.ssi_signo != kHaltSignal || pod_.halt_at) continue;
+      thaw(record_.cgroup);
+      pod_.halt_at = boot_time() + pod_.launch.grace;
+      kill_again_at_ = std::min(kill_again_at_, boot_time());
+    }
+  }
+
   // Returns whether any descendant is left, alive or not.
   bool serve_containers() {
-    signalfd_siginfo ignored{};
-    std::ignore = read(signals_.get(), &ignored, sizeof ignored);
     // First, so that whatever has died by now and can be reaped, is.
     for (Container& container : containers_) container.serve();
     int status = 0;
@@ -163,15 +173,20 @@ class Monitor {
     if (ended && !descendants && !(awaits_orphans() && record_.cgroup.tasks() > 0)) {
       for (Container& container : containers_) container.drain_output();
       withdraw_unreaped_warning(record_);
-      record_.finished = pod_.changed = true;
+      halted_ = pod_.is_to_resume();
+      record_.finished = !halted_;
+      pod_.changed = true;
       return;
     }
-    if (!record_.kill_at) stop(boot_time() + pod_.launch.grace);
+    if (!record_.kill_at && !pod_.is_to_resume()) stop(boot_time() + pod_.launch.grace);
+    const Instant deadline = pod_.deadline().value();
     if (ended && !std::exchange(leftovers_warned_, true)) std::ignore = signal_all(pod_.footprint(), SIGTERM);
-    if (boot_time() >= std::max(*record_.kill_at, kill_again_at_)) {
+    if (boot_time() >= std::max(deadline, kill_again_at_)) {
+      // A pod that will not die must not hold up the machine's shutdown.
+      halted_ = pod_.halt_at && kill_again_at_ > deadline + pod_.launch.stuck_after;
       // Without cgroup.kill, a process forked during one round is left for the next.
       std::ignore = signal_all(pod_.footprint(), SIGKILL);
-      kill_again_at_ = boot_time() + std::clamp<Duration>(boot_time() - *record_.kill_at, 10ms, 1min);
+      kill_again_at_ = boot_time() + std::clamp<Duration>(boot_time() - deadline, 10ms, 1min);
     }
   }
 
@@ -206,6 +221,7 @@ class Monitor {
   Instant kill_again_at_;
   UnreapedWatch unreaped_;
   bool heir_ = false;  // Its cgroup may hold processes that are not its descendants.
+  bool halted_ = false;
   bool leftovers_warned_ = false;
   bool unsent_ = false;
   bool output_awaited_ = false;

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <csignal>
+
 #include "base/result.h"
 #include "platform/file.h"
 #include "platform/protocol.h"
 
 namespace picket::platform {
+
+// Has a monitor stop its pod for the machine's shutdown, and leave it to its restart policy. Not SIGTERM,
+// which `pkill picket` would send.
+constexpr int kHaltSignal = SIGPWR;
 
 // The life of a pod's monitor: it starts, restarts and reaps the containers, keeps their output and exits,
 // and ends them on time, with or without an agent. Returns when it has no descendant left. The process must
