@@ -78,6 +78,8 @@ void Agent::ask(Request request, OnReply done) {
   }
   if (const auto* read = std::get_if<ReadUsage>(&request); read != nullptr && read->node == setup_.facts.name)
     return runner_.read_usage(std::move(done));
+  if (auto* exec = std::get_if<Exec>(&request); exec != nullptr && exec->node == setup_.facts.name)
+    return runner_.exec(std::move(*exec), std::move(done));
   forwarder_.ask(std::move(request), [this, done = std::move(done)](Reply reply) {
     if (reply.overview) reply.overview->node = setup_.facts.name;
     done(std::move(reply));
@@ -176,6 +178,11 @@ void Agent::from_leader(ToNode::Body body) {
                  [&](FetchUsage& fetch) {
                    runner_.read_usage([this, fetch](Reply reply) {
                      uplink_.send(FetchedOutput{fetch.asker, {fetch.id, std::move(reply)}});
+                   });
+                 },
+                 [&](RelayedExec& call) {
+                   runner_.exec(std::move(call.exec), [this, asker = call.asker, id = call.id](Reply reply) {
+                     uplink_.send(FetchedOutput{asker, {id, std::move(reply)}});
                    });
                  },
                  [&](FetchOutput& fetch) {

@@ -8,6 +8,7 @@
 #include "agent/mesh/member.h"
 #include "agent/mesh/usage.h"
 #include "agent/mesh/watch.h"
+#include "platform/exec_call.h"
 #include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
 
@@ -145,6 +146,21 @@ struct ReadOutput {
   }
 };
 
+// One step of running a command in a placed pod.
+struct Exec {
+  sched::NodeName node;
+  sched::TaskId task;
+  platform::ExecId session;
+  platform::ExecStep step;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.node);
+    visit.internal(2, self.task);
+    visit.internal(3, self.session);
+    visit.internal(4, self.step);
+  }
+};
+
 struct GetToken {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -177,7 +193,7 @@ struct Recover {
 
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
                              Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
-                             ListCredentials, RevokeCredential, Watch, ReadUsage, Unrecognized>;
+                             ListCredentials, RevokeCredential, Watch, ReadUsage, Exec, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -247,6 +263,7 @@ struct Reply {
   std::optional<Clearance> clearance;
   std::vector<Credential> credentials;
   std::optional<Entrance> entrance;
+  std::optional<platform::ExecAnswer> exec;
   // For a Watch. A tenant's comes with the names of all namespaces, by which it is veiled.
   std::vector<WatchedChange> changes;
   std::vector<sched::NamespaceName> name_spaces;
@@ -272,6 +289,7 @@ struct Reply {
     visit.internal(25, self.clearance);
     visit.internal(26, self.credentials);
     visit.internal(27, self.entrance);
+    visit.internal(50, self.exec);
     visit.internal(45, self.changes);
     visit.internal(46, self.name_spaces);
     visit.internal(47, self.expired);

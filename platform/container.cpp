@@ -133,6 +133,15 @@ void Container::stop() {
   tend();
 }
 
+Result<Child> Container::exec(std::vector<std::string> argv, const ExecEnds& ends) const {
+  if (!has_process() || is_before_exec())
+    return fail(fmt::format("container \"{}\" is not running", record_.name));
+  ContainerSpec spec = pod_.launch.containers[index_];
+  spec.argv = std::move(argv);
+  if (isatty(ends.in.get()) != 0) spec.env.insert(spec.env.begin(), "TERM=xterm");
+  return fork_as(spec, ends.out, ends.err, &ends.in);
+}
+
 void Container::hold_output(OutputHold hold) { output_.hold(hold, boot_time()); }
 
 void Container::drain_output() { capture(kReadsToEmptyPipe); }
@@ -173,9 +182,10 @@ bool Container::clear_leftovers(std::string_view delayed) {
   return !wait;
 }
 
-Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err) const {
+Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
+                                 const Fd* in) const {
   return start_process({spec, pod_.record.cgroup, pod_.directory.scratch(pod_.launch.containers, index_), out,
-                        err, record_.pid});
+                        err, record_.pid, in});
 }
 
 void Container::start() {

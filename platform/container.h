@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "platform/census.h"
+#include "platform/exec_ends.h"
 #include "platform/leftovers.h"
 #include "platform/output.h"
 #include "platform/pod_directory.h"
@@ -48,6 +49,7 @@ class Container {
 
   [[nodiscard]] ContainerRole role() const { return record_.role; }
   [[nodiscard]] bool awaits_turn() const { return record_.waits_for == Waiting::kTurn; }
+  [[nodiscard]] Pid pid() const { return record_.pid; }
   [[nodiscard]] bool has_process() const { return bool(record_.pid); }
   [[nodiscard]] bool is_before_exec() const { return fault_ || !start_fault_.empty(); }
   [[nodiscard]] bool has_had_a_run() const { return record_.started_at.has_value(); }
@@ -72,6 +74,8 @@ class Container {
   void cancel_restart();
   // Runs its preStop hook, and then asks its process to end, once.
   void stop();
+  // Starts a caller's command beside its process. The caller reaps it.
+  [[nodiscard]] Result<Child> exec(std::vector<std::string> argv, const ExecEnds& ends) const;
 
   void hold_output(OutputHold hold);
   void drain_output();
@@ -84,7 +88,8 @@ class Container {
   [[nodiscard]] std::optional<Instant> held_until() const;
   void capture(int reads);
   bool clear_leftovers(std::string_view delayed);
-  [[nodiscard]] Result<Child> fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err) const;
+  [[nodiscard]] Result<Child> fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
+                                      const Fd* in = nullptr) const;
   void start();
   void check_exec();
   void check_death();

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -73,8 +74,9 @@ Result<> become_user(const ExecRequest& request, const std::vector<gid_t>& group
   const UserId user = request.spec.user.value_or(UserId(geteuid()));
   // The pipes change hands too, or the process could not open /dev/stdout.
   if (setgroups(groups.size(), groups.data()) < 0 || fchown(request.out.get(), user.value, groups[0]) < 0 ||
-      fchown(request.err.get(), user.value, groups[0]) < 0 || setgid(groups[0]) < 0 ||
-      setuid(user.value) < 0) {
+      fchown(request.err.get(), user.value, groups[0]) < 0 ||
+      (request.in != nullptr && fchown(request.in->get(), user.value, groups[0]) < 0) ||
+      setgid(groups[0]) < 0 || setuid(user.value) < 0) {
     const int code = errno;
     return fail(Error::from_errno(fmt::format("cannot run as user {} and group {}", user, groups[0]), code));
   }
@@ -104,6 +106,13 @@ Result<> enter_directory(const std::string& path) {
   if (chdir(path.c_str()) == 0) return {};
   const int code = errno;
   return fail(Error::from_errno(fmt::format("cannot enter the working directory {}", path), code));
+}
+
+// After the change of user, which would clear the signal.
+void attach_caller(const Fd& in) {
+  dup2(in.get(), STDIN_FILENO);
+  if (isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // A monitor's heir would know nothing of it.
 }
 
 Result<> check_text(const ContainerSpec& spec) {
@@ -144,6 +153,7 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
 
   umask(022);
+  if (request.in != nullptr) attach_caller(*request.in);
   dup2(request.out.get(), STDOUT_FILENO);
   dup2(request.err.get(), STDERR_FILENO);
   clearenv();

@@ -15,7 +15,8 @@ struct ExecRequest {
   std::string scratch;
   const Fd& out;
   const Fd& err;
-  Pid beside;  // The running container whose mounts a hook or a probe shares.
+  Pid beside;              // The running container whose mounts a hook, a probe or an exec shares.
+  const Fd* in = nullptr;  // Only an exec has one. If it is a terminal, it becomes the controlling one.
 };
 
 struct Child {
@@ -23,7 +24,7 @@ struct Child {
   Fd fault;  // Closes when the program starts, or first says why it could not.
 };
 
-// Forks a container's main process, and does not wait for it. The caller must have only one thread.
+// Forks a process of a container, and does not wait for it. The caller must have only one thread.
 Result<Child> start_process(const ExecRequest& request);
 
 }  // namespace picket::platform

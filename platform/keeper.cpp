@@ -99,10 +99,17 @@ void Keeper::read_output(const std::string& container, OutputCursor from, Durati
 void Keeper::hold_output(const std::string& container, OutputHold hold) {
   const std::vector<ContainerSpec>& containers = order_.spec.containers;
   const auto found = std::ranges::find(containers, container, &ContainerSpec::name);
-  if (found == containers.end()) return;
-  // Holds must not fill the socket of a slow monitor, where an order to stop has to fit.
-  if (pollfd room{link_.get(), POLLOUT}; poll(&room, 1, 0) <= 0) return;
+  if (found == containers.end() || !has_room_to_tell()) return;
   tell({.hold = Command::Hold{hold, static_cast<std::uint32_t>(found - containers.begin())}});
+}
+
+Result<> Keeper::exec(const ExecOpen& wanted, const ExecEnds& ends) {
+  const std::vector<ContainerSpec>& containers = order_.spec.containers;
+  const auto found = std::ranges::find(containers, wanted.container, &ContainerSpec::name);
+  if (found == containers.end() || end_ || monitor_gone_) return fail("the pod is not running");
+  if (!has_room_to_tell()) return fail("the pod's monitor does not answer; try again");
+  const Command::Exec exec{static_cast<std::uint32_t>(found - containers.begin()), wanted.argv};
+  return send_packet(link_, encode(Command{.exec = exec}), ends.numbers());
 }
 
 void Keeper::list_output(std::vector<KeptOutput>& outputs) const {
@@ -198,6 +205,12 @@ void Keeper::attach(Attachment attachment) {
   tell_goal();
   if (output_awaited_) tell({.await_output = true});
   plan_survey();
+}
+
+// Holds and execs must not fill the socket of a slow monitor, where an order to stop has to fit.
+bool Keeper::has_room_to_tell() const {
+  pollfd room{link_.get(), POLLOUT};
+  return poll(&room, 1, 0) > 0;
 }
 
 // A monitor that cannot be told is gone, which `hear` learns, or hung, which a survey does.

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/exec_call.h"
+#include "platform/exec_ends.h"
 #include "platform/launch.h"
 #include "platform/loop.h"
 #include "platform/output_cap.h"
@@ -57,6 +59,7 @@ class Keeper {
   void read_output(const std::string& container, OutputCursor from, Duration wait,
                    std::function<void(Result<Output>)> done);
   void hold_output(const std::string& container, OutputHold hold);
+  Result<> exec(const ExecOpen& wanted, const ExecEnds& ends);
   void list_output(std::vector<KeptOutput>& outputs) const;
   void shed_output(std::size_t container) { tell({.shed_output_of = static_cast<std::uint32_t>(container)}); }
   // Whether it may have processes that would outlive the agent.
@@ -71,6 +74,7 @@ class Keeper {
   void launch();
   void launch_heir();
   void attach(Attachment attachment);
+  [[nodiscard]] bool has_room_to_tell() const;
   void tell(const Command& command);
   void tell_goal();
   void hear();

@@ -7,10 +7,35 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstring>
+#include <span>
+
+#include "base/check.h"
+
 namespace picket::platform {
 namespace {
 
 constexpr const char* kSocketName = "control";
+
+using Passed = std::array<int, 4>;
+
+struct Packet {
+  iovec bytes;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Passed))> control{};
+  msghdr header{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+std::vector<Fd> descriptors_in(const Packet& packet) {
+  const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
+  if (rights == nullptr) return {};
+  Passed numbers{};
+  const std::size_t size = rights->cmsg_len - CMSG_LEN(0);
+  std::memcpy(numbers.data(), CMSG_DATA(rights), size);
+  const std::span<const int> received(numbers.data(), size / sizeof(int));
+  return std::vector<Fd>(received.begin(), received.end());
+}
 
 // A new socket, bound or connected by way of the directory's descriptor.
 Result<Fd> open_socket(const Fd& directory, int (*attach)(int, const sockaddr*, socklen_t)) {
@@ -47,13 +72,29 @@ Result<std::optional<Fd>> connect_in(const std::string& pod_directory) {
   return fail(link.error());
 }
 
-Result<> send_packet(const Fd& link, std::string_view bytes) {
-  if (send(link.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0)
-    return fail(Error::from_errno("sending"));
+Result<std::pair<Fd, Fd>> open_packet_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) < 0)
+    return fail(Error::from_errno("making a pair of sockets"));
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
+
+Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed) {
+  const std::size_t size = passed.size() * sizeof(int);
+  PICKET_CHECK(size <= sizeof(Passed));
+  Packet packet{{const_cast<char*>(bytes.data()), bytes.size()}};
+  packet.header.msg_controllen = passed.empty() ? 0 : CMSG_SPACE(size);
+  if (cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
+    rights->cmsg_len = CMSG_LEN(size);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), passed.data(), size);
+  }
+  if (sendmsg(link.get(), &packet.header, MSG_NOSIGNAL) < 0) return fail(Error::from_errno("sending"));
   return {};
 }
 
-Result<std::optional<std::string>> receive_packet(const Fd& link) {
+Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed) {
   const auto next_size = [&] { return recv(link.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC); };
   ssize_t size = next_size();
   // A reset is reported once, ahead of the packets that are still queued.
@@ -61,8 +102,11 @@ Result<std::optional<std::string>> receive_packet(const Fd& link) {
   if (size < 0 && errno == EAGAIN) return std::nullopt;
   if (size <= 0) return fail("the peer is gone");
   std::string bytes(static_cast<std::size_t>(size), '\0');
-  const auto take = [&] { return recv(link.get(), bytes.data(), bytes.size(), 0) == size; };
+  Packet packet{{bytes.data(), bytes.size()}};
+  const auto take = [&] { return recvmsg(link.get(), &packet.header, MSG_CMSG_CLOEXEC) == size; };
   if (!take() && (errno != ECONNRESET || !take())) return fail(Error::from_errno("receiving"));
+  std::vector<Fd> descriptors = descriptors_in(packet);
+  if (passed != nullptr) *passed = std::move(descriptors);
   return bytes;
 }
 

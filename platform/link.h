@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/result.h"
 #include "platform/file.h"
@@ -16,8 +18,11 @@ Result<Fd> listen_in(const std::string& pod_directory);
 // Nothing if no monitor listens there.
 Result<std::optional<Fd>> connect_in(const std::string& pod_directory);
 
-Result<> send_packet(const Fd& link, std::string_view bytes);
+Result<std::pair<Fd, Fd>> open_packet_pair();
+
+// A packet can pass up to four descriptors.
+Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed = {});
 // Nothing if no packet is waiting, and a fault once the peer is gone and all that it sent has been read.
-Result<std::optional<std::string>> receive_packet(const Fd& link);
+Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed = nullptr);
 
 }  // namespace picket::platform

@@ -61,12 +61,12 @@ void Loop::run_posted() {
   for (const Action& action : take_posted()) action();
 }
 
-Result<> Loop::watch(const Fd& file, Action on_readable) {
-  epoll_event event{.events = EPOLLIN, .data = {.fd = file.get()}};
+Result<> Loop::watch(const Fd& file, Action on_ready, Ready ready) {
+  epoll_event event{.events = ready == Ready::kToRead ? EPOLLIN : EPOLLOUT, .data = {.fd = file.get()}};
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, file.get(), &event) < 0) {
     return fail(Error::from_errno("watching a descriptor"));
   }
-  watched_[file.get()] = std::move(on_readable);
+  watched_[file.get()] = std::move(on_ready);
   return {};
 }
 

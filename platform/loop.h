@@ -21,6 +21,7 @@ class Loop {
  public:
   using Action = std::function<void()>;
   using Timer = std::pair<Instant, std::uint64_t>;
+  enum class Ready : std::uint8_t { kToRead, kToWrite };
 
   static Result<std::shared_ptr<Loop>> open();
 
@@ -30,7 +31,7 @@ class Loop {
   // Destroys what was posted too late to run, and so releases what it owns.
   void drop_posted() { take_posted(); }
 
-  Result<> watch(const Fd& file, Action on_readable);
+  Result<> watch(const Fd& file, Action on_ready, Ready ready = Ready::kToRead);
   void unwatch(const Fd& file);
   Timer at(Instant when, Action action);
   void cancel(Timer timer) { timers_.erase(timer); }

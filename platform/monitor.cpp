@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "platform/exec_process.h"
 #include "platform/freezer.h"
 #include "platform/host.h"
 #include "platform/lineup.h"
@@ -39,6 +40,7 @@ class Monitor {
       patrol();
       keep_run_limit();
       for (Container& container : containers_) container.tend();
+      tend_execs();
       if (is_at_work()) start_in_order(containers_);
       if (!is_at_work() && (record_.started || record_.kill_at)) tear_down(descendants);
       publish();
@@ -85,6 +87,7 @@ class Monitor {
       wake = std::min(unreaped_.due_at(), record_.run_limit ? record_.run_limit->ends_at : wake);
     }
     for (const Container& container : containers_) wake = std::min(wake, container.watch(watched));
+    for (const ExecProcess& exec : execs_) wake = std::min(wake, exec.watch(watched));
     const Duration timeout =
         wake == Instant::max() ? -1ms : std::clamp<Duration>(wake - boot_time(), 0ms, 24h);
     poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
@@ -97,15 +100,21 @@ class Monitor {
       unsent_ = true;
     }
     while (link_) {
-      const Result<std::optional<std::string>> packet = receive_packet(link_);
+      std::vector<Fd> passed;
+      const Result<std::optional<std::string>> packet = receive_packet(link_, &passed);
       if (!packet) link_ = {};
       if (!packet || !*packet) break;
-      if (const Result<Command> command = decode_command(**packet)) obey(*command);
+      if (const Result<Command> command = decode_command(**packet)) obey(*command, std::move(passed));
     }
     return static_cast<bool>(link_);
   }
 
-  void obey(const Command& command) {
+  void obey(const Command& command, std::vector<Fd> passed) {
+    if (command.exec && command.exec->container < containers_.size()) {
+      std::optional<ExecProcess> exec = ExecProcess::start(
+          containers_[command.exec->container], command.exec->argv, ExecEnds::of(std::move(passed)));
+      if (exec) execs_.push_back(std::move(*exec));
+    }
     output_awaited_ |= command.await_output;
     if (command.hold && command.hold->container < containers_.size())
       containers_[command.hold->container].hold_output(*command.hold);
@@ -138,8 +147,14 @@ class Monitor {
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
       for (Container& container : containers_) container.on_reaped(Pid(pid), status);
+      for (ExecProcess& exec : execs_) exec.on_reaped(Pid(pid), status);
     }
     return pid == 0;
+  }
+
+  void tend_execs() {
+    for (ExecProcess& exec : execs_) exec.tend(pod_);
+    std::erase_if(execs_, std::mem_fn(&ExecProcess::is_over));
   }
 
   // Looks for what the kernel sends no word of.
@@ -218,6 +233,7 @@ class Monitor {
   Fd link_;
   Fd signals_;
   std::vector<Container> containers_;
+  std::vector<ExecProcess> execs_;
   Instant kill_again_at_;
   UnreapedWatch unreaped_;
   bool heir_ = false;  // Its cgroup may hold processes that are not its descendants.

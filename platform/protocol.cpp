@@ -213,6 +213,10 @@ std::string encode(const Command& command) {
   if (command.kill_at) out.set_kill_at_ms(ms(*command.kill_at));
   out.set_await_output(command.await_output);
   if (command.shed_output_of) out.set_shed_output_of(*command.shed_output_of);
+  if (command.exec) {
+    out.mutable_exec()->set_container(command.exec->container);
+    for (const std::string& word : command.exec->argv) out.mutable_exec()->add_argv(word);
+  }
   if (command.hold) {
     pb::Command::Hold& hold = *out.mutable_hold();
     hold.set_container(command.hold->container);
@@ -227,6 +231,7 @@ Result<Command> decode_command(const std::string& bytes) {
   Command command{.start = in.start(), .await_output = in.await_output()};
   if (in.has_kill_at_ms()) command.kill_at = Instant(Duration(in.kill_at_ms()));
   if (in.has_shed_output_of()) command.shed_output_of = in.shed_output_of();
+  if (in.has_exec()) command.exec = Command::Exec{in.exec().container(), strings(in.exec().argv())};
   if (in.has_hold()) {
     const pb::Command::Hold& hold = in.hold();
     command.hold = Command::Hold{{ReaderId(hold.reader()), OutputCursor(hold.from())}, hold.container()};
@@ -248,5 +253,13 @@ Result<Report> decode_report(const std::string& bytes) {
   if (in.has_record()) report.record = PICKET_TRY(take(in.record()));
   return report;
 }
+
+std::string encode(const Exit& exit) {
+  pb::Exit out;
+  put(exit, out);
+  return out.SerializeAsString();
+}
+
+Result<Exit> decode_exit(const std::string& bytes) { return take(PICKET_TRY(parse<pb::Exit>(bytes))); }
 
 }  // namespace picket::platform

@@ -54,10 +54,14 @@ struct Record {
   bool out_of_time = false;
 };
 
-// Each part but the last may be repeated without harm.
+// Each part but the last two may be repeated without harm.
 struct Command {
   struct Hold : OutputHold {
     std::uint32_t container = 0;
+  };
+  struct Exec {
+    std::uint32_t container = 0;
+    std::vector<std::string> argv;
   };
 
   bool start = false;
@@ -65,6 +69,7 @@ struct Command {
   bool await_output = false;  // Asks for one report, once there is output that none has announced.
   std::optional<Hold> hold;
   std::optional<std::uint32_t> shed_output_of;  // This container is to drop its oldest file of output.
+  std::optional<Exec> exec;
 };
 
 struct Report {
@@ -77,10 +82,12 @@ std::string encode(const Launch& launch);
 std::string encode(const Record& record);
 std::string encode(const Command& command);
 std::string encode(const Report& report);
+std::string encode(const Exit& exit);
 
 Result<Launch> decode_launch(const std::string& bytes);
 Result<Record> decode_record(const std::string& bytes);  // EPROTO if it is of a newer version.
 Result<Command> decode_command(const std::string& bytes);
 Result<Report> decode_report(const std::string& bytes);
+Result<Exit> decode_exit(const std::string& bytes);
 
 }  // namespace picket::platform

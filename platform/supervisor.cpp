@@ -10,6 +10,7 @@
 #include "base/check.h"
 #include "base/log.h"
 #include "platform/cgroup_tree.h"
+#include "platform/exec_sessions.h"
 #include "platform/features.h"
 #include "platform/host.h"
 #include "platform/keeper.h"
@@ -134,6 +135,12 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
+  void exec(const PodId& pod, ExecId session, ExecStep step, OnExecAnswer done) override {
+    loop_->post([this, pod, session, step = std::move(step), done = std::move(done)]() mutable {
+      execs_.call(pod, session, std::move(step), std::move(done));
+    });
+  }
+
   void read_ports(std::function<void(Result<std::vector<HostPort>>)> done) override {
     loop_->post([this, done = std::move(done)] {
       on_ports_ = done;
@@ -174,6 +181,11 @@ class LinuxSupervisor final : public Supervisor {
     if (keeper) return keeper->order(order);
     keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id)},
                                       cgroups_.pod(id));
+  }
+
+  Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecEnds& ends) {
+    if (!keepers_.contains(pod)) return fail("the pod is not running");
+    return keepers_.at(pod)->exec(wanted, ends);
   }
 
   [[nodiscard]] std::vector<KeptOutput> list_output() const {
@@ -229,6 +241,7 @@ class LinuxSupervisor final : public Supervisor {
   OutputCap output_cap_;
   KeeperContext context_;
   std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
+  ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this)};
   // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
   // again, and those orders wait here until it has been swept.
   std::unordered_map<PodId, std::vector<Order>> strays_;

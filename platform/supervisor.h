@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "platform/exec_call.h"
 #include "platform/pod.h"
 #include "platform/spawner.h"
 #include "platform/usage.h"
@@ -41,6 +42,9 @@ class Supervisor {
                            std::function<void(Result<Output>)> done) = 0;
   // Takes or renews a hold, for kOutputLease.
   virtual void hold_output(const PodId& pod, const std::string& container, OutputHold hold) = 0;
+  // One step of running a caller's command in a pod. It is answered within a second.
+  virtual void exec(const PodId& pod, ExecId session, ExecStep step,
+                    std::function<void(Result<ExecAnswer>)> done) = 0;
 
   // The ports on which programs other than these pods listen. Of the calls made during a scan, only the last
   // is answered.

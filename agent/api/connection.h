@@ -44,6 +44,7 @@ class HttpConnection final : public Responder,
     doorman_ = nullptr;
     std::error_code ignored;
     static_cast<void>(transport_.lowest_layer().close(ignored));
+    if (on_gone_) std::exchange(on_gone_, nullptr)();
   }
 
   void respond(const HttpHead& head, std::string body) override {
@@ -53,12 +54,18 @@ class HttpConnection final : public Responder,
   }
 
   void begin(const HttpHead& head) override {
-    if (gone()) return;
-    state_ = State::kStreaming;
-    never_expire();
-    if (at_eof_) return close();
-    if (visitor_.revocable) expire_in(limits_.recheck);
-    send(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""), nullptr);
+    begin_stream(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""));
+  }
+
+  void upgrade(std::string_view headers, std::function<void()> on_gone) override {
+    keep_alive_ = chunked_ = false;
+    on_gone_ = std::move(on_gone);
+    begin_stream(fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n{}\r\n", headers));
+  }
+
+  void receive(std::function<void(const std::string&)> take) override {
+    receiver_ = std::move(take);
+    deliver();
   }
 
   void write(std::string bytes, std::function<void()> sent) override {
@@ -104,6 +111,21 @@ class HttpConnection final : public Responder,
     parse();
   }
 
+  void begin_stream(std::string head) {
+    if (gone()) return;
+    state_ = State::kStreaming;
+    never_expire();
+    if (at_eof_) return close();
+    if (visitor_.revocable) expire_in(limits_.recheck);
+    send(std::move(head), nullptr);
+  }
+
+  // With no receiver the input fills up, and reading stops.
+  void deliver() {
+    if (receiver_ && !input_.empty() && !gone()) std::exchange(receiver_, nullptr)(std::exchange(input_, {}));
+    read();
+  }
+
   void read() {
     if (reading_ || at_eof_ || gone() || input_.size() >= buffer_.size()) return;
     reading_ = true;
@@ -120,7 +142,7 @@ class HttpConnection final : public Responder,
     if (state_ == State::kReading) return parse();
     // A client may shut its sending side and still want one answer.
     if (at_eof_ && state_ != State::kAnswering && state_ != State::kIdentifying) return close();
-    read();
+    deliver();
   }
 
   void parse() {
@@ -272,6 +294,8 @@ class HttpConnection final : public Responder,
   HttpReader reader_{HTTP_REQUEST};
   std::array<char, 8192> buffer_{};
   std::string input_;
+  std::function<void(const std::string&)> receiver_;
+  std::function<void()> on_gone_;
   std::weak_ptr<Outbox> outbox_;  // The write under way owns it, since its callbacks own this connection.
   bool reading_ = false;
   bool at_eof_ = false;

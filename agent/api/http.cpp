@@ -55,7 +55,8 @@ sched::Verdict<Target> Target::parse(std::string_view text) {
     const std::size_t equals = std::min(pair.find('='), pair.size());
     const std::string name = PICKET_TRY(percent_decode(pair.substr(0, equals)));
     const std::string value = PICKET_TRY(percent_decode(pair.substr(std::min(equals + 1, pair.size()))));
-    if (target.query.emplace(name, value).first->second != value) {
+    if (name == "command") target.command.push_back(value);
+    if (target.query.emplace(name, value).first->second != value && name != "command") {
       return sched::refuse(sched::Reason::kBadRequest, fmt::format("the query gives {} twice", name));
     }
   }

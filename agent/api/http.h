@@ -53,6 +53,11 @@ class Responder {
   // Closes the connection short of the body's end, so that the client knows that it lacks some.
   virtual void abort() = 0;
 
+  // Instead of begin(): answers 101 with these headers, each with its CRLF. Bytes then pass as they are.
+  virtual void upgrade(std::string_view headers, std::function<void()> on_gone) = 0;
+  // Asks for the client's next bytes, once. Neither this callback nor the last may own the responder.
+  virtual void receive(std::function<void(const std::string&)> take) = 0;
+
   virtual void after(Duration delay, std::function<void()> then) = 0;
   [[nodiscard]] virtual bool gone() const = 0;
 
@@ -65,6 +70,7 @@ using HttpHandler = std::function<void(const HttpRequest&, const std::shared_ptr
 struct Target {
   std::vector<std::string> path;
   Query query;
+  std::vector<std::string> command;  // The one parameter that may repeat: an exec has one for each word.
 
   static sched::Verdict<Target> parse(std::string_view text);
 };

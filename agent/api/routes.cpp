@@ -4,6 +4,7 @@
 
 #include "agent/api/credential_query.h"
 #include "agent/api/discovery.h"
+#include "agent/api/exec_route.h"
 #include "agent/api/field_selector.h"
 #include "agent/api/log_stream.h"
 #include "agent/api/metrics.h"
@@ -99,6 +100,7 @@ class Call {
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
     constexpr auto kWritten = [](Kind kind) { return kind != Kind::kEvent; };
     constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kJob; };
+    constexpr auto kPods = [](Kind kind) { return kind == Kind::kPod; };
     static const std::vector<Route> table = {
         {"GET", "/", &Call::index},
         {"GET", kDiscoveryShape, &Call::discover, kTenants},
@@ -127,6 +129,8 @@ class Call {
         {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kWritten},
         {"GET", "PLURAL/NAME/why", &Call::why, kReaders, sched::can_be_gang},
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
+        {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
+        {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
          [](Kind kind) { return kind == Kind::kPod; }},
     };
@@ -310,6 +314,8 @@ class Call {
     stream_log(service_, std::move(options), responder_);
     return {};
   }
+
+  Verdict<> exec(const sched::Ref& ref) { return serve_exec(service_, request_, ref, query_, responder_); }
 
   bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
 

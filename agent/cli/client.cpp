@@ -61,6 +61,18 @@ Result<> Client::stream(const std::string& target, const Sink& sink, int interru
   return {};
 }
 
+// The key only tells a WebSocket server from a cache, and there is none on a Unix socket.
+Result<Client::WebSocket> Client::open_websocket(const std::string& target, std::string_view protocol) {
+  const std::string request = fmt::format(
+      "GET {} HTTP/1.1\r\nHost: picket\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+      "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+      "Sec-WebSocket-Protocol: {}\r\n\r\n",
+      target, protocol);
+  const HttpAnswer answer = PICKET_TRY(exchange(request, nullptr, -1));
+  if (answer.refusal) return fail(describe(*answer.refusal));
+  return WebSocket{fd_, std::move(past_answer_)};
+}
+
 Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink, int interrupt_fd) {
   PICKET_TRY(send_request(request));
   HttpReader reader(HTTP_RESPONSE);
@@ -111,6 +123,7 @@ Result<> Client::receive(HttpReader& reader, const Sink& sink, int interrupt_fd)
     while (!bytes.empty() && reader.stage() != HttpReader::Stage::kComplete) {
       bytes.remove_prefix(PICKET_TRY(reader.feed(bytes)));
     }
+    past_answer_ = bytes;
     if (reader.stage() < HttpReader::Stage::kBody) continue;
     show_warnings(reader);
     if (sink && reader.status() == 200) PICKET_TRY(sink(std::exchange(reader.body, {})));

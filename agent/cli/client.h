@@ -47,6 +47,13 @@ class Client {
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
 
+  // Turns the connection, which stays this client's, into a WebSocket.
+  struct WebSocket {
+    int fd = -1;
+    std::string early;  // What came right behind the answer.
+  };
+  Result<WebSocket> open_websocket(const std::string& target, std::string_view protocol);
+
   [[nodiscard]] const std::string& socket() const { return socket_; }
 
   // From now on, a stream's sink also gets empty text whenever the agent has been silent for this long.
@@ -66,6 +73,7 @@ class Client {
   std::chrono::seconds patience_;
   Duration pace_{-1};
   int fd_ = -1;
+  std::string past_answer_;
   std::set<std::string> warned_;
 };
 

@@ -10,6 +10,7 @@
 #include "agent/cli/completion.h"
 #include "agent/cli/credential_commands.h"
 #include "agent/cli/drain.h"
+#include "agent/cli/exec.h"
 #include "agent/cli/manual.h"
 #include "agent/cli/rescue_commands.h"
 #include "agent/cli/status.h"
@@ -50,7 +51,8 @@ class CommandLine {
       app_.parse(words);
       if (app_.get_subcommands().empty()) misuse("a command is needed");
       const std::string verb = app_.get_subcommands().front()->get_name();
-      if (verb != "run" && !after_mark_.empty()) misuse("only run takes a command after --");
+      if (verb != "run" && verb != "exec" && !after_mark_.empty())
+        misuse("only run and exec take a command after --");
       Client client(agent_.socket);
       Result<int> status = actions_.at(verb)(client);
       if (status && print_failed()) status = fail("cannot write to standard output");
@@ -74,6 +76,7 @@ class CommandLine {
     add_run_verb(add, name_space_, after_mark_);
     add_apply();
     add_logs_verb(add, name_space_);
+    add_exec_verb(add, name_space_, after_mark_);
     add_wait_verb(add, name_space_);
     add_suspension_verbs(add, name_space_);
 

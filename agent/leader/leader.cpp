@@ -127,8 +127,12 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
 }
 
 void Leader::take(MemberId from, Ask ask) {
-  if (const auto* read = std::get_if<ReadOutput>(&ask.request)) return relay(from, ask.id, *read);
-  if (const auto* read = std::get_if<ReadUsage>(&ask.request)) return relay(from, ask.id, *read);
+  if (const auto* read = std::get_if<ReadOutput>(&ask.request))
+    return relay(from, ask.id, read->node, FetchOutput{from, ask.id, *read});
+  if (const auto* exec = std::get_if<Exec>(&ask.request))
+    return relay(from, ask.id, exec->node, RelayedExec{from, ask.id, *exec});
+  if (const auto* read = std::get_if<ReadUsage>(&ask.request))
+    return relay(from, ask.id, read->node, FetchUsage{from, ask.id});
   if (std::holds_alternative<GetBackup>(ask.request)) return back_up(from, ask.id);
 
   Asked asked{.from = from, .ask = std::move(ask), .session = sessions_.session_of(from)};
@@ -159,21 +163,13 @@ void Leader::take(MemberId from, Ask ask) {
   want_step();
 }
 
-void Leader::relay(MemberId from, RequestId id, const ReadOutput& read) {
-  const Member* holder = members_.find(read.node);
+void Leader::relay(MemberId from, RequestId id, const sched::NodeName& node, ToNode::Body call) {
+  const Member* holder = members_.find(node);
   if (holder != nullptr && sessions_.session_of(holder->id)) {
-    return sessions_.send(holder->id, FetchOutput{from, id, read});
+    return sessions_.send(holder->id, std::move(call));
   }
-  const std::string why = fmt::format("node {}, which has the pod's output, cannot be reached", read.node);
+  const std::string why = fmt::format("node {} cannot be reached", node);
   sessions_.send(from, Answer{id, refused(sched::Reason::kServiceUnavailable, why)});
-}
-
-void Leader::relay(MemberId from, RequestId id, const ReadUsage& read) {
-  const Member* node = members_.find(read.node);
-  if (node != nullptr && sessions_.session_of(node->id))
-    return sessions_.send(node->id, FetchUsage{from, id});
-  sessions_.send(from,
-                 Answer{id, refused(sched::Reason::kServiceUnavailable, "that node cannot be reached")});
 }
 
 // The step waits its turn on the loop, so that inputs which arrive together share it.

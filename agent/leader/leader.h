@@ -77,8 +77,7 @@ class Leader {
   bool use_ticket(MemberId member, Ticket ticket);
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take(MemberId from, Ask ask);
-  void relay(MemberId from, RequestId id, const ReadOutput& read);
-  void relay(MemberId from, RequestId id, const ReadUsage& read);
+  void relay(MemberId from, RequestId id, const sched::NodeName& node, ToNode::Body call);
 
   void want_step();
   void step();

@@ -132,6 +132,19 @@ struct FetchUsage {
   }
 };
 
+// And so does this.
+struct RelayedExec {
+  MemberId asker;
+  RequestId id;
+  Exec exec;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.asker);
+    visit.internal(2, self.id);
+    visit.internal(3, self.exec);
+  }
+};
+
 struct FetchedOutput {
   MemberId asker;
   Answer answer;
@@ -163,7 +176,8 @@ struct InSession {
 };
 
 using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput, sched::NodeFacts>;
-using ToNode = InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts, FetchUsage>;
+using ToNode =
+    InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts, FetchUsage, RelayedExec>;
 
 struct Detach {
   SessionId session;

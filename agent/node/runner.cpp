@@ -293,4 +293,13 @@ void Runner::read_output(const ReadOutput& read, OnReply done) {
   supervisor_->read_output(id, read.container.text, from, read.wait ? kLongPoll : Duration(0), answer);
 }
 
+void Runner::exec(Exec call, OnReply done) {
+  const auto answer = [this, done = std::move(done)](Result<platform::ExecAnswer> result) {
+    Reply reply = result ? Reply{.exec = std::move(*result)}
+                         : refused(sched::Reason::kInternalError, result.error().message);
+    world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
+  };
+  supervisor_->exec(pod_id_of(call.task), call.session, std::move(call.step), answer);
+}
+
 }  // namespace picket::agent

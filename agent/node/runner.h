@@ -35,6 +35,7 @@ class Runner {
   [[nodiscard]] std::vector<OwnPod> pods() const;
   void move_to(const sched::IpAddress& address) { site_.address = address.text; }
   void read_output(const ReadOutput& read, OnReply done);
+  void exec(Exec call, OnReply done);
   void read_usage(OnReply done);
   [[nodiscard]] std::int32_t stuck_count() const;
   // Those of the node's own programs. A fault is logged, and a later call may be answered instead.

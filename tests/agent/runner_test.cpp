@@ -26,6 +26,8 @@ class NotingSupervisor final : public platform::Supervisor {
   void read_output(const platform::PodId&, const std::string&, platform::OutputCursor, Duration,
                    std::function<void(Result<platform::Output>)>) override {}
   void hold_output(const platform::PodId&, const std::string&, platform::OutputHold) override {}
+  void exec(const platform::PodId&, platform::ExecId, platform::ExecStep,
+            std::function<void(Result<platform::ExecAnswer>)>) override {}
   void read_ports(std::function<void(Result<std::vector<platform::HostPort>>)>) override {}
   [[nodiscard]] std::vector<std::string> shortfalls() const override { return {}; }
 

@@ -22,6 +22,10 @@ class Pods::Supervisor final : public platform::Supervisor {
   }
   void hold_output(const platform::PodId& /*pod*/, const std::string& /*container*/,
                    platform::OutputHold /*hold*/) override {}
+  void exec(const platform::PodId& /*pod*/, platform::ExecId /*session*/, platform::ExecStep /*step*/,
+            std::function<void(Result<platform::ExecAnswer>)> done) override {
+    done(fail("a simulated pod has no processes"));
+  }
   void read_ports(std::function<void(Result<std::vector<platform::HostPort>>)> done) override { done({}); }
   [[nodiscard]] std::vector<std::string> shortfalls() const override { return {}; }
 

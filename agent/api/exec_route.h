@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/api/parameters.h"
+#include "agent/request.h"
+
+namespace picket::agent {
+
+// pods/NAME/exec: checks the caller, the pod and the handshake, and starts the stream.
+sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
+                            Parameters& query, const std::shared_ptr<Responder>& responder);
+
+}  // namespace picket::agent
