@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "agent/codec/patch.h"
 #include "agent/mesh/credential.h"
 #include "agent/mesh/health.h"
 #include "agent/mesh/member.h"
@@ -45,14 +46,18 @@ struct Replace {
 // The leader merges it into the object as it is then, so that no concurrent write is lost.
 struct Patch {
   sched::Ref ref;
-  std::string merge_patch;
+  std::string text;
   bool dry_run = false;
   sched::Author author;
+  PatchType type = PatchType::kMerge;
+  Validation validation = Validation::kIgnore;  // Of the patched object.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
-    visit.internal(2, self.merge_patch);
+    visit.internal(2, self.text);
     visit.internal(3, self.dry_run);
+    visit.internal(4, self.type);
+    visit.internal(5, self.validation);
     visit.internal(25, self.author);
   }
 };
@@ -79,11 +84,13 @@ struct List {
   sched::Kind kind = sched::Kind::kPod;
   sched::NamespaceName name_space;  // Empty for all.
   sched::Selector selector;
+  sched::Page page;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.kind);
     visit.internal(2, self.name_space);
     visit.internal(3, self.selector);
+    visit.internal(4, self.page);
   }
 };
 

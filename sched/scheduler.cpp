@@ -101,15 +101,17 @@ Verdict<Object> Scheduler::get(const Ref& ref) const {
   return View(state_->cluster).show(*PICKET_TRY(look_up(state_->cluster.records(), ref)));
 }
 
-std::vector<Object> Scheduler::list(Kind kind, const NamespaceName& name_space,
-                                    const Selector& selector) const {
+std::vector<Object> Scheduler::list(Kind kind, const NamespaceName& name_space, const Selector& selector,
+                                    const Page& page) const {
   const Records& records = state_->cluster.records();
   View view(state_->cluster);
   std::vector<Object> objects;
-  for (const Serial serial : records.list(kind, info(kind).namespaced ? name_space : NamespaceName())) {
+  records.walk(kind, info(kind).namespaced ? name_space : NamespaceName(), page.after, [&](Serial serial) {
     const Object& object = records.at(serial);
-    if (matches(selector, metadata_of(object).labels)) objects.push_back(view.show(object));
-  }
+    if (matches(selector, metadata_of(object).labels) && page.admits(object))
+      objects.push_back(view.show(object));
+    return page.most == 0 || objects.size() < page.most;
+  });
   return objects;
 }
 

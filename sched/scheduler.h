@@ -10,6 +10,7 @@
 #include "sched/objects/object.h"
 #include "sched/outlook.h"
 #include "sched/overview.h"
+#include "sched/page.h"
 #include "sched/refusal.h"
 #include "sched/selector.h"
 #include "sched/step.h"
@@ -54,8 +55,8 @@ class Scheduler {
   // Objects come with their derived fields: usage, and reasons for waiting.
   [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
   // In order of namespace and name. An empty namespace stands for all.
-  [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space,
-                                         const Selector& selector) const;
+  [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space, const Selector& selector,
+                                         const Page& page = {}) const;
   [[nodiscard]] std::vector<Ref> refs(Kind kind, const NamespaceName& name_space) const;
   // Those of them that exist. Reasons for waiting take most of the time.
   [[nodiscard]] std::vector<Object> show(const std::vector<Ref>& refs, bool with_reasons) const;

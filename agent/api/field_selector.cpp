@@ -2,34 +2,12 @@
 
 #include "base/text.h"
 #include "sched/names.h"
+#include "sched/page.h"
 
 namespace picket::agent {
-namespace {
-
-sched::Labels selectable_fields(const sched::Object& object) {
-  const sched::Metadata& metadata = sched::metadata_of(object);
-  sched::Labels fields{{"metadata.name", metadata.name.text},
-                       {"metadata.namespace", metadata.name_space.text}};
-  if (const auto* pod = std::get_if<sched::Pod>(&object)) {
-    fields["spec.nodeName"] = pod->spec.node.text;
-    fields["status.phase"] = name_of(pod->status.phase);
-  }
-  if (const auto* event = std::get_if<sched::Event>(&object)) {
-    fields["involvedObject.apiVersion"] = event->subject.api_version;
-    fields["involvedObject.kind"] = event->subject.kind;
-    fields["involvedObject.name"] = event->subject.name.text;
-    fields["involvedObject.namespace"] = event->subject.name_space.text;
-    fields["involvedObject.uid"] = event->subject.uid.text;
-    fields["reason"] = event->reason;
-    fields["type"] = name_of(event->type);
-  }
-  return fields;
-}
-
-}  // namespace
 
 sched::Verdict<sched::Selector> parse_field_selector(std::string_view text, sched::Kind kind) {
-  const sched::Labels known = selectable_fields(sched::blank(kind));
+  const sched::Labels known = sched::selectable_fields(sched::blank(kind));
   sched::Selector selector;
   for (const std::string_view term : split(text, ',')) {
     const std::size_t equals = term.find('=');
@@ -57,7 +35,7 @@ std::vector<sched::Object> select_objects(const std::vector<sched::Object>& obje
                                           const sched::Selector& fields) {
   std::vector<sched::Object> selected;
   for (const sched::Object& object : objects) {
-    if (sched::matches(fields, selectable_fields(object))) selected.push_back(object);
+    if (sched::matches(fields, sched::selectable_fields(object))) selected.push_back(object);
   }
   return selected;
 }

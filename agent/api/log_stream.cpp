@@ -265,7 +265,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
           std::bind_front(&LogStream::on_output, shared_from_this(), ready_.front(), is_still(source)));
     }
     if (!sources_.empty() || (options_.follow && !has_all_sources_)) return;
-    send(framed() && last_frame_ ? last_frame_->text() : "");
+    end_with(framed() && last_frame_ ? last_frame_->text() : "");
+  }
+
+  void end_with(std::string bytes) {
+    send(std::move(bytes));
     finished_ = true;
     responder_->end();
   }
@@ -285,6 +289,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     const bool losing = output.losing;
     std::string bytes = output.gap ? gap_text(source, output.chunks.empty()) : "";
     for (OutputChunk& chunk : source.reader.take(std::move(output))) {
+      if (options_.since && chunk.at < *options_.since) continue;
       if (chunk.after_loss && !source.told_of_loss) bytes += loss_text(source, kRefused);
       source.told_of_loss = false;
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
@@ -293,6 +298,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (losing && (source.reader.ended() || source.reader.caught_up()) &&
         !std::exchange(source.told_of_loss, true))
       bytes += loss_text(source, kRefused);
+    if (options_.bytes_left && bytes.size() >= *options_.bytes_left)
+      return end_with(bytes.substr(0, static_cast<std::size_t>(*options_.bytes_left)));
+    if (options_.bytes_left) *options_.bytes_left -= bytes.size();
     const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
   }

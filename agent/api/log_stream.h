@@ -14,6 +14,8 @@ struct LogOptions {
   bool previous = false;  // Of a pod, its container's run before the last restart; of a job, its pods.
   bool attach = false;    // The pods wait for this reader rather than drop what it has not read.
   Clearance reader;
+  std::optional<WallTime> since;
+  std::optional<std::uint64_t> bytes_left;
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

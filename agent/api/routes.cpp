@@ -6,10 +6,12 @@
 #include "agent/api/discovery.h"
 #include "agent/api/exec_route.h"
 #include "agent/api/field_selector.h"
-#include "agent/api/log_stream.h"
+#include "agent/api/list_query.h"
+#include "agent/api/log_query.h"
 #include "agent/api/metrics.h"
 #include "agent/api/parameters.h"
 #include "agent/api/paths.h"
+#include "agent/api/request_body.h"
 #include "agent/api/rights.h"
 #include "agent/api/table_body.h"
 #include "agent/api/usage_survey.h"
@@ -17,7 +19,6 @@
 #include "agent/api/watch_stream.h"
 #include "agent/codec/credential_bodies.h"
 #include "agent/codec/json_bodies.h"
-#include "agent/codec/merge_patch.h"
 #include "agent/mesh/keys.h"
 #include "base/text.h"
 #include "sched/validate.h"
@@ -32,29 +33,6 @@ using sched::Verdict;
 
 std::string first_object(const Reply& reply) {
   return reply.objects.empty() ? success_body() : object_body(reply.objects.front());
-}
-
-// Fills in the name and the namespace that the path gives, where the body leaves them out.
-Verdict<> place(sched::Object& object, const sched::Ref& ref) {
-  if (sched::kind_of(object) != ref.kind) {
-    return refuse(Reason::kBadRequest,
-                  fmt::format("a {} does not belong among the {}", name_of(sched::kind_of(object)),
-                              sched::info(ref.kind).plural),
-                  "kind");
-  }
-  sched::Metadata& metadata = sched::metadata_of(object);
-  if (metadata.name_space.empty() || ref.name_space.empty()) metadata.name_space = ref.name_space;
-  if (metadata.name.empty()) metadata.name = ref.name;
-  const auto mismatch = [](const char* field, const auto& in_body, const auto& in_path) {
-    return refuse(Reason::kBadRequest,
-                  fmt::format(R"({} is "{}", but the path says "{}")", field, in_body, in_path), field);
-  };
-  if (metadata.name_space != ref.name_space) {
-    return mismatch("metadata.namespace", metadata.name_space, ref.name_space);
-  }
-  if (!ref.name.empty() && metadata.name != ref.name)
-    return mismatch("metadata.name", metadata.name, ref.name);
-  return {};
 }
 
 // One request. Each route either refuses it at once or sees to its answer.
@@ -217,7 +195,7 @@ class Call {
   }
 
   Verdict<> forecast(const sched::Ref& /*none*/) {
-    const Syntax syntax = PICKET_TRY(body_syntax());
+    const Syntax syntax = PICKET_TRY(body_syntax(request_));
     GetForecast request{PICKET_TRY(read_manifests_body(request_.body, syntax)), caller().author()};
     for (sched::Object& object : request.objects) {
       sched::NamespaceName& name_space = sched::metadata_of(object).name_space;
@@ -238,80 +216,41 @@ class Call {
   Verdict<> list(const sched::Ref& ref) {
     if (request_.method == "GET" && query_.flag("watch"))
       return stream_watch(service_, request_, ref, query_, responder_);
-    Result<sched::Selector> selector = sched::parse_selector(query_.text("labelSelector"));
-    if (!selector) return refuse(Reason::kBadRequest, "labelSelector: " + selector.error().message);
-    query_.count<std::uint64_t>("resourceVersion");
-    query_.count<std::int64_t>(
-        "limit");  // Kubernetes lets a server return all, with no token to continue by.
-    const sched::Selector fields = PICKET_TRY(parse_field_selector(query_.text("fieldSelector"), ref.kind));
-    const auto body_of = [kind = ref.kind, fields,
-                          table = table_asked_by(request_, query_)](const Reply& reply) {
-      const std::vector<sched::Object> objects = select_objects(reply.objects, fields);
-      return table ? table_body(kind, objects, {reply.revision}, *table)
-                   : list_body(kind, objects, {reply.revision});
-    };
-    return ask(List{ref.kind, ref.name_space, std::move(*selector)}, body_of);
+    const ListQuery wanted = PICKET_TRY(ListQuery::read(request_, query_, ref));
+    return ask(wanted.request, std::bind_front(&ListQuery::body, wanted));
   }
 
   template <class Write, int kStatus>
   Verdict<> store(const sched::Ref& ref) {
-    const Syntax syntax = PICKET_TRY(body_syntax());
-    Decoded decoded = PICKET_TRY(read_manifest_body(request_.body, syntax, validation()));
-    PICKET_TRY(place(decoded.object, ref));
+    Decoded decoded = PICKET_TRY(object_sent(request_, ref, validation()));
     head_.status = kStatus;
     for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
     return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, first_object);
   }
 
   Verdict<> patch(const sched::Ref& ref) {
-    if (content_type() != kMergePatchType) {
-      return refuse(Reason::kUnsupportedMediaType,
-                    fmt::format("a patch needs Content-Type: {}", kMergePatchType));
-    }
-    std::vector<Warning> warnings = PICKET_TRY(check_patch(request_.body, ref.kind, validation()));
+    Patch change{ref, request_.body, dry_run(), caller().author()};
+    change.type = PICKET_TRY(patch_type_of(request_));
+    const Validation wanted = validation();
+    std::vector<Warning> warnings = PICKET_TRY(check_patch(change.text, ref.kind, wanted, change.type));
     for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
-    return ask(Patch{ref, request_.body, dry_run(), caller().author()}, first_object);
+    if (change.type == PatchType::kJson) change.validation = wanted;
+    return ask(std::move(change), first_object);
   }
 
   Verdict<> remove(const sched::Ref& ref) {
-    PICKET_TRY(body_syntax());
-    query_.override_with(PICKET_TRY(read_delete_body(request_.body)));
-    return ask(Delete{ref, delete_options(), dry_run()}, first_object);
+    const sched::DeleteOptions options = PICKET_TRY(deletion_sent(request_, ref, query_));
+    return ask(Delete{ref, options, dry_run()}, first_object);
   }
 
   Verdict<> evict(const sched::Ref& ref) {
-    PICKET_TRY(body_syntax());
-    query_.override_with(PICKET_TRY(read_eviction_body(request_.body, ref)));
-    Delete eviction{ref, delete_options(), dry_run()};
-    eviction.options.evict = true;
+    const sched::DeleteOptions options = PICKET_TRY(eviction_sent(request_, ref, query_));
     head_.status = 201;
-    return ask(std::move(eviction), [](const Reply&) { return success_body(); });
-  }
-
-  sched::DeleteOptions delete_options() {
-    sched::DeleteOptions options;
-    if (const auto grace = query_.count<std::int32_t>("gracePeriodSeconds")) options.grace.emplace(*grace);
-    options.only_if_uid = sched::Uid(query_.text("uid"));
-    options.only_if_revision = sched::Revision(query_.count<std::uint64_t>("resourceVersion").value_or(0));
-    query_.one_of("propagationPolicy", {"Background"});
-    return options;
+    return ask(Delete{ref, options, dry_run()}, [](const Reply&) { return success_body(); });
   }
 
   Verdict<> log(const sched::Ref& ref) {
-    LogOptions options{.ref = ref,
-                       .container = sched::ContainerName(query_.text("container")),
-                       .follow = query_.flag("follow"),
-                       .tail_lines = query_.count<std::uint64_t>("tailLines")};
-    if (ref.kind == sched::Kind::kPod) options.timestamps = query_.flag("timestamps");
-    options.previous = query_.flag("previous");
-    options.reader = caller();
-    options.follow &= !options.previous;
-    if (ref.kind == sched::Kind::kJob) options.attach = query_.flag("attach");
-    PICKET_TRY(query_.finish());
-    if (options.attach && (!options.follow || options.tail_lines)) {
-      return sched::refuse(sched::Reason::kBadRequest, "attach=true needs follow=true, and no tailLines");
-    }
-    stream_log(service_, std::move(options), responder_);
+    stream_log(service_, PICKET_TRY(log_asked_by(query_, ref, caller())), responder_);
     return {};
   }
 
@@ -322,21 +261,6 @@ class Call {
   Validation validation() {
     return named<Validation>(query_.one_of("fieldValidation", {"Ignore", "Warn", "Strict"}))
         .value_or(Validation::kWarn);
-  }
-
-  [[nodiscard]] std::string_view content_type() const {
-    const auto header = request_.headers.find("content-type");
-    if (header == request_.headers.end()) return "application/json";
-    return trim(std::string_view(header->second).substr(0, header->second.find(';')));
-  }
-
-  [[nodiscard]] Verdict<Syntax> body_syntax() const {
-    const std::string_view type = content_type();
-    // The second is what `curl -d` sends unless it is told otherwise.
-    if (type == "application/json" || type == "application/x-www-form-urlencoded") return Syntax::kJson;
-    if (type == "application/yaml") return Syntax::kYaml;
-    return refuse(Reason::kUnsupportedMediaType,
-                  fmt::format("a body is application/json or application/yaml, not {}", type));
   }
 
   Verdict<> ask(Request request, std::function<std::string(const Reply&)> body_of) {

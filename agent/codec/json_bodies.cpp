@@ -70,6 +70,22 @@ void flatten(const Json& options, std::map<std::string, std::string>& query) {
   }
 }
 
+// From these parts kubectl builds `KIND "NAME" is invalid: FIELD: WHY` again, so each must stand only once.
+Json details_of(const sched::Refusal& refusal) {
+  Json details;
+  std::string_view why = refusal.message;
+  const std::string middle = fmt::format("\" is invalid: {}: ", refusal.field);
+  const std::size_t name_start = why.find(" \"");
+  if (const std::size_t name_end = why.find(middle);
+      name_end != why.npos && name_start < name_end && name_end - name_start >= 2) {
+    details["kind"] = why.substr(0, name_start);
+    details["name"] = why.substr(name_start + 2, name_end - name_start - 2);
+    why.remove_prefix(name_end + middle.size());
+  }
+  details["causes"].push_back(object_of({{"field", refusal.field}, {"message", why}}));
+  return details;
+}
+
 }  // namespace
 
 int http_status(Reason reason) {
@@ -165,9 +181,7 @@ std::string refusal_body(const sched::Refusal& refusal, int status) {
   json["status"] = "Failure";
   json["message"] = refusal.message;
   json["reason"] = name_of(refusal.reason);
-  if (!refusal.field.empty()) {
-    json["details"]["causes"].push_back(object_of({{"field", refusal.field}, {"message", refusal.message}}));
-  }
+  if (!refusal.field.empty()) json["details"] = details_of(refusal);
   json["code"] = status;
   return body_of(json);
 }

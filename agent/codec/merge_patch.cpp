@@ -1,36 +1,11 @@
 #include "agent/codec/merge_patch.h"
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
+
+#include "agent/codec/patch_forms.h"
 
 namespace picket::agent {
 namespace {
-
-// Json finds a key in linear time, so its own merge_patch() would let a large patch stall the leader.
-using KeyedMembers = std::map<std::string, Json>;
-
-KeyedMembers keyed(const Json& json) {
-  if (!json.is_object()) return {};
-  const auto& members = json.get_ref<const Json::object_t&>();
-  return {members.begin(), members.end()};
-}
-
-Json unkeyed(KeyedMembers members) {
-  return object_of({std::make_move_iterator(members.begin()), std::make_move_iterator(members.end())});
-}
-
-Json merged(const Json& target, const Json& patch) {
-  if (!patch.is_object()) return patch;
-  KeyedMembers members = keyed(target);
-  for (const auto& [key, value] : keyed(patch)) {
-    if (value.is_null()) {
-      members.erase(key);
-    } else {
-      members[key] = merged(members[key], value);
-    }
-  }
-  return unkeyed(std::move(members));
-}
 
 // A map that is gone goes key by key, which spares the keys that a newer release added to it.
 Json changes(const Json& before, const Json& after) {
@@ -105,30 +80,6 @@ std::string at_revision_of(const sched::Object& current, Json patch) {
 }
 
 }  // namespace
-
-sched::Verdict<std::vector<Warning>> check_patch(std::string_view patch, sched::Kind kind,
-                                                 Validation validation) {
-  const sched::Verdict<Json> json = parse_json(patch);
-  if (!json) return fail(json.error());
-  if (!json->is_object())
-    return sched::refuse(sched::Reason::kBadRequest, "a merge patch is a map of fields");
-  return PICKET_TRY(decode_manifest(merged(encode_object(sched::blank(kind)), *json), validation)).warnings;
-}
-
-sched::Verdict<sched::Object> patched(const sched::Object& object, std::string_view patch) {
-  const sched::Verdict<Json> json = parse_json(patch);
-  if (!json) return fail(json.error());
-  const Json whole = merged(encode_object(object), *json);
-  if (print_json(whole).size() > kMaxDocumentBytes) {
-    return sched::refuse(
-        sched::Reason::kRequestEntityTooLarge,
-        fmt::format("the patched object would be over the limit of {} MiB", kMaxDocumentBytes >> 20));
-  }
-  sched::Object result = PICKET_TRY(decode_manifest(whole, Validation::kIgnore)).object;
-  if (sched::ref_of(result) == sched::ref_of(object)) return result;
-  return sched::refuse(sched::Reason::kBadRequest,
-                       "a patch cannot change an object's kind, namespace or name");
-}
 
 std::string patch_between(const sched::Object& current, const sched::Object& wanted) {
   return at_revision_of(current, changes(encode_object(current), encode_object(wanted)));

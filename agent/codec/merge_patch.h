@@ -1,18 +1,13 @@
 #pragma once
 
+#include "agent/codec/patch.h"
 #include "agent/codec/yaml.h"
 
-// JSON merge patches (RFC 7386): maps merge, null removes, and anything else replaces.
+// The merge patches that the command line sends.
 namespace picket::agent {
 
-inline constexpr const char* kMergePatchType = "application/merge-patch+json";
 // The names, without the values, of the fields that the last `picket apply` of an object set.
 inline constexpr const char* kAppliedAnnotation = "picket/applied-fields";
-
-// Checks a patch's fields as those of a manifest, which needs no stored object.
-sched::Verdict<std::vector<Warning>> check_patch(std::string_view patch, sched::Kind kind,
-                                                 Validation validation);
-sched::Verdict<sched::Object> patched(const sched::Object& object, std::string_view patch);
 
 // These two hold only for the revision of `current`, and meet a Conflict at any other.
 std::string patch_between(const sched::Object& current, const sched::Object& wanted);

@@ -21,7 +21,7 @@ void append_header(std::string& message, int number, WireFormatLite::WireType ty
 
 }  // namespace
 
-std::optional<std::vector<Field>> split_fields(std::string_view message) {
+std::optional<std::vector<Field>> split_fields(std::string_view message, std::size_t most) {
   CodedInputStream input(reinterpret_cast<const std::uint8_t*>(message.data()),
                          static_cast<int>(message.size()));
   const auto position = [&] { return static_cast<std::size_t>(input.CurrentPosition()); };
@@ -29,7 +29,7 @@ std::optional<std::vector<Field>> split_fields(std::string_view message) {
   for (std::size_t start = 0; start < message.size(); start = position()) {
     const std::uint32_t tag = input.ReadTag();
     Field field{.number = WireFormatLite::GetTagFieldNumber(tag)};
-    if (field.number == 0) return std::nullopt;
+    if (field.number == 0 || fields.size() == most) return std::nullopt;
 
     const WireFormatLite::WireType type = WireFormatLite::GetTagWireType(tag);
     if (type == WireFormatLite::WIRETYPE_VARINT) {

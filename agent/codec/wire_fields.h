@@ -19,8 +19,8 @@ struct Field {
   std::string_view whole;  // With its tag.
 };
 
-// The fields point into `message`. Nothing if it is malformed.
-std::optional<std::vector<Field>> split_fields(std::string_view message);
+// The fields point into `message`. Nothing if it is malformed, or has more than `most`.
+std::optional<std::vector<Field>> split_fields(std::string_view message, std::size_t most = SIZE_MAX);
 
 void append_varint(std::string& message, int number, std::uint64_t value);
 void append_bytes(std::string& message, int number, std::string_view bytes);

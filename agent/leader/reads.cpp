@@ -23,8 +23,11 @@ sched::Verdict<std::vector<sched::Object>> objects_for(const sched::Scheduler& s
                                                        const Request& request) {
   if (const auto* list = std::get_if<List>(&request)) {
     PICKET_TRY(check_known(list->kind));
-    if (list->kind == sched::Kind::kEvent) return events.list(list->name_space, list->selector);
-    return scheduler.list(list->kind, list->name_space, list->selector);
+    if (list->kind != sched::Kind::kEvent)
+      return scheduler.list(list->kind, list->name_space, list->selector, list->page);
+    std::vector<sched::Object> found = events.list(list->name_space, list->selector);
+    std::erase_if(found, [&](const sched::Object& event) { return !list->page.admits(event); });
+    return found;
   }
   const auto* follow = std::get_if<Follow>(&request);
   const sched::Ref& ref = follow != nullptr ? follow->ref : std::get<Get>(request).ref;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/codec/merge_patch.h"
+#include "agent/codec/patch.h"
 #include "agent/leader/reads.h"
 
 namespace picket::agent {
@@ -17,7 +17,8 @@ bool is_dry_run(const Request& request) {
       request);
 }
 
-sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
+sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now,
+                                    std::vector<std::string>& warnings) {
   if (const auto* create = std::get_if<Create>(&request))
     return scheduler.create(create->object, now, create->author);
   if (const auto* replace = std::get_if<Replace>(&request))
@@ -25,11 +26,22 @@ sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& 
   if (const auto* patch = std::get_if<Patch>(&request)) {
     PICKET_TRY(check_known(patch->ref.kind));
     const sched::Object current = PICKET_TRY(scheduler.get(patch->ref));
-    return scheduler.replace(PICKET_TRY(patched(current, patch->merge_patch)), now, patch->author);
+    Decoded wanted = PICKET_TRY(patched(current, patch->text, patch->type, patch->validation));
+    if (patch->validation != Validation::kIgnore) {
+      for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
+    }
+    return scheduler.replace(std::move(wanted.object), now, patch->author);
   }
   const auto& removal = std::get<Delete>(request);
   PICKET_TRY(check_known(removal.ref.kind));
   return scheduler.remove(removal.ref, removal.options, now);
+}
+
+Reply answer_to_write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
+  std::vector<std::string> warnings;
+  Reply reply = reply_with(write(scheduler, request, now, warnings));
+  reply.warnings = std::move(warnings);
+  return reply;
 }
 
 // The object as it is now or, if it has gone since, what is known of it.
@@ -48,7 +60,7 @@ std::optional<Reply> Writes::apply(sched::Scheduler& scheduler, MemberId from, c
                                    sched::Now now) {
   if (is_dry_run(ask.request)) {
     sched::Scheduler copy(scheduler);
-    return reply_with(write(copy, ask.request, now));
+    return answer_to_write(copy, ask.request, now);
   }
   Outcomes& outcomes = outcomes_[from];
   if (outcomes.run != ask.id.run) outcomes = {.member = from, .run = ask.id.run};
@@ -62,12 +74,13 @@ std::optional<Reply> Writes::apply(sched::Scheduler& scheduler, MemberId from, c
     return refused(sched::Reason::kServiceUnavailable, no_new_work_);
 
   const sched::Revision before = scheduler.revision();
-  sched::Verdict<sched::Object> written = write(scheduler, ask.request, now);
-  if (written && scheduler.revision() != before) {
-    outcomes.writes.push_back({ask.id.serial, sched::ref_of(*written), sched::metadata_of(*written).uid});
+  Reply reply = answer_to_write(scheduler, ask.request, now);
+  if (!reply.refusal && scheduler.revision() != before) {
+    const sched::Object& written = reply.objects.front();
+    outcomes.writes.push_back({ask.id.serial, sched::ref_of(written), sched::metadata_of(written).uid});
     changed_.insert(from);
   }
-  return reply_with(std::move(written));
+  return reply;
 }
 
 void Writes::forget(MemberId member) {

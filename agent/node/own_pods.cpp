@@ -106,7 +106,8 @@ Reply read_own_pods(const std::vector<OwnPod>& own, const Request& request, Wall
   } else if (list != nullptr && list->kind == sched::Kind::kPod && list->selector.empty()) {
     reply.partial = true;
     for (const auto& [ref, pod] : pods) {
-      if (list->name_space.empty() || list->name_space == ref.name_space) reply.objects.emplace_back(pod);
+      const bool within = list->name_space.empty() || list->name_space == ref.name_space;
+      if (within && list->page.admits(pod)) reply.objects.emplace_back(pod);
     }
   } else {
     return refused(sched::Reason::kServiceUnavailable,

@@ -86,13 +86,22 @@ const Object& Records::at(Serial serial) const { return *objects_.at(serial); }
 
 std::vector<Serial> Records::list(Kind kind, const NamespaceName& name_space, std::size_t most) const {
   std::vector<Serial> serials;
-  for (auto each = by_name_.lower_bound({kind, name_space, {}}); each != by_name_.end(); ++each) {
+  walk(kind, name_space, {}, [&](Serial serial) {
+    if (serials.size() == most) return false;
+    serials.push_back(serial);
+    return true;
+  });
+  return serials;
+}
+
+void Records::walk(Kind kind, const NamespaceName& name_space, const Ref& from,
+                   const std::function<bool(Serial)>& visit) const {
+  const Ref first{kind, name_space, {}};
+  for (auto each = by_name_.lower_bound(std::max(first, from)); each != by_name_.end(); ++each) {
     const bool within =
         each->first.kind == kind && (name_space.empty() || each->first.name_space == name_space);
-    if (!within || serials.size() == most) break;
-    serials.push_back(each->second);
+    if (!within || !visit(each->second)) return;
   }
-  return serials;
 }
 
 }  // namespace picket::sched

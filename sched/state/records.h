@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -29,6 +30,9 @@ class Records {
   // In order of namespace and name. An empty namespace stands for all.
   [[nodiscard]] std::vector<Serial> list(Kind kind, const NamespaceName& name_space,
                                          std::size_t most = SIZE_MAX) const;
+  // In the same order, starting no earlier than `from`, for as long as `visit` returns true.
+  void walk(Kind kind, const NamespaceName& name_space, const Ref& from,
+            const std::function<bool(Serial)>& visit) const;
 
  private:
   Change exchange(Serial serial, std::shared_ptr<const Object> after);

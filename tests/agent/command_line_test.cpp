@@ -50,8 +50,7 @@ class Commands : public ServedApi {
       if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
       if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::Forecast()};
       if (const auto* patch = std::get_if<Patch>(&request))
-        return {
-            .objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->merge_patch).value()}};
+        return {.objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->text).value()}};
       const auto& [object, dry_run, author] = std::get<Create>(request);
       const sched::Ref ref = ref_of(object);
       if (objects.contains(ref)) return refused(Reason::kAlreadyExists, "no");

@@ -2,7 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/codec/json_bodies.h"
+#include "agent/codec/kubernetes_protobuf.h"
 #include "agent/codec/merge_patch.h"
+#include "agent/codec/wire_fields.h"
 #include "agent/codec/yaml.h"
 #include "agent/mesh/frames.h"
 #include "base/check.h"
@@ -132,11 +134,17 @@ bool check_patch(std::string_view input) {
   std::ignore = agent::check_patch(patch, *kind, Validation::kStrict);
 
   const Object& before = sample_of(*kind);
+  bool taken = false;
+  for (const agent::PatchType type : {agent::PatchType::kStrategic, agent::PatchType::kJson}) {
+    std::ignore = agent::check_patch(patch, *kind, Validation::kStrict, type);
+    sched::Verdict<agent::Decoded> other = agent::patched(before, patch, type, Validation::kWarn);
+    taken = (other && check_object(other->object)) || taken;
+  }
   sched::Verdict<Object> after = agent::patched(before, patch);
-  if (!after) return false;
+  if (!after) return taken;
   PICKET_CHECK(sched::ref_of(*after) == sched::ref_of(before));
   PICKET_CHECK(accepted(agent::patched(*after, patch)) == *after);
-  if (!check_object(*after)) return false;
+  if (!check_object(*after)) return taken;
   // A map is removed key by key, which leaves an empty node affinity. No command changes a pod's.
   if (kind == sched::Kind::kPod) return true;
   sched::metadata_of(*after).revision = sched::metadata_of(before).revision;
@@ -149,9 +157,37 @@ Inputs patch_seeds() {
                   "Node\nspec: {unschedulable: true, taints: [{key: a, effect: NoSchedule}]}",
                   "Job\n{\"metadata\": {\"labels\": {\"a\": \"b\"}}, \"spec\": {\"suspend\": true}}",
                   "Pod\n{\"spec\": {\"affinity\": null}}"};
+  seeds.push_back(std::string("Job\n") + R"({"spec": {"$setElementOrder/tasks": [{"name": "a"}]},
+      "metadata": {"$retainKeys": ["name", "namespace"], "$deleteFromPrimitiveList/finalizers": ["a"],
+                   "ownerReferences": [{"$patch": "replace"}, {"$patch": "delete", "uid": "u"}]}})");
+  seeds.push_back(std::string("Queue\n") + R"([{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}},
+      {"op": "copy", "from": "/metadata/labels/a", "path": "/metadata/labels/c~1d"},
+      {"op": "move", "from": "/metadata/labels", "path": "/metadata/annotations"},
+      {"op": "test", "path": "/kind", "value": "Queue"}, {"op": "remove", "path": "/metadata/annotations/a"}])");
   for (const sched::KindInfo& each : sched::kKinds)
     seeds.push_back(fmt::format("{}\n{}", name_of(each.kind), agent::object_body(sample_of(each.kind))));
   return seeds;
+}
+
+bool check_protobuf(std::string_view body) {
+  const sched::Verdict<std::string> text = agent::protobuf_as_json(body);
+  if (text) PICKET_CHECK(accepted(agent::parse_json(*text)).is_object());
+  return text && check_json(*text);
+}
+
+Inputs protobuf_seeds() {
+  const auto field = [](int number, const std::string& bytes) {
+    std::string message;
+    agent::wire::append_bytes(message, number, bytes);
+    return message;
+  };
+  const auto body = [&](const std::string& kind, const std::string& rest) {
+    return std::string("k8s\0", 4) + field(1, field(1, "v1") + field(2, kind)) +
+           field(2, field(1, field(1, "a")) + rest);
+  };
+  return {body("Namespace", ""), body("Secret", field(2, field(1, "key") + field(2, "\xff"))),
+          body("ResourceQuota",
+               field(2, field(1, field(1, "cpu") + field(2, field(1, "2"))) + field(2, "Terminating")))};
 }
 
 }  // namespace
@@ -165,5 +201,6 @@ const Object& sample_of(sched::Kind kind) {
 const Target kYaml{"yaml", check_yaml, sample_manifests};
 const Target kJson{"json", check_json, json_seeds};
 const Target kPatch{"patch", check_patch, patch_seeds};
+const Target kProtobuf{"protobuf", check_protobuf, protobuf_seeds};
 
 }  // namespace picket::fuzz

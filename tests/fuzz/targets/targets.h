@@ -20,10 +20,11 @@ struct Target {
   Inputs (*seeds)();
 };
 
-extern const Target kQuantity, kSchedule, kSelector, kHttp, kYaml, kJson, kPatch, kFrame, kRaft, kProc;
+extern const Target kQuantity, kSchedule, kSelector, kHttp, kYaml, kJson, kPatch, kFrame, kRaft, kProc,
+    kProtobuf;
 
-inline constexpr std::array kTargets = {&kQuantity, &kSchedule, &kSelector, &kHttp, &kYaml,
-                                        &kJson,     &kPatch,    &kFrame,    &kRaft, &kProc};
+inline constexpr std::array kTargets = {&kQuantity, &kSchedule, &kSelector, &kHttp, &kYaml,    &kJson,
+                                        &kPatch,    &kFrame,    &kRaft,     &kProc, &kProtobuf};
 
 // The inputs that once broke it, which are kept as tests/fuzz/failed/NAME-*.
 Inputs past_failures(const Target& target);
