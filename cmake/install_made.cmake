@@ -1,6 +1,11 @@
 # The part of install.cmake that depends on the prefix or runs the binary, and so waits until installation.
 file(MAKE_DIRECTORY ${made})
 
+execute_process(COMMAND ${picket} man COMMAND gzip -9n OUTPUT_FILE ${made}/picket.1.gz COMMAND_ERROR_IS_FATAL ANY)
+file(INSTALL ${made}/picket.1.gz DESTINATION ${CMAKE_INSTALL_PREFIX}/share/man/man1)
+execute_process(COMMAND ${picket} completion bash OUTPUT_FILE ${made}/picket COMMAND_ERROR_IS_FATAL ANY)
+file(INSTALL ${made}/picket DESTINATION ${CMAKE_INSTALL_PREFIX}/share/bash-completion/completions)
+
 file(GLOB units RELATIVE ${source}/cross/systemd ${source}/cross/systemd/*)
 foreach(unit ${units})
   file(READ ${source}/cross/systemd/${unit} text)
