@@ -76,6 +76,20 @@ def test_logs_of_several_pods_are_followed_together_and_labelled(mesh):
     assert agent.cli("logs", "b", "init").stdout == "set\n"
 
 
+def test_logs_start_at_a_time(mesh):
+    agent, leave = mesh.lone(), mesh.folder / "leave"
+    agent.apply(job("j", f"echo old; {wait_for_file(leave)}; sleep 0.1; echo new"))
+    agent.wait_task("j-w-0", "Running")
+    until(lambda: agent.cli("logs", "j-w-0").stdout, "the first line")
+    leave.touch()
+    agent.wait_job("j", "Completed")
+    stamp = agent.cli("logs", "j-w-0", "--timestamps").stdout.splitlines()[1].split()[0]
+    assert agent.cli("logs", "j-w-0", "--since-time", stamp).stdout == "new\n"
+    assert agent.cli("logs", "j", "--since-time", stamp).stdout == "[j-w-0/main] new\n"
+    assert agent.cli("logs", "j-w-0", "--since=1h").stdout == "old\nnew\n"
+    until(lambda: agent.cli("logs", "j-w-0", "--since=1s").stdout == "", "the output to grow old")
+
+
 def test_no_text_of_a_users_steers_a_terminal_or_breaks_the_log(mesh):
     agent = mesh.lone()
     text = "\x1b[2J\x9b31m\x7f\u2028\rforged\nforged"
