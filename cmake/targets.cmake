@@ -69,6 +69,9 @@ function(picket_unit_tests layer)
   # Optimising test bodies would double their build time and check nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_compile_definitions(${layer}_tests PRIVATE PICKET_TESTS_DIR="tests")
+  if(CMAKE_CROSSCOMPILING)
+    target_compile_definitions(${layer}_tests PRIVATE PICKET_EMULATED)
+  endif()
   target_link_libraries(${layer}_tests PRIVATE ${layer} GTest::gmock GTest::gtest_main)
   add_dependencies(unit_tests ${layer}_tests)
   gtest_discover_tests(${layer}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

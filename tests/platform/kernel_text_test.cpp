@@ -12,6 +12,7 @@
 #include "platform/fuse.h"
 #include "platform/host.h"
 #include "platform/teardown.h"
+#include "tests/emulator.h"
 #include "tests/platform/rig.h"
 
 namespace picket::platform {
@@ -172,6 +173,8 @@ TEST(Backoff, DoublesToACapAndResetsAfterALongRun) {
 }
 
 TEST(Host, AgreesWithProc) {
+  if (kEmulated && sizeof(long) == 4)
+    GTEST_SKIP() << "qemu-user cuts sysinfo's amounts to 32 bits, where a kernel would raise their unit";
   const Host host = read_host("/tmp").value();
   EXPECT_EQ(host.name + "\n", read_file("/proc/sys/kernel/hostname").value());
   EXPECT_EQ(host.boot.text.size(), 36);

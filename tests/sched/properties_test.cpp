@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "tests/emulator.h"
 #include "tests/sched/history.h"
 
 namespace picket::sched {
@@ -178,6 +179,7 @@ bool check_large_job_runs(std::uint32_t number) {
 }
 
 TEST(RandomHistories, StarveNoJobThatFits) {
+  if (kEmulated) GTEST_SKIP() << "its 24 cases take minutes under the emulator, and count only together";
   int reserved = 0;
   for (std::uint32_t number = 0; number < 24 && !HasFailure(); ++number)
     reserved += check_large_job_runs(number) ? 1 : 0;

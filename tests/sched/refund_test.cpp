@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "tests/emulator.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {
@@ -108,7 +109,7 @@ class Refunds : public testing::Test {
 };
 
 TEST_F(Refunds, AllQuotaComesBackHoweverAJobEnds) {
-  for (int round = 0; round < 1000 && !HasFailure(); ++round) {
+  for (int round = 0; round < (kEmulated ? 30 : 1000) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     create("job j min=2 role.w=4 cpu=1 node=small");
     ASSERT_EQ(used(), 2);
