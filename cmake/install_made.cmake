@@ -16,7 +16,7 @@ endforeach()
 
 # An operator's own file stays as it is.
 macro(install_default file folder name)
-  if(EXISTS ${source}/cross/debian/${file} AND NOT EXISTS $ENV{DESTDIR}${folder}/${name})
+  if(NOT EXISTS $ENV{DESTDIR}${folder}/${name})
     file(INSTALL ${source}/cross/debian/${file} DESTINATION ${folder} RENAME ${name} ${ARGN})
   endif()
 endmacro()
