@@ -8,6 +8,7 @@
 #include "platform/cgroup_tree.h"
 #include "platform/features.h"
 #include "platform/file.h"
+#include "platform/pods_unit.h"
 
 namespace picket::platform {
 namespace {
@@ -127,7 +128,11 @@ Result<std::vector<Check>> check_machine(const std::string& cgroup_parent) {
   }
   const std::string mountinfo = PICKET_TRY(read_file("/proc/self/mountinfo"));
   const std::string memberships = read_file("/proc/self/cgroup").value_or("");
-  std::vector<Cgroup> parents = locate_cgroups(mountinfo, memberships, cgroup_parent);
+  // Where the service runs, the caller's own cgroup says nothing about pods.
+  std::vector<Cgroup> parents = locate_cgroups(mountinfo, memberships, kPodsUnitCgroup);
+  const auto is_there = [](const Cgroup& cgroup) { return exists(cgroup.directory); };
+  if (!cgroup_parent.empty() || std::ranges::none_of(parents, is_there))
+    parents = locate_cgroups(mountinfo, memberships, cgroup_parent);
   std::vector<Check> checks = check_cgroups(parents, locate_cgroups(mountinfo, memberships, "/"));
 
   std::ranges::transform(parents, parents.begin(), nearest_existing);
