@@ -35,18 +35,15 @@ mirror_of() {
   apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $1" 'Component: main' | sed -n 1p
 }
 
-# unpack FOLDER ARCH PACKAGE...: makes FOLDER from those packages alone, and lists their versions in its file
-# `versions`. A private apt state leaves the machine's sources and architectures as they are.
-unpack() (
-  local folder=$1 machine=$2 main security work package
-  shift 2
-  [[ ! -f $folder/asked || $(<"$folder/asked") != "$*" ]] || return 0
+# enter_private_apt ARCH: moves a subshell to a temporary folder, and sets `apt` to a command that works there. It
+# leaves the machine's sources and architectures as they are.
+enter_private_apt() {
+  local machine=$1 main security
   main=$(mirror_of bookworm) security=$(mirror_of bookworm-security)
   if [[ -z $main ]]; then
-    echo "dev: cannot fetch $*: apt has no source for Debian 12 (bookworm)" >&2
+    echo "dev: cannot fetch packages for $machine: apt has no source for Debian 12 (bookworm)" >&2
     return 1
   fi
-  echo "Unpacking for $machine: $*" >&2
   mkdir -p "$cache"
   work=$(mktemp -d "$cache/apt.XXXXXX")
   trap 'rm -rf "$work"' EXIT
@@ -55,10 +52,20 @@ unpack() (
   touch status
   printf 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s main\n' \
     "$main bookworm" "$main bookworm-backports" ${security:+"$security bookworm-security"} >sources.list
-  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status"
+  apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::State::status=$work/status"
     -o "Dir::Cache=$work/cache" -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/parts"
     -o "APT::Architecture=$machine" -o "APT::Architectures=$machine" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update --error-on=any
+}
+
+# unpack FOLDER ARCH PACKAGE...: makes FOLDER from those packages alone, and lists their versions in its file
+# `versions`.
+unpack() (
+  local folder=$1 machine=$2 apt work package
+  shift 2
+  [[ ! -f $folder/asked || $(<"$folder/asked") != "$*" ]] || return 0
+  echo "Unpacking for $machine: $*" >&2
+  enter_private_apt "$machine"
   "${apt[@]}" download "$@"
   for package in *.deb; do
     # With today's date, so that whatever was built on older files is built again.
@@ -90,6 +97,8 @@ need_cross_tools() {
 }
 
 need_dist_tools() { need_packages umoci skopeo; }
+
+need_image_tools() { need_packages fakeroot e2fsprogs kmod cpio; }
 
 # Installing openssh-server would start it, now and at every boot. The tests need only the program, and the
 # unit does not start while this file exists. A machine that has the package already is left as it is.

@@ -95,7 +95,7 @@ void add_doctor_verb(const AddVerb& add_verb) {
   CLI::App& verb = add_verb("doctor", "Say what picket cannot guarantee on this machine, and the fix",
                             "sudo picket doctor\nsudo picket doctor -o json",
                             [flags](Client& client) { return doctor_command(client, *flags); });
-  option(verb, "--cgroup-parent", "PATH", "The one that the agent will get (this command's own)",
+  option(verb, "--cgroup-parent", "PATH", "The agent's (the service's, or else its own)",
          parsed_into(flags->cgroup_parent, path));
   format_option(verb, flags->format, {Format::kJson});
 }
