@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include "platform/monitor.h"
 #include "platform/pod_directory.h"
 #include "tests/platform/rig.h"
@@ -60,6 +62,20 @@ TEST_F(Halt, APodThatIgnoresItIsKilledAtTheEndOfItsGrace) {
   EXPECT_FALSE(known_to_kernel(main));
   open({pod});
   EXPECT_EQ(await(pod, Stage::kGone).containers.at(0).exit.value().code, 137);
+}
+
+TEST_F(Halt, APodThatWillNotDieDoesNotHoldItUp) {
+  Order pod = traceable(shell("p", "echo ready; exec sleep 120"));
+  pod.spec.grace = 100ms;
+  const Pid main = start_until_ready(pod);
+  Outsider tracer = trace(main);
+  halt(pod);
+  EXPECT_TRUE(known_to_kernel(main));
+  open({pod});
+  await(pod, Stage::kStuck);
+  tracer.end(SIGTERM);
+  waitpid(main.value, nullptr, 0);  // Its monitor is gone, and the rig stands in for init.
+  await(pod, Stage::kGone);
 }
 
 }  // namespace
