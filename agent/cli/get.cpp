@@ -6,6 +6,7 @@
 
 #include "agent/api/paths.h"
 #include "agent/api/table.h"
+#include "agent/cli/get_watch.h"
 #include "agent/cli/targets.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/verbs.h"
@@ -144,7 +145,7 @@ void add_get_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
                               flags->selector = words->selector;
                               flags->fields = words->fields;
                               flags->all_namespaces = words->all_namespaces;
-                              if (flags->watch) return fail("this agent's API has no watches");
+                              if (flags->watch) return get_and_watch(client, *flags);
                               return get_command(client, *flags);
                             });
   words->declare(verb, name_space);

@@ -7,7 +7,6 @@
 #include "agent/api/http.h"
 #include "agent/api/paths.h"
 #include "agent/cli/terminal.h"
-#include "agent/codec/json_bodies.h"
 
 namespace picket::agent {
 namespace {
@@ -71,7 +70,7 @@ class Watcher {
 
   Result<> take_event(WatchEvent event) {
     if (event.type == WatchType::kError) {
-      if (!event.expired) return fail(describe(read_refusal_body(event.body)));
+      if (event.fault) return fail(describe(*event.fault));
       at_ = {};
       return {};
     }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "agent/codec/json.h"
+#include "agent/codec/json_bodies.h"
 #include "base/text.h"
 
 namespace picket::agent {
@@ -43,9 +43,9 @@ Result<WatchEvent> read_watch_line(std::string_view line) {
   const std::optional<WatchType> type = named<WatchType>((*json)["type"].get<std::string>());
   if (!type) return fail("cannot read the agent's answer: the event's type is unknown");
   Json& object = (*json)["object"];
-  WatchEvent event{.type = *type, .body = print_json(object)};
+  WatchEvent event{.type = *type};
   if (*type == WatchType::kError) {
-    event.expired = object["code"] == kGoneStatus;
+    if (object["code"] != kGoneStatus) event.fault = read_refusal_body(print_json(object));
     return event;
   }
   sched::Verdict<sched::Object> decoded = decode_object(object);

@@ -19,9 +19,8 @@ std::string expired_body(std::string_view message);
 
 struct WatchEvent {
   WatchType type = WatchType::kAdded;
-  sched::Object object;  // Only metadata for a bookmark, and nothing for an error.
-  std::string body;      // The object or the Status, with every field that was sent.
-  bool expired = false;
+  sched::Object object;                 // Only metadata for a bookmark, and nothing for an error.
+  std::optional<sched::Refusal> fault;  // Of an error, unless it only says that the watch has expired.
 };
 Result<WatchEvent> read_watch_line(std::string_view line);
 

@@ -229,7 +229,7 @@ void Leader::step() {
 void Leader::answer_watches(Step& step) {
   const Instant now = world_.now();
   history_.note(scheduler_, step.changes, events_.take_shown(), now);
-  for (Asked& each : step.asked) {
+  for (const Asked& each : step.asked) {
     if (const auto* list = std::get_if<List>(&each.ask.request))
       history_.expect_watch(scheduler_, list->kind, now);
   }

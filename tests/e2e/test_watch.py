@@ -147,15 +147,20 @@ def test_a_change_of_leader_loses_and_doubles_nothing(mesh, watch):
     leader = mesh.leader()
     follower = next(each for each in agents if each is not leader)
     stream = watch(follower, MAPS)
+    printer = mesh.spawn(follower.cli_command("get", "cm", "-w", "-o", "name"), **PIPED)
     create(leader, "a")
     assert stream.take(1) == ["ADDED a"]
+    assert read_line(printer.stdout) == b"configmap/a\n"
     leader.kill()
     mesh.leader()
     for name in "bc":
         until(lambda: follower.request("POST", MAPS, config_map(name))[0] in (201, 409), "a write")
     # It ends if a node changed between its last word with the old leader and the election.
-    first = stream.next()
-    assert is_expired(first) or [brief(first), *stream.take(1)] == ["ADDED b", "ADDED c"]
+    for name in "bc":
+        if is_expired(event := stream.next()):
+            break
+        assert brief(event) == f"ADDED {name}"
+    assert [read_line(printer.stdout) for _ in "bc"] == [b"configmap/b\n", b"configmap/c\n"]
 
 
 @needs_root
@@ -269,3 +274,36 @@ def test_kubectl_watches_waits_and_deletes_without_a_complaint(mesh, kubectl):
         assert row.startswith(b"p ")
     table.terminate()
     assert table.stderr.read() == b""
+
+
+def test_get_watch_prints_each_change_and_outlasts_the_agent(mesh):
+    agent = mesh.lone()
+    create(agent, "a")
+    create(agent, "same")
+
+    def start(*words):
+        return mesh.spawn(agent.cli_command("get", *words, "-w"), **PIPED).stdout
+
+    def document(pipe):
+        lines = [read_line(pipe)]
+        while lines[-1] != b"}\n":
+            assert lines[-1]
+            lines.append(read_line(pipe))
+        return json.loads(b"".join(lines))
+
+    table, one = start("cm"), start("cm/a", "-o", "json")
+    assert [read_line(table).split()[0] for _ in range(3)] == [b"NAME", b"a", b"same"]
+    assert document(one)["metadata"]["name"] == "a"
+    # Where the watchers cannot follow, and with a restart after it, so that they have to list again.
+    agent.stop()
+    known, agent.socket = agent.socket, mesh.folder / "aside.sock"
+    create(agent.start().wait_ready(), "b")
+    agent.stop()
+    agent.socket = known
+    agent.start().wait_ready()
+    assert read_line(table).split()[0] == b"b"
+    label(agent, "a", x="y")
+    assert read_line(table).split()[0] == b"a"
+    assert document(one)["metadata"]["labels"] == {"x": "y"}
+    assert "not found" in agent.cli("get", "cm/ghost", "-w", status=1).stderr
+    assert "one kind" in agent.cli("get", "cm,pods", "-w", status=2).stderr
