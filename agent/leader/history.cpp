@@ -74,8 +74,11 @@ std::size_t History::allowance(Kind kind) const {
 
 void History::note(const sched::Scheduler& scheduler, std::span<const sched::Change> changes,
                    std::span<const sched::Change> events, Instant now) {
+  const bool new_period = now >= period_ends_;
+  if (new_period) period_ends_ = now + kRestingPeriod;
   for (const sched::KindInfo& each : sched::kKinds) {
     Shelf& shelf = shelf_of(each.kind);
+    if (new_period) shelf.bytes_in_period = 0;
     if (!shelf.wanted()) continue;
     if (shelf.listed_until <= now) shelf.listed_until.reset();
     if (shelf.watched_until <= now) shelf.watched_until.reset();
@@ -123,7 +126,8 @@ std::set<sched::Ref> History::dependents(const sched::Scheduler& scheduler,
 void History::record(const sched::Scheduler& scheduler, Kind kind, std::vector<OrderedChange> changes,
                      std::set<sched::Ref> dependents) {
   Shelf& shelf = shelf_of(kind);
-  if (changes.size() * sizeof(Entry) > allowance(kind)) {
+  const std::size_t spent = shelf.wanted() ? 0 : shelf.bytes_in_period;
+  if (spent + changes.size() * sizeof(Entry) > allowance(kind)) {
     while (!shelf.entries.empty()) drop_oldest(shelf);
     shelf.digests.clear();
     shelf.whole_after = scheduler.revision();
@@ -170,6 +174,7 @@ void History::add(Shelf& shelf, const OrderedChange& change) {
   if (change.type == WatchType::kDeleted) shelf.digests.erase(metadata.created_in);
   const std::size_t bytes = shelf.entries.emplace_back(std::move(entry)).bytes();
   shelf.bytes += bytes;
+  if (!shelf.wanted()) shelf.bytes_in_period += bytes;
   bytes_ += bytes;
 }
 

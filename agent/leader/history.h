@@ -21,6 +21,8 @@ class History {
   static constexpr std::size_t kListedBytes = std::size_t{1} << 20;
   static constexpr std::size_t kBytesMax = std::size_t{8} << 20;  // Also for all kinds together.
   static constexpr Duration kInterestLasts{30'000};
+  // A kind at rest records only its allowance in each of these, so a busy mesh spends next to nothing here.
+  static constexpr Duration kRestingPeriod{5'000};
   static constexpr std::size_t kReplyBytes = std::size_t{32} << 10;  // Passed only to finish a revision.
 
   explicit History(sched::Revision start);
@@ -48,6 +50,7 @@ class History {
   struct Shelf {
     std::deque<Entry> entries;
     std::size_t bytes = 0;
+    std::size_t bytes_in_period = 0;
     sched::Revision whole_after;
     std::optional<Instant> listed_until;
     std::optional<Instant> watched_until;
@@ -69,6 +72,7 @@ class History {
 
   std::array<Shelf, sched::kKinds.size()> shelves_;
   sched::Revision revision_;
+  Instant period_ends_;
   std::size_t bytes_ = 0;
 };
 

@@ -103,6 +103,20 @@ TEST_F(HistoryTest, ItKeepsLittleUntilAListAndAgainAfterwards) {
   EXPECT_EQ(history_.wake_at(), std::nullopt);
 }
 
+TEST_F(HistoryTest, AKindThatIsBusyAndUnwantedIsNotRecordedForAWhile) {
+  create_map("a", History::kRestingBytes);
+  step();
+  create_map("b");
+  const sched::Revision written = step();
+  create_map("c");
+  const sched::Revision last = step();
+  now_ += History::kRestingPeriod;
+  create_map("d");
+  step();
+  EXPECT_THAT(since(written), ElementsAre("expired"));
+  EXPECT_THAT(since(last), ElementsAre("ADDED d"));
+}
+
 TEST_F(HistoryTest, AFloodIsBoundedAndEndsNoWatchOfAnotherKind) {
   const sched::Revision listed = step();
   EXPECT_THAT(since(listed), IsEmpty());
