@@ -36,7 +36,8 @@ TEST(Proc, AProcessCannotForgeFieldsWithItsName) {
     EXPECT_FALSE(task.doomed() || is_namespace_init(read_proc(child.pid(), "status")));
 
     kill(child.pid().value, SIGKILL);
-    ASSERT_TRUE(eventually([&] { return read_task(child.pid()).value().dead(); }));
+    // Under qemu-user it has a second thread, which may die later.
+    ASSERT_TRUE(eventually([&] { return has_died(task.process, Fd()); }));
     const Task zombie = read_task(child.pid()).value();
     EXPECT_TRUE(zombie.exiting && zombie.killed);
     const Diagnosis diagnosis = diagnose({.processes = {zombie}});
