@@ -36,6 +36,7 @@ std::optional<Result<>> ActionRunner::advance(const StartProgram& start) {
 }
 
 void ActionRunner::cancel() {
+  child_.follow();
   // An unreaped child's PID is nobody else's. It leads a group too, unless it has yet to get that far.
   if (child_.pid && launched_) {
     kill(child_.pid.value, SIGKILL);
@@ -51,6 +52,8 @@ void ActionRunner::cancel() {
 }
 
 void ActionRunner::on_reaped(Pid child, int wait_status) {
+  if (child_.follow() && !launched_)
+    kill(-child_.pid.value, SIGKILL);  // It started as its try was cancelled.
   if (child != child_.pid) return;
   child_.pid = {};
   if (launched_) wait_status_ = wait_status;

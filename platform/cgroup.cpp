@@ -60,6 +60,17 @@ std::vector<std::string> warnings_for(const PodCgroup& cgroup, const Limits& lim
   return warnings;
 }
 
+// v1 counts a kill only in the victim's own cgroup.
+std::int64_t oom_kills_in(const Cgroup& cgroup) {
+  const Result<std::string> events =
+      read_file(cgroup.file(cgroup.v2 ? "memory.events" : "memory.oom_control"));
+  std::int64_t kills = keyed_number(events.value_or(""), "oom_kill").value_or(0);
+  if (cgroup.v2) return kills;
+  for (const std::string& name : list_subdirectories(cgroup.directory).value_or(std::vector<std::string>()))
+    kills += oom_kills_in(cgroup.child(name));
+  return kills;
+}
+
 }  // namespace
 
 bool Cgroup::has(std::string_view controller) const {
@@ -133,9 +144,7 @@ Bytes PodCgroup::memory() const {
 
 std::int64_t PodCgroup::oom_kills() const {
   const Cgroup* part = with("memory");
-  if (!part) return 0;
-  const Result<std::string> events = read_file(part->file(part->v2 ? "memory.events" : "memory.oom_control"));
-  return keyed_number(events.value_or(""), "oom_kill").value_or(0);
+  return part != nullptr ? oom_kills_in(*part) : 0;
 }
 
 }  // namespace picket::platform

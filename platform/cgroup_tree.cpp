@@ -18,7 +18,8 @@ std::vector<std::string> used_controllers(std::string_view list, char separator)
   std::vector<std::string> used;
   for (const std::string_view name : split(trim(list), separator)) {
     // A v1 freezer enforces nothing, but a pod needs its own for picket to thaw it.
-    if (std::ranges::count(kControllers, name) > 0 || name == "freezer") used.emplace_back(name);
+    if (std::ranges::count(kControllers, name) > 0 || name == "freezer" || name == "devices")
+      used.emplace_back(name);
   }
   return used;
 }

@@ -11,6 +11,8 @@
 #include "platform/exec.h"
 #include "platform/exit.h"
 #include "platform/host.h"
+#include "platform/oci/process.h"
+#include "platform/oci/start.h"
 #include "platform/pidfd.h"
 #include "platform/record.h"
 
@@ -50,7 +52,8 @@ Container::Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err)
       output_(pod.directory.output_prefix(index), record_.losing_output),
       out_(std::move(out)),
       err_(std::move(err)),
-      vitals_(pod.launch.containers[index].checks, record_, pod.launch.grace) {
+      vitals_(pod.launch.containers[index].checks, record_, pod.launch.grace,
+              oci::stop_signal_of(pod.launch.containers[index])) {
   if (!has_process()) return;
   pod_.inherited.push_back(record_.process());
   pidfd_ = open_pidfd(record_.process());
@@ -78,6 +81,7 @@ void Container::serve() {
 
 void Container::on_reaped(Pid child, int wait_status) {
   vitals_.on_reaped(child, wait_status);
+  if (runtime_.successor) follow_runtime();
   if (record_.pid == child) end(exit_of(wait_status));
 }
 
@@ -185,7 +189,7 @@ bool Container::clear_leftovers(std::string_view delayed) {
 Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
                                  const Fd* in) const {
   return start_process({spec, pod_.record.cgroup, pod_.directory.scratch(pod_.launch.containers, index_), out,
-                        err, record_.pid, in});
+                        err, record_.pid, in, index_});
 }
 
 void Container::start() {
@@ -202,11 +206,34 @@ void Container::start() {
   vitals_.begin_run();
   Result<Child> child = fork_as(pod_.launch.containers[index_], out_.write, err_.write);
   if (!child) return end(start_error(child.error().message));
-  const Result<Task> task = read_task(child->pid);
-  record_.pid = session_ = child->pid;
-  record_.start_ticks = task ? task->process.started : StartTicks();
-  pidfd_ = open_pidfd(child->pid);
+  take_process(child->pid);
   fault_ = std::move(child->fault);
+  runtime_ = std::move(*child);
+}
+
+void Container::take_process(Pid pid) {
+  const Result<Task> task = read_task(pid);
+  record_.pid = session_ = pid;
+  record_.start_ticks = task ? task->process.started : StartTicks();
+  pidfd_ = open_pidfd(pid);
+  pod_.changed = true;
+}
+
+// Goes on from the process that called the runtime to the one that the runtime started, if there is one.
+bool Container::follow_runtime() {
+  if (runtime_.follow()) {
+    take_process(runtime_.pid);
+  } else if (const std::optional<Pid> started =
+                 is_inherited() ? oci::started_by(record_.pid, pod_.directory, index_, pod_.record.cgroup)
+                                : std::nullopt) {
+    std::erase(pod_.inherited, record_.process());
+    take_process(*started);
+    pod_.inherited.push_back(record_.process());
+  } else {
+    return false;
+  }
+  record_.told_to_stop = false;
+  return true;
 }
 
 void Container::check_exec() {
@@ -215,12 +242,13 @@ void Container::check_exec() {
   const ssize_t size = read(fault_.get(), message.data(), message.size());
   if (size > 0) start_fault_.assign(message.data(), static_cast<std::size_t>(size));
   if (size >= 0) fault_ = {};
+  if (size == 0) follow_runtime();
 }
 
 // No SIGCHLD comes for a process that is inherited, or that a tracer keeps from its parent.
 void Container::check_death() {
   const Process process = record_.process();
-  if (!process.pid || !has_died(process, pidfd_)) return;
+  if (!process.pid || !has_died(process, pidfd_) || follow_runtime()) return;
   int status = 0;
   if (!is_inherited() && waitpid(process.pid.value, &status, WNOHANG) > 0) return end(exit_of(status));
   const std::optional<int> seen = peek_wait_status(process, pidfd_);
@@ -240,6 +268,7 @@ void Container::end(Exit exit) {
   std::erase(pod_.inherited, record_.process());
   pidfd_ = {};
   fault_ = {};
+  runtime_ = {};
   record_.pid = {};
   pod_.changed = true;
   // One that a probe or a hook has stopped has failed, however politely it left.

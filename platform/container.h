@@ -91,6 +91,8 @@ class Container {
   [[nodiscard]] Result<Child> fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
                                       const Fd* in = nullptr) const;
   void start();
+  void take_process(Pid pid);
+  bool follow_runtime();
   void check_exec();
   void check_death();
   Exit exit_of(int wait_status);
@@ -104,7 +106,8 @@ class Container {
   Pipe err_;
 
   Fd pidfd_;
-  Fd fault_;  // Open between fork and exec.
+  Fd fault_;       // Open between fork and exec.
+  Child runtime_;  // Of a container that has an image, until its program has started.
   std::string start_fault_;
   std::int64_t earlier_oom_kills_ = 0;
   Pid session_;  // Of its last run.

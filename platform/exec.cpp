@@ -19,6 +19,7 @@
 #include <memory>
 
 #include "platform/mounts.h"
+#include "platform/oci/start.h"
 
 namespace picket::platform {
 namespace {
@@ -46,20 +47,6 @@ std::vector<gid_t> groups_of(UserId user) {
   return ids;
 }
 
-// Empty if it runs as the agent does.
-std::vector<gid_t> groups_for(const ContainerSpec& spec) {
-  const UserId user = spec.user.value_or(UserId(geteuid()));
-  const gid_t group = spec.group.value_or(GroupId(getegid())).value;
-  const auto is_own = [](GroupId each) { return each.value == getegid(); };
-  if (!spec.confined && user.value == geteuid() && group == getegid() &&
-      std::ranges::all_of(spec.more_groups, is_own))
-    return {};
-  std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{group} : groups_of(user);
-  if (spec.confined && spec.group) std::ranges::copy(groups_of(user), std::back_inserter(groups));
-  for (const GroupId more : spec.more_groups) groups.push_back(more.value);
-  return groups;
-}
-
 // Before its mounts are made, so that its host paths can be opened with its own rights.
 Result<> begin_confinement(const ContainerSpec& spec, const std::vector<gid_t>& groups) {
   if (!spec.user.value_or(UserId())) return fail("a tenant's container cannot run as root");
@@ -81,17 +68,6 @@ Result<> become_user(const ExecRequest& request, const std::vector<gid_t>& group
     return fail(Error::from_errno(fmt::format("cannot run as user {} and group {}", user, groups[0]), code));
   }
   return {};
-}
-
-void reset_signals() {
-  // By system call, because libc will not touch the signals that it reserves. Zeros mean SIG_DFL.
-  const std::array<std::uint64_t, 4> by_default{};
-  for (int number = 1; number < NSIG; ++number) {
-    syscall(SYS_rt_sigaction, number, by_default.data(), nullptr, sizeof(std::uint64_t));
-  }
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 using FileId = std::pair<dev_t, ino_t>;
@@ -117,7 +93,7 @@ void attach_caller(const Fd& in) {
 
 Result<> check_text(const ContainerSpec& spec) {
   const auto has_nul = [](const std::string& text) { return text.find('\0') != text.npos; };
-  if (spec.argv.empty()) return fail("the container has no command");
+  if (spec.argv.empty() && !spec.image) return fail("the container has no command");
   if (std::ranges::any_of(spec.argv, has_nul) || std::ranges::any_of(spec.env, has_nul) ||
       has_nul(spec.working_dir)) {
     return fail("the command, environment or working directory contains a NUL byte");
@@ -151,6 +127,8 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   if (spec.confined && file_id(".") != scratch) return fail("a mount hides the pod's scratch directory");
   PICKET_TRY(become_user(request, groups));
   if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
+  if (spec.privileges.no_escalation && prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)
+    return fail(Error::from_errno("cannot bar privilege escalation"));
 
   umask(022);
   if (request.in != nullptr) attach_caller(*request.in);
@@ -182,8 +160,41 @@ pid_t fork_into(const PodCgroup& cgroup) {
 
 }  // namespace
 
+std::vector<gid_t> groups_for(const ContainerSpec& spec) {
+  const UserId user = spec.user.value_or(UserId(geteuid()));
+  const gid_t group = spec.group.value_or(GroupId(getegid())).value;
+  const auto is_own = [](GroupId each) { return each.value == getegid(); };
+  if (!spec.confined && user.value == geteuid() && group == getegid() &&
+      std::ranges::all_of(spec.more_groups, is_own))
+    return {};
+  std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{group} : groups_of(user);
+  if (spec.confined && spec.group) std::ranges::copy(groups_of(user), std::back_inserter(groups));
+  for (const GroupId more : spec.more_groups) groups.push_back(more.value);
+  return groups;
+}
+
+void reset_signals() {
+  // By system call, because libc will not touch the signals that it reserves. Zeros mean SIG_DFL.
+  const std::array<std::uint64_t, 4> by_default{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, by_default.data(), nullptr, sizeof(std::uint64_t));
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+bool Child::follow() {
+  pid_t named = 0;
+  if (!successor || read(successor.get(), &named, sizeof named) <= 0) return false;
+  pid = Pid(named);
+  successor = {};
+  return true;
+}
+
 Result<Child> start_process(const ExecRequest& request) {
   PICKET_TRY(check_text(request.spec));
+  if (request.spec.image) return oci::start_in_image(request);
   Pipe fault = PICKET_TRY(Pipe::open());
   pid_t pid = fork_into(request.cgroup);
   const bool in_v2 = pid >= 0;

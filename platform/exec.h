@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "platform/cgroup.h"
@@ -17,14 +18,25 @@ struct ExecRequest {
   const Fd& err;
   Pid beside;              // The running container whose mounts a hook, a probe or an exec shares.
   const Fd* in = nullptr;  // Only an exec has one. If it is a terminal, it becomes the controlling one.
+  std::size_t index = 0;   // Of the container in its pod.
 };
 
 struct Child {
   Pid pid;
   Fd fault;  // Closes when the program starts, or first says why it could not.
+  // In an image, `pid` is at first a process that calls the runtime, names the program's here, and exits.
+  Fd successor;
+
+  // Takes up the program's PID, if that has been named, and returns whether it did.
+  bool follow();
 };
 
 // Forks a process of a container, and does not wait for it. The caller must have only one thread.
 Result<Child> start_process(const ExecRequest& request);
+
+// By the node's /etc, the primary one first. Empty if it runs as the agent does.
+std::vector<gid_t> groups_for(const ContainerSpec& spec);
+// Unblocks every signal, and gives each its default action.
+void reset_signals();
 
 }  // namespace picket::platform

@@ -35,6 +35,7 @@ Instant ExecProcess::watch(std::vector<pollfd>& watched) const {
 }
 
 void ExecProcess::on_reaped(Pid child, int wait_status) {
+  if (child_.follow()) session_ = child_.pid;
   if (child != child_.pid) return;
   const std::string fault = read_all(std::exchange(child_, {}).fault).value_or("");
   const Exit exit = fault.empty() ? exit_from_status(wait_status, /*oom_killed=*/false) : start_error(fault);

@@ -62,7 +62,9 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
       record_{.boot = context.boot, .cgroup = cgroup_, .containers = records_for(order_.spec.containers)} {
   order_.spec.grace = std::clamp(order_.spec.grace, 0ms, kLongestGrace);
   if (order_.goal == Goal::kStopped) shorten_grace(end_of_grace(order_.grace));
-  if (!order_.spec.volumes.empty())
+  // What a container writes over its image is kept with the volumes, and goes with them.
+  if (!order_.spec.volumes.empty() ||
+      std::ranges::any_of(order_.spec.containers, [](const ContainerSpec& each) { return bool(each.image); }))
     volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
   // The last agent may have died between hearing of a change and writing it.
   if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();

@@ -25,6 +25,15 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
                            Record record) {
   if (!spec.fault.empty()) return fail(spec.fault);
   for (const ContainerSpec& container : spec.containers) {
+    if (container.image) continue;
+    const Privileges& asked = container.privileges;
+    if (asked.read_only_root || !asked.added.empty() || !asked.dropped.empty()) {
+      return fail(
+          fmt::format("CreateContainerConfigError: container {} sets {}, which needs its image, and this "
+                      "node's own files "
+                      "stand in for that",
+                      container.name, asked.read_only_root ? "readOnlyRootFilesystem" : "capabilities"));
+    }
     if (!container.non_root || container.user.value_or(UserId(geteuid()))) continue;
     return fail(fmt::format(
         "CreateContainerConfigError: container {} has runAsNonRoot and would run as root; set runAsUser",

@@ -175,6 +175,14 @@ class View {
     return {};
   }
 
+  // Mount points may be made in that directory's file system.
+  void own(const fs::path& directory) { stand_ins_.insert(status_at(directory).st_dev); }
+
+  Result<> reserve(const fs::path& like, const Mount& wanted) {
+    PICKET_TRY(find_point(wanted.target, S_ISDIR(status_at(like).st_mode)));
+    return {};
+  }
+
   // Once no more mount points are needed.
   Result<> seal() {
     for (const fs::path& point : to_seal_) PICKET_TRY(make_read_only(point));
@@ -221,14 +229,15 @@ class View {
   std::vector<fs::path> to_seal_;
 };
 
+auto blame(const Mount& each) {
+  return [&each](const Error& error) {
+    return error.while_doing(fmt::format("cannot mount volume \"{}\" at {}", each.volume, each.target));
+  };
+}
+
 Result<> mount_all(const ContainerSpec& spec, const PodDirectory& pod, const std::string& scratch) {
   std::vector<Mount> mounts = spec.mounts;
   std::ranges::sort(mounts, {}, &Mount::target);  // Outer ones first.
-  const auto blame = [](const Mount& each) {
-    return [&each](const Error& error) {
-      return error.while_doing(fmt::format("cannot mount volume \"{}\" at {}", each.volume, each.target));
-    };
-  };
 
   // All are bound first, to a place that no bind copies, so that none is hidden by another or includes one.
   const std::string stage_path = pod.volume(".stage");
@@ -237,13 +246,8 @@ Result<> mount_all(const ContainerSpec& spec, const PodDirectory& pod, const std
   PICKET_TRY(checked(mount(nullptr, stage_path.c_str(), nullptr, MS_UNBINDABLE, nullptr), "staging mounts"));
   const Fd stage = PICKET_TRY(open_file(stage_path, O_PATH));
   const auto staged = [&](std::size_t index) { return path_through(stage) / std::to_string(index); };
-  for (std::size_t index = 0; index < mounts.size(); ++index) {
-    const Mount& each = mounts[index];
-    const Fd source = PICKET_TRY(open_source(each, pod, spec.user).map_error(blame(each)));
-    const fs::path from = path_through(source);
-    PICKET_TRY(
-        bind_at_new_point(from, staged(index), S_ISDIR(status_at(from).st_mode)).map_error(blame(each)));
-  }
+  for (std::size_t index = 0; index < mounts.size(); ++index)
+    PICKET_TRY(stage_mount(mounts[index], pod, spec.user, staged(index)));
   const fs::path home = staged(mounts.size());
   PICKET_TRY(bind_at_new_point(scratch, home, true));
 
@@ -278,6 +282,24 @@ Result<> enter_own_view(const ContainerSpec& spec, const PodDirectory& pod, cons
   if (!name.empty()) PICKET_TRY(checked(sethostname(name.data(), name.size()), "setting the host name"));
   umask(0);
   return spec.mounts.empty() ? Result<>() : mount_all(spec, pod, scratch);
+}
+
+Result<> enter_private_mounts() { return enter_namespaces(0); }
+
+Result<> stage_mount(const Mount& wanted, const PodDirectory& pod, std::optional<UserId> user,
+                     const std::string& path) {
+  const Fd source = PICKET_TRY(open_source(wanted, pod, user).map_error(blame(wanted)));
+  const fs::path from = path_through(source);
+  return bind_at_new_point(from, path, S_ISDIR(status_at(from).st_mode)).map_error(blame(wanted));
+}
+
+Result<> place_in_own_root(std::vector<StagedMount> mounts) {
+  std::ranges::sort(mounts, {}, [](const StagedMount& each) { return each.wanted.target; });
+  View view("/");
+  view.own("/");
+  for (const auto& [wanted, path, point_only] : mounts)
+    PICKET_TRY((point_only ? view.reserve(path, wanted) : view.place(path, wanted)).map_error(blame(wanted)));
+  return view.seal();
 }
 
 Result<> enter_view_of(Pid process) {

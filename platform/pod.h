@@ -10,6 +10,7 @@
 #include "platform/checks.h"
 #include "platform/device_spec.h"
 #include "platform/image_spec.h"
+#include "platform/privileges.h"
 #include "platform/volume_spec.h"
 
 // What the supervisor is told about a pod, and what it tells.
@@ -64,6 +65,7 @@ struct ContainerSpec {
   std::optional<ImageSpec> image;  // Nothing to run the host's programs.
   bool only_args = false;          // The manifest has no command, so `argv` follows the image's entrypoint.
   DeviceEdits devices;             // Applied to a container that has an image.
+  Privileges privileges;
 };
 
 struct VolumeSpec {

@@ -2,6 +2,7 @@
 
 #include "platform/checks_protocol.h"
 #include "platform/monitor.pb.h"
+#include "platform/oci/isolation_protocol.h"
 
 namespace picket::platform {
 namespace {
@@ -165,6 +166,7 @@ std::string encode(const Launch& launch) {
     if (spec.user) container.set_user(spec.user->value);
     if (spec.group) container.set_group(spec.group->value);
     put_view(spec, container);
+    oci::put_isolation(spec, *container.mutable_isolation());
   }
   out.set_restart(static_cast<std::uint32_t>(launch.restart));
   out.set_grace_ms(launch.grace.count());
@@ -191,6 +193,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
     if (container.has_user()) spec.user = UserId(container.user());
     if (container.has_group()) spec.group = GroupId(container.group());
     take_view(container, spec);
+    oci::take_isolation(container.isolation(), spec);
     launch.containers.push_back(std::move(spec));
   }
   return launch;

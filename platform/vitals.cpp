@@ -33,8 +33,8 @@ Instant Prober::watch(std::vector<pollfd>& watched) const {
   return runner_.is_under_way() ? runner_.watch(watched) : due_at_.value_or(Instant::max());
 }
 
-Vitals::Vitals(const Checks& checks, ContainerRecord& record, Duration grace)
-    : checks_(checks), record_(record), grace_(grace), run_began_(boot_time()) {}
+Vitals::Vitals(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal)
+    : checks_(checks), record_(record), grace_(grace), stop_signal_(stop_signal), run_began_(boot_time()) {}
 
 void Vitals::begin_run() {
   run_began_ = boot_time();
@@ -126,7 +126,7 @@ void Vitals::wind_down(const StartProgram& start) {
     pre_stop_.cancel();
     add_complaint("its preStop hook outlasted the grace period");
   }
-  if (!std::exchange(record_.told_to_stop, true)) send_signal(record_.process(), SIGTERM);
+  if (!std::exchange(record_.told_to_stop, true)) send_signal(record_.process(), stop_signal_);
   if (left <= Duration::zero() && !std::exchange(killed_, true)) send_signal(record_.process(), SIGKILL);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,7 @@ class Prober {
 // What an heir needs to carry on is in the record: its health, its complaint, and whether it had SIGTERM.
 class Vitals {
  public:
-  Vitals(const Checks& checks, ContainerRecord& record, Duration grace);
+  Vitals(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal = SIGTERM);
 
   void begin_run();
   // `pod_kill_at` is set once the pod is being stopped, which ends all probes.
@@ -58,6 +59,7 @@ class Vitals {
   const Checks& checks_;
   ContainerRecord& record_;
   Duration grace_;
+  int stop_signal_;
   Instant run_began_;
   Prober startup_;
   Prober liveness_;

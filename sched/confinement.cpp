@@ -53,6 +53,11 @@ Verdict<> deny(const Field& at, std::string_view why) {
 Verdict<> check_runs_as(const Tenant& tenant, const SecurityContext& security, const Field& at) {
   if (security.user && security.user != tenant.user)
     return deny(at / "runAsUser", fmt::format("a tenant's pods run as its own user, {}", tenant.user));
+  if (security.privileged.value_or(false)) return deny(at / "privileged", "only an admin may set it");
+  if (security.escalation.value_or(false))
+    return deny(at / "allowPrivilegeEscalation", "a tenant's pods never gain privileges");
+  if (security.capabilities && !security.capabilities->added.empty())
+    return deny(at / "capabilities" / "add", "a tenant's pods have no capabilities");
   const auto check = [&](std::optional<GroupId> group, const char* field) -> Verdict<> {
     if (!group || (*group && std::ranges::count(tenant.groups, *group) > 0)) return {};
     return deny(at / field, fmt::format("user {} may not name group {}; leave it out, for the user's own",

@@ -111,7 +111,9 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   sched::PodSpec& pod = role.pod.spec;
   pod.containers.push_back(std::move(container));
   pod.restart_policy = sched::RestartPolicy::kNever;
-  pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
+  // Root leaves the choice to the image.
+  if (getuid() != 0 || flags.image.empty())
+    pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
   if (getuid() != 0 && getgid() == 0) pod.security.group.reset();  // No tenant may name root's group.
   if (!flags.node.empty()) pod.node_selector[sched::kHostnameLabel] = flags.node.text;
   if (flags.run_limit) pod.run_limit = std::chrono::ceil<sched::Seconds>(*flags.run_limit);
@@ -184,7 +186,6 @@ std::vector<std::string> command_to_run(std::vector<std::string> words,
   if (!words.empty() && words.front().starts_with('-')) misuse("unknown option " + words.front());
   const bool mark_is_ours = words.empty() && !after_mark.empty();
   words.insert(words.end(), after_mark.begin() + (mark_is_ours ? 1 : 0), after_mark.end());
-  if (words.empty()) misuse("a command is needed, as in `picket run -- hostname`");
   return words;
 }
 
@@ -221,10 +222,13 @@ void add_run_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
   const auto flags = std::make_shared<RunFlags>();
   CLI::App& verb = add_verb("run", "Run a command as a gang, and pass on its output and exit status",
                             "picket run -- hostname\n"
+                            "picket run --image hello-world\n"
                             "picket run --replicas 3 --gpus 1 --memory 4Gi -- python3 train.py",
                             [flags, &name_space, &after_mark](Client& client) {
                               flags->name_space = name_space;
                               flags->command = command_to_run(flags->command, after_mark);
+                              if (flags->command.empty() && flags->image.empty())
+                                misuse("a command is needed, as in `picket run -- hostname`");
                               return run_command(client, *flags);
                             });
   verb.prefix_command()->callback([flags, &verb] { flags->command = verb.remaining(); });

@@ -37,13 +37,6 @@ bool is_empty(const Json& json) {
   return json.is_string() ? json.get_ref<const std::string&>().empty() : json.empty();
 }
 
-// Manifests often spell out these defaults. Of other flags, such as allowPrivilegeEscalation, false asks for
-// much.
-bool asks_for_nothing(std::string_view field, const Json& value) {
-  const bool off_by_default = field == "privileged" || field == "readOnlyRootFilesystem";
-  return is_empty(value) || (off_by_default && (value == false || value == "false"));
-}
-
 const Json* member(const Json& object, std::string_view name) {
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
     if (key == name) return value.is_null() ? nullptr : &value;
@@ -239,7 +232,7 @@ class Decoder {
     void not_honoured(std::initializer_list<std::string_view> names, bool harmless) {
       for (const std::string_view name : names) {
         const Json* value = take(name);
-        if (value == nullptr || asks_for_nothing(name, *value) || !decoder.validation_) continue;
+        if (value == nullptr || is_empty(*value) || !decoder.validation_) continue;
         const Step step(decoder, name);
         if (harmless) {
           decoder.warn(decoder.path_ + " has no effect in picket, and is left out");

@@ -42,6 +42,15 @@ platform::Limits cgroup_limits(const sched::PodSpec& spec, std::vector<std::stri
           .memory = platform::Bytes(limit_of(spec, "memory", warnings).units())};
 }
 
+platform::Privileges privileges_of(const sched::SecurityContext& security) {
+  const sched::Capabilities changes = security.capabilities ? *security.capabilities : sched::Capabilities();
+  return {.added = changes.added,
+          .dropped = changes.dropped,
+          .privileged = security.privileged.value_or(false),
+          .read_only_root = security.read_only_root.value_or(false),
+          .no_escalation = !security.escalation.value_or(true)};
+}
+
 platform::ContainerSpec container_spec(const sched::Assignment& assignment, const sched::Container& container,
                                        const Site& site, std::string& fault) {
   Environment environment(assignment, container, site);
@@ -68,6 +77,7 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
     for (const sched::GroupId group : security->more_groups) spec.more_groups.emplace_back(group.value);
     if (security->volume_group) spec.more_groups.emplace_back(security->volume_group->value);
   }
+  spec.privileges = privileges_of(container.security);
   spec.confined = static_cast<bool>(assignment.spec.tenant);
   if (spec.confined) spec.user = platform::UserId(assignment.spec.tenant.value);
   return spec;

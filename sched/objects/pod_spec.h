@@ -30,6 +30,32 @@ struct Requirements {
   }
 };
 
+struct Capabilities {
+  std::vector<std::string> added;
+  std::vector<std::string> dropped;
+  Unread unread;
+
+  bool operator==(const Capabilities&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "add", self.added);
+    visit(2, "drop", self.dropped);
+  }
+};
+
+enum class SeccompType : std::uint8_t { kUnconfined, kRuntimeDefault, kLocalhost };
+constexpr auto names(SeccompType) { return spellings("Unconfined", "RuntimeDefault", "Localhost"); }
+
+struct SeccompProfile {
+  std::optional<SeccompType> type;
+  Unread unread;
+
+  bool operator==(const SeccompProfile&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "type", self.type);
+    visit.refused({"localhostProfile"});
+  }
+};
+
 // Of a pod or of a container, whose own wins.
 struct SecurityContext {
   std::optional<UserId> user;
@@ -37,6 +63,11 @@ struct SecurityContext {
   std::optional<bool> non_root;
   std::vector<GroupId> more_groups;  // These two are a pod's only.
   std::optional<GroupId> volume_group;
+  Boxed<SeccompProfile> seccomp;
+  Boxed<Capabilities> capabilities;  // These four are a container's only.
+  std::optional<bool> privileged;
+  std::optional<bool> escalation;
+  std::optional<bool> read_only_root;
   Unread unread;
 
   bool operator==(const SecurityContext&) const = default;
@@ -46,9 +77,13 @@ struct SecurityContext {
     visit(3, "runAsNonRoot", self.non_root);
     visit(4, "supplementalGroups", self.more_groups);
     visit(5, "fsGroup", self.volume_group);
+    visit(50, "seccompProfile", self.seccomp);
+    visit(51, "capabilities", self.capabilities);
+    visit(52, "privileged", self.privileged);
+    visit(53, "allowPrivilegeEscalation", self.escalation);
+    visit(54, "readOnlyRootFilesystem", self.read_only_root);
     visit.skipped({"fsGroupChangePolicy"});
-    visit.refused({"allowPrivilegeEscalation", "appArmorProfile", "capabilities", "privileged", "procMount",
-                   "readOnlyRootFilesystem", "seLinuxChangePolicy", "seLinuxOptions", "seccompProfile",
+    visit.refused({"appArmorProfile", "procMount", "seLinuxChangePolicy", "seLinuxOptions",
                    "supplementalGroupsPolicy", "sysctls", "windowsOptions"});
   }
 };

@@ -3,6 +3,7 @@
 
 #include "sched/validation/kinds.h"
 #include "sched/validation/probes.h"
+#include "sched/validation/security.h"
 
 namespace picket::sched {
 namespace {
@@ -136,6 +137,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   PICKET_TRY(check_placement(spec, at));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
   PICKET_TRY(check_class_name(spec.priority_class, at));
+  PICKET_TRY(check_privileges(spec, at));
   return check_security(spec.security, at / "securityContext");
 }
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/pod.h"
+
+// Calls runc or crun.
+namespace picket::platform::oci {
+
+bool has_only_cgroup_v2();
+// The path of runc, or else of crun, which needs cgroup v2 alone.
+Result<std::string> find_runtime();
+
+struct RuntimeCall {
+  std::string program;
+  std::string state;  // The directory of the runtime's own notes.
+  std::string log;
+  std::vector<std::string> words;
+};
+
+// Waits for it, but not for ever, and for no other child. The caller must block SIGCHLD.
+Result<> call_runtime(const RuntimeCall& call);
+// Returns only if it could not be started.
+Error become_runtime(const RuntimeCall& call);
+
+}  // namespace picket::platform::oci

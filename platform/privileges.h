@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace picket::platform {
+
+// What a container's securityContext says, beyond its user.
+struct Privileges {
+  std::vector<std::string> added;  // Capabilities by name, or ALL, as are the next.
+  std::vector<std::string> dropped;
+  bool privileged = false;
+  bool read_only_root = false;
+  bool no_escalation = false;  // The only one that needs no image.
+};
+
+}  // namespace picket::platform
