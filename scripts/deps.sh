@@ -130,6 +130,7 @@ need_promtool() {
 
 need_test_tools() {
   need_packages man-db python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 nftables openmpi-bin python3-mpi4py
+  need_packages crun umoci skopeo
   need_sshd
   need_kubectl
   need_promtool

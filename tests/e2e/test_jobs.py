@@ -63,7 +63,7 @@ def test_why_names_a_missing_program(mesh):
     once, looping = job("once", ["no-such-program"]), job("looping", ["no-such-program"])
     spec = looping["spec"]["tasks"][0]["template"]["spec"]
     spec["restartPolicy"] = "Always"
-    spec["containers"][0]["securityContext"] = {"allowPrivilegeEscalation": False}
+    spec["containers"][0]["securityContext"] = {"procMount": "Unmasked"}
     assert "not supported" in agent.apply(looping, status=1).stderr
     spec["containers"][0]["securityContext"] = {"privileged": False, "readOnlyRootFilesystem": False}
     agent.apply(once, looping)
