@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: boot.sh FOLDER [QEMU OPTION...]
 # Boots the image in FOLDER, with a root shell on this terminal. `poweroff` ends it, and so does Ctrl-A X.
-# It has no network unless an option such as `-nic user,model=virtio` gives it one.
+# It has no network unless you add one: -netdev user,id=lan -device virtio-net-pci,netdev=lan,romfile=
 set -euo pipefail
 folder=${1:?name the folder that holds the image, such as dist/image-arm64}
 shift

@@ -59,6 +59,11 @@ def await_ready(guest):
     guest.until("systemctl show --value --property StatusText picket | grep -qx 'ready for pods'")
 
 
+def await_successor(guest, agent):
+    guest.until(f"systemctl show --value --property MainPID picket | grep -qvxE '0|{agent}'")
+    await_ready(guest)
+
+
 def test_the_image_holds_no_key_and_no_machine_id():
     def look(request):
         return subprocess.run(["/sbin/debugfs", "-R", request, DIST / "image-arm64/disk.img"], check=True,
@@ -139,8 +144,7 @@ def test_pods_and_their_limits_survive(guest, upset):
     pid = running_pid(guest, upset)
     agent = guest.show("picket", "MainPID")
     UPSETS[upset](guest)
-    guest.until(f"systemctl show --value --property MainPID picket | grep -qvxE '0|{agent}'")
-    await_ready(guest)
+    await_successor(guest, agent)
     assert running_pid(guest, upset) == pid
     assert guest.run(f"cat /sys/fs/cgroup$(cut -d : -f 3 /proc/{pid}/cgroup)/memory.max") == str(32 << 20)
     guest.run(f"picket delete pod {upset}; test ! -e /proc/{pid}")
@@ -180,6 +184,15 @@ def test_a_shutdown_gives_pods_their_grace_and_then_they_follow_their_policy(gue
         ended = guest.pod(name, '"phase": "Failed"')["containerStatuses"][0]["state"]["terminated"]
         assert (ended["reason"], ended["exitCode"]) == ("NodeShutdown", code)
         assert guest.run(f"cat /srv/{name}").split() == ["started", "stopped"][:lines]
+
+
+def test_the_node_comes_back_if_the_pods_unit_is_killed(guest):
+    start(guest, "casualty", restartPolicy="Always")
+    agent = guest.show("picket", "MainPID")
+    guest.run(f"kill -9 {guest.show('picket-pods', 'MainPID')}")
+    await_successor(guest, agent)
+    assert "timed out" not in guest.run("journalctl --boot --unit picket")
+    assert PODS_CGROUP in guest.run("picket run --cpu 100m -- cat /proc/self/cgroup")
 
 
 def test_purging_stops_the_pods_and_deletes_the_keys(guest):
