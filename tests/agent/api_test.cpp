@@ -103,7 +103,7 @@ TEST_F(Api, RefusesWhatItDoesNotHonourBeforeAskingTheMesh) {
       {"GET", kPods + "?labelSelector=a+in", "", "400 "},
       {"GET", kPods + "/%4", "", "400 "},
       {"GET", kPods + "/web/log?tailLines=-1", "", "400 "},
-      {"GET", kPods + "/web/exec", "", "404 "},
+      {"GET", kPods + "/web/attach", "", "404 "},
       {"GET", "/api/v1/pods/web", "", "404 "},
       {"GET", "/apis/batch/v1/jobs", "", "404 "},
       {"PATCH", kPods + "/web", "{}", "415 "},
