@@ -10,7 +10,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
-set(CMAKE_CXX_FLAGS_RELEASE -O2)
+# For size, since the binary may have 12 MB and mostly waits for the kernel. sched/ makes an exception.
+set(CMAKE_CXX_FLAGS_RELEASE "-Os -fno-pie")
+set(CMAKE_EXE_LINKER_FLAGS_RELEASE -no-pie)
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
 # g++ 12 takes each move of a std::variant for a read of its other alternatives, and a unit's files for headers.
@@ -44,10 +46,5 @@ add_subdirectory(tests/fuzz)
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(tests/bench)
 endif()
-
-# These two mostly wait for the kernel, and at -O2 they would take the binary past its 12 MB.
-foreach(layer platform agent)
-  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
-endforeach()
 
 include(cmake/install.cmake)
