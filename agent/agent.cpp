@@ -29,7 +29,8 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
       storage_(
           world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); },
           setup_.replica),
-      runner_(world, storage_, setup_.boot, {setup_.facts.allocatable, setup_.facts.address.text},
+      runner_(world, storage_, setup_.boot,
+              {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices},
               Briefings(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),
       uplink_(

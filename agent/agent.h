@@ -31,6 +31,7 @@ class Agent final : public Service {
     std::string job_files;          // The directory for what the members of a job share.
     Work on_damage;                 // The database is damaged, and takes no more writes.
     store::ReplicaOptions replica;  // Its id and seed are filled in.
+    Inventory devices;
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Options {
   sched::ResourceList reserve;
   sched::Labels labels;
   std::vector<sched::ImageName> host_images;
+  std::map<sched::ResourceName, std::vector<std::string>> devices;  // Paths and CDI names.
+  std::vector<std::string> cdi_dirs;                                // Empty for the usual ones.
   Duration stuck_after{2'000};
   Duration node_timeout{15'000};
   std::string cgroup_parent;

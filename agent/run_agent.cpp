@@ -17,6 +17,7 @@
 #include "agent/net/interfaces.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
+#include "agent/node/find_devices.h"
 #include "agent/rejoin.h"
 #include "agent/service_report.h"
 #include "base/log.h"
@@ -62,15 +63,25 @@ class Parts {
     const Identity& identity = *local.identity;
 
     const std::optional<Address> address = PICKET_TRY(open_network(local));
-    sched::NodeFacts facts = facts_of(identity.name, host, options_);
+    const platform::SupervisorOptions pods = supervisor_options(identity);
+    Inventory devices = find_devices(options_);
+    try_denial(devices, pods.instance);
+    sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
     facts.address = PICKET_TRY(node_address(address, has_peers(local)));
     agent_.emplace(loop_, *peers_, *database_, local,
-                   Agent::Setup{identity.id, std::move(facts), address, host.boot, options_.node_timeout,
+                   Agent::Setup{identity.id,
+                                std::move(facts),
+                                address,
+                                host.boot,
+                                options_.node_timeout,
                                 [this] { return store::read_records(data_dir_); },
-                                options_.finished_jobs_kept, data_dir_ + "/jobs", [this] { on_damage(); }});
+                                options_.finished_jobs_kept,
+                                data_dir_ + "/jobs",
+                                [this] { on_damage(); },
+                                {},
+                                std::move(devices)});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
-    const platform::SupervisorOptions pods = supervisor_options(identity);
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
       return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));
     }));

@@ -18,7 +18,7 @@ struct DeviceNode {
   std::string host_path;
   std::string path;  // In the container.
   DeviceType type = DeviceType::kCharacter;
-  dev_t number = 0;                 // makedev(major, minor).
+  dev_t number = 0;                 // makedev(major, minor), or zero until `locate_devices` has looked.
   std::string permissions = "rwm";  // What its cgroup allows: read, write, mknod.
   std::optional<mode_t> mode;       // Nothing for 0666.
   std::optional<uid_t> owner;       // Nothing for the container's user, as with the next.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "platform/devices.h"
 #include "platform/link.h"
 #include "platform/ports.h"
 
@@ -40,7 +41,10 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
         container.name));
   }
   if (!record.started) PICKET_TRY(check_ports_free(spec.ports));
+  // After a reboot a device may be slow to appear, and its container restarts until it does.
+  if (!record.started) PICKET_TRY(check_devices_present(spec));
   record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
+  PICKET_TRY(deny_other_devices(record.cgroup, spec));
   const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
   record.warnings.insert(record.warnings.end(), spec.warnings.begin(), spec.warnings.end());

@@ -94,8 +94,9 @@ struct PodSpec {
   std::optional<Duration> run_limit;
   std::vector<HostPort> ports;  // It is not prepared if one of them is taken.
   std::vector<std::string> warnings;
-  std::vector<VolumeSpec> volumes;  // A later order may change their files and hosts.
-  std::string fault;                // If there is one, it is not prepared.
+  std::vector<VolumeSpec> volumes;          // A later order may change their files and hosts.
+  std::string fault;                        // If there is one, it is not prepared.
+  std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };

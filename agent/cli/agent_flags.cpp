@@ -2,7 +2,9 @@
 
 #include "agent/cli/config_file.h"
 #include "agent/cli/words.h"
+#include "agent/codec/cdi.h"
 #include "platform/file.h"
+#include "sched/names.h"
 
 namespace picket::agent {
 namespace {
@@ -18,6 +20,35 @@ Result<> add_node_resources(std::string_view text, sched::ResourceList& list) {
                             amount.substr(0, amount.size() - 1)));
   }
   return {};
+}
+
+Result<> add_device(std::string_view text, Options& agent) {
+  const std::size_t sign = text.find('=');
+  const sched::ResourceName resource(trim(text.substr(0, sign)));
+  if (sign == std::string_view::npos || !sched::is_extended(resource) ||
+      !sched::check_label_key(resource.text))
+    return fail("expected a resource and a device, as in example.com/camera=/dev/video0");
+  const std::string device(trim(text.substr(sign + 1)));
+  if (device.find(',') != std::string::npos) return fail("give one device, and repeat it for the next");
+  if (!device.starts_with('/') && !is_cdi_name(device)) {
+    return fail(fmt::format("\"{}\" is neither an absolute path nor a CDI name such as example.com/fpga=0",
+                            printable(device)));
+  }
+  for (const auto& [other, devices] : agent.devices) {
+    if (std::ranges::count(devices, device) > 0)
+      return fail(fmt::format("{} is already counted in {}", printable(device), other));
+  }
+  agent.devices[resource].push_back(device);
+  return {};
+}
+
+void add_device_flags(CLI::App& verb, Options& agent) {
+  option(verb, "--device", "RESOURCE=DEVICE", "A path or CDI name to count; may be repeated",
+         [&agent](Text text) { return add_device(text, agent); });
+  option(verb, "--cdi-dir", "DIR", "Where CDI specs are; may be repeated", [&agent](Text text) -> Result<> {
+    agent.cdi_dirs.push_back(PICKET_TRY(path(text)));
+    return {};
+  });
 }
 
 // The file is read last, once it is known what the command line has given.
@@ -77,6 +108,7 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
     }
     return {};
   });
+  add_device_flags(verb, agent);
   option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
          parsed_into(agent.stuck_after, positive_duration));
   option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",

@@ -2,17 +2,21 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
+#include "agent/node/environment.h"
+#include "platform/pod.h"
 #include "sched/assignment.h"
 
-// How a container learns which of its node's devices are its own.
+// How a container gets its own devices, and learns which they are.
 namespace picket::agent {
 
 using Variables = std::map<std::string, std::string>;
 
-// For each container, init containers first. Of what the node offers, one that asked for none sees none.
-std::vector<Variables> device_variables(const sched::Assignment& assignment,
-                                        const sched::ResourceList& offered);
+// `container` counts init containers first. Of what the node offers, one that asked for none sees none.
+Variables device_variables(const sched::Assignment& assignment, const Site& site, std::size_t container,
+                           bool in_image);
+
+// Gives each container its device files and drivers, and the pod the list of what it may be denied.
+void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
 
 }  // namespace picket::agent

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/node/inventory.h"
 #include "base/result.h"
 #include "sched/assignment.h"
 
@@ -14,6 +15,7 @@ namespace picket::agent {
 struct Site {
   sched::ResourceList offered;
   std::string address;  // As its peers reach it, or loopback.
+  Inventory devices;
 };
 
 // A container's variables, in Kubernetes' order: picket's own, then envFrom, then env.

@@ -22,7 +22,8 @@ Quantity rounded_bytes(std::int64_t bytes) {
 
 }  // namespace
 
-sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options) {
+sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options,
+                          const Inventory& devices) {
   const ResourceName cpu("cpu");
   const ResourceName memory("memory");
   const ResourceName disk("ephemeral-storage");
@@ -40,6 +41,8 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
       {disk, rounded_bytes(host.disk.value - reserve[disk].units())}};
   const ResourceName pods("pods");
   facts.capacity[pods] = facts.allocatable[pods] = Quantity::from_milli(kPodsMax * 1000);
+  for (const auto& [resource, row] : devices.rows)
+    facts.capacity[resource] = facts.allocatable[resource] = Quantity::from_units(std::ssize(row));
   for (const auto& [resource, amount] : options.capacity) {
     facts.allocatable[resource] = amount;
     facts.capacity[resource] = std::max(facts.capacity[resource], amount);

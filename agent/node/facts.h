@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/node/inventory.h"
 #include "agent/options.h"
 #include "platform/host.h"
 #include "sched/objects/node.h"
@@ -7,6 +8,7 @@
 namespace picket::agent {
 
 // What the node offers: what it has less the reserve, or exactly what --capacity says.
-sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options);
+sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options,
+                          const Inventory& devices);
 
 }  // namespace picket::agent

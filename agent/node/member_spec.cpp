@@ -43,9 +43,9 @@ std::string hosts_volume(const sched::RoleOutline* role) {
 
 // A session starts with an empty environment, and would otherwise see every device of the node.
 std::string session_variables(const sched::Assignment& assignment, const Site& site) {
-  const std::vector<Variables> devices = device_variables(assignment, site.offered);
+  const std::size_t first = assignment.spec.init_containers.size();
   std::string line = "SetEnv";
-  for (const auto& [name, value] : devices.at(assignment.spec.init_containers.size()))
+  for (const auto& [name, value] : device_variables(assignment, site, first, /*in_image=*/false))
     line += fmt::format(" {}={}", name, value);
   return fmt::format("{} PICKET_NODE={} PICKET_POD={} PICKET_NAMESPACE={}\n", line, assignment.node,
                      assignment.name, assignment.name_space);

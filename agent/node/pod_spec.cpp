@@ -84,8 +84,8 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
 }
 
 // These win over the manifest's own. In Kubernetes its device 0 is the pod's first, and here another pod's.
-void add_devices(platform::ContainerSpec& spec, const sched::Container& container, const Variables& devices,
-                 std::vector<std::string>& warnings) {
+void add_device_variables(platform::ContainerSpec& spec, const sched::Container& container,
+                          const Variables& devices, std::vector<std::string>& warnings) {
   for (const auto& [name, value] : devices) spec.env.push_back(fmt::format("{}={}", name, value));
   for (const sched::EnvVar& own : container.env) {
     const auto set = devices.find(own.name);
@@ -93,6 +93,17 @@ void add_devices(platform::ContainerSpec& spec, const sched::Container& containe
     warnings.push_back(fmt::format("container {} gets {}=\"{}\", for the devices that it was given",
                                    container.name, own.name, set->second));
   }
+}
+
+// What a container gets depends on whether it has an image, so that must be known by now.
+void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+  std::size_t index = 0;
+  for (const sched::Container* container : in_starting_order(assignment.spec)) {
+    platform::ContainerSpec& each = spec.containers[index];
+    add_device_variables(each, *container,
+                         device_variables(assignment, site, index++, each.image.has_value()), spec.warnings);
+  }
+  give_devices(spec, assignment, site);
 }
 
 platform::Restart restart_of(sched::RestartPolicy policy) {
@@ -128,17 +139,16 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site)
                          .run_limit = pod.run_limit,
                          .ports = ports_to_check(pod)};
   spec.limits = cgroup_limits(pod, spec.warnings);
-  const std::vector<Variables> devices = device_variables(assignment, site.offered);
   for (const sched::Container* container : in_starting_order(pod)) {
     const std::size_t index = spec.containers.size();
     platform::ContainerSpec& each =
         spec.containers.emplace_back(container_spec(assignment, *container, site, spec.fault));
-    add_devices(each, *container, devices[index], spec.warnings);
     if (index < pod.init_containers.size())
       each.role =
           sched::is_sidecar(*container) ? platform::ContainerRole::kSidecar : platform::ContainerRole::kInit;
   }
   add_volumes(spec, assignment, site);
+  add_devices(spec, assignment, site);
   if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))
     spec.fault = sched::render(*missing).message;
   return spec;

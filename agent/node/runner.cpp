@@ -120,6 +120,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   const bool is_new = found == tasks_.end();
   Task& task = tasks_[id];
   assignment.configs = sched::configs_for(assignment, configs);
+  for (sched::DeviceGrant& grant : assignment.devices) site_.devices.name_devices(grant, devices_held());
   // A pod keeps what it has when that is deleted, and so can still restart.
   if (!is_new && sched::missing_config(assignment)) assignment.configs = task.local.assignment.configs;
   if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
@@ -135,6 +136,18 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   supervisor_->order(order_for(task, platform::Goal::kPrepared));
   if (task.started()) save(id);
   start_when_ready(id);
+}
+
+// One that has its result may have left processes behind, or be long gone and not reported so yet.
+std::vector<sched::DeviceGrant> Runner::devices_held() const {
+  std::vector<sched::DeviceGrant> held;
+  for (const auto& [id, task] : tasks_) {
+    const sched::Stage stage = task.report ? task.report->stage : sched::Stage::kPrepared;
+    if (stage == sched::Stage::kGone || stage == sched::Stage::kUnprepared) continue;
+    const std::vector<sched::DeviceGrant>& own = task.local.assignment.devices;
+    held.insert(task.local.result.empty() ? held.begin() : held.end(), own.begin(), own.end());
+  }
+  return held;
 }
 
 void Runner::withdraw(const sched::TaskId& id) {
@@ -261,6 +274,12 @@ std::vector<sched::Report> Runner::reports() const {
     if (task.reportable()) reports.push_back(*task.report);
   }
   return reports;
+}
+
+std::vector<std::string> Runner::shortfalls() const {
+  std::vector<std::string> sentences = supervisor_->shortfalls();
+  std::ranges::copy(site_.devices.shortfalls, std::back_inserter(sentences));
+  return sentences;
 }
 
 std::vector<OwnPod> Runner::pods() const {

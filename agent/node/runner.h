@@ -40,7 +40,7 @@ class Runner {
   [[nodiscard]] std::int32_t stuck_count() const;
   // Those of the node's own programs. A fault is logged, and a later call may be answered instead.
   void read_ports(std::function<void(std::vector<sched::ContainerPort>)> done);
-  [[nodiscard]] std::vector<std::string> shortfalls() const { return supervisor_->shortfalls(); }
+  [[nodiscard]] std::vector<std::string> shortfalls() const;
   [[nodiscard]] std::vector<std::string> enforced() const { return supervisor_->enforced(); }
 
  private:
@@ -57,6 +57,7 @@ class Runner {
 
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
+  [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void withdraw(const sched::TaskId& id);
   void await_end_of(const sched::TaskId& id);
   void review_briefings();

@@ -142,17 +142,20 @@ struct Replica {
 };
 
 using DeviceIndex = Number<struct DeviceIndexTag, std::int32_t>;
+using DeviceName = Name<struct DeviceNameTag>;
 
 // Which of its node's devices of one kind a pod has.
 struct DeviceGrant {
   ResourceName resource;
   std::vector<DeviceIndex> indexes;
+  std::vector<DeviceName> names;  // What each index stands for, in the node's own copy only.
   Unread unread;
 
   bool operator==(const DeviceGrant&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "resource", self.resource);
     visit(2, "indexes", self.indexes);
+    visit.internal(70, self.names);
   }
 };
 

@@ -180,7 +180,8 @@ struct PodSpec {
   std::string hostname;  // Empty for the node's.
   std::string subdomain;
   std::vector<HostAlias> host_aliases;
-  UserId tenant;  // Whom it runs as, whatever else it says. Zero for an admin's.
+  UserId tenant;              // Whom it runs as, whatever else it says. Zero for an admin's.
+  std::string runtime_class;  // It changes nothing: a container gets its devices under any.
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -206,11 +207,12 @@ struct PodSpec {
     visit(19, "subdomain", self.subdomain);
     visit(20, "hostAliases", self.host_aliases);
     visit.internal(25, self.tenant);
+    visit(70, "runtimeClassName", self.runtime_class);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
                    "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
                    "setHostnameAsFQDN", "shareProcessNamespace"});
     visit.refused({"dnsConfig", "ephemeralContainers", "hostUsers", "hostnameOverride", "overhead",
-                   "readinessGates", "resourceClaims", "resources", "runtimeClassName", "schedulingGates"});
+                   "readinessGates", "resourceClaims", "resources", "schedulingGates"});
   }
 };
 

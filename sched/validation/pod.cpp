@@ -136,6 +136,10 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   PICKET_TRY(check_labels(spec.node_selector, at / "nodeSelector"));
   PICKET_TRY(check_placement(spec, at));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
+  if (!spec.runtime_class.empty() && spec.runtime_class != "nvidia") {
+    return (at / "runtimeClassName")
+        .invalid(in_quotes(spec.runtime_class) + " is not a runtime class here: use nvidia, or none");
+  }
   PICKET_TRY(check_class_name(spec.priority_class, at));
   PICKET_TRY(check_privileges(spec, at));
   return check_security(spec.security, at / "securityContext");

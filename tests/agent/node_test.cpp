@@ -19,8 +19,9 @@ TEST(Devices, ContainersThatRunTogetherShareNone) {
   assignment.spec.containers = {with_gpus(1), {}, with_gpus(1)};
   assignment.devices = {{kNvidia, {sched::DeviceIndex(1), sched::DeviceIndex(4), sched::DeviceIndex(5)}}};
   std::vector<std::string> seen;
-  for (const Variables& each : device_variables(assignment, {}))
-    seen.push_back(each.at("CUDA_VISIBLE_DEVICES"));
+  seen.reserve(6);
+  for (std::size_t container = 0; container < 6; ++container)
+    seen.push_back(device_variables(assignment, {}, container, false).at("CUDA_VISIBLE_DEVICES"));
   EXPECT_EQ(seen, (std::vector<std::string>{"1,4,5", "1", "4,5", "4", "", "5"}));
 }
 

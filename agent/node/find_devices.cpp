@@ -1,0 +1,193 @@
+#include "agent/node/find_devices.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "agent/codec/cdi.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "platform/devices.h"
+#include "platform/file.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr unsigned kNvidiaMajor = 195;
+
+using Described = std::map<std::string, Device>;  // By CDI name.
+
+std::set<std::filesystem::path> entries_of(const std::string& directory) {
+  std::set<std::filesystem::path> paths;
+  std::error_code fault;
+  for (std::filesystem::directory_iterator entry(directory, fault), end; entry != end; entry.increment(fault))
+    paths.insert(entry->path());
+  if (fault && fault != std::errc::no_such_file_or_directory)
+    log::warning("cannot look for devices in {}: {}", directory, fault.message());
+  return paths;
+}
+
+Described read_cdi_directory(const std::string& directory) {
+  Described described;
+  std::set<std::string> ambiguous;
+  for (const std::filesystem::path& file : entries_of(directory)) {
+    std::error_code ignored;
+    const bool is_spec =
+        std::ranges::count(spellings(".json", ".yaml", ".yml"), file.extension().string()) > 0;
+    if (!is_spec || !is_regular_file(file, ignored)) continue;
+    const Result<CdiSpec> spec = platform::read_file(file).and_then(
+        [&](const std::string& text) { return parse_cdi(text, file.string()); });
+    if (!spec) {
+      log::warning("a CDI spec is left out: {}", spec.error().message);
+      continue;
+    }
+    const auto common = std::make_shared<const platform::DeviceEdits>(spec->common);
+    for (const CdiDevice& device : spec->devices) {
+      const std::string name = fmt::format("{}={}", spec->kind, device.name);
+      if (described.emplace(name, Device{sched::DeviceName(name), spec->kind, {}, device.edits, common})
+              .second)
+        continue;
+      log::warning("device {} is left out, since both {} and a file beside it describe it", name,
+                   file.string());
+      ambiguous.insert(name);
+    }
+  }
+  for (const std::string& name : ambiguous) described.erase(name);
+  return described;
+}
+
+// As CDI has it, a later directory wins.
+Described read_cdi_specs(std::vector<std::string> directories) {
+  if (directories.empty()) directories = {"/etc/cdi", "/var/run/cdi"};
+  Described all;
+  for (const std::string& directory : directories) {
+    for (auto& [name, device] : read_cdi_directory(directory)) all[name] = std::move(device);
+  }
+  return all;
+}
+
+Device device_file(const std::string& path) {
+  return {.name = sched::DeviceName(path), .own = {.nodes = {{.host_path = path, .path = path}}}};
+}
+
+// "Device Minor: \t 3"
+std::string_view driver_fact(std::string_view information, std::string_view label) {
+  for (const std::string_view line : split(information, '\n')) {
+    if (line.starts_with(label)) return trim(line.substr(label.size()));
+  }
+  return {};
+}
+
+// The directories are named by PCI address, which is the order of nvidia-smi but not of /dev/nvidiaN.
+std::vector<Device> driver_gpus(const std::string& directory) {
+  std::vector<Device> gpus;
+  for (const std::filesystem::path& each : entries_of(directory)) {
+    const std::string information = platform::read_file(each / "information").value_or("");
+    const auto unit = parse_integer<unsigned>(driver_fact(information, "Device Minor:"));
+    if (!unit || driver_fact(information, "GPU Excluded:") == "Yes") continue;
+    Device& gpu = gpus.emplace_back(device_file(fmt::format("/dev/nvidia{}", *unit)));
+    gpu.kind = kNvidiaGpus;
+    gpu.own.nodes.front().number = makedev(kNvidiaMajor, *unit);  // The file may wait for its first use.
+    // Until a GPU's first use some drivers show question marks.
+    const std::string_view uuid = driver_fact(information, "GPU UUID:");
+    if (uuid.starts_with("GPU-") && uuid.find('?') == std::string_view::npos) gpu.uuid = uuid;
+  }
+  return gpus;
+}
+
+std::string short_name(const Device& device) { return device.name.text.substr(device.kind.size() + 1); }
+
+bool is_whole_gpu(const Device& device) {
+  if (device.kind != kNvidiaGpus) return false;
+  const std::string name = short_name(device);
+  return name != "all" && !name.starts_with("MIG-") && name.find(':') == std::string::npos;
+}
+
+const Device* driver_gpu_of(const Device& device, const std::vector<Device>& driven) {
+  const auto found = std::ranges::find_if(driven, [&](const Device& gpu) {
+    return std::ranges::count(device.own.nodes, gpu.name.text, &platform::DeviceNode::host_path) > 0;
+  });
+  return found == driven.end() ? nullptr : &*found;
+}
+
+// nvidia-ctk lists each GPU and MIG instance again under its UUID. The driver's word is the fresher.
+void learn_uuid(Device& device, const Described& described, const std::vector<Device>& driven) {
+  for (const auto& [name, alias] : described) {
+    if (alias.kind != kNvidiaGpus || alias.own.nodes != device.own.nodes) continue;
+    const std::string uuid = short_name(alias);
+    if (uuid.starts_with("GPU-") || uuid.starts_with("MIG-")) device.uuid = uuid;
+  }
+  const Device* gpu = driver_gpu_of(device, driven);
+  if (gpu != nullptr && !gpu->uuid.empty() && (!device.common || is_whole_gpu(device))) {
+    device.kind = kNvidiaGpus;
+    device.uuid = gpu->uuid;
+  }
+}
+
+std::vector<Device> nvidia_gpus(const Described& described, const std::vector<Device>& driven) {
+  std::vector<Device> listed;
+  for (const auto& [name, device] : described) {
+    if (device.kind == kNvidiaGpus) listed.push_back(device);
+  }
+  if (listed.empty()) return driven;
+  // So 2 comes before 10, and both before any UUID.
+  std::ranges::stable_sort(listed, {}, [](const Device& device) { return device.name.text.size(); });
+  std::vector<Device> gpus;
+  for (Device& device : listed) {
+    const auto is_alias = [&](const Device& other) { return other.own.nodes == device.own.nodes; };
+    if (!is_whole_gpu(device) || std::ranges::any_of(gpus, is_alias)) continue;
+    if (!driven.empty() && driver_gpu_of(device, driven) == nullptr) {
+      log::warning("device {} is left out, since the driver has no such GPU", device.name);
+      continue;
+    }
+    learn_uuid(device, described, driven);
+    gpus.push_back(std::move(device));
+  }
+  return gpus;
+}
+
+}  // namespace
+
+Inventory find_devices(const Options& options, const std::string& gpus) {
+  const Described described = read_cdi_specs(options.cdi_dirs);
+  const std::vector<Device> driven = driver_gpus(gpus);
+  Inventory inventory;
+  for (const auto& [resource, names] : options.devices) {
+    std::vector<Device>& row = inventory.rows[resource];
+    for (const std::string& name : names) {
+      if (name.starts_with('/') || described.contains(name)) {
+        learn_uuid(row.emplace_back(name.starts_with('/') ? device_file(name) : described.at(name)),
+                   described, driven);
+      } else {
+        inventory.shortfalls.push_back(
+            fmt::format("No CDI spec describes {}, so it is not counted in {}.", name, resource));
+      }
+    }
+  }
+  if (std::vector<Device> found = nvidia_gpus(described, driven); !found.empty())
+    inventory.rows.emplace(sched::ResourceName(kNvidiaGpus), std::move(found));
+  for (auto& [resource, row] : inventory.rows) {
+    for (Device& device : row) {
+      if (!device.uuid.empty()) device.name = sched::DeviceName(device.uuid);
+    }
+    const auto stated = options.capacity.find(resource);
+    if (stated == options.capacity.end() || stated->second.units() <= std::ssize(row)) continue;
+    inventory.shortfalls.push_back(
+        fmt::format("--capacity offers {} of {}, but the node has {}, so a pod that gets another fails.",
+                    stated->second.units(), resource, row.size()));
+  }
+  return inventory;
+}
+
+void try_denial(Inventory& inventory, const std::string& instance) {
+  if (inventory.rows.empty()) return;
+  const Result<> denied = platform::probe_device_denial(instance);
+  inventory.denies = denied.has_value();
+  if (denied) return;
+  inventory.shortfalls.push_back(fmt::format(
+      "Devices cannot be denied ({}), so a host pod can open those of others.", denied.error().message));
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "agent/node/inventory.h"
+#include "agent/options.h"
+
+namespace picket::agent {
+
+// What --device names, and NVIDIA's GPUs unless it names any. A spec that cannot be read is logged and left
+// out. `gpus` is the driver's directory of them.
+Inventory find_devices(const Options& options, const std::string& gpus = "/proc/driver/nvidia/gpus");
+
+// Finds out whether pods can be denied devices, if the node has any.
+void try_denial(Inventory& inventory, const std::string& instance);
+
+}  // namespace picket::agent
