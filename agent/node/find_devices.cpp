@@ -148,6 +148,17 @@ std::vector<Device> nvidia_gpus(const Described& described, const std::vector<De
   return gpus;
 }
 
+// Whole, or as MIG instances.
+bool is_counted(const Device& gpu, const Inventory& inventory) {
+  const auto shares_a_file = [&](const Device& other) {
+    using platform::DeviceNode;
+    return std::ranges::find_first_of(gpu.own.nodes, other.own.nodes, {}, &DeviceNode::host_path,
+                                      &DeviceNode::host_path) != gpu.own.nodes.end();
+  };
+  return std::ranges::any_of(inventory.rows,
+                             [&](const auto& row) { return std::ranges::any_of(row.second, shares_a_file); });
+}
+
 }  // namespace
 
 Inventory find_devices(const Options& options, const std::string& gpus) {
@@ -166,8 +177,9 @@ Inventory find_devices(const Options& options, const std::string& gpus) {
       }
     }
   }
-  if (std::vector<Device> found = nvidia_gpus(described, driven); !found.empty())
-    inventory.rows.emplace(sched::ResourceName(kNvidiaGpus), std::move(found));
+  std::vector<Device> found = nvidia_gpus(described, driven);
+  std::erase_if(found, [&](const Device& gpu) { return is_counted(gpu, inventory); });
+  if (!found.empty()) inventory.rows.emplace(sched::ResourceName(kNvidiaGpus), std::move(found));
   for (auto& [resource, row] : inventory.rows) {
     for (Device& device : row) {
       if (!device.uuid.empty()) device.name = sched::DeviceName(device.uuid);

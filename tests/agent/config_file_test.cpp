@@ -41,6 +41,17 @@ class Config : public ServedApi {
   Options options;
 };
 
+TEST_F(Config, TakesEachDeviceOnce) {
+  EXPECT_EQ(start("device:\n- a.b/c=/dev/x\n- a.b/c=d.e/f=0:1\ncdi-dir: [/g, /h]\n"), "");
+  EXPECT_THAT(options.devices[sched::ResourceName("a.b/c")], ElementsAre("/dev/x", "d.e/f=0:1"));
+  EXPECT_THAT(options.cdi_dirs, ElementsAre("/g", "/h"));
+  EXPECT_THAT(start("device: /dev/x"), HasSubstr("expected a resource and a device"));
+  EXPECT_THAT(start("device: camera=/dev/x"), HasSubstr("expected a resource and a device"));
+  EXPECT_THAT(start("device: a.b/c=video0"), HasSubstr("neither an absolute path nor a CDI name"));
+  EXPECT_THAT(start("device: a.b/c=/dev/x,/dev/y"), HasSubstr("give one device"));
+  EXPECT_THAT(start("device: [a.b/c=/dev/x, a.b/d=/dev/x]"), HasSubstr("already counted in a.b/c"));
+}
+
 TEST_F(Config, GivesOneResultHoweverItIsWritten) {
   for (const char* text : {
            "listen: :7420\nnode-name: 10\ncapacity:\n  cpu: 1.5\n  nvidia.com/gpu: 2\nlabel:\n  a: 1.10\n  "

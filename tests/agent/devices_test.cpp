@@ -185,6 +185,13 @@ TEST_F(Gpus, ASpecCountsEachOnceUnderItsManyNames) {
   EXPECT_THAT(site.devices.shortfalls, ElementsAre(HasSubstr("No CDI spec describes nvidia.com/gpu=1:1")));
 }
 
+TEST_F(Gpus, OneThatIsNamedIsNotCountedAgain) {
+  drive("0000:02:00.0", 0, "GPU-a");
+  drive("0000:03:00.0", 1, "GPU-b");
+  options.devices[sched::ResourceName("example.com/display")] = {"/dev/nvidia1"};
+  EXPECT_THAT(found(), ElementsAre("GPU-b /dev/nvidia1", "GPU-a /dev/nvidia0"));
+}
+
 TEST_F(Gpus, CudaIsToldAUuidOrElseAPlaceAmongWhatTheContainerCanOpen) {
   for (const int unit : {0, 1, 2, 3})
     drive(fmt::format("0000:0{}:00.0", unit), unit, unit == 3 ? "GPU-d" : "");
