@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "platform/devices.h"
 #include "platform/mounts.h"
 #include "platform/oci/cgroups.h"
 #include "platform/oci/config.h"
@@ -51,8 +52,7 @@ std::vector<DeviceNode> devices_of_node() {
   return nodes;
 }
 
-std::vector<DeviceNode> devices_for(const ContainerSpec& spec) {
-  std::vector<DeviceNode> nodes = spec.devices.nodes;
+std::vector<DeviceNode> devices_for(const ContainerSpec& spec, std::vector<DeviceNode> nodes) {
   for (DeviceNode& node : spec.privileges.privileged ? devices_of_node() : std::vector<DeviceNode>()) {
     if (std::ranges::count(nodes, node.path, &DeviceNode::path) == 0) nodes.push_back(std::move(node));
   }
@@ -116,10 +116,12 @@ class Starter {
   }
 
   Result<Pid> run() {
+    const DeviceEdits given = PICKET_TRY(locate_devices(spec_.devices));
     const std::vector<DeviceMount> left = PICKET_TRY(build_root(spec_, program_.identity, pod_, bundle_));
     PICKET_TRY(check_directory(bundle_.root()));
     Setup setup{bundle_.root(), kRuntimeCgroup,
-                PICKET_TRY(narrow_cgroups(request_.cgroup, request_.index, bundle_)), devices_for(spec_)};
+                PICKET_TRY(narrow_cgroups(request_.cgroup, request_.index, bundle_)),
+                devices_for(spec_, given.nodes)};
     setup.mounts.insert(setup.mounts.end(), left.begin(), left.end());
     PICKET_TRY(write_new(bundle_.in_memory("config.json"), PICKET_TRY(config_json(spec_, program_, setup))));
     call_.words = {"run", "--bundle", bundle_.in_memory()};
