@@ -30,7 +30,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
           world, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); },
           setup_.replica),
       runner_(world, storage_, setup_.boot,
-              {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices},
+              {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices, setup_.facts.host_images},
               Briefings(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),
       uplink_(
@@ -57,7 +57,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
 
 Result<> Agent::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
   PICKET_TRY(runner_.adopt(std::move(tasks), open));
-  setup_.facts.shortfalls = runner_.shortfalls();
+  std::ranges::move(runner_.shortfalls(), std::back_inserter(setup_.facts.shortfalls));
   for (const std::string& controller : runner_.enforced())
     setup_.facts.labels["picket/enforces-" + controller] = "true";
   for (const std::string& shortfall : setup_.facts.shortfalls) log::warning("{}", shortfall);

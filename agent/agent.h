@@ -32,6 +32,7 @@ class Agent final : public Service {
     Work on_damage;                 // The database is damaged, and takes no more writes.
     store::ReplicaOptions replica;  // Its id and seed are filled in.
     Inventory devices;
+    std::shared_ptr<platform::ImageStore> images;
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);
@@ -41,6 +42,7 @@ class Agent final : public Service {
   void ask(Request request, OnReply done) override;
   [[nodiscard]] Result<> ready() const override;
   [[nodiscard]] Health health() const override;
+  [[nodiscard]] std::shared_ptr<platform::ImageStore> images() const override { return setup_.images; }
   [[nodiscard]] const store::View& view() const { return storage_.view(); }
 
   void receive(MemberId from, std::string_view frame);

@@ -10,6 +10,7 @@
 #include "agent/mesh/token.h"
 #include "base/result.h"
 #include "base/time.h"
+#include "platform/images/options.h"
 #include "sched/objects/job.h"
 #include "sched/resources.h"
 
@@ -33,6 +34,8 @@ struct Options {
   std::vector<sched::ImageName> host_images;
   std::map<sched::ResourceName, std::vector<std::string>> devices;  // Paths and CDI names.
   std::vector<std::string> cdi_dirs;                                // Empty for the usual ones.
+  platform::ImageOptions images;
+  std::string scratch_dir;  // Empty for the data directory.
   Duration stuck_after{2'000};
   Duration node_timeout{15'000};
   std::string cgroup_parent;

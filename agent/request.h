@@ -14,6 +14,10 @@
 #include "sched/scheduler.h"
 
 // What a caller can ask of the mesh, once the API has taken the HTTP and JSON off it.
+namespace picket::platform {
+class ImageStore;
+}
+
 namespace picket::agent {
 
 using OutputCursor = Number<struct OutputCursorTag>;
@@ -320,6 +324,7 @@ class Service {
   // Fails with the reason until this agent is a member, knows a leader and can take pods.
   [[nodiscard]] virtual Result<> ready() const = 0;
   [[nodiscard]] virtual Health health() const { return {}; }
+  [[nodiscard]] virtual std::shared_ptr<platform::ImageStore> images() const { return nullptr; }
 };
 
 }  // namespace picket::agent

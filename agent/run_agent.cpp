@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include "agent/agent.h"
 #include "agent/api/server.h"
@@ -22,6 +23,7 @@
 #include "agent/service_report.h"
 #include "base/log.h"
 #include "platform/host.h"
+#include "platform/images/store.h"
 
 namespace picket::agent {
 namespace {
@@ -54,7 +56,9 @@ class Parts {
     ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
     PICKET_TRY(check_not_removed(data_dir_));
     database_ = PICKET_TRY(open_database(data_dir_, damage));
-    const platform::Host host = PICKET_TRY(platform::read_host(data_dir_));
+    PICKET_TRY(open_disks());
+    const platform::Host host =
+        PICKET_TRY(platform::read_host(scratch_dir_.empty() ? data_dir_ : scratch_dir_));
     // Founding or joining is for good, so a start that is bound to fail must do so first.
     if (options_.listen) PICKET_TRY(check_listenable(loop_.context(), *options_.listen));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
@@ -68,6 +72,9 @@ class Parts {
     try_denial(devices, pods.instance);
     sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
     facts.address = PICKET_TRY(node_address(address, has_peers(local)));
+    facts.runs_images = images_->lack().empty();
+    if (!facts.runs_images)
+      facts.shortfalls.push_back(fmt::format("It runs no images: {}.", images_->lack()));
     agent_.emplace(loop_, *peers_, *database_, local,
                    Agent::Setup{identity.id,
                                 std::move(facts),
@@ -79,7 +86,8 @@ class Parts {
                                 data_dir_ + "/jobs",
                                 [this] { on_damage(); },
                                 {},
-                                std::move(devices)});
+                                std::move(devices),
+                                images_});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
@@ -108,13 +116,27 @@ class Parts {
   }
 
  private:
+  // Neither directory is made: one that is missing may be on a disk that did not mount.
+  Result<> open_disks() {
+    images_ = PICKET_TRY(platform::ImageStore::open(options_.images, data_dir_));
+    std::error_code fault;
+    if (!options_.scratch_dir.empty()) scratch_dir_ = std::filesystem::canonical(options_.scratch_dir, fault);
+    if (fault) return fail(Error::from_errno("--scratch-dir " + options_.scratch_dir, fault.value()));
+    return {};
+  }
+
   [[nodiscard]] Result<> standing() const {
     return agent_ ? agent_->ready() : fail("waiting to be let into the mesh");
   }
 
   [[nodiscard]] platform::SupervisorOptions supervisor_options(const Identity& identity) const {
-    return {data_dir_, fmt::format("{:x}", identity.instance().value), options_.cgroup_parent,
-            options_.stuck_after, platform::Bytes(options_.output_cap.units())};
+    return {data_dir_,
+            fmt::format("{:x}", identity.instance().value),
+            options_.cgroup_parent,
+            options_.stuck_after,
+            platform::Bytes(options_.output_cap.units()),
+            images_,
+            scratch_dir_};
   }
 
   // For a node that hears of its removal before it has started. A supervisor that knows no pod kills them
@@ -153,6 +175,8 @@ class Parts {
 
   const Options& options_;
   std::string data_dir_;
+  std::string scratch_dir_;
+  std::shared_ptr<platform::ImageStore> images_;
   bool damaged_ = false;
   EventLoop loop_;
   ServiceReport report_;

@@ -8,6 +8,7 @@
 #include "platform/cgroup_tree.h"
 #include "platform/features.h"
 #include "platform/file.h"
+#include "platform/images/tool.h"
 #include "platform/pods_unit.h"
 
 namespace picket::platform {
@@ -104,6 +105,13 @@ Check check_hidepid(std::string_view mountinfo) {
   return {"/proc", "shows every process"};
 }
 
+Check check_images() {
+  const std::string lack = lack_for_images();
+  if (lack.empty()) return {"images", "runc, skopeo and umoci are installed"};
+  return {"images", lack, "Pods that name an image go to other nodes, or wait.",
+          "Install runc, skopeo and umoci, and restart the agent as root."};
+}
+
 Check check_feature(const Feature& feature) {
   if (feature.present) return {std::string(feature.name), "present"};
   return {std::string(feature.name), "missing", std::string(feature.without),
@@ -138,6 +146,7 @@ Result<std::vector<Check>> check_machine(const std::string& cgroup_parent) {
   std::ranges::transform(parents, parents.begin(), nearest_existing);
   for (const Feature& feature : probe_features(parents)) checks.push_back(check_feature(feature));
   checks.push_back(check_hidepid(mountinfo));
+  checks.push_back(check_images());
   return checks;
 }
 

@@ -22,7 +22,7 @@ constexpr Duration kHeirPollInterval{100};
 // What a monitor shares with its containers.
 struct MonitoredPod {
   const Launch launch;
-  const PodDirectory directory{launch.directory};
+  const PodDirectory directory{launch.directory, launch.scratch_directory};
   Record record;
   std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
   bool changed = false;            // The record is yet to be saved and reported.

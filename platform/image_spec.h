@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -23,11 +24,25 @@ struct ImageConfig {
   bool operator==(const ImageConfig&) const = default;
 };
 
+enum class PullPolicy : std::uint8_t { kDefault, kAlways, kIfNotPresent, kNever };
+
+using ImageOwner = Name<struct ImageOwnerTag>;  // A namespace.
+
+// What a pod's images are pulled with.
+struct PullRights {
+  ImageOwner owner;
+  std::vector<std::string> logins;    // Each is the text of an auth.json, and is tried in turn.
+  std::vector<std::string> unusable;  // The names of Secrets that gave none.
+
+  auto operator<=>(const PullRights&) const = default;
+};
+
 struct ImageSpec {
   ImageName name;  // As the manifest has it. The rest is filled in before the pod's monitor is launched.
   ImageDigest digest;
   std::string root;  // Its unpacked files, which nothing changes. Only root may be able to reach them.
   ImageConfig config;
+  PullPolicy policy = PullPolicy::kDefault;
 
   bool operator==(const ImageSpec&) const = default;
 };

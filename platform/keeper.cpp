@@ -68,7 +68,7 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
     volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
   // The last agent may have died between hearing of a change and writing it.
   if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();
-  find();
+  await_images();
 }
 
 void Keeper::order(const Order& order) {
@@ -77,6 +77,7 @@ void Keeper::order(const Order& order) {
   order_.goal = std::max(order_.goal, order.goal);
   if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
   if (before == std::pair(order_.goal, kill_at_)) return;
+  if (has_pins_ && order_.goal == Goal::kStopped) context_.images->give_up(order_.spec.id);
   if (end_ && order_.goal == Goal::kStopped) end_ = Stage::kGone;
   if (end_) return report();
   tell_goal();
@@ -406,6 +407,7 @@ void Keeper::on_empty() {
 }
 
 void Keeper::finish(Stage stage) {
+  if (has_pins_) return release_images(stage);
   end_ = stage;
   stuck_.reset();
   output_->end();

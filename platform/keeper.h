@@ -8,6 +8,7 @@
 
 #include "platform/exec_call.h"
 #include "platform/exec_ends.h"
+#include "platform/images/pod_images.h"
 #include "platform/launch.h"
 #include "platform/loop.h"
 #include "platform/output_cap.h"
@@ -32,6 +33,7 @@ struct KeeperContext {
   std::function<void(PodState)> on_change;
   std::function<void(const PodId&)> on_removed;
   std::function<void(Bytes)> on_output_written;
+  PodImages* images = nullptr;
 };
 
 // What is cheap to read of a stuck pod, and changes when it is let go.
@@ -70,6 +72,8 @@ class Keeper {
   void run(Workers& workers, Work work, Done done);
   void after(Duration delay, void (Keeper::*step)());
 
+  void await_images();
+  void release_images(Stage stage);
   void find();
   void launch();
   void launch_heir();
@@ -111,6 +115,7 @@ class Keeper {
   Loop::Timer timer_;
   bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
   bool launched_ = false;
+  bool has_pins_ = false;
   bool heard_ = false;  // From the latest monitor.
   bool monitor_gone_ = false;
   int silent_heirs_ = 0;

@@ -62,7 +62,7 @@ Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& director
   std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
   if (!attachment) return fail("the monitor's socket was removed");
   PICKET_TRY(spawner.spawn(encode(Launch{directory.path, spec.containers, spec.restart, spec.grace,
-                                         spec.attached, stuck_after, spec.run_limit}),
+                                         spec.attached, stuck_after, spec.run_limit, directory.elsewhere}),
                            listener));
   return std::move(*attachment);
 }

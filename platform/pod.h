@@ -97,6 +97,7 @@ struct PodSpec {
   std::vector<VolumeSpec> volumes;          // A later order may change their files and hosts.
   std::string fault;                        // If there is one, it is not prepared.
   std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
+  PullRights pull_rights;
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };
@@ -192,6 +193,7 @@ struct PodState {
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
   bool out_of_time = false;  // It was stopped at its run limit.
+  std::string pulling;       // If set, it is not prepared yet, and this is all the news.
 
   bool operator==(const PodState&) const = default;
 };

@@ -78,6 +78,7 @@ Result<> detach_mounts_under(const std::string& directory) {
 
 Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers) const {
   PICKET_TRY(make_directory(path, 0711));
+  if (!elsewhere.empty()) PICKET_TRY(make_directory(elsewhere, 0711));
   std::vector<std::string> warnings;
   for (std::size_t index = 0; index < containers.size(); ++index) {
     for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
@@ -89,12 +90,16 @@ Result<std::vector<std::string>> PodDirectory::create(const std::vector<Containe
     PICKET_TRY(make_directory(directory, 0700));
     // A user that the agent cannot become is the container's fault, which shows when it starts.
     if (user.value == geteuid() || chown(directory.c_str(), user.value, static_cast<gid_t>(-1)) < 0) continue;
-    if (const auto warning = open_way(path, user); warning && warnings.empty()) warnings.push_back(*warning);
+    if (const auto warning = open_way(space(), user); warning && warnings.empty())
+      warnings.push_back(*warning);
   }
   return warnings;
 }
 
-Result<> PodDirectory::remove() const { return remove_tree(path); }
+Result<> PodDirectory::remove() const {
+  if (!elsewhere.empty()) PICKET_TRY(remove_tree(elsewhere));
+  return remove_tree(path);
+}
 
 Result<> remove_tree(const std::string& path) {
   std::error_code fault;
@@ -111,7 +116,8 @@ Result<> remove_tree(const std::string& path) {
 
 std::string PodDirectory::scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const {
   const UserId user = user_of(containers[index]);
-  return user == user_of(containers.front()) ? path + "/scratch" : fmt::format("{}/scratch-{}", path, user);
+  return user == user_of(containers.front()) ? space() + "/scratch"
+                                             : fmt::format("{}/scratch-{}", space(), user);
 }
 
 std::string PodDirectory::output_prefix(std::size_t container) const {

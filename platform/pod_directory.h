@@ -17,6 +17,9 @@ Result<> remove_tree(const std::string& path);
 // <data dir>/pods/<id>. Anyone may pass through it, and each thing in it is private to one user.
 struct PodDirectory {
   std::string path;
+  std::string elsewhere;  // Where its scratch directories and volumes go, if not in `path`.
+
+  [[nodiscard]] const std::string& space() const { return elsewhere.empty() ? path : elsewhere; }
 
   // Makes it, with the scratch directories and the pipes. Returns warnings.
   [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
@@ -24,7 +27,7 @@ struct PodDirectory {
 
   // Containers that run as one user share one.
   [[nodiscard]] std::string scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const;
-  [[nodiscard]] std::string volumes() const { return path + "/volumes"; }
+  [[nodiscard]] std::string volumes() const { return space() + "/volumes"; }
   [[nodiscard]] std::string volume(const std::string& name) const { return volumes() + "/" + name; }
   [[nodiscard]] std::string output_prefix(std::size_t container) const;
   // Pipes have names so that a second monitor can read on where the first was killed.

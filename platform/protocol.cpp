@@ -157,6 +157,7 @@ Result<Record> take(const pb::Record& in) {
 std::string encode(const Launch& launch) {
   pb::Launch out;
   out.set_directory(launch.directory);
+  out.set_scratch_directory(launch.scratch_directory);
   for (const ContainerSpec& spec : launch.containers) {
     pb::Launch::Container& container = *out.add_containers();
     for (const std::string& argument : spec.argv) container.add_argv(argument);
@@ -184,6 +185,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
                 Duration(in.grace_ms()),
                 in.attached(),
                 Duration(in.stuck_after_ms())};
+  launch.scratch_directory = in.scratch_directory();
   if (in.has_run_limit_ms()) launch.run_limit = Duration(in.run_limit_ms());
   for (const pb::Launch::Container& container : in.containers()) {
     ContainerSpec spec{.argv = strings(container.argv()),

@@ -25,6 +25,7 @@ struct Launch {
   bool attached = false;
   Duration stuck_after{0};
   std::optional<Duration> run_limit;
+  std::string scratch_directory;  // Empty for `directory`.
 };
 
 struct ContainerRecord : ContainerState {

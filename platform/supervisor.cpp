@@ -29,6 +29,12 @@ bool is_file_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find('/') == name.npos;
 }
 
+// Agents may share a scratch directory.
+std::string spaces_in(const SupervisorOptions& options) {
+  return options.scratch_dir.empty() ? ""
+                                     : fmt::format("{}/picket-{}", options.scratch_dir, options.instance);
+}
+
 // The pods that have files under `pods`. A newer picket's are refused before anything is touched.
 Result<std::vector<PodId>> find_pods(const std::string& pods) {
   const std::vector<std::string> names = PICKET_TRY(list_subdirectories(pods));
@@ -60,6 +66,7 @@ class LinuxSupervisor final : public Supervisor {
       : loop_(std::move(loop)),
         cgroups_(std::move(cgroups)),
         pods_(std::move(pods)),
+        spaces_(spaces_in(options)),
         listener_(std::move(listener)),
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
@@ -81,11 +88,14 @@ class LinuxSupervisor final : public Supervisor {
                        if (!strays_.contains(state.id)) listener_(std::move(state));
                      },
                  .on_removed = [this](const PodId& id) { on_removed(id); },
-                 .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {}
+                 .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {
+    if (options.images) context_.images = &images_.emplace(options.images, loop_);
+  }
 
   ~LinuxSupervisor() override {
     loop_->stop();
     thread_.join();
+    images_.reset();
     files_.reset();
     scans_.reset();
     reclaims_.reset();
@@ -179,7 +189,8 @@ class LinuxSupervisor final : public Supervisor {
     if (const auto stray = strays_.find(id); stray != strays_.end()) return stray->second.push_back(order);
     std::unique_ptr<Keeper>& keeper = keepers_[id];
     if (keeper) return keeper->order(order);
-    keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id)},
+    const std::string space = spaces_.empty() ? "" : fmt::format("{}/{}", spaces_, id);
+    keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id), space},
                                       cgroups_.pod(id));
   }
 
@@ -234,10 +245,12 @@ class LinuxSupervisor final : public Supervisor {
   const std::shared_ptr<Loop> loop_;
   const CgroupTree cgroups_;
   const std::string pods_;
+  const std::string spaces_;
   const Listener listener_;
   std::optional<Workers> files_;
   std::optional<Workers> scans_;
   std::optional<Workers> reclaims_;
+  std::optional<PodImages> images_;
   OutputCap output_cap_;
   KeeperContext context_;
   std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
@@ -261,6 +274,11 @@ Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, const Supe
   BootId boot = PICKET_TRY(read_boot_id());
   std::shared_ptr<Loop> loop = PICKET_TRY(Loop::open());
   std::vector<PodId> found = PICKET_TRY(find_pods(pods));
+  if (!options.scratch_dir.empty()) {
+    PICKET_TRY(make_directory(spaces_in(options), 0711));
+    for (const std::string& name : PICKET_TRY(list_subdirectories(spaces_in(options))))
+      found.emplace_back(name);
+  }
   CgroupTree cgroups = PICKET_TRY(CgroupTree::create(options.cgroup_parent, options.instance, spawner.pid()));
   spawner.set_cgroups(cgroups.monitors());
   for (PodId& id : cgroups.pods()) found.push_back(std::move(id));

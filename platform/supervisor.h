@@ -13,12 +13,16 @@
 
 namespace picket::platform {
 
+class ImageStore;
+
 struct SupervisorOptions {
   std::string data_dir;       // Absolute. Pods' files go under pods/.
   std::string instance;       // Names this agent's cgroup: <parent>/picket-<instance>.
   std::string cgroup_parent;  // Empty for the agent's own cgroup.
   Duration stuck_after{2000};
   Bytes output_cap{1 << 30};  // For all pods together.
+  std::shared_ptr<ImageStore> images;
+  std::string scratch_dir;  // Absolute, or empty for the data directory.
 };
 
 // Runs this node's pods. No call blocks: the work is done on the supervisor's own threads, which also make

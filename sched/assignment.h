@@ -131,6 +131,7 @@ struct Report {
   std::optional<Teardown> teardown;  // With kStuck. The scheduler sets `since`.
   std::vector<ContainerStatus> init_containers;
   bool out_of_time = false;  // The node stopped it at its run limit.
+  std::string pulling;       // With kPrepared: not yet, and how far its images have got. It is never stored.
   Unread unread;
 
   bool operator==(const Report&) const = default;
@@ -143,6 +144,7 @@ struct Report {
     visit.internal(6, self.teardown);
     visit.internal(7, self.init_containers);
     visit.internal(8, self.out_of_time);
+    visit.internal(60, self.pulling);
   }
 };
 

@@ -36,6 +36,9 @@ bool is_mounted(const PodSpec& spec, const VolumeName& volume) {
 std::vector<ConfigUse> config_uses(const PodSpec& spec) {
   std::set<ConfigUse> uses;
   for_each_container(spec, [&](const Container& container) { add_variable_uses(container, uses); });
+  // As in Kubernetes, the pull is tried without one that is missing.
+  for (const PullSecret& secret : spec.pull_secrets)
+    uses.insert({.secret = true, .name = secret.name, .optional = true});
   for (const Volume& volume : spec.volumes) {
     const ConfigVolume* config = volume.config();
     if (config == nullptr || !is_mounted(spec, volume.name)) continue;

@@ -4,6 +4,7 @@
 
 #include "sched/group_status.h"
 #include "sched/placement/quota.h"
+#include "sched/pulls.h"
 
 namespace picket::sched {
 namespace {
@@ -54,9 +55,13 @@ std::optional<Explanation> View::explain(Serial gang) {
 }
 
 void View::derive(Pod& pod) {
+  if (std::string pull = diagnoser_ ? pull_of(*cluster_, pod) : ""; !pull.empty()) {
+    pod.status.reason = kPulling;
+    pod.status.message = std::move(pull);
+  }
   if (!is_unplaced(pod)) return;
   if (std::optional<Explanation> why = explain(cluster_->gang_of(pod.metadata.created_in))) {
-    if (why->reason == kConfigError) {
+    if (why->reason == kConfigError || why->reason == kImagePullBackOff) {
       // Where Kubernetes has it, and scripts look.
       for (const Container& container : pod.spec.containers)
         pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
@@ -100,6 +105,10 @@ void View::derive(Job& job) {
   if (std::optional<Explanation> why = explain(job.metadata.created_in)) {
     status.state.reason = std::move(why->reason);
     status.state.message = std::move(why->message);
+  }
+  if (std::string pull = diagnoser_ ? pull_in(*cluster_, job.metadata.created_in) : ""; !pull.empty()) {
+    status.state.reason = kPulling;
+    status.state.message = std::move(pull);
   }
 }
 

@@ -115,16 +115,16 @@ need_kubectl() {
     kubernetes-client=1.34
 }
 
-# Installing the prometheus package would start a server, so only its promtool is unpacked.
-need_promtool() {
-  [[ ! -x $cache/promtool ]] || return 0
+# need_unpacked PACKAGE PROGRAM, for a package that would start a server if it were installed.
+need_unpacked() {
+  [[ ! -x $cache/$2 ]] || return 0
   local work
   mkdir -p "$cache"
   work=$(mktemp -d "$cache/apt.XXXXXX")
-  local download=(apt-get -qq -o "APT::Sandbox::User=$(id -un)" download prometheus)
+  local download=(apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$1")
   (cd "$work" && { "${download[@]}" || { as_root apt-get update -qq && "${download[@]}"; }; })
-  dpkg-deb --fsys-tarfile "$work"/prometheus_*.deb | tar -x -C "$work" ./usr/bin/promtool
-  mv "$work/usr/bin/promtool" "$cache/promtool"
+  dpkg-deb --fsys-tarfile "$work"/"$1"_*.deb | tar -x -C "$work" "./usr/bin/$2"
+  mv "$work/usr/bin/$2" "$cache/$2"
   rm -r "$work"
 }
 
@@ -133,7 +133,9 @@ need_test_tools() {
   need_packages crun umoci skopeo
   need_sshd
   need_kubectl
-  need_promtool
+  need_unpacked prometheus promtool
+  need_packages skopeo umoci
+  need_unpacked docker-registry docker-registry
 }
 
 need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }

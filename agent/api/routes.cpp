@@ -6,6 +6,7 @@
 #include "agent/api/discovery.h"
 #include "agent/api/exec_route.h"
 #include "agent/api/field_selector.h"
+#include "agent/api/image_routes.h"
 #include "agent/api/list_query.h"
 #include "agent/api/log_query.h"
 #include "agent/api/metrics.h"
@@ -91,6 +92,9 @@ class Call {
         {"POST", "/forecast", &Call::forecast, kTenants},
         {"GET", "/backup", &Call::backup},
         {"POST", "/recover", &Call::recover},
+        {"GET", "/images", &Call::images},
+        {"POST", "/images", &Call::images},
+        {"DELETE", "/images/NAME", &Call::images},
         {"GET", "/token", &Call::token},
         {"GET", "/tokens", &Call::list_issued<true>},
         {"POST", "/tokens", &Call::issue<true>},
@@ -149,6 +153,10 @@ class Call {
   }
 
   Verdict<> usage(const sched::Ref& ref) { return survey_usage(service_, ref, query_, responder_); }
+
+  Verdict<> images(const sched::Ref& ref) {
+    return serve_images(service_, request_.method, ref.name, query_, responder_);
+  }
 
   Verdict<> token(const sched::Ref& /*none*/) {
     return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });

@@ -42,6 +42,7 @@ std::optional<std::string> init_status(const sched::PodStatus& status) {
 
 std::string status_of(const sched::Pod& pod) {
   const TaskStatus task = pod.status.task;
+  if (pod.status.reason == "Pulling" || pod.status.reason == "ImagePullBackOff") return pod.status.reason;
   if (task == TaskStatus::kFailed && pod.status.reason == "DeadlineExceeded") return pod.status.reason;
   if (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kFailed) {
     if (std::optional<std::string> init = init_status(pod.status)) return std::move(*init);

@@ -1,6 +1,7 @@
 #include "agent/cli/agent_flags.h"
 
 #include "agent/cli/config_file.h"
+#include "agent/cli/image_commands.h"
 #include "agent/cli/words.h"
 #include "agent/codec/cdi.h"
 #include "platform/file.h"
@@ -109,6 +110,7 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
     return {};
   });
   add_device_flags(verb, agent);
+  add_image_flags(verb, agent);
   option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
          parsed_into(agent.stuck_after, positive_duration));
   option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",

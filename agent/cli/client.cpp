@@ -54,8 +54,9 @@ Result<std::vector<sched::Object>> Client::get_objects(const std::string& target
   return read_objects_body(PICKET_TRY(get(target)));
 }
 
-Result<> Client::stream(const std::string& target, const Sink& sink, int interrupt_fd) {
-  const HttpAnswer answer = PICKET_TRY(exchange(request_text("GET", target, ""), sink, interrupt_fd));
+Result<> Client::stream(const std::string& target, const Sink& sink, int interrupt_fd,
+                        std::string_view method) {
+  const HttpAnswer answer = PICKET_TRY(exchange(request_text(method, target, ""), sink, interrupt_fd));
   if (answer.refusal)
     return fail(Error{describe(*answer.refusal), answer.is(sched::Reason::kServiceUnavailable) ? EAGAIN : 0});
   return {};

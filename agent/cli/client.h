@@ -45,7 +45,8 @@ class Client {
   // Hands over a body as it comes, for as long as that takes. It fails with EINTR once `interrupt_fd` can be
   // read, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
   using Sink = std::function<Result<>(std::string_view)>;
-  Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1);
+  Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1,
+                  std::string_view method = "GET");
 
   // Turns the connection, which stays this client's, into a WebSocket.
   struct WebSocket {

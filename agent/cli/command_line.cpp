@@ -11,6 +11,7 @@
 #include "agent/cli/credential_commands.h"
 #include "agent/cli/drain.h"
 #include "agent/cli/exec.h"
+#include "agent/cli/image_commands.h"
 #include "agent/cli/manual.h"
 #include "agent/cli/rescue_commands.h"
 #include "agent/cli/status.h"
@@ -97,6 +98,7 @@ class CommandLine {
     add_credential_verbs(add, name_space_);
     add_node_edit_verbs(add);
     add_drain_verbs(add);
+    add_image_verb(add);
     add_rescue_commands(add);
 
     group_ = "The shell";

@@ -18,6 +18,8 @@ Result<> JobOutput::feed(std::string_view bytes) {
   while (std::optional<LogFrame> frame = PICKET_TRY(frames_.next())) PICKET_TRY(take(std::move(*frame)));
   if (waits_for_.empty()) {
     progress_.hide();
+  } else if (waits_for_.ends_with(" so far)")) {
+    progress_.show(waits_for_);  // As a reason, each new count that did not fit would get a line.
   } else {
     progress_.show("waiting", waits_for_);
   }

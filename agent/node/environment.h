@@ -16,6 +16,7 @@ struct Site {
   sched::ResourceList offered;
   std::string address;  // As its peers reach it, or loopback.
   Inventory devices;
+  std::vector<sched::ImageName> host_images;
 };
 
 // A container's variables, in Kubernetes' order: picket's own, then envFrom, then env.

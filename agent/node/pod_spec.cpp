@@ -2,6 +2,7 @@
 
 #include "agent/node/checks.h"
 #include "agent/node/devices.h"
+#include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
 #include "sched/configs.h"
 #include "sched/pod_amounts.h"
@@ -147,6 +148,7 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site)
       each.role =
           sched::is_sidecar(*container) ? platform::ContainerRole::kSidecar : platform::ContainerRole::kInit;
   }
+  add_images(spec, assignment, site);
   add_volumes(spec, assignment, site);
   add_devices(spec, assignment, site);
   if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))

@@ -39,7 +39,7 @@ void restore_result(sched::Report& report, const LocalTask& local) {
 // That a task is prepared is news only while the leader waits for it.
 bool Runner::Task::reportable() const {
   return report && !end_unsaved && goal() != Goal::kKeep &&
-         (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare);
+         (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
 }
 
 platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
@@ -174,6 +174,7 @@ void Runner::observe(const platform::PodState& state) {
   if (found == tasks_.end()) return;
   Task& task = found->second;
   task.report = report_of(task.local.assignment.task, state);
+  task.pulled = task.pulled || !state.pulling.empty();
   if (!task.local.result.empty()) {
     restore_result(*task.report, task.local);
   } else if (task.started() && is_decisive(*task.report)) {
@@ -195,7 +196,8 @@ void Runner::start_when_ready(const PodId& id) {
   if (task.report && is_over(task.report->stage)) return;
   std::set<PodId> starting{id};
   if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) {
-    if (!task.report || task.report->stage != sched::Stage::kPrepared) return;
+    if (!task.report || task.report->stage != sched::Stage::kPrepared || !task.report->pulling.empty())
+      return;
     prepared_[cohort->id].insert(id);
     if (std::ssize(prepared_[cohort->id]) < cohort->size) return;
     starting = std::move(prepared_.extract(cohort->id).mapped());

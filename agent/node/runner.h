@@ -49,6 +49,7 @@ class Runner {
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
     bool end_unsaved = false;
+    bool pulled = false;  // The leader has heard of a pull, so it must hear of its end.
 
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }

@@ -95,7 +95,8 @@ sched::Report report_of(const sched::TaskId& task, const platform::PodState& sta
                        .stage = stage_of(state.stage),
                        .message = state.message,
                        .warnings = state.warnings,
-                       .out_of_time = state.out_of_time};
+                       .out_of_time = state.out_of_time,
+                       .pulling = state.pulling};
   for (const platform::ContainerState& container : state.containers) {
     const bool is_main = container.role == platform::ContainerRole::kMain;
     (is_main ? report.containers : report.init_containers).push_back(status_of(container, state.stage));

@@ -103,7 +103,8 @@ std::vector<News> news_in(const Change& change) {
   const Setback* old = change.before ? setback_in(*change.before) : nullptr;
   const Setback* setback = change.after ? setback_in(*change.after) : nullptr;
   if (setback != nullptr && setback->count > (old != nullptr ? old->count : 0))
-    news.push_back({Gravity::kTrouble, "FailedStart", setback->message});
+    news.push_back(
+        {Gravity::kTrouble, is_for_image(*setback) ? "ErrImagePull" : "FailedStart", setback->message});
 
   tell_of<Pod>(change, news);
   tell_of<Job>(change, news);

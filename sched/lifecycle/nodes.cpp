@@ -33,6 +33,7 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   status.capacity = facts.capacity;
   status.allocatable = facts.allocatable;
   status.host_images = facts.host_images;
+  status.runs_images = facts.runs_images;
   status.rootless = facts.rootless;
   status.ports_in_use = facts.ports_in_use;
   if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};

@@ -64,6 +64,11 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   if (stored == nullptr || is_unplaced(*stored) || is_gone(*stored)) return;
   if (stored->spec.node != node || stored->status.attempt != report.task.attempt) return;
   const Serial serial = stored->metadata.created_in;
+  if (!report.pulling.empty()) {
+    cluster.pulls[serial] = {report.task.attempt, report.pulling};
+    return;
+  }
+  cluster.pulls.erase(serial);
 
   // A pod that ends without having started shows that its node did not start the others either.
   const bool ended = report.stage == Stage::kUnprepared || report.stage == Stage::kGone;

@@ -33,6 +33,7 @@ struct NodeFacts {
   IpAddress address;
   std::string disk_shortage;  // Why it should get no new pods, while its disk is full.
   bool rootless = false;      // Its agent cannot become a tenant.
+  bool runs_images = false;
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -46,6 +47,7 @@ struct NodeFacts {
     visit.internal(7, self.ports_in_use);
     visit.internal(15, self.address);
     visit.internal(30, self.disk_shortage);
+    visit.internal(60, self.runs_images);
     visit.internal(25, self.rootless);
   }
 };
@@ -72,6 +74,7 @@ struct NodeStatus {
   Labels own_labels;  // Those that its agent set, and may take away again.
   std::vector<ContainerPort> ports_in_use;
   std::vector<NodeAddress> addresses;
+  bool runs_images = false;
   bool rootless = false;
   Unread unread;
 
@@ -85,6 +88,7 @@ struct NodeStatus {
     visit.internal(6, self.own_labels);
     visit.internal(7, self.ports_in_use);
     visit(15, "addresses", self.addresses);
+    visit(60, "runsImages", self.runs_images);
     visit.internal(25, self.rootless);
   }
 };

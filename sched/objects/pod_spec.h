@@ -159,6 +159,14 @@ struct Container {
   }
 };
 
+struct PullSecret {
+  ObjectName name;
+  Unread unread;
+
+  bool operator==(const PullSecret&) const = default;
+  static void fields(auto& self, auto& visit) { visit(1, "name", self.name); }
+};
+
 struct PodSpec {
   std::vector<Container> containers;
   RestartPolicy restart_policy = RestartPolicy::kAlways;
@@ -182,6 +190,7 @@ struct PodSpec {
   std::vector<HostAlias> host_aliases;
   UserId tenant;              // Whom it runs as, whatever else it says. Zero for an admin's.
   std::string runtime_class;  // It changes nothing: a container gets its devices under any.
+  std::vector<PullSecret> pull_secrets;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -206,10 +215,11 @@ struct PodSpec {
     visit(18, "hostname", self.hostname);
     visit(19, "subdomain", self.subdomain);
     visit(20, "hostAliases", self.host_aliases);
+    visit(60, "imagePullSecrets", self.pull_secrets);
     visit.internal(25, self.tenant);
     visit(70, "runtimeClassName", self.runtime_class);
     visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
-                   "hostNetwork", "hostPID", "imagePullSecrets", "os", "serviceAccount", "serviceAccountName",
+                   "hostNetwork", "hostPID", "os", "serviceAccount", "serviceAccountName",
                    "setHostnameAsFQDN", "shareProcessNamespace"});
     visit.refused({"dnsConfig", "ephemeralContainers", "hostUsers", "hostnameOverride", "overhead",
                    "readinessGates", "resourceClaims", "resources", "schedulingGates"});

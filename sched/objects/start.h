@@ -47,6 +47,12 @@ struct Setback {
   }
 };
 
+// The cause is "on NODE: WORD: ...", with Kubernetes' word.
+inline bool is_for_image(const Setback& setback) {
+  const std::string_view cause = std::string_view(setback.message).substr(setback.message.find(':') + 1);
+  return cause.starts_with(" ErrImage") || cause.starts_with(" InvalidImageName");
+}
+
 // One second, doubling up to about a minute.
 inline Seconds backoff_after(std::int32_t failures) { return Seconds(1 << std::clamp(failures - 1, 0, 6)); }
 inline Seconds backoff_of(const Setback& setback) { return backoff_after(setback.count); }

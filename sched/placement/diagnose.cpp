@@ -121,9 +121,11 @@ OverQueue with_holders(const Cluster& cluster, OverQueue over) {
 
 Horizon horizon_of(const Need& need) { return need.spare ? Horizon::kNow : Horizon::kSoon; }
 
-std::optional<Obstacle> lack_of_command(const Cluster& /*cluster*/, const Need& need) {
+std::optional<Obstacle> lack_of_command(const Cluster& cluster, const Need& need) {
+  const auto runs_images = [](const auto& node) { return node.second.runs_images; };
   for (const Batch& batch : need.batches) {
-    if (!batch.demand->lacks_command.empty()) return NoCommand{batch.demand->lacks_command};
+    if (!batch.demand->lacks_command.empty() && std::ranges::none_of(cluster.ledger().nodes(), runs_images))
+      return NoCommand{batch.demand->lacks_command};
   }
   return std::nullopt;
 }

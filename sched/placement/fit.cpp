@@ -20,8 +20,7 @@ bool tolerates_cordon(const Rules& rules) {
 
 const Image* missing_image(const NodeAccount& node, const Demand& demand) {
   for (const Image& image : demand.images) {
-    if (std::ranges::none_of(node.host_images, [&](const Image& host) { return host.covers(image); }))
-      return &image;
+    if (!node.runs_images && !image.is_among(node.host_images)) return &image;
   }
   return nullptr;
 }

@@ -157,8 +157,9 @@ Explanation explain(const AwaitsRole& wait) {
 
 Explanation explain(const BackingOff& backing_off) {
   const Setback& setback = backing_off.setback;
-  return {"StartBackOff", fmt::format("backing off for {}s after {}: {}", backoff_of(setback).count(),
-                                      counted(setback.count, "failed start"), printable(setback.message))};
+  return {is_for_image(setback) ? kImagePullBackOff : "StartBackOff",
+          fmt::format("backing off for {}s after {}: {}", backoff_of(setback).count(),
+                      counted(setback.count, "failed start"), printable(setback.message))};
 }
 
 Explanation explain(const Promised& promised) {
@@ -222,7 +223,7 @@ std::string Objection::text() const {
     case Misfit::kTaint:
       return fmt::format("tainted {}, which it does not tolerate", rule);
     case Misfit::kImage:
-      return fmt::format("cannot run image {0} (--host-images {0} lets a node's own files stand in for it)",
+      return fmt::format("cannot run image {0} (it needs root, runc, skopeo and umoci, or --host-images {0})",
                          rule);
     case Misfit::kListener:
       return fmt::format("port {} is in use by a program that is not a pod", rule);

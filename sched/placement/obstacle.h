@@ -122,6 +122,7 @@ struct NoGroup {
 };
 
 inline constexpr const char* kConfigError = "CreateContainerConfigError";
+inline constexpr const char* kImagePullBackOff = "ImagePullBackOff";
 
 struct NoConfig {
   NamespaceName name_space;

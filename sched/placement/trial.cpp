@@ -152,7 +152,6 @@ std::int32_t Trial::seat_on(const NodeName& name, const Demand& demand, std::int
 // Best fit: first come the nodes that have the least left of the pod's dominant resource.
 void Trial::offer_nodes(const Demand& demand, Horizon horizon,
                         const std::function<bool(const NodeName&)>& visit) const {
-  if (!demand.lacks_command.empty()) return;
   if (!demand.node.empty()) return void(visit(demand.node));
   const auto offer = [&](const NodeName& name) {
     return std::ranges::count(avoided_, name) > 0 || visit(name);

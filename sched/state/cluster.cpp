@@ -66,7 +66,10 @@ void Cluster::update(Object object) {
   if (object != records_.at(metadata_of(object).created_in)) index(records_.put(std::move(object)));
 }
 
-void Cluster::erase(Serial serial) { index(records_.erase(serial)); }
+void Cluster::erase(Serial serial) {
+  pulls.erase(serial);
+  index(records_.erase(serial));
+}
 
 std::uint64_t Cluster::random() { return next_of(entropy_[0]); }
 

@@ -60,6 +60,11 @@ class Cluster {
   Reservations reservations;
   JobBook jobs;
   Timetable timetable;
+  struct Pull {
+    Attempt attempt;
+    std::string progress;
+  };
+  std::map<Serial, Pull> pulls;  // By pod. It is no record, so that progress costs no write.
 
  private:
   struct Member {

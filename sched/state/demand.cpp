@@ -54,6 +54,15 @@ Image::Image(const ImageName& name) : written(name) {
   version = text.substr(repository.size());
 }
 
+Image::Image(const Container& container) : Image(container.image) {
+  needs_entrypoint = container.command.empty();
+}
+
+bool Image::is_among(const std::vector<Image>& host_images) const {
+  return !needs_entrypoint &&
+         std::ranges::any_of(host_images, [&](const Image& host) { return host.covers(*this); });
+}
+
 bool Image::covers(const Image& wanted) const {
   if (repository != wanted.repository) return false;
   return version.empty() || version == wanted.version || (version == ":latest" && wanted.version.empty());
@@ -73,11 +82,13 @@ std::shared_ptr<const Demand> demand_of(const Metadata& metadata, const PodSpec&
     demand.key += fmt::format("{}s;", demand.lifetime->count());
   }
 
-  for (const Container& container : spec.containers) {
-    if (container.command.empty() && demand.lacks_command.empty()) demand.lacks_command = container.name;
-    if (container.image.empty()) continue;
-    demand.images.emplace_back(container.image);
-    demand.key += container.image.text + ' ';
+  for (const auto* list : {&spec.init_containers, &spec.containers}) {
+    for (const Container& container : *list) {
+      if (container.command.empty() && demand.lacks_command.empty()) demand.lacks_command = container.name;
+      if (container.image.empty()) continue;
+      demand.images.emplace_back(container);
+      demand.key += fmt::format("{} {:d} ", container.image, container.command.empty());
+    }
   }
   demand.key += fmt::format(";{};{};", demand.lacks_command, demand.node);
   for (const auto& [label, value] : demand.node_selector) demand.key += fmt::format("{}={},", label, value);

@@ -15,10 +15,14 @@ struct Image {
   ImageName written;
   std::string repository;
   std::string version;  // ":tag", "@digest", both, or empty.
+  bool needs_entrypoint = false;
 
   explicit Image(const ImageName& name);
+  explicit Image(const Container& container);
   // With no version, a host image stands in for every version.
   [[nodiscard]] bool covers(const Image& wanted) const;
+  // Whether a node's own files stand in for it. They have no entrypoint.
+  [[nodiscard]] bool is_among(const std::vector<Image>& host_images) const;
 };
 
 // All that scheduling needs to know of a pod's spec. Node, queue and quota are all charged from it.

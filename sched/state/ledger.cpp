@@ -71,6 +71,7 @@ void Ledger::set_node(const Node& node) {
   account.labels = node.metadata.labels;
   account.taints = node.spec.taints;
   account.ports_in_use = host_ports(node.status.ports_in_use);
+  account.runs_images = node.status.runs_images;
   account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
   rank(name);
 }

@@ -32,6 +32,7 @@ struct NodeAccount : Account {
   bool rootless = false;
   Labels labels;
   std::vector<Taint> taints;
+  bool runs_images = false;
   std::vector<Image> host_images;
   std::vector<HostPort> ports_in_use;  // By programs that are not pods.
   std::vector<Dimension> offered;

@@ -7,6 +7,7 @@
 #include "sched/endings.h"
 #include "sched/placement/diagnose.h"
 #include "sched/placement/order.h"
+#include "sched/pulls.h"
 #include "sched/why/offers.h"
 
 namespace picket::sched {
@@ -242,6 +243,8 @@ Outlook outlook_of(const Cluster& cluster, Serial serial, NodesListed listed) {
   if (job != nullptr && gang->second.halted && outlook.state != Prospect::kCompleted)
     outlook.obstacles.push_back({job->status.state.reason, job->status.state.message});
   outlook.summary = summary_of(outlook, members, spares);
+  if (std::string pull = gang != cluster.gangs().end() ? pull_in(cluster, gang->first) : ""; !pull.empty())
+    outlook.obstacles.push_back({kPulling, std::move(pull)});
   pod != nullptr ? add_first_fault(cluster, {serial}, outlook)
                  : add_first_fault(cluster, gang->second.pods, outlook);
   return outlook;

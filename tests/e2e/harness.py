@@ -116,8 +116,9 @@ class Agent:
         self.program = [PICKET]
 
     def command(self):
+        # No pod may make it dial a registry, but for one that a test adds with the same flag.
         return [*self.program, "agent", "--data-dir", self.data, "--socket", self.socket,
-                "--node-name", self.name, *self.flags]
+                "--node-name", self.name, "--registries", "none", *self.flags]
 
     def under(self, *launcher):
         """From its next start on, it runs by way of this command."""

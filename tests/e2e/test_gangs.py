@@ -65,9 +65,13 @@ def test_a_pod_that_names_an_image_never_runs_on_the_host_unasked(mesh):
     wanted = pod("web")
     wanted["spec"]["containers"][0]["image"] = "nginx"
     agent.apply(wanted)
-    status = agent.pod("web")["status"]
-    assert status["taskStatus"] == "Pending"
-    assert "nginx" in status["message"] and "--host-images" in status["message"]
+
+    def waiting():
+        status = agent.pod("web")["status"]
+        return status if status.get("reason") in ("ImagePullBackOff", "NoMatchingNode") else None
+
+    status = until(waiting, "the pod to wait for its image")
+    assert status["taskStatus"] == "Pending" and "nginx" in status["message"]
 
 
 def test_a_gang_of_large_pods_starts_and_one_past_the_limit_is_refused(mesh):

@@ -58,6 +58,9 @@ def rows():
     yield "POST /forecast", OWNER, {200}, "", pod("y", namespace="lab")
     yield "GET /token", ADMIN, {200}, "", None
     yield "GET /backup", ADMIN, {200}, "", None
+    yield "GET /images", ADMIN, {200, 409}, "", None
+    yield "POST /images", ADMIN, {200}, "?file=/dev/null", None
+    yield "DELETE /images/NAME", ADMIN, {404, 409}, "", None
     yield "POST /recover", ADMIN, {409}, "?dryRun=All", None
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "x"}}
     yield f"POST {CORE}/namespaces/NS/pods/NAME/eviction", OWNER, {201}, "?dryRun=All", eviction

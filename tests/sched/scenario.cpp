@@ -126,8 +126,8 @@ Lines Scenario::run(const std::string& line) {
 void Scenario::obey(const Words& words) {
   const std::string& verb = words.at(0);
   const Words rest(words.begin() + 1, words.end());
-  const std::set<std::string> reports = {"prepared",  "unprepared", "running", "exit",
-                                         "releasing", "stuck",      "gone",    "crashed"};
+  const std::set<std::string> reports = {"prepared", "unprepared", "running", "exit",   "releasing",
+                                         "stuck",    "gone",       "crashed", "pulling"};
   if (reports.contains(verb)) {
     for (const std::string_view name : split(rest.at(0), ',')) report(verb, std::string(name), rest);
   } else if (verb == "node" || verb == "heard") {
@@ -220,6 +220,8 @@ void Scenario::hear(const Words& words) {
       const std::vector<std::string_view> setting = split(words[i], '=');
       if (setting.at(0) == "image") {
         facts.host_images.emplace_back(setting.at(1));
+      } else if (setting[0] == "runs-images") {
+        facts.runs_images = true;
       } else if (setting[0] == "listens") {
         facts.ports_in_use.clear();
         if (setting.at(1) != "none") facts.ports_in_use.push_back(port_of(setting[1]));
@@ -247,10 +249,11 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   const std::map<std::string, Stage> stages = {
       {"prepared", Stage::kPrepared},   {"unprepared", Stage::kUnprepared}, {"running", Stage::kRunning},
       {"releasing", Stage::kReleasing}, {"stuck", Stage::kStuck},           {"exit", Stage::kGone},
-      {"gone", Stage::kGone},           {"crashed", Stage::kRunning}};
+      {"gone", Stage::kGone},           {"crashed", Stage::kRunning},       {"pulling", Stage::kPrepared}};
   Report report{{pod->metadata.uid, pod->status.attempt}, stages.at(verb)};
   if (verb == "prepared") invariants_.note_prepared(report.task);
   if (verb == "unprepared") report.message = "no such user";
+  if (verb == "pulling") report.pulling = "pulling ubuntu";
   if (verb == "running") report.containers = {main_container({.running = ContainerRunning()})};
   if (verb == "running") report.containers.front().ready = true;
   if (verb == "crashed") {

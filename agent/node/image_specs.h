@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/node/environment.h"
+#include "platform/pod.h"
+
+namespace picket::agent {
+
+// Names the image of each container that the host does not stand in for, and what they may be pulled with.
+void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
+
+}  // namespace picket::agent

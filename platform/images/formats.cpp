@@ -1,0 +1,108 @@
+#include "platform/images/formats.h"
+
+#include <nlohmann/json.hpp>
+
+#include "platform/images/reference.h"
+
+namespace picket::platform {
+namespace {
+
+using Json = nlohmann::json;
+using Words = std::vector<std::string>;
+
+constexpr int kCatalogVersion = 1;
+
+// The library reports a wrong type by exception.
+template <class Read>
+auto decode_json(std::string_view what, std::string_view text, Read read) -> decltype(read(Json())) {
+  try {
+    return read(Json::parse(text));
+  } catch (const Json::exception& fault) {
+    return fail(fmt::format("{} is malformed: {}", what, fault.what()));
+  }
+}
+
+// Docker writes null for what is not set.
+template <class T>
+T member(const Json& object, const char* key) {
+  return object.contains(key) && !object.at(key).is_null() ? object.at(key).get<T>() : T();
+}
+
+}  // namespace
+
+Result<std::vector<ImageEntry>> decode_catalog(std::string_view text) {
+  return decode_json("it", text, [](const Json& json) -> Result<std::vector<ImageEntry>> {
+    if (member<int>(json, "version") != kCatalogVersion) return fail("a newer picket wrote it");
+    std::vector<ImageEntry> entries;
+    for (const Json& each : json.at("images")) {
+      ImageEntry entry{ImageName(member<std::string>(each, "name")),
+                       PICKET_TRY(parse_digest(member<std::string>(each, "digest"))),
+                       Bytes(member<std::int64_t>(each, "size")), member<bool>(each, "imported")};
+      for (const std::string& owner : member<Words>(each, "onlyFor")) entry.only_for.emplace(owner);
+      entries.push_back(std::move(entry));
+    }
+    return entries;
+  });
+}
+
+std::string encode_catalog(const std::vector<ImageEntry>& entries) {
+  Json images = Json::array();
+  for (const ImageEntry& entry : entries) {
+    Json owners = Json::array();
+    for (const ImageOwner& owner : entry.only_for) owners.push_back(owner.text);
+    images.push_back({{"name", entry.name.text},
+                      {"digest", entry.digest.text},
+                      {"size", entry.size.value},
+                      {"imported", entry.imported},
+                      {"onlyFor", owners}});
+  }
+  return Json{{"version", kCatalogVersion}, {"images", images}}.dump(1) + '\n';
+}
+
+Result<ImageConfig> decode_image_config(std::string_view text) {
+  return decode_json("the image's configuration", text, [](const Json& json) -> Result<ImageConfig> {
+    if (!json.contains("config")) return ImageConfig();
+    const Json& config = json.at("config");
+    return ImageConfig{.entrypoint = member<Words>(config, "Entrypoint"),
+                       .command = member<Words>(config, "Cmd"),
+                       .env = member<Words>(config, "Env"),
+                       .user = member<std::string>(config, "User"),
+                       .working_dir = member<std::string>(config, "WorkingDir"),
+                       .stop_signal = member<std::string>(config, "StopSignal")};
+  });
+}
+
+Result<ImageDigest> config_digest_in(std::string_view manifest) {
+  return decode_json("the image's manifest", manifest, [](const Json& json) {
+    return parse_digest(member<std::string>(json.at("config"), "digest"));
+  });
+}
+
+Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text) {
+  return decode_json("its manifest.json", text, [](const Json& json) -> Result<std::vector<ArchivedImage>> {
+    std::vector<ArchivedImage> images;
+    images.reserve(json.size());
+    for (const Json& each : json)
+      images.push_back({fmt::format(":@{}", images.size()), member<Words>(each, "RepoTags")});
+    return images;
+  });
+}
+
+Result<std::vector<ArchivedImage>> images_in_oci_index(std::string_view text) {
+  return decode_json("its index.json", text, [](const Json& json) -> Result<std::vector<ArchivedImage>> {
+    std::vector<ArchivedImage> images;
+    for (const Json& each : json.at("manifests")) {
+      ArchivedImage& image = images.emplace_back();
+      if (!each.contains("annotations")) continue;
+      const auto label = member<std::string>(each.at("annotations"), "org.opencontainers.image.ref.name");
+      const auto whole = member<std::string>(each.at("annotations"), "io.containerd.image.name");
+      if (json.at("manifests").size() > 1) image.selector = ':' + label;
+      // A label such as "latest" is only a tag.
+      if (!whole.empty() || label.find_first_of(":/") != label.npos)
+        image.names = {whole.empty() ? label : whole};
+    }
+    return images;
+  });
+}
+
+}  // namespace picket::platform

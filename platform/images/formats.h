@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/pod.h"
+
+// The JSON files that come with images, and the store's own.
+namespace picket::platform {
+
+// One name in the store. A name may have two: one that was imported and one that was pulled.
+struct ImageEntry {
+  ImageName name;  // In full.
+  ImageDigest digest;
+  Bytes size;  // Unpacked.
+  bool imported = false;
+  std::set<ImageOwner> only_for;  // Those that showed the registry a Secret. Empty if it is open to all.
+
+  bool operator==(const ImageEntry&) const = default;
+};
+
+struct ArchivedImage {
+  std::string selector;            // What follows the file in skopeo's name for it.
+  std::vector<std::string> names;  // As the archive has them.
+};
+
+Result<std::vector<ImageEntry>> decode_catalog(std::string_view text);
+std::string encode_catalog(const std::vector<ImageEntry>& entries);
+
+Result<ImageConfig> decode_image_config(std::string_view text);
+Result<ImageDigest> config_digest_in(std::string_view manifest);
+// From the manifest.json of `docker save`, and from an OCI index.json.
+Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text);
+Result<std::vector<ArchivedImage>> images_in_oci_index(std::string_view text);
+
+}  // namespace picket::platform

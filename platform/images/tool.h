@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "platform/file.h"
+
+// The outside programs that images need.
+namespace picket::platform {
+
+struct ToolCall {
+  std::vector<std::string> argv;
+  std::string directory;
+  const Fd* input = nullptr;
+  const Fd* output = nullptr;
+  std::function<Result<>()> on_tick;  // Called five times a second. A fault kills the program.
+};
+
+// Waits for it, and returns what it printed unless that went to `output`. A fault has the program's own last
+// words. The program dies with the calling thread.
+Result<std::string> run_tool(const ToolCall& call);
+
+// A file that is on no disk and no command line.
+Result<Fd> memory_file(std::string_view content = {});
+
+// Why this process could run no image, such as "umoci is not installed". Empty if it could.
+std::string lack_for_images();
+
+}  // namespace picket::platform

@@ -1,0 +1,171 @@
+#include "platform/images/workshop.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "platform/host.h"
+#include "platform/pod_directory.h"
+
+namespace picket::platform {
+namespace {
+
+constexpr std::chrono::seconds kStallLimit{60};
+// The programs get relative paths, since a colon in the directory's would end it.
+constexpr const char* kLayout = "layout:image";
+
+// Files may come and go meanwhile. One with many links is shared among them.
+Bytes bytes_under(const std::string& directory) {
+  Bytes sum;
+  std::error_code fault;
+  for (std::filesystem::recursive_directory_iterator each(directory, fault), end; !fault && each != end;
+       each.increment(fault)) {
+    struct stat status{};
+    if (lstat(each->path().c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 0)
+      sum.value += status.st_size / static_cast<std::int64_t>(status.st_nlink);
+  }
+  return sum;
+}
+
+std::string blob_of(const std::string& directory, const ImageDigest& digest) {
+  return fmt::format("{}/layout/blobs/sha256/{}", directory, digest.text.substr(digest.text.find(':') + 1));
+}
+
+Error as_damage(const Error& error) {
+  if (error.code != 0 || error.message.find("o space left") != std::string::npos) return error;
+  return error.while_doing("it is cut short, corrupt or no image archive");
+}
+
+}  // namespace
+
+Workshop::Workshop(std::string directory, Errand& errand, std::function<void()> on_tick)
+    : directory_(std::move(directory)), errand_(errand), on_tick_(std::move(on_tick)) {}
+
+Workshop::~Workshop() {
+  if (const Result<> removed = remove_tree(directory_); !removed) log::warning("{}", removed.error().message);
+}
+
+Result<std::string> Workshop::run(const std::string& activity, Pace pace, ToolCall call) {
+  PICKET_TRY(make_directory(directory_, 0700));
+  errand_.tell(activity);
+  call.directory = directory_;
+  call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
+    if (errand_.cancelled()) return fail(Error{"it was called off", ECANCELED});
+    on_tick_();
+    if (pace == Pace::kUnseen) return {};
+    const Bytes now = bytes_under(directory_ + "/layout");
+    if (std::exchange(last, now) != now) advanced_at = boot_time();
+    if (now.value >> 20 > 0) errand_.tell(fmt::format("{} ({} MiB so far)", activity, now.value >> 20));
+    if (pace == Pace::kMustAdvance && boot_time() - advanced_at > kStallLimit)
+      return fail(
+          Error{fmt::format("nothing came from the registry for {} s", kStallLimit.count()), ETIMEDOUT});
+    return {};
+  };
+  return run_tool(call);
+}
+
+Result<std::string> Workshop::ask_registry(const ImageReference& image, const RegistryAccess& access,
+                                           std::vector<std::string> words) {
+  const std::string side = words.front() == "copy" ? "--src-" : "--";
+  const Fd login = PICKET_TRY(memory_file(access.login.value_or("")));
+  if (access.insecure) words.insert(words.begin() + 1, side + "tls-verify=false");
+  if (access.login)
+    words.insert(words.begin() + 1, side + (access.login->empty() ? "no-creds" : "authfile=/dev/stdin"));
+  words.insert(words.begin(), {"skopeo", "--tmpdir=."});
+  // Where a Secret has no login for the registry, skopeo would go on to those of the agent's user.
+  if (access.login) {
+    words.insert(words.begin(), {"env", "-u", "DOCKER_CONFIG", "-u", "XDG_CONFIG_HOME", "-u",
+                                 "XDG_RUNTIME_DIR", "-u", "REGISTRY_AUTH_FILE", "HOME=" + directory_});
+  }
+  return run("pulling " + image.name().text, Pace::kMustAdvance, {.argv = std::move(words), .input = &login});
+}
+
+Result<ImageDigest> Workshop::look_up(const ImageReference& image, const RegistryAccess& access) {
+  const std::string digest = PICKET_TRY(ask_registry(
+      image, access, {"inspect", "--no-tags", "--format={{.Digest}}", "docker://" + image.name().text}));
+  return parse_digest(trim(digest));
+}
+
+Result<UnpackedImage> Workshop::pull(const ImageReference& image, const ImageDigest& digest,
+                                     const RegistryAccess& access) {
+  PICKET_TRY(ask_registry(
+      image, access,
+      {"copy", "--quiet", "--remove-signatures", "--digestfile=digest",
+       fmt::format("docker://{}@{}", image.repository(), digest), fmt::format("oci:{}", kLayout)}));
+  UnpackedImage unpacked = PICKET_TRY(unpack("unpacking " + image.name().text));
+  unpacked.digest = digest;  // The registry's, which the change of format may not have kept.
+  return unpacked;
+}
+
+// skopeo 1.9 misreads some gzipped archives, so it gets a plain one.
+Result<> Workshop::take_in(const std::string& file) {
+  const Fd source = PICKET_TRY(open_file(file, O_RDONLY | O_NONBLOCK));
+  struct stat status{};
+  if (fstat(source.get(), &status) < 0 || !S_ISREG(status.st_mode)) return fail("it is not a regular file");
+  if (status.st_size == 0) return fail("it is empty");
+  PICKET_TRY(make_directory(directory_, 0700));
+  const std::string archive = directory_ + "/archive";
+  std::array<unsigned char, 2> magic{};
+  if (pread(source.get(), magic.data(), magic.size(), 0) < 0) return fail(Error::from_errno(file));
+  if (magic[0] != 0x1f || magic[1] != 0x8b) {
+    if (symlink(file.c_str(), archive.c_str()) < 0) return fail(Error::from_errno(archive));
+    return {};
+  }
+  const Fd plain = PICKET_TRY(open_file(archive, O_WRONLY | O_CREAT));
+  PICKET_TRY(run("decompressing the archive", Pace::kUnseen, {{"gzip", "-dc"}, {}, &source, &plain})
+                 .map_error(as_damage));
+  return {};
+}
+
+Result<std::vector<ArchivedImage>> Workshop::open_archive(const std::string& file) {
+  PICKET_TRY(take_in(file));
+  const auto tar = [this](std::vector<std::string> argv) {
+    return run("reading the archive", Pace::kUnseen, {std::move(argv)}).map_error(as_damage);
+  };
+  const std::string listing = PICKET_TRY(tar({"tar", "-tf", "archive"}));
+  // Docker 25 and later write both, and only this one has every name.
+  for (const std::string wanted : {"manifest.json", "index.json"}) {
+    for (const std::string_view member : split(listing, '\n')) {
+      if (member != wanted && member != "./" + wanted) continue;
+      const std::string text = PICKET_TRY(tar({"tar", "-xOf", "archive", std::string(member)}));
+      const bool is_oci = wanted == "index.json";
+      transport_ = is_oci ? "oci-archive" : "docker-archive";
+      return (is_oci ? images_in_oci_index(text) : images_in_docker_manifest(text)).map_error(as_damage);
+    }
+  }
+  return fail("it has neither index.json nor manifest.json, so it is cut short or no image archive");
+}
+
+Result<UnpackedImage> Workshop::extract(const ArchivedImage& image) {
+  // The layers are compressed only because umoci is told that they are.
+  PICKET_TRY(
+      run("copying the image", Pace::kShown,
+          {{"skopeo", "--tmpdir=.", "copy", "--quiet", "--digestfile=digest", "--dest-compress-level=1",
+            fmt::format("{}:archive{}", transport_, image.selector), fmt::format("oci:{}", kLayout)}})
+          .map_error(as_damage));
+  return unpack("unpacking the image").map_error(as_damage);
+}
+
+Result<UnpackedImage> Workshop::unpack(const std::string& activity) {
+  const ImageDigest digest = PICKET_TRY(read_file(directory_ + "/digest").and_then(parse_digest));
+  const std::string config =
+      blob_of(directory_, PICKET_TRY(read_file(blob_of(directory_, digest)).and_then(config_digest_in)));
+  PICKET_TRY(read_file(config).and_then(decode_image_config));
+  const std::string name = fmt::format("image-{}", ++unpacked_);
+  const std::string made = fmt::format("{}/{}", directory_, name);
+  PICKET_TRY(make_directory(made, 0700));
+  PICKET_TRY(
+      run(activity, Pace::kUnseen, {{"umoci", "raw", "unpack", "--image", kLayout, name + "/rootfs"}}));
+  if (rename(config.c_str(), (made + "/config.json").c_str()) < 0) return fail(Error::from_errno(config));
+  PICKET_TRY(remove_tree(directory_ + "/layout"));  // First, so that the layers need never reach the disk.
+  const Fd handle = PICKET_TRY(open_file(made, O_RDONLY | O_DIRECTORY));
+  if (syncfs(handle.get()) < 0) return fail(Error::from_errno("syncing the image"));
+  return UnpackedImage{digest, bytes_under(made), made};
+}
+
+}  // namespace picket::platform

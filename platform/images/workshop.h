@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/images/errand.h"
+#include "platform/images/formats.h"
+#include "platform/images/reference.h"
+#include "platform/images/tool.h"
+
+namespace picket::platform {
+
+struct RegistryAccess {
+  bool insecure = false;
+  // The text of an auth.json. Empty for none, and nothing for whatever the agent's user has logged in with.
+  std::optional<std::string> login;
+};
+
+struct UnpackedImage {
+  ImageDigest digest;
+  Bytes size;
+  std::string directory;  // With rootfs/ and config.json, all of it on the disk.
+};
+
+// A directory in which images are copied and unpacked, out of any pod's sight. It goes with this object.
+// Every call waits for its programs.
+class Workshop {
+ public:
+  // `on_tick` is called while a program runs.
+  Workshop(std::string directory, Errand& errand, std::function<void()> on_tick);
+  Workshop(const Workshop&) = delete;
+  ~Workshop();
+
+  // What the registry has under that name now.
+  Result<ImageDigest> look_up(const ImageReference& image, const RegistryAccess& access);
+  Result<UnpackedImage> pull(const ImageReference& image, const ImageDigest& digest,
+                             const RegistryAccess& access);
+
+  Result<std::vector<ArchivedImage>> open_archive(const std::string& file);
+  Result<UnpackedImage> extract(const ArchivedImage& image);
+
+ private:
+  enum class Pace : std::uint8_t { kUnseen, kShown, kMustAdvance };
+
+  Result<std::string> run(const std::string& activity, Pace pace, ToolCall call);
+  Result<std::string> ask_registry(const ImageReference& image, const RegistryAccess& access,
+                                   std::vector<std::string> words);
+  Result<> take_in(const std::string& file);
+  Result<UnpackedImage> unpack(const std::string& activity);
+
+  const std::string directory_;
+  Errand& errand_;
+  const std::function<void()> on_tick_;
+  std::string transport_;  // Of the archive.
+  int unpacked_ = 0;
+};
+
+}  // namespace picket::platform

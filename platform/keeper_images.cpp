@@ -1,0 +1,32 @@
+#include "base/log.h"
+#include "platform/keeper.h"
+
+// A pod gets its images before anything else is done for it, and lets go of them last.
+namespace picket::platform {
+
+void Keeper::await_images() {
+  has_pins_ = context_.images != nullptr && has_images(order_.spec);
+  if (!has_pins_) return find();
+  const auto on_progress = [this](const std::string& progress) {
+    context_.on_change({.id = order_.spec.id, .pulling = progress});
+  };
+  const auto on_done = [this](PodSpec spec) {
+    order_.spec = std::move(spec);
+    find();
+  };
+  context_.images->resolve(order_, directory_.path, {on_progress, on_done});
+}
+
+void Keeper::release_images(Stage stage) {
+  has_pins_ = false;
+  busy_ = true;
+  context_.loop.cancel(timer_);
+  context_.files.run(std::bind_front(unpin_images, directory_.path, order_.spec.containers.size()),
+                     [this, stage](const Result<>& unpinned) {
+                       busy_ = false;
+                       if (!unpinned) log::warning("pod {}: {}", order_.spec.id, unpinned.error().message);
+                       finish(order_.goal == Goal::kStopped ? Stage::kGone : stage);
+                     });
+}
+
+}  // namespace picket::platform

@@ -1,0 +1,228 @@
+"""How images get onto a node, who may use them, and how they go."""
+
+import gzip
+import json
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from callers import ADA, namespace
+from harness import PATIENCE, children_of, job, pod, process_state, shell_in, until
+from images import NAME, Image, busybox, needs_images
+from registry import PASSWORD, USER, Registry, flags_for, pull_secret, stalling
+
+pytestmark = needs_images
+
+
+def image_pod(name, image, command=None, policy=None, secret=False, **more):
+    wanted = pod(name, terminationGracePeriodSeconds=1, **more)
+    wanted["spec"]["containers"] = [{"name": "main", "image": image, "command": command,
+                                     "imagePullPolicy": policy}]
+    if secret:
+        wanted["spec"]["imagePullSecrets"] = [{"name": "login"}]
+    return wanted
+
+
+def output(agent, wanted):
+    name, space = wanted["metadata"]["name"], wanted["metadata"]["namespace"]
+    agent.apply(wanted)
+    agent.wait_task(name, "Succeeded", space)
+    return agent.cli("logs", name, "-n", space).stdout
+
+
+def status_with(agent, name, reason, space="default"):
+    def reached():
+        status = agent.pod(name, space)["status"]
+        return status if status.get("reason") == reason else None
+
+    return until(reached, f"pod {name} to show {reason}")
+
+
+def refusal(agent, wanted):
+    name, space = wanted["metadata"]["name"], wanted["metadata"]["namespace"]
+    agent.apply(wanted)
+    message = status_with(agent, name, "ImagePullBackOff", space)["message"]
+    agent.cli("delete", "pod", name, "-n", space)
+    return message
+
+
+def listed(agent):
+    return {each["name"]: each for each in agent.get("/images")["items"]}
+
+
+def stored(agent):
+    return sorted(path.name for path in agent.data.glob("images/*"))
+
+
+@pytest.mark.parametrize("kind", ["oci-archive", "docker-archive"])
+def test_an_imported_archive_runs(mesh, kind):
+    agent = mesh.lone()
+    archive = busybox().archive(kind)
+    assert agent.cli("image", "import", archive.name, cwd=archive.parent).stdout == f"image {NAME} imported\n"
+    assert output(agent, image_pod("own-name", NAME)) == NAME + "\n"
+
+    packed = mesh.folder / "odd: name.tgz"
+    packed.write_bytes(gzip.compress(archive.read_bytes(), 1))
+    agent.cli("image", "import", packed, "app")
+    assert output(agent, image_pod("latest", "docker.io/library/app:latest")) == NAME + "\n"
+    assert "docker.io/library/app:latest" in agent.cli("image", "list").stdout
+    assert (agent.data / "images").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_damaged_archive_is_refused_and_leaves_nothing(mesh):
+    agent = mesh.lone()
+    cases = [(b"", "it is empty"), (b"FROM busybox\n" * 100, "no image archive: tar: ")]
+    for archive in busybox().oci_archive, busybox().docker_archive:
+        whole = archive.read_bytes()
+        with tarfile.open(archive) as members:
+            layer = max(members, key=lambda each: each.size)
+        middle = layer.offset_data + layer.size // 2
+        cases += [(whole[:middle], "Unexpected EOF"),
+                  (gzip.compress(whole, 1)[:100_000], "unexpected end of file"),
+                  (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1:], "corrupt")]
+    for content, cause in cases:
+        (mesh.folder / "bad.tar").write_bytes(content)
+        assert cause in agent.cli("image", "import", mesh.folder / "bad.tar", status=1).stderr
+        assert stored(agent) == []
+    assert "No such file" in agent.cli("image", "import", mesh.folder / "none.tar", status=1).stderr
+
+
+def test_a_pod_keeps_its_image_whatever_becomes_of_the_name(mesh):
+    agent = mesh.lone()
+    agent.cli("image", "import", busybox().oci_archive)
+    agent.apply(image_pod("user", NAME, ["sleep", "600"]))
+    agent.wait_task("user", "Running")
+    agent.kill()
+    agent.start().wait_ready()
+    assert "in use" in agent.cli("image", "remove", NAME, status=1).stderr
+
+    agent.cli("image", "import", Image("example.test/other:1").oci_archive, NAME)
+    assert output(agent, image_pod("new", NAME)) == "example.test/other:1\n"
+    assert agent.cli("exec", "user", "--", "cat", "/etc/image").stdout == NAME + "\n"
+    agent.cli("delete", "pod", "user")
+    agent.cli("image", "remove", NAME)
+    until(lambda: stored(agent) == ["catalog.json"], "both images to go")
+    assert "no image" in agent.cli("image", "remove", NAME, status=1).stderr
+
+
+def test_a_pull_needs_the_password_and_opens_the_image_to_no_other_namespace(mesh):
+    registry = Registry(mesh)
+    name = registry.push(busybox(), "lab/app:1")
+    agent = mesh.lone(*flags_for(registry.address))
+    agent.apply(namespace("lab", ADA), pull_secret(registry.address),
+                pull_secret(registry.address, "lab", "guess"))
+    assert "authentication required" in refusal(agent, image_pod("bare", name))
+    assert "ErrImagePull" in agent.cli("get", "events").stdout
+    assert output(agent, image_pod("pulled", name, secret=True)) == NAME + "\n"
+    assert listed(agent)[name]["onlyFor"] == ["default"]
+
+    assert "ErrImageNeverPull" in refusal(agent, image_pod("never", name, policy="Never", namespace="lab"))
+    assert "unauthorized" in refusal(agent, image_pod("guess", name, secret=True, namespace="lab"))
+    agent.apply(pull_secret(registry.address, "lab"))
+    assert output(agent, image_pod("knows", name, secret=True, namespace="lab")) == NAME + "\n"
+
+    registry.push(Image("example.test/other:1"), "lab/app:1")
+    assert output(agent, image_pod("newer", name, policy="Always", secret=True)) == "example.test/other:1\n"
+    registry.stop()
+    assert output(agent, image_pod("offline", name)) == "example.test/other:1\n"
+
+
+def test_a_name_reaches_no_file_and_no_registry_that_is_not_allowed(mesh):
+    registry = Registry(mesh)
+    name = registry.push(busybox(), "app:1")
+    agent = mesh.lone("--registries", registry.address)
+    assert "InvalidImageName" in refusal(agent, image_pod("file", f"oci-archive:{busybox().oci_archive}"))
+    assert "HTTP response to HTTPS" in agent.cli("image", "pull", name, status=1).stderr
+    closed = mesh.lone("--insecure-registries", registry.address)
+    assert "--registries keeps" in closed.cli("image", "pull", name, status=1).stderr
+
+
+def test_a_pull_that_is_cut_off_is_never_used_and_starts_again(mesh):
+    registry = Registry(mesh)
+    registry.push(busybox(), "app:1")
+    with stalling(registry) as relay:
+        agent = mesh.lone(*flags_for(relay.address))
+        name = f"{relay.address}/app:1"
+        gang = job("gang", "true", replicas=3)
+        gang["spec"]["tasks"][0]["template"]["spec"] = image_pod("", name, secret=True)["spec"]
+        agent.apply(pull_secret(relay.address), gang)
+        assert relay.stalled.wait(PATIENCE)
+        assert status_with(agent, "gang-w-0", "Pulling")["taskStatus"] == "Bound"
+        assert f"n1 is pulling {name}" in agent.cli("why", "gang").stdout
+        assert "Pulling" in agent.cli("get", "pods").stdout
+        [skopeo] = [pid for pid in children_of(agent.pid)
+                    if Path(f"/proc/{pid}/comm").read_text() == "skopeo\n"]
+        assert PASSWORD not in Path(f"/proc/{skopeo}/cmdline").read_text()
+        [half] = stored(agent)
+
+        agent.kill()
+        until(lambda: process_state(skopeo) in (None, "Z"), "skopeo to die with the agent")
+        agent.start().wait_ready()
+        until(lambda: half not in stored(agent), "the leftovers to be swept")
+        assert listed(agent) == {}
+        relay.flowing.set()
+        agent.wait_job("gang", "Completed")
+        assert agent.cli("logs", "gang-w-2").stdout == NAME + "\n"
+
+
+def test_deleting_a_pod_ends_its_pull(mesh):
+    registry = Registry(mesh)
+    registry.push(busybox(), "app:1")
+    with stalling(registry) as relay:
+        agent = mesh.lone(*flags_for(relay.address))
+        agent.apply(pull_secret(relay.address), image_pod("slow", f"{relay.address}/app:1", secret=True))
+        assert relay.stalled.wait(PATIENCE)
+        agent.cli("delete", "pod", "slow")
+        until(lambda: stored(agent) == [], "the pull to end")
+
+
+def test_a_low_disk_loses_its_pulled_images_and_keeps_the_imported(mesh):
+    registry = Registry(mesh)
+    name = registry.push(Image("example.test/other:1"), "app:1")
+    disk, login = mesh.folder / "disk", mesh.folder / "auth.json"
+    disk.mkdir()
+    inside = mesh.namespace()
+    shell_in(inside, f"mount -t tmpfs -o size=40m none {disk}")
+    shell_in([], f"skopeo login --authfile {login} --tls-verify=false -u {USER} -p {PASSWORD}"
+                 f" {registry.address}")
+    agent = mesh.agent("--image-dir", disk, *flags_for(registry.address))
+    agent.under(*inside, "env", f"REGISTRY_AUTH_FILE={login}").start().wait_ready()
+    assert "authentication required" in refusal(agent, image_pod("borrower", name))
+    agent.cli("image", "import", busybox().oci_archive)
+    assert agent.cli("image", "pull", name).stdout == f"image {name} pulled\n"
+    assert set(listed(agent)) == {NAME, name} and stored(agent) == []
+
+    agent.stop()
+    shell_in(inside, f"cat /dev/zero >{disk}/filler 2>/dev/null || true")
+    agent.start().wait_ready()
+    until(lambda: set(listed(agent)) == {NAME}, "the pulled image to be collected")
+
+
+def test_scratch_space_can_be_on_another_disk(mesh):
+    disk = mesh.folder / "disk"
+    disk.mkdir()
+    agent = mesh.lone("--scratch-dir", disk)
+    agent.cli("image", "import", busybox().oci_archive)
+    agent.apply(pod("host", "touch from-host; exec sleep 600", terminationGracePeriodSeconds=1),
+                image_pod("boxed", NAME, ["sh", "-c", "touch /from-image; exec sleep 600"]))
+    until(lambda: {"from-host", "from-image"} <= {path.name for path in disk.rglob("from-*")}, "their files")
+    agent.cli("delete", "pod", "host", "boxed")
+    until(lambda: not list(disk.glob("*/*")), "their files to go")
+
+
+def test_a_node_without_the_programs_says_so_and_runs_host_pods(mesh):
+    tools = mesh.folder / "bin"
+    tools.mkdir()
+    for each in "runc", "skopeo":
+        (tools / each).symlink_to(shutil.which(each))
+    agent = mesh.agent("--capacity", "cpu=1").under("env", f"PATH={tools}").start().wait_ready()
+    assert "It runs no images: umoci is not installed." in agent.room("n1")["shortfalls"]
+    report = json.loads(agent.cli("doctor", "-o", "json", env={**os.environ, "PATH": str(tools)}).stdout)
+    assert {each["name"]: each["found"] for each in report["checks"]}["images"] == "umoci is not installed"
+    assert "umoci" in agent.cli("image", "import", busybox().oci_archive, status=1).stderr
+    agent.apply(image_pod("boxed", NAME, ["true"]))
+    assert f"n1: cannot run image {NAME}" in status_with(agent, "boxed", "NoMatchingNode")["message"]
+    assert output(agent, pod("host", "echo here")) == "here\n"

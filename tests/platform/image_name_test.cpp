@@ -1,0 +1,31 @@
+#include <gtest/gtest.h>
+
+#include "platform/images/reference.h"
+
+namespace picket::platform {
+namespace {
+
+TEST(ImageNames, AreFilledInAsDockerDoes) {
+  const std::string digest = "sha256:" + std::string(64, 'a');
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"busybox", "docker.io/library/busybox:latest"},
+      {"index.docker.io/busybox:1.36", "docker.io/library/busybox:1.36"},
+      {"lab/app", "docker.io/lab/app:latest"},
+      {"localhost/app", "localhost/app:latest"},
+      {"10.0.0.1:5000/a/b-c_d:V1", "10.0.0.1:5000/a/b-c_d:V1"},
+      {"dir:5000", "docker.io/library/dir:5000"},
+      {"app:1@" + digest, "docker.io/library/app@" + digest}};
+  for (const auto& [written, whole] : cases)
+    EXPECT_EQ(ImageReference::parse(written).value().name().text, whole);
+}
+
+TEST(ImageNames, NameNoTransportFileOrFlag) {
+  for (const char* written : {"", "oci:/srv/image", "dir:/etc", "docker://busybox", "/srv/app", "./app",
+                              "../app", "a/../b", "--help", "-x.y/app", "App", "app:", "app:-x",
+                              "app@sha256:12", "a b", "a.b/", "a.b:99999/app", "a//b"}) {
+    EXPECT_FALSE(ImageReference::parse(written)) << written;
+  }
+}
+
+}  // namespace
+}  // namespace picket::platform
