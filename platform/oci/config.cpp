@@ -1,6 +1,7 @@
 #include "platform/oci/config.h"
 
 #include <nlohmann/json.hpp>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/sysmacros.h>
 
@@ -91,10 +92,27 @@ void add_devices(Json& system, const ContainerSpec& spec, const Identity& identi
   }
 }
 
+// For each probe or exec, the runtime enters the container's mounts as root and trusts what it finds there.
+// In a user namespace a tenant could rearrange them. The flags of clone3 are hidden from a filter, and
+// without it libc uses clone.
+Json filter_for_tenants() {
+  const Json new_user = {
+      {"index", 0}, {"op", "SCMP_CMP_MASKED_EQ"}, {"value", CLONE_NEWUSER}, {"valueTwo", CLONE_NEWUSER}};
+  const char* refuse = "SCMP_ACT_ERRNO";
+  return {{"defaultAction", "SCMP_ACT_ALLOW"},
+          {"architectures", Words{"SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_AARCH64", "SCMP_ARCH_ARM"}},
+          {"syscalls",
+           Json::array(
+               {{{"names", Words{"clone", "unshare"}}, {"action", refuse}, {"args", Json::array({new_user})}},
+                {{"names", Words{"setns"}}, {"action", refuse}},
+                {{"names", Words{"clone3"}}, {"action", refuse}, {"errnoRet", ENOSYS}}})}};
+}
+
 Json linux_of(const ContainerSpec& spec, const Identity& identity, const Setup& setup) {
   Json system = {{"cgroupsPath", setup.cgroup}};
   for (const char* kind : {"pid", "ipc", "uts", "mount"}) system["namespaces"].push_back({{"type", kind}});
   add_devices(system, spec, identity, setup);
+  if (spec.confined) system["seccomp"] = filter_for_tenants();
   if (spec.privileges.privileged) return system;
   system["maskedPaths"] = Words{"/proc/acpi",
                                 "/proc/asound",
