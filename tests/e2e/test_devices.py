@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import PICKET, container, pod, shell_in, until, wait_for_file
+from images import NAME, busybox, needs_images
 from sandbox import own_cgroups
 
 CAMERA = "example.com/camera"
@@ -151,3 +152,21 @@ def test_gpus_are_found_in_a_cdi_spec(mesh, dev):
     agent.wait_task("known", "Succeeded")
     refusal = agent.apply(pod("other", "true", runtimeClassName="kata"), status=1).stderr
     assert 'runtimeClassName: "kata"' in refusal
+
+
+@needs_images
+def test_each_container_opens_its_own_device_and_has_its_driver(mesh, dev):
+    agent = with_gpus(mesh, dev)
+    agent.cli("image", "import", busybox().oci_archive)
+    script = staying(f"{opens('/dev')}; echo $CUDA_VISIBLE_DEVICES $BOARD; "
+                     "cat /usr/lib/libdriver.so /hooked; id -G | grep -ow 44")
+    drivers = ["driver", "hooked", "44"]
+    assert report(agent, asking("first", script, GPU, image=NAME)) == ["a", "error", "GPU-aa", "a", *drivers]
+    assert report(agent, asking("second", script, GPU, image=NAME)) == ["error", "b", "GPU-bb", "b", *drivers]
+
+    # Not even a privileged one, with the node's own files of them, opens what is not its own.
+    privileged = asking("none", staying(opens("/host")), count=0, image=NAME,
+                        securityContext={"privileged": True},
+                        volumeMounts=[{"name": "dev", "mountPath": "/host"}])
+    privileged["spec"]["volumes"] = [{"name": "dev", "hostPath": {"path": str(dev)}}]
+    assert report(agent, privileged) == ["denied", "denied"]
