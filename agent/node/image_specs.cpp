@@ -40,14 +40,18 @@ std::optional<std::string> login_in(const sched::Config& secret) {
 
 }  // namespace
 
-void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+bool runs_in_image(const sched::Container& container, const Site& site) {
   const std::vector<sched::Image> stand_ins(site.host_images.begin(), site.host_images.end());
+  return !container.image.empty() && !sched::Image(container).is_among(stand_ins);
+}
+
+void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
   std::size_t index = 0;
   bool any = false;
   for (const auto* list : {&assignment.spec.init_containers, &assignment.spec.containers}) {
     for (const sched::Container& container : *list) {
       platform::ContainerSpec& each = spec.containers[index++];
-      if (container.image.empty() || sched::Image(container).is_among(stand_ins)) continue;
+      if (!runs_in_image(container, site)) continue;
       each.image = platform::ImageSpec{.name = platform::ImageName(container.image.text),
                                        .policy = pull_policy_of(container)};
       any = true;

@@ -5,6 +5,8 @@
 
 namespace picket::agent {
 
+bool runs_in_image(const sched::Container& container, const Site& site);
+
 // Names the image of each container that the host does not stand in for, and what they may be pulled with.
 void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
 

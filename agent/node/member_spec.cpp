@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/node/devices.h"
+#include "agent/node/image_specs.h"
 #include "agent/node/pod_spec.h"
 #include "agent/node/pod_volumes.h"
 #include "sched/plugins/settings.h"
@@ -44,8 +45,9 @@ std::string hosts_volume(const sched::RoleOutline* role) {
 // A session starts with an empty environment, and would otherwise see every device of the node.
 std::string session_variables(const sched::Assignment& assignment, const Site& site) {
   const std::size_t first = assignment.spec.init_containers.size();
+  const bool in_image = runs_in_image(assignment.spec.containers.at(0), site);
   std::string line = "SetEnv";
-  for (const auto& [name, value] : device_variables(assignment, site, first, /*in_image=*/false))
+  for (const auto& [name, value] : device_variables(assignment, site, first, in_image))
     line += fmt::format(" {}={}", name, value);
   return fmt::format("{} PICKET_NODE={} PICKET_POD={} PICKET_NAMESPACE={}\n", line, assignment.node,
                      assignment.name, assignment.name_space);
