@@ -95,6 +95,13 @@ void check_counts(const Scheduler& scheduler, const Overview& overview, const st
 void check_reloaded(const Scheduler& scheduler, const Overview& overview, const Stored& stored, Now now) {
   EXPECT_TRUE(Scheduler(scheduler).step(now).empty()) << "a step with nothing new changed something";
   Scheduler reloaded(objects_in(stored), scheduler.revision(), Seed{}, now);
+  // Pulls are not stored: each node tells a new leader of its own.
+  for (const Object& each : scheduler.list(Kind::kPod, {}, {})) {
+    const Pod& pod = std::get<Pod>(each);
+    if (pod.status.reason != "Pulling") continue;
+    reloaded.observe(pod.spec.node,
+                     {.task = {pod.metadata.uid, pod.status.attempt}, .pulling = pod.status.message}, now);
+  }
   for (const NodeRoom& node : overview.nodes) {
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
