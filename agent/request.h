@@ -103,10 +103,12 @@ struct List {
 struct Follow {
   sched::Ref ref;
   sched::Revision seen;
+  bool for_tenant = false;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
     visit.internal(2, self.seen);
+    visit.internal(3, self.for_tenant);
   }
 };
 
@@ -275,8 +277,8 @@ struct Reply {
   std::vector<Credential> credentials;
   std::optional<Entrance> entrance;
   std::optional<platform::ExecAnswer> exec;
-  // For a Watch. A tenant's comes with the names of all namespaces, by which it is veiled.
   std::vector<WatchedChange> changes;
+  // All that there are, in order, for a tenant's Watch or Follow to be veiled by.
   std::vector<sched::NamespaceName> name_spaces;
   bool expired = false;  // The changes that it asks for are not all known.
   std::optional<NodeUsage> usage;

@@ -47,7 +47,7 @@ std::vector<ApiResource> api_resources() {
   constexpr std::string_view kMetrics = "metrics.k8s.io/v1beta1";
   std::vector<ApiResource> all = {
       {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
-      {"v1", "pods/exec", "PodExecOptions", true, "get"},
+      {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
       {"v1", "pods/log", "Pod", true, "get"},
       {sched::info(sched::Kind::kJob).api_version, "jobs/log", "Job", true, "get"},
       {kMetrics, "nodes", "NodeMetrics", false, "get,list"},

@@ -43,8 +43,8 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
     service_.ask(Exec{options_.node, options_.task, session_, step}, [self = shared_from_this(), step,
                                                                       then](Reply reply) {
       if (reply.refusal) {
-        const bool may_pass = reply.refusal->reason == sched::Reason::kServiceUnavailable;
-        if (!may_pass || !self->session_ || Clock::now() - self->heard_at_ > platform::kExecLease)
+        if (!may_pass(*reply.refusal) || !self->session_ ||
+            Clock::now() - self->heard_at_ > platform::kExecLease)
           return self->conclude(*reply.refusal);
         return self->responder_->after(kCallAgainAfter, std::bind_front(&ExecStream::call, self, step, then));
       }

@@ -6,6 +6,12 @@
 
 namespace picket::agent {
 
+sched::Verdict<sched::Selector> parse_label_selector(std::string_view text) {
+  Result<sched::Selector> labels = sched::parse_selector(text);
+  if (!labels) return sched::refuse(sched::Reason::kBadRequest, "labelSelector: " + labels.error().message);
+  return std::move(*labels);
+}
+
 sched::Verdict<sched::Selector> parse_field_selector(std::string_view text, sched::Kind kind) {
   const sched::Labels known = sched::selectable_fields(sched::blank(kind));
   sched::Selector selector;

@@ -6,9 +6,10 @@
 #include "sched/refusal.h"
 #include "sched/selector.h"
 
-// A list's `fieldSelector`, as in "involvedObject.name=web,type!=Normal".
+// A list's `labelSelector`, and its `fieldSelector`, as in "involvedObject.name=web,type!=Normal".
 namespace picket::agent {
 
+sched::Verdict<sched::Selector> parse_label_selector(std::string_view text);
 sched::Verdict<sched::Selector> parse_field_selector(std::string_view text, sched::Kind kind);
 std::vector<sched::Object> select_objects(const std::vector<sched::Object>& objects,
                                           const sched::Selector& fields);

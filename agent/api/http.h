@@ -75,6 +75,11 @@ struct Target {
   static sched::Verdict<Target> parse(std::string_view text);
 };
 
+// Whether asking again may help, as after an election.
+inline bool may_pass(const sched::Refusal& refusal) {
+  return refusal.reason == sched::Reason::kServiceUnavailable || refusal.reason == sched::Reason::kTimeout;
+}
+
 std::string percent_encode(std::string_view text);
 // The status line and the headers. `framing` has those that say where the body ends, each with its CRLF.
 std::string print_head(const HttpHead& head, std::string_view framing);

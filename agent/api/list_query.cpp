@@ -21,9 +21,8 @@ sched::Verdict<> continue_from(std::string_view token, ListQuery& list) {
 }  // namespace
 
 sched::Verdict<ListQuery> ListQuery::read(const HttpRequest& http, Parameters& query, const sched::Ref& ref) {
-  Result<sched::Selector> labels = sched::parse_selector(query.text("labelSelector"));
-  if (!labels) return sched::refuse(sched::Reason::kBadRequest, "labelSelector: " + labels.error().message);
-  ListQuery list{.request = {ref.kind, ref.name_space, std::move(*labels)},
+  sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
+  ListQuery list{.request = {ref.kind, ref.name_space, std::move(labels)},
                  .table = table_asked_by(http, query)};
   sched::Page& page = list.request.page;
   page.field_selector = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), ref.kind));

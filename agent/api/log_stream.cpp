@@ -48,10 +48,6 @@ class Patience {
   std::chrono::steady_clock::time_point since_;
 };
 
-bool may_pass(const sched::Refusal& refusal) {
-  return refusal.reason == Reason::kServiceUnavailable || refusal.reason == Reason::kTimeout;
-}
-
 // One loop follows the object and finds its members' containers, and each of those has a loop that reads it.
 class LogStream : public std::enable_shared_from_this<LogStream> {
  public:
@@ -63,7 +59,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   void follow() {
     if (stopped()) return;
-    service_.ask(Follow{options_.ref, seen_}, [self = shared_from_this()](Reply reply) {
+    const bool for_tenant = options_.reader.access != Access::kAdmin;
+    service_.ask(Follow{options_.ref, seen_, for_tenant}, [self = shared_from_this()](Reply reply) {
+      learn_name_spaces(self->options_.reader, reply);
       veil(self->options_.reader, reply);
       self->on_objects(reply);
     });

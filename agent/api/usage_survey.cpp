@@ -101,11 +101,10 @@ sched::Verdict<> survey_usage(Service& service, const sched::Ref& ref, Parameter
   Request request = Get{ref};
   sched::Selector fields;
   if (ref.name.empty()) {
-    Result<sched::Selector> labels = sched::parse_selector(query.text("labelSelector"));
-    if (!labels) return sched::refuse(sched::Reason::kBadRequest, "labelSelector: " + labels.error().message);
+    sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
     fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), ref.kind));
     query.count<std::int64_t>("limit");
-    request = List{ref.kind, ref.name_space, std::move(*labels)};
+    request = List{ref.kind, ref.name_space, std::move(labels)};
   }
   PICKET_TRY(query.finish());
   service.ask(std::move(request), [&service, ref, fields, responder](const Reply& reply) {

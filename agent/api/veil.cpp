@@ -125,4 +125,12 @@ void veil(const Clearance& caller, Reply& reply) {
   over.cover(reply.forecast);
 }
 
+void learn_name_spaces(Clearance& caller, const Reply& reply) {
+  if (reply.name_spaces.empty()) return;
+  std::vector<sched::NamespaceName> known;
+  std::ranges::set_union(reply.name_spaces, caller.others, std::back_inserter(known));
+  caller.others.clear();
+  std::ranges::set_difference(known, caller.own, std::back_inserter(caller.others));
+}
+
 }  // namespace picket::agent

@@ -8,4 +8,7 @@ namespace picket::agent {
 // trouble. Which namespace holds how much room stays, so that the caller knows whom to talk to.
 void veil(const Clearance& caller, Reply& reply);
 
+// A stream outlasts the list of namespaces that its caller's clearance came with.
+void learn_name_spaces(Clearance& caller, const Reply& reply);
+
 }  // namespace picket::agent

@@ -50,9 +50,8 @@ sched::Verdict<> read_start(Parameters& query, WatchOptions& options) {
 
 sched::Verdict<WatchOptions> watch_options(const HttpRequest& request, const sched::Ref& collection,
                                            Parameters& query) {
-  Result<sched::Selector> labels = sched::parse_selector(query.text("labelSelector"));
-  if (!labels) return sched::refuse(Reason::kBadRequest, "labelSelector: " + labels.error().message);
-  WatchOptions options{.scope = collection, .labels = std::move(*labels)};
+  sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
+  WatchOptions options{.scope = collection, .labels = std::move(labels)};
   options.fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), collection.kind));
   // The leader can then leave a watch of one object asleep while others change.
   for (const sched::LabelRequirement& each : options.fields) {
@@ -133,12 +132,12 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
 
   void on_changes(const Reply& reply) {
     if (responder_->gone()) return;
-    if (begun_ && reply.refusal && reply.refusal->reason == Reason::kServiceUnavailable)
+    if (begun_ && reply.refusal && may_pass(*reply.refusal))
       return responder_->after(kWatchRetryAfter, std::bind_front(&WatchStream::poll, shared_from_this()));
     if (reply.refusal) return give_up(*reply.refusal);
     if (reply.expired) return expire();
 
-    if (!reply.name_spaces.empty()) learn_name_spaces(reply.name_spaces);
+    learn_name_spaces(options_.watcher, reply);
     std::string lines;
     for (const WatchedChange& change : reply.changes) {
       const Result<std::string> line = line_for(change);
@@ -150,15 +149,6 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
     if (options_.bookmarks && lines.empty() && silence >= (told_ < at_ ? kWatchPollMax : kBookmarkEvery))
       lines = bookmark();
     send(std::move(lines), &WatchStream::poll);
-  }
-
-  // A watch outlasts the list of namespaces that its caller's clearance came with.
-  void learn_name_spaces(const std::vector<sched::NamespaceName>& all) {
-    Clearance& watcher = options_.watcher;
-    std::vector<sched::NamespaceName> known;
-    std::ranges::set_union(all, watcher.others, std::back_inserter(known));
-    watcher.others.clear();
-    std::ranges::set_difference(known, watcher.own, std::back_inserter(watcher.others));
   }
 
   [[nodiscard]] bool selects(const sched::Object& object) const {

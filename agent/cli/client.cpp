@@ -80,10 +80,10 @@ Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink
   const Result<> received = receive(reader, sink, interrupt_fd);
   if (!received || !reader.keep_alive()) disconnect();
   if (!received) return fail(received.error());
-  if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body)};
   const bool stale = std::ranges::any_of(reader.headers, [](const auto& header) {
     return header.first == "warning" && warning_text(header.second) == kStaleWarning;
   });
+  if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body), stale};
   return HttpAnswer{.body = std::move(reader.body), .stale = stale};
 }
 

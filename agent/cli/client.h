@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/api/http.h"
 #include "agent/api/http_reader.h"
 #include "sched/objects/object.h"
 #include "sched/refusal.h"
@@ -18,10 +19,7 @@ struct HttpAnswer {
   bool stale = false;  // The agent has no leader.
 
   [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
-  // Whether asking again may help, as after an election.
-  [[nodiscard]] bool may_pass() const {
-    return is(sched::Reason::kServiceUnavailable) || is(sched::Reason::kTimeout);
-  }
+  [[nodiscard]] bool may_pass() const { return refusal && agent::may_pass(*refusal); }
 };
 
 // "<message> (403 Forbidden)"

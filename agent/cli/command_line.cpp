@@ -157,7 +157,7 @@ class CommandLine {
                                       return kExitDone;
                                     });
     option(completion, "bash", "", "The shell", [](Text shell) -> Result<> {
-      if (shell != "bash") return fail("no other shell has a script");
+      if (shell != "bash") return fail("it is the only shell that has a script");
       return {};
     })->required();
     add_verb("man", "Print the manual page, in roff", "picket man | man -l -", [this](Client&) {

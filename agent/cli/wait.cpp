@@ -132,8 +132,10 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
   for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(250))) {
     const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(ref)));
     std::string news = answer.refusal ? describe(*answer.refusal) : "";
-    const bool absent = answer.is(sched::Reason::kNotFound);
+    // One agent's own copy may lack an object that the mesh has.
+    const bool absent = answer.is(sched::Reason::kNotFound) && !answer.stale;
     if (absent && deletion) return {};
+    if (absent && !uid.empty()) return fail("it was deleted");
     if (!answer.refusal) {
       const sched::Object object = PICKET_TRY(read_objects_body(answer.body)).at(0);
       if (uid.empty()) uid = sched::metadata_of(object).uid;
@@ -144,7 +146,7 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
                  ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
                  : standing_text(standing);
       if (!deletion && standing.final) return fail(news);
-    } else if (!answer.may_pass() && (!absent || awaited.sort != Awaited::Sort::kCreation)) {
+    } else if (!answer.may_pass() && !answer.stale && (!absent || awaited.sort != Awaited::Sort::kCreation)) {
       return fail(news);
     }
     if (std::chrono::steady_clock::now() >= deadline) return fail("timed out; " + news);

@@ -236,10 +236,7 @@ Reply History::read(const sched::Scheduler& scheduler, const Watch& watch, Insta
     reply.changes.push_back({change.type, change.object, watch.selective ? change.before : std::string()});
     bytes += entry->bytes();
   }
-  if (watch.for_tenant && !reply.changes.empty()) {
-    for (const sched::Ref& each : scheduler.refs(Kind::kNamespace, {}))
-      reply.name_spaces.emplace_back(each.name.text);
-  }
+  if (watch.for_tenant && !reply.changes.empty()) reply.name_spaces = name_spaces_in(scheduler);
   return reply;
 }
 

@@ -57,7 +57,17 @@ Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, con
   } else {
     reply.refusal = objects.error();
   }
+  if (const auto* follow = std::get_if<Follow>(&request); follow != nullptr && follow->for_tenant)
+    reply.name_spaces = name_spaces_in(scheduler);
   return reply;
+}
+
+std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& scheduler) {
+  const std::vector<sched::Ref> refs = scheduler.refs(sched::Kind::kNamespace, {});
+  std::vector<sched::NamespaceName> names;
+  names.reserve(refs.size());
+  for (const sched::Ref& each : refs) names.emplace_back(each.name.text);
+  return names;
 }
 
 Reply reply_with(sched::Verdict<sched::Object> object) {

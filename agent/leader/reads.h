@@ -20,6 +20,7 @@ struct MeshView {
 Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, const MeshView& mesh,
            const Request& request);
 
+std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& scheduler);
 Reply reply_with(sched::Verdict<sched::Object> object);
 // A newer agent may forward a request about a kind that this one does not have.
 sched::Verdict<> check_known(sched::Kind kind);

@@ -120,7 +120,7 @@ TEST_F(Commands, NamesBadUsageInOneLine) {
       {{"logs", "web", "--since-time", "noon"}, "not a time"},
       {{"wait", "pod/web", "--for=jsonpath={.a[?(@.b==1)]}"}, "no filter"},
       {{"wait", "pods", "--for=create"}, "needs a name"},
-      {{"completion", "zsh"}, "no other shell"},
+      {{"completion", "zsh"}, "the only shell"},
   };
   for (const auto& [words, message] : cases) {
     const auto [status, out, err] = picket(words);

@@ -90,13 +90,14 @@ def test_a_leader_that_was_suspended_does_not_answer_from_the_past(mesh):
     connection.close()
 
 
-def test_output_is_read_without_a_leader(mesh):
+def test_without_a_leader_output_is_read_and_nothing_is_called_deleted(mesh):
     survivor, *others = mesh.form(3)
     survivor.cli("run", "--name", "once", "--node", "n1", "--", "echo", "kept")
     for agent in others:
         agent.kill()
     until(lambda: survivor.status()["stale"], "the mesh to have no leader")
     assert "kept" in survivor.cli("logs", "job/once").stdout
+    assert "timed out" in survivor.cli("wait", "job/other", "--for=delete", "--timeout=1ms", status=1).stderr
 
 
 def test_a_first_start_that_cannot_listen_settles_nothing(mesh):

@@ -55,6 +55,15 @@ def test_wait_and_drain_show_progress_only_on_a_terminal(mesh):
         assert (client.returncode, err, b"\r" in out) == (0, b"", False)
 
 
+def test_wait_says_when_its_job_is_deleted(mesh):
+    agent, _ = full_node(mesh)
+    terminal = Terminal(mesh, agent.cli_command("wait", "job/first"))
+    terminal.expect("s] waiting for first")
+    agent.cli("delete", "job/first")
+    assert terminal.finish() == 1
+    assert terminal.screen()[-1] == "picket: job.batch.volcano.sh/first: it was deleted"
+
+
 def test_delete_says_what_it_waits_for(mesh):
     agent, ready, leave = mesh.lone(), mesh.folder / "ready", mesh.folder / "leave"
     agent.apply(pod("slow", f"trap '' TERM; touch {ready}; {wait_for_file(leave)}"))

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import http.client
 import json
+import re
 import struct
 import subprocess
 import termios
@@ -190,6 +191,22 @@ def test_a_tenant_watches_only_its_own_and_only_while_it_may(mesh):
         write(agent, "DELETE", f"/credentials/{bearer.id}")
         with pytest.raises(http.client.IncompleteRead):
             stream.response.read()
+
+
+@needs_root
+def test_a_tenants_log_hides_the_pods_of_a_namespace_that_is_newer_than_it(mesh):
+    [agent] = mesh.form(1)
+    agent.apply(namespace("lab"))
+    bearer, jobs = Bearer(agent, f"role=tenant&namespace=lab&uid={ADA}"), JOBS.replace("default", "lab")
+    assert bearer.status("POST", jobs, job("too-big", "true", replicas=2)) == 201
+    with contextlib.closing(bearer.connect()) as connection:
+        log = bearer.send(connection, "GET", jobs + "/too-big/log?follow=true")
+        agent.apply(namespace("later"), pod("hog", cpu=1, namespace="later"))
+        frames = b""
+        while not re.search(b"later/.", frames):
+            frames += (piece := log.read1())
+            assert piece, frames
+        assert b"later/*" in frames
 
 
 def unread_bytes(connection):
