@@ -14,6 +14,9 @@ foreach(unit ${units})
   file(INSTALL ${made}/${unit} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/systemd/system)
 endforeach()
 
+# Left by root, it would stop the build's owner from packing it.
+file(REMOVE_RECURSE ${made})
+
 # An operator's own file stays as it is.
 macro(install_default file folder name)
   if(NOT EXISTS $ENV{DESTDIR}${folder}/${name})
