@@ -195,6 +195,36 @@ def test_the_node_comes_back_if_the_pods_unit_is_killed(guest):
     assert PODS_CGROUP in guest.run("picket run --cpu 100m -- cat /proc/self/cgroup")
 
 
+def test_a_container_runs_outlasts_the_agent_and_is_stopped_with_the_pods_unit(guest):
+    guest.run("""
+        cd $(mktemp -d)
+        mkdir -p root/bin /srv
+        cp /bin/busybox root/bin
+        for each in sh sleep; do ln -s busybox root/bin/$each; done
+        umoci init --layout layout
+        umoci new --image layout:it
+        umoci insert --image layout:it root /
+        skopeo copy --quiet oci:layout:it oci-archive:it.tar
+        picket image import it.tar example.test/busybox:1""")
+    manifest = pod("boxed", terminationGracePeriodSeconds=300,
+                   volumes=[{"name": "srv", "hostPath": {"path": "/srv"}}])
+    manifest["spec"]["containers"][0].update(
+        image="example.test/busybox:1", command=["/bin/sh", "-c", POLITE.format("boxed")],
+        volumeMounts=[{"name": "srv", "mountPath": "/srv"}])
+    guest.apply(manifest)
+    pid = running_pid(guest, "boxed")
+    guest.until("cat /srv/boxed")
+    assert PODS_CGROUP in guest.run(f"cat /proc/{pid}/cgroup")
+    assert guest.run(f"stat --file-system --format %T /proc/{pid}/root/") == "overlayfs"
+
+    guest.run("systemctl restart picket")
+    await_ready(guest)
+    assert running_pid(guest, "boxed") == pid
+    guest.run("systemctl restart picket-pods")
+    await_ready(guest)
+    assert guest.run("cat /srv/boxed").split() == ["started", "stopped"]
+
+
 def test_purging_stops_the_pods_and_deletes_the_keys(guest):
     manifest = pod("last", POLITE.format("last"), terminationGracePeriodSeconds=300,
                    volumes=[{"name": "ram", "emptyDir": {"medium": "Memory"}}])
