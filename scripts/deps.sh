@@ -129,12 +129,11 @@ need_unpacked() {
 }
 
 need_test_tools() {
-  need_packages man-db python3-pytest curl sqlite3 runc busybox-static tzdata iproute2 nftables openmpi-bin python3-mpi4py
-  need_packages crun umoci skopeo
+  need_packages man-db python3-pytest curl sqlite3 tzdata iproute2 nftables openmpi-bin python3-mpi4py \
+    runc crun umoci skopeo busybox-static
   need_sshd
   need_kubectl
   need_unpacked prometheus promtool
-  need_packages skopeo umoci
   need_unpacked docker-registry docker-registry
 }
 
