@@ -100,7 +100,8 @@ void Container::tend() {
 
 void Container::patrol() {
   const std::optional<StalledExit> stalled = stalled_exit(record_.process());
-  if (!stalled) return;
+  // A starter is slow to exit, as it drops its mounts, and its status is not the container's.
+  if (!stalled || follow_runtime()) return;
   end(stalled->wait_status ? exit_of(*stalled->wait_status) : unknown_exit("it is stuck in its exit"));
 }
 

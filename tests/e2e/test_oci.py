@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 from callers import ADA, User, namespace
-from harness import PICKET, container, free_address, job, parent_of, pod, process_state, shell_in, until
+from harness import (PICKET, container, free_address, job, parent_of, pod, process_state, shell_in, until,
+                     wait_for_file)
 from images import NAME, Image, busybox, needs_images
 from stuck import StalledFiles, need_command
 from terminal import Terminal
@@ -89,6 +90,14 @@ def test_the_image_and_the_manifest_merge(mesh, agent):
         ended, _ = outcome(agent, name)
         assert ended["reason"] == "StartError" and why in ended["message"]
     assert_nothing_left(agent)
+
+
+def test_containers_that_end_at_once_keep_their_exit_codes_and_output(agent):
+    codes = range(1, 9)
+    agent.apply(*(pod(f"p{code}", containers=[boxed(f"echo {code}; exit {code}")]) for code in codes))
+    for code in codes:
+        ended, output = outcome(agent, f"p{code}")
+        assert (ended["exitCode"], output) == (code, f"{code}\n")
 
 
 def test_privileges(agent):
@@ -221,6 +230,22 @@ def test_a_runtime_that_hangs_holds_up_no_deletion(mesh):
     agent.cli("delete", "pod", "p")
     assert process_state(int(hung.with_suffix(".pid").read_text())) is None
     assert_nothing_left(agent)
+
+
+def test_a_starter_that_is_slow_to_exit_is_not_taken_for_its_container(mesh):
+    gate, called, go = mesh.folder / "bin/runc", mesh.folder / "called", mesh.folder / "go"
+    gate.parent.mkdir()
+    gate.write_text(f"#!/bin/sh\necho $PPID >{called}.new; mv {called}.new {called}\n"
+                    f'{wait_for_file(go)}\nexec {shutil.which("runc")} "$@"\n')
+    gate.chmod(0o755)
+    agent = mesh.agent().under("env", f"PATH={gate.parent}:{os.environ['PATH']}").start().wait_ready()
+    start(load(agent), boxed("exit 7"))
+    until(called.exists, "the runtime to be called")
+    holder = mesh.hold("trace-exit", int(called.read_text()))
+    go.touch()
+    until(lambda: "exitCode" in json.dumps(agent.pod("p")["status"]), "the container's end")
+    holder.terminate()
+    assert outcome(agent)[0]["exitCode"] == 7
 
 
 @pytest.mark.parametrize("runtime", ["runc", "crun"])
