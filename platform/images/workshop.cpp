@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -16,6 +17,8 @@ namespace picket::platform {
 namespace {
 
 constexpr std::chrono::seconds kStallLimit{60};
+constexpr std::uintmax_t kSparedPercent = 5;
+constexpr std::uintmax_t kSparedMax = std::uintmax_t{512} << 20;
 // The programs get relative paths, since a colon in the directory's would end it.
 constexpr const char* kLayout = "layout:image";
 
@@ -30,6 +33,17 @@ Bytes bytes_under(const std::string& directory) {
       sum.value += status.st_size / static_cast<std::int64_t>(status.st_nlink);
   }
   return sum;
+}
+
+// The database may be on this disk, and a leader that cannot write steps down.
+Result<> check_image_room(const std::string& directory) {
+  std::error_code fault;
+  const std::filesystem::space_info disk = std::filesystem::space(directory, fault);
+  const std::uintmax_t spared = std::min(disk.capacity / 100 * kSparedPercent, kSparedMax);
+  if (fault || disk.available >= spared) return {};
+  return fail(Error{
+      fmt::format("it does not fit on the node's disk, of which images leave {} MiB free", spared >> 20),
+      ENOSPC});
 }
 
 std::string blob_of(const std::string& directory, const ImageDigest& digest) {
@@ -57,6 +71,7 @@ Result<std::string> Workshop::run(const std::string& activity, Pace pace, ToolCa
   call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
     if (errand_.cancelled()) return fail(Error{"it was called off", ECANCELED});
     on_tick_();
+    if (filling_) PICKET_TRY(check_image_room(directory_));
     if (pace == Pace::kUnseen) return {};
     const Bytes now = bytes_under(directory_ + "/layout");
     if (std::exchange(last, now) != now) advanced_at = boot_time();
@@ -66,6 +81,7 @@ Result<std::string> Workshop::run(const std::string& activity, Pace pace, ToolCa
           Error{fmt::format("nothing came from the registry for {} s", kStallLimit.count()), ETIMEDOUT});
     return {};
   };
+  if (filling_) PICKET_TRY(call.on_tick());  // A quick program sees no tick.
   return run_tool(call);
 }
 
@@ -93,6 +109,7 @@ Result<ImageDigest> Workshop::look_up(const ImageReference& image, const Registr
 
 Result<UnpackedImage> Workshop::pull(const ImageReference& image, const ImageDigest& digest,
                                      const RegistryAccess& access) {
+  filling_ = true;
   PICKET_TRY(ask_registry(
       image, access,
       {"copy", "--quiet", "--remove-signatures", "--digestfile=digest",
@@ -123,6 +140,7 @@ Result<> Workshop::take_in(const std::string& file) {
 }
 
 Result<std::vector<ArchivedImage>> Workshop::open_archive(const std::string& file) {
+  filling_ = true;
   PICKET_TRY(take_in(file));
   const auto tar = [this](std::vector<std::string> argv) {
     return run("reading the archive", Pace::kUnseen, {std::move(argv)}).map_error(as_damage);

@@ -55,6 +55,7 @@ class Workshop {
   const std::function<void()> on_tick_;
   std::string transport_;  // Of the archive.
   int unpacked_ = 0;
+  bool filling_ = false;  // Until then it only asks, which needs no room.
 };
 
 }  // namespace picket::platform

@@ -201,6 +201,26 @@ def test_a_low_disk_loses_its_pulled_images_and_keeps_the_imported(mesh):
     until(lambda: set(listed(agent)) == {NAME}, "the pulled image to be collected")
 
 
+def with_umoci(mesh, script):
+    """The variable that puts this script in umoci's place."""
+    tools = mesh.folder / "bin"
+    tools.mkdir()
+    (tools / "umoci").write_text(f"#!/bin/sh\n{script}\n")
+    (tools / "umoci").chmod(0o755)
+    return f"PATH={tools}:{os.environ['PATH']}"
+
+
+def test_an_image_that_does_not_fit_is_stopped_before_the_disk_is_full(mesh):
+    disk = mesh.folder / "disk"
+    disk.mkdir()
+    inside = mesh.namespace()
+    shell_in(inside, f"mount -t tmpfs -o size=40m none {disk}")
+    path = with_umoci(mesh, "rm -r layout; fallocate -l 39M big; exec sleep 50")
+    agent = mesh.agent("--image-dir", disk).under(*inside, "env", path).start().wait_ready()
+    assert "does not fit" in agent.cli("image", "import", busybox().oci_archive, status=1).stderr
+    assert shell_in(inside, f"ls {disk}/picket-images") == ""
+
+
 def test_scratch_space_can_be_on_another_disk(mesh):
     disk = mesh.folder / "disk"
     disk.mkdir()
