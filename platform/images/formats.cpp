@@ -2,6 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cerrno>
+#include <map>
+
+#include "base/text.h"
 #include "platform/images/reference.h"
 
 namespace picket::platform {
@@ -91,11 +95,18 @@ Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view te
 Result<std::vector<ArchivedImage>> images_in_oci_index(std::string_view text) {
   return decode_json("its index.json", text, [](const Json& json) -> Result<std::vector<ArchivedImage>> {
     std::vector<ArchivedImage> images;
+    std::map<std::string, std::string> digests;  // By label, which is all that skopeo can choose by.
     for (const Json& each : json.at("manifests")) {
       ArchivedImage& image = images.emplace_back();
       if (!each.contains("annotations")) continue;
       const auto label = member<std::string>(each.at("annotations"), "org.opencontainers.image.ref.name");
       const auto whole = member<std::string>(each.at("annotations"), "io.containerd.image.name");
+      const auto digest = member<std::string>(each, "digest");
+      if (digests.try_emplace(label, digest).first->second != digest) {
+        return fail(Error{fmt::format("it labels different images \"{}\"; save each to an archive of its own",
+                                      printable(label)),
+                          EINVAL});
+      }
       if (json.at("manifests").size() > 1) image.selector = ':' + label;
       // A label such as "latest" is only a tag.
       if (!whole.empty() || label.find_first_of(":/") != label.npos)

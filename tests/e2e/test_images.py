@@ -11,7 +11,7 @@ import pytest
 
 from callers import ADA, namespace
 from harness import PATIENCE, children_of, job, pod, process_state, shell_in, until
-from images import NAME, Image, busybox, needs_images
+from images import NAME, Image, busybox, needs_images, output_of
 from registry import PASSWORD, USER, Registry, flags_for, pull_secret, stalling
 
 pytestmark = needs_images
@@ -88,6 +88,26 @@ def test_a_damaged_archive_is_refused_and_leaves_nothing(mesh):
         assert cause in agent.cli("image", "import", mesh.folder / "bad.tar", status=1).stderr
         assert stored(agent) == []
     assert "No such file" in agent.cli("image", "import", mesh.folder / "none.tar", status=1).stderr
+
+
+def test_two_images_with_one_label_are_not_taken_for_each_other(mesh):
+    agent = mesh.lone()
+    images, layout = [busybox(), Image("example.test/other:1")], mesh.folder / "layout"
+    for image, label in zip(images, "ab"):
+        output_of("skopeo", "copy", "--quiet", f"oci:{image.layout}", f"oci:{layout}:{label}")
+
+    def archive(labels):
+        index = json.loads((layout / "index.json").read_text())
+        for entry, image, label in zip(index["manifests"], images, labels):
+            entry["annotations"] = {"org.opencontainers.image.ref.name": label,
+                                    "io.containerd.image.name": image.name}
+        (layout / "index.json").write_text(json.dumps(index))
+        return shutil.make_archive(mesh.folder / "both", "tar", layout)
+
+    assert 'labels different images "1"' in agent.cli("image", "import", archive("11"), status=1).stderr
+    assert stored(agent) == []
+    agent.cli("image", "import", archive("12"))
+    assert output(agent, image_pod("second", images[1].name)) == images[1].name + "\n"
 
 
 def test_a_pod_keeps_its_image_whatever_becomes_of_the_name(mesh):
