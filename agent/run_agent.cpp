@@ -30,6 +30,7 @@ namespace {
 
 void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // If the launcher ignored it, children would leave no exit status.
   // A static program crashes if nsswitch.conf makes it load a module. These two are built in.
   __nss_configure_lookup("hosts", "files dns");
   rlimit files{};

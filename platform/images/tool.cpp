@@ -105,7 +105,8 @@ Result<std::string> run_tool(const ToolCall& call) {
   const Result<> attended = attend(call, errors.read, complaint);
   if (!attended) kill(child, SIGKILL);
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+    return fail(Error::from_errno("waiting for a program"));
   PICKET_TRY(attended);
   if (WIFSIGNALED(status))
     return fail(fmt::format("{} was killed by signal {}", call.argv.front(), WTERMSIG(status)));

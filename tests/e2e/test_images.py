@@ -241,6 +241,13 @@ def test_an_image_that_does_not_fit_is_stopped_before_the_disk_is_full(mesh):
     assert shell_in(inside, f"ls {disk}/picket-images") == ""
 
 
+def test_a_failed_unpacking_is_seen_though_the_launcher_ignores_sigchld(mesh):
+    path = with_umoci(mesh, "mkdir image-1/rootfs; echo gave up >&2; exit 1")
+    agent = mesh.agent().under("env", "--ignore-signal=CHLD", path).start().wait_ready()
+    assert "gave up" in agent.cli("image", "import", busybox().oci_archive, status=1).stderr
+    assert stored(agent) == []
+
+
 def test_scratch_space_can_be_on_another_disk(mesh):
     disk = mesh.folder / "disk"
     disk.mkdir()
