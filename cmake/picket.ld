@@ -1,3 +1,6 @@
+/* Only SQL's trigonometry calls these, and no query of picket's has any. */
+sin = abort; cos = abort; tan = abort; asin = abort; acos = abort; atan = abort; atan2 = abort;
+
 /* No exception passes through these C libraries, so their unwind tables only take room. */
 SECTIONS {
   /DISCARD/ : {
