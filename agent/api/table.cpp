@@ -6,7 +6,9 @@
 
 #include "agent/api/pod_news.h"
 #include "base/text.h"
+#include "sched/placement/obstacle.h"
 #include "sched/pod_amounts.h"
+#include "sched/pulls.h"
 
 namespace picket::agent {
 namespace {
@@ -42,7 +44,8 @@ std::optional<std::string> init_status(const sched::PodStatus& status) {
 
 std::string status_of(const sched::Pod& pod) {
   const TaskStatus task = pod.status.task;
-  if (pod.status.reason == "Pulling" || pod.status.reason == "ImagePullBackOff") return pod.status.reason;
+  if (pod.status.reason == sched::kPulling || pod.status.reason == sched::kImagePullBackOff)
+    return pod.status.reason;
   if (task == TaskStatus::kFailed && pod.status.reason == "DeadlineExceeded") return pod.status.reason;
   if (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kFailed) {
     if (std::optional<std::string> init = init_status(pod.status)) return std::move(*init);
