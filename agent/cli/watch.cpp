@@ -27,7 +27,7 @@ class Watcher {
     while (true) {
       unread_.clear();
       listed_.clear();
-      const Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this), interrupt_fd);
+      Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this), interrupt_fd);
       if (outcome_) return *outcome_;
       if (ended) continue;
       if (!begun_ || !is_passing(ended.error())) return ended;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace picket::agent {
@@ -35,8 +36,8 @@ void hand_out_spares(std::vector<OrderedChange>& changes, sched::Revision from, 
   for (OrderedChange* change : deleted) {
     if (!change->revision) change->revision = take_below(to.next());
   }
-  for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
-    if (!change->revision) change->revision = take_below(to.next());
+  for (OrderedChange& change : std::views::reverse(changes)) {
+    if (!change.revision) change.revision = take_below(to.next());
   }
 }
 

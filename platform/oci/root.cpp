@@ -190,7 +190,7 @@ Result<std::string> reach_as_tenant(const Identity& tenant, const std::string& r
     fs::create_directories(directory, fault);
     fs::current_path(directory, fault);
     setfsuid(geteuid());
-    const std::string real = fault ? "" : fs::current_path(fault).native();
+    std::string real = fault ? "" : fs::current_path(fault).native();
     if (!real.starts_with('/') || is_covered_by_runtime(real) || is_at_or_under(real, "/proc")) {
       return fail(Error::from_errno(fmt::format("cannot enter the working directory {}", directory),
                                     fault ? fault.value() : EACCES));
