@@ -55,9 +55,18 @@ def parent_of(pid):
     return int(stat_fields(pid)[1])
 
 
+def read_each(paths, read=Path.read_text):
+    """Of entries in /proc, leaving out the threads and descriptors that have gone since they were listed."""
+    found = []
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found.append(read(path))
+    return found
+
+
 def children_of(pid):
-    return [int(word) for each in Path(f"/proc/{pid}/task").glob("*/children")
-            for word in each.read_text().split()]
+    lists = read_each(thread / "children" for thread in Path(f"/proc/{pid}/task").glob("*"))
+    return [int(word) for each in lists for word in each.split()]
 
 
 def cpu_seconds(pid):

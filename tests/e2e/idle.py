@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from harness import until
+from harness import read_each, until
 
 
 def files_of(agents):
@@ -28,5 +28,5 @@ def figure_in(path, name):
 
 
 def wakeups_of(pid):
-    threads = Path(f"/proc/{pid}/task").glob("*/status")
-    return sum(figure_in(each, "voluntary_ctxt_switches") for each in threads)
+    threads = Path(f"/proc/{pid}/task").glob("*")
+    return sum(read_each(threads, lambda each: figure_in(each / "status", "voluntary_ctxt_switches")))

@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import HOLD, cpu_seconds, job, parent_of, pod, process_state, shell_in, until, wait_for_file
+from harness import (HOLD, cpu_seconds, job, parent_of, pod, process_state, read_each, shell_in, until,
+                     wait_for_file)
 
 GPU = "nvidia.com/gpu"
 
@@ -166,13 +167,8 @@ def test_what_a_pod_mounted_in_its_scratch_directory_is_detached_and_not_emptied
 
 
 def processes_in(instance):
-    def is_inside(process):
-        try:
-            return instance in (process / "cgroup").read_text()
-        except (FileNotFoundError, ProcessLookupError):
-            return False
-
-    return sum(map(is_inside, Path("/proc").glob("[0-9]*")))
+    cgroups = read_each(process / "cgroup" for process in Path("/proc").glob("[0-9]*"))
+    return sum(instance in each for each in cgroups)
 
 
 def test_5000_short_pods_and_five_agent_kills_leave_nothing_behind(mesh):

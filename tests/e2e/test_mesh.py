@@ -4,7 +4,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from harness import JOBS, PATIENCE, UnixConnection, free_address, job, pod, until
+from harness import JOBS, PATIENCE, UnixConnection, free_address, job, pod, read_each, until
 
 
 def roles(agent):
@@ -161,7 +161,7 @@ def test_the_port_speaks_tls_1_3_and_wants_a_peers_key(mesh):
 
 def test_without_listen_there_is_no_port_and_no_token(mesh):
     agent = mesh.lone()
-    own = {link.readlink().name for link in Path(f"/proc/{agent.process.pid}/fd").iterdir()}
+    own = {link.name for link in read_each(Path(f"/proc/{agent.process.pid}/fd").iterdir(), Path.readlink)}
     tables = [table.read_text() for table in Path("/proc/net").glob("tcp*")]
     tcp = [line.split()[9] for table in tables for line in table.splitlines()]
     assert any(name.startswith("socket:") for name in own)
