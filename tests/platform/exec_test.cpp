@@ -34,7 +34,6 @@ class Execs : public AnyUser {
 FOR_ANY_USER(Execs);
 
 TEST_P(Execs, ACallThatIsRepeatedChangesNothing) {
-  open();
   start_until_ready(pod_);
   for (int round = 0; round < 2; ++round)
     open_session("echo >>runs; all=$(cat); printf %s $all$(wc -l <runs); exit 3");
@@ -52,7 +51,6 @@ TEST_P(Execs, ACallThatIsRepeatedChangesNothing) {
 }
 
 TEST_P(Execs, ACommandWhoseCallerFallsSilentIsKilled) {
-  open();
   start_until_ready(pod_);
   open_session("trap '' HUP; sleep 600 & echo $!; wait");
   const Pid child(std::stoi(news_from(Bytes(0)).out));

@@ -112,6 +112,7 @@ void Rig::become_ordinary_user() {
 }
 
 void Rig::open(std::vector<Order> known) {
+  close();  // A spawner that is forked beside threads may inherit a held lock.
   states_.clear();
   auto opened =
       Supervisor::open(Spawner::start().value(), options_, std::move(known), [this](PodState state) {
