@@ -170,8 +170,8 @@ Result<> Database::connect() {
 
 Result<> Database::verify() {
   std::string verdict;
-  PICKET_TRY(
-      connection_->query("PRAGMA quick_check(1)", {}, [&](const sql::Row& row) { verdict = row.bytes(0); }));
+  PICKET_TRY(connection_->query("PRAGMA integrity_check(1)", {},
+                                [&](const sql::Row& row) { verdict = row.bytes(0); }));
   // A line that only names the database comes first.
   if (verdict != "ok") return fail(connection_->found_damage(verdict.substr(verdict.find('\n') + 1)));
   PICKET_TRY(RecordTable::replicated(*connection_).scan([](const Record&) {}));

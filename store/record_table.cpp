@@ -47,14 +47,15 @@ Record decode(const pb::Record& record) {
 }
 
 Result<> RecordTable::create() {
-  // Without a rowid there is no second b-tree for the key, so a put dirties one page and not two.
+  // With a rowid, rows lie in the order of their making, and up to 4 KB fit in a page. Without one, each row
+  // over 1 KB would take a page more, and whole rows would fill the inner pages.
   return connection_.script(fmt::format(R"(
     CREATE TABLE {} (
       kind TEXT NOT NULL, name TEXT NOT NULL,
       task_namespace TEXT, task_name TEXT, task_job TEXT, task_node TEXT, task_status TEXT, task_detail TEXT,
       body BLOB NOT NULL, checksum INTEGER NOT NULL,
       PRIMARY KEY (kind, name)
-    ) WITHOUT ROWID)",
+    ))",
                                         name_));
 }
 
@@ -90,12 +91,17 @@ Result<> RecordTable::replace(const pb::Snapshot& snapshot) {
 }
 
 Result<> RecordTable::put(const google::protobuf::RepeatedPtrField<pb::Record>& records) {
-  const std::string replace = fmt::format("REPLACE INTO {} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", name_);
+  // REPLACE would move the row, and so rewrite the index too.
+  const std::string upsert = fmt::format(
+      "INSERT INTO {} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO UPDATE SET "
+      "(task_namespace, task_name, task_job, task_node, task_status, task_detail, body, checksum) = "
+      "(?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+      name_);
   for (const pb::Record& record : records) {
     const auto column = [&](std::string_view text) { return record.has_task() ? text : sql::Value(); };
     const pb::Task& task = record.task();
     PICKET_TRY(connection_.run(
-        replace,
+        upsert,
         {record.key().kind(), record.key().name(), column(task.name_space()), column(task.name()),
          column(task.job()), column(task.node()), column(task.status()), column(task.detail()),
          sql::Blob{record.body()}, checksum({record.key().kind(), record.key().name(), record.body()})}));

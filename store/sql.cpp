@@ -83,7 +83,9 @@ Result<> Connection::query(std::string_view statement, std::initializer_list<Val
 Result<> Connection::transaction(Sync sync, const std::function<Result<>()>& body) {
   if (damage_) return fail(*damage_);
   // In WAL mode, NORMAL still syncs around checkpoints, so it can lose the newest commits but never corrupt.
-  PICKET_TRY(script(sync == Sync::kNow ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
+  if (sync != sync_)
+    PICKET_TRY(script(sync == Sync::kNow ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
+  sync_ = sync;
   Result<> result = run("BEGIN IMMEDIATE").and_then(body).and_then([&] { return run("COMMIT"); });
   // Some faults roll back by themselves.
   if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);

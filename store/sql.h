@@ -72,6 +72,7 @@ class Connection {
   std::string path_;
   sqlite3* handle_ = nullptr;
   std::optional<Error> damage_;
+  std::optional<Sync> sync_;  // As last set.
   std::map<std::string, sqlite3_stmt*, std::less<>> prepared_;
 };
 

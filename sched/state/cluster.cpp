@@ -73,12 +73,14 @@ void Cluster::erase(Serial serial) {
 
 std::uint64_t Cluster::random() { return next_of(entropy_[0]); }
 
-// A version 4 UUID.
+// A version 8 UUID: the revision, then 74 random bits. Records are stored by UID, and in this order those
+// that change together share pages.
 Uid Cluster::new_uid() {
+  const std::uint64_t order = records_.revision().next().value & 0xFFFF'FFFF'FFFFU;
   const std::uint64_t high = next_of(entropy_[0]);
   const std::uint64_t low = next_of(entropy_[1]);
-  return Uid(fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32U, (high >> 16U) & 0xFFFFU,
-                         high & 0xFFFU, (low >> 50U) | 0x8000U, low & 0xFFFF'FFFF'FFFFU));
+  return Uid(fmt::format("{:08x}-{:04x}-8{:03x}-{:04x}-{:012x}", order >> 16U, order & 0xFFFFU, high & 0xFFFU,
+                         (low >> 50U) | 0x8000U, low & 0xFFFF'FFFF'FFFFU));
 }
 
 void Cluster::index(const Change& change) {

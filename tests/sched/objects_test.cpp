@@ -135,16 +135,17 @@ TEST_F(Writes, ACallerCannotSetStatusOrJoinAJob) {
   EXPECT_TRUE(pod("p").status == PodStatus());
 }
 
-TEST_F(Writes, GeneratedNamesAndUidsDiffer) {
+TEST_F(Writes, GeneratedNamesDifferAndUidsAscend) {
   Pod given = make<Pod>("pod p");
   given.metadata = {.generate_name = "run-"};
   const Metadata first = metadata_of(scheduler_.create(given, now_).value());
   const Metadata second = metadata_of(scheduler_.create(given, now_).value());
   EXPECT_THAT(first.name.text, testing::MatchesRegex("run-[a-z0-9]{5}"));
   EXPECT_THAT(first.uid.text,
-              testing::MatchesRegex("[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"));
+              testing::MatchesRegex("[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"));
   EXPECT_NE(first.name.text, second.name.text);
-  EXPECT_NE(first.uid.text, second.uid.text);
+  EXPECT_LT(first.uid.text.substr(0, 13), second.uid.text.substr(0, 13));
+  EXPECT_NE(first.uid.text.substr(13), second.uid.text.substr(13));
 }
 
 TEST_F(Writes, AJobsPodsHaveVolcanosLabelsAndOwner) {
