@@ -29,14 +29,19 @@ Event event_about(const Object& subject, Serial number, WallTime now) {
   return event;
 }
 
+std::size_t digest_of(const Uid& subject, const std::string& message) {
+  return std::hash<Uid>()(subject) ^ std::hash<std::string>()(message);
+}
+
 }  // namespace
 
 EventLog::EventLog(std::vector<Event> stored) {
   std::ranges::sort(stored, {}, &Event::order);
   for (Event& event : stored) {
     last_ = event.order;
-    std::list<Entry>& entries = shelves_[event.reason].entries;
-    entries.push_back({std::move(event), /*stored=*/true});
+    std::vector<Entry>& entries = shelves_[event.reason].entries;
+    const std::size_t digest = digest_of(event.subject.uid, event.message);
+    entries.push_back({digest, std::make_shared<const Object>(std::move(event)), /*stored=*/true});
   }
 }
 
@@ -71,32 +76,35 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
     news.message.replace(kMessageBytesMax - 3, std::string::npos, "...");
   last_ = last_.next();
   Shelf& shelf = shelves_[news.reason];
-  std::list<Entry>& entries = shelf.entries;
-  const Uid& uid = metadata_of(subject).uid;
+  std::vector<Entry>& entries = shelf.entries;
+  const Uid& subject_uid = metadata_of(subject).uid;
+  const std::size_t digest = digest_of(subject_uid, news.message);
   const auto same = std::ranges::find_if(entries, [&](const Entry& each) {
-    return each.event.subject.uid == uid && each.event.message == news.message;
+    return each.digest == digest && each.event().subject.uid == subject_uid &&
+           each.event().message == news.message;
   });
+  Event event = same != entries.end() ? same->event() : event_about(subject, last_, now.wall);
+  const Uid uid = event.metadata.uid;
   if (same != entries.end()) {
-    shown_.try_emplace(same->event.metadata.uid, Change{std::make_shared<const Object>(same->event)});
-    entries.splice(entries.end(), entries, same);
+    shown_.try_emplace(uid, Change{same->object});
+    std::rotate(same, same + 1, entries.end());
   } else {
-    Event& fresh = entries.emplace_back(Entry{event_about(subject, last_, now.wall)}).event;
-    fresh.type = news.gravity == Gravity::kTrouble ? EventType::kWarning : EventType::kNormal;
-    fresh.reason = std::move(news.reason);
-    fresh.message = std::move(news.message);
+    entries.push_back({digest});
+    event.type = news.gravity == Gravity::kTrouble ? EventType::kWarning : EventType::kNormal;
+    event.reason = std::move(news.reason);
+    event.message = std::move(news.message);
   }
-  Event& event = entries.back().event;
   if (event.count < INT32_MAX) ++event.count;
   event.last_at = now.wall;
   event.order = last_;
   event.metadata.revision = revision_;
-  const auto shown = shown_[event.metadata.uid].after = std::make_shared<const Object>(event);
+  shown_[uid].after = entries.back().object = std::make_shared<const Object>(std::move(event));
 
   const Instant paid_until = std::max(shelf.paid_until, now.boot) + kStoredEvery;
   if (news.gravity != Gravity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
     shelf.paid_until = paid_until;
     entries.back().stored = true;
-    writes[event.metadata.uid] = {nullptr, shown};
+    writes[uid] = {nullptr, entries.back().object};
   }
   if (entries.size() <= kKeptPerReason) return;
   // Stored events have half the shelf to themselves, or a flood would leave none on disk.
@@ -108,19 +116,19 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
 
 // Or whoever gets the name next would read them.
 void EventLog::forget(const NamespaceName& name_space, Writes& writes) {
-  const auto within = [&](const Entry& each) { return each.event.metadata.name_space == name_space; };
+  const auto within = [&](const Entry& each) { return each.event().metadata.name_space == name_space; };
   for (auto& [reason, shelf] : shelves_) {
     for (const Entry& entry : shelf.entries) {
       if (within(entry)) drop(entry, writes);
     }
-    shelf.entries.remove_if(within);
+    std::erase_if(shelf.entries, within);
   }
 }
 
 void EventLog::drop(const Entry& entry, Writes& writes) {
-  const Change gone{std::make_shared<const Object>(entry.event), nullptr};
-  shown_.try_emplace(entry.event.metadata.uid, gone).first->second.after = nullptr;
-  if (entry.stored) writes[entry.event.metadata.uid] = gone;
+  const Change gone{entry.object, nullptr};
+  shown_.try_emplace(entry.event().metadata.uid, gone).first->second.after = nullptr;
+  if (entry.stored) writes[entry.event().metadata.uid] = gone;
 }
 
 std::vector<Change> EventLog::take_shown() {
@@ -142,9 +150,9 @@ std::vector<Object> EventLog::list(const NamespaceName& name_space, const Select
   std::map<Serial, const Event*> found;
   for (const auto& [reason, shelf] : shelves_) {
     for (const Entry& entry : shelf.entries) {
-      const Metadata& metadata = entry.event.metadata;
+      const Metadata& metadata = entry.event().metadata;
       if ((name_space.empty() || metadata.name_space == name_space) && matches(selector, metadata.labels))
-        found[entry.event.order] = &entry.event;
+        found[entry.event().order] = &entry.event();
     }
   }
   std::vector<Object> events;

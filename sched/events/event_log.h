@@ -1,7 +1,8 @@
 #pragma once
 
-#include <list>
 #include <map>
+#include <memory>
+#include <vector>
 
 #include "sched/events/news.h"
 #include "sched/refusal.h"
@@ -32,12 +33,15 @@ class EventLog {
 
  private:
   struct Entry {
-    Event event;
+    std::size_t digest = 0;  // Of its subject and message, so that a search for a repeat reads no event.
+    std::shared_ptr<const Object> object;
     bool stored = false;  // Perhaps with a lower count.
+
+    [[nodiscard]] const Event& event() const { return std::get<Event>(*object); }
   };
   struct Shelf {
-    std::list<Entry> entries;  // The latest last.
-    Instant paid_until;        // When the whole burst may be stored again.
+    std::vector<Entry> entries;  // The latest last.
+    Instant paid_until;          // When the whole burst may be stored again.
   };
   using Writes = std::map<Uid, Change>;
 
