@@ -22,6 +22,7 @@
 #include "agent/rejoin.h"
 #include "agent/service_report.h"
 #include "base/log.h"
+#include "platform/footprint.h"
 #include "platform/host.h"
 #include "platform/images/store.h"
 
@@ -199,6 +200,7 @@ Result<> run_agent(const Options& options) {
     prepare_process();
     Parts parts(options, systemd);
     PICKET_TRY(parts.start(std::move(spawner), damage));
+    platform::shed_unused_memory();
     Result<> outcome = parts.run();
     if (outcome || outcome.error().code != EUCLEAN) return outcome;
     damage = outcome.error();
