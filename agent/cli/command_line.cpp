@@ -5,6 +5,8 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include <span>
+
 #include "agent/cli/agent_flags.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/completion.h"
@@ -21,6 +23,12 @@
 namespace picket::agent {
 namespace {
 
+bool asks_to_run(std::span<const std::string> words) {
+  while (words.size() > 2 && (words[0] == "--socket" || words[0] == "-n" || words[0] == "--namespace"))
+    words = words.subspan(2);
+  return !words.empty() && words[0] == "run";
+}
+
 class CommandLine {
  public:
   explicit CommandLine(const RunAgent& run_agent) : run_agent_(run_agent) {
@@ -36,7 +44,7 @@ class CommandLine {
   }
 
   int run(std::vector<std::string> words) {
-    add_verbs();
+    add_verbs(/*only_run=*/asks_to_run(words));
     if (words.size() == 3 && words[0] == kCompleteVerb)
       return complete_line(app_, agent_.socket, words[1], words[2]);
     // What follows "--" is a command of the user's, which CLI11 would take apart.
@@ -71,10 +79,12 @@ class CommandLine {
   }
 
  private:
-  void add_verbs() {
+  // Declaring them all takes a fifth of the time in which `run` starts a pod.
+  void add_verbs(bool only_run) {
     const AddVerb add = std::bind_front(&CommandLine::add_verb, this);
     group_ = "Running work";
     add_run_verb(add, name_space_, after_mark_);
+    if (only_run) return;
     add_apply();
     add_logs_verb(add, name_space_);
     add_exec_verb(add, name_space_, after_mark_);
@@ -120,8 +130,8 @@ class CommandLine {
 
   void add_agent() {
     CLI::App& verb = add_verb("agent", "Run this node's agent",
-                              "picket agent --listen 10.0.0.1:7411\n"
-                              "picket agent --listen 10.0.0.2:7411 --join TOKEN --capacity nvidia.com/gpu=2",
+                              "picket agent --listen 10.0.0.1:7420\n"
+                              "picket agent --listen 10.0.0.2:7420 --join TOKEN --capacity nvidia.com/gpu=2",
                               [this](Client&) {
                                 if (agent_.advertise && !agent_.listen) misuse("--advertise needs --listen");
                                 return run_agent_(agent_).map([] { return kExitDone; });
