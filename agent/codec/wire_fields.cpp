@@ -12,11 +12,13 @@ using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
+constexpr std::size_t kFieldsUsually = 8;
+
 void append_header(std::string& message, int number, WireFormatLite::WireType type, std::uint64_t value) {
   std::array<std::uint8_t, 16> header{};
   std::uint8_t* end = WireFormatLite::WriteTagToArray(number, type, header.data());
   end = CodedOutputStream::WriteVarint64ToArray(value, end);
-  message.append(header.data(), end);
+  message.append(reinterpret_cast<const char*>(header.data()), static_cast<std::size_t>(end - header.data()));
 }
 
 }  // namespace
@@ -26,6 +28,7 @@ std::optional<std::vector<Field>> split_fields(std::string_view message, std::si
                          static_cast<int>(message.size()));
   const auto position = [&] { return static_cast<std::size_t>(input.CurrentPosition()); };
   std::vector<Field> fields;
+  fields.reserve(kFieldsUsually);
   for (std::size_t start = 0; start < message.size(); start = position()) {
     const std::uint32_t tag = input.ReadTag();
     Field field{.number = WireFormatLite::GetTagFieldNumber(tag)};

@@ -236,18 +236,18 @@ void Runner::flush() {
   }
   unsaved_.clear();
   briefings_.save(batch);
-  storage_.write_local(batch,
-                       [this, intents, ends, withdrawn, deletes = batch.deletes](const Result<>& written) {
-                         // A full disk must not keep a pod's room or its output from being freed.
-                         report_ends(ends);
-                         for (const PodId& id : withdrawn) supervisor_->forget(id);
-                         if (written) return saved(intents);
-                         log::error("no pod can start on this node: {}", written.error().message);
-                         unsaved_.insert(intents.begin(), intents.end());
-                         unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
-                         briefings_.note_save_failed();
-                         retry_->set(world_.now() + kRetrySaveAfter);
-                       });
+  const std::vector<store::Key> deletes = batch.deletes;
+  storage_.write_local(std::move(batch), [this, intents, ends, withdrawn, deletes](const Result<>& written) {
+    // A full disk must not keep a pod's room or its output from being freed.
+    report_ends(ends);
+    for (const PodId& id : withdrawn) supervisor_->forget(id);
+    if (written) return saved(intents);
+    log::error("no pod can start on this node: {}", written.error().message);
+    unsaved_.insert(intents.begin(), intents.end());
+    unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
+    briefings_.note_save_failed();
+    retry_->set(world_.now() + kRetrySaveAfter);
+  });
 }
 
 void Runner::report_ends(const std::vector<PodId>& ids) {
