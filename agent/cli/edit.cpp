@@ -164,6 +164,9 @@ bool Patched::changed() const {
         T now = std::get<T>(after);
         old.metadata.revision = now.metadata.revision;
         for (T* each : {&old, &now}) each->metadata.annotations.erase(kAppliedAnnotation);
+        if constexpr (std::is_same_v<T, sched::Queue>) {
+          if (sched::is_open(old) != sched::is_open(now)) return true;
+        }
         if constexpr (requires { old.status; }) old.status = now.status;
         return old != now;
       },

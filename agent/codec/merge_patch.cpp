@@ -45,6 +45,9 @@ Json settings_in(const YamlDocument& document, const sched::Object& object) {
     unsettable["metadata"][key] = nullptr;
   }
   unsettable["metadata"]["annotations"][kAppliedAnnotation] = nullptr;
+  // A queue's state is the one part of a status that a caller sets.
+  if (std::holds_alternative<sched::Queue>(object))
+    unsettable["status"] = object_of({{"allocated", nullptr}, {"deserved", nullptr}});
   Json written = merged(document.json(), unsettable);
   const auto* secret = std::get_if<sched::Secret>(&object);
   if (secret == nullptr || secret->string_data.empty())

@@ -100,6 +100,20 @@ def test_an_unchanged_file_is_unchanged_whatever_admission_filled_in(mesh):
     assert "requests[cpu]: field is immutable" in agent.apply(pod("p"), status=1).stderr
 
 
+def test_apply_and_patch_close_and_open_a_queue_and_say_so(mesh):
+    agent = mesh.lone()
+    queue = manifest("Queue", "lab", {"weight": 1}, "scheduling.volcano.sh/v1beta1")
+    closed = {**queue, "status": {"state": "Closed"}}
+
+    def state():
+        return agent.get("/apis/scheduling.volcano.sh/v1beta1/queues/lab")["status"]["state"]
+
+    steps = [(outcomes(agent.apply(each))[0], state()) for each in (queue, closed, closed, queue)]
+    assert steps == [("created", "Open"), ("configured", "Closed"), *[("unchanged", "Closed")] * 2]
+    opened = agent.cli("patch", "queue", "lab", "-p", '{"status": {"state": "Open"}}')
+    assert (outcomes(opened), state()) == (["patched"], "Open")
+
+
 def test_a_cordoned_or_tainted_node_takes_no_pod(mesh):
     agent = mesh.lone()
     assert agent.cli("cordon", "n1").stdout == "node/n1 cordoned\n"
