@@ -34,8 +34,8 @@ Result<store::Batch> successor_of(const Local& spare, bool rejoins) {
   if (rejoins && old.chain.empty()) return store::Batch{{record_of(old), record_of(spare.roster)}};
   Identity identity = PICKET_TRY(make_identity());
   identity.first_id = old.instance();
-  if (!rejoins) return store::Batch{{record_of(identity)}};
   identity.name = old.name;
+  if (!rejoins) return store::Batch{{record_of(identity)}};
   identity.cluster = old.cluster;
   identity.former_key = old.key;
   return store::Batch{{record_of(identity), record_of(spare.roster)}};

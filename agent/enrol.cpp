@@ -139,7 +139,8 @@ Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& o
   if (!identity.chain.empty()) {
     PICKET_TRY(check_same_node(identity, options));
   } else {
-    identity.name = options.node_name.empty() ? PICKET_TRY(name_from_host(host_name)) : options.node_name;
+    if (!options.node_name.empty()) identity.name = options.node_name;
+    if (identity.name.empty()) identity.name = PICKET_TRY(name_from_host(host_name));
     if (options.missing_join_file) return fail(*options.missing_join_file);
     if (options.join) {
       if (!PICKET_TRY(database.records()).empty())

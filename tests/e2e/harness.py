@@ -117,6 +117,7 @@ class UnixConnection(http.client.HTTPConnection):
 class Agent:
     def __init__(self, folder, name, flags):
         self.name = name
+        self.told_its_name = True
         self.data = folder / name
         self.socket = folder / f"{name}.sock"
         self.log = folder / f"{name}.log"
@@ -125,9 +126,10 @@ class Agent:
         self.program = [PICKET]
 
     def command(self):
+        name = ["--node-name", self.name] if self.told_its_name else []
         # No pod may make it dial a registry, but for one that a test adds with the same flag.
         return [*self.program, "agent", "--data-dir", self.data, "--socket", self.socket,
-                "--node-name", self.name, "--registries", "none", *self.flags]
+                *name, "--registries", "none", *self.flags]
 
     def under(self, *launcher):
         """From its next start on, it runs by way of this command."""

@@ -109,7 +109,9 @@ def test_a_node_of_the_lost_mesh_joins_the_restored_one_and_leaves_no_pod_behind
     second.kill()
     first.stop()
     first.cli("restore", backup, "--data-dir", first.data)
+    first.told_its_name = False
     first.start().wait_ready()
+    assert first.status()["node"] == "n1"
     second.flags[second.flags.index(old_token)] = first.cli("token").stdout.strip()
 
     refused = subprocess.run(second.command(), capture_output=True, text=True, timeout=PATIENCE)
