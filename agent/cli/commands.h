@@ -63,6 +63,4 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags);
 // The end of a dry run: whether the work among these objects would start.
 Result<int> print_forecast(Client& client, const std::vector<sched::Object>& objects);
 
-Result<int> token_command(Client& client);
-
 }  // namespace picket::agent

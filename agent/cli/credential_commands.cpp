@@ -78,7 +78,10 @@ Result<Issued> ask_for_credential(Client& client, std::string target, const Cred
 
 Result<int> token_verb(Client& client, const CredentialFlags& flags) {
   if (auto managed = manage_credentials(client, "/tokens", flags)) return std::move(*managed);
-  if (flags.words.empty() && !flags.describes_one()) return token_command(client);
+  if (flags.words.empty() && !flags.describes_one()) {
+    print(PICKET_TRY(client.get("/token").and_then(read_token_body)) + '\n');
+    return kExitDone;
+  }
   print(PICKET_TRY(ask_for_credential(client, "/tokens?", flags)).token + '\n');
   return kExitDone;
 }
