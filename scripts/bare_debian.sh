@@ -34,6 +34,7 @@ as_root unshare --mount bash -euc '
   pivot_root . host
   umount --lazy /host
   cd /picket
-  exec env -i HOME=/root PATH=/usr/sbin:/usr/bin CCACHE_DIR=/ccache CCACHE_MAXSIZE="$3" bash -c "$4"
+  # ccache tells locales apart.
+  exec env -i HOME=/root PATH=/usr/sbin:/usr/bin ${LANG:+"LANG=$LANG"} CCACHE_DIR=/ccache CCACHE_MAXSIZE="$3" bash -c "$4"
 ' bash "$root" "$ccache_dir" "$(ccache --get-config max_size)" "$command"
 echo "A bare Debian 12 ran: $command"
