@@ -20,11 +20,11 @@
 
 #include "platform/mounts.h"
 #include "platform/oci/start.h"
+#include "platform/programs.h"
 
 namespace picket::platform {
 namespace {
 
-constexpr const char* kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 constexpr gid_t kNoGroup = 65534;
 constexpr std::size_t kMaxFault = 1024;
 
@@ -135,7 +135,7 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   dup2(request.out.get(), STDOUT_FILENO);
   dup2(request.err.get(), STDERR_FILENO);
   clearenv();
-  setenv("PATH", kDefaultPath, 1);
+  setenv("PATH", std::string(kDefaultPath).c_str(), 1);
   setenv("HOME", request.scratch.c_str(), 1);
   for (const std::string& variable : spec.env) putenv(const_cast<char*>(variable.c_str()));
   std::vector<char*> argv(spec.argv.size() + 1);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,13 @@ Result<Pipe> Pipe::open() {
 Result<Fd> open_file(const std::string& path, int flags) {
   Fd file(open(path.c_str(), flags | O_CLOEXEC, 0600));
   if (!file) return fail(Error::from_errno(path));
+  return file;
+}
+
+Result<Fd> memory_file(std::string_view content) {
+  Fd file(memfd_create("picket", MFD_CLOEXEC));
+  if (!file || pwrite(file.get(), content.data(), content.size(), 0) != std::ssize(content))
+    return fail(Error::from_errno("making a file in memory"));
   return file;
 }
 

@@ -39,6 +39,8 @@ struct Pipe {
 
 // Close-on-exec, and private if it is created.
 Result<Fd> open_file(const std::string& path, int flags);
+// A file that is on no disk and no command line.
+Result<Fd> memory_file(std::string_view content = {});
 Result<std::string> read_all(const Fd& file);
 Result<std::string> read_file(const std::string& path);
 // Empty if it cannot be read.

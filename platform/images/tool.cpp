@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,22 +15,13 @@
 
 #include "base/text.h"
 #include "platform/oci/runtime.h"
+#include "platform/programs.h"
 
 namespace picket::platform {
 namespace {
 
 constexpr int kTickMs = 200;
 constexpr std::size_t kComplaintMax = 4096;
-
-// Empty if it is not installed.
-std::string find_tool(std::string_view name) {
-  const char* path = std::getenv("PATH");
-  for (const std::string_view folder : split(path != nullptr ? path : "/usr/sbin:/usr/bin", ':')) {
-    std::string file = fmt::format("{}/{}", folder, name);
-    if (folder.starts_with('/') && access(file.c_str(), X_OK) == 0) return file;
-  }
-  return {};
-}
 
 // Between fork and exec in a process with threads, so it allocates nothing.
 [[noreturn]] void become_tool(const char* file, char* const* argv, const char* directory, pid_t parent,
@@ -86,8 +76,8 @@ std::string last_words(std::string_view complaint) {
 }  // namespace
 
 Result<std::string> run_tool(const ToolCall& call) {
-  const std::string file = find_tool(call.argv.front());
-  if (file.empty()) return fail(call.argv.front() + " is not installed");
+  const std::optional<std::string> file = find_program(call.argv.front());
+  if (!file) return fail(call.argv.front() + " is not installed");
   std::vector<char*> argv(call.argv.size() + 1);
   for (std::size_t i = 0; i < call.argv.size(); ++i) argv[i] = const_cast<char*>(call.argv[i].c_str());
   const Fd nothing = PICKET_TRY(open_file("/dev/null", O_RDONLY));
@@ -98,7 +88,7 @@ Result<std::string> run_tool(const ToolCall& call) {
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) return fail(Error::from_errno("starting " + call.argv.front()));
-  if (child == 0) become_tool(file.c_str(), argv.data(), call.directory.c_str(), parent, streams);
+  if (child == 0) become_tool(file->c_str(), argv.data(), call.directory.c_str(), parent, streams);
 
   errors.write = {};
   std::string complaint;
@@ -115,19 +105,12 @@ Result<std::string> run_tool(const ToolCall& call) {
   return read_all(printed);
 }
 
-Result<Fd> memory_file(std::string_view content) {
-  Fd file(memfd_create("picket", MFD_CLOEXEC));
-  if (!file || pwrite(file.get(), content.data(), content.size(), 0) != std::ssize(content))
-    return fail(Error::from_errno("making a file in memory"));
-  return file;
-}
-
 std::string lack_for_images() {
   if (geteuid() != 0) return "the agent is not root";
   std::vector<std::string> missing;
   if (!oci::find_runtime()) missing.emplace_back("runc");
   for (const char* name : {"skopeo", "umoci"}) {
-    if (find_tool(name).empty()) missing.emplace_back(name);
+    if (!find_program(name)) missing.emplace_back(name);
   }
   if (missing.empty()) return {};
   return fmt::format("{} {} not installed", join(missing, ", "), missing.size() == 1 ? "is" : "are");

@@ -22,9 +22,6 @@ struct ToolCall {
 // words. The program dies with the calling thread.
 Result<std::string> run_tool(const ToolCall& call);
 
-// A file that is on no disk and no command line.
-Result<Fd> memory_file(std::string_view content = {});
-
 // Why this process could run no image, such as "umoci is not installed". Empty if it could.
 std::string lack_for_images();
 

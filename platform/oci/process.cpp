@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "platform/programs.h"
 
 namespace picket::platform::oci {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 constexpr auto kUsualCapabilities =
     spellings("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE",
               "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT");
-constexpr const char* kUsualPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 // A line of /etc/passwd or /etc/group.
 struct Entry {
@@ -60,7 +60,7 @@ std::vector<std::string> arguments_of(const ContainerSpec& spec) {
 }
 
 std::vector<std::string> environment_of(const ContainerSpec& spec) {
-  std::map<std::string_view, std::string_view> by_name{{"PATH", kUsualPath}};
+  std::map<std::string_view, std::string_view> by_name{{"PATH", kDefaultPathVariable}};
   for (const auto* layer : {&spec.image.value().config.env, &spec.devices.env, &spec.env}) {
     for (const std::string_view line : *layer) {
       if (const std::size_t sign = line.find('='); sign != 0 && sign != line.npos)

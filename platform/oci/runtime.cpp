@@ -18,26 +18,14 @@
 #include "platform/file.h"
 #include "platform/host.h"
 #include "platform/oci/config.h"
+#include "platform/programs.h"
 
 namespace picket::platform::oci {
 namespace {
 
 constexpr std::chrono::seconds kRuntimePatience{120};  // As long as a kubelet waits.
 
-std::string search_path() {
-  const char* own = std::getenv("PATH");
-  return fmt::format("{}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-                     own != nullptr ? own : "");
-}
-
-std::optional<std::string> find_program(std::string_view name) {
-  const std::string directories = search_path();
-  for (const std::string_view directory : split(directories, ':')) {
-    std::string path = fmt::format("{}/{}", directory, name);
-    if (directory.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return std::nullopt;
-}
+std::string search_path() { return fmt::format("{}:{}", own_search_path(), kDefaultPath); }
 
 std::optional<int> await_exit(pid_t child) {
   sigset_t child_signal;
@@ -59,8 +47,8 @@ bool has_only_cgroup_v2() {
 }
 
 Result<std::string> find_runtime() {
-  std::optional<std::string> path = find_program("runc");
-  if (!path && has_only_cgroup_v2()) path = find_program("crun");
+  std::optional<std::string> path = find_program("runc", search_path());
+  if (!path && has_only_cgroup_v2()) path = find_program("crun", search_path());
   if (!path) return fail("runc is not installed");
   return *path;
 }

@@ -1,0 +1,25 @@
+#include "platform/programs.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace picket::platform {
+
+std::string_view own_search_path() {
+  const char* own = std::getenv("PATH");
+  return own != nullptr ? own : kDefaultPath;
+}
+
+std::optional<std::string> find_program(std::string_view name, std::string_view search_path) {
+  for (const std::string_view directory : split(search_path, ':')) {
+    std::string path = fmt::format("{}/{}", directory, name);
+    if (directory.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace picket::platform
