@@ -137,4 +137,16 @@ class Keeper {
   std::optional<PodState> reported_;
 };
 
+// A keeper is destroyed only by its own last job, or after the loop has stopped, so callbacks may hold it.
+template <class Work, class Done>
+void Keeper::run(Workers& workers, Work work, Done done) {
+  busy_ = true;
+  context_.loop.cancel(timer_);
+  workers.run(std::move(work), [this, done](auto&& result) {
+    busy_ = false;
+    context_.loop.cancel(timer_);
+    done(std::forward<decltype(result)>(result));
+  });
+}
+
 }  // namespace picket::platform

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <csignal>
+
+#include "platform/host.h"
+#include "platform/keeper.h"
+#include "platform/record.h"
+
+// A pod that did not end cleanly is surveyed until no task of it is left, and called stuck if that stalls.
+namespace picket::platform {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kSurveyInterval = 50ms;
+constexpr Duration kSlowSurveyInterval = 400ms;  // For a pod that is stuck, or within its grace period.
+constexpr Duration kLongestSurveyInterval = 5s;
+constexpr Duration kHungAfter = 2s;
+constexpr std::size_t kMaxOutlined = 16;
+
+Outline read_outline(const PodCgroup& cgroup, const std::vector<Process>& processes) {
+  Outline outline{cgroup.tasks()};
+  for (const Process process : processes) {
+    const Result<Task> task = read_task(process.pid);
+    if (task && task->process == process) outline.processes.emplace_back(task->state, task->threads);
+    if (outline.processes.size() == kMaxOutlined) break;
+  }
+  return outline;
+}
+
+}  // namespace
+
+// A monitor sees its own pod through the grace period, and hangs up when it is done.
+void Keeper::plan_survey() {
+  if (!kill_at_ || busy_ || (!link_ && !monitor_gone_)) return;
+  const Duration grace_left = *kill_at_ - boot_time();
+  if (grace_left > 0ms) {
+    return after(link_ ? grace_left + kSurveyInterval : std::min(grace_left, kSlowSurveyInterval),
+                 &Keeper::take_survey);
+  }
+  if (stuck_) return after(kSlowSurveyInterval, &Keeper::glance);
+  // Surveys thin out while nothing moves, but one falls on the moment of the verdict.
+  const Duration stalled = progress_.stalled_for(boot_time()).value_or(0ms);
+  Duration delay = std::clamp(stalled, kSurveyInterval, kSlowSurveyInterval / 2);
+  if (stalled < context_.stuck_after) delay = std::min(delay, context_.stuck_after - stalled);
+  after(delay, &Keeper::take_survey);
+}
+
+// A survey reads all of /proc, and a pod may be stuck for weeks.
+void Keeper::glance() {
+  const auto look = [cgroup = record_.cgroup, seen = last_seen_] { return read_outline(cgroup, seen); };
+  run(context_.scans, look, [this](const Outline& outline) {
+    if (!link_ && !monitor_gone_) return find();
+    const Instant now = boot_time();
+    if (std::exchange(outline_, outline) == outline && now < next_survey_at_) return plan_survey();
+    next_survey_at_ = now + std::min(now - *kill_at_, kLongestSurveyInterval);
+    take_survey();
+  });
+}
+
+void Keeper::take_survey() {
+  const bool kill = boot_time() >= *kill_at_;
+  const bool warn = monitor_gone_ && !std::exchange(leftovers_warned_, true);
+  const int signal = kill ? SIGKILL : (warn ? SIGTERM : 0);
+  const bool overdue = stuck_ || progress_.stalled_for(boot_time()) >= context_.stuck_after;
+  // With no monitor to do it, the deadline is saved here, for the next agent.
+  std::optional<Record> to_save;
+  if (monitor_gone_ && !runs_again() && record_.kill_at != kill_at_) {
+    record_.kill_at = kill_at_;
+    to_save = record_;
+  }
+  const auto look = [footprint = Footprint{record_.cgroup, record_.monitor, descendants_, last_seen_}, signal,
+                     overdue, to_save, directory = directory_, last = monitor_gone_]() -> Result<Survey> {
+    Survey found = PICKET_TRY(survey(footprint, signal, overdue));
+    if (last && found.census.empty()) PICKET_TRY(footprint.cgroup.remove());
+    if (to_save) std::ignore = directory.save(*to_save);
+    return found;
+  };
+  run(context_.scans, look, [this, kill](Result<Survey> result) { on_survey(std::move(result), kill); });
+  const Duration grace_left = std::max(*kill_at_ - boot_time(), 0ms);
+  if (!stuck_) after(grace_left + std::max(context_.stuck_after, kHungAfter), &Keeper::on_hung_survey);
+}
+
+void Keeper::on_hung_survey() {
+  stuck_ = Diagnosis{.remedy =
+                         "The pod cannot be confirmed gone: a read of /proc or of its cgroup has not "
+                         "returned. Read the kernel log for hung tasks."};
+  output_->end();
+  report();
+}
+
+void Keeper::on_survey(Result<Survey> result, bool killed) {
+  if (!link_ && !monitor_gone_) return find();  // It hung up meanwhile.
+  if (result && result->census.empty() && monitor_gone_) return on_empty();
+  const Instant now = boot_time();
+  if (killed) progress_.note(result ? result->census : Census{}, *kill_at_, now);
+  if (result) {
+    descendants_ = result->census.descendants;
+    last_seen_.clear();
+    for (const Task& task : result->census.processes) last_seen_.push_back(task.process);
+  }
+  if (stuck_ || progress_.stalled_for(now) >= context_.stuck_after) {
+    if (!result) {
+      stuck_ = Diagnosis{.remedy = "The pod cannot be confirmed gone: " + result.error().message};
+    } else if (result->diagnosis) {
+      if (!stuck_) context_.reclaims.run([stuck = last_seen_] { reclaim_memory(stuck); });
+      stuck_ = std::move(result->diagnosis);
+    } else if (result->census.empty() && !stuck_ && progress_.stalled_for(now) >= context_.stuck_after * 2) {
+      stuck_ = Diagnosis{.remedy = "The pod's picket-monitor process does not answer. Resume or end it."};
+    }
+  }
+  if (stuck_ && monitor_gone_) write_off(record_, loss(), /*for_good=*/true);
+  if (stuck_) output_->end();
+  report();
+  plan_survey();
+}
+
+}  // namespace picket::platform
