@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/text.h"
 #include "platform/file.h"
@@ -13,6 +14,8 @@ namespace picket::platform {
 namespace {
 
 constexpr MilliCpus kCpuCeiling{1'000'000'000};  // Keeps a quota within what the kernel takes.
+constexpr Bytes kNegligibleCharge{
+    1 << 20};  // The kernel charges in batches, so even an empty cgroup shows some.
 
 std::optional<std::int64_t> read_number(const std::string& path) {
   const Result<std::string> text = read_file(path);
@@ -66,9 +69,27 @@ std::int64_t oom_kills_in(const Cgroup& cgroup) {
       read_file(cgroup.file(cgroup.v2 ? "memory.events" : "memory.oom_control"));
   std::int64_t kills = keyed_number(events.value_or(""), "oom_kill").value_or(0);
   if (cgroup.v2) return kills;
-  for (const std::string& name : list_subdirectories(cgroup.directory).value_or(std::vector<std::string>()))
-    kills += oom_kills_in(cgroup.child(name));
+  for (const Cgroup& child : cgroup.children()) kills += oom_kills_in(child);
   return kills;
+}
+
+// Only v1 can rename a cgroup. Device rules are each pod's own, and so is the room under a memory limit.
+bool can_serve_again(const Cgroup& part, const Limits& limits) {
+  if (part.v2 || part.has("devices") || !part.children().empty()) return false;
+  if (part.has("memory")) {
+    const std::optional<std::int64_t> charged = read_number(part.file("memory.usage_in_bytes"));
+    if (limits.memory || !charged || *charged > kNegligibleCharge.value) return false;
+  }
+  return read_file(part.file("tasks")) == "";
+}
+
+Cgroup as_spare(Cgroup part) {
+  for (std::string* path : {&part.directory, &part.path}) path->insert(path->rfind('/') + 1, "spare-");
+  return part;
+}
+
+bool rename_cgroup(const Cgroup& from, const Cgroup& to) {
+  return std::rename(from.directory.c_str(), to.directory.c_str()) == 0;
 }
 
 }  // namespace
@@ -81,6 +102,15 @@ std::string Cgroup::file(std::string_view name) const { return fmt::format("{}/{
 
 Cgroup Cgroup::child(std::string_view name) const {
   return {file(name), fmt::format("{}/{}", path, name), v2, controllers};
+}
+
+std::vector<Cgroup> Cgroup::children() const {
+  std::vector<Cgroup> found;
+  // Each child adds a link, which is cheaper to learn than a listing of its dozens of files.
+  if (struct stat status{}; stat(directory.c_str(), &status) < 0 || status.st_nlink == 2) return found;
+  for (const std::string& name : list_subdirectories(directory).value_or(std::vector<std::string>()))
+    found.push_back(child(name));
+  return found;
 }
 
 Result<> Cgroup::remove() const {
@@ -100,8 +130,13 @@ std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits) {
   return settings;
 }
 
-Result<std::vector<std::string>> PodCgroup::create(const Limits& limits) const {
+Result<std::vector<std::string>> PodCgroup::create(const Limits& limits, PodCgroup& spare) const {
   for (const Cgroup& part : parts) {
+    const auto old = std::ranges::find(spare.parts, part.controllers, &Cgroup::controllers);
+    if (old != spare.parts.end() && rename_cgroup(*old, part)) {
+      spare.parts.erase(old);
+      continue;
+    }
     PICKET_TRY(make_directory(part.directory, 0755));
     for (const Setting& setting : settings_for(part, limits)) {
       const Result<> written = write_setting(part.file(setting.file), setting.value);
@@ -113,6 +148,17 @@ Result<std::vector<std::string>> PodCgroup::create(const Limits& limits) const {
 
 Result<> PodCgroup::remove() const {
   for (const Cgroup& part : parts) PICKET_TRY(part.remove());
+  return {};
+}
+
+Result<> PodCgroup::retire(const Limits& limits, PodCgroup& spare) const {
+  for (const Cgroup& part : parts) {
+    if (Cgroup aside = as_spare(part); can_serve_again(part, limits) && rename_cgroup(part, aside)) {
+      spare.parts.push_back(std::move(aside));
+    } else {
+      PICKET_TRY(part.remove());
+    }
+  }
   return {};
 }
 

@@ -21,6 +21,7 @@ struct Cgroup {
   [[nodiscard]] bool has(std::string_view controller) const;
   [[nodiscard]] std::string file(std::string_view name) const;
   [[nodiscard]] Cgroup child(std::string_view name) const;
+  [[nodiscard]] std::vector<Cgroup> children() const;
   // With any cgroups beneath it, deepest first. One that is not there counts as removed.
   [[nodiscard]] Result<> remove() const;
 };
@@ -44,9 +45,13 @@ std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits);
 struct PodCgroup {
   std::vector<Cgroup> parts;
 
-  // Returns a warning for each limit that is not enforced as given.
-  [[nodiscard]] Result<std::vector<std::string>> create(const Limits& limits) const;
+  // Takes what parts it can out of `spare`, which had the same limits. Returns a warning for each limit that
+  // is not enforced as given.
+  [[nodiscard]] Result<std::vector<std::string>> create(const Limits& limits, PodCgroup& spare) const;
   [[nodiscard]] Result<> remove() const;
+  // Like `remove`, but the parts that another pod could not tell from new ones are renamed, and put in
+  // `spare`.
+  [[nodiscard]] Result<> retire(const Limits& limits, PodCgroup& spare) const;
   // Kills all at once where the kernel has cgroup.kill, and bars forks for good, so that nothing escapes
   // where it has not.
   void kill() const;

@@ -28,9 +28,9 @@ Restart policy_for(ContainerRole role, Restart of_pod) {
 
 }  // namespace
 
-void MonitoredPod::save() {
+bool MonitoredPod::save() {
   if (record.run_limit) record.run_limit->left = record.run_limit->ends_at - boot_time();
-  std::ignore = directory.save(record);
+  return directory.save(record).has_value();
 }
 
 std::optional<Instant> MonitoredPod::deadline() const {

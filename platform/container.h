@@ -36,7 +36,7 @@ struct MonitoredPod {
   [[nodiscard]] bool is_to_resume() const;
 
   // A disk that refuses stops nothing: a connected agent hears of each change anyway.
-  void save();
+  bool save();
   [[nodiscard]] Footprint footprint() const { return {record.cgroup, record.monitor, inherited}; }
 };
 

@@ -30,11 +30,8 @@ bool has_process_mrelease() { return syscall(SYS_process_mrelease, -1, 0) < 0 &&
 bool has_kill_file(const Cgroup& cgroup) {
   if (!cgroup.v2) return false;
   if (exists(cgroup.file("cgroup.type"))) return exists(cgroup.file("cgroup.kill"));
-  const auto children = list_subdirectories(cgroup.directory).value_or(std::vector<std::string>());
-  const auto shows_it = [&](const std::string& name) {
-    return exists(cgroup.child(name).file("cgroup.kill"));
-  };
-  return std::ranges::any_of(children, shows_it) || has_process_mrelease();
+  const auto shows_it = [](const Cgroup& child) { return exists(child.file("cgroup.kill")); };
+  return std::ranges::any_of(cgroup.children(), shows_it) || has_process_mrelease();
 }
 
 }  // namespace

@@ -21,8 +21,7 @@ std::optional<Freezer> told_to_freeze(const Cgroup& cgroup) {
 void thaw_subtree(const Cgroup& cgroup) {
   std::ignore = cgroup.v2 ? write_setting(cgroup.file("cgroup.freeze"), "0")
                           : write_setting(cgroup.file("freezer.state"), "THAWED");
-  for (const std::string& name : list_subdirectories(cgroup.directory).value_or(std::vector<std::string>()))
-    thaw_subtree(cgroup.child(name));
+  for (const Cgroup& child : cgroup.children()) thaw_subtree(child);
 }
 
 }  // namespace

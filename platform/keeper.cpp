@@ -139,11 +139,13 @@ void Keeper::launch() {
   record_.cgroup = cgroup_;
   line_up(record_.containers);
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      record = record_, volumes = volumes_,
+                      record = record_, volumes = volumes_, spare = context_.spares.take(order_.spec.limits),
                       stuck_after = context_.stuck_after]() -> Result<Launched> {
-    Record prepared = PICKET_TRY(prepare_pod(directory, spec, volumes.get(), record));
-    Attachment monitor = PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after));
-    return Launched{std::move(prepared), std::move(monitor)};
+    Result<Record> prepared = prepare_pod(directory, spec, volumes.get(), record, spare->cgroup);
+    std::ignore = spare->cgroup.remove();  // What it had no use for.
+    if (!prepared) return fail(prepared.error());
+    return Launched{std::move(*prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after,
+                                                                    std::move(spare->monitor)))};
   };
   run(context_.files, start, [this](Result<Launched> launched) {
     if (!launched) {
@@ -151,6 +153,8 @@ void Keeper::launch() {
       return on_monitor_gone();
     }
     record_ = std::move(launched->record);
+    spare_ = std::make_shared<Spare>(Spare{order_.spec.limits, {}, std::move(launched->monitor.leash)});
+    short_until_ = boot_time() + kSpareTime;
     attach(std::move(launched->monitor));
   });
 }
@@ -264,11 +268,15 @@ void Keeper::on_monitor_gone() {
     last_seen_.push_back(container.process());
     descendants_.push_back(container.process());
   }
+  if (!record_.finished || kill_at_ || boot_time() > short_until_) spare_.reset();
   // After a clean exit the cgroup's counter settles it, with no scan of /proc.
-  const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty()] {
-    return clean && cgroup.tasks() == 0 && cgroup.remove();
+  const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty(),
+                      spare = spare_] {
+    return clean && cgroup.tasks() == 0 &&
+           (spare ? cgroup.retire(spare->limits, spare->cgroup) : cgroup.remove());
   };
   run(context_.files, clear, [this](bool empty) {
+    if (spare_) context_.spares.put(std::move(spare_));
     if (empty) return on_empty();
     if (!kill_at_) shorten_grace(end_of_grace(order_.spec.grace));
     take_survey();

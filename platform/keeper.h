@@ -15,6 +15,7 @@
 #include "platform/output_feed.h"
 #include "platform/pod_directory.h"
 #include "platform/protocol.h"
+#include "platform/spares.h"
 #include "platform/spawner.h"
 #include "platform/teardown.h"
 #include "platform/workers.h"
@@ -28,6 +29,7 @@ struct KeeperContext {
   Workers& scans;     // Apart, so that a /proc that hangs delays no start and no clean exit.
   Workers& reclaims;  // Apart too: a stuck task can hold one up for ever.
   std::shared_ptr<Spawner> spawner;
+  Spares& spares;
   BootId boot;
   Duration stuck_after;
   std::function<void(PodState)> on_change;
@@ -112,6 +114,8 @@ class Keeper {
   Record record_;
   Fd link_;
   std::vector<Fd> pipes_;
+  std::shared_ptr<Spare> spare_;  // What it is to hand on, if it ends by itself before `short_until_`.
+  Instant short_until_;
   Loop::Timer timer_;
   bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
   bool launched_ = false;

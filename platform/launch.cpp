@@ -3,11 +3,24 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "platform/devices.h"
 #include "platform/link.h"
 #include "platform/ports.h"
 
 namespace picket::platform {
+namespace {
+
+// A container's runtime writes some of its own.
+bool needs_device_rules(const PodSpec& spec) {
+  return !spec.counted_devices.empty() ||
+         std::ranges::any_of(spec.containers, [](const ContainerSpec& each) { return bool(each.image); });
+}
+
+bool only_rules_devices(const Cgroup& part) { return part.controllers.size() == 1 && part.has("devices"); }
+
+}  // namespace
 
 Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, const PodSpec& spec) {
   std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
@@ -23,7 +36,7 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 }
 
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
-                           Record record) {
+                           Record record, PodCgroup& spare) {
   if (!spec.fault.empty()) return fail(spec.fault);
   for (const ContainerSpec& container : spec.containers) {
     if (container.image) continue;
@@ -43,7 +56,8 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
   if (!record.started) PICKET_TRY(check_ports_free(spec.ports));
   // After a reboot a device may be slow to appear, and its container restarts until it does.
   if (!record.started) PICKET_TRY(check_devices_present(spec));
-  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits));
+  if (!needs_device_rules(spec)) std::erase_if(record.cgroup.parts, only_rules_devices);
+  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits, spare));
   PICKET_TRY(deny_other_devices(record.cgroup, spec));
   const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
@@ -56,14 +70,14 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
 }
 
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
-                                  Duration stuck_after) {
+                                  Duration stuck_after, Fd spare) {
   // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
   const Fd listener = PICKET_TRY(listen_in(directory.path));
   std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
   if (!attachment) return fail("the monitor's socket was removed");
-  PICKET_TRY(spawner.spawn(encode(Launch{directory.path, spec.containers, spec.restart, spec.grace,
-                                         spec.attached, stuck_after, spec.run_limit, directory.elsewhere}),
-                           listener));
+  const Launch launch{directory.path, spec.containers, spec.restart,   spec.grace,
+                      spec.attached,  stuck_after,     spec.run_limit, directory.elsewhere};
+  attachment->leash = PICKET_TRY(spawner.spawn(encode(launch), listener, std::move(spare)));
   return std::move(*attachment);
 }
 

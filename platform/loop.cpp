@@ -46,6 +46,7 @@ void Loop::post(Action action) {
   {
     const std::lock_guard lock(mutex_);
     posted_.push_back(std::move(action));
+    if (posted_.size() > 1) return;  // The first has woken the loop.
   }
   eventfd_write(wake_.get(), 1);
 }

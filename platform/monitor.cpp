@@ -29,13 +29,13 @@ class Monitor {
  public:
   Monitor(Launch launch, Fd listener) : pod_{std::move(launch)}, listener_(std::move(listener)) {}
 
-  Result<> run() {
-    PICKET_TRY(set_up());
+  Result<bool> run(Process self) {
+    PICKET_TRY(set_up(self));
     while (!record_.finished && !halted_) {
       wait();
       serve_signals();
       // The next agent will prepare it afresh.
-      if ((!serve_agent() || pod_.halt_at) && !record_.started) return {};
+      if ((!serve_agent() || pod_.halt_at) && !record_.started) return false;
       const bool descendants = serve_containers();
       patrol();
       keep_run_limit();
@@ -45,11 +45,11 @@ class Monitor {
       if (!is_at_work() && (record_.started || record_.kill_at)) tear_down(descendants);
       publish();
     }
-    return {};
+    return record_.finished && saved_;
   }
 
  private:
-  Result<> set_up() {
+  Result<> set_up(Process self) {
     sigset_t heeded;
     sigemptyset(&heeded);
     sigaddset(&heeded, SIGCHLD);
@@ -62,7 +62,7 @@ class Monitor {
     if (!record || record->containers.size() != pod_.launch.containers.size())
       return fail("no state to start from");
     record_ = std::move(*record);
-    record_.monitor = PICKET_TRY(read_task(Pid(getpid()))).process;
+    record_.monitor = self;
     for (std::size_t index = 0; index < record_.containers.size(); ++index)
       containers_.push_back(PICKET_TRY(Container::open(pod_, index)));
     heir_ = pod_.changed = !pod_.inherited.empty();
@@ -190,6 +190,7 @@ class Monitor {
       withdraw_unreaped_warning(record_);
       halted_ = pod_.is_to_resume();
       record_.finished = !halted_;
+      if (record_.finished) record_.monitor = {};  // Its next children are another pod's.
       pod_.changed = true;
       return;
     }
@@ -214,7 +215,7 @@ class Monitor {
 
   void publish() {
     if (std::exchange(pod_.changed, false)) {
-      pod_.save();
+      saved_ = pod_.save();
       unsent_ = true;
     }
     if (!link_ || !report_due()) return;
@@ -239,14 +240,15 @@ class Monitor {
   bool heir_ = false;  // Its cgroup may hold processes that are not its descendants.
   bool halted_ = false;
   bool leftovers_warned_ = false;
+  bool saved_ = false;  // The record as it was last published.
   bool unsent_ = false;
   bool output_awaited_ = false;
 };
 
 }  // namespace
 
-Result<> run_monitor(Launch launch, Fd listener) {
-  return Monitor(std::move(launch), std::move(listener)).run();
+Result<bool> run_monitor(Process self, Launch launch, Fd listener) {
+  return Monitor(std::move(launch), std::move(listener)).run(self);
 }
 
 }  // namespace picket::platform

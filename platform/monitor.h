@@ -13,8 +13,8 @@ namespace picket::platform {
 constexpr int kHaltSignal = SIGPWR;
 
 // The life of a pod's monitor: it starts, restarts and reaps the containers, keeps their output and exits,
-// and ends them on time, with or without an agent. Returns when it has no descendant left. The process must
-// have one thread and all signals blocked.
-Result<> run_monitor(Launch launch, Fd listener);
+// and ends them on time, with or without an agent. The process, `self`, must have one thread and all signals
+// blocked. Returns whether it is free for another pod: no descendant is left, and no record names it.
+Result<bool> run_monitor(Process self, Launch launch, Fd listener);
 
 }  // namespace picket::platform

@@ -1,5 +1,6 @@
 #include "platform/pod_directory.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -7,6 +8,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <memory>
 
 #include "base/text.h"
 #include "platform/file.h"
@@ -74,6 +76,19 @@ Result<> detach_mounts_under(const std::string& directory) {
   return {};
 }
 
+// Succeeds if it holds only files and empty directories. The kernel removes no mount point.
+bool remove_if_shallow(const std::string& path) {
+  const int number = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (number < 0) return false;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(fdopendir(number), closedir);
+  while (const dirent* entry = directory ? readdir(directory.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..")
+      unlinkat(number, entry->d_name, entry->d_type == DT_DIR ? AT_REMOVEDIR : 0);
+  }
+  return rmdir(path.c_str()) == 0;
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers) const {
@@ -102,6 +117,7 @@ Result<> PodDirectory::remove() const {
 }
 
 Result<> remove_tree(const std::string& path) {
+  if (remove_if_shallow(path)) return {};
   std::error_code fault;
   const fs::path real = fs::canonical(path, fault);  // As the mount table spells it.
   PICKET_TRY(detach_mounts_under(fault ? path : real.native()));

@@ -20,13 +20,6 @@ namespace {
 constexpr Duration kLookForMonitorsEvery{200};
 constexpr Duration kStopExtension{10'000};
 
-std::vector<Cgroup> children_of(const Cgroup& cgroup) {
-  std::vector<Cgroup> children;
-  for (const std::string& name : list_subdirectories(cgroup.directory).value_or(std::vector<std::string>()))
-    children.push_back(cgroup.child(name));
-  return children;
-}
-
 // A cgroup that holds a process cannot hand controllers down, so this one moves to a leaf.
 Result<Cgroup> vacate_own_cgroup() {
   const std::string mountinfo = PICKET_TRY(read_file("/proc/self/mountinfo"));
@@ -43,7 +36,7 @@ Result<Cgroup> vacate_own_cgroup() {
 // Returns how many there were.
 int halt_monitors(const Cgroup& unit) {
   int count = 0;
-  for (const Cgroup& tree : children_of(unit)) {
+  for (const Cgroup& tree : unit.children()) {
     const Cgroup monitors = tree.child("monitors");
     const std::string pids = read_file(monitors.file("cgroup.procs")).value_or("");
     for (const std::string_view line : split(pids, '\n')) {
@@ -61,7 +54,7 @@ int halt_monitors(const Cgroup& unit) {
 // A process that will not die keeps the unit's cgroup, and systemd could not start the next holder in one
 // that hands controllers down.
 void take_back_controllers(const Cgroup& cgroup) {
-  for (const Cgroup& child : children_of(cgroup)) take_back_controllers(child);
+  for (const Cgroup& child : cgroup.children()) take_back_controllers(child);
   const std::string enabled = read_file(cgroup.file("cgroup.subtree_control")).value_or("");
   for (const std::string_view name : split(trim(enabled), ' '))
     std::ignore = write_setting(cgroup.file("cgroup.subtree_control"), fmt::format("-{}", name));

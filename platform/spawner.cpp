@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "platform/link.h"
 #include "platform/monitor.h"
 
 namespace picket::platform {
@@ -23,17 +23,6 @@ namespace {
 
 constexpr const char* kSpawnerName = "picket-spawner";
 constexpr std::size_t kTitleRoom = 64;
-
-using Descriptors = std::array<int, 2>;  // A memory file that holds the Launch, and the listener.
-
-// One byte, which carries the descriptors.
-struct Request {
-  char byte = 0;
-  iovec part{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Descriptors))> control{};
-  msghdr header{
-      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
 
 // Replaces the agent's command line, which may hold a join token and would make `ps` show many agents.
 void set_title(const std::string& title, std::size_t room) {
@@ -65,41 +54,56 @@ Fd detach(int socket) {
   return kept;
 }
 
-Result<> become_monitor(Fd launch_file, Fd listener, std::size_t title_room) {
+// What a monitor is sent for each pod.
+struct Charge {
+  Fd launch_file;
+  Fd listener;
+  Fd leash;  // Only for one that is yet to be forked.
+};
+
+// Nothing once the agent has hung up. Descriptors that the kernel had no room for are missing.
+std::optional<Charge> await_charge(const Fd& socket) {
+  std::vector<Fd> passed;
+  if (!receive_packet(socket, &passed)) return std::nullopt;
+  passed.resize(3);
+  return Charge{std::move(passed[0]), std::move(passed[1]), std::move(passed[2])};
+}
+
+Result<> send_charge(const Fd& socket, const std::vector<int>& passed) {
+  return send_packet(socket, "+", passed);
+}
+
+// One pod after another, for as long as the agent holds the leash.
+Result<> become_monitor(std::optional<Charge> charge, std::size_t title_room) {
   signal(SIGCHLD, SIG_DFL);
-  Launch launch = PICKET_TRY(read_all(launch_file).and_then(decode_launch));
-  launch_file = {};
-  set_title("picket-monitor " + launch.directory.substr(launch.directory.rfind('/') + 1), title_room);
-  return run_monitor(std::move(launch), std::move(listener));
+  setsid();
+  const Process self = PICKET_TRY(read_task(Pid(getpid()))).process;
+  for (const Fd leash = std::move(charge.value().leash); charge; charge = await_charge(leash)) {
+    Launch launch = PICKET_TRY(read_all(std::exchange(charge->launch_file, {})).and_then(decode_launch));
+    set_title("picket-monitor " + launch.directory.substr(launch.directory.rfind('/') + 1), title_room);
+    if (!PICKET_TRY(run_monitor(self, std::move(launch), std::move(charge->listener)))) break;
+    set_title("picket-spare", title_room);
+  }
+  return {};
 }
 
 [[noreturn]] void serve(Fd socket) {
   const std::size_t title_room = read_file("/proc/self/cmdline").value_or("").size();
   set_title(kSpawnerName, title_room);
   signal(SIGCHLD, SIG_IGN);  // The kernel reaps the monitors.
-  for (;;) {
-    Request request;
-    if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &request.header, MSG_CMSG_CLOEXEC)) <= 0)
-      _exit(EXIT_SUCCESS);
-    const cmsghdr* rights = CMSG_FIRSTHDR(&request.header);
-    if (!rights) continue;
-    Descriptors received = {-1, -1};
-    std::memcpy(received.data(), CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
-    Fd launch_file(received[0]);
-    Fd listener(received[1]);
-    if (listener && fork() == 0) {
-      socket = {};
-      setsid();
-      _exit(become_monitor(std::move(launch_file), std::move(listener), title_room) ? EXIT_SUCCESS
-                                                                                    : EXIT_FAILURE);
-    }
+  while (std::optional<Charge> charge = await_charge(socket)) {
+    if (!charge->leash || fork() != 0) continue;
+    socket = {};
+    _exit(become_monitor(std::move(charge), title_room) ? EXIT_SUCCESS : EXIT_FAILURE);
   }
+  _exit(EXIT_SUCCESS);
 }
 
+// Unlike a monitor's link, these block.
 Result<std::pair<Fd, Fd>> open_socket_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
-    return fail(Error::from_errno("starting the spawner"));
+    return fail(Error::from_errno("making a pair of sockets"));
   }
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
@@ -136,11 +140,13 @@ Result<> Spawner::replace() {
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) return fail(Error::from_errno("replacing picket-spawner", code));
 
-  TEMP_FAILURE_RETRY(waitpid(std::exchange(pid_, Pid(pid)).value, nullptr, 0));
-  socket_ = std::move(ours);
+  // Unless it gets into its cgroups, it ends here, and the next pod tries again.
+  Spawner fresh(Pid(pid), std::move(ours));
   prlimit(pid, RLIMIT_NOFILE, &open_files_, nullptr);
   for (const Cgroup& cgroup : cgroups_)
     PICKET_TRY(write_setting(cgroup.file("cgroup.procs"), std::to_string(pid)));
+  std::swap(pid_, fresh.pid_);
+  std::swap(socket_, fresh.socket_);
   log::warning("picket-spawner died, and was replaced");
   return {};
 }
@@ -151,28 +157,20 @@ Spawner::~Spawner() {
   TEMP_FAILURE_RETRY(waitpid(pid_.value, nullptr, 0));
 }
 
-Result<> Spawner::spawn(std::string_view launch, const Fd& listener) {
-  const Fd launch_file(memfd_create("launch", MFD_CLOEXEC));
-  if (!launch_file || pwrite(launch_file.get(), launch.data(), launch.size(), 0) != std::ssize(launch)) {
-    return fail(Error::from_errno("passing the pod to its monitor"));
-  }
-  const Descriptors sent = {launch_file.get(), listener.get()};
-  Request request;
-  cmsghdr* rights = CMSG_FIRSTHDR(&request.header);
-  rights->cmsg_len = CMSG_LEN(sizeof sent);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), sent.data(), sizeof sent);
+Result<Fd> Spawner::spawn(std::string_view launch, const Fd& listener, Fd spare) {
+  const Fd launch_file = PICKET_TRY(memory_file(launch));
+  if (spare && send_charge(spare, {launch_file.get(), listener.get()})) return spare;
+
+  auto [leash, collar] = PICKET_TRY(open_socket_pair());
+  const std::vector<int> passed = {launch_file.get(), listener.get(), collar.get()};
   const std::lock_guard lock(*mutex_);
-  const auto pass = [&] {
-    return TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &request.header, MSG_NOSIGNAL)) >= 0;
-  };
-  if (pass()) return {};
-  if (errno == EPIPE || errno == ECONNRESET) {
+  Result<> sent = send_charge(socket_, passed);
+  if (!sent && (sent.error().code == EPIPE || sent.error().code == ECONNRESET)) {
     PICKET_TRY(replace());
-    if (pass()) return {};
+    sent = send_charge(socket_, passed);
   }
-  return fail(Error::from_errno("passing the pod to its monitor"));
+  if (!sent) return fail(sent.error().while_doing("passing the pod to its monitor"));
+  return std::move(leash);
 }
 
 }  // namespace picket::platform

@@ -31,9 +31,10 @@ class Spawner {
   [[nodiscard]] Pid pid() const { return pid_; }
   // Where a replacement is to run.
   void set_cgroups(std::vector<Cgroup> cgroups) { cgroups_ = std::move(cgroups); }
-  // Hands an encoded Launch and `listener` to a new monitor. If none can be forked, the listener closes.
-  // Safe from any thread.
-  [[nodiscard]] Result<> spawn(std::string_view launch, const Fd& listener);
+  // Hands an encoded Launch and `listener` to the monitor on the leash `spare`, or failing that to a new one.
+  // If none can be forked, the listener closes. Returns the leash: while that is open, the monitor waits for
+  // another pod when this one has finished. Safe from any thread.
+  [[nodiscard]] Result<Fd> spawn(std::string_view launch, const Fd& listener, Fd spare);
 
  private:
   Spawner(Pid pid, Fd socket);

@@ -71,6 +71,7 @@ class LinuxSupervisor final : public Supervisor {
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
         reclaims_(std::in_place, loop_, kReclaimThreads),
+        spares_(std::in_place, *loop_, *files_),
         output_cap_(
             options.output_cap, *files_, [this] { return list_output(); },
             [this](const KeptOutput& output) {
@@ -81,6 +82,7 @@ class LinuxSupervisor final : public Supervisor {
                  .scans = *scans_,
                  .reclaims = *reclaims_,
                  .spawner = std::make_shared<Spawner>(std::move(spawner)),
+                 .spares = *spares_,
                  .boot = std::move(boot),
                  .stuck_after = options.stuck_after,
                  .on_change =
@@ -102,6 +104,7 @@ class LinuxSupervisor final : public Supervisor {
     loop_->drop_posted();
     const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
     keepers_.clear();
+    spares_.reset();
     context_.spawner.reset();
     if (!alive) remove_cgroups();
   }
@@ -250,6 +253,7 @@ class LinuxSupervisor final : public Supervisor {
   std::optional<Workers> files_;
   std::optional<Workers> scans_;
   std::optional<Workers> reclaims_;
+  std::optional<Spares> spares_;
   std::optional<PodImages> images_;
   OutputCap output_cap_;
   KeeperContext context_;

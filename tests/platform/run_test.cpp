@@ -178,7 +178,7 @@ TEST_P(Running, ManyPodsAtOnceLeaveNoDescriptorBehind) {
     const PodState state = await(pods[index], Stage::kGone);
     EXPECT_TRUE(index % 2 == 1 || state.containers.at(0).exit.value().code == static_cast<int>(index));
   }
-  EXPECT_EQ(descriptors(), before);
+  EXPECT_TRUE(eventually([&] { return descriptors() == before; }));  // Spares keep theirs for a while.
 }
 
 TEST_F(Rig, OutputIsBoundedAndKeepsItsNewestPartWhole) {
