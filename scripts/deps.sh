@@ -4,6 +4,7 @@
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
 raft_root=$cache/libraft
 qemu_root=$cache/qemu-user
+slurm_root=$cache/slurm
 native=$(dpkg --print-architecture)
 
 # What the binary links, on every architecture. NOTICE lists them too.
@@ -135,6 +136,12 @@ need_test_tools() {
   need_kubectl
   need_unpacked prometheus promtool
   need_unpacked docker-registry docker-registry
+}
+
+# Slurm and munge are only unpacked, since installing them would start three daemons, now and at every boot.
+need_bench_tools() {
+  need_packages python3-pytest iproute2 nftables libmunge2 libhwloc15 libnuma1
+  unpack "$slurm_root" "$native" slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 }
 
 need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }
