@@ -20,6 +20,9 @@ mkdir -p "$ccache_dir"
 as_root unshare --mount debootstrap --variant=minbase bookworm "$root" "$(mirror_of bookworm)" >"$work/log" ||
   { tail "$work/log" >&2 && exit 1; }
 as_root cp /etc/hosts "$root/etc/hosts"
+security=$(mirror_of bookworm-security)
+[[ -z $security ]] ||
+  echo "deb $security bookworm-security main" | as_root tee --append "$root/etc/apt/sources.list" >/dev/null
 git clone --quiet "file://$PWD" "$work/picket"
 as_root cp -r "$work/picket" "$root/picket"
 
