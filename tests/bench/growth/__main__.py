@@ -5,7 +5,7 @@ import sys
 
 from bench.growth import parts, report
 from bench.lab.box import in_box, need_boxes
-from bench.lab.figures import keep, machine
+from bench.lab.figures import keep, machine, progress
 from bench.lab.picket import VOTERS
 
 PARTS = {
@@ -32,7 +32,8 @@ def main() -> int:
     print(machine(), flush=True)
     met = True
     for part in flags.parts or PARTS:
-        readings = PARTS[part](flags)
+        with progress(part):
+            readings = PARTS[part](flags)
         keep(part, readings)
         met &= getattr(report, part)(readings)
     return 0 if met else 1

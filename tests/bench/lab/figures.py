@@ -1,13 +1,17 @@
 """Measured figures: how they are summed up, printed and kept for the plot."""
 
+import contextlib
 import json
 import math
+import operator
 import os
 import platform
 import re
 import statistics
+import sys
+import time
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 from harness import ROOT
 from sandbox import PURE_V2
@@ -55,6 +59,21 @@ def machine() -> str:
     return (f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
             f"Linux {platform.release()}, {'v2' if PURE_V2 else 'hybrid'} cgroups, "
             f"load {os.getloadavg()[0]:.2f}")
+
+
+def ticks() -> tuple[int, int]:
+    """For how long the cores have had work, and how much of that a hypervisor has kept from them."""
+    user, nice, system, _, _, irq, softirq, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return user + nice + system + irq + softirq + stolen, stolen
+
+
+@contextlib.contextmanager
+def progress(name: str) -> Iterator[None]:
+    began, before = time.monotonic(), ticks()
+    yield
+    wanted, stolen = map(operator.sub, ticks(), before)
+    print(f"{name}: {time.monotonic() - began:.0f} s, {stolen / max(wanted, 1):.0%} of CPU time stolen",
+          file=sys.stderr)
 
 
 def kept(name: str) -> Any:

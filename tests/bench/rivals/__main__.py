@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-import time
 
 from bench.lab.box import Failed, in_box, need_boxes
-from bench.lab.figures import keep, kept, machine
+from bench.lab.figures import keep, kept, machine, progress
 from bench.lab.measures import Sizes
 from bench.rivals.contenders import MEASURES, TITLES, parts_of
 from bench.rivals.report import Results, print_figures, print_targets
@@ -21,12 +20,11 @@ def measure(contenders: list[str], parts: list[str], sizes: Sizes) -> tuple[Resu
             print(f"{TITLES[contender]} is skipped: {offered}", flush=True)
             continue
         for part in filter(offered.__contains__, parts):
-            began = time.monotonic()
             try:
-                results[contender] = results.get(contender, {}) | in_box(offered[part], sizes)
+                with progress(f"{contender} {part}"):
+                    results[contender] = results.get(contender, {}) | in_box(offered[part], sizes)
             except Failed:
                 failed.append(f"{contender} {part}")
-            print(f"{contender} {part}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return results, failed
 
 
