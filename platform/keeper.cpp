@@ -33,7 +33,8 @@ Instant end_of_grace(Duration grace) { return boot_time() + std::clamp(grace, 0m
 
 }  // namespace
 
-Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup)
+Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup,
+               Origin origin)
     : context_(context),
       order_(std::move(order)),
       directory_(std::move(directory)),
@@ -52,7 +53,7 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
     volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
   // The last agent may have died between hearing of a change and writing it.
   if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();
-  await_images();
+  await_images(origin);
 }
 
 void Keeper::order(const Order& order) {
@@ -109,6 +110,8 @@ void Keeper::after(Duration delay, void (Keeper::*step)()) {
   timer_ = context_.loop.at(boot_time() + delay, [this, step] { (this->*step)(); });
 }
 
+void Keeper::begin(Origin origin) { origin == Origin::kNew ? go_on_from(std::nullopt) : find(); }
+
 void Keeper::find() {
   const auto look = [directory = directory_, spec = order_.spec]() -> Result<Found> {
     std::optional<Attachment> monitor = PICKET_TRY(find_monitor(directory, spec));
@@ -121,11 +124,15 @@ void Keeper::find() {
       return after(kRetryInterval, &Keeper::find);  // To guess that it has no monitor could run it twice.
     }
     if (found->monitor) return attach(std::move(*found->monitor));
-    recall(std::move(found->saved));
-    if (!record_.started && runs_again()) return launch();
-    if (needs_heir()) return after(next_heir_at_ - boot_time(), &Keeper::launch_heir);
-    on_monitor_gone();
+    go_on_from(std::move(found->saved));
   });
+}
+
+void Keeper::go_on_from(Result<std::optional<Record>> saved) {
+  recall(std::move(saved));
+  if (!record_.started && runs_again()) return launch();
+  if (needs_heir()) return after(next_heir_at_ - boot_time(), &Keeper::launch_heir);
+  on_monitor_gone();
 }
 
 void Keeper::launch() {

@@ -46,6 +46,11 @@ struct Outline {
   bool operator==(const Outline&) const = default;
 };
 
+enum class Origin : std::uint8_t {
+  kNew,  // It has no monitor or files to look for.
+  kEarlierAgent,
+};
+
 // The agent's side of one pod, on the loop. A new pod, an adopted one and one that outlived its monitor or a
 // reboot all take the same way round:
 //
@@ -56,7 +61,7 @@ struct Outline {
 // A monitor that is killed while its containers run gets an heir, and the pod stays attached.
 class Keeper {
  public:
-  Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup);
+  Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup, Origin origin);
 
   void order(const Order& order);
   void forget();
@@ -74,9 +79,11 @@ class Keeper {
   void run(Workers& workers, Work work, Done done);
   void after(Duration delay, void (Keeper::*step)());
 
-  void await_images();
+  void await_images(Origin origin);
   void release_images(Stage stage);
+  void begin(Origin origin);
   void find();
+  void go_on_from(Result<std::optional<Record>> saved);
   void launch();
   void launch_heir();
   void attach(Attachment attachment);

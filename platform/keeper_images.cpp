@@ -4,15 +4,15 @@
 // A pod gets its images before anything else is done for it, and lets go of them last.
 namespace picket::platform {
 
-void Keeper::await_images() {
+void Keeper::await_images(Origin origin) {
   has_pins_ = context_.images != nullptr && has_images(order_.spec);
-  if (!has_pins_) return find();
+  if (!has_pins_) return begin(origin);
   const auto on_progress = [this](const std::string& progress) {
     context_.on_change({.id = order_.spec.id, .pulling = progress});
   };
-  const auto on_done = [this](PodSpec spec) {
+  const auto on_done = [this, origin](PodSpec spec) {
     order_.spec = std::move(spec);
-    find();
+    begin(origin);
   };
   context_.images->resolve(order_, directory_.path, {on_progress, on_done});
 }

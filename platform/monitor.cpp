@@ -32,7 +32,7 @@ class Monitor {
   Result<bool> run(Process self) {
     PICKET_TRY(set_up(self));
     while (!record_.finished && !halted_) {
-      wait();
+      if (wait()) let_agent_in();
       serve_signals();
       // The next agent will prepare it afresh.
       if ((!serve_agent() || pod_.halt_at) && !record_.started) return false;
@@ -74,10 +74,11 @@ class Monitor {
   // It sees them as far as SIGKILL. Any that survive it are the agent's to name.
   [[nodiscard]] bool awaits_orphans() const { return heir_ && kill_again_at_ == Instant(); }
 
-  void wait() {
+  // Returns whether an agent is knocking.
+  bool wait() {
     const short writable = report_due() ? POLLOUT : 0;
-    std::vector<pollfd> watched = {{link_.get(), static_cast<short>(POLLIN | writable)},
-                                   {listener_.get(), POLLIN},
+    std::vector<pollfd> watched = {{listener_.get(), POLLIN},
+                                   {link_.get(), static_cast<short>(POLLIN | writable)},
                                    {signals_.get(), POLLIN}};
     Instant wake = Instant::max();
     if (const std::optional<Instant> deadline = pod_.deadline()) {
@@ -91,14 +92,18 @@ class Monitor {
     const Duration timeout =
         wake == Instant::max() ? -1ms : std::clamp<Duration>(wake - boot_time(), 0ms, 24h);
     poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
+    return watched.front().revents != 0;
   }
 
-  // Returns whether an agent is connected.
-  bool serve_agent() {
+  void let_agent_in() {
     if (Fd link(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)); link) {
       link_ = std::move(link);
       unsent_ = true;
     }
+  }
+
+  // Returns whether an agent is connected.
+  bool serve_agent() {
     while (link_) {
       std::vector<Fd> passed;
       const Result<std::optional<std::string>> packet = receive_packet(link_, &passed);

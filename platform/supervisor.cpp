@@ -115,14 +115,14 @@ class LinuxSupervisor final : public Supervisor {
       sigset_t all;
       sigfillset(&all);
       pthread_sigmask(SIG_SETMASK, &all, nullptr);
-      for (const Order& each : known) take(each);
+      for (const Order& each : known) take(each, Origin::kEarlierAgent);
       for (const PodId& id : found) sweep(id);
       loop_->run();
     });
   }
 
   void order(Order order) override {
-    loop_->post([this, order = std::move(order)] { take(order); });
+    loop_->post([this, order = std::move(order)]() mutable { take(std::move(order), Origin::kNew); });
   }
 
   void forget(const PodId& pod) override {
@@ -186,15 +186,17 @@ class LinuxSupervisor final : public Supervisor {
   [[nodiscard]] std::vector<std::string> enforced() const override { return cgroups_.controllers(); }
 
  private:
-  void take(const Order& order) {
-    const PodId& id = order.spec.id;
+  void take(Order order, Origin origin) {
+    const PodId id = order.spec.id;
     PICKET_CHECK(is_file_name(id.text));
-    if (const auto stray = strays_.find(id); stray != strays_.end()) return stray->second.push_back(order);
+    if (const auto stray = strays_.find(id); stray != strays_.end())
+      return stray->second.push_back(std::move(order));
     std::unique_ptr<Keeper>& keeper = keepers_[id];
     if (keeper) return keeper->order(order);
     const std::string space = spaces_.empty() ? "" : fmt::format("{}/{}", spaces_, id);
-    keeper = std::make_unique<Keeper>(context_, order, PodDirectory{fmt::format("{}/{}", pods_, id), space},
-                                      cgroups_.pod(id));
+    keeper = std::make_unique<Keeper>(context_, std::move(order),
+                                      PodDirectory{fmt::format("{}/{}", pods_, id), space}, cgroups_.pod(id),
+                                      origin);
   }
 
   Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecEnds& ends) {
@@ -223,7 +225,7 @@ class LinuxSupervisor final : public Supervisor {
 
   void sweep(const PodId& id) {
     if (keepers_.contains(id)) return;
-    take({.spec = {.id = id}, .goal = Goal::kStopped});
+    take({.spec = {.id = id}, .goal = Goal::kStopped}, Origin::kEarlierAgent);
     strays_.try_emplace(id);
     keepers_.at(id)->forget();
   }
@@ -231,7 +233,7 @@ class LinuxSupervisor final : public Supervisor {
   void on_removed(const PodId& id) {
     keepers_.erase(id);
     if (const auto stray = strays_.extract(id)) {
-      for (const Order& order : stray.mapped()) take(order);
+      for (const Order& order : stray.mapped()) take(order, Origin::kNew);
     }
   }
 
