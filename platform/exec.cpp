@@ -16,6 +16,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <memory>
 
 #include "platform/mounts.h"
@@ -101,23 +102,61 @@ Result<> check_text(const ContainerSpec& spec) {
   return {};
 }
 
-// Returns only if the program could not be started.
-Result<> become_container(const ExecRequest& request, bool in_v2_already) {
-  const ContainerSpec& spec = request.spec;
-  const std::string& program = spec.program.empty() || request.beside ? spec.argv[0] : spec.program;
-  // The name that exec will give it, lest it pass for the monitor if it blocks before that.
-  prctl(PR_SET_NAME, program.substr(program.rfind('/') + 1).c_str());
-  setsid();
-  for (const Cgroup& part : request.cgroup.parts) {
+// Each in the place where it is first set, with the value that it is given last.
+std::vector<std::string> variables_of(const ExecRequest& request) {
+  std::vector<std::string> variables = {std::string(kDefaultPathVariable), "HOME=" + request.scratch};
+  std::map<std::string_view, std::size_t> places = {{"PATH=", 0}, {"HOME=", 1}};
+  for (const std::string& variable : request.spec.env) {
+    const std::string_view name(variable.data(), variable.find('=') + 1);
+    if (name.empty()) continue;
+    const auto [place, is_new] = places.try_emplace(name, variables.size());
+    (is_new ? variables.emplace_back() : variables[place->second]) = variable;
+  }
+  return variables;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](auto& text) { return const_cast<char*>(text.c_str()); });
+  return pointers;
+}
+
+// Worked out before the fork, after which each page that is first touched costs a fault.
+struct Groundwork {
+  explicit Groundwork(const ExecRequest& request)
+      : program(request.spec.program.empty() || request.beside ? request.spec.argv[0] : request.spec.program),
+        variables(variables_of(request)),
+        argv(pointers_to(request.spec.argv)) {
     // v1's `tasks` moves the caller without the machine-wide lock that cgroup.procs takes.
-    if (!part.v2 || !in_v2_already)
-      PICKET_TRY(write_setting(part.file(part.v2 ? "cgroup.procs" : "tasks"), "0"));
+    for (const Cgroup& part : request.cgroup.parts) {
+      if (!part.v2) v1_doors.push_back(part.file("tasks"));
+    }
+  }
+
+  std::string program;
+  std::string name = program.substr(program.rfind('/') + 1);
+  std::vector<std::string> variables;
+  std::vector<char*> environment = pointers_to(variables);
+  std::vector<char*> argv;
+  std::vector<std::string> v1_doors;
+  std::string oom_score = "/proc/self/oom_score_adj";
+};
+
+// Returns only if the program could not be started.
+Result<> become_container(const ExecRequest& request, Groundwork& ready, bool in_v2_already) {
+  const ContainerSpec& spec = request.spec;
+  // The name that exec will give it, lest it pass for the monitor if it blocks before that.
+  prctl(PR_SET_NAME, ready.name.c_str());
+  setsid();
+  for (const std::string& door : ready.v1_doors) PICKET_TRY(write_setting(door, "0"));
+  for (const Cgroup& part : request.cgroup.parts) {
+    if (part.v2 && !in_v2_already) PICKET_TRY(write_setting(part.file("cgroup.procs"), "0"));
   }
   // Anyone may raise this, whereas lowering the agent's would take a privilege.
-  std::ignore = write_setting("/proc/self/oom_score_adj", "1000");
+  std::ignore = write_setting(ready.oom_score, "1000");
   const std::vector<gid_t> groups = groups_for(spec);  // By the node's /etc, which a volume may hide.
   if (spec.confined) PICKET_TRY(begin_confinement(spec, groups));
-  const std::optional<FileId> scratch = file_id(request.scratch);
+  const std::optional<FileId> scratch = spec.confined ? file_id(request.scratch) : std::nullopt;
   if (has_own_view(spec)) {
     const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
     PICKET_TRY(request.beside ? enter_view_of(request.beside) : enter_own_view(spec, pod, request.scratch));
@@ -134,16 +173,11 @@ Result<> become_container(const ExecRequest& request, bool in_v2_already) {
   if (request.in != nullptr) attach_caller(*request.in);
   dup2(request.out.get(), STDOUT_FILENO);
   dup2(request.err.get(), STDERR_FILENO);
-  clearenv();
-  setenv("PATH", std::string(kDefaultPath).c_str(), 1);
-  setenv("HOME", request.scratch.c_str(), 1);
-  for (const std::string& variable : spec.env) putenv(const_cast<char*>(variable.c_str()));
-  std::vector<char*> argv(spec.argv.size() + 1);
-  std::ranges::transform(spec.argv, argv.begin(), [](auto& text) { return const_cast<char*>(text.c_str()); });
+  environ = ready.environment.data();  // Also where execvp looks for PATH.
   reset_signals();
-  execvp(argv[0], argv.data());
+  execvp(ready.argv[0], ready.argv.data());
   const int code = errno;
-  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", program), code));
+  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", ready.program), code));
 }
 
 // Being born in a v2 cgroup saves the wait that moving there costs. Fails on kernels before 5.7.
@@ -195,6 +229,7 @@ bool Child::follow() {
 Result<Child> start_process(const ExecRequest& request) {
   PICKET_TRY(check_text(request.spec));
   if (request.spec.image) return oci::start_in_image(request);
+  Groundwork ready(request);
   Pipe fault = PICKET_TRY(Pipe::open());
   pid_t pid = fork_into(request.cgroup);
   const bool in_v2 = pid >= 0;
@@ -202,7 +237,7 @@ Result<Child> start_process(const ExecRequest& request) {
   if (pid < 0) return fail(Error::from_errno("cannot start a process"));
   if (pid > 0) return Child{Pid(pid), std::move(fault.read)};
 
-  const std::string message = become_container(request, in_v2).error().message;
+  const std::string message = become_container(request, ready, in_v2).error().message;
   std::ignore = write(fault.write.get(), message.data(), std::min(message.size(), kMaxFault));
   _exit(EXIT_FAILURE);
 }
