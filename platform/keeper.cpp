@@ -148,7 +148,7 @@ void Keeper::launch() {
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
                       record = record_, volumes = volumes_, spare = context_.spares.take(order_.spec.limits),
                       stuck_after = context_.stuck_after]() -> Result<Launched> {
-    Result<Record> prepared = prepare_pod(directory, spec, volumes.get(), record, spare->cgroup);
+    Result<Record> prepared = prepare_pod(directory, spec, volumes.get(), record, *spare);
     std::ignore = spare->cgroup.remove();  // What it had no use for.
     if (!prepared) return fail(prepared.error());
     return Launched{std::move(*prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after,
@@ -160,7 +160,9 @@ void Keeper::launch() {
       return on_monitor_gone();
     }
     record_ = std::move(launched->record);
-    spare_ = std::make_shared<Spare>(Spare{order_.spec.limits, {}, std::move(launched->monitor.leash)});
+    spare_ = std::make_shared<Spare>(Spare{.limits = order_.spec.limits,
+                                           .scratch = directory_.scratch(order_.spec.containers, 0),
+                                           .monitor = std::move(launched->monitor.leash)});
     short_until_ = boot_time() + kSpareTime;
     attach(std::move(launched->monitor));
   });

@@ -36,7 +36,7 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 }
 
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
-                           Record record, PodCgroup& spare) {
+                           Record record, Spare& spare) {
   if (!spec.fault.empty()) return fail(spec.fault);
   for (const ContainerSpec& container : spec.containers) {
     if (container.image) continue;
@@ -57,9 +57,9 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
   // After a reboot a device may be slow to appear, and its container restarts until it does.
   if (!record.started) PICKET_TRY(check_devices_present(spec));
   if (!needs_device_rules(spec)) std::erase_if(record.cgroup.parts, only_rules_devices);
-  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits, spare));
+  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits, spare.cgroup));
   PICKET_TRY(deny_other_devices(record.cgroup, spec));
-  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
+  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers, spare.scratch));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
   record.warnings.insert(record.warnings.end(), spec.warnings.begin(), spec.warnings.end());
   if (volumes != nullptr) {

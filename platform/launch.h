@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "platform/pod_directory.h"
+#include "platform/spares.h"
 #include "platform/spawner.h"
 #include "platform/volumes.h"
 
@@ -22,7 +23,7 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 // Checks the pod's ports and users, makes its cgroup, files and volumes (null if it has none), and returns
 // the record that it saved.
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
-                           Record record, PodCgroup& spare);
+                           Record record, Spare& spare);
 // The monitor starts from the saved record, and inherits any process that is named there.
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
                                   Duration stuck_after, Fd spare = {});

@@ -163,11 +163,11 @@ Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
     if (each.generation < from.value / kMaxOutputFile) continue;
     const std::uint64_t base = each.generation * kMaxOutputFile;
     const std::uint64_t start = std::max<std::uint64_t>(from.value, base + sizeof(FileHeader));
-    std::string bytes(kReadSize, '\0');
+    std::array<char, kReadSize> bytes;
     const ssize_t size = pread(each.file.get(), bytes.data(), bytes.size(), static_cast<off_t>(start - base));
     if (size < 0) return fail(Error::from_errno("reading a pod's output"));
-    bytes.resize(static_cast<std::size_t>(size));
-    const std::size_t taken = take_frames(bytes, start, output.chunks);
+    const std::size_t taken =
+        take_frames({bytes.data(), static_cast<std::size_t>(size)}, start, output.chunks);
     output.gap |= from.value < each.follows;
     if (taken > 0 || output.gap) output.next = OutputCursor(start + taken);
     if (taken > 0) break;

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <string>
 
 #include "platform/cgroup.h"
 #include "platform/loop.h"
@@ -15,8 +16,9 @@ constexpr Duration kSpareTime{1'000};
 // What one pod hands on to the next. To make and end these costs more than a short pod's own program does.
 struct Spare {
   Limits limits;
-  PodCgroup cgroup;  // Set up for those limits. It may lack any part.
-  Fd monitor;        // Its leash, if there is one.
+  PodCgroup cgroup;     // Set up for those limits. It may lack any part.
+  std::string scratch;  // Still in the last pod's directory, and perhaps not empty.
+  Fd monitor;           // Its leash, if there is one.
 };
 
 // Keeps spares between pods. Lives on the loop.

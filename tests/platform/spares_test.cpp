@@ -49,6 +49,20 @@ TEST_P(HandingOn, TheNextPodHasItsOwnNameOutputAndDescriptors) {
   }
 }
 
+TEST_P(HandingOn, AnEmptyScratchDirectoryMoves) {
+  const auto [first, second] = run_pair_on_one_monitor("stat -c %i .", "stat -c %i .; touch ~/made");
+  EXPECT_EQ(output(first), output(second));
+  EXPECT_TRUE(exists(path(second, "scratch/made")));
+}
+
+TEST_P(HandingOn, AScratchDirectoryThatWasUsedStays) {
+  for (const char* use : {"touch left", "chmod 755 ."}) {
+    const auto [first, second] = run_pair_on_one_monitor(use, "ls -A; stat -c %a .");
+    EXPECT_TRUE(exists(path(first, "scratch")));
+    EXPECT_EQ(output(second), fmt::format("{}\n700\n", monitor_of(first)));
+  }
+}
+
 // The next agent would take the monitor's new children for that pod's leftovers.
 TEST_P(HandingOn, NoFinishedRecordNamesTheMonitor) {
   const Order first = run_pair_on_one_monitor("", "").first;
