@@ -62,7 +62,8 @@ def name_of(pid):
 def assert_nothing_left(agent):
     assert str(agent.data) not in Path(f"/proc/{agent.pid}/mountinfo").read_text()
     assert not list((agent.data / "pods").glob("*/volumes"))
-    assert not [each for top in agent.cgroups() for each in (top / "pods").iterdir() if each.is_dir()]
+    until(lambda: not [each for top in agent.cgroups() for each in (top / "pods").iterdir() if each.is_dir()],
+          "the pods' cgroups and their spares to go")
 
 
 @pytest.fixture
