@@ -23,15 +23,17 @@ namespace {
 
 constexpr std::uint64_t kApplicationId = 0x70636b74;  // "pckt"
 constexpr std::uint64_t kFormat = 1;
-constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::uint64_t kPageBytes = 1024;
 constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write-ahead log, by a reader.
 
 // The checkpoint syncs whatever a killed agent wrote and had yet to sync, before Raft can vouch for it.
 // It fails in a copy that has only now been put in WAL mode, unless a read comes first.
+// A commit writes each page that it touches, and few records are over 1 KiB, so pages are no larger.
 // Debian's default for secure_delete would write every freed page again, as zeros.
 constexpr const char* kSettings = R"(
+  PRAGMA page_size = {};
   PRAGMA journal_mode = WAL;
-  PRAGMA wal_autocheckpoint = 1000;
+  PRAGMA wal_autocheckpoint = 3600;
   PRAGMA journal_size_limit = 4194304;
   PRAGMA cache_size = -256;
   PRAGMA secure_delete = FAST;
@@ -163,7 +165,7 @@ Result<> Database::connect() {
   if (contents == Contents::kOurs) PICKET_TRY(verify());
   connection_->checkpoint_on_close(true);
 
-  PICKET_TRY(connection_->script(kSettings));
+  PICKET_TRY(connection_->script(fmt::format(kSettings, kPageBytes)));
   if (contents == Contents::kOurs) return {};
   return connection_->transaction(sql::Sync::kNow, [&] { return create_tables(*connection_); });
 }

@@ -47,8 +47,8 @@ Record decode(const pb::Record& record) {
 }
 
 Result<> RecordTable::create() {
-  // With a rowid, rows lie in the order of their making, and up to 4 KB fit in a page. Without one, each row
-  // over 1 KB would take a page more, and whole rows would fill the inner pages.
+  // With a rowid, rows lie in the order of their making, and one may fill a page. Without, all but the
+  // smallest would take a page more, and rows would fill the inner pages too.
   return connection_.script(fmt::format(R"(
     CREATE TABLE {} (
       kind TEXT NOT NULL, name TEXT NOT NULL,

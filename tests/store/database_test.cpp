@@ -50,6 +50,7 @@ TEST(Database, IsPrivateVersionedAndInWalMode) {
   }
   EXPECT_EQ(run_sql(dir, "PRAGMA journal_mode; PRAGMA user_version; PRAGMA application_id"),
             "wal\n1\n1885563764\n");
+  EXPECT_EQ(run_sql(dir, "PRAGMA page_size"), "1024\n");
 }
 
 TEST(Database, KeepsLocalRecordsInKeyOrderAndApartFromReplicatedOnes) {
