@@ -13,6 +13,9 @@ namespace {
 
 constexpr Duration kRemindEvery{100};
 constexpr Duration kInviteEvery{5'000};
+// A step of this many changes shows a load, under which fewer and larger commits write less.
+constexpr std::size_t kBusyStepChanges = 16;
+constexpr Duration kBusyStepEvery{10};
 
 bool has_news(const Reply& reply, sched::Revision seen) {
   return reply.refusal || std::ranges::any_of(reply.objects, [&](const sched::Object& object) {
@@ -50,6 +53,7 @@ Leader::Leader(World& world, Network& network, Storage& storage, Latencies& late
       mandate_(setup_.self, term_, setup_.send),
       stopwatch_(latencies),
       alarm_(world.alarm([this] { tick(); })),
+      pace_(world.alarm([this] { step(); })),
       wall_alarm_(world.wall_alarm([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
   scheduler_.use_zones(world.zones());
@@ -175,6 +179,7 @@ void Leader::relay(MemberId from, RequestId id, const sched::NodeName& node, ToN
 // The step waits its turn on the loop, so that inputs which arrive together share it.
 void Leader::want_step() {
   if (std::exchange(step_wanted_, true) || in_flight_) return;
+  if (world_.now() < next_step_at_) return pace_->set(next_step_at_);
   world_.on_loop(lifetime_.guard([this] { step(); }));
 }
 
@@ -184,6 +189,7 @@ void Leader::step() {
   if (handing_over()) return;         // Raft would refuse the write. The alarm asks again.
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
+  if (step.changes.size() >= kBusyStepChanges) next_step_at_ = world_.now() + kBusyStepEvery;
   ports_.note(step.changes);
   const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
   answer_watches(step);
@@ -333,7 +339,7 @@ void Leader::tick() {
 
 void Leader::set_alarm() {
   // An overdue timer would ring without pause until a step can serve it. Each step sets the alarm afresh.
-  const bool can_step = !in_flight_ && !sessions_.gathering() && !handing_over();
+  const bool can_step = !in_flight_ && !step_wanted_ && !sessions_.gathering() && !handing_over();
   std::optional<Instant> at =
       sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
   if (can_step) at = sooner(at, credentials_.wake_at());

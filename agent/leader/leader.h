@@ -127,6 +127,7 @@ class Leader {
 
   Step next_;
   bool step_wanted_ = false;
+  Instant next_step_at_;  // No sooner.
   std::optional<Step> in_flight_;
   std::vector<Asked> following_;
   std::vector<Asked> watching_;
@@ -135,6 +136,7 @@ class Leader {
   std::vector<store::Seat> seats_;
   std::optional<Instant> handed_over_at_;
   std::unique_ptr<Alarm> alarm_;
+  std::unique_ptr<Alarm> pace_;
   std::unique_ptr<WallAlarm> wall_alarm_;
   Lifetime lifetime_;
 };
