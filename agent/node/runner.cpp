@@ -154,9 +154,11 @@ void Runner::withdraw(const sched::TaskId& id) {
   const auto removed = tasks_.extract(pod_id_of(id));
   if (!removed) return;
   const Task& task = removed.mapped();
-  platform::Order kill = order_for(task, platform::Goal::kStopped);
-  kill.grace = Duration(0);
-  supervisor_->order(std::move(kill));
+  if (!task.report || task.report->stage != sched::Stage::kGone) {
+    platform::Order kill = order_for(task, platform::Goal::kStopped);
+    kill.grace = Duration(0);
+    supervisor_->order(std::move(kill));
+  }
 
   if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) prepared_.erase(cohort->id);
   if (!task.started()) return supervisor_->forget(removed.key());
