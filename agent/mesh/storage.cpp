@@ -42,12 +42,14 @@ void Storage::run(std::function<Work()> work) {
                     messages = replica_.take_messages(), shortage = database_.shortage().value_or(""),
                     damaged = database_.damage().has_value()]() mutable {
       --queued_;
+      std::vector<Work> awaiting = std::exchange(awaiting_writer_, {});
       for (store::Message& message : messages) send_(message.to, RaftFrame{std::move(message.bytes)});
       alarm_->set(shortage.empty() ? wake_at : sooner(wake_at, world_.now() + kLookForRoomEvery));
       const bool changed = std::tie(view, shortage, damaged) != std::tie(view_, shortage_, damaged_);
       std::tie(view_, shortage_, damaged_) = std::tie(view, shortage, damaged);
       if (then) then();
       if (changed) on_new_view_();
+      for (Work& each : awaiting) world_.on_loop(std::move(each));
     });
   });
 }
@@ -119,6 +121,11 @@ void Storage::recover(bool dry_run, std::function<void(Result<std::string>)> don
     const bool reports = outcome || outcome.error().code == ECANCELED;
     return Work(std::bind_front(done, reports ? Result<std::string>(report) : fail(outcome.error())));
   });
+}
+
+void Storage::when_free(Work work) {
+  if (queued_ == 0) return world_.on_loop(std::move(work));
+  awaiting_writer_.push_back(std::move(work));
 }
 
 void Storage::write_local(store::Batch batch, std::function<void(Result<>)> done) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "agent/mesh/frames.h"
 #include "agent/mesh/records.h"
@@ -30,6 +31,8 @@ class Storage {
   void assign(MemberId member, std::optional<store::Role> role);
   void hand_over(MemberId voter);
   void load(std::function<void(Result<Replicated>)> done);
+  // Calls `work` once the writer is through with what it is doing, before which no write could begin anyway.
+  void when_free(Work work);
   void write_local(store::Batch batch, std::function<void(Result<>)> done);
   void back_up(std::function<void(Result<std::string>)> done);
   // Makes this member the sole voter, and yields the report for the operator.
@@ -48,6 +51,7 @@ class Storage {
   std::unique_ptr<Alarm> alarm_;
   std::size_t queued_ = 0;
   std::size_t queued_bytes_ = 0;
+  std::vector<Work> awaiting_writer_;
   std::string shortage_;
   bool damaged_ = false;
 

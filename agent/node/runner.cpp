@@ -90,6 +90,7 @@ void Runner::take(Term term, const Orders& orders) {
   for (const sched::TaskId& id : withdrawn) withdraw(id);
   for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
   review_briefings();
+  flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
 
 void Runner::await_end_of(const sched::TaskId& id) {
@@ -215,12 +216,19 @@ void Runner::save(const PodId& id) {
   want_flush();
 }
 
-// The write waits its turn on the loop, so that a whole cohort, or a whole set of orders, shares it.
+// The write is made up as late as it can be, so that it takes in a whole cohort, and on a slow disk the
+// orders that follow from the commit in progress.
 void Runner::want_flush() {
-  if (!std::exchange(saving_, true)) world_.on_loop([this] { flush(); });
+  if (!std::exchange(flush_wanted_, true) && !saving_) storage_.when_free([this] { flush_if_wanted(); });
+}
+
+void Runner::flush_if_wanted() {
+  if (flush_wanted_ && !saving_) flush();
 }
 
 void Runner::flush() {
+  flush_wanted_ = false;
+  saving_ = true;
   store::Batch batch{.deletes = std::exchange(unsaved_deletes_, {})};
   if (term_) batch.puts.push_back(record_of(Fence{term_}));
   std::set<PodId> intents;
@@ -268,8 +276,8 @@ void Runner::saved(const std::set<PodId>& ids) {
       supervisor_->order(order_for(found->second, platform::Goal::kRunning));
     }
   }
-  saving_ = !unsaved_.empty() || briefings_.has_unsaved();
-  if (saving_) flush();
+  saving_ = false;
+  if (std::exchange(flush_wanted_, false)) want_flush();
 }
 
 std::vector<sched::Report> Runner::reports() const {

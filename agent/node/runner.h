@@ -66,6 +66,7 @@ class Runner {
   void start_when_ready(const platform::PodId& id);
   void save(const platform::PodId& id);
   void want_flush();
+  void flush_if_wanted();
   void flush();
   void saved(const std::set<platform::PodId>& ids);
   void report_ends(const std::vector<platform::PodId>& ids);
@@ -84,7 +85,8 @@ class Runner {
   Term term_;
   std::set<platform::PodId> unsaved_;
   std::vector<store::Key> unsaved_deletes_;
-  bool saving_ = false;
+  bool flush_wanted_ = false;
+  bool saving_ = false;  // Until a flush has succeeded.
   std::unique_ptr<Alarm> retry_;
   std::unique_ptr<platform::Supervisor> supervisor_;
 };

@@ -84,6 +84,20 @@ TEST_F(RunnerTest, APodThatFailsToBePreparedBehindASupersededOneIsNeverRun) {
   EXPECT_EQ(told_.to_run, (std::set{pod_id_of(old.task), pod_id_of(sound.task)}));
 }
 
+TEST_F(RunnerTest, NoPodRunsBeforeItsIntentIsOnDiskHoweverTheWritesOverlap) {
+  storage_->write_local({}, [](const Result<>&) {});
+  std::set<platform::PodId> all;
+  for (const char* uid : {"first", "second", "third"}) {
+    all.insert(pod_id_of(to_run(uid).task));
+    runner_->take(Term(1), {.assigned = {to_run(uid)}});
+    world_.run_with_disk_stalled();
+  }
+  EXPECT_TRUE(told_.to_run.empty());
+  world_.run();
+  EXPECT_EQ(told_.to_run, all);
+  EXPECT_EQ(database_->local_records().and_then(read_local).value().tasks.size(), all.size());
+}
+
 TEST_F(RunnerTest, AWithdrawnPodIsRememberedUntilItsRecordHasLeftTheDisk) {
   const sched::Assignment pod = to_run("pod");
   take({.assigned = {pod}});

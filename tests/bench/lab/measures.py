@@ -28,7 +28,7 @@ class Sizes:
     round_jobs: int = 300
     rounds: int = 15
     round_seconds: float = 15  # After this no further round begins.
-    watch_seconds: float = 10
+    watch_seconds: float = 30
 
 
 class Stamps:

@@ -39,8 +39,6 @@ def manifests(batch: Batch, requests: dict[str, str] | None = None) -> list[str]
 
 
 class Picket(System):
-    settle_seconds = 2
-
     def __init__(self, *launcher: object) -> None:
         self.agent = Mesh(Path.cwd()).agent("--capacity", f"cpu={SLOTS},{LICENCE}=1")
         self.agent.program = [installed("first")]
