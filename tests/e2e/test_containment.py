@@ -194,7 +194,8 @@ def test_5000_short_pods_and_five_agent_kills_leave_nothing_behind(mesh):
     before = min((counts() for _ in range(5)), key=lambda each: each["descriptors"])
     runs = mesh.folder / "runs"
     runs.touch()
-    children = " ".join(f"{root}/pods/${{id##*/}}/child" for root in roots)
+    # Such a pod has no cgroup for devices.
+    children = " ".join(f"{root}/pods/${{id##*/}}/child" for root in roots if "devices" not in root.parts)
     script = (f"set -e; id=${{HOME%/*}}; case $PICKET_POD in *0) mkdir {children};; esac; "
               f"case $PICKET_POD in *00) mkdir tmp; mount -t tmpfs tmp tmp;; esac; "
               f"echo $PICKET_POD >> {runs}")
@@ -203,7 +204,9 @@ def test_5000_short_pods_and_five_agent_kills_leave_nothing_behind(mesh):
         until(lambda: runs.read_text().count("\n") >= started, f"{started} pods to run", timeout=120)
         agent.kill()
         agent.start().wait_ready()
-    until(lambda: agent.status()["tasks"].get("Succeeded") == count, "all to succeed", timeout=120)
+    until(lambda: sum(map(agent.status()["tasks"].get, ("Succeeded", "Failed"))) == count, "all to end",
+          timeout=120)
+    assert [each["status"] for each in agent.pods() if each["status"]["phase"] != "Succeeded"] == []
     assert sorted(runs.read_text().split()) == sorted(f"many-w-{index}" for index in range(count))
 
     agent.cli("delete", "job", "many")

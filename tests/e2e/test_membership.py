@@ -1,3 +1,5 @@
+import contextlib
+import sqlite3
 import subprocess
 
 from harness import PATIENCE, free_address, job, pod, process_state, until, wait_for_file
@@ -7,6 +9,15 @@ POD = "/api/v1/namespaces/default/pods"
 
 def with_role(agent, role):
     return sorted(node["name"] for node in agent.status()["nodes"] if node["role"] == role)
+
+
+def has_stored_a_removal(agent):
+    with contextlib.closing(sqlite3.connect(f"file:{agent.data}/picket.db?mode=ro", uri=True)) as database:
+        [(roster,)] = database.execute("select body from local_records where kind = 'Roster'")
+    # Its contacts come first, each with a tag and a length of one byte.
+    while roster[:1] == b"\x0a":
+        roster = roster[2 + roster[1]:]
+    return bool(roster)
 
 
 def node_names(agent):
@@ -120,7 +131,7 @@ def test_a_node_that_was_removed_while_down_is_told_by_any_member(mesh):
     n1.cli("delete", "pod", "far", "--force")
     n1.cli("delete", "node", "n3")
     assert not any(n1.status()["tasks"].values())
-    until(lambda: len(with_role(n1, "voter")) == 1, "one voter to be left")
+    until(lambda: has_stored_a_removal(n2), "n2 to hear of it")
     n1.stop()
     n2.stop()
     n2.start()
