@@ -93,11 +93,11 @@ def finish(system: System, batch: Batch, submit: Submit) -> float:
     return completed / elapsed
 
 
-def rounds(system: System, sizes: Sizes, name: str, submit: Submit) -> Figures:
+def rounds(system: System, sizes: Sizes, name: str, submit: Submit, fewest: int = 1) -> Figures:
     before = Use.so_far()
     rates: list[float] = []
     deadline = time.monotonic() + sizes.round_seconds
-    while len(rates) < sizes.rounds and time.monotonic() < deadline:
+    while len(rates) < fewest or (len(rates) < sizes.rounds and time.monotonic() < deadline):
         rates.append(finish(system, Batch(f"{name}-{len(rates)}", sizes.round_jobs, TRUE), submit))
     used, jobs = Use.so_far().since(before), len(rates) * sizes.round_jobs
     return spread(name, rates) | {f"{name}.cpu": 1000 * used.cpu_seconds / jobs,
@@ -110,14 +110,14 @@ def rate(system: System, sizes: Sizes) -> Figures:
 
 
 def clients(system: System, sizes: Sizes) -> Figures:
-    """Under this load an srun now and then gives up, so failures are counted and the round goes on."""
+    """Under this load an srun now and then waits and gives up. It is counted, and its round is outvoted."""
     failures: list[int] = []
 
     def submit(batch: Batch) -> int:
         failures.append(failures_among(system.client(name, batch.command) for name in batch.names()))
         return failures[-1]
 
-    return rounds(system, sizes, "clients", submit) | {"clients.failed": sum(failures)}
+    return rounds(system, sizes, "clients", submit, fewest=3) | {"clients.failed": sum(failures)}
 
 
 def watch(system: System, sizes: Sizes, name: str) -> Figures:
