@@ -14,8 +14,8 @@ namespace picket::platform {
 namespace {
 
 constexpr MilliCpus kCpuCeiling{1'000'000'000};  // Keeps a quota within what the kernel takes.
-constexpr Bytes kNegligibleCharge{
-    1 << 20};  // The kernel charges in batches, so even an empty cgroup shows some.
+// The kernel charges in batches, so even an empty cgroup shows some.
+constexpr Bytes kNegligibleCharge{1 << 20};
 
 std::optional<std::int64_t> read_number(const std::string& path) {
   const Result<std::string> text = read_file(path);
@@ -80,6 +80,7 @@ bool can_serve_again(const Cgroup& part, const Limits& limits) {
     const std::optional<std::int64_t> charged = read_number(part.file("memory.usage_in_bytes"));
     if (limits.memory || !charged || *charged > kNegligibleCharge.value) return false;
   }
+  if (part.has("pids") && read_number(part.file("pids.max")) != kMaxTasks) return false;  // See kill().
   return read_file(part.file("tasks")) == "";
 }
 

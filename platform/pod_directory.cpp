@@ -4,8 +4,11 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -40,12 +43,23 @@ std::optional<std::string> open_way(const fs::path& pod, UserId user) {
   return std::nullopt;
 }
 
+// A security module gives every file one of its own. An ACL is one too.
+bool has_added_attributes(const std::string& path) {
+  std::array<char, 256> names;
+  const ssize_t size = llistxattr(path.c_str(), names.data(), names.size());
+  if (size < 0) return errno != ENOTSUP;
+  return std::ranges::any_of(
+      split({names.data(), static_cast<std::size_t>(size)}, '\0'),
+      [](std::string_view name) { return !name.empty() && !name.starts_with("security."); });
+}
+
 // To move such a scratch directory spares the disk the block of a new one.
 bool is_as_new(const std::string& scratch) {
   struct stat status{};
   std::error_code fault;
   return lstat(scratch.c_str(), &status) == 0 && status.st_mode == (S_IFDIR | 0700) &&
-         status.st_uid == geteuid() && fs::is_empty(scratch, fault);
+         status.st_uid == geteuid() && status.st_gid == getegid() && !has_added_attributes(scratch) &&
+         fs::is_empty(scratch, fault);
 }
 
 // A pod may leave directories that their owner, unless root, cannot empty as they are.

@@ -73,16 +73,35 @@ Result<> send_charge(const Fd& socket, const std::vector<int>& passed) {
   return send_packet(socket, "+", passed);
 }
 
+// Ids begin alike, so it is the end of one that is kept.
+std::string monitor_title(std::string_view directory, std::size_t room) {
+  std::string title = "picket-monitor ";
+  const std::string_view id = directory.substr(directory.rfind('/') + 1);
+  const std::size_t fits = std::min(id.size(), room - std::min(room, title.size() + 1));
+  return title.append(id.substr(id.size() - fits));
+}
+
+// It was meant for the last pod, or for none.
+void drop_pending_halt() {
+  sigset_t halt;
+  sigemptyset(&halt);
+  sigaddset(&halt, kHaltSignal);
+  const timespec at_once{};
+  sigtimedwait(&halt, nullptr, &at_once);
+}
+
 // One pod after another, for as long as the agent holds the leash.
 Result<> become_monitor(std::optional<Charge> charge, std::size_t title_room) {
   signal(SIGCHLD, SIG_DFL);
   setsid();
   const Process self = PICKET_TRY(read_task(Pid(getpid()))).process;
-  for (const Fd leash = std::move(charge.value().leash); charge; charge = await_charge(leash)) {
+  for (const Fd leash = std::move(charge.value().leash); charge;) {
     Launch launch = PICKET_TRY(read_all(std::exchange(charge->launch_file, {})).and_then(decode_launch));
-    set_title("picket-monitor " + launch.directory.substr(launch.directory.rfind('/') + 1), title_room);
+    set_title(monitor_title(launch.directory, title_room), title_room);
     if (!PICKET_TRY(run_monitor(self, std::move(launch), std::move(charge->listener)))) break;
     set_title("picket-spare", title_room);
+    charge = await_charge(leash);
+    drop_pending_halt();
   }
   return {};
 }

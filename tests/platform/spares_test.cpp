@@ -1,6 +1,9 @@
+#include <sys/xattr.h>
+
 #include <csignal>
 
 #include "base/text.h"
+#include "platform/monitor.h"
 #include "platform/pod_directory.h"
 #include "tests/platform/rig.h"
 
@@ -61,6 +64,30 @@ TEST_P(HandingOn, AScratchDirectoryThatWasUsedStays) {
     EXPECT_TRUE(exists(path(first, "scratch")));
     EXPECT_EQ(output(second), fmt::format("{}\n700\n", monitor_of(first)));
   }
+}
+
+TEST_P(HandingOn, AScratchDirectoryWithAnAttributeStays) {
+  const Order marked = next_pod("echo ready; " + kAwaitGo + "rm go");
+  start_until_ready(marked);
+  const std::string scratch = path(marked, "scratch");
+  if (setxattr(scratch.c_str(), "user.mark", "", 0, 0) < 0) GTEST_SKIP() << "this disk keeps no attributes";
+  go(marked);
+  await(marked, Stage::kGone);
+  const Order next = next_pod();
+  run_to_success(next);
+  EXPECT_LT(getxattr(path(next, "scratch").c_str(), "user.mark", nullptr, 0), 0);
+}
+
+TEST_P(HandingOn, AHaltOfOnePodDoesNotReachTheNext) {
+  Order halted = next_pod("trap '' TERM; echo ready; " + kAwaitGo);
+  halted.spec.grace = Duration(0);
+  start_until_ready(halted);
+  send_signal(read_task(monitor_of(halted)).value().process, kHaltSignal);
+  await(halted, Stage::kGone);
+  const Pid monitor = run_to_success(next_pod("/bin/true; /bin/true"));
+
+  if (const Result<Task> spare = read_task(monitor)) send_signal(spare->process, kHaltSignal);
+  run_to_success(next_pod());
 }
 
 // The next agent would take the monitor's new children for that pod's leftovers.

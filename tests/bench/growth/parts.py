@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Callable
 
 from bench.lab import measures
-from bench.lab.clients import Connection
+from bench.lab.clients import Connection, wait_for
 from bench.lab.figures import Figures, spread
 from bench.lab.measures import Sizes
 from bench.lab.meter import MIB, pss_bytes
@@ -91,7 +91,7 @@ def finished(count: int) -> list[Figures]:
         share = count // READINGS
         rates = [measures.finish(picket, Batch(f"j{reading}-{done}", min(ROUND_JOBS, share - done), TRUE),
                                  picket.submit) for done in range(0, share, ROUND_JOBS)]
-        time.sleep(0.5)  # For the last monitors to end.
+        wait_for(lambda: len(picket.pids()) == 2, "only the agent and its spawner to be left", every=0.1)
         readings.append({"count": (reading + 1) * share, "rate": statistics.median(rates),
                          "pss_mib": pss_bytes(picket.pids()) / MIB,
                          "database_mib": mebibytes_in(picket.agent.data, "picket.db*"),
