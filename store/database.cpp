@@ -24,6 +24,9 @@ namespace {
 constexpr std::uint64_t kApplicationId = 0x70636b74;  // "pckt"
 constexpr std::uint64_t kFormat = 1;
 constexpr std::uint64_t kPageBytes = 1024;
+constexpr std::uint64_t kWalBytes = std::uint64_t{4} << 20;
+// Early enough that the commit which passes it seldom makes the file grow, only to be cut back.
+constexpr std::uint64_t kCheckpointPages = kWalBytes / kPageBytes * 7 / 8;
 constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write-ahead log, by a reader.
 
 // The checkpoint syncs whatever a killed agent wrote and had yet to sync, before Raft can vouch for it.
@@ -33,8 +36,8 @@ constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write
 constexpr const char* kSettings = R"(
   PRAGMA page_size = {};
   PRAGMA journal_mode = WAL;
-  PRAGMA wal_autocheckpoint = 3600;
-  PRAGMA journal_size_limit = 4194304;
+  PRAGMA wal_autocheckpoint = {};
+  PRAGMA journal_size_limit = {};
   PRAGMA cache_size = -256;
   PRAGMA secure_delete = FAST;
   SELECT count(*) FROM sqlite_schema;
@@ -165,7 +168,7 @@ Result<> Database::connect() {
   if (contents == Contents::kOurs) PICKET_TRY(verify());
   connection_->checkpoint_on_close(true);
 
-  PICKET_TRY(connection_->script(fmt::format(kSettings, kPageBytes)));
+  PICKET_TRY(connection_->script(fmt::format(kSettings, kPageBytes, kCheckpointPages, kWalBytes)));
   if (contents == Contents::kOurs) return {};
   return connection_->transaction(sql::Sync::kNow, [&] { return create_tables(*connection_); });
 }

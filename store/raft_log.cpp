@@ -241,10 +241,12 @@ Result<> RaftLog::apply_through(Index commit, pb::Applied& applied) {
 Result<pb::Entry> RaftLog::entry_at(Index index) {
   pb::Entry entry;
   bool sound = false;
-  PICKET_TRY(connection_.query(
-      "SELECT entry, checksum FROM raft_log WHERE log_index = ?", {index.value}, [&](const sql::Row& row) {
-        sound = row.number(1) == checksum({row.bytes(0)}) && parse(row.bytes(0), entry);
-      }));
+  PICKET_TRY(connection_.query("SELECT entry, checksum, term, is_roster FROM raft_log WHERE log_index = ?",
+                               {index.value}, [&](const sql::Row& row) {
+                                 sound = row.number(1) == checksum({row.bytes(0)}) &&
+                                         parse(row.bytes(0), entry) && row.number(2) == entry.term() &&
+                                         (row.number(3) != 0) == entry.has_roster();
+                               }));
   if (!sound || !well_formed(entry)) return damaged(index);
   return entry;
 }

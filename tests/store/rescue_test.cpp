@@ -135,6 +135,15 @@ TEST(Damage, AGapInTheLogIsFoundAtTheStart) {
   EXPECT_THAT(refusal(Database::open(dir.path())), HasSubstr("is damaged: log entry"));
 }
 
+TEST(Damage, AColumnThatDisagreesWithItsEntryIsFoundAtTheStart) {
+  for (const std::string change : {"term = term + 1", "is_roster = 1 - is_roster"}) {
+    const ScratchDir dir;
+    make_closed_database(dir.path());
+    run_sql(dir.path(), "UPDATE raft_log SET " + change + " WHERE log_index = 4");
+    EXPECT_THAT(refusal(Database::open(dir.path())), HasSubstr("is damaged: log entry")) << change;
+  }
+}
+
 TEST(Damage, AChangedVoteIsFoundAtTheStart) {
   const ScratchDir dir;
   make_closed_database(dir.path());
