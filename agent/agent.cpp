@@ -119,6 +119,11 @@ void Agent::receive(MemberId from, std::string_view frame) {
   dispatch(from, std::move(*decoded));
 }
 
+void Agent::hear_from(MemberId member) {
+  uplink_.hear_from(member);
+  if (leader_) leader_->hear_from(member);
+}
+
 void Agent::disconnected(MemberId member) {
   if (member == setup_.self) return;  // A --peer may be this node's own address.
   uplink_.lost(member);
@@ -126,8 +131,9 @@ void Agent::disconnected(MemberId member) {
 }
 
 void Agent::moved(const Address& address) {
-  log::info("this node's address is now {}", address.text());
-  setup_.address = address;
+  if (!setup_.address && setup_.facts.address.text == address.host) return;
+  log::info("this node's address is now {}", setup_.address ? address.text() : address.host);
+  if (setup_.address) setup_.address = address;
   setup_.facts.address = sched::IpAddress(address.host);
   runner_.move_to(setup_.facts.address);
   uplink_.start_over();
@@ -142,6 +148,7 @@ void Agent::dispatch(MemberId from, Frame frame) {
                    say_who_leads(from);
                  },
                  [&](Poll& poll) { take_poll(from, poll); },
+                 [](Unrecognized&) {},
                  [&](Dismissal&) { take_dismissal(); },
                  [&](ToLeader& message) {
                    if (!leader_) return send(from, Detach{message.session});
@@ -176,19 +183,19 @@ void Agent::from_leader(ToNode::Body body) {
                  [](Unrecognized&) {},
                  [&](Seating& seating) { take_seating(seating); },
                  [&](Answer& answer) { forwarder_.receive(std::move(answer)); },
-                 [&](FetchUsage& fetch) {
+                 [&](RelayedUsage& fetch) {
                    runner_.read_usage([this, fetch](Reply reply) {
-                     uplink_.send(FetchedOutput{fetch.asker, {fetch.id, std::move(reply)}});
+                     uplink_.send(RelayedAnswer{fetch.asker, {fetch.id, std::move(reply)}});
                    });
                  },
                  [&](RelayedExec& call) {
                    runner_.exec(std::move(call.exec), [this, asker = call.asker, id = call.id](Reply reply) {
-                     uplink_.send(FetchedOutput{asker, {id, std::move(reply)}});
+                     uplink_.send(RelayedAnswer{asker, {id, std::move(reply)}});
                    });
                  },
-                 [&](FetchOutput& fetch) {
+                 [&](RelayedOutput& fetch) {
                    runner_.read_output(fetch.read, [this, asker = fetch.asker, id = fetch.id](Reply reply) {
-                     uplink_.send(FetchedOutput{asker, {id, std::move(reply)}});
+                     uplink_.send(RelayedAnswer{asker, {id, std::move(reply)}});
                    });
                  },
              },
@@ -226,6 +233,15 @@ void Agent::follow_view() {
   } else if (view.serving && !taking_office_) {
     take_office();
   }
+}
+
+void Agent::follow_disk() {
+  if (storage_.damaged() && setup_.on_damage) setup_.on_damage();
+  const std::string& shortage = storage_.shortage();
+  if (std::exchange(setup_.facts.disk_shortage, shortage) == shortage) return;
+  shortage.empty() ? log::info("the disk has room again")
+                   : log::warning("{}; no new pod is placed here", shortage);
+  uplink_.send(setup_.facts);
 }
 
 void Agent::take_office() {

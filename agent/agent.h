@@ -46,6 +46,8 @@ class Agent final : public Service {
   [[nodiscard]] const store::View& view() const { return storage_.view(); }
 
   void receive(MemberId from, std::string_view frame);
+  // Heartbeats wait behind a long frame on a slow link, so its bytes stand in for them.
+  void hear_from(MemberId member);
   void disconnected(MemberId member);
   // This node's own address has changed, to another numeric one.
   void moved(const Address& address);

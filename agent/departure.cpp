@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/file.h"
 #include "platform/pod_directory.h"
-#include "sched/priority_classes.h"
-#include "sched/validate.h"
 
 namespace picket::agent {
 namespace {
@@ -43,19 +43,17 @@ Result<> sync_directory(const std::string& path) {
 Result<> wipe(const std::string& data_dir) {
   std::vector<std::string> names{"picket.db-spare", "picket.db", "picket.db-wal", "picket.db-shm",
                                  "ballast",         "jobs",      "pods"};
-  for (std::string& name : PICKET_TRY(platform::list_subdirectories(data_dir))) {
-    if (name.starts_with("set-aside-")) names.push_back(std::move(name));
+  std::error_code fault;
+  for (std::filesystem::directory_iterator each(data_dir, fault), end; each != end; each.increment(fault)) {
+    std::string name = each->path().filename();
+    // The second is what a crash leaves of a spare that was being written.
+    if (name.starts_with("set-aside-") || name.starts_with("picket.db-spare."))
+      names.push_back(std::move(name));
   }
+  if (fault) return fail(Error::from_errno(data_dir, fault.value()));
   for (const std::string& name : names)
     PICKET_TRY(platform::remove_tree(fmt::format("{}/{}", data_dir, name)));
   return sync_directory(data_dir);
-}
-
-bool is_built_in(const sched::Object& object) {
-  const sched::Ref ref = sched::ref_of(object);
-  if (ref.kind == sched::Kind::kPriorityClass) return sched::is_system_class(ref.name);
-  const bool has_default = ref.kind == sched::Kind::kNamespace || ref.kind == sched::Kind::kQueue;
-  return ref.kind == sched::Kind::kNode || (has_default && ref.name.text == sched::kDefaultName);
 }
 
 }  // namespace
@@ -77,24 +75,6 @@ Result<> check_not_removed(const std::string& data_dir) {
   PICKET_TRY(wipe(data_dir));  // The power may have failed before.
   return fail(fmt::format("this node was removed from its mesh. To use the machine as a new node, delete {}",
                           printable(removal_mark(data_dir))));
-}
-
-Result<> check_alone_and_empty(const Replicated& state, MemberId self) {
-  if (state.members.size() != 1 || !state.members.contains(self)) {
-    return fail(
-        "this node is not alone in it, so run `picket leave` first. If that mesh is gone for good, delete "
-        "only picket.db from the directory: the node then kills its old pods, and joins");
-  }
-  std::map<std::string_view, int> counts;
-  for (const sched::Object& object : state.objects) {
-    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
-  }
-  if (counts.empty()) return {};
-  std::vector<std::string> held;
-  held.reserve(counts.size());
-  for (const auto& [kind, count] : counts) held.push_back(fmt::format("{} ({})", kind, count));
-  return fail(fmt::format("joining would lose its {}: delete them first, or use an empty data directory",
-                          join(held, ", ")));
 }
 
 }  // namespace picket::agent

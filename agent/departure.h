@@ -15,7 +15,4 @@ Result<> clear_out(EventLoop& loop, const std::string& data_dir, Departure how);
 // A service manager would restart a removed node with its --join, and so bring it back as a new one.
 Result<> check_not_removed(const std::string& data_dir);
 
-// Whether a node may give up its mesh for another: it must be the only member, and hold nothing of a user's.
-Result<> check_alone_and_empty(const Replicated& state, MemberId self);
-
 }  // namespace picket::agent

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "agent/departure.h"
 #include "agent/mesh/keys.h"
 #include "agent/net/tls.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "sched/priority_classes.h"
 #include "sched/validate.h"
 
 namespace picket::agent {
@@ -15,9 +16,8 @@ using sched::Reason;
 
 constexpr Duration kRetryJoinAfter{500};
 
-Result<sched::NodeName> name_from_host(std::string name) {
-  std::ranges::transform(name, name.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c; });
+Result<sched::NodeName> name_from_host(std::string_view host) {
+  const std::string name = lower(host);
   PICKET_TRY(sched::check_node_name(name).map_error([](const Error& error) {
     return error.while_doing("the host's name will not do, so give --node-name");
   }));
@@ -106,6 +106,32 @@ Result<> check_same_node(const Identity& identity, const Options& options) {
                             options.data_dir, identity.name, options.node_name));
   }
   return {};
+}
+
+bool is_built_in(const sched::Object& object) {
+  const sched::Ref ref = sched::ref_of(object);
+  if (ref.kind == sched::Kind::kPriorityClass) return sched::is_system_class(ref.name);
+  const bool has_default = ref.kind == sched::Kind::kNamespace || ref.kind == sched::Kind::kQueue;
+  return ref.kind == sched::Kind::kNode || (has_default && ref.name.text == sched::kDefaultName);
+}
+
+// Whether a node may give up its mesh for another: it must be the only member, and hold nothing of a user's.
+Result<> check_alone_and_empty(const Replicated& state, MemberId self) {
+  if (state.members.size() != 1 || !state.members.contains(self)) {
+    return fail(
+        "this node is not alone in it, so run `picket leave` first. If that mesh is gone for good, delete "
+        "only picket.db from the directory: the node then kills its old pods, and joins");
+  }
+  std::map<std::string_view, int> counts;
+  for (const sched::Object& object : state.objects) {
+    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
+  }
+  if (counts.empty()) return {};
+  std::vector<std::string> held;
+  held.reserve(counts.size());
+  for (const auto& [kind, count] : counts) held.push_back(fmt::format("{} ({})", kind, count));
+  return fail(fmt::format("joining would lose its {}: delete them first, or use an empty data directory",
+                          picket::join(held, ", ")));
 }
 
 // It keeps its key, so that a try which is cut off can be made again, and gives up nothing until it is in.

@@ -245,6 +245,7 @@ struct Output {
   bool ended = false;   // Nothing more will ever come.
   bool gap = false;     // What came just before these chunks was dropped.
   bool losing = false;  // The disk has refused the container's newest output.
+  OutputCursor end;     // Of all that had been written.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.chunks);
@@ -252,6 +253,7 @@ struct Output {
     visit.internal(3, self.ended);
     visit.internal(4, self.gap);
     visit.internal(5, self.losing);
+    visit.internal(6, self.end);
   }
 };
 

@@ -1,18 +1,9 @@
-// The part of the agent that follows the state of its disk, makes backups, and recovers a lost quorum.
+// The part of the agent that makes backups and recovers a lost quorum.
 #include "agent/agent.h"
 #include "agent/mesh/salvage.h"
 #include "base/log.h"
 
 namespace picket::agent {
-
-void Agent::follow_disk() {
-  if (storage_.damaged() && setup_.on_damage) setup_.on_damage();
-  const std::string& shortage = storage_.shortage();
-  if (std::exchange(setup_.facts.disk_shortage, shortage) == shortage) return;
-  shortage.empty() ? log::info("the disk has room again")
-                   : log::warning("{}; no new pod is placed here", shortage);
-  uplink_.send(setup_.facts);
-}
 
 // With no leader, this node's own copy is better than none.
 void Agent::back_up(OnReply done) {

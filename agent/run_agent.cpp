@@ -22,9 +22,9 @@
 #include "agent/rejoin.h"
 #include "agent/service_report.h"
 #include "base/log.h"
-#include "platform/footprint.h"
 #include "platform/host.h"
 #include "platform/images/store.h"
+#include "platform/shed.h"
 
 namespace picket::agent {
 namespace {
@@ -62,7 +62,7 @@ class Parts {
     const platform::Host host =
         PICKET_TRY(platform::read_host(scratch_dir_.empty() ? data_dir_ : scratch_dir_));
     // Founding or joining is for good, so a start that is bound to fail must do so first.
-    if (options_.listen) PICKET_TRY(check_listenable(loop_.context(), *options_.listen));
+    if (options_.listen) PICKET_TRY(check_address(*options_.listen));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
     if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return clear_out_unserved(std::move(spawner));
     Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
@@ -127,6 +127,16 @@ class Parts {
     return {};
   }
 
+  // A member's pods must run with the link down. For a new node, an address that it lacks is a mistake.
+  Result<> check_address(const Address& address) {
+    Result<> listenable = check_listenable(loop_.context(), address);
+    if (listenable || listenable.error().code != EADDRNOTAVAIL) return listenable;
+    if (!PICKET_TRY(database_->local_records().and_then(read_local)).identity) return listenable;
+    log::warning("this machine does not have the address {}, so peers cannot reach it until it does",
+                 address.host);
+    return {};
+  }
+
   [[nodiscard]] Result<> standing() const {
     return agent_ ? agent_->ready() : fail("waiting to be let into the mesh");
   }
@@ -166,6 +176,7 @@ class Parts {
         loop_, std::move(tls),
         Peers::Handlers{
             .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
+            .on_progress = [this](MemberId from) { agent_->hear_from(from); },
             .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
             .on_join = [this](Join join, OnReply done) { agent_->ask(std::move(join), std::move(done)); },
             .on_moved = [this](const Address& address) { agent_->moved(address); },

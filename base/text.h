@@ -16,6 +16,8 @@ std::string printable(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string_view trim(std::string_view text);
+// Of ASCII letters only.
+std::string lower(std::string_view text);
 std::string to_hex(std::string_view bytes);
 
 // The whole of `text` as a number, or nothing.

@@ -3,7 +3,7 @@ set(fuzzed_in_sched amount duration grants names page pod_amounts pod_sources pr
     cron/job_template cron/schedule objects/.* plugins/ports plugins/settings plugins/template state/rules validation/.*)
 set(fuzzed_in_store wire)
 set(fuzzed_in_platform cgroup cgroup_tree file fuse ports proc workload)
-set(fuzzed_in_agent api/discovery api/field_selector api/frames api/http api/paths codec/.* mesh/address mesh/frames mesh/token)
+set(fuzzed_in_agent api/discovery api/field_selector api/frames api/http api/paths api/websocket codec/.* mesh/address mesh/frames mesh/token)
 
 # Warnings are the business of the g++ build.
 add_compile_options(-w -O1 -gline-tables-only -fsanitize=fuzzer-no-link)

@@ -45,6 +45,9 @@ void add_memory(std::vector<Setting>& settings, bool v2, Bytes limit) {
                         : Setting{"memory.memsw.limit_in_bytes", bytes, ENOENT});
 }
 
+// A kernel can be built with the cpu controller, and without its limits.
+bool limits_cpu(const Cgroup& part) { return exists(part.file(part.v2 ? "cpu.max" : "cpu.cfs_quota_us")); }
+
 std::vector<std::string> warnings_for(const PodCgroup& cgroup, const Limits& limits) {
   std::vector<std::string> warnings;
   if (limits.memory && !cgroup.with("memory")) {
@@ -54,7 +57,8 @@ std::vector<std::string> warnings_for(const PodCgroup& cgroup, const Limits& lim
         fmt::format("a memory limit of {} bytes is too small to run under, so {}Mi is enforced",
                     limits.memory, kMemoryFloor.value >> 20));
   }
-  if (limits.cpu && !cgroup.with("cpu")) {
+  const Cgroup* cpu = cgroup.with("cpu");
+  if (limits.cpu && (cpu == nullptr || !limits_cpu(*cpu))) {
     warnings.emplace_back("the cpu limit is not enforced on this node");
   } else if (limits.cpu && limits.cpu < kCpuFloor) {
     warnings.push_back(fmt::format("a cpu limit of {}m is below the kernel's least, so {}m is enforced",
@@ -139,7 +143,9 @@ Result<std::vector<std::string>> PodCgroup::create(const Limits& limits, PodCgro
       continue;
     }
     PICKET_TRY(make_directory(part.directory, 0755));
-    for (const Setting& setting : settings_for(part, limits)) {
+    Limits possible = limits;
+    if (limits.cpu && !limits_cpu(part)) possible.cpu = {};
+    for (const Setting& setting : settings_for(part, possible)) {
       const Result<> written = write_setting(part.file(setting.file), setting.value);
       if (!written && written.error().code != setting.harmless_errno) return fail(written.error());
     }

@@ -146,13 +146,14 @@ void CgroupTree::make_parent(const std::string& directory) {
 // let cpu and pids through, but then turns the subtree threaded, and no process can enter it.
 std::vector<std::string> CgroupTree::delegate(const Cgroup& parent, const Cgroup& root) {
   if (offered_controllers(parent).empty()) return {};
-  const auto tenants = [&] {
+  const auto occupants = [&] {
     return exists(parent.file("cgroup.type")) ? read_file(parent.file("cgroup.procs")).value_or("") : "";
   };
-  if (tenants() == fmt::format("{}\n", getpid()) && write_setting(root.file("monitors/cgroup.procs"), "0")) {
+  if (occupants() == fmt::format("{}\n", getpid()) &&
+      write_setting(root.file("monitors/cgroup.procs"), "0")) {
     vacated_ = parent;
   }
-  if (tenants().empty()) {
+  if (occupants().empty()) {
     switch_controllers(parent, '+');
   } else {
     obstacle_ = fmt::format(

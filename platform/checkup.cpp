@@ -38,8 +38,8 @@ bool offers(const Cgroup& cgroup, std::string_view controller) {
 // A v2 cgroup with processes in it, the topmost aside, cannot hand controllers down.
 bool is_shared(const Cgroup& cgroup) {
   if (!cgroup.v2 || !exists(cgroup.file("cgroup.type"))) return false;
-  const std::string tenants = read_file(cgroup.file("cgroup.procs")).value_or("");
-  return !tenants.empty() && tenants != fmt::format("{}\n", getpid());
+  const std::string occupants = read_file(cgroup.file("cgroup.procs")).value_or("");
+  return !occupants.empty() && occupants != fmt::format("{}\n", getpid());
 }
 
 Check check_layout(const std::vector<Cgroup>& parents) {
@@ -107,7 +107,7 @@ Check check_hidepid(std::string_view mountinfo) {
 
 Check check_images() {
   const std::string lack = lack_for_images();
-  if (lack.empty()) return {"images", "runc, skopeo and umoci are installed"};
+  if (lack.empty()) return {"images", "a runtime, skopeo and umoci are installed"};
   return {"images", lack, "Pods that name an image go to other nodes, or wait.",
           "Install runc, skopeo and umoci, and restart the agent as root."};
 }

@@ -12,7 +12,7 @@ namespace picket::platform {
 struct Check {
   std::string name;
   std::string found;
-  std::string weaker;  // Empty if all is well, and then so is `fix`.
+  std::string consequence;  // Empty if all is well, and then so is `fix`.
   std::string fix;
 };
 

@@ -1,5 +1,6 @@
 #include "platform/container.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -204,6 +205,8 @@ void Container::start() {
     drain_output();
     record_.previous_run_from = std::exchange(record_.run_from, output_.end());
   }
+  // Its runs share these, and the last may have set O_NONBLOCK.
+  for (const Pipe* each : {&out_, &err_}) fcntl(each->write.get(), F_SETFL, 0);
   vitals_.begin_run();
   Result<Child> child = fork_as(pod_.launch.containers[index_], out_.write, err_.write);
   if (!child) return end(start_error(child.error().message));
@@ -269,12 +272,14 @@ void Container::end(Exit exit) {
   std::erase(pod_.inherited, record_.process());
   pidfd_ = {};
   fault_ = {};
+  start_fault_.clear();
   runtime_ = {};
   record_.pid = {};
   pod_.changed = true;
   // One that a probe or a hook has stopped has failed, however politely it left.
   const bool stopped = record_.health == Health::kStopping;
   if (stopped && pod_.is_to_resume()) exit = cut_short(std::move(exit));
+  if (stopped && !pod_.deadline()) exit = found_wanting(std::move(exit));
   if (stopped && exit.message.empty()) exit.message = record_.complaint;
   vitals_.end_run();
   const Restart policy = policy_for(role(), pod_.launch.restart);

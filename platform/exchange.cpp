@@ -62,6 +62,10 @@ std::optional<Result<>> Exchange::advance() {
   return std::nullopt;
 }
 
+std::optional<Result<>> Exchange::verdict_so_far() const {
+  return head_.size() == kStatusLineStart.size() ? std::optional(judge_answer(head_)) : std::nullopt;
+}
+
 std::optional<Result<>> Exchange::read_answer() {
   std::array<char, 2048> bytes;
   while (received_ < kMaxAnswer) {

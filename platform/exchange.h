@@ -22,6 +22,8 @@ class Exchange {
   [[nodiscard]] pollfd awaited() const;
   // Nothing while it is under way.
   std::optional<Result<>> advance();
+  // By the status, if that has come. A server need not hang up after its answer.
+  [[nodiscard]] std::optional<Result<>> verdict_so_far() const;
 
  private:
   Exchange(const Connect& target, Fd socket)

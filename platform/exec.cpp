@@ -115,12 +115,6 @@ std::vector<std::string> variables_of(const ExecRequest& request) {
   return variables;
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](auto& text) { return const_cast<char*>(text.c_str()); });
-  return pointers;
-}
-
 // Worked out before the fork, after which each page that is first touched costs a fault.
 struct Groundwork {
   explicit Groundwork(const ExecRequest& request)

@@ -34,6 +34,13 @@ Exit cut_short(Exit exit) {
   return exit;
 }
 
+Exit found_wanting(Exit exit) {
+  if (exit.code != 0) return exit;
+  exit.code = 128 + SIGTERM;
+  exit.reason = "Error";
+  return exit;
+}
+
 bool should_restart(Restart policy, const Exit& exit) {
   return policy == Restart::kAlways || (policy == Restart::kOnFailure && exit.code != 0);
 }

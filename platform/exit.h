@@ -12,6 +12,8 @@ Exit start_error(std::string message);
 Exit unknown_exit(std::string message);
 // Of a container that was stopped for the machine's shutdown, which is never a success.
 Exit cut_short(Exit exit);
+// The same for one that a probe or a hook has stopped.
+Exit found_wanting(Exit exit);
 
 bool should_restart(Restart policy, const Exit& exit);
 // The wait before the next start, given the last wait (zero at first) and how long the container then ran.

@@ -29,11 +29,6 @@ struct Suspect {
   Instant moved_at;
 };
 
-// A file of a task that may have gone.
-std::string proc_text(Pid task, std::string_view file) {
-  return read_file(proc_path(task, file)).value_or("");
-}
-
 std::string_view line_starting(std::string_view text, std::string_view start) {
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with(start)) return line.substr(start.size());
@@ -42,7 +37,7 @@ std::string_view line_starting(std::string_view text, std::string_view start) {
 }
 
 bool has_term_pending(Pid pid) {
-  const std::string status = proc_text(pid, "status");
+  const std::string status = read_proc(pid, "status");
   const auto pending = parse_integer<std::uint64_t>(trim(line_starting(status, "ShdPnd:")), 16);
   return (pending.value_or(0) & (1U << (SIGTERM - 1))) != 0;
 }
@@ -50,7 +45,7 @@ bool has_term_pending(Pid pid) {
 // Such a zombie holds up no teardown: when its parent ends, it goes too.
 bool only_awaits_own_parent(const Task& zombie) {
   const Pid pid = zombie.process.pid;
-  const std::string status = proc_text(pid, "status");
+  const std::string status = read_proc(pid, "status");
   const std::int64_t tracer = keyed_number(status, "TracerPid:").value_or(0);
   if (zombie.threads > 1 || (tracer != 0 && tracer != zombie.parent.value)) return false;
   // Only cgroup v2 remembers where a zombie was. Without it, a PID namespace still tells a container apart.
@@ -58,8 +53,8 @@ bool only_awaits_own_parent(const Task& zombie) {
     return std::pair(std::ranges::count(line_starting(its_status, "NSpid:"), '\t'),
                      std::string(line_starting(memberships, "0::")));
   };
-  return place(status, proc_text(pid, "cgroup")) ==
-         place(proc_text(zombie.parent, "status"), proc_text(zombie.parent, "cgroup"));
+  return place(status, read_proc(pid, "cgroup")) ==
+         place(read_proc(zombie.parent, "status"), read_proc(zombie.parent, "cgroup"));
 }
 
 bool is_frozen_group(const Cgroup& cgroup) {
@@ -106,7 +101,7 @@ class Inspector {
     const std::vector<Task> processes = PICKET_TRY(read_processes());
     // A zombie outlasts its cgroup's directory, and a v1 hierarchy may be one that picket has no use for.
     found_.scope_found = found_.scope_found || std::ranges::any_of(processes, [&](const Task& task) {
-                           return scope_.contains_process(proc_text(task.process.pid, "cgroup"));
+                           return scope_.contains_process(read_proc(task.process.pid, "cgroup"));
                          });
     scan(processes);
     watch();
@@ -150,7 +145,7 @@ class Inspector {
       // In cgroup v1, only a live thread shows its place.
       const bool lives = suspect && !suspect->live_threads.empty();
       const std::string memberships =
-          proc_text(lives ? suspect->live_threads.back().process.pid : pid, "cgroup");
+          read_proc(lives ? suspect->live_threads.back().process.pid : pid, "cgroup");
       if (!scope_.contains_process(memberships)) continue;
       if (unreaped) {
         ++unreaped_[task.parent];
@@ -170,7 +165,7 @@ class Inspector {
     const bool told_to_end = frozen_with_term_.contains(pid) && has_term_pending(pid);
     if (!told_to_end && !std::ranges::all_of(suspect.live_threads, &Task::doomed)) return std::nullopt;
     for (const Task& thread : suspect.live_threads) {
-      const std::string status = proc_text(thread.process.pid, "status");
+      const std::string status = read_proc(thread.process.pid, "status");
       suspect.switches += keyed_number(status, "voluntary_ctxt_switches:").value_or(0);
     }
     return suspect;

@@ -48,8 +48,7 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
   order_.spec.grace = std::clamp(order_.spec.grace, 0ms, kLongestGrace);
   if (order_.goal == Goal::kStopped) shorten_grace(end_of_grace(order_.grace));
   // What a container writes over its image is kept with the volumes, and goes with them.
-  if (!order_.spec.volumes.empty() ||
-      std::ranges::any_of(order_.spec.containers, [](const ContainerSpec& each) { return bool(each.image); }))
+  if (!order_.spec.volumes.empty() || has_images(order_.spec))
     volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
   // The last agent may have died between hearing of a change and writing it.
   if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();
@@ -254,13 +253,13 @@ void Keeper::update_feed() {
 void Keeper::recall(Result<std::optional<Record>> saved) {
   if (!record_.finished && saved && *saved) record_ = std::move(**saved);
   if (record_.finished) update_feed();
-  if (!saved) {
-    log::warning("pod {}: {}", order_.spec.id, saved.error().message);
-    record_.started |= order_.goal != Goal::kPrepared;  // It may have run.
-  }
   if (!record_.started && !order_.started_in.empty() && order_.started_in != context_.boot) {
     record_.started = true;
     record_.boot = order_.started_in;
+  }
+  if (!saved) {
+    log::warning("pod {}: {}", order_.spec.id, saved.error().message);
+    record_.started |= order_.goal != Goal::kPrepared;  // It may have run.
   }
   if (record_.boot != context_.boot) {
     record_.cgroup = cgroup_;
@@ -349,8 +348,10 @@ const char* Keeper::loss() const {
 }
 
 bool Keeper::needs_heir() const {
+  // Whoever removed its cgroup ended its processes, and only a launch makes another.
+  const auto is_there = [](const Cgroup& part) { return exists(part.directory); };
   return silent_heirs_ < kMaxSilentHeirs && record_.containers.size() == order_.spec.containers.size() &&
-         can_be_inherited(record_);
+         can_be_inherited(record_) && std::ranges::all_of(record_.cgroup.parts, is_there);
 }
 
 // Whether a pod with no monitor is to get a new one.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "platform/devices.h"
+#include "platform/images/pod_images.h"
 #include "platform/link.h"
 #include "platform/ports.h"
 
@@ -13,10 +14,7 @@ namespace picket::platform {
 namespace {
 
 // A container's runtime writes some of its own.
-bool needs_device_rules(const PodSpec& spec) {
-  return !spec.counted_devices.empty() ||
-         std::ranges::any_of(spec.containers, [](const ContainerSpec& each) { return bool(each.image); });
-}
+bool needs_device_rules(const PodSpec& spec) { return !spec.counted_devices.empty() || has_images(spec); }
 
 bool only_rules_devices(const Cgroup& part) { return part.controllers.size() == 1 && part.has("devices"); }
 

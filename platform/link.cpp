@@ -72,9 +72,9 @@ Result<std::optional<Fd>> connect_in(const std::string& pod_directory) {
   return fail(link.error());
 }
 
-Result<std::pair<Fd, Fd>> open_packet_pair() {
+Result<std::pair<Fd, Fd>> open_packet_pair(int flags) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) < 0)
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0, ends.data()) < 0)
     return fail(Error::from_errno("making a pair of sockets"));
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +20,7 @@ Result<Fd> listen_in(const std::string& pod_directory);
 // Nothing if no monitor listens there.
 Result<std::optional<Fd>> connect_in(const std::string& pod_directory);
 
-Result<std::pair<Fd, Fd>> open_packet_pair();
+Result<std::pair<Fd, Fd>> open_packet_pair(int flags = SOCK_NONBLOCK);
 
 // A packet can pass up to four descriptors.
 Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed = {});

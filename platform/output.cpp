@@ -172,6 +172,7 @@ Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
     if (taken > 0 || output.gap) output.next = OutputCursor(start + taken);
     if (taken > 0) break;
   }
+  if (!files.empty()) output.end = std::max(OutputCursor(files.back().end()), output.next);
   return output;
 }
 

@@ -114,7 +114,7 @@ struct Order {
 struct Exit {
   int code = 0;  // 128 + signal after a signal, as Kubernetes has it.
   int signal = 0;
-  std::string reason;  // Kubernetes' words: Completed, Error, OOMKilled, StartError, ContainerStatusUnknown.
+  std::string reason;  // Completed, Error, OOMKilled, StartError, ContainerStatusUnknown or NodeShutdown.
   std::string message;
   WallTime at;
 
@@ -225,6 +225,7 @@ struct Output {
   bool ended = false;   // All was read, and the pod is gone or stuck, or this init container has ended.
   bool gap = false;     // What came just before these chunks was dropped.
   bool losing = false;  // The disk has refused the container's newest output.
+  OutputCursor end;     // Of all that had been written.
 };
 
 }  // namespace picket::platform

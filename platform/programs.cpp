@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -20,6 +21,12 @@ std::optional<std::string> find_program(std::string_view name, std::string_view 
     if (directory.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](auto& text) { return const_cast<char*>(text.c_str()); });
+  return pointers;
 }
 
 }  // namespace picket::platform

@@ -118,19 +118,10 @@ Result<> become_monitor(std::optional<Charge> charge, std::size_t title_room) {
   _exit(EXIT_SUCCESS);
 }
 
-// Unlike a monitor's link, these block.
-Result<std::pair<Fd, Fd>> open_socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
-    return fail(Error::from_errno("making a pair of sockets"));
-  }
-  return std::pair(Fd(ends[0]), Fd(ends[1]));
-}
-
 }  // namespace
 
 Result<Spawner> Spawner::start() {
-  auto [ours, theirs] = PICKET_TRY(open_socket_pair());
+  auto [ours, theirs] = PICKET_TRY(open_packet_pair(/*flags=*/0));
   const pid_t pid = fork();
   if (pid < 0) return fail(Error::from_errno("starting the spawner"));
   if (pid == 0) serve(detach(theirs.get()));
@@ -146,7 +137,7 @@ Spawner::Spawner(Pid pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {
 }
 
 Result<> Spawner::replace() {
-  auto [ours, theirs] = PICKET_TRY(open_socket_pair());
+  auto [ours, theirs] = PICKET_TRY(open_packet_pair(/*flags=*/0));
   std::string name = kSpawnerName;
   std::string room(kTitleRoom, ' ');
   const std::array<char*, 3> argv = {name.data(), room.data(), nullptr};
@@ -180,7 +171,7 @@ Result<Fd> Spawner::spawn(std::string_view launch, const Fd& listener, Fd spare)
   const Fd launch_file = PICKET_TRY(memory_file(launch));
   if (spare && send_charge(spare, {launch_file.get(), listener.get()})) return spare;
 
-  auto [leash, collar] = PICKET_TRY(open_socket_pair());
+  auto [leash, collar] = PICKET_TRY(open_packet_pair(/*flags=*/0));
   const std::vector<int> passed = {launch_file.get(), listener.get(), collar.get()};
   const std::lock_guard lock(*mutex_);
   Result<> sent = send_charge(socket_, passed);

@@ -87,7 +87,10 @@ class LinuxSupervisor final : public Supervisor {
                  .stuck_after = options.stuck_after,
                  .on_change =
                      [this](PodState state) {
-                       if (!strays_.contains(state.id)) listener_(std::move(state));
+                       if (!strays_.contains(state.id)) return listener_(std::move(state));
+                       if (state.stuck)
+                         log::warning("pod {}, left by an earlier agent, is stuck: {}", state.id,
+                                      state.stuck->remedy);
                      },
                  .on_removed = [this](const PodId& id) { on_removed(id); },
                  .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {

@@ -253,7 +253,7 @@ Verdict<> check_removable(const Cluster& cluster, const Object& stored) {
   if (ref.kind != Kind::kQueue) return {};
   for (const auto& [serial, gang] : cluster.gangs()) {
     const bool active =
-        gang.will_resume ||
+        gang.will_resume || (gang.makes_pods && !gang.halted) ||
         gang.unplaced() + gang.members.pending + gang.members.running + gang.members.unknown > 0;
     const Object& owner = cluster.records().at(serial);
     if (gang.queue.text != ref.name.text || (!active && kind_of(owner) != Kind::kPodGroup)) continue;
@@ -313,9 +313,9 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
   PICKET_TRY(assign_default_amounts(cluster.records(), object));
+  PICKET_TRY(forbid_unless(check_pod_totals(object), object));  // The sums below count on it.
   PICKET_TRY(forbid_unless(check_limit_ranges(cluster.records(), object), object));
   PICKET_TRY(check_quotas(cluster, object));
-  PICKET_TRY(forbid_unless(check_pod_totals(object), object));
   return cluster.add(std::move(object));
 }
 

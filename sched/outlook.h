@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/objects/object.h"
+#include "sched/refusal.h"
 
 // Where a gang stands and what is in its way, for `picket why` and dry runs. Every list in it is bounded.
 namespace picket::sched {
@@ -17,11 +18,12 @@ enum class Prospect : std::uint8_t {
   kStopping,
   kCompleted,
   kFailed,
-  kSuspended
+  kSuspended,
+  kTerminated
 };
 constexpr auto names(Prospect) {
   return spellings("Waiting", "Promised", "Starting", "Running", "Stopping", "Completed", "Failed",
-                   "Suspended");
+                   "Suspended", "Terminated");
 }
 
 struct Occupant {
@@ -176,11 +178,29 @@ struct Outlook {
 
 enum class NodesListed : std::uint8_t { kFew, kAll };
 
+struct RefusedObject {
+  Kind kind = Kind::kJob;
+  NamespaceName name_space;
+  ObjectName name;
+  Reason reason = Reason::kInvalid;
+  std::string field;
+  std::string message;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "kind", self.kind);
+    visit(2, "namespace", self.name_space);
+    visit(3, "name", self.name);
+    visit(4, "reason", self.reason);
+    visit(5, "field", self.field);
+    visit(6, "message", self.message);
+  }
+};
+
 // What would come of applying some objects, in order.
 struct Forecast {
   std::vector<Outlook> gangs;
   std::int32_t unlisted_gangs = 0;
-  std::vector<std::string> refusals;
+  std::vector<RefusedObject> refusals;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "gangs", self.gangs);

@@ -97,6 +97,10 @@ bool Scheduler::keeps_respites() const { return !state_->cluster.reservations.re
 
 Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
 
+Verdict<Object> Scheduler::peek(const Ref& ref) const {
+  return state_->written(metadata_of(*PICKET_TRY(look_up(state_->cluster.records(), ref))).created_in);
+}
+
 Verdict<Object> Scheduler::get(const Ref& ref) const {
   return View(state_->cluster).show(*PICKET_TRY(look_up(state_->cluster.records(), ref)));
 }

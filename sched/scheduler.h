@@ -52,6 +52,9 @@ class Scheduler {
   [[nodiscard]] std::optional<WallTime> wake_at_wall() const;
   [[nodiscard]] Revision revision() const;
 
+  // An object as a write answers with it. Unlike the readers below, it may come between an input and its
+  // step.
+  [[nodiscard]] Verdict<Object> peek(const Ref& ref) const;
   // Objects come with their derived fields: usage, and reasons for waiting.
   [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
   // In order of namespace and name. An empty namespace stands for all.

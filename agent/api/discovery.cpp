@@ -31,8 +31,7 @@ std::string word_array(std::string_view words) {
 
 ApiResource resource_of(const sched::KindInfo& kind) {
   using enum sched::Kind;
-  std::string singular(name_of(kind.kind));
-  for (char& letter : singular) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string singular = lower(name_of(kind.kind));
   const bool in_all = kind.kind == kPod || kind.kind == kJob || kind.kind == kCronJob;
   return {kind.api_version,
           std::string(kind.plural),

@@ -28,9 +28,9 @@ sched::Verdict<LogOptions> log_asked_by(Parameters& query, const sched::Ref& ref
                      .previous = query.flag("previous"),
                      .reader = reader};
   options.since = PICKET_TRY(log_start_in(query));
+  options.timestamps = query.flag("timestamps");
   options.follow &= !options.previous;
   if (ref.kind == sched::Kind::kPod) {
-    options.timestamps = query.flag("timestamps");
     options.bytes_left = query.count<std::uint64_t>("limitBytes");
   } else {
     options.attach = query.flag("attach");

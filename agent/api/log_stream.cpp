@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <set>
 
@@ -30,6 +31,14 @@ constexpr const char* kRefused = "some output was lost: the node's disk refused 
 ReaderId new_reader_id() {
   std::random_device random;
   return ReaderId(std::uniform_int_distribution<std::uint64_t>(1)(random));
+}
+
+void add_times(OutputChunk& chunk, bool& mid_line) {
+  const std::string stamp = print_time(chunk.at, /*with_fraction=*/true) + ' ';
+  for (const char byte : std::exchange(chunk.bytes, {})) {
+    if (!std::exchange(mid_line, byte != '\n')) chunk.bytes += stamp;
+    chunk.bytes += byte;
+  }
 }
 
 // Paces the retries of something that keeps failing, and says when it has had long enough.
@@ -73,7 +82,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     for (auto& [key, source] : sources_) {
       if (std::exchange(source.read_lately, false) || source.renewing) continue;
       source.renewing = true;
-      ReadOutput renewal = source.reader.request(/*wait=*/false);
+      ReadOutput renewal = source.reader.request();
       renewal.hold_only = true;
       service_.ask(std::move(renewal), [self = shared_from_this(), key = key](const Reply&) {
         if (const auto found = self->sources_.find(key); found != self->sources_.end())
@@ -94,6 +103,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     bool read_lately = false;
     bool renewing = false;
     bool told_of_loss = false;  // Since its last output.
+    std::array<bool, 2> mid_line{};
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
@@ -211,7 +221,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
         ReadOutput read{pod.spec.node, key.first, container, {}, false, holder_};
         choose_runs(runs(), pod.status, read);
         // All that a later member writes is new, so no tail applies to it.
-        const OutputReader reader(read, uid_.empty() ? options_.tail_lines : std::nullopt);
+        const OutputReader reader(read, uid_.empty() ? options_.tail_lines : std::nullopt, options_.follow);
         sources_.emplace(key, Source{source_of(pod, container), reader});
         ready_.push_back(key);
       }
@@ -258,9 +268,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       ++reads_;
       Source& source = sources_.at(ready_.front());
       source.read_lately = true;
-      service_.ask(
-          source.reader.request(options_.follow),
-          std::bind_front(&LogStream::on_output, shared_from_this(), ready_.front(), is_still(source)));
+      service_.ask(source.reader.request(), std::bind_front(&LogStream::on_output, shared_from_this(),
+                                                            ready_.front(), is_still(source)));
     }
     if (!sources_.empty() || (options_.follow && !has_all_sources_)) return;
     end_with(framed() && last_frame_ ? last_frame_->text() : "");
@@ -291,7 +300,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       if (chunk.after_loss && !source.told_of_loss) bytes += loss_text(source, kRefused);
       source.told_of_loss = false;
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
-      bytes += framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : plain_text(chunk);
+      // A job's reader makes up the lines of each stream apart, and a pod's gets both as one text.
+      if (options_.timestamps)
+        add_times(chunk, source.mid_line[framed() && type == FrameType::kStderr ? 1 : 0]);
+      bytes +=
+          framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : std::move(chunk.bytes);
     }
     if (losing && (source.reader.ended() || source.reader.caught_up()) &&
         !std::exchange(source.told_of_loss, true))
@@ -304,7 +317,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
   // One who comes late and is not attached asks only for what is still kept, and so has lost nothing.
-  std::string gap_text(const Source& source, bool nothing_is_kept) {
+  std::string gap_text(Source& source, bool nothing_is_kept) {
     if (source.reader.seeking()) return "";
     if (!options_.attach && source.reader.at_start() && (framed() || !nothing_is_kept)) {
       return framed()
@@ -314,9 +327,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     return loss_text(source, kDropped);
   }
 
-  std::string loss_text(const Source& source, const char* what) {
+  std::string loss_text(Source& source, const char* what) {
     if (framed()) return LogFrame{FrameType::kLost, source.label, what}.text();
-    at_line_start_ = true;
+    source.mid_line = {};
     return fmt::format("\npicket: {}\n", what);
   }
 
@@ -347,17 +360,6 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     advance();
   }
 
-  std::string plain_text(const OutputChunk& chunk) {
-    if (!options_.timestamps) return chunk.bytes;
-    const std::string stamp = print_time(chunk.at, /*with_fraction=*/true) + ' ';
-    std::string text;
-    for (const char byte : chunk.bytes) {
-      if (std::exchange(at_line_start_, byte == '\n')) text += stamp;
-      text += byte;
-    }
-    return text;
-  }
-
   void notice(const LogFrame& frame) {
     if (framed() && !stopped() && noticed_.insert(frame.text()).second) send(frame.text());
   }
@@ -385,7 +387,6 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   std::vector<std::string> warnings_;
   bool begun_ = false;
   bool finished_ = false;  // The responder may be another request's by now.
-  bool at_line_start_ = true;
 
   sched::Uid uid_;  // Empty until the object has been seen.
   sched::Revision seen_;

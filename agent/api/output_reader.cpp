@@ -18,13 +18,15 @@ bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read) {
   return runs == Runs::kLatest;
 }
 
-ReadOutput OutputReader::request(bool wait) const {
+ReadOutput OutputReader::request() const {
   ReadOutput request = request_;
-  request.wait = wait && !tail_lines_;
+  request.wait = follows_ && !tail_lines_;
   return request;
 }
 
 std::vector<OutputChunk> OutputReader::take(Output output) {
+  if (!first_end_) first_end_ = output.end;
+  if (first_end_ && !follows_ && !request_.until) request_.until = first_end_;
   if (tail_lines_) {
     seek_tail(output);
     return {};
@@ -56,7 +58,8 @@ void OutputReader::seek_tail(const Output& output) {
     pieces_.pop_front();
   }
   request_.from = output.next;
-  if (!output.ended && output.next != piece.start) return;
+  const bool at_end = output.ended || output.next == piece.start || (first_end_ && output.next >= first_end_);
+  if (!at_end) return;
 
   if (*tail_lines_ > 0) {
     const std::uint64_t lines = newlines_ + (mid_line_ ? 1 : 0);

@@ -16,10 +16,10 @@ bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read);
 // each piece began, and then goes back: so no size of tail takes more memory than a piece.
 class OutputReader {
  public:
-  OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines)
-      : request_(std::move(start)), start_(request_.from), tail_lines_(tail_lines) {}
+  OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines, bool follows)
+      : request_(std::move(start)), start_(request_.from), follows_(follows), tail_lines_(tail_lines) {}
 
-  [[nodiscard]] ReadOutput request(bool wait) const;
+  [[nodiscard]] ReadOutput request() const;
   // Takes the answer to request(), and returns what of it is to be shown.
   std::vector<OutputChunk> take(Output output);
 
@@ -38,6 +38,8 @@ class OutputReader {
 
   ReadOutput request_;
   OutputCursor start_;
+  bool follows_;
+  OutputCursor first_end_;  // As first seen. A pod may write faster than it is read.
   bool ended_ = false;
   bool caught_up_ = false;
 

@@ -64,6 +64,11 @@ Verdict<sched::DeleteOptions> delete_options_in(Parameters& query, sched::Kind k
                 "propagationPolicy");
 }
 
+Verdict<> check_is_json(const HttpRequest& request) {
+  if (PICKET_TRY(body_syntax(request)) == Syntax::kJson) return {};
+  return sched::refuse(sched::Reason::kUnsupportedMediaType, "this body must be JSON");
+}
+
 }  // namespace
 
 Verdict<Syntax> body_syntax(const HttpRequest& request) {
@@ -100,7 +105,7 @@ Verdict<sched::DeleteOptions> deletion_sent(const HttpRequest& request, const sc
   if (is_protobuf(request)) {
     body = PICKET_TRY(protobuf_as_json(body));
   } else if (!body.empty()) {
-    PICKET_TRY(body_syntax(request));
+    PICKET_TRY(check_is_json(request));
   }
   query.override_with(PICKET_TRY(read_delete_body(body)));
   return delete_options_in(query, ref.kind);
@@ -108,7 +113,7 @@ Verdict<sched::DeleteOptions> deletion_sent(const HttpRequest& request, const sc
 
 Verdict<sched::DeleteOptions> eviction_sent(const HttpRequest& request, const sched::Ref& ref,
                                             Parameters& query) {
-  PICKET_TRY(body_syntax(request));
+  PICKET_TRY(check_is_json(request));
   query.override_with(PICKET_TRY(read_eviction_body(request.body, ref)));
   sched::DeleteOptions options = PICKET_TRY(delete_options_in(query, ref.kind));
   options.evict = true;

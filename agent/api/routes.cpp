@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/api/credential_bodies.h"
 #include "agent/api/credential_query.h"
 #include "agent/api/discovery.h"
 #include "agent/api/exec_route.h"
@@ -18,7 +19,6 @@
 #include "agent/api/usage_survey.h"
 #include "agent/api/veil.h"
 #include "agent/api/watch_stream.h"
-#include "agent/codec/credential_bodies.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/mesh/keys.h"
 #include "base/text.h"

@@ -156,8 +156,7 @@ Cells cells(const sched::CronJob& cron_job, WallTime now) {
 Cells cells(const sched::Event& event, WallTime now) {
   std::string seen = age_text(now - event.last_at);
   if (event.count > 1) seen += fmt::format(" (x{} over {})", event.count, age_text(now - event.first_at));
-  std::string subject = fmt::format("{}/{}", event.subject.kind, event.subject.name);
-  for (char& letter : subject) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string subject = lower(fmt::format("{}/{}", event.subject.kind, event.subject.name));
   return {{"LAST SEEN", seen},
           {"TYPE", word(event.type)},
           {"REASON", event.reason},

@@ -74,7 +74,7 @@ class Veil {
 
   void cover(sched::Forecast& forecast) const {
     cover(forecast.gangs);
-    cover(forecast.refusals);
+    for (sched::RefusedObject& refusal : forecast.refusals) cover(refusal.message);
   }
 
   void cover(sched::Overview& overview) const {

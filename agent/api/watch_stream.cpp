@@ -5,8 +5,8 @@
 #include "agent/api/field_selector.h"
 #include "agent/api/table_body.h"
 #include "agent/api/veil.h"
+#include "agent/api/watch_bodies.h"
 #include "agent/codec/json_bodies.h"
-#include "agent/codec/watch_bodies.h"
 #include "agent/codec/wire.h"
 
 namespace picket::agent {

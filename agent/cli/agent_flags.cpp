@@ -1,10 +1,10 @@
 #include "agent/cli/agent_flags.h"
 
 #include "agent/cli/config_file.h"
-#include "agent/cli/image_commands.h"
 #include "agent/cli/words.h"
 #include "agent/codec/cdi.h"
 #include "platform/file.h"
+#include "platform/images/reference.h"
 #include "sched/names.h"
 
 namespace picket::agent {
@@ -66,6 +66,32 @@ void add_config_flag(CLI::App& verb, Options& agent) {
   });
 }
 
+Result<Address> address_to_dial(Text text) {
+  Address address = PICKET_TRY(Address::parse(text));
+  if (address.port == 0 || address.host == "0.0.0.0" || address.host == "::")
+    return fail("it needs a host and a port that peers can dial");
+  return address;
+}
+
+Result<> add_registries(Text text, std::set<platform::Registry>& registries) {
+  for (const std::string_view each : split(text, ','))
+    registries.insert(PICKET_TRY(platform::parse_registry(trim(each))));
+  return {};
+}
+
+void add_image_flags(CLI::App& verb, Options& agent) {
+  option(verb, "--image-dir", "DIR", "Where images go (the data directory)",
+         parsed_into(agent.images.directory, path));
+  option(verb, "--scratch-dir", "DIR", "Where pods' own files go (the data directory)",
+         parsed_into(agent.scratch_dir, path));
+  option(verb, "--registries", "A,B", "The only ones to pull from, or none (any)", [&agent](Text text) {
+    if (!agent.images.registries) agent.images.registries.emplace();
+    return text == "none" ? Result<>() : add_registries(text, *agent.images.registries);
+  });
+  option(verb, "--insecure-registries", "A,B", "Those that may use plain HTTP",
+         [&agent](Text text) { return add_registries(text, agent.images.insecure); });
+}
+
 }  // namespace
 
 void add_agent_flags(CLI::App& verb, Options& agent) {
@@ -77,7 +103,7 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
   option(verb, "--listen", "HOST:PORT", "Where other agents reach it (nowhere)",
          parsed_into(agent.listen, Address::parse));
   option(verb, "--advertise", "HOST:PORT", "The address it gives them, if another",
-         parsed_into(agent.advertise, Address::parse));
+         parsed_into(agent.advertise, address_to_dial));
   option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
          parsed_into(agent.join, JoinToken::parse));
   option(verb, "--join-file", "FILE", "The same, with the token in a file, out of sight of ps",

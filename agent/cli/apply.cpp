@@ -72,7 +72,7 @@ class Applier {
     const std::string query = dry_run_ ? "?dryRun=All" : "";
     const HttpAnswer answer =
         PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
-    if (!answer.refusal) return created(manifest, sched::ref_of(PICKET_TRY(object_in(answer))));
+    if (!answer.refusal) return created(manifest, sched::ref_of(PICKET_TRY(answer.object())));
     if (lacks_only_imagined(ref, *answer.refusal)) return created(manifest, ref);
     if (!answer.is(Reason::kAlreadyExists)) return refused(*answer.refusal);
 
@@ -141,12 +141,6 @@ class Applier {
     return client_.call("POST", jobs, body);
   }
 
-  static Result<sched::Object> object_in(const HttpAnswer& answer) {
-    std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
-    if (objects.empty()) return fail("the agent's answer has no object in it");
-    return std::move(objects.front());
-  }
-
   // Whether it was refused for want of a namespace, a queue or a class that this dry run would have made.
   [[nodiscard]] bool lacks_only_imagined(const sched::Ref& ref, const sched::Refusal& refusal) const {
     if (refusal.reason == Reason::kAlreadyExists || http_status(refusal.reason) >= 500) return false;
@@ -176,25 +170,20 @@ class Applier {
 // time.
 Result<> check_with_agent(Client& client, const std::vector<Manifest>& manifests, bool replace) {
   std::vector<sched::Object> objects;
-  std::multimap<std::string, const Manifest*> by_title;
+  std::multimap<sched::Ref, const Manifest*> by_ref;  // Those that get generated names share one.
   for (const Manifest& manifest : manifests) {
     if (maker_of(manifest)) continue;
     objects.push_back(manifest.object);
-    const sched::Metadata& metadata = sched::metadata_of(manifest.object);
-    by_title.emplace(fmt::format("{} \"{}\"", name_of(sched::kind_of(manifest.object)), metadata.name),
-                     &manifest);
+    by_ref.emplace(sched::ref_of(manifest.object), &manifest);
   }
   if (objects.size() < 2) return {};
   const HttpAnswer answer = PICKET_TRY(client.call("POST", "/forecast", manifests_body(objects)));
   if (answer.refusal) return {};  // Each object will get its own answer.
 
-  constexpr std::string_view kIsInvalid = " is invalid: ";
   const sched::Forecast forecast = PICKET_TRY(read_forecast_body(answer.body));
-  for (const std::string& refusal : forecast.refusals) {
-    const std::size_t title_end = refusal.find(kIsInvalid);
-    if (title_end == std::string::npos) continue;
-    const std::string_view rest = std::string_view(refusal).substr(title_end + kIsInvalid.size());
-    const auto [first, last] = by_title.equal_range(refusal.substr(0, title_end));
+  for (const sched::RefusedObject& refusal : forecast.refusals) {
+    if (refusal.reason != Reason::kInvalid) continue;
+    const auto [first, last] = by_ref.equal_range({refusal.kind, refusal.name_space, refusal.name});
     for (auto each = first; each != last; ++each) {
       // A forecast replaces an object whole, and apply only patches it. NotFound is of a namespace yet to be
       // made.
@@ -202,7 +191,7 @@ Result<> check_with_agent(Client& client, const std::vector<Manifest>& manifests
           PICKET_TRY(Applier(client, /*dry_run=*/true, replace).apply(*each->second));
       if (tried || (tried.error().reason != Reason::kInvalid && tried.error().reason != Reason::kNotFound))
         continue;
-      return fail(each->second->at(rest.substr(0, rest.find(": ")), refusal + "; nothing was applied"));
+      return fail(each->second->at(refusal.field, refusal.message + "; nothing was applied"));
     }
   }
   return {};

@@ -35,6 +35,12 @@ std::string warning_text(std::string_view header) {
 
 }  // namespace
 
+Result<sched::Object> HttpAnswer::object() const {
+  std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(body));
+  if (objects.empty()) return fail("the agent's answer has no object in it");
+  return std::move(objects.front());
+}
+
 std::string describe(const sched::Refusal& refusal) {
   return fmt::format("{} ({} {})", refusal.message, http_status(refusal.reason), name_of(refusal.reason));
 }

@@ -18,6 +18,8 @@ struct HttpAnswer {
   std::optional<sched::Refusal> refusal;
   bool stale = false;  // The agent has no leader.
 
+  // The one that a get or a write answers with.
+  [[nodiscard]] Result<sched::Object> object() const;
   [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
   [[nodiscard]] bool may_pass() const { return refusal && agent::may_pass(*refusal); }
 };
@@ -32,6 +34,8 @@ class Client {
       : socket_(std::move(socket)), patience_(patience) {}
   Client(const Client&) = delete;
   ~Client() { disconnect(); }
+  // The next call connects again.
+  void disconnect();
 
   // Fails only if there was no answer.
   Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {});
@@ -66,7 +70,6 @@ class Client {
   Result<> send_request(std::string_view request);
   Result<> receive(HttpReader& reader, const Sink& sink, int interrupt_fd);
   void show_warnings(const HttpReader& reader);
-  void disconnect();
 
   std::string socket_;
   std::chrono::seconds patience_;

@@ -81,6 +81,9 @@ class ConfigFile {
                    fmt::format("expected {}{}, not a {}", flag.get_type_name(),
                                takes_many(flag) ? " or a list" : "", value.is_array() ? "list" : "map"));
     }
+    // To give none at all would allow any.
+    if (value.empty() && flag.check_lname("registries"))
+      return fault(flag, place, "name some, or write none");
     for (const auto& entry : value.items()) {
       PICKET_TRY(read_entry(flag, fmt::format("{}[{}]", place, entry.key()),
                             value.is_object() ? entry.key() + "=" : "", entry.value()));

@@ -1,10 +1,11 @@
 #include "agent/cli/credential_commands.h"
 
+#include "agent/api/credential_bodies.h"
 #include "agent/api/http.h"
 #include "agent/api/table.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/terminal.h"
-#include "agent/codec/credential_bodies.h"
+#include "agent/codec/json.h"
 #include "sched/grants.h"
 
 namespace picket::agent {
@@ -38,13 +39,19 @@ struct CredentialFlags {
   std::string note;
   std::optional<std::uint32_t> user;
   std::vector<std::string> groups;
+  Format format = Format::kTable;
 
   [[nodiscard]] bool describes_one() const { return lifetime || !note.empty() || user || !groups.empty(); }
 };
 
-Result<int> list_credentials(Client& client, const std::string& collection) {
+Result<int> list_credentials(Client& client, const std::string& collection, Format format) {
+  const std::string body = PICKET_TRY(client.get(collection));
+  if (format == Format::kJson) {
+    print(for_terminal(trim(body)) + '\n');
+    return kExitDone;
+  }
   std::vector<Row> rows = {{"ID", "ROLE", "NAMESPACE", "UID", "EXPIRES", "NOTE"}};
-  for (const Credential& each : PICKET_TRY(read_credentials_body(PICKET_TRY(client.get(collection))))) {
+  for (const Credential& each : PICKET_TRY(read_credentials_body(body))) {
     const bool tenant = each.purpose == Purpose::kTenant;
     rows.push_back({each.id.text, std::string(name_of(each.purpose)), tenant ? each.name_space.text : "-",
                     tenant ? std::to_string(each.tenant.user.value) : "-",
@@ -58,9 +65,11 @@ Result<int> list_credentials(Client& client, const std::string& collection) {
 std::optional<Result<int>> manage_credentials(Client& client, const std::string& collection,
                                               const CredentialFlags& flags) {
   const std::vector<std::string>& words = flags.words;
+  const bool lists = words == std::vector<std::string>{"list"};
+  if (flags.format != Format::kTable && !lists) misuse("--output goes only with list");
   if (words.empty() || words == std::vector<std::string>{"create"}) return std::nullopt;
   if (flags.describes_one()) misuse("those options go only with create");
-  if (words == std::vector<std::string>{"list"}) return list_credentials(client, collection);
+  if (lists) return list_credentials(client, collection, flags.format);
   if (words.size() != 2 || words[0] != "revoke") misuse("expected create, list, or revoke and an id");
   return client.demand("DELETE", fmt::format("{}/{}", collection, percent_encode(words[1])))
       .map([&](const std::string&) {
@@ -107,6 +116,7 @@ void add_credential_flags(CLI::App& verb, CredentialFlags& flags) {
   option(verb, "--ttl", "DURATION", "Issue one that expires after this long (never)",
          parsed_into(flags.lifetime, positive_duration));
   option(verb, "--note", "TEXT", "Issue one with this remark in the list", text_into(flags.note));
+  format_option(verb, flags.format, {Format::kJson});
 }
 
 }  // namespace
@@ -125,12 +135,7 @@ void add_credential_verbs(const AddVerb& add_verb, sched::NamespaceName& name_sp
                "picket kubeconfig list\npicket kubeconfig revoke 3f9c2a7b01de",
                [flags, &name_space](Client& client) { return kubeconfig_verb(client, *flags, name_space); });
   add_credential_flags(kubeconfig, *flags);
-  option(kubeconfig, "-n,--namespace", "NAMESPACE", "The tenant's namespace",
-         [&name_space](Text text) -> Result<> {
-           if (text.empty()) return fail("the name is empty");
-           name_space.text = text;
-           return {};
-         });
+  option(kubeconfig, "-n,--namespace", "NAMESPACE", "The tenant's namespace", text_into(name_space.text));
   option(kubeconfig, "--uid", "UID", "The user that its pods run as",
          parsed_into(flags->user, sched::parse_tenant_id));
   option(kubeconfig, "--group", "GID", "A group that its pods may name; may be repeated", [flags](Text text) {

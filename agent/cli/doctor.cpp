@@ -28,7 +28,7 @@ std::vector<Check> check_agent(Client& client) {
   std::vector<Check> checks = {{"agent", "node " + overview->node.text}};
   const auto own = std::ranges::find(overview->nodes, overview->node, &sched::NodeRoom::name);
   if (own != overview->nodes.end() && !own->shortfalls.empty()) {
-    checks.front().weaker = join(own->shortfalls, " ");
+    checks.front().consequence = join(own->shortfalls, " ");
     checks.front().fix =
         "Run `picket doctor` as the agent's user, with its --cgroup-parent, and apply the fixes. "
         "Then restart the agent.";
@@ -51,21 +51,22 @@ std::vector<Check> check_agent(Client& client) {
 
 std::string check_lines(const Check& check) {
   constexpr std::size_t kIndent = 6;
-  const bool well = check.weaker.empty();
+  const bool well = check.consequence.empty();
   const std::string line =
       fmt::format("{:<6}{:<19}{}\n", well ? "ok" : "WEAK", check.name, printable(check.found));
-  return well ? line : line + wrap(check.weaker, kIndent) + wrap("Fix: " + check.fix, kIndent);
+  return well ? line : line + wrap(check.consequence, kIndent) + wrap("Fix: " + check.fix, kIndent);
 }
 
 std::string checks_as_json(const std::vector<Check>& checks) {
   Json list = Json::array();
   for (const Check& check : checks) {
-    Json item = object_of({{"name", check.name}, {"ok", check.weaker.empty()}, {"found", check.found}});
-    if (!check.weaker.empty()) item.update(object_of({{"weaker", check.weaker}, {"fix", check.fix}}));
+    Json item = object_of({{"name", check.name}, {"ok", check.consequence.empty()}, {"found", check.found}});
+    if (!check.consequence.empty())
+      item.update(object_of({{"consequence", check.consequence}, {"fix", check.fix}}));
     list.push_back(std::move(item));
   }
   Json report = Json::object();
-  report["ok"] = std::ranges::all_of(checks, [](const Check& check) { return check.weaker.empty(); });
+  report["ok"] = std::ranges::all_of(checks, [](const Check& check) { return check.consequence.empty(); });
   report["checks"] = std::move(list);
   return print_json(report, /*indented=*/true) + '\n';
 }

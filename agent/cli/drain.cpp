@@ -249,7 +249,7 @@ void add_drain_verbs(const AddVerb& add_verb) {
                              [flags](Client& client) { return drain_command(client, *flags); });
   drain.add_option("NODE", flags->nodes, "Nodes, by name");
   selector_option(drain, flags->selector, "The nodes with such labels");
-  option(drain, "--pod-selector", "LABELS", "Only the pods with such labels", text_into(flags->pod_selector));
+  selector_option(drain, flags->pod_selector, "Only the pods with such labels", "--pod-selector");
   add_emptying_flags(drain, *flags);
   dry_run_flag(drain, flags->dry_run, "Change nothing, and say what would be evicted");
   drain.add_flag("--ignore-daemonsets,--delete-emptydir-data")->description("No effect; kubectl needs them");

@@ -150,12 +150,6 @@ Result<Edit> key_edit(const EditFlags& flags, bool taints) {
   return edit;
 }
 
-Result<sched::Object> only_object_in(const HttpAnswer& answer) {
-  std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
-  if (objects.empty()) return fail("the agent's answer has no object in it");
-  return std::move(objects.front());
-}
-
 }  // namespace
 
 bool Patched::changed() const {
@@ -182,7 +176,7 @@ Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& 
   for (int tries = 0; tries < kTriesMax; ++tries) {
     const HttpAnswer read = PICKET_TRY(client.call("GET", path_of(ref)));
     if (read.refusal) return Outcome(fail(*read.refusal));
-    sched::Object before = PICKET_TRY(only_object_in(read));
+    sched::Object before = PICKET_TRY(read.object());
     // If nobody else has written, the conflict is with a precondition of the user's own.
     const sched::Revision revision = sched::metadata_of(before).revision;
     if (answer.refusal && tried == revision) break;
@@ -193,7 +187,7 @@ Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& 
                                    fmt::format("{}: {}", typed_name(ref), patch.error().message)));
     }
     answer = PICKET_TRY(client.call("PATCH", path_of(ref) + query, *patch));
-    if (!answer.refusal) return Outcome(Patched{std::move(before), PICKET_TRY(only_object_in(answer))});
+    if (!answer.refusal) return Outcome(Patched{std::move(before), PICKET_TRY(answer.object())});
     if (!answer.is(sched::Reason::kConflict)) break;
   }
   return Outcome(fail(*answer.refusal));

@@ -26,7 +26,7 @@ Result<sched::Pod> pod_to_enter(Client& client, const sched::Ref& ref) {
   std::vector<sched::Object> found = PICKET_TRY(client.get_objects(path_of(ref)));
   if (ref.kind == sched::Kind::kPod) return std::get<sched::Pod>(std::move(found.at(0)));
   found = PICKET_TRY(client.get_objects(
-      path_of({sched::Kind::kPod, ref.name_space}, "volcano.sh/job-name=" + ref.name.text)));
+      path_of({sched::Kind::kPod, ref.name_space}, fmt::format("{}={}", sched::kJobNameLabel, ref.name))));
   for (sched::Object& object : found) {
     if (auto& pod = std::get<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
       return std::move(pod);

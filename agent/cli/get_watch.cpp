@@ -22,7 +22,7 @@ Result<int> get_and_watch(Client& client, const GetFlags& flags) {
   ObjectPrinter printer(flags);
   std::vector<sched::Object> unprinted;
   bool listed = false;  // The first objects are printed together, so that their columns line up.
-  PICKET_TRY(watch_objects(client, target, [&](const WatchEvent& event) -> Result<Watching> {
+  PICKET_TRY(watch_objects(client, target, [&](const WatchEvent& event) -> Result<> {
     const bool named = std::ranges::any_of(flags.targets, [&](const sched::Ref& each) {
       return each.name.empty() || each.name == sched::metadata_of(event.object).name;
     });
@@ -34,7 +34,7 @@ Result<int> get_and_watch(Client& client, const GetFlags& flags) {
       unprinted.push_back(event.object);
     }
     if (listed) PICKET_TRY(printer.print(std::exchange(unprinted, {})));
-    return Watching::kGoOn;
+    return {};
   }));
   return kExitDone;
 }

@@ -8,6 +8,7 @@
 #include "agent/cli/progress.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/image_bodies.h"
+#include "agent/codec/json.h"
 
 namespace picket::agent {
 namespace {
@@ -54,7 +55,7 @@ Result<int> import_image(Client& client, const std::string& file, const std::str
 Result<int> list_images(Client& client, Format format) {
   const std::string body = PICKET_TRY(client.get("/images"));
   if (format == Format::kJson) {
-    print(body);
+    print(for_terminal(trim(body)) + '\n');
     return kExitDone;
   }
   constexpr std::size_t kShortDigest = 19;
@@ -93,12 +94,6 @@ Result<int> image_command(Client& client, const ImageFlags& flags) {
   return kExitDone;
 }
 
-Result<> add_registries(Text text, std::set<platform::Registry>& registries) {
-  for (const std::string_view each : split(text, ','))
-    registries.insert(PICKET_TRY(platform::parse_registry(trim(each))));
-  return {};
-}
-
 }  // namespace
 
 void add_image_verb(const AddVerb& add_verb) {
@@ -110,19 +105,6 @@ void add_image_verb(const AddVerb& add_verb) {
   verb.add_option("ACTION", flags->words, "import FILE [NAME], pull NAME, list or remove NAME")
       ->type_name("");
   format_option(verb, flags->format, {Format::kJson});
-}
-
-void add_image_flags(CLI::App& verb, Options& agent) {
-  option(verb, "--image-dir", "DIR", "Where images go (the data directory)",
-         parsed_into(agent.images.directory, path));
-  option(verb, "--scratch-dir", "DIR", "Where pods' own files go (the data directory)",
-         parsed_into(agent.scratch_dir, path));
-  option(verb, "--registries", "A,B", "The only ones to pull from, or none (any)", [&agent](Text text) {
-    if (!agent.images.registries) agent.images.registries.emplace();
-    return text == "none" ? Result<>() : add_registries(text, *agent.images.registries);
-  });
-  option(verb, "--insecure-registries", "A,B", "Those that may use plain HTTP",
-         [&agent](Text text) { return add_registries(text, agent.images.insecure); });
 }
 
 }  // namespace picket::agent

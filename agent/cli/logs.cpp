@@ -137,6 +137,7 @@ Result<int> logs_command(Client& client, const LogsFlags& flags, const sched::Na
     return print_plain_log(client, flags.target(ref, flags.container));
 
   const std::vector<sched::Object> pods = PICKET_TRY(client.get_objects(path_of(ref, flags.selector)));
+  client.disconnect();  // It would count among a user's connections.
   if (!pods.empty()) return print_labelled_logs(client, logs_of(pods, flags), flags);
   complain("no pod has such labels in namespace " + name_space.text);
   return kExitDone;
@@ -173,7 +174,7 @@ void add_logs_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
          parsed_into(flags->since_time, parse_since_time))
       ->excludes("--since");
   verb.add_flag("-p,--previous", flags->previous, "The run before the last restart");
-  verb.add_flag("--timestamps", flags->timestamps, "Put its time before each line of a pod");
+  verb.add_flag("--timestamps", flags->timestamps, "Put its time before each line");
   option(verb, "--max-log-requests", "N", "The most containers to follow with --selector (64)",
          parsed_into(flags->streams_max, whole_number(1)));
 }

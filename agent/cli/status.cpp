@@ -26,7 +26,7 @@ Result<std::string> status_text(const std::string& body, const StatusFlags& flag
   if (!flags.syntax)
     return status_screen(PICKET_TRY(read_overview_body(body)), platform::wall_time(), look_of_output(),
                          height);
-  if (flags.watch && flags.syntax == Syntax::kJson) return fmt::format("{}\n", trim(body));
+  if (flags.watch && flags.syntax == Syntax::kJson) return for_terminal(trim(body)) + '\n';
   return reprint({body}, *flags.syntax, /*as_list=*/false);
 }
 

@@ -8,8 +8,8 @@
 namespace picket::agent {
 
 // An unset variable in a script must not turn some into all, so neither selector may be empty.
-CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help) {
-  return option(verb, "-l,--selector", "LABELS", help, [&selector](Text text) -> Result<> {
+CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help, Text name) {
+  return option(verb, name, "LABELS", help, [&selector](Text text) -> Result<> {
     if (PICKET_TRY(sched::parse_selector(text)).empty()) return fail("the selector is empty");
     selector = text;
     return {};

@@ -23,7 +23,7 @@ struct TargetWords {
   [[nodiscard]] Result<std::vector<sched::Ref>> targets(const sched::NamespaceName& name_space) const;
 };
 
-CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help);
+CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help, Text name = "-l,--selector");
 
 // In the files' order.
 Result<std::vector<sched::Ref>> refs_in_files(const std::vector<std::string>& files,

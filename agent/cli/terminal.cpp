@@ -76,16 +76,6 @@ bool print_failed() { return lost_output; }
 
 void complain(std::string_view message) { write_all(STDERR_FILENO, "picket: " + printable(message) + '\n'); }
 
-std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount) {
-  std::string exact = amount.text();
-  if (exact.size() <= 6 || (name.text != "memory" && name.text != "ephemeral-storage")) return exact;
-  constexpr std::string_view kUnits = "KMGTPE";
-  double size = static_cast<double>(amount.units()) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
-  return fmt::format("{:.1f}{}i", size, kUnits[unit]);
-}
-
 std::string align(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths;
   return align(rows, widths);

@@ -28,9 +28,6 @@ std::string printable_lines(std::string_view text);
 // The start of `text`, in at most that many bytes.
 std::string_view whole_characters(std::string_view text, std::size_t bytes);
 
-// Large amounts of bytes are rounded, so that a column holds them.
-std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount);
-
 using Row = std::vector<std::string>;
 // Columns three spaces apart, as kubectl's are.
 std::string align(const std::vector<Row>& rows);

@@ -21,9 +21,10 @@ CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take 
 }
 
 Take text_into(std::string& target) {
-  return [&target](Text text) {
+  return [&target](Text text) -> Result<> {
+    if (text.empty()) return fail("it is empty");
     target = text;
-    return Result<>();
+    return {};
   };
 }
 

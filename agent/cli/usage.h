@@ -23,6 +23,7 @@ using AddVerb = std::function<CLI::App&(Text name, Text summary, Text examples, 
 // An option whose every value goes to `take` as it was typed. Completion goes by `value_name` (completion.h).
 CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take);
 
+// It refuses an empty one, lest an unset variable in a script choose the default.
 Take text_into(std::string& target);
 
 void namespace_option(CLI::App& verb, sched::NamespaceName& name_space);

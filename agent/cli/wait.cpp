@@ -99,14 +99,32 @@ Standing standing_of(const sched::Object& object) {
     const sched::PodStatus& status = pod->status;
     standing = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
     if (status.phase == sched::PodPhase::kSucceeded) standing.met.emplace_back("Completed");
-    if (status.phase == sched::PodPhase::kRunning &&
-        std::ranges::all_of(status.containers, &sched::ContainerStatus::ready))
-      standing.met.emplace_back("Ready");
     add_true_conditions(status.conditions, standing);
   } else if (const auto* node = std::get_if<sched::Node>(&object)) {
     standing.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
   }
   return standing;
+}
+
+// All that standing_of() can say of that kind.
+std::vector<std::string> conditions_of(sched::Kind kind) {
+  const auto phases_and = [](const auto& phases, std::vector<std::string> all) {
+    all.insert(all.begin(), phases.begin(), phases.end());
+    return all;
+  };
+  if (kind == sched::Kind::kJob) return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
+  if (kind == sched::Kind::kNode) return {"Ready", "NotReady"};
+  if (kind != sched::Kind::kPod) return {};
+  return phases_and(names(sched::PodPhase()),
+                    {"Completed", "Ready", "ContainersReady", sched::kDisruptionTarget});
+}
+
+// One that is misspelt would be awaited for ever, or with =false not at all.
+void check_condition(sched::Kind kind, const std::string& name) {
+  const std::vector<std::string> known = conditions_of(kind);
+  if (known.empty()) misuse("only jobs, pods and nodes have conditions to wait for");
+  if (std::ranges::none_of(known, std::bind_front(same_word, name)))
+    misuse(fmt::format("a {} is never \"{}\", only {}", name_of(kind), name, join(known, ", ")));
 }
 
 std::string standing_text(const Standing& standing) {
@@ -139,13 +157,16 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
     if (!answer.refusal) {
       const sched::Object object = PICKET_TRY(read_objects_body(answer.body)).at(0);
       if (uid.empty()) uid = sched::metadata_of(object).uid;
-      if (deletion && uid != sched::metadata_of(object).uid) return {};
+      if (uid != sched::metadata_of(object).uid) return deletion ? Result<>() : fail("it was deleted");
       const Standing standing = standing_of(object);
       if (has_come(awaited, object, standing)) return {};
       news = awaited.sort == Awaited::Sort::kField
                  ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
                  : standing_text(standing);
-      if (!deletion && standing.final) return fail(news);
+      // A pod's teardown goes on after its outcome is known.
+      const auto* pod = std::get_if<sched::Pod>(&object);
+      const bool settling = awaited.sort == Awaited::Sort::kField && pod != nullptr && !sched::is_gone(*pod);
+      if (!deletion && standing.final && !settling) return fail(news);
     } else if (!answer.may_pass() && !answer.stale && (!absent || awaited.sort != Awaited::Sort::kCreation)) {
       return fail(news);
     }
@@ -162,8 +183,7 @@ Result<int> wait_command(Client& client, const WaitFlags& flags, const sched::Na
   const std::vector<sched::Ref> targets = PICKET_TRY(flags.words.targets(name_space));
   for (const sched::Ref& target : targets) {
     if (sort == Awaited::Sort::kCreation && target.name.empty()) misuse("--for=create needs a name");
-    if (sort == Awaited::Sort::kCondition && standing_of(sched::blank(target.kind)).met.empty())
-      return fail("only jobs, pods and nodes have conditions to wait for");
+    if (sort == Awaited::Sort::kCondition) check_condition(target.kind, flags.awaited.name);
   }
   const auto refs = PICKET_TRY(named_refs(client, targets, flags.words.selector, flags.words.fields));
   if (refs.empty() && sort != Awaited::Sort::kDeletion) return fail("nothing to wait for");

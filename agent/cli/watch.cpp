@@ -1,8 +1,7 @@
 #include "agent/cli/watch.h"
 
-#include <poll.h>
-
 #include <map>
+#include <thread>
 
 #include "agent/api/http.h"
 #include "agent/api/paths.h"
@@ -11,7 +10,7 @@
 namespace picket::agent {
 namespace {
 
-constexpr int kReconnectAfterMs = 250;
+constexpr Duration kReconnectAfter{250};
 
 // A change of derived fields bears another revision in a watch than in a list.
 bool differ_in_content(sched::Object one, const sched::Object& other) {
@@ -23,17 +22,16 @@ class Watcher {
  public:
   Watcher(const WatchTarget& target, const OnWatchEvent& on_event) : target_(target), on_event_(on_event) {}
 
-  Result<> run(Client& client, int interrupt_fd) {
+  Result<> run(Client& client) {
     while (true) {
       unread_.clear();
       listed_.clear();
-      Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this), interrupt_fd);
-      if (outcome_) return *outcome_;
+      Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this));
+      if (!told_) return told_;
       if (ended) continue;
       if (!begun_ || !is_passing(ended.error())) return ended;
       if (!std::exchange(complained_, true)) complain(ended.error().message + "; trying again");
-      if (pollfd interrupt{interrupt_fd, POLLIN}; poll(&interrupt, 1, kReconnectAfterMs) > 0)
-        return fail(Error{"interrupted", EINTR});
+      std::this_thread::sleep_for(kReconnectAfter);
     }
   }
 
@@ -101,13 +99,9 @@ class Watcher {
     return {};
   }
 
-  // Failing is the only way to leave a stream.
   Result<> tell(WatchEvent event) {
-    const Result<Watching> next = on_event_(event);
-    if (next != Watching::kGoOn) {
-      outcome_ = next ? Result<>() : fail(next.error());
-      return fail("the watch is over");
-    }
+    told_ = on_event_(event);
+    if (!told_) return told_;
     const sched::Uid uid = sched::metadata_of(event.object).uid;
     if (event.type == WatchType::kDeleted) {
       known_.erase(uid);
@@ -123,16 +117,15 @@ class Watcher {
   std::map<sched::Uid, WatchEvent> known_;
   std::vector<WatchEvent> listed_;
   std::string unread_;
-  std::optional<Result<>> outcome_;
+  Result<> told_;  // A failure here is the listener's, and no reason to try again.
   bool begun_ = false;
   bool complained_ = false;
 };
 
 }  // namespace
 
-Result<> watch_objects(Client& client, const WatchTarget& target, const OnWatchEvent& on_event,
-                       int interrupt_fd) {
-  return Watcher(target, on_event).run(client, interrupt_fd);
+Result<> watch_objects(Client& client, const WatchTarget& target, const OnWatchEvent& on_event) {
+  return Watcher(target, on_event).run(client);
 }
 
 }  // namespace picket::agent

@@ -76,7 +76,8 @@ Result<int> print_forecast(Client& client, const std::vector<sched::Object>& obj
   }
   const sched::Forecast forecast = PICKET_TRY(read_forecast_body(answer.body));
   print(forecast_screen(forecast));
-  for (const std::string& refusal : forecast.refusals) complain("after the objects before it, " + refusal);
+  for (const sched::RefusedObject& refusal : forecast.refusals)
+    complain("after the objects before it, " + refusal.message);
   return forecast.refusals.empty() ? kExitDone : kExitFailed;
 }
 

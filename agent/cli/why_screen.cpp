@@ -50,6 +50,17 @@ std::string obstacle_section(const sched::Hindrance& obstacle) {
   return text + occupant_lines("held by", obstacle.holders, true, 4);
 }
 
+// Large amounts of bytes are rounded, so that a column holds them.
+std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount) {
+  std::string exact = amount.text();
+  if (exact.size() <= 6 || (name.text != "memory" && name.text != "ephemeral-storage")) return exact;
+  constexpr std::string_view kUnits = "KMGTPE";
+  double size = static_cast<double>(amount.units()) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return fmt::format("{:.1f}{}i", size, kUnits[unit]);
+}
+
 std::string node_table(const sched::TaskNeed& need) {
   std::vector<Row> rows = {{"NODE", "ROOM FOR"}};
   for (const auto& [name, amount] : need.each) rows.front().push_back(name.text + " free");
@@ -97,8 +108,9 @@ std::string screen_of(const sched::Outlook& outlook, std::string_view verdict) {
                           0);
   text += occupant_lines("preempts", outlook.victims, true, 2);
   if (outlook.line) text += line_text(outlook);
-  if (!outlook.obstacles.empty())
-    text += outlook.state == sched::Prospect::kFailed ? "\nCAUSE\n" : "\nIN THE WAY\n";
+  const bool over =
+      outlook.state == sched::Prospect::kFailed || outlook.state == sched::Prospect::kTerminated;
+  if (!outlook.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
   for (const sched::Hindrance& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
   for (const sched::TaskNeed& need : outlook.needs) text += '\n' + need_section(need);
   if (outlook.unlisted_needs > 0)

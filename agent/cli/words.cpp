@@ -13,12 +13,6 @@
 namespace picket::agent {
 namespace {
 
-std::string lower(std::string_view word) {
-  std::string text(word);
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 std::string group_suffix(const sched::KindInfo& kind) {
   const std::size_t slash = kind.api_version.find('/');
   return slash == std::string_view::npos ? "" : fmt::format(".{}", kind.api_version.substr(0, slash));

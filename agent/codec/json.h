@@ -38,6 +38,8 @@ inline constexpr std::size_t kMaxDepth = 64;
 sched::Verdict<Json> parse_json(std::string_view text);
 // Bytes that are not UTF-8, as a process's name may have, come out as U+FFFD.
 std::string print_json(const Json& json, bool indented = false);
+// The same JSON, without the controls that it may hold unescaped. What is indented is so already.
+std::string for_terminal(std::string_view text);
 
 // From a caller: the kind comes from apiVersion and kind, and `status` is left out.
 sched::Verdict<Decoded> decode_manifest(const Json& json, Validation validation);

@@ -116,9 +116,12 @@ sched::Verdict<Json> parse_json(std::string_view text) {
 }
 
 std::string print_json(const Json& json, bool indented) {
-  std::string text = json.dump(indented ? 4 : -1, ' ', false, Json::error_handler_t::replace);
-  if (!indented) return text;
-  // This is for a terminal, and JSON lets DEL and C1 stand. printable() spells the others as JSON does.
+  const std::string text = json.dump(indented ? 4 : -1, ' ', false, Json::error_handler_t::replace);
+  return indented ? for_terminal(text) : text;
+}
+
+// printable() spells all but DEL as JSON does.
+std::string for_terminal(std::string_view text) {
   std::string shown;
   for (const std::string_view line : split(text, '\n')) {
     std::vector<std::string> parts;

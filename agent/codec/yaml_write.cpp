@@ -5,6 +5,7 @@
 
 #include "agent/codec/yaml.h"
 #include "base/check.h"
+#include "base/text.h"
 
 namespace picket::agent {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 bool needs_quotes(std::string text) {
   constexpr auto kWords = spellings("", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n",
                                     "<<", "=", ".inf", "+.inf", "-.inf", ".nan");
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  text = lower(text);
   if (std::ranges::count(kWords, text) != 0) return true;
   const std::size_t first = text.find_first_not_of("+-.");
   return first != std::string::npos && text[first] >= '0' && text[first] <= '9' &&

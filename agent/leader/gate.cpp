@@ -32,7 +32,7 @@ sched::Verdict<Reply> issue_through(const Gate& gate, MemberId asker, Credential
   Reply reply{.entrance = PICKET_TRY(entrance_for(gate, asker))};
   if (wanted.purpose == Purpose::kTenant) {
     const sched::Ref home{sched::Kind::kNamespace, {}, sched::ObjectName(wanted.name_space.text)};
-    wanted.name_space_uid = sched::metadata_of(PICKET_TRY(gate.scheduler.get(home))).uid;
+    wanted.name_space_uid = sched::metadata_of(PICKET_TRY(gate.scheduler.peek(home))).uid;
   }
   reply.credentials.push_back(PICKET_TRY(gate.credentials.issue(std::move(wanted), gate.now)));
   return reply;

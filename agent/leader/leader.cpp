@@ -68,6 +68,13 @@ Leader::Leader(World& world, Network& network, Storage& storage, Latencies& late
 }
 
 void Leader::invite(MemberId member) {
+  // It is not dismissed, since a leader that has been deposed does not know the newest members either.
+  if (members_.find(member) == nullptr) {
+    if (members_.is_removed(member) || !unknown_.insert(member).second) return;
+    return log::warning(
+        "a node that this mesh does not know asks who leads. If it joined just before a recovery, "
+        "delete its picket.db and picket.db-spare, and join it again");
+  }
   const auto ticket = tickets_.try_emplace(member, world_.random()).first;
   setup_.send(member, Leads{.term = term_, .leader = setup_.self, .ticket = ticket->second});
 }
@@ -97,7 +104,7 @@ void Leader::receive(MemberId from, ToLeader frame) {
                  },
                  [&](sched::NodeFacts& facts) { take_facts(*member, std::move(facts)); },
                  [&](Ask& ask) { take(from, std::move(ask)); },
-                 [&](FetchedOutput& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
+                 [&](RelayedAnswer& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
                  [](Unrecognized&) {},
              },
              frame.body);
@@ -106,6 +113,10 @@ void Leader::receive(MemberId from, ToLeader frame) {
 void Leader::receive(MemberId from, const Poll& answer) {
   mandate_.receive(from, answer);
   finish_if_committed();
+}
+
+void Leader::hear_from(MemberId member) {
+  if (sessions_.session_of(member)) sessions_.heard(member, world_.now());
 }
 
 void Leader::disconnected(MemberId member) {
@@ -132,12 +143,11 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
 
 void Leader::take(MemberId from, Ask ask) {
   if (const auto* read = std::get_if<ReadOutput>(&ask.request))
-    return relay(from, ask.id, read->node, FetchOutput{from, ask.id, *read});
+    return relay(from, ask.id, read->node, RelayedOutput{from, ask.id, *read});
   if (const auto* exec = std::get_if<Exec>(&ask.request))
     return relay(from, ask.id, exec->node, RelayedExec{from, ask.id, *exec});
   if (const auto* read = std::get_if<ReadUsage>(&ask.request))
-    return relay(from, ask.id, read->node, FetchUsage{from, ask.id});
-  if (std::holds_alternative<GetBackup>(ask.request)) return back_up(from, ask.id);
+    return relay(from, ask.id, read->node, RelayedUsage{from, ask.id});
 
   Asked asked{.from = from, .ask = std::move(ask), .session = sessions_.session_of(from)};
   const Request& request = asked.ask.request;
@@ -155,6 +165,8 @@ void Leader::take(MemberId from, Ask ask) {
   } else if (std::holds_alternative<GetToken>(request)) {
     asked.reply = members_.token(from, setup_.self);
     asked.reply->warnings = seating_.warnings;
+  } else if (std::holds_alternative<GetBackup>(request)) {
+    asked.reply.emplace();  // It is made once the step has shown that this node still leads.
   } else if (std::holds_alternative<Follow>(request)) {
     asked.waits_until = world_.now() + kLongPoll;
   } else if (std::holds_alternative<Unrecognized>(request) || std::holds_alternative<Recover>(request)) {
@@ -296,7 +308,11 @@ void Leader::finish(Step step) {
   for (Asked& each : step.asked) {
     // A new session asks again, and what was refused here may be accepted there.
     if (sessions_.session_of(each.from) != each.session) continue;
-    sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+    if (std::holds_alternative<GetBackup>(each.ask.request)) {
+      back_up(each.from, each.ask.id);
+    } else {
+      sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+    }
   }
   finish_removals();
   log_notable(step.changes, world_.wall_time());

@@ -44,6 +44,7 @@ class Leader {
   void invite(MemberId member);
   void receive(MemberId from, ToLeader frame);
   void receive(MemberId from, const Poll& answer);
+  void hear_from(MemberId member);
   void disconnected(MemberId member);
   void on_new_view();
   // False if no other voter is there to take the lead.
@@ -124,6 +125,7 @@ class Leader {
   Stopwatch stopwatch_;
   DiskWatch disks_;
   std::map<MemberId, Ticket> tickets_;  // Handed out, and not yet used.
+  std::set<MemberId> unknown_;          // Those that the log has told of.
 
   Step next_;
   bool step_wanted_ = false;

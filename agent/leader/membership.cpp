@@ -88,13 +88,13 @@ std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
                     member->name, kWorkerOnlyLabel));
   }
 
-  const bool had_node = scheduler_.get(removal.ref).has_value();
+  const bool had_node = scheduler_.peek(removal.ref).has_value();
   std::optional<Reply> reply = writes_.apply(scheduler_, from, ask, now());
   if (!reply) return reply;
   // One that joined and never attached has no Node, but holds a name.
   const bool in_name_only = !had_node && reply->refusal && removal.options.only_if_uid.empty();
   if (in_name_only) reply = reply_with(sched::Node{{removal.ref.name}});
-  if (in_name_only ? !removal.dry_run : had_node && !scheduler_.get(removal.ref)) {
+  if (in_name_only ? !removal.dry_run : had_node && !scheduler_.peek(removal.ref)) {
     members_.remove(member->id);
     writes_.forget(member->id);
   }

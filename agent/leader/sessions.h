@@ -14,6 +14,7 @@ class Sessions {
  public:
   Sessions(MemberId self, Duration node_timeout, SendFrame send);
 
+  void heard(MemberId member, Instant now);
   // A new leader gives each member a moment to attach, and starts its timer as if it had just been heard.
   void expect(MemberId member, Instant now);
   // Whether some member has neither attached nor used up that moment.
@@ -45,7 +46,6 @@ class Sessions {
     bool has_orders = false;
   };
 
-  void heard(MemberId member, Instant now);
   std::vector<MemberId> take_overdue(std::map<MemberId, Instant>& deadlines, Instant now);
 
   const MemberId self_;

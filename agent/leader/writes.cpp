@@ -25,7 +25,7 @@ sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& 
     return scheduler.replace(replace->object, now, replace->author);
   if (const auto* patch = std::get_if<Patch>(&request)) {
     PICKET_TRY(check_known(patch->ref.kind));
-    const sched::Object current = PICKET_TRY(scheduler.get(patch->ref));
+    const sched::Object current = PICKET_TRY(scheduler.peek(patch->ref));
     Decoded wanted = PICKET_TRY(patched(current, patch->text, patch->type, patch->validation));
     if (patch->validation != Validation::kIgnore) {
       for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
@@ -46,7 +46,7 @@ Reply answer_to_write(sched::Scheduler& scheduler, const Request& request, sched
 
 // The object as it is now or, if it has gone since, what is known of it.
 sched::Object recall(const sched::Scheduler& scheduler, const Outcome& outcome) {
-  const sched::Verdict<sched::Object> current = scheduler.get(outcome.ref);
+  const sched::Verdict<sched::Object> current = scheduler.peek(outcome.ref);
   if (current && sched::metadata_of(*current).uid == outcome.uid) return *current;
   sched::Object gone = sched::blank(outcome.ref.kind);
   sched::metadata_of(gone) = {

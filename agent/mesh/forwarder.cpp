@@ -13,6 +13,11 @@ bool may_be_stale(const Request& request) {
          std::holds_alternative<Why>(request) || std::holds_alternative<Identify>(request);
 }
 
+bool changes_state(const Request& request) {
+  return is_write(request) || std::holds_alternative<IssueCredential>(request) ||
+         std::holds_alternative<RevokeCredential>(request);
+}
+
 }  // namespace
 
 Forwarder::Forwarder(World& world, Uplink& uplink, Fallback fallback)
@@ -68,7 +73,7 @@ void Forwarder::expire() {
     Pending pending = take(serial);
     if (may_be_stale(pending.request)) {
       fallback_(std::move(pending.request), std::move(pending.done));
-    } else if (!is_write(pending.request)) {
+    } else if (!changes_state(pending.request)) {
       pending.done(refused(sched::Reason::kServiceUnavailable, "the mesh's leader cannot be reached"));
     } else if (pending.sent) {
       pending.done(refused(sched::Reason::kTimeout,

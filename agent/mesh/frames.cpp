@@ -12,8 +12,10 @@ Result<Greeting> decode_greeting(std::string_view bytes) {
   Greeting theirs = PICKET_TRY(wire::decode<Greeting>(bytes));
   const Greeting ours;
   if (theirs.oldest <= ours.newest && ours.oldest <= theirs.newest) return theirs;
-  return fail(fmt::format("it speaks protocols {} to {}, and this agent {} to {}: upgrade the older picket",
-                          theirs.oldest, theirs.newest, ours.oldest, ours.newest));
+  return fail(
+      Error{fmt::format("it speaks protocols {} to {}, and this agent {} to {}: upgrade the older picket",
+                        theirs.oldest, theirs.newest, ours.oldest, ours.newest),
+            EPROTONOSUPPORT});
 }
 
 }  // namespace picket::agent

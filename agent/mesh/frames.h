@@ -109,7 +109,7 @@ struct Seating {
 };
 
 // A pod's output travels by way of the leader, the one member that every node can reach.
-struct FetchOutput {
+struct RelayedOutput {
   MemberId asker;
   RequestId id;
   ReadOutput read;
@@ -121,8 +121,8 @@ struct FetchOutput {
   }
 };
 
-// It goes the same way, and is answered with a FetchedOutput too.
-struct FetchUsage {
+// It goes the same way, and is answered with a RelayedAnswer too.
+struct RelayedUsage {
   MemberId asker;
   RequestId id;
 
@@ -145,7 +145,7 @@ struct RelayedExec {
   }
 };
 
-struct FetchedOutput {
+struct RelayedAnswer {
   MemberId asker;
   Answer answer;
 
@@ -175,9 +175,9 @@ struct InSession {
   }
 };
 
-using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, FetchedOutput, sched::NodeFacts>;
+using ToLeader = InSession<Attach, Heartbeat, sched::Report, Ask, RelayedAnswer, sched::NodeFacts>;
 using ToNode =
-    InSession<Orders, Heartbeat, Seating, Answer, FetchOutput, CheckPorts, FetchUsage, RelayedExec>;
+    InSession<Orders, Heartbeat, Seating, Answer, RelayedOutput, CheckPorts, RelayedUsage, RelayedExec>;
 
 struct Detach {
   SessionId session;
@@ -235,7 +235,8 @@ struct Dismissal {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll, Dismissal>;
+using Frame =
+    std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll, Dismissal, Unrecognized>;
 using SendFrame = std::function<void(MemberId, Frame)>;
 
 // The first thing on a connection, from each side. A stranger's carries its wish to join, and the one that

@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::size_t kEd25519Bytes = 32;
 
-unsigned char* octets(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
 std::string ssh_number(std::size_t number) {
   std::string bytes;
   for (const unsigned shift : {24U, 16U, 8U, 0U}) bytes += static_cast<char>((number >> shift) & 0xFFU);
@@ -41,12 +39,15 @@ sched::SshKeyPair ssh_key_of(const PrivateKey& cluster, const sched::Uid& job) {
   openssl::start();
   std::string purpose = "ssh key of job " + job.text;
   std::string seed(kEd25519Bytes, '\0');
-  const bool derived = HMAC(EVP_sha256(), cluster.text.data(), static_cast<int>(cluster.text.size()),
-                            octets(purpose), purpose.size(), octets(seed), nullptr) != nullptr;
-  const openssl::Key key(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, octets(seed), seed.size()));
+  const bool derived =
+      HMAC(EVP_sha256(), cluster.text.data(), static_cast<int>(cluster.text.size()),
+           openssl::bytes_of(purpose), purpose.size(), openssl::bytes_of(seed), nullptr) != nullptr;
+  const openssl::Key key(
+      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, openssl::bytes_of(seed), seed.size()));
   std::string point(kEd25519Bytes, '\0');
   std::size_t size = point.size();
-  PICKET_CHECK(derived && key && EVP_PKEY_get_raw_public_key(key.get(), octets(point), &size) == 1);
+  PICKET_CHECK(derived && key &&
+               EVP_PKEY_get_raw_public_key(key.get(), openssl::bytes_of(point), &size) == 1);
   const std::string blob = ssh_string("ssh-ed25519") + ssh_string(point);
   return {key_file(blob, seed, point), fmt::format("ssh-ed25519 {}\n", to_base64(blob))};
 }

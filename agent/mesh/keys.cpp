@@ -14,13 +14,12 @@
 namespace picket::agent {
 namespace {
 
+using openssl::bytes_of;
 using openssl::Cert;
 using openssl::fault;
 using openssl::Key;
 using Bio = std::unique_ptr<BIO, openssl::Free<BIO_free>>;
 using Extensions = std::initializer_list<std::pair<int, const char*>>;
-
-unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 template <class Owner, class Read>
 Result<Owner> from_pem(const std::string& pem, Read read) {
@@ -61,8 +60,10 @@ Result<Certificate> issue(EVP_PKEY* subject, const char* organisation, Extension
               ASN1_TIME_set_string_X509(X509_getm_notAfter(cert), "99991231235959Z") == 1 &&
               add_name(name, "O", organisation) && add_name(name, "CN", fingerprint.text) &&
               X509_set_issuer_name(cert, X509_get_subject_name(issuer)) == 1;
+  X509V3_CTX context{};
+  X509V3_set_ctx(&context, issuer, cert, nullptr, nullptr, 0);
   for (const auto& [id, value] : extensions) {
-    X509_EXTENSION* const extension = X509V3_EXT_conf_nid(nullptr, nullptr, id, value);
+    X509_EXTENSION* const extension = X509V3_EXT_conf_nid(nullptr, &context, id, value);
     made = made && extension != nullptr && X509_add_ext(cert, extension, -1) == 1;
     X509_EXTENSION_free(extension);
   }
@@ -121,7 +122,8 @@ Result<Authority> make_authority() {
   const PrivateKey pem = PICKET_TRY(make_key());
   const Key key = PICKET_TRY(open(pem));
   const Extensions extensions = {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                                 {NID_key_usage, "critical,keyCertSign"}};
+                                 {NID_key_usage, "critical,keyCertSign"},
+                                 {NID_subject_key_identifier, "hash"}};
   const Certificate certificate = PICKET_TRY(issue(key.get(), "picket", extensions, key.get(), nullptr));
   return Authority{pem, certificate, openssl::fingerprint(key.get()), PICKET_TRY(make_secret())};
 }
@@ -131,10 +133,10 @@ Result<Certificate> certify(const Authority& authority, const PublicKey& member)
   const Key signer = PICKET_TRY(open(authority.key));
   const Cert issuer = PICKET_TRY(from_pem<Cert>(authority.certificate.text, PEM_read_bio_X509));
   // One name for every member, since addresses change. A client that wants a host name asks for this one.
-  const Extensions extensions = {{NID_basic_constraints, "critical,CA:FALSE"},
-                                 {NID_key_usage, "critical,digitalSignature"},
-                                 {NID_ext_key_usage, "serverAuth,clientAuth"},
-                                 {NID_subject_alt_name, "DNS:picket"}};
+  const Extensions extensions = {
+      {NID_basic_constraints, "critical,CA:FALSE"}, {NID_key_usage, "critical,digitalSignature"},
+      {NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_alt_name, "DNS:picket"},
+      {NID_subject_key_identifier, "hash"},         {NID_authority_key_identifier, "keyid"}};
   const Certificate own =
       PICKET_TRY(issue(subject.get(), kMembersOrganisation, extensions, signer.get(), issuer.get()));
   return Certificate(own.text + authority.certificate.text);

@@ -19,6 +19,8 @@ struct Free {
 using Key = std::unique_ptr<EVP_PKEY, Free<EVP_PKEY_free>>;
 using Cert = std::unique_ptr<X509, Free<X509_free>>;
 
+inline unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
 // Call before any other use. It keeps OpenSSL from reading the node's openssl.cnf.
 void start();
 // OpenSSL's last error on this thread.

@@ -1,5 +1,8 @@
 #include "agent/mesh/records.h"
 
+#include <algorithm>
+#include <array>
+
 #include "agent/codec/wire.h"
 
 namespace picket::agent {
@@ -92,6 +95,11 @@ Result<Replicated> read_replicated(const std::vector<store::Record>& records) {
 }
 
 Result<Local> read_local(const std::vector<store::Record>& records) { return read_all<Local>(records); }
+
+bool is_of_this_mesh(const store::Key& key) {
+  constexpr std::array kKinds = {kAuthority, kMember, kFormerMember, kOutcomes, kCredential};
+  return std::ranges::count(kKinds, key.kind.text) > 0;
+}
 
 // By UID, since a pod that was deleted by force gives up its name before its record goes.
 store::Key key_of(const sched::Object& object) {

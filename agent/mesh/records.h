@@ -98,6 +98,9 @@ struct Local {
 Result<Replicated> read_replicated(const std::vector<store::Record>& records);
 Result<Local> read_local(const std::vector<store::Record>& records);
 
+// Its keys and members. All else goes into a backup, even a kind that only a newer release knows.
+bool is_of_this_mesh(const store::Key& key);
+
 store::Key key_of(const sched::Object& object);
 store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::TaskId& task);

@@ -18,11 +18,8 @@ std::string listed_or_none(std::vector<std::string> names) {
 }  // namespace
 
 std::string backup_of(const std::vector<store::Record>& records) {
-  const store::Key counters = record_of(Counters{}).key;
   std::vector<store::Record> kept;
-  std::ranges::copy_if(records, std::back_inserter(kept), [&](const store::Record& record) {
-    return record.key == counters || named<sched::Kind>(record.key.kind.text);
-  });
+  std::ranges::copy_if(records, std::back_inserter(kept), std::not_fn(is_of_this_mesh), &store::Record::key);
   return store::pack(kept);
 }
 

@@ -63,9 +63,14 @@ void Uplink::receive(MemberId from, ToNode frame) {
   if (frame.sequence <= session_->received) return;
   if (frame.sequence != session_->received.next()) return detach();
   session_->received = frame.sequence;
+  hear_from(from);
+  hooks_.on_message(std::move(frame.body));
+}
+
+void Uplink::hear_from(MemberId member) {
+  if (!session_ || member != session_->leader) return;
   session_->heard_at = world_.now();
   session_->answered = true;
-  hooks_.on_message(std::move(frame.body));
 }
 
 void Uplink::receive(MemberId from, const Detach& detach) {

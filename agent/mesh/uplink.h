@@ -27,6 +27,7 @@ class Uplink {
   void receive(MemberId from, const Leads& leads);
   void receive(MemberId from, ToNode frame);
   void receive(MemberId from, const Detach& detach);
+  void hear_from(MemberId member);
   // The connection to a member broke, or this member itself stopped leading.
   void lost(MemberId member);
   // Ends any session, so that the next tells the leader this node's whole state again.

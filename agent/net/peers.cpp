@@ -26,17 +26,20 @@ Result<Address> Peers::listen(const Address& address, const std::optional<Addres
   const Address bound =
       PICKET_TRY(tls_->listen(address, [this](const auto& connection) { watch(connection, {}); }));
   own_address_ = advertise ? *advertise : PICKET_TRY(reachable_address(bound));
-  if (!advertise) bound_ = bound;
+  bound_ = advertise ? std::nullopt : std::optional(bound);
+  found_ = own_address_;
   return *own_address_;
 }
 
 // A new lease breaks every connection, so each new one is the time to look for it.
 std::string Peers::greeting() {
   if (bound_) {
-    const Address current = reachable_address(*bound_).value_or(*own_address_);
-    const bool link_is_down = current.host == "127.0.0.1";
-    if (!link_is_down && std::exchange(own_address_, current) != current)
-      world_.on_loop(std::bind_front(handlers_.on_moved, current));
+    const Result<Address> current = reachable_address(*bound_);
+    const bool link_is_up = current && current->host != "127.0.0.1";
+    if (link_is_up && std::exchange(found_, *current) != *current) {
+      if (own_address_) own_address_ = found_;
+      world_.on_loop(std::bind_front(handlers_.on_moved, *current));
+    }
   }
   return encode_greeting({.address = own_address_});
 }
@@ -78,6 +81,7 @@ std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& con
   connection->start({
       .on_open = [this, link](const Caller& caller) { opened(*link, caller); },
       .on_frame = [this, link](std::string_view frame) { received(*link, frame); },
+      .on_progress = [this, link] { handlers_.on_progress(link->member); },
       .on_close = [this, link](const Error& why) { closed(*link, why); },
   });
   return link;
@@ -98,13 +102,17 @@ void Peers::opened(Link& link, const Caller& caller) {
 
 void Peers::received(Link& link, std::string_view frame) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
-  if (std::exchange(link.greeted, true)) {
+  if (link.greeted) {
     if (!link.member) return connection->close({"a stranger may only ask to join"});
     if (Route& route = routes_[link.member]; !route.connection) route.connection = connection;
     return handlers_.on_frame(link.member, frame);
   }
   Result<Greeting> greeting = decode_greeting(frame);
-  if (!greeting) return connection->close(greeting.error());
+  // A stranger has had no greeting, from which it would learn what is wrong.
+  const bool to_tell = !greeting && greeting.error().code == EPROTONOSUPPORT && !link.member;
+  if (!greeting && !to_tell) return connection->close(greeting.error());
+  link.greeted = true;
+  if (to_tell) return connection->send(encode_greeting({}));
   if (!link.member) return answer_stranger(link, std::move(*greeting));
 
   // A member that calls may have restarted or moved, which would leave the old connection a dead end.

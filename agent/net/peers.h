@@ -14,9 +14,11 @@ class Peers final : public Network {
  public:
   struct Handlers {
     std::function<void(MemberId, std::string_view)> on_frame;
+    std::function<void(MemberId)> on_progress;  // With a long frame.
     std::function<void(MemberId)> on_disconnect;
     std::function<void(Join, OnReply)> on_join;
-    std::function<void(const Address&)> on_moved;  // This node, when it listens on every interface.
+    // This node, unless it was given its host. The port is 0 if it does not listen.
+    std::function<void(const Address&)> on_moved;
   };
 
   // With no Tls it reaches nobody, which is all that a lone agent needs.
@@ -56,7 +58,8 @@ class Peers final : public Network {
   std::unique_ptr<Tls> tls_;
   Handlers handlers_;
   std::optional<Address> own_address_;
-  std::optional<Address> bound_;  // Unless another is advertised.
+  std::optional<Address> bound_{{"0.0.0.0"}};  // Unless another is advertised.
+  std::optional<Address> found_;               // Where that was last found to lead.
   std::map<MemberId, Route> routes_;
   std::vector<Introduction> introductions_;
 };

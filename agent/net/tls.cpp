@@ -28,7 +28,7 @@ constexpr std::size_t kStrangersMax = 128;
 constexpr auto kDialTime = 3s;
 constexpr auto kStrangerTime = 10s;
 
-void set_option(tcp::socket& socket, int level, int option, int value) {
+void set_option(auto& socket, int level, int option, int value) {
   ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
 }
 
@@ -145,6 +145,8 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     stream_.async_read_some(asio::buffer(chunk_), then([this](std::size_t size) {
                               unparsed_.append(chunk_.data(), size);
                               deliver();
+                              if (trusted_ && !closed_ && !unparsed_.empty() && handlers_.on_progress)
+                                handlers_.on_progress();
                               read();
                             }));
   }
@@ -189,11 +191,17 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   std::string backlog_;
 };
 
-Result<tcp::acceptor> listener_on(asio::io_context& loop, const Address& address) try {
+Result<tcp::acceptor> listener_on(asio::io_context& loop, const Address& address, bool even_if_absent) try {
   const tcp::endpoint wanted = *tcp::resolver(loop).resolve(address.host, std::to_string(address.port), {});
-  return tcp::acceptor(loop, wanted);
+  tcp::acceptor acceptor(loop, wanted.protocol());
+  acceptor.set_option(tcp::acceptor::reuse_address(true));
+  if (even_if_absent) set_option(acceptor, IPPROTO_IP, IP_FREEBIND, 1);
+  acceptor.bind(wanted);
+  acceptor.listen();
+  return acceptor;
 } catch (const std::system_error& fault) {
-  return fail(fmt::format("cannot listen on {}: {}", address.text(), fault.code().message()));
+  return fail(Error{fmt::format("cannot listen on {}: {}", address.text(), fault.code().message()),
+                    fault.code().value()});
 }
 
 class AsioTls final : public Tls {
@@ -210,7 +218,7 @@ class AsioTls final : public Tls {
   }
 
   Result<Address> listen(const Address& address, OnAccept on_accept) override {
-    acceptor_ = PICKET_TRY(listener_on(loop_, address));
+    acceptor_ = PICKET_TRY(listener_on(loop_, address, /*even_if_absent=*/true));
     on_accept_ = std::move(on_accept);
     accept();
     return Address{address.host, acceptor_.local_endpoint().port()};
@@ -257,7 +265,7 @@ class AsioTls final : public Tls {
 }  // namespace
 
 Result<> check_listenable(asio::io_context& loop, const Address& address) {
-  PICKET_TRY(listener_on(loop, address));
+  PICKET_TRY(listener_on(loop, address, /*even_if_absent=*/false));
   return {};
 }
 

@@ -26,6 +26,8 @@ class Connection {
   struct Handlers {
     std::function<void(const Caller&)> on_open;  // Nothing is sent until this has returned without closing.
     std::function<void(std::string_view)> on_frame;
+    // More has come of a member's frame that is not whole yet. May be null.
+    std::function<void()> on_progress;
     std::function<void(const Error&)> on_close;  // Once, last, and never from inside send() or close().
   };
 
@@ -54,7 +56,7 @@ class Tls {
   virtual void on_https(OnHttps take_over) = 0;
 };
 
-// Whether Tls::listen could have the address now.
+// Whether Tls::listen could have the address now. EADDRNOTAVAIL would not stop it.
 Result<> check_listenable(asio::io_context& loop, const Address& address);
 
 }  // namespace picket::agent

@@ -66,7 +66,6 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
   return spec;
 }
 
-// A container's own mount at that path wins.
 void mount_in_all(platform::PodSpec& pod, const platform::Mount& mount) {
   for (platform::ContainerSpec& container : pod.containers) add_mount(container, mount);
 }

@@ -119,6 +119,12 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
     return;
   }
   const bool is_new = found == tasks_.end();
+  if (!is_new && found->second.goal() == Goal::kKeep) {
+    // Its result was among the writes that a recovery lost.
+    found->second.local.assignment.goal = Goal::kStop;
+    if (found->second.reportable()) on_report_(*found->second.report);
+    return;
+  }
   Task& task = tasks_[id];
   assignment.configs = sched::configs_for(assignment, configs);
   for (sched::DeviceGrant& grant : assignment.devices) site_.devices.name_devices(grant, devices_held());
@@ -299,6 +305,12 @@ std::vector<OwnPod> Runner::pods() const {
   pods.reserve(tasks_.size());
   for (const auto& [id, task] : tasks_) pods.push_back({task.local.assignment, task.report});
   return pods;
+}
+
+std::int32_t Runner::stuck_count() const {
+  return static_cast<std::int32_t>(std::ranges::count_if(tasks_, [](const auto& each) {
+    return each.second.report && each.second.report->stage == sched::Stage::kStuck;
+  }));
 }
 
 void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> done) {

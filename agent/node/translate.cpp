@@ -119,12 +119,13 @@ Output output_of(platform::Output output, std::optional<OutputCursor> until) {
   Output translated{.next = OutputCursor(output.next.value),
                     .ended = output.ended,
                     .gap = output.gap,
-                    .losing = output.losing};
+                    .losing = output.losing,
+                    .end = OutputCursor(output.end.value)};
   if (until && translated.next >= *until) {
     std::erase_if(output.chunks,
                   [&](const platform::OutputChunk& chunk) { return chunk.from.value >= until->value; });
     translated.ended = true;
-    translated.losing = false;
+    if (*until < translated.end) translated.losing = false;
   }
   for (platform::OutputChunk& chunk : output.chunks) {
     const Stream stream = chunk.stream == platform::Stream::kStderr ? Stream::kStderr : Stream::kStdout;

@@ -26,10 +26,4 @@ void Runner::read_usage(OnReply done) {
       [this, answer](const platform::Usage& measured) { world_.on_loop(std::bind_front(answer, measured)); });
 }
 
-std::int32_t Runner::stuck_count() const {
-  return static_cast<std::int32_t>(std::ranges::count_if(tasks_, [](const auto& each) {
-    return each.second.report && each.second.report->stage == sched::Stage::kStuck;
-  }));
-}
-
 }  // namespace picket::agent

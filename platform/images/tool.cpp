@@ -78,8 +78,7 @@ std::string last_words(std::string_view complaint) {
 Result<std::string> run_tool(const ToolCall& call) {
   const std::optional<std::string> file = find_program(call.argv.front());
   if (!file) return fail(call.argv.front() + " is not installed");
-  std::vector<char*> argv(call.argv.size() + 1);
-  for (std::size_t i = 0; i < call.argv.size(); ++i) argv[i] = const_cast<char*>(call.argv[i].c_str());
+  const std::vector<char*> argv = pointers_to(call.argv);
   const Fd nothing = PICKET_TRY(open_file("/dev/null", O_RDONLY));
   const Fd printed = PICKET_TRY(memory_file());
   Pipe errors = PICKET_TRY(Pipe::open());

@@ -66,7 +66,7 @@ Result<> mount_overlay(const ContainerSpec& spec, const Bundle& bundle) {
     if (mount("overlay", "root", "overlay", flags, options.c_str()) == 0) return {};
   }
   return fail(
-      Error::from_errno("cannot mount the image with overlayfs, over the data directory's file system"));
+      Error::from_errno("cannot mount the image with overlayfs, over the file system of the scratch space"));
 }
 
 // Root's own, and no link, whatever the image has there.

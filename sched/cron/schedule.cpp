@@ -96,11 +96,8 @@ Result<Seconds> parse_interval(std::string_view text) {
 Result<Schedule> Schedule::parse(std::string_view text) {
   if (text.size() > kScheduleLengthMax)
     return fail(fmt::format("must have at most {} characters", kScheduleLengthMax));
-  std::string plain(trim(text));
-  for (char& letter : plain) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-    if (letter == '\t') letter = ' ';
-  }
+  std::string plain = lower(trim(text));
+  std::ranges::replace(plain, '\t', ' ');
   if (plain.starts_with("tz=") || plain.starts_with("cron_tz="))
     return fail("give the zone in spec.timeZone");
   if (!plain.starts_with('@')) return parse_fields(plain);

@@ -104,7 +104,7 @@ std::vector<News> news_in(const Change& change) {
   const Setback* setback = change.after ? setback_in(*change.after) : nullptr;
   if (setback != nullptr && setback->count > (old != nullptr ? old->count : 0))
     news.push_back(
-        {Gravity::kTrouble, is_for_image(*setback) ? "ErrImagePull" : "FailedStart", setback->message});
+        {Gravity::kTrouble, setback->for_image ? "ErrImagePull" : "FailedStart", setback->message});
 
   tell_of<Pod>(change, news);
   tell_of<Job>(change, news);

@@ -82,6 +82,7 @@ void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std
   if (!setback->backing_off) ++setback->count;
   setback->backing_off = true;
   setback->message = fmt::format("on {}: {}", node, fault);
+  setback->for_image = fault.starts_with("ErrImage") || fault.starts_with("InvalidImageName");
   std::erase(setback->nodes, node);
   setback->nodes.insert(setback->nodes.begin(), node);
   setback->nodes.resize(std::min(setback->nodes.size(), kAvoidedNodesMax));

@@ -86,14 +86,11 @@ void enforce_taints(Cluster& cluster) {
   const TaintTimers& timers = cluster.taint_timers();
   while (timers.first() != nullptr && timers.first()->at <= cluster.now.boot) {
     const TaintTimers::Due due = *timers.first();
-    Pod pod = cluster.records().pod(due.pod);
+    const Pod& pod = cluster.records().pod(due.pod);
     const bool lost = pod.status.task == TaskStatus::kUnknown && due.taint.starts_with(kUnreachableTaint);
     const std::string why = lost ? fmt::format("evicted: node {} is unreachable", pod.spec.node)
                                  : "evicted by the taint " + due.taint;
-    pod.status.conditions.push_back(
-        {kDisruptionTarget, "True", "DeletionByTaintManager", why, cluster.now.wall});
-    cluster.update(std::move(pod));
-    delete_pod(cluster, due.pod, std::nullopt);
+    evict_pod(cluster, due.pod, {"DeletionByTaintManager", why}, std::nullopt);
     // The node cannot hear of its grace period, so the replacement does not wait for that too.
     if (lost) give_up_on(cluster, due.pod);
   }

@@ -7,22 +7,14 @@
 #include "sched/lifecycle/phase.h"
 #include "sched/lifecycle/readiness.h"
 #include "sched/lifecycle/remnants.h"
+#include "sched/pod_amounts.h"
 
 namespace picket::sched {
 namespace {
 
-ResourceList room_taken_by(const PodSpec& spec) {
-  ResourceList room;
-  for (const Container& container : spec.containers) {
-    for (const auto& [name, request] : container.resources.requests)
-      room[name] = quantity_of(name, room[name].amount() + request.amount());
-  }
-  return room;
-}
-
 void mark_stuck(Pod& pod, Teardown teardown, WallTime now) {
   teardown.since = pod.status.teardown ? pod.status.teardown->since : now;
-  teardown.held.room = room_taken_by(pod.spec);
+  teardown.held.room = requests_of(pod.spec);
   pod.status.task = TaskStatus::kReleasingFailed;
   pod.status.teardown = std::move(teardown);
 }

@@ -36,6 +36,7 @@ struct Setback {
   std::vector<NodeName> nodes;  // Where they happened, the latest first.
   std::string message;          // The latest cause.
   bool backing_off = false;
+  bool for_image = false;  // That cause was an image.
   Unread unread;
 
   bool operator==(const Setback&) const = default;
@@ -44,14 +45,9 @@ struct Setback {
     visit.internal(2, self.nodes);
     visit.internal(3, self.message);
     visit.internal(4, self.backing_off);
+    visit.internal(5, self.for_image);
   }
 };
-
-// The cause is "on NODE: WORD: ...", with Kubernetes' word.
-inline bool is_for_image(const Setback& setback) {
-  const std::string_view cause = std::string_view(setback.message).substr(setback.message.find(':') + 1);
-  return cause.starts_with(" ErrImage") || cause.starts_with(" InvalidImageName");
-}
 
 // One second, doubling up to about a minute.
 inline Seconds backoff_after(std::int32_t failures) { return Seconds(1 << std::clamp(failures - 1, 0, 6)); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/placement/queue_limits.h"
+
 namespace picket::sched {
 namespace {
 
@@ -107,8 +109,7 @@ std::string relations_of(const Ledger& ledger, const std::vector<Batch>& batches
 }
 
 bool is_within_free_room(const Ledger& ledger, const Need& need, Horizon horizon) {
-  Room wanted;
-  for (const Batch& batch : need.batches) wanted.add(batch.demand->request, batch.count);
+  const Room wanted = request_of(need);
   return std::ranges::all_of(wanted.shares(), [&](const Share& share) {
     return share.amount <= ledger.free_at_most(share.dimension, horizon);
   });

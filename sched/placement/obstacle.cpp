@@ -157,7 +157,7 @@ Explanation explain(const AwaitsRole& wait) {
 
 Explanation explain(const BackingOff& backing_off) {
   const Setback& setback = backing_off.setback;
-  return {is_for_image(setback) ? kImagePullBackOff : "StartBackOff",
+  return {setback.for_image ? kImagePullBackOff : "StartBackOff",
           fmt::format("backing off for {}s after {}: {}", backoff_of(setback).count(),
                       counted(setback.count, "failed start"), printable(setback.message))};
 }

@@ -57,6 +57,7 @@ struct OverQueue {
   Quantity requested;
   Quantity left;
   Quantity capability;
+  Quantity used;                             // Of the capability, which may have been lowered below this.
   RoomHolders holders;                       // Of the capability.
   std::map<QueueName, Quantity> guaranteed;  // To other queues, and not used by them.
   Hope hope = Hope::kInTime;

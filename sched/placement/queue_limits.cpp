@@ -81,6 +81,7 @@ std::optional<OverQueue> check_queue_limits(const Ledger& ledger, const Need& ne
       const ResourceName& name = ledger.dimensions.resource(each);
       OverQueue over{need.queue, limit, name, quantity_of(name, request[each]), quantity_of(name, left)};
       over.capability = quantity_of(name, amount_in(account.terms.capability, each).value_or(Amount()));
+      over.used = quantity_of(name, over.capability.amount() - left);
       return over;
     }
   }

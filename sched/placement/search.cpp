@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "sched/placement/fair_shares.h"
+#include "sched/placement/queue_limits.h"
 #include "sched/placement/skew.h"
 
 namespace picket::sched {
@@ -17,10 +19,7 @@ constexpr std::int64_t kProbesMax = 4096;  // A probe is one look at one node.
 double fraction_of_cluster(const Ledger& ledger, const Share& share) {
   const Amount total = ledger.total()[share.dimension];
   if (total < share.amount) return std::numeric_limits<double>::infinity();
-  // In units where thousandths would saturate.
-  const bool huge = total.milli() == INT64_MAX;
-  return static_cast<double>(huge ? share.amount.units() : share.amount.milli()) /
-         static_cast<double>(huge ? total.units() : total.milli());
+  return fraction_of(share.amount, total);
 }
 
 // Pods with few nodes to choose from come first, then those that need a node each, and then the largest.
@@ -93,11 +92,8 @@ class Backtracker {
 
   [[nodiscard]] bool is_enough_in_all() const {
     std::set<NodeName> all;
-    Room wanted;
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      all.insert(nodes_[i].begin(), nodes_[i].end());
-      wanted.add(need_->batches[i].demand->request, need_->batches[i].count);
-    }
+    for (const auto& nodes : nodes_) all.insert(nodes.begin(), nodes.end());
+    const Room wanted = request_of(*need_);
     return std::ranges::all_of(wanted.shares(), [&](const Share& share) {
       Amount free;
       for (const NodeName& name : all)

@@ -4,8 +4,8 @@
 
 namespace picket::sched {
 
-// A pod's limits on skew, as they stand in a trial. Skew is measured among the nodes that could take the pod
-// if they were empty, so one that is down or cordoned does not hold the others back.
+// A pod's limits on skew, as they stand in a trial. Skew is measured among the nodes that the pod's other
+// rules allow, whatever their room, so one that is down or cordoned does not hold the others back.
 class Skew {
  public:
   // It looks at every node, unless the pod has no such limit.

@@ -17,7 +17,10 @@ Container master_waiter(const Container& first, Seconds patience) {
                               "sleep 2; done",
                               patience.count())},
       .resources = first.resources,
-      .security = first.security};
+      .security = {.user = first.security.user,
+                   .group = first.security.group,
+                   .non_root = first.security.non_root,
+                   .escalation = first.security.escalation}};
 }
 
 // Port 22 in a manifest says that the pod runs sshd, and not that it wants the node's own sshd out of the

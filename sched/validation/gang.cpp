@@ -9,6 +9,7 @@
 namespace picket::sched {
 namespace {
 
+constexpr std::size_t kRolesMax = 1'000;         // To place a job takes the square of this.
 constexpr std::uint64_t kPodsMebibytesMax = 32;  // Each pod has its own copy of its template.
 
 Verdict<> normalize_queue_name(QueueName& queue, const Field& spec) {
@@ -28,6 +29,8 @@ Verdict<> normalize_role(Role& role, const Field& at) {
 
 Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
   if (spec.roles.empty()) return (at / "tasks").invalid("at least one task is required");
+  if (spec.roles.size() > kRolesMax)
+    return (at / "tasks").invalid(fmt::format("a job has at most {} tasks", kRolesMax));
   std::set<RoleName> seen;
   std::int32_t replicas = 0;
   std::int32_t minimums = 0;

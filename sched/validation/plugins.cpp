@@ -16,6 +16,8 @@ Verdict<> check_has_task(const Job& job, const RoleName& name, const std::string
 
 Verdict<> check_plugins(const Job& job) {
   const Plugins plugins = PICKET_TRY(parse_plugins(job.spec.plugins));
+  if (plugins.svc && likely_name(job.metadata).find('.') != std::string::npos)
+    return Field{"metadata.name"}.invalid("its plugins make host names of it, so it cannot have a dot");
   if (plugins.mpi) PICKET_TRY(check_has_task(job, plugins.mpi->master, "mpi", "master"));
   if (plugins.ray) PICKET_TRY(check_has_task(job, plugins.ray->head, "ray", "head"));
   if (!plugins.pytorch || !plugins.pytorch->wait_for_master) return {};

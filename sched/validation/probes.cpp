@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ip.h"
 #include "sched/probes.h"
 
 namespace picket::sched {
@@ -15,16 +16,6 @@ Verdict<> check_exec_action(const ExecAction& action, const Field& at) {
   return {};
 }
 
-// The finer rules of IPv6 are left to the node, whose probe then fails and says why.
-bool looks_like_ip_address(std::string_view host) {
-  if (std::ranges::count(host, ':') >= 2)
-    return host.find_first_not_of("0123456789abcdefABCDEF:.") == host.npos;
-  const std::vector<std::string_view> parts = split(host, '.');
-  return parts.size() == 4 && std::ranges::all_of(parts, [](std::string_view part) {
-           return parse_integer<std::uint8_t>(part) && (part.size() == 1 || part.front() != '0');
-         });
-}
-
 // A monitor resolves no names: that could block it, and a static binary has no NSS.
 Verdict<> check_endpoint(const auto& action, const Container& container, const Field& at) {
   if (!resolve_port(action.port, container)) {
@@ -33,7 +24,7 @@ Verdict<> check_endpoint(const auto& action, const Container& container, const F
                  " must be a number from 1 to 65535, or the name of one of the container's ports");
   }
   const std::string& host = action.host;
-  if (host.empty() || host == "localhost" || looks_like_ip_address(host)) return {};
+  if (host.empty() || host == "localhost" || is_ip_address(host)) return {};
   return (at / "host").invalid(in_quotes(host) + " must be an IP address or localhost");
 }
 

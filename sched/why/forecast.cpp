@@ -20,12 +20,14 @@ Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author&
   return exists ? replace_object(cluster, std::move(object)) : create_object(cluster, std::move(object));
 }
 
-void add_victims(const Cluster& cluster, const std::vector<Change>& changes, Occupants& victims) {
+void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>& changes,
+                 Occupants& victims) {
   for (const Change& change : changes) {
     const Pod* before = std::get_if<Pod>(change.before.get());
     const Pod* after = std::get_if<Pod>(change.after.get());
     if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
     if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
+    if (before->status.replica && before->status.replica->job == gang) continue;  // It was scaled down.
     ++victims.count;
     if (victims.first.size() == kVictimsListed) continue;
     // One that had not started is released outright.
@@ -49,16 +51,17 @@ Forecast rehearse(Cluster& cluster, Line& line, std::vector<Object> objects, con
   settle_and_search(cluster, line);
   cluster.take_changes();
   for (Object& object : objects) {
-    const Kind kind = kind_of(object);
+    const Ref ref = ref_of(object);
     const Verdict<Serial> serial = create_or_replace(cluster, std::move(object), author);
     if (!serial) {
-      forecast.refusals.push_back(serial.error().message);
+      const Refusal& why = serial.error();
+      forecast.refusals.push_back({ref.kind, ref.name_space, ref.name, why.reason, why.field, why.message});
       continue;
     }
-    const Serial gang = kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
+    const Serial gang = ref.kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
     settle_and_search(cluster, line);
     const std::vector<Change> changes = cluster.take_changes();
-    if (cluster.gangs().contains(gang)) add_victims(cluster, changes, victims_by_gang[gang]);
+    if (cluster.gangs().contains(gang)) add_victims(cluster, gang, changes, victims_by_gang[gang]);
   }
   for (auto& [gang, victims] : victims_by_gang) {
     if (!cluster.gangs().contains(gang)) continue;  // A pod that has since been joined by its group.

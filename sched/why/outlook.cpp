@@ -47,8 +47,7 @@ Hindrance hindrance_of(const Cluster& cluster, const Obstacle& obstacle) {
     if (over.limit != QueueLimit::kCapability) return;
     hindrance.message =
         fmt::format("queue {} has too little of its capability left{}", over.queue, afterword(over.hope));
-    const Quantity used = quantity_of(over.resource, over.capability.amount() - over.left.amount());
-    hindrance.overruns.push_back({over.resource, over.requested, used, over.capability});
+    hindrance.overruns.push_back({over.resource, over.requested, over.used, over.capability});
     hindrance.holders = occupants_in(cluster, over.holders);
   };
   const auto no_room = [&](const NoRoom& room) {
@@ -159,6 +158,7 @@ Prospect prospect_of(const Object& owner, const Gang& gang) {
   const std::int32_t live = members.pending + members.running + members.unknown;
   if (const auto* job = std::get_if<Job>(&owner)) {
     const JobPhase phase = job->status.state.phase;
+    if (phase == JobPhase::kTerminated) return Prospect::kTerminated;
     if (is_over(phase)) return phase == JobPhase::kCompleted ? Prospect::kCompleted : Prospect::kFailed;
     if (is_suspended(phase)) return Prospect::kSuspended;
     if (!is_active(phase)) return phase == JobPhase::kRestarting ? Prospect::kWaiting : Prospect::kStopping;
@@ -203,6 +203,8 @@ std::string summary_of(const Outlook& outlook, const Headcount& members, std::in
       return "has completed: " + results;
     case Prospect::kSuspended:
       return "is suspended, until `picket resume`";
+    case Prospect::kTerminated:
+      return "was terminated: " + results;
     case Prospect::kFailed:
       break;
   }

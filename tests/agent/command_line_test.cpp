@@ -120,6 +120,11 @@ TEST_F(Commands, NamesBadUsageInOneLine) {
       {{"logs", "web", "--since-time", "noon"}, "not a time"},
       {{"wait", "pod/web", "--for=jsonpath={.a[?(@.b==1)]}"}, "no filter"},
       {{"wait", "pods", "--for=create"}, "needs a name"},
+      {{"wait", "pod/web", "--for=condition=Raedy"}, "never \"Raedy\""},
+      {{"wait", "queue/q", "--for=condition=Ready"}, "only jobs, pods and nodes"},
+      {{"run", "--image", "", "--", "date"}, "empty"},
+      {{"drain", "n1", "--pod-selector", ""}, "empty"},
+      {{"agent", "--listen", ":7420", "--advertise", "0.0.0.0:7420"}, "that peers can dial"},
       {{"completion", "zsh"}, "the only shell"},
   };
   for (const auto& [words, message] : cases) {

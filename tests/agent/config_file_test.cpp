@@ -116,6 +116,7 @@ TEST_F(Config, NamesAMistakeWithItsLineAndFix) {
       {"join-file: x\njoin: y", "2: give join-file or join, not both"},
       {"advertise: a:1", "2: advertise needs listen"},
       {"peer:\n- a:1\n- b", R"(4: peer: "b" has no port)"},
+      {"registries: []", "2: registries: name some, or write none"},
       {"peer: {a: 1}", "2: peer: expected HOST:PORT or a list, not a map"},
       {"label:\n- a: b", "3: label: expected lines like `KEY: VALUE`"},
       {"capacity:\n\tcpu: 1", "3: bad YAML: a tab"},

@@ -64,6 +64,33 @@ TEST_F(WritesTest, ADryRunLeavesNothing) {
   EXPECT_EQ(teams(), 0);
 }
 
+TEST_F(WritesTest, APatchMayFollowADeletionInTheSameStep) {
+  const auto cpus = [](std::int64_t count) {
+    return sched::ResourceList{{sched::ResourceName("cpu"), sched::Quantity::from_units(count)}};
+  };
+  sched::Now now;
+  const auto submit = [&](const char* name, std::int64_t count) {
+    sched::Job job{{sched::ObjectName(name)}};
+    sched::PodSpec& pod = job.spec.roles.emplace_back(sched::Role{sched::RoleName("w"), 1}).pod.spec;
+    pod.restart_policy = sched::RestartPolicy::kNever;
+    pod.containers = {
+        {.name = sched::ContainerName("c"), .command = {"true"}, .resources = {.requests = cpus(count)}}};
+    return sched::ref_of(scheduler_.create(job, now).value());
+  };
+  scheduler_.node_heard({.name = sched::NodeName("a"), .capacity = cpus(2), .allocatable = cpus(2)}, {});
+  submit("first", 1);
+  const sched::Ref big = submit("big", 2);
+  scheduler_.step(now);
+  now.boot += std::chrono::seconds(11);
+  const sched::Ref small = submit("small", 1);
+  scheduler_.step(now);
+  ASSERT_EQ(std::get<sched::Job>(*scheduler_.get(small)).status.state.reason, "ReservedForAnother");
+
+  EXPECT_FALSE(writes_.apply(scheduler_, kA, {{RunId(9), Sequence(1)}, {}, Delete{big}}, now)->refusal);
+  const Patch patch{small, R"({"metadata": {"labels": {"a": "b"}}})"};
+  EXPECT_FALSE(writes_.apply(scheduler_, kA, {{RunId(9), Sequence(2)}, {}, patch}, now)->refusal);
+}
+
 class SessionsTest : public testing::Test {
  protected:
   bool arrives(std::uint64_t sequence, ToLeader::Body body, Duration at = {}) {

@@ -263,6 +263,25 @@ TEST_F(Plugged, BadFlagsAreRefusedByName) {
   }
 }
 
+TEST_F(Plugged, ANameThatMakesNoHostNamesIsRefused) {
+  sched::Job job = job_with({{"svc", {}}}, {{"w", 1}});
+  job.metadata.name = sched::ObjectName("v1.2");
+  EXPECT_THAT(submit(job), testing::HasSubstr("cannot have a dot"));
+}
+
+TEST_F(Plugged, TheWaitForAMasterTakesNothingThatNeedsAnImage) {
+  sched::Job job = job_with({{"pytorch", {"--wait-master-enabled"}}}, {{"master", 1}, {"worker", 1}});
+  sched::Container& worker = job.spec.roles.back().pod.spec.containers.front();
+  worker.image = sched::ImageName("torch");
+  worker.security = {.user = sched::UserId(7), .read_only_root = true};
+  const sched::ResourceList room{{sched::ResourceName("cpu"), sched::Quantity::from_units(2)}};
+  scheduler_.node_heard(
+      {.name = sched::NodeName("a"), .capacity = room, .allocatable = room, .runs_images = true}, {});
+  ASSERT_EQ(submit(job), "");
+  EXPECT_TRUE(pod("j-worker-0").spec.init_containers.at(0).security ==
+              sched::SecurityContext{.user = sched::UserId(7)});
+}
+
 TEST_F(Plugged, PluginsCannotBeAddedLater) {
   ASSERT_EQ(submit(job_with({}, {{"w", 1}})), "");
   EXPECT_FALSE(scheduler_.replace(job_with({{"svc", {}}}, {{"w", 1}}), {}));

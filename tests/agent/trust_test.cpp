@@ -101,7 +101,7 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
       EXPECT_THAT(create(workload(kind, fields), kAda),
                   testing::AllOf(HasSubstr("forbidden"), HasSubstr(named)));
       EXPECT_THAT(scheduler_.forecast({workload(kind, fields)}, kAda).refusals,
-                  testing::ElementsAre(HasSubstr(named)));
+                  testing::ElementsAre(testing::Field(&sched::RefusedObject::message, HasSubstr(named))));
     }
     EXPECT_EQ(create(workload(kind,
                               "priorityClassName: low, securityContext: {runAsUser: 1001, fsGroup: 50}, "

@@ -66,7 +66,10 @@ TEST(Wire, RefusesWhatDoesNotFit) {
   EXPECT_FALSE(wire::decode<Sample>("\x0a\x05hi"));               // Cut short.
   EXPECT_FALSE(wire::decode<Sample>("\x08\x01"));                 // A number where text belongs.
   EXPECT_FALSE(wire::decode<Inner>("\x08\x80\x80\x80\x80\x10"));  // Too large for its member.
-  EXPECT_FALSE(decode_frame("\x7a\x00"s));                        // A kind of frame that we do not have.
+}
+
+TEST(Wire, AFrameOfANewerReleaseBreaksNoConnection) {
+  EXPECT_TRUE(std::holds_alternative<Unrecognized>(decode_frame("\x7a\x00"s).value()));
 }
 
 TEST(Wire, ARequestOfANewerReleaseKeepsItsPlaceInTheSession) {

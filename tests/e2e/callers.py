@@ -83,6 +83,7 @@ class Bearer(Caller):
         self.headers = {"Authorization": "Bearer " + issued["token"]}
         authority = base64.b64decode(issued["certificateAuthorityData"]).decode()
         self.context = ssl.create_default_context(cadata=authority)
+        self.context.verify_flags |= ssl.VERIFY_X509_STRICT  # The default since Python 3.13.
 
     def showing(self, token):
         self.headers = {"Authorization": "Bearer " + token} if token else {}

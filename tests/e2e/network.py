@@ -87,6 +87,13 @@ class Network:
             pytest.skip("this kernel cannot filter on a bridge")
         self.is_cut = True
 
+    def throttle(self, agent, rate):
+        """Of what is sent to the agent."""
+        link = self.hosts[agent.name].link
+        queue = f"tc qdisc add dev {link} root tbf rate {rate} burst 4kb latency 200ms"
+        if subprocess.run([*self.switch, *queue.split()], timeout=PATIENCE).returncode:
+            pytest.skip("this kernel cannot limit a link's rate")
+
     def heal(self):
         if self.is_cut:
             shell_in(self.switch, "nft delete table bridge cuts")

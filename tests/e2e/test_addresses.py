@@ -1,4 +1,4 @@
-"""Nodes that are given other addresses. Each listens on every interface, so its flags stay the same."""
+"""Nodes that are given other addresses, or are given theirs late. Their flags stay the same."""
 
 import pytest
 from harness import pod, until
@@ -95,3 +95,27 @@ def test_a_worker_that_was_away_while_all_others_moved_is_found(mesh, network):
     move_all(network, replicas, replicas[0])
     away.start()
     wait_known(network, agents)
+
+
+def test_a_member_that_starts_before_it_has_its_address_runs_its_pods_and_is_reached_later(mesh, network):
+    [first] = network.form(1)
+    token = first.cli("token").stdout.strip()
+    first.stop()
+    host = network.hosts[first.name]
+    host.shell("ip address flush dev eth0")
+    first.start().wait_ready().apply(pod("p", "true"))
+    first.wait_task("p", "Succeeded")
+    assert f"does not have the address {host.address}" in first.log.read_text()
+    network.renumber(first, host.address)
+    network.agent("--join", token).start().wait_ready()
+
+
+def test_a_worker_with_no_port_that_starts_before_its_lease_gives_that_address(mesh, network):
+    [first] = network.form(1)
+    worker = network.agent("--join", first.cli("token").stdout.strip(), listen=None).start().wait_ready()
+    worker.stop()
+    network.hosts[worker.name].shell("ip address flush dev eth0")
+    worker.start()
+    until(lambda: worker.log.read_text().count("serves node") == 2, "it to start")
+    network.renumber(worker, "192.0.2.102")
+    wait_known(network, [worker])

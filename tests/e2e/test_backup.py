@@ -1,6 +1,6 @@
 import subprocess
 
-from harness import JOBS, PATIENCE, free_address, job, pod, process_state, until
+from harness import JOBS, PATIENCE, free_address, job, pod, process_state, until, wait_for_file
 
 SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"user": "ada"}}
 SECRETS = "/api/v1/namespaces/default/secrets"
@@ -97,6 +97,33 @@ def test_recover_goes_on_from_one_voter_and_locks_out_two_that_come_back_togethe
         survivor.cli("delete", "node", agent.name)
     survivor.wait_job("fresh", "Completed")
     assert {each["metadata"]["name"] for each in worker.get(JOBS)["items"]} == {"fresh"}
+
+
+def test_after_a_recovery_a_lost_result_is_told_again_and_a_lost_joiner_is_named(mesh):
+    *lost, survivor = mesh.form(3)
+    token, leave = lost[0].cli("token").stdout.strip(), mesh.folder / "leave"
+    worker = mesh.agent("--capacity", "cpu=1", "--join", token).start().wait_ready()
+    survivor.apply(pod("p", f"echo ran; {wait_for_file(leave)}", node=worker.name))
+    survivor.wait_pid("p")
+    survivor.stop()
+    leave.touch()
+    lost[0].wait_task("p", "Succeeded")
+    late = mesh.agent("--join", token).start().wait_ready()
+    for agent in lost:
+        agent.kill()
+        mesh.agents.remove(agent)
+    survivor.start()
+    until(lambda: survivor.log.read_text().count("serves node") == 2, "it to start")
+
+    survivor.cli("recover")
+    survivor.wait_ready().wait_task("p", "Succeeded")
+    assert survivor.cli("logs", "p").stdout == "ran\n"
+    until(lambda: "this mesh does not know" in survivor.log.read_text(), "the late joiner to be told of")
+    late.stop()
+    for name in "picket.db", "picket.db-spare":
+        (late.data / name).unlink()
+    late.flags[-1] = survivor.cli("token").stdout.strip()
+    late.start().wait_ready()
 
 
 def test_a_node_of_the_lost_mesh_joins_the_restored_one_and_leaves_no_pod_behind(mesh):

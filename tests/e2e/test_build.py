@@ -16,6 +16,11 @@ def test_the_binary_is_static():
 @pytest.mark.parametrize("layer, include, allowed", [
     ("sched", '"base/id.h"', True),
     ("agent", '"store/replica.h"', True),
+    ("agent", '"agent/cli/usage.h"', True),
+    ("agent/node", '"agent/node/runner.h"', True),
+    ("agent/node", '"agent/mesh/frames.h"', True),
+    ("agent/node", '"agent/leader/leader.h"', False),
+    ("agent/codec", '"agent/mesh/watch.h"', False),
     ("sched", '"store/replica.h"', False),
     ("sched", '"sched/../agent/agent.h"', False),
     ("sched", "<unistd.h>", False),
@@ -23,7 +28,9 @@ def test_the_binary_is_static():
     ("platform", '"agent/agent.h"', False),
 ])
 def test_the_build_refuses_an_include_that_goes_the_wrong_way(tmp_path, layer, include, allowed):
-    (tmp_path / "file.cpp").write_text(f"#include {include}\n")
+    layer, _, folder = layer.partition("/")
+    (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / folder / "file.cpp").write_text(f"#include {include}\n")
     check = ["cmake", f"-DLAYER={layer}", f"-DFOLDER={tmp_path}", "-P", ROOT / "cmake/check_layers.cmake"]
     assert (subprocess.run(check, capture_output=True).returncode == 0) == allowed
 

@@ -32,6 +32,7 @@ def test_kubectl_takes_a_kubeconfig_until_it_is_revoked(mesh, kubectl):
     admin, tenant = listed(agent, "kubeconfig")
     assert admin[1:] == ["admin", "-", "-", "never"]
     assert tenant[1:5] == ["tenant", "lab", str(ADA), "in"] and tenant[-1] == "a&b"
+    assert json.loads(agent.cli("kubeconfig", "list", "-o", "json").stdout)["items"][1]["uid"] == ADA
     agent.cli("kubeconfig", "revoke", tenant[0])
     assert "logged in" in as_tenant("get", "--raw", PODS, status=1).stderr
     agent.cli("kubeconfig", "revoke", tenant[0], status=1)
@@ -40,7 +41,8 @@ def test_kubectl_takes_a_kubeconfig_until_it_is_revoked(mesh, kubectl):
 def test_a_slip_never_issues_an_admins_credential(mesh):
     [agent] = mesh.form(1)
     for words in (["kubeconfig", "-n", "lab"], ["-n", "lab", "kubeconfig"], ["kubeconfig", "--uid", ADA],
-                  ["kubeconfig", "-n", ""], ["kubeconfig", "-n", "lab", "--uid", 0], ["kubeconfig", "lab"]):
+                  ["kubeconfig", "-n", ""], ["kubeconfig", "-n", "lab", "--uid", 0], ["kubeconfig", "lab"],
+                  ["kubeconfig", "-o", "json"]):
         agent.cli(*words, status=2)
     assert "not found" in agent.cli("kubeconfig", "-n", "lab", "--uid", ADA, status=1).stderr
     for query, body in ("", None), ("?role=admin&uid=7", None), ("?role=admin", {"namespace": "lab"}):

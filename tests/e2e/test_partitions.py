@@ -202,10 +202,12 @@ def test_of_two_nodes_the_voter_carries_on_alone_and_the_other_only_reads(mesh, 
     assert standby.wait_ready().get(f"{MAPS}/refused") is None
 
 
-def test_a_write_that_may_have_reached_the_leader_says_so(mesh, network):
+@pytest.mark.parametrize("path, body", [(MAPS, config_map("in-doubt")), ("/credentials?role=admin", None)],
+                         ids=["object", "credential"])
+def test_a_write_that_may_have_reached_the_leader_says_so(mesh, network, path, body):
     standby = network.form(2)[1]
     network.cut(standby, "in")
-    status, refusal = standby.request("POST", MAPS, config_map("in-doubt"))
+    status, refusal = standby.request("POST", path, body)
     assert status == 504 and "may or may not take effect" in refusal["message"]
 
 
@@ -226,3 +228,13 @@ def test_a_drain_does_not_take_a_workers_list_for_an_empty_node(mesh, network):
     assert drain.poll() is None
     (mesh.folder / "done").touch()
     assert drain.wait(PATIENCE) == 0
+
+
+def test_orders_that_take_longer_than_any_timeout_cross_a_slow_link(mesh, network):
+    [leader] = network.form(1)
+    token = leader.cli("token").stdout.strip()
+    worker = network.agent("--join", token, listen=None).start().wait_ready()
+    network.throttle(worker, "800kbit")
+    leader.apply({**config_map("big"), "data": {"text": "x" * 800_000}},
+                 pod("p", "true", node=worker.name, volumes=[{"name": "v", "configMap": {"name": "big"}}]))
+    leader.wait_task("p", "Succeeded")

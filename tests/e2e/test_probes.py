@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 
-from harness import container, pod, until, wait_for_file
+from harness import PATIENCE, container, pod, until, wait_for_file
 from sandbox import need_namespaces
 
 
@@ -42,6 +42,27 @@ def test_a_web_server_is_ready_while_its_page_is_there_and_is_told_before_it_sto
 
     agent.cli("delete", "pod", "web")
     until(lambda: "GET /?bye" in log.read_text(), "the preStop hook")
+
+
+def test_a_server_that_answers_and_does_not_hang_up_is_ready(mesh):
+    agent = mesh.lone()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(PATIENCE)
+        probe = {"httpGet": {"port": listener.getsockname()[1]}, "timeoutSeconds": 2, "periodSeconds": 600}
+        agent.apply(pod("p", containers=[container("exec sleep 600", readinessProbe=probe)]))
+        with listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            until(lambda: readiness(agent, "p") == ["True", "True"], "the pod to be ready")
+
+
+def test_a_container_that_a_probe_stops_has_failed_however_it_exits(mesh):
+    agent = mesh.lone()
+    probe = {"exec": {"command": ["test", "!", "-e", str(mesh.folder / "sick")]}, "periodSeconds": 1,
+             "failureThreshold": 1}
+    script = f"trap 'exit 0' TERM; touch {mesh.folder}/sick; {wait_for_file(mesh.folder / 'never')}"
+    agent.apply(pod("p", containers=[container(script, livenessProbe=probe)]))
+    [status] = agent.wait_task("p", "Failed")["status"]["containerStatuses"]
+    assert status["state"]["terminated"]["exitCode"] == 143
 
 
 def test_probes_and_hooks_share_their_containers_mounts_and_variables(mesh):
@@ -91,6 +112,24 @@ def test_logs_show_the_latest_run_or_the_one_before(mesh):
     assert agent.cli("logs", "p", "--previous").stdout == "run 2\nend 2\n"
     assert agent.cli("logs", "p", "-p", "-c", "main", "--tail", 1).stdout == "end 2\n"
     assert "no previous run" in agent.cli("logs", "once", "-p", status=1).stderr
+
+
+def test_a_run_does_not_inherit_the_last_ones_nonblocking_output(mesh):
+    agent = mesh.lone()
+    script = ("import os; print(os.get_blocking(1), os.get_blocking(2)); again = os.path.exists('ran'); "
+              "open('ran', 'w'); os.set_blocking(1, False); os.set_blocking(2, False); exit(not again)")
+    agent.apply(pod("p", [sys.executable, "-c", script], restartPolicy="OnFailure"))
+    agent.wait_task("p", "Succeeded")
+    assert agent.cli("logs", "p").stdout == "True True\n"
+
+
+def test_logs_of_a_pod_that_never_stops_writing_end(mesh):
+    agent = mesh.lone()
+    agent.apply(pod("p", "i=0; while [ $i -lt 9000000 ]; do echo line; i=$((i+1)); done; exec sleep 600"))
+    agent.wait_pid("p")
+    until(lambda: agent.cli("logs", "p").stdout, "some output")
+    for _ in range(5):
+        assert agent.cli("logs", "p", "--tail", 3).stdout == "line\n" * 3
 
 
 def test_the_cap_takes_the_output_of_ended_pods_first_and_then_of_running_ones(mesh):

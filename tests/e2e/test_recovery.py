@@ -131,7 +131,9 @@ def test_a_reused_pid_is_never_signalled(mesh, kernel, monitor_saw_the_exit):
     leave.touch()
     for each in monitor, pid:
         until(lambda: shell_in(namespace, f"[ -e /proc/{each} ] || echo free"), f"PID {each} to be free")
-        reuse = f"echo {each - 1} > /proc/sys/kernel/ns_last_pid; sleep 600 >/dev/null & echo $!"
+        # The count then goes far ahead, or the next shell might take the other PID.
+        last = "/proc/sys/kernel/ns_last_pid"
+        reuse = f"echo {each - 1} > {last}; sleep 600 >/dev/null & echo $!; echo 9000 > {last}"
         assert int(shell_in(namespace, reuse)) == each
 
     agent.start().wait_ready()
@@ -189,6 +191,23 @@ def test_a_pod_outlives_every_picket_process_and_can_still_be_stopped(mesh):
     assert (agent.wait_pid("p"), process_state(pid)) == (pid, "S")
     agent.cli("delete", "pod", "p")
     assert process_state(pid) is None
+
+
+def test_a_pod_whose_cgroups_were_removed_while_its_agent_was_down_starts_again(mesh):
+    agent = with_cgroups(mesh.lone())
+    agent.apply(pod("p", restartPolicy="Always"))
+    pid = agent.wait_pid("p")
+    cgroups = [each for root in agent.cgroups() for each in root.glob("pods/*/")
+               if str(pid) in (each / "cgroup.procs").read_text().split()]
+    agent.kill()
+    kill_and_wait(parent_of(pid), pid)
+    until(lambda: process_state(pid) is None, "it to be reaped")
+    assert cgroups
+    for cgroup in cgroups:
+        cgroup.rmdir()
+    agent.start().wait_ready()
+    until(lambda: container_status(agent, "p", "Running")["state"].get("running", {}).get("pid", pid) != pid,
+          "it to run again")
 
 
 def test_a_killed_spawner_is_replaced_by_one_that_starts_pods_alike(mesh):

@@ -208,3 +208,11 @@ def test_a_script_is_told_once_why_its_job_waits(mesh, flag, value, words):
     assert line.startswith("picket: waiting: ") and words in line
     client.terminate()
     assert client.stderr.read() == "picket: job j deleted\n"
+
+
+@pytest.mark.parametrize("closed, status", [("<&-", 0), ("2>&-", 0), (">&-", 1)])
+def test_a_closed_stream_is_not_mistaken_for_the_agents_socket(mesh, closed, status):
+    command = mesh.lone().cli_command("run", "--", "sh", "-c", "echo out; echo err >&2")
+    done = subprocess.run(["sh", "-c", f'exec "$@" {closed}', "sh", *command], capture_output=True,
+                          timeout=PATIENCE)
+    assert (done.returncode, done.stdout) == (status, b"" if status else b"out\n"), done.stderr

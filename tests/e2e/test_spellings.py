@@ -1,7 +1,9 @@
 """kubectl's ways to choose objects and logs, in picket's own command line."""
 
 import json
+import os
 import re
+import signal
 import subprocess
 
 from harness import PATIENCE, container, job, pod, read_line, until, wait_for_file
@@ -60,6 +62,20 @@ def test_wait_takes_kubectls_conditions(mesh):
     assert never.stderr == "picket: pod/p: timed out; .spec.nodeName is n1\n"
 
 
+def test_wait_goes_by_all_containers_and_outlasts_a_teardown(mesh):
+    agent = mesh.lone("--stuck-after", "1s")
+    sidecar = container("exec sleep 600", name="side", restartPolicy="Always",
+                        readinessProbe={"exec": {"command": ["false"]}})
+    agent.apply(pod("p", initContainers=[sidecar]), pod("held", terminationGracePeriodSeconds=1))
+    agent.wait_pid("p")
+    agent.cli("wait", "pod/p", "--for=condition=Ready", "--timeout=1ms", status=1)
+
+    pid = agent.wait_pid("held")
+    mesh.hold("trace", pid)
+    os.kill(pid, signal.SIGKILL)
+    agent.cli("wait", "pod/held", "--for=jsonpath={.status.taskStatus}=ReleasingFailed")
+
+
 def test_logs_of_several_pods_are_followed_together_and_labelled(mesh):
     agent, leave = mesh.lone(), mesh.folder / "leave"
     script = f"echo one; {wait_for_file(leave)}; printf two"
@@ -86,6 +102,7 @@ def test_logs_start_at_a_time(mesh):
     stamp = agent.cli("logs", "j-w-0", "--timestamps").stdout.splitlines()[1].split()[0]
     assert agent.cli("logs", "j-w-0", "--since-time", stamp).stdout == "new\n"
     assert agent.cli("logs", "j", "--since-time", stamp).stdout == "[j-w-0/main] new\n"
+    assert agent.cli("logs", "j", "--timestamps").stdout.splitlines()[1] == f"[j-w-0/main] {stamp} new"
     assert agent.cli("logs", "j-w-0", "--since=1h").stdout == "old\nnew\n"
     until(lambda: agent.cli("logs", "j-w-0", "--since=1s").stdout == "", "the output to grow old")
 

@@ -140,3 +140,11 @@ def test_a_dry_run_names_whom_it_would_preempt(mesh):
     assert "Job default/urgent would preempt 1 pod, and then start: 1 pod on n1.\n" in screen
     assert "preempts default/low-w-0 (Running on n1): cpu=1\n" in screen
     assert agent.pod("low-w-0")["status"]["taskStatus"] == "Running"
+
+
+def test_a_dry_run_does_not_call_a_scale_down_a_preemption(mesh):
+    agent = mesh.lone()
+    agent.apply(job("j", "exec sleep 600", replicas=2, minAvailable=1))
+    agent.wait_pid("j-w-1")
+    screen = dry_run(agent, job("j", "exec sleep 600", minAvailable=1)).stdout
+    assert "Job default/j" in screen and "preempt" not in screen

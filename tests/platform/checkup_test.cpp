@@ -27,7 +27,7 @@ TEST(Checkup, TellsWhyAV2ControllerCannotBeUsed) {
 
   std::ofstream(own.file("cgroup.controllers")) << "memory\n";
   std::ofstream(own.file("cgroup.type")) << "domain\n";
-  EXPECT_EQ(memory(own.child("not-made-yet")).weaker, "");
+  EXPECT_EQ(memory(own.child("not-made-yet")).consequence, "");
 
   std::ofstream(own.file("cgroup.procs")) << "1\n";
   EXPECT_THAT(memory(own).found, testing::StartsWith("other processes share"));

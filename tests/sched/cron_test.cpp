@@ -248,6 +248,19 @@ TEST_F(CronJobs, FollowsItsConcurrencyPolicy) {
   EXPECT_THAT(end_pods(0), ElementsAre("2026-06-06T03:00:00Z"));
 }
 
+TEST_F(CronJobs, ReplacesNothingWhileItsQueueIsClosed) {
+  ASSERT_TRUE(scheduler_->create(manifest_of("queue night"), now_));
+  nightly_.spec.job.spec.queue = QueueName("night");
+  nightly_.spec.concurrency = ConcurrencyPolicy::kReplace;
+  apply();
+  at(utc(2026, 6, 2, 3));
+  ASSERT_TRUE(scheduler_->replace(manifest_of("queue night state=Closed"), now_));
+  EXPECT_THAT(at(utc(2026, 6, 3, 3)), IsEmpty());
+  EXPECT_THAT(jobs(), ElementsAre("06-02 Pending"));
+  ASSERT_TRUE(scheduler_->replace(manifest_of("queue night state=Open"), now_));
+  EXPECT_THAT(at(utc(2026, 6, 3, 4)), ElementsAre("2026-06-03T03:00:00Z"));
+}
+
 TEST_F(CronJobs, KeepsAHistoryWhichGoesWithIt) {
   apply();
   for (int day = 2; day < 9; ++day) {

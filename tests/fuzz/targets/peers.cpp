@@ -40,7 +40,7 @@ Inputs frame_seeds() {
   Inputs seeds = {
       encode_frame(ToLeader{.body = Attach{.address = address, .reports = {{}}}}),
       encode_frame(ToLeader{.body = Ask{.request = List{}}}),
-      encode_frame(ToLeader{.body = FetchedOutput{}}),
+      encode_frame(ToLeader{.body = RelayedAnswer{}}),
       encode_frame(ToNode{.body = Orders{.assigned = {{}}, .configs = {{}}, .briefings = {{}}}}),
       encode_frame(ToNode{.body = Answer{}}),
       encode_frame(ToNode{.body = Seating{}}),

@@ -21,10 +21,10 @@ struct Target {
 };
 
 extern const Target kQuantity, kSchedule, kSelector, kHttp, kYaml, kJson, kPatch, kFrame, kRaft, kProc,
-    kProtobuf;
+    kProtobuf, kWebSocket;
 
-inline constexpr std::array kTargets = {&kQuantity, &kSchedule, &kSelector, &kHttp, &kYaml,    &kJson,
-                                        &kPatch,    &kFrame,    &kRaft,     &kProc, &kProtobuf};
+inline constexpr std::array kTargets = {&kQuantity, &kSchedule, &kSelector, &kHttp, &kYaml,     &kJson,
+                                        &kPatch,    &kFrame,    &kRaft,     &kProc, &kProtobuf, &kWebSocket};
 
 // The inputs that once broke it, which are kept as tests/fuzz/failed/NAME-*.
 Inputs past_failures(const Target& target);

@@ -1,4 +1,4 @@
-#include "platform/footprint.h"
+#include "platform/shed.h"
 
 #include <link.h>
 #include <malloc.h>

@@ -1,4 +1,4 @@
-#include "agent/codec/watch_bodies.h"
+#include "agent/api/watch_bodies.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

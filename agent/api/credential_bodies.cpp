@@ -1,4 +1,4 @@
-#include "agent/codec/credential_bodies.h"
+#include "agent/api/credential_bodies.h"
 
 #include <nlohmann/json.hpp>
 
