@@ -26,12 +26,10 @@ ReadOutput OutputReader::request() const {
 
 std::vector<OutputChunk> OutputReader::take(Output output) {
   if (!first_end_) first_end_ = output.end;
-  if (first_end_ && !follows_ && !request_.until) request_.until = first_end_;
-  if (tail_lines_) {
-    seek_tail(output);
-    return {};
-  }
-  ended_ = output.ended;
+  const bool to_show = !tail_lines_ || seek_tail(output);
+  if (!tail_lines_ && first_end_ && !follows_ && !request_.until) request_.until = first_end_;
+  if (!to_show) return {};
+  ended_ = output.ended || (request_.until && output.next >= *request_.until);
   caught_up_ = output.chunks.empty() && output.next == request_.from;
   request_.from = output.next;
   for (OutputChunk& chunk : output.chunks) {
@@ -45,7 +43,7 @@ std::vector<OutputChunk> OutputReader::take(Output output) {
   return std::move(output.chunks);
 }
 
-void OutputReader::seek_tail(const Output& output) {
+bool OutputReader::seek_tail(const Output& output) {
   Piece piece{request_.from};
   for (const OutputChunk& chunk : output.chunks) {
     piece.newlines += static_cast<std::uint64_t>(std::ranges::count(chunk.bytes, '\n'));
@@ -59,15 +57,17 @@ void OutputReader::seek_tail(const Output& output) {
   }
   request_.from = output.next;
   const bool at_end = output.ended || output.next == piece.start || (first_end_ && output.next >= first_end_);
-  if (!at_end) return;
+  if (!at_end) return false;
 
+  first_end_ = std::max(first_end_, output.next);
   if (*tail_lines_ > 0) {
     const std::uint64_t lines = newlines_ + (mid_line_ ? 1 : 0);
     lines_to_skip_ = lines - std::min(lines, *tail_lines_);
     request_.from = pieces_.front().start;
   }
   tail_lines_.reset();
-  pieces_.clear();
+  // To read this piece again would take a round trip, in which a fast writer could push it out.
+  return std::exchange(pieces_, {}).size() == 1 && lines_to_skip_ > 0;
 }
 
 }  // namespace picket::agent

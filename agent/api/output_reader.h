@@ -34,7 +34,8 @@ class OutputReader {
     std::uint64_t newlines = 0;
   };
 
-  void seek_tail(const Output& output);
+  // True once the tail is found to begin in this very piece.
+  bool seek_tail(const Output& output);
 
   ReadOutput request_;
   OutputCursor start_;

@@ -123,13 +123,13 @@ def test_a_run_does_not_inherit_the_last_ones_nonblocking_output(mesh):
     assert agent.cli("logs", "p").stdout == "True True\n"
 
 
-def test_logs_of_a_pod_that_never_stops_writing_end(mesh):
+def test_the_tail_of_a_pod_that_writes_faster_than_it_is_read_has_its_lines(mesh):
     agent = mesh.lone()
-    agent.apply(pod("p", "i=0; while [ $i -lt 9000000 ]; do echo line; i=$((i+1)); done; exec sleep 600"))
+    agent.apply(pod("p", "exec timeout 60 yes"))
     agent.wait_pid("p")
     until(lambda: agent.cli("logs", "p").stdout, "some output")
     for _ in range(5):
-        assert agent.cli("logs", "p", "--tail", 3).stdout == "line\n" * 3
+        assert agent.cli("logs", "p", "--tail", 3).stdout.split() == ["y"] * 3
 
 
 def test_the_cap_takes_the_output_of_ended_pods_first_and_then_of_running_ones(mesh):
