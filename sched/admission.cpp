@@ -294,7 +294,7 @@ Verdict<const Object*> look_up(const Records& records, Ref ref) {
   return refuse(Reason::kNotFound, title_of(ref) + " not found");
 }
 
-Verdict<Serial> create_object(Cluster& cluster, Object object) {
+Verdict<> prepare_object(Cluster& cluster, Object& object) {
   Job* const job = std::get_if<Job>(&object);
   const bool minimum_by_default = job != nullptr && job->spec.min_available == 0;
   PICKET_TRY(normalize(object));
@@ -314,7 +314,11 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
   PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
   PICKET_TRY(assign_default_amounts(cluster.records(), object));
   PICKET_TRY(forbid_unless(check_pod_totals(object), object));  // The sums below count on it.
-  PICKET_TRY(forbid_unless(check_limit_ranges(cluster.records(), object), object));
+  return forbid_unless(check_limit_ranges(cluster.records(), object), object);
+}
+
+Verdict<Serial> create_object(Cluster& cluster, Object object) {
+  PICKET_TRY(prepare_object(cluster, object));
   PICKET_TRY(check_quotas(cluster, object));
   return cluster.add(std::move(object));
 }
@@ -323,6 +327,7 @@ Verdict<Serial> replace_object(Cluster& cluster, Object object) {
   if (auto* job = std::get_if<Job>(&object)) {
     const Object* stored = PICKET_TRY(look_up(cluster.records(), ref_of(object)));
     PICKET_TRY(forbid_unless(rederive(cluster.records(), std::get<Job>(*stored), *job), object));
+    PICKET_TRY(check_class_may_change(cluster.records(), std::get<Job>(*stored), *job));
   }
   PICKET_TRY(normalize(object));
   Object kept = *PICKET_TRY(look_up(cluster.records(), ref_of(object)));

@@ -22,17 +22,20 @@ Verdict<> rederive(const Records& records, const Job& stored, Job& given) {
 
   given.status.rank = stored.status.rank;
   if (given.spec.priority_class == stored.spec.priority_class) return {};
-  // Its pods keep the class that they were counted by.
-  for (const Serial quota : records.list(Kind::kResourceQuota, stored.metadata.name_space)) {
-    const Scopes scopes = scopes_of(std::get<ResourceQuota>(records.at(quota)).spec);
-    if (std::ranges::count(scopes, QuotaScope::kPriorityClass, &ScopeRequirement::scope) == 0) continue;
-    return refuse(Reason::kForbidden,
-                  "a quota counts its pods by their class, so delete it and create it again",
-                  "spec.priorityClassName");
-  }
   Object ranked = Job{.spec = {.priority_class = given.spec.priority_class}};
   PICKET_TRY(assign_priority(records, ranked));
   given.status.rank = std::get<Job>(ranked).status.rank;
+  return {};
+}
+
+Verdict<> check_class_may_change(const Records& records, const Job& stored, const Job& given) {
+  if (given.spec.priority_class == stored.spec.priority_class) return {};
+  for (const Serial quota : records.list(Kind::kResourceQuota, stored.metadata.name_space)) {
+    const Scopes scopes = scopes_of(std::get<ResourceQuota>(records.at(quota)).spec);
+    if (std::ranges::count(scopes, QuotaScope::kPriorityClass, &ScopeRequirement::scope) == 0) continue;
+    return invalid(stored, "spec.priorityClassName",
+                   "a quota counts its pods by their class, so only `picket apply --replace` can change it");
+  }
   return {};
 }
 

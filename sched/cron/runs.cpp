@@ -121,10 +121,10 @@ class Visit {
         check_still_granted(cluster_.records(), job_for(cron_job_, schedule, due, offset));
     if (!granted) return hold(kFailedCreate, granted.error().message);
     if (spec.concurrency == ConcurrencyPolicy::kReplace) {
-      // What runs in a closed queue goes on, since nothing could take its place.
-      const QueueName queue = spec.job.spec.queue.empty() ? QueueName(kDefaultName) : spec.job.spec.queue;
-      if (!cluster_.ledger().queue(queue).terms.open)
-        return hold(kFailedCreate, fmt::format("queue {} is closed", queue));
+      // What runs goes on if nothing could take its place. Quotas wait, since it may hold what they lack.
+      Object trial = job_for(cron_job_, schedule, due, offset);
+      if (const Verdict<> sound = prepare_object(cluster_, trial); !sound)
+        return hold(kFailedCreate, sound.error().message);
       for (const Serial job : active_) remove(job);
       status.active.clear();
     }

@@ -261,6 +261,18 @@ TEST_F(CronJobs, ReplacesNothingWhileItsQueueIsClosed) {
   EXPECT_THAT(at(utc(2026, 6, 3, 4)), ElementsAre("2026-06-03T03:00:00Z"));
 }
 
+TEST_F(CronJobs, ReplacesNothingOnceItsClassHasGone) {
+  const Object rank = manifest_of("class night value=1");
+  ASSERT_TRUE(scheduler_->create(rank, now_));
+  nightly_.spec.job.spec.priority_class = PriorityClassName("night");
+  nightly_.spec.concurrency = ConcurrencyPolicy::kReplace;
+  apply();
+  at(utc(2026, 6, 2, 3));
+  ASSERT_TRUE(scheduler_->remove(ref_of(rank), {}, now_));
+  EXPECT_THAT(at(utc(2026, 6, 3, 3)), IsEmpty());
+  EXPECT_THAT(jobs(), ElementsAre("06-02 Pending"));
+}
+
 TEST_F(CronJobs, KeepsAHistoryWhichGoesWithIt) {
   apply();
   for (int day = 2; day < 9; ++day) {
