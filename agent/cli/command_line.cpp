@@ -56,6 +56,10 @@ class CommandLine {
       words.emplace_back("--help");
     }
     try {
+      // CLI11 would take the next word for its value.
+      for (const std::string& word : words) {
+        if (word.starts_with("--") && word.find('=') == word.size() - 1) misuse(word + " has an empty value");
+      }
       std::ranges::reverse(words);
       app_.parse(words);
       if (app_.get_subcommands().empty()) misuse("a command is needed");

@@ -165,7 +165,8 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
                  : standing_text(standing);
       // A pod's teardown goes on after its outcome is known.
       const auto* pod = std::get_if<sched::Pod>(&object);
-      const bool settling = awaited.sort == Awaited::Sort::kField && pod != nullptr && !sched::is_gone(*pod);
+      const bool settling = awaited.sort == Awaited::Sort::kField && awaited.name != ".status.phase" &&
+                            pod != nullptr && pod->status.task == sched::TaskStatus::kReleasing;
       if (!deletion && standing.final && !settling) return fail(news);
     } else if (!answer.may_pass() && !answer.stale && (!absent || awaited.sort != Awaited::Sort::kCreation)) {
       return fail(news);

@@ -123,6 +123,8 @@ TEST_F(Commands, NamesBadUsageInOneLine) {
       {{"wait", "pod/web", "--for=condition=Raedy"}, "never \"Raedy\""},
       {{"wait", "queue/q", "--for=condition=Ready"}, "only jobs, pods and nodes"},
       {{"run", "--image", "", "--", "date"}, "empty"},
+      {{"kubeconfig", "--note=", "--ttl=1h"}, "--note= has an empty value"},
+      {{"get", "pods", "-n=", "web"}, "empty"},
       {{"drain", "n1", "--pod-selector", ""}, "empty"},
       {{"agent", "--listen", ":7420", "--advertise", "0.0.0.0:7420"}, "that peers can dial"},
       {{"completion", "zsh"}, "the only shell"},

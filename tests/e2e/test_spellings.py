@@ -74,6 +74,8 @@ def test_wait_goes_by_all_containers_and_outlasts_a_teardown(mesh):
     mesh.hold("trace", pid)
     os.kill(pid, signal.SIGKILL)
     agent.cli("wait", "pod/held", "--for=jsonpath={.status.taskStatus}=ReleasingFailed")
+    never = agent.cli("wait", "pod/held", "--for=jsonpath={.status.phase}=Succeeded", status=1)
+    assert ".status.phase is Failed" in never.stderr
 
 
 def test_logs_of_several_pods_are_followed_together_and_labelled(mesh):
