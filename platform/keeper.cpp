@@ -56,6 +56,7 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
 }
 
 void Keeper::order(const Order& order) {
+  order_.spec.retention = order.spec.retention;
   if (volumes_ && order.goal != Goal::kStopped && volumes_->want(order.spec.volumes)) refresh_volumes();
   const auto before = std::pair(order_.goal, kill_at_);
   order_.goal = std::max(order_.goal, order.goal);
@@ -101,7 +102,16 @@ Result<> Keeper::exec(const ExecOpen& wanted, const ExecEnds& ends) {
 
 void Keeper::list_output(std::vector<KeptOutput>& outputs) const {
   for (std::size_t index = 0; !forgotten_ && index < record_.containers.size(); ++index)
-    outputs.push_back({order_.spec.id, index, directory_.output_prefix(index), end_.has_value()});
+    outputs.push_back(
+        {order_.spec.id, index, directory_.output_prefix(index), end_.has_value(), order_.spec.retention});
+}
+
+// The cap has already emptied the files of a pod that has ended, which has no monitor to tell.
+void Keeper::shed_output(std::size_t container) {
+  tell({.shed_output_of = static_cast<std::uint32_t>(container)});
+  if (std::exchange(output_capped_, true) || !reported_) return;
+  reported_->output_capped = true;
+  context_.on_change(*reported_);
 }
 
 void Keeper::after(Duration delay, void (Keeper::*step)()) {
@@ -366,7 +376,8 @@ void Keeper::report() {
                  .message = fault_,
                  .warnings = record_.warnings,
                  .stuck = stuck_,
-                 .out_of_time = record_.out_of_time};
+                 .out_of_time = record_.out_of_time,
+                 .output_capped = output_capped_};
   state.containers.assign(record_.containers.begin(), record_.containers.end());
   for (const ContainerState& container : state.containers) {
     if (!container.obstacle.empty())

@@ -70,7 +70,7 @@ class Keeper {
   void hold_output(const std::string& container, OutputHold hold);
   Result<> exec(const ExecOpen& wanted, const ExecEnds& ends);
   void list_output(std::vector<KeptOutput>& outputs) const;
-  void shed_output(std::size_t container) { tell({.shed_output_of = static_cast<std::uint32_t>(container)}); }
+  void shed_output(std::size_t container);
   // Whether it may have processes that would outlive the agent.
   [[nodiscard]] bool alive() const { return !end_ && (order_.goal != Goal::kPrepared || record_.started); }
 
@@ -132,6 +132,7 @@ class Keeper {
   int silent_heirs_ = 0;
   Instant next_heir_at_;
   bool output_awaited_ = false;
+  bool output_capped_ = false;
   bool forgotten_ = false;
 
   std::optional<Instant> kill_at_;

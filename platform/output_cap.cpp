@@ -1,6 +1,8 @@
 #include "platform/output_cap.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "platform/output.h"
 
@@ -12,29 +14,69 @@ struct Trimmed {
   std::vector<KeptOutput> to_shed;
 };
 
-// Pods that have ended go first, from the oldest on, and then the running ones that keep the most.
-Trimmed trim_output(const std::vector<KeptOutput>& outputs, Bytes cap) {
-  std::vector<std::pair<const KeptOutput*, OutputSize>> sized;
-  Trimmed trimmed;
+struct SizedOutput {
+  const KeptOutput* output;
+  OutputSize size;
+};
+
+struct OwnedOutput {
+  Bytes kept;
+  std::vector<SizedOutput> outputs;  // The last is the first to go.
+};
+
+// Pods that have ended go first, from the oldest on, then the running ones that keep the most, and last the
+// ended pods of jobs with a TTL.
+auto order_of_dropping(const SizedOutput& each) {
+  const bool ended = each.output->ended;
+  return std::tuple(ended && each.output->retention.has_ttl, !ended,
+                    ended ? each.size.written_at.time_since_epoch().count() : -each.size.all.value);
+}
+
+std::vector<OwnedOutput> measure_by_owner(const std::vector<KeptOutput>& outputs) {
+  std::map<OutputOwner, OwnedOutput> by_owner;
   for (const KeptOutput& output : outputs) {
     const OutputSize size = measure_output(output.prefix);
-    if (size.all) sized.emplace_back(&output, size);
-    trimmed.kept.value += size.all.value;
+    if (!size.all) continue;
+    OwnedOutput& owned = by_owner[output.retention.owner];
+    owned.kept.value += size.all.value;
+    owned.outputs.push_back({&output, size});
   }
-  std::ranges::sort(sized, {}, [](const auto& each) {
-    const auto& [output, size] = each;
-    return std::pair(!output->ended,
-                     output->ended ? size.written_at.time_since_epoch().count() : -size.all.value);
-  });
-  // A tenth is left free, so that a node at its cap is not measured again after every write.
-  for (const auto& [output, size] : sized) {
-    if (trimmed.kept.value <= cap.value - cap.value / 10) break;
-    if (output->ended) {
-      OutputWriter(output->prefix).drop_all();
-    } else {
-      trimmed.to_shed.push_back(*output);
-    }
-    trimmed.kept.value -= (output->ended ? size.all : size.oldest).value;
+  std::vector<OwnedOutput> owners;
+  for (auto& [name, owned] : by_owner) {
+    std::ranges::sort(owned.outputs, std::greater(), order_of_dropping);
+    owners.push_back(std::move(owned));
+  }
+  return owners;
+}
+
+// A tenth is left free, so that a node at its cap is not measured again after every write.
+Bytes low_mark(Bytes limit) { return Bytes(limit.value - limit.value / 10); }
+
+// A running pod gives up one file a round. Output with a TTL waits for the next round while there are more.
+void drop_next(OwnedOutput& owned, Trimmed& trimmed) {
+  const auto [output, size] = owned.outputs.back();
+  owned.outputs.pop_back();
+  if (output->ended) OutputWriter(output->prefix).drop_all();
+  const Bytes freed = output->ended ? size.all : size.oldest;
+  trimmed.to_shed.push_back(*output);
+  trimmed.kept.value -= freed.value;
+  owned.kept.value -= freed.value;
+  if (freed == size.all) return;
+  std::erase_if(owned.outputs,
+                [](const SizedOutput& each) { return each.output->ended && each.output->retention.has_ttl; });
+}
+
+Trimmed trim_output(const std::vector<KeptOutput>& outputs, Bytes cap) {
+  std::vector<OwnedOutput> owners = measure_by_owner(outputs);
+  Trimmed trimmed;
+  for (const OwnedOutput& owned : owners) trimmed.kept.value += owned.kept.value;
+  if (trimmed.kept <= cap) return trimmed;
+  const Bytes part(cap.value / std::ssize(owners));
+  std::erase_if(owners, [&](const OwnedOutput& owned) { return owned.kept <= part; });
+  while (!owners.empty() && trimmed.kept > low_mark(cap)) {
+    const auto largest = std::ranges::max_element(owners, {}, &OwnedOutput::kept);
+    drop_next(*largest, trimmed);
+    if (largest->outputs.empty() || largest->kept <= low_mark(part)) owners.erase(largest);
   }
   return trimmed;
 }

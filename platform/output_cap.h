@@ -15,14 +15,16 @@ struct KeptOutput {
   std::size_t container = 0;
   std::string prefix;
   bool ended = false;  // Nothing will write to it again.
+  OutputRetention retention;
 };
 
-// Keeps the output of all of a node's pods under one cap. It looks at the disk only when what has been
-// written since it last did could have passed the cap. Lives on the loop.
+// Keeps the output of all of a node's pods under one cap, at the cost of the owners that exceed an equal part
+// of it. Measures the files only when enough has been written to pass the cap. Lives on the loop.
 class OutputCap {
  public:
   using List = std::function<std::vector<KeptOutput>()>;
-  using Shed = std::function<void(const KeptOutput&)>;  // Has its monitor drop the oldest file.
+  // Called for each output that is cut. The monitor of a running pod must drop the oldest file.
+  using Shed = std::function<void(const KeptOutput&)>;
 
   OutputCap(Bytes cap, Workers& workers, List list, Shed shed)
       : cap_(cap), workers_(workers), list_(std::move(list)), shed_(std::move(shed)) {}

@@ -84,6 +84,14 @@ struct VolumeSpec {
 
 enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
 
+using OutputOwner = Name<struct OutputOwnerTag>;  // A namespace.
+
+// Decides whose output the node's cap drops, and in which order.
+struct OutputRetention {
+  OutputOwner owner;
+  bool has_ttl = false;  // The pod's job states how long it is to be kept.
+};
+
 struct PodSpec {
   PodId id;
   Limits limits;
@@ -98,6 +106,7 @@ struct PodSpec {
   std::string fault;                        // If there is one, it is not prepared.
   std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
   PullRights pull_rights;
+  OutputRetention retention;  // A later order may change it.
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };
@@ -192,8 +201,9 @@ struct PodState {
   std::string message;
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
-  bool out_of_time = false;  // It was stopped at its run limit.
-  std::string pulling;       // If set, it is not prepared yet, and this is all the news.
+  bool out_of_time = false;    // It was stopped at its run limit.
+  std::string pulling;         // If set, it is not prepared yet, and this is all the news.
+  bool output_capped = false;  // The node's cap has dropped some of its output.
 
   bool operator==(const PodState&) const = default;
 };

@@ -94,6 +94,7 @@ struct Assignment {
   std::vector<Config> configs;  // The node fills them in, since many pods may share one.
   Labels field_values;          // The labels and annotations that its variables name, by field path.
   std::optional<Membership> member;
+  bool has_ttl = false;  // Its job states ttlSecondsAfterFinished, so its output is dropped last.
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -112,6 +113,7 @@ struct Assignment {
     visit.internal(13, self.configs);
     visit.internal(14, self.field_values);
     visit.internal(15, self.member);
+    visit.internal(80, self.has_ttl);
   }
 };
 
@@ -132,6 +134,7 @@ struct Report {
   std::vector<ContainerStatus> init_containers;
   bool out_of_time = false;  // The node stopped it at its run limit.
   std::string pulling;       // With kPrepared: not yet, and how far its images have got. It is never stored.
+  bool output_capped = false;  // The node's cap has dropped some of its output. Also reported with kKeep.
   Unread unread;
 
   bool operator==(const Report&) const = default;
@@ -145,6 +148,7 @@ struct Report {
     visit.internal(7, self.init_containers);
     visit.internal(8, self.out_of_time);
     visit.internal(60, self.pulling);
+    visit.internal(80, self.output_capped);
   }
 };
 

@@ -157,13 +157,22 @@ std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   return pods;
 }
 
+Assignment Scheduler::assignment(const Pod& pod) const {
+  Assignment assignment = assignment_of(pod).value();
+  const Job* job = pod.status.replica
+                       ? std::get_if<Job>(state_->cluster.records().find(pod.status.replica->job))
+                       : nullptr;
+  assignment.has_ttl = job != nullptr && job->spec.time_to_live;
+  return assignment;
+}
+
 std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
   const Cluster& cluster = state_->cluster;
   const auto account = cluster.ledger().nodes().find(node);
   if (account == cluster.ledger().nodes().end()) return {};
   std::vector<Assignment> assignments;
   for (const std::set<Serial>* pods : {&account->second.holders, &account->second.finished}) {
-    for (const Serial pod : *pods) assignments.push_back(*assignment_of(cluster.records().pod(pod)));
+    for (const Serial pod : *pods) assignments.push_back(assignment(cluster.records().pod(pod)));
   }
   return assignments;
 }
@@ -176,7 +185,16 @@ std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& chang
   const Records& records = state_->cluster.records();
   std::vector<Assignment> assignments;
   for (const Serial pod : readers_of_changed(records, changes))
-    assignments.push_back(*assignment_of(records.pod(pod)));
+    assignments.push_back(assignment(records.pod(pod)));
+  for (const Change& change : changes) {
+    const Job* before = std::get_if<Job>(change.before.get());
+    const Job* after = std::get_if<Job>(change.after.get());
+    if (before == nullptr || after == nullptr) continue;
+    if (before->spec.time_to_live.has_value() == after->spec.time_to_live.has_value()) continue;
+    for (const Serial pod : state_->cluster.gangs().at(after->metadata.created_in).pods) {
+      if (!is_unplaced(records.pod(pod))) assignments.push_back(assignment(records.pod(pod)));
+    }
+  }
   return assignments;
 }
 

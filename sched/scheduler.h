@@ -65,10 +65,12 @@ class Scheduler {
   [[nodiscard]] std::vector<Object> show(const std::vector<Ref>& refs, bool with_reasons) const;
   // In order of role, index and age, with its remnants.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
+  // Of a pod that is placed, with what its job adds.
+  [[nodiscard]] Assignment assignment(const Pod& pod) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
   // What a node needs beside these assignments.
   [[nodiscard]] std::vector<Config> configs(const std::vector<Assignment>& assignments) const;
-  // Those that must be sent again because a ConfigMap or a Secret is among the last step's changes.
+  // Those that must be sent again because the last step changed a ConfigMap, a Secret or a job's TTL.
   [[nodiscard]] std::vector<Assignment> reconfigured(const std::vector<Change>& changes) const;
   [[nodiscard]] Overview overview() const;
   // The gangs for which room is reserved. Like timers, reservations are not stored.

@@ -59,7 +59,8 @@ std::map<sched::NodeName, Orders> orders_for(const std::vector<sched::Change>& c
     const std::optional<sched::Assignment> after = assignment_in(change.after.get());
     if (before && (!after || after->task != before->task))
       orders[before->node].withdrawn.push_back(before->task);
-    if (after && after != before) orders[after->node].assigned.push_back(*after);
+    if (after && after != before)
+      orders[after->node].assigned.push_back(scheduler.assignment(std::get<sched::Pod>(*change.after)));
   }
   for (const sched::Assignment& again : scheduler.reconfigured(changes))
     orders[again.node].assigned.push_back(again);

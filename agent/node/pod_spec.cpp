@@ -133,12 +133,14 @@ platform::PodId pod_id_of(const sched::TaskId& task) {
 
 platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site) {
   const sched::PodSpec& pod = assignment.spec;
-  platform::PodSpec spec{.id = pod_id_of(assignment.task),
-                         .restart = restart_of(pod.restart_policy),
-                         .grace = pod.grace,
-                         .attached = assignment.attached,
-                         .run_limit = pod.run_limit,
-                         .ports = ports_to_check(pod)};
+  platform::PodSpec spec{
+      .id = pod_id_of(assignment.task),
+      .restart = restart_of(pod.restart_policy),
+      .grace = pod.grace,
+      .attached = assignment.attached,
+      .run_limit = pod.run_limit,
+      .ports = ports_to_check(pod),
+      .retention = {platform::OutputOwner(assignment.name_space.text), assignment.has_ttl}};
   spec.limits = cgroup_limits(pod, spec.warnings);
   for (const sched::Container* container : in_starting_order(pod)) {
     const std::size_t index = spec.containers.size();

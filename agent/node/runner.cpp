@@ -38,7 +38,7 @@ void restore_result(sched::Report& report, const LocalTask& local) {
 
 // That a task is prepared is news only while the leader waits for it.
 bool Runner::Task::reportable() const {
-  return report && !end_unsaved && goal() != Goal::kKeep &&
+  return report && !end_unsaved && (goal() != Goal::kKeep || report->output_capped) &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
 }
 
@@ -115,7 +115,11 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   const PodId id = pod_id_of(assignment.task);
   const auto found = tasks_.find(id);
   if (assignment.goal == Goal::kKeep) {
-    if (found != tasks_.end()) found->second.local.assignment.goal = Goal::kKeep;
+    if (found == tasks_.end()) return;
+    sched::Assignment& kept = found->second.local.assignment;
+    kept.goal = Goal::kKeep;
+    if (std::exchange(kept.has_ttl, assignment.has_ttl) != assignment.has_ttl)
+      supervisor_->order(order_for(found->second, platform::Goal::kStopped));
     return;
   }
   const bool is_new = found == tasks_.end();

@@ -96,7 +96,8 @@ sched::Report report_of(const sched::TaskId& task, const platform::PodState& sta
                        .message = state.message,
                        .warnings = state.warnings,
                        .out_of_time = state.out_of_time,
-                       .pulling = state.pulling};
+                       .pulling = state.pulling,
+                       .output_capped = state.output_capped};
   for (const platform::ContainerState& container : state.containers) {
     const bool is_main = container.role == platform::ContainerRole::kMain;
     (is_main ? report.containers : report.init_containers).push_back(status_of(container, state.stage));

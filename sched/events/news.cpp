@@ -40,6 +40,12 @@ void tell(const Pod& before, const Pod& after, Bulletin& news) {
   // One that was told to stop has not failed.
   if (is.phase == PodPhase::kFailed && was.phase != PodPhase::kFailed && !is_deleted(before))
     news.push_back({Gravity::kTrouble, "Failed", cause_of_failure(is), Origin::kNode});
+  if (is.output_capped && !was.output_capped) {
+    news.push_back({Gravity::kTrouble, "OutputDropped",
+                    fmt::format("output was dropped: namespace {} is over its part of --output-cap on {}",
+                                after.metadata.name_space, after.spec.node),
+                    Origin::kNode});
+  }
   if (is.teardown && (!was.teardown || was.teardown->cause != is.teardown->cause)) {
     news.push_back({Gravity::kTrouble, "ReleasingFailed",
                     fmt::format("stuck on {} ({}): {}", after.spec.node, name_of(is.teardown->cause),

@@ -53,9 +53,16 @@ void keep_or_erase(Cluster& cluster, Pod pod) {
 
 void apply_report(Cluster& cluster, const NodeName& node, const Report& report) {
   const Pod* stored = std::get_if<Pod>(cluster.records().find(report.task.pod));
-  if (stored == nullptr || is_unplaced(*stored) || is_gone(*stored)) return;
+  if (stored == nullptr || is_unplaced(*stored)) return;
   if (stored->spec.node != node || stored->status.attempt != report.task.attempt) return;
   const Serial serial = stored->metadata.created_in;
+  if (report.output_capped && !stored->status.output_capped) {
+    Pod capped = *stored;
+    capped.status.output_capped = true;
+    cluster.update(std::move(capped));
+    stored = &cluster.records().pod(serial);
+  }
+  if (is_gone(*stored)) return;
   if (!report.pulling.empty()) {
     cluster.pulls[serial] = {report.task.attempt, report.pulling};
     return;

@@ -193,6 +193,7 @@ struct PodStatus {
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
   std::optional<Eviction> eviction;
+  bool output_capped = false;  // Its node's cap has dropped some of its output.
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -217,6 +218,7 @@ struct PodStatus {
     visit(18, "devices", self.devices);
     visit(19, "conditions", self.conditions);
     visit.internal(20, self.eviction);
+    visit.internal(80, self.output_capped);
   }
 };
 
