@@ -28,7 +28,6 @@ std::optional<Result<>> ActionRunner::advance(const StartProgram& start) {
   if (!is_under_way()) return std::nullopt;
   std::optional<Result<>> outcome = step(start);
   const bool overdue = boot_time() >= began_ + timeout_;
-  if (!outcome && overdue && exchange_) outcome = exchange_->verdict_so_far();
   if (!outcome && overdue) {
     outcome.emplace(fail(launched_ ? fmt::format("timed out after {} ms", timeout_.count())
                                    : fmt::format("its last try (pid {}) has survived SIGKILL", child_.pid)));

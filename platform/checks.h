@@ -18,10 +18,18 @@ struct RunProgram {
   std::vector<std::string> argv;
 };
 
+struct HttpGet {
+  std::string target;       // The path and the query, escaped.
+  std::string host;         // The Host header. Empty for the address and port that are connected to.
+  std::string headers;      // The others, each with its CRLF.
+  bool any_status = false;  // As for a hook.
+};
+
 struct Connect {
-  std::string address;  // IPv4 or IPv6, in numbers.
+  std::string address;  // IPv4 or IPv6 in numbers, or localhost.
   PortNumber port;
-  std::string http_request;  // If there is one, it is sent, and the answer's status decides.
+  std::optional<HttpGet> request;  // If there is one, the answer decides.
+  std::string fallback_address;    // Tried if `address` refuses the connection.
 };
 
 struct Pause {
@@ -45,7 +53,6 @@ struct Checks {
   std::optional<Probe> liveness;
   std::optional<Probe> readiness;
   std::optional<Action> post_start;
-  Duration post_start_timeout{30'000};
   std::optional<Action> pre_stop;
 };
 

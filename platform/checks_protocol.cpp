@@ -9,7 +9,13 @@ void put_action(const Action& action, monitor::Checks::Action& out) {
   } else if (const auto* connect = std::get_if<Connect>(&action)) {
     out.set_address(connect->address);
     out.set_port(connect->port.value);
-    out.set_http_request(connect->http_request);
+    out.set_fallback_address(connect->fallback_address);
+    if (!connect->request) return;
+    monitor::Checks::HttpGet& request = *out.mutable_request();
+    request.set_target(connect->request->target);
+    request.set_host(connect->request->host);
+    request.set_headers(connect->request->headers);
+    request.set_any_status(connect->request->any_status);
   } else {
     out.set_pause_ms(std::get<Pause>(action).length.count());
   }
@@ -18,7 +24,10 @@ void put_action(const Action& action, monitor::Checks::Action& out) {
 Action take_action(const monitor::Checks::Action& in) {
   if (in.has_pause_ms()) return Pause{Duration(in.pause_ms())};
   if (in.address().empty()) return RunProgram{{in.argv().begin(), in.argv().end()}};
-  return Connect{in.address(), PortNumber(static_cast<std::uint16_t>(in.port())), in.http_request()};
+  Connect connect{in.address(), PortNumber(static_cast<std::uint16_t>(in.port())), {}, in.fallback_address()};
+  if (const monitor::Checks::HttpGet& request = in.request(); in.has_request())
+    connect.request = {request.target(), request.host(), request.headers(), request.any_status()};
+  return connect;
 }
 
 void put_probe(const Probe& probe, monitor::Checks::Probe& out) {
@@ -48,12 +57,11 @@ void put_checks(const Checks& checks, monitor::Checks& out) {
   if (checks.liveness) put_probe(*checks.liveness, *out.mutable_liveness());
   if (checks.readiness) put_probe(*checks.readiness, *out.mutable_readiness());
   if (checks.post_start) put_action(*checks.post_start, *out.mutable_post_start());
-  out.set_post_start_timeout_ms(checks.post_start_timeout.count());
   if (checks.pre_stop) put_action(*checks.pre_stop, *out.mutable_pre_stop());
 }
 
 Checks take_checks(const monitor::Checks& in) {
-  Checks checks{.post_start_timeout = Duration(in.post_start_timeout_ms())};
+  Checks checks;
   if (in.has_startup()) checks.startup = take_probe(in.startup());
   if (in.has_liveness()) checks.liveness = take_probe(in.liveness());
   if (in.has_readiness()) checks.readiness = take_probe(in.readiness());

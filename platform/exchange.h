@@ -2,41 +2,39 @@
 
 #include <poll.h>
 
-#include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/result.h"
 #include "platform/checks.h"
 #include "platform/file.h"
+#include "platform/http_response.h"
 
 namespace picket::platform {
 
-// One connection of a probe or a hook, with its HTTP request if it has one. No call blocks.
+// The connection of a probe or a hook, with its HTTP request and the redirects that follow. No call blocks.
 class Exchange {
  public:
-  // `target` must outlive it.
   static Result<Exchange> open(const Connect& target);
 
   [[nodiscard]] pollfd awaited() const;
   // Nothing while it is under way.
   std::optional<Result<>> advance();
-  // By the status, if that has come. A server need not hang up after its answer.
-  [[nodiscard]] std::optional<Result<>> verdict_so_far() const;
 
  private:
-  Exchange(const Connect& target, Fd socket)
-      : target_(&target), socket_(std::move(socket)), unsent_(target.http_request) {}
+  Result<> connect_to(Connect target);
+  Result<> fall_back(int code);
+  // These return whether the exchange has succeeded. False means that it goes on.
+  Result<bool> step();
+  Result<bool> read_answer();
+  Result<bool> take_redirect();
 
-  std::optional<Result<>> read_answer();
-
-  const Connect* target_;
+  Connect target_;
   Fd socket_;
-  std::string_view unsent_;
+  std::string unsent_;
   bool connected_ = false;
-  std::string head_;  // As much of the answer as holds its status.
-  std::size_t received_ = 0;
+  HttpResponse response_;
+  int redirects_ = 0;
 };
 
 }  // namespace picket::platform

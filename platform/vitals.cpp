@@ -7,6 +7,12 @@
 #include "platform/pidfd.h"
 
 namespace picket::platform {
+namespace {
+
+// The kubelet sets no limit: a postStart hook may load a model or migrate a database.
+constexpr Duration kPostStartTimeout = std::chrono::hours(24 * 365);
+
+}  // namespace
 
 std::optional<Result<>> Prober::advance(const Probe& probe, Instant run_began, const StartProgram& start) {
   if (!due_at_) due_at_ = run_began + probe.delay;
@@ -82,7 +88,7 @@ Instant Vitals::watch(std::vector<pollfd>& watched) const {
 }
 
 void Vitals::await_post_start(const StartProgram& start) {
-  if (!post_start_.is_under_way()) post_start_.begin(checks_.post_start.value(), checks_.post_start_timeout);
+  if (!post_start_.is_under_way()) post_start_.begin(checks_.post_start.value(), kPostStartTimeout);
   const std::optional<Result<>> outcome = post_start_.advance(start);
   if (!outcome) return;
   if (!*outcome) return condemn("postStart hook", outcome->error(), std::nullopt);

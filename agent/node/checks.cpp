@@ -1,47 +1,54 @@
 #include "agent/node/checks.h"
 
-#include <strings.h>
-
 #include <algorithm>
 
+#include "base/text.h"
+#include "platform/redirect.h"
 #include "sched/probes.h"
 
 namespace picket::agent {
 namespace {
 
-platform::Connect connect_to(const auto& action, const sched::Container& container) {
-  const sched::Port port = sched::resolve_port(action.port, container).value_or(sched::Port());
-  return {action.host.empty() || action.host == "localhost" ? "127.0.0.1" : action.host,
-          platform::PortNumber(static_cast<std::uint16_t>(port.value))};
+struct ProbedContainer {
+  const sched::Container& container;
+  const std::string& node_address;
+};
+
+// The kubelet's default host is the pod's address, which is the node's. Loopback comes first, since it also
+// reaches a server that listens nowhere else, and outlasts a change of the node's address.
+platform::Connect connect_to(const auto& action, const ProbedContainer& probed) {
+  const sched::Port port = sched::resolve_port(action.port, probed.container).value_or(sched::Port());
+  platform::Connect connect{action.host.empty() ? "127.0.0.1" : action.host,
+                            platform::PortNumber(static_cast<std::uint16_t>(port.value))};
+  if (action.host.empty() && probed.node_address != connect.address)
+    connect.fallback_address = probed.node_address;
+  return connect;
 }
 
-std::string request_target(std::string_view path) {
-  std::string target = path.starts_with('/') ? "" : "/";
-  for (const char each : path.substr(0, path.find('#'))) {
-    const auto byte = static_cast<unsigned char>(each);
-    target += byte > ' ' && byte < 0x7F ? std::string(1, each) : fmt::format("%{:02X}", byte);
-  }
-  return target;
-}
+enum class CheckPurpose : std::uint8_t { kProbe, kHook };
 
-platform::Connect http_get(const sched::HttpGetAction& action, const sched::Container& container) {
-  platform::Connect connect = connect_to(action, container);
-  const bool is_v6 = connect.address.find(':') != std::string::npos;
-  const std::string host = is_v6 ? fmt::format("[{}]", connect.address) : connect.address;
+platform::Connect http_get(const sched::HttpGetAction& action, const ProbedContainer& probed,
+                           CheckPurpose purpose) {
+  const bool is_hook = purpose == CheckPurpose::kHook;
   // Servers know Kubernetes' probes by this agent, to keep them from their logs and their redirects.
-  std::vector<sched::HttpHeader> headers = {{"Host", fmt::format("{}:{}", host, connect.port)},
-                                            {"User-Agent", "kube-probe/picket"},
-                                            {"Accept", "*/*"}};
+  std::vector<sched::HttpHeader> headers = {
+      {"User-Agent", is_hook ? "kube-lifecycle/picket" : "kube-probe/picket"}, {"Accept", "*/*"}};
   std::erase_if(headers, [&](const sched::HttpHeader& usual) {
-    return std::ranges::any_of(action.headers, [&](const sched::HttpHeader& own) {
-      return strcasecmp(own.name.c_str(), usual.name.c_str()) == 0;
-    });
+    return std::ranges::any_of(
+        action.headers, [&](const sched::HttpHeader& own) { return lower(own.name) == lower(usual.name); });
   });
   headers.insert(headers.end(), action.headers.begin(), action.headers.end());
-  connect.http_request = fmt::format("GET {} HTTP/1.1\r\n", request_target(action.path));
-  for (const sched::HttpHeader& header : headers)
-    connect.http_request += fmt::format("{}: {}\r\n", header.name, header.value);
-  connect.http_request += "Connection: close\r\n\r\n";
+  platform::HttpGet request{.target = platform::http_target(action.path), .any_status = is_hook};
+  for (const sched::HttpHeader& header : headers) {
+    const std::string name = lower(header.name);
+    if (name == "host") {
+      if (request.host.empty()) request.host = header.value;
+    } else if (!header.value.empty() || (name != "accept" && name != "user-agent")) {
+      request.headers += fmt::format("{}: {}\r\n", header.name, header.value);
+    }
+  }
+  platform::Connect connect = connect_to(action, probed);
+  connect.request = std::move(request);
   return connect;
 }
 
@@ -52,7 +59,7 @@ platform::RunProgram with_variables(std::vector<std::string> argv, Environment& 
 }
 
 // Nothing for an action that only a newer release knows.
-std::optional<platform::Probe> probe_of(const Boxed<sched::Probe>& probe, const sched::Container& container,
+std::optional<platform::Probe> probe_of(const Boxed<sched::Probe>& probe, const ProbedContainer& container,
                                         Environment& environment) {
   if (!probe || (!probe->exec && !probe->http_get && !probe->tcp_socket)) return std::nullopt;
   platform::Probe translated{.delay = probe->delay,
@@ -62,29 +69,30 @@ std::optional<platform::Probe> probe_of(const Boxed<sched::Probe>& probe, const 
                              .failures = probe->failures,
                              .grace = probe->grace};
   if (probe->exec) translated.action = with_variables(probe->exec->command, environment);
-  if (probe->http_get) translated.action = http_get(*probe->http_get, container);
+  if (probe->http_get) translated.action = http_get(*probe->http_get, container, CheckPurpose::kProbe);
   if (probe->tcp_socket) translated.action = connect_to(*probe->tcp_socket, container);
   return translated;
 }
 
 std::optional<platform::Action> hook_of(const std::optional<sched::Hook>& hook,
-                                        const sched::Container& container) {
+                                        const ProbedContainer& container) {
   if (hook && hook->exec) return platform::RunProgram{hook->exec->command};
-  if (hook && hook->http_get) return http_get(*hook->http_get, container);
+  if (hook && hook->http_get) return http_get(*hook->http_get, container, CheckPurpose::kHook);
   if (hook && hook->sleep) return platform::Pause{hook->sleep->length};
   return std::nullopt;
 }
 
 }  // namespace
 
-platform::Checks checks_of(const sched::Container& container, Duration grace, Environment& environment) {
-  platform::Checks checks{.startup = probe_of(container.startup, container, environment),
-                          .liveness = probe_of(container.liveness, container, environment),
-                          .readiness = probe_of(container.readiness, container, environment)};
+platform::Checks checks_of(const sched::Container& container, const std::string& node_address,
+                           Environment& environment) {
+  const ProbedContainer probed{container, node_address};
+  platform::Checks checks{.startup = probe_of(container.startup, probed, environment),
+                          .liveness = probe_of(container.liveness, probed, environment),
+                          .readiness = probe_of(container.readiness, probed, environment)};
   if (!container.hooks) return checks;
-  checks.post_start = hook_of(container.hooks->post_start, container);
-  checks.post_start_timeout = std::max(checks.post_start_timeout, grace);
-  checks.pre_stop = hook_of(container.hooks->pre_stop, container);
+  checks.post_start = hook_of(container.hooks->post_start, probed);
+  checks.pre_stop = hook_of(container.hooks->pre_stop, probed);
   return checks;
 }
 

@@ -6,7 +6,8 @@
 
 namespace picket::agent {
 
-// The probes and hooks of a container that was admitted, in a pod with this grace period.
-platform::Checks checks_of(const sched::Container& container, Duration grace, Environment& environment);
+// The probes and hooks of a container that was admitted, on the node with that address.
+platform::Checks checks_of(const sched::Container& container, const std::string& node_address,
+                           Environment& environment);
 
 }  // namespace picket::agent

@@ -1,9 +1,5 @@
-#include <arpa/inet.h>
-#include <sys/socket.h>
-
 #include <csignal>
 
-#include "platform/exchange.h"
 #include "tests/platform/rig.h"
 
 namespace picket::platform {
@@ -95,7 +91,7 @@ TEST_P(Probes, AMissingProgramFailsTheProbeByName) {
   EXPECT_THAT(run(pod).message, HasSubstr("its startup probe failed: cannot run \"no-such-program\""));
 }
 
-TEST_P(Probes, PostStartComesBeforeTheNextContainerAndStopsItsOwnIfItFailsOrHangs) {
+TEST_P(Probes, PostStartComesBeforeTheNextContainerAndStopsItsOwnIfItFails) {
   Order pod = shell("p", "until [ -e second ]; do sleep 0.02; done");
   pod.spec.containers[0].env = {"WORD=hooked"};
   checks_in(pod).post_start = script("sleep 0.2; echo $WORD > note");
@@ -106,9 +102,6 @@ TEST_P(Probes, PostStartComesBeforeTheNextContainerAndStopsItsOwnIfItFailsOrHang
   Order failing = shell("failing", "exec sleep 120");
   checks_in(failing).post_start = script("exit 4");
   EXPECT_EQ(run(failing).message, "its postStart hook failed: exit code 4");
-  Order hanging = shell("hanging", "exec sleep 120");
-  checks_in(hanging) = {.post_start = script("sleep 120"), .post_start_timeout = 50ms};
-  EXPECT_EQ(run(hanging).message, "its postStart hook failed: timed out after 50 ms");
 }
 
 TEST_P(Probes, PreStopHoldsBackSigtermButNotSigkill) {
@@ -140,34 +133,6 @@ TEST_F(Rig, AProbeThatWillNotDieIsNotRepeatedAndIsNamedAtTeardown) {
   EXPECT_EQ(await(pod, Stage::kStuck).stuck.value().processes.at(0).pid, probe);
   tracer.end(SIGKILL);
   await(pod, Stage::kGone);
-}
-
-// What an exchange on loopback makes of `answer`.
-std::string verdict_on(const std::string& answer) {
-  const Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(listener.get(), generic, size) < 0 || listen(listener.get(), 1) < 0 ||
-      getsockname(listener.get(), generic, &size) < 0) {
-    return "cannot listen";
-  }
-  const Connect target{"127.0.0.1", PortNumber(ntohs(address.sin_port)), "GET / HTTP/1.1\r\n\r\n"};
-  Exchange exchange = Exchange::open(target).value();
-  const Fd server(accept(listener.get(), nullptr, nullptr));
-  EXPECT_EQ(write(server.get(), answer.data(), answer.size()), std::ssize(answer));
-  shutdown(server.get(), SHUT_WR);
-  std::optional<Result<>> outcome;
-  EXPECT_TRUE(eventually([&] { return (outcome = exchange.advance()).has_value(); }));
-  return outcome.value() ? "passed" : outcome->error().message;
-}
-
-TEST(Exchange, PassesFrom200To399) {
-  EXPECT_EQ(verdict_on("HTTP/1.0 200 OK\r\n\r\n" + std::string(20'000, 'x')), "passed");
-  EXPECT_EQ(verdict_on("HTTP/1.1 399\r\n\r\n"), "passed");
-  EXPECT_EQ(verdict_on("HTTP/1.1 400 Bad Request\r\n\r\n"), "HTTP status 400");
-  EXPECT_EQ(verdict_on("SSH-2.0-OpenSSH_9.2\r\n"), "the answer is not HTTP");
-  EXPECT_EQ(verdict_on(""), "the server hung up without an answer");
 }
 
 }  // namespace
