@@ -19,10 +19,11 @@ struct DeviceNode {
   std::string path;  // In the container.
   DeviceType type = DeviceType::kCharacter;
   dev_t number = 0;                 // makedev(major, minor), or zero until `locate_devices` has looked.
-  std::string permissions = "rwm";  // What its cgroup allows: read, write, mknod.
+  std::string permissions = "rwm";  // What its cgroup allows: read, write, mknod, or nothing.
   std::optional<mode_t> mode;       // Nothing for 0666.
   std::optional<uid_t> owner;       // Nothing for the container's user, as with the next.
   std::optional<gid_t> group;
+  dev_t fallback_number = 0;  // Of a character device, for when `host_path` does not exist yet.
 
   bool operator==(const DeviceNode&) const = default;
 };

@@ -25,6 +25,8 @@ Result<DeviceNode> locate_node(DeviceNode node) {
   struct stat status{};
   if (stat(node.host_path.c_str(), &status) < 0) {
     const int code = errno;
+    node.number = node.fallback_number;
+    if (code == ENOENT && node.number != 0) return node;
     return fail(Error::from_errno(fmt::format("device {} is missing", node.host_path), code));
   }
   if (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode))
@@ -123,8 +125,7 @@ Result<DeviceEdits> locate_devices(DeviceEdits edits) {
   for (DeviceNode& node : edits.nodes) node = PICKET_TRY(locate_node(node));
   for (const DeviceMount& mount : edits.mounts) {
     if (!mount.type.empty() || exists(mount.host_path)) continue;
-    return fail(fmt::format("the driver file {} is missing; write its CDI spec again, and restart the agent",
-                            mount.host_path));
+    return fail(fmt::format("the driver file {} is missing; write its CDI spec again", mount.host_path));
   }
   return edits;
 }
@@ -137,7 +138,9 @@ Result<> check_devices_present(const PodSpec& spec) {
 Result<> deny_other_devices(const PodCgroup& cgroup, const PodSpec& spec) {
   DeviceNumbers denied = numbers_of_present(spec.counted_devices);
   for (const ContainerSpec& container : spec.containers) {
-    for (const auto& own : numbers_of_present(container.devices.nodes)) denied.erase(own);
+    std::vector<DeviceNode> allowed = container.devices.nodes;
+    std::erase_if(allowed, [](const DeviceNode& node) { return node.permissions.empty(); });
+    for (const auto& own : numbers_of_present(allowed)) denied.erase(own);
   }
   if (denied.empty()) return {};
   return deny_numbers(cgroup, denied).map_error([](const Error& error) {

@@ -61,6 +61,11 @@ void Keeper::order(const Order& order) {
   const auto before = std::pair(order_.goal, kill_at_);
   order_.goal = std::max(order_.goal, order.goal);
   if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
+  if (order_.goal != Goal::kStopped && !end_) take_devices(order.spec);
+  if (awaits_devices_ && (order_.goal == Goal::kStopped || order_.spec.device_fault.empty())) {
+    awaits_devices_ = false;
+    return on_empty();
+  }
   if (before == std::pair(order_.goal, kill_at_)) return;
   if (has_pins_ && order_.goal == Goal::kStopped) context_.images->give_up(order_.spec.id);
   if (end_ && order_.goal == Goal::kStopped) end_ = Stage::kGone;
@@ -307,7 +312,7 @@ void Keeper::on_empty() {
   const bool again = runs_again();
   if (!again && volumes_) return release_volumes();
   write_off(record_, loss(), /*for_good=*/!again);
-  if (again) return launch();
+  if (again) return order_.spec.device_fault.empty() ? launch() : await_devices();
   const bool unprepared = !record_.started && !record_.finished && order_.goal != Goal::kStopped;
   if (unprepared && fault_.empty()) fault_ = "the pod's monitor ended before the pod could start";
   if (unprepared) return finish(Stage::kUnprepared);

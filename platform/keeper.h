@@ -81,6 +81,8 @@ class Keeper {
 
   void await_images(Origin origin);
   void release_images(Stage stage);
+  void take_devices(const PodSpec& spec);
+  void await_devices();
   void begin(Origin origin);
   void find();
   void go_on_from(Result<std::optional<Record>> saved);
@@ -127,6 +129,7 @@ class Keeper {
   bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
   bool launched_ = false;
   bool has_pins_ = false;
+  bool awaits_devices_ = false;
   bool heard_ = false;  // From the latest monitor.
   bool monitor_gone_ = false;
   int silent_heirs_ = 0;

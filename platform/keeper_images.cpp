@@ -11,7 +11,10 @@ void Keeper::await_images(Origin origin) {
     context_.on_change({.id = order_.spec.id, .pulling = progress});
   };
   const auto on_done = [this, origin](PodSpec spec) {
-    order_.spec = std::move(spec);
+    order_.spec.fault = std::move(spec.fault);
+    order_.spec.warnings = std::move(spec.warnings);
+    for (std::size_t index = 0; index < spec.containers.size(); ++index)
+      order_.spec.containers[index].image = std::move(spec.containers[index].image);
     begin(origin);
   };
   context_.images->resolve(order_, directory_.path, {on_progress, on_done});

@@ -36,6 +36,7 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
                            Record record, Spare& spare) {
   if (!spec.fault.empty()) return fail(spec.fault);
+  if (!spec.device_fault.empty()) return fail(spec.device_fault);
   for (const ContainerSpec& container : spec.containers) {
     if (container.image) continue;
     const Privileges& asked = container.privileges;

@@ -106,6 +106,9 @@ struct PodSpec {
   std::string fault;                        // If there is one, it is not prepared.
   std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
   PullRights pull_rights;
+  // Why the node cannot give the pod its devices. A new pod is not prepared, and one that is to run again
+  // waits for an order that has them.
+  std::string device_fault;
   OutputRetention retention;  // A later order may change it.
 };
 

@@ -20,6 +20,7 @@ struct VolumeFile {
   std::string path;  // Within its volume.
   std::string content;
   mode_t mode = 0644;
+  bool is_link = false;  // A symbolic link to `content`.
 
   bool operator==(const VolumeFile&) const = default;
 };

@@ -58,9 +58,15 @@ Result<> write_hosts(const std::string& path, const std::string& hosts) {
 // A reader sees the old file or the new, and never a part.
 Result<> replace_file(const std::string& directory, const VolumeSpec& volume, const VolumeFile& file) {
   const std::filesystem::path path = std::filesystem::path(directory) / file.path;
-  if (read_file(path) == file.content) return {};
+  if (file.is_link ? read_link(path) == file.content : read_file(path) == file.content) return {};
   PICKET_TRY(make_way_to(path.parent_path()));
   const std::string draft = directory + "/..new";  // No key starts so.
+  unlink(draft.c_str());
+  if (file.is_link) {
+    if (symlink(file.content.c_str(), draft.c_str()) == 0 && rename(draft.c_str(), path.c_str()) == 0)
+      return {};
+    return fail(Error::from_errno(file.path));
+  }
   const Fd written = PICKET_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
   PICKET_TRY(write_whole(written, file.content));
   // A user that the agent cannot become is the container's fault, which shows when it starts.

@@ -141,7 +141,7 @@ Result<> give_device(platform::ContainerSpec& container, const Device& device) {
   if (device.kind == kNvidiaGpus && !device.common) {
     return fail(
         "an image needs the GPU's driver files, and the node has no CDI spec of them; run `nvidia-ctk cdi "
-        "generate --output=/etc/cdi/nvidia.yaml` there, and restart its agent");
+        "generate --output=/etc/cdi/nvidia.yaml` there");
   }
   if (device.common) merge_edits(container.devices, *device.common);
   merge_edits(container.devices, device.own);
@@ -181,7 +181,7 @@ Variables device_variables(const sched::Assignment& assignment, const Site& site
 void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
   for (const sched::DeviceGrant& grant : assignment.devices) {
     const Result<> given = give_grant(spec, assignment.spec, grant, site.devices);
-    if (!given) spec.fault = given.error().message;
+    if (!given) spec.device_fault = given.error().message;
   }
   if (!site.devices.denies) return;
   for (const auto& [resource, row] : site.devices.rows) {

@@ -80,7 +80,7 @@ void add_devices(Json& system, const ContainerSpec& spec, const Identity& identi
   for (const DeviceNode& node : setup.devices) {
     const char* type = std::array{"c", "b", "p"}.at(static_cast<std::size_t>(node.type));
     Json device = {{"type", type}, {"major", major(node.number)}, {"minor", minor(node.number)}};
-    if (node.type != DeviceType::kFifo && !spec.privileges.privileged) {
+    if (node.type != DeviceType::kFifo && !node.permissions.empty() && !spec.privileges.privileged) {
       rules.push_back(device);
       rules.back().update({{"allow", true}, {"access", node.permissions}});
     }

@@ -34,6 +34,7 @@ void put_devices(const DeviceEdits& edits, monitor::DeviceEdits& out) {
     each.set_path(node.path);
     each.set_type(static_cast<std::uint32_t>(node.type));
     each.set_number(node.number);
+    each.set_fallback_number(node.fallback_number);
     each.set_permissions(node.permissions);
     if (node.mode) each.set_mode(*node.mode);
     if (node.owner) each.set_owner(*node.owner);
@@ -64,7 +65,8 @@ DeviceEdits take_devices(const monitor::DeviceEdits& in) {
   for (const monitor::DeviceEdits::Node& each : in.nodes()) {
     edits.nodes.push_back({each.host_path(), each.path(), static_cast<DeviceType>(each.type()), each.number(),
                            each.permissions(), when(each.has_mode(), each.mode()),
-                           when(each.has_owner(), each.owner()), when(each.has_group(), each.group())});
+                           when(each.has_owner(), each.owner()), when(each.has_group(), each.group()),
+                           each.fallback_number()});
   }
   for (const monitor::DeviceEdits::Mount& each : in.mounts())
     edits.mounts.push_back({each.host_path(), each.path(), each.type(), take_words(each.options())});

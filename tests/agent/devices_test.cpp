@@ -159,8 +159,8 @@ TEST_F(Gpus, TheDriversAreCountedInPciOrderAndNotByMinorNumber) {
   drive("0000:60:00.0", 3, "GPU-x", "Yes");
   EXPECT_THAT(found(), ElementsAre("GPU-a /dev/nvidia2", "/dev/nvidia1 /dev/nvidia1", "GPU-c /dev/nvidia0"));
   EXPECT_EQ(given({0}, false).containers[0].devices.nodes.at(0).number, makedev(195, 2));
-  EXPECT_THAT(given({0}, true).fault, HasSubstr("nvidia-ctk cdi generate"));
-  EXPECT_THAT(given({0, 1, 2, 3}, false).fault, HasSubstr("device 3 of nvidia.com/gpu is missing"));
+  EXPECT_THAT(given({0}, true).device_fault, HasSubstr("nvidia-ctk cdi generate"));
+  EXPECT_THAT(given({0, 1, 2, 3}, false).device_fault, HasSubstr("device 3 of nvidia.com/gpu is missing"));
 }
 
 TEST_F(Gpus, ASpecCountsEachOnceUnderItsManyNames) {
