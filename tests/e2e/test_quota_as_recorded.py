@@ -28,11 +28,13 @@ def test_agrees_with_kubernetes(mesh, case):
     reported = {step["setPhase"] for step in case["steps"] if "setPhase" in step}
 
     def apply(manifest):
-        # With no command a pod stays unbound, as it did there. One that a node must act on gets a command.
+        # One that a node must act on gets a command. The others stay unbound, as they did there.
         name = manifest["metadata"]["name"]
         if f"{manifest['kind']}/{name}" in reported or "nodeName" in manifest.get("spec", {}):
             script = f"trap '' TERM; cd {mesh.folder}; : >trapped; {wait_for_file(name)}; exit $(cat {name})"
             manifest["spec"]["containers"][0]["command"] = ["/bin/sh", "-c", script]
+        elif manifest["kind"] == "Pod":
+            manifest["spec"]["nodeSelector"] = {"on-no-node": "true"}
         status, body = agent.request("POST", PATHS[manifest["kind"]], manifest)
         if status == 409:
             return agent.request("PATCH", f"{PATHS[manifest['kind']]}/{name}", manifest)
@@ -57,4 +59,7 @@ def test_agrees_with_kubernetes(mesh, case):
                 assert status == step["code"], (step, body)
                 assert WORDING[step["reason"]] in body["message"], step
         assert used(agent) == step["used"], step
+        bound = {f"Pod/{pod['metadata']['name']}" for pod in agent.get(PATHS["Pod"])["items"]
+                 if "nodeSelector" in pod["spec"] and "nodeName" in pod["spec"]}
+        assert not bound, step
     assert used(agent) == case["used"]
