@@ -37,11 +37,42 @@ bool is_empty(const Json& json) {
   return json.is_string() ? json.get_ref<const std::string&>().empty() : json.empty();
 }
 
-const Json* member(const Json& object, std::string_view name) {
+bool is_blank(const Json& json) {
+  return json.is_null() || (json.is_string() && trim(json.get_ref<const std::string&>()).empty());
+}
+
+// Left out, each of these gives a pod more rights or fewer limits. Misspelt, or left blank by an unset
+// variable of a template, it must not do so unnoticed. Returns what its absence means, or null for any other
+// field.
+const char* meaning_of_absence(std::string_view field) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 11> kMeanings = {{
+      {"image", "run the command on the node itself"},
+      {"runAsUser", "run as the default user, which may be root"},
+      {"runAsGroup", "run in the default group, which may be root's"},
+      {"runAsNonRoot", "allow root"},
+      {"allowPrivilegeEscalation", "take the default"},
+      {"readOnlyRootFilesystem", "let the container write there"},
+      {"readOnly", "let the container write there"},
+      {"sizeLimit", "set no limit"},
+      {"activeDeadlineSeconds", "set no limit"},
+      {"tolerationSeconds", "tolerate the taint for ever"},
+      {"ttlSecondsAfterFinished", "keep the job only while it is among the newest"},
+  }};
+  const auto* found = std::ranges::find_if(kMeanings, [&](const auto& each) { return each.first == field; });
+  return found == kMeanings.end() ? nullptr : found->second;
+}
+
+const Json* member_or_null(const Json& object, std::string_view name) {
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
-    if (key == name) return value.is_null() ? nullptr : &value;
+    if (key == name) return &value;
   }
   return nullptr;
+}
+
+// A null counts as absent.
+const Json* member(const Json& object, std::string_view name) {
+  const Json* value = member_or_null(object, name);
+  return value == nullptr || value->is_null() ? nullptr : value;
 }
 
 // Walks one document, and keeps the first fault.
@@ -172,7 +203,10 @@ class Decoder {
       if (!value.is_null()) {
         read(value, map[Key(key)]);
       } else if (validation_ && std::is_same_v<T, sched::Quantity>) {
-        warn(path_ + " has no value, and is left out");
+        reject(Reason::kInvalid, path_ + " has no value: give an amount, or leave the key out");
+      } else if (std::is_same_v<T, std::string> || std::is_same_v<T, sched::Blob>) {
+        // As in Kubernetes. Without the key, a selector would match more than was meant.
+        map[Key(key)] = {};
       }
     }
   }
@@ -218,7 +252,17 @@ class Decoder {
       return decoder.fault || (without_status && name == "status") ? nullptr : member(json, name);
     }
 
+    void refuse_blank(std::string_view name) {
+      const Json* value = decoder.validation_ ? member_or_null(json, name) : nullptr;
+      const char* meaning = value != nullptr && is_blank(*value) ? meaning_of_absence(name) : nullptr;
+      if (meaning == nullptr) return;
+      const Step step(decoder, name);
+      decoder.reject(Reason::kInvalid, fmt::format("{} is blank: give a value, or leave the key out to {}",
+                                                   decoder.path_, meaning));
+    }
+
     void operator()(int /*number*/, std::string_view name, auto& field) {
+      refuse_blank(name);
       if (const Json* value = take(name)) {
         const Step step(decoder, name);
         decoder.read(*value, field);
@@ -273,11 +317,17 @@ class Decoder {
   void check_unknown(const Json& object, const Words& known) {
     if (validation_.value_or(Validation::kIgnore) == Validation::kIgnore) return;
     for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
-      if (fault || (validation_ == Validation::kWarn && warnings.size() == kMaxWarnings)) return;
+      if (fault) return;
       if (std::ranges::count(known, key) != 0) continue;
+      const auto was_meant = [&](std::string_view name) {
+        return meaning_of_absence(name) != nullptr && member(object, name) == nullptr &&
+               !likely_fix(key, {name}).empty();
+      };
+      const bool only_warns = validation_ == Validation::kWarn && std::ranges::none_of(known, was_meant);
+      if (only_warns && warnings.size() == kMaxWarnings) continue;
       const Step step(*this, key);
       std::string message = fmt::format("unknown field \"{}\"{}", path_, likely_fix(key, known));
-      if (validation_ == Validation::kWarn) {
+      if (only_warns) {
         warn(std::move(message));
       } else {
         reject(Reason::kBadRequest, std::move(message));

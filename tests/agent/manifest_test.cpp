@@ -247,9 +247,38 @@ TEST(Yaml, GivesTheLikelyFix) {
   for (const auto& [text, fix] : cases) EXPECT_THAT(outcome(text), HasSubstr(fix)) << text;
 }
 
-TEST(Json, WarnsOfAnAmountThatWasLeftBlank) {
+TEST(Json, RefusesAnAmountThatWasLeftBlank) {
   const auto decoded = pod_with(R"({"containers":[{"resources":{"limits":{"memory":null}}}]})");
-  EXPECT_THAT(decoded.value().warnings.at(0).message, HasSubstr("limits[memory] has no value"));
+  EXPECT_THAT(decoded.error().message, HasSubstr("limits[memory] has no value"));
+}
+
+TEST(Json, AFieldWhoseAbsenceGivesMoreRightsCannotBeBlank) {
+  for (const char* blank : {"null", R"("")", R"(" \t")"}) {
+    for (const auto& [form, field] :
+         {std::pair(R"({"containers":[{"image":<>}]})", "spec.containers[0].image"),
+          {R"({"initContainers":[{"image":<>}]})", "spec.initContainers[0].image"},
+          {R"({"securityContext":{"runAsUser":<>}})", "spec.securityContext.runAsUser"},
+          {R"({"securityContext":{"runAsNonRoot":<>}})", "spec.securityContext.runAsNonRoot"},
+          {R"({"containers":[{"volumeMounts":[{"readOnly":<>}]}]})",
+           "spec.containers[0].volumeMounts[0].readOnly"},
+          {R"({"activeDeadlineSeconds":<>})", "spec.activeDeadlineSeconds"}}) {
+      const auto decoded = pod_with(with(form, "<>", blank));
+      ASSERT_FALSE(decoded) << field << " as " << blank;
+      EXPECT_EQ(decoded.error().field, field);
+      EXPECT_THAT(decoded.error().message, HasSubstr("is blank"));
+    }
+  }
+}
+
+TEST(Json, AMisspeltImageIsRefusedWhereOtherUnknownFieldsOnlyWarn) {
+  EXPECT_FALSE(pod_with(R"({"containers":[{"Image":"tool"}]})", Validation::kWarn));
+  EXPECT_TRUE(pod_with(R"({"containers":[{"image":"tool","Image":"tool"}]})", Validation::kWarn));
+  EXPECT_TRUE(pod_with(R"({"containers":[{"colour":"red"}]})", Validation::kWarn));
+}
+
+TEST(Json, ABlankValueInASelectorIsEmptyTextAndStillSelects) {
+  const auto decoded = pod_with(R"({"nodeSelector":{"zone":null}})");
+  EXPECT_EQ(std::get<sched::Pod>(decoded.value().object).spec.node_selector, (sched::Labels{{"zone", ""}}));
 }
 
 TEST(Json, HintsAtMebibytesForThousandthsOfAByte) {
