@@ -6,6 +6,7 @@
 #include "sched/job_update.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/limit_keys.h"
 #include "sched/limit_ranges.h"
 #include "sched/names.h"
 #include "sched/objects/difference.h"
@@ -94,6 +95,23 @@ Verdict<> check_quotas(Cluster& cluster, const Object& object) {
   return {};
 }
 
+// A finished job is kept for its whole time to live, so only a refusal can bound the number of those.
+Verdict<> check_room_to_keep(const Cluster& cluster, const Object& object, const Object* stored) {
+  const auto is_kept = [](const Job* job) {
+    return job != nullptr && job->spec.time_to_live.value_or(Seconds(0)) > Seconds(0);
+  };
+  if (!is_kept(std::get_if<Job>(&object)) || is_kept(std::get_if<Job>(stored))) return {};
+  const NamespaceName& name_space = metadata_of(object).name_space;
+  const std::int32_t kept = cluster.jobs.awaiting_expiry(name_space);
+  if (kept < std::max(cluster.jobs.finished_kept, kFinishedJobsKept)) return {};
+  return forbid(
+      object,
+      fmt::format("namespace {} keeps {} finished jobs until their ttlSecondsAfterFinished passes, "
+                  "which is the limit: delete some, leave the field out, or raise --keep-finished-jobs",
+                  name_space, kept),
+      "spec.ttlSecondsAfterFinished");
+}
+
 // Drops all that is the scheduler's to say.
 void start_afresh(Object& object, WallTime now) {
   std::visit(
@@ -179,6 +197,9 @@ void inherit_admitted(const PodSpec& kept, PodSpec& given) {
 }
 
 Verdict<> take_spec(Job& kept, Job& given) {
+  // Not as invalid, which `picket apply --replace` would answer by swapping the job.
+  if (const std::optional<std::string> field = removed_image(kept.spec, given.spec))
+    return forbid(kept, fmt::format("{}: {}", *field, kImageRemoved), *field);
   for (std::size_t i = 0; i < std::min(kept.spec.roles.size(), given.spec.roles.size()); ++i) {
     inherit_admitted(kept.spec.roles[i].pod.spec, given.spec.roles[i].pod.spec);
   }
@@ -218,6 +239,8 @@ Verdict<> take_spec(Event& kept, Event& /*given*/) { return forbid(kept, "only p
 
 // A new schedule counts from now, and owes nothing for the past.
 Verdict<> take_spec(CronJob& kept, CronJob& given) {
+  if (const std::optional<std::string> field = removed_image(kept.spec.job.spec, given.spec.job.spec))
+    return invalid(kept, "spec.jobTemplate." + *field, kImageRemoved);
   if (given.spec.schedule != kept.spec.schedule || given.spec.zone != kept.spec.zone)
     kept.status.settled_until.reset();
   return take_spec<CronJob>(kept, given);
@@ -307,6 +330,8 @@ Verdict<> prepare_object(Cluster& cluster, Object& object) {
   if (kind_of(object) == Kind::kEvent) return forbid(object, "only picket records events");
   start_afresh(object, cluster.now.wall);
   if (minimum_by_default) job->status.minimum_by_default = true;
+  PICKET_TRY(check_limit_keys(object, nullptr));
+  PICKET_TRY(check_room_to_keep(cluster, object, nullptr));
   PICKET_TRY(check_cron_job(cluster, object));
   PICKET_TRY(check_queue(cluster.records(), object));
   PICKET_TRY(check_queue_open(cluster.ledger(), object));
@@ -334,6 +359,8 @@ Verdict<Serial> replace_object(Cluster& cluster, Object object) {
   PICKET_TRY(check_preconditions(kept, metadata_of(object).uid, metadata_of(object).revision));
   if (kind_of(object) == Kind::kPodGroup) PICKET_TRY(check_queue(cluster.records(), object));
   PICKET_TRY(check_cron_job(cluster, object));
+  PICKET_TRY(check_limit_keys(object, &kept));
+  PICKET_TRY(check_room_to_keep(cluster, object, &kept));
   const Serial serial = metadata_of(kept).created_in;
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(std::visit([&]<class T>(T& each) { return take_spec(each, std::get<T>(object)); }, kept));

@@ -1,6 +1,7 @@
 #include "sched/assignment.h"
 
 #include "sched/pod_sources.h"
+#include "sched/restartable.h"
 
 namespace picket::sched {
 
@@ -23,12 +24,14 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
     assignment.member = Membership{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
   assignment.field_values = field_values_of(pod);
-  const auto attached = pod.metadata.annotations.find(kAttachedAnnotation);
-  assignment.attached = attached != pod.metadata.annotations.end() && attached->second == "true";
+  assignment.attached = is_attached(pod.metadata);
   if (is_deleted(pod)) {
     assignment.goal = Goal::kStop;
     assignment.grace = pod.metadata.deletion_grace.value_or(pod.spec.grace);
-  } else if (!is_held_back(pod) && !is_gated(pod)) {
+  } else if (pod.status.reason == kNodeLost) {
+    assignment.goal = Goal::kStop;
+    assignment.grace = pod.status.teardown ? Seconds(0) : pod.spec.grace;
+  } else if (may_have_run(pod)) {
     assignment.goal = Goal::kRun;
     const std::optional<Start>& start = pod.status.start;
     if (start && start->barrier == Barrier::kOnNode && start->size > 1) {

@@ -135,6 +135,8 @@ struct Report {
   bool out_of_time = false;  // The node stopped it at its run limit.
   std::string pulling;       // With kPrepared: not yet, and how far its images have got. It is never stored.
   bool output_capped = false;  // The node's cap has dropped some of its output. Also reported with kKeep.
+  std::string evicted;         // Not empty if the node stopped the pod for passing a disk limit: the message.
+  bool start_ordered = false;  // The node has decided to run the task, and with it the whole of its cohort.
   Unread unread;
 
   bool operator==(const Report&) const = default;
@@ -147,6 +149,8 @@ struct Report {
     visit.internal(6, self.teardown);
     visit.internal(7, self.init_containers);
     visit.internal(8, self.out_of_time);
+    visit.internal(9, self.evicted);
+    visit.internal(10, self.start_ordered);
     visit.internal(60, self.pulling);
     visit.internal(80, self.output_capped);
   }

@@ -71,6 +71,12 @@ bool Grants::covers_path(std::string_view host_path) const {
 
 Verdict<> normalize_kind(Namespace& name_space) {
   PICKET_TRY(Grants::of(name_space));
+  // Every namespace is emptied before it goes, which is what the finalizer `kubernetes` asks for.
+  for (const std::string& finalizer : std::exchange(name_space.spec.finalizers, {})) {
+    if (finalizer == "kubernetes") continue;
+    return Field{"spec.finalizers"}.invalid(in_quotes(finalizer) +
+                                            " is not supported: nothing would wait for it");
+  }
   return {};
 }
 

@@ -8,6 +8,39 @@
 
 namespace picket::sched {
 
+namespace {
+
+// The one of that name, or else the one at that index. Null if there is neither.
+template <class Named>
+const Named* counterpart_in(const std::vector<Named>& stored, const std::vector<Named>& given,
+                            std::size_t index) {
+  const auto same = std::ranges::find(stored, given[index].name, &Named::name);
+  if (same != stored.end() && !same->name.empty()) return &*same;
+  const bool renamed =
+      index < stored.size() &&
+      (stored[index].name.empty() || std::ranges::count(given, stored[index].name, &Named::name) == 0);
+  return renamed ? &stored[index] : nullptr;
+}
+
+}  // namespace
+
+std::optional<std::string> removed_image(const JobSpec& stored, const JobSpec& given) {
+  for (std::size_t task = 0; task < given.roles.size(); ++task) {
+    const Role* old_role = counterpart_in(stored.roles, given.roles, task);
+    if (old_role == nullptr) continue;
+    for (const auto& [list, name] :
+         {std::pair(&PodSpec::containers, "containers"), {&PodSpec::init_containers, "initContainers"}}) {
+      const std::vector<Container>& containers = given.roles[task].pod.spec.*list;
+      for (std::size_t i = 0; i < containers.size(); ++i) {
+        const Container* old = counterpart_in(old_role->pod.spec.*list, containers, i);
+        if (old != nullptr && !old->image.empty() && containers[i].image.empty())
+          return fmt::format("spec.tasks[{}].template.spec.{}[{}].image", task, name, i);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 Verdict<> rederive(const Records& records, const Job& stored, Job& given) {
   // A minimum that nobody asked for must not keep the job from shrinking.
   std::int64_t replicas = 0;

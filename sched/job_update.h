@@ -13,4 +13,10 @@ Verdict<> check_class_may_change(const Records& records, const Job& stored, cons
 // Takes its size, class, time to live and suspension. What then still differs cannot be changed.
 Verdict<> take_adjustments(Job& kept, const Job& given);
 
+inline constexpr const char* kImageRemoved =
+    "an image cannot be removed, since the command would then run on the node itself; if that is meant, "
+    "delete the object and create it again";
+// The field of an image that a container had, found by its name or else its place, and now lacks.
+std::optional<std::string> removed_image(const JobSpec& stored, const JobSpec& given);
+
 }  // namespace picket::sched

@@ -157,7 +157,8 @@ struct Outlook {
   std::vector<Hindrance> obstacles;
   std::vector<TaskNeed> needs;
   std::int32_t unlisted_needs = 0;
-  Occupants victims;  // In a forecast.
+  Occupants victims;                // In a forecast.
+  std::vector<std::string> reruns;  // The latest few, each with its cause.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "kind", self.kind);
@@ -173,6 +174,7 @@ struct Outlook {
     visit(11, "needs", self.needs);
     visit(12, "unlistedNeeds", self.unlisted_needs);
     visit(13, "preempts", self.victims);
+    visit(14, "reruns", self.reruns);
   }
 };
 

@@ -122,7 +122,7 @@ struct Overview {
   std::vector<StuckPod> stuck;
   std::vector<WaitingGang> waiting;  // The oldest 20.
   std::int32_t waiting_count = 0;
-  std::vector<std::string> warnings;  // About the mesh, from the agent.
+  std::vector<std::string> warnings;  // About silent nodes. The agent adds its own about the mesh.
   std::vector<QueueRoom> queues;
   std::vector<QuotaRoom> quotas;
 

@@ -31,8 +31,8 @@ Result<QuotaKey> parse_quota_key(const ResourceName& key) {
   if (resource.text == "cpu" || is_bytes(resource)) return QuotaKey{limits ? kLimits : kRequests, resource};
   if (key.text.starts_with("count/"))
     return QuotaKey{kObjects, ResourceName(key.text.substr(key.text.find('/') + 1))};
-  // Kubernetes accepts a device under any key, but bounds it only under `requests.`.
-  if (is_extended(resource)) return QuotaKey{requests ? kRequests : kNothing, resource};
+  // A device's request equals its limit, so all three spellings bound the same.
+  if (is_extended(resource)) return QuotaKey{kRequests, resource};
   for (const char* objects :
        {"configmaps", "persistentvolumeclaims", "replicationcontrollers", "requests.storage",
         "resourcequotas", "secrets", "services", "services.loadbalancers", "services.nodeports"}) {

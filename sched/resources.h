@@ -20,9 +20,9 @@ Quantity quantity_of(const ResourceName& name, Amount amount);
 
 // What one key of a ResourceQuota bounds.
 struct QuotaKey {
-  enum class Measure : std::uint8_t { kRequests, kLimits, kLivePods, kAllPods, kObjects, kNothing };
+  enum class Measure : std::uint8_t { kRequests, kLimits, kLivePods, kAllPods, kObjects };
 
-  Measure measure = Measure::kNothing;
+  Measure measure = Measure::kRequests;
   ResourceName resource;  // With kRequests and kLimits. With kObjects, a plural and its API group.
 
   auto operator<=>(const QuotaKey&) const = default;

@@ -43,7 +43,8 @@ class Scheduler {
   void node_silent(const NodeName& node, Now now);
   void observe(const NodeName& node, const Report& report, Now now);
 
-  // Beyond this many, the jobs that finished first are deleted.
+  // Beyond this many in a namespace, the jobs that finished first are deleted, unless they have a time to
+  // live.
   void keep_finished_jobs(std::int32_t count);
 
   std::vector<Change> step(Now now);

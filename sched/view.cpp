@@ -5,6 +5,7 @@
 #include "sched/group_status.h"
 #include "sched/placement/quota.h"
 #include "sched/pulls.h"
+#include "sched/silent_nodes.h"
 
 namespace picket::sched {
 namespace {
@@ -102,6 +103,10 @@ void View::derive(Job& job) {
   status.failed = members.failed;
   status.terminating = members.terminating;
   status.unknown = members.unknown;
+  if (diagnoser_ && members.unknown > 0 && is_active(status.state.phase)) {
+    status.state.reason = kNodeSilent;
+    status.state.message = silent_node_of(*cluster_, cluster_->gangs().at(job.metadata.created_in).pods);
+  }
   if (std::optional<Explanation> why = explain(job.metadata.created_in)) {
     status.state.reason = std::move(why->reason);
     status.state.message = std::move(why->message);
@@ -155,6 +160,7 @@ Overview View::overview() {
     overview.waiting.push_back({ref.kind, ref.name_space, ref.name, std::move(why.reason),
                                 std::move(why.message), queue, metadata_of(records.at(serial)).created_at});
   }
+  overview.warnings = silent_node_warnings(*cluster_);
   overview.queues = queue_rooms();
   for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
     const auto& quota = std::get<ResourceQuota>(records.at(serial));

@@ -13,6 +13,7 @@
 #include "agent/api/veil.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
+#include "sched/endings.h"
 
 namespace picket::agent {
 namespace {
@@ -145,6 +146,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
     if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
     seen_ = reply.revision;
+    tell_of_reruns(objects.front());
     for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(std::get<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
@@ -154,6 +156,16 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
     }
     return {};
+  }
+
+  // A pod's log is plain text, so its reruns go into the head of the answer.
+  void tell_of_reruns(const sched::Object& object) {
+    if (const auto* job = std::get_if<sched::Job>(&object)) {
+      for (std::string& rerun : sched::reruns_of(job->status))
+        notice({FrameType::kNotice, kNoSource, std::move(rerun)});
+    } else if (uid_.empty()) {
+      std::ranges::move(sched::reruns_of(std::get<sched::Pod>(object).status), std::back_inserter(warnings_));
+    }
   }
 
   sched::Verdict<> choose_members(std::span<const sched::Object> objects) {

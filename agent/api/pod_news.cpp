@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "sched/endings.h"
 #include "sched/pod_amounts.h"
 
 namespace picket::agent {
@@ -65,6 +66,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   if (pod.spec.containers.empty()) return notices;
   const sched::ContainerName& first = pod.spec.containers.front().name;
   if (disruption != nullptr) add(first, disruption->message);
+  for (std::string& restart : sched::container_restarts_of(pod.status)) add(first, std::move(restart));
   for (const std::string& warning : pod.status.warnings) add(first, warning);
   if (pod.status.phase == sched::PodPhase::kFailed && !pod.status.message.empty())
     add(first, pod.status.message);
@@ -102,8 +104,7 @@ std::string turn_taken_by(const sched::Job& job) {
                        state.reason == "Suspended" ? "" : ": " + state.message);
   }
   // Exit statuses tell of a plain failure.
-  const bool gave_up =
-      state.phase == kFailed && (job.status.retries > 0 || state.reason == "DependencyFailed");
+  const bool gave_up = state.phase == kFailed && (job.status.retries > 0 || state.reason != "PodFailed");
   if (!gave_up && state.phase != kTerminated) return {};
   return fmt::format("the job is {}: {}", name_of(state.phase), state.message);
 }

@@ -46,7 +46,9 @@ std::string status_of(const sched::Pod& pod) {
   const TaskStatus task = pod.status.task;
   if (pod.status.reason == sched::kPulling || pod.status.reason == sched::kImagePullBackOff)
     return pod.status.reason;
-  if (task == TaskStatus::kFailed && pod.status.reason == "DeadlineExceeded") return pod.status.reason;
+  constexpr auto kStoppedFor = spellings("DeadlineExceeded", "Evicted", sched::kNodeLost);
+  if (task == TaskStatus::kFailed && std::ranges::count(kStoppedFor, pod.status.reason) > 0)
+    return pod.status.reason;
   if (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kFailed) {
     if (std::optional<std::string> init = init_status(pod.status)) return std::move(*init);
     constexpr auto kUntelling = spellings("", "Completed", "Error", "ContainerCreating", "PodInitializing");
@@ -70,6 +72,7 @@ Cells cells(const sched::Pod& pod) {
           {"RESTARTS", std::to_string(sched::restarts_of(pod))},
           {"NODE", pod.spec.node.text, kWide},
           {"NOMINATED NODE", status.promised_node.text, kWide},
+          {"RERUN BECAUSE", status.rerun_cause, kIfAny},
           {"WHY", status.teardown ? culprit_of(*status.teardown) : status.message, kIfAny}};
 }
 
@@ -81,7 +84,9 @@ Cells cells(const sched::Job& job) {
           {"SUCCEEDED", std::to_string(status.succeeded)},
           {"FAILED", std::to_string(status.failed)},
           {"RETRIES", status.retries > 0 ? std::to_string(status.retries) : "", kIfAny},
+          {"RERUNS", status.rerun_count > 0 ? std::to_string(status.rerun_count) : "", kIfAny},
           {"QUEUE", job.spec.queue.text, kWide},
+          {"RERUN BECAUSE", status.reruns.empty() ? "" : status.reruns.back().message, kIfAny},
           {"WHY", status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message, kIfAny}};
 }
 

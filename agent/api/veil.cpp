@@ -30,15 +30,20 @@ class Veil {
   void cover(sched::Object& object) const {
     if (auto* pod = std::get_if<sched::Pod>(&object)) {
       cover(pod->status.message);
+      cover(pod->status.rerun_cause);
       cover(pod->status.conditions);
     }
-    if (auto* job = std::get_if<sched::Job>(&object)) cover(job->status.state.message);
+    if (auto* job = std::get_if<sched::Job>(&object)) {
+      cover(job->status.state.message);
+      cover(job->status.reruns);
+    }
     if (auto* group = std::get_if<sched::PodGroup>(&object)) cover(group->status.conditions);
     if (auto* cron_job = std::get_if<sched::CronJob>(&object)) cover(cron_job->status.message);
     if (auto* event = std::get_if<sched::Event>(&object)) cover(event->message);
   }
 
   void cover(sched::Condition& condition) const { cover(condition.message); }
+  void cover(sched::Rerun& rerun) const { cover(rerun.message); }
   void cover(sched::Refusal& refusal) const { cover(refusal.message); }
   void cover(sched::Occupant& pod) const { hide_if_foreign(pod); }
 
@@ -67,6 +72,7 @@ class Veil {
   void cover(sched::Outlook& outlook) const {
     cover(outlook.obstacles);
     cover(outlook.summary);
+    cover(outlook.reruns);
     if (outlook.line) cover(outlook.line->ahead);
     cover(outlook.needs);
     cover(outlook.victims.first);

@@ -112,6 +112,8 @@ std::string screen_of(const sched::Outlook& outlook, std::string_view verdict) {
       outlook.state == sched::Prospect::kFailed || outlook.state == sched::Prospect::kTerminated;
   if (!outlook.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
   for (const sched::Hindrance& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
+  if (!outlook.reruns.empty()) text += "\nRUN AGAIN\n";
+  for (const std::string& rerun : outlook.reruns) text += wrap(rerun, 2);
   for (const sched::TaskNeed& need : outlook.needs) text += '\n' + need_section(need);
   if (outlook.unlisted_needs > 0)
     text += fmt::format("\nNEEDS {} more sorts of pod\n", outlook.unlisted_needs);

@@ -14,7 +14,7 @@ sched::Overview overview_of(const sched::Scheduler& scheduler, const MeshView& m
   }
   for (sched::NodeRoom& node : overview.nodes) node.role = role_name(mesh.seats, ids[node.name]);
   overview.stale = !mesh.leader;
-  overview.warnings = seat_warnings(mesh.seats, mesh.members);
+  std::ranges::move(seat_warnings(mesh.seats, mesh.members), std::back_inserter(overview.warnings));
   return overview;
 }
 

@@ -13,15 +13,19 @@ constexpr std::size_t kSubjectNameMax = kNameLengthMax - 17;  // Leaves room for
 // Events are numbered from their step's revision, so that a new leader repeats no number.
 constexpr unsigned kNumberBitsPerRevision = 16;
 
+// Kubernetes keeps the events of nodes in `default` too.
+NamespaceName event_namespace_for(const Object& subject) {
+  const NamespaceName& own = metadata_of(subject).name_space;
+  return own.empty() ? NamespaceName(kDefaultName) : own;
+}
+
 Event event_about(const Object& subject, Serial number, WallTime now) {
   Event event{.subject = reference_to(subject), .count = 0, .first_at = now, .source = {"picket"}};
   Metadata& metadata = event.metadata;
   std::string name = event.subject.name.text.substr(0, kSubjectNameMax);
   name.erase(name.find_last_not_of(".-") + 1);
   metadata.name = ObjectName(fmt::format("{}.{:x}", name, number.value));
-  // Kubernetes keeps the events of nodes there too.
-  metadata.name_space =
-      event.subject.name_space.empty() ? NamespaceName(kDefaultName) : event.subject.name_space;
+  metadata.name_space = event_namespace_for(subject);
   metadata.uid =
       Uid(fmt::format("{:08x}-0000-8000-8000-{:012x}", number.value >> 32U, number.value & 0xFFFF'FFFFU));
   metadata.created_at = now;
@@ -39,7 +43,7 @@ EventLog::EventLog(std::vector<Event> stored) {
   std::ranges::sort(stored, {}, &Event::order);
   for (Event& event : stored) {
     last_ = event.order;
-    std::vector<Entry>& entries = shelves_[event.reason].entries;
+    std::vector<Entry>& entries = shelves_[{event.metadata.name_space, event.reason}].entries;
     const std::size_t digest = digest_of(event.subject.uid, event.message);
     entries.push_back({digest, std::make_shared<const Object>(std::move(event)), /*stored=*/true});
   }
@@ -75,7 +79,7 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
   if (news.message.size() > kMessageBytesMax)
     news.message.replace(kMessageBytesMax - 3, std::string::npos, "...");
   last_ = last_.next();
-  Shelf& shelf = shelves_[news.reason];
+  Shelf& shelf = shelves_[{event_namespace_for(subject), news.reason}];
   std::vector<Entry>& entries = shelf.entries;
   const Uid& subject_uid = metadata_of(subject).uid;
   const std::size_t digest = digest_of(subject_uid, news.message);
@@ -116,12 +120,9 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
 
 // Or whoever gets the name next would read them.
 void EventLog::forget(const NamespaceName& name_space, Writes& writes) {
-  const auto within = [&](const Entry& each) { return each.event().metadata.name_space == name_space; };
-  for (auto& [reason, shelf] : shelves_) {
-    for (const Entry& entry : shelf.entries) {
-      if (within(entry)) drop(entry, writes);
-    }
-    std::erase_if(shelf.entries, within);
+  auto shelf = shelves_.lower_bound({name_space, ""});
+  for (; shelf != shelves_.end() && shelf->first.first == name_space; shelf = shelves_.erase(shelf)) {
+    for (const Entry& entry : shelf->second.entries) drop(entry, writes);
   }
 }
 
@@ -148,7 +149,7 @@ Verdict<Object> EventLog::get(const Ref& ref) const {
 
 std::vector<Object> EventLog::list(const NamespaceName& name_space, const Selector& selector) const {
   std::map<Serial, const Event*> found;
-  for (const auto& [reason, shelf] : shelves_) {
+  for (const auto& [key, shelf] : shelves_) {
     for (const Entry& entry : shelf.entries) {
       const Metadata& metadata = entry.event().metadata;
       if ((name_space.empty() || metadata.name_space == name_space) && matches(selector, metadata.labels))

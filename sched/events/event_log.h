@@ -10,12 +10,12 @@
 
 namespace picket::sched {
 
-// The newest events of each reason, so that a flood of one does not wash away the others. It only reads the
-// scheduler's changes, so it writes nothing unless they do.
+// The newest events of each namespace and reason, so that a flood of one does not displace the others. It
+// only reads the scheduler's changes, so it writes nothing unless they do.
 class EventLog {
  public:
   static constexpr std::size_t kKeptPerReason = 128;
-  // Of each reason, this many may be stored at once, and then one more for each interval.
+  // Of each namespace and reason, this many may be stored at once, and then one more for each interval.
   static constexpr int kStoredBurst = 32;
   static constexpr Duration kStoredEvery = std::chrono::minutes(1);
 
@@ -49,7 +49,7 @@ class EventLog {
   void forget(const NamespaceName& name_space, Writes& writes);
   void drop(const Entry& entry, Writes& writes);
 
-  std::map<std::string, Shelf> shelves_;
+  std::map<std::pair<NamespaceName, std::string>, Shelf> shelves_;  // By namespace and reason.
   Writes shown_;
   Serial last_;
   Revision revision_;

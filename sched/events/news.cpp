@@ -55,6 +55,11 @@ void tell(const Pod& before, const Pod& after, Bulletin& news) {
 
 void tell(const Job& before, const Job& after, Bulletin& news) {
   const JobState& state = after.status.state;
+  if (after.status.pruned) {
+    news.push_back({Gravity::kTrouble, "FinishedJobDeleted",
+                    "deleted with its logs, as the earliest to finish beyond --keep-finished-jobs in its "
+                    "namespace; ttlSecondsAfterFinished keeps a job for a stated time"});
+  }
   if (state.phase == before.status.state.phase) return;
   const std::string_view phase = name_of(state.phase);
   const bool trouble = state.phase == JobPhase::kFailed || state.phase == JobPhase::kRestarting;

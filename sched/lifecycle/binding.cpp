@@ -57,6 +57,12 @@ void bind(Pod& pod, const NodeName& node, const Start& start) {
   pod.status.start = start;
 }
 
+void set_barrier(Cluster& cluster, Serial serial, Barrier barrier) {
+  Pod pod = cluster.records().pod(serial);
+  pod.status.start->barrier = barrier;
+  cluster.update(std::move(pod));
+}
+
 // A Job has no pods while it waits. A bare pod is Pending again.
 void unplace(Cluster& cluster, Serial serial) {
   Pod pod = cluster.records().pod(serial);
@@ -133,16 +139,19 @@ void withdraw_promise(Cluster& cluster, Serial gang) {
 }
 
 void note_prepared(Cluster& cluster, Serial pod) {
-  const auto set_barrier = [&](Serial serial, Barrier barrier) {
-    Pod each = cluster.records().pod(serial);
-    each.status.start->barrier = barrier;
-    cluster.update(std::move(each));
-  };
-  set_barrier(pod, Barrier::kPrepared);
+  set_barrier(cluster, pod, Barrier::kPrepared);
   const Start start = *cluster.records().pod(pod).status.start;
   const Cluster::Starters& starters = *cluster.starters(start.id);
   if (starters.prepared < start.size) return;
-  for (const Serial each : std::set(starters.pods)) set_barrier(each, Barrier::kOpen);
+  for (const Serial each : std::set(starters.pods)) set_barrier(cluster, each, Barrier::kOpen);
+}
+
+void open_barrier_of_cohort(Cluster& cluster, Serial pod) {
+  if (!is_starting(cluster.records().pod(pod))) return;
+  const Start start = *cluster.records().pod(pod).status.start;
+  if (start.barrier != Barrier::kOnNode || start.size == 1) return;
+  for (const Serial each : std::set(cluster.starters(start.id)->pods))
+    set_barrier(cluster, each, Barrier::kOpen);
 }
 
 bool can_call_off(const Cluster& cluster, const Pod& pod) {

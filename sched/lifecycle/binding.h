@@ -12,6 +12,9 @@ void withdraw_promise(Cluster& cluster, Serial gang);
 
 // For a pod that is held back. The last of its start to be prepared opens the barrier for all.
 void note_prepared(Cluster& cluster, Serial pod);
+// The pod's node has decided to run its cohort, so the others may be running though this one is not. They
+// can no longer be called off, and need not wait for it.
+void open_barrier_of_cohort(Cluster& cluster, Serial pod);
 // True while none of the pods that start with this one can have run.
 bool can_call_off(const Cluster& cluster, const Pod& pod);
 // Releases all that start with this pod. With a fault, the gang backs off and then avoids the pod's node.

@@ -97,7 +97,10 @@ void enter_phase(Cluster& cluster, Job job, JobPhase phase, Occasion occasion) {
   if (phase == JobPhase::kPending && has_run_for_long(job, cluster.now.wall)) status.retries_in_a_row = 0;
   status.state = {phase, std::move(occasion.reason), std::move(occasion.message), cluster.now.wall,
                   status.state.unread};
-  if (is_over(phase)) status.finished_in = cluster.records().revision().next();
+  if (is_over(phase)) {
+    status.finished_in = cluster.records().revision().next();
+    job.spec.suspend.reset();
+  }
   if (!heeds_policies(phase)) {
     status.countdowns.clear();
     status.backing_off = false;
@@ -141,7 +144,7 @@ void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int3
 void resume_job(Cluster& cluster, Serial serial) {
   Job job = copy_of_job(cluster, serial);
   for (auto& [role, results] : job.status.results) results.failed = {};
-  enter_phase(cluster, std::move(job), JobPhase::kRestarting, {"Resumed", "it was resumed"});
+  enter_phase(cluster, std::move(job), JobPhase::kRestarting, {"Resumed", "the job was resumed"});
   retire_if(cluster, serial, [](const Pod& pod) { return pod.status.phase == PodPhase::kFailed; });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/lifecycle/job_actions.h"
+#include "sched/lifecycle/reruns.h"
 #include "sched/plugins/template.h"
 
 namespace picket::sched {
@@ -121,6 +122,7 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
     metadata.annotations[key] = metadata.labels.at(key);
   metadata.annotations[kRetryCountAnnotation] = std::to_string(owner.status.retries);
   pod.status.pinned = !pod.spec.node.empty();
+  pod.status.rerun_cause = rerun_cause_of(owner, role, index);
   return pod;
 }
 
@@ -138,7 +140,7 @@ void advance_job(Cluster& cluster, Serial serial) {
   const Gang& gang = cluster.gangs().at(serial);
   const JobState& state = job.status.state;
   if (job.spec.suspend && heeds_policies(state.phase))
-    return wind_down(cluster, serial, JobPhase::kAborting, {"Suspended", "it was suspended"});
+    return wind_down(cluster, serial, JobPhase::kAborting, {"Suspended", "the job was suspended"});
   if (!job.spec.suspend && is_suspended(state.phase)) return resume_job(cluster, serial);
   if (is_active(state.phase)) return advance_active(cluster, job, gang);
   const JobPhase sequel = sequel_of(job);

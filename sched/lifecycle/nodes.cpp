@@ -1,6 +1,7 @@
 #include "sched/lifecycle/nodes.h"
 
 #include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/node_loss.h"
 #include "sched/lifecycle/pods.h"
 
 namespace picket::sched {
@@ -18,6 +19,15 @@ void note_disk_shortage(Node& node, const std::string& shortage) {
   if (shortage.empty()) return void(std::erase(node.spec.taints, taint));
   if (std::ranges::count(node.spec.taints, taint) == 0) node.spec.taints.push_back(taint);
   node.status.shortfalls.push_back(fmt::format("It takes no new pods: {}.", shortage));
+}
+
+// For the pods of a node that is removed while out of touch, and so cannot be told to stop them.
+void write_off(Cluster& cluster, const std::set<Serial>& holders) {
+  std::vector<Serial> pods;
+  std::ranges::copy_if(holders, std::back_inserter(pods),
+                       [&](Serial pod) { return !is_held_back(cluster.records().pod(pod)); });
+  for (const Serial pod : pods) lose_sight_of(cluster, pod);
+  for (const Serial pod : pods) fail_unless_replaceable(cluster, pod, "was removed while out of touch");
 }
 
 }  // namespace
@@ -67,6 +77,7 @@ void lose_node(Cluster& cluster, const NodeName& name) {
 void remove_node(Cluster& cluster, const Node& node) {
   const NodeAccount& account = cluster.ledger().nodes().at(NodeName(node.metadata.name.text));
   while (!account.promised.empty()) withdraw_promise(cluster, cluster.gang_of(*account.promised.begin()));
+  if (!is_ready(node)) write_off(cluster, account.holders);
   const std::string why = fmt::format("evicted: node {} was removed", node.metadata.name);
   for (const std::set<Serial>* pods : {&account.holders, &account.finished}) {
     while (!pods->empty()) {
@@ -86,13 +97,13 @@ void enforce_taints(Cluster& cluster) {
   const TaintTimers& timers = cluster.taint_timers();
   while (timers.first() != nullptr && timers.first()->at <= cluster.now.boot) {
     const TaintTimers::Due due = *timers.first();
-    const Pod& pod = cluster.records().pod(due.pod);
-    const bool lost = pod.status.task == TaskStatus::kUnknown && due.taint.starts_with(kUnreachableTaint);
-    const std::string why = lost ? fmt::format("evicted: node {} is unreachable", pod.spec.node)
-                                 : "evicted by the taint " + due.taint;
-    evict_pod(cluster, due.pod, {"DeletionByTaintManager", why}, std::nullopt);
-    // The node cannot hear of its grace period, so the replacement does not wait for that too.
-    if (lost) give_up_on(cluster, due.pod);
+    if (cluster.records().pod(due.pod).status.task == TaskStatus::kUnknown &&
+        due.taint.starts_with(kUnreachableTaint)) {
+      end_toleration(cluster, due);
+    } else {
+      evict_pod(cluster, due.pod, {"DeletionByTaintManager", "evicted by the taint " + due.taint},
+                std::nullopt);
+    }
   }
 }
 

@@ -8,7 +8,8 @@ void hear_node(Cluster& cluster, const NodeFacts& facts);
 // It takes no new pods. Those that it may have started stay as they are.
 void miss_node(Cluster& cluster, const NodeName& name);
 void lose_node(Cluster& cluster, const NodeName& name);
-// Its pods go with it at once, tombstones too. A Job keeps their results, and makes the others again.
+// Its pods go with it at once, tombstones too. A Job keeps their results, and makes the others again, unless
+// the node is out of touch and they are not restartable.
 void remove_node(Cluster& cluster, const Node& node);
 // Evicts the pods that do not tolerate a NoExecute taint of their node, or no longer do.
 void enforce_taints(Cluster& cluster);

@@ -44,7 +44,7 @@ void mark_failed(PodStatus& status, std::string reason, std::string message) {
 }  // namespace
 
 bool shows_a_start(const Report& report) {
-  return report.stage == Stage::kRunning || report.out_of_time ||
+  return report.stage == Stage::kRunning || report.out_of_time || !report.evicted.empty() ||
          std::ranges::any_of(report.containers, has_had_a_run) ||
          std::ranges::any_of(report.init_containers, has_had_a_run);
 }
@@ -54,7 +54,9 @@ void settle_phase(Pod& pod, const Report& report) {
   PodStatus& status = pod.status;
   const std::optional<PodPhase> outcome = report.stage >= Stage::kReleasing ? outcome_of(pod) : std::nullopt;
   const bool over = report.stage == Stage::kUnprepared || report.stage >= Stage::kStuck;
-  if (report.out_of_time && (outcome || over)) {
+  if (!report.evicted.empty() && (outcome || over)) {
+    mark_failed(status, "Evicted", report.evicted);
+  } else if (report.out_of_time && (outcome || over)) {
     mark_failed(status, "DeadlineExceeded",
                 fmt::format("it reached its run limit of {}s (activeDeadlineSeconds)",
                             pod.spec.run_limit.value_or(Seconds(0)).count()));

@@ -69,7 +69,11 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   }
   cluster.pulls.erase(serial);
 
-  // A pod that ends without having started shows that its node did not start the others either.
+  if (report.start_ordered && !shows_a_start(report)) {
+    open_barrier_of_cohort(cluster, serial);
+    stored = &cluster.records().pod(serial);
+  }
+  // Otherwise a pod that ends without having started shows that its node did not start the others either.
   const bool ended = report.stage == Stage::kUnprepared || report.stage == Stage::kGone;
   if (ended && (is_held_back(*stored) || !shows_a_start(report)) && can_call_off(cluster, *stored)) {
     const std::string fault = report.message.empty() ? "the pod could not be prepared" : report.message;

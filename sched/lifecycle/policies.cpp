@@ -6,6 +6,9 @@
 #include "sched/admission.h"
 #include "sched/duration.h"
 #include "sched/lifecycle/job_actions.h"
+#include "sched/lifecycle/node_loss.h"
+#include "sched/lifecycle/reruns.h"
+#include "sched/restartable.h"
 
 namespace picket::sched {
 namespace {
@@ -14,8 +17,7 @@ bool is_set_off(const Policy& policy, JobEvent event, std::int32_t exit_code) {
   if (policy.exit_code) return event == JobEvent::kPodFailed && policy.exit_code == exit_code;
   // Every pod is pending at first.
   if (event == JobEvent::kPodPending && policy.timeout.value_or(Duration(0)) == Duration(0)) return false;
-  const auto covers = [&](JobEvent each) { return each == event || each == JobEvent::kAny; };
-  return (policy.event && covers(*policy.event)) || std::ranges::any_of(policy.events, covers);
+  return lists_event(policy, event);
 }
 
 // A role's policies come before its job's, and the first that matches wins.
@@ -80,11 +82,13 @@ void stop_countdowns(Cluster& cluster, const Replica& replica, std::initializer_
   cluster.update(std::move(job));
 }
 
-void heed(Cluster& cluster, const JobNews& news) {
+void heed(Cluster& cluster, const JobNews& news, NewReruns& reruns) {
   using enum JobNews::What;
   const Job* job = std::get_if<Job>(cluster.records().find(news.replica.job));
   if (job == nullptr) return;
   if (news.what == kResized) return fit_to_size(cluster, news.replica.job);
+  if (news.what == kInterrupted) return note_interruption(cluster, news, reruns);
+  if (news.what == kGivenUp) return fail_unless_replaceable(cluster, news.serial, "is silent");
   if (!heeds_policies(job->status.state.phase)) return;
   const RoleCount& role = cluster.gangs().at(news.replica.job).roles.at(news.replica.role);
   const std::int32_t max_retry = job->spec.roles.at(role.position).max_retry;
@@ -110,6 +114,8 @@ void heed(Cluster& cluster, const JobNews& news) {
     case kEvicted:
       return raise_event(cluster, news, JobEvent::kPodEvicted);
     case kResized:
+    case kInterrupted:
+    case kGivenUp:
       return;
   }
 }
@@ -118,6 +124,14 @@ void discard_job(Cluster& cluster, Serial serial) {
   const Object job = cluster.records().at(serial);
   const Verdict<> removed = remove_object(cluster, job, {});
   PICKET_CHECK(removed.has_value());
+}
+
+// The mark is never stored: it is how the event log tells this from a caller's delete.
+void prune_job(Cluster& cluster, Serial serial) {
+  Job job = std::get<Job>(cluster.records().at(serial));
+  job.status.pruned = true;
+  cluster.update(std::move(job));
+  discard_job(cluster, serial);
 }
 
 void ring(Cluster& cluster, const JobTimer& timer) {
@@ -138,16 +152,17 @@ void ring(Cluster& cluster, const JobTimer& timer) {
 }  // namespace
 
 void tend_jobs(Cluster& cluster) {
+  NewReruns reruns;
   while (true) {
     // News comes first, since it may stop a timer.
     if (const std::optional<JobNews> news = cluster.jobs.take_news()) {
-      heed(cluster, *news);
+      heed(cluster, *news, reruns);
     } else if (const std::optional<JobTimer> timer = cluster.jobs.take_due(cluster.now.boot)) {
       ring(cluster, *timer);
     } else if (const std::optional<Serial> job = cluster.jobs.surplus()) {
-      discard_job(cluster, *job);
+      prune_job(cluster, *job);
     } else {
-      return;
+      return record_reruns(cluster, std::move(reruns));
     }
   }
 }

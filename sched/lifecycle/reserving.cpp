@@ -99,7 +99,8 @@ bool is_stale(const Reservations& book, const Reservation& reservation) {
 
 // It keeps its nodes for as long as they will do, so that what has drained is not lost.
 Renewal renew(const Cluster& cluster, const Line& line, Reservation& reservation, bool upset) {
-  if (!line.contains(reservation.gang) || line.shape_of(reservation.gang) != reservation.shape)
+  if (!line.contains(reservation.gang) || line.shape_of(reservation.gang) != reservation.shape ||
+      line.is_held_up(reservation.gang))
     return Renewal::kLapsed;
   if (!upset && !is_stale(cluster.reservations, reservation)) {
     if (!reservation.certain) set_until(cluster, reservation);

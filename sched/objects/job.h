@@ -9,8 +9,10 @@
 
 namespace picket::sched {
 
-inline constexpr std::int32_t kRetryForEver = -1;  // As a maxRetry.
-inline constexpr std::int32_t kFinishedJobsKept = 1'000;
+inline constexpr std::int32_t kRetryForEver = -1;         // As a maxRetry.
+inline constexpr std::int32_t kFinishedJobsKept = 1'000;  // In each namespace.
+// With the value "true" on a Job, its pods are restartable.
+inline constexpr const char* kRequeueAnnotation = "picket/requeue";
 
 // One entry of a Job's `tasks`.
 struct Role {
@@ -21,6 +23,7 @@ struct Role {
   std::int32_t max_retry = 0;  // The restarts of its containers that make TaskFailed.
   std::vector<Policy> policies;
   DependsOn depends_on;
+  std::string topology_policy;  // Admission checks it, and leaves it out.
   Unread unread;
 
   bool operator==(const Role&) const = default;
@@ -32,7 +35,7 @@ struct Role {
     visit(5, "maxRetry", self.max_retry);
     visit(6, "policies", self.policies);
     visit(7, "dependsOn", self.depends_on);
-    visit.skipped({"topologyPolicy"});
+    visit(8, "topologyPolicy", self.topology_policy);
     visit.refused({"partitionPolicy"});
   }
 };
@@ -128,6 +131,23 @@ struct RoleResults {
   }
 };
 
+// One time that pods which may have run were stopped, for their replicas to run again from the start.
+struct Rerun {
+  std::string reason;
+  std::string message;
+  std::optional<WallTime> at;
+  std::map<RoleName, IndexSet> replicas;
+  Unread unread;
+
+  bool operator==(const Rerun&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "reason", self.reason);
+    visit(2, "message", self.message);
+    visit(3, "time", self.at);
+    visit.internal(4, self.replicas);
+  }
+};
+
 // The counts are derived when it is read, so that a pod's progress does not rewrite its job.
 struct JobStatus {
   JobState state;
@@ -148,6 +168,9 @@ struct JobStatus {
   Revision finished_in;
   bool minimum_by_default = false;
   std::vector<JobPort> ports;  // Of its plugins, as of its latest start.
+  std::int32_t rerun_count = 0;
+  std::vector<Rerun> reruns;  // The latest few, the oldest first.
+  bool pruned = false;        // It is being deleted because its namespace has too many finished jobs.
   Unread unread;
 
   bool operator==(const JobStatus&) const = default;
@@ -170,6 +193,9 @@ struct JobStatus {
     visit.internal(16, self.minimum_by_default);
     visit.internal(17, self.retries_in_a_row);
     visit(20, "ports", self.ports);
+    visit(21, "rerunCount", self.rerun_count);
+    visit(22, "reruns", self.reruns);
+    visit.internal(23, self.pruned);
   }
 };
 

@@ -8,10 +8,11 @@
 namespace picket::sched {
 
 struct NamespaceSpec {
+  std::vector<std::string> finalizers;  // Admission checks them, and leaves them out.
   Unread unread;
 
   bool operator==(const NamespaceSpec&) const = default;
-  static void fields(auto& /*self*/, auto& visit) { visit.skipped({"finalizers"}); }
+  static void fields(auto& self, auto& visit) { visit(1, "finalizers", self.finalizers); }
 };
 
 enum class NamespacePhase : std::uint8_t { kActive, kTerminating };

@@ -193,6 +193,7 @@ struct PodStatus {
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
   std::optional<Eviction> eviction;
+  std::string rerun_cause;     // Why an earlier pod of its replica was stopped, if one may have run.
   bool output_capped = false;  // Its node's cap has dropped some of its output.
   Unread unread;
 
@@ -218,6 +219,7 @@ struct PodStatus {
     visit(18, "devices", self.devices);
     visit(19, "conditions", self.conditions);
     visit.internal(20, self.eviction);
+    visit(40, "rerunCause", self.rerun_cause);
     visit.internal(80, self.output_capped);
   }
 };
@@ -255,6 +257,12 @@ inline bool is_starting(const Pod& pod) {
   return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
          !has_outcome(pod);
 }
+
+// Its node has been told to run it.
+inline bool may_have_run(const Pod& pod) { return !is_unplaced(pod) && !is_held_back(pod) && !is_gated(pod); }
+
+// The reason of a Job or a bare pod that has failed because a node was silent for too long.
+inline constexpr const char* kNodeLost = "NodeLost";
 
 inline constexpr const char* kDisruptionTarget = "DisruptionTarget";
 // The condition that says why it was evicted, or null.

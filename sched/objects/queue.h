@@ -14,6 +14,10 @@ struct Guarantee {
   static void fields(auto& self, auto& visit) { visit(1, "resource", self.amounts); }
 };
 
+// Whether a gang may start while one before it in the queue cannot.
+enum class DequeueStrategy : std::uint8_t { kTraverse, kFifo };
+constexpr auto names(DequeueStrategy) { return spellings("traverse", "fifo"); }
+
 struct QueueSpec {
   std::int32_t weight = 1;
   bool reclaimable = true;
@@ -21,6 +25,7 @@ struct QueueSpec {
   Guarantee guarantee;      // Withheld from other queues.
   ResourceList deserved;    // In place of a share by weight.
   Priority priority;
+  std::optional<DequeueStrategy> dequeue_strategy;
   Unread unread;
 
   bool operator==(const QueueSpec&) const = default;
@@ -31,7 +36,8 @@ struct QueueSpec {
     visit(4, "guarantee", self.guarantee);
     visit(5, "deserved", self.deserved);
     visit(6, "priority", self.priority);
-    visit.skipped({"dequeueStrategy", "type"});
+    visit(7, "dequeueStrategy", self.dequeue_strategy);
+    visit.skipped({"type"});
     visit.refused({"affinity", "extendClusters", "parent"});
   }
 };

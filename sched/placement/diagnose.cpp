@@ -6,6 +6,7 @@
 #include "sched/placement/holds.h"
 #include "sched/placement/hope.h"
 #include "sched/placement/objection.h"
+#include "sched/placement/order.h"
 #include "sched/placement/queue_limits.h"
 #include "sched/placement/quota.h"
 
@@ -257,7 +258,21 @@ std::optional<Obstacle> Diagnoser::diagnose(Serial serial) {
     if (added && !entry->second) entry->second = lack_of(*cluster_, *need);
   }
   if (added && !entry->second) entry->second = lack_by_reservation(*cluster_, *need);
-  return entry->second;
+  return entry->second ? entry->second : gang_ahead_of(serial);
+}
+
+std::optional<Obstacle> Diagnoser::gang_ahead_of(Serial gang) {
+  const QueueName& queue = cluster_->gangs().at(gang).queue;
+  if (!cluster_->ledger().queue(queue).terms.fifo) return std::nullopt;
+  if (!first_in_queue_) {
+    first_in_queue_.emplace();
+    for (const Serial each : gangs_in_line(*cluster_))
+      first_in_queue_->try_emplace(cluster_->gangs().at(each).queue, each);
+  }
+  const auto first = first_in_queue_->find(queue);
+  if (first == first_in_queue_->end() || first->second == gang || need_of(*cluster_, first->second)->spare)
+    return std::nullopt;
+  return BehindInQueue{queue, ref_of(cluster_->records().at(first->second))};
 }
 
 std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
@@ -271,6 +286,8 @@ std::vector<Obstacle> obstacles_to(const Cluster& cluster, Serial gang) {
   std::optional<Obstacle> reserved = obstacles.empty() ? lack_by_reservation(cluster, *need) : std::nullopt;
   if (reserved) obstacles.push_back(std::move(*reserved));
   if (!obstacles.empty()) add_bars_to_eviction(cluster, gang, *need, obstacles);
+  if (std::optional<Obstacle> ahead = Diagnoser(cluster).gang_ahead_of(gang))
+    obstacles.push_back(std::move(*ahead));
   if (const Reservation* held = cluster.reservations.of(need->shape());
       held != nullptr && held->gang == gang) {
     Reserved own = reserved_by(cluster, *held);

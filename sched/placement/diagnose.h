@@ -12,12 +12,16 @@ class Diagnoser {
   // Nothing for a gang that does not wait, or that the next step will place.
   const std::optional<Obstacle>& obstacle_to(Serial gang);
 
+  // Nothing unless its queue is fifo, and another gang is first in it.
+  std::optional<Obstacle> gang_ahead_of(Serial gang);
+
  private:
   std::optional<Obstacle> diagnose(Serial serial);
 
   const Cluster* cluster_;
   std::map<Serial, std::optional<Obstacle>> by_gang_;
   std::map<std::string, std::optional<Obstacle>> by_shape_;
+  std::optional<std::map<QueueName, Serial>> first_in_queue_;
 };
 
 // All that is in a gang's way, where a Diagnoser stops at the first.

@@ -130,6 +130,13 @@ bool Entitlement::list_victims(std::size_t most, Victims& victims) const {
   return has_all;
 }
 
+bool Entitlement::is_within_stated_share(Dimension dimension) const {
+  const QueueAccount& own = cluster_->ledger().queue(need_->queue);
+  const Amount stated = std::max(amount_in(own.terms.guarantee, dimension).value_or(Amount()),
+                                 amount_in(own.terms.deserved, dimension).value_or(Amount()));
+  return own.used_soon(dimension) + request_[dimension] <= stated;
+}
+
 // A gang cannot be split, so the last victim may take its queue below its share, but not below its guarantee.
 bool Entitlement::allows(const Victims& victims, const Victim& victim) const {
   if (victim.queue == need_->queue) return true;
@@ -148,9 +155,11 @@ bool Entitlement::allows(const Victims& victims, const Victim& victim) const {
     const Amount loss = victims.frees(victim, guarantee.dimension);
     return !loss.is_zero() && left(guarantee.dimension) - loss < guarantee.amount;
   };
+  // A share by weight does not justify the loss of work, unless the author or an admin has accepted that.
+  const bool expendable = victim.restartable || victim.cost.tier.priority < need_->rank.priority;
   const auto holds_borrowed = [&](Dimension each) {
     return !request_[each].is_zero() && !victims.frees(victim, each).is_zero() &&
-           left(each) > shares_->deserved(victim.queue)[each];
+           left(each) > shares_->deserved(victim.queue)[each] && (expendable || is_within_stated_share(each));
   };
   return std::ranges::any_of(shares_->dimensions(), holds_borrowed) &&
          std::ranges::none_of(account.terms.guarantee, breaks);

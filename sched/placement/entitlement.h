@@ -23,6 +23,8 @@ class Entitlement {
   Entitlement(const Cluster& cluster, const FairShares& shares, const Need& need);
 
   void add_queue_limits();
+  // Whether the request is within its queue's stated `guarantee` or `deserved` of this resource.
+  [[nodiscard]] bool is_within_stated_share(Dimension dimension) const;
 
   const Cluster* cluster_;
   const FairShares* shares_;

@@ -70,7 +70,9 @@ void Line::set(const Cluster& cluster, Serial gang, const Need* need) {
   const bool waited = old != waiters_.end() && !old->second.turn.spare;
   const Instant since = waited ? old->second.since : cluster.now.boot;
   remove(gang);
-  if (need != nullptr) add({need->shape(), turn_of(cluster, gang, *need), since}, *need);
+  if (need == nullptr) return;
+  add({need->shape(), turn_of(cluster, gang, *need), since}, *need);
+  lanes_.at(need->queue).fifo = cluster.ledger().queue(need->queue).terms.fifo;
 }
 
 void Line::add(const Waiter& waiter, const Need& need) {
@@ -166,6 +168,7 @@ bool Line::could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind
 void Line::call_up(const Cluster& cluster, const Touched& touched) {
   if (touched.empty()) return;
   if (touched.terms) {
+    for (auto& [queue, lane] : lanes_) lane.fifo = cluster.ledger().queue(queue).terms.fifo;
     for (const Serial gang : std::set(holders_)) {
       const Need need = shape_with(gang).need;
       set(cluster, gang, &need);
@@ -247,12 +250,31 @@ void Line::rank_queues(const Ledger& ledger, const FairShares& shares) {
   for (auto& [queue, lane] : lanes_) lane.turn = turn_of(ledger, shares, queue);
 }
 
+const Turn* Line::next_in(Lane& lane) {
+  // A shape that was held up has let calls go by, so what it last lacked says nothing.
+  if (lane.is_strict()) {
+    const Serial first = lane.heads.begin()->first.gang;
+    if (std::exchange(lane.first_tried, first) != first) call_up(first);
+    return !lane.called.empty() && lane.called.begin()->gang == first ? &*lane.called.begin() : nullptr;
+  }
+  if (std::exchange(lane.first_tried, {})) {
+    for (const auto& [head, since] : std::map(lane.heads)) call_up(head.gang);
+  }
+  return lane.called.empty() ? nullptr : &*lane.called.begin();
+}
+
+bool Line::is_held_up(Serial gang) const {
+  const Lane& lane = lanes_.at(shape_with(gang).need.queue);
+  return lane.is_strict() && lane.heads.begin()->first.gang != gang;
+}
+
 std::optional<Serial> Line::next() {
   while (true) {
     std::optional<Place> first;
-    for (const auto& [queue, lane] : lanes_) {
-      if (lane.called.empty()) continue;
-      const Place place{lane.turn, *lane.called.begin()};
+    for (auto& [queue, lane] : lanes_) {
+      const Turn* turn = next_in(lane);
+      if (turn == nullptr) continue;
+      const Place place{lane.turn, *turn};
       if (!first || place < *first) first = place;
     }
     if (!first) {
@@ -279,7 +301,7 @@ std::vector<Serial> Line::ahead_of(Serial gang, Instant since, const std::set<st
     int seen = 0;
     for (const auto& [head, waiting] : lane.heads) {
       const Place place{lane.turn, head};
-      if (head.spare || !(place < own)) break;
+      if (head.spare || !(place < own) || is_held_up(head.gang)) break;
       if (skipped.contains(shape_of(head.gang))) continue;
       if (waiting <= since) places.push_back(place);
       if (++seen == kFrontOfQueue) break;

@@ -43,6 +43,8 @@ class Line {
   // It looks at only the first few shapes of each queue, not counting those to skip.
   [[nodiscard]] std::vector<Serial> ahead_of(Serial gang, Instant since,
                                              const std::set<std::string>& skipped) const;
+  // Whether it must wait for another gang of its fifo queue.
+  [[nodiscard]] bool is_held_up(Serial gang) const;
   [[nodiscard]] std::size_t shape_count() const { return shapes_.size(); }
   [[nodiscard]] bool contains(Serial gang) const { return waiters_.contains(gang); }
   [[nodiscard]] Instant waiting_since(Serial gang) const { return waiters_.at(gang).since; }
@@ -75,6 +77,11 @@ class Line {
     QueueTurn turn;
     std::map<Turn, Instant> heads;
     std::set<Turn> called;
+    bool fifo = false;
+    Serial first_tried;  // In a fifo queue: the gang that was first when next() last looked.
+
+    // Whether only its first gang may start. Members above a minimum come last, and hold up nobody.
+    [[nodiscard]] bool is_strict() const { return fifo && !heads.empty() && !heads.begin()->first.spare; }
   };
 
   void add(const Waiter& waiter, const Need& need);
@@ -87,6 +94,8 @@ class Line {
   void send_home(const Crowd& crowd);
   void share_refusal(const Cluster& cluster, Crowd& crowd, const Need& refused);
   void credit_leftovers();
+  // The first gang of the lane that is called up and may start, or null.
+  const Turn* next_in(Lane& lane);
   [[nodiscard]] bool may_have_room(const Crowd& crowd) const;
   [[nodiscard]] bool could_lift(const Ledger& ledger, const Touched& touched, Hurdle::Kind kind,
                                 const Crowd& crowd) const;

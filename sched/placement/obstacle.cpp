@@ -201,6 +201,12 @@ Explanation explain(const EvictedInVain& vain) {
                              : "it has failed to start twice, so it evicts nothing until it has started"};
 }
 
+Explanation explain(const BehindInQueue& behind) {
+  const Ref& first = behind.first;
+  return {"BehindInQueue", fmt::format("queue {} is fifo, and {} {}/{} must start first", behind.queue,
+                                       name_of(first.kind), first.name_space, first.name)};
+}
+
 Explanation explain(const NoReplicas& /*none*/) {
   return {"NoReplicas", "none of its tasks has any replicas"};
 }

@@ -170,6 +170,11 @@ struct EvictedInVain {
   bool victims_stuck = false;  // Or else it failed to start.
 };
 
+struct BehindInQueue {
+  QueueName queue;
+  Ref first;
+};
+
 struct NoReplicas {};
 
 struct AwaitsRole {
@@ -179,7 +184,7 @@ struct AwaitsRole {
 
 using Obstacle = std::variant<OverQueue, QueueClosed, OverQuota, Unspecified, NoRoom, NoCommand, NoGroup,
                               NoConfig, TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved,
-                              NoReplicas, AwaitsRole, InRespite, EvictedInVain>;
+                              NoReplicas, AwaitsRole, InRespite, EvictedInVain, BehindInQueue>;
 
 struct Explanation {
   std::string reason;

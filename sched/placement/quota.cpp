@@ -56,10 +56,7 @@ std::optional<Obstacle> check(const Ledger& ledger, const NamespaceName& name_sp
 // holds.
 std::optional<Kind> kind_counted_by(const QuotaKey& key) {
   for (const KindInfo& kind : kKinds) {
-    const std::size_t slash = kind.api_version.find('/');
-    std::string name(kind.plural);
-    if (slash != std::string_view::npos) name += fmt::format(".{}", kind.api_version.substr(0, slash));
-    if (kind.namespaced && name == key.resource.text) return kind.kind;
+    if (kind.namespaced && counted_name(kind) == key.resource.text) return kind.kind;
   }
   return std::nullopt;
 }
@@ -71,6 +68,12 @@ Quantity count_of(const Records& records, const ResourceQuota& quota, std::optio
 }
 
 }  // namespace
+
+std::string counted_name(const KindInfo& kind) {
+  const std::size_t slash = kind.api_version.find('/');
+  if (slash == std::string_view::npos) return std::string(kind.plural);
+  return fmt::format("{}.{}", kind.plural, kind.api_version.substr(0, slash));
+}
 
 Room charge_to(const QuotaAccount& quota, const std::vector<Batch>& batches) {
   Room charge;

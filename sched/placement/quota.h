@@ -9,6 +9,8 @@ Room charge_to(const QuotaAccount& quota, const std::vector<Batch>& batches);
 // Its status.used.
 ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota);
 
+// What follows `count/` in the key that counts this kind.
+std::string counted_name(const KindInfo& kind);
 // For one more object of a kind, under keys such as count/jobs.batch.volcano.sh.
 std::optional<Obstacle> check_object_count(const Records& records, const NamespaceName& name_space,
                                            Kind kind);

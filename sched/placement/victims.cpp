@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/placement/fair_shares.h"
+#include "sched/restartable.h"
 
 namespace picket::sched {
 namespace {
@@ -75,6 +76,8 @@ void Victims::add(Serial gang, Loss loss, std::vector<Serial> pods) {
   Victim victim{gang, owner.queue, loss, {}, std::move(pods)};
   for (const Serial serial : victim.pods) {
     const Pod& pod = cluster_->records().pod(serial);
+    if (loss == Loss::kWhole && victim.restartable && may_have_run(pod))
+      victim.restartable = is_restartable(cluster_->records().at(gang), pod);
     if (loss != Loss::kPromise && !can_be_stopped(ledger, pod)) continue;
     if (loss == Loss::kSpare) victim.role = role_of(pod);
     const Demand& demand = cluster_->demand(serial);

@@ -61,6 +61,7 @@ struct Victim {
   Cost cost;
   std::map<NodeName, OnNode> on_nodes;
   Relief relief;
+  bool restartable = true;  // Each of its pods is, or has done no work.
   bool taken = false;
 };
 

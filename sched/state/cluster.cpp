@@ -227,8 +227,7 @@ void Cluster::time_taints(const Pod& pod) {
   const Serial serial = pod.metadata.created_in;
   if (is_unplaced(pod) || is_deleted(pod) || has_outcome(pod)) return taint_timers_.forget(serial);
   const std::vector<Taint>& taints = ledger_.nodes().at(pod.spec.node).taints;
-  if (pod.status.replica && pod.status.task == TaskStatus::kUnknown)
-    return taint_timers_.follow_unreachable(pod, taints, now.boot);
+  if (pod.status.task == TaskStatus::kUnknown) return taint_timers_.follow_unreachable(pod, taints, now.boot);
   taint_timers_.follow(serial, demand(serial).rules, taints, now.boot);
 }
 

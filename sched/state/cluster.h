@@ -34,6 +34,7 @@ class Cluster {
   // Gangs whose members or settings have changed, or that are no more.
   std::set<Serial> take_stirred();
   void stir(Serial gang) { stirred_.insert(gang); }
+  void postpone(const TaintTimers::Due& due, Instant until) { taint_timers_.postpone(due, until); }
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
   // A Job that has been below its minimum for too long.

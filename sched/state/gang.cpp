@@ -1,6 +1,7 @@
 #include "sched/state/gang.h"
 
 #include "sched/plugins/template.h"
+#include "sched/restartable.h"
 #include "sched/state/ledger.h"
 #include "sched/validate.h"
 
@@ -76,6 +77,10 @@ void Gang::follow(const Job& job) {
   will_resume = phase == JobPhase::kRestarting || is_suspended(phase);
   minimum = job.spec.min_available;
   rank = job.status.rank;
+  may_requeue =
+      std::ranges::all_of(job.spec.roles, [&](const Role& role) { return is_restartable(job, role); }) ||
+      std::ranges::any_of(job.spec.policies,
+                          [](const Policy& each) { return lists_event(each, JobEvent::kUnknown); });
   std::map<RoleName, std::int32_t> minimums;
   for (const Role& role : job.spec.roles) {
     RoleCount& count = roles.at(role.name);

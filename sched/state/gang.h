@@ -78,6 +78,7 @@ struct Gang {
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
   bool halted = false;        // A Job that is given no pods in its present phase.
   bool will_resume = false;   // Or may, at least.
+  bool may_requeue = false;   // A Job whose author lets its own failures cost the other members their work.
 
   static Gang of(const Job& job, Dimensions& dimensions);
   static Gang alone(const Pod& pod);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/restartable.h"
 #include "sched/state/ledger.h"
 
 namespace picket::sched {
@@ -14,10 +15,13 @@ bool is_broken(const Gang& gang) {
   if (!gang.makes_pods || gang.halted || !has_live_members(gang) ||
       gang.starting + gang.promised + gang.leaving > 0)
     return false;
+  const auto present = [&](const Headcount& count) {
+    return count.ready + (gang.may_requeue ? 0 : count.failed);
+  };
   return std::ranges::any_of(gang.parts, [&](const auto& each) {
     const Part& part = each.second;
     const RoleCount& role = gang.roles.at(part.role);
-    return part.unplaced > 0 && (gang.members.ready < gang.minimum || role.ready < role.minimum);
+    return part.unplaced > 0 && (present(gang.members) < gang.minimum || present(role) < role.minimum);
   });
 }
 
@@ -29,14 +33,6 @@ void tally_under(std::map<NamespaceName, std::set<Holders::Holder>>& lists, cons
 }
 
 }  // namespace
-
-bool is_protected(const Metadata& metadata) {
-  static const std::string key = kPreemptableKey;
-  return std::ranges::any_of(std::array{&metadata.annotations, &metadata.labels}, [](const Labels* labels) {
-    const auto found = labels->find(key);
-    return found != labels->end() && found->second == "false";
-  });
-}
 
 void Holders::follow(const Gang& gang, const Metadata& owner, Instant now) {
   const Serial serial = owner.created_in;

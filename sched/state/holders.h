@@ -63,7 +63,4 @@ class Holders {
   std::map<Serial, std::map<Revision, std::int32_t>> stuck_victims_;
 };
 
-// Whether kPreemptableKey is "false", as an annotation or a label.
-bool is_protected(const Metadata& metadata);
-
 }  // namespace picket::sched

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/state/ledger.h"
+
 namespace picket::sched {
 namespace {
 
@@ -43,9 +45,8 @@ void JobBook::follow(const Job* before, const Job* after, Instant now) {
   const Serial job = (after != nullptr ? after : before)->metadata.created_in;
   if (after == nullptr) with_policies_.erase(job);
   if (before == nullptr && has_policies(after->spec)) with_policies_.insert(job);
-  if (before != nullptr) finished_.erase({before->status.finished_in, job});
-  if (after != nullptr && is_over(after->status.state.phase))
-    finished_.emplace(after->status.finished_in, job);
+  if (before != nullptr) count_finished(*before, -1);
+  if (after != nullptr) count_finished(*after, 1);
   if (before != nullptr && after != nullptr && is_resized(before->spec, after->spec))
     news_.push_back({JobNews::What::kResized, {job}});
 
@@ -55,6 +56,20 @@ void JobBook::follow(const Job* before, const Job* after, Instant now) {
     set_timer({job, JobTimer::For::kExpiry}, time_to_live_of(after), now);
   time_countdowns(before, after, std::nullopt);
   time_countdowns(after, before, now);
+}
+
+void JobBook::count_finished(const Job& job, std::int32_t count) {
+  if (!is_over(job.status.state.phase)) return;
+  const NamespaceName& name = job.metadata.name_space;
+  if (job.spec.time_to_live) {
+    awaiting_expiry_[name] += count;
+    if (awaiting_expiry_[name] == 0) awaiting_expiry_.erase(name);
+    return;
+  }
+  std::set<std::pair<Revision, Serial>>& jobs = finished_[name];
+  finished_counts_.erase({std::ssize(jobs), name});
+  tally(jobs, {job.status.finished_in, job.metadata.created_in}, count);
+  jobs.empty() ? void(finished_.erase(name)) : void(finished_counts_.emplace(std::ssize(jobs), name));
 }
 
 // Starts, or with no `start` stops, the timers that one version of a job has and the other lacks.
@@ -76,24 +91,39 @@ void JobBook::time_countdowns(const Job* these, const Job* unless, std::optional
   }
 }
 
+void JobBook::tell(JobNews::What what, const Pod& pod) {
+  const Condition* disruption = disruption_of(pod);
+  news_.push_back({what, *pod.status.replica, pod.metadata.name, first_exit_code(pod), disruption != nullptr,
+                   pod.metadata.created_in, disruption != nullptr ? *disruption : Condition()});
+}
+
 void JobBook::follow(const Pod* before, const Pod* after) {
   using enum JobNews::What;
+  const std::optional<Replica>& replica = (after != nullptr ? after : before)->status.replica;
+  if (!replica) return;
+  // Policies come first, since one may end the job.
+  if (with_policies_.contains(replica->job)) follow_for_policies(before, after);
+  if (before == nullptr || after == nullptr || !is_deleted(*after) || replica->recorded) return;
+  if (!is_deleted(*before) && may_have_run(*before)) tell(kInterrupted, *after);
+  const std::optional<Teardown>& teardown = after->status.teardown;
+  if (!before->status.teardown && teardown && teardown->cause == Cause::kNodeUnreachable)
+    tell(kGivenUp, *after);
+}
+
+void JobBook::follow_for_policies(const Pod* before, const Pod* after) {
+  using enum JobNews::What;
   const Pod& pod = after != nullptr ? *after : *before;
-  if (!pod.status.replica || !with_policies_.contains(pod.status.replica->job)) return;
-  const auto tell = [&](JobNews::What what) {
-    news_.push_back(
-        {what, *pod.status.replica, pod.metadata.name, first_exit_code(pod), disruption_of(pod) != nullptr});
-  };
   if (is_slow_to_start(before) != is_slow_to_start(after))
-    tell(is_slow_to_start(after) ? kPending : kNoLongerPending);
+    tell(is_slow_to_start(after) ? kPending : kNoLongerPending, pod);
   if (before == nullptr || after == nullptr || is_deleted(*before) || has_outcome(*before)) return;
   if (is_deleted(pod)) {
-    if (!pod.status.replica->retired) tell(kEvicted);
+    if (!pod.status.replica->retired) tell(kEvicted, pod);
     return;
   }
-  if (has_outcome(pod)) return tell(pod.status.phase == PodPhase::kSucceeded ? kSucceeded : kFailed);
-  if (pod.status.phase == PodPhase::kRunning && before->status.phase != PodPhase::kRunning) tell(kRunning);
-  if (restarts_of(pod) > restarts_of(*before)) tell(kRestarted);
+  if (has_outcome(pod)) return tell(pod.status.phase == PodPhase::kSucceeded ? kSucceeded : kFailed, pod);
+  if (pod.status.phase == PodPhase::kRunning && before->status.phase != PodPhase::kRunning)
+    tell(kRunning, pod);
+  if (restarts_of(pod) > restarts_of(*before)) tell(kRestarted, pod);
 }
 
 std::optional<JobNews> JobBook::take_news() {
@@ -118,8 +148,13 @@ std::optional<JobTimer> JobBook::take_due(Instant now) {
 }
 
 std::optional<Serial> JobBook::surplus() const {
-  if (std::ssize(finished_) <= finished_kept) return std::nullopt;
-  return finished_.begin()->second;
+  if (finished_counts_.empty() || finished_counts_.rbegin()->first <= finished_kept) return std::nullopt;
+  return finished_.at(finished_counts_.rbegin()->second).begin()->second;
+}
+
+std::int32_t JobBook::awaiting_expiry(const NamespaceName& name_space) const {
+  const auto found = awaiting_expiry_.find(name_space);
+  return found == awaiting_expiry_.end() ? 0 : found->second;
 }
 
 std::optional<Instant> JobBook::wake_at() const {

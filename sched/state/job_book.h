@@ -19,6 +19,8 @@ struct JobNews {
     kSucceeded,
     kFailed,
     kEvicted,
+    kInterrupted,  // A pod that may have run is deleted, and leaves no result.
+    kGivenUp,      // An evicted pod's node is silent, so its replacement would not wait for its end.
   };
 
   What what = What::kResized;
@@ -26,6 +28,8 @@ struct JobNews {
   ObjectName pod;
   std::int32_t exit_code = 0;  // Of its first container.
   bool excused = false;
+  Serial serial;         // Of the pod.
+  Condition disruption;  // Blank unless the pod was evicted.
 };
 
 struct JobTimer {
@@ -49,19 +53,27 @@ class JobBook {
 
   std::optional<JobNews> take_news();
   std::optional<JobTimer> take_due(Instant now);
-  // The job that finished first, while more are kept than should be.
+  // The job that finished first, while its namespace keeps too many. None that has a time to live.
   [[nodiscard]] std::optional<Serial> surplus() const;
+  // How many finished jobs of the namespace wait for their time to live to pass.
+  [[nodiscard]] std::int32_t awaiting_expiry(const NamespaceName& name_space) const;
   [[nodiscard]] std::optional<Instant> wake_at() const;
 
   std::int32_t finished_kept = kFinishedJobsKept;
 
  private:
+  void count_finished(const Job& job, std::int32_t count);
+  void follow_for_policies(const Pod* before, const Pod* after);
+  void tell(JobNews::What what, const Pod& pod);
   void set_timer(const JobTimer& timer, std::optional<Duration> delay, Instant now);
   void time_countdowns(const Job* these, const Job* unless, std::optional<Instant> start);
 
   std::deque<JobNews> news_;
   std::set<Serial> with_policies_;
-  std::set<std::pair<Revision, Serial>> finished_;
+  // Finished jobs with no time to live, the earliest first; and those lists by length.
+  std::map<NamespaceName, std::set<std::pair<Revision, Serial>>> finished_;
+  std::set<std::pair<std::ptrdiff_t, NamespaceName>> finished_counts_;
+  std::map<NamespaceName, std::int32_t> awaiting_expiry_;
   std::set<std::pair<Instant, JobTimer>> due_;
   std::map<JobTimer, Instant> deadlines_;
 };

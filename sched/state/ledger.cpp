@@ -92,8 +92,7 @@ void Ledger::add_quota(const ResourceQuota& quota) {
   account.scopes = scopes_of(quota.spec);
   for (const auto& [name, hard] : quota.spec.hard) {
     const Result<QuotaKey> key = parse_quota_key(name);
-    if (!key || key->measure == QuotaKey::Measure::kObjects || key->measure == QuotaKey::Measure::kNothing)
-      continue;
+    if (!key || key->measure == QuotaKey::Measure::kObjects) continue;
     account.bounds.push_back({name, dimensions.of(*key), hard});
   }
   NamespaceAccount& owner = namespaces_[quota.metadata.name_space];

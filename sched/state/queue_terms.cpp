@@ -15,6 +15,7 @@ QueueTerms QueueTerms::of(const Queue& queue, Dimensions& dimensions) {
           .priority = spec.priority,
           .reclaimable = spec.reclaimable,
           .open = is_open(queue),
+          .fifo = spec.dequeue_strategy == DequeueStrategy::kFifo,
           .capability = shares_of(spec.capability),
           .guarantee = shares_of(spec.guarantee.amounts),
           .deserved = shares_of(spec.deserved)};

@@ -13,6 +13,7 @@ struct QueueTerms {
   Priority priority;
   bool reclaimable = true;
   bool open = true;
+  bool fifo = false;  // Only the first gang in its line may start.
   std::vector<Share> capability;
   std::vector<Share> guarantee;
   std::vector<Share> deserved;

@@ -4,16 +4,23 @@
 
 namespace picket::sched {
 
+bool tolerates_unreachable(const PodSpec& spec) {
+  return std::ranges::any_of(spec.tolerations, [](const Toleration& each) {
+    return (each.key.empty() || each.key == kUnreachableTaint) &&
+           each.effect.value_or(TaintEffect::kNoExecute) == TaintEffect::kNoExecute;
+  });
+}
+
 void TaintTimers::follow(Serial pod, const Rules& rules, const std::vector<Taint>& taints, Instant now) {
   std::vector<Due> timers;
   for (const Taint& taint : taints) {
     if (taint.effect != TaintEffect::kNoExecute) continue;
     const std::optional<Seconds> patience = rules.patience_with(taint);
     if (!patience) continue;
-    Due due{now + *patience, pod, text_of(taint)};
+    Due due{now + *patience, pod, text_of(taint), now};
     const std::vector<Due>& running = by_pod_[pod];
     const auto same = std::ranges::find(running, due.taint, &Due::taint);
-    if (same != running.end()) due.at = same->at;
+    if (same != running.end()) due = *same;
     timers.push_back(std::move(due));
   }
   forget(pod);
@@ -24,18 +31,21 @@ void TaintTimers::follow(Serial pod, const Rules& rules, const std::vector<Taint
 
 void TaintTimers::follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now) {
   Rules rules{.tolerations = pod.spec.tolerations};
-  const bool has_its_own = std::ranges::any_of(rules.tolerations, [](const Toleration& each) {
-    return (each.key.empty() || each.key == kUnreachableTaint) &&
-           each.effect.value_or(TaintEffect::kNoExecute) == TaintEffect::kNoExecute;
-  });
-  if (!has_its_own) {
-    // One that can run nowhere else has nothing to gain from being replaced.
-    const bool tied = pod.status.pinned || pod.spec.node_selector.contains(kHostnameLabel);
+  if (!tolerates_unreachable(pod.spec)) {
     rules.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
-    if (!tied) rules.tolerations.back().lasts = kUnreachablePatience;
+    rules.tolerations.back().lasts = kDefaultUnreachableToleration;
   }
   taints.push_back({kUnreachableTaint, "", TaintEffect::kNoExecute});
   follow(pod.metadata.created_in, rules, taints, now);
+}
+
+void TaintTimers::postpone(const Due& due, Instant until) {
+  for (Due& each : by_pod_.at(due.pod)) {
+    if (each.taint != due.taint) continue;
+    due_.erase(each);
+    each.at = until;
+    due_.insert(each);
+  }
 }
 
 void TaintTimers::forget(Serial pod) {

@@ -8,9 +8,12 @@
 
 namespace picket::sched {
 
-// A Job's pod meets this taint while its node is silent.
+// A pod meets this taint while its node is silent.
 inline constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
-inline constexpr Seconds kUnreachablePatience{60};
+inline constexpr Seconds kDefaultUnreachableToleration{300};
+
+// Whether the spec has a toleration of its own for that taint, with or without a time.
+bool tolerates_unreachable(const PodSpec& spec);
 
 // When each pod's patience with the NoExecute taints of its node runs out.
 class TaintTimers {
@@ -19,6 +22,7 @@ class TaintTimers {
     Instant at;
     Serial pod;
     std::string taint;
+    Instant since;  // When the pod met the taint.
 
     auto operator<=>(const Due&) const = default;
   };
@@ -26,6 +30,7 @@ class TaintTimers {
   // Times the taints that are new to the pod, and forgets those that are no longer there.
   void follow(Serial pod, const Rules& rules, const std::vector<Taint>& taints, Instant now);
   void follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now);
+  void postpone(const Due& due, Instant until);
   void forget(Serial pod);
   // Null if none runs.
   [[nodiscard]] const Due* first() const { return due_.empty() ? nullptr : &*due_.begin(); }

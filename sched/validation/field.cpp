@@ -20,9 +20,9 @@ Verdict<> check_labels(const Labels& labels, const Field& at) {
   return {};
 }
 
-// A value that protected nothing would only show when the pod was evicted.
-static Verdict<> check_preemptable(const Labels& labels, const Field& at) {
-  const auto found = labels.find(kPreemptableKey);
+// A value that meant neither would only show when the pod was evicted.
+static Verdict<> check_boolean(const Labels& labels, const char* key, const Field& at) {
+  const auto found = labels.find(key);
   if (found == labels.end() || found->second == "true" || found->second == "false") return {};
   return at[found->first].invalid(in_quotes(found->second) + R"( must be "true" or "false")");
 }
@@ -30,8 +30,9 @@ static Verdict<> check_preemptable(const Labels& labels, const Field& at) {
 Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at) {
   PICKET_TRY(check_labels(metadata.labels, at / "labels"));
   const Field annotations = at / "annotations";
-  PICKET_TRY(check_preemptable(metadata.labels, at / "labels"));
-  PICKET_TRY(check_preemptable(metadata.annotations, annotations));
+  PICKET_TRY(check_boolean(metadata.labels, kPreemptableKey, at / "labels"));
+  PICKET_TRY(check_boolean(metadata.annotations, kPreemptableKey, annotations));
+  PICKET_TRY(check_boolean(metadata.annotations, kRequeueAnnotation, annotations));
   std::size_t bytes = 0;
   for (const auto& [key, value] : metadata.annotations) {
     PICKET_TRY(annotations[key].check(check_label_key(key)));

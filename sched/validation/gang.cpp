@@ -17,7 +17,15 @@ Verdict<> normalize_queue_name(QueueName& queue, const Field& spec) {
   return (spec / "queue").check(check_name(Kind::kQueue, queue.text));
 }
 
+// Neither of the two that are accepted promises anything.
+Verdict<> normalize_topology_policy(std::string& policy, const Field& at) {
+  const std::string given = std::exchange(policy, {});
+  if (given.empty() || given == "none" || given == "best-effort") return {};
+  return at.invalid(in_quotes(given) + " is not supported: picket does not align pods with NUMA nodes");
+}
+
 Verdict<> normalize_role(Role& role, const Field& at) {
+  PICKET_TRY(normalize_topology_policy(role.topology_policy, at / "topologyPolicy"));
   PICKET_TRY((at / "name").check(check_dns_label(role.name.text)));
   PICKET_TRY((at / "replicas").check(check_range(role.replicas, 0, kReplicasMax)));
   role.min_available = role.min_available.value_or(role.replicas);

@@ -8,6 +8,7 @@
 #include "sched/placement/diagnose.h"
 #include "sched/placement/order.h"
 #include "sched/pulls.h"
+#include "sched/silent_nodes.h"
 #include "sched/why/offers.h"
 
 namespace picket::sched {
@@ -144,6 +145,20 @@ void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, Outlo
   }
 }
 
+// One pod stands for all here too.
+std::vector<std::string> reruns_in(const Cluster& cluster, const Object& owner, const Gang& gang) {
+  const Job* job = std::get_if<Job>(&owner);
+  std::vector<std::string> reruns = job != nullptr ? reruns_of(job->status) : std::vector<std::string>();
+  for (const Serial serial : gang.pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    const std::vector<std::string> restarts = container_restarts_of(pod.status);
+    for (const std::string& restart : restarts)
+      reruns.push_back(fmt::format("pod {}: {}", pod.metadata.name, restart));
+    if (!restarts.empty()) break;
+  }
+  return reruns;
+}
+
 Prospect prospect_of(const Pod& pod) {
   if (has_outcome(pod))
     return pod.status.phase == PodPhase::kFailed ? Prospect::kFailed : Prospect::kCompleted;
@@ -247,8 +262,12 @@ Outlook outlook_of(const Cluster& cluster, Serial serial, NodesListed listed) {
   outlook.summary = summary_of(outlook, members, spares);
   if (std::string pull = gang != cluster.gangs().end() ? pull_in(cluster, gang->first) : ""; !pull.empty())
     outlook.obstacles.push_back({kPulling, std::move(pull)});
-  pod != nullptr ? add_first_fault(cluster, {serial}, outlook)
-                 : add_first_fault(cluster, gang->second.pods, outlook);
+  const std::set<Serial> itself{serial};
+  const std::set<Serial>& pods = pod != nullptr ? itself : gang->second.pods;
+  if (std::string silence = silent_node_of(cluster, pods); !silence.empty())
+    outlook.obstacles.push_back({kNodeSilent, std::move(silence)});
+  add_first_fault(cluster, pods, outlook);
+  outlook.reruns = pod != nullptr ? reruns_of(pod->status) : reruns_in(cluster, object, gang->second);
   return outlook;
 }
 

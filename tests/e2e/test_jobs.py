@@ -76,11 +76,11 @@ def test_why_names_a_missing_program(mesh):
     until(lambda: explains("looping", "CrashLoopBackOff"), "the cause of the restarts")
 
 
-def test_run_waits_through_a_suspension(mesh):
+def test_run_with_requeue_waits_through_a_suspension(mesh):
     agent = mesh.lone()
     leave = mesh.folder / "leave"
     script = f"echo go; {wait_for_file(leave)}; exit 3"
-    run = mesh.spawn(agent.cli_command("run", "--name", "r", "--", "sh", "-c", script),
+    run = mesh.spawn(agent.cli_command("run", "--requeue", "--name", "r", "--", "sh", "-c", script),
                      stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     assert read_line(run.stdout) == "go\n"
     agent.cli("suspend", "r")

@@ -103,6 +103,16 @@ TEST_F(Events, AFloodIsBoundedInMemoryAndOnDiskAndSparesOtherReasons) {
   EXPECT_THAT(disk_, SizeIs(1 + EventLog::kKeptPerReason));
 }
 
+TEST_F(Events, AFloodInOneNamespaceTakesNeitherTheEventsNorTheWritesOfAnother) {
+  fail_pods(1);
+  pod_.metadata.name_space = NamespaceName("shop");
+  fail_pods(1000);
+  pod_.metadata.name_space = NamespaceName("lab");
+  fail_pods(1);
+  restart();
+  EXPECT_THAT(log_.list(NamespaceName("lab"), {}), SizeIs(2));
+}
+
 TEST_F(Events, APodsFailureComesBeforeItsJobs) {
   const auto change_of = [](const Object& before, const Object& after) {
     return Change{std::make_shared<const Object>(before), std::make_shared<const Object>(after)};

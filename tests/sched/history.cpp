@@ -72,6 +72,7 @@ std::string Move::lifecycle() {
             " policy=PodEvicted:TerminateJob@30s policy=PodFailed:RestartPod@10s",
             " policy=PodPending:RestartJob@50s policy=Unknown:RestartJob"});
   words += seldom({"max-retry=1", "max-retry=-1", "min-success=2", "ttl=0", "ttl=30"});
+  words += pick({"", " requeue"});
   return words;
 }
 
@@ -85,12 +86,12 @@ std::string Move::large_job(const std::string& name, const std::string& queue) {
   const std::string roles =
       pick({"role.w=1 cpu=4", "role.w=2 cpu=3", "role.w=3 cpu=3", "role.w=4 cpu=2",
             "role.a=1 cpu=4 role.b=2 cpu=2 example.com/gpu=2", "role.w=3 cpu=2 port=80"});
-  return fmt::format("job {} queue={} {}", name, queue, roles);
+  return fmt::format("job {} queue={} requeue {}", name, queue, roles);
 }
 
 std::string Move::small_job(const std::string& name, const std::string& queue) {
   const std::string limit = pick({"", " deadline=15 grace=0", " deadline=15 grace=0", " deadline=60"});
-  return fmt::format("job {} queue={} role.w=1 cpu=1{}{}", name, queue, limit,
+  return fmt::format("job {} queue={} requeue role.w=1 cpu=1{}{}", name, queue, limit,
                      seldom({"example.com/gpu=1", "port=80"}));
 }
 
@@ -99,6 +100,7 @@ std::string Move::terms() {
   return pick({"replace quota q cpu=6", "replace quota q cpu=11 requests.example.com/gpu=3",
                "replace queue a capability.cpu=4", "replace queue a weight=2", "replace queue b state=Closed",
                "replace queue a capability.example.com/gpu=2 priority=2", "replace queue b state=Open",
+               "replace queue a dequeue=fifo", "replace queue default dequeue=fifo", "replace queue default",
                "replace queue b guarantee.cpu=2 deserved.cpu=3", "silent " + node, "away " + node,
                "cordon " + node, "taint " + node + " bad=yes:NoSchedule",
                "taint " + node + " bad=yes:NoExecute", "delete node " + node});

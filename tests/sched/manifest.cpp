@@ -78,6 +78,10 @@ void set(Job& job, const Setting& setting) {
     roles.push_back({RoleName(setting.after("role.")), setting.number(), {}, {.spec = plain_spec()}});
   } else if (setting.key == "preemptable") {
     job.metadata.annotations[kPreemptableKey] = setting.value;
+  } else if (setting.key == "requeue") {
+    job.metadata.annotations[kRequeueAnnotation] = "true";
+  } else if (setting.key == "attached") {
+    roles.back().pod.metadata.annotations[kAttachedAnnotation] = "true";
   } else if (setting.key == "role-min") {
     roles.back().min_available = setting.number();
   } else if (setting.key == "placement" && roles.empty()) {
@@ -143,6 +147,8 @@ void set(Queue& queue, const Setting& setting) {
     spec.priority = Priority(setting.number());
   } else if (setting.key == "reclaimable") {
     spec.reclaimable = setting.value == "true";
+  } else if (setting.key == "dequeue") {
+    spec.dequeue_strategy = named<DequeueStrategy>(setting.value);
   } else if (setting.key == "state") {
     queue.status.state = named<QueueState>(setting.value);
   } else {

@@ -21,6 +21,7 @@ Lines lines_of(const Outlook& outlook) {
       lines.push_back(
           fmt::format("    {}: {} + {} > {}", resource, used.text(), needed.text(), limit.text()));
   }
+  for (const std::string& rerun : outlook.reruns) lines.push_back("  " + rerun);
   for (const TaskNeed& need : outlook.needs) {
     lines.push_back(fmt::format("  room for {} of {}", need.room_for, need.pods));
     for (const NodeOffer& node : need.nodes) {

@@ -122,6 +122,7 @@ std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& m
   }
   if (breaches.size() == 0) {
     play.run(kHealNodes);
+    play.run("replace queue a; replace queue default");  // In a fifo queue, what fits may never run.
     EXPECT_TRUE(play.comes_to_rest()) << "evictions or timers go on with no new input";
   }
   if (breaches.size() == 0) check_all_that_fits_runs(play);

@@ -35,6 +35,7 @@ std::string summary(const Pod& pod) {
   }
   if (has_outcome(pod) && !is_gone(pod)) text += fmt::format(", {}", name_of(status.phase));
   if (const Condition* disruption = disruption_of(pod)) text += ", " + disruption->message;
+  if (!status.rerun_cause.empty() && status.task == TaskStatus::kBound) text += ", rerun";
   if (status.teardown) text += fmt::format(", {}", name_of(status.teardown->cause));
   // A Job's pods wait for the reason that it does.
   return status.replica && is_unplaced(pod) ? text : text + why(status.reason, status.message);
@@ -46,6 +47,7 @@ std::string summary(const Job& job) {
   if (status.succeeded > 0) text += fmt::format(", {} succeeded", status.succeeded);
   if (status.failed > 0) text += fmt::format(", {} failed", status.failed);
   if (status.retries > 0) text += fmt::format(", retry {}", status.retries);
+  if (status.rerun_count > 0) text += fmt::format(", rerun {}", status.rerun_count);
   return text + why(status.state.reason, status.state.message);
 }
 
@@ -126,8 +128,9 @@ Lines Scenario::run(const std::string& line) {
 void Scenario::obey(const Words& words) {
   const std::string& verb = words.at(0);
   const Words rest(words.begin() + 1, words.end());
-  const std::set<std::string> reports = {"prepared", "unprepared", "running", "exit",   "releasing",
-                                         "stuck",    "gone",       "crashed", "pulling"};
+  const std::set<std::string> reports = {"prepared",  "unprepared", "running",   "exit",
+                                         "releasing", "stuck",      "gone",      "crashed",
+                                         "pulling",   "overtaken",  "overflowed"};
   if (reports.contains(verb)) {
     for (const std::string_view name : split(rest.at(0), ',')) report(verb, std::string(name), rest);
   } else if (verb == "node" || verb == "heard") {
@@ -164,6 +167,8 @@ void Scenario::obey(const Words& words) {
   } else if (verb == "keep") {
     finished_kept_ = parse_integer<std::int32_t>(rest.at(0)).value();
     scheduler_->keep_finished_jobs(finished_kept_);
+  } else if (verb == "warnings") {
+    std::ranges::copy(scheduler_->overview().warnings, std::back_inserter(output_));
   } else if (verb == "show") {
     show(rest.at(0));
   } else if (verb == "delete" || verb == "evict") {
@@ -249,10 +254,13 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   const std::map<std::string, Stage> stages = {
       {"prepared", Stage::kPrepared},   {"unprepared", Stage::kUnprepared}, {"running", Stage::kRunning},
       {"releasing", Stage::kReleasing}, {"stuck", Stage::kStuck},           {"exit", Stage::kGone},
-      {"gone", Stage::kGone},           {"crashed", Stage::kRunning},       {"pulling", Stage::kPrepared}};
+      {"gone", Stage::kGone},           {"crashed", Stage::kRunning},       {"pulling", Stage::kPrepared},
+      {"overtaken", Stage::kGone},      {"overflowed", Stage::kGone}};
   Report report{{pod->metadata.uid, pod->status.attempt}, stages.at(verb)};
   if (verb == "prepared") invariants_.note_prepared(report.task);
   if (verb == "unprepared") report.message = "no such user";
+  if (verb == "overflowed") report.evicted = "its scratch space is over its limit";
+  report.start_ordered = verb == "overtaken";
   if (verb == "pulling") report.pulling = "pulling ubuntu";
   if (verb == "running") report.containers = {main_container({.running = ContainerRunning()})};
   if (verb == "running") report.containers.front().ready = true;

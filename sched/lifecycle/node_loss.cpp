@@ -1,0 +1,111 @@
+#include "sched/lifecycle/node_loss.h"
+
+#include <algorithm>
+
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/job_actions.h"
+#include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/readiness.h"
+#include "sched/placement/victims.h"
+#include "sched/restartable.h"
+
+namespace picket::sched {
+namespace {
+
+// Then the members on silent nodes are all above the minimum.
+bool keeps_minimum_in_touch(const Gang& gang) {
+  const auto has_enough = [](const auto& role) {
+    return role.second.ready - role.second.unknown >= role.second.minimum;
+  };
+  return gang.members.ready - gang.members.unknown >= std::max(gang.minimum, 1) &&
+         std::ranges::all_of(gang.roles, has_enough);
+}
+
+bool has_members_in_touch(const Gang& gang) {
+  return gang.members.ready > gang.members.succeeded + gang.members.unknown;
+}
+
+bool opts_in_to_replacement(const PodSpec& spec) {
+  const Rules rules{.tolerations = spec.tolerations};
+  return tolerates_unreachable(spec) && rules.patience_with({kUnreachableTaint, "", TaintEffect::kNoExecute});
+}
+
+bool is_replaceable(const Cluster& cluster, Serial gang, const Pod& pod) {
+  return pod.status.replica && (!may_have_run(pod) || opts_in_to_replacement(pod.spec) ||
+                                is_restartable(cluster.records().at(gang), pod) ||
+                                keeps_minimum_in_touch(cluster.gangs().at(gang)));
+}
+
+// When to look again at a pod that has the default toleration. Nothing if its wait is over.
+std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Pod& pod,
+                                   Instant silent_since) {
+  if (tolerates_unreachable(pod.spec) || has_members_in_touch(cluster.gangs().at(gang))) return std::nullopt;
+  const Instant soon = cluster.now.boot + kDefaultUnreachableToleration;
+  if (is_replaceable(cluster, gang, pod)) {
+    // A pod that can run nowhere else gains nothing from being replaced.
+    const bool tied = pod.status.pinned || pod.spec.node_selector.contains(kHostnameLabel);
+    return tied ? std::optional(soon) : std::nullopt;
+  }
+  // Nobody waits for the end of a bare pod that always restarts, and nothing would make it again.
+  if (!pod.status.replica && !ends_by_itself(pod.spec)) return soon;
+  const Instant deadline = silent_since + kNodeLostAfter;
+  return deadline > cluster.now.boot ? std::optional(std::min(soon, deadline)) : std::nullopt;
+}
+
+// Its record stays, with the cause, and its node is told to stop it.
+void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) {
+  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  if (stored == nullptr || !is_live(*stored)) return;
+  if (is_held_back(*stored)) return call_off_start(cluster, serial, std::nullopt);
+  Pod pod = *stored;
+  const bool silent = pod.status.task == TaskStatus::kUnknown;
+  if (!silent) pod.status.task = TaskStatus::kReleasing;
+  pod.status.phase = PodPhase::kFailed;
+  pod.status.reason = kNodeLost;
+  pod.status.message = message;
+  settle_readiness(pod, cluster.now.wall);
+  cluster.update(std::move(pod));
+  if (silent) give_up_on(cluster, serial);
+}
+
+void fail_job(Cluster& cluster, Serial job, std::string message) {
+  const JobPhase phase = std::get<Job>(cluster.records().at(job)).status.state.phase;
+  if (!heeds_policies(phase) && !is_suspended(phase)) return;
+  wind_down(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
+  for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
+    if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown) give_up_on(cluster, serial);
+  }
+}
+
+}  // namespace
+
+void end_toleration(Cluster& cluster, const TaintTimers::Due& due) {
+  const Pod& pod = cluster.records().pod(due.pod);
+  const Serial gang = cluster.gang_of(due.pod);
+  if (const std::optional<Instant> review = next_review(cluster, gang, pod, due.since))
+    return cluster.postpone(due, *review);
+  if (!is_replaceable(cluster, gang, pod)) {
+    const Seconds silence = std::chrono::floor<Seconds>(cluster.now.boot - due.since);
+    return fail_unless_replaceable(cluster, due.pod, fmt::format("was silent for {}s", silence.count()));
+  }
+  const std::string why = fmt::format("evicted: node {} is unreachable", pod.spec.node);
+  evict_pod(cluster, due.pod, {"DeletionByTaintManager", why}, std::nullopt);
+  // The node cannot hear of its grace period, so the replacement does not wait for that too.
+  give_up_on(cluster, due.pod);
+}
+
+void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string& cause) {
+  const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+  if (pod == nullptr || has_outcome(*pod)) return;
+  // Whoever deletes a pod by hand asks for its replacement.
+  if (is_deleted(*pod) && disruption_of(*pod) == nullptr) return;
+  const auto gang = cluster.gangs().find(cluster.gang_of(serial));
+  if (gang == cluster.gangs().end() || is_replaceable(cluster, gang->first, *pod)) return;
+  const std::string message = fmt::format("node {} {}, and pod {} may still be running there", pod->spec.node,
+                                          cause, pod->metadata.name);
+  if (pod->status.replica) return fail_job(cluster, gang->first, message + ", so it is not run again");
+  const std::set<Serial> pods = keeps_minimum_in_touch(gang->second) ? std::set{serial} : gang->second.pods;
+  for (const Serial each : pods) fail_bare_pod(cluster, each, message);
+}
+
+}  // namespace picket::sched
