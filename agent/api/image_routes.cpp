@@ -55,6 +55,8 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
     std::string line = image_news_line(listing ? ImageNews{.images = *listing}
                                                : ImageNews{.error = listing.error().message});
     if (!streamed_) return responder_->respond({}, std::move(line));
+    // The status has gone out as 200, so only a body that breaks off tells every client of the failure.
+    if (!listing) return responder_->write(std::move(line), [responder = responder_] { responder->abort(); });
     responder_->write(std::move(line), nullptr);
     responder_->end();
   }
@@ -92,9 +94,10 @@ sched::Verdict<ImageWork> image_work_for(std::string_view method, const sched::O
 sched::Verdict<> serve_images(Service& service, std::string_view method, const sched::ObjectName& name,
                               Parameters& query, const std::shared_ptr<Responder>& responder) {
   ImageWork work = PICKET_TRY(image_work_for(method, name, query));
+  const bool streamed = method == "POST" && query.flag("progress");
   PICKET_TRY(query.finish());
   if (!service.images()) return sched::refuse(sched::Reason::kConflict, "this node runs no images");
-  std::make_shared<ImageCall>(service.images(), std::move(work), responder, method == "POST")
+  std::make_shared<ImageCall>(service.images(), std::move(work), responder, streamed)
       ->look_after(kFirstImageLook);
   return {};
 }

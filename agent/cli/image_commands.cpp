@@ -33,8 +33,9 @@ Result<int> bring_images(Client& client, const std::string& query, std::string_v
     if (!news.progress.empty()) progress.show(news.progress);
     return {};
   };
-  PICKET_TRY(client.stream("/images?" + query, take, -1, "POST"));
+  const Result<> streamed = client.stream("/images?progress=true&" + query, take, -1, "POST");
   progress.hide();
+  if (news.error.empty()) PICKET_TRY(streamed);
   if (!news.images) return fail(news.error);
   for (const platform::ListedImage& image : *news.images)
     print(fmt::format("image {} {}\n", printable(image.entry.name.text), done));
@@ -69,7 +70,8 @@ Result<int> list_images(Client& client, Format format) {
     std::vector<std::string> owners;
     owners.reserve(entry.only_for.size());
     for (const platform::ImageOwner& owner : entry.only_for) owners.push_back(owner.text);
-    rows.push_back({entry.name.text, entry.digest.text.substr(0, kShortDigest),
+    const platform::ImageDigest& pinned = entry.index_digest.empty() ? entry.digest : entry.index_digest;
+    rows.push_back({entry.name.text, pinned.text.substr(0, kShortDigest),
                     fmt::format("{}Mi", (entry.size.value + (1 << 20) - 1) >> 20),
                     entry.imported ? "imported" : "pulled", in_use ? "yes" : "no",
                     owners.empty() ? "<all>" : join(owners, ",")});

@@ -21,6 +21,7 @@ std::string image_news_line(const ImageNews& news) {
                                        {"imported", entry.imported},
                                        {"inUse", in_use},
                                        {"onlyFor", owners}}));
+    if (!entry.index_digest.empty()) line["items"].back()["indexDigest"] = entry.index_digest.text;
   }
   return print_json(line) + '\n';
 }
@@ -36,6 +37,7 @@ Result<ImageNews> read_image_news(std::string_view line) {
           platform::ImageName(item.value("name", "")), platform::ImageDigest(item.value("digest", "")),
           platform::Bytes(item.at("size").get<std::int64_t>()), item.value("imported", false)};
       for (const Json& owner : item.at("onlyFor")) entry.only_for.emplace(owner.get<std::string>());
+      entry.index_digest = platform::ImageDigest(item.value("indexDigest", ""));
       news.images->push_back({std::move(entry), item.value("inUse", false)});
     }
     return news;

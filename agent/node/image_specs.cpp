@@ -21,12 +21,15 @@ platform::PullPolicy pull_policy_of(const sched::Container& container) {
 
 // Only names and passwords are passed on: credHelpers would have root run a program.
 std::optional<std::string> login_in(const sched::Config& secret) {
-  const auto file = secret.data.find(".dockerconfigjson");
+  const bool is_dockercfg = !secret.data.contains(".dockerconfigjson");  // The older form is `auths` alone.
+  const auto file = secret.data.find(is_dockercfg ? ".dockercfg" : ".dockerconfigjson");
   if (file == secret.data.end()) return std::nullopt;
   const sched::Verdict<Json> json = parse_json(file->second.text);
-  if (!json || !json->contains("auths") || !json->at("auths").is_object()) return std::nullopt;
+  if (!json || (!is_dockercfg && !json->contains("auths"))) return std::nullopt;
+  const Json& entries = is_dockercfg ? *json : json->at("auths");
+  if (!entries.is_object()) return std::nullopt;
   JsonMembers auths;
-  for (const auto& each : json->at("auths").items()) {
+  for (const auto& each : entries.items()) {
     const auto text = [&](const char* key) {
       const Json& entry = each.value();
       return entry.contains(key) && entry.at(key).is_string() ? entry.at(key).get<std::string>() : "";

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 
@@ -32,6 +33,19 @@ T member(const Json& object, const char* key) {
   return object.contains(key) && !object.at(key).is_null() ? object.at(key).get<T>() : T();
 }
 
+ImageDigest digest_of_descriptor(const Json& descriptor) {
+  return parse_digest(member<std::string>(descriptor, "digest")).value_or(ImageDigest());
+}
+
+// Docker's manifest.json has short names, and its index.json whole ones.
+bool is_descriptor_of(const Json& descriptor, const ArchivedImage& image) {
+  if (!descriptor.contains("annotations")) return false;
+  const auto whole = member<std::string>(descriptor.at("annotations"), "io.containerd.image.name");
+  return std::ranges::any_of(image.names, [&](const std::string& name) {
+    return ImageReference::parse(name).map(&ImageReference::name) == ImageName(whole);
+  });
+}
+
 }  // namespace
 
 Result<std::vector<ImageEntry>> decode_catalog(std::string_view text) {
@@ -43,6 +57,7 @@ Result<std::vector<ImageEntry>> decode_catalog(std::string_view text) {
                        PICKET_TRY(parse_digest(member<std::string>(each, "digest"))),
                        Bytes(member<std::int64_t>(each, "size")), member<bool>(each, "imported")};
       for (const std::string& owner : member<Words>(each, "onlyFor")) entry.only_for.emplace(owner);
+      entry.index_digest = ImageDigest(member<std::string>(each, "indexDigest"));
       entries.push_back(std::move(entry));
     }
     return entries;
@@ -58,7 +73,8 @@ std::string encode_catalog(const std::vector<ImageEntry>& entries) {
                       {"digest", entry.digest.text},
                       {"size", entry.size.value},
                       {"imported", entry.imported},
-                      {"onlyFor", owners}});
+                      {"onlyFor", owners},
+                      {"indexDigest", entry.index_digest.text}});
   }
   return Json{{"version", kCatalogVersion}, {"images", images}}.dump(1) + '\n';
 }
@@ -82,12 +98,20 @@ Result<ImageDigest> config_digest_in(std::string_view manifest) {
   });
 }
 
-Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text) {
-  return decode_json("its manifest.json", text, [](const Json& json) -> Result<std::vector<ArchivedImage>> {
+Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text,
+                                                             const std::optional<std::string>& index) {
+  return decode_json("its manifest.json", text, [&](const Json& json) -> Result<std::vector<ArchivedImage>> {
     std::vector<ArchivedImage> images;
     images.reserve(json.size());
     for (const Json& each : json)
       images.push_back({fmt::format(":@{}", images.size()), member<Words>(each, "RepoTags")});
+    const Json descriptors = index ? Json::parse(*index).at("manifests") : Json::array();
+    for (ArchivedImage& image : images) {
+      for (const Json& each : descriptors) {
+        if ((images.size() == 1 && descriptors.size() == 1) || is_descriptor_of(each, image))
+          image.digest = digest_of_descriptor(each);
+      }
+    }
     return images;
   });
 }
@@ -98,6 +122,7 @@ Result<std::vector<ArchivedImage>> images_in_oci_index(std::string_view text) {
     std::map<std::string, std::string> digests;  // By label, which is all that skopeo can choose by.
     for (const Json& each : json.at("manifests")) {
       ArchivedImage& image = images.emplace_back();
+      image.digest = digest_of_descriptor(each);
       if (!each.contains("annotations")) continue;
       const auto label = member<std::string>(each.at("annotations"), "org.opencontainers.image.ref.name");
       const auto whole = member<std::string>(each.at("annotations"), "io.containerd.image.name");

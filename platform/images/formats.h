@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@ struct ImageEntry {
   Bytes size;  // Unpacked.
   bool imported = false;
   std::set<ImageOwner> only_for;  // Those that showed the registry a Secret. Empty if it is open to all.
+  ImageDigest index_digest;  // What its archive called it, if not `digest`: that of a multi-platform index.
 
   bool operator==(const ImageEntry&) const = default;
 };
@@ -25,6 +27,7 @@ struct ImageEntry {
 struct ArchivedImage {
   std::string selector;            // What follows the file in skopeo's name for it.
   std::vector<std::string> names;  // As the archive has them.
+  ImageDigest digest;              // Empty if the archive gives none.
 };
 
 Result<std::vector<ImageEntry>> decode_catalog(std::string_view text);
@@ -32,8 +35,9 @@ std::string encode_catalog(const std::vector<ImageEntry>& entries);
 
 Result<ImageConfig> decode_image_config(std::string_view text);
 Result<ImageDigest> config_digest_in(std::string_view manifest);
-// From the manifest.json of `docker save`, and from an OCI index.json.
-Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text);
+// From the manifest.json of `docker save` with the index.json beside it, and from an OCI index.json.
+Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text,
+                                                             const std::optional<std::string>& index);
 Result<std::vector<ArchivedImage>> images_in_oci_index(std::string_view text);
 
 }  // namespace picket::platform

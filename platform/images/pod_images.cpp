@@ -59,6 +59,9 @@ struct PodImages::State {
       image->digest = held.digest;
       image->root = held.root;
       image->config = held.config;
+      std::vector<std::string>& warnings = waiter.order.spec.warnings;
+      if (!held.warning.empty() && std::ranges::count(warnings, held.warning) == 0)
+        warnings.push_back(held.warning);
     }
     const auto next = std::ranges::find_if(
         containers, [](const ContainerSpec& each) { return each.image && each.image->digest.empty(); });

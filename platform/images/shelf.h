@@ -18,6 +18,7 @@ struct HeldImage {
   std::string root;
   ImageConfig config;
   std::shared_ptr<const ImageDigest> hold;
+  std::string warning;  // For the pod, if a newer image may exist.
 };
 
 // A link in a pod's directory to a digest, which keeps that image for the pod across restarts of the agent.

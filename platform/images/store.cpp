@@ -17,11 +17,14 @@ constexpr std::size_t kPullsAtOnce = 3;
 constexpr Duration kTidyEvery{60'000};
 constexpr Duration kSparedAfterUse{120'000};  // So that a run of short jobs does not pull for each.
 constexpr Duration kSparedForNone{0};
+constexpr Duration kLookUpTimeout{10'000};  // With an earlier image to fall back on.
 
 bool is_of(const ImageEntry& entry, const ImageReference& image) {
   if (entry.name == image.name()) return true;
   const Result<ImageReference> own = ImageReference::parse(entry.name.text);
-  return entry.digest == image.digest && own && own->repository() == image.repository();
+  const bool same =
+      !image.digest.empty() && (entry.digest == image.digest || entry.index_digest == image.digest);
+  return same && own && own->repository() == image.repository();
 }
 
 Result<std::vector<ImageName>> names_for(const ArchivedImage& image, const ImageName& given) {
@@ -128,11 +131,17 @@ Result<HeldImage> ImageStore::obtain(const ImageWish& wish, Errand& errand) {
   const Turn turn(*this, image->name(), errand);
   if (!turn) return fail("it was called off");
   if (std::optional<HeldImage> held = at_hand()) return std::move(*held);
-  Result<HeldImage> fetched = fetch(*image, &wish.rights, errand);
+  std::optional<HeldImage> earlier =
+      by_default ? find(*image, wish.rights.owner, /*only_imported=*/false) : std::nullopt;
+  LookUp look_up{earlier ? std::optional(kLookUpTimeout) : std::nullopt};
+  Result<HeldImage> fetched = fetch(*image, &wish.rights, look_up, errand);
   if (fetched) return fetched;
-  // A link that is down must not stop what ran yesterday.
-  if (auto held = by_default ? find(*image, wish.rights.owner, /*only_imported=*/false) : std::nullopt)
-    return std::move(*held);
+  // A link that is down must not stop what ran yesterday. An image that is known to be outdated never runs.
+  if (earlier && !look_up.answered) {
+    earlier->warning = fmt::format("image {} is the one pulled earlier, and may be outdated: {}",
+                                   image->name(), fetched.error().message);
+    return std::move(*earlier);
+  }
   const std::string unusable = join(wish.rights.unusable, ", ");
   return fail(fmt::format(
       "ErrImagePull: cannot pull {}: {}{}{}", image->name(), fetched.error().message,
@@ -153,17 +162,19 @@ std::optional<HeldImage> ImageStore::find(const ImageReference& image, const Ima
 }
 
 // With no `rights`, it is for an admin.
-Result<HeldImage> ImageStore::fetch(const ImageReference& image, const PullRights* rights, Errand& errand) {
+Result<HeldImage> ImageStore::fetch(const ImageReference& image, const PullRights* rights, LookUp& look_up,
+                                    Errand& errand) {
   if (options_.registries && !options_.registries->contains(image.registry)) {
     return fail(fmt::format("--registries keeps the node from {}; `picket image import` needs no registry",
                             image.registry));
   }
   const bool insecure = options_.insecure.contains(image.registry);
-  if (rights == nullptr) return fetch_with(image, {insecure, std::nullopt}, {}, errand);
-  if (rights->logins.empty()) return fetch_with(image, {insecure, ""}, {}, errand);
+  if (rights == nullptr) return fetch_with(image, {insecure, std::nullopt}, {}, look_up, errand);
+  const std::vector<RegistryLogin> logins = logins_for(image, rights->logins);
+  if (logins.empty()) return fetch_with(image, {insecure, RegistryLogin()}, {}, look_up, errand);
   std::vector<std::string> faults;
-  for (const std::string& login : rights->logins) {
-    Result<HeldImage> held = fetch_with(image, {insecure, login}, rights->owner, errand);
+  for (const RegistryLogin& login : logins) {
+    Result<HeldImage> held = fetch_with(image, {insecure, login}, rights->owner, look_up, errand);
     if (held || held.error().code != 0) return held;  // Another login would fare no better.
     if (std::ranges::count(faults, held.error().message) == 0) faults.push_back(held.error().message);
   }
@@ -171,14 +182,15 @@ Result<HeldImage> ImageStore::fetch(const ImageReference& image, const PullRight
 }
 
 Result<HeldImage> ImageStore::fetch_with(const ImageReference& image, const RegistryAccess& access,
-                                         const ImageOwner& owner, Errand& errand) {
+                                         const ImageOwner& owner, LookUp& look_up, Errand& errand) {
   Workshop workshop(PICKET_TRY(shelf_.workplace()), errand, [this] { shelf_.collect(kSparedForNone); });
   const std::vector<ImageEntry> entries = shelf_.entries();
   // Only under the same name: another registry could claim any digest, and never have had the layers.
   const auto known = std::ranges::find_if(
       entries, [&](const ImageEntry& each) { return !each.imported && each.name == image.name(); });
   Result<HeldImage> held = known != entries.end() ? shelf_.hold(known->digest) : fail("not here");
-  ImageEntry entry{image.name(), PICKET_TRY(workshop.look_up(image, access))};
+  ImageEntry entry{image.name(), PICKET_TRY(workshop.look_up(image, access, look_up.timeout))};
+  look_up.answered = true;
   const bool is_new = !held || held->digest != entry.digest;
   if (is_new) {
     shelf_.collect(kSparedForNone);
@@ -213,7 +225,9 @@ Result<std::vector<ListedImage>> ImageStore::import(const std::string& file, con
       const std::vector<ImageName> names = PICKET_TRY(names_for(image, name));
       const UnpackedImage unpacked = PICKET_TRY(workshop.extract(image));
       held.push_back(PICKET_TRY(shelf_.add(unpacked)));
-      for (const ImageName& each : names) entries.push_back({each, unpacked.digest, unpacked.size, true});
+      const ImageDigest index = image.digest == unpacked.digest ? ImageDigest() : image.digest;
+      for (const ImageName& each : names)
+        entries.push_back({each, unpacked.digest, unpacked.size, true, {}, index});
     }
     return shelf_.name(entries);
   };
@@ -229,7 +243,8 @@ Result<std::vector<ListedImage>> ImageStore::pull(const ImageName& name, Errand&
   const ImageReference image = PICKET_TRY(ImageReference::parse(name.text));
   const Turn turn(*this, image.name(), errand);
   if (!turn) return fail("it was called off");
-  PICKET_TRY(fetch(image, nullptr, errand).map_error([&](const Error& error) {
+  LookUp look_up;
+  PICKET_TRY(fetch(image, nullptr, look_up, errand).map_error([&](const Error& error) {
     return error.while_doing("cannot pull " + image.name().text);
   }));
   std::vector<ImageEntry> entries = shelf_.entries();

@@ -48,13 +48,18 @@ class ImageStore : public std::enable_shared_from_this<ImageStore> {
 
  private:
   class Turn;
+  struct LookUp {
+    std::optional<Duration> timeout;
+    bool answered = false;
+  };
 
   [[nodiscard]] Result<> check_usable() const;
   [[nodiscard]] std::vector<ListedImage> listing_of(const std::vector<ImageEntry>& entries) const;
   std::optional<HeldImage> find(const ImageReference& image, const ImageOwner& owner, bool only_imported);
-  Result<HeldImage> fetch(const ImageReference& image, const PullRights* rights, Errand& errand);
+  Result<HeldImage> fetch(const ImageReference& image, const PullRights* rights, LookUp& look_up,
+                          Errand& errand);
   Result<HeldImage> fetch_with(const ImageReference& image, const RegistryAccess& access,
-                               const ImageOwner& owner, Errand& errand);
+                               const ImageOwner& owner, LookUp& look_up, Errand& errand);
   void keep_tidy(std::vector<std::string> leftovers = {});
 
   const ImageOptions options_;

@@ -48,6 +48,7 @@ Result<> attend(const ToolCall& call, const Fd& errors, std::string& complaint) 
     const ssize_t size = read(errors.get(), buffer.data(), buffer.size());
     if (size == 0) return {};
     if (size > 0) complaint.append(buffer.data(), static_cast<std::size_t>(size));
+    if (size > 0 && call.on_errors) PICKET_TRY(call.on_errors(complaint));
     if (complaint.size() > kComplaintMax) complaint.erase(0, complaint.size() - kComplaintMax);
     PICKET_TRY(call.on_tick());
   }

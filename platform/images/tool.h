@@ -16,6 +16,7 @@ struct ToolCall {
   const Fd* input = nullptr;
   const Fd* output = nullptr;
   std::function<Result<>()> on_tick;  // Called five times a second. A fault kills the program.
+  std::function<Result<>(std::string_view)> on_errors;  // Gets the end of its standard error. Likewise.
 };
 
 // Waits for it, and returns what it printed unless that went to `output`. A fault has the program's own last

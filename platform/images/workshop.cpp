@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/host.h"
+#include "platform/images/manifest_head.h"
 #include "platform/pod_directory.h"
 
 namespace picket::platform {
@@ -50,6 +51,15 @@ std::string blob_of(const std::string& directory, const ImageDigest& digest) {
   return fmt::format("{}/layout/blobs/sha256/{}", directory, digest.text.substr(digest.text.find(':') + 1));
 }
 
+// skopeo would try again for half a minute, and says so only in its debug log. For a layer that is worth it.
+Result<> check_not_rate_limited(std::string_view log) {
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.find("oo many requests to ") != line.npos && line.find("/manifests/") != line.npos)
+      return fail(kRateLimited);
+  }
+  return {};
+}
+
 Error as_damage(const Error& error) {
   if (error.code != 0 || error.message.find("o space left") != std::string::npos) return error;
   return error.while_doing("it is cut short, corrupt or no image archive");
@@ -70,6 +80,8 @@ Result<std::string> Workshop::run(const std::string& activity, Pace pace, ToolCa
   call.directory = directory_;
   call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
     if (errand_.cancelled()) return fail(Error{"it was called off", ECANCELED});
+    if (deadline_ && boot_time() > *deadline_)
+      return fail(Error{"the registry is slow to answer", ETIMEDOUT});
     on_tick_();
     if (filling_) PICKET_TRY(check_image_room(directory_));
     if (pace == Pace::kUnseen) return {};
@@ -88,22 +100,39 @@ Result<std::string> Workshop::run(const std::string& activity, Pace pace, ToolCa
 Result<std::string> Workshop::ask_registry(const ImageReference& image, const RegistryAccess& access,
                                            std::vector<std::string> words) {
   const std::string side = words.front() == "copy" ? "--src-" : "--";
-  const Fd login = PICKET_TRY(memory_file(access.login.value_or("")));
+  const Fd login = PICKET_TRY(memory_file(access.login ? auth_file_of(image.registry, *access.login) : ""));
   if (access.insecure) words.insert(words.begin() + 1, side + "tls-verify=false");
   if (access.login)
-    words.insert(words.begin() + 1, side + (access.login->empty() ? "no-creds" : "authfile=/dev/stdin"));
-  words.insert(words.begin(), {"skopeo", "--tmpdir=."});
-  // Where a Secret has no login for the registry, skopeo would go on to those of the agent's user.
+    words.insert(words.begin() + 1,
+                 side + (access.login == RegistryLogin() ? "no-creds" : "authfile=/dev/stdin"));
+  words.insert(words.begin(), {"skopeo", "--debug", "--tmpdir=."});
+  // skopeo must not go on to the logins of the agent's user, as for a mirror.
   if (access.login) {
     words.insert(words.begin(), {"env", "-u", "DOCKER_CONFIG", "-u", "XDG_CONFIG_HOME", "-u",
                                  "XDG_RUNTIME_DIR", "-u", "REGISTRY_AUTH_FILE", "HOME=" + directory_});
   }
-  return run("pulling " + image.name().text, Pace::kMustAdvance, {.argv = std::move(words), .input = &login});
+  return run("pulling " + image.name().text, Pace::kMustAdvance,
+             {.argv = std::move(words), .input = &login, .on_errors = check_not_rate_limited});
 }
 
-Result<ImageDigest> Workshop::look_up(const ImageReference& image, const RegistryAccess& access) {
-  const std::string digest = PICKET_TRY(ask_registry(
-      image, access, {"inspect", "--no-tags", "--format={{.Digest}}", "docker://" + image.name().text}));
+Result<ImageDigest> Workshop::look_up(const ImageReference& image, const RegistryAccess& access,
+                                      std::optional<Duration> timeout) {
+  if (timeout) deadline_ = boot_time() + *timeout;
+  const ImageDigest digest = PICKET_TRY(ask_for_digest(image, access));
+  deadline_.reset();
+  return image.digest.empty() ? digest : image.digest;
+}
+
+Result<ImageDigest> Workshop::ask_for_digest(const ImageReference& image, const RegistryAccess& access) {
+  const auto run_curl = std::bind_front(&Workshop::run, this, "pulling " + image.name().text, Pace::kUnseen);
+  if (std::optional<ImageDigest> digest = PICKET_TRY(digest_by_head(image, access, run_curl))) return *digest;
+  // Without --raw skopeo lists every tag too, and --no-tags needs version 1.5.1.
+  const Fd manifest =
+      PICKET_TRY(ask_registry(image, access, {"inspect", "--raw", "docker://" + image.name().text})
+                     .and_then(memory_file));
+  const std::string digest =
+      PICKET_TRY(run("pulling " + image.name().text, Pace::kUnseen,
+                     {.argv = {"skopeo", "manifest-digest", "/dev/stdin"}, .input = &manifest}));
   return parse_digest(trim(digest));
 }
 
@@ -146,17 +175,21 @@ Result<std::vector<ArchivedImage>> Workshop::open_archive(const std::string& fil
     return run("reading the archive", Pace::kUnseen, {std::move(argv)}).map_error(as_damage);
   };
   const std::string listing = PICKET_TRY(tar({"tar", "-tf", "archive"}));
-  // Docker 25 and later write both, and only this one has every name.
-  for (const std::string wanted : {"manifest.json", "index.json"}) {
+  const auto read_member = [&](const std::string& wanted) -> Result<std::optional<std::string>> {
     for (const std::string_view member : split(listing, '\n')) {
-      if (member != wanted && member != "./" + wanted) continue;
-      const std::string text = PICKET_TRY(tar({"tar", "-xOf", "archive", std::string(member)}));
-      const bool is_oci = wanted == "index.json";
-      transport_ = is_oci ? "oci-archive" : "docker-archive";
-      return (is_oci ? images_in_oci_index(text) : images_in_docker_manifest(text)).map_error(as_damage);
+      if (member == wanted || member == "./" + wanted)
+        return PICKET_TRY(tar({"tar", "-xOf", "archive", std::string(member)}));
     }
-  }
-  return fail("it has neither index.json nor manifest.json, so it is cut short or no image archive");
+    return std::nullopt;
+  };
+  const std::optional<std::string> manifest = PICKET_TRY(read_member("manifest.json"));
+  const std::optional<std::string> index = PICKET_TRY(read_member("index.json"));
+  if (!manifest && !index)
+    return fail("it has neither index.json nor manifest.json, so it is cut short or no image archive");
+  // Docker 25 and later write both. Only manifest.json has every name, and only index.json the digests.
+  transport_ = manifest ? "docker-archive" : "oci-archive";
+  return (manifest ? images_in_docker_manifest(*manifest, index) : images_in_oci_index(*index))
+      .map_error(as_damage);
 }
 
 Result<UnpackedImage> Workshop::extract(const ArchivedImage& image) {

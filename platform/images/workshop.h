@@ -7,16 +7,10 @@
 
 #include "platform/images/errand.h"
 #include "platform/images/formats.h"
-#include "platform/images/reference.h"
+#include "platform/images/logins.h"
 #include "platform/images/tool.h"
 
 namespace picket::platform {
-
-struct RegistryAccess {
-  bool insecure = false;
-  // The text of an auth.json. Empty for none, and nothing for whatever the agent's user has logged in with.
-  std::optional<std::string> login;
-};
 
 struct UnpackedImage {
   ImageDigest digest;
@@ -34,7 +28,8 @@ class Workshop {
   ~Workshop();
 
   // What the registry has under that name now.
-  Result<ImageDigest> look_up(const ImageReference& image, const RegistryAccess& access);
+  Result<ImageDigest> look_up(const ImageReference& image, const RegistryAccess& access,
+                              std::optional<Duration> timeout);
   Result<UnpackedImage> pull(const ImageReference& image, const ImageDigest& digest,
                              const RegistryAccess& access);
 
@@ -47,6 +42,7 @@ class Workshop {
   Result<std::string> run(const std::string& activity, Pace pace, ToolCall call);
   Result<std::string> ask_registry(const ImageReference& image, const RegistryAccess& access,
                                    std::vector<std::string> words);
+  Result<ImageDigest> ask_for_digest(const ImageReference& image, const RegistryAccess& access);
   Result<> take_in(const std::string& file);
   Result<UnpackedImage> unpack(const std::string& activity);
 
@@ -54,6 +50,7 @@ class Workshop {
   Errand& errand_;
   const std::function<void()> on_tick_;
   std::string transport_;  // Of the archive.
+  std::optional<Instant> deadline_;
   int unpacked_ = 0;
   bool filling_ = false;  // Until then it only asks, which needs no room.
 };

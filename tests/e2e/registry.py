@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import hashlib
+import http.server
 import json
 import os
 import socket
@@ -64,6 +66,52 @@ def pull_secret(address, namespace="default", password=PASSWORD):
     return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login", "namespace": namespace},
             "type": "kubernetes.io/dockerconfigjson",
             "data": {".dockerconfigjson": base64.b64encode(login.encode()).decode()}}
+
+
+@contextlib.contextmanager
+def counting(image):
+    """A registry that wants a token, as Docker Hub does. It serves its `image` under any name, lists the
+    methods of `manifest_requests`, and answers 429 to those in `limited`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self, status, body=b"", **headers):
+            self.send_response(status)
+            for name, value in {"Content_Length": len(body), **headers}.items():
+                self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+        def do_GET(self):
+            layout = server.image.folder / "layout"
+            if self.path.startswith("/token?"):
+                return self.answer(200, b'{"token": "pass"}')
+            if self.headers["Authorization"] != "Bearer pass":
+                return self.answer(401, WWW_Authenticate=f'Bearer realm="http://{address}/token",service="a"')
+            wanted = self.path.rsplit("/", 1)[1].removeprefix("sha256:")
+            if "/blobs/" in self.path:
+                return self.answer(200, (layout / "blobs/sha256" / wanted).read_bytes())
+            server.manifest_requests.append(self.command)
+            if self.command in server.limited:
+                return self.answer(429)
+            [entry] = json.loads((layout / "index.json").read_text())["manifests"]
+            body = (layout / "blobs" / entry["digest"].replace(":", "/")).read_bytes()
+            self.answer(200, body, Content_Type=entry["mediaType"],
+                        Docker_Content_Digest="sha256:" + hashlib.sha256(body).hexdigest())
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    address = free_address()
+    with http.server.ThreadingHTTPServer(pair(address), Handler) as server:
+        server.address, server.image, server.manifest_requests, server.limited = address, image, [], []
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,9 @@
 """How images get onto a node, who may use them, and how they go."""
 
+import base64
 import gzip
+import hashlib
+import http.client
 import json
 import os
 import shutil
@@ -12,7 +15,7 @@ import pytest
 from callers import ADA, namespace
 from harness import PATIENCE, children_of, job, pod, process_state, shell_in, until
 from images import NAME, Image, busybox, needs_images, output_of
-from registry import PASSWORD, USER, Registry, flags_for, pull_secret, stalling
+from registry import PASSWORD, USER, Registry, counting, flags_for, pull_secret, stalling
 
 pytestmark = needs_images
 
@@ -108,6 +111,92 @@ def test_two_images_with_one_label_are_not_taken_for_each_other(mesh):
     assert stored(agent) == []
     agent.cli("image", "import", archive("12"))
     assert output(agent, image_pod("second", images[1].name)) == images[1].name + "\n"
+
+
+@pytest.mark.parametrize("with_manifest_json", [False, True], ids=["oci", "docker-25"])
+def test_an_imported_multi_platform_image_answers_to_its_indexs_digest(mesh, with_manifest_json):
+    layout, kind = mesh.folder / "layout", "application/vnd.oci.image.index.v1+json"
+    shutil.copytree(busybox().folder / "layout", layout)
+
+    def blob(entry):
+        return "blobs/" + entry["digest"].replace(":", "/")
+
+    [own] = json.loads((layout / "index.json").read_text())["manifests"]
+    manifest = json.loads((layout / blob(own)).read_text())
+    config = json.loads((layout / blob(manifest["config"])).read_text())
+    own["platform"] = {"os": "linux", "architecture": config["architecture"]}
+    index = json.dumps({"schemaVersion": 2, "mediaType": kind, "manifests": [own]}).encode()
+    entry = {"mediaType": kind, "digest": "sha256:" + hashlib.sha256(index).hexdigest(), "size": len(index),
+             "annotations": {"io.containerd.image.name": NAME}}
+    (layout / blob(entry)).write_bytes(index)
+    (layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [entry]}))
+    if with_manifest_json:
+        (layout / "manifest.json").write_text(json.dumps([{
+            "Config": blob(manifest["config"]), "RepoTags": [NAME],
+            "Layers": list(map(blob, manifest["layers"]))}]))
+    agent = mesh.lone()
+    agent.cli("image", "import", shutil.make_archive(mesh.folder / "multi", "tar", layout))
+    agent.stop()
+    agent.start().wait_ready()
+    assert listed(agent)[NAME]["indexDigest"] == entry["digest"]
+    assert output(agent, image_pod("pinned", f"{NAME}@{entry['digest']}")) == NAME + "\n"
+    assert "--registries keeps" in refusal(agent, image_pod("other", f"{NAME}@sha256:{'0' * 64}"))
+
+
+def test_no_client_can_take_a_failed_post_for_a_success(mesh):
+    agent = mesh.lone()
+    assert agent.request("POST", f"/images?file={mesh.folder}/none.tar")[0] == 404
+    with pytest.raises(http.client.IncompleteRead) as cut:
+        agent.request("POST", f"/images?progress=true&file={mesh.folder}/none.tar")
+    assert "No such file" in json.loads(cut.value.partial)["error"]
+    status, body = agent.request("POST", f"/images?file={busybox().oci_archive}")
+    assert (status, body["items"][0]["name"]) == (200, NAME)
+
+
+def test_a_cached_latest_costs_no_pull_and_is_never_outdated_unawares(mesh):
+    with counting(busybox()) as hub:
+        agent = mesh.lone(*flags_for(hub.address))
+        name = f"{hub.address}/app"
+        assert output(agent, image_pod("first", name)) == NAME + "\n"
+        hub.manifest_requests.clear()
+        assert output(agent, image_pod("again", name)) == NAME + "\n"
+        assert hub.manifest_requests == ["HEAD"]
+
+        hub.limited = ["HEAD", "GET"]
+        assert output(agent, image_pod("limited", name)) == NAME + "\n"
+        assert "may be outdated: the registry answered 429" in agent.pod("limited")["status"]["warnings"][0]
+
+        hub.image, hub.limited = Image("example.test/other:1"), ["GET"]
+        assert "429 Too Many Requests" in refusal(agent, image_pod("outdated", name))
+        hub.limited = []
+        assert output(agent, image_pod("newer", name)) == "example.test/other:1\n"
+
+
+def test_pulls_need_neither_curl_nor_a_new_skopeo(mesh):
+    tools = mesh.folder / "bin"
+    tools.mkdir()
+    for each in "runc", "umoci", "env":
+        (tools / each).symlink_to(shutil.which(each))
+    (tools / "skopeo").write_text('#!/bin/sh\ncase "$*" in *--no-tags*) exit 1;; esac\n'
+                                  f'exec {shutil.which("skopeo")} "$@"\n')
+    (tools / "skopeo").chmod(0o755)
+    with counting(busybox()) as hub:
+        agent = mesh.agent(*flags_for(hub.address)).under("env", f"PATH={tools}").start().wait_ready()
+        assert output(agent, image_pod("first", f"{hub.address}/app")) == NAME + "\n"
+        hub.manifest_requests.clear()
+        hub.limited = ["GET"]
+        assert output(agent, image_pod("limited", f"{hub.address}/app")) == NAME + "\n"
+        assert "429" in agent.pod("limited")["status"]["warnings"][0] and hub.manifest_requests == ["GET"]
+
+
+def test_a_dockercfg_secret_opens_a_registry_too(mesh):
+    registry = Registry(mesh)
+    name = registry.push(busybox(), "lab/app:1")
+    agent = mesh.lone(*flags_for(registry.address))
+    login = json.dumps({f"https://{registry.address}/v1/": {"username": USER, "password": PASSWORD}})
+    agent.apply({**pull_secret(registry.address), "type": "kubernetes.io/dockercfg",
+                 "data": {".dockercfg": base64.b64encode(login.encode()).decode()}})
+    assert output(agent, image_pod("p", name, secret=True)) == NAME + "\n"
 
 
 def test_a_pod_keeps_its_image_whatever_becomes_of_the_name(mesh):

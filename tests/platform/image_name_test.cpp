@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "platform/images/logins.h"
 #include "platform/images/reference.h"
 
 namespace picket::platform {
@@ -25,6 +26,23 @@ TEST(ImageNames, NameNoTransportFileOrFlag) {
                               "app@sha256:12", "a b", "a.b/", "a.b:99999/app", "a//b"}) {
     EXPECT_FALSE(ImageReference::parse(written)) << written;
   }
+}
+
+TEST(ImageLogins, AreChosenAsTheKubeletDoesWithTheMostSpecificFirst) {
+  const auto chosen = [](const char* image) {
+    const std::string file =
+        R"({"auths": {"https://index.docker.io/v1/": {"auth": "hub"}, "*.a.test": {"auth": "any"},
+        "r.a.test": {"auth": "host"}, "r.a.test/team": {"auth": "team"}, "r.a.test:5000": {"auth": "port"}}})";
+    std::string auths;
+    for (const RegistryLogin& login : logins_for(ImageReference::parse(image).value(), {file}))
+      auths += login.auth + ' ';
+    return auths;
+  };
+  EXPECT_EQ(chosen("busybox"), "hub ");
+  EXPECT_EQ(chosen("r.a.test/team/app"), "team host any ");
+  EXPECT_EQ(chosen("r.a.test/other/app"), "host any ");
+  EXPECT_EQ(chosen("r.a.test:5000/app"), "port ");
+  EXPECT_EQ(chosen("x.r.a.test/app"), "");
 }
 
 }  // namespace
