@@ -6,6 +6,7 @@
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_spec.h"
 #include "agent/node/pod_volumes.h"
+#include "base/text.h"
 #include "sched/plugins/settings.h"
 #include "sched/plugins/texts.h"
 
@@ -18,6 +19,9 @@ UserKnownHostsFile /dev/null
 LogLevel ERROR
 ConnectionAttempts 60
 IdentityFile /etc/ssh/id_job
+)";
+// For `ssh -F`, which skips /etc/ssh/ssh_config. Include came in OpenSSH 7.3.
+constexpr const char* kSshIncludeMembers = R"(IgnoreUnknown Include
 Include /etc/ssh/members/config
 )";
 
@@ -26,7 +30,8 @@ Include /etc/ssh/members/config
 constexpr const char* kSshdConfig = R"(HostKey /etc/ssh/ssh_host_key
 AuthorizedKeysFile /etc/ssh/authorized_keys
 AuthenticationMethods publickey
-PermitRootLogin prohibit-password
+PermitRootLogin without-password
+PermitUserEnvironment yes
 StrictModes no
 UsePAM yes
 PidFile none
@@ -43,14 +48,31 @@ std::string hosts_volume(const sched::RoleOutline* role) {
 }
 
 // A session starts with an empty environment, and would otherwise see every device of the node.
-std::string session_variables(const sched::Assignment& assignment, const Site& site) {
+// sshd has SetEnv only from OpenSSH 7.8, so the variables are options of the key.
+std::string session_options(const sched::Assignment& assignment, const Site& site) {
   const std::size_t first = assignment.spec.init_containers.size();
   const bool in_image = runs_in_image(assignment.spec.containers.at(0), site);
-  std::string line = "SetEnv";
-  for (const auto& [name, value] : device_variables(assignment, site, first, in_image))
-    line += fmt::format(" {}={}", name, value);
-  return fmt::format("{} PICKET_NODE={} PICKET_POD={} PICKET_NAMESPACE={}\n", line, assignment.node,
-                     assignment.name, assignment.name_space);
+  Variables variables = device_variables(assignment, site, first, in_image);
+  variables.insert({{"PICKET_NODE", assignment.node.text},
+                    {"PICKET_POD", assignment.name.text},
+                    {"PICKET_NAMESPACE", assignment.name_space.text}});
+  std::vector<std::string> options;
+  options.reserve(variables.size());
+  for (const auto& [name, value] : variables)
+    options.push_back(fmt::format(R"(environment="{}={}")", name, value));
+  return join(options, ",");
+}
+
+// A line of the manifest's own keys may begin with options already.
+std::string with_key_options(std::string_view keys, const std::string& options) {
+  std::string text;
+  for (std::string_view line : split(keys, '\n')) {
+    line = trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    const bool bare = line.starts_with("ssh-") || line.starts_with("ecdsa-") || line.starts_with("sk-");
+    text += fmt::format("{}{}{}\n", options, bare ? ' ' : ',', line);
+  }
+  return text;
 }
 
 // The plugin's directory has Volcano's files. /etc/ssh makes them work for any user, whatever its home.
@@ -60,17 +82,15 @@ std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, con
   const sched::SshKeyPair key = ssh.private_key.empty()
                                     ? derived
                                     : sched::SshKeyPair{as_lines(ssh.private_key), as_lines(ssh.public_key)};
-  const std::string server = fmt::format("Port {}\n{}{}", assignment.member->ssh_port, kSshdConfig,
-                                         session_variables(assignment, site));
+  const std::string server = fmt::format("Port {}\n{}", assignment.member->ssh_port, kSshdConfig);
   const sched::FileMode own(0600);
   return {{ssh.directory + "/id_rsa", key.secret, own, true},
           {ssh.directory + "/id_rsa.pub", key.known, own},
           {ssh.directory + "/authorized_keys", key.known, own},
-          {ssh.directory + "/config", kSshConfig, own},
+          {ssh.directory + "/config", std::string(kSshConfig) + kSshIncludeMembers, own},
           {"/etc/ssh/id_job", key.secret, own, true},
           {"/etc/ssh/ssh_host_key", derived.secret, own, true},
-          {"/etc/ssh/authorized_keys", key.known},
-          {"/etc/ssh/ssh_config", kSshConfig},
+          {"/etc/ssh/authorized_keys", with_key_options(key.known, session_options(assignment, site))},
           {"/etc/ssh/sshd_config", server},
           {"/etc/ssh/sshd_pam", kSshdPam}};
 }
@@ -91,8 +111,9 @@ std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing
                        .hosts = hosts_lines(role.host_aliases) + members});
   }
   if (sched::plugins_of(job.plugins).ssh) {
-    volumes.push_back(
-        {.name = "ssh", .kind = VolumeKind::kFiles, .files = {{"config", sched::ssh_hosts_text(briefing)}}});
+    volumes.push_back({.name = "ssh",
+                       .kind = VolumeKind::kFiles,
+                       .files = {{"config", kSshConfig + sched::ssh_hosts_text(briefing)}}});
   }
   return volumes;
 }
@@ -115,6 +136,10 @@ platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefin
   for (const std::string& name : lists.too_long)
     spec.warnings.push_back(
         fmt::format("{} is not set, since it would pass 128 KiB: read /etc/volcano", name));
+  for (platform::VolumeSpec& volume : spec.volumes) {
+    if (ssh && volume.name == given_volume("/etc/ssh"))
+      volume.files.push_back({.path = "ssh_config", .content = "members/config", .is_link = true});
+  }
   const auto from_shared = [&](const std::string& volume, const char* target) {
     return platform::Mount{volume, shared.volume(volume), {}, target, true};
   };

@@ -67,6 +67,18 @@ def test_why_names_a_fixed_port_that_is_taken(mesh):
 
 
 @pytest.mark.skipif(not shutil.which("sshd"), reason="this needs openssh-server")
+def test_a_session_has_its_pods_variables_by_options_that_openssh_7_2_knows(mesh):
+    network = Network(mesh)
+    [agent] = network.form(1, cpu=4)
+    network.hosts["n1"].shell("mkdir /run/sshd")
+    client = ("! grep -Ei '^(Include|SetEnv)' /etc/ssh/ssh_config /etc/ssh/sshd_config && "
+              "ssh j-server-0.j printenv PICKET_POD && ssh -F /etc/ssh/ssh_config j-server-0.j echo again")
+    agent.apply(job_of("j", {"ssh": []}, task("server", "exec /usr/sbin/sshd -D"), task("client", client)))
+    agent.wait_task("j-client-0", "Succeeded")
+    assert agent.cli("logs", "j-client-0").stdout == "j-server-0\nagain\n"
+
+
+@pytest.mark.skipif(not shutil.which("sshd"), reason="this needs openssh-server")
 @pytest.mark.parametrize("user", [0, 1])
 def test_a_key_opens_only_its_own_job_and_is_shown_nowhere(mesh, user):
     network = Network(mesh)
