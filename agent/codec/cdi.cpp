@@ -117,11 +117,15 @@ platform::DeviceNode cdi_node(const CdiField& field) {
                            "expected b, c, u or p");
   const std::uint32_t driver = field.at("major").number().value_or(0);
   const std::uint32_t unit = field.at("minor").number().value_or(0);
-  // Without a type it is the host's file that says what the device is.
-  if (driver != 0 && !type.empty()) node.number = makedev(driver, unit);
-  if (const std::string permissions = field.at("permissions").text(); !permissions.empty()) {
+  // Without a type the host's file says what the device is. nvidia-ctk gives none, and its files are made on
+  // first use.
+  if (driver != 0) (type.empty() ? node.fallback_number : node.number) = makedev(driver, unit);
+  if (const std::string permissions = field.at("permissions").text(); permissions == "none") {
+    node.permissions.clear();
+  } else if (!permissions.empty()) {
     field.at("permissions")
-        .require(permissions.find_first_not_of("rwm") == std::string::npos, "expected some of r, w and m");
+        .require(permissions.find_first_not_of("rwm") == std::string::npos,
+                 "expected none, or some of r, w and m");
     node.permissions = permissions;
   }
   if (const auto mode = field.at("fileMode").number()) node.mode = *mode & 0777;

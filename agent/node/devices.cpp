@@ -184,6 +184,7 @@ void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, 
     if (!given) spec.device_fault = given.error().message;
   }
   if (!site.devices.denies) return;
+  spec.counted_devices = site.devices.located;
   for (const auto& [resource, row] : site.devices.rows) {
     for (const Device& device : row)
       std::ranges::copy(device.own.nodes, std::back_inserter(spec.counted_devices));

@@ -58,9 +58,13 @@ Described read_cdi_directory(const std::string& directory) {
   return described;
 }
 
+std::vector<std::string> cdi_directories(const Options& options) {
+  if (options.cdi_dirs.empty()) return {"/etc/cdi", "/var/run/cdi"};
+  return options.cdi_dirs;
+}
+
 // As CDI has it, a later directory wins.
-Described read_cdi_specs(std::vector<std::string> directories) {
-  if (directories.empty()) directories = {"/etc/cdi", "/var/run/cdi"};
+Described read_cdi_specs(const std::vector<std::string>& directories) {
   Described all;
   for (const std::string& directory : directories) {
     for (auto& [name, device] : read_cdi_directory(directory)) all[name] = std::move(device);
@@ -112,18 +116,59 @@ const Device* driver_gpu_of(const Device& device, const std::vector<Device>& dri
   return found == driven.end() ? nullptr : &*found;
 }
 
-// nvidia-ctk lists each GPU and MIG instance again under its UUID. The driver's word is the fresher.
-void learn_uuid(Device& device, const Described& described, const std::vector<Device>& driven) {
+bool is_uuid(std::string_view name) { return name.starts_with("GPU-") || name.starts_with("MIG-"); }
+
+// nvidia-ctk lists each GPU and MIG instance again under its UUID.
+std::string described_uuid(const Device& device, const Described& described) {
+  if (device.kind == kNvidiaGpus && is_uuid(short_name(device))) return short_name(device);
   for (const auto& [name, alias] : described) {
-    if (alias.kind != kNvidiaGpus || alias.own.nodes != device.own.nodes) continue;
-    const std::string uuid = short_name(alias);
-    if (uuid.starts_with("GPU-") || uuid.starts_with("MIG-")) device.uuid = uuid;
+    if (alias.kind == kNvidiaGpus && alias.own.nodes == device.own.nodes && is_uuid(short_name(alias)))
+      return short_name(alias);
   }
-  const Device* gpu = driver_gpu_of(device, driven);
-  if (gpu != nullptr && !gpu->uuid.empty() && (!device.common || is_whole_gpu(device))) {
-    device.kind = kNvidiaGpus;
-    device.uuid = gpu->uuid;
+  return {};
+}
+
+// The other files and the hooks of an outdated spec, such as those for /dev/dri, may be another GPU's by now.
+void repoint(Device& device, const Device& gpu) {
+  platform::DeviceNode node = gpu.own.nodes.front();
+  node.fallback_number = std::exchange(node.number, 0);
+  device.own = {.nodes = {std::move(node)}, .env = std::move(device.own.env)};
+  device.uuid = gpu.uuid;
+  log::warning("the CDI spec of {} is outdated, so pods get only {}; write the spec again", device.name,
+               gpu.name);
+}
+
+// Whether a spec has another GPU at this one's file.
+bool is_renumbered(const Device& gpu, const Described& described, const std::vector<Device>& driven) {
+  return !gpu.uuid.empty() && std::ranges::any_of(described, [&](const auto& each) {
+    const Device& other = each.second;
+    return other.kind == kNvidiaGpus && short_name(other).starts_with("GPU-") &&
+           short_name(other) != gpu.uuid && driver_gpu_of(other, driven) == &gpu;
+  });
+}
+
+// Gives a GPU its UUID, and the file that the driver has for that UUID: minor numbers can change at a boot,
+// and a spec in /etc/cdi does not. False if the spec names a GPU that the driver does not have.
+bool identify_gpu(Device& device, const Described& described, const std::vector<Device>& driven) {
+  device.uuid = described_uuid(device, described);
+  const Device* at_file = driver_gpu_of(device, driven);
+  const auto owner =
+      device.uuid.empty() ? driven.end() : std::ranges::find(driven, device.uuid, &Device::uuid);
+  if (!device.common) {
+    if (at_file != nullptr && !at_file->uuid.empty()) device.kind = kNvidiaGpus;
+    if (at_file != nullptr && (!at_file->uuid.empty() || owner != driven.end())) device.uuid = at_file->uuid;
+    return true;
   }
+  if (device.kind != kNvidiaGpus || driven.empty() || short_name(device) == "all") return true;
+  if (!is_whole_gpu(device)) return at_file != nullptr && !is_renumbered(*at_file, described, driven);
+  if (owner != driven.end()) {
+    if (&*owner != at_file) repoint(device, *owner);
+    return true;
+  }
+  if (at_file == nullptr || at_file->uuid.empty()) return at_file != nullptr;
+  if (is_uuid(short_name(device))) return false;
+  device.uuid = at_file->uuid;
+  return true;
 }
 
 std::vector<Device> nvidia_gpus(const Described& described, const std::vector<Device>& driven) {
@@ -136,14 +181,15 @@ std::vector<Device> nvidia_gpus(const Described& described, const std::vector<De
   std::ranges::stable_sort(listed, {}, [](const Device& device) { return device.name.text.size(); });
   std::vector<Device> gpus;
   for (Device& device : listed) {
-    const auto is_alias = [&](const Device& other) { return other.own.nodes == device.own.nodes; };
-    if (!is_whole_gpu(device) || std::ranges::any_of(gpus, is_alias)) continue;
-    if (!driven.empty() && driver_gpu_of(device, driven) == nullptr) {
+    if (!is_whole_gpu(device)) continue;
+    if (!identify_gpu(device, described, driven)) {
       log::warning("device {} is left out, since the driver has no such GPU", device.name);
       continue;
     }
-    learn_uuid(device, described, driven);
-    gpus.push_back(std::move(device));
+    const auto is_alias = [&](const Device& other) {
+      return other.own.nodes == device.own.nodes || (!device.uuid.empty() && other.uuid == device.uuid);
+    };
+    if (std::ranges::none_of(gpus, is_alias)) gpus.push_back(std::move(device));
   }
   return gpus;
 }
@@ -159,21 +205,36 @@ bool is_counted(const Device& gpu, const Inventory& inventory) {
                              [&](const auto& row) { return std::ranges::any_of(row.second, shares_a_file); });
 }
 
+Result<Device> named_device(const std::string& name, const Described& described,
+                            const std::vector<Device>& driven) {
+  if (!name.starts_with('/') && !described.contains(name)) return fail("No CDI spec describes " + name);
+  Device device = name.starts_with('/') ? device_file(name) : described.at(name);
+  if (!identify_gpu(device, described, driven)) return fail("The driver has no GPU that matches " + name);
+  return device;
+}
+
+void locate_files(const Device& device, std::vector<platform::DeviceNode>& located) {
+  for (const platform::DeviceNode& node : device.own.nodes) {
+    if (node.number != 0) continue;
+    if (const Result<platform::DeviceEdits> found = platform::locate_devices({.nodes = {node}}))
+      located.push_back(found->nodes.front());
+  }
+}
+
 }  // namespace
 
 Inventory find_devices(const Options& options, const std::string& gpus) {
-  const Described described = read_cdi_specs(options.cdi_dirs);
+  const Described described = read_cdi_specs(cdi_directories(options));
   const std::vector<Device> driven = driver_gpus(gpus);
   Inventory inventory;
   for (const auto& [resource, names] : options.devices) {
     std::vector<Device>& row = inventory.rows[resource];
     for (const std::string& name : names) {
-      if (name.starts_with('/') || described.contains(name)) {
-        learn_uuid(row.emplace_back(name.starts_with('/') ? device_file(name) : described.at(name)),
-                   described, driven);
+      if (Result<Device> device = named_device(name, described, driven)) {
+        row.push_back(std::move(*device));
       } else {
         inventory.shortfalls.push_back(
-            fmt::format("No CDI spec describes {}, so it is not counted in {}.", name, resource));
+            fmt::format("{}, so it is not counted in {}.", device.error().message, resource));
       }
     }
   }
@@ -182,7 +243,8 @@ Inventory find_devices(const Options& options, const std::string& gpus) {
   if (!found.empty()) inventory.rows.emplace(sched::ResourceName(kNvidiaGpus), std::move(found));
   for (auto& [resource, row] : inventory.rows) {
     for (Device& device : row) {
-      if (!device.uuid.empty()) device.name = sched::DeviceName(device.uuid);
+      if (!device.uuid.empty()) device.listed_as = std::exchange(device.name, sched::DeviceName(device.uuid));
+      locate_files(device, inventory.located);
     }
     const auto stated = options.capacity.find(resource);
     if (stated == options.capacity.end() || stated->second.units() <= std::ssize(row)) continue;
@@ -191,6 +253,18 @@ Inventory find_devices(const Options& options, const std::string& gpus) {
                     stated->second.units(), resource, row.size()));
   }
   return inventory;
+}
+
+std::vector<std::string> device_path_prefixes(const Options& options) {
+  std::vector<std::string> prefixes{"/dev/nvidia"};
+  for (const std::string& directory : cdi_directories(options)) {
+    std::error_code ignored;
+    prefixes.push_back(std::filesystem::absolute(directory, ignored) / "");
+  }
+  for (const auto& [resource, names] : options.devices)
+    std::ranges::copy_if(names, std::back_inserter(prefixes),
+                         [](const std::string& name) { return name.starts_with('/'); });
+  return prefixes;
 }
 
 void try_denial(Inventory& inventory, const std::string& instance) {

@@ -8,7 +8,13 @@ namespace picket::agent {
 const Device* Inventory::find(const sched::ResourceName& resource, const sched::DeviceName& name) const {
   if (!rows.contains(resource)) return nullptr;
   const std::vector<Device>& row = rows.at(resource);
-  const auto found = std::ranges::find(row, name, &Device::name);
+  const auto was_called_so = [&](const Device& device) {
+    return device.listed_as == name ||
+           (device.kind == kNvidiaGpus &&
+            std::ranges::count(device.own.nodes, name.text, &platform::DeviceNode::host_path) > 0);
+  };
+  auto found = std::ranges::find(row, name, &Device::name);
+  if (found == row.end() && !name.empty()) found = std::ranges::find_if(row, was_called_so);
   return found == row.end() ? nullptr : &*found;
 }
 
@@ -20,8 +26,10 @@ void Inventory::name_devices(sched::DeviceGrant& grant, const std::vector<sched:
   };
   for (const sched::DeviceGrant& other : held) {
     if (other.resource != grant.resource) continue;
-    for (std::size_t i = 0; i < std::min(other.indexes.size(), other.names.size()); ++i)
-      claim(other.indexes[i], other.names[i]);
+    for (std::size_t i = 0; i < std::min(other.indexes.size(), other.names.size()); ++i) {
+      const Device* device = find(grant.resource, other.names[i]);
+      claim(other.indexes[i], device != nullptr ? device->name : other.names[i]);
+    }
   }
   if (rows.contains(grant.resource)) {
     const std::vector<Device>& row = rows.at(grant.resource);

@@ -44,6 +44,7 @@ devices:
     - {path: /dev/a}
     - {path: /dev/b, hostPath: /dev/c, type: b, major: 7, fileMode: 0640, permissions: r, uid: 1, gid: 2}
     - {path: /dev/d, fileMode: 8630}
+    - {path: /dev/e, major: 195, minor: 1, permissions: none}
 )",
                                          "f");
   ASSERT_TRUE(spec) << spec.error().message;
@@ -58,7 +59,11 @@ devices:
               ElementsAre(DeviceNode{"/dev/a", "/dev/a"},
                           DeviceNode{"/dev/c", "/dev/b", platform::DeviceType::kBlock, makedev(7, 0), "r",
                                      0640, 1, 2},
-                          DeviceNode{.host_path = "/dev/d", .path = "/dev/d", .mode = 0666}));
+                          DeviceNode{.host_path = "/dev/d", .path = "/dev/d", .mode = 0666},
+                          DeviceNode{.host_path = "/dev/e",
+                                     .path = "/dev/e",
+                                     .permissions = "",
+                                     .fallback_number = makedev(195, 1)}));
 }
 
 TEST(Cdi, AFaultNamesItsLineAndField) {
@@ -183,6 +188,42 @@ TEST_F(Gpus, ASpecCountsEachOnceUnderItsManyNames) {
   options.devices[sched::ResourceName("nvidia.com/mig")] = {"nvidia.com/gpu=1:0", "nvidia.com/gpu=1:1"};
   EXPECT_THAT(found(), ElementsAre("GPU-new /dev/nvidia3", "MIG-m /dev/nvidia1"));
   EXPECT_THAT(site.devices.shortfalls, ElementsAre(HasSubstr("No CDI spec describes nvidia.com/gpu=1:1")));
+}
+
+TEST_F(Gpus, AUuidFollowsItsGpuToAnotherMinorNumberOrIsNotCounted) {
+  describe("etc/nvidia.yaml", {{"0", "path: /dev/nvidia0, path: /dev/dri/card0"},
+                               {"1", "path: /dev/nvidia1"},
+                               {"GPU-a", "path: /dev/nvidia0, path: /dev/dri/card0"},
+                               {"GPU-b", "path: /dev/nvidia1"},
+                               {"MIG-m", "path: /dev/nvidia1, path: /dev/nvidia-caps/c21"}});
+  drive("0000:02:00.0", 0, "GPU-a");
+  drive("0000:03:00.0", 1, "GPU-b");
+  EXPECT_THAT(found(), ElementsAre("GPU-a /dev/nvidia0", "GPU-b /dev/nvidia1"));
+  const sched::Assignment granted = assigned({0});
+
+  drive("0000:02:00.0", 1, "GPU-a");
+  drive("0000:03:00.0", 0, "GPU-b");
+  EXPECT_THAT(found(), ElementsAre("GPU-a /dev/nvidia1", "GPU-b /dev/nvidia0"));
+  platform::PodSpec restarted{.containers = {{}}};
+  give_devices(restarted, granted, site);
+  EXPECT_THAT(restarted.containers[0].devices.nodes,
+              ElementsAre(testing::Field(&platform::DeviceNode::host_path, "/dev/nvidia1")));
+
+  options.devices[kGpus] = {"nvidia.com/gpu=GPU-a", "nvidia.com/gpu=MIG-m"};
+  EXPECT_THAT(found(), ElementsAre("GPU-a /dev/nvidia1"));
+  drive("0000:02:00.0", 1, "GPU-new");
+  EXPECT_THAT(found(), IsEmpty());
+  EXPECT_THAT(site.devices.shortfalls,
+              testing::Contains(HasSubstr("no GPU that matches nvidia.com/gpu=GPU-a")));
+}
+
+TEST_F(Gpus, AGrantKeepsItsGpuOnceTheUuidIsKnown) {
+  drive("0000:02:00.0", 0, "GPU-a");
+  drive("0000:03:00.0", 1, "GPU-b");
+  found();
+  sched::DeviceGrant next = grant_of({1});
+  site.devices.name_devices(next, {grant_of({0}, {"/dev/nvidia1"})});
+  EXPECT_EQ(next.names.at(0).text, "GPU-a");
 }
 
 TEST_F(Gpus, OneThatIsNamedIsNotCountedAgain) {
