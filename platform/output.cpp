@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <filesystem>
 
 // A file is a header, then frames. A cursor is generation * kMaxOutputFile + a frame's offset.
 namespace picket::platform {
@@ -28,6 +29,7 @@ struct FrameHeader {
 };
 
 struct OutputFile : FileHeader {
+  std::string path;
   Fd file;
   std::uint64_t size = 0;
   WallTime written_at;
@@ -40,27 +42,45 @@ constexpr std::size_t kReadSize = 64 << 10;
 // A held file stops this far short of full, so that it can take what is in the pipes when a container ends.
 constexpr std::size_t kHeadroom = 3 << 20;
 
-std::string path_of(const std::string& prefix, Generation generation) {
-  return fmt::format("{}.{}", prefix, generation % 2);
+constexpr std::size_t kMaxKeptOutput = 2 * kMaxOutputFile;
+constexpr std::size_t kMaxOutputFiles = 64;  // Each read opens them all.
+
+Result<std::vector<std::string>> list_output_files(const std::string& prefix) {
+  std::vector<std::string> paths;
+  std::error_code fault;
+  for (std::filesystem::directory_iterator each(std::filesystem::path(prefix).parent_path(), fault), end;
+       !fault && each != end; each.increment(fault)) {
+    if (each->path().native().starts_with(prefix + '.')) paths.push_back(each->path());
+  }
+  if (fault && fault.value() != ENOENT && fault.value() != ENOTDIR)
+    return fail(Error::from_errno(prefix, fault.value()));
+  return paths;
 }
 
-// Oldest first.
-Result<std::vector<OutputFile>> open_files(const std::string& prefix) {
+// Oldest first. Only a file's header gives its generation: earlier releases used the numbers 0 and 1 in turn.
+Result<std::vector<OutputFile>> open_listed(const std::vector<std::string>& paths) {
   std::vector<OutputFile> files;
-  for (const Generation slot : {0U, 1U}) {
-    Result<Fd> file = open_file(path_of(prefix, slot), O_RDONLY);
-    if (!file && file.error().code != ENOENT) return fail(file.error());
+  for (const std::string& path : paths) {
+    Fd file = PICKET_TRY(open_file(path, O_RDONLY));
     FileHeader header{};
-    if (!file || pread(file->get(), &header, sizeof header, 0) != sizeof header) continue;
+    if (pread(file.get(), &header, sizeof header, 0) != sizeof header) continue;
     struct stat status{};
-    if (fstat(file->get(), &status) < 0) return fail(Error::from_errno(prefix));
+    if (fstat(file.get(), &status) < 0) return fail(Error::from_errno(path));
     const Duration written_at =
         std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1'000'000);
     files.push_back(
-        {header, std::move(*file), static_cast<std::uint64_t>(status.st_size), WallTime(written_at)});
+        {header, path, std::move(file), static_cast<std::uint64_t>(status.st_size), WallTime(written_at)});
   }
-  if (files.size() == 2 && files[0].generation > files[1].generation) std::swap(files[0], files[1]);
+  std::ranges::sort(files, {}, &OutputFile::generation);
   return files;
+}
+
+// A file that goes after it was listed may have a successor that the list lacks.
+Result<std::vector<OutputFile>> open_files(const std::string& prefix) {
+  for (std::size_t tries = 1;; ++tries) {
+    Result<std::vector<OutputFile>> files = list_output_files(prefix).and_then(open_listed);
+    if (files || files.error().code != ENOENT || tries == kMaxOutputFiles) return files;
+  }
 }
 
 // Takes the whole frames at the front of `bytes`, which begin at `from`, and returns their length.
@@ -85,7 +105,10 @@ void OutputWriter::append(Stream stream, WallTime at, std::string_view bytes) {
                      losing_ ? kAfterLoss : std::uint16_t{0}, static_cast<std::uint32_t>(bytes.size())};
   const std::size_t length = sizeof header + bytes.size();
   losing_ = true;
-  if ((!file_ || size_ + length >= kMaxOutputFile) && !begin_file()) return;
+  const bool full = file_ && size_ + length >= kMaxOutputFile;
+  if (full) drop_down_to(kMaxOutputFile);
+  if ((!file_ || full) && !begin_file()) return;
+  if (older_size_ + size_ + length > kMaxKeptOutput) drop_down_to(kMaxKeptOutput - length);
   const std::array<iovec, 2> parts = {
       {{&header, sizeof header}, {const_cast<char*>(bytes.data()), bytes.size()}}};
   if (pwritev(file_.get(), parts.data(), parts.size(), static_cast<off_t>(size_)) ==
@@ -106,13 +129,28 @@ OutputCursor OutputWriter::end() const {
 void OutputWriter::drop_oldest_file() {
   const Result<std::vector<OutputFile>> files = open_files(prefix_);
   if (!files || files->size() < 2) return drop_all();
-  unlink(path_of(prefix_, files->front().generation).c_str());
+  unlink(files->front().path.c_str());
+  drop_down_to(kMaxKeptOutput);
 }
 
-// An empty file stays, so that cursors go on rising.
+// An empty file stays, so that cursors go on rising. On a full disk, the first drop makes room for that file.
 void OutputWriter::drop_all() {
-  const Generation last = end().value / kMaxOutputFile;
-  if (begin_file() && file_start_.value > 0) unlink(path_of(prefix_, last).c_str());
+  drop_down_to(0);
+  if (begin_file()) drop_down_to(0);
+}
+
+// The newest file always stays.
+void OutputWriter::drop_down_to(std::size_t size) {
+  const Result<std::vector<OutputFile>> files = open_files(prefix_);
+  if (!files || files->empty()) return;
+  std::uint64_t total = 0;
+  for (const OutputFile& file : *files) total += file.size;
+  for (std::size_t i = 0; i + 1 < files->size() && (total > size || files->size() - i > kMaxOutputFiles);
+       ++i) {
+    unlink((*files)[i].path.c_str());
+    total -= (*files)[i].size;
+  }
+  older_size_ = static_cast<std::size_t>(total - files->back().size);
 }
 
 void OutputWriter::hold(OutputHold hold, Instant now) {
@@ -122,7 +160,10 @@ void OutputWriter::hold(OutputHold hold, Instant now) {
 }
 
 std::optional<Instant> OutputWriter::held_until(Instant now) const {
-  if (size_ + kHeadroom < kMaxOutputFile) return std::nullopt;
+  const bool nearly_full =
+      size_ + kHeadroom >= kMaxOutputFile || older_size_ + size_ + kHeadroom >= kMaxKeptOutput;
+  // No reader's cursor can move into a file that is empty.
+  if (!nearly_full || size_ <= sizeof(FileHeader)) return std::nullopt;
   std::optional<Instant> until;
   for (const auto& [reader, lease] : leases_) {
     if (lease.from < file_start_ && lease.until > now)
@@ -135,13 +176,15 @@ Result<> OutputWriter::begin_file() {
   const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix_));
   FileHeader header{};
   if (!files.empty()) header = {files.back().generation + 1, files.back().end()};
-  const std::string path = path_of(prefix_, header.generation);
-  unlink(path.c_str());  // Not truncated: a reader may have it open.
+  const std::string path = fmt::format("{}.{}", prefix_, header.generation);
+  unlink(path.c_str());  // A full disk may have left one without a header.
   Fd file = PICKET_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
   if (write(file.get(), &header, sizeof header) != sizeof header) return fail(Error::from_errno(path));
   file_ = std::move(file);
   size_ = sizeof header;
   file_start_ = OutputCursor(header.generation * kMaxOutputFile);
+  older_size_ = 0;
+  if (!files.empty()) drop_down_to(kMaxKeptOutput);
   return {};
 }
 
@@ -158,6 +201,9 @@ OutputSize measure_output(const std::string& prefix) {
 
 Result<Output> read_output_files(const std::string& prefix, OutputCursor from) {
   const std::vector<OutputFile> files = PICKET_TRY(open_files(prefix));
+  // A power cut can take output that was already read, or that a pod's status points into.
+  if (const OutputCursor end(files.empty() ? 0 : files.back().end()); from > end)
+    return Output{.next = end, .gap = true, .end = end};
   Output output{.next = from};
   for (const OutputFile& each : files) {
     if (each.generation < from.value / kMaxOutputFile) continue;

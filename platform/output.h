@@ -11,7 +11,8 @@
 #include "platform/file.h"
 #include "platform/pod.h"
 
-// A container's output, in two files that take turns: <prefix>.0 and <prefix>.1.
+// A container's output, in files named <prefix>.<number>. A file is begun when the last is full, and by each
+// new monitor. Together they hold at most two full files' worth.
 namespace picket::platform {
 
 constexpr std::size_t kMaxOutputFile = 10 << 20;
@@ -44,11 +45,13 @@ class OutputWriter {
   };
 
   Result<> begin_file();
+  void drop_down_to(std::size_t size);
 
   std::string prefix_;
   bool losing_;
   Fd file_;
   std::size_t size_ = 0;
+  std::size_t older_size_ = 0;  // Of the files before this one.
   OutputCursor file_start_;
   std::map<ReaderId, Lease> leases_;
 };
