@@ -133,9 +133,15 @@ platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefin
     std::ranges::move(ssh_files(assignment, *ssh, briefing.key, site), std::back_inserter(assignment.files));
 
   platform::PodSpec spec = spec_of(assignment, site);
-  for (const std::string& name : lists.too_long)
-    spec.warnings.push_back(
-        fmt::format("{} is not set, since it would pass 128 KiB: read /etc/volcano", name));
+  for (const std::string& name : lists.too_long) {
+    // No file stands in for TF_CONFIG, and without the variable each member would train alone.
+    if (name == "TF_CONFIG") {
+      spec.fault = "TF_CONFIG would pass 128 KiB, Linux's limit for one variable; use fewer replicas";
+    } else {
+      spec.warnings.push_back(
+          fmt::format("{} is not set, since it would pass 128 KiB: read /etc/volcano", name));
+    }
+  }
   for (platform::VolumeSpec& volume : spec.volumes) {
     if (ssh && volume.name == given_volume("/etc/ssh"))
       volume.files.push_back({.path = "ssh_config", .content = "members/config", .is_link = true});

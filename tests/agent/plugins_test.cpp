@@ -4,6 +4,7 @@
 #include "agent/leader/briefer.h"
 #include "agent/leader/effects.h"
 #include "agent/mesh/job_key.h"
+#include "agent/node/member_spec.h"
 #include "sched/plugins/texts.h"
 #include "sched/scheduler.h"
 
@@ -239,6 +240,14 @@ TEST_F(Plugged, AListThatNoProgramCouldStartWithIsLeftOut) {
       list_variables(outline_of(job_with({{"svc", {}}}, {{"w", 100'000}})), {sched::RoleName("w"), 0});
   EXPECT_EQ(lists.given, (sched::NamedTexts{{"VC_W_NUM", "100000"}}));
   EXPECT_EQ(lists.too_long, Words{"VC_W_HOSTS"});
+}
+
+TEST_F(Plugged, APodDoesNotStartWithoutItsTfConfig) {
+  sched::Briefing briefing;
+  briefing.outline = outline_of(job_with({{"tensorflow", {}}}, {{"worker", 100'000}}));
+  const sched::Assignment assignment{.spec = {.containers = {{}}},
+                                     .member = sched::Membership{.role = sched::RoleName("worker")}};
+  EXPECT_THAT(member_spec(assignment, briefing, {}, {}).fault, testing::HasSubstr("TF_CONFIG"));
 }
 
 TEST_F(Plugged, BadFlagsAreRefusedByName) {
