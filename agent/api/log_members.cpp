@@ -23,4 +23,23 @@ std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sche
   return left_out;
 }
 
+std::vector<std::string> missing_from_log(const sched::Job& job, std::span<const sched::Object> pods) {
+  std::vector<std::string> sentences;
+  for (const auto& [role, results] : job.status.results) {
+    sched::RoleResults missing = results;
+    for (const sched::Object& object : pods) {
+      const auto& pod = std::get<sched::Pod>(object);
+      if (!pod.status.replica || pod.status.replica->role != role || sched::is_remnant(pod)) continue;
+      missing.succeeded.erase(pod.status.replica->index);
+      missing.failed.erase(pod.status.replica->index);
+    }
+    const std::int32_t count = missing.succeeded.size() + missing.failed.size();
+    if (count == 0) continue;
+    sentences.push_back(
+        fmt::format("the output of {} finished {} of task {} was deleted with the pod or its node", count,
+                    count == 1 ? "pod" : "pods", role));
+  }
+  return sentences;
+}
+
 }  // namespace picket::agent

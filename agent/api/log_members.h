@@ -12,4 +12,7 @@ namespace picket::agent {
 std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sched::Object> pods,
                                      bool previous);
 
+// A sentence for each task with replicas that have finished and whose pods are no longer among `pods`.
+std::vector<std::string> missing_from_log(const sched::Job& job, std::span<const sched::Object> pods);
+
 }  // namespace picket::agent

@@ -32,6 +32,7 @@ sched::Verdict<LogOptions> log_asked_by(Parameters& query, const sched::Ref& ref
   options.follow &= !options.previous;
   if (ref.kind == sched::Kind::kPod) {
     options.bytes_left = query.count<std::uint64_t>("limitBytes");
+    options.in_frames = query.flag("frames");
   } else {
     options.attach = query.flag("attach");
   }

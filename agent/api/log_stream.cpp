@@ -28,6 +28,7 @@ constexpr Duration kRenewHoldsEvery{1'000};
 constexpr Duration kShortWait{3'000};
 constexpr const char* kDropped = "some output was dropped before it could be read";
 constexpr const char* kRefused = "some output was lost: the node's disk refused it";
+constexpr const char* kMayBeMissing = "some output may be missing: ";
 
 ReaderId new_reader_id() {
   std::random_device random;
@@ -40,6 +41,14 @@ void add_times(OutputChunk& chunk, bool& mid_line) {
     if (!std::exchange(mid_line, byte != '\n')) chunk.bytes += stamp;
     chunk.bytes += byte;
   }
+}
+
+std::optional<WallTime> finish_time(const sched::Pod& pod, const sched::ContainerName& container) {
+  for (const auto* list : {&pod.status.init_containers, &pod.status.containers}) {
+    const auto found = std::ranges::find(*list, container, &sched::ContainerStatus::name);
+    if (found != list->end() && found->state.terminated) return found->state.terminated->finished_at;
+  }
+  return std::nullopt;
 }
 
 // Paces the retries of something that keeps failing, and says when it has had long enough.
@@ -105,6 +114,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     bool renewing = false;
     bool told_of_loss = false;  // Since its last output.
     std::array<bool, 2> mid_line{};
+    bool started = false;
+    std::optional<WallTime> finished_at;
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
@@ -170,6 +181,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   sched::Verdict<> choose_members(std::span<const sched::Object> objects) {
     left_out_ = left_out_of_log(std::get<sched::Job>(objects.front()), objects.subspan(1), options_.previous);
+    if (!options_.previous && options_.tail_lines != 0U) {
+      for (std::string& sentence :
+           missing_from_log(std::get<sched::Job>(objects.front()), objects.subspan(1)))
+        notice({FrameType::kLost, kNoSource, std::move(sentence)});
+    }
     if (!options_.previous || left_out_.size() < objects.size() - 1) return {};
     return sched::refuse(Reason::kBadRequest,
                          fmt::format("job \"{}\" has replaced no pod", options_.ref.name));
@@ -239,6 +255,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       }
       if (const auto source = sources_.find(key); source != sources_.end()) {
         source->second.status = pod.status.task;
+        source->second.started = sched::has_started(pod);
+        source->second.finished_at = finish_time(pod, container);
       }
     }
   }
@@ -304,10 +322,10 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (reply.refusal) return on_unreadable(key, *reply.refusal);
     Source& source = sources_.at(key);
     source.patience = {};
-    Output& output = reply.output.value();
-    const bool losing = output.losing;
-    std::string bytes = output.gap ? gap_text(source, output.chunks.empty()) : "";
-    for (OutputChunk& chunk : source.reader.take(std::move(output))) {
+    Output output = source.reader.take(std::move(reply.output.value()));
+    if (options_.since) pass_over_earlier_losses(source, output);
+    std::string bytes = output.gap ? loss_text(source, kDropped) : "";
+    for (OutputChunk& chunk : output.chunks) {
       if (options_.since && chunk.at < *options_.since) continue;
       if (chunk.after_loss && !source.told_of_loss) bytes += loss_text(source, kRefused);
       source.told_of_loss = false;
@@ -318,7 +336,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       bytes +=
           framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : std::move(chunk.bytes);
     }
-    if (losing && (source.reader.ended() || source.reader.caught_up()) &&
+    if (output.losing && (source.reader.ended() || source.reader.caught_up()) &&
         !std::exchange(source.told_of_loss, true))
       bytes += loss_text(source, kRefused);
     if (options_.bytes_left && bytes.size() >= *options_.bytes_left)
@@ -328,20 +346,18 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
   }
 
-  // One who comes late and is not attached asks only for what is still kept, and so has lost nothing.
-  std::string gap_text(Source& source, bool nothing_is_kept) {
-    if (source.reader.seeking()) return "";
-    if (!options_.attach && source.reader.at_start() && (framed() || !nothing_is_kept)) {
-      return framed()
-                 ? LogFrame{FrameType::kNotice, source.label, "its oldest output is no longer kept"}.text()
-                 : "";
-    }
-    return loss_text(source, kDropped);
+  // What is missing is older than the chunk after it, and than the container's end.
+  void pass_over_earlier_losses(const Source& source, Output& output) const {
+    const bool ended_before = source.finished_at && source.finished_at < options_.since;
+    if (ended_before || (!output.chunks.empty() && output.chunks.front().at < options_.since))
+      output.gap = false;
+    if (ended_before) output.losing = false;
   }
 
-  std::string loss_text(Source& source, const char* what) {
+  std::string loss_text(Source& source, const std::string& what) {
     if (framed()) return LogFrame{FrameType::kLost, source.label, what}.text();
     source.mid_line = {};
+    unsent_loss_ = what;
     return fmt::format("\npicket: {}\n", what);
   }
 
@@ -350,15 +366,22 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     // A node has nothing of a task that it has yet to hear of, or has already forgotten.
     if (refusal.reason == Reason::kNotFound &&
         (!source.status || (!options_.follow && source.status == TaskStatus::kBound))) {
-      return after_read(key, /*done=*/true);
+      if (!source.started || source.reader.caught_up()) return after_read(key, /*done=*/true);
+      return end_unread(key, "the pod was deleted before its output was read to the end");
     }
     const bool worth_waiting = !is_still(source) && !last_frame_;
     if (worth_waiting || (options_.follow && !source.patience.exhausted())) {
       return responder_->after(source.patience.next_delay(),
                                std::bind_front(&LogStream::after_read, shared_from_this(), key, false));
     }
-    if (!framed()) return give_up(refusal);
-    notice({FrameType::kLost, source.label, "some output may be missing: " + refusal.message});
+    if (framed()) return end_unread(key, refusal.message);
+    if (!begun_) return give_up(refusal);
+    send(loss_text(source, kMayBeMissing + refusal.message),
+         std::bind_front(&LogStream::give_up, shared_from_this(), refusal));
+  }
+
+  void end_unread(const Key& key, const std::string& why) {
+    send(loss_text(sources_.at(key), kMayBeMissing + why));
     after_read(key, /*done=*/true);
   }
 
@@ -378,7 +401,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   void send(std::string bytes, std::function<void()> sent = nullptr) {
     if (!std::exchange(begun_, true))
-      responder_->begin({200, framed() ? kFramesType : "text/plain", warnings_});
+      responder_->begin({200, framed() || options_.in_frames ? kFramesType : "text/plain", warnings_});
+    if (options_.in_frames && !bytes.empty()) {
+      bytes = LogFrame{FrameType::kStdout, kNoSource, std::move(bytes)}.text();
+      if (!unsent_loss_.empty())
+        bytes += LogFrame{FrameType::kLost, kNoSource, std::exchange(unsent_loss_, {})}.text();
+    }
     responder_->write(std::move(bytes), std::move(sent));
   }
 
@@ -397,6 +425,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   ReaderId holder_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   std::vector<std::string> warnings_;
+  std::string unsent_loss_;  // Of a pod: what the mark in the next text says.
   bool begun_ = false;
   bool finished_ = false;  // The responder may be another request's by now.
 

@@ -16,6 +16,7 @@ struct LogOptions {
   Clearance reader;
   std::optional<WallTime> since;
   std::optional<std::uint64_t> bytes_left;
+  bool in_frames = false;  // A pod's text comes in `stdout` frames, and a `lost` frame follows each mark.
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

@@ -24,15 +24,21 @@ ReadOutput OutputReader::request() const {
   return request;
 }
 
-std::vector<OutputChunk> OutputReader::take(Output output) {
+Output OutputReader::take(Output output) {
+  if (request_.until && request_.from >= *request_.until) output.gap = false;
   if (!first_end_) first_end_ = output.end;
   const bool to_show = !tail_lines_ || seek_tail(output);
   if (!tail_lines_ && first_end_ && !follows_ && !request_.until) request_.until = first_end_;
   if (!to_show) return {};
+  // A gap that the search for the tail did not see has taken the lines that were counted.
+  const std::optional<WallTime> known_gap = std::exchange(known_gap_, std::nullopt);
+  if (output.gap && (output.chunks.empty() || output.chunks.front().at != known_gap)) lines_to_skip_ = 0;
+  output.gap &= lines_to_skip_ == 0;
   ended_ = output.ended || (request_.until && output.next >= *request_.until);
   caught_up_ = output.chunks.empty() && output.next == request_.from;
   request_.from = output.next;
   for (OutputChunk& chunk : output.chunks) {
+    chunk.after_loss &= lines_to_skip_ == 0;
     std::size_t skipped = 0;
     while (lines_to_skip_ > 0 && skipped < chunk.bytes.size()) {
       if (chunk.bytes[skipped++] == '\n') --lines_to_skip_;
@@ -40,11 +46,12 @@ std::vector<OutputChunk> OutputReader::take(Output output) {
     chunk.bytes.erase(0, skipped);
   }
   std::erase_if(output.chunks, [](const OutputChunk& chunk) { return chunk.bytes.empty(); });
-  return std::move(output.chunks);
+  return output;
 }
 
 bool OutputReader::seek_tail(const Output& output) {
   Piece piece{request_.from};
+  if (output.gap && !output.chunks.empty()) piece.resumes_at = output.chunks.front().at;
   for (const OutputChunk& chunk : output.chunks) {
     piece.newlines += static_cast<std::uint64_t>(std::ranges::count(chunk.bytes, '\n'));
     if (!chunk.bytes.empty()) mid_line_ = chunk.bytes.back() != '\n';
@@ -64,6 +71,7 @@ bool OutputReader::seek_tail(const Output& output) {
     const std::uint64_t lines = newlines_ + (mid_line_ ? 1 : 0);
     lines_to_skip_ = lines - std::min(lines, *tail_lines_);
     request_.from = pieces_.front().start;
+    known_gap_ = pieces_.front().resumes_at;
   }
   tail_lines_.reset();
   // To read this piece again would take a round trip, in which a fast writer could push it out.

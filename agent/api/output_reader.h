@@ -17,14 +17,13 @@ bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read);
 class OutputReader {
  public:
   OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines, bool follows)
-      : request_(std::move(start)), start_(request_.from), follows_(follows), tail_lines_(tail_lines) {}
+      : request_(std::move(start)), follows_(follows), tail_lines_(tail_lines) {}
 
   [[nodiscard]] ReadOutput request() const;
-  // Takes the answer to request(), and returns what of it is to be shown.
-  std::vector<OutputChunk> take(Output output);
+  // Takes the answer to request(), and returns what of it is to be shown. A gap or a loss is left in only if
+  // the reader asked for what is missing.
+  Output take(Output output);
 
-  [[nodiscard]] bool at_start() const { return request_.from == start_; }
-  [[nodiscard]] bool seeking() const { return tail_lines_.has_value(); }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool caught_up() const { return caught_up_; }
 
@@ -32,13 +31,13 @@ class OutputReader {
   struct Piece {
     OutputCursor start;
     std::uint64_t newlines = 0;
+    std::optional<WallTime> resumes_at;  // If a gap comes before the piece: the time of its first chunk.
   };
 
   // True once the tail is found to begin in this very piece.
   bool seek_tail(const Output& output);
 
   ReadOutput request_;
-  OutputCursor start_;
   bool follows_;
   OutputCursor first_end_;  // As first seen. A pod may write faster than it is read.
   bool ended_ = false;
@@ -49,6 +48,7 @@ class OutputReader {
   std::uint64_t newlines_ = 0;  // In `pieces_`.
   bool mid_line_ = false;
   std::uint64_t lines_to_skip_ = 0;
+  std::optional<WallTime> known_gap_;  // `resumes_at` of the piece in which the tail begins.
 };
 
 }  // namespace picket::agent

@@ -81,7 +81,7 @@ Result<> JobOutput::write_lines(const Channel& channel, std::string_view lines) 
     lines = labelled;
   }
   const bool apart = channel.second == FrameType::kStderr && style_ != Style::kLabelled;
-  if (!write_all(apart ? err_ : out_, lines)) return fail(Error::from_errno("cannot write the job's output"));
+  if (!write_all(apart ? err_ : out_, lines)) return fail(Error::from_errno("cannot write the output"));
   return {};
 }
 

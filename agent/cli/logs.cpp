@@ -32,6 +32,7 @@ struct LogsFlags {
   [[nodiscard]] std::string target(const sched::Ref& ref, const sched::ContainerName& name) const {
     std::string text = fmt::format("{}/log?follow={}&timestamps={}&container={}", path_of(ref), follow,
                                    timestamps, percent_encode(name.text));
+    if (ref.kind == sched::Kind::kPod) text += "&frames=true";
     if (previous) text += "&previous=true";
     if (tail_lines >= 0) text += fmt::format("&tailLines={}", tail_lines);
     if (since) text += fmt::format("&sinceSeconds={}", std::chrono::ceil<sched::Seconds>(*since).count());
@@ -58,21 +59,13 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
   return fail(fmt::format("pod or job \"{}\" not found in namespace {}", what, name_space));
 }
 
-Result<int> print_job_log(Client& client, const std::string& target) {
-  JobOutput output(JobOutput::Style::kLabelled);
+Result<int> print_log(Client& client, const std::string& target, JobOutput::Style style) {
+  JobOutput output(style);
   client.nudge_every(Progress::kPace);
   const Result<> streamed = client.stream(target, std::bind_front(&JobOutput::feed, &output));
   PICKET_TRY(output.finish());
   PICKET_TRY(streamed);
   return output.incomplete() ? kExitFailed : kExitDone;
-}
-
-Result<int> print_plain_log(Client& client, const std::string& target) {
-  PICKET_TRY(client.stream(target, [](std::string_view bytes) -> Result<> {
-    if (!write_all(STDOUT_FILENO, bytes)) return fail(Error::from_errno("cannot write the pod's output"));
-    return {};
-  }));
-  return kExitDone;
 }
 
 struct LabelledLog {
@@ -104,14 +97,19 @@ Result<int> print_labelled_logs(const Client& model, const std::vector<LabelledL
   }
   std::mutex turn;
   int status = kExitDone;
-  const auto print_log = [&](const LabelledLog& log) {
+  const auto print_one = [&](const LabelledLog& log) {
     JobOutput output(JobOutput::Style::kLabelled);
-    Result<> streamed = Client(model.socket()).stream(log.target, [&](std::string_view bytes) {
+    FrameReader frames;
+    Result<> streamed = Client(model.socket()).stream(log.target, [&](std::string_view bytes) -> Result<> {
       const std::scoped_lock lock(turn);
-      return output.take({FrameType::kStdout, log.label, std::string(bytes)});
+      frames.feed(bytes);
+      while (std::optional<LogFrame> frame = PICKET_TRY(frames.next()))
+        PICKET_TRY(output.take({frame->type, log.label, std::move(frame->bytes)}));
+      return {};
     });
     const std::scoped_lock lock(turn);
     if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
+    if (output.incomplete()) status = kExitFailed;
     if (streamed) return;
     complain(fmt::format("{}: {}", log.label, streamed.error().message));
     status = kExitFailed;
@@ -119,9 +117,9 @@ Result<int> print_labelled_logs(const Client& model, const std::vector<LabelledL
   std::vector<std::thread> followers;
   for (const LabelledLog& log : logs) {
     if (flags.follow) {
-      followers.emplace_back(print_log, log);
+      followers.emplace_back(print_one, log);
     } else {
-      print_log(log);
+      print_one(log);
     }
   }
   for (std::thread& follower : followers) follower.join();
@@ -132,9 +130,10 @@ Result<int> logs_command(Client& client, const LogsFlags& flags, const sched::Na
   if (flags.what.empty() == flags.selector.empty()) misuse("name one pod or job, or give --selector");
   const sched::Ref ref = flags.what.empty() ? sched::Ref{sched::Kind::kPod, name_space}
                                             : PICKET_TRY(find_logged(client, flags.what, name_space));
-  if (ref.kind == sched::Kind::kJob) return print_job_log(client, flags.target(ref, flags.container));
+  if (ref.kind == sched::Kind::kJob)
+    return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kLabelled);
   if (!ref.name.empty() && !flags.all_containers && !flags.prefix)
-    return print_plain_log(client, flags.target(ref, flags.container));
+    return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kExact);
 
   const std::vector<sched::Object> pods = PICKET_TRY(client.get_objects(path_of(ref, flags.selector)));
   client.disconnect();  // It would count among a user's connections.

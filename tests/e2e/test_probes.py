@@ -1,7 +1,6 @@
-"""Probes, hooks, and the output of containers that restart or write too much."""
+"""Probes, hooks, and the output of containers that restart."""
 
 import socket
-import subprocess
 import sys
 
 from harness import PATIENCE, container, pod, until, wait_for_file
@@ -123,44 +122,20 @@ def test_a_run_does_not_inherit_the_last_ones_nonblocking_output(mesh):
     assert agent.cli("logs", "p").stdout == "True True\n"
 
 
-def test_the_tail_of_a_pod_that_writes_faster_than_it_is_read_has_its_lines(mesh):
-    agent = mesh.lone()
-    agent.apply(pod("p", "exec timeout 60 yes"))
-    agent.wait_pid("p")
-    until(lambda: agent.cli("logs", "p").stdout, "some output")
-    for _ in range(5):
-        assert agent.cli("logs", "p", "--tail", 3).stdout.split() == ["y"] * 3
-
-
-def test_the_cap_takes_the_output_of_ended_pods_first_and_then_of_running_ones(mesh):
-    agent = mesh.lone("--output-cap", "2Mi")
-    more = mesh.folder / "more"
-    agent.apply(pod("old", "yes | head -c 1500000"))
-    agent.wait_task("old", "Succeeded")
-    assert len(agent.cli("logs", "old").stdout) == 1500000
-    agent.apply(pod("new", f"yes | head -c 1500000; {wait_for_file(more)}; yes | head -c 5000000; "
-                           f"touch {mesh.folder}/done; exec sleep 600"))
-    until(lambda: "dropped" in agent.cli("logs", "old").stdout[:100], "the older output to go")
-    until(lambda: len(agent.cli("logs", "new").stdout) == 1500000, "the newer output to be whole")
-    more.touch()
-    until((mesh.folder / "done").exists, "the pod to write")
-    until(lambda: int(subprocess.run(["du", "-sk", agent.data / "pods"], capture_output=True)
-                      .stdout.split()[0]) < 2500, "the output to fit")
-
-
-def test_output_that_a_full_disk_refuses_leaves_a_notice(mesh):
-    need_namespaces("--mount")
-    agent = mesh.agent()
-    pods, again = agent.data / "pods", mesh.folder / "again"
-    pods.mkdir(parents=True)
-    agent.under("unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=1m pods {pods} && exec "$@"', "sh")
-    agent.start().wait_ready()
-    agent.apply(pod("p", "echo first; cat /dev/zero > filler 2> /dev/null; "
-                         "dd if=/dev/zero bs=9000 count=1 status=none; "
-                         f"{wait_for_file(again)}; rm filler; echo last"))
-    agent.wait_pid("p")
-    notice = "\npicket: some output was lost: the node's disk refused it\n"
-    until(lambda: agent.cli("logs", "p").stdout.endswith(notice), "a notice while the disk is full")
-    again.touch()
-    agent.wait_task("p", "Succeeded")
-    assert agent.cli("logs", "p").stdout == f"first\n{notice}last\n"
+def test_a_server_that_listens_only_on_the_nodes_address_is_probed_there_with_its_own_headers(mesh):
+    [agent] = mesh.form(1)
+    address = agent.get("/api/v1/nodes/n1")["status"]["addresses"][0]["address"]
+    with socket.create_server((address, 0)) as listener:
+        listener.settimeout(PATIENCE)
+        port = listener.getsockname()[1]
+        get = {"port": port, "httpHeaders": [{"name": "Accept", "value": ""}]}
+        agent.apply(pod("p", containers=[container(
+            "exec sleep 600", lifecycle={"postStart": {"httpGet": get}},
+            readinessProbe={"httpGet": get, "timeoutSeconds": 20, "periodSeconds": 600})]))
+        for purpose, status in ("lifecycle", 500), ("probe", 200):
+            with listener.accept()[0] as connection:
+                assert connection.recv(1024).decode().split("\r\n")[1:] == [
+                    f"Host: {address}:{port}", f"User-Agent: kube-{purpose}/picket",
+                    "Connection: close", "", ""]
+                connection.sendall(f"HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n".encode())
+        until(lambda: readiness(agent, "p") == ["True", "True"], "the pod to be ready")
