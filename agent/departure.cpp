@@ -5,9 +5,12 @@
 
 #include <filesystem>
 
+#include "agent/node/briefings.h"
+#include "agent/options.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/file.h"
+#include "platform/own_files.h"
 #include "platform/pod_directory.h"
 
 namespace picket::agent {
@@ -18,6 +21,12 @@ constexpr Duration kLookForPodsEvery{50};
 
 std::string removal_mark(const std::string& data_dir) { return data_dir + "/removed"; }
 
+Error removal_notice(const std::string& data_dir) {
+  return {"this node was removed from its mesh. To use the machine as a new node, delete " +
+              printable(removal_mark(data_dir)),
+          kNotAMember};
+}
+
 // The first look comes after a pause, in which the last answers reach their callers.
 void await_pods(EventLoop& loop, const std::string& data_dir) {
   const Instant deadline = loop.now() + kPodsGoWithin;
@@ -25,7 +34,7 @@ void await_pods(EventLoop& loop, const std::string& data_dir) {
   while (true) {
     pause->set(loop.now() + kLookForPodsEvery);
     loop.run();
-    const Result<std::vector<std::string>> pods = platform::list_subdirectories(data_dir + "/pods");
+    const Result<std::vector<std::string>> pods = platform::list_pod_directories(data_dir + "/pods");
     if (!pods || pods->empty()) return;
     if (loop.now() >= deadline)
       return log::warning("{} of its pods would not die; `picket inspect` says why", pods->size());
@@ -38,21 +47,45 @@ Result<> sync_directory(const std::string& path) {
   return {};
 }
 
+Result<> remove_files(const std::string& directory, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", directory, name);
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) return fail(Error::from_errno(printable(path)));
+  }
+  return {};
+}
+
 // In an order that is safe to cut short: a spare without its database would pass for damage, and SQLite
 // discards a write-ahead log that has lost its database.
-Result<> wipe(const std::string& data_dir) {
-  std::vector<std::string> names{"picket.db-spare", "picket.db", "picket.db-wal", "picket.db-shm",
-                                 "ballast",         "jobs",      "pods"};
+Result<> remove_databases(const std::string& data_dir) {
+  constexpr std::string_view kSetAside = "set-aside-";
+  const std::vector<std::string> database{"picket.db", "picket.db-wal", "picket.db-shm"};
+  PICKET_TRY(remove_files(data_dir, {"picket.db-spare"}));
+  PICKET_TRY(remove_files(data_dir, database));
   std::error_code fault;
   for (std::filesystem::directory_iterator each(data_dir, fault), end; each != end; each.increment(fault)) {
-    std::string name = each->path().filename();
-    // The second is what a crash leaves of a spare that was being written.
-    if (name.starts_with("set-aside-") || name.starts_with("picket.db-spare."))
-      names.push_back(std::move(name));
+    const std::string name = each->path().filename();
+    if (name.starts_with("picket.db-spare.draft-")) PICKET_TRY(remove_files(data_dir, {name}));
+    if (!name.starts_with(kSetAside) || !parse_integer<unsigned>(name.substr(kSetAside.size()))) continue;
+    PICKET_TRY(remove_files(each->path(), database));
+    ::rmdir(each->path().c_str());
   }
   if (fault) return fail(Error::from_errno(data_dir, fault.value()));
-  for (const std::string& name : names)
-    PICKET_TRY(platform::remove_tree(fmt::format("{}/{}", data_dir, name)));
+  return remove_files(data_dir, {"ballast"});
+}
+
+// A directory that still holds a user's files stays.
+Result<> wipe(const std::string& data_dir) {
+  PICKET_TRY(remove_databases(data_dir));
+  const std::string jobs = data_dir + "/jobs";
+  for (const std::string& name : platform::list_subdirectories(jobs).value_or(std::vector<std::string>())) {
+    if (parse_integer<std::uint64_t>(name)) PICKET_TRY(remove_job_files(fmt::format("{}/{}", jobs, name)));
+  }
+  ::rmdir(jobs.c_str());
+  const std::string pods = data_dir + "/pods";
+  for (const std::string& name : platform::list_pod_directories(pods).value_or(std::vector<std::string>()))
+    PICKET_TRY(platform::remove_tree(fmt::format("{}/{}", pods, name)));
+  ::rmdir(pods.c_str());
   return sync_directory(data_dir);
 }
 
@@ -67,14 +100,15 @@ Result<> clear_out(EventLoop& loop, const std::string& data_dir, Departure how) 
   }
   PICKET_TRY(wipe(data_dir));
   log::info("deleted this node's keys and its copy of the mesh's state");
-  return check_not_removed(data_dir);
+  return how == Departure::kRemoved ? fail(removal_notice(data_dir)) : Result<>();
 }
 
 Result<> check_not_removed(const std::string& data_dir) {
-  if (!platform::exists(removal_mark(data_dir))) return {};
+  std::error_code absent;
+  // The mark is an empty file. Anything else of that name is a user's.
+  if (std::filesystem::file_size(removal_mark(data_dir), absent) != 0) return {};
   PICKET_TRY(wipe(data_dir));  // The power may have failed before.
-  return fail(fmt::format("this node was removed from its mesh. To use the machine as a new node, delete {}",
-                          printable(removal_mark(data_dir))));
+  return fail(removal_notice(data_dir));
 }
 
 }  // namespace picket::agent

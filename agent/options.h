@@ -18,6 +18,9 @@ namespace picket::agent {
 
 inline constexpr const char* kDefaultSocket = "/run/picket/picket.sock";
 
+// The code of an agent's fault if the mesh has shut the node out, so that another start would not help.
+inline constexpr int kNotAMember = EIDRM;
+
 // The flags of `picket agent`, each already checked.
 struct Options {
   std::string data_dir = "/var/lib/picket";

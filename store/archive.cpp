@@ -64,7 +64,7 @@ Result<> write_archive(const std::string& path, std::string_view archive) {
   // Renaming would put the archive in the place of a device or a link, not into it.
   if (struct stat old{}; ::lstat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode))
     return fail(fmt::format("{} exists, and is not a plain file", printable(path)));
-  std::string draft = path + ".XXXXXX";
+  std::string draft = path + ".draft-XXXXXX";
   const int descriptor = ::mkostemp(draft.data(), O_CLOEXEC);
   if (descriptor < 0) return fail(Error::from_errno("writing " + printable(path)));
   const File file(::fdopen(descriptor, "w"));

@@ -23,6 +23,8 @@
 namespace picket::agent {
 namespace {
 
+constexpr int kExitNotAMember = 3;  // The unit does not restart an agent that exits with it.
+
 bool asks_to_run(std::span<const std::string> words) {
   while (words.size() > 2 && (words[0] == "--socket" || words[0] == "-n" || words[0] == "--namespace"))
     words = words.subspan(2);
@@ -70,7 +72,7 @@ class CommandLine {
       Result<int> status = actions_.at(verb)(client);
       if (status && print_failed()) status = fail("cannot write to standard output");
       if (!status) complain(status.error().message);
-      return status.value_or(kExitFailed);
+      return status.value_or(!status && status.error().code == kNotAMember ? kExitNotAMember : kExitFailed);
     } catch (const CLI::CallForVersion& version) {
       print(fmt::format("{}\n", version.what()));
     } catch (const CLI::CallForHelp&) {

@@ -1,5 +1,7 @@
 #include "agent/node/briefings.h"
 
+#include <unistd.h>
+
 #include "agent/mesh/records.h"
 #include "agent/node/member_spec.h"
 #include "agent/node/pod_spec.h"
@@ -20,12 +22,18 @@ void write_job_files(const std::string& parent, const std::string& directory,
                briefing.outline->name, written.error().message);
 }
 
-void remove_job_files(const std::string& directory) {
-  if (const Result<> removed = platform::remove_tree(directory); !removed)
+void remove_or_warn(const std::string& directory) {
+  if (const Result<> removed = remove_job_files(directory); !removed)
     log::warning("{}", removed.error().message);
 }
 
 }  // namespace
+
+Result<> remove_job_files(const std::string& directory) {
+  PICKET_TRY(platform::remove_tree(platform::PodDirectory{directory}.volumes()));
+  ::rmdir(directory.c_str());  // Anything else in there is a user's.
+  return {};
+}
 
 Briefings::Briefings(World& world, std::string directory, const std::vector<sched::Briefing>& stored)
     : world_(world), directory_(std::move(directory)) {
@@ -63,7 +71,7 @@ void Briefings::save(store::Batch& batch) {
       world_.on_writer(std::bind_front(write_job_files, directory_, directory_of(job), known->second));
     } else {
       batch.deletes.push_back(key_of(sched::Briefing{job}));
-      world_.on_writer(std::bind_front(remove_job_files, directory_of(job)));
+      world_.on_writer(std::bind_front(remove_or_warn, directory_of(job)));
     }
   }
 }

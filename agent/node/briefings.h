@@ -42,4 +42,7 @@ class Briefings {
   std::set<sched::Serial> saving_;
 };
 
+// Deletes what Briefings wrote in one job's directory, and the directory if that leaves it empty.
+Result<> remove_job_files(const std::string& directory);
+
 }  // namespace picket::agent

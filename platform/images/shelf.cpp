@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/host.h"
+#include "platform/own_files.h"
 #include "platform/pod_directory.h"
 
 namespace picket::platform {
@@ -49,7 +50,7 @@ Result<std::vector<std::string>> ImageShelf::load() {
   std::erase_if(entries_, [&](const ImageEntry& entry) { return !exists(path_of(entry.digest)); });
   std::vector<std::string> leftovers;
   for (const std::string& name : folders_in(directory_)) {
-    if (name.starts_with(kWorkPrefix)) leftovers.push_back(fmt::format("{}/{}", directory_, name));
+    if (is_image_work_directory(name)) leftovers.push_back(fmt::format("{}/{}", directory_, name));
   }
   return leftovers;
 }
@@ -123,7 +124,7 @@ std::optional<std::string> ImageShelf::take_out_one(Duration spared) {
   const bool low = is_low();
   std::vector<std::pair<Instant, ImageDigest>> candidates;
   for (const std::string& folder : folders_in(directory_)) {
-    if (!folder.starts_with(kImagePrefix)) continue;
+    if (!is_image_directory(folder)) continue;
     const ImageDigest digest("sha256:" + folder.substr(kImagePrefix.size()));
     const std::optional<Instant> last =
         uses_.contains(digest) ? std::optional(uses_[digest].last) : std::nullopt;
