@@ -1,10 +1,25 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "agent/cli/command_line.h"
+#include "agent/mesh/token.h"
 #include "agent/run_agent.h"
 #include "platform/pods_unit.h"
 #include "platform/spawner.h"
+
+namespace {
+
+// /proc shows a process's arguments and environment from this memory, and forks inherit it.
+void hide_join_secrets(char** texts) {
+  for (; *texts != nullptr; ++texts) {
+    for (std::string_view secret; !(secret = picket::agent::find_join_secret(*texts)).empty();)
+      std::fill_n(*texts + (secret.data() - *texts), secret.size(), '*');
+  }
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   if (argc == 0) return 2;
@@ -16,5 +31,10 @@ int main(int argc, char** argv) {
   }
   picket::platform::Spawner::serve_if_named(argv[0]);
   if (argv[0] == picket::platform::kPodsUnitName) return picket::platform::run_pods_unit();
-  return picket::agent::run_command_line({argv + 1, argv + argc}, picket::agent::run_agent);
+  std::vector<std::string> words(argv + 1, argv + argc);
+  hide_join_secrets(argv);
+  return picket::agent::run_command_line(std::move(words), [](const picket::agent::Options& options) {
+    hide_join_secrets(environ);  // Only an agent's: `run` passes its environment on.
+    return picket::agent::run_agent(options);
+  });
 }

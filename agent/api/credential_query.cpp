@@ -6,6 +6,7 @@ namespace picket::agent {
 namespace {
 
 constexpr std::size_t kNoteMax = 200;
+constexpr Duration kJoinTokenLifetime = std::chrono::hours(24);
 
 sched::Verdict<std::uint32_t> tenant_id_in(const char* parameter, std::string_view text) {
   return sched::parse_tenant_id(text).map_error([&](const Error& error) {
@@ -19,9 +20,13 @@ sched::Verdict<Credential> credential_asked_by(Parameters& query, bool join_toke
   const auto bad = [](std::string why) { return sched::refuse(sched::Reason::kBadRequest, std::move(why)); };
   Credential credential{.note = query.text("note")};
   if (credential.note.size() > kNoteMax) return bad(fmt::format("a note has at most {} bytes", kNoteMax));
+  const bool lasts_for_ever = query.flag("neverExpires");
   if (const auto seconds = query.count<std::int32_t>("ttlSeconds")) {
-    if (*seconds == 0) return bad("ttlSeconds must be at least 1; leave it out for no limit");
+    if (*seconds == 0) return bad("ttlSeconds must be at least 1; for no limit give neverExpires=true");
+    if (lasts_for_ever) return bad("give ttlSeconds or neverExpires, not both");
     credential.lifetime = sched::Seconds(*seconds);
+  } else if (join_token && !lasts_for_ever) {
+    credential.lifetime = kJoinTokenLifetime;
   }
   if (join_token) return credential;
 

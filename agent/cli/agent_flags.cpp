@@ -1,6 +1,9 @@
 #include "agent/cli/agent_flags.h"
 
+#include <filesystem>
+
 #include "agent/cli/config_file.h"
+#include "agent/cli/secret_files.h"
 #include "agent/cli/words.h"
 #include "agent/codec/cdi.h"
 #include "platform/file.h"
@@ -62,6 +65,12 @@ void add_config_flag(CLI::App& verb, Options& agent) {
   verb.callback([&verb, &agent, config] {
     if (config->empty()) return;
     const Result<> read = read_config_file(verb, agent, config->results().front());
+    // Also one with a mistake in it, or whose token is overruled or commented out.
+    const std::string& file = config->results().front();
+    std::error_code unreadable;
+    if (std::filesystem::is_regular_file(file, unreadable) &&
+        !find_join_secret(platform::read_file(file).value_or("")).empty())
+      make_token_file_private(file);
     if (!read) misuse(read.error().message);
   });
 }
@@ -106,17 +115,16 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
          parsed_into(agent.advertise, address_to_dial));
   option(verb, "--join", "TOKEN", "Join the mesh that printed this token",
          parsed_into(agent.join, JoinToken::parse));
-  option(verb, "--join-file", "FILE", "The same, with the token in a file, out of sight of ps",
-         [&agent](Text file) -> Result<> {
-           const Result<std::string> text = platform::read_file(file);
-           if (!text && text.error().code == ENOENT) {
-             agent.missing_join_file = text.error().while_doing("--join-file");
-           } else {
-             agent.join = PICKET_TRY(text.and_then(JoinToken::parse));
-           }
-           return {};
-         })
-      ->excludes("--join");
+  option(verb, "--join-file", "FILE", "The same, with the token in a file", [&agent](Text file) -> Result<> {
+    const Result<std::string> text = platform::read_file(file);
+    if (!text && text.error().code == ENOENT) {
+      agent.missing_join_file = text.error().while_doing("--join-file");
+    } else {
+      agent.join = PICKET_TRY(text.and_then(JoinToken::parse));
+      make_token_file_private(file);
+    }
+    return {};
+  })->excludes("--join");
   option(verb, "--peer", "HOST:PORT", "Where a member is now; may be repeated",
          [&agent](Text text) -> Result<> {
            agent.peers.push_back(PICKET_TRY(Address::parse(text)));

@@ -4,6 +4,7 @@
 #include "agent/api/http.h"
 #include "agent/api/table.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/secret_files.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/json.h"
 #include "sched/grants.h"
@@ -35,7 +36,7 @@ contexts:
 
 struct CredentialFlags {
   std::vector<std::string> words;
-  std::optional<Duration> lifetime;
+  std::optional<Duration> lifetime;  // Zero for no limit.
   std::string note;
   std::optional<std::uint32_t> user;
   std::vector<std::string> groups;
@@ -79,18 +80,18 @@ std::optional<Result<int>> manage_credentials(Client& client, const std::string&
 }
 
 Result<Issued> ask_for_credential(Client& client, std::string target, const CredentialFlags& flags) {
+  PICKET_TRY(make_output_private());
   target += "&note=" + percent_encode(flags.note);
-  if (flags.lifetime)
+  if (flags.lifetime == Duration(0)) {
+    target += "&neverExpires=true";
+  } else if (flags.lifetime) {
     target += fmt::format("&ttlSeconds={}", std::chrono::ceil<sched::Seconds>(*flags.lifetime).count());
+  }
   return read_issued_body(PICKET_TRY(client.demand("POST", target)));
 }
 
 Result<int> token_verb(Client& client, const CredentialFlags& flags) {
   if (auto managed = manage_credentials(client, "/tokens", flags)) return std::move(*managed);
-  if (flags.words.empty() && !flags.describes_one()) {
-    print(PICKET_TRY(client.get("/token").and_then(read_token_body)) + '\n');
-    return kExitDone;
-  }
   print(PICKET_TRY(ask_for_credential(client, "/tokens?", flags)).token + '\n');
   return kExitDone;
 }
@@ -110,11 +111,12 @@ Result<int> kubeconfig_verb(Client& client, const CredentialFlags& flags, const 
   return kExitDone;
 }
 
-void add_credential_flags(CLI::App& verb, CredentialFlags& flags) {
+void add_credential_flags(CLI::App& verb, CredentialFlags& flags, std::string_view usual_lifetime) {
   verb.add_option("create|list|revoke", flags.words, "Issue one, list them, or revoke one")
       ->option_text("[create|list|revoke ID]");
-  option(verb, "--ttl", "DURATION", "Issue one that expires after this long (never)",
-         parsed_into(flags.lifetime, positive_duration));
+  option(verb, "--ttl", "DURATION", fmt::format("How long it lasts, or never to expire ({})", usual_lifetime),
+         parsed_into(flags.lifetime,
+                     [](Text text) { return text == "never" ? Duration(0) : positive_duration(text); }));
   option(verb, "--note", "TEXT", "Issue one with this remark in the list", text_into(flags.note));
   format_option(verb, flags.format, {Format::kJson});
 }
@@ -125,16 +127,16 @@ void add_credential_verbs(const AddVerb& add_verb, sched::NamespaceName& name_sp
   const auto flags = std::make_shared<CredentialFlags>();
   CLI::App& token = add_verb("token", "Print a token with which another node can join",
                              "picket agent --join \"$(picket token)\"\npicket token create --ttl 1h\n"
-                             "picket token list\npicket token revoke default",
+                             "picket token list\npicket token revoke 3f9c2a7b01de",
                              [flags](Client& client) { return token_verb(client, *flags); });
-  add_credential_flags(token, *flags);
+  add_credential_flags(token, *flags, "24h");
 
   CLI::App& kubeconfig =
       add_verb("kubeconfig", "Print a new credential for kubectl: an admin's, or a tenant's",
                "picket kubeconfig > admin.yaml\npicket kubeconfig -n lab --uid 1001 --ttl 720h --note ada\n"
                "picket kubeconfig list\npicket kubeconfig revoke 3f9c2a7b01de",
                [flags, &name_space](Client& client) { return kubeconfig_verb(client, *flags, name_space); });
-  add_credential_flags(kubeconfig, *flags);
+  add_credential_flags(kubeconfig, *flags, "never");
   option(kubeconfig, "-n,--namespace", "NAMESPACE", "The tenant's namespace", text_into(name_space.text));
   option(kubeconfig, "--uid", "UID", "The user that its pods run as",
          parsed_into(flags->user, sched::parse_tenant_id));

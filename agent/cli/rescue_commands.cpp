@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/secret_files.h"
 #include "agent/cli/terminal.h"
 #include "agent/data_dir.h"
 #include "agent/options.h"
@@ -15,12 +16,21 @@ struct RescueFlags {
   std::string file;
   std::string data_dir = Options().data_dir;
   bool dry_run = false;
+  bool allow_stale = false;
 };
 
 Result<int> backup_command(Client& client, const RescueFlags& flags) {
-  const std::string archive = PICKET_TRY(client.get("/backup"));
+  if (flags.file == "-") PICKET_TRY(make_output_private());
+  const HttpAnswer answer = PICKET_TRY(client.call("GET", "/backup"));
+  if (answer.refusal) return fail(describe(*answer.refusal));
+  // Or a nightly backup on a node that is cut off would succeed for ever, and replace newer ones.
+  if (answer.stale && !flags.allow_stale)
+    return fail(
+        "this node has no leader, so its copy may lack acknowledged writes; use --allow-stale to save it");
+  const std::string& archive = answer.body;
   if (flags.file == "-") {
     print(archive);
+    PICKET_TRY(sync_output());
   } else {
     PICKET_TRY(store::write_archive(flags.file, archive));
     print(fmt::format("wrote {} ({} bytes); it holds the mesh's Secrets\n", printable(flags.file),
@@ -55,6 +65,7 @@ void add_rescue_commands(const AddVerb& add_verb) {
                               "picket backup mesh.backup",
                               [flags](Client& client) { return backup_command(client, *flags); });
   add_file(backup, "Where to write, or - for standard output");
+  backup.add_flag("--allow-stale", flags->allow_stale, "With no leader, save this node's own copy");
 
   CLI::App& restore = add_verb("restore", "Prepare a stopped agent to found a new mesh from a backup",
                                "picket restore mesh.backup && picket agent",

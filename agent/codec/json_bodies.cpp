@@ -252,12 +252,6 @@ Result<sched::Outlook> read_outlook_body(std::string_view body) { return answer_
 
 Result<sched::Forecast> read_forecast_body(std::string_view body) { return answer_in(body, decode_forecast); }
 
-Result<std::string> read_token_body(std::string_view body) {
-  const sched::Verdict<Json> json = parse_json(body);
-  if (!json) return unreadable(json.error());
-  return text_at(*json, "token");
-}
-
 sched::Refusal read_refusal_body(std::string_view body) {
   sched::Verdict<Json> json = parse_json(body);
   if (!json || text_at(*json, "kind") != "Status") {

@@ -48,7 +48,6 @@ Result<std::vector<sched::Object>> read_objects_body(std::string_view body);
 Result<sched::Overview> read_overview_body(std::string_view body);
 Result<sched::Outlook> read_outlook_body(std::string_view body);
 Result<sched::Forecast> read_forecast_body(std::string_view body);
-Result<std::string> read_token_body(std::string_view body);
 sched::Refusal read_refusal_body(std::string_view body);
 
 // Bodies laid out for people, with every field that they have. With `as_list`, their objects make one List.

@@ -88,7 +88,7 @@ std::optional<Reply> Gate::answer(MemberId asker, const Request& request) const 
   Reply reply{.credentials = credentials.list(list->join_tokens, now)};
   if (list->join_tokens) {
     reply.credentials.insert(reply.credentials.begin(), Credential{.id = CredentialId(kStandingToken),
-                                                                   .note = "what `picket token` prints"});
+                                                                   .note = "shown only by GET /token"});
   }
   return reply;
 }

@@ -30,6 +30,15 @@ Result<JoinToken> JoinToken::parse(std::string_view text) {
   return JoinToken{Fingerprint(parts[1]), JoinSecret(parts[2]), *address};
 }
 
+std::string_view find_join_secret(std::string_view text) {
+  for (std::size_t at = text.find(kPrefix); at != std::string_view::npos; at = text.find(kPrefix, at + 1)) {
+    const auto parts = split(text.substr(at), '.');
+    if (parts.size() >= 3 && is_hex(parts[1], 64) && is_hex(parts[2].substr(0, 32), 32))
+      return parts[2].substr(0, 32);
+  }
+  return {};
+}
+
 std::string JoinToken::text() const {
   return fmt::format("{}.{}.{}@{}", kPrefix, cluster, secret, address.text());
 }

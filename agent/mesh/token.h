@@ -25,4 +25,7 @@ struct JoinToken {
   bool operator==(const JoinToken&) const = default;
 };
 
+// The secret of the first join token in `text`, as a part of `text`. Empty if there is none.
+std::string_view find_join_secret(std::string_view text);
+
 }  // namespace picket::agent

@@ -5,5 +5,5 @@
 #listen: ":7420"
 
 # To join a mesh, set `listen` too, and paste what `picket token` prints on one of its nodes.
-# A token is as good as root on every node, so only root may read this file.
+# A token lasts 24 hours, and is as good as root on every node, so only root may read this file.
 #join: TOKEN

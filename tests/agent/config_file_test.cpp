@@ -22,6 +22,7 @@ class Config : public ServedApi {
  protected:
   [[nodiscard]] std::string saved(const std::string& text) const {
     std::ofstream(directory + "/agent.yaml") << text;
+    ::chmod((directory + "/agent.yaml").c_str(), 0600);
     return directory + "/agent.yaml";
   }
 

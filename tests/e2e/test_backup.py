@@ -78,7 +78,9 @@ def test_recover_goes_on_from_one_voter_and_locks_out_two_that_come_back_togethe
     assert "is a worker" in worker.cli("recover", status=1).stderr
     assert "nothing has changed" in survivor.cli("recover", "--dry-run").stdout
     assert survivor.status()["stale"]
-    assert "may be stale" in survivor.cli("backup", mesh.folder / "backup").stderr
+    assert "--allow-stale" in survivor.cli("backup", mesh.folder / "backup", status=1).stderr
+    assert not (mesh.folder / "backup").exists()
+    assert "may be stale" in survivor.cli("backup", mesh.folder / "backup", "--allow-stale").stderr
 
     report = survivor.cli("recover").stdout
     assert "May be lost:" in report and "Locked out:   n1, n2\n" in report
@@ -132,14 +134,13 @@ def test_a_node_of_the_lost_mesh_joins_the_restored_one_and_leaves_no_pod_behind
     old_pid = first.wait_pid("steady")
     backup = mesh.folder / "backup"
     first.cli("backup", backup)
-    old_token = first.cli("token").stdout.strip()
     second.kill()
     first.stop()
     first.cli("restore", backup, "--data-dir", first.data)
     first.told_its_name = False
     first.start().wait_ready()
     assert first.status()["node"] == "n1"
-    second.flags[second.flags.index(old_token)] = first.cli("token").stdout.strip()
+    second.flags[-1] = first.cli("token").stdout.strip()
 
     refused = subprocess.run(second.command(), capture_output=True, text=True, timeout=PATIENCE)
     assert refused.returncode == 1 and "delete only picket.db" in refused.stderr

@@ -91,9 +91,10 @@ def test_without_a_quorum_a_credential_only_reads(mesh):
 
 def test_join_tokens_expire_are_revoked_and_come_from_files(mesh):
     [n1] = mesh.form(1)
-    standing = n1.cli("token").stdout.strip()
+    standing = n1.get("/token")["token"]
+    lasting = len(listed(n1, "token"))
     brief = n1.cli("token", "--ttl", "1s").stdout.strip()
-    until(lambda: len(listed(n1, "token")) == 1, "the token to expire")
+    until(lambda: len(listed(n1, "token")) == lasting, "the token to expire")
     assert "expired" in join_refusal(mesh, brief)
 
     issued = n1.cli("token", "create", "--ttl", "1h").stdout
