@@ -33,20 +33,23 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
               {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices, setup_.facts.host_images},
               Briefings(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),
-      uplink_(
-          world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
-          {
-              .send = std::bind_front(&Agent::send, this),
-              .own_address = [this] { return setup_.address; },
-              .whole_state = [this] { return Attach{{}, setup_.facts, setup_.address, runner_.reports()}; },
-              .on_attached =
-                  [this] {
-                    has_orders_ = false;
-                    forwarder_.resend();
-                    check_ports();
-                  },
-              .on_message = std::bind_front(&Agent::from_leader, this),
-          }),
+      uplink_(world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
+              {
+                  .send = std::bind_front(&Agent::send, this),
+                  .own_address = [this] { return setup_.address; },
+                  .whole_state =
+                      [this] {
+                        return Attach{{}, setup_.facts,      setup_.address, runner_.reports(),
+                                      {}, setup_.incarnation};
+                      },
+                  .on_attached =
+                      [this] {
+                        has_orders_ = false;
+                        forwarder_.resend();
+                        check_ports();
+                      },
+                  .on_message = std::bind_front(&Agent::from_leader, this),
+              }),
       forwarder_(world, uplink_, std::bind_front(&Agent::read_stale, this)),
       retry_office_(world.alarm([this] {
         taking_office_ = false;
@@ -72,6 +75,8 @@ void Agent::ask(Request request, OnReply done) {
   }
   if (is_own_removal(request)) return leave(std::move(request), std::move(done));
   if (std::holds_alternative<GetBackup>(request)) return back_up(std::move(done));
+  if (auto* check = std::get_if<CheckIdentity>(&request))
+    return check_identity(std::move(*check), std::move(done));
   if (const auto* recovery = std::get_if<Recover>(&request)) return recover(*recovery, std::move(done));
   if (const auto* read = std::get_if<ReadOutput>(&request);
       read != nullptr && read->node == setup_.facts.name) {
@@ -150,6 +155,9 @@ void Agent::dispatch(MemberId from, Frame frame) {
                  [&](Poll& poll) { take_poll(from, poll); },
                  [](Unrecognized&) {},
                  [&](Dismissal&) { take_dismissal(); },
+                 [&](IdentityInUse&) {
+                   if (setup_.on_identity_in_use) setup_.on_identity_in_use();
+                 },
                  [&](ToLeader& message) {
                    if (!leader_) return send(from, Detach{message.session});
                    leader_->receive(from, std::move(message));
@@ -236,7 +244,7 @@ void Agent::follow_view() {
 }
 
 void Agent::follow_disk() {
-  if (storage_.damaged() && setup_.on_damage) setup_.on_damage();
+  if (storage_.has_failed() && setup_.on_database_fault) setup_.on_database_fault();
   const std::string& shortage = storage_.shortage();
   if (std::exchange(setup_.facts.disk_shortage, shortage) == shortage) return;
   shortage.empty() ? log::info("the disk has room again")

@@ -29,10 +29,12 @@ class Agent final : public Service {
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
     std::string job_files;          // The directory for what the members of a job share.
-    Work on_damage;                 // The database is damaged, and takes no more writes.
+    Work on_database_fault;         // The database takes no more writes: see Database::fatal_fault().
     store::ReplicaOptions replica;  // Its id and seed are filled in.
     Inventory devices;
     std::shared_ptr<platform::ImageStore> images;
+    Incarnation incarnation;
+    Work on_identity_in_use;  // A peer is in touch with another machine that has this node's key.
   };
 
   Agent(World& world, Network& network, store::Database& database, const Local& local, Setup setup);
@@ -80,6 +82,7 @@ class Agent final : public Service {
   [[nodiscard]] std::string departure_text() const;
 
   void follow_disk();
+  void check_identity(CheckIdentity check, OnReply done);
   void back_up(OnReply done);
   void recover(const Recover& request, OnReply done);
 

@@ -1,12 +1,17 @@
 #include "agent/data_dir.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <fstream>
 
 #include "agent/departure.h"
 #include "agent/enrol.h"
 #include "agent/mesh/salvage.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/own_files.h"
 #include "store/archive.h"
 
 namespace picket::agent {
@@ -22,11 +27,7 @@ Local spare_of(const std::string& data_dir) {
   return store::read_spare(data_dir).and_then(read_local).value_or(Local{});
 }
 
-bool can_rejoin(const Local& spare) {
-  return spare.identity && std::ranges::any_of(spare.roster.replicas, [&](const Contact& contact) {
-           return contact.member != spare.identity->id;
-         });
-}
+bool can_rejoin(const Local& spare) { return spare.identity && has_peers(spare); }
 
 // The old identity has made promises to Raft that were lost with the database, so it must never vote again.
 Result<store::Batch> successor_of(const Local& spare, bool rejoins) {
@@ -38,7 +39,48 @@ Result<store::Batch> successor_of(const Local& spare, bool rejoins) {
   if (!rejoins) return store::Batch{{record_of(identity)}};
   identity.cluster = old.cluster;
   identity.former_key = old.key;
+  identity.location = old.location;
+  identity.listen_host = old.listen_host;
   return store::Batch{{record_of(identity), record_of(spare.roster)}};
+}
+
+// The first entry that `is_ours` rejects, or "".
+std::string foreign_entry(const std::string& directory, bool (*is_ours)(const std::filesystem::path&)) {
+  std::error_code fault;
+  for (std::filesystem::directory_iterator each(directory, fault), end; each != end; each.increment(fault)) {
+    if (!is_ours(each->path())) return each->path();
+  }
+  return "";
+}
+
+bool starts_with_zeros(const std::string& file) {
+  std::array<char, 4096> start{};
+  std::ifstream(file).read(start.data(), start.size());
+  return std::ranges::all_of(start, [](char byte) { return byte == 0; });
+}
+
+// An agent sets the modes of these folders and overwrites the ballast, so it takes over none that are a
+// user's.
+Result<> check_names_are_free(const std::string& data_dir) {
+  if (platform::exists(data_dir + "/picket.db") || platform::exists(data_dir + "/picket.db-spare")) return {};
+  using Path = const std::filesystem::path&;
+  const auto of_pods = [](Path path) { return platform::is_pod_directory(path); };
+  const auto of_jobs = [](Path path) { return platform::exists(path / "volumes"); };
+  const auto of_images = [](Path path) {
+    return platform::exists(path.parent_path() / "catalog.json") || path.filename() == "catalog.new" ||
+           platform::is_image_directory(path.filename().native()) ||
+           platform::is_image_work_directory(path.filename().native());
+  };
+  const std::string ballast = data_dir + "/ballast";
+  for (const std::string& path :
+       {foreign_entry(data_dir + "/pods", of_pods), foreign_entry(data_dir + "/jobs", of_jobs),
+        foreign_entry(data_dir + "/images", of_images), starts_with_zeros(ballast) ? "" : ballast}) {
+    if (path.empty()) continue;
+    return fail(
+        fmt::format("picket did not make {}, and needs that place: give --data-dir a directory of its own",
+                    printable(path)));
+  }
+  return {};
 }
 
 }  // namespace
@@ -48,6 +90,8 @@ Result<std::string> make_data_dir(const std::string& path) {
   std::filesystem::create_directories(path, fault);
   const std::filesystem::path absolute = fault ? "" : std::filesystem::canonical(path, fault);
   if (fault) return fail(fmt::format("cannot use {} as --data-dir: {}", path, fault.message()));
+  PICKET_TRY(check_not_removed(absolute));
+  PICKET_TRY(check_names_are_free(absolute));
   return absolute.string();
 }
 
@@ -82,7 +126,6 @@ Result<std::string> restore_backup(const std::string& file, const std::string& p
   records.push_back(record_of(past_lost_writes(state.counters)));
 
   const std::string data_dir = PICKET_TRY(make_data_dir(path));
-  PICKET_TRY(check_not_removed(data_dir));
   const Local spare = spare_of(data_dir);
   const std::string folder = PICKET_TRY(store::Database::set_aside(data_dir).map_error([](Error error) {
     if (error.code == EWOULDBLOCK) error.message += ": stop it first";

@@ -10,7 +10,8 @@
 // The data directory, before an agent serves from it.
 namespace picket::agent {
 
-// Returns its absolute path.
+// Returns its absolute path. It refuses that of a removed node, and a new one with a user's files where the
+// agent's would go.
 Result<std::string> make_data_dir(const std::string& path);
 
 // A damaged database is set aside for a new one, whose identity is to take the old one's place in the mesh.

@@ -26,41 +26,63 @@ Result<sched::NodeName> name_from_host(std::string_view host) {
 
 }  // namespace
 
+bool has_peers(const Local& local) {
+  return std::ranges::any_of(local.roster.replicas,
+                             [&](const Contact& contact) { return contact.member != local.identity->id; });
+}
+
 Result<Identity> make_identity() {
   const PrivateKey key = PICKET_TRY(make_key());
   return Identity{.id = member_id_of(PICKET_TRY(public_part(key).and_then(fingerprint_of))), .key = key};
 }
 
-Reply ask_to_join(EventLoop& loop, Tls& tls, const Address& address, const Join& join) {
-  std::optional<Reply> reply;
-  const std::shared_ptr<Connection> connection = tls.dial(address);
-  connection->send(encode_greeting({.join = join}));
-  const auto finish = [&](Reply last) {
-    reply = std::move(last);
-    connection->close({});
-  };
-  const std::unique_ptr<Alarm> deadline = loop.alarm([&] { connection->close({"no answer in time"}); });
-  deadline->set(loop.now() + Duration(10'000));
-  connection->start({
-      .on_open =
-          [&](const Caller& caller) {
-            if (caller.member) return;
-            finish(refused(Reason::kForbidden, "it is not a member of the mesh that this token is for"));
-          },
-      .on_frame =
-          [&](std::string_view frame) {
-            const Result<Greeting> answer = decode_greeting(frame);
-            if (!answer) return finish(refused(Reason::kBadRequest, answer.error().message));
-            finish(answer->reply.value_or(refused(Reason::kBadRequest, "it made no sense")));
-          },
-      .on_close =
-          [&](const Error& why) {
-            if (!reply) reply = refused(Reason::kServiceUnavailable, why.message);
-            loop.stop();
-          },
-  });
-  loop.run();
-  return reply.value_or(Reply{});
+Reply ask_as_stranger(EventLoop& loop, Tls& tls, const std::vector<Address>& addresses,
+                      const Greeting& request, Duration patience) {
+  // A signal ends the wait before the connections have closed, so their handlers may outlast this call.
+  struct Round {
+    std::vector<std::shared_ptr<Connection>> connections;
+    std::size_t open = 0;
+    std::optional<Reply> reply;
+
+    void close_all(const Error& why) const {
+      for (const auto& each : connections) each->close(why);
+    }
+    void take(Reply answer, Connection& from) {
+      const bool may_pass = answer.refusal && answer.refusal->reason == Reason::kServiceUnavailable;
+      if (!reply || !may_pass) reply = std::move(answer);
+      may_pass ? from.close({}) : close_all({});
+    }
+  } round;
+  const Lifetime lifetime;
+  const std::unique_ptr<Alarm> deadline = loop.alarm([&] { round.close_all({"no answer in time"}); });
+  deadline->set(loop.now() + patience);
+  for (const Address& address : addresses) {
+    Connection* connection = round.connections.emplace_back(tls.dial(address)).get();
+    ++round.open;
+    connection->send(encode_greeting(request));
+    connection->start({
+        .on_open =
+            lifetime.guard([&round, connection, joins = request.join.has_value()](const Caller& caller) {
+              if (caller.member) return;
+              round.take(refused(joins ? Reason::kForbidden : Reason::kServiceUnavailable,
+                                 "it is not a member of the mesh that this token is for"),
+                         *connection);
+            }),
+        .on_frame = lifetime.guard([&round, connection](std::string_view frame) {
+          const Result<Greeting> answer = decode_greeting(frame);
+          round.take(answer ? answer->reply.value_or(refused(Reason::kBadRequest, "it made no sense"))
+                            : refused(Reason::kBadRequest, answer.error().message),
+                     *connection);
+        }),
+        .on_close = lifetime.guard([&](const Error& why) {
+          if (!round.reply) round.reply = refused(Reason::kServiceUnavailable, why.message);
+          if (--round.open == 0) loop.stop();
+        }),
+    });
+  }
+  if (round.open > 0) loop.run();
+  round.close_all({});
+  return round.reply.value_or(Reply{});
 }
 
 namespace {
@@ -70,7 +92,8 @@ Result<Welcome> join(EventLoop& loop, const Identity& identity, const JoinToken&
       PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
   const std::unique_ptr<Alarm> pause = loop.alarm([&] { loop.stop(); });
   for (std::string last_fault; !loop.signalled();) {
-    const Reply reply = ask_to_join(loop, *tls, token.address, {token.secret, identity.name});
+    const Reply reply =
+        ask_as_stranger(loop, *tls, {token.address}, {.join = Join{token.secret, identity.name}});
     if (reply.welcome) return *reply.welcome;
     if (loop.signalled() || !reply.refusal) break;
     const std::string fault =

@@ -15,8 +15,12 @@ namespace picket::agent {
 Result<Local> enrol(EventLoop& loop, store::Database& database, const Options& options,
                     const std::string& host_name);
 
+// Whether an enrolled node knows of a replica other than itself.
+bool has_peers(const Local& local);
 Result<Identity> make_identity();
-// One try. A refusal that may pass is ServiceUnavailable.
-Reply ask_to_join(EventLoop& loop, Tls& tls, const Address& address, const Join& join);
+// One try, at all the addresses at once, by a node that does not act as a member yet. A refusal that may pass
+// is ServiceUnavailable, and is returned only if no address has another answer.
+Reply ask_as_stranger(EventLoop& loop, Tls& tls, const std::vector<Address>& addresses,
+                      const Greeting& request, Duration patience = Duration(10'000));
 
 }  // namespace picket::agent

@@ -17,7 +17,7 @@ Result<Reply> ask_to_rejoin(EventLoop& loop, const Identity& identity, const std
   const std::unique_ptr<Alarm> pause = loop.alarm([&] { loop.stop(); });
   std::vector<std::string> last_faults(peers.size());
   for (std::size_t i = 0; !loop.signalled() && !peers.empty(); i = (i + 1) % peers.size()) {
-    Reply reply = ask_to_join(loop, *tls, peers[i], join);
+    Reply reply = ask_as_stranger(loop, *tls, {peers[i]}, {.join = join});
     if (reply.welcome) return reply;
     if (loop.signalled() || !reply.refusal) break;
     // Only the leader's own word is final: an address may have gone to another machine.

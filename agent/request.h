@@ -193,6 +193,33 @@ struct Join {
   }
 };
 
+// From a starting agent, before it acts as a member: does another machine have its identity? The agent that
+// it dialled fills in the key that TLS proved.
+struct CheckIdentity {
+  PublicKey key;
+  Incarnation last;  // The newest on its disk.
+  Location location;
+  bool moved = false;    // Its disk last ran at another location.
+  bool refused = false;  // It has given up, and only reports that.
+  std::string host;      // For that report.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.key);
+    visit.internal(2, self.last);
+    visit.internal(3, self.location);
+    visit.internal(4, self.moved);
+    visit.internal(5, self.refused);
+    visit.internal(6, self.host);
+  }
+};
+
+enum class IdentityState : std::uint8_t {
+  kFree,
+  kInUse,     // An agent with that key is in touch, or was a moment ago.
+  kClaimed,   // Another moved disk asked first.
+  kOutdated,  // The member has started since from another disk.
+};
+
 struct GetBackup {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -204,9 +231,10 @@ struct Recover {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.dry_run); }
 };
 
-using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
-                             Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
-                             ListCredentials, RevokeCredential, Watch, ReadUsage, Exec, Unrecognized>;
+using Request =
+    std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken, Join, Why,
+                 GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential, ListCredentials,
+                 RevokeCredential, Watch, ReadUsage, Exec, CheckIdentity, Unrecognized>;
 
 inline bool is_write(const Request& request) {
   return std::holds_alternative<Create>(request) || std::holds_alternative<Replace>(request) ||
@@ -284,6 +312,7 @@ struct Reply {
   std::vector<sched::NamespaceName> name_spaces;
   bool expired = false;  // The changes that it asks for are not all known.
   std::optional<NodeUsage> usage;
+  std::optional<IdentityState> identity;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.refusal);
@@ -309,6 +338,7 @@ struct Reply {
     visit.internal(46, self.name_spaces);
     visit.internal(47, self.expired);
     visit.internal(55, self.usage);
+    visit.internal(33, self.identity);
   }
 };
 

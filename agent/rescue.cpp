@@ -1,9 +1,20 @@
-// The part of the agent that makes backups and recovers a lost quorum.
+// The part of the agent that makes backups, recovers a lost quorum and answers copies of a disk.
 #include "agent/agent.h"
+#include "agent/mesh/keys.h"
 #include "agent/mesh/salvage.h"
 #include "base/log.h"
 
 namespace picket::agent {
+
+// The caller's start waits for the answer, so this does not wait for an election.
+void Agent::check_identity(CheckIdentity check, OnReply done) {
+  if (!uplink_.seeking_since()) return forwarder_.ask(std::move(check), std::move(done));
+  const bool is_own = fingerprint_of(check.key).map(member_id_of) == setup_.self;
+  if (is_own && check.refused) log::warning("a machine with a copy of this node's disk was refused");
+  world_.on_loop(std::bind_front(
+      std::move(done), is_own ? Reply{.identity = IdentityState::kInUse}
+                              : refused(sched::Reason::kServiceUnavailable, "the mesh has no leader")));
+}
 
 // With no leader, this node's own copy is better than none.
 void Agent::back_up(OnReply done) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "agent/agent.h"
 #include "agent/api/server.h"
@@ -15,10 +16,12 @@
 #include "agent/data_dir.h"
 #include "agent/departure.h"
 #include "agent/enrol.h"
+#include "agent/identity_check.h"
 #include "agent/net/interfaces.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
 #include "agent/node/find_devices.h"
+#include "agent/node/pod_spec.h"
 #include "agent/rejoin.h"
 #include "agent/service_report.h"
 #include "base/log.h"
@@ -28,6 +31,9 @@
 
 namespace picket::agent {
 namespace {
+
+constexpr Duration kReopenAfter{1'000};
+constexpr Duration kPodsStopWithin{10'000};
 
 void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
@@ -41,11 +47,6 @@ void prepare_process() {
   }
 }
 
-bool has_peers(const Local& local) {
-  return std::ranges::any_of(local.roster.replicas,
-                             [&](const Contact& contact) { return contact.member != local.identity->id; });
-}
-
 // The parts of a running agent, in the order in which they depend on each other.
 class Parts {
  public:
@@ -56,7 +57,6 @@ class Parts {
   Result<> start(platform::Spawner spawner, const std::optional<Error>& damage) {
     data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
     ::umask(077);  // The directory itself may also hold the socket, which is for everyone.
-    PICKET_TRY(check_not_removed(data_dir_));
     database_ = PICKET_TRY(open_database(data_dir_, damage));
     PICKET_TRY(open_disks());
     const platform::Host host =
@@ -64,11 +64,18 @@ class Parts {
     // Founding or joining is for good, so a start that is bound to fail must do so first.
     if (options_.listen) PICKET_TRY(check_address(*options_.listen));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
-    if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return clear_out_unserved(std::move(spawner));
-    Local local = PICKET_TRY(enrol(loop_, *database_, options_, host.name));
-    const Identity& identity = *local.identity;
+    const StartingNode node{loop_, *database_, options_, PICKET_TRY(read_location(data_dir_)), host.name};
+    PICKET_TRY(become_member(node, spawner));
+    Local local = PICKET_TRY(read_own_records());
+    Identity& identity = *local.identity;
+    if (options_.listen &&
+        std::exchange(identity.listen_host, options_.listen->host) != options_.listen->host)
+      std::ignore = database_->write_local({{record_of(identity)}});  // The next start tries again.
+    const bool is_alone = !options_.listen && !has_peers(local);
+    const Incarnation incarnation =
+        is_alone ? local.last_start.incarnation : count_start(node, local.last_start);
 
-    const std::optional<Address> address = PICKET_TRY(open_network(local));
+    const std::optional<Address> address = PICKET_TRY(open_network(local, node.location));
     const platform::SupervisorOptions pods = supervisor_options(identity);
     Inventory devices = find_devices(options_);
     try_denial(devices, pods.instance);
@@ -86,10 +93,12 @@ class Parts {
                                 [this] { return store::read_records(data_dir_); },
                                 options_.finished_jobs_kept,
                                 data_dir_ + "/jobs",
-                                [this] { on_damage(); },
+                                [this] { stop_for(database_failed_); },
                                 {},
                                 std::move(devices),
-                                images_});
+                                images_,
+                                incarnation,
+                                [this] { stop_for(identity_in_use_); }});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
 
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
@@ -103,9 +112,11 @@ class Parts {
   Result<> run() {
     agent_->on_departure([this] { loop_.stop(); });
     if (!loop_.signalled()) loop_.run();
-    if (damaged_ && !loop_.signalled()) {
+    if ((database_failed_ || identity_in_use_) && !loop_.signalled()) {
       loop_.join_threads();
-      return fail(database_->damage().value());
+      if (database_failed_) return fail(database_->fatal_fault().value());
+      PICKET_TRY(note_identity_in_use(*database_));
+      return fail(Error{"a peer is in touch with another machine that has this node's identity", ERESTART});
     }
     if (!agent_->departure()) {
       log::info("stopping; pods keep running");
@@ -118,6 +129,49 @@ class Parts {
   }
 
  private:
+  Result<Local> read_own_records() { return database_->local_records().and_then(read_local); }
+
+  // It uses up `spawner` only if it fails.
+  Result<> become_member(const StartingNode& node, platform::Spawner& spawner) {
+    const auto check = [&] {
+      return check_not_a_copy(node).or_else([&](const Error& error) -> Result<> {
+        if (error.code == kNotAMember) PICKET_TRY(stop_own_pods(std::move(spawner), node.location));
+        return fail(error);
+      });
+    };
+    const std::optional<Identity> stored = PICKET_TRY(read_own_records()).identity;
+    const bool changes_mesh = stored && options_.join && options_.join->cluster != stored->cluster;
+    if (stored && !stored->former_key.empty() && !changes_mesh) PICKET_TRY(check());
+    if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return clear_out_unserved(std::move(spawner));
+    PICKET_TRY(enrol(loop_, *database_, options_, node.host_name));
+    return check();
+  }
+
+  // The other machine runs these pods now. Their files stay. A copy that never ran here has no pods, and the
+  // cgroups of its name may be its original's.
+  Result<> stop_own_pods(platform::Spawner spawner, const Location& location) {
+    const Local local = PICKET_TRY(read_own_records());
+    if (local.identity->location != location || local.tasks.empty()) return {};
+    std::vector<platform::Order> stops;
+    std::set<platform::PodId> left;
+    for (const LocalTask& task : local.tasks) {
+      stops.push_back({.spec = spec_of(task.assignment, {}), .goal = platform::Goal::kStopped});
+      left.insert(stops.back().spec.id);
+    }
+    const auto supervisor =
+        PICKET_TRY(platform::Supervisor::open(std::move(spawner), supervisor_options(*local.identity),
+                                              std::move(stops), [&](const platform::PodState& pod) {
+                                                if (pod.stage != platform::Stage::kGone) return;
+                                                loop_.on_loop([this, &left, id = pod.id] {
+                                                  if (left.erase(id) > 0 && left.empty()) loop_.stop();
+                                                });
+                                              }));
+    const std::unique_ptr<Alarm> deadline = loop_.alarm([this] { loop_.stop(); });
+    deadline->set(loop_.now() + kPodsStopWithin);
+    loop_.run();
+    return {};
+  }
+
   // Neither directory is made: one that is missing may be on a disk that did not mount.
   Result<> open_disks() {
     images_ = PICKET_TRY(platform::ImageStore::open(options_.images, data_dir_));
@@ -127,11 +181,15 @@ class Parts {
     return {};
   }
 
-  // A member's pods must run with the link down. For a new node, an address that it lacks is a mistake.
+  // A member's pods must run with the link down, but an address that the
+  // machine has never had is a mistake, and would be given to peers and pods as this node's.
   Result<> check_address(const Address& address) {
     Result<> listenable = check_listenable(loop_.context(), address);
     if (listenable || listenable.error().code != EADDRNOTAVAIL) return listenable;
-    if (!PICKET_TRY(database_->local_records().and_then(read_local)).identity) return listenable;
+    const std::optional<Identity> identity = PICKET_TRY(read_own_records()).identity;
+    // With no location, the identity was written by a release that noted no address either.
+    if (!identity || (identity->listen_host != address.host && !identity->location.empty()))
+      return listenable;
     log::warning("this machine does not have the address {}, so peers cannot reach it until it does",
                  address.host);
     return {};
@@ -154,18 +212,18 @@ class Parts {
   // For a node that hears of its removal before it has started. A supervisor that knows no pod kills them
   // all.
   Result<> clear_out_unserved(platform::Spawner spawner) {
-    const Local local = PICKET_TRY(database_->local_records().and_then(read_local));
+    const Local local = PICKET_TRY(read_own_records());
     log::warning("node {} was removed from the mesh; stopping its pods", local.identity->name);
     const auto sweeper = PICKET_TRY(platform::Supervisor::open(
         std::move(spawner), supervisor_options(*local.identity), {}, [](const platform::PodState&) {}));
     return clear_out(loop_, data_dir_, Departure::kRemoved);
   }
 
-  void on_damage() {
-    if (!std::exchange(damaged_, true)) loop_.stop();
+  void stop_for(bool& cause) {
+    if (!std::exchange(cause, true)) loop_.stop();
   }
 
-  Result<std::optional<Address>> open_network(const Local& local) {
+  Result<std::optional<Address>> open_network(const Local& local, const Location& location) {
     const Identity& identity = *local.identity;
     std::unique_ptr<Tls> tls;
     if (options_.listen || has_peers(local)) {
@@ -173,12 +231,13 @@ class Parts {
       tls->on_https([this](HttpsClient& client) { api_->take_over(client); });
     }
     peers_.emplace(
-        loop_, std::move(tls),
+        loop_, std::move(tls), location,
         Peers::Handlers{
             .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
             .on_progress = [this](MemberId from) { agent_->hear_from(from); },
             .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
-            .on_join = [this](Join join, OnReply done) { agent_->ask(std::move(join), std::move(done)); },
+            .on_stranger = [this](Request request,
+                                  OnReply done) { agent_->ask(std::move(request), std::move(done)); },
             .on_moved = [this](const Address& address) { agent_->moved(address); },
         });
     for (const Address& address : options_.peers) peers_->introduce(address);
@@ -190,7 +249,8 @@ class Parts {
   std::string data_dir_;
   std::string scratch_dir_;
   std::shared_ptr<platform::ImageStore> images_;
-  bool damaged_ = false;
+  bool database_failed_ = false;
+  bool identity_in_use_ = false;
   EventLoop loop_;
   ServiceReport report_;
   std::unique_ptr<store::Database> database_;
@@ -205,16 +265,28 @@ Result<> run_agent(const Options& options) {
   const platform::Systemd systemd = platform::Systemd::take_from_environment();
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
-  // Nobody may be there to restart an agent whose database turns out to be damaged, so it starts over.
+  // Nobody may be there to restart an agent whose database has failed, so it starts over by itself.
   for (std::optional<Error> damage;;) {
-    platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
-    prepare_process();
-    Parts parts(options, systemd);
-    PICKET_TRY(parts.start(std::move(spawner), damage));
-    platform::shed_unused_memory();
-    Result<> outcome = parts.run();
-    if (outcome || outcome.error().code != EUCLEAN) return outcome;
-    damage = outcome.error();
+    bool started = false;
+    Result<> outcome = [&]() -> Result<> {
+      platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
+      prepare_process();
+      Parts parts(options, systemd);
+      PICKET_TRY(parts.start(std::move(spawner), damage));
+      started = true;
+      platform::shed_unused_memory();
+      return parts.run();
+    }();
+    const int code = outcome ? 0 : outcome.error().code;
+    if (code == EUCLEAN && (started || !damage)) {
+      damage = outcome.error();
+    } else if (code == store::kSyncFailed || code == ERESTART) {
+      log::error("{}; the agent starts over", outcome.error().message);
+      damage.reset();
+      if (!started) std::this_thread::sleep_for(kReopenAfter);
+    } else {
+      return outcome;
+    }
     ::setrlimit(RLIMIT_NOFILE, &files);  // Pods get the limit that the spawner starts with.
   }
 }

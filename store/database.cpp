@@ -26,17 +26,15 @@ constexpr std::uint64_t kFormat = 1;
 constexpr std::uint64_t kPageBytes = 1024;
 constexpr std::uint64_t kWalBytes = std::uint64_t{4} << 20;
 // Early enough that the commit which passes it seldom makes the file grow, only to be cut back.
-constexpr std::uint64_t kCheckpointPages = kWalBytes / kPageBytes * 7 / 8;
+constexpr int kCheckpointPages = kWalBytes / kPageBytes * 7 / 8;
 constexpr std::uint64_t kHeldBackMax = std::uint64_t{32} << 20;  // Of the write-ahead log, by a reader.
 
-// The checkpoint syncs whatever a killed agent wrote and had yet to sync, before Raft can vouch for it.
-// It fails in a copy that has only now been put in WAL mode, unless a read comes first.
+// The checkpoint fails in a copy that has only now been put in WAL mode, unless a read comes first.
 // A commit writes each page that it touches, and few records are over 1 KiB, so pages are no larger.
 // Debian's default for secure_delete would write every freed page again, as zeros.
 constexpr const char* kSettings = R"(
   PRAGMA page_size = {};
   PRAGMA journal_mode = WAL;
-  PRAGMA wal_autocheckpoint = {};
   PRAGMA journal_size_limit = {};
   PRAGMA cache_size = -256;
   PRAGMA secure_delete = FAST;
@@ -109,7 +107,12 @@ Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir, Pr
   PICKET_TRY(connected);
   // The power may have failed between a write and its copy.
   const std::vector<Record> spared = PICKET_TRY(database->spared_records());
-  if (!spared.empty()) database->write_spare(spared);
+  if (spared.empty()) return database;
+  database->write_spare(spared);
+  // SQLite ignores a fault in syncing the name of a new write-ahead log, and the spare's only draws a
+  // warning.
+  if (::fsync(database->directory_) != 0 && errno != EINVAL)
+    return fail(Error{Error::from_errno("syncing " + printable(data_dir)).message, kSyncFailed});
   return database;
 }
 
@@ -162,13 +165,19 @@ Result<> Database::connect() {
 
   // A database that we refuse keeps the write-ahead log it came with, and gains none.
   connection_->checkpoint_on_close(!exists(path + "-wal"));
+  if (exists(path + "-wal") && exists(path + "-shm")) PICKET_TRY(connection_->discard_log_index());
   const Contents contents = PICKET_TRY(inspect(*connection_, path));
   if (was_ours && contents != Contents::kOurs) return fail(connection_->found_damage("its header is lost"));
   if (contents == Contents::kForeign) return foreign(path);
-  if (contents == Contents::kOurs) PICKET_TRY(verify());
+  if (contents == Contents::kOurs) {
+    // All that the last agent wrote must be on the disk before Raft can vouch for it.
+    PICKET_TRY(connection_->rewrite_log());
+    PICKET_TRY(verify());
+  }
   connection_->checkpoint_on_close(true);
 
-  PICKET_TRY(connection_->script(fmt::format(kSettings, kPageBytes, kCheckpointPages, kWalBytes)));
+  PICKET_TRY(connection_->script(fmt::format(kSettings, kPageBytes, kWalBytes)));
+  connection_->checkpoint_from(kCheckpointPages);
   if (contents == Contents::kOurs) return {};
   return connection_->transaction(sql::Sync::kNow, [&] { return create_tables(*connection_); });
 }
@@ -194,10 +203,10 @@ Result<> Database::transaction(sql::Sync sync, const std::function<Result<>()>& 
   }
 }
 
-const std::optional<Error>& Database::damage() const { return connection_->damage(); }
+const std::optional<Error>& Database::fatal_fault() const { return connection_->fatal_fault(); }
 
 std::optional<std::string> Database::shortage() {
-  if (!ballast_ || damage()) return std::nullopt;
+  if (!ballast_ || fatal_fault()) return std::nullopt;
   ballast_->review();
   if (disk_full()) {
     return fmt::format("the disk that holds {} is full, until {} MiB of it are free", printable(data_dir_),

@@ -19,6 +19,9 @@ class Connection;
 enum class Sync : std::uint8_t;
 }  // namespace sql
 
+// The code of a fault after which only a database that is opened anew can tell what is on the disk.
+inline constexpr int kSyncFailed = ENOTRECOVERABLE;
+
 // The files that an agent keeps beside its database, against a disk that fills or fails.
 struct Precautions {
   bool ballast = false;
@@ -50,8 +53,8 @@ class Database {
 
   // Why it should be given nothing more to keep, if the disk is short of room. It looks at each call.
   std::optional<std::string> shortage();
-  // Once there is any, the database takes no more writes.
-  [[nodiscard]] const std::optional<Error>& damage() const;
+  // Damage (EUCLEAN) or kSyncFailed. From then on the database takes no more writes.
+  [[nodiscard]] const std::optional<Error>& fatal_fault() const;
   // In one step, makes it a new database that has only these local records. No Replica may be using it.
   Result<> start_over(const Batch& local);
 

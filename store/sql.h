@@ -57,21 +57,35 @@ class Connection {
                  const std::function<void(const Row&)>& on_row);
   Result<> transaction(Sync sync, const std::function<Result<>()>& body);
 
+  // After each commit that leaves this many pages in the write-ahead log. Unlike SQLite's own automatic
+  // checkpoint, it notices a sync that fails.
+  void checkpoint_from(int pages);
+  // A sync that fails leaves its pages in the cache, marked clean, and no later sync stores them. So this
+  // writes the whole write-ahead log again, syncs it, and has SQLite check it afresh. Call it after a first
+  // read.
+  Result<> rewrite_log();
+  // Has SQLite index the write-ahead log anew, from the frames whose checksums hold, and count none of them
+  // as checkpointed. It does that by itself only if no other program has the database open.
+  Result<> discard_log_index();
   // Closing normally folds the write-ahead log into the database's file.
   void checkpoint_on_close(bool enabled);
 
   // Once the file is known to be damaged, nothing more is written to it. These errors have the code EUCLEAN.
   Error found_damage(std::string_view what);
-  [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
+  // Damage, or a sync that failed.
+  [[nodiscard]] const std::optional<Error>& fatal_fault() const { return fatal_fault_; }
 
  private:
   explicit Connection(std::string path) : path_(std::move(path)) {}
   Result<sqlite3_stmt*> prepare(std::string_view statement);
   Error last_error();
+  Error stop_writing(Error fault);
+  Error error_of(int code);
 
   std::string path_;
   sqlite3* handle_ = nullptr;
-  std::optional<Error> damage_;
+  std::optional<Error> fatal_fault_;
+  int checkpoint_pages_ = 0;
   std::optional<Sync> sync_;  // As last set.
   std::map<std::string, sqlite3_stmt*, std::less<>> prepared_;
 };

@@ -14,6 +14,7 @@
 #include "agent/cli/terminal.h"
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
+#include "agent/mesh/pod_names.h"
 #include "sched/state/departures.h"
 
 namespace picket::agent {
@@ -28,26 +29,14 @@ struct DrainFlags {
   std::int32_t grace_seconds = -1;
   Duration timeout{0};  // Zero for none.
   bool force = false;
+  bool delete_empty_dirs = false;
+  bool delete_output = false;
   bool wait_for_jobs = false;
   bool dry_run = false;
 };
 
 bool is_stuck_pod(const Pod& pod) { return pod.status.task == sched::TaskStatus::kReleasingFailed; }
 bool is_on_its_way_out(const Pod& pod) { return sched::is_deleted(pod) || sched::has_outcome(pod); }
-
-std::string full_name(const Pod& pod) {
-  return printable(fmt::format("{}/{}", pod.metadata.name_space, pod.metadata.name));
-}
-
-std::string full_names(const std::vector<Pod>& pods) {
-  constexpr std::size_t kNamedMax = 10;
-  std::vector<std::string> names;
-  for (const Pod& pod : pods) {
-    if (names.size() < kNamedMax) names.push_back(full_name(pod));
-  }
-  if (pods.size() > kNamedMax) names.push_back(fmt::format("and {} more", pods.size() - kNamedMax));
-  return join(names, ", ");
-}
 
 std::vector<Pod> only(std::vector<Pod> pods, const std::function<bool(const Pod&)>& test) {
   std::erase_if(pods, std::not_fn(test));
@@ -63,13 +52,14 @@ class Drain {
   // Returns the pods that are stuck, which it has explained.
   Result<std::vector<Pod>> run() {
     std::vector<Pod> pods = PICKET_TRY(list());
-    PICKET_TRY(check_replaceable(pods));
+    PICKET_TRY(check_evictable(pods));
     if (flags_.dry_run) {
       for (const Pod& pod : only(pods, [&](const Pod& each) { return is_to_evict(each); }))
         print(fmt::format("evicting pod {} (dry run)\n", full_name(pod)));
       return std::vector<Pod>();
     }
     for (; !std::ranges::all_of(pods, is_stuck_pod); pods = PICKET_TRY(list())) {
+      PICKET_TRY(check_evictable(pods));
       PICKET_TRY(advance(pods));
       progress_.show(
           fmt::format("draining {}, {} pod{} left", node_, pods.size(), pods.size() == 1 ? "" : "s"),
@@ -118,14 +108,28 @@ class Drain {
     return pods;
   }
 
-  [[nodiscard]] Result<> check_replaceable(const std::vector<Pod>& pods) const {
+  // It names all that stands in the way at once.
+  [[nodiscard]] Result<> check_evictable(const std::vector<Pod>& pods) const {
     const auto is_controller = [](const sched::OwnerReference& owner) { return owner.kind == "Job"; };
+    const auto is_empty_dir = [](const auto& volume) { return volume.empty_dir.has_value(); };
     const std::vector<Pod> bare = only(pods, [&](const Pod& pod) {
-      return is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
+      return !flags_.force && is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
     });
-    if (bare.empty() || flags_.force) return {};
-    return fail(
-        fmt::format("no job would replace {}; use --force to evict them all the same", full_names(bare)));
+    const std::vector<Pod> with_data = only(pods, [&](const Pod& pod) {
+      return !flags_.delete_empty_dirs && is_to_evict(pod) &&
+             std::ranges::any_of(pod.spec.volumes, is_empty_dir);
+    });
+    std::vector<std::string> objections;
+    if (!bare.empty()) {
+      objections.push_back(
+          fmt::format("no job would replace {}; use --force to evict them all the same", full_names(bare)));
+    }
+    if (!with_data.empty()) {
+      objections.push_back(fmt::format(
+          "evicting {} would delete the data in an emptyDir; use --delete-emptydir-data to allow that",
+          full_names(with_data)));
+    }
+    return objections.empty() ? Result<>() : fail(join(objections, ". Also, "));
   }
 
   // Services go last, since the work that is awaited may need them.
@@ -215,7 +219,9 @@ Result<> await_agent_exit(Client& client) {
 Result<int> leave_command(Client& client, DrainFlags flags) {
   const sched::NodeName name = PICKET_TRY(client.get("/status").and_then(read_overview_body)).node;
   const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(name.text)};
-  PICKET_TRY(client.demand("DELETE", path_of(node) + "?dryRun=All"));
+  // Unless it is forced, the leader refuses to remove a node that holds output.
+  const std::string removal = path_of(node) + (flags.delete_output ? "?gracePeriodSeconds=0&" : "?");
+  PICKET_TRY(client.demand("DELETE", removal + "dryRun=All"));
   flags.nodes = {name.text};
   PICKET_TRY(cordon_for_drain(client, flags));
   const auto still_here = [&](const Error& error) {
@@ -224,7 +230,7 @@ Result<int> leave_command(Client& client, DrainFlags flags) {
   const std::vector<Pod> stuck = PICKET_TRY(Drain(client, flags, node.name).run().map_error(still_here));
   if (!stuck.empty() && !flags.force)
     return fail(still_here({"it has pods that will not die; use --force to leave them behind"}));
-  PICKET_TRY(client.demand("DELETE", path_of(node)));
+  PICKET_TRY(client.demand("DELETE", removal).map_error(still_here));
   PICKET_TRY(await_agent_exit(client));
   print(fmt::format("{} left the mesh\n", typed_name(node)));
   return kExitDone;
@@ -232,6 +238,7 @@ Result<int> leave_command(Client& client, DrainFlags flags) {
 
 void add_emptying_flags(CLI::App& verb, DrainFlags& flags) {
   verb.add_flag("--force", flags.force, "Also evict pods that no job would replace");
+  verb.add_flag("--delete-emptydir-data", flags.delete_empty_dirs, "Also evict pods that have an emptyDir");
   verb.add_flag("--wait-for-jobs", flags.wait_for_jobs,
                 "Let pods finish, and evict only those that never would");
   option(verb, "--grace-period", "SECONDS", "For each pod to stop in (its own)",
@@ -252,12 +259,13 @@ void add_drain_verbs(const AddVerb& add_verb) {
   selector_option(drain, flags->pod_selector, "Only the pods with such labels", "--pod-selector");
   add_emptying_flags(drain, *flags);
   dry_run_flag(drain, flags->dry_run, "Change nothing, and say what would be evicted");
-  drain.add_flag("--ignore-daemonsets,--delete-emptydir-data")->description("No effect; kubectl needs them");
+  drain.add_flag("--ignore-daemonsets")->description("No effect; kubectl needs it");
 
   CLI::App& leave = add_verb("leave", "Drain this node, take it out of the mesh, and wipe its secrets",
                              "picket leave\npicket leave --wait-for-jobs",
                              [flags](Client& client) { return leave_command(client, *flags); });
   add_emptying_flags(leave, *flags);
+  leave.add_flag("--delete-output", flags->delete_output, "Also delete finished pods' output and files");
 }
 
 }  // namespace picket::agent

@@ -126,6 +126,7 @@ void Leader::disconnected(MemberId member) {
 
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
   members_.move(member.id, attach.address);
+  members_.note_start(member.id, attach.incarnation);
   if (attach.address) network_.locate(member.id, *attach.address);
   take_facts(member, std::move(attach.facts));
   for (const sched::Report& report : attach.reports) scheduler_.observe(member.name, report, now());
@@ -162,6 +163,8 @@ void Leader::take(MemberId from, Ask ask) {
     const sched::Verdict<Certificate> chain = members_.admit(*join, gate.has_issued(join->secret));
     asked.reply = chain ? Reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)}}
                         : Reply{.refusal = chain.error()};
+  } else if (const auto* check = std::get_if<CheckIdentity>(&request)) {
+    asked.reply = check_identity(*check);
   } else if (std::holds_alternative<GetToken>(request)) {
     asked.reply = members_.token(from, setup_.self);
     asked.reply->warnings = seating_.warnings;
@@ -174,6 +177,9 @@ void Leader::take(MemberId from, Ask ask) {
                           "the mesh's leader runs an older picket, which cannot do this");
   } else {
     asked.reply = gate.answer(from, request);
+    const auto* issue = std::get_if<IssueCredential>(&request);
+    if (issue != nullptr && issue->credential.purpose == Purpose::kJoin)
+      asked.reply->warnings = seating_.warnings;
   }
   next_.asked.push_back(std::move(asked));
   want_step();
@@ -276,6 +282,7 @@ void Leader::answer_reads(Step& step) {
   for (Asked& each : step.asked) {
     if (each.reply) continue;
     Reply reply = read(scheduler_, events_, mesh, each.ask.request);
+    if (reply.overview) reply.overview->warnings = mesh_warnings();
     const bool waits =
         each.waits_until > world_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
     if (!waits) each.reply = std::move(reply);

@@ -9,6 +9,7 @@
 #include "agent/leader/credentials.h"
 #include "agent/leader/disk_watch.h"
 #include "agent/leader/history.h"
+#include "agent/leader/identity_checks.h"
 #include "agent/leader/mandate.h"
 #include "agent/leader/members.h"
 #include "agent/leader/node_marks.h"
@@ -88,15 +89,18 @@ class Leader {
   void finish(Step step);
 
   [[nodiscard]] Muster muster() const;
+  [[nodiscard]] std::vector<std::string> mesh_warnings() const;
   void arrange_seats();
   void invite_absent();
   void log_seat_changes(const std::vector<store::Seat>& before) const;
   void hand_over_to(MemberId voter);
   [[nodiscard]] bool handing_over() const;
   std::optional<Reply> remove_node(MemberId from, const Ask& ask);
+  [[nodiscard]] sched::Verdict<> check_no_output_is_lost(const Delete& removal) const;
   void finish_removals();
 
   Reply readmit(const Join& join);
+  Reply check_identity(const CheckIdentity& check);
   void back_up(MemberId from, RequestId id);
   void lose_nodes_without_members();
   void review_disks();
@@ -124,6 +128,7 @@ class Leader {
   Mandate mandate_;
   Stopwatch stopwatch_;
   DiskWatch disks_;
+  IdentityChecks identity_checks_;
   std::map<MemberId, Ticket> tickets_;  // Handed out, and not yet used.
   std::set<MemberId> unknown_;          // Those that the log has told of.
 

@@ -94,6 +94,10 @@ void Members::move(MemberId id, const std::optional<Address>& address) {
   if (std::exchange(members_.at(id).address, address) != address) changed_.insert(id);
 }
 
+void Members::note_start(MemberId id, const Incarnation& incarnation) {
+  if (std::exchange(members_.at(id).incarnation, incarnation) != incarnation) changed_.insert(id);
+}
+
 sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }
 
 void Members::take_changes(store::Batch& batch) {

@@ -29,6 +29,7 @@ class Members {
   [[nodiscard]] const Authority& authority() const { return authority_; }
   void change_secret(JoinSecret secret);
   void move(MemberId id, const std::optional<Address>& address);
+  void note_start(MemberId id, const Incarnation& incarnation);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
   // Its name is free at once, but it is found by its id until the removal is committed.

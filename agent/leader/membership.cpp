@@ -1,6 +1,7 @@
 // The part of the leader that seats members, removes them, and gives up the lead.
 #include "agent/leader/leader.h"
 #include "agent/leader/reads.h"
+#include "agent/mesh/pod_names.h"
 #include "base/log.h"
 
 namespace picket::agent {
@@ -28,6 +29,12 @@ Muster Leader::muster() const {
   return muster;
 }
 
+std::vector<std::string> Leader::mesh_warnings() const {
+  std::vector<std::string> warnings = identity_checks_.warnings(world_.now());
+  std::ranges::move(seat_warnings(storage_.view().seats, members_.all()), std::back_inserter(warnings));
+  return warnings;
+}
+
 void Leader::arrange_seats() {
   if (sessions_.gathering()) return;  // Those who have yet to attach would be passed over.
   const std::vector<store::Seat>& seats = storage_.view().seats;
@@ -36,7 +43,7 @@ void Leader::arrange_seats() {
   if (plan.successor) hand_over_to(plan.successor);
 
   const Seating seating{members_.roster(seats), plan.settled,
-                        plan.settled ? seat_warnings(seats, members_.all()) : seating_.warnings};
+                        plan.settled ? mesh_warnings() : seating_.warnings};
   if (std::exchange(seating_, seating) == seating) return;
   for (const MemberId id : sessions_.attached()) sessions_.send(id, seating);
 }
@@ -73,6 +80,26 @@ bool Leader::handing_over() const {
   return handed_over_at_ && world_.now() < *handed_over_at_ + kHandOverWithin;
 }
 
+// A silent node's output cannot be read anyway, and removal is the way to give such a node up.
+sched::Verdict<> Leader::check_no_output_is_lost(const Delete& removal) const {
+  const sched::NodeName node(removal.ref.name.text);
+  const NodeMarks::Mark* mark = marks_.find(node);
+  if (removal.options.grace == sched::Seconds(0) || mark == nullptr || mark->silent) return {};
+  std::vector<sched::Pod> finished;
+  for (const sched::Ref& ref : scheduler_.refs(sched::Kind::kPod, {})) {
+    const sched::Verdict<sched::Object> object = scheduler_.peek(ref);
+    const auto* pod = object ? std::get_if<sched::Pod>(&*object) : nullptr;
+    if (pod != nullptr && pod->spec.node == node && sched::has_outcome(*pod) && !sched::is_deleted(*pod))
+      finished.push_back(*pod);
+  }
+  if (finished.empty()) return {};
+  return sched::refuse(
+      sched::Reason::kConflict,
+      fmt::format("node {} has the only copy of the output and files of {}. Save what you need, then delete "
+                  "that work, or use `picket leave --delete-output` or `picket delete node {} --force`",
+                  node, full_names(finished), node));
+}
+
 std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
   const auto& removal = std::get<Delete>(ask.request);
   const Member* member = members_.find(sched::NodeName(removal.ref.name.text));
@@ -87,6 +114,9 @@ std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
                     "takes a node that is up, has --listen and room on its disk, and is not labelled {}",
                     member->name, kWorkerOnlyLabel));
   }
+
+  if (const sched::Verdict<> safe = check_no_output_is_lost(removal); !safe)
+    return Reply{.refusal = safe.error()};
 
   const bool had_node = scheduler_.peek(removal.ref).has_value();
   std::optional<Reply> reply = writes_.apply(scheduler_, from, ask, now());

@@ -1,4 +1,4 @@
-// The part of the leader that deals with disks: full, damaged, or copied to a backup.
+// The part of the leader that deals with disks: full, damaged, cloned, or copied to a backup.
 #include "agent/leader/leader.h"
 #include "agent/mesh/keys.h"
 #include "agent/mesh/salvage.h"
@@ -28,7 +28,24 @@ sched::Verdict<Certificate> Members::readmit(const Join& join) {
   return chain;
 }
 
+Reply Leader::check_identity(const CheckIdentity& check) {
+  const Result<Fingerprint> key = fingerprint_of(check.key);
+  const Member* member = key ? members_.find(member_id_of(*key)) : nullptr;
+  // A removed member is dismissed once it connects.
+  if (member == nullptr || member->key != *key) return {.identity = IdentityState::kFree};
+  const IdentityState state =
+      identity_checks_.judge(*member, sessions_.session_of(member->id).has_value(), check, world_.now());
+  if (check.refused) arrange_seats();  // Every node logs the warnings that come with the seats.
+  return {.identity = state};
+}
+
 Reply Leader::readmit(const Join& join) {
+  // A damaged copy of a member's disk must not displace the member.
+  const Member* holder = members_.find(join.name);
+  if (holder != nullptr && sessions_.session_of(holder->id) && fingerprint_of(join.key) == holder->key) {
+    return refused(sched::Reason::kServiceUnavailable,
+                   fmt::format("an agent of node {} is still in touch with the leader", join.name));
+  }
   const sched::Verdict<Certificate> chain = members_.readmit(join);
   if (!chain) return {.refusal = chain.error()};
   writes_.forget(member_id_of(fingerprint_of(join.key).value()));

@@ -42,6 +42,7 @@ struct Attach {
   std::optional<Address> address;
   std::vector<sched::Report> reports;
   Ticket ticket;
+  Incarnation incarnation;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
@@ -49,6 +50,7 @@ struct Attach {
     visit.internal(3, self.address);
     visit.internal(4, self.reports);
     visit.internal(10, self.ticket);
+    visit.internal(11, self.incarnation);
   }
 };
 
@@ -235,11 +237,16 @@ struct Dismissal {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-using Frame =
-    std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll, Dismissal, Unrecognized>;
+// The only answer to an agent that connects while another machine with the same key is connected.
+struct IdentityInUse {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+using Frame = std::variant<RaftFrame, WhoLeads, Leads, ToLeader, ToNode, Detach, Poll, Dismissal,
+                           IdentityInUse, Unrecognized>;
 using SendFrame = std::function<void(MemberId, Frame)>;
 
-// The first thing on a connection, from each side. A stranger's carries its wish to join, and the one that
+// The first thing on a connection, from each side. A stranger's carries its request, and the one that
 // answers it carries the reply.
 struct Greeting {
   // New fields, frames and requests need no new version: an older agent passes over them, or refuses them.
@@ -250,6 +257,8 @@ struct Greeting {
   std::optional<Address> address;
   std::optional<Join> join;
   std::optional<Reply> reply;
+  std::optional<CheckIdentity> check;
+  Location location;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.newest);
@@ -257,6 +266,8 @@ struct Greeting {
     visit.internal(3, self.join);
     visit.internal(4, self.reply);
     visit.internal(5, self.oldest);
+    visit.internal(6, self.check);
+    visit.internal(7, self.location);
   }
 };
 

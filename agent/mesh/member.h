@@ -21,12 +21,29 @@ using PrivateKey = Name<struct PrivateKeyTag>;
 using PublicKey = Name<struct PublicKeyTag>;
 using Certificate = Name<struct CertificateTag>;
 
+// A digest of the machine and the directory that hold a node's data. A copy of the data has another.
+using Location = Name<struct LocationTag>;
+
+// One start of a node's agent. A copy of its disk lacks the starts that came after the copying.
+struct Incarnation {
+  Number<struct StartCountTag> count;
+  Number<struct StartIdTag> id;  // Random.
+  Unread unread;
+
+  bool operator==(const Incarnation&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.count);
+    visit.internal(2, self.id);
+  }
+};
+
 struct Member {
   MemberId id;
   Fingerprint key;
   sched::NodeName name;
   std::optional<Address> address;  // Without one it can dial out, and be a worker only.
   Fingerprint former_key;          // Its key before it lost its database, if it ever did.
+  Incarnation incarnation;         // The last that attached.
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -36,6 +53,7 @@ struct Member {
     visit.internal(3, self.name);
     visit.internal(4, self.address);
     visit.internal(30, self.former_key);
+    visit.internal(31, self.incarnation);
   }
 };
 
@@ -100,6 +118,8 @@ struct Identity {
   PrivateKey
       former_key;     // Of the identity that was lost with a database, until this one has taken its place.
   MemberId first_id;  // Of the first identity in this directory, if that was another.
+  Location location;  // Where it last ran.
+  std::string listen_host;  // From the last --listen that it started with.
   Unread unread;
 
   // Names the cgroup of its pods, which outlast an identity.
@@ -113,6 +133,8 @@ struct Identity {
     visit.internal(6, self.founding);
     visit.internal(30, self.former_key);
     visit.internal(31, self.first_id);
+    visit.internal(32, self.location);
+    visit.internal(33, self.listen_host);
   }
 };
 

@@ -17,6 +17,7 @@ constexpr std::string_view kIdentity = "Identity";
 constexpr std::string_view kRoster = "Roster";
 constexpr std::string_view kBriefing = "Briefing";
 constexpr std::string_view kFence = "Fence";
+constexpr std::string_view kLastStart = "LastStart";
 constexpr std::string_view kCredential = "Credential";
 constexpr std::string_view kTask = "Task";
 
@@ -77,6 +78,7 @@ Result<> add(const store::Record& record, Local& state) {
   if (kind == kRoster) return read(record, state.roster);
   if (kind == kBriefing) return read(record, state.briefings.emplace_back());
   if (kind == kFence) return read(record, state.fence);
+  if (kind == kLastStart) return read(record, state.last_start);
   if (kind == kTask) return read(record, state.tasks.emplace_back());
   return {};
 }
@@ -152,6 +154,7 @@ store::Record record_of(const sched::Briefing& briefing) {
   return {key_of(briefing), wire::encode(briefing)};
 }
 store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
+store::Record record_of(const LastStart& start) { return record(kLastStart, "", start); }
 store::Record record_of(const LocalTask& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
 
 }  // namespace picket::agent

@@ -87,12 +87,24 @@ struct Fence {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.term); }
 };
 
+struct LastStart {
+  Incarnation incarnation;
+  bool refused = false;  // Another machine has this node's identity, so no agent may serve from this disk.
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.incarnation);
+    visit.internal(2, self.refused);
+  }
+};
+
 struct Local {
   std::optional<Identity> identity;
   Roster roster;
   Fence fence;
   std::vector<LocalTask> tasks;
   std::vector<sched::Briefing> briefings;
+  LastStart last_start;
 };
 
 Result<Replicated> read_replicated(const std::vector<store::Record>& records);
@@ -115,6 +127,7 @@ store::Record record_of(const Outcomes& outcomes);
 store::Record record_of(const Identity& identity);
 store::Record record_of(const Roster& roster);
 store::Record record_of(const Fence& fence);
+store::Record record_of(const LastStart& start);
 store::Record record_of(const sched::Briefing& briefing);
 store::Record record_of(const LocalTask& task);
 

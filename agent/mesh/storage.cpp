@@ -40,13 +40,13 @@ void Storage::run(std::function<Work()> work) {
     Work then = work();
     world_.on_loop([this, then = std::move(then), view = replica_.view(), wake_at = replica_.wake_at(),
                     messages = replica_.take_messages(), shortage = database_.shortage().value_or(""),
-                    damaged = database_.damage().has_value()]() mutable {
+                    failed = database_.fatal_fault().has_value()]() mutable {
       --queued_;
       std::vector<Work> awaiting = std::exchange(awaiting_writer_, {});
       for (store::Message& message : messages) send_(message.to, RaftFrame{std::move(message.bytes)});
       alarm_->set(shortage.empty() ? wake_at : sooner(wake_at, world_.now() + kLookForRoomEvery));
-      const bool changed = std::tie(view, shortage, damaged) != std::tie(view_, shortage_, damaged_);
-      std::tie(view_, shortage_, damaged_) = std::tie(view, shortage, damaged);
+      const bool changed = std::tie(view, shortage, failed) != std::tie(view_, shortage_, failed_);
+      std::tie(view_, shortage_, failed_) = std::tie(view, shortage, failed);
       if (then) then();
       if (changed) on_new_view_();
       for (Work& each : awaiting) world_.on_loop(std::move(each));

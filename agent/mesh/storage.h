@@ -22,7 +22,7 @@ class Storage {
 
   // `on_new_view` is also called when one of these two changes. The first is empty while there is room.
   [[nodiscard]] const std::string& shortage() const { return shortage_; }
-  [[nodiscard]] bool damaged() const { return damaged_; }
+  [[nodiscard]] bool has_failed() const { return failed_; }
 
   void receive(MemberId from, RaftFrame frame);
   void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
@@ -53,7 +53,7 @@ class Storage {
   std::size_t queued_bytes_ = 0;
   std::vector<Work> awaiting_writer_;
   std::string shortage_;
-  bool damaged_ = false;
+  bool failed_ = false;
 
   // The writer's own.
   store::Database& database_;

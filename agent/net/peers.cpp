@@ -7,6 +7,7 @@ namespace picket::agent {
 namespace {
 
 constexpr Duration kRedialAfter{100};
+constexpr Duration kInUseWithin{2'500};  // Over two heartbeats.
 
 }  // namespace
 
@@ -17,10 +18,12 @@ struct Peers::Link {
   bool dialled = false;
   bool greeted = false;
   std::optional<Address> target;
+  Location location;  // Empty if the peer's release tells none.
+  bool refused = false;
 };
 
-Peers::Peers(World& world, std::unique_ptr<Tls> tls, Handlers handlers)
-    : world_(world), tls_(std::move(tls)), handlers_(std::move(handlers)) {}
+Peers::Peers(World& world, std::unique_ptr<Tls> tls, Location location, Handlers handlers)
+    : world_(world), tls_(std::move(tls)), location_(std::move(location)), handlers_(std::move(handlers)) {}
 
 Result<Address> Peers::listen(const Address& address, const std::optional<Address>& advertise) {
   const Address bound =
@@ -41,7 +44,7 @@ std::string Peers::greeting() {
       world_.on_loop(std::bind_front(handlers_.on_moved, *current));
     }
   }
-  return encode_greeting({.address = own_address_});
+  return encode_greeting({.address = own_address_, .location = location_});
 }
 
 void Peers::locate(MemberId member, const Address& address) { routes_[member].address = address; }
@@ -81,7 +84,10 @@ std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& con
   connection->start({
       .on_open = [this, link](const Caller& caller) { opened(*link, caller); },
       .on_frame = [this, link](std::string_view frame) { received(*link, frame); },
-      .on_progress = [this, link] { handlers_.on_progress(link->member); },
+      .on_progress =
+          [this, link] {
+            if (!link->refused) handlers_.on_progress(link->member);
+          },
       .on_close = [this, link](const Error& why) { closed(*link, why); },
   });
   return link;
@@ -104,6 +110,7 @@ void Peers::received(Link& link, std::string_view frame) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
   if (link.greeted) {
     if (!link.member) return connection->close({"a stranger may only ask to join"});
+    if (!hear(link)) return;
     if (Route& route = routes_[link.member]; !route.connection) route.connection = connection;
     return handlers_.on_frame(link.member, frame);
   }
@@ -114,6 +121,8 @@ void Peers::received(Link& link, std::string_view frame) {
   link.greeted = true;
   if (to_tell) return connection->send(encode_greeting({}));
   if (!link.member) return answer_stranger(link, std::move(*greeting));
+  link.location = greeting->location;
+  if (!hear(link)) return;
 
   // A member that calls may have restarted or moved, which would leave the old connection a dead end.
   Route& route = routes_[link.member];
@@ -122,13 +131,31 @@ void Peers::received(Link& link, std::string_view frame) {
   route.last_fault.clear();
 }
 
+// False if the frame is from a second machine with a member's key, which must not reach Raft or take the
+// route.
+bool Peers::hear(Link& link) {
+  if (link.refused) return false;
+  const std::shared_ptr<Connection> connection = link.connection.lock();
+  Route& route = routes_[link.member];
+  const bool is_other = !link.location.empty() && !route.location.empty() && link.location != route.location;
+  if (is_other && route.connection && route.connection != connection &&
+      world_.now() - route.heard_at < kInUseWithin) {
+    link.refused = true;
+    connection->send(encode_frame(IdentityInUse{}));
+    return false;
+  }
+  route.location = link.location;
+  route.heard_at = world_.now();
+  return true;
+}
+
 void Peers::answer_stranger(const Link& link, Greeting greeting) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
-  if (!greeting.join) return connection->close({"a stranger may only ask to join"});
-  greeting.join->key = link.key;
-  handlers_.on_join(std::move(*greeting.join), [connection](Reply reply) {
-    connection->send(encode_greeting({.reply = std::move(reply)}));
-  });
+  if (!greeting.join && !greeting.check) return connection->close({"a stranger may only ask to join"});
+  (greeting.join ? greeting.join->key : greeting.check->key) = link.key;
+  handlers_.on_stranger(
+      greeting.join ? Request(*greeting.join) : Request(*greeting.check),
+      [connection](Reply reply) { connection->send(encode_greeting({.reply = std::move(reply)})); });
 }
 
 void Peers::closed(const Link& link, const Error& why) {

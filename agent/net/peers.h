@@ -16,13 +16,13 @@ class Peers final : public Network {
     std::function<void(MemberId, std::string_view)> on_frame;
     std::function<void(MemberId)> on_progress;  // With a long frame.
     std::function<void(MemberId)> on_disconnect;
-    std::function<void(Join, OnReply)> on_join;
+    std::function<void(Request, OnReply)> on_stranger;  // A Join or a CheckIdentity.
     // This node, unless it was given its host. The port is 0 if it does not listen.
     std::function<void(const Address&)> on_moved;
   };
 
   // With no Tls it reaches nobody, which is all that a lone agent needs.
-  Peers(World& world, std::unique_ptr<Tls> tls, Handlers handlers);
+  Peers(World& world, std::unique_ptr<Tls> tls, Location location, Handlers handlers);
 
   // Returns the address that peers are told to dial.
   Result<Address> listen(const Address& address, const std::optional<Address>& advertise);
@@ -39,6 +39,8 @@ class Peers final : public Network {
     std::shared_ptr<Connection> connection;  // The newest, of those that either side dialled.
     Instant dial_after;
     std::string last_fault;
+    Location location;  // Of the agent that was last heard.
+    Instant heard_at;
   };
   struct Link;
   struct Introduction {
@@ -51,11 +53,13 @@ class Peers final : public Network {
   std::shared_ptr<Link> watch(const std::shared_ptr<Connection>& connection, MemberId dialled);
   void opened(Link& link, const Caller& caller);
   void received(Link& link, std::string_view frame);
+  bool hear(Link& link);
   void answer_stranger(const Link& link, Greeting greeting);
   void closed(const Link& link, const Error& why);
 
   World& world_;
   std::unique_ptr<Tls> tls_;
+  const Location location_;
   Handlers handlers_;
   std::optional<Address> own_address_;
   std::optional<Address> bound_{{"0.0.0.0"}};  // Unless another is advertised.

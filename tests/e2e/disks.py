@@ -19,6 +19,7 @@ class BadDisk:
         self.folder = agent.data.with_suffix(".synced")
         self.folder.mkdir(exist_ok=True)
         self.stall = self.folder / "stall"
+        self.fail = self.folder / "fail"
         if subprocess.run([BAD_DISK, self.folder, "0", "true"], timeout=PATIENCE).returncode == 77:
             pytest.skip("this kernel cannot hand a system call to another process")
         agent.under(BAD_DISK, self.folder, sync_ms)

@@ -1,7 +1,7 @@
 """Nodes that are given other addresses, or are given theirs late. Their flags stay the same."""
 
 import pytest
-from harness import pod, until
+from harness import PATIENCE, pod, until
 from network import PORT
 
 
@@ -119,3 +119,12 @@ def test_a_worker_with_no_port_that_starts_before_its_lease_gives_that_address(m
     until(lambda: worker.log.read_text().count("serves node") == 2, "it to start")
     network.renumber(worker, "192.0.2.102")
     wait_known(network, [worker])
+
+
+def test_a_member_does_not_start_with_an_address_that_it_never_had(mesh, network):
+    [first] = network.form(1)
+    first.stop()
+    right, first.flags[-1] = first.flags[-1], f"192.0.2.77:{PORT}"
+    assert first.start().process.wait(PATIENCE) == 1
+    assert "cannot listen on 192.0.2.77" in first.log.read_text()
+    first.flags[-1] = right

@@ -70,6 +70,21 @@ def test_a_slow_disk_that_stalls_restarts_no_pod(mesh, count):
         list(clients.map(lambda index: agents[0].request("DELETE", f"{JOBS}/j{index}"), range(20)))
 
 
+def test_an_agent_starts_over_after_a_failed_sync_and_its_pods_run_on(mesh):
+    [agent], [disk] = form_on(mesh, 1, lambda agent: BadDisk(agent, sync_ms=0))
+    agent.apply(pod("steady"), config_map("before"))
+    pid = agent.wait_pid("steady")
+    disk.fail.touch()
+    agent.apply(config_map("refused"), status=1)
+    until(lambda: agent.log.read_text().count("the agent starts over") >= 2, "a start to fail as well")
+    disk.fail.unlink()
+    agent.wait_ready().apply(config_map("after"))
+    agent.kill()
+    disk.drop_unsynced_writes()
+    assert names_at(agent.start().wait_ready(), CONFIG_MAPS) >= {"before", "after"}
+    assert agent.wait_pid("steady") == pid
+
+
 def test_power_cuts_under_load_lose_no_acknowledged_job(mesh):
     agents, disks = form_on(mesh, 3, lambda agent: BadDisk(agent, sync_ms=0))
     acknowledged = set()
@@ -247,6 +262,6 @@ def test_damage_brings_no_removed_node_back(mesh):
     removed.stop()
     founder.cli("delete", "node", removed.name)
     scribble_on(removed)
-    assert removed.start().process.wait(PATIENCE) == 1
+    assert removed.start().process.wait(PATIENCE) == 3
     assert [path.name for path in removed.data.iterdir()] == ["removed"]
     assert process_state(pid) is None and list(roles(founder)) == [founder.name]

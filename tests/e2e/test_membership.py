@@ -109,14 +109,14 @@ def test_a_removed_node_stops_its_pods_and_stays_out(mesh):
     pid = leader.wait_pid("far")
     other.cli("delete", "node", removed.name)
     assert leader.pod("far") is None and removed.name not in node_names(leader)
-    assert removed.process.wait(PATIENCE) == 1
+    assert removed.process.wait(PATIENCE) == 3
     assert "was removed from the mesh" in removed.log.read_text()
     assert process_state(pid) is None
     assert files_of(removed) == ["removed"]
     assert with_role(leader, "voter") == [leader.name]
 
     again = subprocess.run(removed.command(), capture_output=True, text=True, timeout=PATIENCE)
-    assert again.returncode == 1 and "was removed" in again.stderr
+    assert again.returncode == 3 and "was removed" in again.stderr
     (removed.data / "removed").unlink()
     removed.flags += [] if "--join" in removed.flags else ["--join", leader.cli("token").stdout.strip()]
     removed.start().wait_ready()
@@ -135,7 +135,7 @@ def test_a_node_that_was_removed_while_down_is_told_by_any_member(mesh):
     n1.stop()
     n2.stop()
     n2.start()
-    assert n3.start().process.wait(PATIENCE) == 1
+    assert n3.start().process.wait(PATIENCE) == 3
     assert "was removed from the mesh" in n3.log.read_text()
     assert process_state(pid) is None
 

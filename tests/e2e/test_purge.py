@@ -5,24 +5,32 @@ import subprocess
 
 import pytest
 from harness import PATIENCE, ROOT
+from test_own_files import THEIRS, files_in, plant
+
+POD = "pods/00000000-0001-8abc-9def-0123456789ab"
+OURS = ["picket.db", "picket.db-wal", "picket.db-spare", "ballast", f"{POD}/state", f"{POD}-2/state",
+        "jobs/7/volumes/hosts", "set-aside-1/picket.db", "images/catalog.json",
+        f"images/sha256-{'a' * 64}/config.json", f"images/work-{'b' * 16}/x"]
 
 
 @pytest.mark.parametrize("real", ["var/lib/picket", "other [disk]/picket"], ids=["directory", "link"])
-def test_a_purge_deletes_the_key_and_spares_what_is_mounted_beside_it(tmp_path, real):
+@pytest.mark.parametrize("kept", [[], THEIRS], ids=["alone", "beside_a_users_files"])
+def test_a_purge_deletes_the_key_and_spares_what_is_mounted_beside_it(tmp_path, real, kept):
     if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
         pytest.skip("this needs root, and leave to make namespaces")
     data, theirs, named = tmp_path / real, tmp_path / "theirs", tmp_path / "var/lib/picket"
-    for folder in data / "pods/volume", theirs, named.parent:
+    for folder in data / POD / "volume", theirs, named.parent:
         folder.mkdir(parents=True, exist_ok=True)
     if data != named:
         named.symlink_to(data)
-    (data / "picket.db").touch()
+    plant(data, OURS + kept)
     (theirs / "results").touch()
 
     script = 'mount --bind "$1" "$2" && sh "$3" purge'
-    subprocess.run(["unshare", "--mount", "sh", "-c", script, "sh", theirs, data / "pods/volume",
+    subprocess.run(["unshare", "--mount", "sh", "-c", script, "sh", theirs, data / POD / "volume",
                     ROOT / "cross/debian/postrm"],
                    env={**os.environ, "DPKG_ROOT": str(tmp_path), "DPKG_MAINTSCRIPT_PACKAGE": "picket"},
                    check=True, timeout=PATIENCE)
     assert (theirs / "results").exists()
-    assert list(data.glob("*")) == []
+    assert files_in(data) == sorted(kept)
+    assert kept or list(data.glob("*")) == []

@@ -168,6 +168,8 @@ int Disk::write(File& file, std::string_view bytes, std::size_t offset) {
 }
 
 int Disk::sync(File& file) {
+  // As on ext4, a sync that fails leaves its writes in the cache, where no later sync finds them.
+  if (!dead && fuse == 1) file.unsynced.clear();
   if (fails_now()) return SQLITE_IOERR_FSYNC;
   ++syncs_;
   if (lies) return SQLITE_OK;

@@ -80,8 +80,8 @@ void Mesh::remove(Machine& machine, Duration delay) {
     Machine* host = any_running();
     if (host == nullptr) return;
     const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(machine.name().text)};
-    callers.ask(*host, fmt::format("remove {}", machine.name()), agent::Delete{node},
-                [](const agent::Reply&) {});
+    callers.ask(*host, fmt::format("remove {}", machine.name()),
+                agent::Delete{node, {.grace = sched::Seconds(0)}}, [](const agent::Reply&) {});
   });
 }
 

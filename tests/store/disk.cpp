@@ -36,12 +36,17 @@ bool fails_now(const sqlite3_file* file) {
 
 int spy_write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
   ++spy->writes;
-  return fails_now(file) ? SQLITE_FULL : real_methods(file).xWrite(file, data, size, offset);
+  if (fails_now(file)) return SQLITE_FULL;
+  if (spy->on_written) spy->on_written(spied_paths.at(file), offset, size);
+  return real_methods(file).xWrite(file, data, size, offset);
 }
 
 int spy_sync(sqlite3_file* file, int flags) {
   ++spy->syncs;
-  if (fails_now(file)) return SQLITE_IOERR_FSYNC;
+  if (fails_now(file) || (spy->fail_sync_after >= 0 && --spy->fail_sync_after < 0)) {
+    if (spy->on_sync_failed) spy->on_sync_failed(spied_paths.at(file));
+    return SQLITE_IOERR_FSYNC;
+  }
   if (spy->on_sync) spy->on_sync();
   if (spy->on_synced) spy->on_synced(spied_paths.at(file));
   return real_methods(file).xSync(file, flags);

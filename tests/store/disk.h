@@ -33,11 +33,14 @@ class DiskSpy {
 
   int writes = 0;
   int syncs = 0;
-  int fail_after = -1;  // This many writes and syncs succeed, and then one fails.
+  int fail_after = -1;       // This many writes and syncs succeed, and then one fails.
+  int fail_sync_after = -1;  // The same, counting only syncs.
   std::function<void()> on_sync;
-  // These two are given the file's path. The first comes before each write and each sync.
+  // These are given the file's path. The first comes before each write and each sync.
   std::function<void(const std::string&)> on_attempt;
   std::function<void(const std::string&)> on_synced;
+  std::function<void(const std::string&)> on_sync_failed;
+  std::function<void(const std::string&, std::size_t offset, std::size_t size)> on_written;
 };
 
 void copy_database(const std::string& from_dir, const std::string& to_dir);

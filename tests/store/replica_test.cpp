@@ -324,6 +324,9 @@ TEST(Disk, EachWriteAndSyncMayFailInTurn) {
     const View view = group.view(kA);
     const bool acknowledged = index && view.serving && view.term == term && view.applied >= *index;
     failed = std::exchange(disk.fail_after, -1) < 0;
+    for (const MemberId member : {kA, kB, kC}) {
+      if (group.must_reopen(member)) group.restart(member);
+    }
 
     group.run_for(5 * kTimeout);
     ASSERT_TRUE(group.run_until([&] { return bool(group.leader()); })) << turn;

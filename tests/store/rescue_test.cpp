@@ -157,9 +157,9 @@ TEST(Damage, FoundLaterEndsAllWriting) {
   auto database = must(Database::open(dir.path()));
   run_sql(dir.path(), "UPDATE records SET body = 'garbled'");
   const std::string before = bytes_in(dir.path() + "/picket.db") + bytes_in(dir.path() + "/picket.db-wal");
-  EXPECT_FALSE(database->damage());
+  EXPECT_FALSE(database->fatal_fault());
   EXPECT_THAT(refusal(database->records()), HasSubstr("a row of records fails its checksum"));
-  EXPECT_TRUE(database->damage());
+  EXPECT_TRUE(database->fatal_fault());
   EXPECT_THAT(refusal(database->write_local(put("more"))), HasSubstr("is damaged"));
   database.reset();
   EXPECT_TRUE(bytes_in(dir.path() + "/picket.db") + bytes_in(dir.path() + "/picket.db-wal") == before);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sched/objects/object.h"
+
+// Pods as a message to the operator names them.
+namespace picket::agent {
+
+std::string full_name(const sched::Pod& pod);
+// The first ten, and how many more there are.
+std::string full_names(const std::vector<sched::Pod>& pods);
+
+}  // namespace picket::agent
