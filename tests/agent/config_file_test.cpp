@@ -1,5 +1,7 @@
 #include "agent/cli/config_file.h"
 
+#include <sys/stat.h>
+
 #include <fstream>
 
 #include "agent/cli/command_line.h"
