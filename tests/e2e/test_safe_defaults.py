@@ -61,7 +61,7 @@ def test_a_job_on_a_silent_node_waits_until_the_command_that_status_names(mesh):
     state = first.job("once")["status"]["state"]
     assert (state["phase"], state["reason"]) == ("Failed", "NodeLost")
     assert not first.pods()
-    assert second.start().process.wait(PATIENCE) == 1  # It learns of its removal, and stops the pod.
+    assert second.start().process.wait(PATIENCE) == 3  # It learns of its removal, and stops the pod.
     mesh.agents.remove(second)
     assert starts.read_text().split() == [second.name]
 
