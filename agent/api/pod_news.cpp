@@ -104,7 +104,8 @@ std::string turn_taken_by(const sched::Job& job) {
                        state.reason == "Suspended" ? "" : ": " + state.message);
   }
   // Exit statuses tell of a plain failure.
-  const bool gave_up = state.phase == kFailed && (job.status.retries > 0 || state.reason != "PodFailed");
+  const bool gave_up = state.phase == kFailed && !state.message.empty() &&
+                       (job.status.retries > 0 || state.reason != "PodFailed");
   if (!gave_up && state.phase != kTerminated) return {};
   return fmt::format("the job is {}: {}", name_of(state.phase), state.message);
 }

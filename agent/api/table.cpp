@@ -62,22 +62,29 @@ std::string status_of(const sched::Pod& pod) {
   return word(task);
 }
 
+std::string with_rerun(const std::string& why, const std::string& rerun_cause) {
+  if (rerun_cause.empty() || rerun_cause == why) return why;
+  return fmt::format("{}{}rerun: {}", why, why.empty() ? "" : "; ", rerun_cause);
+}
+
 Cells cells(const sched::Pod& pod) {
   const sched::PodStatus& status = pod.status;
   const auto ready =
       std::ranges::count(statuses_of(pod, Besides::kSidecars), true, &sched::ContainerStatus::ready);
   const auto sidecars = std::ranges::count_if(pod.spec.init_containers, sched::is_sidecar);
-  return {{"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},
-          {"STATUS", status_of(pod)},
-          {"RESTARTS", std::to_string(sched::restarts_of(pod))},
-          {"NODE", pod.spec.node.text, kWide},
-          {"NOMINATED NODE", status.promised_node.text, kWide},
-          {"RERUN BECAUSE", status.rerun_cause, kIfAny},
-          {"WHY", status.teardown ? culprit_of(*status.teardown) : status.message, kIfAny}};
+  return {
+      {"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},
+      {"STATUS", status_of(pod)},
+      {"RESTARTS", std::to_string(sched::restarts_of(pod))},
+      {"NODE", pod.spec.node.text, kWide},
+      {"NOMINATED NODE", status.promised_node.text, kWide},
+      {"WHY", with_rerun(status.teardown ? culprit_of(*status.teardown) : status.message, status.rerun_cause),
+       kIfAny}};
 }
 
 Cells cells(const sched::Job& job) {
   const sched::JobStatus& status = job.status;
+  const std::string why = status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message;
   return {{"STATUS", job.metadata.deletion_deadline ? "Terminating" : word(status.state.phase)},
           {"MINAVAILABLE", std::to_string(std::max(job.spec.min_available, status.min_available))},
           {"RUNNING", std::to_string(status.running)},
@@ -86,8 +93,7 @@ Cells cells(const sched::Job& job) {
           {"RETRIES", status.retries > 0 ? std::to_string(status.retries) : "", kIfAny},
           {"RERUNS", status.rerun_count > 0 ? std::to_string(status.rerun_count) : "", kIfAny},
           {"QUEUE", job.spec.queue.text, kWide},
-          {"RERUN BECAUSE", status.reruns.empty() ? "" : status.reruns.back().message, kIfAny},
-          {"WHY", status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message, kIfAny}};
+          {"WHY", with_rerun(why, status.reruns.empty() ? "" : status.reruns.back().message), kIfAny}};
 }
 
 Cells cells(const sched::PodGroup& group) {
