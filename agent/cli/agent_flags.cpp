@@ -149,7 +149,7 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
          parsed_into(agent.stuck_after, positive_duration));
   option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",
          parsed_into(agent.node_timeout, positive_duration));
-  option(verb, "--keep-finished-jobs", "N", "While it leads, older ones are deleted (1000)",
+  option(verb, "--keep-finished-jobs", "N", "For each namespace, while it leads (1000)",
          parsed_into(agent.finished_jobs_kept, whole_number(1)));
   option(verb, "--output-cap", "SIZE", "Disk for all pods' output (1Gi)",
          parsed_into(agent.output_cap, parse_output_cap));
