@@ -26,8 +26,12 @@ void ActionRunner::begin(const Action& action, Duration timeout) {
 
 std::optional<Result<>> ActionRunner::advance(const StartProgram& start) {
   if (!is_under_way()) return std::nullopt;
-  std::optional<Result<>> outcome = step(start);
+  std::optional<Result<>> outcome = tree_kill_ ? std::nullopt : step(start);
   const bool overdue = boot_time() >= began_ + timeout_;
+  if (!outcome && overdue && launched_ && child_.pid && child_.in_image && !child_.successor) {
+    if (!tree_kill_) tree_kill_.emplace(child_.pid, child_.task_counter);
+    if (!tree_kill_->advance()) return std::nullopt;
+  }
   if (!outcome && overdue) {
     outcome.emplace(fail(launched_ ? fmt::format("timed out after {} ms", timeout_.count())
                                    : fmt::format("its last try (pid {}) has survived SIGKILL", child_.pid)));
@@ -46,6 +50,7 @@ void ActionRunner::cancel() {
   action_ = nullptr;
   launched_ = false;
   exchange_.reset();
+  tree_kill_.reset();
   child_.fault = {};
   wait_status_.reset();
   pipe_ = {};
@@ -62,6 +67,7 @@ void ActionRunner::on_reaped(Pid child, int wait_status) {
 
 Instant ActionRunner::watch(std::vector<pollfd>& watched) const {
   if (!is_under_way()) return Instant::max();
+  if (tree_kill_) return tree_kill_->due_at();
   if (exchange_) watched.push_back(exchange_->awaited());
   if (pipe_) watched.push_back({pipe_.get(), POLLIN});
   const auto* pause = std::get_if<Pause>(action_);

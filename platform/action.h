@@ -9,6 +9,7 @@
 
 #include "platform/exchange.h"
 #include "platform/exec.h"
+#include "platform/tree_kill.h"
 
 namespace picket::platform {
 
@@ -49,6 +50,7 @@ class ActionRunner {
   // Until it is reaped, which may be long after its try. The next waits, so stuck ones cannot pile up.
   Child child_;
   std::optional<int> wait_status_;
+  std::optional<TreeKill> tree_kill_;  // Of a program in an image that has run out of time.
   Fd pipe_;
   std::string said_;
 };

@@ -6,6 +6,7 @@
 #include "base/result.h"
 #include "platform/cgroup.h"
 #include "platform/proc.h"
+#include "platform/process_table.h"
 
 namespace picket::platform {
 
@@ -16,6 +17,9 @@ struct Footprint {
   std::vector<Process> known;  // These and their descendants.
   // These alone. One that was found by its cgroup may have been moved there, and left children outside.
   std::vector<Process> seen;
+  // Set to look also for zombies whose parent is outside the pod, which only a scan of all /proc shows. A
+  // scan that began after this moment will do.
+  std::optional<ProcessTable::Clock::time_point> scan_since;
 };
 
 // What the kernel still knows of a pod.
@@ -24,13 +28,18 @@ struct Census {
   std::int64_t tasks = 0;       // Threads, including any that only the cgroup's counter shows.
   Bytes memory;
   std::vector<Process> descendants;  // Those of the processes that are the pod's by birth.
+  bool waits_its_turn = false;       // See note_turn_wait().
 
   [[nodiscard]] bool empty() const { return processes.empty() && tasks == 0; }
 };
 
-// Scans /proc, so it belongs on a thread that may wait.
+// Reads only the pod's own cgroups and processes, unless they cannot account for all of its tasks. It belongs
+// on a thread that may wait.
 Result<Census> take_census(const Footprint& footprint);
 // Thaws and signals every process of the pod, and returns the census that found them.
 Result<Census> signal_all(const Footprint& footprint, int signal);
+// For a pod that has been killed: notes whether it only waits its turn on a busy node, to exit or for its
+// monitor to reap it.
+void note_turn_wait(Census& census, Process monitor);
 
 }  // namespace picket::platform

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "base/text.h"
 #include "platform/file.h"
@@ -14,8 +13,6 @@ namespace picket::platform {
 namespace {
 
 constexpr MilliCpus kCpuCeiling{1'000'000'000};  // Keeps a quota within what the kernel takes.
-// The kernel charges in batches, so even an empty cgroup shows some.
-constexpr Bytes kNegligibleCharge{1 << 20};
 
 std::optional<std::int64_t> read_number(const std::string& path) {
   const Result<std::string> text = read_file(path);
@@ -45,28 +42,6 @@ void add_memory(std::vector<Setting>& settings, bool v2, Bytes limit) {
                         : Setting{"memory.memsw.limit_in_bytes", bytes, ENOENT});
 }
 
-// A kernel can be built with the cpu controller, and without its limits.
-bool limits_cpu(const Cgroup& part) { return exists(part.file(part.v2 ? "cpu.max" : "cpu.cfs_quota_us")); }
-
-std::vector<std::string> warnings_for(const PodCgroup& cgroup, const Limits& limits) {
-  std::vector<std::string> warnings;
-  if (limits.memory && !cgroup.with("memory")) {
-    warnings.emplace_back("the memory limit is not enforced on this node");
-  } else if (limits.memory && limits.memory < kMemoryFloor) {
-    warnings.push_back(
-        fmt::format("a memory limit of {} bytes is too small to run under, so {}Mi is enforced",
-                    limits.memory, kMemoryFloor.value >> 20));
-  }
-  const Cgroup* cpu = cgroup.with("cpu");
-  if (limits.cpu && (cpu == nullptr || !limits_cpu(*cpu))) {
-    warnings.emplace_back("the cpu limit is not enforced on this node");
-  } else if (limits.cpu && limits.cpu < kCpuFloor) {
-    warnings.push_back(fmt::format("a cpu limit of {}m is below the kernel's least, so {}m is enforced",
-                                   limits.cpu, kCpuFloor));
-  }
-  return warnings;
-}
-
 // v1 counts a kill only in the victim's own cgroup.
 std::int64_t oom_kills_in(const Cgroup& cgroup) {
   const Result<std::string> events =
@@ -77,24 +52,17 @@ std::int64_t oom_kills_in(const Cgroup& cgroup) {
   return kills;
 }
 
-// Only v1 can rename a cgroup. Device rules are each pod's own, and so is the room under a memory limit.
-bool can_serve_again(const Cgroup& part, const Limits& limits) {
-  if (part.v2 || part.has("devices") || !part.children().empty()) return false;
-  if (part.has("memory")) {
-    const std::optional<std::int64_t> charged = read_number(part.file("memory.usage_in_bytes"));
-    if (limits.memory || !charged || *charged > kNegligibleCharge.value) return false;
+Result<> add_processes(const Cgroup& cgroup, std::set<Pid>& pids) {
+  const Result<std::string> list = read_file(cgroup.file("cgroup.procs"));
+  const int code = list ? 0 : list.error().code;
+  // It may have been removed, and a threaded cgroup's processes are listed above it.
+  if (!list && code != ENOENT && code != ENODEV && code != EOPNOTSUPP) return fail(list.error());
+  if (!list) return {};
+  for (const std::string_view line : split(*list, '\n')) {
+    if (const auto pid = parse_integer<std::int32_t>(line); pid > 0) pids.emplace(*pid);
   }
-  if (part.has("pids") && read_number(part.file("pids.max")) != kMaxTasks) return false;  // See kill().
-  return read_file(part.file("tasks")) == "";
-}
-
-Cgroup as_spare(Cgroup part) {
-  for (std::string* path : {&part.directory, &part.path}) path->insert(path->rfind('/') + 1, "spare-");
-  return part;
-}
-
-bool rename_cgroup(const Cgroup& from, const Cgroup& to) {
-  return std::rename(from.directory.c_str(), to.directory.c_str()) == 0;
+  for (const Cgroup& child : cgroup.children()) PICKET_TRY(add_processes(child, pids));
+  return {};
 }
 
 }  // namespace
@@ -118,6 +86,8 @@ std::vector<Cgroup> Cgroup::children() const {
   return found;
 }
 
+bool Cgroup::limits_cpu() const { return exists(file(v2 ? "cpu.max" : "cpu.cfs_quota_us")); }
+
 Result<> Cgroup::remove() const {
   const auto removed = [&] { return rmdir(directory.c_str()) == 0 || errno == ENOENT; };
   if (removed()) return {};
@@ -135,22 +105,17 @@ std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits) {
   return settings;
 }
 
-Result<std::vector<std::string>> PodCgroup::create(const Limits& limits, PodCgroup& spare) const {
+Result<> PodCgroup::create(const Limits& limits) const {
   for (const Cgroup& part : parts) {
-    const auto old = std::ranges::find(spare.parts, part.controllers, &Cgroup::controllers);
-    if (old != spare.parts.end() && rename_cgroup(*old, part)) {
-      spare.parts.erase(old);
-      continue;
-    }
     PICKET_TRY(make_directory(part.directory, 0755));
     Limits possible = limits;
-    if (limits.cpu && !limits_cpu(part)) possible.cpu = {};
+    if (limits.cpu && !part.limits_cpu()) possible.cpu = {};
     for (const Setting& setting : settings_for(part, possible)) {
       const Result<> written = write_setting(part.file(setting.file), setting.value);
       if (!written && written.error().code != setting.harmless_errno) return fail(written.error());
     }
   }
-  return warnings_for(*this, limits);
+  return {};
 }
 
 Result<> PodCgroup::remove() const {
@@ -158,15 +123,48 @@ Result<> PodCgroup::remove() const {
   return {};
 }
 
-Result<> PodCgroup::retire(const Limits& limits, PodCgroup& spare) const {
-  for (const Cgroup& part : parts) {
-    if (Cgroup aside = as_spare(part); can_serve_again(part, limits) && rename_cgroup(part, aside)) {
-      spare.parts.push_back(std::move(aside));
-    } else {
-      PICKET_TRY(part.remove());
-    }
+std::vector<std::string> PodCgroup::warnings_for(const Limits& limits) const {
+  std::vector<std::string> warnings;
+  if (limits.memory && limits.memory < kMemoryFloor) {
+    warnings.push_back(
+        fmt::format("a memory limit of {} bytes is too small to run under, so {}Mi is enforced",
+                    limits.memory, kMemoryFloor.value >> 20));
   }
-  return {};
+  const Cgroup* cpu = with("cpu");
+  if (limits.cpu && (cpu == nullptr || !cpu->limits_cpu())) {
+    warnings.emplace_back("the cpu limit is not enforced on this node");
+  } else if (limits.cpu && limits.cpu < kCpuFloor) {
+    warnings.push_back(fmt::format("a cpu limit of {}m is below the kernel's least, so {}m is enforced",
+                                   limits.cpu, kCpuFloor));
+  }
+  return warnings;
+}
+
+PodCgroup PodCgroup::child(std::string_view name) const {
+  PodCgroup beneath;
+  for (const Cgroup& part : parts) beneath.parts.push_back(part.child(name));
+  return beneath;
+}
+
+void PodCgroup::enable_child_limits() const {
+  for (const Cgroup& part : parts) {
+    if (!part.v2) continue;
+    for (const std::string& name : part.controllers)
+      std::ignore = write_setting(part.file("cgroup.subtree_control"), "+" + name);
+  }
+}
+
+Result<PodCgroup> PodCgroup::make_child(std::string_view name) const {
+  PodCgroup beneath = child(name);
+  for (Cgroup& part : beneath.parts) {
+    PICKET_TRY(make_directory(part.directory, 0755));
+    if (!part.v2 || part.controllers.empty()) continue;
+    const std::string offered = PICKET_TRY(read_file(part.file("cgroup.controllers")));
+    std::erase_if(part.controllers, [&](const std::string& each) {
+      return std::ranges::count(split(trim(offered), ' '), each) == 0;
+    });
+  }
+  return beneath;
 }
 
 void PodCgroup::kill() const {
@@ -179,6 +177,12 @@ void PodCgroup::kill() const {
 const Cgroup* PodCgroup::with(std::string_view controller) const {
   const auto part = std::ranges::find_if(parts, [&](const Cgroup& each) { return each.has(controller); });
   return part == parts.end() ? nullptr : &*part;
+}
+
+Result<std::set<Pid>> PodCgroup::processes() const {
+  std::set<Pid> pids;
+  for (const Cgroup& part : parts) PICKET_TRY(add_processes(part, pids));
+  return pids;
 }
 
 std::optional<std::int64_t> PodCgroup::tasks() const {

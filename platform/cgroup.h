@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,8 @@ struct Cgroup {
   [[nodiscard]] std::string file(std::string_view name) const;
   [[nodiscard]] Cgroup child(std::string_view name) const;
   [[nodiscard]] std::vector<Cgroup> children() const;
+  // A kernel can be built with the cpu controller, and without its limits.
+  [[nodiscard]] bool limits_cpu() const;
   // With any cgroups beneath it, deepest first. One that is not there counts as removed.
   [[nodiscard]] Result<> remove() const;
 };
@@ -41,22 +44,29 @@ struct Setting {
 // What to write, in order, so that `cgroup` enforces its share of `limits`.
 std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits);
 
-// A pod's cgroup in each hierarchy that this agent can write. There may be none.
+// A pod's cgroup, or one beneath that, in each hierarchy that this agent can write. There may be none.
 struct PodCgroup {
   std::vector<Cgroup> parts;
 
-  // Takes what parts it can out of `spare`, which had the same limits. Returns a warning for each limit that
-  // is not enforced as given.
-  [[nodiscard]] Result<std::vector<std::string>> create(const Limits& limits, PodCgroup& spare) const;
+  // Makes it, unless it is there, and sets its limits.
+  [[nodiscard]] Result<> create(const Limits& limits) const;
   [[nodiscard]] Result<> remove() const;
-  // Like `remove`, but the parts that another pod could not tell from new ones are renamed, and put in
-  // `spare`.
-  [[nodiscard]] Result<> retire(const Limits& limits, PodCgroup& spare) const;
+  // A sentence for each limit that is not enforced as given.
+  [[nodiscard]] std::vector<std::string> warnings_for(const Limits& limits) const;
+
+  [[nodiscard]] PodCgroup child(std::string_view name) const;
+  // Lets the cgroups beneath it have limits. Under v2 it can then hold no process itself.
+  void enable_child_limits() const;
+  // Makes it, and returns it with the controllers that it really has.
+  [[nodiscard]] Result<PodCgroup> make_child(std::string_view name) const;
+
   // Kills all at once where the kernel has cgroup.kill, and bars forks for good, so that nothing escapes
   // where it has not.
   void kill() const;
 
   [[nodiscard]] const Cgroup* with(std::string_view controller) const;
+  // In it and beneath it, without zombies.
+  [[nodiscard]] Result<std::set<Pid>> processes() const;
   // Counts zombies too, which cgroup.procs leaves out. Nothing if it cannot be told.
   [[nodiscard]] std::optional<std::int64_t> tasks() const;
   [[nodiscard]] Bytes memory() const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text.h"
 #include "platform/file.h"
@@ -14,12 +15,16 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kControllers = {"cpu", "memory", "pids"};
 
-std::vector<std::string> used_controllers(std::string_view list, char separator) {
+using Names = std::span<const std::string_view>;
+
+// A v1 freezer enforces nothing, but a pod needs its own for picket to thaw it.
+constexpr std::array<std::string_view, 5> kUsedControllers = {"cpu", "memory", "pids", "freezer", "devices"};
+
+std::vector<std::string> used_controllers(std::string_view list, char separator,
+                                          Names wanted = kUsedControllers) {
   std::vector<std::string> used;
   for (const std::string_view name : split(trim(list), separator)) {
-    // A v1 freezer enforces nothing, but a pod needs its own for picket to thaw it.
-    if (std::ranges::count(kControllers, name) > 0 || name == "freezer" || name == "devices")
-      used.emplace_back(name);
+    if (std::ranges::count(wanted, name) > 0) used.emplace_back(name);
   }
   return used;
 }
@@ -40,24 +45,24 @@ std::optional<std::string> beneath(const std::string& path, const std::string& t
 
 // The topmost cgroup that each mount shows:
 // "40 36 0:36 / /sys/fs/cgroup/memory rw,relatime - cgroup cgroup rw,memory"
-std::vector<Cgroup> parse_mounts(std::string_view mountinfo) {
+std::vector<Cgroup> parse_mounts(std::string_view mountinfo, Names wanted) {
   std::vector<Cgroup> mounts;
   for (const std::string_view line : split(mountinfo, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
     if (fields.size() < 10) continue;
     const std::string_view type = fields[fields.size() - 3];
     Cgroup mount{std::string(fields[4]), normal(fields[3]), type == "cgroup2"};
-    if (type == "cgroup") mount.controllers = used_controllers(fields.back(), ',');
+    if (type == "cgroup") mount.controllers = used_controllers(fields.back(), ',', wanted);
     if (mount.v2 || !mount.controllers.empty()) mounts.push_back(std::move(mount));
   }
   return mounts;
 }
 
-std::optional<std::string> own_path(std::string_view memberships, const Cgroup& mount) {
+std::optional<std::string> own_path(std::string_view memberships, const Cgroup& mount, Names wanted) {
   for (const std::string_view line : split(memberships, '\n')) {
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 3) continue;
-    if (mount.v2 ? fields[0] == "0" : used_controllers(fields[1], ',') == mount.controllers) {
+    if (mount.v2 ? fields[0] == "0" : used_controllers(fields[1], ',', wanted) == mount.controllers) {
       return normal(line.substr(fields[0].size() + fields[1].size() + 2));
     }
   }
@@ -82,22 +87,35 @@ void switch_controllers(const Cgroup& cgroup, char sign) {
   }
 }
 
-}  // namespace
-
-std::vector<Cgroup> locate_cgroups(std::string_view mountinfo, std::string_view memberships,
-                                   std::string_view parent) {
-  const std::vector<Cgroup> mounts = parse_mounts(mountinfo);
+std::vector<Cgroup> locate_with(Names wanted, std::string_view mountinfo, std::string_view memberships,
+                                std::string_view parent) {
+  const std::vector<Cgroup> mounts = parse_mounts(mountinfo, wanted);
   std::vector<Cgroup> found;
   for (const Cgroup& mount : mounts) {
     const auto same_hierarchy = [&](const Cgroup& other) { return other.controllers == mount.controllers; };
     const std::optional<std::string> path =
-        parent.empty() ? own_path(memberships, mount) : path_in_hierarchies(normal(parent), mounts);
+        parent.empty() ? own_path(memberships, mount, wanted) : path_in_hierarchies(normal(parent), mounts);
     if (!path || std::ranges::any_of(found, same_hierarchy)) continue;
     if (const auto rest = beneath(*path, mount.path)) {
       found.push_back({mount.directory + *rest, *path, mount.v2, mount.controllers});
     }
   }
   return found;
+}
+
+}  // namespace
+
+std::vector<Cgroup> locate_cgroups(std::string_view mountinfo, std::string_view memberships,
+                                   std::string_view parent) {
+  return locate_with(kUsedControllers, mountinfo, memberships, parent);
+}
+
+std::optional<Cgroup> locate_v1_cgroup(std::string_view mountinfo, std::string_view memberships,
+                                       std::string_view controller) {
+  for (Cgroup& cgroup : locate_with({&controller, 1}, mountinfo, memberships, "")) {
+    if (!cgroup.v2) return std::move(cgroup);
+  }
+  return std::nullopt;
 }
 
 Result<CgroupTree> CgroupTree::create(const std::string& parent, const std::string& instance, Pid spawner) {
@@ -197,8 +215,10 @@ std::vector<PodId> CgroupTree::pods() const {
 std::vector<std::string> CgroupTree::controllers() const {
   std::vector<std::string> held;
   for (const std::string_view controller : kControllers) {
-    if (std::ranges::any_of(roots_, [&](const Cgroup& root) { return root.has(controller); }))
-      held.emplace_back(controller);
+    const auto enforces = [&](const Cgroup& root) {
+      return root.has(controller) && (controller != "cpu" || root.limits_cpu());
+    };
+    if (std::ranges::any_of(roots_, enforces)) held.emplace_back(controller);
   }
   return held;
 }
@@ -206,7 +226,9 @@ std::vector<std::string> CgroupTree::controllers() const {
 std::vector<std::string> CgroupTree::shortfalls() const {
   const std::string why = obstacle_.empty() ? "" : fmt::format(" ({})", obstacle_);
   if (roots_.empty()) {
-    return {fmt::format("No cgroup is writable{}, so cpu, memory and pids limits are not enforced.", why),
+    return {fmt::format("No cgroup is writable{}, so cpu and pids limits are not enforced, and memory limits "
+                        "are enforced by sampling.",
+                        why),
             "Without a cgroup, a pod's processes are found by descent from its monitor, and some may be "
             "missed if that monitor is killed."};
   }
@@ -216,8 +238,9 @@ std::vector<std::string> CgroupTree::shortfalls() const {
     const char* fix = controller == "memory" && obstacle_.empty()
                           ? "A Raspberry Pi needs cgroup_enable=memory in cmdline.txt: see `picket doctor`."
                           : "`picket doctor` gives the fix.";
-    sentences.push_back(fmt::format(
-        "The {0} controller is not available{1}, so {0} limits are not enforced. {2}", controller, why, fix));
+    sentences.push_back(fmt::format("The {0} controller is not available{1}, so {0} limits are {2}. {3}",
+                                    controller, why,
+                                    controller == "memory" ? "enforced by sampling" : "not enforced", fix));
   }
   if (std::ranges::none_of(roots_, &Cgroup::v2)) {
     sentences.emplace_back("Without cgroup v2, a zombie whose parent is outside its pod cannot be named.");

@@ -15,6 +15,10 @@ namespace picket::platform {
 std::vector<Cgroup> locate_cgroups(std::string_view mountinfo, std::string_view memberships,
                                    std::string_view parent);
 
+// The process's own cgroup in the v1 hierarchy of any one controller.
+std::optional<Cgroup> locate_v1_cgroup(std::string_view mountinfo, std::string_view memberships,
+                                       std::string_view controller);
+
 // All that one agent owns: <parent>/picket-<instance>/{monitors,pods/<id>}, wherever it may write.
 class CgroupTree {
  public:

@@ -54,7 +54,8 @@ Check check_layout(const std::vector<Cgroup>& parents) {
 Check check_access(const std::vector<Cgroup>& parents) {
   if (std::ranges::any_of(parents, is_writable)) return {"cgroup access", "writable"};
   return {"cgroup access", "none is writable",
-          "No limit is enforced. A pod's processes are found by descent from its monitor, and some may be "
+          "Only memory and disk limits are enforced, by sampling. A pod's processes are found by descent "
+          "from its monitor, and some may be "
           "missed if that monitor is killed.",
           fmt::format("Run as root, with /sys/fs/cgroup mounted read-write. {}", kDelegateIt)};
 }
@@ -75,7 +76,9 @@ Check check_controller(std::string_view controller, const std::vector<Cgroup>& p
                        const std::vector<Cgroup>& tops) {
   const std::string name = fmt::format("{} controller", controller);
   const auto weak = [&](const std::string& found, const std::string& fix) {
-    return Check{name, found, fmt::format("Pods' {} limits are not enforced.", controller), fix};
+    const char* how =
+        controller == "memory" ? "enforced by sampling, which can miss a short peak" : "not enforced";
+    return Check{name, found, fmt::format("Pods' {} limits are {}.", controller, how), fix};
   };
   const auto offers_it = [&](const Cgroup& cgroup) { return offers(cgroup, controller); };
   const auto parent = std::ranges::find_if(parents, offers_it);

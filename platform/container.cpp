@@ -7,11 +7,15 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <csignal>
 #include <tuple>
 
+#include "platform/container_cgroup.h"
 #include "platform/exec.h"
 #include "platform/exit.h"
 #include "platform/host.h"
+#include "platform/oci/bundle.h"
+#include "platform/oci/pause.h"
 #include "platform/oci/process.h"
 #include "platform/oci/start.h"
 #include "platform/pidfd.h"
@@ -21,6 +25,7 @@ namespace picket::platform {
 namespace {
 
 constexpr int kReadsToEmptyPipe = (1 << 20) / kMaxOutputChunk;  // A pod can grow its pipe to 1 MiB.
+constexpr int kTerminalReadsPerChunk = kMaxOutputChunk / 4096;  // A terminal gives that much a read.
 
 Restart policy_for(ContainerRole role, Restart of_pod) {
   if (role == ContainerRole::kSidecar) return Restart::kAlways;
@@ -55,12 +60,23 @@ Container::Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err)
       err_(std::move(err)),
       vitals_(pod.launch.containers[index].checks, record_, pod.launch.grace,
               oci::stop_signal_of(pod.launch.containers[index])) {
-  if (!has_process()) return;
+  if (record_.exit) input_.close();
+  if (has_process()) inherit();
+}
+
+void Container::inherit() {
   pod_.inherited.push_back(record_.process());
   pidfd_ = open_pidfd(record_.process());
   session_ = record_.pid;
   started_ = boot_time();
-  earlier_oom_kills_ = pod_.record.cgroup.oom_kills();
+  cgroup_ =
+      make_container_cgroup(pod_.record.cgroup, pod_.launch.containers, index_).value_or(pod_.record.cgroup);
+  memory_ = MemoryWatch(cgroup_, spec().limits.memory);
+  input_.lose();
+  if (!record_.input_part_way) return;
+  // It has been told that its input has ended, and would give the result for a part of it.
+  record_.complaint = "its standard input was cut short when its monitor was lost";
+  vitals_.stop(boot_time());
 }
 
 Instant Container::watch(std::vector<pollfd>& watched) const {
@@ -68,13 +84,16 @@ Instant Container::watch(std::vector<pollfd>& watched) const {
   const std::optional<Instant> held = held_until();
   if (!held) {
     for (const Pipe* each : {&out_, &err_}) watched.push_back({each->read.get(), POLLIN});
+    watched.push_back({terminal_.master.get(), POLLIN});
   }
-  const Instant wake =
-      std::min({due_at_.value_or(Instant::max()), held.value_or(Instant::max()), vitals_.watch(watched)});
+  input_.watch(watched);
+  const Instant wake = std::min({due_at_.value_or(Instant::max()), held.value_or(Instant::max()),
+                                 vitals_.watch(watched), memory_.watch(watched)});
   return is_inherited() && !pidfd_ ? std::min(wake, boot_time() + kHeirPollInterval) : wake;
 }
 
 void Container::serve() {
+  if (memory_.check([this] { return list_processes(); })) kill_processes();
   if (!held_until()) capture(1);
   check_exec();
   check_death();
@@ -87,6 +106,8 @@ void Container::on_reaped(Pid child, int wait_status) {
 }
 
 void Container::tend() {
+  input_.advance();
+  pod_.changed |= std::exchange(record_.input_part_way, input_.is_part_way()) != input_.is_part_way();
   if (!has_process() || (is_before_exec() && record_.health != Health::kStopping)) return;
   const auto start_program = [this](const RunProgram& program, const Fd* output) {
     ContainerSpec spec = pod_.launch.containers[index_];
@@ -100,6 +121,7 @@ void Container::tend() {
 }
 
 void Container::patrol() {
+  memory_.check_soon();
   const std::optional<StalledExit> stalled = stalled_exit(record_.process());
   // A starter is slow to exit, as it drops its mounts, and its status is not the container's.
   if (!stalled || follow_runtime()) return;
@@ -160,27 +182,56 @@ std::optional<Instant> Container::held_until() const {
 }
 
 void Container::capture(int reads) {
-  std::array<char, kMaxOutputChunk> bytes;
-  for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
-    const Pipe& pipe = stream == Stream::kStdout ? out_ : err_;
-    for (int count = 0; count < reads; ++count) {
-      const ssize_t size = read(pipe.read.get(), bytes.data(), bytes.size());
-      if (size <= 0) break;
-      output_.append(stream, wall_time(), {bytes.data(), static_cast<std::size_t>(size)});
-      pod_.has_new_output = true;
-      if (!output_.is_losing()) pod_.written.value += size;
-      pod_.changed |= std::exchange(record_.losing_output, output_.is_losing()) != output_.is_losing();
-    }
+  capture_from(out_.read, Stream::kStdout, reads);
+  capture_from(err_.read, Stream::kStderr, reads);
+  if (terminal_.master) capture_from(terminal_.master, Stream::kStdout, reads * kTerminalReadsPerChunk);
+}
+
+void Container::capture_from(const Fd& source, Stream stream, int reads) {
+  std::array<char, kMaxOutputChunk> buffer;
+  for (int count = 0; count < reads; ++count) {
+    const ssize_t size = read(source.get(), buffer.data(), buffer.size());
+    if (size <= 0) break;
+    const std::string_view bytes(buffer.data(), static_cast<std::size_t>(size));
+    output_.append(stream, wall_time(), bytes);
+    if (spec().termination.from_output) tail_.append(bytes);
+    pod_.has_new_output = true;
+    if (!output_.is_losing()) pod_.written.value += size;
+    pod_.changed |= std::exchange(record_.losing_output, output_.is_losing()) != output_.is_losing();
   }
 }
 
-// Returns whether its wait is over and they are gone. Beside other containers, only the last run's session is
-// known to be its own.
+// Where its processes are. Among several containers with no cgroups, only its last run's session is known to
+// be its own.
+std::pair<Footprint, std::optional<Pid>> Container::own_part() const {
+  if (pod_.launch.containers.size() == 1) return {pod_.footprint(), std::nullopt};
+  if (cgroup_.parts.empty()) return {pod_.footprint(), session_};
+  return {{.cgroup = pod_.record.cgroup.child(container_cgroup_name(index_))}, std::nullopt};
+}
+
+std::vector<Task> Container::list_processes() const {
+  const auto [footprint, session] = own_part();
+  std::vector<Task> processes = take_census(footprint).value_or(Census()).processes;
+  if (!session) return processes;
+  const Census family = take_census({.known = {record_.process()}}).value_or(Census());
+  std::erase_if(processes, [&, own = *session](const Task& each) {
+    return each.session != own && std::ranges::count(family.descendants, each.process) == 0;
+  });
+  return processes;
+}
+
+// Its main process goes first, so that a shell starts no further command.
+void Container::kill_processes() const {
+  if (has_process()) send_signal(record_.process(), SIGKILL);
+  for (const Task& each : list_processes()) send_signal(each.process, SIGKILL);
+}
+
+// Returns whether its wait is over and they are gone.
 bool Container::clear_leftovers(std::string_view delayed) {
   if (due_at_ > boot_time()) return false;
   const bool alone = std::ranges::none_of(pod_.record.containers, [](auto& each) { return bool(each.pid); });
-  const std::optional<Leftovers::Wait> wait = leftovers_.sweep(
-      pod_.footprint(), alone ? std::nullopt : std::optional(session_), pod_.launch.stuck_after);
+  const auto [footprint, session] = alone ? std::pair(pod_.footprint(), std::optional<Pid>()) : own_part();
+  const std::optional<Leftovers::Wait> wait = leftovers_.sweep(footprint, session, pod_.launch.stuck_after);
   due_at_ = wait ? std::optional(wait->until) : std::nullopt;
   const std::string obstacle =
       wait && !wait->obstacle.empty() ? fmt::format("{}. {}", delayed, wait->obstacle) : "";
@@ -188,17 +239,26 @@ bool Container::clear_leftovers(std::string_view delayed) {
   return !wait;
 }
 
-Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
-                                 const Fd* in) const {
-  return start_process({spec, pod_.record.cgroup, pod_.directory.scratch(pod_.launch.containers, index_), out,
-                        err, record_.pid, in, index_});
+Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err, const Fd* in,
+                                 Pid pause) const {
+  return start_process({.spec = spec,
+                        .pod_cgroup = pod_.record.cgroup,
+                        .cgroup = cgroup_,
+                        .scratch = pod_.directory.scratch(pod_.launch.containers, index_),
+                        .out = out,
+                        .err = err,
+                        .beside = record_.pid,
+                        .in = in,
+                        .index = index_,
+                        .tenant_namespace = pod_.tenant_namespace ? &pod_.tenant_namespace : nullptr,
+                        .pid_namespace_of = pause});
 }
 
 void Container::start() {
   // An heir takes the record's word that a waiting container has no process.
   if (std::exchange(record_.waits_for, Waiting::kNothing) != Waiting::kNothing) pod_.save();
+  if (newer_spec_) take_variables(pod_.launch.containers[index_], *std::exchange(newer_spec_, std::nullopt));
   started_ = boot_time();
-  earlier_oom_kills_ = pod_.record.cgroup.oom_kills();
   record_.started_at = wall_time();
   pod_.changed = true;
   if (record_.last_exit) {
@@ -208,11 +268,27 @@ void Container::start() {
   // Its runs share these, and the last may have set O_NONBLOCK.
   for (const Pipe* each : {&out_, &err_}) fcntl(each->write.get(), F_SETFL, 0);
   vitals_.begin_run();
-  Result<Child> child = fork_as(pod_.launch.containers[index_], out_.write, err_.write);
+  Result<Child> child = start_run();
   if (!child) return end(start_error(child.error().message));
   take_process(child->pid);
   fault_ = std::move(child->fault);
   runtime_ = std::move(*child);
+}
+
+Result<Child> Container::start_run() {
+  const PodCgroup& of_pod = pod_.record.cgroup;
+  // A fresh one, so that a run's counters are its own.
+  if (record_.last_exit) std::ignore = of_pod.child(container_cgroup_name(index_)).remove();
+  cgroup_ = PICKET_TRY(make_container_cgroup(of_pod, pod_.launch.containers, index_));
+  memory_ = MemoryWatch(cgroup_, spec().limits.memory);
+  tail_ = {};
+  const Pid pause = spec().pids == Sharing::kPod ? PICKET_TRY(oci::find_or_start_pause(of_pod)) : Pid();
+  if (spec().terminal && !spec().image) {
+    terminal_ = PICKET_TRY(Terminal::open());
+    return fork_as(spec(), terminal_.slave, terminal_.slave, &terminal_.slave);
+  }
+  const Fd in = spec().input && !spec().terminal ? PICKET_TRY(input_.open()) : Fd();
+  return fork_as(spec(), out_.write, err_.write, in ? &in : nullptr, pause);
 }
 
 void Container::take_process(Pid pid) {
@@ -227,6 +303,7 @@ void Container::take_process(Pid pid) {
 bool Container::follow_runtime() {
   if (runtime_.follow()) {
     take_process(runtime_.pid);
+    if (runtime_.terminal) terminal_ = Terminal::of(std::move(runtime_.terminal)).value_or(Terminal());
   } else if (const std::optional<Pid> started =
                  is_inherited() ? oci::started_by(record_.pid, pod_.directory, index_, pod_.record.cgroup)
                                 : std::nullopt) {
@@ -263,13 +340,29 @@ void Container::check_death() {
 Exit Container::exit_of(int wait_status) {
   check_exec();
   if (!start_fault_.empty()) return start_error(std::exchange(start_fault_, {}));
-  return exit_from_status(wait_status,
-                          wait_status != 0 && pod_.record.cgroup.oom_kills() > earlier_oom_kills_);
+  // A shell may outlive the process that ran out by a moment, and exit with 0.
+  const bool ran_out = memory_.ran_out();
+  return exit_from_status(ran_out ? SIGKILL : wait_status, ran_out);
+}
+
+std::string Container::termination_message(const Exit& exit) const {
+  const std::size_t containers = pod_.launch.containers.size();
+  const std::string left =
+      spec().image
+          ? read_termination_message(oci::Bundle(pod_.directory, index_).termination_log(), containers)
+          : "";
+  return left.empty() && exit.code != 0 ? tail_.text(containers) : left;
 }
 
 void Container::end(Exit exit) {
+  // Only the init of a PID namespace takes the other processes with it.
+  if (spec().pids != Sharing::kNone || exit.reason == "OOMKilled") kill_processes();
   drain_output();
+  if (exit.message.empty()) exit.message = termination_message(exit);
   std::erase(pod_.inherited, record_.process());
+  memory_ = {};
+  input_.close();
+  terminal_ = {};
   pidfd_ = {};
   fault_ = {};
   start_fault_.clear();
@@ -280,7 +373,9 @@ void Container::end(Exit exit) {
   const bool stopped = record_.health == Health::kStopping;
   if (stopped && pod_.is_to_resume()) exit = cut_short(std::move(exit));
   if (stopped && !pod_.deadline()) exit = found_wanting(std::move(exit));
-  if (stopped && exit.message.empty()) exit.message = record_.complaint;
+  if (stopped && !record_.complaint.empty() && exit.reason != "NodeShutdown")
+    exit.message =
+        exit.message.empty() ? record_.complaint : fmt::format("{}: {}", record_.complaint, exit.message);
   vitals_.end_run();
   const Restart policy = policy_for(role(), pod_.launch.restart);
   if (pod_.record.kill_at || !(stopped ? policy != Restart::kNever : should_restart(policy, exit))) {

@@ -9,9 +9,12 @@
 
 #include "platform/census.h"
 #include "platform/exec_ends.h"
+#include "platform/input.h"
 #include "platform/leftovers.h"
+#include "platform/memory_watch.h"
 #include "platform/output.h"
 #include "platform/pod_directory.h"
+#include "platform/termination_message.h"
 #include "platform/vitals.h"
 
 namespace picket::platform {
@@ -21,7 +24,8 @@ constexpr Duration kHeirPollInterval{100};
 
 // What a monitor shares with its containers.
 struct MonitoredPod {
-  const Launch launch;
+  Launch launch;
+  const Fd tenant_namespace;  // If it is a tenant's pod, and the kernel has user namespaces.
   const PodDirectory directory{launch.directory, launch.scratch_directory};
   Record record;
   std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
@@ -77,6 +81,10 @@ class Container {
   // Starts a caller's command beside its process. The caller reaps it.
   [[nodiscard]] Result<Child> exec(std::vector<std::string> argv, const ExecEnds& ends) const;
 
+  // For its next run.
+  void offer_variables(ContainerSpec newer) { newer_spec_ = std::move(newer); }
+  void offer_input(ExecWrite piece, Fd reply) { input_.offer(std::move(piece), std::move(reply)); }
+
   void hold_output(OutputHold hold);
   void drain_output();
   void shed_output() { output_.drop_oldest_file(); }
@@ -84,18 +92,26 @@ class Container {
  private:
   Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err);
 
+  [[nodiscard]] const ContainerSpec& spec() const { return pod_.launch.containers[index_]; }
   [[nodiscard]] bool is_inherited() const;
+  void inherit();
   [[nodiscard]] std::optional<Instant> held_until() const;
   void capture(int reads);
+  void capture_from(const Fd& source, Stream stream, int reads);
+  [[nodiscard]] std::pair<Footprint, std::optional<Pid>> own_part() const;
+  [[nodiscard]] std::vector<Task> list_processes() const;
+  void kill_processes() const;
   bool clear_leftovers(std::string_view delayed);
   [[nodiscard]] Result<Child> fork_as(const ContainerSpec& spec, const Fd& out, const Fd& err,
-                                      const Fd* in = nullptr) const;
+                                      const Fd* in = nullptr, Pid pause = {}) const;
   void start();
+  Result<Child> start_run();
   void take_process(Pid pid);
   bool follow_runtime();
   void check_exec();
   void check_death();
   Exit exit_of(int wait_status);
+  [[nodiscard]] std::string termination_message(const Exit& exit) const;
   void end(Exit exit);
 
   MonitoredPod& pod_;
@@ -109,7 +125,12 @@ class Container {
   Fd fault_;       // Open between fork and exec.
   Child runtime_;  // Of a container that has an image, until its program has started.
   std::string start_fault_;
-  std::int64_t earlier_oom_kills_ = 0;
+  PodCgroup cgroup_;
+  MemoryWatch memory_;
+  ContainerInput input_;
+  Terminal terminal_;  // The monitor holds the slave too, so that the master never reads as hung up.
+  OutputTail tail_;
+  std::optional<ContainerSpec> newer_spec_;
   Pid session_;  // Of its last run.
   Instant started_;
   Vitals vitals_;

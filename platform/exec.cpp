@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <linux/sched.h>
 #include <pwd.h>
+#include <sched.h>
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -19,9 +20,12 @@
 #include <map>
 #include <memory>
 
+#include "base/text.h"
+#include "platform/link.h"
 #include "platform/mounts.h"
 #include "platform/oci/start.h"
 #include "platform/programs.h"
+#include "platform/same_user.h"
 
 namespace picket::platform {
 namespace {
@@ -60,14 +64,18 @@ Result<> begin_confinement(const ContainerSpec& spec, const std::vector<gid_t>& 
 Result<> become_user(const ExecRequest& request, const std::vector<gid_t>& groups) {
   if (groups.empty()) return {};
   const UserId user = request.spec.user.value_or(UserId(geteuid()));
+  const bool marked = request.spec.has_secrets && !request.spec.confined && user;
+  const Fd* space = request.spec.confined ? request.tenant_namespace : nullptr;
   // The pipes change hands too, or the process could not open /dev/stdout.
   if (setgroups(groups.size(), groups.data()) < 0 || fchown(request.out.get(), user.value, groups[0]) < 0 ||
       fchown(request.err.get(), user.value, groups[0]) < 0 ||
       (request.in != nullptr && fchown(request.in->get(), user.value, groups[0]) < 0) ||
-      setgid(groups[0]) < 0 || setuid(user.value) < 0) {
+      (space != nullptr && setns(space->get(), CLONE_NEWUSER) < 0) ||
+      (marked && prctl(PR_SET_KEEPCAPS, 1UL) < 0) || setgid(groups[0]) < 0 || setuid(user.value) < 0) {
     const int code = errno;
     return fail(Error::from_errno(fmt::format("cannot run as user {} and group {}", user, groups[0]), code));
   }
+  if (marked) keep_marker_capability();
   return {};
 }
 
@@ -86,10 +94,11 @@ Result<> enter_directory(const std::string& path) {
 }
 
 // After the change of user, which would clear the signal.
-void attach_caller(const Fd& in) {
-  dup2(in.get(), STDIN_FILENO);
+void attach_input(const ExecRequest& request) {
+  dup2(request.in->get(), STDIN_FILENO);
   if (isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // A monitor's heir would know nothing of it.
+  if (request.beside)
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // A replacement monitor would know nothing of an exec.
 }
 
 Result<> check_text(const ContainerSpec& spec) {
@@ -163,8 +172,8 @@ Result<> become_container(const ExecRequest& request, Groundwork& ready, bool in
   if (spec.privileges.no_escalation && prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)
     return fail(Error::from_errno("cannot bar privilege escalation"));
 
-  umask(022);
-  if (request.in != nullptr) attach_caller(*request.in);
+  umask(spec.umask);
+  if (request.in != nullptr) attach_input(request);
   dup2(request.out.get(), STDOUT_FILENO);
   dup2(request.err.get(), STDERR_FILENO);
   environ = ready.environment.data();  // Also where execvp looks for PATH.
@@ -213,9 +222,12 @@ void reset_signals() {
 }
 
 bool Child::follow() {
-  pid_t named = 0;
-  if (!successor || read(successor.get(), &named, sizeof named) <= 0) return false;
-  pid = Pid(named);
+  std::vector<Fd> passed;
+  const std::optional<std::string> named =
+      successor ? receive_packet(successor, &passed).value_or(std::nullopt) : std::nullopt;
+  if (!named) return false;
+  pid = Pid(parse_integer<std::int32_t>(*named).value());
+  if (!passed.empty()) terminal = std::move(passed.front());
   successor = {};
   return true;
 }

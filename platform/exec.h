@@ -12,13 +12,16 @@ namespace picket::platform {
 
 struct ExecRequest {
   const ContainerSpec& spec;
-  const PodCgroup& cgroup;
+  const PodCgroup& pod_cgroup;
+  const PodCgroup& cgroup;  // The container's.
   std::string scratch;
   const Fd& out;
   const Fd& err;
   Pid beside;              // The running container whose mounts a hook, a probe or an exec shares.
-  const Fd* in = nullptr;  // Only an exec has one. If it is a terminal, it becomes the controlling one.
+  const Fd* in = nullptr;  // Null for /dev/null. If it is a terminal, it becomes the controlling one.
   std::size_t index = 0;   // Of the container in its pod.
+  const Fd* tenant_namespace = nullptr;
+  Pid pid_namespace_of;  // With Sharing::kPod, a process that is in the pod's.
 };
 
 struct Child {
@@ -26,6 +29,9 @@ struct Child {
   Fd fault;  // Closes when the program starts, or first says why it could not.
   // In an image, `pid` is at first a process that calls the runtime, names the program's here, and exits.
   Fd successor;
+  bool in_image = false;
+  std::optional<Cgroup> task_counter;  // In an image, its container's cgroup with the pids controller.
+  Fd terminal;                         // The master of the one that the runtime made, once that is named.
 
   // Takes up the program's PID, if that has been named, and returns whether it did.
   bool follow();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/result.h"
 #include "platform/pod.h"
 
 // The calls that make up one exec. They cross the mesh, which may lose or repeat any of them: so each names
@@ -75,7 +77,18 @@ struct ExecEnd {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-using ExecStep = std::variant<ExecOpen, ExecWrite, ExecRead, ExecRenew, ExecEnd>;
+// For the standard input of a container's own program, which needs no session. Waits up to a second.
+struct InputWrite {
+  std::string container;
+  ExecWrite piece;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.container);
+    visit.internal(2, self.piece);
+  }
+};
+
+using ExecStep = std::variant<ExecOpen, ExecWrite, ExecRead, ExecRenew, ExecEnd, InputWrite>;
 
 struct ExecAnswer {
   ExecId session;
@@ -83,6 +96,7 @@ struct ExecAnswer {
   std::string out;
   std::string err;
   std::optional<std::int32_t> exit_code;  // After the last of the output.
+  bool taken = false;                     // All of an InputWrite.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.session);
@@ -90,7 +104,10 @@ struct ExecAnswer {
     visit.internal(3, self.out);
     visit.internal(4, self.err);
     visit.internal(5, self.exit_code);
+    visit.internal(6, self.taken);
   }
 };
+
+using OnExecAnswer = std::function<void(Result<ExecAnswer>)>;
 
 }  // namespace picket::platform

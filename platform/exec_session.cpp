@@ -1,16 +1,14 @@
 #include "platform/exec_session.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "platform/host.h"
+#include "platform/input.h"
 #include "platform/link.h"
 #include "platform/protocol.h"
 
@@ -54,23 +52,18 @@ Result<std::unique_ptr<ExecSession>> ExecSession::open(Loop& loop, const ExecOpe
 }
 
 Result<> ExecSession::open_pipes() {
-  Pipe in = PICKET_TRY(Pipe::open());
+  Pipe in = PICKET_TRY(open_input_pipe());
   Pipe out = PICKET_TRY(Pipe::open());
   Pipe err = PICKET_TRY(Pipe::open());
-  fcntl(in.read.get(), F_SETFL, 0);
-  fcntl(in.write.get(), F_SETFL, O_NONBLOCK);
   ours_ = {std::move(in.write), std::move(out.read), std::move(err.read)};
   theirs_ = {std::move(in.read), std::move(out.write), std::move(err.write)};
   return {};
 }
 
 Result<> ExecSession::open_terminal() {
-  terminal_ = PICKET_TRY(open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
-  std::array<char, 64> name{};
-  if (unlockpt(terminal_.get()) < 0 || ptsname_r(terminal_.get(), name.data(), name.size()) != 0)
-    return fail(Error::from_errno("making a terminal"));
-  theirs_.in = PICKET_TRY(open_file(name.data(), O_RDWR | O_NOCTTY));
-  fchmod(theirs_.in.get(), 0600);
+  Terminal terminal = PICKET_TRY(Terminal::open());
+  terminal_ = std::move(terminal.master);
+  theirs_.in = std::move(terminal.slave);
   theirs_.out = PICKET_TRY(duplicate(theirs_.in));
   theirs_.err = PICKET_TRY(duplicate(theirs_.in));
   ours_.in = PICKET_TRY(duplicate(terminal_));
@@ -127,7 +120,8 @@ void ExecSession::serve() {
     return std::function(owner_.on_lapse)();  // A copy, since it destroys this.
   }
   hear_monitor();
-  if (writer_ && (pass_input() || now >= writer_.until)) writer_.answer(ExecAnswer{.written = written_});
+  if (writer_ && (pass_input(input_, ours_.in, written_) || now >= writer_.until))
+    writer_.answer(ExecAnswer{.written = written_});
   if (reader_ && !held_size()) gather_output();
   if (!held_size() && is_drained()) {
     reader_.answer(outcome_->map([](std::int32_t code) { return ExecAnswer{.exit_code = code}; }));
@@ -151,26 +145,6 @@ void ExecSession::hear_monitor() {
   });
   ended_at_ = boot_time();
   read_at_end_ = Bytes(held_from_.value + held_size().value);
-}
-
-// Returns whether all of it has passed. What a command will never read is dropped.
-bool ExecSession::pass_input() {
-  const Bytes end(input_.at.value + std::ssize(input_.bytes));
-  while (ours_.in && written_ < end) {
-    const auto left =
-        std::string_view(input_.bytes).substr(static_cast<std::size_t>(written_.value - input_.at.value));
-    const ssize_t size = ::write(ours_.in.get(), left.data(), left.size());
-    if (size > 0) {
-      written_.value += size;
-    } else if (pollfd hung_up{ours_.in.get(), 0}; errno == EAGAIN && poll(&hung_up, 1, 0) == 0) {
-      return false;
-    } else {
-      ours_.in = {};
-    }
-  }
-  if (input_.last) ours_.in = {};
-  written_ = std::max(written_, end);
-  return true;
 }
 
 void ExecSession::gather_output() {

@@ -10,8 +10,6 @@
 
 namespace picket::platform {
 
-using OnExecAnswer = std::function<void(Result<ExecAnswer>)>;
-
 // The agent's side of one exec on this node. It holds one piece each way, and leaves the rest in the kernel's
 // buffers, so a slow reader at either end makes the writer wait.
 class ExecSession {
@@ -45,7 +43,6 @@ class ExecSession {
   Result<> open_terminal();
   void serve();
   void hear_monitor();
-  bool pass_input();
   void gather_output();
   [[nodiscard]] bool is_drained() const;
   [[nodiscard]] Bytes held_size() const;

@@ -2,13 +2,19 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
+#include <filesystem>
 #include <memory>
+
+#include "base/text.h"
 
 namespace picket::platform {
 namespace {
@@ -30,6 +36,21 @@ Result<Pipe> Pipe::open() {
   if (pipe2(ends.data(), O_CLOEXEC) < 0) return fail(Error::from_errno("making a pipe"));
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<Terminal> Terminal::open() {
+  Fd master = PICKET_TRY(open_file("/dev/ptmx", O_RDWR | O_NOCTTY));
+  if (unlockpt(master.get()) < 0) return fail(Error::from_errno("making a terminal"));
+  Terminal terminal = PICKET_TRY(of(std::move(master)));
+  fchmod(terminal.slave.get(), 0600);
+  return terminal;
+}
+
+Result<Terminal> Terminal::of(Fd master) {
+  Fd slave(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!slave || fcntl(master.get(), F_SETFL, O_NONBLOCK) < 0)
+    return fail(Error::from_errno("opening a terminal"));
+  return Terminal{std::move(master), std::move(slave)};
 }
 
 Result<Fd> open_file(const std::string& path, int flags) {
@@ -91,6 +112,17 @@ Result<std::vector<std::string>> list_subdirectories(const std::string& path) {
     if (name != "." && name != ".." && is_directory(directory.get(), *entry)) names.emplace_back(name);
   }
   return names;
+}
+
+void close_all_but(const std::vector<int>& kept) {
+  std::error_code fault;
+  std::vector<int> numbers;
+  for (std::filesystem::directory_iterator each("/proc/self/fd", fault), end; each != end;
+       each.increment(fault))
+    numbers.push_back(parse_integer<int>(each->path().filename().native()).value_or(0));
+  for (const int number : numbers) {
+    if (number > STDERR_FILENO && std::ranges::count(kept, number) == 0) close(number);
+  }
 }
 
 }  // namespace picket::platform

@@ -37,6 +37,15 @@ struct Pipe {
   static Result<Pipe> open();
 };
 
+// A pseudo-terminal. Reads of the master do not block.
+struct Terminal {
+  Fd master;
+  Fd slave;
+
+  static Result<Terminal> open();
+  static Result<Terminal> of(Fd master);
+};
+
 // Close-on-exec, and private if it is created.
 Result<Fd> open_file(const std::string& path, int flags);
 // A file that is on no disk and no command line.
@@ -52,5 +61,8 @@ bool exists(const std::string& path);
 // Sets the mode whatever the umask, and also if the directory is already there.
 Result<> make_directory(const std::string& path, mode_t mode);
 Result<std::vector<std::string>> list_subdirectories(const std::string& path);
+
+// For a forked process that will not exec: closes every descriptor but these and the standard three.
+void close_all_but(const std::vector<int>& kept);
 
 }  // namespace picket::platform

@@ -19,8 +19,11 @@ std::optional<Freezer> told_to_freeze(const Cgroup& cgroup) {
 }
 
 void thaw_subtree(const Cgroup& cgroup) {
-  std::ignore = cgroup.v2 ? write_setting(cgroup.file("cgroup.freeze"), "0")
-                          : write_setting(cgroup.file("freezer.state"), "THAWED");
+  // A write waits for a node-wide lock, and this read does not.
+  if (read_file(cgroup.file(cgroup.v2 ? "cgroup.freeze" : "freezer.self_freezing")) != "0\n") {
+    std::ignore = cgroup.v2 ? write_setting(cgroup.file("cgroup.freeze"), "0")
+                            : write_setting(cgroup.file("freezer.state"), "THAWED");
+  }
   for (const Cgroup& child : cgroup.children()) thaw_subtree(child);
 }
 

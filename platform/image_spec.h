@@ -20,6 +20,7 @@ struct ImageConfig {
   std::string user;              // USER or USER:GROUP, each a name or a number. Empty for root.
   std::string working_dir;
   std::string stop_signal;  // A name or a number. Empty for SIGTERM.
+  std::vector<std::string> volumes;
 
   bool operator==(const ImageConfig&) const = default;
 };

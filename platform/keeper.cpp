@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "platform/host.h"
+#include "platform/input.h"
 #include "platform/link.h"
 #include "platform/record.h"
 
@@ -33,8 +34,7 @@ Instant end_of_grace(Duration grace) { return boot_time() + std::clamp(grace, 0m
 
 }  // namespace
 
-Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup,
-               Origin origin)
+Keeper::Keeper(KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup, Origin origin)
     : context_(context),
       order_(std::move(order)),
       directory_(std::move(directory)),
@@ -52,6 +52,7 @@ Keeper::Keeper(const KeeperContext& context, Order order, PodDirectory directory
     volumes_ = std::make_shared<PodVolumes>(directory_, std::exchange(order_.spec.volumes, {}));
   // The last agent may have died between hearing of a change and writing it.
   if (volumes_ && order_.goal == Goal::kRunning) refresh_volumes();
+  variables_unsent_ = origin == Origin::kEarlierAgent;
   await_images(origin);
 }
 
@@ -62,6 +63,7 @@ void Keeper::order(const Order& order) {
   order_.goal = std::max(order_.goal, order.goal);
   if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
   if (order_.goal != Goal::kStopped && !end_) take_devices(order.spec);
+  if (order_.goal != Goal::kStopped && !end_) note_variables(order.spec);
   if (awaits_devices_ && (order_.goal == Goal::kStopped || order_.spec.device_fault.empty())) {
     awaits_devices_ = false;
     return on_empty();
@@ -103,6 +105,18 @@ Result<> Keeper::exec(const ExecOpen& wanted, const ExecEnds& ends) {
   if (!has_room_to_tell()) return fail("the pod's monitor does not answer; try again");
   const Command::Exec exec{static_cast<std::uint32_t>(found - containers.begin()), wanted.argv};
   return send_packet(link_, encode(Command{.exec = exec}), ends.numbers());
+}
+
+void Keeper::write_input(const InputWrite& input, OnExecAnswer done) {
+  const std::vector<ContainerSpec>& containers = order_.spec.containers;
+  const auto found = std::ranges::find(containers, input.container, &ContainerSpec::name);
+  if (found == containers.end() || end_ || record_.finished) return done(ExecAnswer{.taken = true});
+  const Command command{
+      .input = Command::Input{static_cast<std::uint32_t>(found - containers.begin()), input.piece}};
+  Result<std::pair<Fd, Fd>> ends = open_packet_pair();
+  if (!ends || !has_room_to_tell() || !send_packet(link_, encode(command), {ends->second.get()}))
+    return done(ExecAnswer());
+  await_input_answer(context_.loop, std::move(ends->first), std::move(done));
 }
 
 void Keeper::list_output(std::vector<KeptOutput>& outputs) const {
@@ -160,13 +174,10 @@ void Keeper::launch() {
   record_.cgroup = cgroup_;
   line_up(record_.containers);
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      record = record_, volumes = volumes_, spare = context_.spares.take(order_.spec.limits),
+                      record = record_, volumes = volumes_,
                       stuck_after = context_.stuck_after]() -> Result<Launched> {
-    Result<Record> prepared = prepare_pod(directory, spec, volumes.get(), record, *spare);
-    std::ignore = spare->cgroup.remove();  // What it had no use for.
-    if (!prepared) return fail(prepared.error());
-    return Launched{std::move(*prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after,
-                                                                    std::move(spare->monitor)))};
+    Record prepared = PICKET_TRY(prepare_pod(directory, spec, volumes.get(), record));
+    return Launched{std::move(prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after))};
   };
   run(context_.files, start, [this](Result<Launched> launched) {
     if (!launched) {
@@ -174,10 +185,6 @@ void Keeper::launch() {
       return on_monitor_gone();
     }
     record_ = std::move(launched->record);
-    spare_ = std::make_shared<Spare>(Spare{.limits = order_.spec.limits,
-                                           .scratch = directory_.scratch(order_.spec.containers, 0),
-                                           .monitor = std::move(launched->monitor.leash)});
-    short_until_ = boot_time() + kSpareTime;
     attach(std::move(launched->monitor));
   });
 }
@@ -187,7 +194,8 @@ void Keeper::launch_heir() {
   ++silent_heirs_;
   next_heir_at_ = boot_time() + kHeirInterval;
   const auto start = [spawner = context_.spawner, directory = directory_, spec = order_.spec,
-                      stuck_after = context_.stuck_after] {
+                      volumes = volumes_, stuck_after = context_.stuck_after] {
+    if (volumes) std::ignore = volumes->create();  // An earlier release may have made fewer.
     return launch_monitor(*spawner, directory, spec, stuck_after);
   };
   run(context_.files, start, [this](Result<Attachment> monitor) {
@@ -204,6 +212,7 @@ void Keeper::attach(Attachment attachment) {
   }
   link_ = std::move(attachment.link);
   pipes_ = std::move(attachment.pipes);
+  tell_variables();
   tell_goal();
   if (output_awaited_) tell({.await_output = true});
   plan_survey();
@@ -225,6 +234,27 @@ void Keeper::tell_goal() {
   if (order_.goal == Goal::kStopped) tell({.kill_at = kill_at_});
 }
 
+void Keeper::note_variables(const PodSpec& spec) {
+  std::vector<ContainerSpec>& own = order_.spec.containers;
+  if (!spec.fault.empty() || !spec.device_fault.empty() || spec.containers.size() != own.size()) return;
+  for (std::size_t index = 0; index < own.size(); ++index) {
+    if (own[index].env == spec.containers[index].env) continue;
+    take_variables(own[index], spec.containers[index]);
+    variables_unsent_ = true;
+  }
+  tell_variables();
+}
+
+void Keeper::tell_variables() {
+  const PodSpec& spec = order_.spec;
+  if (!variables_unsent_ || order_.goal == Goal::kStopped || !spec.fault.empty() ||
+      !spec.device_fault.empty() || !has_room_to_tell()) {
+    return;
+  }
+  const Result<Fd> file = memory_file(encode(Launch{.containers = spec.containers}));
+  variables_unsent_ = !file || !send_packet(link_, encode(Command{.new_variables = true}), {file->get()});
+}
+
 void Keeper::hear() {
   Result<std::optional<std::string>> packet;
   while ((packet = receive_packet(link_)) && *packet) {
@@ -242,6 +272,7 @@ void Keeper::hear() {
     update_feed();
     if (!record_.finished) report();
   }
+  if (packet) tell_variables();
   if (packet) return plan_survey();
   context_.loop.unwatch(link_);
   link_ = {};
@@ -291,15 +322,11 @@ void Keeper::on_monitor_gone() {
     last_seen_.push_back(container.process());
     descendants_.push_back(container.process());
   }
-  if (!record_.finished || kill_at_ || boot_time() > short_until_) spare_.reset();
   // After a clean exit the cgroup's counter settles it, with no scan of /proc.
-  const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty(),
-                      spare = spare_] {
-    return clean && cgroup.tasks() == 0 &&
-           (spare ? cgroup.retire(spare->limits, spare->cgroup) : cgroup.remove());
+  const auto clear = [cgroup = record_.cgroup, clean = record_.finished || last_seen_.empty()] {
+    return clean && cgroup.tasks() == 0 && cgroup.remove();
   };
   run(context_.files, clear, [this](bool empty) {
-    if (spare_) context_.spares.put(std::move(spare_));
     if (empty) return on_empty();
     if (!kill_at_) shorten_grace(end_of_grace(order_.spec.grace));
     take_survey();
@@ -309,6 +336,7 @@ void Keeper::on_monitor_gone() {
 void Keeper::shorten_grace(Instant kill_at) { kill_at_ = std::min(kill_at, kill_at_.value_or(kill_at)); }
 
 void Keeper::on_empty() {
+  context_.last_pod_gone_at = boot_time();
   const bool again = runs_again();
   if (!again && volumes_) return release_volumes();
   write_off(record_, loss(), /*for_good=*/!again);
@@ -382,7 +410,8 @@ void Keeper::report() {
                  .warnings = record_.warnings,
                  .stuck = stuck_,
                  .out_of_time = record_.out_of_time,
-                 .output_capped = output_capped_};
+                 .output_capped = output_capped_,
+                 .evicted = record_.evicted};
   state.containers.assign(record_.containers.begin(), record_.containers.end());
   for (const ContainerState& container : state.containers) {
     if (!container.obstacle.empty())

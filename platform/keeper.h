@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,7 +16,6 @@
 #include "platform/output_feed.h"
 #include "platform/pod_directory.h"
 #include "platform/protocol.h"
-#include "platform/spares.h"
 #include "platform/spawner.h"
 #include "platform/teardown.h"
 #include "platform/workers.h"
@@ -29,13 +29,13 @@ struct KeeperContext {
   Workers& scans;     // Apart, so that a /proc that hangs delays no start and no clean exit.
   Workers& reclaims;  // Apart too: a stuck task can hold one up for ever.
   std::shared_ptr<Spawner> spawner;
-  Spares& spares;
   BootId boot;
   Duration stuck_after;
   std::function<void(PodState)> on_change;
   std::function<void(const PodId&)> on_removed;
   std::function<void(Bytes)> on_output_written;
   PodImages* images = nullptr;
+  Instant last_pod_gone_at;
 };
 
 // What is cheap to read of a stuck pod, and changes when it is let go.
@@ -61,7 +61,7 @@ enum class Origin : std::uint8_t {
 // A monitor that is killed while its containers run gets an heir, and the pod stays attached.
 class Keeper {
  public:
-  Keeper(const KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup, Origin origin);
+  Keeper(KeeperContext& context, Order order, PodDirectory directory, PodCgroup cgroup, Origin origin);
 
   void order(const Order& order);
   void forget();
@@ -69,6 +69,7 @@ class Keeper {
                    std::function<void(Result<Output>)> done);
   void hold_output(const std::string& container, OutputHold hold);
   Result<> exec(const ExecOpen& wanted, const ExecEnds& ends);
+  void write_input(const InputWrite& input, OnExecAnswer done);
   void list_output(std::vector<KeptOutput>& outputs) const;
   void shed_output(std::size_t container);
   // Whether it may have processes that would outlive the agent.
@@ -92,6 +93,8 @@ class Keeper {
   [[nodiscard]] bool has_room_to_tell() const;
   void tell(const Command& command);
   void tell_goal();
+  void note_variables(const PodSpec& spec);
+  void tell_variables();
   void hear();
   void update_feed();
   void recall(Result<std::optional<Record>> saved);
@@ -114,7 +117,7 @@ class Keeper {
   [[nodiscard]] bool runs_again() const;
   void report();
 
-  const KeeperContext& context_;
+  KeeperContext& context_;
   Order order_;
   const PodDirectory directory_;
   const PodCgroup cgroup_;  // For a new monitor. An adopted pod's is in its record.
@@ -123,8 +126,6 @@ class Keeper {
   Record record_;
   Fd link_;
   std::vector<Fd> pipes_;
-  std::shared_ptr<Spare> spare_;  // What it is to hand on, if it ends by itself before `short_until_`.
-  Instant short_until_;
   Loop::Timer timer_;
   bool busy_ = false;  // A worker has a job of this pod's. There is never a second.
   bool launched_ = false;
@@ -137,12 +138,15 @@ class Keeper {
   bool output_awaited_ = false;
   bool output_capped_ = false;
   bool forgotten_ = false;
+  bool variables_unsent_ = false;
 
   std::optional<Instant> kill_at_;
   bool leftovers_warned_ = false;
   std::vector<Process> last_seen_;
   std::vector<Process> descendants_;  // Those of them that are the pod's by birth.
   Progress progress_;
+  // When a worker took up the survey, in ms since boot.
+  std::shared_ptr<std::atomic<Duration::rep>> survey_began_;
   std::optional<Diagnosis> stuck_;
   Outline outline_;
   Instant next_survey_at_;  // Of a stuck pod whose outline stays the same.

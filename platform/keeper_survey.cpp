@@ -45,7 +45,7 @@ void Keeper::plan_survey() {
   after(delay, &Keeper::take_survey);
 }
 
-// A survey reads all of /proc, and a pod may be stuck for weeks.
+// A survey may read all of /proc, and a pod may be stuck for weeks.
 void Keeper::glance() {
   const auto look = [cgroup = record_.cgroup, seen = last_seen_] { return read_outline(cgroup, seen); };
   run(context_.scans, look, [this](const Outline& outline) {
@@ -61,26 +61,39 @@ void Keeper::take_survey() {
   const bool kill = boot_time() >= *kill_at_;
   const bool warn = monitor_gone_ && !std::exchange(leftovers_warned_, true);
   const int signal = kill ? SIGKILL : (warn ? SIGTERM : 0);
-  const bool overdue = stuck_ || progress_.stalled_for(boot_time()) >= context_.stuck_after;
+  const std::optional<Duration> stalled = progress_.stalled_for(boot_time());
+  Effort effort = monitor_gone_ || stalled >= context_.stuck_after / 2 ? Effort::kFull : Effort::kLight;
+  if (stuck_ || stalled >= context_.stuck_after) effort = Effort::kDiagnose;
   // With no monitor to do it, the deadline is saved here, for the next agent.
   std::optional<Record> to_save;
   if (monitor_gone_ && !runs_again() && record_.kill_at != kill_at_) {
     record_.kill_at = kill_at_;
     to_save = record_;
   }
-  const auto look = [footprint = Footprint{record_.cgroup, record_.monitor, descendants_, last_seen_}, signal,
-                     overdue, to_save, directory = directory_, last = monitor_gone_]() -> Result<Survey> {
-    Survey found = PICKET_TRY(survey(footprint, signal, overdue));
+  // The wait for a worker says nothing about this pod, unless every worker hangs.
+  survey_began_ =
+      std::make_shared<std::atomic<Duration::rep>>((boot_time() + kTurnWaitLimit).time_since_epoch().count());
+  Footprint footprint{record_.cgroup, record_.monitor, descendants_, last_seen_};
+  if (effort != Effort::kLight) footprint.scan_since = ProcessTable::Clock::now();
+  const auto look = [footprint, signal, effort, to_save, directory = directory_, last = monitor_gone_,
+                     began = survey_began_]() -> Result<Survey> {
+    *began = boot_time().time_since_epoch().count();
+    Survey found = PICKET_TRY(survey(footprint, signal, effort));
     if (last && found.census.empty()) PICKET_TRY(footprint.cgroup.remove());
     if (to_save) std::ignore = directory.save(*to_save);
     return found;
   };
   run(context_.scans, look, [this, kill](Result<Survey> result) { on_survey(std::move(result), kill); });
-  const Duration grace_left = std::max(*kill_at_ - boot_time(), 0ms);
-  if (!stuck_) after(grace_left + std::max(context_.stuck_after, kHungAfter), &Keeper::on_hung_survey);
+  if (!stuck_) after(kHungAfter, &Keeper::on_hung_survey);
 }
 
 void Keeper::on_hung_survey() {
+  const Instant began{Duration(survey_began_->load())};
+  // While other pods are going, the survey may only be queuing behind them for a lock.
+  const Instant queued_until = std::min(context_.last_pod_gone_at, began + kTurnWaitLimit);
+  const Duration left =
+      std::max({began, *kill_at_, queued_until}) + std::max(context_.stuck_after, kHungAfter) - boot_time();
+  if (left > 0ms) return after(std::min(left, kHungAfter), &Keeper::on_hung_survey);
   stuck_ = Diagnosis{.remedy =
                          "The pod cannot be confirmed gone: a read of /proc or of its cgroup has not "
                          "returned. Read the kernel log for hung tasks."};
@@ -92,7 +105,8 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
   if (!link_ && !monitor_gone_) return find();  // It hung up meanwhile.
   if (result && result->census.empty() && monitor_gone_) return on_empty();
   const Instant now = boot_time();
-  if (killed) progress_.note(result ? result->census : Census{}, *kill_at_, now);
+  // A busy node may send SIGKILL late. Only a pod that an earlier agent saw killed counts from its deadline.
+  if (killed) progress_.note(result ? result->census : Census{}, reported_ ? now : *kill_at_, now);
   if (result) {
     descendants_ = result->census.descendants;
     last_seen_.clear();

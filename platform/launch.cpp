@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "platform/container_cgroup.h"
 #include "platform/devices.h"
 #include "platform/images/pod_images.h"
 #include "platform/link.h"
@@ -17,6 +18,45 @@ namespace {
 bool needs_device_rules(const PodSpec& spec) { return !spec.counted_devices.empty() || has_images(spec); }
 
 bool only_rules_devices(const Cgroup& part) { return part.controllers.size() == 1 && part.has("devices"); }
+
+// Kubernetes goes by the image's own words here too, before it has looked up any name.
+bool would_run_as_root(const ContainerSpec& container) {
+  if (container.user || !container.image) return !container.user.value_or(UserId(geteuid()));
+  const std::string_view user = container.image->config.user;
+  const std::string_view name = user.substr(0, user.find(':'));
+  return name.empty() || name == "0" || name == "root";
+}
+
+// The first of its fields that only an image can honour.
+const char* field_needing_image(const ContainerSpec& container) {
+  const Privileges& asked = container.privileges;
+  if (asked.read_only_root) return "readOnlyRootFilesystem";
+  if (!asked.added.empty() || !asked.dropped.empty()) return "capabilities";
+  return container.termination.path != kUsualTerminationPath ? "terminationMessagePath" : nullptr;
+}
+
+Result<> check_container(const ContainerSpec& container) {
+  if (const char* field = field_needing_image(container); field != nullptr && !container.image) {
+    return fail(
+        fmt::format("CreateContainerConfigError: container {} sets {}, which needs its image, and this "
+                    "node's own files stand in for that",
+                    container.name, field));
+  }
+  if (!container.non_root || !would_run_as_root(container)) return {};
+  return fail(fmt::format(
+      "CreateContainerConfigError: container {} has runAsNonRoot and would run as root; set runAsUser",
+      container.name));
+}
+
+std::vector<std::string> limit_warnings(const PodCgroup& cgroup, const PodSpec& spec) {
+  std::vector<std::string> warnings;
+  for (const ContainerSpec& container : spec.containers) {
+    for (std::string& warning : cgroup.warnings_for(container.limits)) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+    }
+  }
+  return warnings;
+}
 
 }  // namespace
 
@@ -34,31 +74,19 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 }
 
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
-                           Record record, Spare& spare) {
+                           Record record) {
   if (!spec.fault.empty()) return fail(spec.fault);
   if (!spec.device_fault.empty()) return fail(spec.device_fault);
-  for (const ContainerSpec& container : spec.containers) {
-    if (container.image) continue;
-    const Privileges& asked = container.privileges;
-    if (asked.read_only_root || !asked.added.empty() || !asked.dropped.empty()) {
-      return fail(
-          fmt::format("CreateContainerConfigError: container {} sets {}, which needs its image, and this "
-                      "node's own files "
-                      "stand in for that",
-                      container.name, asked.read_only_root ? "readOnlyRootFilesystem" : "capabilities"));
-    }
-    if (!container.non_root || container.user.value_or(UserId(geteuid()))) continue;
-    return fail(fmt::format(
-        "CreateContainerConfigError: container {} has runAsNonRoot and would run as root; set runAsUser",
-        container.name));
-  }
+  for (const ContainerSpec& container : spec.containers) PICKET_TRY(check_container(container));
   if (!record.started) PICKET_TRY(check_ports_free(spec.ports));
   // After a reboot a device may be slow to appear, and its container restarts until it does.
   if (!record.started) PICKET_TRY(check_devices_present(spec));
   if (!needs_device_rules(spec)) std::erase_if(record.cgroup.parts, only_rules_devices);
-  record.warnings = PICKET_TRY(record.cgroup.create(spec.limits, spare.cgroup));
+  PICKET_TRY(record.cgroup.create(spec.limits));
+  if (has_container_cgroups(spec.containers)) record.cgroup.enable_child_limits();
+  record.warnings = limit_warnings(record.cgroup, spec);
   PICKET_TRY(deny_other_devices(record.cgroup, spec));
-  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers, spare.scratch));
+  const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());
   record.warnings.insert(record.warnings.end(), spec.warnings.begin(), spec.warnings.end());
   if (volumes != nullptr) {
@@ -69,14 +97,14 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
 }
 
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
-                                  Duration stuck_after, Fd spare) {
+                                  Duration stuck_after) {
   // The socket listens before the monitor exists, so a later agent cannot miss one that is on its way.
   const Fd listener = PICKET_TRY(listen_in(directory.path));
   std::optional<Attachment> attachment = PICKET_TRY(find_monitor(directory, spec));
   if (!attachment) return fail("the monitor's socket was removed");
-  const Launch launch{directory.path, spec.containers, spec.restart,   spec.grace,
-                      spec.attached,  stuck_after,     spec.run_limit, directory.elsewhere};
-  attachment->leash = PICKET_TRY(spawner.spawn(encode(launch), listener, std::move(spare)));
+  const Launch launch{directory.path, spec.containers, spec.restart,        spec.grace,  spec.attached,
+                      stuck_after,    spec.run_limit,  directory.elsewhere, spec.storage};
+  PICKET_TRY(spawner.spawn(launch, listener));
   return std::move(*attachment);
 }
 

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "platform/pod_directory.h"
-#include "platform/spares.h"
 #include "platform/spawner.h"
 #include "platform/volumes.h"
 
@@ -15,7 +14,6 @@ struct Attachment {
   Fd link;
   // Never read. While they are open, a container that loses its monitor gets no SIGPIPE.
   std::vector<Fd> pipes;
-  Fd leash;  // Only the agent that launched the monitor has it.
 };
 
 // Nothing if no monitor listens.
@@ -23,9 +21,9 @@ Result<std::optional<Attachment>> find_monitor(const PodDirectory& directory, co
 // Checks the pod's ports and users, makes its cgroup, files and volumes (null if it has none), and returns
 // the record that it saved.
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
-                           Record record, Spare& spare);
+                           Record record);
 // The monitor starts from the saved record, and inherits any process that is named there.
 Result<Attachment> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
-                                  Duration stuck_after, Fd spare = {});
+                                  Duration stuck_after);
 
 }  // namespace picket::platform

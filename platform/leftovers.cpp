@@ -23,6 +23,7 @@ Result<Census> kill_leftovers(const Footprint& footprint, std::optional<Pid> ses
     send_signal(task.process, SIGKILL);
     census.tasks += task.threads;
   }
+  note_turn_wait(census, footprint.monitor);
   return census;
 }
 

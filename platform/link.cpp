@@ -16,8 +16,6 @@
 namespace picket::platform {
 namespace {
 
-constexpr const char* kSocketName = "control";
-
 using Passed = std::array<int, 4>;
 
 struct Packet {
@@ -38,11 +36,11 @@ std::vector<Fd> descriptors_in(const Packet& packet) {
 }
 
 // A new socket, bound or connected by way of the directory's descriptor.
-Result<Fd> open_socket(const Fd& directory, int (*attach)(int, const sockaddr*, socklen_t)) {
+Result<Fd> open_socket(const Fd& directory, int type, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
   fmt::format("/proc/self/fd/{}/{}", directory.get(), kSocketName)
       .copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd link(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Fd link(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   // Before bind, which gives the file this mode.
   if (!link || fchmod(link.get(), 0600) < 0 ||
       attach(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
@@ -53,10 +51,10 @@ Result<Fd> open_socket(const Fd& directory, int (*attach)(int, const sockaddr*, 
 
 }  // namespace
 
-Result<Fd> listen_in(const std::string& pod_directory) {
-  const Fd directory = PICKET_TRY(open_file(pod_directory, O_PATH | O_DIRECTORY));
-  unlinkat(directory.get(), kSocketName, 0);
-  Fd listener = PICKET_TRY(open_socket(directory, bind));
+Result<Fd> listen_in(const std::string& directory, int type) {
+  const Fd within = PICKET_TRY(open_file(directory, O_PATH | O_DIRECTORY));
+  unlinkat(within.get(), kSocketName, 0);
+  Fd listener = PICKET_TRY(open_socket(within, type, bind));
   if (listen(listener.get(), SOMAXCONN) < 0)
     return fail(Error::from_errno("listening on a monitor's socket"));
   return listener;
@@ -64,7 +62,7 @@ Result<Fd> listen_in(const std::string& pod_directory) {
 
 Result<std::optional<Fd>> connect_in(const std::string& pod_directory) {
   Result<Fd> link = open_file(pod_directory, O_PATH | O_DIRECTORY).and_then([](const Fd& directory) {
-    return open_socket(directory, connect);
+    return open_socket(directory, SOCK_SEQPACKET, connect);
   });
   if (link) return std::move(*link);
   const int code = link.error().code;
@@ -92,6 +90,14 @@ Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<i
   }
   if (sendmsg(link.get(), &packet.header, MSG_NOSIGNAL) < 0) return fail(Error::from_errno("sending"));
   return {};
+}
+
+Fd receive_descriptor(const Fd& stream) {
+  std::array<char, 256> ignored;
+  Packet packet{{ignored.data(), ignored.size()}};
+  if (recvmsg(stream.get(), &packet.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0) return {};
+  std::vector<Fd> descriptors = descriptors_in(packet);
+  return descriptors.empty() ? Fd() : std::move(descriptors.front());
 }
 
 Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed) {

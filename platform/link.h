@@ -15,8 +15,10 @@
 // learns that a monitor is gone, whatever has become of its PID.
 namespace picket::platform {
 
+constexpr const char* kSocketName = "control";
+
 // The directory's path may be longer than a socket's address can be.
-Result<Fd> listen_in(const std::string& pod_directory);
+Result<Fd> listen_in(const std::string& directory, int type = SOCK_SEQPACKET);
 // Nothing if no monitor listens there.
 Result<std::optional<Fd>> connect_in(const std::string& pod_directory);
 
@@ -24,6 +26,8 @@ Result<std::pair<Fd, Fd>> open_packet_pair(int flags = SOCK_NONBLOCK);
 
 // A packet can pass up to four descriptors.
 Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed = {});
+// One descriptor from a stream socket, or an empty one.
+Fd receive_descriptor(const Fd& stream);
 // Nothing if no packet is waiting, and a fault once the peer is gone and all that it sent has been read.
 Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed = nullptr);
 

@@ -16,6 +16,7 @@
 #include "platform/lineup.h"
 #include "platform/link.h"
 #include "platform/record.h"
+#include "platform/storage_watch.h"
 #include "platform/unreaped.h"
 
 namespace picket::platform {
@@ -27,25 +28,27 @@ constexpr Bytes kWrittenWorthAReport{256 << 10};
 
 class Monitor {
  public:
-  Monitor(Launch launch, Fd listener) : pod_{std::move(launch)}, listener_(std::move(listener)) {}
+  Monitor(Launch launch, Fd listener, Fd tenant_namespace)
+      : pod_{std::move(launch), std::move(tenant_namespace)}, listener_(std::move(listener)) {}
 
-  Result<bool> run(Process self) {
+  Result<> run(Process self) {
     PICKET_TRY(set_up(self));
     while (!record_.finished && !halted_) {
       if (wait()) let_agent_in();
       serve_signals();
       // The next agent will prepare it afresh.
-      if ((!serve_agent() || pod_.halt_at) && !record_.started) return false;
+      if ((!serve_agent() || pod_.halt_at) && !record_.started) return {};
       const bool descendants = serve_containers();
       patrol();
       keep_run_limit();
       for (Container& container : containers_) container.tend();
       tend_execs();
       if (is_at_work()) start_in_order(containers_);
+      keep_storage_limits();
       if (!is_at_work() && (record_.started || record_.kill_at)) tear_down(descendants);
       publish();
     }
-    return record_.finished && saved_;
+    return {};
   }
 
  private:
@@ -87,6 +90,7 @@ class Monitor {
     } else if (record_.started) {
       wake = std::min(unreaped_.due_at(), record_.run_limit ? record_.run_limit->ends_at : wake);
     }
+    if (record_.started) wake = std::min(wake, storage_.due_at());
     for (const Container& container : containers_) wake = std::min(wake, container.watch(watched));
     for (const ExecProcess& exec : execs_) wake = std::min(wake, exec.watch(watched));
     const Duration timeout =
@@ -115,6 +119,9 @@ class Monitor {
   }
 
   void obey(const Command& command, std::vector<Fd> passed) {
+    if (command.new_variables && passed.size() == 1) offer_variables(passed.front());
+    if (command.input && command.input->container < containers_.size() && passed.size() == 1)
+      containers_[command.input->container].offer_input(command.input->piece, std::move(passed.front()));
     if (command.exec && command.exec->container < containers_.size()) {
       std::optional<ExecProcess> exec = ExecProcess::start(
           containers_[command.exec->container], command.exec->argv, ExecEnds::of(std::move(passed)));
@@ -133,6 +140,13 @@ class Monitor {
         for (Container& container : containers_) container.hold_output({});
       }
     }
+  }
+
+  void offer_variables(const Fd& file) {
+    Result<Launch> newer = read_all(file).and_then(decode_launch);
+    if (!newer || newer->containers.size() != containers_.size()) return;
+    for (std::size_t index = 0; index < containers_.size(); ++index)
+      containers_[index].offer_variables(std::move(newer->containers[index]));
   }
 
   void serve_signals() {
@@ -180,6 +194,18 @@ class Monitor {
     stop(boot_time() + pod_.launch.grace);
   }
 
+  void keep_storage_limits() {
+    if (!record_.started || storage_.due_at() == Instant::max()) return;
+    // A pod that ends by itself is measured once more, so that its outcome does not hang on when it was seen.
+    const bool stopping = pod_.deadline().has_value();
+    const std::optional<std::string> reason = !stopping && is_done(record_)
+                                                  ? storage_.check_all(pod_.footprint())
+                                                  : storage_.check(pod_.footprint());
+    if (!reason) return;
+    if (!stopping) record_.evicted = *reason;
+    stop(boot_time());
+  }
+
   void stop(Instant kill_at) {
     if (record_.kill_at && *record_.kill_at <= kill_at) return;
     if (!record_.kill_at) thaw(record_.cgroup);
@@ -195,7 +221,7 @@ class Monitor {
       withdraw_unreaped_warning(record_);
       halted_ = pod_.is_to_resume();
       record_.finished = !halted_;
-      if (record_.finished) record_.monitor = {};  // Its next children are another pod's.
+      if (!record_.evicted.empty()) remove_scratch();
       pod_.changed = true;
       return;
     }
@@ -211,6 +237,12 @@ class Monitor {
     }
   }
 
+  // The agent removes the volumes of any pod that has ended, but keeps these with its output.
+  void remove_scratch() const {
+    for (std::size_t index = 0; index < containers_.size(); ++index)
+      std::ignore = remove_tree(pod_.directory.scratch(pod_.launch.containers, index));
+  }
+
   // A container between fork and exec is not yet running, and the answer is a moment away.
   [[nodiscard]] bool report_due() const {
     const bool starting = std::ranges::any_of(containers_, &Container::is_before_exec);
@@ -220,7 +252,7 @@ class Monitor {
 
   void publish() {
     if (std::exchange(pod_.changed, false)) {
-      saved_ = pod_.save();
+      pod_.save();
       unsent_ = true;
     }
     if (!link_ || !report_due()) return;
@@ -242,18 +274,18 @@ class Monitor {
   std::vector<ExecProcess> execs_;
   Instant kill_again_at_;
   UnreapedWatch unreaped_;
+  StorageWatch storage_{pod_.launch, pod_.directory};
   bool heir_ = false;  // Its cgroup may hold processes that are not its descendants.
   bool halted_ = false;
   bool leftovers_warned_ = false;
-  bool saved_ = false;  // The record as it was last published.
   bool unsent_ = false;
   bool output_awaited_ = false;
 };
 
 }  // namespace
 
-Result<bool> run_monitor(Process self, Launch launch, Fd listener) {
-  return Monitor(std::move(launch), std::move(listener)).run(self);
+Result<> run_monitor(Process self, Launch launch, Fd listener, Fd tenant_namespace) {
+  return Monitor(std::move(launch), std::move(listener), std::move(tenant_namespace)).run(self);
 }
 
 }  // namespace picket::platform

@@ -14,7 +14,7 @@ constexpr int kHaltSignal = SIGPWR;
 
 // The life of a pod's monitor: it starts, restarts and reaps the containers, keeps their output and exits,
 // and ends them on time, with or without an agent. The process, `self`, must have one thread and all signals
-// blocked. Returns whether it is free for another pod: no descendant is left, and no record names it.
-Result<bool> run_monitor(Process self, Launch launch, Fd listener);
+// blocked.
+Result<> run_monitor(Process self, Launch launch, Fd listener, Fd tenant_namespace);
 
 }  // namespace picket::platform

@@ -100,7 +100,10 @@ Result<Fd> open_within(Fd at, const fs::path& sub_path) {
 
 Result<Fd> open_source(const Mount& wanted, const PodDirectory& pod, std::optional<UserId> user) {
   const auto descend = [&](Fd volume) { return open_within(std::move(volume), wanted.sub_path); };
-  const std::string volume = wanted.host_path.empty() ? pod.volume(wanted.volume) : wanted.host_path;
+  std::string volume = wanted.host_path.empty() ? pod.volume(wanted.volume) : wanted.host_path;
+  // Only the agent writes such a volume, so this one link can be trusted.
+  const std::string current = fmt::format("{}/{}", volume, kCurrentFiles);
+  if (wanted.of_files && !wanted.sub_path.empty() && exists(current)) volume = current;
   if (!wanted.as_user) return open_file(volume, O_PATH).and_then(descend);
   setfsuid(user.value().value);
   Result<Fd> source = pin(volume).and_then(descend);
@@ -157,8 +160,6 @@ Result<dev_t> stand_in_for(const fs::path& directory) {
 
 class View {
  public:
-  explicit View(fs::path working_dir) : working_dir_(std::move(working_dir)) {}
-
   Result<> place(const fs::path& staged, const Mount& wanted) {
     const fs::path point = PICKET_TRY(find_point(wanted.target, S_ISDIR(status_at(staged).st_mode)));
     if (point == "/") return fail("that is the root directory");
@@ -203,7 +204,7 @@ class View {
     if (own.value_or(false) || stand_ins_.contains(status_at(directory).st_dev)) return {};
     stand_ins_.insert(PICKET_TRY(stand_in_for(directory)));
     // New files there would seem to reach the node, and be lost. Better that they are refused.
-    if (own.has_value() || (directory == working_dir_ && directory != "/")) to_seal_.push_back(directory);
+    to_seal_.push_back(directory);
     return {};
   }
 
@@ -223,7 +224,6 @@ class View {
     return parent / target.filename();
   }
 
-  const fs::path working_dir_;
   std::map<fs::path, bool> is_own_;  // By mount point.
   std::set<dev_t> stand_ins_;
   std::vector<fs::path> to_seal_;
@@ -252,7 +252,7 @@ Result<> mount_all(const ContainerSpec& spec, const PodDirectory& pod, const std
   PICKET_TRY(bind_at_new_point(scratch, home, true));
 
   std::error_code ignored;
-  View view(fs::canonical(spec.working_dir, ignored));
+  View view;
   for (std::size_t index = 0; index < mounts.size(); ++index)
     PICKET_TRY(view.place(staged(index), mounts[index]).map_error(blame(mounts[index])));
   if (!fs::equivalent(scratch, home, ignored)) PICKET_TRY(view.place(home, {.target = scratch}));
@@ -295,7 +295,7 @@ Result<> stage_mount(const Mount& wanted, const PodDirectory& pod, std::optional
 
 Result<> place_in_own_root(std::vector<StagedMount> mounts) {
   std::ranges::sort(mounts, {}, [](const StagedMount& each) { return each.wanted.target; });
-  View view("/");
+  View view;
   view.own("/");
   for (const auto& [wanted, path, point_only] : mounts)
     PICKET_TRY((point_only ? view.reserve(path, wanted) : view.place(path, wanted)).map_error(blame(wanted)));

@@ -46,6 +46,17 @@ enum class ContainerRole : std::uint8_t {
   kSidecar,  // Starts before the next does, always restarts, and is stopped after the main containers.
 };
 
+// With whom a container in an image shares a namespace.
+enum class Sharing : std::uint8_t { kNone, kPod, kNode };
+
+constexpr const char* kUsualTerminationPath = "/dev/termination-log";
+
+// Where the message of a container's exit comes from.
+struct Termination {
+  std::string path = kUsualTerminationPath;  // In an image.
+  bool from_output = false;                  // If it fails, and has left nothing there.
+};
+
 struct ContainerSpec {
   std::string name;               // A DNS label.
   std::vector<std::string> argv;  // argv[0] is looked up on the PATH that the process gets.
@@ -66,6 +77,35 @@ struct ContainerSpec {
   bool only_args = false;          // The manifest has no command, so `argv` follows the image's entrypoint.
   DeviceEdits devices;             // Applied to a container that has an image.
   Privileges privileges;
+  Limits limits;
+  Bytes storage_limit;  // On what it writes over its image.
+  Sharing pids = Sharing::kNone;
+  Sharing ipc = Sharing::kNone;
+  bool input = false;  // Its standard input is a pipe that stays open.
+  bool terminal = false;
+  mode_t umask = 022;
+  Termination termination;
+  bool has_secrets = false;  // In its pod's variables or volumes.
+};
+
+// Takes what follows from a container's variables, whose ConfigMaps and Secrets may change between its runs.
+inline void take_variables(ContainerSpec& spec, const ContainerSpec& newer) {
+  spec.env = newer.env;
+  spec.argv = newer.argv;
+  spec.mounts = newer.mounts;
+  spec.checks = newer.checks;
+}
+
+// Of an emptyDir. Zero means no limit of its own.
+struct VolumeLimit {
+  std::string name;
+  Bytes size;
+  bool in_memory = false;
+};
+
+struct StorageLimits {
+  Bytes pod;  // On its containers' layers, its scratch directories and its emptyDirs on disk together.
+  std::vector<VolumeLimit> volumes;
 };
 
 struct VolumeSpec {
@@ -78,6 +118,7 @@ struct VolumeSpec {
   std::string hosts;
   std::optional<UserId> owner;  // Of the files.
   std::optional<GroupId> group;
+  bool linked = false;  // Its files are laid out as Kubernetes has them, behind links.
 
   bool operator==(const VolumeSpec&) const = default;
 };
@@ -94,7 +135,7 @@ struct OutputRetention {
 
 struct PodSpec {
   PodId id;
-  Limits limits;
+  Limits limits;                          // Of all its containers together.
   std::vector<ContainerSpec> containers;  // In the order in which they start, so the main ones last.
   Restart restart = Restart::kNever;
   Duration grace{30'000};  // For the teardown that follows a natural exit.
@@ -102,10 +143,11 @@ struct PodSpec {
   std::optional<Duration> run_limit;
   std::vector<HostPort> ports;  // It is not prepared if one of them is taken.
   std::vector<std::string> warnings;
-  std::vector<VolumeSpec> volumes;          // A later order may change their files and hosts.
+  std::vector<VolumeSpec> volumes;          // A later order may change their files.
   std::string fault;                        // If there is one, it is not prepared.
   std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
   PullRights pull_rights;
+  StorageLimits storage;
   // Why the node cannot give the pod its devices. A new pod is not prepared, and one that is to run again
   // waits for an order that has them.
   std::string device_fault;
@@ -207,6 +249,7 @@ struct PodState {
   bool out_of_time = false;    // It was stopped at its run limit.
   std::string pulling;         // If set, it is not prepared yet, and this is all the news.
   bool output_capped = false;  // The node's cap has dropped some of its output.
+  std::string evicted;         // The limit on disk that it was stopped for passing.
 
   bool operator==(const PodState&) const = default;
 };

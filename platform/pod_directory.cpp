@@ -4,12 +4,9 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
@@ -41,25 +38,6 @@ std::optional<std::string> open_way(const fs::path& pod, UserId user) {
         step.string(), user);
   }
   return std::nullopt;
-}
-
-// A security module gives every file one of its own. An ACL is one too.
-bool has_added_attributes(const std::string& path) {
-  std::array<char, 256> names;
-  const ssize_t size = llistxattr(path.c_str(), names.data(), names.size());
-  if (size < 0) return errno != ENOTSUP;
-  return std::ranges::any_of(
-      split({names.data(), static_cast<std::size_t>(size)}, '\0'),
-      [](std::string_view name) { return !name.empty() && !name.starts_with("security."); });
-}
-
-// To move such a scratch directory spares the disk the block of a new one.
-bool is_as_new(const std::string& scratch) {
-  struct stat status{};
-  std::error_code fault;
-  return lstat(scratch.c_str(), &status) == 0 && status.st_mode == (S_IFDIR | 0700) &&
-         status.st_uid == geteuid() && status.st_gid == getegid() && !has_added_attributes(scratch) &&
-         fs::is_empty(scratch, fault);
 }
 
 // A pod may leave directories that their owner, unless root, cannot empty as they are.
@@ -114,8 +92,7 @@ bool remove_if_shallow(const std::string& path) {
 
 }  // namespace
 
-Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers,
-                                                      const std::string& spare_scratch) const {
+Result<std::vector<std::string>> PodDirectory::create(const std::vector<ContainerSpec>& containers) const {
   PICKET_TRY(make_directory(path, 0711));
   if (!elsewhere.empty()) PICKET_TRY(make_directory(elsewhere, 0711));
   std::vector<std::string> warnings;
@@ -126,9 +103,6 @@ Result<std::vector<std::string>> PodDirectory::create(const std::vector<Containe
     }
     const std::string directory = scratch(containers, index);
     const UserId user = user_of(containers[index]);
-    if (index == 0 && user.value == geteuid() && is_as_new(spare_scratch) &&
-        std::rename(spare_scratch.c_str(), directory.c_str()) == 0)
-      continue;
     PICKET_TRY(make_directory(directory, 0700));
     // A user that the agent cannot become is the container's fault, which shows when it starts.
     if (user.value == geteuid() || chown(directory.c_str(), user.value, static_cast<gid_t>(-1)) < 0) continue;

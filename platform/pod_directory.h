@@ -21,10 +21,8 @@ struct PodDirectory {
 
   [[nodiscard]] const std::string& space() const { return elsewhere.empty() ? path : elsewhere; }
 
-  // Makes it, with the scratch directories and the pipes. Takes over `spare_scratch`, an ended pod's, if that
-  // is as good as new and both pods run as the agent does. Returns warnings.
-  [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers,
-                                                        const std::string& spare_scratch = "") const;
+  // Makes it, with the scratch directories and the pipes. Returns warnings.
+  [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
   [[nodiscard]] Result<> remove() const;
 
   // Containers that run as one user share one.

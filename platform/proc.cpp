@@ -81,7 +81,8 @@ Result<Task> parse_stat(std::string_view text) {
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with(key) && line.find_first_of(" \t") == key.size()) {
-      return parse_integer<std::int64_t>(trim(line.substr(key.size())));
+      const std::string_view rest = trim(line.substr(key.size()));
+      return parse_integer<std::int64_t>(rest.ends_with(" kB") ? rest.substr(0, rest.size() - 3) : rest);
     }
   }
   return std::nullopt;
@@ -123,6 +124,20 @@ Result<Task> read_task(Pid pid) { return read_stat(fmt::format("/proc/{}", pid))
 Result<std::vector<Task>> read_processes() { return read_tasks_in("/proc"); }
 
 Result<std::vector<Task>> read_threads(Pid pid) { return read_tasks_in(proc_path(pid, "task")); }
+
+std::vector<Pid> read_children(Pid parent) {
+  std::vector<Pid> children;
+  const std::string threads = proc_path(parent, "task");
+  for (const std::string& thread : list_subdirectories(threads).value_or(std::vector<std::string>())) {
+    const std::string list = read_file(fmt::format("{}/{}/children", threads, thread)).value_or("");
+    for (const std::string_view word : split(list, ' ')) {
+      if (const auto pid = parse_integer<std::int32_t>(word)) children.emplace_back(*pid);
+    }
+  }
+  return children;
+}
+
+bool lists_children() { return exists(fmt::format("/proc/{0}/task/{0}/children", getpid())); }
 
 bool vanished(const Error& error) { return error.code == ENOENT || error.code == ESRCH; }
 

@@ -10,7 +10,8 @@
 #include "platform/file.h"
 #include "platform/pod.h"
 
-// Reads /proc. Never cmdline, environ or smaps, which wait on a lock that a blocked process may hold.
+// Reads /proc. None of these reads cmdline, environ or smaps, which wait on a lock that a blocked process may
+// hold.
 namespace picket::platform {
 
 using StartTicks = Number<struct StartTicksTag>;
@@ -50,7 +51,7 @@ struct SystemCall {
 };
 
 Result<Task> parse_stat(std::string_view text);
-// The number on the line that starts with `key`, as in "TracerPid:\t7" or "oom_kill 2".
+// The number on the line that starts with `key`, as in "TracerPid:\t7", "oom_kill 2" or "VmSwap: 8 kB".
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key);
 // Whether the text of /proc/PID/status shows the init of a PID namespace beneath the reader's.
 bool is_namespace_init(std::string_view status);
@@ -67,5 +68,8 @@ Result<Task> read_task(Pid pid);
 Result<std::vector<Task>> read_processes();
 Result<std::vector<Task>> read_threads(Pid pid);
 bool vanished(const Error& error);
+// Zombies too. Empty on a kernel that was built without these lists, which lists_children() tells.
+std::vector<Pid> read_children(Pid parent);
+bool lists_children();
 
 }  // namespace picket::platform

@@ -49,6 +49,7 @@ void put_view(const ContainerSpec& spec, pb::Launch::Container& out) {
     each.set_target(mount.target);
     each.set_read_only(mount.read_only);
     each.set_as_user(mount.as_user);
+    each.set_of_files(mount.of_files);
   }
   out.set_hostname(spec.hostname);
   out.set_program(spec.program);
@@ -58,11 +59,41 @@ void put_view(const ContainerSpec& spec, pb::Launch::Container& out) {
 void take_view(const pb::Launch::Container& in, ContainerSpec& spec) {
   for (const std::uint32_t group : in.more_groups()) spec.more_groups.emplace_back(group);
   for (const pb::Launch::Mount& each : in.mounts())
-    spec.mounts.push_back(
-        {each.volume(), each.host_path(), each.sub_path(), each.target(), each.read_only(), each.as_user()});
+    spec.mounts.push_back({each.volume(), each.host_path(), each.sub_path(), each.target(), each.read_only(),
+                           each.as_user(), each.of_files()});
   spec.hostname = in.hostname();
   spec.program = in.program();
   spec.confined = in.confined();
+}
+
+void put_settings(const ContainerSpec& spec, pb::Launch::Container& out) {
+  out.set_name(spec.name);
+  out.set_cpu_request_millis(spec.limits.cpu_request.value);
+  out.set_cpu_limit_millis(spec.limits.cpu.value);
+  out.set_memory_limit(spec.limits.memory.value);
+  out.set_storage_limit(spec.storage_limit.value);
+  out.set_pids(static_cast<std::uint32_t>(spec.pids));
+  out.set_ipc(static_cast<std::uint32_t>(spec.ipc));
+  out.set_input(spec.input);
+  out.set_terminal(spec.terminal);
+  out.set_umask(spec.umask);
+  out.set_termination_path(spec.termination.path);
+  out.set_termination_from_output(spec.termination.from_output);
+  out.set_has_secrets(spec.has_secrets);
+}
+
+void take_settings(const pb::Launch::Container& in, ContainerSpec& spec) {
+  spec.name = in.name();
+  spec.limits = {MilliCpus(in.cpu_request_millis()), MilliCpus(in.cpu_limit_millis()),
+                 Bytes(in.memory_limit())};
+  spec.storage_limit = Bytes(in.storage_limit());
+  spec.pids = static_cast<Sharing>(in.pids());
+  spec.ipc = static_cast<Sharing>(in.ipc());
+  spec.input = in.input();
+  spec.terminal = in.terminal();
+  spec.umask = in.umask();
+  spec.termination = {in.termination_path(), in.termination_from_output()};
+  spec.has_secrets = in.has_secrets();
 }
 
 void put(const ContainerRecord& container, pb::Record::Container& out) {
@@ -82,6 +113,7 @@ void put(const ContainerRecord& container, pb::Record::Container& out) {
   out.set_run_from(container.run_from.value);
   out.set_previous_run_from(container.previous_run_from.value);
   out.set_losing_output(container.losing_output);
+  out.set_input_part_way(container.input_part_way);
 }
 
 ContainerRecord take(const pb::Record::Container& in) {
@@ -99,7 +131,8 @@ ContainerRecord take(const pb::Record::Container& in) {
                              .previous_run_from = OutputCursor(in.previous_run_from())},
                             process.started,
                             in.told_to_stop(),
-                            in.losing_output()};
+                            in.losing_output(),
+                            in.input_part_way()};
   if (in.has_started_at_ms()) container.started_at = WallTime(Duration(in.started_at_ms()));
   if (in.has_exit()) container.exit = take(in.exit());
   if (in.has_last_exit()) container.last_exit = take(in.last_exit());
@@ -127,6 +160,7 @@ void put(const Record& record, pb::Record& out) {
     out.mutable_run_limit()->set_left_ms(record.run_limit->left.count());
   }
   out.set_out_of_time(record.out_of_time);
+  out.set_evicted(record.evicted);
 }
 
 Result<Record> take(const pb::Record& in) {
@@ -141,7 +175,8 @@ Result<Record> take(const pb::Record& in) {
                 .warnings = strings(in.warnings()),
                 .started = in.started(),
                 .finished = in.finished(),
-                .out_of_time = in.out_of_time()};
+                .out_of_time = in.out_of_time(),
+                .evicted = in.evicted()};
   for (const pb::Record::Cgroup& part : in.cgroups()) {
     record.cgroup.parts.push_back({part.directory(), part.path(), part.v2(), strings(part.controllers())});
   }
@@ -167,6 +202,7 @@ std::string encode(const Launch& launch) {
     if (spec.user) container.set_user(spec.user->value);
     if (spec.group) container.set_group(spec.group->value);
     put_view(spec, container);
+    put_settings(spec, container);
     oci::put_isolation(spec, *container.mutable_isolation());
   }
   out.set_restart(static_cast<std::uint32_t>(launch.restart));
@@ -174,6 +210,13 @@ std::string encode(const Launch& launch) {
   out.set_attached(launch.attached);
   out.set_stuck_after_ms(launch.stuck_after.count());
   if (launch.run_limit) out.set_run_limit_ms(launch.run_limit->count());
+  out.set_storage_limit(launch.storage.pod.value);
+  for (const VolumeLimit& volume : launch.storage.volumes) {
+    pb::Launch::VolumeLimit& each = *out.add_volume_limits();
+    each.set_name(volume.name);
+    each.set_size(volume.size.value);
+    each.set_in_memory(volume.in_memory);
+  }
   return out.SerializeAsString();
 }
 
@@ -186,6 +229,9 @@ Result<Launch> decode_launch(const std::string& bytes) {
                 in.attached(),
                 Duration(in.stuck_after_ms())};
   launch.scratch_directory = in.scratch_directory();
+  launch.storage.pod = Bytes(in.storage_limit());
+  for (const pb::Launch::VolumeLimit& each : in.volume_limits())
+    launch.storage.volumes.push_back({each.name(), Bytes(each.size()), each.in_memory()});
   if (in.has_run_limit_ms()) launch.run_limit = Duration(in.run_limit_ms());
   for (const pb::Launch::Container& container : in.containers()) {
     ContainerSpec spec{.argv = strings(container.argv()),
@@ -195,6 +241,7 @@ Result<Launch> decode_launch(const std::string& bytes) {
     if (container.has_user()) spec.user = UserId(container.user());
     if (container.has_group()) spec.group = GroupId(container.group());
     take_view(container, spec);
+    take_settings(container, spec);
     oci::take_isolation(container.isolation(), spec);
     launch.containers.push_back(std::move(spec));
   }
@@ -222,6 +269,14 @@ std::string encode(const Command& command) {
     out.mutable_exec()->set_container(command.exec->container);
     for (const std::string& word : command.exec->argv) out.mutable_exec()->add_argv(word);
   }
+  out.set_new_variables(command.new_variables);
+  if (command.input) {
+    pb::Command::Input& input = *out.mutable_input();
+    input.set_container(command.input->container);
+    input.set_at(command.input->piece.at.value);
+    input.set_bytes(command.input->piece.bytes);
+    input.set_last(command.input->piece.last);
+  }
   if (command.hold) {
     pb::Command::Hold& hold = *out.mutable_hold();
     hold.set_container(command.hold->container);
@@ -237,6 +292,9 @@ Result<Command> decode_command(const std::string& bytes) {
   if (in.has_kill_at_ms()) command.kill_at = Instant(Duration(in.kill_at_ms()));
   if (in.has_shed_output_of()) command.shed_output_of = in.shed_output_of();
   if (in.has_exec()) command.exec = Command::Exec{in.exec().container(), strings(in.exec().argv())};
+  command.new_variables = in.new_variables();
+  if (const pb::Command::Input& input = in.input(); in.has_input())
+    command.input = Command::Input{input.container(), {Bytes(input.at()), input.bytes(), input.last()}};
   if (in.has_hold()) {
     const pb::Command::Hold& hold = in.hold();
     command.hold = Command::Hold{{ReaderId(hold.reader()), OutputCursor(hold.from())}, hold.container()};

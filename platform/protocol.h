@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "platform/cgroup.h"
+#include "platform/exec_call.h"
 #include "platform/pod.h"
 #include "platform/proc.h"
 
@@ -26,12 +27,14 @@ struct Launch {
   Duration stuck_after{0};
   std::optional<Duration> run_limit;
   std::string scratch_directory;  // Empty for `directory`.
+  StorageLimits storage;
 };
 
 struct ContainerRecord : ContainerState {
   StartTicks start_ticks;
   bool told_to_stop = false;  // A second SIGTERM, from an heir, could cut its shutdown short.
   bool losing_output = false;
+  bool input_part_way = false;  // Some of its standard input has been passed, and not the end.
 
   [[nodiscard]] Process process() const { return {pid, start_ticks}; }
 };
@@ -53,6 +56,7 @@ struct Record {
   bool finished = false;           // Nothing will be started again, and the monitor has no descendant.
   std::optional<RunLimit> run_limit;
   bool out_of_time = false;
+  std::string evicted;
 };
 
 // Each part but the last two may be repeated without harm.
@@ -64,11 +68,17 @@ struct Command {
     std::uint32_t container = 0;
     std::vector<std::string> argv;
   };
+  struct Input {
+    std::uint32_t container = 0;
+    ExecWrite piece;
+  };
 
   bool start = false;
   std::optional<Instant> kill_at;
   bool await_output = false;  // Asks for one report, once there is output that none has announced.
   std::optional<Hold> hold;
+  std::optional<Input> input;
+  bool new_variables = false;                   // For each container's next run.
   std::optional<std::uint32_t> shed_output_of;  // This container is to drop its oldest file of output.
   std::optional<Exec> exec;
 };

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -17,12 +18,15 @@
 #include "base/text.h"
 #include "platform/link.h"
 #include "platform/monitor.h"
+#include "platform/same_user.h"
 
 namespace picket::platform {
 namespace {
 
 constexpr const char* kSpawnerName = "picket-spawner";
 constexpr std::size_t kTitleRoom = 64;
+constexpr std::string_view kForTenant = "tenant";
+constexpr std::string_view kForAdmin = "admin";
 
 // Replaces the agent's command line, which may hold a join token and would make `ps` show many agents.
 void set_title(const std::string& title, std::size_t room) {
@@ -54,25 +58,6 @@ Fd detach(int socket) {
   return kept;
 }
 
-// What a monitor is sent for each pod.
-struct Charge {
-  Fd launch_file;
-  Fd listener;
-  Fd leash;  // Only for one that is yet to be forked.
-};
-
-// Nothing once the agent has hung up. Descriptors that the kernel had no room for are missing.
-std::optional<Charge> await_charge(const Fd& socket) {
-  std::vector<Fd> passed;
-  if (!receive_packet(socket, &passed)) return std::nullopt;
-  passed.resize(3);
-  return Charge{std::move(passed[0]), std::move(passed[1]), std::move(passed[2])};
-}
-
-Result<> send_charge(const Fd& socket, const std::vector<int>& passed) {
-  return send_packet(socket, "+", passed);
-}
-
 // Ids begin alike, so it is the end of one that is kept.
 std::string monitor_title(std::string_view directory, std::size_t room) {
   std::string title = "picket-monitor ";
@@ -81,39 +66,29 @@ std::string monitor_title(std::string_view directory, std::size_t room) {
   return title.append(id.substr(id.size() - fits));
 }
 
-// It was meant for the last pod, or for none.
-void drop_pending_halt() {
-  sigset_t halt;
-  sigemptyset(&halt);
-  sigaddset(&halt, kHaltSignal);
-  const timespec at_once{};
-  sigtimedwait(&halt, nullptr, &at_once);
-}
-
-// One pod after another, for as long as the agent holds the leash.
-Result<> become_monitor(std::optional<Charge> charge, std::size_t title_room) {
+Result<> become_monitor(Fd launch_file, Fd listener, Fd tenant_namespace, std::size_t title_room) {
   signal(SIGCHLD, SIG_DFL);
   setsid();
   const Process self = PICKET_TRY(read_task(Pid(getpid()))).process;
-  for (const Fd leash = std::move(charge.value().leash); charge;) {
-    Launch launch = PICKET_TRY(read_all(std::exchange(charge->launch_file, {})).and_then(decode_launch));
-    set_title(monitor_title(launch.directory, title_room), title_room);
-    if (!PICKET_TRY(run_monitor(self, std::move(launch), std::move(charge->listener)))) break;
-    set_title("picket-spare", title_room);
-    charge = await_charge(leash);
-    drop_pending_halt();
-  }
-  return {};
+  Launch launch = PICKET_TRY(read_all(std::exchange(launch_file, {})).and_then(decode_launch));
+  set_title(monitor_title(launch.directory, title_room), title_room);
+  return run_monitor(self, std::move(launch), std::move(listener), std::move(tenant_namespace));
 }
 
 [[noreturn]] void serve(Fd socket) {
   const std::size_t title_room = read_file("/proc/self/cmdline").value_or("").size();
   set_title(kSpawnerName, title_room);
   signal(SIGCHLD, SIG_IGN);  // The kernel reaps the monitors.
-  while (std::optional<Charge> charge = await_charge(socket)) {
-    if (!charge->leash || fork() != 0) continue;
+  Fd tenant_namespace;
+  for (std::vector<Fd> passed; const auto request = receive_packet(socket, &passed); passed.clear()) {
+    if (*request == kForTenant && !tenant_namespace)
+      tenant_namespace = make_tenant_namespace().value_or(Fd());
+    // Descriptors that the kernel had no room for are missing.
+    if (passed.size() != 2 || fork() != 0) continue;
     socket = {};
-    _exit(become_monitor(std::move(charge), title_room) ? EXIT_SUCCESS : EXIT_FAILURE);
+    const Result<> served =
+        become_monitor(std::move(passed[0]), std::move(passed[1]), std::move(tenant_namespace), title_room);
+    _exit(served ? EXIT_SUCCESS : EXIT_FAILURE);
   }
   _exit(EXIT_SUCCESS);
 }
@@ -167,20 +142,20 @@ Spawner::~Spawner() {
   TEMP_FAILURE_RETRY(waitpid(pid_.value, nullptr, 0));
 }
 
-Result<Fd> Spawner::spawn(std::string_view launch, const Fd& listener, Fd spare) {
-  const Fd launch_file = PICKET_TRY(memory_file(launch));
-  if (spare && send_charge(spare, {launch_file.get(), listener.get()})) return spare;
-
-  auto [leash, collar] = PICKET_TRY(open_packet_pair(/*flags=*/0));
-  const std::vector<int> passed = {launch_file.get(), listener.get(), collar.get()};
+Result<> Spawner::spawn(const Launch& launch, const Fd& listener) {
+  const Fd launch_file = PICKET_TRY(memory_file(encode(launch)));
+  const bool for_tenant = std::ranges::any_of(launch.containers, &ContainerSpec::confined);
+  const auto send = [&] {
+    return send_packet(socket_, for_tenant ? kForTenant : kForAdmin, {launch_file.get(), listener.get()});
+  };
   const std::lock_guard lock(*mutex_);
-  Result<> sent = send_charge(socket_, passed);
+  Result<> sent = send();
   if (!sent && (sent.error().code == EPIPE || sent.error().code == ECONNRESET)) {
     PICKET_TRY(replace());
-    sent = send_charge(socket_, passed);
+    sent = send();
   }
   if (!sent) return fail(sent.error().while_doing("passing the pod to its monitor"));
-  return std::move(leash);
+  return {};
 }
 
 }  // namespace picket::platform

@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "platform/cgroup.h"
 #include "platform/file.h"
-#include "platform/pod.h"
+#include "platform/protocol.h"
 
 namespace picket::platform {
 
@@ -31,10 +31,9 @@ class Spawner {
   [[nodiscard]] Pid pid() const { return pid_; }
   // Where a replacement is to run.
   void set_cgroups(std::vector<Cgroup> cgroups) { cgroups_ = std::move(cgroups); }
-  // Hands an encoded Launch and `listener` to the monitor on the leash `spare`, or failing that to a new one.
-  // If none can be forked, the listener closes. Returns the leash: while that is open, the monitor waits for
-  // another pod when this one has finished. Safe from any thread.
-  [[nodiscard]] Result<Fd> spawn(std::string_view launch, const Fd& listener, Fd spare);
+  // Forks a monitor for `launch`, which takes over `listener`. If none can be forked, the listener closes.
+  // Safe from any thread.
+  [[nodiscard]] Result<> spawn(const Launch& launch, const Fd& listener);
 
  private:
   Spawner(Pid pid, Fd socket);

@@ -71,7 +71,6 @@ class LinuxSupervisor final : public Supervisor {
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
         reclaims_(std::in_place, loop_, kReclaimThreads),
-        spares_(std::in_place, *loop_, *files_),
         output_cap_(
             options.output_cap, *files_, [this] { return list_output(); },
             [this](const KeptOutput& output) {
@@ -82,7 +81,6 @@ class LinuxSupervisor final : public Supervisor {
                  .scans = *scans_,
                  .reclaims = *reclaims_,
                  .spawner = std::make_shared<Spawner>(std::move(spawner)),
-                 .spares = *spares_,
                  .boot = std::move(boot),
                  .stuck_after = options.stuck_after,
                  .on_change =
@@ -107,7 +105,6 @@ class LinuxSupervisor final : public Supervisor {
     loop_->drop_posted();
     const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
     keepers_.clear();
-    spares_.reset();
     context_.spawner.reset();
     if (!alive) remove_cgroups();
   }
@@ -153,7 +150,10 @@ class LinuxSupervisor final : public Supervisor {
 
   void exec(const PodId& pod, ExecId session, ExecStep step, OnExecAnswer done) override {
     loop_->post([this, pod, session, step = std::move(step), done = std::move(done)]() mutable {
-      execs_.call(pod, session, std::move(step), std::move(done));
+      const auto* input = std::get_if<InputWrite>(&step);
+      if (input == nullptr) return execs_.call(pod, session, std::move(step), std::move(done));
+      if (!keepers_.contains(pod)) return done(ExecAnswer());
+      keepers_.at(pod)->write_input(*input, std::move(done));
     });
   }
 
@@ -258,7 +258,6 @@ class LinuxSupervisor final : public Supervisor {
   std::optional<Workers> files_;
   std::optional<Workers> scans_;
   std::optional<Workers> reclaims_;
-  std::optional<Spares> spares_;
   std::optional<PodImages> images_;
   OutputCap output_cap_;
   KeeperContext context_;

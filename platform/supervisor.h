@@ -46,7 +46,8 @@ class Supervisor {
                            std::function<void(Result<Output>)> done) = 0;
   // Takes or renews a hold, for kOutputLease.
   virtual void hold_output(const PodId& pod, const std::string& container, OutputHold hold) = 0;
-  // One step of running a caller's command in a pod. It is answered within a second.
+  // One step of running a caller's command in a pod, or of passing a container its input. It is answered
+  // within a second.
   virtual void exec(const PodId& pod, ExecId session, ExecStep step,
                     std::function<void(Result<ExecAnswer>)> done) = 0;
 

@@ -44,7 +44,9 @@ void Progress::note(const Census& census, Instant killed_at, Instant now) {
   const bool smaller = first || census.memory.value + kMemoryNoise <= least_memory_.value;
   if (fewer) fewest_tasks_ = census.tasks;
   if (smaller) least_memory_ = census.memory;
+  if (first) first_at_ = now;
   if (fewer || smaller) advanced_at_ = first ? killed_at : now;
+  if (census.waits_its_turn && now - first_at_ < kTurnWaitLimit) advanced_at_ = now;
 }
 
 std::optional<Duration> Progress::stalled_for(Instant now) const {
@@ -52,9 +54,14 @@ std::optional<Duration> Progress::stalled_for(Instant now) const {
   return now - advanced_at_;
 }
 
-Result<Survey> survey(const Footprint& footprint, int signal, bool with_diagnosis) {
-  Survey result{PICKET_TRY(signal != 0 ? signal_all(footprint, signal) : take_census(footprint))};
-  if (with_diagnosis && !result.census.empty()) result.diagnosis = diagnose(result.census);
+Result<Survey> survey(const Footprint& footprint, int signal, Effort effort) {
+  const bool light = effort == Effort::kLight;
+  Survey result{PICKET_TRY(signal != 0 && !light ? signal_all(footprint, signal) : take_census(footprint))};
+  if (signal != 0 && light) {
+    for (const Task& task : result.census.processes) send_signal(task.process, signal);
+  }
+  note_turn_wait(result.census, footprint.monitor);
+  if (effort == Effort::kDiagnose && !result.census.empty()) result.diagnosis = diagnose(result.census);
   return result;
 }
 

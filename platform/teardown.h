@@ -8,9 +8,14 @@
 
 namespace picket::platform {
 
+// For this long after SIGKILL, a pod that waits its turn is taken to be exiting. A task can also spin in the
+// kernel for ever.
+constexpr Duration kTurnWaitLimit{30'000};
+
 // Tells a slow exit from a stuck one, by the censuses taken after SIGKILL. The kernel has no sign for either.
 class Progress {
  public:
+  // The clock starts at `killed_at`, when SIGKILL is known to have been sent.
   void note(const Census& census, Instant killed_at, Instant now);
   // Nothing until there are two censuses to compare.
   [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
@@ -19,6 +24,7 @@ class Progress {
   int censuses_ = 0;
   std::int64_t fewest_tasks_ = 0;
   Bytes least_memory_;
+  Instant first_at_;
   Instant advanced_at_;
 };
 
@@ -27,8 +33,15 @@ struct Survey {
   std::optional<Diagnosis> diagnosis;
 };
 
+enum class Effort : std::uint8_t {
+  kLight,  // Takes no node-wide lock, which a thousand pods would queue for. For one that its monitor has
+           // killed.
+  kFull,   // Also thaws the pod, and kills through its cgroup.
+  kDiagnose,
+};
+
 // One round of teardown: sends `signal` unless it is zero, and sees what is left.
-Result<Survey> survey(const Footprint& footprint, int signal, bool with_diagnosis);
+Result<Survey> survey(const Footprint& footprint, int signal, Effort effort);
 
 // Frees the private memory of killed processes that cannot do so themselves, from Linux 5.15 on. It waits for
 // a lock that such a process may hold for ever.

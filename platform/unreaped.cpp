@@ -16,18 +16,6 @@ constexpr Duration kShortestLook = 1s;
 constexpr Duration kLongestLook = 1min;
 constexpr std::string_view kUnreaped = "dead processes went unreaped";
 
-std::vector<Pid> read_children(Pid parent) {
-  std::vector<Pid> children;
-  const std::string threads = proc_path(parent, "task");
-  for (const std::string& thread : list_subdirectories(threads).value_or(std::vector<std::string>())) {
-    const std::string list = read_file(fmt::format("{}/{}/children", threads, thread)).value_or("");
-    for (const std::string_view word : split(list, ' ')) {
-      if (const auto pid = parse_integer<std::int32_t>(word)) children.emplace_back(*pid);
-    }
-  }
-  return children;
-}
-
 std::vector<Task> find_unreaped(const Record& record) {
   if (record.cgroup.with("pids") && record.cgroup.tasks() < kManyZombies) return {};
   std::vector<Pid> waiting = read_children(record.monitor.pid);

@@ -14,7 +14,13 @@ enum class VolumeKind : std::uint8_t {
   kHostPath,
   kFiles,
   kHosts,  // One file: `hosts`, and then the node's /etc/hosts.
+  kIpcNamespace,
 };
+
+// The volume that holds the IPC namespace of a pod's containers.
+constexpr const char* kIpcVolume = ".ipc";
+// In a volume with Kubernetes' layout, the link to the directory that has the present files.
+constexpr const char* kCurrentFiles = "..data";
 
 struct VolumeFile {
   std::string path;  // Within its volume.
@@ -39,7 +45,8 @@ struct Mount {
   std::string sub_path;   // Relative, with no "..".
   std::string target;
   bool read_only = false;
-  bool as_user = false;  // The container's user must be able to reach `host_path`, by no symbolic link.
+  bool as_user = false;   // The container's user must be able to reach `host_path`, by no symbolic link.
+  bool of_files = false;  // Its volume is a VolumeKind::kFiles.
 };
 
 }  // namespace picket::platform

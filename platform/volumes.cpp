@@ -1,15 +1,21 @@
 #include "platform/volumes.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
+#include <thread>
 
 #include "base/text.h"
 #include "platform/file.h"
+#include "platform/host.h"
 #include "platform/mounts.h"
 
 namespace picket::platform {
@@ -80,21 +86,74 @@ Result<> replace_file(const std::string& directory, const VolumeSpec& volume, co
   return {};
 }
 
+// As the kubelet does it: each name is a link through `..data`, so that all files change at one moment, and
+// programs that watch for that link's replacement notice.
+Result<> replace_all_files(const std::string& directory, const VolumeSpec& volume) {
+  const std::filesystem::path top = directory;
+  const std::string old = read_link(top / kCurrentFiles);
+  const std::string fresh = ".." + to_hex(random_bytes(8));
+  const std::string draft = top / "..data_tmp";
+  const auto publish = [&]() -> Result<> {
+    PICKET_TRY(make_directory(top / fresh, 0755));
+    for (const VolumeFile& file : volume.files) PICKET_TRY(replace_file(top / fresh, volume, file));
+    unlink(draft.c_str());
+    if (symlink(fresh.c_str(), draft.c_str()) < 0 || rename(draft.c_str(), (top / kCurrentFiles).c_str()) < 0)
+      return fail(Error::from_errno(kCurrentFiles));
+    return {};
+  };
+  if (Result<> published = publish(); !published) {
+    std::ignore = remove_tree(top / fresh);
+    return published;
+  }
+  for (const VolumeFile& file : volume.files) {
+    const std::filesystem::path name = *std::filesystem::path(file.path).begin();
+    if (symlink((kCurrentFiles / name).c_str(), (top / name).c_str()) < 0 && errno != EEXIST)
+      return fail(Error::from_errno(file.path));
+  }
+  return old.empty() ? Result<>() : remove_tree(top / old);
+}
+
 // Only files on the last list are removed: the rest are where other volumes are mounted.
 Result<> write_files(const std::string& directory, const VolumeSpec& volume) {
-  std::string paths;
-  for (const VolumeFile& file : volume.files) {
-    PICKET_TRY(replace_file(directory, volume, file));
-    paths += file.path + '\0';
-  }
   const std::string list = directory + ".list";
   const std::string listed = read_file(list).value_or("");
+  const std::string current = fmt::format("{}/{}", directory, kCurrentFiles);
+  // A volume keeps the layout that its pod started with.
+  const bool linked = exists(current) || (volume.linked && listed.empty());
+  const auto entry_of = [&](std::string_view path) { return linked ? path.substr(0, path.find('/')) : path; };
+
+  std::string paths;
+  std::set<std::string_view> entries;
+  for (const VolumeFile& file : volume.files) {
+    paths += file.path + '\0';
+    entries.insert(entry_of(file.path));
+    if (!linked) PICKET_TRY(replace_file(directory, volume, file));
+  }
+  const auto is_written = [&](const VolumeFile& file) {
+    return read_file(fmt::format("{}/{}", current, file.path)) == file.content;
+  };
+  if (linked && (listed != paths || !exists(current) || !std::ranges::all_of(volume.files, is_written)))
+    PICKET_TRY(replace_all_files(directory, volume));
   if (listed == paths) return {};
   for (const std::string_view path : split(listed, '\0')) {
-    if (!path.empty() && std::ranges::count(volume.files, path, &VolumeFile::path) == 0)
-      unlink(fmt::format("{}/{}", directory, path).c_str());
+    if (!path.empty() && !entries.contains(entry_of(path)))
+      unlink(fmt::format("{}/{}", directory, entry_of(path)).c_str());
   }
   return write_whole(PICKET_TRY(open_file(list, O_WRONLY | O_CREAT | O_TRUNC)), paths);
+}
+
+// A mount keeps the namespace alive between containers, and without a monitor.
+Result<> make_ipc_namespace(const std::string& path) {
+  if (struct statfs system{}; statfs(path.c_str(), &system) == 0 && system.f_type == NSFS_MAGIC) return {};
+  PICKET_TRY(open_file(path, O_CREAT));
+  Result<> made;
+  std::thread([&] {
+    if (unshare(CLONE_NEWIPC) < 0 ||
+        mount("/proc/thread-self/ns/ipc", path.c_str(), nullptr, MS_BIND, nullptr) < 0) {
+      made = fail(Error::from_errno("making the pod's IPC namespace"));
+    }
+  }).join();
+  return made;
 }
 
 bool is_mounted_on(const std::string& directory) {
@@ -119,7 +178,8 @@ Result<> set_up_volume(const std::string& path, const VolumeSpec& volume,
                        std::vector<std::string>& warnings) {
   if (volume.kind == VolumeKind::kHostPath) return check_host_path(volume.host);
   if (volume.kind == VolumeKind::kHosts) return write_hosts(path, volume.hosts);
-  const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777;
+  if (volume.kind == VolumeKind::kIpcNamespace) return make_ipc_namespace(path);
+  const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777 | (volume.in_memory ? S_ISVTX : 0);
   PICKET_TRY(make_directory(path, mode));
   if (volume.in_memory && !PICKET_TRY(mount_memory(path, volume.size))) {
     warnings.push_back(
@@ -173,7 +233,7 @@ Result<> PodVolumes::refresh() {
   const Wanted volumes = wanted();
   for (const VolumeSpec& volume : *volumes) {
     const std::string path = pod_.volume(volume.name);
-    if (volume.kind == VolumeKind::kEmpty || !exists(path)) continue;
+    if (volume.kind != VolumeKind::kFiles || !exists(path)) continue;
     const Result<> made = set_up_volume(path, volume, warnings);
     if (!made) outcome = fail(mount_fault(volume, made.error()));
   }

@@ -139,6 +139,8 @@ class Allowance {
   [[nodiscard]] Verdict<> check_spec(const PodSpec& spec, const Field& at) const {
     if (!spec.node.empty())
       return deny(at / "nodeName", "only an admin may set it; select kubernetes.io/hostname instead");
+    if (spec.host_pids.value_or(false)) return deny(at / "hostPID", "only an admin may set it");
+    if (spec.host_ipc.value_or(false)) return deny(at / "hostIPC", "only an admin may set it");
     for (std::size_t i = 0; i < spec.volumes.size(); ++i) {
       const std::optional<HostPath>& host = spec.volumes[i].host_path;
       if (host && !grants_.covers_path(host->path))
@@ -211,6 +213,12 @@ Verdict<> confine_change(const Records& records, const Author& author, Object& o
 Verdict<> check_still_granted(const Records& records, Object job) {
   if (!owner_of(job).value_or(UserId())) return {};
   return naming(job, PICKET_TRY(Allowance::in(records, metadata_of(job).name_space)).check(job));
+}
+
+void redact_for(UserId reader, Object& object) {
+  for (const auto& [spec, at] : specs_to_confine(object)) {
+    if (spec->exported && spec->tenant != reader) spec->exported->environment = {};
+  }
 }
 
 }  // namespace picket::sched

@@ -13,5 +13,7 @@ Verdict<> confine_new(const Records& records, const Author& author, Object& obje
 Verdict<> confine_change(const Records& records, const Author& author, Object& object);
 // For a Job that a CronJob makes, since the grants may have changed. An admin's always passes.
 Verdict<> check_still_granted(const Records& records, Object job);
+// Takes out what this tenant may not read of another's object: the environment that `picket run` exported.
+void redact_for(UserId reader, Object& object);
 
 }  // namespace picket::sched

@@ -46,33 +46,6 @@ sched::Verdict<std::string> answer_handshake(const HttpRequest& request) {
                                    kChannelsV5, kChannelsV4));
 }
 
-// The command gets the container's user and groups, so a tenant must have them already.
-sched::Verdict<> check_may_enter(const Clearance& caller, const sched::Pod& pod) {
-  if (caller.access == Access::kAdmin) return {};
-  const auto forbid = [&](std::string_view why) {
-    return sched::refuse(sched::Reason::kForbidden, fmt::format("user {} may not exec in pod \"{}\": {}",
-                                                                caller.tenant.user, pod.metadata.name, why));
-  };
-  if (!pod.spec.tenant) return forbid("it belongs to an admin");
-  if (pod.spec.tenant != caller.tenant.user)
-    return forbid(fmt::format("it belongs to user {}", pod.spec.tenant));
-  std::vector<sched::GroupId> groups;
-  const auto add = [&](const sched::SecurityContext& security) {
-    groups.insert(groups.end(), security.more_groups.begin(), security.more_groups.end());
-    if (security.group) groups.push_back(*security.group);
-    if (security.volume_group) groups.push_back(*security.volume_group);
-  };
-  add(pod.spec.security);
-  for (const auto* list : {&pod.spec.init_containers, &pod.spec.containers}) {
-    for (const sched::Container& container : *list) add(container.security);
-  }
-  for (const sched::GroupId group : groups) {
-    if (std::ranges::count(caller.tenant.groups, group) == 0)
-      return forbid(fmt::format("it has group {}, which the caller lacks", group));
-  }
-  return {};
-}
-
 sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string name) {
   const auto bad = [&](std::string_view why) {
     return sched::refuse(sched::Reason::kBadRequest, fmt::format("pod \"{}\" {}", pod.metadata.name, why));
@@ -107,6 +80,32 @@ sched::Verdict<ExecOptions> aim_at(Reply reply, const Clearance& caller, ExecOpt
 }
 
 }  // namespace
+
+sched::Verdict<> check_may_enter(const Clearance& caller, const sched::Pod& pod) {
+  if (caller.access == Access::kAdmin) return {};
+  const auto forbid = [&](std::string_view why) {
+    return sched::refuse(sched::Reason::kForbidden, fmt::format("user {} may not exec in pod \"{}\": {}",
+                                                                caller.tenant.user, pod.metadata.name, why));
+  };
+  if (!pod.spec.tenant) return forbid("it belongs to an admin");
+  if (pod.spec.tenant != caller.tenant.user)
+    return forbid(fmt::format("it belongs to user {}", pod.spec.tenant));
+  std::vector<sched::GroupId> groups;
+  const auto add = [&](const sched::SecurityContext& security) {
+    groups.insert(groups.end(), security.more_groups.begin(), security.more_groups.end());
+    if (security.group) groups.push_back(*security.group);
+    if (security.volume_group) groups.push_back(*security.volume_group);
+  };
+  add(pod.spec.security);
+  for (const auto* list : {&pod.spec.init_containers, &pod.spec.containers}) {
+    for (const sched::Container& container : *list) add(container.security);
+  }
+  for (const sched::GroupId group : groups) {
+    if (std::ranges::count(caller.tenant.groups, group) == 0)
+      return forbid(fmt::format("it has group {}, which the caller lacks", group));
+  }
+  return {};
+}
 
 sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
                             Parameters& query, const std::shared_ptr<Responder>& responder) {

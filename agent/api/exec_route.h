@@ -9,4 +9,7 @@ namespace picket::agent {
 sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
                             Parameters& query, const std::shared_ptr<Responder>& responder);
 
+// Whoever runs a command in a pod, or writes its input, acts as the pod's user and groups.
+sched::Verdict<> check_may_enter(const Clearance& caller, const sched::Pod& pod);
+
 }  // namespace picket::agent

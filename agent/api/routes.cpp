@@ -8,6 +8,7 @@
 #include "agent/api/exec_route.h"
 #include "agent/api/field_selector.h"
 #include "agent/api/image_routes.h"
+#include "agent/api/input_route.h"
 #include "agent/api/list_query.h"
 #include "agent/api/log_query.h"
 #include "agent/api/metrics.h"
@@ -113,6 +114,7 @@ class Call {
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
+        {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters, [](Kind kind) { return kind == Kind::kJob; }},
         {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
          [](Kind kind) { return kind == Kind::kPod; }},
     };
@@ -263,6 +265,8 @@ class Call {
   }
 
   Verdict<> exec(const sched::Ref& ref) { return serve_exec(service_, request_, ref, query_, responder_); }
+
+  Verdict<> input(const sched::Ref& ref) { return serve_input(service_, request_, ref, query_, responder_); }
 
   bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sched/confinement.h"
 
 namespace picket::agent {
 namespace {
@@ -28,6 +29,7 @@ class Veil {
   }
 
   void cover(sched::Object& object) const {
+    sched::redact_for(caller_.tenant.user, object);
     if (auto* pod = std::get_if<sched::Pod>(&object)) {
       cover(pod->status.message);
       cover(pod->status.rerun_cause);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,11 +11,13 @@
 #include "agent/api/http.h"
 #include "agent/api/paths.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/input_relay.h"
 #include "agent/cli/job_output.h"
 #include "agent/cli/terminal.h"
 #include "agent/cli/verbs.h"
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
+#include "base/text.h"
 #include "sched/assignment.h"
 #include "sched/state/rules.h"
 
@@ -38,6 +41,9 @@ struct RunFlags {
   std::string workdir;
   bool spread = false;
   bool detach = false;
+  bool requeue = false;
+  std::optional<bool> exports_environment;
+  bool passes_input = false;
 };
 
 volatile std::sig_atomic_t caught_signal = 0;
@@ -65,12 +71,31 @@ Result<int> catch_signals() {
   return signal_event;
 }
 
-// Returns whether there was cause to.
-bool warn_of_input() {
+// Like a command that a shell starts with `&`, a detached job leaves the input to whatever comes next.
+void warn_of_unread_input() {
   int waiting = 0;
-  if (isatty(STDIN_FILENO) != 0 || ioctl(STDIN_FILENO, FIONREAD, &waiting) < 0 || waiting == 0) return false;
-  complain("warning: standard input is not passed to the job, which reads /dev/null");
-  return true;
+  if (isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0)
+    complain("warning: standard input is not passed to a detached job, which reads /dev/null");
+}
+
+Result<bool> parse_export(std::string_view text) {
+  if (lower(text) == "all" || lower(text) == "none") return lower(text) == "all";
+  return fail(fmt::format("\"{}\" is not ALL or NONE; --env sets single variables", printable(text)));
+}
+
+sched::Exported exported_by_caller(const RunFlags& flags) {
+  const mode_t mask = umask(0);
+  umask(mask);
+  sched::Exported exported{.umask = sched::FileMode(mask)};
+  if (!flags.exports_environment.value_or(flags.image.empty())) return exported;
+  const bool starts_here = flags.workdir.empty() && flags.image.empty();
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view line = *each;
+    // These would be untrue where the member runs.
+    if (line.starts_with("HOSTNAME=") || (line.starts_with("PWD=") && !starts_here)) continue;
+    exported.environment.text.append(line).push_back('\0');
+  }
+  return exported;
 }
 
 Result<std::string> working_directory(const RunFlags& flags) {
@@ -98,6 +123,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
                              .env = flags.env};
   for (std::string& word : container.command) word = escape_dollars(word);
   for (sched::EnvVar& variable : container.env) variable.value = escape_dollars(variable.value);
+  if (flags.passes_input) container.input = container.input_once = true;
   sched::Requirements& resources = container.resources;
   if (flags.memory) resources.limits[sched::ResourceName("memory")] = *flags.memory;
   if (flags.gpus > 0)
@@ -111,6 +137,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   sched::PodSpec& pod = role.pod.spec;
   pod.containers.push_back(std::move(container));
   pod.restart_policy = sched::RestartPolicy::kNever;
+  pod.exported.emplace() = exported_by_caller(flags);
   // Root leaves the choice to the image.
   if (getuid() != 0 || flags.image.empty())
     pod.security = {sched::UserId(getuid()), sched::GroupId(getgid())};
@@ -121,6 +148,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   sched::Job job;
   job.metadata.name = flags.name;
   if (flags.name.empty()) job.metadata.generate_name = "run-";
+  if (flags.requeue) job.metadata.annotations[sched::kRequeueAnnotation] = "true";
   job.spec.queue = flags.queue;
   job.spec.priority_class = flags.priority_class;
   job.spec.roles.push_back(std::move(role));
@@ -133,7 +161,7 @@ Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
   // JSON carries only UTF-8, and a command must never run with other bytes than it was given.
   const auto sent = PICKET_TRY(read_objects_body(body));
   if (std::get<sched::Job>(sent.at(0)).spec != job.spec) {
-    return fail("the command, its environment and its directory must be UTF-8 text");
+    return fail("the command, its --env and its directory must be UTF-8 text");
   }
   const std::string created =
       PICKET_TRY(client.demand("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
@@ -150,22 +178,29 @@ Result<> cancel(Client& client, const std::string& path, const sched::Metadata& 
 Result<int> run_command(Client& client, const RunFlags& flags) {
   const int interrupt = flags.detach ? -1 : PICKET_TRY(catch_signals());
   const sched::Metadata job = PICKET_TRY(submit(client, flags));
-  const bool warned = warn_of_input();
   if (flags.detach) {
+    warn_of_unread_input();
     print(job.name.text + '\n');
     return kExitDone;
   }
 
   const std::string path = path_of({sched::Kind::kJob, job.name_space, job.name});
+  InputRelay input;
+  if (flags.passes_input) {
+    const auto give_up = [&](Client& own, const Error& error) {
+      if (cancel(own, path, job)) complain(error.message);
+    };
+    const Result<> started = input.start(
+        {client.socket(), path + "/stdin?uid=" + percent_encode(job.uid.text), flags.requeue, give_up});
+    if (!started) give_up(client, started.error());
+  }
   JobOutput output(flags.replicas == 1 ? JobOutput::Style::kExact : JobOutput::Style::kWholeLines);
   client.nudge_every(Progress::kPace);
   Result<> streamed = client.stream(path + "/log?follow=true&attach=true",
                                     std::bind_front(&JobOutput::feed, &output), interrupt);
   if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
-  if (streamed && output.exit_status()) {
-    if (!warned) warn_of_input();  // A pipe's writer may have been slow to start.
+  if (streamed && output.exit_status())
     return *output.exit_status() == 0 && output.incomplete() ? kExitFailed : *output.exit_status();
-  }
 
   const int code = streamed ? ECONNRESET : streamed.error().code;
   if (caught_signal != 0 || code == EPIPE) {
@@ -175,9 +210,10 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
     return 128 + caught_signal;
   }
   if (code == 0) return fail(streamed.error());
-  return fail(fmt::format("{}; the job goes on, and `picket logs -f job/{}{}` picks it up again",
+  return fail(fmt::format("{}; the job goes on{}, and `picket logs -f job/{}{}` picks it up again",
                           streamed ? "the agent ended the job's log early" : streamed.error().message,
-                          job.name, flags.name_space.empty() ? "" : " -n " + job.name_space.text));
+                          flags.passes_input ? " with no more input" : "", job.name,
+                          flags.name_space.empty() ? "" : " -n " + job.name_space.text));
 }
 
 // It starts at the first word that is no flag of ours, or else after "--".
@@ -211,6 +247,10 @@ void add_run_flags(CLI::App& verb, RunFlags& flags) {
   option(verb, "--workdir", "DIR", "Where it starts (here, unless --image)",
          parsed_into(flags.workdir, path));
   option(verb, "--node", "NODE", "Run only on this node", parsed_into(flags.node, node_name));
+  option(verb, "--export", "ALL|NONE", "Pass on your environment (ALL, but NONE with --image)",
+         parsed_into(flags.exports_environment, parse_export));
+  verb.add_flag("--requeue", flags.requeue,
+                "Let it run again from the start if it is evicted or loses its node");
   verb.add_flag("--spread", flags.spread, "Put the members on as many nodes as possible");
   verb.add_flag("--detach", flags.detach, "Print the job's name, and do not wait");
 }
@@ -227,6 +267,7 @@ void add_run_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
                             [flags, &name_space, &after_mark](Client& client) {
                               flags->name_space = name_space;
                               flags->command = command_to_run(flags->command, after_mark);
+                              flags->passes_input = !flags->detach && has_input();
                               if (flags->command.empty() && flags->image.empty())
                                 misuse("a command is needed, as in `picket run -- hostname`");
                               return run_command(client, *flags);

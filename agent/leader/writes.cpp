@@ -4,6 +4,7 @@
 
 #include "agent/codec/patch.h"
 #include "agent/leader/reads.h"
+#include "sched/confinement.h"
 
 namespace picket::agent {
 namespace {
@@ -25,7 +26,9 @@ sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& 
     return scheduler.replace(replace->object, now, replace->author);
   if (const auto* patch = std::get_if<Patch>(&request)) {
     PICKET_TRY(check_known(patch->ref.kind));
-    const sched::Object current = PICKET_TRY(scheduler.peek(patch->ref));
+    sched::Object current = PICKET_TRY(scheduler.peek(patch->ref));
+    // A patch can copy a value into a field whose refusal quotes it.
+    if (patch->author) sched::redact_for(patch->author->user, current);
     Decoded wanted = PICKET_TRY(patched(current, patch->text, patch->type, patch->validation));
     if (patch->validation != Validation::kIgnore) {
       for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));

@@ -64,10 +64,11 @@ struct Replicated {
 struct LocalTask {
   sched::Assignment assignment;
   platform::BootId started_in;
-  // These three are set together, once its outcome is decided.
+  // These four are set together, once its outcome is decided.
   std::vector<sched::ContainerStatus> result;
   std::vector<sched::ContainerStatus> init_result;
   bool out_of_time = false;
+  std::string evicted;
   Unread unread;
 
   static void fields(auto& self, auto& visit) {
@@ -76,6 +77,7 @@ struct LocalTask {
     visit.internal(3, self.result);
     visit.internal(4, self.init_result);
     visit.internal(5, self.out_of_time);
+    visit.internal(30, self.evicted);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "sched/configs.h"
 #include "sched/pod_sources.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 // Variables that each double the last would otherwise fill the node's memory.
 constexpr std::size_t kCopiedBytesMax = std::size_t{2} << 20;
+constexpr std::size_t kHostnameLengthMax = 63;
 
 std::string field_value(const sched::Assignment& assignment, const std::string& path, const Site& site) {
   using sched::PodField;
@@ -18,7 +20,8 @@ std::string field_value(const sched::Assignment& assignment, const std::string& 
   if (field == PodField::kNamespace) return assignment.name_space.text;
   if (field == PodField::kUid) return assignment.task.pod.text;
   if (field == PodField::kNode) return assignment.node.text;
-  if (field == PodField::kServiceAccount) return "default";
+  if (field == PodField::kServiceAccount)
+    return assignment.spec.service_account.empty() ? "default" : assignment.spec.service_account;
   if (field) return site.address;
   const auto found = assignment.field_values.find(path);
   return found == assignment.field_values.end() ? "" : found->second;
@@ -60,12 +63,30 @@ std::optional<std::string> value_from(const sched::Assignment& assignment, const
 
 }  // namespace
 
+std::string hostname_of(const sched::Assignment& assignment, bool in_image) {
+  const sched::PodSpec& pod = assignment.spec;
+  std::string name = pod.hostname;
+  if (name.empty() && in_image && !pod.host_network.value_or(false)) {
+    name = assignment.name.text.substr(0, kHostnameLengthMax);
+    name.resize(name.find_last_not_of("-.") + 1);
+  }
+  if (name.empty() || pod.subdomain.empty() || !pod.hostname_as_fqdn.value_or(false)) return name;
+  return fmt::format("{}.{}.{}.svc.cluster.local", name, pod.subdomain, assignment.name_space);
+}
+
 Environment::Environment(const sched::Assignment& assignment, const sched::Container& container,
                          const Site& site)
     : values_{{"PICKET_NODE", assignment.node.text},
               {"PICKET_POD", assignment.name.text},
               {"PICKET_NAMESPACE", assignment.name_space.text}} {
-  if (!assignment.spec.hostname.empty()) values_["HOSTNAME"] = assignment.spec.hostname;
+  if (!assignment.spec.hostname.empty()) values_["HOSTNAME"] = hostname_of(assignment, /*in_image=*/false);
+  if (container.terminal.value_or(false)) values_["TERM"] = "xterm";
+  if (assignment.spec.exported) {
+    for (const std::string_view line : split(assignment.spec.exported->environment.text, '\0')) {
+      if (const std::size_t sign = line.find('='); sign != 0 && sign != line.npos)
+        values_.emplace(line.substr(0, sign), line.substr(sign + 1));
+    }
+  }
   for (const sched::EnvFrom& from : container.env_from) {
     const std::optional<sched::ConfigRef>& ref = from.secret ? from.secret : from.config_map;
     const sched::Config* config =

@@ -19,7 +19,10 @@ struct Site {
   std::vector<sched::ImageName> host_images;
 };
 
-// A container's variables, in Kubernetes' order: picket's own, then envFrom, then env.
+// Empty for the node's.
+std::string hostname_of(const sched::Assignment& assignment, bool in_image);
+
+// A container's variables. Later ones win: those that `picket run` exported, picket's own, envFrom, then env.
 class Environment {
  public:
   Environment(const sched::Assignment& assignment, const sched::Container& container, const Site& site);

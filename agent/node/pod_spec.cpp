@@ -1,11 +1,14 @@
 #include "agent/node/pod_spec.h"
 
+#include <algorithm>
+
 #include "agent/node/checks.h"
 #include "agent/node/devices.h"
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
 #include "sched/configs.h"
 #include "sched/pod_amounts.h"
+#include "sched/pod_sources.h"
 #include "sched/state/rules.h"
 
 namespace picket::agent {
@@ -24,23 +27,25 @@ sched::Quantity amount_in(const sched::ResourceList& amounts, const char* name) 
   return found == amounts.end() ? sched::Quantity() : found->second;
 }
 
-// The containers share one cgroup, so one without a limit leaves the pod without.
-sched::Quantity limit_of(const sched::PodSpec& spec, const char* name, std::vector<std::string>& warnings) {
-  const sched::Quantity limit = amount_in(sched::limits_of(spec), name);
-  if (limit == sched::Quantity()) return limit;
-  for (const sched::Container* container : in_starting_order(spec)) {
-    if (amount_in(container->resources.limits, name) > sched::Quantity()) continue;
-    warnings.push_back(
-        fmt::format("the {} limit is not enforced, since container {} has none", name, container->name));
-    return {};
-  }
-  return limit;
+platform::Limits limits_from(const sched::ResourceList& requests, const sched::ResourceList& limits) {
+  return {.cpu_request = platform::MilliCpus(amount_in(requests, "cpu").milli()),
+          .cpu = platform::MilliCpus(amount_in(limits, "cpu").milli()),
+          .memory = platform::Bytes(amount_in(limits, "memory").units())};
 }
 
-platform::Limits cgroup_limits(const sched::PodSpec& spec, std::vector<std::string>& warnings) {
-  return {.cpu_request = platform::MilliCpus(amount_in(sched::requests_of(spec), "cpu").milli()),
-          .cpu = platform::MilliCpus(limit_of(spec, "cpu", warnings).milli()),
-          .memory = platform::Bytes(limit_of(spec, "memory", warnings).units())};
+platform::Bytes storage_limit_in(const sched::ResourceList& limits) {
+  return platform::Bytes(amount_in(limits, "ephemeral-storage").units());
+}
+
+// As in Kubernetes, a pod as a whole has a limit only where each of its containers has one.
+platform::Limits cgroup_limits(const sched::PodSpec& spec) {
+  platform::Limits limits = limits_from(sched::requests_of(spec), sched::limits_of(spec));
+  for (const sched::Container* container : in_starting_order(spec)) {
+    const platform::Limits own = limits_from({}, container->resources.limits);
+    if (!own.cpu) limits.cpu = {};
+    if (!own.memory) limits.memory = {};
+  }
+  return limits;
 }
 
 platform::Privileges privileges_of(const sched::SecurityContext& security) {
@@ -69,7 +74,14 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
   } else {
     fault = fmt::format("{}: container {}: {}", sched::kConfigError, container.name, mounts.error().message);
   }
-  spec.hostname = assignment.spec.hostname;
+  spec.limits = limits_from(container.resources.requests, container.resources.limits);
+  spec.storage_limit = storage_limit_in(container.resources.limits);
+  spec.input = container.input.value_or(false);
+  spec.terminal = container.terminal.value_or(false);
+  if (!container.message_path.empty()) spec.termination.path = container.message_path;
+  spec.termination.from_output = container.message_policy == sched::MessagePolicy::kFallbackToLogsOnError;
+  if (const auto& exported = assignment.spec.exported; exported && exported->umask)
+    spec.umask = exported->umask->value;
   spec.working_dir = container.working_dir;
   for (const sched::SecurityContext* security : {&assignment.spec.security, &container.security}) {
     if (security->user) spec.user = platform::UserId(security->user->value);
@@ -107,6 +119,18 @@ void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, c
   give_devices(spec, assignment, site);
 }
 
+// For containers whose images are known.
+void add_isolation(platform::PodSpec& spec, const sched::Assignment& assignment) {
+  const sched::PodSpec& pod = assignment.spec;
+  const bool has_secrets = std::ranges::any_of(sched::config_uses(pod), &sched::ConfigUse::secret);
+  for (platform::ContainerSpec& container : spec.containers) {
+    container.hostname = hostname_of(assignment, container.image.has_value());
+    container.has_secrets = has_secrets;
+    if (container.image && pod.shares_pids.value_or(false)) container.pids = platform::Sharing::kPod;
+    if (container.image && pod.host_pids.value_or(false)) container.pids = platform::Sharing::kNode;
+  }
+}
+
 platform::Restart restart_of(sched::RestartPolicy policy) {
   if (policy == sched::RestartPolicy::kAlways) return platform::Restart::kAlways;
   return policy == sched::RestartPolicy::kOnFailure ? platform::Restart::kOnFailure
@@ -141,7 +165,8 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site)
       .run_limit = pod.run_limit,
       .ports = ports_to_check(pod),
       .retention = {platform::OutputOwner(assignment.name_space.text), assignment.has_ttl}};
-  spec.limits = cgroup_limits(pod, spec.warnings);
+  spec.limits = cgroup_limits(pod);
+  spec.storage.pod = storage_limit_in(sched::limits_of(pod));
   for (const sched::Container* container : in_starting_order(pod)) {
     const std::size_t index = spec.containers.size();
     platform::ContainerSpec& each =
@@ -151,6 +176,7 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site)
           sched::is_sidecar(*container) ? platform::ContainerRole::kSidecar : platform::ContainerRole::kInit;
   }
   add_images(spec, assignment, site);
+  add_isolation(spec, assignment);
   add_volumes(spec, assignment, site);
   add_devices(spec, assignment, site);
   if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))

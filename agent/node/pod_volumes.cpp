@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/ip.h"
 #include "base/text.h"
@@ -14,6 +15,9 @@ namespace {
 
 using platform::VolumeKind;
 using platform::VolumeSpec;
+
+constexpr const char* kShmVolume = ".shm";
+constexpr platform::Bytes kShmSize{64 << 20};
 
 platform::HostPath host_path_of(const sched::HostPath& host) {
   using Type = sched::HostPathType;
@@ -42,6 +46,16 @@ std::vector<platform::VolumeFile> files_of(const sched::ConfigVolume& volume, co
   return files;
 }
 
+bool has_image(const platform::ContainerSpec& container) { return container.image.has_value(); }
+
+// Kubernetes gives the files to root, and programs such as ssh and PostgreSQL check that. They go to the
+// pod's user only where that user could not read them otherwise.
+void lay_out_as_kubernetes(VolumeSpec& volume) {
+  volume.linked = true;
+  const auto is_open = [](const platform::VolumeFile& file) { return (file.mode & S_IROTH) != 0; };
+  if (volume.group || std::ranges::all_of(volume.files, is_open)) volume.owner.reset();
+}
+
 VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& volume,
                      platform::PodSpec& pod) {
   VolumeSpec spec{.name = volume.name.text};
@@ -58,10 +72,8 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
   } else if (volume.empty_dir) {
     spec.in_memory = volume.empty_dir->medium == sched::Medium::kMemory;
     spec.size = platform::Bytes(volume.empty_dir->size_limit.value_or(sched::Quantity()).units());
-    if (spec.size && !spec.in_memory)
-      pod.warnings.push_back(
-          fmt::format("the sizeLimit of volume {} is not enforced on a disk", volume.name));
-    if (!spec.size) spec.size = pod.limits.memory;
+    if (!spec.size && spec.in_memory) spec.size = pod.limits.memory;
+    pod.storage.volumes.push_back({spec.name, spec.size, spec.in_memory});
   }
   return spec;
 }
@@ -86,20 +98,51 @@ void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>
   }
 }
 
-std::string hosts_of(const sched::Assignment& assignment, const Site& site) {
+std::string hosts_of(const sched::Assignment& assignment, const Site& site, bool in_image) {
   const sched::PodSpec& pod = assignment.spec;
   std::string lines = hosts_lines(pod.host_aliases);
-  const bool names_itself =
-      pod.hostname.empty() || std::ranges::any_of(pod.host_aliases, [&](const auto& alias) {
-        return std::ranges::count(alias.hostnames, pod.hostname) > 0;
-      });
+  std::string name = hostname_of(assignment, in_image);
+  if (!pod.subdomain.empty()) name.resize(std::min(name.size(), name.find('.' + pod.subdomain + '.')));
+  const bool names_itself = name.empty() || std::ranges::any_of(pod.host_aliases, [&](const auto& alias) {
+                              return std::ranges::count(alias.hostnames, name) > 0;
+                            });
   if (names_itself) return lines;
-  const std::string longer = pod.subdomain.empty()
-                                 ? ""
-                                 : fmt::format("{0}.{1}.{2}.svc.cluster.local {0}.{1} ", pod.hostname,
-                                               pod.subdomain, assignment.name_space);
+  const std::string longer = pod.subdomain.empty() ? ""
+                                                   : fmt::format("{0}.{1}.{2}.svc.cluster.local {0}.{1} ",
+                                                                 name, pod.subdomain, assignment.name_space);
   const std::string ip = is_ip_address(site.address) ? site.address : "127.0.0.1";
-  return lines + fmt::format("{}\t{}{}\n", ip, longer, pod.hostname);
+  return lines + fmt::format("{}\t{}{}\n", ip, longer, name);
+}
+
+void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+  std::string hosts = hosts_of(assignment, site, std::ranges::any_of(spec.containers, has_image));
+  if (hosts.empty()) return;
+  spec.volumes.push_back({.name = kHostsVolume, .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
+  const bool asked_for = !assignment.spec.hostname.empty() || !assignment.spec.host_aliases.empty();
+  for (platform::ContainerSpec& container : spec.containers) {
+    if (!container.image && !asked_for) continue;
+    add_mount(container, {.volume = kHostsVolume,
+                          .target = "/etc/hosts",
+                          .read_only = !container.image || container.privileges.read_only_root});
+  }
+}
+
+// Containers in images share /dev/shm and System V IPC, which outlast their restarts. One that runs alone and
+// once could not tell its own from the pod's, and is spared two mounts.
+void add_ipc(platform::PodSpec& spec, const sched::PodSpec& pod) {
+  const bool of_node = pod.host_ipc.value_or(false);
+  const bool runs_once = spec.containers.size() == 1 && spec.restart == platform::Restart::kNever;
+  if (std::ranges::none_of(spec.containers, has_image) || (runs_once && !of_node)) return;
+  if (!of_node) {
+    spec.volumes.push_back({.name = kShmVolume, .in_memory = true, .size = kShmSize});
+    spec.volumes.push_back({.name = platform::kIpcVolume, .kind = VolumeKind::kIpcNamespace});
+  }
+  for (platform::ContainerSpec& container : spec.containers) {
+    if (!container.image) continue;
+    container.ipc = of_node ? platform::Sharing::kNode : platform::Sharing::kPod;
+    add_mount(container,
+              {.volume = kShmVolume, .host_path = of_node ? "/dev/shm" : "", .target = "/dev/shm"});
+  }
 }
 
 }  // namespace
@@ -127,7 +170,7 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
       return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));
     mounts.push_back({mount.name.text, volume->host_path ? volume->host_path->path : "", std::move(sub_path),
                       mount.path, mount.read_only.value_or(false) || volume->config() != nullptr,
-                      pod.tenant && volume->host_path});
+                      pod.tenant && volume->host_path, volume->config() != nullptr});
   }
   return mounts;
 }
@@ -141,12 +184,13 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
     for (VolumeSpec& volume : spec.volumes)
       volume.group = platform::GroupId(pod.security.volume_group->value);
   }
+  const std::size_t of_manifest = spec.volumes.size();
   add_given_files(spec, assignment.files);
-  if (std::string hosts = hosts_of(assignment, site); !hosts.empty()) {
-    spec.volumes.push_back({.name = kHostsVolume, .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
-    mount_in_all(spec, {.volume = kHostsVolume, .target = "/etc/hosts", .read_only = true});
-  }
+  add_hosts(spec, assignment, site);
+  add_ipc(spec, pod);
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
+  if (std::ranges::all_of(spec.containers, has_image))
+    std::ranges::for_each(std::span(spec.volumes).first(of_manifest), lay_out_as_kubernetes);
 }
 
 void add_mount(platform::ContainerSpec& container, const platform::Mount& mount) {

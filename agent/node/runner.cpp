@@ -29,6 +29,7 @@ bool is_over(sched::Stage stage) {
 void restore_result(sched::Report& report, const LocalTask& local) {
   report.containers = local.result;
   report.out_of_time = local.out_of_time;
+  report.evicted = local.evicted;
   for (std::size_t i = 0; i < std::min(report.init_containers.size(), local.init_result.size()); ++i) {
     if (!local.init_result[i].state.running) report.init_containers[i] = local.init_result[i];
   }
@@ -194,6 +195,7 @@ void Runner::observe(const platform::PodState& state) {
     task.local.result = task.report->containers;
     task.local.init_result = task.report->init_containers;
     task.local.out_of_time = task.report->out_of_time;
+    task.local.evicted = task.report->evicted;
     task.end_unsaved = task.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
                        task.report->stage == sched::Stage::kUnprepared;
     save(state.id);

@@ -98,6 +98,7 @@ sched::Report report_of(const sched::TaskId& task, const platform::PodState& sta
                        .out_of_time = state.out_of_time,
                        .pulling = state.pulling,
                        .output_capped = state.output_capped};
+  report.evicted = state.evicted;
   for (const platform::ContainerState& container : state.containers) {
     const bool is_main = container.role == platform::ContainerRole::kMain;
     (is_main ? report.containers : report.init_containers).push_back(status_of(container, state.stage));

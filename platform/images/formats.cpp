@@ -83,12 +83,16 @@ Result<ImageConfig> decode_image_config(std::string_view text) {
   return decode_json("the image's configuration", text, [](const Json& json) -> Result<ImageConfig> {
     if (!json.contains("config")) return ImageConfig();
     const Json& config = json.at("config");
+    Words volumes;
+    for (const auto& [path, nothing] : member<std::map<std::string, Json>>(config, "Volumes"))
+      volumes.push_back(path);
     return ImageConfig{.entrypoint = member<Words>(config, "Entrypoint"),
                        .command = member<Words>(config, "Cmd"),
                        .env = member<Words>(config, "Env"),
                        .user = member<std::string>(config, "User"),
                        .working_dir = member<std::string>(config, "WorkingDir"),
-                       .stop_signal = member<std::string>(config, "StopSignal")};
+                       .stop_signal = member<std::string>(config, "StopSignal"),
+                       .volumes = std::move(volumes)};
   });
 }
 

@@ -19,6 +19,7 @@ struct Bundle {
 
   [[nodiscard]] std::string root() const { return path + "/root"; }
   [[nodiscard]] std::string state() const { return path + "/state"; }
+  [[nodiscard]] std::string termination_log() const { return path + "/termination-log"; }
   [[nodiscard]] std::string pid_file(Pid caller) const { return fmt::format("{}/pid-{}", path, caller); }
   // In a tmpfs that only one call of the runtime sees, so that no variable reaches the disk.
   [[nodiscard]] std::string in_memory(std::string_view name = ".") const {

@@ -2,17 +2,14 @@
 
 #include <vector>
 
-#include "platform/cgroup.h"
+#include "platform/exec.h"
 #include "platform/oci/bundle.h"
 
 namespace picket::platform::oci {
 
-constexpr const char* kRuntimeCgroup = "/run";
-
 // Left to itself, a runtime makes cgroups in every hierarchy and switches controllers on all the way down to
-// them. So in the caller's mount namespace, /sys/fs/cgroup comes to hold only a cgroup beneath the pod's.
-// Returns the mounts that let the container read its pod's limits.
-Result<std::vector<DeviceMount>> narrow_cgroups(const PodCgroup& pod, std::size_t container,
-                                                const Bundle& bundle);
+// them. So in the caller's mount namespace, /sys/fs/cgroup comes to hold only the parent of the container's
+// cgroup. Returns the mounts that let the container read its own limits.
+Result<std::vector<DeviceMount>> narrow_cgroups(const ExecRequest& request, const Bundle& bundle);
 
 }  // namespace picket::platform::oci

@@ -3,9 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
+#include "platform/same_user.h"
 
 namespace picket::platform::oci {
 namespace {
@@ -23,18 +25,37 @@ Words capability_names(const CapabilitySet& set) {
   return names;
 }
 
+// runc 1.1 passes on its hard limit, and later versions its soft one, which is often 1,024.
+Json open_files_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const auto most = std::min<rlim_t>(limit.rlim_max, 1 << 20);
+  return {{"type", "RLIMIT_NOFILE"}, {"soft", most}, {"hard", most}};
+}
+
 Json process_of(const ContainerSpec& spec, const Program& program) {
   const Identity& identity = program.identity;
   std::vector<gid_t> groups = spec.devices.groups;
   for (const GroupId group : identity.more_groups) groups.push_back(group.value);
-  const Words capabilities = capability_names(capabilities_of(spec));
+  const CapabilitySet marker =
+      identity.user && !spec.confined ? capabilities_named(kMarkerCapability).value() : CapabilitySet();
+  const Words capabilities = capability_names(capabilities_of(spec) | marker);
   return {{"terminal", program.terminal},
-          {"user", {{"uid", identity.user.value}, {"gid", identity.group.value}, {"additionalGids", groups}}},
+          {"user",
+           {{"uid", identity.user.value},
+            {"gid", identity.group.value},
+            {"additionalGids", groups},
+            {"umask", spec.umask}}},
           {"args", program.arguments},
           {"env", environment_of(spec)},
           {"cwd", program.directory},
           {"capabilities",
-           {{"bounding", capabilities}, {"effective", capabilities}, {"permitted", capabilities}}},
+           {{"bounding", capabilities},
+            {"effective", capabilities},
+            {"permitted", capabilities},
+            {"inheritable", capability_names(marker)},
+            {"ambient", capability_names(marker)}}},
+          {"rlimits", Json::array({open_files_limit()})},
           {"noNewPrivileges", spec.confined || spec.privileges.no_escalation},
           {"oomScoreAdj", 1000}};
 }
@@ -110,7 +131,15 @@ Json filter_for_tenants() {
 
 Json linux_of(const ContainerSpec& spec, const Identity& identity, const Setup& setup) {
   Json system = {{"cgroupsPath", setup.cgroup}};
-  for (const char* kind : {"pid", "ipc", "uts", "mount"}) system["namespaces"].push_back({{"type", kind}});
+  const auto add_namespace = [&](const char* kind, Sharing sharing, const std::string& of_pod) {
+    if (sharing == Sharing::kNode) return;
+    system["namespaces"].push_back({{"type", kind}});
+    if (sharing == Sharing::kPod) system["namespaces"].back()["path"] = of_pod;
+  };
+  add_namespace("pid", spec.pids, setup.pod_pids);
+  add_namespace("ipc", spec.ipc, setup.pod_ipc);
+  for (const char* kind : {"uts", "mount"}) add_namespace(kind, Sharing::kNone, "");
+  if (setup.cgroup_namespace) add_namespace("cgroup", Sharing::kNone, "");
   add_devices(system, spec, identity, setup);
   if (spec.confined) system["seccomp"] = filter_for_tenants();
   if (spec.privileges.privileged) return system;

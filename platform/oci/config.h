@@ -23,6 +23,9 @@ struct Setup {
   std::string cgroup;               // As the runtime sees it.
   std::vector<DeviceMount> mounts;  // Those that the runtime is to make, after its usual ones.
   std::vector<DeviceNode> devices;
+  std::string pod_pids;  // The files of the namespaces that the pod's containers share.
+  std::string pod_ipc;
+  bool cgroup_namespace = false;
 };
 
 Result<std::string> config_json(const ContainerSpec& spec, const Program& program, const Setup& setup);

@@ -17,6 +17,7 @@ void put_image(const ImageSpec& image, monitor::Image& out) {
   out.set_user(image.config.user);
   out.set_working_dir(image.config.working_dir);
   out.set_stop_signal(image.config.stop_signal);
+  put_words(image.config.volumes, out.mutable_volumes());
 }
 
 ImageSpec take_image(const monitor::Image& in) {
@@ -24,7 +25,7 @@ ImageSpec take_image(const monitor::Image& in) {
           .digest = ImageDigest(in.digest()),
           .root = in.root(),
           .config = {take_words(in.entrypoint()), take_words(in.command()), take_words(in.env()), in.user(),
-                     in.working_dir(), in.stop_signal()}};
+                     in.working_dir(), in.stop_signal(), take_words(in.volumes())}};
 }
 
 void put_devices(const DeviceEdits& edits, monitor::DeviceEdits& out) {

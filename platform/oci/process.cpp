@@ -61,6 +61,8 @@ std::vector<std::string> arguments_of(const ContainerSpec& spec) {
 
 std::vector<std::string> environment_of(const ContainerSpec& spec) {
   std::map<std::string_view, std::string_view> by_name{{"PATH", kDefaultPathVariable}};
+  const std::string hostname = "HOSTNAME=" + spec.hostname;
+  if (!spec.hostname.empty()) by_name["HOSTNAME"] = hostname;
   for (const auto* layer : {&spec.image.value().config.env, &spec.devices.env, &spec.env}) {
     for (const std::string_view line : *layer) {
       if (const std::size_t sign = line.find('='); sign != 0 && sign != line.npos)

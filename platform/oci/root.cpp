@@ -100,9 +100,22 @@ std::optional<std::int64_t> mount_id_of(const char* path) {
   return keyed_number(info, "mnt_id:");
 }
 
+// An image's VOLUME is a directory that stays writable under readOnlyRootFilesystem.
+Result<> make_image_volume(const ContainerSpec& spec, const std::string& path) {
+  std::error_code fault;
+  fs::create_directories(path, fault);
+  const std::string real = fs::canonical(path, fault);
+  if (fault || !spec.privileges.read_only_root || real == "/" || is_covered_by_runtime(real) ||
+      is_at_or_under(real, "/proc")) {
+    return {};
+  }
+  return mount_at(real, real, nullptr, MS_BIND);
+}
+
 // While it has no volume, nothing that root does in it can reach the node.
 Result<> tidy_image(const ContainerSpec& spec) {
   for (const char* path : {"/proc", "/dev", "/sys"}) PICKET_TRY(reclaim_directory(path));
+  for (const std::string& path : spec.image.value().config.volumes) PICKET_TRY(make_image_volume(spec, path));
   if (!spec.confined) return {};
   PICKET_TRY(reclaim_groups());
   std::error_code left_to_tenant;
@@ -110,13 +123,37 @@ Result<> tidy_image(const ContainerSpec& spec) {
   return {};
 }
 
-// It shares the node's network, and so its names.
-std::vector<Mount> with_name_files(std::vector<Mount> mounts) {
-  for (const char* path : {"/etc/hosts", "/etc/resolv.conf"}) {
-    if (exists(path) && std::ranges::count(mounts, path, &Mount::target) == 0)
-      mounts.push_back({.volume = path, .host_path = path, .target = path, .read_only = true});
+// The files that a kubelet gives each container. It shares the node's network, and so starts with the node's
+// names.
+Result<std::vector<Mount>> with_own_files(const ContainerSpec& spec, const Bundle& bundle) {
+  std::vector<Mount> mounts = spec.mounts;
+  const auto add = [&](const std::string& target, const std::string& source, const std::string& text,
+                       mode_t mode, bool read_only) -> Result<> {
+    // A file that a hostPath volume has is the author's choice, and no mount point is made on the node.
+    const auto covers_it = [&](const Mount& each) {
+      return each.target == target || (!each.host_path.empty() && is_at_or_under(target, each.target));
+    };
+    if (std::ranges::any_of(spec.mounts, covers_it)) return {};
+    const Fd file = PICKET_TRY(open_file(source, O_WRONLY | O_CREAT));
+    if (fchmod(file.get(), mode) < 0 || write(file.get(), text.data(), text.size()) != std::ssize(text))
+      return fail(Error::from_errno(target));
+    mounts.push_back({.volume = target, .host_path = source, .target = target, .read_only = read_only});
+    return {};
+  };
+  for (const std::string name : {"hosts", "resolv.conf", "hostname"}) {
+    const std::string text =
+        name == "hostname" ? spec.hostname + '\n' : read_file("/etc/" + name).value_or("");
+    PICKET_TRY(add("/etc/" + name, fmt::format("{}/{}", bundle.path, name), text, 0644,
+                   spec.privileges.read_only_root));
   }
+  PICKET_TRY(add(spec.termination.path, bundle.termination_log(), "", 0666, /*read_only=*/false));
   return mounts;
+}
+
+// The runtime mounts these as root, so their paths must be ones that a tenant cannot redirect.
+bool is_safe_for_tenant(const Mount& mount, const Bundle& bundle) {
+  if (mount.host_path == bundle.termination_log()) return mount.target == kUsualTerminationPath;
+  return mount.target == "/dev/shm" && !mount.as_user;
 }
 
 Result<> place_volumes(const ContainerSpec& spec, const std::vector<StagedMount>& staged) {
@@ -138,6 +175,7 @@ Result<Accounts> read_accounts(const ImageSpec& image) {
 
 Result<std::vector<DeviceMount>> build_root(const ContainerSpec& spec, const Identity& identity,
                                             const PodDirectory& pod, const Bundle& bundle) {
+  const std::vector<Mount> mounts = PICKET_TRY(with_own_files(spec, bundle));
   PICKET_TRY(mount_overlay(spec, bundle));
   PICKET_TRY(inside(bundle.root(), [&] { return tidy_image(spec); }));
 
@@ -148,12 +186,12 @@ Result<std::vector<DeviceMount>> build_root(const ContainerSpec& spec, const Ide
   if (spec.confined) PICKET_TRY(take_groups(identity));
   std::vector<StagedMount> staged;
   std::vector<DeviceMount> left;
-  for (const Mount& each : with_name_files(spec.mounts)) {
+  for (const Mount& each : mounts) {
     const std::string name = fmt::format("volume-{}", staged.size() + left.size());
     PICKET_TRY(stage_mount(each, pod, spec.user, bundle.in_memory(name)));
     if (!is_covered_by_runtime(each.target)) {
       staged.push_back({each, fmt::format("/proc/self/fd/{}/{}", stage.get(), name)});
-    } else if (spec.confined && (each.target != "/dev/shm" || each.as_user)) {
+    } else if (spec.confined && !is_safe_for_tenant(each, bundle)) {
       return fail(
           fmt::format("cannot mount volume \"{}\" at {}: in /dev and /sys, a tenant may only mount an "
                       "emptyDir at /dev/shm",

@@ -27,6 +27,8 @@ constexpr std::chrono::seconds kRuntimePatience{120};  // As long as a kubelet w
 
 std::string search_path() { return fmt::format("{}:{}", own_search_path(), kDefaultPath); }
 
+}  // namespace
+
 std::optional<int> await_exit(pid_t child) {
   sigset_t child_signal;
   sigemptyset(&child_signal);
@@ -38,8 +40,6 @@ std::optional<int> await_exit(pid_t child) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 bool has_only_cgroup_v2() {
   struct statfs top{};

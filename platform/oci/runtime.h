@@ -20,7 +20,8 @@ struct RuntimeCall {
   std::vector<std::string> words;
 };
 
-// Waits for it, but not for ever, and for no other child. The caller must block SIGCHLD.
+// These two wait for one child, but not for ever. The caller must block SIGCHLD.
+std::optional<int> await_exit(pid_t child);
 Result<> call_runtime(const RuntimeCall& call);
 // Returns only if it could not be started.
 Error become_runtime(const RuntimeCall& call);

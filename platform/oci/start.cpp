@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,7 +13,9 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "platform/container_cgroup.h"
 #include "platform/devices.h"
+#include "platform/link.h"
 #include "platform/mounts.h"
 #include "platform/oci/cgroups.h"
 #include "platform/oci/config.h"
@@ -69,12 +73,27 @@ std::optional<Pid> read_pid(const std::string& path) {
   return number > 1 ? std::optional(Pid(*number)) : std::nullopt;
 }
 
+ContainerSpec with_hostname(ContainerSpec spec) {
+  if (utsname node{}; spec.hostname.empty() && uname(&node) == 0) spec.hostname = node.nodename;
+  return spec;
+}
+
+// The runtime's word is only a hint: the kernel must agree that the process is an orphan of the caller's.
+// crun may exit before the helper that is still its parent.
+bool is_own_orphan(Pid pid) {
+  const auto parent_of = [](Pid child) { return read_task(child).value_or(Task()).parent; };
+  const Pid self(getpid());
+  const Pid parent = parent_of(pid);
+  if (parent != self && parent_of(parent) == self) await_exit(parent.value);
+  return parent_of(pid) == self;
+}
+
 // One call of the runtime, in a process of its own, whose mounts go when it does.
 class Starter {
  public:
   explicit Starter(const ExecRequest& request)
       : request_(request),
-        spec_(request.spec),
+        spec_(with_hostname(request.spec)),
         pod_{request.scratch.substr(0, request.scratch.rfind('/'))},
         bundle_(pod_, request.index) {}
 
@@ -88,10 +107,13 @@ class Starter {
     PICKET_TRY(enter_private_mounts());
     PICKET_TRY(mount_at(bundle_.in_memory(), "picket", "tmpfs", 0, "mode=700"));
     program_ = {request_.beside ? spec_.argv : arguments_of(spec_), directory_of(spec_),
-                PICKET_TRY(find_identity(spec_)), request_.in != nullptr && isatty(STDIN_FILENO) != 0};
+                PICKET_TRY(find_identity(spec_)),
+                request_.beside ? request_.in != nullptr && isatty(STDIN_FILENO) != 0 : spec_.terminal};
     if (program_.arguments.empty()) return fail("neither the container nor its image has a command");
     return request_.beside ? join() : run();
   }
+
+  [[nodiscard]] const Fd& terminal() const { return terminal_; }
 
  private:
   void leave_monitor() const {
@@ -119,18 +141,34 @@ class Starter {
     const DeviceEdits given = PICKET_TRY(locate_devices(spec_.devices));
     const std::vector<DeviceMount> left = PICKET_TRY(build_root(spec_, program_.identity, pod_, bundle_));
     PICKET_TRY(check_directory(bundle_.root()));
-    Setup setup{bundle_.root(), kRuntimeCgroup,
-                PICKET_TRY(narrow_cgroups(request_.cgroup, request_.index, bundle_)),
-                devices_for(spec_, given.nodes)};
+    Setup setup{.root = bundle_.root(),
+                .cgroup = fmt::format("/{}", kRuntimeCgroup),
+                .devices = devices_for(spec_, given.nodes),
+                .pod_pids = proc_path(request_.pid_namespace_of, "ns/pid"),
+                .pod_ipc = pod_.volume(kIpcVolume),
+                .cgroup_namespace = has_only_cgroup_v2()};
+    setup.mounts = PICKET_TRY(narrow_cgroups(request_, bundle_));
     setup.mounts.insert(setup.mounts.end(), left.begin(), left.end());
     PICKET_TRY(write_new(bundle_.in_memory("config.json"), PICKET_TRY(config_json(spec_, program_, setup))));
     call_.words = {"run", "--bundle", bundle_.in_memory()};
-    return detach(bundle_.pid_file(Pid(getpid())));
+    return program_.terminal ? detach_with_terminal() : detach(bundle_.pid_file(Pid(getpid())));
+  }
+
+  // The runtime makes the terminal inside the container, and sends its master to a socket.
+  Result<Pid> detach_with_terminal() {
+    const Fd listener = PICKET_TRY(listen_in(bundle_.in_memory(), SOCK_STREAM));
+    const Fd directory = PICKET_TRY(open_file(bundle_.in_memory(), O_PATH));
+    const std::string socket =
+        proc_path(Pid(getpid()), fmt::format("fd/{}/{}", directory.get(), kSocketName));
+    call_.words.insert(call_.words.end(), {"--console-socket", socket});
+    const Pid pid = PICKET_TRY(detach(bundle_.pid_file(Pid(getpid()))));
+    terminal_ = receive_descriptor(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+    return pid;
   }
 
   Result<Pid> join() {
     PICKET_TRY(check_directory(proc_path(request_.beside, "root")));
-    PICKET_TRY(narrow_cgroups(request_.cgroup, request_.index, bundle_));
+    PICKET_TRY(narrow_cgroups(request_, bundle_));
     const std::string process = bundle_.in_memory("process.json");
     PICKET_TRY(write_new(process, PICKET_TRY(process_json(spec_, program_))));
     call_.words = {"exec", "--process", process};
@@ -144,47 +182,44 @@ class Starter {
   Result<Pid> detach(const std::string& pid_file) {
     call_.words.insert(call_.words.end(), {"--detach", "--pid-file", pid_file, kContainerId});
     PICKET_TRY(call_runtime(call_));
-    // Its word is only a hint: the kernel must agree that this is an orphan of ours.
     const std::optional<Pid> pid = read_pid(pid_file);
-    if (!pid || read_task(*pid).value_or(Task()).parent != Pid(getpid()))
+    if (!pid || !is_own_orphan(*pid))
       return fail(fmt::format("{} did not name the process that it started", call_.program));
     return *pid;
   }
 
   const ExecRequest& request_;
-  const ContainerSpec& spec_;
+  const ContainerSpec spec_;
   const PodDirectory pod_;
   const Bundle bundle_;
   RuntimeCall call_;
   Program program_;
+  Fd terminal_;
 };
-
-// Were the monitor lost meanwhile, its socket must not seem to listen on.
-void close_all_but(const std::vector<int>& kept) {
-  std::error_code fault;
-  std::vector<int> numbers;
-  for (std::filesystem::directory_iterator each("/proc/self/fd", fault), end; each != end;
-       each.increment(fault))
-    numbers.push_back(parse_integer<int>(each->path().filename().native()).value_or(0));
-  for (const int number : numbers) {
-    if (number > STDERR_FILENO && std::ranges::count(kept, number) == 0) close(number);
-  }
-}
 
 }  // namespace
 
 Result<Child> start_in_image(const ExecRequest& request) {
   Pipe fault = PICKET_TRY(Pipe::open());
-  Pipe successor = PICKET_TRY(Pipe::open());
+  auto [ours, theirs] = PICKET_TRY(open_packet_pair());
   const pid_t pid = fork();
   if (pid < 0) return fail(Error::from_errno("cannot start a process"));
-  if (pid > 0) return Child{Pid(pid), std::move(fault.read), std::move(successor.read)};
+  if (pid > 0) {
+    Child child{Pid(pid), std::move(fault.read), std::move(ours), /*in_image=*/true};
+    if (const Cgroup* part = request.pod_cgroup.with("pids"))
+      child.task_counter = part->child(container_cgroup_name(request.index));
+    return child;
+  }
 
-  close_all_but({fault.write.get(), successor.write.get(), request.out.get(), request.err.get(),
+  // Were the monitor lost meanwhile, its socket must not seem to listen on.
+  close_all_but({fault.write.get(), theirs.get(), request.out.get(), request.err.get(),
                  request.in != nullptr ? request.in->get() : -1});
-  const Result<Pid> started = Starter(request).start();
+  Starter starter(request);
+  const Result<Pid> started = starter.start();
   if (started) {
-    std::ignore = write(successor.write.get(), &started->value, sizeof started->value);
+    std::vector<int> passed;
+    if (starter.terminal()) passed.push_back(starter.terminal().get());
+    std::ignore = send_packet(theirs, std::to_string(started->value), passed);
     _exit(EXIT_SUCCESS);
   }
   const std::string& message = started.error().message;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/objects/affinity.h"
+#include "sched/objects/config.h"
 #include "sched/objects/env.h"
 #include "sched/objects/meta.h"
 #include "sched/objects/priority.h"
@@ -99,6 +100,7 @@ struct ContainerPort {
   Port port;
   Port host_port;
   Protocol protocol = Protocol::kTcp;
+  std::string host_address;
   Unread unread;
 
   bool operator==(const ContainerPort&) const = default;
@@ -107,12 +109,17 @@ struct ContainerPort {
     visit(2, "containerPort", self.port);
     visit(3, "hostPort", self.host_port);
     visit(4, "protocol", self.protocol);
-    visit.skipped({"hostIP"});
+    visit(5, "hostIP", self.host_address);
   }
 };
 
 enum class RestartPolicy : std::uint8_t { kAlways, kOnFailure, kNever };
 constexpr auto names(RestartPolicy) { return spellings("Always", "OnFailure", "Never"); }
+
+enum class MessagePolicy : std::uint8_t { kFile, kFallbackToLogsOnError };
+constexpr auto names(MessagePolicy) { return spellings("File", "FallbackToLogsOnError"); }
+
+inline constexpr const char* kDefaultMessagePath = "/dev/termination-log";
 
 struct Container {
   ContainerName name;
@@ -132,6 +139,11 @@ struct Container {
   Boxed<Hooks> hooks;
   std::vector<EnvFrom> env_from;
   std::vector<VolumeMount> mounts;
+  std::optional<bool> input;
+  std::optional<bool> input_once;  // One client may write the input, and end it.
+  std::optional<bool> terminal;
+  std::optional<MessagePolicy> message_policy;
+  std::string message_path;
   Unread unread;
 
   bool operator==(const Container&) const = default;
@@ -153,8 +165,12 @@ struct Container {
     visit(19, "lifecycle", self.hooks);
     visit(12, "envFrom", self.env_from);
     visit(13, "volumeMounts", self.mounts);
-    visit.skipped(
-        {"resizePolicy", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty"});
+    visit(20, "stdin", self.input);
+    visit(21, "stdinOnce", self.input_once);
+    visit(22, "tty", self.terminal);
+    visit(23, "terminationMessagePath", self.message_path);
+    visit(24, "terminationMessagePolicy", self.message_policy);
+    visit.skipped({"resizePolicy"});
     visit.refused({"restartPolicyRules", "volumeDevices"});
   }
 };
@@ -165,6 +181,32 @@ struct PullSecret {
 
   bool operator==(const PullSecret&) const = default;
   static void fields(auto& self, auto& visit) { visit(1, "name", self.name); }
+};
+
+enum class DnsPolicy : std::uint8_t { kClusterFirst, kClusterFirstWithHostNet, kDefault, kNone };
+constexpr auto names(DnsPolicy) {
+  return spellings("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None");
+}
+
+struct PodOs {
+  std::string name;
+  Unread unread;
+
+  bool operator==(const PodOs&) const = default;
+  static void fields(auto& self, auto& visit) { visit(1, "name", self.name); }
+};
+
+// What `picket run` passes on from its caller's shell.
+struct Exported {
+  Blob environment;  // KEY=VALUE, each ended by a NUL. Only the pod's author and admins may read it.
+  std::optional<FileMode> umask;
+  Unread unread;
+
+  bool operator==(const Exported&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "environment", self.environment);
+    visit(2, "umask", self.umask);
+  }
 };
 
 struct PodSpec {
@@ -191,6 +233,17 @@ struct PodSpec {
   UserId tenant;              // Whom it runs as, whatever else it says. Zero for an admin's.
   std::string runtime_class;  // It changes nothing: a container gets its devices under any.
   std::vector<PullSecret> pull_secrets;
+  std::optional<bool> host_pids;
+  std::optional<bool> host_ipc;
+  std::optional<bool> host_network;  // Every pod is on the node's network, so it decides only the host name.
+  std::optional<bool> shares_pids;
+  std::optional<bool> hostname_as_fqdn;
+  std::optional<bool> mounts_token;
+  std::optional<DnsPolicy> dns_policy;
+  std::string service_account;  // Only a name: picket has no service accounts.
+  std::string old_service_account;
+  Boxed<PodOs> os;
+  Boxed<Exported> exported;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -218,9 +271,18 @@ struct PodSpec {
     visit(60, "imagePullSecrets", self.pull_secrets);
     visit.internal(25, self.tenant);
     visit(70, "runtimeClassName", self.runtime_class);
-    visit.skipped({"automountServiceAccountToken", "dnsPolicy", "enableServiceLinks", "hostIPC",
-                   "hostNetwork", "hostPID", "os", "serviceAccount", "serviceAccountName",
-                   "setHostnameAsFQDN", "shareProcessNamespace"});
+    visit(30, "hostPID", self.host_pids);
+    visit(31, "hostIPC", self.host_ipc);
+    visit(32, "hostNetwork", self.host_network);
+    visit(33, "shareProcessNamespace", self.shares_pids);
+    visit(34, "setHostnameAsFQDN", self.hostname_as_fqdn);
+    visit(35, "automountServiceAccountToken", self.mounts_token);
+    visit(36, "dnsPolicy", self.dns_policy);
+    visit(37, "serviceAccountName", self.service_account);
+    visit(38, "serviceAccount", self.old_service_account);
+    visit(39, "os", self.os);
+    visit(40, "picketExport", self.exported);
+    visit.skipped({"enableServiceLinks"});
     visit.refused({"dnsConfig", "ephemeralContainers", "hostUsers", "hostnameOverride", "overhead",
                    "readinessGates", "resourceClaims", "resources", "schedulingGates"});
   }

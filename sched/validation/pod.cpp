@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sched/validation/environment.h"
 #include "sched/validation/kinds.h"
 #include "sched/validation/probes.h"
 #include "sched/validation/security.h"
@@ -142,6 +143,7 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   }
   PICKET_TRY(check_class_name(spec.priority_class, at));
   PICKET_TRY(check_privileges(spec, at));
+  PICKET_TRY(normalize_environment(spec, at));
   return check_security(spec.security, at / "securityContext");
 }
 

@@ -54,7 +54,7 @@ def test_without_the_memory_controller_it_gives_the_fix_for_a_raspberry_pi(mesh)
         pytest.skip("only a v1 memory controller can be taken away")
     assert doctor(mesh)["memory controller"].startswith("ok")
     checks = doctor(mesh, under=without("/sys/fs/cgroup/memory"))
-    for words in "memory limits are not enforced", "cgroup_enable=memory", "/boot/firmware/cmdline.txt":
+    for words in "enforced by sampling", "cgroup_enable=memory", "/boot/firmware/cmdline.txt":
         assert words in checks["memory controller"]
     assert checks["cpu controller"].startswith("ok")
 
@@ -64,7 +64,7 @@ def test_it_tells_an_ordinary_user_what_is_weaker(mesh):
     assert doctor(mesh, under=HIDEPID)["/proc"].startswith("ok")
     checks = doctor(mesh, "--cgroup-parent", "/not/made", under=[*HIDEPID, *AS_NOBODY])
     assert checks["/proc"].startswith("WEAK: hidepid")
-    assert "No limit is enforced" in checks["cgroup access"]
+    assert "Only memory and disk limits are enforced" in checks["cgroup access"]
     assert "Delegate=yes" in checks["cgroup access"]
 
 

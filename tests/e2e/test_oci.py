@@ -63,7 +63,7 @@ def assert_nothing_left(agent):
     assert str(agent.data) not in Path(f"/proc/{agent.pid}/mountinfo").read_text()
     assert not list((agent.data / "pods").glob("*/volumes"))
     until(lambda: not [each for top in agent.cgroups() for each in (top / "pods").iterdir() if each.is_dir()],
-          "the pods' cgroups and their spares to go")
+          "the pods' cgroups to go")
 
 
 @pytest.fixture
@@ -85,11 +85,13 @@ def test_the_image_and_the_manifest_merge(mesh, agent):
     changed = {"args": ["mine"], "env": [{"name": "B", "value": "pod"}], "workingDir": "/tmp",
                "securityContext": {"runAsUser": 7, "runAsGroup": 8}}
     assert printed(agent, "b", {**app, **changed}) == ["mine image pod 7 8 /tmp /", "8"]
-    for name, one, why in [("c", boxed(["no-such-program"]), "no-such-program"),
-                           ("d", boxed("true", securityContext={"runAsNonRoot": True}), "runAsNonRoot")]:
-        start(agent, one, name=name)
-        ended, _ = outcome(agent, name)
-        assert ended["reason"] == "StartError" and why in ended["message"]
+    start(agent, boxed(["no-such-program"]), name="c")
+    ended, _ = outcome(agent, "c")
+    assert ended["reason"] == "StartError" and "no-such-program" in ended["message"]
+    start(agent, boxed("true", securityContext={"runAsNonRoot": True}), name="d")
+    until(lambda: "CreateContainerConfigError: container main has runAsNonRoot" in json.dumps(agent.pod("d")),
+          "the cause")
+    agent.cli("delete", "pod", "d")
     assert_nothing_left(agent)
 
 
@@ -205,7 +207,8 @@ def test_a_container_survives_its_agent_and_its_monitor(agent):
     assert name_of(monitor) == "picket-monitor"
     assert Path(f"/proc/{monitor}/task/{monitor}/children").read_text().split() == [str(main)]
     for pid in agent.pid, monitor:
-        assert str(agent.data) not in Path(f"/proc/{pid}/mountinfo").read_text()
+        points = [line.split()[4] for line in Path(f"/proc/{pid}/mountinfo").read_text().splitlines()]
+        assert [Path(each).name for each in points if str(agent.data) in each] == [".shm", ".ipc"]
     agent.kill()
     assert agent.start().wait_ready().wait_pid("p") == main
 
@@ -267,7 +270,9 @@ def test_on_cgroup_v2_alone(mesh, runtime):
     assert all("running" in each["state"] for each in statuses), json.dumps(statuses[1]["state"])
     tried = agent.cli("exec", "p", "-c", "main", "--", "sh", "-c",
                       "grep ^0:: /proc/self/cgroup; mknod /dev/x c 60 0; cat /dev/x", status=1)
-    assert "/pods/" in tried.stdout and "Operation not permitted" in tried.stderr
+    assert tried.stdout == "0::/\n" and "Operation not permitted" in tried.stderr
+    pid = statuses[1]["state"]["running"]["pid"]
+    assert "/pods/" in Path(f"/proc/{pid}/cgroup").read_text().splitlines()[-1]
     agent.cli("delete", "pod", "p")
     assert_nothing_left(agent)
 

@@ -81,6 +81,8 @@ def rows():
             yield f"GET {path}/NAME/why", readers, {200}, "", None
         if kind in ("Pod", "Job"):
             yield f"GET {path}/NAME/log", readers, {200}, "", None
+        if kind == "Job":
+            yield f"POST {path}/NAME/stdin", writers, {400}, "", None
         if writers:
             dry = "?dryRun=All"
             new = manifest(root, kind, fields, name if kind == "Node" else "y")

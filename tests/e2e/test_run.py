@@ -43,10 +43,10 @@ def test_output_arrives_while_the_job_runs(mesh):
     assert client.wait(PATIENCE) == 0
 
 
-def test_it_runs_where_the_caller_is_with_only_the_environment_asked_for(mesh):
+def test_it_runs_where_the_caller_is_and_can_leave_the_environment_behind(mesh):
     script = 'pwd; echo "$GREETING/$PRIVATE"'
-    done = mesh.lone().cli("run", "--env", "GREETING=a b=c", "--", "sh", "-c", script, cwd=mesh.folder,
-                           env={**os.environ, "PRIVATE": "secret"})
+    done = mesh.lone().cli("run", "--export", "NONE", "--env", "GREETING=a b=c", "--", "sh", "-c", script,
+                           cwd=mesh.folder, env={**os.environ, "PRIVATE": "secret"})
     assert done.stdout == f"{mesh.folder}\na b=c/\n"
 
 
@@ -176,13 +176,11 @@ def test_a_hangup_is_ignored_under_nohup(mesh):
     assert client.wait(PATIENCE) == 0
 
 
-def test_input_that_would_go_unread_gets_a_warning(mesh):
+def test_input_that_a_detached_job_leaves_unread_gets_a_warning(mesh):
     agent = mesh.lone()
-    assert agent.cli("run", "--", "cat", input="hi\n").stderr.count("standard input is not passed") == 1
     with open(__file__) as file:
-        assert "standard input is not passed" in agent.cli("run", "--", "cat", stdin=file).stderr
-    assert agent.cli("run", "--", "cat", input="").stderr == ""
-    assert agent.cli("run", "--", "cat", stdin=subprocess.DEVNULL).stderr == ""
+        assert "standard input is not passed" in agent.cli("run", "--detach", "--", "cat", stdin=file).stderr
+    assert agent.cli("run", "--detach", "--", "cat", stdin=subprocess.DEVNULL).stderr == ""
 
 
 def test_a_member_that_fails_while_others_run_is_named(mesh):

@@ -86,23 +86,24 @@ def test_an_idle_mesh_writes_nothing_and_does_not_poll(mesh):
     assert files_of(agents) != files
 
 
-def test_a_pod_that_needs_its_memory_limit_enforced_goes_to_a_node_that_can(mesh):
+def test_a_pod_that_needs_the_kernel_to_enforce_its_memory_limit_goes_to_a_node_that_can(mesh):
     need_namespaces("--mount")
     if "memory" not in own_cgroups():
         pytest.skip("only a v1 memory controller can be taken away")
     namespace = mesh.namespace()
     shell_in(namespace, "umount /sys/fs/cgroup/memory")
     weak = mesh.agent("--listen", free_address()).under(*namespace).start().wait_ready()
-    assert "memory limits are not enforced" in " ".join(weak.room(weak.name)["shortfalls"])
+    assert "memory limits are enforced by sampling" in " ".join(weak.room(weak.name)["shortfalls"])
     assert "cgroup_enable=memory" in weak.log.read_text()
 
     def hog(name, **spec):
-        main = container(["/usr/bin/python3", "-c", "b'x' * (200 << 20)"],
+        main = container(["/usr/bin/python3", "-c", "import time; x = b'x' * (200 << 20); time.sleep(60)"],
                          resources={"limits": {"memory": "64Mi"}})
         return pod(name, containers=[main], **spec)
 
     weak.apply(hog("anywhere"), hog("strict", nodeSelector={"picket/enforces-memory": "true"}))
-    weak.wait_task("anywhere", "Succeeded")
+    [sampled] = weak.wait_task("anywhere", "Failed")["status"]["containerStatuses"]
+    assert sampled["state"]["terminated"]["reason"] == "OOMKilled"
     assert "picket/enforces-memory" in weak.pod("strict")["status"]["message"]
     able = mesh.agent("--join", weak.cli("token").stdout.strip()).start().wait_ready()
     strict = weak.wait_task("strict", "Failed")

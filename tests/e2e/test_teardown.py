@@ -1,5 +1,6 @@
 import time
 
+import pytest
 from harness import HOLD, job, pod, process_state, until, wait_for_file
 
 TRACEABLE = [HOLD, "traceable", "--", "sleep", "600"]
@@ -48,6 +49,45 @@ def test_a_job_is_routed_around_a_pod_that_will_not_die(mesh):
     room = n3.room("n1")
     assert [room[part]["cpu"] for part in ("idle", "futureIdle", "stuck")] == ["1", "1", "0"]
     assert n3.status()["stuck"] == []
+
+
+def test_of_many_pods_that_are_killed_at_once_only_the_stuck_one_is_flagged(mesh):
+    agent = mesh.lone()
+    many = job("many", "trap '' TERM; exec sleep 600", replicas=400, cpu="1m")
+    many["spec"]["tasks"][0]["template"]["spec"]["terminationGracePeriodSeconds"] = 1
+    agent.apply(many, pod("held", TRACEABLE, terminationGracePeriodSeconds=1))
+    until(lambda: agent.status()["tasks"]["Running"] == 401, "all to run")
+    mesh.hold("trace", agent.wait_pid("held"))
+    agent.cli("delete", "job/many", "pod/held", "--wait=false")
+    flagged = set()
+
+    def only_the_stuck_one_is_left():
+        status = agent.status()
+        flagged.update(each["name"] for each in status["stuck"])
+        return {key: count for key, count in status["tasks"].items() if count} == {"ReleasingFailed": 1}
+
+    until(only_the_stuck_one_is_left, "the healthy pods to go")
+    assert flagged == {"held"}
+
+
+def test_a_pod_that_only_waits_for_a_cpu_is_not_flagged(mesh):
+    agent = mesh.lone("--stuck-after", "20ms")
+    # Under the limit below it runs for a millisecond a second, and each of its threads must run to exit.
+    script = ("import threading, time\n"
+              "for _ in range(50): threading.Thread(target=time.sleep, args=(600,)).start()\n"
+              "print('ready', flush=True)\n"
+              "while True: pass")
+    agent.apply(pod("slow", ["/usr/bin/python3", "-c", script], terminationGracePeriodSeconds=0))
+    until(lambda: agent.wait_pid("slow") and agent.cli("logs", "slow").stdout, "its threads")
+    quotas = [path for top in agent.cgroups() for path in top.glob("pods/*/cpu.cfs_quota_us")]
+    if not quotas:
+        pytest.skip("no v1 cpu cgroup can be made here")
+    quotas[0].with_name("cpu.cfs_period_us").write_text("1000000")
+    quotas[0].write_text("1000")
+    until(lambda: "nr_throttled 0" not in quotas[0].with_name("cpu.stat").read_text(), "it to be throttled")
+    agent.cli("delete", "pod", "slow", "--wait=false")
+    until(lambda: agent.status()["stuck"] or agent.pod("slow") is None, "it to go")
+    assert agent.status()["stuck"] == [] and agent.pod("slow") is None
 
 
 def test_a_promise_is_kept_when_the_pod_does_die(mesh):

@@ -152,6 +152,17 @@ TEST(Cgroups, LimitsAreSpelledForV2) {
   EXPECT_EQ(settings_for(v2, {MilliCpus(INT64_MAX), MilliCpus(INT64_MAX)})[0].value, "10000");
 }
 
+TEST(Progress, AWaitForACpuIsNoStallUnlessItLastsTooLong) {
+  const Instant killed(1h);
+  const Census runnable{.tasks = 1, .waits_its_turn = true};
+  Progress progress;
+  progress.note(runnable, killed, killed);
+  progress.note(runnable, killed, killed + 29s);
+  EXPECT_EQ(progress.stalled_for(killed + 29s), 0s);
+  progress.note(runnable, killed, killed + 32s);
+  EXPECT_EQ(progress.stalled_for(killed + 32s), 3s);
+}
+
 TEST(Progress, FallingTasksOrMemoryRestartTheClockAndNoiseDoesNot) {
   const Instant killed(10s);
   Progress progress;

@@ -178,7 +178,7 @@ TEST_P(Running, ManyPodsAtOnceLeaveNoDescriptorBehind) {
     const PodState state = await(pods[index], Stage::kGone);
     EXPECT_TRUE(index % 2 == 1 || state.containers.at(0).exit.value().code == static_cast<int>(index));
   }
-  EXPECT_TRUE(eventually([&] { return descriptors() == before; }));  // Spares keep theirs for a while.
+  EXPECT_TRUE(eventually([&] { return descriptors() == before; }));
 }
 
 TEST_F(Rig, OutputIsBoundedAndKeepsItsNewestPartWhole) {
@@ -266,7 +266,7 @@ TEST_F(Rig, TinyLimitsRunUnderTheFloorsWithWarnings) {
   open();
   if (!enforces("cpu") || !enforces("memory")) GTEST_SKIP() << supervisor_->shortfalls()[0];
   Order pod = shell("p", "sleep 0.01; exit 0");
-  pod.spec.limits = {MilliCpus(1), MilliCpus(1), Bytes(300)};
+  pod.spec.limits = pod.spec.containers[0].limits = {MilliCpus(1), MilliCpus(1), Bytes(300)};
   EXPECT_EQ(run(pod).reason, "Completed");
   EXPECT_THAT(await(pod, Stage::kGone).warnings, ElementsAre(HasSubstr("300 bytes"), HasSubstr("10m")));
 }
@@ -289,9 +289,9 @@ TEST_F(Rig, WithoutCgroupsItSaysWhatIsNotEnforced) {
   if (!cgroups().empty()) GTEST_SKIP() << "this user may write cgroups";
   EXPECT_THAT(supervisor_->shortfalls(), Contains(HasSubstr("limits are not enforced")));
   Order pod = shell("p", "true");
-  pod.spec.limits.memory = Bytes(64 << 20);
+  pod.spec.containers[0].limits = {.cpu = MilliCpus(500), .memory = Bytes(64 << 20)};
   EXPECT_EQ(run(pod).code, 0);
-  EXPECT_THAT(await(pod, Stage::kGone).warnings, ElementsAre(HasSubstr("not enforced")));
+  EXPECT_THAT(await(pod, Stage::kGone).warnings, ElementsAre("the cpu limit is not enforced on this node"));
 }
 
 }  // namespace

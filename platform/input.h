@@ -1,0 +1,53 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <vector>
+
+#include "platform/exec_call.h"
+#include "platform/loop.h"
+
+// Standard input, for an exec's command or for a container's own program.
+namespace picket::platform {
+
+// Reads of it block, and writes do not.
+Result<Pipe> open_input_pipe();
+// Writes what it can of `piece` past `written`, and returns whether all has passed. What the reader will
+// never read is dropped. It closes `pipe` after the last piece.
+bool pass_input(const ExecWrite& piece, Fd& pipe, Bytes& written);
+
+// The monitor's side of a container's input. The monitor keeps the offset, so that an agent's restart neither
+// loses a byte nor repeats one.
+class ContainerInput {
+ public:
+  // For a new run. Returns the end that the container reads.
+  Result<Fd> open();
+  // The container has ended, and further input is dropped.
+  void close();
+  // The pipe closed with an earlier monitor, so further input is refused.
+  void lose() { lost_ = true; }
+
+  // The monitor answers on `reply` when the container has taken the piece. It replaces one that still waits.
+  void offer(ExecWrite piece, Fd reply);
+  void advance();
+  void watch(std::vector<pollfd>& watched) const;
+  // Whether the container would take the loss of the monitor for the end of an input that has begun.
+  [[nodiscard]] bool is_part_way() const { return pipe_ && written_; }
+
+ private:
+  void answer(std::string_view text);
+
+  Fd pipe_;
+  Bytes written_;
+  bool opened_ = false;
+  bool ended_ = false;
+  bool lost_ = false;
+  ExecWrite piece_;
+  Fd reply_;
+};
+
+// The agent's side: calls `done` with the monitor's answer, or after a second with none.
+void await_input_answer(Loop& loop, Fd reply, OnExecAnswer done);
+
+}  // namespace picket::platform

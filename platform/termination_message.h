@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+// What a container says of its own exit, within Kubernetes' bounds.
+namespace picket::platform {
+
+// The end of the file. The containers of a pod share one allowance.
+std::string read_termination_message(const std::string& path, std::size_t containers);
+
+// The last lines of one run's output, for a container that fails and leaves no message.
+class OutputTail {
+ public:
+  void append(std::string_view bytes);
+  [[nodiscard]] std::string text(std::size_t containers) const;
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace picket::platform

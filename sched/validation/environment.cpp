@@ -1,0 +1,59 @@
+#include "sched/validation/environment.h"
+
+namespace picket::sched {
+namespace {
+
+Verdict<> check_message_path(const Container& container, const Field& at) {
+  const std::string& path = container.message_path;
+  if (path.empty() || path == kDefaultMessagePath) return {};
+  PICKET_TRY(at.check(check_no_nul(path)));
+  if (container.image.empty())
+    return at.invalid("it needs an image, and this container runs the host's programs");
+  if (!path.starts_with('/') || path.ends_with('/') || path.starts_with("/proc/") ||
+      path.find("/..") != path.npos)
+    return at.invalid(in_quotes(path) + " must be a file's absolute path, outside /proc and with no '..'");
+  return {};
+}
+
+Verdict<> check_host_addresses(const Container& container, const Field& at) {
+  for (std::size_t i = 0; i < container.ports.size(); ++i) {
+    const std::string& address = container.ports[i].host_address;
+    if (address.empty() || address == "0.0.0.0" || address == "::") continue;
+    return (at[i] / "hostIP")
+        .invalid(
+            "pods share the node's network, so picket cannot keep a port to one address: have the program "
+            "bind to it");
+  }
+  return {};
+}
+
+Verdict<> normalize_account(PodSpec& spec, const Field& at) {
+  if (spec.service_account.empty()) spec.service_account = spec.old_service_account;
+  if (!spec.service_account.empty())
+    PICKET_TRY((at / "serviceAccountName").check(check_dns_name(spec.service_account)));
+  if (!spec.mounts_token.value_or(false)) return {};
+  return (at / "automountServiceAccountToken")
+      .invalid("picket mounts no token; put a credential from `picket kubeconfig` in a Secret instead");
+}
+
+}  // namespace
+
+Verdict<> normalize_environment(PodSpec& spec, const Field& at) {
+  for (const auto& [name, list] :
+       {std::pair("initContainers", &spec.init_containers), std::pair("containers", &spec.containers)}) {
+    for (std::size_t i = 0; i < list->size(); ++i) {
+      PICKET_TRY(check_message_path((*list)[i], (at / name)[i] / "terminationMessagePath"));
+      PICKET_TRY(check_host_addresses((*list)[i], (at / name)[i] / "ports"));
+    }
+  }
+  if (spec.host_pids.value_or(false) && spec.shares_pids.value_or(false))
+    return (at / "shareProcessNamespace").invalid("it cannot be true together with hostPID");
+  if (spec.dns_policy == DnsPolicy::kNone)
+    return (at / "dnsPolicy").invalid("pods use the node's resolver, so it cannot be None");
+  if (spec.os && spec.os->name != "linux") return (at / "os" / "name").invalid("it must be linux");
+  if (spec.exported && spec.exported->umask > FileMode(0777))
+    return (at / "picketExport" / "umask").invalid("it must be between 0 and 0777");
+  return normalize_account(spec, at);
+}
+
+}  // namespace picket::sched
