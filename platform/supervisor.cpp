@@ -14,6 +14,7 @@
 #include "platform/features.h"
 #include "platform/host.h"
 #include "platform/keeper.h"
+#include "platform/own_files.h"
 #include "platform/ports.h"
 
 namespace picket::platform {
@@ -37,7 +38,7 @@ std::string spaces_in(const SupervisorOptions& options) {
 
 // The pods that have files under `pods`. A newer picket's are refused before anything is touched.
 Result<std::vector<PodId>> find_pods(const std::string& pods) {
-  const std::vector<std::string> names = PICKET_TRY(list_subdirectories(pods));
+  const std::vector<std::string> names = PICKET_TRY(list_pod_directories(pods));
   std::vector<PodId> ids;
   for (const std::string& name : names) {
     const PodDirectory directory{fmt::format("{}/{}", pods, name)};
@@ -284,7 +285,7 @@ Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, const Supe
   std::vector<PodId> found = PICKET_TRY(find_pods(pods));
   if (!options.scratch_dir.empty()) {
     PICKET_TRY(make_directory(spaces_in(options), 0711));
-    for (const std::string& name : PICKET_TRY(list_subdirectories(spaces_in(options))))
+    for (const std::string& name : PICKET_TRY(list_pod_directories(spaces_in(options))))
       found.emplace_back(name);
   }
   CgroupTree cgroups = PICKET_TRY(CgroupTree::create(options.cgroup_parent, options.instance, spawner.pid()));

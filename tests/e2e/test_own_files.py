@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, free_address, parent_of, pod, until
+from harness import PATIENCE, free_address, job, parent_of, pod, until
 
 THEIRS = ["pods/web/pod.yaml", "pods/785aa041-7a46-4b09-8fd8-0c25a58a3e0b/etc-hosts", "pods/notes",
           "jobs/train/job.yaml", "jobs/2024/report", "images/work-2024/photo.jpg", "images/sha256-sums/list",
@@ -36,6 +36,35 @@ def test_a_new_data_directory_with_a_users_files_in_the_way_is_refused_untouched
     assert "picket did not make" in agent.log.read_text()
     assert {path: path.stat().st_mode for path in agent.data.rglob("*")} == modes
     mesh.agents.remove(agent)
+
+
+def test_a_users_files_outlast_a_restart_a_restore_and_leaving(mesh):
+    [n1] = mesh.form(1)
+    scratch, backup = mesh.folder / "scratch", mesh.folder / "backup"
+    scratch.mkdir()
+    n2 = mesh.agent("--join", n1.cli("token").stdout, "--scratch-dir", scratch).start().wait_ready()
+    n1.apply(job("hosts", "true", cpu=0, plugins={"svc": []}, replicas=2))
+    n1.wait_job("hosts", "Completed")
+    n1.cli("backup", backup)
+    n2.stop()
+    [space] = scratch.iterdir()
+    plant(n2.data, THEIRS)
+    plant(space, ["results/model.pt"])
+    n2.start().wait_ready().cli("run", "--node", "n2", "--", "true")
+    n2.cli("leave", "--delete-output")
+    assert n2.process.wait(PATIENCE) == 0
+    assert files_in(n2.data) == sorted(THEIRS)
+    assert files_in(space) == ["results/model.pt"]
+    mesh.agents.remove(n2)
+
+    n1.stop()
+    plant(n1.data, THEIRS)
+    n1.cli("restore", backup, "--data-dir", n1.data)
+    n1.start().wait_ready().cli("delete", "node", "n2")
+    assert set(THEIRS) <= set(files_in(n1.data))
+    n1.cli("delete", "job", "hosts")
+    n1.stop()
+    mesh.agents.remove(n1)
 
 
 def test_a_join_token_shows_in_no_process_and_no_log(mesh):
