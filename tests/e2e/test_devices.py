@@ -105,6 +105,28 @@ def test_a_missing_device_holds_its_pod_back_until_it_is_plugged_in(mesh, dev):
     assert report(agent, asking("none", staying(opens(dev)), count=0)) == ["a", "denied"]
 
 
+def write_spec(folder, **nodes):
+    """Each keyword is a camera's name and its node."""
+    folder.mkdir(parents=True, exist_ok=True)
+    devices = [{"name": name, "containerEdits": {"deviceNodes": [node]}} for name, node in nodes.items()]
+    (folder / "cameras.json").write_text(json.dumps({"cdiVersion": "0.5.0", "kind": CAMERA,
+                                                     "devices": devices}))
+
+
+@needs_images
+def test_a_node_with_numbers_and_no_type_needs_no_file_and_one_with_no_permissions_stays_shut(mesh, dev):
+    def node(name, **more):
+        return {"path": f"/dev/{name}", "hostPath": str(dev / "unmade"), "major": os.major(NUMBERS[name]),
+                "minor": os.minor(NUMBERS[name]), **more}
+
+    write_spec(mesh.folder / "cdi", x=node("a"), y=node("b", permissions="none"))
+    agent = mesh.lone("--cdi-dir", mesh.folder / "cdi", "--device", f"{CAMERA}={CAMERA}=x",
+                      "--device", f"{CAMERA}={CAMERA}=y")
+    agent.cli("image", "import", busybox().oci_archive)
+    assert report(agent, asking("none", staying(opens(dev)), count=0)) == ["denied", "denied"]
+    assert report(agent, asking("both", staying(opens("/dev")), count=2, image=NAME)) == ["a", "denied"]
+
+
 def test_a_node_that_cannot_deny_devices_says_so(mesh, dev):
     mesh.folder.chmod(0o777)
     agent = mesh.agent("--capacity", "cpu=4", *cameras(dev, "a"))

@@ -154,7 +154,7 @@ def test_logs_holds_nothing_back_and_tells_of_a_gap(mesh):
     assert b"some output was dropped" in of_job.communicate(timeout=PATIENCE)[1]
     assert of_job.returncode == 1
     assert b"\npicket: some output was dropped" in of_pod.communicate(timeout=PATIENCE)[0]
-    assert "no longer kept" in agent.cli("logs", "job/j").stderr
+    assert of_pod.returncode == 1
 
 
 def test_logs_fails_when_the_node_is_out_of_reach(mesh):
