@@ -136,6 +136,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   // A pod keeps what it has when that is deleted, and so can still restart.
   if (!is_new && sched::missing_config(assignment)) assignment.configs = task.local.assignment.configs;
   if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
+  if (assignment.goal == Goal::kStop || !assignment.cohort) leave_cohort(id);
   task.local.assignment = assignment;
 
   if (assignment.goal == Goal::kStop) {
@@ -188,6 +189,8 @@ void Runner::observe(const platform::PodState& state) {
   if (found == tasks_.end()) return;
   Task& task = found->second;
   task.report = report_of(task.local.assignment.task, state);
+  task.report->start_ordered = task.started();
+  if (is_over(task.report->stage)) leave_cohort(state.id);
   task.pulled = task.pulled || !state.pulling.empty();
   if (!task.local.result.empty()) {
     restore_result(*task.report, task.local);
@@ -221,6 +224,14 @@ void Runner::start_when_ready(const PodId& id) {
     tasks_.at(each).local.started_in = boot_;
     save(each);
   }
+}
+
+// The leader may call off the start once this task has ended, so it must not complete its cohort.
+void Runner::leave_cohort(const PodId& id) {
+  const std::optional<sched::Cohort>& cohort = tasks_.at(id).local.assignment.cohort;
+  const auto prepared = cohort ? prepared_.find(cohort->id) : prepared_.end();
+  if (prepared != prepared_.end() && prepared->second.erase(id) > 0 && prepared->second.empty())
+    prepared_.erase(prepared);
 }
 
 void Runner::save(const PodId& id) {

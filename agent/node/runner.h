@@ -64,6 +64,7 @@ class Runner {
   void review_briefings();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
+  void leave_cohort(const platform::PodId& id);
   void save(const platform::PodId& id);
   void want_flush();
   void flush_if_wanted();

@@ -42,7 +42,7 @@ class RunnerTest : public testing::Test {
     database_ = store::Database::open(directory_).value();
     storage_.emplace(world_, *database_, MemberId(1), [](MemberId, const Frame&) {}, [] {});
     runner_.emplace(world_, *storage_, platform::BootId("boot"), Site(), Briefings(world_, directory_, {}),
-                    [](const sched::Report&) {});
+                    [this](const sched::Report& report) { reports_.push_back(report); });
     ASSERT_TRUE(runner_->adopt({}, [this](const auto&, platform::Supervisor::Listener listener) {
       listener_ = std::move(listener);
       return Result<std::unique_ptr<platform::Supervisor>>(std::make_unique<NotingSupervisor>(told_));
@@ -55,6 +55,16 @@ class RunnerTest : public testing::Test {
             .goal = sched::Goal::kRun,
             .spec = {.containers = {{.name = sched::ContainerName("main"), .command = {"work"}}}}};
   }
+  static sched::Assignment in_cohort(const char* uid) {
+    sched::Assignment member = to_run(uid);
+    member.cohort = {sched::Revision(7), 2};
+    return member;
+  }
+  static sched::Assignment to_stop(const char* uid) {
+    sched::Assignment member = to_run(uid);
+    member.goal = sched::Goal::kStop;
+    return member;
+  }
   void take(const Orders& orders) {
     runner_->take(Term(1), orders);
     world_.run();
@@ -66,6 +76,7 @@ class RunnerTest : public testing::Test {
 
   std::string directory_ = std::filesystem::temp_directory_path() / "picket-runner-XXXXXX";
   Told told_;
+  std::vector<sched::Report> reports_;
   StillWorld world_;
   std::unique_ptr<store::Database> database_;
   std::optional<Storage> storage_;
@@ -96,6 +107,29 @@ TEST_F(RunnerTest, NoPodRunsBeforeItsIntentIsOnDiskHoweverTheWritesOverlap) {
   world_.run();
   EXPECT_EQ(told_.to_run, all);
   EXPECT_EQ(database_->local_records().and_then(read_local).value().tasks.size(), all.size());
+}
+
+TEST_F(RunnerTest, AMemberThatIsStoppedBeforeItsCohortIsWholeKeepsTheOthersFromRunning) {
+  take({.assigned = {in_cohort("a"), in_cohort("b")}});
+  observe(in_cohort("a"), platform::Stage::kPrepared);
+  take({.assigned = {to_stop("a")}});
+  observe(in_cohort("b"), platform::Stage::kPrepared);
+  observe(in_cohort("a"), platform::Stage::kGone);
+  EXPECT_TRUE(told_.to_run.empty());
+  ASSERT_EQ(reports_.size(), 1U);
+  EXPECT_FALSE(reports_.back().start_ordered);
+}
+
+TEST_F(RunnerTest, AMemberThatIsStoppedWhileItsCohortStartsSaysThatTheOthersMayRun) {
+  take({.assigned = {in_cohort("a"), in_cohort("b")}});
+  for (const char* uid : {"a", "b"})
+    listener_({.id = pod_id_of(to_run(uid).task), .stage = platform::Stage::kPrepared});
+  world_.run_with_disk_stalled();
+  take({.assigned = {to_stop("a")}});
+  observe(in_cohort("a"), platform::Stage::kGone);
+  EXPECT_EQ(told_.to_run, std::set{pod_id_of(to_run("b").task)});
+  ASSERT_EQ(reports_.size(), 1U);
+  EXPECT_TRUE(reports_.back().start_ordered);
 }
 
 TEST_F(RunnerTest, AWithdrawnPodIsRememberedUntilItsRecordHasLeftTheDisk) {
