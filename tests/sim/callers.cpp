@@ -29,12 +29,14 @@ constexpr std::string_view kPod = R"(
 constexpr std::string_view kJob = R"(
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
-metadata: {generateName: job<>-, namespace: <>, labels: {write: "<>"}}
+metadata: {generateName: job<>-, namespace: <>, labels: {write: "<>"}, annotations: {<>}}
 spec: {minAvailable: <>, <> tasks: [{name: w, replicas: <>, template: {spec: <>}}]})";
 
+constexpr std::string_view kShortToleration =
+    "{key: node.kubernetes.io/unreachable, effect: NoExecute, operator: Exists, tolerationSeconds: 1}";
 constexpr std::string_view kPodSpec = R"({
   restartPolicy: <>, terminationGracePeriodSeconds: 1,
-  tolerations: [{key: node.kubernetes.io/unreachable, effect: NoExecute, operator: Exists, tolerationSeconds: 1}],
+  tolerations: [<>],
   containers: [{name: main, command: [work, "<>", "<>", <>], resources: {requests: {cpu: 1}}}]})";
 
 std::string filled(std::string_view form, const auto&... values) {
@@ -141,7 +143,9 @@ std::string Callers::pod_spec() {
   const char* restart = scene_.one_in(2) ? "Never" : "OnFailure";
   const Duration runs_for = scene_.between(1ms, scene_.one_in(3) ? 8s : 1s);
   const int exit_code = scene_.one_in(8) ? 1 : 0;
-  return filled(kPodSpec, restart, runs_for.count(), exit_code, scene_.one_in(6) ? "sticky" : "clean");
+  const std::string_view toleration = scene_.one_in(2) ? kShortToleration : "";
+  return filled(kPodSpec, restart, toleration, runs_for.count(), exit_code,
+                scene_.one_in(6) ? "sticky" : "clean");
 }
 
 void Callers::submit_pod(Machine& machine, Write number) {
@@ -155,8 +159,10 @@ void Callers::submit_job(Machine& machine, Write number) {
   const std::size_t replicas = minimum + (scene_.one_in(4) ? 1 : 0);
   const char* name_space = scene_.one_in(3) ? "default" : "team";
   const char* option = scene_.pick(kOptions);
+  const char* annotation = scene_.sabotaged(Sabotage::kUnaskedRequeue) ? "picket/requeue: true" : "";
   write(machine, number, fmt::format("a job of {} to {}", minimum, replicas),
-        create_from(filled(kJob, number, name_space, number, minimum, option, replicas, pod_spec())));
+        create_from(
+            filled(kJob, number, name_space, number, annotation, minimum, option, replicas, pod_spec())));
 }
 
 void Callers::delete_something(Machine& machine) {
@@ -170,6 +176,7 @@ void Callers::delete_something(Machine& machine) {
   if (choices.empty()) return;
   const sched::Object& object = *scene_.pick(choices);
   agent::Delete removal{ref_of(object), {.only_if_uid = metadata_of(object).uid}};
+  history_.on_delete_asked(removal.options.only_if_uid);
   const bool forced = removal.ref.kind == sched::Kind::kPod && scene_.one_in(3);
   if (forced) removal.options.grace = 0s;
   const std::string what = fmt::format("delete {}{}", removal.ref.name, forced ? " by force" : "");

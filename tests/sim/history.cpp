@@ -103,7 +103,7 @@ void History::apply(const store::pb::Batch& batch) {
     const sched::Object& object = erased.mapped();
     scene_.note("   #{} {} {} is erased", index_, key.kind(), sched::metadata_of(object).name);
     if (const auto* pod = std::get_if<sched::Pod>(&object)) end_placement(*pod);
-    if (const auto* node = std::get_if<sched::Node>(&object)) removed_.emplace(node->metadata.name.text);
+    if (const auto* node = std::get_if<sched::Node>(&object)) follow_removal(*node);
   }
   std::vector<store::Record> puts;
   for (const store::pb::Record& put : batch.puts()) {
@@ -111,7 +111,10 @@ void History::apply(const store::pb::Batch& batch) {
     if (put.key().kind() != name_of(sched::Kind::kEvent)) puts.push_back(record);
   }
   agent::Replicated changed = must(agent::read_replicated(puts));
-  for (const auto& [id, member] : changed.members) members_[id] = member.name;
+  for (const auto& [id, member] : changed.members) {
+    members_[id] = member.name;
+    if (member.address) addressed_.insert(id);
+  }
   // A Job comes before its pods.
   std::ranges::stable_partition(
       changed.objects, [](const sched::Object& each) { return std::holds_alternative<sched::Job>(each); });
@@ -131,13 +134,26 @@ void History::follow(const sched::Object& object, const sched::Object* before) {
     JobRuns& runs = jobs_[job->metadata.created_in];
     runs.minimum = job->spec.min_available;
     runs.restarts = !job->spec.policies.empty();
+    const sched::Role& role = job->spec.roles.front();
+    runs.runs_once = !runs.restarts && role.pod.spec.tolerations.empty() && role.replicas == runs.minimum;
     const sched::JobPhase phase = job->status.state.phase;
     if (before != nullptr && std::get<sched::Job>(*before).status.state.phase == phase) return;
     scene_.note("   #{} Job {} is {}", index_, job->metadata.name, name_of(phase));
     if (phase == sched::JobPhase::kCompleted) scene_.saw(Sight::kCompletedJob);
+    if (job->status.state.reason == sched::kNodeLost) scene_.saw(Sight::kNodeLost);
   } else if (const auto* node = std::get_if<sched::Node>(&object)) {
     scene_.note("   #{} Node {} is {}", index_, node->metadata.name,
                 is_ready(*node) ? "ready" : (is_silent(*node) ? "silent" : "away"));
+  }
+}
+
+// A node that was not yet silent, or that could have been heard in the same step, may have been in touch.
+void History::follow_removal(const sched::Node& node) {
+  const sched::NodeName name(node.metadata.name.text);
+  removed_.insert(name);
+  if (is_silent(node) && lost_for_good_.contains(name)) return;
+  for (const auto& [id, placement] : placements_) {
+    if (placement.node == name) stopped_on_purpose_.insert(placement.pod);
   }
 }
 
@@ -173,16 +189,29 @@ void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
     scene_.require(!has_outcome(*before) || before->status.phase == status.phase, Rule::kNoRerun,
                    "{} lost its outcome", pod.metadata.name);
   }
+  // An eviction whose end nobody has seen does not allow a second copy.
+  if (status.eviction) {
+    const bool unseen =
+        status.teardown && status.teardown->cause == sched::Cause::kNodeUnreachable && !has_outcome(pod);
+    if (unseen) stopped_on_purpose_.erase(pod.metadata.uid);
+    if (!unseen && (before == nullptr || !before->status.eviction))
+      stopped_on_purpose_.insert(pod.metadata.uid);
+  }
   if (is_unplaced(pod)) return;
 
   Placement& placement = placements_[placement_of(pod)];
   const bool is_new = placement.pod.empty();
   if (is_new) {
-    placement = {pod.metadata.uid, fmt::format("{}/{}", pod.metadata.name, status.attempt), pod.spec.node,
-                 *status.start, status.replica ? status.replica->job : sched::Serial()};
+    placement = {pod.metadata.uid,
+                 fmt::format("{}/{}", pod.metadata.name, status.attempt),
+                 pod.spec.node,
+                 *status.start,
+                 status.replica ? status.replica->job : sched::Serial(),
+                 status.replica ? status.replica->index : 0};
   }
   placement.told_to_run |= !is_held_back(pod);
-  placement.ended |= has_outcome(pod);
+  // A node that is out of touch cannot know that the leader has given up on its pod.
+  placement.ended |= has_outcome(pod) && status.reason != sched::kNodeLost;
   if (!status.replica) return;
   JobRuns& job = jobs_[status.replica->job];
   scene_.require(!is_new || job.restarts || !job.succeeded.contains(status.replica->index), Rule::kNoRerun,
@@ -220,6 +249,7 @@ void History::on_started(const platform::PodId& id, const sched::NodeName& node)
   const Placement& placement = placements_[id];
   scene_.require(placement.told_to_run && placement.node == node, Rule::kWholeGangs,
                  "no commit lets {} run {}", node, pod_name(id));
+  check_first_run(placement);
   std::int32_t in_start = 0;
   std::int32_t in_job = 0;
   bool elsewhere = false;
@@ -237,6 +267,17 @@ void History::on_started(const platform::PodId& id, const sched::NodeName& node)
   }
   if (placement.start.size > 1 && starts_.insert(placement.start.id).second)
     scene_.saw(elsewhere ? Sight::kGangAcrossNodes : Sight::kGangOnOneNode);
+}
+
+void History::check_first_run(const Placement& placement) {
+  JobRuns& job = jobs_[placement.job];
+  if (!job.runs_once) return;
+  // UIDs are in order of age, and a node that is out of touch may start the older pod later.
+  sched::Uid& last = job.last_run[placement.index];
+  scene_.require(
+      last.empty() || last == placement.pod || stopped_on_purpose_.contains(std::min(last, placement.pod)),
+      Rule::kNoUnaskedRerun, "{} runs, and another pod of its replica has", placement.name);
+  last = std::max(last, placement.pod);
 }
 
 void History::check_unfinished(const platform::PodId& id, const sched::NodeName& node,

@@ -28,9 +28,12 @@ class History {
   void on_started(const platform::PodId& id, const sched::NodeName& node);
   void check_unfinished(const platform::PodId& id, const sched::NodeName& node, platform::Restart restart);
   void on_refused(Write write);
+  void on_delete_asked(const sched::Uid& object) { stopped_on_purpose_.insert(object); }
+  void on_lost_for_good(const sched::NodeName& node) { lost_for_good_.insert(node); }
 
   [[nodiscard]] bool took_effect(Write write) const { return effects_.contains(write); }
   [[nodiscard]] bool is_member(agent::MemberId member) const;
+  [[nodiscard]] bool has_address(agent::MemberId member) const { return addressed_.contains(member); }
   [[nodiscard]] store::Index index() const { return index_; }
   [[nodiscard]] store::Term term() const { return term_; }
   [[nodiscard]] agent::MemberId leader() const { return leader_; }
@@ -48,6 +51,7 @@ class History {
     sched::NodeName node;
     sched::Start start;
     sched::Serial job;
+    std::int32_t index = 0;  // Of its replica.
     bool prepared = false;
     bool told_to_run = false;
     bool ended = false;  // As committed: it has an outcome, or its room has been given back.
@@ -55,8 +59,10 @@ class History {
   struct JobRuns {
     std::int32_t minimum = 0;
     bool restarts = false;
+    bool runs_once = false;  // It has no policy, no toleration, and no member above its minimum.
     bool started = false;
-    std::set<std::int32_t> succeeded;  // Replicas.
+    std::map<std::int32_t, sched::Uid> last_run;  // The pod, by replica.
+    std::set<std::int32_t> succeeded;             // Replicas.
   };
 
   void read_log(store::sql::Connection& database, store::Index through);
@@ -65,6 +71,8 @@ class History {
   void follow_writes(const sched::Object& object, const sched::Object* before);
   void follow_pod(const sched::Pod& pod, const sched::Pod* before);
   void end_placement(const sched::Pod& pod);
+  void follow_removal(const sched::Node& node);
+  void check_first_run(const Placement& placement);
   void check_amounts();
 
   Scene& scene_;
@@ -76,6 +84,7 @@ class History {
   std::map<store::Key, store::Record> records_;
   std::map<sched::Uid, sched::Object> objects_;
   std::map<agent::MemberId, sched::NodeName> members_;
+  std::set<agent::MemberId> addressed_;
   std::set<Write> effects_;
   std::set<Write> refused_;
   std::map<platform::PodId, Placement> placements_;
@@ -83,6 +92,9 @@ class History {
   std::set<sched::Revision> starts_;
   std::set<sched::Uid> ran_;
   std::set<sched::NodeName> removed_;
+  std::set<sched::NodeName> lost_for_good_;
+  // Pods whose replicas may run again: a caller deleted them, or an admin's choice evicted them.
+  std::set<sched::Uid> stopped_on_purpose_;
 };
 
 }  // namespace picket::sim

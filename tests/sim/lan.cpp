@@ -114,12 +114,18 @@ void Lan::Port::send(MemberId to, std::string frame) {
   lan_.transmit(routes_[to], self_, std::move(frame));
 }
 
+void Lan::Port::hail(const std::string& frame) {
+  if (!peer) return;
+  located_.insert(peer);
+  send(peer, frame);
+}
+
 void Lan::Port::clog(Duration delay) {
   for (const auto& [peer, link] : routes_) link->of(self_).clogged_until = lan_.scene_.now() + delay;
 }
 
-void Lan::Port::close(MemberId peer) {
-  const Link link = routes_.at(peer);
+void Lan::Port::close(MemberId other) {
+  const Link link = routes_.at(other);
   lan_.transmit(link, self_, std::nullopt);
   lan_.hang_up(link, self_);
 }

@@ -57,7 +57,10 @@ class Lan::Port final : public agent::Network {
 
   void locate(MemberId member, const agent::Address& /*address*/) override { located_.insert(member); }
   void send(MemberId to, std::string frame) override;
+  void hail(const std::string& frame) override;
   void cut(MemberId member) override;
+
+  MemberId peer;  // The one that --peer names, if any.
 
   // What it sends on its present connections arrives only after `delay`.
   void clog(Duration delay);
@@ -67,7 +70,7 @@ class Lan::Port final : public agent::Network {
  private:
   friend class Lan;
 
-  void close(MemberId peer);
+  void close(MemberId other);
 
   Lan& lan_;
   const MemberId self_;

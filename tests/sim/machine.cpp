@@ -173,4 +173,8 @@ Process& Machine::process() { return *life_->process; }
 Lan::Port& Machine::port() { return *life_->port; }
 std::vector<store::Record> Machine::records() { return must(life_->database->records()); }
 
+agent::Roster Machine::stored_roster() {
+  return must(life_->database->local_records().and_then(agent::read_local)).roster;
+}
+
 }  // namespace picket::sim

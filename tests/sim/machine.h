@@ -45,11 +45,12 @@ class Machine {
   [[nodiscard]] bool runs() const { return life_ != nullptr; }
   Disk& disk() { return disk_; }
   Pods& pods() { return pods_; }
-  // These four only while it runs.
+  // These five only while it runs.
   agent::Agent& agent();
   Process& process();
   Lan::Port& port();
   std::vector<store::Record> records();
+  agent::Roster stored_roster();
 
   bool retired = false;  // It is lost for good, or has been told that it is no member.
 

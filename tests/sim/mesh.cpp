@@ -73,6 +73,7 @@ bool Mesh::can_spare(const Machine& machine) const {
 }
 
 void Mesh::remove(Machine& machine, Duration delay) {
+  if (leaver_ == nullptr) removal_asked_at = scene_.now() + delay;
   leaver_ = &machine;
   scene_.after(delay, [this, &machine] {
     if (!history.is_member(machine.id())) return scene_.saw(Sight::kRemoval);
@@ -83,6 +84,21 @@ void Mesh::remove(Machine& machine, Duration delay) {
     callers.ask(*host, fmt::format("remove {}", machine.name()),
                 agent::Delete{node, {.grace = sched::Seconds(0)}}, [](const agent::Reply&) {});
   });
+}
+
+void Mesh::help_stranded_nodes() {
+  scene_.after(10s, [this] { help_stranded_nodes(); });
+  const auto has_gone = [&](const agent::Contact& contact) {
+    return std::ranges::find(machines, contact.member, &Machine::id)->retired;
+  };
+  const Machine* peer = leader();
+  for (Machine& machine : machines) {
+    if (peer == nullptr || !machine.runs() || machine.port().peer || history.has_address(machine.id()))
+      continue;
+    if (machine.agent().ready() || !std::ranges::all_of(machine.stored_roster().replicas, has_gone)) continue;
+    scene_.note("{} is given --peer {}", machine.name(), peer->name());
+    machine.port().peer = peer->id();
+  }
 }
 
 Machine* Mesh::any_running() {

@@ -18,6 +18,9 @@ class Mesh {
   [[nodiscard]] bool can_spare(const Machine& machine) const;
   // Begins after `delay`, and tries again until it is no member.
   void remove(Machine& machine, Duration delay);
+  // From now on, gives --peer to each node that needs it: every replica that the node knows has gone, and
+  // the mesh has no address for the node.
+  void help_stranded_nodes();
   // What keeps it from being at rest, with all work done, or nothing.
   std::optional<std::string> unrest();
   void check_replicas();
@@ -29,6 +32,7 @@ class Mesh {
   Lan lan;
   History history;
   Callers callers;
+  Duration removal_asked_at{0};  // It may lie ahead, and the mesh cannot come to rest before it.
   std::deque<Machine> machines;
 
  private:

@@ -29,6 +29,7 @@ enum class Rule : std::uint8_t {
   kQuota,
   kRoom,
   kNoRerun,
+  kNoUnaskedRerun,
   kConverges,
   kNoCrash,
 };
@@ -36,8 +37,8 @@ constexpr auto names(Rule) {
   return spellings("no acknowledged write is lost", "a write takes effect once, and a refused one never",
                    "a read sees every earlier write", "a caller is answered once, and in time",
                    "a term has one leader", "no gang starts in part", "no quota is overrun",
-                   "no node is overrun", "no finished pod runs again", "all converges once healed",
-                   "no agent crashes or spins");
+                   "no node is overrun", "no finished pod runs again", "no replica runs again unasked",
+                   "all converges once healed", "no agent crashes or spins");
 }
 
 // What a run has to reach for the rules to mean anything.
@@ -69,6 +70,7 @@ enum class Sight : std::uint8_t {
   kUnknownPod,
   kEviction,
   kCompletedJob,
+  kNodeLost,
 };
 constexpr auto names(Sight) {
   return spellings(
@@ -79,7 +81,7 @@ constexpr auto names(Sight) {
       "power cuts that lost unsynced writes", "crashes in mid-write", "writes refused by a full disk",
       "frames overtaken by a newer connection", "gangs started across nodes", "gangs started on one node",
       "starts called off", "running pods adopted", "pods restarted after a reboot", "stuck pods",
-      "pods on silent nodes", "evictions", "jobs completed");
+      "pods on silent nodes", "evictions", "jobs completed", "jobs failed as NodeLost");
 }
 using Sights = std::array<std::uint64_t, names(Sight{}).size()>;
 
@@ -95,6 +97,7 @@ enum class Sabotage : std::uint8_t {
   kRepeatedWrites,  // Callers make a new request of a write that timed out.
   kTrustedStaleReads,
   kEndlessPartition,
+  kUnaskedRequeue,  // Callers make every job restartable, which the history does not know.
 };
 
 struct Breach {

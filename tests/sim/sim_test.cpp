@@ -54,6 +54,7 @@ INSTANTIATE_TEST_SUITE_P(
     Simulation, Sabotaged,
     testing::Values(Trap{"LyingDisks", Sabotage::kLyingDisks, Rule::kNoWriteLost},
                     Trap{"ForgetfulNodes", Sabotage::kForgetfulNodes, Rule::kNoRerun},
+                    Trap{"UnaskedRequeue", Sabotage::kUnaskedRequeue, Rule::kNoUnaskedRerun},
                     Trap{"TwoFounders", Sabotage::kTwoFounders, Rule::kOneLeader},
                     Trap{"EagerNodes", Sabotage::kEagerNodes, Rule::kWholeGangs},
                     Trap{"CarelessNodes", Sabotage::kCarelessNodes, Rule::kRoom},

@@ -34,7 +34,8 @@ void wait_for_rest(Scene& scene, Mesh& mesh) {
     }
     return scene.now() - since >= 2s;
   };
-  const bool at_rest = scene.run_until(has_lasted, kRestWithin);
+  const bool at_rest =
+      scene.run_until(has_lasted, kRestWithin + std::max(mesh.removal_asked_at - scene.now(), Duration(0)));
   scene.require(at_rest, Rule::kConverges, "{}", last_unrest);
 }
 
@@ -50,6 +51,7 @@ void play(Scene& scene, const std::string& directory) {
   scene.run_until([] { return false; }, kStormLasts);
   if (scene.breached()) return;
   storm.heal();
+  mesh.help_stranded_nodes();
   wait_for_rest(scene, mesh);
   if (scene.breached()) return;
   mesh.check_replicas();

@@ -189,7 +189,9 @@ void Storm::lose_for_good(Machine& victim, Duration lasts) {
   victim.stop(Ending::kPowerCut);
   scene_.note("{} is lost for good", victim.name());
   victim.retired = true;
-  mesh_.remove(victim, 3 * lasts);
+  mesh_.history.on_lost_for_good(victim.name());
+  // Seldom, since it makes a run many times as long: the default toleration of 300 s runs out first.
+  mesh_.remove(victim, scene_.one_in(40) ? 320s : 3 * lasts);
 }
 
 void Storm::remove(Machine& victim, Duration /*lasts*/) {
