@@ -149,8 +149,7 @@ void note_turn_wait(Census& census, Process monitor) {
   // A monitor sleeps in state D while it waits for a cgroup, or for a busy disk to take its record.
   const auto monitor_is_busy = [&] {
     const Result<Task> task = read_task(monitor.pid);
-    return task && task->process == monitor &&
-           (task->state == 'R' || (task->state == 'D' && !freezer_of(monitor.pid)));
+    return task && task->process == monitor && (task->state == 'R' || task->state == 'D');
   };
   census.waits_its_turn = std::ranges::any_of(census.processes, process_waits_its_turn) ||
                           (std::ranges::all_of(census.processes, is_reapable) && monitor_is_busy());

@@ -101,6 +101,7 @@ class Keeper {
   void on_monitor_gone();
 
   void shorten_grace(Instant kill_at);
+  [[nodiscard]] Duration survey_lag() const;
   void plan_survey();
   void glance();
   void take_survey();

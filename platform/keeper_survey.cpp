@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 constexpr Duration kSurveyInterval = 50ms;
 constexpr Duration kSlowSurveyInterval = 400ms;  // For a pod that is stuck, or within its grace period.
 constexpr Duration kLongestSurveyInterval = 5s;
+constexpr Duration kLongestSurveyLag = 1s;
 constexpr Duration kHungAfter = 2s;
 constexpr std::size_t kMaxOutlined = 16;
 
@@ -29,15 +30,20 @@ Outline read_outline(const PodCgroup& cgroup, const std::vector<Process>& proces
 
 }  // namespace
 
-// A monitor sees its own pod through the grace period, and hangs up when it is done.
+// A monitor sees its own pod through, and hangs up when it is done. Most are done in this long, and so need
+// no survey.
+Duration Keeper::survey_lag() const {
+  return link_ ? std::min(context_.stuck_after / 2, kLongestSurveyLag) : 0ms;
+}
+
 void Keeper::plan_survey() {
   if (!kill_at_ || busy_ || (!link_ && !monitor_gone_)) return;
   const Duration grace_left = *kill_at_ - boot_time();
-  if (grace_left > 0ms) {
-    return after(link_ ? grace_left + kSurveyInterval : std::min(grace_left, kSlowSurveyInterval),
-                 &Keeper::take_survey);
-  }
+  const Duration lag = survey_lag();
+  if (grace_left + lag > 0ms)
+    return after(link_ ? grace_left + lag : std::min(grace_left, kSlowSurveyInterval), &Keeper::take_survey);
   if (stuck_) return after(kSlowSurveyInterval, &Keeper::glance);
+  if (progress_.is_waiting()) return after(std::max(lag, kSurveyInterval), &Keeper::take_survey);
   // Surveys thin out while nothing moves, but one falls on the moment of the verdict.
   const Duration stalled = progress_.stalled_for(boot_time()).value_or(0ms);
   Duration delay = std::clamp(stalled, kSurveyInterval, kSlowSurveyInterval / 2);
@@ -61,7 +67,8 @@ void Keeper::take_survey() {
   const bool kill = boot_time() >= *kill_at_;
   const bool warn = monitor_gone_ && !std::exchange(leftovers_warned_, true);
   const int signal = kill ? SIGKILL : (warn ? SIGTERM : 0);
-  const std::optional<Duration> stalled = progress_.stalled_for(boot_time());
+  const std::optional<Duration> stalled =
+      progress_.is_waiting() ? std::nullopt : progress_.stalled_for(boot_time());
   Effort effort = monitor_gone_ || stalled >= context_.stuck_after / 2 ? Effort::kFull : Effort::kLight;
   if (stuck_ || stalled >= context_.stuck_after) effort = Effort::kDiagnose;
   // With no monitor to do it, the deadline is saved here, for the next agent.
@@ -106,7 +113,9 @@ void Keeper::on_survey(Result<Survey> result, bool killed) {
   if (result && result->census.empty() && monitor_gone_) return on_empty();
   const Instant now = boot_time();
   // A busy node may send SIGKILL late. Only a pod that an earlier agent saw killed counts from its deadline.
-  if (killed) progress_.note(result ? result->census : Census{}, reported_ ? now : *kill_at_, now);
+  if (killed)
+    progress_.note(result ? result->census : Census{},
+                   reported_ ? std::max(now - survey_lag(), *kill_at_) : *kill_at_, now);
   if (result) {
     descendants_ = result->census.descendants;
     last_seen_.clear();

@@ -46,7 +46,8 @@ void Progress::note(const Census& census, Instant killed_at, Instant now) {
   if (smaller) least_memory_ = census.memory;
   if (first) first_at_ = now;
   if (fewer || smaller) advanced_at_ = first ? killed_at : now;
-  if (census.waits_its_turn && now - first_at_ < kTurnWaitLimit) advanced_at_ = now;
+  waiting_ = census.waits_its_turn && now - first_at_ < kTurnWaitLimit;
+  if (waiting_) advanced_at_ = now;
 }
 
 std::optional<Duration> Progress::stalled_for(Instant now) const {

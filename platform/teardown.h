@@ -19,8 +19,11 @@ class Progress {
   void note(const Census& census, Instant killed_at, Instant now);
   // Nothing until there are two censuses to compare.
   [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
+  // Whether the last census found the pod waiting its turn.
+  [[nodiscard]] bool is_waiting() const { return waiting_; }
 
  private:
+  bool waiting_ = false;
   int censuses_ = 0;
   std::int64_t fewest_tasks_ = 0;
   Bytes least_memory_;
