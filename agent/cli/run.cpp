@@ -18,6 +18,7 @@
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
+#include "platform/file.h"
 #include "sched/assignment.h"
 #include "sched/state/rules.h"
 
@@ -93,6 +94,8 @@ sched::Exported exported_by_caller(const RunFlags& flags) {
     const std::string_view line = *each;
     // These would be untrue where the member runs.
     if (line.starts_with("HOSTNAME=") || (line.starts_with("PWD=") && !starts_here)) continue;
+    // A service account's /nonexistent. The member gets its scratch directory instead.
+    if (line.starts_with("HOME=") && !platform::exists(std::string(line.substr(5)))) continue;
     exported.environment.text.append(line).push_back('\0');
   }
   return exported;

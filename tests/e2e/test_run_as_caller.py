@@ -127,19 +127,24 @@ def test_the_environment_and_the_umask_are_the_callers(mesh):
     tool.chmod(0o755)
     mine = {
         "PATH": f"{tool.parent}:/usr/bin:/bin",
-        "HOME": "/home/me",
+        "HOME": str(mesh.folder),
         "PICKET_NODE": "stale",
         "SET": "old",
         "RAW": os.fsdecode(b"\xff$$"),
     }
     done = agent.cli("run", "--env", "SET=new", "--", "tool", env=mine, umask=0o077)
-    assert done.stdout.split() == ["0077", "/home/me", "n1", "new", "ff", "24", "24"]
+    assert done.stdout.split() == ["0077", str(mesh.folder), "n1", "new", "ff", "24", "24"]
     script = 'umask; echo "$SET"'
     assert (
         agent.cli("run", "--export", "NONE", "--", "sh", "-c", script, env=mine, umask=0o027).stdout
         == "0027\n\n"
     )
     assert "ALL or NONE" in agent.cli("run", "--export", "SET", "--", "true", status=2).stderr
+
+
+def test_a_caller_with_no_home_gets_the_scratch_directory(mesh):
+    done = mesh.lone().cli("run", "--", "sh", "-c", "touch ~/a; echo ~", env={"HOME": "/nonexistent"})
+    assert done.stdout.endswith("/scratch\n")
 
 
 @needs_images
