@@ -144,6 +144,21 @@ void Agent::moved(const Address& address) {
   uplink_.start_over();
 }
 
+void Agent::take_devices(Inventory devices, const sched::NodeFacts& facts) {
+  if (departure_) return;
+  const sched::NodeFacts before = setup_.facts;
+  std::vector<std::string>& shortfalls = setup_.facts.shortfalls;
+  if (devices.shortfalls != setup_.devices.shortfalls) {
+    for (const std::string& old : setup_.devices.shortfalls) std::erase(shortfalls, old);
+    shortfalls.insert(shortfalls.end(), devices.shortfalls.begin(), devices.shortfalls.end());
+  }
+  setup_.facts.capacity = facts.capacity;
+  setup_.facts.allocatable = facts.allocatable;
+  setup_.devices = devices;
+  runner_.take_devices(std::move(devices), facts.allocatable);
+  if (setup_.facts != before) uplink_.send(setup_.facts);
+}
+
 void Agent::dispatch(MemberId from, Frame frame) {
   if (departure_) return;
   std::visit(Overloaded{

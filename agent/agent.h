@@ -53,6 +53,8 @@ class Agent final : public Service {
   void disconnected(MemberId member);
   // This node's own address has changed, to another numeric one.
   void moved(const Address& address);
+  // This node's devices have changed. Of `facts`, only the amounts are taken.
+  void take_devices(Inventory devices, const sched::NodeFacts& facts);
 
   // Before a clean stop. `done` is called once another voter leads, or it is plain that none will.
   void hand_over(Work done);

@@ -270,10 +270,11 @@ struct OutputChunk {
 struct Output {
   std::vector<OutputChunk> chunks;
   OutputCursor next;
-  bool ended = false;   // Nothing more will ever come.
-  bool gap = false;     // What came just before these chunks was dropped.
-  bool losing = false;  // The disk has refused the container's newest output.
-  OutputCursor end;     // Of all that had been written.
+  bool ended = false;     // Nothing more will ever come.
+  bool gap = false;       // What came just before these chunks was dropped.
+  bool losing = false;    // The disk has refused the container's newest output.
+  OutputCursor end;       // Of all that had been written.
+  bool unsynced = false;  // The node lost power before the last of it had reached the disk.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.chunks);
@@ -282,6 +283,7 @@ struct Output {
     visit.internal(4, self.gap);
     visit.internal(5, self.losing);
     visit.internal(6, self.end);
+    visit.internal(80, self.unsynced);
   }
 };
 

@@ -18,6 +18,7 @@
 #include "agent/enrol.h"
 #include "agent/identity_check.h"
 #include "agent/net/interfaces.h"
+#include "agent/net/path_watch.h"
 #include "agent/net/peers.h"
 #include "agent/node/facts.h"
 #include "agent/node/find_devices.h"
@@ -77,6 +78,7 @@ class Parts {
 
     const std::optional<Address> address = PICKET_TRY(open_network(local, node.location));
     const platform::SupervisorOptions pods = supervisor_options(identity);
+    watch_devices(identity.name, host, pods.instance);
     Inventory devices = find_devices(options_);
     try_denial(devices, pods.instance);
     sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
@@ -195,6 +197,22 @@ class Parts {
     return {};
   }
 
+  // Call it before the first look, so that no change falls between the two.
+  void watch_devices(const sched::NodeName& name, const platform::Host& host, const std::string& instance) {
+    const Work look = [this, name, host, instance] {
+      Inventory devices = find_devices(options_);
+      try_denial(devices, instance);
+      loop_.on_loop([this, facts = facts_of(name, host, options_, devices), devices] {
+        agent_->take_devices(devices, facts);
+      });
+    };
+    auto watch =
+        PathWatch::open(loop_, device_path_prefixes(options_), [this, look] { loop_.on_reader(look); });
+    if (!watch)
+      return log::warning("a change of devices needs a restart of the agent: {}", watch.error().message);
+    device_watch_ = std::move(*watch);
+  }
+
   [[nodiscard]] Result<> standing() const {
     return agent_ ? agent_->ready() : fail("waiting to be let into the mesh");
   }
@@ -257,6 +275,7 @@ class Parts {
   std::optional<Peers> peers_;
   std::optional<Agent> agent_;
   std::unique_ptr<ApiServer> api_;
+  std::unique_ptr<PathWatch> device_watch_;
 };
 
 }  // namespace

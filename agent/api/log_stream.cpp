@@ -28,6 +28,7 @@ constexpr Duration kRenewHoldsEvery{1'000};
 constexpr Duration kShortWait{3'000};
 constexpr const char* kDropped = "some output was dropped before it could be read";
 constexpr const char* kRefused = "some output was lost: the node's disk refused it";
+constexpr const char* kUnsynced = "some output may be missing: the node lost power just after the pod ended";
 constexpr const char* kMayBeMissing = "some output may be missing: ";
 
 ReaderId new_reader_id() {
@@ -336,9 +337,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       bytes +=
           framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : std::move(chunk.bytes);
     }
-    if (output.losing && (source.reader.ended() || source.reader.caught_up()) &&
+    if ((output.losing || output.unsynced) && (source.reader.ended() || source.reader.caught_up()) &&
         !std::exchange(source.told_of_loss, true))
-      bytes += loss_text(source, kRefused);
+      bytes += loss_text(source, output.losing ? kRefused : kUnsynced);
     if (options_.bytes_left && bytes.size() >= *options_.bytes_left)
       return end_with(bytes.substr(0, static_cast<std::size_t>(*options_.bytes_left)));
     if (options_.bytes_left) *options_.bytes_left -= bytes.size();
@@ -351,7 +352,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     const bool ended_before = source.finished_at && source.finished_at < options_.since;
     if (ended_before || (!output.chunks.empty() && output.chunks.front().at < options_.since))
       output.gap = false;
-    if (ended_before) output.losing = false;
+    if (ended_before) output.losing = output.unsynced = false;
   }
 
   std::string loss_text(Source& source, const std::string& what) {

@@ -25,6 +25,14 @@ bool is_over(sched::Stage stage) {
   return stage == sched::Stage::kUnprepared || stage >= sched::Stage::kStuck;
 }
 
+bool lacks_result(const sched::Report& report, const LocalTask& local) {
+  const auto agree = [](const sched::ContainerStatus& saved, const sched::ContainerStatus& found) {
+    return !saved.state.terminated ||
+           (found.state.terminated && found.state.terminated->reason == saved.state.terminated->reason);
+  };
+  return !report.containers.empty() && !std::ranges::equal(local.result, report.containers, agree);
+}
+
 // A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
 void restore_result(sched::Report& report, const LocalTask& local) {
   report.containers = local.result;
@@ -64,6 +72,9 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
   for (LocalTask& local : tasks) {
     Task& task = tasks_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
+  }
+  for (auto& [id, task] : tasks_) {
+    if (task.local.result.empty()) name_devices(task.local.assignment);
     const bool runs = task.goal() == Goal::kRun && task.local.result.empty();
     known.push_back(order_for(task, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
   }
@@ -132,7 +143,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   }
   Task& task = tasks_[id];
   assignment.configs = sched::configs_for(assignment, configs);
-  for (sched::DeviceGrant& grant : assignment.devices) site_.devices.name_devices(grant, devices_held());
+  name_devices(assignment);
   // A pod keeps what it has when that is deleted, and so can still restart.
   if (!is_new && sched::missing_config(assignment)) assignment.configs = task.local.assignment.configs;
   if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
@@ -149,6 +160,22 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   supervisor_->order(order_for(task, platform::Goal::kPrepared));
   if (task.started()) save(id);
   start_when_ready(id);
+}
+
+void Runner::take_devices(Inventory devices, sched::ResourceList offered) {
+  site_.devices = std::move(devices);
+  site_.offered = std::move(offered);
+  for (auto& [id, task] : tasks_) {
+    if (task.goal() > Goal::kRun || !task.local.result.empty()) continue;
+    const std::vector<sched::DeviceGrant> before = task.local.assignment.devices;
+    name_devices(task.local.assignment);
+    if (task.started() && task.local.assignment.devices != before) save(id);
+    supervisor_->order(order_for(task, platform::Goal::kPrepared));
+  }
+}
+
+void Runner::name_devices(sched::Assignment& assignment) const {
+  for (sched::DeviceGrant& grant : assignment.devices) site_.devices.name_devices(grant, devices_held());
 }
 
 // One that has its result may have left processes behind, or be long gone and not reported so yet.
@@ -193,6 +220,7 @@ void Runner::observe(const platform::PodState& state) {
   if (is_over(task.report->stage)) leave_cohort(state.id);
   task.pulled = task.pulled || !state.pulling.empty();
   if (!task.local.result.empty()) {
+    task.output_unsynced = lacks_result(*task.report, task.local);
     restore_result(*task.report, task.local);
   } else if (task.started() && is_decisive(*task.report)) {
     task.local.result = task.report->containers;
@@ -339,12 +367,15 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
 }
 
 void Runner::read_output(const ReadOutput& read, OnReply done) {
-  const auto answer = [this, until = read.until, done = std::move(done)](Result<platform::Output> output) {
+  const PodId id = pod_id_of(read.task);
+  const bool unsynced = tasks_.contains(id) && tasks_.at(id).output_unsynced;
+  const auto answer = [this, unsynced, until = read.until,
+                       done = std::move(done)](Result<platform::Output> output) {
     Reply reply = output ? Reply{.output = output_of(std::move(*output), until)}
                          : refused(sched::Reason::kNotFound, output.error().message);
+    if (reply.output) reply.output->unsynced = unsynced;
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
-  const PodId id = pod_id_of(read.task);
   if (!tasks_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
   const platform::OutputCursor from(read.from.value);
   if (read.holder)

@@ -34,6 +34,8 @@ class Runner {
   [[nodiscard]] std::vector<sched::Report> reports() const;
   [[nodiscard]] std::vector<OwnPod> pods() const;
   void move_to(const sched::IpAddress& address) { site_.address = address.text; }
+  // The node's devices have changed, and with them what it offers.
+  void take_devices(Inventory devices, sched::ResourceList offered);
   void read_output(const ReadOutput& read, OnReply done);
   void exec(Exec call, OnReply done);
   void read_usage(OnReply done);
@@ -49,7 +51,8 @@ class Runner {
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
     bool end_unsaved = false;
-    bool pulled = false;  // The leader has heard of a pull, so it must hear of its end.
+    bool pulled = false;           // The leader has heard of a pull, so it must hear of its end.
+    bool output_unsynced = false;  // A power cut took the end of the supervisor's files, but not the result.
 
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
@@ -59,6 +62,7 @@ class Runner {
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
+  void name_devices(sched::Assignment& assignment) const;
   void withdraw(const sched::TaskId& id);
   void await_end_of(const sched::TaskId& id);
   void review_briefings();

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import stat
+import uuid
 from pathlib import Path
 
 import pytest
-from harness import PICKET, container, pod, shell_in, until, wait_for_file
+from harness import PICKET, container, parent_of, pod, process_state, shell_in, until, wait_for_file
 from images import NAME, busybox, needs_images
 from sandbox import own_cgroups
 
@@ -96,6 +98,8 @@ def test_a_missing_device_holds_its_pod_back_until_it_is_plugged_in(mesh, dev):
     config = mesh.folder / "agent.yaml"
     config.write_text(f"device:\n- {CAMERA}={dev}/link\n")
     agent = mesh.lone("--config", config)
+    report(agent, asking("before", f"echo done; {wait_for_file(dev / 'go')}; while sleep 0.05; do "
+                                   f"{opens(dev)} | grep denied && exit; done", count=0))
     early = asking("early", staying(opens(dev)))
     agent.apply(early)
     until(lambda: f"device {dev}/link is missing" in agent.pod("early")["status"].get("message", ""),
@@ -103,6 +107,8 @@ def test_a_missing_device_holds_its_pod_back_until_it_is_plugged_in(mesh, dev):
     (dev / "link").symlink_to("b")
     assert report(agent, early) == ["a", "b"]
     assert report(agent, asking("none", staying(opens(dev)), count=0)) == ["a", "denied"]
+    (dev / "go").touch()
+    agent.wait_task("before", "Succeeded")
 
 
 def write_spec(folder, **nodes):
@@ -111,6 +117,35 @@ def write_spec(folder, **nodes):
     devices = [{"name": name, "containerEdits": {"deviceNodes": [node]}} for name, node in nodes.items()]
     (folder / "cameras.json").write_text(json.dumps({"cdiVersion": "0.5.0", "kind": CAMERA,
                                                      "devices": devices}))
+
+
+def test_a_spec_that_comes_late_is_taken_up_also_by_a_pod_that_restarts_after_a_reboot(mesh, dev):
+    inside, cdi = mesh.namespace(), mesh.folder / "run/cdi"
+    agent = mesh.agent("--capacity", "cpu=4", "--cdi-dir", cdi, "--device", f"{CAMERA}={CAMERA}=x",
+                       "--device", f"{CAMERA}={CAMERA}=y").under(*inside).start().wait_ready()
+    services = [asking(name, staying(opens(dev))) for name in ("service", "deleted")]
+    for each in services:
+        each["spec"]["restartPolicy"] = "Always"
+    agent.apply(services[0])
+    write_spec(cdi, x={"path": str(dev / "a")}, y={"path": str(dev / "b")})
+    assert [report(agent, each) for each in services] == [["a", "denied"], ["denied", "b"]]
+    assert "No CDI spec" not in str(agent.room("n1").get("shortfalls"))
+
+    pids = [agent.wait_pid(name) for name in ("service", "deleted")]
+    agent.kill()
+    doomed = [*map(parent_of, pids), *pids]
+    for pid in doomed:
+        os.kill(pid, signal.SIGKILL)
+    until(lambda: all(process_state(pid) in (None, "Z") for pid in doomed), "the pods to die")
+    shutil.rmtree(cdi.parent)
+    (mesh.folder / "boot_id").write_text(f"{uuid.uuid4()}\n")
+    shell_in(inside, f"mount --bind {mesh.folder}/boot_id /proc/sys/kernel/random/boot_id")
+    agent.start().wait_ready()
+    for name in "service", "deleted":
+        until(lambda: "is missing" in str(agent.pod(name)["status"].get("warnings")), f"{name} to wait")
+    agent.cli("delete", "pod", "deleted")
+    write_spec(cdi, x={"path": str(dev / "b")}, y={"path": str(dev / "a")})
+    until(lambda: agent.cli("logs", "service").stdout == "denied\nb\ndone\n", "the service to run again")
 
 
 @needs_images

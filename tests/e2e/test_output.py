@@ -1,6 +1,7 @@
 """What becomes of output that is too much to keep, and how each reader is told."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -108,6 +109,17 @@ def test_a_jobs_log_tells_of_members_whose_pods_are_gone(mesh):
     agent.cli("delete", "pod", "j-w-0")
     done = agent.cli("logs", "job/j", status=1)
     assert done.stdout == "[j-w-1/main] hi\n" and "1 finished pod of task w was deleted" in done.stderr
+
+
+def test_output_that_a_power_cut_took_after_the_result_was_saved_is_marked(mesh):
+    agent = mesh.lone()
+    agent.apply(pod("p", "echo result", restartPolicy="OnFailure"))
+    files = agent.data / "pods" / agent.wait_task("p", "Succeeded")["metadata"]["uid"]
+    agent.kill()
+    shutil.rmtree(files)
+    agent.start().wait_ready()
+    until(lambda: logs(agent, "p").returncode == 1, "the node to take stock")
+    assert "the node lost power" in agent.cli("logs", "p", status=1).stdout
 
 
 def test_the_tail_of_a_pod_that_writes_faster_than_it_is_read_has_its_lines(mesh):
