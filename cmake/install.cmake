@@ -1,6 +1,6 @@
 # What `cmake --install` and the Debian package hold.
 install(TARGETS picket DESTINATION bin)
-install(FILES README.md LICENSE NOTICE DESTINATION share/doc/picket)
+install(FILES README.md CHANGELOG.md LICENSE NOTICE DESTINATION share/doc/picket)
 # Debian looks for this name, and keeps it on a system that leaves documentation out.
 install(FILES NOTICE DESTINATION share/doc/picket RENAME copyright)
 install(DIRECTORY docs examples DESTINATION share/doc/picket)
