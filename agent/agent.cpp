@@ -241,8 +241,19 @@ void Agent::take_seating(const Seating& seating) {
   if (std::exchange(roster_, seating.roster) == seating.roster) return;
   outcasts_.learn(roster_);
   uplink_.learn(roster_);
-  storage_.write_local({.puts = {record_of(roster_)}}, [](const Result<>& written) {
-    if (!written) log::warning("cannot note the peers' addresses: {}", written.error().message);
+  save_roster();
+}
+
+// With an old roster, a restarted node may know no replica that is still in the mesh.
+void Agent::save_roster() {
+  constexpr Duration kRetryAfter{1'000};
+  storage_.write_local({.puts = {record_of(roster_)}}, [this, kRetryAfter](const Result<>& written) {
+    if (written) return retry_roster_.reset();
+    if (!retry_roster_) {
+      log::warning("cannot note the peers' addresses yet: {}", written.error().message);
+      retry_roster_ = world_.alarm([this] { save_roster(); });
+    }
+    retry_roster_->set(world_.now() + kRetryAfter);
   });
 }
 

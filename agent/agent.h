@@ -68,6 +68,7 @@ class Agent final : public Service {
   void from_leader(ToNode::Body body);
   void check_ports();
   void take_seating(const Seating& seating);
+  void save_roster();
   void say_who_leads(MemberId to);
   void take_poll(MemberId from, const Poll& poll);
 
@@ -101,6 +102,8 @@ class Agent final : public Service {
   Runner runner_;
   Uplink uplink_;
   Forwarder forwarder_;
+
+  std::unique_ptr<Alarm> retry_roster_;  // Null until a write of the roster has failed.
 
   Latencies latencies_;
   std::unique_ptr<Leader> leader_;

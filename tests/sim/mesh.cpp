@@ -163,8 +163,13 @@ void Mesh::check_replicas() {
     return a.key == b.key && a.body == b.body;
   };
   for (Machine& machine : machines) {
-    if (machine.retired || std::ranges::count(history.seats(), machine.id(), &store::Seat::member) == 0)
-      continue;
+    if (machine.retired) continue;
+    const std::vector<agent::Contact> known = machine.stored_roster().replicas;
+    for (const store::Seat& seat : history.seats()) {
+      scene_.require(std::ranges::count(known, seat.member, &agent::Contact::member) > 0, Rule::kConverges,
+                     "{} has not stored the address of {}", machine.name(), history.member_name(seat.member));
+    }
+    if (std::ranges::count(history.seats(), machine.id(), &store::Seat::member) == 0) continue;
     scene_.require(std::ranges::equal(machine.records(), committed, is_same), Rule::kNoWriteLost,
                    "the records of {} are not those that were committed", machine.name());
   }
