@@ -169,7 +169,8 @@ void Storm::slow_disk(Machine& victim, Duration lasts) {
 
 void Storm::stall_disk(Machine& victim, Duration lasts) {
   scene_.note("{} has its disk stall for {} ms", victim.name(), lasts.count());
-  victim.disk().stalled_until = scene_.now() + lasts;
+  // A write that is under way waits out the longer stall.
+  victim.disk().stalled_until = std::max(victim.disk().stalled_until, scene_.now() + lasts);
 }
 
 void Storm::fill_disk(Machine& victim, Duration lasts) {
