@@ -43,12 +43,25 @@ void restore_result(sched::Report& report, const LocalTask& local) {
   }
 }
 
+// The supervisor knows no exit of a resumed task if its files went with the node's records.
+bool was_lost_with_records(const sched::Report& report, const LocalTask& local) {
+  return local.started_in.text == kUnknownBoot &&
+         std::ranges::any_of(report.containers, [](const sched::ContainerStatus& each) {
+           return each.state.terminated && each.state.terminated->reason == "ContainerStatusUnknown";
+         });
+}
+
 }  // namespace
 
 // That a task is prepared is news only while the leader waits for it.
 bool Runner::Task::reportable() const {
   return report && !end_unsaved && (goal() != Goal::kKeep || report->output_capped) &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
+}
+
+// The leader would place the pod elsewhere, while this node's disk still says to run the pod here.
+bool Runner::Task::could_run_twice() const {
+  return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kUnprepared;
 }
 
 platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
@@ -72,6 +85,7 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
   for (LocalTask& local : tasks) {
     Task& task = tasks_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
+    task.intent_saved = true;
   }
   for (auto& [id, task] : tasks_) {
     if (task.local.result.empty()) name_devices(task.local.assignment);
@@ -219,8 +233,9 @@ void Runner::observe(const platform::PodState& state) {
   task.report->start_ordered = task.started();
   if (is_over(task.report->stage)) leave_cohort(state.id);
   task.pulled = task.pulled || !state.pulling.empty();
+  task.output_unsynced = was_lost_with_records(*task.report, task.local);
   if (!task.local.result.empty()) {
-    task.output_unsynced = lacks_result(*task.report, task.local);
+    task.output_unsynced |= lacks_result(*task.report, task.local);
     restore_result(*task.report, task.local);
   } else if (task.started() && is_decisive(*task.report)) {
     task.local.result = task.report->containers;
@@ -300,7 +315,7 @@ void Runner::flush() {
   const std::vector<store::Key> deletes = batch.deletes;
   storage_.write_local(std::move(batch), [this, intents, ends, withdrawn, deletes](const Result<>& written) {
     // A full disk must not keep a pod's room or its output from being freed.
-    report_ends(ends);
+    report_ends(ends, written);
     for (const PodId& id : withdrawn) supervisor_->forget(id);
     if (written) return saved(intents);
     log::error("no pod can start on this node: {}", written.error().message);
@@ -311,10 +326,10 @@ void Runner::flush() {
   });
 }
 
-void Runner::report_ends(const std::vector<PodId>& ids) {
+void Runner::report_ends(const std::vector<PodId>& ids, const Result<>& written) {
   for (const PodId& id : ids) {
     const auto found = tasks_.find(id);
-    if (found == tasks_.end()) continue;
+    if (found == tasks_.end() || (!written && found->second.could_run_twice())) continue;
     found->second.end_unsaved = false;
     if (found->second.reportable()) on_report_(*found->second.report);
   }
@@ -323,9 +338,11 @@ void Runner::report_ends(const std::vector<PodId>& ids) {
 void Runner::saved(const std::set<PodId>& ids) {
   for (const PodId& id : ids) {
     const auto found = tasks_.find(id);
-    if (found != tasks_.end() && found->second.goal() == Goal::kRun && found->second.local.result.empty()) {
-      supervisor_->order(order_for(found->second, platform::Goal::kRunning));
-    }
+    if (found == tasks_.end()) continue;
+    Task& task = found->second;
+    task.intent_saved = true;
+    if (task.goal() == Goal::kRun && task.local.result.empty())
+      supervisor_->order(order_for(task, platform::Goal::kRunning));
   }
   saving_ = false;
   if (std::exchange(flush_wanted_, false)) want_flush();

@@ -51,12 +51,14 @@ class Runner {
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
     bool end_unsaved = false;
+    bool intent_saved = false;
     bool pulled = false;           // The leader has heard of a pull, so it must hear of its end.
     bool output_unsynced = false;  // A power cut took the end of the supervisor's files, but not the result.
 
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
     [[nodiscard]] bool reportable() const;
+    [[nodiscard]] bool could_run_twice() const;
   };
 
   [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
@@ -74,7 +76,7 @@ class Runner {
   void flush_if_wanted();
   void flush();
   void saved(const std::set<platform::PodId>& ids);
-  void report_ends(const std::vector<platform::PodId>& ids);
+  void report_ends(const std::vector<platform::PodId>& ids, const Result<>& written);
 
   World& world_;
   Storage& storage_;

@@ -1,7 +1,9 @@
 #include "agent/node/runner.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "agent/node/pod_spec.h"
@@ -33,6 +35,26 @@ class NotingSupervisor final : public platform::Supervisor {
 
  private:
   Told& told_;
+};
+
+// While one of these exists, no file of this process can be written.
+class NoRoomOnDisk {
+ public:
+  NoRoomOnDisk() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    EXPECT_EQ(getrlimit(RLIMIT_FSIZE, &before_), 0);
+    const rlimit none{.rlim_cur = 0, .rlim_max = before_.rlim_max};
+    EXPECT_EQ(setrlimit(RLIMIT_FSIZE, &none), 0);
+  }
+  NoRoomOnDisk(const NoRoomOnDisk&) = delete;
+  NoRoomOnDisk& operator=(const NoRoomOnDisk&) = delete;
+  ~NoRoomOnDisk() {
+    EXPECT_EQ(setrlimit(RLIMIT_FSIZE, &before_), 0);
+    EXPECT_NE(std::signal(SIGXFSZ, handler_), SIG_ERR);
+  }
+
+ private:
+  sighandler_t handler_;
+  rlimit before_{};
 };
 
 class RunnerTest : public testing::Test {
@@ -74,6 +96,13 @@ class RunnerTest : public testing::Test {
     world_.run();
   }
 
+  void fail_to_prepare(const sched::Assignment& pod) {
+    listener_({.id = pod_id_of(pod.task),
+               .stage = platform::Stage::kUnprepared,
+               .containers = {platform::ContainerState()}});
+    world_.run();
+  }
+
   std::string directory_ = std::filesystem::temp_directory_path() / "picket-runner-XXXXXX";
   Told told_;
   std::vector<sched::Report> reports_;
@@ -93,6 +122,31 @@ TEST_F(RunnerTest, APodThatFailsToBePreparedBehindASupersededOneIsNeverRun) {
   observe(broken, platform::Stage::kUnprepared);
   observe(old, platform::Stage::kGone);
   EXPECT_EQ(told_.to_run, (std::set{pod_id_of(old.task), pod_id_of(sound.task)}));
+}
+
+TEST_F(RunnerTest, AFullDiskThatStillSaysToRunAPodHoldsBackTheNewsThatThePodCannotBePrepared) {
+  take({.assigned = {to_run("a")}});
+  {
+    const NoRoomOnDisk full;
+    fail_to_prepare(to_run("a"));
+    world_.ring_alarms();
+  }
+  EXPECT_TRUE(reports_.empty());
+  EXPECT_TRUE(runner_->reports().empty());
+  world_.ring_alarms();
+  EXPECT_EQ(reports_.size(), 1U);
+}
+
+TEST_F(RunnerTest, AFullDiskThatNeverTookTheIntentLetsAPodBePlacedElsewhere) {
+  {
+    const NoRoomOnDisk full;
+    take({.assigned = {to_run("a")}});
+    fail_to_prepare(to_run("a"));
+    world_.ring_alarms();
+  }
+  EXPECT_TRUE(told_.to_run.empty());
+  ASSERT_EQ(reports_.size(), 1U);
+  EXPECT_EQ(reports_.back().stage, sched::Stage::kUnprepared);
 }
 
 TEST_F(RunnerTest, NoPodRunsBeforeItsIntentIsOnDiskHoweverTheWritesOverlap) {
