@@ -54,7 +54,8 @@ class IdentityQuery {
     for (Instant unanswered_until = earliest; !loop.signalled();) {
       std::optional<IdentityState> state =
           ask(check_.moved || in_use_since ? kCheckWithin : kQuickCheckWithin);
-      if (state == IdentityState::kOutdated && !may_be_outdated) return *state;
+      const bool outdated = state == IdentityState::kOutdated || state == IdentityState::kRolledBack;
+      if (outdated && !may_be_outdated) return *state;
       if (state == IdentityState::kInUse || state == IdentityState::kClaimed) {
         unanswered_until = std::max(earliest, loop.now() + kCheckWithin);
       } else if (loop.now() >= (state ? earliest : unanswered_until)) {
@@ -131,7 +132,7 @@ Result<> check_not_a_copy(const StartingNode& node) {
       log::warning("cannot note where this node runs: {}", written.error().message);
     return {};
   }
-  if (state == IdentityState::kOutdated && identity.location == node.location)
+  if (state == IdentityState::kRolledBack && identity.location == node.location)
     return fail(Error{"the database is older than this node's last start, as after a rollback", EUCLEAN});
   query.report_refusal();
   PICKET_TRY(note_identity_in_use(node.database));
@@ -142,6 +143,7 @@ Incarnation count_start(const StartingNode& node, const LastStart& last) {
   LastStart start = last;
   start.incarnation.count = last.incarnation.count.next();
   start.incarnation.id.value = node.loop.random();
+  start.incarnation.location = node.location;
   const Result<> written = node.database.write_local({{record_of(start)}});
   if (!written) log::warning("cannot note this start: {}", written.error().message);
   return written ? start.incarnation : last.incarnation;

@@ -215,9 +215,10 @@ struct CheckIdentity {
 
 enum class IdentityState : std::uint8_t {
   kFree,
-  kInUse,     // An agent with that key is in touch, or was a moment ago.
-  kClaimed,   // Another moved disk asked first.
-  kOutdated,  // The member has started since from another disk.
+  kInUse,       // An agent with that key is in touch, or was a moment ago.
+  kClaimed,     // Another moved disk asked first.
+  kOutdated,    // The member has started since from another disk.
+  kRolledBack,  // The member has started since from this very disk, which has forgotten that.
 };
 
 struct GetBackup {

@@ -24,11 +24,13 @@ struct OwnedOutput {
   std::vector<SizedOutput> outputs;  // The last is the first to go.
 };
 
+bool has_ttl(const SizedOutput& each) { return each.output->ended && each.output->retention.has_ttl; }
+
 // Pods that have ended go first, from the oldest on, then the running ones that keep the most, and last the
 // ended pods of jobs with a TTL.
 auto order_of_dropping(const SizedOutput& each) {
   const bool ended = each.output->ended;
-  return std::tuple(ended && each.output->retention.has_ttl, !ended,
+  return std::tuple(has_ttl(each), !ended,
                     ended ? each.size.written_at.time_since_epoch().count() : -each.size.all.value);
 }
 
@@ -62,8 +64,7 @@ void drop_next(OwnedOutput& owned, Trimmed& trimmed) {
   trimmed.kept.value -= freed.value;
   owned.kept.value -= freed.value;
   if (freed == size.all) return;
-  std::erase_if(owned.outputs,
-                [](const SizedOutput& each) { return each.output->ended && each.output->retention.has_ttl; });
+  std::erase_if(owned.outputs, has_ttl);
 }
 
 Trimmed trim_output(const std::vector<KeptOutput>& outputs, Bytes cap) {
@@ -75,8 +76,10 @@ Trimmed trim_output(const std::vector<KeptOutput>& outputs, Bytes cap) {
   std::erase_if(owners, [&](const OwnedOutput& owned) { return owned.kept <= part; });
   while (!owners.empty() && trimmed.kept > low_mark(cap)) {
     const auto largest = std::ranges::max_element(owners, {}, &OwnedOutput::kept);
-    drop_next(*largest, trimmed);
-    if (largest->outputs.empty() || largest->kept <= low_mark(part)) owners.erase(largest);
+    // Only a namespace's own load may cost it output that has a TTL.
+    const bool is_spared = has_ttl(largest->outputs.back()) && largest->kept <= cap;
+    if (!is_spared) drop_next(*largest, trimmed);
+    if (is_spared || largest->outputs.empty() || largest->kept <= low_mark(part)) owners.erase(largest);
   }
   return trimmed;
 }
@@ -91,7 +94,7 @@ void OutputCap::note_written(Bytes written) {
                [this](const Trimmed& trimmed) {
                  trimming_ = false;
                  for (const KeptOutput& output : trimmed.to_shed) shed_(output);
-                 room_.value += std::max<std::int64_t>(cap_.value - trimmed.kept.value, 0);
+                 room_.value += std::max(cap_.value - trimmed.kept.value, cap_.value / 100);
                  note_written({});
                });
 }

@@ -28,7 +28,8 @@ constexpr Duration kRenewHoldsEvery{1'000};
 constexpr Duration kShortWait{3'000};
 constexpr const char* kDropped = "some output was dropped before it could be read";
 constexpr const char* kRefused = "some output was lost: the node's disk refused it";
-constexpr const char* kUnsynced = "some output may be missing: the node lost power just after the pod ended";
+constexpr const char* kUnsynced =
+    "some output may be missing: the node lost power just after the pod ended, or lost its files";
 constexpr const char* kMayBeMissing = "some output may be missing: ";
 
 ReaderId new_reader_id() {

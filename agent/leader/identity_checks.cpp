@@ -11,8 +11,8 @@ constexpr std::size_t kHostNameMax = 64;
 
 }  // namespace
 
-IdentityState IdentityChecks::judge(const Member& member, bool has_session, const CheckIdentity& check,
-                                    Instant now) {
+IdentityState IdentityChecks::judge(const Member& member, const Fingerprint& key, bool has_session,
+                                    const CheckIdentity& check, Instant now) {
   if (check.refused) {
     warnings_[member.id] = {
         fmt::format("two machines have copies of node {}'s disk: the one with the host name {} was refused",
@@ -21,10 +21,12 @@ IdentityState IdentityChecks::judge(const Member& member, bool has_session, cons
     return IdentityState::kInUse;
   }
   if (has_session) return IdentityState::kInUse;
-  // A disk may be ahead, by starts that reached no leader.
   const Incarnation& known = member.incarnation;
+  const bool ran_there_last = known.location.empty() || known.location == check.location;
+  if (key != member.key) return ran_there_last ? IdentityState::kRolledBack : IdentityState::kInUse;
+  // A disk may be ahead, by starts that reached no leader.
   if (check.last.count < known.count || (check.last.count == known.count && check.last.id != known.id))
-    return IdentityState::kOutdated;
+    return ran_there_last ? IdentityState::kRolledBack : IdentityState::kOutdated;
   if (!check.moved) return IdentityState::kFree;
   Claim& claim = claims_[member.id];
   if (claim.location != check.location && now < claim.until) return IdentityState::kClaimed;

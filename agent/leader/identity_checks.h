@@ -11,7 +11,9 @@ namespace picket::agent {
 // The leader's part in keeping out machines that start from a copy of a member's disk.
 class IdentityChecks {
  public:
-  IdentityState judge(const Member& member, bool has_session, const CheckIdentity& check, Instant now);
+  // `key` is the member's, or one of its earlier ones.
+  IdentityState judge(const Member& member, const Fingerprint& key, bool has_session,
+                      const CheckIdentity& check, Instant now);
   // A sentence for each member of which a copy was refused within the last day.
   [[nodiscard]] std::vector<std::string> warnings(Instant now) const;
 

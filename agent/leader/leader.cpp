@@ -282,7 +282,9 @@ void Leader::answer_reads(Step& step) {
   for (Asked& each : step.asked) {
     if (each.reply) continue;
     Reply reply = read(scheduler_, events_, mesh, each.ask.request);
-    if (reply.overview) reply.overview->warnings = mesh_warnings();
+    if (reply.overview)
+      std::ranges::move(identity_checks_.warnings(world_.now()),
+                        std::back_inserter(reply.overview->warnings));
     const bool waits =
         each.waits_until > world_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
     if (!waits) each.reply = std::move(reply);

@@ -96,7 +96,7 @@ class Leader {
   void hand_over_to(MemberId voter);
   [[nodiscard]] bool handing_over() const;
   std::optional<Reply> remove_node(MemberId from, const Ask& ask);
-  [[nodiscard]] sched::Verdict<> check_no_output_is_lost(const Delete& removal) const;
+  [[nodiscard]] sched::Verdict<> check_no_data_is_lost(const Delete& removal) const;
   void finish_removals();
 
   Reply readmit(const Join& join);

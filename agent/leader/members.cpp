@@ -33,6 +33,14 @@ const Member* Members::find(const sched::NodeName& name) const {
   return nullptr;
 }
 
+const Member* Members::find(const Fingerprint& key) const {
+  for (const auto& [id, member] : members_) {
+    if (!leaving_.contains(id) && (member.key == key || std::ranges::count(member.earlier_keys, key) > 0))
+      return &member;
+  }
+  return nullptr;
+}
+
 Roster Members::roster(const std::vector<store::Seat>& seats) const {
   Roster roster;
   for (const store::Seat& seat : seats) {

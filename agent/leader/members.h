@@ -18,6 +18,8 @@ class Members {
   [[nodiscard]] const std::map<MemberId, Member>& all() const { return members_; }
   [[nodiscard]] const Member* find(MemberId id) const;
   [[nodiscard]] const Member* find(const sched::NodeName& name) const;
+  // The one that has this key, or had it before it lost a database.
+  [[nodiscard]] const Member* find(const Fingerprint& key) const;
   [[nodiscard]] Roster roster(const std::vector<store::Seat>& seats) const;
 
   // A token that leads to `asker`, or to `leader` if the asker takes no connections.

@@ -80,24 +80,26 @@ bool Leader::handing_over() const {
   return handed_over_at_ && world_.now() < *handed_over_at_ + kHandOverWithin;
 }
 
-// A silent node's output cannot be read anyway, and removal is the way to give such a node up.
-sched::Verdict<> Leader::check_no_output_is_lost(const Delete& removal) const {
+// A silent node may only be rebooting, and wipes itself when it hears that it was removed.
+sched::Verdict<> Leader::check_no_data_is_lost(const Delete& removal) const {
   const sched::NodeName node(removal.ref.name.text);
-  const NodeMarks::Mark* mark = marks_.find(node);
-  if (removal.options.grace == sched::Seconds(0) || mark == nullptr || mark->silent) return {};
-  std::vector<sched::Pod> finished;
+  if (removal.options.grace == sched::Seconds(0)) return {};
+  const auto is_empty_dir = [](const sched::Volume& volume) { return volume.empty_dir.has_value(); };
+  std::vector<sched::Pod> holders;
   for (const sched::Ref& ref : scheduler_.refs(sched::Kind::kPod, {})) {
     const sched::Verdict<sched::Object> object = scheduler_.peek(ref);
     const auto* pod = object ? std::get_if<sched::Pod>(&*object) : nullptr;
-    if (pod != nullptr && pod->spec.node == node && sched::has_outcome(*pod) && !sched::is_deleted(*pod))
-      finished.push_back(*pod);
+    if (pod == nullptr || pod->spec.node != node || sched::is_deleted(*pod)) continue;
+    if (sched::has_outcome(*pod) ||
+        (sched::has_started(*pod) && std::ranges::any_of(pod->spec.volumes, is_empty_dir)))
+      holders.push_back(*pod);
   }
-  if (finished.empty()) return {};
+  if (holders.empty()) return {};
   return sched::refuse(
       sched::Reason::kConflict,
       fmt::format("node {} has the only copy of the output and files of {}. Save what you need, then delete "
                   "that work, or use `picket leave --delete-output` or `picket delete node {} --force`",
-                  node, full_names(finished), node));
+                  node, full_names(holders), node));
 }
 
 std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
@@ -115,7 +117,7 @@ std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
                     member->name, kWorkerOnlyLabel));
   }
 
-  if (const sched::Verdict<> safe = check_no_output_is_lost(removal); !safe)
+  if (const sched::Verdict<> safe = check_no_data_is_lost(removal); !safe)
     return Reply{.refusal = safe.error()};
 
   const bool had_node = scheduler_.peek(removal.ref).has_value();

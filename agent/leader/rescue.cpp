@@ -18,23 +18,25 @@ sched::Verdict<Certificate> Members::readmit(const Join& join) {
   const MemberId id = member_id_of(key);
   const Member* holder = find(join.name);
   if (holder != nullptr && holder->key == key && holder->former_key == former) return chain;
-  if (holder == nullptr || holder->key != former || find(id) != nullptr || is_removed(id))
+  if (holder == nullptr || holder != find(former) || find(id) != nullptr || is_removed(id))
     return sched::refuse(sched::Reason::kNotFound, "this node is no longer a member of the mesh");
 
   log::warning("node {} has lost its database, and rejoins under a new identity", join.name);
   remove(holder->id);
-  members_[id] = {.id = id, .key = key, .name = join.name, .former_key = former};
+  members_[id] = {
+      .id = id, .key = key, .name = join.name, .former_key = former, .earlier_keys = holder->earlier_keys};
+  members_[id].earlier_keys.push_back(holder->key);
   changed_.insert(id);
   return chain;
 }
 
 Reply Leader::check_identity(const CheckIdentity& check) {
   const Result<Fingerprint> key = fingerprint_of(check.key);
-  const Member* member = key ? members_.find(member_id_of(*key)) : nullptr;
+  const Member* member = key ? members_.find(*key) : nullptr;
   // A removed member is dismissed once it connects.
-  if (member == nullptr || member->key != *key) return {.identity = IdentityState::kFree};
-  const IdentityState state =
-      identity_checks_.judge(*member, sessions_.session_of(member->id).has_value(), check, world_.now());
+  if (member == nullptr) return {.identity = IdentityState::kFree};
+  const IdentityState state = identity_checks_.judge(
+      *member, *key, sessions_.session_of(member->id).has_value(), check, world_.now());
   if (check.refused) arrange_seats();  // Every node logs the warnings that come with the seats.
   return {.identity = state};
 }
@@ -42,13 +44,15 @@ Reply Leader::check_identity(const CheckIdentity& check) {
 Reply Leader::readmit(const Join& join) {
   // A damaged copy of a member's disk must not displace the member.
   const Member* holder = members_.find(join.name);
-  if (holder != nullptr && sessions_.session_of(holder->id) && fingerprint_of(join.key) == holder->key) {
+  if (holder != nullptr && sessions_.session_of(holder->id) &&
+      holder == members_.find(fingerprint_of(join.key).value_or(Fingerprint()))) {
     return refused(sched::Reason::kServiceUnavailable,
                    fmt::format("an agent of node {} is still in touch with the leader", join.name));
   }
+  const MemberId replaced = holder != nullptr ? holder->id : MemberId();
   const sched::Verdict<Certificate> chain = members_.readmit(join);
   if (!chain) return {.refusal = chain.error()};
-  writes_.forget(member_id_of(fingerprint_of(join.key).value()));
+  writes_.forget(replaced);
   sessions_.expect(members_.find(join.name)->id, world_.now());
   set_alarm();
 

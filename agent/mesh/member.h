@@ -28,12 +28,14 @@ using Location = Name<struct LocationTag>;
 struct Incarnation {
   Number<struct StartCountTag> count;
   Number<struct StartIdTag> id;  // Random.
+  Location location;
   Unread unread;
 
   bool operator==(const Incarnation&) const = default;
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.count);
     visit.internal(2, self.id);
+    visit.internal(3, self.location);
   }
 };
 
@@ -41,9 +43,10 @@ struct Member {
   MemberId id;
   Fingerprint key;
   sched::NodeName name;
-  std::optional<Address> address;  // Without one it can dial out, and be a worker only.
-  Fingerprint former_key;          // Its key before it lost its database, if it ever did.
-  Incarnation incarnation;         // The last that attached.
+  std::optional<Address> address;         // Without one it can dial out, and be a worker only.
+  Fingerprint former_key;                 // Its key before it lost its database, if it ever did.
+  Incarnation incarnation;                // The last that attached.
+  std::vector<Fingerprint> earlier_keys;  // All that it has had. A disk that was rolled back shows one.
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -54,6 +57,7 @@ struct Member {
     visit.internal(4, self.address);
     visit.internal(30, self.former_key);
     visit.internal(31, self.incarnation);
+    visit.internal(32, self.earlier_keys);
   }
 };
 

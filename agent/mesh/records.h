@@ -12,6 +12,9 @@
 // What the agent keeps in the store. A record of a kind that it does not know is left alone.
 namespace picket::agent {
 
+// The boot of a task that a node resumes on the leader's word, after it has lost its own records.
+inline constexpr const char* kUnknownBoot = "unknown";
+
 // A write that took effect, so that asking again does not repeat it.
 struct Outcome {
   Sequence serial;

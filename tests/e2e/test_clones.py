@@ -163,3 +163,32 @@ def test_a_disk_that_was_rolled_back_rejoins_under_a_new_key(mesh):
     (n2.data / "picket.db").write_bytes(old)
     n2.start().wait_ready()
     assert "node n2 has lost its database" in n1.log.read_text()
+
+
+def test_a_disk_that_boots_from_one_snapshot_every_time_stays_a_member_and_tells_of_lost_output(mesh):
+    n1, n2 = mesh.form(2)
+    n2.stop()
+    snapshot = mesh.folder / "snapshot"
+    shutil.copytree(n2.data, snapshot)
+    n2.start().wait_ready()
+    n1.cli("run", "--name", "j", "--node", "n2", "--", "echo", "precious")
+    for _ in range(3):
+        n2.stop()
+        for each in n2.data.iterdir():
+            shutil.rmtree(each) if each.is_dir() else each.unlink()
+        subprocess.run(["cp", "-a", f"{snapshot}/.", n2.data], check=True, timeout=PATIENCE)
+        n2.start().wait_ready()
+        until(lambda: n1.room("n2")["ready"], "the leader to hear of it")
+        assert "output may be missing" in n1.cli("logs", "job/j", status=1).stderr
+
+
+def test_an_original_that_returns_while_its_replacement_is_down_is_refused(mesh):
+    n1, n2 = mesh.form(2)
+    n2.stop()
+    copy = copy_of(mesh, n2, "--node-timeout", "1s").start().wait_ready()
+    n1.cli("run", "--name", "j", "--node", "n2", "--", "echo", "precious")
+    copy.stop()
+    expect_refusal(n2.start(), n1, "n2")
+    shutil.rmtree(n2.data)
+    copy.start().wait_ready()
+    assert "precious" in n1.cli("logs", "job/j").stdout

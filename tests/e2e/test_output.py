@@ -87,6 +87,15 @@ def test_the_cap_spares_other_namespaces_and_takes_jobs_with_a_ttl_last(mesh):
         assert agent.cli("logs", name).stdout.count("\n") == lines
 
 
+def test_output_with_a_ttl_outlasts_any_load_of_another_namespace(mesh):
+    agent = mesh.lone("--output-cap", "4Mi")
+    agent.apply(namespace("lab", 61001))
+    finish(agent, "kept", 3000, ttlSecondsAfterFinished=3600)
+    finish(agent, "noise", 3000, "lab")
+    until(lambda: "OutputDropped" in agent.cli("get", "events", "-n", "lab").stdout, "the cap to act")
+    assert agent.cli("logs", "kept").stdout.count("\n") == 3000
+
+
 def test_replaced_monitors_drop_nothing(mesh):
     agent = mesh.lone()
     steps = "; ".join(f"echo {each}; {wait_for_file(mesh.folder / str(each))}" for each in range(4))
