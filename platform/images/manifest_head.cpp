@@ -89,8 +89,7 @@ class HeadRequest {
 
  private:
   Result<std::string> answer_challenge(const std::string& challenge) {
-    const std::string basic =
-        access_.login && !access_.login->auth.empty() ? "Basic " + access_.login->auth : "";
+    std::string basic = access_.login && !access_.login->auth.empty() ? "Basic " + access_.login->auth : "";
     if (!lower(challenge).starts_with("bearer")) return basic;
     const std::string body =
         PICKET_TRY(curl({"--fail", "--get", "--max-filesize", "65536", "--data-urlencode",

@@ -152,8 +152,9 @@ Result<UnpackedImage> Workshop::pull(const ImageReference& image, const ImageDig
 Result<> Workshop::take_in(const std::string& file) {
   const Fd source = PICKET_TRY(open_file(file, O_RDONLY | O_NONBLOCK));
   struct stat status{};
-  if (fstat(source.get(), &status) < 0 || !S_ISREG(status.st_mode)) return fail("it is not a regular file");
-  if (status.st_size == 0) return fail("it is empty");
+  if (fstat(source.get(), &status) < 0 || !S_ISREG(status.st_mode))
+    return fail(Error{"it is not a regular file", EINVAL});
+  if (status.st_size == 0) return fail(Error{"it is empty", EINVAL});
   PICKET_TRY(make_directory(directory_, 0700));
   const std::string archive = directory_ + "/archive";
   std::array<unsigned char, 2> magic{};

@@ -129,7 +129,8 @@ TEST(Json, NamesTheFieldAtFault) {
 
 TEST(Json, TreatsFieldsThatItDoesNotHonourAsAsked) {
   EXPECT_TRUE(pod_with(R"({"volumes":[],"affinity":{},"nodeName":null})").value().warnings.empty());
-  EXPECT_EQ(pod_with(R"({"dnsPolicy":"None"})").value().warnings.at(0).field, "spec.dnsPolicy");
+  EXPECT_EQ(pod_with(R"({"enableServiceLinks":true})").value().warnings.at(0).field,
+            "spec.enableServiceLinks");
   const char* misspelt = R"({"contaners":[]})";
   const char* message = R"(unknown field "spec.contaners"; did you mean "containers"?)";
   EXPECT_EQ(pod_with(misspelt).error().message, message);

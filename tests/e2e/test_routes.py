@@ -59,7 +59,7 @@ def rows():
     yield "GET /token", ADMIN, {200}, "", None
     yield "GET /backup", ADMIN, {200}, "", None
     yield "GET /images", ADMIN, {200, 409}, "", None
-    yield "POST /images", ADMIN, {200}, "?file=/dev/null", None
+    yield "POST /images", ADMIN, {400}, "?file=/dev/null", None
     yield "DELETE /images/NAME", ADMIN, {404, 409}, "", None
     yield "POST /recover", ADMIN, {409}, "?dryRun=All", None
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "x"}}
