@@ -195,8 +195,16 @@ void Storm::lose_for_good(Machine& victim, Duration lasts) {
   mesh_.remove(victim, scene_.one_in(40) ? 320s : 3 * lasts);
 }
 
-void Storm::remove(Machine& victim, Duration /*lasts*/) {
-  if (mesh_.can_spare(victim)) mesh_.remove(victim, 0s);
+void Storm::remove(Machine& victim, Duration lasts) {
+  if (!mesh_.can_spare(victim) || !victim.runs()) return;
+  // Mostly it waits for the machine to have pods, which a removal would otherwise seldom meet.
+  if (victim.pods().idle() && !scene_.one_in(50))
+    return after(100ms, [this, &victim, lasts] { remove(victim, lasts); });
+  if (scene_.one_in(3)) return mesh_.remove(victim, 0s);
+  scene_.note("{} is to be removed while only its pods run", victim.name());
+  victim.stop(Ending::kKill);
+  restart_after(lasts + 1s, victim);
+  mesh_.remove(victim, 20ms);
 }
 
 }  // namespace picket::sim
