@@ -72,11 +72,21 @@ void Container::inherit() {
   cgroup_ =
       make_container_cgroup(pod_.record.cgroup, pod_.launch.containers, index_).value_or(pod_.record.cgroup);
   memory_ = MemoryWatch(cgroup_, spec().limits.memory);
+  in_pod_cgroup_ = !spec().image && take_census({.cgroup = cgroup_}).value_or(Census()).processes.empty();
   input_.lose();
-  if (!record_.input_part_way) return;
-  // It has been told that its input has ended, and would give the result for a part of it.
-  record_.complaint = "its standard input was cut short when its monitor was lost";
+  if (record_.input_part_way) fail_for_input("its monitor was lost");
+}
+
+// It would give the result for a part of its input, or wait for the rest for ever.
+void Container::fail_for_input(const char* cause) {
+  record_.complaint = fmt::format("its standard input was cut short when {}", cause);
+  pod_.changed = true;
   vitals_.stop(boot_time());
+}
+
+void Container::offer_input(const Command::Input& input, Fd reply) {
+  input_.offer(input.piece, std::move(reply));
+  if (input.leased) input_.renew_lease(boot_time());
 }
 
 Instant Container::watch(std::vector<pollfd>& watched) const {
@@ -86,9 +96,8 @@ Instant Container::watch(std::vector<pollfd>& watched) const {
     for (const Pipe* each : {&out_, &err_}) watched.push_back({each->read.get(), POLLIN});
     watched.push_back({terminal_.master.get(), POLLIN});
   }
-  input_.watch(watched);
   const Instant wake = std::min({due_at_.value_or(Instant::max()), held.value_or(Instant::max()),
-                                 vitals_.watch(watched), memory_.watch(watched)});
+                                 vitals_.watch(watched), memory_.watch(watched), input_.watch(watched)});
   return is_inherited() && !pidfd_ ? std::min(wake, boot_time() + kHeirPollInterval) : wake;
 }
 
@@ -107,6 +116,7 @@ void Container::on_reaped(Pid child, int wait_status) {
 
 void Container::tend() {
   input_.advance();
+  if (input_.take_abandonment(boot_time())) fail_for_input("its sender was lost");
   pod_.changed |= std::exchange(record_.input_part_way, input_.is_part_way()) != input_.is_part_way();
   if (!has_process() || (is_before_exec() && record_.health != Health::kStopping)) return;
   const auto start_program = [this](const RunProgram& program, const Fd* output) {
@@ -205,7 +215,7 @@ void Container::capture_from(const Fd& source, Stream stream, int reads) {
 // be its own.
 std::pair<Footprint, std::optional<Pid>> Container::own_part() const {
   if (pod_.launch.containers.size() == 1) return {pod_.footprint(), std::nullopt};
-  if (cgroup_.parts.empty()) return {pod_.footprint(), session_};
+  if (cgroup_.parts.empty() || in_pod_cgroup_) return {pod_.footprint(), session_};
   return {{.cgroup = pod_.record.cgroup.child(container_cgroup_name(index_))}, std::nullopt};
 }
 
@@ -282,6 +292,7 @@ Result<Child> Container::start_run() {
   cgroup_ = PICKET_TRY(make_container_cgroup(of_pod, pod_.launch.containers, index_));
   memory_ = MemoryWatch(cgroup_, spec().limits.memory);
   tail_ = {};
+  in_pod_cgroup_ = false;
   const Pid pause = spec().pids == Sharing::kPod ? PICKET_TRY(oci::find_or_start_pause(of_pod)) : Pid();
   if (spec().terminal && !spec().image) {
     terminal_ = PICKET_TRY(Terminal::open());

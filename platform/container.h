@@ -83,7 +83,7 @@ class Container {
 
   // For its next run.
   void offer_variables(ContainerSpec newer) { newer_spec_ = std::move(newer); }
-  void offer_input(ExecWrite piece, Fd reply) { input_.offer(std::move(piece), std::move(reply)); }
+  void offer_input(const Command::Input& input, Fd reply);
 
   void hold_output(OutputHold hold);
   void drain_output();
@@ -95,6 +95,7 @@ class Container {
   [[nodiscard]] const ContainerSpec& spec() const { return pod_.launch.containers[index_]; }
   [[nodiscard]] bool is_inherited() const;
   void inherit();
+  void fail_for_input(const char* cause);
   [[nodiscard]] std::optional<Instant> held_until() const;
   void capture(int reads);
   void capture_from(const Fd& source, Stream stream, int reads);
@@ -126,6 +127,7 @@ class Container {
   Child runtime_;  // Of a container that has an image, until its program has started.
   std::string start_fault_;
   PodCgroup cgroup_;
+  bool in_pod_cgroup_ = false;  // Its run was started with no cgroup of its own, by an earlier release.
   MemoryWatch memory_;
   ContainerInput input_;
   Terminal terminal_;  // The monitor holds the slave too, so that the master never reads as hung up.

@@ -64,8 +64,9 @@ Bytes deleted_files_of(const std::vector<Task>& processes) {
       const char* path = each->path().c_str();
       struct stat status{};
       struct statfs system{};
-      // The link is read first, since that waits for no file system.
-      if (read_link(path).ends_with(" (deleted)") && stat(path, &status) == 0 && status.st_nlink == 0 &&
+      // The link is read first, since that waits for no file system. Its mode says how the file was opened.
+      if (read_link(path).ends_with(" (deleted)") && lstat(path, &status) == 0 &&
+          (status.st_mode & S_IWUSR) != 0 && stat(path, &status) == 0 && status.st_nlink == 0 &&
           statfs(path, &system) == 0 && system.f_type != TMPFS_MAGIC &&
           counted.emplace(status.st_dev, status.st_ino).second) {
         total.value += bytes_on_disk(status);

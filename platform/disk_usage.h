@@ -34,7 +34,8 @@ class DiskUsage {
   bool too_deep_ = false;
 };
 
-// What these processes keep on a disk in files that are open but deleted, as temporary files often are.
+// What these processes keep on a disk in files that are open for writing but deleted, as temporary files
+// often are.
 Bytes deleted_files_of(const std::vector<Task>& processes);
 
 }  // namespace picket::platform

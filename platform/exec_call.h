@@ -17,6 +17,7 @@ using ExecId = Number<struct ExecIdTag>;
 
 // A session that gets no call for this long is ended. It outlasts an election.
 inline constexpr Duration kExecLease{15'000};
+inline constexpr Duration kInputLease{300'000};
 inline constexpr std::size_t kMaxExecPiece = 64 << 10;
 
 struct TerminalSize {
@@ -81,10 +82,12 @@ struct ExecEnd {
 struct InputWrite {
   std::string container;
   ExecWrite piece;
+  bool leased = false;  // The input must arrive whole, and its sender calls again within kInputLease.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.container);
     visit.internal(2, self.piece);
+    visit.internal(3, self.leased);
   }
 };
 

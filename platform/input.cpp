@@ -1,6 +1,7 @@
 #include "platform/input.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,6 +54,7 @@ Result<Fd> ContainerInput::open() {
 
 void ContainerInput::close() {
   pipe_ = {};
+  lease_ends_at_.reset();
   ended_ = true;
 }
 
@@ -71,8 +73,18 @@ void ContainerInput::advance() {
   if (pass_input(piece_, pipe_, written_)) answer(kInputTaken);
 }
 
-void ContainerInput::watch(std::vector<pollfd>& watched) const {
+// A container that has been sent nothing, or has left some unread, may have no use for its input.
+bool ContainerInput::take_abandonment(Instant now) {
+  if (!pipe_ || !lease_ends_at_ || now < *lease_ends_at_) return false;
+  int unread = 0;
+  const bool starves = written_ && ioctl(pipe_.get(), FIONREAD, &unread) == 0 && unread == 0;
+  lease_ends_at_ = starves || !written_ ? Instant::max() : now + kInputLease;
+  return starves;
+}
+
+Instant ContainerInput::watch(std::vector<pollfd>& watched) const {
   if (reply_ && pipe_) watched.push_back({pipe_.get(), POLLOUT});
+  return pipe_ ? lease_ends_at_.value_or(Instant::max()) : Instant::max();
 }
 
 void ContainerInput::answer(std::string_view text) {

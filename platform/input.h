@@ -30,16 +30,21 @@ class ContainerInput {
 
   // The monitor answers on `reply` when the container has taken the piece. It replaces one that still waits.
   void offer(ExecWrite piece, Fd reply);
+  void renew_lease(Instant now) { lease_ends_at_ = now + kInputLease; }
   void advance();
-  void watch(std::vector<pollfd>& watched) const;
+  // Returns true once, if the container has read all that it was sent, and the sender's lease has run out.
+  bool take_abandonment(Instant now);
+  // Adds its descriptor, and returns when the lease must be checked.
+  Instant watch(std::vector<pollfd>& watched) const;
   // Whether the container would take the loss of the monitor for the end of an input that has begun.
-  [[nodiscard]] bool is_part_way() const { return pipe_ && written_; }
+  [[nodiscard]] bool is_part_way() const { return pipe_ && (written_ || lease_ends_at_); }
 
  private:
   void answer(std::string_view text);
 
   Fd pipe_;
   Bytes written_;
+  std::optional<Instant> lease_ends_at_;
   bool opened_ = false;
   bool ended_ = false;
   bool lost_ = false;

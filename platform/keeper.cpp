@@ -111,8 +111,8 @@ void Keeper::write_input(const InputWrite& input, OnExecAnswer done) {
   const std::vector<ContainerSpec>& containers = order_.spec.containers;
   const auto found = std::ranges::find(containers, input.container, &ContainerSpec::name);
   if (found == containers.end() || end_ || record_.finished) return done(ExecAnswer{.taken = true});
-  const Command command{
-      .input = Command::Input{static_cast<std::uint32_t>(found - containers.begin()), input.piece}};
+  const Command command{.input = Command::Input{static_cast<std::uint32_t>(found - containers.begin()),
+                                                input.piece, input.leased}};
   Result<std::pair<Fd, Fd>> ends = open_packet_pair();
   if (!ends || !has_room_to_tell() || !send_packet(link_, encode(command), {ends->second.get()}))
     return done(ExecAnswer());

@@ -44,9 +44,11 @@ Bytes unreclaimable_memory(const Task& process) {
 }
 
 // Its share of the pages that it has in common with other processes, as after a fork. This read takes a lock
-// that a process in state D may hold.
+// that a thread in state D may hold. One is also in that state while its vfork child shows the same pages.
 Bytes proportional_memory(const Task& process) {
-  if (process.state == 'D') return {};
+  if (std::ranges::count(read_threads(process.process.pid).value_or(std::vector<Task>()), 'D', &Task::state) >
+      0)
+    return {};
   const std::string text = read_proc(process.process.pid, "smaps_rollup");
   if (!keyed_number(text, "Pss_Anon:"))
     return Bytes(sum_of_kibibytes(text, {"Pss:", "SwapPss:"}));  // Before 5.3.
@@ -96,15 +98,19 @@ bool MemoryWatch::sample(const std::vector<Task>& processes) {
     most.value += own.value;
     least = std::max(least, own);
   }
+  // The shares shift while they are read, as processes fork and exit, so one such sum decides nothing.
+  const bool was_over = std::exchange(shares_over_limit_, false);
   if (least <= limit_ && most > limit_) {
-    least = {};
-    for (const Task& process : processes) least.value += proportional_memory(process).value;
+    Bytes shares;
+    for (const Task& process : processes) shares.value += proportional_memory(process).value;
+    shares_over_limit_ = shares > limit_;
   }
-  interval_ = most > peak_ ? kShortestSampleInterval
-                           : std::clamp(interval_ * 2, kShortestSampleInterval, kLongestSampleInterval);
+  interval_ = most > peak_ || shares_over_limit_
+                  ? kShortestSampleInterval
+                  : std::clamp(interval_ * 2, kShortestSampleInterval, kLongestSampleInterval);
   peak_ = std::max(peak_, most);
   due_at_ = boot_time() + interval_;
-  return least > limit_;
+  return least > limit_ || (was_over && shares_over_limit_);
 }
 
 }  // namespace picket::platform

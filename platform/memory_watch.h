@@ -38,6 +38,7 @@ class MemoryWatch {
   Instant awaits_kill_;  // Until then: the event comes before the kill, and also for an ancestor's limit.
 
   Bytes peak_;
+  bool shares_over_limit_ = false;  // At the last sample.
   Duration interval_{0};
 };
 

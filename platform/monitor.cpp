@@ -121,7 +121,7 @@ class Monitor {
   void obey(const Command& command, std::vector<Fd> passed) {
     if (command.new_variables && passed.size() == 1) offer_variables(passed.front());
     if (command.input && command.input->container < containers_.size() && passed.size() == 1)
-      containers_[command.input->container].offer_input(command.input->piece, std::move(passed.front()));
+      containers_[command.input->container].offer_input(*command.input, std::move(passed.front()));
     if (command.exec && command.exec->container < containers_.size()) {
       std::optional<ExecProcess> exec = ExecProcess::start(
           containers_[command.exec->container], command.exec->argv, ExecEnds::of(std::move(passed)));

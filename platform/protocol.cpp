@@ -68,6 +68,7 @@ void take_view(const pb::Launch::Container& in, ContainerSpec& spec) {
 
 void put_settings(const ContainerSpec& spec, pb::Launch::Container& out) {
   out.set_name(spec.name);
+  out.set_role(static_cast<std::uint32_t>(spec.role));
   out.set_cpu_request_millis(spec.limits.cpu_request.value);
   out.set_cpu_limit_millis(spec.limits.cpu.value);
   out.set_memory_limit(spec.limits.memory.value);
@@ -84,6 +85,7 @@ void put_settings(const ContainerSpec& spec, pb::Launch::Container& out) {
 
 void take_settings(const pb::Launch::Container& in, ContainerSpec& spec) {
   spec.name = in.name();
+  spec.role = static_cast<ContainerRole>(in.role());
   spec.limits = {MilliCpus(in.cpu_request_millis()), MilliCpus(in.cpu_limit_millis()),
                  Bytes(in.memory_limit())};
   spec.storage_limit = Bytes(in.storage_limit());
@@ -276,6 +278,7 @@ std::string encode(const Command& command) {
     input.set_at(command.input->piece.at.value);
     input.set_bytes(command.input->piece.bytes);
     input.set_last(command.input->piece.last);
+    input.set_leased(command.input->leased);
   }
   if (command.hold) {
     pb::Command::Hold& hold = *out.mutable_hold();
@@ -294,7 +297,8 @@ Result<Command> decode_command(const std::string& bytes) {
   if (in.has_exec()) command.exec = Command::Exec{in.exec().container(), strings(in.exec().argv())};
   command.new_variables = in.new_variables();
   if (const pb::Command::Input& input = in.input(); in.has_input())
-    command.input = Command::Input{input.container(), {Bytes(input.at()), input.bytes(), input.last()}};
+    command.input =
+        Command::Input{input.container(), {Bytes(input.at()), input.bytes(), input.last()}, input.leased()};
   if (in.has_hold()) {
     const pb::Command::Hold& hold = in.hold();
     command.hold = Command::Hold{{ReaderId(hold.reader()), OutputCursor(hold.from())}, hold.container()};

@@ -34,7 +34,7 @@ struct ContainerRecord : ContainerState {
   StartTicks start_ticks;
   bool told_to_stop = false;  // A second SIGTERM, from an heir, could cut its shutdown short.
   bool losing_output = false;
-  bool input_part_way = false;  // Some of its standard input has been passed, and not the end.
+  bool input_part_way = false;  // Its standard input has begun, and not ended.
 
   [[nodiscard]] Process process() const { return {pid, start_ticks}; }
 };
@@ -71,6 +71,7 @@ struct Command {
   struct Input {
     std::uint32_t container = 0;
     ExecWrite piece;
+    bool leased = false;
   };
 
   bool start = false;

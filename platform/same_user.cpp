@@ -22,6 +22,11 @@ void keep_marker_capability() {
     prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_BROADCAST, 0UL, 0UL);
 }
 
+bool can_make_tenant_namespace() {
+  return read_file("/proc/sys/user/max_user_namespaces").value_or("0\n") != "0\n" &&
+         read_file("/proc/self/uid_map").value_or("").ends_with(" 4294967295\n");
+}
+
 Result<Fd> make_tenant_namespace() {
   auto [ours, theirs] = PICKET_TRY(open_packet_pair(/*flags=*/0));
   const pid_t child = fork();

@@ -18,5 +18,7 @@ void keep_marker_capability();
 // which also covers a container that starts as root and changes its user. The caller must have only one
 // thread.
 Result<Fd> make_tenant_namespace();
+// False where user namespaces are switched off, or the agent is itself in one.
+bool can_make_tenant_namespace();
 
 }  // namespace picket::platform

@@ -52,8 +52,10 @@ StorageWatch::StorageWatch(const Launch& launch, const PodDirectory& pod)
   for (std::size_t index = 0; pod_limit_ && index < launch.containers.size(); ++index) {
     const ContainerSpec& container = launch.containers[index];
     if (container.image) {
-      add({oci::Bundle(pod, index).path, container.storage_limit,
-           fmt::format("container \"{}\"", container.name), "ephemeral-storage limit"});
+      // The pod's limit is the most that its containers need at one time, and an init container runs alone.
+      add({oci::Bundle(pod, index).path, container.storage_limit ? container.storage_limit : pod_limit_,
+           fmt::format("container \"{}\"", container.name), "ephemeral-storage limit",
+           container.role != ContainerRole::kInit});
     } else {
       add({.path = pod.scratch(launch.containers, index), .holder = "the scratch directory"});
     }

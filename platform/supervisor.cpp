@@ -1,6 +1,7 @@
 #include "platform/supervisor.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -16,6 +17,7 @@
 #include "platform/keeper.h"
 #include "platform/own_files.h"
 #include "platform/ports.h"
+#include "platform/same_user.h"
 
 namespace picket::platform {
 namespace {
@@ -183,6 +185,11 @@ class LinuxSupervisor final : public Supervisor {
     std::vector<std::string> sentences = cgroups_.shortfalls();
     for (const Feature& feature : probe_features(cgroups_.monitors())) {
       if (!feature.present) sentences.emplace_back(feature.without);
+    }
+    if (geteuid() == 0 && !can_make_tenant_namespace()) {
+      sentences.emplace_back(
+          "Without user namespaces, a tenant's pod can look into a container that starts as "
+          "root and changes to that tenant's uid.");
     }
     return sentences;
   }

@@ -18,13 +18,13 @@ bool takes_input(const sched::Container& container) {
 // In rounds: each finds the members that have yet to take the piece, and offers it to those that run.
 class InputCall : public std::enable_shared_from_this<InputCall> {
  public:
-  InputCall(Service& service, Clearance caller, sched::Ref job, sched::Uid uid, platform::ExecWrite piece,
+  InputCall(Service& service, Clearance caller, sched::Ref job, sched::Uid uid, platform::InputWrite input,
             std::shared_ptr<Responder> responder)
       : service_(service),
         caller_(std::move(caller)),
         job_(std::move(job)),
         uid_(std::move(uid)),
-        piece_(std::move(piece)),
+        input_(std::move(input)),
         responder_(std::move(responder)) {}
 
   // With `seen`, it waits for a change.
@@ -80,7 +80,10 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
       const sched::TaskId task{pod.metadata.uid, pod.status.attempt};
       for (const sched::Container& container : pod.spec.containers) {
         if (sched::has_started(pod) && takes_input(container) && !taken_.contains({task, container.name}))
-          offers.push_back({pod.spec.node, task, {}, platform::InputWrite{container.name.text, piece_}});
+          offers.push_back({pod.spec.node,
+                            task,
+                            {},
+                            platform::InputWrite{container.name.text, input_.piece, input_.leased}});
       }
     }
     return offers;
@@ -105,7 +108,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
   const Clearance caller_;
   const sched::Ref job_;
   sched::Uid uid_;
-  const platform::ExecWrite piece_;
+  const platform::InputWrite input_;  // For any container.
   const std::shared_ptr<Responder> responder_;
   std::set<Member> taken_;
   std::size_t offers_left_ = 0;
@@ -118,7 +121,8 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
 sched::Verdict<> serve_input(Service& service, const HttpRequest& request, const sched::Ref& job,
                              Parameters& query, const std::shared_ptr<Responder>& responder) {
   const std::int64_t offset = query.count<std::int64_t>("offset").value_or(0);
-  platform::ExecWrite piece{platform::Bytes(offset), request.body, query.flag("last")};
+  platform::InputWrite input{.piece = {platform::Bytes(offset), request.body, query.flag("last")},
+                             .leased = query.flag("leased")};
   sched::Uid uid(query.text("uid"));
   PICKET_TRY(query.finish());
   if (request.body.size() > platform::kMaxExecPiece || offset > INT64_MAX / 2) {
@@ -128,7 +132,7 @@ sched::Verdict<> serve_input(Service& service, const HttpRequest& request, const
                     "that came before",
                     platform::kMaxExecPiece));
   }
-  std::make_shared<InputCall>(service, request.visitor.clearance, job, std::move(uid), std::move(piece),
+  std::make_shared<InputCall>(service, request.visitor.clearance, job, std::move(uid), std::move(input),
                               responder)
       ->begin_round({});
   return {};

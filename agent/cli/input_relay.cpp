@@ -37,19 +37,26 @@ Result<std::optional<std::string>> read_input_piece(Duration wait) {
   return std::nullopt;
 }
 
+// A pipe or a file must arrive whole, so its members are told of it at once, and then for as long as it
+// lasts. A terminal that nobody types at costs no call.
 Result<> relay_input(Client& client, const InputRelay::Options& options) {
+  const bool leased = isatty(STDIN_FILENO) == 0;
+  const bool repeats = leased || options.may_rerun;
+  const Duration interval = options.may_rerun ? kRerunCheckInterval : platform::kInputLease / 10;
+  Duration wait = leased ? Duration(0) : interval;
   std::int64_t offset = 0;
-  for (bool ended = false; !ended || options.may_rerun;) {
+  for (bool ended = false; !ended || options.may_rerun; wait = interval) {
     std::optional<std::string> piece;
     if (ended) {
-      std::this_thread::sleep_for(kRerunCheckInterval);
+      std::this_thread::sleep_for(wait);
     } else {
-      piece = PICKET_TRY(read_input_piece(options.may_rerun ? kRerunCheckInterval : Duration(-1)));
+      piece = PICKET_TRY(read_input_piece(wait));
       ended = piece && piece->empty();
     }
-    if (!piece && !options.may_rerun) continue;
+    if (!piece && !repeats) continue;
     const std::string bytes = std::move(piece).value_or("");
-    const std::string target = fmt::format("{}&offset={}&last={}", options.target, offset, ended);
+    const std::string target =
+        fmt::format("{}&offset={}&last={}&leased={}", options.target, offset, ended, leased);
     HttpAnswer answer;
     while ((answer = PICKET_TRY(client.call("POST", target, bytes))).may_pass())
       std::this_thread::sleep_for(kRerunCheckInterval);

@@ -72,7 +72,8 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
   } else if (volume.empty_dir) {
     spec.in_memory = volume.empty_dir->medium == sched::Medium::kMemory;
     spec.size = platform::Bytes(volume.empty_dir->size_limit.value_or(sched::Quantity()).units());
-    if (!spec.size && spec.in_memory) spec.size = pod.limits.memory;
+    if (spec.in_memory && pod.limits.memory && (!spec.size || spec.size > pod.limits.memory))
+      spec.size = pod.limits.memory;
     pod.storage.volumes.push_back({spec.name, spec.size, spec.in_memory});
   }
   return spec;

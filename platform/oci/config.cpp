@@ -33,12 +33,21 @@ Json open_files_limit() {
   return {{"type", "RLIMIT_NOFILE"}, {"soft", most}, {"hard", most}};
 }
 
+// None if the manifest drops it, unless there is a Secret to guard.
+CapabilitySet marker_for(const ContainerSpec& spec, const Identity& identity) {
+  if (!identity.user || spec.confined) return {};
+  CapabilitySet marker = capabilities_named(kMarkerCapability).value();
+  for (const std::string& name : spec.privileges.dropped) {
+    if (!spec.has_secrets) marker &= ~capabilities_named(name).value_or(CapabilitySet());
+  }
+  return marker;
+}
+
 Json process_of(const ContainerSpec& spec, const Program& program) {
   const Identity& identity = program.identity;
   std::vector<gid_t> groups = spec.devices.groups;
   for (const GroupId group : identity.more_groups) groups.push_back(group.value);
-  const CapabilitySet marker =
-      identity.user && !spec.confined ? capabilities_named(kMarkerCapability).value() : CapabilitySet();
+  const CapabilitySet marker = marker_for(spec, identity);
   const Words capabilities = capability_names(capabilities_of(spec) | marker);
   return {{"terminal", program.terminal},
           {"user",

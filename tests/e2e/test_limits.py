@@ -154,6 +154,31 @@ def test_a_deleted_file_that_is_still_open_counts(any_node):
     assert_evicted(any_node, "ephemeral-storage limit of 5Mi")
 
 
+def test_a_deleted_file_that_it_only_reads_does_not_count(mesh):
+    agent = mesh.lone()
+    model = mesh.folder / "model"
+    model.write_bytes(b"x" * (20 << 20))
+    script = f"exec 3< {model}; rm {model}; sleep 600 &"  # The child has it at the last measurement.
+    agent.apply(pod("p", containers=[limited(script, ephemeral_storage="5Mi")]))
+    assert ended(agent)[0]["phase"] == "Succeeded"
+
+
+@needs_images
+def test_an_init_containers_layer_does_not_count_against_the_next(mesh):
+    agent = mesh.lone()
+    agent.cli("image", "import", busybox().oci_archive)
+    writer = {**limited("head -c 7000000 /dev/zero > /big", ephemeral_storage="10Mi"), "image": NAME}
+    agent.apply(pod("p", containers=[writer], initContainers=[{**writer, "name": "first"}]))
+    assert ended(agent)[0]["phase"] == "Succeeded"
+
+
+def test_a_thread_that_spawns_programs_is_not_counted_twice(any_node):
+    spawns = ("import subprocess, threading; "
+              "threading.Thread(target=lambda: [subprocess.run('true') for _ in range(1000)]).start()")
+    any_node.apply(pod("p", containers=[limited(holds(60, spawns), memory="100Mi")]))
+    assert reasons(any_node) == {"main": "Completed"}
+
+
 def test_a_pod_within_its_limit_is_left_alone(any_node):
     script = "head -c 3M /dev/zero > a; ln a b; ln a c; ln -s /usr d; truncate -s 1G sparse"
     any_node.apply(pod("p", containers=[limited(script, ephemeral_storage="5Mi")]))
