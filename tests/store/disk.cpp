@@ -41,9 +41,15 @@ int spy_write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offs
   return real_methods(file).xWrite(file, data, size, offset);
 }
 
+bool sync_fails_now() {
+  if (spy->fail_sync_after < 0) return false;
+  --spy->fail_sync_after;
+  return spy->fail_sync_after < 0;
+}
+
 int spy_sync(sqlite3_file* file, int flags) {
   ++spy->syncs;
-  if (fails_now(file) || (spy->fail_sync_after >= 0 && --spy->fail_sync_after < 0)) {
+  if (fails_now(file) || sync_fails_now()) {
     if (spy->on_sync_failed) spy->on_sync_failed(spied_paths.at(file));
     return SQLITE_IOERR_FSYNC;
   }
