@@ -128,6 +128,7 @@ std::optional<std::string> Mesh::unrest() {
     }
     if (machine.retired) return fmt::format("{} was dismissed", machine.name());
     if (!machine.runs()) return fmt::format("{} has not joined", machine.name());
+    if (machine.process().is_frozen()) return fmt::format("{} is frozen", machine.name());
     if (machine.disk().stalled_until > scene_.now())
       return fmt::format("{} waits for its disk", machine.name());
     if (const Result<> ready = machine.agent().ready(); !ready)

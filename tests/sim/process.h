@@ -37,6 +37,7 @@ class Process final : public agent::World {
   void after(Duration delay, Work work);
   // As SIGSTOP does, or a virtual machine's pause.
   void freeze(Duration duration);
+  [[nodiscard]] bool is_frozen() const { return frozen_.has_value(); }
   void on_wall_clock_set();
 
  private:
