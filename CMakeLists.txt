@@ -10,7 +10,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
-# For size, since the binary may have 12 MB and mostly waits for the kernel. sched/ makes an exception.
+# For size, since the binary runs on small boards and mostly waits for the kernel. sched/ makes an exception.
 set(CMAKE_CXX_FLAGS_RELEASE "-Os -fno-pie")
 set(CMAKE_EXE_LINKER_FLAGS_RELEASE -no-pie)
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")

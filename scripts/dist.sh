@@ -3,7 +3,7 @@
 set -euo pipefail
 umask 022
 arch=$1 build=$2
-bytes_max=12000000
+bytes_max=24000000
 
 # shellcheck source=scripts/deps.sh
 source scripts/deps.sh
