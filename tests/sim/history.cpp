@@ -50,13 +50,15 @@ void History::on_view(agent::MemberId member, const store::View& view, store::sq
     }
   }
   if (view.serving && view.term >= term_) {
-    scene_.require(view.applied >= index_, Rule::kNoWriteLost, "a leader serves at entry {} of {}",
-                   view.applied, index_);
+    // A leader of a later term may commit an entry and die before any view shows that leader serving.
+    scene_.require(view.applied >= index_ || view.term < index_term_, Rule::kNoWriteLost,
+                   "a leader serves at entry {} of {}", view.applied, index_);
     if (leader_ && leader_ != member) scene_.saw(Sight::kNewLeader);
     leader_ = member;
     term_ = view.term;
   }
   if (view.applied <= index_) return;
+  index_term_ = view.term;
   read_log(database, view.applied);
   const std::vector<store::Seat> before = std::exchange(seats_, view.seats);
   if (std::ranges::equal(before, seats_, has_same_role)) return;

@@ -77,7 +77,8 @@ class History {
 
   Scene& scene_;
   store::Index index_;
-  store::Term term_;  // The newest in which a leader has served.
+  store::Term term_;        // The newest in which a leader has served.
+  store::Term index_term_;  // Of the member that first applied `index_`.
   agent::MemberId leader_;
   std::vector<store::Seat> seats_;
   std::map<store::Term, agent::MemberId> leaders_;
