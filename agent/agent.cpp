@@ -39,8 +39,10 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
                   .own_address = [this] { return setup_.address; },
                   .whole_state =
                       [this] {
-                        return Attach{{}, setup_.facts,      setup_.address, runner_.reports(),
-                                      {}, setup_.incarnation};
+                        return Attach{.facts = setup_.facts,
+                                      .address = setup_.address,
+                                      .reports = runner_.reports(),
+                                      .incarnation = setup_.incarnation};
                       },
                   .on_attached =
                       [this] {

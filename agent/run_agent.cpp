@@ -183,8 +183,8 @@ class Parts {
     return {};
   }
 
-  // A member's pods must run with the link down, but an address that the
-  // machine has never had is a mistake, and would be given to peers and pods as this node's.
+  // A member's pods must run with the link down, but an address that the machine has never had is a mistake,
+  // and would be given to peers and pods as this node's.
   Result<> check_address(const Address& address) {
     Result<> listenable = check_listenable(loop_.context(), address);
     if (listenable || listenable.error().code != EADDRNOTAVAIL) return listenable;

@@ -62,8 +62,10 @@ void Keeper::order(const Order& order) {
   const auto before = std::pair(order_.goal, kill_at_);
   order_.goal = std::max(order_.goal, order.goal);
   if (order.goal == Goal::kStopped) shorten_grace(end_of_grace(order.grace));
-  if (order_.goal != Goal::kStopped && !end_) take_devices(order.spec);
-  if (order_.goal != Goal::kStopped && !end_) note_variables(order.spec);
+  if (order_.goal != Goal::kStopped && !end_) {
+    take_devices(order.spec);
+    note_variables(order.spec);
+  }
   if (awaits_devices_ && (order_.goal == Goal::kStopped || order_.spec.device_fault.empty())) {
     awaits_devices_ = false;
     return on_empty();

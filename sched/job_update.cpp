@@ -85,7 +85,7 @@ Verdict<> take_adjustments(Job& kept, const Job& given) {
   }
   if (spec == before) return {};
   const JobPhase phase = kept.status.state.phase;
-  if (!heeds_policies(phase) && !is_suspended(phase)) {
+  if (!may_get_pods(phase)) {
     return invalid(
         kept, "spec",
         fmt::format("the job is {}, so only `picket apply --replace` can change it", name_of(phase)));

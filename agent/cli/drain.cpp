@@ -111,13 +111,11 @@ class Drain {
   // It names all that stands in the way at once.
   [[nodiscard]] Result<> check_evictable(const std::vector<Pod>& pods) const {
     const auto is_controller = [](const sched::OwnerReference& owner) { return owner.kind == "Job"; };
-    const auto is_empty_dir = [](const auto& volume) { return volume.empty_dir.has_value(); };
     const std::vector<Pod> bare = only(pods, [&](const Pod& pod) {
       return !flags_.force && is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
     });
     const std::vector<Pod> with_data = only(pods, [&](const Pod& pod) {
-      return !flags_.delete_empty_dirs && is_to_evict(pod) &&
-             std::ranges::any_of(pod.spec.volumes, is_empty_dir);
+      return !flags_.delete_empty_dirs && is_to_evict(pod) && sched::has_empty_dir(pod.spec);
     });
     std::vector<std::string> objections;
     if (!bare.empty()) {

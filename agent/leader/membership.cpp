@@ -84,14 +84,12 @@ bool Leader::handing_over() const {
 sched::Verdict<> Leader::check_no_data_is_lost(const Delete& removal) const {
   const sched::NodeName node(removal.ref.name.text);
   if (removal.options.grace == sched::Seconds(0)) return {};
-  const auto is_empty_dir = [](const sched::Volume& volume) { return volume.empty_dir.has_value(); };
   std::vector<sched::Pod> holders;
   for (const sched::Ref& ref : scheduler_.refs(sched::Kind::kPod, {})) {
     const sched::Verdict<sched::Object> object = scheduler_.peek(ref);
     const auto* pod = object ? std::get_if<sched::Pod>(&*object) : nullptr;
     if (pod == nullptr || pod->spec.node != node || sched::is_deleted(*pod)) continue;
-    if (sched::has_outcome(*pod) ||
-        (sched::has_started(*pod) && std::ranges::any_of(pod->spec.volumes, is_empty_dir)))
+    if (sched::has_outcome(*pod) || (sched::has_started(*pod) && sched::has_empty_dir(pod->spec)))
       holders.push_back(*pod);
   }
   if (holders.empty()) return {};

@@ -70,7 +70,7 @@ void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) 
 
 void fail_job(Cluster& cluster, Serial job, std::string message) {
   const JobPhase phase = std::get<Job>(cluster.records().at(job)).status.state.phase;
-  if (!heeds_policies(phase) && !is_suspended(phase)) return;
+  if (!may_get_pods(phase)) return;
   wind_down(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
   for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
     if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown) give_up_on(cluster, serial);

@@ -13,8 +13,7 @@ constexpr std::size_t kRerunsKept = 8;
 // Null unless the job exists, and may yet be given pods.
 const Job* unfinished_job(const Cluster& cluster, Serial serial) {
   const Job* job = std::get_if<Job>(cluster.records().find(serial));
-  if (job == nullptr) return nullptr;
-  return heeds_policies(job->status.state.phase) || is_suspended(job->status.state.phase) ? job : nullptr;
+  return job != nullptr && may_get_pods(job->status.state.phase) ? job : nullptr;
 }
 
 Occasion cause_of_interruption(const Job& job, const JobNews& news) {

@@ -97,6 +97,8 @@ constexpr bool heeds_policies(JobPhase phase) { return is_active(phase) || phase
 constexpr bool is_suspended(JobPhase phase) {
   return phase == JobPhase::kAborting || phase == JobPhase::kAborted;
 }
+// The job may yet be given pods.
+constexpr bool may_get_pods(JobPhase phase) { return heeds_policies(phase) || is_suspended(phase); }
 // No pod of the job will run any more.
 constexpr bool is_over(JobPhase phase) {
   return phase == JobPhase::kCompleted || phase == JobPhase::kFailed || phase == JobPhase::kTerminated;

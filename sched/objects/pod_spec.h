@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "sched/objects/affinity.h"
 #include "sched/objects/config.h"
 #include "sched/objects/env.h"
@@ -287,6 +289,10 @@ struct PodSpec {
                    "readinessGates", "resourceClaims", "resources", "schedulingGates"});
   }
 };
+
+inline bool has_empty_dir(const PodSpec& spec) {
+  return std::ranges::any_of(spec.volumes, [](const Volume& volume) { return volume.empty_dir.has_value(); });
+}
 
 struct PodTemplate {
   Metadata metadata;
