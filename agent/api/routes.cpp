@@ -74,7 +74,7 @@ class Call {
     bool (*takes)(Kind) = [](Kind) { return true; };
   };
 
-  // Nothing is served but by a row here, and tests/e2e/test_routes.py fails for one that it does not try.
+  // Nothing is served but by a row here, and tests/e2e/api/test_routes.py fails for one that it omits.
   static const std::vector<Route>& routes() {
     using enum Audience;
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };

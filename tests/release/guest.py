@@ -7,9 +7,9 @@ import re
 import select
 import subprocess
 import time
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness import ROOT
+
 PATIENCE = 600  # One emulated core, on a machine that may be busy.
 
 

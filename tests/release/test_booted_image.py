@@ -4,15 +4,12 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from guest import ROOT, Guest
-
-sys.path.append(str(ROOT / "tests/e2e"))
-from harness import job, pod  # noqa: E402
+from guest import Guest
+from harness import ROOT, job, pod
 
 DIST = Path(os.environ.get("PICKET_DIST", ROOT / "dist"))
 PODS_CGROUP = "/system.slice/picket-pods.service"

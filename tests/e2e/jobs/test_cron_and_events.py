@@ -1,8 +1,7 @@
 import json
 import re
-from pathlib import Path
 
-from harness import job, pod, until
+from harness import ROOT, job, pod, until
 
 EVENTS = "/api/v1/namespaces/default/events"
 CRON_JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/cronjobs"
@@ -38,7 +37,7 @@ def test_a_cron_job_runs_by_the_clock_and_goes_on_after_a_crash(mesh):
 
 def test_the_nightly_example_knows_its_next_run(mesh):
     agent = mesh.lone()
-    example = Path(__file__).parents[2] / "examples/nightly.yaml"
+    example = ROOT / "examples/nightly.yaml"
     agent.cli("apply", "-f", example)
     assert agent.cli("apply", "-f", example).stdout.endswith("unchanged\n")
     assert agent.get(f"{CRON_JOBS}/nightly")["status"]["nextScheduleTime"][11:] in ("01:00:00Z", "02:00:00Z")

@@ -1,10 +1,7 @@
 import json
 import shutil
-from pathlib import Path
 
-from harness import job
-
-DATA = Path(__file__).parent / "data"
+from harness import DATA, job
 
 
 def assert_holds(found, recorded, where):

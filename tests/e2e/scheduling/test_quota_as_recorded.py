@@ -1,13 +1,12 @@
 """Replays what a real Kubernetes API server answered, and wants the same from an agent at every step."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from harness import until, wait_for_file
+from harness import DATA, until, wait_for_file
 
-CASES = json.loads((Path(__file__).parent / "data/quota.json").read_text())["cases"]
+CASES = json.loads((DATA / "quota.json").read_text())["cases"]
 PATHS = {
     "Pod": "/api/v1/namespaces/default/pods",
     "ResourceQuota": "/api/v1/namespaces/default/resourcequotas",

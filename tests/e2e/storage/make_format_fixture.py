@@ -1,6 +1,6 @@
 """Writes data/format-1.db, a database with every kind of record, and data/format-1.json, what its API showed.
 
-    /usr/bin/python3 tests/e2e/make_format_fixture.py
+    PYTHONPATH=tests/e2e/support /usr/bin/python3 tests/e2e/storage/make_format_fixture.py
 
 Every later release must open that file, so it is never made again once the format has been released.
 Its keys are overwritten with the words TEST-ONLY, and open nothing.
@@ -14,9 +14,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness import ROOT, Mesh, free_address, job, pod
+from harness import DATA, ROOT, Mesh, free_address, job, pod
 
-DATA = Path(__file__).parent / "data"
 CORE, BATCH = "/api/v1", "/apis/batch.volcano.sh/v1alpha1"
 SCHEDULING = "/apis/scheduling.volcano.sh/v1beta1"
 LISTS = [
