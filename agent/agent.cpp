@@ -31,7 +31,7 @@ Agent::Agent(World& world, Network& network, store::Database& database, const Lo
           setup_.replica),
       runner_(world, storage_, setup_.boot,
               {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices, setup_.facts.host_images},
-              Briefings(world, setup_.job_files, local.briefings),
+              PeerLists(world, setup_.job_files, local.briefings),
               [this](const sched::Report& report) { uplink_.send(report); }),
       uplink_(world, network, setup_.self, local.fence.term, std::min(kHeartbeatMax, setup_.node_timeout / 4),
               {
@@ -327,7 +327,7 @@ void Agent::read_stale(Request request, OnReply done) {
     if (!state) {
       reply = refused(sched::Reason::kServiceUnavailable, state.error().message);
     } else if (state->members.empty()) {
-      reply = read_own_pods(own, request, world_.wall_time());
+      reply = read_local_pods(own, request, world_.wall_time());
     } else {
       const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
                                   {world_.now(), world_.wall_time()});

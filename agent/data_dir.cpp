@@ -10,8 +10,8 @@
 #include "agent/mesh/salvage.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/file.h"
-#include "platform/own_files.h"
+#include "platform/linux/file.h"
+#include "platform/state/owned_directories.h"
 #include "store/archive.h"
 
 namespace picket::agent {

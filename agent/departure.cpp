@@ -5,13 +5,13 @@
 
 #include <filesystem>
 
-#include "agent/node/briefings.h"
+#include "agent/node/peer_lists.h"
 #include "agent/options.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/file.h"
-#include "platform/own_files.h"
-#include "platform/pod_directory.h"
+#include "platform/linux/file.h"
+#include "platform/state/owned_directories.h"
+#include "platform/state/pod_directory.h"
 
 namespace picket::agent {
 namespace {

@@ -7,7 +7,7 @@
 #include "agent/mesh/keys.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 namespace {

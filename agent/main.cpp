@@ -6,8 +6,8 @@
 #include "agent/cli/command_line.h"
 #include "agent/mesh/token.h"
 #include "agent/run_agent.h"
+#include "platform/monitor/spawner.h"
 #include "platform/pods_unit.h"
-#include "platform/spawner.h"
 
 namespace {
 

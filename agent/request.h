@@ -9,7 +9,7 @@
 #include "agent/mesh/member.h"
 #include "agent/mesh/usage.h"
 #include "agent/mesh/watch.h"
-#include "platform/exec_call.h"
+#include "platform/spec/exec_call.h"
 #include "sched/plugins/briefing.h"
 #include "sched/scheduler.h"
 

@@ -20,15 +20,15 @@
 #include "agent/net/interfaces.h"
 #include "agent/net/path_watch.h"
 #include "agent/net/peers.h"
-#include "agent/node/facts.h"
+#include "agent/node/capacity.h"
 #include "agent/node/find_devices.h"
 #include "agent/node/pod_spec.h"
 #include "agent/rejoin.h"
 #include "agent/service_report.h"
 #include "base/log.h"
-#include "platform/host.h"
-#include "platform/images/store.h"
-#include "platform/shed.h"
+#include "platform/images/image_store.h"
+#include "platform/linux/host.h"
+#include "platform/linux/shed.h"
 
 namespace picket::agent {
 namespace {
@@ -80,7 +80,7 @@ class Parts {
     const platform::SupervisorOptions pods = supervisor_options(identity);
     watch_devices(identity.name, host, pods.instance);
     Inventory devices = find_devices(options_);
-    try_denial(devices, pods.instance);
+    detect_device_denial(devices, pods.instance);
     sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
     facts.address = PICKET_TRY(node_address(address, has_peers(local)));
     facts.runs_images = images_->lack().empty();
@@ -201,7 +201,7 @@ class Parts {
   void watch_devices(const sched::NodeName& name, const platform::Host& host, const std::string& instance) {
     const Work look = [this, name, host, instance] {
       Inventory devices = find_devices(options_);
-      try_denial(devices, instance);
+      detect_device_denial(devices, instance);
       loop_.on_loop([this, facts = facts_of(name, host, options_, devices), devices] {
         agent_->take_devices(devices, facts);
       });

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "agent/mesh/world.h"
-#include "platform/systemd.h"
+#include "platform/linux/systemd.h"
 
 namespace picket::agent {
 

@@ -9,10 +9,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/cgroup_tree.h"
-#include "platform/monitor.h"
-#include "platform/pidfd.h"
-#include "platform/systemd.h"
+#include "platform/linux/cgroup_tree.h"
+#include "platform/linux/pidfd.h"
+#include "platform/linux/systemd.h"
+#include "platform/monitor/monitor.h"
 
 namespace picket::platform {
 namespace {
@@ -34,7 +34,7 @@ Result<Cgroup> vacate_own_cgroup() {
 }
 
 // Returns how many there were.
-int halt_monitors(const Cgroup& unit) {
+int signal_shutdown_to_monitors(const Cgroup& unit) {
   int count = 0;
   for (const Cgroup& tree : unit.children()) {
     const Cgroup monitors = tree.child("monitors");
@@ -43,7 +43,7 @@ int halt_monitors(const Cgroup& unit) {
       const Result<Task> task = read_task(Pid(parse_integer<int>(line).value_or(0)));
       if (!task || task->comm != "picket-monitor") continue;
       if (!in_cgroup(read_proc(task->process.pid, "cgroup"), monitors.path)) continue;
-      send_signal(task->process, kHaltSignal);
+      send_signal(task->process, kShutdownSignal);
       send_signal(task->process, SIGCONT);
       ++count;
     }
@@ -71,7 +71,7 @@ Result<> hold_pods(const Systemd& systemd) {
   sigwait(&stop, &signal);
 
   // Each monitor leaves by the end of its pod's grace period, however long that is.
-  while (const int left = halt_monitors(unit)) {
+  while (const int left = signal_shutdown_to_monitors(unit)) {
     const std::string status = fmt::format("pods yet to stop: {}", left);
     std::ignore = systemd.tell({.stopping = true, .status = status, .more_time = kStopExtension});
     std::this_thread::sleep_for(kLookForMonitorsEvery);

@@ -10,14 +10,14 @@
 
 #include "base/check.h"
 #include "base/log.h"
-#include "platform/cgroup_tree.h"
-#include "platform/exec_sessions.h"
-#include "platform/features.h"
-#include "platform/host.h"
-#include "platform/keeper.h"
-#include "platform/own_files.h"
-#include "platform/ports.h"
-#include "platform/same_user.h"
+#include "platform/exec/exec_sessions.h"
+#include "platform/linux/cgroup_tree.h"
+#include "platform/linux/host.h"
+#include "platform/linux/kernel_features.h"
+#include "platform/linux/user_isolation.h"
+#include "platform/pod/host_ports.h"
+#include "platform/pod/pod_worker.h"
+#include "platform/state/owned_directories.h"
 
 namespace picket::platform {
 namespace {
@@ -33,7 +33,7 @@ bool is_file_name(std::string_view name) {
 }
 
 // Agents may share a scratch directory.
-std::string spaces_in(const SupervisorOptions& options) {
+std::string scratch_roots_in(const SupervisorOptions& options) {
   return options.scratch_dir.empty() ? ""
                                      : fmt::format("{}/picket-{}", options.scratch_dir, options.instance);
 }
@@ -52,32 +52,33 @@ Result<std::vector<PodId>> find_pods(const std::string& pods) {
 }
 
 // Where there is no cgroup, a pod's processes are known by descent from its monitor.
-Footprint footprint_of_all(PodCgroup cgroup, const std::string& pods, const BootId& boot) {
-  Footprint footprint{std::move(cgroup)};
-  if (!footprint.cgroup.parts.empty()) return footprint;
+ProcessSelector selector_for_all_pods(PodCgroup cgroup, const std::string& pods, const BootId& boot) {
+  ProcessSelector selector{std::move(cgroup)};
+  if (!selector.cgroup.parts.empty()) return selector;
   for (const std::string& name : list_subdirectories(pods).value_or(std::vector<std::string>())) {
     const auto saved = PodDirectory{fmt::format("{}/{}", pods, name)}.load();
-    if (saved && *saved && (*saved)->boot == boot) footprint.known.push_back((*saved)->monitor);
+    if (saved && *saved && (*saved)->boot == boot) selector.known.push_back((*saved)->monitor);
   }
-  return footprint;
+  return selector;
 }
 
 class LinuxSupervisor final : public Supervisor {
  public:
-  LinuxSupervisor(Spawner spawner, std::shared_ptr<Loop> loop, CgroupTree cgroups, std::string pods,
+  LinuxSupervisor(Spawner spawner, std::shared_ptr<EventLoop> loop, CgroupTree cgroups, std::string pods,
                   BootId boot, const SupervisorOptions& options, Listener listener)
       : loop_(std::move(loop)),
         cgroups_(std::move(cgroups)),
         pods_(std::move(pods)),
-        spaces_(spaces_in(options)),
+        scratch_roots_(scratch_roots_in(options)),
         listener_(std::move(listener)),
         files_(std::in_place, loop_, kFileThreads),
         scans_(std::in_place, loop_, kScanThreads),
         reclaims_(std::in_place, loop_, kReclaimThreads),
         output_cap_(
             options.output_cap, *files_, [this] { return list_output(); },
-            [this](const KeptOutput& output) {
-              if (keepers_.contains(output.pod)) keepers_.at(output.pod)->shed_output(output.container);
+            [this](const StoredOutput& output) {
+              if (pod_workers_.contains(output.pod))
+                pod_workers_.at(output.pod)->trim_output_of(output.container);
             }),
         context_{.loop = *loop_,
                  .files = *files_,
@@ -88,7 +89,7 @@ class LinuxSupervisor final : public Supervisor {
                  .stuck_after = options.stuck_after,
                  .on_change =
                      [this](PodState state) {
-                       if (!strays_.contains(state.id)) return listener_(std::move(state));
+                       if (!orphans_.contains(state.id)) return listener_(std::move(state));
                        if (state.stuck)
                          log::warning("pod {}, left by an earlier agent, is stuck: {}", state.id,
                                       state.stuck->remedy);
@@ -106,8 +107,9 @@ class LinuxSupervisor final : public Supervisor {
     scans_.reset();
     reclaims_.reset();
     loop_->drop_posted();
-    const bool alive = std::ranges::any_of(keepers_, [](const auto& entry) { return entry.second->alive(); });
-    keepers_.clear();
+    const bool alive =
+        std::ranges::any_of(pod_workers_, [](const auto& entry) { return entry.second->alive(); });
+    pod_workers_.clear();
     context_.spawner.reset();
     if (!alive) remove_cgroups();
   }
@@ -130,24 +132,25 @@ class LinuxSupervisor final : public Supervisor {
 
   void forget(const PodId& pod) override {
     loop_->post([this, pod] {
-      if (const auto stray = strays_.find(pod); stray != strays_.end()) stray->second.clear();
-      if (const auto found = keepers_.find(pod); found != keepers_.end()) found->second->forget();
+      if (const auto orphan = orphans_.find(pod); orphan != orphans_.end()) orphan->second.clear();
+      if (const auto found = pod_workers_.find(pod); found != pod_workers_.end()) found->second->forget();
     });
   }
 
   void read_output(const PodId& pod, const std::string& container, OutputCursor from, Duration wait,
                    std::function<void(Result<Output>)> done) override {
     loop_->post([this, pod, container, from, wait, done = std::move(done)] {
-      const auto found = keepers_.find(pod);
-      if (found == keepers_.end()) return done(fail(Error{"this node has no output of that pod", ENOENT}));
+      const auto found = pod_workers_.find(pod);
+      if (found == pod_workers_.end())
+        return done(fail(Error{"this node has no output of that pod", ENOENT}));
       found->second->read_output(container, from, wait, done);
     });
   }
 
   void hold_output(const PodId& pod, const std::string& container, OutputHold hold) override {
     loop_->post([this, pod, container, hold] {
-      const auto found = keepers_.find(pod);
-      if (found != keepers_.end()) found->second->hold_output(container, hold);
+      const auto found = pod_workers_.find(pod);
+      if (found != pod_workers_.end()) found->second->hold_output(container, hold);
     });
   }
 
@@ -155,8 +158,8 @@ class LinuxSupervisor final : public Supervisor {
     loop_->post([this, pod, session, step = std::move(step), done = std::move(done)]() mutable {
       const auto* input = std::get_if<InputWrite>(&step);
       if (input == nullptr) return execs_.call(pod, session, std::move(step), std::move(done));
-      if (!keepers_.contains(pod)) return done(ExecAnswer());
-      keepers_.at(pod)->write_input(*input, std::move(done));
+      if (!pod_workers_.contains(pod)) return done(ExecAnswer());
+      pod_workers_.at(pod)->write_input(*input, std::move(done));
     });
   }
 
@@ -172,8 +175,8 @@ class LinuxSupervisor final : public Supervisor {
       on_usage_.push_back(done);
       if (on_usage_.size() > 1) return;
       std::map<PodId, PodCgroup> pods;
-      for (const auto& [id, keeper] : keepers_) {
-        if (keeper->alive()) pods[id] = cgroups_.pod(id);
+      for (const auto& [id, worker] : pod_workers_) {
+        if (worker->alive()) pods[id] = cgroups_.pod(id);
       }
       scans_->run(std::bind_front(measure_usage, std::move(pods)), [this](const Usage& usage) {
         for (const auto& each : std::exchange(on_usage_, {})) each(usage);
@@ -200,24 +203,24 @@ class LinuxSupervisor final : public Supervisor {
   void take(Order order, Origin origin) {
     const PodId id = order.spec.id;
     PICKET_CHECK(is_file_name(id.text));
-    if (const auto stray = strays_.find(id); stray != strays_.end())
-      return stray->second.push_back(std::move(order));
-    std::unique_ptr<Keeper>& keeper = keepers_[id];
-    if (keeper) return keeper->order(order);
-    const std::string space = spaces_.empty() ? "" : fmt::format("{}/{}", spaces_, id);
-    keeper = std::make_unique<Keeper>(context_, std::move(order),
-                                      PodDirectory{fmt::format("{}/{}", pods_, id), space}, cgroups_.pod(id),
-                                      origin);
+    if (const auto orphan = orphans_.find(id); orphan != orphans_.end())
+      return orphan->second.push_back(std::move(order));
+    std::unique_ptr<PodWorker>& worker = pod_workers_[id];
+    if (worker) return worker->order(order);
+    const std::string space = scratch_roots_.empty() ? "" : fmt::format("{}/{}", scratch_roots_, id);
+    worker = std::make_unique<PodWorker>(context_, std::move(order),
+                                         PodDirectory{fmt::format("{}/{}", pods_, id), space},
+                                         cgroups_.pod(id), origin);
   }
 
-  Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecEnds& ends) {
-    if (!keepers_.contains(pod)) return fail("the pod is not running");
-    return keepers_.at(pod)->exec(wanted, ends);
+  Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecFds& ends) {
+    if (!pod_workers_.contains(pod)) return fail("the pod is not running");
+    return pod_workers_.at(pod)->exec(wanted, ends);
   }
 
-  [[nodiscard]] std::vector<KeptOutput> list_output() const {
-    std::vector<KeptOutput> outputs;
-    for (const auto& [id, keeper] : keepers_) keeper->list_output(outputs);
+  [[nodiscard]] std::vector<StoredOutput> list_output() const {
+    std::vector<StoredOutput> outputs;
+    for (const auto& [id, worker] : pod_workers_) worker->list_output(outputs);
     return outputs;
   }
 
@@ -225,7 +228,7 @@ class LinuxSupervisor final : public Supervisor {
   void scan_ports() {
     if (!on_ports_ || std::exchange(scanning_ports_, true)) return;
     const auto scan = [cgroup = cgroups_.all_pods(), pods = pods_, boot = context_.boot] {
-      return read_ports_in_use(footprint_of_all(cgroup, pods, boot));
+      return read_ports_in_use(selector_for_all_pods(cgroup, pods, boot));
     };
     scans_->run(scan, [this, done = std::exchange(on_ports_, nullptr)](Result<std::vector<HostPort>> ports) {
       scanning_ports_ = false;
@@ -235,16 +238,16 @@ class LinuxSupervisor final : public Supervisor {
   }
 
   void sweep(const PodId& id) {
-    if (keepers_.contains(id)) return;
+    if (pod_workers_.contains(id)) return;
     take({.spec = {.id = id}, .goal = Goal::kStopped}, Origin::kEarlierAgent);
-    strays_.try_emplace(id);
-    keepers_.at(id)->forget();
+    orphans_.try_emplace(id);
+    pod_workers_.at(id)->forget();
   }
 
   void on_removed(const PodId& id) {
-    keepers_.erase(id);
-    if (const auto stray = strays_.extract(id)) {
-      for (const Order& order : stray.mapped()) take(order, Origin::kNew);
+    pod_workers_.erase(id);
+    if (const auto orphan = orphans_.extract(id)) {
+      for (const Order& order : orphan.mapped()) take(order, Origin::kNew);
     }
   }
 
@@ -258,22 +261,22 @@ class LinuxSupervisor final : public Supervisor {
     if (!removed) log::warning("removing the agent's cgroups: {}", removed.error().message);
   }
 
-  const std::shared_ptr<Loop> loop_;
+  const std::shared_ptr<EventLoop> loop_;
   const CgroupTree cgroups_;
   const std::string pods_;
-  const std::string spaces_;
+  const std::string scratch_roots_;
   const Listener listener_;
-  std::optional<Workers> files_;
-  std::optional<Workers> scans_;
-  std::optional<Workers> reclaims_;
+  std::optional<ThreadPool> files_;
+  std::optional<ThreadPool> scans_;
+  std::optional<ThreadPool> reclaims_;
   std::optional<PodImages> images_;
   OutputCap output_cap_;
-  KeeperContext context_;
-  std::unordered_map<PodId, std::unique_ptr<Keeper>> keepers_;
+  PodWorkerContext context_;
+  std::unordered_map<PodId, std::unique_ptr<PodWorker>> pod_workers_;
   ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this)};
   // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
   // again, and those orders wait here until it has been swept.
-  std::unordered_map<PodId, std::vector<Order>> strays_;
+  std::unordered_map<PodId, std::vector<Order>> orphans_;
   std::function<void(Result<std::vector<HostPort>>)> on_ports_;  // For the next scan.
   bool scanning_ports_ = false;
   std::vector<std::function<void(const Usage&)>> on_usage_;
@@ -288,11 +291,11 @@ Result<std::unique_ptr<Supervisor>> Supervisor::open(Spawner spawner, const Supe
   std::string pods = options.data_dir + "/pods";
   PICKET_TRY(make_directory(pods, 0711));
   BootId boot = PICKET_TRY(read_boot_id());
-  std::shared_ptr<Loop> loop = PICKET_TRY(Loop::open());
+  std::shared_ptr<EventLoop> loop = PICKET_TRY(EventLoop::open());
   std::vector<PodId> found = PICKET_TRY(find_pods(pods));
   if (!options.scratch_dir.empty()) {
-    PICKET_TRY(make_directory(spaces_in(options), 0711));
-    for (const std::string& name : PICKET_TRY(list_pod_directories(spaces_in(options))))
+    PICKET_TRY(make_directory(scratch_roots_in(options), 0711));
+    for (const std::string& name : PICKET_TRY(list_pod_directories(scratch_roots_in(options))))
       found.emplace_back(name);
   }
   CgroupTree cgroups = PICKET_TRY(CgroupTree::create(options.cgroup_parent, options.instance, spawner.pid()));

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/exec_call.h"
-#include "platform/pod.h"
-#include "platform/spawner.h"
-#include "platform/usage.h"
+#include "platform/linux/resource_usage.h"
+#include "platform/monitor/spawner.h"
+#include "platform/spec/exec_call.h"
+#include "platform/spec/pod.h"
 
 namespace picket::platform {
 

@@ -10,7 +10,7 @@ namespace picket::agent {
 namespace {
 
 using ImageListing = Result<std::vector<platform::ListedImage>>;
-using ImageWork = std::function<ImageListing(platform::ImageStore&, platform::Errand&)>;
+using ImageWork = std::function<ImageListing(platform::ImageStore&, platform::PullProgress&)>;
 
 constexpr Duration kFirstImageLook{2};
 constexpr Duration kSlowestImageLook{200};
@@ -28,19 +28,21 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
   ImageCall(std::shared_ptr<platform::ImageStore> store, ImageWork work, std::shared_ptr<Responder> responder,
             bool streamed)
       : responder_(std::move(responder)), streamed_(streamed) {
-    std::packaged_task<ImageListing()> task([store = std::move(store), work = std::move(work),
-                                             errand = errand_] { return work(*store, *errand); });
+    std::packaged_task<ImageListing()> task(
+        [store = std::move(store), work = std::move(work), pull_progress = pull_progress_] {
+          return work(*store, *pull_progress);
+        });
     outcome_ = task.get_future();
     std::thread(std::move(task)).detach();
     if (streamed_) responder_->begin({200, "application/x-ndjson"});
   }
   ImageCall(const ImageCall&) = delete;
-  ~ImageCall() { errand_->cancel(); }
+  ~ImageCall() { pull_progress_->cancel(); }
 
   void look_after(Duration delay) {
     responder_->after(delay, [self = shared_from_this(), delay] {
       if (self->outcome_.wait_for(Duration(0)) == std::future_status::ready) return self->answer();
-      const std::string progress = self->errand_->progress();
+      const std::string progress = self->pull_progress_->progress();
       if (self->streamed_ && std::exchange(self->told_, progress) != progress)
         self->responder_->write(image_news_line({.progress = progress}), nullptr);
       self->look_after(std::min(delay * 2, kSlowestImageLook));
@@ -63,7 +65,7 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
 
   const std::shared_ptr<Responder> responder_;
   const bool streamed_;
-  const std::shared_ptr<platform::Errand> errand_ = std::make_shared<platform::Errand>();
+  const std::shared_ptr<platform::PullProgress> pull_progress_ = std::make_shared<platform::PullProgress>();
   std::future<ImageListing> outcome_;
   std::string told_;
 };
@@ -71,11 +73,12 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
 sched::Verdict<ImageWork> image_work_for(std::string_view method, const sched::ObjectName& named,
                                          Parameters& query) {
   if (method == "DELETE") {
-    return [name = platform::ImageName(named.text)](platform::ImageStore& store, platform::Errand&) {
+    return [name = platform::ImageName(named.text)](platform::ImageStore& store, platform::PullProgress&) {
       return store.remove(name).and_then([&] { return store.list(); });
     };
   }
-  if (method != "POST") return [](platform::ImageStore& store, platform::Errand&) { return store.list(); };
+  if (method != "POST")
+    return [](platform::ImageStore& store, platform::PullProgress&) { return store.list(); };
   const std::string file = query.text("file");
   const platform::ImageName name(query.text("name"));
   if (!file.empty() && (!file.starts_with('/') || file.find('\0') != std::string::npos))
@@ -84,8 +87,8 @@ sched::Verdict<ImageWork> image_work_for(std::string_view method, const sched::O
     if (const auto parsed = platform::ImageReference::parse(name.text); !parsed)
       return sched::refuse(sched::Reason::kBadRequest, parsed.error().message);
   }
-  return [file, name](platform::ImageStore& store, platform::Errand& errand) {
-    return file.empty() ? store.pull(name, errand) : store.import(file, name, errand);
+  return [file, name](platform::ImageStore& store, platform::PullProgress& pull_progress) {
+    return file.empty() ? store.pull(name, pull_progress) : store.import(file, name, pull_progress);
   };
 }
 

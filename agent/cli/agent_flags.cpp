@@ -6,8 +6,8 @@
 #include "agent/cli/secret_files.h"
 #include "agent/cli/words.h"
 #include "agent/codec/cdi.h"
-#include "platform/file.h"
 #include "platform/images/reference.h"
+#include "platform/linux/file.h"
 #include "sched/names.h"
 
 namespace picket::agent {

@@ -1,3 +1,5 @@
+#include "platform/doctor.h"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -8,7 +10,6 @@
 #include "agent/cli/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
-#include "platform/checkup.h"
 
 namespace picket::agent {
 namespace {

@@ -13,7 +13,7 @@
 #include "agent/api/websocket.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/exec_bodies.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 namespace {

@@ -12,8 +12,8 @@
 #include <csignal>
 #include <thread>
 
-#include "platform/exec_call.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
+#include "platform/spec/exec_call.h"
 
 namespace picket::agent {
 namespace {

@@ -1,4 +1,4 @@
-#include "platform/inspect.h"
+#include "platform/teardown/inspect.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "agent/cli/terminal.h"
 #include "agent/cli/verbs.h"
 #include "agent/codec/inspect_report.h"
-#include "agent/node/translate.h"
+#include "agent/node/reports.h"
 #include "agent/options.h"
 #include "base/text.h"
 
@@ -24,12 +24,12 @@ InspectReport report_from(const platform::Inspection& inspection) {
   for (const auto& [workload, diagnosis] : inspection.stuck) {
     report.stuck.push_back({workload, teardown_of(diagnosis)});
   }
-  for (const platform::Workload& workload : inspection.paused) report.paused.push_back({workload});
+  for (const platform::CgroupOwner& workload : inspection.paused) report.paused.push_back({workload});
   return report;
 }
 
 // Ids and paths are not wrapped, so that they can be copied.
-std::string workload_heading(std::string_view verdict, const platform::Workload& workload) {
+std::string workload_heading(std::string_view verdict, const platform::CgroupOwner& workload) {
   constexpr std::size_t kShortId = 12;  // As Docker and Podman print it.
   std::vector<std::string> names;
   if (!workload.pod.empty()) names.push_back("pod " + workload.pod.text);

@@ -18,7 +18,7 @@
 #include "agent/cli/words.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
 #include "sched/assignment.h"
 #include "sched/state/rules.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 namespace {

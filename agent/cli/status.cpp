@@ -9,7 +9,7 @@
 #include "agent/cli/status_screen.h"
 #include "agent/cli/terminal.h"
 #include "agent/codec/json_bodies.h"
-#include "platform/host.h"
+#include "platform/linux/host.h"
 
 namespace picket::agent {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/device_spec.h"
+#include "platform/spec/devices.h"
 
 // Specs of the Container Device Interface, versions 0.3 to 1.1.
 namespace picket::agent {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "platform/exec_call.h"
+#include "platform/spec/exec_call.h"
 
 // The JSON on an exec's status and resize channels.
 namespace picket::agent {

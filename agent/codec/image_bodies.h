@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "platform/images/store.h"
+#include "platform/images/image_store.h"
 
 namespace picket::agent {
 

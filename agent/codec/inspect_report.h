@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "platform/workload.h"
+#include "platform/teardown/cgroup_owner.h"
 #include "sched/objects/teardown.h"
 
 // What `picket inspect` shows.
 namespace picket::agent {
 
 struct InspectedGroup {
-  platform::Workload workload;
+  platform::CgroupOwner workload;
   std::optional<sched::Teardown> teardown;
 
   static void fields(auto& self, auto& visit) {

@@ -6,7 +6,7 @@
 
 #include "agent/mesh/frames.h"
 #include "agent/mesh/member.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 #include "store/records.h"
 
 // What the agent keeps in the store. A record of a kind that it does not know is left alone.

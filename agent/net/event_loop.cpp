@@ -11,7 +11,7 @@
 
 #include "agent/net/wall_alarm.h"
 #include "agent/net/zones.h"
-#include "platform/host.h"
+#include "platform/linux/host.h"
 
 namespace picket::agent {
 namespace {

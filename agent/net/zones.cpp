@@ -2,7 +2,7 @@
 
 #include <absl/time/time.h>
 
-#include "platform/file.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 

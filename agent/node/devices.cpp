@@ -166,8 +166,8 @@ Result<> give_grant(platform::PodSpec& spec, const sched::PodSpec& pod, const sc
 
 }  // namespace
 
-Variables device_variables(const sched::Assignment& assignment, const Site& site, std::size_t container,
-                           bool in_image) {
+Variables device_variables(const sched::Assignment& assignment, const NodeContext& site,
+                           std::size_t container, bool in_image) {
   Variables variables;
   for (const auto& [resource, amount] : site.offered) {
     if (sched::is_extended(resource))
@@ -178,7 +178,7 @@ Variables device_variables(const sched::Assignment& assignment, const Site& site
   return variables;
 }
 
-void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
   for (const sched::DeviceGrant& grant : assignment.devices) {
     const Result<> given = give_grant(spec, assignment.spec, grant, site.devices);
     if (!given) spec.device_fault = given.error().message;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "agent/node/environment.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 #include "sched/assignment.h"
 
 // How a container gets its own devices, and learns which they are.
@@ -13,10 +13,10 @@ namespace picket::agent {
 using Variables = std::map<std::string, std::string>;
 
 // `container` counts init containers first. Of what the node offers, one that asked for none sees none.
-Variables device_variables(const sched::Assignment& assignment, const Site& site, std::size_t container,
-                           bool in_image);
+Variables device_variables(const sched::Assignment& assignment, const NodeContext& site,
+                           std::size_t container, bool in_image);
 
 // Gives each container its device files and drivers, and the pod the list of what it may be denied.
-void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
+void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site);
 
 }  // namespace picket::agent

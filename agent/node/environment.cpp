@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kCopiedBytesMax = std::size_t{2} << 20;
 constexpr std::size_t kHostnameLengthMax = 63;
 
-std::string field_value(const sched::Assignment& assignment, const std::string& path, const Site& site) {
+std::string field_value(const sched::Assignment& assignment, const std::string& path,
+                        const NodeContext& site) {
   using sched::PodField;
   const std::optional<PodField> field = named<PodField>(path);
   if (field == PodField::kName) return assignment.name.text;
@@ -29,7 +30,7 @@ std::string field_value(const sched::Assignment& assignment, const std::string& 
 
 // Rounded up. With no limit, it is all that the node offers.
 std::string resource_value(const sched::PodSpec& pod, const sched::Container* container,
-                           const sched::ResourceFieldRef& ref, const Site& site) {
+                           const sched::ResourceFieldRef& ref, const NodeContext& site) {
   for (const auto* list : {&pod.init_containers, &pod.containers}) {
     const auto other = std::ranges::find(*list, ref.container, &sched::Container::name);
     if (!ref.container.empty() && other != list->end()) container = &*other;
@@ -51,7 +52,7 @@ std::string resource_value(const sched::PodSpec& pod, const sched::Container* co
 
 // Nothing for a key that is missing.
 std::optional<std::string> value_from(const sched::Assignment& assignment, const sched::Container& container,
-                                      const sched::EnvSource& from, const Site& site) {
+                                      const sched::EnvSource& from, const NodeContext& site) {
   if (from.field) return field_value(assignment, from.field->path, site);
   if (from.resource) return resource_value(assignment.spec, &container, *from.resource, site);
   const std::optional<sched::KeyRef>& ref = from.secret ? from.secret : from.config_map;
@@ -75,7 +76,7 @@ std::string hostname_of(const sched::Assignment& assignment, bool in_image) {
 }
 
 Environment::Environment(const sched::Assignment& assignment, const sched::Container& container,
-                         const Site& site)
+                         const NodeContext& site)
     : values_{{"PICKET_NODE", assignment.node.text},
               {"PICKET_POD", assignment.name.text},
               {"PICKET_NAMESPACE", assignment.name_space.text}} {

@@ -5,14 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/node/inventory.h"
+#include "agent/node/device_inventory.h"
 #include "base/result.h"
 #include "sched/assignment.h"
 
 namespace picket::agent {
 
 // What a pod's spec may ask of the node that it runs on.
-struct Site {
+struct NodeContext {
   sched::ResourceList offered;
   std::string address;  // As its peers reach it, or loopback.
   Inventory devices;
@@ -25,7 +25,8 @@ std::string hostname_of(const sched::Assignment& assignment, bool in_image);
 // A container's variables. Later ones win: those that `picket run` exported, picket's own, envFrom, then env.
 class Environment {
  public:
-  Environment(const sched::Assignment& assignment, const sched::Container& container, const Site& site);
+  Environment(const sched::Assignment& assignment, const sched::Container& container,
+              const NodeContext& site);
 
   // Replaces $(NAME) with a variable that is set, and $$ with $.
   std::string expand(std::string_view text);

@@ -9,8 +9,8 @@
 #include "agent/codec/cdi.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "platform/devices.h"
-#include "platform/file.h"
+#include "platform/devices/device_access.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 namespace {
@@ -267,7 +267,7 @@ std::vector<std::string> device_path_prefixes(const Options& options) {
   return prefixes;
 }
 
-void try_denial(Inventory& inventory, const std::string& instance) {
+void detect_device_denial(Inventory& inventory, const std::string& instance) {
   if (inventory.rows.empty()) return;
   const Result<> denied = platform::probe_device_denial(instance);
   inventory.denies = denied.has_value();

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/node/inventory.h"
+#include "agent/node/device_inventory.h"
 #include "agent/options.h"
 
 namespace picket::agent {
@@ -16,6 +16,6 @@ Inventory find_devices(const Options& options, const std::string& gpus = "/proc/
 std::vector<std::string> device_path_prefixes(const Options& options);
 
 // Finds out whether pods can be denied devices, if the node has any.
-void try_denial(Inventory& inventory, const std::string& instance);
+void detect_device_denial(Inventory& inventory, const std::string& instance);
 
 }  // namespace picket::agent

@@ -43,12 +43,12 @@ std::optional<std::string> login_in(const sched::Config& secret) {
 
 }  // namespace
 
-bool runs_in_image(const sched::Container& container, const Site& site) {
+bool runs_in_image(const sched::Container& container, const NodeContext& site) {
   const std::vector<sched::Image> stand_ins(site.host_images.begin(), site.host_images.end());
   return !container.image.empty() && !sched::Image(container).is_among(stand_ins);
 }
 
-void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
   std::size_t index = 0;
   bool any = false;
   for (const auto* list : {&assignment.spec.init_containers, &assignment.spec.containers}) {
@@ -61,13 +61,13 @@ void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, co
     }
   }
   if (!any) return;
-  spec.pull_rights.owner = platform::ImageOwner(assignment.name_space.text);
+  spec.pull_credentials.owner = platform::ImageOwner(assignment.name_space.text);
   for (const sched::PullSecret& named : assignment.spec.pull_secrets) {
     const sched::Config* secret = sched::find_config(assignment, /*secret=*/true, named.name);
     if (std::optional<std::string> login = secret != nullptr ? login_in(*secret) : std::nullopt) {
-      spec.pull_rights.logins.push_back(std::move(*login));
+      spec.pull_credentials.logins.push_back(std::move(*login));
     } else {
-      spec.pull_rights.unusable.push_back(named.name.text);
+      spec.pull_credentials.unusable.push_back(named.name.text);
     }
   }
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "agent/node/environment.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 namespace picket::agent {
 
-bool runs_in_image(const sched::Container& container, const Site& site);
+bool runs_in_image(const sched::Container& container, const NodeContext& site);
 
 // Names the image of each container that the host does not stand in for, and what they may be pulled with.
-void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
+void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site);
 
 }  // namespace picket::agent

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "agent/node/checks.h"
 #include "agent/node/devices.h"
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
+#include "agent/node/probes.h"
 #include "sched/configs.h"
 #include "sched/pod_amounts.h"
 #include "sched/pod_sources.h"
@@ -58,7 +58,7 @@ platform::Privileges privileges_of(const sched::SecurityContext& security) {
 }
 
 platform::ContainerSpec container_spec(const sched::Assignment& assignment, const sched::Container& container,
-                                       const Site& site, std::string& fault) {
+                                       const NodeContext& site, std::string& fault) {
   Environment environment(assignment, container, site);
   platform::ContainerSpec spec{.name = container.name.text, .env = environment.lines()};
   for (const auto* words : {&container.command, &container.args}) {
@@ -66,7 +66,7 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
   }
   if (!container.command.empty() && container.command[0] != spec.argv[0]) spec.program = container.command[0];
   spec.only_args = container.command.empty();
-  spec.checks = checks_of(container, site.address, environment);
+  spec.checks = probes_and_hooks_of(container, site.address, environment);
   Result<std::vector<platform::Mount>> mounts = mounts_of(assignment.spec, container, environment);
   if (environment.overflowed()) mounts = fail("its variables and arguments expand to over 2 MiB");
   if (mounts) {
@@ -109,7 +109,7 @@ void add_device_variables(platform::ContainerSpec& spec, const sched::Container&
 }
 
 // What a container gets depends on whether it has an image, so that must be known by now.
-void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
   std::size_t index = 0;
   for (const sched::Container* container : in_starting_order(assignment.spec)) {
     platform::ContainerSpec& each = spec.containers[index];
@@ -155,7 +155,7 @@ platform::PodId pod_id_of(const sched::TaskId& task) {
                                                  : fmt::format("{}-{}", task.pod, task.attempt));
 }
 
-platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site) {
+platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& site) {
   const sched::PodSpec& pod = assignment.spec;
   platform::PodSpec spec{
       .id = pod_id_of(assignment.task),

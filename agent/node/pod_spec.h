@@ -1,13 +1,13 @@
 #pragma once
 
 #include "agent/node/environment.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 #include "sched/assignment.h"
 
 // What the supervisor is to run for an assignment.
 namespace picket::agent {
 
 platform::PodId pod_id_of(const sched::TaskId& task);
-platform::PodSpec spec_of(const sched::Assignment& assignment, const Site& site);
+platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& site);
 
 }  // namespace picket::agent

@@ -99,7 +99,7 @@ void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>
   }
 }
 
-std::string hosts_of(const sched::Assignment& assignment, const Site& site, bool in_image) {
+std::string hosts_of(const sched::Assignment& assignment, const NodeContext& site, bool in_image) {
   const sched::PodSpec& pod = assignment.spec;
   std::string lines = hosts_lines(pod.host_aliases);
   std::string name = hostname_of(assignment, in_image);
@@ -115,7 +115,7 @@ std::string hosts_of(const sched::Assignment& assignment, const Site& site, bool
   return lines + fmt::format("{}\t{}{}\n", ip, longer, name);
 }
 
-void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
   std::string hosts = hosts_of(assignment, site, std::ranges::any_of(spec.containers, has_image));
   if (hosts.empty()) return;
   spec.volumes.push_back({.name = kHostsVolume, .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
@@ -176,7 +176,7 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
   return mounts;
 }
 
-void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site) {
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
   const sched::PodSpec& pod = assignment.spec;
   for (const sched::Volume& volume : pod.volumes) {
     if (sched::is_mounted(pod, volume.name)) spec.volumes.push_back(volume_of(assignment, volume, spec));

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "agent/node/environment.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 // An assignment's volumes, given files and host names, as the supervisor's volumes and mounts.
 namespace picket::agent {
@@ -12,7 +12,7 @@ namespace picket::agent {
 Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
                                                Environment& environment);
 // For a spec that has its limits and containers. It adds the mounts that every container gets.
-void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const Site& site);
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site);
 
 inline constexpr const char* kHostsVolume = ".hosts";
 std::string hosts_lines(const std::vector<sched::HostAlias>& aliases);

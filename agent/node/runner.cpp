@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "agent/node/pod_spec.h"
-#include "agent/node/translate.h"
+#include "agent/node/reports.h"
 #include "base/log.h"
 #include "sched/configs.h"
 
@@ -54,40 +54,40 @@ bool was_lost_with_records(const sched::Report& report, const LocalTask& local) 
 }  // namespace
 
 // That a task is prepared is news only while the leader waits for it.
-bool Runner::Task::reportable() const {
+bool Runner::AssignedPod::reportable() const {
   return report && !end_unsaved && (goal() != Goal::kKeep || report->output_capped) &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
 }
 
 // The leader would place the pod elsewhere, while this node's disk still says to run the pod here.
-bool Runner::Task::could_run_twice() const {
+bool Runner::AssignedPod::could_run_twice() const {
   return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kUnprepared;
 }
 
-platform::Order Runner::order_for(const Task& task, platform::Goal goal) const {
+platform::Order Runner::order_for(const AssignedPod& task, platform::Goal goal) const {
   const sched::Assignment& assignment = task.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {briefings_.spec_for(assignment, site_), goal, grace, task.local.started_in};
+  return {peer_lists_.spec_for(assignment, site_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(World& world, Storage& storage, platform::BootId boot, Site site, Briefings briefings,
+Runner::Runner(World& world, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
                OnReport on_report)
     : world_(world),
       storage_(storage),
       boot_(std::move(boot)),
       site_(std::move(site)),
-      briefings_(std::move(briefings)),
+      peer_lists_(std::move(briefings)),
       on_report_(std::move(on_report)),
       retry_(world.alarm([this] { flush(); })) {}
 
 Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
   std::vector<platform::Order> known;
   for (LocalTask& local : tasks) {
-    Task& task = tasks_[pod_id_of(local.assignment.task)];
+    AssignedPod& task = pods_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
     task.intent_saved = true;
   }
-  for (auto& [id, task] : tasks_) {
+  for (auto& [id, task] : pods_) {
     if (task.local.result.empty()) name_devices(task.local.assignment);
     const bool runs = task.goal() == Goal::kRun && task.local.result.empty();
     known.push_back(order_for(task, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
@@ -100,12 +100,12 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
 
 void Runner::take(Term term, const Orders& orders) {
   term_ = term;
-  briefings_.take(orders.briefings);
+  peer_lists_.take(orders.briefings);
   std::vector<sched::TaskId> withdrawn = orders.withdrawn;
   if (orders.complete) {
     std::set<sched::TaskId> listed;
     for (const sched::Assignment& assignment : orders.assigned) listed.insert(assignment.task);
-    for (const auto& [id, task] : tasks_) {
+    for (const auto& [id, task] : pods_) {
       if (!listed.contains(task.local.assignment.task)) withdrawn.push_back(task.local.assignment.task);
     }
     for (const sched::TaskId& id : withdrawn) await_end_of(id);
@@ -115,47 +115,47 @@ void Runner::take(Term term, const Orders& orders) {
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
   for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
-  review_briefings();
+  drop_unused_peer_lists();
   flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
 
 void Runner::await_end_of(const sched::TaskId& id) {
-  const auto found = tasks_.find(pod_id_of(id));
-  if (found == tasks_.end() || !found->second.started()) return;
+  const auto found = pods_.find(pod_id_of(id));
+  if (found == pods_.end() || !found->second.started()) return;
   const std::optional<sched::Report>& report = found->second.report;
   if (!report || !is_over(report->stage)) superseded_.insert(found->first);
 }
 
-void Runner::review_briefings() {
-  if (briefings_.empty()) return;
+void Runner::drop_unused_peer_lists() {
+  if (peer_lists_.empty()) return;
   std::set<sched::Serial> needed;
-  for (const auto& [id, task] : tasks_) {
+  for (const auto& [id, task] : pods_) {
     const std::optional<sched::Membership>& member = task.local.assignment.member;
     if (member && task.goal() != Goal::kKeep) needed.insert(member->job);
   }
-  briefings_.keep_only(needed);
-  if (briefings_.has_unsaved()) want_flush();
+  peer_lists_.keep_only(needed);
+  if (peer_lists_.has_unsaved()) want_flush();
 }
 
 void Runner::assign(sched::Assignment assignment, const std::vector<sched::Config>& configs) {
   const PodId id = pod_id_of(assignment.task);
-  const auto found = tasks_.find(id);
+  const auto found = pods_.find(id);
   if (assignment.goal == Goal::kKeep) {
-    if (found == tasks_.end()) return;
+    if (found == pods_.end()) return;
     sched::Assignment& kept = found->second.local.assignment;
     kept.goal = Goal::kKeep;
     if (std::exchange(kept.has_ttl, assignment.has_ttl) != assignment.has_ttl)
       supervisor_->order(order_for(found->second, platform::Goal::kStopped));
     return;
   }
-  const bool is_new = found == tasks_.end();
+  const bool is_new = found == pods_.end();
   if (!is_new && found->second.goal() == Goal::kKeep) {
     // Its result was among the writes that a recovery lost.
     found->second.local.assignment.goal = Goal::kStop;
     if (found->second.reportable()) on_report_(*found->second.report);
     return;
   }
-  Task& task = tasks_[id];
+  AssignedPod& task = pods_[id];
   assignment.configs = sched::configs_for(assignment, configs);
   name_devices(assignment);
   // A pod keeps what it has when that is deleted, and so can still restart.
@@ -179,7 +179,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
 void Runner::take_devices(Inventory devices, sched::ResourceList offered) {
   site_.devices = std::move(devices);
   site_.offered = std::move(offered);
-  for (auto& [id, task] : tasks_) {
+  for (auto& [id, task] : pods_) {
     if (task.goal() > Goal::kRun || !task.local.result.empty()) continue;
     const std::vector<sched::DeviceGrant> before = task.local.assignment.devices;
     name_devices(task.local.assignment);
@@ -195,7 +195,7 @@ void Runner::name_devices(sched::Assignment& assignment) const {
 // One that has its result may have left processes behind, or be long gone and not reported so yet.
 std::vector<sched::DeviceGrant> Runner::devices_held() const {
   std::vector<sched::DeviceGrant> held;
-  for (const auto& [id, task] : tasks_) {
+  for (const auto& [id, task] : pods_) {
     const sched::Stage stage = task.report ? task.report->stage : sched::Stage::kPrepared;
     if (stage == sched::Stage::kGone || stage == sched::Stage::kUnprepared) continue;
     const std::vector<sched::DeviceGrant>& own = task.local.assignment.devices;
@@ -205,9 +205,9 @@ std::vector<sched::DeviceGrant> Runner::devices_held() const {
 }
 
 void Runner::withdraw(const sched::TaskId& id) {
-  const auto removed = tasks_.extract(pod_id_of(id));
+  const auto removed = pods_.extract(pod_id_of(id));
   if (!removed) return;
-  const Task& task = removed.mapped();
+  const AssignedPod& task = removed.mapped();
   if (!task.report || task.report->stage != sched::Stage::kGone) {
     platform::Order kill = order_for(task, platform::Goal::kStopped);
     kill.grace = Duration(0);
@@ -224,11 +224,11 @@ void Runner::withdraw(const sched::TaskId& id) {
 void Runner::observe(const platform::PodState& state) {
   if (superseded_.contains(state.id) && is_over(report_of({}, state).stage)) {
     superseded_.erase(state.id);
-    for (const auto& [id, task] : tasks_) start_when_ready(id);
+    for (const auto& [id, task] : pods_) start_when_ready(id);
   }
-  const auto found = tasks_.find(state.id);
-  if (found == tasks_.end()) return;
-  Task& task = found->second;
+  const auto found = pods_.find(state.id);
+  if (found == pods_.end()) return;
+  AssignedPod& task = found->second;
   task.report = report_of(task.local.assignment.task, state);
   task.report->start_ordered = task.started();
   if (is_over(task.report->stage)) leave_cohort(state.id);
@@ -251,7 +251,7 @@ void Runner::observe(const platform::PodState& state) {
 }
 
 void Runner::start_when_ready(const PodId& id) {
-  const Task& task = tasks_.at(id);
+  const AssignedPod& task = pods_.at(id);
   if (task.goal() != Goal::kRun || task.started() || !superseded_.empty()) return;
   // Its failure has been reported and not saved, so an intent to run it would outlast a reboot.
   if (task.report && is_over(task.report->stage)) return;
@@ -264,14 +264,14 @@ void Runner::start_when_ready(const PodId& id) {
     starting = std::move(prepared_.extract(cohort->id).mapped());
   }
   for (const PodId& each : starting) {
-    tasks_.at(each).local.started_in = boot_;
+    pods_.at(each).local.started_in = boot_;
     save(each);
   }
 }
 
 // The leader may call off the start once this task has ended, so it must not complete its cohort.
 void Runner::leave_cohort(const PodId& id) {
-  const std::optional<sched::Cohort>& cohort = tasks_.at(id).local.assignment.cohort;
+  const std::optional<sched::Cohort>& cohort = pods_.at(id).local.assignment.cohort;
   const auto prepared = cohort ? prepared_.find(cohort->id) : prepared_.end();
   if (prepared != prepared_.end() && prepared->second.erase(id) > 0 && prepared->second.empty())
     prepared_.erase(prepared);
@@ -301,8 +301,8 @@ void Runner::flush() {
   std::vector<PodId> ends;
   std::vector<PodId> withdrawn;
   for (const PodId& id : unsaved_) {
-    const auto task = tasks_.find(id);
-    if (task == tasks_.end()) {
+    const auto task = pods_.find(id);
+    if (task == pods_.end()) {
       withdrawn.push_back(id);
       continue;
     }
@@ -311,7 +311,7 @@ void Runner::flush() {
     if (task->second.end_unsaved) ends.push_back(id);
   }
   unsaved_.clear();
-  briefings_.save(batch);
+  peer_lists_.save(batch);
   const std::vector<store::Key> deletes = batch.deletes;
   storage_.write_local(std::move(batch), [this, intents, ends, withdrawn, deletes](const Result<>& written) {
     // A full disk must not keep a pod's room or its output from being freed.
@@ -321,15 +321,15 @@ void Runner::flush() {
     log::error("no pod can start on this node: {}", written.error().message);
     unsaved_.insert(intents.begin(), intents.end());
     unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
-    briefings_.note_save_failed();
+    peer_lists_.note_save_failed();
     retry_->set(world_.now() + kRetrySaveAfter);
   });
 }
 
 void Runner::report_ends(const std::vector<PodId>& ids, const Result<>& written) {
   for (const PodId& id : ids) {
-    const auto found = tasks_.find(id);
-    if (found == tasks_.end() || (!written && found->second.could_run_twice())) continue;
+    const auto found = pods_.find(id);
+    if (found == pods_.end() || (!written && found->second.could_run_twice())) continue;
     found->second.end_unsaved = false;
     if (found->second.reportable()) on_report_(*found->second.report);
   }
@@ -337,9 +337,9 @@ void Runner::report_ends(const std::vector<PodId>& ids, const Result<>& written)
 
 void Runner::saved(const std::set<PodId>& ids) {
   for (const PodId& id : ids) {
-    const auto found = tasks_.find(id);
-    if (found == tasks_.end()) continue;
-    Task& task = found->second;
+    const auto found = pods_.find(id);
+    if (found == pods_.end()) continue;
+    AssignedPod& task = found->second;
     task.intent_saved = true;
     if (task.goal() == Goal::kRun && task.local.result.empty())
       supervisor_->order(order_for(task, platform::Goal::kRunning));
@@ -350,7 +350,7 @@ void Runner::saved(const std::set<PodId>& ids) {
 
 std::vector<sched::Report> Runner::reports() const {
   std::vector<sched::Report> reports;
-  for (const auto& [id, task] : tasks_) {
+  for (const auto& [id, task] : pods_) {
     if (task.reportable()) reports.push_back(*task.report);
   }
   return reports;
@@ -362,15 +362,15 @@ std::vector<std::string> Runner::shortfalls() const {
   return sentences;
 }
 
-std::vector<OwnPod> Runner::pods() const {
-  std::vector<OwnPod> pods;
-  pods.reserve(tasks_.size());
-  for (const auto& [id, task] : tasks_) pods.push_back({task.local.assignment, task.report});
+std::vector<LocalPod> Runner::pods() const {
+  std::vector<LocalPod> pods;
+  pods.reserve(pods_.size());
+  for (const auto& [id, task] : pods_) pods.push_back({task.local.assignment, task.report});
   return pods;
 }
 
 std::int32_t Runner::stuck_count() const {
-  return static_cast<std::int32_t>(std::ranges::count_if(tasks_, [](const auto& each) {
+  return static_cast<std::int32_t>(std::ranges::count_if(pods_, [](const auto& each) {
     return each.second.report && each.second.report->stage == sched::Stage::kStuck;
   }));
 }
@@ -385,7 +385,7 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
 
 void Runner::read_output(const ReadOutput& read, OnReply done) {
   const PodId id = pod_id_of(read.task);
-  const bool unsynced = tasks_.contains(id) && tasks_.at(id).output_unsynced;
+  const bool unsynced = pods_.contains(id) && pods_.at(id).output_unsynced;
   const auto answer = [this, unsynced, until = read.until,
                        done = std::move(done)](Result<platform::Output> output) {
     Reply reply = output ? Reply{.output = output_of(std::move(*output), until)}
@@ -393,7 +393,7 @@ void Runner::read_output(const ReadOutput& read, OnReply done) {
     if (reply.output) reply.output->unsynced = unsynced;
     world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
-  if (!tasks_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
+  if (!pods_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
   const platform::OutputCursor from(read.from.value);
   if (read.holder)
     supervisor_->hold_output(id, read.container.text, {platform::ReaderId(read.holder.value), from});

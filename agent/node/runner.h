@@ -9,9 +9,9 @@
 #include "agent/mesh/records.h"
 #include "agent/mesh/storage.h"
 #include "agent/mesh/world.h"
-#include "agent/node/briefings.h"
 #include "agent/node/environment.h"
-#include "agent/node/own_pods.h"
+#include "agent/node/local_pods.h"
+#include "agent/node/peer_lists.h"
 #include "platform/supervisor.h"
 
 namespace picket::agent {
@@ -25,14 +25,14 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(World& world, Storage& storage, platform::BootId boot, Site site, Briefings briefings,
+  Runner(World& world, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
          OnReport on_report);
   Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
 
   void take(Term term, const Orders& orders);
   // All that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
-  [[nodiscard]] std::vector<OwnPod> pods() const;
+  [[nodiscard]] std::vector<LocalPod> pods() const;
   void move_to(const sched::IpAddress& address) { site_.address = address.text; }
   // The node's devices have changed, and with them what it offers.
   void take_devices(Inventory devices, sched::ResourceList offered);
@@ -46,7 +46,7 @@ class Runner {
   [[nodiscard]] std::vector<std::string> enforced() const { return supervisor_->enforced(); }
 
  private:
-  struct Task {
+  struct AssignedPod {
     LocalTask local;  // On disk from the time that `started_in` is set.
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
@@ -61,13 +61,13 @@ class Runner {
     [[nodiscard]] bool could_run_twice() const;
   };
 
-  [[nodiscard]] platform::Order order_for(const Task& task, platform::Goal goal) const;
+  [[nodiscard]] platform::Order order_for(const AssignedPod& task, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void name_devices(sched::Assignment& assignment) const;
   void withdraw(const sched::TaskId& id);
   void await_end_of(const sched::TaskId& id);
-  void review_briefings();
+  void drop_unused_peer_lists();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
   void leave_cohort(const platform::PodId& id);
@@ -81,10 +81,10 @@ class Runner {
   World& world_;
   Storage& storage_;
   const platform::BootId boot_;
-  Site site_;
-  Briefings briefings_;
+  NodeContext site_;
+  PeerLists peer_lists_;
   OnReport on_report_;
-  std::map<platform::PodId, Task> tasks_;
+  std::map<platform::PodId, AssignedPod> pods_;
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.
   // Given up on while this node was away. Nothing starts until each is gone or stuck.
   std::set<platform::PodId> superseded_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 // The JSON files that come with images, and the store's own.
 namespace picket::platform {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "platform/host.h"
-#include "platform/images/store.h"
+#include "platform/images/image_store.h"
+#include "platform/linux/host.h"
 
 namespace picket::platform {
 namespace {
@@ -45,7 +45,7 @@ struct PodImages::State {
     std::string told;
   };
   struct Search {
-    std::shared_ptr<Errand> errand = std::make_shared<Errand>();
+    std::shared_ptr<PullProgress> pull_progress = std::make_shared<PullProgress>();
     std::set<PodId> pods;
   };
 
@@ -69,28 +69,29 @@ struct PodImages::State {
     if (waiter.order.goal == Goal::kStopped || !waiter.order.spec.fault.empty())
       return answer(id, "the pod was stopped before it had its images");
     waiter.container = static_cast<std::size_t>(next - containers.begin());
-    search(id, {next->image->name, next->image->policy, waiter.order.spec.pull_rights});
+    search(id, {next->image->name, next->image->policy, waiter.order.spec.pull_credentials});
   }
 
-  void search(const PodId& id, const ImageWish& wish) {
-    const auto [found, is_new] = searches.try_emplace(wish);
+  void search(const PodId& id, const ImageRequest& image_request) {
+    const auto [found, is_new] = searches.try_emplace(image_request);
     found->second.pods.insert(id);
     if (!is_new) return;
-    const std::shared_ptr<Errand> errand = found->second.errand;
-    workers.run([images = store, wish, errand] { return images->obtain(wish, *errand); },
-                [this, wish, errand](const Result<HeldImage>& image) {
-                  if (errand->cancelled()) return;
-                  const auto ended = searches.extract(wish);
-                  for (const PodId& pod : ended.mapped().pods) pin(pod, image);
-                });
+    const std::shared_ptr<PullProgress> pull_progress = found->second.pull_progress;
+    pool.run([images = store, image_request,
+              pull_progress] { return images->obtain(image_request, *pull_progress); },
+             [this, image_request, pull_progress](const Result<HeldImage>& image) {
+               if (pull_progress->cancelled()) return;
+               const auto ended = searches.extract(image_request);
+               for (const PodId& pod : ended.mapped().pods) pin(pod, image);
+             });
     if (searches.size() == 1) plan_progress();
   }
 
   void pin(const PodId& id, const Result<HeldImage>& image) {
     if (!image) return answer(id, image.error().message);
     const Waiter& waiter = waiters.at(id);
-    workers.run(std::bind_front(write_pin, waiter.directory, waiter.container, *image),
-                std::bind_front(&State::take_pins, this, id));
+    pool.run(std::bind_front(write_pin, waiter.directory, waiter.container, *image),
+             std::bind_front(&State::take_pins, this, id));
   }
 
   void answer(const PodId& id, const std::string& fault) {
@@ -105,8 +106,8 @@ struct PodImages::State {
   }
 
   void tell_progress() {
-    for (const auto& [wish, each] : searches) {
-      const std::string progress = each.errand->progress();
+    for (const auto& [image_request, each] : searches) {
+      const std::string progress = each.pull_progress->progress();
       for (const PodId& id : each.pods) {
         Waiter& waiter = waiters.at(id);
         if (!progress.empty() && std::exchange(waiter.told, progress) != progress)
@@ -117,18 +118,18 @@ struct PodImages::State {
   }
 
   std::shared_ptr<ImageStore> store;
-  Loop& loop;
-  Workers workers;
-  Loop::Timer timer;
+  EventLoop& loop;
+  ThreadPool pool;
+  EventLoop::Timer timer;
   std::map<PodId, Waiter> waiters;
-  std::map<ImageWish, Search> searches;
+  std::map<ImageRequest, Search> searches;
 };
 
-PodImages::PodImages(std::shared_ptr<ImageStore> store, const std::shared_ptr<Loop>& loop)
-    : state_(new State{std::move(store), *loop, Workers(loop, kImageThreads)}) {}
+PodImages::PodImages(std::shared_ptr<ImageStore> store, const std::shared_ptr<EventLoop>& loop)
+    : state_(new State{std::move(store), *loop, ThreadPool(loop, kImageThreads)}) {}
 
 PodImages::~PodImages() {
-  for (const auto& [wish, search] : state_->searches) search.errand->cancel();
+  for (const auto& [image_request, search] : state_->searches) search.pull_progress->cancel();
 }
 
 void PodImages::resolve(const Order& order, std::string directory, Callbacks callbacks) {
@@ -136,7 +137,7 @@ void PodImages::resolve(const Order& order, std::string directory, Callbacks cal
     return read_pins(*store, directory, count);
   };
   state_->waiters[order.spec.id] = {order, std::move(directory), std::move(callbacks)};
-  state_->workers.run(read, std::bind_front(&State::take_pins, state_.get(), order.spec.id));
+  state_->pool.run(read, std::bind_front(&State::take_pins, state_.get(), order.spec.id));
 }
 
 void PodImages::give_up(const PodId& pod) {
@@ -144,7 +145,7 @@ void PodImages::give_up(const PodId& pod) {
   state_->waiters.at(pod).order.goal = Goal::kStopped;
   for (auto each = state_->searches.begin(); each != state_->searches.end(); ++each) {
     if (each->second.pods.erase(pod) == 0) continue;
-    if (each->second.pods.empty()) state_->searches.extract(each).mapped().errand->cancel();
+    if (each->second.pods.empty()) state_->searches.extract(each).mapped().pull_progress->cancel();
     return state_->take_pins(pod, Pinned());
   }
 }

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "platform/pod.h"
-#include "platform/workers.h"
+#include "platform/linux/thread_pool.h"
+#include "platform/spec/pod.h"
 
 namespace picket::platform {
 
@@ -20,7 +20,7 @@ class PodImages {
     std::function<void(PodSpec)> on_done;  // Its images are filled in, or else it has a fault.
   };
 
-  PodImages(std::shared_ptr<ImageStore> store, const std::shared_ptr<Loop>& loop);
+  PodImages(std::shared_ptr<ImageStore> store, const std::shared_ptr<EventLoop>& loop);
   ~PodImages();
 
   // A pod that has had its images gets the same ones, whatever their names mean now, and asks no registry.

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "platform/image_spec.h"
+#include "platform/spec/image.h"
 
 namespace picket::platform {
 

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "platform/file.h"
-#include "platform/pod_directory.h"
+#include "platform/linux/file.h"
+#include "platform/state/pod_directory.h"
 
 namespace picket::platform::oci {
 

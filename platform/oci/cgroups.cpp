@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "platform/cgroup_tree.h"
-#include "platform/container_cgroup.h"
+#include "platform/linux/cgroup_tree.h"
+#include "platform/linux/container_cgroup.h"
 #include "platform/oci/runtime.h"
 
 namespace picket::platform::oci {
@@ -38,19 +38,20 @@ std::vector<Cgroup> other_v1_cgroups(const PodCgroup& own) {
 
 }  // namespace
 
-Result<std::vector<DeviceMount>> narrow_cgroups(const ExecRequest& request, const Bundle& bundle) {
+Result<std::vector<DeviceMount>> narrow_cgroups(const StartRequest& request, const Bundle& bundle) {
   const bool unified = has_only_cgroup_v2();
   const PodCgroup& pod = request.pod_cgroup;
   if (unified ? pod.parts.empty() : pod.with("devices") == nullptr)
     return fail("an image needs a writable cgroup that controls devices; see `picket doctor`");
   const std::string top = bundle.in_memory("cgroup");
   std::vector<DeviceMount> shown;
-  std::vector<Cgroup> readable = request.beside ? std::vector<Cgroup>() : request.cgroup.parts;
+  std::vector<Cgroup> readable = request.running_container ? std::vector<Cgroup>() : request.cgroup.parts;
   if (!unified) {
     PICKET_TRY(make_directory(top, 0755));
     PICKET_TRY(mount_at(top, "picket", "tmpfs", 0));
     shown.push_back({"tmpfs", kCgroupTop, "tmpfs", {"ro", "nosuid", "noexec", "nodev", "mode=755"}});
-    if (!request.beside) std::ranges::copy(other_v1_cgroups(request.cgroup), std::back_inserter(readable));
+    if (!request.running_container)
+      std::ranges::copy(other_v1_cgroups(request.cgroup), std::back_inserter(readable));
   }
   for (const Cgroup& part : pod.child(container_cgroup_name(request.index)).parts) {
     if (!unified || part.v2) PICKET_TRY(bind_cgroup(part, top + mount_name_of(part, unified)));

@@ -7,7 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
-#include "platform/same_user.h"
+#include "platform/linux/user_isolation.h"
 
 namespace picket::platform::oci {
 namespace {

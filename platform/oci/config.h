@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 #include "platform/oci/process.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 // The JSON that an OCI runtime reads and writes.
 namespace picket::platform::oci {

@@ -10,8 +10,8 @@
 
 #include <csignal>
 
-#include "platform/link.h"
-#include "platform/proc.h"
+#include "platform/linux/packet_socket.h"
+#include "platform/linux/proc.h"
 
 namespace picket::platform::oci {
 namespace {
@@ -52,7 +52,7 @@ bool leave_node() {
 Result<Pid> find_or_start_pause(const PodCgroup& pod) {
   const PodCgroup cgroup = PICKET_TRY(pod.make_child("pause"));
   for (const Pid pid : PICKET_TRY(cgroup.processes())) {
-    if (const Result<Task> task = read_task(pid); task && !task->doomed()) return pid;
+    if (const Result<Task> task = read_task(pid); task && !task->is_terminating()) return pid;
   }
   auto [ours, theirs] = PICKET_TRY(open_packet_pair(/*flags=*/0));
   // With no stack given, this is fork. Every other argument is zero, so their order does not matter.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/cgroup.h"
+#include "platform/linux/cgroup.h"
 
 namespace picket::platform::oci {
 

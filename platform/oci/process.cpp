@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "platform/programs.h"
+#include "platform/linux/programs.h"
 
 namespace picket::platform::oci {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/capabilities.h"
 #include "base/result.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 // What a manifest and an image together say of a container's process, by Kubernetes' rules. No I/O.
 namespace picket::platform::oci {

@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "platform/mounts.h"
+#include "platform/volumes/container_mounts.h"
 
 namespace picket::platform::oci {
 namespace {

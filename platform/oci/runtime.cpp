@@ -13,17 +13,17 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "platform/exec.h"
-#include "platform/exit.h"
-#include "platform/file.h"
-#include "platform/host.h"
+#include "platform/linux/file.h"
+#include "platform/linux/host.h"
+#include "platform/linux/programs.h"
+#include "platform/monitor/start_process.h"
 #include "platform/oci/config.h"
-#include "platform/programs.h"
+#include "platform/state/container_exit.h"
 
 namespace picket::platform::oci {
 namespace {
 
-constexpr std::chrono::seconds kRuntimePatience{120};  // As long as a kubelet waits.
+constexpr std::chrono::seconds kRuntimeTimeout{120};  // As long as a kubelet waits.
 
 std::string search_path() { return fmt::format("{}:{}", own_search_path(), kDefaultPath); }
 
@@ -34,7 +34,7 @@ std::optional<int> await_exit(pid_t child) {
   sigemptyset(&child_signal);
   sigaddset(&child_signal, SIGCHLD);
   const timespec second{.tv_sec = 1};
-  for (const Instant deadline = boot_time() + kRuntimePatience; boot_time() < deadline;) {
+  for (const Instant deadline = boot_time() + kRuntimeTimeout; boot_time() < deadline;) {
     if (int status = 0; waitpid(child, &status, WNOHANG) == child) return status;
     sigtimedwait(&child_signal, nullptr, &second);
   }
@@ -63,7 +63,7 @@ Result<> call_runtime(const RuntimeCall& call) {
     _exit(EXIT_FAILURE);
   }
   const std::optional<int> status = await_exit(child);
-  if (!status) return fail(fmt::format("{} did not finish in {} s", call.program, kRuntimePatience.count()));
+  if (!status) return fail(fmt::format("{} did not finish in {} s", call.program, kRuntimeTimeout.count()));
   if (*status == 0) return {};
   std::string why(PIPE_BUF, '\0');
   why.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(fault.read.get(), why.data(), why.size()))));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/pod.h"
+#include "platform/spec/pod.h"
 
 // Calls runc or crun.
 namespace picket::platform::oci {

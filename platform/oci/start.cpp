@@ -13,14 +13,14 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "platform/container_cgroup.h"
-#include "platform/devices.h"
-#include "platform/link.h"
-#include "platform/mounts.h"
+#include "platform/devices/device_access.h"
+#include "platform/linux/container_cgroup.h"
+#include "platform/linux/packet_socket.h"
 #include "platform/oci/cgroups.h"
 #include "platform/oci/config.h"
 #include "platform/oci/root.h"
 #include "platform/oci/runtime.h"
+#include "platform/volumes/container_mounts.h"
 
 namespace picket::platform::oci {
 namespace {
@@ -91,7 +91,7 @@ bool is_own_orphan(Pid pid) {
 // One call of the runtime, in a process of its own, whose mounts go when it does.
 class Starter {
  public:
-  explicit Starter(const ExecRequest& request)
+  explicit Starter(const StartRequest& request)
       : request_(request),
         spec_(with_hostname(request.spec)),
         pod_{request.scratch.substr(0, request.scratch.rfind('/'))},
@@ -100,17 +100,18 @@ class Starter {
   Result<Pid> start() {
     leave_monitor();
     call_ = {PICKET_TRY(find_runtime()), bundle_.state(), bundle_.in_memory("log")};
-    if (!request_.beside) PICKET_TRY(remove_tree(bundle_.path));
+    if (!request_.running_container) PICKET_TRY(remove_tree(bundle_.path));
     for (const std::string& path : {bundle_.path, bundle_.path + "/memory"}) {
       if (!exists(path)) PICKET_TRY(make_directory(path, 0700));
     }
     PICKET_TRY(enter_private_mounts());
     PICKET_TRY(mount_at(bundle_.in_memory(), "picket", "tmpfs", 0, "mode=700"));
-    program_ = {request_.beside ? spec_.argv : arguments_of(spec_), directory_of(spec_),
-                PICKET_TRY(find_identity(spec_)),
-                request_.beside ? request_.in != nullptr && isatty(STDIN_FILENO) != 0 : spec_.terminal};
+    program_ = {
+        request_.running_container ? spec_.argv : arguments_of(spec_), directory_of(spec_),
+        PICKET_TRY(find_identity(spec_)),
+        request_.running_container ? request_.in != nullptr && isatty(STDIN_FILENO) != 0 : spec_.terminal};
     if (program_.arguments.empty()) return fail("neither the container nor its image has a command");
-    return request_.beside ? join() : run();
+    return request_.running_container ? join() : run();
   }
 
   [[nodiscard]] const Fd& terminal() const { return terminal_; }
@@ -167,7 +168,7 @@ class Starter {
   }
 
   Result<Pid> join() {
-    PICKET_TRY(check_directory(proc_path(request_.beside, "root")));
+    PICKET_TRY(check_directory(proc_path(request_.running_container, "root")));
     PICKET_TRY(narrow_cgroups(request_, bundle_));
     const std::string process = bundle_.in_memory("process.json");
     PICKET_TRY(write_new(process, PICKET_TRY(process_json(spec_, program_))));
@@ -188,7 +189,7 @@ class Starter {
     return *pid;
   }
 
-  const ExecRequest& request_;
+  const StartRequest& request_;
   const ContainerSpec spec_;
   const PodDirectory pod_;
   const Bundle bundle_;
@@ -199,7 +200,7 @@ class Starter {
 
 }  // namespace
 
-Result<Child> start_in_image(const ExecRequest& request) {
+Result<Child> start_in_image(const StartRequest& request) {
   Pipe fault = PICKET_TRY(Pipe::open());
   auto [ours, theirs] = PICKET_TRY(open_packet_pair());
   const pid_t pid = fork();

@@ -153,7 +153,7 @@ class Gpus : public testing::Test {
 
   std::string folder = testing::TempDir() + "gpus-XXXXXX";
   Options options;
-  Site site;
+  NodeContext site;
 };
 
 TEST_F(Gpus, TheDriversAreCountedInPciOrderAndNotByMinorNumber) {

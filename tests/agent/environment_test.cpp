@@ -29,7 +29,7 @@ sched::Assignment assigned(const std::string& spec) {
   return sched::assignment_of(pod).value();
 }
 
-const Site kSite{{{sched::ResourceName("memory"), sched::Quantity::from_bytes(3 << 20)}}, "192.0.2.1"};
+const NodeContext kSite{{{sched::ResourceName("memory"), sched::Quantity::from_bytes(3 << 20)}}, "192.0.2.1"};
 
 TEST(Environment, ExpandsAsKubernetesDoes) {
   const sched::Assignment assignment =

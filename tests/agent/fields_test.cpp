@@ -5,7 +5,7 @@
 #include <typeindex>
 
 #include "base/text.h"
-#include "platform/file.h"
+#include "platform/linux/file.h"
 #include "sched/objects/object.h"
 
 // Holds the table in docs/fields.md equal to the lists that the decoder walks.

@@ -4,7 +4,7 @@
 #include "agent/leader/briefer.h"
 #include "agent/leader/effects.h"
 #include "agent/mesh/job_key.h"
-#include "agent/node/member_spec.h"
+#include "agent/node/job_member_spec.h"
 #include "sched/plugins/texts.h"
 #include "sched/scheduler.h"
 

@@ -63,7 +63,8 @@ class RunnerTest : public testing::Test {
     ASSERT_NE(mkdtemp(directory_.data()), nullptr);
     database_ = store::Database::open(directory_).value();
     storage_.emplace(world_, *database_, MemberId(1), [](MemberId, const Frame&) {}, [] {});
-    runner_.emplace(world_, *storage_, platform::BootId("boot"), Site(), Briefings(world_, directory_, {}),
+    runner_.emplace(world_, *storage_, platform::BootId("boot"), NodeContext(),
+                    PeerLists(world_, directory_, {}),
                     [this](const sched::Report& report) { reports_.push_back(report); });
     ASSERT_TRUE(runner_->adopt({}, [this](const auto&, platform::Supervisor::Listener listener) {
       listener_ = std::move(listener);

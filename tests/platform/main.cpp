@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "platform/spawner.h"
+#include "platform/monitor/spawner.h"
 
 int main(int argc, char** argv) {
   picket::platform::Spawner::serve_if_named(argv[0]);

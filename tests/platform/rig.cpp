@@ -15,10 +15,10 @@
 #include <thread>
 
 #include "base/text.h"
-#include "platform/census.h"
-#include "platform/cgroup_tree.h"
-#include "platform/host.h"
-#include "platform/pod_directory.h"
+#include "platform/linux/cgroup_tree.h"
+#include "platform/linux/host.h"
+#include "platform/state/pod_directory.h"
+#include "platform/teardown/process_listing.h"
 
 namespace picket::platform {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "platform/cgroup.h"
-#include "platform/pidfd.h"
+#include "platform/linux/cgroup.h"
+#include "platform/linux/pidfd.h"
 #include "platform/supervisor.h"
 
 namespace picket::platform {

@@ -1,12 +1,12 @@
 // The kernel's text. A pod chooses parts of it: its own name, and those of its cgroups and mounts.
-#include "platform/proc.h"
+#include "platform/linux/proc.h"
 
 #include "base/check.h"
 #include "base/text.h"
-#include "platform/cgroup_tree.h"
-#include "platform/fuse.h"
-#include "platform/ports.h"
-#include "platform/workload.h"
+#include "platform/linux/cgroup_tree.h"
+#include "platform/pod/host_ports.h"
+#include "platform/teardown/cgroup_owner.h"
+#include "platform/teardown/fuse_wait.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace picket::fuzz {
@@ -22,7 +22,7 @@ std::string stat_text(std::string_view name) {
 void check_as_task_name(std::string_view name) {
   const platform::Task task = platform::parse_stat(stat_text(name)).value();
   PICKET_CHECK(task.comm == name && task.process.pid.value == 71 && task.process.started.value == 4711);
-  PICKET_CHECK(task.state == 'D' && task.parent.value == 9 && task.threads == 3 && !task.doomed());
+  PICKET_CHECK(task.state == 'D' && task.parent.value == 9 && task.threads == 3 && !task.is_terminating());
 }
 
 // No line of a table can hide or change another.
@@ -38,7 +38,7 @@ bool check_table(std::string_view text, Parse parse) {
 bool check_memberships(std::string_view text) {
   for (const platform::Cgroup& cgroup : platform::locate_cgroups(text, text, ""))
     PICKET_CHECK(cgroup.path.empty() || (cgroup.path.starts_with('/') && !cgroup.path.ends_with('/')));
-  const platform::Workload workload = platform::workload_of(text);
+  const platform::CgroupOwner workload = platform::cgroup_owner_of(text);
   if (workload.cgroup == "/") return false;
   PICKET_CHECK(platform::in_cgroup(trim(text), workload.cgroup));
   if (!workload.container.empty())

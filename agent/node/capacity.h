@@ -1,0 +1,14 @@
+#pragma once
+
+#include "agent/node/device_inventory.h"
+#include "agent/options.h"
+#include "platform/linux/host.h"
+#include "sched/objects/node.h"
+
+namespace picket::agent {
+
+// What the node offers: what it has less the reserve, or exactly what --capacity says.
+sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options,
+                          const Inventory& devices);
+
+}  // namespace picket::agent

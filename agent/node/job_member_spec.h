@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/node/environment.h"
+#include "platform/state/pod_directory.h"
+#include "sched/plugins/briefing.h"
+
+// How the svc and ssh plugins appear to a pod.
+namespace picket::agent {
+
+// Those that list the job's members, and so are kept once for all of its pods on this node.
+std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing);
+// `shared` is where those are.
+platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing,
+                              const NodeContext& site, const platform::PodDirectory& shared);
+
+}  // namespace picket::agent

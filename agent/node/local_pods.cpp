@@ -1,0 +1,120 @@
+#include "agent/node/local_pods.h"
+
+#include <algorithm>
+#include <map>
+
+#include "sched/lifecycle/phase.h"
+#include "sched/lifecycle/readiness.h"
+
+namespace picket::agent {
+namespace {
+
+sched::TaskStatus task_status_of(const sched::Pod& pod, sched::Stage stage) {
+  using sched::Stage;
+  using sched::TaskStatus;
+  if (stage == Stage::kGone || stage == Stage::kUnprepared) {
+    return pod.status.phase == sched::PodPhase::kSucceeded ? TaskStatus::kSucceeded : TaskStatus::kFailed;
+  }
+  if (stage == Stage::kStuck) return TaskStatus::kReleasingFailed;
+  if (stage == Stage::kReleasing) return TaskStatus::kReleasing;
+  return sched::has_started(pod) ? TaskStatus::kRunning : TaskStatus::kBound;
+}
+
+WallTime first_start_in(const sched::Report& report, WallTime now) {
+  WallTime first = now;
+  for (const sched::ContainerStatus& container : report.containers) {
+    if (container.state.running) first = std::min(first, container.state.running->started_at.value_or(now));
+    if (container.state.terminated)
+      first = std::min(first, container.state.terminated->started_at.value_or(now));
+  }
+  return first;
+}
+
+void show_report(sched::Pod& pod, const sched::Report& report, WallTime now) {
+  sched::PodStatus& status = pod.status;
+  if (!sched::has_started(pod) && sched::shows_a_start(report))
+    status.started_at = first_start_in(report, now);
+  status.containers = report.containers;
+  status.init_containers = report.init_containers;
+  status.warnings = report.warnings;
+  status.teardown = report.teardown;
+  sched::settle_phase(pod, report);
+  status.task = task_status_of(pod, report.stage);
+  sched::settle_readiness(pod, now);
+}
+
+sched::Pod pod_of(const LocalPod& own, WallTime now) {
+  const sched::Assignment& assignment = own.assignment;
+  sched::Pod pod{{.name = assignment.name, .name_space = assignment.name_space, .uid = assignment.task.pod},
+                 assignment.spec,
+                 {.task = sched::TaskStatus::kBound, .attempt = assignment.task.attempt}};
+  if (own.report) show_report(pod, *own.report, now);
+  return pod;
+}
+
+// By name. One that is being stopped may have lost its name to another.
+std::map<sched::Ref, sched::Pod> pods_by_name(const std::vector<LocalPod>& own, WallTime now) {
+  std::map<sched::Ref, sched::Pod> pods;
+  for (const LocalPod& each : own) {
+    const sched::Ref ref{sched::Kind::kPod, each.assignment.name_space, each.assignment.name};
+    if (each.assignment.goal != sched::Goal::kStop || !pods.contains(ref)) pods[ref] = pod_of(each, now);
+  }
+  return pods;
+}
+
+sched::Overview count_pods(const std::map<sched::Ref, sched::Pod>& pods) {
+  sched::Overview overview{.stale = true};
+  for (const std::string_view status : names(sched::TaskStatus{})) overview.tasks[std::string(status)] = 0;
+  for (const auto& [ref, pod] : pods) {
+    ++overview.tasks[std::string(name_of(pod.status.task))];
+    if (pod.status.teardown)
+      overview.stuck.push_back({ref.name_space, ref.name, pod.spec.node, *pod.status.teardown});
+  }
+  return overview;
+}
+
+std::optional<sched::Ref> object_named_in(const Request& request) {
+  if (const auto* get = std::get_if<Get>(&request)) return get->ref;
+  if (const auto* follow = std::get_if<Follow>(&request)) return follow->ref;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void bring_up_to_date(Reply& reply, const std::vector<LocalPod>& own, WallTime now) {
+  std::map<sched::TaskId, const sched::Report*> reports;
+  for (const LocalPod& each : own) {
+    if (each.report) reports[each.assignment.task] = &*each.report;
+  }
+  for (sched::Object& object : reply.objects) {
+    auto* pod = std::get_if<sched::Pod>(&object);
+    if (pod == nullptr || sched::is_unplaced(*pod) || sched::is_gone(*pod)) continue;
+    const auto report = reports.find({pod->metadata.uid, pod->status.attempt});
+    if (report != reports.end()) show_report(*pod, *report->second, now);
+  }
+}
+
+Reply read_local_pods(const std::vector<LocalPod>& own, const Request& request, WallTime now) {
+  const std::map<sched::Ref, sched::Pod> pods = pods_by_name(own, now);
+  const std::optional<sched::Ref> named = object_named_in(request);
+  const auto* list = std::get_if<List>(&request);
+  Reply reply{.stale = true};
+  if (std::holds_alternative<GetOverview>(request)) {
+    reply.overview = count_pods(pods);
+  } else if (named && pods.contains(*named)) {
+    reply.objects.emplace_back(pods.at(*named));
+  } else if (list != nullptr && list->kind == sched::Kind::kPod && list->selector.empty()) {
+    reply.partial = true;
+    for (const auto& [ref, pod] : pods) {
+      const bool within = list->name_space.empty() || list->name_space == ref.name_space;
+      if (within && list->page.admits(pod)) reply.objects.emplace_back(pod);
+    }
+  } else {
+    return refused(sched::Reason::kServiceUnavailable,
+                   "the mesh's leader cannot be reached, and this node is a worker, which knows only its own "
+                   "pods, and not their labels");
+  }
+  return reply;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,87 @@
+#include "agent/node/peer_lists.h"
+
+#include <unistd.h>
+
+#include "agent/mesh/records.h"
+#include "agent/node/job_member_spec.h"
+#include "agent/node/pod_spec.h"
+#include "base/log.h"
+#include "platform/linux/file.h"
+#include "platform/volumes/pod_volumes.h"
+
+namespace picket::agent {
+namespace {
+
+void write_job_files(const std::string& parent, const std::string& directory,
+                     const sched::Briefing& briefing) {
+  const auto written = platform::make_directory(parent, 0700).and_then([&] {
+    return platform::PodVolumes({directory}, shared_volumes(briefing)).create();
+  });
+  if (written) return;
+  log::warning("cannot write the hosts of job {}/{}: {}", briefing.outline->name_space,
+               briefing.outline->name, written.error().message);
+}
+
+void remove_or_warn(const std::string& directory) {
+  if (const Result<> removed = remove_job_files(directory); !removed)
+    log::warning("{}", removed.error().message);
+}
+
+}  // namespace
+
+Result<> remove_job_files(const std::string& directory) {
+  PICKET_TRY(platform::remove_tree(platform::PodDirectory{directory}.volumes()));
+  ::rmdir(directory.c_str());  // Anything else in there is a user's.
+  return {};
+}
+
+PeerLists::PeerLists(World& world, std::string directory, const std::vector<sched::Briefing>& stored)
+    : world_(world), directory_(std::move(directory)) {
+  for (const sched::Briefing& briefing : stored) {
+    write_job_files(directory_, directory_of(briefing.job), briefing);
+    jobs_[briefing.job] = briefing;
+  }
+}
+
+void PeerLists::take(const std::vector<sched::Briefing>& news) {
+  for (const sched::Briefing& each : news) {
+    const auto known = jobs_.find(each.job);
+    if (known == jobs_.end() ? !each.outline : known->second == each) continue;
+    jobs_[each.job].take(each);
+    unsaved_.insert(each.job);
+  }
+}
+
+void PeerLists::keep_only(const std::set<sched::Serial>& jobs) {
+  for (auto each = jobs_.begin(); each != jobs_.end();) {
+    if (jobs.contains(each->first)) {
+      ++each;
+    } else {
+      unsaved_.insert(each->first);
+      each = jobs_.erase(each);
+    }
+  }
+}
+
+void PeerLists::save(store::Batch& batch) {
+  saving_ = std::exchange(unsaved_, {});
+  for (const sched::Serial job : saving_) {
+    if (const auto known = jobs_.find(job); known != jobs_.end()) {
+      batch.puts.push_back(record_of(known->second));
+      world_.on_writer(std::bind_front(write_job_files, directory_, directory_of(job), known->second));
+    } else {
+      batch.deletes.push_back(key_of(sched::Briefing{job}));
+      world_.on_writer(std::bind_front(remove_or_warn, directory_of(job)));
+    }
+  }
+}
+
+platform::PodSpec PeerLists::spec_for(const sched::Assignment& assignment, const NodeContext& site) const {
+  const auto known = assignment.member ? jobs_.find(assignment.member->job) : jobs_.end();
+  if (known == jobs_.end()) return spec_of(assignment, site);
+  return member_spec(assignment, known->second, site, {directory_of(known->first)});
+}
+
+std::string PeerLists::directory_of(sched::Serial job) const { return fmt::format("{}/{}", directory_, job); }
+
+}  // namespace picket::agent

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "agent/request.h"
+#include "platform/spec/pod.h"
+#include "sched/assignment.h"
+
+// From the supervisor's words to the scheduler's, which know nothing of each other.
+namespace picket::agent {
+
+sched::Teardown teardown_of(const platform::Diagnosis& diagnosis);
+sched::Report report_of(const sched::TaskId& task, const platform::PodState& state);
+std::vector<sched::ContainerPort> ports_of(const std::vector<platform::HostPort>& ports);
+// With `until`, it ends there.
+Output output_of(platform::Output output, std::optional<OutputCursor> until);
+
+}  // namespace picket::agent

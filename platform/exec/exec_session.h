@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "platform/exec/exec_fds.h"
+#include "platform/linux/event_loop.h"
+#include "platform/spec/exec_call.h"
+
+namespace picket::platform {
+
+// The agent's side of one exec on this node. It holds one piece each way, and leaves the rest in the kernel's
+// buffers, so a slow reader at either end makes the writer wait.
+class ExecSession {
+ public:
+  struct Owner {
+    std::function<Result<>(const ExecFds&)> start;  // Passes the command's ends to its pod's monitor.
+    std::function<void()> on_lapse;                 // May destroy the session.
+  };
+
+  static Result<std::unique_ptr<ExecSession>> open(EventLoop& loop, const ExecOpen& wanted, Owner owner);
+  ExecSession(EventLoop& loop, Owner owner) : loop_(loop), owner_(std::move(owner)) {}
+  ExecSession(const ExecSession&) = delete;
+  ~ExecSession() { rest(); }
+
+  void write(ExecWrite piece, OnExecAnswer done);
+  void read(Bytes from, OnExecAnswer done);
+  void renew();
+  // Answers the calls that wait, with no news.
+  void dismiss_calls();
+
+ private:
+  struct Waiter {
+    OnExecAnswer done;
+    Instant until;
+
+    explicit operator bool() const { return done != nullptr; }
+    void answer(Result<ExecAnswer> answer);
+  };
+
+  Result<> open_pipes();
+  Result<> open_terminal();
+  void serve();
+  void hear_monitor();
+  void gather_output();
+  [[nodiscard]] bool is_drained() const;
+  [[nodiscard]] Bytes held_size() const;
+  void await();
+  void rest();
+
+  EventLoop& loop_;
+  const Owner owner_;
+  ExecFds ours_;
+  ExecFds theirs_;  // Until the command starts.
+  Fd terminal_;
+  Instant lapses_at_;
+  EventLoop::Timer timer_;
+
+  Waiter writer_;
+  ExecWrite input_;
+  Bytes written_;
+
+  Waiter reader_;
+  ExecAnswer held_;  // Until a read from past it shows that it has arrived.
+  Bytes held_from_;
+
+  std::optional<Result<std::int32_t>> outcome_;
+  Instant ended_at_;
+  Bytes read_at_end_;
+};
+
+}  // namespace picket::platform

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <vector>
+
+#include "platform/linux/event_loop.h"
+#include "platform/spec/exec_call.h"
+
+// Standard input, for an exec's command or for a container's own program.
+namespace picket::platform {
+
+// Reads of it block, and writes do not.
+Result<Pipe> open_input_pipe();
+// Writes what it can of `piece` past `written`, and returns whether all has passed. What the reader will
+// never read is dropped. It closes `pipe` after the last piece.
+bool pass_input(const ExecWrite& piece, Fd& pipe, Bytes& written);
+
+// The monitor's side of a container's input. The monitor keeps the offset, so that an agent's restart neither
+// loses a byte nor repeats one.
+class ContainerInput {
+ public:
+  // For a new run. Returns the end that the container reads.
+  Result<Fd> open();
+  // The container has ended, and further input is dropped.
+  void close();
+  // The pipe closed with an earlier monitor, so further input is refused.
+  void lose() { lost_ = true; }
+
+  // The monitor answers on `reply` when the container has taken the piece. It replaces one that still waits.
+  void offer(ExecWrite piece, Fd reply);
+  void renew_lease(Instant now) { lease_ends_at_ = now + kInputLease; }
+  void advance();
+  // Returns true once, if the container has read all that it was sent, and the sender's lease has run out.
+  bool take_abandonment(Instant now);
+  // Adds its descriptor, and returns when the lease must be checked.
+  Instant watch(std::vector<pollfd>& watched) const;
+  // Whether the container would take the loss of the monitor for the end of an input that has begun.
+  [[nodiscard]] bool is_part_way() const { return pipe_ && (written_ || lease_ends_at_); }
+
+ private:
+  void answer(std::string_view text);
+
+  Fd pipe_;
+  Bytes written_;
+  std::optional<Instant> lease_ends_at_;
+  bool opened_ = false;
+  bool ended_ = false;
+  bool lost_ = false;
+  ExecWrite piece_;
+  Fd reply_;
+};
+
+// The agent's side: calls `done` with the monitor's answer, or after a second with none.
+void await_input_answer(EventLoop& loop, Fd reply, OnExecAnswer done);
+
+}  // namespace picket::platform

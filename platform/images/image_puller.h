@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/images/external_tool.h"
+#include "platform/images/formats.h"
+#include "platform/images/pull_progress.h"
+#include "platform/images/registry_auth.h"
+
+namespace picket::platform {
+
+struct UnpackedImage {
+  ImageDigest digest;
+  Bytes size;
+  std::string directory;  // With rootfs/ and config.json, all of it on the disk.
+};
+
+// A directory in which images are copied and unpacked, out of any pod's sight. It goes with this object.
+// Every call waits for its programs.
+class ImagePuller {
+ public:
+  // `on_tick` is called while a program runs.
+  ImagePuller(std::string directory, PullProgress& pull_progress, std::function<void()> on_tick);
+  ImagePuller(const ImagePuller&) = delete;
+  ~ImagePuller();
+
+  // What the registry has under that name now.
+  Result<ImageDigest> look_up(const ImageReference& image, const RegistryAccess& access,
+                              std::optional<Duration> timeout);
+  Result<UnpackedImage> pull(const ImageReference& image, const ImageDigest& digest,
+                             const RegistryAccess& access);
+
+  Result<std::vector<ArchivedImage>> open_archive(const std::string& file);
+  Result<UnpackedImage> extract(const ArchivedImage& image);
+
+ private:
+  enum class ProgressCheck : std::uint8_t { kUnseen, kShown, kMustAdvance };
+
+  Result<std::string> run(const std::string& activity, ProgressCheck pace, ToolCall call);
+  Result<std::string> ask_registry(const ImageReference& image, const RegistryAccess& access,
+                                   std::vector<std::string> words);
+  Result<ImageDigest> ask_for_digest(const ImageReference& image, const RegistryAccess& access);
+  Result<> take_in(const std::string& file);
+  Result<UnpackedImage> unpack(const std::string& activity);
+
+  const std::string directory_;
+  PullProgress& pull_progress_;
+  const std::function<void()> on_tick_;
+  std::string transport_;  // Of the archive.
+  std::optional<Instant> deadline_;
+  int unpacked_ = 0;
+  bool filling_ = false;  // Until then it only asks, which needs no room.
+};
+
+}  // namespace picket::platform

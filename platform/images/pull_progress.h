@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace picket::platform {
+
+// What the thread that does long work shares with whoever waits for it.
+class PullProgress {
+ public:
+  void cancel() { cancelled_ = true; }
+  [[nodiscard]] bool cancelled() const { return cancelled_; }
+
+  void tell(std::string progress) {
+    const std::scoped_lock lock(mutex_);
+    progress_ = std::move(progress);
+  }
+  // Empty until there is something that takes time.
+  [[nodiscard]] std::string progress() const {
+    const std::scoped_lock lock(mutex_);
+    return progress_;
+  }
+
+ private:
+  std::atomic<bool> cancelled_ = false;
+  mutable std::mutex mutex_;
+  std::string progress_;
+};
+
+}  // namespace picket::platform

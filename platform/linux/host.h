@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "platform/spec/pod.h"
+
+// What the kernel says about this machine.
+namespace picket::platform {
+
+struct Host {
+  std::string name;
+  std::string arch;  // As Kubernetes spells it: amd64, arm64, arm.
+  BootId boot;
+  MilliCpus cpu;  // Those that this process may run on.
+  Bytes memory;
+  Bytes disk;  // The size of the data directory's filesystem.
+};
+
+Result<Host> read_host(const std::string& data_dir);
+
+Result<BootId> read_boot_id();
+
+Instant boot_time();
+WallTime wall_time();
+std::string random_bytes(std::size_t count);
+
+}  // namespace picket::platform

@@ -1,0 +1,253 @@
+#include "platform/monitor/start_process.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/sched.h>
+#include <pwd.h>
+#include <sched.h>
+#include <sys/fsuid.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include "base/text.h"
+#include "platform/linux/packet_socket.h"
+#include "platform/linux/programs.h"
+#include "platform/linux/user_isolation.h"
+#include "platform/oci/start.h"
+#include "platform/volumes/container_mounts.h"
+
+namespace picket::platform {
+namespace {
+
+constexpr gid_t kNoGroup = 65534;
+constexpr std::size_t kMaxFault = 1024;
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+// The user's groups, the primary one first. Straight from the files, since a static binary cannot load NSS.
+std::vector<gid_t> groups_of(UserId user) {
+  const File users(std::fopen("/etc/passwd", "re"), std::fclose);
+  const passwd* account = users ? fgetpwent(users.get()) : nullptr;
+  while (account && account->pw_uid != user.value) account = fgetpwent(users.get());
+  if (!account) return {kNoGroup};
+
+  std::vector<gid_t> ids = {account->pw_gid};
+  const File groups(std::fopen("/etc/group", "re"), std::fclose);
+  while (const group* entry = groups ? fgetgrent(groups.get()) : nullptr) {
+    for (char** member = entry->gr_mem; *member; ++member) {
+      if (std::string_view(*member) == account->pw_name) ids.push_back(entry->gr_gid);
+    }
+  }
+  return ids;
+}
+
+// Before its mounts are made, so that its host paths can be opened with its own rights.
+Result<> begin_confinement(const ContainerSpec& spec, const std::vector<gid_t>& groups) {
+  if (!spec.user.value_or(UserId())) return fail("a tenant's container cannot run as root");
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || setgroups(groups.size(), groups.data()) < 0)
+    return fail(Error::from_errno("cannot confine a tenant's container"));
+  setfsgid(groups[0]);
+  return {};
+}
+
+Result<> become_user(const StartRequest& request, const std::vector<gid_t>& groups) {
+  if (groups.empty()) return {};
+  const UserId user = request.spec.user.value_or(UserId(geteuid()));
+  const bool marked = request.spec.has_secrets && !request.spec.confined && user;
+  const Fd* space = request.spec.confined ? request.tenant_namespace : nullptr;
+  // The pipes change hands too, or the process could not open /dev/stdout.
+  if (setgroups(groups.size(), groups.data()) < 0 || fchown(request.out.get(), user.value, groups[0]) < 0 ||
+      fchown(request.err.get(), user.value, groups[0]) < 0 ||
+      (request.in != nullptr && fchown(request.in->get(), user.value, groups[0]) < 0) ||
+      (space != nullptr && setns(space->get(), CLONE_NEWUSER) < 0) ||
+      (marked && prctl(PR_SET_KEEPCAPS, 1UL) < 0) || setgid(groups[0]) < 0 || setuid(user.value) < 0) {
+    const int code = errno;
+    return fail(Error::from_errno(fmt::format("cannot run as user {} and group {}", user, groups[0]), code));
+  }
+  if (marked) keep_marker_capability();
+  return {};
+}
+
+using FileId = std::pair<dev_t, ino_t>;
+
+std::optional<FileId> file_id(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) < 0) return std::nullopt;
+  return FileId(status.st_dev, status.st_ino);
+}
+
+Result<> enter_directory(const std::string& path) {
+  if (chdir(path.c_str()) == 0) return {};
+  const int code = errno;
+  return fail(Error::from_errno(fmt::format("cannot enter the working directory {}", path), code));
+}
+
+// After the change of user, which would clear the signal.
+void attach_input(const StartRequest& request) {
+  dup2(request.in->get(), STDIN_FILENO);
+  if (isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  if (request.running_container)
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // A replacement monitor would know nothing of an exec.
+}
+
+Result<> check_text(const ContainerSpec& spec) {
+  const auto has_nul = [](const std::string& text) { return text.find('\0') != text.npos; };
+  if (spec.argv.empty() && !spec.image) return fail("the container has no command");
+  if (std::ranges::any_of(spec.argv, has_nul) || std::ranges::any_of(spec.env, has_nul) ||
+      has_nul(spec.working_dir)) {
+    return fail("the command, environment or working directory contains a NUL byte");
+  }
+  return {};
+}
+
+// Each in the place where it is first set, with the value that it is given last.
+std::vector<std::string> variables_of(const StartRequest& request) {
+  std::vector<std::string> variables = {std::string(kDefaultPathVariable), "HOME=" + request.scratch};
+  std::map<std::string_view, std::size_t> places = {{"PATH=", 0}, {"HOME=", 1}};
+  for (const std::string& variable : request.spec.env) {
+    const std::string_view name(variable.data(), variable.find('=') + 1);
+    if (name.empty()) continue;
+    const auto [place, is_new] = places.try_emplace(name, variables.size());
+    (is_new ? variables.emplace_back() : variables[place->second]) = variable;
+  }
+  return variables;
+}
+
+// Worked out before the fork, after which each page that is first touched costs a fault.
+struct ExecArguments {
+  explicit ExecArguments(const StartRequest& request)
+      : program(request.spec.program.empty() || request.running_container ? request.spec.argv[0]
+                                                                          : request.spec.program),
+        variables(variables_of(request)),
+        argv(pointers_to(request.spec.argv)) {
+    // v1's `tasks` moves the caller without the machine-wide lock that cgroup.procs takes.
+    for (const Cgroup& part : request.cgroup.parts) {
+      if (!part.v2) v1_task_files.push_back(part.file("tasks"));
+    }
+  }
+
+  std::string program;
+  std::string name = program.substr(program.rfind('/') + 1);
+  std::vector<std::string> variables;
+  std::vector<char*> environment = pointers_to(variables);
+  std::vector<char*> argv;
+  std::vector<std::string> v1_task_files;
+  std::string oom_score = "/proc/self/oom_score_adj";
+};
+
+// Returns only if the program could not be started.
+Result<> become_container(const StartRequest& request, ExecArguments& ready, bool in_v2_already) {
+  const ContainerSpec& spec = request.spec;
+  // The name that exec will give it, lest it pass for the monitor if it blocks before that.
+  prctl(PR_SET_NAME, ready.name.c_str());
+  setsid();
+  for (const std::string& task_file : ready.v1_task_files) PICKET_TRY(write_setting(task_file, "0"));
+  for (const Cgroup& part : request.cgroup.parts) {
+    if (part.v2 && !in_v2_already) PICKET_TRY(write_setting(part.file("cgroup.procs"), "0"));
+  }
+  // Anyone may raise this, whereas lowering the agent's would take a privilege.
+  std::ignore = write_setting(ready.oom_score, "1000");
+  const std::vector<gid_t> groups = groups_for(spec);  // By the node's /etc, which a volume may hide.
+  if (spec.confined) PICKET_TRY(begin_confinement(spec, groups));
+  const std::optional<FileId> scratch = spec.confined ? file_id(request.scratch) : std::nullopt;
+  if (needs_own_mounts(spec)) {
+    const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
+    PICKET_TRY(request.running_container ? join_mounts_of(request.running_container)
+                                         : enter_own_mounts(spec, pod, request.scratch));
+  }
+  PICKET_TRY(enter_directory(request.scratch));
+  // Root has just followed a path through mounts that the pod chose.
+  if (spec.confined && file_id(".") != scratch) return fail("a mount hides the pod's scratch directory");
+  PICKET_TRY(become_user(request, groups));
+  if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
+  if (spec.privileges.no_escalation && prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)
+    return fail(Error::from_errno("cannot bar privilege escalation"));
+
+  umask(spec.umask);
+  if (request.in != nullptr) attach_input(request);
+  dup2(request.out.get(), STDOUT_FILENO);
+  dup2(request.err.get(), STDERR_FILENO);
+  environ = ready.environment.data();  // Also where execvp looks for PATH.
+  reset_signals();
+  execvp(ready.argv[0], ready.argv.data());
+  const int code = errno;
+  return fail(Error::from_errno(fmt::format("cannot run \"{}\"", ready.program), code));
+}
+
+// Being born in a v2 cgroup saves the wait that moving there costs. Fails on kernels before 5.7.
+pid_t fork_into(const PodCgroup& cgroup) {
+  const auto part = std::ranges::find_if(cgroup.parts, &Cgroup::v2);
+  if (part == cgroup.parts.end()) return -1;
+  const Result<Fd> directory = open_file(part->directory, O_PATH | O_DIRECTORY);
+  if (!directory) return -1;
+  clone_args arguments{.flags = CLONE_INTO_CGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(directory->get())};
+  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+}
+
+}  // namespace
+
+std::vector<gid_t> groups_for(const ContainerSpec& spec) {
+  const UserId user = spec.user.value_or(UserId(geteuid()));
+  const gid_t group = spec.group.value_or(GroupId(getegid())).value;
+  const auto is_own = [](GroupId each) { return each.value == getegid(); };
+  if (!spec.confined && user.value == geteuid() && group == getegid() &&
+      std::ranges::all_of(spec.more_groups, is_own))
+    return {};
+  std::vector<gid_t> groups = spec.group ? std::vector<gid_t>{group} : groups_of(user);
+  if (spec.confined && spec.group) std::ranges::copy(groups_of(user), std::back_inserter(groups));
+  for (const GroupId more : spec.more_groups) groups.push_back(more.value);
+  return groups;
+}
+
+void reset_signals() {
+  // By system call, because libc will not touch the signals that it reserves. Zeros mean SIG_DFL.
+  const std::array<std::uint64_t, 4> by_default{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, by_default.data(), nullptr, sizeof(std::uint64_t));
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+bool Child::follow() {
+  std::vector<Fd> passed;
+  const std::optional<std::string> named =
+      successor ? receive_packet(successor, &passed).value_or(std::nullopt) : std::nullopt;
+  if (!named) return false;
+  pid = Pid(parse_integer<std::int32_t>(*named).value());
+  if (!passed.empty()) terminal = std::move(passed.front());
+  successor = {};
+  return true;
+}
+
+Result<Child> start_process(const StartRequest& request) {
+  PICKET_TRY(check_text(request.spec));
+  if (request.spec.image) return oci::start_in_image(request);
+  ExecArguments ready(request);
+  Pipe fault = PICKET_TRY(Pipe::open());
+  pid_t pid = fork_into(request.cgroup);
+  const bool in_v2 = pid >= 0;
+  if (!in_v2) pid = fork();
+  if (pid < 0) return fail(Error::from_errno("cannot start a process"));
+  if (pid > 0) return Child{Pid(pid), std::move(fault.read)};
+
+  const std::string message = become_container(request, ready, in_v2).error().message;
+  std::ignore = write(fault.write.get(), message.data(), std::min(message.size(), kMaxFault));
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace picket::platform

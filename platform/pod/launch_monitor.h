@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "platform/monitor/spawner.h"
+#include "platform/state/pod_directory.h"
+#include "platform/volumes/pod_volumes.h"
+
+// How an agent comes by a pod's monitor. All of it may wait on the disk.
+namespace picket::platform {
+
+struct MonitorConnection {
+  Fd link;
+  // Never read. While they are open, a container that loses its monitor gets no SIGPIPE.
+  std::vector<Fd> pipes;
+};
+
+// Nothing if no monitor listens.
+Result<std::optional<MonitorConnection>> find_monitor(const PodDirectory& directory, const PodSpec& spec);
+// Checks the pod's ports and users, makes its cgroup, files and volumes (null if it has none), and returns
+// the record that it saved.
+Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
+                           Record record);
+// The monitor starts from the saved record, and inherits any process that is named there.
+Result<MonitorConnection> launch_monitor(Spawner& spawner, const PodDirectory& directory, const PodSpec& spec,
+                                         Duration stuck_after);
+
+}  // namespace picket::platform

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "platform/linux/file.h"
+#include "platform/probes/http_response.h"
+#include "platform/spec/probes.h"
+
+namespace picket::platform {
+
+// The connection of a probe or a hook, with its HTTP request and the redirects that follow. No call blocks.
+class ProbeConnection {
+ public:
+  static Result<ProbeConnection> open(const Connect& target);
+
+  [[nodiscard]] pollfd awaited() const;
+  // Nothing while it is under way.
+  std::optional<Result<>> advance();
+
+ private:
+  Result<> connect_to(Connect target);
+  Result<> fall_back(int code);
+  // These return whether the exchange has succeeded. False means that it goes on.
+  Result<bool> step();
+  Result<bool> read_answer();
+  Result<bool> take_redirect();
+
+  Connect target_;
+  Fd socket_;
+  std::string unsent_;
+  bool connected_ = false;
+  HttpResponse response_;
+  int redirects_ = 0;
+};
+
+}  // namespace picket::platform

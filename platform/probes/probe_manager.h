@@ -1,0 +1,73 @@
+#pragma once
+
+#include <csignal>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "platform/monitor/protocol.h"
+#include "platform/probes/action_runner.h"
+
+namespace picket::platform {
+
+// Repeats one probe, and counts its results.
+class Prober {
+ public:
+  // Returns a result that has come as often in a row as its threshold asks.
+  std::optional<Result<>> advance(const Probe& probe, Instant run_began, const StartProgram& start);
+  void reset();
+  void on_reaped(Pid child, int wait_status) { runner_.on_reaped(child, wait_status); }
+  Instant watch(std::vector<pollfd>& watched) const;
+
+ private:
+  ActionRunner runner_{ActionRunner::Output::kQuotedOnFailure};
+  std::optional<Instant> due_at_;
+  bool last_passed_ = false;
+  int streak_ = 0;
+};
+
+// Sees a running container from its postStart hook, through its probes, to its preStop hook and its signals.
+// What an heir needs to carry on is in the record: its health, its complaint, and whether it had SIGTERM.
+class ProbeManager {
+ public:
+  ProbeManager(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal = SIGTERM);
+
+  void begin_run();
+  // `pod_kill_at` is set once the pod is being stopped, which ends all probes.
+  void advance(const StartProgram& start, std::optional<Instant> pod_kill_at);
+  // Takes effect in `advance`. A later call can only bring the deadline forward.
+  void stop(Instant kill_at);
+  void end_run();
+
+  void on_reaped(Pid child, int wait_status);
+  // Adds its descriptors, and returns when it must be advanced even if they stay quiet.
+  Instant watch(std::vector<pollfd>& watched) const;
+
+ private:
+  void await_post_start(const StartProgram& start);
+  void await_startup(const StartProgram& start);
+  void advance_probes(const StartProgram& start);
+  void advance_stop(const StartProgram& start);
+  void stop_for_failure(std::string_view culprit, const Error& fault, std::optional<Duration> grace);
+  void add_complaint(std::string_view complaint);
+  void cancel_probes();
+  [[nodiscard]] Health once_started() const { return checks_.readiness ? Health::kUnready : Health::kReady; }
+  [[nodiscard]] Health after_post_start() const {
+    return checks_.startup ? Health::kStarting : once_started();
+  }
+
+  const Checks& checks_;
+  ContainerRecord& record_;
+  Duration grace_;
+  int stop_signal_;
+  Instant run_began_;
+  Prober startup_;
+  Prober liveness_;
+  Prober readiness_;
+  ActionRunner post_start_{ActionRunner::Output::kWithTheContainers};
+  ActionRunner pre_stop_{ActionRunner::Output::kWithTheContainers};
+  std::optional<Instant> kill_at_;
+  bool killed_ = false;
+};
+
+}  // namespace picket::platform

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/id.h"
+
+// The image that a container runs in.
+namespace picket::platform {
+
+using ImageName = Name<struct ImageNameTag>;
+using ImageDigest = Name<struct ImageDigestTag>;  // "sha256:" and the rest, of its manifest.
+
+// What an image says of how to run it, as it says it.
+struct ImageConfig {
+  std::vector<std::string> entrypoint;
+  std::vector<std::string> command;
+  std::vector<std::string> env;  // K=V.
+  std::string user;              // USER or USER:GROUP, each a name or a number. Empty for root.
+  std::string working_dir;
+  std::string stop_signal;  // A name or a number. Empty for SIGTERM.
+  std::vector<std::string> volumes;
+
+  bool operator==(const ImageConfig&) const = default;
+};
+
+enum class PullPolicy : std::uint8_t { kDefault, kAlways, kIfNotPresent, kNever };
+
+using ImageOwner = Name<struct ImageOwnerTag>;  // A namespace.
+
+// What a pod's images are pulled with.
+struct PullCredentials {
+  ImageOwner owner;
+  std::vector<std::string> logins;    // Each is the text of an auth.json, and is tried in turn.
+  std::vector<std::string> unusable;  // The names of Secrets that gave none.
+
+  auto operator<=>(const PullCredentials&) const = default;
+};
+
+struct ImageSpec {
+  ImageName name;  // As the manifest has it. The rest is filled in before the pod's monitor is launched.
+  ImageDigest digest;
+  std::string root;  // Its unpacked files, which nothing changes. Only root may be able to reach them.
+  ImageConfig config;
+  PullPolicy policy = PullPolicy::kDefault;
+
+  bool operator==(const ImageSpec&) const = default;
+};
+
+}  // namespace picket::platform

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "platform/spec/pod.h"
+
+// How a container ends, in Kubernetes' terms, and what follows.
+namespace picket::platform {
+
+Exit exit_from_status(int wait_status, bool oom_killed);
+Exit start_error(std::string message);
+Exit unknown_exit(std::string message);
+// Of a container that was stopped for the machine's shutdown, which is never a success.
+Exit as_node_shutdown(Exit exit);
+// The same for one that a probe or a hook has stopped.
+Exit as_probe_failure(Exit exit);
+
+bool should_restart(Restart policy, const Exit& exit);
+// The wait before the next start, given the last wait (zero at first) and how long the container then ran.
+Duration next_backoff(Duration last, Duration ran_for);
+
+}  // namespace picket::platform

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/id.h"
+
+// Whose a cgroup is, from the names that kubelet, container runtimes, systemd and picket give theirs.
+namespace picket::platform {
+
+using PodUid = Name<struct PodUidTag>;
+using ContainerId = Name<struct ContainerIdTag>;
+using UnitName = Name<struct UnitNameTag>;
+
+// Where they nest, the innermost.
+struct CgroupOwner {
+  std::string cgroup;  // The pod's or the container's own, without what it has made beneath that.
+  PodUid pod;
+  ContainerId container;
+  UnitName unit;  // Only outside pods and containers.
+
+  auto operator<=>(const CgroupOwner&) const = default;
+};
+
+CgroupOwner cgroup_owner_at(std::string_view path);
+// From the text of /proc/PID/cgroup, by the hierarchy that says the most.
+CgroupOwner cgroup_owner_of(std::string_view memberships);
+// Whether the path is within a cgroup called `name`, such as a unit, or a pod or container whose id starts
+// so.
+bool is_within_named(std::string_view path, std::string_view name);
+
+// The path in a line of /proc/PID/cgroup: "4:memory:/a/b", or "0::/a/b (deleted)" for a zombie.
+std::string_view path_in_membership(std::string_view line);
+
+}  // namespace picket::platform

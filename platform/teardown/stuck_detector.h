@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "platform/spec/pod.h"
+#include "platform/teardown/process_listing.h"
+
+namespace picket::platform {
+
+// For this long after SIGKILL, a pod that waits its turn is taken to be exiting. A task can also spin in the
+// kernel for ever.
+constexpr Duration kBusyNodeWaitLimit{30'000};
+
+// Tells a slow exit from a stuck one, by the censuses taken after SIGKILL. The kernel has no sign for either.
+class StuckDetector {
+ public:
+  // The clock starts at `killed_at`, when SIGKILL is known to have been sent.
+  void note(const ProcessListing& listing, Instant killed_at, Instant now);
+  // Nothing until there are two censuses to compare.
+  [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
+  // Whether the last census found the pod waiting its turn.
+  [[nodiscard]] bool is_waiting() const { return waiting_; }
+
+ private:
+  bool waiting_ = false;
+  int listings_ = 0;
+  std::int64_t fewest_tasks_ = 0;
+  Bytes least_memory_;
+  Instant first_at_;
+  Instant advanced_at_;
+};
+
+struct TeardownCheck {
+  ProcessListing listing;
+  std::optional<Diagnosis> diagnosis;
+};
+
+enum class CheckDepth : std::uint8_t {
+  kLight,  // Takes no node-wide lock, which a thousand pods would queue for. For one that its monitor has
+           // killed.
+  kFull,   // Also thaws the pod, and kills through its cgroup.
+  kDiagnose,
+};
+
+// One round of teardown: sends `signal` unless it is zero, and sees what is left.
+Result<TeardownCheck> check_teardown(const ProcessSelector& selector, int signal, CheckDepth depth);
+
+// Frees the private memory of killed processes that cannot do so themselves, from Linux 5.15 on. It waits for
+// a lock that such a process may hold for ever.
+void reclaim_memory(const std::vector<Process>& processes);
+
+// A process that is done with its program but asleep on its way out, of which neither SIGCHLD nor a pidfd
+// tells.
+struct StalledExit {
+  std::optional<int> wait_status;
+};
+std::optional<StalledExit> stalled_exit(Process main);
+
+}  // namespace picket::platform
