@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "agent/cli/command_line.h"
-#include "agent/mesh/token.h"
+#include "agent/protocol/join_token.h"
 #include "agent/run_agent.h"
 #include "platform/monitor/spawner.h"
 #include "platform/pods_unit.h"

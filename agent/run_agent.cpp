@@ -10,21 +10,21 @@
 #include <filesystem>
 #include <thread>
 
-#include "agent/agent.h"
 #include "agent/api/server.h"
-#include "agent/api/unix_socket.h"
-#include "agent/data_dir.h"
-#include "agent/departure.h"
-#include "agent/enrol.h"
-#include "agent/identity_check.h"
+#include "agent/daemon/agent.h"
+#include "agent/daemon/service_report.h"
+#include "agent/http/unix_socket.h"
 #include "agent/net/interfaces.h"
 #include "agent/net/path_watch.h"
 #include "agent/net/peers.h"
 #include "agent/node/capacity.h"
 #include "agent/node/find_devices.h"
 #include "agent/node/pod_spec.h"
-#include "agent/rejoin.h"
-#include "agent/service_report.h"
+#include "agent/startup/data_dir.h"
+#include "agent/startup/identity_check.h"
+#include "agent/startup/join_mesh.h"
+#include "agent/startup/rejoin_mesh.h"
+#include "agent/startup/removed_node.h"
 #include "base/log.h"
 #include "platform/images/image_store.h"
 #include "platform/linux/host.h"
@@ -67,7 +67,7 @@ class Parts {
     ::close(PICKET_TRY(listen_unix(options_.socket)));
     const StartingNode node{loop_, *database_, options_, PICKET_TRY(read_location(data_dir_)), host.name};
     PICKET_TRY(become_member(node, spawner));
-    Local local = PICKET_TRY(read_own_records());
+    LocalState local = PICKET_TRY(read_own_records());
     Identity& identity = *local.identity;
     if (options_.listen &&
         std::exchange(identity.listen_host, options_.listen->host) != options_.listen->host)
@@ -127,11 +127,11 @@ class Parts {
       loop_.run();
     }
     if (!agent_->departure()) return {};
-    return clear_out(loop_, data_dir_, *agent_->departure());
+    return wipe_node(loop_, data_dir_, *agent_->departure());
   }
 
  private:
-  Result<Local> read_own_records() { return database_->local_records().and_then(read_local); }
+  Result<LocalState> read_own_records() { return database_->local_records().and_then(read_local); }
 
   // It uses up `spawner` only if it fails.
   Result<> become_member(const StartingNode& node, platform::Spawner& spawner) {
@@ -144,19 +144,19 @@ class Parts {
     const std::optional<Identity> stored = PICKET_TRY(read_own_records()).identity;
     const bool changes_mesh = stored && options_.join && options_.join->cluster != stored->cluster;
     if (stored && !stored->former_key.empty() && !changes_mesh) PICKET_TRY(check());
-    if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return clear_out_unserved(std::move(spawner));
-    PICKET_TRY(enrol(loop_, *database_, options_, node.host_name));
+    if (!PICKET_TRY(rejoin(loop_, *database_, options_))) return wipe_before_serving(std::move(spawner));
+    PICKET_TRY(join_or_create_mesh(loop_, *database_, options_, node.host_name));
     return check();
   }
 
   // The other machine runs these pods now. Their files stay. A copy that never ran here has no pods, and the
   // cgroups of its name may be its original's.
   Result<> stop_own_pods(platform::Spawner spawner, const Location& location) {
-    const Local local = PICKET_TRY(read_own_records());
+    const LocalState local = PICKET_TRY(read_own_records());
     if (local.identity->location != location || local.tasks.empty()) return {};
     std::vector<platform::Order> stops;
     std::set<platform::PodId> left;
-    for (const LocalTask& task : local.tasks) {
+    for (const LocalPod& task : local.tasks) {
       stops.push_back({.spec = spec_of(task.assignment, {}), .goal = platform::Goal::kStopped});
       left.insert(stops.back().spec.id);
     }
@@ -164,11 +164,11 @@ class Parts {
         PICKET_TRY(platform::Supervisor::open(std::move(spawner), supervisor_options(*local.identity),
                                               std::move(stops), [&](const platform::PodState& pod) {
                                                 if (pod.stage != platform::Stage::kGone) return;
-                                                loop_.on_loop([this, &left, id = pod.id] {
+                                                loop_.post([this, &left, id = pod.id] {
                                                   if (left.erase(id) > 0 && left.empty()) loop_.stop();
                                                 });
                                               }));
-    const std::unique_ptr<Alarm> deadline = loop_.alarm([this] { loop_.stop(); });
+    const std::unique_ptr<Timer> deadline = loop_.timer([this] { loop_.stop(); });
     deadline->set(loop_.now() + kPodsStopWithin);
     loop_.run();
     return {};
@@ -202,12 +202,12 @@ class Parts {
     const Work look = [this, name, host, instance] {
       Inventory devices = find_devices(options_);
       detect_device_denial(devices, instance);
-      loop_.on_loop([this, facts = facts_of(name, host, options_, devices), devices] {
+      loop_.post([this, facts = facts_of(name, host, options_, devices), devices] {
         agent_->take_devices(devices, facts);
       });
     };
     auto watch =
-        PathWatch::open(loop_, device_path_prefixes(options_), [this, look] { loop_.on_reader(look); });
+        PathWatch::open(loop_, device_path_prefixes(options_), [this, look] { loop_.post_read(look); });
     if (!watch)
       return log::warning("a change of devices needs a restart of the agent: {}", watch.error().message);
     device_watch_ = std::move(*watch);
@@ -229,19 +229,19 @@ class Parts {
 
   // For a node that hears of its removal before it has started. A supervisor that knows no pod kills them
   // all.
-  Result<> clear_out_unserved(platform::Spawner spawner) {
-    const Local local = PICKET_TRY(read_own_records());
+  Result<> wipe_before_serving(platform::Spawner spawner) {
+    const LocalState local = PICKET_TRY(read_own_records());
     log::warning("node {} was removed from the mesh; stopping its pods", local.identity->name);
     const auto sweeper = PICKET_TRY(platform::Supervisor::open(
         std::move(spawner), supervisor_options(*local.identity), {}, [](const platform::PodState&) {}));
-    return clear_out(loop_, data_dir_, Departure::kRemoved);
+    return wipe_node(loop_, data_dir_, Departure::kRemoved);
   }
 
   void stop_for(bool& cause) {
     if (!std::exchange(cause, true)) loop_.stop();
   }
 
-  Result<std::optional<Address>> open_network(const Local& local, const Location& location) {
+  Result<std::optional<Address>> open_network(const LocalState& local, const Location& location) {
     const Identity& identity = *local.identity;
     std::unique_ptr<Tls> tls;
     if (options_.listen || has_peers(local)) {
@@ -254,11 +254,11 @@ class Parts {
             .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
             .on_progress = [this](MemberId from) { agent_->hear_from(from); },
             .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
-            .on_stranger = [this](Request request,
-                                  OnReply done) { agent_->ask(std::move(request), std::move(done)); },
+            .on_non_member = [this](Request request,
+                                    OnReply done) { agent_->ask(std::move(request), std::move(done)); },
             .on_moved = [this](const Address& address) { agent_->moved(address); },
         });
-    for (const Address& address : options_.peers) peers_->introduce(address);
+    for (const Address& address : options_.peers) peers_->add_seed(address);
     if (!options_.listen) return std::nullopt;
     return PICKET_TRY(peers_->listen(*options_.listen, options_.advertise));
   }
@@ -269,7 +269,7 @@ class Parts {
   std::shared_ptr<platform::ImageStore> images_;
   bool database_failed_ = false;
   bool identity_in_use_ = false;
-  EventLoop loop_;
+  AsioLoop loop_;
   ServiceReport report_;
   std::unique_ptr<store::Database> database_;
   std::optional<Peers> peers_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/options.h"
+#include "agent/startup/options.h"
 #include "base/result.h"
 
 namespace picket::agent {

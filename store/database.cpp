@@ -47,7 +47,7 @@ constexpr const char* kTasksView = R"(
     FROM records WHERE task_name IS NOT NULL)";
 
 std::string path_in(const std::string& data_dir) { return data_dir + "/picket.db"; }
-std::string spare_in(const std::string& data_dir) { return path_in(data_dir) + "-spare"; }
+std::string mirror_in(const std::string& data_dir) { return path_in(data_dir) + "-spare"; }
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 enum class Contents : std::uint8_t { kBlank, kForeign, kOurs };
@@ -95,20 +95,20 @@ Result<> create_private(const std::string& path) {
 
 }  // namespace
 
-Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir, Precautions precautions) {
+Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir, DatabaseOptions options) {
   std::unique_ptr<Database> database(new Database);
   PICKET_TRY(database->hold(data_dir));
-  database->spared_ = std::move(precautions.spared);
-  std::optional<Ballast>& ballast = database->ballast_;
-  if (precautions.ballast) ballast.emplace(data_dir);
+  database->mirrored_ = std::move(options.mirrored);
+  std::optional<DiskReserve>& disk_reserve = database->disk_reserve_;
+  if (options.disk_reserve) disk_reserve.emplace(data_dir);
   Result<> connected = database->connect();
-  while (!connected && connected.error().code == ENOSPC && ballast && ballast->give_way())
+  while (!connected && connected.error().code == ENOSPC && disk_reserve && disk_reserve->release_slice())
     connected = database->connect();
   PICKET_TRY(connected);
   // The power may have failed between a write and its copy.
-  const std::vector<Record> spared = PICKET_TRY(database->spared_records());
-  if (spared.empty()) return database;
-  database->write_spare(spared);
+  const std::vector<Record> mirrored = PICKET_TRY(database->mirrored_records());
+  if (mirrored.empty()) return database;
+  database->write_mirror(mirrored);
   // SQLite ignores a fault in syncing the name of a new write-ahead log, and the spare's only draws a
   // warning.
   if (::fsync(database->directory_) != 0 && errno != EINVAL)
@@ -158,7 +158,7 @@ Result<> Database::hold(const std::string& data_dir) {
 
 Result<> Database::connect() {
   const std::string path = path_in(data_dir_);
-  const bool was_ours = exists(path) && exists(spare_in(data_dir_));
+  const bool was_ours = exists(path) && exists(mirror_in(data_dir_));
   connection_.reset();
   PICKET_TRY(create_private(path));
   connection_ = PICKET_TRY(sql::Connection::open(path, sql::Access::kWrite));
@@ -196,8 +196,8 @@ Result<> Database::verify() {
 Result<> Database::transaction(sql::Sync sync, const std::function<Result<>()>& body) {
   for (bool first = true;; first = false) {
     Result<> outcome = connection_->transaction(sync, body);
-    if (outcome || outcome.error().code != ENOSPC || !ballast_) return outcome;
-    if (!first && !ballast_->give_way()) return outcome;
+    if (outcome || outcome.error().code != ENOSPC || !disk_reserve_) return outcome;
+    if (!first && !disk_reserve_->release_slice()) return outcome;
     // Once folded into the database, the write-ahead log starts over in room that it already has.
     std::ignore = connection_->script("PRAGMA wal_checkpoint(PASSIVE)");
   }
@@ -206,11 +206,11 @@ Result<> Database::transaction(sql::Sync sync, const std::function<Result<>()>& 
 const std::optional<Error>& Database::fatal_fault() const { return connection_->fatal_fault(); }
 
 std::optional<std::string> Database::shortage() {
-  if (!ballast_ || fatal_fault()) return std::nullopt;
-  ballast_->review();
+  if (!disk_reserve_ || fatal_fault()) return std::nullopt;
+  disk_reserve_->review();
   if (disk_full()) {
     return fmt::format("the disk that holds {} is full, until {} MiB of it are free", printable(data_dir_),
-                       (ballast_->bytes_wanted() + (1U << 20) - 1) >> 20);
+                       (disk_reserve_->bytes_wanted() + (1U << 20) - 1) >> 20);
   }
   if (!held_back_by_reader().value_or(false)) return std::nullopt;
   return fmt::format("{}-wal is full, until the program that is reading the database ends its transaction",
@@ -236,9 +236,9 @@ Result<> Database::write_local(const Batch& batch) {
   if (batch.empty()) return {};
   PICKET_TRY(
       transaction(sql::Sync::kNow, [&] { return RecordTable::local(*connection_).apply(encode(batch)); }));
-  const auto spared = [&](const Key& key) { return spared_.contains(key.kind); };
-  if (std::ranges::any_of(batch.puts, spared, &Record::key) || std::ranges::any_of(batch.deletes, spared))
-    write_spare(PICKET_TRY(spared_records()));
+  const auto mirrored = [&](const Key& key) { return mirrored_.contains(key.kind); };
+  if (std::ranges::any_of(batch.puts, mirrored, &Record::key) || std::ranges::any_of(batch.deletes, mirrored))
+    write_mirror(PICKET_TRY(mirrored_records()));
   return {};
 }
 
@@ -247,25 +247,25 @@ Result<> Database::seed(const std::vector<Record>& records) {
                      [&] { return RecordTable::replicated(*connection_).apply(encode(Batch{records})); });
 }
 
-Result<std::vector<Record>> Database::spared_records() {
+Result<std::vector<Record>> Database::mirrored_records() {
   std::vector<Record> records;
   PICKET_TRY(RecordTable::local(*connection_).scan([&](Record record) {
-    if (spared_.contains(record.key.kind)) records.push_back(std::move(record));
+    if (mirrored_.contains(record.key.kind)) records.push_back(std::move(record));
   }));
   return records;
 }
 
 // The database is sound without it, so a fault here fails no write.
-void Database::write_spare(const std::vector<Record>& records) {
-  const std::string path = spare_in(data_dir_);
+void Database::write_mirror(const std::vector<Record>& records) {
+  const std::string path = mirror_in(data_dir_);
   if (records.empty()) return void(::unlink(path.c_str()));
-  if (read_spare(data_dir_) == records) return;
+  if (read_mirror(data_dir_) == records) return;
   if (const Result<> written = write_archive(path, pack(records)); !written)
     log::warning("{}", written.error().message);
 }
 
-Result<std::vector<Record>> read_spare(const std::string& data_dir) {
-  return exists(spare_in(data_dir)) ? read_archive(spare_in(data_dir)) : std::vector<Record>();
+Result<std::vector<Record>> read_mirror(const std::string& data_dir) {
+  return exists(mirror_in(data_dir)) ? read_archive(mirror_in(data_dir)) : std::vector<Record>();
 }
 
 Result<> Database::start_over(const Batch& local) {
@@ -278,7 +278,7 @@ Result<> Database::start_over(const Batch& local) {
     PICKET_TRY(create_tables(*connection_));
     return RecordTable::local(*connection_).apply(encode(local));
   }));
-  write_spare(PICKET_TRY(spared_records()));
+  write_mirror(PICKET_TRY(mirrored_records()));
   return {};
 }
 

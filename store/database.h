@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "store/ballast.h"
+#include "store/disk_reserve.h"
 #include "store/records.h"
 
 namespace picket::store {
@@ -23,9 +23,9 @@ enum class Sync : std::uint8_t;
 inline constexpr int kSyncFailed = ENOTRECOVERABLE;
 
 // The files that an agent keeps beside its database, against a disk that fills or fails.
-struct Precautions {
-  bool ballast = false;
-  std::set<RecordKind> spared;  // The local records of these kinds have a second copy.
+struct DatabaseOptions {
+  bool disk_reserve = false;
+  std::set<RecordKind> mirrored;  // The local records of these kinds have a second copy.
 };
 
 // A data directory's SQLite database: the replicated records, their log, and this node's own records.
@@ -35,7 +35,7 @@ class Database {
   // Makes the directory if only its parent exists. Refuses a directory that another agent holds, and a
   // database of a newer format or of another program. A child that is forked later and never execs shares
   // the hold on the directory. It reads the whole database first, and fails with EUCLEAN if that is damaged.
-  static Result<std::unique_ptr<Database>> open(const std::string& data_dir, Precautions precautions = {});
+  static Result<std::unique_ptr<Database>> open(const std::string& data_dir, DatabaseOptions options = {});
   // Moves the database, as it is, into a new folder of the directory. Returns that, or "" if there was none.
   static Result<std::string> set_aside(const std::string& data_dir);
   Database(const Database&) = delete;
@@ -67,21 +67,21 @@ class Database {
   Result<> verify();
   // On a full disk `body` may run more than once.
   Result<> transaction(sql::Sync sync, const std::function<Result<>()>& body);
-  [[nodiscard]] bool disk_full() const { return ballast_ && ballast_->disk_full(); }
+  [[nodiscard]] bool disk_full() const { return disk_reserve_ && disk_reserve_->disk_full(); }
   Result<bool> held_back_by_reader();
-  Result<std::vector<Record>> spared_records();
-  void write_spare(const std::vector<Record>& records);
+  Result<std::vector<Record>> mirrored_records();
+  void write_mirror(const std::vector<Record>& records);
 
   std::string data_dir_;
   int directory_ = -1;  // Locked.
-  std::optional<Ballast> ballast_;
-  std::set<RecordKind> spared_;
+  std::optional<DiskReserve> disk_reserve_;
+  std::set<RecordKind> mirrored_;
   std::unique_ptr<sql::Connection> connection_;
 };
 
 // The applied records, through a connection of its own, so that a stalled writer does not hold it up.
 Result<std::vector<Record>> read_records(const std::string& data_dir);
 // The second copy of the spared records, which outlasts the database. Empty if there is none.
-Result<std::vector<Record>> read_spare(const std::string& data_dir);
+Result<std::vector<Record>> read_mirror(const std::string& data_dir);
 
 }  // namespace picket::store

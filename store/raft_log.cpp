@@ -21,10 +21,10 @@ constexpr const char* kTables = R"(
     checksum INTEGER NOT NULL, entry BLOB NOT NULL))";
 
 // Zero for a member that has yet to hear of any term.
-std::uint64_t checksum_of(const Vote& vote, const pb::Applied& applied, std::string_view roster) {
+std::uint64_t checksum_of(const Vote& vote, const pb::Applied& applied, std::string_view configuration) {
   const std::string numbers = fmt::format("{} {} {} {} {} ", vote.term, vote.candidate, applied.index(),
-                                          applied.term(), applied.roster_index());
-  return checksum({numbers, roster}) - checksum({"0 0 0 0 0 "});
+                                          applied.term(), applied.configuration_index());
+  return checksum({numbers, configuration}) - checksum({"0 0 0 0 0 "});
 }
 
 }  // namespace
@@ -33,10 +33,10 @@ pb::Applied applied_alone(Index index, Term term, MemberId voter) {
   pb::Applied applied;
   applied.set_index(index.value);
   applied.set_term(term.value);
-  applied.set_roster_index(index.value - 1);
-  pb::Seat& seat = *applied.mutable_roster()->add_seats();
-  seat.set_member(voter.value);
-  seat.set_voter(true);
+  applied.set_configuration_index(index.value - 1);
+  pb::RaftMember& raft_member = *applied.mutable_configuration()->add_raft_members();
+  raft_member.set_member(voter.value);
+  raft_member.set_voter(true);
   return applied;
 }
 
@@ -50,9 +50,10 @@ Result<std::vector<pb::Entry>> RaftLog::load() {
     state.vote = {Term(row.number(0)), MemberId(row.number(1))};
     applied.set_index(row.number(2));
     applied.set_term(row.number(3));
-    applied.set_roster_index(row.number(4));
+    applied.set_configuration_index(row.number(4));
     sound = row.number(6) == checksum_of(state.vote, applied, row.bytes(5)) &&
-            parse(row.bytes(5), *applied.mutable_roster()) && (applied.index() == 0 || well_formed(applied));
+            parse(row.bytes(5), *applied.mutable_configuration()) &&
+            (applied.index() == 0 || well_formed(applied));
   }));
   if (!sound) return fail(connection_.found_damage("the row of raft_state is missing or garbled"));
   state.last_index = Index(applied.index());
@@ -74,7 +75,7 @@ Result<std::vector<pb::Entry>> RaftLog::load() {
     state.bytes += row.number(3);
     pb::Entry& entry = outline.emplace_back();
     entry.set_term(state.last_term.value);
-    if (!row.is_null(2)) sound = sound && parse(row.bytes(2), entry) && well_formed(entry.roster());
+    if (!row.is_null(2)) sound = sound && parse(row.bytes(2), entry) && well_formed(entry.configuration());
   };
   PICKET_TRY(connection_.query(
       "SELECT log_index, term, iif(is_roster, entry, NULL), length(entry) FROM raft_log ORDER BY log_index",
@@ -108,14 +109,15 @@ Result<> RaftLog::update(sql::Sync sync, const std::function<Result<>(State&)>& 
   PICKET_TRY(database_.transaction(sync, [&]() -> Result<> {
     next = state_;
     PICKET_TRY(body(next));
-    const std::string roster = next.applied.roster().SerializeAsString();
+    const std::string configuration = next.applied.configuration().SerializeAsString();
     // SQLite leaves a page clean if its row does not change.
     return connection_.run(
         "UPDATE raft_state SET (term, voted_for, applied_index, applied_term, roster_index, roster, "
         "checksum) = "
         "(?, ?, ?, ?, ?, ?, ?)",
         {next.vote.term.value, next.vote.candidate.value, next.applied.index(), next.applied.term(),
-         next.applied.roster_index(), sql::Blob{roster}, checksum_of(next.vote, next.applied, roster)});
+         next.applied.configuration_index(), sql::Blob{configuration},
+         checksum_of(next.vote, next.applied, configuration)});
   }));
   state_ = std::move(next);
   return {};
@@ -151,16 +153,17 @@ Result<> RaftLog::forget(Term term) {
 }
 
 // An entry that this member never saw committed may well have been, and acknowledged.
-Result<> RaftLog::take_over(Term term, MemberId voter, const Amend& amend) {
+Result<> RaftLog::take_over(Term term, MemberId voter, const RecoveryEdit& edit) {
   return update(sql::Sync::kNow, [&](State& next) -> Result<> {
     RecordTable table = RecordTable::replicated(connection_);
     PICKET_TRY(apply_through(next.last_index, next.applied));
-    std::vector<Seat> seats;
-    seats.reserve(kSeatsMax);
-    for (const pb::Seat& seat : next.applied.roster().seats())
-      seats.push_back({MemberId(seat.member()), seat.voter() ? Role::kVoter : Role::kStandby});
+    std::vector<RaftMember> raft_members;
+    raft_members.reserve(kRaftMembersMax);
+    for (const pb::RaftMember& raft_member : next.applied.configuration().raft_members())
+      raft_members.push_back(
+          {MemberId(raft_member.member()), raft_member.voter() ? Role::kVoter : Role::kStandby});
     const std::vector<Record> records = PICKET_TRY(table.read());
-    const Batch amendment = PICKET_TRY(amend(records, seats));
+    const Batch amendment = PICKET_TRY(edit(records, raft_members));
     PICKET_TRY(table.apply(encode(amendment)));
     next.vote = {term, voter};
     return empty_log(applied_alone(next.last_index.next(), term, voter), next);
@@ -207,9 +210,9 @@ Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, Sta
   Index index = first;
   for (const pb::Entry& entry : entries) {
     const std::string bytes = entry.SerializeAsString();
-    PICKET_TRY(connection_.run(
-        "INSERT INTO raft_log VALUES (?, ?, ?, ?, ?)",
-        {index.value, entry.term(), std::uint64_t{entry.has_roster()}, checksum({bytes}), sql::Blob{bytes}}));
+    PICKET_TRY(connection_.run("INSERT INTO raft_log VALUES (?, ?, ?, ?, ?)",
+                               {index.value, entry.term(), std::uint64_t{entry.has_configuration()},
+                                checksum({bytes}), sql::Blob{bytes}}));
     state.bytes += bytes.size();
     state.last_index = index;
     state.last_term = Term(entry.term());
@@ -226,9 +229,9 @@ Result<> RaftLog::apply_through(Index commit, pb::Applied& applied) {
       const pb::Entry earlier = PICKET_TRY(entry_at(part));
       PICKET_TRY(RecordTable::replicated(connection_).apply(earlier.batch()));
     }
-    if (entry.has_roster()) {
-      *applied.mutable_roster() = entry.roster();
-      applied.set_roster_index(index.value);
+    if (entry.has_configuration()) {
+      *applied.mutable_configuration() = entry.configuration();
+      applied.set_configuration_index(index.value);
     } else {
       PICKET_TRY(RecordTable::replicated(connection_).apply(entry.batch()));
     }
@@ -245,7 +248,7 @@ Result<pb::Entry> RaftLog::entry_at(Index index) {
                                {index.value}, [&](const sql::Row& row) {
                                  sound = row.number(1) == checksum({row.bytes(0)}) &&
                                          parse(row.bytes(0), entry) && row.number(2) == entry.term() &&
-                                         (row.number(3) != 0) == entry.has_roster();
+                                         (row.number(3) != 0) == entry.has_configuration();
                                }));
   if (!sound || !well_formed(entry)) return damaged(index);
   return entry;

@@ -52,7 +52,7 @@ class RaftLog {
   // Drops the log, the roster and the vote, as if it had never been seated. The records stay as they are.
   Result<> forget(Term term);
   // Applies the whole log and then the amendment, and starts over in `term` with one voter.
-  Result<> take_over(Term term, MemberId voter, const Amend& amend);
+  Result<> take_over(Term term, MemberId voter, const RecoveryEdit& edit);
 
   // Stops early to stay within `bytes_max`, though never before the first entry.
   Result<> read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into);

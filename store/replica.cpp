@@ -1,7 +1,7 @@
 #include "store/replica.h"
 
 #include "base/check.h"
-#include "store/driver.h"
+#include "store/raft_driver.h"
 #include "store/record_table.h"
 #include "store/wire.h"
 
@@ -52,9 +52,9 @@ Result<> Replica::hand_over(MemberId voter, Instant now) {
   return driver_->hand_over(voter);
 }
 
-Result<> Replica::recover(const Amend& amend, Instant now) {
+Result<> Replica::recover(const RecoveryEdit& edit, Instant now) {
   driver_->set_time(now);
-  return driver_->recover(amend);
+  return driver_->recover(edit);
 }
 
 View Replica::view() const { return driver_->view(); }

@@ -21,26 +21,26 @@ using MemberId = Number<struct MemberIdTag>;
 using Term = Number<struct TermTag>;
 using Index = Number<struct IndexTag>;
 
-constexpr int kSeatsMax = 64;
+constexpr int kRaftMembersMax = 64;
 // Of an entry, and of the entries in one message. A larger record travels alone, and a snapshot whole.
 constexpr std::size_t kAppendBytesMax = std::size_t{1} << 20;
 
 enum class Role : std::uint8_t { kVoter, kStandby };
 
-struct Seat {
+struct RaftMember {
   MemberId member;
   Role role = Role::kStandby;
   bool caught_up = false;  // Known to the leader only: it answers, and holds what was committed.
 
-  bool operator==(const Seat&) const = default;
+  bool operator==(const RaftMember&) const = default;
 };
 
 struct View {
   Term term;
-  MemberId leader;          // None while unknown.
-  bool serving = false;     // This member leads, and has applied an entry of its own term.
-  Index applied;            // The database's records hold every entry up to here.
-  std::vector<Seat> seats;  // As committed. A member that was unseated is not told.
+  MemberId leader;                       // None while unknown.
+  bool serving = false;                  // This member leads, and has applied an entry of its own term.
+  Index applied;                         // The database's records hold every entry up to here.
+  std::vector<RaftMember> raft_members;  // As committed. A member that was unseated is not told.
 
   bool operator==(const View&) const = default;
 };
@@ -61,7 +61,7 @@ struct ReplicaOptions {
 };
 
 // Is shown all that a survivor has, and says what to change. An error calls the recovery off.
-using Amend = std::function<Result<Batch>(const std::vector<Record>&, const std::vector<Seat>&)>;
+using RecoveryEdit = std::function<Result<Batch>(const std::vector<Record>&, const std::vector<RaftMember>&)>;
 
 // One member's part in Raft. It has no thread, clock or socket: each call writes synchronously to the
 // database, and afterwards the caller sends take_messages() and calls tick() at wake_at().
@@ -90,7 +90,7 @@ class Replica {
   Result<> hand_over(MemberId voter, Instant now);
   // For a quorum that is lost for good: makes this member the sole voter, in a new era. What only the others
   // held is lost, and each of them drops its log and its seat as soon as it hears from that era.
-  Result<> recover(const Amend& amend, Instant now);
+  Result<> recover(const RecoveryEdit& edit, Instant now);
 
   [[nodiscard]] View view() const;
   [[nodiscard]] std::optional<Instant> wake_at() const;  // Nothing for a lone voter at rest.

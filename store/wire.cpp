@@ -32,22 +32,22 @@ bool parse(std::string_view bytes, google::protobuf::MessageLite& into) {
          into.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
-bool well_formed(const pb::Roster& roster) {
-  if (roster.seats_size() > kSeatsMax) return false;
+bool well_formed(const pb::Configuration& configuration) {
+  if (configuration.raft_members_size() > kRaftMembersMax) return false;
   std::set<std::uint64_t> members;
-  for (const pb::Seat& seat : roster.seats())
-    if (seat.member() == 0 || !members.insert(seat.member()).second) return false;
-  return std::any_of(roster.seats().begin(), roster.seats().end(),
-                     [](const pb::Seat& seat) { return seat.voter(); });
+  for (const pb::RaftMember& raft_member : configuration.raft_members())
+    if (raft_member.member() == 0 || !members.insert(raft_member.member()).second) return false;
+  return std::any_of(configuration.raft_members().begin(), configuration.raft_members().end(),
+                     [](const pb::RaftMember& raft_member) { return raft_member.voter(); });
 }
 
 bool well_formed(const pb::Entry& entry) {
-  return within(entry.term()) && (entry.has_batch() || well_formed(entry.roster()));
+  return within(entry.term()) && (entry.has_batch() || well_formed(entry.configuration()));
 }
 
 bool well_formed(const pb::Applied& applied) {
   return within(applied.index()) && within(applied.term()) &&
-         within(applied.roster_index(), applied.index()) && well_formed(applied.roster());
+         within(applied.configuration_index(), applied.index()) && well_formed(applied.configuration());
 }
 
 bool well_formed(const pb::Message& message) {

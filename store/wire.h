@@ -9,7 +9,7 @@ namespace picket::store {
 
 bool parse(std::string_view bytes, google::protobuf::MessageLite& into);
 
-bool well_formed(const pb::Roster& roster);
+bool well_formed(const pb::Configuration& configuration);
 bool well_formed(const pb::Entry& entry);
 bool well_formed(const pb::Applied& applied);
 bool well_formed(const pb::Message& message);

@@ -2,26 +2,26 @@
 
 #include <fmt/core.h>
 
-#include "agent/api/credential_bodies.h"
-#include "agent/api/credential_query.h"
-#include "agent/api/discovery.h"
-#include "agent/api/exec_route.h"
-#include "agent/api/field_selector.h"
-#include "agent/api/image_routes.h"
-#include "agent/api/input_route.h"
-#include "agent/api/list_query.h"
-#include "agent/api/log_query.h"
-#include "agent/api/metrics.h"
-#include "agent/api/parameters.h"
-#include "agent/api/paths.h"
-#include "agent/api/request_body.h"
-#include "agent/api/rights.h"
-#include "agent/api/table_body.h"
-#include "agent/api/usage_survey.h"
-#include "agent/api/veil.h"
-#include "agent/api/watch_stream.h"
+#include "agent/api/auth/credential_bodies.h"
+#include "agent/api/auth/credential_query.h"
+#include "agent/api/auth/redaction.h"
+#include "agent/api/auth/tenant_rights.h"
+#include "agent/api/exec/exec_route.h"
+#include "agent/api/exec/input_route.h"
+#include "agent/api/images/image_routes.h"
+#include "agent/api/logs/log_query.h"
+#include "agent/api/metrics/prometheus.h"
+#include "agent/api/metrics/resource_usage.h"
+#include "agent/api/objects/discovery.h"
+#include "agent/api/objects/field_selector.h"
+#include "agent/api/objects/list_query.h"
+#include "agent/api/objects/paths.h"
+#include "agent/api/objects/request_body.h"
+#include "agent/api/objects/table_body.h"
+#include "agent/api/objects/watch_stream.h"
+#include "agent/cluster/keys.h"
 #include "agent/codec/json_bodies.h"
-#include "agent/mesh/keys.h"
+#include "agent/http/parameters.h"
 #include "base/text.h"
 #include "sched/validate.h"
 
@@ -53,7 +53,7 @@ class Call {
       if (route.method != (as_get ? "GET" : request_.method)) continue;
       PICKET_TRY(check_rights(caller(), route.audience, ref));
       // The caller's right may have been taken away since this agent last heard.
-      if (request_.visitor.stale && (route.method != "GET" || route.audience == Audience::kAdmins)) {
+      if (request_.principal.stale && (route.method != "GET" || route.audience == Audience::kAdmins)) {
         return refuse(Reason::kServiceUnavailable,
                       "the mesh has no leader, so nothing was changed: most of its voters must be up");
       }
@@ -121,7 +121,7 @@ class Call {
     return table;
   }
 
-  [[nodiscard]] const Clearance& caller() const { return request_.visitor.clearance; }
+  [[nodiscard]] const Permissions& caller() const { return request_.principal.permissions; }
 
   Verdict<> index(const sched::Ref& /*none*/) {
     std::string lines;
@@ -154,7 +154,7 @@ class Call {
     return serve_metrics(service_, caller(), query_, responder_);
   }
 
-  Verdict<> usage(const sched::Ref& ref) { return survey_usage(service_, ref, query_, responder_); }
+  Verdict<> usage(const sched::Ref& ref) { return serve_usage(service_, ref, query_, responder_); }
 
   Verdict<> images(const sched::Ref& ref) {
     return serve_images(service_, request_.method, ref.name, query_, responder_);
@@ -184,7 +184,7 @@ class Call {
     wanted.digest = digest_of(secret->text);
     head_.status = 201;
     return ask(IssueCredential{std::move(wanted)}, [secret = *secret](const Reply& reply) {
-      return issued_body(reply.credentials.at(0), secret, reply.entrance.value());
+      return issued_body(reply.credentials.at(0), secret, reply.endpoint.value());
     });
   }
 
@@ -279,7 +279,7 @@ class Call {
     PICKET_TRY(query_.finish());
     service_.ask(std::move(request), [responder = responder_, head = std::move(head_),
                                       body_of = std::move(body_of), caller = caller()](Reply reply) mutable {
-      veil(caller, reply);
+      redact(caller, reply);
       if (reply.stale) head.warnings.emplace_back(kStaleWarning);
       if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
       head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());

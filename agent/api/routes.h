@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/api/http.h"
-#include "agent/request.h"
+#include "agent/http/message.h"
+#include "agent/protocol/request.h"
 
 namespace picket::agent {
 

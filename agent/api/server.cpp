@@ -5,10 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/api/callers.h"
-#include "agent/api/connection.h"
+#include "agent/api/auth/authentication.h"
 #include "agent/api/routes.h"
-#include "agent/api/unix_socket.h"
+#include "agent/http/connection.h"
+#include "agent/http/unix_socket.h"
 #include "agent/net/https.h"
 
 namespace picket::agent {
@@ -29,7 +29,8 @@ class SocketServer final : public ApiServer {
   ~SocketServer() override { unlink(path_.c_str()); }
 
   void take_over(HttpsClient& client) override {
-    const auto connection = connect(std::move(client.stream), https_doorman(service_, seats_, client.place));
+    const auto connection =
+        connect(std::move(client.stream), https_authenticator(service_, limiter_, client.place));
     client.place->evict = [weak = std::weak_ptr(connection)] {
       if (const auto open = weak.lock()) open->close();
     };
@@ -56,19 +57,19 @@ class SocketServer final : public ApiServer {
   }
 
   template <class Transport>
-  std::shared_ptr<HttpConnection<Transport>> connect(Transport transport, Doorman doorman) {
-    return std::make_shared<HttpConnection<Transport>>(std::move(transport), std::move(doorman),
+  std::shared_ptr<HttpConnection<Transport>> connect(Transport transport, Authenticator authenticator) {
+    return std::make_shared<HttpConnection<Transport>>(std::move(transport), std::move(authenticator),
                                                        std::bind_front(route, std::ref(service_)), limits_);
   }
 
   void admit(Local::socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
     const sched::Author user = user_on_socket(socket.native_handle());
-    const sched::Verdict<HttpSeats::Seat> seat = seats_.take(user ? user->user : sched::UserId());
-    if (seat) {
-      connect(std::move(socket), socket_doorman(service_, user, *seat))->serve();
+    const sched::Verdict<ConnectionLimiter::Slot> slot = limiter_.take(user ? user->user : sched::UserId());
+    if (slot) {
+      connect(std::move(socket), socket_authenticator(service_, user, *slot))->serve();
     } else if (turned_away_.use_count() <= kMaxTurnedAway) {
-      connect(std::move(socket), socket_doorman(service_, user, turned_away_))->turn_away(seat.error());
+      connect(std::move(socket), socket_authenticator(service_, user, turned_away_))->turn_away(slot.error());
     }
   }
 
@@ -77,8 +78,8 @@ class SocketServer final : public ApiServer {
   std::string path_;
   Service& service_;
   HttpLimits limits_;
-  HttpSeats seats_{limits_};
-  HttpSeats::Seat turned_away_ = std::make_shared<char>();
+  ConnectionLimiter limiter_{limits_};
+  ConnectionLimiter::Slot turned_away_ = std::make_shared<char>();
 };
 
 }  // namespace

@@ -7,18 +7,18 @@
 
 #include <span>
 
-#include "agent/cli/agent_flags.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/completion.h"
-#include "agent/cli/credential_commands.h"
-#include "agent/cli/drain.h"
-#include "agent/cli/exec.h"
-#include "agent/cli/image_commands.h"
-#include "agent/cli/manual.h"
-#include "agent/cli/rescue_commands.h"
-#include "agent/cli/status.h"
-#include "agent/cli/terminal.h"
-#include "agent/cli/verbs.h"
+#include "agent/cli/admin/agent_flags.h"
+#include "agent/cli/admin/backup_commands.h"
+#include "agent/cli/admin/credential_commands.h"
+#include "agent/cli/admin/drain.h"
+#include "agent/cli/admin/image_commands.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/terminal.h"
+#include "agent/cli/common/verbs.h"
+#include "agent/cli/help/completion.h"
+#include "agent/cli/help/manual.h"
+#include "agent/cli/jobs/exec.h"
+#include "agent/cli/status/status.h"
 
 namespace picket::agent {
 namespace {
@@ -60,25 +60,26 @@ class CommandLine {
     try {
       // CLI11 would take the next word for its value.
       for (const std::string& word : words) {
-        if (word.starts_with("--") && word.find('=') == word.size() - 1) misuse(word + " has an empty value");
+        if (word.starts_with("--") && word.find('=') == word.size() - 1)
+          usage_error(word + " has an empty value");
       }
       std::ranges::reverse(words);
       app_.parse(words);
-      if (app_.get_subcommands().empty()) misuse("a command is needed");
+      if (app_.get_subcommands().empty()) usage_error("a command is needed");
       const std::string verb = app_.get_subcommands().front()->get_name();
       if (verb != "run" && verb != "exec" && !after_mark_.empty())
-        misuse("only run and exec take a command after --");
+        usage_error("only run and exec take a command after --");
       Client client(agent_.socket);
       Result<int> status = actions_.at(verb)(client);
       if (status && print_failed()) status = fail("cannot write to standard output");
-      if (!status) complain(status.error().message);
+      if (!status) print_error(status.error().message);
       return status.value_or(!status && status.error().code == kNotAMember ? kExitNotAMember : kExitFailed);
     } catch (const CLI::CallForVersion& version) {
       print(fmt::format("{}\n", version.what()));
     } catch (const CLI::CallForHelp&) {
       print(help_text(app_.get_subcommands().empty() ? app_ : *app_.get_subcommands().front()));
     } catch (const CLI::ParseError& error) {
-      complain(explain_misuse(app_, error));
+      print_error(explain_usage_error(app_, error));
       return kExitUsage;
     }
     return kExitDone;
@@ -139,7 +140,8 @@ class CommandLine {
                               "picket agent --listen 10.0.0.1:7420\n"
                               "picket agent --listen 10.0.0.2:7420 --join TOKEN --capacity nvidia.com/gpu=2",
                               [this](Client&) {
-                                if (agent_.advertise && !agent_.listen) misuse("--advertise needs --listen");
+                                if (agent_.advertise && !agent_.listen)
+                                  usage_error("--advertise needs --listen");
                                 return run_agent_(agent_).map([] { return kExitDone; });
                               });
     add_agent_flags(verb, agent_);
@@ -149,7 +151,7 @@ class CommandLine {
     CLI::App& verb =
         add_verb("apply", "Create or update the objects in manifests",
                  "picket apply -f job.yaml\npicket apply -f manifests/ --dry-run", [this](Client& client) {
-                   if (apply_.files.empty()) misuse("-f is needed");
+                   if (apply_.files.empty()) usage_error("-f is needed");
                    apply_.name_space = name_space_;
                    return apply_command(client, apply_);
                  });

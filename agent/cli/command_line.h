@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/options.h"
+#include "agent/startup/options.h"
 
 namespace picket::agent {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "agent/leader/effects.h"
-#include "agent/leader/gate.h"
-#include "agent/leader/reads.h"
+#include "agent/leader/commit/effects.h"
+#include "agent/leader/membership/credential_requests.h"
+#include "agent/leader/requests/reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
 
@@ -33,38 +33,38 @@ void move_if(std::vector<T>& from, std::vector<T>& to, auto test) {
 
 }  // namespace
 
-Leader::Leader(World& world, Network& network, Storage& storage, Latencies& latencies, Replicated state,
-               Setup setup)
-    : world_(world),
+Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies,
+               ReplicatedState state, Setup setup)
+    : loop_(loop),
       network_(network),
       storage_(storage),
       setup_(std::move(setup)),
       term_(storage.view().term),
-      ports_(world, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
-      briefer_(state.objects, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
-      marks_(state.objects),
-      scheduler_(std::move(state.objects), state.counters.revision, {world.random(), world.random()}, now()),
+      ports_(loop, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
+      peer_lists_(state.objects, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
+      node_states_(state.objects),
+      scheduler_(std::move(state.objects), state.counters.revision, {loop.random(), loop.random()}, now()),
       events_(std::move(state.events)),
       credentials_(std::move(state.credentials), now()),
       counters_(std::move(state.counters)),
       members_(std::move(state.authority), std::move(state.members), std::move(state.former_members)),
       writes_(std::move(state.outcomes)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
-      mandate_(setup_.self, term_, setup_.send),
-      stopwatch_(latencies),
-      alarm_(world.alarm([this] { tick(); })),
-      pace_(world.alarm([this] { step(); })),
-      wall_alarm_(world.wall_alarm([this] { want_step(); })) {
+      read_index_(setup_.self, term_, setup_.send),
+      latency_recorder_(latencies),
+      timer_(loop.timer([this] { tick(); })),
+      pace_(loop.timer([this] { step(); })),
+      wall_timer_(loop.wall_timer([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
-  scheduler_.use_zones(world.zones());
+  scheduler_.use_zones(loop.zones());
   lose_nodes_without_members();
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
-    sessions_.expect(id, world_.now());
+    sessions_.expect(id, loop_.now());
     invite(id);
   }
   want_step();
-  set_alarm();
+  set_timer();
 }
 
 void Leader::invite(MemberId member) {
@@ -75,14 +75,14 @@ void Leader::invite(MemberId member) {
         "a node that this mesh does not know asks who leads. If it joined just before a recovery, "
         "delete its picket.db and picket.db-spare, and join it again");
   }
-  const auto ticket = tickets_.try_emplace(member, world_.random()).first;
-  setup_.send(member, Leads{.term = term_, .leader = setup_.self, .ticket = ticket->second});
+  const auto nonce = nonces_.try_emplace(member, loop_.random()).first;
+  setup_.send(member, LeaderNotice{.term = term_, .leader = setup_.self, .nonce = nonce->second});
 }
 
-bool Leader::use_ticket(MemberId member, Ticket ticket) {
-  const auto issued = tickets_.find(member);
-  if (issued == tickets_.end() || issued->second != ticket) return false;
-  tickets_.erase(issued);
+bool Leader::use_nonce(MemberId member, AttachNonce nonce) {
+  const auto issued = nonces_.find(member);
+  if (issued == nonces_.end() || issued->second != nonce) return false;
+  nonces_.erase(issued);
   return true;
 }
 
@@ -91,10 +91,10 @@ void Leader::receive(MemberId from, ToLeader frame) {
   const Member* member = members_.find(from);
   const auto* opening = std::get_if<Attach>(&frame.body);
   if (member == nullptr ||
-      (opening != nullptr && (opening->term != term_ || !use_ticket(from, opening->ticket)))) {
+      (opening != nullptr && (opening->term != term_ || !use_nonce(from, opening->nonce)))) {
     return setup_.send(from, Detach{frame.session});
   }
-  if (!sessions_.accept(from, frame, world_.now())) return;
+  if (!sessions_.accept(from, frame, loop_.now())) return;
   std::visit(Overloaded{
                  [&](Attach& whole) { attach(*member, frame.session, std::move(whole)); },
                  [&](Heartbeat&) { sessions_.send(from, Heartbeat{}); },
@@ -103,25 +103,25 @@ void Leader::receive(MemberId from, ToLeader frame) {
                    want_step();
                  },
                  [&](sched::NodeFacts& facts) { take_facts(*member, std::move(facts)); },
-                 [&](Ask& ask) { take(from, std::move(ask)); },
+                 [&](ForwardedRequest& ask) { take(from, std::move(ask)); },
                  [&](RelayedAnswer& fetched) { sessions_.send(fetched.asker, std::move(fetched.answer)); },
                  [](Unrecognized&) {},
              },
              frame.body);
 }
 
-void Leader::receive(MemberId from, const Poll& answer) {
-  mandate_.receive(from, answer);
+void Leader::receive(MemberId from, const LeaderCheck& answer) {
+  read_index_.receive(from, answer);
   finish_if_committed();
 }
 
 void Leader::hear_from(MemberId member) {
-  if (sessions_.session_of(member)) sessions_.heard(member, world_.now());
+  if (sessions_.session_of(member)) sessions_.heard(member, loop_.now());
 }
 
 void Leader::disconnected(MemberId member) {
-  sessions_.end(member, world_.now());
-  set_alarm();
+  sessions_.end(member, loop_.now());
+  set_timer();
 }
 
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
@@ -142,7 +142,7 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
   want_step();
 }
 
-void Leader::take(MemberId from, Ask ask) {
+void Leader::take(MemberId from, ForwardedRequest ask) {
   if (const auto* read = std::get_if<ReadOutput>(&ask.request))
     return relay(from, ask.id, read->node, RelayedOutput{from, ask.id, *read});
   if (const auto* exec = std::get_if<Exec>(&ask.request))
@@ -161,17 +161,18 @@ void Leader::take(MemberId from, Ask ask) {
     asked.reply = readmit(*back);
   } else if (const auto* join = std::get_if<Join>(&request)) {
     const sched::Verdict<Certificate> chain = members_.admit(*join, gate.has_issued(join->secret));
-    asked.reply = chain ? Reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)}}
-                        : Reply{.refusal = chain.error()};
+    asked.reply =
+        chain ? Reply{.joined = JoinResult{*chain, members_.known_peers(storage_.view().raft_members)}}
+              : Reply{.refusal = chain.error()};
   } else if (const auto* check = std::get_if<CheckIdentity>(&request)) {
     asked.reply = check_identity(*check);
   } else if (std::holds_alternative<GetToken>(request)) {
     asked.reply = members_.token(from, setup_.self);
-    asked.reply->warnings = seating_.warnings;
+    asked.reply->warnings = membership_.warnings;
   } else if (std::holds_alternative<GetBackup>(request)) {
     asked.reply.emplace();  // It is made once the step has shown that this node still leads.
   } else if (std::holds_alternative<Follow>(request)) {
-    asked.waits_until = world_.now() + kLongPoll;
+    asked.waits_until = loop_.now() + kLongPoll;
   } else if (std::holds_alternative<Unrecognized>(request) || std::holds_alternative<Recover>(request)) {
     asked.reply = refused(sched::Reason::kMethodNotAllowed,
                           "the mesh's leader runs an older picket, which cannot do this");
@@ -179,7 +180,7 @@ void Leader::take(MemberId from, Ask ask) {
     asked.reply = gate.answer(from, request);
     const auto* issue = std::get_if<IssueCredential>(&request);
     if (issue != nullptr && issue->credential.purpose == Purpose::kJoin)
-      asked.reply->warnings = seating_.warnings;
+      asked.reply->warnings = membership_.warnings;
   }
   next_.asked.push_back(std::move(asked));
   want_step();
@@ -191,14 +192,14 @@ void Leader::relay(MemberId from, RequestId id, const sched::NodeName& node, ToN
     return sessions_.send(holder->id, std::move(call));
   }
   const std::string why = fmt::format("node {} cannot be reached", node);
-  sessions_.send(from, Answer{id, refused(sched::Reason::kServiceUnavailable, why)});
+  sessions_.send(from, ForwardedReply{id, refused(sched::Reason::kServiceUnavailable, why)});
 }
 
 // The step waits its turn on the loop, so that inputs which arrive together share it.
 void Leader::want_step() {
   if (std::exchange(step_wanted_, true) || in_flight_) return;
-  if (world_.now() < next_step_at_) return pace_->set(next_step_at_);
-  world_.on_loop(lifetime_.guard([this] { step(); }));
+  if (loop_.now() < next_step_at_) return pace_->set(next_step_at_);
+  loop_.post(lifetime_.guard([this] { step(); }));
 }
 
 void Leader::step() {
@@ -207,18 +208,18 @@ void Leader::step() {
   if (handing_over()) return;         // Raft would refuse the write. The alarm asks again.
   Step step = std::exchange(next_, {});
   step.changes = scheduler_.step(now());
-  if (step.changes.size() >= kBusyStepChanges) next_step_at_ = world_.now() + kBusyStepEvery;
+  if (step.changes.size() >= kBusyStepChanges) next_step_at_ = loop_.now() + kBusyStepEvery;
   ports_.note(step.changes);
   const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
   answer_watches(step);
   answer_reads(step);
-  step.orders = orders_for(step.changes, scheduler_);
-  for (auto& [node, briefings] : briefer_.note(step.changes))
+  step.orders = assignment_updates(step.changes, scheduler_);
+  for (auto& [node, briefings] : peer_lists_.note(step.changes))
     step.orders[node].briefings = std::move(briefings);
   for (Attached& each : step.attached) {
     each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};
     each.whole.configs = scheduler_.configs(each.whole.assigned);
-    each.whole.briefings = briefer_.whole(members_.find(each.member)->name);
+    each.whole.briefings = peer_lists_.whole(members_.find(each.member)->name);
   }
 
   store::Batch batch = records_for(step.changes);
@@ -234,28 +235,28 @@ void Leader::step() {
   step.polled = batch.empty();
   in_flight_ = std::move(step);
   if (in_flight_->polled) {
-    mandate_.ask(storage_.view().seats);
+    read_index_.ask(storage_.view().raft_members);
     finish_if_committed();
-    return set_alarm();
+    return set_timer();
   }
-  stopwatch_.proposed(in_flight_->changes, world_.now());
+  latency_recorder_.proposed(in_flight_->changes, loop_.now());
   storage_.propose(term_, std::move(batch), lifetime_.guard([this](const Result<store::Index>& index) {
     if (index) {
       in_flight_->index = *index;
       return finish_if_committed();
     }
     log::warning("cannot store a change: {}", index.error().message);
-    world_.on_loop(lifetime_.guard(setup_.on_failed));
+    loop_.post(lifetime_.guard(setup_.on_failed));
   }));
 }
 
 // Only here, between commits, so that no watch hears of a step that may yet be lost.
 void Leader::answer_watches(Step& step) {
-  const Instant now = world_.now();
-  history_.note(scheduler_, step.changes, events_.take_shown(), now);
+  const Instant now = loop_.now();
+  watch_cache_.note(scheduler_, step.changes, events_.take_shown(), now);
   for (const Asked& each : step.asked) {
     if (const auto* list = std::get_if<List>(&each.ask.request))
-      history_.expect_watch(scheduler_, list->kind, now);
+      watch_cache_.expect_watch(scheduler_, list->kind, now);
   }
   move_if(step.asked, watching_,
           [](const Asked& each) { return std::holds_alternative<Watch>(each.ask.request); });
@@ -263,8 +264,8 @@ void Leader::answer_watches(Step& step) {
     auto& watch = std::get<Watch>(each.ask.request);
     const bool is_new = !each.waits_until;
     if (is_new) each.waits_until = now + std::min(watch.wait, kWatchPollMax);
-    if (!is_new && each.waits_until > now && history_.is_quiet(watch)) continue;
-    Reply reply = history_.read(scheduler_, watch, now);
+    if (!is_new && each.waits_until > now && watch_cache_.is_quiet(watch)) continue;
+    Reply reply = watch_cache_.read(scheduler_, watch, now);
     watch.after = reply.revision;
     if (reply.refusal || reply.expired || !reply.changes.empty() || each.waits_until <= now)
       each.reply = std::move(reply);
@@ -278,15 +279,14 @@ void Leader::answer_reads(Step& step) {
     move_if(following_, step.asked,
             [&](const Asked& each) { return touched.contains(std::get<Follow>(each.ask.request).ref); });
   }
-  const MeshView mesh{members_.all(), storage_.view().seats, setup_.self};
+  const MeshView mesh{members_.all(), storage_.view().raft_members, setup_.self};
   for (Asked& each : step.asked) {
     if (each.reply) continue;
     Reply reply = read(scheduler_, events_, mesh, each.ask.request);
     if (reply.overview)
-      std::ranges::move(identity_checks_.warnings(world_.now()),
-                        std::back_inserter(reply.overview->warnings));
+      std::ranges::move(identity_checks_.warnings(loop_.now()), std::back_inserter(reply.overview->warnings));
     const bool waits =
-        each.waits_until > world_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
+        each.waits_until > loop_.now() && !has_news(reply, std::get<Follow>(each.ask.request).seen);
     if (!waits) each.reply = std::move(reply);
   }
   move_if(step.asked, following_, [](const Asked& each) { return !each.reply; });
@@ -296,23 +296,25 @@ void Leader::finish_if_committed() {
   const store::View& view = storage_.view();
   if (!in_flight_ || !view.serving || view.term != term_) return;
   const std::optional<store::Index> index = in_flight_->index;
-  const bool sure = in_flight_->polled ? mandate_.confirmed(view.seats) : index && view.applied >= *index;
+  const bool sure =
+      in_flight_->polled ? read_index_.confirmed(view.raft_members) : index && view.applied >= *index;
   if (!sure) return;
-  if (!in_flight_->polled) stopwatch_.committed(world_.now());
+  if (!in_flight_->polled) latency_recorder_.committed(loop_.now());
   finish(*std::exchange(in_flight_, std::nullopt));
   if (std::exchange(step_wanted_, false)) want_step();
 }
 
-// Orders go first, so that a node knows of a pod before anyone who was told of it asks for its output.
+// AssignmentUpdate go first, so that a node knows of a pod before anyone who was told of it asks for its
+// output.
 void Leader::finish(Step step) {
   for (auto& [node, orders] : step.orders) {
-    if (const Member* member = members_.find(node)) sessions_.send_orders(member->id, std::move(orders));
+    if (const Member* member = members_.find(node)) sessions_.send_assignments(member->id, std::move(orders));
   }
-  if (marks_.note(step.changes) || !step.attached.empty()) arrange_seats();
+  if (node_states_.note(step.changes) || !step.attached.empty()) assign_roles();
   for (Attached& each : step.attached) {
     if (sessions_.session_of(each.member) != each.session) continue;
-    sessions_.send_orders(each.member, std::move(each.whole));
-    sessions_.send(each.member, seating_);
+    sessions_.send_assignments(each.member, std::move(each.whole));
+    sessions_.send(each.member, membership_);
   }
   for (Asked& each : step.asked) {
     // A new session asks again, and what was refused here may be accepted there.
@@ -320,28 +322,28 @@ void Leader::finish(Step step) {
     if (std::holds_alternative<GetBackup>(each.ask.request)) {
       back_up(each.from, each.ask.id);
     } else {
-      sessions_.send(each.from, Answer{each.ask.id, std::move(*each.reply)});
+      sessions_.send(each.from, ForwardedReply{each.ask.id, std::move(*each.reply)});
     }
   }
   finish_removals();
-  log_notable(step.changes, world_.wall_time());
-  wall_alarm_->set(scheduler_.wake_at_wall());
-  set_alarm();
+  log_notable(step.changes, loop_.wall_time());
+  wall_timer_->set(scheduler_.wake_at_wall());
+  set_timer();
 }
 
 void Leader::on_new_view() {
   finish_if_committed();
   review_disks();
-  if (seats_ == storage_.view().seats) return;
-  log_seat_changes(std::exchange(seats_, storage_.view().seats));
-  arrange_seats();
-  set_alarm();
+  if (raft_members_ == storage_.view().raft_members) return;
+  log_role_changes(std::exchange(raft_members_, storage_.view().raft_members));
+  assign_roles();
+  set_timer();
 }
 
 // A node that was away while the replicas moved knows nobody to ask, so it has to be found.
 void Leader::invite_absent() {
-  if (world_.now() < invite_at_) return;
-  invite_at_ = world_.now() + kInviteEvery;
+  if (loop_.now() < invite_at_) return;
+  invite_at_ = loop_.now() + kInviteEvery;
   for (const auto& [id, member] : members_.all()) {
     if (!sessions_.session_of(id)) invite(id);
   }
@@ -349,34 +351,34 @@ void Leader::invite_absent() {
 
 void Leader::tick() {
   invite_absent();
-  for (const MemberId id : sessions_.take_away(world_.now()))
+  for (const MemberId id : sessions_.take_away(loop_.now()))
     scheduler_.node_away(members_.find(id)->name, now());
-  for (const MemberId id : sessions_.take_silent(world_.now())) {
+  for (const MemberId id : sessions_.take_silent(loop_.now())) {
     log::warning("node {} has been silent for {} ms", members_.find(id)->name, setup_.node_timeout.count());
     scheduler_.node_silent(members_.find(id)->name, now());
   }
-  move_if(following_, next_.asked, [&](const Asked& each) { return each.waits_until <= world_.now(); });
-  if (in_flight_ && in_flight_->polled) mandate_.remind(storage_.view().seats);
-  arrange_seats();
+  move_if(following_, next_.asked, [&](const Asked& each) { return each.waits_until <= loop_.now(); });
+  if (in_flight_ && in_flight_->polled) read_index_.remind(storage_.view().raft_members);
+  assign_roles();
   want_step();
-  set_alarm();
+  set_timer();
 }
 
-void Leader::set_alarm() {
+void Leader::set_timer() {
   // An overdue timer would ring without pause until a step can serve it. Each step sets the alarm afresh.
   const bool can_step = !in_flight_ && !step_wanted_ && !sessions_.gathering() && !handing_over();
   std::optional<Instant> at =
       sooner(can_step ? scheduler_.wake_at() : std::nullopt, sessions_.next_timeout());
   if (can_step) at = sooner(at, credentials_.wake_at());
   if (can_step) {
-    at = sooner(at, history_.wake_at());
+    at = sooner(at, watch_cache_.wake_at());
     for (const Asked& each : watching_) at = sooner(at, each.waits_until);
   }
   for (const Asked& each : following_) at = sooner(at, each.waits_until);
   if (sessions_.count() < members_.all().size()) at = sooner(at, invite_at_);
-  if (!seating_.settled || handing_over() || (in_flight_ && in_flight_->polled))
-    at = sooner(at, world_.now() + kRemindEvery);
-  alarm_->set(at);
+  if (!membership_.settled || handing_over() || (in_flight_ && in_flight_->polled))
+    at = sooner(at, loop_.now() + kRemindEvery);
+  timer_->set(at);
 }
 
 }  // namespace picket::agent

@@ -5,21 +5,21 @@
 #include <optional>
 #include <vector>
 
-#include "agent/leader/briefer.h"
-#include "agent/leader/credentials.h"
-#include "agent/leader/disk_watch.h"
-#include "agent/leader/history.h"
-#include "agent/leader/identity_checks.h"
-#include "agent/leader/mandate.h"
-#include "agent/leader/members.h"
-#include "agent/leader/node_marks.h"
-#include "agent/leader/port_watch.h"
-#include "agent/leader/seats.h"
-#include "agent/leader/sessions.h"
-#include "agent/leader/stopwatch.h"
-#include "agent/leader/writes.h"
-#include "agent/mesh/storage.h"
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
+#include "agent/cluster/storage.h"
+#include "agent/leader/commit/latency_recorder.h"
+#include "agent/leader/commit/read_index.h"
+#include "agent/leader/membership/credentials.h"
+#include "agent/leader/membership/disk_pressure.h"
+#include "agent/leader/membership/identity_checks.h"
+#include "agent/leader/membership/members.h"
+#include "agent/leader/membership/node_states.h"
+#include "agent/leader/membership/raft_roles.h"
+#include "agent/leader/nodes/peer_list_publisher.h"
+#include "agent/leader/nodes/port_poller.h"
+#include "agent/leader/nodes/sessions.h"
+#include "agent/leader/requests/watch_cache.h"
+#include "agent/leader/requests/writes.h"
 #include "sched/events/event_log.h"
 #include "sched/scheduler.h"
 
@@ -38,13 +38,13 @@ class Leader {
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   };
 
-  Leader(World& world, Network& network, Storage& storage, Latencies& latencies, Replicated state,
+  Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies, ReplicatedState state,
          Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
   void invite(MemberId member);
   void receive(MemberId from, ToLeader frame);
-  void receive(MemberId from, const Poll& answer);
+  void receive(MemberId from, const LeaderCheck& answer);
   void hear_from(MemberId member);
   void disconnected(MemberId member);
   void on_new_view();
@@ -54,7 +54,7 @@ class Leader {
  private:
   struct Asked {
     MemberId from;
-    Ask ask;
+    ForwardedRequest ask;
     // A read's is made after the step, so that it sees no input half followed through.
     std::optional<Reply> reply;
     std::optional<Instant> waits_until;
@@ -63,22 +63,22 @@ class Leader {
   struct Attached {
     MemberId member;
     SessionId session;
-    Orders whole;
+    AssignmentUpdate whole;
   };
   struct Step {
     std::vector<Asked> asked;
     std::vector<Attached> attached;
     std::vector<sched::Change> changes;
     std::optional<store::Index> index;
-    std::map<sched::NodeName, Orders> orders;
+    std::map<sched::NodeName, AssignmentUpdate> orders;
     bool polled = false;  // It has nothing to commit.
   };
 
-  [[nodiscard]] sched::Now now() const { return {world_.now(), world_.wall_time()}; }
+  [[nodiscard]] sched::Now now() const { return {loop_.now(), loop_.wall_time()}; }
   void attach(const Member& member, SessionId session, Attach attach);
-  bool use_ticket(MemberId member, Ticket ticket);
+  bool use_nonce(MemberId member, AttachNonce nonce);
   void take_facts(const Member& member, sched::NodeFacts facts);
-  void take(MemberId from, Ask ask);
+  void take(MemberId from, ForwardedRequest ask);
   void relay(MemberId from, RequestId id, const sched::NodeName& node, ToNode::Body call);
 
   void want_step();
@@ -88,14 +88,14 @@ class Leader {
   void finish_if_committed();
   void finish(Step step);
 
-  [[nodiscard]] Muster muster() const;
+  [[nodiscard]] MemberHealth member_health() const;
   [[nodiscard]] std::vector<std::string> mesh_warnings() const;
-  void arrange_seats();
+  void assign_roles();
   void invite_absent();
-  void log_seat_changes(const std::vector<store::Seat>& before) const;
+  void log_role_changes(const std::vector<store::RaftMember>& before) const;
   void hand_over_to(MemberId voter);
   [[nodiscard]] bool handing_over() const;
-  std::optional<Reply> remove_node(MemberId from, const Ask& ask);
+  std::optional<Reply> remove_node(MemberId from, const ForwardedRequest& ask);
   [[nodiscard]] sched::Verdict<> check_no_data_is_lost(const Delete& removal) const;
   void finish_removals();
 
@@ -106,31 +106,31 @@ class Leader {
   void review_disks();
 
   void tick();
-  void set_alarm();
+  void set_timer();
 
-  World& world_;
+  EventLoop& loop_;
   Network& network_;
   Storage& storage_;
   const Setup setup_;
   const Term term_;
 
-  PortWatch ports_;  // It reads the stored objects before the scheduler takes them.
-  Briefer briefer_;  // So does this.
-  NodeMarks marks_;  // And this.
+  PortPoller ports_;              // It reads the stored objects before the scheduler takes them.
+  PeerListPublisher peer_lists_;  // So does this.
+  NodeStates node_states_;        // And this.
   sched::Scheduler scheduler_;
   sched::EventLog events_;
   Credentials credentials_;
   Counters counters_;
-  History history_{counters_.revision};
+  WatchCache watch_cache_{counters_.revision};
   Members members_;
-  Writes writes_;
+  WriteApplier writes_;
   Sessions sessions_;
-  Mandate mandate_;
-  Stopwatch stopwatch_;
-  DiskWatch disks_;
+  ReadIndex read_index_;
+  LatencyRecorder latency_recorder_;
+  DiskPressure disks_;
   IdentityChecks identity_checks_;
-  std::map<MemberId, Ticket> tickets_;  // Handed out, and not yet used.
-  std::set<MemberId> unknown_;          // Those that the log has told of.
+  std::map<MemberId, AttachNonce> nonces_;  // Handed out, and not yet used.
+  std::set<MemberId> unknown_;              // Those that the log has told of.
 
   Step next_;
   bool step_wanted_ = false;
@@ -139,12 +139,12 @@ class Leader {
   std::vector<Asked> following_;
   std::vector<Asked> watching_;
   Instant invite_at_;
-  Seating seating_;
-  std::vector<store::Seat> seats_;
+  MembershipStatus membership_;
+  std::vector<store::RaftMember> raft_members_;
   std::optional<Instant> handed_over_at_;
-  std::unique_ptr<Alarm> alarm_;
-  std::unique_ptr<Alarm> pace_;
-  std::unique_ptr<WallAlarm> wall_alarm_;
+  std::unique_ptr<Timer> timer_;
+  std::unique_ptr<Timer> pace_;
+  std::unique_ptr<WallTimer> wall_timer_;
   Lifetime lifetime_;
 };
 

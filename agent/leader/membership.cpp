@@ -1,7 +1,7 @@
 // The part of the leader that seats members, removes them, and gives up the lead.
+#include "agent/cluster/pod_names.h"
 #include "agent/leader/leader.h"
-#include "agent/leader/reads.h"
-#include "agent/mesh/pod_names.h"
+#include "agent/leader/requests/reads.h"
 #include "base/log.h"
 
 namespace picket::agent {
@@ -12,72 +12,75 @@ constexpr Duration kHandOverEvery{3'000};   // So that work goes on between trie
 
 }  // namespace
 
-Muster Leader::muster() const {
-  Muster muster{.leader = setup_.self};
+MemberHealth Leader::member_health() const {
+  MemberHealth member_health{.leader = setup_.self};
   for (const auto& [id, member] : members_.all()) {
-    const NodeMarks::Mark* mark = marks_.find(member.name);
+    const NodeStates::State* mark = node_states_.find(member.name);
     if (mark == nullptr) continue;
-    if (mark->silent) muster.lost.insert(id);
-    if (mark->worker_only || !member.address) muster.worker_only.insert(id);
+    if (mark->silent) member_health.lost.insert(id);
+    if (mark->worker_only || !member.address) member_health.worker_only.insert(id);
     // A copy would use up its ballast, and the roles would not settle while it tried to catch up.
-    const bool lacks_room = disks_.is_full(id) && role_name(storage_.view().seats, id) != "voter";
-    if (!mark->silent && member.address && sessions_.session_of(id) && !lacks_room) muster.able.insert(id);
+    const bool lacks_room = disks_.is_full(id) && role_name(storage_.view().raft_members, id) != "voter";
+    if (!mark->silent && member.address && sessions_.session_of(id) && !lacks_room)
+      member_health.able.insert(id);
   }
-  for (const store::Seat& seat : storage_.view().seats) {
-    if (members_.find(seat.member) == nullptr) muster.removed.insert(seat.member);
+  for (const store::RaftMember& raft_member : storage_.view().raft_members) {
+    if (members_.find(raft_member.member) == nullptr) member_health.removed.insert(raft_member.member);
   }
-  return muster;
+  return member_health;
 }
 
 std::vector<std::string> Leader::mesh_warnings() const {
-  std::vector<std::string> warnings = identity_checks_.warnings(world_.now());
-  std::ranges::move(seat_warnings(storage_.view().seats, members_.all()), std::back_inserter(warnings));
+  std::vector<std::string> warnings = identity_checks_.warnings(loop_.now());
+  std::ranges::move(redundancy_warnings(storage_.view().raft_members, members_.all()),
+                    std::back_inserter(warnings));
   return warnings;
 }
 
-void Leader::arrange_seats() {
+void Leader::assign_roles() {
   if (sessions_.gathering()) return;  // Those who have yet to attach would be passed over.
-  const std::vector<store::Seat>& seats = storage_.view().seats;
-  const SeatPlan plan = plan_seats(seats, muster());
+  const std::vector<store::RaftMember>& raft_members = storage_.view().raft_members;
+  const RolePlan plan = plan_roles(raft_members, member_health());
   if (plan.next) storage_.assign(plan.next->member, plan.next->role);
   if (plan.successor) hand_over_to(plan.successor);
 
-  const Seating seating{members_.roster(seats), plan.settled,
-                        plan.settled ? mesh_warnings() : seating_.warnings};
-  if (std::exchange(seating_, seating) == seating) return;
-  for (const MemberId id : sessions_.attached()) sessions_.send(id, seating);
+  const MembershipStatus membership{members_.known_peers(raft_members), plan.settled,
+                                    plan.settled ? mesh_warnings() : membership_.warnings};
+  if (std::exchange(membership_, membership) == membership) return;
+  for (const MemberId id : sessions_.attached()) sessions_.send(id, membership);
 }
 
-void Leader::log_seat_changes(const std::vector<store::Seat>& before) const {
+void Leader::log_role_changes(const std::vector<store::RaftMember>& before) const {
   if (before.empty()) return;
-  for (const auto* seats : {&before, &storage_.view().seats}) {
-    for (const store::Seat& seat : *seats) {
-      const std::string_view was = role_name(before, seat.member);
-      const std::string_view is = role_name(storage_.view().seats, seat.member);
-      const Member* member = members_.find(seat.member);
+  for (const auto* raft_members : {&before, &storage_.view().raft_members}) {
+    for (const store::RaftMember& raft_member : *raft_members) {
+      const std::string_view was = role_name(before, raft_member.member);
+      const std::string_view is = role_name(storage_.view().raft_members, raft_member.member);
+      const Member* member = members_.find(raft_member.member);
       const bool first_mention =
-          seats == &before || std::ranges::count(before, seat.member, &store::Seat::member) == 0;
+          raft_members == &before ||
+          std::ranges::count(before, raft_member.member, &store::RaftMember::member) == 0;
       if (was != is && first_mention && member != nullptr) log::info("node {} is now a {}", member->name, is);
     }
   }
 }
 
 bool Leader::hand_over() {
-  const MemberId successor = successor_in(storage_.view().seats, muster());
+  const MemberId successor = successor_in(storage_.view().raft_members, member_health());
   if (successor) hand_over_to(successor);
   return static_cast<bool>(successor);
 }
 
 void Leader::hand_over_to(MemberId voter) {
-  if (handed_over_at_ && world_.now() < *handed_over_at_ + kHandOverEvery) return;
-  handed_over_at_ = world_.now();
+  if (handed_over_at_ && loop_.now() < *handed_over_at_ + kHandOverEvery) return;
+  handed_over_at_ = loop_.now();
   log::info("handing the lead to node {}", members_.find(voter)->name);
   storage_.hand_over(voter);
-  set_alarm();
+  set_timer();
 }
 
 bool Leader::handing_over() const {
-  return handed_over_at_ && world_.now() < *handed_over_at_ + kHandOverWithin;
+  return handed_over_at_ && loop_.now() < *handed_over_at_ + kHandOverWithin;
 }
 
 // A silent node may only be rebooting, and wipes itself when it hears that it was removed.
@@ -100,14 +103,15 @@ sched::Verdict<> Leader::check_no_data_is_lost(const Delete& removal) const {
                   node, full_names(holders), node));
 }
 
-std::optional<Reply> Leader::remove_node(MemberId from, const Ask& ask) {
+std::optional<Reply> Leader::remove_node(MemberId from, const ForwardedRequest& ask) {
   const auto& removal = std::get<Delete>(ask.request);
   const Member* member = members_.find(sched::NodeName(removal.ref.name.text));
   if (member == nullptr) return writes_.apply(scheduler_, from, ask, now());
 
   std::set<MemberId> going = members_.leaving();
   going.insert(member->id);
-  if ((going.contains(setup_.self) || members_.is_removed(setup_.self)) && !muster().has_heir_to(going)) {
+  if ((going.contains(setup_.self) || members_.is_removed(setup_.self)) &&
+      !member_health().has_successor_to(going)) {
     return refused(
         sched::Reason::kConflict,
         fmt::format("node {} cannot be removed, since no other could hold the mesh's state: that "
@@ -136,11 +140,11 @@ void Leader::finish_removals() {
   const std::vector<Member> removed = members_.take_removed();
   for (const Member& member : removed) {
     log::info("removed node {}", member.name);
-    sessions_.send_orders(member.id, {.complete = true});
+    sessions_.send_assignments(member.id, {.complete = true});
     sessions_.forget(member.id);
     ports_.forget(member.id);
   }
-  if (!removed.empty()) arrange_seats();
+  if (!removed.empty()) assign_roles();
 }
 
 }  // namespace picket::agent

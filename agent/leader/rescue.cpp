@@ -1,7 +1,7 @@
 // The part of the leader that deals with disks: full, damaged, cloned, or copied to a backup.
+#include "agent/cluster/keys.h"
+#include "agent/cluster/recovery.h"
 #include "agent/leader/leader.h"
-#include "agent/mesh/keys.h"
-#include "agent/mesh/salvage.h"
 #include "base/log.h"
 #include "sched/configs.h"
 
@@ -35,9 +35,9 @@ Reply Leader::check_identity(const CheckIdentity& check) {
   const Member* member = key ? members_.find(*key) : nullptr;
   // A removed member is dismissed once it connects.
   if (member == nullptr) return {.identity = IdentityState::kFree};
-  const IdentityState state = identity_checks_.judge(
-      *member, *key, sessions_.session_of(member->id).has_value(), check, world_.now());
-  if (check.refused) arrange_seats();  // Every node logs the warnings that come with the seats.
+  const IdentityState state =
+      identity_checks_.judge(*member, *key, sessions_.session_of(member->id).has_value(), check, loop_.now());
+  if (check.refused) assign_roles();  // Every node logs the warnings that come with the seats.
   return {.identity = state};
 }
 
@@ -53,12 +53,12 @@ Reply Leader::readmit(const Join& join) {
   const sched::Verdict<Certificate> chain = members_.readmit(join);
   if (!chain) return {.refusal = chain.error()};
   writes_.forget(replaced);
-  sessions_.expect(members_.find(join.name)->id, world_.now());
-  set_alarm();
+  sessions_.expect(members_.find(join.name)->id, loop_.now());
+  set_timer();
 
-  Reply reply{.welcome = Welcome{*chain, members_.roster(storage_.view().seats)},
+  Reply reply{.joined = JoinResult{*chain, members_.known_peers(storage_.view().raft_members)},
               .assignments = scheduler_.assignments(join.name),
-              .briefings = briefer_.whole(join.name)};
+              .briefings = peer_lists_.whole(join.name)};
   const std::vector<sched::Config> configs = scheduler_.configs(reply.assignments);
   for (sched::Assignment& each : reply.assignments) each.configs = sched::configs_for(each, configs);
   return reply;
@@ -66,9 +66,9 @@ Reply Leader::readmit(const Join& join) {
 
 void Leader::back_up(MemberId from, RequestId id) {
   storage_.back_up(lifetime_.guard([this, from, id](Result<std::string> archive) {
-    sessions_.send(from,
-                   Answer{id, archive ? Reply{.document = std::move(*archive)}
-                                      : refused(sched::Reason::kInternalError, archive.error().message)});
+    sessions_.send(
+        from, ForwardedReply{id, archive ? Reply{.document = std::move(*archive)}
+                                         : refused(sched::Reason::kInternalError, archive.error().message)});
   }));
 }
 
@@ -83,13 +83,13 @@ void Leader::lose_nodes_without_members() {
 void Leader::review_disks() {
   if (const Member* self = members_.find(setup_.self)) disks_.note(*self, storage_.shortage());
   // A lost voter's room is of no use: every write then needs the others' disks.
-  std::vector<store::Seat> seats = storage_.view().seats;
-  std::erase_if(seats, [&](const store::Seat& seat) {
-    const Member* member = members_.find(seat.member);
-    const NodeMarks::Mark* mark = member != nullptr ? marks_.find(member->name) : nullptr;
-    return seat.member != setup_.self && mark != nullptr && mark->silent;
+  std::vector<store::RaftMember> raft_members = storage_.view().raft_members;
+  std::erase_if(raft_members, [&](const store::RaftMember& raft_member) {
+    const Member* member = members_.find(raft_member.member);
+    const NodeStates::State* mark = member != nullptr ? node_states_.find(member->name) : nullptr;
+    return raft_member.member != setup_.self && mark != nullptr && mark->silent;
   });
-  DiskWatch::Advice advice = disks_.advise(seats, setup_.self);
+  DiskPressure::Advice advice = disks_.advise(raft_members, setup_.self);
   writes_.refuse_new_work(std::move(advice.no_new_work));
   if (members_.find(advice.successor) != nullptr) hand_over_to(advice.successor);
 }

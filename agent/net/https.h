@@ -3,7 +3,7 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/ssl.hpp>
 
-#include "agent/net/lobby.h"
+#include "agent/net/pending_handshakes.h"
 
 namespace picket::agent {
 
@@ -13,7 +13,7 @@ struct HttpsClient {
   using Stream = asio::ssl::stream<asio::ip::tcp::socket>;
 
   Stream stream;
-  std::shared_ptr<Lobby::Place> place;
+  std::shared_ptr<PendingHandshakes::Slot> place;
 };
 
 }  // namespace picket::agent

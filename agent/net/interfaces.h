@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/mesh/address.h"
+#include "agent/protocol/address.h"
 #include "sched/objects/node.h"
 
 namespace picket::agent {

@@ -19,11 +19,11 @@ constexpr Duration kChangesSettleIn{100};
 
 class InotifyWatch final : public PathWatch {
  public:
-  InotifyWatch(EventLoop& loop, int inotify, std::vector<std::string> prefixes, Work on_change)
+  InotifyWatch(AsioLoop& loop, int inotify, std::vector<std::string> prefixes, Work on_change)
       : loop_(loop),
         inotify_(loop.context(), inotify),
         prefixes_(std::move(prefixes)),
-        settled_(loop.alarm([this, on_change = std::move(on_change)] {
+        settled_(loop.timer([this, on_change = std::move(on_change)] {
           changed_ = false;
           add_watches();
           on_change();
@@ -79,19 +79,19 @@ class InotifyWatch final : public PathWatch {
     if (!std::exchange(changed_, true)) settled_->set(loop_.now() + kChangesSettleIn);
   }
 
-  EventLoop& loop_;
+  AsioLoop& loop_;
   asio::posix::stream_descriptor inotify_;
   const std::vector<std::string> prefixes_;
   std::map<int, std::vector<std::string>> names_;  // By watch: what the names of interest start with.
   std::array<char, 1024> events_{};
   bool changed_ = false;
-  const std::unique_ptr<Alarm> settled_;
+  const std::unique_ptr<Timer> settled_;
   Lifetime lifetime_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<PathWatch>> PathWatch::open(EventLoop& loop, std::vector<std::string> prefixes,
+Result<std::unique_ptr<PathWatch>> PathWatch::open(AsioLoop& loop, std::vector<std::string> prefixes,
                                                    Work on_change) {
   const int inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
   if (inotify < 0) return fail(Error::from_errno("inotify"));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/net/event_loop.h"
+#include "agent/net/asio_loop.h"
 #include "base/result.h"
 
 namespace picket::agent {
@@ -14,7 +14,7 @@ namespace picket::agent {
 class PathWatch {
  public:
   // Changes that come close together give one call of `on_change`, on the loop.
-  static Result<std::unique_ptr<PathWatch>> open(EventLoop& loop, std::vector<std::string> prefixes,
+  static Result<std::unique_ptr<PathWatch>> open(AsioLoop& loop, std::vector<std::string> prefixes,
                                                  Work on_change);
   virtual ~PathWatch() = default;
 };

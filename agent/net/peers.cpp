@@ -22,8 +22,8 @@ struct Peers::Link {
   bool refused = false;
 };
 
-Peers::Peers(World& world, std::unique_ptr<Tls> tls, Location location, Handlers handlers)
-    : world_(world), tls_(std::move(tls)), location_(std::move(location)), handlers_(std::move(handlers)) {}
+Peers::Peers(EventLoop& loop, std::unique_ptr<Tls> tls, Location location, Handlers handlers)
+    : loop_(loop), tls_(std::move(tls)), location_(std::move(location)), handlers_(std::move(handlers)) {}
 
 Result<Address> Peers::listen(const Address& address, const std::optional<Address>& advertise) {
   const Address bound =
@@ -35,16 +35,16 @@ Result<Address> Peers::listen(const Address& address, const std::optional<Addres
 }
 
 // A new lease breaks every connection, so each new one is the time to look for it.
-std::string Peers::greeting() {
+std::string Peers::hello() {
   if (bound_) {
     const Result<Address> current = reachable_address(*bound_);
     const bool link_is_up = current && current->host != "127.0.0.1";
     if (link_is_up && std::exchange(found_, *current) != *current) {
       if (own_address_) own_address_ = found_;
-      world_.on_loop(std::bind_front(handlers_.on_moved, *current));
+      loop_.post(std::bind_front(handlers_.on_moved, *current));
     }
   }
-  return encode_greeting({.address = own_address_, .location = location_});
+  return encode_hello({.address = own_address_, .location = location_});
 }
 
 void Peers::locate(MemberId member, const Address& address) { routes_[member].address = address; }
@@ -52,17 +52,17 @@ void Peers::locate(MemberId member, const Address& address) { routes_[member].ad
 void Peers::send(MemberId to, std::string frame) {
   Route& route = routes_[to];
   if (!route.connection) {
-    if (!tls_ || !route.address || world_.now() < route.dial_after) return;
+    if (!tls_ || !route.address || loop_.now() < route.dial_after) return;
     route.connection = tls_->dial(*route.address);
-    route.connection->send(greeting());
+    route.connection->send(hello());
     watch(route.connection, to)->target = route.address;
   }
   route.connection->send(frame);
 }
 
 // Nobody in particular is expected there, so from its handshake on it is like a connection that came in.
-void Peers::hail(const std::string& frame) {
-  for (Introduction& each : introductions_) {
+void Peers::send_to_seeds(const std::string& frame) {
+  for (SeedPeer& each : seeds_) {
     const std::shared_ptr<Link> link = each.link.lock();
     if (!link && tls_) {
       if (++each.dials == 2) log::warning("no member of this mesh answers at --peer {}", each.address.text());
@@ -82,7 +82,7 @@ void Peers::cut(MemberId member) {
 std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& connection, MemberId dialled) {
   auto link = std::make_shared<Link>(Link{connection, dialled, {}, static_cast<bool>(dialled)});
   connection->start({
-      .on_open = [this, link](const Caller& caller) { opened(*link, caller); },
+      .on_open = [this, link](const TlsPeer& caller) { opened(*link, caller); },
       .on_frame = [this, link](std::string_view frame) { received(*link, frame); },
       .on_progress =
           [this, link] {
@@ -93,7 +93,7 @@ std::shared_ptr<Peers::Link> Peers::watch(const std::shared_ptr<Connection>& con
   return link;
 }
 
-void Peers::opened(Link& link, const Caller& caller) {
+void Peers::opened(Link& link, const TlsPeer& caller) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
   if (link.dialled) {
     if (caller.member == link.member) return;
@@ -103,7 +103,7 @@ void Peers::opened(Link& link, const Caller& caller) {
   }
   link.member = caller.member;
   link.key = caller.key;
-  if (link.member) connection->send(greeting());
+  if (link.member) connection->send(hello());
 }
 
 void Peers::received(Link& link, std::string_view frame) {
@@ -114,20 +114,20 @@ void Peers::received(Link& link, std::string_view frame) {
     if (Route& route = routes_[link.member]; !route.connection) route.connection = connection;
     return handlers_.on_frame(link.member, frame);
   }
-  Result<Greeting> greeting = decode_greeting(frame);
+  Result<Hello> hello = decode_hello(frame);
   // A stranger has had no greeting, from which it would learn what is wrong.
-  const bool to_tell = !greeting && greeting.error().code == EPROTONOSUPPORT && !link.member;
-  if (!greeting && !to_tell) return connection->close(greeting.error());
+  const bool to_tell = !hello && hello.error().code == EPROTONOSUPPORT && !link.member;
+  if (!hello && !to_tell) return connection->close(hello.error());
   link.greeted = true;
-  if (to_tell) return connection->send(encode_greeting({}));
-  if (!link.member) return answer_stranger(link, std::move(*greeting));
-  link.location = greeting->location;
+  if (to_tell) return connection->send(encode_hello({}));
+  if (!link.member) return answer_non_member(link, std::move(*hello));
+  link.location = hello->location;
   if (!hear(link)) return;
 
   // A member that calls may have restarted or moved, which would leave the old connection a dead end.
   Route& route = routes_[link.member];
   if (!link.dialled) route.connection = connection;
-  if (greeting->address) route.address = greeting->address;
+  if (hello->address) route.address = hello->address;
   route.last_fault.clear();
 }
 
@@ -139,23 +139,23 @@ bool Peers::hear(Link& link) {
   Route& route = routes_[link.member];
   const bool is_other = !link.location.empty() && !route.location.empty() && link.location != route.location;
   if (is_other && route.connection && route.connection != connection &&
-      world_.now() - route.heard_at < kInUseWithin) {
+      loop_.now() - route.heard_at < kInUseWithin) {
     link.refused = true;
     connection->send(encode_frame(IdentityInUse{}));
     return false;
   }
   route.location = link.location;
-  route.heard_at = world_.now();
+  route.heard_at = loop_.now();
   return true;
 }
 
-void Peers::answer_stranger(const Link& link, Greeting greeting) {
+void Peers::answer_non_member(const Link& link, Hello hello) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
-  if (!greeting.join && !greeting.check) return connection->close({"a stranger may only ask to join"});
-  (greeting.join ? greeting.join->key : greeting.check->key) = link.key;
-  handlers_.on_stranger(
-      greeting.join ? Request(*greeting.join) : Request(*greeting.check),
-      [connection](Reply reply) { connection->send(encode_greeting({.reply = std::move(reply)})); });
+  if (!hello.join && !hello.check) return connection->close({"a stranger may only ask to join"});
+  (hello.join ? hello.join->key : hello.check->key) = link.key;
+  handlers_.on_non_member(
+      hello.join ? Request(*hello.join) : Request(*hello.check),
+      [connection](Reply reply) { connection->send(encode_hello({.reply = std::move(reply)})); });
 }
 
 void Peers::closed(const Link& link, const Error& why) {
@@ -164,7 +164,7 @@ void Peers::closed(const Link& link, const Error& why) {
   Route& route = found->second;
   route.connection.reset();
   if (link.dialled && !link.greeted) {
-    route.dial_after = world_.now() + kRedialAfter;
+    route.dial_after = loop_.now() + kRedialAfter;
     if (std::exchange(route.last_fault, why.message) != why.message) {
       log::warning("cannot reach the peer at {}: {}", route.address->text(), why.message);
     }

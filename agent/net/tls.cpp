@@ -11,9 +11,9 @@
 #include <array>
 #include <cstring>
 
-#include "agent/mesh/openssl.h"
+#include "agent/cluster/openssl.h"
 #include "agent/net/https.h"
-#include "agent/net/trust.h"
+#include "agent/net/peer_certificates.h"
 
 namespace picket::agent {
 namespace {
@@ -22,11 +22,11 @@ using asio::ip::tcp;
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMemberFrameMax = std::size_t{256} << 20;  // A snapshot travels whole.
-constexpr std::size_t kStrangerFrameMax = std::size_t{64} << 10;
+constexpr std::size_t kNonMemberFrameMax = std::size_t{64} << 10;
 constexpr std::size_t kBacklogMax = std::size_t{64} << 20;
-constexpr std::size_t kStrangersMax = 128;
+constexpr std::size_t kPendingHandshakesMax = 128;
 constexpr auto kDialTime = 3s;
-constexpr auto kStrangerTime = 10s;
+constexpr auto kNonMemberTimeout = 10s;
 
 void set_option(auto& socket, int level, int option, int value) {
   ::setsockopt(socket.native_handle(), level, option, &value, sizeof value);
@@ -52,7 +52,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
         target_(std::move(target)) {}
 
   // For one that was accepted. It keeps the place until its caller proves to be a member.
-  void wait_in(std::shared_ptr<Lobby::Place> place, Tls::OnHttps on_https) {
+  void wait_in(std::shared_ptr<PendingHandshakes::Slot> place, Tls::OnHttps on_https) {
     place_ = std::move(place);
     place_->evict = [this] { close({"too many strangers are connected"}); };
     on_https_ = std::move(on_https);
@@ -60,7 +60,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
 
   void start(Handlers handlers) override {
     handlers_ = std::move(handlers);
-    deadline_.expires_after(target_ ? kDialTime : kStrangerTime);
+    deadline_.expires_after(target_ ? kDialTime : kNonMemberTimeout);
     deadline_.async_wait([self = shared_from_this()](std::error_code cancelled) {
       if (!cancelled && !self->trusted_) self->close({"no answer in time"});
     });
@@ -121,7 +121,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     tune(stream_.next_layer());
     stream_.async_handshake(side, then([this] {
                               if (on_https_ && !speaks_as_peer(stream_.native_handle())) return hand_over();
-                              const Result<Caller> caller = identify(stream_.native_handle(), cluster_);
+                              const Result<TlsPeer> caller = identify(stream_.native_handle(), cluster_);
                               if (!caller) return close(caller.error());
                               trusted_ = static_cast<bool>(caller->member);
                               if (trusted_) place_.reset();
@@ -156,7 +156,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     for (std::uint32_t size = 0; !closed_ && rest.size() >= sizeof size;) {
       std::memcpy(&size, rest.data(), sizeof size);
       size = ntohl(size);
-      if (size > (trusted_ ? kMemberFrameMax : kStrangerFrameMax)) return close({"a frame is too large"});
+      if (size > (trusted_ ? kMemberFrameMax : kNonMemberFrameMax)) return close({"a frame is too large"});
       if (rest.size() - sizeof size < size) break;
       handlers_.on_frame(rest.substr(sizeof size, size));
       rest.remove_prefix(sizeof size + size);
@@ -179,7 +179,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   asio::steady_timer deadline_;
   const Fingerprint cluster_;
   const std::optional<Address> target_;
-  std::shared_ptr<Lobby::Place> place_;
+  std::shared_ptr<PendingHandshakes::Slot> place_;
   Tls::OnHttps on_https_;
   Handlers handlers_;
   bool open_ = false;
@@ -233,7 +233,7 @@ class AsioTls final : public Tls {
     if (gone) return;
     const auto connection =
         std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt);
-    connection->wait_in(lobby_.enter(from.address().to_string()), on_https_);
+    connection->wait_in(handshakes_.enter(from.address().to_string()), on_https_);
     on_accept_(connection);
   }
 
@@ -259,7 +259,7 @@ class AsioTls final : public Tls {
   asio::steady_timer pause_;
   OnAccept on_accept_;
   OnHttps on_https_;
-  Lobby lobby_{kStrangersMax};
+  PendingHandshakes handshakes_{kPendingHandshakesMax};
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "agent/mesh/member.h"
+#include "agent/protocol/member.h"
 #include "base/result.h"
 
 namespace asio {
@@ -14,7 +14,7 @@ class io_context;
 namespace picket::agent {
 
 // Whoever proved, in the handshake, to hold this key.
-struct Caller {
+struct TlsPeer {
   PublicKey key;
   MemberId member;  // None unless the cluster's key vouches for it as a member.
 };
@@ -24,7 +24,7 @@ struct Caller {
 class Connection {
  public:
   struct Handlers {
-    std::function<void(const Caller&)> on_open;  // Nothing is sent until this has returned without closing.
+    std::function<void(const TlsPeer&)> on_open;  // Nothing is sent until this has returned without closing.
     std::function<void(std::string_view)> on_frame;
     // More has come of a member's frame that is not whole yet. May be null.
     std::function<void()> on_progress;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/node/device_inventory.h"
-#include "agent/options.h"
+#include "agent/startup/options.h"
 #include "platform/linux/host.h"
 #include "sched/objects/node.h"
 

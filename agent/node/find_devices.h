@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/node/device_inventory.h"
-#include "agent/options.h"
+#include "agent/startup/options.h"
 
 namespace picket::agent {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "agent/request.h"
+#include "agent/protocol/request.h"
 #include "sched/assignment.h"
 
 // What a node can say of its own pods when there is no leader to ask.

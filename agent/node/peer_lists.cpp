@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "agent/mesh/records.h"
+#include "agent/cluster/records.h"
 #include "agent/node/job_member_spec.h"
 #include "agent/node/pod_spec.h"
 #include "base/log.h"
@@ -35,8 +35,8 @@ Result<> remove_job_files(const std::string& directory) {
   return {};
 }
 
-PeerLists::PeerLists(World& world, std::string directory, const std::vector<sched::Briefing>& stored)
-    : world_(world), directory_(std::move(directory)) {
+PeerLists::PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::Briefing>& stored)
+    : loop_(loop), directory_(std::move(directory)) {
   for (const sched::Briefing& briefing : stored) {
     write_job_files(directory_, directory_of(briefing.job), briefing);
     jobs_[briefing.job] = briefing;
@@ -68,10 +68,10 @@ void PeerLists::save(store::Batch& batch) {
   for (const sched::Serial job : saving_) {
     if (const auto known = jobs_.find(job); known != jobs_.end()) {
       batch.puts.push_back(record_of(known->second));
-      world_.on_writer(std::bind_front(write_job_files, directory_, directory_of(job), known->second));
+      loop_.post_write(std::bind_front(write_job_files, directory_, directory_of(job), known->second));
     } else {
       batch.deletes.push_back(key_of(sched::Briefing{job}));
-      world_.on_writer(std::bind_front(remove_or_warn, directory_of(job)));
+      loop_.post_write(std::bind_front(remove_or_warn, directory_of(job)));
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
 #include "agent/node/environment.h"
 #include "platform/spec/pod.h"
 #include "sched/plugins/briefing.h"
@@ -18,7 +18,7 @@ namespace picket::agent {
 class PeerLists {
  public:
   // Before the loop runs: it writes the files again, since a power cut may have taken them.
-  PeerLists(World& world, std::string directory, const std::vector<sched::Briefing>& stored);
+  PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::Briefing>& stored);
 
   void take(const std::vector<sched::Briefing>& news);
   void keep_only(const std::set<sched::Serial>& jobs);
@@ -36,7 +36,7 @@ class PeerLists {
  private:
   [[nodiscard]] std::string directory_of(sched::Serial job) const;
 
-  World& world_;
+  EventLoop& loop_;
   std::string directory_;
   std::map<sched::Serial, sched::Briefing> jobs_;
   std::set<sched::Serial> unsaved_;

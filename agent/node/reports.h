@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/request.h"
+#include "agent/protocol/request.h"
 #include "platform/spec/pod.h"
 #include "sched/assignment.h"
 

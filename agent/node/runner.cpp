@@ -25,7 +25,7 @@ bool is_over(sched::Stage stage) {
   return stage == sched::Stage::kUnprepared || stage >= sched::Stage::kStuck;
 }
 
-bool lacks_result(const sched::Report& report, const LocalTask& local) {
+bool lacks_result(const sched::Report& report, const LocalPod& local) {
   const auto agree = [](const sched::ContainerStatus& saved, const sched::ContainerStatus& found) {
     return !saved.state.terminated ||
            (found.state.terminated && found.state.terminated->reason == saved.state.terminated->reason);
@@ -34,7 +34,7 @@ bool lacks_result(const sched::Report& report, const LocalTask& local) {
 }
 
 // A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
-void restore_result(sched::Report& report, const LocalTask& local) {
+void restore_result(sched::Report& report, const LocalPod& local) {
   report.containers = local.result;
   report.out_of_time = local.out_of_time;
   report.evicted = local.evicted;
@@ -44,7 +44,7 @@ void restore_result(sched::Report& report, const LocalTask& local) {
 }
 
 // The supervisor knows no exit of a resumed task if its files went with the node's records.
-bool was_lost_with_records(const sched::Report& report, const LocalTask& local) {
+bool was_lost_with_records(const sched::Report& report, const LocalPod& local) {
   return local.started_in.text == kUnknownBoot &&
          std::ranges::any_of(report.containers, [](const sched::ContainerStatus& each) {
            return each.state.terminated && each.state.terminated->reason == "ContainerStatusUnknown";
@@ -70,19 +70,19 @@ platform::Order Runner::order_for(const AssignedPod& task, platform::Goal goal) 
   return {peer_lists_.spec_for(assignment, site_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(World& world, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
-               OnReport on_report)
-    : world_(world),
+Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext site,
+               PeerLists briefings, OnReport on_report)
+    : loop_(loop),
       storage_(storage),
       boot_(std::move(boot)),
       site_(std::move(site)),
       peer_lists_(std::move(briefings)),
       on_report_(std::move(on_report)),
-      retry_(world.alarm([this] { flush(); })) {}
+      retry_(loop.timer([this] { flush(); })) {}
 
-Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open) {
+Result<> Runner::adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open) {
   std::vector<platform::Order> known;
-  for (LocalTask& local : tasks) {
+  for (LocalPod& local : tasks) {
     AssignedPod& task = pods_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
     task.intent_saved = true;
@@ -93,12 +93,12 @@ Result<> Runner::adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open)
     known.push_back(order_for(task, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
   }
   supervisor_ = PICKET_TRY(open(std::move(known), [this](platform::PodState state) {
-    world_.on_loop([this, state = std::move(state)] { observe(state); });
+    loop_.post([this, state = std::move(state)] { observe(state); });
   }));
   return {};
 }
 
-void Runner::take(Term term, const Orders& orders) {
+void Runner::take(Term term, const AssignmentUpdate& orders) {
   term_ = term;
   peer_lists_.take(orders.briefings);
   std::vector<sched::TaskId> withdrawn = orders.withdrawn;
@@ -322,7 +322,7 @@ void Runner::flush() {
     unsaved_.insert(intents.begin(), intents.end());
     unsaved_deletes_.insert(unsaved_deletes_.end(), deletes.begin(), deletes.end());
     peer_lists_.note_save_failed();
-    retry_->set(world_.now() + kRetrySaveAfter);
+    retry_->set(loop_.now() + kRetrySaveAfter);
   });
 }
 
@@ -379,7 +379,7 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
   supervisor_->read_ports(
       [this, done = std::move(done)](const Result<std::vector<platform::HostPort>>& ports) {
         if (!ports) return log::warning("cannot tell which ports are in use: {}", ports.error().message);
-        world_.on_loop(std::bind_front(done, ports_of(*ports)));
+        loop_.post(std::bind_front(done, ports_of(*ports)));
       });
 }
 
@@ -391,7 +391,7 @@ void Runner::read_output(const ReadOutput& read, OnReply done) {
     Reply reply = output ? Reply{.output = output_of(std::move(*output), until)}
                          : refused(sched::Reason::kNotFound, output.error().message);
     if (reply.output) reply.output->unsynced = unsynced;
-    world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
+    loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
   if (!pods_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
   const platform::OutputCursor from(read.from.value);
@@ -405,7 +405,7 @@ void Runner::exec(Exec call, OnReply done) {
   const auto answer = [this, done = std::move(done)](Result<platform::ExecAnswer> result) {
     Reply reply = result ? Reply{.exec = std::move(*result)}
                          : refused(sched::Reason::kInternalError, result.error().message);
-    world_.on_loop([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
+    loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
   supervisor_->exec(pod_id_of(call.task), call.session, std::move(call.step), answer);
 }

@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
-#include "agent/mesh/records.h"
-#include "agent/mesh/storage.h"
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
+#include "agent/cluster/records.h"
+#include "agent/cluster/storage.h"
 #include "agent/node/environment.h"
 #include "agent/node/local_pods.h"
 #include "agent/node/peer_lists.h"
@@ -25,11 +25,11 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(World& world, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
+  Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
          OnReport on_report);
-  Result<> adopt(std::vector<LocalTask> tasks, const OpenSupervisor& open);
+  Result<> adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open);
 
-  void take(Term term, const Orders& orders);
+  void take(Term term, const AssignmentUpdate& orders);
   // All that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
   [[nodiscard]] std::vector<LocalPod> pods() const;
@@ -47,7 +47,7 @@ class Runner {
 
  private:
   struct AssignedPod {
-    LocalTask local;  // On disk from the time that `started_in` is set.
+    LocalPod local;  // On disk from the time that `started_in` is set.
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
     bool end_unsaved = false;
@@ -78,7 +78,7 @@ class Runner {
   void saved(const std::set<platform::PodId>& ids);
   void report_ends(const std::vector<platform::PodId>& ids, const Result<>& written);
 
-  World& world_;
+  EventLoop& loop_;
   Storage& storage_;
   const platform::BootId boot_;
   NodeContext site_;
@@ -94,7 +94,7 @@ class Runner {
   std::vector<store::Key> unsaved_deletes_;
   bool flush_wanted_ = false;
   bool saving_ = false;  // Until a flush has succeeded.
-  std::unique_ptr<Alarm> retry_;
+  std::unique_ptr<Timer> retry_;
   std::unique_ptr<platform::Supervisor> supervisor_;
 };
 

@@ -16,14 +16,14 @@ sched::ResourceList amounts_in(const platform::Load& load) {
 
 void Runner::read_usage(OnReply done) {
   const auto answer = [this, done = std::move(done)](const platform::Usage& measured) {
-    NodeUsage usage{world_.wall_time(), measured.window, amounts_in(measured.machine)};
+    NodeUsage usage{loop_.wall_time(), measured.window, amounts_in(measured.machine)};
     for (const auto& [id, load] : measured.pods) {
       if (tasks_.contains(id)) usage.tasks.push_back({tasks_.at(id).local.assignment.task, amounts_in(load)});
     }
     done({.usage = std::move(usage)});
   };
   supervisor_->read_usage(
-      [this, answer](const platform::Usage& measured) { world_.on_loop(std::bind_front(answer, measured)); });
+      [this, answer](const platform::Usage& measured) { loop_.post(std::bind_front(answer, measured)); });
 }
 
 }  // namespace picket::agent

@@ -71,7 +71,7 @@ void Callers::ask(Machine& machine, const std::string& what, agent::Request requ
     done(reply);
   };
   Process& process = machine.process();
-  process.on_loop([this, &machine, &process, what, answered, request = std::move(request), on_reply] {
+  process.post([this, &machine, &process, what, answered, request = std::move(request), on_reply] {
     machine.agent().ask(request, on_reply);
     // In two legs, so that an agent that was frozen has a moment to catch up.
     const Work check = [this, what, answered] {

@@ -22,7 +22,7 @@ platform::PodId placement_of(const sched::Pod& pod) {
 
 store::Key key_in(const store::pb::Key& key) { return {store::RecordKind(key.kind()), key.name()}; }
 
-bool has_same_role(const store::Seat& a, const store::Seat& b) {
+bool has_same_role(const store::RaftMember& a, const store::RaftMember& b) {
   return a.member == b.member && a.role == b.role;
 }
 
@@ -60,16 +60,17 @@ void History::on_view(agent::MemberId member, const store::View& view, store::sq
   if (view.applied <= index_) return;
   index_term_ = view.term;
   read_log(database, view.applied);
-  const std::vector<store::Seat> before = std::exchange(seats_, view.seats);
-  if (std::ranges::equal(before, seats_, has_same_role)) return;
-  if (std::ranges::count(before, store::Role::kVoter, &store::Seat::role) > 3)
+  const std::vector<store::RaftMember> before = std::exchange(raft_members_, view.raft_members);
+  if (std::ranges::equal(before, raft_members_, has_same_role)) return;
+  if (std::ranges::count(before, store::Role::kVoter, &store::RaftMember::role) > 3)
     scene_.saw(Sight::kVoterReplaced);
-  std::string seats;
-  for (const store::Seat& seat : seats_)
-    seats += fmt::format(seat.role == store::Role::kVoter ? fmt::runtime(" {}") : fmt::runtime(" ({})"),
-                         member_name(seat.member));
-  scene_.note("   #{} seats{}", index_, seats);
-  scene_.saw(Sight::kChangeOfSeats);
+  std::string raft_members;
+  for (const store::RaftMember& raft_member : raft_members_)
+    raft_members +=
+        fmt::format(raft_member.role == store::Role::kVoter ? fmt::runtime(" {}") : fmt::runtime(" ({})"),
+                    member_name(raft_member.member));
+  scene_.note("   #{} seats{}", index_, raft_members);
+  scene_.saw(Sight::kChangeOfRoles);
 }
 
 void History::read_log(store::sql::Connection& database, store::Index through) {
@@ -112,7 +113,7 @@ void History::apply(const store::pb::Batch& batch) {
     const store::Record& record = records_[key_in(put.key())] = {key_in(put.key()), put.body()};
     if (put.key().kind() != name_of(sched::Kind::kEvent)) puts.push_back(record);
   }
-  agent::Replicated changed = must(agent::read_replicated(puts));
+  agent::ReplicatedState changed = must(agent::read_replicated(puts));
   for (const auto& [id, member] : changed.members) {
     members_[id] = member.name;
     if (member.address) addressed_.insert(id);

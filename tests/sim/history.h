@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "agent/mesh/records.h"
+#include "agent/cluster/records.h"
 #include "store/raft.pb.h"
 #include "store/sql.h"
 #include "tests/sim/scene.h"
@@ -37,7 +37,7 @@ class History {
   [[nodiscard]] store::Index index() const { return index_; }
   [[nodiscard]] store::Term term() const { return term_; }
   [[nodiscard]] agent::MemberId leader() const { return leader_; }
-  [[nodiscard]] const std::vector<store::Seat>& seats() const { return seats_; }
+  [[nodiscard]] const std::vector<store::RaftMember>& raft_members() const { return raft_members_; }
   [[nodiscard]] std::vector<store::Record> records() const;
   [[nodiscard]] const std::map<sched::Uid, sched::Object>& objects() const { return objects_; }
   [[nodiscard]] std::string pod_name(const platform::PodId& id) const;
@@ -80,7 +80,7 @@ class History {
   store::Term term_;        // The newest in which a leader has served.
   store::Term index_term_;  // Of the member that first applied `index_`.
   agent::MemberId leader_;
-  std::vector<store::Seat> seats_;
+  std::vector<store::RaftMember> raft_members_;
   std::map<store::Term, agent::MemberId> leaders_;
   std::map<store::Key, store::Record> records_;
   std::map<sched::Uid, sched::Object> objects_;

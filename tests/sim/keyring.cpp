@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <random>
 
-#include "agent/mesh/keys.h"
-#include "agent/mesh/openssl.h"
+#include "agent/cluster/keys.h"
+#include "agent/cluster/openssl.h"
 #include "tests/sim/must.h"
 
 namespace picket::sim {

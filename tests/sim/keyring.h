@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "agent/mesh/member.h"
+#include "agent/protocol/member.h"
 
 namespace picket::sim {
 

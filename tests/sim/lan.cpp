@@ -114,7 +114,7 @@ void Lan::Port::send(MemberId to, std::string frame) {
   lan_.transmit(routes_[to], self_, std::move(frame));
 }
 
-void Lan::Port::hail(const std::string& frame) {
+void Lan::Port::send_to_seeds(const std::string& frame) {
   if (!peer) return;
   located_.insert(peer);
   send(peer, frame);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
 #include "tests/sim/scene.h"
 
 namespace picket::sim {
@@ -57,7 +57,7 @@ class Lan::Port final : public agent::Network {
 
   void locate(MemberId member, const agent::Address& /*address*/) override { located_.insert(member); }
   void send(MemberId to, std::string frame) override;
-  void hail(const std::string& frame) override;
+  void send_to_seeds(const std::string& frame) override;
   void cut(MemberId member) override;
 
   MemberId peer;  // The one that --peer names, if any.

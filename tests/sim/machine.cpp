@@ -18,7 +18,7 @@ bool log_is_empty(store::sql::Connection& database) {
 
 void forget_tasks(store::Database& database) {
   store::Batch batch;
-  for (const agent::LocalTask& task : must(database.local_records().and_then(agent::read_local)).tasks)
+  for (const agent::LocalPod& task : must(database.local_records().and_then(agent::read_local)).tasks)
     batch.deletes.push_back(agent::key_of(task.assignment.task));
   must(database.write_local(batch));
 }
@@ -54,12 +54,12 @@ std::optional<agent::Address> Machine::address() const {
   return plan_.listens ? std::optional(agent::Address{plan_.name.text, 7420}) : std::nullopt;
 }
 
-void Machine::enrol(const agent::Authority& authority, const agent::Roster& roster,
-                    const store::Batch& first) {
+void Machine::join_or_create_mesh(const agent::Authority& authority, const agent::KnownPeers& known_peers,
+                                  const store::Batch& first) {
   const std::unique_ptr<store::Database> database = must(store::Database::open(plan_.data_dir));
   const agent::Identity identity{
       .id = id(), .name = name(), .key = plan_.keys.secret, .cluster = authority.fingerprint};
-  must(database->write_local({.puts = {agent::record_of(identity), agent::record_of(roster)}}));
+  must(database->write_local({.puts = {agent::record_of(identity), agent::record_of(known_peers)}}));
   if (!first.empty()) must(store::Replica::found(*database, id(), first));
   enrolled_ = true;
 }
@@ -78,9 +78,9 @@ void Machine::start() {
       lan_, id(), plan_.listens,
       Lan::Port::Handlers{
           [this](MemberId from, std::string frame) {
-            process().on_loop([this, from, frame = std::move(frame)] { agent().receive(from, frame); });
+            process().post([this, from, frame = std::move(frame)] { agent().receive(from, frame); });
           },
-          [this](MemberId member) { process().on_loop([this, member] { agent().disconnected(member); }); }});
+          [this](MemberId member) { process().post([this, member] { agent().disconnected(member); }); }});
   life_->database = must(store::Database::open(plan_.data_dir));
   life_->onlooker =
       must(store::sql::Connection::open(plan_.data_dir + "/picket.db", store::sql::Access::kRead));
@@ -89,7 +89,7 @@ void Machine::start() {
 }
 
 void Machine::start_agent() {
-  agent::Local local = must(life_->database->local_records().and_then(agent::read_local));
+  agent::LocalState local = must(life_->database->local_records().and_then(agent::read_local));
   agent::Agent::Setup setup{};
   setup.self = id();
   setup.facts.name = name();
@@ -173,8 +173,8 @@ Process& Machine::process() { return *life_->process; }
 Lan::Port& Machine::port() { return *life_->port; }
 std::vector<store::Record> Machine::records() { return must(life_->database->records()); }
 
-agent::Roster Machine::stored_roster() {
-  return must(life_->database->local_records().and_then(agent::read_local)).roster;
+agent::KnownPeers Machine::stored_roster() {
+  return must(life_->database->local_records().and_then(agent::read_local)).known_peers;
 }
 
 }  // namespace picket::sim

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "agent/agent.h"
+#include "agent/daemon/agent.h"
 #include "tests/sim/keyring.h"
 #include "tests/sim/lan.h"
 #include "tests/sim/pods.h"
@@ -28,7 +28,8 @@ class Machine {
   ~Machine();
 
   // What an agent does before its first start. A founder also writes the mesh's first records.
-  void enrol(const agent::Authority& authority, const agent::Roster& roster, const store::Batch& first = {});
+  void join_or_create_mesh(const agent::Authority& authority, const agent::KnownPeers& known_peers,
+                           const store::Batch& first = {});
   // Does nothing to one that runs, has not enrolled, or is retired.
   void start();
   void stop(Ending ending);
@@ -50,7 +51,7 @@ class Machine {
   Process& process();
   Lan::Port& port();
   std::vector<store::Record> records();
-  agent::Roster stored_roster();
+  agent::KnownPeers stored_roster();
 
   bool retired = false;  // It is lost for good, or has been told that it is no member.
 

@@ -42,8 +42,8 @@ void Mesh::found() {
   }
   for (Machine* member : members) {
     const bool founds = member == &founder || scene_.sabotaged(Sabotage::kTwoFounders);
-    member->enrol(keyring_.authority, {{{founder.id(), *founder.address()}}},
-                  founds ? first : store::Batch());
+    member->join_or_create_mesh(keyring_.authority, {{{founder.id(), *founder.address()}}},
+                                founds ? first : store::Batch());
   }
 }
 
@@ -52,24 +52,24 @@ void Mesh::join(Machine& machine) {
   scene_.after(2s, [this, &machine] { join(machine); });
   Machine* host = any_running();
   if (host == nullptr || !host->address()) return;
-  const auto on_welcome = [this, &machine](const agent::Reply& reply) {
-    if (!reply.welcome || machine.enrolled()) return;
+  const auto on_joined = [this, &machine](const agent::Reply& reply) {
+    if (!reply.joined || machine.enrolled()) return;
     scene_.saw(Sight::kJoin);
-    machine.enrol(keyring_.authority, reply.welcome->roster);
+    machine.join_or_create_mesh(keyring_.authority, reply.joined->known_peers);
     scene_.after(1ms, [&machine] { machine.start(); });
   };
   callers.ask(*host, "a token", agent::GetToken{},
-              [this, &machine, host, on_welcome](const agent::Reply& reply) {
+              [this, &machine, host, on_joined](const agent::Reply& reply) {
                 if (reply.refusal) return;
                 const agent::Join join{must(agent::JoinToken::parse(reply.token)).secret, machine.name(),
                                        machine.keys().shown};
-                callers.ask(*host, fmt::format("let {} join", machine.name()), join, on_welcome);
+                callers.ask(*host, fmt::format("let {} join", machine.name()), join, on_joined);
               });
 }
 
 bool Mesh::can_spare(const Machine& machine) const {
   return leaver_ == nullptr && history.is_member(machine.id()) &&
-         std::ranges::count(history.seats(), store::Role::kVoter, &store::Seat::role) >= 3;
+         std::ranges::count(history.raft_members(), store::Role::kVoter, &store::RaftMember::role) >= 3;
 }
 
 void Mesh::remove(Machine& machine, Duration delay) {
@@ -118,8 +118,9 @@ std::optional<std::string> Mesh::unrest() {
   std::ptrdiff_t listeners = 0;
   std::ptrdiff_t voters = 0;
   for (Machine& machine : machines) {
-    const auto seat = std::ranges::find(history.seats(), machine.id(), &store::Seat::member);
-    const bool seated = seat != history.seats().end();
+    const auto raft_member =
+        std::ranges::find(history.raft_members(), machine.id(), &store::RaftMember::member);
+    const bool seated = raft_member != history.raft_members().end();
     if (&machine == leaver_) {
       if (seated || history.is_member(machine.id()))
         return fmt::format("{} is still in the mesh", machine.name());
@@ -138,7 +139,7 @@ std::optional<std::string> Mesh::unrest() {
                          history.index());
     if (!machine.pods().idle()) return fmt::format("{} has pods", machine.name());
     if (machine.address()) ++listeners;
-    if (seated && seat->role == store::Role::kVoter) ++voters;
+    if (seated && raft_member->role == store::Role::kVoter) ++voters;
   }
   if (voters != (listeners >= 3 ? 3 : 1)) return fmt::format("{} of {} members vote", voters, listeners);
   return unfinished_work();
@@ -166,11 +167,12 @@ void Mesh::check_replicas() {
   for (Machine& machine : machines) {
     if (machine.retired) continue;
     const std::vector<agent::Contact> known = machine.stored_roster().replicas;
-    for (const store::Seat& seat : history.seats()) {
-      scene_.require(std::ranges::count(known, seat.member, &agent::Contact::member) > 0, Rule::kConverges,
-                     "{} has not stored the address of {}", machine.name(), history.member_name(seat.member));
+    for (const store::RaftMember& raft_member : history.raft_members()) {
+      scene_.require(std::ranges::count(known, raft_member.member, &agent::Contact::member) > 0,
+                     Rule::kConverges, "{} has not stored the address of {}", machine.name(),
+                     history.member_name(raft_member.member));
     }
-    if (std::ranges::count(history.seats(), machine.id(), &store::Seat::member) == 0) continue;
+    if (std::ranges::count(history.raft_members(), machine.id(), &store::RaftMember::member) == 0) continue;
     scene_.require(std::ranges::equal(machine.records(), committed, is_same), Rule::kNoWriteLost,
                    "the records of {} are not those that were committed", machine.name());
   }

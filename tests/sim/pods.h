@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
 #include "platform/supervisor.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/history.h"

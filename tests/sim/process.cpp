@@ -4,9 +4,9 @@
 
 namespace picket::sim {
 
-class Process::Timer final : public agent::Alarm {
+class Process::SimTimer final : public agent::Timer {
  public:
-  Timer(Process& process, Work ring) : process_(process), ring_(std::move(ring)) {}
+  SimTimer(Process& process, Work on_expiry) : process_(process), on_expiry_(std::move(on_expiry)) {}
 
   void set(std::optional<Instant> at) override {
     if (std::exchange(at_, at) == at) return;
@@ -14,28 +14,28 @@ class Process::Timer final : public agent::Alarm {
     if (!at) return;
     process_.after(*at - process_.now(), setting_.guard([this] {
       at_.reset();
-      const Work ring = ring_;  // It may destroy this alarm.
-      ring();
+      const Work on_expiry = on_expiry_;  // It may destroy this alarm.
+      on_expiry();
     }));
   }
 
  private:
   Process& process_;
-  Work ring_;
+  Work on_expiry_;
   std::optional<Instant> at_;
   agent::Lifetime setting_;
 };
 
-class Process::WallTimer final : public agent::WallAlarm {
+class Process::SimWallTimer final : public agent::WallTimer {
  public:
-  WallTimer(Process& process, Work ring)
-      : process_(process), timer_(process, [this, ring = std::move(ring)] {
+  SimWallTimer(Process& process, Work on_expiry)
+      : process_(process), timer_(process, [this, on_expiry = std::move(on_expiry)] {
           at_.reset();
-          ring();
+          on_expiry();
         }) {
     process_.wall_timers_.push_back(this);
   }
-  ~WallTimer() override { std::erase(process_.wall_timers_, this); }
+  ~SimWallTimer() override { std::erase(process_.wall_timers_, this); }
 
   void set(std::optional<WallTime> at) override {
     at_ = at;
@@ -47,7 +47,7 @@ class Process::WallTimer final : public agent::WallAlarm {
 
  private:
   Process& process_;
-  Timer timer_;
+  SimTimer timer_;
   std::optional<WallTime> at_;
 };
 
@@ -61,11 +61,11 @@ void Process::after(Duration delay, Work work) {
   }));
 }
 
-void Process::on_loop(Work work) {
+void Process::post(Work work) {
   held_back_ ? held_back_->push_back(std::move(work)) : after(Duration(0), std::move(work));
 }
 
-void Process::on_writer(Work work) {
+void Process::post_write(Work work) {
   writes_.push_back(std::move(work));
   if (!std::exchange(writing_, true)) after(Duration(0), [this] { write_next(); });
 }
@@ -82,12 +82,12 @@ void Process::write_next() {
   });
 }
 
-std::unique_ptr<agent::Alarm> Process::alarm(Work ring) {
-  return std::make_unique<Timer>(*this, std::move(ring));
+std::unique_ptr<agent::Timer> Process::timer(Work on_expiry) {
+  return std::make_unique<SimTimer>(*this, std::move(on_expiry));
 }
 
-std::unique_ptr<agent::WallAlarm> Process::wall_alarm(Work ring) {
-  return std::make_unique<WallTimer>(*this, std::move(ring));
+std::unique_ptr<agent::WallTimer> Process::wall_timer(Work on_expiry) {
+  return std::make_unique<SimWallTimer>(*this, std::move(on_expiry));
 }
 
 void Process::freeze(Duration duration) {
@@ -100,7 +100,7 @@ void Process::freeze(Duration duration) {
 }
 
 void Process::on_wall_clock_set() {
-  for (WallTimer* timer : wall_timers_) timer->follow_clock();
+  for (SimWallTimer* timer : wall_timers_) timer->follow_clock();
 }
 
 }  // namespace picket::sim

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "agent/mesh/world.h"
+#include "agent/cluster/event_loop.h"
 #include "tests/sim/disk.h"
 
 namespace picket::sim {
@@ -15,7 +15,7 @@ struct Clocks {
 
 // One life of an agent's process: its loop, its threads and its alarms. All that it had yet to do ends with
 // it.
-class Process final : public agent::World {
+class Process final : public agent::EventLoop {
  public:
   struct Hooks {
     std::function<void(const Work&)> run;  // Runs each piece of the agent's work.
@@ -26,11 +26,11 @@ class Process final : public agent::World {
 
   [[nodiscard]] Instant now() const override { return clocks_.boot + scene_.now(); }
   [[nodiscard]] WallTime wall_time() const override { return clocks_.wall + scene_.now(); }
-  void on_loop(Work work) override;
-  void on_writer(Work work) override;
-  void on_reader(Work work) override { after(Duration(1), std::move(work)); }
-  std::unique_ptr<agent::Alarm> alarm(Work ring) override;
-  std::unique_ptr<agent::WallAlarm> wall_alarm(Work ring) override;
+  void post(Work work) override;
+  void post_write(Work work) override;
+  void post_read(Work work) override { after(Duration(1), std::move(work)); }
+  std::unique_ptr<agent::Timer> timer(Work on_expiry) override;
+  std::unique_ptr<agent::WallTimer> wall_timer(Work on_expiry) override;
   [[nodiscard]] sched::Zones zones() const override { return {}; }
   std::uint64_t random() override { return scene_.draw(); }
 
@@ -41,8 +41,8 @@ class Process final : public agent::World {
   void on_wall_clock_set();
 
  private:
-  class Timer;
-  class WallTimer;
+  class SimTimer;
+  class SimWallTimer;
 
   void write_next();
 
@@ -55,7 +55,7 @@ class Process final : public agent::World {
   // A write runs whole at its start, and what it gives the loop is held back for as long as its syncs take.
   std::optional<std::vector<Work>> held_back_;
   std::optional<std::vector<Work>> frozen_;
-  std::vector<WallTimer*> wall_timers_;
+  std::vector<SimWallTimer*> wall_timers_;
   agent::Lifetime lifetime_;
 };
 

@@ -53,7 +53,7 @@ enum class Sight : std::uint8_t {
   kNewLeader,
   kRivalLeaders,
   kJoin,
-  kChangeOfSeats,
+  kChangeOfRoles,
   kVoterReplaced,
   kRemoval,
   kSnapshot,

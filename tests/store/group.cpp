@@ -21,9 +21,9 @@ Group::Group(unsigned size, unsigned voters, const ReplicaOptions& options) : op
   must(Replica::found(*must(Database::open(members_[kA].dir.path())), kA, put("first")));
   for (MemberId member = kA; member.value <= size; member = member.next()) restart(member);
   for (MemberId member = kB; member.value <= voters; member = member.next()) {
-    seat(kA, member, Role::kStandby);
-    require(run_until([&] { return view(kA).seats.back().caught_up; }), "a standby never caught up");
-    seat(kA, member, Role::kVoter);
+    raft_member(kA, member, Role::kStandby);
+    require(run_until([&] { return view(kA).raft_members.back().caught_up; }), "a standby never caught up");
+    raft_member(kA, member, Role::kVoter);
   }
   run_for(2 * kHeartbeat);
 }
@@ -59,7 +59,7 @@ void Group::write(MemberId leader, const Batch& batch) {
   require(run_until([&] { return view(leader).applied >= index; }), "a write never committed");
 }
 
-void Group::seat(MemberId leader, MemberId member, std::optional<Role> role) {
+void Group::raft_member(MemberId leader, MemberId member, std::optional<Role> role) {
   const Index before = view(leader).applied;
   must((*this)[leader].assign(member, role, now));
   require(run_until([&] { return view(leader).applied > before; }), "a change of seats never committed");
@@ -138,12 +138,13 @@ pb::Message heartbeat(Term term, Index previous_index, Term previous_term) {
   return message;
 }
 
-std::string seats_of(const View& view) {
-  std::vector<std::string> seats;
-  seats.reserve(view.seats.size());
-  for (const Seat& seat : view.seats)
-    seats.push_back(std::to_string(seat.member.value) + (seat.role == Role::kVoter ? "v" : "s"));
-  return join(seats, " ");
+std::string raft_members_of(const View& view) {
+  std::vector<std::string> raft_members;
+  raft_members.reserve(view.raft_members.size());
+  for (const RaftMember& raft_member : view.raft_members)
+    raft_members.push_back(std::to_string(raft_member.member.value) +
+                           (raft_member.role == Role::kVoter ? "v" : "s"));
+  return join(raft_members, " ");
 }
 
 }  // namespace picket::store

@@ -44,7 +44,7 @@ class Group {
   Index propose(MemberId leader, const Batch& batch);
   // These two return once the leader has applied the entry.
   void write(MemberId leader, const Batch& batch);
-  void seat(MemberId leader, MemberId member, std::optional<Role> role);
+  void raft_member(MemberId leader, MemberId member, std::optional<Role> role);
 
   // Hands one member a message, and returns its replies, which go no further.
   std::vector<Packet> tell(MemberId from, MemberId to, const pb::Message& message);
@@ -77,6 +77,6 @@ pb::Message vote_request(Term term, Index last_index, Term last_term);
 pb::Message heartbeat(Term term, Index previous_index, Term previous_term);
 
 // "1v 2v 3s": voters and standbys.
-std::string seats_of(const View& view);
+std::string raft_members_of(const View& view);
 
 }  // namespace picket::store

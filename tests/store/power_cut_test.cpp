@@ -220,7 +220,7 @@ TEST(PowerCut, AtEachWriteAndSyncOfAPairLosesNothingAcknowledged) {
     const MemberId writer = path.starts_with(group.dir(kA)) ? kA : kB;
     medium.expect_to_survive(group.dir(writer), acknowledged[writer]);
   };
-  group.seat(kA, kB, Role::kVoter);
+  group.raft_member(kA, kB, Role::kVoter);
   for (int i = 0; i < 5; ++i) {
     group.write(kA, put(std::to_string(i)));
     for (const MemberId member : {kA, kB}) {

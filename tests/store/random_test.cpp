@@ -42,10 +42,11 @@ class Storm {
     for (const std::string& name : acknowledged_)
       EXPECT_TRUE(std::ranges::binary_search(records, record(name).key, {}, &Record::key))
           << name << " is lost";
-    for (const Seat& seat : group_.view(leader).seats) {
-      EXPECT_TRUE(
-          group_.run_until([&] { return group_.view(seat.member).applied >= group_.view(leader).applied; }));
-      EXPECT_TRUE(group_.records(seat.member) == records) << "member " << seat.member.value << " differs";
+    for (const RaftMember& raft_member : group_.view(leader).raft_members) {
+      EXPECT_TRUE(group_.run_until(
+          [&] { return group_.view(raft_member.member).applied >= group_.view(leader).applied; }));
+      EXPECT_TRUE(group_.records(raft_member.member) == records)
+          << "member " << raft_member.member.value << " differs";
     }
   }
 

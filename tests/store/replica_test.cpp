@@ -37,7 +37,7 @@ TEST(LoneVoter, IsFoundedOnlyOnce) {
   must(Replica::found(*database, kA, put("first")));
   must(Replica::found(*database, kB, put("again")));
   EXPECT_THAT(must(database->records()), ElementsAre(record("first")));
-  EXPECT_EQ(seats_of(Replica(*database, {.self = kA}, Instant()).view()), "1v");
+  EXPECT_EQ(raft_members_of(Replica(*database, {.self = kA}, Instant()).view()), "1v");
 }
 
 TEST(LoneVoter, KeepsLeadingWhenItSeatsAVoterAfterALongRest) {
@@ -46,7 +46,7 @@ TEST(LoneVoter, KeepsLeadingWhenItSeatsAVoterAfterALongRest) {
   group.run_for(10 * kTimeout);
   must(group[kA].assign(kB, Role::kVoter, group.now));
   group[kA].tick(group.now);
-  ASSERT_TRUE(group.run_until([&] { return seats_of(group.view(kB)) == "1v 2v"; }));
+  ASSERT_TRUE(group.run_until([&] { return raft_members_of(group.view(kB)) == "1v 2v"; }));
   EXPECT_EQ(group.view(kA).term, term);
 }
 
@@ -60,7 +60,7 @@ TEST(Replica, ReopensWithoutLosingOrReapplying) {
   const std::vector<Record> records = group.records(kB);
   for (const MemberId member : {kA, kB, kC}) group.restart(member);
   EXPECT_EQ(group.view(kB).applied, before.applied);
-  EXPECT_EQ(seats_of(group.view(kB)), "1v 2v 3v");
+  EXPECT_EQ(raft_members_of(group.view(kB)), "1v 2v 3v");
   ASSERT_TRUE(group.run_until([&] { return group.view(kB).applied > before.applied; }));
   EXPECT_EQ(group.records(kB), records);
 }
@@ -76,7 +76,7 @@ TEST(Replica, RefusesWithAReason) {
   must(group[kA].assign(kD, Role::kStandby, group.now));
   EXPECT_THAT(refusal(group[kA].assign(kD, Role::kVoter, group.now)), HasSubstr("yet to commit"));
   group.run_for(kTimeout);
-  EXPECT_EQ(seats_of(group.view(kD)), "1v 2v 3v 4s");
+  EXPECT_EQ(raft_members_of(group.view(kD)), "1v 2v 3v 4s");
   EXPECT_FALSE(group.holds(kA, "x"));
 }
 
@@ -123,14 +123,14 @@ TEST(Replica, GrowsToThreeVotersThatOutliveTheFounder) {
   group.cut_off = {kA};
   ASSERT_TRUE(group.run_until([&] { return group.leader() > kA; }));
   const MemberId leader = group.leader();
-  EXPECT_EQ(seats_of(group.view(leader)), "1v 2v 3v");
+  EXPECT_EQ(raft_members_of(group.view(leader)), "1v 2v 3v");
   group.write(leader, put("later"));
   EXPECT_THAT(group.records(leader), ElementsAre(record("first"), record("kept"), record("later")));
 }
 
 TEST(Replica, AcknowledgesNothingWithoutAQuorumOfVoters) {
   Group group(4, 3);
-  group.seat(kA, kD, Role::kStandby);
+  group.raft_member(kA, kD, Role::kStandby);
   group.cut_off = {kB, kC};
   const Index index = group.propose(kA, put("doomed"));
   group.run_for(3 * kTimeout);
@@ -149,8 +149,8 @@ TEST(Replica, AcknowledgesNothingWithoutAQuorumOfVoters) {
 
 TEST(Replica, HandsOverWithoutWaitingEvenToAVoterJustPromoted) {
   Group group(3, 2);
-  group.seat(kA, kC, Role::kStandby);
-  group.seat(kA, kC, Role::kVoter);
+  group.raft_member(kA, kC, Role::kStandby);
+  group.raft_member(kA, kC, Role::kVoter);
   must(group[kA].hand_over(kC, group.now));
   EXPECT_THAT(refusal(group[kA].propose(group.view(kA).term, put("x"), group.now)),
               HasSubstr("handing over"));
@@ -165,7 +165,7 @@ TEST(Replica, ServesAgainAfterAHandOverThatFails) {
   must(group[kA].hand_over(kC, group.now));
   group.run_for(kTimeout + kHeartbeat);
   group.write(kA, put("later"));
-  EXPECT_FALSE(group.view(kA).seats.back().caught_up);
+  EXPECT_FALSE(group.view(kA).raft_members.back().caught_up);
 }
 
 TEST(Replica, CommitsWithoutWaitingForAHeartbeatWhileAVoterIsDown) {
@@ -204,8 +204,8 @@ TEST(Replica, SendsALostSnapshotAgain) {
   Group group(2, 1);
   int snapshots = 0;
   group.loses = [&](const Packet& packet) { return packet.message.has_snapshot() && ++snapshots == 1; };
-  group.seat(kA, kB, Role::kStandby);
-  EXPECT_FALSE(group.view(kA).seats.back().caught_up);
+  group.raft_member(kA, kB, Role::kStandby);
+  EXPECT_FALSE(group.view(kA).raft_members.back().caught_up);
   EXPECT_TRUE(group.run_until([&] { return group.holds(kB, "first"); }));
   EXPECT_EQ(snapshots, 2);
 }
@@ -214,16 +214,16 @@ TEST(Replica, SeatsAgainAMemberThatWasUnseated) {
   for (const int missed : {1, 20}) {
     Group group(3, 3, kShortLog);
     const Term term = group.view(kA).term;
-    group.seat(kA, kB, std::nullopt);
+    group.raft_member(kA, kB, std::nullopt);
     write_many(group, missed);
     group.run_for(5 * kTimeout);
-    group.seat(kA, kB, Role::kStandby);
-    group.seat(kA, kB, Role::kVoter);
+    group.raft_member(kA, kB, Role::kStandby);
+    group.raft_member(kA, kB, Role::kVoter);
     group.cut_off = {kC};
     group.write(kA, put("later"));
     group.run_for(kTimeout);
     EXPECT_EQ(group.records(kB), group.records(kA));
-    EXPECT_EQ(seats_of(group.view(kB)), "1v 3v 2v");
+    EXPECT_EQ(raft_members_of(group.view(kB)), "1v 3v 2v");
     EXPECT_EQ(group.view(kB).term, term);
   }
 }
@@ -345,25 +345,26 @@ TEST(Malformed, MessagesAreDropped) {
   Group group(3, 3);
   const View before = group.view(kB);
   const pb::Message sound = heartbeat(before.term, before.applied, before.term);
-  const auto with_roster = [&](std::initializer_list<std::pair<unsigned, bool>> seats) {
+  const auto with_configuration = [&](std::initializer_list<std::pair<unsigned, bool>> raft_members) {
     pb::Message message = sound;
     pb::Entry& entry = *message.mutable_append()->add_entries();
     entry.set_term(before.term.value);
-    for (const auto& [member, voter] : seats) {
-      pb::Seat& seat = *entry.mutable_roster()->add_seats();
-      seat.set_member(member);
-      seat.set_voter(voter);
+    for (const auto& [member, voter] : raft_members) {
+      pb::RaftMember& raft_member = *entry.mutable_configuration()->add_raft_members();
+      raft_member.set_member(member);
+      raft_member.set_voter(voter);
     }
     return message;
   };
-  pb::Message from_the_future = with_roster({{1, true}});
+  pb::Message from_the_future = with_configuration({{1, true}});
   from_the_future.mutable_append()->mutable_entries(0)->set_term(before.term.value + 1);
   pb::Message bare_snapshot = sound;
   bare_snapshot.mutable_snapshot();
 
   for (const pb::Message& message :
-       {pb::Message(), with_roster({}), with_roster({{0, true}}), with_roster({{1, true}, {1, true}}),
-        with_roster({{1, false}}), from_the_future, bare_snapshot, heartbeat(before.term, Index(), Term()),
+       {pb::Message(), with_configuration({}), with_configuration({{0, true}}),
+        with_configuration({{1, true}, {1, true}}), with_configuration({{1, false}}), from_the_future,
+        bare_snapshot, heartbeat(before.term, Index(), Term()),
         heartbeat(Term(~0ULL), before.applied, before.term)})
     EXPECT_TRUE(group.tell(kA, kB, message).empty());
   EXPECT_TRUE(group.tell(MemberId(), kB, sound).empty());

@@ -16,16 +16,16 @@ def test_the_binary_is_static():
 @pytest.mark.parametrize("layer, include, allowed", [
     ("sched", '"base/id.h"', True),
     ("agent", '"store/replica.h"', True),
-    ("agent", '"agent/cli/usage.h"', True),
+    ("agent", '"agent/cli/common/flags.h"', True),
     ("agent/node", '"agent/node/runner.h"', True),
-    ("agent/node", '"agent/mesh/frames.h"', True),
+    ("agent/node", '"agent/protocol/frames.h"', True),
     ("agent/node", '"agent/leader/leader.h"', False),
-    ("agent/codec", '"agent/mesh/watch.h"', False),
+    ("agent/codec", '"agent/protocol/watch.h"', False),
     ("sched", '"store/replica.h"', False),
     ("sched", '"sched/../agent/agent.h"', False),
     ("sched", "<unistd.h>", False),
     ("store", "<sched/scheduler.h>", False),
-    ("platform", '"agent/agent.h"', False),
+    ("platform", '"agent/daemon/agent.h"', False),
 ])
 def test_the_build_refuses_an_include_that_goes_the_wrong_way(tmp_path, layer, include, allowed):
     layer, _, folder = layer.partition("/")

@@ -6,7 +6,7 @@
 #include "agent/codec/merge_patch.h"
 #include "agent/codec/wire_fields.h"
 #include "agent/codec/yaml.h"
-#include "agent/mesh/frames.h"
+#include "agent/protocol/frames.h"
 #include "base/check.h"
 #include "sched/validate.h"
 #include "tests/fuzz/targets/targets.h"
@@ -32,9 +32,10 @@ Object normalized(Object object) {
 }
 
 Object sent_to_leader(const Object& object) {
-  const agent::ToLeader sent{.body = agent::Ask{.request = agent::Create{object}}};
+  const agent::ToLeader sent{.body = agent::ForwardedRequest{.request = agent::Create{object}}};
   const agent::Frame received = agent::decode_frame(agent::encode_frame(sent)).value();
-  return std::get<agent::Create>(std::get<agent::Ask>(std::get<agent::ToLeader>(received).body).request)
+  return std::get<agent::Create>(
+             std::get<agent::ForwardedRequest>(std::get<agent::ToLeader>(received).body).request)
       .object;
 }
 

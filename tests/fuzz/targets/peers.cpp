@@ -1,6 +1,6 @@
 // What one agent takes from another: frames, greetings, Raft's messages, and the token that leads to it.
-#include "agent/mesh/frames.h"
-#include "agent/mesh/token.h"
+#include "agent/protocol/frames.h"
+#include "agent/protocol/join_token.h"
 #include "base/check.h"
 #include "store/wire.h"
 #include "tests/fuzz/targets/targets.h"
@@ -29,9 +29,9 @@ bool check_spelling(std::string_view text) {
 
 bool check_frame(std::string_view bytes) {
   const bool frame = check_hops(bytes, agent::decode_frame, agent::encode_frame);
-  const bool greeting = check_hops(bytes, agent::decode_greeting, agent::encode_greeting);
+  const bool hello = check_hops(bytes, agent::decode_hello, agent::encode_hello);
   const bool token = check_spelling<agent::JoinToken>(bytes);
-  return check_spelling<agent::Address>(bytes) || frame || greeting || token;
+  return check_spelling<agent::Address>(bytes) || frame || hello || token;
 }
 
 Inputs frame_seeds() {
@@ -39,31 +39,33 @@ Inputs frame_seeds() {
   const Address address{"2001:db8::1", 7420};
   Inputs seeds = {
       encode_frame(ToLeader{.body = Attach{.address = address, .reports = {{}}}}),
-      encode_frame(ToLeader{.body = Ask{.request = List{}}}),
+      encode_frame(ToLeader{.body = ForwardedRequest{.request = List{}}}),
       encode_frame(ToLeader{.body = RelayedAnswer{}}),
-      encode_frame(ToNode{.body = Orders{.assigned = {{}}, .configs = {{}}, .briefings = {{}}}}),
-      encode_frame(ToNode{.body = Answer{}}),
-      encode_frame(ToNode{.body = Seating{}}),
-      encode_frame(WhoLeads{.address = address, .seen = {{}}}),
+      encode_frame(ToNode{.body = AssignmentUpdate{.assigned = {{}}, .configs = {{}}, .briefings = {{}}}}),
+      encode_frame(ToNode{.body = ForwardedReply{}}),
+      encode_frame(ToNode{.body = MembershipStatus{}}),
+      encode_frame(LeaderQuery{.address = address, .seen = {{}}}),
       encode_frame(RaftFrame{"raft"}),
-      encode_greeting({.address = address, .join = Join{}}),
+      encode_hello({.address = address, .join = Join{}}),
       JoinToken{Fingerprint(std::string(64, 'a')), JoinSecret(std::string(32, '0')), address}.text(),
       "[::1]:80",
       "node.example:7420"};
   for (const sched::KindInfo& each : sched::kKinds)
-    seeds.push_back(encode_frame(ToLeader{.body = Ask{.request = Create{sample_of(each.kind)}}}));
+    seeds.push_back(
+        encode_frame(ToLeader{.body = ForwardedRequest{.request = Create{sample_of(each.kind)}}}));
   return seeds;
 }
 
 namespace pb = store::pb;
 
 // What libraft takes for granted of a configuration.
-void check_roster(const pb::Roster& roster) {
+void check_configuration(const pb::Configuration& configuration) {
   int voters = 0;
-  for (const pb::Seat& seat : roster.seats()) {
-    PICKET_CHECK(seat.member() != 0 &&
-                 std::ranges::count(roster.seats(), seat.member(), &pb::Seat::member) == 1);
-    voters += seat.voter() ? 1 : 0;
+  for (const pb::RaftMember& raft_member : configuration.raft_members()) {
+    PICKET_CHECK(
+        raft_member.member() != 0 &&
+        std::ranges::count(configuration.raft_members(), raft_member.member(), &pb::RaftMember::member) == 1);
+    voters += raft_member.voter() ? 1 : 0;
   }
   PICKET_CHECK(voters > 0);
 }
@@ -79,18 +81,18 @@ bool check_raft(std::string_view bytes) {
   PICKET_CHECK(message.term() < INT64_MAX && message.append().previous_index() < INT64_MAX);
   for (const pb::Entry& entry : message.append().entries()) {
     PICKET_CHECK(store::well_formed(entry) && entry.term() <= message.term());
-    if (!entry.has_batch()) check_roster(entry.roster());
+    if (!entry.has_batch()) check_configuration(entry.configuration());
   }
-  if (message.has_snapshot()) check_roster(message.snapshot().applied().roster());
+  if (message.has_snapshot()) check_configuration(message.snapshot().applied().configuration());
   return true;
 }
 
 Inputs raft_seeds() {
-  pb::Roster roster;
+  pb::Configuration configuration;
   for (const std::uint64_t member : {1U, 2U, 3U}) {
-    pb::Seat& seat = *roster.add_seats();
-    seat.set_member(member);
-    seat.set_voter(member < 3);
+    pb::RaftMember& raft_member = *configuration.add_raft_members();
+    raft_member.set_member(member);
+    raft_member.set_voter(member < 3);
   }
   pb::Record record;
   record.mutable_key()->set_kind("Pod");
@@ -104,7 +106,7 @@ Inputs raft_seeds() {
   append.set_previous_index(9);
   append.set_previous_term(2);
   *append.add_entries()->mutable_batch()->add_puts() = record;
-  *append.add_entries()->mutable_roster() = roster;
+  *append.add_entries()->mutable_configuration() = configuration;
   for (pb::Entry& entry : *append.mutable_entries()) entry.set_term(3);
   seeds.push_back(message.SerializeAsString());
 
@@ -112,8 +114,8 @@ Inputs raft_seeds() {
   pb::Applied& applied = *message.mutable_snapshot()->mutable_applied();
   applied.set_index(9);
   applied.set_term(2);
-  applied.set_roster_index(1);
-  *applied.mutable_roster() = roster;
+  applied.set_configuration_index(1);
+  *applied.mutable_configuration() = configuration;
   seeds.push_back(message.SerializeAsString());
 
   message.mutable_vote_request()->set_last_index(9);

@@ -1,8 +1,8 @@
 // Label and field selectors, the URLs that carry them, and the frames of a job's log.
-#include "agent/api/field_selector.h"
-#include "agent/api/frames.h"
-#include "agent/api/http.h"
-#include "agent/api/paths.h"
+#include "agent/api/logs/log_frames.h"
+#include "agent/api/objects/field_selector.h"
+#include "agent/api/objects/paths.h"
+#include "agent/http/message.h"
 #include "base/check.h"
 #include "base/text.h"
 #include "tests/fuzz/targets/targets.h"

@@ -1,5 +1,5 @@
 // The frames of an exec.
-#include "agent/api/websocket.h"
+#include "agent/http/websocket.h"
 
 #include "base/check.h"
 #include "tests/fuzz/targets/targets.h"

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "agent/protocol/credential.h"
+
+// Join tokens and credentials, as the API gives them.
+namespace picket::agent {
+
+// The only answer that ever holds its secret.
+std::string issued_body(const Credential& credential, const JoinSecret& secret, const ApiEndpoint& endpoint);
+std::string credentials_body(const std::vector<Credential>& credentials);
+
+struct Issued {
+  CredentialId id;
+  std::string token;
+  std::string server;
+  std::string authority;  // In base64.
+};
+Result<Issued> read_issued_body(std::string_view body);
+// A `lifetime` is what is left of it.
+Result<std::vector<Credential>> read_credentials_body(std::string_view body);
+
+}  // namespace picket::agent

@@ -1,0 +1,56 @@
+#include "agent/api/auth/tenant_rights.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/grants.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Kind;
+
+// A kind that is in neither list is for admins alone.
+constexpr std::array kTenantsWrite = {Kind::kPod,      Kind::kJob,       Kind::kCronJob,
+                                      Kind::kPodGroup, Kind::kConfigMap, Kind::kSecret};
+constexpr std::array kTenantsOnlyRead = {Kind::kNamespace,    Kind::kResourceQuota, Kind::kLimitRange,
+                                         Kind::kEvent,        Kind::kNode,          Kind::kQueue,
+                                         Kind::kPriorityClass};
+
+sched::Verdict<> check_at_home(const Permissions& caller, const sched::NamespaceName& name_space) {
+  if (std::ranges::count(caller.own, name_space) > 0) return {};
+  std::vector<std::string> own;
+  own.reserve(caller.own.size());
+  for (const sched::NamespaceName& each : caller.own) own.push_back(each.text);
+  return sched::refuse(sched::Reason::kForbidden,
+                       fmt::format("user {} works only in namespace {}: use -n {}", caller.tenant.user,
+                                   join(own, ", "), own.at(0)));
+}
+
+}  // namespace
+
+sched::Verdict<> check_rights(const Permissions& caller, Audience audience, const sched::Ref& ref) {
+  const auto forbid = [](std::string why) {
+    return sched::refuse(sched::Reason::kForbidden, std::move(why));
+  };
+  if (caller.access == Access::kAdmin || audience == Audience::kAnyone) return {};
+  if (caller.access != Access::kTenant) {
+    return forbid(
+        fmt::format("user {} may read only /status, /readyz and /metrics: it is not root or the agent's own "
+                    "user, and no Namespace lists it in {}",
+                    caller.tenant.user, sched::kUidsAnnotation));
+  }
+  if (audience == Audience::kAdmins) return forbid("only an admin may do this");
+  if (audience == Audience::kTenants) return {};
+
+  const bool reads = audience == Audience::kReaders;
+  const bool may_read = reads && std::ranges::count(kTenantsOnlyRead, ref.kind) > 0;
+  if (!may_read && std::ranges::count(kTenantsWrite, ref.kind) == 0) {
+    return forbid(
+        fmt::format("only an admin may {} {}", reads ? "read" : "write", sched::info(ref.kind).plural));
+  }
+  if (ref.kind == Kind::kNamespace) return check_at_home(caller, sched::NamespaceName(ref.name.text));
+  return sched::info(ref.kind).namespaced ? check_at_home(caller, ref.name_space) : sched::Verdict<>();
+}
+
+}  // namespace picket::agent

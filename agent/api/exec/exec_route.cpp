@@ -1,0 +1,139 @@
+#include "agent/api/exec/exec_route.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <strings.h>
+
+#include <algorithm>
+
+#include "agent/api/exec/exec_stream.h"
+#include "agent/api/logs/pod_notices.h"
+#include "agent/codec/base64.h"
+#include "agent/http/websocket.h"
+
+namespace picket::agent {
+namespace {
+
+std::string header_of(const HttpRequest& request, const std::string& name) {
+  const auto found = request.headers.find(name);
+  return std::string(found == request.headers.end() ? "" : trim(found->second));
+}
+
+std::string websocket_accept(const std::string& key) {
+  const std::string salted = key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  EVP_Digest(salted.data(), salted.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr,
+             EVP_sha1(), nullptr);
+  return to_base64(digest);
+}
+
+// The headers that accept it.
+sched::Verdict<std::string> answer_handshake(const HttpRequest& request) {
+  const std::string key = header_of(request, "sec-websocket-key");
+  const std::string offers = header_of(request, "sec-websocket-protocol");
+  const std::vector<std::string_view> offered = split(offers, ',');
+  const bool is_websocket = request.method == "GET" && !key.empty() &&
+                            strcasecmp(header_of(request, "upgrade").c_str(), "websocket") == 0 &&
+                            header_of(request, "sec-websocket-version") == "13";
+  for (const std::string_view protocol : {kChannelsV5, kChannelsV4}) {
+    if (!is_websocket || std::ranges::count(offered, protocol, trim) == 0) continue;
+    return fmt::format("Upgrade: websocket\r\nSec-WebSocket-Accept: {}\r\nSec-WebSocket-Protocol: {}\r\n",
+                       websocket_accept(key), protocol);
+  }
+  return sched::refuse(sched::Reason::kBadRequest,
+                       fmt::format("exec needs a WebSocket with the protocol {} or {}, as kubectl 1.30 and "
+                                   "later open; SPDY is not served",
+                                   kChannelsV5, kChannelsV4));
+}
+
+sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string name) {
+  const auto bad = [&](std::string_view why) {
+    return sched::refuse(sched::Reason::kBadRequest, fmt::format("pod \"{}\" {}", pod.metadata.name, why));
+  };
+  std::vector<std::string> all;
+  for (const sched::ContainerName& each : container_names(pod.spec)) all.push_back(each.text);
+  if (name.empty() && pod.spec.containers.size() > 1)
+    return bad("has several containers; name one of " + join(all, ", "));
+  if (name.empty()) name = pod.spec.containers.at(0).name.text;
+  if (std::ranges::count(all, name) == 0)
+    return bad(fmt::format("has no container \"{}\", only {}", name, join(all, ", ")));
+  const auto runs = [&](const sched::ContainerStatus& each) {
+    return each.name.text == name && each.state.running;
+  };
+  if (std::ranges::any_of(pod.status.containers, runs) ||
+      std::ranges::any_of(pod.status.init_containers, runs))
+    return name;
+  return bad(fmt::format("is {}, and its container \"{}\" is not running", name_of(pod.status.task), name));
+}
+
+// The handshake comes last. kubectl answers a refusal by trying SPDY, and shows only what that is told.
+sched::Verdict<ExecOptions> aim_at(Reply reply, const Permissions& caller, ExecOptions options,
+                                   const sched::Verdict<std::string>& handshake) {
+  if (reply.refusal) return fail(std::move(*reply.refusal));
+  const auto& pod = std::get<sched::Pod>(reply.objects.at(0));
+  PICKET_TRY(check_may_enter(caller, pod));
+  options.command.container = PICKET_TRY(running_container(pod, options.command.container));
+  options.handshake = PICKET_TRY(handshake);
+  options.node = pod.spec.node;
+  options.task = {pod.metadata.uid, pod.status.attempt};
+  return options;
+}
+
+}  // namespace
+
+sched::Verdict<> check_may_enter(const Permissions& caller, const sched::Pod& pod) {
+  if (caller.access == Access::kAdmin) return {};
+  const auto forbid = [&](std::string_view why) {
+    return sched::refuse(sched::Reason::kForbidden, fmt::format("user {} may not exec in pod \"{}\": {}",
+                                                                caller.tenant.user, pod.metadata.name, why));
+  };
+  if (!pod.spec.tenant) return forbid("it belongs to an admin");
+  if (pod.spec.tenant != caller.tenant.user)
+    return forbid(fmt::format("it belongs to user {}", pod.spec.tenant));
+  std::vector<sched::GroupId> groups;
+  const auto add = [&](const sched::SecurityContext& security) {
+    groups.insert(groups.end(), security.more_groups.begin(), security.more_groups.end());
+    if (security.group) groups.push_back(*security.group);
+    if (security.volume_group) groups.push_back(*security.volume_group);
+  };
+  add(pod.spec.security);
+  for (const auto* list : {&pod.spec.init_containers, &pod.spec.containers}) {
+    for (const sched::Container& container : *list) add(container.security);
+  }
+  for (const sched::GroupId group : groups) {
+    if (std::ranges::count(caller.tenant.groups, group) == 0)
+      return forbid(fmt::format("it has group {}, which the caller lacks", group));
+  }
+  return {};
+}
+
+sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
+                            Parameters& query, const std::shared_ptr<Responder>& responder) {
+  if (request.principal.stale) {
+    return sched::refuse(sched::Reason::kServiceUnavailable,
+                         "the mesh has no leader, so only an admin on the pod's own node may exec");
+  }
+  const Permissions& caller = request.principal.permissions;
+  query.text("command");
+  Target target = PICKET_TRY(Target::parse(request.target));
+  ExecOptions options{.command = {.container = query.text("container"),
+                                  .argv = std::move(target.command),
+                                  .input = query.flag("stdin"),
+                                  .terminal = query.flag("tty"),
+                                  .tenant = platform::UserId(caller.tenant.user.value)},
+                      .wants_out = query.flag("stdout"),
+                      .wants_err = query.flag("stderr")};
+  PICKET_TRY(query.finish());
+  if (options.command.argv.empty())
+    return sched::refuse(sched::Reason::kBadRequest,
+                         "exec needs a command: one `command` parameter for each word");
+  service.ask(Get{pod},
+              [&service, responder, caller, options, handshake = answer_handshake(request)](Reply reply) {
+                sched::Verdict<ExecOptions> aimed = aim_at(std::move(reply), caller, options, handshake);
+                if (!aimed) return responder->refuse(aimed.error());
+                stream_exec(service, std::move(*aimed), responder);
+              });
+  return {};
+}
+
+}  // namespace picket::agent

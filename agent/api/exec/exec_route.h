@@ -1,0 +1,15 @@
+#pragma once
+
+#include "agent/http/parameters.h"
+#include "agent/protocol/request.h"
+
+namespace picket::agent {
+
+// pods/NAME/exec: checks the caller, the pod and the handshake, and starts the stream.
+sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
+                            Parameters& query, const std::shared_ptr<Responder>& responder);
+
+// Whoever runs a command in a pod, or writes its input, acts as the pod's user and groups.
+sched::Verdict<> check_may_enter(const Permissions& caller, const sched::Pod& pod);
+
+}  // namespace picket::agent

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/http/parameters.h"
+#include "agent/protocol/request.h"
+
+// /images, which is about the node that is asked, and no other.
+namespace picket::agent {
+
+sched::Verdict<> serve_images(Service& service, std::string_view method, const sched::ObjectName& name,
+                              Parameters& query, const std::shared_ptr<Responder>& responder);
+
+}  // namespace picket::agent

@@ -1,0 +1,45 @@
+#include "agent/api/logs/log_members.h"
+
+namespace picket::agent {
+
+std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sched::Object> pods,
+                                     bool previous) {
+  const auto has_successor = [&](std::size_t at, std::size_t steps) {
+    if (at + steps >= pods.size()) return false;
+    const std::optional<sched::Replica>& own = std::get<sched::Pod>(pods[at]).status.replica;
+    const std::optional<sched::Replica>& later = std::get<sched::Pod>(pods[at + steps]).status.replica;
+    return own && later && own->role == later->role && own->index == later->index;
+  };
+  std::set<sched::Uid> left_out;
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    const auto& pod = std::get<sched::Pod>(pods[i]);
+    // While a replica waits for its next pod, its latest is the previous one too.
+    const bool is_previous = has_successor(i, 1)
+                                 ? !has_successor(i, 2)
+                                 : sched::is_remnant(pod) && sched::heeds_policies(job.status.state.phase);
+    if (previous ? !is_previous : sched::is_remnant(pod) && has_successor(i, 1))
+      left_out.insert(pod.metadata.uid);
+  }
+  return left_out;
+}
+
+std::vector<std::string> missing_from_log(const sched::Job& job, std::span<const sched::Object> pods) {
+  std::vector<std::string> sentences;
+  for (const auto& [role, results] : job.status.results) {
+    sched::RoleResults missing = results;
+    for (const sched::Object& object : pods) {
+      const auto& pod = std::get<sched::Pod>(object);
+      if (!pod.status.replica || pod.status.replica->role != role || sched::is_remnant(pod)) continue;
+      missing.succeeded.erase(pod.status.replica->index);
+      missing.failed.erase(pod.status.replica->index);
+    }
+    const std::int32_t count = missing.succeeded.size() + missing.failed.size();
+    if (count == 0) continue;
+    sentences.push_back(
+        fmt::format("the output of {} finished {} of task {} was deleted with the pod or its node", count,
+                    count == 1 ? "pod" : "pods", role));
+  }
+  return sentences;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,193 @@
+#include "agent/api/metrics/prometheus.h"
+
+#include "agent/api/auth/redaction.h"
+
+namespace picket::agent {
+namespace {
+
+using MetricLabels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+std::string thousandths(const std::string& digits) {
+  std::string text = fmt::format("{:0>4}", digits);
+  text.insert(text.size() - 3, ".");
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string in_seconds(Duration duration) { return thousandths(std::to_string(duration.count())); }
+
+class Exposition {
+ public:
+  // The samples that follow are of this family.
+  Exposition& family(std::string_view name, std::string_view help, std::string_view type = "gauge") {
+    name_ = fmt::format("picket_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+    return *this;
+  }
+
+  void add(std::int64_t value, const MetricLabels& labels = {}) { sample("", labels, std::to_string(value)); }
+  void flag(bool value, const MetricLabels& labels = {}) { add(value ? 1 : 0, labels); }
+  void add(Duration value, const MetricLabels& labels) { sample("", labels, in_seconds(value)); }
+
+  void add(const sched::ResourceList& amounts, MetricLabels labels) {
+    labels.emplace_back("resource", "");
+    for (const auto& [name, amount] : amounts) {
+      labels.back().second = name.text;
+      sample("", labels, thousandths(amount.amount().digits()));
+    }
+  }
+
+  void add(const Histogram& histogram) {
+    std::int64_t count = 0;
+    for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+      count += histogram.counts.at(i);
+      const std::string bound = i < Histogram::kBounds.size() ? in_seconds(Histogram::kBounds.at(i)) : "+Inf";
+      sample("_bucket", {{"le", bound}}, std::to_string(count));
+    }
+    sample("_sum", {}, in_seconds(histogram.sum));
+    sample("_count", {}, std::to_string(count));
+  }
+
+  std::string finish() { return std::move(text_); }
+
+ private:
+  void sample(std::string_view suffix, const MetricLabels& labels, std::string_view value) {
+    text_ += fmt::format("{}{}", name_, suffix);
+    char separator = '{';
+    for (const auto& [name, text] : labels) {
+      text_ += fmt::format("{}{}=\"", std::exchange(separator, ','), name);
+      for (const char byte : printable(text)) {
+        if (byte == '"' || byte == '\\') text_ += '\\';
+        text_ += byte;
+      }
+      text_ += '"';
+    }
+    text_ += fmt::format("{} {}\n", labels.empty() ? "" : "}", value);
+  }
+
+  std::string name_;
+  std::string text_;
+};
+
+void expose_nodes(Exposition& out, const std::vector<sched::NodeRoom>& nodes) {
+  using Node = sched::NodeRoom;
+  out.family("mesh_members", "Members of the mesh, by role and by whether the leader hears them.");
+  for (const std::string_view role : {"voter", "standby", "worker"}) {
+    for (const bool ready : {true, false}) {
+      out.add(std::ranges::count_if(nodes, [&](const Node& n) { return n.role == role && n.ready == ready; }),
+              {{"role", role}, {"ready", ready ? "true" : "false"}});
+    }
+  }
+  out.family("node_ready", "Whether the leader hears the node.");
+  for (const Node& node : nodes) out.flag(node.ready, {{"node", node.name.text}});
+  out.family("node_cordoned", "Whether the node is cordoned.");
+  for (const Node& node : nodes) out.flag(node.cordoned, {{"node", node.name.text}});
+  out.family("node_resource",
+             "A node's room, in cores, bytes or units. Releasing and stuck are parts of used.");
+  for (const Node& node : nodes) {
+    for (const auto& [state, amounts] : {std::pair("allocatable", &node.allocatable),
+                                         {"used", &node.used},
+                                         {"releasing", &node.releasing},
+                                         {"stuck", &node.stuck},
+                                         {"pipelined", &node.pipelined},
+                                         {"idle", &node.idle}}) {
+      out.add(*amounts, {{"node", node.name.text}, {"state", state}});
+    }
+  }
+}
+
+void expose_stuck(Exposition& out, const std::vector<sched::StuckPod>& pods, WallTime now) {
+  std::map<std::string_view, std::int64_t> counts;
+  for (const std::string_view cause : names(sched::Cause{})) counts[cause] = 0;
+  std::map<std::pair<sched::NodeName, std::string_view>, Duration> oldest;
+  for (const sched::StuckPod& pod : pods) {
+    ++counts[name_of(pod.teardown.cause)];
+    Duration& age = oldest[{pod.node, name_of(pod.teardown.cause)}];
+    age = std::max(age, now - pod.teardown.since.value_or(now));
+  }
+  out.family("stuck_pods", "Pods that should be gone and are not, with those deleted by force.");
+  for (const auto& [cause, count] : counts) out.add(count, {{"cause", cause}});
+  out.family("stuck_pod_oldest_seconds", "For how long the oldest has been stuck.");
+  for (const auto& [key, age] : oldest) out.add(age, {{"node", key.first.text}, {"cause", key.second}});
+}
+
+void expose_limits(Exposition& out, const sched::Overview& overview) {
+  out.family("queue_waiting_gangs", "Gangs of the queue that have members without a node.");
+  for (const sched::QueueRoom& queue : overview.queues)
+    out.add(queue.waiting_count, {{"queue", queue.name.text}});
+  out.family("queue_resource", "A queue's amounts, in cores, bytes or units.");
+  for (const sched::QueueRoom& queue : overview.queues) {
+    for (const auto& [state, amounts] : {std::pair("allocated", &queue.allocated),
+                                         {"deserved", &queue.deserved},
+                                         {"capability", &queue.capability}}) {
+      out.add(*amounts, {{"queue", queue.name.text}, {"state", state}});
+    }
+  }
+  out.family("quota_resource", "A ResourceQuota's amounts, in cores, bytes or units.");
+  for (const sched::QuotaRoom& quota : overview.quotas) {
+    for (const auto& [state, amounts] : {std::pair("used", &quota.used), {"hard", &quota.hard}})
+      out.add(*amounts, {{"namespace", quota.name_space.text}, {"quota", quota.name.text}, {"state", state}});
+  }
+}
+
+}  // namespace
+
+std::string agent_metrics(const Health& health, bool ready) {
+  Exposition out;
+  out.family("agent_info", "This agent's node and release.")
+      .add(1, {{"node", health.node.text}, {"version", PICKET_VERSION}});
+  out.family("agent_ready", "Whether /readyz answers 200.").flag(ready);
+  out.family("agent_disk_full", "Whether the data directory's disk is full.").flag(health.disk_full);
+  out.family("agent_stuck_pods", "Pods that are stuck on this node, as its own kernel tells.")
+      .add(health.stuck_pods);
+  out.family("mesh_has_leader", "Whether this agent is in touch with a leader.").flag(health.has_leader);
+  out.family("mesh_is_leader", "Whether this agent leads.").flag(health.leads);
+  out.family("mesh_term", "The term of the last leader that this agent followed.")
+      .add(static_cast<std::int64_t>(health.term.value));
+  out.family("commit_duration_seconds", "From proposing a change until a quorum has stored it.", "histogram")
+      .add(health.latencies.commit);
+  out.family("pod_start_duration_seconds", "From placing a pod until the leader hears that it runs.",
+             "histogram")
+      .add(health.latencies.start);
+  return out.finish();
+}
+
+std::string cluster_metrics(const sched::Overview& overview, WallTime now) {
+  Exposition out;
+  out.family("tasks", "Pods, by taskStatus.");
+  for (const auto& [status, count] : overview.tasks) out.add(count, {{"status", status}});
+  out.family("waiting_gangs", "Gangs that have members without a node.").add(overview.waiting_count);
+  const WallTime oldest = overview.waiting.empty() ? now : overview.waiting.front().created_at.value_or(now);
+  out.family("waiting_gang_oldest_seconds", "The age of the oldest of them.")
+      .add(std::max(now - oldest, Duration(0)), {});
+  expose_stuck(out, overview.stuck, now);
+  expose_nodes(out, overview.nodes);
+  expose_limits(out, overview);
+  return out.finish();
+}
+
+sched::Verdict<> serve_metrics(Service& service, const Permissions& caller, Parameters& query,
+                               const std::shared_ptr<Responder>& responder) {
+  const bool wants_cluster = query.flag("cluster");
+  PICKET_TRY(query.finish());
+  const auto respond = [&service, responder](const std::string& cluster) {
+    responder->respond({200, "text/plain; version=0.0.4; charset=utf-8"},
+                       agent_metrics(service.health(), service.ready().has_value()) + cluster);
+  };
+  if (!wants_cluster && !service.health().leads) {
+    respond("");
+    return {};
+  }
+  service.ask(GetOverview{}, [respond, caller, wants_cluster](Reply reply) {
+    redact(caller, reply);
+    const std::optional<sched::Overview>& overview = reply.overview;
+    // Another agent may have taken the lead meanwhile, and it then tells of the cluster.
+    const bool tells = overview && !reply.stale && (wants_cluster || overview->leader == overview->node);
+    const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    respond(tells ? cluster_metrics(*overview, now) : "");
+  });
+  return {};
+}
+
+}  // namespace picket::agent

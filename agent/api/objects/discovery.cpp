@@ -1,0 +1,126 @@
+#include "agent/api/objects/discovery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/objects/object.h"
+
+// Every word here is our own constant, so none needs escaping.
+namespace picket::agent {
+namespace {
+
+// The release of Kubernetes whose kubectl the tests run. kubectl warns if it is far from its own.
+constexpr int kKubernetesMinor = 34;
+
+struct ApiResource {
+  std::string_view group_version;
+  std::string name;  // A plural, or PLURAL/SUBRESOURCE.
+  std::string_view kind;
+  bool namespaced = true;
+  std::string_view verbs;  // With commas between them.
+  std::string more_members;
+};
+
+std::string word_array(std::string_view words) {
+  std::vector<std::string> items;
+  for (const std::string_view word : split(words, ',')) items.push_back(fmt::format(R"("{}")", word));
+  return fmt::format("[{}]", join(items, ","));
+}
+
+ApiResource resource_of(const sched::KindInfo& kind) {
+  using enum sched::Kind;
+  const std::string singular = lower(name_of(kind.kind));
+  const bool in_all = kind.kind == kPod || kind.kind == kJob || kind.kind == kCronJob;
+  return {kind.api_version,
+          std::string(kind.plural),
+          name_of(kind.kind),
+          kind.namespaced,
+          kind.kind == kEvent ? "get,list,watch" : "create,delete,get,list,patch,update,watch",
+          fmt::format(R"(,"singularName":"{}","shortNames":{},"categories":{})", singular,
+                      word_array(kind.short_names), word_array(in_all ? "all" : ""))};
+}
+
+std::vector<ApiResource> api_resources() {
+  constexpr std::string_view kMetrics = "metrics.k8s.io/v1beta1";
+  std::vector<ApiResource> all = {
+      {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
+      {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
+      {"v1", "pods/log", "Pod", true, "get"},
+      {sched::info(sched::Kind::kJob).api_version, "jobs/log", "Job", true, "get"},
+      {kMetrics, "nodes", "NodeMetrics", false, "get,list"},
+      {kMetrics, "pods", "PodMetrics", true, "get,list"},
+  };
+  std::ranges::transform(sched::kKinds, std::back_inserter(all), resource_of);
+  std::ranges::sort(all, {}, &ApiResource::name);
+  return all;
+}
+
+struct ApiGroup {
+  std::string_view name;  // Empty for the core group.
+  std::string_view version;
+  std::vector<std::string> resources;
+  std::vector<std::string> operations;
+
+  void add(const ApiResource& resource) {
+    resources.push_back(fmt::format(R"({{"name":"{}","kind":"{}","namespaced":{},"verbs":{}{}}})",
+                                    resource.name, resource.kind, resource.namespaced,
+                                    word_array(resource.verbs), resource.more_members));
+    if (resource.verbs.find("patch") == std::string_view::npos) return;
+    // With no schemas, all that it tells kubectl is to leave the checking of fields to us.
+    operations.push_back(
+        fmt::format(R"("/{}":{{"patch":{{"parameters":[{{"name":"fieldValidation","in":"query"}}],)"
+                    R"("x-kubernetes-group-version-kind":{{"group":"{}","version":"{}","kind":"{}"}}}}}})",
+                    resource.name, name, version, resource.kind));
+  }
+};
+
+std::map<std::string, DiscoveryDocument> write_discovery() {
+  std::map<std::string_view, ApiGroup> groups;
+  for (const ApiResource& resource : api_resources()) {
+    const std::vector<std::string_view> parts = split(resource.group_version, '/');
+    const ApiGroup empty{parts.size() == 2 ? parts.front() : "", parts.back()};
+    groups.try_emplace(resource.group_version, empty).first->second.add(resource);
+  }
+
+  std::map<std::string, DiscoveryDocument> documents;
+  const auto put = [&](const std::string& path, std::string_view kind, const std::string& members) {
+    documents[path].body = fmt::format(R"({{"kind":"{}","apiVersion":"v1",{}}})", kind, members);
+  };
+  std::vector<std::string> named_groups;
+  std::vector<std::string> openapi_paths;
+  for (const auto& [group_version, group] : groups) {
+    const std::string root = fmt::format("{}/{}", group.name.empty() ? "api" : "apis", group_version);
+    put("/" + root, "APIResourceList",
+        fmt::format(R"("groupVersion":"{}","resources":[{}])", group_version, join(group.resources, ",")));
+    documents["/openapi/v3/" + root].body =
+        fmt::format(R"({{"openapi":"3.0.0","info":{{"title":"picket","version":"{}"}},"paths":{{{}}}}})",
+                    PICKET_VERSION, join(group.operations, ","));
+    openapi_paths.push_back(fmt::format(R"("{0}":{{"serverRelativeURL":"/openapi/v3/{0}"}})", root));
+    if (group.name.empty()) continue;
+    const std::string members =
+        fmt::format(R"("name":"{0}","versions":[{1}],"preferredVersion":{1})", group.name,
+                    fmt::format(R"({{"groupVersion":"{}","version":"{}"}})", group_version, group.version));
+    put(fmt::format("/apis/{}", group.name), "APIGroup", members);
+    named_groups.push_back(fmt::format("{{{}}}", members));
+  }
+  put("/api", "APIVersions", R"("versions":["v1"])");
+  put("/apis", "APIGroupList", fmt::format(R"("groups":[{}])", join(named_groups, ",")));
+  documents["/openapi/v3"].body = fmt::format(R"({{"paths":{{{}}}}})", join(openapi_paths, ","));
+  // An empty protobuf message. kubectl wants one to check a file of `kind: List`.
+  documents["/openapi/v2"].content_type = "application/octet-stream";
+  documents["/version"].body =
+      fmt::format(R"({{"major":"1","minor":"{0}","gitVersion":"v1.{0}.0+picket-{1}"}})", kKubernetesMinor,
+                  PICKET_VERSION);
+  return documents;
+}
+
+}  // namespace
+
+const std::map<std::string, DiscoveryDocument>& discovery_documents() {
+  static const std::map<std::string, DiscoveryDocument> documents = write_discovery();
+  return documents;
+}
+
+}  // namespace picket::agent

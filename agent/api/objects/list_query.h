@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/api/objects/table_body.h"
+#include "agent/protocol/request.h"
+
+namespace picket::agent {
+
+// A request for a list or a page of one, and how to word the answer.
+struct ListQuery {
+  List request;  // It asks for one more than the caller did, which tells whether there is a next page.
+  sched::Revision first_revision;  // Of the first page, if this is a later one.
+  std::optional<RowObject> table;
+
+  static sched::Verdict<ListQuery> read(const HttpRequest& http, Parameters& query, const sched::Ref& ref);
+  [[nodiscard]] std::string body(const Reply& reply) const;
+};
+
+}  // namespace picket::agent

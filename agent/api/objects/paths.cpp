@@ -1,0 +1,111 @@
+#include "agent/api/objects/paths.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "agent/api/objects/discovery.h"
+#include "agent/http/message.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+// Beneath this root, a node or a pod has the path that it has beneath /api/v1.
+constexpr std::array<std::string_view, 3> kUsageRoot = {"apis", "metrics.k8s.io", "v1beta1"};
+constexpr std::string_view kUsageShape = "USAGE ";
+
+std::string root_of(const sched::KindInfo& kind) {
+  return fmt::format("{}/{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version);
+}
+
+std::optional<ResourcePath> parse_as(const sched::KindInfo& kind, std::span<const std::string> parts) {
+  const std::string root = root_of(kind);
+  for (const std::string_view wanted : split(root, '/')) {
+    if (parts.empty() || parts.front() != wanted) return std::nullopt;
+    parts = parts.subspan(1);
+  }
+  ResourcePath path{{kind.kind}};
+  if (kind.namespaced && parts.size() > 2 && parts[0] == "namespaces") {
+    path.ref.name_space = sched::NamespaceName(parts[1]);
+    parts = parts.subspan(2);
+  }
+  const std::size_t most = kind.namespaced && path.ref.name_space.empty() ? 1 : 3;
+  if (parts.empty() || parts.size() > most || parts[0] != kind.plural) return std::nullopt;
+  if (parts.size() > 1) path.ref.name = sched::ObjectName(parts[1]);
+  if (parts.size() > 2) path.subresource = parts[2];
+  return path;
+}
+
+}  // namespace
+
+std::string path_of(const sched::Ref& ref, std::string_view label_selector, std::string_view field_selector) {
+  const sched::KindInfo& kind = sched::info(ref.kind);
+  std::string path = "/" + root_of(kind);
+  if (kind.namespaced && !ref.name_space.empty())
+    path += "/namespaces/" + percent_encode(ref.name_space.text);
+  path += fmt::format("/{}", kind.plural);
+  if (!ref.name.empty()) path += "/" + percent_encode(ref.name.text);
+  if (!label_selector.empty()) path += "?labelSelector=" + percent_encode(label_selector);
+  if (!field_selector.empty())
+    path +=
+        fmt::format("{}fieldSelector={}", label_selector.empty() ? '?' : '&', percent_encode(field_selector));
+  return path;
+}
+
+std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts) {
+  // namespaces/a/pods is the pods of a namespace before it is a subresource of one.
+  std::optional<ResourcePath> found;
+  for (const sched::KindInfo& kind : sched::kKinds) {
+    if (auto path = parse_as(kind, parts); path && (!found || kind.namespaced)) found = std::move(path);
+  }
+  return found;
+}
+
+PathShape shape_of(const std::vector<std::string>& parts) {
+  if (parts.size() > kUsageRoot.size() && std::equal(kUsageRoot.begin(), kUsageRoot.end(), parts.begin())) {
+    std::vector<std::string> core = {"api", "v1"};
+    core.insert(core.end(), parts.begin() + std::ssize(kUsageRoot), parts.end());
+    PathShape found = shape_of(core);
+    found.shape.insert(0, kUsageShape);
+    return found;
+  }
+  if (const std::optional<ResourcePath> found = parse_path(parts)) {
+    const sched::Ref& ref = found->ref;
+    if (!ref.name.empty())
+      return {found->subresource.empty() ? "PLURAL/NAME" : "PLURAL/NAME/" + found->subresource, ref};
+    return {sched::info(ref.kind).namespaced && ref.name_space.empty() ? "EVERYWHERE" : "PLURAL", ref};
+  }
+  if (parts.empty()) return {"/"};
+  if (const std::string path = "/" + join(parts, "/"); discovery_documents().contains(path))
+    return {std::string(kDiscoveryShape), {.name = sched::ObjectName(path)}};
+  if (parts.size() > 2 || parts[0].find('/') != std::string::npos) return {};
+  if (parts.size() == 1) return {"/" + parts[0]};
+  return {fmt::format("/{}/NAME", parts[0]), {.name = sched::ObjectName(parts[1])}};
+}
+
+std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind)) {
+  if (shape.starts_with(kUsageShape)) {
+    std::vector<std::string> core = paths_shaped(shape.substr(kUsageShape.size()), takes);
+    for (std::string& path : core) {
+      path.replace(0, std::string_view("/api/v1").size(),
+                   fmt::format("/{}/{}/{}", kUsageRoot[0], kUsageRoot[1], kUsageRoot[2]));
+    }
+    return core;
+  }
+  if (shape.starts_with('/')) return {std::string(shape)};
+  std::vector<std::string> paths;
+  if (shape == kDiscoveryShape) {
+    for (const auto& [path, document] : discovery_documents()) paths.push_back(path);
+    return paths;
+  }
+  const sched::NamespaceName name_space(shape == "EVERYWHERE" ? "" : "NS");
+  const std::string rest(shape.substr(std::min(shape.find('/'), shape.size())));
+  for (const sched::KindInfo& kind : sched::kKinds) {
+    if (takes(kind.kind)) paths.push_back(path_of({kind.kind, name_space}) + rest);
+  }
+  return paths;
+}
+
+}  // namespace picket::agent

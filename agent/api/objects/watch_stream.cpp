@@ -1,0 +1,237 @@
+#include "agent/api/objects/watch_stream.h"
+
+#include <algorithm>
+
+#include "agent/api/auth/redaction.h"
+#include "agent/api/objects/field_selector.h"
+#include "agent/api/objects/table_body.h"
+#include "agent/api/objects/watch_bodies.h"
+#include "agent/codec/json_bodies.h"
+#include "agent/codec/wire.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+using WatchClock = std::chrono::steady_clock;
+
+constexpr std::size_t kInitialPieceBytes = std::size_t{64} << 10;
+constexpr Duration kInitialStallMax{30'000};  // As for any list.
+constexpr Duration kWatchRetryAfter{250};
+// Even with nothing new, since only a write finds out that a client over TCP has vanished.
+constexpr Duration kBookmarkEvery{60'000};
+
+struct WatchOptions {
+  sched::Ref scope;
+  sched::Selector labels;
+  sched::Selector fields;
+  sched::Revision from;
+  bool initial_events = false;
+  bool mark_initial_end = false;
+  bool bookmarks = false;
+  std::optional<WatchClock::time_point> ends_at;
+  std::optional<RowObject> table;
+  Permissions watcher;
+};
+
+sched::Verdict<> read_start(Parameters& query, WatchOptions& options) {
+  options.from = sched::Revision(query.count<std::uint64_t>("resourceVersion").value_or(0));
+  const std::string match = query.text("resourceVersionMatch");
+  const std::string send = query.one_of("sendInitialEvents", {"true", "false"});
+  options.initial_events = send.empty() ? !options.from : send == "true";
+  options.mark_initial_end = send == "true" && options.bookmarks;
+  PICKET_TRY(query.finish());
+  if (match == (send.empty() ? "" : "NotOlderThan")) return {};
+  return sched::refuse(Reason::kInvalid,
+                       "a watch takes sendInitialEvents and resourceVersionMatch=NotOlderThan together, "
+                       "or neither",
+                       "resourceVersionMatch");
+}
+
+sched::Verdict<WatchOptions> watch_options(const HttpRequest& request, const sched::Ref& collection,
+                                           Parameters& query) {
+  sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
+  WatchOptions options{.scope = collection, .labels = std::move(labels)};
+  options.fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), collection.kind));
+  // The leader can then leave a watch of one object asleep while others change.
+  for (const sched::LabelRequirement& each : options.fields) {
+    if (each.key == "metadata.name" && each.test == sched::Operator::kIn)
+      options.scope.name = sched::ObjectName(each.values.at(0));
+  }
+  options.bookmarks = query.flag("allowWatchBookmarks");
+  if (const std::int32_t seconds = query.count<std::int32_t>("timeoutSeconds").value_or(0); seconds > 0)
+    options.ends_at = WatchClock::now() + std::chrono::seconds(seconds);
+  query.count<std::int64_t>("limit");  // kubectl leaves it in from the list.
+  options.table = table_asked_by(request, query);
+  options.watcher = request.principal.permissions;
+  PICKET_TRY(read_start(query, options));
+  return options;
+}
+
+class WatchStream : public std::enable_shared_from_this<WatchStream> {
+ public:
+  WatchStream(Service& service, WatchOptions options, std::shared_ptr<Responder> responder)
+      : service_(service),
+        options_(std::move(options)),
+        responder_(std::move(responder)),
+        at_(options_.from) {}
+
+  void start() {
+    if (!options_.initial_events) return poll();
+    service_.ask(List{options_.scope.kind, options_.scope.name_space, options_.labels},
+                 std::bind_front(&WatchStream::on_list, shared_from_this()));
+  }
+
+ private:
+  void on_list(Reply reply) {
+    redact(options_.watcher, reply);
+    if (reply.refusal) return give_up(*reply.refusal);
+    if (reply.stale) return give_up({Reason::kServiceUnavailable, "the mesh has no leader to watch"});
+    if (reply.revision < at_) return expire();
+    at_ = reply.revision;
+    initial_ = select_objects(reply.objects, options_.fields);
+    std::ranges::reverse(initial_);
+    send_initial();
+    if (!initial_.empty()) mind_initial();
+  }
+
+  void send_initial() {
+    if (stalled_) return expire();
+    std::string lines;
+    for (; !initial_.empty() && lines.size() < kInitialPieceBytes; initial_.pop_back())
+      lines += line_of(WatchType::kAdded, initial_.back());
+    if (!initial_.empty()) return send(std::move(lines), &WatchStream::send_initial);
+    initial_.shrink_to_fit();
+    if (options_.mark_initial_end) lines += bookmark(/*ends_initial_events=*/true);
+    send(std::move(lines), &WatchStream::poll);
+  }
+
+  // The first objects are all that a watch holds in bulk, and it does so only while its client reads.
+  void mind_initial() {
+    responder_->after(kInitialStallMax, [weak = weak_from_this(), left = initial_.size()] {
+      const std::shared_ptr<WatchStream> self = weak.lock();
+      if (!self || self->initial_.empty()) return;
+      if (self->initial_.size() < left) return self->mind_initial();
+      self->initial_ = std::vector<sched::Object>();
+      self->stalled_ = true;
+    });
+  }
+
+  void poll() {
+    if (responder_->gone()) return;
+    // The first answer comes at once, for the head of the response.
+    Duration wait = begun_ ? kWatchPollMax : Duration(0);
+    if (begun_ && options_.ends_at) {
+      wait = std::min(wait, std::chrono::ceil<Duration>(*options_.ends_at - WatchClock::now()));
+      if (wait <= Duration(0)) return finish(options_.bookmarks && told_ < at_ ? bookmark() : "");
+    }
+    const bool selective = !options_.labels.empty() || !options_.fields.empty();
+    service_.ask(Watch{options_.scope, at_, wait, selective, options_.watcher.access != Access::kAdmin},
+                 std::bind_front(&WatchStream::on_changes, shared_from_this()));
+  }
+
+  void on_changes(const Reply& reply) {
+    if (responder_->gone()) return;
+    if (begun_ && reply.refusal && is_retryable(*reply.refusal))
+      return responder_->after(kWatchRetryAfter, std::bind_front(&WatchStream::poll, shared_from_this()));
+    if (reply.refusal) return give_up(*reply.refusal);
+    if (reply.expired) return expire();
+
+    learn_name_spaces(options_.watcher, reply);
+    std::string lines;
+    for (const WatchedChange& change : reply.changes) {
+      const Result<std::string> line = line_for(change);
+      if (!line) return give_up({Reason::kInternalError, "cannot read a change: " + line.error().message});
+      lines += *line;
+    }
+    at_ = reply.revision;
+    const auto silence = WatchClock::now() - spoke_at_;
+    if (options_.bookmarks && lines.empty() && silence >= (told_ < at_ ? kWatchPollMax : kBookmarkEvery))
+      lines = bookmark();
+    send(std::move(lines), &WatchStream::poll);
+  }
+
+  [[nodiscard]] bool selects(const sched::Object& object) const {
+    return sched::matches(options_.labels, sched::metadata_of(object).labels) &&
+           (options_.fields.empty() || !select_objects({object}, options_.fields).empty());
+  }
+
+  // To this watch, an object that comes into its selectors is added, and one that leaves them is deleted.
+  Result<std::string> line_for(const WatchedChange& change) {
+    sched::Object object = PICKET_TRY(wire::decode<sched::Object>(change.object));
+    std::optional<sched::Object> before;
+    if (!change.before.empty()) before = PICKET_TRY(wire::decode<sched::Object>(change.before));
+    const bool was_in = change.type != WatchType::kAdded && selects(before ? *before : object);
+    const bool is_in = change.type != WatchType::kDeleted && selects(object);
+    if (!was_in && !is_in) return std::string();
+
+    told_ = sched::metadata_of(object).revision;
+    if (before && !selects(object)) {
+      object = std::move(*before);
+      sched::metadata_of(object).revision = told_;
+    }
+    Reply shown;
+    shown.objects.push_back(std::move(object));
+    redact(options_.watcher, shown);
+    if (!is_in) return line_of(WatchType::kDeleted, shown.objects.front());
+    return line_of(was_in ? WatchType::kModified : WatchType::kAdded, shown.objects.front());
+  }
+
+  [[nodiscard]] std::string line_of(WatchType type, const sched::Object& object) const {
+    return watch_line(type, options_.table ? table_body(object, *options_.table) : object_body(object));
+  }
+
+  std::string bookmark(bool ends_initial_events = false) {
+    told_ = at_;
+    const sched::Kind kind = options_.scope.kind;
+    return watch_line(WatchType::kBookmark, options_.table && !ends_initial_events
+                                                ? table_body(kind, {}, {at_}, *options_.table)
+                                                : bookmark_body(kind, at_, ends_initial_events));
+  }
+
+  void send(std::string lines, void (WatchStream::*then)()) {
+    if (!std::exchange(begun_, true)) responder_->begin({});
+    if (!lines.empty()) spoke_at_ = WatchClock::now();
+    responder_->write(std::move(lines), std::bind_front(then, shared_from_this()));
+  }
+
+  void finish(std::string last_line) {
+    if (!std::exchange(begun_, true)) responder_->begin({});
+    responder_->write(std::move(last_line), nullptr);
+    responder_->end();
+  }
+
+  // Within a 200, where Kubernetes puts it and its clients look.
+  void expire() {
+    finish(watch_line(WatchType::kError, expired_body(fmt::format(
+                                             "the changes since resourceVersion {} are not kept: list again, "
+                                             "and watch from there",
+                                             at_))));
+  }
+
+  void give_up(const sched::Refusal& refusal) {
+    if (!begun_) return responder_->refuse(refusal);
+    finish(watch_line(WatchType::kError, refusal_body(refusal, http_status(refusal.reason))));
+  }
+
+  Service& service_;
+  WatchOptions options_;
+  std::shared_ptr<Responder> responder_;
+  sched::Revision at_;                    // Everything up to here has been dealt with.
+  sched::Revision told_ = options_.from;  // Where the client would resume.
+  WatchClock::time_point spoke_at_ = WatchClock::now();
+  std::vector<sched::Object> initial_;  // The next last.
+  bool begun_ = false;
+  bool stalled_ = false;
+};
+
+}  // namespace
+
+sched::Verdict<> stream_watch(Service& service, const HttpRequest& request, const sched::Ref& collection,
+                              Parameters& query, std::shared_ptr<Responder> responder) {
+  WatchOptions options = PICKET_TRY(watch_options(request, collection, query));
+  std::make_shared<WatchStream>(service, std::move(options), std::move(responder))->start();
+  return {};
+}
+
+}  // namespace picket::agent

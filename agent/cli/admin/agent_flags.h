@@ -1,0 +1,10 @@
+#pragma once
+
+#include "agent/cli/common/flags.h"
+#include "agent/startup/options.h"
+
+namespace picket::agent {
+
+void add_agent_flags(CLI::App& verb, Options& agent);
+
+}  // namespace picket::agent

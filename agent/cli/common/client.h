@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/http/message.h"
+#include "agent/http/reader.h"
+#include "sched/objects/object.h"
+#include "sched/refusal.h"
+
+namespace picket::agent {
+
+struct HttpAnswer {
+  std::string body;
+  std::optional<sched::Refusal> refusal;
+  bool stale = false;  // The agent has no leader.
+
+  // The one that a get or a write answers with.
+  [[nodiscard]] Result<sched::Object> object() const;
+  [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
+  [[nodiscard]] bool is_retryable() const { return refusal && agent::is_retryable(*refusal); }
+};
+
+// "<message> (403 Forbidden)"
+std::string describe(const sched::Refusal& refusal);
+
+// The API, by blocking calls on one connection. It prints each of the agent's warnings once.
+class Client {
+ public:
+  explicit Client(std::string socket, std::chrono::seconds patience = std::chrono::seconds(30))
+      : socket_(std::move(socket)), patience_(patience) {}
+  Client(const Client&) = delete;
+  ~Client() { disconnect(); }
+  // The next call connects again.
+  void disconnect();
+
+  // Fails only if there was no answer.
+  Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {});
+  // These fail for a refusal too.
+  Result<std::string> call_checked(std::string_view method, const std::string& target,
+                                   std::string_view body = {});
+  Result<std::string> get(const std::string& target) { return call_checked("GET", target); }
+  Result<std::vector<sched::Object>> get_objects(const std::string& target);
+
+  // Hands over a body as it comes, for as long as that takes. It fails with EINTR once `interrupt_fd` can be
+  // read, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
+  using Sink = std::function<Result<>(std::string_view)>;
+  Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1,
+                  std::string_view method = "GET");
+
+  // Turns the connection, which stays this client's, into a WebSocket.
+  struct WebSocket {
+    int fd = -1;
+    std::string early;  // What came right behind the answer.
+  };
+  Result<WebSocket> open_websocket(const std::string& target, std::string_view protocol);
+
+  [[nodiscard]] const std::string& socket() const { return socket_; }
+
+  // From now on, a stream's sink also gets empty text whenever the agent has been silent for this long.
+  void nudge_every(Duration pace) { pace_ = pace; }
+
+  // For a warning that the caller prints itself.
+  void mute(const std::string& warning) { warned_.insert(warning); }
+
+ private:
+  Result<HttpAnswer> exchange(const std::string& request, const Sink& sink, int interrupt_fd);
+  Result<> send_request(std::string_view request);
+  Result<> receive(HttpReader& reader, const Sink& sink, int interrupt_fd);
+  void show_warnings(const HttpReader& reader);
+
+  std::string socket_;
+  std::chrono::seconds patience_;
+  Duration pace_{-1};
+  int fd_ = -1;
+  std::string past_answer_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace picket::agent

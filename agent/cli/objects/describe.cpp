@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include "agent/api/objects/paths.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/targets.h"
+#include "agent/cli/common/terminal.h"
+#include "agent/cli/common/verbs.h"
+#include "agent/cli/objects/describe_screen.h"
+#include "agent/codec/json_bodies.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+using Objects = std::vector<sched::Object>;
+
+std::string section_of(std::string_view title, std::string_view body) {
+  if (body.empty()) return fmt::format("{}:  <none>\n", title);
+  std::string text = fmt::format("{}:\n", title);
+  for (const std::string_view line : split(body.substr(0, body.size() - 1), '\n'))
+    text += line.empty() ? "\n" : fmt::format("  {}\n", line);
+  return text;
+}
+
+std::string table_section(std::string_view title, const Objects& objects, const GetFlags& flags = {}) {
+  return section_of(title, objects.empty() ? "" : table_of(objects, flags, /*with_kind=*/false));
+}
+
+// A tenant may read a node or a queue, but not what all namespaces have to do with it.
+Result<std::string> selected_section(Client& client, std::string_view title, const sched::Ref& all,
+                                     const std::string& fields, const GetFlags& flags = {}) {
+  const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(all, {}, fields)));
+  if (answer.is(sched::Reason::kForbidden)) return fmt::format("{}:  <only for admins>\n", title);
+  if (answer.refusal) return fail(describe(*answer.refusal));
+  return table_section(title, PICKET_TRY(read_objects_body(answer.body)), flags);
+}
+
+// What is in it, on it or made by it.
+Result<std::string> contents_of(Client& client, const sched::Object& object) {
+  const sched::Ref ref = sched::ref_of(object);
+  if (ref.kind == sched::Kind::kJob) {
+    const std::string selector = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
+    const Objects pods =
+        PICKET_TRY(client.get_objects(path_of({sched::Kind::kPod, ref.name_space}, selector)));
+    return table_section("Pods", pods, {.format = Format::kWide});
+  }
+  if (ref.kind == sched::Kind::kNode) {
+    const std::string fields = "status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + ref.name.text;
+    return selected_section(client, "Non-terminated Pods", {sched::Kind::kPod}, fields,
+                            {.all_namespaces = true});
+  }
+  if (ref.kind == sched::Kind::kNamespace) {
+    const sched::Ref quotas{sched::Kind::kResourceQuota, sched::NamespaceName(ref.name.text)};
+    return table_section("Resource Quotas", PICKET_TRY(client.get_objects(path_of(quotas))));
+  }
+  if (ref.kind != sched::Kind::kCronJob) return "";
+  Objects jobs = PICKET_TRY(client.get_objects(path_of({sched::Kind::kJob, ref.name_space})));
+  std::erase_if(jobs, [&](const sched::Object& job) {
+    return std::ranges::count(sched::metadata_of(job).owners, sched::metadata_of(object).uid,
+                              &sched::OwnerReference::uid) == 0;
+  });
+  return table_section("Jobs", jobs);
+}
+
+Result<std::string> description_of(Client& client, const sched::Object& object, bool with_events) {
+  std::string text = outline_of(object) + PICKET_TRY(contents_of(client, object));
+  if (!with_events || sched::kind_of(object) == sched::Kind::kEvent) return text;
+  const sched::Metadata& metadata = sched::metadata_of(object);
+  return text + PICKET_TRY(selected_section(client, "Events", {sched::Kind::kEvent, metadata.name_space},
+                                            "involvedObject.uid=" + metadata.uid.text));
+}
+
+struct DescribeFlags {
+  TargetWords words;
+  bool show_events = true;
+};
+
+Result<int> describe_command(Client& client, const DescribeFlags& flags,
+                             const sched::NamespaceName& name_space) {
+  int status = kExitDone;
+  bool any = false;
+  for (const sched::Ref& target : PICKET_TRY(flags.words.targets(name_space))) {
+    const HttpAnswer answer =
+        PICKET_TRY(client.call("GET", path_of(target, flags.words.selector, flags.words.fields)));
+    if (answer.refusal) {
+      print_error(describe(*answer.refusal));
+      status = kExitFailed;
+      continue;
+    }
+    const Objects objects = PICKET_TRY(read_objects_body(answer.body));
+    for (const sched::Object& object : objects) {
+      if (std::exchange(any, true)) print("\n");
+      print(PICKET_TRY(description_of(client, object, flags.show_events)));
+    }
+  }
+  if (!any && status == kExitDone) print_error("nothing found");
+  return status;
+}
+
+}  // namespace
+
+void add_describe_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto flags = std::make_shared<DescribeFlags>();
+  CLI::App& verb =
+      add_verb("describe", "Show objects in full, with their events",
+               "picket describe job train\npicket describe nodes\npicket describe -f job.yaml",
+               [flags, &name_space](Client& client) { return describe_command(client, *flags, name_space); });
+  flags->words.declare(verb, name_space);
+  verb.add_flag("--show-events", flags->show_events, "--show-events=false leaves them out");
+}
+
+}  // namespace picket::agent

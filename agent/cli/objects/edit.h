@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/cli/common/client.h"
+
+// The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label and patch.
+namespace picket::agent {
+
+struct Patched {
+  sched::Object before;
+  sched::Object after;
+
+  // In what a manifest can set. The status and the revision may move at any time.
+  [[nodiscard]] bool changed() const;
+};
+
+// Reads an object, and sends the patch that is made from it. If it has moved on meanwhile, it starts over.
+using MakePatch = std::function<Result<std::string>(const sched::Object&)>;
+Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
+                                              const MakePatch& make_patch);
+
+struct Edit {
+  std::vector<sched::Ref> targets;  // One with no name stands for all that the selector matches.
+  MakePatch make_patch;
+  std::string done;  // These two are kubectl's words.
+  std::string needless;
+};
+
+struct EditFlags {
+  std::vector<std::string> words;
+  sched::NamespaceName name_space;
+  std::string selector;
+  std::string patch;
+  std::string fields;
+  std::vector<sched::Ref> from_files;
+  bool all_namespaces = false;
+  bool all = false;
+  bool overwrite = false;
+
+  [[nodiscard]] bool in_bulk() const { return all || !selector.empty() || !fields.empty(); }
+};
+
+// Each fails for bad usage.
+Result<Edit> parse_cordon(const EditFlags& flags);
+Result<Edit> parse_uncordon(const EditFlags& flags);
+Result<Edit> parse_suspend(const EditFlags& flags);
+Result<Edit> parse_resume(const EditFlags& flags);
+Result<Edit> parse_taint(const EditFlags& flags);
+Result<Edit> parse_label(const EditFlags& flags);
+Result<Edit> parse_patch_verb(const EditFlags& flags);
+
+Result<int> edit_command(Client& client, const Edit& edit, const std::vector<sched::Ref>& refs, bool dry_run);
+
+}  // namespace picket::agent

@@ -1,0 +1,226 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <strings.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "agent/api/objects/paths.h"
+#include "agent/cli/common/arguments.h"
+#include "agent/cli/common/progress.h"
+#include "agent/cli/common/targets.h"
+#include "agent/cli/common/terminal.h"
+#include "agent/cli/common/verbs.h"
+#include "agent/codec/json_bodies.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+struct Awaited {
+  enum class Sort : std::uint8_t { kCondition, kField, kCreation, kDeletion };
+
+  Sort sort = Sort::kCondition;
+  std::string name = "Completed";  // A condition or a phase, in any case; or a field, as in .status.phase.
+  std::optional<std::string> value;
+};
+
+struct WaitFlags {
+  TargetWords words;
+  Awaited awaited;
+  std::optional<Duration> timeout;
+};
+
+bool same_word(const std::string& one, const std::string& other) {
+  return strcasecmp(one.c_str(), other.c_str()) == 0;
+}
+
+Result<Awaited> parse_awaited(std::string_view text) {
+  if (text == "create") return Awaited{Awaited::Sort::kCreation};
+  if (text == "delete") return Awaited{Awaited::Sort::kDeletion};
+  const std::string_view sort = text.substr(0, text.find('='));
+  std::string_view name = text.substr(std::min(sort.size() + 1, text.size()));
+  std::optional<std::string> value;
+  if (const std::size_t equals = name.find('='); equals != name.npos) {
+    value = name.substr(equals + 1);
+    name = name.substr(0, equals);
+  }
+  if (sort == "condition" && !name.empty() &&
+      (!value || same_word(*value, "true") || same_word(*value, "false")))
+    return Awaited{Awaited::Sort::kCondition, std::string(name), value};
+  if (name.starts_with('{') && name.ends_with('}')) name = name.substr(1, name.size() - 2);
+  if (sort == "jsonpath" && name.starts_with('.') && name.find_first_of("?*@{}\\'\"") == name.npos &&
+      name.find("..") == name.npos) {
+    return Awaited{Awaited::Sort::kField, std::string(name), value};
+  }
+  return fail("it is create, delete, condition=NAME[=false], or jsonpath={.a.b[0].c}[=VALUE] with no filter");
+}
+
+// Nothing if it is not set.
+std::optional<std::string> field_text(const sched::Object& object, std::string field) {
+  std::erase(field, ']');
+  std::ranges::replace(field, '[', '.');
+  const Json whole = encode_object(object);
+  const Json* part = &whole;
+  for (const std::string_view key : split(std::string_view(field).substr(1), '.')) {
+    const std::optional<std::size_t> index = parse_integer<std::size_t>(key);
+    if (part->is_array() && index && *index < part->size()) {
+      part = &part->at(*index);
+    } else if (part->contains(std::string(key))) {
+      part = &part->at(std::string(key));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return part->is_string() ? part->get<std::string>() : print_json(*part);
+}
+
+// What can be said of an object.
+struct Standing {
+  std::vector<std::string> met;  // Its phase first, if it has one.
+  bool final = false;
+  std::string detail;
+};
+
+void add_true_conditions(const std::vector<sched::Condition>& conditions, Standing& standing) {
+  for (const sched::Condition& each : conditions) {
+    if (each.status == "True") standing.met.push_back(each.type);
+  }
+}
+
+Standing standing_of(const sched::Object& object) {
+  Standing standing;
+  if (const auto* job = std::get_if<sched::Job>(&object)) {
+    const sched::JobState& state = job->status.state;
+    standing = {{std::string(name_of(state.phase))}, sched::is_over(state.phase), state.message};
+    if (state.phase == sched::JobPhase::kCompleted) standing.met.emplace_back("Complete");
+    if (state.phase == sched::JobPhase::kAborted) standing.met.emplace_back("Suspended");
+  } else if (const auto* pod = std::get_if<sched::Pod>(&object)) {
+    const sched::PodStatus& status = pod->status;
+    standing = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
+    if (status.phase == sched::PodPhase::kSucceeded) standing.met.emplace_back("Completed");
+    add_true_conditions(status.conditions, standing);
+  } else if (const auto* node = std::get_if<sched::Node>(&object)) {
+    standing.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
+  }
+  return standing;
+}
+
+// All that standing_of() can say of that kind.
+std::vector<std::string> conditions_of(sched::Kind kind) {
+  const auto phases_and = [](const auto& phases, std::vector<std::string> all) {
+    all.insert(all.begin(), phases.begin(), phases.end());
+    return all;
+  };
+  if (kind == sched::Kind::kJob) return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
+  if (kind == sched::Kind::kNode) return {"Ready", "NotReady"};
+  if (kind != sched::Kind::kPod) return {};
+  return phases_and(names(sched::PodPhase()),
+                    {"Completed", "Ready", "ContainersReady", sched::kDisruptionTarget});
+}
+
+// One that is misspelt would be awaited for ever, or with =false not at all.
+void check_condition(sched::Kind kind, const std::string& name) {
+  const std::vector<std::string> known = conditions_of(kind);
+  if (known.empty()) usage_error("only jobs, pods and nodes have conditions to wait for");
+  if (std::ranges::none_of(known, std::bind_front(same_word, name)))
+    usage_error(fmt::format("a {} is never \"{}\", only {}", name_of(kind), name, join(known, ", ")));
+}
+
+std::string standing_text(const Standing& standing) {
+  return fmt::format("it is {}{}{}", standing.met.empty() ? "still there" : standing.met.front(),
+                     standing.detail.empty() ? "" : ": ", standing.detail);
+}
+
+bool has_come(const Awaited& awaited, const sched::Object& object, const Standing& standing) {
+  if (awaited.sort == Awaited::Sort::kField) {
+    const std::optional<std::string> text = field_text(object, awaited.name);
+    return text && (!awaited.value || text == awaited.value);
+  }
+  if (awaited.sort != Awaited::Sort::kCondition) return awaited.sort == Awaited::Sort::kCreation;
+  const bool wanted = same_word(awaited.value.value_or("true"), "true");
+  return std::ranges::any_of(standing.met, std::bind_front(same_word, awaited.name)) == wanted;
+}
+
+// It outlasts an election. A fault says why the object has not come to that, or never will.
+Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awaited,
+                      std::chrono::steady_clock::time_point deadline, const std::function<void(Text)>& tell) {
+  const bool deletion = awaited.sort == Awaited::Sort::kDeletion;
+  sched::Uid uid;
+  for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(250))) {
+    const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(ref)));
+    std::string news = answer.refusal ? describe(*answer.refusal) : "";
+    // One agent's own copy may lack an object that the mesh has.
+    const bool absent = answer.is(sched::Reason::kNotFound) && !answer.stale;
+    if (absent && deletion) return {};
+    if (absent && !uid.empty()) return fail("it was deleted");
+    if (!answer.refusal) {
+      const sched::Object object = PICKET_TRY(read_objects_body(answer.body)).at(0);
+      if (uid.empty()) uid = sched::metadata_of(object).uid;
+      if (uid != sched::metadata_of(object).uid) return deletion ? Result<>() : fail("it was deleted");
+      const Standing standing = standing_of(object);
+      if (has_come(awaited, object, standing)) return {};
+      news = awaited.sort == Awaited::Sort::kField
+                 ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
+                 : standing_text(standing);
+      // A pod's teardown goes on after its outcome is known.
+      const auto* pod = std::get_if<sched::Pod>(&object);
+      const bool settling = awaited.sort == Awaited::Sort::kField && awaited.name != ".status.phase" &&
+                            pod != nullptr && pod->status.task == sched::TaskStatus::kReleasing;
+      if (!deletion && standing.final && !settling) return fail(news);
+    } else if (!answer.is_retryable() && !answer.stale &&
+               (!absent || awaited.sort != Awaited::Sort::kCreation)) {
+      return fail(news);
+    }
+    if (std::chrono::steady_clock::now() >= deadline) return fail("timed out; " + news);
+    tell(news);
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+Result<int> wait_command(Client& client, const WaitFlags& flags, const sched::NamespaceName& name_space) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point deadline = flags.timeout ? Clock::now() + *flags.timeout : Clock::time_point::max();
+  const Awaited::Sort sort = flags.awaited.sort;
+  const std::vector<sched::Ref> targets = PICKET_TRY(flags.words.targets(name_space));
+  for (const sched::Ref& target : targets) {
+    if (sort == Awaited::Sort::kCreation && target.name.empty()) usage_error("--for=create needs a name");
+    if (sort == Awaited::Sort::kCondition) check_condition(target.kind, flags.awaited.name);
+  }
+  const auto refs = PICKET_TRY(named_refs(client, targets, flags.words.selector, flags.words.fields));
+  if (refs.empty() && sort != Awaited::Sort::kDeletion) return fail("nothing to wait for");
+  int status = kExitDone;
+  Progress progress;
+  for (std::size_t i = 0; i < refs.size(); ++i) {
+    const sched::Ref& ref = refs[i];
+    const std::string activity = fmt::format(
+        "waiting for {}{}", ref.name, refs.size() > 1 ? fmt::format(" ({} of {})", i + 1, refs.size()) : "");
+    const auto tell = [&](Text news) { progress.show(activity, news); };
+    if (const Result<> waited = wait_for_one(client, ref, flags.awaited, deadline, tell)) {
+      print(fmt::format("{} condition met\n", printable(typed_name(ref))));
+    } else {
+      print_error(fmt::format("{}: {}", typed_name(ref), waited.error().message));
+      status = kExitFailed;
+    }
+  }
+  return status;
+}
+
+}  // namespace
+
+void add_wait_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto flags = std::make_shared<WaitFlags>();
+  CLI::App& verb =
+      add_verb("wait", "Wait until jobs have completed, or for another condition",
+               "picket wait job/train\npicket wait pod/web --for=condition=Ready --timeout 1m\n"
+               "picket wait pod/web --for=jsonpath={.status.taskStatus}=Running",
+               [flags, &name_space](Client& client) { return wait_command(client, *flags, name_space); });
+  flags->words.declare(verb, name_space);
+  verb.add_flag("--all")->description("All of the kind, as when no name is given");
+  option(verb, "--for", "WHAT", "create, delete, jsonpath={.FIELD}=VALUE or condition=NAME (Completed)",
+         parsed_into(flags->awaited, parse_awaited));
+  option(verb, "--timeout", "DURATION", "Give up after this long (never)",
+         parsed_into(flags->timeout, parse_duration));
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,155 @@
+#include "agent/cli/status/why_screen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/cli/common/terminal.h"
+#include "base/text.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr std::size_t kScreenWidth = 80;
+
+std::string requests_text(const sched::ResourceList& requests) {
+  std::vector<std::string> parts;
+  for (const auto& [name, amount] : requests) parts.push_back(fmt::format("{}={}", name, amount.text()));
+  return join(parts, ", ");
+}
+
+std::string occupant_lines(std::string_view verb, const sched::Occupants& occupants, bool with_node,
+                           std::size_t indent) {
+  std::string text;
+  for (const sched::Occupant& pod : occupants.first) {
+    const std::string requests = requests_text(pod.requests);
+    const std::string node = with_node && !pod.node.empty() ? " on " + pod.node.text : "";
+    text += wrap(fmt::format("{} {}/{} ({}{}){}{}", verb, pod.name_space, pod.name, name_of(pod.status), node,
+                             requests.empty() ? "" : ": ", requests),
+                 indent);
+  }
+  const std::int64_t more = occupants.count - std::ssize(occupants.first);
+  return more > 0 ? text + wrap(fmt::format("and {} more pod{}", more, more == 1 ? "" : "s"), indent) : text;
+}
+
+// A table's lines. One that long names have made too wide is folded.
+std::string table_line(std::string_view line, std::size_t indent) {
+  if (indent + line.size() > kScreenWidth) return wrap(line, indent);
+  return fmt::format("{:{}}{}\n", "", indent, line);
+}
+
+std::string obstacle_section(const sched::Hindrance& obstacle) {
+  std::string text = wrap(fmt::format("{}: {}", obstacle.reason, obstacle.message), 2);
+  if (!obstacle.overruns.empty()) {
+    std::vector<Row> rows = {{"RESOURCE", "NEEDS", "USED", "LIMIT"}};
+    for (const sched::Overrun& each : obstacle.overruns)
+      rows.push_back({each.resource.text, each.needed.text(), each.used.text(), each.limit.text()});
+    const std::string table = align(rows);
+    for (const std::string_view line : split(trim(table), '\n')) text += table_line(line, 4);
+  }
+  return text + occupant_lines("held by", obstacle.holders, true, 4);
+}
+
+// Large amounts of bytes are rounded, so that a column holds them.
+std::string rounded(const sched::ResourceName& name, const sched::Quantity& amount) {
+  std::string exact = amount.text();
+  if (exact.size() <= 6 || (name.text != "memory" && name.text != "ephemeral-storage")) return exact;
+  constexpr std::string_view kUnits = "KMGTPE";
+  double size = static_cast<double>(amount.units()) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return fmt::format("{:.1f}{}i", size, kUnits[unit]);
+}
+
+std::string node_table(const sched::TaskNeed& need) {
+  std::vector<Row> rows = {{"NODE", "ROOM FOR"}};
+  for (const auto& [name, amount] : need.each) rows.front().push_back(name.text + " free");
+  for (const sched::NodeOffer& node : need.nodes) {
+    Row& row = rows.emplace_back(Row{node.name.text, std::to_string(node.room_for)});
+    for (const auto& [name, free] : node.free)
+      row.push_back(fmt::format("{} of {}", rounded(name, free), rounded(name, node.allocatable.at(name))));
+  }
+  const std::string table = align(rows);
+  const std::vector<std::string_view> lines = split(trim(table), '\n');
+  const std::size_t width = std::ranges::max(lines, {}, &std::string_view::size).size();
+
+  std::string text = table_line(lines.front(), 2);
+  for (std::size_t i = 0; i < need.nodes.size(); ++i) {
+    const sched::NodeOffer& node = need.nodes[i];
+    const std::string beside = fmt::format("{:{}}   {}", lines[i + 1], width, printable(node.obstacle));
+    text += 2 + beside.size() <= kScreenWidth ? table_line(trim(beside), 2)
+                                              : table_line(lines[i + 1], 2) + wrap(node.obstacle, 4);
+    text += occupant_lines("held by", node.holders, false, 4);
+  }
+  for (const auto& [obstacle, count] : need.other_nodes)
+    text += wrap(fmt::format("and {} more node{}: {}", count, count == 1 ? "" : "s", obstacle), 2);
+  return text;
+}
+
+std::string need_section(const sched::TaskNeed& need) {
+  std::string heading = fmt::format("NEEDS {} pod{}", need.pods, need.pods == 1 ? "" : "s");
+  if (!need.role.empty()) heading += " of task " + need.role.text;
+  if (!need.each.empty()) heading += (need.pods == 1 ? " with " : ", each with ") + requests_text(need.each);
+  return wrap(fmt::format("{}; room for {}", heading, need.room_for), 0) + node_table(need);
+}
+
+std::string line_text(const sched::Outlook& outlook) {
+  const sched::PlaceInLine& line = *outlook.line;
+  std::string text = fmt::format("It is number {} of {} in line (queue {}, priority {})", line.position,
+                                 line.length, outlook.queue, outlook.priority);
+  if (!line.ahead.empty()) text += ", behind " + join(line.ahead, ", ");
+  const std::int64_t more = line.position - 1 - std::ssize(line.ahead);
+  return wrap(more > 0 ? fmt::format("{} and {} more.", text, more) : text + '.', 0);
+}
+
+std::string screen_of(const sched::Outlook& outlook, std::string_view verdict) {
+  std::string text = wrap(fmt::format("{} {}/{} {}{}", name_of(outlook.kind), outlook.name_space,
+                                      outlook.name, verdict, verdict.ends_with('.') ? "" : "."),
+                          0);
+  text += occupant_lines("preempts", outlook.victims, true, 2);
+  if (outlook.line) text += line_text(outlook);
+  const bool over =
+      outlook.state == sched::Prospect::kFailed || outlook.state == sched::Prospect::kTerminated;
+  if (!outlook.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
+  for (const sched::Hindrance& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
+  if (!outlook.reruns.empty()) text += "\nRUN AGAIN\n";
+  for (const std::string& rerun : outlook.reruns) text += wrap(rerun, 2);
+  for (const sched::TaskNeed& need : outlook.needs) text += '\n' + need_section(need);
+  if (outlook.unlisted_needs > 0)
+    text += fmt::format("\nNEEDS {} more sorts of pod\n", outlook.unlisted_needs);
+  return text;
+}
+
+// The summary, in the conditional.
+std::string would_do(const sched::Outlook& outlook) {
+  const std::string detail =
+      outlook.summary.substr(std::min(outlook.summary.find(':'), outlook.summary.size()));
+  switch (outlook.state) {
+    case sched::Prospect::kWaiting:
+      return "would wait" + detail;
+    case sched::Prospect::kStarting:
+      return "would start now" + detail;
+    case sched::Prospect::kPromised:
+      if (outlook.victims.count == 0) return "would start once room is released" + detail;
+      return fmt::format("would preempt {} pod{}, and then start{}", outlook.victims.count,
+                         outlook.victims.count == 1 ? "" : "s", detail);
+    default:
+      return outlook.summary;
+  }
+}
+
+}  // namespace
+
+std::string why_screen(const sched::Outlook& outlook) { return screen_of(outlook, outlook.summary); }
+
+std::string forecast_screen(const sched::Forecast& forecast) {
+  std::string text;
+  for (sched::Outlook outlook : forecast.gangs) {
+    if (outlook.victims.count > 0) outlook.obstacles.clear();  // It would wait only for them.
+    text += '\n' + screen_of(outlook, would_do(outlook));
+  }
+  if (forecast.unlisted_gangs > 0) text += fmt::format("\n{} more are not shown.\n", forecast.unlisted_gangs);
+  return text;
+}
+
+}  // namespace picket::agent

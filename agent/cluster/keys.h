@@ -1,0 +1,28 @@
+#pragma once
+
+#include "agent/protocol/credential.h"
+#include "base/result.h"
+
+// P-256 keys and their certificates. Dates play no part: a board may boot in 1970.
+namespace picket::agent {
+
+// The organisation in a member's certificate, which sets it apart from any other that the cluster signs.
+inline constexpr const char* kMembersOrganisation = "picket:nodes";
+
+Result<PrivateKey> make_key();
+Result<PublicKey> public_part(const PrivateKey& key);
+Result<Fingerprint> fingerprint_of(const PublicKey& key);
+MemberId member_id_of(const Fingerprint& key);
+
+Result<Authority> make_authority();
+// The member's certificate, followed by the cluster's.
+Result<Certificate> certify(const Authority& authority, const PublicKey& member);
+// What a node shows before it is a member: it proves only that the key is its own.
+Result<Certificate> self_sign(const PrivateKey& key);
+
+Result<JoinSecret> make_secret();
+Digest digest_of(std::string_view secret);
+// Takes the same time wherever they differ.
+bool same_secret(const JoinSecret& a, const JoinSecret& b);
+
+}  // namespace picket::agent

@@ -1,0 +1,162 @@
+#include "agent/cluster/records.h"
+
+#include <algorithm>
+#include <array>
+
+#include "agent/codec/wire.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr std::string_view kCounters = "Counters";
+constexpr std::string_view kAuthority = "Authority";
+constexpr std::string_view kMember = "Member";
+constexpr std::string_view kFormerMember = "FormerMember";
+constexpr std::string_view kAppliedWrites = "Outcomes";
+constexpr std::string_view kIdentity = "Identity";
+constexpr std::string_view kKnownPeers = "Roster";
+constexpr std::string_view kBriefing = "Briefing";
+constexpr std::string_view kFence = "Fence";
+constexpr std::string_view kLastStart = "LastStart";
+constexpr std::string_view kCredential = "Credential";
+constexpr std::string_view kTask = "Task";
+
+store::Record record(std::string_view kind, std::string name, const auto& body) {
+  return {.key = {store::RecordKind(kind), std::move(name)}, .body = wire::encode(body)};
+}
+
+template <class T>
+Result<> read(const store::Record& record, T& body) {
+  body = PICKET_TRY(wire::decode<T>(record.body).map_error([&](const Error& error) {
+    return error.while_doing(fmt::format("reading the stored {} {}", record.key.kind, record.key.name));
+  }));
+  return {};
+}
+
+std::string detail_of(const sched::PodStatus& status) {
+  if (!status.teardown) return status.reason;
+  return fmt::format("{}: {}", name_of(status.teardown->cause), status.teardown->remedy);
+}
+
+store::TaskColumns columns_of(const sched::Pod& pod) {
+  const auto job = pod.metadata.labels.find(sched::kJobNameLabel);
+  return {
+      .name_space = pod.metadata.name_space.text,
+      .name = pod.metadata.name.text,
+      .job = job == pod.metadata.labels.end() ? "" : job->second,
+      .node = pod.status.promised_node.empty() ? pod.spec.node.text : pod.status.promised_node.text,
+      .status = std::string(name_of(pod.status.task)),
+      .detail = detail_of(pod.status),
+  };
+}
+
+Result<> add(const store::Record& record, ReplicatedState& state) {
+  const std::string& kind = record.key.kind.text;
+  if (kind == name_of(sched::Kind::kEvent)) return read(record, state.events.emplace_back());
+  if (const auto object_kind = named<sched::Kind>(kind)) {
+    return std::visit([&](auto& object) { return read(record, object); },
+                      state.objects.emplace_back(sched::blank(*object_kind)));
+  }
+  if (kind == kCredential) return read(record, state.credentials.emplace_back());
+  if (kind == kCounters) return read(record, state.counters);
+  if (kind == kAuthority) return read(record, state.authority);
+  if (kind == kMember || kind == kFormerMember) {
+    Member member;
+    PICKET_TRY(read(record, member));
+    (kind == kMember ? state.members : state.former_members)[member.id] = member;
+  } else if (kind == kAppliedWrites) {
+    AppliedWrites outcomes;
+    PICKET_TRY(read(record, outcomes));
+    state.outcomes[outcomes.member] = outcomes;
+  }
+  return {};
+}
+
+Result<> add(const store::Record& record, LocalState& state) {
+  const std::string& kind = record.key.kind.text;
+  if (kind == kIdentity) return read(record, state.identity.emplace());
+  if (kind == kKnownPeers) return read(record, state.known_peers);
+  if (kind == kBriefing) return read(record, state.briefings.emplace_back());
+  if (kind == kFence) return read(record, state.fence);
+  if (kind == kLastStart) return read(record, state.last_start);
+  if (kind == kTask) return read(record, state.tasks.emplace_back());
+  return {};
+}
+
+template <class State>
+Result<State> read_all(const std::vector<store::Record>& records) {
+  State state;
+  for (const store::Record& record : records) PICKET_TRY(add(record, state));
+  return state;
+}
+
+}  // namespace
+
+Result<ReplicatedState> read_replicated(const std::vector<store::Record>& records) {
+  return read_all<ReplicatedState>(records);
+}
+
+Result<LocalState> read_local(const std::vector<store::Record>& records) {
+  return read_all<LocalState>(records);
+}
+
+bool is_membership_record(const store::Key& key) {
+  constexpr std::array kKinds = {kAuthority, kMember, kFormerMember, kAppliedWrites, kCredential};
+  return std::ranges::count(kKinds, key.kind.text) > 0;
+}
+
+// By UID, since a pod that was deleted by force gives up its name before its record goes.
+store::Key key_of(const sched::Object& object) {
+  return {store::RecordKind(name_of(sched::kind_of(object))), sched::metadata_of(object).uid.text};
+}
+
+store::Key key_of(const CredentialId& credential) {
+  return {store::RecordKind(kCredential), credential.text};
+}
+
+store::Key key_of(const sched::TaskId& task) {
+  return {store::RecordKind(kTask), fmt::format("{}.{}", task.pod, task.attempt)};
+}
+
+store::Key key_of(const sched::Briefing& briefing) {
+  return {store::RecordKind(kBriefing), fmt::format("{}", briefing.job)};
+}
+
+store::Record record_of(const sched::Object& object) {
+  store::Record stored{key_of(object),
+                       std::visit([](const auto& each) { return wire::encode(each); }, object)};
+  if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !sched::is_remnant(*pod))
+    stored.task = columns_of(*pod);
+  return stored;
+}
+
+store::Record record_of(const Credential& credential) {
+  return record(kCredential, credential.id.text, credential);
+}
+store::Record record_of(const Counters& counters) { return record(kCounters, "", counters); }
+store::Record record_of(const Authority& authority) { return record(kAuthority, "", authority); }
+store::Record record_of(const Member& member) {
+  return record(kMember, fmt::format("{}", member.id), member);
+}
+
+void add_removal(const Member& member, store::Batch& batch) {
+  const std::string name = fmt::format("{}", member.id);
+  for (const std::string_view kind : {kMember, kAppliedWrites})
+    batch.deletes.push_back({store::RecordKind(kind), name});
+  batch.puts.push_back(record(kFormerMember, name, member));
+}
+
+store::Record record_of(const AppliedWrites& outcomes) {
+  return record(kAppliedWrites, fmt::format("{}", outcomes.member), outcomes);
+}
+
+store::Record record_of(const Identity& identity) { return record(kIdentity, "", identity); }
+store::Record record_of(const KnownPeers& known_peers) { return record(kKnownPeers, "", known_peers); }
+store::Record record_of(const sched::Briefing& briefing) {
+  return {key_of(briefing), wire::encode(briefing)};
+}
+store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
+store::Record record_of(const LastStart& start) { return record(kLastStart, "", start); }
+store::Record record_of(const LocalPod& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
+
+}  // namespace picket::agent

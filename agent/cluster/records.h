@@ -1,0 +1,142 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/protocol/frames.h"
+#include "agent/protocol/member.h"
+#include "platform/spec/pod.h"
+#include "store/records.h"
+
+// What the agent keeps in the store. A record of a kind that it does not know is left alone.
+namespace picket::agent {
+
+// The boot of a task that a node resumes on the leader's word, after it has lost its own records.
+inline constexpr const char* kUnknownBoot = "unknown";
+
+// A write that took effect, so that asking again does not repeat it.
+struct AppliedWrite {
+  Sequence serial;
+  sched::Ref ref;
+  sched::Uid uid;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.serial);
+    visit.internal(2, self.ref);
+    visit.internal(3, self.uid);
+  }
+};
+
+// Those that one member may still ask about: no more than it has writes under way.
+struct AppliedWrites {
+  MemberId member;
+  RunId run;
+  Sequence oldest_write;
+  std::vector<AppliedWrite> writes;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.member);
+    visit.internal(2, self.run);
+    visit.internal(3, self.oldest_write);
+    visit.internal(4, self.writes);
+  }
+};
+
+struct Counters {
+  sched::Revision revision;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.revision); }
+};
+
+struct ReplicatedState {
+  std::vector<sched::Object> objects;
+  std::vector<sched::Event> events;
+  Counters counters;
+  Authority authority;
+  std::map<MemberId, Member> members;
+  std::map<MemberId, AppliedWrites> outcomes;
+  std::map<MemberId, Member> former_members;
+  std::vector<Credential> credentials;
+};
+
+// A task that this node has started, or is about to.
+struct LocalPod {
+  sched::Assignment assignment;
+  platform::BootId started_in;
+  // These four are set together, once its outcome is decided.
+  std::vector<sched::ContainerStatus> result;
+  std::vector<sched::ContainerStatus> init_result;
+  bool out_of_time = false;
+  std::string evicted;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.assignment);
+    visit.internal(2, self.started_in);
+    visit.internal(3, self.result);
+    visit.internal(4, self.init_result);
+    visit.internal(5, self.out_of_time);
+    visit.internal(30, self.evicted);
+  }
+};
+
+// The newest term in which this node took orders. It never takes them in an older one.
+struct Fence {
+  Term term;
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.term); }
+};
+
+struct LastStart {
+  Incarnation incarnation;
+  bool refused = false;  // Another machine has this node's identity, so no agent may serve from this disk.
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.incarnation);
+    visit.internal(2, self.refused);
+  }
+};
+
+struct LocalState {
+  std::optional<Identity> identity;
+  KnownPeers known_peers;
+  Fence fence;
+  std::vector<LocalPod> tasks;
+  std::vector<sched::Briefing> briefings;
+  LastStart last_start;
+};
+
+Result<ReplicatedState> read_replicated(const std::vector<store::Record>& records);
+Result<LocalState> read_local(const std::vector<store::Record>& records);
+
+// Its keys and members. All else goes into a backup, even a kind that only a newer release knows.
+bool is_membership_record(const store::Key& key);
+
+store::Key key_of(const sched::Object& object);
+store::Key key_of(const CredentialId& credential);
+store::Key key_of(const sched::TaskId& task);
+store::Key key_of(const sched::Briefing& briefing);
+
+store::Record record_of(const sched::Object& object);
+store::Record record_of(const Credential& credential);
+store::Record record_of(const Counters& counters);
+store::Record record_of(const Authority& authority);
+store::Record record_of(const Member& member);
+store::Record record_of(const AppliedWrites& outcomes);
+store::Record record_of(const Identity& identity);
+store::Record record_of(const KnownPeers& known_peers);
+store::Record record_of(const Fence& fence);
+store::Record record_of(const LastStart& start);
+store::Record record_of(const sched::Briefing& briefing);
+store::Record record_of(const LocalPod& task);
+
+// Exchanges a member's records for one that keeps it out for good.
+void add_removal(const Member& member, store::Batch& batch);
+
+}  // namespace picket::agent

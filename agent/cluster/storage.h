@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "agent/cluster/event_loop.h"
+#include "agent/cluster/records.h"
+#include "agent/protocol/frames.h"
+#include "store/replica.h"
+
+namespace picket::agent {
+
+// The store, seen from the loop: each call runs on the writer's thread, and its callback comes back on the
+// loop. Stop that thread before destroying this.
+class Storage {
+ public:
+  Storage(EventLoop& loop, store::Database& database, MemberId self, SendFrame send, Work on_new_view,
+          store::ReplicaOptions options = {});
+
+  [[nodiscard]] const store::View& view() const { return view_; }
+
+  // `on_new_view` is also called when one of these two changes. The first is empty while there is room.
+  [[nodiscard]] const std::string& shortage() const { return shortage_; }
+  [[nodiscard]] bool has_failed() const { return failed_; }
+
+  void receive(MemberId from, RaftFrame frame);
+  void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
+  // Takes effect only on the seats that view() shows now. A refusal is dropped: the leader looks at the seats
+  // again until they are as it wants them.
+  void assign(MemberId member, std::optional<store::Role> role);
+  void hand_over(MemberId voter);
+  void load(std::function<void(Result<ReplicatedState>)> done);
+  // Calls `work` once the writer is through with what it is doing, before which no write could begin anyway.
+  void when_free(Work work);
+  void write_local(store::Batch batch, std::function<void(Result<>)> done);
+  void back_up(std::function<void(Result<std::string>)> done);
+  // Makes this member the sole voter, and yields the report for the operator.
+  void recover(bool dry_run, std::function<void(Result<std::string>)> done);
+
+ private:
+  // `work` returns what to do on the loop afterwards, when view() shows its effect.
+  void run(std::function<Work()> work);
+  void tick();
+
+  EventLoop& loop_;
+  const MemberId self_;
+  SendFrame send_;
+  Work on_new_view_;
+  store::View view_;
+  std::unique_ptr<Timer> timer_;
+  std::size_t queued_ = 0;
+  std::size_t queued_bytes_ = 0;
+  std::vector<Work> awaiting_writer_;
+  std::string shortage_;
+  bool failed_ = false;
+
+  // The writer's own.
+  store::Database& database_;
+  store::Replica replica_;
+};
+
+}  // namespace picket::agent

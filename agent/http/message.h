@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/protocol/credential.h"
+#include "base/time.h"
+#include "sched/refusal.h"
+
+// HTTP as the routes see it, whatever carries it.
+namespace picket::agent {
+
+struct Principal {
+  Permissions permissions;
+  bool revocable = false;  // It rests on the mesh's records.
+  bool stale = false;      // And those were one agent's own copy.
+};
+using OnPrincipal = std::function<void(sched::Verdict<Principal>)>;
+// Says who sent a request, from its head alone, now or later. It holds the connection's seat.
+using Authenticator =
+    std::function<void(std::string_view target, std::string_view authorization, const OnPrincipal&)>;
+
+using Query = std::map<std::string, std::string>;
+
+struct HttpRequest {
+  Principal principal;
+  std::string method;
+  std::string target;                          // The path and the query, as sent.
+  std::map<std::string, std::string> headers;  // Names are in lower case.
+  std::string body;
+};
+
+struct HttpHead {
+  int status = 200;
+  std::string content_type = "application/json";
+  std::vector<std::string> warnings;
+};
+
+// The way back for one request: either respond(), or begin(), any number of write(), and end() or abort().
+// Once the client has gone, they do nothing and no callback is called.
+class Responder {
+ public:
+  virtual ~Responder() = default;
+
+  virtual void respond(const HttpHead& head, std::string body) = 0;
+  virtual void begin(const HttpHead& head) = 0;
+  // `sent` is called once the kernel has the bytes. Waiting for it keeps a slow client's cost bounded.
+  virtual void write(std::string bytes, std::function<void()> sent) = 0;
+  virtual void end() = 0;
+  // Closes the connection short of the body's end, so that the client knows that it lacks some.
+  virtual void abort() = 0;
+
+  // Instead of begin(): answers 101 with these headers, each with its CRLF. Bytes then pass as they are.
+  virtual void upgrade(std::string_view headers, std::function<void()> on_gone) = 0;
+  // Asks for the client's next bytes, once. Neither this callback nor the last may own the responder.
+  virtual void receive(std::function<void(const std::string&)> take) = 0;
+
+  virtual void after(Duration delay, std::function<void()> then) = 0;
+  [[nodiscard]] virtual bool gone() const = 0;
+
+  // With Kubernetes' Status, and by default with the reason's HTTP status.
+  void refuse(const sched::Refusal& refusal, int status = 0);
+};
+
+using HttpHandler = std::function<void(const HttpRequest&, const std::shared_ptr<Responder>&)>;
+
+struct Target {
+  std::vector<std::string> path;
+  Query query;
+  std::vector<std::string> command;  // The one parameter that may repeat: an exec has one for each word.
+
+  static sched::Verdict<Target> parse(std::string_view text);
+};
+
+// Whether asking again may help, as after an election.
+inline bool is_retryable(const sched::Refusal& refusal) {
+  return refusal.reason == sched::Reason::kServiceUnavailable || refusal.reason == sched::Reason::kTimeout;
+}
+
+std::string percent_encode(std::string_view text);
+// The status line and the headers. `framing` has those that say where the body ends, each with its CRLF.
+std::string print_head(const HttpHead& head, std::string_view framing);
+
+inline constexpr const char* kStaleWarning =
+    "the mesh has no leader, so this answer is from one agent's own copy and may be stale";
+
+}  // namespace picket::agent

@@ -1,0 +1,101 @@
+#include "agent/leader/commit/effects.h"
+
+#include "agent/cluster/records.h"
+#include "base/log.h"
+
+namespace picket::agent {
+namespace {
+
+const sched::Object& latest(const sched::Change& change) {
+  return change.after ? *change.after : *change.before;
+}
+
+std::optional<sched::Assignment> assignment_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr ? sched::assignment_of(*pod) : std::nullopt;
+}
+
+const sched::Teardown* teardown_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr && pod->status.teardown ? &*pod->status.teardown : nullptr;
+}
+
+const sched::Condition* disruption_in(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  return pod != nullptr ? sched::disruption_of(*pod) : nullptr;
+}
+
+void log_eviction(const sched::Change& change) {
+  const sched::Condition* disruption = disruption_in(change.after.get());
+  if (disruption == nullptr || disruption_in(change.before.get()) != nullptr) return;
+  const auto& pod = std::get<sched::Pod>(*change.after);
+  log::info("pod {}/{} on {} is {}", pod.metadata.name_space, pod.metadata.name, pod.spec.node,
+            disruption->message);
+}
+
+}  // namespace
+
+store::Batch records_for(const std::vector<sched::Change>& changes) {
+  store::Batch batch;
+  add_records(changes, batch);
+  return batch;
+}
+
+void add_records(const std::vector<sched::Change>& changes, store::Batch& batch) {
+  for (const sched::Change& change : changes) {
+    if (change.after) {
+      batch.puts.push_back(record_of(*change.after));
+    } else {
+      batch.deletes.push_back(key_of(*change.before));
+    }
+  }
+}
+
+std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector<sched::Change>& changes,
+                                                               const sched::Scheduler& scheduler) {
+  std::map<sched::NodeName, AssignmentUpdate> orders;
+  for (const sched::Change& change : changes) {
+    const std::optional<sched::Assignment> before = assignment_in(change.before.get());
+    const std::optional<sched::Assignment> after = assignment_in(change.after.get());
+    if (before && (!after || after->task != before->task))
+      orders[before->node].withdrawn.push_back(before->task);
+    if (after && after != before)
+      orders[after->node].assigned.push_back(scheduler.assignment(std::get<sched::Pod>(*change.after)));
+  }
+  for (const sched::Assignment& again : scheduler.reconfigured(changes))
+    orders[again.node].assigned.push_back(again);
+  for (auto& [node, each] : orders) each.configs = scheduler.configs(each.assigned);
+  return orders;
+}
+
+std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
+  std::set<sched::Ref> touched;
+  for (const sched::Change& change : changes) {
+    touched.insert(sched::ref_of(latest(change)));
+    const sched::Metadata& metadata = sched::metadata_of(latest(change));
+    if (const auto job = metadata.labels.find(sched::kJobNameLabel); job != metadata.labels.end()) {
+      touched.insert({sched::Kind::kJob, metadata.name_space, sched::ObjectName(job->second)});
+    }
+  }
+  return touched;
+}
+
+void log_notable(const std::vector<sched::Change>& changes, WallTime now) {
+  for (const sched::Change& change : changes) {
+    log_eviction(change);
+    const sched::Teardown* before = teardown_in(change.before.get());
+    const sched::Teardown* after = teardown_in(change.after.get());
+    if ((before == nullptr) == (after == nullptr)) continue;
+    const auto& pod = std::get<sched::Pod>(latest(change));
+    if (after != nullptr) {
+      log::warning("pod {}/{} on {} is stuck ({}): {}", pod.metadata.name_space, pod.metadata.name,
+                   pod.spec.node, name_of(after->cause), after->remedy);
+    } else {
+      const std::chrono::duration<double> lasted = std::max(now - before->since.value_or(now), Duration(0));
+      log::info("pod {}/{} is no longer stuck, after {:.1f}s", pod.metadata.name_space, pod.metadata.name,
+                lasted.count());
+    }
+  }
+}
+
+}  // namespace picket::agent

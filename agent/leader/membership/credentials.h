@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "agent/protocol/credential.h"
+#include "sched/refusal.h"
+#include "sched/step.h"
+#include "store/records.h"
+
+namespace picket::agent {
+
+// The join tokens and callers' credentials that have been issued.
+//
+// No clock can be trusted to end one, so two do: the wall clock, once it is set, and the time for which
+// leaders have been up. Whichever runs out first deletes the record, and then no clock brings it back.
+class Credentials {
+ public:
+  Credentials(std::vector<Credential> stored, sched::Now now);
+
+  sched::Verdict<Credential> issue(Credential credential, sched::Now now);
+  sched::Verdict<> revoke(const RevokeCredential& request);
+  // Null unless it is valid.
+  [[nodiscard]] const Credential* find(const Digest& digest, sched::Now now) const;
+  // Oldest first, each with `spent` as it is now.
+  [[nodiscard]] std::vector<Credential> list(bool join_tokens, sched::Now now) const;
+
+  void take_changes(store::Batch& batch, sched::Now now);
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+
+ private:
+  struct Kept {
+    Credential credential;
+    Instant counted_at;  // When `spent` was true.
+
+    [[nodiscard]] std::optional<Duration> left(sched::Now now) const;
+    [[nodiscard]] bool expired(sched::Now now) const { return left(now) == Duration::zero(); }
+    [[nodiscard]] std::optional<Instant> next_count() const;
+  };
+
+  std::map<CredentialId, Kept> kept_;
+  std::set<CredentialId> changed_;
+};
+
+}  // namespace picket::agent

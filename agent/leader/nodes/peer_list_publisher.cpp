@@ -1,0 +1,123 @@
+#include "agent/leader/nodes/peer_list_publisher.h"
+
+#include "sched/plugins/settings.h"
+
+namespace picket::agent {
+namespace {
+
+// Null unless it is a pod that its node needs a briefing for.
+const sched::Pod* briefed_pod(const sched::Object* object) {
+  const auto* pod = std::get_if<sched::Pod>(object);
+  const bool briefed = pod != nullptr && pod->status.replica && pod->status.replica->briefed;
+  return briefed && !sched::is_gone(*pod) ? pod : nullptr;
+}
+
+}  // namespace
+
+PeerListPublisher::PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of)
+    : key_of_(std::move(key_of)) {
+  for (const sched::Object& object : stored) note(nullptr, &object);
+  news_.clear();
+}
+
+PeerListPublisher::ByNode PeerListPublisher::note(const std::vector<sched::Change>& changes) {
+  for (const sched::Change& change : changes) note(change.before.get(), change.after.get());
+  ByNode briefings;
+  for (const auto& [job, news] : std::exchange(news_, {})) {
+    const JobPeers& peers = jobs_.at(job);
+    if (!peers.outline) {
+      if (peers.pods_on.empty()) jobs_.erase(job);
+      continue;
+    }
+    sched::Briefing moves{job};
+    for (const sched::ReplicaId& replica : news.moved) {
+      const auto place = peers.places.find(replica);
+      moves.members[replica] =
+          place == peers.places.end() ? sched::MemberAddress() : address_at(place->second);
+    }
+    std::optional<sched::Briefing> all;
+    for (const auto& [node, pods] : peers.pods_on) {
+      if (news.for_all || news.newcomers.contains(node)) {
+        if (!all) all = whole(job, peers);
+        briefings[node].push_back(*all);
+      } else if (!moves.members.empty()) {
+        briefings[node].push_back(moves);
+      }
+    }
+  }
+  return briefings;
+}
+
+std::vector<sched::Briefing> PeerListPublisher::whole(const sched::NodeName& node) const {
+  std::vector<sched::Briefing> briefings;
+  for (const auto& [job, peers] : jobs_) {
+    if (peers.outline && peers.pods_on.contains(node)) briefings.push_back(whole(job, peers));
+  }
+  return briefings;
+}
+
+void PeerListPublisher::note(const sched::Object* before, const sched::Object* after) {
+  if (const auto* node = std::get_if<sched::Node>(after)) return note_node(*node);
+  if (const auto* node = std::get_if<sched::Node>(before))
+    return void(addresses_.erase(sched::NodeName(node->metadata.name.text)));
+  if (const auto* job = std::get_if<sched::Job>(after != nullptr ? after : before))
+    return note_job(*job, after != nullptr);
+  // A Job's pod never changes its node.
+  const sched::Pod* was = briefed_pod(before);
+  const sched::Pod* is = briefed_pod(after);
+  if (was != nullptr && is == nullptr) count(*was, -1);
+  if (was == nullptr && is != nullptr) count(*is, 1);
+}
+
+void PeerListPublisher::note_node(const sched::Node& node) {
+  const sched::NodeName name(node.metadata.name.text);
+  if (std::exchange(addresses_[name], address_of(node)) == address_of(node)) return;
+  for (const auto& [job, peers] : jobs_) {
+    if (peers.pods_on.contains(name)) news_[job].for_all = true;
+  }
+}
+
+void PeerListPublisher::note_job(const sched::Job& job, bool exists) {
+  if (!sched::plugins_of(job.spec.plugins).svc) return;
+  const auto outline = exists ? std::optional(outline_of(job)) : std::nullopt;
+  const sched::Serial serial = job.metadata.created_in;
+  if (std::exchange(jobs_[serial].outline, outline) != outline) news_[serial].for_all = true;
+}
+
+// A stuck pod may outlast its replacement's start, so the newer pod has the replica's place.
+void PeerListPublisher::count(const sched::Pod& pod, std::int32_t sign) {
+  const sched::Replica& replica = *pod.status.replica;
+  const sched::ReplicaId id{replica.role, replica.index};
+  const sched::Serial serial = pod.metadata.created_in;
+  JobPeers& peers = jobs_[replica.job];
+  News& news = news_[replica.job];
+  if (!peers.pods_on.contains(pod.spec.node)) news.newcomers.insert(pod.spec.node);
+  peers.pods_on[pod.spec.node] += sign;
+  if (peers.pods_on[pod.spec.node] == 0) peers.pods_on.erase(pod.spec.node);
+
+  const auto place = peers.places.find(id);
+  if (sign > 0 && (place == peers.places.end() || place->second.pod < serial)) {
+    peers.places[id] = {serial, pod.spec.node, replica.ssh_port};
+    news.moved.insert(id);
+  } else if (sign < 0 && place != peers.places.end() && place->second.pod == serial) {
+    peers.places.erase(place);
+    news.moved.insert(id);
+  }
+}
+
+sched::MemberAddress PeerListPublisher::address_at(const Place& place) const {
+  const auto address = addresses_.find(place.node);
+  return {address == addresses_.end() ? sched::IpAddress() : address->second, place.ssh_port};
+}
+
+sched::Briefing PeerListPublisher::whole(sched::Serial job, const JobPeers& peers) const {
+  sched::Briefing briefing{job, peers.outline};
+  for (const auto& [replica, place] : peers.places) {
+    sched::MemberAddress where = address_at(place);
+    if (!where.address.empty()) briefing.members.emplace(replica, std::move(where));
+  }
+  if (sched::plugins_of(peers.outline->plugins).ssh) briefing.key = key_of_(peers.outline->uid);
+  return briefing;
+}
+
+}  // namespace picket::agent

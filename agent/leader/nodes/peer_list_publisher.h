@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "sched/plugins/briefing.h"
+#include "sched/step.h"
+
+namespace picket::agent {
+
+// Tells each node where the other members of its jobs are. All of it follows from the objects, so nothing is
+// stored. A node gets a job's briefing whole with its first member, and then only the members that moved.
+class PeerListPublisher {
+ public:
+  using KeyOf = std::function<sched::SshKeyPair(const sched::Uid& job)>;
+  using ByNode = std::map<sched::NodeName, std::vector<sched::Briefing>>;
+
+  PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of);
+
+  ByNode note(const std::vector<sched::Change>& changes);
+  [[nodiscard]] std::vector<sched::Briefing> whole(const sched::NodeName& node) const;
+
+ private:
+  struct Place {
+    sched::Serial pod;
+    sched::NodeName node;
+    sched::Port ssh_port;
+  };
+  struct JobPeers {
+    std::optional<sched::JobOutline> outline;  // Its pods may outlast the Job.
+    std::map<sched::ReplicaId, Place> places;
+    std::map<sched::NodeName, std::int32_t> pods_on;
+  };
+  struct News {
+    bool for_all = false;  // Every node needs the whole.
+    std::set<sched::NodeName> newcomers;
+    std::set<sched::ReplicaId> moved;
+  };
+
+  void note(const sched::Object* before, const sched::Object* after);
+  void note_node(const sched::Node& node);
+  void note_job(const sched::Job& job, bool exists);
+  void count(const sched::Pod& pod, std::int32_t sign);
+  [[nodiscard]] sched::MemberAddress address_at(const Place& place) const;
+  [[nodiscard]] sched::Briefing whole(sched::Serial job, const JobPeers& peers) const;
+
+  KeyOf key_of_;
+  std::map<sched::NodeName, sched::IpAddress> addresses_;
+  std::map<sched::Serial, JobPeers> jobs_;
+  std::map<sched::Serial, News> news_;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "agent/cluster/event_loop.h"
+#include "sched/state/rules.h"
+#include "sched/step.h"
+
+namespace picket::agent {
+
+// The kernel tells nobody when a port is freed. So for as long as work waits for a port that a node's own
+// program has, that node is asked to look again, and at no other time.
+class PortPoller {
+ public:
+  PortPoller(EventLoop& loop, const std::vector<sched::Object>& stored, std::function<void(MemberId)> ask);
+
+  void note(const std::vector<sched::Change>& changes);
+  void note(MemberId node, const std::vector<sched::ContainerPort>& in_use);
+  void forget(MemberId node);
+
+ private:
+  void count(const sched::Object* object, int sign);
+  void add_waiting(sched::Serial owner, const sched::PodSpec& spec, std::int64_t pods);
+  void arm();
+  void on_expiry();
+
+  EventLoop& loop_;
+  std::function<void(MemberId)> ask_;
+  // For each job or bare pod, its pods with that port that have no place. Below zero once a job is over.
+  std::map<std::pair<sched::Serial, sched::HostPort>, std::int64_t> waiting_;
+  std::map<sched::HostPort, int> wanted_;  // By how many of those.
+  std::map<sched::HostPort, std::set<MemberId>> taken_;
+  std::map<MemberId, std::vector<sched::HostPort>> in_use_;
+  std::unique_ptr<Timer> timer_;
+  bool armed_ = false;
+  Instant next_round_at_;
+};
+
+}  // namespace picket::agent

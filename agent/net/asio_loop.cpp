@@ -1,0 +1,106 @@
+#include "agent/net/asio_loop.h"
+
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/signal_set.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/thread_pool.hpp>
+
+#include <csignal>
+#include <cstring>
+
+#include "agent/net/wall_timer.h"
+#include "agent/net/zones.h"
+#include "platform/linux/host.h"
+
+namespace picket::agent {
+namespace {
+
+class SteadyTimer final : public Timer {
+ public:
+  SteadyTimer(asio::io_context& context, Work on_expiry)
+      : timer_(context), on_expiry_(std::move(on_expiry)) {}
+
+  void set(std::optional<Instant> at) override {
+    if (std::exchange(at_, at) == at) return;
+    // A wait that has already expired cannot be cancelled, so each setting gets a lifetime of its own.
+    setting_ = {};
+    timer_.cancel();
+    if (!at) return;
+    timer_.expires_after(*at - platform::boot_time());
+    timer_.async_wait(setting_.guard([this](std::error_code /*cancelled*/) {
+      at_.reset();
+      const Work on_expiry = on_expiry_;  // It may destroy this alarm.
+      on_expiry();
+    }));
+  }
+
+ private:
+  asio::steady_timer timer_;
+  Work on_expiry_;
+  std::optional<Instant> at_;
+  Lifetime setting_;
+};
+
+}  // namespace
+
+struct AsioLoop::State {
+  asio::io_context context{1};
+  asio::signal_set signals{context, SIGTERM, SIGINT};
+  bool signalled = false;
+  asio::thread_pool writer{1};
+  std::optional<asio::thread_pool> reader;  // Only an agent that has lost its leader needs one.
+};
+
+AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {
+  state_->signals.async_wait([this](std::error_code /*cancelled*/, int /*signal*/) {
+    state_->signalled = true;
+    stop();
+  });
+}
+
+AsioLoop::~AsioLoop() = default;
+
+asio::io_context& AsioLoop::context() { return state_->context; }
+
+void AsioLoop::run() {
+  state_->context.restart();
+  state_->context.run();
+}
+
+void AsioLoop::stop() { state_->context.stop(); }
+bool AsioLoop::signalled() const { return state_->signalled; }
+
+void AsioLoop::join_threads() {
+  state_->writer.stop();
+  state_->writer.join();
+  state_->reader.reset();
+}
+
+Instant AsioLoop::now() const { return platform::boot_time(); }
+WallTime AsioLoop::wall_time() const { return platform::wall_time(); }
+void AsioLoop::post(Work work) { asio::post(state_->context, std::move(work)); }
+void AsioLoop::post_write(Work work) { asio::post(state_->writer, std::move(work)); }
+
+void AsioLoop::post_read(Work work) {
+  if (!state_->reader) state_->reader.emplace(1);
+  asio::post(*state_->reader, std::move(work));
+}
+
+std::unique_ptr<Timer> AsioLoop::timer(Work on_expiry) {
+  return std::make_unique<SteadyTimer>(state_->context, std::move(on_expiry));
+}
+
+std::unique_ptr<WallTimer> AsioLoop::wall_timer(Work on_expiry) {
+  return make_wall_timer(state_->context, std::move(on_expiry));
+}
+
+sched::Zones AsioLoop::zones() const { return installed_zone; }
+
+std::uint64_t AsioLoop::random() {
+  std::uint64_t value = 0;
+  std::memcpy(&value, platform::random_bytes(sizeof value).data(), sizeof value);
+  return value;
+}
+
+}  // namespace picket::agent

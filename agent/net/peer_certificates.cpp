@@ -1,0 +1,73 @@
+#include "agent/net/peer_certificates.h"
+
+#include <openssl/err.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "agent/cluster/keys.h"
+#include "agent/cluster/openssl.h"
+
+namespace picket::agent {
+namespace {
+
+// Peers name their protocol, so that the port can also serve HTTPS.
+constexpr std::array<unsigned char, 7> kAlpn = {6, 'p', 'i', 'c', 'k', 'e', 't'};
+
+int choose_protocol(SSL* /*connection*/, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offered, unsigned int offered_size, void* /*unused*/) {
+  if (!std::ranges::equal(std::span(offered, offered_size), kAlpn)) return SSL_TLSEXT_ERR_NOACK;
+  *chosen = &kAlpn[1];
+  *size = kAlpn[0];
+  return SSL_TLSEXT_ERR_OK;
+}
+
+bool names_a_member(const X509* certificate) {
+  std::array<char, 64> organisation{};
+  X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_organizationName, organisation.data(),
+                            organisation.size());
+  return std::string_view(organisation.data()) == kMembersOrganisation;
+}
+
+// The caller brings the cluster's certificate along, and all that matters in it is a key with the right hash.
+bool is_signed_by(const Fingerprint& cluster, X509* certificate, const STACK_OF(X509) * chain) {
+  for (int i = 0; i < sk_X509_num(chain); ++i) {
+    EVP_PKEY* const key = X509_get0_pubkey(sk_X509_value(chain, i));
+    if (key != nullptr && openssl::fingerprint(key) == cluster) return X509_verify(certificate, key) == 1;
+  }
+  return false;
+}
+
+}  // namespace
+
+void ask_for_keys(SSL_CTX* context) {
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_alpn_protos(context, kAlpn.data(), kAlpn.size());
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+}
+
+bool speaks_as_peer(const SSL* connection) {
+  const unsigned char* protocol = nullptr;
+  unsigned int size = 0;
+  SSL_get0_alpn_selected(connection, &protocol, &size);
+  return size > 0;
+}
+
+Result<TlsPeer> identify(const SSL* connection, const Fingerprint& cluster) {
+  X509* const certificate = SSL_get0_peer_certificate(connection);
+  const EVP_PKEY* const key = certificate != nullptr ? X509_get0_pubkey(certificate) : nullptr;
+  if (key == nullptr) return fail("the peer showed no key");
+  TlsPeer caller{PICKET_TRY(openssl::public_pem(key))};
+  if (names_a_member(certificate) &&
+      is_signed_by(cluster, certificate, SSL_get_peer_cert_chain(connection))) {
+    caller.member = member_id_of(openssl::fingerprint(key));
+  }
+  ERR_clear_error();
+  return caller;
+}
+
+}  // namespace picket::agent

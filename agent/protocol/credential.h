@@ -1,0 +1,118 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/protocol/member.h"
+#include "sched/tenant.h"
+
+// The secrets that let a node or a caller in, and what a caller is taken for.
+namespace picket::agent {
+
+using CredentialId = Name<struct CredentialIdTag>;  // The start of its digest. No secret.
+using Digest = Name<struct DigestTag>;              // The SHA-256 of a secret, in hex.
+
+inline constexpr const char* kDefaultToken = "default";  // The id of the mesh's own join token.
+
+enum class Purpose : std::uint8_t { kJoin, kAdmin, kTenant };
+constexpr auto names(Purpose) { return spellings("join", "admin", "tenant"); }
+
+// The mesh keeps only the digest, so the secret is shown once.
+struct Credential {
+  CredentialId id;
+  Purpose purpose = Purpose::kJoin;
+  Digest digest;
+  std::string note;
+  std::optional<WallTime> created_at;
+  sched::NamespaceName name_space;  // These three are a tenant's.
+  sched::Uid name_space_uid;
+  sched::Tenant tenant;
+  std::optional<Duration> lifetime;    // Nothing for ever.
+  Duration spent{0};                   // Of that, as leaders have counted it.
+  std::optional<WallTime> expires_at;  // Once a leader has had a clock that was set.
+  Unread unread;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.id);
+    visit.internal(2, self.purpose);
+    visit.internal(3, self.digest);
+    visit.internal(4, self.note);
+    visit.internal(5, self.created_at);
+    visit.internal(6, self.name_space);
+    visit.internal(7, self.name_space_uid);
+    visit.internal(8, self.tenant);
+    visit.internal(9, self.lifetime);
+    visit.internal(10, self.spent);
+    visit.internal(11, self.expires_at);
+  }
+};
+
+// Where the holder of a credential finds the mesh, and how it knows it.
+struct ApiEndpoint {
+  Address address;
+  Fingerprint cluster;
+  Certificate authority;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.address);
+    visit.internal(2, self.cluster);
+    visit.internal(3, self.authority);
+  }
+};
+
+enum class Access : std::uint8_t { kAnonymous, kAdmin, kTenant };
+
+struct Permissions {
+  Access access = Access::kAnonymous;
+  sched::Tenant tenant;
+  std::vector<sched::NamespaceName> own;
+  std::vector<sched::NamespaceName> others;  // Whose objects' names are kept from it. In order.
+
+  [[nodiscard]] sched::Author author() const {
+    return access == Access::kAdmin ? sched::Author() : sched::Author(tenant);
+  }
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.access);
+    visit.internal(2, self.tenant);
+    visit.internal(3, self.own);
+    visit.internal(4, self.others);
+  }
+};
+
+// Asks for a caller's Permissions, by its credential if it showed one, or else by its user on the socket.
+struct Identify {
+  Digest credential;
+  sched::Tenant local;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.credential);
+    visit.internal(2, self.local);
+  }
+};
+
+// The agent that is asked makes the secret, so asking a second leader issues no second credential.
+struct IssueCredential {
+  Credential credential;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.credential); }
+};
+
+struct ListCredentials {
+  bool join_tokens = false;  // Or else callers' credentials.
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.join_tokens); }
+};
+
+struct RevokeCredential {
+  bool join_token = false;
+  CredentialId id;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.join_token);
+    visit.internal(2, self.id);
+  }
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "agent/cluster/records.h"
+#include "agent/net/asio_loop.h"
+#include "agent/startup/options.h"
+#include "store/database.h"
+
+// Keeps a machine that starts from a copy of a member's disk from acting as that member.
+namespace picket::agent {
+
+Result<Location> read_location(const std::string& data_dir);
+
+struct StartingNode {
+  AsioLoop& loop;
+  store::Database& database;
+  const Options& options;
+  Location location;
+  std::string host_name;
+};
+
+// Asks the mesh, before the node votes or touches a pod. A disk that has moved waits for --node-timeout, in
+// case its original is only restarting; any other waits for no leader. Fails with kNotAMember for a copy,
+// from then on, and with EUCLEAN if the node's own disk has gone back in time.
+Result<> check_not_a_copy(const StartingNode& node);
+
+// Counts this start, on the disk first, so that the leader never knows of a later one than the disk does.
+Incarnation count_start(const StartingNode& node, const LastStart& last);
+
+// For a running agent that a peer has turned away: the next check_not_a_copy() fails.
+Result<> note_identity_in_use(store::Database& database);
+
+}  // namespace picket::agent

@@ -1,0 +1,212 @@
+#include "agent/startup/join_mesh.h"
+
+#include <algorithm>
+
+#include "agent/cluster/keys.h"
+#include "agent/net/tls.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sched/priority_classes.h"
+#include "sched/validate.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+
+constexpr Duration kRetryJoinAfter{500};
+
+Result<sched::NodeName> name_from_host(std::string_view host) {
+  const std::string name = lower(host);
+  PICKET_TRY(sched::check_node_name(name).map_error([](const Error& error) {
+    return error.while_doing("the host's name will not do, so give --node-name");
+  }));
+  return sched::NodeName(name);
+}
+
+}  // namespace
+
+bool has_peers(const LocalState& local) {
+  return std::ranges::any_of(local.known_peers.replicas,
+                             [&](const Contact& contact) { return contact.member != local.identity->id; });
+}
+
+Result<Identity> make_identity() {
+  const PrivateKey key = PICKET_TRY(make_key());
+  return Identity{.id = member_id_of(PICKET_TRY(public_part(key).and_then(fingerprint_of))), .key = key};
+}
+
+Reply ask_as_non_member(AsioLoop& loop, Tls& tls, const std::vector<Address>& addresses, const Hello& request,
+                        Duration patience) {
+  // A signal ends the wait before the connections have closed, so their handlers may outlast this call.
+  struct Round {
+    std::vector<std::shared_ptr<Connection>> connections;
+    std::size_t open = 0;
+    std::optional<Reply> reply;
+
+    void close_all(const Error& why) const {
+      for (const auto& each : connections) each->close(why);
+    }
+    void take(Reply answer, Connection& from) {
+      const bool is_retryable = answer.refusal && answer.refusal->reason == Reason::kServiceUnavailable;
+      if (!reply || !is_retryable) reply = std::move(answer);
+      is_retryable ? from.close({}) : close_all({});
+    }
+  } round;
+  const Lifetime lifetime;
+  const std::unique_ptr<Timer> deadline = loop.timer([&] { round.close_all({"no answer in time"}); });
+  deadline->set(loop.now() + patience);
+  for (const Address& address : addresses) {
+    Connection* connection = round.connections.emplace_back(tls.dial(address)).get();
+    ++round.open;
+    connection->send(encode_hello(request));
+    connection->start({
+        .on_open =
+            lifetime.guard([&round, connection, joins = request.join.has_value()](const TlsPeer& caller) {
+              if (caller.member) return;
+              round.take(refused(joins ? Reason::kForbidden : Reason::kServiceUnavailable,
+                                 "it is not a member of the mesh that this token is for"),
+                         *connection);
+            }),
+        .on_frame = lifetime.guard([&round, connection](std::string_view frame) {
+          const Result<Hello> answer = decode_hello(frame);
+          round.take(answer ? answer->reply.value_or(refused(Reason::kBadRequest, "it made no sense"))
+                            : refused(Reason::kBadRequest, answer.error().message),
+                     *connection);
+        }),
+        .on_close = lifetime.guard([&](const Error& why) {
+          if (!round.reply) round.reply = refused(Reason::kServiceUnavailable, why.message);
+          if (--round.open == 0) loop.stop();
+        }),
+    });
+  }
+  if (round.open > 0) loop.run();
+  round.close_all({});
+  return round.reply.value_or(Reply{});
+}
+
+namespace {
+
+Result<JoinResult> join(AsioLoop& loop, const Identity& identity, const JoinToken& token) {
+  const std::unique_ptr<Tls> tls =
+      PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
+  const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
+  for (std::string last_fault; !loop.signalled();) {
+    const Reply reply =
+        ask_as_non_member(loop, *tls, {token.address}, {.join = Join{token.secret, identity.name}});
+    if (reply.joined) return *reply.joined;
+    if (loop.signalled() || !reply.refusal) break;
+    const std::string fault =
+        fmt::format("cannot join through {}: {}", token.address.text(), reply.refusal->message);
+    if (reply.refusal->reason != Reason::kServiceUnavailable) return fail(fault);
+    if (std::exchange(last_fault, fault) != fault) log::warning("{}; still trying", fault);
+    pause->set(loop.now() + kRetryJoinAfter);
+    loop.run();
+  }
+  return fail("stopped before it had joined the mesh");
+}
+
+Result<> begin_founding(Identity& identity) {
+  identity.founding = PICKET_TRY(make_authority());
+  identity.chain = PICKET_TRY(certify(*identity.founding, PICKET_TRY(public_part(identity.key))));
+  identity.cluster = identity.founding->fingerprint;
+  return {};
+}
+
+Result<> finish_founding(store::Database& database, Identity& identity) {
+  const Member founder{identity.id, PICKET_TRY(public_part(identity.key).and_then(fingerprint_of)),
+                       identity.name};
+  const store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
+  PICKET_TRY(store::Replica::found(database, identity.id, first));
+  identity.founding.reset();
+  log::info("founded a new mesh");
+  return database.write_local({.puts = {record_of(identity)}});
+}
+
+Result<> check_same_node(const Identity& identity, const Options& options) {
+  if (!options.node_name.empty() && options.node_name != identity.name) {
+    return fail(fmt::format("{} belongs to node \"{}\", and a node cannot be renamed to \"{}\"",
+                            options.data_dir, identity.name, options.node_name));
+  }
+  return {};
+}
+
+bool is_built_in(const sched::Object& object) {
+  const sched::Ref ref = sched::ref_of(object);
+  if (ref.kind == sched::Kind::kPriorityClass) return sched::is_system_class(ref.name);
+  const bool has_default = ref.kind == sched::Kind::kNamespace || ref.kind == sched::Kind::kQueue;
+  return ref.kind == sched::Kind::kNode || (has_default && ref.name.text == sched::kDefaultName);
+}
+
+// Whether a node may give up its mesh for another: it must be the only member, and hold nothing of a user's.
+Result<> check_alone_and_empty(const ReplicatedState& state, MemberId self) {
+  if (state.members.size() != 1 || !state.members.contains(self)) {
+    return fail(
+        "this node is not alone in it, so run `picket leave` first. If that mesh is gone for good, delete "
+        "only picket.db from the directory: the node then kills its old pods, and joins");
+  }
+  std::map<std::string_view, int> counts;
+  for (const sched::Object& object : state.objects) {
+    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
+  }
+  if (counts.empty()) return {};
+  std::vector<std::string> held;
+  held.reserve(counts.size());
+  for (const auto& [kind, count] : counts) held.push_back(fmt::format("{} ({})", kind, count));
+  return fail(fmt::format("joining would lose its {}: delete them first, or use an empty data directory",
+                          picket::join(held, ", ")));
+}
+
+// It keeps its key, so that a try which is cut off can be made again, and gives up nothing until it is in.
+Result<LocalState> change_mesh(AsioLoop& loop, store::Database& database, Identity identity,
+                               const Options& options) {
+  const ReplicatedState state = PICKET_TRY(database.records().and_then(read_replicated));
+  PICKET_TRY(check_alone_and_empty(state, identity.id).map_error([&](const Error& error) {
+    return error.while_doing(options.data_dir + " belongs to another mesh than the join token does");
+  }));
+  if (!options.node_name.empty()) identity.name = options.node_name;
+  const JoinResult joined = PICKET_TRY(join(loop, identity, *options.join));
+  identity.chain = joined.chain;
+  identity.cluster = options.join->cluster;
+  PICKET_TRY(database.start_over({.puts = {record_of(identity), record_of(joined.known_peers)}}));
+  log::info("gave up its own mesh, which was empty, and joined the one at {}", options.join->address.text());
+  return LocalState{identity, joined.known_peers};
+}
+
+}  // namespace
+
+Result<LocalState> join_or_create_mesh(AsioLoop& loop, store::Database& database, const Options& options,
+                                       const std::string& host_name) {
+  LocalState local = PICKET_TRY(database.local_records().and_then(read_local));
+  if (!local.identity) local.identity = PICKET_TRY(make_identity());
+  Identity& identity = *local.identity;
+
+  if (!identity.chain.empty() && options.join && options.join->cluster != identity.cluster) {
+    if (identity.founding) PICKET_TRY(finish_founding(database, identity));
+    return change_mesh(loop, database, identity, options);
+  }
+  if (!identity.chain.empty()) {
+    PICKET_TRY(check_same_node(identity, options));
+  } else {
+    if (!options.node_name.empty()) identity.name = options.node_name;
+    if (identity.name.empty()) identity.name = PICKET_TRY(name_from_host(host_name));
+    if (options.missing_join_file) return fail(*options.missing_join_file);
+    if (options.join) {
+      if (!PICKET_TRY(database.records()).empty())
+        return fail(options.data_dir + " holds a restored backup, and must found a mesh: leave out --join");
+      PICKET_TRY(database.write_local({.puts = {record_of(identity)}}));
+      const JoinResult joined = PICKET_TRY(join(loop, identity, *options.join));
+      identity.chain = joined.chain;
+      identity.cluster = options.join->cluster;
+      local.known_peers = joined.known_peers;
+      log::info("joined the mesh through {}", options.join->address.text());
+    } else {
+      PICKET_TRY(begin_founding(identity));
+    }
+    PICKET_TRY(database.write_local({.puts = {record_of(identity), record_of(local.known_peers)}}));
+  }
+  if (identity.founding) PICKET_TRY(finish_founding(database, identity));
+  return local;
+}
+
+}  // namespace picket::agent

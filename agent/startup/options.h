@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/protocol/address.h"
+#include "agent/protocol/join_token.h"
+#include "base/result.h"
+#include "base/time.h"
+#include "platform/images/options.h"
+#include "sched/objects/job.h"
+#include "sched/resources.h"
+
+namespace picket::agent {
+
+inline constexpr const char* kDefaultSocket = "/run/picket/picket.sock";
+
+// The code of an agent's fault if the mesh has shut the node out, so that another start would not help.
+inline constexpr int kNotAMember = EIDRM;
+
+// The flags of `picket agent`, each already checked.
+struct Options {
+  std::string data_dir = "/var/lib/picket";
+  std::string socket = kDefaultSocket;
+  sched::NodeName node_name;  // Empty for the name that the data directory has, or else the host's.
+  std::optional<Address> listen;
+  std::optional<Address> advertise;
+  std::optional<JoinToken> join;
+  std::vector<Address> peers;
+  std::optional<Error> missing_join_file;  // It matters only to a node that has yet to join.
+  sched::ResourceList capacity;
+  sched::ResourceList reserve;
+  sched::Labels labels;
+  std::vector<sched::ImageName> host_images;
+  std::map<sched::ResourceName, std::vector<std::string>> devices;  // Paths and CDI names.
+  std::vector<std::string> cdi_dirs;                                // Empty for the usual ones.
+  platform::ImageOptions images;
+  std::string scratch_dir;  // Empty for the data directory.
+  Duration stuck_after{2'000};
+  Duration node_timeout{15'000};
+  std::string cgroup_parent;
+  std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
+  sched::Quantity output_cap = sched::Quantity::from_bytes(1 << 30);
+};
+
+inline Result<sched::Quantity> parse_output_cap(std::string_view text) {
+  const sched::Quantity cap = PICKET_TRY(sched::Quantity::parse(text));
+  if (cap < sched::Quantity::from_bytes(1 << 20)) return fail("it must be at least 1Mi");
+  return cap;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,80 @@
+#include "agent/startup/rejoin_mesh.h"
+
+#include "agent/cluster/keys.h"
+#include "agent/net/tls.h"
+#include "agent/startup/join_mesh.h"
+#include "base/log.h"
+
+namespace picket::agent {
+namespace {
+
+constexpr Duration kRetryRejoinAfter{500};
+
+Result<Reply> ask_to_rejoin(AsioLoop& loop, const Identity& identity, const std::vector<Address>& peers) {
+  const Certificate shown = PICKET_TRY(self_sign(identity.former_key));
+  const auto tls = PICKET_TRY(Tls::make(loop.context(), identity.former_key, shown, identity.cluster));
+  const Join join{.name = identity.name, .successor = PICKET_TRY(public_part(identity.key))};
+  const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
+  std::vector<std::string> last_faults(peers.size());
+  for (std::size_t i = 0; !loop.signalled() && !peers.empty(); i = (i + 1) % peers.size()) {
+    Reply reply = ask_as_non_member(loop, *tls, {peers[i]}, {.join = join});
+    if (reply.joined) return reply;
+    if (loop.signalled() || !reply.refusal) break;
+    // Only the leader's own word is final: an address may have gone to another machine.
+    if (reply.refusal->reason == sched::Reason::kNotFound) return reply;
+    if (std::exchange(last_faults[i], reply.refusal->message) != reply.refusal->message)
+      log::warning("cannot rejoin through {}: {}; still trying", peers[i].text(), last_faults[i]);
+    pause->set(loop.now() + kRetryRejoinAfter);
+    loop.run();
+  }
+  return fail("stopped before it had rejoined the mesh");
+}
+
+// A pod whose monitor or files are still there is adopted. Any other may have run, in whatever boot, so it
+// follows its restart policy.
+store::Batch records_to_resume(const Reply& reply) {
+  store::Batch batch{{record_of(reply.joined->known_peers)}};
+  for (const sched::Assignment& assignment : reply.assignments) {
+    if (assignment.goal != sched::Goal::kPrepare)
+      batch.puts.push_back(record_of(LocalPod{assignment, platform::BootId(kUnknownBoot)}));
+  }
+  for (const sched::Briefing& briefing : reply.briefings) batch.puts.push_back(record_of(briefing));
+  return batch;
+}
+
+}  // namespace
+
+Result<bool> rejoin(AsioLoop& loop, store::Database& database, const Options& options) {
+  LocalState local = PICKET_TRY(database.local_records().and_then(read_local));
+  if (!local.identity || local.identity->former_key.empty()) return true;
+  Identity& identity = *local.identity;
+  // It has nothing left to lose, and the old mesh may never answer.
+  if (options.join && options.join->cluster != identity.cluster) {
+    log::info("giving up its place in the old mesh, since the join token is another's");
+    identity.former_key = {};
+    PICKET_TRY(database.write_local({{record_of(identity)}}));
+    return true;
+  }
+  const MemberId former = member_id_of(PICKET_TRY(public_part(identity.former_key).and_then(fingerprint_of)));
+  std::vector<Address> peers;
+  for (const Contact& contact : local.known_peers.replicas) {
+    if (contact.member != former) peers.push_back(contact.address);
+  }
+  peers.insert(peers.end(), options.peers.begin(), options.peers.end());
+  if (options.join) peers.push_back(options.join->address);
+
+  log::info(
+      "asking the leader to take this node back. If most voters are lost for good, run `picket recover` on a "
+      "node that has a copy");
+  const Reply reply = PICKET_TRY(ask_to_rejoin(loop, identity, peers));
+  if (!reply.joined) return false;
+  identity.former_key = {};
+  identity.chain = reply.joined->chain;
+  store::Batch batch = records_to_resume(reply);
+  batch.puts.push_back(record_of(identity));
+  log::info("rejoined the mesh under a new identity");
+  PICKET_TRY(database.write_local(batch));
+  return true;
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "store/raft_core.h"
+#include "store/raft_log.h"
+#include "store/replica.h"
+
+namespace picket::store {
+
+// Runs a RaftCore against the log: stores what it asks for, completes its messages, and keeps it to the
+// rules.
+class Replica::Driver {
+ public:
+  Driver(Database& database, const ReplicaOptions& options, Instant now);
+
+  void set_time(Instant now);
+  void tick();
+  void receive(MemberId from, pb::Message message);
+  Result<Index> propose(Term term, pb::Batch batch);
+  Result<> assign(MemberId member, std::optional<Role> role);
+  Result<> hand_over(MemberId voter);
+  Result<> recover(const RecoveryEdit& edit);
+
+  [[nodiscard]] View view() const;
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+  std::vector<Message> take_messages();
+
+ private:
+  struct Peer {
+    std::optional<Instant> heard_at;
+    Index snapshot_sent;
+    Instant snapshot_overdue_at;
+  };
+  struct Leader {
+    MemberId member;
+    Term term;
+    Instant heard_at;
+  };
+
+  // An error from any of these ends in close_on_fault().
+  Result<> reload();
+  Result<> deliver(MemberId from, pb::Message message);
+  Result<> enter_era(Term term);
+  Result<> follow(MemberId leader, pb::Message message);
+  Result<> vote_as_non_voter(MemberId candidate, const pb::Message& request);
+  Result<> run(Result<Update> update);
+  Result<> carry_out(Result<Update> update);
+  Result<> compact();
+  Result<> send(Outgoing outgoing);
+  Result<> close_on_fault(Result<> outcome);
+
+  [[nodiscard]] Result<> check_serving() const;
+  [[nodiscard]] bool leading() const;
+  [[nodiscard]] bool serving() const;
+  [[nodiscard]] bool is_recent(Instant then) const { return now_ - then < options_.election_timeout; }
+  [[nodiscard]] bool answers(MemberId member) const;
+  [[nodiscard]] Term term() const { return log_.vote().term; }
+
+  ReplicaOptions options_;
+  RaftLog log_;
+  std::optional<RaftCore> core_;  // Nothing from a fault until reload_at_.
+  std::minstd_rand seeds_;
+  Instant now_;
+  Instant ticked_at_;
+  Instant reload_at_;
+  std::string last_fault_;
+  Leader leader_;                   // The last other member to lead. It outlasts a reload.
+  std::map<MemberId, Peer> peers_;  // Since this member was last elected.
+  std::vector<Message> outbox_;
+};
+
+}  // namespace picket::store
