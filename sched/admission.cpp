@@ -10,8 +10,8 @@
 #include "sched/limit_ranges.h"
 #include "sched/names.h"
 #include "sched/objects/difference.h"
-#include "sched/placement/quota.h"
 #include "sched/priority_classes.h"
+#include "sched/quota/quota_check.h"
 #include "sched/validate.h"
 
 namespace picket::sched {
@@ -75,21 +75,21 @@ Verdict<> check_queue(const Records& records, const Object& object) {
 }
 
 // A pod that joins a group goes by the group's queue, and waits there if that has closed since.
-Verdict<> check_queue_open(const Ledger& ledger, const Object& object) {
+Verdict<> check_queue_open(const ResourceAccounts& accounts, const Object& object) {
   QueueName queue;
   if (const auto* job = std::get_if<Job>(&object)) queue = job->spec.queue;
   if (const auto* group = std::get_if<PodGroup>(&object)) queue = group->spec.queue;
   const auto* pod = std::get_if<Pod>(&object);
   if (pod != nullptr && group_named_by(*pod).empty()) queue = queue_named_by(*pod);
-  if (ledger.queue(queue).terms.open) return {};
+  if (accounts.queue(queue).terms.open) return {};
   return forbid(object, fmt::format("queue {} is closed", queue));
 }
 
 Verdict<> check_quotas(Cluster& cluster, const Object& object) {
   const NamespaceName& name_space = metadata_of(object).name_space;
   const auto* pod = std::get_if<Pod>(&object);
-  const std::optional<Obstacle> obstacle =
-      pod != nullptr ? check_admission(cluster.ledger(), name_space, cluster.demand_for(*pod))
+  const std::optional<PendingReason> obstacle =
+      pod != nullptr ? check_admission(cluster.accounts(), name_space, cluster.requirements_for(*pod))
                      : check_object_count(cluster.records(), name_space, kind_of(object));
   if (obstacle) return forbid(object, render(*obstacle).message);
   return {};
@@ -334,7 +334,7 @@ Verdict<> prepare_object(Cluster& cluster, Object& object) {
   PICKET_TRY(check_room_to_keep(cluster, object, nullptr));
   PICKET_TRY(check_cron_job(cluster, object));
   PICKET_TRY(check_queue(cluster.records(), object));
-  PICKET_TRY(check_queue_open(cluster.ledger(), object));
+  PICKET_TRY(check_queue_open(cluster.accounts(), object));
   PICKET_TRY(check_one_default(cluster.records(), object));
   PICKET_TRY(forbid_unless(assign_priority(cluster.records(), object), object));
   PICKET_TRY(assign_default_amounts(cluster.records(), object));

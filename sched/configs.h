@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sched/assignment.h"
-#include "sched/placement/obstacle.h"
+#include "sched/place/pending_reason.h"
 #include "sched/state/records.h"
 
 // How ConfigMaps and Secrets reach the pods that name them.

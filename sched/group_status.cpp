@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
-#include "sched/placement/queue_limits.h"
+#include "sched/queue/queue_limits.h"
 
 namespace picket::sched {
 namespace {
 
 // What the nodes and the queue could give a gang of one resource, wherever it lies.
-Amount within_reach(const Ledger& ledger, const Gang& gang, const ResourceName& resource) {
-  const std::vector<Share> totals = ledger.total().shares();
-  const auto total = std::ranges::find(
-      totals, resource, [&](const Share& each) { return ledger.dimensions.resource(each.dimension); });
+Amount within_reach(const ResourceAccounts& accounts, const Gang& gang, const ResourceName& resource) {
+  const std::vector<ResourceAmount> totals = accounts.total().shares();
+  const auto total = std::ranges::find(totals, resource, [&](const ResourceAmount& each) {
+    return accounts.dimensions.resource(each.dimension);
+  });
   if (total == totals.end()) return {};
-  Amount left = ledger.in_service(total->dimension, Horizon::kSoon);
-  for (const auto& [name, queue] : ledger.queues()) left -= queue.used_soon(total->dimension);
+  Amount left = accounts.in_service(total->dimension, Horizon::kSoon);
+  for (const auto& [name, queue] : accounts.queues()) left -= queue.used_soon(total->dimension);
   for (const QueueLimit limit : {QueueLimit::kCapability, QueueLimit::kGuarantees}) {
-    for (const Share& share : left_in_queue(ledger, gang.queue, limit, Horizon::kSoon)) {
+    for (const ResourceAmount& share : left_in_queue(accounts, gang.queue, limit, Horizon::kSoon)) {
       if (share.dimension == total->dimension) left = std::min(left, share.amount);
     }
   }
@@ -24,18 +25,18 @@ Amount within_reach(const Ledger& ledger, const Gang& gang, const ResourceName& 
 }
 
 // Operators wait for Inqueue before they make a group's pods, so it cannot depend on those.
-bool is_enqueued(const Ledger& ledger, const PodGroup& group, const Gang& gang) {
+bool is_enqueued(const ResourceAccounts& accounts, const PodGroup& group, const Gang& gang) {
   if (gang.promised > 0) return true;
-  if (!ledger.queue(gang.queue).terms.open) return false;
+  if (!accounts.queue(gang.queue).terms.open) return false;
   return std::ranges::all_of(group.spec.min_resources, [&](const auto& wanted) {
     const Result<QuotaKey> key = parse_quota_key(wanted.first);
     const bool is_request = key && key->measure == QuotaKey::Measure::kRequests;
     if (!is_request && !is_extended(wanted.first)) return true;
-    return wanted.second.amount() <= within_reach(ledger, gang, is_request ? key->resource : wanted.first);
+    return wanted.second.amount() <= within_reach(accounts, gang, is_request ? key->resource : wanted.first);
   });
 }
 
-Condition unschedulable(const Obstacle& obstacle) {
+Condition unschedulable(const PendingReason& obstacle) {
   const auto* few = std::get_if<TooFewMembers>(&obstacle);
   const char* reason = few == nullptr      ? "NotEnoughResources"
                        : few->role.empty() ? "NotEnoughTasks"
@@ -45,7 +46,7 @@ Condition unschedulable(const Obstacle& obstacle) {
 
 }  // namespace
 
-void derive_status(const Cluster& cluster, const std::optional<Obstacle>& obstacle, PodGroup& group) {
+void derive_status(const Cluster& cluster, const std::optional<PendingReason>& obstacle, PodGroup& group) {
   const Gang& gang = cluster.gangs().at(group.metadata.created_in);
   const Headcount& members = gang.members;
   PodGroupStatus& status = group.status;
@@ -59,7 +60,7 @@ void derive_status(const Cluster& cluster, const std::optional<Obstacle>& obstac
     return;
   }
   status.phase =
-      is_enqueued(cluster.ledger(), group, gang) ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
+      is_enqueued(cluster.accounts(), group, gang) ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
   if (members.running > 0) status.phase = PodGroupPhase::kUnknown;
   if (obstacle) status.conditions = {unschedulable(*obstacle)};
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sched/placement/obstacle.h"
+#include "sched/place/pending_reason.h"
 #include "sched/state/cluster.h"
 
 namespace picket::sched {
 
 // Fills in a PodGroup's phase, counts and condition, in Volcano's terms.
-void derive_status(const Cluster& cluster, const std::optional<Obstacle>& obstacle, PodGroup& group);
+void derive_status(const Cluster& cluster, const std::optional<PendingReason>& obstacle, PodGroup& group);
 
 }  // namespace picket::sched

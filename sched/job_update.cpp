@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sched/priority_classes.h"
-#include "sched/state/scope.h"
+#include "sched/quota/scopes.h"
 #include "sched/validate.h"
 
 namespace picket::sched {

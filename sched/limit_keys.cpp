@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/placement/quota.h"
-#include "sched/state/scope.h"
+#include "sched/quota/quota_check.h"
+#include "sched/quota/scopes.h"
 #include "sched/validate.h"
 #include "sched/validation/field.h"
 

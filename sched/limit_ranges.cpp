@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/pod_amounts.h"
+#include "sched/quota/pod_requests.h"
 #include "sched/validation/field.h"
 
 namespace picket::sched {

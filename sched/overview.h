@@ -6,7 +6,7 @@
 namespace picket::sched {
 
 // Each amount lists every resource that the node has, zeros included.
-struct NodeRoom {
+struct NodeOverview {
   NodeName name;
   std::string role;  // In the mesh: voter, standby or worker. The agent fills it in.
   bool ready = false;
@@ -20,7 +20,7 @@ struct NodeRoom {
   std::vector<std::string> shortfalls;
   bool cordoned = false;
 
-  bool operator==(const NodeRoom&) const = default;
+  bool operator==(const NodeOverview&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
     visit(2, "role", self.role);
@@ -37,7 +37,7 @@ struct NodeRoom {
   }
 };
 
-struct QueueRoom {
+struct QueueOverview {
   QueueName name;
   QueueState state = QueueState::kOpen;
   ResourceList capability;
@@ -47,7 +47,7 @@ struct QueueRoom {
   ResourceList stuck;
   std::int32_t waiting_count = 0;
 
-  bool operator==(const QueueRoom&) const = default;
+  bool operator==(const QueueOverview&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
     visit(2, "state", self.state);
@@ -60,13 +60,13 @@ struct QueueRoom {
   }
 };
 
-struct QuotaRoom {
+struct QuotaOverview {
   NamespaceName name_space;
   ObjectName name;
   ResourceList hard;
   ResourceList used;
 
-  bool operator==(const QuotaRoom&) const = default;
+  bool operator==(const QuotaOverview&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "namespace", self.name_space);
     visit(2, "name", self.name);
@@ -117,14 +117,14 @@ struct Overview {
   NodeName node;  // The agent that was asked. It fills in these three.
   NodeName leader;
   bool stale = false;
-  std::vector<NodeRoom> nodes;
+  std::vector<NodeOverview> nodes;
   std::map<std::string, std::int32_t> tasks;  // By taskStatus, zeros included.
   std::vector<StuckPod> stuck;
   std::vector<WaitingGang> waiting;  // The oldest 20.
   std::int32_t waiting_count = 0;
   std::vector<std::string> warnings;  // About silent nodes. The agent adds its own about the mesh.
-  std::vector<QueueRoom> queues;
-  std::vector<QuotaRoom> quotas;
+  std::vector<QueueOverview> queues;
+  std::vector<QuotaOverview> quotas;
 
   bool operator==(const Overview&) const = default;
   static void fields(auto& self, auto& visit) {

@@ -6,19 +6,19 @@
 #include "sched/configs.h"
 #include "sched/confinement.h"
 #include "sched/cron/runs.h"
+#include "sched/explain/dry_run.h"
+#include "sched/explain/gang_report.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/settle.h"
 #include "sched/view.h"
-#include "sched/why/forecast.h"
-#include "sched/why/outlook.h"
 
 namespace picket::sched {
 
 // It holds serials and no pointers to its own parts, so a copy is independent.
 struct Scheduler::State {
   Cluster cluster;
-  Line line;
+  PendingQueue pending;
 
   Cluster& at(Now now) {
     cluster.now = now;
@@ -71,14 +71,14 @@ void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
 void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.jobs.finished_kept = count; }
 
 std::vector<Change> Scheduler::step(Now now) {
-  settle(state_->at(now), state_->line);
-  while (tend_cron_jobs(state_->cluster)) settle(state_->cluster, state_->line);
+  settle(state_->at(now), state_->pending);
+  while (tend_cron_jobs(state_->cluster)) settle(state_->cluster, state_->pending);
   return state_->cluster.take_changes();
 }
 
 std::optional<Instant> Scheduler::wake_at() const {
   const std::optional<Instant> timer = state_->cluster.wake_at();
-  const std::optional<Instant> round = state_->line.searches.wake_at();
+  const std::optional<Instant> round = state_->pending.preemption_throttle.wake_at();
   return timer && round ? std::min(timer, round) : std::max(timer, round);
 }
 
@@ -93,7 +93,7 @@ std::vector<Ref> Scheduler::reserving() const {
   return gangs;
 }
 
-bool Scheduler::keeps_respites() const { return !state_->cluster.reservations.respites.empty(); }
+bool Scheduler::keeps_respites() const { return !state_->cluster.reservations.reclaim_protections.empty(); }
 
 Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
 
@@ -151,7 +151,7 @@ std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   std::vector<Pod> pods;
   for (const Serial serial : serials) {
     const Object& pod = cluster.records().at(serial);
-    if (!std::get<Pod>(pod).status.tombstone || is_remnant(std::get<Pod>(pod)))
+    if (!std::get<Pod>(pod).status.tombstone || is_retained(std::get<Pod>(pod)))
       pods.push_back(std::get<Pod>(view.show(pod)));
   }
   return pods;
@@ -168,8 +168,8 @@ Assignment Scheduler::assignment(const Pod& pod) const {
 
 std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
   const Cluster& cluster = state_->cluster;
-  const auto account = cluster.ledger().nodes().find(node);
-  if (account == cluster.ledger().nodes().end()) return {};
+  const auto account = cluster.accounts().nodes().find(node);
+  if (account == cluster.accounts().nodes().end()) return {};
   std::vector<Assignment> assignments;
   for (const std::set<Serial>* pods : {&account->second.holders, &account->second.finished}) {
     for (const Serial pod : *pods) assignments.push_back(assignment(cluster.records().pod(pod)));
@@ -200,15 +200,15 @@ std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& chang
 
 Overview Scheduler::overview() const { return View(state_->cluster).overview(); }
 
-Verdict<Outlook> Scheduler::why(const Ref& ref, NodesListed listed) const {
+Verdict<GangReport> Scheduler::why(const Ref& ref, NodesListed listed) const {
   if (!can_be_gang(ref.kind)) return refuse(Reason::kNotFound, "only jobs, podgroups and pods wait for room");
   const Object* object = PICKET_TRY(look_up(state_->cluster.records(), ref));
-  return outlook_of(state_->cluster, metadata_of(*object).created_in, listed);
+  return gang_report_of(state_->cluster, metadata_of(*object).created_in, listed);
 }
 
-Forecast Scheduler::forecast(std::vector<Object> objects, const Author& author) const {
+DryRunResult Scheduler::forecast(std::vector<Object> objects, const Author& author) const {
   State copy = *state_;
-  return rehearse(copy.cluster, copy.line, std::move(objects), author);
+  return dry_run(copy.cluster, copy.pending, std::move(objects), author);
 }
 
 }  // namespace picket::sched

@@ -7,8 +7,8 @@
 #include "base/time.h"
 #include "sched/assignment.h"
 #include "sched/cron/schedule.h"
+#include "sched/explain/report_types.h"
 #include "sched/objects/object.h"
-#include "sched/outlook.h"
 #include "sched/overview.h"
 #include "sched/page.h"
 #include "sched/refusal.h"
@@ -78,9 +78,9 @@ class Scheduler {
   [[nodiscard]] std::vector<Ref> reserving() const;
   // Whether a gang has had a respite from reclaim or is owed one, which a new leader would not know.
   [[nodiscard]] bool keeps_respites() const;
-  [[nodiscard]] Verdict<Outlook> why(const Ref& ref, NodesListed listed) const;
+  [[nodiscard]] Verdict<GangReport> why(const Ref& ref, NodesListed listed) const;
   // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
-  [[nodiscard]] Forecast forecast(std::vector<Object> objects, const Author& author = {}) const;
+  [[nodiscard]] DryRunResult forecast(std::vector<Object> objects, const Author& author = {}) const;
 
  private:
   struct State;

@@ -24,10 +24,10 @@ std::string silent_node_of(const Cluster& cluster, const std::set<Serial>& pods)
 
 std::vector<std::string> silent_node_warnings(const Cluster& cluster) {
   std::vector<std::string> warnings;
-  if (cluster.ledger().count(TaskStatus::kUnknown) == 0) return warnings;
+  if (cluster.accounts().count(TaskStatus::kUnknown) == 0) return warnings;
   for (const Serial serial : cluster.records().list(Kind::kNode, {})) {
     const NodeName name(metadata_of(cluster.records().at(serial)).name.text);
-    const auto count = std::ranges::count_if(cluster.ledger().nodes().at(name).holders, [&](Serial pod) {
+    const auto count = std::ranges::count_if(cluster.accounts().nodes().at(name).holders, [&](Serial pod) {
       return waits_for_its_node(cluster.records().pod(pod));
     });
     if (count == 0) continue;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sched/group_status.h"
-#include "sched/placement/quota.h"
 #include "sched/pulls.h"
+#include "sched/quota/quota_check.h"
 #include "sched/silent_nodes.h"
 
 namespace picket::sched {
@@ -12,15 +12,15 @@ namespace {
 
 constexpr std::size_t kWaitingShown = 20;
 
-NodeRoom room_of(const Ledger& ledger, const Node& node) {
-  NodeRoom room{.name = NodeName(node.metadata.name.text),
-                .ready = is_ready(node),
-                .allocatable = node.status.allocatable,
-                .shortfalls = node.status.shortfalls};
-  const NodeAccount& account = ledger.nodes().at(room.name);
+NodeOverview room_of(const ResourceAccounts& accounts, const Node& node) {
+  NodeOverview room{.name = NodeName(node.metadata.name.text),
+                    .ready = is_ready(node),
+                    .allocatable = node.status.allocatable,
+                    .shortfalls = node.status.shortfalls};
+  const NodeAccount& account = accounts.nodes().at(room.name);
   room.cordoned = account.cordoned;
   for (const Dimension each : account.offered) {
-    const ResourceName& name = ledger.dimensions.resource(each);
+    const ResourceName& name = accounts.dimensions.resource(each);
     if (!room.allocatable.contains(name)) continue;
     room.idle[name] = quantity_of(name, account.idle(each));
     room.used[name] = quantity_of(name, account.used[each]);
@@ -32,11 +32,11 @@ NodeRoom room_of(const Ledger& ledger, const Node& node) {
   return room;
 }
 
-ResourceList shared_part_of(const Ledger& ledger, const Room& room) {
+ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVector& room) {
   ResourceList amounts;
   for (const auto& [dimension, amount] : room.shares()) {
-    if (dimension != kPods && !is_shared_out(ledger, dimension)) continue;
-    const ResourceName& resource = ledger.dimensions.resource(dimension);
+    if (dimension != kPods && !is_shared_out(accounts, dimension)) continue;
+    const ResourceName& resource = accounts.dimensions.resource(dimension);
     amounts[resource] = quantity_of(resource, amount);
   }
   return amounts;
@@ -50,13 +50,13 @@ Object View::show(Object object) {
 }
 
 std::optional<Explanation> View::explain(Serial gang) {
-  if (!diagnoser_) return std::nullopt;
-  const std::optional<Obstacle>& obstacle = diagnoser_->obstacle_to(gang);
+  if (!reason_finder_) return std::nullopt;
+  const std::optional<PendingReason>& obstacle = reason_finder_->pending_reason_of(gang);
   return obstacle ? std::optional(render(*obstacle)) : std::nullopt;
 }
 
 void View::derive(Pod& pod) {
-  if (std::string pull = diagnoser_ ? pull_of(*cluster_, pod) : ""; !pull.empty()) {
+  if (std::string pull = reason_finder_ ? pull_of(*cluster_, pod) : ""; !pull.empty()) {
     pod.status.reason = kPulling;
     pod.status.message = std::move(pull);
   }
@@ -79,16 +79,16 @@ void View::derive(ResourceQuota& quota) {
 
 void View::derive(PodGroup& group) {
   const Serial gang = group.metadata.created_in;
-  derive_status(*cluster_, diagnoser_ ? diagnoser_->obstacle_to(gang) : std::nullopt, group);
+  derive_status(*cluster_, reason_finder_ ? reason_finder_->pending_reason_of(gang) : std::nullopt, group);
 }
 
 void View::derive(Queue& queue) {
-  const Ledger& ledger = cluster_->ledger();
+  const ResourceAccounts& accounts = cluster_->accounts();
   const QueueName name(queue.metadata.name.text);
-  if (!shares_) shares_.emplace(ledger);
+  if (!shares_) shares_.emplace(accounts);
   QueueStatus& status = queue.status;
-  status.allocated = shared_part_of(ledger, ledger.queue(name).used);
-  status.deserved = shared_part_of(ledger, shares_->deserved(name));
+  status.allocated = shared_part_of(accounts, accounts.queue(name).used);
+  status.deserved = shared_part_of(accounts, shares_->deserved(name));
   const QueueState closed = status.allocated.empty() ? QueueState::kClosed : QueueState::kClosing;
   status.state = is_open(queue) ? QueueState::kOpen : closed;
 }
@@ -103,7 +103,7 @@ void View::derive(Job& job) {
   status.failed = members.failed;
   status.terminating = members.terminating;
   status.unknown = members.unknown;
-  if (diagnoser_ && members.unknown > 0 && is_active(status.state.phase)) {
+  if (reason_finder_ && members.unknown > 0 && is_active(status.state.phase)) {
     status.state.reason = kNodeSilent;
     status.state.message = silent_node_of(*cluster_, cluster_->gangs().at(job.metadata.created_in).pods);
   }
@@ -111,43 +111,43 @@ void View::derive(Job& job) {
     status.state.reason = std::move(why->reason);
     status.state.message = std::move(why->message);
   }
-  if (std::string pull = diagnoser_ ? pull_in(*cluster_, job.metadata.created_in) : ""; !pull.empty()) {
+  if (std::string pull = reason_finder_ ? pull_in(*cluster_, job.metadata.created_in) : ""; !pull.empty()) {
     status.state.reason = kPulling;
     status.state.message = std::move(pull);
   }
 }
 
-std::vector<QueueRoom> View::queue_rooms() {
+std::vector<QueueOverview> View::queue_overviews() {
   const Records& records = cluster_->records();
-  const Ledger& ledger = cluster_->ledger();
-  std::map<QueueName, Room> stuck;
-  for (const Serial pod : ledger.stuck())
-    stuck[records.pod(pod).status.queue].add(cluster_->demand(pod).request, 1);
-  std::vector<QueueRoom> rooms;
+  const ResourceAccounts& accounts = cluster_->accounts();
+  std::map<QueueName, ResourceVector> stuck;
+  for (const Serial pod : accounts.stuck())
+    stuck[records.pod(pod).status.queue].add(cluster_->requirements(pod).requests, 1);
+  std::vector<QueueOverview> rooms;
   for (const Serial serial : records.list(Kind::kQueue, {})) {
     Queue queue = std::get<Queue>(records.at(serial));
     derive(queue);
     const QueueName name(queue.metadata.name.text);
     rooms.push_back({name, queue.status.state.value_or(QueueState::kOpen), queue.spec.capability,
                      queue.status.deserved, queue.status.allocated,
-                     shared_part_of(ledger, ledger.queue(name).releasing),
-                     shared_part_of(ledger, stuck[name]), cluster_->waiting_list().count_in(name)});
+                     shared_part_of(accounts, accounts.queue(name).releasing),
+                     shared_part_of(accounts, stuck[name]), cluster_->waiting_list().count_in(name)});
   }
   return rooms;
 }
 
 Overview View::overview() {
   const Records& records = cluster_->records();
-  const Ledger& ledger = cluster_->ledger();
+  const ResourceAccounts& accounts = cluster_->accounts();
   Overview overview;
   for (const Serial node : records.list(Kind::kNode, {})) {
-    overview.nodes.push_back(room_of(ledger, std::get<Node>(records.at(node))));
+    overview.nodes.push_back(room_of(accounts, std::get<Node>(records.at(node))));
   }
   for (const std::string_view status : names(TaskStatus{})) {
-    overview.tasks[std::string(status)] = ledger.count(*named<TaskStatus>(status));
+    overview.tasks[std::string(status)] = accounts.count(*named<TaskStatus>(status));
   }
   // Tombstones are listed too, or nothing would show who holds their room.
-  for (const Serial serial : ledger.stuck()) {
+  for (const Serial serial : accounts.stuck()) {
     const Pod& pod = records.pod(serial);
     overview.stuck.push_back({pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown,
                               pod.status.tombstone});
@@ -161,7 +161,7 @@ Overview View::overview() {
                                 std::move(why.message), queue, metadata_of(records.at(serial)).created_at});
   }
   overview.warnings = silent_node_warnings(*cluster_);
-  overview.queues = queue_rooms();
+  overview.queues = queue_overviews();
   for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
     const auto& quota = std::get<ResourceQuota>(records.at(serial));
     overview.quotas.push_back(

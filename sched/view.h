@@ -1,18 +1,18 @@
 #pragma once
 
+#include "sched/explain/why_pending.h"
 #include "sched/overview.h"
-#include "sched/placement/diagnose.h"
-#include "sched/placement/fair_shares.h"
+#include "sched/queue/fair_shares.h"
 
 namespace picket::sched {
 
 // The cluster as callers see it: objects with their usage, counts and reasons for waiting filled in.
 class View {
  public:
-  explicit View(const Cluster& cluster) : cluster_(&cluster), diagnoser_(cluster) {}
+  explicit View(const Cluster& cluster) : cluster_(&cluster), reason_finder_(cluster) {}
   static View without_reasons(const Cluster& cluster) {
     View view(cluster);
-    view.diagnoser_.reset();
+    view.reason_finder_.reset();
     return view;
   }
 
@@ -26,11 +26,11 @@ class View {
   void derive(PodGroup& group);
   void derive(Queue& queue);
   void derive(Job& job);
-  std::vector<QueueRoom> queue_rooms();
+  std::vector<QueueOverview> queue_overviews();
   std::optional<Explanation> explain(Serial gang);
 
   const Cluster* cluster_;
-  std::optional<Diagnoser> diagnoser_;
+  std::optional<PendingReasonFinder> reason_finder_;
   std::optional<FairShares> shares_;
 };
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sched/explain/report_types.h"
 #include "sched/objects/object.h"
-#include "sched/outlook.h"
 #include "sched/overview.h"
 #include "sched/refusal.h"
 
@@ -47,13 +47,13 @@ sched::Verdict<Decoded> decode_manifest(const Json& json, Validation validation)
 // From an agent, which may be newer: with status, and heedless of unknown fields.
 sched::Verdict<sched::Object> decode_object(const Json& json);
 sched::Verdict<sched::Overview> decode_overview(const Json& json);
-sched::Verdict<sched::Outlook> decode_outlook(const Json& json);
-sched::Verdict<sched::Forecast> decode_forecast(const Json& json);
+sched::Verdict<sched::GangReport> decode_outlook(const Json& json);
+sched::Verdict<sched::DryRunResult> decode_forecast(const Json& json);
 
 Json encode_object(const sched::Object& object);
 Json encode_overview(const sched::Overview& overview);
-Json encode_outlook(const sched::Outlook& outlook);
-Json encode_forecast(const sched::Forecast& forecast);
+Json encode_outlook(const sched::GangReport& outlook);
+Json encode_forecast(const sched::DryRunResult& forecast);
 
 // Takes linear time, which adding the members one by one does not. The keys must differ.
 using JsonMembers = std::vector<std::pair<std::string, Json>>;

@@ -149,9 +149,9 @@ std::string list_body(sched::Kind kind, std::span<const sched::Object> objects, 
 
 std::string overview_body(const sched::Overview& overview) { return body_of(encode_overview(overview)); }
 
-std::string outlook_body(const sched::Outlook& outlook) { return body_of(encode_outlook(outlook)); }
+std::string outlook_body(const sched::GangReport& outlook) { return body_of(encode_outlook(outlook)); }
 
-std::string forecast_body(const sched::Forecast& forecast) { return body_of(encode_forecast(forecast)); }
+std::string forecast_body(const sched::DryRunResult& forecast) { return body_of(encode_forecast(forecast)); }
 
 std::string manifests_body(const std::vector<sched::Object>& objects) {
   Json list = envelope("v1", "List");
@@ -248,9 +248,11 @@ Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {
 
 Result<sched::Overview> read_overview_body(std::string_view body) { return answer_in(body, decode_overview); }
 
-Result<sched::Outlook> read_outlook_body(std::string_view body) { return answer_in(body, decode_outlook); }
+Result<sched::GangReport> read_outlook_body(std::string_view body) { return answer_in(body, decode_outlook); }
 
-Result<sched::Forecast> read_forecast_body(std::string_view body) { return answer_in(body, decode_forecast); }
+Result<sched::DryRunResult> read_forecast_body(std::string_view body) {
+  return answer_in(body, decode_forecast);
+}
 
 sched::Refusal read_refusal_body(std::string_view body) {
   sched::Verdict<Json> json = parse_json(body);

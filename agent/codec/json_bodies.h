@@ -25,8 +25,8 @@ std::string object_body(const sched::Object& object);
 std::string metadata_body(const sched::Metadata& metadata);  // A PartialObjectMetadata.
 std::string list_body(sched::Kind kind, std::span<const sched::Object> objects, const ListPlace& place);
 std::string overview_body(const sched::Overview& overview);
-std::string outlook_body(const sched::Outlook& outlook);
-std::string forecast_body(const sched::Forecast& forecast);
+std::string outlook_body(const sched::GangReport& outlook);
+std::string forecast_body(const sched::DryRunResult& forecast);
 std::string manifests_body(const std::vector<sched::Object>& objects);
 std::string token_body(const std::string& token);
 std::string eviction_body(const sched::Ref& pod, const sched::DeleteOptions& options);
@@ -46,8 +46,8 @@ sched::Verdict<std::map<std::string, std::string>> read_eviction_body(std::strin
 // One object, or the items of a list.
 Result<std::vector<sched::Object>> read_objects_body(std::string_view body);
 Result<sched::Overview> read_overview_body(std::string_view body);
-Result<sched::Outlook> read_outlook_body(std::string_view body);
-Result<sched::Forecast> read_forecast_body(std::string_view body);
+Result<sched::GangReport> read_outlook_body(std::string_view body);
+Result<sched::DryRunResult> read_forecast_body(std::string_view body);
 sched::Refusal read_refusal_body(std::string_view body);
 
 // Bodies laid out for people, with every field that they have. With `as_list`, their objects make one List.

@@ -441,12 +441,12 @@ sched::Verdict<sched::Overview> decode_overview(const Json& json) {
   return decode_answer<sched::Overview>(json);
 }
 
-sched::Verdict<sched::Outlook> decode_outlook(const Json& json) {
-  return decode_answer<sched::Outlook>(json);
+sched::Verdict<sched::GangReport> decode_outlook(const Json& json) {
+  return decode_answer<sched::GangReport>(json);
 }
 
-sched::Verdict<sched::Forecast> decode_forecast(const Json& json) {
-  return decode_answer<sched::Forecast>(json);
+sched::Verdict<sched::DryRunResult> decode_forecast(const Json& json) {
+  return decode_answer<sched::DryRunResult>(json);
 }
 
 }  // namespace picket::agent

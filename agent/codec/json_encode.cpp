@@ -15,10 +15,10 @@ constexpr bool kIsAnyOf = (std::is_same_v<T, Choices> || ...);
 // Scripts may count on every field of these, so even an empty one is written.
 template <class T>
 constexpr bool kWrittenWhole =
-    kIsAnyOf<T, sched::Overview, sched::NodeRoom, sched::QueueRoom, sched::QuotaRoom, sched::StuckPod,
-             sched::Teardown, sched::StuckProcess, sched::Holder, InspectReport, sched::Outlook,
-             sched::Forecast, sched::Hindrance, sched::TaskNeed, sched::NodeOffer, sched::Occupants,
-             sched::PlaceInLine, sched::Whereabouts>;
+    kIsAnyOf<T, sched::Overview, sched::NodeOverview, sched::QueueOverview, sched::QuotaOverview,
+             sched::StuckPod, sched::Teardown, sched::StuckProcess, sched::Holder, InspectReport,
+             sched::GangReport, sched::DryRunResult, sched::ReportedReason, sched::PodSetFit, sched::NodeFit,
+             sched::PodSummaries, sched::QueuePosition, sched::PodLocations>;
 
 std::string key_text(const std::string& key) { return key; }
 
@@ -128,9 +128,9 @@ Json encode_object(const sched::Object& object) {
 
 Json encode_overview(const sched::Overview& overview) { return Encoder::encode(overview); }
 
-Json encode_outlook(const sched::Outlook& outlook) { return Encoder::encode(outlook); }
+Json encode_outlook(const sched::GangReport& outlook) { return Encoder::encode(outlook); }
 
-Json encode_forecast(const sched::Forecast& forecast) { return Encoder::encode(forecast); }
+Json encode_forecast(const sched::DryRunResult& forecast) { return Encoder::encode(forecast); }
 
 std::string print_report(const InspectReport& report) {
   return print_json(Encoder::encode(report), /*indented=*/true) + '\n';

@@ -6,7 +6,7 @@
 #include "agent/leader/requests/reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 
 namespace picket::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "sched/pod_amounts.h"
+#include "sched/quota/pod_requests.h"
 
 namespace picket::agent {
 namespace {

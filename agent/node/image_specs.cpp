@@ -7,7 +7,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "sched/configs.h"
-#include "sched/state/demand.h"
+#include "sched/state/pod_requirements.h"
 
 namespace picket::agent {
 namespace {

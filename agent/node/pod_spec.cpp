@@ -7,9 +7,9 @@
 #include "agent/node/pod_volumes.h"
 #include "agent/node/probes.h"
 #include "sched/configs.h"
-#include "sched/pod_amounts.h"
 #include "sched/pod_sources.h"
-#include "sched/state/rules.h"
+#include "sched/quota/pod_requests.h"
+#include "sched/state/placement_rules.h"
 
 namespace picket::agent {
 namespace {

@@ -298,8 +298,8 @@ struct Reply {
   std::optional<Output> output;
   std::string token;
   std::optional<JoinResult> joined;
-  std::optional<sched::Outlook> outlook;
-  std::optional<sched::Forecast> forecast;
+  std::optional<sched::GangReport> outlook;
+  std::optional<sched::DryRunResult> forecast;
   bool partial = false;  // A stale list from a worker, which holds only that node's pods.
   std::vector<std::string> warnings;
   std::string document;  // A backup, or the report of a recovery.

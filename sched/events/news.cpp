@@ -111,11 +111,11 @@ void tell_of(const Change& change, Bulletin& news) {
 
 std::vector<News> news_in(const Change& change) {
   Bulletin news;
-  const Setback* old = change.before ? setback_in(*change.before) : nullptr;
-  const Setback* setback = change.after ? setback_in(*change.after) : nullptr;
-  if (setback != nullptr && setback->count > (old != nullptr ? old->count : 0))
-    news.push_back(
-        {Gravity::kTrouble, setback->for_image ? "ErrImagePull" : "FailedStart", setback->message});
+  const StartBackoff* old = change.before ? start_backoff_in(*change.before) : nullptr;
+  const StartBackoff* start_backoff = change.after ? start_backoff_in(*change.after) : nullptr;
+  if (start_backoff != nullptr && start_backoff->count > (old != nullptr ? old->count : 0))
+    news.push_back({Gravity::kTrouble, start_backoff->for_image ? "ErrImagePull" : "FailedStart",
+                    start_backoff->message});
 
   tell_of<Pod>(change, news);
   tell_of<Job>(change, news);

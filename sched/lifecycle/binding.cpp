@@ -4,7 +4,7 @@
 
 #include "sched/lifecycle/equip.h"
 #include "sched/lifecycle/jobs.h"
-#include "sched/placement/devices.h"
+#include "sched/place/devices.h"
 
 namespace picket::sched {
 namespace {
@@ -13,12 +13,12 @@ constexpr std::size_t kAvoidedNodesMax = 8;
 
 bool is_on_one_node(const Plan& plan) {
   const NodeName& first = plan.front().begin()->first;
-  return std::ranges::all_of(plan,
-                             [&](const Seats& seats) { return seats.size() == 1 && seats.contains(first); });
+  return std::ranges::all_of(
+      plan, [&](const PodsPerNode& per_node) { return per_node.size() == 1 && per_node.contains(first); });
 }
 
 // A batch's pods that exist already: those that were promised room, if any were, and otherwise the oldest.
-std::vector<Serial> pods_of(const Cluster& cluster, const Part& part, std::int32_t count) {
+std::vector<Serial> pods_of(const Cluster& cluster, const PodSet& part, std::int32_t count) {
   std::vector<Serial> pods;
   for (auto pod = part.pods.begin(); pod != part.pods.end() && std::ssize(pods) < count; ++pod) {
     if (part.promise.empty() || cluster.records().pod(*pod).status.task == TaskStatus::kPipelined)
@@ -29,12 +29,12 @@ std::vector<Serial> pods_of(const Cluster& cluster, const Part& part, std::int32
 
 // Pairs a batch's seats with pods. No serial stands for a pod that is yet to be made.
 std::vector<std::pair<Serial, NodeName>> pair_up(const Cluster& cluster, const std::vector<Serial>& pods,
-                                                 Seats seats) {
+                                                 PodsPerNode per_node) {
   std::vector<std::pair<Serial, NodeName>> pairs;
   std::vector<Serial> moving;
   for (const Serial pod : pods) {
-    const auto promised = seats.find(cluster.records().pod(pod).status.promised_node);
-    if (promised == seats.end() || promised->second == 0) {
+    const auto promised = per_node.find(cluster.records().pod(pod).status.promised_node);
+    if (promised == per_node.end() || promised->second == 0) {
       moving.push_back(pod);
     } else {
       --promised->second;
@@ -42,7 +42,7 @@ std::vector<std::pair<Serial, NodeName>> pair_up(const Cluster& cluster, const s
     }
   }
   auto next = moving.begin();
-  for (const auto& [node, count] : seats) {
+  for (const auto& [node, count] : per_node) {
     for (std::int32_t i = 0; i < count; ++i)
       pairs.emplace_back(next == moving.end() ? Serial() : *next++, node);
   }
@@ -82,16 +82,16 @@ void unplace(Cluster& cluster, Serial serial) {
 
 void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std::string& fault) {
   Object owner = cluster.records().at(gang);
-  std::optional<Setback>& setback = *setback_of(owner);
-  if (!setback) setback.emplace();
+  std::optional<StartBackoff>& start_backoff = *setback_of(owner);
+  if (!start_backoff) start_backoff.emplace();
   // Spare members that were placed together fail together, and that is one failure.
-  if (!setback->backing_off) ++setback->count;
-  setback->backing_off = true;
-  setback->message = fmt::format("on {}: {}", node, fault);
-  setback->for_image = fault.starts_with("ErrImage") || fault.starts_with("InvalidImageName");
-  std::erase(setback->nodes, node);
-  setback->nodes.insert(setback->nodes.begin(), node);
-  setback->nodes.resize(std::min(setback->nodes.size(), kAvoidedNodesMax));
+  if (!start_backoff->backing_off) ++start_backoff->count;
+  start_backoff->backing_off = true;
+  start_backoff->message = fmt::format("on {}: {}", node, fault);
+  start_backoff->for_image = fault.starts_with("ErrImage") || fault.starts_with("InvalidImageName");
+  std::erase(start_backoff->nodes, node);
+  start_backoff->nodes.insert(start_backoff->nodes.begin(), node);
+  start_backoff->nodes.resize(std::min(start_backoff->nodes.size(), kAvoidedNodesMax));
   cluster.update(std::move(owner));
 }
 
@@ -99,30 +99,31 @@ void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std
 
 void carry_out(Cluster& cluster, Serial gang, Decision decision) {
   if (decision.horizon == Horizon::kNow) choose_ports(cluster, gang, decision.plan);
-  const Need& need = decision.need;
+  const GangRequest& request = decision.request;
   const QueueName queue = cluster.gangs().at(gang).queue;
   // A node would wait for a gated member for ever, so the leader opens such a barrier.
-  const bool gated = std::ranges::any_of(need.batches, [&](const Batch& batch) {
+  const bool gated = std::ranges::any_of(request.pod_sets, [&](const PodSetRequest& pod_set) {
     const Gang& members = cluster.gangs().at(gang);
-    return !members.awaited_by(batch.role).empty() || !members.roles.at(batch.role).gated.empty();
+    return !members.awaited_by(pod_set.role).empty() || !members.roles.at(pod_set.role).gated.empty();
   });
-  const Start together{cluster.records().revision().next(), need.size(),
+  const Start together{cluster.records().revision().next(), request.size(),
                        is_on_one_node(decision.plan) && !gated ? Barrier::kOnNode : Barrier::kPreparing};
-  for (std::size_t i = 0; i < need.batches.size(); ++i) {
-    const Batch& batch = need.batches[i];
+  for (std::size_t i = 0; i < request.pod_sets.size(); ++i) {
+    const PodSetRequest& pod_set = request.pod_sets[i];
     const std::vector<Serial> pods =
-        pods_of(cluster, cluster.gangs().at(gang).parts.at(batch.part), batch.count);
+        pods_of(cluster, cluster.gangs().at(gang).parts.at(pod_set.part), pod_set.count);
     for (const auto& [serial, node] : pair_up(cluster, pods, std::move(decision.plan[i]))) {
-      Pod pod = serial ? cluster.records().pod(serial) : next_replica(cluster, gang, batch.role);
+      Pod pod = serial ? cluster.records().pod(serial) : next_replica(cluster, gang, pod_set.role);
       pod.status.queue = queue;
       if (decision.horizon == Horizon::kSoon) {
         pod.status.task = TaskStatus::kPipelined;
         pod.status.promised_node = node;
       } else {
-        pod.status.devices = pick_devices(cluster.ledger(), node, *batch.demand);
+        pod.status.devices = pick_devices(cluster.accounts(), node, *pod_set.requirements);
         bind(pod, node,
-             need.spare ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true} : together);
-        equip(cluster, pod);
+             request.elastic ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true}
+                             : together);
+        apply_plugins(cluster, pod);
       }
       serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
     }
@@ -173,10 +174,10 @@ void end_backoff(Cluster& cluster, Serial gang) {
   cluster.update(std::move(owner));
 }
 
-void forget_setback(Cluster& cluster, Serial gang) {
+void clear_start_backoff(Cluster& cluster, Serial gang) {
   const Object* stored = cluster.records().find(gang);
-  const Setback* setback = stored == nullptr ? nullptr : setback_in(*stored);
-  if (setback == nullptr || setback->backing_off) return;
+  const StartBackoff* start_backoff = stored == nullptr ? nullptr : start_backoff_in(*stored);
+  if (start_backoff == nullptr || start_backoff->backing_off) return;
   Object owner = *stored;
   setback_of(owner)->reset();
   cluster.update(std::move(owner));

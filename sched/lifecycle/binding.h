@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/placement/plan.h"
+#include "sched/queue/gang_decision.h"
 
 // How pods come onto nodes, and off again before they have run.
 namespace picket::sched {
@@ -20,6 +20,6 @@ bool can_call_off(const Cluster& cluster, const Pod& pod);
 // Releases all that start with this pod. With a fault, the gang backs off and then avoids the pod's node.
 void call_off_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault);
 void end_backoff(Cluster& cluster, Serial gang);
-void forget_setback(Cluster& cluster, Serial gang);
+void clear_start_backoff(Cluster& cluster, Serial gang);
 
 }  // namespace picket::sched

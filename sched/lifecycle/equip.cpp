@@ -8,11 +8,11 @@ namespace picket::sched {
 namespace {
 
 void add_ports_taken(std::set<Port>& taken, const Cluster& cluster, const NodeName& name) {
-  const NodeAccount& node = cluster.ledger().nodes().at(name);
+  const NodeAccount& node = cluster.accounts().nodes().at(name);
   for (const HostPort& port : node.ports_in_use) taken.insert(port.number);
   for (const std::set<Serial>* pods : {&node.holders, &node.promised}) {
     for (const Serial pod : *pods) {
-      for (const HostPort& port : cluster.demand(pod).rules.ports) taken.insert(port.number);
+      for (const HostPort& port : cluster.requirements(pod).rules.ports) taken.insert(port.number);
     }
   }
 }
@@ -85,11 +85,11 @@ void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
   std::vector<JobPort> ports = wanted_ports(stored->spec, plugins_of(stored->spec.plugins));
   if (ports.empty()) return;
   std::set<Port> taken;
-  for (const Seats& seats : plan) {
-    for (const auto& [node, count] : seats) add_ports_taken(taken, cluster, node);
+  for (const PodsPerNode& per_node : plan) {
+    for (const auto& [node, count] : per_node) add_ports_taken(taken, cluster, node);
   }
   for (const auto& [key, part] : cluster.gangs().at(gang).parts) {
-    for (const HostPort& port : part.demand->rules.ports) taken.insert(port.number);
+    for (const HostPort& port : part.requirements->rules.ports) taken.insert(port.number);
   }
   for (JobPort& port : ports) {
     if (!port.first) port.first = pick_ports(taken, port.count, cluster.random());
@@ -100,7 +100,7 @@ void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
   cluster.update(std::move(job));
 }
 
-void equip(Cluster& cluster, Pod& pod) {
+void apply_plugins(Cluster& cluster, Pod& pod) {
   if (!pod.status.replica) return;
   Replica& replica = *pod.status.replica;
   const Job& owner = std::get<Job>(cluster.records().at(replica.job));

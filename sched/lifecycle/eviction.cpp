@@ -5,8 +5,8 @@
 #include "sched/lifecycle/policies.h"
 #include "sched/lifecycle/reserving.h"
 #include "sched/lifecycle/respite.h"
-#include "sched/placement/entitlement.h"
-#include "sched/placement/preempt.h"
+#include "sched/preempt/choose_victims.h"
+#include "sched/preempt/preemption_scope.h"
 
 namespace picket::sched {
 namespace {
@@ -55,31 +55,33 @@ void shrink(Cluster& cluster, const std::vector<Victim>& victims, const std::str
 
 }  // namespace
 
-bool preempt_for(Cluster& cluster, Line& line, const FairShares& shares, Serial gang, const Need& need) {
-  if (!line.searches.has_turn(line.shape_of(gang))) return false;
-  std::int64_t pods_weighed = 0;
-  std::optional<Preemption> preemption = plan_preemption(cluster, shares, gang, need, pods_weighed);
-  while (preemption && reserve_ahead_of(cluster, line, gang))
-    preemption = plan_preemption(cluster, shares, gang, need, pods_weighed);
-  if (pods_weighed > 0) line.searches.note_search(line.shape_of(gang), pods_weighed, preemption.has_value());
+bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shares, Serial gang,
+                 const GangRequest& request) {
+  if (!pending.preemption_throttle.may_search(pending.shape_of(gang))) return false;
+  std::int64_t pods_examined = 0;
+  std::optional<Preemption> preemption = plan_preemption(cluster, shares, gang, request, pods_examined);
+  while (preemption && reserve_ahead_of(cluster, pending, gang))
+    preemption = plan_preemption(cluster, shares, gang, request, pods_examined);
+  if (pods_examined > 0)
+    pending.preemption_throttle.note_search(pending.shape_of(gang), pods_examined, preemption.has_value());
   if (!preemption) return false;
   const Eviction eviction{gang, cluster.records().revision().next()};
   for (const Victim& victim : preemption->victims) {
-    if (victim.queue != need.queue) note_reclaimed(cluster, shares, victim);
-    if (victim.loss == Loss::kPromise) {
+    if (victim.queue != request.queue) note_reclaimed(cluster, shares, victim);
+    if (victim.loss == VictimKind::kPromise) {
       withdraw_promise(cluster, victim.gang);
     } else {
       evict(cluster, victim.pods, {"PreemptionByScheduler", why_preempted(cluster, gang, victim), eviction});
     }
   }
-  grant_respite_if_due(cluster, shares, gang, need);
+  protect_from_reclaim_if_due(cluster, shares, gang, request);
   carry_out(cluster, gang, std::move(preemption->promise));
   return true;
 }
 
 void shrink_to_limits(Cluster& cluster) {
   // Evicting changes the lists, so it goes by their names.
-  const Holders& holders = cluster.holders();
+  const PreemptionCandidates& holders = cluster.holders();
   std::vector<NamespaceName> name_spaces;
   for (const auto& [name, gangs] : holders.elastic()) name_spaces.push_back(name);
   for (const NamespaceName& name : name_spaces) {
@@ -96,13 +98,13 @@ void shrink_to_limits(Cluster& cluster) {
   }
 }
 
-void release_broken_gangs(Cluster& cluster) {
+void evict_gangs_below_minimum(Cluster& cluster) {
   while (const std::optional<Serial> job = cluster.take_overdue()) {
     raise_unknown(cluster, *job);
     const std::set<Serial>& pods = cluster.gangs().at(*job).pods;
     evict(cluster, {pods.begin(), pods.end()},
           {"BelowMinimum", fmt::format("evicted: its job has been below its minimum for {}s, and waits again",
-                                       kMendingTime.count())});
+                                       kBelowMinimumTimeout.count())});
   }
 }
 

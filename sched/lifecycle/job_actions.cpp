@@ -104,7 +104,7 @@ void enter_phase(Cluster& cluster, Job job, JobPhase phase, Occasion occasion) {
   if (!heeds_policies(phase)) {
     status.countdowns.clear();
     status.backing_off = false;
-    status.setback.reset();
+    status.start_backoff.reset();
   }
   if (phase == JobPhase::kRunning)
     std::erase_if(status.countdowns, [](const Countdown& each) { return each.trigger.role.empty(); });
@@ -161,7 +161,7 @@ void fit_to_size(Cluster& cluster, Serial serial) {
     if (is_held_back(*stored)) {
       call_off_start(cluster, each, std::nullopt);
     } else if (stored->status.replica->index >= gang.roles.at(role_of(*stored)).replicas) {
-      if (is_remnant(*stored)) {
+      if (is_retained(*stored)) {
         cluster.erase(each);
         continue;
       }

@@ -6,7 +6,7 @@
 #include "sched/lifecycle/job_actions.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/readiness.h"
-#include "sched/placement/victims.h"
+#include "sched/preempt/victim_set.h"
 #include "sched/restartable.h"
 
 namespace picket::sched {
@@ -26,8 +26,9 @@ bool has_members_in_touch(const Gang& gang) {
 }
 
 bool opts_in_to_replacement(const PodSpec& spec) {
-  const Rules rules{.tolerations = spec.tolerations};
-  return tolerates_unreachable(spec) && rules.patience_with({kUnreachableTaint, "", TaintEffect::kNoExecute});
+  const PlacementRules rules{.tolerations = spec.tolerations};
+  return tolerates_unreachable(spec) &&
+         rules.toleration_time({kUnreachableTaint, "", TaintEffect::kNoExecute});
 }
 
 bool is_replaceable(const Cluster& cluster, Serial gang, const Pod& pod) {

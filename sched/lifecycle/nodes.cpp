@@ -59,7 +59,7 @@ void miss_node(Cluster& cluster, const NodeName& name) {
   Node node = *stored;
   set_ready(node, "False", "AgentAway", "its agent is out of touch with the leader", cluster.now.wall);
   cluster.update(std::move(node));
-  for (const Serial serial : std::set(cluster.ledger().nodes().at(name).holders)) {
+  for (const Serial serial : std::set(cluster.accounts().nodes().at(name).holders)) {
     const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
     if (pod != nullptr && is_held_back(*pod)) lose_sight_of(cluster, serial);
   }
@@ -71,11 +71,11 @@ void lose_node(Cluster& cluster, const NodeName& name) {
   Node node = *stored;
   set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);
   cluster.update(std::move(node));
-  for (const Serial pod : std::set(cluster.ledger().nodes().at(name).holders)) lose_sight_of(cluster, pod);
+  for (const Serial pod : std::set(cluster.accounts().nodes().at(name).holders)) lose_sight_of(cluster, pod);
 }
 
 void remove_node(Cluster& cluster, const Node& node) {
-  const NodeAccount& account = cluster.ledger().nodes().at(NodeName(node.metadata.name.text));
+  const NodeAccount& account = cluster.accounts().nodes().at(NodeName(node.metadata.name.text));
   while (!account.promised.empty()) withdraw_promise(cluster, cluster.gang_of(*account.promised.begin()));
   if (!is_ready(node)) write_off(cluster, account.holders);
   const std::string why = fmt::format("evicted: node {} was removed", node.metadata.name);

@@ -7,7 +7,7 @@
 #include "sched/lifecycle/phase.h"
 #include "sched/lifecycle/readiness.h"
 #include "sched/lifecycle/remnants.h"
-#include "sched/pod_amounts.h"
+#include "sched/quota/pod_requests.h"
 
 namespace picket::sched {
 namespace {
@@ -46,7 +46,7 @@ bool is_done_with(const Pod& pod) {
 
 void keep_or_erase(Cluster& cluster, Pod pod) {
   settle_readiness(pod, cluster.now.wall);
-  is_done_with(pod) ? lay_to_rest(cluster, std::move(pod)) : cluster.update(std::move(pod));
+  is_done_with(pod) ? erase_or_retain(cluster, std::move(pod)) : cluster.update(std::move(pod));
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   settle_task(pod, report, cluster.now.wall);
   const Serial gang = cluster.gang_of(serial);
   keep_or_erase(cluster, std::move(pod));
-  if (starts) forget_setback(cluster, gang);
+  if (starts) clear_start_backoff(cluster, gang);
 }
 
 void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {

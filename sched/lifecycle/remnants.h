@@ -7,6 +7,6 @@
 namespace picket::sched {
 
 // For a deleted pod that is done with: erases it, or makes it a remnant.
-void lay_to_rest(Cluster& cluster, Pod pod);
+void erase_or_retain(Cluster& cluster, Pod pod);
 
 }  // namespace picket::sched

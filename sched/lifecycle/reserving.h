@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/placement/line.h"
+#include "sched/queue/pending_queue.h"
 
 // How reservations are made, kept up to date and given up.
 namespace picket::sched {
@@ -14,10 +14,10 @@ inline constexpr Seconds kFirstGiveWay{600};
 
 // For a gang that is about to be placed. Those that it would pass, and that have waited for the delay, get
 // reservations first, so a line that nobody jumps needs none. Returns whether any did.
-bool reserve_ahead_of(Cluster& cluster, Line& line, Serial gang);
+bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang);
 
 // Each calls up the gangs from which less may now be withheld. The first is for the start of a step.
-void give_way_if_due(Cluster& cluster, Line& line);
-void renew_reservations(Cluster& cluster, Line& line);
+void give_way_if_due(Cluster& cluster, PendingQueue& pending);
+void renew_reservations(Cluster& cluster, PendingQueue& pending);
 
 }  // namespace picket::sched

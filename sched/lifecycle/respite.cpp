@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "sched/placement/queue_limits.h"
+#include "sched/queue/queue_limits.h"
 
 namespace picket::sched {
 namespace {
 
-bool is_wanted_elsewhere(const Ledger& ledger, const QueueName& own, Dimension dimension) {
-  return std::ranges::any_of(ledger.queues(), [&](const auto& queue) {
+bool is_wanted_elsewhere(const ResourceAccounts& accounts, const QueueName& own, Dimension dimension) {
+  return std::ranges::any_of(accounts.queues(), [&](const auto& queue) {
     return queue.first != own && !queue.second.waiting[dimension].is_zero();
   });
 }
@@ -27,33 +27,36 @@ void note_reclaimed(Cluster& cluster, const FairShares& shares, const Victim& vi
     return victim.relief.in_queue[each] > shares.deserved(victim.queue)[each];
   };
   if (std::ranges::any_of(shares.dimensions(), exceeds_share))
-    cluster.reservations.respites.try_emplace(victim.gang);
+    cluster.reservations.reclaim_protections.try_emplace(victim.gang);
 }
 
-void grant_respite_if_due(Cluster& cluster, const FairShares& shares, Serial gang, const Need& need) {
+void protect_from_reclaim_if_due(Cluster& cluster, const FairShares& shares, Serial gang,
+                                 const GangRequest& request) {
   Reservations& book = cluster.reservations;
-  if (need.spare || book.respite_of(gang)) return;
-  if (!book.respites.contains(gang) && (book.held.empty() || book.of(need.shape()) == nullptr)) return;
-  const Ledger& ledger = cluster.ledger();
-  const Room request = request_of(need);
+  if (request.elastic || book.protected_until(gang)) return;
+  if (!book.reclaim_protections.contains(gang) && (book.held.empty() || book.of(request.shape()) == nullptr))
+    return;
+  const ResourceAccounts& accounts = cluster.accounts();
+  const ResourceVector requests = total_requests(request);
   const auto is_contended = [&](Dimension each) {
-    return !request[each].is_zero() && is_wanted_elsewhere(ledger, need.queue, each) &&
-           ledger.queue(need.queue).used_soon(each) + request[each] > shares.deserved(need.queue)[each];
+    return !requests[each].is_zero() && is_wanted_elsewhere(accounts, request.queue, each) &&
+           accounts.queue(request.queue).used_soon(each) + requests[each] >
+               shares.deserved(request.queue)[each];
   };
   if (std::ranges::none_of(shares.dimensions(), is_contended)) return;
-  Respite& respite = book.respites[gang];
-  respite.length = std::max(2 * respite.length, kFirstRespite);
-  respite.until = cluster.now.boot + respite.length;
+  ReclaimProtection& protection = book.reclaim_protections[gang];
+  protection.length = std::max(2 * protection.length, kFirstReclaimProtection);
+  protection.until = cluster.now.boot + protection.length;
 }
 
-void end_respites(Cluster& cluster, Line& line) {
-  std::map<Serial, Respite>& respites = cluster.reservations.respites;
-  for (auto& [gang, respite] : respites) {
-    if (respite.until.value_or(kNoKnownEnd) > cluster.now.boot) continue;
-    respite.until.reset();
-    line.searches.hasten(cluster.now.boot);
+void end_reclaim_protections(Cluster& cluster, PendingQueue& pending) {
+  std::map<Serial, ReclaimProtection>& reclaim_protections = cluster.reservations.reclaim_protections;
+  for (auto& [gang, protection] : reclaim_protections) {
+    if (protection.until.value_or(kNoKnownEnd) > cluster.now.boot) continue;
+    protection.until.reset();
+    pending.preemption_throttle.search_now(cluster.now.boot);
   }
-  std::erase_if(respites, [&](const auto& each) { return !has_work_left(cluster, each.first); });
+  std::erase_if(reclaim_protections, [&](const auto& each) { return !has_work_left(cluster, each.first); });
 }
 
 }  // namespace picket::sched

@@ -23,47 +23,47 @@ void run_timers(Cluster& cluster) {
   }
 }
 
-std::set<Serial> tend_and_take_stirred(Cluster& cluster) {
+std::set<Serial> tend_and_take_dirty(Cluster& cluster) {
   tend_jobs(cluster);
-  return cluster.take_stirred();
+  return cluster.take_dirty();
 }
 
 // Brings the phases and the places in line of changed gangs up to date. Returns those that hold a promise.
-std::set<Serial> review_gangs(Cluster& cluster, Line& line) {
+std::set<Serial> review_gangs(Cluster& cluster, PendingQueue& pending) {
   std::set<Serial> promised;
-  for (std::set<Serial> stirred; !(stirred = tend_and_take_stirred(cluster)).empty();) {
-    for (const Serial serial : stirred) {
+  for (std::set<Serial> dirty; !(dirty = tend_and_take_dirty(cluster)).empty();) {
+    for (const Serial serial : dirty) {
       const auto gang = cluster.gangs().find(serial);
       const bool exists = gang != cluster.gangs().end();
       if (exists && gang->second.makes_pods) advance_job(cluster, serial);
       if (exists && gang->second.promised > 0) promised.insert(serial);
-      const Result<Need, Obstacle> need =
-          exists && gang->second.promised == 0 ? need_of(cluster, serial) : Need();
-      line.set(cluster, serial, need && !need->batches.empty() ? &*need : nullptr);
+      const Result<GangRequest, PendingReason> request =
+          exists && gang->second.promised == 0 ? next_request_of(cluster, serial) : GangRequest();
+      pending.set(cluster, serial, request && !request->pod_sets.empty() ? &*request : nullptr);
     }
   }
   return promised;
 }
 
-void add_promises_affected(const Cluster& cluster, const Touched& touched, std::set<Serial>& gangs) {
-  for (const NodeName& node : touched.nodes) {
-    for (const Serial pod : cluster.ledger().nodes().at(node).promised) gangs.insert(cluster.gang_of(pod));
+void add_promises_affected(const Cluster& cluster, const ChangedAccounts& changed, std::set<Serial>& gangs) {
+  for (const NodeName& node : changed.nodes) {
+    for (const Serial pod : cluster.accounts().nodes().at(node).promised) gangs.insert(cluster.gang_of(pod));
   }
-  if (touched.empty()) return;
+  if (changed.empty()) return;
   for (const Serial serial : cluster.promised_gangs()) {
     if (gangs.contains(serial)) continue;
-    const Need need = promise_to(cluster.gangs().at(serial)).need;
-    if (could_help(cluster.ledger(), touched, need, Horizon::kNow)) gangs.insert(serial);
+    const GangRequest request = promise_to(cluster.gangs().at(serial)).request;
+    if (could_help(cluster.accounts(), changed, request, Horizon::kNow)) gangs.insert(serial);
   }
 }
 
 // Gangs that hold a promise have first call on new room. What they give up goes to the line.
-void review_promises(Cluster& cluster, Line& line) {
+void review_promises(Cluster& cluster, PendingQueue& pending) {
   while (true) {
-    std::set<Serial> gangs = review_gangs(cluster, line);
-    const Touched touched = cluster.take_touched();
-    if (gangs.empty() && touched.empty()) return;
-    add_promises_affected(cluster, touched, gangs);
+    std::set<Serial> gangs = review_gangs(cluster, pending);
+    const ChangedAccounts changed = cluster.take_changed_accounts();
+    if (gangs.empty() && changed.empty()) return;
+    add_promises_affected(cluster, changed, gangs);
     // Where there is no longer enough for all, the youngest lose theirs.
     for (const Serial gang : std::vector(gangs.rbegin(), gangs.rend())) {
       if (!promise_holds(cluster, gang)) withdraw_promise(cluster, gang);
@@ -72,43 +72,44 @@ void review_promises(Cluster& cluster, Line& line) {
       if (!cluster.promised_gangs().contains(gang)) continue;
       if (auto decision = improve_promise(cluster, gang)) carry_out(cluster, gang, std::move(*decision));
     }
-    line.call_up(cluster, touched);
+    pending.activate(cluster, changed);
   }
 }
 
 // Gangs that compete for spare room grow a pod at a time, so that the smallest share is always next.
-Need next_need(const Cluster& cluster, const Line& line, Serial gang) {
-  Need need = need_of(cluster, gang).value();
-  if (need.spare && line.has_rival(gang)) {
-    for (Batch& batch : need.batches) batch.count = 1;
+GangRequest request_to_try(const Cluster& cluster, const PendingQueue& pending, Serial gang) {
+  GangRequest request = next_request_of(cluster, gang).value();
+  if (request.elastic && pending.has_competitor(gang)) {
+    for (PodSetRequest& pod_set : request.pod_sets) pod_set.count = 1;
   }
-  return need;
+  return request;
 }
 
-void serve_line(Cluster& cluster, Line& line) {
-  const FairShares shares(cluster.ledger());
-  line.rank_queues(cluster.ledger(), shares);
-  while (const std::optional<Serial> gang = line.next()) {
-    const Need need = next_need(cluster, line, *gang);
-    if (std::optional<Decision> decision = plan_gang(cluster, *gang, need)) {
-      if (reserve_ahead_of(cluster, line, *gang)) continue;
-      grant_respite_if_due(cluster, shares, *gang, need);
+void schedule_pending(Cluster& cluster, PendingQueue& pending) {
+  const FairShares shares(cluster.accounts());
+  pending.rank_queues(cluster.accounts(), shares);
+  while (const std::optional<Serial> gang = pending.next()) {
+    const GangRequest request = request_to_try(cluster, pending, *gang);
+    if (std::optional<Decision> decision = plan_gang(cluster, *gang, request)) {
+      if (reserve_ahead_of(cluster, pending, *gang)) continue;
+      protect_from_reclaim_if_due(cluster, shares, *gang, request);
       carry_out(cluster, *gang, std::move(*decision));
-      review_gangs(cluster, line);
-      renew_reservations(cluster, line);
-      line.call_up_skewed();
-      line.rank_queues(cluster.ledger(), shares);
-    } else if (preempt_for(cluster, line, shares, *gang, need)) {
+      review_gangs(cluster, pending);
+      renew_reservations(cluster, pending);
+      pending.activate_spread_constrained();
+      pending.rank_queues(cluster.accounts(), shares);
+    } else if (preempt_for(cluster, pending, shares, *gang, request)) {
       return;  // Evicting frees room and moves the shares, so all must be reviewed.
     } else {
-      line.dismiss(cluster, *gang);
+      pending.mark_unschedulable(cluster, *gang);
     }
   }
   // Placing only takes room, so it gives the line no reason to try again. But a promise that stood on idle
   // room may now have to wait for a release, and could do better elsewhere.
-  const Touched touched = cluster.take_touched();
-  for (const NodeName& node : touched.nodes) {
-    for (const Serial pod : cluster.ledger().nodes().at(node).promised) cluster.stir(cluster.gang_of(pod));
+  const ChangedAccounts changed = cluster.take_changed_accounts();
+  for (const NodeName& node : changed.nodes) {
+    for (const Serial pod : cluster.accounts().nodes().at(node).promised)
+      cluster.mark_dirty(cluster.gang_of(pod));
   }
 }
 
@@ -121,22 +122,22 @@ void finish_namespaces(Cluster& cluster) {
 
 }  // namespace
 
-void settle(Cluster& cluster, Line& line) {
+void settle(Cluster& cluster, PendingQueue& pending) {
   run_timers(cluster);
   enforce_taints(cluster);
   tend_jobs(cluster);
-  release_broken_gangs(cluster);
+  evict_gangs_below_minimum(cluster);
   shrink_to_limits(cluster);
-  give_way_if_due(cluster, line);
-  end_respites(cluster, line);
+  give_way_if_due(cluster, pending);
+  end_reclaim_protections(cluster, pending);
   while (true) {
-    review_promises(cluster, line);
-    renew_reservations(cluster, line);
-    line.call_up_claimants(cluster);
-    if (!line.next()) break;
-    serve_line(cluster, line);
+    review_promises(cluster, pending);
+    renew_reservations(cluster, pending);
+    pending.activate_preemptors(cluster);
+    if (!pending.next()) break;
+    schedule_pending(cluster, pending);
   }
-  line.searches.end_step();
+  pending.preemption_throttle.end_step();
   finish_namespaces(cluster);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sched/placement/line.h"
+#include "sched/queue/pending_queue.h"
 
 namespace picket::sched {
 
 // Follows through all that has changed since the last time, until there is nothing more to do.
-void settle(Cluster& cluster, Line& line);
+void settle(Cluster& cluster, PendingQueue& pending);
 
 }  // namespace picket::sched

@@ -161,7 +161,7 @@ struct JobStatus {
   std::int32_t terminating = 0;
   std::int32_t unknown = 0;
   std::map<RoleName, RoleResults> results;
-  std::optional<Setback> setback;
+  std::optional<StartBackoff> start_backoff;
   Rank rank;
   std::int32_t retries = 0;
   std::int32_t retries_in_a_row = 0;  // Since it last ran for long.
@@ -186,7 +186,7 @@ struct JobStatus {
     visit(7, "terminating", self.terminating);
     visit(8, "unknown", self.unknown);
     visit.internal(9, self.results);
-    visit.internal(10, self.setback);
+    visit.internal(10, self.start_backoff);
     visit.internal(11, self.rank);
     visit(12, "retryCount", self.retries);
     visit.internal(13, self.backing_off);

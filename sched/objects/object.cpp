@@ -18,7 +18,7 @@ template <class Pointer>
 Pointer find_setback(auto& object) {
   return std::visit(
       [](auto& each) -> Pointer {
-        if constexpr (requires { each.status.setback; }) return &each.status.setback;
+        if constexpr (requires { each.status.start_backoff; }) return &each.status.start_backoff;
         return nullptr;
       },
       object);
@@ -46,11 +46,13 @@ ObjectReference reference_to(const Object& object) {
           metadata.name_space, metadata.name, metadata.uid};
 }
 
-std::optional<Setback>* setback_of(Object& object) { return find_setback<std::optional<Setback>*>(object); }
+std::optional<StartBackoff>* setback_of(Object& object) {
+  return find_setback<std::optional<StartBackoff>*>(object);
+}
 
-const Setback* setback_in(const Object& object) {
-  const auto* setback = find_setback<const std::optional<Setback>*>(object);
-  return setback != nullptr && *setback ? &**setback : nullptr;
+const StartBackoff* start_backoff_in(const Object& object) {
+  const auto* start_backoff = find_setback<const std::optional<StartBackoff>*>(object);
+  return start_backoff != nullptr && *start_backoff ? &**start_backoff : nullptr;
 }
 
 }  // namespace picket::sched

@@ -87,7 +87,7 @@ const Metadata& metadata_of(const Object& object);
 Ref ref_of(const Object& object);
 ObjectReference reference_to(const Object& object);
 // Null for a kind that is never a gang.
-std::optional<Setback>* setback_of(Object& object);
-const Setback* setback_in(const Object& object);  // Null if it has none.
+std::optional<StartBackoff>* setback_of(Object& object);
+const StartBackoff* start_backoff_in(const Object& object);  // Null if it has none.
 
 }  // namespace picket::sched

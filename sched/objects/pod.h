@@ -187,7 +187,7 @@ struct PodStatus {
   QueueName queue;      // The one that it is charged to, once it is placed or promised room.
   bool pinned = false;  // Its nodeName came with it.
   std::optional<Start> start;
-  std::optional<Setback> setback;
+  std::optional<StartBackoff> start_backoff;
   bool tombstone = false;  // No caller sees it: a remnant, or one deleted by force that keeps its room.
   std::vector<ContainerStatus> init_containers;
   std::vector<DeviceGrant> devices;
@@ -213,7 +213,7 @@ struct PodStatus {
     visit.internal(12, self.queue);
     visit.internal(13, self.pinned);
     visit.internal(14, self.start);
-    visit.internal(15, self.setback);
+    visit.internal(15, self.start_backoff);
     visit.internal(16, self.tombstone);
     visit(17, "initContainerStatuses", self.init_containers);
     visit(18, "devices", self.devices);
@@ -238,7 +238,7 @@ inline bool is_gone(const Pod& pod) {
   return pod.status.task == TaskStatus::kSucceeded || pod.status.task == TaskStatus::kFailed;
 }
 // Deleted and gone. Its Job keeps the record, which no caller sees, for the sake of its output.
-inline bool is_remnant(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
+inline bool is_retained(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
 // Its node has not been told to run it, so it is certain to have no process.
 inline bool is_held_back(const Pod& pod) {
   const std::optional<Start>& start = pod.status.start;

@@ -38,7 +38,7 @@ struct PodGroupStatus {
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::vector<Condition> conditions;
-  std::optional<Setback> setback;
+  std::optional<StartBackoff> start_backoff;
   Rank rank;
   Unread unread;
 
@@ -49,7 +49,7 @@ struct PodGroupStatus {
     visit(3, "succeeded", self.succeeded);
     visit(4, "failed", self.failed);
     visit(5, "conditions", self.conditions);
-    visit.internal(6, self.setback);
+    visit.internal(6, self.start_backoff);
     visit.internal(7, self.rank);
   }
 };

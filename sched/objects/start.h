@@ -18,7 +18,7 @@ struct Start {
   Revision id;
   std::int32_t size = 0;
   Barrier barrier = Barrier::kOnNode;
-  bool spare = false;  // Above its gang's minimum, so nothing waits for it.
+  bool elastic = false;  // Above its gang's minimum, so nothing waits for it.
   Unread unread;
 
   bool operator==(const Start&) const = default;
@@ -26,12 +26,12 @@ struct Start {
     visit.internal(1, self.id);
     visit.internal(2, self.size);
     visit.internal(3, self.barrier);
-    visit.internal(4, self.spare);
+    visit.internal(4, self.elastic);
   }
 };
 
 // A gang's failures to start, since one of its pods last did.
-struct Setback {
+struct StartBackoff {
   std::int32_t count = 0;
   std::vector<NodeName> nodes;  // Where they happened, the latest first.
   std::string message;          // The latest cause.
@@ -39,7 +39,7 @@ struct Setback {
   bool for_image = false;  // That cause was an image.
   Unread unread;
 
-  bool operator==(const Setback&) const = default;
+  bool operator==(const StartBackoff&) const = default;
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.count);
     visit.internal(2, self.nodes);
@@ -51,6 +51,6 @@ struct Setback {
 
 // One second, doubling up to about a minute.
 inline Seconds backoff_after(std::int32_t failures) { return Seconds(1 << std::clamp(failures - 1, 0, 6)); }
-inline Seconds backoff_of(const Setback& setback) { return backoff_after(setback.count); }
+inline Seconds backoff_of(const StartBackoff& start_backoff) { return backoff_after(start_backoff.count); }
 
 }  // namespace picket::sched

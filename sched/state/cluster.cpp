@@ -19,8 +19,8 @@ std::optional<Seconds> delay_of(const Object* object) {
     if (is_deleted(*pod)) return pod->metadata.deletion_grace;
     if (has_outcome(*pod)) return pod->spec.grace;
   }
-  const Setback* setback = setback_in(*object);
-  if (setback != nullptr && setback->backing_off) return backoff_of(*setback);
+  const StartBackoff* start_backoff = start_backoff_in(*object);
+  if (start_backoff != nullptr && start_backoff->backing_off) return backoff_of(*start_backoff);
   return std::nullopt;
 }
 
@@ -89,15 +89,16 @@ void Cluster::index(const Change& change) {
   const Object& either = after != nullptr ? *after : *before;
   std::visit([&]<class T>(const T&) { index(std::get_if<T>(before), std::get_if<T>(after)); }, either);
   const Kind kind = kind_of(either);
-  if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota) ledger_.touch_terms();
+  if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota)
+    accounts_.mark_settings_changed();
   if (kind == Kind::kJob || kind == Kind::kPodGroup) recounted_.push_back(metadata_of(either).created_in);
   if (kind == Kind::kPod) jobs.follow(std::get_if<Pod>(before), std::get_if<Pod>(after));
   if (kind == Kind::kConfigMap || kind == Kind::kSecret) {
     for (const auto& [serial, gang] : gangs_) {
-      if (gang.name_space == metadata_of(either).name_space && gang.unplaced() > 0) stirred_.insert(serial);
+      if (gang.name_space == metadata_of(either).name_space && gang.unplaced() > 0) dirty_.insert(serial);
     }
   }
-  relist_holders();
+  relist_candidates();
   timetable.note(change);
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
   if (const Pod* pod = std::get_if<Pod>(&either))
@@ -107,48 +108,49 @@ void Cluster::index(const Change& change) {
 void Cluster::index(const Namespace* before, const Namespace* after) {
   const NamespaceName name((after != nullptr ? after : before)->metadata.name.text);
   tally(terminating_, name, after != nullptr && after->status.phase == NamespacePhase::kTerminating ? 1 : -1);
-  if (after == nullptr) ledger_.remove_namespace(name);
+  if (after == nullptr) accounts_.remove_namespace(name);
 }
 
 void Cluster::index(const Node* before, const Node* after) {
-  departures_.change_terms();
+  expected_ends_.note_settings_changed();
   if (after == nullptr) {
     const NodeName name(before->metadata.name.text);
     // Their gangs keep their age, and so reserve again elsewhere.
-    std::erase_if(reservations.held, [&](const Reservation& each) { return each.sites.contains(name); });
-    return ledger_.remove_node(name);
+    std::erase_if(reservations.held,
+                  [&](const Reservation& each) { return each.node_claims.contains(name); });
+    return accounts_.remove_node(name);
   }
-  ledger_.set_node(*after);
+  accounts_.set_node(*after);
   if (before == nullptr || before->spec.taints == after->spec.taints) return;
-  for (const Serial pod : ledger_.nodes().at(NodeName(after->metadata.name.text)).holders)
+  for (const Serial pod : accounts_.nodes().at(NodeName(after->metadata.name.text)).holders)
     time_taints(records_.pod(pod));
 }
 
 void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
-  after != nullptr ? ledger_.add_quota(*after) : ledger_.remove_quota(*before);
-  departures_.change_terms();
+  after != nullptr ? accounts_.add_quota(*after) : accounts_.remove_quota(*before);
+  expected_ends_.note_settings_changed();
 }
 
 void Cluster::index(const Queue* before, const Queue* after) {
   const QueueName name((after != nullptr ? after : before)->metadata.name.text);
-  const bool was_open = ledger_.queue(name).terms.open;
-  ledger_.set_queue(name, after);
-  departures_.change_terms();
-  if (ledger_.queue(name).terms.open == was_open) return;
+  const bool was_open = accounts_.queue(name).terms.open;
+  accounts_.set_queue(name, after);
+  expected_ends_.note_settings_changed();
+  if (accounts_.queue(name).terms.open == was_open) return;
   for (const auto& [serial, gang] : gangs_) {
-    if (gang.queue == name) stirred_.insert(serial);
+    if (gang.queue == name) dirty_.insert(serial);
   }
 }
 
 void Cluster::index(const Job* before, const Job* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
-  stirred_.insert(serial);
+  dirty_.insert(serial);
   jobs.follow(before, after, now.boot);
   if (after == nullptr) {
     gangs_.erase(serial);
     promised_gangs_.erase(serial);
   } else if (before == nullptr) {
-    gangs_.emplace(serial, Gang::of(*after, ledger_.dimensions))
+    gangs_.emplace(serial, Gang::of(*after, accounts_.dimensions))
         .first->second.follow({}, after->status.results);
   } else {
     gangs_.at(serial).follow(*after);
@@ -158,7 +160,7 @@ void Cluster::index(const Job* before, const Job* after) {
 
 void Cluster::index(const PodGroup* before, const PodGroup* after) {
   const Metadata& metadata = (after != nullptr ? after : before)->metadata;
-  stirred_.insert(metadata.created_in);
+  dirty_.insert(metadata.created_in);
   if (after != nullptr) gangs_[metadata.created_in].follow(*after);
   if (before != nullptr && after != nullptr) return;
 
@@ -180,9 +182,9 @@ void Cluster::index(const Pod* before, const Pod* after) {
   }
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   Member& member = members_[serial];
-  if (before == nullptr) member.demand = demand_for(*after);
-  ledger_.change_pod(before, after, *member.demand);
-  departures_.change_pod(before, after, *member.demand, now.boot);
+  if (before == nullptr) member.requirements = requirements_for(*after);
+  accounts_.change_pod(before, after, *member.requirements);
+  expected_ends_.change_pod(before, after, *member.requirements, now.boot);
   for (const Pod* pod : {before, after}) {
     if (pod == nullptr || reservations.held.empty()) continue;
     reservations.stale.insert(charges_of(*pod).node);
@@ -205,14 +207,14 @@ bool Cluster::is_relabelled(const Pod& before, const Pod& after) {
   if (!after.status.replica || is_unplaced(before) == is_unplaced(after))
     return before.metadata.labels != after.metadata.labels ||
            before.metadata.annotations != after.metadata.annotations;
-  return demand_for(after) != members_.at(after.metadata.created_in).demand;
+  return requirements_for(after) != members_.at(after.metadata.created_in).requirements;
 }
 
 // A Job's pod is placed by its template's labels. Once it is on a node, its own count.
-std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
+std::shared_ptr<const PodRequirements> Cluster::requirements_for(const Pod& pod) {
   const std::optional<Replica>& replica = pod.status.replica;
   if (const auto job = replica ? gangs_.find(replica->job) : gangs_.end(); job != gangs_.end()) {
-    const std::shared_ptr<const Demand>& common = job->second.part_of(replica->role).demand;
+    const std::shared_ptr<const PodRequirements>& common = job->second.part_of(replica->role).requirements;
     const Labels& own = pod.metadata.labels;
     const Labels& shared = common->identity.labels;
     const bool same =
@@ -220,15 +222,15 @@ std::shared_ptr<const Demand> Cluster::demand_for(const Pod& pod) {
     const bool own_ports = replica->briefed && rules_of({}, pod.spec).ports != common->rules.ports;
     if ((same && !own_ports) || is_unplaced(pod)) return common;
   }
-  return demand_of(pod.metadata, pod.spec, pod.status.pinned, ledger_.dimensions);
+  return requirements_of(pod.metadata, pod.spec, pod.status.pinned, accounts_.dimensions);
 }
 
 void Cluster::time_taints(const Pod& pod) {
   const Serial serial = pod.metadata.created_in;
   if (is_unplaced(pod) || is_deleted(pod) || has_outcome(pod)) return taint_timers_.forget(serial);
-  const std::vector<Taint>& taints = ledger_.nodes().at(pod.spec.node).taints;
+  const std::vector<Taint>& taints = accounts_.nodes().at(pod.spec.node).taints;
   if (pod.status.task == TaskStatus::kUnknown) return taint_timers_.follow_unreachable(pod, taints, now.boot);
-  taint_timers_.follow(serial, demand(serial).rules, taints, now.boot);
+  taint_timers_.follow(serial, requirements(serial).rules, taints, now.boot);
 }
 
 void Cluster::join_gang(const Pod& pod) {
@@ -254,8 +256,8 @@ void Cluster::count_in_gang(const Pod& pod, std::int32_t count) {
   const Member& member = members_.at(pod.metadata.created_in);
   const auto gang = gangs_.find(member.gang);
   if (gang == gangs_.end()) return;
-  gang->second.add(pod, member.demand, count);
-  stirred_.insert(member.gang);
+  gang->second.add(pod, member.requirements, count);
+  dirty_.insert(member.gang);
   if (recounted_.empty() || recounted_.back() != member.gang) recounted_.push_back(member.gang);
   tally(promised_gangs_, member.gang, gang->second.promised > 0 ? 1 : -1);
 }
@@ -268,7 +270,7 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
   }
   if (pod.status.eviction && pod.status.eviction->claimant && pod.status.teardown) {
     holders_.count_stuck(*pod.status.eviction, count);
-    stirred_.insert(pod.status.eviction->claimant);
+    dirty_.insert(pod.status.eviction->claimant);
   }
   if (is_starting(pod)) {
     Starters& starters = starters_[pod.status.start->id];
@@ -279,7 +281,7 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
 }
 
 // Only once a change is through: a pod that is counted out and in again must not restart its gang's timer.
-void Cluster::relist_holders() {
+void Cluster::relist_candidates() {
   for (const Serial serial : recounted_) {
     const auto gang = gangs_.find(serial);
     waiting_list_.note(serial, gang == gangs_.end() ? nullptr : &gang->second);
@@ -289,24 +291,24 @@ void Cluster::relist_holders() {
   recounted_.clear();
 }
 
-std::set<Serial> Cluster::take_stirred() {
+std::set<Serial> Cluster::take_dirty() {
   recount_waiting();
-  return std::exchange(stirred_, {});
+  return std::exchange(dirty_, {});
 }
 
 void Cluster::recount_waiting() {
-  for (const Serial serial : stirred_) {
+  for (const Serial serial : dirty_) {
     if (const auto old = waiting_.extract(serial))
-      ledger_.add_waiting(old.mapped().first, old.mapped().second, -1);
+      accounts_.add_waiting(old.mapped().first, old.mapped().second, -1);
     const auto found = gangs_.find(serial);
     if (found == gangs_.end() || found->second.unplaced() + found->second.leaving == 0) continue;
     const Gang& gang = found->second;
-    if (gang.halted || !gang.missing_group.empty() || !ledger_.queue(gang.queue).terms.open) continue;
+    if (gang.halted || !gang.missing_group.empty() || !accounts_.queue(gang.queue).terms.open) continue;
     // Or a queue's share would dip while its victims stop, and others would take what it then reclaims.
-    Room request = gang.returning;
-    for (const auto& [key, part] : gang.parts) request.add(part.demand->request, part.unplaced);
-    const auto added = waiting_.try_emplace(serial, gang.queue, request.shares()).first;
-    ledger_.add_waiting(gang.queue, added->second.second, 1);
+    ResourceVector requests = gang.returning;
+    for (const auto& [key, part] : gang.parts) requests.add(part.requirements->requests, part.unplaced);
+    const auto added = waiting_.try_emplace(serial, gang.queue, requests.shares()).first;
+    accounts_.add_waiting(gang.queue, added->second.second, 1);
   }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "sched/state/gang.h"
-#include "sched/state/holders.h"
 #include "sched/state/job_book.h"
-#include "sched/state/ledger.h"
+#include "sched/state/preemption_candidates.h"
 #include "sched/state/records.h"
 #include "sched/state/reservation.h"
+#include "sched/state/resource_accounts.h"
 #include "sched/state/taint_timers.h"
 #include "sched/state/timetable.h"
 #include "sched/state/waiting_list.h"
@@ -30,10 +30,10 @@ class Cluster {
   std::uint64_t random();
 
   std::vector<Change> take_changes() { return records_.take_changes(); }
-  Touched take_touched() { return ledger_.take_touched(); }
+  ChangedAccounts take_changed_accounts() { return accounts_.take_changed_accounts(); }
   // Gangs whose members or settings have changed, or that are no more.
-  std::set<Serial> take_stirred();
-  void stir(Serial gang) { stirred_.insert(gang); }
+  std::set<Serial> take_dirty();
+  void mark_dirty(Serial gang) { dirty_.insert(gang); }
   void postpone(const TaintTimers::Due& due, Instant until) { taint_timers_.postpone(due, until); }
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
@@ -42,18 +42,20 @@ class Cluster {
 
   [[nodiscard]] const Records& records() const { return records_; }
   [[nodiscard]] const TaintTimers& taint_timers() const { return taint_timers_; }
-  [[nodiscard]] const Departures& departures() const { return departures_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const ExpectedEnds& expected_ends() const { return expected_ends_; }
+  [[nodiscard]] const ResourceAccounts& accounts() const { return accounts_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
-  [[nodiscard]] const Holders& holders() const { return holders_; }
+  [[nodiscard]] const PreemptionCandidates& holders() const { return holders_; }
   [[nodiscard]] const WaitingList& waiting_list() const { return waiting_list_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
   [[nodiscard]] const Starters* starters(Revision start) const;
   // A pod outlives its Job, so there may be no such gang.
   [[nodiscard]] Serial gang_of(Serial pod) const { return members_.at(pod).gang; }
-  [[nodiscard]] const Demand& demand(Serial pod) const { return *members_.at(pod).demand; }
-  [[nodiscard]] std::shared_ptr<const Demand> demand_for(const Pod& pod);
+  [[nodiscard]] const PodRequirements& requirements(Serial pod) const {
+    return *members_.at(pod).requirements;
+  }
+  [[nodiscard]] std::shared_ptr<const PodRequirements> requirements_for(const Pod& pod);
   [[nodiscard]] std::optional<Instant> wake_at() const;
   [[nodiscard]] bool has_timer(Serial serial) const { return deadlines_.contains(serial); }
 
@@ -69,7 +71,7 @@ class Cluster {
 
  private:
   struct Member {
-    std::shared_ptr<const Demand> demand;
+    std::shared_ptr<const PodRequirements> requirements;
     Serial gang;
   };
 
@@ -91,24 +93,25 @@ class Cluster {
   void count_in_gang(const Pod& pod, std::int32_t count);
   void count_in_indexes(const Pod& pod, std::int32_t count);
   void recount_waiting();
-  void relist_holders();
+  void relist_candidates();
   void set_timer(Serial serial, std::optional<Seconds> delay);
   Uid new_uid();
 
   Seed entropy_;
   Records records_;
-  Ledger ledger_;
-  Departures departures_;
+  ResourceAccounts accounts_;
+  ExpectedEnds expected_ends_;
   std::map<Serial, Gang> gangs_;  // The oldest first.
   std::unordered_map<Serial, Member> members_;
   std::map<Ref, std::set<Serial>> group_pods_;  // Whether or not the group exists.
   std::unordered_map<Revision, Starters> starters_;
   std::set<Serial> promised_gangs_;
-  std::set<Serial> stirred_;
-  Holders holders_;
+  std::set<Serial> dirty_;
+  PreemptionCandidates holders_;
   WaitingList waiting_list_;
   std::vector<Serial> recounted_;  // The gangs that the change in hand has reached.
-  std::unordered_map<Serial, std::pair<QueueName, Shares>> waiting_;  // As each gang counts in its queue.
+  std::unordered_map<Serial, std::pair<QueueName, ResourceAmounts>>
+      waiting_;  // As each gang counts in its queue.
   std::set<NamespaceName> terminating_;
   TaintTimers taint_timers_;
   std::set<std::pair<Instant, Serial>> timers_;

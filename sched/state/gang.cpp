@@ -2,7 +2,7 @@
 
 #include "sched/plugins/template.h"
 #include "sched/restartable.h"
-#include "sched/state/ledger.h"
+#include "sched/state/resource_accounts.h"
 #include "sched/validate.h"
 
 namespace picket::sched {
@@ -19,7 +19,7 @@ bool fills_replica(const Pod& pod) {
   return !is_deleted(pod) || pod.status.task != TaskStatus::kReleasingFailed;
 }
 
-void add_unplaced(Part& part, const Pod& pod, std::int32_t count) {
+void add_unplaced(PodSet& part, const Pod& pod, std::int32_t count) {
   part.unplaced += count;
   tally(part.pods, pod.metadata.created_in, count);
   if (pod.status.task != TaskStatus::kPipelined) return;
@@ -65,7 +65,7 @@ Gang Gang::of(const Job& job, Dimensions& dimensions) {
     gang.roles[role.name].position = position;
     gang.roles[role.name].depends_on = role.depends_on;
     gang.parts[{position}] = {
-        role.name, demand_of(replica_metadata(job, role), template_of(job, role), true, dimensions)};
+        role.name, requirements_of(replica_metadata(job, role), template_of(job, role), true, dimensions)};
   }
   gang.follow(job);
   return gang;
@@ -125,7 +125,7 @@ void Gang::follow(const std::map<RoleName, RoleResults>& before,
       RoleCount& role = roles.at(name);
       role.add(changed, count);
       members.add(changed, count);
-      Part& part = parts.at({role.position});
+      PodSet& part = parts.at({role.position});
       for (const IndexSet* indexes : {&changed.succeeded, &changed.failed}) {
         part.unplaced -= indexes->size() * count;
         if (count > 0) {
@@ -138,41 +138,42 @@ void Gang::follow(const std::map<RoleName, RoleResults>& before,
   }
 }
 
-void Gang::add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std::int32_t count) {
+void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& requirements,
+               std::int32_t count) {
   const RoleName name = role_of(pod);
   RoleCount& role = roles[name];
   role.add(pod, count);
   members.add(pod, count);
-  if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) held.add(demand->request, count);
+  if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) held.add(requirements->requests, count);
   tally(pods, pod.metadata.created_in, count);
   if (is_gated(pod) && !is_deleted(pod) && !has_outcome(pod))
     tally(role.gated, pod.metadata.created_in, count);
-  if (is_remnant(pod)) {
+  if (is_retained(pod)) {
     const std::int32_t index = pod.status.replica->index;
-    tally(role.remnants[index], pod.metadata.created_in, count);
-    if (role.remnants[index].empty()) role.remnants.erase(index);
+    tally(role.retained_pods[index], pod.metadata.created_in, count);
+    if (role.retained_pods[index].empty()) role.retained_pods.erase(index);
   }
   if (pod.status.task == TaskStatus::kPipelined) promised += count;
-  if (is_starting(pod) && !pod.status.start->spare && !is_deleted(pod)) starting += count;
+  if (is_starting(pod) && !pod.status.start->elastic && !is_deleted(pod)) starting += count;
 
   if (fills_replica(pod)) {
-    Part& part = parts.at({role.position});
+    PodSet& part = parts.at({role.position});
     const std::int32_t index = pod.status.replica->index;
     count > 0 ? part.taken.insert(index) : part.taken.erase(index);
     count > 0 ? void(part.by_index[index] = pod.metadata.created_in) : void(part.by_index.erase(index));
     part.unplaced -= count;
     if (is_deleted(pod)) {
       leaving += count;
-      returning.add(demand->request, count);
+      returning.add(requirements->requests, count);
     }
     if (is_unplaced(pod)) add_unplaced(part, pod, count);
   } else if (is_unplaced(pod)) {
-    Part::Key key{0, fmt::format("{}\n{}\n", name, demand->key)};
-    for (const ConfigUse& use : demand->configs)
-      key.likeness += fmt::format("{:d}{:d}{}/{};", use.secret, use.optional, use.name, use.key);
-    for (const auto& [label, value] : demand->identity.labels)
-      key.likeness += fmt::format("{}={},", label, value);
-    const auto part = parts.try_emplace(std::move(key), Part{name, demand}).first;
+    PodSet::Key key{0, fmt::format("{}\n{}\n", name, requirements->key)};
+    for (const ConfigUse& use : requirements->configs)
+      key.signature += fmt::format("{:d}{:d}{}/{};", use.secret, use.optional, use.name, use.key);
+    for (const auto& [label, value] : requirements->identity.labels)
+      key.signature += fmt::format("{}={},", label, value);
+    const auto part = parts.try_emplace(std::move(key), PodSet{name, requirements}).first;
     add_unplaced(part->second, pod, count);
     if (part->second.unplaced == 0) parts.erase(part);
   }

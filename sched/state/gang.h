@@ -4,27 +4,27 @@
 #include <set>
 
 #include "sched/objects/object.h"
-#include "sched/state/demand.h"
+#include "sched/state/pod_requirements.h"
 
 namespace picket::sched {
 
 // How many pods are on each node.
-using Seats = std::map<NodeName, std::int32_t>;
+using PodsPerNode = std::map<NodeName, std::int32_t>;
 
 // Those of a gang's members that are interchangeable, and have no node yet.
-struct Part {
+struct PodSet {
   struct Key {
     std::size_t position = 0;  // Of a Job's role.
-    std::string likeness;      // Of a bare pod: its role, its demand and its labels.
+    std::string signature;     // Of a bare pod: its role, its demand and its labels.
 
     auto operator<=>(const Key&) const = default;
   };
 
   RoleName role;
-  std::shared_ptr<const Demand> demand;
+  std::shared_ptr<const PodRequirements> requirements;
   std::int32_t unplaced = 0;  // A Job's replicas that have no pod, and pods that are Pending or Pipelined.
   std::set<Serial> pods;      // The latter.
-  Seats promise;
+  PodsPerNode promise;
   IndexSet taken;                           // A Job's replicas that have a pod or a result.
   std::map<std::int32_t, Serial> by_index;  // The former.
 };
@@ -53,7 +53,7 @@ struct RoleCount : Headcount {
   std::int32_t enough = 0;  // How many must be serving for the roles that depend on it.
   DependsOn depends_on;
   std::set<Serial> gated;
-  std::map<std::int32_t, std::set<Serial>> remnants;  // By index.
+  std::map<std::int32_t, std::set<Serial>> retained_pods;  // By index.
 
   // So many have failed that the rest are not enough.
   [[nodiscard]] bool is_lost() const { return replicas - failed < enough; }
@@ -68,11 +68,11 @@ struct Gang {
   std::int32_t minimum = 0;
   Rank rank;
   std::map<RoleName, RoleCount> roles;
-  std::map<Part::Key, Part> parts;
+  std::map<PodSet::Key, PodSet> parts;
   std::set<Serial> pods;
   Headcount members;
-  Room held;       // By members that are placed, and not on their way out.
-  Room returning;  // What the replacements of leaving members will ask for.
+  ResourceVector held;       // By members that are placed, and not on their way out.
+  ResourceVector returning;  // What the replacements of leaving members will ask for.
   std::int32_t promised = 0;
   std::int32_t starting = 0;  // Members of the minimum that are not past their barrier.
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
@@ -86,9 +86,9 @@ struct Gang {
   void follow(const Job& job);
   void follow(const std::map<RoleName, RoleResults>& before, const std::map<RoleName, RoleResults>& after);
   // Counts a pod in for 1, and out for -1.
-  void add(const Pod& pod, const std::shared_ptr<const Demand>& demand, std::int32_t count);
+  void add(const Pod& pod, const std::shared_ptr<const PodRequirements>& requirements, std::int32_t count);
 
-  [[nodiscard]] const Part& part_of(const RoleName& role) const {
+  [[nodiscard]] const PodSet& part_of(const RoleName& role) const {
     return parts.at({roles.at(role).position});
   }
   // None while it is halted.

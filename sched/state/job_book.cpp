@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/state/ledger.h"
+#include "sched/state/resource_accounts.h"
 
 namespace picket::sched {
 namespace {

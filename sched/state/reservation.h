@@ -2,48 +2,49 @@
 
 #include <algorithm>
 
-#include "sched/state/departures.h"
+#include "sched/state/expected_ends.h"
 
 namespace picket::sched {
 
 // What a gang must find room in. The cluster is its nodes, less what is guaranteed to other queues.
-enum class Level : std::uint8_t { kQuota, kQueue, kCluster };
-inline constexpr std::array kLevels = {Level::kQuota, Level::kQueue, Level::kCluster};
+enum class LimitLevel : std::uint8_t { kQuota, kQueue, kCluster };
+inline constexpr std::array kLimitLevels = {LimitLevel::kQuota, LimitLevel::kQueue, LimitLevel::kCluster};
 
 // One of a gang's quotas, its queue's capability, or what guarantees leave of the cluster.
-struct Pool {
-  Level level = Level::kCluster;
+struct SharedLimit {
+  LimitLevel level = LimitLevel::kCluster;
   ObjectName quota;
 
-  auto operator<=>(const Pool&) const = default;
+  auto operator<=>(const SharedLimit&) const = default;
 };
 
 // What decides whether a reservation yields to a gang.
 struct Precedence {
   Priority queue;
   Priority job;
-  bool broken = false;
+  bool below_minimum = false;
 
   auto operator<=>(const Precedence&) const = default;
 };
 
 // How a gang comes by its room in one account.
-struct Wait {
-  Instant over_at = Instant::min();  // When there is sure to be enough. The minimum, if there is already.
-  Shares awaited;                    // The part that pods will have given back by then, if that is known.
+struct Availability {
+  Instant available_at =
+      Instant::min();       // When there is sure to be enough. The minimum, if there is already.
+  ResourceAmounts awaited;  // The part that pods will have given back by then, if that is known.
 
-  bool operator==(const Wait&) const = default;
+  bool operator==(const Availability&) const = default;
 };
 
-// Room that is kept for a waiting gang as it comes free.
+// ResourceVector that is kept for a waiting gang as it comes free.
 struct Reservation {
-  struct Site {
-    std::vector<std::pair<std::shared_ptr<const Demand>, std::int32_t>> pods;
-    Wait wait;
+  struct NodeClaim {
+    std::vector<std::pair<std::shared_ptr<const PodRequirements>, std::int32_t>> pods;
+    Availability wait;
   };
-  struct Draw {
-    Room asked;
-    Wait wait;
+  struct LimitClaim {
+    ResourceVector asked;
+    Availability wait;
   };
 
   Serial gang;
@@ -53,9 +54,9 @@ struct Reservation {
   Precedence precedence;
   Instant waiting_since;
   // The first that is too full. It keeps nothing beyond that, since the gang could not use it yet.
-  Level level = Level::kCluster;
-  std::map<Pool, Draw> draws;
-  std::map<NodeName, Site> sites;
+  LimitLevel level = LimitLevel::kCluster;
+  std::map<SharedLimit, LimitClaim> limit_claims;
+  std::map<NodeName, NodeClaim> node_claims;
   // If it is `certain`, the gang's latest start: a pod that will be gone by then may use the room. Otherwise,
   // when the reservation gives way.
   Instant until;
@@ -64,12 +65,12 @@ struct Reservation {
   // A job's priority counts only in its own queue, or a class would let one team starve another.
   [[nodiscard]] bool yields_to(const QueueName& other_queue, const Precedence& other) const {
     if (other_queue == queue || other.queue != precedence.queue) return other > precedence;
-    return other.broken && !precedence.broken;
+    return other.below_minimum && !precedence.below_minimum;
   }
 };
 
 // A time in which a gang's minimum cannot be reclaimed.
-struct Respite {
+struct ReclaimProtection {
   Seconds length{};              // Of its latest.
   std::optional<Instant> until;  // While it lasts.
 };
@@ -77,26 +78,27 @@ struct Respite {
 // They are kept in memory only: a new leader lets each gang wait its delay again.
 struct Reservations {
   std::vector<Reservation> held;         // Each binds the gangs of those after it.
-  std::set<std::string> hopeless;        // Shapes that could not fit however many pods ended.
+  std::set<std::string> never_fitting;   // Shapes that could not fit however many pods ended.
   std::set<std::string> crowded_out;     // Shapes that could, were it not for those that are held.
   std::set<NodeName> stale;              // Sites whose pods have changed.
   std::set<NamespaceName> stale_quotas;  // And namespaces.
   std::uint64_t version = 0;             // Of the departures that all this is true of.
   bool giving_way = false;
-  std::map<Serial, Respite> respites;  // Of the gangs that have had one, or are owed one.
+  std::map<Serial, ReclaimProtection>
+      reclaim_protections;  // Of the gangs that have had one, or are owed one.
 
   [[nodiscard]] std::optional<Instant> gives_way_at() const {
     const auto first = std::ranges::find(held, false, &Reservation::certain);
     return first == held.end() ? std::nullopt : std::optional(first->until);
   }
-  [[nodiscard]] std::optional<Instant> respite_of(Serial gang) const {
-    const auto found = respites.find(gang);
-    return found == respites.end() ? std::nullopt : found->second.until;
+  [[nodiscard]] std::optional<Instant> protected_until(Serial gang) const {
+    const auto found = reclaim_protections.find(gang);
+    return found == reclaim_protections.end() ? std::nullopt : found->second.until;
   }
   [[nodiscard]] std::optional<Instant> wake_at() const {
     std::optional<Instant> first = gives_way_at();
-    for (const auto& [gang, respite] : respites) {
-      if (respite.until) first = std::min(*respite.until, first.value_or(*respite.until));
+    for (const auto& [gang, protection] : reclaim_protections) {
+      if (protection.until) first = std::min(*protection.until, first.value_or(*protection.until));
     }
     return first;
   }

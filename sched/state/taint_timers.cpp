@@ -11,11 +11,12 @@ bool tolerates_unreachable(const PodSpec& spec) {
   });
 }
 
-void TaintTimers::follow(Serial pod, const Rules& rules, const std::vector<Taint>& taints, Instant now) {
+void TaintTimers::follow(Serial pod, const PlacementRules& rules, const std::vector<Taint>& taints,
+                         Instant now) {
   std::vector<Due> timers;
   for (const Taint& taint : taints) {
     if (taint.effect != TaintEffect::kNoExecute) continue;
-    const std::optional<Seconds> patience = rules.patience_with(taint);
+    const std::optional<Seconds> patience = rules.toleration_time(taint);
     if (!patience) continue;
     Due due{now + *patience, pod, text_of(taint), now};
     const std::vector<Due>& running = by_pod_[pod];
@@ -30,7 +31,7 @@ void TaintTimers::follow(Serial pod, const Rules& rules, const std::vector<Taint
 }
 
 void TaintTimers::follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now) {
-  Rules rules{.tolerations = pod.spec.tolerations};
+  PlacementRules rules{.tolerations = pod.spec.tolerations};
   if (!tolerates_unreachable(pod.spec)) {
     rules.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
     rules.tolerations.back().lasts = kDefaultUnreachableToleration;

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "sched/objects/pod.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 
 namespace picket::sched {
 
@@ -28,7 +28,7 @@ class TaintTimers {
   };
 
   // Times the taints that are new to the pod, and forgets those that are no longer there.
-  void follow(Serial pod, const Rules& rules, const std::vector<Taint>& taints, Instant now);
+  void follow(Serial pod, const PlacementRules& rules, const std::vector<Taint>& taints, Instant now);
   void follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now);
   void postpone(const Due& due, Instant until);
   void forget(Serial pod);

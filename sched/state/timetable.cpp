@@ -10,7 +10,7 @@ void Timetable::note(const Change& change) {
   const Kind kind = kind_of(either);
   if (kind == Kind::kPod || kind == Kind::kNode) return;
   if (kind == Kind::kCronJob) {
-    stirred_.insert(metadata.uid);
+    dirty_.insert(metadata.uid);
     if (change.after) return;
     set_alarm(metadata.uid, std::nullopt, /*refused=*/false);
     runs_.erase({metadata.name_space, metadata.uid});
@@ -18,7 +18,7 @@ void Timetable::note(const Change& change) {
   }
   if (kind == Kind::kJob)
     note_job(std::get_if<Job>(change.before.get()), std::get_if<Job>(change.after.get()));
-  if (kind != Kind::kJob || !change.after) stirred_.insert(refused_.begin(), refused_.end());
+  if (kind != Kind::kJob || !change.after) dirty_.insert(refused_.begin(), refused_.end());
 }
 
 std::optional<Timetable::Owner> Timetable::owner_of(const Job* job) {
@@ -33,22 +33,22 @@ void Timetable::note_job(const Job* before, const Job* after) {
   const std::optional<Owner> old_owner = owner_of(before);
   if (const auto runs = old_owner ? runs_.find(*old_owner) : runs_.end(); runs != runs_.end()) {
     runs->second.jobs.erase(before->metadata.created_in);
-    stirred_.insert(old_owner->second);
+    dirty_.insert(old_owner->second);
   }
   if (const std::optional<Owner> owner = owner_of(after)) {
     Runs& runs = runs_[*owner];
     runs.jobs.insert(after->metadata.created_in);
     if (after->status.state.phase == JobPhase::kCompleted)
       runs.last_succeeded = std::max(runs.last_succeeded, after->status.state.since);
-    stirred_.insert(owner->second);
+    dirty_.insert(owner->second);
   }
 }
 
 std::set<Uid> Timetable::take_due(WallTime now) {
   const bool stepped_back = now < std::exchange(looked_at_, now);
   for (auto each = alarms_.begin(); each != alarms_.end() && (stepped_back || each->first <= now); ++each)
-    stirred_.insert(each->second);
-  return std::exchange(stirred_, {});
+    dirty_.insert(each->second);
+  return std::exchange(dirty_, {});
 }
 
 void Timetable::set_alarm(const Uid& cron_job, std::optional<WallTime> at, bool refused) {

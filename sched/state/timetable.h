@@ -38,7 +38,7 @@ class Timetable {
 
   std::map<Owner, Runs> runs_;
   WallTime looked_at_;
-  std::set<Uid> stirred_;
+  std::set<Uid> dirty_;
   std::set<Uid> refused_;
   std::set<std::pair<WallTime, Uid>> alarms_;
   std::map<Uid, WallTime> alarm_of_;

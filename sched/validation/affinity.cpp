@@ -1,4 +1,4 @@
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 #include "sched/validation/kinds.h"
 
 namespace picket::sched {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "sched/objects/difference.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 #include "sched/validation/kinds.h"
 #include "sched/validation/policies.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/state/scope.h"
+#include "sched/quota/scopes.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {
@@ -47,7 +47,7 @@ void expect_amount(const Quantity& shown, Amount recount, std::string_view what)
   EXPECT_TRUE(Quantity::parse(shown.text()).value() == shown) << shown.text();
 }
 
-void check_node(const NodeRoom& room, const std::vector<Pod>& pods) {
+void check_node(const NodeOverview& room, const std::vector<Pod>& pods) {
   SCOPED_TRACE(room.name.text);
   for (const auto& [name, allocatable] : room.allocatable) {
     const auto in = [&](TaskStatus status) {
@@ -102,7 +102,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
     reloaded.observe(pod.spec.node,
                      {.task = {pod.metadata.uid, pod.status.attempt}, .pulling = pod.status.message}, now);
   }
-  for (const NodeRoom& node : overview.nodes) {
+  for (const NodeOverview& node : overview.nodes) {
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
   // A new leader has neither, so others may start.
@@ -125,11 +125,11 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
 
 void check_reservations(const Scheduler& scheduler) {
   for (const Ref& gang : scheduler.reserving()) {
-    const Outlook outlook = scheduler.why(gang, NodesListed::kFew).value();
+    const GangReport outlook = scheduler.why(gang, NodesListed::kFew).value();
     EXPECT_TRUE(outlook.line) << gang.name.text << " has a reservation, and is not in line";
-    for (const Hindrance& obstacle : outlook.obstacles) {
-      for (const char* hopeless : {"; it fits only", "; it would not fit"}) {
-        EXPECT_EQ(obstacle.message.find(hopeless), std::string::npos)
+    for (const ReportedReason& obstacle : outlook.obstacles) {
+      for (const char* never_fitting : {"; it fits only", "; it would not fit"}) {
+        EXPECT_EQ(obstacle.message.find(never_fitting), std::string::npos)
             << gang.name.text << " has a reservation on room that is not coming: " << obstacle.message;
       }
     }
@@ -182,7 +182,7 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
     if (const auto* pod = std::get_if<Pod>(&object)) pods.push_back(*pod);
   }
   const Overview overview = scheduler.overview();
-  for (const NodeRoom& room : overview.nodes) check_node(room, pods);
+  for (const NodeOverview& room : overview.nodes) check_node(room, pods);
   check_counts(scheduler, overview, pods);
   check_quotas(scheduler, pods);
   check_starts(scheduler, pods);

@@ -52,14 +52,14 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
 }
 
 std::ptrdiff_t checked_remnants(const Job& job, const std::vector<Pod>& pods) {
-  std::multiset<std::pair<RoleName, std::int32_t>> remnants;
+  std::multiset<std::pair<RoleName, std::int32_t>> retained_pods;
   for (const Pod& pod : pods) {
-    if (!is_remnant(pod) || pod.status.replica.value().job != job.metadata.created_in) continue;
+    if (!is_retained(pod) || pod.status.replica.value().job != job.metadata.created_in) continue;
     const Replica& replica = *pod.status.replica;
-    EXPECT_LE(remnants.count(*remnants.emplace(replica.role, replica.index)), 2U);
+    EXPECT_LE(retained_pods.count(*retained_pods.emplace(replica.role, replica.index)), 2U);
     EXPECT_LT(replica.index, std::ranges::find(job.spec.roles, replica.role, &Role::name)->replicas);
   }
-  return std::ssize(remnants);
+  return std::ssize(retained_pods);
 }
 
 TEST(IndexSet, SubtractsAsASetOfNumbersDoes) {
@@ -116,7 +116,7 @@ void Scenario::edit_job(const std::string& verb, const Words& words) {
 }
 
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
-  std::ptrdiff_t orphans = std::ranges::count_if(pods, is_remnant);
+  std::ptrdiff_t orphans = std::ranges::count_if(pods, is_retained);
   for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
     const Job& job = std::get<Job>(object);
     SCOPED_TRACE(job.metadata.name.text);

@@ -3,28 +3,28 @@
 namespace picket::sched {
 namespace {
 
-std::string names_of(const Occupants& occupants) {
+std::string names_of(const PodSummaries& occupants) {
   std::string text;
-  for (const Occupant& pod : occupants.first) text += ", held by " + pod.name.text;
+  for (const PodSummary& pod : occupants.first) text += ", held by " + pod.name.text;
   return text;
 }
 
 }  // namespace
 
-Lines lines_of(const Outlook& outlook) {
+Lines lines_of(const GangReport& outlook) {
   Lines lines = {fmt::format("{} {}", outlook.name, outlook.summary)};
   if (outlook.line)
     lines.push_back(fmt::format("  {} of {} in line", outlook.line->position, outlook.line->length));
-  for (const Hindrance& obstacle : outlook.obstacles) {
+  for (const ReportedReason& obstacle : outlook.obstacles) {
     lines.push_back(fmt::format("  {}: {}{}", obstacle.reason, obstacle.message, names_of(obstacle.holders)));
-    for (const auto& [resource, needed, used, limit] : obstacle.overruns)
+    for (const auto& [resource, needed, used, limit] : obstacle.exceeded_limits)
       lines.push_back(
           fmt::format("    {}: {} + {} > {}", resource, used.text(), needed.text(), limit.text()));
   }
   for (const std::string& rerun : outlook.reruns) lines.push_back("  " + rerun);
-  for (const TaskNeed& need : outlook.needs) {
+  for (const PodSetFit& need : outlook.needs) {
     lines.push_back(fmt::format("  room for {} of {}", need.room_for, need.pods));
-    for (const NodeOffer& node : need.nodes) {
+    for (const NodeFit& node : need.nodes) {
       lines.push_back(fmt::format("    {}: {}{}{}{}", node.name, node.room_for,
                                   node.obstacle.empty() ? "" : ", ", node.obstacle, names_of(node.holders)));
     }

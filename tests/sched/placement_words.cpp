@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {

@@ -67,7 +67,8 @@ class Playthrough {
 
 void check_reasons(const Scheduler& scheduler) {
   for (const WaitingGang& gang : scheduler.overview().waiting) {
-    const Outlook outlook = scheduler.why({gang.kind, gang.name_space, gang.name}, NodesListed::kFew).value();
+    const GangReport outlook =
+        scheduler.why({gang.kind, gang.name_space, gang.name}, NodesListed::kFew).value();
     EXPECT_FALSE(outlook.obstacles.empty()) << gang.name.text << ' ' << outlook.summary;
   }
 }
@@ -79,8 +80,8 @@ bool fits_alone(const Playthrough& play, const Job& job, std::int32_t minimum) {
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
   Job again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
-  const Forecast forecast = empty.forecast({again});
-  return !forecast.gangs.empty() && forecast.gangs.front().state == Prospect::kStarting;
+  const DryRunResult forecast = empty.forecast({again});
+  return !forecast.gangs.empty() && forecast.gangs.front().state == GangState::kStarting;
 }
 
 void check_all_that_fits_runs(Playthrough& play) {

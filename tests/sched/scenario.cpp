@@ -149,7 +149,7 @@ void Scenario::obey(const Words& words) {
     const Duration time(parse_integer<int>(rest.at(0)).value() * (rest.at(1) == "ms" ? 1 : 1000));
     now_ = {now_.boot + time, now_.wall + time};
   } else if (verb == "why") {
-    const Outlook outlook = scheduler_->why(ref_named(rest, name_space_), NodesListed::kFew).value();
+    const GangReport outlook = scheduler_->why(ref_named(rest, name_space_), NodesListed::kFew).value();
     std::ranges::copy(lines_of(outlook), std::back_inserter(output_));
   } else if (verb == "rank") {
     output_.push_back(rank_text(scheduler_->get(ref_named(rest, name_space_)).value()));
@@ -245,7 +245,7 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   const Pod* pod = nullptr;
   for (const auto& [uid, object] : stored_) {
     const Pod* each = std::get_if<Pod>(&object);
-    if (each == nullptr || each->metadata.name.text != name || is_unplaced(*each) || is_remnant(*each))
+    if (each == nullptr || each->metadata.name.text != name || is_unplaced(*each) || is_retained(*each))
       continue;
     if (pod == nullptr || each->metadata.created_in < pod->metadata.created_in) pod = each;
   }
@@ -295,8 +295,8 @@ void Scenario::start_all() {
 }
 
 void Scenario::show(const std::string& node) {
-  const std::vector<NodeRoom> rooms = scheduler_->overview().nodes;
-  const auto room = std::ranges::find(rooms, NodeName(node), &NodeRoom::name);
+  const std::vector<NodeOverview> rooms = scheduler_->overview().nodes;
+  const auto room = std::ranges::find(rooms, NodeName(node), &NodeOverview::name);
   ASSERT_NE(room, rooms.end());
   output_.push_back(fmt::format("idle {}, releasing {}, stuck {}, pipelined {}, futureIdle {}",
                                 text_of(room->idle), text_of(room->releasing), text_of(room->stuck),
@@ -329,7 +329,7 @@ std::map<std::string, std::string> Scenario::describe() const {
   std::map<Serial, const Pod*> tombstones;
   for (const auto& [uid, object] : stored_) {
     const Pod* pod = std::get_if<Pod>(&object);
-    if (pod != nullptr && pod->status.tombstone && !is_remnant(*pod))
+    if (pod != nullptr && pod->status.tombstone && !is_retained(*pod))
       tombstones[pod->metadata.created_in] = pod;
   }
   for (const auto& [serial, pod] : tombstones)

@@ -81,7 +81,7 @@ class Scenario {
 
 // In an order that depends on their UIDs, and so on nothing that matters.
 std::vector<Object> objects_in(const Stored& stored);
-Lines lines_of(const Outlook& outlook);
+Lines lines_of(const GangReport& outlook);
 // From words such as `job train replicas=2 cpu=1`.
 Object manifest_of(const std::string& line);
 // The words for placement. The first is false for a key that is not one of them.

@@ -47,9 +47,9 @@ class Redactor {
   void cover(sched::Condition& condition) const { cover(condition.message); }
   void cover(sched::Rerun& rerun) const { cover(rerun.message); }
   void cover(sched::Refusal& refusal) const { cover(refusal.message); }
-  void cover(sched::Occupant& pod) const { hide_if_foreign(pod); }
+  void cover(sched::PodSummary& pod) const { hide_if_foreign(pod); }
 
-  void cover(sched::Hindrance& hindrance) const {
+  void cover(sched::ReportedReason& hindrance) const {
     cover(hindrance.message);
     cover(hindrance.holders.first);
     // Its remedy names processes and files.
@@ -59,8 +59,8 @@ class Redactor {
     }
   }
 
-  void cover(sched::TaskNeed& need) const {
-    for (sched::NodeOffer& offer : need.nodes) {
+  void cover(sched::PodSetFit& need) const {
+    for (sched::NodeFit& offer : need.nodes) {
       cover(offer.obstacle);
       cover(offer.holders.first);
     }
@@ -71,7 +71,7 @@ class Redactor {
     }
   }
 
-  void cover(sched::Outlook& outlook) const {
+  void cover(sched::GangReport& outlook) const {
     cover(outlook.obstacles);
     cover(outlook.summary);
     cover(outlook.reruns);
@@ -80,7 +80,7 @@ class Redactor {
     cover(outlook.victims.first);
   }
 
-  void cover(sched::Forecast& forecast) const {
+  void cover(sched::DryRunResult& forecast) const {
     cover(forecast.gangs);
     for (sched::RefusedObject& refusal : forecast.refusals) cover(refusal.message);
   }

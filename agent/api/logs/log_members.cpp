@@ -16,8 +16,8 @@ std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sche
     // While a replica waits for its next pod, its latest is the previous one too.
     const bool is_previous = has_successor(i, 1)
                                  ? !has_successor(i, 2)
-                                 : sched::is_remnant(pod) && sched::heeds_policies(job.status.state.phase);
-    if (previous ? !is_previous : sched::is_remnant(pod) && has_successor(i, 1))
+                                 : sched::is_retained(pod) && sched::heeds_policies(job.status.state.phase);
+    if (previous ? !is_previous : sched::is_retained(pod) && has_successor(i, 1))
       left_out.insert(pod.metadata.uid);
   }
   return left_out;
@@ -29,7 +29,7 @@ std::vector<std::string> missing_from_log(const sched::Job& job, std::span<const
     sched::RoleResults missing = results;
     for (const sched::Object& object : pods) {
       const auto& pod = std::get<sched::Pod>(object);
-      if (!pod.status.replica || pod.status.replica->role != role || sched::is_remnant(pod)) continue;
+      if (!pod.status.replica || pod.status.replica->role != role || sched::is_retained(pod)) continue;
       missing.succeeded.erase(pod.status.replica->index);
       missing.failed.erase(pod.status.replica->index);
     }

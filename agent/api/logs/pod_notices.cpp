@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "sched/endings.h"
-#include "sched/pod_amounts.h"
+#include "sched/quota/pod_requests.h"
 
 namespace picket::agent {
 namespace {

@@ -70,8 +70,8 @@ class Exposition {
   std::string text_;
 };
 
-void expose_nodes(Exposition& out, const std::vector<sched::NodeRoom>& nodes) {
-  using Node = sched::NodeRoom;
+void expose_nodes(Exposition& out, const std::vector<sched::NodeOverview>& nodes) {
+  using Node = sched::NodeOverview;
   out.family("mesh_members", "Members of the mesh, by role and by whether the leader hears them.");
   for (const std::string_view role : {"voter", "standby", "worker"}) {
     for (const bool ready : {true, false}) {
@@ -114,10 +114,10 @@ void expose_stuck(Exposition& out, const std::vector<sched::StuckPod>& pods, Wal
 
 void expose_limits(Exposition& out, const sched::Overview& overview) {
   out.family("queue_waiting_gangs", "Gangs of the queue that have members without a node.");
-  for (const sched::QueueRoom& queue : overview.queues)
+  for (const sched::QueueOverview& queue : overview.queues)
     out.add(queue.waiting_count, {{"queue", queue.name.text}});
   out.family("queue_resource", "A queue's amounts, in cores, bytes or units.");
-  for (const sched::QueueRoom& queue : overview.queues) {
+  for (const sched::QueueOverview& queue : overview.queues) {
     for (const auto& [state, amounts] : {std::pair("allocated", &queue.allocated),
                                          {"deserved", &queue.deserved},
                                          {"capability", &queue.capability}}) {
@@ -125,7 +125,7 @@ void expose_limits(Exposition& out, const sched::Overview& overview) {
     }
   }
   out.family("quota_resource", "A ResourceQuota's amounts, in cores, bytes or units.");
-  for (const sched::QuotaRoom& quota : overview.quotas) {
+  for (const sched::QuotaOverview& quota : overview.quotas) {
     for (const auto& [state, amounts] : {std::pair("used", &quota.used), {"hard", &quota.hard}})
       out.add(*amounts, {{"namespace", quota.name_space.text}, {"quota", quota.name.text}, {"state", state}});
   }

@@ -6,9 +6,9 @@
 
 #include "agent/api/logs/pod_notices.h"
 #include "base/text.h"
-#include "sched/placement/obstacle.h"
-#include "sched/pod_amounts.h"
+#include "sched/place/pending_reason.h"
 #include "sched/pulls.h"
+#include "sched/quota/pod_requests.h"
 
 namespace picket::agent {
 namespace {

@@ -27,7 +27,7 @@ std::vector<Check> check_agent(Client& client) {
              "Check --socket, and read the agent's log."}};
   }
   std::vector<Check> checks = {{"agent", "node " + overview->node.text}};
-  const auto own = std::ranges::find(overview->nodes, overview->node, &sched::NodeRoom::name);
+  const auto own = std::ranges::find(overview->nodes, overview->node, &sched::NodeOverview::name);
   if (own != overview->nodes.end() && !own->shortfalls.empty()) {
     checks.front().consequence = join(own->shortfalls, " ");
     checks.front().fix =

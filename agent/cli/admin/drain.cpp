@@ -15,7 +15,7 @@
 #include "agent/cli/objects/edit.h"
 #include "agent/cluster/pod_names.h"
 #include "agent/codec/json_bodies.h"
-#include "sched/state/departures.h"
+#include "sched/state/expected_ends.h"
 
 namespace picket::agent {
 namespace {

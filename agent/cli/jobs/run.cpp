@@ -20,7 +20,7 @@
 #include "base/text.h"
 #include "platform/linux/file.h"
 #include "sched/assignment.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 
 namespace picket::agent {
 namespace {

@@ -180,7 +180,7 @@ Result<> check_with_agent(Client& client, const std::vector<Manifest>& manifests
   const HttpAnswer answer = PICKET_TRY(client.call("POST", "/forecast", manifests_body(objects)));
   if (answer.refusal) return {};  // Each object will get its own answer.
 
-  const sched::Forecast forecast = PICKET_TRY(read_forecast_body(answer.body));
+  const sched::DryRunResult forecast = PICKET_TRY(read_forecast_body(answer.body));
   for (const sched::RefusedObject& refusal : forecast.refusals) {
     if (refusal.reason != Reason::kInvalid) continue;
     const auto [first, last] = by_ref.equal_range({refusal.kind, refusal.name_space, refusal.name});

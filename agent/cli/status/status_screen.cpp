@@ -98,7 +98,7 @@ class StatusScreen {
               overview_.node),
           0, TextStyle::kAlarm);
     } else {
-      const auto away = std::ranges::count(overview_.nodes, false, &sched::NodeRoom::ready);
+      const auto away = std::ranges::count(overview_.nodes, false, &sched::NodeOverview::ready);
       say(fmt::format("Mesh: {} node{}{}, led by {}", count, count == 1 ? "" : "s",
                       away > 0 ? fmt::format(" ({} not ready)", away) : "", overview_.leader),
           0);
@@ -114,7 +114,7 @@ class StatusScreen {
 
   void add_warnings() {
     std::vector<Shared> shortfalls;
-    for (const sched::NodeRoom& node : overview_.nodes) {
+    for (const sched::NodeOverview& node : overview_.nodes) {
       for (const std::string& sentence : node.shortfalls) share(shortfalls, sentence, node.name.text);
     }
     const auto count = std::ssize(shortfalls) + std::ssize(overview_.warnings);

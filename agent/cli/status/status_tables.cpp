@@ -72,7 +72,7 @@ std::string amounts_text(const ResourceList& amounts) {
   return join(parts, ", ");
 }
 
-RoomLine line_of(const sched::NodeRoom& node) {
+RoomLine line_of(const sched::NodeOverview& node) {
   RoomLine line{node.name.text, node.role};
   for (const auto& [name, limit] : node.allocatable) {
     line.fills[name] = {limit, amount_in(node.used, name), amount_in(node.releasing, name),
@@ -104,7 +104,7 @@ RoomLine total_of(const std::vector<RoomLine>& nodes) {
 }
 
 // Where a queue has no capability, its limit is all that there is.
-RoomLine line_of(const sched::QueueRoom& queue, const RoomLine& total) {
+RoomLine line_of(const sched::QueueOverview& queue, const RoomLine& total) {
   RoomLine line{queue.name.text, queue.waiting_count > 0 ? std::to_string(queue.waiting_count) : "-"};
   for (const auto& [name, all] : total.fills) {
     line.fills[name] = {queue.capability.contains(name) ? queue.capability.at(name) : all.limit,
@@ -206,12 +206,12 @@ struct QuotaLine {
   double urgency = 0;
 };
 
-std::string quota_table(const std::vector<sched::QuotaRoom>& quotas, std::size_t most,
+std::string quota_table(const std::vector<sched::QuotaOverview>& quotas, std::size_t most,
                         const TerminalStyle& look) {
   constexpr std::size_t kKeyMost = 23;  // requests.nvidia.com/gpu
   constexpr std::size_t kFiguresMost = 11;
   std::vector<QuotaLine> lines;
-  for (const sched::QuotaRoom& quota : quotas) {
+  for (const sched::QuotaOverview& quota : quotas) {
     for (const auto& [key, hard] : quota.hard) {
       const Fill fill{hard, amount_in(quota.used, key)};
       lines.push_back({{fmt::format("{}/{}", quota.name_space, quota.name), key},
@@ -250,11 +250,11 @@ std::string status_tables(const sched::Overview& overview, const TableRows& most
   if (overview.nodes.empty()) return "";
   std::vector<RoomLine> nodes;
   nodes.reserve(overview.nodes.size());
-  for (const sched::NodeRoom& node : overview.nodes) nodes.push_back(line_of(node));
+  for (const sched::NodeOverview& node : overview.nodes) nodes.push_back(line_of(node));
   const RoomLine total = total_of(nodes);
   std::vector<RoomLine> queues;
   queues.reserve(overview.queues.size());
-  for (const sched::QueueRoom& queue : overview.queues) queues.push_back(line_of(queue, total));
+  for (const sched::QueueOverview& queue : overview.queues) queues.push_back(line_of(queue, total));
 
   RoomGrid grid(nodes, total, look);
   const std::string more_nodes = keep_pressing(nodes, most.nodes, "nodes");

@@ -74,7 +74,7 @@ Result<int> print_forecast(Client& client, const std::vector<sched::Object>& obj
     print_error("warning: cannot tell what would start: " + describe(*answer.refusal));
     return kExitDone;
   }
-  const sched::Forecast forecast = PICKET_TRY(read_forecast_body(answer.body));
+  const sched::DryRunResult forecast = PICKET_TRY(read_forecast_body(answer.body));
   print(forecast_screen(forecast));
   for (const sched::RefusedObject& refusal : forecast.refusals)
     print_error("after the objects before it, " + refusal.message);

@@ -18,10 +18,10 @@ std::string requests_text(const sched::ResourceList& requests) {
   return join(parts, ", ");
 }
 
-std::string occupant_lines(std::string_view verb, const sched::Occupants& occupants, bool with_node,
+std::string occupant_lines(std::string_view verb, const sched::PodSummaries& occupants, bool with_node,
                            std::size_t indent) {
   std::string text;
-  for (const sched::Occupant& pod : occupants.first) {
+  for (const sched::PodSummary& pod : occupants.first) {
     const std::string requests = requests_text(pod.requests);
     const std::string node = with_node && !pod.node.empty() ? " on " + pod.node.text : "";
     text += wrap(fmt::format("{} {}/{} ({}{}){}{}", verb, pod.name_space, pod.name, name_of(pod.status), node,
@@ -38,11 +38,11 @@ std::string table_line(std::string_view line, std::size_t indent) {
   return fmt::format("{:{}}{}\n", "", indent, line);
 }
 
-std::string obstacle_section(const sched::Hindrance& obstacle) {
+std::string obstacle_section(const sched::ReportedReason& obstacle) {
   std::string text = wrap(fmt::format("{}: {}", obstacle.reason, obstacle.message), 2);
-  if (!obstacle.overruns.empty()) {
+  if (!obstacle.exceeded_limits.empty()) {
     std::vector<Row> rows = {{"RESOURCE", "NEEDS", "USED", "LIMIT"}};
-    for (const sched::Overrun& each : obstacle.overruns)
+    for (const sched::ExceededLimit& each : obstacle.exceeded_limits)
       rows.push_back({each.resource.text, each.needed.text(), each.used.text(), each.limit.text()});
     const std::string table = align(rows);
     for (const std::string_view line : split(trim(table), '\n')) text += table_line(line, 4);
@@ -61,10 +61,10 @@ std::string rounded(const sched::ResourceName& name, const sched::Quantity& amou
   return fmt::format("{:.1f}{}i", size, kUnits[unit]);
 }
 
-std::string node_table(const sched::TaskNeed& need) {
+std::string node_table(const sched::PodSetFit& need) {
   std::vector<Row> rows = {{"NODE", "ROOM FOR"}};
   for (const auto& [name, amount] : need.each) rows.front().push_back(name.text + " free");
-  for (const sched::NodeOffer& node : need.nodes) {
+  for (const sched::NodeFit& node : need.nodes) {
     Row& row = rows.emplace_back(Row{node.name.text, std::to_string(node.room_for)});
     for (const auto& [name, free] : node.free)
       row.push_back(fmt::format("{} of {}", rounded(name, free), rounded(name, node.allocatable.at(name))));
@@ -75,7 +75,7 @@ std::string node_table(const sched::TaskNeed& need) {
 
   std::string text = table_line(lines.front(), 2);
   for (std::size_t i = 0; i < need.nodes.size(); ++i) {
-    const sched::NodeOffer& node = need.nodes[i];
+    const sched::NodeFit& node = need.nodes[i];
     const std::string beside = fmt::format("{:{}}   {}", lines[i + 1], width, printable(node.obstacle));
     text += 2 + beside.size() <= kScreenWidth ? table_line(trim(beside), 2)
                                               : table_line(lines[i + 1], 2) + wrap(node.obstacle, 4);
@@ -86,15 +86,15 @@ std::string node_table(const sched::TaskNeed& need) {
   return text;
 }
 
-std::string need_section(const sched::TaskNeed& need) {
+std::string need_section(const sched::PodSetFit& need) {
   std::string heading = fmt::format("NEEDS {} pod{}", need.pods, need.pods == 1 ? "" : "s");
   if (!need.role.empty()) heading += " of task " + need.role.text;
   if (!need.each.empty()) heading += (need.pods == 1 ? " with " : ", each with ") + requests_text(need.each);
   return wrap(fmt::format("{}; room for {}", heading, need.room_for), 0) + node_table(need);
 }
 
-std::string line_text(const sched::Outlook& outlook) {
-  const sched::PlaceInLine& line = *outlook.line;
+std::string line_text(const sched::GangReport& outlook) {
+  const sched::QueuePosition& line = *outlook.line;
   std::string text = fmt::format("It is number {} of {} in line (queue {}, priority {})", line.position,
                                  line.length, outlook.queue, outlook.priority);
   if (!line.ahead.empty()) text += ", behind " + join(line.ahead, ", ");
@@ -102,34 +102,34 @@ std::string line_text(const sched::Outlook& outlook) {
   return wrap(more > 0 ? fmt::format("{} and {} more.", text, more) : text + '.', 0);
 }
 
-std::string screen_of(const sched::Outlook& outlook, std::string_view verdict) {
+std::string screen_of(const sched::GangReport& outlook, std::string_view verdict) {
   std::string text = wrap(fmt::format("{} {}/{} {}{}", name_of(outlook.kind), outlook.name_space,
                                       outlook.name, verdict, verdict.ends_with('.') ? "" : "."),
                           0);
   text += occupant_lines("preempts", outlook.victims, true, 2);
   if (outlook.line) text += line_text(outlook);
   const bool over =
-      outlook.state == sched::Prospect::kFailed || outlook.state == sched::Prospect::kTerminated;
+      outlook.state == sched::GangState::kFailed || outlook.state == sched::GangState::kTerminated;
   if (!outlook.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
-  for (const sched::Hindrance& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
+  for (const sched::ReportedReason& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
   if (!outlook.reruns.empty()) text += "\nRUN AGAIN\n";
   for (const std::string& rerun : outlook.reruns) text += wrap(rerun, 2);
-  for (const sched::TaskNeed& need : outlook.needs) text += '\n' + need_section(need);
+  for (const sched::PodSetFit& need : outlook.needs) text += '\n' + need_section(need);
   if (outlook.unlisted_needs > 0)
     text += fmt::format("\nNEEDS {} more sorts of pod\n", outlook.unlisted_needs);
   return text;
 }
 
 // The summary, in the conditional.
-std::string would_do(const sched::Outlook& outlook) {
+std::string would_do(const sched::GangReport& outlook) {
   const std::string detail =
       outlook.summary.substr(std::min(outlook.summary.find(':'), outlook.summary.size()));
   switch (outlook.state) {
-    case sched::Prospect::kWaiting:
+    case sched::GangState::kWaiting:
       return "would wait" + detail;
-    case sched::Prospect::kStarting:
+    case sched::GangState::kStarting:
       return "would start now" + detail;
-    case sched::Prospect::kPromised:
+    case sched::GangState::kPromised:
       if (outlook.victims.count == 0) return "would start once room is released" + detail;
       return fmt::format("would preempt {} pod{}, and then start{}", outlook.victims.count,
                          outlook.victims.count == 1 ? "" : "s", detail);
@@ -140,11 +140,11 @@ std::string would_do(const sched::Outlook& outlook) {
 
 }  // namespace
 
-std::string why_screen(const sched::Outlook& outlook) { return screen_of(outlook, outlook.summary); }
+std::string why_screen(const sched::GangReport& outlook) { return screen_of(outlook, outlook.summary); }
 
-std::string forecast_screen(const sched::Forecast& forecast) {
+std::string forecast_screen(const sched::DryRunResult& forecast) {
   std::string text;
-  for (sched::Outlook outlook : forecast.gangs) {
+  for (sched::GangReport outlook : forecast.gangs) {
     if (outlook.victims.count > 0) outlook.obstacles.clear();  // It would wait only for them.
     text += '\n' + screen_of(outlook, would_do(outlook));
   }

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "sched/outlook.h"
+#include "sched/explain/report_types.h"
 
 namespace picket::agent {
 
 // The verdict, and then the figures, in 80 columns.
-std::string why_screen(const sched::Outlook& outlook);
-std::string forecast_screen(const sched::Forecast& forecast);
+std::string why_screen(const sched::GangReport& outlook);
+std::string forecast_screen(const sched::DryRunResult& forecast);
 
 }  // namespace picket::agent

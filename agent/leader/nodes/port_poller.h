@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/cluster/event_loop.h"
-#include "sched/state/rules.h"
+#include "sched/state/placement_rules.h"
 #include "sched/step.h"
 
 namespace picket::agent {

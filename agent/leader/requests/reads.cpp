@@ -12,7 +12,7 @@ sched::Overview overview_of(const sched::Scheduler& scheduler, const MeshView& m
     ids[member.name] = id;
     if (id == mesh.leader) overview.leader = member.name;
   }
-  for (sched::NodeRoom& node : overview.nodes) node.role = role_name(mesh.raft_members, ids[node.name]);
+  for (sched::NodeOverview& node : overview.nodes) node.role = role_name(mesh.raft_members, ids[node.name]);
   overview.stale = !mesh.leader;
   std::ranges::move(redundancy_warnings(mesh.raft_members, mesh.members),
                     std::back_inserter(overview.warnings));
@@ -49,7 +49,7 @@ Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, con
   if (std::holds_alternative<GetOverview>(request)) {
     reply.overview = overview_of(scheduler, mesh);
   } else if (const auto* why = std::get_if<Why>(&request)) {
-    sched::Verdict<sched::Outlook> outlook = scheduler.why(why->ref, why->listed);
+    sched::Verdict<sched::GangReport> outlook = scheduler.why(why->ref, why->listed);
     outlook ? void(reply.outlook = std::move(*outlook)) : void(reply.refusal = outlook.error());
   } else if (const auto* forecast = std::get_if<GetForecast>(&request)) {
     reply.forecast = scheduler.forecast(forecast->objects, forecast->author);

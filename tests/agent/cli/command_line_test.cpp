@@ -48,7 +48,7 @@ class Commands : public ServedApi {
   static Mesh store() {
     return [objects = std::map<sched::Ref, sched::Object>()](const Request& request) mutable -> Reply {
       if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
-      if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::Forecast()};
+      if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::DryRunResult()};
       if (const auto* patch = std::get_if<Patch>(&request))
         return {.objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->text).value()}};
       const auto& [object, dry_run, author] = std::get<Create>(request);

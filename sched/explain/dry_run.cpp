@@ -1,0 +1,79 @@
+#include "sched/explain/dry_run.h"
+
+#include <algorithm>
+
+#include "sched/admission.h"
+#include "sched/confinement.h"
+#include "sched/explain/gang_report.h"
+#include "sched/explain/node_fit.h"
+#include "sched/lifecycle/settle.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kGangsListed = 20;
+constexpr std::size_t kVictimsListed = 20;
+
+Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author& author) {
+  const bool exists = look_up(cluster.records(), ref_of(object)).has_value();
+  PICKET_TRY((exists ? confine_change : confine_new)(cluster.records(), author, object));
+  return exists ? replace_object(cluster, std::move(object)) : create_object(cluster, std::move(object));
+}
+
+void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>& changes,
+                 PodSummaries& victims) {
+  for (const Change& change : changes) {
+    const Pod* before = std::get_if<Pod>(change.before.get());
+    const Pod* after = std::get_if<Pod>(change.after.get());
+    if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
+    if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
+    if (before->status.replica && before->status.replica->job == gang) continue;  // It was scaled down.
+    ++victims.count;
+    if (victims.first.size() == kVictimsListed) continue;
+    // One that had not started is released outright.
+    victims.first.push_back(
+        {before->metadata.name_space, before->metadata.name, before->spec.node, before->status.task});
+    if (after != nullptr)
+      victims.first.back().requests = summarize_pod(cluster, after->metadata.created_in).requests;
+  }
+}
+
+void settle_and_search(Cluster& cluster, PendingQueue& pending) {
+  pending.preemption_throttle.search_now(cluster.now.boot);
+  settle(cluster, pending);
+}
+
+}  // namespace
+
+DryRunResult dry_run(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
+                     const Author& author) {
+  DryRunResult result;
+  std::map<Serial, PodSummaries> victims_by_gang;
+  settle_and_search(cluster, pending);
+  cluster.take_changes();
+  for (Object& object : objects) {
+    const Ref ref = ref_of(object);
+    const Verdict<Serial> serial = create_or_replace(cluster, std::move(object), author);
+    if (!serial) {
+      const Refusal& why = serial.error();
+      result.refusals.push_back({ref.kind, ref.name_space, ref.name, why.reason, why.field, why.message});
+      continue;
+    }
+    const Serial gang = ref.kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
+    settle_and_search(cluster, pending);
+    const std::vector<Change> changes = cluster.take_changes();
+    if (cluster.gangs().contains(gang)) add_victims(cluster, gang, changes, victims_by_gang[gang]);
+  }
+  for (auto& [gang, victims] : victims_by_gang) {
+    if (!cluster.gangs().contains(gang)) continue;  // A pod that has since been joined by its group.
+    if (result.gangs.size() == kGangsListed) {
+      ++result.unlisted_gangs;
+    } else {
+      result.gangs.push_back(gang_report_of(cluster, gang, NodesListed::kFew));
+      result.gangs.back().victims = std::move(victims);
+    }
+  }
+  return result;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sched/explain/report_types.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/tenant.h"
+
+namespace picket::sched {
+
+// Applies the objects in order, to a cluster that is then thrown away. The real step decides, so the answer
+// cannot differ from what would happen.
+DryRunResult dry_run(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
+                     const Author& author);
+
+}  // namespace picket::sched

@@ -1,0 +1,81 @@
+#include "sched/explain/filter_failures.h"
+
+#include "base/text.h"
+
+namespace picket::sched {
+namespace {
+
+std::string rule_behind(NodeFilter filter, const NodeAccount& node, const PodRequirements& requirements) {
+  std::vector<std::string> parts;
+  switch (filter) {
+    case NodeFilter::kOtherNode:
+      return requirements.node.text;
+    case NodeFilter::kLabels:
+      for (const auto& [key, value] : requirements.node_selector)
+        parts.push_back(fmt::format("{}={}", key, value));
+      return join(parts, ",");
+    case NodeFilter::kAffinity:
+      for (const NodeSelectorTerm& term : requirements.rules.nodes.required->terms)
+        parts.push_back(term.labels.empty() && term.names.empty() ? "an empty term" : text_of(term));
+      return join(parts, " or ");
+    case NodeFilter::kTaint:
+      return text_of(*untolerated_taint(node, requirements));
+    case NodeFilter::kImage:
+      return missing_image(node, requirements)->written.text;
+    case NodeFilter::kHostPortInUse:
+      return text_of(*shared_port(requirements.rules.ports, node.ports_in_use));
+    default:
+      return {};
+  }
+}
+
+std::string pods_matched_by(const PodMatcher& pods) {
+  return pods.selector.empty() ? "all pods" : text_of(pods.selector);
+}
+
+std::optional<FilterFailure> conflict_with(const PodRequirements& requirements,
+                                           const PodRequirements& other) {
+  if (const HostPort* port = shared_port(requirements.rules.ports, other.rules.ports))
+    return FilterFailure{NodeFilter::kPort, text_of(*port)};
+  if (const PodMatcher* pods = matching_anti_affinity(requirements, other))
+    return FilterFailure{NodeFilter::kAntiAffinity, pods_matched_by(*pods)};
+  if (const PodMatcher* pods = matching_anti_affinity(other, requirements))
+    return FilterFailure{NodeFilter::kExistingAntiAffinity, pods_matched_by(*pods)};
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<FilterFailure> FilterExplainer::failure_on(const NodeName& name) const {
+  const NodeAccount& node = cluster_->accounts().nodes().at(name);
+  if (const std::optional<NodeFilter> filter = failed_filter(name, node, *demand_))
+    return FilterFailure{*filter, rule_behind(*filter, node, *demand_)};
+  if (trial_->conflicts_on(name, *demand_, horizon_)) return conflict_on(name, node);
+  const PlacementRules::SpreadConstraint* limit = skew_.limit_on(name);
+  if (limit == nullptr || trial_->count_fitting(name, *demand_, 1, horizon_) == 0) return std::nullopt;
+  return FilterFailure{NodeFilter::kSkew,
+                       fmt::format("{} for {}", *limit->max_skew, pods_matched_by(limit->pods))};
+}
+
+FilterFailure FilterExplainer::conflict_on(const NodeName& name, const NodeAccount& node) const {
+  std::optional<FilterFailure> first;
+  for (const std::set<Serial>* pods : {&node.holders, &node.promised}) {
+    for (const Serial serial : *pods) {
+      const Pod& pod = cluster_->records().pod(serial);
+      if (horizon_ == Horizon::kSoon && pod.status.task == TaskStatus::kReleasing) continue;
+      const std::optional<FilterFailure> found = conflict_with(*demand_, cluster_->requirements(serial));
+      if (!first) first = found;
+      if (found && found->filter == first->filter && found->rule == first->rule) first->holders.add(pod);
+    }
+  }
+  if (first) return *first;
+  // It is one that only the trial has seated.
+  trial_->for_each_placed(name, [&](const PodRequirements& other) {
+    const std::optional<FilterFailure> found = conflict_with(*demand_, other);
+    if (found && (!first || std::tie(found->filter, found->rule) < std::tie(first->filter, first->rule)))
+      first = found;
+  });
+  return first.value();
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "sched/place/topology_spread.h"
+
+namespace picket::sched {
+
+// Finds which of a pod's rules, or of its neighbours', keeps it off each node of a trial that does not
+// change.
+class FilterExplainer {
+ public:
+  FilterExplainer(const Cluster& cluster, const Trial& trial, const PodRequirements& requirements,
+                  Horizon horizon)
+      : cluster_(&cluster),
+        trial_(&trial),
+        demand_(&requirements),
+        horizon_(horizon),
+        skew_(trial, requirements) {}
+
+  // Nothing if only room can be in the way.
+  [[nodiscard]] std::optional<FilterFailure> failure_on(const NodeName& name) const;
+
+ private:
+  [[nodiscard]] FilterFailure conflict_on(const NodeName& name, const NodeAccount& node) const;
+
+  const Cluster* cluster_;
+  const Trial* trial_;
+  const PodRequirements* demand_;
+  Horizon horizon_;
+  TopologySpread skew_;
+};
+
+}  // namespace picket::sched

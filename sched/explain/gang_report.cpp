@@ -1,0 +1,274 @@
+#include "sched/explain/gang_report.h"
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "sched/endings.h"
+#include "sched/explain/node_fit.h"
+#include "sched/explain/why_pending.h"
+#include "sched/pulls.h"
+#include "sched/queue/order.h"
+#include "sched/silent_nodes.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kNeedsListed = 4;
+constexpr std::size_t kAheadListed = 3;
+
+std::string pods_text(std::int32_t count) { return fmt::format("{} pod{}", count, count == 1 ? "" : "s"); }
+
+std::string title_at(const Cluster& cluster, Serial gang) {
+  const Ref ref = ref_of(cluster.records().at(gang));
+  return fmt::format("{} {}/{}", name_of(ref.kind), ref.name_space, ref.name);
+}
+
+PodSummaries occupants_in(const Cluster& cluster, const BlockingPods& holders) {
+  PodSummaries occupants{.count = static_cast<std::int32_t>(holders.first.size()) + holders.more};
+  for (const BlockingPod& holder : holders.first)
+    occupants.first.push_back(summarize_pod(cluster, holder.serial));
+  return occupants;
+}
+
+// Where an obstacle has figures, they go into a table, and its message need not repeat them.
+ReportedReason reported_reason(const Cluster& cluster, const PendingReason& obstacle) {
+  Explanation explanation = render(obstacle);
+  ReportedReason reported{std::move(explanation.reason), std::move(explanation.message)};
+  const auto over_quota = [&](const OverQuota& over) {
+    reported.message =
+        fmt::format("quota {} has too little left{}", over.quota, eventual_fit_suffix(over.eventual_fit));
+    for (const OverQuota::Excess& each : over.excesses) {
+      const Amount used = each.used.amount() - each.releasing.amount() + each.promised.amount();
+      reported.exceeded_limits.push_back(
+          {each.key, each.requested, used == each.used.amount() ? each.used : Quantity(used), each.limited});
+    }
+    reported.holders = occupants_in(cluster, over.holders);
+  };
+  const auto over_queue = [&](const OverQueue& over) {
+    if (over.limit != QueueLimit::kCapability) return;
+    reported.message = fmt::format("queue {} has too little of its capability left{}", over.queue,
+                                   eventual_fit_suffix(over.eventual_fit));
+    reported.exceeded_limits.push_back({over.resource, over.requested, over.used, over.capability});
+    reported.holders = occupants_in(cluster, over.holders);
+  };
+  const auto no_room = [&](const NoRoom& room) {
+    const std::string of_task = room.role.empty() ? "" : " of task " + room.role.text;
+    reported.message = room.needed == 1 ? fmt::format("no node has room for the pod{} that it needs", of_task)
+                                        : fmt::format("the nodes have room for {} of the {}{} that it needs",
+                                                      room.fitted, pods_text(room.needed), of_task);
+    reported.message += eventual_fit_suffix(room.eventual_fit);
+  };
+  const auto promised = [&](const Promised& promise) {
+    reported.message = "the room that it is promised is still being released";
+    reported.holders = occupants_in(cluster, promise.releasing);
+  };
+  std::visit(Overloaded{over_quota, over_queue, no_room, promised, [](const auto&) {}}, obstacle);
+  return reported;
+}
+
+void add_stuck_pods(const Cluster& cluster, GangReport& report) {
+  std::set<std::pair<NamespaceName, ObjectName>> listed;
+  for (const PodSetFit& request : report.needs) {
+    if (request.room_for == request.pods) continue;
+    for (const NodeFit& offer : request.nodes) {
+      for (const PodSummary& pod : offer.holders.first) listed.emplace(pod.name_space, pod.name);
+    }
+  }
+  std::size_t added = 0;
+  for (const Serial serial : cluster.accounts().stuck()) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (!listed.contains({pod.metadata.name_space, pod.metadata.name})) continue;
+    const Teardown& teardown = *pod.status.teardown;
+    report.obstacles.push_back(
+        {.reason = "StuckPod",
+         .message = fmt::format("a pod that will not die ({}) keeps room that is promised to nobody. {}",
+                                name_of(teardown.cause), teardown.remedy),
+         .holders = {{summarize_pod(cluster, serial)}, 1}});
+    if (++added == BlockingPods::kShown) return;
+  }
+}
+
+QueuePosition queue_position_of(const Cluster& cluster, Serial own) {
+  const std::vector<Serial> line = pending_gangs_in_order(cluster);
+  const auto ahead = static_cast<std::size_t>(std::ranges::find(line, own) - line.begin());
+  QueuePosition place{static_cast<std::int32_t>(ahead + 1), static_cast<std::int32_t>(line.size())};
+  for (std::size_t i = 0; i < std::min(ahead, kAheadListed); ++i)
+    place.ahead.push_back(title_at(cluster, line[i]));
+  return place;
+}
+
+// Returns how many more members it would run if it could, beyond its minimum.
+std::int32_t add_needs(const Cluster& cluster, Serial gang, NodesListed listed, GangReport& report) {
+  for (const PendingReason& obstacle : all_pending_reasons(cluster, gang))
+    report.obstacles.push_back(reported_reason(cluster, obstacle));
+  const Result<GangRequest, PendingReason> request = next_request_of(cluster, gang);
+  if (!request || request->pod_sets.empty() || cluster.gangs().at(gang).promised > 0) return 0;
+  for (const PodSetRequest& pod_set : request->pod_sets) {
+    if (report.needs.size() == kNeedsListed) {
+      ++report.unlisted_needs;
+    } else {
+      report.needs.push_back(fit_on_nodes(cluster, pod_set, listed));
+    }
+  }
+  add_stuck_pods(cluster, report);
+  report.line = queue_position_of(cluster, gang);
+  return request->elastic ? request->size() : 0;
+}
+
+PodLocations locations_of(const Cluster& cluster, const std::set<Serial>& pods, NodesListed listed) {
+  PodLocations placed;
+  for (const Serial serial : pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (pod.status.task == TaskStatus::kPending || has_outcome(pod) || is_deleted(pod)) continue;
+    ++placed.pods_by_node[charges_of(pod).node];
+    ++placed.pods;
+  }
+  placed.nodes = static_cast<std::int32_t>(placed.pods_by_node.size());
+  if (listed == NodesListed::kFew && placed.pods_by_node.size() > kNodesListed)
+    placed.pods_by_node.erase(std::next(placed.pods_by_node.begin(), kNodesListed),
+                              placed.pods_by_node.end());
+  return placed;
+}
+
+// One pod stands for all, since the members of a gang mostly go wrong alike.
+void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, GangReport& report) {
+  const bool failed = report.state == GangState::kFailed;
+  for (const Serial serial : pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (is_deleted(pod) || (failed ? pod.status.phase != PodPhase::kFailed : has_outcome(pod))) continue;
+    const std::string cause = failed ? cause_of_failure(pod.status) : cause_of_backoff(pod.status);
+    if (cause.empty()) continue;
+    report.obstacles.push_back({failed ? "ContainerFailed" : "CrashLoopBackOff",
+                                fmt::format("pod {}: {}", pod.metadata.name, cause)});
+    return;
+  }
+}
+
+// One pod stands for all here too.
+std::vector<std::string> reruns_in(const Cluster& cluster, const Object& owner, const Gang& gang) {
+  const Job* job = std::get_if<Job>(&owner);
+  std::vector<std::string> reruns = job != nullptr ? reruns_of(job->status) : std::vector<std::string>();
+  for (const Serial serial : gang.pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    const std::vector<std::string> restarts = container_restarts_of(pod.status);
+    for (const std::string& restart : restarts)
+      reruns.push_back(fmt::format("pod {}: {}", pod.metadata.name, restart));
+    if (!restarts.empty()) break;
+  }
+  return reruns;
+}
+
+GangState state_of(const Pod& pod) {
+  if (has_outcome(pod))
+    return pod.status.phase == PodPhase::kFailed ? GangState::kFailed : GangState::kCompleted;
+  if (is_deleted(pod)) return GangState::kStopping;
+  if (pod.status.task == TaskStatus::kPipelined) return GangState::kPromised;
+  if (pod.status.task == TaskStatus::kPending) return GangState::kWaiting;
+  return has_started(pod) ? GangState::kRunning : GangState::kStarting;
+}
+
+GangState state_of(const Object& owner, const Gang& gang) {
+  const Headcount& members = gang.members;
+  const std::int32_t live = members.pending + members.running + members.unknown;
+  if (const auto* job = std::get_if<Job>(&owner)) {
+    const JobPhase phase = job->status.state.phase;
+    if (phase == JobPhase::kTerminated) return GangState::kTerminated;
+    if (is_over(phase)) return phase == JobPhase::kCompleted ? GangState::kCompleted : GangState::kFailed;
+    if (is_suspended(phase)) return GangState::kSuspended;
+    if (!is_active(phase)) return phase == JobPhase::kRestarting ? GangState::kWaiting : GangState::kStopping;
+  } else if (live == 0 && members.begun >= std::max(gang.minimum, 1)) {
+    return members.failed > 0 ? GangState::kFailed : GangState::kCompleted;
+  }
+  if (gang.promised > 0) return GangState::kPromised;
+  if (gang.starting > 0) return GangState::kStarting;
+  const bool whole = members.ready + members.failed >= gang.minimum && members.ready > members.succeeded;
+  if (!whole) return GangState::kWaiting;
+  return members.running + members.unknown > 0 ? GangState::kRunning : GangState::kStarting;
+}
+
+std::string placed_text(const PodLocations& placed) {
+  std::vector<std::string> nodes;
+  nodes.reserve(placed.pods_by_node.size());
+  for (const auto& [node, count] : placed.pods_by_node)
+    nodes.push_back(placed.pods == placed.nodes || placed.nodes == 1 ? node.text
+                                                                     : fmt::format("{} ({})", node, count));
+  const std::int64_t more = placed.nodes - std::ssize(nodes);
+  return fmt::format("{} on {}{}", pods_text(placed.pods), join(nodes, ", "),
+                     more > 0 ? fmt::format(" and {} more nodes", more) : "");
+}
+
+std::string summary_of(const GangReport& report, const Headcount& members, std::int32_t elastic_pods) {
+  const std::string results =
+      fmt::format("{} succeeded, {} failed", pods_text(members.succeeded), members.failed);
+  const std::string more = elastic_pods > 0 ? fmt::format("; {} more must wait", elastic_pods) : "";
+  switch (report.state) {
+    case GangState::kWaiting:
+      if (report.obstacles.empty()) return "is about to be placed";
+      return "is waiting: " + report.obstacles.front().message;
+    case GangState::kPromised:
+      return "is promised room: " + placed_text(report.placed);
+    case GangState::kStarting:
+      return "is starting: " + placed_text(report.placed) + more;
+    case GangState::kRunning:
+      return "is running: " + placed_text(report.placed) + more;
+    case GangState::kStopping:
+      return "has been told to stop";
+    case GangState::kCompleted:
+      return "has completed: " + results;
+    case GangState::kSuspended:
+      return "is suspended, until `picket resume`";
+    case GangState::kTerminated:
+      return "was terminated: " + results;
+    case GangState::kFailed:
+      break;
+  }
+  return "has failed: " + results;
+}
+
+}  // namespace
+
+GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed listed) {
+  const Object& object = cluster.records().at(serial);
+  const Ref ref = ref_of(object);
+  GangReport report{ref.kind, ref.name_space, ref.name};
+  const Pod* pod = std::get_if<Pod>(&object);
+  const auto gang = cluster.gangs().find(pod != nullptr ? cluster.gang_of(serial) : serial);
+  if (gang != cluster.gangs().end()) {
+    report.queue = gang->second.queue;
+    report.priority = gang->second.rank.priority;
+  }
+
+  Headcount members;
+  if (pod != nullptr) {
+    members.add(*pod, 1);
+    report.state = state_of(*pod);
+    report.placed = locations_of(cluster, {serial}, listed);
+  } else {
+    members = gang->second.members;
+    report.state = state_of(object, gang->second);
+    report.placed = locations_of(cluster, gang->second.pods, listed);
+  }
+  const bool may_wait = pod != nullptr ? is_unplaced(*pod) : report.state < GangState::kStopping;
+  const std::int32_t elastic_pods = may_wait ? add_needs(cluster, gang->first, listed, report) : 0;
+  if (pod != nullptr && pod->status.teardown) {
+    const Teardown& teardown = *pod->status.teardown;
+    report.obstacles.push_back(
+        {"StuckPod", fmt::format("it will not die ({}). {}", name_of(teardown.cause), teardown.remedy)});
+  }
+  const Job* job = std::get_if<Job>(&object);
+  if (job != nullptr && gang->second.halted && report.state != GangState::kCompleted)
+    report.obstacles.push_back({job->status.state.reason, job->status.state.message});
+  report.summary = summary_of(report, members, elastic_pods);
+  if (std::string pull = gang != cluster.gangs().end() ? pull_in(cluster, gang->first) : ""; !pull.empty())
+    report.obstacles.push_back({kPulling, std::move(pull)});
+  const std::set<Serial> itself{serial};
+  const std::set<Serial>& pods = pod != nullptr ? itself : gang->second.pods;
+  if (std::string silence = silent_node_of(cluster, pods); !silence.empty())
+    report.obstacles.push_back({kNodeSilent, std::move(silence)});
+  add_first_fault(cluster, pods, report);
+  report.reruns = pod != nullptr ? reruns_of(pod->status) : reruns_in(cluster, object, gang->second);
+  return report;
+}
+
+}  // namespace picket::sched

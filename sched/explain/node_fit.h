@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sched/explain/report_types.h"
+#include "sched/place/gang_request.h"
+
+// What the nodes have for a gang, and who has the rest.
+namespace picket::sched {
+
+inline constexpr std::size_t kNodesListed = 10;
+
+PodSummary summarize_pod(const Cluster& cluster, Serial pod);
+PodSetFit fit_on_nodes(const Cluster& cluster, const PodSetRequest& pod_set, NodesListed listed);
+
+}  // namespace picket::sched

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sched/place/gang_request.h"
+
+namespace picket::sched {
+
+// Finds what stands in gangs' way, by trying to place them. For one read of a cluster that does not change.
+class PendingReasonFinder {
+ public:
+  explicit PendingReasonFinder(const Cluster& cluster) : cluster_(&cluster) {}
+
+  // Nothing for a gang that does not wait, or that the next step will place.
+  const std::optional<PendingReason>& pending_reason_of(Serial gang);
+
+  // Nothing unless its queue is fifo, and another gang is first in it.
+  std::optional<PendingReason> gang_ahead_of(Serial gang);
+
+ private:
+  std::optional<PendingReason> diagnose(Serial serial);
+
+  const Cluster* cluster_;
+  std::map<Serial, std::optional<PendingReason>> by_gang_;
+  std::map<std::string, std::optional<PendingReason>> by_shape_;
+  std::optional<std::map<QueueName, Serial>> first_in_queue_;
+};
+
+// All that is in a gang's way, where a PendingReasonFinder stops at the first.
+std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, Serial gang);
+
+}  // namespace picket::sched

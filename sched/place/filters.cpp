@@ -1,0 +1,123 @@
+#include "sched/place/filters.h"
+
+#include <algorithm>
+
+#include "sched/queue/queue_limits.h"
+
+namespace picket::sched {
+namespace {
+
+// As in Kubernetes, an empty term matches no node.
+bool is_selected(const NodeName& name, const NodeAccount& node, const NodeSelectorTerm& term) {
+  if (term.names.empty()) return !term.labels.empty() && matches(term.labels, node.labels);
+  return matches(term.labels, node.labels) && matches(term.names, {{"metadata.name", name.text}});
+}
+
+bool tolerates_cordon(const PlacementRules& rules) {
+  static const Taint cordon{"node.kubernetes.io/unschedulable", "", TaintEffect::kNoSchedule};
+  return !rules.toleration_time(cordon);
+}
+
+}  // namespace
+
+const Image* missing_image(const NodeAccount& node, const PodRequirements& requirements) {
+  for (const Image& image : requirements.images) {
+    if (!node.runs_images && !image.is_among(node.host_images)) return &image;
+  }
+  return nullptr;
+}
+
+const Taint* untolerated_taint(const NodeAccount& node, const PodRequirements& requirements) {
+  for (const Taint& taint : node.taints) {
+    if (taint.effect != TaintEffect::kPreferNoSchedule &&
+        requirements.rules.toleration_time(taint) == Seconds(0))
+      return &taint;
+  }
+  return nullptr;
+}
+
+const HostPort* shared_port(const std::vector<HostPort>& wanted, const std::vector<HostPort>& held) {
+  for (const HostPort& port : wanted) {
+    if (std::ranges::binary_search(held, port)) return &port;
+  }
+  return nullptr;
+}
+
+const PodMatcher* matching_anti_affinity(const PodRequirements& wary, const PodRequirements& other) {
+  for (const PodMatcher& pods : wary.rules.apart) {
+    if (pods.matches(other.identity)) return &pods;
+  }
+  return nullptr;
+}
+
+std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount& node,
+                                        const PodRequirements& requirements) {
+  if (!requirements.node.empty() && requirements.node != name) return NodeFilter::kOtherNode;
+  for (const auto& [key, value] : requirements.node_selector) {
+    const auto label = node.labels.find(key);
+    if (label == node.labels.end() || label->second != value) return NodeFilter::kLabels;
+  }
+  const std::optional<NodeSelector>& required = requirements.rules.nodes.required;
+  const auto selects = [&](const NodeSelectorTerm& term) { return is_selected(name, node, term); };
+  if (required && std::ranges::none_of(required->terms, selects)) return NodeFilter::kAffinity;
+  if (node.rootless && requirements.of_tenant) return NodeFilter::kRootless;
+  if (!node.ready) return NodeFilter::kNotReady;
+  if (node.cordoned && !tolerates_cordon(requirements.rules)) return NodeFilter::kCordoned;
+  if (untolerated_taint(node, requirements) != nullptr) return NodeFilter::kTaint;
+  if (missing_image(node, requirements) != nullptr) return NodeFilter::kImage;
+  if (shared_port(requirements.rules.ports, node.ports_in_use) != nullptr) return NodeFilter::kHostPortInUse;
+  return std::nullopt;
+}
+
+bool conflicts(const PodRequirements& a, const PodRequirements& b) {
+  return shared_port(a.rules.ports, b.rules.ports) != nullptr || matching_anti_affinity(a, b) != nullptr ||
+         matching_anti_affinity(b, a) != nullptr;
+}
+
+std::int64_t anti_affinity_weight(const PodRequirements& a, const PodRequirements& b) {
+  std::int64_t sum = 0;
+  for (const auto& [wary, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    for (const auto& [pods, weight] : wary->rules.preferred_anti_affinity)
+      sum += pods.matches(other->identity) ? weight : 0;
+  }
+  return sum;
+}
+
+NodePenalty node_penalty(const NodeName& name, const NodeAccount& node, const PodRequirements& requirements) {
+  // Beside PreferNoSchedule, that counts a taint that would evict it in the end.
+  NodePenalty penalty{std::ranges::count_if(node.taints, [&](const Taint& taint) {
+    return requirements.rules.toleration_time(taint).has_value();
+  })};
+  for (const PreferredNodes& each : requirements.rules.nodes.preferred) {
+    if (!is_selected(name, node, each.term)) penalty.weight += each.weight;
+  }
+  return penalty;
+}
+
+std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector<PodSetRequest>& pod_sets) {
+  std::map<std::string_view, const PodMatcher*> own;
+  for (const PodSetRequest& pod_set : pod_sets) {
+    for (const PodMatcher& pods : pod_set.requirements->rules.apart) own.emplace(pods.key, &pods);
+    for (const PlacementRules::SpreadConstraint& each : pod_set.requirements->rules.spread_constraints)
+      own.emplace(each.pods.key, &each.pods);
+  }
+  std::string matched_terms;
+  for (std::size_t i = 0; i < pod_sets.size(); ++i) {
+    const auto note = [&](std::string_view how, const PodMatcher& pods) {
+      if (pods.matches(pod_sets[i].requirements->identity))
+        matched_terms += fmt::format("\n{} {} {}", i, how, pods.key);
+    };
+    for (const auto& [key, pods] : own) note("is", *pods);
+    for (const auto& [key, term] : accounts.anti_affinity_terms()) note("is barred as", term.pods);
+  }
+  return matched_terms;
+}
+
+bool is_within_free_room(const ResourceAccounts& accounts, const GangRequest& request, Horizon horizon) {
+  const ResourceVector wanted = total_requests(request);
+  return std::ranges::all_of(wanted.shares(), [&](const ResourceAmount& share) {
+    return share.amount <= accounts.free_at_most(share.dimension, horizon);
+  });
+}
+
+}  // namespace picket::sched

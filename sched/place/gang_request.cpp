@@ -1,0 +1,137 @@
+#include "sched/place/gang_request.h"
+
+#include <algorithm>
+
+#include "sched/configs.h"
+#include "sched/place/filters.h"
+
+namespace picket::sched {
+namespace {
+
+using Lacking = std::map<RoleName, std::int32_t>;
+
+// Each role's minimum comes first, and then any members, in order, up to the gang's.
+std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<PodSetRequest>& pod_sets) {
+  Lacking by_role;
+  for (const auto& [name, role] : gang.roles) by_role[name] = std::max(role.minimum - role.ready, 0);
+  std::int32_t lacking = gang.minimum - gang.members.ready;
+  for (const auto& [key, part] : gang.parts) {
+    const std::int32_t count = std::min(part.unplaced, by_role[part.role]);
+    pod_sets.push_back({key, part.role, part.requirements, count});
+    by_role[part.role] -= count;
+    lacking -= count;
+  }
+  // Members that would wait for another role come last, or they could take the room that it needs.
+  for (const bool gated : {false, true}) {
+    for (PodSetRequest& pod_set : pod_sets) {
+      if (gang.awaited_by(pod_set.role).empty() == gated) continue;
+      const std::int32_t count = std::clamp(lacking, 0, gang.parts.at(pod_set.part).unplaced - pod_set.count);
+      pod_set.count += count;
+      lacking -= count;
+    }
+  }
+  std::erase_if(pod_sets, [](const PodSetRequest& pod_set) { return pod_set.count == 0; });
+
+  if (lacking > 0) return TooFewMembers{{}, gang.minimum, gang.minimum - lacking};
+  for (const auto& [name, count] : by_role) {
+    const std::int32_t minimum = gang.roles.at(name).minimum;
+    if (count > 0) return TooFewMembers{name, minimum, minimum - count};
+  }
+  return std::nullopt;
+}
+
+// What makes one victim stick, or one start fail, may do so to all.
+bool is_preemption_paused(const Cluster& cluster, Serial gang, const StartBackoff* start_backoff) {
+  constexpr int kTriesMax = 2;
+  return cluster.holders().stuck_evictions(gang) >= kTriesMax ||
+         (start_backoff != nullptr && start_backoff->count >= kTriesMax);
+}
+
+// A spare member that lacks one does not hold up the others.
+std::optional<NoConfig> drop_unconfigured(const Records& records, GangRequest& request) {
+  std::optional<NoConfig> first;
+  std::erase_if(request.pod_sets, [&](const PodSetRequest& pod_set) {
+    const std::optional<NoConfig> missing =
+        missing_config(records, request.name_space, pod_set.requirements->configs);
+    if (!first) first = missing;
+    return missing.has_value();
+  });
+  return request.elastic && !request.pod_sets.empty() ? std::nullopt : first;
+}
+
+GangRequest empty_request(const Gang& gang) {
+  return {.name_space = gang.name_space,
+          .charges_quota = gang.makes_pods,
+          .queue = gang.queue,
+          .rank = gang.rank};
+}
+
+}  // namespace
+
+std::int32_t GangRequest::size() const {
+  std::int32_t count = 0;
+  for (const PodSetRequest& pod_set : pod_sets) count += pod_set.count;
+  return count;
+}
+
+std::string GangRequest::shape() const {
+  return fmt::format("{} {} {}", charges_quota ? name_space.text : "", queue, node_shape());
+}
+
+std::string GangRequest::node_shape() const {
+  std::string node_shape = fmt::format("{} {}", rank.priority, name_of(rank.preemption));
+  for (const PodSetRequest& pod_set : pod_sets)
+    node_shape += fmt::format("\n{} {}", elastic ? 0 : pod_set.count, pod_set.requirements->key);
+  return node_shape + matched_terms + (below_minimum ? "\nbroken" : "");
+}
+
+Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Serial serial) {
+  const Gang& gang = cluster.gangs().at(serial);
+  GangRequest request = empty_request(gang);
+  // No spare member may run before the minimum is prepared.
+  if (gang.unplaced() == 0 || gang.starting > 0) return request;
+  if (!gang.missing_group.empty()) return fail(PendingReason(NoGroup{gang.missing_group}));
+  if (!cluster.accounts().queue(gang.queue).terms.open) return fail(PendingReason(QueueClosed{gang.queue}));
+  const StartBackoff* start_backoff = start_backoff_in(cluster.records().at(serial));
+  if (start_backoff != nullptr && start_backoff->backing_off)
+    return fail(PendingReason(BackingOff{*start_backoff}));
+
+  if (is_preemption_paused(cluster, serial, start_backoff))
+    request.rank.preemption = PreemptionPolicy::kNever;
+
+  // A Job that is short because replicas have failed will never have more, so it goes on with the rest.
+  if (const std::optional<TooFewMembers> few = pick_minimum(gang, request.pod_sets)) {
+    if (!gang.makes_pods) return fail(PendingReason(*few));
+    if (gang.leaving > 0) return fail(PendingReason(MembersLeaving{gang.leaving}));
+  }
+  request.below_minimum = !request.pod_sets.empty() && gang.members.ready > 0;
+  // Spare members go last and reserve nothing, so a gang with no other could wait for ever.
+  for (const auto& [key, part] : gang.parts) {
+    if (!request.pod_sets.empty() || gang.members.ready > gang.members.succeeded) break;
+    if (part.unplaced > 0 && gang.awaited_by(part.role).empty())
+      request.pod_sets.push_back({key, part.role, part.requirements, 1});
+  }
+  request.elastic = request.pod_sets.empty();
+  for (const auto& [key, part] : gang.parts) {
+    if (request.elastic && part.unplaced > 0 && gang.awaited_by(part.role).empty())
+      request.pod_sets.push_back({key, part.role, part.requirements, part.unplaced});
+  }
+  if (const auto missing = drop_unconfigured(cluster.records(), request))
+    return fail(PendingReason(*missing));
+  request.matched_terms = matched_terms_of(cluster.accounts(), request.pod_sets);
+  return request;
+}
+
+Promise promise_to(const Gang& gang) {
+  Promise promise{empty_request(gang)};
+  for (const auto& [key, part] : gang.parts) {
+    if (part.promise.empty()) continue;
+    PodSetRequest& pod_set =
+        promise.request.pod_sets.emplace_back(PodSetRequest{key, part.role, part.requirements});
+    for (const auto& [node, count] : part.promise) pod_set.count += count;
+    promise.plan.push_back(part.promise);
+  }
+  return promise;
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,229 @@
+#include "sched/place/trial.h"
+
+#include <algorithm>
+
+#include "sched/place/gang_search.h"
+#include "sched/place/topology_spread.h"
+
+namespace picket::sched {
+namespace {
+
+using Ranked = ResourceAccounts::Ranking::value_type;
+
+// Goes up the ranking of the pod's dominant resource. Many nodes may have that and lack another, as idle GPUs
+// on busy CPUs do. So it keeps step in the other rankings, and once one runs out, offers only the nodes in
+// it.
+void visit_fullest_first(const ResourceAccounts& accounts, const PodRequirements& requirements,
+                         const ResourceAmount& dominant, Horizon horizon, const auto& offer) {
+  constexpr int kOffersAlone = 8;
+  struct Cursor {
+    ResourceAccounts::Ranking::const_iterator first;
+    ResourceAccounts::Ranking::const_iterator at;
+    ResourceAccounts::Ranking::const_iterator end;
+  };
+  const auto cursor_for = [&](const ResourceAmount& share) {
+    const ResourceAccounts::Ranking& ranking = accounts.ranking(share.dimension, horizon);
+    const auto first = ranking.lower_bound({share.amount, {}});
+    return Cursor{first, first, ranking.end()};
+  };
+  Cursor main = cursor_for(dominant);
+  std::vector<Cursor> others;
+  const auto is_spent = [](const Cursor& cursor) { return cursor.at == cursor.end; };
+  for (int offers = 1; std::ranges::none_of(others, is_spent); ++offers) {
+    if (is_spent(main) || !offer(*main.at++)) return;
+    for (Cursor& cursor : others) ++cursor.at;
+    for (const ResourceAmount& share : requirements.requests) {
+      if (offers == kOffersAlone && share.dimension != dominant.dimension)
+        others.push_back(cursor_for(share));
+    }
+  }
+  if (is_spent(main)) return;
+  const ResourceAccounts::Ranking& ranking = accounts.ranking(dominant.dimension, horizon);
+  const Cursor& scarce = *std::ranges::find_if(others, is_spent);
+  std::vector<const Ranked*> rest;
+  for (auto each = scarce.first; each != scarce.end; ++each) {
+    const Ranked entry{accounts.nodes().at(each->second).free(dominant.dimension, horizon), each->second};
+    if (entry < *main.at) continue;
+    if (const auto listed = ranking.find(entry); listed != ranking.end()) rest.push_back(&*listed);
+  }
+  std::ranges::sort(rest, [](const Ranked* a, const Ranked* b) { return *a < *b; });
+  std::ranges::find_if_not(rest, [&](const Ranked* entry) { return offer(*entry); });
+}
+
+}  // namespace
+
+void Trial::give_back(const Promise& promise) {
+  for (std::size_t i = 0; i < promise.plan.size(); ++i) {
+    for (const auto& [node, count] : promise.plan[i]) {
+      put(node, *promise.request.pod_sets[i].requirements, -count, Horizon::kSoon);
+      given_back_.insert(node);
+    }
+  }
+}
+
+void Trial::vacate(const NodeName& name, const PodRequirements& requirements) {
+  put(name, requirements, -1, Horizon::kSoon);
+  given_back_.insert(name);
+}
+
+void Trial::put(const NodeName& name, const PodRequirements& requirements, std::int32_t count,
+                Horizon horizon) {
+  Taken& taken = taken_[name];
+  taken.soon.add(requirements.requests, count);
+  if (horizon == Horizon::kNow) taken.now.add(requirements.requests, count);
+  taken.node_pods.add(requirements, {horizon == Horizon::kNow ? count : 0, count});
+}
+
+const Trial::Taken& Trial::taken_on(const NodeName& name) const {
+  static const Taken nothing;
+  const auto found = taken_.find(name);
+  return found == taken_.end() ? nothing : found->second;
+}
+
+Amount Trial::free(const NodeAccount& node, const Taken& taken, Dimension dimension, Horizon horizon) {
+  const Amount soon = node.future_idle(dimension) - taken.soon[dimension];
+  return horizon == Horizon::kSoon ? soon : std::min(soon, node.idle(dimension) - taken.now[dimension]);
+}
+
+Amount Trial::free(const NodeName& name, Dimension dimension, Horizon horizon) const {
+  return free(accounts_->nodes().at(name), taken_on(name), dimension, horizon);
+}
+
+PodCount Trial::sum(const NodeAccount& node, const Taken& taken, const auto& weigh) {
+  PodCount sum;
+  node.node_pods.sum_into(sum, weigh);
+  taken.node_pods.sum_into(sum, weigh);
+  return sum;
+}
+
+bool Trial::conflicts_on(const NodeName& name, const PodRequirements& requirements, Horizon horizon) const {
+  const NodeAccount& node = accounts_->nodes().at(name);
+  const Taken& taken = taken_on(name);
+  const bool may_conflict = !requirements.rules.ports.empty() || !requirements.rules.apart.empty() ||
+                            node.node_pods.any_has_anti_affinity() || taken.node_pods.any_has_anti_affinity();
+  if (!may_conflict) return false;
+  const PodCount rivals =
+      sum(node, taken, [&](const PodRequirements& other) { return conflicts(requirements, other); });
+  return rivals.soon > 0 || (horizon == Horizon::kNow && rivals.now > 0);
+}
+
+std::int64_t Trial::count_on(const NodeName& name, const PodMatcher& pods) const {
+  const auto is_one = [&](const PodRequirements& other) { return pods.matches(other.identity); };
+  return sum(accounts_->nodes().at(name), taken_on(name), is_one).soon;
+}
+
+NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirements) const {
+  const NodeAccount& node = accounts_->nodes().at(name);
+  const Taken& taken = taken_on(name);
+  NodePenalty penalty = node_penalty(name, node, requirements);
+  if (requirements.rules.has_anti_affinity() || node.node_pods.any_has_anti_affinity() ||
+      taken.node_pods.any_has_anti_affinity())
+    penalty.weight += sum(node, taken, [&](const PodRequirements& other) {
+                        return anti_affinity_weight(requirements, other);
+                      }).soon;
+  for (const PlacementRules::SpreadConstraint& each : requirements.rules.spread_constraints)
+    penalty.spread_pods += count_on(name, each.pods);
+  if (requirements.rules.spread && !requirements.identity.gang.empty()) {
+    const auto is_mate = [&](const PodRequirements& other) {
+      return other.identity.gang == requirements.identity.gang &&
+             other.identity.name_space == requirements.identity.name_space;
+    };
+    penalty.spread_pods += sum(node, taken, is_mate).soon;
+  }
+  return penalty;
+}
+
+std::int32_t Trial::count_fitting(const NodeName& name, const PodRequirements& requirements,
+                                  std::int32_t most, Horizon horizon) const {
+  const auto node = accounts_->nodes().find(name);
+  if (node == accounts_->nodes().end()) return 0;
+  const Taken& so_far = taken_on(name);
+  std::int32_t count = most;
+  for (const auto& [dimension, amount] : requirements.requests) {
+    count = free(node->second, so_far, dimension, horizon).holds(amount, count);
+  }
+  if (count == 0 || failed_filter(name, node->second, requirements) ||
+      conflicts_on(name, requirements, horizon))
+    return 0;
+  return conflicts(requirements, requirements) ? 1 : count;
+}
+
+std::int32_t Trial::place_on(const NodeName& name, const PodRequirements& requirements, std::int32_t most,
+                             Horizon horizon, PodsPerNode& per_node) {
+  const std::int32_t count = count_fitting(name, requirements, most, horizon);
+  if (count == 0) return 0;
+  put(name, requirements, count, horizon);
+  per_node[name] += count;
+  return count;
+}
+
+// Best fit: first come the nodes that have the least left of the pod's dominant resource.
+void Trial::visit_candidate_nodes(const PodRequirements& requirements, Horizon horizon,
+                                  const std::function<bool(const NodeName&)>& visit) const {
+  if (!requirements.node.empty()) return void(visit(requirements.node));
+  const auto offer = [&](const NodeName& name) {
+    return std::ranges::count(avoided_, name) > 0 || visit(name);
+  };
+  if (!std::ranges::all_of(given_back_, offer)) return;
+
+  const auto offer_ranked = [&](const auto& entry) {
+    return given_back_.contains(entry.second) || offer(entry.second);
+  };
+  const ResourceAmount& dominant = dominant_share(*accounts_, requirements);
+  if (!requirements.rules.spread)
+    return visit_fullest_first(*accounts_, requirements, dominant, horizon, offer_ranked);
+  const ResourceAccounts::Ranking& ranking = accounts_->ranking(dominant.dimension, horizon);
+  std::ranges::find_if_not(ranking.rbegin(),
+                           std::reverse_iterator(ranking.lower_bound({dominant.amount, {}})), offer_ranked);
+}
+
+// A node that leaves nothing to wish for is taken as it comes, so most pods look at only a few. The other
+// nodes are put by until all have been seen, and then taken by how little the pod dislikes them.
+std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int32_t most, Horizon horizon,
+                                   PodsPerNode& per_node, bool evenly) {
+  if (most == 0) return 0;
+  using Choice = std::tuple<NodePenalty, std::size_t, const NodeName*>;  // With its turn among the offers.
+  std::set<Choice> choices;
+  std::set<Choice> too_crowded;
+  TopologySpread skew(*this, requirements);
+  std::int32_t left = most;
+  const PlacementRules& rules = requirements.rules;
+  const bool singly =
+      evenly || rules.spread || !rules.spread_constraints.empty() || !rules.preferred_anti_affinity.empty();
+  const auto take = [&](const NodeName& name) {
+    const std::int32_t count = place_on(name, requirements, singly ? 1 : left, horizon, per_node);
+    left -= count;
+    if (count > 0 && skew.add(name)) choices.merge(too_crowded);
+    return count > 0;
+  };
+  const auto judge = [&](const NodeName& name) {
+    NodePenalty verdict = penalty(name, requirements);
+    if (evenly && per_node.contains(name)) verdict.spread_pods += per_node.at(name);
+    return verdict;
+  };
+
+  visit_candidate_nodes(requirements, horizon, [&](const NodeName& name) {
+    while (left > 0 && count_fitting(name, requirements, 1, horizon) > 0) {
+      const NodePenalty verdict = judge(name);
+      if (verdict == NodePenalty() && skew.admits(name) && take(name)) continue;
+      choices.emplace(verdict, choices.size(), &name);
+      break;
+    }
+    return left > 0;
+  });
+  while (left > 0 && !choices.empty()) {
+    const auto [verdict, turn, name] = choices.extract(choices.begin()).value();
+    if (!skew.admits(*name)) {
+      too_crowded.emplace(verdict, turn, name);
+    } else if (take(*name)) {
+      choices.emplace(judge(*name), turn, name);
+    }
+  }
+  return most - left;
+}
+
+Result<Plan, Trial::Failure> Trial::place(const GangRequest& request, Horizon horizon) {
+  return search_placement(*this, request, horizon);
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "sched/state/cluster.h"
+
+namespace picket::sched {
+
+// When waiting gangs search for victims. Almost any change may give a gang some, and a search that fails has
+// looked at every pod. So unless that is cheap, searches are put off to rounds of bounded effort, and a sweep
+// through the line, in which each shape fails at most once, may take several rounds.
+class PreemptionThrottle {
+ public:
+  // Whether a round begins now, for a line of this many shapes.
+  bool begin_round(const Cluster& cluster, std::size_t shapes);
+  void note_search(const std::string& shape, std::int64_t pods_examined, bool found);
+  void end_step() { budget_left_.reset(); }
+  // Has the next step begin a sweep, however large the cluster.
+  void search_now(Instant now);
+
+  [[nodiscard]] bool may_search(const std::string& shape) const {
+    return budget_left_ > 0 && !failed_.contains(shape);
+  }
+  [[nodiscard]] std::optional<Instant> wake_at() const { return due_; }
+
+ private:
+  std::optional<std::int64_t> budget_left_;  // Once this step has begun a round.
+  std::optional<Instant> due_;
+  Revision swept_at_;
+  bool cut_short_ = false;
+  std::unordered_set<std::string> failed_;  // In this sweep.
+};
+
+}  // namespace picket::sched

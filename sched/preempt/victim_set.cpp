@@ -1,0 +1,245 @@
+#include "sched/preempt/victim_set.h"
+
+#include <algorithm>
+
+#include "sched/queue/fair_shares.h"
+#include "sched/restartable.h"
+
+namespace picket::sched {
+namespace {
+
+Amount freed_by(const Victim& victim, const Deficit& deficit) {
+  if (const auto* node = std::get_if<NodeName>(&deficit.place)) {
+    const auto here = victim.on_nodes.find(*node);
+    return here == victim.on_nodes.end() ? Amount() : here->second.room[deficit.dimension];
+  }
+  if (const auto* queue = std::get_if<QueueName>(&deficit.place))
+    return *queue == victim.queue ? victim.relief.in_queue[deficit.dimension] : Amount();
+  if (const auto* quota = std::get_if<QuotaName>(&deficit.place))
+    return victim.relief.in_quota(*quota, deficit.dimension);
+  return victim.relief.in_service[deficit.dimension];
+}
+
+// Only a node that is in touch can be relied on to stop a pod.
+bool can_be_stopped(const ResourceAccounts& accounts, const Pod& pod) {
+  return pod.status.task != TaskStatus::kUnknown && accounts.nodes().at(pod.spec.node).ready;
+}
+
+}  // namespace
+
+bool is_live(const Pod& pod) {
+  const TaskStatus task = pod.status.task;
+  return (task == TaskStatus::kBound || task == TaskStatus::kRunning || task == TaskStatus::kUnknown) &&
+         !is_deleted(pod) && !has_outcome(pod);
+}
+
+void FreedResources::add(const FreedResources& other, std::int32_t count) {
+  in_queue.add(other.in_queue.shares(), count);
+  in_service.add(other.in_service.shares(), count);
+  for (const auto& [quota, room] : other.in_quotas) in_quotas[quota].add(room.shares(), count);
+}
+
+Amount FreedResources::in_quota(const QuotaName& quota, Dimension dimension) const {
+  const auto found = in_quotas.find(quota);
+  return found == in_quotas.end() ? Amount() : found->second[dimension];
+}
+
+void VictimSet::add_elastic_pods(Serial gang) {
+  const Gang& members = cluster_->gangs().at(gang);
+  if (members.starting > 0 || members.members.ready <= members.minimum) return;
+  for (const Serial serial : members.pods) {
+    const Pod& pod = cluster_->records().pod(serial);
+    if (is_live(pod) && !is_protected(pod.metadata)) add(gang, VictimKind::kElasticPod, {serial});
+  }
+}
+
+void VictimSet::add_all(Serial gang) {
+  add_elastic_pods(gang);
+  std::vector<Serial> live;
+  std::vector<Serial> promised;
+  bool has_protected = false;
+  for (const Serial serial : cluster_->gangs().at(gang).pods) {
+    const Pod& pod = cluster_->records().pod(serial);
+    if (pod.status.task != TaskStatus::kPipelined && !is_live(pod)) continue;
+    (is_live(pod) ? live : promised).push_back(serial);
+    has_protected = has_protected || is_protected(pod.metadata);
+  }
+  if (has_protected) return;
+  add(gang, VictimKind::kPromise, std::move(promised));
+  add(gang, VictimKind::kWholeGang, std::move(live));
+}
+
+void VictimSet::add(Serial gang, VictimKind loss, std::vector<Serial> pods) {
+  const ResourceAccounts& accounts = cluster_->accounts();
+  const Gang& owner = cluster_->gangs().at(gang);
+  pods_examined_ += std::ssize(pods);
+  Victim victim{gang, owner.queue, loss, {}, std::move(pods)};
+  for (const Serial serial : victim.pods) {
+    const Pod& pod = cluster_->records().pod(serial);
+    if (loss == VictimKind::kWholeGang && victim.restartable && may_have_run(pod))
+      victim.restartable = is_restartable(cluster_->records().at(gang), pod);
+    if (loss != VictimKind::kPromise && !can_be_stopped(accounts, pod)) continue;
+    if (loss == VictimKind::kElasticPod) victim.role = role_of(pod);
+    const PodRequirements& requirements = cluster_->requirements(serial);
+    const NodeName node = charges_of(pod).node;
+    victim.on_nodes[node].pods.push_back(serial);
+    victim.on_nodes[node].room.add(requirements.requests, 1);
+    if (!accounts.nodes().at(node).cordoned) victim.relief.in_service.add(requirements.requests, 1);
+    victim.relief.in_queue.add(requirements.requests, 1);
+    // A bare pod that has no process yet is only put back in line, and stays in its quota.
+    if (!pod.status.replica && (is_unplaced(pod) || is_held_back(pod))) continue;
+    for (const auto& [name, quota] : accounts.name_space(owner.name_space).quotas) {
+      if (quota.covers(requirements))
+        victim.relief.in_quotas[{owner.name_space, name}].add(requirements.charge, 1);
+    }
+  }
+  if (victim.on_nodes.empty()) return;
+
+  EvictionCost& cost = victim.cost;
+  cost.tier = {loss != VictimKind::kPromise, victim.queue == own_, owner.rank.priority, loss};
+  cost.pods = static_cast<double>(victim.pods.size());
+  for (const auto& [dimension, amount] : victim.relief.in_queue.shares()) {
+    if (is_shared_out(accounts, dimension))
+      cost.size = std::max(cost.size, fraction_of(amount, accounts.total()[dimension]));
+  }
+  // The pod that was made last has the least work to lose.
+  cost.seniority = -static_cast<std::int64_t>(victim.pods.back().value);
+
+  Victim* kept = &victims_.emplace_back(std::move(victim));
+  all_.push_back(kept);
+  taken_by_gang_.try_emplace(gang);
+  for (const auto& [node, here] : kept->on_nodes) by_node_[node].push_back(kept);
+}
+
+bool VictimSet::may_take(const Victim& victim) const {
+  const TakenFromGang& cut = taken_by_gang_.at(victim.gang);
+  if (victim.taken || (cut.whole && victim.loss != VictimKind::kPromise)) return false;
+  if (victim.loss == VictimKind::kElasticPod) {
+    const Gang& gang = cluster_->gangs().at(victim.gang);
+    const RoleCount& role = gang.roles.at(victim.role);
+    const auto of_role = cut.by_role.find(victim.role);
+    const std::int32_t left = role.ready - (of_role == cut.by_role.end() ? 0 : of_role->second);
+    if (gang.members.ready - cut.elastic_pods <= gang.minimum || left <= role.minimum) return false;
+  }
+  return may_evict_(*this, victim);
+}
+
+bool VictimSet::take(Victim& victim) {
+  if (!may_take(victim)) return false;
+  count(victim, 1);
+  return true;
+}
+
+void VictimSet::count(Victim& victim, std::int32_t count) {
+  victim.taken = count > 0;
+  TakenFromGang& cut = taken_by_gang_.at(victim.gang);
+  for (FreedResources* sum : {&by_queue_[victim.queue], &in_all_}) {
+    sum->add(victim.relief, count);
+    // The whole includes the spare members that are taken already.
+    if (victim.loss == VictimKind::kWholeGang) sum->add(cut.relief, -count);
+  }
+  if (victim.loss == VictimKind::kWholeGang) cut.whole = victim.taken;
+  if (victim.loss != VictimKind::kElasticPod) return;
+  cut.elastic_pods += count;
+  cut.by_role[victim.role] += count;
+  cut.relief.add(victim.relief, count);
+}
+
+std::optional<EvictionCost> VictimSet::marginal_cost(const Victim& victim, std::span<const Deficit> deficits,
+                                                     std::span<const Amount> missing) const {
+  double gain = 0;
+  for (std::size_t i = 0; i < deficits.size(); ++i)
+    gain += fraction_of(std::min(freed_by(victim, deficits[i]), missing[i]), deficits[i].amount);
+  if (gain == 0 || !may_take(victim)) return std::nullopt;
+  EvictionCost cost = victim.cost;
+  cost.pods /= gain;
+  return cost;
+}
+
+// A quote only rises as others are taken, so the first that has not risen is the cheapest.
+VictimSet::List VictimSet::gather(std::span<const Deficit> deficits, const List& among) {
+  std::vector<Amount> missing(deficits.size());
+  const auto recount = [&] {
+    std::ranges::transform(deficits, missing.begin(), [&](const Deficit& deficit) {
+      return std::max(deficit.amount - freed(deficit), Amount());
+    });
+  };
+  recount();
+  std::multimap<EvictionCost, Victim*> by_cost;
+  for (Victim* victim : among) {
+    if (const std::optional<EvictionCost> cost = marginal_cost(*victim, deficits, missing))
+      by_cost.emplace(*cost, victim);
+  }
+  List taken;
+  while (!by_cost.empty() && !std::ranges::all_of(missing, &Amount::is_zero)) {
+    const auto first = by_cost.extract(by_cost.begin());
+    const std::optional<EvictionCost> cost = marginal_cost(*first.mapped(), deficits, missing);
+    if (cost == first.key()) {
+      count(*taken.emplace_back(first.mapped()), 1);
+      recount();
+    } else if (cost) {
+      by_cost.emplace(*cost, first.mapped());
+    }
+  }
+  return taken;
+}
+
+void VictimSet::reprieve(List& taken, const std::function<bool(const Victim&)>& still_enough) {
+  std::ranges::stable_sort(taken, std::greater(), &Victim::cost);
+  for (Victim* victim : taken) {
+    if (victim->loss == VictimKind::kElasticPod && taken_by_gang_.at(victim->gang).whole) continue;
+    count(*victim, -1);
+    if (!still_enough(*victim)) count(*victim, 1);
+  }
+  std::erase_if(taken, [](const Victim* victim) { return !victim->taken; });
+}
+
+void VictimSet::put_back(const List& taken) {
+  for (const bool whole : {true, false}) {
+    for (Victim* victim : taken) {
+      if ((victim->loss == VictimKind::kWholeGang) == whole) count(*victim, -1);
+    }
+  }
+}
+
+bool VictimSet::meet(std::span<const Deficit> deficits) const {
+  return std::ranges::all_of(deficits,
+                             [&](const Deficit& deficit) { return freed(deficit) >= deficit.amount; });
+}
+
+Amount VictimSet::freed(const Deficit& deficit) const {
+  if (const auto* node = std::get_if<NodeName>(&deficit.place)) return freed_on(*node)[deficit.dimension];
+  if (const auto* queue = std::get_if<QueueName>(&deficit.place)) {
+    const auto sum = by_queue_.find(*queue);
+    return sum == by_queue_.end() ? Amount() : sum->second.in_queue[deficit.dimension];
+  }
+  if (const auto* quota = std::get_if<QuotaName>(&deficit.place))
+    return in_all_.in_quota(*quota, deficit.dimension);
+  return in_all_.in_service[deficit.dimension];
+}
+
+ResourceVector VictimSet::freed_on(const NodeName& node) const {
+  ResourceVector room;
+  const auto here = by_node_.find(node);
+  if (here == by_node_.end()) return room;
+  for (const Victim* victim : here->second) {
+    if (victim->taken && (victim->loss != VictimKind::kElasticPod || !taken_by_gang_.at(victim->gang).whole))
+      room.add(victim->on_nodes.at(node).room.shares(), 1);
+  }
+  return room;
+}
+
+Amount VictimSet::frees(const Victim& victim, Dimension dimension) const {
+  const Amount counted = victim.loss == VictimKind::kWholeGang
+                             ? taken_by_gang_.at(victim.gang).relief.in_queue[dimension]
+                             : Amount();
+  return victim.relief.in_queue[dimension] - counted;
+}
+
+VictimSet::List VictimSet::taken() const {
+  List taken;
+  std::ranges::copy_if(all_, std::back_inserter(taken), &Victim::taken);
+  return taken;
+}
+
+}  // namespace picket::sched

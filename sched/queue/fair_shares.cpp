@@ -1,0 +1,109 @@
+#include "sched/queue/fair_shares.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace picket::sched {
+namespace {
+
+// One queue's part in the division of one resource.
+struct Claim {
+  ResourceVector* deserved;
+  std::int64_t weight;
+  Amount least;
+  Amount most;
+  Amount granted;
+};
+
+// Rounded down: CPU to a thousandth, and bytes and devices to whole ones.
+Amount part_of(Amount amount, bool divisible, std::int64_t weight, std::int64_t weights) {
+  const std::int64_t count = divisible ? amount.milli() : amount.units();
+  const std::int64_t part = count / weights * weight + count % weights * weight / weights;
+  return divisible ? Amount::from_milli(part) : Amount::from_units(part);
+}
+
+// Grants by weight. What a claim cannot use goes to the others, so the soonest satisfied must come first.
+void fill_by_weight(std::vector<Claim>& claims, Amount pool, bool divisible) {
+  std::int64_t weights = 0;
+  for (const Claim& claim : claims) weights += claim.weight;
+  for (Claim& claim : claims) {
+    claim.granted = part_of(std::max(pool, Amount()), divisible, claim.weight, weights);
+    if (claim.granted < claim.most) continue;
+    claim.granted = claim.most;
+    pool -= claim.most;
+    weights -= claim.weight;
+  }
+}
+
+// A claim that its weight leaves below its least gets that, and the others divide the rest.
+void divide(std::vector<Claim> claims, const ResourceAmount& pool, bool divisible) {
+  std::ranges::stable_sort(
+      claims, [](const Claim& a, const Claim& b) { return a.most.times(b.weight) < b.most.times(a.weight); });
+  const auto falls_short = [](const Claim& claim) { return claim.granted < claim.least; };
+  Amount left = pool.amount;
+  do {
+    fill_by_weight(claims, left, divisible);
+    for (const Claim& claim : claims) {
+      claim.deserved->at(pool.dimension) = std::max(claim.granted, claim.least);
+      if (falls_short(claim)) left -= claim.least;
+    }
+  } while (std::erase_if(claims, falls_short) > 0);
+}
+
+}  // namespace
+
+FairShares::FairShares(const ResourceAccounts& accounts) {
+  for (const ResourceAmount& total : accounts.total().shares()) {
+    if (is_shared_out(accounts, total.dimension)) dimensions_.push_back(total.dimension);
+  }
+  std::ranges::sort(dimensions_, {}, [&](Dimension each) { return accounts.dimensions.resource(each); });
+
+  for (const Dimension each : dimensions_) {
+    Amount pool = accounts.in_service(each, Horizon::kSoon);
+    std::vector<Claim> claims;
+    for (const auto& [name, queue] : accounts.queues()) {
+      const QueueSettings& terms = queue.terms;
+      const Amount guarantee = amount_in(terms.guarantee, each).value_or(Amount());
+      const Amount wanted = queue.used[each] - queue.releasing[each] + queue.waiting[each];
+      const Amount most =
+          std::max(guarantee, std::min(wanted, amount_in(terms.capability, each).value_or(wanted)));
+      if (const std::optional<Amount> stated = amount_in(terms.deserved, each)) {
+        deserved_[name].at(each) = *stated;
+        pool -= std::min(*stated, most);
+      } else if (!most.is_zero()) {
+        claims.push_back({&deserved_[name], terms.weight, guarantee, most});
+      }
+    }
+    divide(std::move(claims), {each, pool}, accounts.dimensions.resource(each).text == "cpu");
+  }
+}
+
+const ResourceVector& FairShares::deserved(const QueueName& queue) const {
+  static const ResourceVector nothing;
+  const auto found = deserved_.find(queue);
+  return found == deserved_.end() ? nothing : found->second;
+}
+
+double FairShares::share(const ResourceAccounts& accounts, const QueueName& queue) const {
+  const Account& account = accounts.queue(queue);
+  const ResourceVector& due = deserved(queue);
+  double share = 0;
+  for (const Dimension each : dimensions_)
+    share = std::max(share, fraction_of(account.used_soon(each), due[each]));
+  return share;
+}
+
+bool is_shared_out(const ResourceAccounts& accounts, Dimension dimension) {
+  return dimension != kPods && !accounts.total()[dimension].is_zero();
+}
+
+double fraction_of(Amount part, Amount whole) {
+  if (part.is_zero()) return 0;
+  if (whole.is_zero()) return std::numeric_limits<double>::infinity();
+  // In units where thousandths would saturate.
+  if (std::max(part, whole).milli() == INT64_MAX)
+    return static_cast<double>(part.units()) / static_cast<double>(whole.units());
+  return static_cast<double>(part.milli()) / static_cast<double>(whole.milli());
+}
+
+}  // namespace picket::sched

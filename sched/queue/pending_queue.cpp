@@ -1,0 +1,329 @@
+#include "sched/queue/pending_queue.h"
+
+#include <algorithm>
+
+#include "sched/place/filters.h"
+#include "sched/preempt/preemption_scope.h"
+
+namespace picket::sched {
+namespace {
+
+// With more nodes than this, looking at each would cost more than trying to place the gang.
+constexpr std::size_t kNodesWorthChecking = 64;
+// The gangs behind so many shapes come to the front in their turn.
+constexpr int kFrontOfQueue = 8;
+
+bool limits_skew(const GangRequest& request) {
+  return std::ranges::any_of(request.pod_sets, [](const PodSetRequest& pod_set) {
+    return pod_set.requirements->rules.limits_skew();
+  });
+}
+
+bool has_room_for_some(const NodeAccount& node, const GangRequest& request, Horizon horizon) {
+  const auto fits = [&](const ResourceAmount& share) {
+    return share.amount <= node.free(share.dimension, horizon);
+  };
+  return std::ranges::any_of(request.pod_sets, [&](const PodSetRequest& pod_set) {
+    return std::ranges::all_of(pod_set.requirements->requests, fits);
+  });
+}
+
+// No fewer than fit there, up to `most`.
+std::int32_t pods_fitting(const std::vector<const NodeAccount*>& nodes, const GangRequest& request,
+                          std::int32_t most) {
+  std::int32_t sum = 0;
+  for (const NodeAccount* node : nodes) {
+    if (!has_room_for_some(*node, request, Horizon::kSoon)) continue;
+    std::int32_t count = most - sum;
+    for (const auto& [dimension, amount] : request.pod_sets.front().requirements->requests) {
+      if (request.pod_sets.size() == 1 && count > 1)
+        count = node->future_idle(dimension).holds(amount, count);
+    }
+    sum += count;
+  }
+  return sum;
+}
+
+}  // namespace
+
+bool could_help(const ResourceAccounts& accounts, const ChangedAccounts& changed, const GangRequest& request,
+                Horizon horizon) {
+  if (changed.terms || changed.queues.contains(request.queue)) return true;
+  // What any queue gives back on any node may lift what guarantees withhold.
+  if (!accounts.guaranteed().empty()) return true;
+  if (request.charges_quota && changed.quotas.contains(request.name_space)) return true;
+  if (changed.nodes.size() > kNodesWorthChecking || limits_skew(request)) return true;
+  return std::ranges::any_of(changed.nodes, [&](const NodeName& name) {
+    return has_room_for_some(accounts.nodes().at(name), request, horizon);
+  });
+}
+
+PendingQueue::PendingQueue(const PendingQueue& other)
+    : preemption_throttle(other.preemption_throttle),
+      gangs_(other.gangs_),
+      shapes_(other.shapes_),
+      skewed_(other.skewed_),
+      wait_groups_(other.wait_groups_),
+      queues_(other.queues_),
+      holders_(other.holders_) {
+  if (!other.gained_ || !other.gained_->empty()) gained_.reset();
+  std::map<const WaitGroup*, WaitGroup*> copies;
+  for (const auto& [condition, group] : other.wait_groups_) copies[&group] = &wait_groups_.at(condition);
+  for (auto& [key, shape] : shapes_) shape.group = copies[shape.group];
+}
+
+void PendingQueue::set(const Cluster& cluster, Serial gang, const GangRequest* request) {
+  const auto old = gangs_.find(gang);
+  const bool waited = old != gangs_.end() && !old->second.turn.elastic;
+  const Instant since = waited ? old->second.since : cluster.now.boot;
+  remove(gang);
+  if (request == nullptr) return;
+  add({request->shape(), order_of(cluster, gang, *request), since}, *request);
+  queues_.at(request->queue).fifo = cluster.accounts().queue(request->queue).terms.fifo;
+}
+
+void PendingQueue::add(const PendingGang& pending_gang, const GangRequest& request) {
+  gangs_.emplace(pending_gang.turn.gang, pending_gang);
+  if (pending_gang.turn.share > 0) holders_.insert(pending_gang.turn.gang);
+  Shape& shape = shapes_[pending_gang.shape];
+  if (shape.gangs.empty()) {
+    shape.request = request;
+    if (limits_skew(request)) skewed_.insert(pending_gang.shape);
+  } else {
+    unlist(shape);
+  }
+  shape.gangs.insert(pending_gang.turn);
+  shape.group = nullptr;
+  list(shape, true);
+}
+
+void PendingQueue::remove(Serial gang) {
+  const auto pending_gang = gangs_.extract(gang);
+  if (!pending_gang) return;
+  holders_.erase(gang);
+  const auto entry = shapes_.find(pending_gang.mapped().shape);
+  Shape& shape = entry->second;
+  const bool called = unlist(shape);
+  shape.gangs.erase(pending_gang.mapped().turn);
+  if (!shape.gangs.empty()) return list(shape, called);
+  if (queues_.at(shape.request.queue).heads.empty()) queues_.erase(shape.request.queue);
+  skewed_.erase(entry->first);
+  shapes_.erase(entry);
+}
+
+bool PendingQueue::unlist(const Shape& shape) {
+  const GangOrder& head = *shape.gangs.begin();
+  PerQueue& queue_entry = queues_.at(shape.request.queue);
+  queue_entry.heads.erase(head);
+  const bool called = queue_entry.called.erase(head) > 0;
+  if (shape.group == nullptr) return called;
+  std::set<GangOrder>& others = shape.group->heads.at(shape.request.queue);
+  others.erase(head);
+  if (others.empty()) {
+    shape.group->heads.erase(shape.request.queue);
+  } else if (called) {
+    queue_entry.called.insert(*others.begin());
+  }
+  return called;
+}
+
+void PendingQueue::list(const Shape& shape, bool called) {
+  const GangOrder& head = *shape.gangs.begin();
+  PerQueue& queue_entry = queues_[shape.request.queue];
+  queue_entry.heads.emplace(head, waiting_since(head.gang));
+  if (shape.group == nullptr) return void(queue_entry.called.insert(head));
+  std::set<GangOrder>& heads = shape.group->heads[shape.request.queue];
+  if (!heads.empty() && queue_entry.called.erase(*heads.begin()) > 0) called = true;
+  heads.insert(head);
+  if (called) queue_entry.called.insert(*heads.begin());
+}
+
+void PendingQueue::release(Shape& shape) {
+  unlist(shape);
+  shape.group = nullptr;
+  list(shape, true);
+}
+
+void PendingQueue::call(const WaitGroup& group) {
+  for (const auto& [queue, heads] : group.heads) queues_.at(queue).called.insert(*heads.begin());
+}
+
+void PendingQueue::deactivate(const WaitGroup& group) {
+  for (const auto& [queue, heads] : group.heads) queues_.at(queue).called.erase(*heads.begin());
+}
+
+bool PendingQueue::may_have_room(const WaitGroup& group) const {
+  return !gained_ || pods_fitting(*gained_, group.request, group.pods_short) == group.pods_short;
+}
+
+// Room that nobody took brings those that need more a little nearer.
+void PendingQueue::credit_unused_resources() {
+  for (auto& [condition, group] : wait_groups_) {
+    if (!gained_ || gained_->empty() || condition.kind != WakeCondition::Kind::kNodes) break;
+    if (group.pods_short > 1) group.pods_short -= pods_fitting(*gained_, group.request, group.pods_short - 1);
+  }
+  gained_.emplace();
+}
+
+bool PendingQueue::could_wake(const ResourceAccounts& accounts, const ChangedAccounts& changed,
+                              WakeCondition::Kind kind, const WaitGroup& group) const {
+  if (group.pods_short > 0) return may_have_room(group);
+  if (kind != WakeCondition::Kind::kQueue)
+    return could_help(accounts, changed, group.request, Horizon::kSoon);
+  return changed.queues.contains(group.request.queue) || !accounts.guaranteed().empty();
+}
+
+void PendingQueue::activate(const Cluster& cluster, const ChangedAccounts& changed) {
+  if (changed.empty()) return;
+  if (changed.terms) {
+    for (auto& [queue, queue_entry] : queues_) queue_entry.fifo = cluster.accounts().queue(queue).terms.fifo;
+    for (const Serial gang : std::set(holders_)) {
+      const GangRequest request = shape_with(gang).request;
+      set(cluster, gang, &request);
+    }
+    return activate_all();
+  }
+  const ResourceAccounts& accounts = cluster.accounts();
+  if (gained_ && gained_->size() + changed.nodes.size() > kNodesWorthChecking) gained_.reset();
+  for (const NodeName& name : changed.nodes) {
+    if (gained_) gained_->push_back(&accounts.nodes().at(name));
+  }
+  const auto call_while = [&](auto each, const auto& is_concerned, const auto& may_have_lifted) {
+    while (each != wait_groups_.end() && is_concerned(each->first)) {
+      if (may_have_lifted(each->first, each->second)) call(each->second);
+      each = each->second.heads.empty() ? wait_groups_.erase(each) : std::next(each);
+    }
+  };
+  call_while(
+      wait_groups_.begin(), [](const WakeCondition& at) { return at.kind != WakeCondition::Kind::kQuota; },
+      [&](const WakeCondition& at, const WaitGroup& group) {
+        return could_wake(accounts, changed, at.kind, group);
+      });
+  for (const NamespaceName& name : changed.quotas) {
+    call_while(
+        wait_groups_.lower_bound({WakeCondition::Kind::kQuota, name}),
+        [&](const WakeCondition& at) { return at.name_space == name; },
+        [](const WakeCondition&, const WaitGroup&) { return true; });
+  }
+}
+
+void PendingQueue::activate_all() {
+  gained_.reset();
+  std::erase_if(wait_groups_, [](const auto& each) { return each.second.heads.empty(); });
+  for (const auto& [condition, group] : wait_groups_) call(group);
+}
+
+void PendingQueue::activate_spread_constrained() {
+  for (const std::string& key : skewed_) release(shapes_.at(key));
+}
+
+void PendingQueue::activate_preemptors(const Cluster& cluster) {
+  if (!preemption_throttle.begin_round(cluster, shapes_.size())) return;
+  const FairShares shares(cluster.accounts());
+  for (auto& [key, shape] : shapes_) {
+    if (preemption_throttle.may_search(key) &&
+        !PreemptionScope::all_of(cluster, shares, shape.request).empty())
+      release(shape);
+  }
+}
+
+void PendingQueue::mark_unschedulable(const Cluster& cluster, Serial gang) {
+  Shape& shape = shapes_.at(shape_of(gang));
+  if (!shape.request.matched_terms.empty() || !cluster.accounts().anti_affinity_terms().empty()) {
+    const GangRequest request = next_request_of(cluster, gang).value();
+    if (request.matched_terms != shape.request.matched_terms) return set(cluster, gang, &request);
+  }
+  const WakeCondition condition = wake_condition_of(cluster, shape.request);
+  const auto [entry, is_new] = wait_groups_.try_emplace(condition);
+  WaitGroup& group = entry->second;
+  if (is_new) group.request = shape.request;
+  unlist(shape);
+  shape.group = &group;
+  list(shape, false);
+  if (condition.kind == WakeCondition::Kind::kNodes && !limits_skew(shape.request))
+    group.pods_short = pods_short(cluster, shape.request);
+  deactivate_equivalent(cluster, group, shape.request);
+}
+
+void PendingQueue::deactivate_equivalent(const Cluster& cluster, WaitGroup& group,
+                                         const GangRequest& refused) {
+  std::optional<std::vector<const Reservation*>> reserved;
+  for (const auto& [queue, heads] : group.heads) {
+    if (queue != refused.queue && !reserved) reserved = nodes_reserved_against(cluster, refused);
+    if (queue == refused.queue ||
+        nodes_reserved_against(cluster, shape_with(heads.begin()->gang).request) == *reserved) {
+      queues_.at(queue).called.erase(*heads.begin());
+    } else {
+      group.pods_short = std::min(group.pods_short, 1);
+    }
+  }
+}
+
+void PendingQueue::rank_queues(const ResourceAccounts& accounts, const FairShares& shares) {
+  for (auto& [queue, queue_entry] : queues_) queue_entry.turn = order_of(accounts, shares, queue);
+}
+
+const GangOrder* PendingQueue::next_in(PerQueue& queue_entry) {
+  // A shape that was held up has let calls go by, so what it last lacked says nothing.
+  if (queue_entry.is_strict()) {
+    const Serial first = queue_entry.heads.begin()->first.gang;
+    if (std::exchange(queue_entry.first_tried, first) != first) activate(first);
+    return !queue_entry.called.empty() && queue_entry.called.begin()->gang == first
+               ? &*queue_entry.called.begin()
+               : nullptr;
+  }
+  if (std::exchange(queue_entry.first_tried, {})) {
+    for (const auto& [head, since] : std::map(queue_entry.heads)) activate(head.gang);
+  }
+  return queue_entry.called.empty() ? nullptr : &*queue_entry.called.begin();
+}
+
+bool PendingQueue::is_blocked_by_fifo(Serial gang) const {
+  const PerQueue& queue_entry = queues_.at(shape_with(gang).request.queue);
+  return queue_entry.is_strict() && queue_entry.heads.begin()->first.gang != gang;
+}
+
+std::optional<Serial> PendingQueue::next() {
+  while (true) {
+    std::optional<OrderKey> first;
+    for (auto& [queue, queue_entry] : queues_) {
+      const GangOrder* turn = next_in(queue_entry);
+      if (turn == nullptr) continue;
+      const OrderKey place{queue_entry.turn, *turn};
+      if (!first || place < *first) first = place;
+    }
+    if (!first) {
+      credit_unused_resources();
+      return std::nullopt;
+    }
+    // Those before it have usually taken the room that it was called up for.
+    const WaitGroup* group = shape_with(first->turn.gang).group;
+    if (group == nullptr || may_have_room(*group)) return first->turn.gang;
+    deactivate(*group);
+  }
+}
+
+bool PendingQueue::has_competitor(Serial gang) const {
+  std::size_t called = 0;
+  for (const auto& [queue, queue_entry] : queues_) called += queue_entry.called.size();
+  return called > 1 || shape_with(gang).gangs.size() > 1;
+}
+
+std::vector<Serial> PendingQueue::ahead_of(Serial gang, Instant since,
+                                           const std::set<std::string>& skipped) const {
+  const OrderKey own{queues_.at(shape_with(gang).request.queue).turn, gangs_.at(gang).turn};
+  std::vector<OrderKey> places;
+  for (const auto& [queue, queue_entry] : queues_) {
+    int seen = 0;
+    for (const auto& [head, waiting] : queue_entry.heads) {
+      const OrderKey place{queue_entry.turn, head};
+      if (head.elastic || !(place < own) || is_blocked_by_fifo(head.gang)) break;
+      if (skipped.contains(shape_of(head.gang))) continue;
+      if (waiting <= since) places.push_back(place);
+      if (++seen == kFrontOfQueue) break;
+    }
+  }
+  return in_order(std::move(places));
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,105 @@
+#include "sched/queue/queue_limits.h"
+
+#include <algorithm>
+
+namespace picket::sched {
+namespace {
+
+constexpr std::array kQueueLimits = {QueueLimit::kCapability, QueueLimit::kGuarantees};
+
+}  // namespace
+
+std::vector<ResourceAmount> left_of_capability(const ResourceAccounts& accounts, const QueueName& queue,
+                                               const QueueUse& use) {
+  const QueueAccount& account = accounts.queue(queue);
+  std::vector<ResourceAmount> left = account.terms.capability;
+  for (ResourceAmount& share : left) share.amount -= use(queue, account, share.dimension);
+  return left;
+}
+
+std::vector<ResourceAmount> left_by_guarantees(const ResourceAccounts& accounts, const QueueName& queue,
+                                               Horizon horizon, const QueueUse& use) {
+  const QueueAccount& own = accounts.queue(queue);
+  std::vector<ResourceAmount> left;
+  for (const Dimension each : accounts.guaranteed()) {
+    Amount used;
+    Amount kept;
+    for (const auto& [name, account] : accounts.queues()) {
+      const Amount its_use = use(name, account, each);
+      used += its_use;
+      if (name == queue) continue;
+      kept += std::max(amount_in(account.terms.guarantee, each).value_or(Amount()) - its_use, Amount());
+    }
+    if (kept.is_zero()) continue;
+    // Where guarantees come to more than there is, each queue may still go up to its own.
+    const Amount unused = amount_in(own.terms.guarantee, each).value_or(Amount()) - use(queue, own, each);
+    left.push_back({each, std::max(accounts.in_service(each, horizon) - used - kept, unused)});
+  }
+  return left;
+}
+
+std::vector<ResourceAmount> left_in_queue(const ResourceAccounts& accounts, const QueueName& queue,
+                                          QueueLimit limit, Horizon horizon, const QueueExclusions& relief) {
+  const auto left_at = [&](Horizon at) {
+    const auto use = [&](const QueueName& name, const QueueAccount& account, Dimension each) {
+      if (at == Horizon::kNow) return account.used[each];
+      const auto relieved = relief.find(name);
+      return account.used_soon(each) - (relieved == relief.end() ? Amount() : relieved->second[each]);
+    };
+    return limit == QueueLimit::kCapability ? left_of_capability(accounts, queue, std::cref(use))
+                                            : left_by_guarantees(accounts, queue, at, std::cref(use));
+  };
+  std::vector<ResourceAmount> left = left_at(Horizon::kSoon);
+  if (horizon == Horizon::kSoon) return left;
+  for (const ResourceAmount& now : left_at(Horizon::kNow)) {
+    const auto soon = std::ranges::find(left, now.dimension, &ResourceAmount::dimension);
+    if (soon == left.end()) {
+      left.push_back(now);
+    } else {
+      soon->amount = std::min(soon->amount, now.amount);
+    }
+  }
+  return left;
+}
+
+ResourceVector total_requests(const GangRequest& request) {
+  ResourceVector requests;
+  for (const PodSetRequest& pod_set : request.pod_sets)
+    requests.add(pod_set.requirements->requests, pod_set.count);
+  return requests;
+}
+
+QueueExclusions own_promise(const GangRequest& request) { return {{request.queue, total_requests(request)}}; }
+
+std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, const GangRequest& request,
+                                            Horizon horizon, const QueueExclusions& relief) {
+  const QueueAccount& account = accounts.queue(request.queue);
+  if (account.terms.capability.empty() && accounts.guaranteed().empty()) return std::nullopt;
+  const ResourceVector requests = total_requests(request);
+  for (const QueueLimit limit : kQueueLimits) {
+    for (const auto& [each, left] : left_in_queue(accounts, request.queue, limit, horizon, relief)) {
+      // A cap that was lowered below its use still admits what asks for none of it.
+      if (requests[each].is_zero() || requests[each] <= left) continue;
+      const ResourceName& name = accounts.dimensions.resource(each);
+      OverQueue over{request.queue, limit, name, quantity_of(name, requests[each]), quantity_of(name, left)};
+      over.capability = quantity_of(name, amount_in(account.terms.capability, each).value_or(Amount()));
+      over.used = quantity_of(name, over.capability.amount() - left);
+      return over;
+    }
+  }
+  return std::nullopt;
+}
+
+std::int32_t allowed_by_queue(const ResourceAccounts& accounts, const GangRequest& request,
+                              const PodSetRequest& pod_set) {
+  std::int32_t count = pod_set.count;
+  for (const QueueLimit limit : kQueueLimits) {
+    for (const auto& [each, left] : left_in_queue(accounts, request.queue, limit, Horizon::kNow)) {
+      if (const std::optional<Amount> amount = amount_in(pod_set.requirements->requests, each))
+        count = left.holds(*amount, count);
+    }
+  }
+  return count;
+}
+
+}  // namespace picket::sched

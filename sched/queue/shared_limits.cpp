@@ -1,0 +1,152 @@
+#include "sched/queue/shared_limits.h"
+
+#include <algorithm>
+
+#include "sched/place/filters.h"
+#include "sched/queue/queue_limits.h"
+#include "sched/quota/quota_check.h"
+
+namespace picket::sched {
+namespace {
+
+const QuotaAccount& quota_behind(const ResourceAccounts& accounts, const GangRequest& request,
+                                 const SharedLimit& shared_limit) {
+  return accounts.name_space(request.name_space).quotas.at(shared_limit.quota);
+}
+
+std::vector<ResourceAmount> left_of_quota(const QuotaAccount& quota, const auto& use) {
+  std::vector<ResourceAmount> left;
+  left.reserve(quota.bounds.size());
+  for (const QuotaLimit& bound : quota.bounds)
+    left.push_back({bound.dimension, bound.hard.amount() - use(bound.dimension)});
+  return left;
+}
+
+// Goes through pods by their ends until there is what is asked. Nothing if there never is.
+std::optional<Availability> wait_through(const auto& ends, const ResourceVector& asked,
+                                         const std::vector<ResourceAmount>& left, const auto& give_back) {
+  ResourceVector back;
+  const auto is_met = [&](const ResourceAmount& each) {
+    return asked[each.dimension] <= std::max(each.amount + back[each.dimension], Amount());
+  };
+  Availability wait;
+  for (auto end = ends.begin(); !std::ranges::all_of(left, is_met); ++end) {
+    if (end == ends.end()) return std::nullopt;
+    give_back(end->second, back);
+    wait.available_at = end->first;
+  }
+  if (wait.available_at == kNoKnownEnd) return wait;
+  for (const auto& [each, amount] : back.shares())
+    wait.awaited.push_back({each, std::min(amount, asked[each])});
+  return wait;
+}
+
+}  // namespace
+
+std::vector<SharedLimit> shared_limits_of(const ResourceAccounts& accounts, const GangRequest& request) {
+  std::vector<SharedLimit> shared_limits;
+  for (const auto& [name, quota] : accounts.name_space(request.name_space).quotas) {
+    if (request.charges_quota) shared_limits.push_back({LimitLevel::kQuota, name});
+  }
+  if (!accounts.queue(request.queue).terms.capability.empty()) shared_limits.push_back({LimitLevel::kQueue});
+  if (!accounts.guaranteed().empty()) shared_limits.push_back({LimitLevel::kCluster});
+  return shared_limits;
+}
+
+ResourceVector asked_of(const ResourceAccounts& accounts, const GangRequest& request,
+                        const SharedLimit& shared_limit) {
+  return shared_limit.level == LimitLevel::kQuota
+             ? charge_to(quota_behind(accounts, request, shared_limit), request.pod_sets)
+             : total_requests(request);
+}
+
+std::vector<ResourceAmount> left_in(const ResourceAccounts& accounts, const GangRequest& request,
+                                    const SharedLimit& shared_limit, Horizon horizon) {
+  if (shared_limit.level != LimitLevel::kQuota) {
+    const QueueLimit limit =
+        shared_limit.level == LimitLevel::kQueue ? QueueLimit::kCapability : QueueLimit::kGuarantees;
+    return left_in_queue(accounts, request.queue, limit, horizon);
+  }
+  const QuotaAccount& quota = quota_behind(accounts, request, shared_limit);
+  return left_of_quota(quota, [&](Dimension each) {
+    return std::max(quota.used_soon(each), horizon == Horizon::kNow ? quota.used[each] : Amount());
+  });
+}
+
+std::vector<ResourceAmount> left_after(const Cluster& cluster, const GangRequest& request,
+                                       const SharedLimit& shared_limit, ExpectedLifetime ending) {
+  const ResourceAccounts& accounts = cluster.accounts();
+  const auto in_queue = [&](const QueueName& name, const QueueAccount& /*account*/, Dimension each) {
+    return cluster.expected_ends().of(name).held_longer_than(ending, each, {});
+  };
+  if (shared_limit.level == LimitLevel::kQueue) return left_of_capability(accounts, request.queue, in_queue);
+  if (shared_limit.level == LimitLevel::kCluster)
+    return left_by_guarantees(accounts, request.queue, Horizon::kSoon, in_queue);
+  const QuotaAccount& quota = quota_behind(accounts, request, shared_limit);
+  return left_of_quota(quota, [&](Dimension each) {
+    return cluster.expected_ends().of(request.name_space).held_longer_than(ending, each, quota.scopes);
+  });
+}
+
+Availability wait_for_limit(const Cluster& cluster, const GangRequest& request,
+                            const SharedLimit& shared_limit) {
+  const ResourceAccounts& accounts = cluster.accounts();
+  const ExpectedEnds& expected_ends = cluster.expected_ends();
+  const std::set<ExpectedEnds::End>& ends =
+      shared_limit.level == LimitLevel::kQuota   ? expected_ends.of(request.name_space).ends
+      : shared_limit.level == LimitLevel::kQueue ? expected_ends.of(request.queue).ends
+                                                 : expected_ends.ends();
+  const auto give_back = [&](Serial pod, ResourceVector& back) {
+    const PodRequirements& requirements = cluster.requirements(pod);
+    if (shared_limit.level != LimitLevel::kQuota) {
+      back.add(requirements.requests, 1);
+    } else if (quota_behind(accounts, request, shared_limit).covers(requirements)) {
+      back.add(requirements.charge, 1);
+      back.at(kPodRecords) = Amount();  // A pod's record outlasts it.
+    }
+  };
+  return wait_through(ends, asked_of(accounts, request, shared_limit),
+                      left_in(accounts, request, shared_limit, Horizon::kSoon), give_back)
+      .value_or(Availability{kNoKnownEnd});
+}
+
+std::optional<Availability> wait_for_node(const Cluster& cluster, const NodeName& name,
+                                          const Reservation::NodeClaim& node_claim) {
+  const NodeAccount& node = cluster.accounts().nodes().at(name);
+  ResourceVector asked;
+  for (const auto& [requirements, count] : node_claim.pods) {
+    if (failed_filter(name, node, *requirements)) return std::nullopt;
+    asked.add(requirements->requests, count);
+  }
+  std::vector<ResourceAmount> left = asked.shares();
+  for (ResourceAmount& share : left) share.amount = node.future_idle(share.dimension);
+  std::optional<Availability> wait = wait_through(
+      ends_on(cluster, node, ExpectedLifetime::kEnds), asked, left,
+      [&](Serial pod, ResourceVector& back) { back.add(cluster.requirements(pod).requests, 1); });
+  if (!wait) return std::nullopt;
+  // Pods that hold one of its ports, or are to be kept apart from it, must end too.
+  for (const auto& [at, pod] : ends_on(cluster, node, ExpectedLifetime::kStuck)) {
+    const PodRequirements& other = cluster.requirements(pod);
+    if (std::ranges::none_of(node_claim.pods, [&](const auto& own) { return conflicts(*own.first, other); }))
+      continue;
+    if (expected_lifetime_of(cluster.records().pod(pod)) != ExpectedLifetime::kEnds) return std::nullopt;
+    wait->available_at = std::max(wait->available_at, at);
+  }
+  return wait;
+}
+
+std::vector<ExpectedEnds::End> ends_on(const Cluster& cluster, const NodeAccount& node,
+                                       ExpectedLifetime ending) {
+  std::vector<ExpectedEnds::End> ends;
+  for (const std::set<Serial>* pods : {&node.holders, &node.promised}) {
+    for (const Serial serial : *pods) {
+      const Pod& pod = cluster.records().pod(serial);
+      if (pod.status.task != TaskStatus::kReleasing && expected_lifetime_of(pod) <= ending)
+        ends.emplace_back(cluster.expected_ends().end_of(serial), serial);
+    }
+  }
+  std::ranges::sort(ends);
+  return ends;
+}
+
+}  // namespace picket::sched

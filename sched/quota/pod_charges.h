@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sched/objects/pod.h"
+
+namespace picket::sched {
+
+// How a pod counts in one account.
+struct ChargeState {
+  bool used = false;
+  bool releasing = false;  // Part of `used`, and expected back soon.
+  bool pipelined = false;
+
+  bool operator==(const ChargeState&) const = default;
+};
+
+struct Charges {
+  NodeName node;
+  ChargeState room;    // On that node, and in its queue.
+  bool stuck = false;  // Part of room.used, and never promised to anyone.
+  ChargeState quota;
+  ChargeState record;  // In a quota's count/pods.
+
+  bool operator==(const Charges&) const = default;
+};
+
+// The accounting table. Every sum is made of these and nothing else, so no pod can count twice.
+Charges charges_of(const Pod& pod);
+
+}  // namespace picket::sched

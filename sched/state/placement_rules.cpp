@@ -1,0 +1,154 @@
+#include "sched/state/placement_rules.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/objects/pod.h"
+
+namespace picket::sched {
+namespace {
+
+PodMatcher matcher_of(const LabelSelector& pods, std::vector<NamespaceName> name_spaces,
+                      const NamespaceName& own) {
+  PodMatcher matcher{std::move(name_spaces)};
+  if (matcher.name_spaces.empty()) matcher.name_spaces = {own};
+  for (const auto& [key, value] : pods.labels) matcher.selector.push_back({key, Operator::kIn, {value}});
+  matcher.selector.insert(matcher.selector.end(), pods.expressions.begin(), pods.expressions.end());
+  for (const NamespaceName& name : matcher.name_spaces) matcher.key += name.text + ' ';
+  matcher.key += ':' + text_of(matcher.selector);
+  return matcher;
+}
+
+bool covers(const Toleration& toleration, const Taint& taint) {
+  return (toleration.key.empty() || toleration.key == taint.key) &&
+         (!toleration.effect || toleration.effect == taint.effect) &&
+         (toleration.test == TolerationTest::kExists || toleration.value == taint.value);
+}
+
+std::string spelled(const LabelRequirement& each) {
+  const std::string values = join(each.values, ",");
+  const bool one = each.values.size() == 1;
+  switch (each.test) {
+    case Operator::kIn:
+      return one ? each.key + '=' + values : fmt::format("{} in ({})", each.key, values);
+    case Operator::kNotIn:
+      return one ? each.key + "!=" + values : fmt::format("{} notin ({})", each.key, values);
+    case Operator::kExists:
+      return each.key;
+    case Operator::kDoesNotExist:
+      return '!' + each.key;
+    case Operator::kGt:
+      return each.key + '>' + values;
+    case Operator::kLt:
+      return each.key + '<' + values;
+  }
+  return {};
+}
+
+}  // namespace
+
+bool PodMatcher::matches(const PodIdentity& pod) const {
+  return std::ranges::count(name_spaces, pod.name_space) > 0 && sched::matches(selector, pod.labels);
+}
+
+bool PlacementRules::limits_skew() const {
+  return std::ranges::any_of(spread_constraints,
+                             [](const SpreadConstraint& each) { return each.max_skew.has_value(); });
+}
+
+std::optional<Seconds> PlacementRules::toleration_time(const Taint& taint) const {
+  Seconds longest(0);
+  for (const Toleration& toleration : tolerations) {
+    if (!covers(toleration, taint)) continue;
+    if (!toleration.lasts) return std::nullopt;
+    longest = std::max(longest, *toleration.lasts);
+  }
+  return longest;
+}
+
+std::string PlacementRules::key() const {
+  std::string key = spread ? "spread;" : "";
+  for (const HostPort& port : ports) key += text_of(port) + ';';
+  if (nodes.required) {
+    for (const NodeSelectorTerm& term : nodes.required->terms) key += fmt::format("on {};", text_of(term));
+  }
+  for (const PreferredNodes& each : nodes.preferred)
+    key += fmt::format("on {} by {};", text_of(each.term), each.weight);
+  for (const Toleration& each : tolerations) {
+    key += fmt::format("bears {} {} {};", text_of(Taint{each.key, each.value, each.effect}),
+                       name_of(each.test), each.lasts ? std::to_string(each.lasts->count()) : "");
+  }
+  for (const PodMatcher& pods : apart) key += fmt::format("apart {};", pods.key);
+  for (const WeightedAntiAffinity& each : preferred_anti_affinity)
+    key += fmt::format("apart {} by {};", each.pods.key, each.weight);
+  for (const SpreadConstraint& each : spread_constraints)
+    key += fmt::format("even {} by {};", each.pods.key, each.max_skew.value_or(0));
+  return key;
+}
+
+PodIdentity identity_of(const Metadata& metadata) {
+  PodIdentity identity{metadata.name_space, {}, metadata.labels};
+  if (const auto job = metadata.labels.find(kJobNameLabel); job != metadata.labels.end()) {
+    identity.gang = ObjectName(job->second);
+  } else if (metadata.annotations.contains(kGroupAnnotation)) {
+    identity.gang = ObjectName(metadata.annotations.at(kGroupAnnotation));
+  }
+  return identity;
+}
+
+// As in Kubernetes, a term with no selector matches no pod.
+PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
+  std::vector<ContainerPort> ports;
+  for (const std::vector<Container>* containers : {&spec.init_containers, &spec.containers}) {
+    for (const Container& each : *containers) ports.insert(ports.end(), each.ports.begin(), each.ports.end());
+  }
+  PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
+  const NamespaceName& own = metadata.name_space;
+  for (const PodTerm& term : spec.affinity.apart.required) {
+    if (term.pods) rules.apart.push_back(matcher_of(*term.pods, term.name_spaces, own));
+  }
+  for (const auto& [weight, term, unread] : spec.affinity.apart.preferred) {
+    if (term.pods)
+      rules.preferred_anti_affinity.push_back({matcher_of(*term.pods, term.name_spaces, own), weight});
+  }
+  for (const Spread& spread : spec.spreads) {
+    if (!spread.pods) continue;
+    PlacementRules::SpreadConstraint& added = rules.spread_constraints.emplace_back(
+        PlacementRules::SpreadConstraint{matcher_of(*spread.pods, {}, own)});
+    if (spread.when_unsatisfiable == Unsatisfiable::kDoNotSchedule) added.max_skew = spread.max_skew;
+  }
+  const auto placement = metadata.annotations.find(kPlacementAnnotation);
+  rules.spread = placement != metadata.annotations.end() && placement->second == "spread";
+  return rules;
+}
+
+std::vector<HostPort> host_ports(const std::vector<ContainerPort>& ports) {
+  std::vector<HostPort> sorted;
+  sorted.reserve(ports.size());
+  for (const ContainerPort& each : ports) sorted.push_back({each.port, each.protocol});
+  std::ranges::sort(sorted);
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+  return sorted;
+}
+
+std::string text_of(const HostPort& port) {
+  return fmt::format("{}/{}", port.number, name_of(port.protocol));
+}
+
+std::string text_of(const Taint& taint) {
+  return fmt::format("{}{}{}:{}", taint.key, taint.value.empty() ? "" : "=", taint.value,
+                     taint.effect ? name_of(*taint.effect) : "");
+}
+
+std::string text_of(const Selector& selector) {
+  std::vector<std::string> parts;
+  parts.reserve(selector.size());
+  for (const LabelRequirement& each : selector) parts.push_back(spelled(each));
+  return join(parts, ",");
+}
+
+std::string text_of(const NodeSelectorTerm& term) {
+  return text_of(term.labels) + (term.labels.empty() || term.names.empty() ? "" : ",") + text_of(term.names);
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "sched/state/gang.h"
+
+namespace picket::sched {
+
+// How long a Job that has fallen below its minimum may keep the rest of its room.
+inline constexpr Seconds kBelowMinimumTimeout{60};
+
+// The gangs that hold room which they may have to give up, so that finding none costs nothing.
+class PreemptionCandidates {
+ public:
+  struct Candidate {
+    Priority priority;
+    Serial gang;
+
+    // The lowest priority first, and then the youngest.
+    bool operator<(const Candidate& other) const {
+      return std::pair(priority, other.gang) < std::pair(other.priority, gang);
+    }
+  };
+  struct Lists {
+    std::set<Candidate> all;
+    std::set<Candidate> elastic;  // Those with members above their minimum.
+    std::map<NamespaceName, std::set<Candidate>> by_namespace;
+  };
+
+  void follow(const Gang& gang, const Metadata& owner, Instant now);
+  void forget(Serial gang);
+  // Counts an evicted pod that is stuck in for 1, and out for -1.
+  void count_stuck(const Eviction& eviction, std::int32_t count);
+  // A Job whose time to regain its minimum has run out.
+  std::optional<Serial> take_overdue(Instant now);
+
+  [[nodiscard]] const std::map<QueueName, Lists>& by_queue() const { return by_queue_; }
+  [[nodiscard]] const std::map<NamespaceName, std::set<Candidate>>& elastic() const { return elastic_; }
+  // How many of the evictions for this gang have left a pod that is still stuck.
+  [[nodiscard]] std::size_t stuck_evictions(Serial claimant) const;
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+
+ private:
+  struct Entry {
+    QueueName queue;
+    NamespaceName name_space;
+    Priority priority;
+    bool evictable = false;
+    bool elastic = false;
+    std::optional<Instant> recover_by;
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  void list(Serial gang, const Entry& entry, std::int32_t count);
+
+  std::unordered_map<Serial, Entry> entries_;
+  std::map<QueueName, Lists> by_queue_;
+  std::map<NamespaceName, std::set<Candidate>> elastic_;
+  std::set<std::pair<Instant, Serial>> below_minimum_;
+  std::map<Serial, std::map<Revision, std::int32_t>> stuck_victims_;
+};
+
+}  // namespace picket::sched
