@@ -341,7 +341,7 @@ void Agent::read_stale(Request request, OnReply done) {
       } else {
         reply =
             read(copy, sched::EventLog(std::move(state->events)), {state->members, raft_members}, request);
-        bring_up_to_date(reply, own, loop_.wall_time());
+        overlay_local_reports(reply, own, loop_.wall_time());
       }
     }
     loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });

@@ -166,26 +166,27 @@ Result<> give_grant(platform::PodSpec& spec, const sched::PodSpec& pod, const sc
 
 }  // namespace
 
-Variables device_variables(const sched::Assignment& assignment, const NodeContext& site,
+Variables device_variables(const sched::Assignment& assignment, const NodeContext& context,
                            std::size_t container, bool in_image) {
   Variables variables;
-  for (const auto& [resource, amount] : site.offered) {
+  for (const auto& [resource, amount] : context.offered) {
     if (sched::is_extended(resource))
-      show_devices(variables, {resource}, assignment.spec, site.devices, container, in_image);
+      show_devices(variables, {resource}, assignment.spec, context.devices, container, in_image);
   }
   for (const sched::DeviceGrant& grant : assignment.devices)
-    show_devices(variables, grant, assignment.spec, site.devices, container, in_image);
+    show_devices(variables, grant, assignment.spec, context.devices, container, in_image);
   return variables;
 }
 
-void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
+void add_device_access(platform::PodSpec& spec, const sched::Assignment& assignment,
+                       const NodeContext& context) {
   for (const sched::DeviceGrant& grant : assignment.devices) {
-    const Result<> given = give_grant(spec, assignment.spec, grant, site.devices);
+    const Result<> given = give_grant(spec, assignment.spec, grant, context.devices);
     if (!given) spec.device_fault = given.error().message;
   }
-  if (!site.devices.denies) return;
-  spec.counted_devices = site.devices.located;
-  for (const auto& [resource, row] : site.devices.rows) {
+  if (!context.devices.denies) return;
+  spec.counted_devices = context.devices.located;
+  for (const auto& [resource, row] : context.devices.rows) {
     for (const Device& device : row)
       std::ranges::copy(device.own.nodes, std::back_inserter(spec.counted_devices));
   }

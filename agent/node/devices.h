@@ -13,10 +13,11 @@ namespace picket::agent {
 using Variables = std::map<std::string, std::string>;
 
 // `container` counts init containers first. Of what the node offers, one that asked for none sees none.
-Variables device_variables(const sched::Assignment& assignment, const NodeContext& site,
+Variables device_variables(const sched::Assignment& assignment, const NodeContext& context,
                            std::size_t container, bool in_image);
 
 // Gives each container its device files and drivers, and the pod the list of what it may be denied.
-void give_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site);
+void add_device_access(platform::PodSpec& spec, const sched::Assignment& assignment,
+                       const NodeContext& context);
 
 }  // namespace picket::agent

@@ -14,7 +14,7 @@ constexpr std::size_t kCopiedBytesMax = std::size_t{2} << 20;
 constexpr std::size_t kHostnameLengthMax = 63;
 
 std::string field_value(const sched::Assignment& assignment, const std::string& path,
-                        const NodeContext& site) {
+                        const NodeContext& context) {
   using sched::PodField;
   const std::optional<PodField> field = named<PodField>(path);
   if (field == PodField::kName) return assignment.name.text;
@@ -23,14 +23,14 @@ std::string field_value(const sched::Assignment& assignment, const std::string& 
   if (field == PodField::kNode) return assignment.node.text;
   if (field == PodField::kServiceAccount)
     return assignment.spec.service_account.empty() ? "default" : assignment.spec.service_account;
-  if (field) return site.address;
+  if (field) return context.address;
   const auto found = assignment.field_values.find(path);
   return found == assignment.field_values.end() ? "" : found->second;
 }
 
 // Rounded up. With no limit, it is all that the node offers.
 std::string resource_value(const sched::PodSpec& pod, const sched::Container* container,
-                           const sched::ResourceFieldRef& ref, const NodeContext& site) {
+                           const sched::ResourceFieldRef& ref, const NodeContext& context) {
   for (const auto* list : {&pod.init_containers, &pod.containers}) {
     const auto other = std::ranges::find(*list, ref.container, &sched::Container::name);
     if (!ref.container.empty() && other != list->end()) container = &*other;
@@ -44,7 +44,7 @@ std::string resource_value(const sched::PodSpec& pod, const sched::Container* co
   };
   const bool is_limit = ref.resource.starts_with("limits.");
   std::int64_t amount = count_in(is_limit ? container->resources.limits : container->resources.requests);
-  if (is_limit && amount == 0) amount = count_in(site.offered);
+  if (is_limit && amount == 0) amount = count_in(context.offered);
   std::int64_t divisor = count(ref.divisor.value_or(sched::Quantity()));
   if (divisor <= 0) divisor = count(sched::Quantity::from_units(1));
   return std::to_string(amount / divisor + (amount % divisor != 0 ? 1 : 0));
@@ -52,9 +52,9 @@ std::string resource_value(const sched::PodSpec& pod, const sched::Container* co
 
 // Nothing for a key that is missing.
 std::optional<std::string> value_from(const sched::Assignment& assignment, const sched::Container& container,
-                                      const sched::EnvSource& from, const NodeContext& site) {
-  if (from.field) return field_value(assignment, from.field->path, site);
-  if (from.resource) return resource_value(assignment.spec, &container, *from.resource, site);
+                                      const sched::EnvSource& from, const NodeContext& context) {
+  if (from.field) return field_value(assignment, from.field->path, context);
+  if (from.resource) return resource_value(assignment.spec, &container, *from.resource, context);
   const std::optional<sched::KeyRef>& ref = from.secret ? from.secret : from.config_map;
   const sched::Config* config =
       ref ? sched::find_config(assignment, from.secret.has_value(), ref->name) : nullptr;
@@ -76,7 +76,7 @@ std::string hostname_of(const sched::Assignment& assignment, bool in_image) {
 }
 
 Environment::Environment(const sched::Assignment& assignment, const sched::Container& container,
-                         const NodeContext& site)
+                         const NodeContext& context)
     : values_{{"PICKET_NODE", assignment.node.text},
               {"PICKET_POD", assignment.name.text},
               {"PICKET_NAMESPACE", assignment.name_space.text}} {
@@ -102,7 +102,7 @@ Environment::Environment(const sched::Assignment& assignment, const sched::Conta
     if (overflowed()) return;
     if (!variable.from) {
       values_.insert_or_assign(variable.name, expand(variable.value));
-    } else if (const auto value = value_from(assignment, container, *variable.from, site)) {
+    } else if (const auto value = value_from(assignment, container, *variable.from, context)) {
       values_[variable.name] = charge(*value);
     }
   }

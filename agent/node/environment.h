@@ -26,7 +26,7 @@ std::string hostname_of(const sched::Assignment& assignment, bool in_image);
 class Environment {
  public:
   Environment(const sched::Assignment& assignment, const sched::Container& container,
-              const NodeContext& site);
+              const NodeContext& context);
 
   // Replaces $(NAME) with a variable that is set, and $$ with $.
   std::string expand(std::string_view text);

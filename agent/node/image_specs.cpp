@@ -43,18 +43,18 @@ std::optional<std::string> login_in(const sched::Config& secret) {
 
 }  // namespace
 
-bool runs_in_image(const sched::Container& container, const NodeContext& site) {
-  const std::vector<sched::Image> stand_ins(site.host_images.begin(), site.host_images.end());
+bool runs_in_image(const sched::Container& container, const NodeContext& context) {
+  const std::vector<sched::Image> stand_ins(context.host_images.begin(), context.host_images.end());
   return !container.image.empty() && !sched::Image(container).is_among(stand_ins);
 }
 
-void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
+void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
   std::size_t index = 0;
   bool any = false;
   for (const auto* list : {&assignment.spec.init_containers, &assignment.spec.containers}) {
     for (const sched::Container& container : *list) {
       platform::ContainerSpec& each = spec.containers[index++];
-      if (!runs_in_image(container, site)) continue;
+      if (!runs_in_image(container, context)) continue;
       each.image = platform::ImageSpec{.name = platform::ImageName(container.image.text),
                                        .policy = pull_policy_of(container)};
       any = true;

@@ -49,10 +49,10 @@ std::string hosts_volume(const sched::RoleOutline* role) {
 
 // A session starts with an empty environment, and would otherwise see every device of the node.
 // sshd has SetEnv only from OpenSSH 7.8, so the variables are options of the key.
-std::string session_options(const sched::Assignment& assignment, const NodeContext& site) {
+std::string session_options(const sched::Assignment& assignment, const NodeContext& context) {
   const std::size_t first = assignment.spec.init_containers.size();
-  const bool in_image = runs_in_image(assignment.spec.containers.at(0), site);
-  Variables variables = device_variables(assignment, site, first, in_image);
+  const bool in_image = runs_in_image(assignment.spec.containers.at(0), context);
+  Variables variables = device_variables(assignment, context, first, in_image);
   variables.insert({{"PICKET_NODE", assignment.node.text},
                     {"PICKET_POD", assignment.name.text},
                     {"PICKET_NAMESPACE", assignment.name_space.text}});
@@ -77,7 +77,7 @@ std::string with_key_options(std::string_view keys, const std::string& options) 
 
 // The plugin's directory has Volcano's files. /etc/ssh makes them work for any user, whatever its home.
 std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, const sched::SshPlugin& ssh,
-                                        const sched::SshKeyPair& derived, const NodeContext& site) {
+                                        const sched::SshKeyPair& derived, const NodeContext& context) {
   const auto as_lines = [](const std::string& text) { return text.ends_with('\n') ? text : text + '\n'; };
   const sched::SshKeyPair key = ssh.private_key.empty()
                                     ? derived
@@ -90,7 +90,7 @@ std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, con
           {ssh.directory + "/config", std::string(kSshConfig) + kSshIncludeMembers, own},
           {"/etc/ssh/id_job", key.secret, own, true},
           {"/etc/ssh/ssh_host_key", derived.secret, own, true},
-          {"/etc/ssh/authorized_keys", with_key_options(key.known, session_options(assignment, site))},
+          {"/etc/ssh/authorized_keys", with_key_options(key.known, session_options(assignment, context))},
           {"/etc/ssh/sshd_config", server},
           {"/etc/ssh/sshd_pam", kSshdPam}};
 }
@@ -119,7 +119,7 @@ std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing
 }
 
 platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing,
-                              const NodeContext& site, const platform::PodDirectory& shared) {
+                              const NodeContext& context, const platform::PodDirectory& shared) {
   const sched::JobOutline& job = *briefing.outline;
   const sched::Membership& member = *assignment.member;
   const sched::ListVariables lists = sched::list_variables(job, {member.role, member.index});
@@ -130,9 +130,10 @@ platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefin
   }
   const std::optional<sched::SshPlugin> ssh = sched::plugins_of(job.plugins).ssh;
   if (ssh)
-    std::ranges::move(ssh_files(assignment, *ssh, briefing.key, site), std::back_inserter(assignment.files));
+    std::ranges::move(ssh_files(assignment, *ssh, briefing.key, context),
+                      std::back_inserter(assignment.files));
 
-  platform::PodSpec spec = spec_of(assignment, site);
+  platform::PodSpec spec = spec_of(assignment, context);
   for (const std::string& name : lists.too_long) {
     // No file stands in for TF_CONFIG, and without the variable each member would train alone.
     if (name == "TF_CONFIG") {

@@ -13,6 +13,6 @@ namespace picket::agent {
 std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing);
 // `shared` is where those are.
 platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing,
-                              const NodeContext& site, const platform::PodDirectory& shared);
+                              const NodeContext& context, const platform::PodDirectory& shared);
 
 }  // namespace picket::agent

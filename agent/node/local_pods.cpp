@@ -81,7 +81,7 @@ std::optional<sched::Ref> object_named_in(const Request& request) {
 
 }  // namespace
 
-void bring_up_to_date(Reply& reply, const std::vector<LocalPod>& own, WallTime now) {
+void overlay_local_reports(Reply& reply, const std::vector<LocalPod>& own, WallTime now) {
   std::map<sched::TaskId, const sched::Report*> reports;
   for (const LocalPod& each : own) {
     if (each.report) reports[each.assignment.task] = &*each.report;

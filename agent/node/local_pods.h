@@ -15,7 +15,7 @@ struct LocalPod {
 };
 
 // A replica's copy ends at the last commit, while its node knows what its pods have done since.
-void bring_up_to_date(Reply& reply, const std::vector<LocalPod>& own, WallTime now);
+void overlay_local_reports(Reply& reply, const std::vector<LocalPod>& own, WallTime now);
 // For a worker, which has no copy. It refuses what it cannot know, and never calls an object missing.
 Reply read_local_pods(const std::vector<LocalPod>& own, const Request& request, WallTime now);
 

@@ -76,10 +76,10 @@ void PeerLists::save(store::Batch& batch) {
   }
 }
 
-platform::PodSpec PeerLists::spec_for(const sched::Assignment& assignment, const NodeContext& site) const {
+platform::PodSpec PeerLists::spec_for(const sched::Assignment& assignment, const NodeContext& context) const {
   const auto known = assignment.member ? jobs_.find(assignment.member->job) : jobs_.end();
-  if (known == jobs_.end()) return spec_of(assignment, site);
-  return member_spec(assignment, known->second, site, {directory_of(known->first)});
+  if (known == jobs_.end()) return spec_of(assignment, context);
+  return member_spec(assignment, known->second, context, {directory_of(known->first)});
 }
 
 std::string PeerLists::directory_of(sched::Serial job) const { return fmt::format("{}/{}", directory_, job); }

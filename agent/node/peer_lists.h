@@ -31,7 +31,7 @@ class PeerLists {
 
   // With all that its job's plugins give it.
   [[nodiscard]] platform::PodSpec spec_for(const sched::Assignment& assignment,
-                                           const NodeContext& site) const;
+                                           const NodeContext& context) const;
 
  private:
   [[nodiscard]] std::string directory_of(sched::Serial job) const;

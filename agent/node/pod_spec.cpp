@@ -58,15 +58,15 @@ platform::Privileges privileges_of(const sched::SecurityContext& security) {
 }
 
 platform::ContainerSpec container_spec(const sched::Assignment& assignment, const sched::Container& container,
-                                       const NodeContext& site, std::string& fault) {
-  Environment environment(assignment, container, site);
+                                       const NodeContext& context, std::string& fault) {
+  Environment environment(assignment, container, context);
   platform::ContainerSpec spec{.name = container.name.text, .env = environment.lines()};
   for (const auto* words : {&container.command, &container.args}) {
     for (const std::string& word : *words) spec.argv.push_back(environment.expand(word));
   }
   if (!container.command.empty() && container.command[0] != spec.argv[0]) spec.program = container.command[0];
   spec.only_args = container.command.empty();
-  spec.checks = probes_and_hooks_of(container, site.address, environment);
+  spec.checks = probes_and_hooks_of(container, context.address, environment);
   Result<std::vector<platform::Mount>> mounts = mounts_of(assignment.spec, container, environment);
   if (environment.overflowed()) mounts = fail("its variables and arguments expand to over 2 MiB");
   if (mounts) {
@@ -109,14 +109,15 @@ void add_device_variables(platform::ContainerSpec& spec, const sched::Container&
 }
 
 // What a container gets depends on whether it has an image, so that must be known by now.
-void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
+void add_devices(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
   std::size_t index = 0;
   for (const sched::Container* container : in_starting_order(assignment.spec)) {
     platform::ContainerSpec& each = spec.containers[index];
     add_device_variables(each, *container,
-                         device_variables(assignment, site, index++, each.image.has_value()), spec.warnings);
+                         device_variables(assignment, context, index++, each.image.has_value()),
+                         spec.warnings);
   }
-  give_devices(spec, assignment, site);
+  add_device_access(spec, assignment, context);
 }
 
 // For containers whose images are known.
@@ -155,7 +156,7 @@ platform::PodId pod_id_of(const sched::TaskId& task) {
                                                  : fmt::format("{}-{}", task.pod, task.attempt));
 }
 
-platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& site) {
+platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& context) {
   const sched::PodSpec& pod = assignment.spec;
   platform::PodSpec spec{
       .id = pod_id_of(assignment.task),
@@ -170,15 +171,15 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext
   for (const sched::Container* container : in_starting_order(pod)) {
     const std::size_t index = spec.containers.size();
     platform::ContainerSpec& each =
-        spec.containers.emplace_back(container_spec(assignment, *container, site, spec.fault));
+        spec.containers.emplace_back(container_spec(assignment, *container, context, spec.fault));
     if (index < pod.init_containers.size())
       each.role =
           sched::is_sidecar(*container) ? platform::ContainerRole::kSidecar : platform::ContainerRole::kInit;
   }
-  add_images(spec, assignment, site);
+  add_images(spec, assignment, context);
   add_isolation(spec, assignment);
-  add_volumes(spec, assignment, site);
-  add_devices(spec, assignment, site);
+  add_volumes(spec, assignment, context);
+  add_devices(spec, assignment, context);
   if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))
     spec.fault = sched::render(*missing).message;
   return spec;

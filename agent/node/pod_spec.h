@@ -8,6 +8,6 @@
 namespace picket::agent {
 
 platform::PodId pod_id_of(const sched::TaskId& task);
-platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& site);
+platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& context);
 
 }  // namespace picket::agent

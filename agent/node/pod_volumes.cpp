@@ -99,7 +99,7 @@ void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>
   }
 }
 
-std::string hosts_of(const sched::Assignment& assignment, const NodeContext& site, bool in_image) {
+std::string hosts_of(const sched::Assignment& assignment, const NodeContext& context, bool in_image) {
   const sched::PodSpec& pod = assignment.spec;
   std::string lines = hosts_lines(pod.host_aliases);
   std::string name = hostname_of(assignment, in_image);
@@ -111,12 +111,12 @@ std::string hosts_of(const sched::Assignment& assignment, const NodeContext& sit
   const std::string longer = pod.subdomain.empty() ? ""
                                                    : fmt::format("{0}.{1}.{2}.svc.cluster.local {0}.{1} ",
                                                                  name, pod.subdomain, assignment.name_space);
-  const std::string ip = is_ip_address(site.address) ? site.address : "127.0.0.1";
+  const std::string ip = is_ip_address(context.address) ? context.address : "127.0.0.1";
   return lines + fmt::format("{}\t{}{}\n", ip, longer, name);
 }
 
-void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
-  std::string hosts = hosts_of(assignment, site, std::ranges::any_of(spec.containers, has_image));
+void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
+  std::string hosts = hosts_of(assignment, context, std::ranges::any_of(spec.containers, has_image));
   if (hosts.empty()) return;
   spec.volumes.push_back({.name = kHostsVolume, .kind = VolumeKind::kHosts, .hosts = std::move(hosts)});
   const bool asked_for = !assignment.spec.hostname.empty() || !assignment.spec.host_aliases.empty();
@@ -176,7 +176,7 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
   return mounts;
 }
 
-void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site) {
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
   const sched::PodSpec& pod = assignment.spec;
   for (const sched::Volume& volume : pod.volumes) {
     if (sched::is_mounted(pod, volume.name)) spec.volumes.push_back(volume_of(assignment, volume, spec));
@@ -187,7 +187,7 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
   }
   const std::size_t of_manifest = spec.volumes.size();
   add_given_files(spec, assignment.files);
-  add_hosts(spec, assignment, site);
+  add_hosts(spec, assignment, context);
   add_ipc(spec, pod);
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
   if (std::ranges::all_of(spec.containers, has_image))

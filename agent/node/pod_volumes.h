@@ -12,7 +12,7 @@ namespace picket::agent {
 Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
                                                Environment& environment);
 // For a spec that has its limits and containers. It adds the mounts that every container gets.
-void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& site);
+void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context);
 
 inline constexpr const char* kHostsVolume = ".hosts";
 std::string hosts_lines(const std::vector<sched::HostAlias>& aliases);

@@ -15,7 +15,7 @@ using sched::Goal;
 
 constexpr Duration kRetrySaveAfter{1'000};
 
-bool is_decisive(const sched::Report& report) {
+bool has_final_result(const sched::Report& report) {
   const auto ended = [](const sched::ContainerStatus& each) { return each.state.terminated.has_value(); };
   return report.stage == sched::Stage::kGone || report.stage == sched::Stage::kUnprepared ||
          (!report.containers.empty() && std::ranges::all_of(report.containers, ended));
@@ -67,15 +67,15 @@ bool Runner::AssignedPod::could_run_twice() const {
 platform::Order Runner::order_for(const AssignedPod& task, platform::Goal goal) const {
   const sched::Assignment& assignment = task.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {peer_lists_.spec_for(assignment, site_), goal, grace, task.local.started_in};
+  return {peer_lists_.spec_for(assignment, context_), goal, grace, task.local.started_in};
 }
 
-Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext site,
+Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context,
                PeerLists briefings, OnReport on_report)
     : loop_(loop),
       storage_(storage),
       boot_(std::move(boot)),
-      site_(std::move(site)),
+      context_(std::move(context)),
       peer_lists_(std::move(briefings)),
       on_report_(std::move(on_report)),
       retry_(loop.timer([this] { flush(); })) {}
@@ -108,9 +108,10 @@ void Runner::take(Term term, const AssignmentUpdate& orders) {
     for (const auto& [id, task] : pods_) {
       if (!listed.contains(task.local.assignment.task)) withdrawn.push_back(task.local.assignment.task);
     }
-    for (const sched::TaskId& id : withdrawn) await_end_of(id);
+    for (const sched::TaskId& id : withdrawn) block_starts_until_ended(id);
     for (const sched::Assignment& assignment : orders.assigned) {
-      if (assignment.goal == Goal::kStop && assignment.grace == Duration(0)) await_end_of(assignment.task);
+      if (assignment.goal == Goal::kStop && assignment.grace == Duration(0))
+        block_starts_until_ended(assignment.task);
     }
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
@@ -119,7 +120,7 @@ void Runner::take(Term term, const AssignmentUpdate& orders) {
   flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
 
-void Runner::await_end_of(const sched::TaskId& id) {
+void Runner::block_starts_until_ended(const sched::TaskId& id) {
   const auto found = pods_.find(pod_id_of(id));
   if (found == pods_.end() || !found->second.started()) return;
   const std::optional<sched::Report>& report = found->second.report;
@@ -177,8 +178,8 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
 }
 
 void Runner::take_devices(Inventory devices, sched::ResourceList offered) {
-  site_.devices = std::move(devices);
-  site_.offered = std::move(offered);
+  context_.devices = std::move(devices);
+  context_.offered = std::move(offered);
   for (auto& [id, task] : pods_) {
     if (task.goal() > Goal::kRun || !task.local.result.empty()) continue;
     const std::vector<sched::DeviceGrant> before = task.local.assignment.devices;
@@ -189,7 +190,7 @@ void Runner::take_devices(Inventory devices, sched::ResourceList offered) {
 }
 
 void Runner::name_devices(sched::Assignment& assignment) const {
-  for (sched::DeviceGrant& grant : assignment.devices) site_.devices.name_devices(grant, devices_held());
+  for (sched::DeviceGrant& grant : assignment.devices) context_.devices.name_devices(grant, devices_held());
 }
 
 // One that has its result may have left processes behind, or be long gone and not reported so yet.
@@ -237,7 +238,7 @@ void Runner::observe(const platform::PodState& state) {
   if (!task.local.result.empty()) {
     task.output_unsynced |= lacks_result(*task.report, task.local);
     restore_result(*task.report, task.local);
-  } else if (task.started() && is_decisive(*task.report)) {
+  } else if (task.started() && has_final_result(*task.report)) {
     task.local.result = task.report->containers;
     task.local.init_result = task.report->init_containers;
     task.local.out_of_time = task.report->out_of_time;
@@ -358,7 +359,7 @@ std::vector<sched::Report> Runner::reports() const {
 
 std::vector<std::string> Runner::shortfalls() const {
   std::vector<std::string> sentences = supervisor_->shortfalls();
-  std::ranges::copy(site_.devices.shortfalls, std::back_inserter(sentences));
+  std::ranges::copy(context_.devices.shortfalls, std::back_inserter(sentences));
   return sentences;
 }
 

@@ -25,7 +25,7 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext site, PeerLists briefings,
+  Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists briefings,
          OnReport on_report);
   Result<> adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open);
 
@@ -33,7 +33,7 @@ class Runner {
   // All that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
   [[nodiscard]] std::vector<LocalPod> pods() const;
-  void move_to(const sched::IpAddress& address) { site_.address = address.text; }
+  void move_to(const sched::IpAddress& address) { context_.address = address.text; }
   // The node's devices have changed, and with them what it offers.
   void take_devices(Inventory devices, sched::ResourceList offered);
   void read_output(const ReadOutput& read, OnReply done);
@@ -66,7 +66,7 @@ class Runner {
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void name_devices(sched::Assignment& assignment) const;
   void withdraw(const sched::TaskId& id);
-  void await_end_of(const sched::TaskId& id);
+  void block_starts_until_ended(const sched::TaskId& id);
   void drop_unused_peer_lists();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);
@@ -81,7 +81,7 @@ class Runner {
   EventLoop& loop_;
   Storage& storage_;
   const platform::BootId boot_;
-  NodeContext site_;
+  NodeContext context_;
   PeerLists peer_lists_;
   OnReport on_report_;
   std::map<platform::PodId, AssignedPod> pods_;

@@ -18,7 +18,7 @@ void Runner::read_usage(OnReply done) {
   const auto answer = [this, done = std::move(done)](const platform::Usage& measured) {
     NodeUsage usage{loop_.wall_time(), measured.window, amounts_in(measured.machine)};
     for (const auto& [id, load] : measured.pods) {
-      if (tasks_.contains(id)) usage.tasks.push_back({tasks_.at(id).local.assignment.task, amounts_in(load)});
+      if (pods_.contains(id)) usage.tasks.push_back({pods_.at(id).local.assignment.task, amounts_in(load)});
     }
     done({.usage = std::move(usage)});
   };

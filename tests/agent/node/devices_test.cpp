@@ -147,7 +147,7 @@ class Gpus : public testing::Test {
     platform::PodSpec spec;
     spec.containers.resize(indexes.size());
     if (in_image) spec.containers.front().image = platform::ImageSpec();
-    give_devices(spec, assigned(indexes), site);
+    add_device_access(spec, assigned(indexes), site);
     return spec;
   }
 
@@ -205,7 +205,7 @@ TEST_F(Gpus, AUuidFollowsItsGpuToAnotherMinorNumberOrIsNotCounted) {
   drive("0000:03:00.0", 0, "GPU-b");
   EXPECT_THAT(found(), ElementsAre("GPU-a /dev/nvidia1", "GPU-b /dev/nvidia0"));
   platform::PodSpec restarted{.containers = {{}}};
-  give_devices(restarted, granted, site);
+  add_device_access(restarted, granted, site);
   EXPECT_THAT(restarted.containers[0].devices.nodes,
               ElementsAre(testing::Field(&platform::DeviceNode::host_path, "/dev/nvidia1")));
 
