@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(picket VERSION 0.1.0 LANGUAGES CXX)
 
 option(PICKET_SANITIZE "Build with ASan and UBSan, dynamically linked" OFF)
+option(PICKET_PRECOMPILE "Precompile the headers that most of a target includes" OFF)
 option(PICKET_FUZZ "Build the parsers alone, for clang's libFuzzer" OFF)
 set(PICKET_RAFT_PREFIX "" CACHE PATH "Where libraft-dev 0.22.1 is unpacked, if not installed")
 
@@ -15,10 +16,16 @@ set(CMAKE_CXX_FLAGS_RELEASE "-Os -fno-pie")
 set(CMAKE_EXE_LINKER_FLAGS_RELEASE -no-pie)
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
-# g++ 12 takes each move of a std::variant for a read of its other alternatives, and a unit's files for headers.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-psabi
-                    -Wno-maybe-uninitialized -Wno-subobject-linkage
                     -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 takes each move of a std::variant for a read of its other alternatives, and a unit's files for headers.
+  add_compile_options(-Wno-maybe-uninitialized -Wno-subobject-linkage)
+else()
+  # With these, clang warns of what g++ does.
+  set(PICKET_CONVERSION_WARNINGS -Wno-sign-conversion)
+  add_compile_options(-Wsign-compare -Wno-missing-braces -Wno-unused-const-variable)
+endif()
 add_compile_definitions(_FILE_OFFSET_BITS=64 _GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,--gc-sections)
 if(PICKET_SANITIZE)

@@ -16,7 +16,16 @@ function(picket_units sources_variable)
   set(${sources_variable} ${units} PARENT_SCOPE)
 endfunction()
 
-# A library of every source in the current folder, built only if its includes keep to the layers.
+# Parsing a target's common headers takes longer than compiling most of its folders.
+function(picket_precompile target)
+  if(PICKET_PRECOMPILE)
+    list(TRANSFORM ARGN REPLACE "^[^<].*" "${PROJECT_SOURCE_DIR}/\\0")
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h ${ARGN})
+  endif()
+endfunction()
+
+# A library of every source in the current folder, built only if its includes keep to the layers. The other
+# arguments are the headers to precompile.
 function(picket_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
@@ -34,7 +43,10 @@ function(picket_layer name)
   endif()
   picket_units(sources)
   add_library(${name} STATIC ${sources} layers.ok)
-  target_compile_options(${name} PRIVATE -Wconversion)
+  target_compile_options(${name} PRIVATE -Wconversion ${PICKET_CONVERSION_WARNINGS})
+  if(ARGN)
+    picket_precompile(${name} ${ARGN})
+  endif()
 endfunction()
 
 # Links a target with Debian's static archives of these libraries.
@@ -61,11 +73,16 @@ function(picket_proto layer name)
   target_include_directories(${layer} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 endfunction()
 
-# <layer>_tests, from every source directly in the current folder. Tests find their data under PICKET_TESTS_DIR.
+# <layer>_tests, from every source under the current folder that is in no library of its own. The other arguments
+# are the headers to precompile. Tests find their data under PICKET_TESTS_DIR.
 function(picket_unit_tests layer)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/tests/fuzz/targets/")
   picket_units(sources)
   add_executable(${layer}_tests ${sources})
+  if(ARGN)
+    picket_precompile(${layer}_tests <gmock/gmock.h> ${ARGN})
+  endif()
   # Optimising test bodies would double their build time and check nothing more.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_compile_definitions(${layer}_tests PRIVATE PICKET_TESTS_DIR="tests")

@@ -144,6 +144,8 @@ need_bench_tools() {
   unpack "$slurm_root" "$native" slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 }
 
+need_quick_tools() { need_packages clang-19 mold; }
+
 need_fuzz_tools() { need_packages clang-19 libclang-rt-19-dev llvm-19; }
 
 need_lint_tools() { need_packages git clang-format-19 clang-tidy-19 shellcheck python3-flake8; }

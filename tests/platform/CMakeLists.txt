@@ -2,7 +2,7 @@ add_executable(hold ../fixtures/hold.cpp ../fixtures/stalled_files.cpp ../fixtur
 add_executable(bad_disk ../fixtures/bad_disk.cpp)
 add_executable(old_kernel ../fixtures/old_kernel.cpp)
 
-picket_unit_tests(platform)
+picket_unit_tests(platform platform/spec/pod.h)
 if(CMAKE_CROSSCOMPILING)
   # Pods run the host's programs, and the emulator has no ptrace.
   target_compile_definitions(platform_tests PRIVATE PICKET_HOLD="${PROJECT_SOURCE_DIR}/build/hold")

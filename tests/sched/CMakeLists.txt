@@ -1,3 +1,3 @@
-picket_unit_tests(sched)
+picket_unit_tests(sched sched/scheduler.h)
 find_package(rapidcheck CONFIG REQUIRED)
 target_link_libraries(sched_tests PRIVATE rapidcheck)
