@@ -156,7 +156,7 @@ class Parts {
     if (local.identity->location != location || local.tasks.empty()) return {};
     std::vector<platform::Order> stops;
     std::set<platform::PodId> left;
-    for (const LocalPod& task : local.tasks) {
+    for (const PodRecord& task : local.tasks) {
       stops.push_back({.spec = spec_of(task.assignment, {}), .goal = platform::Goal::kStopped});
       left.insert(stops.back().spec.id);
     }

@@ -31,13 +31,13 @@ std::string address_of(std::uint64_t member) { return std::to_string(member); }
 
 // The caller owns the result until a step consumes it.
 raft_configuration to_configuration(const pb::Configuration& configuration) {
-  raft_configuration configuration;
-  raft_configuration_init(&configuration);
+  raft_configuration converted;
+  raft_configuration_init(&converted);
   for (const pb::RaftMember& raft_member : configuration.raft_members())
-    PICKET_CHECK(raft_configuration_add(&configuration, raft_member.member(),
+    PICKET_CHECK(raft_configuration_add(&converted, raft_member.member(),
                                         address_of(raft_member.member()).c_str(),
                                         raft_member.voter() ? RAFT_VOTER : RAFT_STANDBY) == 0);
-  return configuration;
+  return converted;
 }
 
 raft_snapshot_metadata to_metadata(const pb::Applied& applied) {

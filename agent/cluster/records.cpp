@@ -157,6 +157,6 @@ store::Record record_of(const sched::Briefing& briefing) {
 }
 store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
 store::Record record_of(const LastStart& start) { return record(kLastStart, "", start); }
-store::Record record_of(const LocalPod& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
+store::Record record_of(const PodRecord& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
 
 }  // namespace picket::agent

@@ -64,7 +64,7 @@ struct ReplicatedState {
 };
 
 // A task that this node has started, or is about to.
-struct LocalPod {
+struct PodRecord {
   sched::Assignment assignment;
   platform::BootId started_in;
   // These four are set together, once its outcome is decided.
@@ -107,7 +107,7 @@ struct LocalState {
   std::optional<Identity> identity;
   KnownPeers known_peers;
   Fence fence;
-  std::vector<LocalPod> tasks;
+  std::vector<PodRecord> tasks;
   std::vector<sched::Briefing> briefings;
   LastStart last_start;
 };
@@ -134,7 +134,7 @@ store::Record record_of(const KnownPeers& known_peers);
 store::Record record_of(const Fence& fence);
 store::Record record_of(const LastStart& start);
 store::Record record_of(const sched::Briefing& briefing);
-store::Record record_of(const LocalPod& task);
+store::Record record_of(const PodRecord& task);
 
 // Exchanges a member's records for one that keeps it out for good.
 void add_removal(const Member& member, store::Batch& batch);

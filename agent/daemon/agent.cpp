@@ -62,7 +62,7 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
   leader_session_.learn(known_peers_);
 }
 
-Result<> Agent::adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open) {
+Result<> Agent::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open) {
   PICKET_TRY(runner_.adopt(std::move(tasks), open));
   std::ranges::move(runner_.shortfalls(), std::back_inserter(setup_.facts.shortfalls));
   for (const std::string& controller : runner_.enforced())

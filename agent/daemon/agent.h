@@ -39,7 +39,7 @@ class Agent final : public Service {
 
   Agent(EventLoop& loop, Network& network, store::Database& database, const LocalState& local, Setup setup);
   // Call once, before the loop runs.
-  Result<> adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open);
+  Result<> adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open);
 
   void ask(Request request, OnReply done) override;
   [[nodiscard]] Result<> ready() const override;

@@ -25,7 +25,7 @@ bool is_over(sched::Stage stage) {
   return stage == sched::Stage::kUnprepared || stage >= sched::Stage::kStuck;
 }
 
-bool lacks_result(const sched::Report& report, const LocalPod& local) {
+bool lacks_result(const sched::Report& report, const PodRecord& local) {
   const auto agree = [](const sched::ContainerStatus& saved, const sched::ContainerStatus& found) {
     return !saved.state.terminated ||
            (found.state.terminated && found.state.terminated->reason == saved.state.terminated->reason);
@@ -34,7 +34,7 @@ bool lacks_result(const sched::Report& report, const LocalPod& local) {
 }
 
 // A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
-void restore_result(sched::Report& report, const LocalPod& local) {
+void restore_result(sched::Report& report, const PodRecord& local) {
   report.containers = local.result;
   report.out_of_time = local.out_of_time;
   report.evicted = local.evicted;
@@ -44,7 +44,7 @@ void restore_result(sched::Report& report, const LocalPod& local) {
 }
 
 // The supervisor knows no exit of a resumed task if its files went with the node's records.
-bool was_lost_with_records(const sched::Report& report, const LocalPod& local) {
+bool was_lost_with_records(const sched::Report& report, const PodRecord& local) {
   return local.started_in.text == kUnknownBoot &&
          std::ranges::any_of(report.containers, [](const sched::ContainerStatus& each) {
            return each.state.terminated && each.state.terminated->reason == "ContainerStatusUnknown";
@@ -80,9 +80,9 @@ Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeCon
       on_report_(std::move(on_report)),
       retry_(loop.timer([this] { flush(); })) {}
 
-Result<> Runner::adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open) {
+Result<> Runner::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open) {
   std::vector<platform::Order> known;
-  for (LocalPod& local : tasks) {
+  for (PodRecord& local : tasks) {
     AssignedPod& task = pods_[pod_id_of(local.assignment.task)];
     task.local = std::move(local);
     task.intent_saved = true;

@@ -27,7 +27,7 @@ class Runner {
 
   Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists briefings,
          OnReport on_report);
-  Result<> adopt(std::vector<LocalPod> tasks, const OpenSupervisor& open);
+  Result<> adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open);
 
   void take(Term term, const AssignmentUpdate& orders);
   // All that the leader may not have committed yet.
@@ -47,7 +47,7 @@ class Runner {
 
  private:
   struct AssignedPod {
-    LocalPod local;  // On disk from the time that `started_in` is set.
+    PodRecord local;  // On disk from the time that `started_in` is set.
     std::optional<sched::Report> report;
     // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
     bool end_unsaved = false;

@@ -36,7 +36,7 @@ store::Batch records_to_resume(const Reply& reply) {
   store::Batch batch{{record_of(reply.joined->known_peers)}};
   for (const sched::Assignment& assignment : reply.assignments) {
     if (assignment.goal != sched::Goal::kPrepare)
-      batch.puts.push_back(record_of(LocalPod{assignment, platform::BootId(kUnknownBoot)}));
+      batch.puts.push_back(record_of(PodRecord{assignment, platform::BootId(kUnknownBoot)}));
   }
   for (const sched::Briefing& briefing : reply.briefings) batch.puts.push_back(record_of(briefing));
   return batch;

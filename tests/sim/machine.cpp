@@ -18,7 +18,7 @@ bool log_is_empty(store::sql::Connection& database) {
 
 void forget_tasks(store::Database& database) {
   store::Batch batch;
-  for (const agent::LocalPod& task : must(database.local_records().and_then(agent::read_local)).tasks)
+  for (const agent::PodRecord& task : must(database.local_records().and_then(agent::read_local)).tasks)
     batch.deletes.push_back(agent::key_of(task.assignment.task));
   must(database.write_local(batch));
 }
