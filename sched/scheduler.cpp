@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "sched/admission.h"
-#include "sched/configs.h"
-#include "sched/confinement.h"
-#include "sched/cron/runs.h"
+#include "sched/admission/admission.h"
+#include "sched/admission/tenant_confinement.h"
 #include "sched/explain/dry_run.h"
 #include "sched/explain/gang_report.h"
+#include "sched/explain/view.h"
+#include "sched/kinds/cron_job/controller.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
-#include "sched/lifecycle/settle.h"
-#include "sched/view.h"
+#include "sched/lifecycle/scheduling_cycle.h"
+#include "sched/state/configs.h"
 
 namespace picket::sched {
 
@@ -58,11 +58,11 @@ Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, 
   return state_->written(serial);
 }
 
-void Scheduler::node_heard(const NodeFacts& facts, Now now) { hear_node(state_->at(now), facts); }
+void Scheduler::node_heard(const NodeFacts& facts, Now now) { register_node(state_->at(now), facts); }
 
-void Scheduler::node_away(const NodeName& node, Now now) { miss_node(state_->at(now), node); }
+void Scheduler::node_away(const NodeName& node, Now now) { mark_node_away(state_->at(now), node); }
 
-void Scheduler::node_silent(const NodeName& node, Now now) { lose_node(state_->at(now), node); }
+void Scheduler::node_silent(const NodeName& node, Now now) { mark_node_silent(state_->at(now), node); }
 
 void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
   apply_report(state_->at(now), node, report);
@@ -71,8 +71,8 @@ void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
 void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.jobs.finished_kept = count; }
 
 std::vector<Change> Scheduler::step(Now now) {
-  settle(state_->at(now), state_->pending);
-  while (tend_cron_jobs(state_->cluster)) settle(state_->cluster, state_->pending);
+  run_scheduling_cycle(state_->at(now), state_->pending);
+  while (tend_cron_jobs(state_->cluster)) run_scheduling_cycle(state_->cluster, state_->pending);
   return state_->cluster.take_changes();
 }
 

@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "base/time.h"
-#include "sched/assignment.h"
-#include "sched/cron/schedule.h"
+#include "sched/explain/overview.h"
 #include "sched/explain/report_types.h"
-#include "sched/objects/object.h"
-#include "sched/overview.h"
-#include "sched/page.h"
-#include "sched/refusal.h"
-#include "sched/selector.h"
-#include "sched/step.h"
-#include "sched/tenant.h"
+#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/object.h"
+#include "sched/model/page.h"
+#include "sched/model/pod/assignment.h"
+#include "sched/model/pod/tenant.h"
+#include "sched/model/step.h"
+#include "sched/model/values/refusal.h"
+#include "sched/model/values/selector.h"
 
 namespace picket::sched {
 

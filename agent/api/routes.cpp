@@ -23,7 +23,7 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/http/parameters.h"
 #include "base/text.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

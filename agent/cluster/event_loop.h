@@ -8,7 +8,7 @@
 #include "agent/protocol/address.h"
 #include "agent/protocol/member.h"
 #include "base/time.h"
-#include "sched/cron/schedule.h"
+#include "sched/kinds/cron_job/schedule.h"
 
 // The mesh's logic takes its clock, threads and network from here, so that a simulation can run the real
 // code.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/protocol/member.h"
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 
 namespace picket::agent {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Pods as a message to the operator names them.
 namespace picket::agent {

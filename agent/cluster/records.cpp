@@ -15,7 +15,7 @@ constexpr std::string_view kFormerMember = "FormerMember";
 constexpr std::string_view kAppliedWrites = "Outcomes";
 constexpr std::string_view kIdentity = "Identity";
 constexpr std::string_view kKnownPeers = "Roster";
-constexpr std::string_view kBriefing = "Briefing";
+constexpr std::string_view kPeerList = "Briefing";
 constexpr std::string_view kFence = "Fence";
 constexpr std::string_view kLastStart = "LastStart";
 constexpr std::string_view kCredential = "Credential";
@@ -76,7 +76,7 @@ Result<> add(const store::Record& record, LocalState& state) {
   const std::string& kind = record.key.kind.text;
   if (kind == kIdentity) return read(record, state.identity.emplace());
   if (kind == kKnownPeers) return read(record, state.known_peers);
-  if (kind == kBriefing) return read(record, state.briefings.emplace_back());
+  if (kind == kPeerList) return read(record, state.peer_lists.emplace_back());
   if (kind == kFence) return read(record, state.fence);
   if (kind == kLastStart) return read(record, state.last_start);
   if (kind == kTask) return read(record, state.tasks.emplace_back());
@@ -118,8 +118,8 @@ store::Key key_of(const sched::TaskId& task) {
   return {store::RecordKind(kTask), fmt::format("{}.{}", task.pod, task.attempt)};
 }
 
-store::Key key_of(const sched::Briefing& briefing) {
-  return {store::RecordKind(kBriefing), fmt::format("{}", briefing.job)};
+store::Key key_of(const sched::PeerList& peer_list) {
+  return {store::RecordKind(kPeerList), fmt::format("{}", peer_list.job)};
 }
 
 store::Record record_of(const sched::Object& object) {
@@ -152,8 +152,8 @@ store::Record record_of(const AppliedWrites& outcomes) {
 
 store::Record record_of(const Identity& identity) { return record(kIdentity, "", identity); }
 store::Record record_of(const KnownPeers& known_peers) { return record(kKnownPeers, "", known_peers); }
-store::Record record_of(const sched::Briefing& briefing) {
-  return {key_of(briefing), wire::encode(briefing)};
+store::Record record_of(const sched::PeerList& peer_list) {
+  return {key_of(peer_list), wire::encode(peer_list)};
 }
 store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
 store::Record record_of(const LastStart& start) { return record(kLastStart, "", start); }

@@ -108,7 +108,7 @@ struct LocalState {
   KnownPeers known_peers;
   Fence fence;
   std::vector<PodRecord> tasks;
-  std::vector<sched::Briefing> briefings;
+  std::vector<sched::PeerList> peer_lists;
   LastStart last_start;
 };
 
@@ -121,7 +121,7 @@ bool is_membership_record(const store::Key& key);
 store::Key key_of(const sched::Object& object);
 store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::TaskId& task);
-store::Key key_of(const sched::Briefing& briefing);
+store::Key key_of(const sched::PeerList& peer_list);
 
 store::Record record_of(const sched::Object& object);
 store::Record record_of(const Credential& credential);
@@ -133,7 +133,7 @@ store::Record record_of(const Identity& identity);
 store::Record record_of(const KnownPeers& known_peers);
 store::Record record_of(const Fence& fence);
 store::Record record_of(const LastStart& start);
-store::Record record_of(const sched::Briefing& briefing);
+store::Record record_of(const sched::PeerList& peer_list);
 store::Record record_of(const PodRecord& task);
 
 // Exchanges a member's records for one that keeps it out for good.

@@ -9,7 +9,7 @@
 
 #include "agent/codec/yaml.h"
 #include "base/text.h"
-#include "sched/names.h"
+#include "sched/model/values/names.h"
 
 namespace picket::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "platform/teardown/cgroup_owner.h"
-#include "sched/objects/teardown.h"
+#include "sched/model/pod/teardown.h"
 
 // What `picket inspect` shows.
 namespace picket::agent {

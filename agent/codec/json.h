@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sched/explain/overview.h"
 #include "sched/explain/report_types.h"
-#include "sched/objects/object.h"
-#include "sched/overview.h"
-#include "sched/refusal.h"
+#include "sched/model/object.h"
+#include "sched/model/values/refusal.h"
 
 // Objects as Kubernetes writes them in JSON.
 namespace picket::agent {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "agent/codec/json.h"
-#include "sched/step.h"
+#include "sched/model/step.h"
 
 // Whole bodies of requests and responses, so that their senders need not include the JSON library.
 namespace picket::agent {

@@ -8,7 +8,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
-#include "sched/duration.h"
+#include "sched/model/values/duration.h"
 
 namespace picket::agent {
 namespace {

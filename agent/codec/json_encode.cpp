@@ -4,7 +4,7 @@
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
-#include "sched/duration.h"
+#include "sched/model/values/duration.h"
 
 namespace picket::agent {
 namespace {

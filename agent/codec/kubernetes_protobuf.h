@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sched/refusal.h"
+#include "sched/model/values/refusal.h"
 
 // `kubectl create namespace` and its like send protobuf, and do not try again with JSON.
 namespace picket::agent {

@@ -14,7 +14,7 @@
 #include "base/id.h"
 #include "base/result.h"
 #include "base/schema.h"
-#include "sched/quantity.h"
+#include "sched/model/values/quantity.h"
 
 // Any type with fields() as a protobuf message. A list is a repeated field, a map repeats {1: key, 2: value},
 // a variant is a oneof numbered from 1, and a quantity is its text.

@@ -32,7 +32,7 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
           setup_.replica),
       runner_(loop, storage_, setup_.boot,
               {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices, setup_.facts.host_images},
-              PeerLists(loop, setup_.job_files, local.briefings),
+              PeerLists(loop, setup_.job_files, local.peer_lists),
               [this](const sched::Report& report) { leader_session_.send(report); }),
       leader_session_(loop, network, setup_.self, local.fence.term,
                       std::min(kHeartbeatMax, setup_.node_timeout / 4),

@@ -8,7 +8,7 @@
 
 #include "agent/protocol/credential.h"
 #include "base/time.h"
-#include "sched/refusal.h"
+#include "sched/model/values/refusal.h"
 
 // HTTP as the routes see it, whatever carries it.
 namespace picket::agent {

@@ -214,12 +214,12 @@ void Leader::step() {
   answer_watches(step);
   answer_reads(step);
   step.orders = assignment_updates(step.changes, scheduler_);
-  for (auto& [node, briefings] : peer_lists_.note(step.changes))
-    step.orders[node].briefings = std::move(briefings);
+  for (auto& [node, peer_lists] : peer_lists_.note(step.changes))
+    step.orders[node].peer_lists = std::move(peer_lists);
   for (Attached& each : step.attached) {
     each.whole = {.complete = true, .assigned = scheduler_.assignments(members_.find(each.member)->name)};
     each.whole.configs = scheduler_.configs(each.whole.assigned);
-    each.whole.briefings = peer_lists_.whole(members_.find(each.member)->name);
+    each.whole.peer_lists = peer_lists_.whole(members_.find(each.member)->name);
   }
 
   store::Batch batch = records_for(step.changes);

@@ -3,7 +3,7 @@
 #include "agent/cluster/recovery.h"
 #include "agent/leader/leader.h"
 #include "base/log.h"
-#include "sched/configs.h"
+#include "sched/state/configs.h"
 
 namespace picket::agent {
 
@@ -58,7 +58,7 @@ Reply Leader::readmit(const Join& join) {
 
   Reply reply{.joined = JoinResult{*chain, members_.known_peers(storage_.view().raft_members)},
               .assignments = scheduler_.assignments(join.name),
-              .briefings = peer_lists_.whole(join.name)};
+              .peer_lists = peer_lists_.whole(join.name)};
   const std::vector<sched::Config> configs = scheduler_.configs(reply.assignments);
   for (sched::Assignment& each : reply.assignments) each.configs = sched::configs_for(each, configs);
   return reply;

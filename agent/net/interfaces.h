@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/protocol/address.h"
-#include "sched/objects/node.h"
+#include "sched/model/objects/node.h"
 
 namespace picket::agent {
 

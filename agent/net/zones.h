@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/cron/schedule.h"
+#include "sched/kinds/cron_job/schedule.h"
 
 namespace picket::agent {
 

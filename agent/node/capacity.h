@@ -3,7 +3,7 @@
 #include "agent/node/device_inventory.h"
 #include "agent/startup/options.h"
 #include "platform/linux/host.h"
-#include "sched/objects/node.h"
+#include "sched/model/objects/node.h"
 
 namespace picket::agent {
 

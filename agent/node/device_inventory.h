@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "platform/spec/devices.h"
-#include "sched/objects/pod.h"
+#include "sched/model/pod/pod.h"
 
 // The devices that a node counts.
 namespace picket::agent {

@@ -5,7 +5,7 @@
 
 #include "agent/node/environment.h"
 #include "platform/spec/pod.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 // How a container gets its own devices, and learns which they are.
 namespace picket::agent {

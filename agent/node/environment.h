@@ -7,7 +7,7 @@
 
 #include "agent/node/device_inventory.h"
 #include "base/result.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 namespace picket::agent {
 

@@ -6,7 +6,7 @@
 
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
-#include "sched/configs.h"
+#include "sched/state/configs.h"
 #include "sched/state/pod_requirements.h"
 
 namespace picket::agent {

@@ -97,12 +97,12 @@ std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, con
 
 }  // namespace
 
-std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing) {
+std::vector<platform::VolumeSpec> shared_volumes(const sched::PeerList& peer_list) {
   using platform::VolumeKind;
-  const sched::JobOutline& job = *briefing.outline;
+  const sched::JobOutline& job = *peer_list.outline;
   std::vector<platform::VolumeSpec> volumes{{.name = "volcano", .kind = VolumeKind::kFiles}};
   for (const auto& [name, text] : sched::host_files(job)) volumes.front().files.push_back({name, text});
-  const std::string members = hosts_lines(sched::host_entries(briefing));
+  const std::string members = hosts_lines(sched::host_entries(peer_list));
   volumes.push_back({.name = hosts_volume(nullptr), .kind = VolumeKind::kHosts, .hosts = members});
   for (const sched::RoleOutline& role : job.roles) {
     if (role.host_aliases.empty()) continue;
@@ -113,14 +113,14 @@ std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing
   if (sched::plugins_of(job.plugins).ssh) {
     volumes.push_back({.name = "ssh",
                        .kind = VolumeKind::kFiles,
-                       .files = {{"config", kSshConfig + sched::ssh_hosts_text(briefing)}}});
+                       .files = {{"config", kSshConfig + sched::ssh_hosts_text(peer_list)}}});
   }
   return volumes;
 }
 
-platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing,
+platform::PodSpec member_spec(sched::Assignment assignment, const sched::PeerList& peer_list,
                               const NodeContext& context, const platform::PodDirectory& shared) {
-  const sched::JobOutline& job = *briefing.outline;
+  const sched::JobOutline& job = *peer_list.outline;
   const sched::Membership& member = *assignment.member;
   const sched::ListVariables lists = sched::list_variables(job, {member.role, member.index});
   for (auto* containers : {&assignment.spec.init_containers, &assignment.spec.containers}) {
@@ -130,7 +130,7 @@ platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefin
   }
   const std::optional<sched::SshPlugin> ssh = sched::plugins_of(job.plugins).ssh;
   if (ssh)
-    std::ranges::move(ssh_files(assignment, *ssh, briefing.key, context),
+    std::ranges::move(ssh_files(assignment, *ssh, peer_list.key, context),
                       std::back_inserter(assignment.files));
 
   platform::PodSpec spec = spec_of(assignment, context);

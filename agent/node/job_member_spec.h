@@ -4,15 +4,15 @@
 
 #include "agent/node/environment.h"
 #include "platform/state/pod_directory.h"
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 
 // How the svc and ssh plugins appear to a pod.
 namespace picket::agent {
 
 // Those that list the job's members, and so are kept once for all of its pods on this node.
-std::vector<platform::VolumeSpec> shared_volumes(const sched::Briefing& briefing);
+std::vector<platform::VolumeSpec> shared_volumes(const sched::PeerList& peer_list);
 // `shared` is where those are.
-platform::PodSpec member_spec(sched::Assignment assignment, const sched::Briefing& briefing,
+platform::PodSpec member_spec(sched::Assignment assignment, const sched::PeerList& peer_list,
                               const NodeContext& context, const platform::PodDirectory& shared);
 
 }  // namespace picket::agent

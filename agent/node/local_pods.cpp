@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "sched/lifecycle/phase.h"
+#include "sched/lifecycle/pod_phase.h"
 #include "sched/lifecycle/readiness.h"
 
 namespace picket::agent {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/protocol/request.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 // What a node can say of its own pods when there is no leader to ask.
 namespace picket::agent {

@@ -13,13 +13,13 @@ namespace picket::agent {
 namespace {
 
 void write_job_files(const std::string& parent, const std::string& directory,
-                     const sched::Briefing& briefing) {
+                     const sched::PeerList& peer_list) {
   const auto written = platform::make_directory(parent, 0700).and_then([&] {
-    return platform::PodVolumes({directory}, shared_volumes(briefing)).create();
+    return platform::PodVolumes({directory}, shared_volumes(peer_list)).create();
   });
   if (written) return;
-  log::warning("cannot write the hosts of job {}/{}: {}", briefing.outline->name_space,
-               briefing.outline->name, written.error().message);
+  log::warning("cannot write the hosts of job {}/{}: {}", peer_list.outline->name_space,
+               peer_list.outline->name, written.error().message);
 }
 
 void remove_or_warn(const std::string& directory) {
@@ -35,16 +35,16 @@ Result<> remove_job_files(const std::string& directory) {
   return {};
 }
 
-PeerLists::PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::Briefing>& stored)
+PeerLists::PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::PeerList>& stored)
     : loop_(loop), directory_(std::move(directory)) {
-  for (const sched::Briefing& briefing : stored) {
-    write_job_files(directory_, directory_of(briefing.job), briefing);
-    jobs_[briefing.job] = briefing;
+  for (const sched::PeerList& peer_list : stored) {
+    write_job_files(directory_, directory_of(peer_list.job), peer_list);
+    jobs_[peer_list.job] = peer_list;
   }
 }
 
-void PeerLists::take(const std::vector<sched::Briefing>& news) {
-  for (const sched::Briefing& each : news) {
+void PeerLists::take(const std::vector<sched::PeerList>& news) {
+  for (const sched::PeerList& each : news) {
     const auto known = jobs_.find(each.job);
     if (known == jobs_.end() ? !each.outline : known->second == each) continue;
     jobs_[each.job].take(each);
@@ -70,7 +70,7 @@ void PeerLists::save(store::Batch& batch) {
       batch.puts.push_back(record_of(known->second));
       loop_.post_write(std::bind_front(write_job_files, directory_, directory_of(job), known->second));
     } else {
-      batch.deletes.push_back(key_of(sched::Briefing{job}));
+      batch.deletes.push_back(key_of(sched::PeerList{job}));
       loop_.post_write(std::bind_front(remove_or_warn, directory_of(job)));
     }
   }

@@ -8,7 +8,7 @@
 #include "agent/cluster/event_loop.h"
 #include "agent/node/environment.h"
 #include "platform/spec/pod.h"
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 #include "store/records.h"
 
 namespace picket::agent {
@@ -18,9 +18,9 @@ namespace picket::agent {
 class PeerLists {
  public:
   // Before the loop runs: it writes the files again, since a power cut may have taken them.
-  PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::Briefing>& stored);
+  PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::PeerList>& stored);
 
-  void take(const std::vector<sched::Briefing>& news);
+  void take(const std::vector<sched::PeerList>& news);
   void keep_only(const std::set<sched::Serial>& jobs);
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
 
@@ -38,7 +38,7 @@ class PeerLists {
 
   EventLoop& loop_;
   std::string directory_;
-  std::map<sched::Serial, sched::Briefing> jobs_;
+  std::map<sched::Serial, sched::PeerList> jobs_;
   std::set<sched::Serial> unsaved_;
   std::set<sched::Serial> saving_;
 };

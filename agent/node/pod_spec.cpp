@@ -6,9 +6,9 @@
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
 #include "agent/node/probes.h"
-#include "sched/configs.h"
-#include "sched/pod_sources.h"
+#include "sched/model/pod/pod_sources.h"
 #include "sched/quota/pod_requests.h"
+#include "sched/state/configs.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::agent {

@@ -2,7 +2,7 @@
 
 #include "agent/node/environment.h"
 #include "platform/spec/pod.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 // What the supervisor is to run for an assignment.
 namespace picket::agent {

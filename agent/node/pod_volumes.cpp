@@ -7,8 +7,8 @@
 
 #include "base/ip.h"
 #include "base/text.h"
-#include "sched/configs.h"
-#include "sched/pod_sources.h"
+#include "sched/model/pod/pod_sources.h"
+#include "sched/state/configs.h"
 
 namespace picket::agent {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "platform/probes/http_redirect.h"
-#include "sched/probes.h"
+#include "sched/model/pod/probe_port.h"
 
 namespace picket::agent {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "agent/node/environment.h"
 #include "platform/spec/probes.h"
-#include "sched/objects/pod_spec.h"
+#include "sched/model/pod/pod_spec.h"
 
 namespace picket::agent {
 

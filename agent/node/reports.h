@@ -2,7 +2,7 @@
 
 #include "agent/protocol/request.h"
 #include "platform/spec/pod.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 // From the supervisor's words to the scheduler's, which know nothing of each other.
 namespace picket::agent {

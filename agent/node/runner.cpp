@@ -5,7 +5,7 @@
 #include "agent/node/pod_spec.h"
 #include "agent/node/reports.h"
 #include "base/log.h"
-#include "sched/configs.h"
+#include "sched/state/configs.h"
 
 namespace picket::agent {
 namespace {
@@ -71,12 +71,12 @@ platform::Order Runner::order_for(const AssignedPod& task, platform::Goal goal) 
 }
 
 Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context,
-               PeerLists briefings, OnReport on_report)
+               PeerLists peer_lists, OnReport on_report)
     : loop_(loop),
       storage_(storage),
       boot_(std::move(boot)),
       context_(std::move(context)),
-      peer_lists_(std::move(briefings)),
+      peer_lists_(std::move(peer_lists)),
       on_report_(std::move(on_report)),
       retry_(loop.timer([this] { flush(); })) {}
 
@@ -100,7 +100,7 @@ Result<> Runner::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open)
 
 void Runner::take(Term term, const AssignmentUpdate& orders) {
   term_ = term;
-  peer_lists_.take(orders.briefings);
+  peer_lists_.take(orders.peer_lists);
   std::vector<sched::TaskId> withdrawn = orders.withdrawn;
   if (orders.complete) {
     std::set<sched::TaskId> listed;

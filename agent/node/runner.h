@@ -25,7 +25,7 @@ class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
-  Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists briefings,
+  Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists peer_lists,
          OnReport on_report);
   Result<> adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/protocol/member.h"
-#include "sched/tenant.h"
+#include "sched/model/pod/tenant.h"
 
 // The secrets that let a node or a caller in, and what a caller is taken for.
 namespace picket::agent {

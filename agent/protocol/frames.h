@@ -7,8 +7,8 @@
 
 #include "agent/protocol/member.h"
 #include "agent/protocol/request.h"
-#include "sched/assignment.h"
-#include "sched/plugins/briefing.h"
+#include "sched/model/pod/assignment.h"
+#include "sched/plugins/peer_list.h"
 
 // What members say to each other.
 //
@@ -86,14 +86,14 @@ struct AssignmentUpdate {
   std::vector<sched::Assignment> assigned;
   std::vector<sched::TaskId> withdrawn;
   std::vector<sched::Config> configs;  // Those that `assigned` names, and that exist.
-  std::vector<sched::Briefing> briefings;
+  std::vector<sched::PeerList> peer_lists;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.complete);
     visit.internal(2, self.assigned);
     visit.internal(3, self.withdrawn);
     visit.internal(4, self.configs);
-    visit.internal(15, self.briefings);
+    visit.internal(15, self.peer_lists);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "agent/protocol/member.h"
-#include "sched/objects/meta.h"
+#include "sched/model/values/metadata.h"
 
 // What one agent knows of itself, with or without a leader.
 namespace picket::agent {

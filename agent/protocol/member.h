@@ -6,7 +6,7 @@
 #include "agent/protocol/address.h"
 #include "agent/protocol/join_token.h"
 #include "base/schema.h"
-#include "sched/objects/meta.h"
+#include "sched/model/values/metadata.h"
 #include "store/replica.h"
 
 // Who belongs to the mesh. A member is its key; its name and address are only what it is called and where it

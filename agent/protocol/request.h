@@ -10,7 +10,7 @@
 #include "agent/protocol/usage.h"
 #include "agent/protocol/watch.h"
 #include "platform/spec/exec_call.h"
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 #include "sched/scheduler.h"
 
 // What a caller can ask of the mesh, once the API has taken the HTTP and JSON off it.
@@ -305,7 +305,7 @@ struct Reply {
   std::string document;  // A backup, or the report of a recovery.
   // With the welcome of a node that has lost its database.
   std::vector<sched::Assignment> assignments;
-  std::vector<sched::Briefing> briefings;
+  std::vector<sched::PeerList> peer_lists;
   std::optional<Permissions> permissions;
   std::vector<Credential> credentials;
   std::optional<ApiEndpoint> endpoint;
@@ -330,7 +330,7 @@ struct Reply {
     visit.internal(10, self.forecast);
     visit.internal(30, self.document);
     visit.internal(31, self.assignments);
-    visit.internal(32, self.briefings);
+    visit.internal(32, self.peer_lists);
     visit.internal(35, self.partial);
     visit.internal(20, self.warnings);
     visit.internal(25, self.permissions);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 
 // What a node and its pods use of the CPU and the memory, as opposed to what they ask for.
 namespace picket::agent {

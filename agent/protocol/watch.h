@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/time.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // What an agent asks of the leader for a watch. The agent keeps the watch's place, so the leader keeps
 // nothing for a client that does not read.

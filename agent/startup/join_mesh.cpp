@@ -6,8 +6,8 @@
 #include "agent/net/tls.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "sched/priority_classes.h"
-#include "sched/validate.h"
+#include "sched/admission/priority_classes.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

@@ -11,8 +11,8 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "platform/images/options.h"
-#include "sched/objects/job.h"
-#include "sched/resources.h"
+#include "sched/kinds/volcano_job/job.h"
+#include "sched/model/values/resources.h"
 
 namespace picket::agent {
 

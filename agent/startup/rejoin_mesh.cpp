@@ -38,7 +38,7 @@ store::Batch records_to_resume(const Reply& reply) {
     if (assignment.goal != sched::Goal::kPrepare)
       batch.puts.push_back(record_of(PodRecord{assignment, platform::BootId(kUnknownBoot)}));
   }
-  for (const sched::Briefing& briefing : reply.briefings) batch.puts.push_back(record_of(briefing));
+  for (const sched::PeerList& peer_list : reply.peer_lists) batch.puts.push_back(record_of(peer_list));
   return batch;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sched/names.h"
-#include "sched/validate.h"
+#include "sched/model/values/names.h"
+#include "sched/validation/validate.h"
 
 namespace picket::sched {
 namespace {
@@ -43,7 +43,7 @@ EventLog::EventLog(std::vector<Event> stored) {
   std::ranges::sort(stored, {}, &Event::order);
   for (Event& event : stored) {
     last_ = event.order;
-    std::vector<Entry>& entries = shelves_[{event.metadata.name_space, event.reason}].entries;
+    std::vector<Entry>& entries = buckets_[{event.metadata.name_space, event.reason}].entries;
     const std::size_t digest = digest_of(event.subject.uid, event.message);
     entries.push_back({digest, std::make_shared<const Object>(std::move(event)), /*stored=*/true});
   }
@@ -54,16 +54,16 @@ std::vector<Change> EventLog::note(const std::vector<Change>& changes, Revision 
   shown_.clear();
   last_ = std::max(last_, Serial(revision.value << kNumberBitsPerRevision));
   Writes writes;
-  std::vector<std::pair<const Object*, std::vector<News>>> bulletins;
+  std::vector<std::pair<const Object*, std::vector<Occurrence>>> by_subject;
   for (const Change& change : changes) {
-    if (std::vector<News> news = news_in(change); !news.empty())
-      bulletins.emplace_back(change.after ? change.after.get() : change.before.get(), std::move(news));
+    if (std::vector<Occurrence> found = occurrences_in(change); !found.empty())
+      by_subject.emplace_back(change.after ? change.after.get() : change.before.get(), std::move(found));
   }
-  std::ranges::stable_partition(bulletins, [](const auto& each) {
-    return std::ranges::count(each.second, Origin::kNode, &News::origin) > 0;
+  std::ranges::stable_partition(by_subject, [](const auto& each) {
+    return std::ranges::count(each.second, Origin::kNode, &Occurrence::origin) > 0;
   });
-  for (auto& [subject, bulletin] : bulletins) {
-    for (News& news : bulletin) add(*subject, std::move(news), now, writes);
+  for (auto& [subject, occurrences] : by_subject) {
+    for (Occurrence& found : occurrences) add(*subject, std::move(found), now, writes);
   }
   for (const Change& change : changes) {
     if (!change.after && kind_of(*change.before) == Kind::kNamespace)
@@ -75,17 +75,17 @@ std::vector<Change> EventLog::note(const std::vector<Change>& changes, Revision 
   return to_store;
 }
 
-void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
-  if (news.message.size() > kMessageBytesMax)
-    news.message.replace(kMessageBytesMax - 3, std::string::npos, "...");
+void EventLog::add(const Object& subject, Occurrence found, Now now, Writes& writes) {
+  if (found.message.size() > kMessageBytesMax)
+    found.message.replace(kMessageBytesMax - 3, std::string::npos, "...");
   last_ = last_.next();
-  Shelf& shelf = shelves_[{event_namespace_for(subject), news.reason}];
-  std::vector<Entry>& entries = shelf.entries;
+  Bucket& bucket = buckets_[{event_namespace_for(subject), found.reason}];
+  std::vector<Entry>& entries = bucket.entries;
   const Uid& subject_uid = metadata_of(subject).uid;
-  const std::size_t digest = digest_of(subject_uid, news.message);
+  const std::size_t digest = digest_of(subject_uid, found.message);
   const auto same = std::ranges::find_if(entries, [&](const Entry& each) {
     return each.digest == digest && each.event().subject.uid == subject_uid &&
-           each.event().message == news.message;
+           each.event().message == found.message;
   });
   Event event = same != entries.end() ? same->event() : event_about(subject, last_, now.wall);
   const Uid uid = event.metadata.uid;
@@ -94,9 +94,9 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
     std::rotate(same, same + 1, entries.end());
   } else {
     entries.push_back({digest});
-    event.type = news.gravity == Gravity::kTrouble ? EventType::kWarning : EventType::kNormal;
-    event.reason = std::move(news.reason);
-    event.message = std::move(news.message);
+    event.type = found.severity == Severity::kWarning ? EventType::kWarning : EventType::kNormal;
+    event.reason = std::move(found.reason);
+    event.message = std::move(found.message);
   }
   if (event.count < INT32_MAX) ++event.count;
   event.last_at = now.wall;
@@ -104,9 +104,9 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
   event.metadata.revision = revision_;
   shown_[uid].after = entries.back().object = std::make_shared<const Object>(std::move(event));
 
-  const Instant paid_until = std::max(shelf.paid_until, now.boot) + kStoredEvery;
-  if (news.gravity != Gravity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
-    shelf.paid_until = paid_until;
+  const Instant paid_until = std::max(bucket.paid_until, now.boot) + kStoredEvery;
+  if (found.severity != Severity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
+    bucket.paid_until = paid_until;
     entries.back().stored = true;
     writes[uid] = {nullptr, entries.back().object};
   }
@@ -120,9 +120,9 @@ void EventLog::add(const Object& subject, News news, Now now, Writes& writes) {
 
 // Or whoever gets the name next would read them.
 void EventLog::forget(const NamespaceName& name_space, Writes& writes) {
-  auto shelf = shelves_.lower_bound({name_space, ""});
-  for (; shelf != shelves_.end() && shelf->first.first == name_space; shelf = shelves_.erase(shelf)) {
-    for (const Entry& entry : shelf->second.entries) drop(entry, writes);
+  auto bucket = buckets_.lower_bound({name_space, ""});
+  for (; bucket != buckets_.end() && bucket->first.first == name_space; bucket = buckets_.erase(bucket)) {
+    for (const Entry& entry : bucket->second.entries) drop(entry, writes);
   }
 }
 
@@ -149,8 +149,8 @@ Verdict<Object> EventLog::get(const Ref& ref) const {
 
 std::vector<Object> EventLog::list(const NamespaceName& name_space, const Selector& selector) const {
   std::map<Serial, const Event*> found;
-  for (const auto& [key, shelf] : shelves_) {
-    for (const Entry& entry : shelf.entries) {
+  for (const auto& [key, bucket] : buckets_) {
+    for (const Entry& entry : bucket.entries) {
       const Metadata& metadata = entry.event().metadata;
       if ((name_space.empty() || metadata.name_space == name_space) && matches(selector, metadata.labels))
         found[entry.event().order] = &entry.event();

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "sched/events/news.h"
-#include "sched/refusal.h"
-#include "sched/selector.h"
+#include "sched/events/occurrences.h"
+#include "sched/model/values/refusal.h"
+#include "sched/model/values/selector.h"
 
 namespace picket::sched {
 
@@ -39,17 +39,17 @@ class EventLog {
 
     [[nodiscard]] const Event& event() const { return std::get<Event>(*object); }
   };
-  struct Shelf {
+  struct Bucket {
     std::vector<Entry> entries;  // The latest last.
     Instant paid_until;          // When the whole burst may be stored again.
   };
   using Writes = std::map<Uid, Change>;
 
-  void add(const Object& subject, News news, Now now, Writes& writes);
+  void add(const Object& subject, Occurrence found, Now now, Writes& writes);
   void forget(const NamespaceName& name_space, Writes& writes);
   void drop(const Entry& entry, Writes& writes);
 
-  std::map<std::pair<NamespaceName, std::string>, Shelf> shelves_;  // By namespace and reason.
+  std::map<std::pair<NamespaceName, std::string>, Bucket> buckets_;  // By namespace and reason.
   Writes shown_;
   Serial last_;
   Revision revision_;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sched/admission.h"
-#include "sched/confinement.h"
+#include "sched/admission/admission.h"
+#include "sched/admission/tenant_confinement.h"
 #include "sched/explain/gang_report.h"
 #include "sched/explain/node_fit.h"
-#include "sched/lifecycle/settle.h"
+#include "sched/lifecycle/scheduling_cycle.h"
 
 namespace picket::sched {
 namespace {
@@ -40,7 +40,7 @@ void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>&
 
 void settle_and_search(Cluster& cluster, PendingQueue& pending) {
   pending.preemption_throttle.search_now(cluster.now.boot);
-  settle(cluster, pending);
+  run_scheduling_cycle(cluster, pending);
 }
 
 }  // namespace

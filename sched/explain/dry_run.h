@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sched/explain/report_types.h"
+#include "sched/model/pod/tenant.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/tenant.h"
 
 namespace picket::sched {
 

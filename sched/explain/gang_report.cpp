@@ -4,12 +4,12 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "sched/endings.h"
+#include "sched/explain/image_pulls.h"
 #include "sched/explain/node_fit.h"
+#include "sched/explain/silent_nodes.h"
 #include "sched/explain/why_pending.h"
-#include "sched/pulls.h"
+#include "sched/model/pod/exit_reasons.h"
 #include "sched/queue/order.h"
-#include "sched/silent_nodes.h"
 
 namespace picket::sched {
 namespace {
@@ -169,12 +169,12 @@ GangState state_of(const Pod& pod) {
 }
 
 GangState state_of(const Object& owner, const Gang& gang) {
-  const Headcount& members = gang.members;
+  const MemberCounts& members = gang.members;
   const std::int32_t live = members.pending + members.running + members.unknown;
   if (const auto* job = std::get_if<Job>(&owner)) {
     const JobPhase phase = job->status.state.phase;
     if (phase == JobPhase::kTerminated) return GangState::kTerminated;
-    if (is_over(phase)) return phase == JobPhase::kCompleted ? GangState::kCompleted : GangState::kFailed;
+    if (is_finished(phase)) return phase == JobPhase::kCompleted ? GangState::kCompleted : GangState::kFailed;
     if (is_suspended(phase)) return GangState::kSuspended;
     if (!is_active(phase)) return phase == JobPhase::kRestarting ? GangState::kWaiting : GangState::kStopping;
   } else if (live == 0 && members.begun >= std::max(gang.minimum, 1)) {
@@ -198,7 +198,7 @@ std::string placed_text(const PodLocations& placed) {
                      more > 0 ? fmt::format(" and {} more nodes", more) : "");
 }
 
-std::string summary_of(const GangReport& report, const Headcount& members, std::int32_t elastic_pods) {
+std::string summary_of(const GangReport& report, const MemberCounts& members, std::int32_t elastic_pods) {
   const std::string results =
       fmt::format("{} succeeded, {} failed", pods_text(members.succeeded), members.failed);
   const std::string more = elastic_pods > 0 ? fmt::format("; {} more must wait", elastic_pods) : "";
@@ -239,7 +239,7 @@ GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed lis
     report.priority = gang->second.rank.priority;
   }
 
-  Headcount members;
+  MemberCounts members;
   if (pod != nullptr) {
     members.add(*pod, 1);
     report.state = state_of(*pod);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sched/objects/object.h"
-#include "sched/refusal.h"
+#include "sched/model/object.h"
+#include "sched/model/values/refusal.h"
 
 // Where a gang stands and what is in its way, for `picket why` and dry runs. Every list in it is bounded.
 namespace picket::sched {

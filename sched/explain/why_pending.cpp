@@ -179,8 +179,8 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
                              std::vector<PendingReason>& obstacles) {
   const PreemptionPolicy in_force = std::exchange(request.rank, cluster.gangs().at(gang).rank).preemption;
   const FairShares shares(cluster.accounts());
-  const std::vector<PreemptionScope> grounds = PreemptionScope::all_of(cluster, shares, request);
-  if (grounds.empty()) return;
+  const std::vector<PreemptionScope> why = PreemptionScope::all_of(cluster, shares, request);
+  if (why.empty()) return;
   if (in_force == PreemptionPolicy::kNever) {
     obstacles.emplace_back(PreemptionPaused{cluster.holders().stuck_evictions(gang) > 1});
     return;
@@ -189,7 +189,7 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
     const std::optional<Instant> until = protected_against(cluster, other, request.queue);
     if (!until) continue;
     const QueueName& queue = cluster.gangs().at(other).queue;
-    if (std::ranges::count(grounds.back().borrowers(), queue) == 0) continue;
+    if (std::ranges::count(why.back().borrowers(), queue) == 0) continue;
     obstacles.emplace_back(ReclaimDeferred{ref_of(cluster.records().at(other)), queue,
                                            std::chrono::ceil<Seconds>(*until - cluster.now.boot)});
     return;

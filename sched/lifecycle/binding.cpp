@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sched/lifecycle/equip.h"
-#include "sched/lifecycle/jobs.h"
+#include "sched/kinds/volcano_job/apply_plugins.h"
+#include "sched/kinds/volcano_job/phases.h"
 #include "sched/place/devices.h"
 
 namespace picket::sched {
@@ -80,9 +80,9 @@ void unplace(Cluster& cluster, Serial serial) {
   cluster.update(std::move(pod));
 }
 
-void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std::string& fault) {
+void note_failed_start(Cluster& cluster, Serial gang, const NodeName& node, const std::string& fault) {
   Object owner = cluster.records().at(gang);
-  std::optional<StartBackoff>& start_backoff = *setback_of(owner);
+  std::optional<StartBackoff>& start_backoff = *start_backoff_of(owner);
   if (!start_backoff) start_backoff.emplace();
   // Spare members that were placed together fail together, and that is one failure.
   if (!start_backoff->backing_off) ++start_backoff->count;
@@ -97,7 +97,7 @@ void note_setback(Cluster& cluster, Serial gang, const NodeName& node, const std
 
 }  // namespace
 
-void carry_out(Cluster& cluster, Serial gang, Decision decision) {
+void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
   if (decision.horizon == Horizon::kNow) choose_ports(cluster, gang, decision.plan);
   const GangRequest& request = decision.request;
   const QueueName queue = cluster.gangs().at(gang).queue;
@@ -142,35 +142,35 @@ void withdraw_promise(Cluster& cluster, Serial gang) {
 void note_prepared(Cluster& cluster, Serial pod) {
   set_barrier(cluster, pod, Barrier::kPrepared);
   const Start start = *cluster.records().pod(pod).status.start;
-  const Cluster::Starters& starters = *cluster.starters(start.id);
-  if (starters.prepared < start.size) return;
-  for (const Serial each : std::set(starters.pods)) set_barrier(cluster, each, Barrier::kOpen);
+  const Cluster::StartBarrier& barrier_of = *cluster.barrier_of(start.id);
+  if (barrier_of.prepared < start.size) return;
+  for (const Serial each : std::set(barrier_of.pods)) set_barrier(cluster, each, Barrier::kOpen);
 }
 
 void open_barrier_of_cohort(Cluster& cluster, Serial pod) {
   if (!is_starting(cluster.records().pod(pod))) return;
   const Start start = *cluster.records().pod(pod).status.start;
   if (start.barrier != Barrier::kOnNode || start.size == 1) return;
-  for (const Serial each : std::set(cluster.starters(start.id)->pods))
+  for (const Serial each : std::set(cluster.barrier_of(start.id)->pods))
     set_barrier(cluster, each, Barrier::kOpen);
 }
 
-bool can_call_off(const Cluster& cluster, const Pod& pod) {
+bool can_cancel_start(const Cluster& cluster, const Pod& pod) {
   return is_starting(pod) &&
-         std::ssize(cluster.starters(pod.status.start->id)->pods) == pod.status.start->size;
+         std::ssize(cluster.barrier_of(pod.status.start->id)->pods) == pod.status.start->size;
 }
 
-void call_off_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault) {
+void cancel_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault) {
   const Serial gang = cluster.gang_of(pod);
   const NodeName node = cluster.records().pod(pod).spec.node;
-  const std::set<Serial> pods = cluster.starters(cluster.records().pod(pod).status.start->id)->pods;
+  const std::set<Serial> pods = cluster.barrier_of(cluster.records().pod(pod).status.start->id)->pods;
   for (const Serial each : pods) unplace(cluster, each);
-  if (fault && cluster.gangs().contains(gang)) note_setback(cluster, gang, node, *fault);
+  if (fault && cluster.gangs().contains(gang)) note_failed_start(cluster, gang, node, *fault);
 }
 
 void end_backoff(Cluster& cluster, Serial gang) {
   Object owner = cluster.records().at(gang);
-  (*setback_of(owner))->backing_off = false;
+  (*start_backoff_of(owner))->backing_off = false;
   cluster.update(std::move(owner));
 }
 
@@ -179,7 +179,7 @@ void clear_start_backoff(Cluster& cluster, Serial gang) {
   const StartBackoff* start_backoff = stored == nullptr ? nullptr : start_backoff_in(*stored);
   if (start_backoff == nullptr || start_backoff->backing_off) return;
   Object owner = *stored;
-  setback_of(owner)->reset();
+  start_backoff_of(owner)->reset();
   cluster.update(std::move(owner));
 }
 

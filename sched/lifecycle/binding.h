@@ -6,7 +6,7 @@
 namespace picket::sched {
 
 // Binds or pipelines the pods of a decision. A Job's are made here.
-void carry_out(Cluster& cluster, Serial gang, Decision decision);
+void apply_decision(Cluster& cluster, Serial gang, Decision decision);
 // The gang waits again, at its own age.
 void withdraw_promise(Cluster& cluster, Serial gang);
 
@@ -16,9 +16,9 @@ void note_prepared(Cluster& cluster, Serial pod);
 // can no longer be called off, and need not wait for it.
 void open_barrier_of_cohort(Cluster& cluster, Serial pod);
 // True while none of the pods that start with this one can have run.
-bool can_call_off(const Cluster& cluster, const Pod& pod);
+bool can_cancel_start(const Cluster& cluster, const Pod& pod);
 // Releases all that start with this pod. With a fault, the gang backs off and then avoids the pod's node.
-void call_off_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault);
+void cancel_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault);
 void end_backoff(Cluster& cluster, Serial gang);
 void clear_start_backoff(Cluster& cluster, Serial gang);
 

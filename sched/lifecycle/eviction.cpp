@@ -1,35 +1,34 @@
 #include "sched/lifecycle/eviction.h"
 
+#include "sched/kinds/volcano_job/policies.h"
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
-#include "sched/lifecycle/policies.h"
-#include "sched/lifecycle/reserving.h"
-#include "sched/lifecycle/respite.h"
+#include "sched/lifecycle/reclaim_protection.h"
+#include "sched/lifecycle/reservations.h"
 #include "sched/preempt/choose_victims.h"
 #include "sched/preempt/preemption_scope.h"
 
 namespace picket::sched {
 namespace {
 
-struct Grounds {
+struct EvictionReason {
   const char* reason;
   std::string message;
   Eviction eviction;
 };
 
 // A graceful delete, so a Job takes no result from it and makes the replica again.
-void evict(Cluster& cluster, const std::vector<Serial>& pods, const Grounds& grounds) {
+void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReason& why) {
   for (const Serial serial : pods) {
     const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
     if (stored == nullptr || !is_live(*stored)) continue;
     if (is_held_back(*stored)) {
-      call_off_start(cluster, serial, std::nullopt);
+      cancel_start(cluster, serial, std::nullopt);
       continue;
     }
     Pod pod = *stored;
-    pod.status.eviction = grounds.eviction;
-    pod.status.conditions.push_back(
-        {kDisruptionTarget, "True", grounds.reason, grounds.message, cluster.now.wall});
+    pod.status.eviction = why.eviction;
+    pod.status.conditions.push_back({kDisruptionTarget, "True", why.reason, why.message, cluster.now.wall});
     cluster.update(std::move(pod));
     delete_pod(cluster, serial, std::nullopt);
   }
@@ -75,7 +74,7 @@ bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shar
     }
   }
   protect_from_reclaim_if_due(cluster, shares, gang, request);
-  carry_out(cluster, gang, std::move(preemption->promise));
+  apply_decision(cluster, gang, std::move(preemption->promise));
   return true;
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "sched/kinds/volcano_job/actions.h"
 #include "sched/lifecycle/binding.h"
-#include "sched/lifecycle/job_actions.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/readiness.h"
+#include "sched/model/pod/restartable.h"
 #include "sched/preempt/victim_set.h"
-#include "sched/restartable.h"
 
 namespace picket::sched {
 namespace {
@@ -57,24 +57,24 @@ std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Po
 void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) {
   const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
   if (stored == nullptr || !is_live(*stored)) return;
-  if (is_held_back(*stored)) return call_off_start(cluster, serial, std::nullopt);
+  if (is_held_back(*stored)) return cancel_start(cluster, serial, std::nullopt);
   Pod pod = *stored;
   const bool silent = pod.status.task == TaskStatus::kUnknown;
   if (!silent) pod.status.task = TaskStatus::kReleasing;
   pod.status.phase = PodPhase::kFailed;
   pod.status.reason = kNodeLost;
   pod.status.message = message;
-  settle_readiness(pod, cluster.now.wall);
+  update_readiness(pod, cluster.now.wall);
   cluster.update(std::move(pod));
-  if (silent) give_up_on(cluster, serial);
+  if (silent) mark_unreachable(cluster, serial);
 }
 
 void fail_job(Cluster& cluster, Serial job, std::string message) {
   const JobPhase phase = std::get<Job>(cluster.records().at(job)).status.state.phase;
   if (!may_get_pods(phase)) return;
-  wind_down(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
+  stop_job(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
   for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
-    if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown) give_up_on(cluster, serial);
+    if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown) mark_unreachable(cluster, serial);
   }
 }
 
@@ -92,7 +92,7 @@ void end_toleration(Cluster& cluster, const TaintTimers::Due& due) {
   const std::string why = fmt::format("evicted: node {} is unreachable", pod.spec.node);
   evict_pod(cluster, due.pod, {"DeletionByTaintManager", why}, std::nullopt);
   // The node cannot hear of its grace period, so the replacement does not wait for that too.
-  give_up_on(cluster, due.pod);
+  mark_unreachable(cluster, due.pod);
 }
 
 void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string& cause) {

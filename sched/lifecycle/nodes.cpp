@@ -22,17 +22,17 @@ void note_disk_shortage(Node& node, const std::string& shortage) {
 }
 
 // For the pods of a node that is removed while out of touch, and so cannot be told to stop them.
-void write_off(Cluster& cluster, const std::set<Serial>& holders) {
+void abandon_pods(Cluster& cluster, const std::set<Serial>& holders) {
   std::vector<Serial> pods;
   std::ranges::copy_if(holders, std::back_inserter(pods),
                        [&](Serial pod) { return !is_held_back(cluster.records().pod(pod)); });
-  for (const Serial pod : pods) lose_sight_of(cluster, pod);
+  for (const Serial pod : pods) mark_unknown(cluster, pod);
   for (const Serial pod : pods) fail_unless_replaceable(cluster, pod, "was removed while out of touch");
 }
 
 }  // namespace
 
-void hear_node(Cluster& cluster, const NodeFacts& facts) {
+void register_node(Cluster& cluster, const NodeFacts& facts) {
   const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(facts.name)));
   Node node = stored != nullptr ? *stored : Node{{ObjectName(facts.name.text)}};
   NodeStatus& status = node.status;
@@ -53,7 +53,7 @@ void hear_node(Cluster& cluster, const NodeFacts& facts) {
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));
 }
 
-void miss_node(Cluster& cluster, const NodeName& name) {
+void mark_node_away(Cluster& cluster, const NodeName& name) {
   const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
   if (stored == nullptr || !is_ready(*stored)) return;
   Node node = *stored;
@@ -61,29 +61,29 @@ void miss_node(Cluster& cluster, const NodeName& name) {
   cluster.update(std::move(node));
   for (const Serial serial : std::set(cluster.accounts().nodes().at(name).holders)) {
     const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
-    if (pod != nullptr && is_held_back(*pod)) lose_sight_of(cluster, serial);
+    if (pod != nullptr && is_held_back(*pod)) mark_unknown(cluster, serial);
   }
 }
 
-void lose_node(Cluster& cluster, const NodeName& name) {
+void mark_node_silent(Cluster& cluster, const NodeName& name) {
   const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
   if (stored == nullptr) return;
   Node node = *stored;
   set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);
   cluster.update(std::move(node));
-  for (const Serial pod : std::set(cluster.accounts().nodes().at(name).holders)) lose_sight_of(cluster, pod);
+  for (const Serial pod : std::set(cluster.accounts().nodes().at(name).holders)) mark_unknown(cluster, pod);
 }
 
 void remove_node(Cluster& cluster, const Node& node) {
   const NodeAccount& account = cluster.accounts().nodes().at(NodeName(node.metadata.name.text));
   while (!account.promised.empty()) withdraw_promise(cluster, cluster.gang_of(*account.promised.begin()));
-  if (!is_ready(node)) write_off(cluster, account.holders);
+  if (!is_ready(node)) abandon_pods(cluster, account.holders);
   const std::string why = fmt::format("evicted: node {} was removed", node.metadata.name);
   for (const std::set<Serial>* pods : {&account.holders, &account.finished}) {
     while (!pods->empty()) {
       const Serial pod = *pods->begin();
       if (is_held_back(cluster.records().pod(pod))) {
-        call_off_start(cluster, pod, std::nullopt);
+        cancel_start(cluster, pod, std::nullopt);
         continue;
       }
       evict_pod(cluster, pod, {"DeletionByPodGC", why}, std::nullopt);

@@ -4,10 +4,10 @@
 
 namespace picket::sched {
 
-void hear_node(Cluster& cluster, const NodeFacts& facts);
+void register_node(Cluster& cluster, const NodeFacts& facts);
 // It takes no new pods. Those that it may have started stay as they are.
-void miss_node(Cluster& cluster, const NodeName& name);
-void lose_node(Cluster& cluster, const NodeName& name);
+void mark_node_away(Cluster& cluster, const NodeName& name);
+void mark_node_silent(Cluster& cluster, const NodeName& name);
 // Its pods go with it at once, tombstones too. A Job keeps their results, and makes the others again, unless
 // the node is out of touch and they are not restartable.
 void remove_node(Cluster& cluster, const Node& node);

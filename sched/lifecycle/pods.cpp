@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "sched/kinds/volcano_job/phases.h"
 #include "sched/lifecycle/binding.h"
-#include "sched/lifecycle/jobs.h"
-#include "sched/lifecycle/phase.h"
+#include "sched/lifecycle/pod_phase.h"
 #include "sched/lifecycle/readiness.h"
-#include "sched/lifecycle/remnants.h"
+#include "sched/lifecycle/retained_pods.h"
 #include "sched/quota/pod_requests.h"
 
 namespace picket::sched {
@@ -19,7 +19,7 @@ void mark_stuck(Pod& pod, Teardown teardown, WallTime now) {
   pod.status.teardown = std::move(teardown);
 }
 
-void settle_task(Pod& pod, const Report& report, WallTime now) {
+void update_task_status(Pod& pod, const Report& report, WallTime now) {
   PodStatus& status = pod.status;
   if (report.stage == Stage::kGone || report.stage == Stage::kUnprepared) {
     status.task = status.phase == PodPhase::kSucceeded ? TaskStatus::kSucceeded : TaskStatus::kFailed;
@@ -45,7 +45,7 @@ bool is_done_with(const Pod& pod) {
 }
 
 void keep_or_erase(Cluster& cluster, Pod pod) {
-  settle_readiness(pod, cluster.now.wall);
+  update_readiness(pod, cluster.now.wall);
   is_done_with(pod) ? erase_or_retain(cluster, std::move(pod)) : cluster.update(std::move(pod));
 }
 
@@ -75,9 +75,9 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   }
   // Otherwise a pod that ends without having started shows that its node did not start the others either.
   const bool ended = report.stage == Stage::kUnprepared || report.stage == Stage::kGone;
-  if (ended && (is_held_back(*stored) || !shows_a_start(report)) && can_call_off(cluster, *stored)) {
+  if (ended && (is_held_back(*stored) || !shows_a_start(report)) && can_cancel_start(cluster, *stored)) {
     const std::string fault = report.message.empty() ? "the pod could not be prepared" : report.message;
-    return call_off_start(cluster, serial, is_deleted(*stored) ? std::nullopt : std::optional(fault));
+    return cancel_start(cluster, serial, is_deleted(*stored) ? std::nullopt : std::optional(fault));
   }
   if (is_held_back(*stored)) {
     if (report.stage == Stage::kPrepared) note_prepared(cluster, serial);
@@ -94,8 +94,8 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
   }
   // A report without containers may tell of nothing but the stage.
   if (!report.containers.empty() || !report.warnings.empty()) pod.status.warnings = report.warnings;
-  settle_phase(pod, report);
-  settle_task(pod, report, cluster.now.wall);
+  update_phase(pod, report);
+  update_task_status(pod, report, cluster.now.wall);
   const Serial gang = cluster.gang_of(serial);
   keep_or_erase(cluster, std::move(pod));
   if (starts) clear_start_backoff(cluster, gang);
@@ -125,7 +125,7 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
     pod.status.task = silent ? TaskStatus::kUnknown : TaskStatus::kReleasing;
   }
   keep_or_erase(cluster, std::move(pod));
-  if (held_back) call_off_start(cluster, serial, std::nullopt);
+  if (held_back) cancel_start(cluster, serial, std::nullopt);
   if (has_result) record_result(cluster, *replica, outcome);
 }
 
@@ -138,21 +138,21 @@ void evict_pod(Cluster& cluster, Serial serial, const Disruption& why, std::opti
   delete_pod(cluster, serial, grace);
 }
 
-void lose_sight_of(Cluster& cluster, Serial serial) {
+void mark_unknown(Cluster& cluster, Serial serial) {
   const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
   if (stored == nullptr || is_unplaced(*stored) || stored->status.task == TaskStatus::kReleasingFailed)
     return;
-  if (is_held_back(*stored)) return call_off_start(cluster, serial, "the node fell silent");
+  if (is_held_back(*stored)) return cancel_start(cluster, serial, "the node fell silent");
   Pod pod = *stored;
   pod.status.task = TaskStatus::kUnknown;
   if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;
-  settle_readiness(pod, cluster.now.wall);
+  update_readiness(pod, cluster.now.wall);
   const bool overdue = (is_deleted(pod) || has_outcome(pod)) && !cluster.has_timer(serial);
   cluster.update(std::move(pod));
-  if (overdue) give_up_on(cluster, serial);
+  if (overdue) mark_unreachable(cluster, serial);
 }
 
-void give_up_on(Cluster& cluster, Serial serial) {
+void mark_unreachable(Cluster& cluster, Serial serial) {
   Pod pod = cluster.records().pod(serial);
   const std::string remedy = fmt::format(
       "Bring node {0} back: only it can tell whether the pod has stopped. If it is gone for good, "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 #include "sched/state/cluster.h"
 
 // What becomes of a pod once it is placed.
@@ -16,8 +16,8 @@ struct Disruption {
 // A delete that is not the pod's fault, and so costs its Job no retry.
 void evict_pod(Cluster& cluster, Serial serial, const Disruption& why, std::optional<Seconds> grace);
 // Its node has fallen silent.
-void lose_sight_of(Cluster& cluster, Serial serial);
+void mark_unknown(Cluster& cluster, Serial serial);
 // It was deleted or has ended, its grace period has passed, and its node is silent.
-void give_up_on(Cluster& cluster, Serial serial);
+void mark_unreachable(Cluster& cluster, Serial serial);
 
 }  // namespace picket::sched

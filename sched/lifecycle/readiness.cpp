@@ -28,7 +28,7 @@ Condition readiness_of(const Pod& pod) {
 
 }  // namespace
 
-void settle_readiness(Pod& pod, WallTime now) {
+void update_readiness(Pod& pod, WallTime now) {
   if (!has_started(pod)) return;
   const Condition wanted = readiness_of(pod);
   std::vector<Condition>& conditions = pod.status.conditions;

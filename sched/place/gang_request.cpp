@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sched/configs.h"
 #include "sched/place/filters.h"
+#include "sched/state/configs.h"
 
 namespace picket::sched {
 namespace {

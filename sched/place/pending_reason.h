@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 #include "sched/state/reservation.h"
 
 // Why work waits, as data. It is worked out when someone asks, and never stored.

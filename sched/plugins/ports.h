@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "sched/objects/job.h"
+#include "sched/kinds/volcano_job/job.h"
 #include "sched/plugins/settings.h"
 
 // The ports that plugins listen on. Pods share their node's network, so one that the manifest leaves open is

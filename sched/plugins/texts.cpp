@@ -59,14 +59,14 @@ std::string tf_config(const JobOutline& job, const TensorflowPlugin& flow, const
 
 }  // namespace
 
-std::vector<HostAlias> host_entries(const Briefing& briefing) {
-  const JobOutline& job = *briefing.outline;
+std::vector<HostAlias> host_entries(const PeerList& peer_list) {
+  const JobOutline& job = *peer_list.outline;
   const Plugins plugins = plugins_of(job.plugins);
   const auto in_full = [&](const std::string& name) {
     return fmt::format("{}.{}.svc.cluster.local", name, job.name_space);
   };
   std::vector<HostAlias> entries;
-  for (const auto& [replica, where] : briefing.members) {
+  for (const auto& [replica, where] : peer_list.members) {
     const RoleOutline* role = job.role(replica.role);
     if (role == nullptr) continue;
     const std::string name = job.address(*role, replica.index);
@@ -89,10 +89,10 @@ NamedTexts host_files(const JobOutline& job) {
   return files;
 }
 
-std::string ssh_hosts_text(const Briefing& briefing) {
-  const JobOutline& job = *briefing.outline;
+std::string ssh_hosts_text(const PeerList& peer_list) {
+  const JobOutline& job = *peer_list.outline;
   std::string text;
-  for (const auto& [replica, where] : briefing.members) {
+  for (const auto& [replica, where] : peer_list.members) {
     const RoleOutline* role = job.role(replica.role);
     if (role == nullptr) continue;
     text += fmt::format("Host {0} {1} {1}.{2}.svc.cluster.local\n  HostName {1}\n  Port {3}\n",

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 
 // The files and variables that list a job's members. Each takes a briefing that has its outline.
 namespace picket::sched {
 
 using NamedTexts = std::map<std::string, std::string>;
 
-std::vector<HostAlias> host_entries(const Briefing& briefing);
+std::vector<HostAlias> host_entries(const PeerList& peer_list);
 // The files of /etc/volcano.
 NamedTexts host_files(const JobOutline& job);
 // A Host block for each member that has a node.
-std::string ssh_hosts_text(const Briefing& briefing);
+std::string ssh_hosts_text(const PeerList& peer_list);
 
 struct ListVariables {
   NamedTexts given;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/model/pod/restartable.h"
 #include "sched/queue/fair_shares.h"
-#include "sched/restartable.h"
 
 namespace picket::sched {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/objects/pod.h"
+#include "sched/model/pod/pod.h"
 
 namespace picket::sched {
 

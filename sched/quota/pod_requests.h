@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/objects/pod_spec.h"
+#include "sched/model/pod/pod_spec.h"
 
 // What a whole pod asks for. Node, queue, quota and LimitRange all go by these.
 namespace picket::sched {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sched/objects/namespace.h"
-#include "sched/objects/pod_spec.h"
+#include "sched/model/objects/namespace.h"
+#include "sched/model/pod/pod_spec.h"
 
 // Which pods a quota counts.
 namespace picket::sched {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sched/priority_classes.h"
-#include "sched/validate.h"
+#include "sched/admission/priority_classes.h"
+#include "sched/validation/validate.h"
 
 namespace picket::sched {
 namespace {
@@ -219,7 +219,7 @@ std::shared_ptr<const PodRequirements> Cluster::requirements_for(const Pod& pod)
     const Labels& shared = common->identity.labels;
     const bool same =
         own.size() == shared.size() + own.count(kIndexLabel) && std::ranges::includes(own, shared);
-    const bool own_ports = replica->briefed && rules_of({}, pod.spec).ports != common->rules.ports;
+    const bool own_ports = replica->has_peer_list && rules_of({}, pod.spec).ports != common->rules.ports;
     if ((same && !own_ports) || is_unplaced(pod)) return common;
   }
   return requirements_of(pod.metadata, pod.spec, pod.status.pinned, accounts_.dimensions);
@@ -273,10 +273,10 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
     dirty_.insert(pod.status.eviction->claimant);
   }
   if (is_starting(pod)) {
-    Starters& starters = starters_[pod.status.start->id];
-    tally(starters.pods, serial, count);
-    if (pod.status.start->barrier == Barrier::kPrepared) starters.prepared += count;
-    if (starters.pods.empty()) starters_.erase(pod.status.start->id);
+    StartBarrier& barrier_of = starters_[pod.status.start->id];
+    tally(barrier_of.pods, serial, count);
+    if (pod.status.start->barrier == Barrier::kPrepared) barrier_of.prepared += count;
+    if (barrier_of.pods.empty()) starters_.erase(pod.status.start->id);
   }
 }
 
@@ -312,7 +312,7 @@ void Cluster::recount_waiting() {
   }
 }
 
-const Cluster::Starters* Cluster::starters(Revision start) const {
+const Cluster::StartBarrier* Cluster::barrier_of(Revision start) const {
   const auto found = starters_.find(start);
   return found == starters_.end() ? nullptr : &found->second;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sched/kinds/volcano_job/controller.h"
 #include "sched/state/gang.h"
-#include "sched/state/job_book.h"
 #include "sched/state/preemption_candidates.h"
 #include "sched/state/records.h"
 #include "sched/state/reservation.h"
@@ -17,7 +17,7 @@ namespace picket::sched {
 class Cluster {
  public:
   // Pods that start together, while none of them is known to have.
-  struct Starters {
+  struct StartBarrier {
     std::set<Serial> pods;
     std::int32_t prepared = 0;
   };
@@ -49,7 +49,7 @@ class Cluster {
   [[nodiscard]] const WaitingList& waiting_list() const { return waiting_list_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
-  [[nodiscard]] const Starters* starters(Revision start) const;
+  [[nodiscard]] const StartBarrier* barrier_of(Revision start) const;
   // A pod outlives its Job, so there may be no such gang.
   [[nodiscard]] Serial gang_of(Serial pod) const { return members_.at(pod).gang; }
   [[nodiscard]] const PodRequirements& requirements(Serial pod) const {
@@ -104,7 +104,7 @@ class Cluster {
   std::map<Serial, Gang> gangs_;  // The oldest first.
   std::unordered_map<Serial, Member> members_;
   std::map<Ref, std::set<Serial>> group_pods_;  // Whether or not the group exists.
-  std::unordered_map<Revision, Starters> starters_;
+  std::unordered_map<Revision, StartBarrier> starters_;
   std::set<Serial> promised_gangs_;
   std::set<Serial> dirty_;
   PreemptionCandidates holders_;

@@ -1,9 +1,9 @@
 #include "sched/state/gang.h"
 
-#include "sched/plugins/template.h"
-#include "sched/restartable.h"
+#include "sched/kinds/volcano_job/pod_template.h"
+#include "sched/model/pod/restartable.h"
 #include "sched/state/resource_accounts.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::sched {
 namespace {
@@ -30,7 +30,7 @@ void add_unplaced(PodSet& part, const Pod& pod, std::int32_t count) {
 
 }  // namespace
 
-void Headcount::add(const Pod& pod, std::int32_t count) {
+void MemberCounts::add(const Pod& pod, std::int32_t count) {
   if (is_deleted(pod)) {
     if (!pod.status.tombstone) terminating += count;
     return;
@@ -48,7 +48,7 @@ void Headcount::add(const Pod& pod, std::int32_t count) {
   *by_phase.at(static_cast<std::size_t>(pod.status.phase)) += count;
 }
 
-void Headcount::add(const RoleResults& results, std::int32_t count) {
+void MemberCounts::add(const RoleResults& results, std::int32_t count) {
   const std::int32_t successes = results.succeeded.size() * count;
   const std::int32_t failures = results.failed.size() * count;
   succeeded += successes;

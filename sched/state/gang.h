@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 #include "sched/state/pod_requirements.h"
 
 namespace picket::sched {
@@ -29,7 +29,7 @@ struct PodSet {
   std::map<std::int32_t, Serial> by_index;  // The former.
 };
 
-struct Headcount {
+struct MemberCounts {
   std::int32_t ready = 0;  // Those that count towards a minimum.
   std::int32_t begun = 0;  // Those that have started or have an outcome.
   std::int32_t pending = 0;
@@ -45,7 +45,7 @@ struct Headcount {
   void add(const RoleResults& results, std::int32_t count);
 };
 
-struct RoleCount : Headcount {
+struct RoleCount : MemberCounts {
   std::size_t position = 0;
   std::int32_t minimum = 0;  // Zero unless it is enforced.
   // The rest are a Job's.
@@ -70,7 +70,7 @@ struct Gang {
   std::map<RoleName, RoleCount> roles;
   std::map<PodSet::Key, PodSet> parts;
   std::set<Serial> pods;
-  Headcount members;
+  MemberCounts members;
   ResourceVector held;       // By members that are placed, and not on their way out.
   ResourceVector returning;  // What the replacements of leaving members will ask for.
   std::int32_t promised = 0;

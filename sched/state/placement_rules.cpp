@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/objects/pod.h"
+#include "sched/model/pod/pod.h"
 
 namespace picket::sched {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/objects/pod_spec.h"
+#include "sched/model/pod/pod_spec.h"
 
 // What a pod asks of its node and of its neighbours, beside room.
 namespace picket::sched {

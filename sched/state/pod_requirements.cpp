@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "sched/pod_sources.h"
+#include "sched/model/pod/pod_sources.h"
 #include "sched/quota/pod_requests.h"
 
 namespace picket::sched {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "sched/model/resource_vector.h"
-#include "sched/objects/config.h"
-#include "sched/objects/pod_spec.h"
+#include "sched/model/pod/config.h"
+#include "sched/model/pod/pod_spec.h"
+#include "sched/model/values/resource_vector.h"
 #include "sched/quota/scopes.h"
 #include "sched/state/placement_rules.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/restartable.h"
+#include "sched/model/pod/restartable.h"
 #include "sched/state/resource_accounts.h"
 
 namespace picket::sched {
@@ -15,7 +15,7 @@ bool is_below_minimum(const Gang& gang) {
   if (!gang.makes_pods || gang.halted || !has_live_members(gang) ||
       gang.starting + gang.promised + gang.leaving > 0)
     return false;
-  const auto present = [&](const Headcount& count) {
+  const auto present = [&](const MemberCounts& count) {
     return count.ready + (gang.may_requeue ? 0 : count.failed);
   };
   return std::ranges::any_of(gang.parts, [&](const auto& each) {

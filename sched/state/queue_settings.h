@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "sched/model/resource_vector.h"
-#include "sched/objects/queue.h"
+#include "sched/model/objects/queue.h"
+#include "sched/model/values/resource_vector.h"
 
 namespace picket::sched {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sched/step.h"
+#include "sched/model/step.h"
 
 namespace picket::sched {
 

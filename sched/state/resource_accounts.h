@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 #include "sched/quota/pod_charges.h"
 #include "sched/state/node_pods.h"
 #include "sched/state/queue_settings.h"

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "sched/objects/pod.h"
+#include "sched/model/pod/pod.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::sched {

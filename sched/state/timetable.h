@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "sched/cron/schedule.h"
-#include "sched/step.h"
+#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/step.h"
 
 namespace picket::sched {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "sched/names.h"
-#include "sched/validate.h"
+#include "sched/model/values/names.h"
+#include "sched/validation/validate.h"
 
 namespace picket::sched {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/ip.h"
-#include "sched/probes.h"
+#include "sched/model/pod/probe_port.h"
 
 namespace picket::sched {
 namespace {

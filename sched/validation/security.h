@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/objects/pod_spec.h"
+#include "sched/model/pod/pod_spec.h"
 #include "sched/validation/field.h"
 
 namespace picket::sched {

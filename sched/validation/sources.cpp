@@ -2,7 +2,7 @@
 #include <set>
 
 #include "base/ip.h"
-#include "sched/pod_sources.h"
+#include "sched/model/pod/pod_sources.h"
 #include "sched/validation/kinds.h"
 
 // A pod's volumes, host names, and the sources of its variables.

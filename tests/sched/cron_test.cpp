@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "sched/cron/job_template.h"
-#include "sched/events/news.h"
+#include "sched/events/occurrences.h"
+#include "sched/kinds/cron_job/job_template.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {

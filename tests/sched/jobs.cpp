@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/duration.h"
+#include "sched/model/values/duration.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {
@@ -37,7 +37,7 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
     }
     EXPECT_TRUE(filled.emplace(replica.role, replica.index).second) << "its replica has two pods";
     EXPECT_LT(replica.index, std::ranges::find(job.spec.roles, replica.role, &Role::name)->replicas);
-    EXPECT_TRUE(heeds_policies(phase) || has_outcome(pod))
+    EXPECT_TRUE(applies_policies(phase) || has_outcome(pod))
         << "it goes on in a job that is " << name_of(phase);
     EXPECT_FALSE(replica.gated && has_started(pod)) << "it ran before its gate opened";
     if (const auto results = job.status.results.find(replica.role); results != job.status.results.end()) {
@@ -46,7 +46,7 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
           << "finished work runs again";
     }
   }
-  const bool waits = !is_active(phase) && !is_over(phase) && phase != JobPhase::kAborted;
+  const bool waits = !is_active(phase) && !is_finished(phase) && phase != JobPhase::kAborted;
   EXPECT_TRUE(!waits || stopping > 0 || job.status.backing_off)
       << "it is " << name_of(phase) << " for nothing";
 }

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 #include "tests/sched/scenario.h"
 
 namespace picket::sched {

@@ -93,7 +93,7 @@ void check_all_that_fits_runs(Playthrough& play) {
   }
   for (const Object& object : play.scenario.scheduler().list(Kind::kJob, {}, {})) {
     const Job& job = std::get<Job>(object);
-    if (is_over(job.status.state.phase) || job.spec.suspend) continue;
+    if (is_finished(job.status.state.phase) || job.spec.suspend) continue;
     std::int32_t replicas = 0;
     for (const Role& role : job.spec.roles) replicas += role.replicas;
     const bool begun = job.status.succeeded + job.status.failed > 0;

@@ -1,13 +1,13 @@
-#include "sched/quantity.h"
+#include "sched/model/values/quantity.h"
 
 #include <gmock/gmock.h>
 
 #include <fstream>
 
 #include "base/text.h"
-#include "sched/objects/index_set.h"
-#include "sched/resources.h"
-#include "sched/selector.h"
+#include "sched/model/values/index_set.h"
+#include "sched/model/values/resources.h"
+#include "sched/model/values/selector.h"
 
 namespace picket::sched {
 namespace {

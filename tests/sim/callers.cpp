@@ -170,7 +170,7 @@ void Callers::delete_something(Machine& machine) {
   for (const auto& [uid, object] : history_.objects()) {
     const auto* pod = std::get_if<sched::Pod>(&object);
     const auto* job = std::get_if<sched::Job>(&object);
-    if ((pod != nullptr && !is_gone(*pod)) || (job != nullptr && !is_over(job->status.state.phase)))
+    if ((pod != nullptr && !is_gone(*pod)) || (job != nullptr && !is_finished(job->status.state.phase)))
       choices.push_back(&object);
   }
   if (choices.empty()) return;

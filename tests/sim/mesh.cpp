@@ -151,7 +151,7 @@ std::optional<std::string> Mesh::unfinished_work() const {
     if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !is_gone(*pod))
       return fmt::format("pod {} is {}", name, name_of(pod->status.task));
     if (const auto* job = std::get_if<sched::Job>(&object);
-        job != nullptr && !is_over(job->status.state.phase))
+        job != nullptr && !is_finished(job->status.state.phase))
       return fmt::format("job {} is {}", name, name_of(job->status.state.phase));
     if (const auto* node = std::get_if<sched::Node>(&object); node != nullptr && !is_ready(*node))
       return fmt::format("node {} is not ready", name);

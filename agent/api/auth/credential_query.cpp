@@ -1,6 +1,6 @@
 #include "agent/api/auth/credential_query.h"
 
-#include "sched/grants.h"
+#include "sched/admission/tenant_grants.h"
 
 namespace picket::agent {
 namespace {

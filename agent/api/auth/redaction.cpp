@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/confinement.h"
+#include "sched/admission/tenant_confinement.h"
 
 namespace picket::agent {
 namespace {

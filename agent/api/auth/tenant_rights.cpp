@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/grants.h"
+#include "sched/admission/tenant_grants.h"
 
 namespace picket::agent {
 namespace {

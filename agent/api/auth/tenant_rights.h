@@ -1,8 +1,8 @@
 #pragma once
 
 #include "agent/protocol/credential.h"
-#include "sched/objects/object.h"
-#include "sched/refusal.h"
+#include "sched/model/object.h"
+#include "sched/model/values/refusal.h"
 
 // Who may use a route.
 namespace picket::agent {

@@ -71,11 +71,12 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
     }
     std::vector<Exec> offers;
     unfinished_ =
-        !sched::is_over(job.status.state.phase) && job.status.state.phase != sched::JobPhase::kRunning;
+        !sched::is_finished(job.status.state.phase) && job.status.state.phase != sched::JobPhase::kRunning;
     for (const sched::Object& object : objects.subspan(1)) {
       const auto& pod = std::get<sched::Pod>(object);
       PICKET_TRY(check_may_enter(caller_, pod));
-      if (sched::is_over(job.status.state.phase) || sched::is_gone(pod) || sched::is_deleted(pod)) continue;
+      if (sched::is_finished(job.status.state.phase) || sched::is_gone(pod) || sched::is_deleted(pod))
+        continue;
       unfinished_ |= !sched::has_started(pod);
       const sched::TaskId task{pod.metadata.uid, pod.status.attempt};
       for (const sched::Container& container : pod.spec.containers) {

@@ -16,7 +16,7 @@ std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sche
     // While a replica waits for its next pod, its latest is the previous one too.
     const bool is_previous = has_successor(i, 1)
                                  ? !has_successor(i, 2)
-                                 : sched::is_retained(pod) && sched::heeds_policies(job.status.state.phase);
+                                 : sched::is_retained(pod) && sched::applies_policies(job.status.state.phase);
     if (previous ? !is_previous : sched::is_retained(pod) && has_successor(i, 1))
       left_out.insert(pod.metadata.uid);
   }

@@ -3,7 +3,7 @@
 #include <set>
 #include <span>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 namespace picket::agent {
 

@@ -13,7 +13,7 @@
 #include "agent/api/logs/pod_notices.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
-#include "sched/endings.h"
+#include "sched/model/pod/exit_reasons.h"
 
 namespace picket::agent {
 namespace {
@@ -271,7 +271,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     for (const LogFrame& frame : early_failures(pods)) notice(frame);
     if (std::string turn = turn_taken_by(job); std::exchange(turn_, turn) != turn && !turn.empty())
       send(LogFrame{FrameType::kNotice, kNoSource, std::move(turn)}.text());
-    if (sched::is_over(state.phase)) {
+    if (sched::is_finished(state.phase)) {
       conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
     } else if (job.metadata.deletion_deadline) {
       conclude(FrameType::kError, deletion());

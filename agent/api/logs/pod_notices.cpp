@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "sched/endings.h"
+#include "sched/model/pod/exit_reasons.h"
 #include "sched/quota/pod_requests.h"
 
 namespace picket::agent {

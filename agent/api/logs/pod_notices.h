@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/api/logs/log_frames.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // What pods' statuses mean to the person who waits for them.
 namespace picket::agent {

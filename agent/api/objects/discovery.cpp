@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Every word here is our own constant, so none needs escaping.
 namespace picket::agent {

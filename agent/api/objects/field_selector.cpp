@@ -1,8 +1,8 @@
 #include "agent/api/objects/field_selector.h"
 
 #include "base/text.h"
-#include "sched/names.h"
-#include "sched/page.h"
+#include "sched/model/page.h"
+#include "sched/model/values/names.h"
 
 namespace picket::agent {
 

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "sched/objects/object.h"
-#include "sched/refusal.h"
-#include "sched/selector.h"
+#include "sched/model/object.h"
+#include "sched/model/values/refusal.h"
+#include "sched/model/values/selector.h"
 
 // A list's `labelSelector`, and its `fieldSelector`, as in "involvedObject.name=web,type!=Normal".
 namespace picket::agent {

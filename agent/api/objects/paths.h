@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Where Kubernetes puts things.
 namespace picket::agent {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Objects as rows for people to read.
 namespace picket::agent {

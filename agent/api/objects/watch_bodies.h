@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "agent/protocol/watch.h"
-#include "sched/refusal.h"
+#include "sched/model/values/refusal.h"
 
 // A watch's body: one {"type", "object"} on each line.
 namespace picket::agent {

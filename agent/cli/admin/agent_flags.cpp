@@ -8,7 +8,7 @@
 #include "agent/codec/cdi.h"
 #include "platform/images/reference.h"
 #include "platform/linux/file.h"
-#include "sched/names.h"
+#include "sched/model/values/names.h"
 
 namespace picket::agent {
 namespace {

@@ -7,7 +7,7 @@
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/json.h"
 #include "agent/http/message.h"
-#include "sched/grants.h"
+#include "sched/admission/tenant_grants.h"
 
 namespace picket::agent {
 namespace {

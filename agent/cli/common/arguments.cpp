@@ -8,7 +8,7 @@
 
 #include "agent/codec/json.h"
 #include "base/text.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "sched/duration.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
+#include "sched/model/values/duration.h"
 
 // The words of a command line, as values.
 namespace picket::agent {

@@ -8,8 +8,8 @@
 
 #include "agent/http/message.h"
 #include "agent/http/reader.h"
-#include "sched/objects/object.h"
-#include "sched/refusal.h"
+#include "sched/model/object.h"
+#include "sched/model/values/refusal.h"
 
 namespace picket::agent {
 

@@ -6,7 +6,7 @@
 
 #include "agent/cli/common/client.h"
 #include "agent/codec/json_bodies.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // What the commands share. Each returns the exit status, or a fault for its caller to print.
 namespace picket::agent {

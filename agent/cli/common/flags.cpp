@@ -1,7 +1,7 @@
 #include "agent/cli/common/flags.h"
 
 #include "agent/cli/common/arguments.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 

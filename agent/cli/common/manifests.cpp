@@ -10,7 +10,7 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
 #include "base/text.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

@@ -3,7 +3,7 @@
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/manifests.h"
-#include "sched/selector.h"
+#include "sched/model/values/selector.h"
 
 namespace picket::agent {
 

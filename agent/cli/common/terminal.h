@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sched/resources.h"
+#include "sched/model/values/resources.h"
 
 namespace picket::agent {
 

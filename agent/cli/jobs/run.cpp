@@ -19,7 +19,7 @@
 #include "agent/http/message.h"
 #include "base/text.h"
 #include "platform/linux/file.h"
-#include "sched/assignment.h"
+#include "sched/model/pod/assignment.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::agent {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 namespace picket::agent {
 

@@ -11,8 +11,8 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
-#include "sched/names.h"
-#include "sched/validate.h"
+#include "sched/model/values/names.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

@@ -92,7 +92,7 @@ Standing standing_of(const sched::Object& object) {
   Standing standing;
   if (const auto* job = std::get_if<sched::Job>(&object)) {
     const sched::JobState& state = job->status.state;
-    standing = {{std::string(name_of(state.phase))}, sched::is_over(state.phase), state.message};
+    standing = {{std::string(name_of(state.phase))}, sched::is_finished(state.phase), state.message};
     if (state.phase == sched::JobPhase::kCompleted) standing.met.emplace_back("Complete");
     if (state.phase == sched::JobPhase::kAborted) standing.met.emplace_back("Suspended");
   } else if (const auto* pod = std::get_if<sched::Pod>(&object)) {

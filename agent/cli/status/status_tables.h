@@ -3,7 +3,7 @@
 #include <string>
 
 #include "agent/cli/status/usage_bars.h"
-#include "sched/overview.h"
+#include "sched/explain/overview.h"
 
 // The upper half of the status screen: nodes, queues and quotas against their limits.
 namespace picket::agent {

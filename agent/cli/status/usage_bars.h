@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sched/resources.h"
+#include "sched/model/values/resources.h"
 
 // The strokes that the status screen is drawn with.
 namespace picket::agent {

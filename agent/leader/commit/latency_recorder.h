@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "agent/protocol/health.h"
-#include "sched/step.h"
+#include "sched/model/step.h"
 
 namespace picket::agent {
 

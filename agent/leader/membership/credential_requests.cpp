@@ -4,7 +4,7 @@
 
 #include "agent/cluster/keys.h"
 #include "base/log.h"
-#include "sched/grants.h"
+#include "sched/admission/tenant_grants.h"
 
 namespace picket::agent {
 namespace {

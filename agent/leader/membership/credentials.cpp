@@ -6,7 +6,7 @@
 #include "agent/cluster/records.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "sched/cron/job_template.h"
+#include "sched/kinds/cron_job/job_template.h"
 
 namespace picket::agent {
 namespace {

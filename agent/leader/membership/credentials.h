@@ -4,8 +4,8 @@
 #include <set>
 
 #include "agent/protocol/credential.h"
-#include "sched/refusal.h"
-#include "sched/step.h"
+#include "sched/model/step.h"
+#include "sched/model/values/refusal.h"
 #include "store/records.h"
 
 namespace picket::agent {

@@ -6,7 +6,7 @@
 #include "agent/cluster/keys.h"
 #include "agent/cluster/records.h"
 #include "base/log.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

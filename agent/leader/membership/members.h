@@ -5,7 +5,7 @@
 
 #include "agent/protocol/member.h"
 #include "agent/protocol/request.h"
-#include "sched/plugins/briefing.h"
+#include "sched/plugins/peer_list.h"
 #include "store/records.h"
 
 namespace picket::agent {

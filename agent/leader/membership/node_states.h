@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "sched/step.h"
+#include "sched/model/step.h"
 
 namespace picket::agent {
 

@@ -6,10 +6,10 @@ namespace picket::agent {
 namespace {
 
 // Null unless it is a pod that its node needs a briefing for.
-const sched::Pod* briefed_pod(const sched::Object* object) {
+const sched::Pod* pod_with_peer_list(const sched::Object* object) {
   const auto* pod = std::get_if<sched::Pod>(object);
-  const bool briefed = pod != nullptr && pod->status.replica && pod->status.replica->briefed;
-  return briefed && !sched::is_gone(*pod) ? pod : nullptr;
+  const bool has_peer_list = pod != nullptr && pod->status.replica && pod->status.replica->has_peer_list;
+  return has_peer_list && !sched::is_gone(*pod) ? pod : nullptr;
 }
 
 }  // namespace
@@ -22,38 +22,38 @@ PeerListPublisher::PeerListPublisher(const std::vector<sched::Object>& stored, K
 
 PeerListPublisher::ByNode PeerListPublisher::note(const std::vector<sched::Change>& changes) {
   for (const sched::Change& change : changes) note(change.before.get(), change.after.get());
-  ByNode briefings;
+  ByNode peer_lists;
   for (const auto& [job, news] : std::exchange(news_, {})) {
     const JobPeers& peers = jobs_.at(job);
     if (!peers.outline) {
       if (peers.pods_on.empty()) jobs_.erase(job);
       continue;
     }
-    sched::Briefing moves{job};
+    sched::PeerList moves{job};
     for (const sched::ReplicaId& replica : news.moved) {
       const auto place = peers.places.find(replica);
       moves.members[replica] =
           place == peers.places.end() ? sched::MemberAddress() : address_at(place->second);
     }
-    std::optional<sched::Briefing> all;
+    std::optional<sched::PeerList> all;
     for (const auto& [node, pods] : peers.pods_on) {
       if (news.for_all || news.newcomers.contains(node)) {
         if (!all) all = whole(job, peers);
-        briefings[node].push_back(*all);
+        peer_lists[node].push_back(*all);
       } else if (!moves.members.empty()) {
-        briefings[node].push_back(moves);
+        peer_lists[node].push_back(moves);
       }
     }
   }
-  return briefings;
+  return peer_lists;
 }
 
-std::vector<sched::Briefing> PeerListPublisher::whole(const sched::NodeName& node) const {
-  std::vector<sched::Briefing> briefings;
+std::vector<sched::PeerList> PeerListPublisher::whole(const sched::NodeName& node) const {
+  std::vector<sched::PeerList> peer_lists;
   for (const auto& [job, peers] : jobs_) {
-    if (peers.outline && peers.pods_on.contains(node)) briefings.push_back(whole(job, peers));
+    if (peers.outline && peers.pods_on.contains(node)) peer_lists.push_back(whole(job, peers));
   }
-  return briefings;
+  return peer_lists;
 }
 
 void PeerListPublisher::note(const sched::Object* before, const sched::Object* after) {
@@ -63,8 +63,8 @@ void PeerListPublisher::note(const sched::Object* before, const sched::Object* a
   if (const auto* job = std::get_if<sched::Job>(after != nullptr ? after : before))
     return note_job(*job, after != nullptr);
   // A Job's pod never changes its node.
-  const sched::Pod* was = briefed_pod(before);
-  const sched::Pod* is = briefed_pod(after);
+  const sched::Pod* was = pod_with_peer_list(before);
+  const sched::Pod* is = pod_with_peer_list(after);
   if (was != nullptr && is == nullptr) count(*was, -1);
   if (was == nullptr && is != nullptr) count(*is, 1);
 }
@@ -110,14 +110,14 @@ sched::MemberAddress PeerListPublisher::address_at(const Place& place) const {
   return {address == addresses_.end() ? sched::IpAddress() : address->second, place.ssh_port};
 }
 
-sched::Briefing PeerListPublisher::whole(sched::Serial job, const JobPeers& peers) const {
-  sched::Briefing briefing{job, peers.outline};
+sched::PeerList PeerListPublisher::whole(sched::Serial job, const JobPeers& peers) const {
+  sched::PeerList peer_list{job, peers.outline};
   for (const auto& [replica, place] : peers.places) {
     sched::MemberAddress where = address_at(place);
-    if (!where.address.empty()) briefing.members.emplace(replica, std::move(where));
+    if (!where.address.empty()) peer_list.members.emplace(replica, std::move(where));
   }
-  if (sched::plugins_of(peers.outline->plugins).ssh) briefing.key = key_of_(peers.outline->uid);
-  return briefing;
+  if (sched::plugins_of(peers.outline->plugins).ssh) peer_list.key = key_of_(peers.outline->uid);
+  return peer_list;
 }
 
 }  // namespace picket::agent

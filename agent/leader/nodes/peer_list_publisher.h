@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "sched/plugins/briefing.h"
-#include "sched/step.h"
+#include "sched/model/step.h"
+#include "sched/plugins/peer_list.h"
 
 namespace picket::agent {
 
@@ -15,12 +15,12 @@ namespace picket::agent {
 class PeerListPublisher {
  public:
   using KeyOf = std::function<sched::SshKeyPair(const sched::Uid& job)>;
-  using ByNode = std::map<sched::NodeName, std::vector<sched::Briefing>>;
+  using ByNode = std::map<sched::NodeName, std::vector<sched::PeerList>>;
 
   PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of);
 
   ByNode note(const std::vector<sched::Change>& changes);
-  [[nodiscard]] std::vector<sched::Briefing> whole(const sched::NodeName& node) const;
+  [[nodiscard]] std::vector<sched::PeerList> whole(const sched::NodeName& node) const;
 
  private:
   struct Place {
@@ -44,7 +44,7 @@ class PeerListPublisher {
   void note_job(const sched::Job& job, bool exists);
   void count(const sched::Pod& pod, std::int32_t sign);
   [[nodiscard]] sched::MemberAddress address_at(const Place& place) const;
-  [[nodiscard]] sched::Briefing whole(sched::Serial job, const JobPeers& peers) const;
+  [[nodiscard]] sched::PeerList whole(sched::Serial job, const JobPeers& peers) const;
 
   KeyOf key_of_;
   std::map<sched::NodeName, sched::IpAddress> addresses_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/plugins/template.h"
+#include "sched/kinds/volcano_job/pod_template.h"
 
 namespace picket::agent {
 namespace {
@@ -42,7 +42,7 @@ void PortPoller::forget(MemberId node) {
 // A job has no pods for the replicas that wait, so they are what is left when its placed pods are taken off.
 void PortPoller::count(const sched::Object* object, int sign) {
   if (const auto* job = std::get_if<sched::Job>(object)) {
-    if (sched::is_over(job->status.state.phase)) return;
+    if (sched::is_finished(job->status.state.phase)) return;
     for (const sched::Role& role : job->spec.roles)
       add_waiting(job->metadata.created_in, template_of(*job, role), std::int64_t{sign} * role.replicas);
   } else if (const auto* pod = std::get_if<sched::Pod>(object)) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "agent/cluster/event_loop.h"
+#include "sched/model/step.h"
 #include "sched/state/placement_rules.h"
-#include "sched/step.h"
 
 namespace picket::agent {
 

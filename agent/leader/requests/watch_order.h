@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "agent/protocol/watch.h"
-#include "sched/step.h"
+#include "sched/model/step.h"
 
 // Gives each of a step's changes to one kind a revision of its own, so that a watch can resume after any.
 namespace picket::agent {

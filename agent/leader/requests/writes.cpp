@@ -4,7 +4,7 @@
 
 #include "agent/codec/patch.h"
 #include "agent/leader/requests/reads.h"
-#include "sched/confinement.h"
+#include "sched/admission/tenant_confinement.h"
 
 namespace picket::agent {
 namespace {

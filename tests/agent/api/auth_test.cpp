@@ -7,7 +7,7 @@
 #include "agent/codec/merge_patch.h"
 #include "agent/leader/membership/credentials.h"
 #include "agent/net/pending_handshakes.h"
-#include "sched/cron/job_template.h"
+#include "sched/kinds/cron_job/job_template.h"
 
 namespace picket::agent {
 namespace trust_test {

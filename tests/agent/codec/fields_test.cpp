@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "platform/linux/file.h"
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Holds the table in docs/fields.md equal to the lists that the decoder walks.
 namespace picket::agent {

@@ -5,7 +5,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/node/pod_spec.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 
 namespace picket::agent {
 namespace {

@@ -53,17 +53,17 @@ class Plugged : public testing::Test {
     for (const store::Record& record : records_for(changes).puts) bytes_ += record.body.size();
     for (const auto& [node, orders] : assignment_updates(changes, scheduler_))
       bytes_ += wire::encode(orders).size();
-    for (const auto& [node, briefings] : peer_lists_.note(changes)) {
-      for (const sched::Briefing& each : briefings) {
+    for (const auto& [node, peer_lists] : peer_lists_.note(changes)) {
+      for (const sched::PeerList& each : peer_lists) {
         bytes_ += wire::encode(each).size();
-        known_[node.text].take(*wire::decode<sched::Briefing>(wire::encode(each)));
+        known_[node.text].take(*wire::decode<sched::PeerList>(wire::encode(each)));
       }
     }
   }
 
   void run_all() {
     for (const sched::Stage stage : {sched::Stage::kPrepared, sched::Stage::kRunning}) {
-      for (const auto& [node, briefing] : known_) {
+      for (const auto& [node, peer_list] : known_) {
         for (const sched::Assignment& each : scheduler_.assignments(sched::NodeName(node))) {
           sched::Report report{each.task, stage};
           if (stage == sched::Stage::kRunning)
@@ -105,7 +105,7 @@ class Plugged : public testing::Test {
   sched::Scheduler scheduler_{{}, {}, {1, 2}, {}};
   PeerListPublisher peer_lists_{{},
                                 [](const sched::Uid& job) { return ssh_key_of(PrivateKey("cluster"), job); }};
-  std::map<std::string, sched::Briefing> known_;
+  std::map<std::string, sched::PeerList> known_;
   std::size_t bytes_ = 0;
 };
 
@@ -246,11 +246,11 @@ TEST_F(Plugged, AListThatNoProgramCouldStartWithIsLeftOut) {
 }
 
 TEST_F(Plugged, APodDoesNotStartWithoutItsTfConfig) {
-  sched::Briefing briefing;
-  briefing.outline = outline_of(job_with({{"tensorflow", {}}}, {{"worker", 100'000}}));
+  sched::PeerList peer_list;
+  peer_list.outline = outline_of(job_with({{"tensorflow", {}}}, {{"worker", 100'000}}));
   const sched::Assignment assignment{.spec = {.containers = {{}}},
                                      .member = sched::Membership{.role = sched::RoleName("worker")}};
-  EXPECT_THAT(member_spec(assignment, briefing, {}, {}).fault, testing::HasSubstr("TF_CONFIG"));
+  EXPECT_THAT(member_spec(assignment, peer_list, {}, {}).fault, testing::HasSubstr("TF_CONFIG"));
 }
 
 TEST_F(Plugged, BadFlagsAreRefusedByName) {

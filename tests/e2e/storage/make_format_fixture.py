@@ -96,7 +96,7 @@ def publish(source, target):
 
 def kinds_in_the_source():
     own = re.findall(r'string_view k\w+ = "(\w+)"', (ROOT / "agent/cluster/records.cpp").read_text())
-    return {*own, *re.findall(r"KindInfo\{Kind::k(\w+)", (ROOT / "sched/objects/object.h").read_text())}
+    return {*own, *re.findall(r"KindInfo\{Kind::k(\w+)", (ROOT / "sched/model/object.h").read_text())}
 
 
 def main():

@@ -8,7 +8,7 @@
 #include "agent/codec/yaml.h"
 #include "agent/protocol/frames.h"
 #include "base/check.h"
-#include "sched/validate.h"
+#include "sched/validation/validate.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace picket::fuzz {

@@ -41,7 +41,7 @@ Inputs frame_seeds() {
       encode_frame(ToLeader{.body = Attach{.address = address, .reports = {{}}}}),
       encode_frame(ToLeader{.body = ForwardedRequest{.request = List{}}}),
       encode_frame(ToLeader{.body = RelayedAnswer{}}),
-      encode_frame(ToNode{.body = AssignmentUpdate{.assigned = {{}}, .configs = {{}}, .briefings = {{}}}}),
+      encode_frame(ToNode{.body = AssignmentUpdate{.assigned = {{}}, .configs = {{}}, .peer_lists = {{}}}}),
       encode_frame(ToNode{.body = ForwardedReply{}}),
       encode_frame(ToNode{.body = MembershipStatus{}}),
       encode_frame(LeaderQuery{.address = address, .seen = {{}}}),

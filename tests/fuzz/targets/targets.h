@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sched/objects/object.h"
+#include "sched/model/object.h"
 
 // Files are named from the project's root, which must be the working directory.
 namespace picket::fuzz {

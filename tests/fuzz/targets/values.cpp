@@ -3,9 +3,9 @@
 #include "agent/codec/json.h"
 #include "base/check.h"
 #include "base/text.h"
-#include "sched/cron/schedule.h"
-#include "sched/duration.h"
-#include "sched/quantity.h"
+#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/values/duration.h"
+#include "sched/model/values/quantity.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace picket::fuzz {

@@ -1,0 +1,83 @@
+#include "sched/admission/tenant_grants.h"
+
+#include <algorithm>
+
+#include "sched/validation/kinds.h"
+
+namespace picket::sched {
+namespace {
+
+std::vector<std::string_view> path_steps(std::string_view path) {
+  std::vector<std::string_view> steps = split(path, '/');
+  std::erase_if(steps, [](std::string_view step) { return step.empty() || step == "."; });
+  return steps;
+}
+
+bool is_plainly_absolute(std::string_view path) {
+  return path.starts_with('/') && std::ranges::count(path_steps(path), "..") == 0;
+}
+
+// Commas or line breaks part the items.
+template <class T>
+Verdict<> read_grant(const Labels& annotations, const char* key, std::vector<T>& items, auto parse) {
+  if (!annotations.contains(key)) return {};
+  std::string list = annotations.at(key);
+  std::ranges::replace(list, '\n', ',');
+  items.clear();
+  for (const std::string_view text : split(list, ',')) {
+    if (trim(text).empty()) continue;
+    const auto item = parse(trim(text));
+    if (!item) return Field{"metadata.annotations"}[std::string(key)].invalid(item.error().message);
+    items.emplace_back(*item);
+  }
+  return {};
+}
+
+auto name_of_a(Kind kind) {
+  return [kind](std::string_view name) { return check_name(kind, name).map([name] { return name; }); };
+}
+
+Result<std::string_view> granted_path(std::string_view path) {
+  if (is_plainly_absolute(path)) return path;
+  return fail(in_quotes(path) + " must be an absolute path, with no '..'");
+}
+
+}  // namespace
+
+Result<std::uint32_t> parse_tenant_id(std::string_view text) {
+  const std::optional<std::int32_t> id = parse_integer<std::int32_t>(text);
+  if (id > 0) return static_cast<std::uint32_t>(*id);
+  return fail(in_quotes(text) + " is not a number from 1 to 2147483647; a tenant is never root");
+}
+
+Verdict<Grants> Grants::of(const Namespace& name_space) {
+  const Labels& annotations = name_space.metadata.annotations;
+  Grants grants{.queues = {QueueName(kDefaultName)}};
+  PICKET_TRY(read_grant(annotations, kUidsAnnotation, grants.users, parse_tenant_id));
+  PICKET_TRY(read_grant(annotations, kQueuesAnnotation, grants.queues, name_of_a(Kind::kQueue)));
+  PICKET_TRY(read_grant(annotations, kPriorityClassesAnnotation, grants.priority_classes,
+                        name_of_a(Kind::kPriorityClass)));
+  PICKET_TRY(read_grant(annotations, kHostPathsAnnotation, grants.host_paths, granted_path));
+  return grants;
+}
+
+bool Grants::covers_path(std::string_view host_path) const {
+  const std::vector<std::string_view> wanted = path_steps(host_path);
+  return is_plainly_absolute(host_path) && std::ranges::any_of(host_paths, [&](const std::string& each) {
+           const std::vector<std::string_view> granted = path_steps(each);
+           return std::ranges::mismatch(granted, wanted).in1 == granted.end();
+         });
+}
+
+Verdict<> normalize_kind(Namespace& name_space) {
+  PICKET_TRY(Grants::of(name_space));
+  // Every namespace is emptied before it goes, which is what the finalizer `kubernetes` asks for.
+  for (const std::string& finalizer : std::exchange(name_space.spec.finalizers, {})) {
+    if (finalizer == "kubernetes") continue;
+    return Field{"spec.finalizers"}.invalid(in_quotes(finalizer) +
+                                            " is not supported: nothing would wait for it");
+  }
+  return {};
+}
+
+}  // namespace picket::sched

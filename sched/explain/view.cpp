@@ -1,0 +1,173 @@
+#include "sched/explain/view.h"
+
+#include <algorithm>
+
+#include "sched/explain/image_pulls.h"
+#include "sched/explain/silent_nodes.h"
+#include "sched/kinds/core/pod_group.h"
+#include "sched/quota/quota_check.h"
+
+namespace picket::sched {
+namespace {
+
+constexpr std::size_t kWaitingShown = 20;
+
+NodeOverview room_of(const ResourceAccounts& accounts, const Node& node) {
+  NodeOverview room{.name = NodeName(node.metadata.name.text),
+                    .ready = is_ready(node),
+                    .allocatable = node.status.allocatable,
+                    .shortfalls = node.status.shortfalls};
+  const NodeAccount& account = accounts.nodes().at(room.name);
+  room.cordoned = account.cordoned;
+  for (const Dimension each : account.offered) {
+    const ResourceName& name = accounts.dimensions.resource(each);
+    if (!room.allocatable.contains(name)) continue;
+    room.idle[name] = quantity_of(name, account.idle(each));
+    room.used[name] = quantity_of(name, account.used[each]);
+    room.releasing[name] = quantity_of(name, account.releasing[each]);
+    room.stuck[name] = quantity_of(name, account.stuck[each]);
+    room.pipelined[name] = quantity_of(name, account.pipelined[each]);
+    room.future_idle[name] = quantity_of(name, account.future_idle(each));
+  }
+  return room;
+}
+
+ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVector& room) {
+  ResourceList amounts;
+  for (const auto& [dimension, amount] : room.shares()) {
+    if (dimension != kPods && !is_shared_out(accounts, dimension)) continue;
+    const ResourceName& resource = accounts.dimensions.resource(dimension);
+    amounts[resource] = quantity_of(resource, amount);
+  }
+  return amounts;
+}
+
+}  // namespace
+
+Object View::show(Object object) {
+  std::visit([this](auto& each) { derive(each); }, object);
+  return object;
+}
+
+std::optional<Explanation> View::explain(Serial gang) {
+  if (!reason_finder_) return std::nullopt;
+  const std::optional<PendingReason>& obstacle = reason_finder_->pending_reason_of(gang);
+  return obstacle ? std::optional(render(*obstacle)) : std::nullopt;
+}
+
+void View::derive(Pod& pod) {
+  if (std::string pull = reason_finder_ ? pull_of(*cluster_, pod) : ""; !pull.empty()) {
+    pod.status.reason = kPulling;
+    pod.status.message = std::move(pull);
+  }
+  if (!is_unplaced(pod)) return;
+  if (std::optional<Explanation> why = explain(cluster_->gang_of(pod.metadata.created_in))) {
+    if (why->reason == kConfigError || why->reason == kImagePullBackOff) {
+      // Where Kubernetes has it, and scripts look.
+      for (const Container& container : pod.spec.containers)
+        pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
+    }
+    pod.status.reason = std::move(why->reason);
+    pod.status.message = std::move(why->message);
+  }
+}
+
+void View::derive(ResourceQuota& quota) {
+  quota.status.hard = quota.spec.hard;
+  quota.status.used = used_of(*cluster_, quota);
+}
+
+void View::derive(PodGroup& group) {
+  const Serial gang = group.metadata.created_in;
+  derive_status(*cluster_, reason_finder_ ? reason_finder_->pending_reason_of(gang) : std::nullopt, group);
+}
+
+void View::derive(Queue& queue) {
+  const ResourceAccounts& accounts = cluster_->accounts();
+  const QueueName name(queue.metadata.name.text);
+  if (!shares_) shares_.emplace(accounts);
+  QueueStatus& status = queue.status;
+  status.allocated = shared_part_of(accounts, accounts.queue(name).used);
+  status.deserved = shared_part_of(accounts, shares_->deserved(name));
+  const QueueState closed = status.allocated.empty() ? QueueState::kClosed : QueueState::kClosing;
+  status.state = is_open(queue) ? QueueState::kOpen : closed;
+}
+
+void View::derive(Job& job) {
+  const MemberCounts& members = cluster_->gangs().at(job.metadata.created_in).members;
+  JobStatus& status = job.status;
+  status.min_available = job.spec.min_available;
+  status.pending = members.pending;
+  status.running = members.running;
+  status.succeeded = members.succeeded;
+  status.failed = members.failed;
+  status.terminating = members.terminating;
+  status.unknown = members.unknown;
+  if (reason_finder_ && members.unknown > 0 && is_active(status.state.phase)) {
+    status.state.reason = kNodeSilent;
+    status.state.message = silent_node_of(*cluster_, cluster_->gangs().at(job.metadata.created_in).pods);
+  }
+  if (std::optional<Explanation> why = explain(job.metadata.created_in)) {
+    status.state.reason = std::move(why->reason);
+    status.state.message = std::move(why->message);
+  }
+  if (std::string pull = reason_finder_ ? pull_in(*cluster_, job.metadata.created_in) : ""; !pull.empty()) {
+    status.state.reason = kPulling;
+    status.state.message = std::move(pull);
+  }
+}
+
+std::vector<QueueOverview> View::queue_overviews() {
+  const Records& records = cluster_->records();
+  const ResourceAccounts& accounts = cluster_->accounts();
+  std::map<QueueName, ResourceVector> stuck;
+  for (const Serial pod : accounts.stuck())
+    stuck[records.pod(pod).status.queue].add(cluster_->requirements(pod).requests, 1);
+  std::vector<QueueOverview> rooms;
+  for (const Serial serial : records.list(Kind::kQueue, {})) {
+    Queue queue = std::get<Queue>(records.at(serial));
+    derive(queue);
+    const QueueName name(queue.metadata.name.text);
+    rooms.push_back({name, queue.status.state.value_or(QueueState::kOpen), queue.spec.capability,
+                     queue.status.deserved, queue.status.allocated,
+                     shared_part_of(accounts, accounts.queue(name).releasing),
+                     shared_part_of(accounts, stuck[name]), cluster_->waiting_list().count_in(name)});
+  }
+  return rooms;
+}
+
+Overview View::overview() {
+  const Records& records = cluster_->records();
+  const ResourceAccounts& accounts = cluster_->accounts();
+  Overview overview;
+  for (const Serial node : records.list(Kind::kNode, {})) {
+    overview.nodes.push_back(room_of(accounts, std::get<Node>(records.at(node))));
+  }
+  for (const std::string_view status : names(TaskStatus{})) {
+    overview.tasks[std::string(status)] = accounts.count(*named<TaskStatus>(status));
+  }
+  // Tombstones are listed too, or nothing would show who holds their room.
+  for (const Serial serial : accounts.stuck()) {
+    const Pod& pod = records.pod(serial);
+    overview.stuck.push_back({pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown,
+                              pod.status.tombstone});
+  }
+  overview.waiting_count = static_cast<std::int32_t>(cluster_->waiting_list().gangs().size());
+  for (const auto& [serial, queue] : cluster_->waiting_list().gangs()) {
+    if (overview.waiting.size() == kWaitingShown) break;
+    const Ref ref = ref_of(records.at(serial));
+    Explanation why = explain(serial).value_or(Explanation());
+    overview.waiting.push_back({ref.kind, ref.name_space, ref.name, std::move(why.reason),
+                                std::move(why.message), queue, metadata_of(records.at(serial)).created_at});
+  }
+  overview.warnings = silent_node_warnings(*cluster_);
+  overview.queues = queue_overviews();
+  for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
+    const auto& quota = std::get<ResourceQuota>(records.at(serial));
+    overview.quotas.push_back(
+        {quota.metadata.name_space, quota.metadata.name, quota.spec.hard, used_of(*cluster_, quota)});
+  }
+  return overview;
+}
+
+}  // namespace picket::sched

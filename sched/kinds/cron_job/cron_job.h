@@ -1,0 +1,79 @@
+#pragma once
+
+#include "sched/kinds/volcano_job/job.h"
+#include "sched/model/values/reference.h"
+
+namespace picket::sched {
+
+using ZoneName = Name<struct ZoneNameTag>;
+
+enum class ConcurrencyPolicy : std::uint8_t { kAllow, kForbid, kReplace };
+constexpr auto names(ConcurrencyPolicy) { return spellings("Allow", "Forbid", "Replace"); }
+
+struct JobTemplate {
+  Metadata metadata;
+  JobSpec spec;
+  Unread unread;
+
+  bool operator==(const JobTemplate&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "metadata", self.metadata);
+    visit(2, "spec", self.spec);
+  }
+};
+
+struct CronJobSpec {
+  std::string schedule;
+  ZoneName zone;  // None for UTC.
+  ConcurrencyPolicy concurrency = ConcurrencyPolicy::kAllow;
+  std::optional<Seconds> starting_deadline;
+  bool suspend = false;
+  JobTemplate job;
+  std::optional<std::int32_t> successes_kept;
+  std::optional<std::int32_t> failures_kept;
+  Unread unread;
+
+  bool operator==(const CronJobSpec&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "schedule", self.schedule);
+    visit(2, "timeZone", self.zone);
+    visit(3, "concurrencyPolicy", self.concurrency);
+    visit(4, "startingDeadlineSeconds", self.starting_deadline);
+    visit(5, "suspend", self.suspend);
+    visit(6, "jobTemplate", self.job);
+    visit(7, "successfulJobsHistoryLimit", self.successes_kept);
+    visit(8, "failedJobsHistoryLimit", self.failures_kept);
+  }
+};
+
+struct CronJobStatus {
+  std::vector<ObjectReference> active;
+  std::optional<WallTime> last_scheduled;
+  std::optional<WallTime> last_succeeded;
+  std::optional<WallTime> last_missed;
+  std::optional<WallTime> next;
+  std::string reason;  // Why it is not keeping its schedule.
+  std::string message;
+  // No run is owed for this time or an earlier one. It is stored with the job that a run makes, so that
+  // neither another leader nor a clock that steps back can repeat the run. None until a set clock is seen.
+  std::optional<WallTime> settled_until;
+  Unread unread;
+
+  bool operator==(const CronJobStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "active", self.active);
+    visit(2, "lastScheduleTime", self.last_scheduled);
+    visit(3, "lastSuccessfulTime", self.last_succeeded);
+    visit(4, "lastMissedTime", self.last_missed);
+    visit(5, "nextScheduleTime", self.next);
+    visit(6, "reason", self.reason);
+    visit(7, "message", self.message);
+    visit.internal(8, self.settled_until);
+  }
+};
+
+using CronJob = Resource<CronJobSpec, CronJobStatus>;
+
+inline constexpr const char* kScheduledAtAnnotation = "volcano.sh/cronjob-scheduled-timestamp";
+
+}  // namespace picket::sched

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sched/state/cluster.h"
+
+// What can be done to a Job as a whole.
+namespace picket::sched {
+
+// Why a job changes its phase.
+struct PhaseReason {
+  std::string reason;
+  std::string message;
+};
+
+void enter_phase(Cluster& cluster, Job job, JobPhase phase, PhaseReason why = {});
+// Stops the pods that have not finished, and keeps the rest.
+void stop_job(Cluster& cluster, Serial job, JobPhase phase, PhaseReason why);
+// `index` is that of the replica that set it off.
+void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int32_t index,
+                 const std::string& cause);
+// Replicas that failed run again, and those that succeeded do not.
+void resume_job(Cluster& cluster, Serial job);
+// Removes the replicas beyond each role's new count, and has what has not started placed anew.
+void fit_to_size(Cluster& cluster, Serial job);
+
+}  // namespace picket::sched

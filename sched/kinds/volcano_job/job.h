@@ -1,0 +1,206 @@
+#pragma once
+
+#include "sched/kinds/volcano_job/policy.h"
+#include "sched/model/pod/pod_spec.h"
+#include "sched/model/pod/start_barrier.h"
+#include "sched/model/values/index_set.h"
+#include "sched/model/values/metadata.h"
+#include "sched/plugins/job_ports.h"
+
+namespace picket::sched {
+
+inline constexpr std::int32_t kRetryForEver = -1;         // As a maxRetry.
+inline constexpr std::int32_t kFinishedJobsKept = 1'000;  // In each namespace.
+// With the value "true" on a Job, its pods are restartable.
+inline constexpr const char* kRequeueAnnotation = "picket/requeue";
+
+// One entry of a Job's `tasks`.
+struct Role {
+  RoleName name;
+  std::int32_t replicas = 0;
+  std::optional<std::int32_t> min_available;
+  PodTemplate pod;
+  std::int32_t max_retry = 0;  // The restarts of its containers that make TaskFailed.
+  std::vector<Policy> policies;
+  DependsOn depends_on;
+  std::string topology_policy;  // Admission checks it, and leaves it out.
+  Unread unread;
+
+  bool operator==(const Role&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "replicas", self.replicas);
+    visit(3, "minAvailable", self.min_available);
+    visit(4, "template", self.pod);
+    visit(5, "maxRetry", self.max_retry);
+    visit(6, "policies", self.policies);
+    visit(7, "dependsOn", self.depends_on);
+    visit(8, "topologyPolicy", self.topology_policy);
+    visit.refused({"partitionPolicy"});
+  }
+};
+
+struct JobSpec {
+  std::vector<Role> roles;
+  std::int32_t min_available = 0;  // Zero stands for the sum of the roles' minimums.
+  QueueName queue;
+  std::string scheduler_name;
+  PriorityClassName priority_class;
+  std::int32_t max_retry = 0;  // As in Volcano, it counts the first run too.
+  std::vector<Policy> policies;
+  std::optional<std::int32_t> min_success;
+  std::optional<Seconds> time_to_live;
+  std::optional<bool> suspend;  // True or absent. AbortJob sets it too.
+  PluginFlags plugins;
+  Unread unread;
+
+  bool operator==(const JobSpec&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "tasks", self.roles);
+    visit(2, "minAvailable", self.min_available);
+    visit(3, "queue", self.queue);
+    visit(4, "schedulerName", self.scheduler_name);
+    visit(5, "priorityClassName", self.priority_class);
+    visit(6, "maxRetry", self.max_retry);
+    visit(7, "policies", self.policies);
+    visit(8, "minSuccess", self.min_success);
+    visit(9, "ttlSecondsAfterFinished", self.time_to_live);
+    visit(10, "suspend", self.suspend);
+    visit(20, "plugins", self.plugins);
+    visit.skipped({"runningEstimate"});
+    visit.refused({"networkTopology", "volumes"});
+  }
+};
+
+enum class JobPhase : std::uint8_t {
+  kPending,
+  kRunning,
+  kCompleted,
+  kFailed,
+  kRestarting,
+  kAborting,
+  kAborted,
+  kCompleting,
+  kTerminating,
+  kTerminated,
+};
+constexpr auto names(JobPhase) {
+  return spellings("Pending", "Running", "Completed", "Failed", "Restarting", "Aborting", "Aborted",
+                   "Completing", "Terminating", "Terminated");
+}
+
+// It may be given new pods.
+constexpr bool is_active(JobPhase phase) {
+  return phase == JobPhase::kPending || phase == JobPhase::kRunning;
+}
+constexpr bool applies_policies(JobPhase phase) { return is_active(phase) || phase == JobPhase::kRestarting; }
+constexpr bool is_suspended(JobPhase phase) {
+  return phase == JobPhase::kAborting || phase == JobPhase::kAborted;
+}
+// The job may yet be given pods.
+constexpr bool may_get_pods(JobPhase phase) { return applies_policies(phase) || is_suspended(phase); }
+// No pod of the job will run any more.
+constexpr bool is_finished(JobPhase phase) {
+  return phase == JobPhase::kCompleted || phase == JobPhase::kFailed || phase == JobPhase::kTerminated;
+}
+
+struct JobState {
+  JobPhase phase = JobPhase::kPending;
+  std::string reason;
+  std::string message;  // For a waiting job, why it waits: filled in when it is read, and never stored.
+  std::optional<WallTime> since;
+  Unread unread;
+
+  bool operator==(const JobState&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "phase", self.phase);
+    visit(2, "reason", self.reason);
+    visit(3, "message", self.message);
+    visit(4, "lastTransitionTime", self.since);
+  }
+};
+
+// The outcomes of a role's replicas whose pods have been deleted. Each of the others is on its pod.
+struct RoleResults {
+  IndexSet succeeded;
+  IndexSet failed;
+  Unread unread;
+
+  bool operator==(const RoleResults&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.succeeded);
+    visit.internal(2, self.failed);
+  }
+};
+
+// One time that pods which may have run were stopped, for their replicas to run again from the start.
+struct Rerun {
+  std::string reason;
+  std::string message;
+  std::optional<WallTime> at;
+  std::map<RoleName, IndexSet> replicas;
+  Unread unread;
+
+  bool operator==(const Rerun&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "reason", self.reason);
+    visit(2, "message", self.message);
+    visit(3, "time", self.at);
+    visit.internal(4, self.replicas);
+  }
+};
+
+// The counts are derived when it is read, so that a pod's progress does not rewrite its job.
+struct JobStatus {
+  JobState state;
+  std::int32_t min_available = 0;
+  std::int32_t pending = 0;
+  std::int32_t running = 0;
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
+  std::int32_t terminating = 0;
+  std::int32_t unknown = 0;
+  std::map<RoleName, RoleResults> results;
+  std::optional<StartBackoff> start_backoff;
+  Rank rank;
+  std::int32_t retries = 0;
+  std::int32_t retries_in_a_row = 0;  // Since it last ran for long.
+  bool backing_off = false;           // Before a restart.
+  std::vector<PolicyTimeout> timeouts;
+  Revision finished_in;
+  bool minimum_by_default = false;
+  std::vector<JobPort> ports;  // Of its plugins, as of its latest start.
+  std::int32_t rerun_count = 0;
+  std::vector<Rerun> reruns;  // The latest few, the oldest first.
+  bool pruned = false;        // It is being deleted because its namespace has too many finished jobs.
+  Unread unread;
+
+  bool operator==(const JobStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "state", self.state);
+    visit(2, "minAvailable", self.min_available);
+    visit(3, "pending", self.pending);
+    visit(4, "running", self.running);
+    visit(5, "succeeded", self.succeeded);
+    visit(6, "failed", self.failed);
+    visit(7, "terminating", self.terminating);
+    visit(8, "unknown", self.unknown);
+    visit.internal(9, self.results);
+    visit.internal(10, self.start_backoff);
+    visit.internal(11, self.rank);
+    visit(12, "retryCount", self.retries);
+    visit.internal(13, self.backing_off);
+    visit.internal(14, self.timeouts);
+    visit.internal(15, self.finished_in);
+    visit.internal(16, self.minimum_by_default);
+    visit.internal(17, self.retries_in_a_row);
+    visit(20, "ports", self.ports);
+    visit(21, "rerunCount", self.rerun_count);
+    visit(22, "reruns", self.reruns);
+    visit.internal(23, self.pruned);
+  }
+};
+
+using Job = Resource<JobSpec, JobStatus>;
+
+}  // namespace picket::sched

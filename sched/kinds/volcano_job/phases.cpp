@@ -1,0 +1,152 @@
+#include "sched/kinds/volcano_job/phases.h"
+
+#include <algorithm>
+
+#include "sched/kinds/volcano_job/actions.h"
+#include "sched/kinds/volcano_job/pod_template.h"
+#include "sched/kinds/volcano_job/reruns.h"
+
+namespace picket::sched {
+namespace {
+
+// The name may be held by a stuck pod, by one of an earlier job, or by one whose job and role spell the same.
+ObjectName free_name(const Records& records, const NamespaceName& name_space, const std::string& usual) {
+  Ref ref{Kind::kPod, name_space, ObjectName(usual)};
+  for (int n = 1; records.find(ref) != nullptr; ++n) ref.name = ObjectName(fmt::format("{}-r{}", usual, n));
+  return ref.name;
+}
+
+// Why a job whose replicas have all ended has failed. Empty if it has not.
+std::string failure_of(const Job& job, const Gang& gang) {
+  const MemberCounts& members = gang.members;
+  if (job.spec.min_success) {
+    return fmt::format("{} succeeded and {} failed, and minSuccess is {}", members.succeeded, members.failed,
+                       *job.spec.min_success);
+  }
+  if (members.succeeded < gang.minimum) {
+    return fmt::format("{} succeeded and {} failed, and minAvailable is {}", members.succeeded,
+                       members.failed, gang.minimum);
+  }
+  for (const auto& [name, role] : gang.roles) {
+    if (role.succeeded >= role.minimum) continue;
+    return fmt::format("of task {}, {} succeeded and {} failed, and its minAvailable is {}", name,
+                       role.succeeded, role.failed, role.minimum);
+  }
+  return {};
+}
+
+// Why a role that has yet to start never will. Empty if there is none.
+std::string failed_dependency_of(const Gang& gang) {
+  const auto is_lost = [&](const RoleName& name) { return gang.roles.at(name).is_lost(); };
+  for (const auto& [name, role] : gang.roles) {
+    const std::vector<RoleName>& awaited = role.depends_on.roles;
+    const auto lost = std::ranges::find_if(awaited, is_lost);
+    if (lost == awaited.end() || (role.gated.empty() && gang.part_of(name).unplaced == 0)) continue;
+    if (role.depends_on.iteration != Iteration::kAny || std::ranges::all_of(awaited, is_lost))
+      return fmt::format("task {} depends on task {}, which has failed", name, *lost);
+  }
+  return {};
+}
+
+void open_gates(Cluster& cluster, const Gang& gang) {
+  for (const auto& [name, role] : gang.roles) {
+    if (role.gated.empty() || !gang.awaited_by(name).empty()) continue;
+    for (const Serial serial : std::set(role.gated)) {
+      Pod pod = cluster.records().pod(serial);
+      pod.status.replica->gated = false;
+      cluster.update(std::move(pod));
+    }
+  }
+}
+
+// Outcomes decide it, and teardown does not: a stuck pod cannot keep its job from finishing.
+void advance_active(Cluster& cluster, const Job& job, const Gang& gang) {
+  const Serial serial = job.metadata.created_in;
+  const MemberCounts& members = gang.members;
+  if (job.spec.min_success && members.succeeded >= *job.spec.min_success) {
+    return stop_job(cluster, serial, JobPhase::kCompleting,
+                    {"MinSuccess", fmt::format("{} succeeded, and minSuccess is {}", members.succeeded,
+                                               *job.spec.min_success)});
+  }
+  // A failure is not final while a policy has yet to act on it.
+  const bool settled = members.failed == 0 || job.status.timeouts.empty();
+  std::int32_t replicas = 0;
+  for (const Role& role : job.spec.roles) replicas += role.replicas;
+  if (settled && replicas > 0 && members.succeeded + members.failed == replicas) {
+    std::string failure = failure_of(job, gang);
+    if (failure.empty()) return enter_phase(cluster, job, JobPhase::kCompleted);
+    return enter_phase(cluster, job, JobPhase::kFailed, {"PodFailed", std::move(failure)});
+  }
+  if (std::string failed_dependency = settled ? failed_dependency_of(gang) : ""; !failed_dependency.empty())
+    return stop_job(cluster, serial, JobPhase::kFailed, {"DependencyFailed", std::move(failed_dependency)});
+  const JobPhase phase = members.begun >= std::max(gang.minimum, 1) ? JobPhase::kRunning : JobPhase::kPending;
+  if (phase != job.status.state.phase) enter_phase(cluster, job, phase);
+  open_gates(cluster, gang);
+}
+
+// What a phase turns into once the pods that it stopped are gone or stuck.
+JobPhase next_phase_of(const Job& job) {
+  switch (job.status.state.phase) {
+    case JobPhase::kRestarting:
+      return job.status.backing_off ? JobPhase::kRestarting : JobPhase::kPending;
+    case JobPhase::kAborting:
+      return JobPhase::kAborted;
+    case JobPhase::kCompleting:
+      return JobPhase::kCompleted;
+    case JobPhase::kTerminating:
+      return JobPhase::kTerminated;
+    default:
+      return job.status.state.phase;
+  }
+}
+
+}  // namespace
+
+Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
+  const Job& owner = std::get<Job>(cluster.records().at(job));
+  const Gang& gang = cluster.gangs().at(job);
+  const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
+  const std::int32_t index = gang.part_of(role).taken.first_missing();
+
+  Pod pod{replica_metadata(owner, pattern), template_of(owner, pattern)};
+  Metadata& metadata = pod.metadata;
+  metadata.name = free_name(cluster.records(), metadata.name_space,
+                            fmt::format("{}-{}-{}", owner.metadata.name, role, index));
+  metadata.labels[kIndexLabel] = std::to_string(index);
+  metadata.owners.push_back({std::string(info(Kind::kJob).api_version), std::string(name_of(Kind::kJob)),
+                             owner.metadata.name, owner.metadata.uid, true, true});
+  if (pod.spec.scheduler_name.empty()) pod.spec.scheduler_name = owner.spec.scheduler_name;
+  pod.status.replica = Replica{job, role, index};
+  pod.status.replica->gated = !gang.awaited_by(role).empty();
+  for (const char* key : {kJobNameLabel, kRoleLabel, kIndexLabel})
+    metadata.annotations[key] = metadata.labels.at(key);
+  metadata.annotations[kRetryCountAnnotation] = std::to_string(owner.status.retries);
+  pod.status.pinned = !pod.spec.node.empty();
+  pod.status.rerun_cause = rerun_cause_of(owner, role, index);
+  return pod;
+}
+
+void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome) {
+  const Job* stored = std::get_if<Job>(cluster.records().find(replica.job));
+  if (stored == nullptr) return;
+  Job job = *stored;
+  RoleResults& results = job.status.results[replica.role];
+  (outcome == PodPhase::kSucceeded ? results.succeeded : results.failed).insert(replica.index);
+  cluster.update(std::move(job));
+}
+
+void advance_job(Cluster& cluster, Serial serial) {
+  const Job& job = std::get<Job>(cluster.records().at(serial));
+  const Gang& gang = cluster.gangs().at(serial);
+  const JobState& state = job.status.state;
+  if (job.spec.suspend && applies_policies(state.phase))
+    return stop_job(cluster, serial, JobPhase::kAborting, {"Suspended", "the job was suspended"});
+  if (!job.spec.suspend && is_suspended(state.phase)) return resume_job(cluster, serial);
+  if (is_active(state.phase)) return advance_active(cluster, job, gang);
+  const JobPhase next_phase = next_phase_of(job);
+  if (next_phase == state.phase || gang.leaving > 0) return;
+  enter_phase(cluster, job, next_phase,
+              is_active(next_phase) ? PhaseReason() : PhaseReason{state.reason, state.message});
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,76 @@
+#include "sched/kinds/volcano_job/pod_template.h"
+
+#include <algorithm>
+
+#include "sched/plugins/ports.h"
+
+namespace picket::sched {
+namespace {
+
+// It asks for what the first container does, which adds nothing to the pod's total and satisfies a quota.
+Container master_waiter(const Container& first, Seconds patience) {
+  return {
+      .name = ContainerName("wait-for-master"),
+      .command = {"bash", "-c",
+                  fmt::format("until (: <\"/dev/tcp/$MASTER_ADDR/$MASTER_PORT\") 2>/dev/null; do "
+                              "[ $SECONDS -lt {0} ] || {{ echo \"no master after {0} s\" >&2; exit 1; }}; "
+                              "sleep 2; done",
+                              patience.count())},
+      .resources = first.resources,
+      .security = {.user = first.security.user,
+                   .group = first.security.group,
+                   .non_root = first.security.non_root,
+                   .escalation = first.security.escalation}};
+}
+
+// Port 22 in a manifest says that the pod runs sshd, and not that it wants the node's own sshd out of the
+// way.
+void move_sshd(PodSpec& spec, const Plugins& plugins) {
+  for (Container& container : spec.containers) {
+    std::erase_if(container.ports,
+                  [](const ContainerPort& each) { return each.port == kUsualSshPort && !each.host_port; });
+  }
+  if (plugins.ssh->port) declare_port(spec, ssh_port_name(plugins), plugins.ssh->port);
+}
+
+}  // namespace
+
+PodSpec template_of(const Job& job, const Role& role) {
+  PodSpec spec = role.pod.spec;
+  const Plugins plugins = plugins_of(job.spec.plugins);
+  if (!plugins.svc) return spec;
+  if (plugins.ssh) move_sshd(spec, plugins);
+  const std::vector<JobPort> ports = wanted_ports(job.spec, plugins);
+  for (const JobPort& port : ports) {
+    if (port.role == role.name && port.first) declare_port(spec, port.name, port.first);
+  }
+  if (Container* container = plugins.ray ? ray_container(*plugins.ray, role.name, spec) : nullptr)
+    container->command = {"ray"};  // The rest waits for the ports.
+  const std::optional<PytorchPlugin>& torch = plugins.pytorch;
+  if (torch && torch->wait_for_master && role.name == torch->worker &&
+      std::ranges::count(ports, torch->master, &JobPort::role) > 0) {
+    spec.init_containers.push_back(master_waiter(spec.containers.front(), torch->patience));
+  }
+  return spec;
+}
+
+Container* ray_container(const RayPlugin& ray, const RoleName& role, PodSpec& spec) {
+  if (role != ray.head && role != ray.worker) return nullptr;
+  const ContainerName& name = role == ray.head ? ray.head_container : ray.worker_container;
+  const auto found = std::ranges::find(spec.containers, name, &Container::name);
+  return found == spec.containers.end() ? nullptr : &*found;
+}
+
+void declare_port(PodSpec& spec, std::string name, Port port) {
+  const auto is_it = [&](const ContainerPort& each) {
+    return each.port == port && each.protocol == Protocol::kTcp;
+  };
+  for (const Container& container : spec.containers) {
+    if (std::ranges::any_of(container.ports, is_it)) return;
+  }
+  spec.containers.front().ports.push_back({std::move(name), port});
+}
+
+const char* ssh_port_name(const Plugins& plugins) { return plugins.mpi ? "mpijob-port" : "ssh"; }
+
+}  // namespace picket::sched

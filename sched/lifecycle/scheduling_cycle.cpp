@@ -1,0 +1,144 @@
+#include "sched/lifecycle/scheduling_cycle.h"
+
+#include "sched/kinds/volcano_job/phases.h"
+#include "sched/kinds/volcano_job/policies.h"
+#include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/eviction.h"
+#include "sched/lifecycle/nodes.h"
+#include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/reclaim_protection.h"
+#include "sched/lifecycle/reservations.h"
+
+namespace picket::sched {
+namespace {
+
+void run_timers(Cluster& cluster) {
+  while (const std::optional<Serial> due = cluster.take_due()) {
+    const Pod* pod = std::get_if<Pod>(cluster.records().find(*due));
+    if (pod == nullptr || !(is_deleted(*pod) || has_outcome(*pod))) {
+      end_backoff(cluster, *due);
+    } else if (pod->status.task == TaskStatus::kUnknown) {
+      mark_unreachable(cluster, *due);
+    }
+  }
+}
+
+std::set<Serial> tend_and_take_dirty(Cluster& cluster) {
+  tend_jobs(cluster);
+  return cluster.take_dirty();
+}
+
+// Brings the phases and the places in line of changed gangs up to date. Returns those that hold a promise.
+std::set<Serial> review_gangs(Cluster& cluster, PendingQueue& pending) {
+  std::set<Serial> promised;
+  for (std::set<Serial> dirty; !(dirty = tend_and_take_dirty(cluster)).empty();) {
+    for (const Serial serial : dirty) {
+      const auto gang = cluster.gangs().find(serial);
+      const bool exists = gang != cluster.gangs().end();
+      if (exists && gang->second.makes_pods) advance_job(cluster, serial);
+      if (exists && gang->second.promised > 0) promised.insert(serial);
+      const Result<GangRequest, PendingReason> request =
+          exists && gang->second.promised == 0 ? next_request_of(cluster, serial) : GangRequest();
+      pending.set(cluster, serial, request && !request->pod_sets.empty() ? &*request : nullptr);
+    }
+  }
+  return promised;
+}
+
+void add_promises_affected(const Cluster& cluster, const ChangedAccounts& changed, std::set<Serial>& gangs) {
+  for (const NodeName& node : changed.nodes) {
+    for (const Serial pod : cluster.accounts().nodes().at(node).promised) gangs.insert(cluster.gang_of(pod));
+  }
+  if (changed.empty()) return;
+  for (const Serial serial : cluster.promised_gangs()) {
+    if (gangs.contains(serial)) continue;
+    const GangRequest request = promise_to(cluster.gangs().at(serial)).request;
+    if (could_help(cluster.accounts(), changed, request, Horizon::kNow)) gangs.insert(serial);
+  }
+}
+
+// Gangs that hold a promise have first call on new room. What they give up goes to the line.
+void review_promises(Cluster& cluster, PendingQueue& pending) {
+  while (true) {
+    std::set<Serial> gangs = review_gangs(cluster, pending);
+    const ChangedAccounts changed = cluster.take_changed_accounts();
+    if (gangs.empty() && changed.empty()) return;
+    add_promises_affected(cluster, changed, gangs);
+    // Where there is no longer enough for all, the youngest lose theirs.
+    for (const Serial gang : std::vector(gangs.rbegin(), gangs.rend())) {
+      if (!promise_holds(cluster, gang)) withdraw_promise(cluster, gang);
+    }
+    for (const Serial gang : gangs) {
+      if (!cluster.promised_gangs().contains(gang)) continue;
+      if (auto decision = improve_promise(cluster, gang)) apply_decision(cluster, gang, std::move(*decision));
+    }
+    pending.activate(cluster, changed);
+  }
+}
+
+// Gangs that compete for spare room grow a pod at a time, so that the smallest share is always next.
+GangRequest request_to_try(const Cluster& cluster, const PendingQueue& pending, Serial gang) {
+  GangRequest request = next_request_of(cluster, gang).value();
+  if (request.elastic && pending.has_competitor(gang)) {
+    for (PodSetRequest& pod_set : request.pod_sets) pod_set.count = 1;
+  }
+  return request;
+}
+
+void schedule_pending(Cluster& cluster, PendingQueue& pending) {
+  const FairShares shares(cluster.accounts());
+  pending.rank_queues(cluster.accounts(), shares);
+  while (const std::optional<Serial> gang = pending.next()) {
+    const GangRequest request = request_to_try(cluster, pending, *gang);
+    if (std::optional<Decision> decision = plan_gang(cluster, *gang, request)) {
+      if (reserve_ahead_of(cluster, pending, *gang)) continue;
+      protect_from_reclaim_if_due(cluster, shares, *gang, request);
+      apply_decision(cluster, *gang, std::move(*decision));
+      review_gangs(cluster, pending);
+      renew_reservations(cluster, pending);
+      pending.activate_spread_constrained();
+      pending.rank_queues(cluster.accounts(), shares);
+    } else if (preempt_for(cluster, pending, shares, *gang, request)) {
+      return;  // Evicting frees room and moves the shares, so all must be reviewed.
+    } else {
+      pending.mark_unschedulable(cluster, *gang);
+    }
+  }
+  // Placing only takes room, so it gives the line no reason to try again. But a promise that stood on idle
+  // room may now have to wait for a release, and could do better elsewhere.
+  const ChangedAccounts changed = cluster.take_changed_accounts();
+  for (const NodeName& node : changed.nodes) {
+    for (const Serial pod : cluster.accounts().nodes().at(node).promised)
+      cluster.mark_dirty(cluster.gang_of(pod));
+  }
+}
+
+void finish_namespaces(Cluster& cluster) {
+  for (const NamespaceName& name : std::set(cluster.terminating())) {
+    if (!cluster.records().list(Kind::kPod, name, 1).empty()) continue;
+    cluster.erase(metadata_of(*cluster.records().find(ref_of(name))).created_in);
+  }
+}
+
+}  // namespace
+
+void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
+  run_timers(cluster);
+  enforce_taints(cluster);
+  tend_jobs(cluster);
+  evict_gangs_below_minimum(cluster);
+  shrink_to_limits(cluster);
+  give_way_if_due(cluster, pending);
+  end_reclaim_protections(cluster, pending);
+  while (true) {
+    review_promises(cluster, pending);
+    renew_reservations(cluster, pending);
+    pending.activate_preemptors(cluster);
+    if (!pending.next()) break;
+    schedule_pending(cluster, pending);
+  }
+  pending.preemption_throttle.end_step();
+  finish_namespaces(cluster);
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "sched/model/pod/affinity.h"
+#include "sched/model/pod/pod_spec.h"
+#include "sched/model/values/metadata.h"
+#include "sched/model/values/resources.h"
+
+namespace picket::sched {
+
+using IpAddress = Name<struct IpAddressTag>;
+
+struct NodeAddress {
+  std::string type;
+  IpAddress address;
+  Unread unread;
+
+  bool operator==(const NodeAddress&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "type", self.type);
+    visit(2, "address", self.address);
+  }
+};
+
+// What an agent says about its own node.
+struct NodeFacts {
+  NodeName name;
+  Labels labels;
+  ResourceList capacity;
+  ResourceList allocatable;  // A node that lists no `pods` takes any number.
+  std::vector<ImageName> host_images;
+  std::vector<std::string> shortfalls;      // What it cannot enforce.
+  std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
+  IpAddress address;
+  std::string disk_shortage;  // Why it should get no new pods, while its disk is full.
+  bool rootless = false;      // Its agent cannot become a tenant.
+  bool runs_images = false;
+  Unread unread;
+
+  bool operator==(const NodeFacts&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.name);
+    visit.internal(2, self.labels);
+    visit.internal(3, self.capacity);
+    visit.internal(4, self.allocatable);
+    visit.internal(5, self.host_images);
+    visit.internal(6, self.shortfalls);
+    visit.internal(7, self.ports_in_use);
+    visit.internal(15, self.address);
+    visit.internal(30, self.disk_shortage);
+    visit.internal(60, self.runs_images);
+    visit.internal(25, self.rootless);
+  }
+};
+
+struct NodeSpec {
+  std::optional<bool> unschedulable;
+  std::vector<Taint> taints;
+  Unread unread;
+
+  bool operator==(const NodeSpec&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "unschedulable", self.unschedulable);
+    visit(2, "taints", self.taints);
+    visit.skipped({"podCIDR", "podCIDRs", "providerID"});
+  }
+};
+
+struct NodeStatus {
+  ResourceList capacity;
+  ResourceList allocatable;
+  std::vector<Condition> conditions;  // Ready.
+  std::vector<ImageName> host_images;
+  std::vector<std::string> shortfalls;
+  Labels own_labels;  // Those that its agent set, and may take away again.
+  std::vector<ContainerPort> ports_in_use;
+  std::vector<NodeAddress> addresses;
+  bool runs_images = false;
+  bool rootless = false;
+  Unread unread;
+
+  bool operator==(const NodeStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "capacity", self.capacity);
+    visit(2, "allocatable", self.allocatable);
+    visit(3, "conditions", self.conditions);
+    visit(4, "hostImages", self.host_images);
+    visit(5, "shortfalls", self.shortfalls);
+    visit.internal(6, self.own_labels);
+    visit.internal(7, self.ports_in_use);
+    visit(15, "addresses", self.addresses);
+    visit(60, "runsImages", self.runs_images);
+    visit.internal(25, self.rootless);
+  }
+};
+
+using Node = Resource<NodeSpec, NodeStatus>;
+
+inline IpAddress address_of(const Node& node) {
+  return node.status.addresses.empty() ? IpAddress() : node.status.addresses.front().address;
+}
+inline bool is_ready(const Node& node) {
+  return !node.status.conditions.empty() && node.status.conditions.front().status == "True";
+}
+// Not ready, and for so long that nothing is known of its pods.
+inline bool is_silent(const Node& node) {
+  return node.status.conditions.empty() || node.status.conditions.front().status == "Unknown";
+}
+
+}  // namespace picket::sched

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sched/model/object.h"
+#include "sched/model/values/selector.h"
+
+namespace picket::sched {
+
+// What a field selector may test, by path.
+Labels selectable_fields(const Object& object);
+
+// A part of a list that is in order of namespace and name. By default, the whole.
+struct Page {
+  Selector field_selector;
+  Ref after;
+  std::uint32_t most = 0;  // Zero for no limit.
+
+  [[nodiscard]] bool admits(const Object& object) const;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.field_selector);
+    visit.internal(2, self.after);
+    visit.internal(3, self.most);
+  }
+};
+
+}  // namespace picket::sched

@@ -1,0 +1,289 @@
+#pragma once
+
+#include "sched/model/pod/pod_spec.h"
+#include "sched/model/pod/start_barrier.h"
+#include "sched/model/pod/teardown.h"
+#include "sched/model/values/metadata.h"
+
+namespace picket::sched {
+
+using Attempt = Number<struct AttemptTag, std::uint32_t>;
+
+// Where a pod stands with the scheduler, which decides what it is charged to.
+enum class TaskStatus : std::uint8_t {
+  kPending,
+  kPipelined,
+  kBound,
+  kRunning,
+  kReleasing,
+  kReleasingFailed,
+  kSucceeded,
+  kFailed,
+  kUnknown,
+};
+constexpr auto names(TaskStatus) {
+  return spellings("Pending", "Pipelined", "Bound", "Running", "Releasing", "ReleasingFailed", "Succeeded",
+                   "Failed", "Unknown");
+}
+
+// A pod's outcome, apart from its teardown: a pod may have succeeded and still be stuck.
+enum class PodPhase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed, kUnknown };
+constexpr auto names(PodPhase) { return spellings("Pending", "Running", "Succeeded", "Failed", "Unknown"); }
+
+struct ContainerWaiting {
+  std::string reason;
+  std::string message;
+  Unread unread;
+
+  bool operator==(const ContainerWaiting&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "reason", self.reason);
+    visit(2, "message", self.message);
+  }
+};
+
+struct ContainerRunning {
+  std::optional<WallTime> started_at;
+  Pid pid;
+  Unread unread;
+
+  bool operator==(const ContainerRunning&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "startedAt", self.started_at);
+    visit(2, "pid", self.pid);
+  }
+};
+
+struct ContainerTerminated {
+  std::int32_t exit_code = 0;
+  std::optional<std::int32_t> signal;
+  std::string reason;
+  std::string message;
+  std::optional<WallTime> started_at;
+  std::optional<WallTime> finished_at;
+  Unread unread;
+
+  bool operator==(const ContainerTerminated&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "exitCode", self.exit_code);
+    visit(2, "signal", self.signal);
+    visit(3, "reason", self.reason);
+    visit(4, "message", self.message);
+    visit(5, "startedAt", self.started_at);
+    visit(6, "finishedAt", self.finished_at);
+  }
+};
+
+// At most one is set.
+struct ContainerState {
+  std::optional<ContainerWaiting> waiting;
+  std::optional<ContainerRunning> running;
+  std::optional<ContainerTerminated> terminated;
+  Unread unread;
+
+  bool operator==(const ContainerState&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "waiting", self.waiting);
+    visit(2, "running", self.running);
+    visit(3, "terminated", self.terminated);
+  }
+};
+
+// A place in a container's output, which only its node can make sense of. Zero is the oldest that is kept.
+using OutputMark = Number<struct OutputMarkTag>;
+
+struct ContainerStatus {
+  ContainerName name;
+  ContainerState state;
+  ContainerState last_state;
+  bool ready = false;
+  std::int32_t restarts = 0;
+  bool started = false;  // It runs, and is past its postStart hook and its startup probe.
+  OutputMark run_from;
+  OutputMark previous_run_from;
+  Unread unread;
+
+  bool operator==(const ContainerStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "state", self.state);
+    visit(3, "lastState", self.last_state);
+    visit(4, "ready", self.ready);
+    visit(5, "restartCount", self.restarts);
+    visit(6, "started", self.started);
+    visit.internal(7, self.run_from);
+    visit.internal(8, self.previous_run_from);
+  }
+};
+
+// The place in a Job that a pod fills. Labels and owners say the same, but callers can write those.
+struct Replica {
+  Serial job;
+  RoleName role;
+  std::int32_t index = 0;
+  bool recorded = false;       // It has no place any more: its job keeps its outcome, or has shrunk.
+  bool retired = false;        // Its job deleted it, so that is no event and its outcome is no result.
+  bool gated = false;          // It is prepared, and not run, until the tasks that it depends on are ready.
+  bool has_peer_list = false;  // Its node is told where the job's other members are.
+  Port ssh_port;
+  Unread unread;
+
+  bool operator==(const Replica&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.job);
+    visit.internal(2, self.role);
+    visit.internal(3, self.index);
+    visit.internal(4, self.recorded);
+    visit.internal(15, self.has_peer_list);
+    visit.internal(16, self.ssh_port);
+    visit.internal(25, self.retired);
+    visit.internal(26, self.gated);
+  }
+};
+
+using DeviceIndex = Number<struct DeviceIndexTag, std::int32_t>;
+using DeviceName = Name<struct DeviceNameTag>;
+
+// Which of its node's devices of one kind a pod has.
+struct DeviceGrant {
+  ResourceName resource;
+  std::vector<DeviceIndex> indexes;
+  std::vector<DeviceName> names;  // What each index stands for, in the node's own copy only.
+  Unread unread;
+
+  bool operator==(const DeviceGrant&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "resource", self.resource);
+    visit(2, "indexes", self.indexes);
+    visit.internal(70, self.names);
+  }
+};
+
+// Whose place a pod was evicted to make.
+struct Eviction {
+  Serial claimant;  // None if it made way for no gang.
+  Revision id;      // The same for all that were evicted together.
+  Unread unread;
+
+  bool operator==(const Eviction&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.claimant);
+    visit.internal(2, self.id);
+  }
+};
+
+struct PodStatus {
+  PodPhase phase = PodPhase::kPending;
+  TaskStatus task = TaskStatus::kPending;
+  std::string reason;
+  std::string message;  // For a waiting pod, why it waits: filled in when it is read, and never stored.
+  NodeName promised_node;
+  std::optional<WallTime> started_at;
+  std::vector<ContainerStatus> containers;
+  std::optional<Teardown> teardown;
+  std::vector<std::string> warnings;
+  Attempt attempt;  // Counts its placements. None before the first.
+  std::optional<Replica> replica;
+  QueueName queue;      // The one that it is charged to, once it is placed or promised room.
+  bool pinned = false;  // Its nodeName came with it.
+  std::optional<Start> start;
+  std::optional<StartBackoff> start_backoff;
+  bool tombstone = false;  // No caller sees it: a remnant, or one deleted by force that keeps its room.
+  std::vector<ContainerStatus> init_containers;
+  std::vector<DeviceGrant> devices;
+  std::vector<Condition> conditions;
+  std::optional<Eviction> eviction;
+  std::string rerun_cause;     // Why an earlier pod of its replica was stopped, if one may have run.
+  bool output_capped = false;  // Its node's cap has dropped some of its output.
+  Unread unread;
+
+  bool operator==(const PodStatus&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "phase", self.phase);
+    visit(2, "taskStatus", self.task);
+    visit(3, "reason", self.reason);
+    visit(4, "message", self.message);
+    visit(5, "nominatedNodeName", self.promised_node);
+    visit(6, "startTime", self.started_at);
+    visit(7, "containerStatuses", self.containers);
+    visit(8, "teardown", self.teardown);
+    visit(9, "warnings", self.warnings);
+    visit.internal(10, self.attempt);
+    visit.internal(11, self.replica);
+    visit.internal(12, self.queue);
+    visit.internal(13, self.pinned);
+    visit.internal(14, self.start);
+    visit.internal(15, self.start_backoff);
+    visit.internal(16, self.tombstone);
+    visit(17, "initContainerStatuses", self.init_containers);
+    visit(18, "devices", self.devices);
+    visit(19, "conditions", self.conditions);
+    visit.internal(20, self.eviction);
+    visit(40, "rerunCause", self.rerun_cause);
+    visit.internal(80, self.output_capped);
+  }
+};
+
+using Pod = Resource<PodSpec, PodStatus>;
+
+inline bool is_deleted(const Pod& pod) { return pod.metadata.deletion_deadline.has_value(); }
+inline bool has_started(const Pod& pod) { return pod.status.started_at.has_value(); }
+inline bool has_outcome(const Pod& pod) {
+  return pod.status.phase == PodPhase::kSucceeded || pod.status.phase == PodPhase::kFailed;
+}
+inline bool is_unplaced(const Pod& pod) {
+  return pod.status.task == TaskStatus::kPending || pod.status.task == TaskStatus::kPipelined;
+}
+inline bool is_gone(const Pod& pod) {
+  return pod.status.task == TaskStatus::kSucceeded || pod.status.task == TaskStatus::kFailed;
+}
+// Deleted and gone. Its Job keeps the record, which no caller sees, for the sake of its output.
+inline bool is_retained(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
+// Its node has not been told to run it, so it is certain to have no process.
+inline bool is_held_back(const Pod& pod) {
+  const std::optional<Start>& start = pod.status.start;
+  return start && (start->barrier == Barrier::kPreparing || start->barrier == Barrier::kPrepared);
+}
+inline bool is_gated(const Pod& pod) { return pod.status.replica && pod.status.replica->gated; }
+inline std::int64_t restarts_of(const Pod& pod) {
+  std::int64_t restarts = 0;
+  for (const auto* list : {&pod.status.init_containers, &pod.status.containers}) {
+    for (const ContainerStatus& container : *list) restarts += container.restarts;
+  }
+  return restarts;
+}
+// Placed, and not known to be past its barrier.
+inline bool is_starting(const Pod& pod) {
+  return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
+         !has_outcome(pod);
+}
+
+// Its node has been told to run it.
+inline bool may_have_run(const Pod& pod) { return !is_unplaced(pod) && !is_held_back(pod) && !is_gated(pod); }
+
+// The reason of a Job or a bare pod that has failed because a node was silent for too long.
+inline constexpr const char* kNodeLost = "NodeLost";
+
+inline constexpr const char* kDisruptionTarget = "DisruptionTarget";
+// The condition that says why it was evicted, or null.
+inline const Condition* disruption_of(const Pod& pod) {
+  const auto found = std::ranges::find(pod.status.conditions, kDisruptionTarget, &Condition::type);
+  return found == pod.status.conditions.end() ? nullptr : &*found;
+}
+
+// Labels that a Job gives its pods.
+inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";
+inline constexpr const char* kRoleLabel = "volcano.sh/task-spec";
+inline constexpr const char* kIndexLabel = "volcano.sh/task-index";
+inline constexpr const char* kRetryCountAnnotation = "volcano.sh/job-retry-count";
+inline constexpr const char* kJobNamespaceLabel = "volcano.sh/job-namespace";
+inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
+
+// Annotations by which a bare pod joins a PodGroup or, if it has none, a queue.
+inline constexpr const char* kGroupAnnotation = "scheduling.k8s.io/group-name";
+inline constexpr const char* kQueueAnnotation = "scheduling.volcano.sh/queue-name";
+
+// An annotation or a label, of a pod, a Job or a PodGroup: "true" or "false".
+inline constexpr const char* kPreemptableKey = "volcano.sh/preemptable";
+
+}  // namespace picket::sched

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sched/model/pod/config.h"
+#include "sched/model/pod/pod.h"
+
+// What a pod's spec reads from outside itself.
+namespace picket::sched {
+
+// In order, each once. A volume that no container mounts is not used.
+std::vector<ConfigUse> config_uses(const PodSpec& spec);
+bool is_mounted(const PodSpec& spec, const VolumeName& volume);
+
+// The fields that a fieldRef can name, beside single labels and annotations.
+enum class PodField : std::uint8_t {
+  kName,
+  kNamespace,
+  kUid,
+  kNode,
+  kServiceAccount,
+  kHostIp,
+  kHostIps,
+  kPodIp,
+  kPodIps
+};
+constexpr auto names(PodField) {
+  return spellings("metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName",
+                   "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP",
+                   "status.podIPs");
+}
+
+// For a path such as metadata.labels['app'], which is empty if there is no such label. Nothing for any other.
+std::optional<std::string> label_at(const Metadata& metadata, std::string_view path);
+// By path, those that the pod's variables name.
+Labels field_values_of(const Pod& pod);
+
+}  // namespace picket::sched

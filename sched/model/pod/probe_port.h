@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "sched/model/pod/pod_spec.h"
+
+namespace picket::sched {
+
+// Nothing if it is neither a port's number nor the name of one of the container's ports.
+std::optional<Port> resolve_port(const PortOrName& port, const Container& container);
+
+}  // namespace picket::sched

@@ -1,0 +1,156 @@
+#pragma once
+
+#include "sched/model/values/metadata.h"
+#include "sched/model/values/quantity.h"
+
+// What a pod sees in place of the node's own files.
+namespace picket::sched {
+
+using VolumeName = Name<struct VolumeNameTag>;
+using FileMode = Number<struct FileModeTag, std::uint32_t>;  // A manifest may write it in octal.
+
+inline constexpr FileMode kDefaultFileMode{0644};
+
+enum class Medium : std::uint8_t { kMemory };
+constexpr auto names(Medium) { return spellings("Memory"); }
+
+struct EmptyDir {
+  std::optional<Medium> medium;
+  std::optional<Quantity> size_limit;
+  Unread unread;
+
+  bool operator==(const EmptyDir&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "medium", self.medium);
+    visit(2, "sizeLimit", self.size_limit);
+  }
+};
+
+enum class HostPathType : std::uint8_t {
+  kDirectoryOrCreate,
+  kDirectory,
+  kFileOrCreate,
+  kFile,
+  kSocket,
+  kCharDevice,
+  kBlockDevice
+};
+constexpr auto names(HostPathType) {
+  return spellings("DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice",
+                   "BlockDevice");
+}
+
+struct HostPath {
+  std::string path;
+  std::optional<HostPathType> type;
+  Unread unread;
+
+  bool operator==(const HostPath&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "path", self.path);
+    visit(2, "type", self.type);
+  }
+};
+
+struct KeyToPath {
+  std::string key;
+  std::string path;
+  std::optional<FileMode> mode;
+  Unread unread;
+
+  bool operator==(const KeyToPath&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "key", self.key);
+    visit(2, "path", self.path);
+    visit(3, "mode", self.mode);
+  }
+};
+
+struct ConfigVolume {
+  ObjectName name;
+  std::vector<KeyToPath> items;  // Empty for a file of each key.
+  std::optional<FileMode> default_mode;
+  std::optional<bool> optional;
+  Unread unread;
+
+  bool operator==(const ConfigVolume&) const = default;
+  static void fields(auto& self, auto& visit, const char* name_field = "name") {
+    visit(1, name_field, self.name);
+    visit(2, "items", self.items);
+    visit(3, "defaultMode", self.default_mode);
+    visit(4, "optional", self.optional);
+  }
+};
+
+struct SecretVolume : ConfigVolume {
+  static void fields(auto& self, auto& visit) { ConfigVolume::fields(self, visit, "secretName"); }
+};
+
+// Once admitted, it has exactly one source.
+struct Volume {
+  VolumeName name;
+  std::optional<EmptyDir> empty_dir;
+  std::optional<HostPath> host_path;
+  std::optional<ConfigVolume> config_map;
+  std::optional<SecretVolume> secret;
+  Unread unread;
+
+  // Null unless it is a ConfigMap or a Secret.
+  [[nodiscard]] const ConfigVolume* config() const {
+    if (secret) return &*secret;
+    return config_map ? &*config_map : nullptr;
+  }
+
+  bool operator==(const Volume&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "emptyDir", self.empty_dir);
+    visit(3, "hostPath", self.host_path);
+    visit(4, "configMap", self.config_map);
+    visit(5, "secret", self.secret);
+    visit.refused({"awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "csi", "downwardAPI",
+                   "ephemeral", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo", "glusterfs"});
+    visit.refused({"image", "iscsi", "nfs", "persistentVolumeClaim", "photonPersistentDisk", "portworxVolume",
+                   "projected", "quobyte", "rbd", "scaleIO", "storageos", "vsphereVolume"});
+  }
+};
+
+// Either way, what the node mounts later reaches the pod.
+enum class Propagation : std::uint8_t { kNone, kHostToContainer };
+constexpr auto names(Propagation) { return spellings("None", "HostToContainer"); }
+
+struct VolumeMount {
+  VolumeName name;
+  std::string path;
+  std::optional<bool> read_only;
+  std::string sub_path;
+  std::string sub_path_expression;
+  std::optional<Propagation> propagation;
+  Unread unread;
+
+  bool operator==(const VolumeMount&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "mountPath", self.path);
+    visit(3, "readOnly", self.read_only);
+    visit(4, "subPath", self.sub_path);
+    visit(5, "subPathExpr", self.sub_path_expression);
+    visit(6, "mountPropagation", self.propagation);
+    visit.refused({"recursiveReadOnly"});
+  }
+};
+
+// A line of a pod's /etc/hosts.
+struct HostAlias {
+  std::string ip;
+  std::vector<std::string> hostnames;
+  Unread unread;
+
+  bool operator==(const HostAlias&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "ip", self.ip);
+    visit(2, "hostnames", self.hostnames);
+  }
+};
+
+}  // namespace picket::sched

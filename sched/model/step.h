@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "base/time.h"
+#include "sched/model/object.h"
+
+// What goes into the scheduler beside objects and reports, and what comes out.
+namespace picket::sched {
+
+struct Now {
+  Instant boot;
+  WallTime wall;
+};
+
+// Fresh entropy for each scheduler, from which it derives UIDs and generated names.
+using Seed = std::array<std::uint64_t, 2>;
+
+struct DeleteOptions {
+  std::optional<Seconds> grace;  // Zero forces it.
+  Uid only_if_uid;
+  Revision only_if_revision;
+  bool evict = false;  // For a pod: it is marked as disrupted, so its going costs its Job no retry.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.grace);
+    visit.internal(2, self.only_if_uid);
+    visit.internal(3, self.only_if_revision);
+    visit.internal(20, self.evict);
+  }
+};
+
+// One object, by UID, as it was at the last step and as it is now. Null where it does not exist.
+struct Change {
+  std::shared_ptr<const Object> before;
+  std::shared_ptr<const Object> after;
+  std::shared_ptr<const Object> last;  // If it was erased: as it was then, which may be newer than `before`.
+};
+
+}  // namespace picket::sched
