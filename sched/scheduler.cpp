@@ -93,7 +93,9 @@ std::vector<Ref> Scheduler::reserving() const {
   return gangs;
 }
 
-bool Scheduler::keeps_respites() const { return !state_->cluster.reservations.reclaim_protections.empty(); }
+bool Scheduler::has_reclaim_protections() const {
+  return !state_->cluster.reservations.reclaim_protections.empty();
+}
 
 Revision Scheduler::revision() const { return state_->cluster.records().revision(); }
 
@@ -206,9 +208,9 @@ Verdict<GangReport> Scheduler::why(const Ref& ref, NodesListed listed) const {
   return gang_report_of(state_->cluster, metadata_of(*object).created_in, listed);
 }
 
-DryRunResult Scheduler::forecast(std::vector<Object> objects, const Author& author) const {
+DryRunResult Scheduler::dry_run(std::vector<Object> objects, const Author& author) const {
   State copy = *state_;
-  return dry_run(copy.cluster, copy.pending, std::move(objects), author);
+  return simulate_apply(copy.cluster, copy.pending, std::move(objects), author);
 }
 
 }  // namespace picket::sched

@@ -77,10 +77,10 @@ class Scheduler {
   // The gangs for which room is reserved. Like timers, reservations are not stored.
   [[nodiscard]] std::vector<Ref> reserving() const;
   // Whether a gang has had a respite from reclaim or is owed one, which a new leader would not know.
-  [[nodiscard]] bool keeps_respites() const;
+  [[nodiscard]] bool has_reclaim_protections() const;
   [[nodiscard]] Verdict<GangReport> why(const Ref& ref, NodesListed listed) const;
   // Changes nothing. It copies the indexes once, however many objects there are, and shares the records.
-  [[nodiscard]] DryRunResult forecast(std::vector<Object> objects, const Author& author = {}) const;
+  [[nodiscard]] DryRunResult dry_run(std::vector<Object> objects, const Author& author = {}) const;
 
  private:
   struct State;

@@ -81,17 +81,17 @@ Verdict<> check_queue_open(const ResourceAccounts& accounts, const Object& objec
   if (const auto* group = std::get_if<PodGroup>(&object)) queue = group->spec.queue;
   const auto* pod = std::get_if<Pod>(&object);
   if (pod != nullptr && group_named_by(*pod).empty()) queue = queue_named_by(*pod);
-  if (accounts.queue(queue).terms.open) return {};
+  if (accounts.queue(queue).settings.open) return {};
   return forbid(object, fmt::format("queue {} is closed", queue));
 }
 
 Verdict<> check_quotas(Cluster& cluster, const Object& object) {
   const NamespaceName& name_space = metadata_of(object).name_space;
   const auto* pod = std::get_if<Pod>(&object);
-  const std::optional<PendingReason> obstacle =
+  const std::optional<PendingReason> pending_reason =
       pod != nullptr ? check_admission(cluster.accounts(), name_space, cluster.requirements_for(*pod))
                      : check_object_count(cluster.records(), name_space, kind_of(object));
-  if (obstacle) return forbid(object, render(*obstacle).message);
+  if (pending_reason) return forbid(object, render(*pending_reason).message);
   return {};
 }
 

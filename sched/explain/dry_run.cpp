@@ -45,8 +45,8 @@ void settle_and_search(Cluster& cluster, PendingQueue& pending) {
 
 }  // namespace
 
-DryRunResult dry_run(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
-                     const Author& author) {
+DryRunResult simulate_apply(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
+                            const Author& author) {
   DryRunResult result;
   std::map<Serial, PodSummaries> victims_by_gang;
   settle_and_search(cluster, pending);

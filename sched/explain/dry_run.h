@@ -8,7 +8,7 @@ namespace picket::sched {
 
 // Applies the objects in order, to a cluster that is then thrown away. The real step decides, so the answer
 // cannot differ from what would happen.
-DryRunResult dry_run(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
-                     const Author& author);
+DryRunResult simulate_apply(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
+                            const Author& author);
 
 }  // namespace picket::sched

@@ -26,9 +26,9 @@ struct NodeCheck {
 
 ResourceList amounts_in(const ResourceAccounts& accounts, const ResourceAmounts& requests, auto amount_of) {
   ResourceList amounts;
-  for (const ResourceAmount& share : requests) {
-    const ResourceName& name = accounts.dimensions.resource(share.dimension);
-    if (share.dimension != kPods) amounts[name] = quantity_of(name, amount_of(share));
+  for (const ResourceAmount& item : requests) {
+    const ResourceName& name = accounts.dimensions.resource(item.dimension);
+    if (item.dimension != kPods) amounts[name] = quantity_of(name, amount_of(item));
   }
   return amounts;
 }
@@ -43,11 +43,11 @@ NodeCheck check_node(const Trial& trial, const FilterExplainer& explainer, const
     node_check.room_for += trial.count_fitting(name, requirements, pod_set.count - placed, Horizon::kNow);
   if (node_check.room_for == pod_set.count) return {name, pod_set.count};
   if (node_check.failure && node_check.failure->filter < NodeFilter::kPort) return node_check;
-  for (const ResourceAmount& share : requirements.requests) {
-    if (share.amount <= trial.free(name, share.dimension, Horizon::kNow)) continue;
-    node_check.deficits.push_back(share);
-    node_check.too_small |= node.allocatable[share.dimension] < share.amount;
-    node_check.stuck |= !node.stuck[share.dimension].is_zero();
+  for (const ResourceAmount& item : requirements.requests) {
+    if (item.amount <= trial.free(name, item.dimension, Horizon::kNow)) continue;
+    node_check.deficits.push_back(item);
+    node_check.too_small |= node.allocatable[item.dimension] < item.amount;
+    node_check.stuck |= !node.stuck[item.dimension].is_zero();
   }
   return node_check;
 }
@@ -56,9 +56,9 @@ std::string obstacle_on(const Cluster& cluster, const NodeCheck& node_check) {
   const ResourceAccounts& accounts = cluster.accounts();
   if (node_check.failure) return node_check.failure->text();
   std::vector<std::string> lacking;
-  for (const ResourceAmount& share : node_check.deficits) {
-    const bool never = accounts.nodes().at(node_check.name).allocatable[share.dimension] < share.amount;
-    if (never == node_check.too_small) lacking.push_back(accounts.dimensions.resource(share.dimension).text);
+  for (const ResourceAmount& item : node_check.deficits) {
+    const bool never = accounts.nodes().at(node_check.name).allocatable[item.dimension] < item.amount;
+    if (never == node_check.too_small) lacking.push_back(accounts.dimensions.resource(item.dimension).text);
   }
   if (lacking.empty()) return {};
   return (node_check.too_small ? "too small in " : "short of ") + join(lacking, ", ");
@@ -88,8 +88,8 @@ NodeFit node_fit_of(const Cluster& cluster, const NodeCheck& node_check,
                     const PodRequirements& requirements) {
   const ResourceAccounts& accounts = cluster.accounts();
   const NodeAccount& node = accounts.nodes().at(node_check.name);
-  const auto free = [&](const ResourceAmount& share) { return node.free(share.dimension, Horizon::kNow); };
-  const auto allocatable = [&](const ResourceAmount& share) { return node.allocatable[share.dimension]; };
+  const auto free = [&](const ResourceAmount& item) { return node.free(item.dimension, Horizon::kNow); };
+  const auto allocatable = [&](const ResourceAmount& item) { return node.allocatable[item.dimension]; };
   return {node_check.name,
           node_check.room_for,
           amounts_in(accounts, requirements.requests, free),
@@ -99,8 +99,7 @@ NodeFit node_fit_of(const Cluster& cluster, const NodeCheck& node_check,
 }
 
 ResourceList requests_in(const ResourceAccounts& accounts, const PodRequirements& requirements) {
-  return amounts_in(accounts, requirements.requests,
-                    [](const ResourceAmount& share) { return share.amount; });
+  return amounts_in(accounts, requirements.requests, [](const ResourceAmount& item) { return item.amount; });
 }
 
 }  // namespace
@@ -113,32 +112,31 @@ PodSummary summarize_pod(const Cluster& cluster, Serial serial) {
 
 PodSetFit fit_on_nodes(const Cluster& cluster, const PodSetRequest& pod_set, NodesListed listed) {
   const ResourceAccounts& accounts = cluster.accounts();
-  PodSetFit request{pod_set.role, pod_set.count, requests_in(accounts, *pod_set.requirements)};
+  PodSetFit fit{pod_set.role, pod_set.count, requests_in(accounts, *pod_set.requirements)};
   Trial trial(accounts);
   PodsPerNode per_node;
-  request.room_for = trial.place_anywhere(*pod_set.requirements, pod_set.count, Horizon::kNow, per_node);
+  fit.room_for = trial.place_anywhere(*pod_set.requirements, pod_set.count, Horizon::kNow, per_node);
   const FilterExplainer explainer(cluster, trial, *pod_set.requirements, Horizon::kNow);
   std::vector<NodeCheck> node_checks;
   for (const auto& [name, node] : accounts.nodes()) {
     NodeCheck& node_check =
         node_checks.emplace_back(check_node(trial, explainer, name, pod_set, per_node[name]));
     // If all of them fit, a node that takes its part is in nobody's way.
-    if (request.room_for == pod_set.count && node_check.room_for > 0)
-      node_check = {name, node_check.room_for};
+    if (fit.room_for == pod_set.count && node_check.room_for > 0) node_check = {name, node_check.room_for};
   }
   std::ranges::sort(node_checks, {}, &NodeCheck::interest);
   for (const NodeCheck& node_check : node_checks) {
-    if (listed == NodesListed::kAll || request.nodes.size() < kNodesListed) {
-      request.nodes.push_back(node_fit_of(cluster, node_check, *pod_set.requirements));
+    if (listed == NodesListed::kAll || fit.nodes.size() < kNodesListed) {
+      fit.nodes.push_back(node_fit_of(cluster, node_check, *pod_set.requirements));
     } else {
       const std::string obstacle = obstacle_on(cluster, node_check);
-      const bool fits = request.other_nodes.size() < kNodesListed || request.other_nodes.contains(obstacle);
-      ++request.other_nodes[obstacle.empty() || node_check.room_for > 0 ? "has room"
-                            : fits                                      ? obstacle
-                                                                        : "other obstacles"];
+      const bool fits = fit.other_nodes.size() < kNodesListed || fit.other_nodes.contains(obstacle);
+      ++fit.other_nodes[obstacle.empty() || node_check.room_for > 0 ? "has room"
+                        : fits                                      ? obstacle
+                                                                    : "other obstacles"];
     }
   }
-  return request;
+  return fit;
 }
 
 }  // namespace picket::sched

@@ -34,8 +34,8 @@ NodeOverview room_of(const ResourceAccounts& accounts, const Node& node) {
 
 ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVector& room) {
   ResourceList amounts;
-  for (const auto& [dimension, amount] : room.shares()) {
-    if (dimension != kPods && !is_shared_out(accounts, dimension)) continue;
+  for (const auto& [dimension, amount] : room.nonzero()) {
+    if (dimension != kPods && !is_fair_shared(accounts, dimension)) continue;
     const ResourceName& resource = accounts.dimensions.resource(dimension);
     amounts[resource] = quantity_of(resource, amount);
   }
@@ -51,8 +51,8 @@ Object View::show(Object object) {
 
 std::optional<Explanation> View::explain(Serial gang) {
   if (!reason_finder_) return std::nullopt;
-  const std::optional<PendingReason>& obstacle = reason_finder_->pending_reason_of(gang);
-  return obstacle ? std::optional(render(*obstacle)) : std::nullopt;
+  const std::optional<PendingReason>& reason = reason_finder_->pending_reason_of(gang);
+  return reason ? std::optional(render(*reason)) : std::nullopt;
 }
 
 void View::derive(Pod& pod) {

@@ -35,19 +35,19 @@ NoRoom::Shortage shortage_on(const Cluster& cluster, const Trial& trial, const N
                              const PodRequirements& requirements, Horizon horizon) {
   const NodeAccount& node = cluster.accounts().nodes().at(name);
   // The one to name is a resource that the node could never offer enough of, if there is one.
-  const ResourceAmount& share =
+  const ResourceAmount& item =
       *std::ranges::min_element(requirements.requests, {}, [&](const ResourceAmount& each) {
         return std::pair(each.amount <= node.allocatable[each.dimension],
                          each.amount <= trial.free(name, each.dimension, horizon));
       });
-  const ResourceName& resource = cluster.accounts().dimensions.resource(share.dimension);
-  const Amount free = trial.free(name, share.dimension, horizon);
+  const ResourceName& resource = cluster.accounts().dimensions.resource(item.dimension);
+  const Amount free = trial.free(name, item.dimension, horizon);
   return {name,
           resource,
           quantity_of(resource, free),
-          quantity_of(resource, node.allocatable[share.dimension]),
-          quantity_of(resource, node.free(share.dimension, horizon) - free),
-          holders_on(cluster, node, share.dimension)};
+          quantity_of(resource, node.allocatable[item.dimension]),
+          quantity_of(resource, node.free(item.dimension, horizon) - free),
+          holders_on(cluster, node, item.dimension)};
 }
 
 NoRoom no_room_for(const Cluster& cluster, const Trial& trial, const PodSetRequest& pod_set,
@@ -89,7 +89,7 @@ BlockingPods holders_of(const Cluster& cluster, const NamespaceName& name_space,
   BlockingPods holders;
   for (const Serial serial : cluster.records().list(Kind::kPod, name_space)) {
     const Pod& pod = cluster.records().pod(serial);
-    const ChargeState weight = dimension == kPodRecords ? charges_of(pod).record : charges_of(pod).quota;
+    const ChargeState weight = dimension == kPodRecords ? charges_of(pod).pod_count : charges_of(pod).quota;
     const PodRequirements& requirements = cluster.requirements(serial);
     if (weight != ChargeState() && quota.covers(requirements) && takes(requirements.charge, dimension))
       holders.add(pod);
@@ -99,21 +99,21 @@ BlockingPods holders_of(const Cluster& cluster, const NamespaceName& name_space,
 
 OverQueue with_holders(const Cluster& cluster, OverQueue over) {
   const ResourceAccounts& accounts = cluster.accounts();
-  const auto is_it = [&](const ResourceAmount& share) {
-    return accounts.dimensions.resource(share.dimension) == over.resource;
+  const auto is_it = [&](const ResourceAmount& item) {
+    return accounts.dimensions.resource(item.dimension) == over.resource;
   };
   if (over.limit == QueueLimit::kGuarantees) {
     for (const auto& [name, queue] : accounts.queues()) {
-      const auto share = std::ranges::find_if(queue.terms.guarantee, is_it);
-      if (name == over.queue || share == queue.terms.guarantee.end()) continue;
-      const Amount unused = share->amount - queue.used_soon(share->dimension);
+      const auto item = std::ranges::find_if(queue.settings.guarantee, is_it);
+      if (name == over.queue || item == queue.settings.guarantee.end()) continue;
+      const Amount unused = item->amount - queue.used_soon(item->dimension);
       if (unused > Amount()) over.guaranteed[name] = quantity_of(over.resource, unused);
     }
     return over;
   }
   const auto add = [&](Serial serial) {
     const Pod& pod = cluster.records().pod(serial);
-    const bool charged = pod.status.queue == over.queue && charges_of(pod).room != ChargeState();
+    const bool charged = pod.status.queue == over.queue && charges_of(pod).on_node != ChargeState();
     if (charged && std::ranges::any_of(cluster.requirements(serial).requests, is_it)) over.holders.add(pod);
   };
   std::ranges::for_each(accounts.stuck(), add);
@@ -136,13 +136,12 @@ std::optional<PendingReason> check_command(const Cluster& cluster, const GangReq
 }
 
 std::optional<PendingReason> check_quota_left(const Cluster& cluster, const GangRequest& request) {
-  std::optional<PendingReason> obstacle =
-      check_quota(cluster.accounts(), request, horizon_of(request), false);
-  if (auto* over = obstacle ? std::get_if<OverQuota>(&*obstacle) : nullptr) {
+  std::optional<PendingReason> reason = check_quota(cluster.accounts(), request, horizon_of(request), false);
+  if (auto* over = reason ? std::get_if<OverQuota>(&*reason) : nullptr) {
     over->holders = holders_of(cluster, request.name_space, *over);
     if (!request.elastic) over->eventual_fit = eventual_fit_at(cluster, request, LimitLevel::kQuota);
   }
-  return obstacle;
+  return reason;
 }
 
 std::optional<PendingReason> check_queue_left(const Cluster& cluster, const GangRequest& request) {
@@ -176,13 +175,13 @@ std::optional<PendingReason> check_reservations(const Cluster& cluster, const Ga
 
 // Why a gang that has grounds to evict does not.
 void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest request,
-                             std::vector<PendingReason>& obstacles) {
+                             std::vector<PendingReason>& reasons) {
   const PreemptionPolicy in_force = std::exchange(request.rank, cluster.gangs().at(gang).rank).preemption;
   const FairShares shares(cluster.accounts());
   const std::vector<PreemptionScope> why = PreemptionScope::all_of(cluster, shares, request);
   if (why.empty()) return;
   if (in_force == PreemptionPolicy::kNever) {
-    obstacles.emplace_back(PreemptionPaused{cluster.holders().stuck_evictions(gang) > 1});
+    reasons.emplace_back(PreemptionPaused{cluster.preemption_candidates().stuck_evictions(gang) > 1});
     return;
   }
   for (const auto& [other, protection] : cluster.reservations.reclaim_protections) {
@@ -190,8 +189,8 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
     if (!until) continue;
     const QueueName& queue = cluster.gangs().at(other).queue;
     if (std::ranges::count(why.back().borrowers(), queue) == 0) continue;
-    obstacles.emplace_back(ReclaimDeferred{ref_of(cluster.records().at(other)), queue,
-                                           std::chrono::ceil<Seconds>(*until - cluster.now.boot)});
+    reasons.emplace_back(ReclaimDeferred{ref_of(cluster.records().at(other)), queue,
+                                         std::chrono::ceil<Seconds>(*until - cluster.now.boot)});
     return;
   }
 }
@@ -270,7 +269,7 @@ std::optional<PendingReason> PendingReasonFinder::diagnose(Serial serial) {
 
 std::optional<PendingReason> PendingReasonFinder::gang_ahead_of(Serial gang) {
   const QueueName& queue = cluster_->gangs().at(gang).queue;
-  if (!cluster_->accounts().queue(queue).terms.fifo) return std::nullopt;
+  if (!cluster_->accounts().queue(queue).settings.fifo) return std::nullopt;
   if (!first_in_queue_) {
     first_in_queue_.emplace();
     for (const Serial each : pending_gangs_in_order(*cluster_))
@@ -287,24 +286,23 @@ std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, Serial ga
   const Result<GangRequest, PendingReason> request = least_request_of(cluster, gang);
   if (!request) return {request.error()};
   if (request->pod_sets.empty()) return {};
-  std::vector<PendingReason> obstacles;
+  std::vector<PendingReason> reasons;
   for (const auto check : kChecks) {
-    if (std::optional<PendingReason> obstacle = check(cluster, *request))
-      obstacles.push_back(std::move(*obstacle));
+    if (std::optional<PendingReason> reason = check(cluster, *request)) reasons.push_back(std::move(*reason));
   }
   std::optional<PendingReason> reserved =
-      obstacles.empty() ? check_reservations(cluster, *request) : std::nullopt;
-  if (reserved) obstacles.push_back(std::move(*reserved));
-  if (!obstacles.empty()) add_preemption_blockers(cluster, gang, *request, obstacles);
+      reasons.empty() ? check_reservations(cluster, *request) : std::nullopt;
+  if (reserved) reasons.push_back(std::move(*reserved));
+  if (!reasons.empty()) add_preemption_blockers(cluster, gang, *request, reasons);
   if (std::optional<PendingReason> ahead = PendingReasonFinder(cluster).gang_ahead_of(gang))
-    obstacles.push_back(std::move(*ahead));
+    reasons.push_back(std::move(*ahead));
   if (const Reservation* held = cluster.reservations.of(request->shape());
       held != nullptr && held->gang == gang) {
     Reserved own = reserved_by(cluster, *held);
     own.own = true;
-    obstacles.emplace_back(std::move(own));
+    reasons.emplace_back(std::move(own));
   }
-  return obstacles;
+  return reasons;
 }
 
 }  // namespace picket::sched

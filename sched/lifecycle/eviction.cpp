@@ -67,7 +67,7 @@ bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shar
   const Eviction eviction{gang, cluster.records().revision().next()};
   for (const Victim& victim : preemption->victims) {
     if (victim.queue != request.queue) note_reclaimed(cluster, shares, victim);
-    if (victim.loss == VictimKind::kPromise) {
+    if (victim.kind == VictimKind::kPromise) {
       withdraw_promise(cluster, victim.gang);
     } else {
       evict(cluster, victim.pods, {"PreemptionByScheduler", why_preempted(cluster, gang, victim), eviction});
@@ -80,7 +80,7 @@ bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shar
 
 void shrink_to_limits(Cluster& cluster) {
   // Evicting changes the lists, so it goes by their names.
-  const PreemptionCandidates& holders = cluster.holders();
+  const PreemptionCandidates& holders = cluster.preemption_candidates();
   std::vector<NamespaceName> name_spaces;
   for (const auto& [name, gangs] : holders.elastic()) name_spaces.push_back(name);
   for (const NamespaceName& name : name_spaces) {

@@ -24,7 +24,7 @@ bool has_work_left(const Cluster& cluster, Serial serial) {
 
 void note_reclaimed(Cluster& cluster, const FairShares& shares, const Victim& victim) {
   const auto exceeds_share = [&](Dimension each) {
-    return victim.relief.in_queue[each] > shares.deserved(victim.queue)[each];
+    return victim.freed_resources.in_queue[each] > shares.deserved(victim.queue)[each];
   };
   if (std::ranges::any_of(shares.dimensions(), exceeds_share))
     cluster.reservations.reclaim_protections.try_emplace(victim.gang);
@@ -32,9 +32,10 @@ void note_reclaimed(Cluster& cluster, const FairShares& shares, const Victim& vi
 
 void protect_from_reclaim_if_due(Cluster& cluster, const FairShares& shares, Serial gang,
                                  const GangRequest& request) {
-  Reservations& book = cluster.reservations;
-  if (request.elastic || book.protected_until(gang)) return;
-  if (!book.reclaim_protections.contains(gang) && (book.held.empty() || book.of(request.shape()) == nullptr))
+  Reservations& reservations = cluster.reservations;
+  if (request.elastic || reservations.protected_until(gang)) return;
+  if (!reservations.reclaim_protections.contains(gang) &&
+      (reservations.held.empty() || reservations.of(request.shape()) == nullptr))
     return;
   const ResourceAccounts& accounts = cluster.accounts();
   const ResourceVector requests = total_requests(request);
@@ -44,7 +45,7 @@ void protect_from_reclaim_if_due(Cluster& cluster, const FairShares& shares, Ser
                shares.deserved(request.queue)[each];
   };
   if (std::ranges::none_of(shares.dimensions(), is_contended)) return;
-  ReclaimProtection& protection = book.reclaim_protections[gang];
+  ReclaimProtection& protection = reservations.reclaim_protections[gang];
   protection.length = std::max(2 * protection.length, kFirstReclaimProtection);
   protection.until = cluster.now.boot + protection.length;
 }

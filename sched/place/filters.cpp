@@ -43,8 +43,8 @@ const HostPort* shared_port(const std::vector<HostPort>& wanted, const std::vect
   return nullptr;
 }
 
-const PodMatcher* matching_anti_affinity(const PodRequirements& wary, const PodRequirements& other) {
-  for (const PodMatcher& pods : wary.rules.apart) {
+const PodMatcher* matching_anti_affinity(const PodRequirements& owner, const PodRequirements& other) {
+  for (const PodMatcher& pods : owner.rules.anti_affinity) {
     if (pods.matches(other.identity)) return &pods;
   }
   return nullptr;
@@ -76,8 +76,8 @@ bool conflicts(const PodRequirements& a, const PodRequirements& b) {
 
 std::int64_t anti_affinity_weight(const PodRequirements& a, const PodRequirements& b) {
   std::int64_t sum = 0;
-  for (const auto& [wary, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-    for (const auto& [pods, weight] : wary->rules.preferred_anti_affinity)
+  for (const auto& [owner, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    for (const auto& [pods, weight] : owner->rules.preferred_anti_affinity)
       sum += pods.matches(other->identity) ? weight : 0;
   }
   return sum;
@@ -97,7 +97,7 @@ NodePenalty node_penalty(const NodeName& name, const NodeAccount& node, const Po
 std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector<PodSetRequest>& pod_sets) {
   std::map<std::string_view, const PodMatcher*> own;
   for (const PodSetRequest& pod_set : pod_sets) {
-    for (const PodMatcher& pods : pod_set.requirements->rules.apart) own.emplace(pods.key, &pods);
+    for (const PodMatcher& pods : pod_set.requirements->rules.anti_affinity) own.emplace(pods.key, &pods);
     for (const PlacementRules::SpreadConstraint& each : pod_set.requirements->rules.spread_constraints)
       own.emplace(each.pods.key, &each.pods);
   }
@@ -115,8 +115,8 @@ std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector
 
 bool is_within_free_room(const ResourceAccounts& accounts, const GangRequest& request, Horizon horizon) {
   const ResourceVector wanted = total_requests(request);
-  return std::ranges::all_of(wanted.shares(), [&](const ResourceAmount& share) {
-    return share.amount <= accounts.free_at_most(share.dimension, horizon);
+  return std::ranges::all_of(wanted.nonzero(), [&](const ResourceAmount& item) {
+    return item.amount <= accounts.free_at_most(item.dimension, horizon);
   });
 }
 

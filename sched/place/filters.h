@@ -11,7 +11,7 @@ std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount&
 const Image* missing_image(const NodeAccount& node, const PodRequirements& requirements);
 const Taint* untolerated_taint(const NodeAccount& node, const PodRequirements& requirements);
 const HostPort* shared_port(const std::vector<HostPort>& wanted, const std::vector<HostPort>& held);
-const PodMatcher* matching_anti_affinity(const PodRequirements& wary, const PodRequirements& other);
+const PodMatcher* matching_anti_affinity(const PodRequirements& owner, const PodRequirements& other);
 
 // Whether the two cannot be on one node.
 bool conflicts(const PodRequirements& a, const PodRequirements& b);

@@ -43,7 +43,7 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<PodSetRe
 // What makes one victim stick, or one start fail, may do so to all.
 bool is_preemption_paused(const Cluster& cluster, Serial gang, const StartBackoff* start_backoff) {
   constexpr int kTriesMax = 2;
-  return cluster.holders().stuck_evictions(gang) >= kTriesMax ||
+  return cluster.preemption_candidates().stuck_evictions(gang) >= kTriesMax ||
          (start_backoff != nullptr && start_backoff->count >= kTriesMax);
 }
 
@@ -91,7 +91,8 @@ Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Seria
   // No spare member may run before the minimum is prepared.
   if (gang.unplaced() == 0 || gang.starting > 0) return request;
   if (!gang.missing_group.empty()) return fail(PendingReason(NoGroup{gang.missing_group}));
-  if (!cluster.accounts().queue(gang.queue).terms.open) return fail(PendingReason(QueueClosed{gang.queue}));
+  if (!cluster.accounts().queue(gang.queue).settings.open)
+    return fail(PendingReason(QueueClosed{gang.queue}));
   const StartBackoff* start_backoff = start_backoff_in(cluster.records().at(serial));
   if (start_backoff != nullptr && start_backoff->backing_off)
     return fail(PendingReason(BackingOff{*start_backoff}));

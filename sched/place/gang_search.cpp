@@ -16,10 +16,10 @@ using PodSetOrder = std::vector<std::size_t>;
 constexpr int kReordersMax = 2;
 constexpr std::int64_t kProbesMax = 4096;  // A probe is one look at one node.
 
-double fraction_of_cluster(const ResourceAccounts& accounts, const ResourceAmount& share) {
-  const Amount total = accounts.total()[share.dimension];
-  if (total < share.amount) return std::numeric_limits<double>::infinity();
-  return fraction_of(share.amount, total);
+double fraction_of_cluster(const ResourceAccounts& accounts, const ResourceAmount& item) {
+  const Amount total = accounts.total()[item.dimension];
+  if (total < item.amount) return std::numeric_limits<double>::infinity();
+  return fraction_of(item.amount, total);
 }
 
 // Pods with few nodes to choose from come first, then those that need a node each, and then the largest.
@@ -31,7 +31,7 @@ PodSetOrder hardest_first(const ResourceAccounts& accounts, const std::vector<Po
     return std::tuple(requirements.node.empty(),
                       requirements.node_selector.empty() && !requirements.rules.nodes.required,
                       !conflicts(requirements, requirements) && !requirements.rules.limits_skew(),
-                      -fraction_of_cluster(accounts, dominant_share(accounts, requirements)), index);
+                      -fraction_of_cluster(accounts, dominant_resource(accounts, requirements)), index);
   });
   return order;
 }
@@ -99,11 +99,11 @@ class Backtracker {
     std::set<NodeName> all;
     for (const auto& nodes : nodes_) all.insert(nodes.begin(), nodes.end());
     const ResourceVector wanted = total_requests(*request_);
-    return std::ranges::all_of(wanted.shares(), [&](const ResourceAmount& share) {
+    return std::ranges::all_of(wanted.nonzero(), [&](const ResourceAmount& item) {
       Amount free;
       for (const NodeName& name : all)
-        free += std::max(trial_->free(name, share.dimension, horizon_), Amount());
-      return share.amount <= free;
+        free += std::max(trial_->free(name, item.dimension, horizon_), Amount());
+      return item.amount <= free;
     });
   }
 
@@ -203,9 +203,10 @@ std::optional<Plan> rearrange(Trial& trial, const GangRequest& request, Horizon 
 
 }  // namespace
 
-const ResourceAmount& dominant_share(const ResourceAccounts& accounts, const PodRequirements& requirements) {
-  return *std::ranges::max_element(requirements.requests, {}, [&](const ResourceAmount& share) {
-    return fraction_of_cluster(accounts, share);
+const ResourceAmount& dominant_resource(const ResourceAccounts& accounts,
+                                        const PodRequirements& requirements) {
+  return *std::ranges::max_element(requirements.requests, {}, [&](const ResourceAmount& item) {
+    return fraction_of_cluster(accounts, item);
   });
 }
 

@@ -6,7 +6,8 @@
 namespace picket::sched {
 
 // What a pod takes the largest fraction of.
-const ResourceAmount& dominant_share(const ResourceAccounts& accounts, const PodRequirements& requirements);
+const ResourceAmount& dominant_resource(const ResourceAccounts& accounts,
+                                        const PodRequirements& requirements);
 
 // Trial::seat(). It seats the hardest batch first, then tries a few other orders, and then backtracks. Every
 // bound is a count and none is a time, so the same cluster gives the same plan.

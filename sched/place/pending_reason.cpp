@@ -257,14 +257,14 @@ void BlockingPods::add(const Pod& pod) {
   }
 }
 
-Explanation render(const PendingReason& obstacle) {
+Explanation render(const PendingReason& reason) {
   const auto with_suffix = [](const auto& each) {
     Explanation explanation = explain(each);
     if constexpr (requires { each.eventual_fit; })
       explanation.message += eventual_fit_suffix(each.eventual_fit);
     return explanation;
   };
-  return std::visit(with_suffix, obstacle);
+  return std::visit(with_suffix, reason);
 }
 
 std::string_view eventual_fit_suffix(EventualFit eventual_fit) {

@@ -192,6 +192,6 @@ struct Explanation {
   std::string message;
 };
 
-Explanation render(const PendingReason& obstacle);
+Explanation render(const PendingReason& reason);
 
 }  // namespace picket::sched

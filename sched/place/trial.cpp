@@ -14,32 +14,32 @@ using Ranked = ResourceAccounts::Ranking::value_type;
 // on busy CPUs do. So it keeps step in the other rankings, and once one runs out, offers only the nodes in
 // it.
 void visit_fullest_first(const ResourceAccounts& accounts, const PodRequirements& requirements,
-                         const ResourceAmount& dominant, Horizon horizon, const auto& offer) {
-  constexpr int kOffersAlone = 8;
+                         const ResourceAmount& dominant, Horizon horizon, const auto& try_node) {
+  constexpr int kTriesInOneRanking = 8;
   struct Cursor {
     ResourceAccounts::Ranking::const_iterator first;
     ResourceAccounts::Ranking::const_iterator at;
     ResourceAccounts::Ranking::const_iterator end;
   };
-  const auto cursor_for = [&](const ResourceAmount& share) {
-    const ResourceAccounts::Ranking& ranking = accounts.ranking(share.dimension, horizon);
-    const auto first = ranking.lower_bound({share.amount, {}});
+  const auto cursor_for = [&](const ResourceAmount& item) {
+    const ResourceAccounts::Ranking& ranking = accounts.ranking(item.dimension, horizon);
+    const auto first = ranking.lower_bound({item.amount, {}});
     return Cursor{first, first, ranking.end()};
   };
   Cursor main = cursor_for(dominant);
   std::vector<Cursor> others;
-  const auto is_spent = [](const Cursor& cursor) { return cursor.at == cursor.end; };
-  for (int offers = 1; std::ranges::none_of(others, is_spent); ++offers) {
-    if (is_spent(main) || !offer(*main.at++)) return;
+  const auto is_exhausted = [](const Cursor& cursor) { return cursor.at == cursor.end; };
+  for (int tried = 1; std::ranges::none_of(others, is_exhausted); ++tried) {
+    if (is_exhausted(main) || !try_node(*main.at++)) return;
     for (Cursor& cursor : others) ++cursor.at;
-    for (const ResourceAmount& share : requirements.requests) {
-      if (offers == kOffersAlone && share.dimension != dominant.dimension)
-        others.push_back(cursor_for(share));
+    for (const ResourceAmount& item : requirements.requests) {
+      if (tried == kTriesInOneRanking && item.dimension != dominant.dimension)
+        others.push_back(cursor_for(item));
     }
   }
-  if (is_spent(main)) return;
+  if (is_exhausted(main)) return;
   const ResourceAccounts::Ranking& ranking = accounts.ranking(dominant.dimension, horizon);
-  const Cursor& scarce = *std::ranges::find_if(others, is_spent);
+  const Cursor& scarce = *std::ranges::find_if(others, is_exhausted);
   std::vector<const Ranked*> rest;
   for (auto each = scarce.first; each != scarce.end; ++each) {
     const Ranked entry{accounts.nodes().at(each->second).free(dominant.dimension, horizon), each->second};
@@ -47,7 +47,7 @@ void visit_fullest_first(const ResourceAccounts& accounts, const PodRequirements
     if (const auto listed = ranking.find(entry); listed != ranking.end()) rest.push_back(&*listed);
   }
   std::ranges::sort(rest, [](const Ranked* a, const Ranked* b) { return *a < *b; });
-  std::ranges::find_if_not(rest, [&](const Ranked* entry) { return offer(*entry); });
+  std::ranges::find_if_not(rest, [&](const Ranked* entry) { return try_node(*entry); });
 }
 
 }  // namespace
@@ -99,12 +99,12 @@ PodCount Trial::sum(const NodeAccount& node, const Taken& taken, const auto& wei
 bool Trial::conflicts_on(const NodeName& name, const PodRequirements& requirements, Horizon horizon) const {
   const NodeAccount& node = accounts_->nodes().at(name);
   const Taken& taken = taken_on(name);
-  const bool may_conflict = !requirements.rules.ports.empty() || !requirements.rules.apart.empty() ||
+  const bool may_conflict = !requirements.rules.ports.empty() || !requirements.rules.anti_affinity.empty() ||
                             node.node_pods.any_has_anti_affinity() || taken.node_pods.any_has_anti_affinity();
   if (!may_conflict) return false;
-  const PodCount rivals =
+  const PodCount conflicting =
       sum(node, taken, [&](const PodRequirements& other) { return conflicts(requirements, other); });
-  return rivals.soon > 0 || (horizon == Horizon::kNow && rivals.now > 0);
+  return conflicting.soon > 0 || (horizon == Horizon::kNow && conflicting.now > 0);
 }
 
 std::int64_t Trial::count_on(const NodeName& name, const PodMatcher& pods) const {
@@ -124,11 +124,11 @@ NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirem
   for (const PlacementRules::SpreadConstraint& each : requirements.rules.spread_constraints)
     penalty.spread_pods += count_on(name, each.pods);
   if (requirements.rules.spread && !requirements.identity.gang.empty()) {
-    const auto is_mate = [&](const PodRequirements& other) {
+    const auto is_same_gang = [&](const PodRequirements& other) {
       return other.identity.gang == requirements.identity.gang &&
              other.identity.name_space == requirements.identity.name_space;
     };
-    penalty.spread_pods += sum(node, taken, is_mate).soon;
+    penalty.spread_pods += sum(node, taken, is_same_gang).soon;
   }
   return penalty;
 }
@@ -161,20 +161,20 @@ std::int32_t Trial::place_on(const NodeName& name, const PodRequirements& requir
 void Trial::visit_candidate_nodes(const PodRequirements& requirements, Horizon horizon,
                                   const std::function<bool(const NodeName&)>& visit) const {
   if (!requirements.node.empty()) return void(visit(requirements.node));
-  const auto offer = [&](const NodeName& name) {
+  const auto try_node = [&](const NodeName& name) {
     return std::ranges::count(avoided_, name) > 0 || visit(name);
   };
-  if (!std::ranges::all_of(given_back_, offer)) return;
+  if (!std::ranges::all_of(given_back_, try_node)) return;
 
-  const auto offer_ranked = [&](const auto& entry) {
-    return given_back_.contains(entry.second) || offer(entry.second);
+  const auto try_ranked = [&](const auto& entry) {
+    return given_back_.contains(entry.second) || try_node(entry.second);
   };
-  const ResourceAmount& dominant = dominant_share(*accounts_, requirements);
+  const ResourceAmount& dominant = dominant_resource(*accounts_, requirements);
   if (!requirements.rules.spread)
-    return visit_fullest_first(*accounts_, requirements, dominant, horizon, offer_ranked);
+    return visit_fullest_first(*accounts_, requirements, dominant, horizon, try_ranked);
   const ResourceAccounts::Ranking& ranking = accounts_->ranking(dominant.dimension, horizon);
   std::ranges::find_if_not(ranking.rbegin(),
-                           std::reverse_iterator(ranking.lower_bound({dominant.amount, {}})), offer_ranked);
+                           std::reverse_iterator(ranking.lower_bound({dominant.amount, {}})), try_ranked);
 }
 
 // A node that leaves nothing to wish for is taken as it comes, so most pods look at only a few. The other
@@ -184,39 +184,39 @@ std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int
   if (most == 0) return 0;
   using Choice = std::tuple<NodePenalty, std::size_t, const NodeName*>;  // With its turn among the offers.
   std::set<Choice> choices;
-  std::set<Choice> too_crowded;
+  std::set<Choice> over_max_skew;
   TopologySpread skew(*this, requirements);
   std::int32_t left = most;
   const PlacementRules& rules = requirements.rules;
-  const bool singly =
+  const bool one_at_a_time =
       evenly || rules.spread || !rules.spread_constraints.empty() || !rules.preferred_anti_affinity.empty();
   const auto take = [&](const NodeName& name) {
-    const std::int32_t count = place_on(name, requirements, singly ? 1 : left, horizon, per_node);
+    const std::int32_t count = place_on(name, requirements, one_at_a_time ? 1 : left, horizon, per_node);
     left -= count;
-    if (count > 0 && skew.add(name)) choices.merge(too_crowded);
+    if (count > 0 && skew.add(name)) choices.merge(over_max_skew);
     return count > 0;
   };
-  const auto judge = [&](const NodeName& name) {
-    NodePenalty verdict = penalty(name, requirements);
-    if (evenly && per_node.contains(name)) verdict.spread_pods += per_node.at(name);
-    return verdict;
+  const auto score_of = [&](const NodeName& name) {
+    NodePenalty node_score = penalty(name, requirements);
+    if (evenly && per_node.contains(name)) node_score.spread_pods += per_node.at(name);
+    return node_score;
   };
 
   visit_candidate_nodes(requirements, horizon, [&](const NodeName& name) {
     while (left > 0 && count_fitting(name, requirements, 1, horizon) > 0) {
-      const NodePenalty verdict = judge(name);
-      if (verdict == NodePenalty() && skew.admits(name) && take(name)) continue;
-      choices.emplace(verdict, choices.size(), &name);
+      const NodePenalty node_score = score_of(name);
+      if (node_score == NodePenalty() && skew.admits(name) && take(name)) continue;
+      choices.emplace(node_score, choices.size(), &name);
       break;
     }
     return left > 0;
   });
   while (left > 0 && !choices.empty()) {
-    const auto [verdict, turn, name] = choices.extract(choices.begin()).value();
+    const auto [node_score, turn, name] = choices.extract(choices.begin()).value();
     if (!skew.admits(*name)) {
-      too_crowded.emplace(verdict, turn, name);
+      over_max_skew.emplace(node_score, turn, name);
     } else if (take(*name)) {
-      choices.emplace(judge(*name), turn, name);
+      choices.emplace(score_of(*name), turn, name);
     }
   }
   return most - left;

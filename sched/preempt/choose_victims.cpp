@@ -27,18 +27,18 @@ std::vector<Victim> copies_of(const VictimSet::List& list) {
 class VictimSearch {
  public:
   VictimSearch(const Cluster& cluster, const GangRequest& request, std::span<const NodeName> avoided,
-               const BlockingReservations& holds, VictimSet& victims)
+               const BlockingReservations& blocking, VictimSet& victims)
       : cluster_(cluster),
         accounts_(cluster.accounts()),
         request_(request),
         avoided_(avoided),
-        blocking_(holds),
+        blocking_(blocking),
         victims_(victims) {}
 
   // Limits come first, since what is evicted for them may leave room enough on the nodes.
   std::optional<Preemption> run(std::span<const Deficit> over_limits) {
     victims_.gather(over_limits, victims_.all());
-    if (!victims_.meet(over_limits)) return std::nullopt;
+    if (!victims_.covers(over_limits)) return std::nullopt;
     while (true) {
       Trial trial = without_victims();
       const Result<Plan, Trial::Failure> plan = trial.place(request_, Horizon::kSoon);
@@ -51,7 +51,7 @@ class VictimSearch {
     }
     VictimSet::List taken = victims_.taken();
     victims_.reprieve(taken, [&](const Victim& spared) {
-      return victims_.meet(over_limits) && (plan_holds_without(spared) || place_again());
+      return victims_.covers(over_limits) && (plan_holds_without(spared) || place_again());
     });
     if (!respects_guarantees()) return std::nullopt;
     return Preemption{copies_of(taken), {request_, plan_, Horizon::kSoon}};
@@ -92,10 +92,10 @@ class VictimSearch {
   // Its pods there that hold a port of the demand's, or are to be kept apart from it.
   [[nodiscard]] std::vector<Serial> conflicting_pods(const Victim& victim, const NodeName& node,
                                                      const PodRequirements& requirements) const {
-    std::vector<Serial> rivals;
-    std::ranges::copy_if(victim.on_nodes.at(node).pods, std::back_inserter(rivals),
+    std::vector<Serial> conflicting;
+    std::ranges::copy_if(victim.on_nodes.at(node).pods, std::back_inserter(conflicting),
                          [&](Serial pod) { return conflicts(requirements, cluster_.requirements(pod)); });
-    return rivals;
+    return conflicting;
   }
 
   // Returns whether that is all that clashes with it there.
@@ -106,11 +106,11 @@ class VictimSearch {
     std::ranges::stable_sort(here, {}, &Victim::cost);
     std::set<Serial> gone;
     for (Victim* victim : here) {
-      std::vector<Serial> rivals = conflicting_pods(*victim, node, requirements);
-      std::erase_if(rivals, [&](Serial pod) { return gone.contains(pod) || vacated_.contains(pod); });
-      if (rivals.empty() || !victims_.take(*victim)) continue;
+      std::vector<Serial> conflicting = conflicting_pods(*victim, node, requirements);
+      std::erase_if(conflicting, [&](Serial pod) { return gone.contains(pod) || vacated_.contains(pod); });
+      if (conflicting.empty() || !victims_.take(*victim)) continue;
       taken.push_back(victim);
-      gone.insert(rivals.begin(), rivals.end());
+      gone.insert(conflicting.begin(), conflicting.end());
     }
     for (const Serial pod : gone) trial.put(node, cluster_.requirements(pod), -1, Horizon::kSoon);
     const bool clear = !trial.conflicts_on(node, requirements, Horizon::kSoon);
@@ -131,12 +131,12 @@ class VictimSearch {
     const bool clear = take_conflicting(trial, node, requirements, taken);
     if (clear)
       std::ranges::copy(victims_.gather(deficits, victims_.by_node().at(node)), std::back_inserter(taken));
-    if (!clear || taken.empty() || !victims_.meet(deficits)) {
+    if (!clear || taken.empty() || !victims_.covers(deficits)) {
       victims_.put_back(taken);
       return std::nullopt;
     }
     victims_.reprieve(taken, [&](const Victim& spared) {
-      return victims_.meet(deficits) && conflicting_pods(spared, node, requirements).empty();
+      return victims_.covers(deficits) && conflicting_pods(spared, node, requirements).empty();
     });
     return NodeVictims{taken, cost_of(taken, requirements, wanted)};
   }
@@ -149,7 +149,7 @@ class VictimSearch {
     for (const Victim* victim : victims) {
       cost.pods += victim->cost.pods;
       cost.size += victim->cost.size;
-      freed.add(victim->relief.in_queue.shares(), 1);
+      freed.add(victim->freed_resources.in_queue.nonzero(), 1);
     }
     for (const auto& [dimension, amount] : requirements.requests) {
       if (dimension != kPods) wanted = freed[dimension].holds(amount, wanted);
@@ -161,8 +161,8 @@ class VictimSearch {
 
   [[nodiscard]] bool could_take(const NodeName& name, const PodRequirements& requirements) const {
     const NodeAccount& node = accounts_.nodes().at(name);
-    const auto fits = [&](const ResourceAmount& share) {
-      return share.amount <= node.allocatable[share.dimension];
+    const auto fits = [&](const ResourceAmount& item) {
+      return item.amount <= node.allocatable[item.dimension];
     };
     return std::ranges::all_of(requirements.requests, fits) && std::ranges::count(avoided_, name) == 0 &&
            !failed_filter(name, node, requirements);
@@ -170,26 +170,26 @@ class VictimSearch {
 
   // PodsPerNode more pods, each where it costs least. An offer is made afresh before it is accepted.
   bool make_room(Trial& trial, const PodRequirements& requirements, std::int32_t wanted) {
-    std::multimap<EvictionCost, NodeName> offers;
+    std::multimap<EvictionCost, NodeName> options;
     for (const auto& [node, here] : victims_.by_node()) {
       if (!could_take(node, requirements)) continue;
-      if (const std::optional<NodeVictims> offer = victims_on(trial, node, requirements, wanted)) {
-        offers.emplace(offer->cost, node);
-        victims_.put_back(offer->victims);
+      if (const std::optional<NodeVictims> option = victims_on(trial, node, requirements, wanted)) {
+        options.emplace(option->cost, node);
+        victims_.put_back(option->victims);
       }
     }
     PodsPerNode per_node;
-    while (wanted > 0 && !offers.empty()) {
-      const auto first = offers.extract(offers.begin());
-      const std::optional<NodeVictims> offer = victims_on(trial, first.mapped(), requirements, wanted);
-      if (!offer) continue;
-      offers.emplace(offer->cost, first.mapped());
-      if (offer->cost > first.key()) {
-        victims_.put_back(offer->victims);
+    while (wanted > 0 && !options.empty()) {
+      const auto first = options.extract(options.begin());
+      const std::optional<NodeVictims> option = victims_on(trial, first.mapped(), requirements, wanted);
+      if (!option) continue;
+      options.emplace(option->cost, first.mapped());
+      if (option->cost > first.key()) {
+        victims_.put_back(option->victims);
         continue;
       }
-      vacate(trial, offer->victims);
-      for (const NodeName& node : nodes_of(offer->victims)) {
+      vacate(trial, option->victims);
+      for (const NodeName& node : nodes_of(option->victims)) {
         if (could_take(node, requirements))
           wanted -= trial.place_on(node, requirements, wanted, Horizon::kSoon, per_node);
       }
@@ -214,11 +214,11 @@ class VictimSearch {
 
   // Where guarantees come to more than there is, freeing what seemed to lack may not be enough.
   [[nodiscard]] bool respects_guarantees() const {
-    QueueExclusions relief;
-    for (const auto& [queue, freed] : victims_.by_queue()) relief[queue] = freed.in_service;
+    QueueExclusions freed_resources;
+    for (const auto& [queue, freed] : victims_.by_queue()) freed_resources[queue] = freed.in_service;
     const ResourceVector requests = total_requests(request_);
     return std::ranges::all_of(
-        left_in_queue(accounts_, request_.queue, QueueLimit::kGuarantees, Horizon::kSoon, relief),
+        left_in_queue(accounts_, request_.queue, QueueLimit::kGuarantees, Horizon::kSoon, freed_resources),
         [&](const ResourceAmount& left) {
           return requests[left.dimension] <= std::max(left.amount, Amount());
         });
@@ -228,11 +228,11 @@ class VictimSearch {
     return std::ranges::all_of(spared.on_nodes, [&](const auto& here) {
       const auto relied = relied_on_.find(here.first);
       if (relied == relied_on_.end()) return true;
-      const auto minds = [&](const PodSetRequest& pod_set) {
+      const auto is_affected = [&](const PodSetRequest& pod_set) {
         return !pod_set.requirements->rules.spread_constraints.empty() ||
                !conflicting_pods(spared, here.first, *pod_set.requirements).empty();
       };
-      return victims_.meet(relied->second) && std::ranges::none_of(request_.pod_sets, minds);
+      return victims_.covers(relied->second) && std::ranges::none_of(request_.pod_sets, is_affected);
     });
   }
 
@@ -258,17 +258,17 @@ class VictimSearch {
 
 // What must be freed in a need's pools, since what is left there is reserved.
 void add_reserved(const ResourceAccounts& accounts, const GangRequest& request,
-                  const BlockingReservations& holds, std::vector<Deficit>& deficits) {
-  if (holds.all().empty()) return;
+                  const BlockingReservations& blocking, std::vector<Deficit>& deficits) {
+  if (blocking.all().empty()) return;
   for (const SharedLimit& shared_limit : shared_limits_of(accounts, request)) {
-    Deficit::Scope place = Deficit::Anywhere();
-    if (shared_limit.level == LimitLevel::kQuota) place = QuotaName{request.name_space, shared_limit.quota};
-    if (shared_limit.level == LimitLevel::kQueue) place = request.queue;
+    Deficit::Scope where = Deficit::Anywhere();
+    if (shared_limit.level == LimitLevel::kQuota) where = QuotaName{request.name_space, shared_limit.quota};
+    if (shared_limit.level == LimitLevel::kQueue) where = request.queue;
     const ResourceVector asked = asked_of(accounts, request, shared_limit);
-    const ResourceVector withheld = holds.withheld_in(request, shared_limit);
+    const ResourceVector withheld = blocking.withheld_in(request, shared_limit);
     for (const auto& [each, left] : left_in(accounts, request, shared_limit, Horizon::kSoon)) {
       const Amount missing = asked[each] - std::max(left - withheld[each], Amount());
-      if (!withheld[each].is_zero() && missing > Amount()) deficits.push_back({place, each, missing});
+      if (!withheld[each].is_zero() && missing > Amount()) deficits.push_back({where, each, missing});
     }
   }
 }
@@ -277,15 +277,15 @@ std::optional<Preemption> search_in_scope(const Cluster& cluster, const GangRequ
                                           const PreemptionScope& scope, std::span<const NodeName> avoided,
                                           std::int64_t& pods_examined) {
   // A borrower gives up what it has reserved, as it would have to once it ran there.
-  BlockingReservations holds(cluster, request, Horizon::kSoon);
-  const bool takes_reserved = holds.drop_those_of(scope.borrowers());
+  BlockingReservations blocking(cluster, request, Horizon::kSoon);
+  const bool takes_reserved = blocking.drop_those_of(scope.borrowers());
   std::vector<Deficit> over_limits = scope.over_limits();
-  add_reserved(cluster.accounts(), request, holds, over_limits);
+  add_reserved(cluster.accounts(), request, blocking, over_limits);
   for (std::size_t most = kFirstLook + static_cast<std::size_t>(request.size());; most *= kLookFurtherBy) {
     VictimSet victims(cluster, request.queue, std::bind_front(&PreemptionScope::allows, &scope));
     const bool has_all = scope.list_victims(most, victims);
     pods_examined += victims.pods_examined();
-    auto preemption = VictimSearch(cluster, request, avoided, holds, victims).run(over_limits);
+    auto preemption = VictimSearch(cluster, request, avoided, blocking, victims).run(over_limits);
     // With no victim, something that eviction cannot move is in its way.
     if (preemption && preemption->victims.empty() && !takes_reserved) return std::nullopt;
     if (preemption || has_all) return preemption;
@@ -317,7 +317,7 @@ std::vector<Victim> plan_shrinking(const Cluster& cluster,
   }
   VictimSet::List taken = victims.gather(excess, victims.all());
   for (Deficit& deficit : excess) deficit.amount = std::min(deficit.amount, victims.freed(deficit));
-  victims.reprieve(taken, [&](const Victim&) { return victims.meet(excess); });
+  victims.reprieve(taken, [&](const Victim&) { return victims.covers(excess); });
   return copies_of(taken);
 }
 

@@ -9,8 +9,8 @@ namespace picket::sched {
 namespace {
 
 bool has_lower_priority_gangs(const Cluster& cluster, const GangRequest& request) {
-  const auto own = cluster.holders().by_queue().find(request.queue);
-  return own != cluster.holders().by_queue().end() &&
+  const auto own = cluster.preemption_candidates().by_queue().find(request.queue);
+  return own != cluster.preemption_candidates().by_queue().end() &&
          own->second.all.begin()->priority < request.rank.priority;
 }
 
@@ -18,9 +18,9 @@ bool has_lower_priority_gangs(const Cluster& cluster, const GangRequest& request
 std::vector<QueueName> borrowers_from(const Cluster& cluster, const FairShares& shares, const QueueName& own,
                                       const ResourceVector& requests) {
   std::vector<QueueName> borrowers;
-  for (const auto& [name, lists] : cluster.holders().by_queue()) {
+  for (const auto& [name, lists] : cluster.preemption_candidates().by_queue()) {
     const QueueAccount& account = cluster.accounts().queue(name);
-    if (name == own || !account.terms.reclaimable) continue;
+    if (name == own || !account.settings.reclaimable) continue;
     const ResourceVector& deserved = shares.deserved(name);
     const auto borrows = [&](Dimension each) {
       return !requests[each].is_zero() && account.used_soon(each) > deserved[each];
@@ -58,7 +58,7 @@ std::vector<Deficit> over_quotas(const ResourceAccounts& accounts, const GangReq
 // Only the pods of its own namespace can make way in a need's quota.
 bool has_victims_in_namespace(const Cluster& cluster, const GangRequest& request,
                               std::span<const QueueName> borrowers) {
-  return std::ranges::any_of(cluster.holders().by_queue(), [&](const auto& queue) {
+  return std::ranges::any_of(cluster.preemption_candidates().by_queue(), [&](const auto& queue) {
     const auto here = queue.second.by_namespace.find(request.name_space);
     if (here == queue.second.by_namespace.end()) return false;
     return queue.first == request.queue ? here->second.begin()->priority < request.rank.priority
@@ -99,13 +99,13 @@ PreemptionScope::PreemptionScope(const Cluster& cluster, const FairShares& share
     : cluster_(&cluster), shares_(&shares), request_(&request), requests_(total_requests(request)) {}
 
 void PreemptionScope::add_queue_limits() {
-  for (const auto& [limit, place] :
+  for (const auto& [limit, where] :
        {std::pair(QueueLimit::kCapability, Deficit::Scope(request_->queue)),
         std::pair(QueueLimit::kGuarantees, Deficit::Scope(Deficit::Anywhere()))}) {
     for (const auto& [each, left] :
          left_in_queue(cluster_->accounts(), request_->queue, limit, Horizon::kSoon)) {
       if (!requests_[each].is_zero() && requests_[each] > left)
-        over_limits_.push_back({place, each, requests_[each] - left});
+        over_limits_.push_back({where, each, requests_[each] - left});
     }
   }
 }
@@ -126,7 +126,8 @@ bool PreemptionScope::list_victims(std::size_t most, VictimSet& victims) const {
       }
     }
   };
-  const std::map<QueueName, PreemptionCandidates::Lists>& by_queue = cluster_->holders().by_queue();
+  const std::map<QueueName, PreemptionCandidates::Lists>& by_queue =
+      cluster_->preemption_candidates().by_queue();
   for (const QueueName& queue : borrowers_) list(by_queue.at(queue), std::nullopt);
   if (const auto own = by_queue.find(request_->queue); own != by_queue.end())
     list(own->second, request_->rank.priority);
@@ -135,8 +136,8 @@ bool PreemptionScope::list_victims(std::size_t most, VictimSet& victims) const {
 
 bool PreemptionScope::is_within_stated_share(Dimension dimension) const {
   const QueueAccount& own = cluster_->accounts().queue(request_->queue);
-  const Amount stated = std::max(amount_in(own.terms.guarantee, dimension).value_or(Amount()),
-                                 amount_in(own.terms.deserved, dimension).value_or(Amount()));
+  const Amount stated = std::max(amount_in(own.settings.guarantee, dimension).value_or(Amount()),
+                                 amount_in(own.settings.deserved, dimension).value_or(Amount()));
   return own.used_soon(dimension) + requests_[dimension] <= stated;
 }
 
@@ -165,7 +166,7 @@ bool PreemptionScope::allows(const VictimSet& victims, const Victim& victim) con
            left(each) > shares_->deserved(victim.queue)[each] && (expendable || is_within_stated_share(each));
   };
   return std::ranges::any_of(shares_->dimensions(), holds_borrowed) &&
-         std::ranges::none_of(account.terms.guarantee, breaks);
+         std::ranges::none_of(account.settings.guarantee, breaks);
 }
 
 std::optional<Instant> protected_against(const Cluster& cluster, Serial gang, const QueueName& queue) {
@@ -173,7 +174,7 @@ std::optional<Instant> protected_against(const Cluster& cluster, Serial gang, co
   const auto owner = until ? cluster.gangs().find(gang) : cluster.gangs().end();
   if (owner == cluster.gangs().end()) return std::nullopt;
   const ResourceAccounts& accounts = cluster.accounts();
-  if (accounts.queue(queue).terms.priority > accounts.queue(owner->second.queue).terms.priority)
+  if (accounts.queue(queue).settings.priority > accounts.queue(owner->second.queue).settings.priority)
     return std::nullopt;
   return until;
 }
@@ -192,7 +193,7 @@ std::vector<Deficit> excess_in(const Cluster& cluster, const NamespaceName& name
 std::vector<Deficit> excess_in(const Cluster& cluster, const QueueName& queue) {
   const QueueAccount& account = cluster.accounts().queue(queue);
   std::vector<Deficit> excess;
-  for (const auto& [each, capability] : account.terms.capability) {
+  for (const auto& [each, capability] : account.settings.capability) {
     Amount over = account.used[each] - account.releasing[each] - capability;
     if (over <= Amount()) continue;
     // Or each member that stuck would cost the job another.

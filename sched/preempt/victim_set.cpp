@@ -9,15 +9,15 @@ namespace picket::sched {
 namespace {
 
 Amount freed_by(const Victim& victim, const Deficit& deficit) {
-  if (const auto* node = std::get_if<NodeName>(&deficit.place)) {
+  if (const auto* node = std::get_if<NodeName>(&deficit.where)) {
     const auto here = victim.on_nodes.find(*node);
     return here == victim.on_nodes.end() ? Amount() : here->second.room[deficit.dimension];
   }
-  if (const auto* queue = std::get_if<QueueName>(&deficit.place))
-    return *queue == victim.queue ? victim.relief.in_queue[deficit.dimension] : Amount();
-  if (const auto* quota = std::get_if<QuotaName>(&deficit.place))
-    return victim.relief.in_quota(*quota, deficit.dimension);
-  return victim.relief.in_service[deficit.dimension];
+  if (const auto* queue = std::get_if<QueueName>(&deficit.where))
+    return *queue == victim.queue ? victim.freed_resources.in_queue[deficit.dimension] : Amount();
+  if (const auto* quota = std::get_if<QuotaName>(&deficit.where))
+    return victim.freed_resources.in_quota(*quota, deficit.dimension);
+  return victim.freed_resources.in_service[deficit.dimension];
 }
 
 // Only a node that is in touch can be relied on to stop a pod.
@@ -34,9 +34,9 @@ bool is_live(const Pod& pod) {
 }
 
 void FreedResources::add(const FreedResources& other, std::int32_t count) {
-  in_queue.add(other.in_queue.shares(), count);
-  in_service.add(other.in_service.shares(), count);
-  for (const auto& [quota, room] : other.in_quotas) in_quotas[quota].add(room.shares(), count);
+  in_queue.add(other.in_queue.nonzero(), count);
+  in_service.add(other.in_service.nonzero(), count);
+  for (const auto& [quota, room] : other.in_quotas) in_quotas[quota].add(room.nonzero(), count);
 }
 
 Amount FreedResources::in_quota(const QuotaName& quota, Dimension dimension) const {
@@ -69,37 +69,37 @@ void VictimSet::add_all(Serial gang) {
   add(gang, VictimKind::kWholeGang, std::move(live));
 }
 
-void VictimSet::add(Serial gang, VictimKind loss, std::vector<Serial> pods) {
+void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
   const ResourceAccounts& accounts = cluster_->accounts();
   const Gang& owner = cluster_->gangs().at(gang);
   pods_examined_ += std::ssize(pods);
-  Victim victim{gang, owner.queue, loss, {}, std::move(pods)};
+  Victim victim{gang, owner.queue, kind, {}, std::move(pods)};
   for (const Serial serial : victim.pods) {
     const Pod& pod = cluster_->records().pod(serial);
-    if (loss == VictimKind::kWholeGang && victim.restartable && may_have_run(pod))
+    if (kind == VictimKind::kWholeGang && victim.restartable && may_have_run(pod))
       victim.restartable = is_restartable(cluster_->records().at(gang), pod);
-    if (loss != VictimKind::kPromise && !can_be_stopped(accounts, pod)) continue;
-    if (loss == VictimKind::kElasticPod) victim.role = role_of(pod);
+    if (kind != VictimKind::kPromise && !can_be_stopped(accounts, pod)) continue;
+    if (kind == VictimKind::kElasticPod) victim.role = role_of(pod);
     const PodRequirements& requirements = cluster_->requirements(serial);
     const NodeName node = charges_of(pod).node;
     victim.on_nodes[node].pods.push_back(serial);
     victim.on_nodes[node].room.add(requirements.requests, 1);
-    if (!accounts.nodes().at(node).cordoned) victim.relief.in_service.add(requirements.requests, 1);
-    victim.relief.in_queue.add(requirements.requests, 1);
+    if (!accounts.nodes().at(node).cordoned) victim.freed_resources.in_service.add(requirements.requests, 1);
+    victim.freed_resources.in_queue.add(requirements.requests, 1);
     // A bare pod that has no process yet is only put back in line, and stays in its quota.
     if (!pod.status.replica && (is_unplaced(pod) || is_held_back(pod))) continue;
     for (const auto& [name, quota] : accounts.name_space(owner.name_space).quotas) {
       if (quota.covers(requirements))
-        victim.relief.in_quotas[{owner.name_space, name}].add(requirements.charge, 1);
+        victim.freed_resources.in_quotas[{owner.name_space, name}].add(requirements.charge, 1);
     }
   }
   if (victim.on_nodes.empty()) return;
 
   EvictionCost& cost = victim.cost;
-  cost.tier = {loss != VictimKind::kPromise, victim.queue == own_, owner.rank.priority, loss};
+  cost.tier = {kind != VictimKind::kPromise, victim.queue == own_, owner.rank.priority, kind};
   cost.pods = static_cast<double>(victim.pods.size());
-  for (const auto& [dimension, amount] : victim.relief.in_queue.shares()) {
-    if (is_shared_out(accounts, dimension))
+  for (const auto& [dimension, amount] : victim.freed_resources.in_queue.nonzero()) {
+    if (is_fair_shared(accounts, dimension))
       cost.size = std::max(cost.size, fraction_of(amount, accounts.total()[dimension]));
   }
   // The pod that was made last has the least work to lose.
@@ -112,14 +112,14 @@ void VictimSet::add(Serial gang, VictimKind loss, std::vector<Serial> pods) {
 }
 
 bool VictimSet::may_take(const Victim& victim) const {
-  const TakenFromGang& cut = taken_by_gang_.at(victim.gang);
-  if (victim.taken || (cut.whole && victim.loss != VictimKind::kPromise)) return false;
-  if (victim.loss == VictimKind::kElasticPod) {
+  const TakenFromGang& from_gang = taken_by_gang_.at(victim.gang);
+  if (victim.taken || (from_gang.whole && victim.kind != VictimKind::kPromise)) return false;
+  if (victim.kind == VictimKind::kElasticPod) {
     const Gang& gang = cluster_->gangs().at(victim.gang);
     const RoleCount& role = gang.roles.at(victim.role);
-    const auto of_role = cut.by_role.find(victim.role);
-    const std::int32_t left = role.ready - (of_role == cut.by_role.end() ? 0 : of_role->second);
-    if (gang.members.ready - cut.elastic_pods <= gang.minimum || left <= role.minimum) return false;
+    const auto of_role = from_gang.by_role.find(victim.role);
+    const std::int32_t left = role.ready - (of_role == from_gang.by_role.end() ? 0 : of_role->second);
+    if (gang.members.ready - from_gang.elastic_pods <= gang.minimum || left <= role.minimum) return false;
   }
   return may_evict_(*this, victim);
 }
@@ -132,17 +132,17 @@ bool VictimSet::take(Victim& victim) {
 
 void VictimSet::count(Victim& victim, std::int32_t count) {
   victim.taken = count > 0;
-  TakenFromGang& cut = taken_by_gang_.at(victim.gang);
+  TakenFromGang& from_gang = taken_by_gang_.at(victim.gang);
   for (FreedResources* sum : {&by_queue_[victim.queue], &in_all_}) {
-    sum->add(victim.relief, count);
+    sum->add(victim.freed_resources, count);
     // The whole includes the spare members that are taken already.
-    if (victim.loss == VictimKind::kWholeGang) sum->add(cut.relief, -count);
+    if (victim.kind == VictimKind::kWholeGang) sum->add(from_gang.freed_resources, -count);
   }
-  if (victim.loss == VictimKind::kWholeGang) cut.whole = victim.taken;
-  if (victim.loss != VictimKind::kElasticPod) return;
-  cut.elastic_pods += count;
-  cut.by_role[victim.role] += count;
-  cut.relief.add(victim.relief, count);
+  if (victim.kind == VictimKind::kWholeGang) from_gang.whole = victim.taken;
+  if (victim.kind != VictimKind::kElasticPod) return;
+  from_gang.elastic_pods += count;
+  from_gang.by_role[victim.role] += count;
+  from_gang.freed_resources.add(victim.freed_resources, count);
 }
 
 std::optional<EvictionCost> VictimSet::marginal_cost(const Victim& victim, std::span<const Deficit> deficits,
@@ -187,7 +187,7 @@ VictimSet::List VictimSet::gather(std::span<const Deficit> deficits, const List&
 void VictimSet::reprieve(List& taken, const std::function<bool(const Victim&)>& still_enough) {
   std::ranges::stable_sort(taken, std::greater(), &Victim::cost);
   for (Victim* victim : taken) {
-    if (victim->loss == VictimKind::kElasticPod && taken_by_gang_.at(victim->gang).whole) continue;
+    if (victim->kind == VictimKind::kElasticPod && taken_by_gang_.at(victim->gang).whole) continue;
     count(*victim, -1);
     if (!still_enough(*victim)) count(*victim, 1);
   }
@@ -197,23 +197,23 @@ void VictimSet::reprieve(List& taken, const std::function<bool(const Victim&)>& 
 void VictimSet::put_back(const List& taken) {
   for (const bool whole : {true, false}) {
     for (Victim* victim : taken) {
-      if ((victim->loss == VictimKind::kWholeGang) == whole) count(*victim, -1);
+      if ((victim->kind == VictimKind::kWholeGang) == whole) count(*victim, -1);
     }
   }
 }
 
-bool VictimSet::meet(std::span<const Deficit> deficits) const {
+bool VictimSet::covers(std::span<const Deficit> deficits) const {
   return std::ranges::all_of(deficits,
                              [&](const Deficit& deficit) { return freed(deficit) >= deficit.amount; });
 }
 
 Amount VictimSet::freed(const Deficit& deficit) const {
-  if (const auto* node = std::get_if<NodeName>(&deficit.place)) return freed_on(*node)[deficit.dimension];
-  if (const auto* queue = std::get_if<QueueName>(&deficit.place)) {
+  if (const auto* node = std::get_if<NodeName>(&deficit.where)) return freed_on(*node)[deficit.dimension];
+  if (const auto* queue = std::get_if<QueueName>(&deficit.where)) {
     const auto sum = by_queue_.find(*queue);
     return sum == by_queue_.end() ? Amount() : sum->second.in_queue[deficit.dimension];
   }
-  if (const auto* quota = std::get_if<QuotaName>(&deficit.place))
+  if (const auto* quota = std::get_if<QuotaName>(&deficit.where))
     return in_all_.in_quota(*quota, deficit.dimension);
   return in_all_.in_service[deficit.dimension];
 }
@@ -223,17 +223,17 @@ ResourceVector VictimSet::freed_on(const NodeName& node) const {
   const auto here = by_node_.find(node);
   if (here == by_node_.end()) return room;
   for (const Victim* victim : here->second) {
-    if (victim->taken && (victim->loss != VictimKind::kElasticPod || !taken_by_gang_.at(victim->gang).whole))
-      room.add(victim->on_nodes.at(node).room.shares(), 1);
+    if (victim->taken && (victim->kind != VictimKind::kElasticPod || !taken_by_gang_.at(victim->gang).whole))
+      room.add(victim->on_nodes.at(node).room.nonzero(), 1);
   }
   return room;
 }
 
 Amount VictimSet::frees(const Victim& victim, Dimension dimension) const {
-  const Amount counted = victim.loss == VictimKind::kWholeGang
-                             ? taken_by_gang_.at(victim.gang).relief.in_queue[dimension]
+  const Amount counted = victim.kind == VictimKind::kWholeGang
+                             ? taken_by_gang_.at(victim.gang).freed_resources.in_queue[dimension]
                              : Amount();
-  return victim.relief.in_queue[dimension] - counted;
+  return victim.freed_resources.in_queue[dimension] - counted;
 }
 
 VictimSet::List VictimSet::taken() const {

@@ -22,7 +22,7 @@ struct EvictionCost {
     bool stops_pods = false;
     bool in_own_queue = false;  // Or a queue would evict its own, which would then reclaim.
     Priority priority;
-    VictimKind loss = VictimKind::kPromise;
+    VictimKind kind = VictimKind::kPromise;
 
     auto operator<=>(const Tier&) const = default;
   };
@@ -55,12 +55,12 @@ struct Victim {
 
   Serial gang;
   QueueName queue;
-  VictimKind loss = VictimKind::kPromise;
+  VictimKind kind = VictimKind::kPromise;
   RoleName role;  // Of a spare member.
   std::vector<Serial> pods;
   EvictionCost cost;
   std::map<NodeName, OnNode> on_nodes;
-  FreedResources relief;
+  FreedResources freed_resources;
   bool restartable = true;  // Each of its pods is, or has done no work.
   bool taken = false;
 };
@@ -70,7 +70,7 @@ struct Deficit {
   struct Anywhere {};
   using Scope = std::variant<NodeName, QueueName, QuotaName, Anywhere>;
 
-  Scope place;
+  Scope where;
   Dimension dimension;
   Amount amount;
 };
@@ -95,7 +95,7 @@ class VictimSet {
   void reprieve(List& taken, const std::function<bool(const Victim&)>& still_enough);
   void put_back(const List& taken);
 
-  [[nodiscard]] bool meet(std::span<const Deficit> deficits) const;
+  [[nodiscard]] bool covers(std::span<const Deficit> deficits) const;
   [[nodiscard]] Amount freed(const Deficit& deficit) const;
   [[nodiscard]] ResourceVector freed_on(const NodeName& node) const;
   // What taking it would add to what is freed in its queue.
@@ -112,10 +112,10 @@ class VictimSet {
     bool whole = false;
     std::int32_t elastic_pods = 0;
     std::map<RoleName, std::int32_t> by_role;
-    FreedResources relief;  // By its spare members.
+    FreedResources freed_resources;  // By its spare members.
   };
 
-  void add(Serial gang, VictimKind loss, std::vector<Serial> pods);
+  void add(Serial gang, VictimKind kind, std::vector<Serial> pods);
   void count(Victim& victim, std::int32_t count);
   [[nodiscard]] bool may_take(const Victim& victim) const;
   [[nodiscard]] std::optional<EvictionCost> marginal_cost(const Victim& victim,

@@ -19,7 +19,7 @@ bool is_within_guarantee(const ResourceAccounts& accounts, const GangRequest& re
   const QueueAccount& queue = accounts.queue(request.queue);
   const ResourceVector requests = total_requests(request);
   bool within = false;
-  for (const auto& [each, guarantee] : queue.terms.guarantee) {
+  for (const auto& [each, guarantee] : queue.settings.guarantee) {
     if (requests[each].is_zero()) continue;
     if (queue.used_soon(each) + requests[each] > guarantee) return false;
     within = true;
@@ -35,7 +35,7 @@ bool shares_level(const Reservation& reservation, const GangRequest& request, Li
 }  // namespace
 
 Precedence precedence_of(const ResourceAccounts& accounts, const GangRequest& request) {
-  return {accounts.queue(request.queue).terms.priority, request.rank.priority, request.below_minimum};
+  return {accounts.queue(request.queue).settings.priority, request.rank.priority, request.below_minimum};
 }
 
 BlockingReservations::BlockingReservations(const Cluster& cluster, const GangRequest& request,
@@ -74,8 +74,8 @@ ResourceVector BlockingReservations::withheld_in(const GangRequest& request,
     const auto limit_claim = each->limit_claims.find(shared_limit);
     if (limit_claim == each->limit_claims.end() || !shares_level(*each, request, shared_limit.level))
       continue;
-    withheld.add(limit_claim->second.asked.shares(), 1);
-    withheld.add(limit_claim->second.wait.awaited, -1);
+    withheld.add(limit_claim->second.asked.nonzero(), 1);
+    withheld.add(limit_claim->second.availability.awaited, -1);
   }
   return withheld;
 }
@@ -96,7 +96,8 @@ std::int32_t BlockingReservations::allow(const GangRequest& request, std::int32_
 void BlockingReservations::withhold_from(Trial& trial) const {
   place_in(trial);
   for (const Reservation* each : reservations_) {
-    for (const auto& [node, node_claim] : each->node_claims) trial.expect_back(node, node_claim.wait.awaited);
+    for (const auto& [node, node_claim] : each->node_claims)
+      trial.expect_back(node, node_claim.availability.awaited);
   }
 }
 
@@ -105,7 +106,7 @@ void BlockingReservations::withhold_free_from(Trial& trial) const {
   for (const Reservation* each : reservations_) {
     for (const auto& [name, node_claim] : each->node_claims) {
       const NodeAccount& node = accounts_->nodes().at(name);
-      for (const auto& [dimension, allocatable] : node.allocatable.shares()) {
+      for (const auto& [dimension, allocatable] : node.allocatable.nonzero()) {
         const Amount beyond =
             std::min(node.future_idle(dimension), Amount()) - trial.free(name, dimension, Horizon::kSoon);
         if (beyond > Amount()) trial.expect_back(name, {{dimension, beyond}});
@@ -126,11 +127,12 @@ void BlockingReservations::place_in(Trial& trial) const {
 const Reservation* reservation_against(const Cluster& cluster, const GangRequest& request) {
   const Horizon horizon = request.elastic ? Horizon::kNow : Horizon::kSoon;
   const Reservation* culprit = nullptr;
-  for (BlockingReservations holds(cluster, request, horizon); !holds.all().empty(); holds.drop_last()) {
+  for (BlockingReservations blocking(cluster, request, horizon); !blocking.all().empty();
+       blocking.drop_last()) {
     Trial trial(cluster.accounts());
-    holds.withhold_from(trial);
-    if (holds.allow(request) > 0 && trial.place(request, horizon)) break;
-    culprit = holds.all().back();
+    blocking.withhold_from(trial);
+    if (blocking.allow(request) > 0 && trial.place(request, horizon)) break;
+    culprit = blocking.all().back();
   }
   return culprit;
 }

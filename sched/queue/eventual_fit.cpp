@@ -28,7 +28,7 @@ class EndingPods {
     };
     const ResourceAccounts& accounts = cluster_->accounts();
     const ResourceAccounts::Ranking& idle = accounts.ranking(
-        dominant_share(accounts, *request_->pod_sets.front().requirements).dimension, Horizon::kNow);
+        dominant_resource(accounts, *request_->pod_sets.front().requirements).dimension, Horizon::kNow);
     if (!std::all_of(idle.rbegin(), idle.rend(), [&](const auto& each) { return wants_more(each.second); }))
       return true;
     std::size_t looks = nodes;
@@ -57,8 +57,8 @@ class EndingPods {
  private:
   void consider(const NodeName& name) {
     const NodeAccount& node = cluster_->accounts().nodes().at(name);
-    const auto offered = [&](const ResourceAmount& share) {
-      return share.amount <= node.allocatable[share.dimension];
+    const auto offered = [&](const ResourceAmount& item) {
+      return item.amount <= node.allocatable[item.dimension];
     };
     const bool suits = std::ranges::any_of(request_->pod_sets, [&](const PodSetRequest& pod_set) {
       return std::ranges::all_of(pod_set.requirements->requests, offered) &&

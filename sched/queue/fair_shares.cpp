@@ -53,8 +53,8 @@ void divide(std::vector<Claim> claims, const ResourceAmount& pool, bool divisibl
 }  // namespace
 
 FairShares::FairShares(const ResourceAccounts& accounts) {
-  for (const ResourceAmount& total : accounts.total().shares()) {
-    if (is_shared_out(accounts, total.dimension)) dimensions_.push_back(total.dimension);
+  for (const ResourceAmount& total : accounts.total().nonzero()) {
+    if (is_fair_shared(accounts, total.dimension)) dimensions_.push_back(total.dimension);
   }
   std::ranges::sort(dimensions_, {}, [&](Dimension each) { return accounts.dimensions.resource(each); });
 
@@ -62,16 +62,16 @@ FairShares::FairShares(const ResourceAccounts& accounts) {
     Amount pool = accounts.in_service(each, Horizon::kSoon);
     std::vector<Claim> claims;
     for (const auto& [name, queue] : accounts.queues()) {
-      const QueueSettings& terms = queue.terms;
-      const Amount guarantee = amount_in(terms.guarantee, each).value_or(Amount());
+      const QueueSettings& settings = queue.settings;
+      const Amount guarantee = amount_in(settings.guarantee, each).value_or(Amount());
       const Amount wanted = queue.used[each] - queue.releasing[each] + queue.waiting[each];
       const Amount most =
-          std::max(guarantee, std::min(wanted, amount_in(terms.capability, each).value_or(wanted)));
-      if (const std::optional<Amount> stated = amount_in(terms.deserved, each)) {
+          std::max(guarantee, std::min(wanted, amount_in(settings.capability, each).value_or(wanted)));
+      if (const std::optional<Amount> stated = amount_in(settings.deserved, each)) {
         deserved_[name].at(each) = *stated;
         pool -= std::min(*stated, most);
       } else if (!most.is_zero()) {
-        claims.push_back({&deserved_[name], terms.weight, guarantee, most});
+        claims.push_back({&deserved_[name], settings.weight, guarantee, most});
       }
     }
     divide(std::move(claims), {each, pool}, accounts.dimensions.resource(each).text == "cpu");
@@ -93,7 +93,7 @@ double FairShares::share(const ResourceAccounts& accounts, const QueueName& queu
   return share;
 }
 
-bool is_shared_out(const ResourceAccounts& accounts, Dimension dimension) {
+bool is_fair_shared(const ResourceAccounts& accounts, Dimension dimension) {
   return dimension != kPods && !accounts.total()[dimension].is_zero();
 }
 

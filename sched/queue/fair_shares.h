@@ -22,7 +22,7 @@ class FairShares {
   std::map<QueueName, ResourceVector> deserved_;
 };
 
-bool is_shared_out(const ResourceAccounts& accounts, Dimension dimension);
+bool is_fair_shared(const ResourceAccounts& accounts, Dimension dimension);
 // Infinite for some of nothing.
 double fraction_of(Amount part, Amount whole);
 

@@ -34,11 +34,11 @@ std::optional<Decision> plan_all(const Cluster& cluster, Serial gang, const Gang
                                  Horizon horizon, const Promise* own) {
   if (!is_allowed(cluster.accounts(), request, horizon, own != nullptr)) return std::nullopt;
   if (own == nullptr && !is_within_free_room(cluster.accounts(), request, horizon)) return std::nullopt;
-  const BlockingReservations holds(cluster, request, horizon);
-  if (own == nullptr && holds.allow(request) == 0) return std::nullopt;
+  const BlockingReservations blocking(cluster, request, horizon);
+  if (own == nullptr && blocking.allow(request) == 0) return std::nullopt;
   return avoiding_failures(cluster, gang, [&](Trial trial) -> std::optional<Decision> {
     if (own != nullptr) trial.give_back(*own);
-    holds.withhold_from(trial);
+    blocking.withhold_from(trial);
     Result<Plan, Trial::Failure> plan = trial.place(request, horizon);
     if (!plan) return std::nullopt;
     return Decision{request, std::move(*plan), horizon};
@@ -51,10 +51,11 @@ std::optional<Decision> plan_elastic_pods(const Cluster& cluster, Serial gang, c
       Decision decision{request, {PodsPerNode()}};
       decision.request.pod_sets = {pod_set};
       decision.request.pod_sets.front().count = 1;
-      const BlockingReservations holds(cluster, decision.request, Horizon::kNow);
+      const BlockingReservations blocking(cluster, decision.request, Horizon::kNow);
       Trial trial = start;
-      holds.withhold_from(trial);
-      pod_set.count = holds.allow(decision.request, allowed_by_queue(cluster.accounts(), request, pod_set));
+      blocking.withhold_from(trial);
+      pod_set.count =
+          blocking.allow(decision.request, allowed_by_queue(cluster.accounts(), request, pod_set));
       const std::int32_t allowed = allowed_by_quota(cluster.accounts(), request, pod_set);
       pod_set.count =
           trial.place_anywhere(*pod_set.requirements, allowed, Horizon::kNow, decision.plan.front());
@@ -67,36 +68,36 @@ std::optional<Decision> plan_elastic_pods(const Cluster& cluster, Serial gang, c
 }
 
 // A promise, split by whether the room is idle yet.
-struct Standing {
+struct PromiseSplit {
   Plan idle;
   Plan awaited;
   std::int32_t moved = 0;
 };
 
-Standing move_to_idle_room(Trial trial, const Promise& promise, const BlockingReservations& holds) {
+PromiseSplit move_to_idle_room(Trial trial, const Promise& promise, const BlockingReservations& blocking) {
   const std::vector<PodSetRequest>& pod_sets = promise.request.pod_sets;
-  Standing standing{Plan(pod_sets.size()), Plan(pod_sets.size())};
+  PromiseSplit split{Plan(pod_sets.size()), Plan(pod_sets.size())};
   trial.give_back(promise);
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
     for (const auto& [node, count] : promise.plan[i]) {
       const std::int32_t idle =
-          trial.place_on(node, *pod_sets[i].requirements, count, Horizon::kNow, standing.idle[i]);
-      trial.place_on(node, *pod_sets[i].requirements, count - idle, Horizon::kSoon, standing.awaited[i]);
+          trial.place_on(node, *pod_sets[i].requirements, count, Horizon::kNow, split.idle[i]);
+      trial.place_on(node, *pod_sets[i].requirements, count - idle, Horizon::kSoon, split.awaited[i]);
     }
   }
-  holds.withhold_from(trial);  // It keeps what it was promised, but may not move to what is reserved.
+  blocking.withhold_from(trial);  // It keeps what it was promised, but may not move to what is reserved.
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
-    for (auto& [node, count] : standing.awaited[i]) {
+    for (auto& [node, count] : split.awaited[i]) {
       if (pod_sets[i].requirements->rules.limits_skew()) break;  // It would count on both nodes.
       const std::int32_t moved =
-          trial.place_anywhere(*pod_sets[i].requirements, count, Horizon::kNow, standing.idle[i]);
-      standing.moved += moved;
+          trial.place_anywhere(*pod_sets[i].requirements, count, Horizon::kNow, split.idle[i]);
+      split.moved += moved;
       count -= moved;
       if (count > 0) break;
     }
-    std::erase_if(standing.awaited[i], [](const auto& place) { return place.second == 0; });
+    std::erase_if(split.awaited[i], [](const auto& place) { return place.second == 0; });
   }
-  return standing;
+  return split;
 }
 
 }  // namespace
@@ -131,18 +132,18 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
 
 std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
   const Promise promise = promise_to(cluster.gangs().at(gang));
-  Standing standing = move_to_idle_room(Trial(cluster.accounts(), avoided_by(cluster, gang)), promise,
-                                        BlockingReservations(cluster, promise.request, Horizon::kSoon));
-  const bool all_idle = std::ranges::all_of(standing.awaited, &PodsPerNode::empty);
+  PromiseSplit split = move_to_idle_room(Trial(cluster.accounts(), avoided_by(cluster, gang)), promise,
+                                         BlockingReservations(cluster, promise.request, Horizon::kSoon));
+  const bool all_idle = std::ranges::all_of(split.awaited, &PodsPerNode::empty);
   if (all_idle && is_allowed(cluster.accounts(), promise.request, Horizon::kNow, true)) {
-    return Decision{promise.request, std::move(standing.idle)};
+    return Decision{promise.request, std::move(split.idle)};
   }
   if (auto binding = plan_all(cluster, gang, promise.request, Horizon::kNow, &promise)) return binding;
-  if (standing.moved == 0) return std::nullopt;
-  for (std::size_t i = 0; i < standing.idle.size(); ++i) {
-    for (const auto& [node, count] : standing.awaited[i]) standing.idle[i][node] += count;
+  if (split.moved == 0) return std::nullopt;
+  for (std::size_t i = 0; i < split.idle.size(); ++i) {
+    for (const auto& [node, count] : split.awaited[i]) split.idle[i][node] += count;
   }
-  return Decision{promise.request, std::move(standing.idle), Horizon::kSoon};
+  return Decision{promise.request, std::move(split.idle), Horizon::kSoon};
 }
 
 }  // namespace picket::sched

@@ -11,22 +11,22 @@ bool GangOrder::operator<(const GangOrder& other) const {
 }
 
 bool OrderKey::operator<(const OrderKey& other) const {
-  return std::tie(turn.elastic, other.queue.priority, queue.share, turn) <
-         std::tie(other.turn.elastic, queue.priority, other.queue.share, other.turn);
+  return std::tie(order.elastic, other.queue.priority, queue.share, order) <
+         std::tie(other.order.elastic, queue.priority, other.queue.share, other.order);
 }
 
 QueueOrder order_of(const ResourceAccounts& accounts, const FairShares& shares, const QueueName& queue) {
-  return {accounts.queue(queue).terms.priority, shares.share(accounts, queue)};
+  return {accounts.queue(queue).settings.priority, shares.share(accounts, queue)};
 }
 
 GangOrder order_of(const Cluster& cluster, Serial serial, const GangRequest& request) {
   const Gang& gang = cluster.gangs().at(serial);
-  GangOrder turn{request.elastic, request.rank.priority, request.below_minimum, 0, serial};
-  for (const auto& [each, held] : gang.held.shares()) {
-    if (is_shared_out(cluster.accounts(), each))
-      turn.share = std::max(turn.share, fraction_of(held, cluster.accounts().total()[each]));
+  GangOrder order{request.elastic, request.rank.priority, request.below_minimum, 0, serial};
+  for (const auto& [each, held] : gang.held.nonzero()) {
+    if (is_fair_shared(cluster.accounts(), each))
+      order.share = std::max(order.share, fraction_of(held, cluster.accounts().total()[each]));
   }
-  return turn;
+  return order;
 }
 
 OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial gang,
@@ -36,20 +36,20 @@ OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial g
 
 std::vector<Serial> pending_gangs_in_order(const Cluster& cluster) {
   const FairShares shares(cluster.accounts());
-  std::vector<OrderKey> places;
+  std::vector<OrderKey> keys;
   for (const auto& [serial, gang] : cluster.gangs()) {
     if (gang.promised > 0) continue;
     const Result<GangRequest, PendingReason> request = next_request_of(cluster, serial);
     if (request && !request->pod_sets.empty())
-      places.push_back(order_key_of(cluster, shares, serial, *request));
+      keys.push_back(order_key_of(cluster, shares, serial, *request));
   }
-  return in_order(std::move(places));
+  return sorted_gangs(std::move(keys));
 }
 
-std::vector<Serial> in_order(std::vector<OrderKey> places) {
-  std::ranges::sort(places, std::less());
-  std::vector<Serial> gangs(places.size());
-  std::ranges::transform(places, gangs.begin(), [](const OrderKey& place) { return place.turn.gang; });
+std::vector<Serial> sorted_gangs(std::vector<OrderKey> keys) {
+  std::ranges::sort(keys, std::less());
+  std::vector<Serial> gangs(keys.size());
+  std::ranges::transform(keys, gangs.begin(), [](const OrderKey& key) { return key.order.gang; });
   return gangs;
 }
 

@@ -24,7 +24,7 @@ struct GangOrder {
 
 struct OrderKey {
   QueueOrder queue;
-  GangOrder turn;
+  GangOrder order;
 
   bool operator<(const OrderKey& other) const;
 };
@@ -33,7 +33,7 @@ QueueOrder order_of(const ResourceAccounts& accounts, const FairShares& shares, 
 GangOrder order_of(const Cluster& cluster, Serial gang, const GangRequest& request);
 OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial gang,
                       const GangRequest& request);
-std::vector<Serial> in_order(std::vector<OrderKey> places);
+std::vector<Serial> sorted_gangs(std::vector<OrderKey> keys);
 
 // Every gang that waits for room, quota or its queue, the first in line first. It looks at all gangs.
 std::vector<Serial> pending_gangs_in_order(const Cluster& cluster);

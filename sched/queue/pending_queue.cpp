@@ -20,8 +20,8 @@ bool limits_skew(const GangRequest& request) {
 }
 
 bool has_room_for_some(const NodeAccount& node, const GangRequest& request, Horizon horizon) {
-  const auto fits = [&](const ResourceAmount& share) {
-    return share.amount <= node.free(share.dimension, horizon);
+  const auto fits = [&](const ResourceAmount& item) {
+    return item.amount <= node.free(item.dimension, horizon);
   };
   return std::ranges::any_of(request.pod_sets, [&](const PodSetRequest& pod_set) {
     return std::ranges::all_of(pod_set.requirements->requests, fits);
@@ -48,7 +48,7 @@ std::int32_t pods_fitting(const std::vector<const NodeAccount*>& nodes, const Ga
 
 bool could_help(const ResourceAccounts& accounts, const ChangedAccounts& changed, const GangRequest& request,
                 Horizon horizon) {
-  if (changed.terms || changed.queues.contains(request.queue)) return true;
+  if (changed.settings || changed.queues.contains(request.queue)) return true;
   // What any queue gives back on any node may lift what guarantees withhold.
   if (!accounts.guaranteed().empty()) return true;
   if (request.charges_quota && changed.quotas.contains(request.name_space)) return true;
@@ -62,11 +62,11 @@ PendingQueue::PendingQueue(const PendingQueue& other)
     : preemption_throttle(other.preemption_throttle),
       gangs_(other.gangs_),
       shapes_(other.shapes_),
-      skewed_(other.skewed_),
+      spread_constrained_(other.spread_constrained_),
       wait_groups_(other.wait_groups_),
       queues_(other.queues_),
-      holders_(other.holders_) {
-  if (!other.gained_ || !other.gained_->empty()) gained_.reset();
+      with_share_(other.with_share_) {
+  if (!other.freed_nodes_ || !other.freed_nodes_->empty()) freed_nodes_.reset();
   std::map<const WaitGroup*, WaitGroup*> copies;
   for (const auto& [condition, group] : other.wait_groups_) copies[&group] = &wait_groups_.at(condition);
   for (auto& [key, shape] : shapes_) shape.group = copies[shape.group];
@@ -74,95 +74,96 @@ PendingQueue::PendingQueue(const PendingQueue& other)
 
 void PendingQueue::set(const Cluster& cluster, Serial gang, const GangRequest* request) {
   const auto old = gangs_.find(gang);
-  const bool waited = old != gangs_.end() && !old->second.turn.elastic;
+  const bool waited = old != gangs_.end() && !old->second.order.elastic;
   const Instant since = waited ? old->second.since : cluster.now.boot;
   remove(gang);
   if (request == nullptr) return;
   add({request->shape(), order_of(cluster, gang, *request), since}, *request);
-  queues_.at(request->queue).fifo = cluster.accounts().queue(request->queue).terms.fifo;
+  queues_.at(request->queue).fifo = cluster.accounts().queue(request->queue).settings.fifo;
 }
 
 void PendingQueue::add(const PendingGang& pending_gang, const GangRequest& request) {
-  gangs_.emplace(pending_gang.turn.gang, pending_gang);
-  if (pending_gang.turn.share > 0) holders_.insert(pending_gang.turn.gang);
+  gangs_.emplace(pending_gang.order.gang, pending_gang);
+  if (pending_gang.order.share > 0) with_share_.insert(pending_gang.order.gang);
   Shape& shape = shapes_[pending_gang.shape];
   if (shape.gangs.empty()) {
     shape.request = request;
-    if (limits_skew(request)) skewed_.insert(pending_gang.shape);
+    if (limits_skew(request)) spread_constrained_.insert(pending_gang.shape);
   } else {
-    unlist(shape);
+    unindex_shape(shape);
   }
-  shape.gangs.insert(pending_gang.turn);
+  shape.gangs.insert(pending_gang.order);
   shape.group = nullptr;
-  list(shape, true);
+  index_shape(shape, true);
 }
 
 void PendingQueue::remove(Serial gang) {
   const auto pending_gang = gangs_.extract(gang);
   if (!pending_gang) return;
-  holders_.erase(gang);
+  with_share_.erase(gang);
   const auto entry = shapes_.find(pending_gang.mapped().shape);
   Shape& shape = entry->second;
-  const bool called = unlist(shape);
-  shape.gangs.erase(pending_gang.mapped().turn);
-  if (!shape.gangs.empty()) return list(shape, called);
+  const bool active = unindex_shape(shape);
+  shape.gangs.erase(pending_gang.mapped().order);
+  if (!shape.gangs.empty()) return index_shape(shape, active);
   if (queues_.at(shape.request.queue).heads.empty()) queues_.erase(shape.request.queue);
-  skewed_.erase(entry->first);
+  spread_constrained_.erase(entry->first);
   shapes_.erase(entry);
 }
 
-bool PendingQueue::unlist(const Shape& shape) {
+bool PendingQueue::unindex_shape(const Shape& shape) {
   const GangOrder& head = *shape.gangs.begin();
   PerQueue& queue_entry = queues_.at(shape.request.queue);
   queue_entry.heads.erase(head);
-  const bool called = queue_entry.called.erase(head) > 0;
-  if (shape.group == nullptr) return called;
+  const bool active = queue_entry.active.erase(head) > 0;
+  if (shape.group == nullptr) return active;
   std::set<GangOrder>& others = shape.group->heads.at(shape.request.queue);
   others.erase(head);
   if (others.empty()) {
     shape.group->heads.erase(shape.request.queue);
-  } else if (called) {
-    queue_entry.called.insert(*others.begin());
+  } else if (active) {
+    queue_entry.active.insert(*others.begin());
   }
-  return called;
+  return active;
 }
 
-void PendingQueue::list(const Shape& shape, bool called) {
+void PendingQueue::index_shape(const Shape& shape, bool active) {
   const GangOrder& head = *shape.gangs.begin();
   PerQueue& queue_entry = queues_[shape.request.queue];
   queue_entry.heads.emplace(head, waiting_since(head.gang));
-  if (shape.group == nullptr) return void(queue_entry.called.insert(head));
+  if (shape.group == nullptr) return void(queue_entry.active.insert(head));
   std::set<GangOrder>& heads = shape.group->heads[shape.request.queue];
-  if (!heads.empty() && queue_entry.called.erase(*heads.begin()) > 0) called = true;
+  if (!heads.empty() && queue_entry.active.erase(*heads.begin()) > 0) active = true;
   heads.insert(head);
-  if (called) queue_entry.called.insert(*heads.begin());
+  if (active) queue_entry.active.insert(*heads.begin());
 }
 
-void PendingQueue::release(Shape& shape) {
-  unlist(shape);
+void PendingQueue::activate_shape(Shape& shape) {
+  unindex_shape(shape);
   shape.group = nullptr;
-  list(shape, true);
+  index_shape(shape, true);
 }
 
-void PendingQueue::call(const WaitGroup& group) {
-  for (const auto& [queue, heads] : group.heads) queues_.at(queue).called.insert(*heads.begin());
+void PendingQueue::activate_group(const WaitGroup& group) {
+  for (const auto& [queue, heads] : group.heads) queues_.at(queue).active.insert(*heads.begin());
 }
 
 void PendingQueue::deactivate(const WaitGroup& group) {
-  for (const auto& [queue, heads] : group.heads) queues_.at(queue).called.erase(*heads.begin());
+  for (const auto& [queue, heads] : group.heads) queues_.at(queue).active.erase(*heads.begin());
 }
 
 bool PendingQueue::may_have_room(const WaitGroup& group) const {
-  return !gained_ || pods_fitting(*gained_, group.request, group.pods_short) == group.pods_short;
+  return !freed_nodes_ || pods_fitting(*freed_nodes_, group.request, group.pods_short) == group.pods_short;
 }
 
 // Room that nobody took brings those that need more a little nearer.
 void PendingQueue::credit_unused_resources() {
   for (auto& [condition, group] : wait_groups_) {
-    if (!gained_ || gained_->empty() || condition.kind != WakeCondition::Kind::kNodes) break;
-    if (group.pods_short > 1) group.pods_short -= pods_fitting(*gained_, group.request, group.pods_short - 1);
+    if (!freed_nodes_ || freed_nodes_->empty() || condition.kind != WakeCondition::Kind::kNodes) break;
+    if (group.pods_short > 1)
+      group.pods_short -= pods_fitting(*freed_nodes_, group.request, group.pods_short - 1);
   }
-  gained_.emplace();
+  freed_nodes_.emplace();
 }
 
 bool PendingQueue::could_wake(const ResourceAccounts& accounts, const ChangedAccounts& changed,
@@ -175,32 +176,33 @@ bool PendingQueue::could_wake(const ResourceAccounts& accounts, const ChangedAcc
 
 void PendingQueue::activate(const Cluster& cluster, const ChangedAccounts& changed) {
   if (changed.empty()) return;
-  if (changed.terms) {
-    for (auto& [queue, queue_entry] : queues_) queue_entry.fifo = cluster.accounts().queue(queue).terms.fifo;
-    for (const Serial gang : std::set(holders_)) {
+  if (changed.settings) {
+    for (auto& [queue, queue_entry] : queues_)
+      queue_entry.fifo = cluster.accounts().queue(queue).settings.fifo;
+    for (const Serial gang : std::set(with_share_)) {
       const GangRequest request = shape_with(gang).request;
       set(cluster, gang, &request);
     }
     return activate_all();
   }
   const ResourceAccounts& accounts = cluster.accounts();
-  if (gained_ && gained_->size() + changed.nodes.size() > kNodesWorthChecking) gained_.reset();
+  if (freed_nodes_ && freed_nodes_->size() + changed.nodes.size() > kNodesWorthChecking) freed_nodes_.reset();
   for (const NodeName& name : changed.nodes) {
-    if (gained_) gained_->push_back(&accounts.nodes().at(name));
+    if (freed_nodes_) freed_nodes_->push_back(&accounts.nodes().at(name));
   }
-  const auto call_while = [&](auto each, const auto& is_concerned, const auto& may_have_lifted) {
+  const auto activate_while = [&](auto each, const auto& is_concerned, const auto& may_wake) {
     while (each != wait_groups_.end() && is_concerned(each->first)) {
-      if (may_have_lifted(each->first, each->second)) call(each->second);
+      if (may_wake(each->first, each->second)) activate_group(each->second);
       each = each->second.heads.empty() ? wait_groups_.erase(each) : std::next(each);
     }
   };
-  call_while(
+  activate_while(
       wait_groups_.begin(), [](const WakeCondition& at) { return at.kind != WakeCondition::Kind::kQuota; },
       [&](const WakeCondition& at, const WaitGroup& group) {
         return could_wake(accounts, changed, at.kind, group);
       });
   for (const NamespaceName& name : changed.quotas) {
-    call_while(
+    activate_while(
         wait_groups_.lower_bound({WakeCondition::Kind::kQuota, name}),
         [&](const WakeCondition& at) { return at.name_space == name; },
         [](const WakeCondition&, const WaitGroup&) { return true; });
@@ -208,13 +210,13 @@ void PendingQueue::activate(const Cluster& cluster, const ChangedAccounts& chang
 }
 
 void PendingQueue::activate_all() {
-  gained_.reset();
+  freed_nodes_.reset();
   std::erase_if(wait_groups_, [](const auto& each) { return each.second.heads.empty(); });
-  for (const auto& [condition, group] : wait_groups_) call(group);
+  for (const auto& [condition, group] : wait_groups_) activate_group(group);
 }
 
 void PendingQueue::activate_spread_constrained() {
-  for (const std::string& key : skewed_) release(shapes_.at(key));
+  for (const std::string& key : spread_constrained_) activate_shape(shapes_.at(key));
 }
 
 void PendingQueue::activate_preemptors(const Cluster& cluster) {
@@ -223,7 +225,7 @@ void PendingQueue::activate_preemptors(const Cluster& cluster) {
   for (auto& [key, shape] : shapes_) {
     if (preemption_throttle.may_search(key) &&
         !PreemptionScope::all_of(cluster, shares, shape.request).empty())
-      release(shape);
+      activate_shape(shape);
   }
 }
 
@@ -237,9 +239,9 @@ void PendingQueue::mark_unschedulable(const Cluster& cluster, Serial gang) {
   const auto [entry, is_new] = wait_groups_.try_emplace(condition);
   WaitGroup& group = entry->second;
   if (is_new) group.request = shape.request;
-  unlist(shape);
+  unindex_shape(shape);
   shape.group = &group;
-  list(shape, false);
+  index_shape(shape, false);
   if (condition.kind == WakeCondition::Kind::kNodes && !limits_skew(shape.request))
     group.pods_short = pods_short(cluster, shape.request);
   deactivate_equivalent(cluster, group, shape.request);
@@ -252,7 +254,7 @@ void PendingQueue::deactivate_equivalent(const Cluster& cluster, WaitGroup& grou
     if (queue != refused.queue && !reserved) reserved = nodes_reserved_against(cluster, refused);
     if (queue == refused.queue ||
         nodes_reserved_against(cluster, shape_with(heads.begin()->gang).request) == *reserved) {
-      queues_.at(queue).called.erase(*heads.begin());
+      queues_.at(queue).active.erase(*heads.begin());
     } else {
       group.pods_short = std::min(group.pods_short, 1);
     }
@@ -260,7 +262,7 @@ void PendingQueue::deactivate_equivalent(const Cluster& cluster, WaitGroup& grou
 }
 
 void PendingQueue::rank_queues(const ResourceAccounts& accounts, const FairShares& shares) {
-  for (auto& [queue, queue_entry] : queues_) queue_entry.turn = order_of(accounts, shares, queue);
+  for (auto& [queue, queue_entry] : queues_) queue_entry.order = order_of(accounts, shares, queue);
 }
 
 const GangOrder* PendingQueue::next_in(PerQueue& queue_entry) {
@@ -268,14 +270,14 @@ const GangOrder* PendingQueue::next_in(PerQueue& queue_entry) {
   if (queue_entry.is_strict()) {
     const Serial first = queue_entry.heads.begin()->first.gang;
     if (std::exchange(queue_entry.first_tried, first) != first) activate(first);
-    return !queue_entry.called.empty() && queue_entry.called.begin()->gang == first
-               ? &*queue_entry.called.begin()
+    return !queue_entry.active.empty() && queue_entry.active.begin()->gang == first
+               ? &*queue_entry.active.begin()
                : nullptr;
   }
   if (std::exchange(queue_entry.first_tried, {})) {
     for (const auto& [head, since] : std::map(queue_entry.heads)) activate(head.gang);
   }
-  return queue_entry.called.empty() ? nullptr : &*queue_entry.called.begin();
+  return queue_entry.active.empty() ? nullptr : &*queue_entry.active.begin();
 }
 
 bool PendingQueue::is_blocked_by_fifo(Serial gang) const {
@@ -287,43 +289,43 @@ std::optional<Serial> PendingQueue::next() {
   while (true) {
     std::optional<OrderKey> first;
     for (auto& [queue, queue_entry] : queues_) {
-      const GangOrder* turn = next_in(queue_entry);
-      if (turn == nullptr) continue;
-      const OrderKey place{queue_entry.turn, *turn};
-      if (!first || place < *first) first = place;
+      const GangOrder* order = next_in(queue_entry);
+      if (order == nullptr) continue;
+      const OrderKey key{queue_entry.order, *order};
+      if (!first || key < *first) first = key;
     }
     if (!first) {
       credit_unused_resources();
       return std::nullopt;
     }
     // Those before it have usually taken the room that it was called up for.
-    const WaitGroup* group = shape_with(first->turn.gang).group;
-    if (group == nullptr || may_have_room(*group)) return first->turn.gang;
+    const WaitGroup* group = shape_with(first->order.gang).group;
+    if (group == nullptr || may_have_room(*group)) return first->order.gang;
     deactivate(*group);
   }
 }
 
 bool PendingQueue::has_competitor(Serial gang) const {
-  std::size_t called = 0;
-  for (const auto& [queue, queue_entry] : queues_) called += queue_entry.called.size();
-  return called > 1 || shape_with(gang).gangs.size() > 1;
+  std::size_t active = 0;
+  for (const auto& [queue, queue_entry] : queues_) active += queue_entry.active.size();
+  return active > 1 || shape_with(gang).gangs.size() > 1;
 }
 
 std::vector<Serial> PendingQueue::ahead_of(Serial gang, Instant since,
                                            const std::set<std::string>& skipped) const {
-  const OrderKey own{queues_.at(shape_with(gang).request.queue).turn, gangs_.at(gang).turn};
-  std::vector<OrderKey> places;
+  const OrderKey own{queues_.at(shape_with(gang).request.queue).order, gangs_.at(gang).order};
+  std::vector<OrderKey> keys;
   for (const auto& [queue, queue_entry] : queues_) {
     int seen = 0;
     for (const auto& [head, waiting] : queue_entry.heads) {
-      const OrderKey place{queue_entry.turn, head};
-      if (head.elastic || !(place < own) || is_blocked_by_fifo(head.gang)) break;
+      const OrderKey key{queue_entry.order, head};
+      if (head.elastic || !(key < own) || is_blocked_by_fifo(head.gang)) break;
       if (skipped.contains(shape_of(head.gang))) continue;
-      if (waiting <= since) places.push_back(place);
+      if (waiting <= since) keys.push_back(key);
       if (++seen == kFrontOfQueue) break;
     }
   }
-  return in_order(std::move(places));
+  return sorted_gangs(std::move(keys));
 }
 
 }  // namespace picket::sched

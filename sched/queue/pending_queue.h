@@ -24,7 +24,7 @@ class PendingQueue {
   void activate(const Cluster& cluster, const ChangedAccounts& changed);
   void activate_all();
   // Has this gang's shape tried again, by itself.
-  void activate(Serial gang) { release(shapes_.at(shape_of(gang))); }
+  void activate(Serial gang) { activate_shape(shapes_.at(shape_of(gang))); }
   // Calls up the shapes that limit their skew. They alone can be helped by the placing of other pods.
   void activate_spread_constrained();
   // Calls up the shapes that may find victims, if it is time for them to search.
@@ -55,7 +55,7 @@ class PendingQueue {
  private:
   struct PendingGang {
     std::string shape;
-    GangOrder turn;
+    GangOrder order;
     Instant since;
   };
 
@@ -74,9 +74,9 @@ class PendingQueue {
 
   // One queue's shapes, each by its first gang.
   struct PerQueue {
-    QueueOrder turn;
+    QueueOrder order;
     std::map<GangOrder, Instant> heads;
-    std::set<GangOrder> called;
+    std::set<GangOrder> active;
     bool fifo = false;
     Serial first_tried;  // In a fifo queue: the gang that was first when next() last looked.
 
@@ -87,10 +87,10 @@ class PendingQueue {
   void add(const PendingGang& pending_gang, const GangRequest& request);
   void remove(Serial gang);
   // A shape is unlisted while its first gang or its crowd changes. The flag is whether it is called up.
-  bool unlist(const Shape& shape);
-  void list(const Shape& shape, bool called);
-  void release(Shape& shape);
-  void call(const WaitGroup& group);
+  bool unindex_shape(const Shape& shape);
+  void index_shape(const Shape& shape, bool active);
+  void activate_shape(Shape& shape);
+  void activate_group(const WaitGroup& group);
   void deactivate(const WaitGroup& group);
   void deactivate_equivalent(const Cluster& cluster, WaitGroup& group, const GangRequest& refused);
   void credit_unused_resources();
@@ -103,12 +103,12 @@ class PendingQueue {
 
   std::unordered_map<Serial, PendingGang> gangs_;
   std::unordered_map<std::string, Shape> shapes_;
-  std::set<std::string> skewed_;
+  std::set<std::string> spread_constrained_;
   std::map<WakeCondition, WaitGroup> wait_groups_;
   // The nodes that have gained room since nobody was called up. Nothing if there may be any.
-  std::optional<std::vector<const NodeAccount*>> gained_{std::in_place};
+  std::optional<std::vector<const NodeAccount*>> freed_nodes_{std::in_place};
   std::map<QueueName, PerQueue> queues_;
-  std::set<Serial> holders_;  // Those with a share, which changes with the size of the cluster.
+  std::set<Serial> with_share_;  // Those with a share, which changes with the size of the cluster.
 };
 
 // False only if these changes cannot have made room for any pod of the need.

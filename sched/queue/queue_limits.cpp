@@ -12,8 +12,8 @@ constexpr std::array kQueueLimits = {QueueLimit::kCapability, QueueLimit::kGuara
 std::vector<ResourceAmount> left_of_capability(const ResourceAccounts& accounts, const QueueName& queue,
                                                const QueueUse& use) {
   const QueueAccount& account = accounts.queue(queue);
-  std::vector<ResourceAmount> left = account.terms.capability;
-  for (ResourceAmount& share : left) share.amount -= use(queue, account, share.dimension);
+  std::vector<ResourceAmount> left = account.settings.capability;
+  for (ResourceAmount& item : left) item.amount -= use(queue, account, item.dimension);
   return left;
 }
 
@@ -28,23 +28,24 @@ std::vector<ResourceAmount> left_by_guarantees(const ResourceAccounts& accounts,
       const Amount its_use = use(name, account, each);
       used += its_use;
       if (name == queue) continue;
-      kept += std::max(amount_in(account.terms.guarantee, each).value_or(Amount()) - its_use, Amount());
+      kept += std::max(amount_in(account.settings.guarantee, each).value_or(Amount()) - its_use, Amount());
     }
     if (kept.is_zero()) continue;
     // Where guarantees come to more than there is, each queue may still go up to its own.
-    const Amount unused = amount_in(own.terms.guarantee, each).value_or(Amount()) - use(queue, own, each);
+    const Amount unused = amount_in(own.settings.guarantee, each).value_or(Amount()) - use(queue, own, each);
     left.push_back({each, std::max(accounts.in_service(each, horizon) - used - kept, unused)});
   }
   return left;
 }
 
 std::vector<ResourceAmount> left_in_queue(const ResourceAccounts& accounts, const QueueName& queue,
-                                          QueueLimit limit, Horizon horizon, const QueueExclusions& relief) {
+                                          QueueLimit limit, Horizon horizon,
+                                          const QueueExclusions& excluded) {
   const auto left_at = [&](Horizon at) {
     const auto use = [&](const QueueName& name, const QueueAccount& account, Dimension each) {
       if (at == Horizon::kNow) return account.used[each];
-      const auto relieved = relief.find(name);
-      return account.used_soon(each) - (relieved == relief.end() ? Amount() : relieved->second[each]);
+      const auto exclusion = excluded.find(name);
+      return account.used_soon(each) - (exclusion == excluded.end() ? Amount() : exclusion->second[each]);
     };
     return limit == QueueLimit::kCapability ? left_of_capability(accounts, queue, std::cref(use))
                                             : left_by_guarantees(accounts, queue, at, std::cref(use));
@@ -72,17 +73,17 @@ ResourceVector total_requests(const GangRequest& request) {
 QueueExclusions own_promise(const GangRequest& request) { return {{request.queue, total_requests(request)}}; }
 
 std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, const GangRequest& request,
-                                            Horizon horizon, const QueueExclusions& relief) {
+                                            Horizon horizon, const QueueExclusions& excluded) {
   const QueueAccount& account = accounts.queue(request.queue);
-  if (account.terms.capability.empty() && accounts.guaranteed().empty()) return std::nullopt;
+  if (account.settings.capability.empty() && accounts.guaranteed().empty()) return std::nullopt;
   const ResourceVector requests = total_requests(request);
   for (const QueueLimit limit : kQueueLimits) {
-    for (const auto& [each, left] : left_in_queue(accounts, request.queue, limit, horizon, relief)) {
+    for (const auto& [each, left] : left_in_queue(accounts, request.queue, limit, horizon, excluded)) {
       // A cap that was lowered below its use still admits what asks for none of it.
       if (requests[each].is_zero() || requests[each] <= left) continue;
       const ResourceName& name = accounts.dimensions.resource(each);
       OverQueue over{request.queue, limit, name, quantity_of(name, requests[each]), quantity_of(name, left)};
-      over.capability = quantity_of(name, amount_in(account.terms.capability, each).value_or(Amount()));
+      over.capability = quantity_of(name, amount_in(account.settings.capability, each).value_or(Amount()));
       over.used = quantity_of(name, over.capability.amount() - left);
       return over;
     }

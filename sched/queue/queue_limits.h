@@ -21,7 +21,7 @@ std::vector<ResourceAmount> left_by_guarantees(const ResourceAccounts& accounts,
 // The same at a horizon. A binding must fit real use, and also leave enough for the promises.
 std::vector<ResourceAmount> left_in_queue(const ResourceAccounts& accounts, const QueueName& queue,
                                           QueueLimit limit, Horizon horizon,
-                                          const QueueExclusions& relief = {});
+                                          const QueueExclusions& excluded = {});
 
 // What a need takes of nodes and of its queue.
 ResourceVector total_requests(const GangRequest& request);
@@ -29,7 +29,7 @@ ResourceVector total_requests(const GangRequest& request);
 QueueExclusions own_promise(const GangRequest& request);
 
 std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, const GangRequest& request,
-                                            Horizon horizon, const QueueExclusions& relief = {});
+                                            Horizon horizon, const QueueExclusions& excluded = {});
 // How many of a batch the queue may take now.
 std::int32_t allowed_by_queue(const ResourceAccounts& accounts, const GangRequest& request,
                               const PodSetRequest& pod_set);

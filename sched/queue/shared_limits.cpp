@@ -23,22 +23,23 @@ std::vector<ResourceAmount> left_of_quota(const QuotaAccount& quota, const auto&
 }
 
 // Goes through pods by their ends until there is what is asked. Nothing if there never is.
-std::optional<Availability> wait_through(const auto& ends, const ResourceVector& asked,
-                                         const std::vector<ResourceAmount>& left, const auto& give_back) {
+std::optional<Availability> availability_after(const auto& ends, const ResourceVector& asked,
+                                               const std::vector<ResourceAmount>& left,
+                                               const auto& give_back) {
   ResourceVector back;
   const auto is_met = [&](const ResourceAmount& each) {
     return asked[each.dimension] <= std::max(each.amount + back[each.dimension], Amount());
   };
-  Availability wait;
+  Availability availability;
   for (auto end = ends.begin(); !std::ranges::all_of(left, is_met); ++end) {
     if (end == ends.end()) return std::nullopt;
     give_back(end->second, back);
-    wait.available_at = end->first;
+    availability.available_at = end->first;
   }
-  if (wait.available_at == kNoKnownEnd) return wait;
-  for (const auto& [each, amount] : back.shares())
-    wait.awaited.push_back({each, std::min(amount, asked[each])});
-  return wait;
+  if (availability.available_at == kNoKnownEnd) return availability;
+  for (const auto& [each, amount] : back.nonzero())
+    availability.awaited.push_back({each, std::min(amount, asked[each])});
+  return availability;
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ std::vector<SharedLimit> shared_limits_of(const ResourceAccounts& accounts, cons
   for (const auto& [name, quota] : accounts.name_space(request.name_space).quotas) {
     if (request.charges_quota) shared_limits.push_back({LimitLevel::kQuota, name});
   }
-  if (!accounts.queue(request.queue).terms.capability.empty()) shared_limits.push_back({LimitLevel::kQueue});
+  if (!accounts.queue(request.queue).settings.capability.empty())
+    shared_limits.push_back({LimitLevel::kQueue});
   if (!accounts.guaranteed().empty()) shared_limits.push_back({LimitLevel::kCluster});
   return shared_limits;
 }
@@ -88,8 +90,8 @@ std::vector<ResourceAmount> left_after(const Cluster& cluster, const GangRequest
   });
 }
 
-Availability wait_for_limit(const Cluster& cluster, const GangRequest& request,
-                            const SharedLimit& shared_limit) {
+Availability availability_under(const Cluster& cluster, const GangRequest& request,
+                                const SharedLimit& shared_limit) {
   const ResourceAccounts& accounts = cluster.accounts();
   const ExpectedEnds& expected_ends = cluster.expected_ends();
   const std::set<ExpectedEnds::End>& ends =
@@ -105,34 +107,34 @@ Availability wait_for_limit(const Cluster& cluster, const GangRequest& request,
       back.at(kPodRecords) = Amount();  // A pod's record outlasts it.
     }
   };
-  return wait_through(ends, asked_of(accounts, request, shared_limit),
-                      left_in(accounts, request, shared_limit, Horizon::kSoon), give_back)
+  return availability_after(ends, asked_of(accounts, request, shared_limit),
+                            left_in(accounts, request, shared_limit, Horizon::kSoon), give_back)
       .value_or(Availability{kNoKnownEnd});
 }
 
-std::optional<Availability> wait_for_node(const Cluster& cluster, const NodeName& name,
-                                          const Reservation::NodeClaim& node_claim) {
+std::optional<Availability> availability_on(const Cluster& cluster, const NodeName& name,
+                                            const Reservation::NodeClaim& node_claim) {
   const NodeAccount& node = cluster.accounts().nodes().at(name);
   ResourceVector asked;
   for (const auto& [requirements, count] : node_claim.pods) {
     if (failed_filter(name, node, *requirements)) return std::nullopt;
     asked.add(requirements->requests, count);
   }
-  std::vector<ResourceAmount> left = asked.shares();
-  for (ResourceAmount& share : left) share.amount = node.future_idle(share.dimension);
-  std::optional<Availability> wait = wait_through(
+  std::vector<ResourceAmount> left = asked.nonzero();
+  for (ResourceAmount& item : left) item.amount = node.future_idle(item.dimension);
+  std::optional<Availability> availability = availability_after(
       ends_on(cluster, node, ExpectedLifetime::kEnds), asked, left,
       [&](Serial pod, ResourceVector& back) { back.add(cluster.requirements(pod).requests, 1); });
-  if (!wait) return std::nullopt;
+  if (!availability) return std::nullopt;
   // Pods that hold one of its ports, or are to be kept apart from it, must end too.
   for (const auto& [at, pod] : ends_on(cluster, node, ExpectedLifetime::kStuck)) {
     const PodRequirements& other = cluster.requirements(pod);
     if (std::ranges::none_of(node_claim.pods, [&](const auto& own) { return conflicts(*own.first, other); }))
       continue;
     if (expected_lifetime_of(cluster.records().pod(pod)) != ExpectedLifetime::kEnds) return std::nullopt;
-    wait->available_at = std::max(wait->available_at, at);
+    availability->available_at = std::max(availability->available_at, at);
   }
-  return wait;
+  return availability;
 }
 
 std::vector<ExpectedEnds::End> ends_on(const Cluster& cluster, const NodeAccount& node,

@@ -17,11 +17,11 @@ std::vector<ResourceAmount> left_after(const Cluster& cluster, const GangRequest
                                        const SharedLimit& shared_limit, ExpectedLifetime ending);
 
 // Goes by the run-time limits of the pods that draw on it.
-Availability wait_for_limit(const Cluster& cluster, const GangRequest& request,
-                            const SharedLimit& shared_limit);
+Availability availability_under(const Cluster& cluster, const GangRequest& request,
+                                const SharedLimit& shared_limit);
 // The same for a node. Nothing if it will never have the room.
-std::optional<Availability> wait_for_node(const Cluster& cluster, const NodeName& name,
-                                          const Reservation::NodeClaim& node_claim);
+std::optional<Availability> availability_on(const Cluster& cluster, const NodeName& name,
+                                            const Reservation::NodeClaim& node_claim);
 // The pods there that have this tenure or a shorter one, and are not being released yet, by their ends.
 std::vector<ExpectedEnds::End> ends_on(const Cluster& cluster, const NodeAccount& node,
                                        ExpectedLifetime ending);

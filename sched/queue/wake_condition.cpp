@@ -28,7 +28,8 @@ WakeCondition condition_for_limit(const ResourceAccounts& accounts, const GangRe
   const bool is_scoped =
       shared_limit.level == LimitLevel::kQuota &&
       !accounts.name_space(request.name_space).quotas.at(shared_limit.quota).scopes.empty();
-  if (is_scoped || !accounts.queue(request.queue).terms.guarantee.empty()) return unshared_condition(request);
+  if (is_scoped || !accounts.queue(request.queue).settings.guarantee.empty())
+    return unshared_condition(request);
   std::string detail = fmt::format("{} {} {}={} {}", static_cast<int>(shared_limit.level), shared_limit.quota,
                                    asked.dimension, asked.amount.digits(), reservation_key(request));
   if (shared_limit.level == LimitLevel::kQuota)
@@ -40,10 +41,10 @@ WakeCondition condition_for_limit(const ResourceAccounts& accounts, const GangRe
 std::optional<WakeCondition> first_exceeded_limit(const Cluster& cluster, const GangRequest& request,
                                                   Horizon horizon) {
   const ResourceAccounts& accounts = cluster.accounts();
-  const BlockingReservations holds(cluster, request, horizon);
+  const BlockingReservations blocking(cluster, request, horizon);
   for (const SharedLimit& shared_limit : shared_limits_of(accounts, request)) {
     const ResourceVector asked = asked_of(accounts, request, shared_limit);
-    const ResourceVector withheld = holds.withheld_in(request, shared_limit);
+    const ResourceVector withheld = blocking.withheld_in(request, shared_limit);
     for (const auto& [each, left] : left_in(accounts, request, shared_limit, horizon)) {
       if (!asked[each].is_zero() && asked[each] > left - withheld[each])
         return condition_for_limit(accounts, request, shared_limit, {each, asked[each]});
@@ -84,8 +85,8 @@ std::int32_t pods_short(const Cluster& cluster, const GangRequest& request) {
 std::vector<const Reservation*> nodes_reserved_against(const Cluster& cluster, const GangRequest& request) {
   std::vector<const Reservation*> binding;
   for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {
-    const BlockingReservations holds(cluster, request, horizon);
-    std::ranges::copy_if(holds.all(), std::back_inserter(binding),
+    const BlockingReservations blocking(cluster, request, horizon);
+    std::ranges::copy_if(blocking.all(), std::back_inserter(binding),
                          [](const Reservation* each) { return !each->node_claims.empty(); });
     binding.push_back(nullptr);
   }

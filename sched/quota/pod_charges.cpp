@@ -6,18 +6,18 @@ Charges charges_of(const Pod& pod) {
   const bool promised = pod.status.task == TaskStatus::kPipelined;
   const bool releasing = pod.status.task == TaskStatus::kReleasing;
   const bool stuck = pod.status.task == TaskStatus::kReleasingFailed;
-  Charges charges{.room = {!is_unplaced(pod) && !is_gone(pod), releasing, promised}, .stuck = stuck};
+  Charges charges{.on_node = {!is_unplaced(pod) && !is_gone(pod), releasing, promised}, .stuck = stuck};
   charges.node = is_unplaced(pod) ? pod.status.promised_node : pod.spec.node;
 
   if (pod.status.tombstone) return charges;
   // A bare pod was charged when it was created. A Job's is charged when it is bound.
   if (promised && pod.status.replica) {
-    charges.quota.pipelined = charges.record.pipelined = true;
+    charges.quota.pipelined = charges.pod_count.pipelined = true;
     return charges;
   }
   // In the quota, a stuck pod would block its own replacement.
   charges.quota = {.used = !stuck && !is_gone(pod), .releasing = releasing};
-  charges.record = {.used = !(stuck && is_deleted(pod)), .releasing = releasing && is_deleted(pod)};
+  charges.pod_count = {.used = !(stuck && is_deleted(pod)), .releasing = releasing && is_deleted(pod)};
   return charges;
 }
 

@@ -15,10 +15,10 @@ struct ChargeState {
 
 struct Charges {
   NodeName node;
-  ChargeState room;    // On that node, and in its queue.
-  bool stuck = false;  // Part of room.used, and never promised to anyone.
+  ChargeState on_node;  // On that node, and in its queue.
+  bool stuck = false;   // Part of room.used, and never promised to anyone.
   ChargeState quota;
-  ChargeState record;  // In a quota's count/pods.
+  ChargeState pod_count;  // In a quota's count/pods.
 
   bool operator==(const Charges&) const = default;
 };

@@ -34,7 +34,7 @@ std::optional<PendingReason> check(const ResourceAccounts& accounts, const Names
   const NamespaceAccount& account = accounts.name_space(name_space);
   if (account.quotas.empty()) return std::nullopt;
   for (const PodSetRequest& pod_set : pod_sets) {
-    if (auto obstacle = check_specified(account, *pod_set.requirements)) return obstacle;
+    if (auto reason = check_specified(account, *pod_set.requirements)) return reason;
   }
   for (const auto& [name, quota] : account.quotas) {
     const ResourceVector charge = charge_to(quota, pod_sets);
@@ -145,11 +145,11 @@ std::int32_t allowed_by_quota(const ResourceAccounts& accounts, const GangReques
   for (const auto& [name, quota] : account.quotas) {
     if (!quota.covers(*pod_set.requirements)) continue;
     for (const auto& [key, dimension, hard] : quota.bounds) {
-      const auto share =
+      const auto item =
           std::ranges::find(pod_set.requirements->charge, dimension, &ResourceAmount::dimension);
-      if (share == pod_set.requirements->charge.end()) continue;
+      if (item == pod_set.requirements->charge.end()) continue;
       const Amount left = hard.amount() - std::max(quota.used[dimension], quota.used_soon(dimension));
-      count = left.holds(share->amount, count);
+      count = left.holds(item->amount, count);
     }
   }
   return count;

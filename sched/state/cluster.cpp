@@ -133,10 +133,10 @@ void Cluster::index(const ResourceQuota* before, const ResourceQuota* after) {
 
 void Cluster::index(const Queue* before, const Queue* after) {
   const QueueName name((after != nullptr ? after : before)->metadata.name.text);
-  const bool was_open = accounts_.queue(name).terms.open;
+  const bool was_open = accounts_.queue(name).settings.open;
   accounts_.set_queue(name, after);
   expected_ends_.note_settings_changed();
-  if (accounts_.queue(name).terms.open == was_open) return;
+  if (accounts_.queue(name).settings.open == was_open) return;
   for (const auto& [serial, gang] : gangs_) {
     if (gang.queue == name) dirty_.insert(serial);
   }
@@ -269,7 +269,7 @@ void Cluster::count_in_indexes(const Pod& pod, std::int32_t count) {
     if (group_pods_[group].empty()) group_pods_.erase(group);
   }
   if (pod.status.eviction && pod.status.eviction->claimant && pod.status.teardown) {
-    holders_.count_stuck(*pod.status.eviction, count);
+    preemption_candidates_.count_stuck(*pod.status.eviction, count);
     dirty_.insert(pod.status.eviction->claimant);
   }
   if (is_starting(pod)) {
@@ -285,8 +285,9 @@ void Cluster::relist_candidates() {
   for (const Serial serial : recounted_) {
     const auto gang = gangs_.find(serial);
     waiting_list_.note(serial, gang == gangs_.end() ? nullptr : &gang->second);
-    gang == gangs_.end() ? holders_.forget(serial)
-                         : holders_.follow(gang->second, metadata_of(records_.at(serial)), now.boot);
+    gang == gangs_.end()
+        ? preemption_candidates_.forget(serial)
+        : preemption_candidates_.follow(gang->second, metadata_of(records_.at(serial)), now.boot);
   }
   recounted_.clear();
 }
@@ -303,11 +304,11 @@ void Cluster::recount_waiting() {
     const auto found = gangs_.find(serial);
     if (found == gangs_.end() || found->second.unplaced() + found->second.leaving == 0) continue;
     const Gang& gang = found->second;
-    if (gang.halted || !gang.missing_group.empty() || !accounts_.queue(gang.queue).terms.open) continue;
+    if (gang.halted || !gang.missing_group.empty() || !accounts_.queue(gang.queue).settings.open) continue;
     // Or a queue's share would dip while its victims stop, and others would take what it then reclaims.
     ResourceVector requests = gang.returning;
     for (const auto& [key, part] : gang.parts) requests.add(part.requirements->requests, part.unplaced);
-    const auto added = waiting_.try_emplace(serial, gang.queue, requests.shares()).first;
+    const auto added = waiting_.try_emplace(serial, gang.queue, requests.nonzero()).first;
     accounts_.add_waiting(gang.queue, added->second.second, 1);
   }
 }
@@ -332,7 +333,7 @@ std::optional<Serial> Cluster::take_due() {
 }
 
 std::optional<Instant> Cluster::wake_at() const {
-  std::optional<Instant> first = holders_.wake_at();
+  std::optional<Instant> first = preemption_candidates_.wake_at();
   if (!timers_.empty()) first = std::min(timers_.begin()->first, first.value_or(Instant::max()));
   if (const TaintTimers::Due* due = taint_timers_.first()) first = std::min(due->at, first.value_or(due->at));
   if (const std::optional<Instant> at = jobs.wake_at()) first = std::min(*at, first.value_or(*at));

@@ -38,14 +38,14 @@ class Cluster {
   // An object whose backoff or grace period has run out.
   std::optional<Serial> take_due();
   // A Job that has been below its minimum for too long.
-  std::optional<Serial> take_overdue() { return holders_.take_overdue(now.boot); }
+  std::optional<Serial> take_overdue() { return preemption_candidates_.take_overdue(now.boot); }
 
   [[nodiscard]] const Records& records() const { return records_; }
   [[nodiscard]] const TaintTimers& taint_timers() const { return taint_timers_; }
   [[nodiscard]] const ExpectedEnds& expected_ends() const { return expected_ends_; }
   [[nodiscard]] const ResourceAccounts& accounts() const { return accounts_; }
   [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_; }
-  [[nodiscard]] const PreemptionCandidates& holders() const { return holders_; }
+  [[nodiscard]] const PreemptionCandidates& preemption_candidates() const { return preemption_candidates_; }
   [[nodiscard]] const WaitingList& waiting_list() const { return waiting_list_; }
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return promised_gangs_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
@@ -107,7 +107,7 @@ class Cluster {
   std::unordered_map<Revision, StartBarrier> starters_;
   std::set<Serial> promised_gangs_;
   std::set<Serial> dirty_;
-  PreemptionCandidates holders_;
+  PreemptionCandidates preemption_candidates_;
   WaitingList waiting_list_;
   std::vector<Serial> recounted_;  // The gangs that the change in hand has reached.
   std::unordered_map<Serial, std::pair<QueueName, ResourceAmounts>>

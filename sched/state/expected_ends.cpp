@@ -23,9 +23,9 @@ Occupancy occupancy_of(const Pod* pod) {
 }
 
 template <class Name>
-const ExpectedEnds::Holdings& holdings_in(const std::unordered_map<Name, ExpectedEnds::Holdings>& all,
-                                          const Name& name) {
-  static const ExpectedEnds::Holdings nothing;
+const ExpectedEnds::HeldResources& held_in(const std::unordered_map<Name, ExpectedEnds::HeldResources>& all,
+                                           const Name& name) {
+  static const ExpectedEnds::HeldResources nothing;
   const auto found = all.find(name);
   return found == all.end() ? nothing : found->second;
 }
@@ -67,25 +67,24 @@ void ExpectedEnds::change_pod(const Pod* before, const Pod* after, const PodRequ
 void ExpectedEnds::count(const Pod& pod, const PodRequirements& requirements, std::int32_t count) {
   const Occupancy occupancy = occupancy_of(&pod);
   const End end{end_of(pod.metadata.created_in), pod.metadata.created_in};
-  const auto count_in = [&](auto& all, const auto& name, const ResourceAmounts& shares) {
-    Holdings& holdings = all[name];
+  const auto count_in = [&](auto& all, const auto& name, const ResourceAmounts& items) {
+    HeldResources& held = all[name];
     if (occupancy.timed) {
-      tally(holdings.ends, end, count);
+      tally(held.ends, end, count);
     } else {
-      const auto room =
-          holdings.lasting.try_emplace({occupancy.expected_lifetime, requirements.traits}).first;
-      room->second.add(shares, count);
-      if (room->second[kPods].is_zero()) holdings.lasting.erase(room);
+      const auto room = held.lasting.try_emplace({occupancy.expected_lifetime, requirements.traits}).first;
+      room->second.add(items, count);
+      if (room->second[kPods].is_zero()) held.lasting.erase(room);
     }
-    if (holdings.ends.empty() && holdings.lasting.empty()) all.erase(name);
+    if (held.ends.empty() && held.lasting.empty()) all.erase(name);
   };
   if (occupancy.timed) tally(ends_, end, count);
   if (occupancy.in_quota) count_in(namespaces_, pod.metadata.name_space, requirements.charge);
   count_in(queues_, pod.status.queue, requirements.requests);
 }
 
-Amount ExpectedEnds::Holdings::held_longer_than(ExpectedLifetime ending, Dimension dimension,
-                                                const Scopes& scopes) const {
+Amount ExpectedEnds::HeldResources::held_longer_than(ExpectedLifetime ending, Dimension dimension,
+                                                     const Scopes& scopes) const {
   Amount sum;
   for (const auto& [sort, room] : lasting) {
     if (sort.first > ending && within(scopes, sort.second)) sum += room[dimension];
@@ -98,12 +97,12 @@ Instant ExpectedEnds::end_of(Serial pod) const {
   return found == end_of_.end() ? kNoKnownEnd : found->second;
 }
 
-const ExpectedEnds::Holdings& ExpectedEnds::of(const NamespaceName& name) const {
-  return holdings_in(namespaces_, name);
+const ExpectedEnds::HeldResources& ExpectedEnds::of(const NamespaceName& name) const {
+  return held_in(namespaces_, name);
 }
 
-const ExpectedEnds::Holdings& ExpectedEnds::of(const QueueName& name) const {
-  return holdings_in(queues_, name);
+const ExpectedEnds::HeldResources& ExpectedEnds::of(const QueueName& name) const {
+  return held_in(queues_, name);
 }
 
 }  // namespace picket::sched

@@ -23,7 +23,7 @@ class ExpectedEnds {
  public:
   using End = std::pair<Instant, Serial>;
 
-  struct Holdings {
+  struct HeldResources {
     std::map<std::pair<ExpectedLifetime, ScopeTraits>, ResourceVector> lasting;  // By pods that will not end.
     std::set<End> ends;  // Of the pods that have a limit, and are not yet being torn down.
 
@@ -39,8 +39,8 @@ class ExpectedEnds {
   // It stays the same as long as the same gangs could fit in the end.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] Instant end_of(Serial pod) const;
-  [[nodiscard]] const Holdings& of(const NamespaceName& name) const;  // As quotas count them.
-  [[nodiscard]] const Holdings& of(const QueueName& name) const;
+  [[nodiscard]] const HeldResources& of(const NamespaceName& name) const;  // As quotas count them.
+  [[nodiscard]] const HeldResources& of(const QueueName& name) const;
   [[nodiscard]] const std::set<End>& ends() const { return ends_; }
 
  private:
@@ -48,8 +48,8 @@ class ExpectedEnds {
 
   std::unordered_map<Serial, Instant> end_of_;
   std::set<End> ends_;
-  std::unordered_map<NamespaceName, Holdings> namespaces_;
-  std::unordered_map<QueueName, Holdings> queues_;
+  std::unordered_map<NamespaceName, HeldResources> namespaces_;
+  std::unordered_map<QueueName, HeldResources> queues_;
   std::uint64_t version_ = 0;
 };
 

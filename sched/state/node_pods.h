@@ -18,13 +18,13 @@ class NodePods {
  public:
   void add(const PodRequirements& requirements, PodCount change) {
     const auto [entry, added] = pods_.try_emplace(&requirements);
-    const std::int32_t wary = requirements.rules.has_anti_affinity() ? 1 : 0;
-    if (added) with_anti_affinity_ += wary;
+    const std::int32_t with_anti_affinity = requirements.rules.has_anti_affinity() ? 1 : 0;
+    if (added) with_anti_affinity_ += with_anti_affinity;
     PodCount& count = entry->second;
     count = {count.now + change.now, count.soon + change.soon};
     if (count.now != 0 || count.soon != 0) return;
     pods_.erase(entry);
-    with_anti_affinity_ -= wary;
+    with_anti_affinity_ -= with_anti_affinity;
   }
 
   [[nodiscard]] bool any_has_anti_affinity() const { return with_anti_affinity_ > 0; }

@@ -78,7 +78,7 @@ std::string PlacementRules::key() const {
     key += fmt::format("bears {} {} {};", text_of(Taint{each.key, each.value, each.effect}),
                        name_of(each.test), each.lasts ? std::to_string(each.lasts->count()) : "");
   }
-  for (const PodMatcher& pods : apart) key += fmt::format("apart {};", pods.key);
+  for (const PodMatcher& pods : anti_affinity) key += fmt::format("apart {};", pods.key);
   for (const WeightedAntiAffinity& each : preferred_anti_affinity)
     key += fmt::format("apart {} by {};", each.pods.key, each.weight);
   for (const SpreadConstraint& each : spread_constraints)
@@ -105,7 +105,7 @@ PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
   PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
   const NamespaceName& own = metadata.name_space;
   for (const PodTerm& term : spec.affinity.apart.required) {
-    if (term.pods) rules.apart.push_back(matcher_of(*term.pods, term.name_spaces, own));
+    if (term.pods) rules.anti_affinity.push_back(matcher_of(*term.pods, term.name_spaces, own));
   }
   for (const auto& [weight, term, unread] : spec.affinity.apart.preferred) {
     if (term.pods)

@@ -43,13 +43,15 @@ struct PlacementRules {
   std::vector<HostPort> ports;  // In order.
   NodeAffinity nodes;
   std::vector<Toleration> tolerations;
-  std::vector<PodMatcher> apart;
+  std::vector<PodMatcher> anti_affinity;
   std::vector<WeightedAntiAffinity> preferred_anti_affinity;
   std::vector<SpreadConstraint> spread_constraints;
   bool spread = false;
 
   // It may keep other pods off its node, or would like to.
-  [[nodiscard]] bool has_anti_affinity() const { return !apart.empty() || !preferred_anti_affinity.empty(); }
+  [[nodiscard]] bool has_anti_affinity() const {
+    return !anti_affinity.empty() || !preferred_anti_affinity.empty();
+  }
   [[nodiscard]] bool limits_skew() const;
   // How long it may stay under this taint: zero for not at all, and nothing for ever.
   [[nodiscard]] std::optional<Seconds> toleration_time(const Taint& taint) const;

@@ -5,10 +5,10 @@
 namespace picket::sched {
 
 QueueSettings QueueSettings::of(const Queue& queue, Dimensions& dimensions) {
-  const auto shares_of = [&](const ResourceList& amounts) {
-    std::vector<ResourceAmount> shares;
-    for (const auto& [name, quantity] : amounts) shares.push_back({dimensions.of(name), quantity.amount()});
-    return shares;
+  const auto amounts_of = [&](const ResourceList& amounts) {
+    std::vector<ResourceAmount> items;
+    for (const auto& [name, quantity] : amounts) items.push_back({dimensions.of(name), quantity.amount()});
+    return items;
   };
   const QueueSpec& spec = queue.spec;
   return {.weight = spec.weight,
@@ -16,14 +16,14 @@ QueueSettings QueueSettings::of(const Queue& queue, Dimensions& dimensions) {
           .reclaimable = spec.reclaimable,
           .open = is_open(queue),
           .fifo = spec.dequeue_strategy == DequeueStrategy::kFifo,
-          .capability = shares_of(spec.capability),
-          .guarantee = shares_of(spec.guarantee.amounts),
-          .deserved = shares_of(spec.deserved)};
+          .capability = amounts_of(spec.capability),
+          .guarantee = amounts_of(spec.guarantee.amounts),
+          .deserved = amounts_of(spec.deserved)};
 }
 
-std::optional<Amount> amount_in(const std::vector<ResourceAmount>& shares, Dimension dimension) {
-  const auto share = std::ranges::find(shares, dimension, &ResourceAmount::dimension);
-  return share == shares.end() ? std::nullopt : std::optional(share->amount);
+std::optional<Amount> amount_in(const std::vector<ResourceAmount>& items, Dimension dimension) {
+  const auto item = std::ranges::find(items, dimension, &ResourceAmount::dimension);
+  return item == items.end() ? std::nullopt : std::optional(item->amount);
 }
 
 }  // namespace picket::sched

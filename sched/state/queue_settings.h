@@ -22,6 +22,6 @@ struct QueueSettings {
 };
 
 // Nothing if the list leaves it out.
-std::optional<Amount> amount_in(const std::vector<ResourceAmount>& shares, Dimension dimension);
+std::optional<Amount> amount_in(const std::vector<ResourceAmount>& items, Dimension dimension);
 
 }  // namespace picket::sched

@@ -40,11 +40,11 @@ struct Availability {
 struct Reservation {
   struct NodeClaim {
     std::vector<std::pair<std::shared_ptr<const PodRequirements>, std::int32_t>> pods;
-    Availability wait;
+    Availability availability;
   };
   struct LimitClaim {
     ResourceVector asked;
-    Availability wait;
+    Availability availability;
   };
 
   Serial gang;

@@ -16,26 +16,26 @@ const typename Map::mapped_type& found_or_empty(const Map& map, const typename M
 
 }  // namespace
 
-void Account::add(const ResourceAmount& share, ChargeState weight, std::int32_t count) {
-  if (weight.used) used.add(share, count);
-  if (weight.releasing) releasing.add(share, count);
-  if (weight.pipelined) pipelined.add(share, count);
+void Account::add(const ResourceAmount& item, ChargeState weight, std::int32_t count) {
+  if (weight.used) used.add(item, count);
+  if (weight.releasing) releasing.add(item, count);
+  if (weight.pipelined) pipelined.add(item, count);
 }
 
 void QuotaUsage::charge(const PodRequirements& requirements, const Charges& charges, std::int32_t count) {
-  for (const ResourceAmount& share : requirements.charge) {
-    const ChargeState weight = share.dimension == kPodRecords ? charges.record : charges.quota;
-    add(share, weight, count);
-    const auto notation = requirements.notations.find(share.dimension);
-    if (weight.used && notation != requirements.notations.end()) used_in[notation->second].add(share, count);
+  for (const ResourceAmount& item : requirements.charge) {
+    const ChargeState weight = item.dimension == kPodRecords ? charges.pod_count : charges.quota;
+    add(item, weight, count);
+    const auto notation = requirements.notations.find(item.dimension);
+    if (weight.used && notation != requirements.notations.end()) used_in[notation->second].add(item, count);
   }
 }
 
 void QuotaUsage::add_usage(const QuotaUsage& other) {
-  used.add(other.used.shares(), 1);
-  releasing.add(other.releasing.shares(), 1);
-  pipelined.add(other.pipelined.shares(), 1);
-  for (const auto& [notation, part] : other.used_in) used_in[notation].add(part.shares(), 1);
+  used.add(other.used.nonzero(), 1);
+  releasing.add(other.releasing.nonzero(), 1);
+  pipelined.add(other.pipelined.nonzero(), 1);
+  for (const auto& [notation, part] : other.used_in) used_in[notation].add(part.nonzero(), 1);
 }
 
 Quantity QuotaUsage::written(Dimension dimension, const ResourceName& resource) const {
@@ -127,7 +127,7 @@ void ResourceAccounts::change_pod(const Pod* before, const Pod* after, const Pod
 
 void ResourceAccounts::charge(const Pod& pod, const Charges& charges, const PodRequirements& requirements,
                               std::int32_t count) {
-  if (charges.quota != ChargeState() || charges.record != ChargeState()) {
+  if (charges.quota != ChargeState() || charges.pod_count != ChargeState()) {
     NamespaceAccount& account = namespaces_[pod.metadata.name_space];
     account.by_traits[requirements.traits].charge(requirements, charges, count);
     for (auto& [name, quota] : account.quotas) {
@@ -140,16 +140,16 @@ void ResourceAccounts::charge(const Pod& pod, const Charges& charges, const PodR
   const Serial serial = pod.metadata.created_in;
   NodeAccount& node = nodes_[charges.node];
   QueueAccount& queue = queues_[pod.status.queue];
-  if (!queue.terms.capability.empty()) changed_.queues.insert(pod.status.queue);
-  for (const ResourceAmount& share : requirements.requests) {
-    node.add(share, charges.room, count);
-    queue.add(share, charges.room, count);
+  if (!queue.settings.capability.empty()) changed_.queues.insert(pod.status.queue);
+  for (const ResourceAmount& item : requirements.requests) {
+    node.add(item, charges.on_node, count);
+    queue.add(item, charges.on_node, count);
   }
-  tally(charges.room.used        ? node.holders
-        : charges.room.pipelined ? node.promised
-                                 : node.finished,
+  tally(charges.on_node.used        ? node.holders
+        : charges.on_node.pipelined ? node.promised
+                                    : node.finished,
         serial, count);
-  charge_node_extras(node, pod, charges.room, requirements, count);
+  charge_node_extras(node, pod, charges.on_node, requirements, count);
   if (charges.stuck) {
     node.stuck.add(requirements.requests, count);
     tally(stuck_, serial, count);
@@ -164,7 +164,7 @@ void ResourceAccounts::charge_node_extras(NodeAccount& node, const Pod& pod, Cha
   for (const DeviceGrant& grant : pod.status.devices) {
     for (const DeviceIndex index : grant.indexes) tally(node.devices_held, {grant.resource, index}, count);
   }
-  for (const PodMatcher& pods : requirements.rules.apart) {
+  for (const PodMatcher& pods : requirements.rules.anti_affinity) {
     const auto term = anti_affinity_terms_.try_emplace(pods.key, AntiAffinityTerm{pods}).first;
     term->second.holders += count;
     if (term->second.holders == 0) anti_affinity_terms_.erase(term);
@@ -197,14 +197,14 @@ const NamespaceAccount& ResourceAccounts::name_space(const NamespaceName& name) 
 void ResourceAccounts::set_queue(const QueueName& name, const Queue* queue) {
   // The account outlasts the queue while it has pods that are still being torn down.
   QueueAccount& account = queues_[name];
-  account.terms = queue != nullptr ? QueueSettings::of(*queue, dimensions) : QueueSettings();
+  account.settings = queue != nullptr ? QueueSettings::of(*queue, dimensions) : QueueSettings();
   if (queue == nullptr && account.used[kPods].is_zero() && account.waiting[kPods].is_zero())
     queues_.erase(name);
 
   std::map<ResourceName, Dimension> by_name;
   for (const auto& [other, each] : queues_) {
-    for (const ResourceAmount& share : each.terms.guarantee)
-      by_name[dimensions.resource(share.dimension)] = share.dimension;
+    for (const ResourceAmount& item : each.settings.guarantee)
+      by_name[dimensions.resource(item.dimension)] = item.dimension;
   }
   guaranteed_.clear();
   for (const auto& [resource, dimension] : by_name) guaranteed_.push_back(dimension);

@@ -20,7 +20,7 @@ struct Account {
   ResourceVector releasing;
   ResourceVector pipelined;
 
-  void add(const ResourceAmount& share, ChargeState weight, std::int32_t count);
+  void add(const ResourceAmount& item, ChargeState weight, std::int32_t count);
   [[nodiscard]] Amount used_soon(Dimension each) const {
     return used[each] - releasing[each] + pipelined[each];
   }
@@ -85,7 +85,7 @@ struct NamespaceAccount {
 };
 
 struct QueueAccount : Account {
-  QueueSettings terms;
+  QueueSettings settings;
   ResourceVector waiting;  // What its gangs' members ask for that have no node yet.
 };
 
@@ -94,9 +94,9 @@ struct ChangedAccounts {
   std::set<NodeName> nodes;
   std::set<NamespaceName> quotas;
   std::set<QueueName> queues;  // Those with a capability.
-  bool terms = false;          // The settings of some node, queue or quota.
+  bool settings = false;       // The settings of some node, queue or quota.
 
-  [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty() && queues.empty() && !terms; }
+  [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty() && queues.empty() && !settings; }
 };
 
 // What there is and who holds it, summed by node, namespace and queue.
@@ -121,7 +121,7 @@ class ResourceAccounts {
   void add_waiting(const QueueName& queue, const ResourceAmounts& requests, std::int32_t count) {
     queues_[queue].waiting.add(requests, count);
   }
-  void mark_settings_changed() { changed_.terms = true; }
+  void mark_settings_changed() { changed_.settings = true; }
   ChangedAccounts take_changed_accounts() { return std::exchange(changed_, {}); }
 
   [[nodiscard]] const std::unordered_map<NodeName, NodeAccount>& nodes() const { return nodes_; }

@@ -16,9 +16,9 @@ void TaintTimers::follow(Serial pod, const PlacementRules& rules, const std::vec
   std::vector<Due> timers;
   for (const Taint& taint : taints) {
     if (taint.effect != TaintEffect::kNoExecute) continue;
-    const std::optional<Seconds> patience = rules.toleration_time(taint);
-    if (!patience) continue;
-    Due due{now + *patience, pod, text_of(taint), now};
+    const std::optional<Seconds> tolerated_for = rules.toleration_time(taint);
+    if (!tolerated_for) continue;
+    Due due{now + *tolerated_for, pod, text_of(taint), now};
     const std::vector<Due>& running = by_pod_[pod];
     const auto same = std::ranges::find(running, due.taint, &Due::taint);
     if (same != running.end()) due = *same;

@@ -106,7 +106,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
   // A new leader has neither, so others may start.
-  if (!scheduler.reserving().empty() || scheduler.keeps_respites()) return;
+  if (!scheduler.reserving().empty() || scheduler.has_reclaim_protections()) return;
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : kKinds) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;

@@ -80,7 +80,7 @@ bool fits_alone(const Playthrough& play, const Job& job, std::int32_t minimum) {
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
   Job again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
-  const DryRunResult forecast = empty.forecast({again});
+  const DryRunResult forecast = empty.dry_run({again});
   return !forecast.gangs.empty() && forecast.gangs.front().state == GangState::kStarting;
 }
 

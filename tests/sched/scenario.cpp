@@ -100,7 +100,8 @@ Scenario::Scenario(bool forgetful)
 }
 
 Lines Scenario::run(const std::string& line) {
-  if (forgetful_ && !scheduler_->wake_at() && !invariants_.has_aged() && !scheduler_->keeps_respites()) {
+  if (forgetful_ && !scheduler_->wake_at() && !invariants_.has_aged() &&
+      !scheduler_->has_reclaim_protections()) {
     ++loads_;
     scheduler_ =
         std::make_unique<Scheduler>(objects_in(stored_), scheduler_->revision(), Seed{loads_, ~loads_}, now_);

@@ -52,7 +52,7 @@ Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, con
     sched::Verdict<sched::GangReport> outlook = scheduler.why(why->ref, why->listed);
     outlook ? void(reply.outlook = std::move(*outlook)) : void(reply.refusal = outlook.error());
   } else if (const auto* forecast = std::get_if<GetForecast>(&request)) {
-    reply.forecast = scheduler.forecast(forecast->objects, forecast->author);
+    reply.forecast = scheduler.dry_run(forecast->objects, forecast->author);
   } else if (auto objects = objects_for(scheduler, events, request)) {
     reply.objects = std::move(*objects);
   } else {

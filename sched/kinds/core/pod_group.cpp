@@ -9,7 +9,7 @@ namespace {
 
 // What the nodes and the queue could give a gang of one resource, wherever it lies.
 Amount within_reach(const ResourceAccounts& accounts, const Gang& gang, const ResourceName& resource) {
-  const std::vector<ResourceAmount> totals = accounts.total().shares();
+  const std::vector<ResourceAmount> totals = accounts.total().nonzero();
   const auto total = std::ranges::find(totals, resource, [&](const ResourceAmount& each) {
     return accounts.dimensions.resource(each.dimension);
   });
@@ -17,8 +17,8 @@ Amount within_reach(const ResourceAccounts& accounts, const Gang& gang, const Re
   Amount left = accounts.in_service(total->dimension, Horizon::kSoon);
   for (const auto& [name, queue] : accounts.queues()) left -= queue.used_soon(total->dimension);
   for (const QueueLimit limit : {QueueLimit::kCapability, QueueLimit::kGuarantees}) {
-    for (const ResourceAmount& share : left_in_queue(accounts, gang.queue, limit, Horizon::kSoon)) {
-      if (share.dimension == total->dimension) left = std::min(left, share.amount);
+    for (const ResourceAmount& item : left_in_queue(accounts, gang.queue, limit, Horizon::kSoon)) {
+      if (item.dimension == total->dimension) left = std::min(left, item.amount);
     }
   }
   return std::max(left, Amount()) + gang.held[total->dimension];
@@ -27,7 +27,7 @@ Amount within_reach(const ResourceAccounts& accounts, const Gang& gang, const Re
 // Operators wait for Inqueue before they make a group's pods, so it cannot depend on those.
 bool is_enqueued(const ResourceAccounts& accounts, const PodGroup& group, const Gang& gang) {
   if (gang.promised > 0) return true;
-  if (!accounts.queue(gang.queue).terms.open) return false;
+  if (!accounts.queue(gang.queue).settings.open) return false;
   return std::ranges::all_of(group.spec.min_resources, [&](const auto& wanted) {
     const Result<QuotaKey> key = parse_quota_key(wanted.first);
     const bool is_request = key && key->measure == QuotaKey::Measure::kRequests;
@@ -36,17 +36,18 @@ bool is_enqueued(const ResourceAccounts& accounts, const PodGroup& group, const 
   });
 }
 
-Condition unschedulable(const PendingReason& obstacle) {
-  const auto* few = std::get_if<TooFewMembers>(&obstacle);
+Condition unschedulable(const PendingReason& pending_reason) {
+  const auto* few = std::get_if<TooFewMembers>(&pending_reason);
   const char* reason = few == nullptr      ? "NotEnoughResources"
                        : few->role.empty() ? "NotEnoughTasks"
                                            : "NotEnoughPodsOfTask";
-  return {"Unschedulable", "True", reason, render(obstacle).message};
+  return {"Unschedulable", "True", reason, render(pending_reason).message};
 }
 
 }  // namespace
 
-void derive_status(const Cluster& cluster, const std::optional<PendingReason>& obstacle, PodGroup& group) {
+void derive_status(const Cluster& cluster, const std::optional<PendingReason>& pending_reason,
+                   PodGroup& group) {
   const Gang& gang = cluster.gangs().at(group.metadata.created_in);
   const MemberCounts& members = gang.members;
   PodGroupStatus& status = group.status;
@@ -62,7 +63,7 @@ void derive_status(const Cluster& cluster, const std::optional<PendingReason>& o
   status.phase =
       is_enqueued(cluster.accounts(), group, gang) ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
   if (members.running > 0) status.phase = PodGroupPhase::kUnknown;
-  if (obstacle) status.conditions = {unschedulable(*obstacle)};
+  if (pending_reason) status.conditions = {unschedulable(*pending_reason)};
 }
 
 }  // namespace picket::sched

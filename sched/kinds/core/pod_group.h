@@ -6,6 +6,7 @@
 namespace picket::sched {
 
 // Fills in a PodGroup's phase, counts and condition, in Volcano's terms.
-void derive_status(const Cluster& cluster, const std::optional<PendingReason>& obstacle, PodGroup& group);
+void derive_status(const Cluster& cluster, const std::optional<PendingReason>& pending_reason,
+                   PodGroup& group);
 
 }  // namespace picket::sched

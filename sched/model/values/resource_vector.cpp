@@ -16,12 +16,12 @@ Dimension Dimensions::of(const ResourceName& name) {
   return name.text == "pods" ? kPods : of(QuotaKey{QuotaKey::Measure::kRequests, name});
 }
 
-std::vector<ResourceAmount> ResourceVector::shares() const {
-  std::vector<ResourceAmount> shares;
+std::vector<ResourceAmount> ResourceVector::nonzero() const {
+  std::vector<ResourceAmount> items;
   for (std::uint32_t i = 0; i < amounts_.size(); ++i) {
-    if (!amounts_[i].is_zero()) shares.push_back({Dimension(i), amounts_[i]});
+    if (!amounts_[i].is_zero()) items.push_back({Dimension(i), amounts_[i]});
   }
-  return shares;
+  return items;
 }
 
 }  // namespace picket::sched

@@ -46,14 +46,14 @@ class ResourceVector {
     if (dimension.value >= amounts_.size()) amounts_.resize(dimension.value + 1);
     return amounts_[dimension.value];
   }
-  void add(const ResourceAmount& share, std::int32_t count) {
-    at(share.dimension) += count < 0 ? Amount() - share.amount.times(-count) : share.amount.times(count);
+  void add(const ResourceAmount& item, std::int32_t count) {
+    at(item.dimension) += count < 0 ? Amount() - item.amount.times(-count) : item.amount.times(count);
   }
-  void add(const ResourceAmounts& shares, std::int32_t count) {
-    for (const ResourceAmount& share : shares) add(share, count);
+  void add(const ResourceAmounts& items, std::int32_t count) {
+    for (const ResourceAmount& item : items) add(item, count);
   }
   // What is not zero.
-  [[nodiscard]] std::vector<ResourceAmount> shares() const;
+  [[nodiscard]] std::vector<ResourceAmount> nonzero() const;
 
  private:
   std::vector<Amount> amounts_;

@@ -100,7 +100,7 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
     for (const auto& [fields, named] : cases) {
       EXPECT_THAT(create(workload(kind, fields), kAda),
                   testing::AllOf(HasSubstr("forbidden"), HasSubstr(named)));
-      EXPECT_THAT(scheduler_.forecast({workload(kind, fields)}, kAda).refusals,
+      EXPECT_THAT(scheduler_.dry_run({workload(kind, fields)}, kAda).refusals,
                   testing::ElementsAre(testing::Field(&sched::RefusedObject::message, HasSubstr(named))));
     }
     EXPECT_EQ(create(workload(kind,
@@ -185,7 +185,7 @@ TEST_F(Tenants, CannotDisturbTheLineByAForecast) {
   };
   for (const char* name : {"placed", "waiting"}) EXPECT_EQ(create(job(name), kAda), "");
   scheduler_.step(now_);
-  EXPECT_EQ(scheduler_.forecast({job("next")}, kAda).gangs.size(), 1);
+  EXPECT_EQ(scheduler_.dry_run({job("next")}, kAda).gangs.size(), 1);
   EXPECT_TRUE(scheduler_.remove(ref(Kind::kJob, "waiting"), {}, now_));
   scheduler_.step(now_);
   EXPECT_EQ(scheduler_.overview().waiting_count, 0);
