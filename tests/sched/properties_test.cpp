@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "tests/emulator.h"
-#include "tests/sched/history.h"
+#include "tests/sched/support/random_history.h"
 
 namespace picket::sched {
 namespace {

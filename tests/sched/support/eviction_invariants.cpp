@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 

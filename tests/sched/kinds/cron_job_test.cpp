@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "sched/events/occurrences.h"
 #include "sched/kinds/cron_job/job_template.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace cron_test {

@@ -1,4 +1,4 @@
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "sched/model/values/duration.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sched/quota/scopes.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

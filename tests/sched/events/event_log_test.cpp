@@ -1,7 +1,8 @@
+#include "sched/events/event_log.h"
+
 #include <gmock/gmock.h>
 
-#include "sched/events/event_log.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace events_test {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sched/validation/validate.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

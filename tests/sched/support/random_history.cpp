@@ -1,4 +1,4 @@
-#include "tests/sched/history.h"
+#include "tests/sched/support/random_history.h"
 
 namespace picket::sched {
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "sched/state/placement_rules.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {

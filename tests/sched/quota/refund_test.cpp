@@ -3,7 +3,7 @@
 #include <random>
 
 #include "tests/emulator.h"
-#include "tests/sched/scenario.h"
+#include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
 namespace {
