@@ -1,10 +1,11 @@
 # shellcheck shell=bash
-# What ./dev installs. Everything is a Debian package, but for the kubectl that the tests use.
+# What ./dev installs. Everything is a Debian package, but for the programs of Kubernetes that the tests use.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/picket
 raft_root=$cache/libraft
 qemu_root=$cache/qemu-user
 slurm_root=$cache/slurm
+kubernetes_root=$cache/kubernetes-1.34
 native=$(dpkg --print-architecture)
 
 # What the binary links, on every architecture. NOTICE lists them too.
@@ -114,6 +115,14 @@ need_kubectl() {
   [[ ! -x $cache/kubectl-1.34/bin/kubectl ]] && command -v micromamba >/dev/null || return 0
   micromamba create --quiet --yes --prefix "$cache/kubectl-1.34" --override-channels --channel conda-forge \
     kubernetes-client=1.34
+}
+
+# Debian has no Kubernetes server.
+need_kubernetes() {
+  need_packages python3-pytest openssl
+  [[ -x $kubernetes_root/bin/kube-apiserver ]] ||
+    micromamba create --quiet --yes --prefix "$kubernetes_root" --override-channels --channel conda-forge \
+      kubernetes-server=1.34 kubernetes-client=1.34 etcd
 }
 
 # need_unpacked PACKAGE PROGRAM, for a package that would start a server if it were installed.
