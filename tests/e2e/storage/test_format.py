@@ -1,21 +1,7 @@
 import json
 import shutil
 
-from harness import DATA, job
-
-
-def assert_holds(found, recorded, where):
-    """A later release may show more fields, but none fewer."""
-    if isinstance(recorded, dict):
-        for key, value in recorded.items():
-            assert key in found, f"{where} lacks {key}"
-            assert_holds(found[key], value, f"{where}.{key}")
-    elif isinstance(recorded, list):
-        assert len(found) == len(recorded), where
-        for index, (each, value) in enumerate(zip(found, recorded)):
-            assert_holds(each, value, f"{where}[{index}]")
-    else:
-        assert found == recorded, where
+from harness import DATA, assert_holds, job
 
 
 def test_a_database_of_format_1_opens_with_all_that_it_held(mesh):

@@ -3,6 +3,8 @@
 import json
 import re
 
+from harness import container, until
+
 BATCH = "/apis/batch/v1/namespaces/default"
 PODS = "/api/v1/namespaces/default/pods"
 TEMPLATE = {"spec": {"restartPolicy": "Never",
@@ -27,6 +29,29 @@ def manifest_of(case):
     kind = case.get("kind", "Job")
     plain = {"apiVersion": "batch/v1", "kind": kind, "metadata": {"name": case["name"]}, **BASES[kind]}
     return merged(plain, {key: case[key] for key in ("metadata", "spec") if key in case})
+
+
+def host_job(name, command, cpu=None, annotations=None, **spec):
+    template = {"metadata": annotations and {"annotations": annotations},
+                "spec": {"containers": [container(command, cpu)]}}
+    return manifest_of({"name": name, "spec": merged({"template": template}, spec)})
+
+
+def host_cron_job(name, command, **spec):
+    template = {"spec": host_job(name, command)["spec"]}
+    return manifest_of({"name": name, "kind": "CronJob", "spec": {"jobTemplate": template, **spec}})
+
+
+def pods_of(agent, job_name):
+    return agent.get(f"{PODS}?labelSelector=batch.kubernetes.io/job-name%3D{job_name}")["items"]
+
+
+def wait_condition(agent, job_name, wanted):
+    def reached():
+        conditions = agent.get(f"{BATCH}/jobs/{job_name}")["status"].get("conditions", [])
+        return next((each for each in conditions if (each["type"], each["status"]) == (wanted, "True")), None)
+
+    return until(reached, f"job {job_name} to be {wanted}")
 
 
 def path_of(case):

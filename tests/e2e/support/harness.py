@@ -5,9 +5,11 @@ import http.client
 import json
 import os
 import select
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -38,6 +40,20 @@ def until(condition, what, timeout=PATIENCE):
 def read_line(pipe):
     assert select.select([pipe], [], [], PATIENCE)[0], "waited in vain for a line"
     return pipe.readline()
+
+
+def assert_holds(found, recorded, where):
+    """A later release may show more fields, but none fewer."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert key in found, f"{where} lacks {key}"
+            assert_holds(found[key], value, f"{where}.{key}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), where
+        for index, (each, value) in enumerate(zip(found, recorded)):
+            assert_holds(each, value, f"{where}[{index}]")
+    else:
+        assert found == recorded, where
 
 
 def process_state(pid):
@@ -124,7 +140,12 @@ class Agent:
         self.log = folder / f"{name}.log"
         self.flags = [str(flag) for flag in flags]
         self.process = None
-        self.program = [PICKET]
+        self.install(PICKET)
+
+    def install(self, binary):
+        """As its command line at once, and as the agent from its next start on."""
+        self.client = binary
+        self.program = [binary]
 
     def command(self):
         name = ["--node-name", self.name] if self.told_its_name else []
@@ -183,11 +204,11 @@ class Agent:
     def kill(self):
         self.stop(signal.SIGKILL)
 
-    def request(self, method, path, body=None):
+    def request(self, method, path, body=None, **headers):
         connection = UnixConnection(self.socket)
         try:
             media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-            connection.request(method, path, body and json.dumps(body), {"Content-Type": media})
+            connection.request(method, path, body and json.dumps(body), {"Content-Type": media, **headers})
             response = connection.getresponse()
             text = response.read().decode()
         finally:
@@ -202,7 +223,7 @@ class Agent:
         return body if status == 200 else None
 
     def cli_command(self, *words):
-        return [PICKET, "--socket", self.socket, *map(str, words)]
+        return [self.client, "--socket", self.socket, *map(str, words)]
 
     def cli(self, *words, status=0, **options):
         done = subprocess.run(self.cli_command(*words), capture_output=True, text=True, timeout=2 * PATIENCE,
@@ -257,6 +278,7 @@ class Mesh:
 
     def __init__(self, folder):
         self.folder = folder
+        self.binary = PICKET  # For the agents that are made from now on.
         self.agents = []
         self.children = []
         self.namespaces = []
@@ -264,6 +286,7 @@ class Mesh:
     def agent(self, *flags, name=None):
         """An agent that is not started yet."""
         agent = Agent(self.folder, name or f"n{len(self.agents) + 1}", flags)
+        agent.install(self.binary)
         self.agents.append(agent)
         return agent
 
@@ -334,14 +357,30 @@ class Mesh:
                     endings.callback(lambda agent=agent: agent.is_up() and agent.stop())
 
 
+@contextlib.contextmanager
+def temporary_mesh():
+    # Not pytest's own folder: a socket's path must be short, and other users must be able to reach it.
+    folder = Path(tempfile.mkdtemp(prefix="picket-"))
+    folder.chmod(0o755)
+    try:
+        with contextlib.closing(Mesh(folder)) as mesh:
+            yield mesh
+    finally:
+        for log in sorted(folder.glob("*.log")):
+            print(f"--- {log.name}\n{log.read_text()}")
+        shutil.rmtree(folder)
+
+
 def shell_in(namespace, script):
     return subprocess.run([*namespace, "sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True,
                           timeout=PATIENCE).stdout
 
 
 def remove_all_work(agent):
-    for prefix, plural in ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods"):
-        for item in agent.get(f"{prefix}/{plural}")["items"]:
+    for prefix, plural in (("/apis/batch/v1", "cronjobs"), ("/apis/batch/v1", "jobs"),
+                           ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods")):
+        listed = agent.get(f"{prefix}/{plural}")  # An older release lacks some kinds.
+        for item in listed["items"] if listed else []:
             path = "{}/namespaces/{namespace}/{}/{name}".format(prefix, plural, **item["metadata"])
             agent.request("DELETE", path + "?gracePeriodSeconds=1")
     files = agent.data / "pods"
