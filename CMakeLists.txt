@@ -24,7 +24,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 else()
   # With these, clang warns of what g++ does.
   set(PICKET_CONVERSION_WARNINGS -Wno-sign-conversion)
-  add_compile_options(-Wsign-compare -Wno-missing-braces -Wno-unused-const-variable)
+  add_compile_options(-Wsign-compare -Wno-missing-braces -Wno-unused-const-variable -Wno-deprecated-declarations)
 endif()
 add_compile_definitions(_FILE_OFFSET_BITS=64 _GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,--gc-sections)

@@ -142,7 +142,7 @@ std::vector<Object> Scheduler::show(const std::vector<Ref>& refs, bool with_reas
 std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   const Cluster& cluster = state_->cluster;
   const Verdict<const Object*> owner = look_up(cluster.records(), job);
-  if (!owner || job.kind != Kind::kJob) return {};
+  if (!owner || job.kind != Kind::kVolcanoJob) return {};
   const Gang& gang = cluster.gangs().at(metadata_of(**owner).created_in);
   std::vector<Serial> serials(gang.pods.begin(), gang.pods.end());
   std::ranges::sort(serials, {}, [&](Serial serial) {
@@ -153,17 +153,17 @@ std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   std::vector<Pod> pods;
   for (const Serial serial : serials) {
     const Object& pod = cluster.records().at(serial);
-    if (!std::get<Pod>(pod).status.tombstone || is_retained(std::get<Pod>(pod)))
-      pods.push_back(std::get<Pod>(view.show(pod)));
+    if (!object_cast<Pod>(pod).status.tombstone || is_retained(object_cast<Pod>(pod)))
+      pods.push_back(object_cast<Pod>(view.show(pod)));
   }
   return pods;
 }
 
 Assignment Scheduler::assignment(const Pod& pod) const {
   Assignment assignment = assignment_of(pod).value();
-  const Job* job = pod.status.replica
-                       ? std::get_if<Job>(state_->cluster.records().find(pod.status.replica->job))
-                       : nullptr;
+  const VolcanoJob* job =
+      pod.status.replica ? object_cast<VolcanoJob>(state_->cluster.records().find(pod.status.replica->job))
+                         : nullptr;
   assignment.has_ttl = job != nullptr && job->spec.time_to_live;
   return assignment;
 }
@@ -189,8 +189,8 @@ std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& chang
   for (const Serial pod : readers_of_changed(records, changes))
     assignments.push_back(assignment(records.pod(pod)));
   for (const Change& change : changes) {
-    const Job* before = std::get_if<Job>(change.before.get());
-    const Job* after = std::get_if<Job>(change.after.get());
+    const VolcanoJob* before = object_cast<VolcanoJob>(change.before.get());
+    const VolcanoJob* after = object_cast<VolcanoJob>(change.after.get());
     if (before == nullptr || after == nullptr) continue;
     if (before->spec.time_to_live.has_value() == after->spec.time_to_live.has_value()) continue;
     for (const Serial pod : state_->cluster.gangs().at(after->metadata.created_in).pods) {

@@ -291,7 +291,7 @@ Result<Update> RaftCore::step(raft_event event) {
 }
 
 RaftState RaftCore::raft_state() const {
-  const auto state = raft_state(raft_.get());
+  const auto state = ::raft_state(raft_.get());
   if (state == RAFT_LEADER) return RaftState::kLeader;
   return state == RAFT_CANDIDATE ? RaftState::kCandidate : RaftState::kFollower;
 }

@@ -79,7 +79,7 @@ class Call {
     using enum Audience;
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
     constexpr auto kWritten = [](Kind kind) { return kind != Kind::kEvent; };
-    constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kJob; };
+    constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kVolcanoJob; };
     constexpr auto kPods = [](Kind kind) { return kind == Kind::kPod; };
     static const std::vector<Route> table = {
         {"GET", "/", &Call::index},
@@ -114,7 +114,8 @@ class Call {
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
-        {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters, [](Kind kind) { return kind == Kind::kJob; }},
+        {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters,
+         [](Kind kind) { return kind == Kind::kVolcanoJob; }},
         {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
          [](Kind kind) { return kind == Kind::kPod; }},
     };

@@ -125,7 +125,7 @@ store::Key key_of(const sched::PeerList& peer_list) {
 store::Record record_of(const sched::Object& object) {
   store::Record stored{key_of(object),
                        std::visit([](const auto& each) { return wire::encode(each); }, object)};
-  if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !sched::is_retained(*pod))
+  if (const auto* pod = object_cast<sched::Pod>(&object); pod != nullptr && !sched::is_retained(*pod))
     stored.task = columns_of(*pod);
   return stored;
 }

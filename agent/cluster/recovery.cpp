@@ -58,7 +58,7 @@ Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Recor
       "              Their pods become Unknown. One that comes back kills its pods and erases its copy,\n"
       "              and can then join as a new node.\n"
       "Members that carry on: {}\n",
-      state.members.at(self).name, state.counters.revision, count(sched::Kind::kJob),
+      state.members.at(self).name, state.counters.revision, count(sched::Kind::kVolcanoJob),
       count(sched::Kind::kPod), listed_or_none(locked_out), listed_or_none(staying));
   return plan;
 }

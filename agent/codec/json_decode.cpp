@@ -403,7 +403,7 @@ sched::Verdict<sched::Kind> kind_in(const Json& json) {
   if (version == wanted) return *kind;
   std::string fault = fmt::format("there is no {} in apiVersion \"{}\"", name, version);
   if (version.empty()) fault = "apiVersion is missing";
-  if (kind == sched::Kind::kJob && version == "batch/v1") {
+  if (kind == sched::Kind::kVolcanoJob && version == "batch/v1") {
     fault = "picket runs Volcano's Job, with its pod templates under spec.tasks, and not the Job of batch/v1";
   }
   return sched::refuse(Reason::kBadRequest, fmt::format("{}; use apiVersion: {}", fault, wanted),

@@ -46,10 +46,10 @@ Json settings_in(const YamlDocument& document, const sched::Object& object) {
   }
   unsettable["metadata"]["annotations"][kAppliedAnnotation] = nullptr;
   // A queue's state is the one part of a status that a caller sets.
-  if (std::holds_alternative<sched::Queue>(object))
+  if (holds<sched::Queue>(object))
     unsettable["status"] = object_of({{"allocated", nullptr}, {"deserved", nullptr}});
   Json written = merged(document.json(), unsettable);
-  const auto* secret = std::get_if<sched::Secret>(&object);
+  const auto* secret = object_cast<sched::Secret>(&object);
   if (secret == nullptr || secret->string_data.empty())
     return unkeyed(stated_fields(written, encode_object(object)));
 

@@ -20,7 +20,7 @@ Json encode_measured(const Measured& measured) {
 
   Json usage = Json::object();
   for (const auto& [name, amount] : measured.amounts) usage[name.text] = amount.text();
-  if (const auto* pod = std::get_if<sched::Pod>(measured.object)) {
+  if (const auto* pod = object_cast<sched::Pod>(measured.object)) {
     // A pod's containers share one cgroup, so the first stands for all.
     json["containers"].push_back({{"name", pod->spec.containers.at(0).name.text}, {"usage", usage}});
   } else {

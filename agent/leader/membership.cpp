@@ -90,7 +90,7 @@ sched::Verdict<> Leader::check_no_data_is_lost(const Delete& removal) const {
   std::vector<sched::Pod> holders;
   for (const sched::Ref& ref : scheduler_.refs(sched::Kind::kPod, {})) {
     const sched::Verdict<sched::Object> object = scheduler_.peek(ref);
-    const auto* pod = object ? std::get_if<sched::Pod>(&*object) : nullptr;
+    const auto* pod = object ? object_cast<sched::Pod>(&*object) : nullptr;
     if (pod == nullptr || pod->spec.node != node || sched::is_deleted(*pod)) continue;
     if (sched::has_outcome(*pod) || (sched::has_started(*pod) && sched::has_empty_dir(pod->spec)))
       holders.push_back(*pod);

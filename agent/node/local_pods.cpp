@@ -38,9 +38,9 @@ void show_report(sched::Pod& pod, const sched::Report& report, WallTime now) {
   status.init_containers = report.init_containers;
   status.warnings = report.warnings;
   status.teardown = report.teardown;
-  sched::settle_phase(pod, report);
+  sched::update_phase(pod, report);
   status.task = task_status_of(pod, report.stage);
-  sched::settle_readiness(pod, now);
+  sched::update_readiness(pod, now);
 }
 
 sched::Pod pod_of(const LocalPod& own, WallTime now) {
@@ -87,7 +87,7 @@ void overlay_local_reports(Reply& reply, const std::vector<LocalPod>& own, WallT
     if (each.report) reports[each.assignment.task] = &*each.report;
   }
   for (sched::Object& object : reply.objects) {
-    auto* pod = std::get_if<sched::Pod>(&object);
+    auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr || sched::is_unplaced(*pod) || sched::is_gone(*pod)) continue;
     const auto report = reports.find({pod->metadata.uid, pod->status.attempt});
     if (report != reports.end()) show_report(*pod, *report->second, now);

@@ -33,7 +33,7 @@ Verdict<> forbid_unless(const Verdict<>& verdict, const Object& object) {
 }
 
 Verdict<> check_one_default(const Records& records, const Object& object) {
-  const auto* given = std::get_if<PriorityClass>(&object);
+  const auto* given = object_cast<PriorityClass>(&object);
   const PriorityClass* current = given != nullptr && given->global_default ? default_class(records) : nullptr;
   if (current == nullptr || current->metadata.name == given->metadata.name) return {};
   return forbid(object,
@@ -67,9 +67,9 @@ Verdict<> check_queue(const Records& records, const Object& object) {
     if (records.find(ref_of(queue)) != nullptr) return {};
     return invalid(object, field, fmt::format("there is no queue {}", in_quotes(queue.text)));
   };
-  if (const auto* job = std::get_if<Job>(&object)) return check(job->spec.queue, "spec.queue");
-  if (const auto* group = std::get_if<PodGroup>(&object)) return check(group->spec.queue, "spec.queue");
-  const auto* pod = std::get_if<Pod>(&object);
+  if (const auto* job = object_cast<VolcanoJob>(&object)) return check(job->spec.queue, "spec.queue");
+  if (const auto* group = object_cast<PodGroup>(&object)) return check(group->spec.queue, "spec.queue");
+  const auto* pod = object_cast<Pod>(&object);
   if (pod == nullptr) return {};
   return check(queue_named_by(*pod), fmt::format("metadata.annotations[{}]", kQueueAnnotation));
 }
@@ -77,9 +77,9 @@ Verdict<> check_queue(const Records& records, const Object& object) {
 // A pod that joins a group goes by the group's queue, and waits there if that has closed since.
 Verdict<> check_queue_open(const ResourceAccounts& accounts, const Object& object) {
   QueueName queue;
-  if (const auto* job = std::get_if<Job>(&object)) queue = job->spec.queue;
-  if (const auto* group = std::get_if<PodGroup>(&object)) queue = group->spec.queue;
-  const auto* pod = std::get_if<Pod>(&object);
+  if (const auto* job = object_cast<VolcanoJob>(&object)) queue = job->spec.queue;
+  if (const auto* group = object_cast<PodGroup>(&object)) queue = group->spec.queue;
+  const auto* pod = object_cast<Pod>(&object);
   if (pod != nullptr && group_named_by(*pod).empty()) queue = queue_named_by(*pod);
   if (accounts.queue(queue).settings.open) return {};
   return forbid(object, fmt::format("queue {} is closed", queue));
@@ -87,7 +87,7 @@ Verdict<> check_queue_open(const ResourceAccounts& accounts, const Object& objec
 
 Verdict<> check_quotas(Cluster& cluster, const Object& object) {
   const NamespaceName& name_space = metadata_of(object).name_space;
-  const auto* pod = std::get_if<Pod>(&object);
+  const auto* pod = object_cast<Pod>(&object);
   const std::optional<PendingReason> pending_reason =
       pod != nullptr ? check_admission(cluster.accounts(), name_space, cluster.requirements_for(*pod))
                      : check_object_count(cluster.records(), name_space, kind_of(object));
@@ -97,10 +97,10 @@ Verdict<> check_quotas(Cluster& cluster, const Object& object) {
 
 // A finished job is kept for its whole time to live, so only a refusal can bound the number of those.
 Verdict<> check_room_to_keep(const Cluster& cluster, const Object& object, const Object* stored) {
-  const auto is_kept = [](const Job* job) {
+  const auto is_kept = [](const VolcanoJob* job) {
     return job != nullptr && job->spec.time_to_live.value_or(Seconds(0)) > Seconds(0);
   };
-  if (!is_kept(std::get_if<Job>(&object)) || is_kept(std::get_if<Job>(stored))) return {};
+  if (!is_kept(object_cast<VolcanoJob>(&object)) || is_kept(object_cast<VolcanoJob>(stored))) return {};
   const NamespaceName& name_space = metadata_of(object).name_space;
   const std::int32_t kept = cluster.jobs.awaiting_expiry(name_space);
   if (kept < std::max(cluster.jobs.finished_kept, kFinishedJobsKept)) return {};
@@ -125,8 +125,8 @@ void reset_status(Object& object, WallTime now) {
       object);
   metadata_of(object).deletion_deadline.reset();
   metadata_of(object).deletion_grace.reset();
-  if (auto* pod = std::get_if<Pod>(&object)) pod->status.pinned = !pod->spec.node.empty();
-  if (auto* job = std::get_if<Job>(&object)) job->status.state.since = now;
+  if (auto* pod = object_cast<Pod>(&object)) pod->status.pinned = !pod->spec.node.empty();
+  if (auto* job = object_cast<VolcanoJob>(&object)) job->status.state.since = now;
 }
 
 Verdict<> check_preconditions(const Object& stored, const Uid& uid, Revision revision) {
@@ -196,7 +196,7 @@ void inherit_admitted(const PodSpec& kept, PodSpec& given) {
   inherit_default_amounts(kept, given);
 }
 
-Verdict<> take_spec(Job& kept, Job& given) {
+Verdict<> take_spec(VolcanoJob& kept, VolcanoJob& given) {
   // Not as invalid, which `picket apply --replace` would answer by swapping the job.
   if (const std::optional<std::string> field = removed_image(kept.spec, given.spec))
     return forbid(kept, fmt::format("{}: {}", *field, kImageRemoved), *field);
@@ -238,12 +238,12 @@ Verdict<> take_spec(Pod& kept, Pod& given) {
 Verdict<> take_spec(Event& kept, Event& /*given*/) { return forbid(kept, "only picket records events"); }
 
 // A new schedule counts from now, and owes nothing for the past.
-Verdict<> take_spec(CronJob& kept, CronJob& given) {
+Verdict<> take_spec(VolcanoCronJob& kept, VolcanoCronJob& given) {
   if (const std::optional<std::string> field = removed_image(kept.spec.job.spec, given.spec.job.spec))
     return invalid(kept, "spec.jobTemplate." + *field, kImageRemoved);
   if (given.spec.schedule != kept.spec.schedule || given.spec.zone != kept.spec.zone)
     kept.status.settled_until.reset();
-  return take_spec<CronJob>(kept, given);
+  return take_spec<VolcanoCronJob>(kept, given);
 }
 
 Verdict<> take_spec(Node& kept, Node& given) {
@@ -299,8 +299,8 @@ void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Secon
   if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
   cluster.update(std::move(name_space));
   const Records& records = cluster.records();
-  for (const Serial cron_job : records.list(Kind::kCronJob, name)) cluster.erase(cron_job);
-  for (const Serial job : records.list(Kind::kJob, name)) remove_job(cluster, job, grace);
+  for (const Serial cron_job : records.list(Kind::kVolcanoCronJob, name)) cluster.erase(cron_job);
+  for (const Serial job : records.list(Kind::kVolcanoJob, name)) remove_job(cluster, job, grace);
   for (const Serial pod : records.list(Kind::kPod, name)) delete_pod(cluster, pod, grace);
   for (const Kind kind :
        {Kind::kPodGroup, Kind::kResourceQuota, Kind::kLimitRange, Kind::kConfigMap, Kind::kSecret}) {
@@ -318,7 +318,7 @@ Verdict<const Object*> look_up(const Records& records, Ref ref) {
 }
 
 Verdict<> prepare_object(Cluster& cluster, Object& object) {
-  Job* const job = std::get_if<Job>(&object);
+  VolcanoJob* const job = object_cast<VolcanoJob>(&object);
   const bool minimum_by_default = job != nullptr && job->spec.min_available == 0;
   PICKET_TRY(normalize(object));
   if (metadata_of(object).name.empty()) generate_name(cluster, object);
@@ -349,10 +349,10 @@ Verdict<Serial> create_object(Cluster& cluster, Object object) {
 }
 
 Verdict<Serial> replace_object(Cluster& cluster, Object object) {
-  if (auto* job = std::get_if<Job>(&object)) {
+  if (auto* job = object_cast<VolcanoJob>(&object)) {
     const Object* stored = PICKET_TRY(look_up(cluster.records(), ref_of(object)));
-    PICKET_TRY(forbid_unless(rederive(cluster.records(), std::get<Job>(*stored), *job), object));
-    PICKET_TRY(check_class_may_change(cluster.records(), std::get<Job>(*stored), *job));
+    PICKET_TRY(forbid_unless(rederive(cluster.records(), object_cast<VolcanoJob>(*stored), *job), object));
+    PICKET_TRY(check_class_may_change(cluster.records(), object_cast<VolcanoJob>(*stored), *job));
   }
   PICKET_TRY(normalize(object));
   Object kept = *PICKET_TRY(look_up(cluster.records(), ref_of(object)));
@@ -379,13 +379,13 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
   const Serial serial = metadata_of(stored).created_in;
   switch (kind_of(stored)) {
     case Kind::kNamespace:
-      empty_namespace(cluster, std::get<Namespace>(stored), options.grace);
+      empty_namespace(cluster, object_cast<Namespace>(stored), options.grace);
       break;
-    case Kind::kJob:
+    case Kind::kVolcanoJob:
       remove_job(cluster, serial, options.grace);
       break;
-    case Kind::kCronJob: {
-      const Timetable::Runs runs = cluster.timetable.runs_of(std::get<CronJob>(stored));
+    case Kind::kVolcanoCronJob: {
+      const Timetable::Runs runs = cluster.timetable.runs_of(object_cast<VolcanoCronJob>(stored));
       for (const Serial job : runs.jobs) remove_job(cluster, job, options.grace);
       cluster.erase(serial);
       break;
@@ -396,7 +396,7 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
                     : delete_pod(cluster, serial, options.grace);
       break;
     case Kind::kNode:
-      remove_node(cluster, std::get<Node>(stored));
+      remove_node(cluster, object_cast<Node>(stored));
       break;
     default:
       cluster.erase(serial);

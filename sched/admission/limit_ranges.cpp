@@ -13,8 +13,8 @@ using Located = std::vector<std::pair<T*, Field>>;
 
 Located<PodSpec> pod_specs_in(Object& object) {
   Located<PodSpec> specs;
-  if (auto* pod = std::get_if<Pod>(&object)) specs.emplace_back(&pod->spec, Field{"spec"});
-  if (auto* job = std::get_if<Job>(&object)) {
+  if (auto* pod = object_cast<Pod>(&object)) specs.emplace_back(&pod->spec, Field{"spec"});
+  if (auto* job = object_cast<VolcanoJob>(&object)) {
     for (Role& role : job->spec.roles) {
       specs.emplace_back(&role.pod.spec, Field{"spec.tasks"}[specs.size()] / "template" / "spec");
     }
@@ -36,9 +36,9 @@ Located<Requirements> requirements_in(PodSpec& spec, const Field& at) {
 // In order of name.
 std::vector<const LimitRange*> ranges_over(const Records& records, const Object& object) {
   std::vector<const LimitRange*> ranges;
-  if (kind_of(object) != Kind::kPod && kind_of(object) != Kind::kJob) return ranges;
+  if (kind_of(object) != Kind::kPod && kind_of(object) != Kind::kVolcanoJob) return ranges;
   for (const Serial serial : records.list(Kind::kLimitRange, metadata_of(object).name_space)) {
-    ranges.push_back(&std::get<LimitRange>(records.at(serial)));
+    ranges.push_back(&object_cast<LimitRange>(records.at(serial)));
   }
   return ranges;
 }

@@ -10,7 +10,7 @@ Verdict<PriorityClass> class_named(const Records& records, const PriorityClassNa
   const PriorityClass* found =
       name.empty()
           ? default_class(records)
-          : std::get_if<PriorityClass>(records.find({Kind::kPriorityClass, {}, ObjectName(name.text)}));
+          : object_cast<PriorityClass>(records.find({Kind::kPriorityClass, {}, ObjectName(name.text)}));
   if (found != nullptr) return *found;
   if (name.empty()) return PriorityClass();
   return refuse(Reason::kForbidden, fmt::format("no PriorityClass with name {} was found", name),
@@ -61,18 +61,18 @@ bool is_system_class(const ObjectName& name) { return name.text.starts_with("sys
 
 const PriorityClass* default_class(const Records& records) {
   for (const Serial serial : records.list(Kind::kPriorityClass, {})) {
-    const auto& each = std::get<PriorityClass>(records.at(serial));
+    const auto& each = object_cast<PriorityClass>(records.at(serial));
     if (each.global_default.value_or(false)) return &each;
   }
   return nullptr;
 }
 
 Verdict<> assign_priority(const Records& records, Object& object) {
-  if (auto* pod = std::get_if<Pod>(&object)) return assign_to_spec(records, pod->spec, {}, Field{"spec"});
-  if (auto* group = std::get_if<PodGroup>(&object)) {
+  if (auto* pod = object_cast<Pod>(&object)) return assign_to_spec(records, pod->spec, {}, Field{"spec"});
+  if (auto* group = object_cast<PodGroup>(&object)) {
     group->status.rank = PICKET_TRY(rank_of(records, group->spec.priority_class));
   }
-  if (auto* job = std::get_if<Job>(&object)) {
+  if (auto* job = object_cast<VolcanoJob>(&object)) {
     job->status.rank = PICKET_TRY(rank_of(records, job->spec.priority_class));
     for (std::size_t i = 0; i < job->spec.roles.size(); ++i) {
       PICKET_TRY(assign_to_spec(records, job->spec.roles[i].pod.spec, job->spec.priority_class,

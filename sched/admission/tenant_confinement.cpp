@@ -17,15 +17,15 @@ struct SpecAt {
   Field at;
 };
 
-std::pair<JobSpec*, Field> job_spec_in(Object& object) {
-  if (auto* job = std::get_if<Job>(&object)) return {&job->spec, {"spec"}};
-  if (auto* cron_job = std::get_if<CronJob>(&object))
+std::pair<VolcanoJobSpec*, Field> job_spec_in(Object& object) {
+  if (auto* job = object_cast<VolcanoJob>(&object)) return {&job->spec, {"spec"}};
+  if (auto* cron_job = object_cast<VolcanoCronJob>(&object))
     return {&cron_job->spec.job.spec, {"spec.jobTemplate.spec"}};
   return {};
 }
 
 std::vector<SpecAt> specs_to_confine(Object& object) {
-  if (auto* pod = std::get_if<Pod>(&object)) return {{&pod->spec, {"spec"}}};
+  if (auto* pod = object_cast<Pod>(&object)) return {{&pod->spec, {"spec"}}};
   std::vector<SpecAt> specs;
   const auto [job, at] = job_spec_in(object);
   for (std::size_t i = 0; job != nullptr && i < job->roles.size(); ++i)
@@ -85,14 +85,14 @@ class GrantChecker {
  public:
   static Verdict<GrantChecker> in(const Records& records, const NamespaceName& name) {
     const Object* name_space = PICKET_TRY(look_up(records, ref_of(name)));
-    return GrantChecker(records, name, PICKET_TRY(Grants::of(std::get<Namespace>(*name_space))));
+    return GrantChecker(records, name, PICKET_TRY(Grants::of(object_cast<Namespace>(*name_space))));
   }
 
   [[nodiscard]] Verdict<> check(Object& object) const {
     for (const auto& [spec, at] : specs_to_confine(object)) PICKET_TRY(check_spec(*spec, at));
     if (const auto [job, at] = job_spec_in(object); job != nullptr) return check_gang(*job, at);
-    if (const auto* group = std::get_if<PodGroup>(&object)) return check_gang(group->spec, {"spec"});
-    const auto* pod = std::get_if<Pod>(&object);
+    if (const auto* group = object_cast<PodGroup>(&object)) return check_gang(group->spec, {"spec"});
+    const auto* pod = object_cast<Pod>(&object);
     return pod != nullptr ? check_queue_of(*pod) : Verdict<>();
   }
 
@@ -132,7 +132,7 @@ class GrantChecker {
     const ObjectName group = group_named_by(pod);
     if (group.empty() || pod.metadata.annotations.contains(kQueueAnnotation))
       PICKET_TRY(check_queue(queue_named_by(pod), annotations[std::string(kQueueAnnotation)]));
-    const auto* joined = std::get_if<PodGroup>(records_->find({Kind::kPodGroup, name_, group}));
+    const auto* joined = object_cast<PodGroup>(records_->find({Kind::kPodGroup, name_, group}));
     return joined != nullptr ? check_gang(joined->spec, {"its PodGroup's spec"}) : Verdict<>();
   }
 
@@ -166,14 +166,15 @@ Verdict<> check_tenants_write(const Records& records, const Tenant& tenant, Obje
                               const Object* stored) {
   PICKET_CHECK(tenant.user);
   const GrantChecker checker = PICKET_TRY(GrantChecker::in(records, metadata_of(object).name_space));
-  if (stored == nullptr || kind_of(object) == Kind::kCronJob) {
+  if (stored == nullptr || kind_of(object) == Kind::kVolcanoCronJob) {
     PICKET_TRY(check_runs_as(tenant, object));
     return checker.check(object);
   }
   // Of all that is granted, admission lets only this change. So a job can be suspended after its grant is
   // gone.
-  const auto* job = std::get_if<Job>(&object);
-  if (job == nullptr || job->spec.priority_class == std::get<Job>(*stored).spec.priority_class) return {};
+  const auto* job = object_cast<VolcanoJob>(&object);
+  if (job == nullptr || job->spec.priority_class == object_cast<VolcanoJob>(*stored).spec.priority_class)
+    return {};
   return checker.check_class(job->spec.priority_class, {"spec"});
 }
 
@@ -191,7 +192,7 @@ Verdict<> naming(const Object& object, Verdict<> verdict) {
 Verdict<> confine_new(const Records& records, const Author& author, Object& object) {
   if (!author) return {};
   // Admission drops it too, but only after this has looked at the pod's group.
-  if (auto* pod = std::get_if<Pod>(&object)) pod->status = {};
+  if (auto* pod = object_cast<Pod>(&object)) pod->status = {};
   PICKET_TRY(naming(object, check_tenants_write(records, *author, object, nullptr)));
   mark_as(author->user, object);
   return {};

@@ -29,7 +29,7 @@ Event event_about(const Object& subject, Serial number, WallTime now) {
   metadata.uid =
       Uid(fmt::format("{:08x}-0000-8000-8000-{:012x}", number.value >> 32U, number.value & 0xFFFF'FFFFU));
   metadata.created_at = now;
-  if (const auto* pod = std::get_if<Pod>(&subject)) event.source.host = pod->spec.node;
+  if (const auto* pod = object_cast<Pod>(&subject)) event.source.host = pod->spec.node;
   return event;
 }
 

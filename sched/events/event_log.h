@@ -37,7 +37,7 @@ class EventLog {
     std::shared_ptr<const Object> object;
     bool stored = false;  // Perhaps with a lower count.
 
-    [[nodiscard]] const Event& event() const { return std::get<Event>(*object); }
+    [[nodiscard]] const Event& event() const { return object_cast<Event>(*object); }
   };
   struct Bucket {
     std::vector<Entry> entries;  // The latest last.

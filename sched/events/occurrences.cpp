@@ -53,7 +53,7 @@ void report(const Pod& before, const Pod& after, Occurrences& found) {
   }
 }
 
-void report(const Job& before, const Job& after, Occurrences& found) {
+void report(const VolcanoJob& before, const VolcanoJob& after, Occurrences& found) {
   const JobState& state = after.status.state;
   if (after.status.pruned) {
     found.push_back({Severity::kWarning, "FinishedJobDeleted",
@@ -67,7 +67,7 @@ void report(const Job& before, const Job& after, Occurrences& found) {
                    state.message.empty() ? fmt::format("the job is {}", phase) : state.message});
 }
 
-void report(const CronJob& before, const CronJob& after, Occurrences& found) {
+void report(const VolcanoCronJob& before, const VolcanoCronJob& after, Occurrences& found) {
   const CronJobStatus& was = before.status;
   const CronJobStatus& is = after.status;
   if (is.last_missed && is.last_missed != was.last_missed) {
@@ -118,14 +118,14 @@ std::vector<Occurrence> occurrences_in(const Change& change) {
                      start_backoff->message});
 
   report_change<Pod>(change, found);
-  report_change<Job>(change, found);
-  report_change<CronJob>(change, found);
+  report_change<VolcanoJob>(change, found);
+  report_change<VolcanoCronJob>(change, found);
   report_change<Node>(change, found);
-  if (!change.after && std::holds_alternative<Node>(*change.before))
+  if (!change.after && holds<Node>(*change.before))
     found.push_back({Severity::kRoutine, "RemovingNode", "removed from the mesh"});
 
-  const Pod* before = std::get_if<Pod>(change.before.get());
-  const Pod* after = std::get_if<Pod>(change.after.get());
+  const Pod* before = object_cast<Pod>(change.before.get());
+  const Pod* after = object_cast<Pod>(change.after.get());
   if (before != nullptr && before->status.teardown && (after == nullptr || !after->status.teardown))
     found.push_back({Severity::kResolved, "Released", "no longer holds room on " + before->spec.node.text});
   return found;

@@ -23,8 +23,8 @@ Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author&
 void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>& changes,
                  PodSummaries& victims) {
   for (const Change& change : changes) {
-    const Pod* before = std::get_if<Pod>(change.before.get());
-    const Pod* after = std::get_if<Pod>(change.after.get());
+    const Pod* before = object_cast<Pod>(change.before.get());
+    const Pod* after = object_cast<Pod>(change.after.get());
     if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
     if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
     if (before->status.replica && before->status.replica->job == gang) continue;  // It was scaled down.

@@ -147,7 +147,7 @@ void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, GangR
 
 // One pod stands for all here too.
 std::vector<std::string> reruns_in(const Cluster& cluster, const Object& owner, const Gang& gang) {
-  const Job* job = std::get_if<Job>(&owner);
+  const VolcanoJob* job = object_cast<VolcanoJob>(&owner);
   std::vector<std::string> reruns = job != nullptr ? reruns_of(job->status) : std::vector<std::string>();
   for (const Serial serial : gang.pods) {
     const Pod& pod = cluster.records().pod(serial);
@@ -171,7 +171,7 @@ GangState state_of(const Pod& pod) {
 GangState state_of(const Object& owner, const Gang& gang) {
   const MemberCounts& members = gang.members;
   const std::int32_t live = members.pending + members.running + members.unknown;
-  if (const auto* job = std::get_if<Job>(&owner)) {
+  if (const auto* job = object_cast<VolcanoJob>(&owner)) {
     const JobPhase phase = job->status.state.phase;
     if (phase == JobPhase::kTerminated) return GangState::kTerminated;
     if (is_finished(phase)) return phase == JobPhase::kCompleted ? GangState::kCompleted : GangState::kFailed;
@@ -232,7 +232,7 @@ GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed lis
   const Object& object = cluster.records().at(serial);
   const Ref ref = ref_of(object);
   GangReport report{ref.kind, ref.name_space, ref.name};
-  const Pod* pod = std::get_if<Pod>(&object);
+  const Pod* pod = object_cast<Pod>(&object);
   const auto gang = cluster.gangs().find(pod != nullptr ? cluster.gang_of(serial) : serial);
   if (gang != cluster.gangs().end()) {
     report.queue = gang->second.queue;
@@ -256,7 +256,7 @@ GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed lis
     report.obstacles.push_back(
         {"StuckPod", fmt::format("it will not die ({}). {}", name_of(teardown.cause), teardown.remedy)});
   }
-  const Job* job = std::get_if<Job>(&object);
+  const VolcanoJob* job = object_cast<VolcanoJob>(&object);
   if (job != nullptr && gang->second.halted && report.state != GangState::kCompleted)
     report.obstacles.push_back({job->status.state.reason, job->status.state.message});
   report.summary = summary_of(report, members, elastic_pods);

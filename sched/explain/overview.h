@@ -93,7 +93,7 @@ struct StuckPod {
 };
 
 struct WaitingGang {
-  Kind kind = Kind::kJob;  // Or Pod, or PodGroup.
+  Kind kind = Kind::kVolcanoJob;  // Or Pod, or PodGroup.
   NamespaceName name_space;
   ObjectName name;
   std::string reason;

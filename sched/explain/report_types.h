@@ -7,7 +7,7 @@
 namespace picket::sched {
 
 constexpr bool can_be_gang(Kind kind) {
-  return kind == Kind::kJob || kind == Kind::kPodGroup || kind == Kind::kPod;
+  return kind == Kind::kVolcanoJob || kind == Kind::kPodGroup || kind == Kind::kPod;
 }
 
 enum class GangState : std::uint8_t {
@@ -145,7 +145,7 @@ struct PodLocations {
 };
 
 struct GangReport {
-  Kind kind = Kind::kJob;  // Or Pod, or PodGroup.
+  Kind kind = Kind::kVolcanoJob;  // Or Pod, or PodGroup.
   NamespaceName name_space;
   ObjectName name;
   GangState state = GangState::kWaiting;
@@ -181,7 +181,7 @@ struct GangReport {
 enum class NodesListed : std::uint8_t { kFew, kAll };
 
 struct RefusedObject {
-  Kind kind = Kind::kJob;
+  Kind kind = Kind::kVolcanoJob;
   NamespaceName name_space;
   ObjectName name;
   Reason reason = Reason::kInvalid;

@@ -93,9 +93,9 @@ void View::derive(Queue& queue) {
   status.state = is_open(queue) ? QueueState::kOpen : closed;
 }
 
-void View::derive(Job& job) {
+void View::derive(VolcanoJob& job) {
   const MemberCounts& members = cluster_->gangs().at(job.metadata.created_in).members;
-  JobStatus& status = job.status;
+  VolcanoJobStatus& status = job.status;
   status.min_available = job.spec.min_available;
   status.pending = members.pending;
   status.running = members.running;
@@ -125,7 +125,7 @@ std::vector<QueueOverview> View::queue_overviews() {
     stuck[records.pod(pod).status.queue].add(cluster_->requirements(pod).requests, 1);
   std::vector<QueueOverview> rooms;
   for (const Serial serial : records.list(Kind::kQueue, {})) {
-    Queue queue = std::get<Queue>(records.at(serial));
+    Queue queue = object_cast<Queue>(records.at(serial));
     derive(queue);
     const QueueName name(queue.metadata.name.text);
     rooms.push_back({name, queue.status.state.value_or(QueueState::kOpen), queue.spec.capability,
@@ -141,7 +141,7 @@ Overview View::overview() {
   const ResourceAccounts& accounts = cluster_->accounts();
   Overview overview;
   for (const Serial node : records.list(Kind::kNode, {})) {
-    overview.nodes.push_back(room_of(accounts, std::get<Node>(records.at(node))));
+    overview.nodes.push_back(room_of(accounts, object_cast<Node>(records.at(node))));
   }
   for (const std::string_view status : names(TaskStatus{})) {
     overview.tasks[std::string(status)] = accounts.count(*named<TaskStatus>(status));
@@ -163,7 +163,7 @@ Overview View::overview() {
   overview.warnings = silent_node_warnings(*cluster_);
   overview.queues = queue_overviews();
   for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
-    const auto& quota = std::get<ResourceQuota>(records.at(serial));
+    const auto& quota = object_cast<ResourceQuota>(records.at(serial));
     overview.quotas.push_back(
         {quota.metadata.name_space, quota.metadata.name, quota.spec.hard, used_of(*cluster_, quota)});
   }

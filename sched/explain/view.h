@@ -25,7 +25,7 @@ class View {
   void derive(ResourceQuota& quota);
   void derive(PodGroup& group);
   void derive(Queue& queue);
-  void derive(Job& job);
+  void derive(VolcanoJob& job);
   std::vector<QueueOverview> queue_overviews();
   std::optional<Explanation> explain(Serial gang);
 

@@ -20,7 +20,7 @@ struct EvictionReason {
 // A graceful delete, so a Job takes no result from it and makes the replica again.
 void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReason& why) {
   for (const Serial serial : pods) {
-    const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+    const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
     if (stored == nullptr || !is_live(*stored)) continue;
     if (is_held_back(*stored)) {
       cancel_start(cluster, serial, std::nullopt);

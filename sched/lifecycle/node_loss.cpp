@@ -55,7 +55,7 @@ std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Po
 
 // Its record stays, with the cause, and its node is told to stop it.
 void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) {
-  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || !is_live(*stored)) return;
   if (is_held_back(*stored)) return cancel_start(cluster, serial, std::nullopt);
   Pod pod = *stored;
@@ -70,7 +70,7 @@ void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) 
 }
 
 void fail_job(Cluster& cluster, Serial job, std::string message) {
-  const JobPhase phase = std::get<Job>(cluster.records().at(job)).status.state.phase;
+  const JobPhase phase = object_cast<VolcanoJob>(cluster.records().at(job)).status.state.phase;
   if (!may_get_pods(phase)) return;
   stop_job(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
   for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
@@ -96,7 +96,7 @@ void end_toleration(Cluster& cluster, const TaintTimers::Due& due) {
 }
 
 void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string& cause) {
-  const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+  const Pod* pod = object_cast<Pod>(cluster.records().find(serial));
   if (pod == nullptr || has_outcome(*pod)) return;
   // Whoever deletes a pod by hand asks for its replacement.
   if (is_deleted(*pod) && disruption_of(*pod) == nullptr) return;

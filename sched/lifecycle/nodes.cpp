@@ -33,7 +33,7 @@ void abandon_pods(Cluster& cluster, const std::set<Serial>& holders) {
 }  // namespace
 
 void register_node(Cluster& cluster, const NodeFacts& facts) {
-  const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(facts.name)));
+  const Node* stored = object_cast<Node>(cluster.records().find(ref_of(facts.name)));
   Node node = stored != nullptr ? *stored : Node{{ObjectName(facts.name.text)}};
   NodeStatus& status = node.status;
   for (const auto& [key, value] : status.own_labels) node.metadata.labels.erase(key);
@@ -54,19 +54,19 @@ void register_node(Cluster& cluster, const NodeFacts& facts) {
 }
 
 void mark_node_away(Cluster& cluster, const NodeName& name) {
-  const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
+  const Node* stored = object_cast<Node>(cluster.records().find(ref_of(name)));
   if (stored == nullptr || !is_ready(*stored)) return;
   Node node = *stored;
   set_ready(node, "False", "AgentAway", "its agent is out of touch with the leader", cluster.now.wall);
   cluster.update(std::move(node));
   for (const Serial serial : std::set(cluster.accounts().nodes().at(name).holders)) {
-    const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+    const Pod* pod = object_cast<Pod>(cluster.records().find(serial));
     if (pod != nullptr && is_held_back(*pod)) mark_unknown(cluster, serial);
   }
 }
 
 void mark_node_silent(Cluster& cluster, const NodeName& name) {
-  const Node* stored = std::get_if<Node>(cluster.records().find(ref_of(name)));
+  const Node* stored = object_cast<Node>(cluster.records().find(ref_of(name)));
   if (stored == nullptr) return;
   Node node = *stored;
   set_ready(node, "Unknown", "NodeStatusUnknown", "its agent has fallen silent", cluster.now.wall);

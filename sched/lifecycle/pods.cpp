@@ -52,7 +52,7 @@ void keep_or_erase(Cluster& cluster, Pod pod) {
 }  // namespace
 
 void apply_report(Cluster& cluster, const NodeName& node, const Report& report) {
-  const Pod* stored = std::get_if<Pod>(cluster.records().find(report.task.pod));
+  const Pod* stored = object_cast<Pod>(cluster.records().find(report.task.pod));
   if (stored == nullptr || is_unplaced(*stored)) return;
   if (stored->spec.node != node || stored->status.attempt != report.task.attempt) return;
   const Serial serial = stored->metadata.created_in;
@@ -102,7 +102,7 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
 }
 
 void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
-  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr) return;
   Pod pod = *stored;
   const bool held_back = is_held_back(pod);
@@ -121,7 +121,7 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   }
   if (grace == Seconds(0)) pod.status.tombstone = true;
   if (pod.status.task == TaskStatus::kBound || pod.status.task == TaskStatus::kRunning) {
-    const bool silent = is_silent(std::get<Node>(*cluster.records().find(ref_of(pod.spec.node))));
+    const bool silent = is_silent(object_cast<Node>(*cluster.records().find(ref_of(pod.spec.node))));
     pod.status.task = silent ? TaskStatus::kUnknown : TaskStatus::kReleasing;
   }
   keep_or_erase(cluster, std::move(pod));
@@ -139,7 +139,7 @@ void evict_pod(Cluster& cluster, Serial serial, const Disruption& why, std::opti
 }
 
 void mark_unknown(Cluster& cluster, Serial serial) {
-  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || is_unplaced(*stored) || stored->status.task == TaskStatus::kReleasingFailed)
     return;
   if (is_held_back(*stored)) return cancel_start(cluster, serial, "the node fell silent");

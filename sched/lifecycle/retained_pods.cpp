@@ -12,8 +12,8 @@ bool should_retain(const Pod& pod) {
 }  // namespace
 
 void erase_or_retain(Cluster& cluster, Pod pod) {
-  const Job* job =
-      should_retain(pod) ? std::get_if<Job>(cluster.records().find(pod.status.replica->job)) : nullptr;
+  const VolcanoJob* job =
+      should_retain(pod) ? object_cast<VolcanoJob>(cluster.records().find(pod.status.replica->job)) : nullptr;
   if (job == nullptr) return cluster.erase(pod.metadata.created_in);
   // A replica keeps its latest pod and the one before. While the job goes on, the latest is yet to come.
   const std::size_t kept = applies_policies(job->status.state.phase) ? 1 : 2;

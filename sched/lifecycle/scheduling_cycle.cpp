@@ -14,7 +14,7 @@ namespace {
 
 void run_timers(Cluster& cluster) {
   while (const std::optional<Serial> due = cluster.take_due()) {
-    const Pod* pod = std::get_if<Pod>(cluster.records().find(*due));
+    const Pod* pod = object_cast<Pod>(cluster.records().find(*due));
     if (pod == nullptr || !(is_deleted(*pod) || has_outcome(*pod))) {
       end_backoff(cluster, *due);
     } else if (pod->status.task == TaskStatus::kUnknown) {

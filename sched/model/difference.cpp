@@ -88,6 +88,8 @@ std::size_t text_size(const PodTemplate& pod) {
 }
 
 std::optional<std::string> difference(const PodSpec& a, const PodSpec& b) { return first_difference(a, b); }
-std::optional<std::string> difference(const JobSpec& a, const JobSpec& b) { return first_difference(a, b); }
+std::optional<std::string> difference(const VolcanoJobSpec& a, const VolcanoJobSpec& b) {
+  return first_difference(a, b);
+}
 
 }  // namespace picket::sched

@@ -12,6 +12,6 @@ std::size_t text_size(const PodTemplate& pod);
 
 // The path of a field that differs, of those that a manifest can hold.
 std::optional<std::string> difference(const PodSpec& a, const PodSpec& b);
-std::optional<std::string> difference(const JobSpec& a, const JobSpec& b);
+std::optional<std::string> difference(const VolcanoJobSpec& a, const VolcanoJobSpec& b);
 
 }  // namespace picket::sched

@@ -17,8 +17,8 @@
 namespace picket::sched {
 
 // Object, Kind and kKinds are in one order.
-using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, Job, LimitRange,
-                            PriorityClass, ConfigMap, Secret, CronJob, Event>;
+using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, VolcanoJob, LimitRange,
+                            PriorityClass, ConfigMap, Secret, VolcanoCronJob, Event>;
 
 enum class Kind : std::uint8_t {
   kNamespace,
@@ -27,12 +27,12 @@ enum class Kind : std::uint8_t {
   kResourceQuota,
   kPodGroup,
   kQueue,
-  kJob,
+  kVolcanoJob,
   kLimitRange,
   kPriorityClass,
   kConfigMap,
   kSecret,
-  kCronJob,
+  kVolcanoCronJob,
   kEvent,
 };
 constexpr auto names(Kind) {
@@ -55,12 +55,12 @@ inline constexpr std::array kKinds = {
     KindInfo{Kind::kResourceQuota, "v1", "resourcequotas", "quota", true},
     KindInfo{Kind::kPodGroup, "scheduling.volcano.sh/v1beta1", "podgroups", "pg", true},
     KindInfo{Kind::kQueue, "scheduling.volcano.sh/v1beta1", "queues", "q", false},
-    KindInfo{Kind::kJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob,vj", true},
+    KindInfo{Kind::kVolcanoJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob,vj", true},
     KindInfo{Kind::kLimitRange, "v1", "limitranges", "limits", true},
     KindInfo{Kind::kPriorityClass, "scheduling.k8s.io/v1", "priorityclasses", "pc", false},
     KindInfo{Kind::kConfigMap, "v1", "configmaps", "cm", true},
     KindInfo{Kind::kSecret, "v1", "secrets", "", true},
-    KindInfo{Kind::kCronJob, "batch.volcano.sh/v1alpha1", "cronjobs", "cronvcjob,cronvj,cj", true},
+    KindInfo{Kind::kVolcanoCronJob, "batch.volcano.sh/v1alpha1", "cronjobs", "cronvcjob,cronvj,cj", true},
     KindInfo{Kind::kEvent, "v1", "events", "ev", true},
 };
 static_assert(kKinds.size() == std::variant_size_v<Object> && kKinds.size() == names(Kind{}).size());
@@ -77,6 +77,33 @@ struct Ref {
     visit.internal(3, self.name);
   }
 };
+
+// Like std::any_cast: from a pointer, null unless the object is a T; from a reference, the object must be
+// one.
+template <class T>
+T* object_cast(Object* object) {
+  return std::get_if<T>(object);
+}
+template <class T>
+const T* object_cast(const Object* object) {
+  return std::get_if<T>(object);
+}
+template <class T>
+T& object_cast(Object& object) {
+  return std::get<T>(object);
+}
+template <class T>
+const T& object_cast(const Object& object) {
+  return std::get<T>(object);
+}
+template <class T>
+T object_cast(Object&& object) {
+  return std::get<T>(std::move(object));
+}
+template <class T>
+bool holds(const Object& object) {
+  return std::holds_alternative<T>(object);
+}
 
 constexpr const KindInfo& info(Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
 inline Kind kind_of(const Object& object) { return static_cast<Kind>(object.index()); }

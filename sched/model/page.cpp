@@ -5,11 +5,11 @@ namespace picket::sched {
 Labels selectable_fields(const Object& object) {
   const Metadata& metadata = metadata_of(object);
   Labels fields{{"metadata.name", metadata.name.text}, {"metadata.namespace", metadata.name_space.text}};
-  if (const auto* pod = std::get_if<Pod>(&object)) {
+  if (const auto* pod = object_cast<Pod>(&object)) {
     fields["spec.nodeName"] = pod->spec.node.text;
     fields["status.phase"] = name_of(pod->status.phase);
   }
-  if (const auto* event = std::get_if<Event>(&object)) {
+  if (const auto* event = object_cast<Event>(&object)) {
     fields["involvedObject.apiVersion"] = event->subject.api_version;
     fields["involvedObject.kind"] = event->subject.kind;
     fields["involvedObject.name"] = event->subject.name.text;

@@ -17,7 +17,7 @@ std::string JobOutline::address(const RoleOutline& of, std::int32_t index) const
   return fmt::format("{}.{}", hostname(of, index), of.subdomain);
 }
 
-JobOutline outline_of(const Job& job) {
+JobOutline outline_of(const VolcanoJob& job) {
   JobOutline outline{.uid = job.metadata.uid,
                      .name_space = job.metadata.name_space,
                      .name = job.metadata.name,

@@ -52,7 +52,7 @@ struct JobOutline {
   }
 };
 
-JobOutline outline_of(const Job& job);
+JobOutline outline_of(const VolcanoJob& job);
 
 struct ReplicaId {
   RoleName role;

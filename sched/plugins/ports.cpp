@@ -15,7 +15,7 @@ bool declares(const Role& role, Port port) {
 
 }  // namespace
 
-std::vector<JobPort> wanted_ports(const JobSpec& spec, const Plugins& plugins) {
+std::vector<JobPort> wanted_ports(const VolcanoJobSpec& spec, const Plugins& plugins) {
   std::vector<JobPort> ports;
   for (const Role& role : spec.roles) {
     // A manifest that declares Volcano's default may well have it in a script too.

@@ -20,7 +20,7 @@ inline constexpr Port kFirstChosenPort{21'000};
 inline constexpr std::int32_t kChosenPorts = 8'000;
 
 // `first` is zero in those that are left to be chosen. sshd's is not among them: each pod has its own.
-std::vector<JobPort> wanted_ports(const JobSpec& spec, const Plugins& plugins);
+std::vector<JobPort> wanted_ports(const VolcanoJobSpec& spec, const Plugins& plugins);
 // Zero if there is none.
 Port port_of(const std::vector<JobPort>& ports, std::string_view name, const RoleName& role,
              std::int32_t index = 0);

@@ -104,7 +104,7 @@ std::optional<PendingReason> check_object_count(const Records& records, const Na
                                                 Kind kind) {
   if (!info(kind).namespaced) return std::nullopt;
   for (const Serial serial : records.list(Kind::kResourceQuota, name_space)) {
-    const auto& quota = std::get<ResourceQuota>(records.at(serial));
+    const auto& quota = object_cast<ResourceQuota>(records.at(serial));
     if (!scopes_of(quota.spec).empty()) continue;
     for (const auto& [name, hard] : quota.spec.hard) {
       const Result<QuotaKey> key = parse_quota_key(name);

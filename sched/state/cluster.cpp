@@ -12,7 +12,7 @@ Ref group_ref(const Pod& pod) { return {Kind::kPodGroup, pod.metadata.name_space
 
 std::optional<Seconds> delay_of(const Object* object) {
   if (object == nullptr) return std::nullopt;
-  const Pod* pod = std::get_if<Pod>(object);
+  const Pod* pod = object_cast<Pod>(object);
   // A teardown is timed from its start, in case its node falls silent on the way.
   if (pod != nullptr &&
       (pod->status.task == TaskStatus::kReleasing || pod->status.task == TaskStatus::kUnknown)) {
@@ -91,8 +91,9 @@ void Cluster::index(const Change& change) {
   const Kind kind = kind_of(either);
   if (kind == Kind::kNode || kind == Kind::kQueue || kind == Kind::kResourceQuota)
     accounts_.mark_settings_changed();
-  if (kind == Kind::kJob || kind == Kind::kPodGroup) recounted_.push_back(metadata_of(either).created_in);
-  if (kind == Kind::kPod) jobs.follow(std::get_if<Pod>(before), std::get_if<Pod>(after));
+  if (kind == Kind::kVolcanoJob || kind == Kind::kPodGroup)
+    recounted_.push_back(metadata_of(either).created_in);
+  if (kind == Kind::kPod) jobs.follow(object_cast<Pod>(before), object_cast<Pod>(after));
   if (kind == Kind::kConfigMap || kind == Kind::kSecret) {
     for (const auto& [serial, gang] : gangs_) {
       if (gang.name_space == metadata_of(either).name_space && gang.unplaced() > 0) dirty_.insert(serial);
@@ -101,7 +102,7 @@ void Cluster::index(const Change& change) {
   relist_candidates();
   timetable.note(change);
   if (delay_of(before) != delay_of(after)) set_timer(metadata_of(either).created_in, delay_of(after));
-  if (const Pod* pod = std::get_if<Pod>(&either))
+  if (const Pod* pod = object_cast<Pod>(&either))
     after != nullptr ? time_taints(*pod) : taint_timers_.forget(pod->metadata.created_in);
 }
 
@@ -142,7 +143,7 @@ void Cluster::index(const Queue* before, const Queue* after) {
   }
 }
 
-void Cluster::index(const Job* before, const Job* after) {
+void Cluster::index(const VolcanoJob* before, const VolcanoJob* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   dirty_.insert(serial);
   jobs.follow(before, after, now.boot);

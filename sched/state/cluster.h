@@ -83,7 +83,7 @@ class Cluster {
   void index(const Queue* before, const Queue* after);
   template <class Unindexed>
   void index(const Unindexed* /*before*/, const Unindexed* /*after*/) {}
-  void index(const Job* before, const Job* after);
+  void index(const VolcanoJob* before, const VolcanoJob* after);
   void index(const PodGroup* before, const PodGroup* after);
   void index(const Pod* before, const Pod* after);
   bool is_relabelled(const Pod& before, const Pod& after);

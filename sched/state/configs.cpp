@@ -21,9 +21,9 @@ bool has_key_for(const T& config, const ConfigUse& use) {
 
 Config config_of(const Object& object) {
   const Metadata& metadata = metadata_of(object);
-  if (const auto* secret = std::get_if<Secret>(&object))
+  if (const auto* secret = object_cast<Secret>(&object))
     return {metadata.name_space, metadata.name, true, secret->data};
-  const auto& map = std::get<ConfigMap>(object);
+  const auto& map = object_cast<ConfigMap>(object);
   Config config{.name_space = metadata.name_space, .name = metadata.name, .binary_data = map.binary_data};
   for (const auto& [key, text] : map.data) config.data[key] = Blob(text);
   return config;
@@ -37,8 +37,8 @@ std::optional<NoConfig> missing_config(const Records& records, const NamespaceNa
     if (use.optional) continue;
     const Object* object = records.find(ref_to(name_space, use));
     if (object == nullptr) return NoConfig{name_space, use};
-    const bool has_key = use.secret ? has_key_for(std::get<Secret>(*object), use)
-                                    : has_key_for(std::get<ConfigMap>(*object), use);
+    const bool has_key = use.secret ? has_key_for(object_cast<Secret>(*object), use)
+                                    : has_key_for(object_cast<ConfigMap>(*object), use);
     if (!has_key) return NoConfig{name_space, use, true};
   }
   return std::nullopt;

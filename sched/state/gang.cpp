@@ -58,7 +58,7 @@ void MemberCounts::add(const RoleResults& results, std::int32_t count) {
   begun += successes + failures;
 }
 
-Gang Gang::of(const Job& job, Dimensions& dimensions) {
+Gang Gang::of(const VolcanoJob& job, Dimensions& dimensions) {
   Gang gang{job.metadata.name_space, job.spec.queue, true};
   for (const Role& role : job.spec.roles) {
     const std::size_t position = gang.parts.size();
@@ -71,7 +71,7 @@ Gang Gang::of(const Job& job, Dimensions& dimensions) {
   return gang;
 }
 
-void Gang::follow(const Job& job) {
+void Gang::follow(const VolcanoJob& job) {
   const JobPhase phase = job.status.state.phase;
   halted = !is_active(phase);
   will_resume = phase == JobPhase::kRestarting || is_suspended(phase);
@@ -197,7 +197,7 @@ std::int32_t Gang::unplaced() const {
   return count;
 }
 
-Metadata replica_metadata(const Job& job, const Role& role) {
+Metadata replica_metadata(const VolcanoJob& job, const Role& role) {
   Metadata metadata{.name_space = job.metadata.name_space,
                     .labels = role.pod.metadata.labels,
                     .annotations = role.pod.metadata.annotations};

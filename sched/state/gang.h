@@ -80,10 +80,10 @@ struct Gang {
   bool will_resume = false;   // Or may, at least.
   bool may_requeue = false;   // A Job whose author lets its own failures cost the other members their work.
 
-  static Gang of(const Job& job, Dimensions& dimensions);
+  static Gang of(const VolcanoJob& job, Dimensions& dimensions);
   static Gang alone(const Pod& pod);
   void follow(const PodGroup& group);
-  void follow(const Job& job);
+  void follow(const VolcanoJob& job);
   void follow(const std::map<RoleName, RoleResults>& before, const std::map<RoleName, RoleResults>& after);
   // Counts a pod in for 1, and out for -1.
   void add(const Pod& pod, const std::shared_ptr<const PodRequirements>& requirements, std::int32_t count);
@@ -101,7 +101,7 @@ struct Gang {
 };
 
 // What all pods of a role have in common.
-Metadata replica_metadata(const Job& job, const Role& role);
+Metadata replica_metadata(const VolcanoJob& job, const Role& role);
 RoleName role_of(const Pod& pod);
 // Empty for a pod that names none.
 ObjectName group_named_by(const Pod& pod);

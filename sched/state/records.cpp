@@ -9,7 +9,7 @@ namespace picket::sched {
 namespace {
 
 bool has_name(const Object* object) {
-  const Pod* pod = std::get_if<Pod>(object);
+  const Pod* pod = object_cast<Pod>(object);
   return object != nullptr && (pod == nullptr || !pod->status.tombstone);
 }
 

@@ -26,7 +26,7 @@ class Records {
   [[nodiscard]] const Object* find(const Ref& ref) const;
   [[nodiscard]] const Object* find(const Uid& uid) const;
   [[nodiscard]] const Object& at(Serial serial) const;
-  [[nodiscard]] const Pod& pod(Serial serial) const { return std::get<Pod>(at(serial)); }
+  [[nodiscard]] const Pod& pod(Serial serial) const { return object_cast<Pod>(at(serial)); }
   // In order of namespace and name. An empty namespace stands for all.
   [[nodiscard]] std::vector<Serial> list(Kind kind, const NamespaceName& name_space,
                                          std::size_t most = SIZE_MAX) const;

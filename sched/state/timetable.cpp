@@ -9,27 +9,27 @@ void Timetable::note(const Change& change) {
   const Metadata& metadata = metadata_of(either);
   const Kind kind = kind_of(either);
   if (kind == Kind::kPod || kind == Kind::kNode) return;
-  if (kind == Kind::kCronJob) {
+  if (kind == Kind::kVolcanoCronJob) {
     dirty_.insert(metadata.uid);
     if (change.after) return;
     set_alarm(metadata.uid, std::nullopt, /*refused=*/false);
     runs_.erase({metadata.name_space, metadata.uid});
     return;
   }
-  if (kind == Kind::kJob)
-    note_job(std::get_if<Job>(change.before.get()), std::get_if<Job>(change.after.get()));
-  if (kind != Kind::kJob || !change.after) dirty_.insert(refused_.begin(), refused_.end());
+  if (kind == Kind::kVolcanoJob)
+    note_job(object_cast<VolcanoJob>(change.before.get()), object_cast<VolcanoJob>(change.after.get()));
+  if (kind != Kind::kVolcanoJob || !change.after) dirty_.insert(refused_.begin(), refused_.end());
 }
 
-std::optional<Timetable::Owner> Timetable::owner_of(const Job* job) {
+std::optional<Timetable::Owner> Timetable::owner_of(const VolcanoJob* job) {
   if (job == nullptr) return std::nullopt;
   for (const OwnerReference& owner : job->metadata.owners) {
-    if (owner.kind == name_of(Kind::kCronJob)) return Owner(job->metadata.name_space, owner.uid);
+    if (owner.kind == name_of(Kind::kVolcanoCronJob)) return Owner(job->metadata.name_space, owner.uid);
   }
   return std::nullopt;
 }
 
-void Timetable::note_job(const Job* before, const Job* after) {
+void Timetable::note_job(const VolcanoJob* before, const VolcanoJob* after) {
   const std::optional<Owner> old_owner = owner_of(before);
   if (const auto runs = old_owner ? runs_.find(*old_owner) : runs_.end(); runs != runs_.end()) {
     runs->second.jobs.erase(before->metadata.created_in);
@@ -63,12 +63,12 @@ std::optional<WallTime> Timetable::wake_at() const {
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
 }
 
-Timetable::Runs Timetable::runs_of(const CronJob& cron_job) const {
+Timetable::Runs Timetable::runs_of(const VolcanoCronJob& cron_job) const {
   const auto found = runs_.find({cron_job.metadata.name_space, cron_job.metadata.uid});
   return found == runs_.end() ? Runs() : found->second;
 }
 
-Zone Timetable::zone_of(const CronJob& cron_job) const {
+Zone Timetable::zone_of(const VolcanoCronJob& cron_job) const {
   const ZoneName& name = cron_job.spec.zone;
   if (name.empty() || name.text == "UTC" || name.text == "Etc/UTC")
     return [](WallTime) { return Seconds(0); };

@@ -23,9 +23,9 @@ class Timetable {
   void set_alarm(const Uid& cron_job, std::optional<WallTime> at, bool refused);
 
   [[nodiscard]] std::optional<WallTime> wake_at() const;
-  [[nodiscard]] Runs runs_of(const CronJob& cron_job) const;
+  [[nodiscard]] Runs runs_of(const VolcanoCronJob& cron_job) const;
   // Empty if the zone is unknown.
-  [[nodiscard]] Zone zone_of(const CronJob& cron_job) const;
+  [[nodiscard]] Zone zone_of(const VolcanoCronJob& cron_job) const;
 
   Zones zones;
 
@@ -33,8 +33,8 @@ class Timetable {
   // An owner in another namespace is no owner.
   using Owner = std::pair<NamespaceName, Uid>;
 
-  static std::optional<Owner> owner_of(const Job* job);
-  void note_job(const Job* before, const Job* after);
+  static std::optional<Owner> owner_of(const VolcanoJob* job);
+  void note_job(const VolcanoJob* before, const VolcanoJob* after);
 
   std::map<Owner, Runs> runs_;
   WallTime looked_at_;

@@ -46,7 +46,7 @@ Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at
 Result<> check_name(Kind kind, std::string_view name) {
   if (kind == Kind::kNamespace) return check_dns_label(name);
   // These names become the values of labels.
-  const bool in_labels = kind == Kind::kNode || kind == Kind::kJob || kind == Kind::kQueue;
+  const bool in_labels = kind == Kind::kNode || kind == Kind::kVolcanoJob || kind == Kind::kQueue;
   return check_dns_name(name, in_labels ? kLabelLengthMax : kNameLengthMax);
 }
 

@@ -5,11 +5,11 @@
 // Each fills in the defaults of one kind, and checks all of it but its metadata.
 namespace picket::sched {
 
-Verdict<> normalize_kind(CronJob& cron_job);
+Verdict<> normalize_kind(VolcanoCronJob& cron_job);
 Verdict<> normalize_kind(Namespace& name_space);
 Verdict<> normalize_kind(Node& node);
 Verdict<> normalize_kind(Pod& pod);
-Verdict<> normalize_kind(Job& job);
+Verdict<> normalize_kind(VolcanoJob& job);
 Verdict<> normalize_kind(PodGroup& group);
 Verdict<> normalize_kind(Queue& queue);
 Verdict<> normalize_kind(ResourceQuota& quota);
@@ -23,7 +23,7 @@ Verdict<> normalize_kind(auto& /*object*/) { return {}; }
 // Ports, affinity, spreading and tolerations; and the annotation that asks to be packed or spread.
 Verdict<> check_placement(const PodSpec& spec, const Field& at);
 Verdict<> check_placement(const Labels& annotations, const Field& at);
-Verdict<> check_plugins(const Job& job);
+Verdict<> check_plugins(const VolcanoJob& job);
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
 // Volumes, host names, groups and the sources of variables.
 Verdict<> normalize_sources(PodSpec& spec, const Field& at);

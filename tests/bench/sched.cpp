@@ -40,7 +40,7 @@ ResourceList amounts(std::int64_t cpus, std::int64_t gibibytes, std::int64_t gpu
   return list;
 }
 
-Job job_of(int number, std::int32_t replicas, const ResourceList& each) {
+VolcanoJob job_of(int number, std::int32_t replicas, const ResourceList& each) {
   const Container main{.name = ContainerName("main"), .command = {"work"}, .resources = {each, each}};
   const PodSpec spec{.containers = {main}, .restart_policy = RestartPolicy::kNever};
   return {{ObjectName(fmt::format("job-{}", number))}, {{{RoleName("w"), replicas, {}, {.spec = spec}}}}};
@@ -62,7 +62,7 @@ class Rig {
   void obey(std::vector<Change> changes) {
     for (; !changes.empty(); changes = scheduler.step(now)) {
       for (const Change& change : changes) {
-        const Pod* pod = std::get_if<Pod>(change.after.get());
+        const Pod* pod = object_cast<Pod>(change.after.get());
         if (pod == nullptr) continue;
         if (pod->status.task == TaskStatus::kReleasing) report(*pod, Stage::kGone);
         if (pod->status.task == TaskStatus::kBound)
@@ -83,7 +83,7 @@ class Rig {
       const Ref ref = ref_of(*started_.back());
       started_.pop_back();
       const Verdict<Object> pod = scheduler.get(ref);
-      if (pod && std::get<Pod>(*pod).status.task == TaskStatus::kRunning) return std::get<Pod>(*pod);
+      if (pod && object_cast<Pod>(*pod).status.task == TaskStatus::kRunning) return object_cast<Pod>(*pod);
     }
   }
 
@@ -116,11 +116,11 @@ void place_pods(benchmark::State& state) {
 
 enum class Backlog : std::uint8_t { kAlike, kMixed, kManyTeams };
 
-Job mixed_job(Rig& rig, int number) {
+VolcanoJob mixed_job(Rig& rig, int number) {
   const int cpus = rig.one_of({1, 2, 4, 8, 16});
   const std::int32_t replicas = rig.one_of({1, 1, 1, 2, 4, 8, 16, 32});
   const int gibibytes = cpus * rig.one_of({2, 4});
-  Job job = job_of(number, replicas, amounts(cpus, gibibytes, rig.one_of({0, 0, 0, 1})));
+  VolcanoJob job = job_of(number, replicas, amounts(cpus, gibibytes, rig.one_of({0, 0, 0, 1})));
   if (rig.below(2) == 0) job.spec.roles.front().pod.spec.run_limit = Seconds(rig.one_of({600, 3'600}));
   return job;
 }
@@ -144,7 +144,7 @@ void fill_with_waiting_jobs(Rig& rig, Backlog backlog) {
   for (int made = 0, lacking = kJobsWaiting; lacking > 0;) {
     for (int i = 0; i < lacking; ++i) {
       ++made;
-      Job job =
+      VolcanoJob job =
           backlog == Backlog::kAlike ? job_of(made, kGangSize, amounts(4, 16, 0)) : mixed_job(rig, made);
       const std::size_t team = rig.below(teams);
       job.metadata.name_space = NamespaceName(team_name(team));

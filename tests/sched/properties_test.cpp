@@ -25,7 +25,7 @@ class Playthrough {
   bool for_pods(const char* form, bool (*test)(const Pod&)) {
     std::set<std::string> commands;
     for (const auto& [uid, object] : scenario.stored()) {
-      const Pod* pod = std::get_if<Pod>(&object);
+      const Pod* pod = object_cast<Pod>(&object);
       if (pod != nullptr && test(*pod)) commands.insert(fmt::format(fmt::runtime(form), pod->metadata.name));
     }
     if (!commands.empty()) run(join({commands.begin(), commands.end()}, "; "));
@@ -56,7 +56,7 @@ class Playthrough {
     return pod.status.task == TaskStatus::kUnknown && is_gated(pod);
   }
   static bool can_start(const Object& object) {
-    const Pod* pod = std::get_if<Pod>(&object);
+    const Pod* pod = object_cast<Pod>(&object);
     return pod != nullptr && pod->status.task == TaskStatus::kBound &&
            (!is_gated(*pod) || is_held_back(*pod));
   }
@@ -74,11 +74,11 @@ void check_reasons(const Scheduler& scheduler) {
 }
 
 // Whether a new job like this one would start, on a cluster that has no other work.
-bool fits_alone(const Playthrough& play, const Job& job, std::int32_t minimum) {
+bool fits_alone(const Playthrough& play, const VolcanoJob& job, std::int32_t minimum) {
   std::vector<Object> setting = objects_in(play.scenario.stored());
   std::erase_if(setting, [](const Object& each) { return can_be_gang(kind_of(each)); });
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
-  Job again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
+  VolcanoJob again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
   const DryRunResult forecast = empty.dry_run({again});
   return !forecast.gangs.empty() && forecast.gangs.front().state == GangState::kStarting;
@@ -91,8 +91,8 @@ void check_all_that_fits_runs(Playthrough& play) {
   for (int round = 0; play.for_pods("exit {} 0", runs) || play.for_pods("delete pod {}", idles); ++round) {
     ASSERT_TRUE(play.comes_to_rest() && round < kRoundsMax) << "the work never ends";
   }
-  for (const Object& object : play.scenario.scheduler().list(Kind::kJob, {}, {})) {
-    const Job& job = std::get<Job>(object);
+  for (const Object& object : play.scenario.scheduler().list(Kind::kVolcanoJob, {}, {})) {
+    const VolcanoJob& job = object_cast<VolcanoJob>(object);
     if (is_finished(job.status.state.phase) || job.spec.suspend) continue;
     std::int32_t replicas = 0;
     for (const Role& role : job.spec.roles) replicas += role.replicas;
@@ -150,7 +150,7 @@ bool check_large_job_runs(std::uint32_t number) {
   const std::string& other_queue = queues[number / 6 % 2];
   const std::string rival = other_queue + (other_queue != own_queue && number >= 12 ? " class=high" : "");
   const std::string large = move.large_job("large", own_queue);
-  Job job = std::get<Job>(manifest_of(large));
+  VolcanoJob job = object_cast<VolcanoJob>(manifest_of(large));
   job.metadata.name_space = NamespaceName(under_quota ? "default" : "lab");
   const bool fits = fits_alone(play, job, job.spec.min_available);
 
@@ -159,7 +159,7 @@ bool check_large_job_runs(std::uint32_t number) {
   for (int tick = 0, made = 0; tick < kTicksMax; ++tick) {
     Lines commands = {"advance 5 s"};
     for (const auto& [uid, object] : play.scenario.stored()) {
-      const Pod* pod = std::get_if<Pod>(&object);
+      const Pod* pod = object_cast<Pod>(&object);
       if (pod == nullptr || is_unplaced(*pod)) continue;
       const std::string& name = pod->metadata.name.text;
       if (is_deleted(*pod) && !is_gone(*pod)) commands.push_back("gone " + name);

@@ -26,7 +26,7 @@ constexpr std::string_view kNote = R"(
 constexpr std::string_view kPod = R"(
 {apiVersion: v1, kind: Pod, metadata: {generateName: pod<>-, namespace: team, labels: {write: "<>"}}, spec: <>})";
 
-constexpr std::string_view kJob = R"(
+constexpr std::string_view kVolcanoJob = R"(
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {generateName: job<>-, namespace: <>, labels: {write: "<>"}, annotations: {<>}}
@@ -161,15 +161,15 @@ void Callers::submit_job(Machine& machine, Write number) {
   const char* option = scene_.pick(kOptions);
   const char* annotation = scene_.sabotaged(Sabotage::kUnaskedRequeue) ? "picket/requeue: true" : "";
   write(machine, number, fmt::format("a job of {} to {}", minimum, replicas),
-        create_from(
-            filled(kJob, number, name_space, number, annotation, minimum, option, replicas, pod_spec())));
+        create_from(filled(kVolcanoJob, number, name_space, number, annotation, minimum, option, replicas,
+                           pod_spec())));
 }
 
 void Callers::delete_something(Machine& machine) {
   std::vector<const sched::Object*> choices;
   for (const auto& [uid, object] : history_.objects()) {
-    const auto* pod = std::get_if<sched::Pod>(&object);
-    const auto* job = std::get_if<sched::Job>(&object);
+    const auto* pod = object_cast<sched::Pod>(&object);
+    const auto* job = object_cast<sched::VolcanoJob>(&object);
     if ((pod != nullptr && !is_gone(*pod)) || (job != nullptr && !is_finished(job->status.state.phase)))
       choices.push_back(&object);
   }

@@ -35,7 +35,7 @@ std::vector<Write> writes_in(const sched::Object& object) {
   };
   const sched::Labels& labels = sched::metadata_of(object).labels;
   if (labels.contains(kWriteLabel)) add(labels.at(kWriteLabel));
-  if (const auto* map = std::get_if<sched::ConfigMap>(&object)) {
+  if (const auto* map = object_cast<sched::ConfigMap>(&object)) {
     for (const auto& [key, value] : map->data) add(key);
   }
   return writes;
@@ -105,8 +105,8 @@ void History::apply(const store::pb::Batch& batch) {
     if (!erased) continue;
     const sched::Object& object = erased.mapped();
     scene_.note("   #{} {} {} is erased", index_, key.kind(), sched::metadata_of(object).name);
-    if (const auto* pod = std::get_if<sched::Pod>(&object)) end_placement(*pod);
-    if (const auto* node = std::get_if<sched::Node>(&object)) follow_removal(*node);
+    if (const auto* pod = object_cast<sched::Pod>(&object)) end_placement(*pod);
+    if (const auto* node = object_cast<sched::Node>(&object)) follow_removal(*node);
   }
   std::vector<store::Record> puts;
   for (const store::pb::Record& put : batch.puts()) {
@@ -119,8 +119,8 @@ void History::apply(const store::pb::Batch& batch) {
     if (member.address) addressed_.insert(id);
   }
   // A Job comes before its pods.
-  std::ranges::stable_partition(
-      changed.objects, [](const sched::Object& each) { return std::holds_alternative<sched::Job>(each); });
+  std::ranges::stable_partition(changed.objects,
+                                [](const sched::Object& each) { return holds<sched::VolcanoJob>(each); });
   for (sched::Object& object : changed.objects) {
     const auto [place, is_new] = objects_.try_emplace(sched::metadata_of(object).uid);
     follow(object, is_new ? nullptr : &place->second);
@@ -131,20 +131,20 @@ void History::apply(const store::pb::Batch& batch) {
 
 void History::follow(const sched::Object& object, const sched::Object* before) {
   follow_writes(object, before);
-  if (const auto* pod = std::get_if<sched::Pod>(&object)) {
-    follow_pod(*pod, std::get_if<sched::Pod>(before));
-  } else if (const auto* job = std::get_if<sched::Job>(&object)) {
+  if (const auto* pod = object_cast<sched::Pod>(&object)) {
+    follow_pod(*pod, object_cast<sched::Pod>(before));
+  } else if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
     JobRuns& runs = jobs_[job->metadata.created_in];
     runs.minimum = job->spec.min_available;
     runs.restarts = !job->spec.policies.empty();
     const sched::Role& role = job->spec.roles.front();
     runs.runs_once = !runs.restarts && role.pod.spec.tolerations.empty() && role.replicas == runs.minimum;
     const sched::JobPhase phase = job->status.state.phase;
-    if (before != nullptr && std::get<sched::Job>(*before).status.state.phase == phase) return;
+    if (before != nullptr && object_cast<sched::VolcanoJob>(*before).status.state.phase == phase) return;
     scene_.note("   #{} Job {} is {}", index_, job->metadata.name, name_of(phase));
     if (phase == sched::JobPhase::kCompleted) scene_.saw(Sight::kCompletedJob);
     if (job->status.state.reason == sched::kNodeLost) scene_.saw(Sight::kNodeLost);
-  } else if (const auto* node = std::get_if<sched::Node>(&object)) {
+  } else if (const auto* node = object_cast<sched::Node>(&object)) {
     scene_.note("   #{} Node {} is {}", index_, node->metadata.name,
                 is_ready(*node) ? "ready" : (is_silent(*node) ? "silent" : "away"));
   }
@@ -161,8 +161,8 @@ void History::follow_removal(const sched::Node& node) {
 }
 
 void History::follow_writes(const sched::Object& object, const sched::Object* before) {
-  const auto* map = std::get_if<sched::ConfigMap>(&object);
-  if (map != nullptr && before != nullptr && map->data != std::get<sched::ConfigMap>(*before).data) {
+  const auto* map = object_cast<sched::ConfigMap>(&object);
+  if (map != nullptr && before != nullptr && map->data != object_cast<sched::ConfigMap>(*before).data) {
     const Write last(std::stoul(map->data.at("last")));
     scene_.require(!took_effect(last), Rule::kWritesOnce, "write {} patched the register again", last);
   }
@@ -233,9 +233,9 @@ void History::check_amounts() {
   std::int64_t charged = 0;
   std::map<std::string, std::int64_t> idle;
   for (const auto& [uid, object] : objects_) {
-    if (const auto* node = std::get_if<sched::Node>(&object))
+    if (const auto* node = object_cast<sched::Node>(&object))
       idle[node->metadata.name.text] += node->status.allocatable.at(sched::ResourceName("cpu")).units();
-    const auto* pod = std::get_if<sched::Pod>(&object);
+    const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) continue;
     if (is_one_of(*pod, {kBound, kRunning, kReleasing, kReleasingFailed, kUnknown}))
       --idle[pod->spec.node.text];

@@ -148,12 +148,12 @@ std::optional<std::string> Mesh::unrest() {
 std::optional<std::string> Mesh::unfinished_work() const {
   for (const auto& [uid, object] : history.objects()) {
     const sched::ObjectName& name = metadata_of(object).name;
-    if (const auto* pod = std::get_if<sched::Pod>(&object); pod != nullptr && !is_gone(*pod))
+    if (const auto* pod = object_cast<sched::Pod>(&object); pod != nullptr && !is_gone(*pod))
       return fmt::format("pod {} is {}", name, name_of(pod->status.task));
-    if (const auto* job = std::get_if<sched::Job>(&object);
+    if (const auto* job = object_cast<sched::VolcanoJob>(&object);
         job != nullptr && !is_finished(job->status.state.phase))
       return fmt::format("job {} is {}", name, name_of(job->status.state.phase));
-    if (const auto* node = std::get_if<sched::Node>(&object); node != nullptr && !is_ready(*node))
+    if (const auto* node = object_cast<sched::Node>(&object); node != nullptr && !is_ready(*node))
       return fmt::format("node {} is not ready", name);
   }
   return std::nullopt;

@@ -30,18 +30,18 @@ class Redactor {
 
   void cover(sched::Object& object) const {
     sched::redact_for(caller_.tenant.user, object);
-    if (auto* pod = std::get_if<sched::Pod>(&object)) {
+    if (auto* pod = object_cast<sched::Pod>(&object)) {
       cover(pod->status.message);
       cover(pod->status.rerun_cause);
       cover(pod->status.conditions);
     }
-    if (auto* job = std::get_if<sched::Job>(&object)) {
+    if (auto* job = object_cast<sched::VolcanoJob>(&object)) {
       cover(job->status.state.message);
       cover(job->status.reruns);
     }
-    if (auto* group = std::get_if<sched::PodGroup>(&object)) cover(group->status.conditions);
-    if (auto* cron_job = std::get_if<sched::CronJob>(&object)) cover(cron_job->status.message);
-    if (auto* event = std::get_if<sched::Event>(&object)) cover(event->message);
+    if (auto* group = object_cast<sched::PodGroup>(&object)) cover(group->status.conditions);
+    if (auto* cron_job = object_cast<sched::VolcanoCronJob>(&object)) cover(cron_job->status.message);
+    if (auto* event = object_cast<sched::Event>(&object)) cover(event->message);
   }
 
   void cover(sched::Condition& condition) const { cover(condition.message); }

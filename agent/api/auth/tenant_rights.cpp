@@ -11,8 +11,8 @@ namespace {
 using sched::Kind;
 
 // A kind that is in neither list is for admins alone.
-constexpr std::array kTenantsWrite = {Kind::kPod,      Kind::kJob,       Kind::kCronJob,
-                                      Kind::kPodGroup, Kind::kConfigMap, Kind::kSecret};
+constexpr std::array kTenantsWrite = {Kind::kPod,      Kind::kVolcanoJob, Kind::kVolcanoCronJob,
+                                      Kind::kPodGroup, Kind::kConfigMap,  Kind::kSecret};
 constexpr std::array kTenantsOnlyRead = {Kind::kNamespace,    Kind::kResourceQuota, Kind::kLimitRange,
                                          Kind::kEvent,        Kind::kNode,          Kind::kQueue,
                                          Kind::kPriorityClass};

@@ -70,7 +70,7 @@ sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string
 sched::Verdict<ExecOptions> aim_at(Reply reply, const Permissions& caller, ExecOptions options,
                                    const sched::Verdict<std::string>& handshake) {
   if (reply.refusal) return fail(std::move(*reply.refusal));
-  const auto& pod = std::get<sched::Pod>(reply.objects.at(0));
+  const auto& pod = object_cast<sched::Pod>(reply.objects.at(0));
   PICKET_TRY(check_may_enter(caller, pod));
   options.command.container = PICKET_TRY(running_container(pod, options.command.container));
   options.handshake = PICKET_TRY(handshake);

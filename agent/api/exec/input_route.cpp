@@ -57,7 +57,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
   }
 
   sched::Verdict<std::vector<Exec>> offers_for(std::span<const sched::Object> objects) {
-    const auto& job = std::get<sched::Job>(objects.front());
+    const auto& job = object_cast<sched::VolcanoJob>(objects.front());
     if (!uid_.empty() && job.metadata.uid != uid_)
       return sched::refuse(sched::Reason::kNotFound, fmt::format("job \"{}\" was deleted", job_.name));
     uid_ = job.metadata.uid;
@@ -73,7 +73,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
     unfinished_ =
         !sched::is_finished(job.status.state.phase) && job.status.state.phase != sched::JobPhase::kRunning;
     for (const sched::Object& object : objects.subspan(1)) {
-      const auto& pod = std::get<sched::Pod>(object);
+      const auto& pod = object_cast<sched::Pod>(object);
       PICKET_TRY(check_may_enter(caller_, pod));
       if (sched::is_finished(job.status.state.phase) || sched::is_gone(pod) || sched::is_deleted(pod))
         continue;

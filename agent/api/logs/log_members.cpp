@@ -2,17 +2,17 @@
 
 namespace picket::agent {
 
-std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sched::Object> pods,
+std::set<sched::Uid> left_out_of_log(const sched::VolcanoJob& job, std::span<const sched::Object> pods,
                                      bool previous) {
   const auto has_successor = [&](std::size_t at, std::size_t steps) {
     if (at + steps >= pods.size()) return false;
-    const std::optional<sched::Replica>& own = std::get<sched::Pod>(pods[at]).status.replica;
-    const std::optional<sched::Replica>& later = std::get<sched::Pod>(pods[at + steps]).status.replica;
+    const std::optional<sched::Replica>& own = object_cast<sched::Pod>(pods[at]).status.replica;
+    const std::optional<sched::Replica>& later = object_cast<sched::Pod>(pods[at + steps]).status.replica;
     return own && later && own->role == later->role && own->index == later->index;
   };
   std::set<sched::Uid> left_out;
   for (std::size_t i = 0; i < pods.size(); ++i) {
-    const auto& pod = std::get<sched::Pod>(pods[i]);
+    const auto& pod = object_cast<sched::Pod>(pods[i]);
     // While a replica waits for its next pod, its latest is the previous one too.
     const bool is_previous = has_successor(i, 1)
                                  ? !has_successor(i, 2)
@@ -23,12 +23,12 @@ std::set<sched::Uid> left_out_of_log(const sched::Job& job, std::span<const sche
   return left_out;
 }
 
-std::vector<std::string> missing_from_log(const sched::Job& job, std::span<const sched::Object> pods) {
+std::vector<std::string> missing_from_log(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
   std::vector<std::string> sentences;
   for (const auto& [role, results] : job.status.results) {
     sched::RoleResults missing = results;
     for (const sched::Object& object : pods) {
-      const auto& pod = std::get<sched::Pod>(object);
+      const auto& pod = object_cast<sched::Pod>(object);
       if (!pod.status.replica || pod.status.replica->role != role || sched::is_retained(pod)) continue;
       missing.succeeded.erase(pod.status.replica->index);
       missing.failed.erase(pod.status.replica->index);

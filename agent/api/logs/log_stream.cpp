@@ -121,7 +121,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
-  [[nodiscard]] bool framed() const { return options_.ref.kind == sched::Kind::kJob; }
+  [[nodiscard]] bool framed() const { return options_.ref.kind == sched::Kind::kVolcanoJob; }
 
   void on_objects(const Reply& reply) {
     if (stopped()) return;
@@ -160,12 +160,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
     seen_ = reply.revision;
     tell_of_reruns(objects.front());
-    for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(std::get<sched::Pod>(pod));
+    for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(object_cast<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
-      take_job(std::get<sched::Job>(objects.front()), objects.subspan(1));
+      take_job(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1));
     } else {
-      const auto& pod = std::get<sched::Pod>(objects.front());
+      const auto& pod = object_cast<sched::Pod>(objects.front());
       has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
     }
     return {};
@@ -173,19 +173,21 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   // A pod's log is plain text, so its reruns go into the head of the answer.
   void tell_of_reruns(const sched::Object& object) {
-    if (const auto* job = std::get_if<sched::Job>(&object)) {
+    if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
       for (std::string& rerun : sched::reruns_of(job->status))
         notice({FrameType::kNotice, kNoSource, std::move(rerun)});
     } else if (uid_.empty()) {
-      std::ranges::move(sched::reruns_of(std::get<sched::Pod>(object).status), std::back_inserter(warnings_));
+      std::ranges::move(sched::reruns_of(object_cast<sched::Pod>(object).status),
+                        std::back_inserter(warnings_));
     }
   }
 
   sched::Verdict<> choose_members(std::span<const sched::Object> objects) {
-    left_out_ = left_out_of_log(std::get<sched::Job>(objects.front()), objects.subspan(1), options_.previous);
+    left_out_ = left_out_of_log(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1),
+                                options_.previous);
     if (!options_.previous && options_.tail_lines != 0U) {
       for (std::string& sentence :
-           missing_from_log(std::get<sched::Job>(objects.front()), objects.subspan(1)))
+           missing_from_log(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1)))
         notice({FrameType::kLost, kNoSource, std::move(sentence)});
     }
     if (!options_.previous || left_out_.size() < objects.size() - 1) return {};
@@ -198,11 +200,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     const auto add = [&](const sched::PodSpec& spec) {
       for (const sched::ContainerName& name : container_names(spec)) containers.push_back(name.text);
     };
-    const auto* pod = std::get_if<sched::Pod>(&object);
+    const auto* pod = object_cast<sched::Pod>(&object);
     if (pod != nullptr) {
       add(pod->spec);
     } else {
-      for (const sched::Role& role : std::get<sched::Job>(object).spec.roles) add(role.pod.spec);
+      for (const sched::Role& role : object_cast<sched::VolcanoJob>(object).spec.roles) add(role.pod.spec);
     }
     const auto bad = [&](std::string_view why) {
       return sched::refuse(Reason::kBadRequest,
@@ -263,7 +265,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
   }
 
-  void take_job(const sched::Job& job, std::span<const sched::Object> pods) {
+  void take_job(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
     const sched::JobState& state = job.status.state;
     const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
     if (std::exchange(waiting_, why) != why) send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());

@@ -80,7 +80,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   std::vector<LogFrame> notices;
   bool others_run = false;
   for (const sched::Object& object : pods) {
-    const auto& pod = std::get<sched::Pod>(object);
+    const auto& pod = object_cast<sched::Pod>(object);
     if (was_stopped(pod)) continue;
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
@@ -95,7 +95,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   return notices;
 }
 
-std::string turn_taken_by(const sched::Job& job) {
+std::string turn_taken_by(const sched::VolcanoJob& job) {
   using enum sched::JobPhase;
   const sched::JobState& state = job.status.state;
   if (state.phase == kRestarting) return "the job restarts: " + state.message;
@@ -110,11 +110,11 @@ std::string turn_taken_by(const sched::Job& job) {
   return fmt::format("the job is {}: {}", name_of(state.phase), state.message);
 }
 
-int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods) {
+int exit_status_of(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
   if (job.status.state.phase == sched::JobPhase::kCompleted) return 0;
   int highest = 1;
   for (const sched::Object& object : pods) {
-    const auto& pod = std::get<sched::Pod>(object);
+    const auto& pod = object_cast<sched::Pod>(object);
     if (was_stopped(pod)) continue;
     for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);

@@ -24,9 +24,9 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod);
 std::vector<LogFrame> early_failures(std::span<const sched::Object> pods);
 
 // That it restarts, is suspended or was cut short, and why. Empty for a job that takes its plain course.
-std::string turn_taken_by(const sched::Job& job);
+std::string turn_taken_by(const sched::VolcanoJob& job);
 // For a job that is over.
-int exit_status_of(const sched::Job& job, std::span<const sched::Object> pods);
+int exit_status_of(const sched::VolcanoJob& job, std::span<const sched::Object> pods);
 
 // "Traced: pid 71 (train), state Z, held by pid 60 (gdb)"
 std::string culprit_of(const sched::Teardown& teardown);

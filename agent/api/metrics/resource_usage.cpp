@@ -13,7 +13,7 @@ constexpr Duration kSurveyPatience{2'500};
 
 // Empty for a pod that has no processes to measure.
 sched::NodeName node_to_ask_about(const sched::Object& object) {
-  const auto* pod = std::get_if<sched::Pod>(&object);
+  const auto* pod = object_cast<sched::Pod>(&object);
   if (pod == nullptr) return sched::NodeName(sched::metadata_of(object).name.text);
   return sched::has_started(*pod) && !sched::is_gone(*pod) ? pod->spec.node : sched::NodeName();
 }
@@ -49,7 +49,7 @@ class Survey : public std::enable_shared_from_this<Survey> {
     const auto found = heard_.find(node_to_ask_about(object));
     if (found == heard_.end()) return std::nullopt;
     const NodeUsage& node = found->second;
-    const auto* pod = std::get_if<sched::Pod>(&object);
+    const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) return Measured{&object, node.at, node.window, node.amounts};
     const auto task = std::ranges::find(node.tasks, sched::TaskId{pod->metadata.uid, pod->status.attempt},
                                         &TaskUsage::task);

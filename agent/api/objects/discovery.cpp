@@ -32,7 +32,7 @@ std::string word_array(std::string_view words) {
 ApiResource resource_of(const sched::KindInfo& kind) {
   using enum sched::Kind;
   const std::string singular = lower(name_of(kind.kind));
-  const bool in_all = kind.kind == kPod || kind.kind == kJob || kind.kind == kCronJob;
+  const bool in_all = kind.kind == kPod || kind.kind == kVolcanoJob || kind.kind == kVolcanoCronJob;
   return {kind.api_version,
           std::string(kind.plural),
           name_of(kind.kind),
@@ -48,7 +48,7 @@ std::vector<ApiResource> api_resources() {
       {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
       {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
       {"v1", "pods/log", "Pod", true, "get"},
-      {sched::info(sched::Kind::kJob).api_version, "jobs/log", "Job", true, "get"},
+      {sched::info(sched::Kind::kVolcanoJob).api_version, "jobs/log", "Job", true, "get"},
       {kMetrics, "nodes", "NodeMetrics", false, "get,list"},
       {kMetrics, "pods", "PodMetrics", true, "get,list"},
   };

@@ -82,8 +82,8 @@ Cells cells(const sched::Pod& pod) {
        kIfAny}};
 }
 
-Cells cells(const sched::Job& job) {
-  const sched::JobStatus& status = job.status;
+Cells cells(const sched::VolcanoJob& job) {
+  const sched::VolcanoJobStatus& status = job.status;
   const std::string why = status.state.phase == sched::JobPhase::kCompleted ? "" : status.state.message;
   return {{"STATUS", job.metadata.deletion_deadline ? "Terminating" : word(status.state.phase)},
           {"MINAVAILABLE", std::to_string(std::max(job.spec.min_available, status.min_available))},
@@ -153,7 +153,7 @@ Cells cells(const sched::Node& node) {
           {"ALLOCATABLE", amounts_text(node.status.allocatable), kWide}};
 }
 
-Cells cells(const sched::CronJob& cron_job, WallTime now) {
+Cells cells(const sched::VolcanoCronJob& cron_job, WallTime now) {
   const sched::CronJobStatus& status = cron_job.status;
   return {{"SCHEDULE", cron_job.spec.schedule},
           {"TIMEZONE", cron_job.spec.zone.empty() ? "UTC" : cron_job.spec.zone.text},

@@ -102,7 +102,7 @@ class Drain {
     if (answer.refusal) return fail(describe(*answer.refusal));
     std::vector<Pod> pods;
     for (sched::Object& object : PICKET_TRY(read_objects_body(answer.body))) {
-      Pod& pod = std::get<Pod>(object);
+      Pod& pod = object_cast<Pod>(object);
       if (!sched::is_unplaced(pod) && !sched::is_gone(pod)) pods.push_back(std::move(pod));
     }
     return pods;

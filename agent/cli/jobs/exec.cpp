@@ -24,11 +24,11 @@ struct ExecFlags {
 // For a job, the first of its pods that runs.
 Result<sched::Pod> pod_to_enter(Client& client, const sched::Ref& ref) {
   std::vector<sched::Object> found = PICKET_TRY(client.get_objects(path_of(ref)));
-  if (ref.kind == sched::Kind::kPod) return std::get<sched::Pod>(std::move(found.at(0)));
+  if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
   found = PICKET_TRY(client.get_objects(
       path_of({sched::Kind::kPod, ref.name_space}, fmt::format("{}={}", sched::kJobNameLabel, ref.name))));
   for (sched::Object& object : found) {
-    if (auto& pod = std::get<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
+    if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
       return std::move(pod);
   }
   return fail(fmt::format("job \"{}\" has no pod that is running", ref.name));
@@ -52,7 +52,7 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
   const Result<std::vector<sched::Ref>> refs = parse_targets({flags.what}, name_space);
   if (!refs) usage_error(refs.error().message);
   const sched::Ref& ref = refs->at(0);
-  if (ref.name.empty() || (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kJob))
+  if (ref.name.empty() || (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kVolcanoJob))
     usage_error("name one pod or job");
 
   const sched::Pod pod = PICKET_TRY(pod_to_enter(client, ref));

@@ -48,11 +48,11 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
     const auto targets = parse_targets({what}, name_space);
     if (!targets) usage_error(targets.error().message);
     const sched::Ref& ref = targets->front();
-    if (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kJob)
+    if (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kVolcanoJob)
       usage_error("only pods and jobs have logs");
     return ref;
   }
-  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kJob}) {
+  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kVolcanoJob}) {
     sched::Ref ref{kind, name_space, sched::ObjectName(what)};
     if (!PICKET_TRY(client.call("GET", path_of(ref))).is(sched::Reason::kNotFound)) return ref;
   }
@@ -76,7 +76,7 @@ struct LabelledLog {
 std::vector<LabelledLog> logs_of(const std::vector<sched::Object>& pods, const LogsFlags& flags) {
   std::vector<LabelledLog> logs;
   for (const sched::Object& object : pods) {
-    const sched::Pod& pod = std::get<sched::Pod>(object);
+    const sched::Pod& pod = object_cast<sched::Pod>(object);
     for (const sched::ContainerName& name : container_names(pod.spec)) {
       const bool is_main = std::ranges::count(pod.spec.containers, name, &sched::Container::name) > 0;
       if (flags.container.empty() ? is_main || flags.all_containers : name == flags.container)
@@ -130,7 +130,7 @@ Result<int> logs_command(Client& client, const LogsFlags& flags, const sched::Na
   if (flags.what.empty() == flags.selector.empty()) usage_error("name one pod or job, or give --selector");
   const sched::Ref ref = flags.what.empty() ? sched::Ref{sched::Kind::kPod, name_space}
                                             : PICKET_TRY(find_logged(client, flags.what, name_space));
-  if (ref.kind == sched::Kind::kJob)
+  if (ref.kind == sched::Kind::kVolcanoJob)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kLabelled);
   if (!ref.name.empty() && !flags.all_containers && !flags.prefix)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kExact);

@@ -118,7 +118,7 @@ std::string escape_dollars(std::string_view text) {
   return escaped;
 }
 
-Result<sched::Job> job_for(const RunFlags& flags) {
+Result<sched::VolcanoJob> job_for(const RunFlags& flags) {
   sched::Container container{.name = sched::ContainerName("main"),
                              .image = flags.image,
                              .command = flags.command,
@@ -148,7 +148,7 @@ Result<sched::Job> job_for(const RunFlags& flags) {
   if (!flags.node.empty()) pod.node_selector[sched::kHostnameLabel] = flags.node.text;
   if (flags.run_limit) pod.run_limit = std::chrono::ceil<sched::Seconds>(*flags.run_limit);
 
-  sched::Job job;
+  sched::VolcanoJob job;
   job.metadata.name = flags.name;
   if (flags.name.empty()) job.metadata.generate_name = "run-";
   if (flags.requeue) job.metadata.annotations[sched::kRequeueAnnotation] = "true";
@@ -159,15 +159,15 @@ Result<sched::Job> job_for(const RunFlags& flags) {
 }
 
 Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
-  const sched::Job job = PICKET_TRY(job_for(flags));
+  const sched::VolcanoJob job = PICKET_TRY(job_for(flags));
   const std::string body = object_body(job);
   // JSON carries only UTF-8, and a command must never run with other bytes than it was given.
   const auto sent = PICKET_TRY(read_objects_body(body));
-  if (std::get<sched::Job>(sent.at(0)).spec != job.spec) {
+  if (object_cast<sched::VolcanoJob>(sent.at(0)).spec != job.spec) {
     return fail("the command, its --env and its directory must be UTF-8 text");
   }
   const std::string created = PICKET_TRY(
-      client.call_checked("POST", path_of({sched::Kind::kJob, or_default(flags.name_space)}), body));
+      client.call_checked("POST", path_of({sched::Kind::kVolcanoJob, or_default(flags.name_space)}), body));
   return sched::metadata_of(PICKET_TRY(read_objects_body(created)).at(0));
 }
 
@@ -187,7 +187,7 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
     return kExitDone;
   }
 
-  const std::string path = path_of({sched::Kind::kJob, job.name_space, job.name});
+  const std::string path = path_of({sched::Kind::kVolcanoJob, job.name_space, job.name});
   InputRelay input;
   if (flags.passes_input) {
     const auto give_up = [&](Client& own, const Error& error) {

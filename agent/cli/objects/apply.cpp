@@ -38,8 +38,9 @@ std::optional<std::string> maker_of(const Manifest& manifest) {
   const sched::Object& object = manifest.object;
   const sched::Kind kind = sched::kind_of(object);
   if (kind == sched::Kind::kEvent) return "picket";
-  if (kind != sched::Kind::kPod && kind != sched::Kind::kJob) return std::nullopt;
-  const sched::Kind maker = kind == sched::Kind::kPod ? sched::Kind::kJob : sched::Kind::kCronJob;
+  if (kind != sched::Kind::kPod && kind != sched::Kind::kVolcanoJob) return std::nullopt;
+  const sched::Kind maker =
+      kind == sched::Kind::kPod ? sched::Kind::kVolcanoJob : sched::Kind::kVolcanoCronJob;
   for (const sched::OwnerReference& owner : sched::metadata_of(object).owners) {
     if (owner.controller == true && owner.kind == name_of(maker) &&
         owner.api_version == sched::info(maker).api_version) {
@@ -77,7 +78,8 @@ class Applier {
     if (!answer.is(Reason::kAlreadyExists)) return refused(*answer.refusal);
 
     sched::Verdict<Applied> updated = PICKET_TRY(update(manifest));
-    if (updated || !replace_ || ref.kind != sched::Kind::kJob || updated.error().reason != Reason::kInvalid)
+    if (updated || !replace_ || ref.kind != sched::Kind::kVolcanoJob ||
+        updated.error().reason != Reason::kInvalid)
       return updated;
     const HttpAnswer swapped = PICKET_TRY(swap_job(manifest, body));
     if (swapped.refusal) return refused(*swapped.refusal);
@@ -101,7 +103,7 @@ class Applier {
     if (dry_run_) imagined_.insert(ref);
     Applied applied{ref, "created", {}};
     // Nothing says whether its user chose the node, or the scheduler did.
-    const auto* pod = std::get_if<sched::Pod>(&manifest.object);
+    const auto* pod = object_cast<sched::Pod>(&manifest.object);
     if (manifest.exported && pod != nullptr && !pod->spec.node.empty()) {
       applied.warnings.push_back(
           {"spec.nodeName",

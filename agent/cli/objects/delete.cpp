@@ -56,7 +56,7 @@ Result<std::vector<sched::Object>> remains_of(Client& client, const Doomed& doom
   std::erase_if(left, [&](const sched::Object& each) { return sched::metadata_of(each).uid != doomed.uid; });
 
   std::vector<sched::Object> pods;
-  if (ref.kind == sched::Kind::kJob) {
+  if (ref.kind == sched::Kind::kVolcanoJob) {
     const std::string members = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
     pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, ref.name_space}, members)));
     std::erase_if(pods, [&](const sched::Object& pod) {
@@ -82,7 +82,7 @@ Result<bool> wait_until_gone(Client& client, const Doomed& doomed,
 
     std::vector<const sched::Pod*> pods;
     for (std::size_t i = 0; left && i < left->size(); ++i) {
-      if (const auto* pod = std::get_if<sched::Pod>(&left->at(i))) pods.push_back(pod);
+      if (const auto* pod = object_cast<sched::Pod>(&left->at(i))) pods.push_back(pod);
     }
     const auto is_stuck = [](const sched::Pod* pod) {
       return pod->status.task == sched::TaskStatus::kReleasingFailed;

@@ -38,7 +38,7 @@ Result<std::string> selected_section(Client& client, std::string_view title, con
 // What is in it, on it or made by it.
 Result<std::string> contents_of(Client& client, const sched::Object& object) {
   const sched::Ref ref = sched::ref_of(object);
-  if (ref.kind == sched::Kind::kJob) {
+  if (ref.kind == sched::Kind::kVolcanoJob) {
     const std::string selector = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
     const Objects pods =
         PICKET_TRY(client.get_objects(path_of({sched::Kind::kPod, ref.name_space}, selector)));
@@ -53,8 +53,8 @@ Result<std::string> contents_of(Client& client, const sched::Object& object) {
     const sched::Ref quotas{sched::Kind::kResourceQuota, sched::NamespaceName(ref.name.text)};
     return table_section("Resource Quotas", PICKET_TRY(client.get_objects(path_of(quotas))));
   }
-  if (ref.kind != sched::Kind::kCronJob) return "";
-  Objects jobs = PICKET_TRY(client.get_objects(path_of({sched::Kind::kJob, ref.name_space})));
+  if (ref.kind != sched::Kind::kVolcanoCronJob) return "";
+  Objects jobs = PICKET_TRY(client.get_objects(path_of({sched::Kind::kVolcanoJob, ref.name_space})));
   std::erase_if(jobs, [&](const sched::Object& job) {
     return std::ranges::count(sched::metadata_of(job).owners, sched::metadata_of(object).uid,
                               &sched::OwnerReference::uid) == 0;

@@ -51,7 +51,7 @@ Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::strin
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, done, "already " + done};
   PICKET_TRY(check_nodes(edit.targets));
   edit.make_patch = by_changing([cordoned](sched::Object& node) {
-    std::get<sched::Node>(node).spec.unschedulable = cordoned;
+    object_cast<sched::Node>(node).spec.unschedulable = cordoned;
     return Result<>();
   });
   return edit;
@@ -62,14 +62,15 @@ Result<Edit> suspension_edit(const EditFlags& flags, bool suspended) {
   if (words.empty() && !flags.in_bulk() && flags.from_files.empty()) return fail("name a job");
   const bool has_kind =
       !words.empty() && (words.front().find('/') != std::string::npos ||
-                         (words.size() > 1 && parse_kind(words.front()) == sched::Kind::kJob));
+                         (words.size() > 1 && parse_kind(words.front()) == sched::Kind::kVolcanoJob));
   if (!has_kind && flags.from_files.empty()) words.insert(words.begin(), "jobs");
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, suspended ? "suspended" : "resumed",
             suspended ? "already suspended" : "not suspended"};
-  if (std::ranges::count(edit.targets, sched::Kind::kJob, &sched::Ref::kind) != std::ssize(edit.targets))
+  if (std::ranges::count(edit.targets, sched::Kind::kVolcanoJob, &sched::Ref::kind) !=
+      std::ssize(edit.targets))
     return fail("this is only for jobs");
   edit.make_patch = by_changing([suspended](sched::Object& job) {
-    std::get<sched::Job>(job).spec.suspend = suspended;
+    object_cast<sched::VolcanoJob>(job).spec.suspend = suspended;
     return Result<>();
   });
   return edit;
@@ -103,7 +104,7 @@ Result<KeyChange> parse_key_change(std::string_view word, bool taints) {
 }
 
 Result<> change_taint(sched::Object& node, const KeyChange& change, bool overwrite) {
-  std::vector<sched::Taint>& taints = std::get<sched::Node>(node).spec.taints;
+  std::vector<sched::Taint>& taints = object_cast<sched::Node>(node).spec.taints;
   const auto is_meant = [&](const sched::Taint& taint) {
     return taint.key == change.key && (!change.effect || taint.effect == change.effect);
   };

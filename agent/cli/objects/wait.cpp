@@ -90,17 +90,17 @@ void add_true_conditions(const std::vector<sched::Condition>& conditions, Standi
 
 Standing standing_of(const sched::Object& object) {
   Standing standing;
-  if (const auto* job = std::get_if<sched::Job>(&object)) {
+  if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
     const sched::JobState& state = job->status.state;
     standing = {{std::string(name_of(state.phase))}, sched::is_finished(state.phase), state.message};
     if (state.phase == sched::JobPhase::kCompleted) standing.met.emplace_back("Complete");
     if (state.phase == sched::JobPhase::kAborted) standing.met.emplace_back("Suspended");
-  } else if (const auto* pod = std::get_if<sched::Pod>(&object)) {
+  } else if (const auto* pod = object_cast<sched::Pod>(&object)) {
     const sched::PodStatus& status = pod->status;
     standing = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
     if (status.phase == sched::PodPhase::kSucceeded) standing.met.emplace_back("Completed");
     add_true_conditions(status.conditions, standing);
-  } else if (const auto* node = std::get_if<sched::Node>(&object)) {
+  } else if (const auto* node = object_cast<sched::Node>(&object)) {
     standing.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
   }
   return standing;
@@ -112,7 +112,8 @@ std::vector<std::string> conditions_of(sched::Kind kind) {
     all.insert(all.begin(), phases.begin(), phases.end());
     return all;
   };
-  if (kind == sched::Kind::kJob) return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
+  if (kind == sched::Kind::kVolcanoJob)
+    return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
   if (kind == sched::Kind::kNode) return {"Ready", "NotReady"};
   if (kind != sched::Kind::kPod) return {};
   return phases_and(names(sched::PodPhase()),
@@ -164,7 +165,7 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
                  ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
                  : standing_text(standing);
       // A pod's teardown goes on after its outcome is known.
-      const auto* pod = std::get_if<sched::Pod>(&object);
+      const auto* pod = object_cast<sched::Pod>(&object);
       const bool settling = awaited.sort == Awaited::Sort::kField && awaited.name != ".status.phase" &&
                             pod != nullptr && pod->status.task == sched::TaskStatus::kReleasing;
       if (!deletion && standing.final && !settling) return fail(news);

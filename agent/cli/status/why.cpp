@@ -20,7 +20,7 @@ struct WhyFlags {
 Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
   const std::string route = flags.format == Format::kWide ? "/why?allNodes=true" : "/why";
   if (!flags.any_kind) return client.get(path_of(flags.target) + route);
-  for (const sched::Kind kind : {sched::Kind::kJob, sched::Kind::kPodGroup, sched::Kind::kPod}) {
+  for (const sched::Kind kind : {sched::Kind::kVolcanoJob, sched::Kind::kPodGroup, sched::Kind::kPod}) {
     const std::string path = path_of({kind, flags.target.name_space, flags.target.name});
     HttpAnswer answer = PICKET_TRY(client.call("GET", path + route));
     if (!answer.refusal) return std::move(answer.body);

@@ -11,24 +11,24 @@ const sched::Object& latest(const sched::Change& change) {
 }
 
 std::optional<sched::Assignment> assignment_in(const sched::Object* object) {
-  const auto* pod = std::get_if<sched::Pod>(object);
+  const auto* pod = object_cast<sched::Pod>(object);
   return pod != nullptr ? sched::assignment_of(*pod) : std::nullopt;
 }
 
 const sched::Teardown* teardown_in(const sched::Object* object) {
-  const auto* pod = std::get_if<sched::Pod>(object);
+  const auto* pod = object_cast<sched::Pod>(object);
   return pod != nullptr && pod->status.teardown ? &*pod->status.teardown : nullptr;
 }
 
 const sched::Condition* disruption_in(const sched::Object* object) {
-  const auto* pod = std::get_if<sched::Pod>(object);
+  const auto* pod = object_cast<sched::Pod>(object);
   return pod != nullptr ? sched::disruption_of(*pod) : nullptr;
 }
 
 void log_eviction(const sched::Change& change) {
   const sched::Condition* disruption = disruption_in(change.after.get());
   if (disruption == nullptr || disruption_in(change.before.get()) != nullptr) return;
-  const auto& pod = std::get<sched::Pod>(*change.after);
+  const auto& pod = object_cast<sched::Pod>(*change.after);
   log::info("pod {}/{} on {} is {}", pod.metadata.name_space, pod.metadata.name, pod.spec.node,
             disruption->message);
 }
@@ -60,7 +60,7 @@ std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector
     if (before && (!after || after->task != before->task))
       orders[before->node].withdrawn.push_back(before->task);
     if (after && after != before)
-      orders[after->node].assigned.push_back(scheduler.assignment(std::get<sched::Pod>(*change.after)));
+      orders[after->node].assigned.push_back(scheduler.assignment(object_cast<sched::Pod>(*change.after)));
   }
   for (const sched::Assignment& again : scheduler.reconfigured(changes))
     orders[again.node].assigned.push_back(again);
@@ -74,7 +74,7 @@ std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
     touched.insert(sched::ref_of(latest(change)));
     const sched::Metadata& metadata = sched::metadata_of(latest(change));
     if (const auto job = metadata.labels.find(sched::kJobNameLabel); job != metadata.labels.end()) {
-      touched.insert({sched::Kind::kJob, metadata.name_space, sched::ObjectName(job->second)});
+      touched.insert({sched::Kind::kVolcanoJob, metadata.name_space, sched::ObjectName(job->second)});
     }
   }
   return touched;
@@ -86,7 +86,7 @@ void log_notable(const std::vector<sched::Change>& changes, WallTime now) {
     const sched::Teardown* before = teardown_in(change.before.get());
     const sched::Teardown* after = teardown_in(change.after.get());
     if ((before == nullptr) == (after == nullptr)) continue;
-    const auto& pod = std::get<sched::Pod>(latest(change));
+    const auto& pod = object_cast<sched::Pod>(latest(change));
     if (after != nullptr) {
       log::warning("pod {}/{} on {} is stuck ({}): {}", pod.metadata.name_space, pod.metadata.name,
                    pod.spec.node, name_of(after->cause), after->remedy);

@@ -14,8 +14,8 @@ bool is_on_its_way(const sched::Pod* pod) {
 void LatencyRecorder::proposed(const std::vector<sched::Change>& changes, Instant now) {
   proposed_at_ = now;
   for (const sched::Change& change : changes) {
-    const auto* before = std::get_if<sched::Pod>(change.before.get());
-    const auto* after = std::get_if<sched::Pod>(change.after.get());
+    const auto* before = object_cast<sched::Pod>(change.before.get());
+    const auto* after = object_cast<sched::Pod>(change.after.get());
     if (is_on_its_way(after)) {
       if (!is_on_its_way(before)) placed_at_[after->metadata.created_in] = now;
     } else if (is_on_its_way(before)) {

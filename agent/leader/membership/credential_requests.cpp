@@ -66,7 +66,7 @@ Reply identify_caller(const sched::Scheduler& scheduler, const Credentials& cred
 
   Permissions permissions{.tenant = credential != nullptr ? credential->tenant : request.local};
   for (const sched::Object& object : scheduler.list(sched::Kind::kNamespace, {}, {})) {
-    const auto& each = std::get<sched::Namespace>(object);
+    const auto& each = object_cast<sched::Namespace>(object);
     (is_tenant_of(each, credential, permissions.tenant.user) ? permissions.own : permissions.others)
         .emplace_back(each.metadata.name.text);
   }

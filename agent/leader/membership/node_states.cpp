@@ -4,16 +4,16 @@ namespace picket::agent {
 
 NodeStates::NodeStates(const std::vector<sched::Object>& stored) {
   for (const sched::Object& object : stored) {
-    if (const auto* node = std::get_if<sched::Node>(&object)) note(*node);
+    if (const auto* node = object_cast<sched::Node>(&object)) note(*node);
   }
 }
 
 bool NodeStates::note(const std::vector<sched::Change>& changes) {
   bool changed = false;
   for (const sched::Change& change : changes) {
-    if (const auto* node = std::get_if<sched::Node>(change.after.get())) {
+    if (const auto* node = object_cast<sched::Node>(change.after.get())) {
       changed |= note(*node);
-    } else if (const auto* gone = std::get_if<sched::Node>(change.before.get())) {
+    } else if (const auto* gone = object_cast<sched::Node>(change.before.get())) {
       node_states_.erase(sched::NodeName(gone->metadata.name.text));
       changed = true;
     }

@@ -7,7 +7,7 @@ namespace {
 
 // Null unless it is a pod that its node needs a briefing for.
 const sched::Pod* pod_with_peer_list(const sched::Object* object) {
-  const auto* pod = std::get_if<sched::Pod>(object);
+  const auto* pod = object_cast<sched::Pod>(object);
   const bool has_peer_list = pod != nullptr && pod->status.replica && pod->status.replica->has_peer_list;
   return has_peer_list && !sched::is_gone(*pod) ? pod : nullptr;
 }
@@ -57,10 +57,10 @@ std::vector<sched::PeerList> PeerListPublisher::whole(const sched::NodeName& nod
 }
 
 void PeerListPublisher::note(const sched::Object* before, const sched::Object* after) {
-  if (const auto* node = std::get_if<sched::Node>(after)) return note_node(*node);
-  if (const auto* node = std::get_if<sched::Node>(before))
+  if (const auto* node = object_cast<sched::Node>(after)) return note_node(*node);
+  if (const auto* node = object_cast<sched::Node>(before))
     return void(addresses_.erase(sched::NodeName(node->metadata.name.text)));
-  if (const auto* job = std::get_if<sched::Job>(after != nullptr ? after : before))
+  if (const auto* job = object_cast<sched::VolcanoJob>(after != nullptr ? after : before))
     return note_job(*job, after != nullptr);
   // A Job's pod never changes its node.
   const sched::Pod* was = pod_with_peer_list(before);
@@ -77,7 +77,7 @@ void PeerListPublisher::note_node(const sched::Node& node) {
   }
 }
 
-void PeerListPublisher::note_job(const sched::Job& job, bool exists) {
+void PeerListPublisher::note_job(const sched::VolcanoJob& job, bool exists) {
   if (!sched::plugins_of(job.spec.plugins).svc) return;
   const auto outline = exists ? std::optional(outline_of(job)) : std::nullopt;
   const sched::Serial serial = job.metadata.created_in;

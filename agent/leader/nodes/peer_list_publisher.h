@@ -41,7 +41,7 @@ class PeerListPublisher {
 
   void note(const sched::Object* before, const sched::Object* after);
   void note_node(const sched::Node& node);
-  void note_job(const sched::Job& job, bool exists);
+  void note_job(const sched::VolcanoJob& job, bool exists);
   void count(const sched::Pod& pod, std::int32_t sign);
   [[nodiscard]] sched::MemberAddress address_at(const Place& place) const;
   [[nodiscard]] sched::PeerList whole(sched::Serial job, const JobPeers& peers) const;

@@ -41,11 +41,11 @@ void PortPoller::forget(MemberId node) {
 
 // A job has no pods for the replicas that wait, so they are what is left when its placed pods are taken off.
 void PortPoller::count(const sched::Object* object, int sign) {
-  if (const auto* job = std::get_if<sched::Job>(object)) {
+  if (const auto* job = object_cast<sched::VolcanoJob>(object)) {
     if (sched::is_finished(job->status.state.phase)) return;
     for (const sched::Role& role : job->spec.roles)
       add_waiting(job->metadata.created_in, template_of(*job, role), std::int64_t{sign} * role.replicas);
-  } else if (const auto* pod = std::get_if<sched::Pod>(object)) {
+  } else if (const auto* pod = object_cast<sched::Pod>(object)) {
     const std::optional<sched::Replica>& replica = pod->status.replica;
     if (replica && !sched::is_unplaced(*pod)) add_waiting(replica->job, pod->spec, -sign);
     if (!replica && sched::is_unplaced(*pod)) add_waiting(pod->metadata.created_in, pod->spec, sign);

@@ -35,7 +35,7 @@ sched::Verdict<std::vector<sched::Object>> objects_for(const sched::Scheduler& s
   PICKET_TRY(check_known(ref.kind));
   std::vector<sched::Object> objects;
   objects.push_back(PICKET_TRY(ref.kind == sched::Kind::kEvent ? events.get(ref) : scheduler.get(ref)));
-  if (follow != nullptr && ref.kind == sched::Kind::kJob) {
+  if (follow != nullptr && ref.kind == sched::Kind::kVolcanoJob) {
     for (sched::Pod& pod : scheduler.pods_of(ref)) objects.emplace_back(std::move(pod));
   }
   return objects;

@@ -14,7 +14,7 @@ using sched::Kind;
 
 // A pod that was deleted by force is gone for callers, though its tombstone stays.
 const sched::Object* visible(const std::shared_ptr<const sched::Object>& object) {
-  const auto* pod = std::get_if<sched::Pod>(object.get());
+  const auto* pod = object_cast<sched::Pod>(object.get());
   return pod != nullptr && pod->status.tombstone ? nullptr : object.get();
 }
 
@@ -33,7 +33,7 @@ std::optional<OrderedChange> as_watched(const sched::Change& change) {
 
 // Their status follows from other objects, and so changes with no revision of theirs.
 bool is_derived(Kind kind) {
-  return kind == Kind::kJob || kind == Kind::kPodGroup || kind == Kind::kResourceQuota ||
+  return kind == Kind::kVolcanoJob || kind == Kind::kPodGroup || kind == Kind::kResourceQuota ||
          kind == Kind::kQueue;
 }
 
@@ -107,11 +107,11 @@ std::set<sched::Ref> WatchCache::dependents(const sched::Scheduler& scheduler,
     const sched::Metadata& metadata = sched::metadata_of(object);
     if (log_of(Kind::kResourceQuota).wanted() && !metadata.name_space.empty())
       name_spaces.insert(metadata.name_space);
-    const auto* pod = std::get_if<sched::Pod>(&object);
+    const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) continue;
     const auto job = metadata.labels.find(sched::kJobNameLabel);
-    if (log_of(Kind::kJob).wanted() && job != metadata.labels.end())
-      refs.insert({Kind::kJob, metadata.name_space, sched::ObjectName(job->second)});
+    if (log_of(Kind::kVolcanoJob).wanted() && job != metadata.labels.end())
+      refs.insert({Kind::kVolcanoJob, metadata.name_space, sched::ObjectName(job->second)});
     if (log_of(Kind::kPodGroup).wanted())
       refs.insert({Kind::kPodGroup, metadata.name_space, sched::group_named_by(*pod)});
   }

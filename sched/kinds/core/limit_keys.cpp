@@ -67,16 +67,16 @@ void add_faults(const ResourceList& amounts, const Field& at, KeyFaults& faults)
 KeyFaults key_faults_in(const Object& object) {
   KeyFaults faults;
   const Field at{"spec"};
-  if (const auto* quota = std::get_if<ResourceQuota>(&object)) {
+  if (const auto* quota = object_cast<ResourceQuota>(&object)) {
     for (const auto& [name, amount] : quota->spec.hard) {
       std::string fault = fault_of_quota_key(name, !scopes_of(quota->spec).empty());
       if (!fault.empty()) faults[(at / "hard")[name.text].path] = std::move(fault);
     }
-  } else if (const auto* queue = std::get_if<Queue>(&object)) {
+  } else if (const auto* queue = object_cast<Queue>(&object)) {
     add_faults(queue->spec.capability, at / "capability", faults);
     add_faults(queue->spec.deserved, at / "deserved", faults);
     add_faults(queue->spec.guarantee.amounts, at / "guarantee" / "resource", faults);
-  } else if (const auto* range = std::get_if<LimitRange>(&object)) {
+  } else if (const auto* range = object_cast<LimitRange>(&object)) {
     for (std::size_t i = 0; i < range->spec.limits.size(); ++i) {
       const Limit& limit = range->spec.limits[i];
       const Field entry = (at / "limits")[i];

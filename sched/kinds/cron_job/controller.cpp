@@ -21,7 +21,7 @@ std::string unknown_zone(const ZoneName& zone) {
 // One look at one CronJob.
 class Visit {
  public:
-  Visit(Cluster& cluster, CronJob stored) : cluster_(cluster), cron_job_(std::move(stored)) {}
+  Visit(Cluster& cluster, VolcanoCronJob stored) : cluster_(cluster), cron_job_(std::move(stored)) {}
 
   void apply_decision() {
     CronJobStatus& status = cron_job_.status;
@@ -54,7 +54,7 @@ class Visit {
     std::vector<Serial> failed;
     for (const Serial serial : runs.jobs) {
       const Object& job = cluster_.records().at(serial);
-      const JobPhase phase = std::get<Job>(job).status.state.phase;
+      const JobPhase phase = object_cast<VolcanoJob>(job).status.state.phase;
       if (is_finished(phase)) {
         (phase == JobPhase::kCompleted ? succeeded : failed).push_back(serial);
       } else {
@@ -135,20 +135,20 @@ class Visit {
   }
 
   Cluster& cluster_;
-  CronJob cron_job_;
+  VolcanoCronJob cron_job_;
   std::vector<Serial> active_;
 };
 
 }  // namespace
 
 Verdict<> check_cron_job(const Cluster& cluster, const Object& object) {
-  if (kind_of(object) != Kind::kCronJob) return {};
-  const auto& cron_job = std::get<CronJob>(object);
+  if (kind_of(object) != Kind::kVolcanoCronJob) return {};
+  const auto& cron_job = object_cast<VolcanoCronJob>(object);
   if (!cluster.timetable.zone_of(cron_job))
     return invalid(object, "spec.timeZone", unknown_zone(cron_job.spec.zone));
   Object job = sample_job(cron_job, Schedule::parse(cron_job.spec.schedule).value());
   PICKET_TRY(normalize(job));
-  const QueueName& queue = std::get<Job>(job).spec.queue;
+  const QueueName& queue = object_cast<VolcanoJob>(job).spec.queue;
   if (cluster.records().find(ref_of(queue)) == nullptr)
     return invalid(object, "spec.jobTemplate.spec.queue", "there is no queue " + in_quotes(queue.text));
   const Verdict<> ranked = assign_priority(cluster.records(), job);
@@ -159,7 +159,7 @@ Verdict<> check_cron_job(const Cluster& cluster, const Object& object) {
 bool tend_cron_jobs(Cluster& cluster) {
   const Revision before = cluster.records().revision();
   for (const Uid& uid : cluster.timetable.take_due(cluster.now.wall)) {
-    if (const auto* stored = std::get_if<CronJob>(cluster.records().find(uid)))
+    if (const auto* stored = object_cast<VolcanoCronJob>(cluster.records().find(uid)))
       Visit(cluster, *stored).apply_decision();
   }
   return cluster.records().revision() != before;

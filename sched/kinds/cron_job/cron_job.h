@@ -12,7 +12,7 @@ constexpr auto names(ConcurrencyPolicy) { return spellings("Allow", "Forbid", "R
 
 struct JobTemplate {
   Metadata metadata;
-  JobSpec spec;
+  VolcanoJobSpec spec;
   Unread unread;
 
   bool operator==(const JobTemplate&) const = default;
@@ -72,7 +72,7 @@ struct CronJobStatus {
   }
 };
 
-using CronJob = Resource<CronJobSpec, CronJobStatus>;
+using VolcanoCronJob = Resource<CronJobSpec, CronJobStatus>;
 
 inline constexpr const char* kScheduledAtAnnotation = "volcano.sh/cronjob-scheduled-timestamp";
 

@@ -8,8 +8,9 @@ namespace picket::sched {
 inline constexpr WallTime kClockSetFrom = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
 
 // The job for the run that is due at `at`, not yet admitted.
-Job job_for(const CronJob& cron_job, const Schedule& schedule, WallTime at, Seconds offset = {});
+VolcanoJob job_for(const VolcanoCronJob& cron_job, const Schedule& schedule, WallTime at,
+                   Seconds offset = {});
 // One like those that it will make, for checking.
-Job sample_job(const CronJob& cron_job, const Schedule& schedule);
+VolcanoJob sample_job(const VolcanoCronJob& cron_job, const Schedule& schedule);
 
 }  // namespace picket::sched

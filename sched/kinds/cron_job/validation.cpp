@@ -24,7 +24,7 @@ Result<> check_zone_name(std::string_view name) {
 
 }  // namespace
 
-Verdict<> normalize_kind(CronJob& cron_job) {
+Verdict<> normalize_kind(VolcanoCronJob& cron_job) {
   CronJobSpec& spec = cron_job.spec;
   const Field at{"spec"};
   PICKET_TRY(Field{"metadata.name"}.check(check_dns_name(likely_name(cron_job.metadata), kCronJobNameMax)));
@@ -39,7 +39,7 @@ Verdict<> normalize_kind(CronJob& cron_job) {
   PICKET_TRY((at / "failedJobsHistoryLimit").check(check_range(*spec.failures_kept, 0, INT32_MAX)));
 
   // The template stays as it was written, so that a default follows a later change of what it comes from.
-  Job job = sample_job(cron_job, *schedule);
+  VolcanoJob job = sample_job(cron_job, *schedule);
   Verdict<> verdict = check_labels_and_annotations(job.metadata, Field{"metadata"});
   if (verdict) verdict = normalize_kind(job);
   if (verdict) return {};

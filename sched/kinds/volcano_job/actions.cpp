@@ -10,11 +10,13 @@ namespace {
 
 constexpr std::chrono::minutes kRunThatResetsBackoff{10};
 
-Job copy_of_job(const Cluster& cluster, Serial job) { return std::get<Job>(cluster.records().at(job)); }
+VolcanoJob copy_of_job(const Cluster& cluster, Serial job) {
+  return object_cast<VolcanoJob>(cluster.records().at(job));
+}
 
 // A delete by the job itself, which sets off no policy and leaves no result.
 void retire(Cluster& cluster, Serial serial) {
-  const Pod* stored = std::get_if<Pod>(cluster.records().find(serial));
+  const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || is_deleted(*stored)) return;
   Pod pod = *stored;
   pod.status.replica->retired = true;
@@ -24,13 +26,13 @@ void retire(Cluster& cluster, Serial serial) {
 
 void retire_if(Cluster& cluster, Serial job, const std::function<bool(const Pod&)>& test) {
   for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
-    const Pod* pod = std::get_if<Pod>(cluster.records().find(serial));
+    const Pod* pod = object_cast<Pod>(cluster.records().find(serial));
     if (pod != nullptr && test(*pod)) retire(cluster, serial);
   }
 }
 
 // Takes some of a role's replicas out of a job's results and countdowns.
-void forget_replicas(JobStatus& status, const RoleName& role, IndexRange range) {
+void forget_replicas(VolcanoJobStatus& status, const RoleName& role, IndexRange range) {
   const IndexSet gone{{std::move(range)}};
   if (const auto results = status.results.find(role); results != status.results.end()) {
     results->second.succeeded = results->second.succeeded.without(gone);
@@ -43,7 +45,7 @@ void forget_replicas(JobStatus& status, const RoleName& role, IndexRange range) 
 }
 
 void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, std::int32_t index) {
-  Job job = copy_of_job(cluster, serial);
+  VolcanoJob job = copy_of_job(cluster, serial);
   if (trigger.action == JobAction::kRestartJob || trigger.role.empty()) {
     job.status.results.clear();
     job.status.timeouts.clear();
@@ -59,14 +61,14 @@ void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, 
 }
 
 // By the wall clock, which outlasts a leader. A wrong one changes no more than the length of a wait.
-bool has_run_for_long(const Job& job, WallTime now) {
+bool has_run_for_long(const VolcanoJob& job, WallTime now) {
   const JobState& state = job.status.state;
   return state.phase == JobPhase::kRunning && now - state.since.value_or(now) >= kRunThatResetsBackoff;
 }
 
 void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::int32_t index,
                  PhaseReason why) {
-  Job job = copy_of_job(cluster, serial);
+  VolcanoJob job = copy_of_job(cluster, serial);
   if (has_run_for_long(job, cluster.now.wall)) job.status.retries_in_a_row = 0;
   // No pod is made while it restarts, so what fails meanwhile is part of the same failure.
   if (job.status.state.phase != JobPhase::kRestarting) {
@@ -91,8 +93,8 @@ void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::i
 
 }  // namespace
 
-void enter_phase(Cluster& cluster, Job job, JobPhase phase, PhaseReason why) {
-  JobStatus& status = job.status;
+void enter_phase(Cluster& cluster, VolcanoJob job, JobPhase phase, PhaseReason why) {
+  VolcanoJobStatus& status = job.status;
   // It may be Pending for a while before the policy of a failure acts.
   if (phase == JobPhase::kPending && has_run_for_long(job, cluster.now.wall)) status.retries_in_a_row = 0;
   status.state = {phase, std::move(why.reason), std::move(why.message), cluster.now.wall,
@@ -127,7 +129,7 @@ void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int3
     case JobAction::kRestartPod:
       return restart_job(cluster, job, trigger, index, std::move(why));
     case JobAction::kAbortJob: {
-      Job suspended = copy_of_job(cluster, job);
+      VolcanoJob suspended = copy_of_job(cluster, job);
       suspended.spec.suspend = true;
       cluster.update(std::move(suspended));
       return stop_job(cluster, job, JobPhase::kAborting, std::move(why));
@@ -142,7 +144,7 @@ void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int3
 }
 
 void resume_job(Cluster& cluster, Serial serial) {
-  Job job = copy_of_job(cluster, serial);
+  VolcanoJob job = copy_of_job(cluster, serial);
   for (auto& [role, results] : job.status.results) results.failed = {};
   enter_phase(cluster, std::move(job), JobPhase::kRestarting, {"Resumed", "the job was resumed"});
   retire_if(cluster, serial, [](const Pod& pod) { return pod.status.phase == PodPhase::kFailed; });
@@ -150,13 +152,13 @@ void resume_job(Cluster& cluster, Serial serial) {
 
 void fit_to_size(Cluster& cluster, Serial serial) {
   withdraw_promise(cluster, serial);
-  Job job = copy_of_job(cluster, serial);
+  VolcanoJob job = copy_of_job(cluster, serial);
   for (const Role& role : job.spec.roles) forget_replicas(job.status, role.name, {role.replicas, INT32_MAX});
   cluster.update(std::move(job));
 
   const Gang& gang = cluster.gangs().at(serial);
   for (const Serial each : std::set(gang.pods)) {
-    const Pod* stored = std::get_if<Pod>(cluster.records().find(each));
+    const Pod* stored = object_cast<Pod>(cluster.records().find(each));
     if (stored == nullptr) continue;
     if (is_held_back(*stored)) {
       cancel_start(cluster, each, std::nullopt);

@@ -11,7 +11,7 @@ struct PhaseReason {
   std::string message;
 };
 
-void enter_phase(Cluster& cluster, Job job, JobPhase phase, PhaseReason why = {});
+void enter_phase(Cluster& cluster, VolcanoJob job, JobPhase phase, PhaseReason why = {});
 // Stops the pods that have not finished, and keeps the rest.
 void stop_job(Cluster& cluster, Serial job, JobPhase phase, PhaseReason why);
 // `index` is that of the replica that set it off.

@@ -79,7 +79,7 @@ void equip_for_ssh(Cluster& cluster, Pod& pod, const JobOutline& job, const Plug
 }  // namespace
 
 void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
-  const Job* stored = std::get_if<Job>(&cluster.records().at(gang));
+  const VolcanoJob* stored = object_cast<VolcanoJob>(&cluster.records().at(gang));
   if (stored == nullptr || stored->spec.plugins.empty() || !cluster.gangs().at(gang).held[kPods].is_zero())
     return;
   std::vector<JobPort> ports = wanted_ports(stored->spec, plugins_of(stored->spec.plugins));
@@ -95,7 +95,7 @@ void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
     if (!port.first) port.first = pick_ports(taken, port.count, cluster.random());
     add_ports_taken(taken, port);
   }
-  Job job = *stored;
+  VolcanoJob job = *stored;
   job.status.ports = std::move(ports);
   cluster.update(std::move(job));
 }
@@ -103,7 +103,7 @@ void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
 void apply_plugins(Cluster& cluster, Pod& pod) {
   if (!pod.status.replica) return;
   Replica& replica = *pod.status.replica;
-  const Job& owner = std::get<Job>(cluster.records().at(replica.job));
+  const VolcanoJob& owner = object_cast<VolcanoJob>(cluster.records().at(replica.job));
   const Plugins plugins = plugins_of(owner.spec.plugins);
   if (plugins.env) {
     for (const char* name : {"VK_TASK_INDEX", "VC_TASK_INDEX"}) give_variable(pod.spec, name, replica.index);

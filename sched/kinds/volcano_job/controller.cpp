@@ -7,22 +7,22 @@
 namespace picket::sched {
 namespace {
 
-std::optional<Duration> restart_delay_of(const Job* job) {
+std::optional<Duration> restart_delay_of(const VolcanoJob* job) {
   if (job == nullptr || !job->status.backing_off) return std::nullopt;
   return backoff_after(job->status.retries_in_a_row);
 }
 
-std::optional<Duration> time_to_live_of(const Job* job) {
+std::optional<Duration> time_to_live_of(const VolcanoJob* job) {
   if (job == nullptr || !is_finished(job->status.state.phase) || !job->spec.time_to_live) return std::nullopt;
   return *job->spec.time_to_live;
 }
 
-bool has_policies(const JobSpec& spec) {
+bool has_policies(const VolcanoJobSpec& spec) {
   return !spec.policies.empty() ||
          std::ranges::any_of(spec.roles, [](const Role& role) { return !role.policies.empty(); });
 }
 
-bool is_resized(const JobSpec& before, const JobSpec& after) {
+bool is_resized(const VolcanoJobSpec& before, const VolcanoJobSpec& after) {
   const auto size = [](const Role& role) { return std::pair(role.replicas, role.min_available); };
   return before.min_available != after.min_available ||
          !std::ranges::equal(before.roles, after.roles, {}, size, size);
@@ -41,7 +41,7 @@ std::int32_t first_exit_code(const Pod& pod) {
 
 }  // namespace
 
-void JobBook::follow(const Job* before, const Job* after, Instant now) {
+void JobBook::follow(const VolcanoJob* before, const VolcanoJob* after, Instant now) {
   const Serial job = (after != nullptr ? after : before)->metadata.created_in;
   if (after == nullptr) with_policies_.erase(job);
   if (before == nullptr && has_policies(after->spec)) with_policies_.insert(job);
@@ -58,7 +58,7 @@ void JobBook::follow(const Job* before, const Job* after, Instant now) {
   set_policy_timers(after, before, now);
 }
 
-void JobBook::count_finished(const Job& job, std::int32_t count) {
+void JobBook::count_finished(const VolcanoJob& job, std::int32_t count) {
   if (!is_finished(job.status.state.phase)) return;
   const NamespaceName& name = job.metadata.name_space;
   if (job.spec.time_to_live) {
@@ -73,7 +73,8 @@ void JobBook::count_finished(const Job& job, std::int32_t count) {
 }
 
 // Starts, or with no `start` stops, the timers that one version of a job has and the other lacks.
-void JobBook::set_policy_timers(const Job* these, const Job* unless, std::optional<Instant> start) {
+void JobBook::set_policy_timers(const VolcanoJob* these, const VolcanoJob* unless,
+                                std::optional<Instant> start) {
   if (these == nullptr) return;
   for (const PolicyTimeout& timeout : these->status.timeouts) {
     IndexSet replicas = timeout.replicas;

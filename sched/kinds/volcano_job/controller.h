@@ -48,7 +48,7 @@ struct JobTimer {
 class JobBook {
  public:
   // In each, either may be null.
-  void follow(const Job* before, const Job* after, Instant now);
+  void follow(const VolcanoJob* before, const VolcanoJob* after, Instant now);
   void follow(const Pod* before, const Pod* after);
 
   std::optional<PodEvent> take_news();
@@ -62,11 +62,11 @@ class JobBook {
   std::int32_t finished_kept = kFinishedJobsKept;
 
  private:
-  void count_finished(const Job& job, std::int32_t count);
+  void count_finished(const VolcanoJob& job, std::int32_t count);
   void follow_for_policies(const Pod* before, const Pod* after);
   void tell(PodEvent::What what, const Pod& pod);
   void set_timer(const JobTimer& timer, std::optional<Duration> delay, Instant now);
-  void set_policy_timers(const Job* these, const Job* unless, std::optional<Instant> start);
+  void set_policy_timers(const VolcanoJob* these, const VolcanoJob* unless, std::optional<Instant> start);
 
   std::deque<PodEvent> news_;
   std::set<Serial> with_policies_;

@@ -40,7 +40,7 @@ struct Role {
   }
 };
 
-struct JobSpec {
+struct VolcanoJobSpec {
   std::vector<Role> roles;
   std::int32_t min_available = 0;  // Zero stands for the sum of the roles' minimums.
   QueueName queue;
@@ -54,7 +54,7 @@ struct JobSpec {
   PluginFlags plugins;
   Unread unread;
 
-  bool operator==(const JobSpec&) const = default;
+  bool operator==(const VolcanoJobSpec&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "tasks", self.roles);
     visit(2, "minAvailable", self.min_available);
@@ -151,7 +151,7 @@ struct Rerun {
 };
 
 // The counts are derived when it is read, so that a pod's progress does not rewrite its job.
-struct JobStatus {
+struct VolcanoJobStatus {
   JobState state;
   std::int32_t min_available = 0;
   std::int32_t pending = 0;
@@ -175,7 +175,7 @@ struct JobStatus {
   bool pruned = false;        // It is being deleted because its namespace has too many finished jobs.
   Unread unread;
 
-  bool operator==(const JobStatus&) const = default;
+  bool operator==(const VolcanoJobStatus&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "state", self.state);
     visit(2, "minAvailable", self.min_available);
@@ -201,6 +201,6 @@ struct JobStatus {
   }
 };
 
-using Job = Resource<JobSpec, JobStatus>;
+using VolcanoJob = Resource<VolcanoJobSpec, VolcanoJobStatus>;
 
 }  // namespace picket::sched

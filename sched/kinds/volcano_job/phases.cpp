@@ -17,7 +17,7 @@ ObjectName free_name(const Records& records, const NamespaceName& name_space, co
 }
 
 // Why a job whose replicas have all ended has failed. Empty if it has not.
-std::string failure_of(const Job& job, const Gang& gang) {
+std::string failure_of(const VolcanoJob& job, const Gang& gang) {
   const MemberCounts& members = gang.members;
   if (job.spec.min_success) {
     return fmt::format("{} succeeded and {} failed, and minSuccess is {}", members.succeeded, members.failed,
@@ -60,7 +60,7 @@ void open_gates(Cluster& cluster, const Gang& gang) {
 }
 
 // Outcomes decide it, and teardown does not: a stuck pod cannot keep its job from finishing.
-void advance_active(Cluster& cluster, const Job& job, const Gang& gang) {
+void advance_active(Cluster& cluster, const VolcanoJob& job, const Gang& gang) {
   const Serial serial = job.metadata.created_in;
   const MemberCounts& members = gang.members;
   if (job.spec.min_success && members.succeeded >= *job.spec.min_success) {
@@ -85,7 +85,7 @@ void advance_active(Cluster& cluster, const Job& job, const Gang& gang) {
 }
 
 // What a phase turns into once the pods that it stopped are gone or stuck.
-JobPhase next_phase_of(const Job& job) {
+JobPhase next_phase_of(const VolcanoJob& job) {
   switch (job.status.state.phase) {
     case JobPhase::kRestarting:
       return job.status.backing_off ? JobPhase::kRestarting : JobPhase::kPending;
@@ -103,7 +103,7 @@ JobPhase next_phase_of(const Job& job) {
 }  // namespace
 
 Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
-  const Job& owner = std::get<Job>(cluster.records().at(job));
+  const VolcanoJob& owner = object_cast<VolcanoJob>(cluster.records().at(job));
   const Gang& gang = cluster.gangs().at(job);
   const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
   const std::int32_t index = gang.part_of(role).taken.first_missing();
@@ -113,8 +113,9 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   metadata.name = free_name(cluster.records(), metadata.name_space,
                             fmt::format("{}-{}-{}", owner.metadata.name, role, index));
   metadata.labels[kIndexLabel] = std::to_string(index);
-  metadata.owners.push_back({std::string(info(Kind::kJob).api_version), std::string(name_of(Kind::kJob)),
-                             owner.metadata.name, owner.metadata.uid, true, true});
+  metadata.owners.push_back({std::string(info(Kind::kVolcanoJob).api_version),
+                             std::string(name_of(Kind::kVolcanoJob)), owner.metadata.name, owner.metadata.uid,
+                             true, true});
   if (pod.spec.scheduler_name.empty()) pod.spec.scheduler_name = owner.spec.scheduler_name;
   pod.status.replica = Replica{job, role, index};
   pod.status.replica->gated = !gang.awaited_by(role).empty();
@@ -127,16 +128,16 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
 }
 
 void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome) {
-  const Job* stored = std::get_if<Job>(cluster.records().find(replica.job));
+  const VolcanoJob* stored = object_cast<VolcanoJob>(cluster.records().find(replica.job));
   if (stored == nullptr) return;
-  Job job = *stored;
+  VolcanoJob job = *stored;
   RoleResults& results = job.status.results[replica.role];
   (outcome == PodPhase::kSucceeded ? results.succeeded : results.failed).insert(replica.index);
   cluster.update(std::move(job));
 }
 
 void advance_job(Cluster& cluster, Serial serial) {
-  const Job& job = std::get<Job>(cluster.records().at(serial));
+  const VolcanoJob& job = object_cast<VolcanoJob>(cluster.records().at(serial));
   const Gang& gang = cluster.gangs().at(serial);
   const JobState& state = job.status.state;
   if (job.spec.suspend && applies_policies(state.phase))

@@ -6,7 +6,8 @@
 namespace picket::sched {
 namespace {
 
-Verdict<> check_has_task(const Job& job, const RoleName& name, const std::string& plugin, const char* flag) {
+Verdict<> check_has_task(const VolcanoJob& job, const RoleName& name, const std::string& plugin,
+                         const char* flag) {
   if (std::ranges::count(job.spec.roles, name, &Role::name) > 0) return {};
   return Field{"spec.plugins"}[plugin].invalid(
       fmt::format("there is no task {}: name the right one with --{}", in_quotes(name.text), flag));
@@ -14,7 +15,7 @@ Verdict<> check_has_task(const Job& job, const RoleName& name, const std::string
 
 }  // namespace
 
-Verdict<> check_plugins(const Job& job) {
+Verdict<> check_plugins(const VolcanoJob& job) {
   const Plugins plugins = PICKET_TRY(parse_plugins(job.spec.plugins));
   if (plugins.svc && likely_name(job.metadata).find('.') != std::string::npos)
     return Field{"metadata.name"}.invalid("its plugins make host names of it, so it cannot have a dot");

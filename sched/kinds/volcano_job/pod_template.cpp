@@ -35,7 +35,7 @@ void move_sshd(PodSpec& spec, const Plugins& plugins) {
 
 }  // namespace
 
-PodSpec template_of(const Job& job, const Role& role) {
+PodSpec template_of(const VolcanoJob& job, const Role& role) {
   PodSpec spec = role.pod.spec;
   const Plugins plugins = plugins_of(job.spec.plugins);
   if (!plugins.svc) return spec;

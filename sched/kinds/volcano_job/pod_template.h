@@ -6,7 +6,7 @@
 namespace picket::sched {
 
 // A role's pod spec with all that its plugins change before it is placed. The Job keeps what was written.
-PodSpec template_of(const Job& job, const Role& role);
+PodSpec template_of(const VolcanoJob& job, const Role& role);
 
 // The container that the ray plugin starts Ray in. Null for a role that is neither head nor worker.
 Container* ray_container(const RayPlugin& ray, const RoleName& role, PodSpec& spec);

@@ -21,7 +21,7 @@ bool is_set_off(const Policy& policy, JobEvent event, std::int32_t exit_code) {
 }
 
 // A role's policies come before its job's, and the first that matches wins.
-const Policy* policy_for(const Job& job, const Gang& gang, const PodEvent& news, JobEvent event) {
+const Policy* policy_for(const VolcanoJob& job, const Gang& gang, const PodEvent& news, JobEvent event) {
   const auto first_in = [&](const std::vector<Policy>& policies) -> const Policy* {
     const auto found = std::ranges::find_if(
         policies, [&](const Policy& each) { return is_set_off(each, event, news.exit_code); });
@@ -53,7 +53,7 @@ std::string account_of(JobEvent event, const RoleName& role, const std::string& 
 
 void raise_event(Cluster& cluster, const PodEvent& news, JobEvent event) {
   const Replica& replica = news.replica;
-  const Job& stored = std::get<Job>(cluster.records().at(replica.job));
+  const VolcanoJob& stored = object_cast<VolcanoJob>(cluster.records().at(replica.job));
   const Policy* policy = policy_for(stored, cluster.gangs().at(replica.job), news, event);
   if (policy == nullptr) return;
   const Trigger trigger{event, replica.role, news.excused, policy->action.value(),
@@ -62,7 +62,7 @@ void raise_event(Cluster& cluster, const PodEvent& news, JobEvent event) {
     return take_action(cluster, replica.job, trigger, replica.index,
                        account_of(event, replica.role, news.pod.text, news.exit_code));
   }
-  Job job = stored;
+  VolcanoJob job = stored;
   std::vector<PolicyTimeout>& timeouts = job.status.timeouts;
   auto same = std::ranges::find(timeouts, trigger, &PolicyTimeout::trigger);
   if (same == timeouts.end()) same = timeouts.insert(same, {trigger});
@@ -71,9 +71,9 @@ void raise_event(Cluster& cluster, const PodEvent& news, JobEvent event) {
 }
 
 void stop_timeouts(Cluster& cluster, const Replica& replica, std::initializer_list<JobEvent> events) {
-  const Job& stored = std::get<Job>(cluster.records().at(replica.job));
+  const VolcanoJob& stored = object_cast<VolcanoJob>(cluster.records().at(replica.job));
   if (stored.status.timeouts.empty()) return;
-  Job job = stored;
+  VolcanoJob job = stored;
   for (PolicyTimeout& each : job.status.timeouts) {
     if (each.trigger.role == replica.role && std::ranges::count(events, each.trigger.event) > 0)
       each.replicas.erase(replica.index);
@@ -84,7 +84,7 @@ void stop_timeouts(Cluster& cluster, const Replica& replica, std::initializer_li
 
 void heed(Cluster& cluster, const PodEvent& news, NewReruns& reruns) {
   using enum PodEvent::What;
-  const Job* job = std::get_if<Job>(cluster.records().find(news.replica.job));
+  const VolcanoJob* job = object_cast<VolcanoJob>(cluster.records().find(news.replica.job));
   if (job == nullptr) return;
   if (news.what == kResized) return fit_to_size(cluster, news.replica.job);
   if (news.what == kInterrupted) return note_interruption(cluster, news, reruns);
@@ -128,7 +128,7 @@ void discard_job(Cluster& cluster, Serial serial) {
 
 // The mark is never stored: it is how the event log tells this from a caller's delete.
 void prune_job(Cluster& cluster, Serial serial) {
-  Job job = std::get<Job>(cluster.records().at(serial));
+  VolcanoJob job = object_cast<VolcanoJob>(cluster.records().at(serial));
   job.status.pruned = true;
   cluster.update(std::move(job));
   discard_job(cluster, serial);
@@ -136,7 +136,7 @@ void prune_job(Cluster& cluster, Serial serial) {
 
 void ring(Cluster& cluster, const JobTimer& timer) {
   if (timer.purpose == JobTimer::For::kExpiry) return discard_job(cluster, timer.job);
-  Job job = std::get<Job>(cluster.records().at(timer.job));
+  VolcanoJob job = object_cast<VolcanoJob>(cluster.records().at(timer.job));
   if (timer.purpose == JobTimer::For::kBackoff) {
     job.status.backing_off = false;
     return cluster.update(std::move(job));

@@ -67,7 +67,7 @@ Verdict<> check_dependencies(const std::vector<Role>& roles, const Field& tasks)
 
 }  // namespace
 
-Verdict<> normalize_lifecycle(JobSpec& spec, const Field& at) {
+Verdict<> normalize_lifecycle(VolcanoJobSpec& spec, const Field& at) {
   for (std::size_t i = 0; i < spec.roles.size(); ++i) {
     PICKET_TRY(normalize_max_retry(spec.roles[i].max_retry, (at / "tasks")[i]));
     PICKET_TRY(check_policies(spec.roles[i].policies, (at / "tasks")[i] / "policies"));

@@ -5,6 +5,6 @@
 namespace picket::sched {
 
 // The policies, retries and dependencies of a job whose roles are in order, and when it ends.
-Verdict<> normalize_lifecycle(JobSpec& spec, const Field& at);
+Verdict<> normalize_lifecycle(VolcanoJobSpec& spec, const Field& at);
 
 }  // namespace picket::sched

@@ -11,12 +11,12 @@ namespace {
 constexpr std::size_t kRerunsKept = 8;
 
 // Null unless the job exists, and may yet be given pods.
-const Job* unfinished_job(const Cluster& cluster, Serial serial) {
-  const Job* job = std::get_if<Job>(cluster.records().find(serial));
+const VolcanoJob* unfinished_job(const Cluster& cluster, Serial serial) {
+  const VolcanoJob* job = object_cast<VolcanoJob>(cluster.records().find(serial));
   return job != nullptr && may_get_pods(job->status.state.phase) ? job : nullptr;
 }
 
-PhaseReason cause_of_interruption(const Job& job, const PodEvent& news) {
+PhaseReason cause_of_interruption(const VolcanoJob& job, const PodEvent& news) {
   const JobState& state = job.status.state;
   if (news.replica.retired) return {state.reason, state.message};
   if (news.disruption.reason.empty()) return {"PodDeleted", fmt::format("pod {} was deleted", news.pod)};
@@ -27,7 +27,7 @@ PhaseReason cause_of_interruption(const Job& job, const PodEvent& news) {
 
 void note_interruption(Cluster& cluster, const PodEvent& news, NewReruns& reruns) {
   const Replica& replica = news.replica;
-  const Job* job = unfinished_job(cluster, replica.job);
+  const VolcanoJob* job = unfinished_job(cluster, replica.job);
   if (job == nullptr) return;
   PhaseReason cause = cause_of_interruption(*job, news);
   const Role& role = job->spec.roles.at(cluster.gangs().at(replica.job).roles.at(replica.role).position);
@@ -43,10 +43,10 @@ void note_interruption(Cluster& cluster, const PodEvent& news, NewReruns& reruns
 
 void record_reruns(Cluster& cluster, NewReruns reruns) {
   for (auto& [serial, rerun] : reruns) {
-    const Job* stored = unfinished_job(cluster, serial);
+    const VolcanoJob* stored = unfinished_job(cluster, serial);
     if (stored == nullptr) continue;
-    Job job = *stored;
-    JobStatus& status = job.status;
+    VolcanoJob job = *stored;
+    VolcanoJobStatus& status = job.status;
     if (status.rerun_count < INT32_MAX) ++status.rerun_count;
     status.reruns.push_back(std::move(rerun));
     if (status.reruns.size() > kRerunsKept) status.reruns.erase(status.reruns.begin());
@@ -54,7 +54,7 @@ void record_reruns(Cluster& cluster, NewReruns reruns) {
   }
 }
 
-std::string rerun_cause_of(const Job& job, const RoleName& role, std::int32_t index) {
+std::string rerun_cause_of(const VolcanoJob& job, const RoleName& role, std::int32_t index) {
   const IndexSet own{{{index, index + 1}}};
   for (const Rerun& rerun : std::views::reverse(job.status.reruns)) {
     const auto replicas = rerun.replicas.find(role);

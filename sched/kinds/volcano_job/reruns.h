@@ -13,6 +13,6 @@ using NewReruns = std::map<Serial, Rerun>;
 void note_interruption(Cluster& cluster, const PodEvent& news, NewReruns& reruns);
 void record_reruns(Cluster& cluster, NewReruns reruns);
 // Empty for a replica that none of the job's latest reruns concerns.
-std::string rerun_cause_of(const Job& job, const RoleName& role, std::int32_t index);
+std::string rerun_cause_of(const VolcanoJob& job, const RoleName& role, std::int32_t index);
 
 }  // namespace picket::sched

@@ -24,7 +24,7 @@ const Named* counterpart_in(const std::vector<Named>& stored, const std::vector<
 
 }  // namespace
 
-std::optional<std::string> removed_image(const JobSpec& stored, const JobSpec& given) {
+std::optional<std::string> removed_image(const VolcanoJobSpec& stored, const VolcanoJobSpec& given) {
   for (std::size_t task = 0; task < given.roles.size(); ++task) {
     const Role* old_role = counterpart_in(stored.roles, given.roles, task);
     if (old_role == nullptr) continue;
@@ -41,7 +41,7 @@ std::optional<std::string> removed_image(const JobSpec& stored, const JobSpec& g
   return std::nullopt;
 }
 
-Verdict<> rederive(const Records& records, const Job& stored, Job& given) {
+Verdict<> rederive(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
   // A minimum that nobody asked for must not keep the job from shrinking.
   std::int64_t replicas = 0;
   for (const Role& role : given.spec.roles) replicas += role.replicas;
@@ -55,16 +55,16 @@ Verdict<> rederive(const Records& records, const Job& stored, Job& given) {
 
   given.status.rank = stored.status.rank;
   if (given.spec.priority_class == stored.spec.priority_class) return {};
-  Object ranked = Job{.spec = {.priority_class = given.spec.priority_class}};
+  Object ranked = VolcanoJob{.spec = {.priority_class = given.spec.priority_class}};
   PICKET_TRY(assign_priority(records, ranked));
-  given.status.rank = std::get<Job>(ranked).status.rank;
+  given.status.rank = object_cast<VolcanoJob>(ranked).status.rank;
   return {};
 }
 
-Verdict<> check_class_may_change(const Records& records, const Job& stored, const Job& given) {
+Verdict<> check_class_may_change(const Records& records, const VolcanoJob& stored, const VolcanoJob& given) {
   if (given.spec.priority_class == stored.spec.priority_class) return {};
   for (const Serial quota : records.list(Kind::kResourceQuota, stored.metadata.name_space)) {
-    const Scopes scopes = scopes_of(std::get<ResourceQuota>(records.at(quota)).spec);
+    const Scopes scopes = scopes_of(object_cast<ResourceQuota>(records.at(quota)).spec);
     if (std::ranges::count(scopes, QuotaScope::kPriorityClass, &ScopeRequirement::scope) == 0) continue;
     return invalid(stored, "spec.priorityClassName",
                    "a quota counts its pods by their class, so only `picket apply --replace` can change it");
@@ -72,10 +72,10 @@ Verdict<> check_class_may_change(const Records& records, const Job& stored, cons
   return {};
 }
 
-Verdict<> take_adjustments(Job& kept, const Job& given) {
-  JobSpec& spec = kept.spec;
+Verdict<> take_adjustments(VolcanoJob& kept, const VolcanoJob& given) {
+  VolcanoJobSpec& spec = kept.spec;
   spec.time_to_live = given.spec.time_to_live;
-  const JobSpec before = spec;
+  const VolcanoJobSpec before = spec;
   spec.min_available = given.spec.min_available;
   spec.priority_class = given.spec.priority_class;
   spec.suspend = given.spec.suspend;

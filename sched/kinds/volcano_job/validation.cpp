@@ -35,7 +35,7 @@ Verdict<> normalize_role(Role& role, const Field& at) {
   return normalize_spec(role.pod.spec, at / "template" / "spec");
 }
 
-Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
+Verdict<> normalize_spec(VolcanoJobSpec& spec, const Field& at) {
   if (spec.roles.empty()) return (at / "tasks").invalid("at least one task is required");
   if (spec.roles.size() > kRolesMax)
     return (at / "tasks").invalid(fmt::format("a job has at most {} tasks", kRolesMax));
@@ -73,7 +73,7 @@ Verdict<> normalize_spec(JobSpec& spec, const Field& at) {
   return normalize_queue_name(spec.queue, at);
 }
 
-Verdict<> check_pod_names(const Job& job) {
+Verdict<> check_pod_names(const VolcanoJob& job) {
   for (std::size_t i = 0; i < job.spec.roles.size(); ++i) {
     const Role& role = job.spec.roles[i];
     const std::string last =
@@ -89,7 +89,7 @@ Verdict<> check_pod_names(const Job& job) {
 
 }  // namespace
 
-Verdict<> normalize_kind(Job& job) {
+Verdict<> normalize_kind(VolcanoJob& job) {
   const Labels& annotations = job.metadata.annotations;
   PICKET_TRY(check_placement(annotations, Field{"metadata.annotations"}));
   if (const auto style = annotations.find(kPlacementAnnotation); style != annotations.end()) {

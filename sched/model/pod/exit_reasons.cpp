@@ -34,7 +34,7 @@ std::string cause_of_backoff(const PodStatus& status) {
   return {};
 }
 
-std::vector<std::string> reruns_of(const JobStatus& status) {
+std::vector<std::string> reruns_of(const VolcanoJobStatus& status) {
   std::vector<std::string> sentences;
   sentences.reserve(status.reruns.size());
   std::int64_t number = status.rerun_count - std::ssize(status.reruns);

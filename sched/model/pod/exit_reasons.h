@@ -12,7 +12,7 @@ std::string cause_of_failure(const PodStatus& status);
 std::string cause_of_backoff(const PodStatus& status);
 // A sentence for each time that work was redone, with its cause: a job's latest reruns; or that a pod is a
 // rerun, and the latest restart of each of its containers.
-std::vector<std::string> reruns_of(const JobStatus& status);
+std::vector<std::string> reruns_of(const VolcanoJobStatus& status);
 std::vector<std::string> reruns_of(const PodStatus& status);
 // The last part of the latter alone.
 std::vector<std::string> container_restarts_of(const PodStatus& status);

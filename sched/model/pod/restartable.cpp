@@ -26,7 +26,7 @@ bool restarts_on_loss(const std::vector<Policy>& policies, std::initializer_list
 
 }  // namespace
 
-bool is_restartable(const Job& job, const Role& role) {
+bool is_restartable(const VolcanoJob& job, const Role& role) {
   using enum JobAction;
   const auto any_restart = {kRestartJob, kRestartTask, kRestartPod};
   const auto restarts_all = [](const Role& each) { return restarts_on_loss(each.policies, {kRestartJob}); };
@@ -38,7 +38,7 @@ bool is_restartable(const Job& job, const Role& role) {
 
 bool is_restartable(const Object& owner, const Pod& pod) {
   if (is_preemptable_set_to(pod.metadata, "true")) return true;
-  const Job* job = std::get_if<Job>(&owner);
+  const VolcanoJob* job = object_cast<VolcanoJob>(&owner);
   if (job == nullptr) return is_preemptable_set_to(metadata_of(owner), "true");
   return is_restartable(*job, *std::ranges::find(job->spec.roles, pod.status.replica->role, &Role::name));
 }

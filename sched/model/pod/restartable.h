@@ -6,7 +6,7 @@
 namespace picket::sched {
 
 // By picket/requeue, volcano.sh/preemptable, or a policy that restarts on PodFailed or PodEvicted.
-bool is_restartable(const Job& job, const Role& role);
+bool is_restartable(const VolcanoJob& job, const Role& role);
 // `owner` is the pod's Job or PodGroup, or else the pod itself.
 bool is_restartable(const Object& owner, const Pod& pod);
 

@@ -239,7 +239,7 @@ TEST_F(Api, GivesAPodsLogItsTailAndItsTimes) {
 }
 
 TEST_F(Api, FollowsAJobThroughWaitingElectionsAndReplacedMembers) {
-  sched::Job waiting = job_in(JobPhase::kPending);
+  sched::VolcanoJob waiting = job_in(JobPhase::kPending);
   waiting.status.state.message = "no room";
   sched::Pod second = placed_pod("p", TaskStatus::kFailed);
   second.status.attempt = sched::Attempt(2);

@@ -180,7 +180,7 @@ TEST_F(Commands, RunsACommandAsItWasTypedAndPassesOnItsOutput) {
     return {.objects = {job_in(sched::JobPhase::kFailed), pod}};
   });
   const auto last_container = [&] {
-    return std::get<sched::Job>(std::get<Create>(asked().back()).object)
+    return object_cast<sched::VolcanoJob>(std::get<Create>(asked().back()).object)
         .spec.roles.at(0)
         .pod.spec.containers.at(0);
   };

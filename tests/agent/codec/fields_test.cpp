@@ -78,7 +78,8 @@ class Rows {
 };
 
 std::string fields_table() {
-  std::vector<sched::Kind> kinds = {sched::Kind::kPod, sched::Kind::kJob, sched::Kind::kCronJob};
+  std::vector<sched::Kind> kinds = {sched::Kind::kPod, sched::Kind::kVolcanoJob,
+                                    sched::Kind::kVolcanoCronJob};
   for (const sched::KindInfo& each : sched::kKinds) {
     if (each.kind != sched::Kind::kEvent && std::ranges::count(kinds, each.kind) == 0)
       kinds.push_back(each.kind);

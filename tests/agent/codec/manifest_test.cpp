@@ -78,27 +78,29 @@ TEST(Json, KeepsAnObjectWholeAndTakesNoStatusFromACaller) {
   EXPECT_THAT(body, HasSubstr(R"({"pid":7,"comm":"a","state":"Z","wchan":""})"));
   EXPECT_TRUE(read_objects_body(body).value().at(0) == sched::Object(pod));
   const Decoded decoded = read_manifest_body(body, Syntax::kJson, Validation::kStrict).value();
-  EXPECT_TRUE(std::get<sched::Pod>(decoded.object).status == sched::PodStatus());
+  EXPECT_TRUE(object_cast<sched::Pod>(decoded.object).status == sched::PodStatus());
 }
 
 TEST(Json, ReadsWhatANewerAgentWrites) {
   const auto objects = read_objects_body(R"({"apiVersion":"v1","kind":"Pod","spec":{"overhead":[1],"new":1},
                                              "status":{"taskStatus":"Hibernating"}})");
-  EXPECT_EQ(std::get<sched::Pod>(objects.value().at(0)).status.task, sched::TaskStatus::kUnknown);
+  EXPECT_EQ(object_cast<sched::Pod>(objects.value().at(0)).status.task, sched::TaskStatus::kUnknown);
 }
 
 TEST(Json, AlwaysHasTheFixedFields) {
   EXPECT_THAT(overview_body({.nodes = {{}}}), AllOf(StartsWith(R"({"node":"","leader":"","stale":false,)"),
                                                     HasSubstr(R"("stuck":{},"pipelined":{},"futureIdle":{})"),
                                                     HasSubstr(R"("tasks":{},"stuck":[])")));
-  EXPECT_THAT(list_body(sched::Kind::kJob, {}, {sched::Revision(3)}), HasSubstr(R"("3"},"items":[]})"));
+  EXPECT_THAT(list_body(sched::Kind::kVolcanoJob, {}, {sched::Revision(3)}),
+              HasSubstr(R"("3"},"items":[]})"));
 }
 
 TEST(Json, ReadsBareQuantitiesExactly) {
   for (const char* number : {"0.001", "0.1", "9007199254740993", "1234567890123456.789", "1e3"}) {
     const auto decoded =
         pod_with(fmt::format(R"({{"containers":[{{"resources":{{"limits":{{"x":{}}}}}}}]}})", number));
-    const auto& limits = std::get<sched::Pod>(decoded.value().object).spec.containers.at(0).resources.limits;
+    const auto& limits =
+        object_cast<sched::Pod>(decoded.value().object).spec.containers.at(0).resources.limits;
     EXPECT_EQ(limits.begin()->second.text(), sched::Quantity::parse(number)->text());
   }
 }
@@ -279,7 +281,8 @@ TEST(Json, AMisspeltImageIsRefusedWhereOtherUnknownFieldsOnlyWarn) {
 
 TEST(Json, ABlankValueInASelectorIsEmptyTextAndStillSelects) {
   const auto decoded = pod_with(R"({"nodeSelector":{"zone":null}})");
-  EXPECT_EQ(std::get<sched::Pod>(decoded.value().object).spec.node_selector, (sched::Labels{{"zone", ""}}));
+  EXPECT_EQ(object_cast<sched::Pod>(decoded.value().object).spec.node_selector,
+            (sched::Labels{{"zone", ""}}));
 }
 
 TEST(Json, HintsAtMebibytesForThousandthsOfAByte) {

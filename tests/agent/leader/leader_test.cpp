@@ -70,7 +70,7 @@ TEST_F(WritesTest, APatchMayFollowADeletionInTheSameStep) {
   };
   sched::Now now;
   const auto submit = [&](const char* name, std::int64_t count) {
-    sched::Job job{{sched::ObjectName(name)}};
+    sched::VolcanoJob job{{sched::ObjectName(name)}};
     sched::PodSpec& pod = job.spec.roles.emplace_back(sched::Role{sched::RoleName("w"), 1}).pod.spec;
     pod.restart_policy = sched::RestartPolicy::kNever;
     pod.containers = {
@@ -84,7 +84,7 @@ TEST_F(WritesTest, APatchMayFollowADeletionInTheSameStep) {
   now.boot += std::chrono::seconds(11);
   const sched::Ref small = submit("small", 1);
   scheduler_.step(now);
-  ASSERT_EQ(std::get<sched::Job>(*scheduler_.get(small)).status.state.reason, "ReservedForAnother");
+  ASSERT_EQ(object_cast<sched::VolcanoJob>(*scheduler_.get(small)).status.state.reason, "ReservedForAnother");
 
   EXPECT_FALSE(writes_.apply(scheduler_, kA, {{RunId(9), Sequence(1)}, {}, Delete{big}}, now)->refusal);
   const Patch patch{small, R"({"metadata": {"labels": {"a": "b"}}})"};

@@ -23,7 +23,7 @@ std::string pod_having(const std::string& in_container, const std::string& in_po
 }
 
 sched::Assignment assigned(const std::string& spec) {
-  auto pod = std::get<sched::Pod>(admitted("Pod", spec).value());
+  auto pod = object_cast<sched::Pod>(admitted("Pod", spec).value());
   pod.spec.node = sched::NodeName("n");
   pod.status.task = sched::TaskStatus::kBound;
   return sched::assignment_of(pod).value();

@@ -54,7 +54,7 @@ TEST_F(PortPollerTest, ANodeIsAskedOnlyWhileAReplicaWaitsForItsPort) {
   const sched::ContainerPort http{.port = sched::Port(80)};
   sched::Pod pod;
   pod.spec.containers = {{.ports = {http}}};
-  sched::Job job;
+  sched::VolcanoJob job;
   job.metadata.created_in = sched::Serial(7);
   job.spec.roles = {{.replicas = 1}};
   job.spec.roles[0].pod.spec = pod.spec;

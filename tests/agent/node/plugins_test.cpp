@@ -28,9 +28,9 @@ class Plugged : public testing::Test {
     step();
   }
 
-  static sched::Job job_with(const std::map<std::string, Words>& plugins,
-                             const std::vector<std::pair<std::string, std::int32_t>>& roles) {
-    sched::Job job{{sched::ObjectName("j")}};
+  static sched::VolcanoJob job_with(const std::map<std::string, Words>& plugins,
+                                    const std::vector<std::pair<std::string, std::int32_t>>& roles) {
+    sched::VolcanoJob job{{sched::ObjectName("j")}};
     for (const auto& [name, flags] : plugins) job.spec.plugins[sched::PluginName(name)] = flags;
     for (const auto& [name, replicas] : roles) {
       sched::Role& role = job.spec.roles.emplace_back(sched::Role{sched::RoleName(name), replicas});
@@ -42,7 +42,7 @@ class Plugged : public testing::Test {
     return job;
   }
 
-  std::string submit(const sched::Job& job) {
+  std::string submit(const sched::VolcanoJob& job) {
     const sched::Verdict<sched::Object> made = scheduler_.create(job, {});
     step();
     return made ? "" : made.error().message;
@@ -79,10 +79,11 @@ class Plugged : public testing::Test {
     return {kind, sched::NamespaceName("default"), sched::ObjectName(name)};
   }
   sched::Pod pod(const std::string& name) {
-    return std::get<sched::Pod>(scheduler_.get(named(sched::Kind::kPod, name)).value());
+    return object_cast<sched::Pod>(scheduler_.get(named(sched::Kind::kPod, name)).value());
   }
   std::string waits_for(const std::string& name) {
-    return std::get<sched::Job>(scheduler_.get(named(sched::Kind::kJob, name)).value()).status.state.message;
+    return object_cast<sched::VolcanoJob>(scheduler_.get(named(sched::Kind::kVolcanoJob, name)).value())
+        .status.state.message;
   }
   std::int32_t port(const std::string& name, std::size_t index = 0) {
     return pod(name).spec.containers.front().ports.at(index).port.value;
@@ -111,7 +112,7 @@ class Plugged : public testing::Test {
 
 TEST_F(Plugged, PytorchJobsShareANodeWithAPortEach) {
   add_node("a", 6, "192.0.2.1");
-  sched::Job job = job_with({{"pytorch", {}}, {"env", {}}}, {{"master", 1}, {"worker", 2}});
+  sched::VolcanoJob job = job_with({{"pytorch", {}}, {"env", {}}}, {{"master", 1}, {"worker", 2}});
   ASSERT_EQ(submit(job), "");
   EXPECT_EQ(variables("j-worker-1"), (sched::NamedTexts{{"MASTER_ADDR", "j-master-0.j"},
                                                         {"MASTER_PORT", std::to_string(port("j-master-0"))},
@@ -137,7 +138,7 @@ TEST_F(Plugged, AChosenPortAvoidsListenersAndIsThenHeld) {
   add_node("a", 6, "192.0.2.1", in_use);
   ASSERT_EQ(submit(job_with({{"pytorch", {}}}, {{"master", 1}})), "");
   EXPECT_EQ(port("j-master-0"), 25'000);
-  sched::Job fixed = job_with({{"pytorch", {"-port", "25000"}}}, {{"master", 1}});
+  sched::VolcanoJob fixed = job_with({{"pytorch", {"-port", "25000"}}}, {{"master", 1}});
   fixed.metadata.name = sched::ObjectName("k");
   ASSERT_EQ(submit(fixed), "");
   EXPECT_THAT(waits_for("k"), testing::HasSubstr("port 25000/TCP is held by"));
@@ -145,7 +146,7 @@ TEST_F(Plugged, AChosenPortAvoidsListenersAndIsThenHeld) {
 
 TEST_F(Plugged, OnlyAnExplicitSshPortWaitsForTheNodesOwnSshd) {
   add_node("a", 6, "192.0.2.1", {{.port = sched::Port(22)}});
-  sched::Job job = job_with({{"mpi", {"--port=22"}}}, {{"master", 1}, {"worker", 2}});
+  sched::VolcanoJob job = job_with({{"mpi", {"--port=22"}}}, {{"master", 1}, {"worker", 2}});
   for (sched::Role& role : job.spec.roles) role.pod.spec.containers[0].ports = {{.port = sched::Port(22)}};
   ASSERT_EQ(submit(job), "");
   EXPECT_EQ(std::set({port("j-master-0"), port("j-worker-0"), port("j-worker-1"), 22}).size(), 4);
@@ -184,7 +185,7 @@ TEST_F(Plugged, RayGetsItsCommands) {
 
 TEST_F(Plugged, SvcFilesFollowATemplatesOwnNames) {
   add_node("a", 6, "192.0.2.1");
-  sched::Job job = job_with({{"svc", {"--inject-hosts-env=false"}}}, {{"a-b", 2}, {"c", 2}});
+  sched::VolcanoJob job = job_with({{"svc", {"--inject-hosts-env=false"}}}, {{"a-b", 2}, {"c", 2}});
   job.spec.roles[1].pod.spec.hostname = "one";
   job.spec.roles[1].pod.spec.subdomain = "net";
   ASSERT_EQ(submit(job), "");
@@ -199,7 +200,7 @@ TEST_F(Plugged, SvcFilesFollowATemplatesOwnNames) {
 
 TEST_F(Plugged, NodesLearnOfLateMembersAndNewAddresses) {
   add_node("a", 1, "192.0.2.1");
-  sched::Job job = job_with({{"svc", {}}}, {{"w", 2}});
+  sched::VolcanoJob job = job_with({{"svc", {}}}, {{"w", 2}});
   job.spec.min_available = 1;
   ASSERT_EQ(submit(job), "");
   EXPECT_EQ(hosts_on("a"), Words{"192.0.2.1 j-w-0.j"});
@@ -211,7 +212,7 @@ TEST_F(Plugged, NodesLearnOfLateMembersAndNewAddresses) {
   EXPECT_EQ(known_.at("a"), known_.at("b"));
 
   std::vector<sched::Object> stored;
-  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kJob, sched::Kind::kNode})
+  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kVolcanoJob, sched::Kind::kNode})
     std::ranges::move(scheduler_.list(kind, {}, {}), std::back_inserter(stored));
   EXPECT_EQ(PeerListPublisher(stored, {}).whole(sched::NodeName("a")), std::vector{known_.at("a")})
       << "a new leader's";
@@ -221,7 +222,7 @@ TEST_F(Plugged, BytesGrowInProportionToTheReplicas) {
   for (const char* name : {"a", "b", "c", "d"}) add_node(name, 600, "192.0.2.1");
   std::vector<std::size_t> each;
   for (const std::int32_t replicas : {100, 1'000}) {
-    sched::Job job = job_with({{"mpi", {}}}, {{"master", 1}, {"worker", replicas}});
+    sched::VolcanoJob job = job_with({{"mpi", {}}}, {{"master", 1}, {"worker", replicas}});
     job.metadata.name = sched::ObjectName(replicas == 100 ? "j" : "k");
     job.metadata.annotations["picket/placement"] = "spread";
     bytes_ = 0;
@@ -276,13 +277,13 @@ TEST_F(Plugged, BadFlagsAreRefusedByName) {
 }
 
 TEST_F(Plugged, ANameThatMakesNoHostNamesIsRefused) {
-  sched::Job job = job_with({{"svc", {}}}, {{"w", 1}});
+  sched::VolcanoJob job = job_with({{"svc", {}}}, {{"w", 1}});
   job.metadata.name = sched::ObjectName("v1.2");
   EXPECT_THAT(submit(job), testing::HasSubstr("cannot have a dot"));
 }
 
 TEST_F(Plugged, TheWaitForAMasterTakesNothingThatNeedsAnImage) {
-  sched::Job job = job_with({{"pytorch", {"--wait-master-enabled"}}}, {{"master", 1}, {"worker", 1}});
+  sched::VolcanoJob job = job_with({{"pytorch", {"--wait-master-enabled"}}}, {{"master", 1}, {"worker", 1}});
   sched::Container& worker = job.spec.roles.back().pod.spec.containers.front();
   worker.image = sched::ImageName("torch");
   worker.security = {.user = sched::UserId(7), .read_only_root = true};

@@ -68,8 +68,8 @@ sched::Pod placed_pod(const std::string& name, sched::TaskStatus status) {
   return pod;
 }
 
-sched::Job job_in(sched::JobPhase phase) {
-  sched::Job job;
+sched::VolcanoJob job_in(sched::JobPhase phase) {
+  sched::VolcanoJob job;
   job.metadata.name.text = job.metadata.uid.text = "train";
   job.metadata.name_space.text = "default";
   job.status.state.phase = phase;

@@ -31,7 +31,7 @@ class ServedApi : public testing::Test {
 
 // Placed on n1, with one container, `main`.
 sched::Pod placed_pod(const std::string& name, sched::TaskStatus status = sched::TaskStatus::kRunning);
-sched::Job job_in(sched::JobPhase phase);
+sched::VolcanoJob job_in(sched::JobPhase phase);
 // Gives one of the pieces at each read. One that starts with "!" is from standard error.
 Reply output_of(const ReadOutput& read, const std::vector<std::string>& pieces, bool ends = true);
 

@@ -36,7 +36,7 @@ TEST(FinishedJobs, ANamespaceThatKeepsTooManyForTheirTimeToLiveGetsNoMoreOfThem)
   std::vector<Object> stored;
   for (std::uint64_t i = 1; i <= kFinishedJobsKept; ++i) {
     stored.push_back(as_stored(fmt::format("job j{} ttl=60 role.w=1", i), i));
-    std::get<Job>(stored.back()).status.state.phase = JobPhase::kCompleted;
+    object_cast<VolcanoJob>(stored.back()).status.state.phase = JobPhase::kCompleted;
   }
   Now now;
   Scheduler scheduler(stored, Revision(kFinishedJobsKept), Seed{}, now);
@@ -60,7 +60,7 @@ TEST(SkippedFields, OnlyValuesThatPromiseNothingAreAccepted) {
   for (const auto& [policy, accepted] :
        {std::pair("none", true), {"best-effort", true}, {"restricted", false}, {"single-numa-node", false}}) {
     Object job = manifest_of("job j role.w=1");
-    std::get<Job>(job).spec.roles[0].topology_policy = policy;
+    object_cast<VolcanoJob>(job).spec.roles[0].topology_policy = policy;
     EXPECT_EQ(normalize(job).has_value(), accepted) << policy;
   }
   for (const auto& [finalizer, accepted] : {std::pair("kubernetes", true), {"example.com/backup", false}}) {

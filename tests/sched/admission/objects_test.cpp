@@ -25,7 +25,7 @@ std::string field_at_fault(Object object) {
 TEST(Normalize, FillsInDefaultsOnce) {
   Object object = manifest_of("job j role.=2 limits.cpu=2 limits.memory=1Gi cpu=1 role.w=5 role-min=3");
   ASSERT_TRUE(normalize(object));
-  const Job job = std::get<Job>(object);
+  const VolcanoJob job = object_cast<VolcanoJob>(object);
   EXPECT_EQ(job.metadata.name_space.text, "default");
   EXPECT_EQ(job.spec.queue.text, "default");
   EXPECT_EQ(job.spec.min_available, 5);
@@ -34,7 +34,7 @@ TEST(Normalize, FillsInDefaultsOnce) {
   EXPECT_EQ(requests.at(ResourceName("cpu")).text(), "1");
   EXPECT_EQ(requests.at(ResourceName("memory")).text(), "1Gi");
   ASSERT_TRUE(normalize(object));
-  EXPECT_TRUE(std::get<Job>(object) == job);
+  EXPECT_TRUE(object_cast<VolcanoJob>(object) == job);
 }
 
 TEST(Normalize, NamesTheFieldAtFault) {
@@ -93,7 +93,7 @@ class Writes : public testing::Test {
     scheduler_.step(now_);
   }
   Pod pod(const char* name) {
-    return std::get<Pod>(scheduler_.get({Kind::kPod, {}, ObjectName(name)}).value());
+    return object_cast<Pod>(scheduler_.get({Kind::kPod, {}, ObjectName(name)}).value());
   }
 
   NodeName n1_{"n1"};
@@ -102,7 +102,7 @@ class Writes : public testing::Test {
 };
 
 TEST_F(Writes, AStaleVersionOrAnotherUidIsAConflict) {
-  const Pod created = std::get<Pod>(scheduler_.create(manifest_of("pod p"), now_).value());
+  const Pod created = object_cast<Pod>(scheduler_.create(manifest_of("pod p"), now_).value());
   scheduler_.step(now_);
   EXPECT_EQ(scheduler_.replace(created, now_).error().reason, Reason::kConflict);
   EXPECT_EQ(scheduler_.remove(ref_of(created), {.only_if_uid = Uid("other")}, now_).error().reason,
@@ -122,7 +122,7 @@ TEST_F(Writes, AReplacementKeepsWhatANewerReleaseWrote) {
   Scheduler loaded({stored}, Revision(1), Seed{}, now_);
   Pod given = make<Pod>("pod p");
   given.metadata.labels["app"] = "web";
-  const Pod replaced = std::get<Pod>(loaded.replace(given, now_).value());
+  const Pod replaced = object_cast<Pod>(loaded.replace(given, now_).value());
   stored.metadata.labels = given.metadata.labels;
   stored.metadata.revision = loaded.revision();
   EXPECT_TRUE(replaced == stored);

@@ -24,7 +24,7 @@ class Events : public testing::Test {
     revision_ = revision_.next();
     for (const Change& write : log_.note({change}, revision_, now_)) {
       ++writes_;
-      if (write.after) disk_[metadata_of(*write.after).uid] = std::get<Event>(*write.after);
+      if (write.after) disk_[metadata_of(*write.after).uid] = object_cast<Event>(*write.after);
       if (write.before) {
         EXPECT_EQ(disk_.erase(metadata_of(*write.before).uid), 1U);
       }
@@ -49,7 +49,7 @@ class Events : public testing::Test {
   Lines lines() {
     Lines found;
     for (const Object& each : log_.list({}, {})) {
-      const auto& event = std::get<Event>(each);
+      const auto& event = object_cast<Event>(each);
       found.push_back(fmt::format("{} x{}: {}", event.reason, event.count, event.message));
     }
     return found;
@@ -118,12 +118,12 @@ TEST_F(Events, APodsFailureComesBeforeItsJobs) {
   const auto change_of = [](const Object& before, const Object& after) {
     return Change{std::make_shared<const Object>(before), std::make_shared<const Object>(after)};
   };
-  Job job;
+  VolcanoJob job;
   job.status.state = {.phase = JobPhase::kFailed, .message = "of the job"};
   Pod failed = pod_;
   failed.status.phase = PodPhase::kFailed;
   failed.status.message = "of the pod";
-  log_.note({change_of(Job(), job), change_of(pod_, failed)}, Revision(1), now_);
+  log_.note({change_of(VolcanoJob(), job), change_of(pod_, failed)}, Revision(1), now_);
   EXPECT_THAT(lines(), ElementsAre("Failed x1: of the pod", "Failed x1: of the job"));
 }
 

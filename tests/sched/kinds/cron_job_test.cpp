@@ -98,7 +98,7 @@ class CronJobs : public testing::Test {
                            now_);
     nightly_.metadata.name = ref_.name;
     nightly_.spec.schedule = "0 3 * * *";
-    nightly_.spec.job.spec = std::get<Job>(manifest_of("job any role.w=1 cpu=1")).spec;
+    nightly_.spec.job.spec = object_cast<VolcanoJob>(manifest_of("job any role.w=1 cpu=1")).spec;
   }
 
   void elect() {
@@ -113,14 +113,14 @@ class CronJobs : public testing::Test {
     now_.wall = time;
     Lines runs;
     for (const Change& change : scheduler_->step(now_)) {
-      for (const News& news : news_in(change)) told_.push_back(news.reason);
+      for (const Occurrence& news : occurrences_in(change)) told_.push_back(news.reason);
       if (!change.after) {
         stored_.erase(metadata_of(*change.before).uid);
         continue;
       }
       const Metadata& metadata = metadata_of(*change.after);
       stored_[metadata.uid] = *change.after;
-      if (!change.before && kind_of(*change.after) == Kind::kJob)
+      if (!change.before && kind_of(*change.after) == Kind::kVolcanoJob)
         runs.push_back(metadata.annotations.at(kScheduledAtAnnotation));
     }
     EXPECT_THAT(scheduler_->step(now_), IsEmpty());
@@ -145,26 +145,26 @@ class CronJobs : public testing::Test {
     return at(now_.wall);
   }
 
-  CronJobStatus status() { return std::get<CronJob>(scheduler_->get(ref_).value()).status; }
+  CronJobStatus status() { return object_cast<VolcanoCronJob>(scheduler_->get(ref_).value()).status; }
 
   Lines jobs() {
     Lines found;
-    for (const Object& job : scheduler_->list(Kind::kJob, {}, {})) {
+    for (const Object& job : scheduler_->list(Kind::kVolcanoJob, {}, {})) {
       found.push_back(fmt::format("{} {}",
                                   metadata_of(job).annotations.at(kScheduledAtAnnotation).substr(5, 5),
-                                  name_of(std::get<Job>(job).status.state.phase)));
+                                  name_of(object_cast<VolcanoJob>(job).status.state.phase)));
     }
     return found;
   }
 
   const NodeName node_{"a"};
-  const Ref ref_{Kind::kCronJob, NamespaceName("default"), ObjectName("nightly")};
+  const Ref ref_{Kind::kVolcanoCronJob, NamespaceName("default"), ObjectName("nightly")};
   Now now_{{}, utc(2026, 6, 1, 12)};
   std::uint64_t term_ = 0;
   Stored stored_;
   Lines told_;
   std::unique_ptr<Scheduler> scheduler_;
-  CronJob nightly_;
+  VolcanoCronJob nightly_;
 };
 
 TEST_F(CronJobs, SleepsUntilItsTimeInItsZone) {

@@ -124,7 +124,7 @@ bool is_placed(Puzzle puzzle) {
   int unplaced = 0;
   for (const Piece& piece : puzzle.roles) unplaced += piece.count;
   for (const Change& change : scheduler.step(Now())) {
-    const Pod* pod = std::get_if<Pod>(change.after.get());
+    const Pod* pod = object_cast<Pod>(change.after.get());
     if (pod == nullptr) continue;
     const int role = std::stoi(pod->status.replica->role.text.substr(1));
     Box& node = puzzle.nodes.at(std::stoi(pod->spec.node.text));

@@ -30,7 +30,7 @@ class FullCluster : public testing::Test {
   std::ptrdiff_t evicted_after(Duration time) {
     now_.boot += time;
     return std::ranges::count_if(scheduler_.step(now_), [](const Change& change) {
-      const Pod* pod = std::get_if<Pod>(change.after.get());
+      const Pod* pod = object_cast<Pod>(change.after.get());
       return pod != nullptr && pod->status.eviction;
     });
   }

@@ -38,14 +38,14 @@ class Refunds : public testing::Test {
   [[nodiscard]] std::vector<Pod> pods() const {
     std::vector<Pod> all;
     for (const auto& [uid, object] : stored_) {
-      if (const auto* pod = std::get_if<Pod>(&object)) all.push_back(*pod);
+      if (const auto* pod = object_cast<Pod>(&object)) all.push_back(*pod);
     }
     return all;
   }
 
   [[nodiscard]] std::int64_t used() const {
     const Object quota = scheduler_->get({Kind::kResourceQuota, {}, ObjectName("q")}).value();
-    return std::get<ResourceQuota>(quota).status.used.at(cpu_).units();
+    return object_cast<ResourceQuota>(quota).status.used.at(cpu_).units();
   }
 
   // Stores a step, perhaps changes the leader, and recounts.
@@ -87,12 +87,12 @@ class Refunds : public testing::Test {
   DeleteOptions any_grace() { return below(3) == 0 ? DeleteOptions{Seconds(0)} : DeleteOptions(); }
 
   void tear_down(std::uint32_t disturbances) {
-    for (const Object& job : scheduler_->list(Kind::kJob, {}, {})) {
+    for (const Object& job : scheduler_->list(Kind::kVolcanoJob, {}, {})) {
       ASSERT_TRUE(scheduler_->remove(ref_of(job), any_grace(), now_));
     }
     commit();
     for (std::uint32_t i = 0; i < disturbances; ++i) disturb();
-    (void)scheduler_->remove({Kind::kJob, {}, ObjectName("urgent")}, {}, now_);
+    (void)scheduler_->remove({Kind::kVolcanoJob, {}, ObjectName("urgent")}, {}, now_);
     hear_nodes();
     for (const Pod& pod : pods()) report(pod, Stage::kGone);
     commit();

@@ -30,14 +30,14 @@ Serial party_of(const Scheduler& scheduler, const Pod& pod) {
 
 std::map<Serial, Party> parties_in(const Scheduler& scheduler, const std::vector<Pod>& pods) {
   std::map<Serial, Party> parties;
-  for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
-    const auto& job = std::get<Job>(object);
+  for (const Object& object : scheduler.list(Kind::kVolcanoJob, {}, {})) {
+    const auto& job = object_cast<VolcanoJob>(object);
     parties[job.metadata.created_in] = {job.spec.queue, job.status.rank,
                                         job.spec.min_available - job.status.succeeded, job.status.failed,
                                         annotation(job.metadata, kPreemptableKey) == "false"};
   }
   for (const Object& object : scheduler.list(Kind::kPodGroup, {}, {})) {
-    const auto& group = std::get<PodGroup>(object);
+    const auto& group = object_cast<PodGroup>(object);
     parties[group.metadata.created_in] = {group.spec.queue, group.status.rank,
                                           group.spec.min_member - group.status.succeeded};
   }
@@ -59,7 +59,7 @@ void check_grounds(const Scheduler& scheduler, const Party& victim, const Party&
     EXPECT_TRUE(victim.rank.priority < claimant.rank.priority) << "its priority is no lower";
   } else {
     const Object queue = scheduler.get({Kind::kQueue, {}, ObjectName(victim.queue.text)}).value();
-    EXPECT_TRUE(std::get<Queue>(queue).spec.reclaimable) << "its queue is not reclaimable";
+    EXPECT_TRUE(object_cast<Queue>(queue).spec.reclaimable) << "its queue is not reclaimable";
   }
 }
 

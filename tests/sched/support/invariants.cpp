@@ -82,7 +82,7 @@ void check_counts(const Scheduler& scheduler, const Overview& overview, const st
     EXPECT_NE(gang.message, "") << gang.name.text << " waits, and nothing is in its way";
   }
   for (const Object& object : scheduler.list(Kind::kQueue, {}, {})) {
-    Queue queue = std::get<Queue>(object);
+    Queue queue = object_cast<Queue>(object);
     const auto charged = [&](const Pod& pod) {
       return holds_room(pod) && pod.status.queue.text == queue.metadata.name.text;
     };
@@ -97,7 +97,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   Scheduler reloaded(objects_in(stored), scheduler.revision(), Seed{}, now);
   // Pulls are not stored: each node tells a new leader of its own.
   for (const Object& each : scheduler.list(Kind::kPod, {}, {})) {
-    const Pod& pod = std::get<Pod>(each);
+    const Pod& pod = object_cast<Pod>(each);
     if (pod.status.reason != "Pulling") continue;
     reloaded.observe(pod.spec.node,
                      {.task = {pod.metadata.uid, pod.status.attempt}, .pulling = pod.status.message}, now);
@@ -113,7 +113,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   }
   // A new leader times each teardown afresh, even one that the old leader knew to be overdue.
   const bool tearing_down = std::ranges::any_of(objects_in(stored), [](const Object& each) {
-    const Pod* pod = std::get_if<Pod>(&each);
+    const Pod* pod = object_cast<Pod>(&each);
     return pod != nullptr && pod->status.task == TaskStatus::kReleasing;
   });
   if (scheduler.wake_at() || !tearing_down) {
@@ -139,7 +139,7 @@ void check_reservations(const Scheduler& scheduler) {
 // The Job or PodGroup that a pod belongs to.
 Ref gang_of(const Pod& pod) {
   const Metadata& metadata = pod.metadata;
-  if (!metadata.owners.empty()) return {Kind::kJob, metadata.name_space, metadata.owners.front().name};
+  if (!metadata.owners.empty()) return {Kind::kVolcanoJob, metadata.name_space, metadata.owners.front().name};
   const auto group = metadata.annotations.find(kGroupAnnotation);
   return {Kind::kPodGroup, metadata.name_space,
           ObjectName(group == metadata.annotations.end() ? "" : group->second)};
@@ -147,9 +147,9 @@ Ref gang_of(const Pod& pod) {
 
 // How many more must be told to run before any is.
 std::int32_t minimum_of(const Object& gang) {
-  if (const auto* job = std::get_if<Job>(&gang))
+  if (const auto* job = object_cast<VolcanoJob>(&gang))
     return job->spec.min_available - job->status.succeeded - job->status.failed;
-  return std::get<PodGroup>(gang).spec.min_member - std::get<PodGroup>(gang).status.succeeded;
+  return object_cast<PodGroup>(gang).spec.min_member - object_cast<PodGroup>(gang).status.succeeded;
 }
 
 }  // namespace
@@ -179,7 +179,7 @@ void check_exclusive(const std::vector<Pod>& pods) {
 void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now) {
   std::vector<Pod> pods;
   for (const auto& [uid, object] : stored) {
-    if (const auto* pod = std::get_if<Pod>(&object)) pods.push_back(*pod);
+    if (const auto* pod = object_cast<Pod>(&object)) pods.push_back(*pod);
   }
   const Overview overview = scheduler.overview();
   for (const NodeOverview& room : overview.nodes) check_node(room, pods);
@@ -205,7 +205,7 @@ void Invariants::follow_clock(const Overview& overview, const std::vector<Pod>& 
 
 void Invariants::check_queues(const Scheduler& scheduler) {
   for (const Object& object : scheduler.list(Kind::kQueue, {}, {})) {
-    Queue queue = std::get<Queue>(object);
+    Queue queue = object_cast<Queue>(object);
     for (const ResourceName& name : {ResourceName("cpu"), ResourceName("example.com/gpu")}) {
       const Quantity used = queue.status.allocated[name];
       // A capability may be set below its use, which then must not grow.
@@ -219,7 +219,7 @@ void Invariants::check_queues(const Scheduler& scheduler) {
 
 void Invariants::check_quotas(const Scheduler& scheduler, const std::vector<Pod>& pods) {
   for (const Object& object : scheduler.list(Kind::kResourceQuota, {}, {})) {
-    const auto& quota = std::get<ResourceQuota>(object);
+    const auto& quota = object_cast<ResourceQuota>(object);
     for (const auto& [key, used] : quota.status.used) {
       if (parse_quota_key(key)->measure == QuotaKey::Measure::kObjects) continue;
       const auto charged = [&](const Pod& pod) {

@@ -22,7 +22,7 @@ Policy policy_from(std::string_view text) {
   return policy;
 }
 
-void check_members(const Job& job, const std::vector<Pod>& pods) {
+void check_members(const VolcanoJob& job, const std::vector<Pod>& pods) {
   const JobPhase phase = job.status.state.phase;
   std::set<std::pair<RoleName, std::int32_t>> filled;
   std::int32_t stopping = 0;
@@ -51,7 +51,7 @@ void check_members(const Job& job, const std::vector<Pod>& pods) {
       << "it is " << name_of(phase) << " for nothing";
 }
 
-std::ptrdiff_t checked_remnants(const Job& job, const std::vector<Pod>& pods) {
+std::ptrdiff_t checked_remnants(const VolcanoJob& job, const std::vector<Pod>& pods) {
   std::multiset<std::pair<RoleName, std::int32_t>> retained_pods;
   for (const Pod& pod : pods) {
     if (!is_retained(pod) || pod.status.replica.value().job != job.metadata.created_in) continue;
@@ -79,7 +79,7 @@ TEST(IndexSet, SubtractsAsASetOfNumbersDoes) {
 
 }  // namespace
 
-bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& value) {
+bool set_lifecycle(VolcanoJobSpec& spec, const std::string& key, const std::string& value) {
   const auto number = [&] { return parse_integer<std::int32_t>(value).value(); };
   if (key == "policy") {
     (spec.roles.empty() ? spec.policies : spec.roles.back().policies).push_back(policy_from(value));
@@ -100,9 +100,9 @@ bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& val
 }
 
 void Scenario::edit_job(const std::string& verb, const Words& words) {
-  Verdict<Object> verdict = scheduler_->get({Kind::kJob, name_space_, ObjectName(words.at(0))});
+  Verdict<Object> verdict = scheduler_->get({Kind::kVolcanoJob, name_space_, ObjectName(words.at(0))});
   if (verdict) {
-    JobSpec& spec = std::get<Job>(*verdict).spec;
+    VolcanoJobSpec& spec = object_cast<VolcanoJob>(*verdict).spec;
     if (verb == "scale") {
       spec.roles.back().replicas = parse_integer<std::int32_t>(words.at(1)).value();
       spec.roles.back().min_available.reset();
@@ -117,8 +117,8 @@ void Scenario::edit_job(const std::string& verb, const Words& words) {
 
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
   std::ptrdiff_t orphans = std::ranges::count_if(pods, is_retained);
-  for (const Object& object : scheduler.list(Kind::kJob, {}, {})) {
-    const Job& job = std::get<Job>(object);
+  for (const Object& object : scheduler.list(Kind::kVolcanoJob, {}, {})) {
+    const VolcanoJob& job = object_cast<VolcanoJob>(object);
     SCOPED_TRACE(job.metadata.name.text);
     check_members(job, pods);
     orphans -= checked_remnants(job, pods);

@@ -65,7 +65,7 @@ void set(Pod& pod, const Setting& setting) {
   pod.metadata.annotations[annotations.at(setting.key)] = setting.value;
 }
 
-void set(Job& job, const Setting& setting) {
+void set(VolcanoJob& job, const Setting& setting) {
   std::vector<Role>& roles = job.spec.roles;
   if (set_lifecycle(job.spec, setting.key, setting.value)) return;
   if (setting.key == "min") {
@@ -168,11 +168,11 @@ Object manifest_of(const std::string& line) {
   const std::map<std::string_view, Kind> kinds = {
       {"namespace", Kind::kNamespace}, {"node", Kind::kNode},           {"pod", Kind::kPod},
       {"limits", Kind::kLimitRange},   {"class", Kind::kPriorityClass}, {"quota", Kind::kResourceQuota},
-      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", Kind::kJob}};
+      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", Kind::kVolcanoJob}};
   const std::vector<std::string_view> words = split(line, ' ');
   Object object = blank(kinds.at(words.at(0)));
   metadata_of(object).name = ObjectName(words.at(1));
-  if (auto* pod = std::get_if<Pod>(&object)) pod->spec = plain_spec();
+  if (auto* pod = object_cast<Pod>(&object)) pod->spec = plain_spec();
   for (std::size_t i = 2; i < words.size(); ++i) {
     std::visit([&](auto& each) { set(each, Setting(words[i])); }, object);
   }

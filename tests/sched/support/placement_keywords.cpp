@@ -86,7 +86,7 @@ bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, co
 Lines device_lines(const Stored& stored) {
   Lines lines;
   for (const auto& [uid, object] : stored) {
-    const Pod* pod = std::get_if<Pod>(&object);
+    const Pod* pod = object_cast<Pod>(&object);
     if (pod == nullptr || is_gone(*pod)) continue;
     for (const DeviceGrant& grant : pod->status.devices) {
       Lines indexes;

@@ -112,7 +112,7 @@ std::string Move::removal(const Stored& stored) {
     const Metadata& metadata = metadata_of(object);
     if (metadata.name_space.text != "default") continue;
     if (kind_of(object) == Kind::kPod) targets.push_back("pod " + metadata.name.text);
-    if (kind_of(object) == Kind::kJob) targets.push_back("job " + metadata.name.text);
+    if (kind_of(object) == Kind::kVolcanoJob) targets.push_back("job " + metadata.name.text);
   }
   const std::string how = seldom({"force"});
   const std::string verb = pick({"delete ", "delete ", "delete ", "evict "});
@@ -122,7 +122,7 @@ std::string Move::removal(const Stored& stored) {
 std::string Move::report_on(const Stored& stored) {
   Lines reports;
   for (const auto& [uid, object] : stored) {
-    const Pod* pod = std::get_if<Pod>(&object);
+    const Pod* pod = object_cast<Pod>(&object);
     if (pod == nullptr || is_unplaced(*pod) || is_gone(*pod)) continue;
     Lines forms = {"exit {} 0", "exit {} 0", "exit {} 1", "releasing {} 0"};
     if (!has_started(*pod)) forms = {"running {}", "running {}", "unprepared {}"};

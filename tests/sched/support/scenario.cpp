@@ -41,8 +41,8 @@ std::string summary(const Pod& pod) {
   return status.replica && is_unplaced(pod) ? text : text + why(status.reason, status.message);
 }
 
-std::string summary(const Job& job) {
-  const JobStatus& status = job.status;
+std::string summary(const VolcanoJob& job) {
+  const VolcanoJobStatus& status = job.status;
   std::string text(name_of(status.state.phase));
   if (status.succeeded > 0) text += fmt::format(", {} succeeded", status.succeeded);
   if (status.failed > 0) text += fmt::format(", {} failed", status.failed);
@@ -69,9 +69,9 @@ Ref ref_named(const Lines& words, const NamespaceName& name_space) {
 
 std::string rank_text(const Object& object) {
   Rank rank;
-  if (const auto* job = std::get_if<Job>(&object)) rank = job->status.rank;
-  if (const auto* group = std::get_if<PodGroup>(&object)) rank = group->status.rank;
-  if (const auto* pod = std::get_if<Pod>(&object)) rank = {*pod->spec.priority, *pod->spec.preemption};
+  if (const auto* job = object_cast<VolcanoJob>(&object)) rank = job->status.rank;
+  if (const auto* group = object_cast<PodGroup>(&object)) rank = group->status.rank;
+  if (const auto* pod = object_cast<Pod>(&object)) rank = {*pod->spec.priority, *pod->spec.preemption};
   return fmt::format("{} has priority {}, {}", metadata_of(object).name, rank.priority,
                      name_of(rank.preemption));
 }
@@ -158,7 +158,7 @@ void Scenario::obey(const Words& words) {
     name_space_ = NamespaceName(rest.at(0));
   } else if (verb == "queues") {
     for (const Object& queue : scheduler_->list(Kind::kQueue, {}, {}))
-      output_.push_back(line_of(std::get<Queue>(queue)));
+      output_.push_back(line_of(object_cast<Queue>(queue)));
   } else if (verb == "reservations") {
     Lines names;
     for (const Ref& gang : scheduler_->reserving()) names.push_back(gang.name.text);
@@ -207,7 +207,7 @@ void Scenario::remove(const Words& words, bool evict) {
 void Scenario::mark_node(const std::string& verb, const Words& words) {
   const Verdict<Object> stored = scheduler_->get({Kind::kNode, {}, ObjectName(words.at(0))});
   if (!stored) return output_.push_back(stored.error().message);
-  Node node = std::get<Node>(*stored);
+  Node node = object_cast<Node>(*stored);
   if (verb == "taint") {
     node.spec.taints.clear();
     for (std::size_t i = 1; i < words.size(); ++i) node.spec.taints.push_back(taint_of(words[i]));
@@ -245,7 +245,7 @@ void Scenario::hear(const Words& words) {
 void Scenario::report(const std::string& verb, const std::string& name, const Words& words) {
   const Pod* pod = nullptr;
   for (const auto& [uid, object] : stored_) {
-    const Pod* each = std::get_if<Pod>(&object);
+    const Pod* each = object_cast<Pod>(&object);
     if (each == nullptr || each->metadata.name.text != name || is_unplaced(*each) || is_retained(*each))
       continue;
     if (pod == nullptr || each->metadata.created_in < pod->metadata.created_in) pod = each;
@@ -283,7 +283,7 @@ void Scenario::start_all() {
     step();
     invariants_.check(*scheduler_, stored_, now_);
     for (const auto& [uid, object] : stored_) {
-      const Pod* pod = std::get_if<Pod>(&object);
+      const Pod* pod = object_cast<Pod>(&object);
       if (pod == nullptr || pod->status.task != TaskStatus::kBound) continue;
       if (is_gated(*pod) && !is_held_back(*pod)) continue;
       const TaskId task{uid, pod->status.attempt};
@@ -318,7 +318,7 @@ std::map<std::string, std::string> Scenario::describe() const {
   std::map<std::string, std::string> described;
   for (const auto& [kind, word] : {std::pair(Kind::kNamespace, "namespace"),
                                    {Kind::kPod, "pod"},
-                                   {Kind::kJob, "job"},
+                                   {Kind::kVolcanoJob, "job"},
                                    {Kind::kPodGroup, "group"},
                                    {Kind::kResourceQuota, "quota"}}) {
     for (const Object& object : scheduler_->list(kind, {}, {})) {
@@ -329,7 +329,7 @@ std::map<std::string, std::string> Scenario::describe() const {
   // Of two with one name, the older is meant, whatever their UIDs.
   std::map<Serial, const Pod*> tombstones;
   for (const auto& [uid, object] : stored_) {
-    const Pod* pod = std::get_if<Pod>(&object);
+    const Pod* pod = object_cast<Pod>(&object);
     if (pod != nullptr && pod->status.tombstone && !is_retained(*pod))
       tombstones[pod->metadata.created_in] = pod;
   }

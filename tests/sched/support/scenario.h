@@ -87,7 +87,7 @@ Object manifest_of(const std::string& line);
 // The words for placement. The first is false for a key that is not one of them.
 bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, const std::string& value);
 // The words for a job's lifecycle, likewise.
-bool set_lifecycle(JobSpec& spec, const std::string& key, const std::string& value);
+bool set_lifecycle(VolcanoJobSpec& spec, const std::string& key, const std::string& value);
 // No replica has two pods that count, and no job has a pod that its phase or its size rules out.
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods);
 Taint taint_of(std::string_view text);
