@@ -18,7 +18,7 @@ from pathlib import Path
 
 import batch
 import batch_cases
-from batch import BATCH, PODS
+from batch import BATCH, PODS, TABLE
 from harness import DATA, free_address, until
 
 ABOUT = (
@@ -32,7 +32,6 @@ ABOUT = (
 )
 CONTROLLERS = "job,cronjob,ttl-after-finished,garbagecollector"
 SETTLED_SECONDS = 3  # The Job controller gathers changes for one second.
-TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 
 
 class Kubernetes:

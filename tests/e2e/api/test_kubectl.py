@@ -64,8 +64,8 @@ def test_apply_get_describe_logs_and_delete(mesh, kubectl):
     assert kube("get", "all", "-o", "name").stdout.split() == [
         "pod/train-w-0", "pod/train-w-1", "pod/web", "job.batch.volcano.sh/train"]
     assert "=Orphan is not supported" in kube("delete", "vcjob", "train", "--cascade=orphan", status=1).stderr
-    kube("delete", "job/train", "--dry-run=server")
-    kube("delete", "job/train", "pod/web")
+    kube("delete", "vcjob/train", "--dry-run=server")
+    kube("delete", "vcjob/train", "pod/web")
     assert (agent.job("train"), agent.pod("web")) == (None, None)
 
 
@@ -104,7 +104,7 @@ def test_create_patch_and_describe_each_kind(mesh, kubectl):
              for version, kind, spec in others]
     apply(kube, {"apiVersion": "v1", "kind": "List", "items": [*items, job("x", "true", cpu=2)]})
     named = ["ns/default", "no/n1", "quota/q", "pc/low", "cm/c", "secret/s", "q/default", "limits/x", "pg/x",
-             "cj/x", "vj/x"]
+             "cronvcjob/x", "vj/x"]
     described = kube("describe", *named)
     assert described.stderr == ""
     names = [line.split()[1] for line in described.stdout.splitlines() if line.startswith("Name:")]
@@ -149,7 +149,7 @@ def test_cordon_taint_drain_and_a_stuck_pod(mesh, kubectl):
         kube("uncordon", "n1")
         agent.wait_task("train-w-0", "Running")
         assert f"pod/train-w-0 {verb}" in kube("drain", "n1", *how).stdout
-    kube("delete", "job", "train")
+    kube("delete", "vcjob", "train")
     kube("uncordon", "n1")
 
     apply(kube, pod("old", [HOLD, "traceable", "--", "sleep", "600"], terminationGracePeriodSeconds=1))

@@ -7,6 +7,7 @@ from harness import container, until
 
 BATCH = "/apis/batch/v1/namespaces/default"
 PODS = "/api/v1/namespaces/default/pods"
+TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 TEMPLATE = {"spec": {"restartPolicy": "Never",
                      "containers": [{"name": "main", "image": "demo", "command": ["true"]}]}}
 BASES = {
