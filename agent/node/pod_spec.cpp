@@ -6,6 +6,7 @@
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
 #include "agent/node/probes.h"
+#include "sched/explain/messages.h"
 #include "sched/model/pod/pod_sources.h"
 #include "sched/quota/pod_requests.h"
 #include "sched/state/configs.h"

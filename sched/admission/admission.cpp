@@ -11,7 +11,7 @@
 #include "sched/lifecycle/pods.h"
 #include "sched/model/difference.h"
 #include "sched/model/values/names.h"
-#include "sched/quota/quota_check.h"
+#include "sched/state/quota_status.h"
 #include "sched/validation/validate.h"
 
 namespace picket::sched {
@@ -88,10 +88,15 @@ Verdict<> check_queue_open(const ResourceAccounts& accounts, const Object& objec
 Verdict<> check_quotas(Cluster& cluster, const Object& object) {
   const NamespaceName& name_space = metadata_of(object).name_space;
   const auto* pod = object_cast<Pod>(&object);
-  const std::optional<PendingReason> pending_reason =
-      pod != nullptr ? check_admission(cluster.accounts(), name_space, cluster.requirements_for(*pod))
-                     : check_object_count(cluster.records(), name_space, kind_of(object));
-  if (pending_reason) return forbid(object, render(*pending_reason).message);
+  if (pod != nullptr) {
+    const auto requirements = cluster.requirements_for(*pod);
+    const ResourceAccounts& accounts = cluster.accounts();
+    const Result<> allowed =
+        check_bare_pod(accounts.dimensions, accounts.name_space(name_space), requirements->charge);
+    if (!allowed) return forbid(object, allowed.error().message);
+  } else if (const auto exceeded = check_object_count(cluster.records(), name_space, kind_of(object))) {
+    return forbid(object, message_of(*exceeded));
+  }
   return {};
 }
 

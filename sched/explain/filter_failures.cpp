@@ -69,7 +69,7 @@ FilterFailure FilterExplainer::conflict_on(const NodeName& name, const NodeAccou
     }
   }
   if (first) return *first;
-  // It is one that only the trial has seated.
+  // The conflict is with a pod that only the trial has placed.
   trial_->for_each_placed(name, [&](const PodRequirements& other) {
     const std::optional<FilterFailure> found = conflict_with(*demand_, other);
     if (found && (!first || std::tie(found->filter, found->rule) < std::tie(first->filter, first->rule)))

@@ -4,8 +4,7 @@
 
 namespace picket::sched {
 
-// Finds which of a pod's rules, or of its neighbours', keeps it off each node of a trial that does not
-// change.
+// Finds which filter keeps a pod off each node. The trial must not change meanwhile.
 class FilterExplainer {
  public:
   FilterExplainer(const Cluster& cluster, const Trial& trial, const PodRequirements& requirements,
@@ -16,7 +15,7 @@ class FilterExplainer {
         horizon_(horizon),
         skew_(trial, requirements) {}
 
-  // Nothing if only room can be in the way.
+  // Nothing if the node passes every filter, so that only its free resources matter.
   [[nodiscard]] std::optional<FilterFailure> failure_on(const NodeName& name) const;
 
  private:

@@ -5,6 +5,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "sched/explain/image_pulls.h"
+#include "sched/explain/messages.h"
 #include "sched/explain/node_fit.h"
 #include "sched/explain/silent_nodes.h"
 #include "sched/explain/why_pending.h"

@@ -5,7 +5,7 @@
 
 namespace picket::sched {
 
-// Of a Job, a PodGroup or a pod. A pod that has no node yet waits for whatever its gang does.
+// What `picket why` shows for a workload, a PodGroup or a pod. An unbound pod has its gang's pending reasons.
 GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed listed);
 
 }  // namespace picket::sched

@@ -2,14 +2,14 @@
 
 #include "sched/state/cluster.h"
 
-// What is known of pods that wait for their images.
+// The progress of image pulls, for statuses and `picket why`.
 namespace picket::sched {
 
 inline constexpr const char* kPulling = "Pulling";
 
-// What its node is doing for it, such as "pulling debian:12 (40 MiB so far)". Empty if nothing.
+// The pod's progress, such as "pulling debian:12 (40 MiB so far)". Empty if no pull is running.
 std::string pull_of(const Cluster& cluster, const Pod& pod);
-// The same for one of a gang's pods, with the node.
+// The same for the first pulling pod of a gang, with its node's name.
 std::string pull_in(const Cluster& cluster, Serial gang);
 
 }  // namespace picket::sched

@@ -4,20 +4,23 @@
 
 #include "base/text.h"
 #include "sched/explain/filter_failures.h"
+#include "sched/explain/messages.h"
 
 namespace picket::sched {
 namespace {
 
-// A node, as far as it must be known to choose those that are worth listing.
+// Just enough about a node to choose which nodes to list.
 struct NodeCheck {
   NodeName name;
   std::int32_t room_for = 0;
   std::optional<FilterFailure> failure;
-  ResourceAmounts deficits;  // For one pod more.
+  ResourceAmounts deficits;  // What one more pod would lack.
   bool too_small = false;
   bool stuck = false;
 
-  // What an operator can act on comes first, and then the nodes that come nearest to helping.
+  [[nodiscard]] bool has_obstacle() const { return failure || !deficits.empty(); }
+  // Nodes with stuck pods come first, since an operator can act on those, and then the nodes closest to
+  // fitting.
   [[nodiscard]] auto interest() const {
     return std::tuple(!stuck, -room_for, failure.has_value(), too_small, deficits.size(),
                       std::string_view(name.text));
@@ -33,7 +36,7 @@ ResourceList amounts_in(const ResourceAccounts& accounts, const ResourceAmounts&
   return amounts;
 }
 
-// The trial has seated as many of the batch as it could, so what the node lacks, it lacks for the next.
+// The trial holds as many pods of the set as fit, so a node's deficits are those for one more pod.
 NodeCheck check_node(const Trial& trial, const FilterExplainer& explainer, const NodeName& name,
                      const PodSetRequest& pod_set, std::int32_t placed) {
   const NodeAccount& node = trial.accounts().nodes().at(name);
@@ -54,7 +57,7 @@ NodeCheck check_node(const Trial& trial, const FilterExplainer& explainer, const
 
 std::string obstacle_on(const Cluster& cluster, const NodeCheck& node_check) {
   const ResourceAccounts& accounts = cluster.accounts();
-  if (node_check.failure) return node_check.failure->text();
+  if (node_check.failure) return describe(*node_check.failure);
   std::vector<std::string> lacking;
   for (const ResourceAmount& item : node_check.deficits) {
     const bool never = accounts.nodes().at(node_check.name).allocatable[item.dimension] < item.amount;
@@ -121,7 +124,7 @@ PodSetFit fit_on_nodes(const Cluster& cluster, const PodSetRequest& pod_set, Nod
   for (const auto& [name, node] : accounts.nodes()) {
     NodeCheck& node_check =
         node_checks.emplace_back(check_node(trial, explainer, name, pod_set, per_node[name]));
-    // If all of them fit, a node that takes its part is in nobody's way.
+    // If the whole set fits, a node that takes some of its pods reports no obstacle.
     if (fit.room_for == pod_set.count && node_check.room_for > 0) node_check = {name, node_check.room_for};
   }
   std::ranges::sort(node_checks, {}, &NodeCheck::interest);
@@ -131,9 +134,9 @@ PodSetFit fit_on_nodes(const Cluster& cluster, const PodSetRequest& pod_set, Nod
     } else {
       const std::string obstacle = obstacle_on(cluster, node_check);
       const bool fits = fit.other_nodes.size() < kNodesListed || fit.other_nodes.contains(obstacle);
-      ++fit.other_nodes[obstacle.empty() || node_check.room_for > 0 ? "has room"
-                        : fits                                      ? obstacle
-                                                                    : "other obstacles"];
+      ++fit.other_nodes[!node_check.has_obstacle() || node_check.room_for > 0 ? "has room"
+                        : fits                                                ? obstacle
+                                                                              : "other obstacles"];
     }
   }
   return fit;

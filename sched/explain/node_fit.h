@@ -3,7 +3,7 @@
 #include "sched/explain/report_types.h"
 #include "sched/place/gang_request.h"
 
-// What the nodes have for a gang, and who has the rest.
+// How many of a gang's pods fit on each node, and which pods hold the rest of the node.
 namespace picket::sched {
 
 inline constexpr std::size_t kNodesListed = 10;

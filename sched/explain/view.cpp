@@ -5,7 +5,7 @@
 #include "sched/explain/image_pulls.h"
 #include "sched/explain/silent_nodes.h"
 #include "sched/kinds/core/pod_group.h"
-#include "sched/quota/quota_check.h"
+#include "sched/state/quota_status.h"
 
 namespace picket::sched {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/explain/messages.h"
 #include "sched/explain/overview.h"
 #include "sched/explain/why_pending.h"
 #include "sched/queue/fair_shares.h"

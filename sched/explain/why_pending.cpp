@@ -6,9 +6,9 @@
 #include "sched/preempt/preemption_scope.h"
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/eventual_fit.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/order.h"
 #include "sched/queue/queue_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
@@ -17,7 +17,7 @@ bool takes(const ResourceAmounts& shares, Dimension dimension) {
   return std::ranges::count(shares, dimension, &ResourceAmount::dimension) > 0;
 }
 
-// Stuck pods come first, since they are what an operator can do something about.
+// Stuck pods come first, since an operator can act on those.
 BlockingPods holders_on(const Cluster& cluster, const NodeAccount& node, Dimension dimension) {
   BlockingPods holders;
   for (const bool stuck : {true, false}) {
@@ -34,7 +34,7 @@ BlockingPods holders_on(const Cluster& cluster, const NodeAccount& node, Dimensi
 NoRoom::Shortage shortage_on(const Cluster& cluster, const Trial& trial, const NodeName& name,
                              const PodRequirements& requirements, Horizon horizon) {
   const NodeAccount& node = cluster.accounts().nodes().at(name);
-  // The one to name is a resource that the node could never offer enough of, if there is one.
+  // Prefers to name a resource that exceeds the node's allocatable amount.
   const ResourceAmount& item =
       *std::ranges::min_element(requirements.requests, {}, [&](const ResourceAmount& each) {
         return std::pair(each.amount <= node.allocatable[each.dimension],
@@ -89,9 +89,10 @@ BlockingPods holders_of(const Cluster& cluster, const NamespaceName& name_space,
   BlockingPods holders;
   for (const Serial serial : cluster.records().list(Kind::kPod, name_space)) {
     const Pod& pod = cluster.records().pod(serial);
-    const ChargeState weight = dimension == kPodRecords ? charges_of(pod).pod_count : charges_of(pod).quota;
+    const ChargeState state = dimension == kPodRecords ? charges_of(pod).pod_count : charges_of(pod).quota;
     const PodRequirements& requirements = cluster.requirements(serial);
-    if (weight != ChargeState() && quota.covers(requirements) && takes(requirements.charge, dimension))
+    if (state != ChargeState() && quota.covers(requirements.charge) &&
+        takes(requirements.charge.amounts, dimension))
       holders.add(pod);
   }
   return holders;
@@ -166,14 +167,14 @@ std::optional<PendingReason> check_nodes(const Cluster& cluster, const GangReque
   return no_room;
 }
 
-// For a need that lacks nothing else.
+// For a request that passes every other check.
 std::optional<PendingReason> check_reservations(const Cluster& cluster, const GangRequest& request) {
   const Reservation* reservation = reservation_against(cluster, request);
   if (reservation == nullptr) return std::nullopt;
   return reserved_by(cluster, *reservation);
 }
 
-// Why a gang that has grounds to evict does not.
+// Adds why a gang that is entitled to preempt does not.
 void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest request,
                              std::vector<PendingReason>& reasons) {
   const PreemptionPolicy in_force = std::exchange(request.rank, cluster.gangs().at(gang).rank).preemption;
@@ -195,7 +196,7 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
   }
 }
 
-// Each is independent of the others. A status gives the first that it finds, and `picket why` gives all.
+// The checks are independent. A status gives the first that fails, and `picket why` gives all.
 constexpr std::array kChecks = {check_command, check_quota_left, check_queue_left, check_nodes};
 
 Promised promised_to(const Cluster& cluster, const Gang& gang) {
@@ -221,7 +222,7 @@ Promised promised_to(const Cluster& cluster, const Gang& gang) {
   return promised;
 }
 
-// The least that would let the gang go on. It has no batches if the gang does not wait.
+// The smallest request that would let the gang progress. It has no pod sets if the gang is not pending.
 Result<GangRequest, PendingReason> least_request_of(const Cluster& cluster, Serial serial) {
   const Gang& gang = cluster.gangs().at(serial);
   if (gang.halted) return GangRequest();

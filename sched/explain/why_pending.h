@@ -4,15 +4,15 @@
 
 namespace picket::sched {
 
-// Finds what stands in gangs' way, by trying to place them. For one read of a cluster that does not change.
+// Finds why gangs are pending, by trying to place them. Caches its answers, so the cluster must not change.
 class PendingReasonFinder {
  public:
   explicit PendingReasonFinder(const Cluster& cluster) : cluster_(&cluster) {}
 
-  // Nothing for a gang that does not wait, or that the next step will place.
+  // Nothing for a gang that is not pending, or that the next step will place.
   const std::optional<PendingReason>& pending_reason_of(Serial gang);
 
-  // Nothing unless its queue is fifo, and another gang is first in it.
+  // Nothing unless the gang's queue is fifo, and another gang is first in it.
   std::optional<PendingReason> gang_ahead_of(Serial gang);
 
  private:
@@ -24,7 +24,7 @@ class PendingReasonFinder {
   std::optional<std::map<QueueName, Serial>> first_in_queue_;
 };
 
-// All that is in a gang's way, where a PendingReasonFinder stops at the first.
+// Every reason why a gang is pending. PendingReasonFinder gives only the first.
 std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, Serial gang);
 
 }  // namespace picket::sched

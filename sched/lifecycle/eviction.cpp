@@ -3,10 +3,10 @@
 #include "sched/kinds/volcano_job/policies.h"
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
-#include "sched/lifecycle/reclaim_protection.h"
-#include "sched/lifecycle/reservations.h"
 #include "sched/preempt/choose_victims.h"
 #include "sched/preempt/preemption_scope.h"
+#include "sched/preempt/reclaim_protection.h"
+#include "sched/queue/reservations.h"
 
 namespace picket::sched {
 namespace {

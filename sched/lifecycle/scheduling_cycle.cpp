@@ -6,8 +6,9 @@
 #include "sched/lifecycle/eviction.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
-#include "sched/lifecycle/reclaim_protection.h"
-#include "sched/lifecycle/reservations.h"
+#include "sched/preempt/preemption_scope.h"
+#include "sched/preempt/reclaim_protection.h"
+#include "sched/queue/reservations.h"
 
 namespace picket::sched {
 namespace {
@@ -133,7 +134,7 @@ void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
   while (true) {
     review_promises(cluster, pending);
     renew_reservations(cluster, pending);
-    pending.activate_preemptors(cluster);
+    pending.activate_preemptors(cluster, may_preempt);
     if (!pending.next()) break;
     schedule_pending(cluster, pending);
   }

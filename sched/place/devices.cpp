@@ -5,7 +5,8 @@
 namespace picket::sched {
 namespace {
 
-// What a node has more of than this, such as megabytes of a GPU, is a quantity and not a row of devices.
+// A resource of which a node has more than this, such as megabytes of GPU memory, is not a set of numbered
+// devices.
 constexpr Amount kNumberedMax = Amount::from_units(1024);
 
 }  // namespace
@@ -19,7 +20,7 @@ std::vector<DeviceGrant> pick_devices(const ResourceAccounts& accounts, const No
     if (!is_extended(resource) || node.allocatable[dimension] > kNumberedMax) continue;
     std::vector<DeviceIndex>& indexes = grants.emplace_back(DeviceGrant{resource}).indexes;
     for (DeviceIndex index; std::ssize(indexes) < amount.units(); index = index.next()) {
-      // Every index that is held counts as used, even one beyond a count that has shrunk.
+      // Every held index counts as used, even one above a device count that has since shrunk.
       PICKET_CHECK(index.value < node.allocatable[dimension].units());
       if (!node.devices_held.contains({resource, index})) indexes.push_back(index);
     }

@@ -4,7 +4,7 @@
 
 namespace picket::sched {
 
-// The lowest indexes that no pod holds, for a pod that the node has idle room for.
+// Picks the lowest device indexes that no pod holds. The node must have enough idle devices.
 std::vector<DeviceGrant> pick_devices(const ResourceAccounts& accounts, const NodeName& name,
                                       const PodRequirements& requirements);
 

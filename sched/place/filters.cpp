@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "sched/queue/queue_limits.h"
-
 namespace picket::sched {
 namespace {
 
@@ -84,7 +82,7 @@ std::int64_t anti_affinity_weight(const PodRequirements& a, const PodRequirement
 }
 
 NodePenalty node_penalty(const NodeName& name, const NodeAccount& node, const PodRequirements& requirements) {
-  // Beside PreferNoSchedule, that counts a taint that would evict it in the end.
+  // Counts PreferNoSchedule taints, and NoExecute taints that the pod tolerates only for a time.
   NodePenalty penalty{std::ranges::count_if(node.taints, [&](const Taint& taint) {
     return requirements.rules.toleration_time(taint).has_value();
   })};
@@ -101,16 +99,18 @@ std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector
     for (const PlacementRules::SpreadConstraint& each : pod_set.requirements->rules.spread_constraints)
       own.emplace(each.pods.key, &each.pods);
   }
-  std::string matched_terms;
+  KeyWriter writer;
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
-    const auto note = [&](std::string_view how, const PodMatcher& pods) {
-      if (pods.matches(pod_sets[i].requirements->identity))
-        matched_terms += fmt::format("\n{} {} {}", i, how, pods.key);
+    const auto add_if_matched = [&](const PodMatcher& pods, bool is_own) {
+      if (!pods.matches(pod_sets[i].requirements->identity)) return;
+      writer.add(i, is_own);
+      writer.add_key(pods.key);
     };
-    for (const auto& [key, pods] : own) note("is", *pods);
-    for (const auto& [key, term] : accounts.anti_affinity_terms()) note("is barred as", term.pods);
+    for (const auto& [key, pods] : own) add_if_matched(*pods, /*is_own=*/true);
+    for (const auto& [key, term] : accounts.anti_affinity_terms())
+      add_if_matched(term.pods, /*is_own=*/false);
   }
-  return matched_terms;
+  return writer.take();
 }
 
 bool is_within_free_room(const ResourceAccounts& accounts, const GangRequest& request, Horizon horizon) {

@@ -10,7 +10,7 @@ namespace {
 
 using Lacking = std::map<RoleName, std::int32_t>;
 
-// Each role's minimum comes first, and then any members, in order, up to the gang's.
+// Picks each role's minimum first, and then further members, in order, up to the gang's minimum.
 std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<PodSetRequest>& pod_sets) {
   Lacking by_role;
   for (const auto& [name, role] : gang.roles) by_role[name] = std::max(role.minimum - role.ready, 0);
@@ -21,7 +21,7 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<PodSetRe
     by_role[part.role] -= count;
     lacking -= count;
   }
-  // Members that would wait for another role come last, or they could take the room that it needs.
+  // Members that depend on another role come last, or they could take the resources that role needs.
   for (const bool gated : {false, true}) {
     for (PodSetRequest& pod_set : pod_sets) {
       if (gang.awaited_by(pod_set.role).empty() == gated) continue;
@@ -40,14 +40,15 @@ std::optional<TooFewMembers> pick_minimum(const Gang& gang, std::vector<PodSetRe
   return std::nullopt;
 }
 
-// What makes one victim stick, or one start fail, may do so to all.
+// Whatever made one victim stick, or one start fail, may recur, so a gang stops preempting after two tries.
 bool is_preemption_paused(const Cluster& cluster, Serial gang, const StartBackoff* start_backoff) {
   constexpr int kTriesMax = 2;
   return cluster.preemption_candidates().stuck_evictions(gang) >= kTriesMax ||
          (start_backoff != nullptr && start_backoff->count >= kTriesMax);
 }
 
-// A spare member that lacks one does not hold up the others.
+// Drops the pod sets that lack a ConfigMap or Secret. Among elastic pods, such a set does not block the
+// others.
 std::optional<NoConfig> drop_unconfigured(const Records& records, GangRequest& request) {
   std::optional<NoConfig> first;
   std::erase_if(request.pod_sets, [&](const PodSetRequest& pod_set) {
@@ -66,6 +67,21 @@ GangRequest empty_request(const Gang& gang) {
           .rank = gang.rank};
 }
 
+std::string shape_key(const GangRequest& request, bool with_limits) {
+  const auto& [name_space, charges_quota, elastic, pod_sets, queue, rank, matched_terms, below_minimum] =
+      request;
+  KeyWriter writer;
+  if (with_limits) writer.add(charges_quota ? name_space : NamespaceName(), queue);
+  writer.add(rank.priority, rank.preemption, below_minimum, pod_sets.size());
+  for (const auto& [part, role, requirements, count] : pod_sets) {
+    // Elastic pods are placed one by one, so their number does not decide whether any fits.
+    writer.add(elastic ? 0 : count);
+    writer.add_key(requirements->key);
+  }
+  writer.add_key(matched_terms);
+  return writer.take();
+}
+
 }  // namespace
 
 std::int32_t GangRequest::size() const {
@@ -74,21 +90,21 @@ std::int32_t GangRequest::size() const {
   return count;
 }
 
-std::string GangRequest::shape() const {
-  return fmt::format("{} {} {}", charges_quota ? name_space.text : "", queue, node_shape());
-}
+std::string GangRequest::shape() const { return shape_key(*this, /*with_limits=*/true); }
 
-std::string GangRequest::node_shape() const {
-  std::string node_shape = fmt::format("{} {}", rank.priority, name_of(rank.preemption));
-  for (const PodSetRequest& pod_set : pod_sets)
-    node_shape += fmt::format("\n{} {}", elastic ? 0 : pod_set.count, pod_set.requirements->key);
-  return node_shape + matched_terms + (below_minimum ? "\nbroken" : "");
+std::string GangRequest::node_shape() const { return shape_key(*this, /*with_limits=*/false); }
+
+ResourceVector total_requests(const GangRequest& request) {
+  ResourceVector requests;
+  for (const PodSetRequest& pod_set : request.pod_sets)
+    requests.add(pod_set.requirements->requests, pod_set.count);
+  return requests;
 }
 
 Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Serial serial) {
   const Gang& gang = cluster.gangs().at(serial);
   GangRequest request = empty_request(gang);
-  // No spare member may run before the minimum is prepared.
+  // No elastic pod may run before the minimum is prepared.
   if (gang.unplaced() == 0 || gang.starting > 0) return request;
   if (!gang.missing_group.empty()) return fail(PendingReason(NoGroup{gang.missing_group}));
   if (!cluster.accounts().queue(gang.queue).settings.open)
@@ -100,13 +116,14 @@ Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Seria
   if (is_preemption_paused(cluster, serial, start_backoff))
     request.rank.preemption = PreemptionPolicy::kNever;
 
-  // A Job that is short because replicas have failed will never have more, so it goes on with the rest.
+  // A workload that is short because pods have failed will never have more, so it goes on with the rest.
   if (const std::optional<TooFewMembers> few = pick_minimum(gang, request.pod_sets)) {
     if (!gang.makes_pods) return fail(PendingReason(*few));
     if (gang.leaving > 0) return fail(PendingReason(MembersLeaving{gang.leaving}));
   }
   request.below_minimum = !request.pod_sets.empty() && gang.members.ready > 0;
-  // Spare members go last and reserve nothing, so a gang with no other could wait for ever.
+  // Elastic pods are tried last and get no reservation, so a gang with no live pod asks for one as its
+  // minimum.
   for (const auto& [key, part] : gang.parts) {
     if (!request.pod_sets.empty() || gang.members.ready > gang.members.succeeded) break;
     if (part.unplaced > 0 && gang.awaited_by(part.role).empty())

@@ -12,7 +12,8 @@ struct PodSetRequest {
   std::int32_t count = 0;
 };
 
-// What a gang asks for next: what it lacks of its minimum, all or nothing, or else its spare members.
+// What a gang asks for next: the pods that it lacks of its minimum, all or nothing, or else its elastic pods
+// (those above the minimum).
 struct GangRequest {
   NamespaceName name_space;
   bool charges_quota = false;
@@ -20,20 +21,24 @@ struct GangRequest {
   std::vector<PodSetRequest> pod_sets;
   QueueName queue;
   Rank rank;
-  std::string matched_terms;   // From matched_terms_of(), when the need was worked out.
-  bool below_minimum = false;  // The gang has members, and is below its minimum.
+  std::string matched_terms;   // From matched_terms_of(), when the request was made.
+  bool below_minimum = false;  // The gang has members, but fewer than its minimum.
 
   [[nodiscard]] std::int32_t size() const;
-  // Of two needs with one shape, either both can be met or neither can.
+  // The request's equivalence class: of two requests with one shape, either both fit or neither does.
   [[nodiscard]] std::string shape() const;
-  // The part of its shape that nodes see: all but its quota and its queue.
+  // The part of the shape that matters to nodes: all but the namespace and the queue.
   [[nodiscard]] std::string node_shape() const;
 };
 
-// Where the pods of each of a need's batches go.
+// What the whole request takes of nodes and of its queue.
+ResourceVector total_requests(const GangRequest& request);
+
+// For each pod set of a request, the nodes that its pods go to.
 using Plan = std::vector<PodsPerNode>;
 
-// It has no batches if the gang wants nothing, and fails if no amount of room would help.
+// The request has no pod sets if the gang wants nothing. Fails if the gang waits for something other than
+// resources.
 Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Serial serial);
 
 struct Promise {

@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "sched/place/topology_spread.h"
-#include "sched/queue/fair_shares.h"
-#include "sched/queue/queue_limits.h"
 
 namespace picket::sched {
 namespace {
@@ -42,7 +40,7 @@ Result<Plan, Trial::Failure> place_in_order(Trial& trial, const GangRequest& req
   for (const std::size_t index : order) {
     const PodSetRequest& pod_set = request.pod_sets[index];
     std::int32_t left = pod_set.count;
-    // Under a limit on skew, a pod that waits for one node lets more onto the idle room of others.
+    // Under a maxSkew, a pod that is promised one node lets more pods onto the idle resources of others.
     for (std::int32_t awaited = 0;; awaited = 0) {
       left -= trial.place_anywhere(*pod_set.requirements, left, Horizon::kNow, plan[index], evenly);
       if (horizon == Horizon::kSoon)
@@ -55,7 +53,7 @@ Result<Plan, Trial::Failure> place_in_order(Trial& trial, const GangRequest& req
   return plan;
 }
 
-// Tries every way to share each batch out among its nodes, for as long as its probes last.
+// Tries every way to divide each pod set among its candidate nodes, up to kProbesMax probes.
 class Backtracker {
  public:
   Backtracker(Trial& trial, const GangRequest& request, Horizon horizon)
@@ -65,19 +63,20 @@ class Backtracker {
         nodes_(request.pod_sets.size()),
         plan_(nodes_.size()) {}
 
-  // The trial is as it was unless it succeeds.
+  // Leaves the trial unchanged on failure.
   std::optional<Plan> run(const PodSetOrder& order) {
     if (!find_nodes() || !is_enough_in_all() || !place_rest(order)) return std::nullopt;
     return std::move(plan_);
   }
 
  private:
-  // For each of a batch's nodes, how many of its pods that node and those after it have room for. Then zero.
+  // Element i is how many pods of a set fit on its candidate nodes from the i-th on. The last element is
+  // zero.
   using Reach = std::vector<std::int64_t>;
 
   bool spend(std::size_t probes) { return (probes_left_ -= static_cast<std::int64_t>(probes)) >= 0; }
 
-  // With as many nodes as the gang has pods, a batch is sure of enough that no other batch touches.
+  // Lists each set's candidate nodes. As many as the gang has pods are enough, whatever the other sets take.
   bool find_nodes() {
     const std::int32_t enough = request_->size();
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
@@ -116,7 +115,7 @@ class Backtracker {
     return reach;
   }
 
-  // Goes on with the batch that has the least room to spare, and turns back as soon as any has too little.
+  // Places the most constrained pod set next, and backtracks as soon as any set no longer fits.
   bool place_rest(PodSetOrder rest) {
     if (rest.empty()) return is_even();
     std::size_t next = 0;
@@ -152,7 +151,7 @@ class Backtracker {
     return false;
   }
 
-  // TopologySpread is judged once the whole gang is seated, since a later pod can even it out.
+  // Skew is checked once the whole gang is placed, since a later pod can reduce it.
   bool is_even() {
     for (std::size_t i = 0; i < plan_.size(); ++i) {
       const PodRequirements& requirements = *request_->pod_sets[i].requirements;
@@ -168,12 +167,12 @@ class Backtracker {
   Trial* trial_;
   const GangRequest* request_;
   Horizon horizon_;
-  std::vector<std::vector<NodeName>> nodes_;  // By batch.
+  std::vector<std::vector<NodeName>> nodes_;  // Candidates, by pod set.
   Plan plan_;
   std::int64_t probes_left_ = kProbesMax;
 };
 
-// `trial` is without any of the gang, and is left so unless this succeeds.
+// `trial` holds none of the gang's pods, and is left unchanged on failure.
 std::optional<Plan> rearrange(Trial& trial, const GangRequest& request, Horizon horizon,
                               const PodSetOrder& hardest, std::size_t failed_set) {
   const auto attempt = [&](const PodSetOrder& order, bool evenly) {
@@ -182,10 +181,10 @@ std::optional<Plan> rearrange(Trial& trial, const GangRequest& request, Horizon 
     if (plan) trial = std::move(copy);
     return plan;
   };
-  // The batch that did not fit was harder than it looked, so it goes first.
+  // The pod set that did not fit was harder to place than it looked, so it goes first.
   PodSetOrder order = hardest;
   for (int reorders = 0;; ++reorders) {
-    // If it had the cluster to itself, no arrangement of the others can help.
+    // If the set failed with no other set placed, no arrangement of the others can help.
     if (failed_set == order.front() && !request.pod_sets[failed_set].requirements->rules.limits_skew())
       return std::nullopt;
     if (failed_set == order.front() || reorders == kReordersMax) break;
@@ -196,7 +195,7 @@ std::optional<Plan> rearrange(Trial& trial, const GangRequest& request, Horizon 
     if (plan) return std::move(*plan);
     failed_set = plan.error().pod_set;
   }
-  // An equal share of each batch on each node suits large gangs, which backtracking cannot get through.
+  // Spreading each set evenly over the nodes suits gangs that are too large for backtracking.
   if (Result<Plan, Trial::Failure> plan = attempt(hardest, true)) return std::move(*plan);
   return Backtracker(trial, request, horizon).run(hardest);
 }

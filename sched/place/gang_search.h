@@ -2,15 +2,15 @@
 
 #include "sched/place/trial.h"
 
-// How a gang of unlike pods is arranged.
+// The search for a placement of a gang whose pods differ.
 namespace picket::sched {
 
-// What a pod takes the largest fraction of.
+// The resource of which the pod requests the largest fraction of the cluster.
 const ResourceAmount& dominant_resource(const ResourceAccounts& accounts,
                                         const PodRequirements& requirements);
 
-// Trial::seat(). It seats the hardest batch first, then tries a few other orders, and then backtracks. Every
-// bound is a count and none is a time, so the same cluster gives the same plan.
+// Implements Trial::place(). Places the hardest pod set first, then tries a few other orders, and then
+// backtracks. The search is bounded by counts, not time, so the same cluster gives the same plan.
 Result<Plan, Trial::Failure> search_placement(Trial& trial, const GangRequest& request, Horizon horizon);
 
 }  // namespace picket::sched

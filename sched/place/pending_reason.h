@@ -3,49 +3,37 @@
 #include <variant>
 
 #include "sched/model/object.h"
+#include "sched/quota/quota_check.h"
+#include "sched/state/configs.h"
 #include "sched/state/reservation.h"
 
-// Why work waits, as data. It is worked out when someone asks, and never stored.
+// Why a gang is pending, as data. Reasons are computed on demand, and never stored.
 namespace picket::sched {
 
 struct BlockingPod {
   Ref pod;
   TaskStatus status = TaskStatus::kRunning;
   Serial serial;
+
+  auto operator<=>(const BlockingPod&) const = default;
 };
 
-// The first few pods that hold something, and how many more there are.
+// The first few pods that hold a resource, and how many more there are.
 struct BlockingPods {
   static constexpr std::size_t kShown = 3;
   std::vector<BlockingPod> first;
   std::int32_t more = 0;
 
   void add(const Pod& pod);
+  auto operator<=>(const BlockingPods&) const = default;
 };
 
-// Whether waiting will help.
+// Whether a gang that does not fit now will fit once running pods end.
 enum class EventualFit : std::uint8_t { kWhenPodsEnd, kBehindEndlessPods, kOnlyOnStuckRoom, kNever };
-// To go at the end of a message. Empty if waiting will help.
-std::string_view eventual_fit_suffix(EventualFit eventual_fit);
 
-struct OverQuota {
-  struct Excess {
-    ResourceName key;
-    Quantity requested;
-    Quantity used;
-    Quantity releasing;
-    Quantity promised;
-    Quantity limited;
-  };
-  ObjectName quota;
-  std::vector<Excess> excesses;
+struct OverQuota : QuotaExceeded {
   BlockingPods holders;
   EventualFit eventual_fit = EventualFit::kWhenPodsEnd;
-};
-
-struct QuotaMustSpecify {
-  ObjectName quota;
-  std::map<ResourceName, std::vector<std::string>> containers;  // By the quota's key.
 };
 
 enum class QueueLimit : std::uint8_t { kCapability, kGuarantees };
@@ -57,9 +45,9 @@ struct OverQueue {
   Quantity requested;
   Quantity left;
   Quantity capability;
-  Quantity used;                             // Of the capability, which may have been lowered below this.
-  BlockingPods holders;                      // Of the capability.
-  std::map<QueueName, Quantity> guaranteed;  // To other queues, and not used by them.
+  Quantity used;                             // Of the capability, which may have been lowered below it.
+  BlockingPods holders;                      // The pods that use the capability.
+  std::map<QueueName, Quantity> guaranteed;  // Other queues' unused guarantees.
   EventualFit eventual_fit = EventualFit::kWhenPodsEnd;
 };
 
@@ -67,7 +55,7 @@ struct QueueClosed {
   QueueName queue;
 };
 
-// Why a node is out of the question for a pod, whatever is free on it.
+// The filter that rules a node out for a pod, however much is free on the node.
 enum class NodeFilter : std::uint8_t {
   kOtherNode,
   kNotReady,
@@ -78,19 +66,19 @@ enum class NodeFilter : std::uint8_t {
   kImage,
   kHostPortInUse,
   kRootless,
-  // The rest are the doing of other pods, so failed_filter() does not know them.
+  // The rest depend on other pods, so failed_filter() does not return them.
   kPort,
-  kAntiAffinity,          // By the pod's own anti-affinity.
-  kExistingAntiAffinity,  // By a neighbour's.
+  kAntiAffinity,          // The pod's own anti-affinity.
+  kExistingAntiAffinity,  // The anti-affinity of a pod on the node.
   kSkew,
 };
 
 struct FilterFailure {
   NodeFilter filter = NodeFilter::kOtherNode;
   std::string rule;      // The name, labels, taint, image or port, as kubectl writes it.
-  BlockingPods holders;  // Of a port or an anti-affinity. None if it is the gang's own members.
+  BlockingPods holders;  // The conflicting pods. Empty if they are the gang's own members.
 
-  [[nodiscard]] std::string text() const;
+  auto operator<=>(const FilterFailure&) const = default;
 };
 
 struct NoRoom {
@@ -99,7 +87,7 @@ struct NoRoom {
     ResourceName resource;
     Quantity free;
     Quantity allocatable;
-    Quantity taken_by_gang;  // By those of its own members that did fit.
+    Quantity taken_by_gang;  // By the gang's own pods that did fit.
     BlockingPods holders;
   };
   static constexpr std::size_t kShown = 3;
@@ -120,15 +108,6 @@ struct NoCommand {
 
 struct NoGroup {
   ObjectName group;
-};
-
-inline constexpr const char* kConfigError = "CreateContainerConfigError";
-inline constexpr const char* kImagePullBackOff = "ImagePullBackOff";
-
-struct NoConfig {
-  NamespaceName name_space;
-  ConfigUse use;
-  bool lacks_key = false;  // It exists.
 };
 
 struct TooFewMembers {
@@ -155,7 +134,7 @@ struct Reserved {
   QueueName queue;
   LimitLevel level = LimitLevel::kCluster;
   std::vector<NodeName> nodes;
-  Seconds left{};  // Until its holder's latest start, if that is `certain`, or else until it gives way.
+  Seconds left{};  // Until the holder's latest start if `certain`, or else until the reservation times out.
   bool certain = false;
   bool own = false;
 };
@@ -167,7 +146,7 @@ struct ReclaimDeferred {
 };
 
 struct PreemptionPaused {
-  bool victims_stuck = false;  // Or else it failed to start.
+  bool victims_stuck = false;  // Otherwise the gang has failed to start.
 };
 
 struct BehindInQueue {
@@ -186,12 +165,5 @@ using PendingReason =
     std::variant<OverQueue, QueueClosed, OverQuota, QuotaMustSpecify, NoRoom, NoCommand, NoGroup, NoConfig,
                  TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole,
                  ReclaimDeferred, PreemptionPaused, BehindInQueue>;
-
-struct Explanation {
-  std::string reason;
-  std::string message;
-};
-
-Explanation render(const PendingReason& reason);
 
 }  // namespace picket::sched

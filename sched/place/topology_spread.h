@@ -4,19 +4,20 @@
 
 namespace picket::sched {
 
-// A pod's limits on skew, as they stand in a trial. TopologySpread is measured among the nodes that the pod's
-// other rules allow, whatever their room, so one that is down or cordoned does not hold the others back.
+// A pod's maxSkew constraints, evaluated on a trial. Skew is measured among the nodes that pass the pod's
+// filters, full or not, so a node that is down or cordoned does not block the others.
 class TopologySpread {
  public:
-  // It looks at every node, unless the pod has no such limit.
+  // Visits every node, unless the pod has no maxSkew.
   TopologySpread(const Trial& trial, const PodRequirements& requirements);
 
-  // These are for nodes that could take the pod. The limit that one more pod there would break, or null:
+  // The constraint that one more pod on this node would violate, or null. Here and below, the node must pass
+  // the pod's filters.
   [[nodiscard]] const PlacementRules::SpreadConstraint* limit_on(const NodeName& name) const;
   [[nodiscard]] bool admits(const NodeName& name) const { return limit_on(name) == nullptr; }
-  // Whether the pods that are there already keep to the limits.
+  // Whether the pods that are already on the node satisfy the constraints.
   [[nodiscard]] bool holds_on(const NodeName& name) const;
-  // Counts one more. Returns whether that lets other nodes take more.
+  // Counts one more pod on the node. Returns whether that lets other nodes take more.
   bool add(const NodeName& name);
 
  private:

@@ -10,9 +10,9 @@ namespace {
 
 using Ranked = ResourceAccounts::Ranking::value_type;
 
-// Goes up the ranking of the pod's dominant resource. Many nodes may have that and lack another, as idle GPUs
-// on busy CPUs do. So it keeps step in the other rankings, and once one runs out, offers only the nodes in
-// it.
+// Walks the ranking of the pod's dominant resource. Many nodes may have that resource and lack another, such
+// as idle GPUs beside busy CPUs. So the walk advances through the other resources' rankings in step, and once
+// one of those ends, visits only the nodes in that ranking.
 void visit_fullest_first(const ResourceAccounts& accounts, const PodRequirements& requirements,
                          const ResourceAmount& dominant, Horizon horizon, const auto& try_node) {
   constexpr int kTriesInOneRanking = 8;
@@ -157,7 +157,7 @@ std::int32_t Trial::place_on(const NodeName& name, const PodRequirements& requir
   return count;
 }
 
-// Best fit: first come the nodes that have the least left of the pod's dominant resource.
+// Best fit: the nodes with the least left of the pod's dominant resource come first.
 void Trial::visit_candidate_nodes(const PodRequirements& requirements, Horizon horizon,
                                   const std::function<bool(const NodeName&)>& visit) const {
   if (!requirements.node.empty()) return void(visit(requirements.node));
@@ -177,12 +177,12 @@ void Trial::visit_candidate_nodes(const PodRequirements& requirements, Horizon h
                            std::reverse_iterator(ranking.lower_bound({dominant.amount, {}})), try_ranked);
 }
 
-// A node that leaves nothing to wish for is taken as it comes, so most pods look at only a few. The other
-// nodes are put by until all have been seen, and then taken by how little the pod dislikes them.
+// A node with no penalty is used at once, so most pods visit only a few nodes. The others are set aside until
+// all have been seen, and then used in order of penalty.
 std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int32_t most, Horizon horizon,
                                    PodsPerNode& per_node, bool evenly) {
   if (most == 0) return 0;
-  using Choice = std::tuple<NodePenalty, std::size_t, const NodeName*>;  // With its turn among the offers.
+  using Choice = std::tuple<NodePenalty, std::size_t, const NodeName*>;  // The index breaks ties.
   std::set<Choice> choices;
   std::set<Choice> over_max_skew;
   TopologySpread skew(*this, requirements);

@@ -7,30 +7,30 @@
 
 namespace picket::sched {
 
-// A thin overlay on the ledger, on which a gang is seated pod by pod. Giving up needs no undo.
-// It must not outlast the demands that it has counted.
+// A tentative placement: a thin overlay on the accounts, so abandoning it needs no undo. A Trial must not
+// outlive the PodRequirements that it has counted.
 class Trial {
  public:
   explicit Trial(const ResourceAccounts& accounts, std::span<const NodeName> avoided = {})
       : accounts_(&accounts), avoided_(avoided) {}
 
-  // Lets a gang use the room that is promised to itself.
+  // Lets a gang use the resources that are promised to it.
   void give_back(const Promise& promise);
-  // Lets it use the room of a pod that would be evicted.
+  // Frees the resources of a pod that would be evicted or would end.
   void vacate(const NodeName& name, const PodRequirements& requirements);
-  // Counts pods onto a node whether they fit or not, or off it for a count below zero.
+  // Adds pods to a node whether they fit or not. A negative count removes them.
   void put(const NodeName& name, const PodRequirements& requirements, std::int32_t count, Horizon horizon);
-  // Takes back part of what was put there for kSoon.
+  // Cancels part of what put() took at kSoon.
   void expect_back(const NodeName& name, const ResourceAmounts& room) { taken_[name].soon.add(room, -1); }
 
-  // Each seats up to `most` pods, and returns how many it did. Only the second keeps to a maxSkew.
+  // Each places up to `most` pods, and returns how many it placed. Only place_anywhere() honours maxSkew.
   std::int32_t place_on(const NodeName& name, const PodRequirements& requirements, std::int32_t most,
                         Horizon horizon, PodsPerNode& per_node);
   std::int32_t place_anywhere(const PodRequirements& requirements, std::int32_t most, Horizon horizon,
                               PodsPerNode& per_node, bool evenly = false);
 
-  // PodsPerNode the whole of a need, on idle room as far as that goes. Fails with the batch that did not fit
-  // when the hardest went first, and leaves seated what did.
+  // place() places a whole request, on idle resources where possible. On failure it names the pod set that
+  // did not fit in hardest-first order, and the pods that did fit stay in the trial.
   struct Failure {
     std::size_t pod_set = 0;
     std::int32_t fitted = 0;
@@ -39,20 +39,20 @@ class Trial {
 
   [[nodiscard]] const ResourceAccounts& accounts() const { return *accounts_; }
   [[nodiscard]] Amount free(const NodeName& name, Dimension dimension, Horizon horizon) const;
-  // How many place_on() would seat.
+  // How many pods place_on() would place.
   [[nodiscard]] std::int32_t count_fitting(const NodeName& name, const PodRequirements& requirements,
                                            std::int32_t most, Horizon horizon) const;
-  // Whether a pod there has one of its ports, or either is to be kept apart from the other.
+  // Whether a pod on the node conflicts with this one, by a host port or required anti-affinity.
   [[nodiscard]] bool conflicts_on(const NodeName& name, const PodRequirements& requirements,
                                   Horizon horizon) const;
-  // Of the pods that are to stay there.
+  // Counts the matching pods on the node, without those that are being released.
   [[nodiscard]] std::int64_t count_on(const NodeName& name, const PodMatcher& pods) const;
-  // The demands that this trial has put there, in no order.
+  // Visits the requirements of the pods that this trial has put on the node, in no order.
   void for_each_placed(const NodeName& name, const auto& visit) const {
     taken_on(name).node_pods.for_each(visit);
   }
-  // Offers the nodes that may have room, in the order that the pod would fill them, while `visit` says to.
-  // For kSoon it leaves out those that have no more soon than now.
+  // Visits the nodes that may fit the pod, in the order in which to fill them, until `visit` returns false.
+  // For kSoon it skips the nodes that are releasing nothing.
   void visit_candidate_nodes(const PodRequirements& requirements, Horizon horizon,
                              const std::function<bool(const NodeName&)>& visit) const;
 
@@ -71,7 +71,7 @@ class Trial {
   const ResourceAccounts* accounts_;
   std::span<const NodeName> avoided_;
   std::map<NodeName, Taken> taken_;
-  std::set<NodeName> given_back_;  // These have more than the ledger's ranking knows.
+  std::set<NodeName> given_back_;  // Nodes with more free than the accounts' ranking shows.
 };
 
 }  // namespace picket::sched

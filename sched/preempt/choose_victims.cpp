@@ -11,10 +11,10 @@
 namespace picket::sched {
 namespace {
 
-// A search starts with about this many of the cheapest gangs, and looks further only if they will not do.
+// A search starts with about this many of the cheapest gangs, and widens only if those are not enough.
 constexpr std::size_t kFirstLook = 128;
 constexpr std::size_t kLookFurtherBy = 16;
-// How often a search seats the whole gang again, to see whether it can spare one more victim.
+// How often a search places the whole gang again, to see whether one more victim can be reprieved.
 constexpr int kPlacementRetriesMax = 32;
 
 std::vector<Victim> copies_of(const VictimSet::List& list) {
@@ -23,7 +23,8 @@ std::vector<Victim> copies_of(const VictimSet::List& list) {
   return victims;
 }
 
-// One search among some victims. It only proposes: Trial::seat() judges whether the gang fits.
+// One search among a set of candidates. The search only proposes: Trial::place() decides whether the gang
+// fits.
 class VictimSearch {
  public:
   VictimSearch(const Cluster& cluster, const GangRequest& request, std::span<const NodeName> avoided,
@@ -35,7 +36,7 @@ class VictimSearch {
         blocking_(blocking),
         victims_(victims) {}
 
-  // Limits come first, since what is evicted for them may leave room enough on the nodes.
+  // Quota and queue limits come first, since their victims may also free enough on the nodes.
   std::optional<Preemption> run(std::span<const Deficit> over_limits) {
     victims_.gather(over_limits, victims_.all());
     if (!victims_.covers(over_limits)) return std::nullopt;
@@ -89,7 +90,7 @@ class VictimSearch {
     }
   }
 
-  // Its pods there that hold a port of the demand's, or are to be kept apart from it.
+  // The victim's pods on this node that conflict with the pod, by a host port or anti-affinity.
   [[nodiscard]] std::vector<Serial> conflicting_pods(const Victim& victim, const NodeName& node,
                                                      const PodRequirements& requirements) const {
     std::vector<Serial> conflicting;
@@ -98,7 +99,7 @@ class VictimSearch {
     return conflicting;
   }
 
-  // Returns whether that is all that clashes with it there.
+  // Takes the node's conflicting pods as victims. Returns whether no conflict remains.
   bool take_conflicting(Trial& trial, const NodeName& node, const PodRequirements& requirements,
                         VictimSet::List& taken) {
     if (!trial.conflicts_on(node, requirements, Horizon::kSoon)) return true;
@@ -118,7 +119,7 @@ class VictimSearch {
     return clear;
   }
 
-  // Takes what one more pod needs on this node, or nothing.
+  // Takes the victims that let one more pod fit on this node, or takes nothing.
   std::optional<NodeVictims> victims_on(Trial& trial, const NodeName& node,
                                         const PodRequirements& requirements, std::int32_t wanted) {
     const ResourceVector freed = victims_.freed_on(node);
@@ -141,7 +142,8 @@ class VictimSearch {
     return NodeVictims{taken, cost_of(taken, requirements, wanted)};
   }
 
-  // That of the dearest, with the pods and the size of them all, for each pod that they may make room for.
+  // The costliest victim's tier, with all victims' pods and size divided by the number of pods they may let
+  // in.
   static EvictionCost cost_of(const VictimSet::List& victims, const PodRequirements& requirements,
                               std::int32_t wanted) {
     EvictionCost cost{victims.front()->cost.tier, 0, 0, victims.front()->cost.seniority};
@@ -168,7 +170,7 @@ class VictimSearch {
            !failed_filter(name, node, requirements);
   }
 
-  // PodsPerNode more pods, each where it costs least. An offer is made afresh before it is accepted.
+  // Places `wanted` more pods, each on the node whose victims cost least. Costs are recomputed before use.
   bool make_room(Trial& trial, const PodRequirements& requirements, std::int32_t wanted) {
     std::multimap<EvictionCost, NodeName> options;
     for (const auto& [node, here] : victims_.by_node()) {
@@ -197,7 +199,7 @@ class VictimSearch {
     return wanted == 0;
   }
 
-  // Notes how much of what is freed on each node the plan depends on.
+  // Keeps the plan, and notes how much of what the victims free on each node it depends on.
   void adopt(const Plan& plan, const Trial& trial) {
     plan_ = plan;
     relied_on_.clear();
@@ -212,7 +214,7 @@ class VictimSearch {
     }
   }
 
-  // Where guarantees come to more than there is, freeing what seemed to lack may not be enough.
+  // If guarantees exceed the cluster, covering the computed deficit may not be enough.
   [[nodiscard]] bool respects_guarantees() const {
     QueueExclusions freed_resources;
     for (const auto& [queue, freed] : victims_.by_queue()) freed_resources[queue] = freed.in_service;
@@ -250,13 +252,13 @@ class VictimSearch {
   std::span<const NodeName> avoided_;
   const BlockingReservations& blocking_;
   VictimSet& victims_;
-  std::set<Serial> vacated_;  // In the latest trial.
+  std::set<Serial> vacated_;  // The pods removed from the latest trial.
   Plan plan_;
   std::map<NodeName, std::vector<Deficit>> relied_on_;
   int retries_ = 0;
 };
 
-// What must be freed in a need's pools, since what is left there is reserved.
+// Adds what must be freed under the request's limits because what is left there is reserved.
 void add_reserved(const ResourceAccounts& accounts, const GangRequest& request,
                   const BlockingReservations& blocking, std::vector<Deficit>& deficits) {
   if (blocking.all().empty()) return;
@@ -276,7 +278,7 @@ void add_reserved(const ResourceAccounts& accounts, const GangRequest& request,
 std::optional<Preemption> search_in_scope(const Cluster& cluster, const GangRequest& request,
                                           const PreemptionScope& scope, std::span<const NodeName> avoided,
                                           std::int64_t& pods_examined) {
-  // A borrower gives up what it has reserved, as it would have to once it ran there.
+  // A borrowing queue loses its reservations, since its pods would be reclaimed as soon as they ran.
   BlockingReservations blocking(cluster, request, Horizon::kSoon);
   const bool takes_reserved = blocking.drop_those_of(scope.borrowers());
   std::vector<Deficit> over_limits = scope.over_limits();
@@ -286,7 +288,7 @@ std::optional<Preemption> search_in_scope(const Cluster& cluster, const GangRequ
     const bool has_all = scope.list_victims(most, victims);
     pods_examined += victims.pods_examined();
     auto preemption = VictimSearch(cluster, request, avoided, blocking, victims).run(over_limits);
-    // With no victim, something that eviction cannot move is in its way.
+    // With no victims, the gang is blocked by something that eviction cannot change.
     if (preemption && preemption->victims.empty() && !takes_reserved) return std::nullopt;
     if (preemption || has_all) return preemption;
   }

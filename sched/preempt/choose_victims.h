@@ -4,7 +4,7 @@
 #include "sched/queue/fair_shares.h"
 #include "sched/queue/gang_decision.h"
 
-// Who should be evicted. Nothing here changes the cluster.
+// Chooses the victims of preemption and reclaim. Nothing here changes the cluster.
 namespace picket::sched {
 
 struct Preemption {
@@ -12,12 +12,12 @@ struct Preemption {
   Decision promise;
 };
 
-// The cheapest victims that it finds with which the whole of a gang's minimum fits, and none to spare.
-// There are none if it needs only what a borrower has reserved. It adds its effort to `pods_examined`.
+// The cheapest victims found that let the gang's whole minimum fit, with no needless one. The list is empty
+// if the gang needs only what a borrowing queue has reserved. Adds the search's cost to `pods_examined`.
 std::optional<Preemption> plan_preemption(const Cluster& cluster, const FairShares& shares, Serial gang,
                                           const GangRequest& request, std::int64_t& pods_examined);
 
-// Spare members of these Jobs, to bring a quota or a queue as near to its limit as they can.
+// Elastic pods of these workloads whose eviction brings a quota or a queue as close to its limit as possible.
 std::vector<Victim> plan_shrinking(const Cluster& cluster,
                                    const std::set<PreemptionCandidates::Candidate>& gangs,
                                    std::vector<Deficit> excess);

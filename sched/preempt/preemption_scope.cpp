@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/queue_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
@@ -14,7 +14,7 @@ bool has_lower_priority_gangs(const Cluster& cluster, const GangRequest& request
          own->second.all.begin()->priority < request.rank.priority;
 }
 
-// The other queues that have more than they deserve of something that is asked for, and would give it back.
+// The other reclaimable queues that use more than they deserve of a requested resource.
 std::vector<QueueName> borrowers_from(const Cluster& cluster, const FairShares& shares, const QueueName& own,
                                       const ResourceVector& requests) {
   std::vector<QueueName> borrowers;
@@ -30,7 +30,7 @@ std::vector<QueueName> borrowers_from(const Cluster& cluster, const FairShares& 
   return borrowers;
 }
 
-// How far a request would take a queue past what it deserves.
+// How far a request would take a queue over its deserved share.
 std::vector<Deficit> over_deserved(const ResourceAccounts& accounts, const FairShares& shares,
                                    const QueueName& queue, const ResourceVector& requests) {
   std::vector<Deficit> deficits;
@@ -55,7 +55,7 @@ std::vector<Deficit> over_quotas(const ResourceAccounts& accounts, const GangReq
   return deficits;
 }
 
-// Only the pods of its own namespace can make way in a need's quota.
+// Only pods of the request's own namespace can free its quota.
 bool has_victims_in_namespace(const Cluster& cluster, const GangRequest& request,
                               std::span<const QueueName> borrowers) {
   return std::ranges::any_of(cluster.preemption_candidates().by_queue(), [&](const auto& queue) {
@@ -90,7 +90,7 @@ std::vector<PreemptionScope> PreemptionScope::all_of(const Cluster& cluster, con
   PreemptionScope across_queues = within_queue;
   across_queues.borrowers_ = std::move(borrowers);
   if (over_share.empty()) return {across_queues};
-  // Only what its own queue gives up can bring it within its share.
+  // Only victims in the request's own queue can bring that queue within its share.
   std::ranges::copy(over_share, std::back_inserter(across_queues.over_limits_));
   return {within_queue, across_queues};
 }
@@ -196,7 +196,7 @@ std::vector<Deficit> excess_in(const Cluster& cluster, const QueueName& queue) {
   for (const auto& [each, capability] : account.settings.capability) {
     Amount over = account.used[each] - account.releasing[each] - capability;
     if (over <= Amount()) continue;
-    // Or each member that stuck would cost the job another.
+    // Stuck pods are left out, or each evicted pod that got stuck would cause another eviction.
     for (const Serial pod : cluster.accounts().stuck()) {
       if (cluster.records().pod(pod).status.queue == queue)
         over -= amount_in(cluster.requirements(pod).requests, each).value_or(Amount());

@@ -4,18 +4,19 @@
 #include "sched/preempt/victim_set.h"
 #include "sched/queue/fair_shares.h"
 
-// Whose room a gang may take, and what else must be freed before it may use that room.
+// Which gangs a request may evict: lower priorities in its own queue (preemption), and gangs of queues that
+// borrow (reclaim). Also what must be freed under the request's quotas and queue limits.
 namespace picket::sched {
 
 class PreemptionScope {
  public:
-  // The grounds that are worth a search, in the order in which to try them. It looks at no pod and no gang.
+  // The scopes that are worth a search, in the order in which to try them. Visits no pod and no gang.
   static std::vector<PreemptionScope> all_of(const Cluster& cluster, const FairShares& shares,
                                              const GangRequest& request);
 
-  // Adds the `most` cheapest gangs of each queue. Returns whether that was all of them.
+  // Adds the `most` cheapest gangs of each queue as candidates. Returns whether that was all of them.
   bool list_victims(std::size_t most, VictimSet& victims) const;
-  // Whether one that it has listed may go, after those that are taken already.
+  // Whether a listed candidate may be evicted, in addition to the victims already taken.
   [[nodiscard]] bool allows(const VictimSet& victims, const Victim& victim) const;
   [[nodiscard]] const std::vector<Deficit>& over_limits() const { return over_limits_; }
   [[nodiscard]] const std::vector<QueueName>& borrowers() const { return borrowers_; }
@@ -32,13 +33,17 @@ class PreemptionScope {
   const GangRequest* request_;
   ResourceVector requests_;
   std::vector<Deficit> over_limits_;
-  std::vector<QueueName> borrowers_;  // The queues that it reclaims from.
+  std::vector<QueueName> borrowers_;  // The queues to reclaim from.
 };
 
-// When a gang's respite ends, if it has one that holds against this queue.
+inline bool may_preempt(const Cluster& cluster, const FairShares& shares, const GangRequest& request) {
+  return !PreemptionScope::all_of(cluster, shares, request).empty();
+}
+
+// When a gang's reclaim protection ends, if it has one that applies against this queue.
 std::optional<Instant> protected_against(const Cluster& cluster, Serial gang, const QueueName& queue);
 
-// By how much the pods that are staying exceed a namespace's quotas, or a queue's capability.
+// By how much the pods that are not releasing exceed a namespace's quotas, or a queue's capability.
 std::vector<Deficit> excess_in(const Cluster& cluster, const NamespaceName& name_space);
 std::vector<Deficit> excess_in(const Cluster& cluster, const QueueName& queue);
 

@@ -20,7 +20,7 @@ Amount freed_by(const Victim& victim, const Deficit& deficit) {
   return victim.freed_resources.in_service[deficit.dimension];
 }
 
-// Only a node that is in touch can be relied on to stop a pod.
+// Only a reachable node can be relied on to stop a pod.
 bool can_be_stopped(const ResourceAccounts& accounts, const Pod& pod) {
   return pod.status.task != TaskStatus::kUnknown && accounts.nodes().at(pod.spec.node).ready;
 }
@@ -86,11 +86,11 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
     victim.on_nodes[node].room.add(requirements.requests, 1);
     if (!accounts.nodes().at(node).cordoned) victim.freed_resources.in_service.add(requirements.requests, 1);
     victim.freed_resources.in_queue.add(requirements.requests, 1);
-    // A bare pod that has no process yet is only put back in line, and stays in its quota.
+    // A bare pod that has not started only goes back to the queue, and stays charged to its quota.
     if (!pod.status.replica && (is_unplaced(pod) || is_held_back(pod))) continue;
     for (const auto& [name, quota] : accounts.name_space(owner.name_space).quotas) {
-      if (quota.covers(requirements))
-        victim.freed_resources.in_quotas[{owner.name_space, name}].add(requirements.charge, 1);
+      if (quota.covers(requirements.charge))
+        victim.freed_resources.in_quotas[{owner.name_space, name}].add(requirements.charge.amounts, 1);
     }
   }
   if (victim.on_nodes.empty()) return;
@@ -102,7 +102,7 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
     if (is_fair_shared(accounts, dimension))
       cost.size = std::max(cost.size, fraction_of(amount, accounts.total()[dimension]));
   }
-  // The pod that was made last has the least work to lose.
+  // The newest pod has the least work to lose.
   cost.seniority = -static_cast<std::int64_t>(victim.pods.back().value);
 
   Victim* kept = &victims_.emplace_back(std::move(victim));
@@ -135,7 +135,7 @@ void VictimSet::count(Victim& victim, std::int32_t count) {
   TakenFromGang& from_gang = taken_by_gang_.at(victim.gang);
   for (FreedResources* sum : {&by_queue_[victim.queue], &in_all_}) {
     sum->add(victim.freed_resources, count);
-    // The whole includes the spare members that are taken already.
+    // A whole gang includes its elastic pods that are already taken.
     if (victim.kind == VictimKind::kWholeGang) sum->add(from_gang.freed_resources, -count);
   }
   if (victim.kind == VictimKind::kWholeGang) from_gang.whole = victim.taken;
@@ -156,7 +156,7 @@ std::optional<EvictionCost> VictimSet::marginal_cost(const Victim& victim, std::
   return cost;
 }
 
-// A quote only rises as others are taken, so the first that has not risen is the cheapest.
+// Marginal costs only rise as victims are taken, so the first whose cost has not risen is the cheapest.
 VictimSet::List VictimSet::gather(std::span<const Deficit> deficits, const List& among) {
   std::vector<Amount> missing(deficits.size());
   const auto recount = [&] {

@@ -7,27 +7,27 @@
 
 #include "sched/state/cluster.h"
 
-// What could be evicted, and the choice among it. Whose room may be taken is for the caller to say.
+// Candidates for eviction, and the greedy choice among them. The caller decides which may be evicted.
 namespace picket::sched {
 
 enum class VictimKind : std::uint8_t {
-  kPromise,     // ResourceVector that a gang is promised and does not have yet.
-  kElasticPod,  // One member above a gang's minimum.
-  kWholeGang,   // Every member, since fewer than the minimum are of no use.
+  kPromise,     // A promise to a gang whose pods are not bound yet.
+  kElasticPod,  // One pod above a gang's minimum.
+  kWholeGang,   // Every pod, since fewer than the minimum are of no use.
 };
 
-// Each field outweighs those after it.
+// Compared field by field, in order.
 struct EvictionCost {
   struct Tier {
     bool stops_pods = false;
-    bool in_own_queue = false;  // Or a queue would evict its own, which would then reclaim.
+    bool in_own_queue = false;  // Borrowers go first, or the queue's own victims would then reclaim.
     Priority priority;
     VictimKind kind = VictimKind::kPromise;
 
     auto operator<=>(const Tier&) const = default;
   };
   Tier tier;
-  double pods = 0;  // For each unit of what is gained.
+  double pods = 0;  // Pods evicted for each unit of deficit covered.
   double size = 0;  // As a fraction of the cluster.
   std::int64_t seniority = 0;
 
@@ -36,17 +36,17 @@ struct EvictionCost {
 
 using QuotaName = std::pair<NamespaceName, ObjectName>;
 
-// What pods free, apart from room on their nodes.
+// What evicted pods free in queues and quotas.
 struct FreedResources {
   ResourceVector in_queue;
   std::map<QuotaName, ResourceVector> in_quotas;
-  ResourceVector in_service;  // What is on a cordoned node is nobody's gain.
+  ResourceVector in_service;  // Omits cordoned nodes, which nobody can use.
 
   void add(const FreedResources& other, std::int32_t count);
   [[nodiscard]] Amount in_quota(const QuotaName& quota, Dimension dimension) const;
 };
 
-// The pods that go together, and what that frees.
+// Pods that are evicted together, and what that frees.
 struct Victim {
   struct OnNode {
     std::vector<Serial> pods;
@@ -56,16 +56,16 @@ struct Victim {
   Serial gang;
   QueueName queue;
   VictimKind kind = VictimKind::kPromise;
-  RoleName role;  // Of a spare member.
+  RoleName role;  // With kElasticPod.
   std::vector<Serial> pods;
   EvictionCost cost;
   std::map<NodeName, OnNode> on_nodes;
   FreedResources freed_resources;
-  bool restartable = true;  // Each of its pods is, or has done no work.
+  bool restartable = true;  // Every pod is restartable, or has not run yet.
   bool taken = false;
 };
 
-// How much must be freed in one place.
+// How much of one resource must be freed on a node, in a queue, in a quota, or anywhere.
 struct Deficit {
   struct Anywhere {};
   using Scope = std::variant<NodeName, QueueName, QuotaName, Anywhere>;
@@ -78,7 +78,7 @@ struct Deficit {
 class VictimSet {
  public:
   using List = std::vector<Victim*>;
-  // Whether this one may go, after those that are taken already.
+  // Whether a candidate may be evicted, in addition to the victims already taken.
   using MayEvict = std::function<bool(const VictimSet&, const Victim&)>;
 
   VictimSet(const Cluster& cluster, QueueName own, MayEvict may_evict)
@@ -87,18 +87,18 @@ class VictimSet {
   void add_elastic_pods(Serial gang);
   void add_all(Serial gang);
 
-  // False if it may not go, after those that are taken already.
+  // False if the candidate may not be evicted in addition to the victims already taken.
   bool take(Victim& victim);
-  // Takes the cheapest that help, until nothing lacks or none is left. Returns them.
+  // Takes the cheapest candidates that help, until the deficits are covered or none is left. Returns them.
   List gather(std::span<const Deficit> deficits, const List& among);
-  // Puts back all that `still_enough` can do without, the dearest first. It is asked after each is put back.
+  // Tries putting back each victim, the costliest first, and takes it again unless `still_enough` then holds.
   void reprieve(List& taken, const std::function<bool(const Victim&)>& still_enough);
   void put_back(const List& taken);
 
   [[nodiscard]] bool covers(std::span<const Deficit> deficits) const;
   [[nodiscard]] Amount freed(const Deficit& deficit) const;
   [[nodiscard]] ResourceVector freed_on(const NodeName& node) const;
-  // What taking it would add to what is freed in its queue.
+  // How much more taking this victim would free in its queue.
   [[nodiscard]] Amount frees(const Victim& victim, Dimension dimension) const;
   [[nodiscard]] const List& all() const { return all_; }
   [[nodiscard]] const std::map<NodeName, List>& by_node() const { return by_node_; }
@@ -107,12 +107,12 @@ class VictimSet {
   [[nodiscard]] std::int64_t pods_examined() const { return pods_examined_; }
 
  private:
-  // What is taken of one gang's members.
+  // The victims taken from one gang.
   struct TakenFromGang {
     bool whole = false;
     std::int32_t elastic_pods = 0;
     std::map<RoleName, std::int32_t> by_role;
-    FreedResources freed_resources;  // By its spare members.
+    FreedResources freed_resources;  // By its elastic pods.
   };
 
   void add(Serial gang, VictimKind kind, std::vector<Serial> pods);
@@ -134,7 +134,7 @@ class VictimSet {
   std::int64_t pods_examined_ = 0;
 };
 
-// Placed, and neither ended nor told to stop.
+// Whether the pod is bound, and has neither ended nor been deleted.
 bool is_live(const Pod& pod);
 
 }  // namespace picket::sched

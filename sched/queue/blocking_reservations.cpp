@@ -14,7 +14,7 @@ bool is_gone_by(const GangRequest& request, Instant now, Instant until) {
   });
 }
 
-// Whether it asks for something that its queue is guaranteed, and for no more of that than is left.
+// Whether the request asks for a resource that its queue is guaranteed, and stays within that guarantee.
 bool is_within_guarantee(const ResourceAccounts& accounts, const GangRequest& request) {
   const QueueAccount& queue = accounts.queue(request.queue);
   const ResourceVector requests = total_requests(request);
@@ -42,7 +42,7 @@ BlockingReservations::BlockingReservations(const Cluster& cluster, const GangReq
                                            Horizon horizon)
     : accounts_(&cluster.accounts()), horizon_(horizon) {
   if (cluster.reservations.held.empty()) return;
-  std::string shape;  // Most needs are compared with none.
+  std::string shape;  // Computed lazily: most requests are compared with no reservation.
   const auto is_own = [&](const Reservation& each) {
     if (each.queue != request.queue || (request.charges_quota && each.name_space != request.name_space))
       return false;

@@ -6,26 +6,26 @@ namespace picket::sched {
 
 Precedence precedence_of(const ResourceAccounts& accounts, const GangRequest& request);
 
-// The reservations that a need must keep off. It lasts until they change.
+// The reservations whose resources a request may not use. Valid until the reservations change.
 class BlockingReservations {
  public:
-  // A promise has no known start, so only at kNow can a run-time limit let it backfill.
+  // A promise has no known start time, so a request can backfill only at kNow.
   BlockingReservations(const Cluster& cluster, const GangRequest& request, Horizon horizon);
 
   [[nodiscard]] const std::vector<const Reservation*>& all() const { return reservations_; }
   void drop_last() { reservations_.pop_back(); }
-  // Drops those that keep nodes for these queues. Returns whether there were any.
+  // Drops these queues' reservations of nodes. Returns whether there were any.
   bool drop_those_of(std::span<const QueueName> queues);
 
-  // What their gangs need of what is left in one of the need's pools.
+  // How much of what is left under one of the request's limits is reserved.
   [[nodiscard]] ResourceVector withheld_in(const GangRequest& request, const SharedLimit& shared_limit) const;
-  // How many times over the need's quota and queue have room for it beside them, up to `most`.
+  // How many copies of the request, up to `most`, its quotas and queue allow beside the reservations.
   [[nodiscard]] std::int32_t allow(const GangRequest& request, std::int32_t most = 1) const;
-  // What their gangs need of the room that is free, beside what pods will have given back in time.
+  // Takes from the trial what the reserving gangs need, less what pods will have released in time for them.
   void withhold_from(Trial& trial) const;
-  // The same, but no more than is free, so that what is vacated afterwards is not theirs.
+  // The same, but takes no more than is free, so that what a preemptor's victims free goes to the preemptor.
   void withhold_free_from(Trial& trial) const;
-  // All that their gangs will take.
+  // Places all of the reserving gangs' pods in the trial.
   void place_in(Trial& trial) const;
 
  private:
@@ -34,7 +34,7 @@ class BlockingReservations {
   std::vector<const Reservation*> reservations_;
 };
 
-// For a need that fits otherwise: the first reservation that leaves it too little. Null if there is none.
+// For a request that would otherwise fit: the first reservation that blocks it, or null.
 const Reservation* reservation_against(const Cluster& cluster, const GangRequest& request);
 Reserved reserved_by(const Cluster& cluster, const Reservation& reservation);
 

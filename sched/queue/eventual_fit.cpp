@@ -8,18 +8,18 @@
 namespace picket::sched {
 namespace {
 
-// It compares this many nodes more than the gang has pods, and looks further only if they will not do.
+// The search compares this many more nodes than the gang has pods, and widens only if those are not enough.
 constexpr std::size_t kExtraNodesCompared = 8;
-// This finds the fewest pods that must end to within a few in a hundred.
+// Bisecting this often finds the fewest pods that must end, to within a few percent.
 constexpr int kHalvingsMax = 6;
 
-// The pods in a need's way, on nodes that could take some of it.
+// The pods that are expected to end, on nodes that could take part of a request.
 class EndingPods {
  public:
   EndingPods(const Cluster& cluster, const GangRequest& request, ExpectedLifetime ending)
       : cluster_(&cluster), request_(&request), ending_(ending) {}
 
-  // Takes in nodes until it has that many: those with idle room first, then those where a pod ends soonest.
+  // Adds nodes up to that count: first those with idle resources, then those where a pod ends soonest.
   // Returns whether there may be more.
   bool widen(std::size_t nodes) {
     const auto wants_more = [&](const NodeName& name) {
@@ -45,8 +45,8 @@ class EndingPods {
     }
   }
 
-  // As they can be expected to end. Of those with no limit the youngest come first: a pod that has run for
-  // long is the likeliest to run for ever.
+  // The pods by expected end. Among those with no run-time limit the youngest come first, since a pod that
+  // has run for long is the likeliest to run for ever.
   std::span<const ExpectedEnds::End> in_order() {
     std::ranges::sort(pods_, [](const auto& a, const auto& b) {
       return std::tie(a.first, b.second) < std::tie(b.first, a.second);

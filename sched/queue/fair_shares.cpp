@@ -1,12 +1,11 @@
 #include "sched/queue/fair_shares.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace picket::sched {
 namespace {
 
-// One queue's part in the division of one resource.
+// One queue's claim in the division of one resource.
 struct Claim {
   ResourceVector* deserved;
   std::int64_t weight;
@@ -22,7 +21,8 @@ Amount part_of(Amount amount, bool divisible, std::int64_t weight, std::int64_t 
   return divisible ? Amount::from_milli(part) : Amount::from_units(part);
 }
 
-// Grants by weight. What a claim cannot use goes to the others, so the soonest satisfied must come first.
+// Divides by weight. What a claim cannot use goes to the others, so claims must be sorted by demand per
+// weight.
 void fill_by_weight(std::vector<Claim>& claims, Amount pool, bool divisible) {
   std::int64_t weights = 0;
   for (const Claim& claim : claims) weights += claim.weight;
@@ -35,7 +35,7 @@ void fill_by_weight(std::vector<Claim>& claims, Amount pool, bool divisible) {
   }
 }
 
-// A claim that its weight leaves below its least gets that, and the others divide the rest.
+// A claim whose weight gives it less than its guarantee gets the guarantee, and the others divide the rest.
 void divide(std::vector<Claim> claims, const ResourceAmount& pool, bool divisible) {
   std::ranges::stable_sort(
       claims, [](const Claim& a, const Claim& b) { return a.most.times(b.weight) < b.most.times(a.weight); });
@@ -95,15 +95,6 @@ double FairShares::share(const ResourceAccounts& accounts, const QueueName& queu
 
 bool is_fair_shared(const ResourceAccounts& accounts, Dimension dimension) {
   return dimension != kPods && !accounts.total()[dimension].is_zero();
-}
-
-double fraction_of(Amount part, Amount whole) {
-  if (part.is_zero()) return 0;
-  if (whole.is_zero()) return std::numeric_limits<double>::infinity();
-  // In units where thousandths would saturate.
-  if (std::max(part, whole).milli() == INT64_MAX)
-    return static_cast<double>(part.units()) / static_cast<double>(whole.units());
-  return static_cast<double>(part.milli()) / static_cast<double>(whole.milli());
 }
 
 }  // namespace picket::sched

@@ -4,17 +4,17 @@
 
 namespace picket::sched {
 
-// What each queue deserves of the nodes that are in service. It follows what queues hold plus what they wait
-// for, so placing a gang does not change it.
+// Each queue's deserved share of the nodes in service, as in Volcano's proportion plugin. Shares depend on
+// what queues hold plus what they wait for, so placing a gang does not change them.
 class FairShares {
  public:
   explicit FairShares(const ResourceAccounts& accounts);
 
-  // The resources that are shared out, in order of name. Pod counts and ports are not.
+  // The resources that are divided among queues, in order of name. Pod counts and ports are not.
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
   [[nodiscard]] const ResourceVector& deserved(const QueueName& queue) const;
-  // The largest fraction that it has of what it deserves, once promises and teardowns are through. Above 1,
-  // it borrows.
+  // The queue's dominant share: its largest ratio of used to deserved, once promised pods are bound and
+  // releasing pods are gone. Above 1, the queue is borrowing.
   [[nodiscard]] double share(const ResourceAccounts& accounts, const QueueName& queue) const;
 
  private:
@@ -23,7 +23,5 @@ class FairShares {
 };
 
 bool is_fair_shared(const ResourceAccounts& accounts, Dimension dimension);
-// Infinite for some of nothing.
-double fraction_of(Amount part, Amount whole);
 
 }  // namespace picket::sched

@@ -4,8 +4,8 @@
 
 #include "sched/place/trial.h"
 #include "sched/queue/blocking_reservations.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/queue_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
@@ -15,7 +15,8 @@ std::span<const NodeName> avoided_by(const Cluster& cluster, Serial gang) {
   return start_backoff == nullptr ? std::span<const NodeName>() : start_backoff->nodes;
 }
 
-// Keeps off the nodes where the gang failed to start. If it must, it forgives them, the oldest failure first.
+// Avoids the nodes where the gang failed to start. If the gang fits nowhere else, allows them again, the
+// oldest failure first.
 template <class Attempt>
 std::optional<Decision> avoiding_failures(const Cluster& cluster, Serial gang, Attempt attempt) {
   for (auto avoided = avoided_by(cluster, gang);; avoided = avoided.first(avoided.size() - 1)) {
@@ -67,7 +68,7 @@ std::optional<Decision> plan_elastic_pods(const Cluster& cluster, Serial gang, c
   });
 }
 
-// A promise, split by whether the room is idle yet.
+// A promise, split by whether its resources are idle yet.
 struct PromiseSplit {
   Plan idle;
   Plan awaited;
@@ -85,7 +86,7 @@ PromiseSplit move_to_idle_room(Trial trial, const Promise& promise, const Blocki
       trial.place_on(node, *pod_sets[i].requirements, count - idle, Horizon::kSoon, split.awaited[i]);
     }
   }
-  blocking.withhold_from(trial);  // It keeps what it was promised, but may not move to what is reserved.
+  blocking.withhold_from(trial);  // A promised gang may not move to reserved resources.
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
     for (auto& [node, count] : split.awaited[i]) {
       if (pod_sets[i].requirements->rules.limits_skew()) break;  // It would count on both nodes.

@@ -4,7 +4,7 @@
 
 namespace picket::sched {
 
-// In these two, priorities and `broken` change sides, since the greater goes first.
+// In both comparisons, priorities and `below_minimum` swap sides, since the greater goes first.
 bool GangOrder::operator<(const GangOrder& other) const {
   return std::tie(elastic, other.priority, other.below_minimum, share, gang) <
          std::tie(other.elastic, priority, below_minimum, other.share, other.gang);

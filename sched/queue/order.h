@@ -3,20 +3,20 @@
 #include "sched/place/gang_request.h"
 #include "sched/queue/fair_shares.h"
 
-// The order of the line. In each of these, the lesser goes first.
+// The order in which pending gangs are tried. In each of these types, the lesser goes first.
 namespace picket::sched {
 
 struct QueueOrder {
   Priority priority;
-  double share = 0;  // Of what it deserves.
+  double share = 0;  // FairShares::share().
 };
 
-// A gang's turn within its queue.
+// A gang's order within its queue.
 struct GangOrder {
   bool elastic = false;
   Priority priority;
-  bool below_minimum = false;  // It has members, and is below its minimum.
-  double share = 0;            // The largest fraction that it holds of any resource of the cluster.
+  bool below_minimum = false;  // The gang has members, but fewer than its minimum.
+  double share = 0;            // The gang's dominant share of the cluster, as in DRF.
   Serial gang;
 
   bool operator<(const GangOrder& other) const;
@@ -35,7 +35,7 @@ OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial g
                       const GangRequest& request);
 std::vector<Serial> sorted_gangs(std::vector<OrderKey> keys);
 
-// Every gang that waits for room, quota or its queue, the first in line first. It looks at all gangs.
+// Every gang that waits for nodes, quota or its queue, in scheduling order. Visits all gangs.
 std::vector<Serial> pending_gangs_in_order(const Cluster& cluster);
 
 }  // namespace picket::sched

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "sched/place/filters.h"
-#include "sched/preempt/preemption_scope.h"
 
 namespace picket::sched {
 namespace {
 
-// With more nodes than this, looking at each would cost more than trying to place the gang.
+// With more changed nodes than this, checking each would cost more than trying to place the gang.
 constexpr std::size_t kNodesWorthChecking = 64;
-// The gangs behind so many shapes come to the front in their turn.
+// How many shapes of each queue may reserve. The others get their chance as they reach the front.
 constexpr int kFrontOfQueue = 8;
 
 bool limits_skew(const GangRequest& request) {
@@ -28,7 +27,7 @@ bool has_room_for_some(const NodeAccount& node, const GangRequest& request, Hori
   });
 }
 
-// No fewer than fit there, up to `most`.
+// An upper bound on how many of the request's pods fit on these nodes, capped at `most`.
 std::int32_t pods_fitting(const std::vector<const NodeAccount*>& nodes, const GangRequest& request,
                           std::int32_t most) {
   std::int32_t sum = 0;
@@ -49,7 +48,7 @@ std::int32_t pods_fitting(const std::vector<const NodeAccount*>& nodes, const Ga
 bool could_help(const ResourceAccounts& accounts, const ChangedAccounts& changed, const GangRequest& request,
                 Horizon horizon) {
   if (changed.settings || changed.queues.contains(request.queue)) return true;
-  // What any queue gives back on any node may lift what guarantees withhold.
+  // With guarantees, what any queue frees on any node may raise another queue's limit.
   if (!accounts.guaranteed().empty()) return true;
   if (request.charges_quota && changed.quotas.contains(request.name_space)) return true;
   if (changed.nodes.size() > kNodesWorthChecking || limits_skew(request)) return true;
@@ -156,7 +155,7 @@ bool PendingQueue::may_have_room(const WaitGroup& group) const {
   return !freed_nodes_ || pods_fitting(*freed_nodes_, group.request, group.pods_short) == group.pods_short;
 }
 
-// Room that nobody took brings those that need more a little nearer.
+// Freed resources that no gang took reduce the number of pods that the larger gangs are short of.
 void PendingQueue::credit_unused_resources() {
   for (auto& [condition, group] : wait_groups_) {
     if (!freed_nodes_ || freed_nodes_->empty() || condition.kind != WakeCondition::Kind::kNodes) break;
@@ -219,12 +218,11 @@ void PendingQueue::activate_spread_constrained() {
   for (const std::string& key : spread_constrained_) activate_shape(shapes_.at(key));
 }
 
-void PendingQueue::activate_preemptors(const Cluster& cluster) {
+void PendingQueue::activate_preemptors(const Cluster& cluster, MayPreempt may_preempt) {
   if (!preemption_throttle.begin_round(cluster, shapes_.size())) return;
   const FairShares shares(cluster.accounts());
   for (auto& [key, shape] : shapes_) {
-    if (preemption_throttle.may_search(key) &&
-        !PreemptionScope::all_of(cluster, shares, shape.request).empty())
+    if (preemption_throttle.may_search(key) && may_preempt(cluster, shares, shape.request))
       activate_shape(shape);
   }
 }
@@ -266,7 +264,7 @@ void PendingQueue::rank_queues(const ResourceAccounts& accounts, const FairShare
 }
 
 const GangOrder* PendingQueue::next_in(PerQueue& queue_entry) {
-  // A shape that was held up has let calls go by, so what it last lacked says nothing.
+  // A shape that was blocked by fifo order has missed activations, so it is retried when it becomes first.
   if (queue_entry.is_strict()) {
     const Serial first = queue_entry.heads.begin()->first.gang;
     if (std::exchange(queue_entry.first_tried, first) != first) activate(first);
@@ -298,7 +296,7 @@ std::optional<Serial> PendingQueue::next() {
       credit_unused_resources();
       return std::nullopt;
     }
-    // Those before it have usually taken the room that it was called up for.
+    // The gangs ahead have usually taken the resources for which this one was activated.
     const WaitGroup* group = shape_with(first->order.gang).group;
     if (group == nullptr || may_have_room(*group)) return first->order.gang;
     deactivate(*group);

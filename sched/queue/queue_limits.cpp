@@ -31,7 +31,7 @@ std::vector<ResourceAmount> left_by_guarantees(const ResourceAccounts& accounts,
       kept += std::max(amount_in(account.settings.guarantee, each).value_or(Amount()) - its_use, Amount());
     }
     if (kept.is_zero()) continue;
-    // Where guarantees come to more than there is, each queue may still go up to its own.
+    // If guarantees exceed the cluster, each queue may still use its own guarantee.
     const Amount unused = amount_in(own.settings.guarantee, each).value_or(Amount()) - use(queue, own, each);
     left.push_back({each, std::max(accounts.in_service(each, horizon) - used - kept, unused)});
   }
@@ -63,13 +63,6 @@ std::vector<ResourceAmount> left_in_queue(const ResourceAccounts& accounts, cons
   return left;
 }
 
-ResourceVector total_requests(const GangRequest& request) {
-  ResourceVector requests;
-  for (const PodSetRequest& pod_set : request.pod_sets)
-    requests.add(pod_set.requirements->requests, pod_set.count);
-  return requests;
-}
-
 QueueExclusions own_promise(const GangRequest& request) { return {{request.queue, total_requests(request)}}; }
 
 std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, const GangRequest& request,
@@ -79,7 +72,7 @@ std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, co
   const ResourceVector requests = total_requests(request);
   for (const QueueLimit limit : kQueueLimits) {
     for (const auto& [each, left] : left_in_queue(accounts, request.queue, limit, horizon, excluded)) {
-      // A cap that was lowered below its use still admits what asks for none of it.
+      // A capability that was lowered below its usage still admits pods that request none of that resource.
       if (requests[each].is_zero() || requests[each] <= left) continue;
       const ResourceName& name = accounts.dimensions.resource(each);
       OverQueue over{request.queue, limit, name, quantity_of(name, requests[each]), quantity_of(name, left)};

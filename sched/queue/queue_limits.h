@@ -4,33 +4,31 @@
 
 #include "sched/place/gang_request.h"
 
-// What a queue may still take: up to its capability, and nothing that is guaranteed to another.
+// How much more a queue may use: up to its capability, and nothing that is guaranteed to another queue.
 namespace picket::sched {
 
-// What to leave out of each queue's use: a gang's own promise, or pods that would be evicted.
+// What to leave out of each queue's usage: a gang's own promise, or pods that would be evicted.
 using QueueExclusions = std::map<QueueName, ResourceVector>;
-// How much of a dimension a queue is taken to use.
+// Returns the usage to assume for a queue, in one dimension.
 using QueueUse = std::function<Amount(const QueueName&, const QueueAccount&, Dimension)>;
 
-// Each has an amount, which may be negative, for the dimensions in which that limit applies.
+// Each returns what is left, which may be negative, in the dimensions where that limit applies.
 std::vector<ResourceAmount> left_of_capability(const ResourceAccounts& accounts, const QueueName& queue,
                                                const QueueUse& use);
 std::vector<ResourceAmount> left_by_guarantees(const ResourceAccounts& accounts, const QueueName& queue,
                                                Horizon horizon, const QueueUse& use);
 
-// The same at a horizon. A binding must fit real use, and also leave enough for the promises.
+// The same, for the usage at a horizon. A binding must fit current usage, and also leave enough for promises.
 std::vector<ResourceAmount> left_in_queue(const ResourceAccounts& accounts, const QueueName& queue,
                                           QueueLimit limit, Horizon horizon,
                                           const QueueExclusions& excluded = {});
 
-// What a need takes of nodes and of its queue.
-ResourceVector total_requests(const GangRequest& request);
-// What leaves a promised need's own room out.
+// Excludes a promised request's own resources.
 QueueExclusions own_promise(const GangRequest& request);
 
 std::optional<OverQueue> check_queue_limits(const ResourceAccounts& accounts, const GangRequest& request,
                                             Horizon horizon, const QueueExclusions& excluded = {});
-// How many of a batch the queue may take now.
+// How many pods of a set the queue's limits allow now.
 std::int32_t allowed_by_queue(const ResourceAccounts& accounts, const GangRequest& request,
                               const PodSetRequest& pod_set);
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sched/place/filters.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/queue_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
@@ -22,7 +22,7 @@ std::vector<ResourceAmount> left_of_quota(const QuotaAccount& quota, const auto&
   return left;
 }
 
-// Goes through pods by their ends until there is what is asked. Nothing if there never is.
+// Releases pods in order of their ends until `asked` is available. Nothing if it never is.
 std::optional<Availability> availability_after(const auto& ends, const ResourceVector& asked,
                                                const std::vector<ResourceAmount>& left,
                                                const auto& give_back) {
@@ -102,9 +102,9 @@ Availability availability_under(const Cluster& cluster, const GangRequest& reque
     const PodRequirements& requirements = cluster.requirements(pod);
     if (shared_limit.level != LimitLevel::kQuota) {
       back.add(requirements.requests, 1);
-    } else if (quota_behind(accounts, request, shared_limit).covers(requirements)) {
-      back.add(requirements.charge, 1);
-      back.at(kPodRecords) = Amount();  // A pod's record outlasts it.
+    } else if (quota_behind(accounts, request, shared_limit).covers(requirements.charge)) {
+      back.add(requirements.charge.amounts, 1);
+      back.at(kPodRecords) = Amount();  // A finished pod still counts in count/pods.
     }
   };
   return availability_after(ends, asked_of(accounts, request, shared_limit),
@@ -126,7 +126,7 @@ std::optional<Availability> availability_on(const Cluster& cluster, const NodeNa
       ends_on(cluster, node, ExpectedLifetime::kEnds), asked, left,
       [&](Serial pod, ResourceVector& back) { back.add(cluster.requirements(pod).requests, 1); });
   if (!availability) return std::nullopt;
-  // Pods that hold one of its ports, or are to be kept apart from it, must end too.
+  // Pods that conflict by a host port or anti-affinity must end too.
   for (const auto& [at, pod] : ends_on(cluster, node, ExpectedLifetime::kStuck)) {
     const PodRequirements& other = cluster.requirements(pod);
     if (std::ranges::none_of(node_claim.pods, [&](const auto& own) { return conflicts(*own.first, other); }))

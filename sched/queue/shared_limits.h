@@ -2,27 +2,28 @@
 
 #include "sched/place/gang_request.h"
 
-// Quotas, capabilities and guarantees, seen alike: each is a pool that a gang draws on.
+// One interface to quotas, capabilities and guarantees: each is a limit that a gang shares with others.
 namespace picket::sched {
 
-// By level.
+// The limits that apply to the request, in order of level.
 std::vector<SharedLimit> shared_limits_of(const ResourceAccounts& accounts, const GangRequest& request);
-// What the need takes of one of its pools, and what is left under each of that pool's limits.
+// What the request counts against one limit, and what is left under that limit.
 ResourceVector asked_of(const ResourceAccounts& accounts, const GangRequest& request,
                         const SharedLimit& shared_limit);
 std::vector<ResourceAmount> left_in(const ResourceAccounts& accounts, const GangRequest& request,
                                     const SharedLimit& shared_limit, Horizon horizon);
-// What would be left if all pods ended that have this tenure or a shorter one.
+// What would be left if all pods with an expected lifetime of at most `ending` ended.
 std::vector<ResourceAmount> left_after(const Cluster& cluster, const GangRequest& request,
                                        const SharedLimit& shared_limit, ExpectedLifetime ending);
 
-// Goes by the run-time limits of the pods that draw on it.
+// When the request will fit under the limit, judging by the run-time limits of the pods that count against
+// it.
 Availability availability_under(const Cluster& cluster, const GangRequest& request,
                                 const SharedLimit& shared_limit);
-// The same for a node. Nothing if it will never have the room.
+// The same for the pods that are reserved on a node. Nothing if they will never fit.
 std::optional<Availability> availability_on(const Cluster& cluster, const NodeName& name,
                                             const Reservation::NodeClaim& node_claim);
-// The pods there that have this tenure or a shorter one, and are not being released yet, by their ends.
+// The node's pods with an expected lifetime of at most `ending`, by expected end. Omits releasing pods.
 std::vector<ExpectedEnds::End> ends_on(const Cluster& cluster, const NodeAccount& node,
                                        ExpectedLifetime ending);
 

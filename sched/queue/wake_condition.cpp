@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sched/queue/blocking_reservations.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/shared_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
@@ -13,31 +13,34 @@ WakeCondition unshared_condition(const GangRequest& request) {
   return {WakeCondition::Kind::kMixed, {}, request.shape()};
 }
 
-// All of a need, beside its queue's guarantee, that decides which reservations bind it.
-std::string reservation_key(const GangRequest& request) {
+Seconds longest_lifetime_in(const GangRequest& request) {
   Seconds longest{0};
   for (const PodSetRequest& pod_set : request.pod_sets)
     longest = std::max(longest, pod_set.requirements->lifetime.value_or(Seconds::max()));
-  return fmt::format("{} {} {:d} {}", request.queue, request.rank.priority, request.below_minimum,
-                     longest.count());
+  return longest;
 }
 
 WakeCondition condition_for_limit(const ResourceAccounts& accounts, const GangRequest& request,
                                   const SharedLimit& shared_limit, const ResourceAmount& asked) {
-  // What such a pool counts or withholds depends on more than the amount.
+  // With scopes or a guarantee, whether a request fits depends on more than its amount.
   const bool is_scoped =
       shared_limit.level == LimitLevel::kQuota &&
       !accounts.name_space(request.name_space).quotas.at(shared_limit.quota).scopes.empty();
   if (is_scoped || !accounts.queue(request.queue).settings.guarantee.empty())
     return unshared_condition(request);
-  std::string detail = fmt::format("{} {} {}={} {}", static_cast<int>(shared_limit.level), shared_limit.quota,
-                                   asked.dimension, asked.amount.digits(), reservation_key(request));
+  WakeCondition::AmountUnderLimit awaited{shared_limit,
+                                          asked.dimension,
+                                          asked.amount,
+                                          request.queue,
+                                          request.rank.priority,
+                                          request.below_minimum,
+                                          longest_lifetime_in(request)};
   if (shared_limit.level == LimitLevel::kQuota)
-    return {WakeCondition::Kind::kQuota, request.name_space, std::move(detail)};
-  return {WakeCondition::Kind::kQueue, {}, std::move(detail)};
+    return {WakeCondition::Kind::kQuota, request.name_space, std::move(awaited)};
+  return {WakeCondition::Kind::kQueue, {}, std::move(awaited)};
 }
 
-// Nothing if its pools have room for it, so that it must be the nodes that have none.
+// Nothing if the request is within all its limits, so that the nodes must be what is full.
 std::optional<WakeCondition> first_exceeded_limit(const Cluster& cluster, const GangRequest& request,
                                                   Horizon horizon) {
   const ResourceAccounts& accounts = cluster.accounts();
@@ -57,20 +60,20 @@ std::optional<WakeCondition> first_exceeded_limit(const Cluster& cluster, const 
 }  // namespace
 
 WakeCondition wake_condition_of(const Cluster& cluster, const GangRequest& request) {
-  // Labels are no part of a shape, so an anti-affinity that has come since may set two needs apart.
+  // A shape omits labels, so a newer anti-affinity term may tell two requests of one shape apart.
   if (request.elastic || !request.matched_terms.empty() ||
       cluster.reservations.of(request.shape()) != nullptr)
     return unshared_condition(request);
   std::optional<WakeCondition> now = first_exceeded_limit(cluster, request, Horizon::kNow);
   if (now != first_exceeded_limit(cluster, request, Horizon::kSoon)) {
-    // It could backfill under its limits, or wait for them, but has no nodes for that.
+    // The limits would allow a backfill or a promise, but the nodes do not.
     return unshared_condition(request);
   }
   return now ? std::move(*now) : WakeCondition{WakeCondition::Kind::kNodes, {}, request.node_shape()};
 }
 
 std::int32_t pods_short(const Cluster& cluster, const GangRequest& request) {
-  // Pods that differ can be arranged in other ways.
+  // Pod sets that differ can be arranged in other ways, so any freed node may help.
   if (request.pod_sets.size() > 1 || request.size() == 1) return 1;
   std::int32_t fitted = 0;
   for (const Horizon horizon : {Horizon::kNow, Horizon::kSoon}) {

@@ -4,27 +4,41 @@
 
 namespace picket::sched {
 
-// What keeps a need from being met, in no more detail than decides it. If one of a queue's needs is refused,
-// so would be every other that was last refused at an equal hurdle, and none of them has to be tried.
+// What an unschedulable request waits for, such as "16 CPUs of this quota", with no irrelevant detail. If one
+// of a queue's requests does not fit, neither does any other that waits on an equal condition.
 struct WakeCondition {
-  // Which changes can lift it.
+  // Which changes can meet the condition.
   enum class Kind : std::uint8_t { kNodes, kQueue, kMixed, kQuota };
+
+  // An amount under one quota or queue limit, with all that decides which reservations block it there.
+  struct AmountUnderLimit {
+    SharedLimit limit;
+    Dimension dimension;
+    Amount amount;
+    QueueName queue;
+    Priority priority;
+    bool below_minimum = false;
+    Seconds longest_lifetime{};
+
+    auto operator<=>(const AmountUnderLimit&) const = default;
+  };
+  using Shape = std::string;
 
   Kind kind = Kind::kMixed;
   NamespaceName name_space;  // With kQuota.
-  std::string detail;
+  std::variant<Shape, AmountUnderLimit> awaited;
 
   auto operator<=>(const WakeCondition&) const = default;
 };
 
-// For a need that has just been refused.
+// For a request that has just been found not to fit.
 WakeCondition wake_condition_of(const Cluster& cluster, const GangRequest& request);
 
-// For a hurdle of nodes: room for at least this many of its pods must come free before it fits.
+// For a kNodes condition: at least this many more of the request's pods must fit before the whole does.
 std::int32_t pods_short(const Cluster& cluster, const GangRequest& request);
 
-// The reservations of nodes that a need must keep off. A hurdle of nodes holds across queues where these
-// are the same.
+// The reservations of nodes that block a request. Requests of different queues share the outcome of a kNodes
+// condition only if these are the same.
 std::vector<const Reservation*> nodes_reserved_against(const Cluster& cluster, const GangRequest& request);
 
 }  // namespace picket::sched

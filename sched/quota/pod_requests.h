@@ -2,7 +2,7 @@
 
 #include "sched/model/pod/pod_spec.h"
 
-// What a whole pod asks for. Node, queue, quota and LimitRange all go by these.
+// A whole pod's effective requests and limits. Nodes, queues, quotas and LimitRanges all use these.
 namespace picket::sched {
 
 inline bool is_sidecar(const Container& init) { return init.restart_policy == RestartPolicy::kAlways; }

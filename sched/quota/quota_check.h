@@ -1,31 +1,47 @@
 #pragma once
 
-#include "sched/place/gang_request.h"
+#include "sched/quota/usage.h"
 
+// Whether a namespace's quotas allow more pods.
 namespace picket::sched {
 
-// What those of the batches that the quota covers would add to it.
-ResourceVector charge_to(const QuotaAccount& quota, const std::vector<PodSetRequest>& pod_sets);
-// Its status.used.
-ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota);
+struct QuotaExceeded {
+  struct Excess {
+    ResourceName key;
+    Quantity requested;
+    Quantity used;
+    Quantity releasing;
+    Quantity promised;
+    Quantity limited;
+  };
+  ObjectName quota;
+  std::vector<Excess> excesses;
+};
 
-// What follows `count/` in the key that counts this kind.
-std::string counted_name(const KindInfo& kind);
-// For one more object of a kind, under keys such as count/jobs.batch.volcano.sh.
-std::optional<PendingReason> check_object_count(const Records& records, const NamespaceName& name_space,
-                                                Kind kind);
+// A quota limits cpu or memory, and some containers do not say how much they need.
+struct QuotaMustSpecify {
+  ObjectName quota;
+  std::map<ResourceName, std::vector<std::string>> containers;  // By the quota's key.
+};
 
-// For a bare pod, which is charged when it is created. As in Kubernetes, only real use counts against it.
-std::optional<PendingReason> check_admission(const ResourceAccounts& accounts,
-                                             const NamespaceName& name_space,
-                                             const std::shared_ptr<const PodRequirements>& requirements);
+// Worded as Kubernetes words them.
+std::string message_of(const QuotaExceeded& exceeded);
+std::string message_of(const QuotaMustSpecify& unspecified);
 
-// For pods that are yet to be made. If they are `promised` already, that promise is not held against them.
-std::optional<PendingReason> check_quota(const ResourceAccounts& accounts, const GangRequest& request,
-                                         Horizon horizon, bool promised);
+std::optional<QuotaMustSpecify> check_specified(const NamespaceAccount& account, const QuotaCharge& pod);
 
-// How many of a batch the quotas allow now.
-std::int32_t allowed_by_quota(const ResourceAccounts& accounts, const GangRequest& request,
-                              const PodSetRequest& pod_set);
+// For pods that are yet to be created, whose charges to this quota sum to `charge`. If the pods are
+// `promised` already, that promise is not held against them.
+std::optional<QuotaExceeded> check_hard_limits(const Dimensions& dimensions, const ObjectName& name,
+                                               const QuotaAccount& quota, const ResourceVector& charge,
+                                               Horizon horizon, bool promised);
+
+// For a bare pod, which is charged when it is created. As in Kubernetes, only current usage counts against
+// it. The error is the message for the caller.
+Result<> check_bare_pod(const Dimensions& dimensions, const NamespaceAccount& account,
+                        const QuotaCharge& pod);
+
+// How many such pods, up to `most`, the quotas allow now.
+std::int32_t pods_allowed(const NamespaceAccount& account, const QuotaCharge& pod, std::int32_t most);
 
 }  // namespace picket::sched

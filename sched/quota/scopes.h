@@ -8,7 +8,7 @@ namespace picket::sched {
 
 // All that a quota's scopes can ask about a pod.
 struct ScopeTraits {
-  bool terminating = false;  // It has a run-time limit.
+  bool terminating = false;  // The pod has activeDeadlineSeconds.
   bool best_effort = false;
   bool crosses_namespaces = false;
   PriorityClassName priority_class;
@@ -19,7 +19,7 @@ struct ScopeTraits {
 
 using Scopes = std::vector<ScopeRequirement>;  // All must hold.
 
-// Those of `scopes` and of `scopeSelector` together.
+// The requirements of both `scopes` and `scopeSelector`.
 Scopes scopes_of(const QuotaSpec& spec);
 bool within(const Scopes& scopes, const ScopeTraits& pod);
 

@@ -3,7 +3,7 @@
 namespace picket::sched {
 namespace {
 
-// All that departures depend on.
+// Everything about a pod that ExpectedEnds depends on.
 struct Occupancy {
   ExpectedLifetime expected_lifetime = ExpectedLifetime::kEnds;
   bool timed = false;
@@ -72,14 +72,15 @@ void ExpectedEnds::count(const Pod& pod, const PodRequirements& requirements, st
     if (occupancy.timed) {
       tally(held.ends, end, count);
     } else {
-      const auto room = held.lasting.try_emplace({occupancy.expected_lifetime, requirements.traits}).first;
+      const auto room =
+          held.lasting.try_emplace({occupancy.expected_lifetime, requirements.charge.traits}).first;
       room->second.add(items, count);
       if (room->second[kPods].is_zero()) held.lasting.erase(room);
     }
     if (held.ends.empty() && held.lasting.empty()) all.erase(name);
   };
   if (occupancy.timed) tally(ends_, end, count);
-  if (occupancy.in_quota) count_in(namespaces_, pod.metadata.name_space, requirements.charge);
+  if (occupancy.in_quota) count_in(namespaces_, pod.metadata.name_space, requirements.charge.amounts);
   count_in(queues_, pod.status.queue, requirements.requests);
 }
 

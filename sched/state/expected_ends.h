@@ -4,30 +4,31 @@
 
 namespace picket::sched {
 
-// Whether the room that a pod holds, or is promised, will come back by itself.
+// Whether the resources that a pod holds, or is promised, will come free without intervention.
 enum class ExpectedLifetime : std::uint8_t {
   kEnds,
-  kEndless,  // It always restarts and has no run-time limit, or its node is silent.
+  kEndless,  // The pod always restarts and has no run-time limit, or its node is silent.
   kStuck,
 };
 ExpectedLifetime expected_lifetime_of(const Pod& pod);
-// As far as its spec says, whatever has become of it or its node.
+// Judges by the spec alone, whatever the state of the pod or its node.
 bool ends_by_itself(const PodSpec& spec);
 
-// When a pod with no run-time limit is sure to be gone.
+// The expected end of a pod with no run-time limit.
 inline constexpr Instant kNoKnownEnd = Instant::max();
 
-// When pods will give back what they hold. Records keep no time that can be trusted, so a run-time limit
-// counts from when this leader first saw the pod on its node.
+// When running pods will release their resources, for backfill and reservations. Stored times cannot be
+// trusted, so a run-time limit counts from when this leader first saw the pod on its node.
 class ExpectedEnds {
  public:
   using End = std::pair<Instant, Serial>;
 
   struct HeldResources {
-    std::map<std::pair<ExpectedLifetime, ScopeTraits>, ResourceVector> lasting;  // By pods that will not end.
-    std::set<End> ends;  // Of the pods that have a limit, and are not yet being torn down.
+    // Held by pods that will not end.
+    std::map<std::pair<ExpectedLifetime, ScopeTraits>, ResourceVector> lasting;
+    std::set<End> ends;  // Of the pods that have a run-time limit and are not releasing.
 
-    // What pods within these scopes hold that have a longer tenure.
+    // The amount held by pods in these scopes whose expected lifetime is longer than `ending`.
     [[nodiscard]] Amount held_longer_than(ExpectedLifetime ending, Dimension dimension,
                                           const Scopes& scopes) const;
   };
@@ -36,7 +37,7 @@ class ExpectedEnds {
   void change_pod(const Pod* before, const Pod* after, const PodRequirements& requirements, Instant now);
   void note_settings_changed() { ++version_; }
 
-  // It stays the same as long as the same gangs could fit in the end.
+  // Changes whenever the set of gangs that could eventually fit may have changed.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] Instant end_of(Serial pod) const;
   [[nodiscard]] const HeldResources& of(const NamespaceName& name) const;  // As quotas count them.

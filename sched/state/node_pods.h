@@ -6,14 +6,14 @@
 
 namespace picket::sched {
 
-// A count of pods: those that are on a node, and those that will be once all releases and promises are
-// through.
+// A count of pods on a node: now, and once releasing pods are gone and promised pods are bound.
 struct PodCount {
   std::int64_t now = 0;
   std::int64_t soon = 0;
 };
 
-// The pods on one node, by demand, for the rules that look at other pods. Each demand must outlast its count.
+// The pods on one node, counted by their requirements, for anti-affinity, ports and topology spread. Each
+// PodRequirements must outlive its count.
 class NodePods {
  public:
   void add(const PodRequirements& requirements, PodCount change) {
@@ -29,13 +29,13 @@ class NodePods {
 
   [[nodiscard]] bool any_has_anti_affinity() const { return with_anti_affinity_ > 0; }
 
-  // The order is that of addresses, so nothing may depend on it.
+  // Visits in order of address, so no decision may depend on the order.
   void for_each(const auto& visit) const {
     for (const auto& [requirements, count] : pods_) {
       if (count.now > 0 || count.soon > 0) visit(*requirements);
     }
   }
-  // Adds weigh(demand) for each pod.
+  // Adds weigh(requirements) for each pod.
   void sum_into(PodCount& sum, const auto& weigh) const {
     for (const auto& [requirements, count] : pods_) {
       const std::int64_t weight = weigh(*requirements);

@@ -14,8 +14,9 @@ PodMatcher matcher_of(const LabelSelector& pods, std::vector<NamespaceName> name
   if (matcher.name_spaces.empty()) matcher.name_spaces = {own};
   for (const auto& [key, value] : pods.labels) matcher.selector.push_back({key, Operator::kIn, {value}});
   matcher.selector.insert(matcher.selector.end(), pods.expressions.begin(), pods.expressions.end());
-  for (const NamespaceName& name : matcher.name_spaces) matcher.key += name.text + ' ';
-  matcher.key += ':' + text_of(matcher.selector);
+  KeyWriter writer;
+  writer.add(matcher);
+  matcher.key = writer.take();
   return matcher;
 }
 
@@ -66,24 +67,29 @@ std::optional<Seconds> PlacementRules::toleration_time(const Taint& taint) const
   return longest;
 }
 
-std::string PlacementRules::key() const {
-  std::string key = spread ? "spread;" : "";
-  for (const HostPort& port : ports) key += text_of(port) + ';';
-  if (nodes.required) {
-    for (const NodeSelectorTerm& term : nodes.required->terms) key += fmt::format("on {};", text_of(term));
-  }
-  for (const PreferredNodes& each : nodes.preferred)
-    key += fmt::format("on {} by {};", text_of(each.term), each.weight);
-  for (const Toleration& each : tolerations) {
-    key += fmt::format("bears {} {} {};", text_of(Taint{each.key, each.value, each.effect}),
-                       name_of(each.test), each.lasts ? std::to_string(each.lasts->count()) : "");
-  }
-  for (const PodMatcher& pods : anti_affinity) key += fmt::format("apart {};", pods.key);
-  for (const WeightedAntiAffinity& each : preferred_anti_affinity)
-    key += fmt::format("apart {} by {};", each.pods.key, each.weight);
-  for (const SpreadConstraint& each : spread_constraints)
-    key += fmt::format("even {} by {};", each.pods.key, each.max_skew.value_or(0));
-  return key;
+void HostPort::write_key(KeyWriter& writer) const {
+  const auto& [port, transport] = *this;
+  writer.add(port, transport);
+}
+
+void PodMatcher::write_key(KeyWriter& writer) const {
+  const auto& [in_namespaces, labels, cached_key] = *this;
+  writer.add(in_namespaces, labels);
+}
+
+void PlacementRules::WeightedAntiAffinity::write_key(KeyWriter& writer) const {
+  const auto& [matcher, term_weight] = *this;
+  writer.add(matcher, term_weight);
+}
+
+void PlacementRules::SpreadConstraint::write_key(KeyWriter& writer) const {
+  const auto& [matcher, skew] = *this;
+  writer.add(matcher, skew);
+}
+
+void PlacementRules::write_key(KeyWriter& writer) const {
+  const auto& [host_ports, node_affinity, tolerated, required, preferred, constraints, spreads] = *this;
+  writer.add(host_ports, node_affinity, tolerated, required, preferred, constraints, spreads);
 }
 
 PodIdentity identity_of(const Metadata& metadata) {

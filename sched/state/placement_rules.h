@@ -1,8 +1,9 @@
 #pragma once
 
 #include "sched/model/pod/pod_spec.h"
+#include "sched/state/key_writer.h"
 
-// What a pod asks of its node and of its neighbours, beside room.
+// A pod's constraints other than resources: ports, affinity, tolerations and topology spread.
 namespace picket::sched {
 
 inline constexpr const char* kHostnameLabel = "kubernetes.io/hostname";
@@ -13,34 +14,40 @@ struct HostPort {
   Protocol protocol = Protocol::kTcp;
 
   auto operator<=>(const HostPort&) const = default;
+  void write_key(KeyWriter& writer) const;
 };
 
-// What the rules of other pods know a pod by.
+// What other pods' anti-affinity and spread terms match against.
 struct PodIdentity {
   NamespaceName name_space;
-  ObjectName gang;  // Empty for a pod by itself.
+  ObjectName gang;  // Empty for a pod that is in no gang.
   Labels labels;
 };
 
 struct PodMatcher {
   std::vector<NamespaceName> name_spaces;
   Selector selector;
-  std::string key;  // The same for matchers that are the same.
+  std::string key;  // Equal for equal matchers.
 
   [[nodiscard]] bool matches(const PodIdentity& pod) const;
+  void write_key(KeyWriter& writer) const;
 };
 
 struct PlacementRules {
   struct WeightedAntiAffinity {
     PodMatcher pods;
     std::int32_t weight = 0;
+
+    void write_key(KeyWriter& writer) const;
   };
   struct SpreadConstraint {
     PodMatcher pods;
-    std::optional<std::int32_t> max_skew;  // Nothing if it is only a wish.
+    std::optional<std::int32_t> max_skew;  // Nothing for ScheduleAnyway.
+
+    void write_key(KeyWriter& writer) const;
   };
 
-  std::vector<HostPort> ports;  // In order.
+  std::vector<HostPort> ports;  // Sorted.
   NodeAffinity nodes;
   std::vector<Toleration> tolerations;
   std::vector<PodMatcher> anti_affinity;
@@ -53,15 +60,14 @@ struct PlacementRules {
     return !anti_affinity.empty() || !preferred_anti_affinity.empty();
   }
   [[nodiscard]] bool limits_skew() const;
-  // How long it may stay under this taint: zero for not at all, and nothing for ever.
+  // How long the pod tolerates this taint: zero for not at all, and nothing for ever.
   [[nodiscard]] std::optional<Seconds> toleration_time(const Taint& taint) const;
-  // The same for rules that are the same, and empty for none.
-  [[nodiscard]] std::string key() const;
+  void write_key(KeyWriter& writer) const;
 };
 
 PodIdentity identity_of(const Metadata& metadata);
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec);
-// In order, each once.
+// Sorted, without duplicates.
 std::vector<HostPort> host_ports(const std::vector<ContainerPort>& ports);
 
 // As kubectl writes them.

@@ -1,46 +1,43 @@
 #include "sched/state/pod_requirements.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "sched/model/pod/pod_sources.h"
-#include "sched/quota/pod_requests.h"
 
 namespace picket::sched {
 namespace {
 
-using Measure = QuotaKey::Measure;
-
-void add_amounts(PodRequirements& requirements, const PodSpec& spec, Measure measure,
-                 Dimensions& dimensions) {
-  const bool limits = measure == Measure::kLimits;
-  for (const ResourceName& name : {ResourceName("cpu"), ResourceName("memory")}) {
-    std::vector<std::string> lacking;
-    for (const std::vector<Container>* containers : {&spec.init_containers, &spec.containers}) {
-      for (const Container& each : *containers) {
-        if ((limits ? each.resources.limits : each.resources.requests).contains(name)) continue;
-        lacking.push_back(each.name.text);
-        requirements.key += fmt::format("{} lacks {},", each.name, name);
-      }
-    }
-    std::ranges::sort(lacking);
-    if (!lacking.empty()) requirements.unspecified[dimensions.of({measure, name})] = std::move(lacking);
-  }
-  for (const auto& [name, sum] : limits ? limits_of(spec) : requests_of(spec)) {
-    if (sum.amount().is_zero()) continue;
-    const Dimension dimension = dimensions.of({measure, name});
-    requirements.charge.push_back({dimension, sum.amount()});
-    if (sum.notation() != Quantity::Notation::kDecimal) requirements.notations[dimension] = sum.notation();
-    requirements.key += fmt::format("{}={},", name, sum.amount().digits());
-  }
-  requirements.key += ';';
+void add_dimension(KeyWriter& writer, const QuotaKey& key) {
+  const auto& [measure, resource] = key;
+  writer.add(measure, resource);
 }
 
-void add_traits(PodRequirements& requirements, const PodSpec& spec) {
-  requirements.traits = ScopeTraits::of(spec);
-  const auto& [terminating, best_effort, crosses_namespaces, priority_class] = requirements.traits;
-  requirements.key +=
-      fmt::format("{:d}{:d}{:d}{};", terminating, best_effort, crosses_namespaces, priority_class);
+void add_charge(KeyWriter& writer, const QuotaCharge& charge, const Dimensions& dimensions) {
+  // Notations only affect how usage is printed.
+  const auto& [amounts, unspecified, traits, notations] = charge;
+  for (const auto& [dimension, amount] : amounts) {
+    writer.add(true);
+    add_dimension(writer, dimensions.key(dimension));
+    writer.add(amount);
+  }
+  writer.add(false, unspecified.size());
+  for (const auto& [dimension, containers] : unspecified) {
+    add_dimension(writer, dimensions.key(dimension));
+    writer.add(containers);
+  }
+  const auto& [terminating, best_effort, crosses_namespaces, priority_class] = traits;
+  writer.add(terminating, best_effort, crosses_namespaces, priority_class);
+}
+
+std::string key_of(const PodRequirements& requirements, const Dimensions& dimensions) {
+  // `requests` is part of `charge`. With `identity` or `configs` in the key, no two jobs would have one
+  // shape: matched_terms_of() and next_request_of() account for those two.
+  const auto& [requests, charge, lifetime, node, node_selector, rules, identity, configs, images, of_tenant,
+               lacks_command, key] = requirements;
+  KeyWriter writer;
+  add_charge(writer, charge, dimensions);
+  writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, rules);
+  return writer.take();
 }
 
 }  // namespace
@@ -65,6 +62,11 @@ bool Image::is_among(const std::vector<Image>& host_images) const {
          std::ranges::any_of(host_images, [&](const Image& host) { return host.covers(*this); });
 }
 
+void Image::write_key(KeyWriter& writer) const {
+  const auto& [name, parsed_repository, parsed_version, uses_entrypoint] = *this;
+  writer.add(name, uses_entrypoint);
+}
+
 bool Image::covers(const Image& wanted) const {
   if (repository != wanted.repository) return false;
   return version.empty() || version == wanted.version || (version == ":latest" && wanted.version.empty());
@@ -72,36 +74,23 @@ bool Image::covers(const Image& wanted) const {
 
 std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata, const PodSpec& spec,
                                                        bool pinned, Dimensions& dimensions) {
-  PodRequirements requirements{.node = pinned ? spec.node : NodeName(), .node_selector = spec.node_selector};
-  add_amounts(requirements, spec, Measure::kRequests, dimensions);
-  requirements.charge.push_back({kPods, kOneUnit});
-  requirements.requests = requirements.charge;
-  add_amounts(requirements, spec, Measure::kLimits, dimensions);
-  requirements.charge.push_back({kPodRecords, kOneUnit});
-  add_traits(requirements, spec);
-  if (spec.run_limit) {
-    requirements.lifetime = *spec.run_limit + spec.grace;
-    requirements.key += fmt::format("{}s;", requirements.lifetime->count());
-  }
-
+  PodRequirements requirements{.charge = QuotaCharge::of(spec, dimensions),
+                               .node = pinned ? spec.node : NodeName(),
+                               .node_selector = spec.node_selector,
+                               .rules = rules_of(metadata, spec),
+                               .identity = identity_of(metadata),
+                               .configs = config_uses(spec),
+                               .of_tenant = static_cast<bool>(spec.tenant)};
+  requirements.requests = requirements.charge.requests();
+  if (spec.run_limit) requirements.lifetime = *spec.run_limit + spec.grace;
   for (const auto* list : {&spec.init_containers, &spec.containers}) {
     for (const Container& container : *list) {
       if (container.command.empty() && requirements.lacks_command.empty())
         requirements.lacks_command = container.name;
-      if (container.image.empty()) continue;
-      requirements.images.emplace_back(container);
-      requirements.key += fmt::format("{} {:d} ", container.image, container.command.empty());
+      if (!container.image.empty()) requirements.images.emplace_back(container);
     }
   }
-  requirements.key += fmt::format(";{};{};", requirements.lacks_command, requirements.node);
-  for (const auto& [label, value] : requirements.node_selector)
-    requirements.key += fmt::format("{}={},", label, value);
-  requirements.of_tenant = static_cast<bool>(spec.tenant);
-  if (requirements.of_tenant) requirements.key += ";tenant";
-  requirements.rules = rules_of(metadata, spec);
-  requirements.configs = config_uses(spec);
-  requirements.identity = identity_of(metadata);
-  requirements.key += ';' + requirements.rules.key();
+  requirements.key = key_of(requirements, dimensions);
   return std::make_shared<const PodRequirements>(std::move(requirements));
 }
 

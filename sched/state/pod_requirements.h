@@ -4,8 +4,7 @@
 
 #include "sched/model/pod/config.h"
 #include "sched/model/pod/pod_spec.h"
-#include "sched/model/values/resource_vector.h"
-#include "sched/quota/scopes.h"
+#include "sched/quota/charged_amounts.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::sched {
@@ -19,32 +18,30 @@ struct Image {
 
   explicit Image(const ImageName& name);
   explicit Image(const Container& container);
-  // With no version, a host image stands in for every version.
+  // A host image with no version covers every version.
   [[nodiscard]] bool covers(const Image& wanted) const;
-  // Whether a node's own files stand in for it. They have no entrypoint.
+  // Whether the node's own files may replace this image (--host-images). They provide no entrypoint.
   [[nodiscard]] bool is_among(const std::vector<Image>& host_images) const;
+  void write_key(KeyWriter& writer) const;
 };
 
 // All that scheduling needs to know of a pod's spec. Node, queue and quota are all charged from it.
 struct PodRequirements {
-  ResourceAmounts requests;  // What it takes of a node and a queue.
-  ResourceAmounts charge;    // What it takes of a quota: the request, and its limits too.
-  ScopeTraits traits;
-  std::map<Dimension, Quantity::Notation> notations;  // Of the charge, where it is not decimal.
-  std::optional<Seconds> lifetime;  // Its run-time limit and its grace period, if it has a limit.
+  ResourceAmounts requests;  // What the pod takes of a node and a queue.
+  QuotaCharge charge;
+  std::optional<Seconds> lifetime;  // The run-time limit plus the grace period, if there is a limit.
   NodeName node;
   Labels node_selector;
   PlacementRules rules;
-  PodIdentity identity;            // Not part of the key, or no two jobs would wait in one shape.
-  std::vector<ConfigUse> configs;  // Nor are these.
+  PodIdentity identity;
+  std::vector<ConfigUse> configs;
   std::vector<Image> images;
   bool of_tenant = false;
-  ContainerName lacks_command;
-  std::map<Dimension, std::vector<std::string>> unspecified;  // Containers that leave out cpu or memory.
-  std::string key;                                            // The same for demands that are the same.
+  ContainerName lacks_command;  // The first container with no command.
+  std::string key;  // Equal for pods that fit alike. It covers every field but `identity` and `configs`.
 };
 
-// spec.node counts only for a pod that was `pinned` there.
+// spec.node counts only if the pod's author `pinned` it to that node.
 std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata, const PodSpec& spec,
                                                        bool pinned, Dimensions& dimensions);
 

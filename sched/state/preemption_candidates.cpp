@@ -10,7 +10,8 @@ namespace {
 
 bool has_live_members(const Gang& gang) { return gang.members.ready > gang.members.succeeded; }
 
-// It lacks members that only room or quota can give it. Bare pods cannot be made again, so they are let be.
+// Whether the gang lacks members only for want of resources or quota. Bare pods cannot be recreated, so their
+// gangs are never evicted for this.
 bool is_below_minimum(const Gang& gang) {
   if (!gang.makes_pods || gang.halted || !has_live_members(gang) ||
       gang.starting + gang.promised + gang.leaving > 0)

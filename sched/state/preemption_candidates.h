@@ -8,10 +8,10 @@
 
 namespace picket::sched {
 
-// How long a Job that has fallen below its minimum may keep the rest of its room.
+// How long a workload that has fallen below its minimum may keep its remaining pods.
 inline constexpr Seconds kBelowMinimumTimeout{60};
 
-// The gangs that hold room which they may have to give up, so that finding none costs nothing.
+// An index of the gangs that could be evicted, so that a search costs nothing when there are none.
 class PreemptionCandidates {
  public:
   struct Candidate {
@@ -25,20 +25,20 @@ class PreemptionCandidates {
   };
   struct Lists {
     std::set<Candidate> all;
-    std::set<Candidate> elastic;  // Those with members above their minimum.
+    std::set<Candidate> elastic;  // Gangs with pods above their minimum.
     std::map<NamespaceName, std::set<Candidate>> by_namespace;
   };
 
   void follow(const Gang& gang, const Metadata& owner, Instant now);
   void forget(Serial gang);
-  // Counts an evicted pod that is stuck in for 1, and out for -1.
+  // Counts an evicted pod that is stuck: `count` is 1 to add it, and -1 to remove it.
   void count_stuck(const Eviction& eviction, std::int32_t count);
-  // A Job whose time to regain its minimum has run out.
+  // A gang that has been below its minimum for kBelowMinimumTimeout.
   std::optional<Serial> take_overdue(Instant now);
 
   [[nodiscard]] const std::map<QueueName, Lists>& by_queue() const { return by_queue_; }
   [[nodiscard]] const std::map<NamespaceName, std::set<Candidate>>& elastic() const { return elastic_; }
-  // How many of the evictions for this gang have left a pod that is still stuck.
+  // How many of the preemptions by this gang have left a pod that is still stuck.
   [[nodiscard]] std::size_t stuck_evictions(Serial claimant) const;
   [[nodiscard]] std::optional<Instant> wake_at() const;
 

@@ -7,13 +7,13 @@
 
 namespace picket::sched {
 
-// A Queue's settings, in the ledger's units. Each list is in order of name, and keeps a zero that is written.
+// A Queue's spec, in dimensions. Each list is in order of resource name, and keeps explicit zeros.
 struct QueueSettings {
   std::int32_t weight = 1;
   Priority priority;
   bool reclaimable = true;
   bool open = true;
-  bool fifo = false;  // Only the first gang in its line may start.
+  bool fifo = false;  // Only the queue's first pending gang may start.
   std::vector<ResourceAmount> capability;
   std::vector<ResourceAmount> guarantee;
   std::vector<ResourceAmount> deserved;
@@ -21,7 +21,7 @@ struct QueueSettings {
   static QueueSettings of(const Queue& queue, Dimensions& dimensions);
 };
 
-// Nothing if the list leaves it out.
+// Nothing if the list omits the dimension.
 std::optional<Amount> amount_in(const std::vector<ResourceAmount>& items, Dimension dimension);
 
 }  // namespace picket::sched

@@ -6,11 +6,11 @@
 
 namespace picket::sched {
 
-// What a gang must find room in. The cluster is its nodes, less what is guaranteed to other queues.
+// The levels that a gang must fit at. kCluster is the nodes, less what is guaranteed to other queues.
 enum class LimitLevel : std::uint8_t { kQuota, kQueue, kCluster };
 inline constexpr std::array kLimitLevels = {LimitLevel::kQuota, LimitLevel::kQueue, LimitLevel::kCluster};
 
-// One of a gang's quotas, its queue's capability, or what guarantees leave of the cluster.
+// One of a gang's quotas, its queue's capability, or what other queues' guarantees leave of the cluster.
 struct SharedLimit {
   LimitLevel level = LimitLevel::kCluster;
   ObjectName quota;
@@ -27,16 +27,15 @@ struct Precedence {
   auto operator<=>(const Precedence&) const = default;
 };
 
-// How a gang comes by its room in one account.
+// When a reserving gang's resources will be free, under one limit or on one node.
 struct Availability {
-  Instant available_at =
-      Instant::min();       // When there is sure to be enough. The minimum, if there is already.
-  ResourceAmounts awaited;  // The part that pods will have given back by then, if that is known.
+  Instant available_at = Instant::min();  // The latest time. Instant::min() if they are free now.
+  ResourceAmounts awaited;                // The part that pods will have released by then, if that is known.
 
   bool operator==(const Availability&) const = default;
 };
 
-// ResourceVector that is kept for a waiting gang as it comes free.
+// Resources that are kept for a pending gang as they come free, as in Slurm's backfill scheduler.
 struct Reservation {
   struct NodeClaim {
     std::vector<std::pair<std::shared_ptr<const PodRequirements>, std::int32_t>> pods;
@@ -48,44 +47,44 @@ struct Reservation {
   };
 
   Serial gang;
-  std::string shape;  // Gangs of this shape are interchangeable, so whichever is first may use it.
+  std::string shape;  // Gangs of one shape are interchangeable, so the first may use the reservation.
   NamespaceName name_space;
   QueueName queue;
   Precedence precedence;
   Instant waiting_since;
-  // The first that is too full. It keeps nothing beyond that, since the gang could not use it yet.
+  // The first level at which the gang does not fit. Nothing is reserved at later levels, since the gang could
+  // not use it yet.
   LimitLevel level = LimitLevel::kCluster;
   std::map<SharedLimit, LimitClaim> limit_claims;
   std::map<NodeName, NodeClaim> node_claims;
-  // If it is `certain`, the gang's latest start: a pod that will be gone by then may use the room. Otherwise,
-  // when the reservation gives way.
+  // If `certain`, the gang's latest start: a pod that will end by then may backfill. Otherwise, when the
+  // reservation times out.
   Instant until;
   bool certain = false;
 
-  // A job's priority counts only in its own queue, or a class would let one team starve another.
+  // A gang's priority counts only in its own queue, or a PriorityClass would let one team starve another.
   [[nodiscard]] bool yields_to(const QueueName& other_queue, const Precedence& other) const {
     if (other_queue == queue || other.queue != precedence.queue) return other > precedence;
     return other.below_minimum && !precedence.below_minimum;
   }
 };
 
-// A time in which a gang's minimum cannot be reclaimed.
+// A period in which a gang's minimum cannot be reclaimed.
 struct ReclaimProtection {
-  Seconds length{};              // Of its latest.
-  std::optional<Instant> until;  // While it lasts.
+  Seconds length{};              // Of the gang's latest period.
+  std::optional<Instant> until;  // Set while the period lasts.
 };
 
-// They are kept in memory only: a new leader lets each gang wait its delay again.
+// Reservations are kept in memory only: under a new leader, each gang waits for kReservationDelay again.
 struct Reservations {
-  std::vector<Reservation> held;         // Each binds the gangs of those after it.
-  std::set<std::string> never_fitting;   // Shapes that could not fit however many pods ended.
-  std::set<std::string> crowded_out;     // Shapes that could, were it not for those that are held.
-  std::set<NodeName> stale;              // Sites whose pods have changed.
-  std::set<NamespaceName> stale_quotas;  // And namespaces.
-  std::uint64_t version = 0;             // Of the departures that all this is true of.
+  std::vector<Reservation> held;         // Each blocks the gangs of the later ones.
+  std::set<std::string> never_fitting;   // Shapes that would not fit however many pods ended.
+  std::set<std::string> crowded_out;     // Shapes that would fit but for the held reservations.
+  std::set<NodeName> stale;              // Nodes whose pods have changed.
+  std::set<NamespaceName> stale_quotas;  // Namespaces whose pods have changed.
+  std::uint64_t version = 0;             // ExpectedEnds::version() at the last renewal.
   bool giving_way = false;
-  std::map<Serial, ReclaimProtection>
-      reclaim_protections;  // Of the gangs that have had one, or are owed one.
+  std::map<Serial, ReclaimProtection> reclaim_protections;  // By gang: past, current or owed.
 
   [[nodiscard]] std::optional<Instant> gives_way_at() const {
     const auto first = std::ranges::find(held, false, &Reservation::certain);

@@ -16,37 +16,6 @@ const typename Map::mapped_type& found_or_empty(const Map& map, const typename M
 
 }  // namespace
 
-void Account::add(const ResourceAmount& item, ChargeState weight, std::int32_t count) {
-  if (weight.used) used.add(item, count);
-  if (weight.releasing) releasing.add(item, count);
-  if (weight.pipelined) pipelined.add(item, count);
-}
-
-void QuotaUsage::charge(const PodRequirements& requirements, const Charges& charges, std::int32_t count) {
-  for (const ResourceAmount& item : requirements.charge) {
-    const ChargeState weight = item.dimension == kPodRecords ? charges.pod_count : charges.quota;
-    add(item, weight, count);
-    const auto notation = requirements.notations.find(item.dimension);
-    if (weight.used && notation != requirements.notations.end()) used_in[notation->second].add(item, count);
-  }
-}
-
-void QuotaUsage::add_usage(const QuotaUsage& other) {
-  used.add(other.used.nonzero(), 1);
-  releasing.add(other.releasing.nonzero(), 1);
-  pipelined.add(other.pipelined.nonzero(), 1);
-  for (const auto& [notation, part] : other.used_in) used_in[notation].add(part.nonzero(), 1);
-}
-
-Quantity QuotaUsage::written(Dimension dimension, const ResourceName& resource) const {
-  const Amount amount = used[dimension];
-  for (const auto& [notation, part] : used_in) {
-    if (part[dimension].is_zero()) continue;
-    return part[dimension] == amount ? Quantity(amount, notation) : quantity_of(resource, amount);
-  }
-  return Quantity(amount);
-}
-
 void ResourceAccounts::set_node(const Node& node) {
   const NodeName name(node.metadata.name.text);
   NodeAccount& account = nodes_[name];
@@ -88,18 +57,7 @@ void ResourceAccounts::remove_node(const NodeName& name) {
 }
 
 void ResourceAccounts::add_quota(const ResourceQuota& quota) {
-  QuotaAccount account;
-  account.scopes = scopes_of(quota.spec);
-  for (const auto& [name, hard] : quota.spec.hard) {
-    const Result<QuotaKey> key = parse_quota_key(name);
-    if (!key || key->measure == QuotaKey::Measure::kObjects) continue;
-    account.bounds.push_back({name, dimensions.of(*key), hard});
-  }
-  NamespaceAccount& owner = namespaces_[quota.metadata.name_space];
-  for (const auto& [traits, usage] : owner.by_traits) {
-    if (within(account.scopes, traits)) account.add_usage(usage);
-  }
-  owner.quotas[quota.metadata.name] = std::move(account);
+  namespaces_[quota.metadata.name_space].set_quota(quota, dimensions);
   changed_.quotas.insert(quota.metadata.name_space);
 }
 
@@ -129,10 +87,7 @@ void ResourceAccounts::charge(const Pod& pod, const Charges& charges, const PodR
                               std::int32_t count) {
   if (charges.quota != ChargeState() || charges.pod_count != ChargeState()) {
     NamespaceAccount& account = namespaces_[pod.metadata.name_space];
-    account.by_traits[requirements.traits].charge(requirements, charges, count);
-    for (auto& [name, quota] : account.quotas) {
-      if (quota.covers(requirements)) quota.charge(requirements, charges, count);
-    }
+    account.charge(requirements.charge, charges, count);
     if (!account.quotas.empty()) changed_.quotas.insert(pod.metadata.name_space);
   }
   if (charges.node.empty()) return;
@@ -156,11 +111,11 @@ void ResourceAccounts::charge(const Pod& pod, const Charges& charges, const PodR
   }
 }
 
-// What a pod holds beside room, and for just as long.
-void ResourceAccounts::charge_node_extras(NodeAccount& node, const Pod& pod, ChargeState weight,
+// Ports, devices and anti-affinity terms, which a pod holds for exactly as long as its resources.
+void ResourceAccounts::charge_node_extras(NodeAccount& node, const Pod& pod, ChargeState state,
                                           const PodRequirements& requirements, std::int32_t count) {
-  if (weight == ChargeState()) return;
-  node.node_pods.add(requirements, {weight.used ? count : 0, weight.releasing ? 0 : count});
+  if (state == ChargeState()) return;
+  node.node_pods.add(requirements, {state.used ? count : 0, state.releasing ? 0 : count});
   for (const DeviceGrant& grant : pod.status.devices) {
     for (const DeviceIndex index : grant.indexes) tally(node.devices_held, {grant.resource, index}, count);
   }

@@ -6,25 +6,11 @@
 #include <utility>
 
 #include "sched/model/object.h"
-#include "sched/quota/pod_charges.h"
+#include "sched/quota/usage.h"
 #include "sched/state/node_pods.h"
 #include "sched/state/queue_settings.h"
 
 namespace picket::sched {
-
-// What a pod may be given: room that is free now, or also room that is being released.
-enum class Horizon : std::uint8_t { kNow, kSoon };
-
-struct Account {
-  ResourceVector used;
-  ResourceVector releasing;
-  ResourceVector pipelined;
-
-  void add(const ResourceAmount& item, ChargeState weight, std::int32_t count);
-  [[nodiscard]] Amount used_soon(Dimension each) const {
-    return used[each] - releasing[each] + pipelined[each];
-  }
-};
 
 struct NodeAccount : Account {
   bool ready = false;
@@ -38,71 +24,40 @@ struct NodeAccount : Account {
   std::vector<Dimension> offered;
   ResourceVector allocatable;
   ResourceVector stuck;
-  std::set<Serial> holders;
-  std::set<Serial> promised;
-  std::set<Serial> finished;
+  std::set<Serial> holders;   // The pods that count in `used`.
+  std::set<Serial> promised;  // The pods that count in `pipelined`.
+  std::set<Serial> finished;  // The pods that are gone, but still have a record.
   NodePods node_pods;
   std::set<std::pair<ResourceName, DeviceIndex>> devices_held;
-  std::array<ResourceVector, 2> listed;  // As the ledger's index has it, by horizon.
+  std::array<ResourceVector, 2> listed;  // The amounts in the rankings, by horizon.
 
   [[nodiscard]] Amount idle(Dimension each) const { return allocatable[each] - used[each]; }
   [[nodiscard]] Amount future_idle(Dimension each) const { return allocatable[each] - used_soon(each); }
-  // Even a binding must leave enough for the promises.
+  // Even a binding must leave enough for promised pods.
   [[nodiscard]] Amount free(Dimension each, Horizon horizon) const {
     return horizon == Horizon::kSoon ? future_idle(each) : std::min(idle(each), future_idle(each));
   }
 };
 
-struct QuotaLimit {
-  ResourceName key;
-  Dimension dimension;
-  Quantity hard;
-};
-
-// What some of a namespace's pods are charged.
-struct QuotaUsage : Account {
-  std::map<Quantity::Notation, ResourceVector>
-      used_in;  // The parts of `used` that were not written in decimal.
-
-  void charge(const PodRequirements& requirements, const Charges& charges, std::int32_t count);
-  void add_usage(const QuotaUsage& other);
-  // Written as its pods wrote it, if they agree, and otherwise as suits the resource.
-  [[nodiscard]] Quantity written(Dimension dimension, const ResourceName& resource) const;
-};
-
-struct QuotaAccount : QuotaUsage {
-  Scopes scopes;
-  std::vector<QuotaLimit> bounds;  // Those on pods.
-
-  [[nodiscard]] bool covers(const PodRequirements& requirements) const {
-    return within(scopes, requirements.traits);
-  }
-};
-
-struct NamespaceAccount {
-  std::map<ObjectName, QuotaAccount> quotas;
-  std::map<ScopeTraits, QuotaUsage> by_traits;  // So that a new quota need not visit the pods.
-};
-
 struct QueueAccount : Account {
   QueueSettings settings;
-  ResourceVector waiting;  // What its gangs' members ask for that have no node yet.
+  ResourceVector waiting;  // The requests of the queue's unbound pods.
 };
 
-// Where room or limits have changed, and so where waiting work needs another look.
+// The accounts that have changed, which decide which pending gangs to try again.
 struct ChangedAccounts {
   std::set<NodeName> nodes;
   std::set<NamespaceName> quotas;
-  std::set<QueueName> queues;  // Those with a capability.
+  std::set<QueueName> queues;  // Only queues with a capability.
   bool settings = false;       // The settings of some node, queue or quota.
 
   [[nodiscard]] bool empty() const { return nodes.empty() && quotas.empty() && queues.empty() && !settings; }
 };
 
-// What there is and who holds it, summed by node, namespace and queue.
+// The cluster's capacity and usage, summed by node, namespace and queue.
 class ResourceAccounts {
  public:
-  // The nodes that are ready and have some of one dimension free, the fullest first.
+  // The ready nodes that have some of one dimension free, the fullest first.
   using Ranking = std::set<std::pair<Amount, NodeName>>;
   // A term of required anti-affinity, and how many of the pods on nodes have it.
   struct AntiAffinityTerm {
@@ -111,7 +66,7 @@ class ResourceAccounts {
   };
 
   void set_node(const Node& node);
-  void remove_node(const NodeName& name);  // It must have no pods left.
+  void remove_node(const NodeName& name);  // The node must have no pods left.
   void add_quota(const ResourceQuota& quota);
   void remove_quota(const ResourceQuota& quota);
   void remove_namespace(const NamespaceName& name) { namespaces_.erase(name); }
@@ -128,14 +83,14 @@ class ResourceAccounts {
   [[nodiscard]] const NamespaceAccount& name_space(const NamespaceName& name) const;
   [[nodiscard]] const QueueAccount& queue(const QueueName& name) const;
   [[nodiscard]] const std::map<QueueName, QueueAccount>& queues() const { return queues_; }
-  // What some queue has a guarantee of, in order of name.
+  // The dimensions that any queue has a guarantee of, in order of name.
   [[nodiscard]] const std::vector<Dimension>& guaranteed() const { return guaranteed_; }
-  // What queues share: all of the nodes that take pods, and what is in use on the others.
+  // What queues divide: the whole of the schedulable nodes, and the used part of the others.
   [[nodiscard]] Amount in_service(Dimension dimension, Horizon horizon) const;
   [[nodiscard]] const ResourceVector& total() const { return total_; }
-  // For kSoon it lists only nodes that are releasing something: the others have no more soon than now.
+  // For kSoon, lists only the nodes that are releasing pods, since the others have no more free than at kNow.
   [[nodiscard]] const Ranking& ranking(Dimension dimension, Horizon horizon) const;
-  // No less than is free on all nodes together.
+  // An upper bound on what is free on all nodes together.
   [[nodiscard]] Amount free_at_most(Dimension each, Horizon horizon) const {
     return listed_[0][each] + (horizon == Horizon::kSoon ? listed_[1][each] : Amount());
   }
@@ -152,7 +107,7 @@ class ResourceAccounts {
  private:
   void charge(const Pod& pod, const Charges& charges, const PodRequirements& requirements,
               std::int32_t count);
-  void charge_node_extras(NodeAccount& node, const Pod& pod, ChargeState weight,
+  void charge_node_extras(NodeAccount& node, const Pod& pod, ChargeState state,
                           const PodRequirements& requirements, std::int32_t count);
   void rank(const NodeName& name);
 
@@ -166,11 +121,11 @@ class ResourceAccounts {
   std::array<ResourceVector, 2> listed_;  // The sums of the rankings.
   std::map<std::string, AntiAffinityTerm> anti_affinity_terms_;
   std::set<Serial> stuck_;
-  std::array<std::int32_t, names(TaskStatus{}).size()> tasks_{};  // Without tombstones.
+  std::array<std::int32_t, names(TaskStatus{}).size()> tasks_{};  // Without force-deleted pods.
   ChangedAccounts changed_;
 };
 
-// Adds to a set for a count of 1, and takes out again for -1.
+// Inserts into a set for a count of 1, and erases for -1.
 template <class T>
 void tally(std::set<T>& set, const T& member, std::int32_t count) {
   if (count > 0) {

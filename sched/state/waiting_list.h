@@ -4,10 +4,10 @@
 
 namespace picket::sched {
 
-// The gangs that have members without a node, so that an overview need not visit every gang.
+// The gangs that have unbound pods, so that an overview need not visit every gang.
 class WaitingList {
  public:
-  // `gang` is null once it is no more.
+  // `gang` is null once the gang is deleted.
   void note(Serial serial, const Gang* gang) {
     if (const auto old = queues_.extract(serial); old && --counts_.at(old.mapped()) == 0)
       counts_.erase(old.mapped());
@@ -16,7 +16,7 @@ class WaitingList {
     ++counts_[gang->queue];
   }
 
-  // Each with its queue, the oldest first.
+  // Each gang with its queue, the oldest first.
   [[nodiscard]] const std::map<Serial, QueueName>& gangs() const { return queues_; }
   [[nodiscard]] std::int32_t count_in(const QueueName& queue) const {
     return counts_.contains(queue) ? counts_.at(queue) : 0;

@@ -21,7 +21,7 @@ class Playthrough {
     outputs.push_back(scenario.run(line));
   }
 
-  // Says `verb` of each pod that passes the test, and returns whether there was any.
+  // Runs a command for each pod that passes the test, and returns whether there was any.
   bool for_pods(const char* form, bool (*test)(const Pod&)) {
     std::set<std::string> commands;
     for (const auto& [uid, object] : scenario.stored()) {
@@ -32,7 +32,7 @@ class Playthrough {
     return !commands.empty();
   }
 
-  // Nodes do as they are told and time passes, and nothing else happens.
+  // Lets nodes carry out their assignments and time pass, with no other input.
   bool comes_to_rest() {
     for (int round = 0; round < kRoundsMax; ++round) {
       if (for_pods("gone {}", is_stopping) || for_pods("running {}", is_unknown) ||
@@ -111,7 +111,7 @@ void check_replay(const Playthrough& play) {
   }
 }
 
-// Returns the first breach, followed by the script that leads to it.
+// Returns the first violated invariant, followed by the script that leads to it.
 std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& moves) {
   testing::TestPartResultArray breaches;
   const testing::ScopedFakeTestPartResultReporter collector(&breaches);
@@ -133,8 +133,8 @@ std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& m
                      join(play.script, "\n"));
 }
 
-// Small jobs arrive faster than they can run, and end one or two at a time, so only a reservation ever makes
-// room for a large one, which must then be left to work. Returns whether it got one.
+// Small jobs arrive faster than they can run, and end one or two at a time, so only a reservation lets a
+// large job start. That job must then not be evicted. Returns whether it got a reservation.
 bool check_large_job_runs(std::uint32_t number) {
   constexpr int kTicksToFill = 4;
   constexpr int kTicksOfWork = 3;
@@ -143,10 +143,10 @@ bool check_large_job_runs(std::uint32_t number) {
   Move move(number);
   Playthrough play;
   play.run(move.opening());
-  const bool under_quota = number % 2 == 1;  // The namespace lab has none.
+  const bool under_quota = number % 2 == 1;  // The namespace lab has no quota.
   if (!under_quota) play.run("use lab");
   const std::string& own_queue = queues[number / 2 % 3];
-  // A queue of higher priority may starve others, so b has the stream only if it has the large job too.
+  // A queue of higher priority may starve others, so b gets the small jobs only if it has the large job too.
   const std::string& other_queue = queues[number / 6 % 2];
   const std::string rival = other_queue + (other_queue != own_queue && number >= 12 ? " class=high" : "");
   const std::string large = move.large_job("large", own_queue);

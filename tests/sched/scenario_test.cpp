@@ -21,7 +21,7 @@ Lines scenario_names() {
   return names;
 }
 
-// The text, with what its commands put out in place of what it expects.
+// Returns the scenario with its actual output in place of the expected output.
 std::string play(const std::string& text, bool forgetful) {
   std::string played;
   auto scenario = std::make_unique<Scenario>(forgetful);

@@ -7,7 +7,7 @@
 #include "agent/api/logs/pod_notices.h"
 #include "base/text.h"
 #include "sched/explain/image_pulls.h"
-#include "sched/place/pending_reason.h"
+#include "sched/explain/messages.h"
 #include "sched/quota/pod_requests.h"
 
 namespace picket::agent {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/quota/quota_check.h"
 #include "sched/quota/scopes.h"
+#include "sched/state/quota_status.h"
 #include "sched/validation/field.h"
 #include "sched/validation/validate.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/explain/messages.h"
 #include "sched/queue/queue_limits.h"
 
 namespace picket::sched {

@@ -7,24 +7,24 @@
 
 namespace picket::sched {
 
-// Something that is counted, by a small number. The numbers depend on history, so no decision may.
+// A small index for a resource or a quota key. Indexes depend on the order of first use, so no decision may
+// depend on their values.
 using Dimension = Number<struct DimensionTag, std::uint32_t>;
-inline constexpr Dimension kPods{1};        // Those that are not finished.
-inline constexpr Dimension kPodRecords{2};  // Finished ones too.
+inline constexpr Dimension kPods{1};        // Pods that are not finished.
+inline constexpr Dimension kPodRecords{2};  // All pods, finished ones too.
 
 class Dimensions {
  public:
   Dimensions();
 
   Dimension of(const QuotaKey& key);
-  Dimension of(const ResourceName& name);  // As nodes offer it and pods request it.
-  [[nodiscard]] const ResourceName& resource(Dimension dimension) const {
-    return names_.at(dimension.value - 1);
-  }
+  Dimension of(const ResourceName& name);  // The dimension of that resource's requests.
+  [[nodiscard]] const QuotaKey& key(Dimension dimension) const { return keys_.at(dimension.value - 1); }
+  [[nodiscard]] const ResourceName& resource(Dimension dimension) const { return key(dimension).resource; }
 
  private:
   std::map<QuotaKey, Dimension> numbers_;
-  std::vector<ResourceName> names_;
+  std::vector<QuotaKey> keys_;
 };
 
 struct ResourceAmount {
@@ -33,10 +33,10 @@ struct ResourceAmount {
 
   bool operator==(const ResourceAmount&) const = default;
 };
-// A few positive amounts, in order of name.
+// A sparse list of positive amounts, in order of resource name.
 using ResourceAmounts = std::vector<ResourceAmount>;
 
-// An amount in every dimension.
+// A dense vector: an amount for every dimension.
 class ResourceVector {
  public:
   Amount operator[](Dimension dimension) const {
@@ -52,11 +52,14 @@ class ResourceVector {
   void add(const ResourceAmounts& items, std::int32_t count) {
     for (const ResourceAmount& item : items) add(item, count);
   }
-  // What is not zero.
+  // The amounts that are not zero.
   [[nodiscard]] std::vector<ResourceAmount> nonzero() const;
 
  private:
   std::vector<Amount> amounts_;
 };
+
+// Infinite if only `whole` is zero.
+double fraction_of(Amount part, Amount whole);
 
 }  // namespace picket::sched

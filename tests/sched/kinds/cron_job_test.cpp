@@ -179,7 +179,7 @@ TEST_F(CronJobs, SleepsUntilItsTimeInItsZone) {
 }
 
 TEST_F(CronJobs, NeverRunsTwiceForANewLeaderOrAClockThatStepsBack) {
-  nightly_.spec.successes_kept = 0;  // So no job's name stands in the way.
+  nightly_.spec.successes_kept = 0;  // So that no kept job's name blocks a new one.
   apply();
   EXPECT_THAT(at(utc(2026, 6, 2, 3)), SizeIs(1));
   end_pods(0);

@@ -18,7 +18,7 @@ struct Piece {
   bool needs_ssd = false;
   bool tolerant = false;
   bool has_port = false;
-  int shuns = -1;  // A role.
+  int shuns = -1;  // The role that this one has anti-affinity to.
 };
 
 struct Box {
@@ -49,7 +49,7 @@ struct Puzzle {
     count > 0 ? node.roles.push_back(role) : node.roles.pop_back();
   }
 
-  // Tries every node for every pod. Like pods are interchangeable, so they take nodes in order.
+  // Tries every node for every pod. Identical pods are interchangeable, so they take nodes in order.
   bool is_solvable(int role = 0, int seated = 0, std::size_t from = 0) {
     if (role == std::ssize(roles)) return true;
     if (seated == roles[role].count) return is_solvable(role + 1);
@@ -64,7 +64,7 @@ struct Puzzle {
   }
 };
 
-// Deals the pods out, and gives each node what its pods take, give or take one of each resource.
+// Assigns the pods to nodes at random, and sizes each node to its pods, give or take one of each resource.
 Puzzle tight_puzzle(std::uint32_t seed) {
   std::mt19937 random(seed);
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
@@ -155,7 +155,7 @@ TEST(ExhaustiveSearch, FindsFewGangsThatPlacementMisses) {
   EXPECT_LT(missed * 100, fitting);
 }
 
-// Two of one kind leave a node too little for any other, and so do three of the other.
+// Two pods of one role, or three of the other, leave a node too little for any further pod.
 TEST(LargeMixedGang, IsPlacedWhereEveryNodeNeedsItsShareOfEachRole) {
   const Puzzle puzzle{{{{4, 1, 0}, 100}, {{3, 1, 0}, 200}}, std::vector<Box>(100, Box{{10, 10, 0}})};
   EXPECT_TRUE(is_placed(puzzle));

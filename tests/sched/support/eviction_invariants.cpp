@@ -5,7 +5,7 @@
 namespace picket::sched {
 namespace {
 
-// A gang, worked out again from what is stored.
+// A gang, recomputed from the stored objects.
 struct Party {
   QueueName queue;
   Rank rank;

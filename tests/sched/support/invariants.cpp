@@ -105,7 +105,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   for (const NodeOverview& node : overview.nodes) {
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
-  // A new leader has neither, so others may start.
+  // A new leader has no reservations or reclaim protections, so it may start other gangs.
   if (!scheduler.reserving().empty() || scheduler.has_reclaim_protections()) return;
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : kKinds) {
@@ -119,7 +119,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   if (scheduler.wake_at() || !tearing_down) {
     EXPECT_EQ(reloaded.wake_at().has_value(), scheduler.wake_at().has_value());
   }
-  // It tries every gang, so this also finds one that the original overlooked.
+  // A reloaded scheduler tries every gang, so this also finds a missed activation.
   EXPECT_TRUE(reloaded.step(now).empty()) << "a reloaded scheduler found something to do";
 }
 
@@ -145,7 +145,7 @@ Ref gang_of(const Pod& pod) {
           ObjectName(group == metadata.annotations.end() ? "" : group->second)};
 }
 
-// How many more must be told to run before any is.
+// How many pods must be told to run together.
 std::int32_t minimum_of(const Object& gang) {
   if (const auto* job = object_cast<VolcanoJob>(&gang))
     return job->spec.min_available - job->status.succeeded - job->status.failed;

@@ -5,7 +5,7 @@
 namespace picket::sched {
 namespace {
 
-// What is before and after the first separator. With none, all is before.
+// The text before and after the first separator. With no separator, all of it is before.
 std::pair<std::string, std::string> halves(std::string_view text, char separator) {
   const std::size_t at = std::min(text.find(separator), text.size());
   return {std::string(text.substr(0, at)), std::string(text.substr(std::min(at + 1, text.size())))};

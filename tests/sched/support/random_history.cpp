@@ -6,7 +6,7 @@ const char* const kHealNodes =
     "heard n1,n2,n3; uncordon n1; uncordon n2; uncordon n3; taint n1; taint n2; taint n3";
 
 std::string Move::opening() {
-  // Half of the histories begin full, so that what comes must evict or wait.
+  // Half of the histories begin with a full cluster, so that later jobs must evict or wait.
   const std::string crowd = pick({"", "", "; job crowd class=low min=2 role.w=9 cpu=1; start",
                                   "; job crowd queue=a min=1 role.w=5 cpu=2; start"});
   return fmt::format(

@@ -6,8 +6,8 @@
 
 namespace picket::sched {
 
-// Makes up what callers and nodes might do next, as a line of a scenario. One number decides each line, so a
-// history is a list of numbers, and stays a history when some are taken out.
+// Generates what callers and nodes might do next, as a line of a scenario. One number decides each line, so a
+// history is a list of numbers, and is still valid when shrinking removes some.
 class Move {
  public:
   explicit Move(std::uint32_t number) : random_(number) {}
@@ -34,7 +34,7 @@ class Move {
   std::mt19937 random_;
 };
 
-// Mends whatever a history may have done to the nodes.
+// Undoes whatever a history may have done to the nodes.
 extern const char* const kHealNodes;
 
 }  // namespace picket::sched

@@ -37,7 +37,7 @@ std::string summary(const Pod& pod) {
   if (const Condition* disruption = disruption_of(pod)) text += ", " + disruption->message;
   if (!status.rerun_cause.empty() && status.task == TaskStatus::kBound) text += ", rerun";
   if (status.teardown) text += fmt::format(", {}", name_of(status.teardown->cause));
-  // A Job's pods wait for the reason that it does.
+  // A job's pods have the same pending reason as the job.
   return status.replica && is_unplaced(pod) ? text : text + why(status.reason, status.message);
 }
 
@@ -241,7 +241,8 @@ void Scenario::hear(const Words& words) {
   }
 }
 
-// A node goes by its assignments, so it reports on tombstones too. Of two with one name, the older is meant.
+// A node reports on its assignments, which include force-deleted pods. Of two with one name, the older is
+// meant.
 void Scenario::report(const std::string& verb, const std::string& name, const Words& words) {
   const Pod* pod = nullptr;
   for (const auto& [uid, object] : stored_) {

@@ -12,13 +12,13 @@ namespace picket::sched {
 using Lines = std::vector<std::string>;
 using Stored = std::map<Uid, Object>;
 
-// What must hold after every step. It knows only what was stored and what callers can read, and has its own
-// copy of the accounting table. Each breach fails the test.
+// Checks what must hold after every step, from only the stored objects and the public API, with its own copy
+// of the charging rules. Each violation fails the test.
 class Invariants {
  public:
   void note_prepared(const TaskId& task) { prepared_.insert(task); }
   void check(const Scheduler& scheduler, const Stored& stored, Now now);
-  // Whether the scheduler has been timing a wait or a run-time limit, which a new leader would time afresh.
+  // Whether the scheduler is timing a wait or a run-time limit, which a new leader would time from zero.
   [[nodiscard]] bool has_aged() const { return aged_; }
 
  private:
@@ -42,8 +42,8 @@ class Invariants {
 // A scheduler, driven by the commands that tests/scenarios/README.md lists.
 class Scenario {
  public:
-  // With `forgetful`, the scheduler is loaded from what it stored before each command, unless it would lose
-  // time.
+  // With `forgetful`, the scheduler is reloaded from its stored objects before each command, unless that
+  // would reset a timer.
   explicit Scenario(bool forgetful = false);
 
   // Carries out one line, steps, and checks the invariants. Returns refusals, answers and what changed.
@@ -79,21 +79,21 @@ class Scenario {
   Lines output_;
 };
 
-// In an order that depends on their UIDs, and so on nothing that matters.
+// In order of UID, which no test may depend on.
 std::vector<Object> objects_in(const Stored& stored);
 Lines lines_of(const GangReport& outlook);
 // From words such as `job train replicas=2 cpu=1`.
 Object manifest_of(const std::string& line);
-// The words for placement. The first is false for a key that is not one of them.
+// Parse the placement keywords. The first returns false for any other key.
 bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, const std::string& value);
-// The words for a job's lifecycle, likewise.
+// Parse the keywords for a job's lifecycle, in the same way.
 bool set_lifecycle(VolcanoJobSpec& spec, const std::string& key, const std::string& value);
 // No replica has two pods that count, and no job has a pod that its phase or its size rules out.
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods);
 Taint taint_of(std::string_view text);
 ContainerPort port_of(std::string_view text);
 Lines device_lines(const Stored& stored);
-// No two pods that hold room on a node, and no two that will, share a device or a port.
+// No two pods on one node share a device or a port, now or once promises are bound.
 void check_exclusive(const std::vector<Pod>& pods);
 
 }  // namespace picket::sched

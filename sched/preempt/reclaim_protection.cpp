@@ -1,4 +1,4 @@
-#include "sched/lifecycle/reclaim_protection.h"
+#include "sched/preempt/reclaim_protection.h"
 
 #include <algorithm>
 

@@ -6,16 +6,16 @@
 
 namespace picket::sched {
 
-// When waiting gangs search for victims. Almost any change may give a gang some, and a search that fails has
-// looked at every pod. So unless that is cheap, searches are put off to rounds of bounded effort, and a sweep
-// through the line, in which each shape fails at most once, may take several rounds.
+// Limits how often pending gangs search for victims. Almost any change may create victims, and a failed
+// search examines every pod. So unless searches are cheap, they run in periodic rounds, each with a budget.
+// One sweep through the pending queue, in which each shape fails at most once, may take several rounds.
 class PreemptionThrottle {
  public:
-  // Whether a round begins now, for a line of this many shapes.
+  // Whether a round begins now, given this many pending shapes.
   bool begin_round(const Cluster& cluster, std::size_t shapes);
   void note_search(const std::string& shape, std::int64_t pods_examined, bool found);
   void end_step() { budget_left_.reset(); }
-  // Has the next step begin a sweep, however large the cluster.
+  // Makes the next step begin a sweep, however large the cluster.
   void search_now(Instant now);
 
   [[nodiscard]] bool may_search(const std::string& shape) const {
@@ -24,11 +24,11 @@ class PreemptionThrottle {
   [[nodiscard]] std::optional<Instant> wake_at() const { return due_; }
 
  private:
-  std::optional<std::int64_t> budget_left_;  // Once this step has begun a round.
+  std::optional<std::int64_t> budget_left_;  // Set once this step has begun a round.
   std::optional<Instant> due_;
   Revision swept_at_;
   bool cut_short_ = false;
-  std::unordered_set<std::string> failed_;  // In this sweep.
+  std::unordered_set<std::string> failed_;  // The shapes that found no victims in this sweep.
 };
 
 }  // namespace picket::sched

@@ -1,10 +1,10 @@
-#include "sched/preempt/throttle.h"
+#include "sched/queue/preemption_throttle.h"
 
 namespace picket::sched {
 namespace {
 
 constexpr Seconds kBetweenRounds{1};
-// Effort is counted in pods weighed.
+// Costs are in pods examined.
 constexpr std::int64_t kNegligibleCost = 1'000;
 constexpr std::int64_t kBudgetPerStep = 20'000;
 

@@ -1,16 +1,17 @@
-#include "sched/lifecycle/reservations.h"
+#include "sched/queue/reservations.h"
 
 #include <algorithm>
 
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/eventual_fit.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/shared_limits.h"
-#include "sched/quota/quota_check.h"
 
 namespace picket::sched {
 namespace {
 
-// Gangs that wait for different kinds of node should not wait for each other, but each idles some room.
+// Gangs that wait for different kinds of node should not block each other, but each reservation idles
+// resources.
 constexpr std::ptrdiff_t kReservationsOnNodesMax = 4;
 
 enum class Denial : std::uint8_t { kNeverFits, kCrowdedOut };
@@ -23,7 +24,8 @@ bool could_be_allowed(const Cluster& cluster, const GangRequest& request) {
   });
 }
 
-// Sets its level and its draws. What it has lent to pods that backfill does not make a pool too full.
+// Sets the reservation's level and limit claims. What backfilled pods use does not count as exceeding a
+// limit.
 void update_claims(const Cluster& cluster, const GangRequest& request, Reservation& reservation) {
   const Instant backfill_until = reservation.certain ? reservation.until : Instant::min();
   const LimitLevel before = std::exchange(reservation.level, LimitLevel::kCluster);
@@ -44,12 +46,12 @@ void set_until(const Cluster& cluster, Reservation& reservation) {
     latest = std::max(latest, limit_claim.availability.available_at);
   for (const auto& [node, node_claim] : reservation.node_claims)
     latest = std::max(latest, node_claim.availability.available_at);
-  // With all its room there, it waits for what is not counted, such as a port.
+  // If all its resources are free, the gang waits for something that is not counted, such as a port.
   reservation.certain = latest != kNoKnownEnd && latest != Instant::min();
   if (!reservation.certain) {
     Seconds timeout = kFirstGiveWay;
     while (reservation.waiting_since + timeout <= cluster.now.boot) timeout *= 2;
-    // They give way together, at the first one's time, or each could take the room that another lets go.
+    // All time out with the first, or each could take the resources that another gives up.
     const std::vector<Reservation>& held = cluster.reservations.held;
     const auto first = std::ranges::find(held, false, &Reservation::certain);
     const bool follows = first != held.end() && first->gang != reservation.gang;
@@ -95,7 +97,8 @@ Result<Reservation, Denial> reservation_for(const Cluster& cluster, const Pendin
 
 enum class Renewal : std::uint8_t { kSame, kChanged, kOutdated, kLapsed };
 
-// Whether pods have changed where it keeps anything. Those of any namespace may draw on a queue's pools.
+// Whether pods have changed wherever the reservation has a claim. Pods of any namespace count in a queue's
+// limits.
 bool is_stale(const Reservations& reservations, const Reservation& reservation) {
   const auto is_shared = [](const auto& limit_claim) {
     return limit_claim.first.level != LimitLevel::kQuota;
@@ -106,7 +109,7 @@ bool is_stale(const Reservations& reservations, const Reservation& reservation) 
          (!reservations.stale.empty() && std::ranges::any_of(reservation.limit_claims, is_shared));
 }
 
-// It keeps its nodes for as long as they will do, so that what has drained is not lost.
+// A reservation keeps its nodes while they suffice, so that the draining so far is not lost.
 Renewal renew(const Cluster& cluster, const PendingQueue& pending, Reservation& reservation,
               bool ends_changed) {
   if (!pending.contains(reservation.gang) || pending.shape_of(reservation.gang) != reservation.shape ||
@@ -156,7 +159,7 @@ void add_reserved_accounts(const ResourceAccounts& accounts, const Reservation& 
 bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
   Reservations& reservations = cluster.reservations;
   const std::size_t before = reservations.held.size();
-  // Each shape that proves hopeless brings another to the front.
+  // Each shape that can never fit brings another to the front of its queue.
   for (bool again = true; std::exchange(again, false);) {
     for (const Serial passed :
          pending.ahead_of(gang, cluster.now.boot - kReservationDelay, reservations.never_fitting)) {
@@ -167,7 +170,7 @@ bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
           return each.yields_to(made->queue, made->precedence);
         });
         reservations.held.insert(place, std::move(*made));
-        pending.activate(passed);  // It no longer fares as the others at its hurdle do.
+        pending.activate(passed);  // The shape no longer shares its wake condition with others.
       } else if (made.error() == Denial::kNeverFits) {
         reservations.never_fitting.insert(shape);
         again = true;
@@ -194,7 +197,7 @@ void renew_reservations(Cluster& cluster, PendingQueue& pending) {
   const std::uint64_t version = cluster.expected_ends().version();
   const bool ends_changed = std::exchange(reservations.version, version) != version;
   for (std::set<std::string>* denied : {&reservations.never_fitting, &reservations.crowded_out}) {
-    // Beyond that size, most of them have left the line.
+    // Beyond that size, most of these shapes are no longer pending.
     if (ends_changed || denied->size() > 2 * pending.shape_count()) denied->clear();
   }
   ChangedAccounts changed;

@@ -1,0 +1,37 @@
+#include "sched/queue/gang_quota.h"
+
+namespace picket::sched {
+
+ResourceVector charge_to(const QuotaAccount& quota, const std::vector<PodSetRequest>& pod_sets) {
+  ResourceVector sum;
+  for (const PodSetRequest& pod_set : pod_sets) {
+    const QuotaCharge& charge = pod_set.requirements->charge;
+    if (quota.covers(charge)) sum.add(charge.amounts, pod_set.count);
+  }
+  return sum;
+}
+
+std::optional<PendingReason> check_quota(const ResourceAccounts& accounts, const GangRequest& request,
+                                         Horizon horizon, bool promised) {
+  if (!request.charges_quota) return std::nullopt;
+  const NamespaceAccount& account = accounts.name_space(request.name_space);
+  if (account.quotas.empty()) return std::nullopt;
+  for (const PodSetRequest& pod_set : request.pod_sets) {
+    if (auto unspecified = check_specified(account, pod_set.requirements->charge))
+      return std::move(*unspecified);
+  }
+  for (const auto& [name, quota] : account.quotas) {
+    const ResourceVector charge = charge_to(quota, request.pod_sets);
+    if (auto exceeded = check_hard_limits(accounts.dimensions, name, quota, charge, horizon, promised))
+      return OverQuota{std::move(*exceeded)};
+  }
+  return std::nullopt;
+}
+
+std::int32_t allowed_by_quota(const ResourceAccounts& accounts, const GangRequest& request,
+                              const PodSetRequest& pod_set) {
+  if (!request.charges_quota) return pod_set.count;
+  return pods_allowed(accounts.name_space(request.name_space), pod_set.requirements->charge, pod_set.count);
+}
+
+}  // namespace picket::sched
