@@ -1,4 +1,4 @@
-# Alert rules for Prometheus, not a manifest. docs/metrics.md has the scrape configuration.
+# Alert rules for Prometheus, not a manifest. docs/operate/mesh.md has the scrape configuration.
 #
 # The cluster's series come from whichever agent leads. The rules drop `instance` from them, so that a change
 # of leader neither restarts an alert nor doubles it.

@@ -7,8 +7,8 @@
 #include "store/raft_log.h"
 #include "store/replica.h"
 
-// libraft 0.22.1 is safe and live only under nine rules, which docs/storage.md explains. These are the parts
-// that judge or mend a message. The driver applies them, and itself keeps R1, R5 and R6.
+// libraft 0.22.1 is safe and live only under nine rules, which docs/develop/architecture.md explains. These
+// are the parts that judge or mend a message. The driver applies them, and itself keeps R1, R5 and R6.
 namespace picket::store::rules {
 
 // R2, skip what is applied: a leader's append or snapshot is made to start where our records stand.

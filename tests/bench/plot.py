@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the figures that `rivals` and `growth` last measured."""
+"""Draws docs/reference/performance.svg from the figures that `rivals` and `growth` last measured."""
 
 import sys
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 from bench.lab.figures import Figures, kept, number
 from harness import ROOT
 
-PLOT = ROOT / "docs/performance.svg"
+PLOT = ROOT / "docs/reference/performance.svg"
 COLUMNS, WIDTH, HEIGHT, MARGIN = 3, 290, 140, 16
 LABEL_WIDTH, LONGEST_BAR, ROW = 74, 150, 22
 # It brings its own background, so it reads the same on a light page and a dark one.

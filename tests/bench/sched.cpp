@@ -1,4 +1,4 @@
-// How fast the scheduler decides, with no disk, network or processes. docs/performance.md has the method.
+// How fast the scheduler decides, with no disk, network or processes. See docs/reference/performance.md.
 #include <benchmark/benchmark.h>
 
 #include <algorithm>

@@ -8,11 +8,11 @@
 #include "platform/linux/file.h"
 #include "sched/model/object.h"
 
-// Holds the table in docs/fields.md equal to the lists that the decoder walks.
+// Holds the table in docs/reference/manifests.md equal to the lists that the decoder walks.
 namespace picket::agent {
 namespace fields_test {
 
-constexpr const char* kPage = PICKET_TESTS_DIR "/../docs/fields.md";
+constexpr const char* kPage = PICKET_TESTS_DIR "/../docs/reference/manifests.md";
 constexpr std::string_view kHead = "| In | Honoured | Warned about | Refused |\n|---|---|---|---|\n";
 
 using Places = std::map<std::type_index, std::string>;  // Where each type was first met.

@@ -1,4 +1,7 @@
-"""picket with many waiting jobs, many agents, a slow disk and many finished jobs. See docs/performance.md."""
+"""picket with many waiting jobs, many agents, a slow disk and many finished jobs.
+
+docs/reference/performance.md has the method.
+"""
 
 import argparse
 import sys

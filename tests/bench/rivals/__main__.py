@@ -1,4 +1,4 @@
-"""picket, Slurm, Nomad and the bare machine, on the same work. docs/performance.md has the method."""
+"""picket, Slurm, Nomad and the bare machine, on the same work. See docs/reference/performance.md."""
 
 import argparse
 import sys

@@ -63,7 +63,7 @@ def test_metrics_tell_of_a_stuck_pod_and_have_what_the_alerts_need(mesh):
     for name in re.findall(r"picket_\w+", (ROOT / "examples/alerts.yaml").read_text()):
         assert re.search(rf"^{name}[ {{]", text, re.MULTILINE), name
     for name in re.findall(r"# TYPE picket_(\w+)", text):
-        assert f"`{name}`" in (ROOT / "docs/metrics.md").read_text()
+        assert f"`{name}`" in (ROOT / "docs/operate/mesh.md").read_text()
     promtool("check", "metrics", input=text)
 
 

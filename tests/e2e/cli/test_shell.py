@@ -26,7 +26,7 @@ def flags_of(verb):
 
 
 def test_every_command_has_help_that_fits_and_a_place_in_the_manual():
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = (ROOT / "docs/reference/commands.md").read_text()
     headings = re.findall(r"\w+", " ".join(re.findall(r"^## .*", manual, re.MULTILINE)))
     assert max(map(len, picket("--help").splitlines())) <= 80
     for verb in verbs():
