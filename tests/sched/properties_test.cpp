@@ -67,9 +67,9 @@ class Playthrough {
 
 void check_reasons(const Scheduler& scheduler) {
   for (const WaitingGang& gang : scheduler.overview().waiting) {
-    const GangReport outlook =
+    const GangReport gang_report =
         scheduler.why({gang.kind, gang.name_space, gang.name}, NodesListed::kFew).value();
-    EXPECT_FALSE(outlook.obstacles.empty()) << gang.name.text << ' ' << outlook.summary;
+    EXPECT_FALSE(gang_report.obstacles.empty()) << gang.name.text << ' ' << gang_report.summary;
   }
 }
 
@@ -80,8 +80,8 @@ bool fits_alone(const Playthrough& play, const VolcanoJob& job, std::int32_t min
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
   VolcanoJob again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
-  const DryRunResult forecast = empty.dry_run({again});
-  return !forecast.gangs.empty() && forecast.gangs.front().state == GangState::kStarting;
+  const DryRunResult dry_run = empty.dry_run({again});
+  return !dry_run.gangs.empty() && dry_run.gangs.front().state == GangState::kStarting;
 }
 
 void check_all_that_fits_runs(Playthrough& play) {
@@ -112,24 +112,24 @@ void check_replay(const Playthrough& play) {
 }
 
 // Returns the first violated invariant, followed by the script that leads to it.
-std::string breach_in(std::uint32_t opening, const std::vector<std::uint32_t>& moves) {
-  testing::TestPartResultArray breaches;
-  const testing::ScopedFakeTestPartResultReporter collector(&breaches);
+std::string violation_in(std::uint32_t opening, const std::vector<std::uint32_t>& moves) {
+  testing::TestPartResultArray violations;
+  const testing::ScopedFakeTestPartResultReporter collector(&violations);
   Playthrough play;
   play.run(Move(opening).opening());
-  for (auto move = moves.begin(); move != moves.end() && breaches.size() == 0; ++move) {
+  for (auto move = moves.begin(); move != moves.end() && violations.size() == 0; ++move) {
     play.run(Move(*move).next(play.scenario.stored()));
     check_reasons(play.scenario.scheduler());
   }
-  if (breaches.size() == 0) {
+  if (violations.size() == 0) {
     play.run(kHealNodes);
     play.run("replace queue a; replace queue default");  // In a fifo queue, what fits may never run.
     EXPECT_TRUE(play.comes_to_rest()) << "evictions or timers go on with no new input";
   }
-  if (breaches.size() == 0) check_all_that_fits_runs(play);
-  if (breaches.size() == 0) check_replay(play);
-  if (breaches.size() == 0) return {};
-  return fmt::format("{}\nas a scenario:\n{}", breaches.GetTestPartResult(0).message(),
+  if (violations.size() == 0) check_all_that_fits_runs(play);
+  if (violations.size() == 0) check_replay(play);
+  if (violations.size() == 0) return {};
+  return fmt::format("{}\nas a scenario:\n{}", violations.GetTestPartResult(0).message(),
                      join(play.script, "\n"));
 }
 
@@ -195,7 +195,7 @@ TEST(RandomHistories, KeepEveryPromise) {
         rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));
     const std::uint32_t opening = *number;
     const auto moves = *rc::gen::resize(120, rc::gen::container<std::vector<std::uint32_t>>(number));
-    if (const std::string breach = breach_in(opening, moves); !breach.empty()) RC_FAIL(breach);
+    if (const std::string violation = violation_in(opening, moves); !violation.empty()) RC_FAIL(violation);
   }));
 }
 

@@ -18,7 +18,7 @@ struct Piece {
   bool needs_ssd = false;
   bool tolerant = false;
   bool has_port = false;
-  int shuns = -1;  // The role that this one has anti-affinity to.
+  int avoided_role = -1;  // The role that this one has anti-affinity to.
 };
 
 struct Box {
@@ -38,7 +38,8 @@ struct Puzzle {
       if (piece.size[i] > node.free[i]) return false;
     }
     for (const int other : node.roles) {
-      if ((piece.has_port && roles[other].has_port) || piece.shuns == other || roles[other].shuns == role)
+      if ((piece.has_port && roles[other].has_port) || piece.avoided_role == other ||
+          roles[other].avoided_role == role)
         return false;
     }
     return (node.ssd || !piece.needs_ssd) && (piece.tolerant || !node.tainted);
@@ -50,13 +51,13 @@ struct Puzzle {
   }
 
   // Tries every node for every pod. Identical pods are interchangeable, so they take nodes in order.
-  bool is_solvable(int role = 0, int seated = 0, std::size_t from = 0) {
+  bool is_solvable(int role = 0, int placed_so_far = 0, std::size_t from = 0) {
     if (role == std::ssize(roles)) return true;
-    if (seated == roles[role].count) return is_solvable(role + 1);
+    if (placed_so_far == roles[role].count) return is_solvable(role + 1);
     for (std::size_t i = from; i < nodes.size(); ++i) {
       if (!allows(nodes[i], role)) continue;
       put(nodes[i], role, 1);
-      const bool solved = is_solvable(role, seated + 1, i);
+      const bool solved = is_solvable(role, placed_so_far + 1, i);
       put(nodes[i], role, -1);
       if (solved) return true;
     }
@@ -103,7 +104,7 @@ Object job_for(const Puzzle& puzzle) {
     if (piece.needs_ssd) line += " on=disk=ssd";
     if (piece.tolerant) line += " tolerate=own";
     if (piece.has_port) line += " port=80";
-    if (piece.shuns >= 0) line += fmt::format(" apart={}=r{}", kRoleLabel, piece.shuns);
+    if (piece.avoided_role >= 0) line += fmt::format(" apart={}=r{}", kRoleLabel, piece.avoided_role);
   }
   return manifest_of(line);
 }

@@ -7,7 +7,7 @@
 namespace picket::sched {
 namespace {
 
-// Too large for searches to be made at every step, or for a scenario's output.
+// A cluster too large to search for victims at every step, or to print in a scenario.
 class FullCluster : public testing::Test {
  protected:
   static constexpr int kPods = 100;
@@ -22,8 +22,8 @@ class FullCluster : public testing::Test {
 
   void create(const std::string& line) { ASSERT_TRUE(scheduler_.create(manifest_of(line), now_)) << line; }
 
-  // Each has a shape of its own, and searches in vain.
-  void add_hopeless(int count) {
+  // Each has its own shape, and finds no victims.
+  void add_victimless(int count) {
     for (int i = 1; i <= count; ++i) create(fmt::format("pod huge{} class=high cpu={}", i, kPods + i));
   }
 
@@ -40,7 +40,7 @@ class FullCluster : public testing::Test {
 };
 
 TEST_F(FullCluster, SearchesASecondAfterAChangeAndThenRests) {
-  add_hopeless(20);
+  add_victimless(20);
   EXPECT_EQ(scheduler_.dry_run({manifest_of("pod urgent class=high cpu=2")}).gangs.at(0).victims.count, 2);
   create("pod urgent class=high cpu=2");
   EXPECT_EQ(evicted_after(Seconds(0)), 0);
@@ -52,7 +52,7 @@ TEST_F(FullCluster, SearchesASecondAfterAChangeAndThenRests) {
 }
 
 TEST_F(FullCluster, ReachesAGangBehindManyThatSearchInVainWhileChangesGoOn) {
-  add_hopeless(300);
+  add_victimless(300);
   create("pod urgent class=high cpu=1");
   EXPECT_EQ(evicted_after(Seconds(0)), 0);
   EXPECT_EQ(evicted_after(Seconds(1)), 0) << "one round's effort is not bounded";

@@ -13,7 +13,10 @@ std::string key_for(const std::string& words, Dimensions& dimensions) {
   return requirements_of(pod.metadata, pod.spec, /*pinned=*/true, dimensions)->key;
 }
 
-constexpr std::array kDistinctSpecs = {"",
+constexpr std::array kDistinctSpecs = {"grace=1",
+                                       "deadline=1",
+                                       "deadline=2",
+                                       "container=b",
                                        "cpu=1",
                                        "cpu=2",
                                        "memory=1",

@@ -125,9 +125,9 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
 
 void check_reservations(const Scheduler& scheduler) {
   for (const Ref& gang : scheduler.reserving()) {
-    const GangReport outlook = scheduler.why(gang, NodesListed::kFew).value();
-    EXPECT_TRUE(outlook.line) << gang.name.text << " has a reservation, and is not in line";
-    for (const ReportedReason& obstacle : outlook.obstacles) {
+    const GangReport gang_report = scheduler.why(gang, NodesListed::kFew).value();
+    EXPECT_TRUE(gang_report.line) << gang.name.text << " has a reservation, and is not in line";
+    for (const ReportedReason& obstacle : gang_report.obstacles) {
       for (const char* never_fitting : {"; it fits only", "; it would not fit"}) {
         EXPECT_EQ(obstacle.message.find(never_fitting), std::string::npos)
             << gang.name.text << " has a reservation on room that is not coming: " << obstacle.message;

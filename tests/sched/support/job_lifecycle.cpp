@@ -51,7 +51,7 @@ void check_members(const VolcanoJob& job, const std::vector<Pod>& pods) {
       << "it is " << name_of(phase) << " for nothing";
 }
 
-std::ptrdiff_t checked_remnants(const VolcanoJob& job, const std::vector<Pod>& pods) {
+std::ptrdiff_t checked_retained(const VolcanoJob& job, const std::vector<Pod>& pods) {
   std::multiset<std::pair<RoleName, std::int32_t>> retained_pods;
   for (const Pod& pod : pods) {
     if (!is_retained(pod) || pod.status.replica.value().job != job.metadata.created_in) continue;
@@ -121,7 +121,7 @@ void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
     const VolcanoJob& job = object_cast<VolcanoJob>(object);
     SCOPED_TRACE(job.metadata.name.text);
     check_members(job, pods);
-    orphans -= checked_remnants(job, pods);
+    orphans -= checked_retained(job, pods);
     EXPECT_EQ(job.spec.suspend.has_value(), is_suspended(job.status.state.phase));
     if (job.spec.max_retry == kRetryForEver) continue;
     EXPECT_LE(job.status.retries, job.spec.max_retry - (job.status.state.phase == JobPhase::kFailed ? 0 : 1));

@@ -150,8 +150,8 @@ void Scenario::obey(const Words& words) {
     const Duration time(parse_integer<int>(rest.at(0)).value() * (rest.at(1) == "ms" ? 1 : 1000));
     now_ = {now_.boot + time, now_.wall + time};
   } else if (verb == "why") {
-    const GangReport outlook = scheduler_->why(ref_named(rest, name_space_), NodesListed::kFew).value();
-    std::ranges::copy(lines_of(outlook), std::back_inserter(output_));
+    const GangReport gang_report = scheduler_->why(ref_named(rest, name_space_), NodesListed::kFew).value();
+    std::ranges::copy(lines_of(gang_report), std::back_inserter(output_));
   } else if (verb == "rank") {
     output_.push_back(rank_text(scheduler_->get(ref_named(rest, name_space_)).value()));
   } else if (verb == "use") {

@@ -81,7 +81,7 @@ class Scenario {
 
 // In order of UID, which no test may depend on.
 std::vector<Object> objects_in(const Stored& stored);
-Lines lines_of(const GangReport& outlook);
+Lines lines_of(const GangReport& gang_report);
 // From words such as `job train replicas=2 cpu=1`.
 Object manifest_of(const std::string& line);
 // Parse the placement keywords. The first returns false for any other key.
