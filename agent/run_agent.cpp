@@ -48,12 +48,12 @@ void prepare_process() {
   }
 }
 
-// The parts of a running agent, in the order in which they depend on each other.
-class Parts {
+// The process of a running agent, in the order in which they depend on each other.
+class AgentProcess {
  public:
-  Parts(const Options& options, const platform::Systemd& systemd)
-      : options_(options), report_(loop_, systemd, [this] { return standing(); }) {}
-  ~Parts() { loop_.join_threads(); }
+  AgentProcess(const Options& options, const platform::Systemd& systemd)
+      : options_(options), report_(loop_, systemd, [this] { return readiness(); }) {}
+  ~AgentProcess() { loop_.join_threads(); }
 
   Result<> start(platform::Spawner spawner, const std::optional<Error>& damage) {
     data_dir_ = PICKET_TRY(make_data_dir(options_.data_dir));
@@ -213,7 +213,7 @@ class Parts {
     device_watch_ = std::move(*watch);
   }
 
-  [[nodiscard]] Result<> standing() const {
+  [[nodiscard]] Result<> readiness() const {
     return agent_ ? agent_->ready() : fail("waiting to be let into the mesh");
   }
 
@@ -254,8 +254,9 @@ class Parts {
             .on_frame = [this](MemberId from, std::string_view frame) { agent_->receive(from, frame); },
             .on_progress = [this](MemberId from) { agent_->hear_from(from); },
             .on_disconnect = [this](MemberId member) { agent_->disconnected(member); },
-            .on_non_member = [this](Request request,
-                                    OnReply done) { agent_->ask(std::move(request), std::move(done)); },
+            .on_non_member = [this](
+                                 Request request,
+                                 OnAnyReply done) { agent_->ask_any(std::move(request), std::move(done)); },
             .on_moved = [this](const Address& address) { agent_->moved(address); },
         });
     for (const Address& address : options_.peers) peers_->add_seed(address);
@@ -290,11 +291,11 @@ Result<> run_agent(const Options& options) {
     Result<> outcome = [&]() -> Result<> {
       platform::Spawner spawner = PICKET_TRY(platform::Spawner::start());
       prepare_process();
-      Parts parts(options, systemd);
-      PICKET_TRY(parts.start(std::move(spawner), damage));
+      AgentProcess process(options, systemd);
+      PICKET_TRY(process.start(std::move(spawner), damage));
       started = true;
       platform::shed_unused_memory();
-      return parts.run();
+      return process.run();
     }();
     const int code = outcome ? 0 : outcome.error().code;
     if (code == EUCLEAN && (started || !damage)) {

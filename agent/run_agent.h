@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/startup/options.h"
+#include "agent/config/options.h"
 #include "base/result.h"
 
 namespace picket::agent {

@@ -33,9 +33,7 @@ using sched::Reason;
 using sched::refuse;
 using sched::Verdict;
 
-std::string first_object(const Reply& reply) {
-  return reply.objects.empty() ? success_body() : object_body(reply.objects.front());
-}
+std::string body_of_object(const ObjectResponse& response) { return object_body(response.object); }
 
 // One request. Each route either refuses it at once or sees to its answer.
 class Call {
@@ -148,7 +146,8 @@ class Call {
   }
 
   Verdict<> status(const sched::Ref& /*none*/) {
-    return ask(GetOverview{}, [](const Reply& reply) { return overview_body(reply.overview.value()); });
+    return ask(GetOverview{},
+               [](const OverviewResponse& response) { return overview_body(response.overview); });
   }
 
   Verdict<> metrics(const sched::Ref& /*none*/) {
@@ -162,17 +161,17 @@ class Call {
   }
 
   Verdict<> token(const sched::Ref& /*none*/) {
-    return ask(GetToken{}, [](const Reply& reply) { return token_body(reply.token); });
+    return ask(GetToken{}, [](const TokenResponse& response) { return token_body(response.token); });
   }
 
   Verdict<> backup(const sched::Ref& /*none*/) {
     head_.content_type = "application/octet-stream";
-    return ask(GetBackup{}, &Reply::document);
+    return ask(GetBackup{}, &BackupResponse::archive);
   }
 
   Verdict<> recover(const sched::Ref& /*none*/) {
     head_.content_type = "text/plain";
-    return ask(Recover{dry_run()}, &Reply::document);
+    return ask(Recover{dry_run()}, &RecoverResponse::report);
   }
 
   template <bool kJoinTokens>
@@ -184,25 +183,26 @@ class Call {
     if (!secret) return refuse(Reason::kInternalError, secret.error().message);
     wanted.digest = digest_of(secret->text);
     head_.status = 201;
-    return ask(IssueCredential{std::move(wanted)}, [secret = *secret](const Reply& reply) {
-      return issued_body(reply.credentials.at(0), secret, reply.endpoint.value());
+    return ask(IssueCredential{std::move(wanted)}, [secret = *secret](const IssueResponse& response) {
+      return issued_body(response.credential, secret, response.endpoint);
     });
   }
 
   template <bool kJoinTokens>
   Verdict<> list_issued(const sched::Ref& /*none*/) {
     return ask(ListCredentials{kJoinTokens},
-               [](const Reply& reply) { return credentials_body(reply.credentials); });
+               [](const CredentialsResponse& response) { return credentials_body(response.credentials); });
   }
 
   template <bool kJoinTokens>
   Verdict<> revoke(const sched::Ref& ref) {
-    return ask(RevokeCredential{kJoinTokens, CredentialId(ref.name.text)}, first_object);
+    return ask(RevokeCredential{kJoinTokens, CredentialId(ref.name.text)},
+               [](const RevokeResponse&) { return success_body(); });
   }
 
   Verdict<> why(const sched::Ref& ref) {
     const auto listed = query_.flag("allNodes") ? sched::NodesListed::kAll : sched::NodesListed::kFew;
-    return ask(Why{ref, listed}, [](const Reply& reply) { return outlook_body(reply.outlook.value()); });
+    return ask(Why{ref, listed}, [](const WhyResponse& response) { return outlook_body(response.report); });
   }
 
   Verdict<> forecast(const sched::Ref& /*none*/) {
@@ -213,15 +213,17 @@ class Call {
       if (name_space.empty()) name_space.text = sched::kDefaultName;
       PICKET_TRY(check_rights(caller(), Audience::kWriters, sched::ref_of(object)));
     }
-    return ask(std::move(request), [](const Reply& reply) { return forecast_body(reply.forecast.value()); });
+    return ask(std::move(request),
+               [](const ForecastResponse& response) { return forecast_body(response.forecast); });
   }
 
   Verdict<> get(const sched::Ref& ref) {
     query_.count<std::uint64_t>(
         "resourceVersion");  // The oldest that will do, and the leader has the newest.
     const std::optional<RowObject> table = table_asked_by(request_, query_);
-    if (!table) return ask(Get{ref}, first_object);
-    return ask(Get{ref}, [table](const Reply& reply) { return table_body(reply.objects.at(0), *table); });
+    if (!table) return ask(Get{ref}, body_of_object);
+    return ask(Get{ref},
+               [table](const ObjectResponse& response) { return table_body(response.object, *table); });
   }
 
   Verdict<> list(const sched::Ref& ref) {
@@ -236,7 +238,7 @@ class Call {
     Decoded decoded = PICKET_TRY(object_sent(request_, ref, validation()));
     head_.status = kStatus;
     for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
-    return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, first_object);
+    return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, body_of_object);
   }
 
   Verdict<> patch(const sched::Ref& ref) {
@@ -246,18 +248,20 @@ class Call {
     std::vector<Warning> warnings = PICKET_TRY(check_patch(change.text, ref.kind, wanted, change.type));
     for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
     if (change.type == PatchType::kJson) change.validation = wanted;
-    return ask(std::move(change), first_object);
+    return ask(std::move(change), body_of_object);
   }
 
   Verdict<> remove(const sched::Ref& ref) {
     const sched::DeleteOptions options = PICKET_TRY(deletion_sent(request_, ref, query_));
-    return ask(Delete{ref, options, dry_run()}, first_object);
+    return ask(Delete{ref, options, dry_run()}, [](const DeleteResponse& response) {
+      return response.object ? object_body(*response.object) : success_body();
+    });
   }
 
   Verdict<> evict(const sched::Ref& ref) {
     const sched::DeleteOptions options = PICKET_TRY(eviction_sent(request_, ref, query_));
     head_.status = 201;
-    return ask(Delete{ref, options, dry_run()}, [](const Reply&) { return success_body(); });
+    return ask(Delete{ref, options, dry_run()}, [](const DeleteResponse&) { return success_body(); });
   }
 
   Verdict<> log(const sched::Ref& ref) {
@@ -276,17 +280,18 @@ class Call {
         .value_or(Validation::kWarn);
   }
 
-  Verdict<> ask(Request request, std::function<std::string(const Reply&)> body_of) {
+  template <class R>
+  Verdict<> ask(R request, std::function<std::string(const typename R::Response&)> body_of) {
     PICKET_TRY(query_.finish());
-    service_.ask(std::move(request), [responder = responder_, head = std::move(head_),
-                                      body_of = std::move(body_of), caller = caller()](Reply reply) mutable {
-      redact(caller, reply);
-      if (reply.stale) head.warnings.emplace_back(kStaleWarning);
-      if (reply.partial) head.warnings.emplace_back("this node is a worker, so it lists only its own pods");
-      head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
-      if (reply.refusal) head = {.status = http_status(reply.refusal->reason), .warnings = head.warnings};
-      responder->respond(head, reply.refusal ? refusal_body(*reply.refusal, head.status) : body_of(reply));
-    });
+    service_.ask(
+        std::move(request), [responder = responder_, head = std::move(head_), body_of = std::move(body_of),
+                             caller = caller()](Reply<R> reply) mutable {
+          redact(caller, reply);
+          if (!reply) head = {.status = http_status(reply.error().reason), .warnings = head.warnings};
+          head.stale = reply.stale;
+          head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
+          responder->respond(head, reply ? body_of(*reply) : refusal_body(reply.error(), head.status));
+        });
     return {};
   }
 

@@ -3,7 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "agent/protocol/request.h"
+#include "agent/http/limits.h"
+#include "agent/protocol/service.h"
 #include "base/result.h"
 
 namespace asio {
@@ -11,16 +12,6 @@ class io_context;
 }
 
 namespace picket::agent {
-
-struct HttpLimits {
-  long connections = 1024;
-  long non_admins =
-      768;  // Of those, from callers who are not admins, so that they cannot lock the admins out.
-  long each_non_admin = 64;
-  Duration request{30'000};  // For a request to arrive once begun, and for its answer to make progress.
-  Duration idle{120'000};    // Between requests.
-  Duration recheck{5'000};   // Between checks that a stream's reader still has the right.
-};
 
 struct HttpsClient;
 

@@ -8,17 +8,16 @@
 #include <span>
 
 #include "agent/cli/admin/agent_flags.h"
-#include "agent/cli/admin/backup_commands.h"
-#include "agent/cli/admin/credential_commands.h"
-#include "agent/cli/admin/drain.h"
-#include "agent/cli/admin/image_commands.h"
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/help/completion.h"
 #include "agent/cli/help/manual.h"
-#include "agent/cli/jobs/exec.h"
+#include "agent/cli/jobs/verbs.h"
+#include "agent/cli/objects/apply.h"
+#include "agent/cli/objects/verbs.h"
 #include "agent/cli/status/status.h"
+#include "agent/cli/status/why.h"
 
 namespace picket::agent {
 namespace {
@@ -51,7 +50,7 @@ class CommandLine {
       return complete_line(app_, agent_.socket, words[1], words[2]);
     // What follows "--" is a command of the user's, which CLI11 would take apart.
     const auto mark = std::ranges::find(words, "--");
-    after_mark_.assign(mark, words.end());
+    after_dashes_.assign(mark, words.end());
     words.erase(mark, words.end());
     if (!words.empty() && words.front() == "help") {
       words.erase(words.begin());
@@ -67,7 +66,7 @@ class CommandLine {
       app_.parse(words);
       if (app_.get_subcommands().empty()) usage_error("a command is needed");
       const std::string verb = app_.get_subcommands().front()->get_name();
-      if (verb != "run" && verb != "exec" && !after_mark_.empty())
+      if (verb != "run" && verb != "exec" && !after_dashes_.empty())
         usage_error("only run and exec take a command after --");
       Client client(agent_.socket);
       Result<int> status = actions_.at(verb)(client);
@@ -90,11 +89,11 @@ class CommandLine {
   void add_verbs(bool only_run) {
     const AddVerb add = std::bind_front(&CommandLine::add_verb, this);
     group_ = "Running work";
-    add_run_verb(add, name_space_, after_mark_);
+    add_run_verb(add, name_space_, after_dashes_);
     if (only_run) return;
     add_apply();
     add_logs_verb(add, name_space_);
-    add_exec_verb(add, name_space_, after_mark_);
+    add_exec_verb(add, name_space_, after_dashes_);
     add_wait_verb(add, name_space_);
     add_suspension_verbs(add, name_space_);
 
@@ -105,7 +104,7 @@ class CommandLine {
     add_object_edit_verbs(add, name_space_);
 
     group_ = "Finding faults";
-    add_status_command(add);
+    add_status_verb(add);
     add_why_verb(add, name_space_);
     add_inspect_verb(add);
     add_doctor_verb(add);
@@ -116,7 +115,7 @@ class CommandLine {
     add_node_edit_verbs(add);
     add_drain_verbs(add);
     add_image_verb(add);
-    add_rescue_commands(add);
+    add_backup_verbs(add);
 
     group_ = "The shell";
     add_shell_verbs();
@@ -188,7 +187,7 @@ class CommandLine {
   CLI::App app_{"picket runs gangs of pods, under quota, on a mesh of Linux nodes", "picket"};
   std::map<std::string, Action> actions_;
   std::string group_;  // Of the commands that are added next.
-  std::vector<std::string> after_mark_;
+  std::vector<std::string> after_dashes_;
 
   Options agent_;
   ApplyFlags apply_;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/startup/options.h"
+#include "agent/config/options.h"
 
 namespace picket::agent {
 

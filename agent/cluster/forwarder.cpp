@@ -8,9 +8,7 @@ constexpr Duration kElectionMax{2'500};  // A read waits this long for a leader 
 constexpr Duration kCheckEvery{100};
 
 bool may_be_stale(const Request& request) {
-  return std::holds_alternative<Get>(request) || std::holds_alternative<List>(request) ||
-         std::holds_alternative<Follow>(request) || std::holds_alternative<GetOverview>(request) ||
-         std::holds_alternative<Why>(request) || std::holds_alternative<Identify>(request);
+  return std::visit([]<class R>(const R&) { return StaleRequest<R>; }, request);
 }
 
 bool changes_state(const Request& request) {
@@ -27,7 +25,7 @@ Forwarder::Forwarder(EventLoop& loop, LeaderSession& leader_session, Fallback fa
       timer_(loop.timer([this] { expire(); })),
       run_(loop.random()) {}
 
-void Forwarder::ask(Request request, OnReply done) {
+void Forwarder::ask_any(Request request, OnAnyReply done) {
   last_serial_ = last_serial_.next();
   if (is_write(request)) writes_.insert(last_serial_);
   Pending& pending = pending_[last_serial_] = {std::move(request), std::move(done), loop_.now()};

@@ -10,21 +10,21 @@ namespace picket::agent {
 
 // Carries callers' requests to whoever leads, again after each change of leader, until they are answered or
 // their time is up.
-class Forwarder {
+class Forwarder final : public RequestHandler {
  public:
   // Answers a request that found no leader, or refuses it.
-  using Fallback = std::function<void(Request, OnReply)>;
+  using Fallback = std::function<void(Request, OnAnyReply)>;
 
   Forwarder(EventLoop& loop, LeaderSession& leader_session, Fallback fallback);
 
-  void ask(Request request, OnReply done);
+  void ask_any(Request request, OnAnyReply done) override;
   void resend();
   void receive(ForwardedReply answer);
 
  private:
   struct Pending {
     Request request;
-    OnReply done;
+    OnAnyReply done;
     Instant asked_at;
     bool sent = false;
   };

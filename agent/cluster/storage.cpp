@@ -102,9 +102,12 @@ void Storage::load(std::function<void(Result<ReplicatedState>)> done) {
   });
 }
 
-void Storage::back_up(std::function<void(Result<std::string>)> done) {
+void Storage::back_up(OnReply<GetBackup> done) {
   run([this, done = std::move(done)] {
-    return Work([done, archive = database_.records().map(backup_of)]() mutable { done(std::move(archive)); });
+    return Work([done, archive = database_.records().map(backup_of)]() mutable {
+      if (!archive) return done(sched::refuse(sched::Reason::kInternalError, archive.error().message));
+      done(BackupResponse{std::move(*archive)});
+    });
   });
 }
 

@@ -34,7 +34,7 @@ class Storage {
   // Calls `work` once the writer is through with what it is doing, before which no write could begin anyway.
   void when_free(Work work);
   void write_local(store::Batch batch, std::function<void(Result<>)> done);
-  void back_up(std::function<void(Result<std::string>)> done);
+  void back_up(OnReply<GetBackup> done);
   // Makes this member the sole voter, and yields the report for the operator.
   void recover(bool dry_run, std::function<void(Result<std::string>)> done);
 

@@ -2,21 +2,14 @@
 
 #include <algorithm>
 
-#include "agent/leader/membership/credential_requests.h"
-#include "agent/leader/requests/reads.h"
+#include "agent/daemon/stale_reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
-#include "sched/state/placement_rules.h"
 
 namespace picket::agent {
 namespace {
 
 constexpr Duration kHeartbeatMax{1'000};
-constexpr Duration kRetryOfficeAfter{250};
-
-bool needs_ports(const sched::Assignment& assignment) {
-  return assignment.goal <= sched::Goal::kRun && !sched::rules_of({}, assignment.spec).ports.empty();
-}
 
 }  // namespace
 
@@ -24,328 +17,198 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
              Setup setup)
     : loop_(loop),
       network_(network),
-      setup_(std::move(setup)),
-      known_peers_(local.known_peers),
-      removed_members_(loop, network, known_peers_),
+      self_(setup.self),
+      images_(std::move(setup.images)),
+      read_records_(std::move(setup.read_records)),
+      on_database_fault_(std::move(setup.on_database_fault)),
+      on_identity_in_use_(std::move(setup.on_identity_in_use)),
       storage_(
-          loop, database, setup_.self, std::bind_front(&Agent::send, this), [this] { follow_view(); },
-          setup_.replica),
-      runner_(loop, storage_, setup_.boot,
-              {setup_.facts.allocatable, setup_.facts.address.text, setup_.devices, setup_.facts.host_images},
-              PeerLists(loop, setup_.job_files, local.peer_lists),
-              [this](const sched::Report& report) { leader_session_.send(report); }),
-      leader_session_(loop, network, setup_.self, local.fence.term,
-                      std::min(kHeartbeatMax, setup_.node_timeout / 4),
-                      {
-                          .send = std::bind_front(&Agent::send, this),
-                          .own_address = [this] { return setup_.address; },
-                          .whole_state =
-                              [this] {
-                                return Attach{.facts = setup_.facts,
-                                              .address = setup_.address,
-                                              .reports = runner_.reports(),
-                                              .incarnation = setup_.incarnation};
-                              },
-                          .on_attached =
-                              [this] {
-                                has_assignments_ = false;
-                                forwarder_.resend();
-                                check_ports();
-                              },
-                          .on_message = std::bind_front(&Agent::from_leader, this),
-                      }),
-      forwarder_(loop, leader_session_, std::bind_front(&Agent::read_stale, this)),
-      retry_office_(loop.timer([this] {
-        taking_office_ = false;
-        follow_view();
-      })) {
-  leader_session_.learn(known_peers_);
+          loop, database, self_, std::bind_front(&Agent::send, this), [this] { on_new_view(); },
+          setup.replica),
+      session_(loop, network, self_, local.fence.term, std::min(kHeartbeatMax, setup.node_timeout / 4),
+               session_hooks()),
+      node_(loop, storage_, session_, PeerLists(loop, setup.job_files, local.peer_lists),
+            {std::move(setup.facts), setup.address, std::move(setup.devices), setup.boot, setup.incarnation}),
+      peers_(loop, network, storage_, session_, local.known_peers),
+      forwarder_(loop, session_, std::bind_front(&Agent::answer_without_leader, this)),
+      recovery_(loop, storage_, session_, forwarder_, peers_, self_),
+      leadership_(
+          loop, network, storage_,
+          {self_, setup.node_timeout, std::bind_front(&Agent::send, this), {}, setup.finished_jobs_kept},
+          [this] { session_.lost(self_); }) {}
+
+LeaderSession::Hooks Agent::session_hooks() {
+  const auto on_attached = [this] {
+    has_assignments_ = false;
+    forwarder_.resend();
+    node_.check_ports();
+  };
+  return {std::bind_front(&Agent::send, this), [this] { return node_.address(); },
+          [this] { return node_.snapshot(); }, on_attached, std::bind_front(&Agent::take_from_leader, this)};
 }
 
-Result<> Agent::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open) {
-  PICKET_TRY(runner_.adopt(std::move(tasks), open));
-  std::ranges::move(runner_.shortfalls(), std::back_inserter(setup_.facts.shortfalls));
-  for (const std::string& controller : runner_.enforced())
-    setup_.facts.labels["picket/enforces-" + controller] = "true";
-  for (const std::string& shortfall : setup_.facts.shortfalls) log::warning("{}", shortfall);
-  check_ports();
-  return {};
-}
-
-void Agent::ask(Request request, OnReply done) {
+void Agent::ask_any(Request request, OnAnyReply done) {
   if (departure_) {
     return loop_.post(
         std::bind_front(std::move(done), refused(sched::Reason::kServiceUnavailable, departure_text())));
   }
-  if (is_own_removal(request)) return leave(std::move(request), std::move(done));
-  if (std::holds_alternative<GetBackup>(request)) return back_up(std::move(done));
-  if (auto* check = std::get_if<CheckIdentity>(&request))
-    return check_identity(std::move(*check), std::move(done));
-  if (const auto* recovery = std::get_if<Recover>(&request)) return recover(*recovery, std::move(done));
-  if (const auto* read = std::get_if<ReadOutput>(&request);
-      read != nullptr && read->node == setup_.facts.name) {
-    return runner_.read_output(*read, std::move(done));
-  }
-  if (const auto* read = std::get_if<ReadUsage>(&request); read != nullptr && read->node == setup_.facts.name)
-    return runner_.read_usage(std::move(done));
-  if (auto* exec = std::get_if<Exec>(&request); exec != nullptr && exec->node == setup_.facts.name)
-    return runner_.exec(std::move(*exec), std::move(done));
-  forwarder_.ask(std::move(request), [this, done = std::move(done)](Reply reply) {
-    if (reply.overview) reply.overview->node = setup_.facts.name;
-    done(std::move(reply));
-  });
+  const auto route = [&]<class R>(R& each) {
+    if constexpr (OneOf<R, GetBackup, Recover, CheckIdentity>) {
+      return recovery_.serve(std::move(each), erasing_type<R>(std::move(done)));
+    } else if constexpr (NodeRequest<R>) {
+      if (each.node == node_.name()) return node_.serve(std::move(each), erasing_type<R>(std::move(done)));
+    } else if constexpr (std::same_as<R, Delete>) {
+      if (is_node_removal(each) && !each.dry_run && each.ref.name.text == node_.name().text)
+        return self_removal_.request(forwarder_, std::move(each), erasing_type<R>(std::move(done)));
+    } else if constexpr (std::same_as<R, GetOverview>) {
+      return forwarder_.ask(each, [this, done = std::move(done)](Reply<R> reply) {
+        if (reply) reply->overview.node = node_.name();
+        done(erase_type(std::move(reply)));
+      });
+    }
+    forwarder_.ask_any(std::move(request), std::move(done));
+  };
+  std::visit(route, request);
+}
+
+void Agent::answer_without_leader(Request request, OnAnyReply done) {
+  LocalKnowledge knowledge{peers_.is_worker(self_) ? nullptr : read_records_, view().raft_members,
+                           node_.runner().pods()};
+  read_stale(loop_, std::move(knowledge), std::move(request), std::move(done));
 }
 
 Result<> Agent::ready() const {
   if (departure_) return fail(departure_text());
-  if (leader_session_.seeking_since()) return fail("looking for the mesh's leader");
-  if (!has_assignments_) return fail("waiting for the leader's orders");
-  // Whoever starts three agents and waits for them may then count on losing one.
-  if (!seated_) return fail("waiting for the mesh to settle on its voters");
+  if (session_.seeking_since()) return fail("looking for the mesh's leader");
+  if (!has_assignments_) return fail("waiting for the leader to send this node's assignments");
+  // Whoever starts three agents and waits until they are ready may then count on surviving the loss of one.
+  if (!roles_settled_) return fail("waiting for the mesh to settle on its voters");
   return {};
 }
 
 Health Agent::health() const {
-  return {.node = setup_.facts.name,
-          .has_leader = !leader_session_.seeking_since(),
-          .leads = leader_ != nullptr,
-          .term = leader_session_.term(),
+  return {.node = node_.name(),
+          .has_leader = !session_.seeking_since(),
+          .leads = leadership_.leader() != nullptr,
+          .term = session_.term(),
           .disk_full = !storage_.shortage().empty(),
-          .stuck_pods = runner_.stuck_count(),
-          .latencies = latencies_};
+          .stuck_pods = node_.runner().stuck_count(),
+          .latencies = leadership_.latencies()};
 }
 
 void Agent::send(MemberId to, Frame frame) {
   if (departure_) return;
-  if (to != setup_.self) return network_.send(to, encode_frame(frame));
-  loop_.post([this, frame = std::move(frame)]() mutable { dispatch(setup_.self, std::move(frame)); });
+  if (to != self_) return network_.send(to, encode_frame(frame));
+  loop_.post([this, frame = std::move(frame)]() mutable { dispatch(self_, std::move(frame)); });
 }
 
 void Agent::receive(MemberId from, std::string_view frame) {
-  if (removed_members_.contains(from)) return removed_members_.turn_away(from);
+  if (peers_.reject_if_removed(from)) return;
   Result<Frame> decoded = decode_frame(frame);
   if (!decoded) return log::warning("dropped a peer's frame: {}", decoded.error().message);
   dispatch(from, std::move(*decoded));
 }
 
 void Agent::hear_from(MemberId member) {
-  leader_session_.hear_from(member);
-  if (leader_) leader_->hear_from(member);
+  session_.hear_from(member);
+  if (Leader* leader = leadership_.leader()) leader->hear_from(member);
 }
 
 void Agent::disconnected(MemberId member) {
-  if (member == setup_.self) return;  // A --peer may be this node's own address.
-  leader_session_.lost(member);
-  if (leader_) leader_->disconnected(member);
-}
-
-void Agent::moved(const Address& address) {
-  if (!setup_.address && setup_.facts.address.text == address.host) return;
-  log::info("this node's address is now {}", setup_.address ? address.text() : address.host);
-  if (setup_.address) setup_.address = address;
-  setup_.facts.address = sched::IpAddress(address.host);
-  runner_.move_to(setup_.facts.address);
-  leader_session_.start_over();
+  if (member == self_) return;  // A --peer may be this node's own address.
+  session_.lost(member);
+  if (Leader* leader = leadership_.leader()) leader->disconnected(member);
 }
 
 void Agent::take_devices(Inventory devices, const sched::NodeFacts& facts) {
-  if (departure_) return;
-  const sched::NodeFacts before = setup_.facts;
-  std::vector<std::string>& shortfalls = setup_.facts.shortfalls;
-  if (devices.shortfalls != setup_.devices.shortfalls) {
-    for (const std::string& old : setup_.devices.shortfalls) std::erase(shortfalls, old);
-    shortfalls.insert(shortfalls.end(), devices.shortfalls.begin(), devices.shortfalls.end());
-  }
-  setup_.facts.capacity = facts.capacity;
-  setup_.facts.allocatable = facts.allocatable;
-  setup_.devices = devices;
-  runner_.take_devices(std::move(devices), facts.allocatable);
-  if (setup_.facts != before) leader_session_.send(setup_.facts);
+  if (!departure_) node_.set_devices(std::move(devices), facts);
 }
 
 void Agent::dispatch(MemberId from, Frame frame) {
   if (departure_) return;
   std::visit(Overloaded{
                  [&](RaftFrame& raft) { storage_.receive(from, std::move(raft)); },
-                 [&](LeaderQuery& question) {
-                   leader_session_.receive(from, question);
-                   say_who_leads(from);
+                 [&](LeaderQuery& query) {
+                   session_.receive(from, query);
+                   answer_leader_query(from);
                  },
-                 [&](LeaderCheck& poll) { take_leader_check(from, poll); },
+                 [&](LeaderCheck& check) { take_leader_check(from, check); },
                  [](Unrecognized&) {},
                  [&](RemovalNotice&) { take_removal_notice(); },
                  [&](IdentityInUse&) {
-                   if (setup_.on_identity_in_use) setup_.on_identity_in_use();
+                   if (on_identity_in_use_) on_identity_in_use_();
                  },
                  [&](ToLeader& message) {
-                   if (!leader_) return send(from, Detach{message.session});
-                   leader_->receive(from, std::move(message));
+                   if (leadership_.leader() == nullptr) return send(from, Detach{message.session});
+                   leadership_.leader()->receive(from, std::move(message));
                  },
-                 [&](auto& for_node) { leader_session_.receive(from, std::move(for_node)); },
+                 [&](auto& for_session) { session_.receive(from, std::move(for_session)); },
              },
              frame);
 }
 
-void Agent::say_who_leads(MemberId to) {
-  if (leader_) return leader_->invite(to);
-  const std::optional<LeaderNotice> hint = leader_session_.leader();
+void Agent::answer_leader_query(MemberId to) {
+  if (Leader* leader = leadership_.leader()) return leader->invite(to);
+  const std::optional<LeaderNotice> hint = session_.leader();
   if (hint && hint->leader != to) send(to, *hint);
 }
 
-// A vote leaves this node no sooner than the view shows its term.
-void Agent::take_leader_check(MemberId from, const LeaderCheck& poll) {
-  if (!poll.answer && poll.term == storage_.view().term) send(from, LeaderCheck{poll.term, poll.round, true});
-  if (poll.answer && leader_) leader_->receive(from, poll);
+// The view shows a new term before any vote in that term leaves this node, so the view is safe to answer
+// from.
+void Agent::take_leader_check(MemberId from, const LeaderCheck& check) {
+  if (!check.answer && check.term == view().term) send(from, LeaderCheck{check.term, check.round, true});
+  if (check.answer && leadership_.leader() != nullptr) leadership_.leader()->receive(from, check);
 }
 
-void Agent::from_leader(ToNode::Body body) {
+template <NodeRequest R>
+void Agent::serve_relayed(MemberId asker, RequestId id, R request) {
+  node_.serve(std::move(request), [this, asker, id](Reply<R> reply) {
+    session_.send(RelayedReply{asker, {id, erase_type(std::move(reply))}});
+  });
+}
+
+void Agent::take_from_leader(ToNode::Body body) {
   std::visit(Overloaded{
-                 [&](AssignmentUpdate& orders) {
+                 [&](AssignmentUpdate& update) {
                    has_assignments_ = true;
-                   runner_.take(leader_session_.term(), orders);
-                   if (std::ranges::any_of(orders.assigned, needs_ports)) check_ports();
+                   node_.take(update);
                  },
-                 [&](CheckPorts&) { check_ports(); },
+                 [&](CheckPorts&) { node_.check_ports(); },
                  [](Heartbeat&) {},
                  [](Unrecognized&) {},
-                 [&](MembershipStatus& membership) { take_membership(membership); },
-                 [&](ForwardedReply& answer) { forwarder_.receive(std::move(answer)); },
-                 [&](RelayedUsage& fetch) {
-                   runner_.read_usage([this, fetch](Reply reply) {
-                     leader_session_.send(RelayedAnswer{fetch.asker, {fetch.id, std::move(reply)}});
-                   });
-                 },
-                 [&](RelayedExec& call) {
-                   runner_.exec(std::move(call.exec), [this, asker = call.asker, id = call.id](Reply reply) {
-                     leader_session_.send(RelayedAnswer{asker, {id, std::move(reply)}});
-                   });
-                 },
-                 [&](RelayedOutput& fetch) {
-                   runner_.read_output(fetch.read, [this, asker = fetch.asker, id = fetch.id](Reply reply) {
-                     leader_session_.send(RelayedAnswer{asker, {id, std::move(reply)}});
-                   });
-                 },
+                 [&](MembershipStatus& status) { take_membership(status); },
+                 [&](ForwardedReply& reply) { forwarder_.receive(std::move(reply)); },
+                 [&](RelayedUsage& call) { serve_relayed(call.asker, call.id, ReadUsage{}); },
+                 [&](RelayedExec& call) { serve_relayed(call.asker, call.id, std::move(call.exec)); },
+                 [&](RelayedOutput& call) { serve_relayed(call.asker, call.id, std::move(call.read)); },
              },
              body);
 }
 
-void Agent::check_ports() {
-  runner_.read_ports([this](const std::vector<sched::ContainerPort>& ports) {
-    if (std::exchange(setup_.facts.ports_in_use, ports) != ports) leader_session_.send(setup_.facts);
-  });
+void Agent::take_membership(const MembershipStatus& status) {
+  if (status.settled && has_assignments_ && !std::exchange(roles_settled_, true))
+    log::info("node {} is ready", node_.name());
+  peers_.take(status);
 }
 
-void Agent::take_membership(const MembershipStatus& membership) {
-  if (membership.settled && has_assignments_ && !std::exchange(seated_, true)) {
-    log::info("node {} is ready", setup_.facts.name);
-  }
-  if (membership.settled && std::exchange(mesh_warnings_, membership.warnings) != membership.warnings) {
-    for (const std::string& warning : mesh_warnings_) log::warning("{}", warning);
-  }
-  if (std::exchange(known_peers_, membership.known_peers) == membership.known_peers) return;
-  removed_members_.learn(known_peers_);
-  leader_session_.learn(known_peers_);
-  save_known_peers();
+void Agent::on_new_view() {
+  if (storage_.has_failed() && on_database_fault_) on_database_fault_();
+  node_.set_disk_shortage(storage_.shortage());
+  leadership_.on_new_view();
 }
 
-// With an old roster, a restarted node may know no replica that is still in the mesh.
-void Agent::save_known_peers() {
-  constexpr Duration kRetryAfter{1'000};
-  storage_.write_local({.puts = {record_of(known_peers_)}}, [this, kRetryAfter](const Result<>& written) {
-    if (written) return retry_roster_.reset();
-    if (!retry_roster_) {
-      log::warning("cannot note the peers' addresses yet: {}", written.error().message);
-      retry_roster_ = loop_.timer([this] { save_known_peers(); });
-    }
-    retry_roster_->set(loop_.now() + kRetryAfter);
-  });
+void Agent::take_removal_notice() {
+  departure_ = self_removal_.cause();
+  log::warning("{}; stopping its pods", departure_text());
+  leadership_.abandon();
+  node_.take({.complete = true});
+  self_removal_.answer_callers();
+  if (on_departure_) on_departure_();
 }
 
-void Agent::follow_view() {
-  follow_disk();
-  const store::View& view = storage_.view();
-  if (view.leader && view.leader != setup_.self) finish_handing_over();
-  if (leader_ && (!view.serving || view.term != leader_->term())) step_down();
-  if (leader_) {
-    leader_->on_new_view();
-  } else if (view.serving && !taking_office_) {
-    become_leader();
-  }
-}
-
-void Agent::follow_disk() {
-  if (storage_.has_failed() && setup_.on_database_fault) setup_.on_database_fault();
-  const std::string& shortage = storage_.shortage();
-  if (std::exchange(setup_.facts.disk_shortage, shortage) == shortage) return;
-  shortage.empty() ? log::info("the disk has room again")
-                   : log::warning("{}; no new pod is placed here", shortage);
-  leader_session_.send(setup_.facts);
-}
-
-void Agent::become_leader() {
-  taking_office_ = true;
-  const auto try_again = [this] {
-    taking_office_ = true;
-    retry_office_->set(loop_.now() + kRetryOfficeAfter);
-  };
-  storage_.load([this, try_again](Result<ReplicatedState> state) {
-    if (!state) {
-      log::error("cannot lead: {}", state.error().message);
-      return try_again();
-    }
-    // The view is the one that the records were read under.
-    taking_office_ = false;
-    if (!storage_.view().serving) return;
-    log::info("leading the mesh in term {}", storage_.view().term);
-    const auto on_failed = [this, try_again] {
-      step_down();
-      try_again();
-    };
-    leader_ = std::make_unique<Leader>(
-        loop_, network_, storage_, latencies_, std::move(*state),
-        Leader::Setup{setup_.self, setup_.node_timeout, std::bind_front(&Agent::send, this), on_failed,
-                      setup_.finished_jobs_kept});
-  });
-}
-
-void Agent::step_down() {
-  log::info("no longer leading the mesh");
-  leader_.reset();
-  leader_session_.lost(setup_.self);
-}
-
-// A node that is alone, and does not listen, has an empty roster.
-bool Agent::is_worker() const {
-  return !known_peers_.replicas.empty() &&
-         std::ranges::count(known_peers_.replicas, setup_.self, &Contact::member) == 0;
-}
-
-void Agent::read_stale(Request request, OnReply done) {
-  loop_.post_read([this, request = std::move(request), done = std::move(done),
-                   raft_members = storage_.view().raft_members, own = runner_.pods(), worker = is_worker()] {
-    // What it has from a time as a replica may be years old, and honour credentials that were revoked since.
-    Result<ReplicatedState> state =
-        worker ? ReplicatedState() : setup_.read_records().and_then(read_replicated);
-    Reply reply;
-    if (!state) {
-      reply = refused(sched::Reason::kServiceUnavailable, state.error().message);
-    } else if (state->members.empty()) {
-      reply = read_local_pods(own, request, loop_.wall_time());
-    } else {
-      const sched::Scheduler copy(std::move(state->objects), state->counters.revision, {},
-                                  {loop_.now(), loop_.wall_time()});
-      if (const auto* who = std::get_if<Identify>(&request)) {
-        const sched::Now now{loop_.now(), loop_.wall_time()};
-        reply = identify_caller(copy, Credentials(std::move(state->credentials), now), *who, now);
-        reply.stale = true;
-      } else {
-        reply =
-            read(copy, sched::EventLog(std::move(state->events)), {state->members, raft_members}, request);
-        overlay_local_reports(reply, own, loop_.wall_time());
-      }
-    }
-    loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
-  });
+std::string Agent::departure_text() const {
+  return fmt::format("node {} {} the mesh", node_.name(),
+                     departure_ == Departure::kLeft ? "has left" : "was removed from");
 }
 
 }  // namespace picket::agent

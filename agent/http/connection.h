@@ -8,8 +8,8 @@
 #include <array>
 #include <deque>
 
-#include "agent/api/server.h"
 #include "agent/codec/json.h"
+#include "agent/http/limits.h"
 #include "agent/http/message.h"
 #include "agent/http/reader.h"
 #include "base/text.h"

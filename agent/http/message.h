@@ -37,6 +37,7 @@ struct HttpHead {
   int status = 200;
   std::string content_type = "application/json";
   std::vector<std::string> warnings;
+  bool stale = false;  // Sends kStaleHeader for programs, and kStaleWarning for people.
 };
 
 // The way back for one request: either respond(), or begin(), any number of write(), and end() or abort().
@@ -84,6 +85,7 @@ std::string percent_encode(std::string_view text);
 // The status line and the headers. `framing` has those that say where the body ends, each with its CRLF.
 std::string print_head(const HttpHead& head, std::string_view framing);
 
+inline constexpr const char* kStaleHeader = "Picket-Stale";
 inline constexpr const char* kStaleWarning =
     "the mesh has no leader, so this answer is from one agent's own copy and may be stale";
 

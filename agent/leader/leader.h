@@ -1,33 +1,24 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "agent/cluster/event_loop.h"
 #include "agent/cluster/storage.h"
-#include "agent/leader/commit/latency_recorder.h"
-#include "agent/leader/commit/read_index.h"
-#include "agent/leader/membership/credentials.h"
-#include "agent/leader/membership/disk_pressure.h"
-#include "agent/leader/membership/identity_checks.h"
-#include "agent/leader/membership/members.h"
-#include "agent/leader/membership/node_states.h"
-#include "agent/leader/membership/raft_roles.h"
-#include "agent/leader/nodes/peer_list_publisher.h"
+#include "agent/leader/commit/committer.h"
+#include "agent/leader/membership/invitations.h"
 #include "agent/leader/nodes/port_poller.h"
-#include "agent/leader/nodes/sessions.h"
-#include "agent/leader/requests/watch_cache.h"
-#include "agent/leader/requests/writes.h"
+#include "agent/leader/requests/context.h"
+#include "agent/leader/requests/pending_requests.h"
 #include "sched/events/event_log.h"
 #include "sched/scheduler.h"
 
 namespace picket::agent {
 
-// Runs the scheduler for one term. Inputs reach the scheduler at once, but nothing that follows from them
-// leaves here, neither an answer nor an order, until the step that took them in is committed. One step is in
-// flight at a time, and whatever arrives meanwhile makes the next.
+// Runs the scheduler for one term. Inputs reach the scheduler at once, but neither a reply nor an assignment
+// leaves until the step that took those inputs in has committed. One step is in flight at a time, and
+// whatever arrives meanwhile goes into the next.
 class Leader {
  public:
   struct Setup {
@@ -42,68 +33,43 @@ class Leader {
          Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
-  void invite(MemberId member);
+  void invite(MemberId member) { invitations_.invite(member); }
   void receive(MemberId from, ToLeader frame);
-  void receive(MemberId from, const LeaderCheck& answer);
+  void receive(MemberId from, const LeaderCheck& answer) { committer_.receive(from, answer); }
   void hear_from(MemberId member);
   void disconnected(MemberId member);
   void on_new_view();
-  // False if no other voter is there to take the lead.
-  bool hand_over();
+  // False if no other voter can take over.
+  bool hand_over() { return roles_.hand_over(); }
 
  private:
-  struct Asked {
-    MemberId from;
-    ForwardedRequest ask;
-    // A read's is made after the step, so that it sees no input half followed through.
-    std::optional<Reply> reply;
-    std::optional<Instant> waits_until;
-    std::optional<SessionId> session;
-  };
-  struct Attached {
+  struct NewSession {
     MemberId member;
     SessionId session;
-    AssignmentUpdate whole;
+    AssignmentUpdate snapshot;
   };
+  // What is sent out once the step has committed.
   struct Step {
-    std::vector<Asked> asked;
-    std::vector<Attached> attached;
     std::vector<sched::Change> changes;
-    std::optional<store::Index> index;
-    std::map<sched::NodeName, AssignmentUpdate> orders;
-    bool polled = false;  // It has nothing to commit.
+    std::map<sched::NodeName, AssignmentUpdate> assignments;
+    std::vector<NewSession> new_sessions;
+    std::vector<PendingRequest> answered;
   };
 
   [[nodiscard]] sched::Now now() const { return {loop_.now(), loop_.wall_time()}; }
+  void mark_memberless_nodes_silent();
   void attach(const Member& member, SessionId session, Attach attach);
-  bool use_nonce(MemberId member, AttachNonce nonce);
   void take_facts(const Member& member, sched::NodeFacts facts);
-  void take(MemberId from, ForwardedRequest ask);
-  void relay(MemberId from, RequestId id, const sched::NodeName& node, ToNode::Body call);
+  void take_request(MemberId from, ForwardedRequest request);
 
   void want_step();
   void step();
-  void answer_watches(Step& step);
-  void answer_reads(Step& step);
-  void finish_if_committed();
-  void finish(Step step);
-
-  [[nodiscard]] MemberHealth member_health() const;
-  [[nodiscard]] std::vector<std::string> mesh_warnings() const;
-  void assign_roles();
-  void invite_absent();
-  void log_role_changes(const std::vector<store::RaftMember>& before) const;
-  void hand_over_to(MemberId voter);
-  [[nodiscard]] bool handing_over() const;
-  std::optional<Reply> remove_node(MemberId from, const ForwardedRequest& ask);
-  [[nodiscard]] sched::Verdict<> check_no_data_is_lost(const Delete& removal) const;
+  store::Batch take_batch(const std::vector<sched::Change>& changes,
+                          const std::vector<sched::Change>& events);
+  void on_committed();
+  void publish(Step step);
+  void send_backup(MemberId to, RequestId id);
   void finish_removals();
-
-  Reply readmit(const Join& join);
-  Reply check_identity(const CheckIdentity& check);
-  void back_up(MemberId from, RequestId id);
-  void lose_nodes_without_members();
-  void review_disks();
 
   void tick();
   void set_timer();
@@ -114,36 +80,29 @@ class Leader {
   const Setup setup_;
   const Term term_;
 
-  PortPoller ports_;              // It reads the stored objects before the scheduler takes them.
-  PeerListPublisher peer_lists_;  // So does this.
-  NodeStates node_states_;        // And this.
+  Members members_;
+  Sessions sessions_;
+  Invitations invitations_;
+  IdentityChecks identity_checks_;
+  // These three read the stored objects before the scheduler takes them.
+  RoleManager roles_;
+  PortPoller ports_;
+  AssignmentPublisher assignments_;
+
   sched::Scheduler scheduler_;
   sched::EventLog events_;
   Credentials credentials_;
   Counters counters_;
-  WatchCache watch_cache_{counters_.revision};
-  Members members_;
   WriteApplier writes_;
-  Sessions sessions_;
-  ReadIndex read_index_;
-  LatencyRecorder latency_recorder_;
-  DiskPressure disks_;
-  IdentityChecks identity_checks_;
-  std::map<MemberId, AttachNonce> nonces_;  // Handed out, and not yet used.
-  std::set<MemberId> unknown_;              // Those that the log has told of.
+  PendingRequests requests_{counters_.revision};
+  Committer committer_;
 
-  Step next_;
+  std::vector<NewSession> new_sessions_;  // For the next step.
   bool step_wanted_ = false;
-  Instant next_step_at_;  // No sooner.
+  Instant earliest_step_at_;
   std::optional<Step> in_flight_;
-  std::vector<Asked> following_;
-  std::vector<Asked> watching_;
-  Instant invite_at_;
-  MembershipStatus membership_;
-  std::vector<store::RaftMember> raft_members_;
-  std::optional<Instant> handed_over_at_;
   std::unique_ptr<Timer> timer_;
-  std::unique_ptr<Timer> pace_;
+  std::unique_ptr<Timer> step_timer_;
   std::unique_ptr<WallTimer> wall_timer_;
   Lifetime lifetime_;
 };

@@ -155,7 +155,7 @@ void Peers::answer_non_member(const Link& link, Hello hello) {
   (hello.join ? hello.join->key : hello.check->key) = link.key;
   handlers_.on_non_member(
       hello.join ? Request(*hello.join) : Request(*hello.check),
-      [connection](Reply reply) { connection->send(encode_hello({.reply = std::move(reply)})); });
+      [connection](AnyReply reply) { connection->send(encode_hello({.reply = std::move(reply)})); });
 }
 
 void Peers::closed(const Link& link, const Error& why) {

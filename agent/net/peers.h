@@ -16,7 +16,7 @@ class Peers final : public Network {
     std::function<void(MemberId, std::string_view)> on_frame;
     std::function<void(MemberId)> on_progress;  // With a long frame.
     std::function<void(MemberId)> on_disconnect;
-    std::function<void(Request, OnReply)> on_non_member;  // A Join or a CheckIdentity.
+    std::function<void(Request, OnAnyReply)> on_non_member;  // A Join or a CheckIdentity.
     // This node, unless it was given its host. The port is 0 if it does not listen.
     std::function<void(const Address&)> on_moved;
   };

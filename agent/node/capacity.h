@@ -1,7 +1,7 @@
 #pragma once
 
+#include "agent/config/options.h"
 #include "agent/node/device_inventory.h"
-#include "agent/startup/options.h"
 #include "platform/linux/host.h"
 #include "sched/model/objects/node.h"
 

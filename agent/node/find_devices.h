@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/config/options.h"
 #include "agent/node/device_inventory.h"
-#include "agent/startup/options.h"
 
 namespace picket::agent {
 

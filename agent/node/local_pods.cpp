@@ -73,20 +73,14 @@ sched::Overview count_pods(const std::map<sched::Ref, sched::Pod>& pods) {
   return overview;
 }
 
-std::optional<sched::Ref> object_named_in(const Request& request) {
-  if (const auto* get = std::get_if<Get>(&request)) return get->ref;
-  if (const auto* follow = std::get_if<Follow>(&request)) return follow->ref;
-  return std::nullopt;
-}
-
 }  // namespace
 
-void overlay_local_reports(Reply& reply, const std::vector<LocalPod>& own, WallTime now) {
+void overlay_local_reports(std::span<sched::Object> objects, const std::vector<LocalPod>& own, WallTime now) {
   std::map<sched::TaskId, const sched::Report*> reports;
   for (const LocalPod& each : own) {
     if (each.report) reports[each.assignment.task] = &*each.report;
   }
-  for (sched::Object& object : reply.objects) {
+  for (sched::Object& object : objects) {
     auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr || sched::is_unplaced(*pod) || sched::is_gone(*pod)) continue;
     const auto report = reports.find({pod->metadata.uid, pod->status.attempt});
@@ -94,27 +88,40 @@ void overlay_local_reports(Reply& reply, const std::vector<LocalPod>& own, WallT
   }
 }
 
-Reply read_local_pods(const std::vector<LocalPod>& own, const Request& request, WallTime now) {
+sched::Verdict<ObjectResponse> read_local_pods(const std::vector<LocalPod>& own, const Get& request,
+                                               WallTime now) {
   const std::map<sched::Ref, sched::Pod> pods = pods_by_name(own, now);
-  const std::optional<sched::Ref> named = object_named_in(request);
-  const auto* list = std::get_if<List>(&request);
-  Reply reply{.stale = true};
-  if (std::holds_alternative<GetOverview>(request)) {
-    reply.overview = count_pods(pods);
-  } else if (named && pods.contains(*named)) {
-    reply.objects.emplace_back(pods.at(*named));
-  } else if (list != nullptr && list->kind == sched::Kind::kPod && list->selector.empty()) {
-    reply.partial = true;
-    for (const auto& [ref, pod] : pods) {
-      const bool within = list->name_space.empty() || list->name_space == ref.name_space;
-      if (within && list->page.admits(pod)) reply.objects.emplace_back(pod);
-    }
-  } else {
-    return refused(sched::Reason::kServiceUnavailable,
-                   "the mesh's leader cannot be reached, and this node is a worker, which knows only its own "
-                   "pods, and not their labels");
+  if (!pods.contains(request.ref)) return refuse_as_worker();
+  return ObjectResponse{pods.at(request.ref)};
+}
+
+sched::Verdict<ListResponse> read_local_pods(const std::vector<LocalPod>& own, const List& request,
+                                             WallTime now) {
+  if (request.kind != sched::Kind::kPod || !request.selector.empty()) return refuse_as_worker();
+  ListResponse list;
+  for (const auto& [ref, pod] : pods_by_name(own, now)) {
+    const bool within = request.name_space.empty() || request.name_space == ref.name_space;
+    if (within && request.page.admits(pod)) list.objects.emplace_back(pod);
   }
-  return reply;
+  return list;
+}
+
+sched::Verdict<FollowResponse> read_local_pods(const std::vector<LocalPod>& own, const Follow& request,
+                                               WallTime now) {
+  ObjectResponse found = PICKET_TRY(read_local_pods(own, Get{request.ref}, now));
+  return FollowResponse{{std::move(found.object)}};
+}
+
+sched::Verdict<OverviewResponse> read_local_pods(const std::vector<LocalPod>& own,
+                                                 const GetOverview& /*request*/, WallTime now) {
+  return OverviewResponse{count_pods(pods_by_name(own, now))};
+}
+
+tl::unexpected<sched::Refusal> refuse_as_worker() {
+  return sched::refuse(
+      sched::Reason::kServiceUnavailable,
+      "the mesh's leader cannot be reached, and this node is a worker, which knows only its own "
+      "pods, and not their labels");
 }
 
 }  // namespace picket::agent

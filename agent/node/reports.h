@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/protocol/request.h"
+#include "agent/protocol/node_requests.h"
 #include "platform/spec/pod.h"
 #include "sched/model/pod/assignment.h"
 

@@ -384,14 +384,14 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
       });
 }
 
-void Runner::read_output(const ReadOutput& read, OnReply done) {
+void Runner::read_output(const ReadOutput& read, OnReply<ReadOutput> done) {
   const PodId id = pod_id_of(read.task);
   const bool unsynced = pods_.contains(id) && pods_.at(id).output_unsynced;
   const auto answer = [this, unsynced, until = read.until,
                        done = std::move(done)](Result<platform::Output> output) {
-    Reply reply = output ? Reply{.output = output_of(std::move(*output), until)}
-                         : refused(sched::Reason::kNotFound, output.error().message);
-    if (reply.output) reply.output->unsynced = unsynced;
+    Reply<ReadOutput> reply = output ? Reply<ReadOutput>(OutputResponse{output_of(std::move(*output), until)})
+                                     : sched::refuse(sched::Reason::kNotFound, output.error().message);
+    if (reply) reply->output.unsynced = unsynced;
     loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
   if (!pods_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
@@ -402,10 +402,10 @@ void Runner::read_output(const ReadOutput& read, OnReply done) {
   supervisor_->read_output(id, read.container.text, from, read.wait ? kLongPoll : Duration(0), answer);
 }
 
-void Runner::exec(Exec call, OnReply done) {
+void Runner::exec(Exec call, OnReply<Exec> done) {
   const auto answer = [this, done = std::move(done)](Result<platform::ExecAnswer> result) {
-    Reply reply = result ? Reply{.exec = std::move(*result)}
-                         : refused(sched::Reason::kInternalError, result.error().message);
+    Reply<Exec> reply = result ? Reply<Exec>(ExecResponse{std::move(*result)})
+                               : sched::refuse(sched::Reason::kInternalError, result.error().message);
     loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
   supervisor_->exec(pod_id_of(call.task), call.session, std::move(call.step), answer);

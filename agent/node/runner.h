@@ -36,9 +36,9 @@ class Runner {
   void move_to(const sched::IpAddress& address) { context_.address = address.text; }
   // The node's devices have changed, and with them what it offers.
   void take_devices(Inventory devices, sched::ResourceList offered);
-  void read_output(const ReadOutput& read, OnReply done);
-  void exec(Exec call, OnReply done);
-  void read_usage(OnReply done);
+  void read_output(const ReadOutput& read, OnReply<ReadOutput> done);
+  void exec(Exec call, OnReply<Exec> done);
+  void read_usage(OnReply<ReadUsage> done);
   [[nodiscard]] std::int32_t stuck_count() const;
   // Those of the node's own programs. A fault is logged, and a later call may be answered instead.
   void read_ports(std::function<void(std::vector<sched::ContainerPort>)> done);

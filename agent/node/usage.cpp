@@ -14,13 +14,13 @@ sched::ResourceList amounts_in(const platform::Load& load) {
 
 }  // namespace
 
-void Runner::read_usage(OnReply done) {
+void Runner::read_usage(OnReply<ReadUsage> done) {
   const auto answer = [this, done = std::move(done)](const platform::Usage& measured) {
     NodeUsage usage{loop_.wall_time(), measured.window, amounts_in(measured.machine)};
     for (const auto& [id, load] : measured.pods) {
-      if (pods_.contains(id)) usage.tasks.push_back({pods_.at(id).local.assignment.task, amounts_in(load)});
+      if (pods_.contains(id)) usage.pods.push_back({pods_.at(id).local.assignment.task, amounts_in(load)});
     }
-    done({.usage = std::move(usage)});
+    done(UsageResponse{std::move(usage)});
   };
   supervisor_->read_usage(
       [this, answer](const platform::Usage& measured) { loop_.post(std::bind_front(answer, measured)); });

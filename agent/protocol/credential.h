@@ -81,38 +81,4 @@ struct Permissions {
   }
 };
 
-// Asks for a caller's Permissions, by its credential if it showed one, or else by its user on the socket.
-struct Identify {
-  Digest credential;
-  sched::Tenant local;
-
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.credential);
-    visit.internal(2, self.local);
-  }
-};
-
-// The agent that is asked makes the secret, so asking a second leader issues no second credential.
-struct IssueCredential {
-  Credential credential;
-
-  static void fields(auto& self, auto& visit) { visit.internal(1, self.credential); }
-};
-
-struct ListCredentials {
-  bool join_tokens = false;  // Or else callers' credentials.
-
-  static void fields(auto& self, auto& visit) { visit.internal(1, self.join_tokens); }
-};
-
-struct RevokeCredential {
-  bool join_token = false;
-  CredentialId id;
-
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.join_token);
-    visit.internal(2, self.id);
-  }
-};
-
 }  // namespace picket::agent

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/protocol/member.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/reply.h"
 #include "sched/model/pod/assignment.h"
 #include "sched/plugins/peer_list.h"
 
@@ -72,7 +72,7 @@ struct ForwardedRequest {
 
 struct ForwardedReply {
   RequestId id;
-  Reply reply;
+  AnyReply reply;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.id);
@@ -123,7 +123,7 @@ struct RelayedOutput {
   }
 };
 
-// It goes the same way, and is answered with a RelayedAnswer too.
+// It goes the same way, and is answered with a RelayedReply too.
 struct RelayedUsage {
   MemberId asker;
   RequestId id;
@@ -147,13 +147,13 @@ struct RelayedExec {
   }
 };
 
-struct RelayedAnswer {
+struct RelayedReply {
   MemberId asker;
-  ForwardedReply answer;
+  ForwardedReply reply;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.asker);
-    visit.internal(2, self.answer);
+    visit.internal(2, self.reply);
   }
 };
 
@@ -178,7 +178,7 @@ struct InSession {
 };
 
 using ToLeader =
-    InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedAnswer, sched::NodeFacts>;
+    InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedReply, sched::NodeFacts>;
 using ToNode = InSession<AssignmentUpdate, Heartbeat, MembershipStatus, ForwardedReply, RelayedOutput,
                          CheckPorts, RelayedUsage, RelayedExec>;
 
@@ -257,7 +257,7 @@ struct Hello {
   Version oldest{1};
   std::optional<Address> address;
   std::optional<Join> join;
-  std::optional<Reply> reply;
+  std::optional<AnyReply> reply;
   std::optional<CheckIdentity> check;
   Location location;
 

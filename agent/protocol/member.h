@@ -101,7 +101,7 @@ struct KnownPeers {
 };
 
 // What a new member is given.
-struct JoinResult {
+struct Enrollment {
   Certificate chain;  // Its own certificate, then the cluster's.
   KnownPeers known_peers;
 

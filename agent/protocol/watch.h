@@ -1,33 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/time.h"
 #include "sched/model/object.h"
 
-// What an agent asks of the leader for a watch. The agent keeps the watch's place, so the leader keeps
+// How an agent polls the leader for a watch. The agent keeps the watch's position, so the leader holds
 // nothing for a client that does not read.
 namespace picket::agent {
 
-// Short of the time that an agent waits for any answer.
+// Less than the time for which an agent waits for any reply.
 inline constexpr Duration kWatchPollMax{3'000};
-
-// Gets the next changes after a revision, and the revision to go on from.
-struct Watch {
-  sched::Ref scope;        // An empty namespace or name stands for all.
-  sched::Revision after;   // None for the present.
-  Duration wait{0};        // For there to be a change.
-  bool selective = false;  // It has a selector, and so needs each object as it was before.
-  bool for_tenant = false;
-
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.scope);
-    visit.internal(2, self.after);
-    visit.internal(3, self.wait);
-    visit.internal(4, self.selective);
-    visit.internal(5, self.for_tenant);
-  }
-};
 
 enum class WatchType : std::uint8_t { kAdded, kModified, kDeleted, kBookmark, kError };
 constexpr auto names(WatchType) { return spellings("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"); }
@@ -42,6 +26,39 @@ struct WatchedChange {
     visit.internal(1, self.type);
     visit.internal(2, self.object);
     visit.internal(3, self.before);
+  }
+};
+
+struct WatchResponse {
+  std::vector<WatchedChange> changes;
+  sched::Revision revision;  // To resume from.
+  bool expired = false;      // The leader no longer has all the changes that were asked for.
+  std::vector<sched::NamespaceName> name_spaces;  // All, sorted, to redact by. Only with `for_tenant`.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(45, self.changes);
+    visit.internal(3, self.revision);
+    visit.internal(47, self.expired);
+    visit.internal(46, self.name_spaces);
+  }
+};
+
+// Gets the next changes after a revision.
+struct Watch {
+  using Response = WatchResponse;
+
+  sched::Ref scope;        // An empty namespace or name stands for all.
+  sched::Revision after;   // None for the present.
+  Duration wait{0};        // For there to be a change.
+  bool selective = false;  // It has a selector, and so needs each object as it was before.
+  bool for_tenant = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.scope);
+    visit.internal(2, self.after);
+    visit.internal(3, self.wait);
+    visit.internal(4, self.selective);
+    visit.internal(5, self.for_tenant);
   }
 };
 

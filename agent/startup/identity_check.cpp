@@ -5,6 +5,7 @@
 
 #include "agent/cluster/keys.h"
 #include "agent/startup/join_mesh.h"
+#include "agent/startup/non_member_client.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/linux/file.h"
@@ -82,8 +83,9 @@ class IdentityQuery {
   explicit IdentityQuery(const StartingNode& node) : node_(node) {}
 
   // Nothing without a leader, or from one whose release cannot tell.
-  std::optional<IdentityState> ask(Duration patience) {
-    return ask_as_non_member(node_.loop, *tls_, peers_, {.check = check_}, patience).identity;
+  std::optional<IdentityState> ask(Duration timeout) {
+    const Reply<CheckIdentity> reply = ask_about_identity(node_.loop, *tls_, peers_, check_, timeout);
+    return reply ? reply->state : std::nullopt;
   }
 
   const StartingNode& node_;

@@ -4,6 +4,7 @@
 
 #include "agent/cluster/keys.h"
 #include "agent/net/tls.h"
+#include "agent/startup/non_member_client.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "sched/admission/priority_classes.h"
@@ -36,69 +37,19 @@ Result<Identity> make_identity() {
   return Identity{.id = member_id_of(PICKET_TRY(public_part(key).and_then(fingerprint_of))), .key = key};
 }
 
-Reply ask_as_non_member(AsioLoop& loop, Tls& tls, const std::vector<Address>& addresses, const Hello& request,
-                        Duration patience) {
-  // A signal ends the wait before the connections have closed, so their handlers may outlast this call.
-  struct Round {
-    std::vector<std::shared_ptr<Connection>> connections;
-    std::size_t open = 0;
-    std::optional<Reply> reply;
-
-    void close_all(const Error& why) const {
-      for (const auto& each : connections) each->close(why);
-    }
-    void take(Reply answer, Connection& from) {
-      const bool is_retryable = answer.refusal && answer.refusal->reason == Reason::kServiceUnavailable;
-      if (!reply || !is_retryable) reply = std::move(answer);
-      is_retryable ? from.close({}) : close_all({});
-    }
-  } round;
-  const Lifetime lifetime;
-  const std::unique_ptr<Timer> deadline = loop.timer([&] { round.close_all({"no answer in time"}); });
-  deadline->set(loop.now() + patience);
-  for (const Address& address : addresses) {
-    Connection* connection = round.connections.emplace_back(tls.dial(address)).get();
-    ++round.open;
-    connection->send(encode_hello(request));
-    connection->start({
-        .on_open =
-            lifetime.guard([&round, connection, joins = request.join.has_value()](const TlsPeer& caller) {
-              if (caller.member) return;
-              round.take(refused(joins ? Reason::kForbidden : Reason::kServiceUnavailable,
-                                 "it is not a member of the mesh that this token is for"),
-                         *connection);
-            }),
-        .on_frame = lifetime.guard([&round, connection](std::string_view frame) {
-          const Result<Hello> answer = decode_hello(frame);
-          round.take(answer ? answer->reply.value_or(refused(Reason::kBadRequest, "it made no sense"))
-                            : refused(Reason::kBadRequest, answer.error().message),
-                     *connection);
-        }),
-        .on_close = lifetime.guard([&](const Error& why) {
-          if (!round.reply) round.reply = refused(Reason::kServiceUnavailable, why.message);
-          if (--round.open == 0) loop.stop();
-        }),
-    });
-  }
-  if (round.open > 0) loop.run();
-  round.close_all({});
-  return round.reply.value_or(Reply{});
-}
-
 namespace {
 
-Result<JoinResult> join(AsioLoop& loop, const Identity& identity, const JoinToken& token) {
+Result<Enrollment> join(AsioLoop& loop, const Identity& identity, const JoinToken& token) {
   const std::unique_ptr<Tls> tls =
       PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
   const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
   for (std::string last_fault; !loop.signalled();) {
-    const Reply reply =
-        ask_as_non_member(loop, *tls, {token.address}, {.join = Join{token.secret, identity.name}});
-    if (reply.joined) return *reply.joined;
-    if (loop.signalled() || !reply.refusal) break;
+    const Reply<Join> reply = ask_to_join(loop, *tls, {token.address}, {token.secret, identity.name});
+    if (reply) return reply->enrollment;
+    if (loop.signalled()) break;
     const std::string fault =
-        fmt::format("cannot join through {}: {}", token.address.text(), reply.refusal->message);
-    if (reply.refusal->reason != Reason::kServiceUnavailable) return fail(fault);
+        fmt::format("cannot join through {}: {}", token.address.text(), reply.error().message);
+    if (reply.error().reason != Reason::kServiceUnavailable) return fail(fault);
     if (std::exchange(last_fault, fault) != fault) log::warning("{}; still trying", fault);
     pause->set(loop.now() + kRetryJoinAfter);
     loop.run();
@@ -165,7 +116,7 @@ Result<LocalState> change_mesh(AsioLoop& loop, store::Database& database, Identi
     return error.while_doing(options.data_dir + " belongs to another mesh than the join token does");
   }));
   if (!options.node_name.empty()) identity.name = options.node_name;
-  const JoinResult joined = PICKET_TRY(join(loop, identity, *options.join));
+  const Enrollment joined = PICKET_TRY(join(loop, identity, *options.join));
   identity.chain = joined.chain;
   identity.cluster = options.join->cluster;
   PICKET_TRY(database.start_over({.puts = {record_of(identity), record_of(joined.known_peers)}}));
@@ -195,7 +146,7 @@ Result<LocalState> join_or_create_mesh(AsioLoop& loop, store::Database& database
       if (!PICKET_TRY(database.records()).empty())
         return fail(options.data_dir + " holds a restored backup, and must found a mesh: leave out --join");
       PICKET_TRY(database.write_local({.puts = {record_of(identity)}}));
-      const JoinResult joined = PICKET_TRY(join(loop, identity, *options.join));
+      const Enrollment joined = PICKET_TRY(join(loop, identity, *options.join));
       identity.chain = joined.chain;
       identity.cluster = options.join->cluster;
       local.known_peers = joined.known_peers;

@@ -2,7 +2,7 @@
 
 #include "agent/cluster/keys.h"
 #include "agent/net/tls.h"
-#include "agent/startup/join_mesh.h"
+#include "agent/startup/non_member_client.h"
 #include "base/log.h"
 
 namespace picket::agent {
@@ -10,19 +10,21 @@ namespace {
 
 constexpr Duration kRetryRejoinAfter{500};
 
-Result<Reply> ask_to_rejoin(AsioLoop& loop, const Identity& identity, const std::vector<Address>& peers) {
+// Nothing if the node is no longer a member.
+Result<std::optional<JoinResponse>> ask_to_rejoin(AsioLoop& loop, const Identity& identity,
+                                                  const std::vector<Address>& peers) {
   const Certificate shown = PICKET_TRY(self_sign(identity.former_key));
   const auto tls = PICKET_TRY(Tls::make(loop.context(), identity.former_key, shown, identity.cluster));
   const Join join{.name = identity.name, .successor = PICKET_TRY(public_part(identity.key))};
   const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
   std::vector<std::string> last_faults(peers.size());
   for (std::size_t i = 0; !loop.signalled() && !peers.empty(); i = (i + 1) % peers.size()) {
-    Reply reply = ask_as_non_member(loop, *tls, {peers[i]}, {.join = join});
-    if (reply.joined) return reply;
-    if (loop.signalled() || !reply.refusal) break;
+    Reply<Join> reply = ask_to_join(loop, *tls, {peers[i]}, join);
+    if (reply) return std::move(*reply);
+    if (loop.signalled()) break;
     // Only the leader's own word is final: an address may have gone to another machine.
-    if (reply.refusal->reason == sched::Reason::kNotFound) return reply;
-    if (std::exchange(last_faults[i], reply.refusal->message) != reply.refusal->message)
+    if (reply.error().reason == sched::Reason::kNotFound) return std::nullopt;
+    if (std::exchange(last_faults[i], reply.error().message) != reply.error().message)
       log::warning("cannot rejoin through {}: {}; still trying", peers[i].text(), last_faults[i]);
     pause->set(loop.now() + kRetryRejoinAfter);
     loop.run();
@@ -32,13 +34,13 @@ Result<Reply> ask_to_rejoin(AsioLoop& loop, const Identity& identity, const std:
 
 // A pod whose monitor or files are still there is adopted. Any other may have run, in whatever boot, so it
 // follows its restart policy.
-store::Batch records_to_resume(const Reply& reply) {
-  store::Batch batch{{record_of(reply.joined->known_peers)}};
-  for (const sched::Assignment& assignment : reply.assignments) {
+store::Batch records_to_resume(const JoinResponse& joined) {
+  store::Batch batch{{record_of(joined.enrollment.known_peers)}};
+  for (const sched::Assignment& assignment : joined.assignments) {
     if (assignment.goal != sched::Goal::kPrepare)
       batch.puts.push_back(record_of(PodRecord{assignment, platform::BootId(kUnknownBoot)}));
   }
-  for (const sched::PeerList& peer_list : reply.peer_lists) batch.puts.push_back(record_of(peer_list));
+  for (const sched::PeerList& peer_list : joined.peer_lists) batch.puts.push_back(record_of(peer_list));
   return batch;
 }
 
@@ -66,11 +68,11 @@ Result<bool> rejoin(AsioLoop& loop, store::Database& database, const Options& op
   log::info(
       "asking the leader to take this node back. If most voters are lost for good, run `picket recover` on a "
       "node that has a copy");
-  const Reply reply = PICKET_TRY(ask_to_rejoin(loop, identity, peers));
-  if (!reply.joined) return false;
+  const std::optional<JoinResponse> joined = PICKET_TRY(ask_to_rejoin(loop, identity, peers));
+  if (!joined) return false;
   identity.former_key = {};
-  identity.chain = reply.joined->chain;
-  store::Batch batch = records_to_resume(reply);
+  identity.chain = joined->enrollment.chain;
+  store::Batch batch = records_to_resume(*joined);
   batch.puts.push_back(record_of(identity));
   log::info("rejoined the mesh under a new identity");
   PICKET_TRY(database.write_local(batch));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "agent/cluster/records.h"
+#include "agent/config/options.h"
 #include "agent/net/asio_loop.h"
-#include "agent/startup/options.h"
 #include "store/database.h"
 
 namespace picket::agent {

@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
+#include "agent/config/options.h"
 #include "agent/node/peer_lists.h"
-#include "agent/startup/options.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/linux/file.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/daemon/agent.h"
+#include "agent/daemon/self_removal.h"
 #include "agent/net/asio_loop.h"
 
 // What becomes of a data directory whose node is no longer a member.

@@ -7,7 +7,7 @@ namespace picket::sim {
 namespace {
 
 using namespace std::chrono_literals;
-using agent::Reply;
+using agent::AnyReply;
 
 // Manifests, with <> for each value.
 constexpr std::string_view kSetUp = R"(
@@ -60,10 +60,11 @@ bool is_for(const agent::Request& request, sched::Kind kind) {
 
 }  // namespace
 
-void Callers::ask(Machine& machine, const std::string& what, agent::Request request, agent::OnReply done) {
+void Callers::ask_any(Machine& machine, const std::string& what, agent::Request request,
+                      agent::OnAnyReply done) {
   scene_.note("{} is asked: {}", machine.name(), what);
   auto answered = std::make_shared<bool>(false);
-  auto on_reply = [this, &machine, what, answered, done = std::move(done)](const Reply& reply) {
+  auto on_reply = [this, &machine, what, answered, done = std::move(done)](const AnyReply& reply) {
     const std::string_view accepted = reply.stale ? "stale" : "done";
     scene_.note("{} answers {}: {}", machine.name(), what,
                 reply.refusal ? name_of(reply.refusal->reason) : accepted);
@@ -72,7 +73,7 @@ void Callers::ask(Machine& machine, const std::string& what, agent::Request requ
   };
   Process& process = machine.process();
   process.post([this, &machine, &process, what, answered, request = std::move(request), on_reply] {
-    machine.agent().ask(request, on_reply);
+    machine.agent().ask_any(request, on_reply);
     // In two legs, so that an agent that was frozen has a moment to catch up.
     const Work check = [this, what, answered] {
       scene_.require(*answered, Rule::kPromptAnswers, "{} has no answer", what);
@@ -85,7 +86,7 @@ void Callers::ask(Machine& machine, const std::string& what, agent::Request requ
 void Callers::set_up(Machine& machine) {
   const std::int64_t cpus = scene_.sabotaged(Sabotage::kRaisedQuota) ? kQuotaCpus + 1 : kQuotaCpus;
   for (const agent::YamlDocument& document : must(agent::parse_yaml(filled(kSetUp, cpus)))) {
-    ask(machine, "set-up", create_from(document), [this](const Reply& reply) {
+    ask_any(machine, "set-up", create_from(document), [this](const AnyReply& reply) {
       if (reply.refusal) throw std::runtime_error(reply.refusal->message);
       set_up_ = true;
     });
@@ -104,7 +105,8 @@ void Callers::act(Machine& machine) {
 }
 
 void Callers::write(Machine& machine, Write number, const std::string& what, const agent::Request& request) {
-  const auto on_reply = [this, &machine, number, what, request, term = history_.term()](const Reply& reply) {
+  const auto on_reply = [this, &machine, number, what, request,
+                         term = history_.term()](const AnyReply& reply) {
     if (!reply.refusal) {
       scene_.require(history_.took_effect(number), Rule::kNoWriteLost, "write {} is not committed", number);
       if (is_for(request, sched::Kind::kConfigMap)) acknowledged_.insert(number);
@@ -124,7 +126,7 @@ void Callers::write(Machine& machine, Write number, const std::string& what, con
       });
     }
   };
-  ask(machine, fmt::format("write {} ({})", number, what), request, on_reply);
+  ask_any(machine, fmt::format("write {} ({})", number, what), request, on_reply);
 }
 
 void Callers::make_note(Machine& machine) {
@@ -180,7 +182,7 @@ void Callers::delete_something(Machine& machine) {
   const bool forced = removal.ref.kind == sched::Kind::kPod && scene_.one_in(3);
   if (forced) removal.options.grace = 0s;
   const std::string what = fmt::format("delete {}{}", removal.ref.name, forced ? " by force" : "");
-  ask(machine, what, removal, [this, what, uid = removal.options.only_if_uid](const Reply& reply) {
+  ask_any(machine, what, removal, [this, what, uid = removal.options.only_if_uid](const AnyReply& reply) {
     const auto left = history_.objects().find(uid);
     scene_.require(
         reply.refusal || left == history_.objects().end() || metadata_of(left->second).deletion_deadline,
@@ -189,10 +191,11 @@ void Callers::delete_something(Machine& machine) {
 }
 
 void Callers::read(Machine& machine, Work on_fresh) {
-  const auto on_reply = [this, expected = acknowledged_, on_fresh = std::move(on_fresh)](const Reply& reply) {
-    if (reply.refusal) return;
+  const auto on_reply = [this, expected = acknowledged_,
+                         on_fresh = std::move(on_fresh)](const agent::Reply<agent::List>& reply) {
+    if (!reply) return;
     std::set<Write> shown;
-    for (const sched::Object& object : reply.objects) {
+    for (const sched::Object& object : reply->objects) {
       for (const Write write : writes_in(object)) shown.insert(write);
     }
 

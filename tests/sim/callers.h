@@ -18,9 +18,14 @@ class Callers {
   void make_note(Machine& machine);
   void read(Machine& machine, Work on_fresh = {});
   // `done` is not called if the agent ends first.
-  void ask(Machine& machine, const std::string& what, agent::Request request, agent::OnReply done);
+  template <class R>
+  void ask(Machine& machine, const std::string& what, R request, agent::OnReply<R> done) {
+    ask_any(machine, what, std::move(request),
+            [done](const agent::AnyReply& reply) { done(agent::reply_as<R>(reply)); });
+  }
 
  private:
+  void ask_any(Machine& machine, const std::string& what, agent::Request request, agent::OnAnyReply done);
   void write(Machine& machine, Write number, const std::string& what, const agent::Request& request);
 
   void patch(Machine& machine, Write number);

@@ -52,16 +52,16 @@ void Mesh::join(Machine& machine) {
   scene_.after(2s, [this, &machine] { join(machine); });
   Machine* host = any_running();
   if (host == nullptr || !host->address()) return;
-  const auto on_joined = [this, &machine](const agent::Reply& reply) {
-    if (!reply.joined || machine.enrolled()) return;
+  const auto on_joined = [this, &machine](const agent::Reply<agent::Join>& reply) {
+    if (!reply || machine.enrolled()) return;
     scene_.saw(Sight::kJoin);
-    machine.join_or_create_mesh(keyring_.authority, reply.joined->known_peers);
+    machine.join_or_create_mesh(keyring_.authority, reply->enrollment.known_peers);
     scene_.after(1ms, [&machine] { machine.start(); });
   };
   callers.ask(*host, "a token", agent::GetToken{},
-              [this, &machine, host, on_joined](const agent::Reply& reply) {
-                if (reply.refusal) return;
-                const agent::Join join{must(agent::JoinToken::parse(reply.token)).secret, machine.name(),
+              [this, &machine, host, on_joined](const agent::Reply<agent::GetToken>& reply) {
+                if (!reply) return;
+                const agent::Join join{must(agent::JoinToken::parse(reply->token)).secret, machine.name(),
                                        machine.keys().shown};
                 callers.ask(*host, fmt::format("let {} join", machine.name()), join, on_joined);
               });
@@ -82,7 +82,7 @@ void Mesh::remove(Machine& machine, Duration delay) {
     if (host == nullptr) return;
     const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(machine.name().text)};
     callers.ask(*host, fmt::format("remove {}", machine.name()),
-                agent::Delete{node, {.grace = sched::Seconds(0)}}, [](const agent::Reply&) {});
+                agent::Delete{node, {.grace = sched::Seconds(0)}}, [](const agent::Reply<agent::Delete>&) {});
   });
 }
 

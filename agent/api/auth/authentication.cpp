@@ -18,9 +18,9 @@ using sched::Reason;
 constexpr std::size_t kPeerGroupsMax = 1024;
 constexpr uid_t kNoUser = static_cast<uid_t>(-1);
 
-sched::Verdict<Principal> principal_in(Reply reply) {
-  if (reply.refusal) return fail(std::move(*reply.refusal));
-  return Principal{std::move(reply.permissions).value_or(Permissions()), /*revocable=*/true, reply.stale};
+sched::Verdict<Principal> principal_in(Reply<Identify> reply) {
+  if (!reply) return fail(std::move(reply.error()));
+  return Principal{std::move(reply->permissions), /*revocable=*/true, reply.stale};
 }
 
 std::string_view bearer_token(std::string_view authorization) {
@@ -69,8 +69,8 @@ Authenticator socket_authenticator(Service& service, sched::Author user, Connect
     if (target == "/readyz") return done(anonymous);
     const std::string_view path = target.substr(0, target.find('?'));
     service.ask(Identify{.local = *user},
-                [done, anonymous, open = path == "/status" || path == "/metrics"](Reply reply) {
-                  done(reply.refusal && open ? anonymous : principal_in(std::move(reply)));
+                [done, anonymous, open = path == "/status" || path == "/metrics"](Reply<Identify> reply) {
+                  done(!reply && open ? anonymous : principal_in(std::move(reply)));
                 });
   };
 }
@@ -88,7 +88,7 @@ Authenticator https_authenticator(Service& service, ConnectionLimiter& limiter,
       return done(sched::refuse(Reason::kUnauthorized,
                                 "a bearer token is needed: `picket kubeconfig` prints one, on any node"));
     }
-    service.ask(Identify{digest_of(token)}, [&limiter, held, done](Reply reply) {
+    service.ask(Identify{digest_of(token)}, [&limiter, held, done](Reply<Identify> reply) {
       sched::Verdict<Principal> principal = principal_in(std::move(reply));
       if (principal && !held->slot) {
         sched::Verdict<ConnectionLimiter::Slot> slot = limiter.take(principal->permissions.tenant.user);

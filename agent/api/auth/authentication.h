@@ -2,9 +2,10 @@
 
 #include <map>
 
-#include "agent/api/server.h"
+#include "agent/http/limits.h"
 #include "agent/http/message.h"
 #include "agent/net/pending_handshakes.h"
+#include "agent/protocol/service.h"
 
 // Finds out who is on a connection, and shares the connections out among them.
 namespace picket::agent {

@@ -13,7 +13,7 @@ class Redactor {
   explicit Redactor(const Permissions& caller) : caller_(caller) {}
 
   // It goes by the text, since events and conditions are stored as sentences.
-  void cover(std::string& text) const {
+  void redact(std::string& text) const {
     std::vector<std::string> words;
     for (const std::string_view word : split(text, ' ')) {
       std::string& shown = words.emplace_back(word);
@@ -28,71 +28,71 @@ class Redactor {
     text = join(words, " ");
   }
 
-  void cover(sched::Object& object) const {
+  void redact(sched::Object& object) const {
     sched::redact_for(caller_.tenant.user, object);
     if (auto* pod = object_cast<sched::Pod>(&object)) {
-      cover(pod->status.message);
-      cover(pod->status.rerun_cause);
-      cover(pod->status.conditions);
+      redact(pod->status.message);
+      redact(pod->status.rerun_cause);
+      redact(pod->status.conditions);
     }
     if (auto* job = object_cast<sched::VolcanoJob>(&object)) {
-      cover(job->status.state.message);
-      cover(job->status.reruns);
+      redact(job->status.state.message);
+      redact(job->status.reruns);
     }
-    if (auto* group = object_cast<sched::PodGroup>(&object)) cover(group->status.conditions);
-    if (auto* cron_job = object_cast<sched::VolcanoCronJob>(&object)) cover(cron_job->status.message);
-    if (auto* event = object_cast<sched::Event>(&object)) cover(event->message);
+    if (auto* group = object_cast<sched::PodGroup>(&object)) redact(group->status.conditions);
+    if (auto* cron_job = object_cast<sched::VolcanoCronJob>(&object)) redact(cron_job->status.message);
+    if (auto* event = object_cast<sched::Event>(&object)) redact(event->message);
   }
 
-  void cover(sched::Condition& condition) const { cover(condition.message); }
-  void cover(sched::Rerun& rerun) const { cover(rerun.message); }
-  void cover(sched::Refusal& refusal) const { cover(refusal.message); }
-  void cover(sched::PodSummary& pod) const { hide_if_foreign(pod); }
+  void redact(sched::Condition& condition) const { redact(condition.message); }
+  void redact(sched::Rerun& rerun) const { redact(rerun.message); }
+  void redact(sched::Refusal& refusal) const { redact(refusal.message); }
+  void redact(sched::PodSummary& pod) const { hide_if_foreign(pod); }
 
-  void cover(sched::ReportedReason& hindrance) const {
-    cover(hindrance.message);
-    cover(hindrance.holders.first);
+  void redact(sched::ReportedReason& reason) const {
+    redact(reason.message);
+    redact(reason.holders.first);
     // Its remedy names processes and files.
-    if (hindrance.reason == "StuckPod" && !hindrance.holders.first.empty() &&
-        hindrance.holders.first.front().name.text == kHidden) {
-      hindrance.message = "a pod that will not die keeps room that is promised to nobody; an admin sees why";
+    if (reason.reason == "StuckPod" && !reason.holders.first.empty() &&
+        reason.holders.first.front().name.text == kHidden) {
+      reason.message = "a pod that will not die keeps room that is promised to nobody; an admin sees why";
     }
   }
 
-  void cover(sched::PodSetFit& need) const {
-    for (sched::NodeFit& offer : need.nodes) {
-      cover(offer.obstacle);
-      cover(offer.holders.first);
+  void redact(sched::PodSetFit& pod_set) const {
+    for (sched::NodeFit& node : pod_set.nodes) {
+      redact(node.obstacle);
+      redact(node.holders.first);
     }
-    for (const auto& [obstacle, count] : std::exchange(need.other_nodes, {})) {
+    for (const auto& [obstacle, count] : std::exchange(pod_set.other_nodes, {})) {
       std::string shown = obstacle;
-      cover(shown);
-      need.other_nodes[shown] += count;
+      redact(shown);
+      pod_set.other_nodes[shown] += count;
     }
   }
 
-  void cover(sched::GangReport& outlook) const {
-    cover(outlook.obstacles);
-    cover(outlook.summary);
-    cover(outlook.reruns);
-    if (outlook.line) cover(outlook.line->ahead);
-    cover(outlook.needs);
-    cover(outlook.victims.first);
+  void redact(sched::GangReport& report) const {
+    redact(report.obstacles);
+    redact(report.summary);
+    redact(report.reruns);
+    if (report.line) redact(report.line->ahead);
+    redact(report.needs);
+    redact(report.victims.first);
   }
 
-  void cover(sched::DryRunResult& forecast) const {
-    cover(forecast.gangs);
-    for (sched::RefusedObject& refusal : forecast.refusals) cover(refusal.message);
+  void redact(sched::DryRunResult& forecast) const {
+    redact(forecast.gangs);
+    for (sched::RefusedObject& refusal : forecast.refusals) redact(refusal.message);
   }
 
-  void cover(sched::Overview& overview) const {
+  void redact(sched::Overview& overview) const {
     for (sched::StuckPod& pod : overview.stuck) {
       if (hide_if_foreign(pod))
         pod.teardown = {pod.teardown.cause, pod.teardown.since, "An admin sees more."};
     }
     for (sched::WaitingGang& gang : overview.waiting) {
       if (hide_if_foreign(gang)) gang.message = gang.reason;
-      cover(gang.message);
+      redact(gang.message);
     }
     std::erase_if(overview.quotas, [this](const auto& quota) {
       return std::ranges::count(caller_.own, quota.name_space) == 0;
@@ -100,13 +100,13 @@ class Redactor {
   }
 
   template <class T>
-  void cover(std::vector<T>& list) const {
-    for (T& each : list) cover(each);
+  void redact(std::vector<T>& list) const {
+    for (T& each : list) redact(each);
   }
 
   template <class T>
-  void cover(std::optional<T>& value) const {
-    if (value) cover(*value);
+  void redact(std::optional<T>& value) const {
+    if (value) redact(*value);
   }
 
  private:
@@ -121,22 +121,40 @@ class Redactor {
   const Permissions& caller_;
 };
 
-}  // namespace
-
-void redact(const Permissions& caller, Reply& reply) {
-  if (caller.access == Access::kAdmin) return;
-  const Redactor over(caller);
-  over.cover(reply.refusal);
-  over.cover(reply.objects);
-  over.cover(reply.overview);
-  over.cover(reply.outlook);
-  over.cover(reply.forecast);
+void redact_unless_admin(const Permissions& caller, auto& value) {
+  if (caller.access != Access::kAdmin) Redactor(caller).redact(value);
 }
 
-void learn_name_spaces(Permissions& caller, const Reply& reply) {
-  if (reply.name_spaces.empty()) return;
+}  // namespace
+
+void redact(const Permissions& caller, sched::Refusal& refusal) { redact_unless_admin(caller, refusal); }
+void redact(const Permissions& caller, sched::Object& object) { redact_unless_admin(caller, object); }
+void redact(const Permissions& caller, ObjectResponse& response) {
+  redact_unless_admin(caller, response.object);
+}
+void redact(const Permissions& caller, DeleteResponse& response) {
+  redact_unless_admin(caller, response.object);
+}
+void redact(const Permissions& caller, ListResponse& response) {
+  redact_unless_admin(caller, response.objects);
+}
+void redact(const Permissions& caller, FollowResponse& response) {
+  redact_unless_admin(caller, response.objects);
+}
+void redact(const Permissions& caller, OverviewResponse& response) {
+  redact_unless_admin(caller, response.overview);
+}
+void redact(const Permissions& caller, WhyResponse& response) {
+  redact_unless_admin(caller, response.report);
+}
+void redact(const Permissions& caller, ForecastResponse& response) {
+  redact_unless_admin(caller, response.forecast);
+}
+
+void learn_name_spaces(Permissions& caller, const std::vector<sched::NamespaceName>& all) {
+  if (all.empty()) return;
   std::vector<sched::NamespaceName> known;
-  std::ranges::set_union(reply.name_spaces, caller.others, std::back_inserter(known));
+  std::ranges::set_union(all, caller.others, std::back_inserter(known));
   caller.others.clear();
   std::ranges::set_difference(known, caller.own, std::back_inserter(caller.others));
 }

@@ -67,10 +67,10 @@ sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string
 }
 
 // The handshake comes last. kubectl answers a refusal by trying SPDY, and shows only what that is told.
-sched::Verdict<ExecOptions> aim_at(Reply reply, const Permissions& caller, ExecOptions options,
+sched::Verdict<ExecOptions> aim_at(Reply<Get> reply, const Permissions& caller, ExecOptions options,
                                    const sched::Verdict<std::string>& handshake) {
-  if (reply.refusal) return fail(std::move(*reply.refusal));
-  const auto& pod = object_cast<sched::Pod>(reply.objects.at(0));
+  if (!reply) return fail(std::move(reply.error()));
+  const auto& pod = object_cast<sched::Pod>(reply->object);
   PICKET_TRY(check_may_enter(caller, pod));
   options.command.container = PICKET_TRY(running_container(pod, options.command.container));
   options.handshake = PICKET_TRY(handshake);
@@ -127,12 +127,12 @@ sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const 
   if (options.command.argv.empty())
     return sched::refuse(sched::Reason::kBadRequest,
                          "exec needs a command: one `command` parameter for each word");
-  service.ask(Get{pod},
-              [&service, responder, caller, options, handshake = answer_handshake(request)](Reply reply) {
-                sched::Verdict<ExecOptions> aimed = aim_at(std::move(reply), caller, options, handshake);
-                if (!aimed) return responder->refuse(aimed.error());
-                stream_exec(service, std::move(*aimed), responder);
-              });
+  service.ask(Get{pod}, [&service, responder, caller, options,
+                         handshake = answer_handshake(request)](Reply<Get> reply) {
+    sched::Verdict<ExecOptions> aimed = aim_at(std::move(reply), caller, options, handshake);
+    if (!aimed) return responder->refuse(aimed.error());
+    stream_exec(service, std::move(*aimed), responder);
+  });
   return {};
 }
 

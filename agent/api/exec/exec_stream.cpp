@@ -41,15 +41,15 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
   void call(const platform::ExecStep& step, void (ExecStream::*then)(const Answer&)) {
     if (over_) return;
     service_.ask(Exec{options_.node, options_.task, session_, step}, [self = shared_from_this(), step,
-                                                                      then](Reply reply) {
-      if (reply.refusal) {
-        if (!is_retryable(*reply.refusal) || !self->session_ ||
+                                                                      then](Reply<Exec> reply) {
+      if (!reply) {
+        if (!is_retryable(reply.error()) || !self->session_ ||
             Clock::now() - self->heard_at_ > platform::kExecLease)
-          return self->conclude(*reply.refusal);
+          return self->conclude(reply.error());
         return self->responder_->after(kCallAgainAfter, std::bind_front(&ExecStream::call, self, step, then));
       }
       self->heard_at_ = Clock::now();
-      std::invoke(then, *self, std::move(reply.exec).value_or(Answer()));
+      std::invoke(then, *self, reply->answer);
     });
   }
 
@@ -191,7 +191,7 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
     over_ = true;
     if (!session_) return;
     service_.ask(Exec{options_.node, options_.task, std::exchange(session_, {}), platform::ExecEnd()},
-                 [](const Reply&) {});
+                 [](const Reply<Exec>&) {});
   }
 
   Service& service_;

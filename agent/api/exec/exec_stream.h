@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/http/message.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/service.h"
 
 namespace picket::agent {
 

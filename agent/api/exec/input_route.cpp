@@ -43,12 +43,12 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
                       std::bind_front(&InputCall::begin_round, shared_from_this(), sched::Revision()));
   }
 
-  void on_members(const Reply& reply) {
-    if (reply.stale || (reply.refusal && is_retryable(*reply.refusal))) return try_again();
-    if (reply.refusal) return responder_->refuse(*reply.refusal);
-    const sched::Verdict<std::vector<Exec>> offers = offers_for(reply.objects);
+  void on_members(const Reply<Follow>& reply) {
+    if (reply.stale || (!reply && is_retryable(reply.error()))) return try_again();
+    if (!reply) return responder_->refuse(reply.error());
+    const sched::Verdict<std::vector<Exec>> offers = offers_for(reply->objects);
     if (!offers) return responder_->refuse(offers.error());
-    if (offers->empty()) return unfinished_ ? begin_round(reply.revision) : respond();
+    if (offers->empty()) return unfinished_ ? begin_round(reply->revision) : respond();
     offers_left_ = offers->size();
     for (const Exec& offer : *offers) {
       Member member{offer.task, sched::ContainerName(std::get<platform::InputWrite>(offer.step).container)};
@@ -90,10 +90,10 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
     return offers;
   }
 
-  void on_answer(Member member, const Reply& reply) {
-    if (reply.refusal && !is_retryable(*reply.refusal)) {
-      refusal_ = {sched::Reason::kConflict, "a member cannot take its input: " + reply.refusal->message};
-    } else if (reply.exec && reply.exec->taken) {
+  void on_answer(Member member, const Reply<Exec>& reply) {
+    if (!reply && !is_retryable(reply.error())) {
+      refusal_ = {sched::Reason::kConflict, "a member cannot take its input: " + reply.error().message};
+    } else if (reply && reply->answer.taken) {
       taken_.insert(std::move(member));
     } else {
       unfinished_ = true;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/http/parameters.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/service.h"
 
 // /images, which is about the node that is asked, and no other.
 namespace picket::agent {

@@ -13,9 +13,19 @@ namespace picket::agent {
 inline constexpr const char* kFramesType = "application/vnd.picket.frames";
 inline constexpr const char* kNoSource = "-";
 
-enum class FrameType : std::uint8_t { kStdout, kStderr, kWaiting, kNotice, kExit, kError, kDelayed, kLost };
+enum class FrameType : std::uint8_t {
+  kStdout,
+  kStderr,
+  kWaiting,
+  kNotice,
+  kExit,
+  kError,
+  kDelayed,
+  kLost,
+  kPulling,  // Empty. The next kWaiting frame is the progress of an image pull.
+};
 constexpr auto names(FrameType) {
-  return spellings("stdout", "stderr", "waiting", "notice", "exit", "error", "delayed", "lost");
+  return spellings("stdout", "stderr", "waiting", "notice", "exit", "error", "delayed", "lost", "pulling");
 }
 
 struct LogFrame {

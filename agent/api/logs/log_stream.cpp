@@ -13,6 +13,7 @@
 #include "agent/api/logs/pod_notices.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
+#include "sched/explain/image_pulls.h"
 #include "sched/model/pod/exit_reasons.h"
 
 namespace picket::agent {
@@ -81,8 +82,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void follow() {
     if (stopped()) return;
     const bool for_tenant = options_.reader.access != Access::kAdmin;
-    service_.ask(Follow{options_.ref, seen_, for_tenant}, [self = shared_from_this()](Reply reply) {
-      learn_name_spaces(self->options_.reader, reply);
+    service_.ask(Follow{options_.ref, seen_, for_tenant}, [self = shared_from_this()](Reply<Follow> reply) {
+      if (reply) learn_name_spaces(self->options_.reader, reply->name_spaces);
       redact(self->options_.reader, reply);
       self->on_objects(reply);
     });
@@ -96,7 +97,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       source.renewing = true;
       ReadOutput renewal = source.reader.request();
       renewal.hold_only = true;
-      service_.ask(std::move(renewal), [self = shared_from_this(), key = key](const Reply&) {
+      service_.ask(std::move(renewal), [self = shared_from_this(), key = key](const Reply<ReadOutput>&) {
         if (const auto found = self->sources_.find(key); found != self->sources_.end())
           found->second.renewing = false;
       });
@@ -123,16 +124,16 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
   [[nodiscard]] bool framed() const { return options_.ref.kind == sched::Kind::kVolcanoJob; }
 
-  void on_objects(const Reply& reply) {
+  void on_objects(const Reply<Follow>& reply) {
     if (stopped()) return;
     // Without a leader, an agent's copy may lack the object or be older than what was shown.
     const bool unsure =
-        reply.refusal ? reply.stale || is_retryable(*reply.refusal) : reply.stale && reply.revision < seen_;
-    if (uid_.empty() && reply.refusal && (!unsure || !options_.follow || patience_.exhausted())) {
-      return give_up(*reply.refusal);
+        !reply ? reply.stale || is_retryable(reply.error()) : reply.stale && reply->revision < seen_;
+    if (uid_.empty() && !reply && (!unsure || !options_.follow || patience_.exhausted())) {
+      return give_up(reply.error());
     }
     if (!unsure) {
-      if (reply.stale) warnings_ = {kStaleWarning};
+      stale_ |= reply.stale;
       if (const sched::Verdict<> taken = take(reply); !taken) return give_up(taken.error());
     }
     if (!options_.follow) return advance();
@@ -148,17 +149,17 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     advance();
   }
 
-  sched::Verdict<> take(const Reply& reply) {
+  sched::Verdict<> take(const Reply<Follow>& reply) {
     for (auto& [key, source] : sources_) source.status.reset();
-    if (reply.refusal || (!uid_.empty() && sched::metadata_of(reply.objects.at(0)).uid != uid_)) {
-      const bool deleted = !reply.refusal || reply.refusal->reason == Reason::kNotFound;
-      conclude(FrameType::kError, deleted ? deletion() : reply.refusal->message);
+    if (!reply || (!uid_.empty() && sched::metadata_of(reply->objects.at(0)).uid != uid_)) {
+      const bool deleted = reply || reply.error().reason == Reason::kNotFound;
+      conclude(FrameType::kError, deleted ? deletion() : reply.error().message);
       return {};
     }
-    const std::span<const sched::Object> objects(reply.objects);
+    const std::span<const sched::Object> objects(reply->objects);
     if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
     if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
-    seen_ = reply.revision;
+    seen_ = reply->revision;
     tell_of_reruns(objects.front());
     for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(object_cast<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
@@ -268,7 +269,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void take_job(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
     const sched::JobState& state = job.status.state;
     const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
-    if (std::exchange(waiting_, why) != why) send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
+    if (std::exchange(waiting_, why) != why) {
+      if (!why.empty() && state.reason == sched::kPulling)
+        send(LogFrame{FrameType::kPulling, kNoSource}.text());
+      send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
+    }
     if (options_.attach && !why.empty()) remark_on_delay(state);
     for (const LogFrame& frame : early_failures(pods)) notice(frame);
     if (std::string turn = turn_taken_by(job); std::exchange(turn_, turn) != turn && !turn.empty())
@@ -321,12 +326,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
            source.status == TaskStatus::kSucceeded || source.status == TaskStatus::kFailed;
   }
 
-  void on_output(const Key& key, bool was_still, Reply reply) {
+  void on_output(const Key& key, bool was_still, Reply<ReadOutput> reply) {
     if (stopped()) return;
-    if (reply.refusal) return on_unreadable(key, *reply.refusal);
+    if (!reply) return on_unreadable(key, reply.error());
     Source& source = sources_.at(key);
     source.patience = {};
-    Output output = source.reader.take(std::move(reply.output.value()));
+    Output output = source.reader.take(std::move(reply->output));
     if (options_.since) pass_over_earlier_losses(source, output);
     std::string bytes = output.gap ? loss_text(source, kDropped) : "";
     for (OutputChunk& chunk : output.chunks) {
@@ -405,7 +410,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   void send(std::string bytes, std::function<void()> sent = nullptr) {
     if (!std::exchange(begun_, true))
-      responder_->begin({200, framed() || options_.in_frames ? kFramesType : "text/plain", warnings_});
+      responder_->begin(
+          {200, framed() || options_.in_frames ? kFramesType : "text/plain", warnings_, stale_});
     if (options_.in_frames && !bytes.empty()) {
       bytes = LogFrame{FrameType::kStdout, kNoSource, std::move(bytes)}.text();
       if (!unsent_loss_.empty())
@@ -430,6 +436,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   std::vector<std::string> warnings_;
   std::string unsent_loss_;  // Of a pod: what the mark in the next text says.
+  bool stale_ = false;
   bool begun_ = false;
   bool finished_ = false;  // The responder may be another request's by now.
 

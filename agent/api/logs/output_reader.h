@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "agent/protocol/request.h"
+#include "agent/protocol/node_requests.h"
 
 namespace picket::agent {
 

@@ -179,13 +179,14 @@ sched::Verdict<> serve_metrics(Service& service, const Permissions& caller, Para
     respond("");
     return {};
   }
-  service.ask(GetOverview{}, [respond, caller, wants_cluster](Reply reply) {
+  service.ask(GetOverview{}, [respond, caller, wants_cluster](Reply<GetOverview> reply) {
     redact(caller, reply);
-    const std::optional<sched::Overview>& overview = reply.overview;
+
     // Another agent may have taken the lead meanwhile, and it then tells of the cluster.
-    const bool tells = overview && !reply.stale && (wants_cluster || overview->leader == overview->node);
+    const bool tells =
+        reply && !reply.stale && (wants_cluster || reply->overview.leader == reply->overview.node);
     const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-    respond(tells ? cluster_metrics(*overview, now) : "");
+    respond(tells ? cluster_metrics(reply->overview, now) : "");
   });
   return {};
 }

@@ -2,7 +2,7 @@
 
 #include "agent/http/message.h"
 #include "agent/http/parameters.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/service.h"
 
 // /metrics, in Prometheus' text format. docs/metrics.md lists the series.
 namespace picket::agent {

@@ -9,7 +9,7 @@
 namespace picket::agent {
 namespace {
 
-constexpr Duration kSurveyPatience{2'500};
+constexpr Duration kNodeUsageTimeout{2'500};
 
 // Empty for a pod that has no processes to measure.
 sched::NodeName node_to_ask_about(const sched::Object& object) {
@@ -18,29 +18,29 @@ sched::NodeName node_to_ask_about(const sched::Object& object) {
   return sched::has_started(*pod) && !sched::is_gone(*pod) ? pod->spec.node : sched::NodeName();
 }
 
-class Survey : public std::enable_shared_from_this<Survey> {
+class UsageCollector : public std::enable_shared_from_this<UsageCollector> {
  public:
-  Survey(sched::Ref ref, std::vector<sched::Object> objects, std::shared_ptr<Responder> responder)
+  UsageCollector(sched::Ref ref, std::vector<sched::Object> objects, std::shared_ptr<Responder> responder)
       : ref_(std::move(ref)), objects_(std::move(objects)), responder_(std::move(responder)) {}
 
   void start(Service& service, bool stale) {
-    if (stale) head_.warnings.emplace_back(kStaleWarning);
+    head_.stale = stale;
     for (const sched::Object& object : objects_) unheard_.insert(node_to_ask_about(object));
     unheard_.erase(sched::NodeName());
     awaited_ = unheard_.size();
     if (awaited_ == 0) return finish();
     for (const sched::NodeName& node : unheard_)
-      service.ask(ReadUsage{node}, std::bind_front(&Survey::take, shared_from_this(), node));
+      service.ask(ReadUsage{node}, std::bind_front(&UsageCollector::take, shared_from_this(), node));
     // A node that alone is asked holds up no other.
-    responder_->after(kSurveyPatience * (awaited_ == 1 ? 2 : 1),
-                      std::bind_front(&Survey::finish, shared_from_this()));
+    responder_->after(kNodeUsageTimeout * (awaited_ == 1 ? 2 : 1),
+                      std::bind_front(&UsageCollector::finish, shared_from_this()));
   }
 
  private:
-  void take(const sched::NodeName& node, Reply reply) {
-    if (reply.usage) {
+  void take(const sched::NodeName& node, Reply<ReadUsage> reply) {
+    if (reply) {
       unheard_.erase(node);
-      heard_[node] = std::move(*reply.usage);
+      heard_[node] = std::move(reply->usage);
     }
     if (--awaited_ == 0) finish();
   }
@@ -51,9 +51,9 @@ class Survey : public std::enable_shared_from_this<Survey> {
     const NodeUsage& node = found->second;
     const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) return Measured{&object, node.at, node.window, node.amounts};
-    const auto task = std::ranges::find(node.tasks, sched::TaskId{pod->metadata.uid, pod->status.attempt},
-                                        &TaskUsage::task);
-    if (task == node.tasks.end() || task->amounts.empty()) return std::nullopt;
+    const auto task =
+        std::ranges::find(node.pods, sched::TaskId{pod->metadata.uid, pod->status.attempt}, &PodUsage::task);
+    if (task == node.pods.end() || task->amounts.empty()) return std::nullopt;
     return Measured{&object, node.at, node.window, task->amounts};
   }
 
@@ -98,20 +98,25 @@ class Survey : public std::enable_shared_from_this<Survey> {
 
 sched::Verdict<> serve_usage(Service& service, const sched::Ref& ref, Parameters& query,
                              const std::shared_ptr<Responder>& responder) {
-  Request request = Get{ref};
-  sched::Selector fields;
-  if (ref.name.empty()) {
-    sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
-    fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), ref.kind));
-    query.count<std::int64_t>("limit");
-    request = List{ref.kind, ref.name_space, std::move(labels)};
+  if (!ref.name.empty()) {
+    PICKET_TRY(query.finish());
+    service.ask(Get{ref}, [&service, ref, responder](const Reply<Get>& reply) {
+      if (!reply) return responder->refuse(reply.error());
+      std::make_shared<UsageCollector>(ref, std::vector{reply->object}, responder)
+          ->start(service, reply.stale);
+    });
+    return {};
   }
+  sched::Selector labels = PICKET_TRY(parse_label_selector(query.text("labelSelector")));
+  const sched::Selector fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), ref.kind));
+  query.count<std::int64_t>("limit");
   PICKET_TRY(query.finish());
-  service.ask(std::move(request), [&service, ref, fields, responder](const Reply& reply) {
-    if (reply.refusal) return responder->refuse(*reply.refusal);
-    std::make_shared<Survey>(ref, select_objects(reply.objects, fields), responder)
-        ->start(service, reply.stale);
-  });
+  service.ask(List{ref.kind, ref.name_space, std::move(labels)},
+              [&service, ref, fields, responder](const Reply<List>& reply) {
+                if (!reply) return responder->refuse(reply.error());
+                std::make_shared<UsageCollector>(ref, select_objects(reply->objects, fields), responder)
+                    ->start(service, reply.stale);
+              });
   return {};
 }
 

@@ -36,9 +36,9 @@ sched::Verdict<ListQuery> ListQuery::read(const HttpRequest& http, Parameters& q
   return list;
 }
 
-std::string ListQuery::body(const Reply& reply) const {
-  std::span<const sched::Object> objects(reply.objects);
-  ListPlace place{first_revision ? first_revision : reply.revision};
+std::string ListQuery::body(const ListResponse& response) const {
+  std::span<const sched::Object> objects(response.objects);
+  ListPlace place{first_revision ? first_revision : response.revision};
   if (request.page.most > 0 && objects.size() >= request.page.most) {
     objects = objects.first(request.page.most - 1);
     const sched::Metadata& last = sched::metadata_of(objects.back());

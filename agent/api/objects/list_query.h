@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/api/objects/table_body.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/object_requests.h"
 
 namespace picket::agent {
 
@@ -12,7 +12,7 @@ struct ListQuery {
   std::optional<RowObject> table;
 
   static sched::Verdict<ListQuery> read(const HttpRequest& http, Parameters& query, const sched::Ref& ref);
-  [[nodiscard]] std::string body(const Reply& reply) const;
+  [[nodiscard]] std::string body(const ListResponse& response) const;
 };
 
 }  // namespace picket::agent

@@ -83,13 +83,13 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   }
 
  private:
-  void on_list(Reply reply) {
+  void on_list(Reply<List> reply) {
     redact(options_.watcher, reply);
-    if (reply.refusal) return give_up(*reply.refusal);
+    if (!reply) return give_up(reply.error());
     if (reply.stale) return give_up({Reason::kServiceUnavailable, "the mesh has no leader to watch"});
-    if (reply.revision < at_) return expire();
-    at_ = reply.revision;
-    initial_ = select_objects(reply.objects, options_.fields);
+    if (reply->revision < at_) return expire();
+    at_ = reply->revision;
+    initial_ = select_objects(reply->objects, options_.fields);
     std::ranges::reverse(initial_);
     send_initial();
     if (!initial_.empty()) mind_initial();
@@ -130,21 +130,21 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
                  std::bind_front(&WatchStream::on_changes, shared_from_this()));
   }
 
-  void on_changes(const Reply& reply) {
+  void on_changes(const Reply<Watch>& reply) {
     if (responder_->gone()) return;
-    if (begun_ && reply.refusal && is_retryable(*reply.refusal))
+    if (begun_ && !reply && is_retryable(reply.error()))
       return responder_->after(kWatchRetryAfter, std::bind_front(&WatchStream::poll, shared_from_this()));
-    if (reply.refusal) return give_up(*reply.refusal);
-    if (reply.expired) return expire();
+    if (!reply) return give_up(reply.error());
+    if (reply->expired) return expire();
 
-    learn_name_spaces(options_.watcher, reply);
+    learn_name_spaces(options_.watcher, reply->name_spaces);
     std::string lines;
-    for (const WatchedChange& change : reply.changes) {
+    for (const WatchedChange& change : reply->changes) {
       const Result<std::string> line = line_for(change);
       if (!line) return give_up({Reason::kInternalError, "cannot read a change: " + line.error().message});
       lines += *line;
     }
-    at_ = reply.revision;
+    at_ = reply->revision;
     const auto silence = WatchClock::now() - spoke_at_;
     if (options_.bookmarks && lines.empty() && silence >= (told_ < at_ ? kWatchPollMax : kBookmarkEvery))
       lines = bookmark();
@@ -170,11 +170,9 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
       object = std::move(*before);
       sched::metadata_of(object).revision = told_;
     }
-    Reply shown;
-    shown.objects.push_back(std::move(object));
-    redact(options_.watcher, shown);
-    if (!is_in) return line_of(WatchType::kDeleted, shown.objects.front());
-    return line_of(was_in ? WatchType::kModified : WatchType::kAdded, shown.objects.front());
+    redact(options_.watcher, object);
+    if (!is_in) return line_of(WatchType::kDeleted, object);
+    return line_of(was_in ? WatchType::kModified : WatchType::kAdded, object);
   }
 
   [[nodiscard]] std::string line_of(WatchType type, const sched::Object& object) const {

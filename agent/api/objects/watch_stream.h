@@ -4,7 +4,7 @@
 
 #include "agent/http/message.h"
 #include "agent/http/parameters.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/service.h"
 
 namespace picket::agent {
 

@@ -1,25 +1,26 @@
-#include "agent/cli/admin/backup_commands.h"
+
 
 #include <memory>
 
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/secret_files.h"
 #include "agent/cli/common/terminal.h"
+#include "agent/config/options.h"
 #include "agent/startup/data_dir.h"
-#include "agent/startup/options.h"
 #include "store/archive.h"
 
 namespace picket::agent {
 namespace {
 
-struct RescueFlags {
+struct BackupFlags {
   std::string file;
   std::string data_dir = Options().data_dir;
   bool dry_run = false;
   bool allow_stale = false;
 };
 
-Result<int> backup_command(Client& client, const RescueFlags& flags) {
+Result<int> backup_command(Client& client, const BackupFlags& flags) {
   if (flags.file == "-") PICKET_TRY(make_output_private());
   const HttpAnswer answer = PICKET_TRY(client.call("GET", "/backup"));
   if (answer.refusal) return fail(describe(*answer.refusal));
@@ -39,13 +40,13 @@ Result<int> backup_command(Client& client, const RescueFlags& flags) {
   return kExitDone;
 }
 
-Result<int> restore_command(const RescueFlags& flags) {
+Result<int> restore_command(const BackupFlags& flags) {
   print(printable_lines(
       PICKET_TRY(restore_backup(flags.file == "-" ? "/dev/stdin" : flags.file, flags.data_dir))));
   return kExitDone;
 }
 
-Result<int> recover_command(Client& client, const RescueFlags& flags) {
+Result<int> recover_command(Client& client, const BackupFlags& flags) {
   print(printable_lines(
       PICKET_TRY(client.call_checked("POST", flags.dry_run ? "/recover?dryRun=All" : "/recover"))));
   print(flags.dry_run ? "This was a dry run: nothing has changed.\n" : "The mesh is recovered.\n");
@@ -54,8 +55,8 @@ Result<int> recover_command(Client& client, const RescueFlags& flags) {
 
 }  // namespace
 
-void add_rescue_commands(const AddVerb& add_verb) {
-  const auto flags = std::make_shared<RescueFlags>();
+void add_backup_verbs(const AddVerb& add_verb) {
+  const auto flags = std::make_shared<BackupFlags>();
   const auto add_file = [&](CLI::App& verb, Text help) {
     option(verb, "FILE", "", help, parsed_into(flags->file, path))
         ->required()

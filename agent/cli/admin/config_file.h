@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/cli/common/flags.h"
-#include "agent/startup/options.h"
+#include "agent/config/options.h"
 
 namespace picket::agent {
 

@@ -1,7 +1,8 @@
-#include "agent/cli/admin/credential_commands.h"
+
 
 #include "agent/api/auth/credential_bodies.h"
 #include "agent/api/objects/table.h"
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/secret_files.h"
 #include "agent/cli/common/terminal.h"

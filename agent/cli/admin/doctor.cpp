@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "agent/cli/admin/drain.h"
+
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 
 #include "agent/api/logs/pod_notices.h"
 #include "agent/api/objects/paths.h"
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/progress.h"
@@ -63,7 +64,7 @@ class Drain {
       PICKET_TRY(advance(pods));
       progress_.show(
           fmt::format("draining {}, {} pod{} left", node_, pods.size(), pods.size() == 1 ? "" : "s"),
-          hold_up(pods));
+          waiting_for(pods));
       if (!pause()) return fail("timed out; it still has " + full_names(pods));
     }
     for (const Pod& pod : pods) {
@@ -82,7 +83,7 @@ class Drain {
   [[nodiscard]] bool is_to_evict(const Pod& pod) const { return !is_on_its_way_out(pod) && !is_awaited(pod); }
 
   // What the drain waits for just now.
-  [[nodiscard]] std::string hold_up(const std::vector<Pod>& pods) const {
+  [[nodiscard]] std::string waiting_for(const std::vector<Pod>& pods) const {
     const auto awaited = std::ranges::find_if(pods, [&](const Pod& pod) { return is_awaited(pod); });
     const Pod& first = awaited != pods.end() ? *awaited : *std::ranges::find_if_not(pods, is_stuck_pod);
     if (first.status.task == sched::TaskStatus::kUnknown) return "the node is silent";
@@ -117,17 +118,17 @@ class Drain {
     const std::vector<Pod> with_data = only(pods, [&](const Pod& pod) {
       return !flags_.delete_empty_dirs && is_to_evict(pod) && sched::has_empty_dir(pod.spec);
     });
-    std::vector<std::string> objections;
+    std::vector<std::string> blockers;
     if (!bare.empty()) {
-      objections.push_back(
+      blockers.push_back(
           fmt::format("no job would replace {}; use --force to evict them all the same", full_names(bare)));
     }
     if (!with_data.empty()) {
-      objections.push_back(fmt::format(
+      blockers.push_back(fmt::format(
           "evicting {} would delete the data in an emptyDir; use --delete-emptydir-data to allow that",
           full_names(with_data)));
     }
-    return objections.empty() ? Result<>() : fail(join(objections, ". Also, "));
+    return blockers.empty() ? Result<>() : fail(join(blockers, ". Also, "));
   }
 
   // Services go last, since the work that is awaited may need them.
@@ -160,7 +161,7 @@ class Drain {
   bool pause() {
     if (flags_.timeout > Duration(0) && Clock::now() - began_ >= flags_.timeout) return false;
     std::this_thread::sleep_for(pause_);
-    pause_ = std::min(pause_ * 3 / 2, Progress::kPace);
+    pause_ = std::min(pause_ * 3 / 2, Progress::kRefreshInterval);
     return true;
   }
 

@@ -1,9 +1,10 @@
-#include "agent/cli/admin/image_commands.h"
+
 
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/progress.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/image_bodies.h"
@@ -23,7 +24,7 @@ Result<int> bring_images(Client& client, const std::string& query, std::string_v
   Progress progress;
   std::string unread;
   ImageNews news;
-  client.nudge_every(Progress::kPace);
+  client.tick_every(Progress::kRefreshInterval);
   const auto take = [&](std::string_view bytes) -> Result<> {
     unread += bytes;
     for (std::size_t end = unread.find('\n'); end != std::string::npos; end = unread.find('\n')) {

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/codec/inspect_report.h"
+#include "agent/config/options.h"
 #include "agent/node/reports.h"
-#include "agent/startup/options.h"
 #include "base/text.h"
 
 namespace picket::agent {

@@ -13,6 +13,7 @@
 #include "agent/codec/merge_patch.h"
 #include "agent/http/message.h"
 #include "agent/http/unix_socket.h"
+#include "base/text.h"
 
 namespace picket::agent {
 namespace {
@@ -31,6 +32,14 @@ std::string warning_text(std::string_view header) {
     text += header[i];
   }
   return text;
+}
+
+// An agent of picket 0.1.0, which may still run just after an upgrade, sends only the warning.
+bool is_stale(const HttpReader& reader) {
+  return !reader.header(lower(kStaleHeader)).empty() ||
+         std::ranges::any_of(reader.headers, [](const auto& header) {
+           return header.first == "warning" && warning_text(header.second) == kStaleWarning;
+         });
 }
 
 }  // namespace
@@ -86,9 +95,7 @@ Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink
   const Result<> received = receive(reader, sink, interrupt_fd);
   if (!received || !reader.keep_alive()) disconnect();
   if (!received) return fail(received.error());
-  const bool stale = std::ranges::any_of(reader.headers, [](const auto& header) {
-    return header.first == "warning" && warning_text(header.second) == kStaleWarning;
-  });
+  const bool stale = is_stale(reader);
   if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body), stale};
   return HttpAnswer{.body = std::move(reader.body), .stale = stale};
 }
@@ -97,7 +104,7 @@ Result<> Client::send_request(std::string_view request) {
   // Anything to read between answers is the agent having closed an idle connection.
   if (pollfd idle{fd_, POLLIN}; fd_ >= 0 && poll(&idle, 1, 0) > 0) disconnect();
   if (fd_ < 0) {
-    Result<int> fd = connect_unix(socket_, static_cast<int>(patience_.count()));
+    Result<int> fd = connect_unix(socket_, static_cast<int>(timeout_.count()));
     if (!fd && (fd.error().code == ENOENT || fd.error().code == ECONNREFUSED)) {
       fd.error().message += "; start one with `picket agent`, or set --socket or PICKET_SOCKET";
     }
@@ -115,12 +122,12 @@ Result<> Client::receive(HttpReader& reader, const Sink& sink, int interrupt_fd)
   std::array<char, 65536> buffer;
   while (reader.stage() != HttpReader::Stage::kComplete) {
     std::array<pollfd, 2> watched{{{fd_, POLLIN}, {interrupt_fd, POLLIN}}};
-    const Duration longest = sink ? pace_ : Duration(patience_);
+    const Duration longest = sink ? tick_interval_ : Duration(timeout_);
     const int ready = poll(watched.data(), watched.size(), static_cast<int>(longest.count()));
     if (ready == 0 && sink) PICKET_TRY(sink({}));
     if (ready < 0 || (ready == 0 && sink)) continue;
     if (ready == 0)
-      return fail(fmt::format("the agent at {} gave no answer in {} s", socket_, patience_.count()));
+      return fail(fmt::format("the agent at {} gave no answer in {} s", socket_, timeout_.count()));
     if (watched[1].revents != 0) return fail(Error{"interrupted", EINTR});
     const ssize_t size = read(fd_, buffer.data(), buffer.size());
     if (size <= 0)

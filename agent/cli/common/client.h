@@ -30,8 +30,8 @@ std::string describe(const sched::Refusal& refusal);
 // The API, by blocking calls on one connection. It prints each of the agent's warnings once.
 class Client {
  public:
-  explicit Client(std::string socket, std::chrono::seconds patience = std::chrono::seconds(30))
-      : socket_(std::move(socket)), patience_(patience) {}
+  explicit Client(std::string socket, std::chrono::seconds timeout = std::chrono::seconds(30))
+      : socket_(std::move(socket)), timeout_(timeout) {}
   Client(const Client&) = delete;
   ~Client() { disconnect(); }
   // The next call connects again.
@@ -61,7 +61,7 @@ class Client {
   [[nodiscard]] const std::string& socket() const { return socket_; }
 
   // From now on, a stream's sink also gets empty text whenever the agent has been silent for this long.
-  void nudge_every(Duration pace) { pace_ = pace; }
+  void tick_every(Duration pace) { tick_interval_ = pace; }
 
   // For a warning that the caller prints itself.
   void mute(const std::string& warning) { warned_.insert(warning); }
@@ -73,8 +73,8 @@ class Client {
   void show_warnings(const HttpReader& reader);
 
   std::string socket_;
-  std::chrono::seconds patience_;
-  Duration pace_{-1};
+  std::chrono::seconds timeout_;
+  Duration tick_interval_{-1};
   int fd_ = -1;
   std::string past_answer_;
   std::set<std::string> warned_;

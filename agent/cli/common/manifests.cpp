@@ -49,8 +49,20 @@ Result<std::vector<std::string>> files_at(const std::string& path) {
   return files;
 }
 
+sched::Verdict<Decoded> decode_with_hint(const YamlDocument& document, Validation validation) {
+  sched::Verdict<Decoded> decoded = document.decode(validation);
+  if (decoded || validation != Validation::kStrict) return decoded;
+  sched::Refusal& fault = decoded.error();
+  const sched::Verdict<Decoded> lenient = document.decode(Validation::kWarn);
+  const bool can_be_skipped = lenient || lenient.error().field != fault.field;
+  // Nothing is appended to a question.
+  if (can_be_skipped && !fault.message.ends_with('?'))
+    fault.message += "; check its indentation, or skip it with --validate warn";
+  return decoded;
+}
+
 sched::Verdict<> decode(Manifest& manifest, const sched::NamespaceName& name_space, Validation validation) {
-  Decoded decoded = PICKET_TRY(manifest.document.decode(validation));
+  Decoded decoded = PICKET_TRY(decode_with_hint(manifest.document, validation));
   sched::Metadata& metadata = sched::metadata_of(decoded.object);
   if (!sched::info(sched::kind_of(decoded.object)).namespaced) {
     metadata.name_space = {};
@@ -105,10 +117,7 @@ Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& pat
         if (decoded) continue;
         // One may be the cause, as `memory: 400m` is of a request above its limit.
         for (const Warning& warning : manifest.warnings) manifest.show(warning);
-        const std::string& message = decoded.error().message;
-        const bool wants_fix = message.starts_with("unknown field") && !message.ends_with('?');
-        return fail(manifest.at(decoded.error().field, message) +
-                    (wants_fix ? "; check its indentation, or skip it with --validate warn" : ""));
+        return fail(manifest.at(decoded.error().field, decoded.error().message));
       }
     }
   }

@@ -15,7 +15,7 @@ namespace picket::agent {
 void Progress::show(std::string_view activity, std::string_view reason) {
   const auto waited = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began_);
   winsize size{};
-  if (waited < kPace || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0) return;
+  if (waited < kRefreshInterval || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0) return;
   if (const pid_t front = tcgetpgrp(STDERR_FILENO); front > 0 && front != getpgrp()) return;
 
   // A serial console has no size. The margin is for an echoed ^C, which must not wrap.
@@ -30,12 +30,12 @@ void Progress::show(std::string_view activity, std::string_view reason) {
       print_error(fmt::format("{}: {}", activity, reason));
     }
   }
-  draw_passing_line(whole_characters(line, width));
+  draw_status_line(whole_characters(line, width));
   shown_ = true;
 }
 
 void Progress::hide() {
-  if (std::exchange(shown_, false)) draw_passing_line("");
+  if (std::exchange(shown_, false)) draw_status_line("");
 }
 
 }  // namespace picket::agent

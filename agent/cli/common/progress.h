@@ -13,7 +13,7 @@ namespace picket::agent {
 class Progress {
  public:
   // show() wants calling this often, to keep its clock going. A shorter wait shows nothing.
-  static constexpr Duration kPace{500};
+  static constexpr Duration kRefreshInterval{500};
 
   Progress() = default;
   Progress(const Progress&) = delete;

@@ -14,7 +14,7 @@ namespace picket::agent {
 namespace {
 bool lost_output = false;
 volatile std::sig_atomic_t writes_interrupted = 0;
-std::string passing_line;
+std::string status_line;
 std::atomic<bool> line_is_open = false;  // The last write did not end its line.
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
@@ -45,18 +45,18 @@ void interrupt_writes() { writes_interrupted = 1; }
 
 bool write_all(int fd, std::string_view bytes) {
   if (bytes.empty()) return true;
-  if (!passing_line.empty()) draw_passing_line("");
+  if (!status_line.empty()) draw_status_line("");
   line_is_open = bytes.back() != '\n';
   return write_whole(fd, bytes);
 }
 
 // Spaces erase on any terminal, a dumb one too. Two more cover an echoed ^C.
-void draw_passing_line(std::string_view text) {
-  if (text == passing_line) return;
+void draw_status_line(std::string_view text) {
+  if (text == status_line) return;
   std::string bytes = line_is_open.exchange(false) ? "\n" : "";
-  if (!passing_line.empty()) bytes += fmt::format("\r{:{}}\r", "", passing_line.size() + 2);
-  passing_line = text;
-  write_whole(STDERR_FILENO, bytes + passing_line);
+  if (!status_line.empty()) bytes += fmt::format("\r{:{}}\r", "", status_line.size() + 2);
+  status_line = text;
+  write_whole(STDERR_FILENO, bytes + status_line);
 }
 
 std::string printable_lines(std::string_view text) {

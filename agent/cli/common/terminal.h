@@ -21,7 +21,7 @@ bool print_failed();
 void print_error(std::string_view message);
 
 // Shows text on standard error's last line, until it is drawn over or write_all() takes its place.
-void draw_passing_line(std::string_view text);
+void draw_status_line(std::string_view text);
 
 // printable(), save for the newlines.
 std::string printable_lines(std::string_view text);

@@ -29,14 +29,14 @@ class Watcher {
       Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this));
       if (!told_) return told_;
       if (ended) continue;
-      if (!begun_ || !is_passing(ended.error())) return ended;
-      if (!std::exchange(complained_, true)) print_error(ended.error().message + "; trying again");
+      if (!begun_ || !is_transient(ended.error())) return ended;
+      if (!std::exchange(reported_error_, true)) print_error(ended.error().message + "; trying again");
       std::this_thread::sleep_for(kReconnectAfter);
     }
   }
 
  private:
-  static bool is_passing(const Error& error) {
+  static bool is_transient(const Error& error) {
     return error.code == ECONNRESET || error.code == ECONNREFUSED || error.code == ENOENT ||
            error.code == EAGAIN;
   }
@@ -53,7 +53,7 @@ class Watcher {
   }
 
   Result<> take(std::string_view bytes) {
-    complained_ = false;
+    reported_error_ = false;
     unread_ += bytes;
     std::size_t start = 0;
     for (std::size_t end = unread_.find('\n', unread_.size() - bytes.size()); end != std::string::npos;
@@ -119,7 +119,7 @@ class Watcher {
   std::string unread_;
   Result<> told_;  // A failure here is the listener's, and no reason to try again.
   bool begun_ = false;
-  bool complained_ = false;
+  bool reported_error_ = false;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/json.h"
-#include "agent/startup/options.h"
+#include "agent/config/options.h"
 #include "base/text.h"
 
 namespace picket::agent {

@@ -1,4 +1,4 @@
-#include "agent/cli/jobs/exec.h"
+
 
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/jobs/exec_relay.h"
+#include "agent/cli/jobs/verbs.h"
 #include "agent/http/message.h"
 #include "agent/http/websocket.h"
 
@@ -45,8 +46,8 @@ std::string default_container(const sched::Pod& pod, bool quiet) {
 }
 
 Result<int> exec_command(Client& client, ExecFlags flags, const sched::NamespaceName& name_space,
-                         const std::vector<std::string>& after_mark) {
-  if (flags.what.empty() || after_mark.size() < 2)
+                         const std::vector<std::string>& after_dashes) {
+  if (flags.what.empty() || after_dashes.size() < 2)
     usage_error("a pod and a command are needed: POD -- COMMAND...");
   if (flags.what.find('/') == std::string::npos) flags.what.insert(0, "pod/");
   const Result<std::vector<sched::Ref>> refs = parse_targets({flags.what}, name_space);
@@ -64,20 +65,21 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
   std::string target = fmt::format("{}/exec?container={}&stdin={}&stdout=true&stderr=true&tty={}",
                                    path_of({sched::Kind::kPod, ref.name_space, pod.metadata.name}),
                                    percent_encode(flags.container), flags.input, flags.terminal);
-  for (std::size_t i = 1; i < after_mark.size(); ++i) target += "&command=" + percent_encode(after_mark[i]);
+  for (std::size_t i = 1; i < after_dashes.size(); ++i)
+    target += "&command=" + percent_encode(after_dashes[i]);
   return relay_exec(PICKET_TRY(client.open_websocket(target, kChannelsV5)), flags.input, flags.terminal);
 }
 
 }  // namespace
 
 void add_exec_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
-                   const std::vector<std::string>& after_mark) {
+                   const std::vector<std::string>& after_dashes) {
   const auto flags = std::make_shared<ExecFlags>();
   CLI::App& verb = add_verb("exec", "Run a command in a running pod, on any node",
                             "picket exec web -- ps -ef\npicket exec -it job/train -- bash\n"
                             "tar c data | picket exec -i web -c app -- tar x",
-                            [flags, &name_space, &after_mark](Client& client) {
-                              return exec_command(client, *flags, or_default(name_space), after_mark);
+                            [flags, &name_space, &after_dashes](Client& client) {
+                              return exec_command(client, *flags, or_default(name_space), after_dashes);
                             });
   verb.add_option("POD|JOB", flags->what, "A pod's name or job/NAME, and then -- COMMAND...");
   namespace_option(verb, name_space);

@@ -20,7 +20,7 @@ namespace {
 
 constexpr Duration kRerunCheckInterval{1'000};
 constexpr Duration kForegroundCheckInterval{200};
-constexpr std::chrono::seconds kMemberPatience = std::chrono::hours(24 * 20);  // The most that poll() takes.
+constexpr std::chrono::seconds kInputTimeout = std::chrono::hours(24 * 20);  // The most that poll() takes.
 
 // Nothing if none came in `wait`, and empty at the end of the input.
 Result<std::optional<std::string>> read_input_piece(Duration wait) {
@@ -87,7 +87,7 @@ Result<> InputRelay::start(const Options& options) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent) _exit(EXIT_FAILURE);
   for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGTTIN}) std::signal(each, SIG_IGN);
   platform::close_all_but({});
-  Client client(options.socket, kMemberPatience);
+  Client client(options.socket, kInputTimeout);
   if (const Result<> relayed = relay_input(client, options); !relayed)
     options.on_failure(client, relayed.error());
   _exit(EXIT_SUCCESS);

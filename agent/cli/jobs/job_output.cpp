@@ -18,7 +18,7 @@ Result<> JobOutput::feed(std::string_view bytes) {
   while (std::optional<LogFrame> frame = PICKET_TRY(frames_.next())) PICKET_TRY(take(std::move(*frame)));
   if (waits_for_.empty()) {
     progress_.hide();
-  } else if (waits_for_.ends_with(" so far)")) {
+  } else if (waits_for_pull_) {
     progress_.show(waits_for_);  // As a reason, each new count that did not fit would get a line.
   } else {
     progress_.show("waiting", waits_for_);
@@ -38,8 +38,12 @@ Result<> JobOutput::take(LogFrame frame) {
     case FrameType::kStdout:
     case FrameType::kStderr:
       break;
+    case FrameType::kPulling:
+      pull_announced_ = true;
+      return {};
     case FrameType::kWaiting:
       waits_for_ = std::move(frame.bytes);
+      waits_for_pull_ = std::exchange(pull_announced_, false);
       return {};
     case FrameType::kDelayed:
       if (isatty(err_) == 0) remark("waiting: " + frame.bytes);

@@ -44,6 +44,8 @@ class JobOutput {
   int err_;
   FrameReader frames_;
   std::string waits_for_;
+  bool waits_for_pull_ = false;
+  bool pull_announced_ = false;  // For the next kWaiting frame.
   Progress progress_;
   std::map<Channel, std::string> unfinished_;
   std::optional<int> exit_status_;

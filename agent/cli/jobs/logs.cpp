@@ -8,8 +8,8 @@
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/jobs/job_output.h"
+#include "agent/cli/jobs/verbs.h"
 #include "agent/http/message.h"
 
 namespace picket::agent {
@@ -61,7 +61,7 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
 
 Result<int> print_log(Client& client, const std::string& target, JobOutput::Style style) {
   JobOutput output(style);
-  client.nudge_every(Progress::kPace);
+  client.tick_every(Progress::kRefreshInterval);
   const Result<> streamed = client.stream(target, std::bind_front(&JobOutput::feed, &output));
   PICKET_TRY(output.finish());
   PICKET_TRY(streamed);

@@ -12,9 +12,9 @@
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/jobs/input_relay.h"
 #include "agent/cli/jobs/job_output.h"
+#include "agent/cli/jobs/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/http/message.h"
 #include "base/text.h"
@@ -198,7 +198,7 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
     if (!started) give_up(client, started.error());
   }
   JobOutput output(flags.replicas == 1 ? JobOutput::Style::kExact : JobOutput::Style::kWholeLines);
-  client.nudge_every(Progress::kPace);
+  client.tick_every(Progress::kRefreshInterval);
   Result<> streamed = client.stream(path + "/log?follow=true&attach=true",
                                     std::bind_front(&JobOutput::feed, &output), interrupt);
   if (const Result<> flushed = output.finish(); streamed) streamed = flushed;
@@ -221,10 +221,10 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
 
 // It starts at the first word that is no flag of ours, or else after "--".
 std::vector<std::string> command_to_run(std::vector<std::string> words,
-                                        const std::vector<std::string>& after_mark) {
+                                        const std::vector<std::string>& after_dashes) {
   if (!words.empty() && words.front().starts_with('-')) usage_error("unknown option " + words.front());
-  const bool mark_is_ours = words.empty() && !after_mark.empty();
-  words.insert(words.end(), after_mark.begin() + (mark_is_ours ? 1 : 0), after_mark.end());
+  const bool dashes_are_ours = words.empty() && !after_dashes.empty();
+  words.insert(words.end(), after_dashes.begin() + (dashes_are_ours ? 1 : 0), after_dashes.end());
   return words;
 }
 
@@ -261,15 +261,15 @@ void add_run_flags(CLI::App& verb, RunFlags& flags) {
 }  // namespace
 
 void add_run_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
-                  const std::vector<std::string>& after_mark) {
+                  const std::vector<std::string>& after_dashes) {
   const auto flags = std::make_shared<RunFlags>();
   CLI::App& verb = add_verb("run", "Run a command as a gang, and pass on its output and exit status",
                             "picket run -- hostname\n"
                             "picket run --image hello-world\n"
                             "picket run --replicas 3 --gpus 1 --memory 4Gi -- python3 train.py",
-                            [flags, &name_space, &after_mark](Client& client) {
+                            [flags, &name_space, &after_dashes](Client& client) {
                               flags->name_space = name_space;
-                              flags->command = command_to_run(flags->command, after_mark);
+                              flags->command = command_to_run(flags->command, after_dashes);
                               flags->passes_input = !flags->detach && has_input();
                               if (flags->command.empty() && flags->image.empty())
                                 usage_error("a command is needed, as in `picket run -- hostname`");

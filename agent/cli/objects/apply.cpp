@@ -1,4 +1,7 @@
+#include "agent/cli/objects/apply.h"
+
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <map>
 #include <set>
@@ -8,7 +11,10 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/manifests.h"
 #include "agent/cli/common/terminal.h"
+#include "agent/cli/objects/delete.h"
 #include "agent/cli/objects/edit.h"
+#include "agent/cli/status/why.h"
+#include "agent/codec/json.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
@@ -33,7 +39,7 @@ Result<> check_distinct(const std::vector<Manifest>& manifests) {
 }
 
 // Who makes such an object, if not its user. Made from a file too, a job's pod would run twice.
-std::optional<std::string> maker_of(const Manifest& manifest) {
+std::optional<std::string> controller_of(const Manifest& manifest) {
   if (!manifest.exported) return std::nullopt;
   const sched::Object& object = manifest.object;
   const sched::Kind kind = sched::kind_of(object);
@@ -50,6 +56,33 @@ std::optional<std::string> maker_of(const Manifest& manifest) {
   return std::nullopt;
 }
 
+// The text at a refusal's field, such as spec.tasks[0].template.spec.priorityClassName. Empty if there is
+// none.
+std::string text_at_field(const sched::Object& object, std::string_view field) {
+  const Json whole = encode_object(object);
+  const Json* part = &whole;
+  while (!field.empty()) {
+    const bool bracketed = field.starts_with('[');
+    if (bracketed || field.starts_with('.')) field.remove_prefix(1);
+    const std::string key(field.substr(0, field.find_first_of(bracketed ? "]" : ".[")));
+    field.remove_prefix(std::min(field.size(), key.size() + (bracketed ? 1 : 0)));
+    const std::optional<std::size_t> index = parse_integer<std::size_t>(key);
+    if (part->is_array() ? !index || *index >= part->size() : !part->contains(key)) return "";
+    part = part->is_array() ? &part->at(*index) : &part->at(key);
+  }
+  return part->is_string() ? part->get<std::string>() : "";
+}
+
+// The queue or the priority class that an object names in that field, if the field names either.
+std::optional<sched::Ref> named_in_field(const sched::Object& object, std::string_view field) {
+  const bool is_queue =
+      field.ends_with(".queue") || field.ends_with(fmt::format("[{}]", sched::kQueueAnnotation));
+  if (!is_queue && !field.ends_with(".priorityClassName")) return std::nullopt;
+  return sched::Ref{is_queue ? sched::Kind::kQueue : sched::Kind::kPriorityClass,
+                    {},
+                    sched::ObjectName(text_at_field(object, field))};
+}
+
 struct Applied {
   sched::Ref ref;
   std::string outcome;  // "created", "unchanged" and the like.
@@ -63,7 +96,7 @@ class Applier {
 
   Result<sched::Verdict<Applied>> apply(const Manifest& manifest) {
     const sched::Ref ref = sched::ref_of(manifest.object);
-    if (const std::optional<std::string> maker = maker_of(manifest)) {
+    if (const std::optional<std::string> maker = controller_of(manifest)) {
       const bool exists = ref.kind != sched::Kind::kEvent &&
                           !PICKET_TRY(client_.call("GET", path_of(ref))).is(Reason::kNotFound);
       if (exists) return update(manifest);
@@ -74,7 +107,7 @@ class Applier {
     const HttpAnswer answer =
         PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
     if (!answer.refusal) return created(manifest, sched::ref_of(PICKET_TRY(answer.object())));
-    if (lacks_only_imagined(ref, *answer.refusal)) return created(manifest, ref);
+    if (needs_dry_run_object(manifest.object, *answer.refusal)) return created(manifest, ref);
     if (!answer.is(Reason::kAlreadyExists)) return refused(*answer.refusal);
 
     sched::Verdict<Applied> updated = PICKET_TRY(update(manifest));
@@ -100,7 +133,7 @@ class Applier {
   static sched::Verdict<Applied> refused(const sched::Refusal& refusal) { return fail(refusal); }
 
   sched::Verdict<Applied> created(const Manifest& manifest, const sched::Ref& ref) {
-    if (dry_run_) imagined_.insert(ref);
+    if (dry_run_) created_in_dry_run_.insert(ref);
     Applied applied{ref, "created", {}};
     // Nothing says whether its user chose the node, or the scheduler did.
     const auto* pod = object_cast<sched::Pod>(&manifest.object);
@@ -143,27 +176,19 @@ class Applier {
     return client_.call("POST", jobs, body);
   }
 
-  // Whether it was refused for want of a namespace, a queue or a class that this dry run would have made.
-  [[nodiscard]] bool lacks_only_imagined(const sched::Ref& ref, const sched::Refusal& refusal) const {
+  // Whether the refusal is for want of a namespace, a queue or a class that this dry run would have created.
+  [[nodiscard]] bool needs_dry_run_object(const sched::Object& object, const sched::Refusal& refusal) const {
     if (refusal.reason == Reason::kAlreadyExists || http_status(refusal.reason) >= 500) return false;
-    for (const sched::Ref& made : imagined_) {
-      if (made.kind == sched::Kind::kNamespace && made.name.text == ref.name_space.text) return true;
-      if (made.kind == sched::Kind::kPriorityClass &&
-          refusal.message.ends_with(fmt::format("with name {} was found", made.name))) {
-        return true;
-      }
-      if (made.kind == sched::Kind::kQueue && refusal.message.find("queue") != std::string::npos &&
-          refusal.message.find(fmt::format("\"{}\"", made.name)) != std::string::npos) {
-        return true;
-      }
-    }
-    return false;
+    const sched::ObjectName name_space(sched::metadata_of(object).name_space.text);
+    const std::optional<sched::Ref> named = named_in_field(object, refusal.field);
+    return created_in_dry_run_.contains({sched::Kind::kNamespace, {}, name_space}) ||
+           (named && created_in_dry_run_.contains(*named));
   }
 
   Client& client_;
   bool dry_run_;
   bool replace_;
-  std::set<sched::Ref> imagined_;
+  std::set<sched::Ref> created_in_dry_run_;
   std::set<sched::Ref> replaced_;
 };
 
@@ -174,7 +199,7 @@ Result<> check_with_agent(Client& client, const std::vector<Manifest>& manifests
   std::vector<sched::Object> objects;
   std::multimap<sched::Ref, const Manifest*> by_ref;  // Those that get generated names share one.
   for (const Manifest& manifest : manifests) {
-    if (maker_of(manifest)) continue;
+    if (controller_of(manifest)) continue;
     objects.push_back(manifest.object);
     by_ref.emplace(sched::ref_of(manifest.object), &manifest);
   }
@@ -212,22 +237,22 @@ Result<int> apply_command(Client& client, const ApplyFlags& flags) {
 
   Applier applier(client, flags.dry_run, flags.replace);
   int status = kExitDone;
-  std::vector<sched::Object> rehearsed;
+  std::vector<sched::Object> to_forecast;
   for (const Manifest& manifest : manifests) {
     const sched::Verdict<Applied> applied = PICKET_TRY(applier.apply(manifest));
     if (applied) {
       print(printable(fmt::format("{} {}", typed_name(applied->ref), applied->outcome)) +
             (flags.dry_run ? " (dry run)\n" : "\n"));
       for (const Warning& warning : applied->warnings) manifest.show(warning);
-      if (flags.dry_run && !maker_of(manifest) && !applier.has_replaced(manifest))
-        rehearsed.push_back(manifest.object);
+      if (flags.dry_run && !controller_of(manifest) && !applier.has_replaced(manifest))
+        to_forecast.push_back(manifest.object);
     } else {
       print_error(manifest.at(applied.error().field, describe(applied.error())));
       status = kExitFailed;
     }
     for (const Warning& warning : manifest.warnings) manifest.show(warning);
   }
-  return std::max(status, PICKET_TRY(print_forecast(client, rehearsed)));
+  return std::max(status, PICKET_TRY(print_forecast(client, to_forecast)));
 }
 
 }  // namespace picket::agent

@@ -1,3 +1,5 @@
+#include "agent/cli/objects/delete.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +12,7 @@
 #include "agent/cli/common/progress.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
+#include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/http/message.h"
 #include "base/text.h"
@@ -20,25 +22,25 @@ namespace {
 
 using sched::Reason;
 
-struct Doomed {
+struct DeletionTarget {
   sched::Ref ref;
   sched::Uid uid;  // Where it is known. Another object may take the name meanwhile.
   bool may_be_gone = false;
 };
 
-Result<std::vector<Doomed>> find_doomed(Client& client, const DeleteFlags& flags) {
-  std::vector<Doomed> doomed;
+Result<std::vector<DeletionTarget>> find_targets(Client& client, const DeleteFlags& flags) {
+  std::vector<DeletionTarget> to_delete;
   for (const sched::Ref& target : flags.targets) {
     if (!target.name.empty()) {
-      doomed.push_back({target, {}, flags.ignore_not_found});
+      to_delete.push_back({target, {}, flags.ignore_not_found});
       continue;
     }
     const auto objects = PICKET_TRY(client.get_objects(path_of(target, flags.selector, flags.fields)));
     for (const sched::Object& object : objects) {
-      doomed.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
+      to_delete.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
     }
   }
-  return doomed;
+  return to_delete;
 }
 
 // Nothing if there is no such thing, and EAGAIN while the mesh cannot say.
@@ -50,17 +52,19 @@ Result<std::vector<sched::Object>> look_up(Client& client, const std::string& pa
 }
 
 // What is left of an object, and of the pods that go with it.
-Result<std::vector<sched::Object>> remains_of(Client& client, const Doomed& doomed) {
-  const sched::Ref& ref = doomed.ref;
+Result<std::vector<sched::Object>> remains_of(Client& client, const DeletionTarget& to_delete) {
+  const sched::Ref& ref = to_delete.ref;
   std::vector<sched::Object> left = PICKET_TRY(look_up(client, path_of(ref)));
-  std::erase_if(left, [&](const sched::Object& each) { return sched::metadata_of(each).uid != doomed.uid; });
+  std::erase_if(left,
+                [&](const sched::Object& each) { return sched::metadata_of(each).uid != to_delete.uid; });
 
   std::vector<sched::Object> pods;
   if (ref.kind == sched::Kind::kVolcanoJob) {
     const std::string members = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
     pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, ref.name_space}, members)));
     std::erase_if(pods, [&](const sched::Object& pod) {
-      return std::ranges::count(sched::metadata_of(pod).owners, doomed.uid, &sched::OwnerReference::uid) == 0;
+      return std::ranges::count(sched::metadata_of(pod).owners, to_delete.uid, &sched::OwnerReference::uid) ==
+             0;
     });
   } else if (ref.kind == sched::Kind::kNamespace && !left.empty()) {
     pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, sched::NamespaceName(ref.name.text)})));
@@ -70,13 +74,13 @@ Result<std::vector<sched::Object>> remains_of(Client& client, const Doomed& doom
 }
 
 // False once all the pods that are left are stuck, which it has then explained.
-Result<bool> wait_until_gone(Client& client, const Doomed& doomed,
+Result<bool> wait_until_gone(Client& client, const DeletionTarget& to_delete,
                              std::chrono::steady_clock::time_point deadline) {
   Progress progress;
   constexpr int kMaxUnanswered = 50;
   int unanswered = 0;
   for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(200))) {
-    const Result<std::vector<sched::Object>> left = remains_of(client, doomed);
+    const Result<std::vector<sched::Object>> left = remains_of(client, to_delete);
     if (!left && (left.error().code != EAGAIN || ++unanswered > kMaxUnanswered)) return fail(left.error());
     if (left && left->empty()) return true;
 
@@ -95,8 +99,8 @@ Result<bool> wait_until_gone(Client& client, const Doomed& doomed,
       return false;
     }
     if (std::chrono::steady_clock::now() >= deadline)
-      return fail(fmt::format("timed out; {} is still being deleted", typed_name(doomed.ref)));
-    progress.show("deleting " + doomed.ref.name.text,
+      return fail(fmt::format("timed out; {} is still being deleted", typed_name(to_delete.ref)));
+    progress.show("deleting " + to_delete.ref.name.text,
                   pods.empty() ? ""
                                : fmt::format("{} pod{} to stop", pods.size(),
                                              pods.size() == 1 ? " has yet" : "s have yet"));
@@ -138,11 +142,11 @@ struct DeleteWords {
 }  // namespace
 
 Result<int> delete_command(Client& client, const DeleteFlags& flags) {
-  std::vector<Doomed> doomed = PICKET_TRY(find_doomed(client, flags));
-  if (doomed.empty()) print_error("nothing to delete");
+  std::vector<DeletionTarget> to_delete = PICKET_TRY(find_targets(client, flags));
+  if (to_delete.empty()) print_error("nothing to delete");
   int status = kExitDone;
-  std::vector<Doomed> going;
-  for (Doomed& each : doomed) {
+  std::vector<DeletionTarget> going;
+  for (DeletionTarget& each : to_delete) {
     std::string target = fmt::format("{}?uid={}", path_of(each.ref), percent_encode(each.uid.text));
     if (flags.grace) target += fmt::format("&gracePeriodSeconds={}", flags.grace->count());
     if (flags.dry_run) target += "&dryRun=All";
@@ -165,7 +169,7 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
   const auto deadline = flags.timeout > Duration(0) ? std::chrono::steady_clock::now() + flags.timeout
                                                     : std::chrono::steady_clock::time_point::max();
   bool all_gone = true;
-  for (const Doomed& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each, deadline));
+  for (const DeletionTarget& each : going) all_gone &= PICKET_TRY(wait_until_gone(client, each, deadline));
   if (all_gone) return status;
   print_error("not waiting any longer: a stuck pod holds up no other work, and goes once its processes do");
   return kExitFailed;

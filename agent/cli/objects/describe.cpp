@@ -4,8 +4,9 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/objects/describe_screen.h"
+#include "agent/cli/objects/get.h"
+#include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "agent/cli/common/targets.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/objects/edit.h"
+#include "agent/cli/objects/verbs.h"
 
 namespace picket::agent {
 namespace {

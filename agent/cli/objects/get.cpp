@@ -9,8 +9,8 @@
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/objects/get_watch.h"
+#include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 

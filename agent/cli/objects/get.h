@@ -4,6 +4,20 @@
 
 namespace picket::agent {
 
+struct GetFlags {
+  std::vector<sched::Ref> targets;  // One with no name stands for all that `selector` matches.
+  std::string selector;
+  Format format = Format::kTable;
+  bool all_namespaces = false;
+  bool no_headers = false;
+  bool ignore_not_found = false;
+  std::string fields;  // A field selector.
+  bool show_labels = false;
+  bool watch = false;
+};
+// Of one or more objects of one kind.
+std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind);
+
 // Prints objects as they come, in the form that the flags ask for. A table has its headings once for each run
 // of one kind, and columns that never narrow. JSON and YAML have one document for each object.
 class ObjectPrinter {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/cli/common/commands.h"
+#include "agent/cli/objects/get.h"
 
 namespace picket::agent {
 

@@ -10,7 +10,7 @@
 #include "agent/cli/common/progress.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
+#include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
 
@@ -76,37 +76,37 @@ std::optional<std::string> field_text(const sched::Object& object, std::string f
 }
 
 // What can be said of an object.
-struct Standing {
+struct ObjectState {
   std::vector<std::string> met;  // Its phase first, if it has one.
   bool final = false;
   std::string detail;
 };
 
-void add_true_conditions(const std::vector<sched::Condition>& conditions, Standing& standing) {
+void add_true_conditions(const std::vector<sched::Condition>& conditions, ObjectState& observed) {
   for (const sched::Condition& each : conditions) {
-    if (each.status == "True") standing.met.push_back(each.type);
+    if (each.status == "True") observed.met.push_back(each.type);
   }
 }
 
-Standing standing_of(const sched::Object& object) {
-  Standing standing;
+ObjectState state_of(const sched::Object& object) {
+  ObjectState observed;
   if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
     const sched::JobState& state = job->status.state;
-    standing = {{std::string(name_of(state.phase))}, sched::is_finished(state.phase), state.message};
-    if (state.phase == sched::JobPhase::kCompleted) standing.met.emplace_back("Complete");
-    if (state.phase == sched::JobPhase::kAborted) standing.met.emplace_back("Suspended");
+    observed = {{std::string(name_of(state.phase))}, sched::is_finished(state.phase), state.message};
+    if (state.phase == sched::JobPhase::kCompleted) observed.met.emplace_back("Complete");
+    if (state.phase == sched::JobPhase::kAborted) observed.met.emplace_back("Suspended");
   } else if (const auto* pod = object_cast<sched::Pod>(&object)) {
     const sched::PodStatus& status = pod->status;
-    standing = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
-    if (status.phase == sched::PodPhase::kSucceeded) standing.met.emplace_back("Completed");
-    add_true_conditions(status.conditions, standing);
+    observed = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
+    if (status.phase == sched::PodPhase::kSucceeded) observed.met.emplace_back("Completed");
+    add_true_conditions(status.conditions, observed);
   } else if (const auto* node = object_cast<sched::Node>(&object)) {
-    standing.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
+    observed.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
   }
-  return standing;
+  return observed;
 }
 
-// All that standing_of() can say of that kind.
+// All that state_of() can say of that kind.
 std::vector<std::string> conditions_of(sched::Kind kind) {
   const auto phases_and = [](const auto& phases, std::vector<std::string> all) {
     all.insert(all.begin(), phases.begin(), phases.end());
@@ -128,29 +128,30 @@ void check_condition(sched::Kind kind, const std::string& name) {
     usage_error(fmt::format("a {} is never \"{}\", only {}", name_of(kind), name, join(known, ", ")));
 }
 
-std::string standing_text(const Standing& standing) {
-  return fmt::format("it is {}{}{}", standing.met.empty() ? "still there" : standing.met.front(),
-                     standing.detail.empty() ? "" : ": ", standing.detail);
+std::string state_text(const ObjectState& observed) {
+  return fmt::format("it is {}{}{}", observed.met.empty() ? "still there" : observed.met.front(),
+                     observed.detail.empty() ? "" : ": ", observed.detail);
 }
 
-bool has_come(const Awaited& awaited, const sched::Object& object, const Standing& standing) {
+bool is_met(const Awaited& awaited, const sched::Object& object, const ObjectState& observed) {
   if (awaited.sort == Awaited::Sort::kField) {
     const std::optional<std::string> text = field_text(object, awaited.name);
     return text && (!awaited.value || text == awaited.value);
   }
   if (awaited.sort != Awaited::Sort::kCondition) return awaited.sort == Awaited::Sort::kCreation;
   const bool wanted = same_word(awaited.value.value_or("true"), "true");
-  return std::ranges::any_of(standing.met, std::bind_front(same_word, awaited.name)) == wanted;
+  return std::ranges::any_of(observed.met, std::bind_front(same_word, awaited.name)) == wanted;
 }
 
 // It outlasts an election. A fault says why the object has not come to that, or never will.
 Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awaited,
-                      std::chrono::steady_clock::time_point deadline, const std::function<void(Text)>& tell) {
+                      std::chrono::steady_clock::time_point deadline,
+                      const std::function<void(Text)>& show_progress) {
   const bool deletion = awaited.sort == Awaited::Sort::kDeletion;
   sched::Uid uid;
   for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(250))) {
     const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(ref)));
-    std::string news = answer.refusal ? describe(*answer.refusal) : "";
+    std::string detail = answer.refusal ? describe(*answer.refusal) : "";
     // One agent's own copy may lack an object that the mesh has.
     const bool absent = answer.is(sched::Reason::kNotFound) && !answer.stale;
     if (absent && deletion) return {};
@@ -159,22 +160,23 @@ Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awai
       const sched::Object object = PICKET_TRY(read_objects_body(answer.body)).at(0);
       if (uid.empty()) uid = sched::metadata_of(object).uid;
       if (uid != sched::metadata_of(object).uid) return deletion ? Result<>() : fail("it was deleted");
-      const Standing standing = standing_of(object);
-      if (has_come(awaited, object, standing)) return {};
-      news = awaited.sort == Awaited::Sort::kField
-                 ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
-                 : standing_text(standing);
+      const ObjectState observed = state_of(object);
+      if (is_met(awaited, object, observed)) return {};
+      detail =
+          awaited.sort == Awaited::Sort::kField
+              ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
+              : state_text(observed);
       // A pod's teardown goes on after its outcome is known.
       const auto* pod = object_cast<sched::Pod>(&object);
       const bool settling = awaited.sort == Awaited::Sort::kField && awaited.name != ".status.phase" &&
                             pod != nullptr && pod->status.task == sched::TaskStatus::kReleasing;
-      if (!deletion && standing.final && !settling) return fail(news);
+      if (!deletion && observed.final && !settling) return fail(detail);
     } else if (!answer.is_retryable() && !answer.stale &&
                (!absent || awaited.sort != Awaited::Sort::kCreation)) {
-      return fail(news);
+      return fail(detail);
     }
-    if (std::chrono::steady_clock::now() >= deadline) return fail("timed out; " + news);
-    tell(news);
+    if (std::chrono::steady_clock::now() >= deadline) return fail("timed out; " + detail);
+    show_progress(detail);
     std::this_thread::sleep_for(pause);
   }
 }
@@ -196,8 +198,8 @@ Result<int> wait_command(Client& client, const WaitFlags& flags, const sched::Na
     const sched::Ref& ref = refs[i];
     const std::string activity = fmt::format(
         "waiting for {}{}", ref.name, refs.size() > 1 ? fmt::format(" ({} of {})", i + 1, refs.size()) : "");
-    const auto tell = [&](Text news) { progress.show(activity, news); };
-    if (const Result<> waited = wait_for_one(client, ref, flags.awaited, deadline, tell)) {
+    const auto show_progress = [&](Text detail) { progress.show(activity, detail); };
+    if (const Result<> waited = wait_for_one(client, ref, flags.awaited, deadline, show_progress)) {
       print(fmt::format("{} condition met\n", printable(typed_name(ref))));
     } else {
       print_error(fmt::format("{}: {}", typed_name(ref), waited.error().message));

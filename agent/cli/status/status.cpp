@@ -79,7 +79,7 @@ Result<int> show_status(Client& client, const StatusFlags& flags) {
 
 }  // namespace
 
-void add_status_command(const AddVerb& add_verb) {
+void add_status_verb(const AddVerb& add_verb) {
   const auto flags = std::make_shared<StatusFlags>();
   CLI::App& verb = add_verb("status", "Show the room there is, what waits and what is stuck",
                             "picket status\npicket status --watch\npicket status -o json",

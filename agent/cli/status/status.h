@@ -4,6 +4,6 @@
 
 namespace picket::agent {
 
-void add_status_command(const AddVerb& add_verb);
+void add_status_verb(const AddVerb& add_verb);
 
 }  // namespace picket::agent

@@ -1,10 +1,11 @@
+#include "agent/cli/status/why.h"
+
 #include <fmt/core.h>
 
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
-#include "agent/cli/common/verbs.h"
 #include "agent/cli/status/why_screen.h"
 #include "agent/codec/json_bodies.h"
 

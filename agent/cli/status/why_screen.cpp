@@ -93,60 +93,58 @@ std::string need_section(const sched::PodSetFit& need) {
   return wrap(fmt::format("{}; room for {}", heading, need.room_for), 0) + node_table(need);
 }
 
-std::string line_text(const sched::GangReport& outlook) {
-  const sched::QueuePosition& line = *outlook.line;
+std::string line_text(const sched::GangReport& report) {
+  const sched::QueuePosition& line = *report.line;
   std::string text = fmt::format("It is number {} of {} in line (queue {}, priority {})", line.position,
-                                 line.length, outlook.queue, outlook.priority);
+                                 line.length, report.queue, report.priority);
   if (!line.ahead.empty()) text += ", behind " + join(line.ahead, ", ");
   const std::int64_t more = line.position - 1 - std::ssize(line.ahead);
   return wrap(more > 0 ? fmt::format("{} and {} more.", text, more) : text + '.', 0);
 }
 
-std::string screen_of(const sched::GangReport& outlook, std::string_view verdict) {
-  std::string text = wrap(fmt::format("{} {}/{} {}{}", name_of(outlook.kind), outlook.name_space,
-                                      outlook.name, verdict, verdict.ends_with('.') ? "" : "."),
+std::string screen_of(const sched::GangReport& report, std::string_view verdict) {
+  std::string text = wrap(fmt::format("{} {}/{} {}{}", name_of(report.kind), report.name_space, report.name,
+                                      verdict, verdict.ends_with('.') ? "" : "."),
                           0);
-  text += occupant_lines("preempts", outlook.victims, true, 2);
-  if (outlook.line) text += line_text(outlook);
+  text += occupant_lines("preempts", report.victims, true, 2);
+  if (report.line) text += line_text(report);
   const bool over =
-      outlook.state == sched::GangState::kFailed || outlook.state == sched::GangState::kTerminated;
-  if (!outlook.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
-  for (const sched::ReportedReason& obstacle : outlook.obstacles) text += obstacle_section(obstacle);
-  if (!outlook.reruns.empty()) text += "\nRUN AGAIN\n";
-  for (const std::string& rerun : outlook.reruns) text += wrap(rerun, 2);
-  for (const sched::PodSetFit& need : outlook.needs) text += '\n' + need_section(need);
-  if (outlook.unlisted_needs > 0)
-    text += fmt::format("\nNEEDS {} more sorts of pod\n", outlook.unlisted_needs);
+      report.state == sched::GangState::kFailed || report.state == sched::GangState::kTerminated;
+  if (!report.obstacles.empty()) text += over ? "\nCAUSE\n" : "\nIN THE WAY\n";
+  for (const sched::ReportedReason& obstacle : report.obstacles) text += obstacle_section(obstacle);
+  if (!report.reruns.empty()) text += "\nRUN AGAIN\n";
+  for (const std::string& rerun : report.reruns) text += wrap(rerun, 2);
+  for (const sched::PodSetFit& need : report.needs) text += '\n' + need_section(need);
+  if (report.unlisted_needs > 0) text += fmt::format("\nNEEDS {} more sorts of pod\n", report.unlisted_needs);
   return text;
 }
 
 // The summary, in the conditional.
-std::string would_do(const sched::GangReport& outlook) {
-  const std::string detail =
-      outlook.summary.substr(std::min(outlook.summary.find(':'), outlook.summary.size()));
-  switch (outlook.state) {
+std::string would_do(const sched::GangReport& report) {
+  const std::string detail = report.summary.substr(std::min(report.summary.find(':'), report.summary.size()));
+  switch (report.state) {
     case sched::GangState::kWaiting:
       return "would wait" + detail;
     case sched::GangState::kStarting:
       return "would start now" + detail;
     case sched::GangState::kPromised:
-      if (outlook.victims.count == 0) return "would start once room is released" + detail;
-      return fmt::format("would preempt {} pod{}, and then start{}", outlook.victims.count,
-                         outlook.victims.count == 1 ? "" : "s", detail);
+      if (report.victims.count == 0) return "would start once room is released" + detail;
+      return fmt::format("would preempt {} pod{}, and then start{}", report.victims.count,
+                         report.victims.count == 1 ? "" : "s", detail);
     default:
-      return outlook.summary;
+      return report.summary;
   }
 }
 
 }  // namespace
 
-std::string why_screen(const sched::GangReport& outlook) { return screen_of(outlook, outlook.summary); }
+std::string why_screen(const sched::GangReport& report) { return screen_of(report, report.summary); }
 
 std::string forecast_screen(const sched::DryRunResult& forecast) {
   std::string text;
-  for (sched::GangReport outlook : forecast.gangs) {
-    if (outlook.victims.count > 0) outlook.obstacles.clear();  // It would wait only for them.
-    text += '\n' + screen_of(outlook, would_do(outlook));
+  for (sched::GangReport report : forecast.gangs) {
+    if (report.victims.count > 0) report.obstacles.clear();  // It would wait only for them.
+    text += '\n' + screen_of(report, would_do(report));
   }
   if (forecast.unlisted_gangs > 0) text += fmt::format("\n{} more are not shown.\n", forecast.unlisted_gangs);
   return text;

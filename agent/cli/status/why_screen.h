@@ -7,7 +7,7 @@
 namespace picket::agent {
 
 // The verdict, and then the figures, in 80 columns.
-std::string why_screen(const sched::GangReport& outlook);
+std::string why_screen(const sched::GangReport& report);
 std::string forecast_screen(const sched::DryRunResult& forecast);
 
 }  // namespace picket::agent

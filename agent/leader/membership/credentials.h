@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "agent/protocol/credential.h"
+#include "agent/protocol/credential_requests.h"
 #include "sched/model/step.h"
 #include "sched/model/values/refusal.h"
 #include "store/records.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/protocol/request.h"
+#include "agent/protocol/mesh_requests.h"
 
 namespace picket::agent {
 

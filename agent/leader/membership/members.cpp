@@ -55,14 +55,14 @@ KnownPeers Members::known_peers(const std::vector<store::RaftMember>& raft_membe
   return known_peers;
 }
 
-Reply Members::token(MemberId asker, MemberId leader) const {
+sched::Verdict<JoinToken> Members::token(MemberId asker, MemberId leader) const {
   for (const Member* member : {find(asker), find(leader)}) {
     if (member != nullptr && member->address) {
-      return {.token = JoinToken{authority_.fingerprint, authority_.secret, *member->address}.text()};
+      return JoinToken{authority_.fingerprint, authority_.secret, *member->address};
     }
   }
-  return refused(Reason::kConflict,
-                 "this agent has no TCP port for others to join through: start it with --listen HOST:PORT");
+  return refuse(Reason::kConflict,
+                "this agent has no TCP port for others to join through: start it with --listen HOST:PORT");
 }
 
 sched::Verdict<Certificate> Members::admit(const Join& join, bool has_issued_token) {
@@ -92,6 +92,26 @@ sched::Verdict<Certificate> Members::admit(const Join& join, bool has_issued_tok
   members_[id] = {.id = id, .key = key, .name = join.name};
   changed_.insert(id);
   log::info("admitting node {}", join.name);
+  return chain;
+}
+
+// Asking again is harmless, since the successor remembers whose place it took.
+sched::Verdict<Certificate> Members::readmit(const Join& join) {
+  const Fingerprint former = PICKET_TRY(fingerprint_of(join.key).map_error(bad_request));
+  const Fingerprint key = PICKET_TRY(fingerprint_of(join.successor).map_error(bad_request));
+  Certificate chain = PICKET_TRY(certify(authority_, join.successor).map_error(bad_request));
+  const MemberId id = member_id_of(key);
+  const Member* holder = find(join.name);
+  if (holder != nullptr && holder->key == key && holder->former_key == former) return chain;
+  if (holder == nullptr || holder != find(former) || find(id) != nullptr || is_removed(id))
+    return refuse(Reason::kNotFound, "this node is no longer a member of the mesh");
+
+  log::warning("node {} has lost its database, and rejoins under a new identity", join.name);
+  remove(holder->id);
+  members_[id] = {
+      .id = id, .key = key, .name = join.name, .former_key = former, .earlier_keys = holder->earlier_keys};
+  members_[id].earlier_keys.push_back(holder->key);
+  changed_.insert(id);
   return chain;
 }
 

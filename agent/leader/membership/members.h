@@ -4,7 +4,8 @@
 #include <set>
 
 #include "agent/protocol/member.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/mesh_requests.h"
+#include "sched/model/values/refusal.h"
 #include "sched/plugins/peer_list.h"
 #include "store/records.h"
 
@@ -22,8 +23,8 @@ class Members {
   [[nodiscard]] const Member* find(const Fingerprint& key) const;
   [[nodiscard]] KnownPeers known_peers(const std::vector<store::RaftMember>& raft_members) const;
 
-  // A token that leads to `asker`, or to `leader` if the asker takes no connections.
-  [[nodiscard]] Reply token(MemberId asker, MemberId leader) const;
+  // The default join token. It points at `asker`, or at `leader` if the asker accepts no connections.
+  [[nodiscard]] sched::Verdict<JoinToken> token(MemberId asker, MemberId leader) const;
   // Joining again with the same key is harmless, so a welcome that is lost can be asked for again.
   sched::Verdict<Certificate> admit(const Join& join, bool has_issued_token = false);
   // For a member that has lost its database: its new key takes the place of the one that it proved.

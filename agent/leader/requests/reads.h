@@ -1,27 +1,35 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "agent/protocol/member.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/object_requests.h"
 #include "sched/events/event_log.h"
+#include "sched/scheduler.h"
 
-// Answers that change nothing: the leader's own, and those of an agent that has lost it.
 namespace picket::agent {
 
-struct MeshView {
+// What reads are answered from: the leader's state, or the copy of an agent that has no leader.
+struct ReadView {
+  const sched::Scheduler& scheduler;
+  const sched::EventLog& events;
   const std::map<MemberId, Member>& members;
   const std::vector<store::RaftMember>& raft_members;
-  MemberId leader;  // None for a stale answer.
+  MemberId leader;                    // None for a stale copy.
+  std::vector<std::string> warnings;  // To add to an overview.
 };
 
-// For Get, List, Follow, GetOverview, Why and GetForecast.
-Reply read(const sched::Scheduler& scheduler, const sched::EventLog& events, const MeshView& mesh,
-           const Request& request);
+sched::Verdict<ObjectResponse> read(const ReadView& view, const Get& request);
+sched::Verdict<ListResponse> read(const ReadView& view, const List& request);
+sched::Verdict<FollowResponse> read(const ReadView& view, const Follow& request);
+sched::Verdict<OverviewResponse> read(const ReadView& view, const GetOverview& request);
+sched::Verdict<WhyResponse> read(const ReadView& view, const Why& request);
+sched::Verdict<ForecastResponse> read(const ReadView& view, const GetForecast& request);
 
 std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& scheduler);
-Reply reply_with(sched::Verdict<sched::Object> object);
+
 // A newer agent may forward a request about a kind that this one does not have.
 sched::Verdict<> check_known(sched::Kind kind);
 

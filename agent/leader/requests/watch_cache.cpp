@@ -213,31 +213,32 @@ bool WatchCache::is_quiet(const Watch& watch) const {
          (kind_log.entries.empty() || kind_log.entries.back().revision <= watch.after);
 }
 
-Reply WatchCache::read(const sched::Scheduler& scheduler, const Watch& watch, Instant now) {
-  if (const sched::Verdict<> known = check_known(watch.scope.kind); !known) return {.refusal = known.error()};
+sched::Verdict<WatchResponse> WatchCache::read(const sched::Scheduler& scheduler, const Watch& watch,
+                                               Instant now) {
+  PICKET_TRY(check_known(watch.scope.kind));
   KindLog& kind_log = want(scheduler, watch.scope.kind);
   kind_log.watched_until = now + kInterestLasts;
   const sched::Revision after = watch.after ? watch.after : revision_;
-  Reply reply{.revision = revision_};
+  WatchResponse response{.revision = revision_};
   // A revision that is yet to come is from before a restore.
-  reply.expired = after < kind_log.whole_after || after > revision_ ||
-                  (watch.for_tenant && predates_namespace(scheduler, watch.scope, after));
-  if (reply.expired) return reply;
+  response.expired = after < kind_log.whole_after || after > revision_ ||
+                     (watch.for_tenant && predates_namespace(scheduler, watch.scope, after));
+  if (response.expired) return response;
 
   std::size_t bytes = 0;
   for (auto entry = std::ranges::upper_bound(kind_log.entries, after, {}, &Entry::revision);
        entry != kind_log.entries.end(); ++entry) {
     if (bytes >= kReplyBytes && entry->revision != std::prev(entry)->revision) {
-      reply.revision = std::prev(entry)->revision;
+      response.revision = std::prev(entry)->revision;
       break;
     }
     if (!is_within(entry->ref, watch.scope)) continue;
     const WatchedChange& change = entry->change;
-    reply.changes.push_back({change.type, change.object, watch.selective ? change.before : std::string()});
+    response.changes.push_back({change.type, change.object, watch.selective ? change.before : std::string()});
     bytes += entry->bytes();
   }
-  if (watch.for_tenant && !reply.changes.empty()) reply.name_spaces = name_spaces_in(scheduler);
-  return reply;
+  if (watch.for_tenant && !response.changes.empty()) response.name_spaces = name_spaces_in(scheduler);
+  return response;
 }
 
 std::optional<Instant> WatchCache::wake_at() const {

@@ -8,7 +8,8 @@
 #include <unordered_map>
 
 #include "agent/leader/requests/watch_order.h"
-#include "agent/protocol/request.h"
+#include "agent/protocol/watch.h"
+#include "sched/scheduler.h"
 
 namespace picket::agent {
 
@@ -31,7 +32,7 @@ class WatchCache {
   void note(const sched::Scheduler& scheduler, std::span<const sched::Change> changes,
             std::span<const sched::Change> events, Instant now);
   void expect_watch(const sched::Scheduler& scheduler, sched::Kind listed, Instant now);
-  Reply read(const sched::Scheduler& scheduler, const Watch& watch, Instant now);
+  sched::Verdict<WatchResponse> read(const sched::Scheduler& scheduler, const Watch& watch, Instant now);
 
   // Whether read() would have nothing to tell but the revision.
   [[nodiscard]] bool is_quiet(const Watch& watch) const;

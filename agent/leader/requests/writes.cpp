@@ -9,40 +9,38 @@
 namespace picket::agent {
 namespace {
 
-bool is_dry_run(const Request& request) {
-  return std::visit(
-      [](const auto& each) {
-        if constexpr (requires { each.dry_run; }) return each.dry_run;
-        return false;
-      },
-      request);
+using Written = sched::Verdict<sched::Object>;
+using Warnings = std::vector<std::string>;
+
+Written write(sched::Scheduler& scheduler, const Create& create, sched::Now now, Warnings& /*warnings*/) {
+  return scheduler.create(create.object, now, create.author);
 }
 
-sched::Verdict<sched::Object> write(sched::Scheduler& scheduler, const Request& request, sched::Now now,
-                                    std::vector<std::string>& warnings) {
-  if (const auto* create = std::get_if<Create>(&request))
-    return scheduler.create(create->object, now, create->author);
-  if (const auto* replace = std::get_if<Replace>(&request))
-    return scheduler.replace(replace->object, now, replace->author);
-  if (const auto* patch = std::get_if<Patch>(&request)) {
-    PICKET_TRY(check_known(patch->ref.kind));
-    sched::Object current = PICKET_TRY(scheduler.peek(patch->ref));
-    // A patch can copy a value into a field whose refusal quotes it.
-    if (patch->author) sched::redact_for(patch->author->user, current);
-    Decoded wanted = PICKET_TRY(patched(current, patch->text, patch->type, patch->validation));
-    if (patch->validation != Validation::kIgnore) {
-      for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
-    }
-    return scheduler.replace(std::move(wanted.object), now, patch->author);
+Written write(sched::Scheduler& scheduler, const Replace& replace, sched::Now now, Warnings& /*warnings*/) {
+  return scheduler.replace(replace.object, now, replace.author);
+}
+
+Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, Warnings& warnings) {
+  PICKET_TRY(check_known(patch.ref.kind));
+  sched::Object current = PICKET_TRY(scheduler.peek(patch.ref));
+  // A patch can copy a value into a field whose refusal quotes it.
+  if (patch.author) sched::redact_for(patch.author->user, current);
+  Decoded wanted = PICKET_TRY(patched(current, patch.text, patch.type, patch.validation));
+  if (patch.validation != Validation::kIgnore) {
+    for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
   }
-  const auto& removal = std::get<Delete>(request);
+  return scheduler.replace(std::move(wanted.object), now, patch.author);
+}
+
+Written write(sched::Scheduler& scheduler, const Delete& removal, sched::Now now, Warnings& /*warnings*/) {
   PICKET_TRY(check_known(removal.ref.kind));
   return scheduler.remove(removal.ref, removal.options, now);
 }
 
-Reply answer_to_write(sched::Scheduler& scheduler, const Request& request, sched::Now now) {
-  std::vector<std::string> warnings;
-  Reply reply = reply_with(write(scheduler, request, now, warnings));
+template <class R>
+Reply<R> reply_to_write(Written written, Warnings warnings = {}) {
+  Reply<R> reply =
+      std::move(written).map([](sched::Object object) { return typename R::Response{std::move(object)}; });
   reply.warnings = std::move(warnings);
   return reply;
 }
@@ -59,41 +57,51 @@ sched::Object recall(const sched::Scheduler& scheduler, const AppliedWrite& outc
 
 }  // namespace
 
-std::optional<Reply> WriteApplier::apply(sched::Scheduler& scheduler, MemberId from,
-                                         const ForwardedRequest& ask, sched::Now now) {
-  if (is_dry_run(ask.request)) {
+template <WriteRequest R>
+std::optional<Reply<R>> WriteApplier::apply(sched::Scheduler& scheduler, const WriteId& id, const R& request,
+                                            sched::Now now) {
+  Warnings warnings;
+  if (request.dry_run) {
     sched::Scheduler copy(scheduler);
-    return answer_to_write(copy, ask.request, now);
+    Written written = write(copy, request, now, warnings);
+    return reply_to_write<R>(std::move(written), std::move(warnings));
   }
-  AppliedWrites& outcomes = outcomes_[from];
-  if (outcomes.run != ask.id.run) outcomes = {.member = from, .run = ask.id.run};
-  outcomes.oldest_write = std::max(outcomes.oldest_write, ask.oldest_write);
-  if (ask.id.serial < outcomes.oldest_write) return std::nullopt;
-  std::erase_if(outcomes.writes,
-                [&](const AppliedWrite& each) { return each.serial < outcomes.oldest_write; });
+  AppliedWrites& applied = applied_[id.member];
+  if (applied.run != id.request.run) applied = {.member = id.member, .run = id.request.run};
+  applied.oldest_write = std::max(applied.oldest_write, id.oldest_write);
+  if (id.request.serial < applied.oldest_write) return std::nullopt;
+  std::erase_if(applied.writes, [&](const AppliedWrite& each) { return each.serial < applied.oldest_write; });
 
-  const auto earlier = std::ranges::find(outcomes.writes, ask.id.serial, &AppliedWrite::serial);
-  if (earlier != outcomes.writes.end()) return reply_with(recall(scheduler, *earlier));
-  if (!no_new_work_.empty() && std::holds_alternative<Create>(ask.request))
-    return refused(sched::Reason::kServiceUnavailable, no_new_work_);
+  const auto earlier = std::ranges::find(applied.writes, id.request.serial, &AppliedWrite::serial);
+  if (earlier != applied.writes.end()) return reply_to_write<R>(recall(scheduler, *earlier));
+  if (!no_new_work_.empty() && std::same_as<R, Create>)
+    return reply_to_write<R>(sched::refuse(sched::Reason::kServiceUnavailable, no_new_work_));
 
   const sched::Revision before = scheduler.revision();
-  Reply reply = answer_to_write(scheduler, ask.request, now);
-  if (!reply.refusal && scheduler.revision() != before) {
-    const sched::Object& written = reply.objects.front();
-    outcomes.writes.push_back({ask.id.serial, sched::ref_of(written), sched::metadata_of(written).uid});
-    changed_.insert(from);
+  Written written = write(scheduler, request, now, warnings);
+  if (written && scheduler.revision() != before) {
+    applied.writes.push_back({id.request.serial, sched::ref_of(*written), sched::metadata_of(*written).uid});
+    changed_.insert(id.member);
   }
-  return reply;
+  return reply_to_write<R>(std::move(written), std::move(warnings));
 }
 
+template std::optional<Reply<Create>> WriteApplier::apply(sched::Scheduler&, const WriteId&, const Create&,
+                                                          sched::Now);
+template std::optional<Reply<Replace>> WriteApplier::apply(sched::Scheduler&, const WriteId&, const Replace&,
+                                                           sched::Now);
+template std::optional<Reply<Patch>> WriteApplier::apply(sched::Scheduler&, const WriteId&, const Patch&,
+                                                         sched::Now);
+template std::optional<Reply<Delete>> WriteApplier::apply(sched::Scheduler&, const WriteId&, const Delete&,
+                                                          sched::Now);
+
 void WriteApplier::forget(MemberId member) {
-  outcomes_.erase(member);
+  applied_.erase(member);
   changed_.erase(member);
 }
 
 void WriteApplier::take_changes(store::Batch& batch) {
-  for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(outcomes_.at(id)));
+  for (const MemberId id : std::exchange(changed_, {})) batch.puts.push_back(record_of(applied_.at(id)));
 }
 
 }  // namespace picket::agent

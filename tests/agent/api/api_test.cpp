@@ -55,7 +55,7 @@ class Wire {
 
 class Api : public ServedApi {
  protected:
-  static Reply echo(const Request& request) {
+  static ReleasedReply echo(const Request& request) {
     if (const auto* create = std::get_if<Create>(&request)) return {.objects = {create->object}};
     return {.overview = sched::Overview(), .token = "secret"};
   }
@@ -145,9 +145,10 @@ TEST_F(Api, PassesOnSelectorsAndDeleteOptions) {
 
 TEST_F(Api, MarksStaleAnswersAndPassesOnRefusals) {
   serve([](const Request&) {
-    return Reply{.refusal = sched::Refusal{Reason::kForbidden, "over"}, .stale = true};
+    return ReleasedReply{.refusal = sched::Refusal{Reason::kForbidden, "over"}, .stale = true};
   });
   EXPECT_THAT(http("GET", kPods), AllOf(StartsWith("HTTP/1.1 403 "), HasSubstr("may be stale\"\r\n"),
+                                        HasSubstr("Picket-Stale: true\r\n"),
                                         HasSubstr(R"("message":"over","reason":"Forbidden","code":403)")));
 }
 
@@ -189,7 +190,8 @@ TEST_F(Api, DropsSlowAndSilentClients) {
 }
 
 TEST_F(Api, LimitsConnectionsAndNoticesThatASilentStreamsClientHasGone) {
-  serve([](const Request&) { return Reply{.objects = {job_in(JobPhase::kPending)}}; }, {.connections = 1});
+  serve([](const Request&) { return ReleasedReply{.objects = {job_in(JobPhase::kPending)}}; },
+        {.connections = 1});
   {
     Wire first(socket);
     first.say("GET " + kJobLog + "?follow=true HTTP/1.1\r\n\r\n").hear("\r\n\r\n");
@@ -223,7 +225,7 @@ TEST_F(Api, ReplacesOnlyASocketThatNobodyServes) {
 }
 
 TEST_F(Api, GivesAPodsLogItsTailAndItsTimes) {
-  serve([](const Request& request) -> Reply {
+  serve([](const Request& request) -> ReleasedReply {
     const auto* read = std::get_if<ReadOutput>(&request);
     if (read != nullptr) return output_of(*read, {"a\nb", "b\n", "!c\nd\n", "e"}, /*ends=*/false);
     return {.objects = {placed_pod("web")}};
@@ -244,19 +246,20 @@ TEST_F(Api, FollowsAJobThroughWaitingElectionsAndReplacedMembers) {
   sched::Pod second = placed_pod("p", TaskStatus::kFailed);
   second.status.attempt = sched::Attempt(2);
   second.status.containers.push_back({sched::ContainerName("main"), {.terminated = {{.exit_code = 7}}}});
-  const std::vector<Reply> story = {
-      refused(Reason::kServiceUnavailable, "no"),
+  const std::vector<ReleasedReply> story = {
+      released_refusal(Reason::kServiceUnavailable, "no"),
       {.objects = {waiting}},
       {.refusal = sched::Refusal{Reason::kNotFound}, .stale = true},
       {.objects = {job_in(JobPhase::kRunning), placed_pod("p", TaskStatus::kBound)}},
-      refused(Reason::kTimeout, "no"),
+      released_refusal(Reason::kTimeout, "no"),
       {.objects = {job_in(JobPhase::kFailed), second}},
   };
   serve([=, step = std::size_t{0}, reads = 0](const Request& request) mutable {
     const auto* read = std::get_if<ReadOutput>(&request);
     if (read == nullptr) return story[std::min(step++, story.size() - 1)];
-    if (read->task.attempt.value == 1) return refused(Reason::kNotFound, "no");
-    return ++reads == 2 ? refused(Reason::kServiceUnavailable, "no") : output_of(*read, {"out", "!err\n"});
+    if (read->task.attempt.value == 1) return released_refusal(Reason::kNotFound, "no");
+    return ++reads == 2 ? released_refusal(Reason::kServiceUnavailable, "no")
+                        : output_of(*read, {"out", "!err\n"});
   });
   EXPECT_EQ(body_at(kJobLog + "?follow=true"),
             "waiting - 7\nno roomwaiting - 0\nstdout p/main 3\noutstderr p/main 4\nerr\nexit - 1\n7");
@@ -265,10 +268,10 @@ TEST_F(Api, FollowsAJobThroughWaitingElectionsAndReplacedMembers) {
 TEST_F(Api, EndsAJobsLogDespiteStuckAndUnreachableMembers) {
   sched::Pod stuck = placed_pod("stuck", TaskStatus::kReleasingFailed);
   stuck.status.teardown = {.cause = sched::Cause::kBlocked};
-  serve([=](const Request& request) -> Reply {
+  serve([=](const Request& request) -> ReleasedReply {
     const auto* read = std::get_if<ReadOutput>(&request);
     if (read == nullptr) return {.objects = {job_in(JobPhase::kCompleted), stuck, placed_pod("far")}};
-    if (read->task.pod.text == "far") return refused(Reason::kServiceUnavailable, "n1 is away");
+    if (read->task.pod.text == "far") return released_refusal(Reason::kServiceUnavailable, "n1 is away");
     return output_of(*read, {"x"}, /*ends=*/false);
   });
   EXPECT_THAT(body_at(kJobLog + "?follow=true"),
@@ -276,16 +279,25 @@ TEST_F(Api, EndsAJobsLogDespiteStuckAndUnreachableMembers) {
                     EndsWith("may be missing: n1 is awayexit - 1\n0")));
 }
 
+TEST_F(Api, MarksTheProgressOfAPullInAJobsLog) {
+  auto pulling = job_in(JobPhase::kPending);
+  pulling.status.state.reason = "Pulling";
+  pulling.status.state.message = "5 MiB";
+  serve([=](const Request&) { return ReleasedReply{.objects = {pulling}}; });
+  EXPECT_EQ(body_at(kJobLog), "pulling - 0\nwaiting - 5\n5 MiB");
+}
+
 TEST_F(Api, SaysWhenAFollowedJobIsDeleted) {
   serve([calls = 0](const Request&) mutable {
-    return ++calls == 1 ? Reply{.objects = {job_in(JobPhase::kPending)}} : refused(Reason::kNotFound, "no");
+    return ++calls == 1 ? ReleasedReply{.objects = {job_in(JobPhase::kPending)}}
+                        : released_refusal(Reason::kNotFound, "no");
   });
   EXPECT_EQ(body_at(kJobLog + "?follow=true"), "error - 23\njob \"train\" was deleted");
   EXPECT_EQ(body_at(kJobLog + "?follow=true"), "failed: no (404 NotFound)");
 }
 
 TEST_F(Api, ReadsNoFurtherThanAStalledClient) {
-  serve([](const Request& request) -> Reply {
+  serve([](const Request& request) -> ReleasedReply {
     const auto* read = std::get_if<ReadOutput>(&request);
     if (read == nullptr) return {.objects = {placed_pod("web")}};
     return {.output = Output{{{.bytes = std::string(1 << 20, 'x')}}, read->from.next()}};

@@ -8,6 +8,7 @@
 #include "agent/leader/membership/credentials.h"
 #include "agent/net/pending_handshakes.h"
 #include "sched/kinds/cron_job/job_template.h"
+#include "sched/scheduler.h"
 
 namespace picket::agent {
 namespace trust_test {
@@ -268,14 +269,17 @@ TEST(Redactor, HidesOnlyOthersNamesAndTrouble) {
   const sched::NamespaceName lab("lab");
   const sched::NamespaceName shop("shop");
   const sched::Teardown teardown{.remedy = "kill 7", .processes = {{sched::Pid(7)}}};
-  Reply reply = refused({}, "port 80/TCP is held by shop/a.b-0 (Running), lab/x, shop/c; nvidia.com/gpu");
-  reply.overview.emplace().stuck = {{lab, sched::ObjectName("x"), {}, teardown},
-                                    {shop, sched::ObjectName("y"), {}, teardown}};
-  redact({Access::kTenant, {}, {lab}, {shop}}, reply);
-  EXPECT_EQ(reply.refusal->message, "port 80/TCP is held by shop/* (Running), lab/x, shop/*; nvidia.com/gpu");
-  EXPECT_EQ(reply.overview->stuck[0].teardown, teardown);
-  EXPECT_EQ(reply.overview->stuck[1].name.text, "*");
-  EXPECT_THAT(reply.overview->stuck[1].teardown.processes, testing::IsEmpty());
+  sched::Refusal refusal{{}, "port 80/TCP is held by shop/a.b-0 (Running), lab/x, shop/c; nvidia.com/gpu"};
+  OverviewResponse response;
+  response.overview.stuck = {{lab, sched::ObjectName("x"), {}, teardown},
+                             {shop, sched::ObjectName("y"), {}, teardown}};
+  const Permissions tenant{Access::kTenant, {}, {lab}, {shop}};
+  redact(tenant, refusal);
+  redact(tenant, response);
+  EXPECT_EQ(refusal.message, "port 80/TCP is held by shop/* (Running), lab/x, shop/*; nvidia.com/gpu");
+  EXPECT_EQ(response.overview.stuck[0].teardown, teardown);
+  EXPECT_EQ(response.overview.stuck[1].name.text, "*");
+  EXPECT_THAT(response.overview.stuck[1].teardown.processes, testing::IsEmpty());
 }
 
 TEST(Secrets, AreQuotedByNoFault) {

@@ -46,18 +46,20 @@ class Commands : public ServedApi {
 
   // Keeps objects, and wants a namespace before what is in it.
   static Mesh store() {
-    return [objects = std::map<sched::Ref, sched::Object>()](const Request& request) mutable -> Reply {
-      if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
-      if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::DryRunResult()};
-      if (const auto* patch = std::get_if<Patch>(&request))
-        return {.objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->text).value()}};
-      const auto& [object, dry_run, author] = std::get<Create>(request);
-      const sched::Ref ref = ref_of(object);
-      if (objects.contains(ref)) return refused(Reason::kAlreadyExists, "no");
-      if (!ref.name_space.empty() && objects.empty()) return refused(Reason::kNotFound, "no lab");
-      if (!dry_run) objects[ref] = object;
-      return {.objects = {object}};
-    };
+    return
+        [objects = std::map<sched::Ref, sched::Object>()](const Request& request) mutable -> ReleasedReply {
+          if (const auto* get = std::get_if<Get>(&request)) return {.objects = {objects.at(get->ref)}};
+          if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::DryRunResult()};
+          if (const auto* patch = std::get_if<Patch>(&request))
+            return {.objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->text).value()}};
+          const auto& [object, dry_run, author] = std::get<Create>(request);
+          const sched::Ref ref = ref_of(object);
+          if (objects.contains(ref)) return released_refusal(Reason::kAlreadyExists, "no");
+          if (!ref.name_space.empty() && objects.empty())
+            return released_refusal(Reason::kNotFound, "no lab");
+          if (!dry_run) objects[ref] = object;
+          return {.objects = {object}};
+        };
   }
 
   Options options;
@@ -171,7 +173,7 @@ TEST_F(Commands, SendsNothingIfAnyDocumentIsBad) {
 }
 
 TEST_F(Commands, RunsACommandAsItWasTypedAndPassesOnItsOutput) {
-  serve([](const Request& request) -> Reply {
+  serve([](const Request& request) -> ReleasedReply {
     if (const auto* read = std::get_if<ReadOutput>(&request))
       return output_of(*read, {"a", "!oops\n", "b\nc"});
     sched::Pod pod = placed_pod("p", sched::TaskStatus::kFailed);
@@ -203,7 +205,7 @@ TEST_F(Commands, ShowsAStuckPodAndDoesNotWaitForIt) {
   sched::Pod pod = placed_pod("web", sched::TaskStatus::kReleasingFailed);
   pod.status.teardown = {
       .cause = sched::Cause::kZombie, .remedy = "Reap it.", .processes = {{sched::Pid(7), "\x1b[2J", "Z"}}};
-  serve([=](const Request&) { return Reply{.objects = {pod}}; });
+  serve([=](const Request&) { return ReleasedReply{.objects = {pod}}; });
   EXPECT_THAT(
       picket({"get", "po"}),
       FieldsAre(0,

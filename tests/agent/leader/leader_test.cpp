@@ -17,10 +17,14 @@ constexpr MemberId kC(3);
 
 class WritesTest : public testing::Test {
  protected:
-  static ForwardedRequest create(std::uint64_t serial, std::uint64_t oldest) {
+  static WriteId id(std::uint64_t serial, std::uint64_t oldest) {
+    return {kA, {RunId(9), Sequence(serial)}, Sequence(oldest)};
+  }
+
+  static Create create() {
     sched::Namespace object;
     object.metadata.generate_name = "team-";
-    return {{RunId(9), Sequence(serial)}, Sequence(oldest), Create{object}};
+    return {object};
   }
 
   std::size_t teams() const { return scheduler_.list(sched::Kind::kNamespace, {}, {}).size() - 1; }
@@ -37,30 +41,30 @@ class WritesTest : public testing::Test {
 };
 
 TEST_F(WritesTest, AskingTheNextLeaderAgainGivesTheSameObject) {
-  const std::optional<Reply> first = writes_.apply(scheduler_, kA, create(1, 1), {});
-  const std::optional<Reply> again = successor().apply(scheduler_, kA, create(1, 1), {});
+  const std::optional<Reply<Create>> first = writes_.apply(scheduler_, id(1, 1), create(), {});
+  const std::optional<Reply<Create>> again = successor().apply(scheduler_, id(1, 1), create(), {});
   EXPECT_EQ(teams(), 1);
-  EXPECT_TRUE(again->objects.at(0) == first->objects.at(0));
+  EXPECT_TRUE(again->value().object == first->value().object);
 }
 
 TEST_F(WritesTest, AWriteThatItsMemberGaveUpOnIsDropped) {
-  writes_.apply(scheduler_, kA, create(2, 2), {});
-  EXPECT_FALSE(successor().apply(scheduler_, kA, create(1, 1), {}));
+  writes_.apply(scheduler_, id(2, 2), create(), {});
+  EXPECT_FALSE(successor().apply(scheduler_, id(1, 1), create(), {}));
   EXPECT_EQ(teams(), 1);
 }
 
 TEST_F(WritesTest, OnlyWritesUnderWayAreRemembered) {
   for (std::uint64_t serial = 2; serial <= 50; ++serial)
-    writes_.apply(scheduler_, kA, create(serial, serial - 1), {});
+    writes_.apply(scheduler_, id(serial, serial - 1), create(), {});
   store::Batch batch;
   writes_.take_changes(batch);
   EXPECT_EQ(read_replicated(batch.puts)->outcomes.at(kA).writes.size(), 2);
 }
 
 TEST_F(WritesTest, ADryRunLeavesNothing) {
-  ForwardedRequest ask = create(1, 1);
-  std::get<Create>(ask.request).dry_run = true;
-  EXPECT_EQ(writes_.apply(scheduler_, kA, ask, {})->objects.size(), 1);
+  Create request = create();
+  request.dry_run = true;
+  EXPECT_TRUE(writes_.apply(scheduler_, id(1, 1), request, {})->has_value());
   EXPECT_EQ(teams(), 0);
 }
 
@@ -86,9 +90,9 @@ TEST_F(WritesTest, APatchMayFollowADeletionInTheSameStep) {
   scheduler_.step(now);
   ASSERT_EQ(object_cast<sched::VolcanoJob>(*scheduler_.get(small)).status.state.reason, "ReservedForAnother");
 
-  EXPECT_FALSE(writes_.apply(scheduler_, kA, {{RunId(9), Sequence(1)}, {}, Delete{big}}, now)->refusal);
+  EXPECT_TRUE(writes_.apply(scheduler_, id(1, 0), Delete{big}, now)->has_value());
   const Patch patch{small, R"({"metadata": {"labels": {"a": "b"}}})"};
-  EXPECT_FALSE(writes_.apply(scheduler_, kA, {{RunId(9), Sequence(2)}, {}, patch}, now)->refusal);
+  EXPECT_TRUE(writes_.apply(scheduler_, id(2, 0), patch, now)->has_value());
 }
 
 class SessionsTest : public testing::Test {

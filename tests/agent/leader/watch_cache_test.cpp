@@ -43,7 +43,7 @@ class HistoryTest : public testing::Test {
   std::vector<std::string> since(sched::Revision after, Kind kind = Kind::kConfigMap) {
     std::vector<std::string> lines;
     while (true) {
-      const Reply reply = watch_cache_.read(scheduler_, {ref(kind), after}, now_);
+      const WatchResponse reply = watch_cache_.read(scheduler_, {ref(kind), after}, now_).value();
       if (reply.expired) return {"expired"};
       if (reply.changes.empty()) return lines;
       const sched::Object object = wire::decode<sched::Object>(reply.changes.front().object).value();

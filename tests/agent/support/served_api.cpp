@@ -12,11 +12,12 @@
 namespace picket::agent {
 
 struct ServedApi::Loop : Service {
-  void ask(Request request, OnReply done) override {
+  void ask_any(Request request, OnAnyReply done) override {
     const std::lock_guard lock(mutex);
     asked.push_back(request);
-    asio::post(context,
-               [this, request = std::move(request), done = std::move(done)] { done(mesh(request)); });
+    asio::post(context, [this, request = std::move(request), done = std::move(done)] {
+      done(from_released(mesh(request)));
+    });
   }
   [[nodiscard]] Result<> ready() const override { return mesh ? Result<>() : fail("there is no leader"); }
 
@@ -76,7 +77,7 @@ sched::VolcanoJob job_in(sched::JobPhase phase) {
   return job;
 }
 
-Reply output_of(const ReadOutput& read, const std::vector<std::string>& pieces, bool ends) {
+ReleasedReply output_of(const ReadOutput& read, const std::vector<std::string>& pieces, bool ends) {
   Output output{.next = read.from};
   if (read.from.value < pieces.size()) {
     const std::string& piece = pieces[read.from.value];

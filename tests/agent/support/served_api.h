@@ -6,13 +6,14 @@
 #include <memory>
 
 #include "agent/api/server.h"
+#include "tests/agent/support/released_reply.h"
 
 namespace picket::agent {
 
 // The real server on a real socket, on a thread of its own, before a stand-in for the mesh.
 class ServedApi : public testing::Test {
  protected:
-  using Mesh = std::function<Reply(const Request&)>;
+  using Mesh = std::function<ReleasedReply(const Request&)>;
 
   ServedApi();
   ~ServedApi() override;
@@ -33,6 +34,6 @@ class ServedApi : public testing::Test {
 sched::Pod placed_pod(const std::string& name, sched::TaskStatus status = sched::TaskStatus::kRunning);
 sched::VolcanoJob job_in(sched::JobPhase phase);
 // Gives one of the pieces at each read. One that starts with "!" is from standard error.
-Reply output_of(const ReadOutput& read, const std::vector<std::string>& pieces, bool ends = true);
+ReleasedReply output_of(const ReadOutput& read, const std::vector<std::string>& pieces, bool ends = true);
 
 }  // namespace picket::agent

@@ -27,7 +27,17 @@ bool check_spelling(std::string_view text) {
   return value.has_value();
 }
 
+// A response stays encoded until it reaches its asker, which may expect any type.
+template <class... Responses>
+void decode_as_each(std::string_view bytes, const std::variant<Responses...>& /*types*/) {
+  for (const agent::AnyResponse& blank : {agent::AnyResponse(Responses())...}) {
+    agent::AnyReply reply{.unread = {std::string(bytes)}};
+    agent::decode_response(reply, blank);
+  }
+}
+
 bool check_frame(std::string_view bytes) {
+  decode_as_each(bytes, agent::AnyResponse());
   const bool frame = check_hops(bytes, agent::decode_frame, agent::encode_frame);
   const bool hello = check_hops(bytes, agent::decode_hello, agent::encode_hello);
   const bool token = check_spelling<agent::JoinToken>(bytes);
@@ -40,7 +50,7 @@ Inputs frame_seeds() {
   Inputs seeds = {
       encode_frame(ToLeader{.body = Attach{.address = address, .reports = {{}}}}),
       encode_frame(ToLeader{.body = ForwardedRequest{.request = List{}}}),
-      encode_frame(ToLeader{.body = RelayedAnswer{}}),
+      encode_frame(ToLeader{.body = RelayedReply{}}),
       encode_frame(ToNode{.body = AssignmentUpdate{.assigned = {{}}, .configs = {{}}, .peer_lists = {{}}}}),
       encode_frame(ToNode{.body = ForwardedReply{}}),
       encode_frame(ToNode{.body = MembershipStatus{}}),

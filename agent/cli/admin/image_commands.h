@@ -1,9 +1,0 @@
-#pragma once
-
-#include "agent/cli/common/flags.h"
-
-namespace picket::agent {
-
-void add_image_verb(const AddVerb& add_verb);
-
-}  // namespace picket::agent

@@ -1,0 +1,82 @@
+#include "agent/daemon/local_node.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "sched/state/placement_rules.h"
+
+namespace picket::agent {
+namespace {
+
+bool needs_ports(const sched::Assignment& assignment) {
+  return assignment.goal <= sched::Goal::kRun && !sched::rules_of({}, assignment.spec).ports.empty();
+}
+
+}  // namespace
+
+LocalNode::LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, PeerLists peer_lists,
+                     Setup setup)
+    : session_(session),
+      facts_(std::move(setup.facts)),
+      address_(std::move(setup.address)),
+      device_shortfalls_(setup.devices.shortfalls),
+      incarnation_(std::move(setup.incarnation)),
+      runner_(loop, storage, setup.boot,
+              {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images},
+              std::move(peer_lists), [this](const sched::Report& report) { session_.send(report); }) {}
+
+Result<> LocalNode::adopt(std::vector<PodRecord> pods, const OpenSupervisor& open) {
+  PICKET_TRY(runner_.adopt(std::move(pods), open));
+  std::ranges::move(runner_.shortfalls(), std::back_inserter(facts_.shortfalls));
+  for (const std::string& controller : runner_.enforced())
+    facts_.labels["picket/enforces-" + controller] = "true";
+  for (const std::string& shortfall : facts_.shortfalls) log::warning("{}", shortfall);
+  check_ports();
+  return {};
+}
+
+Attach LocalNode::snapshot() const {
+  return {.facts = facts_, .address = address_, .reports = runner_.reports(), .incarnation = incarnation_};
+}
+
+void LocalNode::take(const AssignmentUpdate& update) {
+  runner_.take(session_.term(), update);
+  if (std::ranges::any_of(update.assigned, needs_ports)) check_ports();
+}
+
+void LocalNode::check_ports() {
+  runner_.read_ports([this](const std::vector<sched::ContainerPort>& ports) {
+    if (std::exchange(facts_.ports_in_use, ports) != ports) session_.send(facts_);
+  });
+}
+
+void LocalNode::set_address(const Address& address) {
+  if (!address_ && facts_.address.text == address.host) return;
+  log::info("this node's address is now {}", address_ ? address.text() : address.host);
+  if (address_) address_ = address;
+  facts_.address = sched::IpAddress(address.host);
+  runner_.move_to(facts_.address);
+  session_.start_over();
+}
+
+void LocalNode::set_devices(Inventory devices, const sched::NodeFacts& facts) {
+  const sched::NodeFacts before = facts_;
+  if (devices.shortfalls != device_shortfalls_) {
+    for (const std::string& old : device_shortfalls_) std::erase(facts_.shortfalls, old);
+    device_shortfalls_ = devices.shortfalls;
+    std::ranges::copy(device_shortfalls_, std::back_inserter(facts_.shortfalls));
+  }
+  facts_.capacity = facts.capacity;
+  facts_.allocatable = facts.allocatable;
+  runner_.take_devices(std::move(devices), facts.allocatable);
+  if (facts_ != before) session_.send(facts_);
+}
+
+void LocalNode::set_disk_shortage(const std::string& shortage) {
+  if (std::exchange(facts_.disk_shortage, shortage) == shortage) return;
+  shortage.empty() ? log::info("the disk has room again")
+                   : log::warning("{}; no new pod is placed here", shortage);
+  session_.send(facts_);
+}
+
+}  // namespace picket::agent

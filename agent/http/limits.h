@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/time.h"
+
+namespace picket::agent {
+
+struct HttpLimits {
+  long connections = 1024;
+  long non_admins =
+      768;  // Of those, from callers who are not admins, so that they cannot lock the admins out.
+  long each_non_admin = 64;
+  Duration request{30'000};  // For a request to arrive once begun, and for its answer to make progress.
+  Duration idle{120'000};    // Between requests.
+  Duration recheck{5'000};   // Between checks that a stream's reader still has the right.
+};
+
+}  // namespace picket::agent

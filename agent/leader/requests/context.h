@@ -1,0 +1,26 @@
+#pragma once
+
+#include "agent/leader/membership/credentials.h"
+#include "agent/leader/membership/role_manager.h"
+#include "agent/leader/nodes/assignment_publisher.h"
+#include "agent/leader/requests/writes.h"
+
+namespace picket::agent {
+
+// The leader's state, as the handler of one request sees it. A handler changes it at once; its reply is held
+// back until the next step has committed.
+struct RequestContext {
+  sched::Scheduler& scheduler;
+  Members& members;
+  Credentials& credentials;
+  IdentityChecks& identity_checks;
+  WriteApplier& writes;
+  Sessions& sessions;
+  RoleManager& roles;
+  const AssignmentPublisher& assignments;
+  MemberId leader;
+  MemberId asker;
+  sched::Now now;
+};
+
+}  // namespace picket::agent

@@ -1,0 +1,95 @@
+#include "agent/leader/requests/credential_handlers.h"
+
+#include <algorithm>
+
+#include "agent/cluster/keys.h"
+#include "base/log.h"
+#include "sched/admission/tenant_grants.h"
+
+namespace picket::agent {
+namespace {
+
+using sched::Reason;
+
+// A namespace that was deleted and made again is another's.
+bool is_tenant_of(const sched::Namespace& name_space, const Credential* credential, sched::UserId user) {
+  if (credential != nullptr) return credential->name_space_uid == name_space.metadata.uid;
+  const sched::Verdict<sched::Grants> grants = sched::Grants::of(name_space);
+  return grants && std::ranges::count(grants->users, user) > 0;
+}
+
+sched::Verdict<ApiEndpoint> endpoint_for(const RequestContext& context) {
+  const Authority& authority = context.members.authority();
+  for (const Member* member : {context.members.find(context.asker), context.members.find(context.leader)}) {
+    if (member != nullptr && member->address)
+      return ApiEndpoint{*member->address, authority.fingerprint, authority.certificate};
+  }
+  return sched::refuse(Reason::kConflict,
+                       "this agent has no TCP port to be reached at: start it with --listen HOST:PORT");
+}
+
+sched::Verdict<IssueResponse> issue(const RequestContext& context, Credential wanted) {
+  ApiEndpoint endpoint = PICKET_TRY(endpoint_for(context));
+  if (wanted.purpose == Purpose::kTenant) {
+    const sched::Ref home{sched::Kind::kNamespace, {}, sched::ObjectName(wanted.name_space.text)};
+    wanted.name_space_uid = sched::metadata_of(PICKET_TRY(context.scheduler.peek(home))).uid;
+  }
+  Credential issued = PICKET_TRY(context.credentials.issue(std::move(wanted), context.now));
+  return IssueResponse{std::move(issued), std::move(endpoint)};
+}
+
+}  // namespace
+
+sched::Verdict<IdentifyResponse> identify_caller(const sched::Scheduler& scheduler,
+                                                 const Credentials& credentials, const Identify& request,
+                                                 sched::Now now) {
+  const Credential* credential = credentials.find(request.credential, now);
+  if (credential != nullptr && credential->purpose == Purpose::kAdmin)
+    return IdentifyResponse{{Access::kAdmin}};
+  if (!request.credential.empty() && (credential == nullptr || credential->purpose != Purpose::kTenant))
+    return sched::refuse(Reason::kUnauthorized,
+                         "the credential is not valid: it may have expired or been revoked");
+
+  Permissions permissions{.tenant = credential != nullptr ? credential->tenant : request.local};
+  for (const sched::Object& object : scheduler.list(sched::Kind::kNamespace, {}, {})) {
+    const auto& each = object_cast<sched::Namespace>(object);
+    (is_tenant_of(each, credential, permissions.tenant.user) ? permissions.own : permissions.others)
+        .emplace_back(each.metadata.name.text);
+  }
+  if (!permissions.own.empty()) permissions.access = Access::kTenant;
+  if (permissions.own.empty() && credential != nullptr)
+    return sched::refuse(Reason::kUnauthorized, "the credential's namespace has been deleted");
+  return IdentifyResponse{std::move(permissions)};
+}
+
+Reply<Identify> handle(const RequestContext& context, const Identify& request) {
+  return identify_caller(context.scheduler, context.credentials, request, context.now);
+}
+
+Reply<IssueCredential> handle(const RequestContext& context, const IssueCredential& request) {
+  Reply<IssueCredential> reply = issue(context, request.credential);
+  if (request.credential.purpose == Purpose::kJoin) reply.warnings = context.roles.status().warnings;
+  return reply;
+}
+
+Reply<ListCredentials> handle(const RequestContext& context, const ListCredentials& request) {
+  std::vector<Credential> all = context.credentials.list(request.join_tokens, context.now);
+  if (request.join_tokens)
+    all.insert(all.begin(),
+               Credential{.id = CredentialId(kDefaultToken), .note = "shown only by GET /token"});
+  return CredentialsResponse{std::move(all)};
+}
+
+Reply<RevokeCredential> handle(const RequestContext& context, const RevokeCredential& request) {
+  if (!request.join_token || request.id.text != kDefaultToken) {
+    PICKET_TRY(context.credentials.revoke(request));
+    return RevokeResponse();
+  }
+  const Result<JoinSecret> secret = make_secret();
+  if (!secret) return sched::refuse(Reason::kInternalError, secret.error().message);
+  context.members.change_secret(*secret);
+  log::info("replacing the default join token");
+  return RevokeResponse();
+}
+
+}  // namespace picket::agent

@@ -1,0 +1,61 @@
+#include "agent/leader/requests/join_handlers.h"
+
+#include "agent/cluster/keys.h"
+#include "sched/state/configs.h"
+
+namespace picket::agent {
+namespace {
+
+// For a member that has lost its database, and comes back with a new key.
+Reply<Join> readmit(const RequestContext& context, const Join& join) {
+  Members& members = context.members;
+  // A damaged copy of a member's disk must not displace the member.
+  const Member* holder = members.find(join.name);
+  if (holder != nullptr && context.sessions.session_of(holder->id) &&
+      holder == members.find(fingerprint_of(join.key).value_or(Fingerprint()))) {
+    return sched::refuse(sched::Reason::kServiceUnavailable,
+                         fmt::format("an agent of node {} is still in touch with the leader", join.name));
+  }
+  const MemberId replaced = holder != nullptr ? holder->id : MemberId();
+  Certificate chain = PICKET_TRY(members.readmit(join));
+  context.writes.forget(replaced);
+  context.sessions.expect(members.find(join.name)->id, context.now.boot);
+
+  AssignmentUpdate work = context.assignments.snapshot(join.name, context.scheduler);
+  for (sched::Assignment& each : work.assigned) each.configs = sched::configs_for(each, work.configs);
+  return JoinResponse{
+      {std::move(chain), context.roles.known_peers()}, std::move(work.assigned), std::move(work.peer_lists)};
+}
+
+}  // namespace
+
+Reply<GetToken> handle(const RequestContext& context, const GetToken& /*request*/) {
+  Reply<GetToken> reply =
+      context.members.token(context.asker, context.leader).map([](const JoinToken& token) {
+        return TokenResponse{token.text()};
+      });
+  reply.warnings = context.roles.status().warnings;
+  return reply;
+}
+
+Reply<Join> handle(const RequestContext& context, const Join& request) {
+  if (!request.successor.empty()) return readmit(context, request);
+  const Credential* token = context.credentials.find(digest_of(request.secret.text), context.now);
+  const bool has_issued_token = token != nullptr && token->purpose == Purpose::kJoin;
+  Certificate chain = PICKET_TRY(context.members.admit(request, has_issued_token));
+  return JoinResponse{{std::move(chain), context.roles.known_peers()}};
+}
+
+Reply<CheckIdentity> handle(const RequestContext& context, const CheckIdentity& request) {
+  const Result<Fingerprint> key = fingerprint_of(request.key);
+  const Member* member = key ? context.members.find(*key) : nullptr;
+  // A removed member gets its RemovalNotice once it connects.
+  if (member == nullptr) return IdentityResponse{IdentityState::kFree};
+  const bool has_session = context.sessions.session_of(member->id).has_value();
+  const IdentityState state =
+      context.identity_checks.judge(*member, *key, has_session, request, context.now.boot);
+  if (request.refused) context.roles.reconcile();  // That sends the new warning to every node's log.
+  return IdentityResponse{state};
+}
+
+}  // namespace picket::agent

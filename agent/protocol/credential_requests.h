@@ -1,0 +1,78 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/protocol/credential.h"
+
+// Requests that authenticate callers, and manage their credentials and the join tokens.
+namespace picket::agent {
+
+struct IdentifyResponse {
+  Permissions permissions;
+
+  static void fields(auto& self, auto& visit) { visit.internal(25, self.permissions); }
+};
+
+// Gets a caller's permissions, by its credential if it showed one, or else by its user on the socket.
+struct Identify {
+  using Response = IdentifyResponse;
+
+  Digest credential;
+  sched::Tenant local;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.credential);
+    visit.internal(2, self.local);
+  }
+};
+
+struct IssueResponse {
+  Credential credential;
+  ApiEndpoint endpoint;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(26, self.credential);
+    visit.internal(27, self.endpoint);
+  }
+};
+
+// The agent that is asked makes the secret, so sending this again to a new leader issues no second one.
+struct IssueCredential {
+  using Response = IssueResponse;
+
+  Credential credential;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.credential); }
+};
+
+struct CredentialsResponse {
+  std::vector<Credential> credentials;
+
+  static void fields(auto& self, auto& visit) { visit.internal(26, self.credentials); }
+};
+
+struct ListCredentials {
+  using Response = CredentialsResponse;
+
+  bool join_tokens = false;  // Or else callers' credentials.
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.join_tokens); }
+};
+
+struct RevokeResponse {
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct RevokeCredential {
+  using Response = RevokeResponse;
+
+  bool join_token = false;
+  CredentialId id;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.join_token);
+    visit.internal(2, self.id);
+  }
+};
+
+}  // namespace picket::agent

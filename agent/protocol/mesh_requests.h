@@ -1,0 +1,120 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/protocol/member.h"
+#include "sched/model/pod/assignment.h"
+#include "sched/plugins/peer_list.h"
+
+// Requests about the mesh itself: joining, backups and recovery.
+namespace picket::agent {
+
+struct TokenResponse {
+  std::string token;
+
+  static void fields(auto& self, auto& visit) { visit.internal(7, self.token); }
+};
+
+// Gets the mesh's default join token.
+struct GetToken {
+  using Response = TokenResponse;
+
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct JoinResponse {
+  Enrollment enrollment;
+  // For a member that has lost its database: what it was running.
+  std::vector<sched::Assignment> assignments;
+  std::vector<sched::PeerList> peer_lists;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(8, self.enrollment);
+    visit.internal(31, self.assignments);
+    visit.internal(32, self.peer_lists);
+  }
+};
+
+// From a node that is not a member yet. The agent that receives it fills in `key` from the TLS handshake.
+struct Join {
+  using Response = JoinResponse;
+
+  JoinSecret secret;
+  sched::NodeName name;
+  PublicKey key;
+  PublicKey successor;  // From a member that lost its database, instead of a secret: its new key.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.secret);
+    visit.internal(2, self.name);
+    visit.internal(3, self.key);
+    visit.internal(30, self.successor);
+  }
+};
+
+enum class IdentityState : std::uint8_t {
+  kFree,
+  kInUse,       // An agent with that key is in touch, or was a moment ago.
+  kClaimed,     // Another moved disk asked first.
+  kOutdated,    // The member has started since from another disk.
+  kRolledBack,  // The member has started since from this very disk, which has forgotten that.
+};
+
+struct IdentityResponse {
+  std::optional<IdentityState> state;  // None from a release that cannot tell.
+
+  static void fields(auto& self, auto& visit) { visit.internal(33, self.state); }
+};
+
+// From a starting agent, before it acts as a member: does another machine use its key? The agent that
+// receives the request fills in `key` from the TLS handshake.
+struct CheckIdentity {
+  using Response = IdentityResponse;
+
+  PublicKey key;
+  Incarnation last;  // The newest on its disk.
+  Location location;
+  bool moved = false;    // Its disk last ran at another location.
+  bool refused = false;  // It has given up, and only reports that.
+  std::string host;      // For that report.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.key);
+    visit.internal(2, self.last);
+    visit.internal(3, self.location);
+    visit.internal(4, self.moved);
+    visit.internal(5, self.refused);
+    visit.internal(6, self.host);
+  }
+};
+
+struct BackupResponse {
+  std::string archive;
+
+  static void fields(auto& self, auto& visit) { visit.internal(30, self.archive); }
+};
+
+struct GetBackup {
+  using Response = BackupResponse;
+
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct RecoverResponse {
+  std::string report;  // For the operator.
+
+  static void fields(auto& self, auto& visit) { visit.internal(30, self.report); }
+};
+
+// Makes the agent that is asked the sole voter, once a quorum is lost for good. Never forwarded.
+struct Recover {
+  using Response = RecoverResponse;
+
+  bool dry_run = false;
+
+  static void fields(auto& self, auto& visit) { visit.internal(1, self.dry_run); }
+};
+
+}  // namespace picket::agent
