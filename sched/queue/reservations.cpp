@@ -109,6 +109,15 @@ bool is_stale(const Reservations& reservations, const Reservation& reservation) 
          (!reservations.stale.empty() && std::ranges::any_of(reservation.limit_claims, is_shared));
 }
 
+// Queues divide only the used part of a node that is cordoned or not ready. So when a pod ends there,
+// guarantees leave less for the other queues, and a gang may no longer fit at all.
+bool has_shared_capacity_changed(const ResourceAccounts& accounts, const Reservations& reservations) {
+  return !accounts.guaranteed().empty() && std::ranges::any_of(reservations.stale, [&](const NodeName& name) {
+    const auto node = accounts.nodes().find(name);
+    return node != accounts.nodes().end() && (!node->second.ready || node->second.cordoned);
+  });
+}
+
 // A reservation keeps its nodes while they suffice, so that the draining so far is not lost.
 Renewal renew(const Cluster& cluster, const PendingQueue& pending, Reservation& reservation,
               bool ends_changed) {
@@ -195,7 +204,8 @@ void give_way_if_due(Cluster& cluster, PendingQueue& pending) {
 void renew_reservations(Cluster& cluster, PendingQueue& pending) {
   Reservations& reservations = cluster.reservations;
   const std::uint64_t version = cluster.expected_ends().version();
-  const bool ends_changed = std::exchange(reservations.version, version) != version;
+  const bool ends_changed = std::exchange(reservations.version, version) != version ||
+                            has_shared_capacity_changed(cluster.accounts(), reservations);
   for (std::set<std::string>* denied : {&reservations.never_fitting, &reservations.crowded_out}) {
     // Beyond that size, most of these shapes are no longer pending.
     if (ends_changed || denied->size() > 2 * pending.shape_count()) denied->clear();
