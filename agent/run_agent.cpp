@@ -197,9 +197,9 @@ class AgentProcess {
     return {};
   }
 
-  // Call it before the first look, so that no change falls between the two.
+  // Call it before the first scan, so that no change falls between the two.
   void watch_devices(const sched::NodeName& name, const platform::Host& host, const std::string& instance) {
-    const Work look = [this, name, host, instance] {
+    const Work scan = [this, name, host, instance] {
       Inventory devices = find_devices(options_);
       detect_device_denial(devices, instance);
       loop_.post([this, facts = facts_of(name, host, options_, devices), devices] {
@@ -207,7 +207,7 @@ class AgentProcess {
       });
     };
     auto watch =
-        PathWatch::open(loop_, device_path_prefixes(options_), [this, look] { loop_.post_read(look); });
+        PathWatch::open(loop_, device_path_prefixes(options_), [this, scan] { loop_.post_read(scan); });
     if (!watch)
       return log::warning("a change of devices needs a restart of the agent: {}", watch.error().message);
     device_watch_ = std::move(*watch);

@@ -23,7 +23,7 @@ inline constexpr auto kCapabilityNames =
 
 using CapabilitySet = std::bitset<kCapabilityNames.size()>;
 
-// One, or with "ALL" every one. In either case of letters, and with or without "CAP_".
+// One capability, or every one for "ALL". The name may be in either case, with or without "CAP_".
 inline std::optional<CapabilitySet> capabilities_named(std::string name) {
   for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (name == "ALL") return ~CapabilitySet();

@@ -109,7 +109,7 @@ Result<std::unique_ptr<Database>> Database::open(const std::string& data_dir, Da
   const std::vector<Record> mirrored = PICKET_TRY(database->mirrored_records());
   if (mirrored.empty()) return database;
   database->write_mirror(mirrored);
-  // SQLite ignores a fault in syncing the name of a new write-ahead log, and the spare's only draws a
+  // SQLite ignores a fault in syncing the name of a new write-ahead log, and the mirror's only draws a
   // warning.
   if (::fsync(database->directory_) != 0 && errno != EINVAL)
     return fail(Error{Error::from_errno("syncing " + printable(data_dir)).message, kSyncFailed});

@@ -19,24 +19,26 @@ class Connection;
 enum class Sync : std::uint8_t;
 }  // namespace sql
 
-// The code of a fault after which only a database that is opened anew can tell what is on the disk.
+// The error code of a failed fsync. After one, only a database that is opened anew can tell what is on the
+// disk.
 inline constexpr int kSyncFailed = ENOTRECOVERABLE;
 
-// The files that an agent keeps beside its database, against a disk that fills or fails.
+// The files that an agent keeps beside its database, in case the disk fills or fails.
 struct DatabaseOptions {
   bool disk_reserve = false;
-  std::set<RecordKind> mirrored;  // The local records of these kinds have a second copy.
+  std::set<RecordKind> mirrored;  // The local records of these kinds are also written to a mirror file.
 };
 
 // A data directory's SQLite database: the replicated records, their log, and this node's own records.
 // For one thread at a time.
 class Database {
  public:
-  // Makes the directory if only its parent exists. Refuses a directory that another agent holds, and a
-  // database of a newer format or of another program. A child that is forked later and never execs shares
-  // the hold on the directory. It reads the whole database first, and fails with EUCLEAN if that is damaged.
+  // Creates the directory if its parent exists, and locks it. Refuses a directory that another agent has
+  // locked, and a database of a newer format or of another program. A child that is forked later and never
+  // execs shares the lock. The whole database is read first; damage fails with EUCLEAN.
   static Result<std::unique_ptr<Database>> open(const std::string& data_dir, DatabaseOptions options = {});
-  // Moves the database, as it is, into a new folder of the directory. Returns that, or "" if there was none.
+  // Moves the database, as it is, into a new folder of the directory. Returns that folder, or "" if there was
+  // no database.
   static Result<std::string> set_aside(const std::string& data_dir);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
@@ -48,14 +50,15 @@ class Database {
   // Records that are never replicated. A write is durable when it returns.
   Result<std::vector<Record>> local_records();
   Result<> write_local(const Batch& batch);
-  // The records that a group will start with, if Replica::found() makes one of this database.
+  // Sets the records that a new Raft group will start with, if Replica::bootstrap() is called on this
+  // database.
   Result<> seed(const std::vector<Record>& records);
 
-  // Why it should be given nothing more to keep, if the disk is short of room. It looks at each call.
+  // If the disk is short of room, a message that says so. Each call checks the disk again.
   std::optional<std::string> shortage();
   // Damage (EUCLEAN) or kSyncFailed. From then on the database takes no more writes.
   [[nodiscard]] const std::optional<Error>& fatal_fault() const;
-  // In one step, makes it a new database that has only these local records. No Replica may be using it.
+  // Atomically empties the database but for these local records. No Replica may be using it.
   Result<> start_over(const Batch& local);
 
  private:
@@ -79,9 +82,9 @@ class Database {
   std::unique_ptr<sql::Connection> connection_;
 };
 
-// The applied records, through a connection of its own, so that a stalled writer does not hold it up.
+// The applied records, read through a separate connection, so that a stalled writer does not block the read.
 Result<std::vector<Record>> read_records(const std::string& data_dir);
-// The second copy of the spared records, which outlasts the database. Empty if there is none.
+// The mirrored records, which survive the loss of the database. Empty if there is no mirror.
 Result<std::vector<Record>> read_mirror(const std::string& data_dir);
 
 }  // namespace picket::store

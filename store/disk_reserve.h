@@ -5,20 +5,21 @@
 
 namespace picket::store {
 
-// A file that holds room on the disk, so that the database can still record deletions once the disk is full.
-// It gives way a slice at a time, because whatever filled the disk takes all that the database does not.
+// A file that reserves disk space, so that the database can still record deletions once the disk is full. It
+// is released a slice at a time, because whatever filled the disk takes all the space that the database does
+// not.
 class DiskReserve {
  public:
   explicit DiskReserve(std::string data_dir);
 
-  // False if there is nothing left to give.
+  // False if the reserve is used up.
   bool release_slice();
-  // Looks at the disk, and takes back what it gave if there is room to spare.
+  // Checks the disk, and refills the reserve if there is enough free space.
   void review();
 
-  // From when room runs short until there is clearly enough again.
+  // True from when space runs short until there is clearly enough again.
   [[nodiscard]] bool disk_full() const { return disk_full_; }
-  // How much must be free for that to end.
+  // How much must be free for disk_full() to turn false.
   [[nodiscard]] std::uint64_t bytes_wanted() const { return missing() + whole_ / 2; }
 
  private:

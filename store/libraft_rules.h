@@ -8,10 +8,10 @@
 #include "store/replica.h"
 
 // libraft 0.22.1 is safe and live only under nine rules, which docs/develop/architecture.md explains. These
-// are the parts that judge or mend a message. The driver applies them, and itself keeps R1, R5 and R6.
+// functions check or correct a message. The driver calls them, and enforces R1, R5 and R6 itself.
 namespace picket::store::rules {
 
-// R2, skip what is applied: a leader's append or snapshot is made to start where our records stand.
+// R2, skip what is applied: makes a leader's append or snapshot start at our applied index.
 void skip_what_is_applied(pb::Message& message, const pb::Applied& applied);
 
 // R3, non-voters vote too: Raft's usual answer, and the vote to store before it is sent.
@@ -24,7 +24,7 @@ VoteDecision vote_as_non_voter(MemberId candidate, const pb::Message& request, c
 // R4, an old term gets no acknowledgement.
 void acknowledge_nothing(std::vector<Outgoing>& replies);
 
-// R6, a leader keeps its seat and wins its term: whether the library would lead at once on starting.
+// R6, a leader stays a voter and wins its term: whether libraft would lead at once on starting.
 bool starts_as_sole_voter(MemberId self, const RaftLog& log, const std::vector<pb::Entry>& outline);
 
 // R7, rejections never undo a match. False if the result is to be dropped.

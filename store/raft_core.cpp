@@ -101,7 +101,7 @@ raft_message to_raft(MemberId from, const pb::Message& message, EntryArray& entr
     out.type = RAFT_REQUEST_VOTE_RESULT;
     out.request_vote_result = {kMessageVersion, term, in.granted(), in.pre_vote()};
   } else if (message.has_snapshot()) {
-    // The library only hands the records and the roster back, so it is given neither.
+    // The library only hands the records and the configuration back, so it is given neither.
     const pb::Applied& in = message.snapshot().applied();
     out.type = RAFT_INSTALL_SNAPSHOT;
     out.install_snapshot = {kMessageVersion, term, in.index(), in.term()};

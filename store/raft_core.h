@@ -32,8 +32,8 @@ struct Update {
 
 enum class RaftState : std::uint8_t { kFollower, kCandidate, kLeader };
 
-// libraft's raft_step in C++ values: its types and its rules of ownership end here, though its faults do not
-// (see rules.h). The library sees terms and rosters, never a batch or a record.
+// Wraps libraft's raft_step in C++ values. libraft's types and ownership rules end here, though its bugs do
+// not (see libraft_rules.h). The library sees terms and configurations, never a batch or a record.
 class RaftCore {
  public:
   RaftCore(const ReplicaOptions& options, std::uint32_t seed, Instant now);
@@ -61,7 +61,7 @@ class RaftCore {
   [[nodiscard]] bool handing_over() const;
   [[nodiscard]] bool configuration_pending() const;
   [[nodiscard]] Index match_index(MemberId member) const;  // None unless leading.
-  // By the newest roster in the log, committed or not.
+  // By the newest configuration in the log, committed or not.
   [[nodiscard]] bool is_voter(MemberId member) const;
   [[nodiscard]] bool is_sole_voter() const;
   [[nodiscard]] bool is_alone() const;

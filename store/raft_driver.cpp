@@ -49,7 +49,7 @@ std::vector<pb::Entry> in_parts(pb::Batch batch) {
 }
 
 // The others keep their order: the library tracks followers by their place in the list.
-pb::Configuration reseated(pb::Configuration configuration, MemberId member, std::optional<Role> role) {
+pb::Configuration with_role(pb::Configuration configuration, MemberId member, std::optional<Role> role) {
   auto& raft_members = *configuration.mutable_raft_members();
   const auto raft_member =
       std::find_if(raft_members.begin(), raft_members.end(),
@@ -81,7 +81,7 @@ void Replica::Driver::tick() {
   const std::optional<Instant> due = wake_at();
   if (!due || now_ < *due) return;
   ticked_at_ = now_;
-  // R6, a leader keeps its seat and wins its term: on a timeout, a deposed sole voter would lead again in the
+  // R6, a leader stays a voter and wins its term: on a timeout, a deposed sole voter would lead again in the
   // term that deposed it.
   const bool deposed_sole_voter = core_ && core_->is_sole_voter() && !leading();
   close_on_fault(!core_ || deposed_sole_voter ? reload() : run(core_->time_out()));
@@ -105,14 +105,14 @@ Result<Index> Replica::Driver::propose(Term term, pb::Batch batch) {
 Result<> Replica::Driver::assign(MemberId member, std::optional<Role> role) {
   PICKET_TRY(check_serving());
   if (!member) return fail("a member's id cannot be 0");
-  // R6, a leader keeps its seat and wins its term.
-  if (member == options_.self) return fail("the leader cannot change its own seat; it must hand over first");
-  if (core_->configuration_pending()) return fail("another change of seats has yet to commit");
+  // R6, a leader stays a voter and wins its term.
+  if (member == options_.self) return fail("the leader cannot change its own role; it must hand over first");
+  if (core_->configuration_pending()) return fail("another change of roles has yet to commit");
 
   pb::Entry entry;
-  *entry.mutable_configuration() = reseated(log_.applied().configuration(), member, role);
+  *entry.mutable_configuration() = with_role(log_.applied().configuration(), member, role);
   if (!well_formed(entry.configuration()))
-    return fail(fmt::format("all {} seats are taken", kRaftMembersMax));
+    return fail(fmt::format("Raft's configuration is at its limit of {} members", kRaftMembersMax));
   if (entry.configuration().SerializeAsString() == log_.applied().configuration().SerializeAsString())
     return {};
 
@@ -167,7 +167,7 @@ std::vector<Message> Replica::Driver::take_messages() { return std::exchange(out
 Result<> Replica::Driver::reload() {
   core_.reset();
   const std::vector<pb::Entry> outline = PICKET_TRY(log_.load());
-  // R6, a leader keeps its seat and wins its term: the library skips a sole voter's election.
+  // R6, a leader stays a voter and wins its term: the library skips a sole voter's election.
   if (rules::starts_as_sole_voter(options_.self, log_, outline))
     PICKET_TRY(log_.write({.vote = Vote{term().next(), options_.self}}));
   core_.emplace(options_, static_cast<std::uint32_t>(seeds_()), now_);
@@ -212,7 +212,7 @@ Result<> Replica::Driver::deliver(MemberId from, pb::Message message) {
 // With its log, it could win the new era's terms among the old voters, and undo the recovery.
 Result<> Replica::Driver::enter_era(Term term) {
   if (log_.last_index())
-    log::warning("the mesh was recovered on another node, so this one gives up its seat");
+    log::warning("the mesh was recovered on another node, so this one gives up its replica");
   PICKET_TRY(log_.forget(term));
   return reload();
 }
@@ -223,11 +223,11 @@ Result<> Replica::Driver::follow(MemberId leader, pb::Message message) {
   leader_ = {leader, sent_in, now_};
   rules::skip_what_is_applied(message, log_.applied());
   Update update = PICKET_TRY(core_->receive(leader, std::move(message)));
-  const bool reseats = std::ranges::any_of(update.change.entries, &pb::Entry::has_configuration);
+  const bool reconfigures = std::ranges::any_of(update.change.entries, &pb::Entry::has_configuration);
   PICKET_TRY(run(std::move(update)));
-  if (!reseats) return {};
+  if (!reconfigures) return {};
 
-  // R1, reload after a roster: the library places rosters rightly only when it starts.
+  // R1, reload after a configuration: libraft indexes configurations correctly only when it starts.
   PICKET_TRY(reload());
   if (leading()) return {};
   // It has now forgotten its leader, and would turn down a hand-over until the next heartbeat. Repeat the

@@ -12,8 +12,8 @@
 
 namespace picket::store {
 
-// Runs a RaftCore against the log: stores what it asks for, completes its messages, and keeps it to the
-// rules.
+// Runs a RaftCore against the log: stores what the core asks for, fills entries and snapshots into its
+// messages, and applies libraft_rules.h.
 class Replica::Driver {
  public:
   Driver(Database& database, const ReplicaOptions& options, Instant now);
@@ -63,13 +63,13 @@ class Replica::Driver {
 
   ReplicaOptions options_;
   RaftLog log_;
-  std::optional<RaftCore> core_;  // Nothing from a fault until reload_at_.
+  std::optional<RaftCore> core_;  // None from a storage error until reload_at_.
   std::minstd_rand seeds_;
   Instant now_;
   Instant ticked_at_;
   Instant reload_at_;
   std::string last_fault_;
-  Leader leader_;                   // The last other member to lead. It outlasts a reload.
+  Leader leader_;                   // The last other member to lead. Kept across a reload.
   std::map<MemberId, Peer> peers_;  // Since this member was last elected.
   std::vector<Message> outbox_;
 };

@@ -163,8 +163,8 @@ Result<> RaftLog::take_over(Term term, MemberId voter, const RecoveryEdit& edit)
       raft_members.push_back(
           {MemberId(raft_member.member()), raft_member.voter() ? Role::kVoter : Role::kStandby});
     const std::vector<Record> records = PICKET_TRY(table.read());
-    const Batch amendment = PICKET_TRY(edit(records, raft_members));
-    PICKET_TRY(table.apply(encode(amendment)));
+    const Batch edited = PICKET_TRY(edit(records, raft_members));
+    PICKET_TRY(table.apply(encode(edited)));
     next.vote = {term, voter};
     return empty_log(applied_alone(next.last_index.next(), term, voter), next);
   });

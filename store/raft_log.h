@@ -20,20 +20,20 @@ struct Vote {
   bool operator==(const Vote&) const = default;
 };
 
-// What one step of Raft asks of the disk, in the order of its effects.
+// What one step of Raft writes to the disk. The fields take effect in this order.
 struct Change {
   std::optional<Vote> vote;
   std::optional<pb::Snapshot> snapshot;  // Replaces the records and the whole log.
   Index first;                           // `entries` replace the log from here on.
   std::vector<pb::Entry> entries;
-  Index commit;  // Entries up to here are applied to the records, unless they have been.
+  Index commit;  // Entries up to here are applied to the records, if they have not been already.
 };
 
-// The records stand at this entry, and `voter` alone has a seat.
+// An applied position whose configuration has `voter` as its only member.
 pb::Applied applied_alone(Index index, Term term, MemberId voter);
 
 // Raft's tables, and the records that its entries are applied to. The log holds first_index() to
-// last_index(), and the records stand in for all that is up to applied(), so the two overlap or meet.
+// last_index(), and the records reflect everything up to applied(), so the two overlap or meet.
 class RaftLog {
  public:
   explicit RaftLog(Database& database) : database_(database), connection_(*database.connection_) {}
@@ -43,18 +43,19 @@ class RaftLog {
   Result<std::vector<pb::Entry>> load();
   Result<> verify();
 
-  // One transaction. It is synced unless all it does is apply entries, which the log can do again.
+  // One transaction. It is synced unless it only applies entries, which can be replayed from the log.
   Result<> write(const Change& change);
   Result<> discard_through(Index index);
   // How many of the newest applied entries fit in these limits. At least one does.
   Result<unsigned> trailing_within(unsigned count_max, std::uint64_t bytes_max);
 
-  // Drops the log, the roster and the vote, as if it had never been seated. The records stay as they are.
+  // Drops the log, the configuration and the vote, as if this member had never been a replica. The records
+  // stay.
   Result<> forget(Term term);
-  // Applies the whole log and then the amendment, and starts over in `term` with one voter.
+  // Applies the whole log and then `edit`, and starts over in `term` with one voter.
   Result<> take_over(Term term, MemberId voter, const RecoveryEdit& edit);
 
-  // Stops early to stay within `bytes_max`, though never before the first entry.
+  // Stops early to stay within `bytes_max`, but always reads the first entry.
   Result<> read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into);
   Result<pb::Snapshot> snapshot();
 
@@ -73,7 +74,7 @@ class RaftLog {
     Index first_index{1};
     Index last_index;
     Term last_term;
-    std::uint64_t bytes = 0;  // Of the entries. Those that were overwritten count until the next compaction.
+    std::uint64_t bytes = 0;  // The entries' size. Overwritten entries count until the next compaction.
   };
 
   // One transaction, whose body changes a copy of the state.

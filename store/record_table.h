@@ -23,7 +23,7 @@ class RecordTable {
   static RecordTable local(sql::Connection& connection) { return {connection, "local_records"}; }
 
   Result<> create();
-  // In key order. A record that fails its checksum is damage.
+  // In key order. A record that fails its checksum counts as damage.
   Result<> scan(const std::function<void(Record)>& on_record);
   Result<std::vector<Record>> read();
   Result<> apply(const pb::Batch& batch);

@@ -17,7 +17,8 @@ struct Key {
   auto operator<=>(const Key&) const = default;
 };
 
-// One row of the `tasks` view. The store only files this text, for people with sqlite3.
+// One row of the `tasks` view, which lists pods for people with sqlite3. The store does not interpret this
+// text.
 struct TaskColumns {
   std::string name_space;
   std::string name;

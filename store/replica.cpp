@@ -12,9 +12,9 @@ Replica::Replica(Database& database, const ReplicaOptions& options, Instant now)
 
 Replica::~Replica() = default;
 
-// As if entry 1 (the roster) and entry 2 (the batch) had been applied and compacted. Every member therefore
-// starts from a snapshot, and the library's special cases for entry 1 never arise.
-Result<> Replica::found(Database& database, MemberId self, const Batch& first) {
+// As if entry 1 (the configuration) and entry 2 (the batch) had been applied and compacted. Every member
+// therefore starts from a snapshot, and the library's special cases for entry 1 never arise.
+Result<> Replica::bootstrap(Database& database, MemberId self, const Batch& first) {
   PICKET_CHECK(self);
   RaftLog log(database);
   PICKET_TRY(log.load());

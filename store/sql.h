@@ -24,7 +24,7 @@ struct Blob {
 // Numbers keep all 64 bits, though SQLite shows the upper half as negative.
 using Value = std::variant<std::nullptr_t, std::uint64_t, std::string_view, Blob>;
 
-// Valid during the call that receives it.
+// Valid only during the callback that receives it.
 class Row {
  public:
   explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
@@ -57,15 +57,15 @@ class Connection {
                  const std::function<void(const Row&)>& on_row);
   Result<> transaction(Sync sync, const std::function<Result<>()>& body);
 
-  // After each commit that leaves this many pages in the write-ahead log. Unlike SQLite's own automatic
-  // checkpoint, it notices a sync that fails.
+  // Checkpoints after each commit that leaves this many pages in the write-ahead log. Unlike SQLite's
+  // automatic checkpoint, this one notices a sync that fails.
   void checkpoint_from(int pages);
   // A sync that fails leaves its pages in the cache, marked clean, and no later sync stores them. So this
   // writes the whole write-ahead log again, syncs it, and has SQLite check it afresh. Call it after a first
   // read.
   Result<> rewrite_log();
-  // Has SQLite index the write-ahead log anew, from the frames whose checksums hold, and count none of them
-  // as checkpointed. It does that by itself only if no other program has the database open.
+  // Has SQLite rebuild the write-ahead log's index from the frames whose checksums hold, and count none of
+  // them as checkpointed. SQLite does that by itself only if no other program has the database open.
   Result<> discard_log_index();
   // Closing normally folds the write-ahead log into the database's file.
   void checkpoint_on_close(bool enabled);

@@ -30,8 +30,8 @@ class SocketServer final : public ApiServer {
 
   void take_over(HttpsClient& client) override {
     const auto connection =
-        connect(std::move(client.stream), https_authenticator(service_, limiter_, client.place));
-    client.place->evict = [weak = std::weak_ptr(connection)] {
+        connect(std::move(client.stream), https_authenticator(service_, limiter_, client.slot));
+    client.slot->evict = [weak = std::weak_ptr(connection)] {
       if (const auto open = weak.lock()) open->close();
     };
     connection->serve();

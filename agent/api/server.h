@@ -15,8 +15,8 @@ namespace picket::agent {
 
 struct HttpsClient;
 
-// The REST API, on the Unix socket and for whoever is handed over from the TLS port. Destroying it closes and
-// removes the socket; do that once the loop has stopped.
+// The REST API, on the Unix socket and on HTTPS connections that the peers' port hands over. Destroying the
+// server closes and removes the socket; do that once the loop has stopped.
 class ApiServer {
  public:
   // Replaces a socket that nobody listens on, and refuses one that another agent serves.

@@ -49,9 +49,9 @@ class CommandLine {
     if (words.size() == 3 && words[0] == kCompleteVerb)
       return complete_line(app_, agent_.socket, words[1], words[2]);
     // What follows "--" is a command of the user's, which CLI11 would take apart.
-    const auto mark = std::ranges::find(words, "--");
-    after_dashes_.assign(mark, words.end());
-    words.erase(mark, words.end());
+    const auto separator = std::ranges::find(words, "--");
+    after_dashes_.assign(separator, words.end());
+    words.erase(separator, words.end());
     if (!words.empty() && words.front() == "help") {
       words.erase(words.begin());
       words.emplace_back("--help");

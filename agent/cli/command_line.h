@@ -10,7 +10,7 @@ namespace picket::agent {
 
 using RunAgent = std::function<Result<>(const Options&)>;
 
-// Does what the words after the program's name say, and returns the exit status.
+// Runs the command in `words` (argv without the program's name), and returns the exit status.
 int run_command_line(std::vector<std::string> words, const RunAgent& run_agent);
 
 }  // namespace picket::agent

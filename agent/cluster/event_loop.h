@@ -10,20 +10,20 @@
 #include "base/time.h"
 #include "sched/kinds/cron_job/schedule.h"
 
-// The mesh's logic takes its clock, threads and network from here, so that a simulation can run the real
-// code.
+// The interfaces through which the agent's logic gets its clock, timers, threads and network, so that a
+// simulation can run the real code.
 namespace picket::agent {
 
 using Work = std::function<void()>;
 
-// Rings on the loop, once for each setting, and never after it is destroyed.
+// Fires on the loop, once for each set(), and never after it is destroyed.
 class Timer {
  public:
   virtual ~Timer() = default;
   virtual void set(std::optional<Instant> at) = 0;
 };
 
-// The same for a time of day. It also rings if the clock is set past that time.
+// A Timer for a time of day. It also fires if the clock is stepped past that time.
 class WallTimer {
  public:
   virtual ~WallTimer() = default;
@@ -39,7 +39,7 @@ class EventLoop {
   [[nodiscard]] virtual WallTime wall_time() const = 0;
   virtual void post(Work work) = 0;
 
-  // Work that may block. Writes run one at a time, in order; reads do not wait for them.
+  // For work that may block on the disk. Writes run one at a time, in order; reads do not wait for them.
   virtual void post_write(Work work) = 0;
   virtual void post_read(Work work) = 0;
 
@@ -55,9 +55,9 @@ class Network {
   virtual ~Network() = default;
   virtual void locate(MemberId member, const Address& address) = 0;
   virtual void send(MemberId to, std::string frame) = 0;
-  // To whichever members answer at the addresses that the operator gave, if there are any.
+  // Sends to whichever members answer at the addresses given with --peer.
   virtual void send_to_seeds(const std::string& /*frame*/) {}
-  // Closes whatever connection there is to a member, and forgets where it is.
+  // Closes any connection to the member, and forgets its address.
   virtual void cut(MemberId /*member*/) {}
 };
 

@@ -3,7 +3,7 @@
 namespace picket::agent {
 namespace {
 
-constexpr Duration kPatience{4'500};
+constexpr Duration kRequestTimeout{4'500};
 constexpr Duration kElectionMax{2'500};  // A read waits this long for a leader before it settles for stale.
 constexpr Duration kCheckEvery{100};
 
@@ -57,7 +57,7 @@ Forwarder::Pending Forwarder::take(Sequence serial) {
 }
 
 Instant Forwarder::deadline_of(const Pending& pending) const {
-  const Instant latest = pending.asked_at + kPatience;
+  const Instant latest = pending.asked_at + kRequestTimeout;
   const std::optional<Instant> seeking_since = leader_session_.seeking_since();
   return seeking_since && may_be_stale(pending.request) ? std::min(latest, *seeking_since + kElectionMax)
                                                         : latest;

@@ -8,11 +8,11 @@
 
 namespace picket::agent {
 
-// Carries callers' requests to whoever leads, again after each change of leader, until they are answered or
-// their time is up.
+// Sends callers' requests to the leader, and again after each change of leader, until each is answered or
+// times out.
 class Forwarder final : public RequestHandler {
  public:
-  // Answers a request that found no leader, or refuses it.
+  // Answers a StaleRequest that found no leader in time.
   using Fallback = std::function<void(Request, OnAnyReply)>;
 
   Forwarder(EventLoop& loop, LeaderSession& leader_session, Fallback fallback);

@@ -6,7 +6,8 @@
 // P-256 keys and their certificates. Dates play no part: a board may boot in 1970.
 namespace picket::agent {
 
-// The organisation in a member's certificate, which sets it apart from any other that the cluster signs.
+// The organisation in a member's certificate, which sets it apart from any other certificate that the cluster
+// signs.
 inline constexpr const char* kMembersOrganisation = "picket:nodes";
 
 Result<PrivateKey> make_key();
@@ -17,12 +18,12 @@ MemberId member_id_of(const Fingerprint& key);
 Result<Authority> make_authority();
 // The member's certificate, followed by the cluster's.
 Result<Certificate> certify(const Authority& authority, const PublicKey& member);
-// What a node shows before it is a member: it proves only that the key is its own.
+// The certificate of a node that is not a member yet. It proves only that the node holds the key.
 Result<Certificate> self_sign(const PrivateKey& key);
 
 Result<JoinSecret> make_secret();
 Digest digest_of(std::string_view secret);
-// Takes the same time wherever they differ.
+// Compares in constant time.
 bool same_secret(const JoinSecret& a, const JoinSecret& b);
 
 }  // namespace picket::agent

@@ -39,24 +39,24 @@ bool LeaderSession::seen_lately(MemberId replica) const {
 }
 
 // Only what was just heard at first hand is passed on, so an old address cannot keep going round.
-void LeaderSession::receive(MemberId from, const LeaderQuery& question) {
+void LeaderSession::receive(MemberId from, const LeaderQuery& query) {
   if (from == self_) return;
-  if (question.address && replicas_.contains(from)) {
-    locate(from, *question.address);
+  if (query.address && replicas_.contains(from)) {
+    locate(from, *query.address);
     seen_at_[from] = loop_.now();
   }
-  for (const auto& [replica, address] : question.seen) {
+  for (const auto& [replica, address] : query.seen) {
     if (replica != self_ && replicas_.contains(replica) && !seen_lately(replica)) locate(replica, address);
   }
 }
 
-void LeaderSession::receive(MemberId from, const LeaderNotice& leads) {
+void LeaderSession::receive(MemberId from, const LeaderNotice& notice) {
   // A leader of this term or a later one holds all that was ever committed before, so the term alone is the
-  // fence against stale orders and stale reads.
-  if (leads.term < term_ || (session_ && leads.term == term_)) return;
-  if (from == leads.leader) return attach(leads);
-  if (leads.address && !seen_lately(leads.leader)) locate(leads.leader, *leads.address);
-  hooks_.send(leads.leader, LeaderQuery{});
+  // fence against stale assignments and stale reads.
+  if (notice.term < term_ || (session_ && notice.term == term_)) return;
+  if (from == notice.leader) return attach(notice);
+  if (notice.address && !seen_lately(notice.leader)) locate(notice.leader, *notice.address);
+  hooks_.send(notice.leader, LeaderQuery{});
 }
 
 void LeaderSession::receive(MemberId from, ToNode frame) {
@@ -107,10 +107,10 @@ void LeaderSession::attach(const LeaderNotice& invitation) {
   const MemberId leader = invitation.leader;
   term_ = invitation.term;
   session_ = Session{.leader = leader, .id = SessionId(loop_.random()), .heard_at = loop_.now()};
-  Attach whole = hooks_.whole_state();
-  whole.term = term_;
-  whole.nonce = invitation.nonce;
-  send(std::move(whole));
+  Attach snapshot = hooks_.snapshot();
+  snapshot.term = term_;
+  snapshot.nonce = invitation.nonce;
+  send(std::move(snapshot));
   // A leader needs no heartbeat to know that it is there, so a lone agent sleeps.
   timer_->set(leader == self_ ? std::nullopt : std::optional(loop_.now() + heartbeat_));
   hooks_.on_attached();
@@ -123,15 +123,15 @@ void LeaderSession::detach() {
 }
 
 void LeaderSession::seek() {
-  LeaderQuery question{hooks_.own_address()};
+  LeaderQuery query{hooks_.own_address()};
   for (const auto& [member, address] : replicas_) {
-    if (seen_lately(member)) question.seen.push_back({member, address});
+    if (seen_lately(member)) query.seen.push_back({member, address});
   }
-  hooks_.send(self_, question);
+  hooks_.send(self_, query);
   for (const auto& [member, address] : replicas_) {
-    if (member != self_) hooks_.send(member, question);
+    if (member != self_) hooks_.send(member, query);
   }
-  network_.send_to_seeds(encode_frame(question));
+  network_.send_to_seeds(encode_frame(query));
 }
 
 void LeaderSession::tick() {

@@ -9,13 +9,14 @@
 
 namespace picket::agent {
 
-// A node's end of its session: finds the leader, attaches, and starts over when the leader goes quiet.
+// A node's end of its session with the leader: finds the leader, attaches, and starts over when the leader
+// goes quiet.
 class LeaderSession {
  public:
   struct Hooks {
     SendFrame send;
     std::function<std::optional<Address>()> own_address;
-    std::function<Attach()> whole_state;
+    std::function<Attach()> snapshot;
     Work on_attached;
     std::function<void(ToNode::Body)> on_message;
   };
@@ -24,14 +25,14 @@ class LeaderSession {
                 Hooks hooks);
 
   void learn(const KnownPeers& known_peers);
-  void receive(MemberId from, const LeaderQuery& question);
-  void receive(MemberId from, const LeaderNotice& leads);
+  void receive(MemberId from, const LeaderQuery& query);
+  void receive(MemberId from, const LeaderNotice& notice);
   void receive(MemberId from, ToNode frame);
   void receive(MemberId from, const Detach& detach);
   void hear_from(MemberId member);
   // The connection to a member broke, or this member itself stopped leading.
   void lost(MemberId member);
-  // Ends any session, so that the next tells the leader this node's whole state again.
+  // Ends any session, so that the next one sends the leader this node's full state again.
   void start_over();
 
   // Dropped while there is no session.
@@ -39,7 +40,7 @@ class LeaderSession {
 
   [[nodiscard]] Term term() const { return term_; }
   [[nodiscard]] std::optional<LeaderNotice> leader() const;
-  // Nothing while attached.
+  // Since when the node has been looking for a leader. Nothing while it is attached.
   [[nodiscard]] std::optional<Instant> seeking_since() const;
 
  private:

@@ -5,7 +5,7 @@
 
 #include "sched/model/object.h"
 
-// Pods as a message to the operator names them.
+// Pods' names, for messages to the operator.
 namespace picket::agent {
 
 std::string full_name(const sched::Pod& pod);

@@ -9,13 +9,13 @@
 #include "platform/spec/pod.h"
 #include "store/records.h"
 
-// What the agent keeps in the store. A record of a kind that it does not know is left alone.
+// The records that the agent keeps in the store. A record of an unknown kind is left alone.
 namespace picket::agent {
 
-// The boot of a task that a node resumes on the leader's word, after it has lost its own records.
+// The boot id in the record of a pod that a node took back from the leader, after losing its own records.
 inline constexpr const char* kUnknownBoot = "unknown";
 
-// A write that took effect, so that asking again does not repeat it.
+// A write that took effect, remembered so that a retry does not repeat it.
 struct AppliedWrite {
   Sequence serial;
   sched::Ref ref;
@@ -29,7 +29,7 @@ struct AppliedWrite {
   }
 };
 
-// Those that one member may still ask about: no more than it has writes under way.
+// The applied writes that one member may still retry: no more than it has in flight.
 struct AppliedWrites {
   MemberId member;
   RunId run;
@@ -63,11 +63,11 @@ struct ReplicatedState {
   std::vector<Credential> credentials;
 };
 
-// A task that this node has started, or is about to.
+// A pod that this node has started, or is about to.
 struct PodRecord {
   sched::Assignment assignment;
   platform::BootId started_in;
-  // These four are set together, once its outcome is decided.
+  // These four are set together, once the pod's outcome is decided.
   std::vector<sched::ContainerStatus> result;
   std::vector<sched::ContainerStatus> init_result;
   bool out_of_time = false;
@@ -84,7 +84,7 @@ struct PodRecord {
   }
 };
 
-// The newest term in which this node took orders. It never takes them in an older one.
+// The newest term in which this node took assignments. It never takes any from a leader of an older term.
 struct Fence {
   Term term;
   Unread unread;
@@ -115,7 +115,8 @@ struct LocalState {
 Result<ReplicatedState> read_replicated(const std::vector<store::Record>& records);
 Result<LocalState> read_local(const std::vector<store::Record>& records);
 
-// Its keys and members. All else goes into a backup, even a kind that only a newer release knows.
+// Whether the record holds this mesh's keys or members. All others go into a backup, even those of a kind
+// that only a newer release knows.
 bool is_membership_record(const store::Key& key);
 
 store::Key key_of(const sched::Object& object);
@@ -136,7 +137,7 @@ store::Record record_of(const LastStart& start);
 store::Record record_of(const sched::PeerList& peer_list);
 store::Record record_of(const PodRecord& task);
 
-// Exchanges a member's records for one that keeps it out for good.
+// Replaces a member's records with one that keeps the member out for good.
 void add_removal(const Member& member, store::Batch& batch);
 
 }  // namespace picket::agent

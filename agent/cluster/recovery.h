@@ -6,18 +6,19 @@
 #include "agent/cluster/records.h"
 #include "store/replica.h"
 
-// Going on from a copy of the records that may lack the newest writes: a backup, or a last survivor's.
+// Restarting from a copy of the records that may lack the newest writes: a backup, or the last surviving
+// replica.
 namespace picket::agent {
 
-// The objects and the counter of their versions. No key or member is in it, so a mesh that is restored from
-// it can never be taken for the original.
+// A backup has the objects and the revision counter. It has no key or member, so a mesh that is restored from
+// it can never be mistaken for the original.
 std::string backup_of(const std::vector<store::Record>& records);
 
-// Versions that went to writes which are now lost must not be given out again.
+// Revisions that were given to writes which are now lost must not be given out again.
 Counters skip_lost_revisions(Counters counters);
 
 struct RecoveryPlan {
-  store::Batch changes;  // They remove the other voters.
+  store::Batch changes;  // Removes the other voters.
   std::string report;    // For the operator: what is kept, what may be lost, and who is locked out.
 };
 Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Record>& records,

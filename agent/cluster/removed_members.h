@@ -8,8 +8,8 @@
 
 namespace picket::agent {
 
-// Keeps out the members that were removed, whose certificates are as good as ever. Each is told so, and cut
-// off a moment later, when the word has had time to leave.
+// Keeps out removed members, whose certificates are still valid. Each gets a RemovalNotice, and is
+// disconnected a moment later, once the notice has had time to leave.
 class RemovedMembers {
  public:
   RemovedMembers(EventLoop& loop, Network& network, const KnownPeers& known_peers);

@@ -18,7 +18,7 @@ store::ReplicaOptions completed(store::ReplicaOptions options, MemberId self, Ev
   return options;
 }
 
-auto placing(const store::RaftMember& raft_member) { return std::pair(raft_member.member, raft_member.role); }
+auto role_of(const store::RaftMember& raft_member) { return std::pair(raft_member.member, raft_member.role); }
 
 }  // namespace
 
@@ -81,8 +81,9 @@ void Storage::propose(Term term, store::Batch batch, std::function<void(Result<s
 
 void Storage::assign(MemberId member, std::optional<store::Role> role) {
   run([this, member, role, seen = view_.raft_members] {
-    // The writer runs ahead of the loop. Two changes that are each right for one seating are wrong together.
-    if (std::ranges::equal(seen, replica_.view().raft_members, {}, placing, placing))
+    // The writer runs ahead of the loop. Two changes that are each right for one configuration are wrong
+    // together.
+    if (std::ranges::equal(seen, replica_.view().raft_members, {}, role_of, role_of))
       std::ignore = replica_.assign(member, role, loop_.now());
     return Work();
   });
@@ -114,13 +115,13 @@ void Storage::back_up(OnReply<GetBackup> done) {
 void Storage::recover(bool dry_run, std::function<void(Result<std::string>)> done) {
   run([this, dry_run, done = std::move(done)] {
     std::string report;
-    const auto amend = [&](const auto& records, const auto& raft_members) -> Result<store::Batch> {
+    const auto edit = [&](const auto& records, const auto& raft_members) -> Result<store::Batch> {
       RecoveryPlan plan = PICKET_TRY(plan_recovery(self_, records, raft_members));
       report = std::move(plan.report);
       if (dry_run) return fail(Error{"a dry run", ECANCELED});
       return std::move(plan.changes);
     };
-    const Result<> outcome = replica_.recover(amend, loop_.now());
+    const Result<> outcome = replica_.recover(edit, loop_.now());
     const bool reports = outcome || outcome.error().code == ECANCELED;
     return Work(std::bind_front(done, reports ? Result<std::string>(report) : fail(outcome.error())));
   });

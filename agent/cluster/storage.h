@@ -20,18 +20,19 @@ class Storage {
 
   [[nodiscard]] const store::View& view() const { return view_; }
 
-  // `on_new_view` is also called when one of these two changes. The first is empty while there is room.
+  // `on_new_view` is also called when either of these changes. shortage() is empty while the disk has room.
   [[nodiscard]] const std::string& shortage() const { return shortage_; }
   [[nodiscard]] bool has_failed() const { return failed_; }
 
   void receive(MemberId from, RaftFrame frame);
   void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
-  // Takes effect only on the seats that view() shows now. A refusal is dropped: the leader looks at the seats
-  // again until they are as it wants them.
+  // Takes effect only if Raft's configuration is still the one that view() shows now. A refusal is dropped,
+  // since the leader keeps reconciling the roles.
   void assign(MemberId member, std::optional<store::Role> role);
   void hand_over(MemberId voter);
   void load(std::function<void(Result<ReplicatedState>)> done);
-  // Calls `work` once the writer is through with what it is doing, before which no write could begin anyway.
+  // Calls `work` once the writer's thread has finished its current job. No write could begin before that
+  // anyway.
   void when_free(Work work);
   void write_local(store::Batch batch, std::function<void(Result<>)> done);
   void back_up(OnReply<GetBackup> done);
@@ -55,7 +56,7 @@ class Storage {
   std::string shortage_;
   bool failed_ = false;
 
-  // The writer's own.
+  // Used only on the writer's thread.
   store::Database& database_;
   store::Replica replica_;
 };

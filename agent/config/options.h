@@ -18,19 +18,19 @@ namespace picket::agent {
 
 inline constexpr const char* kDefaultSocket = "/run/picket/picket.sock";
 
-// The code of an agent's fault if the mesh has shut the node out, so that another start would not help.
+// The agent's error code when the mesh has shut this node out, so that a restart would not help.
 inline constexpr int kNotAMember = EIDRM;
 
 // The flags of `picket agent`, each already checked.
 struct Options {
   std::string data_dir = "/var/lib/picket";
   std::string socket = kDefaultSocket;
-  sched::NodeName node_name;  // Empty for the name that the data directory has, or else the host's.
+  sched::NodeName node_name;  // Empty for the name stored in the data directory, or else the host's name.
   std::optional<Address> listen;
   std::optional<Address> advertise;
   std::optional<JoinToken> join;
   std::vector<Address> peers;
-  std::optional<Error> missing_join_file;  // It matters only to a node that has yet to join.
+  std::optional<Error> missing_join_file;  // This error matters only to a node that has yet to join.
   sched::ResourceList capacity;
   sched::ResourceList reserve;
   sched::Labels labels;

@@ -21,9 +21,9 @@ class Agent final : public Service {
     Duration node_timeout;
     std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
-    std::string job_files;          // The directory for what the members of a job share.
+    std::string job_files;          // The directory for the files that the pods of a job share.
     Work on_database_fault;         // The database takes no more writes: see Database::fatal_fault().
-    store::ReplicaOptions replica;  // Its id and seed are filled in.
+    store::ReplicaOptions replica;  // The agent fills in `self` and `seed`.
     Inventory devices;
     std::shared_ptr<platform::ImageStore> images;
     Incarnation incarnation;

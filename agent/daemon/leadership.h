@@ -9,7 +9,7 @@ namespace picket::agent {
 // Has a Leader for as long as Raft says that this member leads.
 class Leadership {
  public:
-  // It fills in `setup.on_failed`.
+  // `setup.on_failed` is overwritten.
   Leadership(EventLoop& loop, Network& network, Storage& storage, Leader::Setup setup, Work on_stepped_down);
 
   // Null unless this member leads.
@@ -35,7 +35,7 @@ class Leadership {
   Work on_stepped_down_;
   Latencies latencies_;
   std::unique_ptr<Leader> leader_;
-  bool starting_ = false;  // It is loading the records, or waits to try again.
+  bool starting_ = false;  // The records are being loaded, or a retry is due.
   std::unique_ptr<Timer> retry_;
   Work on_handed_over_;
   std::unique_ptr<Timer> hand_over_deadline_;

@@ -13,10 +13,10 @@ constexpr Duration kReportAtRest{15'000};
 }  // namespace
 
 ServiceReport::ServiceReport(EventLoop& loop, const platform::Systemd& systemd,
-                             std::function<Result<>()> standing)
+                             std::function<Result<>()> readiness)
     : loop_(loop),
       systemd_(systemd),
-      standing_(std::move(standing)),
+      readiness_(std::move(readiness)),
       next_(loop.timer([this] { report(); })) {
   if (systemd_.listens()) next_->set(loop_.now());
 }
@@ -28,15 +28,15 @@ void ServiceReport::stopping() {
 
 void ServiceReport::report() {
   const Instant now = loop_.now();
-  if (!patient_until_) patient_until_ = now + kHoldsUpBootFor;
-  const Result<> standing = standing_();
-  if (!started_ && !standing && now < *patient_until_) return next_->set(now + kReportWhileStarting);
+  if (!start_deadline_) start_deadline_ = now + kHoldsUpBootFor;
+  const Result<> readiness = readiness_();
+  if (!started_ && !readiness && now < *start_deadline_) return next_->set(now + kReportWhileStarting);
 
   // A notice that systemd has no room for is made good by the next.
-  const std::string status = standing ? "ready for pods" : standing.error().message;
+  const std::string status = readiness ? "ready for pods" : readiness.error().message;
   const bool told = systemd_.tell({.ready = !started_, .status = status}).has_value();
   started_ |= told;
-  const Duration pause = standing && told ? kReportAtRest : kReportWhileWaiting;
+  const Duration pause = readiness && told ? kReportAtRest : kReportWhileWaiting;
   next_->set(now + std::min(pause, systemd_.watchdog().value_or(Duration::max()) / 4));
 }
 

@@ -9,14 +9,15 @@
 
 namespace picket::agent {
 
-// Tells systemd how the agent is doing. It speaks from the loop, so one that hangs starves the watchdog.
+// Reports the agent's state to systemd. The reports come from the event loop, so a hung loop trips the
+// watchdog.
 //
 // The service counts as started once the node can take pods, or has waited a few seconds for that. A quorum
 // or a join may be days away, and must neither hold up the boot nor get the agent killed.
 class ServiceReport {
  public:
-  // `standing` says what the node waits for, if anything.
-  ServiceReport(EventLoop& loop, const platform::Systemd& systemd, std::function<Result<>()> standing);
+  // `readiness` fails with what the node is waiting for, if anything.
+  ServiceReport(EventLoop& loop, const platform::Systemd& systemd, std::function<Result<>()> readiness);
 
   void stopping();
 
@@ -25,9 +26,9 @@ class ServiceReport {
 
   EventLoop& loop_;
   const platform::Systemd& systemd_;
-  std::function<Result<>()> standing_;
+  std::function<Result<>()> readiness_;
   std::unique_ptr<Timer> next_;
-  std::optional<Instant> patient_until_;
+  std::optional<Instant> start_deadline_;
   bool started_ = false;
 };
 

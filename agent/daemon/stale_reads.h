@@ -11,7 +11,8 @@ namespace picket::agent {
 
 // What a node knows without a leader.
 struct LocalKnowledge {
-  // Null on a worker: what it has from a time as a replica may be years old, and honour revoked credentials.
+  // Null on a worker. Any records from its time as a replica may be years old, and would honour revoked
+  // credentials.
   std::function<Result<std::vector<store::Record>>()> read_records;
   std::vector<store::RaftMember> raft_members;
   std::vector<LocalPod> pods;

@@ -16,13 +16,13 @@
 
 namespace picket::agent {
 
-// One client's requests, answered in turn, over any of Asio's streams. A read is always under way, which is
-// how a client that has gone is noticed while its stream has nothing to say.
+// Serves one client's requests in turn, over any of Asio's streams. A read is always pending, so a client
+// that disconnects is noticed even while its stream is silent.
 template <class Transport>
 class HttpConnection final : public Responder,
                              public std::enable_shared_from_this<HttpConnection<Transport>> {
  public:
-  // It keeps `doorman` for as long as it is open.
+  // `authenticator` is kept for as long as the connection is open.
   HttpConnection(Transport transport, Authenticator authenticator, HttpHandler handler,
                  const HttpLimits& limits)
       : transport_(std::move(transport)),
@@ -169,7 +169,7 @@ class HttpConnection final : public Responder,
           {sched::Reason::kRequestEntityTooLarge, "the request is larger than the limit of 4 MiB"});
     }
     if (head_is_new) return identify();
-    // Nothing that a stranger may ask takes one.
+    // No route that is open to anonymous callers takes a body.
     if (principal_.permissions.access == Access::kAnonymous) reader_.body.clear();
     if (reader_.stage() != Stage::kComplete) return;
 
@@ -187,7 +187,7 @@ class HttpConnection final : public Responder,
   }
 
   void authenticate(void (HttpConnection::*then)(sched::Verdict<Principal>)) {
-    const Authenticator authenticator = authenticator_;  // Its answer may close the connection.
+    const Authenticator authenticator = authenticator_;  // A copy, since its answer may close the connection.
     authenticator(
         reader_.target, reader_.header("authorization"),
         [self = this->shared_from_this(), then, turn = timer_turn_](sched::Verdict<Principal> principal) {
@@ -195,7 +195,7 @@ class HttpConnection final : public Responder,
         });
   }
 
-  // Before the body is read, so that only those who may send one can make the agent hold it.
+  // Runs before the body is read, so that only authenticated callers can make the agent buffer one.
   void identify() {
     state_ = State::kIdentifying;
     authenticate(&HttpConnection::on_identified);
@@ -210,7 +210,8 @@ class HttpConnection final : public Responder,
     parse();
   }
 
-  // A stream may last for days. It rides out a mesh that cannot say, but not a right that was taken away.
+  // A stream may last for days. It goes on while the mesh cannot answer, but ends once its caller's rights
+  // are revoked.
   void on_rechecked(sched::Verdict<Principal> principal) {
     const Permissions& was = principal_.permissions;
     const bool lost = principal ? principal->permissions.access != was.access ||
@@ -232,7 +233,8 @@ class HttpConnection final : public Responder,
   }
 
   void flush(const std::shared_ptr<Outbox>& outbox) {
-    // A stream may stall for good, as behind a pager: its source waits too, so it holds little.
+    // A stream has no time limit, since it may stall behind a pager. Its source waits too, so it holds little
+    // memory.
     if (state_ == State::kAnswering) expire_in(limits_.request);
     const Outgoing& next = outbox->front();
     transport_.async_write_some(
@@ -255,7 +257,7 @@ class HttpConnection final : public Responder,
   void finish() {
     if (keep_alive_) return await_request();
     if (at_eof_) return close();
-    // Closing on a client that is still sending would fail its write before it had read why.
+    // Closing while the client is still sending would fail its write before it had read the refusal.
     state_ = State::kLingering;
     std::error_code ignored;
     static_cast<void>(transport_.lowest_layer().shutdown(asio::socket_base::shutdown_send, ignored));
@@ -286,7 +288,8 @@ class HttpConnection final : public Responder,
 
   Transport transport_;
   asio::steady_timer timer_;
-  std::uint64_t timer_turn_ = 0;  // A wait that has already expired cannot be cancelled.
+  // Tells stale timeouts apart, since a wait that has already expired cannot be cancelled.
+  std::uint64_t timer_turn_ = 0;
   Authenticator authenticator_;
   HttpHandler handler_;
   HttpLimits limits_;
@@ -298,7 +301,8 @@ class HttpConnection final : public Responder,
   std::string input_;
   std::function<void(const std::string&)> receiver_;
   std::function<void()> on_gone_;
-  std::weak_ptr<Outbox> outbox_;  // The write under way owns it, since its callbacks own this connection.
+  // Owned by the write in flight, since the outbox's callbacks own this connection.
+  std::weak_ptr<Outbox> outbox_;
   bool reading_ = false;
   bool at_eof_ = false;
   bool keep_alive_ = false;

@@ -6,12 +6,11 @@ namespace picket::agent {
 
 struct HttpLimits {
   long connections = 1024;
-  long non_admins =
-      768;  // Of those, from callers who are not admins, so that they cannot lock the admins out.
+  long non_admins = 768;  // Fewer than `connections`, so that admins are never locked out.
   long each_non_admin = 64;
   Duration request{30'000};  // For a request to arrive once begun, and for its answer to make progress.
   Duration idle{120'000};    // Between requests.
-  Duration recheck{5'000};   // Between checks that a stream's reader still has the right.
+  Duration recheck{5'000};   // Between checks that a stream's caller is still authorized.
 };
 
 }  // namespace picket::agent

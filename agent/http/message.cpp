@@ -45,12 +45,12 @@ void Responder::refuse(const sched::Refusal& refusal, int status) {
 
 sched::Verdict<Target> Target::parse(std::string_view text) {
   Target target;
-  const std::size_t mark = text.find('?');
-  for (const std::string_view part : split(text.substr(0, mark), '/')) {
+  const std::size_t separator = text.find('?');
+  for (const std::string_view part : split(text.substr(0, separator), '/')) {
     if (!part.empty()) target.path.push_back(PICKET_TRY(percent_decode(part)));
   }
-  if (mark == std::string_view::npos) return target;
-  for (const std::string_view pair : split(text.substr(mark + 1), '&')) {
+  if (separator == std::string_view::npos) return target;
+  for (const std::string_view pair : split(text.substr(separator + 1), '&')) {
     if (pair.empty()) continue;
     const std::size_t equals = std::min(pair.find('='), pair.size());
     const std::string name = PICKET_TRY(percent_decode(pair.substr(0, equals)));

@@ -15,11 +15,12 @@ namespace picket::agent {
 
 struct Principal {
   Permissions permissions;
-  bool revocable = false;  // It rests on the mesh's records.
-  bool stale = false;      // And those were one agent's own copy.
+  bool revocable = false;  // The permissions come from the mesh's records, which may change.
+  bool stale = false;      // Those records were read from this agent's own copy, with no leader.
 };
 using OnPrincipal = std::function<void(sched::Verdict<Principal>)>;
-// Says who sent a request, from its head alone, now or later. It holds the connection's seat.
+// Says who sent a request, from its target and Authorization header, now or later. It also holds the
+// connection's slot in the ConnectionLimiter.
 using Authenticator =
     std::function<void(std::string_view target, std::string_view authorization, const OnPrincipal&)>;
 
@@ -40,8 +41,8 @@ struct HttpHead {
   bool stale = false;  // Sends kStaleHeader for programs, and kStaleWarning for people.
 };
 
-// The way back for one request: either respond(), or begin(), any number of write(), and end() or abort().
-// Once the client has gone, they do nothing and no callback is called.
+// Sends the response to one request: either respond(), or begin(), any number of write(), and end() or
+// abort(). Once the client has gone, these do nothing and no callback is called.
 class Responder {
  public:
   virtual ~Responder() = default;
@@ -51,18 +52,18 @@ class Responder {
   // `sent` is called once the kernel has the bytes. Waiting for it keeps a slow client's cost bounded.
   virtual void write(std::string bytes, std::function<void()> sent) = 0;
   virtual void end() = 0;
-  // Closes the connection short of the body's end, so that the client knows that it lacks some.
+  // Closes the connection before the body's end, so that the client knows that the body is incomplete.
   virtual void abort() = 0;
 
   // Instead of begin(): answers 101 with these headers, each with its CRLF. Bytes then pass as they are.
   virtual void upgrade(std::string_view headers, std::function<void()> on_gone) = 0;
-  // Asks for the client's next bytes, once. Neither this callback nor the last may own the responder.
+  // Asks for the client's next bytes, once. Neither `take` nor upgrade()'s `on_gone` may own the responder.
   virtual void receive(std::function<void(const std::string&)> take) = 0;
 
   virtual void after(Duration delay, std::function<void()> then) = 0;
   [[nodiscard]] virtual bool gone() const = 0;
 
-  // With Kubernetes' Status, and by default with the reason's HTTP status.
+  // Responds with a Kubernetes Status. The HTTP status defaults to that of the refusal's reason.
   void refuse(const sched::Refusal& refusal, int status = 0);
 };
 

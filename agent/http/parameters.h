@@ -9,7 +9,7 @@
 
 namespace picket::agent {
 
-// A request's query. A route takes what it honours, and finish() refuses whatever is left.
+// A request's query parameters. A route takes those that it honours, and finish() refuses any that are left.
 class Parameters {
  public:
   explicit Parameters(Query query) : query_(std::move(query)) {}
@@ -23,7 +23,7 @@ class Parameters {
     return entry ? std::move(entry.mapped()) : "";
   }
 
-  // Empty if it is absent.
+  // Empty if the parameter is absent.
   std::string one_of(const std::string& name, const std::vector<std::string>& choices) {
     std::string value = text(name);
     for (const std::string& choice : choices) {
@@ -50,7 +50,7 @@ class Parameters {
   }
 
   sched::Verdict<> finish() {
-    // These change no answer's meaning.
+    // These never change the meaning of a response.
     for (const char* name : {"pretty", "timeout", "timeoutSeconds", "fieldManager"}) query_.erase(name);
     for (const auto& [name, value] : query_) {
       if (!value.empty() && value != "false") reject(fmt::format("{}={} is not supported here", name, value));

@@ -18,8 +18,8 @@ class HttpReader {
 
   explicit HttpReader(http_parser_type type) { http_parser_init(&parser_, type); }
 
-  // Returns how many bytes it took. It stops after the head and after the message, so that each can be
-  // looked at before any more is read. An error's code is E2BIG for a head past 80 KiB.
+  // Returns how many bytes it consumed. It stops after the head and after the message, so that the caller can
+  // examine each before more is read. A head over 80 KiB fails with E2BIG.
   Result<std::size_t> feed(std::string_view bytes);
 
   [[nodiscard]] Stage stage() const { return stage_; }
@@ -27,12 +27,12 @@ class HttpReader {
   [[nodiscard]] int status() const { return parser_.status_code; }
   [[nodiscard]] bool keep_alive() const { return keep_alive_; }
   [[nodiscard]] bool is_http_1_1() const { return parser_.http_major == 1 && parser_.http_minor >= 1; }
-  // The first header of a name, which is in lower case. Empty if there is none.
+  // The value of the first header with that name, given in lower case. Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
 
   std::string target;
   std::vector<std::pair<std::string, std::string>> headers;
-  std::string body;  // Its owner may take from it at any time.
+  std::string body;  // The caller may move bytes out of it at any time.
 
  private:
   static const http_parser_settings& settings();

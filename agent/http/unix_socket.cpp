@@ -50,10 +50,10 @@ Result<> remove_leftover(const std::string& path) {
 
 }  // namespace
 
-Result<int> connect_unix(const std::string& path, int patience_seconds) {
+Result<int> connect_unix(const std::string& path, int timeout_seconds) {
   return with_socket(path, "cannot reach an agent at", [&](int fd, const sockaddr* address) {
-    const timeval patience{.tv_sec = patience_seconds};
-    return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+    const timeval timeout{.tv_sec = timeout_seconds};
+    return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
            connect(fd, address, sizeof(sockaddr_un)) == 0;
   });
 }

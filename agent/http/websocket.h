@@ -26,9 +26,9 @@ enum class Sender : std::uint8_t { kClient, kServer };
 enum class Channel : std::uint8_t { kStdin, kStdout, kStderr, kStatus, kResize, kClose = 255 };
 
 inline constexpr const char* kChannelsV5 = "v5.channel.k8s.io";
-inline constexpr const char* kChannelsV4 = "v4.channel.k8s.io";  // It cannot close stdin.
+inline constexpr const char* kChannelsV4 = "v4.channel.k8s.io";  // This version cannot close stdin.
 
-// A client's mask is zero, which will do on a Unix socket: masks are there to fool proxies.
+// A client's mask is zero, which is enough on a Unix socket: masks only protect proxies.
 std::string websocket_frame(Sender sender, Opcode opcode, std::string_view payload = {});
 std::string channel_frame(Sender sender, Channel channel, std::string_view bytes);
 
@@ -37,14 +37,14 @@ std::string channel_frame(Sender sender, Channel channel, std::string_view bytes
 class ChannelReader {
  public:
   struct Piece {
-    Opcode opcode = Opcode::kBinary;  // Or that of a control frame, which has no channel.
+    Opcode opcode = Opcode::kBinary;  // For a control frame `channel` means nothing.
     Channel channel = Channel::kStdin;
     std::string bytes;
   };
 
   explicit ChannelReader(Sender sender) : sender_(sender) {}
 
-  // After a fault, feed it no more.
+  // Do not call again after an error.
   Result<std::vector<Piece>> feed(std::string_view bytes);
 
  private:

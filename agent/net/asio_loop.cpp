@@ -30,7 +30,7 @@ class SteadyTimer final : public Timer {
     timer_.expires_after(*at - platform::boot_time());
     timer_.async_wait(setting_.guard([this](std::error_code /*cancelled*/) {
       at_.reset();
-      const Work on_expiry = on_expiry_;  // It may destroy this alarm.
+      const Work on_expiry = on_expiry_;  // It may destroy this timer.
       on_expiry();
     }));
   }

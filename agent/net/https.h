@@ -7,13 +7,13 @@
 
 namespace picket::agent {
 
-// A connection to the peers' port that did not ask for their protocol, just after its handshake. Whoever
-// takes it over sets how its place evicts it.
+// A connection to the peers' port that did not negotiate the peer protocol, just after its TLS handshake.
+// Whoever takes it over must set `slot->evict`.
 struct HttpsClient {
   using Stream = asio::ssl::stream<asio::ip::tcp::socket>;
 
   Stream stream;
-  std::shared_ptr<PendingHandshakes::Slot> place;
+  std::shared_ptr<PendingHandshakes::Slot> slot;
 };
 
 }  // namespace picket::agent

@@ -5,9 +5,10 @@
 
 namespace picket::agent {
 
-// The address itself or, for one that stands for every interface, the first that is not loopback.
+// The address itself or, for a wildcard address, the first interface's that is not loopback.
 Result<Address> reachable_address(const Address& bound);
-// Where pods on other nodes find this one's: at the address that its peers dial, if it takes connections.
+// The address at which pods on other nodes reach this node's pods: the one that peers dial, if the agent
+// listens.
 Result<sched::IpAddress> node_address(const std::optional<Address>& advertised, bool has_peers);
 
 }  // namespace picket::agent

@@ -9,8 +9,8 @@
 
 namespace picket::agent {
 
-// Tells when a path that starts with one of some absolute prefixes is made or removed, with no polling. With
-// a prefix that ends in a slash, it tells of writes too. The directories need not exist yet.
+// Uses inotify to report when a path with one of the given absolute prefixes is created or removed. For a
+// prefix that ends in a slash, writes are reported too. The directories need not exist yet.
 class PathWatch {
  public:
   // Changes that come close together give one call of `on_change`, on the loop.

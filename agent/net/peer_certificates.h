@@ -4,13 +4,13 @@
 
 #include "agent/net/tls.h"
 
-// TLS proves that a caller holds a key; this decides what the key is worth. Neither dates nor host names
-// count.
+// TLS proves that the other side holds a key; this decides whether that key is a member's. Certificates'
+// dates and host names are ignored.
 namespace picket::agent {
 
-// Asks each side for a certificate, and leaves the judging of it to identify().
+// Requests a certificate from the other side, and leaves its verification to identify().
 void ask_for_keys(SSL_CTX* context);
-// Or else it is a client of the API, which needs no key.
+// False for a client of the API, which needs no certificate.
 bool speaks_as_peer(const SSL* connection);
 Result<TlsPeer> identify(const SSL* connection, const Fingerprint& cluster);
 

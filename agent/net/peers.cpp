@@ -16,7 +16,7 @@ struct Peers::Link {
   MemberId member;  // Whom we dialled, or who proved to be calling.
   PublicKey key;
   bool dialled = false;
-  bool greeted = false;
+  bool has_hello = false;
   std::optional<Address> target;
   Location location;  // Empty if the peer's release tells none.
   bool refused = false;
@@ -34,7 +34,7 @@ Result<Address> Peers::listen(const Address& address, const std::optional<Addres
   return *own_address_;
 }
 
-// A new lease breaks every connection, so each new one is the time to look for it.
+// A new DHCP lease breaks every connection, so each new connection is the time to check for a new address.
 std::string Peers::hello() {
   if (bound_) {
     const Result<Address> current = reachable_address(*bound_);
@@ -67,7 +67,7 @@ void Peers::send_to_seeds(const std::string& frame) {
     if (!link && tls_) {
       if (++each.dials == 2) log::warning("no member of this mesh answers at --peer {}", each.address.text());
       each.link = watch(tls_->dial(each.address), {});
-    } else if (link && link->member && link->greeted) {
+    } else if (link && link->member && link->has_hello) {
       each.dials = 0;
       if (const std::shared_ptr<Connection> connection = link->connection.lock()) connection->send(frame);
     }
@@ -108,17 +108,17 @@ void Peers::opened(Link& link, const TlsPeer& caller) {
 
 void Peers::received(Link& link, std::string_view frame) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
-  if (link.greeted) {
-    if (!link.member) return connection->close({"a stranger may only ask to join"});
+  if (link.has_hello) {
+    if (!link.member) return connection->close({"a node that is not a member may only ask to join"});
     if (!hear(link)) return;
     if (Route& route = routes_[link.member]; !route.connection) route.connection = connection;
     return handlers_.on_frame(link.member, frame);
   }
   Result<Hello> hello = decode_hello(frame);
-  // A stranger has had no greeting, from which it would learn what is wrong.
+  // A non-member has had no Hello yet, from which it would learn that the versions differ.
   const bool to_tell = !hello && hello.error().code == EPROTONOSUPPORT && !link.member;
   if (!hello && !to_tell) return connection->close(hello.error());
-  link.greeted = true;
+  link.has_hello = true;
   if (to_tell) return connection->send(encode_hello({}));
   if (!link.member) return answer_non_member(link, std::move(*hello));
   link.location = hello->location;
@@ -151,7 +151,8 @@ bool Peers::hear(Link& link) {
 
 void Peers::answer_non_member(const Link& link, Hello hello) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
-  if (!hello.join && !hello.check) return connection->close({"a stranger may only ask to join"});
+  if (!hello.join && !hello.check)
+    return connection->close({"a node that is not a member may only ask to join"});
   (hello.join ? hello.join->key : hello.check->key) = link.key;
   handlers_.on_non_member(
       hello.join ? Request(*hello.join) : Request(*hello.check),
@@ -163,7 +164,7 @@ void Peers::closed(const Link& link, const Error& why) {
   if (found == routes_.end() || found->second.connection != link.connection.lock()) return;
   Route& route = found->second;
   route.connection.reset();
-  if (link.dialled && !link.greeted) {
+  if (link.dialled && !link.has_hello) {
     route.dial_after = loop_.now() + kRedialAfter;
     if (std::exchange(route.last_fault, why.message) != why.message) {
       log::warning("cannot reach the peer at {}: {}", route.address->text(), why.message);

@@ -9,26 +9,27 @@
 
 namespace picket::agent {
 
-// The real Network: a connection to each member that there is something to say to, dialled on demand.
+// The real Network: one TLS connection to each member, dialled when there is first something to send.
 class Peers final : public Network {
  public:
   struct Handlers {
     std::function<void(MemberId, std::string_view)> on_frame;
-    std::function<void(MemberId)> on_progress;  // With a long frame.
+    std::function<void(MemberId)> on_progress;  // Part of a long frame has arrived.
     std::function<void(MemberId)> on_disconnect;
     std::function<void(Request, OnAnyReply)> on_non_member;  // A Join or a CheckIdentity.
-    // This node, unless it was given its host. The port is 0 if it does not listen.
+    // This node's IP address has changed. Not called if the host was given explicitly. The port is 0 if the
+    // node does not listen.
     std::function<void(const Address&)> on_moved;
   };
 
-  // With no Tls it reaches nobody, which is all that a lone agent needs.
+  // With a null `tls` nobody is reachable, which is enough for a lone agent.
   Peers(EventLoop& loop, std::unique_ptr<Tls> tls, Location location, Handlers handlers);
 
   // Returns the address that peers are told to dial.
   Result<Address> listen(const Address& address, const std::optional<Address>& advertise);
   void locate(MemberId member, const Address& address) override;
   void send(MemberId to, std::string frame) override;
-  // An address at which some member is said to be.
+  // Adds an address from --peer, at which some member should answer.
   void add_seed(const Address& address) { seeds_.push_back({address}); }
   void send_to_seeds(const std::string& frame) override;
   void cut(MemberId member) override;
@@ -62,8 +63,8 @@ class Peers final : public Network {
   const Location location_;
   Handlers handlers_;
   std::optional<Address> own_address_;
-  std::optional<Address> bound_{{"0.0.0.0"}};  // Unless another is advertised.
-  std::optional<Address> found_;               // Where that was last found to lead.
+  std::optional<Address> bound_{{"0.0.0.0"}};  // None if --advertise gave an address.
+  std::optional<Address> found_;               // What `bound_` last resolved to.
   std::map<MemberId, Route> routes_;
   std::vector<SeedPeer> seeds_;
 };

@@ -7,8 +7,8 @@
 
 namespace picket::agent {
 
-// The connections that have yet to prove who they are. A newcomer always gets in: when there is no room, the
-// host that has the most loses its oldest. So a host that connects and says nothing crowds out only itself.
+// The connections that have yet to authenticate. A new one is always accepted: at the limit, the host with
+// the most connections loses its oldest. So a host that connects and says nothing crowds out only itself.
 class PendingHandshakes {
  public:
   struct Slot {
@@ -16,14 +16,14 @@ class PendingHandshakes {
     std::function<void()> evict;
   };
 
-  explicit PendingHandshakes(std::size_t room) : room_(room) {}
+  explicit PendingHandshakes(std::size_t limit) : limit_(limit) {}
 
-  // The place is held for as long as it is kept.
+  // The connection counts as pending until the slot is destroyed.
   std::shared_ptr<Slot> enter(std::string host);
 
  private:
-  std::size_t room_;
-  std::vector<std::weak_ptr<Slot>> places_;  // Oldest first.
+  std::size_t limit_;
+  std::vector<std::weak_ptr<Slot>> slots_;  // Oldest first.
 };
 
 }  // namespace picket::agent

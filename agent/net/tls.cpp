@@ -51,10 +51,10 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
         cluster_(std::move(cluster)),
         target_(std::move(target)) {}
 
-  // For one that was accepted. It keeps the place until its caller proves to be a member.
-  void wait_in(std::shared_ptr<PendingHandshakes::Slot> place, Tls::OnHttps on_https) {
-    place_ = std::move(place);
-    place_->evict = [this] { close({"too many strangers are connected"}); };
+  // For one that was accepted. It keeps the slot until its caller proves to be a member.
+  void wait_in(std::shared_ptr<PendingHandshakes::Slot> slot, Tls::OnHttps on_https) {
+    slot_ = std::move(slot);
+    slot_->evict = [this] { close({"too many connections have yet to authenticate"}); };
     on_https_ = std::move(on_https);
   }
 
@@ -89,7 +89,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     std::ignore = stream_.next_layer().close(ignored);
     resolver_.cancel();
     deadline_.cancel();
-    place_.reset();
+    slot_.reset();
     asio::post(deadline_.get_executor(), [self = shared_from_this(), why = std::move(why)] {
       std::exchange(self->handlers_, {}).on_close(why);
     });
@@ -124,7 +124,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
                               const Result<TlsPeer> caller = identify(stream_.native_handle(), cluster_);
                               if (!caller) return close(caller.error());
                               trusted_ = static_cast<bool>(caller->member);
-                              if (trusted_) place_.reset();
+                              if (trusted_) slot_.reset();
                               handlers_.on_open(*caller);
                               open_ = true;
                               write();
@@ -135,7 +135,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   void hand_over() {
     // A client may stop reading for as long as it likes, as behind a pager.
     set_option(stream_.next_layer(), IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
-    HttpsClient client{std::move(stream_), std::move(place_)};
+    HttpsClient client{std::move(stream_), std::move(slot_)};
     on_https_(client);
     close({"it is a client of the API"});
   }
@@ -179,7 +179,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   asio::steady_timer deadline_;
   const Fingerprint cluster_;
   const std::optional<Address> target_;
-  std::shared_ptr<PendingHandshakes::Slot> place_;
+  std::shared_ptr<PendingHandshakes::Slot> slot_;
   Tls::OnHttps on_https_;
   Handlers handlers_;
   bool open_ = false;

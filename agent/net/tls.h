@@ -13,20 +13,20 @@ class io_context;
 
 namespace picket::agent {
 
-// Whoever proved, in the handshake, to hold this key.
+// The other side of a connection, which proved in the handshake that it holds this key.
 struct TlsPeer {
   PublicKey key;
   MemberId member;  // None unless the cluster's key vouches for it as a member.
 };
 
-// Frames over TLS 1.3, each after its length in four big-endian bytes. It lives until it is closed.
-// A caller that is no member gets little room and little time.
+// Frames over TLS 1.3, each after its length in four big-endian bytes. The connection keeps itself alive
+// until it is closed. A peer that is not a member may send only small frames, for a short time.
 class Connection {
  public:
   struct Handlers {
     std::function<void(const TlsPeer&)> on_open;  // Nothing is sent until this has returned without closing.
     std::function<void(std::string_view)> on_frame;
-    // More has come of a member's frame that is not whole yet. May be null.
+    // More of a member's frame has arrived, but not all. May be null.
     std::function<void()> on_progress;
     std::function<void(const Error&)> on_close;  // Once, last, and never from inside send() or close().
   };
@@ -50,13 +50,13 @@ class Tls {
   virtual ~Tls() = default;
 
   virtual std::shared_ptr<Connection> dial(const Address& address) = 0;
-  // Returns the address that it bound, which tells the port if that was 0.
+  // Returns the bound address, which has the real port if the given one was 0.
   virtual Result<Address> listen(const Address& address, OnAccept on_accept) = 0;
-  // Who takes over a connection whose caller turns out not to be a peer. That closes its Connection.
+  // Sets who takes over a connection that turns out to be HTTPS. Its Connection is then closed.
   virtual void on_https(OnHttps take_over) = 0;
 };
 
-// Whether Tls::listen could have the address now. EADDRNOTAVAIL would not stop it.
+// Whether the address can be bound now. listen() itself tolerates EADDRNOTAVAIL.
 Result<> check_listenable(asio::io_context& loop, const Address& address);
 
 }  // namespace picket::agent

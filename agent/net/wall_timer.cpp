@@ -39,7 +39,7 @@ class RealtimeTimer final : public WallTimer {
                              PICKET_CHECK(!fault);
                              at_.reset();
                              wait();
-                             const Work on_expiry = on_expiry_;  // It may destroy this alarm.
+                             const Work on_expiry = on_expiry_;  // It may destroy this timer.
                              on_expiry();
                            }));
   }

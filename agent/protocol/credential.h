@@ -7,10 +7,10 @@
 #include "agent/protocol/member.h"
 #include "sched/model/pod/tenant.h"
 
-// The secrets that let a node or a caller in, and what a caller is taken for.
+// The secrets that admit a node or a caller, and the permissions that a caller gets.
 namespace picket::agent {
 
-using CredentialId = Name<struct CredentialIdTag>;  // The start of its digest. No secret.
+using CredentialId = Name<struct CredentialIdTag>;  // The start of the digest. Not secret.
 using Digest = Name<struct DigestTag>;              // The SHA-256 of a secret, in hex.
 
 inline constexpr const char* kDefaultToken = "default";  // The id of the mesh's own join token.
@@ -25,12 +25,12 @@ struct Credential {
   Digest digest;
   std::string note;
   std::optional<WallTime> created_at;
-  sched::NamespaceName name_space;  // These three are a tenant's.
+  sched::NamespaceName name_space;  // These three are set only for a tenant.
   sched::Uid name_space_uid;
   sched::Tenant tenant;
-  std::optional<Duration> lifetime;    // Nothing for ever.
-  Duration spent{0};                   // Of that, as leaders have counted it.
-  std::optional<WallTime> expires_at;  // Once a leader has had a clock that was set.
+  std::optional<Duration> lifetime;    // None if it never expires.
+  Duration spent{0};                   // How much of the lifetime has passed, as leaders have counted it.
+  std::optional<WallTime> expires_at;  // Set once a leader has had a wall clock that was set.
   Unread unread;
 
   static void fields(auto& self, auto& visit) {
@@ -48,7 +48,7 @@ struct Credential {
   }
 };
 
-// Where the holder of a credential finds the mesh, and how it knows it.
+// Where the holder of a credential reaches the mesh, and how to verify the server there.
 struct ApiEndpoint {
   Address address;
   Fingerprint cluster;
@@ -67,7 +67,8 @@ struct Permissions {
   Access access = Access::kAnonymous;
   sched::Tenant tenant;
   std::vector<sched::NamespaceName> own;
-  std::vector<sched::NamespaceName> others;  // Whose objects' names are kept from it. In order.
+  // Sorted. The names of these namespaces' objects are hidden from the caller.
+  std::vector<sched::NamespaceName> others;
 
   [[nodiscard]] sched::Author author() const {
     return access == Access::kAdmin ? sched::Author() : sched::Author(tenant);

@@ -54,7 +54,7 @@ struct CredentialsResponse {
 struct ListCredentials {
   using Response = CredentialsResponse;
 
-  bool join_tokens = false;  // Or else callers' credentials.
+  bool join_tokens = false;  // If false, lists callers' credentials.
 
   static void fields(auto& self, auto& visit) { visit.internal(1, self.join_tokens); }
 };

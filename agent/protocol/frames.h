@@ -10,19 +10,19 @@
 #include "sched/model/pod/assignment.h"
 #include "sched/plugins/peer_list.h"
 
-// What members say to each other.
+// The messages between members.
 //
-// Each node keeps one session with the leader. It opens with the node's whole state (Attach) and the leader's
-// whole state for it (AssignmentUpdate, complete); after that both send only changes. The frames of a session
-// are numbered, and a gap ends it, so nothing needs acknowledging or resending: the next session starts from
-// wholes again.
+// Each node keeps one session with the leader. The session opens with the node's full state (Attach) and all
+// of the leader's assignments for it (a complete AssignmentUpdate); after that both send only changes. The
+// frames of a session are numbered, and a gap ends the session. So nothing is acknowledged or resent: the
+// next session starts from the full state again.
 namespace picket::agent {
 
 using SessionId = Number<struct SessionIdTag>;
 using Sequence = Number<struct SequenceTag>;
 using RunId = Number<struct RunIdTag>;  // Random for each start of an agent.
 
-// It opens one session, so that an Attach which was held up cannot displace a later one.
+// Good for opening one session, so that a delayed Attach cannot displace a later one.
 using AttachNonce = Number<struct AttachNonceTag>;
 
 struct RequestId {
@@ -60,7 +60,7 @@ struct Heartbeat {
 
 struct ForwardedRequest {
   RequestId id;
-  Sequence oldest_write;  // This run will never ask for an earlier write again.
+  Sequence oldest_write;  // This run of the agent will never send an earlier write again.
   Request request;
 
   static void fields(auto& self, auto& visit) {
@@ -80,12 +80,12 @@ struct ForwardedReply {
   }
 };
 
-// Only what is committed.
+// The pods that a node should run. Only committed state is sent.
 struct AssignmentUpdate {
   bool complete = false;  // Whatever is not listed is withdrawn.
   std::vector<sched::Assignment> assigned;
   std::vector<sched::TaskId> withdrawn;
-  std::vector<sched::Config> configs;  // Those that `assigned` names, and that exist.
+  std::vector<sched::Config> configs;  // The existing ConfigMaps and Secrets that `assigned` names.
   std::vector<sched::PeerList> peer_lists;
 
   static void fields(auto& self, auto& visit) {
@@ -110,7 +110,7 @@ struct MembershipStatus {
   }
 };
 
-// A pod's output travels by way of the leader, the one member that every node can reach.
+// These three carry a NodeRequest from the leader to its node, which answers with a RelayedReply.
 struct RelayedOutput {
   MemberId asker;
   RequestId id;
@@ -123,7 +123,7 @@ struct RelayedOutput {
   }
 };
 
-// It goes the same way, and is answered with a RelayedReply too.
+// A ReadUsage. The request names only the node, so it is left out.
 struct RelayedUsage {
   MemberId asker;
   RequestId id;
@@ -134,7 +134,7 @@ struct RelayedUsage {
   }
 };
 
-// And so does this.
+// An Exec.
 struct RelayedExec {
   MemberId asker;
   RequestId id;
@@ -157,7 +157,7 @@ struct RelayedReply {
   }
 };
 
-// Asks a node to look at its ports again. It answers with its facts, if they have changed.
+// Asks a node to list its ports in use again. The node sends its facts if they have changed.
 struct CheckPorts {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -188,10 +188,11 @@ struct Detach {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.session); }
 };
 
-// It also spreads addresses, which replicas that have moved need before they can elect anyone.
+// Asks who leads. It also spreads addresses, which replicas that have moved need before they can hold an
+// election.
 struct LeaderQuery {
   std::optional<Address> address;  // The asker's.
-  std::vector<Contact> seen;       // Replicas that have just asked it the same.
+  std::vector<Contact> seen;       // Replicas that have just sent the asker the same query.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(35, self.address);
@@ -199,7 +200,7 @@ struct LeaderQuery {
   }
 };
 
-// From the leader itself it is an invitation to attach; from anyone else, a hint.
+// Says who leads. From the leader itself this is an invitation to attach; from any other member, a hint.
 struct LeaderNotice {
   Term term;
   MemberId leader;
@@ -220,11 +221,11 @@ struct RaftFrame {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.bytes); }
 };
 
-// A leader that has nothing to commit asks the voters whether it still leads, before it answers anyone.
+// A leader that has nothing to commit asks the voters whether it still leads, before it replies to anyone.
 struct LeaderCheck {
   Term term;
   Sequence round;
-  bool answer = false;  // From a voter that is still in that term.
+  bool answer = false;  // Set by a voter that is still in that term.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
@@ -233,7 +234,7 @@ struct LeaderCheck {
   }
 };
 
-// The only answer that a removed member gets, from any other.
+// The only frame that a removed member gets, from any other member.
 struct RemovalNotice {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -247,13 +248,13 @@ using Frame = std::variant<RaftFrame, LeaderQuery, LeaderNotice, ToLeader, ToNod
                            RemovalNotice, IdentityInUse, Unrecognized>;
 using SendFrame = std::function<void(MemberId, Frame)>;
 
-// The first thing on a connection, from each side. A stranger's carries its request, and the one that
-// answers it carries the reply.
+// The first frame on a connection, from each side. A non-member's Hello carries its request, and the
+// answering Hello carries the reply.
 struct Hello {
-  // New fields, frames and requests need no new version: an older agent passes over them, or refuses them.
+  // New fields, frames and requests need no new version: an older agent skips or refuses them.
   using Version = Number<struct VersionTag, std::uint32_t>;
 
-  Version newest{1};  // Of the protocols that it speaks.
+  Version newest{1};  // The range of protocol versions that the sender speaks.
   Version oldest{1};
   std::optional<Address> address;
   std::optional<Join> join;

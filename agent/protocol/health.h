@@ -14,7 +14,7 @@ struct Histogram {
       Duration(2),   Duration(5),   Duration(10),    Duration(25),    Duration(50),     Duration(100),
       Duration(250), Duration(500), Duration(1'000), Duration(2'500), Duration(10'000), Duration(60'000)};
 
-  // Each is of what lay above the bound before it. The last has no bound of its own.
+  // counts[i] is of the values above kBounds[i - 1], up to kBounds[i]. The last has no upper bound.
   std::array<std::int64_t, kBounds.size() + 1> counts{};
   Duration sum{0};
 
@@ -34,9 +34,9 @@ struct Health {
   sched::NodeName node;
   bool has_leader = false;
   bool leads = false;
-  Term term;  // Of the last leader that it took orders from.
+  Term term;  // Of the last leader that this agent followed.
   bool disk_full = false;
-  std::int32_t stuck_pods = 0;  // Its own.
+  std::int32_t stuck_pods = 0;  // On this node.
   Latencies latencies;
 };
 

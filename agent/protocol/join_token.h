@@ -14,11 +14,11 @@ using JoinSecret = Name<struct JoinSecretTag>;    // 128 bits, in hex.
 
 // picket1.<cluster>.<secret>@<address>
 struct JoinToken {
-  Fingerprint cluster;  // The secret is told only to a peer that this key vouches for.
+  Fingerprint cluster;  // The secret is sent only to a peer whose certificate this key has signed.
   JoinSecret secret;
   Address address;
 
-  // The message never quotes the text, which may be most of a secret.
+  // The error never quotes the text, which may be most of a secret.
   static Result<JoinToken> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
 

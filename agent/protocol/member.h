@@ -9,8 +9,7 @@
 #include "sched/model/values/metadata.h"
 #include "store/replica.h"
 
-// Who belongs to the mesh. A member is its key; its name and address are only what it is called and where it
-// is.
+// Who belongs to the mesh. A member is identified by its key; its name and its address may change.
 namespace picket::agent {
 
 using store::MemberId;
@@ -21,7 +20,7 @@ using PrivateKey = Name<struct PrivateKeyTag>;
 using PublicKey = Name<struct PublicKeyTag>;
 using Certificate = Name<struct CertificateTag>;
 
-// A digest of the machine and the directory that hold a node's data. A copy of the data has another.
+// A digest of the machine and the directory that hold a node's data. A copy of the data has a different one.
 using Location = Name<struct LocationTag>;
 
 // One start of a node's agent. A copy of its disk lacks the starts that came after the copying.
@@ -43,10 +42,12 @@ struct Member {
   MemberId id;
   Fingerprint key;
   sched::NodeName name;
-  std::optional<Address> address;         // Without one it can dial out, and be a worker only.
-  Fingerprint former_key;                 // Its key before it lost its database, if it ever did.
-  Incarnation incarnation;                // The last that attached.
-  std::vector<Fingerprint> earlier_keys;  // All that it has had. A disk that was rolled back shows one.
+  // A member without one can only dial out, and so is always a worker.
+  std::optional<Address> address;
+  Fingerprint former_key;   // Its key before it lost its database, if it ever did.
+  Incarnation incarnation;  // Of the agent that attached last.
+  // Every key that it had before. A disk that was rolled back presents one of these.
+  std::vector<Fingerprint> earlier_keys;
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -61,7 +62,7 @@ struct Member {
   }
 };
 
-// The cluster's key, which vouches for its members, and the secret that gets a new one in.
+// The cluster's certificate authority, which signs members' certificates, and the default join secret.
 struct Authority {
   PrivateKey key;
   Certificate certificate;
@@ -88,10 +89,11 @@ struct Contact {
   }
 };
 
-// The members that hold a replica: whom to ask for the leader.
+// What every node is told about the other members. `replicas` are those to ask for the leader.
 struct KnownPeers {
   std::vector<Contact> replicas;
-  std::vector<MemberId> removed;  // And unseated, so that nobody need hear them any more.
+  // Removed from the mesh and from Raft's configuration, so their frames can be rejected.
+  std::vector<MemberId> removed;
 
   bool operator==(const KnownPeers&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -102,7 +104,7 @@ struct KnownPeers {
 
 // What a new member is given.
 struct Enrollment {
-  Certificate chain;  // Its own certificate, then the cluster's.
+  Certificate chain;  // The member's certificate, then the cluster's.
   KnownPeers known_peers;
 
   static void fields(auto& self, auto& visit) {
@@ -118,15 +120,16 @@ struct Identity {
   PrivateKey key;
   Certificate chain;  // Empty until it has joined or founded a mesh.
   Fingerprint cluster;
-  std::optional<Authority> founding;  // Kept here until the log holds it, in case the power fails between.
-  PrivateKey
-      former_key;     // Of the identity that was lost with a database, until this one has taken its place.
-  MemberId first_id;  // Of the first identity in this directory, if that was another.
-  Location location;  // Where it last ran.
-  std::string listen_host;  // From the last --listen that it started with.
+  // A new mesh's authority, kept here until Raft's log has it, in case the power fails in between.
+  std::optional<Authority> founding;
+  // The key of an identity that was lost with its database, until this identity has replaced it.
+  PrivateKey former_key;
+  MemberId first_id;        // The id of the first identity in this directory, if that was another.
+  Location location;        // Where the agent last ran.
+  std::string listen_host;  // The host of the last --listen that the agent started with.
   Unread unread;
 
-  // Names the cgroup of its pods, which outlast an identity.
+  // Names the cgroup of the node's pods, which outlast a change of identity.
   [[nodiscard]] MemberId instance() const { return first_id ? first_id : id; }
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.id);

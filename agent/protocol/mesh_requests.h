@@ -57,9 +57,9 @@ struct Join {
 enum class IdentityState : std::uint8_t {
   kFree,
   kInUse,       // An agent with that key is in touch, or was a moment ago.
-  kClaimed,     // Another moved disk asked first.
+  kClaimed,     // Another moved copy of the disk asked first.
   kOutdated,    // The member has started since from another disk.
-  kRolledBack,  // The member has started since from this very disk, which has forgotten that.
+  kRolledBack,  // The member has started since from this same disk, which has lost the record of that.
 };
 
 struct IdentityResponse {
@@ -74,11 +74,11 @@ struct CheckIdentity {
   using Response = IdentityResponse;
 
   PublicKey key;
-  Incarnation last;  // The newest on its disk.
+  Incarnation last;  // The latest start that the asker's disk records.
   Location location;
-  bool moved = false;    // Its disk last ran at another location.
-  bool refused = false;  // It has given up, and only reports that.
-  std::string host;      // For that report.
+  bool moved = false;    // The disk last ran at another location.
+  bool refused = false;  // The asker has given up starting, and only reports that.
+  std::string host;      // The asker's host name, for that report.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.key);

@@ -20,7 +20,7 @@ struct OutputChunk {
   Stream stream = Stream::kStdout;
   WallTime at;
   std::string bytes;
-  bool after_loss = false;  // The disk refused what came just before it.
+  bool after_loss = false;  // The output just before this chunk was lost, because a write to the disk failed.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.stream);
@@ -35,9 +35,9 @@ struct Output {
   OutputCursor next;
   bool ended = false;     // Nothing more will ever come.
   bool gap = false;       // What came just before these chunks was dropped.
-  bool losing = false;    // The disk has refused the container's newest output.
-  OutputCursor end;       // Of all that had been written.
-  bool unsynced = false;  // The node lost power before the last of it had reached the disk.
+  bool losing = false;    // The container's newest output is being lost, because writes to the disk fail.
+  OutputCursor end;       // The end of all that had been written at the time of the read.
+  bool unsynced = false;  // The node lost power before the end of the output had reached the disk.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.chunks);

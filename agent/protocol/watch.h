@@ -16,11 +16,12 @@ inline constexpr Duration kWatchPollMax{3'000};
 enum class WatchType : std::uint8_t { kAdded, kModified, kDeleted, kBookmark, kError };
 constexpr auto names(WatchType) { return spellings("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"); }
 
-// The objects stay encoded until they reach the client's agent, which makes them small and their size known.
+// The objects stay encoded until they reach the client's agent, which keeps them small and makes their size
+// known.
 struct WatchedChange {
   WatchType type = WatchType::kAdded;
   std::string object;
-  std::string before;  // Empty if there was none, or no stored field has changed.
+  std::string before;  // Empty for a new object, or if no stored field has changed.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.type);
@@ -48,9 +49,9 @@ struct Watch {
   using Response = WatchResponse;
 
   sched::Ref scope;        // An empty namespace or name stands for all.
-  sched::Revision after;   // None for the present.
-  Duration wait{0};        // For there to be a change.
-  bool selective = false;  // It has a selector, and so needs each object as it was before.
+  sched::Revision after;   // None to start from now.
+  Duration wait{0};        // How long to wait for a change.
+  bool selective = false;  // The watch has a selector, and so needs each object as it was before the change.
   bool for_tenant = false;
 
   static void fields(auto& self, auto& visit) {

@@ -60,7 +60,7 @@ bool starts_with_zeros(const std::string& file) {
   return std::ranges::all_of(start, [](char byte) { return byte == 0; });
 }
 
-// An agent sets the modes of these folders and overwrites the ballast, so it takes over none that are a
+// An agent sets the modes of these folders and overwrites the disk reserve, so it takes over none that are a
 // user's.
 Result<> check_names_are_free(const std::string& data_dir) {
   if (platform::exists(data_dir + "/picket.db") || platform::exists(data_dir + "/picket.db-spare")) return {};

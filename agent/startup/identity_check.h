@@ -19,14 +19,15 @@ struct StartingNode {
 };
 
 // Asks the mesh, before the node votes or touches a pod. A disk that has moved waits for --node-timeout, in
-// case its original is only restarting; any other waits for no leader. Fails with kNotAMember for a copy,
-// from then on, and with EUCLEAN if the node's own disk has gone back in time.
+// case the original machine is only restarting; any other disk does not wait for a leader. Fails with
+// kNotAMember for a copy, at every later start too, and with EUCLEAN if the node's own disk was rolled back.
 Result<> check_not_a_copy(const StartingNode& node);
 
-// Counts this start, on the disk first, so that the leader never knows of a later one than the disk does.
+// Records this start on the disk before the leader hears of it, so that the leader never knows of a later
+// start than the disk does.
 Incarnation count_start(const StartingNode& node, const LastStart& last);
 
-// For a running agent that a peer has turned away: the next check_not_a_copy() fails.
+// For a running agent that a peer has rejected as a duplicate: makes the next check_not_a_copy() fail.
 Result<> note_identity_in_use(store::Database& database);
 
 }  // namespace picket::agent

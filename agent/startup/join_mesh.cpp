@@ -68,7 +68,7 @@ Result<> finish_founding(store::Database& database, Identity& identity) {
   const Member founder{identity.id, PICKET_TRY(public_part(identity.key).and_then(fingerprint_of)),
                        identity.name};
   const store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
-  PICKET_TRY(store::Replica::found(database, identity.id, first));
+  PICKET_TRY(store::Replica::bootstrap(database, identity.id, first));
   identity.founding.reset();
   log::info("founded a new mesh");
   return database.write_local({.puts = {record_of(identity)}});

@@ -7,13 +7,13 @@
 
 namespace picket::agent {
 
-// What the data directory knows of this node, once it is a member. At its first start it joins the mesh that
-// the token names, waiting for as long as that cannot be reached, or else founds one. Each stage is on disk
-// before the next begins, so that it can be cut off anywhere.
+// Makes this node a member, and returns its local records. At its first start the node joins the mesh that
+// the token names, retrying for as long as that is unreachable; with no token it founds a new mesh. Each
+// stage is on disk before the next begins, so a power cut at any point is safe.
 Result<LocalState> join_or_create_mesh(AsioLoop& loop, store::Database& database, const Options& options,
                                        const std::string& host_name);
 
-// Whether an enrolled node knows of a replica other than itself.
+// Whether a member knows of a replica other than its own.
 bool has_peers(const LocalState& local);
 Result<Identity> make_identity();
 }  // namespace picket::agent

@@ -7,9 +7,10 @@
 
 namespace picket::agent {
 
-// For a node whose database was set aside: on the strength of its former key, has the leader put its new
-// identity in the old one's place, and takes back its pods. It waits for as long as there is no leader.
-// With a token for another mesh, it leaves the identity to join by that. False if the node was removed.
+// For a node whose database was set aside. The node proves its former key, the leader replaces the old
+// identity with the new one, and the node takes back its pods. Waits for as long as there is no leader. With
+// a token for another mesh, it only prepares the identity to join that one. Returns false if the node was
+// removed.
 Result<bool> rejoin(AsioLoop& loop, store::Database& database, const Options& options);
 
 }  // namespace picket::agent

@@ -19,11 +19,11 @@ namespace {
 constexpr Duration kPodsGoWithin{10'000};
 constexpr Duration kLookForPodsEvery{50};
 
-std::string removal_mark(const std::string& data_dir) { return data_dir + "/removed"; }
+std::string removal_file(const std::string& data_dir) { return data_dir + "/removed"; }
 
 Error removal_notice(const std::string& data_dir) {
   return {"this node was removed from its mesh. To use the machine as a new node, delete " +
-              printable(removal_mark(data_dir)),
+              printable(removal_file(data_dir)),
           kNotAMember};
 }
 
@@ -55,7 +55,7 @@ Result<> remove_files(const std::string& directory, const std::vector<std::strin
   return {};
 }
 
-// In an order that is safe to cut short: a spare without its database would pass for damage, and SQLite
+// In an order that is safe to cut short: a mirror without its database would pass for damage, and SQLite
 // discards a write-ahead log that has lost its database.
 Result<> remove_databases(const std::string& data_dir) {
   constexpr std::string_view kSetAside = "set-aside-";
@@ -95,7 +95,7 @@ Result<> wipe_node(AsioLoop& loop, const std::string& data_dir, Departure how) {
   await_pods(loop, data_dir);
   loop.join_threads();
   if (how == Departure::kRemoved) {
-    PICKET_TRY(platform::open_file(removal_mark(data_dir), O_WRONLY | O_CREAT));
+    PICKET_TRY(platform::open_file(removal_file(data_dir), O_WRONLY | O_CREAT));
     PICKET_TRY(sync_directory(data_dir));
   }
   PICKET_TRY(wipe(data_dir));
@@ -105,8 +105,8 @@ Result<> wipe_node(AsioLoop& loop, const std::string& data_dir, Departure how) {
 
 Result<> check_not_removed(const std::string& data_dir) {
   std::error_code absent;
-  // The mark is an empty file. Anything else of that name is a user's.
-  if (std::filesystem::file_size(removal_mark(data_dir), absent) != 0) return {};
+  // The agent's file is empty. Anything else of that name is a user's.
+  if (std::filesystem::file_size(removal_file(data_dir), absent) != 0) return {};
   PICKET_TRY(wipe(data_dir));  // The power may have failed before.
   return fail(removal_notice(data_dir));
 }

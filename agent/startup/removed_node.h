@@ -8,11 +8,12 @@
 // What becomes of a data directory whose node is no longer a member.
 namespace picket::agent {
 
-// Waits for the node's pods to go, stops the loop's threads, and deletes the database with its keys and
-// Secrets. For a node that was removed, it then fails with what to tell the operator.
+// Waits for the node's pods to end, stops the loop's threads, and deletes the database with its keys and
+// Secrets. For Departure::kRemoved it then fails with a message for the operator.
 Result<> wipe_node(AsioLoop& loop, const std::string& data_dir, Departure how);
 
-// A service manager would restart a removed node with its --join, and so bring it back as a new one.
+// Fails if this node was removed. Otherwise a service manager would restart it with its --join, and so bring
+// it back as a new node.
 Result<> check_not_removed(const std::string& data_dir);
 
 }  // namespace picket::agent

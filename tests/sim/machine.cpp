@@ -60,7 +60,7 @@ void Machine::join_or_create_mesh(const agent::Authority& authority, const agent
   const agent::Identity identity{
       .id = id(), .name = name(), .key = plan_.keys.secret, .cluster = authority.fingerprint};
   must(database->write_local({.puts = {agent::record_of(identity), agent::record_of(known_peers)}}));
-  if (!first.empty()) must(store::Replica::found(*database, id(), first));
+  if (!first.empty()) must(store::Replica::bootstrap(*database, id(), first));
   enrolled_ = true;
 }
 

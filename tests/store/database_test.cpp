@@ -88,7 +88,7 @@ TEST(Database, ShowsTasksToTheSqliteShellWhileOpen) {
   const auto database = must(Database::open(dir.path()));
   Record task = record("pod");
   task.task = {"lab", "train-0", "train", "n1", "Running", "since noon"};
-  must(Replica::found(*database, MemberId(1), {.puts = {task, record("other")}}));
+  must(Replica::bootstrap(*database, MemberId(1), {.puts = {task, record("other")}}));
 
   FILE* shell = ::popen(("sqlite3 -header " + dir.path() + "/picket.db 'select * from tasks'").c_str(), "r");
   ASSERT_NE(shell, nullptr);

@@ -8,7 +8,7 @@ namespace picket::store {
 namespace {
 
 constexpr Duration kStep{10};
-constexpr Duration kPatience{30'000};
+constexpr Duration kRunTimeout{30'000};
 constexpr int kRoundsMax = 1000;
 
 void require(bool met, const char* otherwise) {
@@ -18,7 +18,7 @@ void require(bool met, const char* otherwise) {
 }  // namespace
 
 Group::Group(unsigned size, unsigned voters, const ReplicaOptions& options) : options_(options) {
-  must(Replica::found(*must(Database::open(members_[kA].dir.path())), kA, put("first")));
+  must(Replica::bootstrap(*must(Database::open(members_[kA].dir.path())), kA, put("first")));
   for (MemberId member = kA; member.value <= size; member = member.next()) restart(member);
   for (MemberId member = kB; member.value <= voters; member = member.next()) {
     raft_member(kA, member, Role::kStandby);
@@ -62,7 +62,7 @@ void Group::write(MemberId leader, const Batch& batch) {
 void Group::raft_member(MemberId leader, MemberId member, std::optional<Role> role) {
   const Index before = view(leader).applied;
   must((*this)[leader].assign(member, role, now));
-  require(run_until([&] { return view(leader).applied > before; }), "a change of seats never committed");
+  require(run_until([&] { return view(leader).applied > before; }), "a change of roles never committed");
 }
 
 std::vector<Packet> Group::tell(MemberId from, MemberId to, const pb::Message& message) {
@@ -109,7 +109,7 @@ void Group::run_for(Duration duration) {
 }
 
 bool Group::run_until(const std::function<bool()>& done) {
-  const Instant end = now + kPatience;
+  const Instant end = now + kRunTimeout;
   for (deliver(); !done() && now < end; deliver()) tick();
   return done();
 }

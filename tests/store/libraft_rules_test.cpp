@@ -21,7 +21,7 @@ pb::Message sent_to(MemberId member, std::vector<Packet> packets) {
   return only(packets);
 }
 
-TEST(R1ReloadAfterARoster, ARosterInTheMiddleOfAnAppendDoesNotBlockLaterChanges) {
+TEST(R1ReloadAfterAConfiguration, AConfigurationInTheMiddleOfAnAppendDoesNotBlockLaterChanges) {
   Group group(4, 3);
   group.cut_off = {kB};
   group.write(kA, put("before"));
@@ -129,13 +129,13 @@ TEST(R5ABarrierOpensEveryTerm, ANewLeaderServesOnlyOnceItsOwnEntryCommits) {
   EXPECT_EQ(group.view(kB).applied, before.next());
 }
 
-TEST(R6ALeaderKeepsItsSeatAndWinsItsTerm, ItCannotDemoteOrUnseatItself) {
+TEST(R6ALeaderStaysAVoterAndWinsItsTerm, ItCannotDemoteOrRemoveItself) {
   Group group(2, 2);
   EXPECT_THAT(refusal(group[kA].assign(kA, Role::kStandby, group.now)), HasSubstr("hand over first"));
   EXPECT_THAT(refusal(group[kA].assign(kA, std::nullopt, group.now)), HasSubstr("hand over first"));
 }
 
-TEST(R6ALeaderKeepsItsSeatAndWinsItsTerm, ASoleVoterStartsInANewTerm) {
+TEST(R6ALeaderStaysAVoterAndWinsItsTerm, ASoleVoterStartsInANewTerm) {
   Group group(1, 1);
   const Term before = group.view(kA).term;
   group.restart(kA);
@@ -143,7 +143,7 @@ TEST(R6ALeaderKeepsItsSeatAndWinsItsTerm, ASoleVoterStartsInANewTerm) {
   EXPECT_GT(group.view(kA).term, before);
 }
 
-TEST(R6ALeaderKeepsItsSeatAndWinsItsTerm, ADeposedSoleVoterDoesNotLeadInTheTermThatDeposedIt) {
+TEST(R6ALeaderStaysAVoterAndWinsItsTerm, ADeposedSoleVoterDoesNotLeadInTheTermThatDeposedIt) {
   Group group(2, 1);
   group.raft_member(kA, kB, Role::kStandby);
   const Term foreign(9);
@@ -195,7 +195,7 @@ TEST(R8RefusalsTellTheTerm, OnlyACandidateListens) {
   }
 }
 
-TEST(R9OnlyVotersDisrupt, AnUnseatedHandOverTargetCannotDeposeTheLeader) {
+TEST(R9OnlyVotersDisrupt, ARemovedHandOverTargetCannotDeposeTheLeader) {
   Group group(3, 3);
   const Term term = group.view(kA).term;
   must(group[kA].hand_over(kC, group.now));

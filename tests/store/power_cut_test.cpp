@@ -123,7 +123,7 @@ void live(const std::string& dir, std::vector<Record>& acknowledged) {
   Instant now;
   for (int start = 0; start < 2; ++start) {
     const auto database = Database::open(dir);
-    if (!database || !Replica::found(**database, kA, put("first"))) continue;
+    if (!database || !Replica::bootstrap(**database, kA, put("first"))) continue;
     acknowledged.push_back(record("first"));
     Replica replica(**database, kOftenCompacted, now);
     for (int i = 0; i < 4; ++i) {

@@ -12,7 +12,7 @@ namespace {
 constexpr unsigned kMembers = 5;
 constexpr int kSteps = 3000;  // Of 10 ms.
 
-// Five members under writes, changes of seats, hand-overs and restarts, on a network that loses, repeats,
+// Five members under writes, changes of roles, hand-overs and restarts, on a network that loses, repeats,
 // delays and partitions.
 class Storm {
  public:

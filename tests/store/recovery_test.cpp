@@ -10,7 +10,7 @@
 #include "tests/store/group.h"
 
 namespace picket::store {
-namespace rescue_test {
+namespace recovery_test {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -46,7 +46,7 @@ TEST(Recovery, ThatIsCalledOffChangesNothing) {
   EXPECT_THAT(refusal(group[kD].recover(call_off, group.now)), HasSubstr("no copy"));
 }
 
-TEST(Recovery, EndsTheReignOfTwoOldVotersThatComeBackTogether) {
+TEST(Recovery, DeposesTwoOldVotersThatComeBackTogether) {
   Group group(3, 3);
   group.cut_off = {kC};
   for (int i = 0; i < 9; ++i) group.write(kA, put("lost" + std::to_string(i)));
@@ -90,7 +90,7 @@ TEST(Recovery, OnTwoSurvivorsLeavesOneOnceTheyMeet) {
 void make_closed_database(const std::string& dir) {
   const auto database = must(Database::open(dir, {.mirrored = {record("").key.kind}}));
   must(database->write_local(put("own", "in local_records")));
-  must(Replica::found(*database, kA, put("first", "in records")));
+  must(Replica::bootstrap(*database, kA, put("first", "in records")));
   Replica replica(*database, {.self = kA}, Instant());
   must(replica.propose(replica.view().term, put("gone", "in raft_log"), Instant()));
   must(replica.propose(replica.view().term, {.deletes = {record("gone").key}}, Instant()));
@@ -165,7 +165,7 @@ TEST(Damage, FoundLaterEndsAllWriting) {
   EXPECT_TRUE(bytes_in(dir.path() + "/picket.db") + bytes_in(dir.path() + "/picket.db-wal") == before);
 }
 
-TEST(Spare, FollowsTheSparedRecordsOnly) {
+TEST(Mirror, FollowsTheMirroredRecordsOnly) {
   const ScratchDir dir;
   const Record key{{RecordKind("Key"), ""}, "secret"};
   const auto database = must(Database::open(dir.path(), {.mirrored = {key.key.kind}}));
@@ -207,5 +207,5 @@ TEST(Archive, RefusesEveryCutAndEveryFlippedBit) {
   EXPECT_THAT(refusal(read_archive("/dev/zero")), HasSubstr("is not a file that `picket backup` wrote"));
 }
 
-}  // namespace rescue_test
+}  // namespace recovery_test
 }  // namespace picket::store

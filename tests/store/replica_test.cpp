@@ -31,16 +31,16 @@ TEST(LoneVoter, ServesAtOnceAndRestsWithoutAWakeUp) {
   EXPECT_THAT(group[kA].take_messages(), IsEmpty());
 }
 
-TEST(LoneVoter, IsFoundedOnlyOnce) {
+TEST(LoneVoter, IsBootstrappedOnlyOnce) {
   const ScratchDir dir;
   const auto database = must(Database::open(dir.path()));
-  must(Replica::found(*database, kA, put("first")));
-  must(Replica::found(*database, kB, put("again")));
+  must(Replica::bootstrap(*database, kA, put("first")));
+  must(Replica::bootstrap(*database, kB, put("again")));
   EXPECT_THAT(must(database->records()), ElementsAre(record("first")));
   EXPECT_EQ(raft_members_of(Replica(*database, {.self = kA}, Instant()).view()), "1v");
 }
 
-TEST(LoneVoter, KeepsLeadingWhenItSeatsAVoterAfterALongRest) {
+TEST(LoneVoter, KeepsLeadingWhenItAddsAVoterAfterALongRest) {
   Group group(2, 1);
   const Term term = group.view(kA).term;
   group.run_for(10 * kTimeout);
@@ -210,7 +210,7 @@ TEST(Replica, SendsALostSnapshotAgain) {
   EXPECT_EQ(snapshots, 2);
 }
 
-TEST(Replica, SeatsAgainAMemberThatWasUnseated) {
+TEST(Replica, AddsAgainAMemberThatWasRemoved) {
   for (const int missed : {1, 20}) {
     Group group(3, 3, kShortLog);
     const Term term = group.view(kA).term;

@@ -76,12 +76,12 @@ Authenticator socket_authenticator(Service& service, sched::Author user, Connect
 }
 
 Authenticator https_authenticator(Service& service, ConnectionLimiter& limiter,
-                                  std::shared_ptr<PendingHandshakes::Slot> place) {
+                                  std::shared_ptr<PendingHandshakes::Slot> handshake) {
   struct Held {
-    std::shared_ptr<PendingHandshakes::Slot> place;
+    std::shared_ptr<PendingHandshakes::Slot> handshake;
     ConnectionLimiter::Slot slot;
   };
-  return [&service, &limiter, held = std::make_shared<Held>(Held{std::move(place)})](
+  return [&service, &limiter, held = std::make_shared<Held>(Held{std::move(handshake)})](
              std::string_view /*target*/, std::string_view authorization, const OnPrincipal& done) {
     const std::string_view token = bearer_token(authorization);
     if (token.empty()) {

@@ -7,12 +7,12 @@
 #include "agent/net/pending_handshakes.h"
 #include "agent/protocol/service.h"
 
-// Finds out who is on a connection, and shares the connections out among them.
+// Authenticates callers, and limits how many connections each may hold.
 namespace picket::agent {
 
 class ConnectionLimiter {
  public:
-  using Slot = std::shared_ptr<void>;  // Held for as long as it is kept, which may be longer than this lives.
+  using Slot = std::shared_ptr<void>;  // Counts until its last copy is destroyed. It may outlive the limiter.
 
   explicit ConnectionLimiter(const HttpLimits& limits) : limits_(limits) {}
 
@@ -26,12 +26,13 @@ class ConnectionLimiter {
   std::map<sched::UserId, Slot> by_user_;
 };
 
-// As the kernel vouches for it. Nothing for root and the agent's own user.
+// The connecting user, from SO_PEERCRED. Returns nothing for an admin: root, or the agent's own user.
 sched::Author user_on_socket(int fd);
 
 Authenticator socket_authenticator(Service& service, sched::Author user, ConnectionLimiter::Slot slot);
-// The connection gives up its place for a seat once it has shown a credential.
+// Once the connection has shown a valid credential, it moves from the pending handshakes to a slot of
+// `limiter`.
 Authenticator https_authenticator(Service& service, ConnectionLimiter& limiter,
-                                  std::shared_ptr<PendingHandshakes::Slot> place);
+                                  std::shared_ptr<PendingHandshakes::Slot> handshake);
 
 }  // namespace picket::agent

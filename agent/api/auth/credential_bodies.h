@@ -5,7 +5,7 @@
 // Join tokens and credentials, as the API gives them.
 namespace picket::agent {
 
-// The only answer that ever holds its secret.
+// The only response that ever contains a credential's secret.
 std::string issued_body(const Credential& credential, const JoinSecret& secret, const ApiEndpoint& endpoint);
 std::string credentials_body(const std::vector<Credential>& credentials);
 
@@ -16,7 +16,7 @@ struct Issued {
   std::string authority;  // In base64.
 };
 Result<Issued> read_issued_body(std::string_view body);
-// A `lifetime` is what is left of it.
+// In the result, `lifetime` is the time that the credential has left.
 Result<std::vector<Credential>> read_credentials_body(std::string_view body);
 
 }  // namespace picket::agent

@@ -5,7 +5,7 @@
 
 namespace picket::agent {
 
-// What POST /tokens or POST /credentials asks for, all but its digest.
+// The credential that POST /tokens or POST /credentials asks for. The digest is left empty.
 sched::Verdict<Credential> credential_asked_by(Parameters& query, bool join_token);
 
 }  // namespace picket::agent

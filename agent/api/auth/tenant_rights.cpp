@@ -17,7 +17,7 @@ constexpr std::array kTenantsOnlyRead = {Kind::kNamespace,    Kind::kResourceQuo
                                          Kind::kEvent,        Kind::kNode,          Kind::kQueue,
                                          Kind::kPriorityClass};
 
-sched::Verdict<> check_at_home(const Permissions& caller, const sched::NamespaceName& name_space) {
+sched::Verdict<> check_own_namespace(const Permissions& caller, const sched::NamespaceName& name_space) {
   if (std::ranges::count(caller.own, name_space) > 0) return {};
   std::vector<std::string> own;
   own.reserve(caller.own.size());
@@ -49,8 +49,8 @@ sched::Verdict<> check_rights(const Permissions& caller, Audience audience, cons
     return forbid(
         fmt::format("only an admin may {} {}", reads ? "read" : "write", sched::info(ref.kind).plural));
   }
-  if (ref.kind == Kind::kNamespace) return check_at_home(caller, sched::NamespaceName(ref.name.text));
-  return sched::info(ref.kind).namespaced ? check_at_home(caller, ref.name_space) : sched::Verdict<>();
+  if (ref.kind == Kind::kNamespace) return check_own_namespace(caller, sched::NamespaceName(ref.name.text));
+  return sched::info(ref.kind).namespaced ? check_own_namespace(caller, ref.name_space) : sched::Verdict<>();
 }
 
 }  // namespace picket::agent

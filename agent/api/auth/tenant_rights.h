@@ -4,14 +4,14 @@
 #include "sched/model/object.h"
 #include "sched/model/values/refusal.h"
 
-// Who may use a route.
+// Authorization: which routes, kinds and namespaces a tenant may use. Admins may use every route.
 namespace picket::agent {
 
 enum class Audience : std::uint8_t {
   kAdmins,
-  kWriters,  // And tenants, for the kinds that they run work with, in their own namespaces.
-  kReaders,  // And tenants, for their own namespaces and the kinds that everyone shares.
-  kTenants,  // The route itself checks what it is sent.
+  kWriters,  // Also tenants, for the kinds of workloads and their configuration, in their own namespaces.
+  kReaders,  // Also tenants, for their own namespaces and for the cluster-wide kinds.
+  kTenants,  // Also any tenant. The route itself checks the objects that it is sent.
   kAnyone,
 };
 

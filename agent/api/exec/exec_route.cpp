@@ -67,11 +67,11 @@ sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string
 }
 
 // The handshake comes last. kubectl answers a refusal by trying SPDY, and shows only what that is told.
-sched::Verdict<ExecOptions> aim_at(Reply<Get> reply, const Permissions& caller, ExecOptions options,
-                                   const sched::Verdict<std::string>& handshake) {
+sched::Verdict<ExecOptions> resolve_target(Reply<Get> reply, const Permissions& caller, ExecOptions options,
+                                           const sched::Verdict<std::string>& handshake) {
   if (!reply) return fail(std::move(reply.error()));
   const auto& pod = object_cast<sched::Pod>(reply->object);
-  PICKET_TRY(check_may_enter(caller, pod));
+  PICKET_TRY(check_may_exec(caller, pod));
   options.command.container = PICKET_TRY(running_container(pod, options.command.container));
   options.handshake = PICKET_TRY(handshake);
   options.node = pod.spec.node;
@@ -81,7 +81,7 @@ sched::Verdict<ExecOptions> aim_at(Reply<Get> reply, const Permissions& caller, 
 
 }  // namespace
 
-sched::Verdict<> check_may_enter(const Permissions& caller, const sched::Pod& pod) {
+sched::Verdict<> check_may_exec(const Permissions& caller, const sched::Pod& pod) {
   if (caller.access == Access::kAdmin) return {};
   const auto forbid = [&](std::string_view why) {
     return sched::refuse(sched::Reason::kForbidden, fmt::format("user {} may not exec in pod \"{}\": {}",
@@ -129,9 +129,9 @@ sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const 
                          "exec needs a command: one `command` parameter for each word");
   service.ask(Get{pod}, [&service, responder, caller, options,
                          handshake = answer_handshake(request)](Reply<Get> reply) {
-    sched::Verdict<ExecOptions> aimed = aim_at(std::move(reply), caller, options, handshake);
-    if (!aimed) return responder->refuse(aimed.error());
-    stream_exec(service, std::move(*aimed), responder);
+    sched::Verdict<ExecOptions> resolved = resolve_target(std::move(reply), caller, options, handshake);
+    if (!resolved) return responder->refuse(resolved.error());
+    stream_exec(service, std::move(*resolved), responder);
   });
   return {};
 }

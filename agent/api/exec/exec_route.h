@@ -9,7 +9,7 @@ namespace picket::agent {
 sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const sched::Ref& pod,
                             Parameters& query, const std::shared_ptr<Responder>& responder);
 
-// Whoever runs a command in a pod, or writes its input, acts as the pod's user and groups.
-sched::Verdict<> check_may_enter(const Permissions& caller, const sched::Pod& pod);
+// Whether the caller may exec in the pod or write its input. Either acts as the pod's user and groups.
+sched::Verdict<> check_may_exec(const Permissions& caller, const sched::Pod& pod);
 
 }  // namespace picket::agent

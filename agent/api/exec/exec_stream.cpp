@@ -29,8 +29,8 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
 
   static constexpr Duration kTick{1'000};
   static constexpr Duration kCallAgainAfter{250};
-  static constexpr Duration kSizeWait{500};     // A program asks for its terminal's size as it starts.
-  static constexpr Duration kParting{600'000};  // For a client to read to the end and say goodbye.
+  static constexpr Duration kSizeWait{500};          // A program asks for its terminal's size as it starts.
+  static constexpr Duration kCloseTimeout{600'000};  // For a client to read to the end and say goodbye.
   static constexpr std::string_view kNormalClosure = "\x03\xE8";
 
   std::function<void()> bound(void (ExecStream::*step)()) {
@@ -84,7 +84,7 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
   }
 
   void listen() {
-    if (parted_ || (!over_ && input_.bytes.size() >= platform::kMaxExecPiece)) return;
+    if (closed_ || (!over_ && input_.bytes.size() >= platform::kMaxExecPiece)) return;
     if (std::exchange(listening_, true)) return;
     responder_->receive([weak = weak_from_this()](const std::string& bytes) {
       if (const auto self = weak.lock()) self->on_bytes(bytes);
@@ -93,11 +93,11 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
 
   void on_bytes(const std::string& bytes) {
     listening_ = false;
-    if (parted_) return;
+    if (closed_) return;
     const Result<> taken = take_frames(bytes);
     if (!taken) {
       conclude({sched::Reason::kBadRequest, taken.error().message});
-      return part();
+      return close_connection();
     }
     pass_input();
     listen();
@@ -105,7 +105,7 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
 
   Result<> take_frames(const std::string& bytes) {
     for (const ChannelReader::Piece& piece : PICKET_TRY(frames_.feed(bytes))) {
-      if (piece.opcode == Opcode::kClose) part();
+      if (piece.opcode == Opcode::kClose) close_connection();
       if (piece.opcode == Opcode::kPing) pong(piece.bytes);
       if (piece.opcode != Opcode::kBinary || over_) continue;
       if (piece.channel == Channel::kResize) input_.size = PICKET_TRY(read_terminal_size_body(piece.bytes));
@@ -140,8 +140,8 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
 
   // It also keeps this stream alive for as long as the client stays.
   void tick() {
-    if (parted_) return;
-    if (over_ && Clock::now() - heard_at_ > kParting) return part();
+    if (closed_) return;
+    if (over_ && Clock::now() - heard_at_ > kCloseTimeout) return close_connection();
     // While its input waits, neither a client's pings nor its leaving can be read.
     pong("");
     if (session_ && !reading_ && !std::exchange(renewing_, true))
@@ -172,18 +172,18 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
   void conclude(const std::string& status) {
     if (over_) return;
     responder_->write(channel_frame(Sender::kServer, Channel::kStatus, status), nullptr);
-    say_goodbye();
+    send_close_frame();
     listen();
   }
 
-  void say_goodbye() {
+  void send_close_frame() {
     if (!over_) responder_->write(websocket_frame(Sender::kServer, Opcode::kClose, kNormalClosure), nullptr);
     release();
   }
 
-  void part() {
-    say_goodbye();
-    if (!std::exchange(parted_, true)) responder_->end();
+  void close_connection() {
+    send_close_frame();
+    if (!std::exchange(closed_, true)) responder_->end();
   }
 
   // If this call is lost, the session lapses.
@@ -202,7 +202,7 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
   bool started_ = false;
   bool renewing_ = false;
   bool over_ = false;    // Nothing more is sent to the client or to the command.
-  bool parted_ = false;  // Nor read from the client.
+  bool closed_ = false;  // Nor read from the client.
 
   platform::Bytes read_;
   bool reading_ = false;

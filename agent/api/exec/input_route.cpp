@@ -74,7 +74,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
         !sched::is_finished(job.status.state.phase) && job.status.state.phase != sched::JobPhase::kRunning;
     for (const sched::Object& object : objects.subspan(1)) {
       const auto& pod = object_cast<sched::Pod>(object);
-      PICKET_TRY(check_may_enter(caller_, pod));
+      PICKET_TRY(check_may_exec(caller_, pod));
       if (sched::is_finished(job.status.state.phase) || sched::is_gone(pod) || sched::is_deleted(pod))
         continue;
       unfinished_ |= !sched::has_started(pod);

@@ -5,8 +5,8 @@
 
 namespace picket::agent {
 
-// Passes one piece of standard input to every member of a job, and answers when each has taken it. A piece
-// names its offset, so one that is sent again changes nothing.
+// Passes one piece of standard input to every pod of a job, and responds when each has taken it. A piece
+// carries its offset, so sending it twice is harmless.
 sched::Verdict<> serve_input(Service& service, const HttpRequest& request, const sched::Ref& job,
                              Parameters& query, const std::shared_ptr<Responder>& responder);
 

@@ -40,7 +40,7 @@ struct LogFrame {
 class FrameReader {
  public:
   void feed(std::string_view bytes);
-  // Nothing until a whole frame has come. Frames of an unknown type are skipped.
+  // Returns nothing until a whole frame has arrived. Frames of an unknown type are skipped.
   Result<std::optional<LogFrame>> next();
 
  private:

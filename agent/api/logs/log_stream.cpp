@@ -55,7 +55,7 @@ std::optional<WallTime> finish_time(const sched::Pod& pod, const sched::Containe
 }
 
 // Paces the retries of something that keeps failing, and says when it has had long enough.
-class Patience {
+class Backoff {
  public:
   Duration next_delay() {
     if (delay_ == Duration::zero()) since_ = std::chrono::steady_clock::now();
@@ -112,10 +112,10 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     std::string label;
     OutputReader reader;
     std::optional<TaskStatus> status;  // None once its pod is gone or placed anew.
-    Patience patience;
+    Backoff backoff;
     bool read_lately = false;
     bool renewing = false;
-    bool told_of_loss = false;  // Since its last output.
+    bool reported_loss = false;  // Since its last output.
     std::array<bool, 2> mid_line{};
     bool started = false;
     std::optional<WallTime> finished_at;
@@ -129,7 +129,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     // Without a leader, an agent's copy may lack the object or be older than what was shown.
     const bool unsure =
         !reply ? reply.stale || is_retryable(reply.error()) : reply.stale && reply->revision < seen_;
-    if (uid_.empty() && !reply && (!unsure || !options_.follow || patience_.exhausted())) {
+    if (uid_.empty() && !reply && (!unsure || !options_.follow || backoff_.exhausted())) {
       return give_up(reply.error());
     }
     if (!unsure) {
@@ -139,12 +139,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (!options_.follow) return advance();
 
     if (!unsure && !reply.stale) {
-      patience_ = {};
+      backoff_ = {};
       // Once what there is to say has been sent, so that a slow client holds this loop back too.
       send("", std::bind_front(&LogStream::follow, shared_from_this()));
     } else {
-      if (patience_.exhausted()) notice({FrameType::kNotice, kNoSource, "the mesh has no leader; waiting"});
-      responder_->after(patience_.next_delay(), std::bind_front(&LogStream::follow, shared_from_this()));
+      if (backoff_.exhausted()) notice({FrameType::kNotice, kNoSource, "the mesh has no leader; waiting"});
+      responder_->after(backoff_.next_delay(), std::bind_front(&LogStream::follow, shared_from_this()));
     }
     advance();
   }
@@ -160,7 +160,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
     if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
     seen_ = reply->revision;
-    tell_of_reruns(objects.front());
+    report_reruns(objects.front());
     for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(object_cast<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
@@ -173,7 +173,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
   // A pod's log is plain text, so its reruns go into the head of the answer.
-  void tell_of_reruns(const sched::Object& object) {
+  void report_reruns(const sched::Object& object) {
     if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
       for (std::string& rerun : sched::reruns_of(job->status))
         notice({FrameType::kNotice, kNoSource, std::move(rerun)});
@@ -274,10 +274,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
         send(LogFrame{FrameType::kPulling, kNoSource}.text());
       send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
     }
-    if (options_.attach && !why.empty()) remark_on_delay(state);
+    if (options_.attach && !why.empty()) report_delay(state);
     for (const LogFrame& frame : early_failures(pods)) notice(frame);
-    if (std::string turn = turn_taken_by(job); std::exchange(turn_, turn) != turn && !turn.empty())
-      send(LogFrame{FrameType::kNotice, kNoSource, std::move(turn)}.text());
+    if (std::string interruption = interruption_of(job);
+        std::exchange(last_interruption_, interruption) != interruption && !interruption.empty())
+      send(LogFrame{FrameType::kNotice, kNoSource, std::move(interruption)}.text());
     if (sched::is_finished(state.phase)) {
       conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
     } else if (job.metadata.deletion_deadline) {
@@ -285,7 +286,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
   }
 
-  void remark_on_delay(const sched::JobState& state) {
+  void report_delay(const sched::JobState& state) {
     const bool for_room = state.reason == "NotEnoughResources" || state.reason == "Pipelined";
     if (for_room && std::chrono::steady_clock::now() - opened_ < kShortWait) return;
     if (!std::exchange(delayed_, true)) send(LogFrame{FrameType::kDelayed, kNoSource, state.message}.text());
@@ -308,7 +309,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       Source& source = sources_.at(ready_.front());
       source.read_lately = true;
       service_.ask(source.reader.request(), std::bind_front(&LogStream::on_output, shared_from_this(),
-                                                            ready_.front(), is_still(source)));
+                                                            ready_.front(), is_output_final(source)));
     }
     if (!sources_.empty() || (options_.follow && !has_all_sources_)) return;
     end_with(framed() && last_frame_ ? last_frame_->text() : "");
@@ -321,23 +322,23 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
   // Whether a pause in its output is the end. A stuck process may hold its pipes open for ever.
-  [[nodiscard]] bool is_still(const Source& source) const {
+  [[nodiscard]] bool is_output_final(const Source& source) const {
     return !options_.follow || !source.status || source.status == TaskStatus::kReleasingFailed ||
            source.status == TaskStatus::kSucceeded || source.status == TaskStatus::kFailed;
   }
 
-  void on_output(const Key& key, bool was_still, Reply<ReadOutput> reply) {
+  void on_output(const Key& key, bool was_final, Reply<ReadOutput> reply) {
     if (stopped()) return;
     if (!reply) return on_unreadable(key, reply.error());
     Source& source = sources_.at(key);
-    source.patience = {};
+    source.backoff = {};
     Output output = source.reader.take(std::move(reply->output));
     if (options_.since) pass_over_earlier_losses(source, output);
     std::string bytes = output.gap ? loss_text(source, kDropped) : "";
     for (OutputChunk& chunk : output.chunks) {
       if (options_.since && chunk.at < *options_.since) continue;
-      if (chunk.after_loss && !source.told_of_loss) bytes += loss_text(source, kRefused);
-      source.told_of_loss = false;
+      if (chunk.after_loss && !source.reported_loss) bytes += loss_text(source, kRefused);
+      source.reported_loss = false;
       const FrameType type = chunk.stream == Stream::kStdout ? FrameType::kStdout : FrameType::kStderr;
       // A job's reader makes up the lines of each stream apart, and a pod's gets both as one text.
       if (options_.timestamps)
@@ -346,12 +347,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
           framed() ? LogFrame{type, source.label, std::move(chunk.bytes)}.text() : std::move(chunk.bytes);
     }
     if ((output.losing || output.unsynced) && (source.reader.ended() || source.reader.caught_up()) &&
-        !std::exchange(source.told_of_loss, true))
+        !std::exchange(source.reported_loss, true))
       bytes += loss_text(source, output.losing ? kRefused : kUnsynced);
     if (options_.bytes_left && bytes.size() >= *options_.bytes_left)
       return end_with(bytes.substr(0, static_cast<std::size_t>(*options_.bytes_left)));
     if (options_.bytes_left) *options_.bytes_left -= bytes.size();
-    const bool done = source.reader.ended() || (was_still && source.reader.caught_up());
+    const bool done = source.reader.ended() || (was_final && source.reader.caught_up());
     send(std::move(bytes), std::bind_front(&LogStream::after_read, shared_from_this(), key, done));
   }
 
@@ -378,9 +379,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       if (!source.started || source.reader.caught_up()) return after_read(key, /*done=*/true);
       return end_unread(key, "the pod was deleted before its output was read to the end");
     }
-    const bool worth_waiting = !is_still(source) && !last_frame_;
-    if (worth_waiting || (options_.follow && !source.patience.exhausted())) {
-      return responder_->after(source.patience.next_delay(),
+    const bool worth_waiting = !is_output_final(source) && !last_frame_;
+    if (worth_waiting || (options_.follow && !source.backoff.exhausted())) {
+      return responder_->after(source.backoff.next_delay(),
                                std::bind_front(&LogStream::after_read, shared_from_this(), key, false));
     }
     if (framed()) return end_unread(key, refusal.message);
@@ -442,9 +443,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   sched::Uid uid_;  // Empty until the object has been seen.
   sched::Revision seen_;
-  Patience patience_;
+  Backoff backoff_;
   std::string waiting_;
-  std::string turn_;
+  std::string last_interruption_;
   bool delayed_ = false;
   std::set<std::string> noticed_;
   std::optional<LogFrame> last_frame_;

@@ -11,12 +11,14 @@ struct LogOptions {
   bool follow = false;
   std::optional<std::uint64_t> tail_lines;  // Of each container.
   bool timestamps = false;
-  bool previous = false;  // Of a pod, its container's run before the last restart; of a job, its pods.
-  bool attach = false;    // The pods wait for this reader rather than drop what it has not read.
+  // For a pod, its container's run before the last restart. For a job, the pods that were replaced.
+  bool previous = false;
+  bool attach = false;  // The pods wait for this reader rather than drop what it has not read.
   Permissions reader;
   std::optional<WallTime> since;
   std::optional<std::uint64_t> bytes_left;
-  bool in_frames = false;  // A pod's text comes in `stdout` frames, and a `lost` frame follows each mark.
+  // Sends a pod's log in `stdout` frames, with a `lost` frame after each notice of missing output.
+  bool in_frames = false;
 };
 
 void stream_log(Service& service, LogOptions options, std::shared_ptr<Responder> responder);

@@ -12,16 +12,16 @@ enum class Runs : std::uint8_t { kAll, kLatest, kPrevious };
 // Narrows `read` to those runs of its container, as kubectl means them. False if there is no such run.
 bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read);
 
-// Keeps one's place in one container's output. For a tail it first reads to the end, remembering only where
-// each piece began, and then goes back: so no size of tail takes more memory than a piece.
+// A cursor in one container's output. For a tail it first reads to the end, remembering only where each piece
+// began, and then goes back, so a tail of any length needs the memory of one piece.
 class OutputReader {
  public:
   OutputReader(ReadOutput start, std::optional<std::uint64_t> tail_lines, bool follows)
       : request_(std::move(start)), follows_(follows), tail_lines_(tail_lines) {}
 
   [[nodiscard]] ReadOutput request() const;
-  // Takes the answer to request(), and returns what of it is to be shown. A gap or a loss is left in only if
-  // the reader asked for what is missing.
+  // Takes the response to request(), and returns the part to show. A gap or a loss is reported only if it
+  // falls within what the reader asked for.
   Output take(Output output);
 
   [[nodiscard]] bool ended() const { return ended_; }
@@ -34,12 +34,13 @@ class OutputReader {
     std::optional<WallTime> resumes_at;  // If a gap comes before the piece: the time of its first chunk.
   };
 
-  // True once the tail is found to begin in this very piece.
+  // Returns true once the tail is known to begin in this piece.
   bool seek_tail(const Output& output);
 
   ReadOutput request_;
   bool follows_;
-  OutputCursor first_end_;  // As first seen. A pod may write faster than it is read.
+  // The end of the output at the first read. A pod may write faster than it is read.
+  OutputCursor first_end_;
   bool ended_ = false;
   bool caught_up_ = false;
 

@@ -28,11 +28,11 @@ std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec) {
   return all;
 }
 
-std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, Besides besides) {
+std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, InitContainers which) {
   std::vector<sched::ContainerStatus> all;
   for (std::size_t i = 0; i < std::min(pod.status.init_containers.size(), pod.spec.init_containers.size());
        ++i) {
-    if (sched::is_sidecar(pod.spec.init_containers[i]) == (besides == Besides::kSidecars))
+    if (sched::is_sidecar(pod.spec.init_containers[i]) == (which == InitContainers::kSidecars))
       all.push_back(pod.status.init_containers[i]);
   }
   all.insert(all.end(), pod.status.containers.begin(), pod.status.containers.end());
@@ -49,7 +49,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
     notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
   };
   const sched::Condition* disruption = sched::disruption_of(pod);
-  for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
+  for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
     if (was_stopped(pod)) break;
     const auto& ended =
         container.state.terminated ? container.state.terminated : container.last_state.terminated;
@@ -84,7 +84,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
     if (was_stopped(pod)) continue;
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
       const auto& ended = container.state.terminated;
       if (!ended || ended->exit_code == 0) continue;
       notices.push_back({FrameType::kNotice, source_of(pod, container.name),
@@ -95,7 +95,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   return notices;
 }
 
-std::string turn_taken_by(const sched::VolcanoJob& job) {
+std::string interruption_of(const sched::VolcanoJob& job) {
   using enum sched::JobPhase;
   const sched::JobState& state = job.status.state;
   if (state.phase == kRestarting) return "the job restarts: " + state.message;
@@ -116,7 +116,7 @@ int exit_status_of(const sched::VolcanoJob& job, std::span<const sched::Object> 
   for (const sched::Object& object : pods) {
     const auto& pod = object_cast<sched::Pod>(object);
     if (was_stopped(pod)) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, Besides::kInit)) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }
   }

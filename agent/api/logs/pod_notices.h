@@ -7,25 +7,26 @@
 #include "agent/api/logs/log_frames.h"
 #include "sched/model/object.h"
 
-// What pods' statuses mean to the person who waits for them.
+// Messages about pods' statuses, for a person who follows a job.
 namespace picket::agent {
 
-// In the order in which they start.
+// In the order in which the containers start.
 std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec);
-// The main containers, and those that share in the pod's outcome (kInit) or in its readiness (kSidecars).
-enum class Besides : std::uint8_t { kInit, kSidecars };
-std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, Besides besides);
+// Which init containers to list with the main containers: those that decide the pod's outcome (kInit), or
+// those that count towards its readiness (kSidecars).
+enum class InitContainers : std::uint8_t { kInit, kSidecars };
+std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, InitContainers which);
 
 std::string source_of(const sched::Pod& pod, const sched::ContainerName& container);
 
 // Warnings, evictions, failed starts, deaths by a signal and a stuck teardown.
 std::vector<LogFrame> notices_of(const sched::Pod& pod);
-// The members that have exited non-zero, if others still run, and may be waiting for them.
+// A notice for each pod that exited non-zero while others still run, since those may be waiting for it.
 std::vector<LogFrame> early_failures(std::span<const sched::Object> pods);
 
-// That it restarts, is suspended or was cut short, and why. Empty for a job that takes its plain course.
-std::string turn_taken_by(const sched::VolcanoJob& job);
-// For a job that is over.
+// Says that the job restarts, is suspended or was cut short, and why. Empty for a job that runs normally.
+std::string interruption_of(const sched::VolcanoJob& job);
+// The exit status of `picket run` for a finished job.
 int exit_status_of(const sched::VolcanoJob& job, std::span<const sched::Object> pods);
 
 // "Traced: pid 71 (train), state Z, held by pid 60 (gdb)"

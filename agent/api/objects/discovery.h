@@ -11,7 +11,7 @@ struct DiscoveryDocument {
   std::string content_type = "application/json";
 };
 
-// By path. They are the same for every caller.
+// By path. The documents are the same for every caller.
 const std::map<std::string, DiscoveryDocument>& discovery_documents();
 
 }  // namespace picket::agent

@@ -5,9 +5,9 @@
 
 namespace picket::agent {
 
-// A request for a list or a page of one, and how to word the answer.
+// A request for a list or a page of one, and the format of the response.
 struct ListQuery {
-  List request;  // It asks for one more than the caller did, which tells whether there is a next page.
+  List request;  // Its limit is one above the caller's, which shows whether there is a next page.
   sched::Revision first_revision;  // Of the first page, if this is a later one.
   std::optional<RowObject> table;
 

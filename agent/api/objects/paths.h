@@ -6,7 +6,7 @@
 
 #include "sched/model/object.h"
 
-// Where Kubernetes puts things.
+// The paths of Kubernetes' REST API.
 namespace picket::agent {
 
 // A Ref with no name stands for a collection, and one with no namespace for that of all namespaces.
@@ -20,16 +20,17 @@ struct ResourcePath {
 
 std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts);
 
-// A path without its names, by which its route is found. An object's is PLURAL/NAME, with any subresource
-// after it; a collection's is PLURAL, or EVERYWHERE for that of all namespaces; any other's is like
-// /tokens/NAME. Those of metrics.k8s.io have USAGE in front.
+// A path with its names replaced by placeholders, by which its route is found. An object has PLURAL/NAME,
+// with any subresource after it. A collection has PLURAL, or EVERYWHERE across all namespaces. Other paths
+// look like /tokens/NAME. Paths of metrics.k8s.io have USAGE in front.
 struct PathShape {
   std::string shape;
   sched::Ref ref;
 };
-inline constexpr std::string_view kDiscoveryShape = "DISCOVERY";  // Its Ref's name is the whole path.
+// With this shape, the Ref's name is the whole path.
+inline constexpr std::string_view kDiscoveryShape = "DISCOVERY";
 PathShape shape_of(const std::vector<std::string>& parts);
-// The way back, with NS and NAME for the names.
+// The inverse of shape_of(): every path of that shape, with NS and NAME as placeholders.
 std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind));
 
 }  // namespace picket::agent

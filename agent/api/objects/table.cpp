@@ -70,7 +70,7 @@ std::string with_rerun(const std::string& why, const std::string& rerun_cause) {
 Cells cells(const sched::Pod& pod) {
   const sched::PodStatus& status = pod.status;
   const auto ready =
-      std::ranges::count(statuses_of(pod, Besides::kSidecars), true, &sched::ContainerStatus::ready);
+      std::ranges::count(statuses_of(pod, InitContainers::kSidecars), true, &sched::ContainerStatus::ready);
   const auto sidecars = std::ranges::count_if(pod.spec.init_containers, sched::is_sidecar);
   return {
       {"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},

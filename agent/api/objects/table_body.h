@@ -11,11 +11,11 @@
 // Kubernetes' Table: the columns that `kubectl get` prints.
 namespace picket::agent {
 
-// What each row carries of its object.
+// How much of its object each row includes.
 enum class RowObject : std::uint8_t { kNone, kMetadata, kObject };
 constexpr auto names(RowObject) { return spellings("None", "Metadata", "Object"); }
 
-// From Accept and `includeObject`. Nothing if the caller wants the objects themselves.
+// From Accept and `includeObject`. Returns nothing if the caller wants plain objects.
 std::optional<RowObject> table_asked_by(const HttpRequest& request, Parameters& query);
 
 // One line, without its newline. A kind's columns are always the same, so that kubectl prints their heading

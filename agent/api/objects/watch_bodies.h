@@ -19,8 +19,9 @@ std::string expired_body(std::string_view message);
 
 struct WatchEvent {
   WatchType type = WatchType::kAdded;
-  sched::Object object;                 // Only metadata for a bookmark, and nothing for an error.
-  std::optional<sched::Refusal> fault;  // Of an error, unless it only says that the watch has expired.
+  sched::Object object;  // Only metadata for a bookmark, and nothing for an error.
+  // For an ERROR event. None if the error only says that the watch has expired.
+  std::optional<sched::Refusal> fault;
 };
 Result<WatchEvent> read_watch_line(std::string_view line);
 

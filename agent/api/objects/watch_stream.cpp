@@ -92,7 +92,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
     initial_ = select_objects(reply->objects, options_.fields);
     std::ranges::reverse(initial_);
     send_initial();
-    if (!initial_.empty()) mind_initial();
+    if (!initial_.empty()) watch_for_stall();
   }
 
   void send_initial() {
@@ -107,11 +107,11 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   }
 
   // The first objects are all that a watch holds in bulk, and it does so only while its client reads.
-  void mind_initial() {
+  void watch_for_stall() {
     responder_->after(kInitialStallMax, [weak = weak_from_this(), left = initial_.size()] {
       const std::shared_ptr<WatchStream> self = weak.lock();
       if (!self || self->initial_.empty()) return;
-      if (self->initial_.size() < left) return self->mind_initial();
+      if (self->initial_.size() < left) return self->watch_for_stall();
       self->initial_ = std::vector<sched::Object>();
       self->stalled_ = true;
     });
@@ -123,7 +123,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
     Duration wait = begun_ ? kWatchPollMax : Duration(0);
     if (begun_ && options_.ends_at) {
       wait = std::min(wait, std::chrono::ceil<Duration>(*options_.ends_at - WatchClock::now()));
-      if (wait <= Duration(0)) return finish(options_.bookmarks && told_ < at_ ? bookmark() : "");
+      if (wait <= Duration(0)) return finish(options_.bookmarks && resume_at_ < at_ ? bookmark() : "");
     }
     const bool selective = !options_.labels.empty() || !options_.fields.empty();
     service_.ask(Watch{options_.scope, at_, wait, selective, options_.watcher.access != Access::kAdmin},
@@ -145,8 +145,8 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
       lines += *line;
     }
     at_ = reply->revision;
-    const auto silence = WatchClock::now() - spoke_at_;
-    if (options_.bookmarks && lines.empty() && silence >= (told_ < at_ ? kWatchPollMax : kBookmarkEvery))
+    const auto silence = WatchClock::now() - wrote_at_;
+    if (options_.bookmarks && lines.empty() && silence >= (resume_at_ < at_ ? kWatchPollMax : kBookmarkEvery))
       lines = bookmark();
     send(std::move(lines), &WatchStream::poll);
   }
@@ -165,10 +165,10 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
     const bool is_in = change.type != WatchType::kDeleted && selects(object);
     if (!was_in && !is_in) return std::string();
 
-    told_ = sched::metadata_of(object).revision;
+    resume_at_ = sched::metadata_of(object).revision;
     if (before && !selects(object)) {
       object = std::move(*before);
-      sched::metadata_of(object).revision = told_;
+      sched::metadata_of(object).revision = resume_at_;
     }
     redact(options_.watcher, object);
     if (!is_in) return line_of(WatchType::kDeleted, object);
@@ -180,7 +180,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   }
 
   std::string bookmark(bool ends_initial_events = false) {
-    told_ = at_;
+    resume_at_ = at_;
     const sched::Kind kind = options_.scope.kind;
     return watch_line(WatchType::kBookmark, options_.table && !ends_initial_events
                                                 ? table_body(kind, {}, {at_}, *options_.table)
@@ -189,7 +189,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
 
   void send(std::string lines, void (WatchStream::*then)()) {
     if (!std::exchange(begun_, true)) responder_->begin({});
-    if (!lines.empty()) spoke_at_ = WatchClock::now();
+    if (!lines.empty()) wrote_at_ = WatchClock::now();
     responder_->write(std::move(lines), std::bind_front(then, shared_from_this()));
   }
 
@@ -215,9 +215,9 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   Service& service_;
   WatchOptions options_;
   std::shared_ptr<Responder> responder_;
-  sched::Revision at_;                    // Everything up to here has been dealt with.
-  sched::Revision told_ = options_.from;  // Where the client would resume.
-  WatchClock::time_point spoke_at_ = WatchClock::now();
+  sched::Revision at_;                         // Everything up to here has been dealt with.
+  sched::Revision resume_at_ = options_.from;  // Where the client would resume.
+  WatchClock::time_point wrote_at_ = WatchClock::now();
   std::vector<sched::Object> initial_;  // The next last.
   bool begun_ = false;
   bool stalled_ = false;

@@ -8,8 +8,8 @@
 
 namespace picket::agent {
 
-// Serves a list that has watch=true, with the rest of its query. It asks the leader for more only once the
-// client has taken what there was.
+// Serves a list request that has watch=true. It asks the leader for more changes only once the client has
+// read the earlier ones.
 sched::Verdict<> stream_watch(Service& service, const HttpRequest& request, const sched::Ref& collection,
                               Parameters& query, std::shared_ptr<Responder> responder);
 

@@ -5,9 +5,8 @@
 
 namespace picket::agent {
 
-// Gives each flag of `verb` that its command line lacked the value that a YAML file has under the flag's
-// name. The flags are those that write to `agent`. A fault is "FILE:LINE: ...", and never quotes a join
-// token.
+// Sets each flag of `verb` that the command line left out from the YAML file, whose keys are the flags'
+// names. The flags write to `agent`. An error reads "FILE:LINE: ...", and never quotes a join token.
 Result<> read_config_file(CLI::App& verb, Options& agent, const std::string& file);
 
 }  // namespace picket::agent

@@ -8,7 +8,7 @@
 #include "sched/model/object.h"
 #include "sched/model/values/duration.h"
 
-// The words of a command line, as values.
+// Parsers for the arguments of commands.
 namespace picket::agent {
 
 using sched::parse_duration;
@@ -22,7 +22,7 @@ Result<sched::EnvVar> parse_variable(const std::string& text);
 
 // "pod", "pods", "po", "Pod" or "job.batch.volcano.sh".
 Result<sched::Kind> parse_kind(std::string_view word);
-// KIND[,KIND...] [NAME...], or KIND/NAME... A kind with no name gives a Ref with none.
+// KIND[,KIND...] [NAME...], or KIND/NAME... A kind alone gives a Ref with an empty name.
 Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& words,
                                               const sched::NamespaceName& name_space);
 

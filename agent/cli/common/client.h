@@ -18,7 +18,7 @@ struct HttpAnswer {
   std::optional<sched::Refusal> refusal;
   bool stale = false;  // The agent has no leader.
 
-  // The one that a get or a write answers with.
+  // The object in the response to a get or a write.
   [[nodiscard]] Result<sched::Object> object() const;
   [[nodiscard]] bool is(sched::Reason reason) const { return refusal && refusal->reason == reason; }
   [[nodiscard]] bool is_retryable() const { return refusal && agent::is_retryable(*refusal); }
@@ -45,16 +45,16 @@ class Client {
   Result<std::string> get(const std::string& target) { return call_checked("GET", target); }
   Result<std::vector<sched::Object>> get_objects(const std::string& target);
 
-  // Hands over a body as it comes, for as long as that takes. It fails with EINTR once `interrupt_fd` can be
-  // read, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
+  // Passes a response's body to the sink as it arrives, with no time limit. Fails with EINTR once
+  // `interrupt_fd` is readable, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1,
                   std::string_view method = "GET");
 
-  // Turns the connection, which stays this client's, into a WebSocket.
+  // Upgrades the connection to a WebSocket. The client still owns the descriptor.
   struct WebSocket {
     int fd = -1;
-    std::string early;  // What came right behind the answer.
+    std::string early;  // Bytes that arrived together with the 101 response.
   };
   Result<WebSocket> open_websocket(const std::string& target, std::string_view protocol);
 

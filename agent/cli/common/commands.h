@@ -8,7 +8,7 @@
 #include "agent/codec/json_bodies.h"
 #include "sched/model/object.h"
 
-// What the commands share. Each returns the exit status, or a fault for its caller to print.
+// Shared by the commands. A command returns its exit status, or an error for its caller to print.
 namespace picket::agent {
 
 inline constexpr int kExitDone = 0;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/time.h"
 
-// What every command's flags are declared with.
+// Helpers that declare commands and flags with CLI11.
 namespace picket::agent {
 
 using Text = const std::string&;
@@ -17,13 +17,13 @@ using Action = std::function<Result<int>(Client&)>;
 // Adds a command, with one example on each line.
 using AddVerb = std::function<CLI::App&(Text name, Text summary, Text examples, Action)>;
 
-// CLI11 reports bad usage by exception, and ours takes the same way out.
+// Throws CLI11's own exception for bad usage, so that all such errors are reported alike.
 [[noreturn]] void usage_error(Text message);
 
 // An option whose every value goes to `take` as it was typed. Completion goes by `value_name` (completion.h).
 CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, Take take);
 
-// It refuses an empty one, lest an unset variable in a script choose the default.
+// Refuses an empty value, so that an unset variable in a script does not choose the default.
 Take text_into(std::string& target);
 
 void namespace_option(CLI::App& verb, sched::NamespaceName& name_space);

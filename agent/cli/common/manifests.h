@@ -10,9 +10,10 @@ namespace picket::agent {
 struct Manifest {
   std::string file;
   YamlDocument document;
-  sched::Object object;  // As written, but in its namespace, and without what only the mesh may set.
+  // As written, with its namespace filled in and without the fields that only the server sets.
+  sched::Object object;
   std::vector<Warning> warnings;
-  bool exported = false;  // `get -o yaml` printed it.
+  bool exported = false;  // The manifest came from `get -o yaml`.
 
   // "FILE:LINE: <message>", with the line of the field.
   [[nodiscard]] std::string at(std::string_view field, std::string_view message) const;

@@ -8,11 +8,11 @@
 
 namespace picket::agent {
 
-// One line on standard error that says what a long wait is for, and is gone afterwards. It writes nothing
-// unless that is a terminal with this process in its foreground. Other output takes the line's place.
+// One line on standard error that says what a long wait is for, and is erased afterwards. Nothing is written
+// unless standard error is a terminal with this process in the foreground. Other output replaces the line.
 class Progress {
  public:
-  // show() wants calling this often, to keep its clock going. A shorter wait shows nothing.
+  // Call show() this often, to keep the clock on the line going. A shorter wait shows nothing.
   static constexpr Duration kRefreshInterval{500};
 
   Progress() = default;

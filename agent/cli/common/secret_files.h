@@ -7,9 +7,9 @@
 // Files that hold a token, a credential or a backup, and so must be closed to other users.
 namespace picket::agent {
 
-// Call before asking for the secret. If standard output is a file, only its owner may then use it.
+// If standard output is a file, restricts it to its owner. Call this before asking for the secret.
 Result<> make_output_private();
-// A failed write to such a file may show only here.
+// Syncs standard output if it is a file. A failed write may be reported only here.
 Result<> sync_output();
 
 // For a file from which the agent has read a join token.

@@ -5,7 +5,7 @@
 // Choosing objects as kubectl does: by kind and name, by selectors, or by manifests.
 namespace picket::agent {
 
-// As they were typed.
+// The arguments that choose objects, as typed.
 struct TargetWords {
   std::vector<std::string> what;
   std::vector<std::string> files;
@@ -13,13 +13,14 @@ struct TargetWords {
   std::string fields;
   bool all_namespaces = false;
 
-  // With `name_space`, which must outlast the verb, as -n.
+  // Declares the positional arguments and the flags. -n writes to `name_space`, which must outlive `verb`.
   void declare(CLI::App& verb, sched::NamespaceName& name_space);
-  // The flags alone, for a verb whose words are more than targets.
+  // Declares only the flags, for a command that has other positional arguments too.
   void declare_flags(CLI::App& verb, sched::NamespaceName& name_space);
 
   [[nodiscard]] bool selects() const { return !selector.empty() || !fields.empty(); }
-  // At least one. One with no name stands for all that the selectors match. It fails for a bad file.
+  // Returns at least one Ref. An empty name stands for every object that the selectors match. Fails for a bad
+  // file.
   [[nodiscard]] Result<std::vector<sched::Ref>> targets(const sched::NamespaceName& name_space) const;
 };
 
@@ -29,7 +30,7 @@ CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help, T
 Result<std::vector<sched::Ref>> refs_in_files(const std::vector<std::string>& files,
                                               const sched::NamespaceName& name_space);
 
-// With the objects that the selectors match in place of each target that has no name.
+// Replaces each target that has no name with the objects that the selectors match.
 Result<std::vector<sched::Ref>> named_refs(Client& client, const std::vector<sched::Ref>& targets,
                                            std::string_view selector, std::string_view fields);
 

@@ -16,9 +16,9 @@ struct WatchTarget {
 
 using OnWatchEvent = std::function<Result<>(const WatchEvent&)>;
 
-// Tells of each object there is as added, then gives one bookmark, and then tells of each change until
-// `on_event` fails. Once it has begun it waits out an agent or a leader that is away, and if
-// changes were missed meanwhile, it tells how the objects differ from those that it told of.
+// Reports every existing object as added, then one bookmark, and then each change, until `on_event` fails.
+// Once started, it reconnects when the agent or the leader is away. If it missed changes meanwhile, it lists
+// again and reports the differences.
 Result<> watch_objects(Client& client, const WatchTarget& target, const OnWatchEvent& on_event);
 
 }  // namespace picket::agent

@@ -16,7 +16,7 @@ namespace picket::agent {
 namespace {
 
 // Tab must not hang on an agent that does.
-constexpr std::chrono::seconds kTabPatience{3};
+constexpr std::chrono::seconds kTabTimeout{3};
 
 // The last is the one being typed, and may be empty.
 std::vector<std::string> shell_words(std::string_view line) {
@@ -122,7 +122,7 @@ class Completer {
 
   // None if the agent is absent or refuses.
   void offer_names(sched::Kind kind, const std::string& before) {
-    Client client(socket_, kTabPatience);
+    Client client(socket_, kTabTimeout);
     const auto objects = client.get_objects(path_of({kind, or_default(name_space_)}));
     if (!objects) return;
     for (const sched::Object& object : *objects)

@@ -4,13 +4,13 @@
 
 #include <string>
 
-// Completion for bash. The script holds no list: at each Tab it asks the program, which reads the commands'
-// declarations. What may stand in a place follows from the name that --help gives it: a kind's name, as in
-// NODE, stands for its live objects, PATH, FILE and DIR for files, and lower-case words for themselves.
+// Completion for bash. At each Tab the script asks the program, which reads the commands' declarations. The
+// candidates for a value follow from its name in --help: a kind, such as NODE, completes to live objects;
+// PATH, FILE and DIR to files; and lower-case words to themselves.
 namespace picket::agent {
 
-// The script calls `picket __complete LINE WORD`, with the line up to the cursor and the end of it that bash
-// will replace. It gets a candidate on each line, or a failure where a file's name belongs.
+// The script calls `picket __complete LINE WORD`, with the line up to the cursor and the word that bash will
+// replace. The program prints one candidate on each line, or fails where bash should complete a file's name.
 inline constexpr const char* kCompleteVerb = "__complete";
 
 std::string bash_completion_script();

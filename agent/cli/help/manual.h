@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// What people read about the commands, all of it made from their declarations.
+// The help and the man page, generated from the commands' declarations.
 namespace picket::agent {
 
 // Of the program, or of one command.

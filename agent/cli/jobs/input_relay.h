@@ -9,17 +9,17 @@
 
 namespace picket::agent {
 
-// False if standard input is closed, /dev/null, or at its end, as a job's is by default.
+// False if standard input is closed, /dev/null or already at its end. A job's default input is the same.
 bool has_input();
 
-// Passes standard input to a job for as long as this object lives. A child process does it, since a read of
-// the input and a member that is slow to take it can each wait for ever.
+// Passes standard input to a job for as long as this object lives. A child process does the work, since
+// reading the input and waiting for a slow pod can each block for ever.
 class InputRelay {
  public:
   struct Options {
     std::string socket;
-    std::string target;      // Its query lacks only the offset.
-    bool may_rerun = false;  // A member that starts again needs the end of its input again.
+    std::string target;      // The path and query to post to, without the offset.
+    bool may_rerun = false;  // A pod that runs again needs to be sent the end of the input again.
     // Called in the child if the input cannot all be passed, so that the job does not wait for the rest.
     std::function<void(Client&, const Error&)> on_failure;
   };

@@ -14,23 +14,23 @@ namespace picket::agent {
 class JobOutput {
  public:
   enum class Style : std::uint8_t {
-    kExact,       // One member's bytes, as they come.
-    kWholeLines,  // Several members', which never share a line.
+    kExact,       // One pod's bytes, as they come.
+    kWholeLines,  // Several pods' output, never mixed within a line.
     kLabelled,    // The same with "[POD/CONTAINER] " before each, and both streams on standard output.
   };
 
   explicit JobOutput(Style style, int out = STDOUT_FILENO, int err = STDERR_FILENO)
       : style_(style), out_(out), err_(err) {}
 
-  // Fails with the message of an `error` frame, or with the errno of a write. On a terminal, each call brings
-  // the line that says why the job waits up to date.
+  // Fails with the message of an `error` frame, or with the errno of a write. On a terminal, each call also
+  // refreshes the line that says why the job waits.
   Result<> feed(std::string_view bytes);
   Result<> take(LogFrame frame);
   // Writes the lines that were left unfinished.
   Result<> finish();
 
   [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
-  // Whether some output is missing, which it has reported.
+  // Whether some output is missing. A message has said so already.
   [[nodiscard]] bool incomplete() const { return incomplete_; }
 
  private:

@@ -11,19 +11,21 @@ struct Patched {
   sched::Object before;
   sched::Object after;
 
-  // In what a manifest can set. The status and the revision may move at any time.
+  // Compares only what a manifest can set, since the status and the revision may change at any time.
   [[nodiscard]] bool changed() const;
 };
 
-// Reads an object, and sends the patch that is made from it. If it has moved on meanwhile, it starts over.
+// patch_current() reads an object, and sends the patch that this function makes from it. After a conflict
+// with another write it starts over.
 using MakePatch = std::function<Result<std::string>(const sched::Object&)>;
 Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
                                               const MakePatch& make_patch);
 
 struct Edit {
-  std::vector<sched::Ref> targets;  // One with no name stands for all that the selector matches.
+  std::vector<sched::Ref> targets;  // An empty name stands for every object that the selector matches.
   MakePatch make_patch;
-  std::string done;  // These two are kubectl's words.
+  // Printed after the object's name, as by kubectl: this if it changed, and the next if not.
+  std::string done;
   std::string needless;
 };
 

@@ -5,7 +5,7 @@
 namespace picket::agent {
 
 struct GetFlags {
-  std::vector<sched::Ref> targets;  // One with no name stands for all that `selector` matches.
+  std::vector<sched::Ref> targets;  // An empty name stands for every object that `selector` matches.
   std::string selector;
   Format format = Format::kTable;
   bool all_namespaces = false;
@@ -15,7 +15,7 @@ struct GetFlags {
   bool show_labels = false;
   bool watch = false;
 };
-// Of one or more objects of one kind.
+// `objects` is not empty, and all of one kind.
 std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind);
 
 // Prints objects as they come, in the form that the flags ask for. A table has its headings once for each run
@@ -24,7 +24,7 @@ class ObjectPrinter {
  public:
   explicit ObjectPrinter(GetFlags flags) : flags_(std::move(flags)) {}
 
-  // Those of one call line up with each other.
+  // The rows of one call are aligned with each other.
   Result<> print(const std::vector<sched::Object>& objects);
 
  private:

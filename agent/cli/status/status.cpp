@@ -53,16 +53,16 @@ Result<int> watch_status(Client& client, const StatusFlags& flags) {
   Result<std::string> body = PICKET_TRY(client.get("/status"));
   std::string last;
   while (true) {
-    const std::string news = body ? *body : body.error().message;
+    const std::string latest = body ? *body : body.error().message;
     if (const std::optional<std::size_t> lines = flags.syntax ? std::nullopt : drawable_lines()) {
-      redraw(body ? PICKET_TRY(status_text(*body, flags, *lines)) : wrap("NO ANSWER: " + news, 0));
-    } else if (news != last && !body) {
-      print_error(news);
-    } else if (news != last) {
+      redraw(body ? PICKET_TRY(status_text(*body, flags, *lines)) : wrap("NO ANSWER: " + latest, 0));
+    } else if (latest != last && !body) {
+      print_error(latest);
+    } else if (latest != last) {
       if (!last.empty() && flags.syntax != Syntax::kJson) print("---\n");
       print(PICKET_TRY(status_text(*body, flags)));
     }
-    last = news;
+    last = latest;
     // With no events asked for, this wakes early only if the reader has gone.
     pollfd output{STDOUT_FILENO};
     if (print_failed() || poll(&output, 1, static_cast<int>(kRefreshEvery.count())) > 0) return kExitDone;

@@ -62,12 +62,13 @@ void share(std::vector<Shared>& groups, const std::string& sentence, std::string
 
 class StatusScreen {
  public:
-  StatusScreen(const sched::Overview& overview, WallTime now, const TerminalStyle& look, const Detail& detail)
-      : overview_(overview), now_(now), look_(look), detail_(detail) {}
+  StatusScreen(const sched::Overview& overview, WallTime now, const TerminalStyle& terminal,
+               const Detail& detail)
+      : overview_(overview), now_(now), terminal_(terminal), detail_(detail) {}
 
   std::string draw() {
     add_head();
-    text_ += status_tables(overview_, {detail_.nodes, detail_.queues, detail_.quotas}, look_);
+    text_ += status_tables(overview_, {detail_.nodes, detail_.queues, detail_.quotas}, terminal_);
     add_warnings();
     add_waiting();
     add_stuck();
@@ -75,13 +76,13 @@ class StatusScreen {
   }
 
  private:
-  void say(std::string_view text, std::size_t indent, TextStyle tone = TextStyle::kPlain) {
-    text_ += look_.paint(tone, wrap(look_.unicode ? std::string(text) : in_ascii(text), indent));
+  void say(std::string_view text, std::size_t indent, TextStyle style = TextStyle::kPlain) {
+    text_ += terminal_.paint(style, wrap(terminal_.unicode ? std::string(text) : in_ascii(text), indent));
   }
 
-  void begin(std::string_view title, std::int64_t count, TextStyle tone, std::string_view hint = {}) {
-    text_ += fmt::format("\n{}{}\n", look_.paint(tone, fmt::format("{} ({})", title, count)),
-                         look_.paint(TextStyle::kFaint, hint));
+  void begin(std::string_view title, std::int64_t count, TextStyle style, std::string_view hint = {}) {
+    text_ += fmt::format("\n{}{}\n", terminal_.paint(style, fmt::format("{} ({})", title, count)),
+                         terminal_.paint(TextStyle::kFaint, hint));
   }
 
   void add_head() {
@@ -90,13 +91,13 @@ class StatusScreen {
       say(fmt::format(
               "NO LEADER, and {} is a worker, which knows only its own pods. Ask a voter for the rest.",
               overview_.node),
-          0, TextStyle::kAlarm);
+          0, TextStyle::kAlert);
     } else if (overview_.stale || overview_.leader.empty()) {
       say(fmt::format(
               "NO LEADER: this is what {} last knew. Bring back most of the voters or, if they are lost "
               "for good, see `picket recover --dry-run`.",
               overview_.node),
-          0, TextStyle::kAlarm);
+          0, TextStyle::kAlert);
     } else {
       const auto away = std::ranges::count(overview_.nodes, false, &sched::NodeOverview::ready);
       say(fmt::format("Mesh: {} node{}{}, led by {}", count, count == 1 ? "" : "s",
@@ -161,7 +162,7 @@ class StatusScreen {
 
   void add_stuck() {
     if (overview_.stuck.empty()) return;
-    begin("STUCK", std::ssize(overview_.stuck), TextStyle::kAlarm);
+    begin("STUCK", std::ssize(overview_.stuck), TextStyle::kAlert);
     const std::size_t shown = std::min(overview_.stuck.size(), detail_.stuck);
     for (std::size_t i = 0; i < shown; ++i) {
       const sched::StuckPod& pod = overview_.stuck[i];
@@ -169,7 +170,7 @@ class StatusScreen {
       say(fmt::format("Pod {}/{} on {}{}{}", pod.name_space, pod.name, pod.node,
                       pod.force_deleted ? " (deleted by force)" : "",
                       teardown.since ? ", for " + age_text(now_ - *teardown.since) : ""),
-          2, TextStyle::kAlarm);
+          2, TextStyle::kAlert);
       say(culprit_of(teardown), 4, TextStyle::kHeading);
       if (i >= detail_.remedies) continue;
       say(holdings_of(teardown.held), 4);
@@ -185,16 +186,18 @@ class StatusScreen {
 
   const sched::Overview& overview_;
   WallTime now_;
-  TerminalStyle look_;
+  TerminalStyle terminal_;
   Detail detail_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string status_screen(const sched::Overview& overview, WallTime now, const TerminalStyle& look,
+std::string status_screen(const sched::Overview& overview, WallTime now, const TerminalStyle& terminal,
                           std::size_t height) {
-  const auto draw = [&](const Detail& detail) { return StatusScreen(overview, now, look, detail).draw(); };
+  const auto draw = [&](const Detail& detail) {
+    return StatusScreen(overview, now, terminal, detail).draw();
+  };
   const auto fits = [&](const std::string& text) {
     return std::cmp_less_equal(std::ranges::count(text, '\n'), height);
   };

@@ -7,9 +7,9 @@
 
 namespace picket::agent {
 
-// Lines of at most 80 columns, save that a path stays whole. To fit `height` lines it shows fewer of each
-// list, and keeps what is in trouble.
-std::string status_screen(const sched::Overview& overview, WallTime now, const TerminalStyle& look = {},
+// Lines of at most 80 columns, except that a path is never broken. To fit `height` lines the lists are
+// shortened, keeping the entries that are in trouble.
+std::string status_screen(const sched::Overview& overview, WallTime now, const TerminalStyle& terminal = {},
                           std::size_t height = SIZE_MAX);
 
 }  // namespace picket::agent

@@ -23,11 +23,11 @@ constexpr std::size_t kNodesWithoutTotal = 3;
 constexpr double kNearlyFull = 0.9;
 
 // Names differ most at their ends, so the middle goes.
-std::string cell(std::string_view name, std::size_t width, TextStyle tone, const TerminalStyle& look) {
+std::string cell(std::string_view name, std::size_t width, TextStyle style, const TerminalStyle& terminal) {
   std::string text = in_ascii(name);
   if (text.size() > width)
     text = text.substr(0, width / 2 - 1) + ".." + text.substr(text.size() - (width - 1) / 2);
-  return look.paint(tone, text) + std::string(width - text.size() + kGap, ' ');
+  return terminal.paint(style, text) + std::string(width - text.size() + kGap, ' ');
 }
 
 std::string ended(const std::string& line) { return line.substr(0, line.find_last_not_of(' ') + 1) + '\n'; }
@@ -48,7 +48,7 @@ std::string keep_pressing(std::vector<Line>& lines, std::size_t most, std::strin
 }
 
 struct Note {
-  TextStyle tone = TextStyle::kPlain;
+  TextStyle style = TextStyle::kPlain;
   std::string text;
 };
 
@@ -59,7 +59,7 @@ struct RoomLine {
   std::map<ResourceName, Fill> fills;
   std::vector<Note> notes;
   double urgency = 0;
-  TextStyle tone = TextStyle::kPlain;
+  TextStyle style = TextStyle::kPlain;
 };
 
 // "1 cpu, 2Gi memory"
@@ -78,21 +78,21 @@ RoomLine line_of(const sched::NodeOverview& node) {
     line.fills[name] = {limit, amount_in(node.used, name), amount_in(node.releasing, name),
                         amount_in(node.stuck, name)};
   }
-  if (!node.ready) line.notes.push_back({TextStyle::kAlarm, "NOT READY"});
+  if (!node.ready) line.notes.push_back({TextStyle::kAlert, "NOT READY"});
   if (node.cordoned) line.notes.push_back({TextStyle::kWarning, "cordoned"});
-  for (const auto& [tone, state, amounts] : {std::tuple(TextStyle::kAlarm, "stuck", &node.stuck),
-                                             {TextStyle::kWarning, "releasing", &node.releasing},
-                                             {TextStyle::kWarning, "promised", &node.pipelined}}) {
+  for (const auto& [style, state, amounts] : {std::tuple(TextStyle::kAlert, "stuck", &node.stuck),
+                                              {TextStyle::kWarning, "releasing", &node.releasing},
+                                              {TextStyle::kWarning, "promised", &node.pipelined}}) {
     if (const std::string text = amounts_text(*amounts); !text.empty())
-      line.notes.push_back({tone, fmt::format("{}: {}", state, text)});
+      line.notes.push_back({style, fmt::format("{}: {}", state, text)});
   }
-  if (!line.notes.empty()) line.urgency = line.notes.front().tone == TextStyle::kAlarm ? 2 : 1;
-  if (!node.ready) line.tone = TextStyle::kAlarm;
+  if (!line.notes.empty()) line.urgency = line.notes.front().style == TextStyle::kAlert ? 2 : 1;
+  if (!node.ready) line.style = TextStyle::kAlert;
   return line;
 }
 
 RoomLine total_of(const std::vector<RoomLine>& nodes) {
-  RoomLine total{.name = "total", .tone = TextStyle::kHeading};
+  RoomLine total{.name = "total", .style = TextStyle::kHeading};
   for (const RoomLine& node : nodes) {
     for (const auto& [name, fill] : node.fills) {
       Fill& sum = total.fills[name];
@@ -121,8 +121,8 @@ RoomLine line_of(const sched::QueueOverview& queue, const RoomLine& total) {
 // The columns that nodes and queues share: cpu, memory, and the device that the most nodes have.
 class RoomGrid {
  public:
-  RoomGrid(const std::vector<RoomLine>& nodes, const RoomLine& total, const TerminalStyle& look)
-      : look_(look) {
+  RoomGrid(const std::vector<RoomLine>& nodes, const RoomLine& total, const TerminalStyle& terminal)
+      : terminal_(terminal) {
     columns_ = {{ResourceName("cpu")}, {ResourceName("memory")}};
     std::map<ResourceName, std::int32_t> devices;
     for (const RoomLine& node : nodes) {
@@ -153,19 +153,19 @@ class RoomGrid {
 
   [[nodiscard]] std::string table(std::string_view first, std::string_view second,
                                   const std::vector<RoomLine>& lines) const {
-    std::string head = cell(first, name_width_, TextStyle::kHeading, look_) +
-                       cell(second, kRoleWidth, TextStyle::kHeading, look_);
+    std::string head = cell(first, name_width_, TextStyle::kHeading, terminal_) +
+                       cell(second, kRoleWidth, TextStyle::kHeading, terminal_);
     for (const Column& column : columns_) {
       std::string title = column.resource.text.substr(column.resource.text.rfind('/') + 1);
       for (char& letter : title) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-      head += cell(title, bar_width_ + 1 + column.figures, TextStyle::kHeading, look_);
+      head += cell(title, bar_width_ + 1 + column.figures, TextStyle::kHeading, terminal_);
     }
     std::string text = ended(head);
     for (const RoomLine& line : lines) text += row(line);
     return text;
   }
 
-  [[nodiscard]] std::string legend() const { return "  " + bar_legend(look_) + '\n'; }
+  [[nodiscard]] std::string legend() const { return "  " + bar_legend(terminal_) + '\n'; }
 
  private:
   struct Column {
@@ -174,16 +174,16 @@ class RoomGrid {
   };
 
   [[nodiscard]] std::string row(const RoomLine& line) const {
-    std::string text = cell(line.name, name_width_, line.tone, look_) +
-                       cell(line.role, kRoleWidth, TextStyle::kPlain, look_);
+    std::string text = cell(line.name, name_width_, line.style, terminal_) +
+                       cell(line.role, kRoleWidth, TextStyle::kPlain, terminal_);
     std::map<ResourceName, Fill> others = line.fills;
     for (const Column& column : columns_) {
       const auto fill = others.extract(column.resource);
-      text += fmt::format("{} {:<{}}", bar(fill ? fill.mapped() : Fill(), bar_width_, look_),
+      text += fmt::format("{} {:<{}}", bar(fill ? fill.mapped() : Fill(), bar_width_, terminal_),
                           fill ? used_of_limit(column.resource, fill.mapped()) : "", column.figures + kGap);
     }
     text = ended(text);
-    for (const Note& note : line.notes) text += look_.paint(note.tone, wrap(in_ascii(note.text), 2));
+    for (const Note& note : line.notes) text += terminal_.paint(note.style, wrap(in_ascii(note.text), 2));
     // What has no column is named if it is a device in use, or about to run out.
     std::vector<std::string> named;
     for (const auto& [name, fill] : others) {
@@ -193,7 +193,7 @@ class RoomGrid {
     return text + wrap(in_ascii(join(named, ", ")), 2);
   }
 
-  TerminalStyle look_;
+  TerminalStyle terminal_;
   std::vector<Column> columns_;
   std::size_t longest_name_ = std::string_view("QUEUE").size();
   std::size_t name_width_ = 0;
@@ -207,7 +207,7 @@ struct QuotaLine {
 };
 
 std::string quota_table(const std::vector<sched::QuotaOverview>& quotas, std::size_t most,
-                        const TerminalStyle& look) {
+                        const TerminalStyle& terminal) {
   constexpr std::size_t kKeyMost = 23;  // requests.nvidia.com/gpu
   constexpr std::size_t kFiguresMost = 11;
   std::vector<QuotaLine> lines;
@@ -230,23 +230,25 @@ std::string quota_table(const std::vector<sched::QuotaOverview>& quotas, std::si
   const std::size_t width =
       std::min(kBarMost, kTableWidth - name_width - key_width - 2 * kGap - 1 - kFiguresMost);
 
-  std::string text = '\n' + cell("QUOTA", name_width, TextStyle::kHeading, look) +
-                     cell("RESOURCE", key_width, TextStyle::kHeading, look) +
-                     look.paint(TextStyle::kHeading, "USED") + '\n';
+  std::string text = '\n' + cell("QUOTA", name_width, TextStyle::kHeading, terminal) +
+                     cell("RESOURCE", key_width, TextStyle::kHeading, terminal) +
+                     terminal.paint(TextStyle::kHeading, "USED") + '\n';
   std::string_view above;
   for (const auto& [name, fill, urgency] : lines) {
     const bool repeated = std::exchange(above, name.first) == name.first;
-    text += fmt::format("{}{}{} {}\n", cell(repeated ? "" : name.first, name_width, TextStyle::kPlain, look),
-                        cell(name.second.text, key_width, TextStyle::kPlain, look), bar(fill, width, look),
-                        look.paint(urgency >= kNearlyFull ? TextStyle::kWarning : TextStyle::kPlain,
-                                   used_of_limit(name.second, fill)));
+    text += fmt::format(
+        "{}{}{} {}\n", cell(repeated ? "" : name.first, name_width, TextStyle::kPlain, terminal),
+        cell(name.second.text, key_width, TextStyle::kPlain, terminal), bar(fill, width, terminal),
+        terminal.paint(urgency >= kNearlyFull ? TextStyle::kWarning : TextStyle::kPlain,
+                       used_of_limit(name.second, fill)));
   }
-  return text + look.paint(TextStyle::kFaint, rest);
+  return text + terminal.paint(TextStyle::kFaint, rest);
 }
 
 }  // namespace
 
-std::string status_tables(const sched::Overview& overview, const TableRows& most, const TerminalStyle& look) {
+std::string status_tables(const sched::Overview& overview, const TableRows& most,
+                          const TerminalStyle& terminal) {
   if (overview.nodes.empty()) return "";
   std::vector<RoomLine> nodes;
   nodes.reserve(overview.nodes.size());
@@ -256,18 +258,18 @@ std::string status_tables(const sched::Overview& overview, const TableRows& most
   queues.reserve(overview.queues.size());
   for (const sched::QueueOverview& queue : overview.queues) queues.push_back(line_of(queue, total));
 
-  RoomGrid grid(nodes, total, look);
+  RoomGrid grid(nodes, total, terminal);
   const std::string more_nodes = keep_pressing(nodes, most.nodes, "nodes");
   const std::string more_queues = keep_pressing(queues, most.queues, "queues");
   if (overview.nodes.size() > kNodesWithoutTotal) nodes.push_back(total);
   grid.make_room_for(nodes);
   grid.make_room_for(queues);
 
-  std::string text =
-      '\n' + grid.table("NODE", "ROLE", nodes) + look.paint(TextStyle::kFaint, more_nodes) + grid.legend();
+  std::string text = '\n' + grid.table("NODE", "ROLE", nodes) +
+                     terminal.paint(TextStyle::kFaint, more_nodes) + grid.legend();
   if (!queues.empty())
-    text += '\n' + grid.table("QUEUE", "WAITING", queues) + look.paint(TextStyle::kFaint, more_queues);
-  return text + quota_table(overview.quotas, most.quotas, look);
+    text += '\n' + grid.table("QUEUE", "WAITING", queues) + terminal.paint(TextStyle::kFaint, more_queues);
+  return text + quota_table(overview.quotas, most.quotas, terminal);
 }
 
 }  // namespace picket::agent

@@ -15,6 +15,7 @@ struct TableRows {
   std::size_t quotas = 0;  // One for each key of a quota.
 };
 
-std::string status_tables(const sched::Overview& overview, const TableRows& most, const TerminalStyle& look);
+std::string status_tables(const sched::Overview& overview, const TableRows& most,
+                          const TerminalStyle& terminal);
 
 }  // namespace picket::agent

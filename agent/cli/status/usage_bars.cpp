@@ -14,22 +14,22 @@
 namespace picket::agent {
 namespace {
 
-struct Stroke {
+struct BarPart {
   std::string_view meaning;
   std::string_view ascii;
   std::string_view unicode;  // Only what the fonts of the Linux console have too.
-  TextStyle tone;
+  TextStyle style;
 };
 
-constexpr std::array<Stroke, 4> kStrokes = {{{"used", "#", "■", TextStyle::kUsed},
-                                             {"releasing", "~", "≈", TextStyle::kWarning},
-                                             {"stuck", "X", "X", TextStyle::kAlarm},
-                                             {"idle", ".", "·", TextStyle::kFaint}}};
+constexpr std::array<BarPart, 4> kBarParts = {{{"used", "#", "■", TextStyle::kUsed},
+                                               {"releasing", "~", "≈", TextStyle::kWarning},
+                                               {"stuck", "X", "X", TextStyle::kAlert},
+                                               {"idle", ".", "·", TextStyle::kFaint}}};
 
-std::string drawn(const Stroke& stroke, std::int64_t count, const TerminalStyle& look) {
+std::string drawn(const BarPart& part, std::int64_t count, const TerminalStyle& terminal) {
   std::string cells;
-  for (std::int64_t i = 0; i < count; ++i) cells += look.unicode ? stroke.unicode : stroke.ascii;
-  return look.paint(stroke.tone, cells);
+  for (std::int64_t i = 0; i < count; ++i) cells += terminal.unicode ? part.unicode : part.ascii;
+  return terminal.paint(part.style, cells);
 }
 
 // Thousandths saturate at 9 P, and a disk may be larger.
@@ -48,14 +48,14 @@ std::string_view first_set(std::initializer_list<const char*> variables) {
 
 }  // namespace
 
-std::string TerminalStyle::paint(TextStyle tone, std::string_view lines) const {
+std::string TerminalStyle::paint(TextStyle style, std::string_view lines) const {
   constexpr std::array kCodes = {"", "1", "2", "32", "33", "1;31"};
-  if (!colour || tone == TextStyle::kPlain) return std::string(lines);
+  if (!colour || style == TextStyle::kPlain) return std::string(lines);
   std::vector<std::string> painted;
   for (const std::string_view line : split(lines, '\n')) {
     painted.push_back(
         line.empty() ? ""
-                     : fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(tone)), line));
+                     : fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(style)), line));
   }
   return join(painted, "\n");
 }
@@ -79,7 +79,7 @@ TerminalStyle style_of_output() {
 
 double Fill::fraction() const { return limit == sched::Quantity() ? 1 : roughly(used) / roughly(limit); }
 
-std::string bar(const Fill& fill, std::size_t width, const TerminalStyle& look) {
+std::string bar(const Fill& fill, std::size_t width, const TerminalStyle& terminal) {
   const auto beyond = [](const sched::Quantity& whole, const sched::Quantity& part) {
     return whole > part ? roughly(sched::Quantity(whole.amount() - part.amount())) : 0;
   };
@@ -99,16 +99,16 @@ std::string bar(const Fill& fill, std::size_t width, const TerminalStyle& look) 
   while (excess() != 0) *std::ranges::max_element(cells) += excess() > 0 ? -1 : 1;
 
   std::string text;
-  for (std::size_t i = 0; i < cells.size(); ++i) text += drawn(kStrokes.at(i), cells.at(i), look);
+  for (std::size_t i = 0; i < cells.size(); ++i) text += drawn(kBarParts.at(i), cells.at(i), terminal);
   return text;
 }
 
-std::string bar_legend(const TerminalStyle& look) {
+std::string bar_legend(const TerminalStyle& terminal) {
   std::vector<std::string> entries;
-  entries.reserve(kStrokes.size());
-  for (const Stroke& stroke : kStrokes)
+  entries.reserve(kBarParts.size());
+  for (const BarPart& part : kBarParts)
     entries.push_back(
-        fmt::format("{} {}", drawn(stroke, 1, look), look.paint(TextStyle::kFaint, stroke.meaning)));
+        fmt::format("{} {}", drawn(part, 1, terminal), terminal.paint(TextStyle::kFaint, part.meaning)));
   return join(entries, "   ");
 }
 

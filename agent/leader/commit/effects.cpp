@@ -53,19 +53,19 @@ void add_records(const std::vector<sched::Change>& changes, store::Batch& batch)
 
 std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector<sched::Change>& changes,
                                                                const sched::Scheduler& scheduler) {
-  std::map<sched::NodeName, AssignmentUpdate> orders;
+  std::map<sched::NodeName, AssignmentUpdate> updates;
   for (const sched::Change& change : changes) {
     const std::optional<sched::Assignment> before = assignment_in(change.before.get());
     const std::optional<sched::Assignment> after = assignment_in(change.after.get());
     if (before && (!after || after->task != before->task))
-      orders[before->node].withdrawn.push_back(before->task);
+      updates[before->node].withdrawn.push_back(before->task);
     if (after && after != before)
-      orders[after->node].assigned.push_back(scheduler.assignment(object_cast<sched::Pod>(*change.after)));
+      updates[after->node].assigned.push_back(scheduler.assignment(object_cast<sched::Pod>(*change.after)));
   }
   for (const sched::Assignment& again : scheduler.reconfigured(changes))
-    orders[again.node].assigned.push_back(again);
-  for (auto& [node, each] : orders) each.configs = scheduler.configs(each.assigned);
-  return orders;
+    updates[again.node].assigned.push_back(again);
+  for (auto& [node, each] : updates) each.configs = scheduler.configs(each.assigned);
+  return updates;
 }
 
 std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {

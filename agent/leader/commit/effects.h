@@ -8,7 +8,7 @@
 #include "sched/scheduler.h"
 #include "store/records.h"
 
-// What a step's changes mean for the store, the nodes and those who follow a job.
+// What a step's changes mean for the store, for the nodes, and for callers who follow a job.
 namespace picket::agent {
 
 store::Batch records_for(const std::vector<sched::Change>& changes);
@@ -18,7 +18,7 @@ std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector
                                                                const sched::Scheduler& scheduler);
 // Each object that changed, and the Job of each pod that did.
 std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes);
-// What an operator would want to find in the log.
+// Logs evictions, and pods that become stuck or stop being stuck.
 void log_notable(const std::vector<sched::Change>& changes, WallTime now);
 
 }  // namespace picket::agent

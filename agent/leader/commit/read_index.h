@@ -8,13 +8,14 @@
 
 namespace picket::agent {
 
-// Whether a leader still led at some moment after it asked. A commit shows as much, and this stands in for
-// one when there is nothing to write. It trusts no clock, so it holds for a leader that was suspended.
+// Raft's ReadIndex check: confirms with a majority of the voters that this member still led at some moment
+// after ask(). A commit proves as much, so this is needed only when there is nothing to write. It uses no
+// clock, so it also holds for a leader that was suspended.
 class ReadIndex {
  public:
   ReadIndex(MemberId self, Term term, SendFrame send) : self_(self), term_(term), send_(std::move(send)) {}
 
-  // Forgets earlier answers.
+  // Starts a new round, and forgets earlier answers.
   void ask(const std::vector<store::RaftMember>& raft_members);
   void remind(const std::vector<store::RaftMember>& raft_members);
   void receive(MemberId from, const LeaderCheck& answer);

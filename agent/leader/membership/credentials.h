@@ -12,15 +12,16 @@ namespace picket::agent {
 
 // The join tokens and callers' credentials that have been issued.
 //
-// No clock can be trusted to end one, so two do: the wall clock, once it is set, and the time for which
-// leaders have been up. Whichever runs out first deletes the record, and then no clock brings it back.
+// A board's clock cannot be trusted, so expiry is measured twice: by the wall clock, once that is set, and by
+// the time for which leaders have been up. Whichever runs out first deletes the record, so setting a clock
+// back cannot revive it.
 class Credentials {
  public:
   Credentials(std::vector<Credential> stored, sched::Now now);
 
   sched::Verdict<Credential> issue(Credential credential, sched::Now now);
   sched::Verdict<> revoke(const RevokeCredential& request);
-  // Null unless it is valid.
+  // Null unless the credential exists and has not expired.
   [[nodiscard]] const Credential* find(const Digest& digest, sched::Now now) const;
   // Oldest first, each with `spent` as it is now.
   [[nodiscard]] std::vector<Credential> list(bool join_tokens, sched::Now now) const;
@@ -31,7 +32,7 @@ class Credentials {
  private:
   struct Kept {
     Credential credential;
-    Instant counted_at;  // When `spent` was true.
+    Instant counted_at;  // When `credential.spent` was last brought up to date.
 
     [[nodiscard]] std::optional<Duration> left(sched::Now now) const;
     [[nodiscard]] bool expired(sched::Now now) const { return left(now) == Duration::zero(); }

@@ -12,7 +12,7 @@ namespace picket::agent {
 class DiskPressure {
  public:
   struct Advice {
-    std::string no_new_work;  // The reason, if there is one.
+    std::string no_new_work;  // Why new objects must be refused. Empty if they need not be.
     MemberId successor;       // A voter with room, to which a leader with none should hand over.
   };
 

@@ -14,7 +14,7 @@ class IdentityChecks {
   // `key` is the member's, or one of its earlier ones.
   IdentityState judge(const Member& member, const Fingerprint& key, bool has_session,
                       const CheckIdentity& check, Instant now);
-  // A sentence for each member of which a copy was refused within the last day.
+  // One warning for each member whose disk was copied, if the copy was refused within the last day.
   [[nodiscard]] std::vector<std::string> warnings(Instant now) const;
 
  private:

@@ -17,10 +17,10 @@ class Invitations {
               SendFrame send);
 
   void invite(MemberId member);
-  // Every few seconds. A node that was away while the replicas moved knows nobody to ask, so it has to be
-  // found.
+  // Does a round every few seconds. A node that was away while the replicas moved knows nobody to ask for the
+  // leader.
   void invite_absent();
-  // False unless it answers the member's open invitation, which it then uses up.
+  // False unless `attach` answers the member's open invitation. Each invitation is good once.
   bool redeem(MemberId member, const Attach& attach);
   [[nodiscard]] std::optional<Instant> wake_at() const;
 

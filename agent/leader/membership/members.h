@@ -11,7 +11,7 @@
 
 namespace picket::agent {
 
-// The leader's list of members, and the door by which they come and go.
+// The leader's list of members, which admits and removes them.
 class Members {
  public:
   Members(Authority authority, std::map<MemberId, Member> members, std::map<MemberId, Member> former = {});
@@ -19,15 +19,15 @@ class Members {
   [[nodiscard]] const std::map<MemberId, Member>& all() const { return members_; }
   [[nodiscard]] const Member* find(MemberId id) const;
   [[nodiscard]] const Member* find(const sched::NodeName& name) const;
-  // The one that has this key, or had it before it lost a database.
+  // The member that has this key, or had it before losing a database.
   [[nodiscard]] const Member* find(const Fingerprint& key) const;
   [[nodiscard]] KnownPeers known_peers(const std::vector<store::RaftMember>& raft_members) const;
 
   // The default join token. It points at `asker`, or at `leader` if the asker accepts no connections.
   [[nodiscard]] sched::Verdict<JoinToken> token(MemberId asker, MemberId leader) const;
-  // Joining again with the same key is harmless, so a welcome that is lost can be asked for again.
+  // Joining again with the same key is harmless, so a node can retry if the reply is lost.
   sched::Verdict<Certificate> admit(const Join& join, bool has_issued_token = false);
-  // For a member that has lost its database: its new key takes the place of the one that it proved.
+  // For a member that has lost its database: its new key replaces the old one, which it has proved to hold.
   sched::Verdict<Certificate> readmit(const Join& join);
   [[nodiscard]] const Authority& authority() const { return authority_; }
   void change_secret(JoinSecret secret);
@@ -35,13 +35,13 @@ class Members {
   void note_start(MemberId id, const Incarnation& incarnation);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
-  // Its name is free at once, but it is found by its id until the removal is committed.
+  // The member's name is free at once, but find() by id works until the removal is committed.
   void remove(MemberId id);
   [[nodiscard]] const std::set<MemberId>& leaving() const { return leaving_; }
   [[nodiscard]] bool is_removed(MemberId id) const { return leaving_.contains(id) || former_.contains(id); }
 
   void take_changes(store::Batch& batch);
-  // For when those changes are committed: the members that they removed.
+  // Call once the batch from take_changes() has committed. Returns the members that it removed.
   std::vector<Member> take_removed();
 
  private:

@@ -23,9 +23,9 @@ bool NodeStates::note(const std::vector<sched::Change>& changes) {
 
 bool NodeStates::note(const sched::Node& node) {
   const auto label = node.metadata.labels.find(kWorkerOnlyLabel);
-  const State mark{label != node.metadata.labels.end() && label->second != "false", sched::is_silent(node)};
-  const auto [entry, is_new] = node_states_.try_emplace(sched::NodeName(node.metadata.name.text), mark);
-  return std::exchange(entry->second, mark) != mark || is_new;
+  const State state{label != node.metadata.labels.end() && label->second != "false", sched::is_silent(node)};
+  const auto [entry, is_new] = node_states_.try_emplace(sched::NodeName(node.metadata.name.text), state);
+  return std::exchange(entry->second, state) != state || is_new;
 }
 
 const NodeStates::State* NodeStates::find(const sched::NodeName& name) const {

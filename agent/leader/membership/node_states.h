@@ -7,10 +7,10 @@
 
 namespace picket::agent {
 
-// With any value but "false", it keeps a node from being a voter or a standby.
+// With any value but "false", this label keeps a node from being a voter or a standby.
 inline constexpr const char* kWorkerOnlyLabel = "picket/worker-only";
 
-// What the committed Nodes say that bears on their members' seats.
+// What the committed Node objects say that affects their members' Raft roles.
 class NodeStates {
  public:
   struct State {
@@ -22,7 +22,7 @@ class NodeStates {
 
   explicit NodeStates(const std::vector<sched::Object>& stored);
 
-  // Whether any mark has changed.
+  // Returns whether any node's state has changed.
   bool note(const std::vector<sched::Change>& changes);
   // Null until the node has first attached.
   [[nodiscard]] const State* find(const sched::NodeName& name) const;

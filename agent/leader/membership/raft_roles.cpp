@@ -13,77 +13,72 @@ using store::Role;
 constexpr std::size_t kVoters = 3;
 constexpr std::size_t kStandbys = 2;
 
-bool must_go(const MemberHealth& member_health, MemberId member) {
-  return member_health.removed.contains(member) || member_health.worker_only.contains(member);
+bool must_go(const MemberHealth& health, MemberId member) {
+  return health.removed.contains(member) || health.worker_only.contains(member);
 }
 
-bool is_sound(const MemberHealth& member_health, MemberId member) {
-  return !must_go(member_health, member) && !member_health.lost.contains(member);
+bool is_healthy(const MemberHealth& health, MemberId member) {
+  return !must_go(health, member) && !health.lost.contains(member);
 }
 
 // The members, by what can be done with them.
-struct Benches {
+struct RoleGroups {
   std::vector<RaftMember> voters;
   std::size_t staying = 0;  // Of the voters. One that is merely lost stays until it is replaced.
-  std::size_t sound = 0;
+  std::size_t healthy = 0;
   bool any_fit_to_lead = false;
   std::size_t able_standbys = 0;
-  std::vector<MemberId> level;  // Of those.
+  std::vector<MemberId> caught_up_standbys;
   std::vector<MemberId> lost_standbys;
   std::vector<MemberId> unwanted_standbys;
-  std::set<MemberId> unseated;  // And fit to be seated.
+  std::set<MemberId> candidates;  // Fit to hold a replica, and without one.
 
   // Two voters fail twice as often as one.
   [[nodiscard]] std::size_t voters_wanted() const {
-    return staying + able_standbys + unseated.size() >= kVoters ? kVoters : 1;
+    return staying + able_standbys + candidates.size() >= kVoters ? kVoters : 1;
   }
 };
 
-Benches benches_of(const std::vector<RaftMember>& raft_members, const MemberHealth& member_health) {
-  Benches benches{.unseated = member_health.able};
-  std::erase_if(benches.unseated, [&](MemberId member) { return must_go(member_health, member); });
-  for (const RaftMember& raft_member : raft_members) {
-    benches.unseated.erase(raft_member.member);
-    if (raft_member.role == Role::kVoter) {
-      benches.voters.push_back(raft_member);
-      if (!must_go(member_health, raft_member.member)) ++benches.staying;
-      if (is_sound(member_health, raft_member.member)) ++benches.sound;
-      benches.any_fit_to_lead |=
-          is_sound(member_health, raft_member.member) &&
-          (raft_member.member == member_health.leader || member_health.able.contains(raft_member.member));
-    } else if (must_go(member_health, raft_member.member)) {
-      benches.unwanted_standbys.push_back(raft_member.member);
-    } else if (member_health.lost.contains(raft_member.member)) {
-      benches.lost_standbys.push_back(raft_member.member);
-    } else if (member_health.able.contains(raft_member.member)) {
-      ++benches.able_standbys;
-      if (raft_member.caught_up) benches.level.push_back(raft_member.member);
+RoleGroups group_by_role(const std::vector<RaftMember>& raft_members, const MemberHealth& health) {
+  RoleGroups groups{.candidates = health.able};
+  std::erase_if(groups.candidates, [&](MemberId member) { return must_go(health, member); });
+  for (const RaftMember& each : raft_members) {
+    groups.candidates.erase(each.member);
+    if (each.role == Role::kVoter) {
+      groups.voters.push_back(each);
+      if (!must_go(health, each.member)) ++groups.staying;
+      if (is_healthy(health, each.member)) ++groups.healthy;
+      groups.any_fit_to_lead |= is_healthy(health, each.member) &&
+                                (each.member == health.leader || health.able.contains(each.member));
+    } else if (must_go(health, each.member)) {
+      groups.unwanted_standbys.push_back(each.member);
+    } else if (health.lost.contains(each.member)) {
+      groups.lost_standbys.push_back(each.member);
+    } else if (health.able.contains(each.member)) {
+      ++groups.able_standbys;
+      if (each.caught_up) groups.caught_up_standbys.push_back(each.member);
     }
   }
-  return benches;
+  return groups;
 }
 
-bool can_do_without(std::vector<RaftMember> voters, MemberId member, const MemberHealth& member_health) {
-  std::erase_if(voters, [&](const RaftMember& raft_member) { return raft_member.member == member; });
+bool can_do_without(std::vector<RaftMember> voters, MemberId member, const MemberHealth& health) {
+  std::erase_if(voters, [&](const RaftMember& each) { return each.member == member; });
   return 2 * std::ranges::count(voters, true, &RaftMember::caught_up) > std::ssize(voters) &&
-         std::ranges::any_of(voters, [&](const RaftMember& raft_member) {
-           return is_sound(member_health, raft_member.member);
-         });
+         std::ranges::any_of(voters, [&](const RaftMember& each) { return is_healthy(health, each.member); });
 }
 
 // Even one that must go is made a standby first, so that it learns to call no more elections.
-RolePlan plan_demotion(std::vector<RaftMember> voters, const MemberHealth& member_health) {
-  std::ranges::stable_sort(voters, {}, [&](const RaftMember& raft_member) {
-    return std::tuple(!must_go(member_health, raft_member.member),
-                      !member_health.lost.contains(raft_member.member), raft_member.caught_up);
+RolePlan plan_demotion(std::vector<RaftMember> voters, const MemberHealth& health) {
+  std::ranges::stable_sort(voters, {}, [&](const RaftMember& each) {
+    return std::tuple(!must_go(health, each.member), !health.lost.contains(each.member), each.caught_up);
   });
-  for (const RaftMember& raft_member : voters) {
-    if (raft_member.member != member_health.leader) {
-      if (can_do_without(voters, raft_member.member, member_health))
-        return {RoleChange{raft_member.member, Role::kStandby}};
-    } else if (must_go(member_health, raft_member.member)) {
-      const MemberId successor = successor_in(voters, member_health);
-      if (successor && is_sound(member_health, successor)) return {.successor = successor};
+  for (const RaftMember& each : voters) {
+    if (each.member != health.leader) {
+      if (can_do_without(voters, each.member, health)) return {RoleChange{each.member, Role::kStandby}};
+    } else if (must_go(health, each.member)) {
+      const MemberId successor = successor_in(voters, health);
+      if (successor && is_healthy(health, successor)) return {.successor = successor};
     }
   }
   return {};
@@ -95,51 +90,50 @@ bool MemberHealth::has_successor_to(const std::set<MemberId>& these) const {
   return std::ranges::any_of(able, [&](MemberId id) { return !these.contains(id) && !must_go(*this, id); });
 }
 
-RolePlan plan_roles(const std::vector<RaftMember>& raft_members, MemberHealth member_health) {
-  member_health.lost.erase(member_health.leader);
+RolePlan plan_roles(const std::vector<RaftMember>& raft_members, MemberHealth health) {
+  health.lost.erase(health.leader);
   // Somebody has to hold the state, whatever the labels say.
-  if (!member_health.has_successor_to({member_health.leader}))
-    member_health.worker_only.erase(member_health.leader);
+  if (!health.has_successor_to({health.leader})) health.worker_only.erase(health.leader);
 
-  const Benches benches = benches_of(raft_members, member_health);
-  const std::size_t voters = benches.voters.size();
-  const std::size_t wanted = benches.voters_wanted();
-  const bool short_of_voters = benches.sound < wanted || !benches.any_fit_to_lead;
+  const RoleGroups groups = group_by_role(raft_members, health);
+  const std::size_t voters = groups.voters.size();
+  const std::size_t wanted = groups.voters_wanted();
+  const bool short_of_voters = groups.healthy < wanted || !groups.any_fit_to_lead;
   // A second of three is made only when the third can follow at once.
-  if (short_of_voters && !benches.level.empty() && voters + benches.level.size() >= wanted)
-    return {RoleChange{benches.level.front(), Role::kVoter}};
+  if (short_of_voters && !groups.caught_up_standbys.empty() &&
+      voters + groups.caught_up_standbys.size() >= wanted)
+    return {RoleChange{groups.caught_up_standbys.front(), Role::kVoter}};
   if (voters > wanted) {
-    const RolePlan plan = plan_demotion(benches.voters, member_health);
+    const RolePlan plan = plan_demotion(groups.voters, health);
     if (plan.next || plan.successor) return plan;
   }
-  if (!benches.unwanted_standbys.empty()) return {RoleChange{benches.unwanted_standbys.front()}};
-  if (!benches.unseated.empty()) {
+  if (!groups.unwanted_standbys.empty()) return {RoleChange{groups.unwanted_standbys.front()}};
+  if (!groups.candidates.empty()) {
     if (raft_members.size() < kVoters + kStandbys)
-      return {RoleChange{*benches.unseated.begin(), Role::kStandby}};
-    if (!benches.lost_standbys.empty()) return {RoleChange{benches.lost_standbys.front()}};
+      return {RoleChange{*groups.candidates.begin(), Role::kStandby}};
+    if (!groups.lost_standbys.empty()) return {RoleChange{groups.lost_standbys.front()}};
   }
   const bool promotion_due =
-      short_of_voters && benches.able_standbys > 0 && voters + benches.able_standbys >= wanted;
+      short_of_voters && groups.able_standbys > 0 && voters + groups.able_standbys >= wanted;
   return {.settled = voters <= wanted && !promotion_due};
 }
 
-MemberId successor_in(const std::vector<RaftMember>& raft_members, const MemberHealth& member_health) {
+MemberId successor_in(const std::vector<RaftMember>& raft_members, const MemberHealth& health) {
   std::vector<RaftMember> others;
-  std::ranges::copy_if(raft_members, std::back_inserter(others), [&](const RaftMember& raft_member) {
-    return raft_member.role == Role::kVoter && raft_member.member != member_health.leader &&
-           member_health.able.contains(raft_member.member);
+  std::ranges::copy_if(raft_members, std::back_inserter(others), [&](const RaftMember& each) {
+    return each.role == Role::kVoter && each.member != health.leader && health.able.contains(each.member);
   });
   if (others.empty()) return {};
-  const auto fitness = [&](const RaftMember& raft_member) {
-    return std::pair(is_sound(member_health, raft_member.member), raft_member.caught_up);
+  const auto fitness = [&](const RaftMember& each) {
+    return std::pair(is_healthy(health, each.member), each.caught_up);
   };
   return std::ranges::max(others, {}, fitness).member;
 }
 
 std::string_view role_name(const std::vector<RaftMember>& raft_members, MemberId member) {
-  const auto raft_member = std::ranges::find(raft_members, member, &RaftMember::member);
-  if (raft_member == raft_members.end()) return "worker";
-  return raft_member->role == Role::kVoter ? "voter" : "standby";
+  const auto each = std::ranges::find(raft_members, member, &RaftMember::member);
+  if (each == raft_members.end()) return "worker";
+  return each->role == Role::kVoter ? "voter" : "standby";
 }
 
 std::vector<std::string> redundancy_warnings(const std::vector<RaftMember>& raft_members,

@@ -5,7 +5,7 @@
 namespace picket::agent {
 namespace {
 
-// Null unless it is a pod that its node needs a briefing for.
+// Null unless the object is a pod whose node needs its job's peer list.
 const sched::Pod* pod_with_peer_list(const sched::Object* object) {
   const auto* pod = object_cast<sched::Pod>(object);
   const bool has_peer_list = pod != nullptr && pod->status.replica && pod->status.replica->has_peer_list;
@@ -17,27 +17,27 @@ const sched::Pod* pod_with_peer_list(const sched::Object* object) {
 PeerListPublisher::PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of)
     : key_of_(std::move(key_of)) {
   for (const sched::Object& object : stored) note(nullptr, &object);
-  news_.clear();
+  unpublished_.clear();
 }
 
 PeerListPublisher::ByNode PeerListPublisher::note(const std::vector<sched::Change>& changes) {
   for (const sched::Change& change : changes) note(change.before.get(), change.after.get());
   ByNode peer_lists;
-  for (const auto& [job, news] : std::exchange(news_, {})) {
+  for (const auto& [job, unpublished] : std::exchange(unpublished_, {})) {
     const JobPeers& peers = jobs_.at(job);
     if (!peers.outline) {
       if (peers.pods_on.empty()) jobs_.erase(job);
       continue;
     }
     sched::PeerList moves{job};
-    for (const sched::ReplicaId& replica : news.moved) {
+    for (const sched::ReplicaId& replica : unpublished.moved) {
       const auto place = peers.places.find(replica);
       moves.members[replica] =
           place == peers.places.end() ? sched::MemberAddress() : address_at(place->second);
     }
     std::optional<sched::PeerList> all;
     for (const auto& [node, pods] : peers.pods_on) {
-      if (news.for_all || news.newcomers.contains(node)) {
+      if (unpublished.for_all || unpublished.new_nodes.contains(node)) {
         if (!all) all = whole(job, peers);
         peer_lists[node].push_back(*all);
       } else if (!moves.members.empty()) {
@@ -73,7 +73,7 @@ void PeerListPublisher::note_node(const sched::Node& node) {
   const sched::NodeName name(node.metadata.name.text);
   if (std::exchange(addresses_[name], address_of(node)) == address_of(node)) return;
   for (const auto& [job, peers] : jobs_) {
-    if (peers.pods_on.contains(name)) news_[job].for_all = true;
+    if (peers.pods_on.contains(name)) unpublished_[job].for_all = true;
   }
 }
 
@@ -81,7 +81,7 @@ void PeerListPublisher::note_job(const sched::VolcanoJob& job, bool exists) {
   if (!sched::plugins_of(job.spec.plugins).svc) return;
   const auto outline = exists ? std::optional(outline_of(job)) : std::nullopt;
   const sched::Serial serial = job.metadata.created_in;
-  if (std::exchange(jobs_[serial].outline, outline) != outline) news_[serial].for_all = true;
+  if (std::exchange(jobs_[serial].outline, outline) != outline) unpublished_[serial].for_all = true;
 }
 
 // A stuck pod may outlast its replacement's start, so the newer pod has the replica's place.
@@ -90,18 +90,18 @@ void PeerListPublisher::count(const sched::Pod& pod, std::int32_t sign) {
   const sched::ReplicaId id{replica.role, replica.index};
   const sched::Serial serial = pod.metadata.created_in;
   JobPeers& peers = jobs_[replica.job];
-  News& news = news_[replica.job];
-  if (!peers.pods_on.contains(pod.spec.node)) news.newcomers.insert(pod.spec.node);
+  Unpublished& unpublished = unpublished_[replica.job];
+  if (!peers.pods_on.contains(pod.spec.node)) unpublished.new_nodes.insert(pod.spec.node);
   peers.pods_on[pod.spec.node] += sign;
   if (peers.pods_on[pod.spec.node] == 0) peers.pods_on.erase(pod.spec.node);
 
   const auto place = peers.places.find(id);
   if (sign > 0 && (place == peers.places.end() || place->second.pod < serial)) {
     peers.places[id] = {serial, pod.spec.node, replica.ssh_port};
-    news.moved.insert(id);
+    unpublished.moved.insert(id);
   } else if (sign < 0 && place != peers.places.end() && place->second.pod == serial) {
     peers.places.erase(place);
-    news.moved.insert(id);
+    unpublished.moved.insert(id);
   }
 }
 

@@ -10,8 +10,9 @@
 
 namespace picket::agent {
 
-// Tells each node where the other members of its jobs are. All of it follows from the objects, so nothing is
-// stored. A node gets a job's briefing whole with its first member, and then only the members that moved.
+// Tells each node where the other pods of its jobs are. All of that follows from the objects, so nothing is
+// stored. A node gets a job's full peer list with its first pod of the job, and after that only the entries
+// that change.
 class PeerListPublisher {
  public:
   using KeyOf = std::function<sched::SshKeyPair(const sched::Uid& job)>;
@@ -29,13 +30,13 @@ class PeerListPublisher {
     sched::Port ssh_port;
   };
   struct JobPeers {
-    std::optional<sched::JobOutline> outline;  // Its pods may outlast the Job.
+    std::optional<sched::JobOutline> outline;  // None once the job is deleted, which its pods may outlast.
     std::map<sched::ReplicaId, Place> places;
     std::map<sched::NodeName, std::int32_t> pods_on;
   };
-  struct News {
-    bool for_all = false;  // Every node needs the whole.
-    std::set<sched::NodeName> newcomers;
+  struct Unpublished {
+    bool for_all = false;  // Every node needs the full list.
+    std::set<sched::NodeName> new_nodes;
     std::set<sched::ReplicaId> moved;
   };
 
@@ -49,7 +50,7 @@ class PeerListPublisher {
   KeyOf key_of_;
   std::map<sched::NodeName, sched::IpAddress> addresses_;
   std::map<sched::Serial, JobPeers> jobs_;
-  std::map<sched::Serial, News> news_;
+  std::map<sched::Serial, Unpublished> unpublished_;
 };
 
 }  // namespace picket::agent

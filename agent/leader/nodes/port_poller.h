@@ -11,8 +11,8 @@
 
 namespace picket::agent {
 
-// The kernel tells nobody when a port is freed. So for as long as work waits for a port that a node's own
-// program has, that node is asked to look again, and at no other time.
+// The kernel sends no event when a port is freed. So a node is polled for as long as a pod waits for a port
+// that one of the node's own programs holds, and at no other time.
 class PortPoller {
  public:
   PortPoller(EventLoop& loop, const std::vector<sched::Object>& stored, std::function<void(MemberId)> ask);
@@ -29,9 +29,10 @@ class PortPoller {
 
   EventLoop& loop_;
   std::function<void(MemberId)> ask_;
-  // For each job or bare pod, its pods with that port that have no place. Below zero once a job is over.
+  // For each job or bare pod and each port, how many pods with that port are unplaced. Negative once a job is
+  // over.
   std::map<std::pair<sched::Serial, sched::HostPort>, std::int64_t> waiting_;
-  std::map<sched::HostPort, int> wanted_;  // By how many of those.
+  std::map<sched::HostPort, int> wanted_;  // For each port, how many jobs or bare pods wait for it.
   std::map<sched::HostPort, std::set<MemberId>> taken_;
   std::map<MemberId, std::vector<sched::HostPort>> in_use_;
   std::unique_ptr<Timer> timer_;

@@ -66,11 +66,11 @@ void Sessions::send(MemberId to, ToNode::Body body) {
   send_(to, ToNode{session.id, session.sent, std::move(body)});
 }
 
-void Sessions::send_assignments(MemberId to, AssignmentUpdate orders) {
+void Sessions::send_assignments(MemberId to, AssignmentUpdate update) {
   const auto found = sessions_.find(to);
   if (found == sessions_.end()) return;
-  found->second.has_assignments |= orders.complete;
-  if (found->second.has_assignments) send(to, std::move(orders));
+  found->second.has_assignments |= update.complete;
+  if (found->second.has_assignments) send(to, std::move(update));
 }
 
 std::optional<SessionId> Sessions::session_of(MemberId member) const {

@@ -15,19 +15,21 @@ class Sessions {
   Sessions(MemberId self, Duration node_timeout, SendFrame send);
 
   void heard(MemberId member, Instant now);
-  // A new leader gives each member a moment to attach, and starts its timer as if it had just been heard.
+  // Gives a member a moment to attach, and counts it as just heard from. A new leader calls this for every
+  // member.
   void expect(MemberId member, Instant now);
-  // Whether some member has neither attached nor used up that moment.
+  // Whether some expected member has neither attached nor run out of time.
   [[nodiscard]] bool gathering() const { return !expected_.empty(); }
   void end(MemberId member, Instant now);
   void forget(MemberId member);
-  // Whether the frame opens a session or is the next of one. If not, the node is told to start over.
+  // Whether the frame opens a session or is the next one of its session. After a gap the node is told to
+  // detach.
   bool accept(MemberId from, const ToLeader& frame, Instant now);
   // Dropped if the member has no session.
   void send(MemberId to, ToNode::Body body);
 
-  // A session gets changes to its orders only after it has had them whole.
-  void send_assignments(MemberId to, AssignmentUpdate orders);
+  // An update is dropped until the session has had a complete one.
+  void send_assignments(MemberId to, AssignmentUpdate update);
   [[nodiscard]] std::optional<SessionId> session_of(MemberId member) const;
   [[nodiscard]] std::vector<MemberId> attached() const;
   [[nodiscard]] std::size_t count() const { return sessions_.size(); }

@@ -4,7 +4,7 @@
 
 namespace picket::agent {
 
-// Also for an agent that has no leader, with its own copy.
+// Also used by an agent that has no leader, on its own copy.
 sched::Verdict<IdentifyResponse> identify_caller(const sched::Scheduler& scheduler,
                                                  const Credentials& credentials, const Identify& request,
                                                  sched::Now now);

@@ -93,7 +93,8 @@ void WatchCache::note(const sched::Scheduler& scheduler, std::span<const sched::
     }
   }
   for (const sched::Ref& ref : dependents(scheduler, changes)) by_kind[ref.kind].second.insert(ref);
-  for (auto& [kind, news] : by_kind) record(scheduler, kind, std::move(news.first), std::move(news.second));
+  for (auto& [kind, changed] : by_kind)
+    record(scheduler, kind, std::move(changed.first), std::move(changed.second));
   revision_ = scheduler.revision();
 }
 

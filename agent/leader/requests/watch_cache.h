@@ -13,31 +13,34 @@
 
 namespace picket::agent {
 
-// The latest changes of each kind, as callers would have seen them, for watches to go on from. It lives in
-// the leader's memory, and begins with its term.
+// The latest changes of each kind, as callers would have seen them, from which watches resume. The cache is
+// in the leader's memory, and starts empty in each term.
 class WatchCache {
  public:
-  // What one kind may keep: at rest, for a while after a list, and for a while after a watch.
+  // How much one kind may keep: with no watcher, for a while after a list, and for a while after a watch.
   static constexpr std::size_t kRestingBytes = std::size_t{32} << 10;
   static constexpr std::size_t kListedBytes = std::size_t{1} << 20;
   static constexpr std::size_t kBytesMax = std::size_t{8} << 20;  // Also for all kinds together.
   static constexpr Duration kInterestLasts{30'000};
-  // A kind at rest records only its allowance in each of these, so a busy mesh spends next to nothing here.
+  // A kind with no watcher records at most kRestingBytes in each period, so a busy mesh spends almost no time
+  // here.
   static constexpr Duration kRestingPeriod{5'000};
-  static constexpr std::size_t kReplyBytes = std::size_t{32} << 10;  // Passed only to finish a revision.
+  // A response exceeds this only to finish a revision.
+  static constexpr std::size_t kReplyBytes = std::size_t{32} << 10;
 
   explicit WatchCache(sched::Revision start);
 
-  // In each, the scheduler must be as the latest step left it. `events` are that step's changes of Events.
+  // In each of these three, the scheduler must be as the latest step left it. `events` are that step's
+  // changes of Events.
   void note(const sched::Scheduler& scheduler, std::span<const sched::Change> changes,
             std::span<const sched::Change> events, Instant now);
   void expect_watch(const sched::Scheduler& scheduler, sched::Kind listed, Instant now);
   sched::Verdict<WatchResponse> read(const sched::Scheduler& scheduler, const Watch& watch, Instant now);
 
-  // Whether read() would have nothing to tell but the revision.
+  // Whether read() would return no changes.
   [[nodiscard]] bool is_quiet(const Watch& watch) const;
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  // When note() will have memory to give back.
+  // When note() will be able to free memory.
   [[nodiscard]] std::optional<Instant> wake_at() const;
 
  private:
@@ -55,7 +58,7 @@ class WatchCache {
     sched::Revision whole_after;
     std::optional<Instant> listed_until;
     std::optional<Instant> watched_until;
-    // Of objects with derived fields as they were last told, while the kind is wanted.
+    // While the kind is watched or listed: a hash of each object with derived status, as last recorded.
     std::unordered_map<sched::Serial, std::size_t> digests;
 
     [[nodiscard]] bool wanted() const { return listed_until || watched_until; }

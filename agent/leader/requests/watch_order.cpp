@@ -11,13 +11,13 @@ namespace {
 void assign_unused_revisions(std::vector<OrderedChange>& changes, sched::Revision from, sched::Revision to) {
   std::set<sched::Revision> unused;
   for (sched::Revision each = from.next(); each <= to; each = each.next()) unused.insert(unused.end(), each);
-  std::map<sched::Ref, sched::Serial> born;
+  std::map<sched::Ref, sched::Serial> created;
   std::vector<OrderedChange*> deleted;
   for (OrderedChange& change : changes) {
     unused.erase(change.revision);
     if (change.type == WatchType::kDeleted) deleted.push_back(&change);
     if (change.type == WatchType::kAdded && change.revision)
-      born[sched::ref_of(*change.object)] = sched::metadata_of(*change.object).created_in;
+      created[sched::ref_of(*change.object)] = sched::metadata_of(*change.object).created_in;
   }
   const auto take_below = [&](sched::Revision limit) {
     const auto above = unused.lower_bound(limit);
@@ -26,8 +26,8 @@ void assign_unused_revisions(std::vector<OrderedChange>& changes, sched::Revisio
 
   // The scheduler spent a revision on each deletion, so there are enough for these two rounds.
   for (OrderedChange* change : deleted) {
-    if (const auto heir = born.find(sched::ref_of(*change->object)); heir != born.end())
-      change->revision = take_below(heir->second);
+    if (const auto successor = created.find(sched::ref_of(*change->object)); successor != created.end())
+      change->revision = take_below(successor->second);
   }
   // Whoever deleted an object may watch from the last revision that it had.
   std::ranges::stable_sort(deleted, std::greater(), [](const OrderedChange* change) {

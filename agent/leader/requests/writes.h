@@ -16,7 +16,7 @@ struct WriteId {
   Sequence oldest_write;  // The member will never send an earlier write again.
 };
 
-// Gives callers' writes to the scheduler, each once, however often it is asked and whoever leads.
+// Applies callers' writes to the scheduler exactly once, across retries and changes of leader.
 class WriteApplier {
  public:
   explicit WriteApplier(std::map<MemberId, AppliedWrites> outcomes) : applied_(std::move(outcomes)) {}
@@ -26,9 +26,9 @@ class WriteApplier {
   std::optional<Reply<R>> apply(sched::Scheduler& scheduler, const WriteId& id, const R& request,
                                 sched::Now now);
   void forget(MemberId member);
-  // With a reason, until it is called with none.
+  // Creates are refused with this reason, until a call with an empty one.
   void refuse_new_work(std::string why) { no_new_work_ = std::move(why); }
-  // The outcomes must commit with their effects.
+  // The record of applied writes must commit in the same batch as their effects.
   void take_changes(store::Batch& batch);
 
  private:

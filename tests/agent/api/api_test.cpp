@@ -200,7 +200,7 @@ TEST_F(Api, LimitsConnectionsAndNoticesThatASilentStreamsClientHasGone) {
   EXPECT_TRUE(has_room());
 }
 
-TEST_F(Api, ShowsStrangersOnlyStatusAndReadiness) {
+TEST_F(Api, ShowsAnonymousCallersOnlyStatusAndReadiness) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can connect as another user";
   serve(echo);
   chmod(directory.c_str(), 0755);

@@ -178,7 +178,7 @@ TEST_F(Tenants, AreListedOnlyByGrantsThatMakeSense) {
             "");
 }
 
-TEST_F(Tenants, CannotDisturbTheLineByAForecast) {
+TEST_F(Tenants, CannotReorderPendingWorkByAForecast) {
   const sched::ResourceList room{{sched::ResourceName("cpu"), sched::Quantity::from_units(1)}};
   scheduler_.node_heard({.name = sched::NodeName("n1"), .capacity = room, .allocatable = room}, now_);
   const auto job = [](const char* name) {
@@ -223,7 +223,7 @@ class Expiry : public testing::Test {
   int writes_ = 0;
 };
 
-TEST_F(Expiry, CountsTimeUpAcrossRebootsIn1970) {
+TEST_F(Expiry, CountsUptimeAcrossRebootsWithAnUnsetClock) {
   issue_at({});
   for (int minute = 0; minute < 79; ++minute) {
     if (minute == 30 || minute == 60) reboot_at({});
@@ -237,7 +237,7 @@ TEST_F(Expiry, CountsTimeUpAcrossRebootsIn1970) {
   EXPECT_FALSE(credentials_.wake_at());
 }
 
-TEST_F(Expiry, CountsTimeOffByAClockThatIsSetAndIsFinal) {
+TEST_F(Expiry, CountsDowntimeByTheWallClockAndIsFinal) {
   issue_at(sched::kClockSetFrom);
   reboot_at(sched::kClockSetFrom + 2h);
   EXPECT_FALSE(valid());
@@ -265,7 +265,7 @@ TEST(PendingHandshakes, EvictsTheOldestOfTheHostThatHasMost) {
   EXPECT_THAT(evicted, testing::ElementsAre(1, 2));
 }
 
-TEST(Redactor, HidesOnlyOthersNamesAndTrouble) {
+TEST(Redactor, HidesOnlyOtherTenantsNamesAndFailures) {
   const sched::NamespaceName lab("lab");
   const sched::NamespaceName shop("shop");
   const sched::Teardown teardown{.remedy = "kill 7", .processes = {{sched::Pid(7)}}};

@@ -9,12 +9,12 @@
 namespace picket::agent {
 namespace {
 
-TEST(Storage, OfTwoChangesPlannedFromOneSeatingOnlyTheFirstIsMade) {
+TEST(Storage, OfTwoChangesPlannedFromOneConfigurationOnlyTheFirstIsMade) {
   std::string directory = std::filesystem::temp_directory_path() / "picket-storage-XXXXXX";
   ASSERT_NE(mkdtemp(directory.data()), nullptr);
   {
     const auto database = store::Database::open(directory).value();
-    ASSERT_TRUE(store::Replica::found(*database, MemberId(1), {}));
+    ASSERT_TRUE(store::Replica::bootstrap(*database, MemberId(1), {}));
     ManualLoop loop;
     Storage storage(loop, *database, MemberId(1), [](MemberId, const Frame&) {}, [] {});
     loop.run();

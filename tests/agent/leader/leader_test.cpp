@@ -15,7 +15,7 @@ constexpr MemberId kA(1);
 constexpr MemberId kB(2);
 constexpr MemberId kC(3);
 
-class WritesTest : public testing::Test {
+class WriteApplierTest : public testing::Test {
  protected:
   static WriteId id(std::uint64_t serial, std::uint64_t oldest) {
     return {kA, {RunId(9), Sequence(serial)}, Sequence(oldest)};
@@ -40,20 +40,20 @@ class WritesTest : public testing::Test {
   WriteApplier writes_{{}};
 };
 
-TEST_F(WritesTest, AskingTheNextLeaderAgainGivesTheSameObject) {
+TEST_F(WriteApplierTest, AskingTheNextLeaderAgainGivesTheSameObject) {
   const std::optional<Reply<Create>> first = writes_.apply(scheduler_, id(1, 1), create(), {});
   const std::optional<Reply<Create>> again = successor().apply(scheduler_, id(1, 1), create(), {});
   EXPECT_EQ(teams(), 1);
   EXPECT_TRUE(again->value().object == first->value().object);
 }
 
-TEST_F(WritesTest, AWriteThatItsMemberGaveUpOnIsDropped) {
+TEST_F(WriteApplierTest, AWriteThatItsMemberGaveUpOnIsDropped) {
   writes_.apply(scheduler_, id(2, 2), create(), {});
   EXPECT_FALSE(successor().apply(scheduler_, id(1, 1), create(), {}));
   EXPECT_EQ(teams(), 1);
 }
 
-TEST_F(WritesTest, OnlyWritesUnderWayAreRemembered) {
+TEST_F(WriteApplierTest, OnlyWritesUnderWayAreRemembered) {
   for (std::uint64_t serial = 2; serial <= 50; ++serial)
     writes_.apply(scheduler_, id(serial, serial - 1), create(), {});
   store::Batch batch;
@@ -61,14 +61,14 @@ TEST_F(WritesTest, OnlyWritesUnderWayAreRemembered) {
   EXPECT_EQ(read_replicated(batch.puts)->outcomes.at(kA).writes.size(), 2);
 }
 
-TEST_F(WritesTest, ADryRunLeavesNothing) {
+TEST_F(WriteApplierTest, ADryRunLeavesNothing) {
   Create request = create();
   request.dry_run = true;
   EXPECT_TRUE(writes_.apply(scheduler_, id(1, 1), request, {})->has_value());
   EXPECT_EQ(teams(), 0);
 }
 
-TEST_F(WritesTest, APatchMayFollowADeletionInTheSameStep) {
+TEST_F(WriteApplierTest, APatchMayFollowADeletionInTheSameStep) {
   const auto cpus = [](std::int64_t count) {
     return sched::ResourceList{{sched::ResourceName("cpu"), sched::Quantity::from_units(count)}};
   };
@@ -115,7 +115,7 @@ TEST_F(SessionsTest, ARepeatIsDroppedAndAGapEndsTheSession) {
   EXPECT_FALSE(arrives(3, Heartbeat{}));
 }
 
-TEST_F(SessionsTest, ChangesToOrdersWaitForTheWhole) {
+TEST_F(SessionsTest, AssignmentUpdatesWaitForACompleteOne) {
   arrives(1, Attach{});
   sessions_.send_assignments(kB, {});
   EXPECT_TRUE(sent_.empty());

@@ -7,7 +7,7 @@
 #include "agent/leader/membership/members.h"
 #include "base/text.h"
 
-namespace picket::agent::seats_test {
+namespace picket::agent::raft_roles_test {
 
 using store::RaftMember;
 using store::Role;
@@ -96,15 +96,15 @@ class Course {
 
 std::string course(Mesh mesh) { return Course(std::move(mesh)).run(); }
 
-TEST(Seats, ASecondMemberOnlyStandsBy) { EXPECT_EQ(course({"a", "", "b"}), "b standby"); }
+TEST(RaftRoles, ASecondMemberOnlyStandsBy) { EXPECT_EQ(course({"a", "", "b"}), "b standby"); }
 
-TEST(Seats, VotersAreMadeOnlyOnceThreeAreLevel) {
+TEST(RaftRoles, VotersAreMadeOnlyOnceThreeHaveCaughtUp) {
   EXPECT_EQ(course({.voters = "a", .standbys = "bc", .behind = "c"}), "waits");
   EXPECT_EQ(course({.voters = "a", .standbys = "bc", .away = "c"}), "");
   EXPECT_EQ(course({"a", "bc", "def"}), "b voter, c voter, d standby, e standby");
 }
 
-TEST(Seats, ALostVoterIsReplacedBeforeItIsDemoted) {
+TEST(RaftRoles, ALostVoterIsReplacedBeforeItIsDemoted) {
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .away = "b"}), "");
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .lost = "b"}), "d voter, b standby");
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .lost = "b", .behind = "d"}), "waits");
@@ -112,18 +112,18 @@ TEST(Seats, ALostVoterIsReplacedBeforeItIsDemoted) {
             "d worker, f standby, f voter, b standby");
 }
 
-TEST(Seats, SilenceAloneNeverShrinksTheVoters) {
+TEST(RaftRoles, SilenceAloneNeverShrinksTheVoters) {
   EXPECT_EQ(course({.voters = "abc", .lost = "c"}), "");
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .workers = "e", .lost = "cd", .worker_only = "e"}), "");
 }
 
-TEST(Seats, ARemovedVoterKeepsItsVoteForAsLongAsTheQuorumNeedsIt) {
+TEST(RaftRoles, ARemovedVoterKeepsItsVoteForAsLongAsTheQuorumNeedsIt) {
   EXPECT_EQ(course({.voters = "abc", .removed = "c"}), "c standby, b standby, c worker");
   EXPECT_EQ(course({.voters = "abc", .lost = "b", .removed = "c"}), "b standby, c standby, c worker");
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .removed = "c"}), "d voter, c standby, c worker");
 }
 
-TEST(Seats, ALeaderThatMustGoHandsOver) {
+TEST(RaftRoles, ALeaderThatMustGoHandsOver) {
   EXPECT_EQ(course({.voters = "a", .standbys = "b", .removed = "a"}),
             "b voter, b leads, a standby, a worker");
   EXPECT_EQ(course({.voters = "abc", .standbys = "d", .worker_only = "a"}),
@@ -131,7 +131,7 @@ TEST(Seats, ALeaderThatMustGoHandsOver) {
   EXPECT_EQ(course({.voters = "a", .workers = "b", .worker_only = "ab"}), "");
 }
 
-TEST(Seats, EveryMeshOfFiveSettlesWithOneVoterOrThree) {
+TEST(RaftRoles, EveryMeshOfFiveSettlesWithOneVoterOrThree) {
   for (const char* voters : {"a", "ab", "abc", "abcd"}) {
     for (int pattern = 0; pattern < 6 * 6 * 6 * 6 * 6; ++pattern) {
       Mesh mesh{voters, std::string("abcd").substr(std::string_view(voters).size()), "e"};
@@ -170,10 +170,10 @@ TEST(Members, ARemovedKeyStaysOutAndItsNameIsFree) {
 
   const ReplicatedState stored = *read_replicated(batch.puts);
   Members next(authority, stored.members, stored.former_members);
-  EXPECT_TRUE(next.known_peers({{id, Role::kVoter}}).removed.empty()) << "nor while it has a seat";
+  EXPECT_TRUE(next.known_peers({{id, Role::kVoter}}).removed.empty()) << "nor while it is in Raft";
   EXPECT_EQ(next.known_peers({}).removed, std::vector{id});
   EXPECT_EQ(next.admit(join).error().reason, sched::Reason::kForbidden);
   EXPECT_TRUE(next.admit({authority.secret, join.name, *make_key().and_then(public_part)}));
 }
 
-}  // namespace picket::agent::seats_test
+}  // namespace picket::agent::raft_roles_test

@@ -11,9 +11,9 @@ using sched::Kind;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-class HistoryTest : public testing::Test {
+class WatchCacheTest : public testing::Test {
  protected:
-  HistoryTest() { step(); }
+  WatchCacheTest() { step(); }
 
   static sched::Ref ref(Kind kind, const char* name = "") {
     return {kind, sched::NamespaceName("default"), sched::ObjectName(name)};
@@ -59,7 +59,7 @@ class HistoryTest : public testing::Test {
   Instant now_;
 };
 
-TEST_F(HistoryTest, EachChangeOfAStepCanBeResumedFromAndANameIsFreedBeforeItIsTaken) {
+TEST_F(WatchCacheTest, EachChangeOfAStepCanBeResumedFromAndANameIsFreedBeforeItIsTaken) {
   for (const char* name : {"a", "b", "c"}) create_map(name);
   const sched::Revision listed = step();
   remove(Kind::kConfigMap, "b");
@@ -72,7 +72,7 @@ TEST_F(HistoryTest, EachChangeOfAStepCanBeResumedFromAndANameIsFreedBeforeItIsTa
   EXPECT_THAT(since(listed), ElementsAre("DELETED b", "ADDED b", "ADDED d", "DELETED c"));
 }
 
-TEST_F(HistoryTest, ANewLeaderGoesOnOnlyFromWhereItBegan) {
+TEST_F(WatchCacheTest, ANewLeaderGoesOnOnlyFromWhereItBegan) {
   const sched::Revision early = step();
   create_map("a");
   const sched::Revision last = step();
@@ -84,7 +84,7 @@ TEST_F(HistoryTest, ANewLeaderGoesOnOnlyFromWhereItBegan) {
   EXPECT_THAT(since(now.next()), ElementsAre("expired"));
 }
 
-TEST_F(HistoryTest, ItKeepsLittleUntilAListAndAgainAfterwards) {
+TEST_F(WatchCacheTest, ItKeepsLittleUntilAListAndAgainAfterwards) {
   const sched::Revision unlisted = step();
   create_map("a", WatchCache::kRestingBytes);
   const sched::Revision listed = step();
@@ -103,7 +103,7 @@ TEST_F(HistoryTest, ItKeepsLittleUntilAListAndAgainAfterwards) {
   EXPECT_EQ(watch_cache_.wake_at(), std::nullopt);
 }
 
-TEST_F(HistoryTest, AKindThatIsBusyAndUnwantedIsNotRecordedForAWhile) {
+TEST_F(WatchCacheTest, ABusyKindWithNoWatcherIsNotRecordedForAWhile) {
   create_map("a", WatchCache::kRestingBytes);
   step();
   create_map("b");
@@ -117,7 +117,7 @@ TEST_F(HistoryTest, AKindThatIsBusyAndUnwantedIsNotRecordedForAWhile) {
   EXPECT_THAT(since(last), ElementsAre("ADDED d"));
 }
 
-TEST_F(HistoryTest, AFloodIsBoundedAndEndsNoWatchOfAnotherKind) {
+TEST_F(WatchCacheTest, AFloodIsBoundedAndEndsNoWatchOfAnotherKind) {
   const sched::Revision listed = step();
   EXPECT_THAT(since(listed), IsEmpty());
   create<sched::Secret>("quiet");
@@ -130,7 +130,7 @@ TEST_F(HistoryTest, AFloodIsBoundedAndEndsNoWatchOfAnotherKind) {
   EXPECT_THAT(since(listed, Kind::kSecret), ElementsAre("ADDED quiet"));
 }
 
-TEST_F(HistoryTest, AQuotaIsToldOfWhenItsUseChangesAndOnlyThen) {
+TEST_F(WatchCacheTest, AQuotaIsReportedWhenItsUseChangesAndOnlyThen) {
   sched::ResourceQuota quota;
   quota.spec.hard[sched::ResourceName("pods")] = sched::Quantity::parse("5").value();
   create("team", quota);
