@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "platform/linux/cgroup.h"
 
-// What an agent could guarantee if it were started as this process was. It only reads.
+// `picket doctor`: what an agent could enforce if it were started as this process was. Changes nothing.
 namespace picket::platform {
 
 struct Check {

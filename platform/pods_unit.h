@@ -8,9 +8,9 @@ namespace picket::platform {
 inline constexpr std::string_view kPodsUnitName = "picket-pods";
 inline constexpr std::string_view kPodsUnitCgroup = "/system.slice/picket-pods.service";
 
-// The main process of the unit whose cgroup the pods live in. It keeps that unit alive and its cgroup fit to
-// be an agent's parent. On SIGTERM it has the monitors halt their pods, and waits for them. Returns an exit
-// status.
+// The main process of picket-pods.service, in whose cgroup the pods live. It keeps that unit active, and
+// moves itself to a leaf cgroup so that controllers can be delegated. On SIGTERM it has the monitors stop
+// their pods, and waits for them. Returns an exit status.
 int run_pods_unit();
 
 }  // namespace picket::platform

@@ -274,8 +274,8 @@ class LinuxSupervisor final : public Supervisor {
   PodWorkerContext context_;
   std::unordered_map<PodId, std::unique_ptr<PodWorker>> pod_workers_;
   ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this)};
-  // Left by an earlier agent and unknown to this one. One that was only prepared is likely to be ordered
-  // again, and those orders wait here until it has been swept.
+  // Pods that an earlier agent left and this one does not know. A pod that was only prepared is likely to be
+  // ordered again, and such orders wait here until the old pod has been removed.
   std::unordered_map<PodId, std::vector<Order>> orphans_;
   std::function<void(Result<std::vector<HostPort>>)> on_ports_;  // For the next scan.
   bool scanning_ports_ = false;

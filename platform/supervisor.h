@@ -26,7 +26,7 @@ struct SupervisorOptions {
 };
 
 // Runs this node's pods. No call blocks: the work is done on the supervisor's own threads, which also make
-// the callbacks. Destroying it leaves the pods running.
+// the callbacks. Destroying the supervisor leaves the pods running.
 class Supervisor {
  public:
   // Called with a pod's whole state after each change, and once for each pod in `known`.

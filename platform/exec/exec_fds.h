@@ -6,19 +6,20 @@
 
 namespace picket::platform {
 
-// One side's descriptors of an exec. Its bytes pass between the agent and the command, and not the monitor.
+// One side's descriptors of an exec. The bytes pass directly between the agent and the command, not through
+// the monitor.
 struct ExecFds {
   Fd in;
   Fd out;
   Fd err;  // The agent has none with a terminal.
-  // Between agent and monitor. The monitor sends the Exit, and the agent acknowledges it. If the agent hangs
-  // up before that, as it does by dying, the monitor kills the command.
+  // Between agent and monitor. The monitor sends the Exit, and the agent acknowledges. If the agent hangs up
+  // or dies before that, the monitor kills the command.
   Fd control_socket;
 
   [[nodiscard]] std::vector<int> numbers() const {
     return {in.get(), out.get(), err.get(), control_socket.get()};
   }
-  // The way back from numbers(). Empty if the kernel dropped any on the way.
+  // The inverse of numbers(). Empty if the kernel dropped a descriptor in passing.
   static ExecFds of(std::vector<Fd> passed) {
     if (passed.size() != 4) return {};
     return {std::move(passed[0]), std::move(passed[1]), std::move(passed[2]), std::move(passed[3])};

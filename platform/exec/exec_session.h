@@ -10,12 +10,12 @@
 
 namespace picket::platform {
 
-// The agent's side of one exec on this node. It holds one piece each way, and leaves the rest in the kernel's
-// buffers, so a slow reader at either end makes the writer wait.
+// The agent's side of one exec on this node. It buffers one chunk each way and leaves the rest in the
+// kernel's pipes, so a slow reader at either end makes the writer wait.
 class ExecSession {
  public:
   struct Owner {
-    std::function<Result<>(const ExecFds&)> start;  // Passes the command's ends to its pod's monitor.
+    std::function<Result<>(const ExecFds&)> start;  // Passes the command's descriptors to the pod's monitor.
     std::function<void()> on_lapse;                 // May destroy the session.
   };
 
@@ -27,7 +27,7 @@ class ExecSession {
   void write(ExecWrite piece, OnExecAnswer done);
   void read(Bytes from, OnExecAnswer done);
   void renew();
-  // Answers the calls that wait, with no news.
+  // Answers the waiting calls with empty results.
   void dismiss_calls();
 
  private:
@@ -62,7 +62,7 @@ class ExecSession {
   Bytes written_;
 
   Waiter reader_;
-  ExecAnswer held_;  // Until a read from past it shows that it has arrived.
+  ExecAnswer held_;  // Output that is kept until a read from a later offset shows that the caller has it.
   Bytes held_from_;
 
   std::optional<Result<std::int32_t>> outcome_;

@@ -11,10 +11,10 @@
 // Standard input, for an exec's command or for a container's own program.
 namespace picket::platform {
 
-// Reads of it block, and writes do not.
+// The read end blocks, and the write end does not.
 Result<Pipe> open_input_pipe();
-// Writes what it can of `piece` past `written`, and returns whether all has passed. What the reader will
-// never read is dropped. It closes `pipe` after the last piece.
+// Writes as much of `piece` past `written` as fits, and returns whether all is written. Bytes for a reader
+// that has gone are dropped. Closes `pipe` after the last piece.
 bool pass_input(const ExecWrite& piece, Fd& pipe, Bytes& written);
 
 // The monitor's side of a container's input. The monitor keeps the offset, so that an agent's restart neither
@@ -28,15 +28,16 @@ class ContainerInput {
   // The pipe closed with an earlier monitor, so further input is refused.
   void lose() { lost_ = true; }
 
-  // The monitor answers on `reply` when the container has taken the piece. It replaces one that still waits.
+  // The monitor answers on `reply` when the container has taken the piece. Replaces a piece that still waits.
   void offer(ExecWrite piece, Fd reply);
   void renew_lease(Instant now) { lease_ends_at_ = now + kInputLease; }
   void advance();
   // Returns true once, if the container has read all that it was sent, and the sender's lease has run out.
   bool take_abandonment(Instant now);
-  // Adds its descriptor, and returns when the lease must be checked.
+  // Adds a descriptor to poll, and returns when the lease must be checked.
   Instant watch(std::vector<pollfd>& watched) const;
-  // Whether the container would take the loss of the monitor for the end of an input that has begun.
+  // Whether input has begun and not ended. The container would then mistake the monitor's death for the end
+  // of its input.
   [[nodiscard]] bool is_part_way() const { return pipe_ && (written_ || lease_ends_at_); }
 
  private:

@@ -31,7 +31,7 @@ constexpr std::size_t kComplaintMax = 4096;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   umask(022);
-  // The agent's shelter from the OOM killer is not for it.
+  // The program must not inherit the agent's protection from the OOM killer.
   std::ignore = write(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC), "0", 1);
   for (std::size_t i = 0; i < streams.size(); ++i) dup2(streams[i], static_cast<int>(i));
   syscall(SYS_close_range, 3, ~0U, 0);

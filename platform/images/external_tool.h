@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "platform/linux/file.h"
 
-// The outside programs that images need.
+// Runs skopeo, umoci and the other programs that images need.
 namespace picket::platform {
 
 struct ToolCall {
@@ -16,11 +16,12 @@ struct ToolCall {
   const Fd* input = nullptr;
   const Fd* output = nullptr;
   std::function<Result<>()> on_tick;  // Called five times a second. A fault kills the program.
-  std::function<Result<>(std::string_view)> on_errors;  // Gets the end of its standard error. Likewise.
+  // Gets the end of the program's standard error. A fault kills the program.
+  std::function<Result<>(std::string_view)> on_errors;
 };
 
-// Waits for it, and returns what it printed unless that went to `output`. A fault has the program's own last
-// words. The program dies with the calling thread.
+// Waits for the program, and returns its standard output unless that went to `output`. A fault quotes the
+// program's last error line. The program dies with the calling thread.
 Result<std::string> run_tool(const ToolCall& call);
 
 // Why this process could run no image, such as "umoci is not installed". Empty if it could.

@@ -12,20 +12,22 @@
 // The JSON files that come with images, and the store's own.
 namespace picket::platform {
 
-// One name in the store. A name may have two: one that was imported and one that was pulled.
+// One name in the store. A name may have two entries: one imported and one pulled.
 struct ImageEntry {
   ImageName name;  // In full.
   ImageDigest digest;
   Bytes size;  // Unpacked.
   bool imported = false;
-  std::set<ImageOwner> only_for;  // Those that showed the registry a Secret. Empty if it is open to all.
-  ImageDigest index_digest;  // What its archive called it, if not `digest`: that of a multi-platform index.
+  // The namespaces that pulled the image with a Secret. Empty if any may use it.
+  std::set<ImageOwner> only_for;
+  // The digest of the multi-platform index in the image's archive, if there was one.
+  ImageDigest index_digest;
 
   bool operator==(const ImageEntry&) const = default;
 };
 
 struct ArchivedImage {
-  std::string selector;            // What follows the file in skopeo's name for it.
+  std::string selector;  // The suffix that selects this image in skopeo's name for the archive.
   std::vector<std::string> names;  // As the archive has them.
   ImageDigest digest;              // Empty if the archive gives none.
 };

@@ -12,7 +12,7 @@
 
 namespace picket::platform {
 
-// An image that is not removed while a copy of this lasts.
+// Keeps an image from being removed while any copy of this object exists.
 struct HeldImage {
   ImageDigest digest;
   std::string root;
@@ -34,9 +34,9 @@ class ImageCache {
  public:
   ImageCache(std::string directory, std::string pods);
 
-  // Returns what an earlier agent left half done, for the caller to remove.
+  // Returns the staging directories that an earlier agent left, for the caller to remove.
   Result<std::vector<std::string>> load();
-  // A fresh path to work in.
+  // An unused path for a staging directory.
   Result<std::string> new_staging_path() const;
 
   [[nodiscard]] std::vector<ImageEntry> entries() const;
@@ -44,12 +44,12 @@ class ImageCache {
   Result<HeldImage> hold(const ImageDigest& digest);
 
   Result<HeldImage> add(const UnpackedImage& image);
-  // Of images that are held. Each takes the place of any with its name and origin.
+  // Adds names for images that are held. Each replaces any entry with the same name and origin.
   Result<> name(const std::vector<ImageEntry>& named);
   // Fails with ENOENT, or with EBUSY for one that is in use.
   Result<> remove(const ImageName& name);
-  // Removes images that have neither a name nor a user. Then, while the disk is low, it removes pulled ones
-  // that no pod has asked for within `spared`, the longest unused first.
+  // Garbage collection. Removes images that have neither a name nor a user. Then, while the disk is low,
+  // removes pulled images that no pod has asked for within `min_age`, the least recently used first.
   void collect(Duration min_age);
 
  private:

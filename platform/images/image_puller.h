@@ -15,11 +15,11 @@ namespace picket::platform {
 struct UnpackedImage {
   ImageDigest digest;
   Bytes size;
-  std::string directory;  // With rootfs/ and config.json, all of it on the disk.
+  std::string directory;  // Holds rootfs/ and config.json, synced to the disk.
 };
 
-// A directory in which images are copied and unpacked, out of any pod's sight. It goes with this object.
-// Every call waits for its programs.
+// Pulls images from a registry or extracts them from an archive, and unpacks them in a staging directory that
+// no pod can see. The directory is removed with this object. Every call blocks on external programs.
 class ImagePuller {
  public:
   // `on_tick` is called while a program runs.
@@ -27,7 +27,7 @@ class ImagePuller {
   ImagePuller(const ImagePuller&) = delete;
   ~ImagePuller();
 
-  // What the registry has under that name now.
+  // The digest that the registry has for this name now.
   Result<ImageDigest> look_up(const ImageReference& image, const RegistryAccess& access,
                               std::optional<Duration> timeout);
   Result<UnpackedImage> pull(const ImageReference& image, const ImageDigest& digest,
@@ -52,7 +52,7 @@ class ImagePuller {
   std::string transport_;  // Of the archive.
   std::optional<Instant> deadline_;
   int unpacked_ = 0;
-  bool filling_ = false;  // Until then it only asks, which needs no room.
+  bool filling_ = false;  // Set once it downloads or unpacks. A lookup needs no disk space.
 };
 
 }  // namespace picket::platform

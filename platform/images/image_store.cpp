@@ -40,7 +40,7 @@ Result<std::vector<ImageName>> names_for(const ArchivedImage& image, const Image
 
 }  // namespace
 
-// The right to pull one name, of which there are few.
+// One of kPullsAtOnce slots. At most one pull of each name holds a slot.
 class ImageStore::PullSlot {
  public:
   PullSlot(ImageStore& store, ImageName name, PullProgress& pull_progress)
@@ -92,7 +92,8 @@ Result<std::shared_ptr<ImageStore>> ImageStore::open(const ImageOptions& options
   return store;
 }
 
-// Nothing tells of a disk that fills. The thread lasts only while there is a pulled image to give up.
+// The kernel has no event for a disk that fills, so a thread polls. It runs only while there is a pulled
+// image to remove.
 void ImageStore::start_garbage_collection(std::vector<std::string> leftovers) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(collecting_, true)) return;

@@ -25,22 +25,23 @@ struct ListedImage {
   bool in_use = false;
 };
 
-// A node's images: who may have which, and when a registry is asked. Any thread but a loop's may call, since
-// calls wait for disks and registries.
+// A node's images: pull policies, which namespace may use which image, and when to ask a registry. Calls
+// block on disks and registries, so any thread but an event loop's may make them.
 class ImageStore : public std::enable_shared_from_this<ImageStore> {
  public:
   // Fails only for a directory that was named and cannot be used.
   static Result<std::shared_ptr<ImageStore>> open(const ImageOptions& options, const std::string& data_dir);
   ImageStore(ImageOptions options, const std::string& directory, const std::string& pods);
 
-  // Why this node runs no images. Empty if it does. This call does not wait.
+  // Why this node cannot run images. Empty if it can. Does not block.
   [[nodiscard]] const std::string& lack() const { return unavailable_reason_; }
 
-  // For a pod. A fault starts with Kubernetes' word for it.
+  // Finds or pulls an image for a pod. A fault starts with Kubernetes' reason, such as ErrImagePull.
   Result<HeldImage> obtain(const ImageRequest& image_request, PullProgress& pull_progress);
   Result<HeldImage> hold(const ImageDigest& digest) { return cache_.hold(digest); }
 
-  // An admin's, so what they bring is open to every pod. `name` may be empty, for those in the archive.
+  // These two are for admins, so any pod may use the resulting images. An empty `name` keeps the names in the
+  // archive.
   Result<std::vector<ListedImage>> import(const std::string& file, const ImageName& name,
                                           PullProgress& pull_progress);
   Result<std::vector<ListedImage>> pull(const ImageName& name, PullProgress& pull_progress);

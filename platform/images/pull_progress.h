@@ -7,7 +7,7 @@
 
 namespace picket::platform {
 
-// What the thread that does long work shares with whoever waits for it.
+// Shared between the thread that pulls or imports an image and whoever waits for the image.
 class PullProgress {
  public:
   void cancel() { cancelled_ = true; }
@@ -17,7 +17,7 @@ class PullProgress {
     const std::scoped_lock lock(mutex_);
     progress_ = std::move(progress);
   }
-  // Empty until there is something that takes time.
+  // Empty until a slow step begins.
   [[nodiscard]] std::string progress() const {
     const std::scoped_lock lock(mutex_);
     return progress_;

@@ -25,7 +25,7 @@ struct Cgroup {
   [[nodiscard]] std::vector<Cgroup> children() const;
   // A kernel can be built with the cpu controller, and without its limits.
   [[nodiscard]] bool limits_cpu() const;
-  // With any cgroups beneath it, deepest first. One that is not there counts as removed.
+  // Removes the cgroup and all beneath it, deepest first. A missing cgroup counts as removed.
   [[nodiscard]] Result<> remove() const;
 };
 
@@ -48,26 +48,26 @@ std::vector<Setting> settings_for(const Cgroup& cgroup, const Limits& limits);
 struct PodCgroup {
   std::vector<Cgroup> parts;
 
-  // Makes it, unless it is there, and sets its limits.
+  // Creates the cgroup unless it exists, and sets its limits.
   [[nodiscard]] Result<> create(const Limits& limits) const;
   [[nodiscard]] Result<> remove() const;
   // A sentence for each limit that is not enforced as given.
   [[nodiscard]] std::vector<std::string> warnings_for(const Limits& limits) const;
 
   [[nodiscard]] PodCgroup child(std::string_view name) const;
-  // Lets the cgroups beneath it have limits. Under v2 it can then hold no process itself.
+  // Enables the controllers for child cgroups. Under v2 this cgroup can then hold no process.
   void enable_child_limits() const;
-  // Makes it, and returns it with the controllers that it really has.
+  // Creates a child cgroup, and returns it with the controllers that the kernel gave it.
   [[nodiscard]] Result<PodCgroup> make_child(std::string_view name) const;
 
-  // Kills all at once where the kernel has cgroup.kill, and bars forks for good, so that nothing escapes
-  // where it has not.
+  // Writes cgroup.kill where the kernel has it. Also forbids forks for good, so that no process escapes on an
+  // older kernel.
   void kill() const;
 
   [[nodiscard]] const Cgroup* with(std::string_view controller) const;
-  // In it and beneath it, without zombies.
+  // In this cgroup and beneath it, without zombies.
   [[nodiscard]] Result<std::set<Pid>> processes() const;
-  // Counts zombies too, which cgroup.procs leaves out. Nothing if it cannot be told.
+  // Counts zombies too, which cgroup.procs leaves out. Nothing without the pids controller.
   [[nodiscard]] std::optional<std::int64_t> tasks() const;
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] std::int64_t oom_kills() const;

@@ -19,17 +19,18 @@ std::vector<Cgroup> locate_cgroups(std::string_view mountinfo, std::string_view 
 std::optional<Cgroup> locate_v1_cgroup(std::string_view mountinfo, std::string_view memberships,
                                        std::string_view controller);
 
-// All that one agent owns: <parent>/picket-<instance>/{monitors,pods/<id>}, wherever it may write.
+// The cgroups of one agent: <parent>/picket-<instance>/{monitors,pods/<id>}, in each hierarchy that the agent
+// may write.
 class CgroupTree {
  public:
-  // Moves `spawner` into monitors, so that each monitor is born there.
+  // Moves `spawner` into the monitors cgroup, so that each monitor starts there.
   static Result<CgroupTree> create(const std::string& parent, const std::string& instance, Pid spawner);
 
   [[nodiscard]] std::vector<Cgroup> monitors() const;
   [[nodiscard]] PodCgroup pod(const PodId& id) const;
   [[nodiscard]] PodCgroup all_pods() const;
   [[nodiscard]] std::vector<PodId> pods() const;
-  [[nodiscard]] std::vector<std::string> controllers() const;  // Those that limit its pods.
+  [[nodiscard]] std::vector<std::string> controllers() const;  // The controllers that enforce pods' limits.
   [[nodiscard]] std::vector<std::string> shortfalls() const;
   [[nodiscard]] Result<> remove() const;
 
@@ -41,7 +42,7 @@ class CgroupTree {
   std::vector<Cgroup> roots_;
   std::vector<std::string> made_parents_;
   std::optional<Cgroup> vacated_;  // The v2 cgroup that the agent left, so that it could have controllers.
-  std::string obstacle_;           // Why a hierarchy or a controller could not be had.
+  std::string obstacle_;  // Why a hierarchy or a controller is unavailable.
 };
 
 }  // namespace picket::platform

@@ -10,13 +10,13 @@
 // an image. Any other has `container-<n>` beneath that, and in an image `container-<n>/run`.
 namespace picket::platform {
 
-// All that a container runtime is shown is `container-<n>`, in which it finds this.
+// An OCI runtime is shown only `container-<n>`, and puts the container in this child of it.
 constexpr const char* kRuntimeCgroup = "run";
 
 bool has_container_cgroups(const std::vector<ContainerSpec>& containers);
 std::string container_cgroup_name(std::size_t index);
 
-// Makes it, unless it is there, and sets its limits.
+// Creates the cgroup unless it exists, and sets its limits.
 Result<PodCgroup> make_container_cgroup(const PodCgroup& pod, const std::vector<ContainerSpec>& containers,
                                         std::size_t index);
 

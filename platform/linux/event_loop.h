@@ -28,7 +28,7 @@ class EventLoop {
   void run();
   void stop();
   void post(Action action);
-  // Destroys what was posted too late to run, and so releases what it owns.
+  // Destroys the actions that were posted after the loop stopped, and so releases what they own.
   void drop_posted() { take_posted(); }
 
   Result<> watch(const Fd& file, Action on_ready, Ready ready = Ready::kToRead);

@@ -48,13 +48,13 @@ struct Terminal {
 
 // Close-on-exec, and private if it is created.
 Result<Fd> open_file(const std::string& path, int flags);
-// A file that is on no disk and no command line.
+// A memfd, for content that must reach no disk and no command line.
 Result<Fd> memory_file(std::string_view content = {});
 Result<std::string> read_all(const Fd& file);
 Result<std::string> read_file(const std::string& path);
 // Empty if it cannot be read.
 std::string read_link(const std::string& path);
-// One write to a file that exists, which is how the kernel takes a setting.
+// One write to an existing file, which is how files in /proc and /sys take a setting.
 Result<> write_setting(const std::string& path, std::string_view value);
 bool exists(const std::string& path);
 

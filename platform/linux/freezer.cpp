@@ -50,7 +50,7 @@ void move_out_of_freezer(const PodCgroup& cgroup, const Task& process) {
   const Cgroup* own = cgroup.with("freezer");
   if (!own || (process.state != 'D' && process.threads == 1)) return;
   for (const Task& thread : read_threads(process.process.pid).value_or(std::vector<Task>())) {
-    // A frozen thread cannot die, so its id cannot pass to a stranger before the write.
+    // A frozen thread cannot die, so its id cannot be reused before the write.
     const std::optional<Freezer> freezer =
         thread.state == 'D' ? freezer_of(thread.process.pid) : std::nullopt;
     if (freezer && !freezer->v2 && !told_to_freeze(*own))

@@ -15,10 +15,10 @@ struct Freezer {
   bool v2 = false;
 };
 
-// Only reads. A v1 freezer comes before a v2 one.
+// Finds the cgroup that has frozen the thread. A v1 freezer is preferred to a v2 one.
 std::optional<Freezer> freezer_of(Pid thread);
 
-// Thaws the pod's cgroups and all beneath them. What is above them is not the pod's to thaw.
+// Thaws the pod's cgroups and all beneath them, but never an ancestor, which is not the pod's.
 void thaw(const PodCgroup& cgroup);
 // Thaws a process that was moved to somebody else's v1 freezer, by moving it back.
 void move_out_of_freezer(const PodCgroup& cgroup, const Task& process);

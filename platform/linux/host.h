@@ -14,7 +14,7 @@ struct Host {
   std::string name;
   std::string arch;  // As Kubernetes spells it: amd64, arm64, arm.
   BootId boot;
-  MilliCpus cpu;  // Those that this process may run on.
+  MilliCpus cpu;  // The CPUs that this process may run on.
   Bytes memory;
   Bytes disk;  // The size of the data directory's filesystem.
 };

@@ -11,8 +11,8 @@
 #include "base/result.h"
 #include "platform/linux/file.h"
 
-// The packet socket between an agent and a monitor. Nothing here waits. That it closes is how the agent
-// learns that a monitor is gone, whatever has become of its PID.
+// Unix SOCK_SEQPACKET sockets, as between an agent and a monitor. No call blocks. The agent learns that a
+// monitor is gone when its socket closes, so PID reuse cannot mislead it.
 namespace picket::platform {
 
 constexpr const char* kSocketName = "control";

@@ -5,7 +5,7 @@
 #include "platform/linux/file.h"
 #include "platform/linux/proc.h"
 
-// Reaches a process, and never a stranger that has been given its PID.
+// Signals and watches a process safely against PID reuse.
 namespace picket::platform {
 
 // Empty if the process is gone or the kernel has no pidfds. A bare PID is safe only for an unreaped child.
@@ -17,7 +17,7 @@ void send_signal(Process process, int signal);
 
 // These take the process's pidfd, or an empty one.
 bool has_died(Process process, const Fd& pidfd);
-// For a dead process that the caller cannot wait for. Once another has reaped it, this needs Linux 6.15.
+// For a dead process that is not the caller's child. Once its parent has reaped it, this needs Linux 6.15.
 std::optional<int> peek_wait_status(Process process, const Fd& pidfd);
 
 }  // namespace picket::platform

@@ -16,7 +16,7 @@ namespace picket::platform {
 
 using StartTicks = Number<struct StartTicksTag>;
 
-// One process within one boot. A PID alone may have passed to a stranger.
+// Identifies one process within one boot. A PID alone may have been reused.
 struct Process {
   Pid pid;
   StartTicks started;
@@ -32,16 +32,16 @@ struct Task {
   Pid parent;
   Pid session;
   std::int64_t threads = 0;
-  int wait_status = 0;  // Of a zombie, and zero for a reader that may not trace it.
+  int wait_status = 0;  // A zombie's status. Zero if the reader may not trace the process.
   bool exiting =
-      false;  // It has begun its exit, or finished it. Of a process, this tells of the first thread.
+      false;  // PF_EXITING. For a process, this describes its first thread.
   bool at_exit = false;  // Set before a tracer's stop at exit, which `exiting` is not. Since Linux 5.16.
   bool killed = false;   // SIGKILL is pending, or it has taken a fatal signal.
   bool kernel_thread = false;
-  Bytes resident;  // The whole process's, but zero in a thread that has let go of it.
+  Bytes resident;  // The whole process's. Zero in a thread that has released its memory map.
 
   [[nodiscard]] bool dead() const { return state == 'Z' || state == 'X'; }
-  // It will never run its program again, so it should soon be gone.
+  // The task will run no more user code, so it should soon be gone.
   [[nodiscard]] bool is_terminating() const { return exiting || at_exit || killed; }
 };
 
@@ -64,11 +64,11 @@ std::string proc_path(Pid pid, std::string_view file);
 // Empty if it cannot be read, which suits a diagnosis but proves nothing.
 std::string read_proc(Pid pid, std::string_view file);
 Result<Task> read_task(Pid pid);
-// These leave out what vanishes while they read, and fail on any other fault: unreadable never means gone.
+// These skip a task that vanishes while they read, and fail on any other fault: unreadable never means gone.
 Result<std::vector<Task>> read_processes();
 Result<std::vector<Task>> read_threads(Pid pid);
 bool vanished(const Error& error);
-// Zombies too. Empty on a kernel that was built without these lists, which lists_children() tells.
+// Includes zombies. Empty on a kernel without CONFIG_PROC_CHILDREN, which lists_children() detects.
 std::vector<Pid> read_children(Pid parent);
 bool lists_children();
 

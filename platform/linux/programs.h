@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// Where programs are looked for, and how words are passed to them.
+// Searches PATH, and builds the arguments of exec.
 namespace picket::platform {
 
 constexpr std::string_view kDefaultPathVariable =
@@ -17,7 +17,7 @@ std::string_view own_search_path();
 // Relative directories are passed over.
 std::optional<std::string> find_program(std::string_view name,
                                         std::string_view search_path = own_search_path());
-// As exec takes them, with a null at the end. They point into `texts`.
+// A null-terminated array for exec, which points into `texts`.
 std::vector<char*> pointers_to(const std::vector<std::string>& texts);
 
 }  // namespace picket::platform

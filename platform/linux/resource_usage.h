@@ -10,7 +10,7 @@
 // How much CPU and memory the machine and its pods use. Nothing is sampled until someone asks.
 namespace picket::platform {
 
-// Each is nothing where the kernel does not count it.
+// A counter is empty where the kernel does not keep it.
 struct Counters {
   std::optional<std::chrono::nanoseconds> cpu;
   std::optional<Bytes> memory;  // The working set: without file pages that the kernel would drop first.

@@ -9,8 +9,8 @@
 
 namespace picket::platform {
 
-// The service manager that started this process, if one did and listens. This is sd_notify(3), of which
-// Debian has no static library.
+// systemd, if it started this process and listens for notifications. This is sd_notify(3), of which Debian
+// has no static library.
 class Systemd {
  public:
   struct Notice {
@@ -20,11 +20,12 @@ class Systemd {
     std::optional<Duration> more_time;  // For the start or the stop that is under way.
   };
 
-  // Removes its variables, so that no child speaks for the service. Call before there are threads.
+  // Removes systemd's variables from the environment, so that no child notifies in the service's name. Call
+  // before there are threads.
   static Systemd take_from_environment();
 
   [[nodiscard]] bool listens() const { return !socket_.empty(); }
-  // The silence after which it kills this process.
+  // systemd kills this process after this long without a notice.
   [[nodiscard]] std::optional<Duration> watchdog() const { return watchdog_; }
   // Each notice also feeds the watchdog. It never blocks.
   [[nodiscard]] Result<> tell(const Notice& notice) const;

@@ -10,15 +10,15 @@
 
 namespace picket::platform {
 
-// Threads for calls that may wait on a disk or on /proc, started as they are needed. One that hangs gives
-// up its place to a new one, and is abandoned at the end, so work must own all that it uses. Lives on the
+// Threads for calls that may block on a disk or on /proc, started as needed. A thread that hangs is replaced,
+// and is abandoned when the pool is destroyed, so work must own all that it uses. Call only on the event
 // loop.
 class ThreadPool {
  public:
   ThreadPool(std::shared_ptr<EventLoop> loop, std::size_t width);
   ~ThreadPool();
 
-  // Calls `work` on a worker, then `done` with its result on the loop.
+  // Calls `work` on a thread of the pool, then `done` with the result on the event loop.
   template <class Work, class Done>
   void run(Work work, Done done) {
     submit([loop = loop_, work = std::move(work), done = std::move(done)] {

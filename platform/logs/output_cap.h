@@ -14,12 +14,13 @@ struct StoredOutput {
   PodId pod;
   std::size_t container = 0;
   std::string prefix;
-  bool ended = false;  // Nothing will write to it again.
+  bool ended = false;  // The pod has ended, so the files will not grow.
   OutputRetention retention;
 };
 
-// Keeps the output of all of a node's pods under one cap, at the cost of the owners that exceed an equal part
-// of it. Measures the files only when enough has been written to pass the cap. Lives on the loop.
+// Keeps the output of all of a node's pods under --output-cap, by trimming the namespaces that use more than
+// an equal share. Measures the files only when enough has been written to pass the cap. Runs on the event
+// loop.
 class OutputCap {
  public:
   using List = std::function<std::vector<StoredOutput>()>;

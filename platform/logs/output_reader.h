@@ -13,7 +13,7 @@
 
 namespace picket::platform {
 
-// Answers reads of one pod's output, and holds those that must wait for more. Lives on the loop.
+// Answers reads of one pod's output, and parks a read that must wait for more. Runs on the event loop.
 class OutputReader : public std::enable_shared_from_this<OutputReader> {
  public:
   struct Read {
@@ -23,7 +23,8 @@ class OutputReader : public std::enable_shared_from_this<OutputReader> {
     std::function<void(Result<Output>)> done;
   };
 
-  // `await_output` asks for one call of `wake` when there is more. It is not called after `end`.
+  // `await_output` asks the owner to call `wake` once when there is more output. It is not called after
+  // `end`.
   OutputReader(EventLoop& loop, ThreadPool& pool, std::function<void()> await_output)
       : loop_(loop), pool_(pool), await_output_(std::move(await_output)) {}
 

@@ -11,8 +11,8 @@
 #include "platform/linux/file.h"
 #include "platform/spec/pod.h"
 
-// A container's output, in files named <prefix>.<number>. A file is begun when the last is full, and by each
-// new monitor. Together they hold at most two full files' worth.
+// A container's output, in rotating files named <prefix>.<number>. A new file begins when the last is full,
+// and under each new monitor. The oldest are deleted so that together they hold at most twice kMaxOutputFile.
 namespace picket::platform {
 
 constexpr std::size_t kMaxOutputFile = 10 << 20;
@@ -23,7 +23,8 @@ class OutputWriter {
   explicit OutputWriter(std::string prefix, bool losing = false)
       : prefix_(std::move(prefix)), losing_(losing) {}
 
-  // Drops what the disk will not take, since a pod must not stall on it, and marks the next that it takes.
+  // Drops output that the disk refuses, since a pod must not stall on a full disk, and marks the next chunk
+  // as following a loss.
   void append(Stream stream, WallTime at, std::string_view bytes);
   [[nodiscard]] bool is_losing() const { return losing_; }
   // Where the next output will be read from.
@@ -33,9 +34,11 @@ class OutputWriter {
   void drop_oldest_file();
   void drop_all();
 
-  // Takes or renews a lease. One with no reader keeps the place of the first that comes.
+  // Takes or renews a reader's lease. A lease with no reader id reserves the output for the first reader to
+  // come.
   void hold(OutputHold hold, Instant now);
-  // While more output would soon drop what is held: when the first such lease runs out.
+  // Set while more output would soon rotate away what a reader has a lease on: when the first such lease
+  // expires.
   [[nodiscard]] std::optional<Instant> held_until(Instant now) const;
 
  private:
@@ -51,7 +54,7 @@ class OutputWriter {
   bool losing_;
   Fd file_;
   std::size_t size_ = 0;
-  std::size_t older_size_ = 0;  // Of the files before this one.
+  std::size_t older_size_ = 0;  // The total size of the earlier files.
   OutputCursor file_start_;
   std::map<ReaderId, Lease> leases_;
 };

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-// What a container says of its own exit, within Kubernetes' bounds.
+// A container's termination message, within Kubernetes' size limits.
 namespace picket::platform {
 
-// The end of the file. The containers of a pod share one allowance.
+// Returns the end of the file. The containers of a pod share one size limit.
 std::string read_termination_message(const std::string& path, std::size_t containers);
 
 // The last lines of one run's output, for a container that fails and leaves no message.

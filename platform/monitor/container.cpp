@@ -79,7 +79,7 @@ void Container::inherit() {
   if (record_.input_part_way) fail_for_input("its monitor was lost");
 }
 
-// It would give the result for a part of its input, or wait for the rest for ever.
+// Otherwise the container would compute a result from part of its input, or wait for the rest for ever.
 void Container::fail_for_input(const char* cause) {
   record_.complaint = fmt::format("its standard input was cut short when {}", cause);
   pod_.changed = true;
@@ -135,7 +135,8 @@ void Container::advance() {
 void Container::poll_unreported() {
   memory_.check_soon();
   const std::optional<StalledExit> stalled = stalled_exit(record_.process());
-  // A starter is slow to exit, as it drops its mounts, and its status is not the container's.
+  // The helper that calls the OCI runtime is slow to exit, as it drops its mounts, and its status is not the
+  // container's.
   if (!stalled || follow_runtime()) return;
   end(stalled->wait_status ? exit_of(*stalled->wait_status) : unknown_exit("it is stuck in its exit"));
 }
@@ -188,7 +189,7 @@ void Container::drain_output() { capture(kReadsToEmptyPipe); }
 
 bool Container::is_inherited() const { return std::ranges::count(pod_.inherited, record_.process()) > 0; }
 
-// Its pipes are left to fill meanwhile. No reader holds up a pod that is being stopped.
+// While output is held, the container's pipes are left to fill. No reader delays a pod that is being stopped.
 std::optional<Instant> Container::held_until() const {
   return pod_.deadline() ? std::nullopt : output_.held_until(boot_time());
 }
@@ -213,8 +214,8 @@ void Container::capture_from(const Fd& source, Stream stream, int reads) {
   }
 }
 
-// Where its processes are. Among several containers with no cgroups, only its last run's session is known to
-// be its own.
+// Selects the container's processes. Among several containers with no cgroups, only the session of the last
+// run is known to be this container's.
 std::pair<ProcessSelector, std::optional<Pid>> Container::own_part() const {
   if (pod_.launch.containers.size() == 1) return {pod_.selector(), std::nullopt};
   if (cgroup_.parts.empty() || in_pod_cgroup_) return {pod_.selector(), session_};
@@ -232,13 +233,13 @@ std::vector<Task> Container::list_processes() const {
   return processes;
 }
 
-// Its main process goes first, so that a shell starts no further command.
+// The main process is killed first, so that a shell starts no further command.
 void Container::kill_processes() const {
   if (has_process()) send_signal(record_.process(), SIGKILL);
   for (const Task& each : list_processes()) send_signal(each.process, SIGKILL);
 }
 
-// Returns whether its wait is over and they are gone.
+// Returns whether the backoff is over and the last run's processes are gone.
 bool Container::clear_leftovers(std::string_view delayed) {
   if (due_at_ > boot_time()) return false;
   const bool alone = std::ranges::none_of(pod_.record.containers, [](auto& each) { return bool(each.pid); });
@@ -268,7 +269,7 @@ Result<Child> Container::fork_as(const ContainerSpec& spec, const Fd& out, const
 }
 
 void Container::start() {
-  // An heir takes the record's word that a waiting container has no process.
+  // Saved first, since a replacement monitor trusts that a waiting container has no process.
   if (std::exchange(record_.waits_for, Waiting::kNothing) != Waiting::kNothing) pod_.save();
   if (newer_spec_) take_variables(pod_.launch.containers[index_], *std::exchange(newer_spec_, std::nullopt));
   started_ = boot_time();
@@ -278,7 +279,7 @@ void Container::start() {
     drain_output();
     record_.previous_run_from = std::exchange(record_.run_from, output_.end());
   }
-  // Its runs share these, and the last may have set O_NONBLOCK.
+  // All runs share the pipes, and the last run may have set O_NONBLOCK.
   for (const Pipe* each : {&out_, &err_}) fcntl(each->write.get(), F_SETFL, 0);
   probes_.begin_run();
   Result<Child> child = start_run();
@@ -313,7 +314,8 @@ void Container::take_process(Pid pid) {
   pod_.changed = true;
 }
 
-// Goes on from the process that called the runtime to the one that the runtime started, if there is one.
+// Switches from the helper that called the OCI runtime to the program that the runtime started, if there is
+// one.
 bool Container::follow_runtime() {
   if (runtime_.follow()) {
     take_process(runtime_.pid);
@@ -383,7 +385,7 @@ void Container::end(Exit exit) {
   runtime_ = {};
   record_.pid = {};
   pod_.changed = true;
-  // One that a probe or a hook has stopped has failed, however politely it left.
+  // A container that a probe or a hook has stopped has failed, even if it exited with 0.
   const bool stopped = record_.health == Health::kStopping;
   if (stopped && pod_.is_to_resume()) exit = as_node_shutdown(std::move(exit));
   if (stopped && !pod_.deadline()) exit = as_probe_failure(std::move(exit));

@@ -19,34 +19,34 @@
 
 namespace picket::platform {
 
-// An heir gets no SIGCHLD for what it inherited.
+// A replacement monitor gets no SIGCHLD for the processes that it inherited.
 constexpr Duration kInheritedPollInterval{100};
 
 // What a monitor shares with its containers.
 struct MonitoredPod {
   Launch launch;
-  const Fd tenant_namespace;  // If it is a tenant's pod, and the kernel has user namespaces.
+  const Fd tenant_namespace;  // A user namespace, for a tenant's pod on a kernel that has them.
   const PodDirectory directory{launch.directory, launch.scratch_directory};
   Record record;
-  std::vector<Process> inherited;  // An earlier monitor started them, so they are no children of this one.
+  std::vector<Process> inherited;  // Started by an earlier monitor, so not children of this one.
   bool changed = false;            // The record is yet to be saved and reported.
   bool has_new_output = false;
   Bytes written;  // Output that the agent has yet to count against the cap for the node.
   std::optional<Instant>
       shutdown_deadline;  // The end of the grace period, once the machine is shutting down.
 
-  // When whatever is left of it is killed, if it is being stopped.
+  // When the pod's remaining processes get SIGKILL, if the pod is being stopped.
   [[nodiscard]] std::optional<Instant> deadline() const;
-  // Whether only a shutdown is stopping it, so that a later monitor may go on with it.
+  // Whether the pod is stopped only for the machine's shutdown, so that a later monitor may restart it.
   [[nodiscard]] bool is_to_resume() const;
 
-  // A disk that refuses stops nothing: a connected agent hears of each change anyway.
+  // A failure stops nothing: a connected agent is sent each change anyway.
   bool save();
   [[nodiscard]] ProcessSelector selector() const { return {record.cgroup, record.monitor, inherited}; }
 };
 
-// One container, through all its runs: its process, its output, its exit and its restarts. When it may first
-// start and when it must stop are for lineup.h to say.
+// One container, through all its runs: its process, output, exit and restarts. container_order.h decides when
+// a container first starts and when it stops.
 class Container {
  public:
   // Takes over the process that the record names, if any.
@@ -62,27 +62,27 @@ class Container {
     return has_process() && record_.health == Health::kInPostStart;
   }
 
-  // Adds its descriptors, and returns when it must be served even if they stay quiet.
+  // Adds descriptors to poll, and returns the latest time for the next `serve`.
   Instant watch(std::vector<pollfd>& watched) const;
-  // Takes in its output, its exec and its death, as far as they have happened.
+  // Reads new output, and notices whether the process has called exec or has died.
   void serve();
   void on_reaped(Pid child, int wait_status);
-  // Moves its probes, its hooks and its stop along.
+  // Advances standard input, probes, hooks and a stop that is under way.
   void advance();
-  // Looks for what the kernel sends no word of.
+  // Polls for what the kernel sends no event for.
   void poll_unreported();
 
-  // Starts it, unless it runs, has ended for good or has to wait.
+  // Starts the container, unless it is running, has ended for good or is backing off.
   void start_if_due();
-  // Whether the container after it may start. An init container first gets rid of what it left behind.
+  // Whether the next container may start. An init container's leftover processes are killed first.
   bool lets_next_start();
   void cancel_restart();
-  // Runs its preStop hook, and then asks its process to end, once.
+  // Runs the preStop hook, and then sends the stop signal, once.
   void stop();
-  // Starts a caller's command beside its process. The caller reaps it.
+  // Starts a command for `picket exec`. The caller reaps the child.
   [[nodiscard]] Result<Child> exec(std::vector<std::string> argv, const ExecFds& ends) const;
 
-  // For its next run.
+  // Takes effect at the container's next start.
   void offer_variables(ContainerSpec newer) { newer_spec_ = std::move(newer); }
   void offer_input(const Command::Input& input, Fd reply);
 
@@ -125,20 +125,21 @@ class Container {
 
   Fd pidfd_;
   Fd fault_;       // Open between fork and exec.
-  Child runtime_;  // Of a container that has an image, until its program has started.
+  Child runtime_;  // The process that calls the OCI runtime, until the container's program has started.
   std::string start_fault_;
   PodCgroup cgroup_;
-  bool in_pod_cgroup_ = false;  // Its run was started with no cgroup of its own, by an earlier release.
+  bool in_pod_cgroup_ = false;  // An earlier release started this run with no cgroup of its own.
   MemoryWatch memory_;
   ContainerInput input_;
   Terminal terminal_;  // The monitor holds the slave too, so that the master never reads as hung up.
   OutputTail tail_;
   std::optional<ContainerSpec> newer_spec_;
-  Pid session_;  // Of its last run.
+  Pid session_;  // The session id of the last run.
   Instant started_;
   ProbeManager probes_;
 
-  std::optional<Instant> due_at_;  // The end of its backoff, or the next round against its leftovers.
+  // The end of the restart backoff, or the next attempt to kill leftover processes.
+  std::optional<Instant> due_at_;
   LeftoverKiller leftovers_;
 };
 

@@ -10,15 +10,15 @@
 
 namespace picket::platform {
 
-// The monitor's side of one exec. A command that loses its caller or its container is killed, with all of its
-// session. What one leaves behind when it ends by itself stays the pod's.
+// The monitor's side of one exec. If the command loses its caller or its container, its whole session is
+// killed. Processes that a command leaves behind when it exits by itself stay in the pod.
 class ExecProcess {
  public:
-  // Nothing if it could not be started, which the agent has then been told.
+  // Returns nothing if the command could not start, after sending the agent the reason.
   static std::optional<ExecProcess> start(const Container& container, std::vector<std::string> argv,
                                           ExecFds ends);
 
-  // Adds its descriptor, and returns when it must be tended even if that stays quiet.
+  // Adds a descriptor to poll, and returns the latest time for the next `advance`.
   Instant watch(std::vector<pollfd>& watched) const;
   void on_reaped(Pid child, int wait_status);
   void advance(const MonitoredPod& pod);
@@ -30,7 +30,7 @@ class ExecProcess {
   void hear_agent();
 
   const Container* container_;
-  Pid container_pid_;  // The container's process, for as long as that runs.
+  Pid container_pid_;  // Set for as long as the container's process runs.
   Pid session_;
   Child child_;  // Until it is reaped.
   Fd control_socket_;

@@ -10,18 +10,18 @@
 
 namespace picket::platform {
 
-// Tells when one run of a container is out of memory: when the kernel has killed one of its processes, or, on
-// a node with no memory controller, when a sample finds it over its limit.
+// Detects that one run of a container is out of memory: the kernel has OOM-killed one of its processes, or,
+// on a node with no memory controller, a sample is over the limit.
 class MemoryWatch {
  public:
   MemoryWatch() = default;
   MemoryWatch(PodCgroup cgroup, Bytes limit);
 
-  // Adds its descriptor, and returns when it must be checked even if that stays quiet.
+  // Adds a descriptor to poll, and returns the latest time for the next `check`.
   Instant watch(std::vector<pollfd>& watched) const;
   // Returns true once, when the container is to be killed.
   bool check(const std::function<std::vector<Task>()>& list_processes);
-  // For an OOM kill that the kernel sends no word of, as when the whole node runs out.
+  // Catches an OOM kill that raises no event, as when the whole node runs out of memory.
   void check_soon();
   [[nodiscard]] bool ran_out() const;
 
@@ -35,7 +35,8 @@ class MemoryWatch {
   Instant due_at_ = Instant::max();
 
   Fd oom_event_;         // Under v1.
-  Instant awaits_kill_;  // Until then: the event comes before the kill, and also for an ancestor's limit.
+  // Poll until then, since the event precedes the kill, and also fires for an ancestor's limit.
+  Instant awaits_kill_;
 
   Bytes peak_;
   bool shares_over_limit_ = false;  // At the last sample.

@@ -36,7 +36,7 @@ class Monitor {
     while (!record_.finished && !stopped_for_shutdown_) {
       if (wait()) accept_agent();
       serve_signals();
-      // The next agent will prepare it afresh.
+      // The next agent prepares the pod afresh.
       if ((!serve_agent() || pod_.shutdown_deadline) && !record_.started) return {};
       const bool descendants = serve_containers();
       poll_unreported();
@@ -74,10 +74,10 @@ class Monitor {
 
   [[nodiscard]] bool is_running() const { return record_.started && !pod_.deadline() && !is_done(record_); }
 
-  // It sees them as far as SIGKILL. Any that survive it are the agent's to name.
+  // A replacement monitor waits for orphans until it has sent SIGKILL. The agent diagnoses any that survive.
   [[nodiscard]] bool awaits_orphans() const { return is_replacement_ && kill_again_at_ == Instant(); }
 
-  // Returns whether an agent is knocking.
+  // Returns whether an agent is waiting to connect.
   bool wait() {
     const short writable = report_due() ? POLLOUT : 0;
     std::vector<pollfd> watched = {{listener_.get(), POLLIN},
@@ -177,7 +177,7 @@ class Monitor {
     std::erase_if(execs_, std::mem_fn(&ExecProcess::is_over));
   }
 
-  // Looks for what the kernel sends no word of.
+  // Polls for what the kernel sends no event for.
   void poll_unreported() {
     if (!is_running() || boot_time() < unreaped_.due_at()) return;
     for (Container& container : containers_) container.poll_unreported();
@@ -237,7 +237,7 @@ class Monitor {
     }
   }
 
-  // The agent removes the volumes of any pod that has ended, but keeps these with its output.
+  // The agent removes the volumes of a pod that has ended, but keeps the scratch directories with the output.
   void remove_scratch() const {
     for (std::size_t index = 0; index < containers_.size(); ++index)
       std::ignore = remove_tree(pod_.directory.scratch(pod_.launch.containers, index));
@@ -275,7 +275,8 @@ class Monitor {
   Instant kill_again_at_;
   ZombieWatch unreaped_;
   StorageWatch storage_{pod_.launch, pod_.directory};
-  bool is_replacement_ = false;  // Its cgroup may hold processes that are not its descendants.
+  // The pod's cgroup may hold processes that are not this monitor's descendants.
+  bool is_replacement_ = false;
   bool stopped_for_shutdown_ = false;
   bool leftovers_warned_ = false;
   bool unsent_ = false;

@@ -8,13 +8,13 @@
 
 namespace picket::platform {
 
-// Has a monitor stop its pod for the machine's shutdown, and leave it to its restart policy. Not SIGTERM,
-// which `pkill picket` would send.
+// Makes a monitor stop its pod for the machine's shutdown. The pod's restart policy applies at the next boot.
+// Not SIGTERM, which `pkill picket` would send.
 constexpr int kShutdownSignal = SIGPWR;
 
-// The life of a pod's monitor: it starts, restarts and reaps the containers, keeps their output and exits,
-// and ends them on time, with or without an agent. The process, `self`, must have one thread and all signals
-// blocked.
+// The main function of a pod's monitor. It starts, restarts and reaps the containers, stores their output and
+// exits, and enforces deadlines, with or without an agent. The process, `self`, must have one thread and all
+// signals blocked.
 Result<> run_monitor(Process self, Launch launch, Fd listener, Fd tenant_namespace);
 
 }  // namespace picket::platform

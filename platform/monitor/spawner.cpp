@@ -58,7 +58,7 @@ Fd detach(int socket) {
   return kept;
 }
 
-// Ids begin alike, so it is the end of one that is kept.
+// Pod ids share a prefix, so the title keeps the end of the id.
 std::string monitor_title(std::string_view directory, std::size_t room) {
   std::string title = "picket-monitor ";
   const std::string_view id = directory.substr(directory.rfind('/') + 1);

@@ -14,14 +14,14 @@
 
 namespace picket::platform {
 
-// A small single-threaded process that forks the pods' monitors, so that each starts fast and shares its
-// pages. It ends with this object or with the agent; the monitors go on.
+// A small single-threaded process that forks the pods' monitors, so that each starts fast and shares the
+// spawner's pages. The spawner ends with this object or with the agent; the monitors go on.
 class Spawner {
  public:
   // Call before the process has threads, a large heap or anything secret in memory.
   static Result<Spawner> start();
-  // Call first in `main`. A spawner that was killed is replaced by running the program again, since the agent
-  // is no longer fit to fork; in that run, this does not return.
+  // Call first in `main`. A killed spawner is replaced by running the program again, since an agent with
+  // threads cannot safely fork one. In that run, this call does not return.
   static void serve_if_named(std::string_view argv0);
 
   Spawner(Spawner&&) = default;
@@ -29,7 +29,7 @@ class Spawner {
   ~Spawner();
 
   [[nodiscard]] Pid pid() const { return pid_; }
-  // Where a replacement is to run.
+  // The cgroups in which a replacement spawner is to run.
   void set_cgroups(std::vector<Cgroup> cgroups) { cgroups_ = std::move(cgroups); }
   // Forks a monitor for `launch`, which takes over `listener`. If none can be forked, the listener closes.
   // Safe from any thread.
@@ -42,7 +42,7 @@ class Spawner {
 
   Pid pid_;
   Fd socket_;
-  rlimit open_files_{};  // The agent raises its own, which pods are not to inherit.
+  rlimit open_files_{};  // The original limit. The agent raises its own, which pods must not inherit.
   std::vector<Cgroup> cgroups_;
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
 };

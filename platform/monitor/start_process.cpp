@@ -52,7 +52,7 @@ std::vector<gid_t> groups_of(UserId user) {
   return ids;
 }
 
-// Before its mounts are made, so that its host paths can be opened with its own rights.
+// Called before the container's mounts are made, so that host paths are opened with the tenant's rights.
 Result<> begin_confinement(const ContainerSpec& spec, const std::vector<gid_t>& groups) {
   if (!spec.user.value_or(UserId())) return fail("a tenant's container cannot run as root");
   if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || setgroups(groups.size(), groups.data()) < 0)
@@ -111,7 +111,7 @@ Result<> check_text(const ContainerSpec& spec) {
   return {};
 }
 
-// Each in the place where it is first set, with the value that it is given last.
+// Each variable keeps the position where it is first set, and gets the value that is set last.
 std::vector<std::string> variables_of(const StartRequest& request) {
   std::vector<std::string> variables = {std::string(kDefaultPathVariable), "HOME=" + request.scratch};
   std::map<std::string_view, std::size_t> places = {{"PATH=", 0}, {"HOME=", 1}};
@@ -149,7 +149,8 @@ struct ExecArguments {
 // Returns only if the program could not be started.
 Result<> become_container(const StartRequest& request, ExecArguments& ready, bool in_v2_already) {
   const ContainerSpec& spec = request.spec;
-  // The name that exec will give it, lest it pass for the monitor if it blocks before that.
+  // Takes the program's name early, so that a process that blocks before exec is not mistaken for the
+  // monitor.
   prctl(PR_SET_NAME, ready.name.c_str());
   setsid();
   for (const std::string& task_file : ready.v1_task_files) PICKET_TRY(write_setting(task_file, "0"));

@@ -17,30 +17,33 @@ struct StartRequest {
   std::string scratch;
   const Fd& out;
   const Fd& err;
-  Pid running_container;   // The running container whose mounts a hook, a probe or an exec shares.
+  Pid running_container;  // For a hook, a probe or an exec: the container's process, whose mounts to join.
   const Fd* in = nullptr;  // Null for /dev/null. If it is a terminal, it becomes the controlling one.
-  std::size_t index = 0;   // Of the container in its pod.
+  std::size_t index = 0;  // The container's position in its pod.
   const Fd* tenant_namespace = nullptr;
   Pid pid_namespace_of;  // With Sharing::kPod, a process that is in the pod's.
 };
 
 struct Child {
   Pid pid;
-  Fd fault;  // Closes when the program starts, or first says why it could not.
-  // In an image, `pid` is at first a process that calls the runtime, names the program's here, and exits.
+  // Closes when the program starts. Before that, it yields the reason if the program could not start.
+  Fd fault;
+  // In an image, `pid` is at first a helper that calls the OCI runtime, sends the program's PID on this
+  // socket, and exits.
   Fd successor;
   bool in_image = false;
   std::optional<Cgroup> task_counter;  // In an image, its container's cgroup with the pids controller.
-  Fd terminal;                         // The master of the one that the runtime made, once that is named.
+  Fd terminal;  // The master of the terminal that the runtime made. It comes with the PID.
 
-  // Takes up the program's PID, if that has been named, and returns whether it did.
+  // Replaces `pid` with the program's, if the helper has sent that. Returns whether it has.
   bool follow();
 };
 
 // Forks a process of a container, and does not wait for it. The caller must have only one thread.
 Result<Child> start_process(const StartRequest& request);
 
-// By the node's /etc, the primary one first. Empty if it runs as the agent does.
+// The container's groups by the node's /etc/group, the primary one first. Empty if the container runs as the
+// agent's user.
 std::vector<gid_t> groups_for(const ContainerSpec& spec);
 // Unblocks every signal, and gives each its default action.
 void reset_signals();

@@ -10,9 +10,9 @@
 
 namespace picket::platform {
 
-// Holds a pod to its ephemeral-storage limits and its volumes' sizeLimits. The kernel has no such limits on
-// an ordinary file system, so this measures the pod's files whenever the disk has lost enough free space for
-// a limit to have been passed.
+// Enforces a pod's ephemeral-storage limits and its volumes' sizeLimits. The kernel has no such limits on an
+// ordinary file system, so this class measures the pod's files whenever the disk has lost enough free space
+// for a limit to have been passed.
 class StorageWatch {
  public:
   StorageWatch(const Launch& launch, const PodDirectory& pod);
@@ -30,7 +30,7 @@ class StorageWatch {
     Bytes limit;
     std::string holder;      // For messages: whose files these are,
     const char* field = "";  // and where the limit is set.
-    bool ephemeral = true;   // It counts towards the pod's limit.
+    bool ephemeral = true;  // Counts towards the pod's limit.
   };
 
   bool may_be_over();
@@ -46,7 +46,7 @@ class StorageWatch {
   Duration interval_{0};
   Bytes free_;        // On the disk, at the last look.
   Bytes room_;        // What can still be written before a limit may be passed.
-  Instant stale_at_;  // Another program may free as much as the pod writes.
+  Instant stale_at_;  // Measure by then anyway, since another program may free as much as the pod writes.
 
   std::optional<DiskUsage> usage_;  // Of areas_[next_], during a measurement.
   std::size_t next_ = 0;

@@ -10,7 +10,7 @@
 
 namespace picket::platform::oci {
 
-// Where one run of a container keeps its files. It is among the pod's volumes, which only root can reach.
+// The OCI bundle of one run of a container. It is kept with the pod's volumes, which only root can reach.
 struct Bundle {
   std::string path;
 

@@ -21,7 +21,7 @@ struct Program {
 struct Setup {
   std::string root;
   std::string cgroup;               // As the runtime sees it.
-  std::vector<DeviceMount> mounts;  // Those that the runtime is to make, after its usual ones.
+  std::vector<DeviceMount> mounts;  // For the runtime to mount after its default ones.
   std::vector<DeviceNode> devices;
   std::string pod_pids;  // The files of the namespaces that the pod's containers share.
   std::string pod_ipc;

@@ -8,7 +8,8 @@
 #include "base/result.h"
 #include "platform/spec/pod.h"
 
-// What a manifest and an image together say of a container's process, by Kubernetes' rules. No I/O.
+// Combines a manifest and an image into a container's command, user and capabilities, by Kubernetes' rules.
+// No I/O.
 namespace picket::platform::oci {
 
 struct Identity {

@@ -69,7 +69,7 @@ Result<> mount_overlay(const ContainerSpec& spec, const Bundle& bundle) {
       Error::from_errno("cannot mount the image with overlayfs, over the file system of the scratch space"));
 }
 
-// Root's own, and no link, whatever the image has there.
+// Makes `path` a directory that root owns, whatever the image has there.
 Result<> reclaim_directory(const char* path) {
   unlink(path);
   PICKET_TRY(make_directory(path, 0755));
@@ -112,7 +112,7 @@ Result<> make_image_volume(const ContainerSpec& spec, const std::string& path) {
   return mount_at(real, real, nullptr, MS_BIND);
 }
 
-// While it has no volume, nothing that root does in it can reach the node.
+// Called before any volume is mounted, so that nothing that root does in the image can reach the node.
 Result<> tidy_image(const ContainerSpec& spec) {
   for (const char* path : {"/proc", "/dev", "/sys"}) PICKET_TRY(reclaim_directory(path));
   for (const std::string& path : spec.image.value().config.volumes) PICKET_TRY(make_image_volume(spec, path));

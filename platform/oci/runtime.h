@@ -15,15 +15,15 @@ Result<std::string> find_runtime();
 
 struct RuntimeCall {
   std::string program;
-  std::string state;  // The directory of the runtime's own notes.
+  std::string state;  // The runtime's --root.
   std::string log;
   std::vector<std::string> words;
 };
 
-// These two wait for one child, but not for ever. The caller must block SIGCHLD.
+// These two wait for one child, with a timeout. The caller must block SIGCHLD.
 std::optional<int> await_exit(pid_t child);
 Result<> call_runtime(const RuntimeCall& call);
-// Returns only if it could not be started.
+// Executes the runtime, and returns only if that fails.
 Error become_runtime(const RuntimeCall& call);
 
 }  // namespace picket::platform::oci

@@ -28,7 +28,7 @@ namespace {
 constexpr std::size_t kMaxStartFault = 1024;
 constexpr const char* kContainerId = "container";  // Each has a state directory to itself.
 
-// A tenant's image has no say in it.
+// A tenant's image cannot choose its user.
 Result<Identity> find_identity(const ContainerSpec& spec) {
   const Accounts accounts = PICKET_TRY(read_accounts(spec.image.value()));
   if (!spec.confined) return identity_of(spec, accounts);
@@ -78,8 +78,8 @@ ContainerSpec with_hostname(ContainerSpec spec) {
   return spec;
 }
 
-// The runtime's word is only a hint: the kernel must agree that the process is an orphan of the caller's.
-// crun may exit before the helper that is still its parent.
+// The runtime's PID file is only a hint: the kernel must confirm that the caller has adopted the process.
+// crun may exit before the helper that is still the process's parent.
 bool is_own_orphan(Pid pid) {
   const auto parent_of = [](Pid child) { return read_task(child).value_or(Task()).parent; };
   const Pid self(getpid());

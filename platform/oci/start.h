@@ -7,12 +7,12 @@
 
 namespace picket::platform::oci {
 
-// Forks a process that calls the runtime, so that the monitor waits for nothing. That process collects the
-// program as an orphan and never reaps it, so when it exits the program is the monitor's child, dead or
-// alive.
+// Forks a helper that calls the runtime, so that the monitor never blocks. The helper adopts the program as a
+// subreaper and never reaps it. So when the helper exits, the program is the monitor's child, dead or alive.
 Result<Child> start_in_image(const StartRequest& request);
 
-// For a monitor that has inherited such a process: the program that it started, if that is still there.
+// For a replacement monitor that has inherited a helper: the program that the helper started, if that still
+// exists.
 std::optional<Pid> started_by(Pid caller, const PodDirectory& pod, std::size_t container,
                               const PodCgroup& cgroup);
 

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "platform/teardown/process_listing.h"
 
-// Who listens on this node's ports, at any of its addresses. All of it may wait on /proc.
+// Finds the listening sockets on this node, at any address. Every call may block on /proc.
 namespace picket::platform {
 
 using SocketInode = Number<struct SocketInodeTag>;
@@ -21,7 +21,7 @@ struct ListeningSocket {
 // From the text of /proc/net/tcp or one of its like. A UDP socket listens if it is bound and not connected.
 std::vector<ListeningSocket> parse_sockets(std::string_view table, Transport transport);
 
-// Fails with the first that is taken, and who has it.
+// Fails with the first port that is in use, and the process that has it.
 Result<> check_ports_free(const std::vector<HostPort>& ports);
 // The ports of programs other than `pods`, in order.
 Result<std::vector<HostPort>> read_ports_in_use(const ProcessSelector& pods);

@@ -14,12 +14,12 @@
 namespace picket::platform {
 namespace {
 
-// A container's runtime writes some of its own.
+// An OCI runtime writes device rules of its own.
 bool needs_device_rules(const PodSpec& spec) { return !spec.counted_devices.empty() || has_images(spec); }
 
 bool only_rules_devices(const Cgroup& part) { return part.controllers.size() == 1 && part.has("devices"); }
 
-// Kubernetes goes by the image's own words here too, before it has looked up any name.
+// Like Kubernetes, this goes by the image's USER as written, without looking up a name.
 bool would_run_as_root(const ContainerSpec& container) {
   if (container.user || !container.image) return !container.user.value_or(UserId(geteuid()));
   const std::string_view user = container.image->config.user;
@@ -27,7 +27,7 @@ bool would_run_as_root(const ContainerSpec& container) {
   return name.empty() || name == "0" || name == "root";
 }
 
-// The first of its fields that only an image can honour.
+// The first field of the container that only a container in an image can honour.
 const char* field_needing_image(const ContainerSpec& container) {
   const Privileges& asked = container.privileges;
   if (asked.read_only_root) return "readOnlyRootFilesystem";

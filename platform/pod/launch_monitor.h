@@ -7,7 +7,7 @@
 #include "platform/state/pod_directory.h"
 #include "platform/volumes/pod_volumes.h"
 
-// How an agent comes by a pod's monitor. All of it may wait on the disk.
+// Finds or launches a pod's monitor. Every call may block on the disk.
 namespace picket::platform {
 
 struct MonitorConnection {
@@ -18,8 +18,8 @@ struct MonitorConnection {
 
 // Nothing if no monitor listens.
 Result<std::optional<MonitorConnection>> find_monitor(const PodDirectory& directory, const PodSpec& spec);
-// Checks the pod's ports and users, makes its cgroup, files and volumes (null if it has none), and returns
-// the record that it saved.
+// Checks the pod's ports and users, creates its cgroup, files and volumes (null if it has none), and returns
+// the saved record.
 Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, PodVolumes* volumes,
                            Record record);
 // The monitor starts from the saved record, and inherits any process that is named there.

@@ -13,26 +13,26 @@
 
 namespace picket::platform {
 
-// Starts a program as its container was started. Without `output`, it writes where the container does.
+// Starts a program inside a container. Without `output`, the program writes to the container's own output.
 using StartProgram = std::function<Result<Child>(const RunProgram& program, const Fd* output)>;
 
-// Carries out a probe's or a hook's action, one try at a time. No call blocks.
+// Runs the action of a probe or a lifecycle hook, one attempt at a time. No call blocks.
 class ActionRunner {
  public:
   enum class Output : std::uint8_t { kQuotedOnFailure, kWithTheContainers };
 
   explicit ActionRunner(Output output) : output_(output) {}
 
-  // `action` must outlive the try, which takes its first step in `advance`.
+  // `action` must outlive the attempt, which makes no progress until `advance`.
   void begin(const Action& action, Duration timeout);
-  // Returns the try's outcome, once.
+  // Returns the attempt's outcome, once.
   std::optional<Result<>> advance(const StartProgram& start);
-  // Kills its program, and the process group of that.
+  // Kills the action's program and its process group.
   void cancel();
   void on_reaped(Pid child, int wait_status);
 
   [[nodiscard]] bool is_under_way() const { return action_ != nullptr; }
-  // Adds its descriptors, and returns when it must be advanced even if they stay quiet.
+  // Adds descriptors to poll, and returns the latest time for the next `advance`.
   Instant watch(std::vector<pollfd>& watched) const;
 
  private:
@@ -47,10 +47,11 @@ class ActionRunner {
   Duration timeout_{0};
   bool launched_ = false;
   std::optional<ProbeConnection> connection_;
-  // Until it is reaped, which may be long after its try. The next waits, so stuck ones cannot pile up.
+  // Kept until it is reaped, which may be long after its attempt. The next attempt waits, so that stuck
+  // programs cannot pile up.
   Child child_;
   std::optional<int> wait_status_;
-  std::optional<TreeKill> tree_kill_;  // Of a program in an image that has run out of time.
+  std::optional<TreeKill> tree_kill_;  // Set once a program in an image has timed out.
   Fd pipe_;
   std::string quoted_output_;
 };

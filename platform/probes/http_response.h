@@ -16,8 +16,8 @@ class HttpResponse {
   HttpResponse& operator=(HttpResponse&&) noexcept;
   ~HttpResponse();
 
-  // No bytes stand for the end of the connection. Returns whether the answer is whole, or has as much of a
-  // body as the kubelet reads.
+  // Empty `bytes` mean the end of the connection. Returns whether the response is complete, or has as much of
+  // a body as the kubelet reads.
   Result<bool> feed(std::string_view bytes);
 
   // Zero until all the headers have come.

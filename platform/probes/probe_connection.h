@@ -18,13 +18,13 @@ class ProbeConnection {
   static Result<ProbeConnection> open(const Connect& target);
 
   [[nodiscard]] pollfd awaited() const;
-  // Nothing while it is under way.
+  // Returns the outcome, or nothing while the connection is in progress.
   std::optional<Result<>> advance();
 
  private:
   Result<> connect_to(Connect target);
   Result<> fall_back(int code);
-  // These return whether the exchange has succeeded. False means that it goes on.
+  // These return true on success, and false if there is more to do.
   Result<bool> step();
   Result<bool> read_answer();
   Result<bool> take_redirect();

@@ -10,10 +10,10 @@
 
 namespace picket::platform {
 
-// Repeats one probe, and counts its results.
+// Repeats one startup, liveness or readiness probe, and counts its results.
 class Prober {
  public:
-  // Returns a result that has come as often in a row as its threshold asks.
+  // Returns a result once it has repeated successThreshold or failureThreshold times.
   std::optional<Result<>> advance(const Probe& probe, Instant run_began, const StartProgram& start);
   void reset();
   void on_reaped(Pid child, int wait_status) { runner_.on_reaped(child, wait_status); }
@@ -26,8 +26,9 @@ class Prober {
   int streak_ = 0;
 };
 
-// Sees a running container from its postStart hook, through its probes, to its preStop hook and its signals.
-// What an heir needs to carry on is in the record: its health, its complaint, and whether it had SIGTERM.
+// Takes a running container through its postStart hook, its startup, liveness and readiness probes, its
+// preStop hook and its stop signals. What a replacement monitor needs is in the record: `health`,
+// `probe_failure` and `stop_signal_sent`.
 class ProbeManager {
  public:
   ProbeManager(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal = SIGTERM);
@@ -40,7 +41,7 @@ class ProbeManager {
   void end_run();
 
   void on_reaped(Pid child, int wait_status);
-  // Adds its descriptors, and returns when it must be advanced even if they stay quiet.
+  // Adds descriptors to poll, and returns the latest time for the next `advance`.
   Instant watch(std::vector<pollfd>& watched) const;
 
  private:

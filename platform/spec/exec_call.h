@@ -9,13 +9,13 @@
 #include "base/result.h"
 #include "platform/spec/pod.h"
 
-// The calls that make up one exec. They cross the mesh, which may lose or repeat any of them: so each names
-// its place in its stream, and one that is repeated changes nothing.
+// The calls that make up one exec. The mesh may lose or repeat any call, so each names its offset in its
+// stream, and a repeated call changes nothing.
 namespace picket::platform {
 
 using ExecId = Number<struct ExecIdTag>;
 
-// A session that gets no call for this long is ended. It outlasts an election.
+// A session that gets no call for this long is ended. This is longer than an election.
 inline constexpr Duration kExecLease{15'000};
 inline constexpr Duration kInputLease{300'000};
 inline constexpr std::size_t kMaxExecPiece = 64 << 10;
@@ -30,13 +30,14 @@ struct TerminalSize {
   }
 };
 
-// Makes a session and runs nothing yet, so that no command can run twice. A spare session lapses.
+// Creates a session and runs nothing yet, so that a repeated call cannot run the command twice. An unused
+// session expires.
 struct ExecOpen {
   std::string container;
   std::vector<std::string> argv;
   bool input = false;
   bool terminal = false;
-  UserId tenant;  // Whose sessions it counts among. Zero for an admin.
+  UserId tenant;  // The tenant whose limit on sessions applies. Zero for an admin.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.container);
@@ -47,7 +48,7 @@ struct ExecOpen {
   }
 };
 
-// Waits up to a second for the command to take it all.
+// Waits up to a second for the command to read all of the bytes.
 struct ExecWrite {
   Bytes at;
   std::string bytes;
@@ -64,7 +65,7 @@ struct ExecWrite {
 
 // Waits up to a second for output or the exit. The first one starts the command.
 struct ExecRead {
-  Bytes from;  // Of both streams together. What came before it is let go.
+  Bytes from;  // An offset in stdout and stderr together. Earlier output is discarded.
 
   static void fields(auto& self, auto& visit) { visit.internal(1, self.from); }
 };
@@ -95,11 +96,11 @@ using ExecStep = std::variant<ExecOpen, ExecWrite, ExecRead, ExecRenew, ExecEnd,
 
 struct ExecAnswer {
   ExecId session;
-  Bytes written;  // All the input that it has taken.
+  Bytes written;  // How much input the command has taken in all.
   std::string out;
   std::string err;
   std::optional<std::int32_t> exit_code;  // After the last of the output.
-  bool taken = false;                     // All of an InputWrite.
+  bool taken = false;  // The whole of an InputWrite was taken.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.session);

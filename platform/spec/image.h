@@ -10,9 +10,9 @@
 namespace picket::platform {
 
 using ImageName = Name<struct ImageNameTag>;
-using ImageDigest = Name<struct ImageDigestTag>;  // "sha256:" and the rest, of its manifest.
+using ImageDigest = Name<struct ImageDigestTag>;  // "sha256:HEX", of the image's manifest.
 
-// What an image says of how to run it, as it says it.
+// The `config` section of an image's configuration, unprocessed.
 struct ImageConfig {
   std::vector<std::string> entrypoint;
   std::vector<std::string> command;
@@ -33,7 +33,7 @@ using ImageOwner = Name<struct ImageOwnerTag>;  // A namespace.
 struct PullCredentials {
   ImageOwner owner;
   std::vector<std::string> logins;    // Each is the text of an auth.json, and is tried in turn.
-  std::vector<std::string> unusable;  // The names of Secrets that gave none.
+  std::vector<std::string> unusable;  // The imagePullSecrets that hold no credentials.
 
   auto operator<=>(const PullCredentials&) const = default;
 };
@@ -41,7 +41,7 @@ struct PullCredentials {
 struct ImageSpec {
   ImageName name;  // As the manifest has it. The rest is filled in before the pod's monitor is launched.
   ImageDigest digest;
-  std::string root;  // Its unpacked files, which nothing changes. Only root may be able to reach them.
+  std::string root;  // The unpacked, read-only files. They may be accessible only to root.
   ImageConfig config;
   PullPolicy policy = PullPolicy::kDefault;
 

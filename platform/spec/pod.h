@@ -13,7 +13,7 @@
 #include "platform/spec/probes.h"
 #include "platform/spec/volumes.h"
 
-// What the supervisor is told about a pod, and what it tells.
+// The supervisor's input, which is a pod's spec and goal, and its output, which is the pod's state.
 namespace picket::platform {
 
 using PodId = Name<struct PodIdTag>;  // One attempt at one pod. Safe as a file name.
@@ -46,7 +46,7 @@ enum class ContainerRole : std::uint8_t {
   kSidecar,  // Starts before the next does, always restarts, and is stopped after the main containers.
 };
 
-// With whom a container in an image shares a namespace.
+// The scope of a PID or IPC namespace, for a container in an image.
 enum class Sharing : std::uint8_t { kNone, kPod, kNode };
 
 constexpr const char* kUsualTerminationPath = "/dev/termination-log";
@@ -54,13 +54,13 @@ constexpr const char* kUsualTerminationPath = "/dev/termination-log";
 // Where the message of a container's exit comes from.
 struct Termination {
   std::string path = kUsualTerminationPath;  // In an image.
-  bool from_output = false;                  // If it fails, and has left nothing there.
+  bool from_output = false;  // terminationMessagePolicy: FallbackToLogsOnError.
 };
 
 struct ContainerSpec {
   std::string name;               // A DNS label.
   std::vector<std::string> argv;  // argv[0] is looked up on the PATH that the process gets.
-  std::vector<std::string> env;   // K=V, the last winning, over the stated PATH and HOME.
+  std::vector<std::string> env;  // K=V. The last wins, also over the default PATH and HOME.
   std::string working_dir;        // Empty for the pod's scratch directory.
   std::optional<UserId> user;     // Nothing for the agent's own.
   std::optional<GroupId> group;   // Nothing for the user's own groups.
@@ -71,24 +71,26 @@ struct ContainerSpec {
   std::string hostname;  // Empty for the node's.
   std::string program;   // What messages call argv[0], if that may hold a Secret's value.
   Checks checks;
-  // It has all of `user`'s groups, and neither it nor what is done on its behalf reaches past their rights.
+  // A tenant's container. It has all of `user`'s groups, and neither its processes nor the mounts that are
+  // made for it get more than that user's rights.
   bool confined = false;
   std::optional<ImageSpec> image;  // Nothing to run the host's programs.
   bool only_args = false;          // The manifest has no command, so `argv` follows the image's entrypoint.
   DeviceEdits devices;             // Applied to a container that has an image.
   Privileges privileges;
   Limits limits;
-  Bytes storage_limit;  // On what it writes over its image.
+  Bytes storage_limit;  // The limit on the container's writable layer.
   Sharing pids = Sharing::kNone;
   Sharing ipc = Sharing::kNone;
-  bool input = false;  // Its standard input is a pipe that stays open.
+  bool input = false;  // Standard input is a pipe that stays open.
   bool terminal = false;
   mode_t umask = 022;
   Termination termination;
-  bool has_secrets = false;  // In its pod's variables or volumes.
+  bool has_secrets = false;  // The pod uses a Secret, in a variable or a volume.
 };
 
-// Takes what follows from a container's variables, whose ConfigMaps and Secrets may change between its runs.
+// Copies the fields that depend on environment variables, whose ConfigMaps and Secrets may change between a
+// container's runs.
 inline void take_variables(ContainerSpec& spec, const ContainerSpec& newer) {
   spec.env = newer.env;
   spec.argv = newer.argv;
@@ -96,7 +98,7 @@ inline void take_variables(ContainerSpec& spec, const ContainerSpec& newer) {
   spec.checks = newer.checks;
 }
 
-// Of an emptyDir. Zero means no limit of its own.
+// An emptyDir's sizeLimit. Zero means none.
 struct VolumeLimit {
   std::string name;
   Bytes size;
@@ -104,7 +106,7 @@ struct VolumeLimit {
 };
 
 struct StorageLimits {
-  Bytes pod;  // On its containers' layers, its scratch directories and its emptyDirs on disk together.
+  Bytes pod;  // On the writable layers, scratch directories and emptyDirs on disk together.
   std::vector<VolumeLimit> volumes;
 };
 
@@ -112,13 +114,13 @@ struct VolumeSpec {
   std::string name;  // Safe as a file name.
   VolumeKind kind = VolumeKind::kEmpty;
   bool in_memory = false;
-  Bytes size;  // In memory. Zero for the kernel's default.
+  Bytes size;  // Of a volume in memory. Zero for the kernel's default.
   HostPath host;
   std::vector<VolumeFile> files;
   std::string hosts;
   std::optional<UserId> owner;  // Of the files.
   std::optional<GroupId> group;
-  bool linked = false;  // Its files are laid out as Kubernetes has them, behind links.
+  bool linked = false;  // The files are links through `..data`, as the kubelet lays them out.
 
   bool operator==(const VolumeSpec&) const = default;
 };
@@ -135,17 +137,17 @@ struct OutputRetention {
 
 struct PodSpec {
   PodId id;
-  Limits limits;                          // Of all its containers together.
+  Limits limits;  // For all containers together.
   std::vector<ContainerSpec> containers;  // In the order in which they start, so the main ones last.
   Restart restart = Restart::kNever;
   Duration grace{30'000};  // For the teardown that follows a natural exit.
-  bool attached = false;   // A reader is on its way, so the output starts out held.
+  bool attached = false;  // A reader is expected, so no output is rotated away at first.
   std::optional<Duration> run_limit;
-  std::vector<HostPort> ports;  // It is not prepared if one of them is taken.
+  std::vector<HostPort> ports;  // The pod is not prepared if one of these is in use.
   std::vector<std::string> warnings;
   std::vector<VolumeSpec> volumes;          // A later order may change their files.
-  std::string fault;                        // If there is one, it is not prepared.
-  std::vector<DeviceNode> counted_devices;  // Each is denied to it, unless one of its containers has it.
+  std::string fault;  // If set, the pod fails to prepare with this message.
+  std::vector<DeviceNode> counted_devices;  // Denied to the pod, except those that its containers were given.
   PullCredentials pull_credentials;
   StorageLimits storage;
   // Why the node cannot give the pod its devices. A new pod is not prepared, and one that is to run again
@@ -160,8 +162,8 @@ struct Order {
   PodSpec spec;
   Goal goal = Goal::kPrepared;
   Duration grace{0};  // With kStopped. A later order may shorten the grace period, but not lengthen it.
-  // The boot in which the pod was first told to run. If that is not this one, its processes are gone, and it
-  // follows its restart policy even when a power cut took the supervisor's own files.
+  // The boot in which the pod was first ordered to run. If that is an earlier boot, the pod's processes are
+  // gone, and its restart policy applies even if a power cut lost the supervisor's own files.
   BootId started_in;
 };
 
@@ -182,17 +184,17 @@ enum class Waiting : std::uint8_t { kNothing, kTurn, kRestart };
 
 struct ContainerState {
   std::string name;
-  Pid pid;  // While it runs.
+  Pid pid;  // Set while the container runs.
   std::optional<WallTime> started_at;
-  std::optional<Exit> exit;  // Set when it has ended and will not be restarted.
+  std::optional<Exit> exit;  // Set once the container has ended and will not restart.
   std::optional<Exit> last_exit;
   int restarts = 0;
-  std::string obstacle;  // What holds up its restart or the next container, and the remedy.
+  std::string obstacle;  // What delays its restart or the next container's start, and the remedy.
   ContainerRole role = ContainerRole::kMain;
   Waiting waits_for = Waiting::kNothing;
-  Health health = Health::kReady;  // While it runs, as is the next.
+  Health health = Health::kReady;  // This and `probe_failure` apply while the container runs.
   std::string complaint;           // Which probe or hook failed, and how.
-  Duration backoff{0};             // Its latest wait for a restart.
+  Duration backoff{0};  // The latest restart delay.
   OutputCursor run_from;           // Where the output of its latest run begins.
   OutputCursor previous_run_from;
 
@@ -225,18 +227,18 @@ struct Diagnosis {
   std::string remedy;
   bool live_threads = true;  // False when only zombies are left, which hold nothing but their PIDs.
   std::int64_t tasks = 0;
-  Bytes memory;  // In whole MiB, so that the kernel's bookkeeping is not news.
+  Bytes memory;  // In whole MiB, so that small changes cause no new report.
 
   bool operator==(const Diagnosis&) const = default;
 };
 
 enum class Stage : std::uint8_t {
   kPrepared,
-  kUnprepared,  // It cannot run here, and `message` says why. Nothing ran and nothing is held.
+  kUnprepared,  // The pod cannot run here, and `message` says why. Nothing ran and nothing is held.
   kRunning,
-  kReleasing,  // Told to stop, or its containers ended and left processes behind.
+  kReleasing,  // The pod is being stopped, or its containers have ended and left processes behind.
   kStuck,
-  kGone,  // The kernel knows no task of it, zombies included.
+  kGone,  // The kernel has no task of the pod, zombies included.
 };
 
 struct PodState {
@@ -246,10 +248,10 @@ struct PodState {
   std::string message;
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
-  bool out_of_time = false;    // It was stopped at its run limit.
-  std::string pulling;         // If set, it is not prepared yet, and this is all the news.
+  bool out_of_time = false;  // The pod was stopped at activeDeadlineSeconds.
+  std::string pulling;  // The progress of an image pull. If set, only `id` has meaning too.
   bool output_capped = false;  // The node's cap has dropped some of its output.
-  std::string evicted;         // The limit on disk that it was stopped for passing.
+  std::string evicted;  // The storage limit that the pod was stopped for exceeding.
 
   bool operator==(const PodState&) const = default;
 };
@@ -258,13 +260,14 @@ enum class Stream : std::uint8_t { kStdout, kStderr };
 
 using ReaderId = Number<struct ReaderIdTag>;
 
-// A reader's lease on a container's output from `from` on. The pod waits rather than have that dropped.
+// A reader's lease on a container's output from `from` on. The pod's writes block rather than have that
+// output rotated away.
 struct OutputHold {
   ReaderId reader;
   OutputCursor from;
 };
 
-// Outlasts an election or an agent's restart, and is all that a dead reader can cost a pod.
+// Longer than an election or an agent's restart. A dead reader delays a pod by at most this long.
 constexpr Duration kOutputLease{10'000};
 
 struct OutputChunk {
@@ -281,7 +284,7 @@ struct Output {
   bool ended = false;   // All was read, and the pod is gone or stuck, or this init container has ended.
   bool gap = false;     // What came just before these chunks was dropped.
   bool losing = false;  // The disk has refused the container's newest output.
-  OutputCursor end;     // Of all that had been written.
+  OutputCursor end;  // The end of all output so far.
 };
 
 }  // namespace picket::platform

@@ -11,7 +11,7 @@ struct Privileges {
   std::vector<std::string> dropped;
   bool privileged = false;
   bool read_only_root = false;
-  bool no_escalation = false;  // The only one that needs no image.
+  bool no_escalation = false;  // The only setting here that also applies to a host pod.
 };
 
 }  // namespace picket::platform

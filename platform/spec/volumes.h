@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// What a pod sees in place of the node's own files.
+// A pod's volumes and mounts.
 namespace picket::platform {
 
 enum class VolumeKind : std::uint8_t {
@@ -45,8 +45,8 @@ struct Mount {
   std::string sub_path;   // Relative, with no "..".
   std::string target;
   bool read_only = false;
-  bool as_user = false;   // The container's user must be able to reach `host_path`, by no symbolic link.
-  bool of_files = false;  // Its volume is a VolumeKind::kFiles.
+  bool as_user = false;  // The container's user must be able to reach `host_path` without a symbolic link.
+  bool of_files = false;  // The volume is a VolumeKind::kFiles.
 };
 
 }  // namespace picket::platform

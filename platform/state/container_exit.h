@@ -10,9 +10,9 @@ namespace picket::platform {
 Exit exit_from_status(int wait_status, bool oom_killed);
 Exit start_error(std::string message);
 Exit unknown_exit(std::string message);
-// Of a container that was stopped for the machine's shutdown, which is never a success.
+// Marks the exit of a container that was stopped for the machine's shutdown. That is never a success.
 Exit as_node_shutdown(Exit exit);
-// The same for one that a probe or a hook has stopped.
+// Marks the exit of a container that a failed probe or hook has stopped. That is never a success either.
 Exit as_probe_failure(Exit exit);
 
 bool should_restart(Restart policy, const Exit& exit);

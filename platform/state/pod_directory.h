@@ -11,26 +11,26 @@
 
 namespace picket::platform {
 
-// What is mounted in it is detached, never emptied.
+// Mounts inside the tree are detached, and their contents are never deleted.
 Result<> remove_tree(const std::string& path);
 
-// <data dir>/pods/<id>. Anyone may pass through it, and each thing in it is private to one user.
+// <data dir>/pods/<id>. Any user may traverse this directory, and each entry in it is private to one user.
 struct PodDirectory {
   std::string path;
-  std::string scratch_root;  // Where its scratch directories and volumes go, if not in `path`.
+  std::string scratch_root;  // Where the scratch directories and volumes go, if not in `path`.
 
   [[nodiscard]] const std::string& space() const { return scratch_root.empty() ? path : scratch_root; }
 
-  // Makes it, with the scratch directories and the pipes. Returns warnings.
+  // Creates the directory, with the scratch directories and the pipes. Returns warnings.
   [[nodiscard]] Result<std::vector<std::string>> create(const std::vector<ContainerSpec>& containers) const;
   [[nodiscard]] Result<> remove() const;
 
-  // Containers that run as one user share one.
+  // Containers that run as the same user share a scratch directory.
   [[nodiscard]] std::string scratch(const std::vector<ContainerSpec>& containers, std::size_t index) const;
   [[nodiscard]] std::string volumes() const { return space() + "/volumes"; }
   [[nodiscard]] std::string volume(const std::string& name) const { return volumes() + "/" + name; }
   [[nodiscard]] std::string output_prefix(std::size_t container) const;
-  // Pipes have names so that a second monitor can read on where the first was killed.
+  // The pipes are named, so that a replacement monitor can go on reading them.
   [[nodiscard]] std::string pipe(std::size_t container, Stream stream) const;
   [[nodiscard]] Result<Pipe> open_pipe(std::size_t container, Stream stream) const;
 

@@ -35,8 +35,8 @@ bool is_done(const Record& record) {
          std::ranges::none_of(record.containers, has_work);
 }
 
-// Only a cgroup keeps track of orphans. A container that neither runs, waits nor has ended may have been
-// forked without a word on disk, and an heir would run it twice.
+// Only a cgroup keeps track of orphans. A container that is not running, waiting or ended may have been
+// forked before the record was saved, and a replacement monitor would run it twice.
 bool can_be_inherited(const Record& record) {
   const auto runs = [](const ContainerRecord& each) { return bool(each.pid); };
   const auto is_accounted_for = [](const ContainerRecord& each) {

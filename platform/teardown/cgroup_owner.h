@@ -5,16 +5,17 @@
 
 #include "base/id.h"
 
-// Whose a cgroup is, from the names that kubelet, container runtimes, systemd and picket give theirs.
+// Finds the pod, container or unit that owns a cgroup, from the names that the kubelet, container runtimes,
+// systemd and picket use.
 namespace picket::platform {
 
 using PodUid = Name<struct PodUidTag>;
 using ContainerId = Name<struct ContainerIdTag>;
 using UnitName = Name<struct UnitNameTag>;
 
-// Where they nest, the innermost.
+// Where owners nest, the innermost.
 struct CgroupOwner {
-  std::string cgroup;  // The pod's or the container's own, without what it has made beneath that.
+  std::string cgroup;  // The pod's or the container's own cgroup, not one that it created beneath that.
   PodUid pod;
   ContainerId container;
   UnitName unit;  // Only outside pods and containers.
@@ -23,10 +24,10 @@ struct CgroupOwner {
 };
 
 CgroupOwner cgroup_owner_at(std::string_view path);
-// From the text of /proc/PID/cgroup, by the hierarchy that says the most.
+// From the text of /proc/PID/cgroup, by the hierarchy whose path is the most specific.
 CgroupOwner cgroup_owner_of(std::string_view memberships);
-// Whether the path is within a cgroup called `name`, such as a unit, or a pod or container whose id starts
-// so.
+// Whether the path is within a cgroup called `name`, such as a unit, or within a pod or container whose id
+// starts with `name`.
 bool is_within_named(std::string_view path, std::string_view name);
 
 // The path in a line of /proc/PID/cgroup: "4:memory:/a/b", or "0::/a/b (deleted)" for a zombie.

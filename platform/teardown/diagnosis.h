@@ -5,9 +5,9 @@
 
 namespace picket::platform {
 
-// Why these processes, which should be gone, are not. The cause and the remedy are those of the first that it
-// lists, which the others may only be waiting for. It only reads /proc and cgroup files, and may wait on
-// them.
+// Finds why these processes, which should be gone, are not. The cause and the remedy are those of the first
+// process in the result, which the others may only be waiting for. Only reads /proc and cgroup files, and may
+// block on them.
 Diagnosis diagnose(const ProcessListing& listing);
 
 }  // namespace picket::platform

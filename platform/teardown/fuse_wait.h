@@ -8,8 +8,8 @@
 
 #include "platform/linux/proc.h"
 
-// Finds whom a thread in a FUSE request waits for, from /proc alone: any call on the filesystem would wait
-// too.
+// Finds the daemon that a thread in a FUSE request waits for. Uses /proc alone, since any call on the
+// filesystem would block too.
 namespace picket::platform {
 
 using MountId = Number<struct MountIdTag, std::int64_t>;
@@ -28,12 +28,12 @@ struct FuseMount {
 // A process with /dev/fuse open.
 struct FuseDaemon {
   Holder process;
-  FuseConnection connection;  // Older kernels do not tell.
+  FuseConnection connection;  // Zero on older kernels.
 };
 
 struct FuseWait {
-  std::optional<FuseMount> mount;  // If it is known which.
-  std::vector<Holder> daemons;     // All that may be the one.
+  std::optional<FuseMount> mount;  // Nothing if the mount cannot be identified.
+  std::vector<Holder> daemons;  // Every daemon that may be responsible.
 };
 
 std::vector<FuseMount> parse_fuse_mounts(std::string_view mountinfo);

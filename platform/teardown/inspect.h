@@ -9,7 +9,7 @@
 #include "platform/teardown/cgroup_owner.h"
 #include "platform/teardown/inspect_scope.h"
 
-// Finds what is stuck among processes that anyone may have started. It only reads.
+// `picket inspect`: finds stuck processes on the machine, whoever started them. Changes nothing.
 namespace picket::platform {
 
 struct StuckCgroup {
@@ -20,12 +20,12 @@ struct StuckCgroup {
 struct Inspection {
   std::size_t scanned = 0;  // Processes, whatever the scope.
   std::vector<StuckCgroup> stuck;
-  std::vector<CgroupOwner> paused;  // Frozen, and not told to end.
+  std::vector<CgroupOwner> paused;  // Frozen, with no SIGTERM or SIGKILL pending.
   std::vector<std::string> notes;   // What is odd but not stuck, and what could not be seen.
   bool scope_found = false;
 };
 
-// Returns at once if nothing is on its way out, and otherwise within twice `stuck_after`.
+// Returns at once if no process is exiting, and otherwise within twice `stuck_after`.
 Result<Inspection> inspect(const Scope& scope, Duration stuck_after);
 
 }  // namespace picket::platform

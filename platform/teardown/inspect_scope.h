@@ -7,7 +7,7 @@
 
 namespace picket::platform {
 
-// The cgroups that a user asks about: by default, all.
+// The cgroups that `picket inspect` is asked about: by default, all.
 class Scope {
  public:
   // A path under /sys/fs/cgroup or as /proc spells it; a cgroup's name, such as a unit's; or the start of a

@@ -7,15 +7,17 @@
 
 namespace picket::platform {
 
-// Ends what a container's last run left behind, which may hold a device or a port that the next run needs.
+// Kills the processes that a container's last run left behind, which may hold a device or a port that the
+// next run needs.
 class LeftoverKiller {
  public:
   struct Wait {
     Instant until;         // The next round.
-    std::string obstacle;  // The culprit and the remedy, once they are stuck.
+    std::string obstacle;  // The cause and the remedy, once the processes are stuck.
   };
 
-  // One round of SIGKILL, to the processes of `session`, or without one to all. Nothing once they are gone.
+  // Sends one round of SIGKILL to the processes of `session`, or without one to all that `selector` finds.
+  // Returns nothing once they are gone.
   std::optional<Wait> sweep(const ProcessSelector& selector, std::optional<Pid> session,
                             Duration stuck_after);
 

@@ -61,7 +61,7 @@ Result<std::vector<Task>> read_each(const std::set<Pid>& pids) {
   return tasks;
 }
 
-// A PID may have passed to a stranger since it was listed, so each is checked against the footprint.
+// A PID may have been reused since it was listed, so each is checked against the selector.
 Result<ProcessListing> listing_among(const std::set<Pid>& pids, const ProcessSelector& selector) {
   const std::vector<Task> all = PICKET_TRY(read_each(pids));
   std::vector<const Task*> found;

@@ -8,18 +8,19 @@
 
 namespace picket::platform {
 
-// For this long after SIGKILL, a pod that waits its turn is taken to be exiting. A task can also spin in the
-// kernel for ever.
+// For this long after SIGKILL, a pod that waits for a CPU or a kernel lock counts as exiting. There is a
+// limit because a task can also spin in the kernel for ever.
 constexpr Duration kBusyNodeWaitLimit{30'000};
 
-// Tells a slow exit from a stuck one, by the censuses taken after SIGKILL. The kernel has no sign for either.
+// Tells a slow exit from a stuck one, for which the kernel has no flag. After SIGKILL, a pod makes progress
+// while its tasks or its memory fall. It is stuck once it has stalled for --stuck-after.
 class StuckDetector {
  public:
   // The clock starts at `killed_at`, when SIGKILL is known to have been sent.
   void note(const ProcessListing& listing, Instant killed_at, Instant now);
-  // Nothing until there are two censuses to compare.
+  // How long the pod has made no progress. Nothing until there are two listings to compare.
   [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
-  // Whether the last census found the pod waiting its turn.
+  // Whether the last listing found the pod only delayed by a busy node.
   [[nodiscard]] bool is_waiting() const { return waiting_; }
 
  private:

@@ -6,14 +6,14 @@
 
 namespace picket::platform {
 
-// Kills a process's descendants from the leaves up, so that each is reaped by its own parent. Killed all at
-// once, they would pass to their container's PID 1, which seldom reaps anything, and stay as zombies.
+// Kills a process's descendants from the leaves up, so that each is reaped by its own parent. If killed all
+// at once they would be reparented to the container's PID 1, which seldom reaps, and would stay as zombies.
 class TreeKill {
  public:
   // `container` is the container's cgroup that counts tasks, if there is one.
   TreeKill(Pid root, const std::optional<Cgroup>& container);
 
-  // One round. Returns whether it is over: the root has no children, or they have had long enough.
+  // One round. Returns true when the root has no children left, or time is up.
   bool advance();
   [[nodiscard]] Instant due_at() const { return due_at_; }
 

@@ -7,8 +7,8 @@
 
 namespace picket::platform {
 
-// Notices that a running pod collects dead children. The kernel has no event for that, so this looks, ever
-// more seldom, and only at the pod's own processes.
+// Warns when a running pod accumulates zombies. The kernel has no event for that, so this class polls the
+// pod's own processes, at growing intervals.
 class ZombieWatch {
  public:
   [[nodiscard]] Instant due_at() const { return due_at_; }
@@ -21,7 +21,7 @@ class ZombieWatch {
   std::vector<Process> zombies_;  // At the last look, sorted.
 };
 
-// Returns whether there was one.
+// Returns whether the record had the warning.
 bool withdraw_unreaped_warning(Record& record);
 
 }  // namespace picket::platform

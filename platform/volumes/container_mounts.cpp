@@ -32,8 +32,8 @@ Result<> checked(int result, std::string_view action) {
 // Leads to the file itself, whatever has been mounted over it since.
 fs::path path_through(const Fd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
-// Whoever owns a directory on the way can swap it for a link at any moment, to steer what root does next. So
-// each path that a pod chose is opened once, checked to be where it claims, and used by its descriptor.
+// Whoever owns a directory in the path can swap it for a link at any moment, to redirect what root does next.
+// So each path that a pod chose is opened once, verified, and then used by its descriptor.
 Result<Fd> pin(const fs::path& path) {
   if ((path / "").native().starts_with("/proc/")) return fail("that leads into /proc");
   Fd file = PICKET_TRY(open_file(path, O_PATH));
@@ -171,7 +171,8 @@ class View {
     const bool own = wanted.host_path.empty();
     is_own_[point] = own;
     if (!wanted.read_only) return {};
-    if (!own) return make_read_only(point);  // Now, so that a stand-in's entries are too.
+    // Now, so that the entries of a tmpfs laid over it are read-only too.
+    if (!own) return make_read_only(point);
     to_seal_.push_back(point);
     return {};
   }

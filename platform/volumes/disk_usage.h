@@ -34,8 +34,7 @@ class DiskUsage {
   bool too_deep_ = false;
 };
 
-// What these processes keep on a disk in files that are open for writing but deleted, as temporary files
-// often are.
+// The disk space of deleted files that these processes have open for writing, as temporary files often are.
 Bytes deleted_files_of(const std::vector<Task>& processes);
 
 }  // namespace picket::platform

@@ -16,12 +16,12 @@ class PodVolumes {
  public:
   PodVolumes(PodDirectory pod, std::vector<VolumeSpec> wanted);
 
-  // Returns whether that is a change, which refresh() then carries out.
+  // Sets the wanted contents, and returns whether they changed. refresh() then writes them.
   bool want(const std::vector<VolumeSpec>& volumes);
 
-  // Keeps what an earlier call has made. Returns warnings.
+  // Keeps the volumes that already exist. Returns warnings.
   Result<std::vector<std::string>> create();
-  // Does nothing before create() or after release(), be it this agent's or an earlier one's.
+  // Does nothing before create() or after release(), whichever agent called those.
   Result<> refresh();
   Result<> release();
 
