@@ -1,4 +1,3 @@
 picket_layer(platform platform/spec/pod.h)
-picket_link(platform protobuf-lite http_parser)
+picket_link(platform http_parser)
 target_link_libraries(platform PUBLIC base)
-picket_proto(platform monitor)

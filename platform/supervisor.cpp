@@ -107,11 +107,11 @@ class LinuxSupervisor final : public Supervisor {
     scans_.reset();
     reclaims_.reset();
     loop_->drop_posted();
-    const bool alive =
-        std::ranges::any_of(pod_workers_, [](const auto& entry) { return entry.second->alive(); });
+    const bool may_have_processes = std::ranges::any_of(
+        pod_workers_, [](const auto& entry) { return entry.second->may_have_processes(); });
     pod_workers_.clear();
     context_.spawner.reset();
-    if (!alive) remove_cgroups();
+    if (!may_have_processes) remove_cgroups();
   }
 
   void start(std::vector<Order> known, std::vector<PodId> found) {
@@ -120,14 +120,14 @@ class LinuxSupervisor final : public Supervisor {
       sigset_t all;
       sigfillset(&all);
       pthread_sigmask(SIG_SETMASK, &all, nullptr);
-      for (const Order& each : known) take(each, Origin::kEarlierAgent);
-      for (const PodId& id : found) sweep(id);
+      for (const Order& each : known) dispatch(each, Origin::kEarlierAgent);
+      for (const PodId& id : found) remove_orphan(id);
       loop_->run();
     });
   }
 
   void order(Order order) override {
-    loop_->post([this, order = std::move(order)]() mutable { take(std::move(order), Origin::kNew); });
+    loop_->post([this, order = std::move(order)]() mutable { dispatch(std::move(order), Origin::kNew); });
   }
 
   void forget(const PodId& pod) override {
@@ -176,7 +176,7 @@ class LinuxSupervisor final : public Supervisor {
       if (on_usage_.size() > 1) return;
       std::map<PodId, PodCgroup> pods;
       for (const auto& [id, worker] : pod_workers_) {
-        if (worker->alive()) pods[id] = cgroups_.pod(id);
+        if (worker->may_have_processes()) pods[id] = cgroups_.pod(id);
       }
       scans_->run(std::bind_front(measure_usage, std::move(pods)), [this](const Usage& usage) {
         for (const auto& each : std::exchange(on_usage_, {})) each(usage);
@@ -200,7 +200,7 @@ class LinuxSupervisor final : public Supervisor {
   [[nodiscard]] std::vector<std::string> enforced() const override { return cgroups_.controllers(); }
 
  private:
-  void take(Order order, Origin origin) {
+  void dispatch(Order order, Origin origin) {
     const PodId id = order.spec.id;
     PICKET_CHECK(is_file_name(id.text));
     if (const auto orphan = orphans_.find(id); orphan != orphans_.end())
@@ -237,9 +237,9 @@ class LinuxSupervisor final : public Supervisor {
     });
   }
 
-  void sweep(const PodId& id) {
+  void remove_orphan(const PodId& id) {
     if (pod_workers_.contains(id)) return;
-    take({.spec = {.id = id}, .goal = Goal::kStopped}, Origin::kEarlierAgent);
+    dispatch({.spec = {.id = id}, .goal = Goal::kStopped}, Origin::kEarlierAgent);
     orphans_.try_emplace(id);
     pod_workers_.at(id)->forget();
   }
@@ -247,7 +247,7 @@ class LinuxSupervisor final : public Supervisor {
   void on_removed(const PodId& id) {
     pod_workers_.erase(id);
     if (const auto orphan = orphans_.extract(id)) {
-      for (const Order& order : orphan.mapped()) take(order, Origin::kNew);
+      for (const Order& order : orphan.mapped()) dispatch(order, Origin::kNew);
     }
   }
 

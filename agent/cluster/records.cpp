@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 namespace {

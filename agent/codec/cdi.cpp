@@ -108,7 +108,7 @@ class CdiField {
 platform::DeviceNode cdi_node(const CdiField& field) {
   field.expect_fields(
       {"path", "hostPath", "type", "major", "minor", "fileMode", "permissions", "uid", "gid"});
-  platform::DeviceNode node{.path = field.at("path").path()};
+  platform::DeviceNode node{.path = field.at("path").path(), .permissions = platform::kAllDevicePermissions};
   node.host_path = field.at("hostPath").text().empty() ? node.path : field.at("hostPath").path();
   const std::string type = field.at("type").text();
   if (type == "b") node.type = platform::DeviceType::kBlock;

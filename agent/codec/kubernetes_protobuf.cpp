@@ -7,7 +7,7 @@
 
 #include "agent/codec/base64.h"
 #include "agent/codec/patch_forms.h"
-#include "agent/codec/wire_fields.h"
+#include "base/wire_fields.h"
 
 namespace picket::agent {
 namespace {

@@ -7,7 +7,7 @@
 
 namespace picket::agent {
 
-// What the node offers: what it has less the reserve, or exactly what --capacity says.
+// The node's capacity, and what is allocatable: the capacity less --reserve, or exactly --capacity.
 sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& host, const Options& options,
                           const Inventory& devices);
 

@@ -7,12 +7,13 @@
 #include "platform/spec/pod.h"
 #include "sched/model/pod/assignment.h"
 
-// How a container gets its own devices, and learns which they are.
+// Gives a container its devices, and the variables that name them.
 namespace picket::agent {
 
 using Variables = std::map<std::string, std::string>;
 
-// `container` counts init containers first. Of what the node offers, one that asked for none sees none.
+// `container` is an index, with init containers first. For a resource that the container did not request, the
+// variables list no device.
 Variables device_variables(const sched::Assignment& assignment, const NodeContext& context,
                            std::size_t container, bool in_image);
 

@@ -11,10 +11,10 @@
 
 namespace picket::agent {
 
-// What a pod's spec may ask of the node that it runs on.
+// The facts about this node that a pod's spec depends on.
 struct NodeContext {
   sched::ResourceList offered;
-  std::string address;  // As its peers reach it, or loopback.
+  std::string address;  // The address at which peers reach the node, or loopback.
   Inventory devices;
   std::vector<sched::ImageName> host_images;
 };
@@ -31,7 +31,7 @@ class Environment {
   // Replaces $(NAME) with a variable that is set, and $$ with $.
   std::string expand(std::string_view text);
   [[nodiscard]] std::vector<std::string> lines() const;  // K=V.
-  // Whether it, with all that was expanded, passed what exec takes. It has been cut short if so.
+  // Whether the variables and expansions together are larger than exec allows. They are truncated if so.
   [[nodiscard]] bool overflowed() const;
 
  private:

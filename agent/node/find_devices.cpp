@@ -73,7 +73,9 @@ Described read_cdi_specs(const std::vector<std::string>& directories) {
 }
 
 Device device_file(const std::string& path) {
-  return {.name = sched::DeviceName(path), .own = {.nodes = {{.host_path = path, .path = path}}}};
+  return {
+      .name = sched::DeviceName(path),
+      .own = {.nodes = {{.host_path = path, .path = path, .permissions = platform::kAllDevicePermissions}}}};
 }
 
 // "Device Minor: \t 3"

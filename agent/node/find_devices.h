@@ -8,11 +8,11 @@
 
 namespace picket::agent {
 
-// What --device names, and NVIDIA's GPUs unless it names any. A spec that cannot be read is logged and left
-// out. `gpus` is the driver's directory of them.
+// Finds the devices that --device names, and NVIDIA's GPUs unless --device names any. A CDI spec that cannot
+// be read is logged and skipped. `gpus` is the driver's directory of GPUs.
 Inventory find_devices(const Options& options, const std::string& gpus = "/proc/driver/nvidia/gpus");
 
-// What the paths start with whose creation, change or removal may change what `find_devices` finds.
+// The prefixes of the paths to watch, since a change there may change what `find_devices` finds.
 std::vector<std::string> device_path_prefixes(const Options& options);
 
 // Finds out whether pods can be denied devices, if the node has any.

@@ -44,8 +44,8 @@ std::optional<std::string> login_in(const sched::Config& secret) {
 }  // namespace
 
 bool runs_in_image(const sched::Container& container, const NodeContext& context) {
-  const std::vector<sched::Image> stand_ins(context.host_images.begin(), context.host_images.end());
-  return !container.image.empty() && !sched::Image(container).is_among(stand_ins);
+  const std::vector<sched::Image> host_images(context.host_images.begin(), context.host_images.end());
+  return !container.image.empty() && !sched::Image(container).is_among(host_images);
 }
 
 void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {

@@ -7,7 +7,7 @@ namespace picket::agent {
 
 bool runs_in_image(const sched::Container& container, const NodeContext& context);
 
-// Names the image of each container that the host does not stand in for, and what they may be pulled with.
+// Sets the image of each container that --host-images does not cover, and the pod's pull credentials.
 void add_images(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context);
 
 }  // namespace picket::agent

@@ -9,9 +9,9 @@
 // How the svc and ssh plugins appear to a pod.
 namespace picket::agent {
 
-// Those that list the job's members, and so are kept once for all of its pods on this node.
+// The volumes that list the job's members. One copy serves all of the job's pods on this node.
 std::vector<platform::VolumeSpec> shared_volumes(const sched::PeerList& peer_list);
-// `shared` is where those are.
+// `shared` is the directory of the shared volumes.
 platform::PodSpec member_spec(sched::Assignment assignment, const sched::PeerList& peer_list,
                               const NodeContext& context, const platform::PodDirectory& shared);
 

@@ -7,7 +7,7 @@
 #include "agent/protocol/object_requests.h"
 #include "sched/model/pod/assignment.h"
 
-// What a node can say of its own pods when there is no leader to ask.
+// Answers reads about this node's own pods when there is no leader to ask.
 namespace picket::agent {
 
 struct LocalPod {
@@ -15,9 +15,10 @@ struct LocalPod {
   std::optional<sched::Report> report;
 };
 
-// A replica's copy ends at the last commit, while its node knows what its pods have done since.
+// Updates the pods in a reply from the local replica, which ends at the last commit, with what they have done
+// since.
 void overlay_local_reports(std::span<sched::Object> objects, const std::vector<LocalPod>& own, WallTime now);
-// For a worker, which has no copy. It refuses what it cannot know, and never calls an object missing.
+// For a node with no replica. Refuses what the node cannot know, and never reports an object as missing.
 sched::Verdict<ObjectResponse> read_local_pods(const std::vector<LocalPod>& own, const Get& request,
                                                WallTime now);
 sched::Verdict<ListResponse> read_local_pods(const std::vector<LocalPod>& own, const List& request,

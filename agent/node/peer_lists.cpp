@@ -43,8 +43,8 @@ PeerLists::PeerLists(EventLoop& loop, std::string directory, const std::vector<s
   }
 }
 
-void PeerLists::take(const std::vector<sched::PeerList>& news) {
-  for (const sched::PeerList& each : news) {
+void PeerLists::take(const std::vector<sched::PeerList>& updates) {
+  for (const sched::PeerList& each : updates) {
     const auto known = jobs_.find(each.job);
     if (known == jobs_.end() ? !each.outline : known->second == each) continue;
     jobs_[each.job].take(each);

@@ -13,23 +13,24 @@
 
 namespace picket::agent {
 
-// What this node knows of the jobs that have members on it. Each job has one stored record here, and one set
-// of files that all of its pods mount, so neither is repeated for every pod.
+// The peer list of each job that has pods on this node. A job has one stored record here, and one set of
+// files that all of its pods mount.
 class PeerLists {
  public:
-  // Before the loop runs: it writes the files again, since a power cut may have taken them.
+  // Call before the event loop runs. Writes the files again, since a power cut may have lost them.
   PeerLists(EventLoop& loop, std::string directory, const std::vector<sched::PeerList>& stored);
 
-  void take(const std::vector<sched::PeerList>& news);
+  void take(const std::vector<sched::PeerList>& updates);
   void keep_only(const std::set<sched::Serial>& jobs);
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
 
   [[nodiscard]] bool has_unsaved() const { return !unsaved_.empty(); }
-  // The files are written on the writer's thread, and so before the batch if that is handed over next.
+  // Adds the changed records to `batch`. The files are written on the storage thread, and so before the batch
+  // if that is submitted next.
   void save(store::Batch& batch);
   void note_save_failed() { unsaved_.merge(saving_); }
 
-  // With all that its job's plugins give it.
+  // The pod's spec, with what its job's plugins add.
   [[nodiscard]] platform::PodSpec spec_for(const sched::Assignment& assignment,
                                            const NodeContext& context) const;
 

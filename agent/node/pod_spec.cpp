@@ -67,7 +67,7 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
   }
   if (!container.command.empty() && container.command[0] != spec.argv[0]) spec.program = container.command[0];
   spec.only_args = container.command.empty();
-  spec.checks = probes_and_hooks_of(container, context.address, environment);
+  spec.probes = probes_and_hooks_of(container, context.address, environment);
   Result<std::vector<platform::Mount>> mounts = mounts_of(assignment.spec, container, environment);
   if (environment.overflowed()) mounts = fail("its variables and arguments expand to over 2 MiB");
   if (mounts) {

@@ -4,7 +4,7 @@
 #include "platform/spec/pod.h"
 #include "sched/model/pod/assignment.h"
 
-// What the supervisor is to run for an assignment.
+// Translates an assignment into the supervisor's PodSpec.
 namespace picket::agent {
 
 platform::PodId pod_id_of(const sched::TaskId& task);

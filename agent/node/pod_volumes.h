@@ -11,7 +11,7 @@ namespace picket::agent {
 // Fails for a subPathExpr that leaves its volume.
 Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const sched::Container& container,
                                                Environment& environment);
-// For a spec that has its limits and containers. It adds the mounts that every container gets.
+// `spec` must have its limits and containers. Also adds the mounts that every container gets.
 void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context);
 
 inline constexpr const char* kHostsVolume = ".hosts";

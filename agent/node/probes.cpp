@@ -84,16 +84,16 @@ std::optional<platform::Action> hook_of(const std::optional<sched::Hook>& hook,
 
 }  // namespace
 
-platform::Checks probes_and_hooks_of(const sched::Container& container, const std::string& node_address,
-                                     Environment& environment) {
+platform::ProbesAndHooks probes_and_hooks_of(const sched::Container& container,
+                                             const std::string& node_address, Environment& environment) {
   const ProbedContainer probed{container, node_address};
-  platform::Checks checks{.startup = probe_of(container.startup, probed, environment),
-                          .liveness = probe_of(container.liveness, probed, environment),
-                          .readiness = probe_of(container.readiness, probed, environment)};
-  if (!container.hooks) return checks;
-  checks.post_start = hook_of(container.hooks->post_start, probed);
-  checks.pre_stop = hook_of(container.hooks->pre_stop, probed);
-  return checks;
+  platform::ProbesAndHooks probes{.startup = probe_of(container.startup, probed, environment),
+                                  .liveness = probe_of(container.liveness, probed, environment),
+                                  .readiness = probe_of(container.readiness, probed, environment)};
+  if (!container.hooks) return probes;
+  probes.post_start = hook_of(container.hooks->post_start, probed);
+  probes.pre_stop = hook_of(container.hooks->pre_stop, probed);
+  return probes;
 }
 
 }  // namespace picket::agent

@@ -6,8 +6,8 @@
 
 namespace picket::agent {
 
-// The probes and hooks of a container that was admitted, on the node with that address.
-platform::Checks probes_and_hooks_of(const sched::Container& container, const std::string& node_address,
-                                     Environment& environment);
+// Translates the probes and hooks of an admitted container, for the node with this address.
+platform::ProbesAndHooks probes_and_hooks_of(const sched::Container& container,
+                                             const std::string& node_address, Environment& environment);
 
 }  // namespace picket::agent

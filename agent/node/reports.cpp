@@ -60,14 +60,15 @@ sched::ContainerStatus status_of(const platform::ContainerState& container, plat
     status.ready =
         !is_init && stage == platform::Stage::kRunning && container.health == platform::Health::kReady;
     status.started = platform::has_started_up(container.health);
-  } else if (container.waits_for == platform::Waiting::kTurn) {
+  } else if (container.waits_for == platform::Waiting::kPredecessor) {
     status.state.waiting = {"PodInitializing"};
   } else if (container.last_exit) {
     const std::string backoff = fmt::format("back-off {}s restarting failed container={}",
                                             container.backoff.count() / 1000, container.name);
-    status.state.waiting = {"CrashLoopBackOff", container.obstacle.empty() ? backoff : container.obstacle};
+    status.state.waiting = {"CrashLoopBackOff",
+                            container.blocked_by.empty() ? backoff : container.blocked_by};
   } else {
-    status.state.waiting = {"ContainerCreating", container.obstacle};
+    status.state.waiting = {"ContainerCreating", container.blocked_by};
   }
   return status;
 }

@@ -43,7 +43,7 @@ void restore_result(sched::Report& report, const PodRecord& local) {
   }
 }
 
-// The supervisor knows no exit of a resumed task if its files went with the node's records.
+// The supervisor knows no exit of a resumed pod whose files were lost with the node's records.
 bool was_lost_with_records(const sched::Report& report, const PodRecord& local) {
   return local.started_in.text == kUnknownBoot &&
          std::ranges::any_of(report.containers, [](const sched::ContainerStatus& each) {
@@ -53,7 +53,7 @@ bool was_lost_with_records(const sched::Report& report, const PodRecord& local) 
 
 }  // namespace
 
-// That a task is prepared is news only while the leader waits for it.
+// The leader needs to know that a pod is prepared only while it waits for that.
 bool Runner::AssignedPod::reportable() const {
   return report && !end_unsaved && (goal() != Goal::kKeep || report->output_capped) &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
@@ -64,10 +64,10 @@ bool Runner::AssignedPod::could_run_twice() const {
   return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kUnprepared;
 }
 
-platform::Order Runner::order_for(const AssignedPod& task, platform::Goal goal) const {
-  const sched::Assignment& assignment = task.local.assignment;
+platform::Order Runner::order_for(const AssignedPod& pod, platform::Goal goal) const {
+  const sched::Assignment& assignment = pod.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {peer_lists_.spec_for(assignment, context_), goal, grace, task.local.started_in};
+  return {peer_lists_.spec_for(assignment, context_), goal, grace, pod.local.started_in};
 }
 
 Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context,
@@ -80,17 +80,17 @@ Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeCon
       on_report_(std::move(on_report)),
       retry_(loop.timer([this] { flush(); })) {}
 
-Result<> Runner::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open) {
+Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& open) {
   std::vector<platform::Order> known;
-  for (PodRecord& local : tasks) {
-    AssignedPod& task = pods_[pod_id_of(local.assignment.task)];
-    task.local = std::move(local);
-    task.intent_saved = true;
+  for (PodRecord& local : records) {
+    AssignedPod& pod = pods_[pod_id_of(local.assignment.task)];
+    pod.local = std::move(local);
+    pod.intent_saved = true;
   }
-  for (auto& [id, task] : pods_) {
-    if (task.local.result.empty()) name_devices(task.local.assignment);
-    const bool runs = task.goal() == Goal::kRun && task.local.result.empty();
-    known.push_back(order_for(task, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
+  for (auto& [id, pod] : pods_) {
+    if (pod.local.result.empty()) name_devices(pod.local.assignment);
+    const bool runs = pod.goal() == Goal::kRun && pod.local.result.empty();
+    known.push_back(order_for(pod, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
   }
   supervisor_ = PICKET_TRY(open(std::move(known), [this](platform::PodState state) {
     loop_.post([this, state = std::move(state)] { observe(state); });
@@ -98,24 +98,24 @@ Result<> Runner::adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open)
   return {};
 }
 
-void Runner::take(Term term, const AssignmentUpdate& orders) {
+void Runner::take(Term term, const AssignmentUpdate& update) {
   term_ = term;
-  peer_lists_.take(orders.peer_lists);
-  std::vector<sched::TaskId> withdrawn = orders.withdrawn;
-  if (orders.complete) {
+  peer_lists_.take(update.peer_lists);
+  std::vector<sched::TaskId> withdrawn = update.withdrawn;
+  if (update.complete) {
     std::set<sched::TaskId> listed;
-    for (const sched::Assignment& assignment : orders.assigned) listed.insert(assignment.task);
-    for (const auto& [id, task] : pods_) {
-      if (!listed.contains(task.local.assignment.task)) withdrawn.push_back(task.local.assignment.task);
+    for (const sched::Assignment& assignment : update.assigned) listed.insert(assignment.task);
+    for (const auto& [id, pod] : pods_) {
+      if (!listed.contains(pod.local.assignment.task)) withdrawn.push_back(pod.local.assignment.task);
     }
     for (const sched::TaskId& id : withdrawn) block_starts_until_ended(id);
-    for (const sched::Assignment& assignment : orders.assigned) {
+    for (const sched::Assignment& assignment : update.assigned) {
       if (assignment.goal == Goal::kStop && assignment.grace == Duration(0))
         block_starts_until_ended(assignment.task);
     }
   }
   for (const sched::TaskId& id : withdrawn) withdraw(id);
-  for (const sched::Assignment& assignment : orders.assigned) assign(assignment, orders.configs);
+  for (const sched::Assignment& assignment : update.assigned) assign(assignment, update.configs);
   drop_unused_peer_lists();
   flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
@@ -130,9 +130,9 @@ void Runner::block_starts_until_ended(const sched::TaskId& id) {
 void Runner::drop_unused_peer_lists() {
   if (peer_lists_.empty()) return;
   std::set<sched::Serial> needed;
-  for (const auto& [id, task] : pods_) {
-    const std::optional<sched::Membership>& member = task.local.assignment.member;
-    if (member && task.goal() != Goal::kKeep) needed.insert(member->job);
+  for (const auto& [id, pod] : pods_) {
+    const std::optional<sched::Membership>& member = pod.local.assignment.member;
+    if (member && pod.goal() != Goal::kKeep) needed.insert(member->job);
   }
   peer_lists_.keep_only(needed);
   if (peer_lists_.has_unsaved()) want_flush();
@@ -156,36 +156,36 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
     if (found->second.reportable()) on_report_(*found->second.report);
     return;
   }
-  AssignedPod& task = pods_[id];
+  AssignedPod& pod = pods_[id];
   assignment.configs = sched::configs_for(assignment, configs);
   name_devices(assignment);
   // A pod keeps what it has when that is deleted, and so can still restart.
-  if (!is_new && sched::missing_config(assignment)) assignment.configs = task.local.assignment.configs;
-  if (!is_new && (assignment.goal < task.goal() || assignment == task.local.assignment)) return;
+  if (!is_new && sched::missing_config(assignment)) assignment.configs = pod.local.assignment.configs;
+  if (!is_new && (assignment.goal < pod.goal() || assignment == pod.local.assignment)) return;
   if (assignment.goal == Goal::kStop || !assignment.cohort) leave_cohort(id);
-  task.local.assignment = assignment;
+  pod.local.assignment = assignment;
 
   if (assignment.goal == Goal::kStop) {
     // This does not wait for the disk, which may be full.
-    supervisor_->order(order_for(task, platform::Goal::kStopped));
-    if (task.started()) save(id);
+    supervisor_->order(order_for(pod, platform::Goal::kStopped));
+    if (pod.started()) save(id);
     return;
   }
   // For a pod that is there already, this only brings its files and hosts up to date.
-  supervisor_->order(order_for(task, platform::Goal::kPrepared));
-  if (task.started()) save(id);
+  supervisor_->order(order_for(pod, platform::Goal::kPrepared));
+  if (pod.started()) save(id);
   start_when_ready(id);
 }
 
 void Runner::take_devices(Inventory devices, sched::ResourceList offered) {
   context_.devices = std::move(devices);
   context_.offered = std::move(offered);
-  for (auto& [id, task] : pods_) {
-    if (task.goal() > Goal::kRun || !task.local.result.empty()) continue;
-    const std::vector<sched::DeviceGrant> before = task.local.assignment.devices;
-    name_devices(task.local.assignment);
-    if (task.started() && task.local.assignment.devices != before) save(id);
-    supervisor_->order(order_for(task, platform::Goal::kPrepared));
+  for (auto& [id, pod] : pods_) {
+    if (pod.goal() > Goal::kRun || !pod.local.result.empty()) continue;
+    const std::vector<sched::DeviceGrant> before = pod.local.assignment.devices;
+    name_devices(pod.local.assignment);
+    if (pod.started() && pod.local.assignment.devices != before) save(id);
+    supervisor_->order(order_for(pod, platform::Goal::kPrepared));
   }
 }
 
@@ -193,14 +193,14 @@ void Runner::name_devices(sched::Assignment& assignment) const {
   for (sched::DeviceGrant& grant : assignment.devices) context_.devices.name_devices(grant, devices_held());
 }
 
-// One that has its result may have left processes behind, or be long gone and not reported so yet.
+// A pod that has its result may have left processes behind, or be long gone and not reported so yet.
 std::vector<sched::DeviceGrant> Runner::devices_held() const {
   std::vector<sched::DeviceGrant> held;
-  for (const auto& [id, task] : pods_) {
-    const sched::Stage stage = task.report ? task.report->stage : sched::Stage::kPrepared;
+  for (const auto& [id, pod] : pods_) {
+    const sched::Stage stage = pod.report ? pod.report->stage : sched::Stage::kPrepared;
     if (stage == sched::Stage::kGone || stage == sched::Stage::kUnprepared) continue;
-    const std::vector<sched::DeviceGrant>& own = task.local.assignment.devices;
-    held.insert(task.local.result.empty() ? held.begin() : held.end(), own.begin(), own.end());
+    const std::vector<sched::DeviceGrant>& own = pod.local.assignment.devices;
+    held.insert(pod.local.result.empty() ? held.begin() : held.end(), own.begin(), own.end());
   }
   return held;
 }
@@ -208,16 +208,17 @@ std::vector<sched::DeviceGrant> Runner::devices_held() const {
 void Runner::withdraw(const sched::TaskId& id) {
   const auto removed = pods_.extract(pod_id_of(id));
   if (!removed) return;
-  const AssignedPod& task = removed.mapped();
-  if (!task.report || task.report->stage != sched::Stage::kGone) {
-    platform::Order kill = order_for(task, platform::Goal::kStopped);
+  const AssignedPod& pod = removed.mapped();
+  if (!pod.report || pod.report->stage != sched::Stage::kGone) {
+    platform::Order kill = order_for(pod, platform::Goal::kStopped);
     kill.grace = Duration(0);
     supervisor_->order(std::move(kill));
   }
 
-  if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) prepared_.erase(cohort->id);
-  if (!task.started()) return supervisor_->forget(removed.key());
-  // While its record is on disk, only the supervisor's memory of it keeps a restarted agent from running it.
+  if (const std::optional<sched::Cohort>& cohort = pod.local.assignment.cohort) prepared_.erase(cohort->id);
+  if (!pod.started()) return supervisor_->forget(removed.key());
+  // Until the pod's record is deleted, only the supervisor's files keep a restarted agent from running it
+  // again.
   unsaved_deletes_.push_back(key_of(id));
   save(removed.key());
 }
@@ -225,41 +226,40 @@ void Runner::withdraw(const sched::TaskId& id) {
 void Runner::observe(const platform::PodState& state) {
   if (superseded_.contains(state.id) && is_over(report_of({}, state).stage)) {
     superseded_.erase(state.id);
-    for (const auto& [id, task] : pods_) start_when_ready(id);
+    for (const auto& [id, pod] : pods_) start_when_ready(id);
   }
   const auto found = pods_.find(state.id);
   if (found == pods_.end()) return;
-  AssignedPod& task = found->second;
-  task.report = report_of(task.local.assignment.task, state);
-  task.report->start_ordered = task.started();
-  if (is_over(task.report->stage)) leave_cohort(state.id);
-  task.pulled = task.pulled || !state.pulling.empty();
-  task.output_unsynced = was_lost_with_records(*task.report, task.local);
-  if (!task.local.result.empty()) {
-    task.output_unsynced |= lacks_result(*task.report, task.local);
-    restore_result(*task.report, task.local);
-  } else if (task.started() && has_final_result(*task.report)) {
-    task.local.result = task.report->containers;
-    task.local.init_result = task.report->init_containers;
-    task.local.out_of_time = task.report->out_of_time;
-    task.local.evicted = task.report->evicted;
-    task.end_unsaved = task.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
-                       task.report->stage == sched::Stage::kUnprepared;
+  AssignedPod& pod = found->second;
+  pod.report = report_of(pod.local.assignment.task, state);
+  pod.report->start_ordered = pod.started();
+  if (is_over(pod.report->stage)) leave_cohort(state.id);
+  pod.pulled = pod.pulled || !state.pulling.empty();
+  pod.output_unsynced = was_lost_with_records(*pod.report, pod.local);
+  if (!pod.local.result.empty()) {
+    pod.output_unsynced |= lacks_result(*pod.report, pod.local);
+    restore_result(*pod.report, pod.local);
+  } else if (pod.started() && has_final_result(*pod.report)) {
+    pod.local.result = pod.report->containers;
+    pod.local.init_result = pod.report->init_containers;
+    pod.local.out_of_time = pod.report->out_of_time;
+    pod.local.evicted = pod.report->evicted;
+    pod.end_unsaved = pod.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
+                      pod.report->stage == sched::Stage::kUnprepared;
     save(state.id);
   }
-  if (task.reportable()) on_report_(*task.report);
+  if (pod.reportable()) on_report_(*pod.report);
   start_when_ready(state.id);
 }
 
 void Runner::start_when_ready(const PodId& id) {
-  const AssignedPod& task = pods_.at(id);
-  if (task.goal() != Goal::kRun || task.started() || !superseded_.empty()) return;
-  // Its failure has been reported and not saved, so an intent to run it would outlast a reboot.
-  if (task.report && is_over(task.report->stage)) return;
+  const AssignedPod& pod = pods_.at(id);
+  if (pod.goal() != Goal::kRun || pod.started() || !superseded_.empty()) return;
+  // The pod's failure was reported and not saved, so an intent to run it would outlast a reboot.
+  if (pod.report && is_over(pod.report->stage)) return;
   std::set<PodId> starting{id};
-  if (const std::optional<sched::Cohort>& cohort = task.local.assignment.cohort) {
-    if (!task.report || task.report->stage != sched::Stage::kPrepared || !task.report->pulling.empty())
-      return;
+  if (const std::optional<sched::Cohort>& cohort = pod.local.assignment.cohort) {
+    if (!pod.report || pod.report->stage != sched::Stage::kPrepared || !pod.report->pulling.empty()) return;
     prepared_[cohort->id].insert(id);
     if (std::ssize(prepared_[cohort->id]) < cohort->size) return;
     starting = std::move(prepared_.extract(cohort->id).mapped());
@@ -270,7 +270,7 @@ void Runner::start_when_ready(const PodId& id) {
   }
 }
 
-// The leader may call off the start once this task has ended, so it must not complete its cohort.
+// The leader may cancel the start once this pod has ended, so the pod must not complete its cohort.
 void Runner::leave_cohort(const PodId& id) {
   const std::optional<sched::Cohort>& cohort = pods_.at(id).local.assignment.cohort;
   const auto prepared = cohort ? prepared_.find(cohort->id) : prepared_.end();
@@ -283,7 +283,7 @@ void Runner::save(const PodId& id) {
   want_flush();
 }
 
-// The write is made up as late as it can be, so that it takes in a whole cohort, and on a slow disk the
+// The batch is built as late as possible, so that it holds a whole cohort, and on a slow disk also the
 // orders that follow from the commit in progress.
 void Runner::want_flush() {
   if (!std::exchange(flush_wanted_, true) && !saving_) storage_.when_free([this] { flush_if_wanted(); });
@@ -302,14 +302,14 @@ void Runner::flush() {
   std::vector<PodId> ends;
   std::vector<PodId> withdrawn;
   for (const PodId& id : unsaved_) {
-    const auto task = pods_.find(id);
-    if (task == pods_.end()) {
+    const auto pod = pods_.find(id);
+    if (pod == pods_.end()) {
       withdrawn.push_back(id);
       continue;
     }
-    batch.puts.push_back(record_of(task->second.local));
+    batch.puts.push_back(record_of(pod->second.local));
     intents.insert(id);
-    if (task->second.end_unsaved) ends.push_back(id);
+    if (pod->second.end_unsaved) ends.push_back(id);
   }
   unsaved_.clear();
   peer_lists_.save(batch);
@@ -340,10 +340,10 @@ void Runner::saved(const std::set<PodId>& ids) {
   for (const PodId& id : ids) {
     const auto found = pods_.find(id);
     if (found == pods_.end()) continue;
-    AssignedPod& task = found->second;
-    task.intent_saved = true;
-    if (task.goal() == Goal::kRun && task.local.result.empty())
-      supervisor_->order(order_for(task, platform::Goal::kRunning));
+    AssignedPod& pod = found->second;
+    pod.intent_saved = true;
+    if (pod.goal() == Goal::kRun && pod.local.result.empty())
+      supervisor_->order(order_for(pod, platform::Goal::kRunning));
   }
   saving_ = false;
   if (std::exchange(flush_wanted_, false)) want_flush();
@@ -351,8 +351,8 @@ void Runner::saved(const std::set<PodId>& ids) {
 
 std::vector<sched::Report> Runner::reports() const {
   std::vector<sched::Report> reports;
-  for (const auto& [id, task] : pods_) {
-    if (task.reportable()) reports.push_back(*task.report);
+  for (const auto& [id, pod] : pods_) {
+    if (pod.reportable()) reports.push_back(*pod.report);
   }
   return reports;
 }
@@ -366,7 +366,7 @@ std::vector<std::string> Runner::shortfalls() const {
 std::vector<LocalPod> Runner::pods() const {
   std::vector<LocalPod> pods;
   pods.reserve(pods_.size());
-  for (const auto& [id, task] : pods_) pods.push_back({task.local.assignment, task.report});
+  for (const auto& [id, pod] : pods_) pods.push_back({pod.local.assignment, pod.report});
   return pods;
 }
 

@@ -20,17 +20,17 @@ using OpenSupervisor = std::function<Result<std::unique_ptr<platform::Supervisor
     std::vector<platform::Order> known, platform::Supervisor::Listener listener)>;
 
 // Carries out this node's assignments, with or without a leader. No process starts until the intent to start
-// it is on this node's disk, so that a restart or a reboot never runs a pod a second time unawares.
+// it is on this node's disk, so that after a restart or a reboot the node knows which pods may have run.
 class Runner {
  public:
   using OnReport = std::function<void(const sched::Report&)>;
 
   Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists peer_lists,
          OnReport on_report);
-  Result<> adopt(std::vector<PodRecord> tasks, const OpenSupervisor& open);
+  Result<> adopt(std::vector<PodRecord> records, const OpenSupervisor& open);
 
-  void take(Term term, const AssignmentUpdate& orders);
-  // All that the leader may not have committed yet.
+  void take(Term term, const AssignmentUpdate& update);
+  // Every report that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
   [[nodiscard]] std::vector<LocalPod> pods() const;
   void move_to(const sched::IpAddress& address) { context_.address = address.text; }
@@ -40,7 +40,8 @@ class Runner {
   void exec(Exec call, OnReply<Exec> done);
   void read_usage(OnReply<ReadUsage> done);
   [[nodiscard]] std::int32_t stuck_count() const;
-  // Those of the node's own programs. A fault is logged, and a later call may be answered instead.
+  // The ports of programs other than pods. A fault is logged. Of calls that overlap, only the last may be
+  // answered.
   void read_ports(std::function<void(std::vector<sched::ContainerPort>)> done);
   [[nodiscard]] std::vector<std::string> shortfalls() const;
   [[nodiscard]] std::vector<std::string> enforced() const { return supervisor_->enforced(); }
@@ -49,11 +50,12 @@ class Runner {
   struct AssignedPod {
     PodRecord local;  // On disk from the time that `started_in` is set.
     std::optional<sched::Report> report;
-    // After a power cut the node would start it again, so the leader must not hear yet that it has ended.
+    // After a power cut the node would start the pod again, so the leader must not learn yet that it has
+    // ended.
     bool end_unsaved = false;
     bool intent_saved = false;
-    bool pulled = false;           // The leader has heard of a pull, so it must hear of its end.
-    bool output_unsynced = false;  // A power cut took the end of the supervisor's files, but not the result.
+    bool pulled = false;  // The leader was told of a pull, so it must be told when the pod is prepared.
+    bool output_unsynced = false;  // A power cut lost the end of the supervisor's files, but not the result.
 
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
@@ -61,7 +63,7 @@ class Runner {
     [[nodiscard]] bool could_run_twice() const;
   };
 
-  [[nodiscard]] platform::Order order_for(const AssignedPod& task, platform::Goal goal) const;
+  [[nodiscard]] platform::Order order_for(const AssignedPod& pod, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void name_devices(sched::Assignment& assignment) const;
@@ -85,8 +87,10 @@ class Runner {
   PeerLists peer_lists_;
   OnReport on_report_;
   std::map<platform::PodId, AssignedPod> pods_;
-  std::map<sched::Revision, std::set<platform::PodId>> prepared_;  // By cohort, until it is whole.
-  // Given up on while this node was away. Nothing starts until each is gone or stuck.
+  // By cohort, until all of its pods are prepared.
+  std::map<sched::Revision, std::set<platform::PodId>> prepared_;
+  // Pods that the leader gave up on while this node was away. No pod starts until each of these is gone or
+  // stuck.
   std::set<platform::PodId> superseded_;
 
   Term term_;

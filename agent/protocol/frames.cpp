@@ -1,6 +1,6 @@
 #include "agent/protocol/frames.h"
 
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 

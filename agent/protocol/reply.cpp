@@ -1,7 +1,7 @@
 #include "agent/protocol/reply.h"
 
-#include "agent/codec/wire.h"
 #include "base/check.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 

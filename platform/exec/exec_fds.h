@@ -14,10 +14,10 @@ struct ExecFds {
   Fd err;  // The agent has none with a terminal.
   // Between agent and monitor. The monitor sends the Exit, and the agent acknowledges. If the agent hangs up
   // or dies before that, the monitor kills the command.
-  Fd control_socket;
+  Fd exit_socket;
 
   [[nodiscard]] std::vector<int> numbers() const {
-    return {in.get(), out.get(), err.get(), control_socket.get()};
+    return {in.get(), out.get(), err.get(), exit_socket.get()};
   }
   // The inverse of numbers(). Empty if the kernel dropped a descriptor in passing.
   static ExecFds of(std::vector<Fd> passed) {

@@ -10,7 +10,7 @@
 #include "platform/exec/standard_input.h"
 #include "platform/linux/host.h"
 #include "platform/linux/packet_socket.h"
-#include "platform/monitor/protocol.h"
+#include "platform/state/container_exit.h"
 
 namespace picket::platform {
 namespace {
@@ -92,7 +92,7 @@ void ExecSession::read(Bytes from, OnExecAnswer done) {
   if (theirs_.out) {
     ExecFds theirs = std::move(theirs_);
     const Result<> started = open_packet_pair().and_then([&](std::pair<Fd, Fd> ends) {
-      std::tie(ours_.control_socket, theirs.control_socket) = std::move(ends);
+      std::tie(ours_.exit_socket, theirs.exit_socket) = std::move(ends);
       return owner_.start(theirs);
     });
     if (!started) outcome_.emplace(fail(started.error()));
@@ -103,23 +103,23 @@ void ExecSession::read(Bytes from, OnExecAnswer done) {
 }
 
 void ExecSession::renew() {
-  lapses_at_ = boot_time() + kExecLease;
+  expires_at_ = boot_time() + kExecLease;
   serve();
 }
 
-void ExecSession::dismiss_calls() {
+void ExecSession::answer_waiting_calls() {
   writer_.answer(ExecAnswer{.written = written_});
   reader_.answer(ExecAnswer());
 }
 
 void ExecSession::serve() {
-  rest();
+  unwatch_all();
   const Instant now = boot_time();
-  if (now >= lapses_at_) {
-    dismiss_calls();
-    return std::function(owner_.on_lapse)();  // A copy, since it destroys this.
+  if (now >= expires_at_) {
+    answer_waiting_calls();
+    return std::function(owner_.on_expiry)();  // A copy, since it destroys this.
   }
-  hear_monitor();
+  receive_exit();
   if (writer_ && (pass_input(input_, ours_.in, written_) || now >= writer_.until))
     writer_.answer(ExecAnswer{.written = written_});
   if (reader_ && !held_size()) gather_output();
@@ -131,12 +131,12 @@ void ExecSession::serve() {
   await();
 }
 
-void ExecSession::hear_monitor() {
-  if (!ours_.control_socket) return;
-  const Result<std::optional<std::string>> packet = receive_packet(ours_.control_socket);
+void ExecSession::receive_exit() {
+  if (!ours_.exit_socket) return;
+  const Result<std::optional<std::string>> packet = receive_packet(ours_.exit_socket);
   if (packet && !*packet) return;
-  std::ignore = send_packet(ours_.control_socket, "heard");
-  ours_.control_socket = {};
+  std::ignore = send_packet(ours_.exit_socket, "heard");
+  ours_.exit_socket = {};
   if (outcome_) return;
   const Result<Exit> exit = packet ? decode_exit(**packet) : fail("the pod's monitor was lost");
   outcome_ = exit.and_then([](const Exit& each) -> Result<std::int32_t> {
@@ -165,8 +165,8 @@ void ExecSession::await() {
   const auto watch = [this](const Fd& file, EventLoop::Ready ready) {
     if (file) std::ignore = loop_.watch(file, [this] { serve(); }, ready);
   };
-  Instant wake = lapses_at_;
-  watch(ours_.control_socket, EventLoop::Ready::kToRead);
+  Instant wake = expires_at_;
+  watch(ours_.exit_socket, EventLoop::Ready::kToRead);
   if (writer_) {
     watch(ours_.in, EventLoop::Ready::kToWrite);
     wake = std::min(wake, writer_.until);
@@ -178,9 +178,9 @@ void ExecSession::await() {
   timer_ = loop_.at(wake, [this] { serve(); });
 }
 
-void ExecSession::rest() {
+void ExecSession::unwatch_all() {
   loop_.cancel(timer_);
-  for (const Fd* each : {&ours_.in, &ours_.out, &ours_.err, &ours_.control_socket}) {
+  for (const Fd* each : {&ours_.in, &ours_.out, &ours_.err, &ours_.exit_socket}) {
     if (*each) loop_.unwatch(*each);
   }
 }

@@ -16,19 +16,19 @@ class ExecSession {
  public:
   struct Owner {
     std::function<Result<>(const ExecFds&)> start;  // Passes the command's descriptors to the pod's monitor.
-    std::function<void()> on_lapse;                 // May destroy the session.
+    std::function<void()> on_expiry;                // May destroy the session.
   };
 
   static Result<std::unique_ptr<ExecSession>> open(EventLoop& loop, const ExecOpen& wanted, Owner owner);
   ExecSession(EventLoop& loop, Owner owner) : loop_(loop), owner_(std::move(owner)) {}
   ExecSession(const ExecSession&) = delete;
-  ~ExecSession() { rest(); }
+  ~ExecSession() { unwatch_all(); }
 
   void write(ExecWrite piece, OnExecAnswer done);
   void read(Bytes from, OnExecAnswer done);
   void renew();
   // Answers the waiting calls with empty results.
-  void dismiss_calls();
+  void answer_waiting_calls();
 
  private:
   struct Waiter {
@@ -42,19 +42,19 @@ class ExecSession {
   Result<> open_pipes();
   Result<> open_terminal();
   void serve();
-  void hear_monitor();
+  void receive_exit();
   void gather_output();
   [[nodiscard]] bool is_drained() const;
   [[nodiscard]] Bytes held_size() const;
   void await();
-  void rest();
+  void unwatch_all();
 
   EventLoop& loop_;
   const Owner owner_;
   ExecFds ours_;
   ExecFds theirs_;  // Until the command starts.
   Fd terminal_;
-  Instant lapses_at_;
+  Instant expires_at_;
   EventLoop::Timer timer_;
 
   Waiter writer_;

@@ -23,7 +23,7 @@ void ExecSessions::call(const PodId& pod, ExecId id, ExecStep step, OnExecAnswer
   if (std::holds_alternative<ExecRenew>(step)) {
     session.renew();
   } else {
-    session.dismiss_calls();
+    session.answer_waiting_calls();
     sessions_.erase(found);
   }
   done(ExecAnswer());

@@ -74,7 +74,7 @@ void ContainerInput::advance() {
 }
 
 // A container that has been sent nothing, or has left some unread, may have no use for its input.
-bool ContainerInput::take_abandonment(Instant now) {
+bool ContainerInput::is_newly_abandoned(Instant now) {
   if (!pipe_ || !lease_ends_at_ || now < *lease_ends_at_) return false;
   int unread = 0;
   const bool starves = written_ && ioctl(pipe_.get(), FIONREAD, &unread) == 0 && unread == 0;

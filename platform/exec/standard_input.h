@@ -33,7 +33,7 @@ class ContainerInput {
   void renew_lease(Instant now) { lease_ends_at_ = now + kInputLease; }
   void advance();
   // Returns true once, if the container has read all that it was sent, and the sender's lease has run out.
-  bool take_abandonment(Instant now);
+  bool is_newly_abandoned(Instant now);
   // Adds a descriptor to poll, and returns when the lease must be checked.
   Instant watch(std::vector<pollfd>& watched) const;
   // Whether input has begun and not ended. The container would then mistake the monitor's death for the end

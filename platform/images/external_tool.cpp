@@ -21,7 +21,7 @@ namespace picket::platform {
 namespace {
 
 constexpr int kTickMs = 200;
-constexpr std::size_t kComplaintMax = 4096;
+constexpr std::size_t kErrorTextMax = 4096;
 
 // Between fork and exec in a process with threads, so it allocates nothing.
 [[noreturn]] void become_tool(const char* file, char* const* argv, const char* directory, pid_t parent,
@@ -40,24 +40,24 @@ constexpr std::size_t kComplaintMax = 4096;
 }
 
 // Reads the program's standard error until it ends.
-Result<> read_errors(const ToolCall& call, const Fd& errors, std::string& complaint) {
-  std::array<char, kComplaintMax> buffer{};
+Result<> read_errors(const ToolCall& call, const Fd& errors, std::string& error_text) {
+  std::array<char, kErrorTextMax> buffer{};
   while (true) {
     pollfd ready{errors.get(), POLLIN};
     poll(&ready, 1, kTickMs);
     const ssize_t size = read(errors.get(), buffer.data(), buffer.size());
     if (size == 0) return {};
-    if (size > 0) complaint.append(buffer.data(), static_cast<std::size_t>(size));
-    if (size > 0 && call.on_errors) PICKET_TRY(call.on_errors(complaint));
-    if (complaint.size() > kComplaintMax) complaint.erase(0, complaint.size() - kComplaintMax);
+    if (size > 0) error_text.append(buffer.data(), static_cast<std::size_t>(size));
+    if (size > 0 && call.on_errors) PICKET_TRY(call.on_errors(error_text));
+    if (error_text.size() > kErrorTextMax) error_text.erase(0, error_text.size() - kErrorTextMax);
     PICKET_TRY(call.on_tick());
   }
 }
 
 // Without the decorations of skopeo's and umoci's loggers, and tar's summing up.
-std::string last_error_line(std::string_view complaint) {
+std::string last_error_line(std::string_view error_text) {
   std::string_view last;
-  for (const std::string_view line : split(complaint, '\n')) {
+  for (const std::string_view line : split(error_text, '\n')) {
     if (!trim(line).empty() && line.find("xiting ") == line.npos && !line.starts_with("tar: Skipping"))
       last = trim(line);
   }
@@ -91,8 +91,8 @@ Result<std::string> run_tool(const ToolCall& call) {
   if (child == 0) become_tool(file->c_str(), argv.data(), call.directory.c_str(), parent, streams);
 
   errors.write = {};
-  std::string complaint;
-  const Result<> attended = read_errors(call, errors.read, complaint);
+  std::string error_text;
+  const Result<> attended = read_errors(call, errors.read, error_text);
   if (!attended) kill(child, SIGKILL);
   int status = 0;
   if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
@@ -101,7 +101,7 @@ Result<std::string> run_tool(const ToolCall& call) {
   if (WIFSIGNALED(status))
     return fail(fmt::format("{} was killed by signal {}", call.argv.front(), WTERMSIG(status)));
   if (status != 0)
-    return fail(complaint.empty() ? call.argv.front() + " failed" : last_error_line(complaint));
+    return fail(error_text.empty() ? call.argv.front() + " failed" : last_error_line(error_text));
   lseek(printed.get(), 0, SEEK_SET);
   return read_all(printed);
 }

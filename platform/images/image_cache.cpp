@@ -10,14 +10,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/linux/host.h"
+#include "platform/linux/remove_tree.h"
 #include "platform/state/owned_directories.h"
-#include "platform/state/pod_directory.h"
 
 namespace picket::platform {
 namespace {
 
-constexpr std::string_view kImagePrefix = "sha256-";
-constexpr std::string_view kWorkPrefix = "work-";
 constexpr std::string_view kPinPrefix = "image-";
 constexpr unsigned kLowBelowPercent = 10;
 
@@ -57,7 +55,7 @@ Result<std::vector<std::string>> ImageCache::load() {
 
 Result<std::string> ImageCache::new_staging_path() const {
   PICKET_TRY(make_directory(directory_, 0700));  // Images have setuid files.
-  return fmt::format("{}/{}{}", directory_, kWorkPrefix, to_hex(random_bytes(8)));
+  return fmt::format("{}/{}{}", directory_, kImageWorkPrefix, to_hex(random_bytes(8)));
 }
 
 std::vector<ImageEntry> ImageCache::entries() const {
@@ -125,7 +123,7 @@ std::optional<std::string> ImageCache::detach_one_unused(Duration min_age) {
   std::vector<std::pair<Instant, ImageDigest>> candidates;
   for (const std::string& folder : folders_in(directory_)) {
     if (!is_image_directory(folder)) continue;
-    const ImageDigest digest("sha256:" + folder.substr(kImagePrefix.size()));
+    const ImageDigest digest("sha256:" + folder.substr(kImageDirectoryPrefix.size()));
     const std::optional<Instant> last =
         uses_.contains(digest) ? std::optional(uses_[digest].last) : std::nullopt;
     const bool may_go = low && (!last || boot_time() - *last >= min_age);
@@ -151,7 +149,8 @@ std::optional<std::string> ImageCache::detach_one_unused(Duration min_age) {
 }
 
 std::string ImageCache::path_of(const ImageDigest& digest) const {
-  return fmt::format("{}/{}{}", directory_, kImagePrefix, digest.text.substr(kImagePrefix.size()));
+  return fmt::format("{}/{}{}", directory_, kImageDirectoryPrefix,
+                     digest.text.substr(kImageDirectoryPrefix.size()));
 }
 
 std::set<ImageDigest> ImageCache::find_users() const {

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "platform/images/digest_lookup.h"
 #include "platform/linux/host.h"
-#include "platform/state/pod_directory.h"
+#include "platform/linux/remove_tree.h"
 
 namespace picket::platform {
 namespace {
@@ -40,10 +40,10 @@ Bytes bytes_under(const std::string& directory) {
 Result<> check_image_room(const std::string& directory) {
   std::error_code fault;
   const std::filesystem::space_info disk = std::filesystem::space(directory, fault);
-  const std::uintmax_t min_age = std::min(disk.capacity / 100 * kReservedPercent, kReservedMax);
-  if (fault || disk.available >= min_age) return {};
+  const std::uintmax_t reserved = std::min(disk.capacity / 100 * kReservedPercent, kReservedMax);
+  if (fault || disk.available >= reserved) return {};
   return fail(Error{
-      fmt::format("it does not fit on the node's disk, of which images leave {} MiB free", min_age >> 20),
+      fmt::format("it does not fit on the node's disk, of which images leave {} MiB free", reserved >> 20),
       ENOSPC});
 }
 
@@ -76,7 +76,7 @@ ImagePuller::~ImagePuller() {
 
 Result<std::string> ImagePuller::run(const std::string& activity, ProgressCheck pace, ToolCall call) {
   PICKET_TRY(make_directory(directory_, 0700));
-  pull_progress_.tell(activity);
+  pull_progress_.set_progress(activity);
   call.directory = directory_;
   call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
     if (pull_progress_.cancelled()) return fail(Error{"it was called off", ECANCELED});
@@ -88,7 +88,7 @@ Result<std::string> ImagePuller::run(const std::string& activity, ProgressCheck 
     const Bytes now = bytes_under(directory_ + "/layout");
     if (std::exchange(last, now) != now) advanced_at = boot_time();
     if (now.value >> 20 > 0)
-      pull_progress_.tell(fmt::format("{} ({} MiB so far)", activity, now.value >> 20));
+      pull_progress_.set_progress(fmt::format("{} ({} MiB so far)", activity, now.value >> 20));
     if (pace == ProgressCheck::kMustAdvance && boot_time() - advanced_at > kStallLimit)
       return fail(
           Error{fmt::format("nothing came from the registry for {} s", kStallLimit.count()), ETIMEDOUT});

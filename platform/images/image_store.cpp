@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "base/text.h"
-#include "platform/state/pod_directory.h"
+#include "platform/linux/remove_tree.h"
 
 namespace picket::platform {
 namespace {
@@ -48,7 +48,7 @@ class ImageStore::PullSlot {
     std::unique_lock lock(store_.mutex_);
     while (store_.pulling_.contains(name_) || store_.pulling_.size() >= kPullsAtOnce) {
       if (pull_progress.cancelled()) return;
-      pull_progress.tell(fmt::format("pulling {}, after the pulls that are under way", name_));
+      pull_progress.set_progress(fmt::format("pulling {}, after the pulls that are under way", name_));
       store_.slot_freed_.wait_for(lock, Duration(200));
     }
     taken_ = store_.pulling_.insert(name_).second;
@@ -122,19 +122,19 @@ Result<HeldImage> ImageStore::obtain(const ImageRequest& image_request, PullProg
   if (const Result<> usable = check_usable(); !usable)
     return fail(usable.error().while_doing("ErrImagePull"));
   const bool by_default = image_request.policy == PullPolicy::kDefault;
-  const auto at_hand = [&]() -> std::optional<HeldImage> {
+  const auto cached = [&]() -> std::optional<HeldImage> {
     if (image_request.policy == PullPolicy::kAlways) return std::nullopt;
     return find(*image, image_request.rights.owner, /*only_imported=*/by_default && image->tag == "latest");
   };
-  if (std::optional<HeldImage> held = at_hand()) return std::move(*held);
+  if (std::optional<HeldImage> held = cached()) return std::move(*held);
   if (image_request.policy == PullPolicy::kNever) {
     return fail(fmt::format(
         "ErrImageNeverPull: the node has no image {} for this namespace, and imagePullPolicy is Never",
         image->name()));
   }
-  const PullSlot turn(*this, image->name(), pull_progress);
-  if (!turn) return fail("it was called off");
-  if (std::optional<HeldImage> held = at_hand()) return std::move(*held);
+  const PullSlot slot(*this, image->name(), pull_progress);
+  if (!slot) return fail("it was called off");
+  if (std::optional<HeldImage> held = cached()) return std::move(*held);
   std::optional<HeldImage> earlier =
       by_default ? find(*image, image_request.rights.owner, /*only_imported=*/false) : std::nullopt;
   LookUp look_up{earlier ? std::optional(kLookUpTimeout) : std::nullopt};
@@ -248,8 +248,8 @@ Result<std::vector<ListedImage>> ImageStore::import(const std::string& file, con
 Result<std::vector<ListedImage>> ImageStore::pull(const ImageName& name, PullProgress& pull_progress) {
   PICKET_TRY(check_usable());
   const ImageReference image = PICKET_TRY(ImageReference::parse(name.text));
-  const PullSlot turn(*this, image.name(), pull_progress);
-  if (!turn) return fail("it was called off");
+  const PullSlot slot(*this, image.name(), pull_progress);
+  if (!slot) return fail("it was called off");
   LookUp look_up;
   PICKET_TRY(fetch(image, nullptr, look_up, pull_progress).map_error([&](const Error& error) {
     return error.while_doing("cannot pull " + image.name().text);

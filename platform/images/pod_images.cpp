@@ -42,9 +42,9 @@ struct PodImages::State {
     std::string directory;
     Callbacks callbacks;
     std::size_t container = 0;  // Whose image is next.
-    std::string told;
+    std::string last_progress;
   };
-  struct Search {
+  struct Pull {
     std::shared_ptr<PullProgress> pull_progress = std::make_shared<PullProgress>();
     std::set<PodId> pods;
   };
@@ -69,11 +69,11 @@ struct PodImages::State {
     if (waiter.order.goal == Goal::kStopped || !waiter.order.spec.fault.empty())
       return answer(id, "the pod was stopped before it had its images");
     waiter.container = static_cast<std::size_t>(next - containers.begin());
-    search(id, {next->image->name, next->image->policy, waiter.order.spec.pull_credentials});
+    pull(id, {next->image->name, next->image->policy, waiter.order.spec.pull_credentials});
   }
 
-  void search(const PodId& id, const ImageRequest& image_request) {
-    const auto [found, is_new] = searches.try_emplace(image_request);
+  void pull(const PodId& id, const ImageRequest& image_request) {
+    const auto [found, is_new] = pulls.try_emplace(image_request);
     found->second.pods.insert(id);
     if (!is_new) return;
     const std::shared_ptr<PullProgress> pull_progress = found->second.pull_progress;
@@ -81,10 +81,10 @@ struct PodImages::State {
               pull_progress] { return images->obtain(image_request, *pull_progress); },
              [this, image_request, pull_progress](const Result<HeldImage>& image) {
                if (pull_progress->cancelled()) return;
-               const auto ended = searches.extract(image_request);
+               const auto ended = pulls.extract(image_request);
                for (const PodId& pod : ended.mapped().pods) pin(pod, image);
              });
-    if (searches.size() == 1) plan_progress();
+    if (pulls.size() == 1) plan_progress();
   }
 
   void pin(const PodId& id, const Result<HeldImage>& image) {
@@ -102,19 +102,19 @@ struct PodImages::State {
 
   void plan_progress() {
     loop.cancel(timer);
-    timer = loop.at(boot_time() + kProgressEvery, [this] { tell_progress(); });
+    timer = loop.at(boot_time() + kProgressEvery, [this] { report_progress(); });
   }
 
-  void tell_progress() {
-    for (const auto& [image_request, each] : searches) {
+  void report_progress() {
+    for (const auto& [image_request, each] : pulls) {
       const std::string progress = each.pull_progress->progress();
       for (const PodId& id : each.pods) {
         Waiter& waiter = waiters.at(id);
-        if (!progress.empty() && std::exchange(waiter.told, progress) != progress)
+        if (!progress.empty() && std::exchange(waiter.last_progress, progress) != progress)
           waiter.callbacks.on_progress(progress);
       }
     }
-    if (!searches.empty()) plan_progress();
+    if (!pulls.empty()) plan_progress();
   }
 
   std::shared_ptr<ImageStore> store;
@@ -122,14 +122,14 @@ struct PodImages::State {
   ThreadPool pool;
   EventLoop::Timer timer;
   std::map<PodId, Waiter> waiters;
-  std::map<ImageRequest, Search> searches;
+  std::map<ImageRequest, Pull> pulls;
 };
 
 PodImages::PodImages(std::shared_ptr<ImageStore> store, const std::shared_ptr<EventLoop>& loop)
     : state_(new State{std::move(store), *loop, ThreadPool(loop, kImageThreads)}) {}
 
 PodImages::~PodImages() {
-  for (const auto& [image_request, search] : state_->searches) search.pull_progress->cancel();
+  for (const auto& [image_request, pull] : state_->pulls) pull.pull_progress->cancel();
 }
 
 void PodImages::resolve(const Order& order, std::string directory, Callbacks callbacks) {
@@ -143,9 +143,9 @@ void PodImages::resolve(const Order& order, std::string directory, Callbacks cal
 void PodImages::give_up(const PodId& pod) {
   if (!state_->waiters.contains(pod)) return;
   state_->waiters.at(pod).order.goal = Goal::kStopped;
-  for (auto each = state_->searches.begin(); each != state_->searches.end(); ++each) {
+  for (auto each = state_->pulls.begin(); each != state_->pulls.end(); ++each) {
     if (each->second.pods.erase(pod) == 0) continue;
-    if (each->second.pods.empty()) state_->searches.extract(each).mapped().pull_progress->cancel();
+    if (each->second.pods.empty()) state_->pulls.extract(each).mapped().pull_progress->cancel();
     return state_->take_pins(pod, Pinned());
   }
 }

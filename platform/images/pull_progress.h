@@ -13,7 +13,7 @@ class PullProgress {
   void cancel() { cancelled_ = true; }
   [[nodiscard]] bool cancelled() const { return cancelled_; }
 
-  void tell(std::string progress) {
+  void set_progress(std::string progress) {
     const std::scoped_lock lock(mutex_);
     progress_ = std::move(progress);
   }

@@ -27,6 +27,13 @@ struct Cgroup {
   [[nodiscard]] bool limits_cpu() const;
   // Removes the cgroup and all beneath it, deepest first. A missing cgroup counts as removed.
   [[nodiscard]] Result<> remove() const;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.directory);
+    visit.internal(2, self.path);
+    visit.internal(3, self.v2);
+    visit.internal(4, self.controllers);
+  }
 };
 
 constexpr Bytes kMemoryFloor{6 << 20};

@@ -131,7 +131,7 @@ Result<CgroupTree> CgroupTree::create(const std::string& parent, const std::stri
   CgroupTree tree;
   for (const Cgroup& cgroup : locate_cgroups(mountinfo, memberships, parent)) {
     const Result<> claimed = tree.claim(cgroup, "picket-" + instance, spawner);
-    if (!claimed) tree.obstacle_ = claimed.error().message;
+    if (!claimed) tree.why_unavailable_ = claimed.error().message;
   }
   return tree;
 }
@@ -174,7 +174,7 @@ std::vector<std::string> CgroupTree::delegate(const Cgroup& parent, const Cgroup
   if (occupants().empty()) {
     switch_controllers(parent, '+');
   } else {
-    obstacle_ = fmt::format(
+    why_unavailable_ = fmt::format(
         "other processes share {}; give the agent a cgroup of its own, or --cgroup-parent", parent.directory);
   }
   switch_controllers(root, '+');
@@ -224,7 +224,7 @@ std::vector<std::string> CgroupTree::controllers() const {
 }
 
 std::vector<std::string> CgroupTree::shortfalls() const {
-  const std::string why = obstacle_.empty() ? "" : fmt::format(" ({})", obstacle_);
+  const std::string why = why_unavailable_.empty() ? "" : fmt::format(" ({})", why_unavailable_);
   if (roots_.empty()) {
     return {fmt::format("No cgroup is writable{}, so cpu and pids limits are not enforced, and memory limits "
                         "are enforced by sampling.",
@@ -235,7 +235,7 @@ std::vector<std::string> CgroupTree::shortfalls() const {
   std::vector<std::string> sentences;
   for (const std::string_view controller : kControllers) {
     if (std::ranges::count(controllers(), controller) > 0) continue;
-    const char* fix = controller == "memory" && obstacle_.empty()
+    const char* fix = controller == "memory" && why_unavailable_.empty()
                           ? "A Raspberry Pi needs cgroup_enable=memory in cmdline.txt: see `picket doctor`."
                           : "`picket doctor` gives the fix.";
     sentences.push_back(fmt::format("The {0} controller is not available{1}, so {0} limits are {2}. {3}",

@@ -42,7 +42,7 @@ class CgroupTree {
   std::vector<Cgroup> roots_;
   std::vector<std::string> made_parents_;
   std::optional<Cgroup> vacated_;  // The v2 cgroup that the agent left, so that it could have controllers.
-  std::string obstacle_;  // Why a hierarchy or a controller is unavailable.
+  std::string why_unavailable_;    // Why a hierarchy or a controller is unavailable.
 };
 
 }  // namespace picket::platform

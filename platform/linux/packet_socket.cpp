@@ -40,13 +40,13 @@ Result<Fd> open_socket(const Fd& directory, int type, int (*attach)(int, const s
   sockaddr_un address{.sun_family = AF_UNIX};
   fmt::format("/proc/self/fd/{}/{}", directory.get(), kSocketName)
       .copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd link(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Fd connection(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   // Before bind, which gives the file this mode.
-  if (!link || fchmod(link.get(), 0600) < 0 ||
-      attach(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
+  if (!connection || fchmod(connection.get(), 0600) < 0 ||
+      attach(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
     return fail(Error::from_errno("opening a monitor's socket"));
   }
-  return link;
+  return connection;
 }
 
 }  // namespace
@@ -61,13 +61,13 @@ Result<Fd> listen_in(const std::string& directory, int type) {
 }
 
 Result<std::optional<Fd>> connect_in(const std::string& pod_directory) {
-  Result<Fd> link = open_file(pod_directory, O_PATH | O_DIRECTORY).and_then([](const Fd& directory) {
+  Result<Fd> connection = open_file(pod_directory, O_PATH | O_DIRECTORY).and_then([](const Fd& directory) {
     return open_socket(directory, SOCK_SEQPACKET, connect);
   });
-  if (link) return std::move(*link);
-  const int code = link.error().code;
+  if (connection) return std::move(*connection);
+  const int code = connection.error().code;
   if (code == ENOENT || code == ENOTDIR || code == ECONNREFUSED) return std::nullopt;
-  return fail(link.error());
+  return fail(connection.error());
 }
 
 Result<std::pair<Fd, Fd>> open_packet_pair(int flags) {
@@ -77,7 +77,7 @@ Result<std::pair<Fd, Fd>> open_packet_pair(int flags) {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
-Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed) {
+Result<> send_packet(const Fd& connection, std::string_view bytes, const std::vector<int>& passed) {
   const std::size_t size = passed.size() * sizeof(int);
   PICKET_CHECK(size <= sizeof(Passed));
   Packet packet{{const_cast<char*>(bytes.data()), bytes.size()}};
@@ -88,7 +88,7 @@ Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<i
     rights->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(rights), passed.data(), size);
   }
-  if (sendmsg(link.get(), &packet.header, MSG_NOSIGNAL) < 0) return fail(Error::from_errno("sending"));
+  if (sendmsg(connection.get(), &packet.header, MSG_NOSIGNAL) < 0) return fail(Error::from_errno("sending"));
   return {};
 }
 
@@ -100,8 +100,8 @@ Fd receive_descriptor(const Fd& stream) {
   return descriptors.empty() ? Fd() : std::move(descriptors.front());
 }
 
-Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed) {
-  const auto next_size = [&] { return recv(link.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC); };
+Result<std::optional<std::string>> receive_packet(const Fd& connection, std::vector<Fd>* passed) {
+  const auto next_size = [&] { return recv(connection.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC); };
   ssize_t size = next_size();
   // A reset is reported once, ahead of the packets that are still queued.
   if (size < 0 && errno == ECONNRESET) size = next_size();
@@ -109,7 +109,7 @@ Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd
   if (size <= 0) return fail("the peer is gone");
   std::string bytes(static_cast<std::size_t>(size), '\0');
   Packet packet{{bytes.data(), bytes.size()}};
-  const auto take = [&] { return recvmsg(link.get(), &packet.header, MSG_CMSG_CLOEXEC) == size; };
+  const auto take = [&] { return recvmsg(connection.get(), &packet.header, MSG_CMSG_CLOEXEC) == size; };
   if (!take() && (errno != ECONNRESET || !take())) return fail(Error::from_errno("receiving"));
   std::vector<Fd> descriptors = descriptors_in(packet);
   if (passed != nullptr) *passed = std::move(descriptors);

@@ -25,10 +25,10 @@ Result<std::optional<Fd>> connect_in(const std::string& pod_directory);
 Result<std::pair<Fd, Fd>> open_packet_pair(int flags = SOCK_NONBLOCK);
 
 // A packet can pass up to four descriptors.
-Result<> send_packet(const Fd& link, std::string_view bytes, const std::vector<int>& passed = {});
+Result<> send_packet(const Fd& connection, std::string_view bytes, const std::vector<int>& passed = {});
 // One descriptor from a stream socket, or an empty one.
 Fd receive_descriptor(const Fd& stream);
 // Nothing if no packet is waiting, and a fault once the peer is gone and all that it sent has been read.
-Result<std::optional<std::string>> receive_packet(const Fd& link, std::vector<Fd>* passed = nullptr);
+Result<std::optional<std::string>> receive_packet(const Fd& connection, std::vector<Fd>* passed = nullptr);
 
 }  // namespace picket::platform

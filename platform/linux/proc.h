@@ -22,6 +22,11 @@ struct Process {
   StartTicks started;
 
   auto operator<=>(const Process&) const = default;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.pid);
+    visit.internal(2, self.started);
+  }
 };
 
 // A process or a thread, from its stat file.
@@ -32,9 +37,8 @@ struct Task {
   Pid parent;
   Pid session;
   std::int64_t threads = 0;
-  int wait_status = 0;  // A zombie's status. Zero if the reader may not trace the process.
-  bool exiting =
-      false;  // PF_EXITING. For a process, this describes its first thread.
+  int wait_status = 0;   // A zombie's status. Zero if the reader may not trace the process.
+  bool exiting = false;  // PF_EXITING. For a process, this describes its first thread.
   bool at_exit = false;  // Set before a tracer's stop at exit, which `exiting` is not. Since Linux 5.16.
   bool killed = false;   // SIGKILL is pending, or it has taken a fatal signal.
   bool kernel_thread = false;

@@ -20,6 +20,7 @@
 #include "platform/oci/start.h"
 #include "platform/state/container_exit.h"
 #include "platform/state/record.h"
+#include "platform/teardown/stalled_exit.h"
 
 namespace picket::platform {
 namespace {
@@ -59,7 +60,7 @@ Container::Container(MonitoredPod& pod, std::size_t index, Pipe out, Pipe err)
       output_(pod.directory.output_prefix(index), record_.losing_output),
       out_(std::move(out)),
       err_(std::move(err)),
-      probes_(pod.launch.containers[index].checks, record_, pod.launch.grace,
+      probes_(pod.launch.containers[index].probes, record_, pod.launch.grace,
               oci::stop_signal_of(pod.launch.containers[index])) {
   if (record_.exit) input_.close();
   if (has_process()) inherit();
@@ -81,12 +82,12 @@ void Container::inherit() {
 
 // Otherwise the container would compute a result from part of its input, or wait for the rest for ever.
 void Container::fail_for_input(const char* cause) {
-  record_.complaint = fmt::format("its standard input was cut short when {}", cause);
+  record_.probe_failure = fmt::format("its standard input was cut short when {}", cause);
   pod_.changed = true;
   probes_.stop(boot_time());
 }
 
-void Container::offer_input(const Command::Input& input, Fd reply) {
+void Container::offer_input(const InputCommand& input, Fd reply) {
   input_.offer(input.piece, std::move(reply));
   if (input.leased) input_.renew_lease(boot_time());
 }
@@ -118,7 +119,7 @@ void Container::on_reaped(Pid child, int wait_status) {
 
 void Container::advance() {
   input_.advance();
-  if (input_.take_abandonment(boot_time())) fail_for_input("its sender was lost");
+  if (input_.is_newly_abandoned(boot_time())) fail_for_input("its sender was lost");
   pod_.changed |= std::exchange(record_.input_part_way, input_.is_part_way()) != input_.is_part_way();
   if (!has_process() || (is_before_exec() && record_.health != Health::kStopping)) return;
   const auto start_program = [this](const RunProgram& program, const Fd* output) {
@@ -126,10 +127,12 @@ void Container::advance() {
     spec.argv = program.argv;
     return output != nullptr ? fork_as(spec, *output, *output) : fork_as(spec, out_.write, err_.write);
   };
-  const auto news = [this] { return std::tuple(record_.health, record_.complaint, record_.told_to_stop); };
-  const auto before = news();
+  const auto reported = [this] {
+    return std::tuple(record_.health, record_.probe_failure, record_.stop_signal_sent);
+  };
+  const auto before = reported();
   probes_.advance(start_program, pod_.deadline());
-  pod_.changed |= news() != before;
+  pod_.changed |= reported() != before;
 }
 
 void Container::poll_unreported() {
@@ -138,7 +141,8 @@ void Container::poll_unreported() {
   // The helper that calls the OCI runtime is slow to exit, as it drops its mounts, and its status is not the
   // container's.
   if (!stalled || follow_runtime()) return;
-  end(stalled->wait_status ? exit_of(*stalled->wait_status) : unknown_exit("it is stuck in its exit"));
+  end(stalled->wait_status ? exit_of(*stalled->wait_status)
+                           : unknown_exit("it is stuck in its exit", wall_time()));
 }
 
 void Container::start_if_due() {
@@ -161,7 +165,7 @@ bool Container::lets_next_start() {
 
 void Container::cancel_restart() {
   due_at_.reset();
-  record_.obstacle.clear();
+  record_.blocked_by.clear();
   if (has_process() || record_.exit || !record_.last_exit || pod_.is_to_resume()) return;
   record_.exit = record_.last_exit;
   pod_.changed = true;
@@ -216,14 +220,14 @@ void Container::capture_from(const Fd& source, Stream stream, int reads) {
 
 // Selects the container's processes. Among several containers with no cgroups, only the session of the last
 // run is known to be this container's.
-std::pair<ProcessSelector, std::optional<Pid>> Container::own_part() const {
+std::pair<ProcessSelector, std::optional<Pid>> Container::own_processes() const {
   if (pod_.launch.containers.size() == 1) return {pod_.selector(), std::nullopt};
   if (cgroup_.parts.empty() || in_pod_cgroup_) return {pod_.selector(), session_};
   return {{.cgroup = pod_.record.cgroup.child(container_cgroup_name(index_))}, std::nullopt};
 }
 
 std::vector<Task> Container::list_processes() const {
-  const auto [selector, session] = own_part();
+  const auto [selector, session] = own_processes();
   std::vector<Task> processes = list_pod_processes(selector).value_or(ProcessListing()).processes;
   if (!session) return processes;
   const ProcessListing family = list_pod_processes({.known = {record_.process()}}).value_or(ProcessListing());
@@ -243,13 +247,13 @@ void Container::kill_processes() const {
 bool Container::clear_leftovers(std::string_view delayed) {
   if (due_at_ > boot_time()) return false;
   const bool alone = std::ranges::none_of(pod_.record.containers, [](auto& each) { return bool(each.pid); });
-  const auto [selector, session] = alone ? std::pair(pod_.selector(), std::optional<Pid>()) : own_part();
+  const auto [selector, session] = alone ? std::pair(pod_.selector(), std::optional<Pid>()) : own_processes();
   const std::optional<LeftoverKiller::Wait> wait =
       leftovers_.sweep(selector, session, pod_.launch.stuck_after);
   due_at_ = wait ? std::optional(wait->until) : std::nullopt;
-  const std::string obstacle =
-      wait && !wait->obstacle.empty() ? fmt::format("{}. {}", delayed, wait->obstacle) : "";
-  pod_.changed |= std::exchange(record_.obstacle, obstacle) != obstacle;
+  const std::string blocked_by =
+      wait && !wait->blocked_by.empty() ? fmt::format("{}. {}", delayed, wait->blocked_by) : "";
+  pod_.changed |= std::exchange(record_.blocked_by, blocked_by) != blocked_by;
   return !wait;
 }
 
@@ -329,7 +333,7 @@ bool Container::follow_runtime() {
   } else {
     return false;
   }
-  record_.told_to_stop = false;
+  record_.stop_signal_sent = false;
   return true;
 }
 
@@ -350,7 +354,7 @@ void Container::check_death() {
   if (!is_inherited() && waitpid(process.pid.value, &status, WNOHANG) > 0) return end(exit_of(status));
   const std::optional<int> seen = peek_wait_status(process, pidfd_);
   const char* why = is_inherited() ? "its monitor was lost" : "a tracer holds its status";
-  end(seen ? exit_of(*seen) : unknown_exit(why));
+  end(seen ? exit_of(*seen) : unknown_exit(why, wall_time()));
 }
 
 Exit Container::exit_of(int wait_status) {
@@ -389,9 +393,9 @@ void Container::end(Exit exit) {
   const bool stopped = record_.health == Health::kStopping;
   if (stopped && pod_.is_to_resume()) exit = as_node_shutdown(std::move(exit));
   if (stopped && !pod_.deadline()) exit = as_probe_failure(std::move(exit));
-  if (stopped && !record_.complaint.empty() && exit.reason != "NodeShutdown")
-    exit.message =
-        exit.message.empty() ? record_.complaint : fmt::format("{}: {}", record_.complaint, exit.message);
+  if (stopped && !record_.probe_failure.empty() && exit.reason != "NodeShutdown")
+    exit.message = exit.message.empty() ? record_.probe_failure
+                                        : fmt::format("{}: {}", record_.probe_failure, exit.message);
   probes_.end_run();
   const Restart policy = policy_for(role(), pod_.launch.restart);
   if (pod_.record.kill_at || !(stopped ? policy != Restart::kNever : should_restart(policy, exit))) {

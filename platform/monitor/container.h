@@ -12,6 +12,7 @@
 #include "platform/logs/output_rotation.h"
 #include "platform/logs/termination_message.h"
 #include "platform/monitor/memory_watch.h"
+#include "platform/monitor/protocol.h"
 #include "platform/probes/probe_manager.h"
 #include "platform/state/pod_directory.h"
 #include "platform/teardown/leftover_killer.h"
@@ -53,7 +54,7 @@ class Container {
   static Result<Container> open(MonitoredPod& pod, std::size_t index);
 
   [[nodiscard]] ContainerRole role() const { return record_.role; }
-  [[nodiscard]] bool awaits_predecessor() const { return record_.waits_for == Waiting::kTurn; }
+  [[nodiscard]] bool awaits_predecessor() const { return record_.waits_for == Waiting::kPredecessor; }
   [[nodiscard]] Pid pid() const { return record_.pid; }
   [[nodiscard]] bool has_process() const { return bool(record_.pid); }
   [[nodiscard]] bool is_before_exec() const { return fault_ || !start_fault_.empty(); }
@@ -84,7 +85,7 @@ class Container {
 
   // Takes effect at the container's next start.
   void offer_variables(ContainerSpec newer) { newer_spec_ = std::move(newer); }
-  void offer_input(const Command::Input& input, Fd reply);
+  void offer_input(const InputCommand& input, Fd reply);
 
   void hold_output(OutputHold hold);
   void drain_output();
@@ -100,7 +101,7 @@ class Container {
   [[nodiscard]] std::optional<Instant> held_until() const;
   void capture(int reads);
   void capture_from(const Fd& source, Stream stream, int reads);
-  [[nodiscard]] std::pair<ProcessSelector, std::optional<Pid>> own_part() const;
+  [[nodiscard]] std::pair<ProcessSelector, std::optional<Pid>> own_processes() const;
   [[nodiscard]] std::vector<Task> list_processes() const;
   void kill_processes() const;
   bool clear_leftovers(std::string_view delayed);

@@ -22,18 +22,18 @@ class ExecProcess {
   Instant watch(std::vector<pollfd>& watched) const;
   void on_reaped(Pid child, int wait_status);
   void advance(const MonitoredPod& pod);
-  [[nodiscard]] bool is_over() const { return !child_.pid && !control_socket_ && !kill_at_; }
+  [[nodiscard]] bool is_over() const { return !child_.pid && !exit_socket_ && !kill_at_; }
 
  private:
-  ExecProcess(const Container& container, Child child, Fd control_socket);
+  ExecProcess(const Container& container, Child child, Fd exit_socket);
 
-  void hear_agent();
+  void receive_from_agent();
 
   const Container* container_;
   Pid container_pid_;  // Set for as long as the container's process runs.
   Pid session_;
   Child child_;  // Until it is reaped.
-  Fd control_socket_;
+  Fd exit_socket_;
   std::optional<Instant> kill_at_;
   LeftoverKiller leftovers_;
 };

@@ -53,11 +53,11 @@ class Monitor {
 
  private:
   Result<> set_up(Process self) {
-    sigset_t heeded;
-    sigemptyset(&heeded);
-    sigaddset(&heeded, SIGCHLD);
-    sigaddset(&heeded, kShutdownSignal);
-    signals_ = Fd(signalfd(-1, &heeded, SFD_CLOEXEC | SFD_NONBLOCK));
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGCHLD);
+    sigaddset(&handled, kShutdownSignal);
+    signals_ = Fd(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!signals_ || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
       return fail(Error::from_errno("becoming a reaper"));
 
@@ -81,7 +81,7 @@ class Monitor {
   bool wait() {
     const short writable = report_due() ? POLLOUT : 0;
     std::vector<pollfd> watched = {{listener_.get(), POLLIN},
-                                   {link_.get(), static_cast<short>(POLLIN | writable)},
+                                   {agent_.get(), static_cast<short>(POLLIN | writable)},
                                    {signals_.get(), POLLIN}};
     Instant wake = Instant::max();
     if (const std::optional<Instant> deadline = pod_.deadline()) {
@@ -100,23 +100,23 @@ class Monitor {
   }
 
   void accept_agent() {
-    if (Fd link(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)); link) {
-      link_ = std::move(link);
+    if (Fd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)); accepted) {
+      agent_ = std::move(accepted);
       unsent_ = true;
     }
   }
 
   // Returns whether an agent is connected.
   bool serve_agent() {
-    while (link_) {
+    while (agent_) {
       std::vector<Fd> passed;
-      const Result<std::optional<std::string>> packet = receive_packet(link_, &passed);
-      if (!packet) link_ = {};
+      const Result<std::optional<std::string>> packet = receive_packet(agent_, &passed);
+      if (!packet) agent_ = {};
       if (!packet || !*packet) break;
       if (const Result<Command> command = decode_command(**packet))
         handle_command(*command, std::move(passed));
     }
-    return static_cast<bool>(link_);
+    return static_cast<bool>(agent_);
   }
 
   void handle_command(const Command& command, std::vector<Fd> passed) {
@@ -131,8 +131,8 @@ class Monitor {
     output_awaited_ |= command.await_output;
     if (command.hold && command.hold->container < containers_.size())
       containers_[command.hold->container].hold_output(*command.hold);
-    if (command.shed_output_of && *command.shed_output_of < containers_.size())
-      containers_[*command.shed_output_of].trim_output_of();
+    if (command.drop_oldest_output_of && *command.drop_oldest_output_of < containers_.size())
+      containers_[*command.drop_oldest_output_of].trim_output_of();
     if (command.kill_at) stop(*command.kill_at);
     if (command.start && !record_.started && !record_.kill_at) {
       record_.started = true;
@@ -255,20 +255,20 @@ class Monitor {
       pod_.save();
       unsent_ = true;
     }
-    if (!link_ || !report_due()) return;
+    if (!agent_ || !report_due()) return;
     const Report report{unsent_ ? std::optional(record_) : std::nullopt,
                         output_awaited_ && pod_.has_new_output, pod_.written};
-    const Result<> sent = send_packet(link_, encode(report));
+    const Result<> sent = send_packet(agent_, encode(report));
     if (!sent && sent.error().code == EAGAIN) return;
     unsent_ = false;
     pod_.written = {};
-    if (report.output) output_awaited_ = pod_.has_new_output = false;
+    if (report.has_output) output_awaited_ = pod_.has_new_output = false;
   }
 
   MonitoredPod pod_;
   Record& record_ = pod_.record;
   const Fd listener_;
-  Fd link_;
+  Fd agent_;
   Fd signals_;
   std::vector<Container> containers_;
   std::vector<ExecProcess> execs_;

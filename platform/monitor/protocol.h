@@ -6,16 +6,13 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/linux/cgroup.h"
-#include "platform/linux/proc.h"
 #include "platform/spec/exec_call.h"
 #include "platform/spec/pod.h"
+#include "platform/state/record.h"
 
-// The messages of monitor.proto, as plain types.
+// What an agent and a pod's monitor send each other. A monitor outlives an upgrade of its agent, so fields
+// are only ever added.
 namespace picket::platform {
-
-// Raised only for a change that an older agent would misread.
-constexpr std::uint32_t kProtocolVersion = 1;
 
 // What a new monitor is to run. It never touches the disk, since an environment may hold secrets.
 struct Launch {
@@ -28,78 +25,99 @@ struct Launch {
   std::optional<Duration> run_limit;
   std::string scratch_directory;  // Empty for `directory`.
   StorageLimits storage;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.directory);
+    visit.internal(2, self.containers);
+    visit.internal(3, self.restart);
+    visit.internal(4, self.grace);
+    visit.internal(5, self.attached);
+    visit.internal(6, self.stuck_after);
+    visit.internal(7, self.run_limit);
+    visit.internal(8, self.storage.pod);
+    visit.internal(9, self.storage.volumes);
+    visit.internal(50, self.scratch_directory);
+  }
 };
 
-struct ContainerRecord : ContainerState {
-  StartTicks start_ticks;
-  bool told_to_stop = false;  // A second SIGTERM, from an heir, could cut its shutdown short.
-  bool losing_output = false;
-  bool input_part_way = false;  // Its standard input has begun, and not ended.
+struct HoldCommand : OutputHold {
+  std::uint32_t container = 0;
 
-  [[nodiscard]] Process process() const { return {pid, start_ticks}; }
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.container);
+    visit.internal(2, self.reader);
+    visit.internal(3, self.from);
+  }
 };
 
-struct RunLimit {
-  Instant ends_at;
-  Duration left{0};  // When the record was saved, and so what the pod has after a reboot.
+// Comes with the descriptors of an ExecFds.
+struct ExecCommand {
+  std::uint32_t container = 0;
+  std::vector<std::string> argv;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.container);
+    visit.internal(2, self.argv);
+  }
 };
 
-// All that is known of a pod. Its monitor writes it while there is one, and the agent otherwise.
-struct Record {
-  BootId boot;
-  Process monitor;
-  PodCgroup cgroup;
-  std::vector<ContainerRecord> containers;
-  std::vector<std::string> warnings;
-  bool started = false;            // Saved before the first fork, so that a pod is never started twice.
-  std::optional<Instant> kill_at;  // The end of the grace period, once teardown has begun.
-  bool finished = false;           // Nothing will be started again, and the monitor has no descendant.
-  std::optional<RunLimit> run_limit;
-  bool out_of_time = false;
-  std::string evicted;
+// Comes with a socket, on which the monitor answers.
+struct InputCommand {
+  std::uint32_t container = 0;
+  ExecWrite piece;
+  bool leased = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.container);
+    visit.internal(2, self.piece.at);
+    visit.internal(3, self.piece.bytes);
+    visit.internal(4, self.piece.last);
+    visit.internal(5, self.leased);
+  }
 };
 
-// Each part but the last two may be repeated without harm.
+// From the agent to the monitor. Each part but the last two may be repeated without harm.
 struct Command {
-  struct Hold : OutputHold {
-    std::uint32_t container = 0;
-  };
-  struct Exec {
-    std::uint32_t container = 0;
-    std::vector<std::string> argv;
-  };
-  struct Input {
-    std::uint32_t container = 0;
-    ExecWrite piece;
-    bool leased = false;
-  };
-
   bool start = false;
   std::optional<Instant> kill_at;
-  bool await_output = false;  // Asks for one report, once there is output that none has announced.
-  std::optional<Hold> hold;
-  std::optional<Input> input;
-  bool new_variables = false;                   // For each container's next run.
-  std::optional<std::uint32_t> shed_output_of;  // This container is to drop its oldest file of output.
-  std::optional<Exec> exec;
+  bool await_output = false;  // Asks for one report as soon as there is new output.
+  std::optional<HoldCommand> hold;
+  std::optional<InputCommand> input;
+  bool new_variables = false;  // Comes with a file that holds a Launch, for each container's next run.
+  std::optional<std::uint32_t> drop_oldest_output_of;  // The index of a container.
+  std::optional<ExecCommand> exec;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.start);
+    visit.internal(2, self.kill_at);
+    visit.internal(3, self.await_output);
+    visit.internal(4, self.hold);
+    visit.internal(5, self.exec);
+    visit.internal(6, self.input);
+    visit.internal(7, self.new_variables);
+    visit.internal(50, self.drop_oldest_output_of);
+  }
 };
 
+// From the monitor to the agent.
 struct Report {
   std::optional<Record> record;
-  bool output = false;
-  Bytes written;  // Of output, since the last report.
+  bool has_output = false;  // The answer to `await_output`.
+  Bytes written;            // Of output, since the last report.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.record);
+    visit.internal(2, self.has_output);
+    visit.internal(50, self.written);
+  }
 };
 
 std::string encode(const Launch& launch);
-std::string encode(const Record& record);
 std::string encode(const Command& command);
 std::string encode(const Report& report);
-std::string encode(const Exit& exit);
 
 Result<Launch> decode_launch(const std::string& bytes);
-Result<Record> decode_record(const std::string& bytes);  // EPROTO if it is of a newer version.
 Result<Command> decode_command(const std::string& bytes);
 Result<Report> decode_report(const std::string& bytes);
-Result<Exit> decode_exit(const std::string& bytes);
 
 }  // namespace picket::platform

@@ -100,7 +100,8 @@ std::optional<std::string> StorageWatch::measure(const ProcessSelector& selector
   for (;;) {
     const Area& area = areas_[next_];
     const bool counted = usage_->advance(kEntriesPerStep);
-    if (std::optional<std::string> reason = judge(area, usage_->so_far()); reason || !counted) return reason;
+    if (std::optional<std::string> reason = check_limits(area, usage_->so_far()); reason || !counted)
+      return reason;
     if (area.ephemeral) total_.value += usage_->so_far().value;
     if (++next_ == areas_.size()) break;
     usage_.emplace(areas_[next_].path);
@@ -108,10 +109,11 @@ std::optional<std::string> StorageWatch::measure(const ProcessSelector& selector
   usage_.reset();
   stale_at_ = boot_time() + kMeasurementLifetime;
   if (!pod_limit_) return std::nullopt;
-  return judge({}, deleted_files_of(list_pod_processes(selector).value_or(ProcessListing()).processes));
+  return check_limits({},
+                      deleted_files_of(list_pod_processes(selector).value_or(ProcessListing()).processes));
 }
 
-std::optional<std::string> StorageWatch::judge(const Area& area, Bytes used) {
+std::optional<std::string> StorageWatch::check_limits(const Area& area, Bytes used) {
   if (usage_ && usage_->is_too_deep()) {
     return fmt::format("{} has directories over {} levels deep, so its size cannot be measured", area.holder,
                        DiskUsage::kMaxDepth);

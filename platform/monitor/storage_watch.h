@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/monitor/protocol.h"
 #include "platform/state/pod_directory.h"
 #include "platform/teardown/process_listing.h"
 #include "platform/volumes/disk_usage.h"
@@ -30,13 +31,13 @@ class StorageWatch {
     Bytes limit;
     std::string holder;      // For messages: whose files these are,
     const char* field = "";  // and where the limit is set.
-    bool ephemeral = true;  // Counts towards the pod's limit.
+    bool ephemeral = true;   // Counts towards the pod's limit.
   };
 
   bool may_be_over();
   void begin();
   std::optional<std::string> measure(const ProcessSelector& selector);
-  std::optional<std::string> judge(const Area& area, Bytes used);
+  std::optional<std::string> check_limits(const Area& area, Bytes used);
 
   std::string disk_;
   Bytes pod_limit_;

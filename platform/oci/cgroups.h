@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "platform/monitor/start_process.h"
+#include "platform/linux/child_process.h"
 #include "platform/oci/bundle.h"
 
 namespace picket::platform::oci {

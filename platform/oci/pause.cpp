@@ -19,7 +19,7 @@ namespace {
 constexpr uid_t kPauseUser = 65535;
 
 // A container that may trace its neighbours must find no way to the node through this process.
-bool leave_node() {
+bool isolate_from_node() {
   constexpr unsigned long kInert = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(standard);
   return unshare(CLONE_NEWNS | CLONE_NEWIPC) == 0 &&
@@ -36,7 +36,7 @@ bool leave_node() {
   for (const Cgroup& part : cgroup.parts) {
     if (!write_setting(part.file("cgroup.procs"), "0")) _exit(EXIT_FAILURE);
   }
-  if (!leave_node() || !send_packet(std::exchange(ready, {}), "+")) _exit(EXIT_FAILURE);
+  if (!isolate_from_node() || !send_packet(std::exchange(ready, {}), "+")) _exit(EXIT_FAILURE);
   sigset_t awaited;
   sigemptyset(&awaited);
   sigaddset(&awaited, SIGCHLD);

@@ -12,7 +12,7 @@
 namespace picket::platform::oci {
 namespace {
 
-constexpr auto kUsualCapabilities =
+constexpr auto kDefaultCapabilities =
     spellings("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE",
               "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT");
 
@@ -109,7 +109,7 @@ CapabilitySet capabilities_of(const ContainerSpec& spec) {
     return capabilities_named(std::string(name)).value_or(CapabilitySet());
   };
   CapabilitySet set;
-  for (const std::string_view name : kUsualCapabilities) set |= named(name);
+  for (const std::string_view name : kDefaultCapabilities) set |= named(name);
   // ALL comes first, so that single ones can be exceptions to it.
   for (const bool all : {true, false}) {
     for (const std::string& name : spec.privileges.added) {

@@ -113,7 +113,7 @@ Result<> make_image_volume(const ContainerSpec& spec, const std::string& path) {
 }
 
 // Called before any volume is mounted, so that nothing that root does in the image can reach the node.
-Result<> tidy_image(const ContainerSpec& spec) {
+Result<> sanitize_image(const ContainerSpec& spec) {
   for (const char* path : {"/proc", "/dev", "/sys"}) PICKET_TRY(reclaim_directory(path));
   for (const std::string& path : spec.image.value().config.volumes) PICKET_TRY(make_image_volume(spec, path));
   if (!spec.confined) return {};
@@ -152,7 +152,7 @@ Result<std::vector<Mount>> with_own_files(const ContainerSpec& spec, const Bundl
 
 // The runtime mounts these as root, so their paths must be ones that a tenant cannot redirect.
 bool is_safe_for_tenant(const Mount& mount, const Bundle& bundle) {
-  if (mount.host_path == bundle.termination_log()) return mount.target == kUsualTerminationPath;
+  if (mount.host_path == bundle.termination_log()) return mount.target == kDefaultTerminationPath;
   return mount.target == "/dev/shm" && !mount.as_user;
 }
 
@@ -177,7 +177,7 @@ Result<std::vector<DeviceMount>> build_root(const ContainerSpec& spec, const Ide
                                             const PodDirectory& pod, const Bundle& bundle) {
   const std::vector<Mount> mounts = PICKET_TRY(with_own_files(spec, bundle));
   PICKET_TRY(mount_overlay(spec, bundle));
-  PICKET_TRY(inside(bundle.root(), [&] { return tidy_image(spec); }));
+  PICKET_TRY(inside(bundle.root(), [&] { return sanitize_image(spec); }));
 
   // The stage is unbindable, so that a volume that holds it brings no other volume along.
   PICKET_TRY(mount_at(bundle.in_memory(), "", nullptr, MS_UNBINDABLE));

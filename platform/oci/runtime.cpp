@@ -13,10 +13,10 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "platform/linux/child_process.h"
 #include "platform/linux/file.h"
 #include "platform/linux/host.h"
 #include "platform/linux/programs.h"
-#include "platform/monitor/start_process.h"
 #include "platform/oci/config.h"
 #include "platform/state/container_exit.h"
 

@@ -51,7 +51,7 @@ std::vector<DeviceNode> devices_of_node() {
     if (path == "/dev/console" || path == "/dev/ptmx" || lstat(path.c_str(), &status) < 0) continue;
     if (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode)) continue;
     nodes.push_back({path, path, S_ISCHR(status.st_mode) ? DeviceType::kCharacter : DeviceType::kBlock,
-                     status.st_rdev, "rwm", status.st_mode, status.st_uid, status.st_gid});
+                     status.st_rdev, kAllDevicePermissions, status.st_mode, status.st_uid, status.st_gid});
   }
   return nodes;
 }
@@ -89,16 +89,16 @@ bool is_own_orphan(Pid pid) {
 }
 
 // One call of the runtime, in a process of its own, whose mounts go when it does.
-class Starter {
+class RuntimeCaller {
  public:
-  explicit Starter(const StartRequest& request)
+  explicit RuntimeCaller(const StartRequest& request)
       : request_(request),
         spec_(with_hostname(request.spec)),
         pod_{request.scratch.substr(0, request.scratch.rfind('/'))},
         bundle_(pod_, request.index) {}
 
   Result<Pid> start() {
-    leave_monitor();
+    detach_from_monitor();
     call_ = {PICKET_TRY(find_runtime()), bundle_.state(), bundle_.in_memory("log")};
     if (!request_.running_container) PICKET_TRY(remove_tree(bundle_.path));
     for (const std::string& path : {bundle_.path, bundle_.path + "/memory"}) {
@@ -117,7 +117,7 @@ class Starter {
   [[nodiscard]] const Fd& terminal() const { return terminal_; }
 
  private:
-  void leave_monitor() const {
+  void detach_from_monitor() const {
     prctl(PR_SET_NAME, "picket-starter");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     setsid();
@@ -215,11 +215,11 @@ Result<Child> start_in_image(const StartRequest& request) {
   // Were the monitor lost meanwhile, its socket must not seem to listen on.
   close_all_but({fault.write.get(), theirs.get(), request.out.get(), request.err.get(),
                  request.in != nullptr ? request.in->get() : -1});
-  Starter starter(request);
-  const Result<Pid> started = starter.start();
+  RuntimeCaller caller(request);
+  const Result<Pid> started = caller.start();
   if (started) {
     std::vector<int> passed;
-    if (starter.terminal()) passed.push_back(starter.terminal().get());
+    if (caller.terminal()) passed.push_back(caller.terminal().get());
     std::ignore = send_packet(theirs, std::to_string(started->value), passed);
     _exit(EXIT_SUCCESS);
   }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "platform/monitor/start_process.h"
+#include "platform/linux/child_process.h"
 #include "platform/state/pod_directory.h"
 
 namespace picket::platform::oci {

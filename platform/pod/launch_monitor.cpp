@@ -32,7 +32,7 @@ const char* field_needing_image(const ContainerSpec& container) {
   const Privileges& asked = container.privileges;
   if (asked.read_only_root) return "readOnlyRootFilesystem";
   if (!asked.added.empty() || !asked.dropped.empty()) return "capabilities";
-  return container.termination.path != kUsualTerminationPath ? "terminationMessagePath" : nullptr;
+  return container.termination.path != kDefaultTerminationPath ? "terminationMessagePath" : nullptr;
 }
 
 Result<> check_container(const ContainerSpec& container) {
@@ -61,13 +61,13 @@ std::vector<std::string> limit_warnings(const PodCgroup& cgroup, const PodSpec& 
 }  // namespace
 
 Result<std::optional<MonitorConnection>> find_monitor(const PodDirectory& directory, const PodSpec& spec) {
-  std::optional<Fd> link = PICKET_TRY(connect_in(directory.path));
-  if (!link) return std::nullopt;
-  MonitorConnection connection{std::move(*link)};
+  std::optional<Fd> socket = PICKET_TRY(connect_in(directory.path));
+  if (!socket) return std::nullopt;
+  MonitorConnection connection{std::move(*socket)};
   for (std::size_t index = 0; index < spec.containers.size(); ++index) {
     for (const Stream stream : {Stream::kStdout, Stream::kStderr}) {
       Result<Fd> pipe = open_file(directory.pipe(index, stream), O_RDONLY | O_NONBLOCK);
-      if (pipe) connection.pipes.push_back(std::move(*pipe));
+      if (pipe) connection.output_pipes.push_back(std::move(*pipe));
     }
   }
   return connection;

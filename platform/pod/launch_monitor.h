@@ -11,9 +11,9 @@
 namespace picket::platform {
 
 struct MonitorConnection {
-  Fd link;
+  Fd socket;
   // Never read. While they are open, a container that loses its monitor gets no SIGPIPE.
-  std::vector<Fd> pipes;
+  std::vector<Fd> output_pipes;
 };
 
 // Nothing if no monitor listens.

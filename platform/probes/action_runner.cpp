@@ -70,28 +70,27 @@ Instant ActionRunner::watch(std::vector<pollfd>& watched) const {
   if (tree_kill_) return tree_kill_->due_at();
   if (connection_) watched.push_back(connection_->awaited());
   if (pipe_) watched.push_back({pipe_.get(), POLLIN});
-  const auto* pause = std::get_if<Pause>(action_);
-  return began_ + (pause != nullptr ? std::min(pause->length, timeout_) : timeout_);
+  return began_ + std::min(action_->pause.value_or(timeout_), timeout_);
 }
 
 Result<> ActionRunner::launch(const StartProgram& start) {
-  if (const auto* target = std::get_if<Connect>(action_)) {
-    connection_ = PICKET_TRY(ProbeConnection::open(*target));
+  if (action_->connects()) {
+    connection_ = PICKET_TRY(ProbeConnection::open(action_->connect));
   } else if (output_ == Output::kQuotedOnFailure) {
     Pipe pipe = PICKET_TRY(Pipe::open());
-    child_ = PICKET_TRY(start(std::get<RunProgram>(*action_), &pipe.write));
+    child_ = PICKET_TRY(start(action_->program, &pipe.write));
     pipe_ = std::move(pipe.read);
   } else {
-    child_ = PICKET_TRY(start(std::get<RunProgram>(*action_), nullptr));
+    child_ = PICKET_TRY(start(action_->program, nullptr));
   }
   launched_ = true;
   return {};
 }
 
 std::optional<Result<>> ActionRunner::step(const StartProgram& start) {
-  if (const auto* pause = std::get_if<Pause>(action_)) {
+  if (action_->pause) {
     launched_ = true;
-    return boot_time() >= began_ + pause->length ? std::optional(Result<>()) : std::nullopt;
+    return boot_time() >= began_ + *action_->pause ? std::optional(Result<>()) : std::nullopt;
   }
   if (!launched_ && !child_.pid) {
     if (Result<> launched = launch(start); !launched) return launched;

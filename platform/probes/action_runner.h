@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/monitor/start_process.h"
+#include "platform/linux/child_process.h"
 #include "platform/probes/probe_connection.h"
 #include "platform/teardown/tree_kill.h"
 

@@ -39,14 +39,15 @@ Instant Prober::watch(std::vector<pollfd>& watched) const {
   return runner_.is_under_way() ? runner_.watch(watched) : due_at_.value_or(Instant::max());
 }
 
-ProbeManager::ProbeManager(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal)
-    : checks_(checks), record_(record), grace_(grace), stop_signal_(stop_signal), run_began_(boot_time()) {}
+ProbeManager::ProbeManager(const ProbesAndHooks& spec, ContainerRecord& record, Duration grace,
+                           int stop_signal)
+    : spec_(spec), record_(record), grace_(grace), stop_signal_(stop_signal), run_began_(boot_time()) {}
 
 void ProbeManager::begin_run() {
   run_began_ = boot_time();
-  record_.health = checks_.post_start ? Health::kInPostStart : after_post_start();
-  record_.complaint.clear();
-  record_.told_to_stop = false;
+  record_.health = spec_.post_start ? Health::kInPostStart : after_post_start();
+  record_.probe_failure.clear();
+  record_.stop_signal_sent = false;
 }
 
 void ProbeManager::advance(const StartProgram& start, std::optional<Instant> pod_kill_at) {
@@ -73,7 +74,7 @@ void ProbeManager::end_run() {
   pre_stop_.cancel();
   kill_at_.reset();
   killed_ = false;
-  record_.complaint.clear();
+  record_.probe_failure.clear();
 }
 
 void ProbeManager::on_reaped(Pid child, int wait_status) {
@@ -88,7 +89,7 @@ Instant ProbeManager::watch(std::vector<pollfd>& watched) const {
 }
 
 void ProbeManager::await_post_start(const StartProgram& start) {
-  if (!post_start_.is_under_way()) post_start_.begin(checks_.post_start.value(), kPostStartTimeout);
+  if (!post_start_.is_under_way()) post_start_.begin(spec_.post_start.value(), kPostStartTimeout);
   const std::optional<Result<>> outcome = post_start_.advance(start);
   if (!outcome) return;
   if (!*outcome) return stop_for_failure("postStart hook", outcome->error(), std::nullopt);
@@ -96,7 +97,7 @@ void ProbeManager::await_post_start(const StartProgram& start) {
 }
 
 void ProbeManager::await_startup(const StartProgram& start) {
-  const Probe& probe = checks_.startup.value();
+  const Probe& probe = spec_.startup.value();
   const std::optional<Result<>> verdict = startup_.advance(probe, run_began_, start);
   if (!verdict) return;
   if (!*verdict) return stop_for_failure("startup probe", verdict->error(), probe.grace);
@@ -105,46 +106,46 @@ void ProbeManager::await_startup(const StartProgram& start) {
 }
 
 void ProbeManager::advance_probes(const StartProgram& start) {
-  if (checks_.liveness) {
-    const std::optional<Result<>> verdict = liveness_.advance(*checks_.liveness, run_began_, start);
+  if (spec_.liveness) {
+    const std::optional<Result<>> verdict = liveness_.advance(*spec_.liveness, run_began_, start);
     if (verdict && !*verdict)
-      return stop_for_failure("liveness probe", verdict->error(), checks_.liveness->grace);
+      return stop_for_failure("liveness probe", verdict->error(), spec_.liveness->grace);
   }
-  if (!checks_.readiness) return;
-  const std::optional<Result<>> verdict = readiness_.advance(*checks_.readiness, run_began_, start);
+  if (!spec_.readiness) return;
+  const std::optional<Result<>> verdict = readiness_.advance(*spec_.readiness, run_began_, start);
   if (!verdict) return;
   record_.health = *verdict ? Health::kReady : Health::kUnready;
-  // The first complaint stands, since each new wording would cost the cluster a commit.
+  // The first failure stands, since each new wording would cost the cluster a commit.
   if (*verdict) {
-    record_.complaint.clear();
-  } else if (record_.complaint.empty()) {
-    record_.complaint = "its readiness probe failed: " + verdict->error().message;
+    record_.probe_failure.clear();
+  } else if (record_.probe_failure.empty()) {
+    record_.probe_failure = "its readiness probe failed: " + verdict->error().message;
   }
 }
 
 void ProbeManager::advance_stop(const StartProgram& start) {
   const Duration left = kill_at_.value() - boot_time();
-  if (!record_.told_to_stop && checks_.pre_stop && left > Duration::zero()) {
-    if (!pre_stop_.is_under_way()) pre_stop_.begin(*checks_.pre_stop, left);
+  if (!record_.stop_signal_sent && spec_.pre_stop && left > Duration::zero()) {
+    if (!pre_stop_.is_under_way()) pre_stop_.begin(*spec_.pre_stop, left);
     const std::optional<Result<>> outcome = pre_stop_.advance(start);
     if (!outcome) return;
-    if (!*outcome) add_complaint("its preStop hook failed: " + outcome->error().message);
+    if (!*outcome) add_failure("its preStop hook failed: " + outcome->error().message);
   } else if (pre_stop_.is_under_way()) {
     pre_stop_.cancel();
-    add_complaint("its preStop hook outlasted the grace period");
+    add_failure("its preStop hook outlasted the grace period");
   }
-  if (!std::exchange(record_.told_to_stop, true)) send_signal(record_.process(), stop_signal_);
+  if (!std::exchange(record_.stop_signal_sent, true)) send_signal(record_.process(), stop_signal_);
   if (left <= Duration::zero() && !std::exchange(killed_, true)) send_signal(record_.process(), SIGKILL);
 }
 
 void ProbeManager::stop_for_failure(std::string_view culprit, const Error& fault,
                                     std::optional<Duration> grace) {
-  record_.complaint = fmt::format("its {} failed: {}", culprit, fault.message);
+  record_.probe_failure = fmt::format("its {} failed: {}", culprit, fault.message);
   stop(boot_time() + grace.value_or(grace_));
 }
 
-void ProbeManager::add_complaint(std::string_view complaint) {
-  record_.complaint += fmt::format("{}{}", record_.complaint.empty() ? "" : "; ", complaint);
+void ProbeManager::add_failure(std::string_view probe_failure) {
+  record_.probe_failure += fmt::format("{}{}", record_.probe_failure.empty() ? "" : "; ", probe_failure);
 }
 
 void ProbeManager::cancel_probes() {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "platform/monitor/protocol.h"
 #include "platform/probes/action_runner.h"
+#include "platform/state/record.h"
 
 namespace picket::platform {
 
@@ -31,7 +31,8 @@ class Prober {
 // `probe_failure` and `stop_signal_sent`.
 class ProbeManager {
  public:
-  ProbeManager(const Checks& checks, ContainerRecord& record, Duration grace, int stop_signal = SIGTERM);
+  ProbeManager(const ProbesAndHooks& spec, ContainerRecord& record, Duration grace,
+               int stop_signal = SIGTERM);
 
   void begin_run();
   // `pod_kill_at` is set once the pod is being stopped, which ends all probes.
@@ -50,14 +51,12 @@ class ProbeManager {
   void advance_probes(const StartProgram& start);
   void advance_stop(const StartProgram& start);
   void stop_for_failure(std::string_view culprit, const Error& fault, std::optional<Duration> grace);
-  void add_complaint(std::string_view complaint);
+  void add_failure(std::string_view probe_failure);
   void cancel_probes();
-  [[nodiscard]] Health once_started() const { return checks_.readiness ? Health::kUnready : Health::kReady; }
-  [[nodiscard]] Health after_post_start() const {
-    return checks_.startup ? Health::kStarting : once_started();
-  }
+  [[nodiscard]] Health once_started() const { return spec_.readiness ? Health::kUnready : Health::kReady; }
+  [[nodiscard]] Health after_post_start() const { return spec_.startup ? Health::kStarting : once_started(); }
 
-  const Checks& checks_;
+  const ProbesAndHooks& spec_;
   ContainerRecord& record_;
   Duration grace_;
   int stop_signal_;

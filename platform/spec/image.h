@@ -46,6 +46,19 @@ struct ImageSpec {
   PullPolicy policy = PullPolicy::kDefault;
 
   bool operator==(const ImageSpec&) const = default;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.name);
+    visit.internal(2, self.digest);
+    visit.internal(3, self.root);
+    visit.internal(4, self.config.entrypoint);
+    visit.internal(5, self.config.command);
+    visit.internal(6, self.config.env);
+    visit.internal(7, self.config.user);
+    visit.internal(8, self.config.working_dir);
+    visit.internal(9, self.config.stop_signal);
+    visit.internal(10, self.config.volumes);
+  }
 };
 
 }  // namespace picket::platform

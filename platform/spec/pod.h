@@ -8,6 +8,7 @@
 #include "base/id.h"
 #include "base/time.h"
 #include "platform/spec/devices.h"
+#include "platform/spec/field_group.h"
 #include "platform/spec/image.h"
 #include "platform/spec/privileges.h"
 #include "platform/spec/probes.h"
@@ -49,18 +50,18 @@ enum class ContainerRole : std::uint8_t {
 // The scope of a PID or IPC namespace, for a container in an image.
 enum class Sharing : std::uint8_t { kNone, kPod, kNode };
 
-constexpr const char* kUsualTerminationPath = "/dev/termination-log";
+constexpr const char* kDefaultTerminationPath = "/dev/termination-log";
 
 // Where the message of a container's exit comes from.
 struct Termination {
-  std::string path = kUsualTerminationPath;  // In an image.
-  bool from_output = false;  // terminationMessagePolicy: FallbackToLogsOnError.
+  std::string path = kDefaultTerminationPath;  // In an image.
+  bool from_output = false;                    // terminationMessagePolicy: FallbackToLogsOnError.
 };
 
 struct ContainerSpec {
   std::string name;               // A DNS label.
   std::vector<std::string> argv;  // argv[0] is looked up on the PATH that the process gets.
-  std::vector<std::string> env;  // K=V. The last wins, also over the default PATH and HOME.
+  std::vector<std::string> env;   // K=V. The last wins, also over the default PATH and HOME.
   std::string working_dir;        // Empty for the pod's scratch directory.
   std::optional<UserId> user;     // Nothing for the agent's own.
   std::optional<GroupId> group;   // Nothing for the user's own groups.
@@ -70,7 +71,7 @@ struct ContainerSpec {
   std::vector<Mount> mounts;
   std::string hostname;  // Empty for the node's.
   std::string program;   // What messages call argv[0], if that may hold a Secret's value.
-  Checks checks;
+  ProbesAndHooks probes;
   // A tenant's container. It has all of `user`'s groups, and neither its processes nor the mounts that are
   // made for it get more than that user's rights.
   bool confined = false;
@@ -87,6 +88,36 @@ struct ContainerSpec {
   mode_t umask = 022;
   Termination termination;
   bool has_secrets = false;  // The pod uses a Secret, in a variable or a volume.
+
+  static void fields(auto& self, auto& visit) {
+    FieldGroup isolation(self.image, self.only_args, self.devices, self.privileges, self.non_root);
+    visit.internal(1, self.argv);
+    visit.internal(2, self.env);
+    visit.internal(3, self.working_dir);
+    visit.internal(4, self.user);
+    visit.internal(5, self.group);
+    visit.internal(6, self.name);
+    visit.internal(7, self.limits.cpu_request);
+    visit.internal(8, self.limits.cpu);
+    visit.internal(9, self.limits.memory);
+    visit.internal(10, self.storage_limit);
+    visit.internal(11, self.pids);
+    visit.internal(12, self.ipc);
+    visit.internal(13, self.input);
+    visit.internal(14, self.terminal);
+    visit.internal(15, self.umask);
+    visit.internal(16, self.termination.path);
+    visit.internal(17, self.termination.from_output);
+    visit.internal(18, self.has_secrets);
+    visit.internal(19, self.role);
+    visit.internal(25, self.confined);
+    visit.internal(30, self.more_groups);
+    visit.internal(31, self.mounts);
+    visit.internal(32, self.hostname);
+    visit.internal(33, self.program);
+    visit.internal(40, isolation);
+    visit.internal(50, self.probes);
+  }
 };
 
 // Copies the fields that depend on environment variables, whose ConfigMaps and Secrets may change between a
@@ -95,7 +126,7 @@ inline void take_variables(ContainerSpec& spec, const ContainerSpec& newer) {
   spec.env = newer.env;
   spec.argv = newer.argv;
   spec.mounts = newer.mounts;
-  spec.checks = newer.checks;
+  spec.probes = newer.probes;
 }
 
 // An emptyDir's sizeLimit. Zero means none.
@@ -103,6 +134,12 @@ struct VolumeLimit {
   std::string name;
   Bytes size;
   bool in_memory = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.name);
+    visit.internal(2, self.size);
+    visit.internal(3, self.in_memory);
+  }
 };
 
 struct StorageLimits {
@@ -137,16 +174,16 @@ struct OutputRetention {
 
 struct PodSpec {
   PodId id;
-  Limits limits;  // For all containers together.
+  Limits limits;                          // For all containers together.
   std::vector<ContainerSpec> containers;  // In the order in which they start, so the main ones last.
   Restart restart = Restart::kNever;
   Duration grace{30'000};  // For the teardown that follows a natural exit.
-  bool attached = false;  // A reader is expected, so no output is rotated away at first.
+  bool attached = false;   // A reader is expected, so no output is rotated away at first.
   std::optional<Duration> run_limit;
   std::vector<HostPort> ports;  // The pod is not prepared if one of these is in use.
   std::vector<std::string> warnings;
   std::vector<VolumeSpec> volumes;          // A later order may change their files.
-  std::string fault;  // If set, the pod fails to prepare with this message.
+  std::string fault;                        // If set, the pod fails to prepare with this message.
   std::vector<DeviceNode> counted_devices;  // Denied to the pod, except those that its containers were given.
   PullCredentials pull_credentials;
   StorageLimits storage;
@@ -175,12 +212,20 @@ struct Exit {
   WallTime at;
 
   bool operator==(const Exit&) const = default;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.code);
+    visit.internal(2, self.signal);
+    visit.internal(3, self.reason);
+    visit.internal(4, self.message);
+    visit.internal(5, self.at);
+  }
 };
 
 using OutputCursor = Number<struct OutputCursorTag>;  // Zero is the oldest output that is kept.
 
 // What a container that is certain to have no process waits for.
-enum class Waiting : std::uint8_t { kNothing, kTurn, kRestart };
+enum class Waiting : std::uint8_t { kNothing, kPredecessor, kRestart };
 
 struct ContainerState {
   std::string name;
@@ -189,12 +234,12 @@ struct ContainerState {
   std::optional<Exit> exit;  // Set once the container has ended and will not restart.
   std::optional<Exit> last_exit;
   int restarts = 0;
-  std::string obstacle;  // What delays its restart or the next container's start, and the remedy.
+  std::string blocked_by;  // What delays its restart or the next container's start, and the remedy.
   ContainerRole role = ContainerRole::kMain;
   Waiting waits_for = Waiting::kNothing;
   Health health = Health::kReady;  // This and `probe_failure` apply while the container runs.
-  std::string complaint;           // Which probe or hook failed, and how.
-  Duration backoff{0};  // The latest restart delay.
+  std::string probe_failure;       // Which probe or hook failed, and how.
+  Duration backoff{0};             // The latest restart delay.
   OutputCursor run_from;           // Where the output of its latest run begins.
   OutputCursor previous_run_from;
 
@@ -248,10 +293,10 @@ struct PodState {
   std::string message;
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
-  bool out_of_time = false;  // The pod was stopped at activeDeadlineSeconds.
-  std::string pulling;  // The progress of an image pull. If set, only `id` has meaning too.
+  bool out_of_time = false;    // The pod was stopped at activeDeadlineSeconds.
+  std::string pulling;         // The progress of an image pull. If set, only `id` has meaning too.
   bool output_capped = false;  // The node's cap has dropped some of its output.
-  std::string evicted;  // The storage limit that the pod was stopped for exceeding.
+  std::string evicted;         // The storage limit that the pod was stopped for exceeding.
 
   bool operator==(const PodState&) const = default;
 };
@@ -284,7 +329,7 @@ struct Output {
   bool ended = false;   // All was read, and the pod is gone or stuck, or this init container has ended.
   bool gap = false;     // What came just before these chunks was dropped.
   bool losing = false;  // The disk has refused the container's newest output.
-  OutputCursor end;  // The end of all output so far.
+  OutputCursor end;     // The end of all output so far.
 };
 
 }  // namespace picket::platform

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <variant>
+#include <utility>
 #include <vector>
 
 #include "base/id.h"
@@ -23,6 +23,13 @@ struct HttpGet {
   std::string host;         // The Host header. Empty for the address and port that are connected to.
   std::string headers;      // The others, each with its CRLF.
   bool any_status = false;  // As for a hook.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.target);
+    visit.internal(2, self.host);
+    visit.internal(3, self.headers);
+    visit.internal(4, self.any_status);
+  }
 };
 
 struct Connect {
@@ -36,7 +43,29 @@ struct Pause {
   Duration length{0};
 };
 
-using Action = std::variant<RunProgram, Connect, Pause>;
+// What a probe or a hook does. As in Kubernetes, exactly one member is set.
+struct Action {
+  Action() = default;
+  Action(RunProgram only) : program(std::move(only)) {}
+  Action(Connect only) : connect(std::move(only)) {}
+  Action(Pause only) : pause(only.length) {}
+
+  RunProgram program;
+  Connect connect;
+  std::optional<Duration> pause;
+
+  [[nodiscard]] bool connects() const { return !connect.address.empty(); }
+
+  // Release 0.1 used the number 4.
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.program.argv);
+    visit.internal(2, self.connect.address);
+    visit.internal(3, self.connect.port);
+    visit.internal(5, self.pause);
+    visit.internal(80, self.connect.request);
+    visit.internal(81, self.connect.fallback_address);
+  }
+};
 
 struct Probe {
   Action action;
@@ -46,14 +75,32 @@ struct Probe {
   int successes = 1;  // In a row, as are the failures.
   int failures = 3;
   std::optional<Duration> grace;  // In place of the pod's, when this probe stops the container.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.action);
+    visit.internal(2, self.delay);
+    visit.internal(3, self.timeout);
+    visit.internal(4, self.period);
+    visit.internal(5, self.successes);
+    visit.internal(6, self.failures);
+    visit.internal(7, self.grace);
+  }
 };
 
-struct Checks {
+struct ProbesAndHooks {
   std::optional<Probe> startup;
   std::optional<Probe> liveness;
   std::optional<Probe> readiness;
   std::optional<Action> post_start;
   std::optional<Action> pre_stop;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.startup);
+    visit.internal(2, self.liveness);
+    visit.internal(3, self.readiness);
+    visit.internal(4, self.post_start);
+    visit.internal(6, self.pre_stop);  // Release 0.1 used the number 5.
+  }
 };
 
 // How far a running container has come. The numbers are stored.

@@ -45,8 +45,18 @@ struct Mount {
   std::string sub_path;   // Relative, with no "..".
   std::string target;
   bool read_only = false;
-  bool as_user = false;  // The container's user must be able to reach `host_path` without a symbolic link.
+  bool as_user = false;   // The container's user must be able to reach `host_path` without a symbolic link.
   bool of_files = false;  // The volume is a VolumeKind::kFiles.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.volume);
+    visit.internal(2, self.host_path);
+    visit.internal(3, self.sub_path);
+    visit.internal(4, self.target);
+    visit.internal(5, self.read_only);
+    visit.internal(6, self.of_files);
+    visit.internal(25, self.as_user);
+  }
 };
 
 }  // namespace picket::platform

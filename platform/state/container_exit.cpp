@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/wire.h"
 #include "platform/linux/host.h"
 
 namespace picket::platform {
@@ -23,8 +24,8 @@ Exit start_error(std::string message) {
   return {.code = 128, .reason = "StartError", .message = std::move(message), .at = wall_time()};
 }
 
-Exit unknown_exit(std::string message) {
-  return {.code = 137, .reason = "ContainerStatusUnknown", .message = std::move(message), .at = wall_time()};
+Exit unknown_exit(std::string message, WallTime at) {
+  return {.code = 137, .reason = "ContainerStatusUnknown", .message = std::move(message), .at = at};
 }
 
 Exit as_node_shutdown(Exit exit) {
@@ -40,6 +41,10 @@ Exit as_probe_failure(Exit exit) {
   exit.reason = "Error";
   return exit;
 }
+
+std::string encode(const Exit& exit) { return wire::encode(exit); }
+
+Result<Exit> decode_exit(const std::string& bytes) { return wire::decode<Exit>(bytes); }
 
 bool should_restart(Restart policy, const Exit& exit) {
   return policy == Restart::kAlways || (policy == Restart::kOnFailure && exit.code != 0);

@@ -39,10 +39,12 @@ Result<std::vector<std::string>> list_pod_directories(const std::string& parent)
   return names;
 }
 
-bool is_image_directory(std::string_view name) { return has_shape(name, "sha256-" + std::string(64, '#')); }
+bool is_image_directory(std::string_view name) {
+  return has_shape(name, std::string(kImageDirectoryPrefix) + std::string(64, '#'));
+}
 
 bool is_image_work_directory(std::string_view name) {
-  return has_shape(name, "work-" + std::string(16, '#'));
+  return has_shape(name, std::string(kImageWorkPrefix) + std::string(16, '#'));
 }
 
 }  // namespace picket::platform

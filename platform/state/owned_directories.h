@@ -14,6 +14,8 @@ bool is_pod_directory(const std::string& path);
 Result<std::vector<std::string>> list_pod_directories(const std::string& parent);
 
 // Under images/: an unpacked image, and a directory in which one is being unpacked or deleted.
+constexpr std::string_view kImageDirectoryPrefix = "sha256-";
+constexpr std::string_view kImageWorkPrefix = "work-";
 bool is_image_directory(std::string_view name);
 bool is_image_work_directory(std::string_view name);
 

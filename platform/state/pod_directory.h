@@ -6,13 +6,11 @@
 #include <vector>
 
 #include "base/result.h"
-#include "platform/monitor/protocol.h"
+#include "platform/linux/remove_tree.h"
 #include "platform/spec/pod.h"
+#include "platform/state/record.h"
 
 namespace picket::platform {
-
-// Mounts inside the tree are detached, and their contents are never deleted.
-Result<> remove_tree(const std::string& path);
 
 // <data dir>/pods/<id>. Any user may traverse this directory, and each entry in it is private to one user.
 struct PodDirectory {

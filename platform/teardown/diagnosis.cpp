@@ -26,7 +26,7 @@ enum class Blocker : std::uint8_t {
 
 // A process, and the one of its threads that says most about why it stays.
 struct Symptom {
-  Blocker obstacle = Blocker::kNoneSeen;
+  Blocker blocker = Blocker::kNoneSeen;
   Task process;
   Task thread;
   Pid tracer;
@@ -57,10 +57,12 @@ Holder holder_at(Pid pid) {
   return {pid, task ? task->comm : ""};
 }
 
-std::string called(const Holder& process) {
+std::string name_and_pid(const Holder& process) {
   return fmt::format("{} (pid {})", printable(process.comm), process.pid);
 }
-std::string called(const Task& process) { return called(Holder{process.process.pid, process.comm}); }
+std::string name_and_pid(const Task& process) {
+  return name_and_pid(Holder{process.process.pid, process.comm});
+}
 
 // Such an init first waits for its own children, as any parent would, and then for every other PID.
 bool awaits_namespace(const Task& process, const Task& thread) {
@@ -74,11 +76,11 @@ Symptom symptom_of(const Task& process, const Task& thread) {
   Symptom symptom{.process = process, .thread = thread};
   if (thread.dead() || thread.state == 't') {
     symptom.tracer = pid_in(status_of(thread), "TracerPid:");
-    symptom.obstacle = symptom.tracer ? Blocker::kTracer : Blocker::kInsideParent;
+    symptom.blocker = symptom.tracer ? Blocker::kTracer : Blocker::kInsideParent;
   } else if (thread.state != 'R' && awaits_namespace(process, thread)) {
-    symptom.obstacle = Blocker::kNamespace;
+    symptom.blocker = Blocker::kNamespace;
   } else if (thread.state == 'D' || (thread.state != 'R' && thread.exiting)) {
-    symptom.obstacle =
+    symptom.blocker =
         Blocker::kKernel;  // No signal reaches a thread in its exit, so any sleep there holds it.
   }
   return symptom;
@@ -89,7 +91,7 @@ Symptom examine(const Task& process, const std::vector<Task>& threads) {
   std::optional<Symptom> worst;
   for (const Task& thread : threads) {
     Symptom symptom = symptom_of(process, thread);
-    if (!worst || symptom.obstacle < worst->obstacle) worst = std::move(symptom);
+    if (!worst || symptom.blocker < worst->blocker) worst = std::move(symptom);
   }
   worst->live = !std::ranges::all_of(threads, &Task::dead);
   return *worst;
@@ -110,7 +112,7 @@ Finding frozen(const std::string& subject, const Freezer& freezer) {
 }
 
 // A stopped process would not act on SIGTERM, and ending init would end the machine or the container.
-std::string how_to_move(const Holder& holder, std::string_view otherwise) {
+std::string advice_about(const Holder& holder, std::string_view otherwise) {
   const Result<Task> task = read_task(holder.pid);
   if (task && task->state == 'T')
     return fmt::format("It is stopped: resume it with `kill -CONT {}`.", holder.pid);
@@ -122,7 +124,7 @@ std::string how_to_move(const Holder& holder, std::string_view otherwise) {
 class CauseFinder {
  public:
   Finding explain(const Symptom& symptom) {
-    switch (symptom.obstacle) {
+    switch (symptom.blocker) {
       case Blocker::kKernel:
         return blocked(symptom);
       case Blocker::kTracer:
@@ -136,21 +138,21 @@ class CauseFinder {
         break;
     }
     if (const auto freezer = freezer_of(symptom.thread.process.pid))
-      return frozen(called(symptom.process), *freezer);
-    return {.remedy =
-                fmt::format("{} is in state {}, and nothing is seen to hold it. Read /proc/{}/task/*/stack "
-                            "and the kernel log.",
-                            called(symptom.process), symptom.thread.state, symptom.process.process.pid)};
+      return frozen(name_and_pid(symptom.process), *freezer);
+    return {.remedy = fmt::format(
+                "{} is in state {}, and nothing is seen to hold it. Read /proc/{}/task/*/stack "
+                "and the kernel log.",
+                name_and_pid(symptom.process), symptom.thread.state, symptom.process.process.pid)};
   }
 
  private:
-  const std::vector<Task>& everyone() {
-    if (!everyone_) everyone_ = read_processes().value_or(std::vector<Task>());
-    return *everyone_;
+  const std::vector<Task>& all_processes() {
+    if (!all_processes_) all_processes_ = read_processes().value_or(std::vector<Task>());
+    return *all_processes_;
   }
 
   Finding blocked(const Symptom& symptom) {
-    const std::string who = called(symptom.process);
+    const std::string who = name_and_pid(symptom.process);
     // A v1 freezer shows as state D, often with the wchan of whatever sleep it came upon.
     if (const auto freezer = freezer_of(symptom.thread.process.pid); freezer && !freezer->v2)
       return frozen(who, *freezer);
@@ -163,11 +165,11 @@ class CauseFinder {
   }
 
   Finding blocked_on_fuse(const std::string& who, Pid thread) {
-    if (!fuse_daemons_) fuse_daemons_ = find_fuse_daemons(everyone());
+    if (!fuse_daemons_) fuse_daemons_ = find_fuse_daemons(all_processes());
     const auto [mount, daemons] = trace_fuse_wait(thread, *fuse_daemons_);
     std::vector<std::string> suspects;
     for (std::size_t index = 0; index < std::min(daemons.size(), kMaxSuspects); ++index)
-      suspects.push_back(called(daemons[index]));
+      suspects.push_back(name_and_pid(daemons[index]));
     if (daemons.size() > kMaxSuspects) suspects.emplace_back("another");
     std::string filesystem = mount ? "a FUSE filesystem that has been unmounted" : "a FUSE filesystem";
     if (mount && !mount->directory.empty())
@@ -186,34 +188,36 @@ class CauseFinder {
     const Pid process = pid_in(read_proc(symptom.tracer, "status"), "Tgid:");
     const Holder tracer = holder_at(process ? process : symptom.tracer);
     return {Cause::kTraced, tracer,
-            fmt::format("{} is {} by its tracer, {}. {}", called(symptom.process),
-                        symptom.thread.dead() ? "dead, but held" : "kept stopped", called(tracer),
-                        how_to_move(tracer, "Detach or end the tracer."))};
+            fmt::format("{} is {} by its tracer, {}. {}", name_and_pid(symptom.process),
+                        symptom.thread.dead() ? "dead, but held" : "kept stopped", name_and_pid(tracer),
+                        advice_about(tracer, "Detach or end the tracer."))};
   }
 
   static Finding zombie(const Task& process) {
     const Holder parent = holder_at(process.parent);
-    const std::string dead = fmt::format("{} is dead, but its parent, {},", called(process), called(parent));
+    const std::string dead =
+        fmt::format("{} is dead, but its parent, {},", name_and_pid(process), name_and_pid(parent));
     if (const auto freezer = freezer_of(parent.pid))
       return {Cause::kFrozen, parent, frozen(dead, *freezer).remedy};
-    return {Cause::kZombie, parent, dead + " has not reaped it. " + how_to_move(parent, "End the parent.")};
+    return {Cause::kZombie, parent, dead + " has not reaped it. " + advice_about(parent, "End the parent.")};
   }
 
   // What it waits for is often in another cgroup: a process that entered the namespace from outside.
   Finding namespace_init(const Task& init) {
     const std::string waits =
-        called(init) + " is the init of a PID namespace, and cannot end before every other process in it. ";
+        name_and_pid(init) +
+        " is the init of a PID namespace, and cannot end before every other process in it. ";
     const std::string space = pid_namespace_of(init.process.pid);
     std::optional<Symptom> worst;
-    for (const Task& task : everyone()) {
+    for (const Task& task : all_processes()) {
       const bool may_be_member = (task.is_terminating() || task.state == 't') && task.process != init.process;
       if (space.empty() || !may_be_member || pid_namespace_of(task.process.pid) != space) continue;
       Symptom member = examine(task, threads_of(task));
-      if (member.obstacle == Blocker::kInsideParent && pid_namespace_of(task.parent) != space)
-        member.obstacle = Blocker::kOutsideParent;
-      if (!worst || member.obstacle < worst->obstacle) worst = std::move(member);
+      if (member.blocker == Blocker::kInsideParent && pid_namespace_of(task.parent) != space)
+        member.blocker = Blocker::kOutsideParent;
+      if (!worst || member.blocker < worst->blocker) worst = std::move(member);
     }
-    if (!worst || worst->obstacle == Blocker::kNamespace) {
+    if (!worst || worst->blocker == Blocker::kNamespace) {
       return {.cause = Cause::kNamespaceInit,
               .remedy = waits + "Look for a zombie in it or in a namespace beneath it, and end its parent."};
     }
@@ -221,7 +225,7 @@ class CauseFinder {
     return {Cause::kNamespaceInit, std::move(member.holder), waits + member.remedy};
   }
 
-  std::optional<std::vector<Task>> everyone_;
+  std::optional<std::vector<Task>> all_processes_;
   std::optional<std::vector<FuseDaemon>> fuse_daemons_;
 };
 
@@ -248,10 +252,10 @@ Diagnosis diagnose(const ProcessListing& listing) {
     const std::vector<Task> threads = threads_of(process);
     resident += std::ranges::max_element(threads, {}, &Task::resident)->resident.value;
     Symptom& symptom = symptoms.emplace_back(examine(process, threads));
-    if (symptom.obstacle == Blocker::kInsideParent && !members.contains(process.parent))
-      symptom.obstacle = Blocker::kOutsideParent;
+    if (symptom.blocker == Blocker::kInsideParent && !members.contains(process.parent))
+      symptom.blocker = Blocker::kOutsideParent;
   }
-  std::ranges::stable_sort(symptoms, {}, &Symptom::obstacle);
+  std::ranges::stable_sort(symptoms, {}, &Symptom::blocker);
 
   Diagnosis diagnosis{
       .tasks = listing.tasks,

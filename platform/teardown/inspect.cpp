@@ -105,7 +105,7 @@ class Inspector {
                          });
     scan(processes);
     watch();
-    judge();
+    classify_suspects();
     list_paused();
     note_unreaped();
     for (std::string& note : visibility_notes(hierarchies)) found_.notes.push_back(std::move(note));
@@ -203,7 +203,7 @@ class Inspector {
     return looked_at_ - suspect.moved_at >= stuck_after_;
   }
 
-  void judge() {
+  void classify_suspects() {
     std::map<CgroupOwner, ProcessListing> stuck;
     std::set<CgroupOwner> slow;
     for (const Suspect& suspect : suspects_) {

@@ -38,8 +38,8 @@ std::optional<LeftoverKiller::Wait> LeftoverKiller::sweep(const ProcessSelector&
   }
   const Instant now = boot_time();
   const Instant killed_at = killed_at_.emplace(killed_at_.value_or(now));
-  progress_.note(listing ? *listing : ProcessListing{}, killed_at, now);
-  const Duration stalled = progress_.stalled_for(now).value_or(0ms);
+  detector_.note(listing ? *listing : ProcessListing{}, killed_at, now);
+  const Duration stalled = detector_.stalled_for(now).value_or(0ms);
   const Duration delay = std::clamp(stalled, kShortestSweepInterval, kLongestSweepInterval);
   if (stalled == 0ms) return Wait{now + delay};
   if (stalled < stuck_after) return Wait{now + std::min(delay, stuck_after - stalled)};

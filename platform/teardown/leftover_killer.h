@@ -12,8 +12,8 @@ namespace picket::platform {
 class LeftoverKiller {
  public:
   struct Wait {
-    Instant until;         // The next round.
-    std::string obstacle;  // The cause and the remedy, once the processes are stuck.
+    Instant until;           // The next round.
+    std::string blocked_by;  // The cause and the remedy, once the processes are stuck.
   };
 
   // Sends one round of SIGKILL to the processes of `session`, or without one to all that `selector` finds.
@@ -23,7 +23,7 @@ class LeftoverKiller {
 
  private:
   std::optional<Instant> killed_at_;
-  StuckDetector progress_;
+  StuckDetector detector_;
 };
 
 }  // namespace picket::platform

@@ -21,41 +21,15 @@ class StuckDetector {
   // How long the pod has made no progress. Nothing until there are two listings to compare.
   [[nodiscard]] std::optional<Duration> stalled_for(Instant now) const;
   // Whether the last listing found the pod only delayed by a busy node.
-  [[nodiscard]] bool is_waiting() const { return waiting_; }
+  [[nodiscard]] bool waits_on_busy_node() const { return waits_on_busy_node_; }
 
  private:
-  bool waiting_ = false;
+  bool waits_on_busy_node_ = false;
   int listings_ = 0;
   std::int64_t fewest_tasks_ = 0;
   Bytes least_memory_;
   Instant first_at_;
   Instant advanced_at_;
 };
-
-struct TeardownCheck {
-  ProcessListing listing;
-  std::optional<Diagnosis> diagnosis;
-};
-
-enum class CheckDepth : std::uint8_t {
-  kLight,  // Takes no node-wide lock, which a thousand pods would queue for. For one that its monitor has
-           // killed.
-  kFull,   // Also thaws the pod, and kills through its cgroup.
-  kDiagnose,
-};
-
-// One round of teardown: sends `signal` unless it is zero, and sees what is left.
-Result<TeardownCheck> check_teardown(const ProcessSelector& selector, int signal, CheckDepth depth);
-
-// Frees the private memory of killed processes that cannot do so themselves, from Linux 5.15 on. It waits for
-// a lock that such a process may hold for ever.
-void reclaim_memory(const std::vector<Process>& processes);
-
-// A process that is done with its program but asleep on its way out, of which neither SIGCHLD nor a pidfd
-// tells.
-struct StalledExit {
-  std::optional<int> wait_status;
-};
-std::optional<StalledExit> stalled_exit(Process main);
 
 }  // namespace picket::platform

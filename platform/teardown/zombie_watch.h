@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/time.h"
-#include "platform/monitor/protocol.h"
+#include "platform/state/record.h"
 
 namespace picket::platform {
 

@@ -158,7 +158,7 @@ Result<dev_t> overlay_with_tmpfs(const fs::path& directory) {
   return made.st_dev;
 }
 
-class View {
+class MountPlacer {
  public:
   Result<> place(const fs::path& staged, const Mount& wanted) {
     const fs::path point = PICKET_TRY(find_point(wanted.target, S_ISDIR(status_at(staged).st_mode)));
@@ -230,7 +230,7 @@ class View {
   std::vector<fs::path> to_seal_;
 };
 
-auto blame(const Mount& each) {
+auto naming_mount(const Mount& each) {
   return [&each](const Error& error) {
     return error.while_doing(fmt::format("cannot mount volume \"{}\" at {}", each.volume, each.target));
   };
@@ -253,12 +253,12 @@ Result<> mount_all(const ContainerSpec& spec, const PodDirectory& pod, const std
   PICKET_TRY(bind_at_new_point(scratch, home, true));
 
   std::error_code ignored;
-  View view;
+  MountPlacer placer;
   for (std::size_t index = 0; index < mounts.size(); ++index)
-    PICKET_TRY(view.place(staged(index), mounts[index]).map_error(blame(mounts[index])));
-  if (!fs::equivalent(scratch, home, ignored)) PICKET_TRY(view.place(home, {.target = scratch}));
+    PICKET_TRY(placer.place(staged(index), mounts[index]).map_error(naming_mount(mounts[index])));
+  if (!fs::equivalent(scratch, home, ignored)) PICKET_TRY(placer.place(home, {.target = scratch}));
   umount2(path_through(stage).c_str(), MNT_DETACH);
-  return view.seal();
+  return placer.seal();
 }
 
 }  // namespace
@@ -289,18 +289,19 @@ Result<> enter_private_mounts() { return enter_namespaces(0); }
 
 Result<> stage_mount(const Mount& wanted, const PodDirectory& pod, std::optional<UserId> user,
                      const std::string& path) {
-  const Fd source = PICKET_TRY(open_source(wanted, pod, user).map_error(blame(wanted)));
+  const Fd source = PICKET_TRY(open_source(wanted, pod, user).map_error(naming_mount(wanted)));
   const fs::path from = path_through(source);
-  return bind_at_new_point(from, path, S_ISDIR(status_at(from).st_mode)).map_error(blame(wanted));
+  return bind_at_new_point(from, path, S_ISDIR(status_at(from).st_mode)).map_error(naming_mount(wanted));
 }
 
 Result<> place_in_own_root(std::vector<StagedMount> mounts) {
   std::ranges::sort(mounts, {}, [](const StagedMount& each) { return each.wanted.target; });
-  View view;
-  view.own("/");
+  MountPlacer placer;
+  placer.own("/");
   for (const auto& [wanted, path, point_only] : mounts)
-    PICKET_TRY((point_only ? view.reserve(path, wanted) : view.place(path, wanted)).map_error(blame(wanted)));
-  return view.seal();
+    PICKET_TRY((point_only ? placer.reserve(path, wanted) : placer.place(path, wanted))
+                   .map_error(naming_mount(wanted)));
+  return placer.seal();
 }
 
 Result<> join_mounts_of(Pid process) {

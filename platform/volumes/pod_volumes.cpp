@@ -29,14 +29,14 @@ const char* type_name(mode_t type) {
 }
 
 // Those that it makes are open to all, whatever the umask.
-Result<> make_way_to(const std::filesystem::path& directory) {
+Result<> make_parents(const std::filesystem::path& directory) {
   if (exists(directory)) return {};
-  if (directory.has_relative_path()) PICKET_TRY(make_way_to(directory.parent_path()));
+  if (directory.has_relative_path()) PICKET_TRY(make_parents(directory.parent_path()));
   return make_directory(directory, 0755);
 }
 
 Result<> check_host_path(const HostPath& host) {
-  if (host.create && host.type != S_IFREG) PICKET_TRY(make_way_to(host.path));
+  if (host.create && host.type != S_IFREG) PICKET_TRY(make_parents(host.path));
   if (host.create && !exists(host.path)) fchmod(PICKET_TRY(open_file(host.path, O_CREAT)).get(), 0644);
   struct stat status{};
   if (host.type == 0 || (stat(host.path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == host.type))
@@ -65,7 +65,7 @@ Result<> write_hosts(const std::string& path, const std::string& hosts) {
 Result<> replace_file(const std::string& directory, const VolumeSpec& volume, const VolumeFile& file) {
   const std::filesystem::path path = std::filesystem::path(directory) / file.path;
   if (file.is_link ? read_link(path) == file.content : read_file(path) == file.content) return {};
-  PICKET_TRY(make_way_to(path.parent_path()));
+  PICKET_TRY(make_parents(path.parent_path()));
   const std::string draft = directory + "/..new";  // No key starts so.
   unlink(draft.c_str());
   if (file.is_link) {

@@ -9,7 +9,7 @@ namespace picket::platform {
 namespace {
 
 // A directory stands in for a pure v2 hierarchy, which a hybrid machine cannot mount.
-TEST(Checkup, TellsWhyAV2ControllerCannotBeUsed) {
+TEST(Doctor, TellsWhyAV2ControllerCannotBeUsed) {
   std::string folder = testing::TempDir() + "picket-checkup-XXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
   const Cgroup top{folder, "", true};

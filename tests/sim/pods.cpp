@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "base/check.h"
+#include "base/overloaded.h"
+
 namespace picket::sim {
 
 using namespace std::chrono_literals;
-using platform::Goal;
-using platform::Stage;
+namespace pod_action = platform::pod_action;
+namespace pod_event = platform::pod_event;
 
 class Pods::Supervisor final : public platform::Supervisor {
  public:
   explicit Supervisor(Pods& pods) : pods_(pods) {}
-  ~Supervisor() override { pods_.listener_ = nullptr; }
+  ~Supervisor() override { pods_.close(); }
 
-  void order(platform::Order order) override { pods_.take(order); }
+  void order(platform::Order order) override { pods_.take(order, platform::Origin::kNew); }
   void forget(const platform::PodId& pod) override { pods_.forget(pod); }
   void read_output(const platform::PodId& /*pod*/, const std::string& /*container*/,
                    platform::OutputCursor /*from*/, Duration /*wait*/,
@@ -40,201 +43,193 @@ Pods::Pods(Scene& scene, History& history, const Disk& disk, sched::NodeName nod
 std::unique_ptr<platform::Supervisor> Pods::open(const std::vector<platform::Order>& known,
                                                  platform::Supervisor::Listener listener) {
   listener_ = std::move(listener);
-  // A pod that could not be prepared leaves nothing behind.
-  std::erase_if(pods_, [](const auto& each) { return each.second.state.stage == Stage::kUnprepared; });
-  std::set<platform::PodId> strays;
-  for (auto& [id, pod] : pods_) {
-    strays.insert(id);
-    pod.reported.reset();
-    pod.stray.reset();
-    pod.forgotten = false;
-    if (pod.phase == Phase::kRunning) scene_.saw(Sight::kAdoption);
-  }
-  for (const platform::Order& order : known) {
-    strays.erase(order.spec.id);
-    take(order);
-  }
-  for (const platform::PodId& id : strays) {
-    Pod& pod = pods_.at(id);
-    pod.stray.emplace();
-    pod.order.goal = Goal::kStopped;
-    pursue_goal(pod);
+  for (const platform::Order& order : known) take(order, platform::Origin::kEarlierAgent);
+  for (const auto& [id, pod] : models_) {
+    if (pod.is_running()) scene_.saw(Sight::kAdoption);
+    if (workers_.contains(id)) continue;
+    take({.spec = {.id = id}, .goal = platform::Goal::kStopped}, platform::Origin::kEarlierAgent);
+    workers_.at(id).orphan.emplace();
     forget(id);
   }
   return std::make_unique<Supervisor>(*this);
 }
 
-void Pods::take(const platform::Order& order) {
-  const auto [place, is_new] = pods_.try_emplace(order.spec.id);
-  Pod& pod = place->second;
-  if (pod.stray) return pod.stray->push_back(order);
-  if (is_new) {
-    pod.order = order;
-    pod.state = {.id = order.spec.id, .containers = {{.name = order.spec.containers.front().name}}};
-    if (!order.started_in.empty() && order.started_in != boot()) {
-      pod.phase = Phase::kRebooted;
-    } else {
-      after(scene_.between(1ms, scene_.one_in(5) ? 1000ms : 20ms), pod, &Pods::prepare);
-    }
+void Pods::close() {
+  listener_ = nullptr;
+  workers_.clear();
+  for (auto& [id, pod] : models_) pod.disconnect();
+}
+
+void Pods::take(const platform::Order& order, platform::Origin origin) {
+  if (const auto found = workers_.find(order.spec.id); found != workers_.end()) {
+    Worker& worker = found->second;
+    if (worker.orphan) return worker.orphan->push_back(order);
+    return handle(worker, pod_event::Ordered{order.goal, order.grace});
   }
-  pod.order.goal = std::max(pod.order.goal, order.goal);
-  pursue_goal(pod);
+  const platform::PodStateMachine machine(
+      order, {.origin = origin, .boot = boot(), .cgroup = {{platform::Cgroup()}}, .stuck_after = 1s},
+      Instant(scene_.now()));
+  handle(workers_.emplace(order.spec.id, Worker{order.spec, machine}).first->second, pod_event::Created());
 }
 
 void Pods::forget(const platform::PodId& id) {
-  const auto found = pods_.find(id);
-  if (found == pods_.end()) return;
-  Pod& pod = found->second;
-  pod.forgotten = true;
-  if (pod.stray) pod.stray->clear();
-  if (pod.phase == Phase::kEnded) pods_.erase(found);
+  const auto found = workers_.find(id);
+  if (found == workers_.end()) return;
+  if (found->second.orphan) found->second.orphan->clear();
+  handle(found->second, pod_event::Forgotten());
 }
 
-void Pods::pursue_goal(Pod& pod) {
-  const bool stopped = pod.order.goal == Goal::kStopped;
-  platform::ContainerState& container = pod.container();
-  switch (pod.phase) {
-    case Phase::kPreparing:
-      return;
-    case Phase::kPrepared:
-      if (stopped) return end(pod);
-      if (pod.order.goal == Goal::kRunning || scene_.sabotaged(Sabotage::kEagerNodes)) return run(pod);
-      break;
-    case Phase::kRebooted:
-      container.last_exit = {.code = 137, .reason = "ContainerStatusUnknown"};
-      if (!stopped && pod.order.spec.restart != platform::Restart::kNever) {
-        scene_.saw(Sight::kRestartAfterReboot);
-        return run(pod);
-      }
-      container.exit = std::exchange(container.last_exit, std::nullopt);
-      return end(pod);
-    case Phase::kBackingOff:
-      if (!stopped) break;
-      container.exit = std::exchange(container.last_exit, std::nullopt);
-      return end(pod);
-    case Phase::kRunning:
-      if (!stopped) break;
-      pod.phase = Phase::kStopping;
-      pod.state.stage = Stage::kReleasing;
-      after(scene_.between(1ms, 500ms), pod, &Pods::tear_down);
-      break;
-    case Phase::kEnded:
-      if (stopped) pod.state.stage = Stage::kGone;
-      break;
-    case Phase::kStopping:
-    case Phase::kStuck:
-      break;
+void Pods::handle(Worker& worker, platform::PodEvent event) {
+  const Instant now(scene_.now());
+  std::vector<platform::PodAction> actions = worker.machine.handle(std::move(event), {now});
+  worker.timer = {};
+  if (const std::optional<Instant> wake_at = worker.machine.wake_at())
+    scene_.after(*wake_at - now,
+                 worker.timer.guard([this, &worker] { handle(worker, pod_event::TimerFired()); }));
+  for (platform::PodAction& action : actions) perform(worker, std::move(action));
+}
+
+void Pods::answer(Worker& worker, Duration delay, std::function<platform::PodEvent()> job) {
+  scene_.after(delay,
+               worker.lifetime.guard([this, &worker, job = std::move(job)] { handle(worker, job()); }));
+}
+
+void Pods::perform(Worker& worker, platform::PodAction action) {
+  const auto soon = [&](std::function<platform::PodEvent()> job) {
+    answer(worker, scene_.between(1ms, 5ms), std::move(job));
+  };
+  PodModel* pod = model_of(worker);
+  const Overloaded cases{
+      [&](pod_action::FindMonitor&) { soon([this, &worker] { return find_monitor(worker); }); },
+      [&](pod_action::LaunchMonitor& launch) {
+        answer(worker, scene_.between(1ms, scene_.one_in(5) ? 1000ms : 20ms),
+               [this, &worker, record = launch.record] { return launch_monitor(worker, record); });
+      },
+      [&](pod_action::ReplaceMonitor&) { soon([this, &worker] { return replace_monitor(worker); }); },
+      [&](pod_action::SendStart&) { pod->start(); },
+      [&](pod_action::SendStop& stop) { pod->stop(stop.kill_at); },
+      [&](pod_action::RemoveCgroupIfEmpty&) {
+        soon([pod] { return pod_event::CgroupChecked{pod == nullptr || !pod->has_process()}; });
+      },
+      [&](pod_action::CheckTeardown& check) {
+        soon([this, &worker, check] { return check_teardown(worker, check); });
+      },
+      [&](pod_action::ReadFingerprint&) {
+        soon([pod] { return pod_event::FingerprintRead{{pod->has_process() ? 1 : 0}}; });
+      },
+      [&](pod_action::SaveRecord& save) {
+        soon([pod, record = save.record] {
+          if (pod != nullptr) pod->record = record;
+          return pod_event::CleanupStepDone();
+        });
+      },
+      [&](pod_action::Publish& published) { publish(worker, std::move(published.state)); },
+      [&](pod_action::RemoveFiles&) {
+        scene_.after(1ms, worker.lifetime.guard([this, id = worker.spec.id] { remove(id); }));
+      },
+      [](pod_action::ReclaimMemory&) {},
+      [](auto&) { PICKET_CHECK(!"a simulated pod has no image and no volume"); }};
+  std::visit(cases, action);
+}
+
+PodModel* Pods::model_of(const Worker& worker) {
+  const auto found = models_.find(worker.spec.id);
+  return found == models_.end() ? nullptr : &found->second;
+}
+
+void Pods::connect(Worker& worker, PodModel& pod) {
+  pod.connect(
+      worker.lifetime.guard([this, &worker](platform::PodEvent event) { handle(worker, std::move(event)); }));
+}
+
+platform::PodEvent Pods::find_monitor(Worker& worker) {
+  PodModel* pod = model_of(worker);
+  if (pod == nullptr) return pod_event::MonitorAbsent();
+  if (!pod->has_monitor())
+    return pod_event::MonitorAbsent{std::optional(pod->record), /*cgroup_exists=*/true};
+  connect(worker, *pod);
+  return pod_event::MonitorConnected();
+}
+
+platform::PodEvent Pods::launch_monitor(Worker& worker, const platform::Record& record) {
+  const platform::PodId& id = worker.spec.id;
+  const std::string name = fmt::format("{} on {}", history_.pod_name(id), node_);
+  if (!record.started && !healed_ && scene_.one_in(15)) {
+    scene_.note("{} cannot be prepared", name);
+    return pod_event::MonitorFailed{"a mount failed"};
   }
-  report(pod, pod.state.stage);
+  if (record.started) scene_.saw(Sight::kRestartAfterReboot);
+  if (!record.started) history_.on_prepared(id);
+  PodModel& pod = models_.try_emplace(id, scene_, worker.spec, name, healed_, [this, id] { check_start(id); })
+                      .first->second;
+  pod.record = record;
+  pod.start_monitor();
+  connect(worker, pod);
+  if (scene_.sabotaged(Sabotage::kEagerNodes)) pod.start();
+  return pod_event::MonitorConnected{record};
 }
 
-void Pods::prepare(Pod& pod) {
-  if (!healed_ && pod.order.goal != Goal::kStopped && scene_.one_in(15)) {
-    scene_.note("{} cannot prepare {}", node_, history_.pod_name(pod.state.id));
-    pod.phase = Phase::kEnded;
-    pod.state.message = "a mount failed";
-    return report(pod, Stage::kUnprepared);
-  }
-  pod.phase = Phase::kPrepared;
-  history_.on_prepared(pod.state.id);
-  pursue_goal(pod);
+platform::PodEvent Pods::replace_monitor(Worker& worker) {
+  scene_.saw(Sight::kMonitorReplaced);
+  PodModel& pod = models_.at(worker.spec.id);
+  pod.start_monitor();
+  connect(worker, pod);
+  return pod_event::MonitorConnected();
 }
 
-void Pods::run(Pod& pod) {
-  scene_.note("{} runs {}", node_, history_.pod_name(pod.state.id));
-  pod.phase = Phase::kRunning;
-  platform::ContainerState& container = pod.container();
-  container.pid = platform::Pid(100);
-  if (container.last_exit) ++container.restarts;
-  after(Duration(std::stoi(pod.word(1))), pod, &Pods::exit_by_itself);
-  report(pod, Stage::kRunning);
+platform::PodEvent Pods::check_teardown(const Worker& worker, const pod_action::CheckTeardown& check) {
+  PodModel& pod = models_.at(worker.spec.id);
+  if (check.to_save) pod.record = *check.to_save;
+  return pod_event::TeardownChecked{pod.check(check.request)};
+}
 
-  history_.on_started(pod.state.id, node_);
+void Pods::publish(const Worker& worker, platform::PodState state) {
+  const PodModel* pod = model_of(worker);
+  const bool is_over = state.stage == platform::Stage::kGone || state.stage == platform::Stage::kUnprepared;
+  scene_.require(!is_over || pod == nullptr || !pod->has_process(), Rule::kRoom,
+                 "{} calls {} gone, and it has a process", node_, history_.pod_name(state.id));
+  if (state.stuck && scene_.sabotaged(Sabotage::kCarelessNodes)) state.stage = platform::Stage::kGone;
+  if (!worker.orphan) listener_(std::move(state));
+}
+
+void Pods::remove(const platform::PodId& id) {
+  const std::vector<platform::Order> waiting =
+      workers_.at(id).orphan.value_or(std::vector<platform::Order>());
+  workers_.erase(id);
+  models_.erase(id);
+  for (const platform::Order& order : waiting) take(order, platform::Origin::kNew);
+}
+
+void Pods::check_start(const platform::PodId& id) {
+  history_.on_started(id, node_);
   // A node reports an end that its full disk would not take, and so may forget it.
   if (disk_.was_ever_full) return;
-  history_.check_unfinished(pod.state.id, node_, pod.order.spec.restart);
+  history_.check_unfinished(id, node_, models_.at(id).spec().restart);
   std::int64_t used = 0;
-  for (const auto& [id, each] : pods_)
-    used += each.has_process() ? each.order.spec.limits.cpu_request.value : 0;
+  for (const auto& [other, pod] : models_)
+    used += pod.has_process() ? pod.spec().limits.cpu_request.value : 0;
   scene_.require(used <= capacity_.value, Rule::kRoom, "{} runs {}m of pods", node_, used);
-}
-
-void Pods::exit_by_itself(Pod& pod) {
-  platform::ContainerState& container = pod.container();
-  const int code = container.restarts == 0 ? std::stoi(pod.word(2)) : 0;
-  scene_.note("{} sees {} exit with {}", node_, history_.pod_name(pod.state.id), code);
-  const platform::Exit exit{.code = code, .reason = code == 0 ? "Completed" : "Error"};
-  if (code == 0 || pod.order.spec.restart == platform::Restart::kNever) {
-    container.exit = exit;
-    return tear_down(pod);
-  }
-  container.pid = {};
-  container.last_exit = exit;
-  pod.phase = Phase::kBackingOff;
-  after(1s, pod, &Pods::run);
-  report(pod, Stage::kRunning);
-}
-
-void Pods::tear_down(Pod& pod) {
-  platform::ContainerState& container = pod.container();
-  container.pid = {};
-  if (!container.exit) container.exit = {.code = 143, .signal = 15, .reason = "Error"};
-  if (healed_ || pod.word(3) != "sticky") return end(pod);
-  scene_.note("{} cannot be rid of {}", node_, history_.pod_name(pod.state.id));
-  pod.phase = Phase::kStuck;
-  pod.state.stuck = {.cause = platform::Cause::kBlocked, .remedy = "Bring the file server back."};
-  after(scene_.between(1s, 20s), pod, &Pods::end);
-  report(pod, scene_.sabotaged(Sabotage::kCarelessNodes) ? Stage::kGone : Stage::kStuck);
-}
-
-void Pods::end(Pod& pod) {
-  pod.phase = Phase::kEnded;
-  pod.next_step = {};
-  pod.state.stuck.reset();
-  report(pod, Stage::kGone);
-  if (!pod.forgotten) return;
-  const std::vector<platform::Order> waiting = pod.stray.value_or(std::vector<platform::Order>());
-  pods_.erase(platform::PodId(pod.state.id));
-  for (const platform::Order& order : waiting) take(order);
-}
-
-void Pods::report(Pod& pod, Stage stage) {
-  pod.state.stage = stage;
-  if (listener_ && !pod.stray && std::exchange(pod.reported, pod.state) != pod.state) listener_(pod.state);
-}
-
-void Pods::after(Duration delay, Pod& pod, void (Pods::*step)(Pod&)) {
-  pod.next_step = {};
-  scene_.after(delay, pod.next_step.guard([this, &pod, step] { (this->*step)(pod); }));
 }
 
 void Pods::lose_power() {
   ++boots_;
-  for (auto each = pods_.begin(); each != pods_.end();) {
-    Pod& pod = each->second;
-    const bool started = pod.phase != Phase::kPreparing && pod.phase != Phase::kPrepared;
-    if (!started || scene_.one_in(2) || scene_.sabotaged(Sabotage::kForgetfulNodes)) {
-      each = pods_.erase(each);
-      continue;
-    }
-    pod.next_step = {};
-    pod.container().pid = {};
-    pod.state.stuck.reset();
-    if (pod.phase == Phase::kStuck) pod.state.stage = Stage::kGone;
-    pod.phase = pod.phase == Phase::kEnded || pod.container().exit ? Phase::kEnded : Phase::kRebooted;
-    ++each;
-  }
+  for (auto& [id, pod] : models_) pod.lose_power();
+  std::erase_if(models_, [this](const auto& /*pod*/) {
+    return scene_.one_in(2) || scene_.sabotaged(Sabotage::kForgetfulNodes);
+  });
 }
 
 void Pods::heal() {
   healed_ = true;
-  for (auto& [id, pod] : pods_) {
-    if (pod.phase == Phase::kStuck) after(1ms, pod, &Pods::end);
-  }
+  for (auto& [id, pod] : models_) pod.heal();
 }
 
 bool Pods::idle() const {
-  return std::ranges::all_of(pods_, [](const auto& each) { return each.second.phase == Phase::kEnded; });
+  const auto is_active = [](const auto& each) {
+    return each.second.has_monitor() || each.second.has_process();
+  };
+  return std::ranges::none_of(models_, is_active) &&
+         std::ranges::all_of(workers_, [](const auto& each) { return each.second.machine.has_ended(); });
 }
 
 }  // namespace picket::sim

@@ -3,15 +3,16 @@
 #include <map>
 #include <memory>
 
-#include "agent/cluster/event_loop.h"
+#include "platform/pod/pod_state_machine.h"
 #include "platform/supervisor.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/history.h"
+#include "tests/sim/pod_model.h"
 
 namespace picket::sim {
 
-// One machine's pods, in place of Linux. They outlive its agent, and keep to platform::Supervisor's contract.
-// A pod has one container, whose command is: work MILLISECONDS FIRST_EXIT_CODE clean|sticky.
+// One machine's pods. The real platform::PodStateMachine decides about each, and its actions are carried out
+// on a PodModel, which outlives the agent.
 class Pods {
  public:
   Pods(Scene& scene, History& history, const Disk& disk, sched::NodeName node, platform::MilliCpus capacity);
@@ -29,49 +30,42 @@ class Pods {
  private:
   class Supervisor;
 
-  enum class Phase : std::uint8_t {
-    kPreparing,
-    kPrepared,
-    kRunning,
-    kBackingOff,
-    kStopping,
-    kStuck,
-    kRebooted,
-    kEnded
-  };
-  struct Pod {
-    platform::Order order;
-    platform::PodState state;
-    std::optional<platform::PodState> reported;
-    Phase phase = Phase::kPreparing;
-    bool forgotten = false;
-    std::optional<std::vector<platform::Order>> stray;  // The orders that wait for it to be swept.
-    agent::Lifetime next_step;
-
-    platform::ContainerState& container() { return state.containers.front(); }
-    [[nodiscard]] const std::string& word(std::size_t i) const { return order.spec.containers[0].argv.at(i); }
-    [[nodiscard]] bool has_process() const {
-      return phase == Phase::kRunning || phase == Phase::kStopping || phase == Phase::kStuck;
-    }
+  // Ends with the agent.
+  struct Worker {
+    platform::PodSpec spec;
+    platform::PodStateMachine machine;
+    // Set for a pod that an earlier agent left and this one does not know: the orders that wait for its
+    // removal.
+    std::optional<std::vector<platform::Order>> orphan;
+    agent::Lifetime lifetime;
+    agent::Lifetime timer;
   };
 
-  void take(const platform::Order& order);
+  void close();
+  void take(const platform::Order& order, platform::Origin origin);
   void forget(const platform::PodId& id);
-  void pursue_goal(Pod& pod);
-  void prepare(Pod& pod);
-  void run(Pod& pod);
-  void exit_by_itself(Pod& pod);
-  void tear_down(Pod& pod);
-  void end(Pod& pod);
-  void report(Pod& pod, platform::Stage stage);
-  void after(Duration delay, Pod& pod, void (Pods::*step)(Pod&));
+  void handle(Worker& worker, platform::PodEvent event);
+  void perform(Worker& worker, platform::PodAction action);
+  // Runs `job` after `delay`, and hands the state machine the event that it returns.
+  void answer(Worker& worker, Duration delay, std::function<platform::PodEvent()> job);
+
+  platform::PodEvent find_monitor(Worker& worker);
+  platform::PodEvent launch_monitor(Worker& worker, const platform::Record& record);
+  platform::PodEvent replace_monitor(Worker& worker);
+  platform::PodEvent check_teardown(const Worker& worker, const platform::pod_action::CheckTeardown& check);
+  void connect(Worker& worker, PodModel& pod);
+  void publish(const Worker& worker, platform::PodState state);
+  void remove(const platform::PodId& id);
+  void check_start(const platform::PodId& id);
+  PodModel* model_of(const Worker& worker);
 
   Scene& scene_;
   History& history_;
   const Disk& disk_;
   const sched::NodeName node_;
   const platform::MilliCpus capacity_;
-  std::map<platform::PodId, Pod> pods_;
+  std::map<platform::PodId, PodModel> models_;
+  std::map<platform::PodId, Worker> workers_;
   platform::Supervisor::Listener listener_;
   int boots_ = 1;
   bool healed_ = false;

@@ -66,6 +66,7 @@ enum class Sight : std::uint8_t {
   kStartCalledOff,
   kAdoption,
   kRestartAfterReboot,
+  kMonitorReplaced,
   kStuckPod,
   kUnknownPod,
   kEviction,
@@ -80,8 +81,8 @@ constexpr auto names(Sight) {
       "lost voters replaced", "nodes removed", "snapshots to a replica that fell behind",
       "power cuts that lost unsynced writes", "crashes in mid-write", "writes refused by a full disk",
       "frames overtaken by a newer connection", "gangs started across nodes", "gangs started on one node",
-      "starts called off", "running pods adopted", "pods restarted after a reboot", "stuck pods",
-      "pods on silent nodes", "evictions", "jobs completed", "jobs failed as NodeLost");
+      "starts called off", "running pods adopted", "pods restarted after a reboot", "monitors replaced",
+      "stuck pods", "pods on silent nodes", "evictions", "jobs completed", "jobs failed as NodeLost");
 }
 using Sights = std::array<std::uint64_t, names(Sight{}).size()>;
 

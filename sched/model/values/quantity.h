@@ -31,6 +31,12 @@ class Quantity {
   [[nodiscard]] std::int64_t units() const { return amount_.units(); }
   [[nodiscard]] Notation notation() const { return notation_; }
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string to_wire() const { return text(); }
+  bool from_wire(std::string_view bytes) {
+    const Result<Quantity> parsed = parse(bytes);
+    *this = parsed.value_or(Quantity());
+    return parsed.has_value();
+  }
   // For messages: 4.1Gi, where Kubernetes' form is 4402341478400m.
   [[nodiscard]] std::string readable() const;
 

@@ -3,7 +3,7 @@
 
 #include "agent/codec/kubernetes_protobuf.h"
 #include "agent/codec/patch_forms.h"
-#include "agent/codec/wire_fields.h"
+#include "base/wire_fields.h"
 
 namespace picket::agent {
 namespace {

@@ -1,4 +1,4 @@
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 #include <gtest/gtest.h>
 

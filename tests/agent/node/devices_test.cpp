@@ -55,15 +55,16 @@ devices:
                 .hooks = {{"createContainer", "/bin/h", {"h", "755"}, {"B="}, Duration(3000)}},
                 .groups = {44}}));
   using platform::DeviceNode;
-  EXPECT_THAT(spec->devices.at(0).edits.nodes,
-              ElementsAre(DeviceNode{"/dev/a", "/dev/a"},
-                          DeviceNode{"/dev/c", "/dev/b", platform::DeviceType::kBlock, makedev(7, 0), "r",
-                                     0640, 1, 2},
-                          DeviceNode{.host_path = "/dev/d", .path = "/dev/d", .mode = 0666},
-                          DeviceNode{.host_path = "/dev/e",
-                                     .path = "/dev/e",
-                                     .permissions = "",
-                                     .fallback_number = makedev(195, 1)}));
+  EXPECT_THAT(
+      spec->devices.at(0).edits.nodes,
+      ElementsAre(
+          DeviceNode{.host_path = "/dev/a", .path = "/dev/a", .permissions = "rwm"},
+          DeviceNode{"/dev/c", "/dev/b", platform::DeviceType::kBlock, makedev(7, 0), "r", 0640, 1, 2},
+          DeviceNode{.host_path = "/dev/d", .path = "/dev/d", .permissions = "rwm", .mode = 0666},
+          DeviceNode{.host_path = "/dev/e",
+                     .path = "/dev/e",
+                     .permissions = "",
+                     .fallback_number = makedev(195, 1)}));
 }
 
 TEST(Cdi, AFaultNamesItsLineAndField) {

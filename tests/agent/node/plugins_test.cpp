@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "agent/cluster/job_key.h"
-#include "agent/codec/wire.h"
 #include "agent/leader/commit/effects.h"
 #include "agent/leader/nodes/peer_list_publisher.h"
 #include "agent/node/job_member_spec.h"
+#include "base/wire.h"
 #include "sched/plugins/texts.h"
 #include "sched/scheduler.h"
 

@@ -1,6 +1,6 @@
 #include "tests/agent/support/released_reply.h"
 
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 

@@ -4,10 +4,10 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/kubernetes_protobuf.h"
 #include "agent/codec/merge_patch.h"
-#include "agent/codec/wire_fields.h"
 #include "agent/codec/yaml.h"
 #include "agent/protocol/frames.h"
 #include "base/check.h"
+#include "base/wire_fields.h"
 #include "sched/validation/validate.h"
 #include "tests/fuzz/targets/targets.h"
 
@@ -179,7 +179,7 @@ bool check_protobuf(std::string_view body) {
 Inputs protobuf_seeds() {
   const auto field = [](int number, const std::string& bytes) {
     std::string message;
-    agent::wire::append_bytes(message, number, bytes);
+    wire::append_bytes(message, number, bytes);
     return message;
   };
   const auto body = [&](const std::string& kind, const std::string& rest) {

@@ -30,17 +30,17 @@ class LeasedInput : public testing::Test {
 TEST_F(LeasedInput, IsAbandonedOnlyOnceTheContainerHasReadAllAndTheSenderIsSilent) {
   send("ab");
   read_one();
-  EXPECT_FALSE(input_.take_abandonment(sent_at_ + kInputLease));
+  EXPECT_FALSE(input_.is_newly_abandoned(sent_at_ + kInputLease));
   read_one();
-  EXPECT_FALSE(input_.take_abandonment(sent_at_ + kInputLease + 1s));
-  EXPECT_TRUE(input_.take_abandonment(sent_at_ + 2 * kInputLease));
-  EXPECT_FALSE(input_.take_abandonment(sent_at_ + 9 * kInputLease));
+  EXPECT_FALSE(input_.is_newly_abandoned(sent_at_ + kInputLease + 1s));
+  EXPECT_TRUE(input_.is_newly_abandoned(sent_at_ + 2 * kInputLease));
+  EXPECT_FALSE(input_.is_newly_abandoned(sent_at_ + 9 * kInputLease));
 }
 
 TEST_F(LeasedInput, ThatHasSentNothingCanBeCutShortButIsNeverAbandoned) {
   EXPECT_FALSE(input_.is_part_way());
   send("");
-  EXPECT_FALSE(input_.take_abandonment(sent_at_ + 9 * kInputLease));
+  EXPECT_FALSE(input_.is_newly_abandoned(sent_at_ + 9 * kInputLease));
   EXPECT_TRUE(input_.is_part_way());
 }
 
@@ -48,7 +48,7 @@ TEST_F(LeasedInput, ThatHasEndedIsNeither) {
   send("a", /*last=*/true);
   read_one();
   EXPECT_FALSE(input_.is_part_way());
-  EXPECT_FALSE(input_.take_abandonment(sent_at_ + 9 * kInputLease));
+  EXPECT_FALSE(input_.is_newly_abandoned(sent_at_ + 9 * kInputLease));
 }
 
 }  // namespace

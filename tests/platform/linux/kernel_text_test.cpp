@@ -11,6 +11,7 @@
 #include "platform/state/container_exit.h"
 #include "platform/teardown/diagnosis.h"
 #include "platform/teardown/fuse_wait.h"
+#include "platform/teardown/stalled_exit.h"
 #include "platform/teardown/stuck_detector.h"
 #include "tests/emulator.h"
 #include "tests/platform/rig.h"

@@ -10,8 +10,8 @@
 namespace picket::platform {
 namespace {
 
-using Lineup = AnyUser;
-FOR_ANY_USER(Lineup);
+using ContainerOrder = AnyUser;
+FOR_ANY_USER(ContainerOrder);
 
 ContainerSpec init_container(std::string name, std::string script) {
   return {.name = std::move(name), .argv = {"sh", "-c", std::move(script)}, .role = ContainerRole::kInit};
@@ -33,7 +33,7 @@ Order behind(const std::vector<ContainerSpec>& first, Order pod) {
   return pod;
 }
 
-TEST_P(Lineup, InitContainersRunOneByOneAndOnlyOnceThePodIsStarted) {
+TEST_P(ContainerOrder, InitContainersRunOneByOneAndOnlyOnceThePodIsStarted) {
   const Order pod = behind(
       {init_container("a", "echo a > order; echo said"), init_container("b", kAwaitGo + "echo b >> order")},
       shell("p", "cat order"));
@@ -45,7 +45,7 @@ TEST_P(Lineup, InitContainersRunOneByOneAndOnlyOnceThePodIsStarted) {
   supervisor_->order(pod);
   const PodState midway = await(pod, [](const PodState& state) { return bool(state.containers.at(1).pid); });
   EXPECT_EQ(midway.containers[0].exit.value().code, 0);
-  EXPECT_EQ(midway.containers[2].waits_for, Waiting::kTurn);
+  EXPECT_EQ(midway.containers[2].waits_for, Waiting::kPredecessor);
   EXPECT_TRUE(read(pod, {}, 0ms, "a").value().ended);
   EXPECT_FALSE(read(pod, {}, 0ms).value().ended);
   go(pod);
@@ -53,7 +53,7 @@ TEST_P(Lineup, InitContainersRunOneByOneAndOnlyOnceThePodIsStarted) {
   EXPECT_EQ(output(pod), "a\nb\n");
 }
 
-TEST_P(Lineup, AFailedInitContainerEndsAPodThatIsNeverRestarted) {
+TEST_P(ContainerOrder, AFailedInitContainerEndsAPodThatIsNeverRestarted) {
   const Order pod = behind({sidecar("s"), init_container("a", "exit 3")}, shell("p", "echo ran"));
   supervisor_->order(pod);
   const PodState gone = await(pod, Stage::kGone);
@@ -62,7 +62,7 @@ TEST_P(Lineup, AFailedInitContainerEndsAPodThatIsNeverRestarted) {
   EXPECT_FALSE(gone.containers.at(2).started_at);
 }
 
-TEST_P(Lineup, AnInitContainerIsRetriedUntilItSucceedsAndNoLonger) {
+TEST_P(ContainerOrder, AnInitContainerIsRetriedUntilItSucceedsAndNoLonger) {
   Order pod =
       behind({init_container("a", "[ -e tried ] || { touch tried; exit 1; }")}, shell("p", "exec sleep 120"));
   pod.spec.restart = Restart::kAlways;
@@ -72,14 +72,14 @@ TEST_P(Lineup, AnInitContainerIsRetriedUntilItSucceedsAndNoLonger) {
   EXPECT_EQ(up.containers[0].exit.value().code, 0);
 }
 
-TEST_P(Lineup, WhatAnInitContainerLeftIsGoneBeforeTheNextStarts) {
+TEST_P(ContainerOrder, WhatAnInitContainerLeftIsGoneBeforeTheNextStarts) {
   const Order pod = behind({init_container("a", "setsid sleep 120 & echo $! > left")},
                            shell("p", "[ -e /proc/$(cat left) ] && echo there || echo gone"));
   run(pod);
   EXPECT_EQ(output(pod), "gone\n");
 }
 
-TEST_P(Lineup, SidecarsStopAfterTheMainContainersTheLastFirst) {
+TEST_P(ContainerOrder, SidecarsStopAfterTheMainContainersTheLastFirst) {
   const std::string script = "trap 'sleep 0.2; echo main >> order; exit' TERM; " + await_file("a") +
                              await_file("b") + "echo ready; " + kAwaitGo;
   const Order pod = behind({sidecar("a"), sidecar("b", "0.1")}, shell("p", script));
@@ -89,7 +89,7 @@ TEST_P(Lineup, SidecarsStopAfterTheMainContainersTheLastFirst) {
   EXPECT_EQ(read_file(path(pod, "scratch/order")).value(), "main\nb\na\n");
 }
 
-TEST_P(Lineup, ASidecarIsRestartedWhateverThePolicyAndEndsWithThePod) {
+TEST_P(ContainerOrder, ASidecarIsRestartedWhateverThePolicyAndEndsWithThePod) {
   ContainerSpec flaky = sidecar("s");
   flaky.argv.back().insert(0, "[ -e tried ] || { " + await_file("up") + "touch tried; exit 0; }; ");
   const Order pod = behind({flaky}, shell("p", "touch up; " + await_file("s")));
@@ -100,7 +100,7 @@ TEST_P(Lineup, ASidecarIsRestartedWhateverThePolicyAndEndsWithThePod) {
   EXPECT_EQ(gone.containers.at(1).exit.value().code, 0);
 }
 
-TEST_F(Rig, AnHeirRunsNoInitContainerAgain) {
+TEST_F(Rig, AReplacementMonitorRunsNoInitContainerAgain) {
   open();
   if (cgroups().empty()) GTEST_SKIP() << "no cgroup is writable";
   const Order pod = behind({init_container("a", "echo ran"), sidecar("s"), init_container("b", "echo ran")},
@@ -120,7 +120,7 @@ TEST_F(Rig, AnHeirRunsNoInitContainerAgain) {
   EXPECT_EQ(output(pod), "ready\n");
 }
 
-TEST_P(Lineup, TheRunLimitCoversInitContainersAndRestarts) {
+TEST_P(ContainerOrder, TheRunLimitCoversInitContainersAndRestarts) {
   Order slow = behind({init_container("a", "exec sleep 120")}, shell("slow", "true"));
   Order crashing = shell("crashing", "exit 1");
   Order quick = shell("quick", "true");
@@ -136,7 +136,7 @@ TEST_P(Lineup, TheRunLimitCoversInitContainersAndRestarts) {
   EXPECT_FALSE(await(quick, Stage::kGone).out_of_time);
 }
 
-TEST_P(Lineup, TheRunLimitIsKeptWithNoAgent) {
+TEST_P(ContainerOrder, TheRunLimitIsKeptWithNoAgent) {
   Order pod = shell("p", "trap '' TERM; echo ready; exec sleep 120");
   pod.spec.run_limit = 1s;
   pod.spec.grace = 100ms;
@@ -150,7 +150,7 @@ TEST_P(Lineup, TheRunLimitIsKeptWithNoAgent) {
   EXPECT_TRUE(await(pod, Stage::kGone).out_of_time);
 }
 
-TEST_P(Lineup, AfterARebootInitContainersRunAgainInWhatIsLeftOfTheRunLimit) {
+TEST_P(ContainerOrder, AfterARebootInitContainersRunAgainInWhatIsLeftOfTheRunLimit) {
   close();
   Order pod = behind({init_container("a", "echo ran")}, shell("p", "exec sleep 120"));
   pod.started_in = BootId("an-earlier-boot");

@@ -7,7 +7,7 @@
 namespace picket::platform {
 namespace {
 
-class Halt : public Rig {
+class Shutdown : public Rig {
  protected:
   void SetUp() override {
     Rig::SetUp();
@@ -15,7 +15,7 @@ class Halt : public Rig {
   }
 
   // As at shutdown: the agent goes first. Returns once the monitor has gone too.
-  void halt(const Order& pod) {
+  void shut_down(const Order& pod) {
     close();
     const Process monitor = PodDirectory{path(pod)}.load().value().value().monitor;
     send_signal(monitor, kShutdownSignal);
@@ -31,10 +31,10 @@ Order polite(Restart restart) {
   return pod;
 }
 
-TEST_F(Halt, APodThatLeavesPolitelyHasNotSucceeded) {
+TEST_F(Shutdown, APodThatExitsWithZeroHasNotSucceeded) {
   const Order pod = polite(Restart::kNever);
   start_until_ready(pod);
-  halt(pod);
+  shut_down(pod);
   EXPECT_TRUE(exists(path(pod, "scratch/told")));
   open({pod});
   const ContainerState container = await(pod, Stage::kGone).containers.at(0);
@@ -43,10 +43,10 @@ TEST_F(Halt, APodThatLeavesPolitelyHasNotSucceeded) {
   EXPECT_EQ(container.exit.value().code, 143);
 }
 
-TEST_F(Halt, APodThatMayRestartRunsAgainUnderTheNextAgent) {
+TEST_F(Shutdown, APodThatMayRestartRunsAgainUnderTheNextAgent) {
   const Order pod = polite(Restart::kOnFailure);
   start_until_ready(pod);
-  halt(pod);
+  shut_down(pod);
   open({pod});
   const ContainerState container = await(pod, Stage::kGone).containers.at(0);
   EXPECT_EQ(container.restarts, 1);
@@ -54,22 +54,22 @@ TEST_F(Halt, APodThatMayRestartRunsAgainUnderTheNextAgent) {
   EXPECT_EQ(container.exit.value().reason, "Completed");
 }
 
-TEST_F(Halt, APodThatIgnoresItIsKilledAtTheEndOfItsGrace) {
+TEST_F(Shutdown, APodThatIgnoresSigtermIsKilledAtTheEndOfItsGrace) {
   Order pod = shell("p", "trap '' TERM; echo ready; " + kAwaitGo);
   pod.spec.grace = 100ms;
   const Pid main = start_until_ready(pod);
-  halt(pod);
+  shut_down(pod);
   EXPECT_FALSE(known_to_kernel(main));
   open({pod});
   EXPECT_EQ(await(pod, Stage::kGone).containers.at(0).exit.value().code, 137);
 }
 
-TEST_F(Halt, APodThatWillNotDieDoesNotHoldItUp) {
+TEST_F(Shutdown, APodThatWillNotDieDoesNotDelayShutdown) {
   Order pod = traceable(shell("p", "echo ready; exec sleep 120"));
   pod.spec.grace = 100ms;
   const Pid main = start_until_ready(pod);
   Outsider tracer = trace(main);
-  halt(pod);
+  shut_down(pod);
   EXPECT_TRUE(known_to_kernel(main));
   open({pod});
   await(pod, Stage::kStuck);

@@ -10,7 +10,7 @@
 namespace picket::platform {
 namespace {
 
-class HttpCheck : public testing::Test {
+class HttpProbe : public testing::Test {
  protected:
   void listen_on(const char* host) {
     listener = Fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -55,7 +55,7 @@ class HttpCheck : public testing::Test {
   std::vector<std::string> requests;
 };
 
-TEST_F(HttpCheck, AProbePassesOnAWholeAnswerFrom200To399) {
+TEST_F(HttpProbe, AProbePassesOnAWholeAnswerFrom200To399) {
   EXPECT_EQ(verdict_on({"HTTP/1.0 200 OK\r\n\r\n" + std::string(12'000, 'x')}), "passed");
   EXPECT_EQ(verdict_on({"HTTP/1.1 399\r\n\r\n"}), "passed");
   EXPECT_EQ(verdict_on({"HTTP/1.1 103 Early Hints\r\n\r\n" + fine}), "passed");
@@ -65,13 +65,13 @@ TEST_F(HttpCheck, AProbePassesOnAWholeAnswerFrom200To399) {
   EXPECT_EQ(verdict_on({""}), "the server hung up without an answer");
 }
 
-TEST_F(HttpCheck, AHookPassesOnAnyStatus) {
+TEST_F(HttpProbe, AHookPassesOnAnyStatus) {
   target.request->any_status = true;
   EXPECT_EQ(verdict_on({broken}), "passed");
   EXPECT_EQ(verdict_on({""}), "the server hung up without an answer");
 }
 
-TEST_F(HttpCheck, ARedirectIsFollowedOnTheSameHostOnly) {
+TEST_F(HttpProbe, ARedirectIsFollowedOnTheSameHostOnly) {
   using testing::StartsWith;
   const std::string own = fmt::format("127.0.0.1:{}", target.port);
   EXPECT_EQ(verdict_on({moved_to("d/"), moved_to("../e?f#g"), moved_to("http://" + own + "/h"), broken}),
@@ -86,7 +86,7 @@ TEST_F(HttpCheck, ARedirectIsFollowedOnTheSameHostOnly) {
   EXPECT_EQ(requests.size(), 10U);
 }
 
-TEST_F(HttpCheck, TheFallbackAddressIsTriedWhenTheFirstRefuses) {
+TEST_F(HttpProbe, TheFallbackAddressIsTriedWhenTheFirstRefuses) {
   listen_on("127.0.0.2");
   EXPECT_THAT(verdict_on({fine}), testing::HasSubstr("refused"));
   target.fallback_address = "127.0.0.2";

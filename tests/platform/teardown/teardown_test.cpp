@@ -42,7 +42,7 @@ TEST_P(Teardown, SigtermComesFirst) {
   EXPECT_THAT(cgroups("/pods/p"), IsEmpty());
 }
 
-TEST_P(Teardown, APodThatIgnoresItIsKilledWhenGraceEndsWhichOnlyShortens) {
+TEST_P(Teardown, APodThatIgnoresSigtermIsKilledWhenGraceEndsWhichOnlyShortens) {
   const Order pod = shell("p", kDeaf);
   const Pid pid = start_until_ready(pod);
   supervisor_->order(stopped(pod, 1h));
@@ -262,7 +262,7 @@ TEST_P(Adoption, AStuckPodIsStillStuck) {
   EXPECT_THAT(stages(pod), ElementsAre(Stage::kStuck, Stage::kGone));
 }
 
-TEST_P(Adoption, APodThatIsNotKnownIsSweptInSilence) {
+TEST_P(Adoption, AnUnknownPodIsRemovedWithoutAReport) {
   const Order pod = shell("p", kDeaf);
   const Pid pid = start_until_ready(pod);
   close();
@@ -294,7 +294,7 @@ TEST_P(Adoption, AfterARebootPodsFollowTheirPolicyAndNoOldPidIsSignalled) {
   EXPECT_FALSE(read_task(stranger.pid()).value().dead());
 }
 
-TEST_F(Rig, APodThatIsOrderedWhileItIsSweptRunsAfterwards) {
+TEST_F(Rig, APodThatIsOrderedWhileItsOrphanIsRemovedRunsAfterwards) {
   Order pod = shell("p", "echo ran");
   pod.goal = Goal::kPrepared;
   ASSERT_TRUE(make_directory(options_.data_dir + "/pods", 0711));

@@ -1,11 +1,11 @@
-#include "agent/codec/wire_fields.h"
+#include "base/wire_fields.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
 #include <array>
 
-namespace picket::agent::wire {
+namespace picket::wire {
 namespace {
 
 using google::protobuf::internal::WireFormatLite;
@@ -53,6 +53,16 @@ std::optional<std::vector<Field>> split_fields(std::string_view message, std::si
   return fields;
 }
 
+std::optional<std::vector<std::uint64_t>> split_varints(std::string_view packed) {
+  CodedInputStream input(reinterpret_cast<const std::uint8_t*>(packed.data()),
+                         static_cast<int>(packed.size()));
+  std::vector<std::uint64_t> numbers;
+  while (static_cast<std::size_t>(input.CurrentPosition()) < packed.size()) {
+    if (!input.ReadVarint64(&numbers.emplace_back())) return std::nullopt;
+  }
+  return numbers;
+}
+
 void append_varint(std::string& message, int number, std::uint64_t value) {
   append_header(message, number, WireFormatLite::WIRETYPE_VARINT, value);
 }
@@ -62,4 +72,4 @@ void append_bytes(std::string& message, int number, std::string_view bytes) {
   message += bytes;
 }
 
-}  // namespace picket::agent::wire
+}  // namespace picket::wire

@@ -7,7 +7,7 @@
 #include <vector>
 
 // Protobuf's framing, behind a header that does not include protobuf.
-namespace picket::agent::wire {
+namespace picket::wire {
 
 enum class Form : std::uint8_t { kVarint, kBytes, kOther };
 
@@ -22,7 +22,10 @@ struct Field {
 // The fields point into `message`. Nothing if it is malformed, or has more than `most`.
 std::optional<std::vector<Field>> split_fields(std::string_view message, std::size_t most = SIZE_MAX);
 
+// The numbers of a packed repeated field. Nothing if it is malformed.
+std::optional<std::vector<std::uint64_t>> split_varints(std::string_view packed);
+
 void append_varint(std::string& message, int number, std::uint64_t value);
 void append_bytes(std::string& message, int number, std::string_view bytes);
 
-}  // namespace picket::agent::wire
+}  // namespace picket::wire
