@@ -3,17 +3,23 @@
 #include <algorithm>
 
 #include "sched/admission/admission.h"
-#include "sched/admission/tenant_confinement.h"
 #include "sched/explain/dry_run.h"
 #include "sched/explain/gang_report.h"
 #include "sched/explain/view.h"
-#include "sched/kinds/cron_job/controller.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/scheduling_cycle.h"
 #include "sched/state/configs.h"
 
 namespace picket::sched {
+namespace {
+
+bool has_time_to_live(const Object* job) {
+  const std::optional<JobSummary> summary = job != nullptr ? job_summary_of(*job) : std::nullopt;
+  return summary && summary->time_to_live;
+}
+
+}  // namespace
 
 // It holds serials and no pointers to its own parts, so a copy is independent.
 struct Scheduler::State {
@@ -31,22 +37,22 @@ struct Scheduler::State {
 };
 
 Scheduler::Scheduler(std::vector<Object> stored, Revision revision, Seed seed, Now now)
-    : state_(std::make_unique<State>(State{Cluster(std::move(stored), revision, seed, now)})) {}
+    : state_(std::make_unique<State>(State{Cluster(std::move(stored), revision, seed, now)})) {
+  add_built_in_objects(state_->cluster);
+}
 
 Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
 
 Scheduler::~Scheduler() = default;
 
-void Scheduler::use_zones(Zones zones) { state_->cluster.timetable.zones = std::move(zones); }
+void Scheduler::use_zones(Zones zones) { state_->cluster.zones = std::move(zones); }
 
 Verdict<Object> Scheduler::create(Object object, Now now, const Author& author) {
-  PICKET_TRY(confine_new(state_->cluster.records(), author, object));
-  return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object))));
+  return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object), author)));
 }
 
 Verdict<Object> Scheduler::replace(Object object, Now now, const Author& author) {
-  PICKET_TRY(confine_change(state_->cluster.records(), author, object));
-  return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object))));
+  return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object), author)));
 }
 
 Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, Now now) {
@@ -68,12 +74,18 @@ void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
   apply_report(state_->at(now), node, report);
 }
 
-void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.jobs.finished_kept = count; }
+void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.finished_jobs.kept_max = count; }
 
 std::vector<Change> Scheduler::step(Now now) {
-  run_scheduling_cycle(state_->at(now), state_->pending);
-  while (tend_cron_jobs(state_->cluster)) run_scheduling_cycle(state_->cluster, state_->pending);
-  return state_->cluster.take_changes();
+  Cluster& cluster = state_->at(now);
+  Revision scheduled;
+  do {
+    run_scheduling_cycle(cluster, state_->pending);
+    scheduled = revision();
+    cluster.controllers.for_each(
+        [&](Controller& controller) { controller.reconcile_after_scheduling(cluster); });
+  } while (revision() != scheduled);
+  return cluster.take_changes();
 }
 
 std::optional<Instant> Scheduler::wake_at() const {
@@ -82,7 +94,7 @@ std::optional<Instant> Scheduler::wake_at() const {
   return timer && round ? std::min(timer, round) : std::max(timer, round);
 }
 
-std::optional<WallTime> Scheduler::wake_at_wall() const { return state_->cluster.timetable.wake_at(); }
+std::optional<WallTime> Scheduler::wake_at_wall() const { return state_->cluster.wall_timers.wake_at(); }
 
 std::vector<Ref> Scheduler::reserving() const {
   const Cluster& cluster = state_->cluster;
@@ -142,29 +154,25 @@ std::vector<Object> Scheduler::show(const std::vector<Ref>& refs, bool with_reas
 std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
   const Cluster& cluster = state_->cluster;
   const Verdict<const Object*> owner = look_up(cluster.records(), job);
-  if (!owner || job.kind != Kind::kVolcanoJob) return {};
-  const Gang& gang = cluster.gangs().at(metadata_of(**owner).created_in);
-  std::vector<Serial> serials(gang.pods.begin(), gang.pods.end());
-  std::ranges::sort(serials, {}, [&](Serial serial) {
-    const Replica& replica = *cluster.records().pod(serial).status.replica;
-    return std::tuple(gang.roles.at(replica.role).position, replica.index, serial);
-  });
+  if (!owner || info(job.kind).owns != Kind::kPod) return {};
+
   View view(cluster);
   std::vector<Pod> pods;
-  for (const Serial serial : serials) {
-    const Object& pod = cluster.records().at(serial);
-    if (!object_cast<Pod>(pod).status.tombstone || is_retained(object_cast<Pod>(pod)))
-      pods.push_back(object_cast<Pod>(view.show(pod)));
+  for (const Serial serial : cluster.dependents_of(metadata_of(**owner))) {
+    const Pod& pod = cluster.records().pod(serial);
+    if (!pod.status.tombstone || is_retained(pod)) pods.push_back(object_cast<Pod>(view.show(pod)));
   }
+  std::ranges::stable_sort(pods, {}, [&](const Pod& pod) {
+    const std::optional<Replica>& replica = pod.status.replica;
+    if (!replica) return std::pair(std::size_t{0}, pod.status.managed->index);
+    return std::pair(cluster.gangs().at(replica->job).roles.at(replica->role).position, replica->index);
+  });
   return pods;
 }
 
 Assignment Scheduler::assignment(const Pod& pod) const {
   Assignment assignment = assignment_of(pod).value();
-  const VolcanoJob* job =
-      pod.status.replica ? object_cast<VolcanoJob>(state_->cluster.records().find(pod.status.replica->job))
-                         : nullptr;
-  assignment.has_ttl = job != nullptr && job->spec.time_to_live;
+  assignment.has_ttl = has_time_to_live(state_->cluster.find_owner(pod));
   return assignment;
 }
 
@@ -189,11 +197,9 @@ std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& chang
   for (const Serial pod : readers_of_changed(records, changes))
     assignments.push_back(assignment(records.pod(pod)));
   for (const Change& change : changes) {
-    const VolcanoJob* before = object_cast<VolcanoJob>(change.before.get());
-    const VolcanoJob* after = object_cast<VolcanoJob>(change.after.get());
-    if (before == nullptr || after == nullptr) continue;
-    if (before->spec.time_to_live.has_value() == after->spec.time_to_live.has_value()) continue;
-    for (const Serial pod : state_->cluster.gangs().at(after->metadata.created_in).pods) {
+    if (!change.before || !change.after) continue;
+    if (has_time_to_live(change.before.get()) == has_time_to_live(change.after.get())) continue;
+    for (const Serial pod : state_->cluster.dependents_of(metadata_of(*change.after))) {
       if (!is_unplaced(records.pod(pod))) assignments.push_back(assignment(records.pod(pod)));
     }
   }
@@ -203,7 +209,8 @@ std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& chang
 Overview Scheduler::overview() const { return View(state_->cluster).overview(); }
 
 Verdict<GangReport> Scheduler::why(const Ref& ref, NodesListed listed) const {
-  if (!can_be_gang(ref.kind)) return refuse(Reason::kNotFound, "only jobs, podgroups and pods wait for room");
+  if (!is_known(ref.kind) || !can_be_pending(ref.kind))
+    return refuse(Reason::kNotFound, "only jobs, podgroups and pods wait for room");
   const Object* object = PICKET_TRY(look_up(state_->cluster.records(), ref));
   return gang_report_of(state_->cluster, metadata_of(*object).created_in, listed);
 }

@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "sched/explain/overview.h"
 #include "sched/explain/report_types.h"
-#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/descriptor.h"
 #include "sched/model/object.h"
 #include "sched/model/page.h"
 #include "sched/model/pod/assignment.h"
@@ -15,6 +15,7 @@
 #include "sched/model/step.h"
 #include "sched/model/values/refusal.h"
 #include "sched/model/values/selector.h"
+#include "sched/model/values/time_zone.h"
 
 namespace picket::sched {
 

@@ -77,7 +77,7 @@ class Call {
     using enum Audience;
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
     constexpr auto kWritten = [](Kind kind) { return kind != Kind::kEvent; };
-    constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || kind == Kind::kVolcanoJob; };
+    constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || sched::info(kind).is_job; };
     constexpr auto kPods = [](Kind kind) { return kind == Kind::kPod; };
     static const std::vector<Route> table = {
         {"GET", "/", &Call::index},
@@ -108,12 +108,12 @@ class Call {
         {"PUT", "PLURAL/NAME", &Call::store<Replace, 200>, kWriters, kWritten},
         {"PATCH", "PLURAL/NAME", &Call::patch, kWriters, kWritten},
         {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kWritten},
-        {"GET", "PLURAL/NAME/why", &Call::why, kReaders, sched::can_be_gang},
+        {"GET", "PLURAL/NAME/why", &Call::why, kReaders, sched::can_be_pending},
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters,
-         [](Kind kind) { return kind == Kind::kVolcanoJob; }},
+         [](Kind kind) { return sched::info(kind).is_job; }},
         {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
          [](Kind kind) { return kind == Kind::kPod; }},
     };

@@ -8,7 +8,7 @@
 #include "agent/protocol/address.h"
 #include "agent/protocol/member.h"
 #include "base/time.h"
-#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/values/time_zone.h"
 
 // The interfaces through which the agent's logic gets its clock, timers, threads and network, so that a
 // simulation can run the real code.

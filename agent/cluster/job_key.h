@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/protocol/member.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 
 namespace picket::agent {
 

@@ -39,23 +39,32 @@ std::string detail_of(const sched::PodStatus& status) {
 }
 
 store::TaskColumns columns_of(const sched::Pod& pod) {
-  const auto job = pod.metadata.labels.find(sched::kJobNameLabel);
+  const std::optional<sched::Owner> job = sched::owner_of(pod);
   return {
       .name_space = pod.metadata.name_space.text,
       .name = pod.metadata.name.text,
-      .job = job == pod.metadata.labels.end() ? "" : job->second,
+      .job = job ? job->reference->name.text : "",
       .node = pod.status.promised_node.empty() ? pod.spec.node.text : pod.status.promised_node.text,
       .status = std::string(name_of(pod.status.task)),
       .detail = detail_of(pod.status),
   };
 }
 
+store::RecordKind record_kind_of(const sched::KindInfo& kind) {
+  return store::RecordKind(kind.since == sched::StoreFormat(1) ? std::string(kind.name)
+                                                               : kind.qualified(kind.name));
+}
+
 Result<> add(const store::Record& record, ReplicatedState& state) {
   const std::string& kind = record.key.kind.text;
   if (kind == name_of(sched::Kind::kEvent)) return read(record, state.events.emplace_back());
-  if (const auto object_kind = named<sched::Kind>(kind)) {
-    return std::visit([&](auto& object) { return read(record, object); },
-                      state.objects.emplace_back(sched::blank(*object_kind)));
+  for (const sched::KindInfo& each : sched::all_kinds()) {
+    if (!kind.starts_with(each.name) || record.key.kind != record_kind_of(each)) continue;
+    sched::Object& object = state.objects.emplace_back(sched::blank(each.kind));
+    if (sched::Object::operations(each.kind).decode(record.body, object)) return {};
+    return fail(
+        fmt::format("reading the stored {} {}: it is damaged, or comes from a newer release of picket", kind,
+                    record.key.name));
   }
   if (kind == kCredential) return read(record, state.credentials.emplace_back());
   if (kind == kCounters) return read(record, state.counters);
@@ -107,7 +116,7 @@ bool is_membership_record(const store::Key& key) {
 
 // By UID, since a pod that was deleted by force gives up its name before its record goes.
 store::Key key_of(const sched::Object& object) {
-  return {store::RecordKind(name_of(sched::kind_of(object))), sched::metadata_of(object).uid.text};
+  return {record_kind_of(sched::info(object.kind())), sched::metadata_of(object).uid.text};
 }
 
 store::Key key_of(const CredentialId& credential) {
@@ -123,8 +132,7 @@ store::Key key_of(const sched::PeerList& peer_list) {
 }
 
 store::Record record_of(const sched::Object& object) {
-  store::Record stored{key_of(object),
-                       std::visit([](const auto& each) { return wire::encode(each); }, object)};
+  store::Record stored{key_of(object), sched::Object::operations(object.kind()).encode(object)};
   if (const auto* pod = object_cast<sched::Pod>(&object); pod != nullptr && !sched::is_retained(*pod))
     stored.task = columns_of(*pod);
   return stored;

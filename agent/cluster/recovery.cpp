@@ -45,9 +45,9 @@ Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Recor
       staying.push_back(member.name.text);
     }
   }
-  const auto count = [&](sched::Kind kind) {
-    return std::ranges::count(state.objects, kind, sched::kind_of);
-  };
+  const auto jobs = std::ranges::count_if(
+      state.objects, [](const sched::Object& each) { return sched::info(each.kind()).is_job; });
+  const auto pods = std::ranges::count(state.objects, sched::Kind::kPod, sched::kind_of);
   plan.report = fmt::format(
       "Sole voter:   {}\n"
       "Kept:         every write up to resourceVersion {} (jobs: {}, pods: {})\n"
@@ -58,8 +58,8 @@ Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Recor
       "              Their pods become Unknown. One that comes back kills its pods and erases its copy,\n"
       "              and can then join as a new node.\n"
       "Members that carry on: {}\n",
-      state.members.at(self).name, state.counters.revision, count(sched::Kind::kVolcanoJob),
-      count(sched::Kind::kPod), listed_or_none(locked_out), listed_or_none(staying));
+      state.members.at(self).name, state.counters.revision, jobs, pods, listed_or_none(locked_out),
+      listed_or_none(staying));
   return plan;
 }
 

@@ -8,6 +8,7 @@
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "sched/model/values/duration.h"
 
 namespace picket::agent {
@@ -89,7 +90,7 @@ class Decoder {
     secret_ = std::is_same_v<T, sched::Secret>;
     Fields fields{*this, json, {"apiVersion", "kind"}};
     // A queue is closed and opened by its status.
-    fields.without_status = validation_.has_value() && !std::is_same_v<T, sched::Queue>;
+    fields.without_status = validation_.has_value() && !sched::info(sched::kKindOf<T>).status_is_input;
     T::fields(object, fields);
     check_unknown(json, fields.known);
   }
@@ -269,6 +270,14 @@ class Decoder {
       }
     }
 
+    // An agent that has only one kind of each name leaves out the apiVersion.
+    void operator()(int number, std::string_view name, sched::Kind& kind) {
+      std::string kind_name;
+      std::string version;
+      (*this)(number, name, kind_name);
+      (*this)(number, "apiVersion", version);
+      kind = sched::find_kind(version, kind_name).value_or(named<sched::Kind>(kind_name).value_or(kind));
+    }
     void internal(int /*number*/, auto& /*field*/) {}
     void skipped(std::initializer_list<std::string_view> names) { not_honoured(names, /*harmless=*/true); }
     void refused(std::initializer_list<std::string_view> names) { not_honoured(names, /*harmless=*/false); }
@@ -309,7 +318,8 @@ class Decoder {
     if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
     if (validation_ && text != "") {
       expected("one of " + join({choices.begin(), choices.end()}, ", "), json,
-               likely_fix(text.value_or(""), {choices.begin(), choices.end()}));
+               likely_fix(text.value_or(""), {choices.begin(), choices.end()}),
+               text ? Reason::kInvalid : Reason::kBadRequest);
     }
     return std::nullopt;
   }
@@ -349,9 +359,10 @@ class Decoder {
         json.is_array() ? R"(; its keys take no "- " before them)" : "; write KEY: VALUE, with the space");
   }
 
-  void expected(std::string_view what, const Json& json, std::string_view fix = {}) {
+  void expected(std::string_view what, const Json& json, std::string_view fix = {},
+                Reason reason = Reason::kBadRequest) {
     const std::string found = secret_ && !json.is_structured() ? "a plain value" : describe(json);
-    reject(Reason::kBadRequest, fmt::format("{}: expected {}, not {}{}", path_, what, found, fix));
+    reject(reason, fmt::format("{}: expected {}, not {}{}", path_, what, found, fix));
   }
 
   void reject(Reason reason, std::string message) {
@@ -367,6 +378,26 @@ class Decoder {
   std::size_t entries_ = 0;
   bool secret_ = false;  // No value may be quoted.
 };
+
+sched::Refusal unknown_kind(const std::string& name, const std::string& version) {
+  Words known;
+  std::vector<std::string> versions;
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
+    if (std::ranges::count(known, kind.name) == 0) known.push_back(kind.name);
+    if (kind.name == name) versions.emplace_back(kind.api_version);
+  }
+  if (!versions.empty()) {
+    const std::string fault = version.empty()
+                                  ? "apiVersion is missing"
+                                  : fmt::format("there is no {} in apiVersion \"{}\"", name, version);
+    return {Reason::kBadRequest, fmt::format("{}; use apiVersion: {}", fault, join(versions, " or ")),
+            "apiVersion"};
+  }
+  std::string fix = likely_fix(name, known);
+  if (fix.empty()) fix = likely_fix(name, {"List"});
+  if (fix.empty()) fix = "; picket has " + join({known.begin(), known.end()}, ", ");
+  return {Reason::kBadRequest, fmt::format("unknown kind \"{}\"{}", name, fix), "kind"};
+}
 
 sched::Verdict<sched::Kind> kind_in(const Json& json) {
   if (!json.is_object()) {
@@ -390,30 +421,14 @@ sched::Verdict<sched::Kind> kind_in(const Json& json) {
   if (name == "List") {
     return sched::refuse(Reason::kBadRequest, "a List has its objects in a list under items", "kind");
   }
-  const std::optional<sched::Kind> kind = named<sched::Kind>(name);
-  if (!kind) {
-    constexpr auto kAll = names(sched::Kind{});
-    std::string fix = likely_fix(name, {kAll.begin(), kAll.end()});
-    if (fix.empty()) fix = likely_fix(name, {"List"});
-    if (fix.empty()) fix = "; picket has " + join({kAll.begin(), kAll.end()}, ", ");
-    return sched::refuse(Reason::kBadRequest, fmt::format("unknown kind \"{}\"{}", name, fix), "kind");
-  }
-
-  const std::string_view wanted = sched::info(*kind).api_version;
-  if (version == wanted) return *kind;
-  std::string fault = fmt::format("there is no {} in apiVersion \"{}\"", name, version);
-  if (version.empty()) fault = "apiVersion is missing";
-  if (kind == sched::Kind::kVolcanoJob && version == "batch/v1") {
-    fault = "picket runs Volcano's Job, with its pod templates under spec.tasks, and not the Job of batch/v1";
-  }
-  return sched::refuse(Reason::kBadRequest, fmt::format("{}; use apiVersion: {}", fault, wanted),
-                       "apiVersion");
+  if (const std::optional<sched::Kind> kind = sched::find_kind(version, name)) return *kind;
+  return fail(unknown_kind(name, version));
 }
 
 sched::Verdict<Decoded> decode(const Json& json, std::optional<Validation> validation) {
   sched::Object object = sched::blank(PICKET_TRY(kind_in(json)));
   Decoder decoder(validation);
-  std::visit([&](auto& each) { decoder.read_object(json, each); }, object);
+  sched::visit_object([&](auto& each) { decoder.read_object(json, each); }, object);
   if (decoder.fault) return fail(std::move(*decoder.fault));
   return Decoded{std::move(object), std::move(decoder.warnings)};
 }

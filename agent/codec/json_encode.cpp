@@ -4,6 +4,7 @@
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "sched/model/values/duration.h"
 
 namespace picket::agent {
@@ -101,6 +102,12 @@ class Encoder {
     if (value || whole_) add(name, encode(value));
   }
 
+  // Kinds of two API groups may share a name.
+  void operator()(int /*number*/, const char* name, sched::Kind kind) {
+    add("apiVersion", std::string(sched::is_known(kind) ? sched::info(kind).api_version : ""));
+    add(name, encode(kind));
+  }
+
   void add(const char* name, Json value) {
     const bool empty = value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
     if (!empty || whole_) members_.emplace_back(name, std::move(value));
@@ -118,11 +125,9 @@ class Encoder {
 }  // namespace
 
 Json encode_object(const sched::Object& object) {
-  const sched::Kind kind = sched::kind_of(object);
   Encoder encoder(/*whole=*/true);
-  encoder.add("apiVersion", std::string(sched::info(kind).api_version));
-  encoder.add("kind", Encoder::encode(kind));
-  std::visit([&]<class T>(const T& each) { T::fields(each, encoder); }, object);
+  encoder(0, "kind", object.kind());
+  sched::visit_object([&]<class T>(const T& each) { T::fields(each, encoder); }, object);
   return encoder.finish();
 }
 

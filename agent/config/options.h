@@ -11,7 +11,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "platform/images/options.h"
-#include "sched/kinds/volcano_job/job.h"
+#include "sched/model/job_summary.h"
 #include "sched/model/values/resources.h"
 
 namespace picket::agent {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/kinds/cron_job/schedule.h"
+#include "sched/model/values/time_zone.h"
 
 namespace picket::agent {
 

@@ -4,7 +4,7 @@
 
 #include "agent/node/environment.h"
 #include "platform/state/pod_directory.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 
 // How the svc and ssh plugins appear to a pod.
 namespace picket::agent {

@@ -8,7 +8,7 @@
 #include "agent/cluster/event_loop.h"
 #include "agent/node/environment.h"
 #include "platform/spec/pod.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 #include "store/records.h"
 
 namespace picket::agent {

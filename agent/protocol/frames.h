@@ -7,8 +7,8 @@
 
 #include "agent/protocol/member.h"
 #include "agent/protocol/reply.h"
+#include "sched/model/objects/peer_list.h"
 #include "sched/model/pod/assignment.h"
-#include "sched/plugins/peer_list.h"
 
 // The messages between members.
 //

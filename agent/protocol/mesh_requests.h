@@ -6,7 +6,7 @@
 
 #include "agent/protocol/member.h"
 #include "sched/model/pod/assignment.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 
 // Requests about the mesh itself: joining, backups and recovery.
 namespace picket::agent {

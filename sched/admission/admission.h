@@ -1,18 +1,21 @@
 #pragma once
 
-#include "sched/model/values/refusal.h"
+#include "sched/model/pod/tenant.h"
 #include "sched/state/cluster.h"
 
-// Callers' writes: the checks that need a cluster, and what each write sets off.
+// The checks that every write passes, whatever its kind. A kind's own are in its Descriptor.
 namespace picket::sched {
 
-// A namespace is filled in or dropped, as the kind requires.
-Verdict<const Object*> look_up(const Records& records, Ref ref);
+// Adds the namespace, the queue and the priority classes that always exist.
+void add_built_in_objects(Cluster& cluster);
 
-// Fills in a new object, and makes every check but those of quotas.
+// Names an object after its generateName. Very rarely, the name is taken.
+void generate_name(Cluster& cluster, Object& object);
+
+// Fills in a new object, and makes every check but those of grants and quotas.
 Verdict<> prepare_object(Cluster& cluster, Object& object);
-Verdict<Serial> create_object(Cluster& cluster, Object object);
-Verdict<Serial> replace_object(Cluster& cluster, Object object);
+Verdict<Serial> create_object(Cluster& cluster, Object object, const Author& author = {});
+Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& author);
 Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOptions& options);
 
 }  // namespace picket::sched

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/model/descriptor.h"
 #include "sched/quota/pod_requests.h"
 #include "sched/validation/field.h"
 
@@ -11,15 +12,8 @@ namespace {
 template <class T>
 using Located = std::vector<std::pair<T*, Field>>;
 
-Located<PodSpec> pod_specs_in(Object& object) {
-  Located<PodSpec> specs;
-  if (auto* pod = object_cast<Pod>(&object)) specs.emplace_back(&pod->spec, Field{"spec"});
-  if (auto* job = object_cast<VolcanoJob>(&object)) {
-    for (Role& role : job->spec.roles) {
-      specs.emplace_back(&role.pod.spec, Field{"spec.tasks"}[specs.size()] / "template" / "spec");
-    }
-  }
-  return specs;
+std::vector<Submission::Template> pod_specs_in(Object& object) {
+  return descriptor_of(object).submission(object).value().templates;
 }
 
 Located<Requirements> requirements_in(PodSpec& spec, const Field& at) {
@@ -36,7 +30,7 @@ Located<Requirements> requirements_in(PodSpec& spec, const Field& at) {
 // In order of name.
 std::vector<const LimitRange*> ranges_over(const Records& records, const Object& object) {
   std::vector<const LimitRange*> ranges;
-  if (kind_of(object) != Kind::kPod && kind_of(object) != Kind::kVolcanoJob) return ranges;
+
   for (const Serial serial : records.list(Kind::kLimitRange, metadata_of(object).name_space)) {
     ranges.push_back(&object_cast<LimitRange>(records.at(serial)));
   }

@@ -3,7 +3,7 @@
 #include "sched/model/values/refusal.h"
 #include "sched/state/records.h"
 
-// What a namespace's LimitRanges do to a Pod, or to a Job's templates, as it is admitted.
+// What a namespace's LimitRanges do to the pod specs of an object that has a Submission, as it is admitted.
 namespace picket::sched {
 
 // Fills in the requests and limits that containers leave out. It comes after normalize(), so that a

@@ -17,11 +17,6 @@ Verdict<PriorityClass> class_named(const Records& records, const PriorityClassNa
                 (spec / "priorityClassName").path);
 }
 
-Verdict<Rank> rank_of(const Records& records, const PriorityClassName& name) {
-  const PriorityClass found = PICKET_TRY(class_named(records, name, Field{"spec"}));
-  return Rank{found.value, found.preemption};
-}
-
 Verdict<> assign_to_spec(const Records& records, PodSpec& spec, const PriorityClassName& fallback,
                          const Field& at) {
   const bool names_none = spec.priority_class.empty();
@@ -67,18 +62,19 @@ const PriorityClass* default_class(const Records& records) {
   return nullptr;
 }
 
-Verdict<> assign_priority(const Records& records, Object& object) {
-  if (auto* pod = object_cast<Pod>(&object)) return assign_to_spec(records, pod->spec, {}, Field{"spec"});
-  if (auto* group = object_cast<PodGroup>(&object)) {
-    group->status.rank = PICKET_TRY(rank_of(records, group->spec.priority_class));
+Verdict<Rank> rank_of(const Records& records, const PriorityClassName& name, const Field& spec) {
+  const PriorityClass found = PICKET_TRY(class_named(records, name, spec));
+  return Rank{found.value, found.preemption};
+}
+
+Verdict<> assign_priority(const Records& records, const Submission& submission) {
+  const std::optional<Submission::GangClass>& gang = submission.gang_class;
+  if (gang) {
+    const Rank rank = PICKET_TRY(rank_of(records, gang->name, gang->spec));
+    if (gang->rank != nullptr) *gang->rank = rank;
   }
-  if (auto* job = object_cast<VolcanoJob>(&object)) {
-    job->status.rank = PICKET_TRY(rank_of(records, job->spec.priority_class));
-    for (std::size_t i = 0; i < job->spec.roles.size(); ++i) {
-      PICKET_TRY(assign_to_spec(records, job->spec.roles[i].pod.spec, job->spec.priority_class,
-                                Field{"spec.tasks"}[i] / "template" / "spec"));
-    }
-  }
+  for (const auto& [spec, at] : submission.templates)
+    PICKET_TRY(assign_to_spec(records, *spec, gang ? gang->name : PriorityClassName(), at));
   return {};
 }
 

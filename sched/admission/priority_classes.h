@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/model/descriptor.h"
 #include "sched/model/values/refusal.h"
 #include "sched/state/records.h"
 
@@ -12,8 +13,12 @@ inline constexpr Priority kUserPriorityMax{1'000'000'000};
 std::vector<PriorityClass> system_classes();
 bool is_system_class(const ObjectName& name);
 
-// Gives a Pod, a Job or a PodGroup what its class says now. A refusal does not name the object.
-Verdict<> assign_priority(const Records& records, Object& object);
+// What a class says now. With no name, that is the default class. Refusals do not name the object.
+Verdict<Rank> rank_of(const Records& records, const PriorityClassName& name, const Field& spec);
+
+// Gives a gang and each pod spec what its class says now.
+Verdict<> assign_priority(const Records& records, const Submission& submission);
+
 // Fills in what admission gave to the stored spec, where a replacement leaves it out.
 void inherit_priority(const PodSpec& stored, PodSpec& given);
 

@@ -2,45 +2,28 @@
 
 #include <algorithm>
 
-#include "base/check.h"
-#include "sched/admission/admission.h"
 #include "sched/admission/priority_classes.h"
 #include "sched/admission/tenant_grants.h"
+#include "sched/model/difference.h"
 #include "sched/state/gang.h"
-#include "sched/validation/field.h"
 
 namespace picket::sched {
 namespace {
 
-struct SpecAt {
-  PodSpec* spec;
-  Field at;
-};
-
-std::pair<VolcanoJobSpec*, Field> job_spec_in(Object& object) {
-  if (auto* job = object_cast<VolcanoJob>(&object)) return {&job->spec, {"spec"}};
-  if (auto* cron_job = object_cast<VolcanoCronJob>(&object))
-    return {&cron_job->spec.job.spec, {"spec.jobTemplate.spec"}};
-  return {};
+std::vector<Submission::Template> templates_of(Object& object) {
+  std::optional<Submission> submission = descriptor_of(object).submission(object);
+  return submission ? std::move(submission->templates) : std::vector<Submission::Template>();
 }
 
-std::vector<SpecAt> specs_to_confine(Object& object) {
-  if (auto* pod = object_cast<Pod>(&object)) return {{&pod->spec, {"spec"}}};
-  std::vector<SpecAt> specs;
-  const auto [job, at] = job_spec_in(object);
-  for (std::size_t i = 0; job != nullptr && i < job->roles.size(); ++i)
-    specs.push_back({&job->roles[i].pod.spec, (at / "tasks")[i] / "template" / "spec"});
-  return specs;
-}
-
-// Zero if it is an admin's, and nothing if it runs no pods.
-std::optional<UserId> owner_of(Object object) {
-  const std::vector<SpecAt> specs = specs_to_confine(object);
-  return specs.empty() ? std::nullopt : std::optional(specs.front().spec->tenant);
+// Zero if the object is an admin's, and nothing if it has no pod spec.
+std::optional<UserId> tenant_of(const Object& object) {
+  const std::optional<Submission> submission = read_submission(object);
+  if (!submission || submission->templates.empty()) return std::nullopt;
+  return submission->templates.front().spec->tenant;
 }
 
 void mark_as(UserId tenant, Object& object) {
-  for (const auto& [spec, at] : specs_to_confine(object)) {
+  for (const auto& [spec, at] : templates_of(object)) {
     spec->tenant = tenant;
     if (tenant && !spec->security.user) spec->security.user = tenant;
   }
@@ -68,19 +51,17 @@ Verdict<> check_runs_as(const Tenant& tenant, const SecurityContext& security, c
   return check(security.group, "runAsGroup");
 }
 
-Verdict<> check_runs_as(const Tenant& tenant, Object& object) {
-  for (const auto& [spec, at] : specs_to_confine(object)) {
-    PICKET_TRY(check_runs_as(tenant, spec->security, at / "securityContext"));
-    for (const auto& [name, list] :
-         {std::pair("initContainers", &spec->init_containers), std::pair("containers", &spec->containers)}) {
-      for (std::size_t i = 0; i < list->size(); ++i)
-        PICKET_TRY(check_runs_as(tenant, (*list)[i].security, (at / name)[i] / "securityContext"));
-    }
+Verdict<> check_runs_as(const Tenant& tenant, const PodSpec& spec, const Field& at) {
+  PICKET_TRY(check_runs_as(tenant, spec.security, at / "securityContext"));
+  for (const auto& [name, list] :
+       {std::pair("initContainers", &spec.init_containers), std::pair("containers", &spec.containers)}) {
+    for (std::size_t i = 0; i < list->size(); ++i)
+      PICKET_TRY(check_runs_as(tenant, (*list)[i].security, (at / name)[i] / "securityContext"));
   }
   return {};
 }
 
-// Holds objects to what one namespace grants.
+// Holds submissions to what one namespace grants.
 class GrantChecker {
  public:
   static Verdict<GrantChecker> in(const Records& records, const NamespaceName& name) {
@@ -88,21 +69,20 @@ class GrantChecker {
     return GrantChecker(records, name, PICKET_TRY(Grants::of(object_cast<Namespace>(*name_space))));
   }
 
-  [[nodiscard]] Verdict<> check(Object& object) const {
-    for (const auto& [spec, at] : specs_to_confine(object)) PICKET_TRY(check_spec(*spec, at));
-    if (const auto [job, at] = job_spec_in(object); job != nullptr) return check_gang(*job, at);
-    if (const auto* group = object_cast<PodGroup>(&object)) return check_gang(group->spec, {"spec"});
-    const auto* pod = object_cast<Pod>(&object);
-    return pod != nullptr ? check_queue_of(*pod) : Verdict<>();
-  }
-
-  [[nodiscard]] Verdict<> check_class(const PriorityClassName& name, const Field& spec) const {
-    const PriorityClass* usual = default_class(*records_);
-    if (name.empty() || std::ranges::count(grants_.priority_classes, name) > 0 ||
-        (usual != nullptr && usual->metadata.name.text == name.text)) {
-      return {};
+  // Skips the parts that are as in `before`, if there is that. With `tenant`, it checks whom the pods run as.
+  [[nodiscard]] Verdict<> check(const Submission& submission, const std::optional<Submission>& before,
+                                const Author& tenant) const {
+    for (std::size_t i = 0; i < submission.templates.size(); ++i) {
+      const auto& [spec, at] = submission.templates[i];
+      if (before && i < before->templates.size() && !difference(*spec, *before->templates[i].spec)) continue;
+      if (tenant) PICKET_TRY(check_runs_as(*tenant, *spec, at));
+      PICKET_TRY(check_spec(*spec, at));
     }
-    return not_granted(spec / "priorityClassName", "priority class", name.text, kPriorityClassesAnnotation);
+    if (!before || submission.queue != before->queue || submission.group != before->group)
+      PICKET_TRY(check_queue_and_group(submission));
+    const std::optional<Submission::GangClass>& gang = submission.gang_class;
+    if (!gang || (before && gang->name == before->gang_class->name)) return {};
+    return check_class(gang->name, gang->spec);
   }
 
  private:
@@ -115,25 +95,30 @@ class GrantChecker {
                                 in_quotes(name), name_, annotation));
   }
 
+  [[nodiscard]] Verdict<> check_class(const PriorityClassName& name, const Field& spec) const {
+    const PriorityClass* usual = default_class(*records_);
+    if (name.empty() || std::ranges::count(grants_.priority_classes, name) > 0 ||
+        (usual != nullptr && usual->metadata.name.text == name.text)) {
+      return {};
+    }
+    return not_granted(spec / "priorityClassName", "priority class", name.text, kPriorityClassesAnnotation);
+  }
+
   [[nodiscard]] Verdict<> check_queue(const QueueName& named, const Field& at) const {
-    const QueueName queue = named.empty() ? QueueName(kDefaultName) : named;
+    const QueueName queue = or_default(named);
     if (std::ranges::count(grants_.queues, queue) > 0) return {};
     return not_granted(at, "queue", queue.text, kQueuesAnnotation);
   }
 
-  [[nodiscard]] Verdict<> check_gang(const auto& spec, const Field& at) const {
-    PICKET_TRY(check_queue(spec.queue, at / "queue"));
-    return check_class(spec.priority_class, at);
-  }
-
-  // A pod that joins a group goes by the group's queue and priority.
-  [[nodiscard]] Verdict<> check_queue_of(const Pod& pod) const {
-    const Field annotations{"metadata.annotations"};
-    const ObjectName group = group_named_by(pod);
-    if (group.empty() || pod.metadata.annotations.contains(kQueueAnnotation))
-      PICKET_TRY(check_queue(queue_named_by(pod), annotations[std::string(kQueueAnnotation)]));
-    const auto* joined = object_cast<PodGroup>(records_->find({Kind::kPodGroup, name_, group}));
-    return joined != nullptr ? check_gang(joined->spec, {"its PodGroup's spec"}) : Verdict<>();
+  // Pods that join a group go by the group's queue and priority.
+  [[nodiscard]] Verdict<> check_queue_and_group(const Submission& submission) const {
+    if (submission.group.empty() || !submission.queue.empty())
+      PICKET_TRY(check_queue(submission.queue, submission.queue_at));
+    const auto* group = object_cast<PodGroup>(records_->find({Kind::kPodGroup, name_, submission.group}));
+    if (group == nullptr) return {};
+    const Field at{"its PodGroup's spec"};
+    PICKET_TRY(check_queue(group->spec.queue, at / "queue"));
+    return check_class(group->spec.priority_class, at);
   }
 
   [[nodiscard]] Verdict<> check_spec(const PodSpec& spec, const Field& at) const {
@@ -162,22 +147,6 @@ class GrantChecker {
   Grants grants_;
 };
 
-Verdict<> check_tenants_write(const Records& records, const Tenant& tenant, Object& object,
-                              const Object* stored) {
-  PICKET_CHECK(tenant.user);
-  const GrantChecker checker = PICKET_TRY(GrantChecker::in(records, metadata_of(object).name_space));
-  if (stored == nullptr || kind_of(object) == Kind::kVolcanoCronJob) {
-    PICKET_TRY(check_runs_as(tenant, object));
-    return checker.check(object);
-  }
-  // Of all that is granted, admission lets only this change. So a job can be suspended after its grant is
-  // gone.
-  const auto* job = object_cast<VolcanoJob>(&object);
-  if (job == nullptr || job->spec.priority_class == object_cast<VolcanoJob>(*stored).spec.priority_class)
-    return {};
-  return checker.check_class(job->spec.priority_class, {"spec"});
-}
-
 Verdict<> naming(const Object& object, Verdict<> verdict) {
   if (verdict || verdict.error().reason != Reason::kForbidden) return verdict;
   const Metadata& metadata = metadata_of(object);
@@ -187,37 +156,47 @@ Verdict<> naming(const Object& object, Verdict<> verdict) {
   return verdict;
 }
 
+Verdict<> check_granted(const Records& records, const Author& tenant, const Object& object,
+                        const Object* stored) {
+  const GrantChecker checker = PICKET_TRY(GrantChecker::in(records, metadata_of(object).name_space));
+  const std::optional<Submission> submission = read_submission(object);
+  if (!submission) return {};
+  return naming(object, checker.check(*submission,
+                                      stored != nullptr ? read_submission(*stored) : std::nullopt, tenant));
+}
+
 }  // namespace
 
 Verdict<> confine_new(const Records& records, const Author& author, Object& object) {
   if (!author) return {};
-  // Admission drops it too, but only after this has looked at the pod's group.
-  if (auto* pod = object_cast<Pod>(&object)) pod->status = {};
-  PICKET_TRY(naming(object, check_tenants_write(records, *author, object, nullptr)));
+  PICKET_CHECK(author->user);
+  PICKET_TRY(check_granted(records, author, object, nullptr));
   mark_as(author->user, object);
   return {};
 }
 
-Verdict<> confine_change(const Records& records, const Author& author, Object& object) {
-  const Verdict<const Object*> stored = look_up(records, ref_of(object));
-  if (!stored) return {};  // Admission says so.
-  const std::optional<UserId> owner = owner_of(**stored);
-  if (author && owner && owner != author->user) {
-    const std::string whose = *owner ? fmt::format("user {}", *owner) : "an admin";
-    return naming(object, refuse(Reason::kForbidden, fmt::format("it belongs to {}", whose)));
+Verdict<> confine_replacement(const Author& author, const Object& stored, Object& given) {
+  const std::optional<UserId> tenant = tenant_of(stored);
+  if (!tenant) return {};
+  if (author && tenant != author->user) {
+    const std::string whose = *tenant ? fmt::format("user {}", *tenant) : "an admin";
+    return naming(given, refuse(Reason::kForbidden, fmt::format("it belongs to {}", whose)));
   }
-  if (author) PICKET_TRY(naming(object, check_tenants_write(records, *author, object, *stored)));
-  if (owner) mark_as(*owner, object);
+  mark_as(*tenant, given);
   return {};
 }
 
-Verdict<> check_still_granted(const Records& records, Object job) {
-  if (!owner_of(job).value_or(UserId())) return {};
-  return naming(job, PICKET_TRY(GrantChecker::in(records, metadata_of(job).name_space)).check(job));
+Verdict<> check_changes_granted(const Records& records, const Author& author, const Object& stored,
+                                const Object& updated) {
+  return author ? check_granted(records, author, updated, &stored) : Verdict<>();
+}
+
+Verdict<> check_still_granted(const Records& records, const Object& job) {
+  return tenant_of(job).value_or(UserId()) ? check_granted(records, std::nullopt, job, nullptr) : Verdict<>();
 }
 
 void redact_for(UserId reader, Object& object) {
-  for (const auto& [spec, at] : specs_to_confine(object)) {
+  for (const auto& [spec, at] : templates_of(object)) {
     if (spec->exported && spec->tenant != reader) spec->exported->environment = {};
   }
 }

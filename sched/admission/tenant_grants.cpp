@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/validation/kinds.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
@@ -67,17 +67,6 @@ bool Grants::covers_path(std::string_view host_path) const {
            const std::vector<std::string_view> granted = path_steps(each);
            return std::ranges::mismatch(granted, wanted).in1 == granted.end();
          });
-}
-
-Verdict<> normalize_kind(Namespace& name_space) {
-  PICKET_TRY(Grants::of(name_space));
-  // Every namespace is emptied before it goes, which is what the finalizer `kubernetes` asks for.
-  for (const std::string& finalizer : std::exchange(name_space.spec.finalizers, {})) {
-    if (finalizer == "kubernetes") continue;
-    return Field{"spec.finalizers"}.invalid(in_quotes(finalizer) +
-                                            " is not supported: nothing would wait for it");
-  }
-  return {};
 }
 
 }  // namespace picket::sched

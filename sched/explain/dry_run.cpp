@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sched/admission/admission.h"
-#include "sched/admission/tenant_confinement.h"
 #include "sched/explain/gang_report.h"
 #include "sched/explain/node_fit.h"
 #include "sched/lifecycle/scheduling_cycle.h"
@@ -16,8 +15,13 @@ constexpr std::size_t kVictimsListed = 20;
 
 Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author& author) {
   const bool exists = look_up(cluster.records(), ref_of(object)).has_value();
-  PICKET_TRY((exists ? confine_change : confine_new)(cluster.records(), author, object));
-  return exists ? replace_object(cluster, std::move(object)) : create_object(cluster, std::move(object));
+  return (exists ? replace_object : create_object)(cluster, std::move(object), author);
+}
+
+// A gang, or a job whose pods are gangs.
+bool has_report(const Cluster& cluster, Serial serial) {
+  const Object* object = cluster.records().find(serial);
+  return cluster.gangs().contains(serial) || (object != nullptr && info(kind_of(*object)).is_job);
 }
 
 void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>& changes,
@@ -27,10 +31,11 @@ void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>&
     const Pod* after = object_cast<Pod>(change.after.get());
     if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
     if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
-    if (before->status.replica && before->status.replica->job == gang) continue;  // It was scaled down.
+    const Object* owner = cluster.find_owner(*before);
+    if (owner != nullptr && metadata_of(*owner).created_in == gang) continue;  // Scaled down.
     ++victims.count;
     if (victims.first.size() == kVictimsListed) continue;
-    // One that had not started is released outright.
+    // A victim that had not started is erased at once, so `after` may be null.
     victims.first.push_back(
         {before->metadata.name_space, before->metadata.name, before->spec.node, before->status.task});
     if (after != nullptr)
@@ -62,10 +67,10 @@ DryRunResult simulate_apply(Cluster& cluster, PendingQueue& pending, std::vector
     const Serial gang = ref.kind == Kind::kPod ? cluster.gang_of(*serial) : *serial;
     settle_and_search(cluster, pending);
     const std::vector<Change> changes = cluster.take_changes();
-    if (cluster.gangs().contains(gang)) add_victims(cluster, gang, changes, victims_by_gang[gang]);
+    if (has_report(cluster, gang)) add_victims(cluster, gang, changes, victims_by_gang[gang]);
   }
   for (auto& [gang, victims] : victims_by_gang) {
-    if (!cluster.gangs().contains(gang)) continue;  // A pod that has since been joined by its group.
+    if (!has_report(cluster, gang)) continue;  // A bare pod whose PodGroup came later.
     if (result.gangs.size() == kGangsListed) {
       ++result.unlisted_gangs;
     } else {

@@ -6,8 +6,8 @@
 
 namespace picket::sched {
 
-// Applies the objects in order, to a cluster that is then thrown away. The real step decides, so the answer
-// cannot differ from what would happen.
+// Applies the objects in order to a copy of the cluster, which the caller then discards. The real scheduling
+// cycle decides, so the answer cannot differ from what would happen.
 DryRunResult simulate_apply(Cluster& cluster, PendingQueue& pending, std::vector<Object> objects,
                             const Author& author);
 

@@ -32,7 +32,7 @@ PodSummaries occupants_in(const Cluster& cluster, const BlockingPods& holders) {
   return occupants;
 }
 
-// Where an obstacle has figures, they go into a table, and its message need not repeat them.
+// A reason's figures go into a table, so its message does not repeat them.
 ReportedReason reported_reason(const Cluster& cluster, const PendingReason& obstacle) {
   Explanation explanation = render(obstacle);
   ReportedReason reported{std::move(explanation.reason), std::move(explanation.message)};
@@ -82,7 +82,7 @@ void add_stuck_pods(const Cluster& cluster, GangReport& report) {
     if (!listed.contains({pod.metadata.name_space, pod.metadata.name})) continue;
     const Teardown& teardown = *pod.status.teardown;
     report.obstacles.push_back(
-        {.reason = "StuckPod",
+        {.reason = kStuckPod,
          .message = fmt::format("a pod that will not die ({}) keeps room that is promised to nobody. {}",
                                 name_of(teardown.cause), teardown.remedy),
          .holders = {{summarize_pod(cluster, serial)}, 1}});
@@ -99,7 +99,7 @@ QueuePosition queue_position_of(const Cluster& cluster, Serial own) {
   return place;
 }
 
-// Returns how many more members it would run if it could, beyond its minimum.
+// Adds the pending reasons and the fit on nodes. Returns how many elastic pods are pending.
 std::int32_t add_needs(const Cluster& cluster, Serial gang, NodesListed listed, GangReport& report) {
   for (const PendingReason& obstacle : all_pending_reasons(cluster, gang))
     report.obstacles.push_back(reported_reason(cluster, obstacle));
@@ -132,7 +132,7 @@ PodLocations locations_of(const Cluster& cluster, const std::set<Serial>& pods, 
   return placed;
 }
 
-// One pod stands for all, since the members of a gang mostly go wrong alike.
+// Reports only the first faulty pod, since a gang's pods mostly fail alike.
 void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, GangReport& report) {
   const bool failed = report.state == GangState::kFailed;
   for (const Serial serial : pods) {
@@ -146,11 +146,11 @@ void add_first_fault(const Cluster& cluster, const std::set<Serial>& pods, GangR
   }
 }
 
-// One pod stands for all here too.
-std::vector<std::string> reruns_in(const Cluster& cluster, const Object& owner, const Gang& gang) {
-  const VolcanoJob* job = object_cast<VolcanoJob>(&owner);
-  std::vector<std::string> reruns = job != nullptr ? reruns_of(job->status) : std::vector<std::string>();
-  for (const Serial serial : gang.pods) {
+// Reports container restarts of only the first pod that has any.
+std::vector<std::string> reruns_in(const Cluster& cluster, const Object& owner,
+                                   const std::set<Serial>& pods) {
+  std::vector<std::string> reruns = descriptor_of(owner).reruns(owner);
+  for (const Serial serial : pods) {
     const Pod& pod = cluster.records().pod(serial);
     const std::vector<std::string> restarts = container_restarts_of(pod.status);
     for (const std::string& restart : restarts)
@@ -169,23 +169,80 @@ GangState state_of(const Pod& pod) {
   return has_started(pod) ? GangState::kRunning : GangState::kStarting;
 }
 
-GangState state_of(const Object& owner, const Gang& gang) {
+// Nothing while the job's pods decide its state.
+std::optional<GangState> state_of(JobProgress progress) {
+  switch (progress) {
+    case JobProgress::kPending:
+    case JobProgress::kRunning:
+      return std::nullopt;
+    case JobProgress::kRestarting:
+      return GangState::kWaiting;
+    case JobProgress::kSuspended:
+      return GangState::kSuspended;
+    case JobProgress::kStopping:
+      return GangState::kStopping;
+    case JobProgress::kCompleted:
+      return GangState::kCompleted;
+    case JobProgress::kFailed:
+      return GangState::kFailed;
+    case JobProgress::kTerminated:
+      break;
+  }
+  return GangState::kTerminated;
+}
+
+GangState state_of(const Gang& gang) {
   const MemberCounts& members = gang.members;
   const std::int32_t live = members.pending + members.running + members.unknown;
-  if (const auto* job = object_cast<VolcanoJob>(&owner)) {
-    const JobPhase phase = job->status.state.phase;
-    if (phase == JobPhase::kTerminated) return GangState::kTerminated;
-    if (is_finished(phase)) return phase == JobPhase::kCompleted ? GangState::kCompleted : GangState::kFailed;
-    if (is_suspended(phase)) return GangState::kSuspended;
-    if (!is_active(phase)) return phase == JobPhase::kRestarting ? GangState::kWaiting : GangState::kStopping;
-  } else if (live == 0 && members.begun >= std::max(gang.minimum, 1)) {
+  if (!gang.makes_pods && live == 0 && members.begun >= std::max(gang.minimum, 1))
     return members.failed > 0 ? GangState::kFailed : GangState::kCompleted;
-  }
   if (gang.promised > 0) return GangState::kPromised;
   if (gang.starting > 0) return GangState::kStarting;
-  const bool whole = members.ready + members.failed >= gang.minimum && members.ready > members.succeeded;
+  const bool whole = members.ready + members.failed >= gang.minimum && members.any_live();
   if (!whole) return GangState::kWaiting;
   return members.running + members.unknown > 0 ? GangState::kRunning : GangState::kStarting;
+}
+
+// What a report is about.
+struct Subject {
+  std::set<Serial> pods;
+  MemberCounts members;
+  GangState state = GangState::kWaiting;
+  Serial gang;  // It has the subject's queue and priority. It may be gone.
+  bool may_wait = false;
+  std::int32_t pending_pods = 0;  // Of a job whose pods are gangs of their own.
+};
+
+// For a job that is no gang itself. Its first pending pod stands for the others.
+Subject subject_of_pods(const Cluster& cluster, const std::set<Serial>& pods) {
+  Subject subject{pods};
+  for (const Serial serial : pods) {
+    const Pod& pod = cluster.records().pod(serial);
+    subject.members.add(pod, 1);
+    if (!subject.may_wait) subject.gang = cluster.gang_of(serial);
+    subject.may_wait = subject.may_wait || is_unplaced(pod);
+    if (is_unplaced(pod)) ++subject.pending_pods;
+    if (state_of(pod) < GangState::kStopping) subject.state = std::max(subject.state, state_of(pod));
+  }
+  return subject;
+}
+
+Subject subject_of(const Cluster& cluster, const Object& object) {
+  const Serial serial = metadata_of(object).created_in;
+  if (const Pod* pod = object_cast<Pod>(&object)) {
+    Subject subject{{serial}, {}, state_of(*pod), cluster.gang_of(serial), is_unplaced(*pod)};
+    subject.members.add(*pod, 1);
+    return subject;
+  }
+  const auto gang = cluster.gangs().find(serial);
+  Subject subject =
+      gang == cluster.gangs().end()
+          ? subject_of_pods(cluster, cluster.dependents_of(metadata_of(object)))
+          : Subject{gang->second.pods, gang->second.members, state_of(gang->second), serial, true};
+  if (const std::optional<JobSummary> job = job_summary_of(object))
+    subject.state = state_of(job->progress).value_or(subject.state);
+  subject.may_wait = subject.may_wait && subject.state < GangState::kStopping;
+  return subject;
 }
 
 std::string placed_text(const PodLocations& placed) {
@@ -231,44 +288,37 @@ std::string summary_of(const GangReport& report, const MemberCounts& members, st
 
 GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed listed) {
   const Object& object = cluster.records().at(serial);
+  const Subject subject = subject_of(cluster, object);
   const Ref ref = ref_of(object);
-  GangReport report{ref.kind, ref.name_space, ref.name};
-  const Pod* pod = object_cast<Pod>(&object);
-  const auto gang = cluster.gangs().find(pod != nullptr ? cluster.gang_of(serial) : serial);
+  GangReport report{ref.kind, ref.name_space, ref.name, subject.state};
+  report.placed = locations_of(cluster, subject.pods, listed);
+  const auto gang = cluster.gangs().find(subject.gang);
   if (gang != cluster.gangs().end()) {
     report.queue = gang->second.queue;
     report.priority = gang->second.rank.priority;
   }
 
-  MemberCounts members;
-  if (pod != nullptr) {
-    members.add(*pod, 1);
-    report.state = state_of(*pod);
-    report.placed = locations_of(cluster, {serial}, listed);
-  } else {
-    members = gang->second.members;
-    report.state = state_of(object, gang->second);
-    report.placed = locations_of(cluster, gang->second.pods, listed);
-  }
-  const bool may_wait = pod != nullptr ? is_unplaced(*pod) : report.state < GangState::kStopping;
-  const std::int32_t elastic_pods = may_wait ? add_needs(cluster, gang->first, listed, report) : 0;
+  const std::int32_t elastic_pods = subject.may_wait ? add_needs(cluster, subject.gang, listed, report) : 0;
+  const Pod* pod = object_cast<Pod>(&object);
   if (pod != nullptr && pod->status.teardown) {
     const Teardown& teardown = *pod->status.teardown;
     report.obstacles.push_back(
-        {"StuckPod", fmt::format("it will not die ({}). {}", name_of(teardown.cause), teardown.remedy)});
+        {kStuckPod, fmt::format("it will not die ({}). {}", name_of(teardown.cause), teardown.remedy)});
   }
-  const VolcanoJob* job = object_cast<VolcanoJob>(&object);
-  if (job != nullptr && gang->second.halted && report.state != GangState::kCompleted)
-    report.obstacles.push_back({job->status.state.reason, job->status.state.message});
-  report.summary = summary_of(report, members, elastic_pods);
-  if (std::string pull = gang != cluster.gangs().end() ? pull_in(cluster, gang->first) : ""; !pull.empty())
+  const std::optional<JobSummary> job = job_summary_of(object);
+  const bool has_own_reason =
+      job && (state_of(job->progress) || (!subject.may_wait && report.state == GangState::kWaiting));
+  if (has_own_reason && report.state != GangState::kCompleted)
+    report.obstacles.push_back({std::string(job->reason), std::string(job->message)});
+  report.summary = summary_of(report, subject.members, std::max(elastic_pods, subject.pending_pods));
+
+  const bool with_gang = pod != nullptr && gang != cluster.gangs().end();
+  if (std::string pull = pull_in(cluster, with_gang ? gang->second.pods : subject.pods); !pull.empty())
     report.obstacles.push_back({kPulling, std::move(pull)});
-  const std::set<Serial> itself{serial};
-  const std::set<Serial>& pods = pod != nullptr ? itself : gang->second.pods;
-  if (std::string silence = silent_node_of(cluster, pods); !silence.empty())
+  if (std::string silence = silent_node_of(cluster, subject.pods); !silence.empty())
     report.obstacles.push_back({kNodeSilent, std::move(silence)});
-  add_first_fault(cluster, pods, report);
-  report.reruns = pod != nullptr ? reruns_of(pod->status) : reruns_in(cluster, object, gang->second);
+  add_first_fault(cluster, subject.pods, report);
+  report.reruns = pod != nullptr ? reruns_of(pod->status) : reruns_in(cluster, object, subject.pods);
   return report;
 }
 

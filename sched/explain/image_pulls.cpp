@@ -8,9 +8,9 @@ std::string pull_of(const Cluster& cluster, const Pod& pod) {
   return current && pod.status.task == TaskStatus::kBound ? found->second.progress : "";
 }
 
-std::string pull_in(const Cluster& cluster, Serial gang) {
+std::string pull_in(const Cluster& cluster, const std::set<Serial>& pods) {
   for (const auto& [serial, pull] : cluster.pulls) {
-    if (cluster.gang_of(serial) != gang) continue;
+    if (!pods.contains(serial)) continue;
     const Pod& pod = cluster.records().pod(serial);
     if (!pull_of(cluster, pod).empty()) return fmt::format("{} is {}", pod.spec.node, pull.progress);
   }

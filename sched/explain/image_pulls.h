@@ -9,7 +9,7 @@ inline constexpr const char* kPulling = "Pulling";
 
 // The pod's progress, such as "pulling debian:12 (40 MiB so far)". Empty if no pull is running.
 std::string pull_of(const Cluster& cluster, const Pod& pod);
-// The same for the first pulling pod of a gang, with its node's name.
-std::string pull_in(const Cluster& cluster, Serial gang);
+// The same for the first of these pods that is pulling, with its node's name.
+std::string pull_in(const Cluster& cluster, const std::set<Serial>& pods);
 
 }  // namespace picket::sched

@@ -43,7 +43,7 @@ struct QueueOverview {
   ResourceList capability;
   ResourceList deserved;
   ResourceList allocated;
-  ResourceList releasing;  // This and the next are parts of what is allocated.
+  ResourceList releasing;  // `releasing` and `stuck` are parts of `allocated`.
   ResourceList stuck;
   std::int32_t waiting_count = 0;
 
@@ -93,7 +93,7 @@ struct StuckPod {
 };
 
 struct WaitingGang {
-  Kind kind = Kind::kVolcanoJob;  // Or Pod, or PodGroup.
+  Kind kind = Kind::kPod;
   NamespaceName name_space;
   ObjectName name;
   std::string reason;
@@ -114,7 +114,7 @@ struct WaitingGang {
 };
 
 struct Overview {
-  NodeName node;  // The agent that was asked. It fills in these three.
+  NodeName node;  // The agent that was asked, which fills in these three fields.
   NodeName leader;
   bool stale = false;
   std::vector<NodeOverview> nodes;

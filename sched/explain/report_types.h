@@ -3,11 +3,15 @@
 #include "sched/model/object.h"
 #include "sched/model/values/refusal.h"
 
-// Where a gang stands and what is in its way, for `picket why` and dry runs. Every list in it is bounded.
+// A gang's state and pending reasons, for `picket why` and dry runs. Every list is bounded.
 namespace picket::sched {
 
-constexpr bool can_be_gang(Kind kind) {
-  return kind == Kind::kVolcanoJob || kind == Kind::kPodGroup || kind == Kind::kPod;
+// The reason of an obstacle whose message names processes and files.
+inline constexpr const char* kStuckPod = "StuckPod";
+
+// Whether `why` can explain objects of this kind.
+inline bool can_be_pending(Kind kind) {
+  return kind == Kind::kPod || kind == Kind::kPodGroup || info(kind).is_job;
 }
 
 enum class GangState : std::uint8_t {
@@ -52,11 +56,11 @@ struct PodSummaries {
   }
 };
 
-// One limit of a quota or a queue that the gang would pass.
+// One limit of a quota or a queue that the gang would exceed.
 struct ExceededLimit {
   ResourceName resource;
   Quantity needed;
-  Quantity used;  // With what is promised, and without what is being released.
+  Quantity used;  // Includes promised pods, and omits releasing ones.
   Quantity limit;
 
   static void fields(auto& self, auto& visit) {
@@ -81,14 +85,14 @@ struct ReportedReason {
   }
 };
 
-// What one node has for one sort of pod.
+// How one pod set fits on one node.
 struct NodeFit {
   NodeName name;
   std::int32_t room_for = 0;
   ResourceList free;
   ResourceList allocatable;
-  std::string obstacle;  // Why it takes no more of them.
-  PodSummaries holders;  // Of what it lacks: the stuck first, then the largest.
+  std::string obstacle;  // Why no more of the pods fit.
+  PodSummaries holders;  // Of the lacking resources: stuck pods first, then the largest.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -100,14 +104,14 @@ struct NodeFit {
   }
 };
 
-// Pods that are alike and lack a node. Their room is counted as if the gang had no others.
+// How one set of identical unbound pods fits, as if the gang had no other sets.
 struct PodSetFit {
   RoleName role;
   std::int32_t pods = 0;
   ResourceList each;
   std::int32_t room_for = 0;
   std::vector<NodeFit> nodes;
-  std::map<std::string, std::int32_t> other_nodes;  // Those that are not listed, counted by obstacle.
+  std::map<std::string, std::int32_t> other_nodes;  // Unlisted nodes, counted by obstacle.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "task", self.role);
@@ -131,7 +135,7 @@ struct QueuePosition {
   }
 };
 
-// Where a gang's pods are, or are promised room.
+// The nodes that a gang's pods are bound or promised to.
 struct PodLocations {
   std::map<NodeName, std::int32_t> pods_by_node;  // The first few.
   std::int32_t nodes = 0;
@@ -145,7 +149,7 @@ struct PodLocations {
 };
 
 struct GangReport {
-  Kind kind = Kind::kVolcanoJob;  // Or Pod, or PodGroup.
+  Kind kind = Kind::kPod;
   NamespaceName name_space;
   ObjectName name;
   GangState state = GangState::kWaiting;
@@ -157,7 +161,7 @@ struct GangReport {
   std::vector<ReportedReason> obstacles;
   std::vector<PodSetFit> needs;
   std::int32_t unlisted_needs = 0;
-  PodSummaries victims;             // In a forecast.
+  PodSummaries victims;             // Only in a dry run.
   std::vector<std::string> reruns;  // The latest few, each with its cause.
 
   static void fields(auto& self, auto& visit) {
@@ -181,7 +185,7 @@ struct GangReport {
 enum class NodesListed : std::uint8_t { kFew, kAll };
 
 struct RefusedObject {
-  Kind kind = Kind::kVolcanoJob;
+  Kind kind = Kind::kPod;
   NamespaceName name_space;
   ObjectName name;
   Reason reason = Reason::kInvalid;
@@ -198,7 +202,7 @@ struct RefusedObject {
   }
 };
 
-// What would come of applying some objects, in order.
+// The result of applying some objects in order.
 struct DryRunResult {
   std::vector<GangReport> gangs;
   std::int32_t unlisted_gangs = 0;

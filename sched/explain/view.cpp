@@ -4,7 +4,6 @@
 
 #include "sched/explain/image_pulls.h"
 #include "sched/explain/silent_nodes.h"
-#include "sched/kinds/core/pod_group.h"
 #include "sched/state/quota_status.h"
 
 namespace picket::sched {
@@ -32,6 +31,8 @@ NodeOverview room_of(const ResourceAccounts& accounts, const Node& node) {
   return room;
 }
 
+}  // namespace
+
 ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVector& room) {
   ResourceList amounts;
   for (const auto& [dimension, amount] : room.nonzero()) {
@@ -42,79 +43,34 @@ ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVect
   return amounts;
 }
 
-}  // namespace
-
 Object View::show(Object object) {
-  std::visit([this](auto& each) { derive(each); }, object);
+  descriptor_of(object).derive_status(*this, object);
   return object;
+}
+
+const FairShares& View::fair_shares() {
+  if (!shares_) shares_.emplace(cluster_->accounts());
+  return *shares_;
+}
+
+std::optional<PendingReason> View::pending_reason_of(Serial gang) {
+  return reason_finder_ ? reason_finder_->pending_reason_of(gang) : std::nullopt;
+}
+
+std::optional<Explanation> View::explain_job(const Metadata& job, Serial waiting_gang, bool has_silent_pods) {
+  if (!reason_finder_) return std::nullopt;
+  const std::set<Serial>& pods = cluster_->dependents_of(job);
+  if (std::string pull = pull_in(*cluster_, pods); !pull.empty())
+    return Explanation{kPulling, std::move(pull)};
+  if (std::optional<Explanation> why = waiting_gang ? explain(waiting_gang) : std::nullopt) return why;
+  if (has_silent_pods) return Explanation{kNodeSilent, silent_node_of(*cluster_, pods)};
+  return std::nullopt;
 }
 
 std::optional<Explanation> View::explain(Serial gang) {
   if (!reason_finder_) return std::nullopt;
   const std::optional<PendingReason>& reason = reason_finder_->pending_reason_of(gang);
   return reason ? std::optional(render(*reason)) : std::nullopt;
-}
-
-void View::derive(Pod& pod) {
-  if (std::string pull = reason_finder_ ? pull_of(*cluster_, pod) : ""; !pull.empty()) {
-    pod.status.reason = kPulling;
-    pod.status.message = std::move(pull);
-  }
-  if (!is_unplaced(pod)) return;
-  if (std::optional<Explanation> why = explain(cluster_->gang_of(pod.metadata.created_in))) {
-    if (why->reason == kConfigError || why->reason == kImagePullBackOff) {
-      // Where Kubernetes has it, and scripts look.
-      for (const Container& container : pod.spec.containers)
-        pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
-    }
-    pod.status.reason = std::move(why->reason);
-    pod.status.message = std::move(why->message);
-  }
-}
-
-void View::derive(ResourceQuota& quota) {
-  quota.status.hard = quota.spec.hard;
-  quota.status.used = used_of(*cluster_, quota);
-}
-
-void View::derive(PodGroup& group) {
-  const Serial gang = group.metadata.created_in;
-  derive_status(*cluster_, reason_finder_ ? reason_finder_->pending_reason_of(gang) : std::nullopt, group);
-}
-
-void View::derive(Queue& queue) {
-  const ResourceAccounts& accounts = cluster_->accounts();
-  const QueueName name(queue.metadata.name.text);
-  if (!shares_) shares_.emplace(accounts);
-  QueueStatus& status = queue.status;
-  status.allocated = shared_part_of(accounts, accounts.queue(name).used);
-  status.deserved = shared_part_of(accounts, shares_->deserved(name));
-  const QueueState closed = status.allocated.empty() ? QueueState::kClosed : QueueState::kClosing;
-  status.state = is_open(queue) ? QueueState::kOpen : closed;
-}
-
-void View::derive(VolcanoJob& job) {
-  const MemberCounts& members = cluster_->gangs().at(job.metadata.created_in).members;
-  VolcanoJobStatus& status = job.status;
-  status.min_available = job.spec.min_available;
-  status.pending = members.pending;
-  status.running = members.running;
-  status.succeeded = members.succeeded;
-  status.failed = members.failed;
-  status.terminating = members.terminating;
-  status.unknown = members.unknown;
-  if (reason_finder_ && members.unknown > 0 && is_active(status.state.phase)) {
-    status.state.reason = kNodeSilent;
-    status.state.message = silent_node_of(*cluster_, cluster_->gangs().at(job.metadata.created_in).pods);
-  }
-  if (std::optional<Explanation> why = explain(job.metadata.created_in)) {
-    status.state.reason = std::move(why->reason);
-    status.state.message = std::move(why->message);
-  }
-  if (std::string pull = reason_finder_ ? pull_in(*cluster_, job.metadata.created_in) : ""; !pull.empty()) {
-    status.state.reason = kPulling;
-    status.state.message = std::move(pull);
-  }
 }
 
 std::vector<QueueOverview> View::queue_overviews() {
@@ -125,8 +81,7 @@ std::vector<QueueOverview> View::queue_overviews() {
     stuck[records.pod(pod).status.queue].add(cluster_->requirements(pod).requests, 1);
   std::vector<QueueOverview> rooms;
   for (const Serial serial : records.list(Kind::kQueue, {})) {
-    Queue queue = object_cast<Queue>(records.at(serial));
-    derive(queue);
+    const Queue queue = object_cast<Queue>(show(records.at(serial)));
     const QueueName name(queue.metadata.name.text);
     rooms.push_back({name, queue.status.state.value_or(QueueState::kOpen), queue.spec.capability,
                      queue.status.deserved, queue.status.allocated,
@@ -146,7 +101,7 @@ Overview View::overview() {
   for (const std::string_view status : names(TaskStatus{})) {
     overview.tasks[std::string(status)] = accounts.count(*named<TaskStatus>(status));
   }
-  // Tombstones are listed too, or nothing would show who holds their room.
+  // Force-deleted pods are listed too, or nothing would show who holds their resources.
   for (const Serial serial : accounts.stuck()) {
     const Pod& pod = records.pod(serial);
     overview.stuck.push_back({pod.metadata.name_space, pod.metadata.name, pod.spec.node, *pod.status.teardown,

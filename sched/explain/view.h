@@ -20,19 +20,24 @@ class View {
   Object show(Object object);
   Overview overview();
 
- private:
-  void derive(auto& /*stored_whole*/) {}
-  void derive(Pod& pod);
-  void derive(ResourceQuota& quota);
-  void derive(PodGroup& group);
-  void derive(Queue& queue);
-  void derive(VolcanoJob& job);
-  std::vector<QueueOverview> queue_overviews();
+  // For a Descriptor's derive_status(). A view without reasons finds none.
+  [[nodiscard]] const Cluster& cluster() const { return *cluster_; }
+  [[nodiscard]] bool has_reasons() const { return reason_finder_.has_value(); }
+  const FairShares& fair_shares();
+  std::optional<PendingReason> pending_reason_of(Serial gang);
   std::optional<Explanation> explain(Serial gang);
+  // What holds a job up: an image pull, the reason why that gang of its pods is pending, or a silent node.
+  std::optional<Explanation> explain_job(const Metadata& job, Serial waiting_gang, bool has_silent_pods);
+
+ private:
+  std::vector<QueueOverview> queue_overviews();
 
   const Cluster* cluster_;
   std::optional<PendingReasonFinder> reason_finder_;
   std::optional<FairShares> shares_;
 };
+
+// The amounts that queues share out, and the number of pods.
+ResourceList shared_part_of(const ResourceAccounts& accounts, const ResourceVector& room);
 
 }  // namespace picket::sched

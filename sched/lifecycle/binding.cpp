@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "sched/kinds/volcano_job/apply_plugins.h"
-#include "sched/kinds/volcano_job/phases.h"
 #include "sched/place/devices.h"
 
 namespace picket::sched {
 namespace {
-
-constexpr std::size_t kAvoidedNodesMax = 8;
 
 bool is_on_one_node(const Plan& plan) {
   const NodeName& first = plan.front().begin()->first;
@@ -57,48 +53,13 @@ void bind(Pod& pod, const NodeName& node, const Start& start) {
   pod.status.start = start;
 }
 
-void set_barrier(Cluster& cluster, Serial serial, Barrier barrier) {
-  Pod pod = cluster.records().pod(serial);
-  pod.status.start->barrier = barrier;
-  cluster.update(std::move(pod));
-}
-
-// A Job has no pods while it waits. A bare pod is Pending again.
-void unplace(Cluster& cluster, Serial serial) {
-  Pod pod = cluster.records().pod(serial);
-  if (pod.status.replica || is_deleted(pod)) return cluster.erase(serial);
-  if (!pod.status.pinned) pod.spec.node = {};
-  pod.status.phase = PodPhase::kPending;
-  pod.status.task = TaskStatus::kPending;
-  pod.status.promised_node = {};
-  pod.status.queue = {};
-  pod.status.devices.clear();
-  pod.status.start.reset();
-  pod.status.containers.clear();
-  pod.status.init_containers.clear();
-  pod.status.warnings.clear();
-  cluster.update(std::move(pod));
-}
-
-void note_failed_start(Cluster& cluster, Serial gang, const NodeName& node, const std::string& fault) {
-  Object owner = cluster.records().at(gang);
-  std::optional<StartBackoff>& start_backoff = *start_backoff_of(owner);
-  if (!start_backoff) start_backoff.emplace();
-  // Spare members that were placed together fail together, and that is one failure.
-  if (!start_backoff->backing_off) ++start_backoff->count;
-  start_backoff->backing_off = true;
-  start_backoff->message = fmt::format("on {}: {}", node, fault);
-  start_backoff->for_image = fault.starts_with("ErrImage") || fault.starts_with("InvalidImageName");
-  std::erase(start_backoff->nodes, node);
-  start_backoff->nodes.insert(start_backoff->nodes.begin(), node);
-  start_backoff->nodes.resize(std::min(start_backoff->nodes.size(), kAvoidedNodesMax));
-  cluster.update(std::move(owner));
-}
-
 }  // namespace
 
 void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
-  if (decision.horizon == Horizon::kNow) choose_ports(cluster, gang, decision.plan);
+  GangController* const controller =
+      cluster.gangs().at(gang).makes_pods ? &cluster.gang_controller(gang) : nullptr;
+  if (controller != nullptr && decision.horizon == Horizon::kNow)
+    controller->before_binding(cluster, gang, decision.plan);
   const GangRequest& request = decision.request;
   const QueueName queue = cluster.gangs().at(gang).queue;
   // A node would wait for a gated member for ever, so the leader opens such a barrier.
@@ -113,7 +74,8 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
     const std::vector<Serial> pods =
         pods_of(cluster, cluster.gangs().at(gang).parts.at(pod_set.part), pod_set.count);
     for (const auto& [serial, node] : pair_up(cluster, pods, std::move(decision.plan[i]))) {
-      Pod pod = serial ? cluster.records().pod(serial) : next_replica(cluster, gang, pod_set.role);
+      PICKET_CHECK(serial || controller != nullptr);
+      Pod pod = serial ? cluster.records().pod(serial) : controller->make_pod(cluster, gang, pod_set.role);
       pod.status.queue = queue;
       if (decision.horizon == Horizon::kSoon) {
         pod.status.task = TaskStatus::kPipelined;
@@ -123,7 +85,7 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
         bind(pod, node,
              request.elastic ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true}
                              : together);
-        apply_plugins(cluster, pod);
+        if (controller != nullptr) controller->on_binding(cluster, pod);
       }
       serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
     }
@@ -139,48 +101,20 @@ void withdraw_promise(Cluster& cluster, Serial gang) {
   for (const Serial pod : promised) unplace(cluster, pod);
 }
 
-void note_prepared(Cluster& cluster, Serial pod) {
-  set_barrier(cluster, pod, Barrier::kPrepared);
-  const Start start = *cluster.records().pod(pod).status.start;
-  const Cluster::StartBarrier& barrier_of = *cluster.barrier_of(start.id);
-  if (barrier_of.prepared < start.size) return;
-  for (const Serial each : std::set(barrier_of.pods)) set_barrier(cluster, each, Barrier::kOpen);
-}
-
-void open_barrier_of_cohort(Cluster& cluster, Serial pod) {
-  if (!is_starting(cluster.records().pod(pod))) return;
-  const Start start = *cluster.records().pod(pod).status.start;
-  if (start.barrier != Barrier::kOnNode || start.size == 1) return;
-  for (const Serial each : std::set(cluster.barrier_of(start.id)->pods))
-    set_barrier(cluster, each, Barrier::kOpen);
-}
-
-bool can_cancel_start(const Cluster& cluster, const Pod& pod) {
-  return is_starting(pod) &&
-         std::ssize(cluster.barrier_of(pod.status.start->id)->pods) == pod.status.start->size;
-}
-
-void cancel_start(Cluster& cluster, Serial pod, const std::optional<std::string>& fault) {
-  const Serial gang = cluster.gang_of(pod);
-  const NodeName node = cluster.records().pod(pod).spec.node;
-  const std::set<Serial> pods = cluster.barrier_of(cluster.records().pod(pod).status.start->id)->pods;
-  for (const Serial each : pods) unplace(cluster, each);
-  if (fault && cluster.gangs().contains(gang)) note_failed_start(cluster, gang, node, *fault);
-}
-
-void end_backoff(Cluster& cluster, Serial gang) {
-  Object owner = cluster.records().at(gang);
-  (*start_backoff_of(owner))->backing_off = false;
-  cluster.update(std::move(owner));
-}
-
-void clear_start_backoff(Cluster& cluster, Serial gang) {
-  const Object* stored = cluster.records().find(gang);
-  const StartBackoff* start_backoff = stored == nullptr ? nullptr : start_backoff_in(*stored);
-  if (start_backoff == nullptr || start_backoff->backing_off) return;
-  Object owner = *stored;
-  start_backoff_of(owner)->reset();
-  cluster.update(std::move(owner));
+void unplace(Cluster& cluster, Serial serial) {
+  Pod pod = cluster.records().pod(serial);
+  if (pod.status.replica || is_deleted(pod)) return cluster.erase(serial);
+  if (!pod.status.pinned) pod.spec.node = {};
+  pod.status.phase = PodPhase::kPending;
+  pod.status.task = TaskStatus::kPending;
+  pod.status.promised_node = {};
+  pod.status.queue = {};
+  pod.status.devices.clear();
+  pod.status.start.reset();
+  pod.status.containers.clear();
+  pod.status.init_containers.clear();
+  pod.status.warnings.clear();
+  cluster.update(std::move(pod));
 }
 
 }  // namespace picket::sched

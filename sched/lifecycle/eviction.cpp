@@ -1,8 +1,8 @@
 #include "sched/lifecycle/eviction.h"
 
-#include "sched/kinds/volcano_job/policies.h"
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/start_barrier.h"
 #include "sched/preempt/choose_victims.h"
 #include "sched/preempt/preemption_scope.h"
 #include "sched/preempt/reclaim_protection.h"
@@ -98,9 +98,10 @@ void shrink_to_limits(Cluster& cluster) {
 }
 
 void evict_gangs_below_minimum(Cluster& cluster) {
-  while (const std::optional<Serial> job = cluster.take_overdue()) {
-    raise_unknown(cluster, *job);
-    const std::set<Serial>& pods = cluster.gangs().at(*job).pods;
+  while (const std::optional<Timer> due =
+             cluster.timers.take_due(TimerPurpose::kBelowMinimum, cluster.now.boot)) {
+    cluster.gang_controller(due->subject).on_below_minimum(cluster, due->subject);
+    const std::set<Serial>& pods = cluster.gangs().at(due->subject).pods;
     evict(cluster, {pods.begin(), pods.end()},
           {"BelowMinimum", fmt::format("evicted: its job has been below its minimum for {}s, and waits again",
                                        kBelowMinimumTimeout.count())});

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "sched/kinds/volcano_job/actions.h"
-#include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/readiness.h"
-#include "sched/model/pod/restartable.h"
+#include "sched/lifecycle/start_barrier.h"
 #include "sched/preempt/victim_set.h"
+#include "sched/state/taint_timers.h"
 
 namespace picket::sched {
 namespace {
@@ -32,9 +31,9 @@ bool opts_in_to_replacement(const PodSpec& spec) {
 }
 
 bool is_replaceable(const Cluster& cluster, Serial gang, const Pod& pod) {
-  return pod.status.replica && (!may_have_run(pod) || opts_in_to_replacement(pod.spec) ||
-                                is_restartable(cluster.records().at(gang), pod) ||
-                                keeps_minimum_in_touch(cluster.gangs().at(gang)));
+  return is_managed(pod) && (!may_have_run(pod) || opts_in_to_replacement(pod.spec) ||
+                             cluster.may_restart(pod, Interruption::kNodeLoss) ||
+                             (pod.status.replica && keeps_minimum_in_touch(cluster.gangs().at(gang))));
 }
 
 // When to look again at a pod that has the default toleration. Nothing if its wait is over.
@@ -48,13 +47,13 @@ std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Po
     return tied ? std::optional(soon) : std::nullopt;
   }
   // Nobody waits for the end of a bare pod that always restarts, and nothing would make it again.
-  if (!pod.status.replica && !ends_by_itself(pod.spec)) return soon;
+  if (!is_managed(pod) && !ends_by_itself(pod.spec)) return soon;
   const Instant deadline = silent_since + kNodeLostAfter;
   return deadline > cluster.now.boot ? std::optional(std::min(soon, deadline)) : std::nullopt;
 }
 
-// Its record stays, with the cause, and its node is told to stop it.
-void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) {
+// The pod's record stays, with the cause, and its node is told to stop it.
+void fail_pod(Cluster& cluster, Serial serial, const std::string& message) {
   const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || !is_live(*stored)) return;
   if (is_held_back(*stored)) return cancel_start(cluster, serial, std::nullopt);
@@ -69,30 +68,22 @@ void fail_bare_pod(Cluster& cluster, Serial serial, const std::string& message) 
   if (silent) mark_unreachable(cluster, serial);
 }
 
-void fail_job(Cluster& cluster, Serial job, std::string message) {
-  const JobPhase phase = object_cast<VolcanoJob>(cluster.records().at(job)).status.state.phase;
-  if (!may_get_pods(phase)) return;
-  stop_job(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
-  for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
-    if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown) mark_unreachable(cluster, serial);
-  }
-}
-
 }  // namespace
 
-void end_toleration(Cluster& cluster, const TaintTimers::Due& due) {
-  const Pod& pod = cluster.records().pod(due.pod);
-  const Serial gang = cluster.gang_of(due.pod);
-  if (const std::optional<Instant> review = next_review(cluster, gang, pod, due.since))
-    return cluster.postpone(due, *review);
+void end_toleration(Cluster& cluster, const Timer& due) {
+  const Instant since = cluster.timers.find(due)->since;
+  const Pod& pod = cluster.records().pod(due.subject);
+  const Serial gang = cluster.gang_of(due.subject);
+  if (const std::optional<Instant> review = next_review(cluster, gang, pod, since))
+    return cluster.timers.set(due, *review, since);
   if (!is_replaceable(cluster, gang, pod)) {
-    const Seconds silence = std::chrono::floor<Seconds>(cluster.now.boot - due.since);
-    return fail_unless_replaceable(cluster, due.pod, fmt::format("was silent for {}s", silence.count()));
+    const Seconds silence = std::chrono::floor<Seconds>(cluster.now.boot - since);
+    return fail_unless_replaceable(cluster, due.subject, fmt::format("was silent for {}s", silence.count()));
   }
   const std::string why = fmt::format("evicted: node {} is unreachable", pod.spec.node);
-  evict_pod(cluster, due.pod, {"DeletionByTaintManager", why}, std::nullopt);
+  evict_pod(cluster, due.subject, {"DeletionByTaintManager", why}, std::nullopt);
   // The node cannot hear of its grace period, so the replacement does not wait for that too.
-  mark_unreachable(cluster, due.pod);
+  mark_unreachable(cluster, due.subject);
 }
 
 void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string& cause) {
@@ -104,9 +95,11 @@ void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string&
   if (gang == cluster.gangs().end() || is_replaceable(cluster, gang->first, *pod)) return;
   const std::string message = fmt::format("node {} {}, and pod {} may still be running there", pod->spec.node,
                                           cause, pod->metadata.name);
-  if (pod->status.replica) return fail_job(cluster, gang->first, message + ", so it is not run again");
+  if (pod->status.replica)
+    return cluster.gang_controller(gang->first)
+        .on_node_lost(cluster, gang->first, message + ", so it is not run again");
   const std::set<Serial> pods = keeps_minimum_in_touch(gang->second) ? std::set{serial} : gang->second.pods;
-  for (const Serial each : pods) fail_bare_pod(cluster, each, message);
+  for (const Serial each : pods) fail_pod(cluster, each, message);
 }
 
 }  // namespace picket::sched

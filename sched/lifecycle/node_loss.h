@@ -9,7 +9,7 @@ namespace picket::sched {
 inline constexpr Seconds kNodeLostAfter = std::chrono::hours(24);
 
 // The pod's toleration of kUnreachableTaint has run out: it is replaced, fails its gang, or waits on.
-void end_toleration(Cluster& cluster, const TaintTimers::Due& due);
+void end_toleration(Cluster& cluster, const Timer& due);
 // For a pod that will not be waited for any longer. Unless its replica may run a second time, its gang fails
 // as NodeLost. `cause` says what has become of the node.
 void fail_unless_replaceable(Cluster& cluster, Serial pod, const std::string& cause);

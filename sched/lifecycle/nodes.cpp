@@ -3,6 +3,8 @@
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/node_loss.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/start_barrier.h"
+#include "sched/state/taint_timers.h"
 
 namespace picket::sched {
 namespace {
@@ -94,14 +96,14 @@ void remove_node(Cluster& cluster, const Node& node) {
 }
 
 void enforce_taints(Cluster& cluster) {
-  const TaintTimers& timers = cluster.taint_timers();
-  while (timers.first() != nullptr && timers.first()->at <= cluster.now.boot) {
-    const TaintTimers::Due due = *timers.first();
-    if (cluster.records().pod(due.pod).status.task == TaskStatus::kUnknown &&
-        due.taint.starts_with(kUnreachableTaint)) {
-      end_toleration(cluster, due);
+  // Each branch moves the timer, or ends the pod and so cancels the timer.
+  while (const std::optional<Timer> due =
+             cluster.timers.first_due(TimerPurpose::kToleration, cluster.now.boot)) {
+    const bool silent = cluster.records().pod(due->subject).status.task == TaskStatus::kUnknown;
+    if (silent && due->detail.starts_with(kUnreachableTaint)) {
+      end_toleration(cluster, *due);
     } else {
-      evict_pod(cluster, due.pod, {"DeletionByTaintManager", "evicted by the taint " + due.taint},
+      evict_pod(cluster, due->subject, {"DeletionByTaintManager", "evicted by the taint " + due->detail},
                 std::nullopt);
     }
   }

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "sched/kinds/volcano_job/phases.h"
-#include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pod_phase.h"
 #include "sched/lifecycle/readiness.h"
 #include "sched/lifecycle/retained_pods.h"
+#include "sched/lifecycle/start_barrier.h"
 #include "sched/quota/pod_requests.h"
 
 namespace picket::sched {
@@ -126,7 +125,8 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   }
   keep_or_erase(cluster, std::move(pod));
   if (held_back) cancel_start(cluster, serial, std::nullopt);
-  if (has_result) record_result(cluster, *replica, outcome);
+  if (has_result && cluster.gangs().contains(replica->job))
+    cluster.gang_controller(replica->job).record_result(cluster, *replica, outcome);
 }
 
 void evict_pod(Cluster& cluster, Serial serial, const Disruption& why, std::optional<Seconds> grace) {
@@ -147,7 +147,8 @@ void mark_unknown(Cluster& cluster, Serial serial) {
   pod.status.task = TaskStatus::kUnknown;
   if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;
   update_readiness(pod, cluster.now.wall);
-  const bool overdue = (is_deleted(pod) || has_outcome(pod)) && !cluster.has_timer(serial);
+  const bool overdue = (is_deleted(pod) || has_outcome(pod)) &&
+                       cluster.timers.find({TimerPurpose::kGracePeriod, serial}) == nullptr;
   cluster.update(std::move(pod));
   if (overdue) mark_unreachable(cluster, serial);
 }
@@ -162,7 +163,7 @@ void mark_unreachable(Cluster& cluster, Serial serial) {
   // Its grace is spent, and a replacement may be running: the node is to kill it as soon as it is back.
   if (is_deleted(pod)) pod.metadata.deletion_grace = Seconds(0);
   // Its replacement will need its place in the queue.
-  if (pod.status.replica && is_deleted(pod)) pod.status.queue = {};
+  if (is_managed(pod) && is_deleted(pod)) pod.status.queue = {};
   cluster.update(std::move(pod));
 }
 

@@ -4,25 +4,24 @@ namespace picket::sched {
 namespace {
 
 bool should_retain(const Pod& pod) {
-  const std::optional<Replica>& replica = pod.status.replica;
-  if (!replica || replica->recorded || pod.status.tombstone || !has_started(pod)) return false;
-  return replica->retired || disruption_of(pod) != nullptr;
+  if (pod.status.tombstone || !has_started(pod) || (pod.status.replica && pod.status.replica->recorded))
+    return false;
+  return is_retired(pod) || disruption_of(pod) != nullptr;
 }
 
 }  // namespace
 
 void erase_or_retain(Cluster& cluster, Pod pod) {
-  const VolcanoJob* job =
-      should_retain(pod) ? object_cast<VolcanoJob>(cluster.records().find(pod.status.replica->job)) : nullptr;
-  if (job == nullptr) return cluster.erase(pod.metadata.created_in);
-  // A replica keeps its latest pod and the one before. While the job goes on, the latest is yet to come.
-  const std::size_t kept = applies_policies(job->status.state.phase) ? 1 : 2;
-  const Replica replica = *pod.status.replica;
+  const Serial serial = pod.metadata.created_in;
+  const Object* owner = should_retain(pod) ? cluster.find_owner(pod) : nullptr;
+  if (owner == nullptr) {
+    // Its controller may judge the pod by its exit codes.
+    if (pod.status.managed) cluster.update(std::move(pod));
+    return cluster.erase(serial);
+  }
   pod.status.tombstone = true;
   cluster.update(std::move(pod));
-  const auto& retained_pods = cluster.gangs().at(replica.job).roles.at(replica.role).retained_pods;
-  while (retained_pods.at(replica.index).size() > kept)
-    cluster.erase(*retained_pods.at(replica.index).begin());
+  cluster.controllers.of(kind_of(*owner)).trim_retained_pods(cluster, *owner, cluster.records().pod(serial));
 }
 
 }  // namespace picket::sched

@@ -1,11 +1,11 @@
 #include "sched/lifecycle/scheduling_cycle.h"
 
-#include "sched/kinds/volcano_job/phases.h"
-#include "sched/kinds/volcano_job/policies.h"
 #include "sched/lifecycle/binding.h"
+#include "sched/lifecycle/deletion.h"
 #include "sched/lifecycle/eviction.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/start_barrier.h"
 #include "sched/preempt/preemption_scope.h"
 #include "sched/preempt/reclaim_protection.h"
 #include "sched/queue/reservations.h"
@@ -14,29 +14,40 @@ namespace picket::sched {
 namespace {
 
 void run_timers(Cluster& cluster) {
-  while (const std::optional<Serial> due = cluster.take_due()) {
-    const Pod* pod = object_cast<Pod>(cluster.records().find(*due));
-    if (pod == nullptr || !(is_deleted(*pod) || has_outcome(*pod))) {
-      end_backoff(cluster, *due);
-    } else if (pod->status.task == TaskStatus::kUnknown) {
-      mark_unreachable(cluster, *due);
-    }
+  const auto take_due = [&](TimerPurpose purpose) {
+    return cluster.timers.take_due(purpose, cluster.now.boot);
+  };
+  while (const std::optional<Timer> due = take_due(TimerPurpose::kStartBackoff))
+    end_backoff(cluster, due->subject);
+  while (const std::optional<Timer> due = take_due(TimerPurpose::kGracePeriod)) {
+    if (cluster.records().pod(due->subject).status.task == TaskStatus::kUnknown)
+      mark_unreachable(cluster, due->subject);
   }
 }
 
-std::set<Serial> tend_and_take_dirty(Cluster& cluster) {
-  tend_jobs(cluster);
+void run_controllers(Cluster& cluster) {
+  Revision before;
+  do {
+    before = cluster.records().revision();
+    cluster.controllers.for_each([&](Controller& controller) { controller.reconcile(cluster); });
+    delete_finished_jobs(cluster);
+  } while (cluster.records().revision() != before);
+}
+
+std::set<Serial> reconcile_and_take_dirty(Cluster& cluster) {
+  run_controllers(cluster);
   return cluster.take_dirty();
 }
 
-// Brings the phases and the places in line of changed gangs up to date. Returns those that hold a promise.
+// Updates the status of each changed gang, and its entry in the pending queue. Returns the changed gangs that
+// hold a promise.
 std::set<Serial> review_gangs(Cluster& cluster, PendingQueue& pending) {
   std::set<Serial> promised;
-  for (std::set<Serial> dirty; !(dirty = tend_and_take_dirty(cluster)).empty();) {
+  for (std::set<Serial> dirty; !(dirty = reconcile_and_take_dirty(cluster)).empty();) {
     for (const Serial serial : dirty) {
       const auto gang = cluster.gangs().find(serial);
       const bool exists = gang != cluster.gangs().end();
-      if (exists && gang->second.makes_pods) advance_job(cluster, serial);
+      if (exists && gang->second.makes_pods) cluster.gang_controller(serial).sync_status(cluster, serial);
       if (exists && gang->second.promised > 0) promised.insert(serial);
       const Result<GangRequest, PendingReason> request =
           exists && gang->second.promised == 0 ? next_request_of(cluster, serial) : GangRequest();
@@ -58,7 +69,7 @@ void add_promises_affected(const Cluster& cluster, const ChangedAccounts& change
   }
 }
 
-// Gangs that hold a promise have first call on new room. What they give up goes to the line.
+// Gangs that hold a promise get freed resources first. What they give up goes to the pending queue.
 void review_promises(Cluster& cluster, PendingQueue& pending) {
   while (true) {
     std::set<Serial> gangs = review_gangs(cluster, pending);
@@ -77,7 +88,7 @@ void review_promises(Cluster& cluster, PendingQueue& pending) {
   }
 }
 
-// Gangs that compete for spare room grow a pod at a time, so that the smallest share is always next.
+// Gangs that compete for idle resources grow a pod at a time, so that the smallest share is always next.
 GangRequest request_to_try(const Cluster& cluster, const PendingQueue& pending, Serial gang) {
   GangRequest request = next_request_of(cluster, gang).value();
   if (request.elastic && pending.has_competitor(gang)) {
@@ -105,19 +116,12 @@ void schedule_pending(Cluster& cluster, PendingQueue& pending) {
       pending.mark_unschedulable(cluster, *gang);
     }
   }
-  // Placing only takes room, so it gives the line no reason to try again. But a promise that stood on idle
-  // room may now have to wait for a release, and could do better elsewhere.
+  // Placing frees nothing, so no pending gang needs another try. But a promise that counted on idle resources
+  // may now have to wait for a release, and could do better on another node.
   const ChangedAccounts changed = cluster.take_changed_accounts();
   for (const NodeName& node : changed.nodes) {
     for (const Serial pod : cluster.accounts().nodes().at(node).promised)
       cluster.mark_dirty(cluster.gang_of(pod));
-  }
-}
-
-void finish_namespaces(Cluster& cluster) {
-  for (const NamespaceName& name : std::set(cluster.terminating())) {
-    if (!cluster.records().list(Kind::kPod, name, 1).empty()) continue;
-    cluster.erase(metadata_of(*cluster.records().find(ref_of(name))).created_in);
   }
 }
 
@@ -126,7 +130,7 @@ void finish_namespaces(Cluster& cluster) {
 void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
   run_timers(cluster);
   enforce_taints(cluster);
-  tend_jobs(cluster);
+  run_controllers(cluster);
   evict_gangs_below_minimum(cluster);
   shrink_to_limits(cluster);
   give_way_if_due(cluster, pending);

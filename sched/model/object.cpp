@@ -1,39 +1,49 @@
 #include "sched/model/object.h"
 
-#include "base/check.h"
+#include "base/wire_fields.h"
 
 namespace picket::sched {
 namespace {
 
-template <std::size_t kIndex = 0>
-Object blank_at(std::size_t index) {
-  if constexpr (kIndex + 1 < std::variant_size_v<Object>) {
-    if (index != kIndex) return blank_at<kIndex + 1>(index);
+std::optional<Owner> owner_among(const std::vector<OwnerReference>& references, Kind owned) {
+  for (const OwnerReference& reference : references) {
+    const std::optional<Kind> kind = find_kind(reference.api_version, reference.kind);
+    if (kind && info(*kind).owns == owned) return Owner{*kind, &reference};
   }
-  PICKET_CHECK(index == kIndex);
-  return Object(std::in_place_index<kIndex>);
-}
-
-template <class Pointer>
-Pointer find_setback(auto& object) {
-  return std::visit(
-      [](auto& each) -> Pointer {
-        if constexpr (requires { each.status.start_backoff; }) return &each.status.start_backoff;
-        return nullptr;
-      },
-      object);
+  return std::nullopt;
 }
 
 }  // namespace
 
-Object blank(Kind kind) { return blank_at(static_cast<std::size_t>(kind)); }
-
-Metadata& metadata_of(Object& object) {
-  return std::visit([](auto& each) -> Metadata& { return each.metadata; }, object);
+Object& Object::operator=(Object other) noexcept {
+  std::swap(kind_, other.kind_);
+  std::swap(value_, other.value_);
+  std::swap(metadata_, other.metadata_);
+  return *this;
 }
 
-const Metadata& metadata_of(const Object& object) {
-  return std::visit([](const auto& each) -> const Metadata& { return each.metadata; }, object);
+Object::~Object() {
+  if (value_ != nullptr) operations(kind_).destroy(value_);
+}
+
+bool Object::operator==(const Object& other) const {
+  return kind_ == other.kind_ && operations(kind_).equal(*this, other);
+}
+
+std::string Object::to_wire() const {
+  std::string bytes;
+  wire::append_bytes(bytes, static_cast<int>(kind_) + 1, operations(kind_).encode(*this));
+  return bytes;
+}
+
+bool Object::from_wire(std::string_view bytes) {
+  const std::optional<std::vector<wire::Field>> fields = wire::split_fields(bytes);
+  if (!fields || fields->size() != 1) return false;
+  const wire::Field& field = fields->front();
+  if (field.form != wire::Form::kBytes || field.number < 1 || field.number > std::ssize(all_kinds()))
+    return false;
+  *this = blank(static_cast<Kind>(field.number - 1));
+  return operations(kind_).decode(field.bytes, *this);
 }
 
 Ref ref_of(const Object& object) {
@@ -41,18 +51,30 @@ Ref ref_of(const Object& object) {
 }
 
 ObjectReference reference_to(const Object& object) {
+  const KindInfo& kind = info(kind_of(object));
   const Metadata& metadata = metadata_of(object);
-  return {std::string(info(kind_of(object)).api_version), std::string(name_of(kind_of(object))),
-          metadata.name_space, metadata.name, metadata.uid};
+  return {std::string(kind.api_version), std::string(kind.name), metadata.name_space, metadata.name,
+          metadata.uid};
 }
 
-std::optional<StartBackoff>* start_backoff_of(Object& object) {
-  return find_setback<std::optional<StartBackoff>*>(object);
+OwnerReference controller_reference(Kind kind, const Metadata& owner) {
+  return {
+      std::string(info(kind).api_version), std::string(info(kind).name), owner.name, owner.uid, true, true};
 }
 
-const StartBackoff* start_backoff_in(const Object& object) {
-  const auto* start_backoff = find_setback<const std::optional<StartBackoff>*>(object);
-  return start_backoff != nullptr && *start_backoff ? &**start_backoff : nullptr;
+std::optional<Owner> owner_of(const Pod& pod) {
+  return is_managed(pod) ? owner_among(pod.metadata.owners, Kind::kPod) : std::nullopt;
+}
+
+std::optional<Owner> owner_of(const Object& object) {
+  if (const Pod* pod = object_cast<Pod>(&object)) return owner_of(*pod);
+  return owner_among(metadata_of(object).owners, kind_of(object));
+}
+
+std::optional<Ref> owner_ref_of(const Object& object) {
+  const std::optional<Owner> owner = owner_of(object);
+  if (!owner) return std::nullopt;
+  return Ref{owner->kind, metadata_of(object).name_space, owner->reference->name};
 }
 
 }  // namespace picket::sched

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-#include <variant>
-
-#include "sched/kinds/cron_job/cron_job.h"
-#include "sched/kinds/volcano_job/job.h"
+#include "base/check.h"
+#include "sched/model/kind.h"
 #include "sched/model/objects/event.h"
 #include "sched/model/objects/namespace.h"
 #include "sched/model/objects/node.h"
@@ -16,105 +12,135 @@
 
 namespace picket::sched {
 
-// Object, Kind and kKinds are in one order.
-using Object = std::variant<Namespace, Node, Pod, ResourceQuota, PodGroup, Queue, VolcanoJob, LimitRange,
-                            PriorityClass, ConfigMap, Secret, VolcanoCronJob, Event>;
+// Specialised beside each type that is a kind.
+template <class T>
+inline constexpr Kind kKindOf = Kind::kNone;
+template <>
+inline constexpr Kind kKindOf<Namespace> = Kind::kNamespace;
+template <>
+inline constexpr Kind kKindOf<Node> = Kind::kNode;
+template <>
+inline constexpr Kind kKindOf<Pod> = Kind::kPod;
+template <>
+inline constexpr Kind kKindOf<ResourceQuota> = Kind::kResourceQuota;
+template <>
+inline constexpr Kind kKindOf<PodGroup> = Kind::kPodGroup;
+template <>
+inline constexpr Kind kKindOf<Queue> = Kind::kQueue;
+template <>
+inline constexpr Kind kKindOf<LimitRange> = Kind::kLimitRange;
+template <>
+inline constexpr Kind kKindOf<PriorityClass> = Kind::kPriorityClass;
+template <>
+inline constexpr Kind kKindOf<ConfigMap> = Kind::kConfigMap;
+template <>
+inline constexpr Kind kKindOf<Secret> = Kind::kSecret;
+template <>
+inline constexpr Kind kKindOf<Event> = Kind::kEvent;
 
-enum class Kind : std::uint8_t {
-  kNamespace,
-  kNode,
-  kPod,
-  kResourceQuota,
-  kPodGroup,
-  kQueue,
-  kVolcanoJob,
-  kLimitRange,
-  kPriorityClass,
-  kConfigMap,
-  kSecret,
-  kVolcanoCronJob,
-  kEvent,
-};
-constexpr auto names(Kind) {
-  return spellings("Namespace", "Node", "Pod", "ResourceQuota", "PodGroup", "Queue", "Job", "LimitRange",
-                   "PriorityClass", "ConfigMap", "Secret", "CronJob", "Event");
-}
+template <class T>
+concept IsKind = kKindOf<T> != Kind::kNone;
 
-struct KindInfo {
-  Kind kind;
-  std::string_view api_version;
-  std::string_view plural;
-  std::string_view short_names;  // With commas between them.
-  bool namespaced;
-};
+// An object of any kind, as a value. It takes only as much memory as its kind needs.
+class Object {
+ public:
+  // What only code that knows the C++ type of a kind can do. sched/kinds/registry.cpp makes one for each.
+  struct Operations {
+    Object (*blank)();
+    Object (*copy)(const Object& object);
+    void (*destroy)(void* value);
+    bool (*equal)(const Object& a, const Object& b);
+    void (*copy_status)(const Object& from, Object& to);
+    std::string (*encode)(const Object& object);
+    bool (*decode)(std::string_view bytes, Object& object);
+  };
+  static const Operations& operations(Kind kind);
 
-inline constexpr std::array kKinds = {
-    KindInfo{Kind::kNamespace, "v1", "namespaces", "ns", false},
-    KindInfo{Kind::kNode, "v1", "nodes", "no", false},
-    KindInfo{Kind::kPod, "v1", "pods", "po", true},
-    KindInfo{Kind::kResourceQuota, "v1", "resourcequotas", "quota", true},
-    KindInfo{Kind::kPodGroup, "scheduling.volcano.sh/v1beta1", "podgroups", "pg", true},
-    KindInfo{Kind::kQueue, "scheduling.volcano.sh/v1beta1", "queues", "q", false},
-    KindInfo{Kind::kVolcanoJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob,vj", true},
-    KindInfo{Kind::kLimitRange, "v1", "limitranges", "limits", true},
-    KindInfo{Kind::kPriorityClass, "scheduling.k8s.io/v1", "priorityclasses", "pc", false},
-    KindInfo{Kind::kConfigMap, "v1", "configmaps", "cm", true},
-    KindInfo{Kind::kSecret, "v1", "secrets", "", true},
-    KindInfo{Kind::kVolcanoCronJob, "batch.volcano.sh/v1alpha1", "cronjobs", "cronvcjob,cronvj,cj", true},
-    KindInfo{Kind::kEvent, "v1", "events", "ev", true},
-};
-static_assert(kKinds.size() == std::variant_size_v<Object> && kKinds.size() == names(Kind{}).size());
-
-struct Ref {
-  Kind kind = Kind::kNamespace;
-  NamespaceName name_space;  // Empty for a kind that has none.
-  ObjectName name;
-
-  auto operator<=>(const Ref&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.kind);
-    visit.internal(2, self.name_space);
-    visit.internal(3, self.name);
+  Object() : Object(operations(Kind::kNamespace).blank()) {}
+  template <IsKind T>
+  Object(T value) : kind_(kKindOf<T>) {  // NOLINT(google-explicit-constructor)
+    T* const own = new T(std::move(value));
+    value_ = own;
+    metadata_ = &own->metadata;
   }
+  Object(const Object& other) : Object(operations(other.kind_).copy(other)) {}
+  Object(Object&& other) noexcept
+      : kind_(other.kind_),
+        value_(std::exchange(other.value_, nullptr)),
+        metadata_(std::exchange(other.metadata_, nullptr)) {}
+  Object& operator=(Object other) noexcept;
+  ~Object();
+
+  bool operator==(const Object& other) const;
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] Metadata& metadata() { return *metadata_; }
+  [[nodiscard]] const Metadata& metadata() const { return *metadata_; }
+  // For object_cast().
+  [[nodiscard]] void* value() const { return value_; }
+
+  // As a protobuf oneof, whose field number is the kind's plus one.
+  [[nodiscard]] std::string to_wire() const;
+  bool from_wire(std::string_view bytes);
+
+ private:
+  Kind kind_;
+  void* value_ = nullptr;
+  Metadata* metadata_ = nullptr;
 };
 
-// Like std::any_cast: from a pointer, null unless the object is a T; from a reference, the object must be
-// one.
-template <class T>
-T* object_cast(Object* object) {
-  return std::get_if<T>(object);
-}
-template <class T>
-const T* object_cast(const Object* object) {
-  return std::get_if<T>(object);
-}
-template <class T>
-T& object_cast(Object& object) {
-  return std::get<T>(object);
-}
-template <class T>
-const T& object_cast(const Object& object) {
-  return std::get<T>(object);
-}
-template <class T>
-T object_cast(Object&& object) {
-  return std::get<T>(std::move(object));
-}
-template <class T>
+template <IsKind T>
 bool holds(const Object& object) {
-  return std::holds_alternative<T>(object);
+  return object.kind() == kKindOf<T>;
 }
 
-constexpr const KindInfo& info(Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
-inline Kind kind_of(const Object& object) { return static_cast<Kind>(object.index()); }
+// Like std::any_cast. From a pointer, null unless it points to a T. From a reference, which must be to a T.
+template <IsKind T>
+T* object_cast(Object* object) {
+  return object != nullptr && holds<T>(*object) ? static_cast<T*>(object->value()) : nullptr;
+}
+template <IsKind T>
+const T* object_cast(const Object* object) {
+  return object != nullptr && holds<T>(*object) ? static_cast<const T*>(object->value()) : nullptr;
+}
+template <IsKind T>
+T& object_cast(Object& object) {
+  PICKET_CHECK(holds<T>(object));
+  return *static_cast<T*>(object.value());
+}
+template <IsKind T>
+const T& object_cast(const Object& object) {
+  PICKET_CHECK(holds<T>(object));
+  return *static_cast<const T*>(object.value());
+}
+template <IsKind T>
+T object_cast(Object&& object) {
+  return std::move(object_cast<T>(object));
+}
 
-Object blank(Kind kind);
-Metadata& metadata_of(Object& object);
-const Metadata& metadata_of(const Object& object);
+inline Kind kind_of(const Object& object) { return object.kind(); }
+inline Metadata& metadata_of(Object& object) { return object.metadata(); }
+inline const Metadata& metadata_of(const Object& object) { return object.metadata(); }
+inline Object blank(Kind kind) { return Object::operations(kind).blank(); }
+// The two must be of one kind. Does nothing for a kind without a status.
+inline void copy_status(const Object& from, Object& to) {
+  Object::operations(to.kind()).copy_status(from, to);
+}
 Ref ref_of(const Object& object);
 ObjectReference reference_to(const Object& object);
-// Null for a kind that is never a gang.
-std::optional<StartBackoff>* start_backoff_of(Object& object);
-const StartBackoff* start_backoff_in(const Object& object);  // Null if it has none.
+
+// The entry of ownerReferences by which a controller marks what it makes for this object.
+OwnerReference controller_reference(Kind kind, const Metadata& owner);
+
+// The object whose controller manages another, in the same namespace. It may be gone.
+struct Owner {
+  Kind kind;
+  const OwnerReference* reference;
+};
+// The one definition of ownership. Callers can write labels and ownerReferences, so a pod has an owner only
+// if a controller made the pod. A job may be handed to a CronJob, as `kubectl create job --from` does.
+std::optional<Owner> owner_of(const Object& object);
+std::optional<Owner> owner_of(const Pod& pod);
+std::optional<Ref> owner_ref_of(const Object& object);
 
 }  // namespace picket::sched

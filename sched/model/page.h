@@ -5,6 +5,9 @@
 
 namespace picket::sched {
 
+// Selects by the UID of the object's owner_of(), which unlike a label no caller can give to a pod.
+inline constexpr const char* kOwnerField = "metadata.ownerUID";
+
 // What a field selector may test, by path.
 Labels selectable_fields(const Object& object);
 

@@ -37,6 +37,9 @@ struct Change {
   std::shared_ptr<const Object> before;
   std::shared_ptr<const Object> after;
   std::shared_ptr<const Object> last;  // If it was erased: as it was then, which may be newer than `before`.
+  bool pruned = false;                 // It was erased because its namespace has too many finished jobs.
+
+  [[nodiscard]] const Object& latest() const { return after ? *after : *before; }
 };
 
 }  // namespace picket::sched

@@ -62,7 +62,7 @@ std::optional<NoConfig> drop_unconfigured(const Records& records, GangRequest& r
 
 GangRequest empty_request(const Gang& gang) {
   return {.name_space = gang.name_space,
-          .charges_quota = gang.makes_pods,
+          .charges_quota = gang.charges_quota(),
           .queue = gang.queue,
           .rank = gang.rank};
 }
@@ -76,6 +76,7 @@ std::string shape_key(const GangRequest& request, bool with_limits) {
   for (const auto& [part, role, requirements, count] : pod_sets) {
     // Elastic pods are placed one by one, so their number does not decide whether any fits.
     writer.add(elastic ? 0 : count);
+    if (with_limits && charges_quota) writer.add(part.charged);
     writer.add_key(requirements->key);
   }
   writer.add_key(matched_terms);

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "sched/kinds/volcano_job/job.h"
 #include "sched/plugins/settings.h"
 
 // The ports that plugins listen on. Pods share their node's network, so one that the manifest leaves open is
@@ -19,8 +18,6 @@ inline constexpr const char* kRayClientPortName = "client-server";
 inline constexpr Port kFirstChosenPort{21'000};
 inline constexpr std::int32_t kChosenPorts = 8'000;
 
-// `first` is zero in those that are left to be chosen. sshd's is not among them: each pod has its own.
-std::vector<JobPort> wanted_ports(const VolcanoJobSpec& spec, const Plugins& plugins);
 // Zero if there is none.
 Port port_of(const std::vector<JobPort>& ports, std::string_view name, const RoleName& role,
              std::int32_t index = 0);

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "sched/model/objects/job_ports.h"
 #include "sched/model/values/refusal.h"
-#include "sched/plugins/job_ports.h"
 
 // A Job's plugins, with Volcano's flags and defaults. A port of zero is one that the flags leave open.
 namespace picket::sched {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 
 // The files and variables that list a job's members. Each takes a briefing that has its outline.
 namespace picket::sched {

@@ -76,8 +76,11 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
   Victim victim{gang, owner.queue, kind, {}, std::move(pods)};
   for (const Serial serial : victim.pods) {
     const Pod& pod = cluster_->records().pod(serial);
-    if (kind == VictimKind::kWholeGang && victim.restartable && may_have_run(pod))
-      victim.restartable = is_restartable(cluster_->records().at(gang), pod);
+    // A pod above its gang's minimum is restartable, unless its loss counts against its job's retries.
+    const bool needs_consent =
+        kind == VictimKind::kWholeGang || (kind == VictimKind::kElasticPod && pod.status.managed);
+    if (needs_consent && victim.restartable && may_have_run(pod))
+      victim.restartable = cluster_->may_restart(pod, Interruption::kReclaim);
     if (kind != VictimKind::kPromise && !can_be_stopped(accounts, pod)) continue;
     if (kind == VictimKind::kElasticPod) victim.role = role_of(pod);
     const PodRequirements& requirements = cluster_->requirements(serial);
@@ -87,7 +90,7 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
     if (!accounts.nodes().at(node).cordoned) victim.freed_resources.in_service.add(requirements.requests, 1);
     victim.freed_resources.in_queue.add(requirements.requests, 1);
     // A bare pod that has not started only goes back to the queue, and stays charged to its quota.
-    if (!pod.status.replica && (is_unplaced(pod) || is_held_back(pod))) continue;
+    if (!is_managed(pod) && (is_unplaced(pod) || is_held_back(pod))) continue;
     for (const auto& [name, quota] : accounts.name_space(owner.name_space).quotas) {
       if (quota.covers(requirements.charge))
         victim.freed_resources.in_quotas[{owner.name_space, name}].add(requirements.charge.amounts, 1);

@@ -6,7 +6,7 @@ ResourceVector charge_to(const QuotaAccount& quota, const std::vector<PodSetRequ
   ResourceVector sum;
   for (const PodSetRequest& pod_set : pod_sets) {
     const QuotaCharge& charge = pod_set.requirements->charge;
-    if (quota.covers(charge)) sum.add(charge.amounts, pod_set.count);
+    if (!pod_set.part.charged && quota.covers(charge)) sum.add(charge.amounts, pod_set.count);
   }
   return sum;
 }
@@ -17,6 +17,7 @@ std::optional<PendingReason> check_quota(const ResourceAccounts& accounts, const
   const NamespaceAccount& account = accounts.name_space(request.name_space);
   if (account.quotas.empty()) return std::nullopt;
   for (const PodSetRequest& pod_set : request.pod_sets) {
+    if (pod_set.part.charged) continue;
     if (auto unspecified = check_specified(account, pod_set.requirements->charge))
       return std::move(*unspecified);
   }
@@ -30,7 +31,7 @@ std::optional<PendingReason> check_quota(const ResourceAccounts& accounts, const
 
 std::int32_t allowed_by_quota(const ResourceAccounts& accounts, const GangRequest& request,
                               const PodSetRequest& pod_set) {
-  if (!request.charges_quota) return pod_set.count;
+  if (!request.charges_quota || pod_set.part.charged) return pod_set.count;
   return pods_allowed(accounts.name_space(request.name_space), pod_set.requirements->charge, pod_set.count);
 }
 

@@ -10,12 +10,12 @@ Charges charges_of(const Pod& pod) {
   charges.node = is_unplaced(pod) ? pod.status.promised_node : pod.spec.node;
 
   if (pod.status.tombstone) return charges;
-  // A bare pod was charged when it was created. A Job's is charged when it is bound.
-  if (promised && pod.status.replica) {
-    charges.quota.pipelined = charges.pod_count.pipelined = true;
+  // A bare pod was charged when it was created. A controller's is charged when it is bound.
+  if (is_unplaced(pod) && is_managed(pod)) {
+    charges.quota.pipelined = charges.pod_count.pipelined = promised;
     return charges;
   }
-  // In the quota, a stuck pod would block its own replacement.
+  // A stuck pod is not charged to its quota, where it would block its own replacement.
   charges.quota = {.used = !stuck && !is_gone(pod), .releasing = releasing};
   charges.pod_count = {.used = !(stuck && is_deleted(pod)), .releasing = releasing && is_deleted(pod)};
   return charges;

@@ -1,9 +1,8 @@
 #include "sched/state/gang.h"
 
-#include "sched/kinds/volcano_job/pod_template.h"
-#include "sched/model/pod/restartable.h"
+#include <algorithm>
+
 #include "sched/state/resource_accounts.h"
-#include "sched/validation/validate.h"
 
 namespace picket::sched {
 namespace {
@@ -58,70 +57,54 @@ void MemberCounts::add(const RoleResults& results, std::int32_t count) {
   begun += successes + failures;
 }
 
-Gang Gang::of(const VolcanoJob& job, Dimensions& dimensions) {
-  Gang gang{job.metadata.name_space, job.spec.queue, true};
-  for (const Role& role : job.spec.roles) {
-    const std::size_t position = gang.parts.size();
-    gang.roles[role.name].position = position;
-    gang.roles[role.name].depends_on = role.depends_on;
-    gang.parts[{position}] = {
-        role.name, requirements_of(replica_metadata(job, role), template_of(job, role), true, dimensions)};
+Gang Gang::of(const Object& owner, const Workload& workload, Dimensions& dimensions) {
+  Gang gang{.name_space = metadata_of(owner).name_space, .makes_pods = workload.makes_pods};
+  for (std::size_t position = 0; gang.makes_pods && position < workload.pod_sets.size(); ++position) {
+    const Workload::PodSet& set = workload.pod_sets[position];
+    const PodTemplate pod = descriptor_of(owner).pod_template(owner, position);
+    gang.roles[set.name].position = position;
+    if (set.depends_on != nullptr) gang.roles[set.name].depends_on = *set.depends_on;
+    gang.parts[{position}] = {set.name, requirements_of(pod.metadata, pod.spec, /*pinned=*/true, dimensions)};
   }
-  gang.follow(job);
   return gang;
 }
 
-void Gang::follow(const VolcanoJob& job) {
-  const JobPhase phase = job.status.state.phase;
-  halted = !is_active(phase);
-  will_resume = phase == JobPhase::kRestarting || is_suspended(phase);
-  minimum = job.spec.min_available;
-  rank = job.status.rank;
-  may_requeue =
-      std::ranges::all_of(job.spec.roles, [&](const Role& role) { return is_restartable(job, role); }) ||
-      std::ranges::any_of(job.spec.policies,
-                          [](const Policy& each) { return lists_event(each, JobEvent::kUnknown); });
-  std::map<RoleName, std::int32_t> minimums;
-  for (const Role& role : job.spec.roles) {
-    RoleCount& count = roles.at(role.name);
-    parts.at({count.position}).unplaced += role.replicas - std::exchange(count.replicas, role.replicas);
-    minimums[role.name] = count.enough = role.min_available.value_or(role.replicas);
+void Gang::follow(const Workload& workload) {
+  queue = workload.queue;
+  rank = workload.rank;
+  minimum = workload.minimum;
+  halted = workload.halted;
+  may_requeue = workload.may_requeue;
+
+  std::int64_t sum_of_minimums = 0;
+  for (const Workload::PodSet& set : workload.pod_sets) sum_of_minimums += set.minimum;
+  for (auto& [name, role] : roles) role.minimum = 0;
+  for (const Workload::PodSet& set : workload.pod_sets) {
+    // As in Volcano, the sets' minimums hold only if the gang's own covers them all.
+    if (sum_of_minimums <= minimum) roles[set.name].minimum = set.minimum;
+    if (!makes_pods) continue;
+    RoleCount& role = roles.at(set.name);
+    role.enough = set.minimum;
+    parts.at({role.position}).unplaced += set.count - std::exchange(role.replicas, set.count);
   }
-  enforce_role_minimums(minimums);
+  if (workload.results != nullptr && *workload.results != results) follow_results(*workload.results);
 }
 
 Gang Gang::alone(const Pod& pod) {
-  Gang gang{pod.metadata.name_space, queue_named_by(pod), false, group_named_by(pod), 1};
+  Gang gang{pod.metadata.name_space, or_default(queue_named_in(pod.metadata.annotations)), false,
+            group_named_by(pod), 1};
   gang.rank = {pod.spec.priority.value_or(Priority()),
                pod.spec.preemption.value_or(PreemptionPolicy::kPreemptLowerPriority)};
   return gang;
 }
 
-void Gang::follow(const PodGroup& group) {
-  name_space = group.metadata.name_space;
-  queue = group.spec.queue;
-  minimum = group.spec.min_member;
-  rank = group.status.rank;
-  enforce_role_minimums(group.spec.min_per_role);
-}
-
-// As in Volcano, they hold only if the gang's own minimum covers them all.
-void Gang::enforce_role_minimums(const std::map<RoleName, std::int32_t>& minimums) {
-  for (auto& [name, role] : roles) role.minimum = 0;
-  std::int64_t sum = 0;
-  for (const auto& [name, each] : minimums) sum += each;
-  if (sum > minimum) return;
-  for (const auto& [name, each] : minimums) roles[name].minimum = each;
-}
-
-void Gang::follow(const std::map<RoleName, RoleResults>& before,
-                  const std::map<RoleName, RoleResults>& after) {
+void Gang::follow_results(const std::map<RoleName, RoleResults>& after) {
+  const std::map<RoleName, RoleResults> before = std::exchange(results, after);
   const RoleResults none;
   for (const auto& [these, others, count] : {std::tuple(&before, &after, -1), {&after, &before, 1}}) {
-    for (const auto& [name, results] : *these) {
+    for (const auto& [name, own] : *these) {
       const RoleResults& shared = others->contains(name) ? others->at(name) : none;
-      const RoleResults changed{results.succeeded.without(shared.succeeded),
-                                results.failed.without(shared.failed)};
+      const RoleResults changed{own.succeeded.without(shared.succeeded), own.failed.without(shared.failed)};
       RoleCount& role = roles.at(name);
       role.add(changed, count);
       members.add(changed, count);
@@ -148,7 +131,7 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& req
   tally(pods, pod.metadata.created_in, count);
   if (is_gated(pod) && !is_deleted(pod) && !has_outcome(pod))
     tally(role.gated, pod.metadata.created_in, count);
-  if (is_retained(pod)) {
+  if (is_retained(pod) && pod.status.replica) {
     const std::int32_t index = pod.status.replica->index;
     tally(role.retained_pods[index], pod.metadata.created_in, count);
     if (role.retained_pods[index].empty()) role.retained_pods.erase(index);
@@ -168,7 +151,7 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& req
     }
     if (is_unplaced(pod)) add_unplaced(part, pod, count);
   } else if (is_unplaced(pod)) {
-    PodSet::Key key{0, fmt::format("{}\n{}\n", name, requirements->key)};
+    PodSet::Key key{0, fmt::format("{}\n{}\n", name, requirements->key), !is_managed(pod)};
     for (const ConfigUse& use : requirements->configs)
       key.signature += fmt::format("{:d}{:d}{}/{};", use.secret, use.optional, use.name, use.key);
     for (const auto& [label, value] : requirements->identity.labels)
@@ -190,23 +173,15 @@ RoleName Gang::awaited_by(const RoleName& role) const {
   return awaited;
 }
 
+bool Gang::charges_quota() const {
+  return makes_pods || std::ranges::any_of(parts, [](const auto& part) { return !part.first.charged; });
+}
+
 std::int32_t Gang::unplaced() const {
   if (halted) return 0;
   std::int32_t count = 0;
   for (const auto& [key, part] : parts) count += part.unplaced;
   return count;
-}
-
-Metadata replica_metadata(const VolcanoJob& job, const Role& role) {
-  Metadata metadata{.name_space = job.metadata.name_space,
-                    .labels = role.pod.metadata.labels,
-                    .annotations = role.pod.metadata.annotations};
-  metadata.labels[kJobNameLabel] = job.metadata.name.text;
-  metadata.labels[kJobNamespaceLabel] = metadata.name_space.text;
-  metadata.labels[kQueueLabel] = job.spec.queue.text;
-  metadata.labels[kRoleLabel] = role.name.text;
-  metadata.labels.erase(kIndexLabel);
-  return metadata;
 }
 
 RoleName role_of(const Pod& pod) {
@@ -215,13 +190,16 @@ RoleName role_of(const Pod& pod) {
   return RoleName(annotated.empty() ? value_in(pod.metadata.labels, kRoleLabel) : annotated);
 }
 
-ObjectName group_named_by(const Pod& pod) {
-  return pod.status.replica ? ObjectName() : ObjectName(value_in(pod.metadata.annotations, kGroupAnnotation));
+ObjectName group_named_in(const Labels& annotations) {
+  return ObjectName(value_in(annotations, kGroupAnnotation));
 }
 
-QueueName queue_named_by(const Pod& pod) {
-  const std::string_view name = value_in(pod.metadata.annotations, kQueueAnnotation);
-  return QueueName(name.empty() ? kDefaultName : name);
+QueueName queue_named_in(const Labels& annotations) {
+  return QueueName(value_in(annotations, kQueueAnnotation));
+}
+
+ObjectName group_named_by(const Pod& pod) {
+  return pod.status.replica ? ObjectName() : group_named_in(pod.metadata.annotations);
 }
 
 }  // namespace picket::sched

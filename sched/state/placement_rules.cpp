@@ -98,6 +98,8 @@ PodIdentity identity_of(const Metadata& metadata) {
     identity.gang = ObjectName(job->second);
   } else if (metadata.annotations.contains(kGroupAnnotation)) {
     identity.gang = ObjectName(metadata.annotations.at(kGroupAnnotation));
+  } else if (!metadata.owners.empty()) {
+    identity.gang = metadata.owners.front().name;
   }
   return identity;
 }

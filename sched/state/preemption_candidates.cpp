@@ -8,24 +8,6 @@
 namespace picket::sched {
 namespace {
 
-bool has_live_members(const Gang& gang) { return gang.members.ready > gang.members.succeeded; }
-
-// Whether the gang lacks members only for want of resources or quota. Bare pods cannot be recreated, so their
-// gangs are never evicted for this.
-bool is_below_minimum(const Gang& gang) {
-  if (!gang.makes_pods || gang.halted || !has_live_members(gang) ||
-      gang.starting + gang.promised + gang.leaving > 0)
-    return false;
-  const auto present = [&](const MemberCounts& count) {
-    return count.ready + (gang.may_requeue ? 0 : count.failed);
-  };
-  return std::ranges::any_of(gang.parts, [&](const auto& each) {
-    const PodSet& part = each.second;
-    const RoleCount& role = gang.roles.at(part.role);
-    return part.unplaced > 0 && (present(gang.members) < gang.minimum || present(role) < role.minimum);
-  });
-}
-
 void tally_under(std::map<NamespaceName, std::set<PreemptionCandidates::Candidate>>& lists,
                  const NamespaceName& name, const PreemptionCandidates::Candidate& holder,
                  std::int32_t count) {
@@ -36,14 +18,13 @@ void tally_under(std::map<NamespaceName, std::set<PreemptionCandidates::Candidat
 
 }  // namespace
 
-void PreemptionCandidates::follow(const Gang& gang, const Metadata& owner, Instant now) {
+void PreemptionCandidates::follow(const Gang& gang, const Metadata& owner) {
   const Serial serial = owner.created_in;
-  if (!has_live_members(gang) && gang.promised == 0) return forget(serial);
+  if (!gang.members.any_live() && gang.promised == 0) return forget(serial);
   Entry entry{gang.queue, gang.name_space, gang.rank.priority, !is_protected(owner)};
   entry.elastic = entry.evictable && gang.starting == 0 && gang.members.ready > gang.minimum;
 
   const auto [kept, added] = entries_.try_emplace(serial);
-  if (is_below_minimum(gang)) entry.recover_by = kept->second.recover_by.value_or(now + kBelowMinimumTimeout);
   if (entry == kept->second) return;
   if (!added) list(serial, kept->second, -1);
   list(serial, kept->second = std::move(entry), 1);
@@ -54,7 +35,6 @@ void PreemptionCandidates::forget(Serial gang) {
 }
 
 void PreemptionCandidates::list(Serial gang, const Entry& entry, std::int32_t count) {
-  if (entry.recover_by) tally(below_minimum_, {*entry.recover_by, gang}, count);
   if (!entry.evictable) return;
   const Candidate holder{entry.priority, gang};
   Lists& lists = by_queue_[entry.queue];
@@ -77,16 +57,6 @@ void PreemptionCandidates::count_stuck(const Eviction& eviction, std::int32_t co
 std::size_t PreemptionCandidates::stuck_evictions(Serial claimant) const {
   const auto found = stuck_victims_.find(claimant);
   return found == stuck_victims_.end() ? 0 : found->second.size();
-}
-
-std::optional<Serial> PreemptionCandidates::take_overdue(Instant now) {
-  if (below_minimum_.empty() || below_minimum_.begin()->first > now) return std::nullopt;
-  return below_minimum_.extract(below_minimum_.begin()).value().second;
-}
-
-std::optional<Instant> PreemptionCandidates::wake_at() const {
-  if (below_minimum_.empty()) return std::nullopt;
-  return below_minimum_.begin()->first;
 }
 
 }  // namespace picket::sched

@@ -8,9 +8,6 @@
 
 namespace picket::sched {
 
-// How long a workload that has fallen below its minimum may keep its remaining pods.
-inline constexpr Seconds kBelowMinimumTimeout{60};
-
 // An index of the gangs that could be evicted, so that a search costs nothing when there are none.
 class PreemptionCandidates {
  public:
@@ -29,18 +26,15 @@ class PreemptionCandidates {
     std::map<NamespaceName, std::set<Candidate>> by_namespace;
   };
 
-  void follow(const Gang& gang, const Metadata& owner, Instant now);
+  void follow(const Gang& gang, const Metadata& owner);
   void forget(Serial gang);
   // Counts an evicted pod that is stuck: `count` is 1 to add it, and -1 to remove it.
   void count_stuck(const Eviction& eviction, std::int32_t count);
-  // A gang that has been below its minimum for kBelowMinimumTimeout.
-  std::optional<Serial> take_overdue(Instant now);
 
   [[nodiscard]] const std::map<QueueName, Lists>& by_queue() const { return by_queue_; }
   [[nodiscard]] const std::map<NamespaceName, std::set<Candidate>>& elastic() const { return elastic_; }
   // How many of the preemptions by this gang have left a pod that is still stuck.
   [[nodiscard]] std::size_t stuck_evictions(Serial claimant) const;
-  [[nodiscard]] std::optional<Instant> wake_at() const;
 
  private:
   struct Entry {
@@ -49,7 +43,6 @@ class PreemptionCandidates {
     Priority priority;
     bool evictable = false;
     bool elastic = false;
-    std::optional<Instant> recover_by;
 
     bool operator==(const Entry&) const = default;
   };
@@ -59,7 +52,6 @@ class PreemptionCandidates {
   std::unordered_map<Serial, Entry> entries_;
   std::map<QueueName, Lists> by_queue_;
   std::map<NamespaceName, std::set<Candidate>> elastic_;
-  std::set<std::pair<Instant, Serial>> below_minimum_;
   std::map<Serial, std::map<Revision, std::int32_t>> stuck_victims_;
 };
 

@@ -5,8 +5,8 @@ namespace {
 
 // The kind that a count/ key counts. Nothing for a kind that picket lacks, whose count is always zero.
 std::optional<Kind> kind_counted_by(const QuotaKey& key) {
-  for (const KindInfo& kind : kKinds) {
-    if (kind.namespaced && counted_name(kind) == key.resource.text) return kind.kind;
+  for (const KindInfo& kind : all_kinds()) {
+    if (kind.namespaced && kind.qualified(kind.plural) == key.resource.text) return kind.kind;
   }
   return std::nullopt;
 }
@@ -18,12 +18,6 @@ Quantity count_of(const Records& records, const ResourceQuota& quota, std::optio
 }
 
 }  // namespace
-
-std::string counted_name(const KindInfo& kind) {
-  const std::size_t slash = kind.api_version.find('/');
-  if (slash == std::string_view::npos) return std::string(kind.plural);
-  return fmt::format("{}.{}", kind.plural, kind.api_version.substr(0, slash));
-}
 
 ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota) {
   const ResourceAccounts& accounts = cluster.accounts();

@@ -9,8 +9,6 @@ namespace picket::sched {
 // The quota's status.used.
 ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota);
 
-// What follows `count/` in the key that counts this kind.
-std::string counted_name(const KindInfo& kind);
 // Nothing if keys such as count/jobs.batch.volcano.sh allow one more object of this kind.
 std::optional<QuotaExceeded> check_object_count(const Records& records, const NamespaceName& name_space,
                                                 Kind kind);

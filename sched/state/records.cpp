@@ -104,4 +104,15 @@ void Records::walk(Kind kind, const NamespaceName& name_space, const Ref& from,
   }
 }
 
+std::string title_of(const Ref& ref) {
+  return fmt::format("{} {}", info(ref.kind).plural, in_quotes(ref.name.text));
+}
+
+Verdict<const Object*> look_up(const Records& records, Ref ref) {
+  if (ref.name_space.empty()) ref.name_space = NamespaceName(kDefaultName);
+  if (!info(ref.kind).namespaced) ref.name_space = {};
+  if (const Object* object = records.find(ref)) return object;
+  return refuse(Reason::kNotFound, title_of(ref) + " not found");
+}
+
 }  // namespace picket::sched

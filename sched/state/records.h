@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sched/model/step.h"
+#include "sched/model/values/refusal.h"
 
 namespace picket::sched {
 
@@ -18,6 +19,7 @@ class Records {
   Change load(Object object);
   Change put(Object object);
   Change erase(Serial serial);
+  void mark_pruned(Serial erased) { changes_.at(erased).pruned = true; }
   std::vector<Change> take_changes();
 
   [[nodiscard]] Revision revision() const { return revision_; }
@@ -48,5 +50,10 @@ class Records {
 inline Ref ref_of(const NamespaceName& name) { return {Kind::kNamespace, {}, ObjectName(name.text)}; }
 inline Ref ref_of(const NodeName& name) { return {Kind::kNode, {}, ObjectName(name.text)}; }
 inline Ref ref_of(const QueueName& name) { return {Kind::kQueue, {}, ObjectName(name.text)}; }
+
+// "jobs \"train\"", as refusals name an object.
+std::string title_of(const Ref& ref);
+// Fills in or drops the namespace, as the kind requires.
+Verdict<const Object*> look_up(const Records& records, Ref ref);
 
 }  // namespace picket::sched

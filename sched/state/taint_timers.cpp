@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace picket::sched {
+namespace {
+
+void time_each_taint(Timers<Instant>& timers, Serial pod, const PlacementRules& rules,
+                     const std::vector<Taint>& taints, Instant now) {
+  std::vector<Timer> outdated = timers.running(TimerPurpose::kToleration, pod);
+  for (const Taint& taint : taints) {
+    if (taint.effect != TaintEffect::kNoExecute) continue;
+    const std::optional<Seconds> tolerated = rules.toleration_time(taint);
+    if (!tolerated) continue;
+    const Timer timer{TimerPurpose::kToleration, pod, text_of(taint)};
+    if (std::erase(outdated, timer) == 0) timers.set(timer, now + *tolerated, now);
+  }
+  for (const Timer& timer : outdated) timers.cancel(timer);
+}
+
+}  // namespace
 
 bool tolerates_unreachable(const PodSpec& spec) {
   return std::ranges::any_of(spec.tolerations, [](const Toleration& each) {
@@ -11,48 +27,18 @@ bool tolerates_unreachable(const PodSpec& spec) {
   });
 }
 
-void TaintTimers::follow(Serial pod, const PlacementRules& rules, const std::vector<Taint>& taints,
-                         Instant now) {
-  std::vector<Due> timers;
-  for (const Taint& taint : taints) {
-    if (taint.effect != TaintEffect::kNoExecute) continue;
-    const std::optional<Seconds> tolerated_for = rules.toleration_time(taint);
-    if (!tolerated_for) continue;
-    Due due{now + *tolerated_for, pod, text_of(taint), now};
-    const std::vector<Due>& running = by_pod_[pod];
-    const auto same = std::ranges::find(running, due.taint, &Due::taint);
-    if (same != running.end()) due = *same;
-    timers.push_back(std::move(due));
-  }
-  forget(pod);
-  if (timers.empty()) return;
-  due_.insert(timers.begin(), timers.end());
-  by_pod_.emplace(pod, std::move(timers));
-}
-
-void TaintTimers::follow_unreachable(const Pod& pod, std::vector<Taint> taints, Instant now) {
-  PlacementRules rules{.tolerations = pod.spec.tolerations};
+void time_tolerations(Timers<Instant>& timers, const Pod& pod, const PlacementRules& rules,
+                      const std::vector<Taint>& taints, Instant now) {
+  const Serial serial = pod.metadata.created_in;
+  if (pod.status.task != TaskStatus::kUnknown) return time_each_taint(timers, serial, rules, taints, now);
+  PlacementRules while_silent{.tolerations = pod.spec.tolerations};
   if (!tolerates_unreachable(pod.spec)) {
-    rules.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
-    rules.tolerations.back().lasts = kDefaultUnreachableToleration;
+    while_silent.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
+    while_silent.tolerations.back().lasts = kDefaultUnreachableToleration;
   }
-  taints.push_back({kUnreachableTaint, "", TaintEffect::kNoExecute});
-  follow(pod.metadata.created_in, rules, taints, now);
-}
-
-void TaintTimers::postpone(const Due& due, Instant until) {
-  for (Due& each : by_pod_.at(due.pod)) {
-    if (each.taint != due.taint) continue;
-    due_.erase(each);
-    each.at = until;
-    due_.insert(each);
-  }
-}
-
-void TaintTimers::forget(Serial pod) {
-  const auto timers = by_pod_.extract(pod);
-  if (!timers) return;
-  for (const Due& due : timers.mapped()) due_.erase(due);
+  std::vector<Taint> all = taints;
+  all.push_back({kUnreachableTaint, "", TaintEffect::kNoExecute});
+  time_each_taint(timers, serial, while_silent, all, now);
 }
 
 }  // namespace picket::sched

@@ -1,5 +1,5 @@
 #include "sched/state/placement_rules.h"
-#include "sched/validation/kinds.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {

@@ -1,5 +1,7 @@
 #include "sched/validation/field.h"
 
+#include "sched/model/pod/restartable.h"
+
 namespace picket::sched {
 
 constexpr std::size_t kAnnotationBytesMax = 256 * 1024;
@@ -45,9 +47,7 @@ Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at
 
 Result<> check_name(Kind kind, std::string_view name) {
   if (kind == Kind::kNamespace) return check_dns_label(name);
-  // These names become the values of labels.
-  const bool in_labels = kind == Kind::kNode || kind == Kind::kVolcanoJob || kind == Kind::kQueue;
-  return check_dns_name(name, in_labels ? kLabelLengthMax : kNameLengthMax);
+  return check_dns_name(name, info(kind).name_length_max);
 }
 
 std::string likely_name(const Metadata& metadata) {

@@ -1,4 +1,5 @@
-#include "sched/validation/kinds.h"
+#include "sched/model/descriptor.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
@@ -22,7 +23,7 @@ Verdict<> normalize_metadata(Kind kind, Metadata& metadata) {
 
 Verdict<> normalize_fields(Object& object) {
   PICKET_TRY(normalize_metadata(kind_of(object), metadata_of(object)));
-  return std::visit([](auto& each) { return normalize_kind(each); }, object);
+  return descriptor_of(object).normalize(object);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "base/ip.h"
 #include "sched/model/pod/pod_sources.h"
-#include "sched/validation/kinds.h"
+#include "sched/validation/pod_spec.h"
 
 // A pod's volumes, host names, and the sources of its variables.
 namespace picket::sched {

@@ -12,7 +12,6 @@ inline constexpr Seconds kGraceMax{INT32_MAX};
 // A generated name is this much of generateName, and then this many characters.
 inline constexpr std::size_t kNamePrefixMax = 58;
 inline constexpr std::size_t kNameSuffixLength = 5;
-inline constexpr const char* kDefaultName = "default";  // Of the namespace and the queue that always exist.
 
 // Fills in an object's defaults and checks all that needs no cluster, so that a client can check a whole
 // file before it sends any of it. Doing it twice changes nothing.

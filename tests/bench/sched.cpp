@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/check.h"
+#include "sched/kinds/registry.h"
 #include "sched/scheduler.h"
 
 namespace picket::sched {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "tests/emulator.h"
 #include "tests/sched/support/random_history.h"
 
@@ -76,7 +77,7 @@ void check_reasons(const Scheduler& scheduler) {
 // Whether a new job like this one would start, on a cluster that has no other work.
 bool fits_alone(const Playthrough& play, const VolcanoJob& job, std::int32_t minimum) {
   std::vector<Object> setting = objects_in(play.scenario.stored());
-  std::erase_if(setting, [](const Object& each) { return can_be_gang(kind_of(each)); });
+  std::erase_if(setting, [](const Object& each) { return can_be_pending(kind_of(each)); });
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
   VolcanoJob again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
@@ -91,7 +92,7 @@ void check_all_that_fits_runs(Playthrough& play) {
   for (int round = 0; play.for_pods("exit {} 0", runs) || play.for_pods("delete pod {}", idles); ++round) {
     ASSERT_TRUE(play.comes_to_rest() && round < kRoundsMax) << "the work never ends";
   }
-  for (const Object& object : play.scenario.scheduler().list(Kind::kVolcanoJob, {}, {})) {
+  for (const Object& object : play.scenario.scheduler().list(kKindOf<VolcanoJob>, {}, {})) {
     const VolcanoJob& job = object_cast<VolcanoJob>(object);
     if (is_finished(job.status.state.phase) || job.spec.suspend) continue;
     std::int32_t replicas = 0;

@@ -1,6 +1,7 @@
 #include "tests/sim/callers.h"
 
 #include "agent/codec/yaml.h"
+#include "sched/kinds/registry.h"
 #include "tests/sim/must.h"
 
 namespace picket::sim {

@@ -4,6 +4,7 @@
 
 #include "agent/node/pod_spec.h"
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "store/record_table.h"
 #include "tests/sim/must.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/kinds/registry.h"
 #include "tests/sim/must.h"
 
 namespace picket::sim {

@@ -30,22 +30,9 @@ class Redactor {
 
   void redact(sched::Object& object) const {
     sched::redact_for(caller_.tenant.user, object);
-    if (auto* pod = object_cast<sched::Pod>(&object)) {
-      redact(pod->status.message);
-      redact(pod->status.rerun_cause);
-      redact(pod->status.conditions);
-    }
-    if (auto* job = object_cast<sched::VolcanoJob>(&object)) {
-      redact(job->status.state.message);
-      redact(job->status.reruns);
-    }
-    if (auto* group = object_cast<sched::PodGroup>(&object)) redact(group->status.conditions);
-    if (auto* cron_job = object_cast<sched::VolcanoCronJob>(&object)) redact(cron_job->status.message);
-    if (auto* event = object_cast<sched::Event>(&object)) redact(event->message);
+    for (std::string* message : sched::descriptor_of(object).messages(object)) redact(*message);
   }
 
-  void redact(sched::Condition& condition) const { redact(condition.message); }
-  void redact(sched::Rerun& rerun) const { redact(rerun.message); }
   void redact(sched::Refusal& refusal) const { redact(refusal.message); }
   void redact(sched::PodSummary& pod) const { hide_if_foreign(pod); }
 
@@ -53,7 +40,7 @@ class Redactor {
     redact(reason.message);
     redact(reason.holders.first);
     // Its remedy names processes and files.
-    if (reason.reason == "StuckPod" && !reason.holders.first.empty() &&
+    if (reason.reason == sched::kStuckPod && !reason.holders.first.empty() &&
         reason.holders.first.front().name.text == kHidden) {
       reason.message = "a pod that will not die keeps room that is promised to nobody; an admin sees why";
     }

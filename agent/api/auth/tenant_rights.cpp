@@ -10,13 +10,6 @@ namespace {
 
 using sched::Kind;
 
-// A kind that is in neither list is for admins alone.
-constexpr std::array kTenantsWrite = {Kind::kPod,      Kind::kVolcanoJob, Kind::kVolcanoCronJob,
-                                      Kind::kPodGroup, Kind::kConfigMap,  Kind::kSecret};
-constexpr std::array kTenantsOnlyRead = {Kind::kNamespace,    Kind::kResourceQuota, Kind::kLimitRange,
-                                         Kind::kEvent,        Kind::kNode,          Kind::kQueue,
-                                         Kind::kPriorityClass};
-
 sched::Verdict<> check_own_namespace(const Permissions& caller, const sched::NamespaceName& name_space) {
   if (std::ranges::count(caller.own, name_space) > 0) return {};
   std::vector<std::string> own;
@@ -44,8 +37,7 @@ sched::Verdict<> check_rights(const Permissions& caller, Audience audience, cons
   if (audience == Audience::kTenants) return {};
 
   const bool reads = audience == Audience::kReaders;
-  const bool may_read = reads && std::ranges::count(kTenantsOnlyRead, ref.kind) > 0;
-  if (!may_read && std::ranges::count(kTenantsWrite, ref.kind) == 0) {
+  if (sched::info(ref.kind).tenants < (reads ? sched::TenantAccess::kRead : sched::TenantAccess::kWrite)) {
     return forbid(
         fmt::format("only an admin may {} {}", reads ? "read" : "write", sched::info(ref.kind).plural));
   }

@@ -57,26 +57,25 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
   }
 
   sched::Verdict<std::vector<Exec>> offers_for(std::span<const sched::Object> objects) {
-    const auto& job = object_cast<sched::VolcanoJob>(objects.front());
-    if (!uid_.empty() && job.metadata.uid != uid_)
+    const sched::Object& job = objects.front();
+    const sched::JobSummary summary = sched::job_summary_of(job).value();
+    if (!uid_.empty() && job.metadata().uid != uid_)
       return sched::refuse(sched::Reason::kNotFound, fmt::format("job \"{}\" was deleted", job_.name));
-    uid_ = job.metadata.uid;
-    const auto has_reader = [](const sched::Role& role) {
-      return std::ranges::any_of(role.pod.spec.containers, takes_input);
+    uid_ = job.metadata().uid;
+    const auto has_reader = [](const sched::Submission::Template& pod) {
+      return std::ranges::any_of(pod.spec->containers, takes_input);
     };
-    if (std::ranges::none_of(job.spec.roles, has_reader)) {
+    if (std::ranges::none_of(sched::read_submission(job).value().templates, has_reader)) {
       return sched::refuse(
           sched::Reason::kBadRequest,
           fmt::format("job \"{}\" has no container with stdin and stdinOnce, and no tty", job_.name));
     }
     std::vector<Exec> offers;
-    unfinished_ =
-        !sched::is_finished(job.status.state.phase) && job.status.state.phase != sched::JobPhase::kRunning;
+    unfinished_ = !summary.is_finished() && summary.progress != sched::JobProgress::kRunning;
     for (const sched::Object& object : objects.subspan(1)) {
       const auto& pod = object_cast<sched::Pod>(object);
       PICKET_TRY(check_may_exec(caller_, pod));
-      if (sched::is_finished(job.status.state.phase) || sched::is_gone(pod) || sched::is_deleted(pod))
-        continue;
+      if (summary.is_finished() || sched::is_gone(pod) || sched::is_deleted(pod)) continue;
       unfinished_ |= !sched::has_started(pod);
       const sched::TaskId task{pod.metadata.uid, pod.status.attempt};
       for (const sched::Container& container : pod.spec.containers) {

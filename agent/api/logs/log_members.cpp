@@ -2,7 +2,7 @@
 
 namespace picket::agent {
 
-std::set<sched::Uid> left_out_of_log(const sched::VolcanoJob& job, std::span<const sched::Object> pods,
+std::set<sched::Uid> left_out_of_log(const sched::JobSummary& job, std::span<const sched::Object> pods,
                                      bool previous) {
   const auto has_successor = [&](std::size_t at, std::size_t steps) {
     if (at + steps >= pods.size()) return false;
@@ -14,18 +14,18 @@ std::set<sched::Uid> left_out_of_log(const sched::VolcanoJob& job, std::span<con
   for (std::size_t i = 0; i < pods.size(); ++i) {
     const auto& pod = object_cast<sched::Pod>(pods[i]);
     // While a replica waits for its next pod, its latest is the previous one too.
-    const bool is_previous = has_successor(i, 1)
-                                 ? !has_successor(i, 2)
-                                 : sched::is_retained(pod) && sched::applies_policies(job.status.state.phase);
+    const bool is_previous =
+        has_successor(i, 1) ? !has_successor(i, 2) : sched::is_retained(pod) && job.replaces_pods();
     if (previous ? !is_previous : sched::is_retained(pod) && has_successor(i, 1))
       left_out.insert(pod.metadata.uid);
   }
   return left_out;
 }
 
-std::vector<std::string> missing_from_log(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
+std::vector<std::string> missing_from_log(const sched::JobSummary& job, std::span<const sched::Object> pods) {
   std::vector<std::string> sentences;
-  for (const auto& [role, results] : job.status.results) {
+  if (job.deleted_results == nullptr) return sentences;
+  for (const auto& [role, results] : *job.deleted_results) {
     sched::RoleResults missing = results;
     for (const sched::Object& object : pods) {
       const auto& pod = object_cast<sched::Pod>(object);

@@ -122,7 +122,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
-  [[nodiscard]] bool framed() const { return options_.ref.kind == sched::Kind::kVolcanoJob; }
+  [[nodiscard]] bool framed() const { return sched::info(options_.ref.kind).is_job; }
 
   void on_objects(const Reply<Follow>& reply) {
     if (stopped()) return;
@@ -164,7 +164,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(object_cast<sched::Pod>(pod));
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
-      take_job(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1));
+      take_job(objects.front(), objects.subspan(1));
     } else {
       const auto& pod = object_cast<sched::Pod>(objects.front());
       has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
@@ -174,8 +174,8 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   // A pod's log is plain text, so its reruns go into the head of the answer.
   void report_reruns(const sched::Object& object) {
-    if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
-      for (std::string& rerun : sched::reruns_of(job->status))
+    if (framed()) {
+      for (std::string& rerun : sched::descriptor_of(object).reruns(object))
         notice({FrameType::kNotice, kNoSource, std::move(rerun)});
     } else if (uid_.empty()) {
       std::ranges::move(sched::reruns_of(object_cast<sched::Pod>(object).status),
@@ -184,11 +184,10 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
   sched::Verdict<> choose_members(std::span<const sched::Object> objects) {
-    left_out_ = left_out_of_log(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1),
-                                options_.previous);
+    const sched::JobSummary job = sched::job_summary_of(objects.front()).value();
+    left_out_ = left_out_of_log(job, objects.subspan(1), options_.previous);
     if (!options_.previous && options_.tail_lines != 0U) {
-      for (std::string& sentence :
-           missing_from_log(object_cast<sched::VolcanoJob>(objects.front()), objects.subspan(1)))
+      for (std::string& sentence : missing_from_log(job, objects.subspan(1)))
         notice({FrameType::kLost, kNoSource, std::move(sentence)});
     }
     if (!options_.previous || left_out_.size() < objects.size() - 1) return {};
@@ -198,15 +197,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
 
   sched::Verdict<> check_options(const sched::Object& object) const {
     std::vector<std::string> containers;
-    const auto add = [&](const sched::PodSpec& spec) {
-      for (const sched::ContainerName& name : container_names(spec)) containers.push_back(name.text);
-    };
-    const auto* pod = object_cast<sched::Pod>(&object);
-    if (pod != nullptr) {
-      add(pod->spec);
-    } else {
-      for (const sched::Role& role : object_cast<sched::VolcanoJob>(object).spec.roles) add(role.pod.spec);
+    const sched::Submission submission = sched::read_submission(object).value();
+    for (const auto& [spec, at] : submission.templates) {
+      for (const sched::ContainerName& name : container_names(*spec)) containers.push_back(name.text);
     }
+    const auto* pod = object_cast<sched::Pod>(&object);
     const auto bad = [&](std::string_view why) {
       return sched::refuse(Reason::kBadRequest,
                            fmt::format("{} \"{}\" {}", framed() ? "job" : "pod", options_.ref.name, why));
@@ -266,9 +261,9 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
   }
 
-  void take_job(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
-    const sched::JobState& state = job.status.state;
-    const std::string why = state.phase == sched::JobPhase::kPending ? state.message : "";
+  void take_job(const sched::Object& job, std::span<const sched::Object> pods) {
+    const sched::JobSummary state = sched::job_summary_of(job).value();
+    const std::string why(state.progress == sched::JobProgress::kPending ? state.message : "");
     if (std::exchange(waiting_, why) != why) {
       if (!why.empty() && state.reason == sched::kPulling)
         send(LogFrame{FrameType::kPulling, kNoSource}.text());
@@ -276,20 +271,21 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
     if (options_.attach && !why.empty()) report_delay(state);
     for (const LogFrame& frame : early_failures(pods)) notice(frame);
-    if (std::string interruption = interruption_of(job);
+    if (std::string interruption = interruption_of(job.metadata().name, state);
         std::exchange(last_interruption_, interruption) != interruption && !interruption.empty())
       send(LogFrame{FrameType::kNotice, kNoSource, std::move(interruption)}.text());
-    if (sched::is_finished(state.phase)) {
-      conclude(FrameType::kExit, std::to_string(exit_status_of(job, pods)));
-    } else if (job.metadata.deletion_deadline) {
+    if (state.is_finished()) {
+      conclude(FrameType::kExit, std::to_string(exit_status_of(state, pods)));
+    } else if (job.metadata().deletion_deadline) {
       conclude(FrameType::kError, deletion());
     }
   }
 
-  void report_delay(const sched::JobState& state) {
+  void report_delay(const sched::JobSummary& state) {
     const bool for_room = state.reason == "NotEnoughResources" || state.reason == "Pipelined";
     if (for_room && std::chrono::steady_clock::now() - opened_ < kShortWait) return;
-    if (!std::exchange(delayed_, true)) send(LogFrame{FrameType::kDelayed, kNoSource, state.message}.text());
+    if (!std::exchange(delayed_, true))
+      send(LogFrame{FrameType::kDelayed, kNoSource, std::string(state.message)}.text());
   }
 
   [[nodiscard]] std::string deletion() const {

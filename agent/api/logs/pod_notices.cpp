@@ -14,8 +14,7 @@ namespace {
 
 // By the scheduler or by its job, so how it died is no news.
 bool was_stopped(const sched::Pod& pod) {
-  return pod.status.eviction || sched::disruption_of(pod) != nullptr ||
-         (pod.status.replica && pod.status.replica->retired);
+  return pod.status.eviction || sched::disruption_of(pod) != nullptr || sched::is_retired(pod);
 }
 
 }  // namespace
@@ -25,17 +24,6 @@ std::vector<sched::ContainerName> container_names(const sched::PodSpec& spec) {
   for (const auto* list : {&spec.init_containers, &spec.containers}) {
     for (const sched::Container& container : *list) all.push_back(container.name);
   }
-  return all;
-}
-
-std::vector<sched::ContainerStatus> statuses_of(const sched::Pod& pod, InitContainers which) {
-  std::vector<sched::ContainerStatus> all;
-  for (std::size_t i = 0; i < std::min(pod.status.init_containers.size(), pod.spec.init_containers.size());
-       ++i) {
-    if (sched::is_sidecar(pod.spec.init_containers[i]) == (which == InitContainers::kSidecars))
-      all.push_back(pod.status.init_containers[i]);
-  }
-  all.insert(all.end(), pod.status.containers.begin(), pod.status.containers.end());
   return all;
 }
 
@@ -49,7 +37,7 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
     notices.push_back({FrameType::kNotice, source_of(pod, container), std::move(text)});
   };
   const sched::Condition* disruption = sched::disruption_of(pod);
-  for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
+  for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
     if (was_stopped(pod)) break;
     const auto& ended =
         container.state.terminated ? container.state.terminated : container.last_state.terminated;
@@ -84,7 +72,7 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
     if (was_stopped(pod)) continue;
     others_run = others_run || !sched::has_outcome(pod);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
       const auto& ended = container.state.terminated;
       if (!ended || ended->exit_code == 0) continue;
       notices.push_back({FrameType::kNotice, source_of(pod, container.name),
@@ -95,46 +83,29 @@ std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
   return notices;
 }
 
-std::string interruption_of(const sched::VolcanoJob& job) {
-  using enum sched::JobPhase;
-  const sched::JobState& state = job.status.state;
-  if (state.phase == kRestarting) return "the job restarts: " + state.message;
-  if (sched::is_suspended(state.phase)) {
-    return fmt::format("the job is suspended until `picket resume {}`{}", job.metadata.name,
-                       state.reason == "Suspended" ? "" : ": " + state.message);
+std::string interruption_of(const sched::ObjectName& name, const sched::JobSummary& job) {
+  using enum sched::JobProgress;
+  if (job.progress == kRestarting) return fmt::format("the job restarts: {}", job.message);
+  if (job.progress == kSuspended) {
+    return fmt::format("the job is suspended until `picket resume {}`{}", name,
+                       job.reason == "Suspended" ? "" : fmt::format(": {}", job.message));
   }
-  // Exit statuses tell of a plain failure.
-  const bool gave_up = state.phase == kFailed && !state.message.empty() &&
-                       (job.status.retries > 0 || state.reason != "PodFailed");
-  if (!gave_up && state.phase != kTerminated) return {};
-  return fmt::format("the job is {}: {}", name_of(state.phase), state.message);
+  const bool gave_up = job.progress == kFailed && !job.message.empty() && !job.failure_is_plain;
+  if (!gave_up && job.progress != kTerminated) return {};
+  return fmt::format("the job is {}: {}", job.phase, job.message);
 }
 
-int exit_status_of(const sched::VolcanoJob& job, std::span<const sched::Object> pods) {
-  if (job.status.state.phase == sched::JobPhase::kCompleted) return 0;
+int exit_status_of(const sched::JobSummary& job, std::span<const sched::Object> pods) {
+  if (job.progress == sched::JobProgress::kCompleted) return 0;
   int highest = 1;
   for (const sched::Object& object : pods) {
     const auto& pod = object_cast<sched::Pod>(object);
     if (was_stopped(pod)) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, InitContainers::kInit)) {
+    for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
       if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
     }
   }
   return highest;
-}
-
-std::string culprit_of(const sched::Teardown& teardown) {
-  std::string text(name_of(teardown.cause));
-  if (teardown.processes.empty()) return text;
-  const sched::StuckProcess& process = teardown.processes.front();
-  text += fmt::format(": pid {} ({})", process.pid, process.comm);
-  if (process.thread) text += fmt::format(", thread {}", *process.thread);
-  text += ", state " + process.state;
-  if (!process.wchan.empty() && process.wchan != "0") text += " in " + process.wchan;
-  if (process.held_by)
-    text += fmt::format(", held by pid {} ({})", process.held_by->pid, process.held_by->comm);
-  if (teardown.processes.size() > 1) text += fmt::format(", and {} more", teardown.processes.size() - 1);
-  return text;
 }
 
 std::string holdings_of(const sched::Held& held) {

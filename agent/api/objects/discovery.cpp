@@ -32,7 +32,7 @@ std::string word_array(std::string_view words) {
 ApiResource resource_of(const sched::KindInfo& kind) {
   using enum sched::Kind;
   const std::string singular = lower(name_of(kind.kind));
-  const bool in_all = kind.kind == kPod || kind.kind == kVolcanoJob || kind.kind == kVolcanoCronJob;
+  const bool in_all = kind.kind == kPod || kind.owns != kNone;
   return {kind.api_version,
           std::string(kind.plural),
           name_of(kind.kind),
@@ -48,12 +48,15 @@ std::vector<ApiResource> api_resources() {
       {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
       {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
       {"v1", "pods/log", "Pod", true, "get"},
-      {sched::info(sched::Kind::kVolcanoJob).api_version, "jobs/log", "Job", true, "get"},
       {kMetrics, "nodes", "NodeMetrics", false, "get,list"},
       {kMetrics, "pods", "PodMetrics", true, "get,list"},
   };
-  std::ranges::transform(sched::kKinds, std::back_inserter(all), resource_of);
-  std::ranges::sort(all, {}, &ApiResource::name);
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
+    all.push_back(resource_of(kind));
+    if (kind.is_job)
+      all.push_back({kind.api_version, fmt::format("{}/log", kind.plural), kind.name, true, "get"});
+  }
+  std::ranges::stable_sort(all, {}, &ApiResource::name);
   return all;
 }
 
@@ -77,7 +80,9 @@ struct ApiGroup {
 };
 
 std::map<std::string, DiscoveryDocument> write_discovery() {
-  std::map<std::string_view, ApiGroup> groups;
+  // By the group's name, so that `jobs` means batch/v1 to kubectl, which takes the first group that has them.
+  const auto by_group = [](std::string_view a, std::string_view b) { return split(a, '/') < split(b, '/'); };
+  std::map<std::string_view, ApiGroup, decltype(by_group)> groups;
   for (const ApiResource& resource : api_resources()) {
     const std::vector<std::string_view> parts = split(resource.group_version, '/');
     const ApiGroup empty{parts.size() == 2 ? parts.front() : "", parts.back()};

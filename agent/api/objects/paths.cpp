@@ -8,6 +8,7 @@
 #include "agent/api/objects/discovery.h"
 #include "agent/http/message.h"
 #include "base/text.h"
+#include "sched/model/page.h"
 
 namespace picket::agent {
 namespace {
@@ -57,7 +58,7 @@ std::string path_of(const sched::Ref& ref, std::string_view label_selector, std:
 std::optional<ResourcePath> parse_path(const std::vector<std::string>& parts) {
   // namespaces/a/pods is the pods of a namespace before it is a subresource of one.
   std::optional<ResourcePath> found;
-  for (const sched::KindInfo& kind : sched::kKinds) {
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
     if (auto path = parse_as(kind, parts); path && (!found || kind.namespaced)) found = std::move(path);
   }
   return found;
@@ -102,10 +103,15 @@ std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sche
   }
   const sched::NamespaceName name_space(shape == "EVERYWHERE" ? "" : "NS");
   const std::string rest(shape.substr(std::min(shape.find('/'), shape.size())));
-  for (const sched::KindInfo& kind : sched::kKinds) {
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
     if (takes(kind.kind)) paths.push_back(path_of({kind.kind, name_space}) + rest);
   }
   return paths;
+}
+
+std::string path_of_dependents(const sched::Ref& owner, const sched::Uid& uid) {
+  return path_of({sched::info(owner.kind).owns, owner.name_space}, {},
+                 fmt::format("{}={}", sched::kOwnerField, uid));
 }
 
 }  // namespace picket::agent

@@ -33,4 +33,7 @@ PathShape shape_of(const std::vector<std::string>& parts);
 // The inverse of shape_of(): every path of that shape, with NS and NAME as placeholders.
 std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sched::Kind));
 
+// The list of what an object owns.
+std::string path_of_dependents(const sched::Ref& owner, const sched::Uid& uid);
+
 }  // namespace picket::agent

@@ -55,12 +55,12 @@ Verdict<sched::DeleteOptions> delete_options_in(Parameters& query, sched::Kind k
   options.only_if_revision = sched::Revision(query.count<std::uint64_t>("resourceVersion").value_or(0));
   // They differ only for a kind that has dependents.
   const std::string policy = query.one_of("propagationPolicy", {"Background", "Foreground", "Orphan"});
-  const bool owns = kind == sched::Kind::kVolcanoJob || kind == sched::Kind::kVolcanoCronJob;
-  if (!owns || policy.empty() || policy == "Background") return options;
+  const sched::Kind owned = sched::info(kind).owns;
+  if (owned == sched::Kind::kNone || policy.empty() || policy == "Background") return options;
   return refuse(Reason::kBadRequest,
                 fmt::format("propagationPolicy={} is not supported for a {}: it goes at once and its {} "
                             "follow, which is Background",
-                            policy, name_of(kind), kind == sched::Kind::kVolcanoJob ? "pods" : "jobs"),
+                            policy, name_of(kind), sched::info(owned).plural),
                 "propagationPolicy");
 }
 

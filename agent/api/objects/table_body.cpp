@@ -2,35 +2,35 @@
 
 #include <fmt/core.h>
 
-#include "agent/api/objects/table.h"
 #include "base/text.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
 
 // It comes last, so it may be blank without shifting the others for `awk`.
-bool is_remark(const Cell& cell) { return std::string_view(cell.column) == "WHY"; }
+bool is_remark(const sched::Cell& cell) { return std::string_view(cell.column) == "WHY"; }
 
-std::vector<Cell> named_cells(const sched::Object& object, WallTime now) {
-  std::vector<Cell> row = cells_of(object, now);
+std::vector<sched::Cell> named_cells(const sched::Object& object, WallTime now) {
+  std::vector<sched::Cell> row = cells_of(object, now);
   const std::string& name = sched::metadata_of(object).name.text;
   if (sched::kind_of(object) == sched::Kind::kEvent) {
-    row.push_back({"NAME", name, Cell::Shown::kWide});
+    row.push_back({"NAME", name, sched::Cell::Shown::kWide});
   } else {
     row.insert(row.begin(), {"NAME", name});
   }
   return row;
 }
 
-std::string column_definition(const Cell& cell) {
-  const bool wide = cell.shown != Cell::Shown::kAlways && !is_remark(cell);
+std::string column_definition(const sched::Cell& cell) {
+  const bool wide = cell.shown != sched::Cell::Shown::kAlways && !is_remark(cell);
   return fmt::format(R"({{"name":"{}","type":"string","format":"{}","description":"","priority":{}}})",
                      cell.column, std::string_view(cell.column) == "NAME" ? "name" : "", wide ? 1 : 0);
 }
 
 std::string table_row(const sched::Object& object, RowObject carried, WallTime now) {
   std::vector<std::string> texts;
-  for (const Cell& cell : named_cells(object, now))
+  for (const sched::Cell& cell : named_cells(object, now))
     texts.push_back(json_string(cell.text.empty() && !is_remark(cell) ? "<none>" : printable(cell.text)));
   std::string attached = "null";
   if (carried == RowObject::kMetadata) attached = metadata_body(sched::metadata_of(object));
@@ -57,7 +57,8 @@ std::string table_body(sched::Kind kind, std::span<const sched::Object> objects,
                        RowObject carried) {
   const auto now = std::chrono::time_point_cast<WallTime::duration>(std::chrono::system_clock::now());
   std::vector<std::string> columns;
-  for (const Cell& cell : named_cells(sched::blank(kind), now)) columns.push_back(column_definition(cell));
+  for (const sched::Cell& cell : named_cells(sched::blank(kind), now))
+    columns.push_back(column_definition(cell));
   std::string body = fmt::format(
       R"({{"apiVersion":"meta.k8s.io/v1","kind":"Table","metadata":{},"columnDefinitions":[{}],"rows":[)",
       place.json(), join(columns, ","));

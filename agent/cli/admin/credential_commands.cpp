@@ -1,7 +1,6 @@
 
 
 #include "agent/api/auth/credential_bodies.h"
-#include "agent/api/objects/table.h"
 #include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/secret_files.h"
@@ -9,6 +8,7 @@
 #include "agent/codec/json.h"
 #include "agent/http/message.h"
 #include "sched/admission/tenant_grants.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
@@ -57,7 +57,7 @@ Result<int> list_credentials(Client& client, const std::string& collection, Form
     const bool tenant = each.purpose == Purpose::kTenant;
     rows.push_back({each.id.text, std::string(name_of(each.purpose)), tenant ? each.name_space.text : "-",
                     tenant ? std::to_string(each.tenant.user.value) : "-",
-                    each.lifetime ? "in " + age_text(*each.lifetime) : "never", printable(each.note)});
+                    each.lifetime ? "in " + sched::age_text(*each.lifetime) : "never", printable(each.note)});
   }
   print(align(rows));
   return kExitDone;

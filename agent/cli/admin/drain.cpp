@@ -111,7 +111,10 @@ class Drain {
 
   // It names all that stands in the way at once.
   [[nodiscard]] Result<> check_evictable(const std::vector<Pod>& pods) const {
-    const auto is_controller = [](const sched::OwnerReference& owner) { return owner.kind == "Job"; };
+    const auto is_controller = [](const sched::OwnerReference& owner) {
+      const std::optional<sched::Kind> kind = sched::find_kind(owner.api_version, owner.kind);
+      return kind && sched::info(*kind).owns == sched::Kind::kPod;
+    };
     const std::vector<Pod> bare = only(pods, [&](const Pod& pod) {
       return !flags_.force && is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
     });

@@ -63,7 +63,7 @@ Result<sched::EnvVar> parse_variable(const std::string& text) {
 
 Result<sched::Kind> parse_kind(std::string_view word) {
   std::vector<std::string_view> plurals;
-  for (const sched::KindInfo& kind : sched::kKinds) {
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
     std::string bare = lower(word);
     const std::string_view version = kind.api_version.substr(kind.api_version.find('/') + 1);
     for (const std::string& suffix : {group_suffix(kind), fmt::format(".{}", version)}) {

@@ -6,9 +6,9 @@
 
 #include <utility>
 
-#include "agent/api/objects/table.h"
 #include "agent/cli/common/terminal.h"
 #include "base/text.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 
@@ -21,7 +21,7 @@ void Progress::show(std::string_view activity, std::string_view reason) {
   // A serial console has no size. The margin is for an echoed ^C, which must not wrap.
   constexpr std::size_t kMargin = 3;
   const std::size_t width = (size.ws_col > kMargin ? std::size_t{size.ws_col} : 80) - kMargin;
-  std::string line = printable(fmt::format("[{}] {}", age_text(waited), activity));
+  std::string line = printable(fmt::format("[{}] {}", sched::age_text(waited), activity));
   if (!reason.empty()) {
     const std::string whole = fmt::format("{}: {}", line, printable(reason));
     if (whole.size() <= width) {

@@ -101,7 +101,8 @@ class Completer {
     } else if (operands_.empty()) {
       const std::string before = word.substr(0, word.rfind(',') + 1);
       offers_.insert(before + "all");
-      for (const sched::KindInfo& each : sched::kKinds) offers_.insert(before + std::string(each.plural));
+      for (const sched::KindInfo& each : sched::all_kinds())
+        offers_.insert(before + std::string(each.plural));
     } else if (const Result<sched::Kind> first = parse_kind(operands_.front())) {
       offer_names(*first, "");
     }

@@ -91,7 +91,7 @@ std::string roff_verb(const CLI::App& verb) {
 
 std::vector<HelpItem> kind_items() {
   std::vector<HelpItem> items;
-  for (const sched::KindInfo& kind : sched::kKinds) {
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
     std::string names(kind.plural);
     for (const std::string_view name : split(kind.short_names, ',')) names += fmt::format(", {}", name);
     items.push_back({names, fmt::format("{} of {}", name_of(kind.kind), kind.api_version)});

@@ -26,8 +26,7 @@ struct ExecFlags {
 Result<sched::Pod> pod_to_enter(Client& client, const sched::Ref& ref) {
   std::vector<sched::Object> found = PICKET_TRY(client.get_objects(path_of(ref)));
   if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
-  found = PICKET_TRY(client.get_objects(
-      path_of({sched::Kind::kPod, ref.name_space}, fmt::format("{}={}", sched::kJobNameLabel, ref.name))));
+  found = PICKET_TRY(client.get_objects(path_of_dependents(ref, found.at(0).metadata().uid)));
   for (sched::Object& object : found) {
     if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
       return std::move(pod);
@@ -53,7 +52,7 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
   const Result<std::vector<sched::Ref>> refs = parse_targets({flags.what}, name_space);
   if (!refs) usage_error(refs.error().message);
   const sched::Ref& ref = refs->at(0);
-  if (ref.name.empty() || (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kVolcanoJob))
+  if (ref.name.empty() || (ref.kind != sched::Kind::kPod && !sched::info(ref.kind).is_job))
     usage_error("name one pod or job");
 
   const sched::Pod pod = PICKET_TRY(pod_to_enter(client, ref));

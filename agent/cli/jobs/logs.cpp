@@ -11,6 +11,7 @@
 #include "agent/cli/jobs/job_output.h"
 #include "agent/cli/jobs/verbs.h"
 #include "agent/http/message.h"
+#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {
@@ -48,11 +49,11 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
     const auto targets = parse_targets({what}, name_space);
     if (!targets) usage_error(targets.error().message);
     const sched::Ref& ref = targets->front();
-    if (ref.kind != sched::Kind::kPod && ref.kind != sched::Kind::kVolcanoJob)
+    if (ref.kind != sched::Kind::kPod && !sched::info(ref.kind).is_job)
       usage_error("only pods and jobs have logs");
     return ref;
   }
-  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kVolcanoJob}) {
+  for (const sched::Kind kind : {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>}) {
     sched::Ref ref{kind, name_space, sched::ObjectName(what)};
     if (!PICKET_TRY(client.call("GET", path_of(ref))).is(sched::Reason::kNotFound)) return ref;
   }
@@ -130,7 +131,7 @@ Result<int> logs_command(Client& client, const LogsFlags& flags, const sched::Na
   if (flags.what.empty() == flags.selector.empty()) usage_error("name one pod or job, or give --selector");
   const sched::Ref ref = flags.what.empty() ? sched::Ref{sched::Kind::kPod, name_space}
                                             : PICKET_TRY(find_logged(client, flags.what, name_space));
-  if (ref.kind == sched::Kind::kVolcanoJob)
+  if (sched::info(ref.kind).is_job)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kLabelled);
   if (!ref.name.empty() && !flags.all_containers && !flags.prefix)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kExact);

@@ -19,7 +19,9 @@
 #include "agent/http/message.h"
 #include "base/text.h"
 #include "platform/linux/file.h"
+#include "sched/kinds/volcano_job/job.h"
 #include "sched/model/pod/assignment.h"
+#include "sched/model/pod/restartable.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::agent {
@@ -166,8 +168,8 @@ Result<sched::Metadata> submit(Client& client, const RunFlags& flags) {
   if (object_cast<sched::VolcanoJob>(sent.at(0)).spec != job.spec) {
     return fail("the command, its --env and its directory must be UTF-8 text");
   }
-  const std::string created = PICKET_TRY(
-      client.call_checked("POST", path_of({sched::Kind::kVolcanoJob, or_default(flags.name_space)}), body));
+  const std::string created = PICKET_TRY(client.call_checked(
+      "POST", path_of({sched::kKindOf<sched::VolcanoJob>, or_default(flags.name_space)}), body));
   return sched::metadata_of(PICKET_TRY(read_objects_body(created)).at(0));
 }
 
@@ -187,7 +189,7 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
     return kExitDone;
   }
 
-  const std::string path = path_of({sched::Kind::kVolcanoJob, job.name_space, job.name});
+  const std::string path = path_of({sched::kKindOf<sched::VolcanoJob>, job.name_space, job.name});
   InputRelay input;
   if (flags.passes_input) {
     const auto give_up = [&](Client& own, const Error& error) {

@@ -44,12 +44,9 @@ std::optional<std::string> controller_of(const Manifest& manifest) {
   const sched::Object& object = manifest.object;
   const sched::Kind kind = sched::kind_of(object);
   if (kind == sched::Kind::kEvent) return "picket";
-  if (kind != sched::Kind::kPod && kind != sched::Kind::kVolcanoJob) return std::nullopt;
-  const sched::Kind maker =
-      kind == sched::Kind::kPod ? sched::Kind::kVolcanoJob : sched::Kind::kVolcanoCronJob;
   for (const sched::OwnerReference& owner : sched::metadata_of(object).owners) {
-    if (owner.controller == true && owner.kind == name_of(maker) &&
-        owner.api_version == sched::info(maker).api_version) {
+    const std::optional<sched::Kind> maker = sched::find_kind(owner.api_version, owner.kind);
+    if (owner.controller == true && maker && sched::info(*maker).owns == kind) {
       return fmt::format("{} {}", owner.kind, owner.name);
     }
   }
@@ -111,8 +108,7 @@ class Applier {
     if (!answer.is(Reason::kAlreadyExists)) return refused(*answer.refusal);
 
     sched::Verdict<Applied> updated = PICKET_TRY(update(manifest));
-    if (updated || !replace_ || ref.kind != sched::Kind::kVolcanoJob ||
-        updated.error().reason != Reason::kInvalid)
+    if (updated || !replace_ || !sched::info(ref.kind).is_job || updated.error().reason != Reason::kInvalid)
       return updated;
     const HttpAnswer swapped = PICKET_TRY(swap_job(manifest, body));
     if (swapped.refusal) return refused(*swapped.refusal);

@@ -59,13 +59,8 @@ Result<std::vector<sched::Object>> remains_of(Client& client, const DeletionTarg
                 [&](const sched::Object& each) { return sched::metadata_of(each).uid != to_delete.uid; });
 
   std::vector<sched::Object> pods;
-  if (ref.kind == sched::Kind::kVolcanoJob) {
-    const std::string members = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
-    pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, ref.name_space}, members)));
-    std::erase_if(pods, [&](const sched::Object& pod) {
-      return std::ranges::count(sched::metadata_of(pod).owners, to_delete.uid, &sched::OwnerReference::uid) ==
-             0;
-    });
+  if (sched::info(ref.kind).owns == sched::Kind::kPod) {
+    pods = PICKET_TRY(look_up(client, path_of_dependents(ref, to_delete.uid)));
   } else if (ref.kind == sched::Kind::kNamespace && !left.empty()) {
     pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, sched::NamespaceName(ref.name.text)})));
   }

@@ -39,11 +39,10 @@ Result<std::string> selected_section(Client& client, std::string_view title, con
 // What is in it, on it or made by it.
 Result<std::string> contents_of(Client& client, const sched::Object& object) {
   const sched::Ref ref = sched::ref_of(object);
-  if (ref.kind == sched::Kind::kVolcanoJob) {
-    const std::string selector = fmt::format("{}={}", sched::kJobNameLabel, ref.name);
-    const Objects pods =
-        PICKET_TRY(client.get_objects(path_of({sched::Kind::kPod, ref.name_space}, selector)));
-    return table_section("Pods", pods, {.format = Format::kWide});
+  if (const sched::Kind owned = sched::info(ref.kind).owns; owned != sched::Kind::kNone) {
+    const Objects dependents = PICKET_TRY(client.get_objects(path_of_dependents(ref, object.metadata().uid)));
+    return table_section(fmt::format("{}s", name_of(owned)), dependents,
+                         {.format = owned == sched::Kind::kPod ? Format::kWide : Format::kTable});
   }
   if (ref.kind == sched::Kind::kNode) {
     const std::string fields = "status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + ref.name.text;
@@ -54,13 +53,7 @@ Result<std::string> contents_of(Client& client, const sched::Object& object) {
     const sched::Ref quotas{sched::Kind::kResourceQuota, sched::NamespaceName(ref.name.text)};
     return table_section("Resource Quotas", PICKET_TRY(client.get_objects(path_of(quotas))));
   }
-  if (ref.kind != sched::Kind::kVolcanoCronJob) return "";
-  Objects jobs = PICKET_TRY(client.get_objects(path_of({sched::Kind::kVolcanoJob, ref.name_space})));
-  std::erase_if(jobs, [&](const sched::Object& job) {
-    return std::ranges::count(sched::metadata_of(job).owners, sched::metadata_of(object).uid,
-                              &sched::OwnerReference::uid) == 0;
-  });
-  return table_section("Jobs", jobs);
+  return "";
 }
 
 Result<std::string> description_of(Client& client, const sched::Object& object, bool with_events) {

@@ -11,6 +11,7 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
+#include "sched/kinds/volcano_job/job.h"
 #include "sched/model/values/names.h"
 #include "sched/validation/validate.h"
 
@@ -61,12 +62,13 @@ Result<Edit> suspension_edit(const EditFlags& flags, bool suspended) {
   std::vector<std::string> words = flags.words;
   if (words.empty() && !flags.in_bulk() && flags.from_files.empty()) return fail("name a job");
   const bool has_kind =
-      !words.empty() && (words.front().find('/') != std::string::npos ||
-                         (words.size() > 1 && parse_kind(words.front()) == sched::Kind::kVolcanoJob));
+      !words.empty() &&
+      (words.front().find('/') != std::string::npos ||
+       (words.size() > 1 && parse_kind(words.front()) == sched::kKindOf<sched::VolcanoJob>));
   if (!has_kind && flags.from_files.empty()) words.insert(words.begin(), "jobs");
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, suspended ? "suspended" : "resumed",
             suspended ? "already suspended" : "not suspended"};
-  if (std::ranges::count(edit.targets, sched::Kind::kVolcanoJob, &sched::Ref::kind) !=
+  if (std::ranges::count(edit.targets, sched::kKindOf<sched::VolcanoJob>, &sched::Ref::kind) !=
       std::ssize(edit.targets))
     return fail("this is only for jobs");
   edit.make_patch = by_changing([suspended](sched::Object& job) {
@@ -154,18 +156,15 @@ Result<Edit> key_edit(const EditFlags& flags, bool taints) {
 }  // namespace
 
 bool Patched::changed() const {
-  return std::visit(
-      [&]<class T>(T old) {
-        T now = std::get<T>(after);
-        old.metadata.revision = now.metadata.revision;
-        for (T* each : {&old, &now}) each->metadata.annotations.erase(kAppliedAnnotation);
-        if constexpr (std::is_same_v<T, sched::Queue>) {
-          if (sched::is_open(old) != sched::is_open(now)) return true;
-        }
-        if constexpr (requires { old.status; }) old.status = now.status;
-        return old != now;
-      },
-      before);
+  sched::Object old = before;
+  sched::Object now = after;
+  if (const auto* queue = object_cast<sched::Queue>(&old)) {
+    if (sched::is_open(*queue) != sched::is_open(object_cast<sched::Queue>(now))) return true;
+  }
+  old.metadata().revision = now.metadata().revision;
+  for (sched::Object* each : {&old, &now}) each->metadata().annotations.erase(kAppliedAnnotation);
+  sched::copy_status(now, old);
+  return old != now;
 }
 
 Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,

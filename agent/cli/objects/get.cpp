@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "agent/api/objects/paths.h"
-#include "agent/api/objects/table.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
@@ -13,16 +12,18 @@
 #include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
 
-std::vector<Cell> line_of_cells(const sched::Object& object, const GetFlags& flags, bool with_kind,
-                                WallTime now) {
+std::vector<sched::Cell> line_of_cells(const sched::Object& object, const GetFlags& flags, bool with_kind,
+                                       WallTime now) {
   const sched::Ref ref = sched::ref_of(object);
-  std::vector<Cell> cells = cells_of(object, now);
-  const Cell name{"NAME", with_kind ? typed_name(ref) : ref.name.text,
-                  ref.kind == sched::Kind::kEvent ? Cell::Shown::kWide : Cell::Shown::kAlways};
+  std::vector<sched::Cell> cells = cells_of(object, now);
+  const sched::Cell name{
+      "NAME", with_kind ? typed_name(ref) : ref.name.text,
+      ref.kind == sched::Kind::kEvent ? sched::Cell::Shown::kWide : sched::Cell::Shown::kAlways};
   cells.insert(cells.begin(), name);
   if (flags.all_namespaces && sched::info(ref.kind).namespaced) {
     cells.insert(cells.begin(), {"NAMESPACE", ref.name_space.text});
@@ -40,15 +41,15 @@ std::vector<Cell> line_of_cells(const sched::Object& object, const GetFlags& fla
 std::vector<Row> table_rows(const std::vector<sched::Object>& objects, const GetFlags& flags,
                             bool with_kind) {
   const auto now = std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
-  std::vector<std::vector<Cell>> lines;
+  std::vector<std::vector<sched::Cell>> lines;
   lines.reserve(objects.size());
   for (const sched::Object& object : objects) lines.push_back(line_of_cells(object, flags, with_kind, now));
 
   std::vector<Row> rows(lines.size() + 1);
   for (std::size_t column = 0; column < lines.front().size(); ++column) {
-    const Cell& first = lines.front()[column];
-    const bool optional = first.shown == Cell::Shown::kIfAny;
-    if (first.shown == Cell::Shown::kWide && flags.format != Format::kWide) continue;
+    const sched::Cell& first = lines.front()[column];
+    const bool optional = first.shown == sched::Cell::Shown::kIfAny;
+    if (first.shown == sched::Cell::Shown::kWide && flags.format != Format::kWide) continue;
     // In a watch, a later row may have a value for it.
     if (optional && !flags.watch &&
         std::ranges::all_of(lines, [&](const auto& line) { return line[column].text.empty(); })) {
@@ -111,7 +112,7 @@ Result<> ObjectPrinter::print(const std::vector<sched::Object>& objects) {
         agent::print("---\n");
       agent::print(PICKET_TRY(reprint({object_body(object)}, syntax_for(flags_.format), /*as_list=*/false)));
     } else {
-      if (!run.empty() && run.front().index() != object.index()) print_rows(std::exchange(run, {}));
+      if (!run.empty() && run.front().kind() != object.kind()) print_rows(std::exchange(run, {}));
       run.push_back(object);
     }
   }

@@ -13,6 +13,8 @@
 #include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
+#include "sched/kinds/batch_job/conditions.h"
+#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {
@@ -95,6 +97,14 @@ ObjectState state_of(const sched::Object& object) {
     observed = {{std::string(name_of(state.phase))}, sched::is_finished(state.phase), state.message};
     if (state.phase == sched::JobPhase::kCompleted) observed.met.emplace_back("Complete");
     if (state.phase == sched::JobPhase::kAborted) observed.met.emplace_back("Suspended");
+  } else if (const auto* batch_job = object_cast<sched::BatchJob>(&object)) {
+    const sched::JobSummary summary = sched::job_summary_of(object).value();
+    const bool waits = summary.progress == sched::JobProgress::kPending;
+    observed = {{waits ? "Pending" : std::string(summary.phase)},
+                summary.is_finished(),
+                std::string(summary.message)};
+    if (summary.progress == sched::JobProgress::kCompleted) observed.met.emplace_back("Completed");
+    add_true_conditions(batch_job->status.conditions, observed);
   } else if (const auto* pod = object_cast<sched::Pod>(&object)) {
     const sched::PodStatus& status = pod->status;
     observed = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
@@ -112,8 +122,10 @@ std::vector<std::string> conditions_of(sched::Kind kind) {
     all.insert(all.begin(), phases.begin(), phases.end());
     return all;
   };
-  if (kind == sched::Kind::kVolcanoJob)
+  if (kind == sched::kKindOf<sched::VolcanoJob>)
     return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
+  if (kind == sched::kKindOf<sched::BatchJob>)
+    return phases_and(names(sched::JobCondition()), {"Pending", "Running", "Completed"});
   if (kind == sched::Kind::kNode) return {"Ready", "NotReady"};
   if (kind != sched::Kind::kPod) return {};
   return phases_and(names(sched::PodPhase()),

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "agent/api/logs/pod_notices.h"
-#include "agent/api/objects/table.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/status/status_tables.h"
 #include "base/text.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
@@ -141,7 +141,7 @@ class StatusScreen {
     reasons.resize(std::min(reasons.size(), detail_.reasons));
     std::int64_t unlisted = overview_.waiting_count;
     for (const Shared& each : reasons) {
-      const std::string age = each.since ? age_text(now_ - *each.since) : "?";
+      const std::string age = each.since ? sched::age_text(now_ - *each.since) : "?";
       say(fmt::format("{}, {}{} old", first_few(each.names), each.names.size() > 1 ? "up to " : "", age), 2,
           TextStyle::kWarning);
       say(gist_of(each.sentence), 4);
@@ -169,7 +169,7 @@ class StatusScreen {
       const sched::Teardown& teardown = pod.teardown;
       say(fmt::format("Pod {}/{} on {}{}{}", pod.name_space, pod.name, pod.node,
                       pod.force_deleted ? " (deleted by force)" : "",
-                      teardown.since ? ", for " + age_text(now_ - *teardown.since) : ""),
+                      teardown.since ? ", for " + sched::age_text(now_ - *teardown.since) : ""),
           2, TextStyle::kAlert);
       say(culprit_of(teardown), 4, TextStyle::kHeading);
       if (i >= detail_.remedies) continue;

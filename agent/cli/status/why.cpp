@@ -8,6 +8,7 @@
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/status/why_screen.h"
 #include "agent/codec/json_bodies.h"
+#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {
@@ -21,7 +22,8 @@ struct WhyFlags {
 Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
   const std::string route = flags.format == Format::kWide ? "/why?allNodes=true" : "/why";
   if (!flags.any_kind) return client.get(path_of(flags.target) + route);
-  for (const sched::Kind kind : {sched::Kind::kVolcanoJob, sched::Kind::kPodGroup, sched::Kind::kPod}) {
+  for (const sched::Kind kind :
+       {sched::kKindOf<sched::VolcanoJob>, sched::Kind::kPodGroup, sched::Kind::kPod}) {
     const std::string path = path_of({kind, flags.target.name_space, flags.target.name});
     HttpAnswer answer = PICKET_TRY(client.call("GET", path + route));
     if (!answer.refusal) return std::move(answer.body);
@@ -46,7 +48,7 @@ WhyFlags why_flags(std::vector<std::string> what, const sched::NamespaceName& na
   if (any_kind) what.front().insert(0, "job/");
   const auto targets = parse_targets(what, name_space);
   if (!targets) usage_error(targets.error().message);
-  if (targets->size() != 1 || !sched::can_be_gang(targets->front().kind))
+  if (targets->size() != 1 || !sched::can_be_pending(targets->front().kind))
     usage_error("name one job, podgroup or pod");
   return {targets->front(), any_kind, format};
 }
@@ -68,7 +70,9 @@ void add_why_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
 }
 
 Result<int> print_forecast(Client& client, const std::vector<sched::Object>& objects) {
-  const auto is_work = [](const sched::Object& object) { return sched::can_be_gang(sched::kind_of(object)); };
+  const auto is_work = [](const sched::Object& object) {
+    return sched::can_be_pending(sched::kind_of(object));
+  };
   if (std::ranges::none_of(objects, is_work)) return kExitDone;
   const HttpAnswer answer = PICKET_TRY(client.call("POST", "/forecast", manifests_body(objects)));
   if (answer.refusal) {

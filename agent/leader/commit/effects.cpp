@@ -6,10 +6,6 @@
 namespace picket::agent {
 namespace {
 
-const sched::Object& latest(const sched::Change& change) {
-  return change.after ? *change.after : *change.before;
-}
-
 std::optional<sched::Assignment> assignment_in(const sched::Object* object) {
   const auto* pod = object_cast<sched::Pod>(object);
   return pod != nullptr ? sched::assignment_of(*pod) : std::nullopt;
@@ -71,11 +67,9 @@ std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector
 std::set<sched::Ref> touched_by(const std::vector<sched::Change>& changes) {
   std::set<sched::Ref> touched;
   for (const sched::Change& change : changes) {
-    touched.insert(sched::ref_of(latest(change)));
-    const sched::Metadata& metadata = sched::metadata_of(latest(change));
-    if (const auto job = metadata.labels.find(sched::kJobNameLabel); job != metadata.labels.end()) {
-      touched.insert({sched::Kind::kVolcanoJob, metadata.name_space, sched::ObjectName(job->second)});
-    }
+    touched.insert(sched::ref_of(change.latest()));
+    if (std::optional<sched::Ref> owner = sched::owner_ref_of(change.latest()))
+      touched.insert(std::move(*owner));
   }
   return touched;
 }
@@ -86,7 +80,7 @@ void log_notable(const std::vector<sched::Change>& changes, WallTime now) {
     const sched::Teardown* before = teardown_in(change.before.get());
     const sched::Teardown* after = teardown_in(change.after.get());
     if ((before == nullptr) == (after == nullptr)) continue;
-    const auto& pod = object_cast<sched::Pod>(latest(change));
+    const auto& pod = object_cast<sched::Pod>(change.latest());
     if (after != nullptr) {
       log::warning("pod {}/{} on {} is stuck ({}): {}", pod.metadata.name_space, pod.metadata.name,
                    pod.spec.node, name_of(after->cause), after->remedy);

@@ -6,7 +6,7 @@
 #include "agent/cluster/records.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "sched/kinds/cron_job/job_template.h"
+#include "sched/model/values/time_zone.h"
 
 namespace picket::agent {
 namespace {

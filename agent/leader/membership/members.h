@@ -6,7 +6,7 @@
 #include "agent/protocol/member.h"
 #include "agent/protocol/mesh_requests.h"
 #include "sched/model/values/refusal.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 #include "store/records.h"
 
 namespace picket::agent {

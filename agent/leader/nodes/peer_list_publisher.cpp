@@ -1,5 +1,6 @@
 #include "agent/leader/nodes/peer_list_publisher.h"
 
+#include "sched/model/descriptor.h"
 #include "sched/plugins/settings.h"
 
 namespace picket::agent {
@@ -60,8 +61,8 @@ void PeerListPublisher::note(const sched::Object* before, const sched::Object* a
   if (const auto* node = object_cast<sched::Node>(after)) return note_node(*node);
   if (const auto* node = object_cast<sched::Node>(before))
     return void(addresses_.erase(sched::NodeName(node->metadata.name.text)));
-  if (const auto* job = object_cast<sched::VolcanoJob>(after != nullptr ? after : before))
-    return note_job(*job, after != nullptr);
+  const sched::Object& latest = after != nullptr ? *after : *before;
+  if (!sched::holds<sched::Pod>(latest)) return note_job(latest, after != nullptr);
   // A Job's pod never changes its node.
   const sched::Pod* was = pod_with_peer_list(before);
   const sched::Pod* is = pod_with_peer_list(after);
@@ -77,10 +78,11 @@ void PeerListPublisher::note_node(const sched::Node& node) {
   }
 }
 
-void PeerListPublisher::note_job(const sched::VolcanoJob& job, bool exists) {
-  if (!sched::plugins_of(job.spec.plugins).svc) return;
-  const auto outline = exists ? std::optional(outline_of(job)) : std::nullopt;
-  const sched::Serial serial = job.metadata.created_in;
+void PeerListPublisher::note_job(const sched::Object& job, bool exists) {
+  std::optional<sched::JobOutline> outline = sched::descriptor_of(job).peer_outline(job);
+  if (!outline) return;
+  if (!exists) outline.reset();
+  const sched::Serial serial = job.metadata().created_in;
   if (std::exchange(jobs_[serial].outline, outline) != outline) unpublished_[serial].for_all = true;
 }
 

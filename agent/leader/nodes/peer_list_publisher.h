@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "sched/model/objects/peer_list.h"
 #include "sched/model/step.h"
-#include "sched/plugins/peer_list.h"
 
 namespace picket::agent {
 
@@ -42,7 +42,7 @@ class PeerListPublisher {
 
   void note(const sched::Object* before, const sched::Object* after);
   void note_node(const sched::Node& node);
-  void note_job(const sched::VolcanoJob& job, bool exists);
+  void note_job(const sched::Object& job, bool exists);
   void count(const sched::Pod& pod, std::int32_t sign);
   [[nodiscard]] sched::MemberAddress address_at(const Place& place) const;
   [[nodiscard]] sched::PeerList whole(sched::Serial job, const JobPeers& peers) const;

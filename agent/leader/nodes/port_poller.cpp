@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sched/kinds/volcano_job/pod_template.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
@@ -41,10 +41,13 @@ void PortPoller::forget(MemberId node) {
 
 // A job has no pods for the replicas that wait, so they are what is left when its placed pods are taken off.
 void PortPoller::count(const sched::Object* object, int sign) {
-  if (const auto* job = object_cast<sched::VolcanoJob>(object)) {
-    if (sched::is_finished(job->status.state.phase)) return;
-    for (const sched::Role& role : job->spec.roles)
-      add_waiting(job->metadata.created_in, template_of(*job, role), std::int64_t{sign} * role.replicas);
+  if (object == nullptr) return;
+  const sched::Descriptor& kind = sched::descriptor_of(*object);
+  if (const std::optional<sched::Workload> workload = kind.workload(*object)) {
+    if (!workload->makes_pods || (workload->halted && !workload->will_resume)) return;
+    for (std::size_t i = 0; i < workload->pod_sets.size(); ++i)
+      add_waiting(object->metadata().created_in, kind.pod_template(*object, i).spec,
+                  std::int64_t{sign} * workload->pod_sets[i].count);
   } else if (const auto* pod = object_cast<sched::Pod>(object)) {
     const std::optional<sched::Replica>& replica = pod->status.replica;
     if (replica && !sched::is_unplaced(*pod)) add_waiting(replica->job, pod->spec, -sign);

@@ -26,7 +26,7 @@ sched::Verdict<ListResponse> read(const ReadView& view, const List& request) {
 sched::Verdict<FollowResponse> read(const ReadView& view, const Follow& request) {
   FollowResponse followed{.revision = view.scheduler.revision()};
   followed.objects.push_back(PICKET_TRY(read(view, Get{request.ref})).object);
-  if (request.ref.kind == sched::Kind::kVolcanoJob) {
+  if (sched::info(request.ref.kind).is_job) {
     for (sched::Pod& pod : view.scheduler.pods_of(request.ref)) followed.objects.emplace_back(std::move(pod));
   }
   if (request.for_tenant) followed.name_spaces = name_spaces_in(view.scheduler);
@@ -65,7 +65,7 @@ std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& schedul
 }
 
 sched::Verdict<> check_known(sched::Kind kind) {
-  if (static_cast<std::size_t>(kind) < sched::kKinds.size()) return {};
+  if (sched::is_known(kind)) return {};
   return sched::refuse(sched::Reason::kNotFound,
                        "the mesh's leader runs an older picket, which lacks this kind");
 }

@@ -31,12 +31,6 @@ std::optional<OrderedChange> as_watched(const sched::Change& change) {
   return OrderedChange{WatchType::kDeleted, last != nullptr ? last : before, before};
 }
 
-// Their status follows from other objects, and so changes with no revision of theirs.
-bool is_derived(Kind kind) {
-  return kind == Kind::kVolcanoJob || kind == Kind::kPodGroup || kind == Kind::kResourceQuota ||
-         kind == Kind::kQueue;
-}
-
 std::size_t digest_of_shown(const sched::Object& object) {
   return std::hash<std::string>()(wire::encode(object));
 }
@@ -76,7 +70,7 @@ void WatchCache::note(const sched::Scheduler& scheduler, std::span<const sched::
                       std::span<const sched::Change> events, Instant now) {
   const bool new_period = now >= period_ends_;
   if (new_period) period_ends_ = now + kRestingPeriod;
-  for (const sched::KindInfo& each : sched::kKinds) {
+  for (const sched::KindInfo& each : sched::all_kinds()) {
     KindLog& kind_log = log_of(each.kind);
     if (new_period) kind_log.bytes_in_period = 0;
     if (!kind_log.wanted()) continue;
@@ -110,9 +104,9 @@ std::set<sched::Ref> WatchCache::dependents(const sched::Scheduler& scheduler,
       name_spaces.insert(metadata.name_space);
     const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) continue;
-    const auto job = metadata.labels.find(sched::kJobNameLabel);
-    if (log_of(Kind::kVolcanoJob).wanted() && job != metadata.labels.end())
-      refs.insert({Kind::kVolcanoJob, metadata.name_space, sched::ObjectName(job->second)});
+    if (const std::optional<sched::Owner> owner = sched::owner_of(*pod);
+        owner && log_of(owner->kind).wanted())
+      refs.insert({owner->kind, metadata.name_space, owner->reference->name});
     if (log_of(Kind::kPodGroup).wanted())
       refs.insert({Kind::kPodGroup, metadata.name_space, sched::group_named_by(*pod)});
   }
@@ -144,7 +138,7 @@ void WatchCache::record(const sched::Scheduler& scheduler, Kind kind, std::vecto
       scheduler.show({dependents.begin(), dependents.end()}, /*with_reasons=*/kind_log.wanted());
   for (const sched::Object& object : shown) {
     bool differs = false;
-    if (is_derived(kind) && kind_log.wanted()) {
+    if (sched::info(kind).derived_status && kind_log.wanted()) {
       const std::size_t digest = digest_of_shown(object);
       differs = std::exchange(kind_log.digests[sched::metadata_of(object).created_in], digest) != digest;
     }

@@ -74,7 +74,7 @@ class WatchCache {
   void drop_oldest(KindLog& kind_log);
   void trim(sched::Kind kind);
 
-  std::array<KindLog, sched::kKinds.size()> logs_;
+  std::vector<KindLog> logs_ = std::vector<KindLog>(sched::all_kinds().size());  // By kind.
   sched::Revision revision_;
   Instant period_ends_;
   std::size_t bytes_ = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "sched/validation/kinds.h"
+#include "sched/kinds/core/plain_kind.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
@@ -16,21 +17,6 @@ Verdict<> check_entries(const auto& entries, const Field& at, std::size_t& bytes
   }
   if (bytes <= kConfigBytesMax) return {};
   return at.invalid(fmt::format("must have at most {} bytes in all", kConfigBytesMax));
-}
-
-}  // namespace
-
-// A key becomes a file's name.
-Result<> check_config_key(std::string_view key) {
-  const auto is_allowed = [](unsigned char c) {
-    return (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.';
-  };
-  if (!key.empty() && key.size() <= kNameLengthMax && std::ranges::all_of(key, is_allowed) && key != "." &&
-      !key.starts_with("..")) {
-    return {};
-  }
-  return fail(fmt::format("a key is 1 to {} letters, digits, '-', '_' and '.', and does not start with '..'",
-                          kNameLengthMax));
 }
 
 Verdict<> normalize_kind(ConfigMap& map) {
@@ -51,6 +37,76 @@ Verdict<> normalize_kind(Secret& secret) {
   secret.string_data.clear();
   bytes = 0;
   return check_entries(secret.data, Field{"data"}, bytes);
+}
+
+template <class T>
+Verdict<> take_data(T& kept, T& given) {
+  Metadata metadata = std::exchange(given.metadata, kept.metadata);
+  given.unread = kept.unread;
+  if (kept.immutable.value_or(false) && given != kept)
+    return refuse_change(kept, given.immutable == kept.immutable ? "data" : "immutable");
+  kept = given;
+  given.metadata = std::move(metadata);
+  return {};
+}
+
+class ConfigMapKind final : public PlainKind {
+ public:
+  constexpr ConfigMapKind()
+      : PlainKind({.kind = Kind::kConfigMap,
+                   .name = "ConfigMap",
+                   .api_version = "v1",
+                   .plural = "configmaps",
+                   .short_names = "cm",
+                   .tenants = TenantAccess::kWrite}) {}
+
+  Verdict<> normalize(Object& object) const override {
+    return normalize_kind(object_cast<ConfigMap>(object));
+  }
+
+  Verdict<> update(Object& kept, Object& given) const override {
+    return take_data(object_cast<ConfigMap>(kept), object_cast<ConfigMap>(given));
+  }
+
+  Cells columns(const Object& object, WallTime /*now*/) const override {
+    const auto& map = object_cast<ConfigMap>(object);
+    return {{"DATA", std::to_string(map.data.size() + map.binary_data.size())}};
+  }
+};
+
+class SecretKind final : public PlainKind {
+ public:
+  constexpr SecretKind()
+      : PlainKind({.kind = Kind::kSecret,
+                   .name = "Secret",
+                   .api_version = "v1",
+                   .plural = "secrets",
+                   .tenants = TenantAccess::kWrite}) {}
+
+  Verdict<> normalize(Object& object) const override { return normalize_kind(object_cast<Secret>(object)); }
+
+  Verdict<> update(Object& stored, Object& object) const override {
+    auto& kept = object_cast<Secret>(stored);
+    auto& given = object_cast<Secret>(object);
+    return given.type == kept.type ? take_data(kept, given) : refuse_change(stored, "type");
+  }
+
+  Cells columns(const Object& object, WallTime /*now*/) const override {
+    const auto& secret = object_cast<Secret>(object);
+    return {{"TYPE", secret.type}, {"DATA", std::to_string(secret.data.size())}};
+  }
+};
+
+}  // namespace
+
+const Descriptor& Registration<Kind::kConfigMap>::descriptor() {
+  static constexpr ConfigMapKind kDescriptor;
+  return kDescriptor;
+}
+
+const Descriptor& Registration<Kind::kSecret>::descriptor() {
+  static constexpr SecretKind kDescriptor;
+  return kDescriptor;
 }
 
 }  // namespace picket::sched

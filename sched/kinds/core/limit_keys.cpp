@@ -22,22 +22,25 @@ std::optional<std::string> after_quota_prefix(const std::string& name) {
 }
 
 // By any name that the command line knows it by.
-const KindInfo* kind_called(const std::string& word) {
-  const auto* found = std::ranges::find_if(kKinds, [&](const KindInfo& kind) {
-    return word == kind.plural || word == lower(name_of(kind.kind)) ||
-           std::ranges::any_of(split(kind.short_names, ','), [&](std::string_view name) {
-             return !name.empty() && (word == name || word == fmt::format("{}s", name));
-           });
-  });
-  return found == kKinds.end() ? nullptr : found;
+bool is_called(const KindInfo& kind, const std::string& word) {
+  return word == kind.plural || word == lower(kind.name) ||
+         std::ranges::any_of(split(kind.short_names, ','), [&](std::string_view name) {
+           return !name.empty() && (word == name || word == fmt::format("{}s", name));
+         });
 }
 
 std::string fault_of_count(const std::string& counted, bool scoped) {
-  const KindInfo* kind = kind_called(lower(counted.substr(0, counted.find('.'))));
-  if (kind == nullptr) return {};  // picket has no such objects, so any bound on them holds.
-  if (!kind->namespaced || kind->kind == Kind::kEvent)
-    return fmt::format("a quota cannot count {}", kind->plural);
-  if (counted != counted_name(*kind)) return "this key would limit nothing: use count/" + counted_name(*kind);
+  const std::string word = lower(counted.substr(0, counted.find('.')));
+  std::vector<std::string> meant;
+  for (const KindInfo& kind : all_kinds()) {
+    if (!is_called(kind, word)) continue;
+    if (!kind.namespaced || kind.kind == Kind::kEvent)
+      return fmt::format("a quota cannot count {}", kind.plural);
+    meant.push_back("count/" + kind.qualified(kind.plural));
+  }
+  if (meant.empty()) return {};  // picket has no such objects, so any bound on them holds.
+  if (std::ranges::count(meant, "count/" + counted) == 0)
+    return "this key would limit nothing: use " + join(meant, " or ");
   return scoped ? "scopes choose among pods, so this key would limit nothing: put it in a quota with none"
                 : "";
 }

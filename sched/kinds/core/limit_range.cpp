@@ -1,6 +1,8 @@
 #include <set>
 
-#include "sched/validation/kinds.h"
+#include "sched/kinds/core/limit_keys.h"
+#include "sched/kinds/core/plain_kind.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
@@ -83,8 +85,6 @@ Verdict<> normalize_limit(Limit& limit, const Field& at) {
   return {};
 }
 
-}  // namespace
-
 Verdict<> normalize_kind(LimitRange& range) {
   std::set<LimitType> seen;
   for (Limit& limit : range.spec.limits) {
@@ -95,6 +95,38 @@ Verdict<> normalize_kind(LimitRange& range) {
     PICKET_TRY(normalize_limit(limit, at));
   }
   return {};
+}
+
+class LimitRangeKind final : public PlainKind {
+ public:
+  constexpr LimitRangeKind()
+      : PlainKind({.kind = Kind::kLimitRange,
+                   .name = "LimitRange",
+                   .api_version = "v1",
+                   .plural = "limitranges",
+                   .short_names = "limits",
+                   .tenants = TenantAccess::kRead}) {}
+
+  Verdict<> normalize(Object& object) const override {
+    return normalize_kind(object_cast<LimitRange>(object));
+  }
+
+  Verdict<> update(Object& kept, Object& given) const override {
+    return take_spec(object_cast<LimitRange>(kept), object_cast<LimitRange>(given));
+  }
+
+  Cells columns(const Object& /*object*/, WallTime /*now*/) const override { return {}; }
+
+  Verdict<> admit(const Cluster& /*cluster*/, Object& given, const Object* stored) const override {
+    return check_limit_keys(given, stored);
+  }
+};
+
+}  // namespace
+
+const Descriptor& Registration<Kind::kLimitRange>::descriptor() {
+  static constexpr LimitRangeKind kDescriptor;
+  return kDescriptor;
 }
 
 }  // namespace picket::sched

@@ -1,8 +1,9 @@
-#include "sched/kinds/core/pod_group.h"
 
 #include <algorithm>
 
 #include "sched/explain/messages.h"
+#include "sched/explain/view.h"
+#include "sched/kinds/core/plain_kind.h"
 #include "sched/queue/queue_limits.h"
 
 namespace picket::sched {
@@ -45,10 +46,9 @@ Condition unschedulable(const PendingReason& pending_reason) {
   return {"Unschedulable", "True", reason, render(pending_reason).message};
 }
 
-}  // namespace
-
-void derive_status(const Cluster& cluster, const std::optional<PendingReason>& pending_reason,
-                   PodGroup& group) {
+// Fills in the phase, the counts and the condition, in Volcano's terms.
+void derive_group_status(const Cluster& cluster, const std::optional<PendingReason>& pending_reason,
+                         PodGroup& group) {
   const Gang& gang = cluster.gangs().at(group.metadata.created_in);
   const MemberCounts& members = gang.members;
   PodGroupStatus& status = group.status;
@@ -65,6 +65,94 @@ void derive_status(const Cluster& cluster, const std::optional<PendingReason>& p
       is_enqueued(cluster.accounts(), group, gang) ? PodGroupPhase::kInqueue : PodGroupPhase::kPending;
   if (members.running > 0) status.phase = PodGroupPhase::kUnknown;
   if (pending_reason) status.conditions = {unschedulable(*pending_reason)};
+}
+
+Verdict<> normalize_kind(PodGroup& group) {
+  PodGroupSpec& spec = group.spec;
+  const Field at{"spec"};
+  PICKET_TRY((at / "minMember").check(check_range(spec.min_member, 0, kReplicasMax)));
+  for (const auto& [role, minimum] : spec.min_per_role) {
+    const Field field = (at / "minTaskMember")[role.text];
+    PICKET_TRY(field.check(check_dns_label(role.text)));
+    PICKET_TRY(field.check(check_range(minimum, 0, kReplicasMax)));
+  }
+  for (const auto& [name, amount] : spec.min_resources) {
+    PICKET_TRY((at / "minResources")[name.text].check(check_label_key(name.text)));
+  }
+  PICKET_TRY(check_class_name(spec.priority_class, at));
+  return normalize_queue_name(spec.queue, at);
+}
+
+class PodGroupKind final : public Descriptor {
+ public:
+  constexpr PodGroupKind()
+      : Descriptor({.kind = Kind::kPodGroup,
+                    .name = "PodGroup",
+                    .api_version = "scheduling.volcano.sh/v1beta1",
+                    .plural = "podgroups",
+                    .short_names = "pg",
+                    .tenants = TenantAccess::kWrite,
+                    .derived_status = true}) {}
+
+  Verdict<> normalize(Object& object) const override { return normalize_kind(object_cast<PodGroup>(object)); }
+
+  Verdict<> update(Object& stored, Object& object) const override {
+    auto& kept = object_cast<PodGroup>(stored);
+    auto& given = object_cast<PodGroup>(object);
+    if (given.spec.queue != kept.spec.queue) return refuse_change(stored, "spec.queue");
+    if (given.spec.priority_class != kept.spec.priority_class)
+      return refuse_change(stored, "spec.priorityClassName");
+    return take_spec(kept, given);
+  }
+
+  std::optional<Submission> submission(Object& object) const override {
+    auto& group = object_cast<PodGroup>(object);
+    return Submission{.queue = group.spec.queue,
+                      .queue_at = {"spec.queue"},
+                      .gang_class = {{group.spec.priority_class, {"spec"}, &group.status.rank}}};
+  }
+
+  std::vector<std::string*> messages(Object& object) const override {
+    std::vector<std::string*> all;
+    for (Condition& condition : object_cast<PodGroup>(object).status.conditions)
+      all.push_back(&condition.message);
+    return all;
+  }
+
+  Cells columns(const Object& object, WallTime /*now*/) const override {
+    const auto& group = object_cast<PodGroup>(object);
+    const auto& conditions = group.status.conditions;
+    const bool waits = group.status.phase <= PodGroupPhase::kInqueue && !conditions.empty();
+    return {{"STATUS", cell_text(group.status.phase)},
+            {"MINMEMBER", std::to_string(group.spec.min_member)},
+            {"RUNNING", std::to_string(group.status.running)},
+            {"QUEUE", group.spec.queue.text, Cell::Shown::kWide},
+            {"WHY", waits ? conditions.back().message : "", Cell::Shown::kIfAny}};
+  }
+
+  void derive_status(View& view, Object& object) const override {
+    derive_group_status(view.cluster(), view.pending_reason_of(metadata_of(object).created_in),
+                        object_cast<PodGroup>(object));
+  }
+
+  std::optional<Workload> workload(const Object& object) const override {
+    const auto& group = object_cast<PodGroup>(object);
+    Workload gang{group.spec.queue, group.status.rank, group.spec.min_member};
+    for (const auto& [role, minimum] : group.spec.min_per_role)
+      gang.pod_sets.push_back({.name = role, .minimum = minimum});
+    return gang;
+  }
+
+  std::optional<StartBackoff>* start_backoff(Object& object) const override {
+    return &object_cast<PodGroup>(object).status.start_backoff;
+  }
+};
+
+}  // namespace
+
+const Descriptor& Registration<Kind::kPodGroup>::descriptor() {
+  static constexpr PodGroupKind kDescriptor;
+  return kDescriptor;
 }
 
 }  // namespace picket::sched

@@ -1,6 +1,10 @@
 #include <set>
 
-#include "sched/validation/kinds.h"
+#include "sched/explain/view.h"
+#include "sched/kinds/core/limit_keys.h"
+#include "sched/kinds/core/plain_kind.h"
+#include "sched/state/quota_status.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
@@ -41,8 +45,6 @@ Verdict<> check_scope_requirement(const ScopeRequirement& requirement, const Fie
       .invalid(fmt::format("{} takes {}", name_of(requirement.test), lists ? "at least one" : "none"));
 }
 
-}  // namespace
-
 Verdict<> normalize_kind(ResourceQuota& quota) {
   const QuotaSpec& spec = quota.spec;
   const Field at{"spec"};
@@ -64,6 +66,60 @@ Verdict<> normalize_kind(ResourceQuota& quota) {
     selected.insert(spec.scope_selector.expressions[i].scope);
   }
   return check_scopes(selected, spec.hard, expressions);
+}
+
+class ResourceQuotaKind final : public PlainKind {
+ public:
+  constexpr ResourceQuotaKind()
+      : PlainKind({.kind = Kind::kResourceQuota,
+                   .name = "ResourceQuota",
+                   .api_version = "v1",
+                   .plural = "resourcequotas",
+                   .short_names = "quota",
+                   .tenants = TenantAccess::kRead,
+                   .derived_status = true}) {}
+
+  Verdict<> normalize(Object& object) const override {
+    return normalize_kind(object_cast<ResourceQuota>(object));
+  }
+
+  Verdict<> update(Object& stored, Object& object) const override {
+    auto& kept = object_cast<ResourceQuota>(stored);
+    auto& given = object_cast<ResourceQuota>(object);
+    const auto as_set = [](const std::vector<QuotaScope>& scopes) {
+      return std::set(scopes.begin(), scopes.end());
+    };
+    if (as_set(given.spec.scopes) != as_set(kept.spec.scopes)) return refuse_change(kept, "spec.scopes");
+    return take_spec(kept, given);
+  }
+
+  Cells columns(const Object& object, WallTime /*now*/) const override {
+    const auto& quota = object_cast<ResourceQuota>(object);
+    std::vector<std::string> parts;
+    for (const auto& [name, hard] : quota.spec.hard) {
+      const auto used = quota.status.used.find(name);
+      parts.push_back(fmt::format("{}: {}/{}", name,
+                                  used != quota.status.used.end() ? used->second.text() : "0", hard.text()));
+    }
+    return {{"USED/HARD", join(parts, ", ")}};
+  }
+
+  Verdict<> admit(const Cluster& /*cluster*/, Object& given, const Object* stored) const override {
+    return check_limit_keys(given, stored);
+  }
+
+  void derive_status(View& view, Object& object) const override {
+    auto& quota = object_cast<ResourceQuota>(object);
+    quota.status.hard = quota.spec.hard;
+    quota.status.used = used_of(view.cluster(), quota);
+  }
+};
+
+}  // namespace
+
+const Descriptor& Registration<Kind::kResourceQuota>::descriptor() {
+  static constexpr ResourceQuotaKind kDescriptor;
+  return kDescriptor;
 }
 
 }  // namespace picket::sched

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "sched/model/values/refusal.h"
+#include "sched/kinds/cron_job/cron_job.h"
 #include "sched/state/cluster.h"
 
 namespace picket::sched {
 
-// That its zone, its queue and its priority classes exist, so that a typo shows now and not in the night.
-// Any other kind passes.
-Verdict<> check_cron_job(const Cluster& cluster, const Object& object);
+// Empty if the leader does not know the zone.
+Zone zone_named(const Cluster& cluster, const ZoneName& name);
+std::string unknown_zone(const ZoneName& zone);
 
-// Starts the runs that are due, and brings history and status up to date. False if nothing changed.
-bool tend_cron_jobs(Cluster& cluster);
+// For VolcanoJob and BatchJob.
+template <class Job>
+std::unique_ptr<Controller> make_cron_controller();
 
 }  // namespace picket::sched

@@ -1,18 +1,19 @@
 #pragma once
 
+#include "sched/kinds/batch_job/job.h"
 #include "sched/kinds/volcano_job/job.h"
 #include "sched/model/values/reference.h"
+#include "sched/model/values/time_zone.h"
 
 namespace picket::sched {
-
-using ZoneName = Name<struct ZoneNameTag>;
 
 enum class ConcurrencyPolicy : std::uint8_t { kAllow, kForbid, kReplace };
 constexpr auto names(ConcurrencyPolicy) { return spellings("Allow", "Forbid", "Replace"); }
 
+template <class JobSpec>
 struct JobTemplate {
   Metadata metadata;
-  VolcanoJobSpec spec;
+  JobSpec spec;
   Unread unread;
 
   bool operator==(const JobTemplate&) const = default;
@@ -22,13 +23,14 @@ struct JobTemplate {
   }
 };
 
+template <class JobSpec>
 struct CronJobSpec {
   std::string schedule;
   ZoneName zone;  // None for UTC.
   ConcurrencyPolicy concurrency = ConcurrencyPolicy::kAllow;
   std::optional<Seconds> starting_deadline;
   bool suspend = false;
-  JobTemplate job;
+  JobTemplate<JobSpec> job;
   std::optional<std::int32_t> successes_kept;
   std::optional<std::int32_t> failures_kept;
   Unread unread;
@@ -52,7 +54,7 @@ struct CronJobStatus {
   std::optional<WallTime> last_succeeded;
   std::optional<WallTime> last_missed;
   std::optional<WallTime> next;
-  std::string reason;  // Why it is not keeping its schedule.
+  std::string reason;  // Why the schedule is not being kept.
   std::string message;
   // No run is owed for this time or an earlier one. It is stored with the job that a run makes, so that
   // neither another leader nor a clock that steps back can repeat the run. None until a set clock is seen.
@@ -72,8 +74,27 @@ struct CronJobStatus {
   }
 };
 
-using VolcanoCronJob = Resource<CronJobSpec, CronJobStatus>;
+// Volcano's CronJob and Kubernetes' differ only in the job that they make.
+template <class Job>
+using CronJobOf = Resource<CronJobSpec<decltype(Job::spec)>, CronJobStatus>;
+using VolcanoCronJob = CronJobOf<VolcanoJob>;
+using BatchCronJob = CronJobOf<BatchJob>;
 
-inline constexpr const char* kScheduledAtAnnotation = "volcano.sh/cronjob-scheduled-timestamp";
+template <>
+inline constexpr Kind kKindOf<VolcanoCronJob> = Kind{11};
+template <>
+inline constexpr Kind kKindOf<BatchCronJob> = Kind{14};
+
+template <>
+struct Registration<kKindOf<VolcanoCronJob>> {
+  using Type = VolcanoCronJob;
+  static const Descriptor& descriptor();
+};
+
+template <>
+struct Registration<kKindOf<BatchCronJob>> {
+  using Type = BatchCronJob;
+  static const Descriptor& descriptor();
+};
 
 }  // namespace picket::sched

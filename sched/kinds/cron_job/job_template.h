@@ -1,16 +1,31 @@
 #pragma once
 
+#include "sched/kinds/cron_job/cron_job.h"
 #include "sched/kinds/cron_job/schedule.h"
+#include "sched/validation/field.h"
 
 namespace picket::sched {
 
-// A clock that reads earlier has not been set: it counts from 1970, or from its firmware's date.
-inline constexpr WallTime kClockSetFrom = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
+// The annotation that tells a job which time it was made for.
+template <class Job>
+inline constexpr const char* kScheduledAtAnnotation =
+    std::is_same_v<Job, BatchJob> ? "batch.kubernetes.io/cronjob-scheduled-timestamp"
+                                  : "volcano.sh/cronjob-scheduled-timestamp";
 
 // The job for the run that is due at `at`, not yet admitted.
-VolcanoJob job_for(const VolcanoCronJob& cron_job, const Schedule& schedule, WallTime at,
-                   Seconds offset = {});
-// One like those that it will make, for checking.
-VolcanoJob sample_job(const VolcanoCronJob& cron_job, const Schedule& schedule);
+template <class Job>
+Job job_for(const CronJobOf<Job>& cron_job, const Schedule& schedule, WallTime at, Seconds offset = {}) {
+  const Metadata& owner = cron_job.metadata;
+  const Seconds unit(schedule.keeps_whole_minutes() ? 60 : 1);
+  Job job{.spec = cron_job.spec.job.spec};
+  Metadata& metadata = job.metadata;
+  metadata.name = ObjectName(fmt::format("{}-{}", likely_name(owner), at.time_since_epoch() / unit));
+  metadata.name_space = owner.name_space;
+  metadata.labels = cron_job.spec.job.metadata.labels;
+  metadata.annotations = cron_job.spec.job.metadata.annotations;
+  metadata.annotations[kScheduledAtAnnotation<Job>] = time_text(at, offset);
+  metadata.owners.push_back(controller_reference(kKindOf<CronJobOf<Job>>, owner));
+  return job;
+}
 
 }  // namespace picket::sched

@@ -6,14 +6,9 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "sched/kinds/cron_job/cron_job.h"
+#include "sched/model/values/time_zone.h"
 
 namespace picket::sched {
-
-// How far a place's clocks are ahead of UTC at a given time.
-using Zone = std::function<Seconds(WallTime)>;
-// Finds a zone's rules, or gives an empty Zone.
-using Zones = std::function<Zone(const ZoneName&)>;
 
 // The times that a CronJob's `schedule` stands for.
 class Schedule {

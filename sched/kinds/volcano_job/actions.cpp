@@ -4,6 +4,7 @@
 
 #include "sched/lifecycle/binding.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/start_barrier.h"
 
 namespace picket::sched {
 namespace {

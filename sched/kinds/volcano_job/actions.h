@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/kinds/volcano_job/job.h"
 #include "sched/state/cluster.h"
 
 // What can be done to a Job as a whole.

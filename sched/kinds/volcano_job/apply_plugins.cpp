@@ -1,7 +1,7 @@
 #include "sched/kinds/volcano_job/apply_plugins.h"
 
 #include "sched/kinds/volcano_job/pod_template.h"
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 #include "sched/plugins/ports.h"
 
 namespace picket::sched {
@@ -101,7 +101,6 @@ void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
 }
 
 void apply_plugins(Cluster& cluster, Pod& pod) {
-  if (!pod.status.replica) return;
   Replica& replica = *pod.status.replica;
   const VolcanoJob& owner = object_cast<VolcanoJob>(cluster.records().at(replica.job));
   const Plugins plugins = plugins_of(owner.spec.plugins);

@@ -6,7 +6,7 @@
 // What a Job's plugins decide once its pods have nodes.
 namespace picket::sched {
 
-// Gives a Job that has no member at work a new set of ports, free on the nodes that it is about to start on.
+// Gives a job that has no running pod a new set of ports, free on the nodes that it is about to start on.
 void choose_ports(Cluster& cluster, Serial gang, const Plan& plan);
 // Gives a pod that is being bound its hostname, its ports, and the variables that do not grow with its job.
 void apply_plugins(Cluster& cluster, Pod& pod);

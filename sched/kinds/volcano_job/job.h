@@ -1,18 +1,21 @@
 #pragma once
 
 #include "sched/kinds/volcano_job/policy.h"
+#include "sched/model/descriptor.h"
+#include "sched/model/objects/job_ports.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/model/pod/start_barrier.h"
 #include "sched/model/values/index_set.h"
 #include "sched/model/values/metadata.h"
-#include "sched/plugins/job_ports.h"
 
 namespace picket::sched {
 
-inline constexpr std::int32_t kRetryForEver = -1;         // As a maxRetry.
-inline constexpr std::int32_t kFinishedJobsKept = 1'000;  // In each namespace.
-// With the value "true" on a Job, its pods are restartable.
-inline constexpr const char* kRequeueAnnotation = "picket/requeue";
+inline constexpr std::int32_t kRetryForEver = -1;  // As a maxRetry.
+
+// Labels and an annotation that a job gives its pods, beside those of sched/model/pod/pod.h.
+inline constexpr const char* kJobNamespaceLabel = "volcano.sh/job-namespace";
+inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
+inline constexpr const char* kRetryCountAnnotation = "volcano.sh/job-retry-count";
 
 // One entry of a Job's `tasks`.
 struct Role {
@@ -20,7 +23,7 @@ struct Role {
   std::int32_t replicas = 0;
   std::optional<std::int32_t> min_available;
   PodTemplate pod;
-  std::int32_t max_retry = 0;  // The restarts of its containers that make TaskFailed.
+  std::int32_t max_retry = 0;  // TaskFailed is raised after this many restarts of containers.
   std::vector<Policy> policies;
   DependsOn depends_on;
   std::string topology_policy;  // Admission checks it, and leaves it out.
@@ -46,7 +49,7 @@ struct VolcanoJobSpec {
   QueueName queue;
   std::string scheduler_name;
   PriorityClassName priority_class;
-  std::int32_t max_retry = 0;  // As in Volcano, it counts the first run too.
+  std::int32_t max_retry = 0;  // The job fails after this many attempts. 0 means the default, 3.
   std::vector<Policy> policies;
   std::optional<std::int32_t> min_success;
   std::optional<Seconds> time_to_live;
@@ -89,7 +92,7 @@ constexpr auto names(JobPhase) {
                    "Completing", "Terminating", "Terminated");
 }
 
-// It may be given new pods.
+// The job may be given new pods now.
 constexpr bool is_active(JobPhase phase) {
   return phase == JobPhase::kPending || phase == JobPhase::kRunning;
 }
@@ -117,19 +120,6 @@ struct JobState {
     visit(2, "reason", self.reason);
     visit(3, "message", self.message);
     visit(4, "lastTransitionTime", self.since);
-  }
-};
-
-// The outcomes of a role's replicas whose pods have been deleted. Each of the others is on its pod.
-struct RoleResults {
-  IndexSet succeeded;
-  IndexSet failed;
-  Unread unread;
-
-  bool operator==(const RoleResults&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.succeeded);
-    visit.internal(2, self.failed);
   }
 };
 
@@ -164,7 +154,7 @@ struct VolcanoJobStatus {
   std::optional<StartBackoff> start_backoff;
   Rank rank;
   std::int32_t retries = 0;
-  std::int32_t retries_in_a_row = 0;  // Since it last ran for long.
+  std::int32_t retries_in_a_row = 0;  // Since the job last ran for ten minutes.
   bool backing_off = false;           // Before a restart.
   std::vector<PolicyTimeout> timeouts;
   Revision finished_in;
@@ -172,7 +162,6 @@ struct VolcanoJobStatus {
   std::vector<JobPort> ports;  // Of its plugins, as of its latest start.
   std::int32_t rerun_count = 0;
   std::vector<Rerun> reruns;  // The latest few, the oldest first.
-  bool pruned = false;        // It is being deleted because its namespace has too many finished jobs.
   Unread unread;
 
   bool operator==(const VolcanoJobStatus&) const = default;
@@ -197,10 +186,24 @@ struct VolcanoJobStatus {
     visit(20, "ports", self.ports);
     visit(21, "rerunCount", self.rerun_count);
     visit(22, "reruns", self.reruns);
-    visit.internal(23, self.pruned);
   }
 };
 
 using VolcanoJob = Resource<VolcanoJobSpec, VolcanoJobStatus>;
+
+template <>
+inline constexpr Kind kKindOf<VolcanoJob> = Kind{6};
+
+template <>
+struct Registration<kKindOf<VolcanoJob>> {
+  using Type = VolcanoJob;
+  static const Descriptor& descriptor();
+};
+
+// These two also serve a template of jobs. `at` is the path of what has the metadata and the spec.
+Submission submission_of(const Metadata& metadata, VolcanoJobSpec& spec, const Field& at);
+// The field of an image that a container had, and now lacks.
+std::optional<Field> removed_image(const VolcanoJobSpec& stored, const VolcanoJobSpec& given,
+                                   const Field& at);
 
 }  // namespace picket::sched

@@ -113,9 +113,7 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   metadata.name = free_name(cluster.records(), metadata.name_space,
                             fmt::format("{}-{}-{}", owner.metadata.name, role, index));
   metadata.labels[kIndexLabel] = std::to_string(index);
-  metadata.owners.push_back({std::string(info(Kind::kVolcanoJob).api_version),
-                             std::string(name_of(Kind::kVolcanoJob)), owner.metadata.name, owner.metadata.uid,
-                             true, true});
+  metadata.owners.push_back(controller_reference(kKindOf<VolcanoJob>, owner.metadata));
   if (pod.spec.scheduler_name.empty()) pod.spec.scheduler_name = owner.spec.scheduler_name;
   pod.status.replica = Replica{job, role, index};
   pod.status.replica->gated = !gang.awaited_by(role).empty();
@@ -125,15 +123,6 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   pod.status.pinned = !pod.spec.node.empty();
   pod.status.rerun_cause = rerun_cause_of(owner, role, index);
   return pod;
-}
-
-void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome) {
-  const VolcanoJob* stored = object_cast<VolcanoJob>(cluster.records().find(replica.job));
-  if (stored == nullptr) return;
-  VolcanoJob job = *stored;
-  RoleResults& results = job.status.results[replica.role];
-  (outcome == PodPhase::kSucceeded ? results.succeeded : results.failed).insert(replica.index);
-  cluster.update(std::move(job));
 }
 
 void advance_job(Cluster& cluster, Serial serial) {

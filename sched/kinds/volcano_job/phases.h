@@ -6,8 +6,6 @@ namespace picket::sched {
 
 // A pod for the first replica of this role that has neither a pod nor a result.
 Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role);
-// Keeps the outcome of a pod that has been deleted.
-void record_result(Cluster& cluster, const Replica& replica, PodPhase outcome);
 // Brings a job's phase, and its pods' gates, in line with its pods and its spec.
 void advance_job(Cluster& cluster, Serial serial);
 

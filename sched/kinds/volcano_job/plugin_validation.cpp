@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "sched/kinds/volcano_job/pod_template.h"
-#include "sched/validation/kinds.h"
+#include "sched/kinds/volcano_job/validation.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {

@@ -7,6 +7,14 @@
 namespace picket::sched {
 namespace {
 
+constexpr std::int32_t kPortRunMax = 1'000;
+
+bool declares(const Role& role, Port port) {
+  return std::ranges::any_of(role.pod.spec.containers, [&](const Container& container) {
+    return std::ranges::count(container.ports, port, &ContainerPort::port) > 0;
+  });
+}
+
 // It asks for what the first container does, which adds nothing to the pod's total and satisfies a quota.
 Container master_waiter(const Container& first, Seconds patience) {
   return {
@@ -72,5 +80,55 @@ void declare_port(PodSpec& spec, std::string name, Port port) {
 }
 
 const char* ssh_port_name(const Plugins& plugins) { return plugins.mpi ? "mpijob-port" : "ssh"; }
+
+Metadata replica_metadata(const VolcanoJob& job, const Role& role) {
+  Metadata metadata{.name_space = job.metadata.name_space,
+                    .labels = role.pod.metadata.labels,
+                    .annotations = role.pod.metadata.annotations};
+  metadata.labels[kJobNameLabel] = job.metadata.name.text;
+  metadata.labels[kJobNamespaceLabel] = metadata.name_space.text;
+  metadata.labels[kQueueLabel] = job.spec.queue.text;
+  metadata.labels[kRoleLabel] = role.name.text;
+  metadata.labels.erase(kIndexLabel);
+  return metadata;
+}
+
+std::vector<JobPort> wanted_ports(const VolcanoJobSpec& spec, const Plugins& plugins) {
+  std::vector<JobPort> ports;
+  for (const Role& role : spec.roles) {
+    // A manifest that declares Volcano's default may well have it in a script too.
+    const auto want = [&](const char* name, Port flag, Port usual, std::int32_t count = 1) {
+      const Port fixed = !flag && declares(role, usual) ? usual : flag;
+      ports.push_back({name, role.name, fixed, fixed ? 1 : std::clamp(count, 1, kPortRunMax)});
+    };
+    if (plugins.pytorch && role.name == plugins.pytorch->master)
+      want(kPytorchPortName, plugins.pytorch->port, Port(23456));
+    if (plugins.ray && role.name == plugins.ray->head) {
+      want(kRayPortName, plugins.ray->port, Port(6379));
+      want(kRayDashboardPortName, plugins.ray->dashboard_port, Port(8265));
+      want(kRayClientPortName, plugins.ray->client_port, Port(10001));
+    }
+    const auto is_role = [&](const auto& each) { return each.second == role.name; };
+    if (plugins.tensorflow && std::ranges::any_of(plugins.tensorflow->roles, is_role))
+      want(kTensorflowPortName, plugins.tensorflow->port, Port(2222), role.replicas);
+  }
+  return ports;
+}
+
+JobOutline outline_of(const VolcanoJob& job) {
+  JobOutline outline{.uid = job.metadata.uid,
+                     .name_space = job.metadata.name_space,
+                     .name = job.metadata.name,
+                     .plugins = job.spec.plugins,
+                     .ports = job.status.ports};
+  outline.roles.reserve(job.spec.roles.size());
+  for (const Role& role : job.spec.roles) {
+    const PodSpec& spec = role.pod.spec;
+    outline.roles.push_back({role.name, role.replicas, spec.hostname,
+                             spec.subdomain.empty() ? job.metadata.name.text : spec.subdomain,
+                             spec.host_aliases});
+  }
+  return outline;
+}
 
 }  // namespace picket::sched

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sched/kinds/volcano_job/job.h"
+#include "sched/model/objects/peer_list.h"
 #include "sched/plugins/settings.h"
 
 namespace picket::sched {
@@ -13,5 +14,13 @@ Container* ray_container(const RayPlugin& ray, const RoleName& role, PodSpec& sp
 // Unless it has that port already.
 void declare_port(PodSpec& spec, std::string name, Port port);
 const char* ssh_port_name(const Plugins& plugins);
+
+// The labels and annotations that all pods of a role have in common.
+Metadata replica_metadata(const VolcanoJob& job, const Role& role);
+
+// `first` is zero in those that are left to be chosen. sshd's is not among them: each pod has its own.
+std::vector<JobPort> wanted_ports(const VolcanoJobSpec& spec, const Plugins& plugins);
+
+JobOutline outline_of(const VolcanoJob& job);
 
 }  // namespace picket::sched

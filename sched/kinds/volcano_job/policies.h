@@ -1,12 +1,16 @@
 #pragma once
 
-#include "sched/state/cluster.h"
+#include "sched/kinds/volcano_job/reruns.h"
 
 namespace picket::sched {
 
-// Acts on what has happened to Jobs' pods and on their timers, and deletes the finished jobs that are due.
-void tend_jobs(Cluster& cluster);
-// A job has been below its minimum for too long.
+// Takes the action of the first policy that matches, or starts that policy's timeout.
+void apply_policies(Cluster& cluster, const PodEvent& pod_event, NewReruns& reruns);
+
+// `job` is a copy, and `index` is that of the replica whose timeout has run out.
+void on_policy_timeout(Cluster& cluster, const VolcanoJob& job, const Trigger& trigger, std::int32_t index);
+
+// The job has been below its minimum for too long, which Volcano calls Unknown.
 void raise_unknown(Cluster& cluster, Serial job);
 
 }  // namespace picket::sched

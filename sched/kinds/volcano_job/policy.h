@@ -84,19 +84,4 @@ struct PolicyTimeout {
   }
 };
 
-enum class Iteration : std::uint8_t { kAll, kAny };
-constexpr auto names(Iteration) { return spellings("all", "any"); }
-
-struct DependsOn {
-  std::vector<RoleName> roles;
-  std::optional<Iteration> iteration;
-  Unread unread;
-
-  bool operator==(const DependsOn&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit(1, "name", self.roles);
-    visit(2, "iteration", self.iteration);
-  }
-};
-
 }  // namespace picket::sched

@@ -1,7 +1,7 @@
-#include "sched/kinds/volcano_job/policy_validation.h"
-
 #include <algorithm>
 #include <set>
+
+#include "sched/kinds/volcano_job/validation.h"
 
 namespace picket::sched {
 namespace {

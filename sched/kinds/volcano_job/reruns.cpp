@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "sched/kinds/volcano_job/actions.h"
+#include "sched/kinds/volcano_job/restart_rules.h"
 #include "sched/model/pod/restartable.h"
 
 namespace picket::sched {
@@ -16,20 +17,22 @@ const VolcanoJob* unfinished_job(const Cluster& cluster, Serial serial) {
   return job != nullptr && may_get_pods(job->status.state.phase) ? job : nullptr;
 }
 
-PhaseReason cause_of_interruption(const VolcanoJob& job, const PodEvent& news) {
+PhaseReason cause_of_interruption(const VolcanoJob& job, const PodEvent& pod_event) {
   const JobState& state = job.status.state;
-  if (news.replica.retired) return {state.reason, state.message};
-  if (news.disruption.reason.empty()) return {"PodDeleted", fmt::format("pod {} was deleted", news.pod)};
-  return {news.disruption.reason, fmt::format("pod {} was {}", news.pod, news.disruption.message)};
+  if (pod_event.replica.retired) return {state.reason, state.message};
+  if (pod_event.disruption.reason.empty())
+    return {"PodDeleted", fmt::format("pod {} was deleted", pod_event.pod)};
+  return {pod_event.disruption.reason,
+          fmt::format("pod {} was {}", pod_event.pod, pod_event.disruption.message)};
 }
 
 }  // namespace
 
-void note_interruption(Cluster& cluster, const PodEvent& news, NewReruns& reruns) {
-  const Replica& replica = news.replica;
+void note_interruption(Cluster& cluster, const PodEvent& pod_event, NewReruns& reruns) {
+  const Replica& replica = pod_event.replica;
   const VolcanoJob* job = unfinished_job(cluster, replica.job);
   if (job == nullptr) return;
-  PhaseReason cause = cause_of_interruption(*job, news);
+  PhaseReason cause = cause_of_interruption(*job, pod_event);
   const Role& role = job->spec.roles.at(cluster.gangs().at(replica.job).roles.at(replica.role).position);
   const bool by_restart_policy = replica.retired && !is_suspended(job->status.state.phase);
   if (is_attached(role.pod.metadata) && !by_restart_policy && !is_restartable(*job, role)) {

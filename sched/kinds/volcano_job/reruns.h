@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/kinds/volcano_job/pod_event.h"
 #include "sched/state/cluster.h"
 
 // The record that a Job keeps of work that it redoes.
@@ -10,7 +11,7 @@ using NewReruns = std::map<Serial, Rerun>;
 
 // Adds the pod's replica to its job's rerun. A job that `picket run` follows fails instead, unless it is
 // restartable, since its reader would get some output twice.
-void note_interruption(Cluster& cluster, const PodEvent& news, NewReruns& reruns);
+void note_interruption(Cluster& cluster, const PodEvent& pod_event, NewReruns& reruns);
 void record_reruns(Cluster& cluster, NewReruns reruns);
 // Empty for a replica that none of the job's latest reruns concerns.
 std::string rerun_cause_of(const VolcanoJob& job, const RoleName& role, std::int32_t index);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "sched/admission/priority_classes.h"
+#include "sched/admission/update_rules.h"
+#include "sched/model/difference.h"
 #include "sched/quota/scopes.h"
 #include "sched/validation/validate.h"
 
@@ -10,68 +12,7 @@ namespace picket::sched {
 
 namespace {
 
-// The one of that name, or else the one at that index. Null if there is neither.
-template <class Named>
-const Named* counterpart_in(const std::vector<Named>& stored, const std::vector<Named>& given,
-                            std::size_t index) {
-  const auto same = std::ranges::find(stored, given[index].name, &Named::name);
-  if (same != stored.end() && !same->name.empty()) return &*same;
-  const bool renamed =
-      index < stored.size() &&
-      (stored[index].name.empty() || std::ranges::count(given, stored[index].name, &Named::name) == 0);
-  return renamed ? &stored[index] : nullptr;
-}
-
-}  // namespace
-
-std::optional<std::string> removed_image(const VolcanoJobSpec& stored, const VolcanoJobSpec& given) {
-  for (std::size_t task = 0; task < given.roles.size(); ++task) {
-    const Role* old_role = counterpart_in(stored.roles, given.roles, task);
-    if (old_role == nullptr) continue;
-    for (const auto& [list, name] :
-         {std::pair(&PodSpec::containers, "containers"), {&PodSpec::init_containers, "initContainers"}}) {
-      const std::vector<Container>& containers = given.roles[task].pod.spec.*list;
-      for (std::size_t i = 0; i < containers.size(); ++i) {
-        const Container* old = counterpart_in(old_role->pod.spec.*list, containers, i);
-        if (old != nullptr && !old->image.empty() && containers[i].image.empty())
-          return fmt::format("spec.tasks[{}].template.spec.{}[{}].image", task, name, i);
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-Verdict<> rederive(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
-  // A minimum that nobody asked for must not keep the job from shrinking.
-  std::int64_t replicas = 0;
-  for (const Role& role : given.spec.roles) replicas += role.replicas;
-  if (stored.status.minimum_by_default && given.spec.min_available == stored.spec.min_available &&
-      given.spec.min_available > replicas) {
-    given.spec.min_available = 0;
-  }
-  given.status.minimum_by_default =
-      given.spec.min_available == 0 ||
-      (stored.status.minimum_by_default && given.spec.min_available == stored.spec.min_available);
-
-  given.status.rank = stored.status.rank;
-  if (given.spec.priority_class == stored.spec.priority_class) return {};
-  Object ranked = VolcanoJob{.spec = {.priority_class = given.spec.priority_class}};
-  PICKET_TRY(assign_priority(records, ranked));
-  given.status.rank = object_cast<VolcanoJob>(ranked).status.rank;
-  return {};
-}
-
-Verdict<> check_class_may_change(const Records& records, const VolcanoJob& stored, const VolcanoJob& given) {
-  if (given.spec.priority_class == stored.spec.priority_class) return {};
-  for (const Serial quota : records.list(Kind::kResourceQuota, stored.metadata.name_space)) {
-    const Scopes scopes = scopes_of(object_cast<ResourceQuota>(records.at(quota)).spec);
-    if (std::ranges::count(scopes, QuotaScope::kPriorityClass, &ScopeRequirement::scope) == 0) continue;
-    return invalid(stored, "spec.priorityClassName",
-                   "a quota counts its pods by their class, so only `picket apply --replace` can change it");
-  }
-  return {};
-}
-
+// Takes the size, the class, the time to live and the suspension.
 Verdict<> take_adjustments(VolcanoJob& kept, const VolcanoJob& given) {
   VolcanoJobSpec& spec = kept.spec;
   spec.time_to_live = given.spec.time_to_live;
@@ -93,6 +34,61 @@ Verdict<> take_adjustments(VolcanoJob& kept, const VolcanoJob& given) {
   kept.status.rank = given.status.rank;
   kept.status.minimum_by_default = given.status.minimum_by_default;
   return {};
+}
+
+}  // namespace
+
+std::optional<Field> removed_image(const VolcanoJobSpec& stored, const VolcanoJobSpec& given,
+                                   const Field& at) {
+  for (std::size_t task = 0; task < given.roles.size(); ++task) {
+    const Role* old_role = counterpart_in(stored.roles, given.roles, task);
+    if (old_role == nullptr) continue;
+    const Field spec = (at / "spec" / "tasks")[task] / "template" / "spec";
+    if (std::optional<Field> image = removed_image(old_role->pod.spec, given.roles[task].pod.spec, spec))
+      return image;
+  }
+  return std::nullopt;
+}
+
+Verdict<> rederive(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
+  // A minimum that nobody asked for must not keep the job from shrinking.
+  std::int64_t replicas = 0;
+  for (const Role& role : given.spec.roles) replicas += role.replicas;
+  if (stored.status.minimum_by_default && given.spec.min_available == stored.spec.min_available &&
+      given.spec.min_available > replicas) {
+    given.spec.min_available = 0;
+  }
+  given.status.minimum_by_default =
+      given.spec.min_available == 0 ||
+      (stored.status.minimum_by_default && given.spec.min_available == stored.spec.min_available);
+
+  given.status.rank = stored.status.rank;
+  if (given.spec.priority_class == stored.spec.priority_class) return {};
+  given.status.rank = PICKET_TRY(rank_of(records, given.spec.priority_class, {"spec"}));
+  return {};
+}
+
+Verdict<> check_class_may_change(const Records& records, const VolcanoJob& stored, const VolcanoJob& given) {
+  if (given.spec.priority_class == stored.spec.priority_class) return {};
+  for (const Serial quota : records.list(Kind::kResourceQuota, stored.metadata.name_space)) {
+    const Scopes scopes = scopes_of(object_cast<ResourceQuota>(records.at(quota)).spec);
+    if (std::ranges::count(scopes, QuotaScope::kPriorityClass, &ScopeRequirement::scope) == 0) continue;
+    return invalid(stored, "spec.priorityClassName",
+                   "a quota counts its pods by their class, so only `picket apply --replace` can change it");
+  }
+  return {};
+}
+
+Verdict<> update_job(VolcanoJob& kept, VolcanoJob& given) {
+  // Not as invalid, which `picket apply --replace` would answer by swapping the job.
+  if (const std::optional<Field> image = removed_image(kept.spec, given.spec, {}))
+    return forbid(kept, fmt::format("{}: {}", image->path, kImageRemoved), image->path);
+  for (std::size_t i = 0; i < std::min(kept.spec.roles.size(), given.spec.roles.size()); ++i)
+    inherit_admitted(kept.spec.roles[i].pod.spec, given.spec.roles[i].pod.spec);
+  PICKET_TRY(take_adjustments(kept, given));
+  const std::optional<std::string> field = difference(kept.spec, given.spec);
+  if (!field) return {};
+  return invalid(kept, *field, "field is immutable: `picket apply --replace` swaps the job for a new one");
 }
 
 }  // namespace picket::sched

@@ -1,21 +1,16 @@
+#include "sched/kinds/volcano_job/validation.h"
+
 #include <algorithm>
 #include <set>
 
-#include "sched/kinds/volcano_job/policy_validation.h"
 #include "sched/model/difference.h"
 #include "sched/state/placement_rules.h"
-#include "sched/validation/kinds.h"
+#include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
 namespace {
 
-constexpr std::size_t kRolesMax = 1'000;         // To place a job takes the square of this.
-constexpr std::uint64_t kPodsMebibytesMax = 32;  // Each pod has its own copy of its template.
-
-Verdict<> normalize_queue_name(QueueName& queue, const Field& spec) {
-  if (queue.empty()) queue = QueueName(kDefaultName);
-  return (spec / "queue").check(check_name(Kind::kQueue, queue.text));
-}
+constexpr std::size_t kRolesMax = 1'000;  // To place a job takes the square of this.
 
 // Neither of the two that are accepted promises anything.
 Verdict<> normalize_topology_policy(std::string& policy, const Field& at) {
@@ -57,13 +52,7 @@ Verdict<> normalize_spec(VolcanoJobSpec& spec, const Field& at) {
       return (field / "replicas").invalid(fmt::format("a job has at most {} replicas in all", kReplicasMax));
     }
     bytes += static_cast<std::uint64_t>(role.replicas) * text_size(role.pod);
-    if (bytes > kPodsMebibytesMax << 20) {
-      return (field / "replicas")
-          .invalid(
-              fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
-                          "move long scripts into files on the nodes",
-                          kPodsMebibytesMax, (bytes >> 20) + 1));
-    }
+    PICKET_TRY((field / "replicas").check(check_bytes_of_pods(bytes)));
   }
   if (spec.min_available == 0) spec.min_available = minimums;
   PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));
@@ -89,7 +78,7 @@ Verdict<> check_pod_names(const VolcanoJob& job) {
 
 }  // namespace
 
-Verdict<> normalize_kind(VolcanoJob& job) {
+Verdict<> normalize_job(VolcanoJob& job) {
   const Labels& annotations = job.metadata.annotations;
   PICKET_TRY(check_placement(annotations, Field{"metadata.annotations"}));
   if (const auto style = annotations.find(kPlacementAnnotation); style != annotations.end()) {
@@ -98,22 +87,6 @@ Verdict<> normalize_kind(VolcanoJob& job) {
   PICKET_TRY(normalize_spec(job.spec, Field{"spec"}));
   PICKET_TRY(check_plugins(job));
   return check_pod_names(job);
-}
-
-Verdict<> normalize_kind(PodGroup& group) {
-  PodGroupSpec& spec = group.spec;
-  const Field at{"spec"};
-  PICKET_TRY((at / "minMember").check(check_range(spec.min_member, 0, kReplicasMax)));
-  for (const auto& [role, minimum] : spec.min_per_role) {
-    const Field field = (at / "minTaskMember")[role.text];
-    PICKET_TRY(field.check(check_dns_label(role.text)));
-    PICKET_TRY(field.check(check_range(minimum, 0, kReplicasMax)));
-  }
-  for (const auto& [name, amount] : spec.min_resources) {
-    PICKET_TRY((at / "minResources")[name.text].check(check_label_key(name.text)));
-  }
-  PICKET_TRY(check_class_name(spec.priority_class, at));
-  return normalize_queue_name(spec.queue, at);
 }
 
 }  // namespace picket::sched

@@ -1,5 +1,7 @@
 #include "sched/model/pod/exit_reasons.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace picket::sched {
@@ -34,15 +36,6 @@ std::string cause_of_backoff(const PodStatus& status) {
   return {};
 }
 
-std::vector<std::string> reruns_of(const VolcanoJobStatus& status) {
-  std::vector<std::string> sentences;
-  sentences.reserve(status.reruns.size());
-  std::int64_t number = status.rerun_count - std::ssize(status.reruns);
-  for (const Rerun& rerun : status.reruns)
-    sentences.push_back(fmt::format("rerun {}: {}", ++number, rerun.message));
-  return sentences;
-}
-
 std::vector<std::string> reruns_of(const PodStatus& status) {
   std::vector<std::string> sentences = container_restarts_of(status);
   if (!status.rerun_cause.empty())
@@ -62,6 +55,31 @@ std::vector<std::string> container_restarts_of(const PodStatus& status) {
     }
   }
   return sentences;
+}
+
+std::vector<ContainerStatus> statuses_of(const Pod& pod, InitContainers which) {
+  std::vector<ContainerStatus> all;
+  for (std::size_t i = 0; i < std::min(pod.status.init_containers.size(), pod.spec.init_containers.size());
+       ++i) {
+    if (is_sidecar(pod.spec.init_containers[i]) == (which == InitContainers::kSidecars))
+      all.push_back(pod.status.init_containers[i]);
+  }
+  all.insert(all.end(), pod.status.containers.begin(), pod.status.containers.end());
+  return all;
+}
+
+std::string culprit_of(const Teardown& teardown) {
+  std::string text(name_of(teardown.cause));
+  if (teardown.processes.empty()) return text;
+  const StuckProcess& process = teardown.processes.front();
+  text += fmt::format(": pid {} ({})", process.pid, process.comm);
+  if (process.thread) text += fmt::format(", thread {}", *process.thread);
+  text += ", state " + process.state;
+  if (!process.wchan.empty() && process.wchan != "0") text += " in " + process.wchan;
+  if (process.held_by)
+    text += fmt::format(", held by pid {} ({})", process.held_by->pid, process.held_by->comm);
+  if (teardown.processes.size() > 1) text += fmt::format(", and {} more", teardown.processes.size() - 1);
+  return text;
 }
 
 }  // namespace picket::sched

@@ -141,6 +141,21 @@ struct Replica {
   }
 };
 
+// What a controller keeps on a pod that it creates before placement, as a gang of one or for a PodGroup.
+struct ManagedPod {
+  std::int32_t index = 0;
+  bool retired = false;           // Its controller deleted it, so its end is no failure.
+  bool ends_at_deletion = false;  // Once deleted it may be replaced, though it still runs.
+  Unread unread;
+
+  bool operator==(const ManagedPod&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.index);
+    visit.internal(2, self.retired);
+    visit.internal(3, self.ends_at_deletion);
+  }
+};
+
 using DeviceIndex = Number<struct DeviceIndexTag, std::int32_t>;
 using DeviceName = Name<struct DeviceNameTag>;
 
@@ -193,6 +208,7 @@ struct PodStatus {
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
   std::optional<Eviction> eviction;
+  std::optional<ManagedPod> managed;
   std::string rerun_cause;     // Why an earlier pod of its replica was stopped, if one may have run.
   bool output_capped = false;  // Its node's cap has dropped some of its output.
   Unread unread;
@@ -220,12 +236,21 @@ struct PodStatus {
     visit(19, "conditions", self.conditions);
     visit.internal(20, self.eviction);
     visit(40, "rerunCause", self.rerun_cause);
+    visit.internal(41, self.managed);
     visit.internal(80, self.output_capped);
   }
 };
 
 using Pod = Resource<PodSpec, PodStatus>;
 
+// A controller made it. Such a pod is charged to its quota when it is bound, and a bare pod when it is
+// created.
+inline bool is_managed(const Pod& pod) { return pod.status.replica || pod.status.managed; }
+// Its own controller has deleted it.
+inline bool is_retired(const Pod& pod) {
+  return (pod.status.replica && pod.status.replica->retired) ||
+         (pod.status.managed && pod.status.managed->retired);
+}
 inline bool is_deleted(const Pod& pod) { return pod.metadata.deletion_deadline.has_value(); }
 inline bool has_started(const Pod& pod) { return pod.status.started_at.has_value(); }
 inline bool has_outcome(const Pod& pod) {
@@ -275,9 +300,6 @@ inline const Condition* disruption_of(const Pod& pod) {
 inline constexpr const char* kJobNameLabel = "volcano.sh/job-name";
 inline constexpr const char* kRoleLabel = "volcano.sh/task-spec";
 inline constexpr const char* kIndexLabel = "volcano.sh/task-index";
-inline constexpr const char* kRetryCountAnnotation = "volcano.sh/job-retry-count";
-inline constexpr const char* kJobNamespaceLabel = "volcano.sh/job-namespace";
-inline constexpr const char* kQueueLabel = "volcano.sh/queue-name";
 
 // Annotations by which a bare pod joins a PodGroup or, if it has none, a queue.
 inline constexpr const char* kGroupAnnotation = "scheduling.k8s.io/group-name";

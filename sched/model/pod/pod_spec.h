@@ -177,6 +177,8 @@ struct Container {
   }
 };
 
+inline bool is_sidecar(const Container& init) { return init.restart_policy == RestartPolicy::kAlways; }
+
 struct PullSecret {
   ObjectName name;
   Unread unread;

@@ -1,20 +1,19 @@
 #pragma once
 
-#include "sched/model/object.h"
+#include "sched/model/values/metadata.h"
 
-// Whether a pod's author allows picket to stop it and redo its work, without an admin's say.
+// The marks by which a pod's author allows picket to stop the pod and redo its work, or forbids that.
 namespace picket::sched {
 
-// By picket/requeue, volcano.sh/preemptable, or a policy that restarts on PodFailed or PodEvicted.
-bool is_restartable(const VolcanoJob& job, const Role& role);
-// `owner` is the pod's Job or PodGroup, or else the pod itself.
-bool is_restartable(const Object& owner, const Pod& pod);
+// With the value "true" on a job, its pods are restartable.
+inline constexpr const char* kRequeueAnnotation = "picket/requeue";
 
-// Whether volcano.sh/preemptable is "false", as an annotation or a label.
+// Whether volcano.sh/preemptable is "true", as an annotation or a label.
+bool is_preemptable(const Metadata& metadata);
+// Whether it is "false".
 bool is_protected(const Metadata& metadata);
+bool is_requeued(const Metadata& job);
 // Whether `picket run` follows the output of a pod with this metadata.
 bool is_attached(const Metadata& metadata);
-// Whether the policy lists the event, or `*`.
-bool lists_event(const Policy& policy, JobEvent event);
 
 }  // namespace picket::sched

@@ -9,6 +9,7 @@
 
 #include "agent/cli/common/client.h"
 #include "agent/http/unix_socket.h"
+#include "sched/kinds/registry.h"
 #include "tests/agent/support/served_api.h"
 
 namespace picket::agent {

@@ -7,7 +7,8 @@
 #include "agent/codec/merge_patch.h"
 #include "agent/leader/membership/credentials.h"
 #include "agent/net/pending_handshakes.h"
-#include "sched/kinds/cron_job/job_template.h"
+#include "sched/kinds/registry.h"
+#include "sched/model/values/time_zone.h"
 #include "sched/scheduler.h"
 
 namespace picket::agent {
@@ -36,8 +37,9 @@ sched::Object workload(Kind kind, const std::string& pod_fields,
   const std::string job =
       fmt::format("{{tasks: [{{name: t, replicas: 1, template: {{spec: {}}}}}], {}}}", pod, job_fields);
   const std::string cron_job = fmt::format("{{schedule: '* * * * *', jobTemplate: {{spec: {}}}}}", job);
-  const std::map<Kind, std::string> specs = {
-      {Kind::kPod, pod}, {Kind::kVolcanoJob, job}, {Kind::kVolcanoCronJob, cron_job}};
+  const std::map<Kind, std::string> specs = {{Kind::kPod, pod},
+                                             {sched::kKindOf<sched::VolcanoJob>, job},
+                                             {sched::kKindOf<sched::VolcanoCronJob>, cron_job}};
   return object_in(
       fmt::format("{{apiVersion: {}, kind: {}, spec: {}, metadata: {{name: x, namespace: lab, annotations: "
                   "{{{}: lab}}}}}}",
@@ -97,7 +99,8 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
        "[{labelSelector: {}, namespaces: [shop], topologyKey: kubernetes.io/hostname}]}}",
        "podAntiAffinity"},
   };
-  for (const Kind kind : {Kind::kPod, Kind::kVolcanoJob, Kind::kVolcanoCronJob}) {
+  for (const Kind kind :
+       {Kind::kPod, sched::kKindOf<sched::VolcanoJob>, sched::kKindOf<sched::VolcanoCronJob>}) {
     for (const auto& [fields, named] : cases) {
       EXPECT_THAT(create(workload(kind, fields), kAda),
                   testing::AllOf(HasSubstr("forbidden"), HasSubstr(named)));
@@ -113,7 +116,7 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
 }
 
 TEST_F(Tenants, UseOnlyGrantedQueuesAndClassesAlsoByWayOfGroups) {
-  for (const Kind kind : {Kind::kVolcanoJob, Kind::kVolcanoCronJob}) {
+  for (const Kind kind : {sched::kKindOf<sched::VolcanoJob>, sched::kKindOf<sched::VolcanoCronJob>}) {
     EXPECT_THAT(create(workload(kind, "", ""), kAda), HasSubstr("queue \"default\""));
     EXPECT_THAT(create(workload(kind, "", "queue: lab, priorityClassName: system-node-critical"), kAda),
                 HasSubstr("picket/priority-classes"));
@@ -129,39 +132,43 @@ TEST_F(Tenants, UseOnlyGrantedQueuesAndClassesAlsoByWayOfGroups) {
   sched::metadata_of(pod).annotations[sched::kGroupAnnotation] = "g";
   EXPECT_THAT(create(pod, kAda), HasSubstr("its PodGroup's spec.queue"));
 
-  EXPECT_EQ(create(workload(Kind::kVolcanoJob, ""), kAda), "");
-  EXPECT_THAT(patch(ref(Kind::kVolcanoJob), "spec: {priorityClassName: system-node-critical}", kAda),
-              HasSubstr("picket/priority-classes"));
-  EXPECT_EQ(patch(ref(Kind::kVolcanoJob), "spec: {priorityClassName: low}", kAda), "");
+  EXPECT_EQ(create(workload(sched::kKindOf<sched::VolcanoJob>, ""), kAda), "");
+  EXPECT_THAT(
+      patch(ref(sched::kKindOf<sched::VolcanoJob>), "spec: {priorityClassName: system-node-critical}", kAda),
+      HasSubstr("picket/priority-classes"));
+  EXPECT_EQ(patch(ref(sched::kKindOf<sched::VolcanoJob>), "spec: {priorityClassName: low}", kAda), "");
 }
 
 TEST_F(Tenants, ChangeOnlyTheirOwnWork) {
-  EXPECT_EQ(create(workload(Kind::kVolcanoCronJob, ""), kAdmin), "");
-  EXPECT_EQ(create(workload(Kind::kVolcanoJob, ""), kAda), "");
-  EXPECT_THAT(patch(ref(Kind::kVolcanoCronJob), "spec: {suspend: true}", kAda),
+  EXPECT_EQ(create(workload(sched::kKindOf<sched::VolcanoCronJob>, ""), kAdmin), "");
+  EXPECT_EQ(create(workload(sched::kKindOf<sched::VolcanoJob>, ""), kAda), "");
+  EXPECT_THAT(patch(ref(sched::kKindOf<sched::VolcanoCronJob>), "spec: {suspend: true}", kAda),
               HasSubstr("belongs to an admin"));
-  EXPECT_THAT(patch(ref(Kind::kVolcanoJob), "spec: {suspend: true}", kBob),
+  EXPECT_THAT(patch(ref(sched::kKindOf<sched::VolcanoJob>), "spec: {suspend: true}", kBob),
               HasSubstr("belongs to user 1001"));
-  EXPECT_EQ(fault_of(scheduler_.replace(workload(Kind::kVolcanoJob, ""), now_, kAda)), "");
+  EXPECT_EQ(fault_of(scheduler_.replace(workload(sched::kKindOf<sched::VolcanoJob>, ""), now_, kAda)), "");
 }
 
 TEST_F(Tenants, CronJobsStayTheirsAndStopWithTheirGrant) {
-  EXPECT_EQ(create(workload(Kind::kVolcanoCronJob, ""), kAda), "");
-  EXPECT_THAT(fault_of(scheduler_.replace(workload(Kind::kVolcanoCronJob, "securityContext: {runAsUser: 0}"),
-                                          now_, kAda)),
-              HasSubstr("runAsUser"));
-  EXPECT_EQ(fault_of(scheduler_.replace(workload(Kind::kVolcanoCronJob, ""), now_, kAdmin)), "");
+  EXPECT_EQ(create(workload(sched::kKindOf<sched::VolcanoCronJob>, ""), kAda), "");
+  EXPECT_THAT(
+      fault_of(scheduler_.replace(
+          workload(sched::kKindOf<sched::VolcanoCronJob>, "securityContext: {runAsUser: 0}"), now_, kAda)),
+      HasSubstr("runAsUser"));
+  EXPECT_EQ(fault_of(scheduler_.replace(workload(sched::kKindOf<sched::VolcanoCronJob>, ""), now_, kAdmin)),
+            "");
   let_a_minute_pass();
-  const std::vector<sched::Object> jobs = scheduler_.list(Kind::kVolcanoJob, {}, {});
+  const std::vector<sched::Object> jobs = scheduler_.list(sched::kKindOf<sched::VolcanoJob>, {}, {});
   ASSERT_EQ(jobs.size(), 1);
   EXPECT_EQ(object_cast<sched::VolcanoJob>(jobs[0]).spec.roles[0].pod.spec.tenant, kAda->user);
 
   EXPECT_EQ(patch(ref(Kind::kNamespace, "lab"), "metadata: {annotations: {picket/queues: null}}", kAdmin),
             "");
   let_a_minute_pass();
-  EXPECT_EQ(scheduler_.list(Kind::kVolcanoJob, {}, {}).size(), 1);
+  EXPECT_EQ(scheduler_.list(sched::kKindOf<sched::VolcanoJob>, {}, {}).size(), 1);
   EXPECT_THAT(
-      object_cast<sched::VolcanoCronJob>(scheduler_.get(ref(Kind::kVolcanoCronJob)).value()).status.message,
+      object_cast<sched::VolcanoCronJob>(scheduler_.get(ref(sched::kKindOf<sched::VolcanoCronJob>)).value())
+          .status.message,
       HasSubstr("picket/queues"));
   EXPECT_EQ(patch(sched::ref_of(jobs[0]), "spec: {suspend: true}", kAda), "");
 }
@@ -182,15 +189,15 @@ TEST_F(Tenants, CannotReorderPendingWorkByAForecast) {
   const sched::ResourceList room{{sched::ResourceName("cpu"), sched::Quantity::from_units(1)}};
   scheduler_.node_heard({.name = sched::NodeName("n1"), .capacity = room, .allocatable = room}, now_);
   const auto job = [](const char* name) {
-    sched::Object made =
-        workload(Kind::kVolcanoJob, "containers: [{name: c, command: [a], resources: {requests: {cpu: 1}}}]");
+    sched::Object made = workload(sched::kKindOf<sched::VolcanoJob>,
+                                  "containers: [{name: c, command: [a], resources: {requests: {cpu: 1}}}]");
     sched::metadata_of(made).name.text = name;
     return made;
   };
   for (const char* name : {"placed", "waiting"}) EXPECT_EQ(create(job(name), kAda), "");
   scheduler_.step(now_);
   EXPECT_EQ(scheduler_.dry_run({job("next")}, kAda).gangs.size(), 1);
-  EXPECT_TRUE(scheduler_.remove(ref(Kind::kVolcanoJob, "waiting"), {}, now_));
+  EXPECT_TRUE(scheduler_.remove(ref(sched::kKindOf<sched::VolcanoJob>, "waiting"), {}, now_));
   scheduler_.step(now_);
   EXPECT_EQ(scheduler_.overview().waiting_count, 0);
 }

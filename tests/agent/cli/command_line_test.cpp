@@ -6,6 +6,7 @@
 #include "agent/cli/objects/get.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "tests/agent/support/served_api.h"
 
 namespace picket::agent {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "platform/linux/file.h"
+#include "sched/kinds/registry.h"
 #include "sched/model/object.h"
 
 // Holds the table in docs/reference/manifests.md equal to the lists that the decoder walks.
@@ -78,17 +79,18 @@ class Rows {
 };
 
 std::string fields_table() {
-  std::vector<sched::Kind> kinds = {sched::Kind::kPod, sched::Kind::kVolcanoJob,
-                                    sched::Kind::kVolcanoCronJob};
-  for (const sched::KindInfo& each : sched::kKinds) {
+  std::vector<sched::Kind> kinds = {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>,
+                                    sched::kKindOf<sched::VolcanoCronJob>};
+  for (const sched::KindInfo& each : sched::all_kinds()) {
     if (each.kind != sched::Kind::kEvent && std::ranges::count(kinds, each.kind) == 0)
       kinds.push_back(each.kind);
   }
   std::string table(kHead);
   Places places;
   for (const sched::Kind kind : kinds) {
-    table += std::visit([&](const auto& each) { return Rows::of(each, std::string(name_of(kind)), places); },
-                        sched::blank(kind));
+    table +=
+        visit_object([&](const auto& each) { return Rows::of(each, std::string(name_of(kind)), places); },
+                     sched::blank(kind));
   }
   return table;
 }

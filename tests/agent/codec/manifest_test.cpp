@@ -3,6 +3,7 @@
 
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/yaml.h"
+#include "sched/kinds/registry.h"
 
 namespace picket::agent {
 namespace {
@@ -91,7 +92,7 @@ TEST(Json, AlwaysHasTheFixedFields) {
   EXPECT_THAT(overview_body({.nodes = {{}}}), AllOf(StartsWith(R"({"node":"","leader":"","stale":false,)"),
                                                     HasSubstr(R"("stuck":{},"pipelined":{},"futureIdle":{})"),
                                                     HasSubstr(R"("tasks":{},"stuck":[])")));
-  EXPECT_THAT(list_body(sched::Kind::kVolcanoJob, {}, {sched::Revision(3)}),
+  EXPECT_THAT(list_body(sched::kKindOf<sched::VolcanoJob>, {}, {sched::Revision(3)}),
               HasSubstr(R"("3"},"items":[]})"));
 }
 

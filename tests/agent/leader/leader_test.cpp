@@ -5,6 +5,7 @@
 #include "agent/leader/membership/members.h"
 #include "agent/leader/nodes/sessions.h"
 #include "agent/leader/requests/writes.h"
+#include "sched/kinds/registry.h"
 
 namespace picket::agent {
 namespace {

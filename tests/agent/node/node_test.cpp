@@ -2,6 +2,7 @@
 
 #include "agent/leader/nodes/port_poller.h"
 #include "agent/node/devices.h"
+#include "sched/kinds/registry.h"
 
 namespace picket::agent {
 namespace {

@@ -5,6 +5,7 @@
 #include "agent/leader/nodes/peer_list_publisher.h"
 #include "agent/node/job_member_spec.h"
 #include "base/wire.h"
+#include "sched/kinds/registry.h"
 #include "sched/plugins/texts.h"
 #include "sched/scheduler.h"
 
@@ -82,7 +83,8 @@ class Plugged : public testing::Test {
     return object_cast<sched::Pod>(scheduler_.get(named(sched::Kind::kPod, name)).value());
   }
   std::string waits_for(const std::string& name) {
-    return object_cast<sched::VolcanoJob>(scheduler_.get(named(sched::Kind::kVolcanoJob, name)).value())
+    return object_cast<sched::VolcanoJob>(
+               scheduler_.get(named(sched::kKindOf<sched::VolcanoJob>, name)).value())
         .status.state.message;
   }
   std::int32_t port(const std::string& name, std::size_t index = 0) {
@@ -212,7 +214,7 @@ TEST_F(Plugged, NodesLearnOfLateMembersAndNewAddresses) {
   EXPECT_EQ(known_.at("a"), known_.at("b"));
 
   std::vector<sched::Object> stored;
-  for (const sched::Kind kind : {sched::Kind::kPod, sched::Kind::kVolcanoJob, sched::Kind::kNode})
+  for (const sched::Kind kind : {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>, sched::Kind::kNode})
     std::ranges::move(scheduler_.list(kind, {}, {}), std::back_inserter(stored));
   EXPECT_EQ(PeerListPublisher(stored, {}).whole(sched::NodeName("a")), std::vector{known_.at("a")})
       << "a new leader's";

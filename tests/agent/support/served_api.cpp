@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/check.h"
+#include "sched/kinds/registry.h"
 
 namespace picket::agent {
 

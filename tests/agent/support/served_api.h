@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "agent/api/server.h"
+#include "sched/kinds/registry.h"
 #include "tests/agent/support/released_reply.h"
 
 namespace picket::agent {

@@ -165,7 +165,7 @@ Inputs patch_seeds() {
       {"op": "copy", "from": "/metadata/labels/a", "path": "/metadata/labels/c~1d"},
       {"op": "move", "from": "/metadata/labels", "path": "/metadata/annotations"},
       {"op": "test", "path": "/kind", "value": "Queue"}, {"op": "remove", "path": "/metadata/annotations/a"}])");
-  for (const sched::KindInfo& each : sched::kKinds)
+  for (const sched::KindInfo& each : sched::all_kinds())
     seeds.push_back(fmt::format("{}\n{}", name_of(each.kind), agent::object_body(sample_of(each.kind))));
   return seeds;
 }

@@ -60,7 +60,7 @@ Inputs frame_seeds() {
       JoinToken{Fingerprint(std::string(64, 'a')), JoinSecret(std::string(32, '0')), address}.text(),
       "[::1]:80",
       "node.example:7420"};
-  for (const sched::KindInfo& each : sched::kKinds)
+  for (const sched::KindInfo& each : sched::all_kinds())
     seeds.push_back(
         encode_frame(ToLeader{.body = ForwardedRequest{.request = Create{sample_of(each.kind)}}}));
   return seeds;

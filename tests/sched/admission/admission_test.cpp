@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sched/kinds/registry.h"
 #include "sched/validation/validate.h"
 #include "tests/sched/support/scenario.h"
 

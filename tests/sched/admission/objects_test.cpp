@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sched/kinds/registry.h"
 #include "sched/validation/validate.h"
 #include "tests/sched/support/scenario.h"
 
@@ -11,7 +12,7 @@ using testing::HasSubstr;
 
 template <class T>
 T make(const std::string& line) {
-  return std::get<T>(manifest_of(line));
+  return object_cast<T>(manifest_of(line));
 }
 
 std::string field_at_fault(Object object) {

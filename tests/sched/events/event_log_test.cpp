@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "sched/kinds/registry.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sched/events/occurrences.h"
 #include "sched/kinds/cron_job/job_template.h"
+#include "sched/kinds/registry.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
@@ -120,8 +121,8 @@ class CronJobs : public testing::Test {
       }
       const Metadata& metadata = metadata_of(*change.after);
       stored_[metadata.uid] = *change.after;
-      if (!change.before && kind_of(*change.after) == Kind::kVolcanoJob)
-        runs.push_back(metadata.annotations.at(kScheduledAtAnnotation));
+      if (!change.before && kind_of(*change.after) == kKindOf<VolcanoJob>)
+        runs.push_back(metadata.annotations.at(kScheduledAtAnnotation<VolcanoJob>));
     }
     EXPECT_THAT(scheduler_->step(now_), IsEmpty());
     EXPECT_GT(scheduler_->wake_at_wall().value_or(WallTime::max()), time);
@@ -149,16 +150,16 @@ class CronJobs : public testing::Test {
 
   Lines jobs() {
     Lines found;
-    for (const Object& job : scheduler_->list(Kind::kVolcanoJob, {}, {})) {
-      found.push_back(fmt::format("{} {}",
-                                  metadata_of(job).annotations.at(kScheduledAtAnnotation).substr(5, 5),
-                                  name_of(object_cast<VolcanoJob>(job).status.state.phase)));
+    for (const Object& job : scheduler_->list(kKindOf<VolcanoJob>, {}, {})) {
+      found.push_back(fmt::format(
+          "{} {}", metadata_of(job).annotations.at(kScheduledAtAnnotation<VolcanoJob>).substr(5, 5),
+          name_of(object_cast<VolcanoJob>(job).status.state.phase)));
     }
     return found;
   }
 
   const NodeName node_{"a"};
-  const Ref ref_{Kind::kVolcanoCronJob, NamespaceName("default"), ObjectName("nightly")};
+  const Ref ref_{kKindOf<VolcanoCronJob>, NamespaceName("default"), ObjectName("nightly")};
   Now now_{{}, utc(2026, 6, 1, 12)};
   std::uint64_t term_ = 0;
   Stored stored_;

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "sched/kinds/registry.h"
 #include "tests/emulator.h"
 #include "tests/sched/support/scenario.h"
 
@@ -87,12 +88,12 @@ class Refunds : public testing::Test {
   DeleteOptions any_grace() { return below(3) == 0 ? DeleteOptions{Seconds(0)} : DeleteOptions(); }
 
   void tear_down(std::uint32_t disturbances) {
-    for (const Object& job : scheduler_->list(Kind::kVolcanoJob, {}, {})) {
+    for (const Object& job : scheduler_->list(kKindOf<VolcanoJob>, {}, {})) {
       ASSERT_TRUE(scheduler_->remove(ref_of(job), any_grace(), now_));
     }
     commit();
     for (std::uint32_t i = 0; i < disturbances; ++i) disturb();
-    (void)scheduler_->remove({Kind::kVolcanoJob, {}, ObjectName("urgent")}, {}, now_);
+    (void)scheduler_->remove({kKindOf<VolcanoJob>, {}, ObjectName("urgent")}, {}, now_);
     hear_nodes();
     for (const Pod& pod : pods()) report(pod, Stage::kGone);
     commit();

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "sched/kinds/registry.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
@@ -30,7 +31,7 @@ Serial stored_gang_of(const Scheduler& scheduler, const Pod& pod) {
 
 std::map<Serial, StoredGang> stored_gangs_in(const Scheduler& scheduler, const std::vector<Pod>& pods) {
   std::map<Serial, StoredGang> gangs_by_serial;
-  for (const Object& object : scheduler.list(Kind::kVolcanoJob, {}, {})) {
+  for (const Object& object : scheduler.list(kKindOf<VolcanoJob>, {}, {})) {
     const auto& job = object_cast<VolcanoJob>(object);
     gangs_by_serial[job.metadata.created_in] = {
         job.spec.queue, job.status.rank, job.spec.min_available - job.status.succeeded, job.status.failed,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/kinds/registry.h"
 #include "sched/quota/scopes.h"
 #include "tests/sched/support/scenario.h"
 
@@ -108,7 +109,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   // A new leader has no reservations or reclaim protections, so it may start other gangs.
   if (!scheduler.reserving().empty() || scheduler.has_reclaim_protections()) return;
   EXPECT_TRUE(reloaded.overview() == overview);
-  for (const KindInfo& kind : kKinds) {
+  for (const KindInfo& kind : all_kinds()) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;
   }
   // A new leader times each teardown afresh, even one that the old leader knew to be overdue.
@@ -139,7 +140,8 @@ void check_reservations(const Scheduler& scheduler) {
 // The Job or PodGroup that a pod belongs to.
 Ref gang_of(const Pod& pod) {
   const Metadata& metadata = pod.metadata;
-  if (!metadata.owners.empty()) return {Kind::kVolcanoJob, metadata.name_space, metadata.owners.front().name};
+  if (!metadata.owners.empty())
+    return {kKindOf<VolcanoJob>, metadata.name_space, metadata.owners.front().name};
   const auto group = metadata.annotations.find(kGroupAnnotation);
   return {Kind::kPodGroup, metadata.name_space,
           ObjectName(group == metadata.annotations.end() ? "" : group->second)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "sched/model/values/duration.h"
 #include "tests/sched/support/scenario.h"
 
@@ -100,7 +101,7 @@ bool set_lifecycle(VolcanoJobSpec& spec, const std::string& key, const std::stri
 }
 
 void Scenario::edit_job(const std::string& verb, const Words& words) {
-  Verdict<Object> verdict = scheduler_->get({Kind::kVolcanoJob, name_space_, ObjectName(words.at(0))});
+  Verdict<Object> verdict = scheduler_->get({kKindOf<VolcanoJob>, name_space_, ObjectName(words.at(0))});
   if (verdict) {
     VolcanoJobSpec& spec = object_cast<VolcanoJob>(*verdict).spec;
     if (verb == "scale") {
@@ -117,7 +118,7 @@ void Scenario::edit_job(const std::string& verb, const Words& words) {
 
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
   std::ptrdiff_t orphans = std::ranges::count_if(pods, is_retained);
-  for (const Object& object : scheduler.list(Kind::kVolcanoJob, {}, {})) {
+  for (const Object& object : scheduler.list(kKindOf<VolcanoJob>, {}, {})) {
     const VolcanoJob& job = object_cast<VolcanoJob>(object);
     SCOPED_TRACE(job.metadata.name.text);
     check_members(job, pods);

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "sched/kinds/registry.h"
+#include "sched/model/pod/restartable.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
@@ -168,13 +170,13 @@ Object manifest_of(const std::string& line) {
   const std::map<std::string_view, Kind> kinds = {
       {"namespace", Kind::kNamespace}, {"node", Kind::kNode},           {"pod", Kind::kPod},
       {"limits", Kind::kLimitRange},   {"class", Kind::kPriorityClass}, {"quota", Kind::kResourceQuota},
-      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", Kind::kVolcanoJob}};
+      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", kKindOf<VolcanoJob>}};
   const std::vector<std::string_view> words = split(line, ' ');
   Object object = blank(kinds.at(words.at(0)));
   metadata_of(object).name = ObjectName(words.at(1));
   if (auto* pod = object_cast<Pod>(&object)) pod->spec = plain_spec();
   for (std::size_t i = 2; i < words.size(); ++i) {
-    std::visit([&](auto& each) { set(each, Setting(words[i])); }, object);
+    visit_object([&](auto& each) { set(each, Setting(words[i])); }, object);
   }
   return object;
 }

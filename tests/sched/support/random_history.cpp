@@ -1,5 +1,7 @@
 #include "tests/sched/support/random_history.h"
 
+#include "sched/kinds/registry.h"
+
 namespace picket::sched {
 
 const char* const kHealNodes =
@@ -112,7 +114,7 @@ std::string Move::removal(const Stored& stored) {
     const Metadata& metadata = metadata_of(object);
     if (metadata.name_space.text != "default") continue;
     if (kind_of(object) == Kind::kPod) targets.push_back("pod " + metadata.name.text);
-    if (kind_of(object) == Kind::kVolcanoJob) targets.push_back("job " + metadata.name.text);
+    if (kind_of(object) == kKindOf<VolcanoJob>) targets.push_back("job " + metadata.name.text);
   }
   const std::string how = seldom({"force"});
   const std::string verb = pick({"delete ", "delete ", "delete ", "evict "});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 
 namespace picket::sched {
 namespace {
@@ -319,12 +320,12 @@ std::map<std::string, std::string> Scenario::describe() const {
   std::map<std::string, std::string> described;
   for (const auto& [kind, word] : {std::pair(Kind::kNamespace, "namespace"),
                                    {Kind::kPod, "pod"},
-                                   {Kind::kVolcanoJob, "job"},
+                                   {kKindOf<VolcanoJob>, "job"},
                                    {Kind::kPodGroup, "group"},
                                    {Kind::kResourceQuota, "quota"}}) {
     for (const Object& object : scheduler_->list(kind, {}, {})) {
       described[fmt::format("{} {}", word, metadata_of(object).name)] =
-          std::visit([](const auto& each) { return summary(each); }, object);
+          visit_object([](const auto& each) { return summary(each); }, object);
     }
   }
   // Of two with one name, the older is meant, whatever their UIDs.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sched/kinds/registry.h"
 #include "sched/scheduler.h"
 
 namespace picket::sched {

@@ -1,8 +1,10 @@
+#include "sched/validation/pod_spec.h"
+
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "sched/validation/environment.h"
-#include "sched/validation/kinds.h"
 #include "sched/validation/probes.h"
 #include "sched/validation/security.h"
 
@@ -109,15 +111,6 @@ Verdict<> normalize_containers(PodSpec& spec, const Field& at) {
   return {};
 }
 
-Verdict<> check_membership(const Pod& pod) {
-  for (const std::string key : {kGroupAnnotation, kQueueAnnotation}) {
-    const auto found = pod.metadata.annotations.find(key);
-    if (found == pod.metadata.annotations.end()) continue;
-    PICKET_TRY(Field{"metadata.annotations"}[key].check(check_dns_name(found->second)));
-  }
-  return {};
-}
-
 }  // namespace
 
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec) {
@@ -147,10 +140,49 @@ Verdict<> normalize_spec(PodSpec& spec, const Field& at) {
   return check_security(spec.security, at / "securityContext");
 }
 
-Verdict<> normalize_kind(Pod& pod) {
-  PICKET_TRY(normalize_spec(pod.spec, Field{"spec"}));
-  PICKET_TRY(check_placement(pod.metadata.annotations, Field{"metadata.annotations"}));
-  return check_membership(pod);
+Verdict<> normalize_pod(const Metadata& metadata, PodSpec& spec, const Field& at) {
+  PICKET_TRY(normalize_spec(spec, at / "spec"));
+  PICKET_TRY(check_placement(metadata.annotations, at / "metadata" / "annotations"));
+  return check_membership(metadata.annotations, at / "metadata" / "annotations");
+}
+
+Verdict<> check_membership(const Labels& annotations, const Field& at) {
+  for (const std::string key : {kGroupAnnotation, kQueueAnnotation}) {
+    if (const auto found = annotations.find(key); found != annotations.end())
+      PICKET_TRY(at[key].check(check_dns_name(found->second)));
+  }
+  return {};
+}
+
+Result<> check_bytes_of_pods(std::uint64_t bytes) {
+  constexpr std::uint64_t kMebibytesMax = 32;
+  if (bytes <= kMebibytesMax << 20) return {};
+  return fail(
+      fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
+                  "move long scripts into files on the nodes",
+                  kMebibytesMax, (bytes >> 20) + 1));
+}
+
+// A key becomes a file's name.
+Result<> check_config_key(std::string_view key) {
+  const auto is_allowed = [](unsigned char c) {
+    return (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.';
+  };
+  if (!key.empty() && key.size() <= kNameLengthMax && std::ranges::all_of(key, is_allowed) && key != "." &&
+      !key.starts_with("..")) {
+    return {};
+  }
+  return fail(fmt::format("a key is 1 to {} letters, digits, '-', '_' and '.', and does not start with '..'",
+                          kNameLengthMax));
+}
+
+Verdict<> check_class_name(const PriorityClassName& name, const Field& spec) {
+  return name.empty() ? Verdict<>() : (spec / "priorityClassName").check(check_dns_name(name.text));
+}
+
+Verdict<> normalize_queue_name(QueueName& queue, const Field& spec) {
+  if (queue.empty()) queue = QueueName(kDefaultName);
+  return (spec / "queue").check(check_name(Kind::kQueue, queue.text));
 }
 
 }  // namespace picket::sched

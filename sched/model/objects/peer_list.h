@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/kinds/volcano_job/job.h"
+#include "sched/model/objects/job_ports.h"
 #include "sched/model/objects/node.h"
 #include "sched/model/pod/pod.h"
 
@@ -51,8 +51,6 @@ struct JobOutline {
     visit.internal(6, self.ports);
   }
 };
-
-JobOutline outline_of(const VolcanoJob& job);
 
 struct ReplicaId {
   RoleName role;

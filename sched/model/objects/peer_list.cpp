@@ -1,4 +1,4 @@
-#include "sched/plugins/peer_list.h"
+#include "sched/model/objects/peer_list.h"
 
 #include <algorithm>
 
@@ -15,22 +15,6 @@ std::string JobOutline::hostname(const RoleOutline& of, std::int32_t index) cons
 
 std::string JobOutline::address(const RoleOutline& of, std::int32_t index) const {
   return fmt::format("{}.{}", hostname(of, index), of.subdomain);
-}
-
-JobOutline outline_of(const VolcanoJob& job) {
-  JobOutline outline{.uid = job.metadata.uid,
-                     .name_space = job.metadata.name_space,
-                     .name = job.metadata.name,
-                     .plugins = job.spec.plugins,
-                     .ports = job.status.ports};
-  outline.roles.reserve(job.spec.roles.size());
-  for (const Role& role : job.spec.roles) {
-    const PodSpec& spec = role.pod.spec;
-    outline.roles.push_back({role.name, role.replicas, spec.hostname,
-                             spec.subdomain.empty() ? job.metadata.name.text : spec.subdomain,
-                             spec.host_aliases});
-  }
-  return outline;
 }
 
 void PeerList::take(const PeerList& news) {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+
+#include "sched/model/descriptor.h"
+
+// What the kinds' rules for updates have in common.
+namespace picket::sched {
+
+tl::unexpected<Refusal> forbid(const Object& object, std::string_view why, std::string field = {});
+// Adds the object's name to a refusal that says only what is wrong.
+Verdict<> forbid_unless(const Verdict<>& verdict, const Object& object);
+
+// Passes if there is no `field`.
+Verdict<> refuse_change(const Object& object, const std::optional<std::string>& field);
+
+// For a kind whose whole spec may change.
+template <IsKind T>
+Verdict<> take_spec(T& kept, T& given) {
+  given.spec.unread = kept.spec.unread;
+  kept.spec = std::move(given.spec);
+  return {};
+}
+
+// Fills in what admission added to the stored spec, so that a manifest that has not changed still equals it.
+void inherit_admitted(const PodSpec& kept, PodSpec& given);
+
+// The one of that name, or else the one at that index. Null if there is neither.
+template <class Named>
+const Named* counterpart_in(const std::vector<Named>& stored, const std::vector<Named>& given,
+                            std::size_t index) {
+  const auto same = std::ranges::find(stored, given[index].name, &Named::name);
+  if (same != stored.end() && !same->name.empty()) return &*same;
+  const bool renamed =
+      index < stored.size() &&
+      (stored[index].name.empty() || std::ranges::count(given, stored[index].name, &Named::name) == 0);
+  return renamed ? &stored[index] : nullptr;
+}
+
+inline constexpr const char* kImageRemoved =
+    "an image cannot be removed, since the command would then run on the node itself; if that is meant, "
+    "delete the object and create it again";
+
+// The field of an image that a container of `stored` had, and now lacks.
+std::optional<Field> removed_image(const PodSpec& stored, const PodSpec& given, const Field& at);
+
+}  // namespace picket::sched

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sched/kinds/batch_job/job.h"
+
+namespace picket::sched {
+
+// A pod for the job, with a generateName and no name. `index` counts only in an Indexed job.
+Pod make_pod(const BatchJob& job, std::int32_t index);
+
+// The annotations of a job's pods: the template's, and those of the job itself that name a queue, a PodGroup
+// or a way to place.
+Labels pod_annotations(const Metadata& job, const BatchJobSpec& spec);
+
+}  // namespace picket::sched

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sched/kinds/batch_job/pod_tally.h"
+#include "sched/state/cluster.h"
+
+namespace picket::sched {
+
+// What has happened to a job since it was last synced.
+struct JobInputs {
+  std::vector<std::shared_ptr<const Object>> ended_pods;
+  bool past_deadline = false;
+  bool backoff_over = false;
+  std::vector<std::int32_t> indexes_past_backoff;
+};
+
+// Counts the pods that have ended, decides the job's outcome, and creates or deletes pods. `pods` follows the
+// changes that this makes.
+void sync_job(Cluster& cluster, BatchJob job, const PodTally& pods, const JobInputs& inputs);
+
+}  // namespace picket::sched

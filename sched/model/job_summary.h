@@ -1,0 +1,37 @@
+#pragma once
+
+#include "sched/model/workload.h"
+
+namespace picket::sched {
+
+inline constexpr std::int32_t kFinishedJobsKept = 1'000;  // In each namespace.
+
+enum class JobProgress : std::uint8_t {
+  kPending,
+  kRunning,
+  kRestarting,
+  kSuspended,
+  kStopping,  // Its outcome is decided, and its pods are being stopped.
+  kCompleted,
+  kFailed,
+  kTerminated,
+};
+
+// How far a job of any kind has got. Its views and pointers last as long as the job.
+struct JobSummary {
+  JobProgress progress = JobProgress::kPending;
+  std::string_view phase;  // In the kind's own word.
+  std::string_view reason;
+  std::string_view message;
+  bool failure_is_plain = false;  // It failed only because pods did, which their exit statuses tell.
+  std::optional<WallTime> since;
+  Revision finished_in;
+  std::optional<Seconds> time_to_live;
+  const std::map<RoleName, RoleResults>* deleted_results = nullptr;  // Of finished pods that were deleted.
+
+  [[nodiscard]] bool is_finished() const { return progress >= JobProgress::kCompleted; }
+  // A pod that ends may be replaced without anyone resuming the job.
+  [[nodiscard]] bool replaces_pods() const { return progress <= JobProgress::kRestarting; }
+};
+
+}  // namespace picket::sched

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "sched/model/step.h"
+
+namespace picket::sched {
+
+// The objects that each owner has, by owner_of(). Cascading deletes, controllers, `why` and logs all go by
+// it.
+class Owners {
+ public:
+  void follow(const Change& change);
+
+  // The oldest first, with pods that are hidden from callers.
+  [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const;
+
+ private:
+  // With the namespace, since an owner in another namespace is no owner.
+  std::unordered_map<std::string, std::set<Serial>> dependents_;
+};
+
+}  // namespace picket::sched
