@@ -3,16 +3,16 @@
 #include "sched/model/pod/tenant.h"
 #include "sched/state/cluster.h"
 
-// The checks that every write passes, whatever its kind. A kind's own are in its Descriptor.
+// The checks that every write passes, whatever its kind. A kind's own checks are in its Descriptor.
 namespace picket::sched {
 
 // Adds the namespace, the queue and the priority classes that always exist.
 void add_built_in_objects(Cluster& cluster);
 
-// Names an object after its generateName. Very rarely, the name is taken.
+// Names an object after its generateName. Very rarely, that name is already in use.
 void generate_name(Cluster& cluster, Object& object);
 
-// Fills in a new object, and makes every check but those of grants and quotas.
+// Fills in a new object, and makes every check but those of a tenant's grants and of quotas.
 Verdict<> prepare_object(Cluster& cluster, Object& object);
 Verdict<Serial> create_object(Cluster& cluster, Object object, const Author& author = {});
 Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& author);

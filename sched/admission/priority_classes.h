@@ -9,17 +9,19 @@ namespace picket::sched {
 
 inline constexpr Priority kUserPriorityMax{1'000'000'000};
 
-// They always exist, and they alone may have such names and values.
+// The built-in classes. No other class may have a name that starts with "system-", or a value above
+// kUserPriorityMax.
 std::vector<PriorityClass> system_classes();
 bool is_system_class(const ObjectName& name);
 
-// What a class says now. With no name, that is the default class. Refusals do not name the object.
+// A class's current priority and preemption policy. An empty name means the default class. Refusals do not
+// name the object.
 Verdict<Rank> rank_of(const Records& records, const PriorityClassName& name, const Field& spec);
 
-// Gives a gang and each pod spec what its class says now.
+// Gives a gang and each pod spec the current values of its class.
 Verdict<> assign_priority(const Records& records, const Submission& submission);
 
-// Fills in what admission gave to the stored spec, where a replacement leaves it out.
+// Fills in the priority fields that admission gave to the stored spec, where a replacement leaves it out.
 void inherit_priority(const PodSpec& stored, PodSpec& given);
 
 // Null if there is none.

@@ -11,7 +11,7 @@ tl::unexpected<Refusal> forbid(const Object& object, std::string_view why, std::
 // Adds the object's name to a refusal that says only what is wrong.
 Verdict<> forbid_unless(const Verdict<>& verdict, const Object& object);
 
-// Passes if there is no `field`.
+// Refuses the update because `field` is immutable. Passes if there is no such field.
 Verdict<> refuse_change(const Object& object, const std::optional<std::string>& field);
 
 // For a kind whose whole spec may change.
@@ -25,7 +25,8 @@ Verdict<> take_spec(T& kept, T& given) {
 // Fills in what admission added to the stored spec, so that a manifest that has not changed still equals it.
 void inherit_admitted(const PodSpec& kept, PodSpec& given);
 
-// The one of that name, or else the one at that index. Null if there is neither.
+// The stored entry that given[index] updates: the one with its name, or else the one at its index if that was
+// renamed or has no name. Null if there is neither.
 template <class Named>
 const Named* counterpart_in(const std::vector<Named>& stored, const std::vector<Named>& given,
                             std::size_t index) {
@@ -41,7 +42,7 @@ inline constexpr const char* kImageRemoved =
     "an image cannot be removed, since the command would then run on the node itself; if that is meant, "
     "delete the object and create it again";
 
-// The field of an image that a container of `stored` had, and now lacks.
+// The path of an `image` that `stored` sets and `given` leaves empty, if there is one.
 std::optional<Field> removed_image(const PodSpec& stored, const PodSpec& given, const Field& at);
 
 }  // namespace picket::sched

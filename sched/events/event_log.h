@@ -10,12 +10,13 @@
 
 namespace picket::sched {
 
-// The newest events of each namespace and reason, so that a flood of one does not displace the others. It
-// only reads the scheduler's changes, so it writes nothing unless they do.
+// The newest events of each namespace and reason, so that a flood of one reason does not displace the others.
+// Events derive from the scheduler's changes, so a step that changes nothing writes no event.
 class EventLog {
  public:
   static constexpr std::size_t kKeptPerReason = 128;
-  // Of each namespace and reason, this many may be stored at once, and then one more for each interval.
+  // A rate limit for each namespace and reason: a burst of this many events may be stored, and then one every
+  // kStoredEvery.
   static constexpr int kStoredBurst = 32;
   static constexpr Duration kStoredEvery = std::chrono::minutes(1);
 
@@ -28,14 +29,15 @@ class EventLog {
   std::vector<Change> take_shown();
 
   [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
-  // The latest last. An empty namespace stands for all.
+  // The latest event comes last. An empty namespace stands for all.
   [[nodiscard]] std::vector<Object> list(const NamespaceName& name_space, const Selector& selector) const;
 
  private:
   struct Entry {
-    std::size_t digest = 0;  // Of its subject and message, so that a search for a repeat reads no event.
+    // Of the event's subject and message, so that a search for a repeat reads no event.
+    std::size_t digest = 0;
     std::shared_ptr<const Object> object;
-    bool stored = false;  // Perhaps with a lower count.
+    bool stored = false;  // The store has this event, perhaps with a lower count.
 
     [[nodiscard]] const Event& event() const { return object_cast<Event>(*object); }
   };

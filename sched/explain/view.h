@@ -26,7 +26,7 @@ class View {
   const FairShares& fair_shares();
   std::optional<PendingReason> pending_reason_of(Serial gang);
   std::optional<Explanation> explain(Serial gang);
-  // What holds a job up: an image pull, the reason why that gang of its pods is pending, or a silent node.
+  // What holds a job up: an image pull, the pending reason of `waiting_gang`, or a silent node.
   std::optional<Explanation> explain_job(const Metadata& job, Serial waiting_gang, bool has_silent_pods);
 
  private:

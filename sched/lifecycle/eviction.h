@@ -2,15 +2,16 @@
 
 #include "sched/queue/pending_queue.h"
 
-// How pods are made to give up their room.
+// Evictions that the scheduler decides on.
 namespace picket::sched {
 
-// Evicts victims and promises a gang their room. Changes nothing, and is false, unless all of it then fits.
+// Evicts victims and pipelines the gang onto their resources. Evicts nothing, and returns false, unless the
+// whole request would then fit.
 bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shares, Serial gang,
                  const GangRequest& request);
-// Evicts spare members where a quota or a queue's capability has been lowered below its use.
+// Evicts elastic members where a quota or a queue's capability has been lowered below its use.
 void shrink_to_limits(Cluster& cluster);
-// Evicts what is left of each Job that has been below its minimum for too long.
+// Evicts the remaining pods of each job that has been below its minimum for too long.
 void evict_gangs_below_minimum(Cluster& cluster);
 
 }  // namespace picket::sched

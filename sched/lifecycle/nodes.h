@@ -5,11 +5,12 @@
 namespace picket::sched {
 
 void register_node(Cluster& cluster, const NodeFacts& facts);
-// It takes no new pods. Those that it may have started stay as they are.
+// The node is out of touch, but not yet silent. It takes no new pods, and pods that it may have started stay
+// as they are.
 void mark_node_away(Cluster& cluster, const NodeName& name);
 void mark_node_silent(Cluster& cluster, const NodeName& name);
-// Its pods go with it at once, tombstones too. A Job keeps their results, and makes the others again, unless
-// the node is out of touch and they are not restartable.
+// Erases the node and its pods at once, tombstones too. A job keeps the results of finished pods and replaces
+// the others, unless the node is out of touch and they are not restartable.
 void remove_node(Cluster& cluster, const Node& node);
 // Evicts the pods that do not tolerate a NoExecute taint of their node, or no longer do.
 void enforce_taints(Cluster& cluster);

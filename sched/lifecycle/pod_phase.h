@@ -6,7 +6,7 @@
 namespace picket::sched {
 
 bool shows_a_start(const Report& report);
-// The pod's status must have taken in the report's containers. The first outcome is final.
+// Call after copying the report's container statuses into the pod. Succeeded and Failed are final.
 void update_phase(Pod& pod, const Report& report);
 
 }  // namespace picket::sched

@@ -4,7 +4,8 @@
 
 namespace picket::sched {
 
-// Follows through all that has changed since the last time, until there is nothing more to do.
+// Acts on every change since the last call, running controllers and placing gangs until nothing is left to
+// do.
 void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending);
 
 }  // namespace picket::sched

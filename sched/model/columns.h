@@ -18,7 +18,7 @@ using Cells = std::vector<Cell>;
 // "45s", "3m20s", "5h", "12d".
 std::string age_text(Duration age);
 
-// A WHY cell: the reason for waiting or failing, and the cause of the latest rerun if that is another.
+// A WHY cell: the reason for waiting or failing, and the cause of the latest rerun if that differs.
 Cell why_cell(const std::string& why, const std::string& rerun_cause = {});
 
 std::string cell_text(auto enum_value) { return std::string(name_of(enum_value)); }

@@ -68,7 +68,7 @@ class Flattener {
   std::string path_;
 };
 
-// The path, from "spec", of a field that differs, of those that a manifest can hold.
+// The path, from "spec", of a field that differs. Internal fields are not compared.
 template <class Spec>
 std::optional<std::string> difference(const Spec& a, const Spec& b) {
   Flattener left;

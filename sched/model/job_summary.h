@@ -11,7 +11,7 @@ enum class JobProgress : std::uint8_t {
   kRunning,
   kRestarting,
   kSuspended,
-  kStopping,  // Its outcome is decided, and its pods are being stopped.
+  kStopping,  // The job's outcome is decided, and its pods are being stopped.
   kCompleted,
   kFailed,
   kTerminated,
@@ -20,14 +20,14 @@ enum class JobProgress : std::uint8_t {
 // How far a job of any kind has got. Its views and pointers last as long as the job.
 struct JobSummary {
   JobProgress progress = JobProgress::kPending;
-  std::string_view phase;  // In the kind's own word.
+  std::string_view phase;  // As the job's kind spells it.
   std::string_view reason;
   std::string_view message;
-  bool failure_is_plain = false;  // It failed only because pods did, which their exit statuses tell.
+  bool failure_is_plain = false;  // The job failed only because pods did, so their exit statuses explain it.
   std::optional<WallTime> since;
   Revision finished_in;
   std::optional<Seconds> time_to_live;
-  const std::map<RoleName, RoleResults>* deleted_results = nullptr;  // Of finished pods that were deleted.
+  const std::map<RoleName, RoleResults>* deleted_results = nullptr;  // The outcomes of deleted pods.
 
   [[nodiscard]] bool is_finished() const { return progress >= JobProgress::kCompleted; }
   // A pod that ends may be replaced without anyone resuming the job.

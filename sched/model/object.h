@@ -44,7 +44,7 @@ concept IsKind = kKindOf<T> != Kind::kNone;
 // An object of any kind, as a value. It takes only as much memory as its kind needs.
 class Object {
  public:
-  // What only code that knows the C++ type of a kind can do. sched/kinds/registry.cpp makes one for each.
+  // The operations that need a kind's C++ type. sched/kinds/registry.cpp makes one table for each kind.
   struct Operations {
     Object (*blank)();
     Object (*copy)(const Object& object);
@@ -94,7 +94,7 @@ bool holds(const Object& object) {
   return object.kind() == kKindOf<T>;
 }
 
-// Like std::any_cast. From a pointer, null unless it points to a T. From a reference, which must be to a T.
+// Like std::any_cast. A pointer gives null unless it points to a T, and a reference must be to a T.
 template <IsKind T>
 T* object_cast(Object* object) {
   return object != nullptr && holds<T>(*object) ? static_cast<T*>(object->value()) : nullptr;
@@ -122,7 +122,7 @@ inline Kind kind_of(const Object& object) { return object.kind(); }
 inline Metadata& metadata_of(Object& object) { return object.metadata(); }
 inline const Metadata& metadata_of(const Object& object) { return object.metadata(); }
 inline Object blank(Kind kind) { return Object::operations(kind).blank(); }
-// The two must be of one kind. Does nothing for a kind without a status.
+// Both objects must be of one kind. Does nothing for a kind without a status.
 inline void copy_status(const Object& from, Object& to) {
   Object::operations(to.kind()).copy_status(from, to);
 }

@@ -5,13 +5,13 @@
 
 namespace picket::sched {
 
-// Selects by the UID of the object's owner_of(), which unlike a label no caller can give to a pod.
+// A field selector for the UID of the object's owner_of(). Unlike a label, no caller can set it on a pod.
 inline constexpr const char* kOwnerField = "metadata.ownerUID";
 
 // What a field selector may test, by path.
 Labels selectable_fields(const Object& object);
 
-// A part of a list that is in order of namespace and name. By default, the whole.
+// One page of a list, in order of namespace and name. The default Page is the whole list.
 struct Page {
   Selector field_selector;
   Ref after;

@@ -19,10 +19,10 @@ struct Now {
 using Seed = std::array<std::uint64_t, 2>;
 
 struct DeleteOptions {
-  std::optional<Seconds> grace;  // Zero forces it.
+  std::optional<Seconds> grace;  // Zero forces the deletion.
   Uid only_if_uid;
   Revision only_if_revision;
-  bool evict = false;  // For a pod: it is marked as disrupted, so its going costs its Job no retry.
+  bool evict = false;  // Marks a pod as disrupted, so that its deletion costs its job no retry.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.grace);
@@ -36,8 +36,8 @@ struct DeleteOptions {
 struct Change {
   std::shared_ptr<const Object> before;
   std::shared_ptr<const Object> after;
-  std::shared_ptr<const Object> last;  // If it was erased: as it was then, which may be newer than `before`.
-  bool pruned = false;                 // It was erased because its namespace has too many finished jobs.
+  std::shared_ptr<const Object> last;  // An erased object's final state, which may be newer than `before`.
+  bool pruned = false;                 // The job was erased because its namespace has too many finished jobs.
 
   [[nodiscard]] const Object& latest() const { return after ? *after : *before; }
 };

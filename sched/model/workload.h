@@ -21,7 +21,7 @@ struct DependsOn {
   }
 };
 
-// The outcomes of a role's replicas whose pods have been deleted. Each of the others is on its pod.
+// The outcomes of a role's replicas whose pods have been deleted. Other outcomes are read from the pods.
 struct RoleResults {
   IndexSet succeeded;
   IndexSet failed;
@@ -49,12 +49,12 @@ struct Workload {
   Rank rank;
   std::int32_t minimum = 0;  // Of all sets together: fewer pods are never started.
   std::vector<PodSet> pod_sets;
-  // Its controller makes each pod when the pod is placed. Otherwise pods join it by name, and only the
-  // minimums count.
+  // The workload's controller creates each pod as it is placed. Otherwise existing pods join by name, as with
+  // a PodGroup, and only the minimums count.
   bool makes_pods = false;
-  bool halted = false;       // It is given no pods for now.
-  bool will_resume = false;  // It is halted, and may be given pods again.
-  bool may_requeue = false;  // Its author lets the failure of one pod cost the others their work.
+  bool halted = false;       // No pod of the workload is placed for now.
+  bool will_resume = false;  // The workload is halted, but may be given pods again.
+  bool may_requeue = false;  // The author allows all pods to be rerun when one fails.
   const std::map<RoleName, RoleResults>* results = nullptr;
 };
 

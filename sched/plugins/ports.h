@@ -4,8 +4,8 @@
 
 #include "sched/plugins/settings.h"
 
-// The ports that plugins listen on. Pods share their node's network, so one that the manifest leaves open is
-// chosen, and one that it fixes is a host port like any other.
+// The ports that plugins listen on. Pods share their node's network, so picket chooses any port that the
+// manifest leaves unset. A port that the manifest sets is a host port like any other.
 namespace picket::sched {
 
 inline constexpr const char* kPytorchPortName = "pytorchjob-port";
@@ -21,7 +21,8 @@ inline constexpr std::int32_t kChosenPorts = 8'000;
 // Zero if there is none.
 Port port_of(const std::vector<JobPort>& ports, std::string_view name, const RoleName& role,
              std::int32_t index = 0);
-// The start of the first run of free ports from a random place on. With no such run it is that place.
+// The first of `count` consecutive free ports, searching from a random port. If there is no such run, returns
+// that random port.
 Port pick_ports(const std::set<Port>& taken, std::int32_t count, std::uint64_t random);
 
 }  // namespace picket::sched

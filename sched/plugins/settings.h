@@ -5,7 +5,7 @@
 #include "sched/model/objects/job_ports.h"
 #include "sched/model/values/refusal.h"
 
-// A Job's plugins, with Volcano's flags and defaults. A port of zero is one that the flags leave open.
+// A Job's plugins, with Volcano's flags and defaults. A port is zero if no flag sets it.
 namespace picket::sched {
 
 struct SvcPlugin {
@@ -15,7 +15,7 @@ struct SvcPlugin {
 struct SshPlugin {
   std::string directory = "/root/.ssh";
   Port port;
-  std::string private_key;  // Both or neither.
+  std::string private_key;  // Both keys are set, or neither.
   std::string public_key;
 };
 
@@ -34,7 +34,7 @@ struct PytorchPlugin {
 };
 
 struct TensorflowPlugin {
-  // By the names that TF_CONFIG knows them by.
+  // The job's roles, by their names in TF_CONFIG.
   std::map<std::string, RoleName> roles{{"chief", RoleName("chief")},
                                         {"evaluator", RoleName("evaluator")},
                                         {"ps", RoleName("ps")},
@@ -52,7 +52,7 @@ struct RayPlugin {
   Port client_port;
 };
 
-// With those that the named ones switch on.
+// The plugins that a job names, and those that they imply.
 struct Plugins {
   bool env = false;
   std::optional<SvcPlugin> svc;
@@ -67,7 +67,7 @@ inline constexpr Port kUsualSshPort{22};
 
 // A refusal never quotes a key.
 Verdict<Plugins> parse_plugins(const PluginFlags& flags);
-// For flags that admission has passed. None, if only a newer release can read them.
+// For flags that admission has passed. Returns no plugins if only a newer release can read the flags.
 Plugins plugins_of(const PluginFlags& flags);
 
 }  // namespace picket::sched

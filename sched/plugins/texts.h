@@ -2,7 +2,7 @@
 
 #include "sched/model/objects/peer_list.h"
 
-// The files and variables that list a job's members. Each takes a briefing that has its outline.
+// The files and variables that list a job's members. A PeerList given here must have its outline.
 namespace picket::sched {
 
 using NamedTexts = std::map<std::string, std::string>;
@@ -15,7 +15,7 @@ std::string ssh_hosts_text(const PeerList& peer_list);
 
 struct ListVariables {
   NamedTexts given;
-  std::vector<std::string> too_long;  // Linux would start no program with one of these.
+  std::vector<std::string> too_long;  // Variables left out, since they are too long for exec.
 };
 ListVariables list_variables(const JobOutline& job, const ReplicaId& replica);
 

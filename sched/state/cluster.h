@@ -73,7 +73,7 @@ class Cluster {
     Attempt attempt;
     std::string progress;
   };
-  std::map<Serial, Pull> pulls;  // By pod. No record holds it, so that progress costs no write.
+  std::map<Serial, Pull> pulls;  // By pod. Never stored, so that progress costs no write.
 
  private:
   void index(const Change& change);

@@ -32,7 +32,8 @@ class Controller {
                                          Interruption /*why*/) const {
     return false;
   }
-  // A deleted pod has just been retained for its output. Erases those that are no longer worth keeping.
+  // A deleted pod has just been retained for its output. Erases the retained pods that are no longer worth
+  // keeping.
   virtual void trim_retained_pods(Cluster& /*cluster*/, const Object& /*owner*/, const Pod& /*newest*/) {}
 };
 

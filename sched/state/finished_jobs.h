@@ -20,7 +20,7 @@ class FinishedJobs {
  private:
   void count(const Metadata& job, const JobSummary& summary, std::int32_t count);
 
-  // Those with no time to live, the earliest first; and those lists by length.
+  // Each namespace's jobs with no time to live, the earliest first; and the namespaces by how many they have.
   std::map<NamespaceName, std::set<std::pair<Revision, Serial>>> by_namespace_;
   std::set<std::pair<std::ptrdiff_t, NamespaceName>> by_count_;
   std::map<NamespaceName, std::int32_t> awaiting_expiry_;

@@ -15,7 +15,7 @@ struct PodSet {
   struct Key {
     std::size_t position = 0;  // In a workload that makes its pods.
     std::string signature;     // Of pods that exist before placement: their role, requirements and labels.
-    bool charged = false;      // They are bare pods, which are in their quota already.
+    bool charged = false;      // The pods are bare, and so are charged to their quota already.
 
     auto operator<=>(const Key&) const = default;
   };
@@ -51,12 +51,12 @@ struct RoleCount : MemberCounts {
   std::int32_t minimum = 0;  // Zero unless it is enforced.
   // The rest are only for a workload that makes its pods.
   std::int32_t replicas = 0;
-  std::int32_t enough = 0;  // How many must be serving for the roles that depend on this one.
+  std::int32_t enough = 0;  // How many replicas must be serving for the roles that depend on this one.
   DependsOn depends_on;
   std::set<Serial> gated;
   std::map<std::int32_t, std::set<Serial>> retained_pods;  // By index.
 
-  // So many have failed that the rest are not enough.
+  // So many replicas have failed that `enough` can no longer be reached.
   [[nodiscard]] bool is_lost() const { return replicas - failed < enough; }
 };
 
@@ -83,7 +83,7 @@ struct Gang {
   bool may_requeue = false;
   std::map<RoleName, RoleResults> results;
 
-  // With the sets of a workload that makes its pods. follow() fills in the rest.
+  // Creates the pod sets, if the workload makes its pods. follow() fills in the rest.
   static Gang of(const Object& owner, const Workload& workload, Dimensions& dimensions);
   static Gang alone(const Pod& pod);
   void follow(const Workload& workload);
@@ -105,7 +105,7 @@ struct Gang {
 };
 
 RoleName role_of(const Pod& pod);
-// From a pod's annotations. Each is empty if they name none.
+// From a pod's annotations. Each is empty if the annotations name none.
 ObjectName group_named_in(const Labels& annotations);
 QueueName queue_named_in(const Labels& annotations);
 ObjectName group_named_by(const Pod& pod);

@@ -19,12 +19,13 @@ class GangIndex {
   void follow_workload(const Change& change, const Workload& workload, const Records& records,
                        Dimensions& dimensions);
 
-  // A pod that changes leaves as it was, and joins as it is.
+  // When a pod changes, leave() takes its old version, and join() its new one.
   void set_requirements(Serial pod, std::shared_ptr<const PodRequirements> requirements);
   void join(const Pod& pod, const Records& records);
   void leave(const Pod& pod);
   void forget(Serial pod) { members_.erase(pod); }
-  // Once a change is through, so that a pod that leaves and joins again restarts no timer of its gang.
+  // Call after the whole of a change, so that a pod that leaves and joins again restarts no timer of its
+  // gang.
   void update_lists(const Records& records, Timers<Instant>& timers, Instant now);
 
   void mark_dirty(Serial gang) { dirty_.insert(gang); }
@@ -41,7 +42,7 @@ class GangIndex {
   [[nodiscard]] const std::shared_ptr<const PodRequirements>& requirements(Serial pod) const {
     return members_.at(pod).requirements;
   }
-  // The replicas of a set share one.
+  // The replicas of a pod set share one PodRequirements.
   [[nodiscard]] std::shared_ptr<const PodRequirements> requirements_for(const Pod& pod,
                                                                         Dimensions& dimensions) const;
   [[nodiscard]] bool needs_other_requirements(const Pod& before, const Pod& after,
@@ -63,7 +64,7 @@ class GangIndex {
   std::map<Ref, std::set<Serial>> group_pods_;  // Whether or not the group exists.
   std::set<Serial> promised_;
   std::set<Serial> dirty_;
-  std::vector<Serial> recounted_;  // The gangs that the change in hand has reached.
+  std::vector<Serial> recounted_;  // The gangs that the current change has touched.
   PreemptionCandidates preemption_candidates_;
   WaitingList waiting_list_;
   // What each gang adds to its queue's demand.

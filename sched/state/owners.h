@@ -13,7 +13,7 @@ class Owners {
  public:
   void follow(const Change& change);
 
-  // The oldest first, with pods that are hidden from callers.
+  // The oldest first, tombstones included.
   [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const;
 
  private:

@@ -55,7 +55,7 @@ struct PlacementRules {
   std::vector<SpreadConstraint> spread_constraints;
   bool spread = false;
 
-  // It may keep other pods off its node, or would like to.
+  // Whether the pod has required or preferred anti-affinity.
   [[nodiscard]] bool has_anti_affinity() const {
     return !anti_affinity.empty() || !preferred_anti_affinity.empty();
   }

@@ -23,7 +23,7 @@ class Records {
   std::vector<Change> take_changes();
 
   [[nodiscard]] Revision revision() const { return revision_; }
-  // Null if there is none. What they return lasts until that object changes. A tombstone has no name.
+  // Null if there is none. A pointer lasts until its object changes. A tombstone is not found by name.
   [[nodiscard]] const Object* find(Serial serial) const;
   [[nodiscard]] const Object* find(const Ref& ref) const;
   [[nodiscard]] const Object* find(const Uid& uid) const;

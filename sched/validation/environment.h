@@ -4,7 +4,7 @@
 
 namespace picket::sched {
 
-// What a pod asks of its surroundings: namespaces, names, an account, and where its containers' messages go.
+// Checks a pod's Linux namespaces, DNS settings, service account and termination messages.
 Verdict<> normalize_environment(PodSpec& spec, const Field& at);
 
 }  // namespace picket::sched

@@ -10,7 +10,7 @@ Result<> check_no_nul(std::string_view text);
 Result<> check_name(Kind kind, std::string_view name);
 Verdict<> check_labels(const Labels& labels, const Field& at);
 Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at);
-// The name, or one like those that will be generated.
+// The object's name or, if it has only a generateName, a sample of the names that would be generated.
 std::string likely_name(const Metadata& metadata);
 
 }  // namespace picket::sched

@@ -6,12 +6,12 @@ namespace picket::sched {
 
 // Fills in a pod spec's defaults, and checks it.
 Verdict<> normalize_spec(PodSpec& spec, const Field& at);
-// The same for a pod or a template. `at` is the path of what has the metadata and the spec.
+// The same for a pod or a template. `at` is the path of the parent of the metadata and the spec.
 Verdict<> normalize_pod(const Metadata& metadata, PodSpec& spec, const Field& at);
 
 // Ports, affinity, spreading and tolerations.
 Verdict<> check_placement(const PodSpec& spec, const Field& at);
-// The annotation that asks to be packed or spread.
+// Checks picket/placement, which asks for pods to be packed or spread.
 Verdict<> check_placement(const Labels& annotations, const Field& at);
 // The annotations that name a PodGroup or a queue.
 Verdict<> check_membership(const Labels& annotations, const Field& at);

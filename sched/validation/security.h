@@ -5,7 +5,7 @@
 
 namespace picket::sched {
 
-// Every securityContext of a pod, but for its users and groups.
+// Checks every securityContext of a pod, except for the user and group fields.
 Verdict<> check_privileges(const PodSpec& spec, const Field& at);
 
 }  // namespace picket::sched

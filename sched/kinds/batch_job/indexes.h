@@ -6,7 +6,7 @@
 // Sets of completion indexes, as Kubernetes writes them.
 namespace picket::sched {
 
-// "0,2-4". Two in a row are "1,2".
+// As in "0,2-4". A run of only two indexes is written "1,2".
 std::string indexes_text(const IndexSet& indexes);
 
 // The indexes must ascend, and be below `end`.

@@ -89,7 +89,7 @@ struct SuccessPolicy {
   static void fields(auto& self, auto& visit) { visit(1, "rules", self.rules); }
 };
 
-// What has a default is optional, since a CronJob's template stays as it was written.
+// Fields with defaults are optional, since a CronJob's template stays as it was written.
 struct BatchJobSpec {
   std::optional<std::int32_t> parallelism;
   std::optional<std::int32_t>
@@ -220,9 +220,10 @@ struct Registration<kKindOf<BatchJob>> {
 
 inline bool is_indexed(const BatchJobSpec& spec) { return spec.mode == CompletionMode::kIndexed; }
 
-// These three also serve a template of jobs. `at` is the path of what has the metadata and the spec.
+// These three also serve a CronJob's jobTemplate. `at` is the path of the parent of the metadata and the
+// spec.
 Submission submission_of(const Metadata& metadata, BatchJobSpec& spec, const Field& at);
-// The field of an image that a container had, and now lacks.
+// The path of an `image` that `stored` sets and `given` leaves empty, if there is one.
 std::optional<Field> removed_image(const BatchJobSpec& stored, const BatchJobSpec& given, const Field& at);
 // The wide columns of `kubectl get`.
 Cells template_cells(const BatchJobSpec& spec);

@@ -13,7 +13,7 @@ bool has_ended(const Pod& pod);
 // The pods of one job, summed so that no change of a pod costs a walk over the others.
 struct PodTally {
   std::set<Serial> active;    // Neither deleted nor finished.
-  std::set<Serial> unplaced;  // Those of them without a node.
+  std::set<Serial> unplaced;  // The active pods that have no node.
   std::set<Serial> retained;
   std::int32_t unended = 0;
   IndexSet occupied;  // The indexes of the pods that have not ended.

@@ -8,7 +8,7 @@ namespace picket::sched {
 Pod make_pod(const BatchJob& job, std::int32_t index);
 
 // The annotations of a job's pods: the template's, and those of the job itself that name a queue, a PodGroup
-// or a way to place.
+// or a placement style, or that mark the pods as preemptable.
 Labels pod_annotations(const Metadata& job, const BatchJobSpec& spec);
 
 }  // namespace picket::sched

@@ -5,7 +5,7 @@
 // The selector and the labels by which clients find a job's pods.
 namespace picket::sched {
 
-// For a new job: takes out the selector and the labels that were generated for the job that it is a copy of.
+// For a new job that is a copy of another: removes the selector and the labels generated for the original.
 void drop_generated_selector(BatchJob& job);
 
 // A manual selector must match the template. Any other job must leave the generated labels to picket. The

@@ -4,7 +4,7 @@
 
 namespace picket::sched {
 
-// Takes what Kubernetes lets a caller change of a job, and refuses the rest.
+// Moves into `kept` the fields that Kubernetes lets a caller change, and refuses any other change.
 Verdict<> update_job(BatchJob& kept, BatchJob& given);
 
 }  // namespace picket::sched

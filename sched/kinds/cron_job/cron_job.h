@@ -26,7 +26,7 @@ struct JobTemplate {
 template <class JobSpec>
 struct CronJobSpec {
   std::string schedule;
-  ZoneName zone;  // None for UTC.
+  ZoneName zone;  // Empty for UTC.
   ConcurrencyPolicy concurrency = ConcurrencyPolicy::kAllow;
   std::optional<Seconds> starting_deadline;
   bool suspend = false;
@@ -57,7 +57,8 @@ struct CronJobStatus {
   std::string reason;  // Why the schedule is not being kept.
   std::string message;
   // No run is owed for this time or an earlier one. It is stored with the job that a run makes, so that
-  // neither another leader nor a clock that steps back can repeat the run. None until a set clock is seen.
+  // neither another leader nor a clock that steps back can repeat the run. Unset until the leader's clock has
+  // been set.
   std::optional<WallTime> settled_until;
   Unread unread;
 

@@ -13,11 +13,12 @@ namespace picket::sched {
 // The times that a CronJob's `schedule` stands for.
 class Schedule {
  public:
-  // Five fields, a macro such as @daily, or "@every 1h30m". One that would never come is refused.
+  // Five fields, a macro such as @daily, or "@every 1h30m". A schedule that would never fire is refused.
   static Result<Schedule> parse(std::string_view text);
 
   [[nodiscard]] WallTime first_after(WallTime time, const Zone& zone) const;
-  // The last that is after `from` and not after `to`. A long outage makes it no slower than a bisection.
+  // The last scheduled time that is after `from` and not after `to`. A long outage makes it no slower than a
+  // bisection.
   [[nodiscard]] std::optional<WallTime> last_within(WallTime from, WallTime to, const Zone& zone) const;
   [[nodiscard]] bool keeps_whole_minutes() const { return interval_.count() % 60 == 0; }
 
@@ -29,7 +30,7 @@ class Schedule {
   [[nodiscard]] bool has_day(std::chrono::local_days day) const;
   [[nodiscard]] LocalTime first_reading_after(LocalTime time) const;
 
-  Seconds interval_{0};  // If it is set, nothing else is.
+  Seconds interval_{0};  // For "@every", which leaves the other members empty.
   Values minutes_;
   Values hours_;
   Values days_;

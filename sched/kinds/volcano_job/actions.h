@@ -15,12 +15,12 @@ struct PhaseReason {
 void enter_phase(Cluster& cluster, VolcanoJob job, JobPhase phase, PhaseReason why = {});
 // Stops the pods that have not finished, and keeps the rest.
 void stop_job(Cluster& cluster, Serial job, JobPhase phase, PhaseReason why);
-// `index` is that of the replica that set it off.
+// `index` is that of the replica that triggered the action.
 void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int32_t index,
                  const std::string& cause);
 // Replicas that failed run again, and those that succeeded do not.
 void resume_job(Cluster& cluster, Serial job);
-// Removes the replicas beyond each role's new count, and has what has not started placed anew.
+// Removes the replicas beyond each role's new count, and has the pods that wait to start placed again.
 void fit_to_size(Cluster& cluster, Serial job);
 
 }  // namespace picket::sched

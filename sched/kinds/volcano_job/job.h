@@ -26,7 +26,7 @@ struct Role {
   std::int32_t max_retry = 0;  // TaskFailed is raised after this many restarts of containers.
   std::vector<Policy> policies;
   DependsOn depends_on;
-  std::string topology_policy;  // Admission checks it, and leaves it out.
+  std::string topology_policy;  // Admission validates this, and then drops it.
   Unread unread;
 
   bool operator==(const Role&) const = default;
@@ -140,7 +140,7 @@ struct Rerun {
   }
 };
 
-// The counts are derived when it is read, so that a pod's progress does not rewrite its job.
+// The counts are derived when the job is read, so that a pod's progress does not rewrite its job.
 struct VolcanoJobStatus {
   JobState state;
   std::int32_t min_available = 0;
@@ -155,11 +155,11 @@ struct VolcanoJobStatus {
   Rank rank;
   std::int32_t retries = 0;
   std::int32_t retries_in_a_row = 0;  // Since the job last ran for ten minutes.
-  bool backing_off = false;           // Before a restart.
+  bool backing_off = false;           // The job waits before a restart.
   std::vector<PolicyTimeout> timeouts;
   Revision finished_in;
   bool minimum_by_default = false;
-  std::vector<JobPort> ports;  // Of its plugins, as of its latest start.
+  std::vector<JobPort> ports;  // The plugins' ports, as of the job's latest start.
   std::int32_t rerun_count = 0;
   std::vector<Rerun> reruns;  // The latest few, the oldest first.
   Unread unread;
@@ -200,9 +200,9 @@ struct Registration<kKindOf<VolcanoJob>> {
   static const Descriptor& descriptor();
 };
 
-// These two also serve a template of jobs. `at` is the path of what has the metadata and the spec.
+// These two also serve a CronJob's jobTemplate. `at` is the path of the parent of the metadata and the spec.
 Submission submission_of(const Metadata& metadata, VolcanoJobSpec& spec, const Field& at);
-// The field of an image that a container had, and now lacks.
+// The path of an `image` that `stored` sets and `given` leaves empty, if there is one.
 std::optional<Field> removed_image(const VolcanoJobSpec& stored, const VolcanoJobSpec& given,
                                    const Field& at);
 

@@ -53,11 +53,11 @@ struct Policy {
   }
 };
 
-// An event, and what its policy makes of it.
+// An event, with the action and the timeout of the policy that it matched.
 struct Trigger {
   JobEvent event = JobEvent::kAny;
   RoleName role;         // Empty for an event of the whole job.
-  bool excused = false;  // The cluster caused it, so it costs no retry.
+  bool excused = false;  // The cluster caused the event, so it costs no retry.
   JobAction action = JobAction::kResumeJob;
   Duration timeout{0};
 

@@ -6,7 +6,7 @@
 // The record that a Job keeps of work that it redoes.
 namespace picket::sched {
 
-// By job. Pods that are stopped together make one rerun, with the cause of the first.
+// Keyed by job. Pods that are stopped together make one rerun, with the cause of the first.
 using NewReruns = std::map<Serial, Rerun>;
 
 // Adds the pod's replica to its job's rerun. A job that `picket run` follows fails instead, unless it is

@@ -4,7 +4,8 @@
 
 namespace picket::sched {
 
-// By picket/requeue, volcano.sh/preemptable, or a policy that restarts on PodFailed or PodEvicted.
+// Whether the job's author allows a rerun, by picket/requeue, volcano.sh/preemptable, or a policy that
+// restarts on PodFailed or PodEvicted.
 bool is_restartable(const VolcanoJob& job, const Role& role);
 
 // Whether the policy lists the event, or `*`.

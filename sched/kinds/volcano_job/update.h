@@ -6,10 +6,11 @@
 // What a caller may change of a job.
 namespace picket::sched {
 
-// For a job that is about to replace `stored`, before it is normalized: works out again what was derived.
+// For a job that is about to replace `stored`, before it is normalized: recomputes a defaulted minAvailable,
+// and the priority if the class has changed.
 Verdict<> rederive(const Records& records, const VolcanoJob& stored, VolcanoJob& given);
 
-// A job's pods keep the class that a quota counted them by.
+// Refuses a change of priority class while a quota of the namespace has a PriorityClass scope.
 Verdict<> check_class_may_change(const Records& records, const VolcanoJob& stored, const VolcanoJob& given);
 
 Verdict<> update_job(VolcanoJob& kept, VolcanoJob& given);

@@ -8,7 +8,7 @@ namespace picket::sched {
 // Fills in the job's defaults, and checks all of it but its metadata.
 Verdict<> normalize_job(VolcanoJob& job);
 
-// Its parts.
+// Parts of normalize_job().
 Verdict<> normalize_lifecycle(VolcanoJobSpec& spec, const Field& at);
 Verdict<> check_plugins(const VolcanoJob& job);
 

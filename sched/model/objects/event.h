@@ -19,7 +19,7 @@ struct EventSource {
   }
 };
 
-// It is no record of the scheduler's: an EventLog makes and keeps it.
+// Events are made and kept by an EventLog, outside the scheduler's records.
 struct Event {
   Metadata metadata;
   ObjectReference subject;
@@ -30,7 +30,7 @@ struct Event {
   WallTime first_at;
   WallTime last_at;
   EventSource source;
-  Serial order;  // Of its latest occurrence among all events, since clocks cannot tell.
+  Serial order;  // Sorts events by their latest occurrence, since clocks cannot be trusted to.
   Unread unread;
 
   bool operator==(const Event&) const = default;

@@ -8,12 +8,12 @@ using PluginName = Name<struct PluginNameTag>;
 // As the manifest has them: `--flag=value`.
 using PluginFlags = std::map<PluginName, std::vector<std::string>>;
 
-// Where a task's pods listen for a plugin.
+// The port on which a role's pods listen for a Volcano plugin.
 struct JobPort {
   std::string name;
   RoleName role;
   Port first;
-  std::int32_t count = 1;  // With more than one, each replica has its own.
+  std::int32_t count = 1;  // Consecutive ports. With more than one, each replica has its own.
   Unread unread;
 
   [[nodiscard]] Port of(std::int32_t index) const { return Port(first.value + index % count); }

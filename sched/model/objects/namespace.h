@@ -4,11 +4,11 @@
 #include "sched/model/values/resources.h"
 #include "sched/model/values/selector.h"
 
-// A namespace, and what bounds it.
+// Namespace, ResourceQuota and LimitRange.
 namespace picket::sched {
 
 struct NamespaceSpec {
-  std::vector<std::string> finalizers;  // Admission checks them, and leaves them out.
+  std::vector<std::string> finalizers;  // Admission validates these, and then drops them.
   Unread unread;
 
   bool operator==(const NamespaceSpec&) const = default;

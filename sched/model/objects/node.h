@@ -28,11 +28,11 @@ struct NodeFacts {
   ResourceList capacity;
   ResourceList allocatable;  // A node that lists no `pods` takes any number.
   std::vector<ImageName> host_images;
-  std::vector<std::string> shortfalls;      // What it cannot enforce.
-  std::vector<ContainerPort> ports_in_use;  // By programs that are not pods.
+  std::vector<std::string> shortfalls;      // The guarantees that the node cannot enforce.
+  std::vector<ContainerPort> ports_in_use;  // Ports held by programs that are not pods.
   IpAddress address;
-  std::string disk_shortage;  // Why it should get no new pods, while its disk is full.
-  bool rootless = false;      // Its agent cannot become a tenant.
+  std::string disk_shortage;  // Empty unless the disk is too full for new pods: the message.
+  bool rootless = false;      // The agent is not root, so it cannot run pods as a tenant's user.
   bool runs_images = false;
   Unread unread;
 
@@ -68,10 +68,10 @@ struct NodeSpec {
 struct NodeStatus {
   ResourceList capacity;
   ResourceList allocatable;
-  std::vector<Condition> conditions;  // Ready.
+  std::vector<Condition> conditions;  // Only the Ready condition.
   std::vector<ImageName> host_images;
   std::vector<std::string> shortfalls;
-  Labels own_labels;  // Those that its agent set, and may take away again.
+  Labels own_labels;  // The labels that the node's agent set, and may remove again.
   std::vector<ContainerPort> ports_in_use;
   std::vector<NodeAddress> addresses;
   bool runs_images = false;
@@ -101,7 +101,7 @@ inline IpAddress address_of(const Node& node) {
 inline bool is_ready(const Node& node) {
   return !node.status.conditions.empty() && node.status.conditions.front().status == "True";
 }
-// Not ready, and for so long that nothing is known of its pods.
+// The node has been out of touch for so long that the state of its pods is unknown.
 inline bool is_silent(const Node& node) {
   return node.status.conditions.empty() || node.status.conditions.front().status == "Unknown";
 }

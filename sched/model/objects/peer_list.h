@@ -4,14 +4,14 @@
 #include "sched/model/objects/node.h"
 #include "sched/model/pod/pod.h"
 
-// What the members of a Job know of each other. It grows with the job, so no pod carries it: a node gets it
-// once for all of its members, and after that only what changes.
+// What a job's pods know of each other. The peer list grows with the job, so no pod carries it: a node gets
+// it once for all of the job's pods there, and after that only what changes.
 namespace picket::sched {
 
 struct RoleOutline {
   RoleName name;
   std::int32_t replicas = 0;
-  std::string hostname;  // If its template fixes one.
+  std::string hostname;  // Empty unless the role's template sets it.
   std::string subdomain;
   std::vector<HostAlias> host_aliases;
   Unread unread;
@@ -90,7 +90,8 @@ struct SshKeyPair {
 
 struct PeerList {
   Serial job;
-  std::optional<JobOutline> outline;  // With it this is a whole, and without it only changes to `members`.
+  // Set in a full list. Unset in an update, which has only the changed `members`.
+  std::optional<JobOutline> outline;
   std::map<ReplicaId, MemberAddress> members;
   SshKeyPair key;
   Unread unread;

@@ -31,7 +31,7 @@ constexpr auto names(PodGroupPhase) {
   return spellings("Pending", "Inqueue", "Running", "Unknown", "Completed");
 }
 
-// All that callers see of it is derived when it is read.
+// The fields that callers see are derived when the PodGroup is read.
 struct PodGroupStatus {
   PodGroupPhase phase = PodGroupPhase::kPending;
   std::int32_t running = 0;

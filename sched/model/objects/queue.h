@@ -46,8 +46,9 @@ enum class QueueState : std::uint8_t { kOpen, kClosing, kClosed };
 constexpr auto names(QueueState) { return spellings("Open", "Closing", "Closed"); }
 
 struct QueueStatus {
-  std::optional<QueueState> state;  // The one part of a status that a caller may write. Left out, it stays.
-  ResourceList allocated;           // Derived when it is read, as is the next.
+  // The one part of a status that a caller may write. A write that omits it keeps it.
+  std::optional<QueueState> state;
+  ResourceList allocated;  // This and `deserved` are derived when the queue is read.
   ResourceList deserved;
   Unread unread;
 

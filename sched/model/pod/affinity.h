@@ -2,7 +2,7 @@
 
 #include "sched/model/values/selector.h"
 
-// Which nodes a pod may go to, and which it would rather.
+// Which nodes a pod may go to, and which it prefers.
 namespace picket::sched {
 
 struct LabelSelector {

@@ -5,8 +5,8 @@
 #include "sched/model/pod/config.h"
 #include "sched/model/pod/pod.h"
 
-// What the scheduler asks of a node, and what the node reports. Each states a whole, so repeating it is
-// harmless.
+// What the scheduler asks of a node, and what the node reports. Each message carries a pod's full state, so
+// repeating it is harmless.
 namespace picket::sched {
 
 // One placement of one pod.
@@ -21,13 +21,15 @@ struct TaskId {
   }
 };
 
-// Goal and Stage are compared by order and never grow: what is new goes into a field beside them.
+// Goal and Stage are compared by order, so neither may gain a value: anything new goes into a field beside
+// them.
 
-// For one task it only moves forwards. With kKeep the result is committed, and only the output is wanted.
+// The state that a node is to bring a pod to. For one placement the goal only moves forwards. kKeep means
+// that the pod's result is committed, and only its output is still wanted.
 enum class Goal : std::uint8_t { kPrepare, kRun, kStop, kKeep };
 
-// A gang whose minimum is all on one node needs no commit to start: that node runs the tasks of a cohort
-// once `size` of them are prepared.
+// A gang's minimum, when all of it is on one node. That node starts the pods by itself once `size` of them
+// are prepared, which saves a commit.
 struct Cohort {
   Revision id;
   std::int32_t size = 0;
@@ -40,16 +42,17 @@ struct Cohort {
   }
 };
 
-// With the value "true", a pod's output starts out held for a reader that is on its way.
+// "true" on a pod that `picket run` follows: its node holds the output for that reader from the start.
 inline constexpr const char* kAttachedAnnotation = "picket/attached";
 
-// A file that every container of a pod sees, read-only. Those with one parent make up that directory, which
-// hides the node's own. A pod's directories are fixed when it is prepared; the files in them are not.
+// A file that every container of a pod sees, read-only. Files with the same parent make up that directory,
+// which hides the node's directory of that path. A pod's directories are fixed when it is prepared; the files
+// in them are not.
 struct GivenFile {
   std::string path;  // Absolute.
   std::string content;
-  FileMode mode = kDefaultFileMode;  // Its owner is the user of the pod's first main container.
-  bool secret = false;               // Its directory is kept off the disk.
+  FileMode mode = kDefaultFileMode;  // The file belongs to the user of the pod's first main container.
+  bool secret = false;               // The file's directory is kept off the disk.
   Unread unread;
 
   bool operator==(const GivenFile&) const = default;
@@ -61,7 +64,7 @@ struct GivenFile {
   }
 };
 
-// The place that a pod has in its job's briefing.
+// A pod's entry in its job's peer list.
 struct Membership {
   Serial job;
   RoleName role;
@@ -84,17 +87,17 @@ struct Assignment {
   NamespaceName name_space;
   ObjectName name;
   Goal goal = Goal::kPrepare;
-  Seconds grace{0};              // With kStop.
-  std::optional<Cohort> cohort;  // With kRun.
-  PodSpec spec;                  // With kKeep, only its containers' names.
+  Seconds grace{0};              // The grace period, if the goal is kStop.
+  std::optional<Cohort> cohort;  // Set only if the goal is kRun.
+  PodSpec spec;                  // If the goal is kKeep, only the containers' names.
   bool attached = false;
   std::vector<DeviceGrant> devices;
   // A running pod follows changes to these two.
   std::vector<GivenFile> files;
-  std::vector<Config> configs;  // The node fills them in, since many pods may share one.
-  Labels field_values;          // The labels and annotations that its variables name, by field path.
+  std::vector<Config> configs;  // Sent separately and filled in by the node, since many pods may share one.
+  Labels field_values;          // The labels and annotations that the pod's variables name, by field path.
   std::optional<Membership> member;
-  bool has_ttl = false;  // Its job states ttlSecondsAfterFinished, so its output is dropped last.
+  bool has_ttl = false;  // The job sets ttlSecondsAfterFinished, so the node drops this pod's output last.
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -117,26 +120,29 @@ struct Assignment {
   }
 };
 
-// Nothing for a pod that is not placed. A node stops and forgets a task that is no longer assigned to it.
+// Nothing for a pod that is not placed. A node stops and forgets a pod that is no longer assigned to it.
 std::optional<Assignment> assignment_of(const Pod& pod);
 
-// Stages may be skipped: a quick pod's first report may be kGone. One that was stopped before it started is
-// kGone with no containers ended.
+// How far a pod has got on its node. kUnprepared means that preparing it failed. Stages may be skipped: a
+// quick pod's first report may be kGone. A pod that was stopped before it started is kGone with no containers
+// ended.
 enum class Stage : std::uint8_t { kPrepared, kUnprepared, kRunning, kReleasing, kStuck, kGone };
 
 struct Report {
   TaskId task;
   Stage stage = Stage::kPrepared;
   std::vector<ContainerStatus> containers;
-  std::string message;  // With kUnprepared.
+  std::string message;  // Why preparing failed, if the stage is kUnprepared.
   std::vector<std::string> warnings;
-  std::optional<Teardown> teardown;  // With kStuck. The scheduler sets `since`.
+  std::optional<Teardown> teardown;  // Set if the stage is kStuck. The scheduler sets `since`.
   std::vector<ContainerStatus> init_containers;
-  bool out_of_time = false;  // The node stopped it at its run limit.
-  std::string pulling;       // With kPrepared: not yet, and how far its images have got. It is never stored.
-  bool output_capped = false;  // The node's cap has dropped some of its output. Also reported with kKeep.
+  bool out_of_time = false;  // The node stopped the pod at its run limit.
+  // The progress of an image pull, never stored. While it is set, kPrepared means "still preparing".
+  std::string pulling;
+  // The node's size cap has dropped some of the pod's output. Reported even once the goal is kKeep.
+  bool output_capped = false;
   std::string evicted;         // Not empty if the node stopped the pod for passing a disk limit: the message.
-  bool start_ordered = false;  // The node has decided to run the task, and with it the whole of its cohort.
+  bool start_ordered = false;  // The node has decided to run this pod, and so its whole cohort.
   Unread unread;
 
   bool operator==(const Report&) const = default;

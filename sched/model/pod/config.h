@@ -26,7 +26,7 @@ struct ConfigMap {
   }
 };
 
-// No message may quote its values.
+// No error or log message may quote a Secret's values.
 struct Secret {
   Metadata metadata;
   Blobs data;
@@ -68,7 +68,7 @@ struct Config {
 struct ConfigUse {
   bool secret = false;
   ObjectName name;
-  std::string key;  // Empty for the whole.
+  std::string key;  // Empty if every key is used.
   bool optional = false;
   bool as_volume = false;
 

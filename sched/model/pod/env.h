@@ -19,7 +19,7 @@ struct FieldRef {
 };
 
 struct ResourceFieldRef {
-  ContainerName container;  // Empty for the variable's own.
+  ContainerName container;  // Empty for the container that has the variable.
   std::string resource;     // As in limits.cpu.
   std::optional<Quantity> divisor;
   Unread unread;

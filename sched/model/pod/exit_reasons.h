@@ -12,7 +12,7 @@ std::string cause_of_backoff(const PodStatus& status);
 // A sentence for each time that the pod's work was redone, with its cause: that the pod is a rerun, and the
 // latest restart of each of its containers.
 std::vector<std::string> reruns_of(const PodStatus& status);
-// The containers' restarts alone.
+// The sentences of reruns_of() that are about containers.
 std::vector<std::string> container_restarts_of(const PodStatus& status);
 
 // Which init containers to list with the main containers: those that decide the pod's outcome (kInit), or

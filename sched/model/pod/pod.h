@@ -98,7 +98,7 @@ struct ContainerStatus {
   ContainerState last_state;
   bool ready = false;
   std::int32_t restarts = 0;
-  bool started = false;  // It runs, and is past its postStart hook and its startup probe.
+  bool started = false;  // The container runs, and is past its postStart hook and its startup probe.
   OutputMark run_from;
   OutputMark previous_run_from;
   Unread unread;
@@ -116,15 +116,17 @@ struct ContainerStatus {
   }
 };
 
-// The place in a Job that a pod fills. Labels and owners say the same, but callers can write those.
+// Which replica of a Volcano Job a pod is. Its labels say the same, but callers can write those.
 struct Replica {
   Serial job;
   RoleName role;
   std::int32_t index = 0;
-  bool recorded = false;       // It has no place any more: its job keeps its outcome, or has shrunk.
-  bool retired = false;        // Its job deleted it, so that is no event and its outcome is no result.
-  bool gated = false;          // It is prepared, and not run, until the tasks that it depends on are ready.
-  bool has_peer_list = false;  // Its node is told where the job's other members are.
+  // The pod no longer counts as this replica: its job has stored the outcome, or has shrunk.
+  bool recorded = false;
+  // The job itself deleted the pod, so the deletion triggers no policy and the outcome is not counted.
+  bool retired = false;
+  bool gated = false;          // The pod is prepared, but not run until the roles in its dependsOn are ready.
+  bool has_peer_list = false;  // The pod's node is told where the job's other members are.
   Port ssh_port;
   Unread unread;
 
@@ -144,8 +146,8 @@ struct Replica {
 // What a controller keeps on a pod that it creates before placement, as a gang of one or for a PodGroup.
 struct ManagedPod {
   std::int32_t index = 0;
-  bool retired = false;           // Its controller deleted it, so its end is no failure.
-  bool ends_at_deletion = false;  // Once deleted it may be replaced, though it still runs.
+  bool retired = false;           // The controller deleted the pod, so its end is no failure.
+  bool ends_at_deletion = false;  // Once deleted, the pod may be replaced while it still runs.
   Unread unread;
 
   bool operator==(const ManagedPod&) const = default;
@@ -163,7 +165,7 @@ using DeviceName = Name<struct DeviceNameTag>;
 struct DeviceGrant {
   ResourceName resource;
   std::vector<DeviceIndex> indexes;
-  std::vector<DeviceName> names;  // What each index stands for, in the node's own copy only.
+  std::vector<DeviceName> names;  // The device behind each index. Only the node fills these in.
   Unread unread;
 
   bool operator==(const DeviceGrant&) const = default;
@@ -174,10 +176,10 @@ struct DeviceGrant {
   }
 };
 
-// Whose place a pod was evicted to make.
+// Which gang a pod was preempted for.
 struct Eviction {
-  Serial claimant;  // None if it made way for no gang.
-  Revision id;      // The same for all that were evicted together.
+  Serial claimant;  // The preempting gang. Zero if the pod was evicted for another reason.
+  Revision id;      // The same for all pods that were evicted together.
   Unread unread;
 
   bool operator==(const Eviction&) const = default;
@@ -197,20 +199,21 @@ struct PodStatus {
   std::vector<ContainerStatus> containers;
   std::optional<Teardown> teardown;
   std::vector<std::string> warnings;
-  Attempt attempt;  // Counts its placements. None before the first.
+  Attempt attempt;  // Counts the pod's placements. Zero before the first.
   std::optional<Replica> replica;
-  QueueName queue;      // The one that it is charged to, once it is placed or promised room.
-  bool pinned = false;  // Its nodeName came with it.
+  QueueName queue;      // The queue that the pod is charged to, once it is bound or pipelined.
+  bool pinned = false;  // The pod's author set spec.nodeName.
   std::optional<Start> start;
   std::optional<StartBackoff> start_backoff;
-  bool tombstone = false;  // No caller sees it: a remnant, or one deleted by force that keeps its room.
+  // Hidden from callers: a force-deleted pod that still holds resources, or a pod retained for its output.
+  bool tombstone = false;
   std::vector<ContainerStatus> init_containers;
   std::vector<DeviceGrant> devices;
   std::vector<Condition> conditions;
   std::optional<Eviction> eviction;
   std::optional<ManagedPod> managed;
-  std::string rerun_cause;     // Why an earlier pod of its replica was stopped, if one may have run.
-  bool output_capped = false;  // Its node's cap has dropped some of its output.
+  std::string rerun_cause;     // Why an earlier pod of this replica was stopped, if one may have run.
+  bool output_capped = false;  // The node's size cap has dropped some of the pod's output.
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -243,10 +246,10 @@ struct PodStatus {
 
 using Pod = Resource<PodSpec, PodStatus>;
 
-// A controller made it. Such a pod is charged to its quota when it is bound, and a bare pod when it is
+// A controller made the pod. Such a pod is charged to its quota when it is bound, and a bare pod when it is
 // created.
 inline bool is_managed(const Pod& pod) { return pod.status.replica || pod.status.managed; }
-// Its own controller has deleted it.
+// The pod's own controller has deleted it.
 inline bool is_retired(const Pod& pod) {
   return (pod.status.replica && pod.status.replica->retired) ||
          (pod.status.managed && pod.status.managed->retired);
@@ -262,9 +265,9 @@ inline bool is_unplaced(const Pod& pod) {
 inline bool is_gone(const Pod& pod) {
   return pod.status.task == TaskStatus::kSucceeded || pod.status.task == TaskStatus::kFailed;
 }
-// Deleted and gone. Its Job keeps the record, which no caller sees, for the sake of its output.
+// The pod is deleted and has no process left. Its job keeps the hidden record, for the sake of its output.
 inline bool is_retained(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
-// Its node has not been told to run it, so it is certain to have no process.
+// The pod waits at a start barrier that the leader has not opened, so it is certain to have no process.
 inline bool is_held_back(const Pod& pod) {
   const std::optional<Start>& start = pod.status.start;
   return start && (start->barrier == Barrier::kPreparing || start->barrier == Barrier::kPrepared);
@@ -277,20 +280,20 @@ inline std::int64_t restarts_of(const Pod& pod) {
   }
   return restarts;
 }
-// Placed, and not known to be past its barrier.
+// The pod is bound, and not known to be past its start barrier.
 inline bool is_starting(const Pod& pod) {
   return pod.status.start && pod.status.start->barrier != Barrier::kOpen && !has_started(pod) &&
          !has_outcome(pod);
 }
 
-// Its node has been told to run it.
+// The pod's node has been told to run it.
 inline bool may_have_run(const Pod& pod) { return !is_unplaced(pod) && !is_held_back(pod) && !is_gated(pod); }
 
 // The reason of a Job or a bare pod that has failed because a node was silent for too long.
 inline constexpr const char* kNodeLost = "NodeLost";
 
 inline constexpr const char* kDisruptionTarget = "DisruptionTarget";
-// The condition that says why it was evicted, or null.
+// The condition that says why the pod was evicted, or null.
 inline const Condition* disruption_of(const Pod& pod) {
   const auto found = std::ranges::find(pod.status.conditions, kDisruptionTarget, &Condition::type);
   return found == pod.status.conditions.end() ? nullptr : &*found;

@@ -11,7 +11,8 @@
 // What a pod's spec reads from outside itself.
 namespace picket::sched {
 
-// In order, each once. A volume that no container mounts is not used.
+// The ConfigMaps and Secrets that the spec uses, in order, each use once. A volume that no container mounts
+// is not used.
 std::vector<ConfigUse> config_uses(const PodSpec& spec);
 bool is_mounted(const PodSpec& spec, const VolumeName& volume);
 
@@ -33,9 +34,10 @@ constexpr auto names(PodField) {
                    "status.podIPs");
 }
 
-// For a path such as metadata.labels['app'], which is empty if there is no such label. Nothing for any other.
+// The label or annotation at a path such as metadata.labels['app'], or "" if it is not set. Nothing for any
+// other form of path.
 std::optional<std::string> label_at(const Metadata& metadata, std::string_view path);
-// By path, those that the pod's variables name.
+// The labels and annotations that the pod's variables name, by field path.
 Labels field_values_of(const Pod& pod);
 
 }  // namespace picket::sched

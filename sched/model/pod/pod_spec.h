@@ -19,7 +19,7 @@ using GroupId = Number<struct GroupIdTag, std::uint32_t>;
 struct Requirements {
   ResourceList requests;
   ResourceList limits;
-  std::vector<ResourceName> default_requests;  // Which of them a LimitRange gave.
+  std::vector<ResourceName> default_requests;  // The requests that a LimitRange filled in.
   std::vector<ResourceName> default_limits;
   Unread unread;
 
@@ -59,7 +59,7 @@ struct SeccompProfile {
   }
 };
 
-// Of a pod or of a container, whose own wins.
+// Serves both pods and containers. A container's setting overrides its pod's.
 struct SecurityContext {
   std::optional<UserId> user;
   std::optional<GroupId> group;
@@ -229,13 +229,15 @@ struct PodSpec {
   Affinity affinity;
   std::vector<Toleration> tolerations;
   std::vector<Spread> spreads;
-  bool class_by_default = false;  // It named none, and was given its Job's or the global default.
+  // The spec named no priority class, and was given its job's or the global default.
+  bool class_by_default = false;
   std::vector<Volume> volumes;
   std::string hostname;  // Empty for the node's.
   std::string subdomain;
   std::vector<HostAlias> host_aliases;
-  UserId tenant;              // Whom it runs as, whatever else it says. Zero for an admin's.
-  std::string runtime_class;  // It changes nothing: a container gets its devices under any.
+  // The user that a tenant's pod runs as, whatever its securityContext says. Zero for an admin's pod.
+  UserId tenant;
+  std::string runtime_class;  // Has no effect: a container gets its devices under any class.
   std::vector<PullSecret> pull_secrets;
   std::optional<bool> host_pids;
   std::optional<bool> host_ipc;

@@ -10,7 +10,8 @@ using PriorityClassName = Name<struct PriorityClassNameTag>;
 enum class PreemptionPolicy : std::uint8_t { kPreemptLowerPriority, kNever };
 constexpr auto names(PreemptionPolicy) { return spellings("PreemptLowerPriority", "Never"); }
 
-// What a class said when a Job or a PodGroup was admitted. Changing the class later does not reach it.
+// A PriorityClass's values, copied when a job or a PodGroup is admitted. Later changes to the class have no
+// effect on the copy.
 struct Rank {
   Priority priority;
   PreemptionPolicy preemption = PreemptionPolicy::kPreemptLowerPriority;

@@ -6,7 +6,7 @@
 
 namespace picket::sched {
 
-// Nothing if it is neither a port's number nor the name of one of the container's ports.
+// Nothing if `port` is neither a port number nor the name of one of the container's ports.
 std::optional<Port> resolve_port(const PortOrName& port, const Container& container);
 
 }  // namespace picket::sched

@@ -10,7 +10,7 @@ inline constexpr const char* kRequeueAnnotation = "picket/requeue";
 
 // Whether volcano.sh/preemptable is "true", as an annotation or a label.
 bool is_preemptable(const Metadata& metadata);
-// Whether it is "false".
+// Whether volcano.sh/preemptable is "false".
 bool is_protected(const Metadata& metadata);
 bool is_requeued(const Metadata& job);
 // Whether `picket run` follows the output of a pod with this metadata.

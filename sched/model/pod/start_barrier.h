@@ -7,7 +7,7 @@
 namespace picket::sched {
 
 enum class Barrier : std::uint8_t {
-  kOnNode,  // All who start together are on one node, which opens it by itself.
+  kOnNode,  // All pods that start together are on one node, which opens the barrier by itself.
   kPreparing,
   kPrepared,
   kOpen,
@@ -18,7 +18,7 @@ struct Start {
   Revision id;
   std::int32_t size = 0;
   Barrier barrier = Barrier::kOnNode;
-  bool elastic = false;  // Above its gang's minimum, so nothing waits for it.
+  bool elastic = false;  // The pod is above its gang's minimum, so no other pod waits for it.
   Unread unread;
 
   bool operator==(const Start&) const = default;
@@ -30,13 +30,13 @@ struct Start {
   }
 };
 
-// A gang's failures to start, since one of its pods last did.
+// A gang's failures to start, since one of its pods last started.
 struct StartBackoff {
   std::int32_t count = 0;
-  std::vector<NodeName> nodes;  // Where they happened, the latest first.
+  std::vector<NodeName> nodes;  // Where the failures happened, the latest first.
   std::string message;          // The latest cause.
   bool backing_off = false;
-  bool for_image = false;  // That cause was an image.
+  bool for_image = false;  // The latest cause was a bad or missing image.
   Unread unread;
 
   bool operator==(const StartBackoff&) const = default;

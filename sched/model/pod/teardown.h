@@ -38,7 +38,7 @@ struct StuckProcess {
   std::string state;
   std::string wchan;
   std::optional<Holder> held_by;
-  std::optional<Pid> thread;  // Whose state and wchan these are, if not the first thread's.
+  std::optional<Pid> thread;  // The thread that `state` and `wchan` describe, if not the main one.
   Unread unread;
 
   bool operator==(const StuckProcess&) const = default;
@@ -52,11 +52,11 @@ struct StuckProcess {
   }
 };
 
-// What a stuck pod has yet to give back. Only its node can tell the tasks and the memory.
+// What a stuck pod has yet to give back. Only its node can count the threads and the memory.
 struct Held {
   std::optional<std::int64_t> tasks;
   std::optional<Quantity> memory;
-  ResourceList room;  // Its requests, devices included.
+  ResourceList room;  // The pod's requests, devices included.
   Unread unread;
 
   bool operator==(const Held&) const = default;

@@ -7,7 +7,7 @@ namespace picket::sched {
 // A caller who is confined to what its namespace grants.
 struct Tenant {
   UserId user;
-  std::vector<GroupId> groups;  // Those that its manifests may name.
+  std::vector<GroupId> groups;  // The groups that the tenant's manifests may name.
 
   bool operator==(const Tenant&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -16,6 +16,6 @@ struct Tenant {
   }
 };
 
-using Author = std::optional<Tenant>;  // Of a write. Nothing for an admin.
+using Author = std::optional<Tenant>;  // Who makes a write. Nothing for an admin.
 
 }  // namespace picket::sched

@@ -86,7 +86,7 @@ struct SecretVolume : ConfigVolume {
   static void fields(auto& self, auto& visit) { ConfigVolume::fields(self, visit, "secretName"); }
 };
 
-// Once admitted, it has exactly one source.
+// Once admitted, a volume has exactly one source.
 struct Volume {
   VolumeName name;
   std::optional<EmptyDir> empty_dir;
@@ -95,7 +95,7 @@ struct Volume {
   std::optional<SecretVolume> secret;
   Unread unread;
 
-  // Null unless it is a ConfigMap or a Secret.
+  // Null unless the source is a ConfigMap or a Secret.
   [[nodiscard]] const ConfigVolume* config() const {
     if (secret) return &*secret;
     return config_map ? &*config_map : nullptr;
@@ -115,7 +115,7 @@ struct Volume {
   }
 };
 
-// Either way, what the node mounts later reaches the pod.
+// With either value, what the node mounts later reaches the pod.
 enum class Propagation : std::uint8_t { kNone, kHostToContainer };
 constexpr auto names(Propagation) { return spellings("None", "HostToContainer"); }
 

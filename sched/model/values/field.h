@@ -6,7 +6,7 @@
 
 namespace picket::sched {
 
-// The path of a field in an object. Its refusals do not name the object: normalize() adds that.
+// The path of a field in an object. Its refusals do not name the object: normalize() adds its name.
 struct Field {
   std::string path;
 

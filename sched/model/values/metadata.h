@@ -58,7 +58,7 @@ struct Metadata {
   Labels labels;
   Labels annotations;
   std::vector<OwnerReference> owners;
-  Serial created_in;  // Gives age, since clocks cannot.
+  Serial created_in;  // Orders objects by age, since clocks cannot be trusted to.
   Unread unread;
 
   bool operator==(const Metadata&) const = default;
@@ -98,7 +98,7 @@ struct Condition {
   }
 };
 
-// The shape of most objects. A caller's `status` is never taken.
+// The shape of most objects. A caller's `status` is ignored, unless the kind has status_is_input.
 template <class Spec, class Status>
 struct Resource {
   Metadata metadata;

@@ -19,8 +19,8 @@ enum class Reason : std::uint8_t {
   kConflict,
   kRequestEntityTooLarge,
   kInvalid,
-  kServiceUnavailable,  // It took no effect.
-  kTimeout,             // It may have taken effect.
+  kServiceUnavailable,  // The request took no effect.
+  kTimeout,             // The request may have taken effect.
   kUnsupportedMediaType,
   kUnauthorized,
 };
@@ -33,7 +33,7 @@ constexpr auto names(Reason) {
 struct Refusal {
   Reason reason = Reason::kInternalError;
   std::string message;  // Complete by itself: it names the object and the field.
-  std::string field;    // Where one is at fault, as in spec.containers[0].resources.limits[cpu].
+  std::string field;    // The field at fault, if any, as in spec.containers[0].resources.limits[cpu].
 
   bool operator==(const Refusal&) const = default;
   static void fields(auto& self, auto& visit) {

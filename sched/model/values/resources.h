@@ -23,12 +23,13 @@ struct QuotaKey {
   enum class Measure : std::uint8_t { kRequests, kLimits, kLivePods, kAllPods, kObjects };
 
   Measure measure = Measure::kRequests;
-  ResourceName resource;  // With kRequests and kLimits. With kObjects, a plural and its API group.
+  // For kRequests and kLimits, the resource. For kObjects, a kind's plural and its API group.
+  ResourceName resource;
 
   auto operator<=>(const QuotaKey&) const = default;
 };
 
-// Fails for a key that Kubernetes does not know, or whose limit picket would not keep.
+// Fails for a key that Kubernetes does not know, or whose limit picket would not enforce.
 Result<QuotaKey> parse_quota_key(const ResourceName& key);
 
 }  // namespace picket::sched
