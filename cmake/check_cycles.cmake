@@ -1,12 +1,7 @@
-# cmake [-DLAYER=sched] -P cmake/check_cycles.cmake
+# cmake -DROOT=$PWD -DLAYER=sched -P check_cycles.cmake
 # Fails if folders that share a parent include each other, directly or by way of others. The files directly in
 # that parent count as one more folder.
 cmake_minimum_required(VERSION 3.25)
-
-cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
-if(NOT DEFINED LAYER)
-  set(LAYER base sched store platform agent)
-endif()
 
 # Sets `from` and `to` to the two folders at which the paths of a file and its header part.
 function(parting_folders file header)
@@ -25,18 +20,16 @@ function(parting_folders file header)
 endfunction()
 
 set(edges "")
-foreach(layer ${LAYER})
-  file(GLOB_RECURSE files RELATIVE ${root} ${root}/${layer}/*.cpp ${root}/${layer}/*.h)
-  foreach(file ${files})
-    file(STRINGS ${root}/${file} includes REGEX "^#include \"${layer}/")
-    list(TRANSFORM includes REPLACE "^#include \"([^\"]+)\".*" "\\1")
-    foreach(header ${includes})
-      parting_folders(${file} ${header})
-      if(NOT from STREQUAL to)
-        list(APPEND edges "${from}>${to}")
-        list(APPEND "cause_${from}>${to}" "${file} includes ${header}")
-      endif()
-    endforeach()
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${LAYER}/*.cpp ${ROOT}/${LAYER}/*.h)
+foreach(file ${files})
+  file(STRINGS ${ROOT}/${file} includes REGEX "^#include \"${LAYER}/")
+  list(TRANSFORM includes REPLACE "^#include \"([^\"]+)\".*" "\\1")
+  foreach(header ${includes})
+    parting_folders(${file} ${header})
+    if(NOT from STREQUAL to)
+      list(APPEND edges "${from}>${to}")
+      list(APPEND "cause_${from}>${to}" "${file} includes ${header}")
+    endif()
   endforeach()
 endforeach()
 list(REMOVE_DUPLICATES edges)

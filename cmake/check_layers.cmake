@@ -1,5 +1,5 @@
-# cmake -DLAYER=sched -DFOLDER=path -P check_layers.cmake
-# Fails if a file under FOLDER includes what LAYER may not know.
+# cmake -DROOT=$PWD -DLAYER=sched -P check_layers.cmake
+# Fails if a file of LAYER includes what that layer may not know.
 cmake_minimum_required(VERSION 3.25)
 
 set(known "base|${LAYER}")
@@ -8,7 +8,7 @@ if(LAYER STREQUAL "agent")
 endif()
 set(impure "<(.*\\.h|.*\\.hpp|thread|mutex|future|random|filesystem|fstream|iostream|cstdio|ctime)>|base/log\\.h")
 
-file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.h)
+file(GLOB_RECURSE files ${ROOT}/${LAYER}/*.cpp ${ROOT}/${LAYER}/*.h)
 foreach(file ${files})
   file(STRINGS ${file} includes REGEX "^ *# *include")
   foreach(line ${includes})

@@ -1,10 +1,14 @@
-# Turns a list of sources into one translation unit for each folder. The files of a folder share their headers
-# and most of the templates that they instantiate, so this builds and lints about three times as fast.
+# Joins a list of sources into few translation units. Neighbouring files share their headers and most of the templates
+# that they instantiate, so this builds and lints several times as fast. A unit is a folder such as agent/cli with all
+# beneath it; a quick build, which has to answer soon after one edit, has a unit for each innermost folder.
 function(picket_units sources_variable)
   set(units "")
   foreach(source ${${sources_variable}})
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     cmake_path(GET source PARENT_PATH folder)
+    if(NOT PICKET_QUICK)
+      string(REGEX MATCH "^(platform|tests/fuzz/targets|[^/]+(/[^/]+)?)" folder ${folder})
+    endif()
     list(APPEND units ${folder})
     string(APPEND text_${folder} "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
   endforeach()
@@ -18,29 +22,26 @@ endfunction()
 
 # Parsing a target's common headers takes longer than compiling most of its folders.
 function(picket_precompile target)
-  if(PICKET_PRECOMPILE)
+  if(PICKET_QUICK)
     list(TRANSFORM ARGN REPLACE "^[^<].*" "${PROJECT_SOURCE_DIR}/\\0")
     target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h ${ARGN})
   endif()
 endfunction()
 
-# A library of every source in the current folder, built only if its includes keep to the layers. The other
+# A library of every source in the current folder, built only if its includes go one way. The other
 # arguments are the headers to precompile.
 function(picket_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
-  set(check ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+  set(checks ${PROJECT_SOURCE_DIR}/cmake/check)
   add_custom_command(
     OUTPUT layers.ok
-    COMMAND ${CMAKE_COMMAND} -DLAYER=${name} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -P ${check}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=${name} -P ${checks}_layers.cmake
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=${name} -P ${checks}_cycles.cmake
     COMMAND ${CMAKE_COMMAND} -E touch layers.ok
-    DEPENDS ${sources} ${headers} ${check}
+    DEPENDS ${sources} ${headers} ${checks}_layers.cmake ${checks}_cycles.cmake
     COMMENT "Checking the includes of ${name}")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  if(DEFINED fuzzed_in_${name})
-    list(JOIN fuzzed_in_${name} "|" fuzzed)
-    list(FILTER sources INCLUDE REGEX "/${name}/(${fuzzed})\\.cpp$")
-  endif()
   picket_units(sources)
   add_library(${name} STATIC ${sources} layers.ok)
   target_compile_options(${name} PRIVATE -Wconversion ${PICKET_CONVERSION_WARNINGS})

@@ -2,7 +2,7 @@ picket_layer(sched sched/state/cluster.h)
 target_link_libraries(sched PUBLIC base)
 
 # The folders in which a step spends its time.
-foreach(folder lifecycle state quota place queue preempt kinds/volcano_job)
+foreach(folder lifecycle state quota place queue preempt kinds)
   set_source_files_properties(${PROJECT_BINARY_DIR}/units/sched/${folder}.cpp PROPERTIES COMPILE_OPTIONS
                               $<$<CONFIG:Release>:-O2>)
 endforeach()

@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(main|sim_test)\\.cpp$")
 picket_units(sources)
 add_library(sim OBJECT ${sources})
+picket_precompile(sim sched/scheduler.h agent/protocol/frames.h)
 target_link_libraries(sim PUBLIC agent)
 # What replaces RAND_set_rand_method is a whole provider.
 target_compile_definitions(sim PRIVATE OPENSSL_SUPPRESS_DEPRECATED)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 
@@ -13,14 +14,18 @@ def test_the_binary_is_static():
     assert "LOAD" in headers and "INTERP" not in headers
 
 
+def check_includes(check, root, layer, includes):
+    for file, header in includes.items():
+        (root / file).parent.mkdir(parents=True, exist_ok=True)
+        (root / file).write_text(f"#include {header}\n")
+    return subprocess.run(["cmake", f"-DROOT={root}", f"-DLAYER={layer}", "-P", ROOT / f"cmake/check_{check}.cmake"],
+                          capture_output=True, text=True)
+
+
 @pytest.mark.parametrize("layer, include, allowed", [
     ("sched", '"base/id.h"', True),
     ("agent", '"store/replica.h"', True),
     ("agent", '"agent/cli/common/flags.h"', True),
-    ("agent/node", '"agent/node/runner.h"', True),
-    ("agent/node", '"agent/protocol/frames.h"', True),
-    ("agent/node", '"agent/leader/leader.h"', False),
-    ("agent/codec", '"agent/protocol/watch.h"', False),
     ("sched", '"store/replica.h"', False),
     ("sched", '"sched/../agent/agent.h"', False),
     ("sched", "<unistd.h>", False),
@@ -28,11 +33,23 @@ def test_the_binary_is_static():
     ("platform", '"agent/daemon/agent.h"', False),
 ])
 def test_the_build_refuses_an_include_that_goes_the_wrong_way(tmp_path, layer, include, allowed):
-    layer, _, folder = layer.partition("/")
-    (tmp_path / folder).mkdir(exist_ok=True)
-    (tmp_path / folder / "file.cpp").write_text(f"#include {include}\n")
-    check = ["cmake", f"-DLAYER={layer}", f"-DFOLDER={tmp_path}", "-P", ROOT / "cmake/check_layers.cmake"]
-    assert (subprocess.run(check, capture_output=True).returncode == 0) == allowed
+    assert (check_includes("layers", tmp_path, layer, {f"{layer}/file.cpp": include}).returncode == 0) == allowed
+
+
+@pytest.mark.parametrize("includes, cycle", [
+    ({"a/x.h": "b/x.h", "b/x.h": "c/x.h", "a/y.h": "c/x.h"}, []),
+    ({"a/x.h": "a/y.h", "main.cpp": "a/x.h"}, []),
+    ({"a/x.h": "b/x.h", "b/y.cpp": "a/y.h"}, ["a/", "b/"]),
+    ({"a/x.h": "b/x.h", "b/x.h": "c/x.h", "c/y.cpp": "a/y.h", "d/x.h": "a/x.h"}, ["a/", "b/", "c/"]),
+    ({"a/one/x.h": "b/x.h", "b/y.h": "a/two/x.h"}, ["a/", "b/"]),
+    ({"a/one/x.h": "a/two/x.h", "a/two/y.h": "a/one/y.h"}, ["a/one/", "a/two/"]),
+    ({"x.h": "a/x.h", "a/y.h": "y.h"}, ["", "a/"]),
+])
+def test_the_build_refuses_folders_that_include_each_other(tmp_path, includes, cycle):
+    files = {f"agent/{file}": f'"agent/{header}"' for file, header in includes.items()}
+    done = check_includes("cycles", tmp_path, "agent", files)
+    assert sorted(re.findall(r"agent/(\S*) -> ", done.stderr)) == cycle
+    assert (done.returncode != 0) == bool(cycle)
 
 
 @pytest.mark.parametrize("user", [None, NOBODY], ids=["as-we-are", "ordinary-user"])
