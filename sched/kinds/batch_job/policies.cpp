@@ -61,7 +61,7 @@ std::optional<std::size_t> met_success_rule(const BatchJobSpec& spec, const Inde
 Seconds backoff_of(const Retry& retry) {
   const std::int64_t doublings =
       std::clamp<std::int64_t>(std::int64_t{retry.failures} + retry.ignored_failures - 1, 0, 6);
-  return std::min(Seconds(10 << doublings), Seconds(360));
+  return std::min(Seconds(10 << doublings), Seconds(600));
 }
 
 }  // namespace picket::sched

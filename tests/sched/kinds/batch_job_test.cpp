@@ -307,7 +307,7 @@ TEST_F(BatchJobs, CompleteEachIndexOnceWhateverHappens) {
         elect();
       } else if (pods.empty()) {
         end_stopped_pods();
-        step(Seconds(360));
+        step(Seconds(600));
       } else if (const Pod& pod = pods[random() % pods.size()]; action == 3 && !pod.status.tombstone) {
         ASSERT_TRUE(scheduler_->remove(ref_of(pod),
                                        {.grace = Seconds(random() % 2), .evict = random() % 2 == 0}, now_));
