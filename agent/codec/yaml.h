@@ -33,7 +33,7 @@ class YamlDocument {
   std::shared_ptr<const YamlNode> root_;
 };
 
-// Reads YAML or JSON. Empty documents are left out, and a List gives way to its items.
+// Reads YAML or JSON. Empty documents are left out, and a List is replaced by its items.
 Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text);
 
 std::string print_yaml(const Json& json);

@@ -133,7 +133,7 @@ void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
   run_controllers(cluster);
   evict_gangs_below_minimum(cluster);
   shrink_to_limits(cluster);
-  give_way_if_due(cluster, pending);
+  time_out_reservations(cluster, pending);
   end_reclaim_protections(cluster, pending);
   while (true) {
     review_promises(cluster, pending);

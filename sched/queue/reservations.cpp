@@ -49,7 +49,7 @@ void set_until(const Cluster& cluster, Reservation& reservation) {
   // If all its resources are free, the gang waits for something that is not counted, such as a port.
   reservation.certain = latest != kNoKnownEnd && latest != Instant::min();
   if (!reservation.certain) {
-    Seconds timeout = kFirstGiveWay;
+    Seconds timeout = kFirstTimeout;
     while (reservation.waiting_since + timeout <= cluster.now.boot) timeout *= 2;
     // All time out with the first, or each could take the resources that another gives up.
     const std::vector<Reservation>& held = cluster.reservations.held;
@@ -91,7 +91,7 @@ Result<Reservation, Denial> reservation_for(const Cluster& cluster, const Pendin
   for (auto& [node, node_claim] : reservation.node_claims)
     node_claim.availability = availability_on(cluster, node, node_claim).value_or(Availability{kNoKnownEnd});
   set_until(cluster, reservation);
-  if (cluster.reservations.giving_way && !reservation.certain) return fail(Denial::kCrowdedOut);
+  if (cluster.reservations.timing_out && !reservation.certain) return fail(Denial::kCrowdedOut);
   return reservation;
 }
 
@@ -191,10 +191,10 @@ bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
   return reservations.held.size() > before;
 }
 
-void give_way_if_due(Cluster& cluster, PendingQueue& pending) {
+void time_out_reservations(Cluster& cluster, PendingQueue& pending) {
   Reservations& reservations = cluster.reservations;
-  const bool due = reservations.gives_way_at().value_or(kNoKnownEnd) <= cluster.now.boot;
-  if (std::exchange(reservations.giving_way, due) || due) reservations.crowded_out.clear();
+  const bool due = reservations.times_out_at().value_or(kNoKnownEnd) <= cluster.now.boot;
+  if (std::exchange(reservations.timing_out, due) || due) reservations.crowded_out.clear();
   if (!due) return;
   std::erase_if(reservations.held, [](const Reservation& each) { return !each.certain; });
   pending.activate_all();

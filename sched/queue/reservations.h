@@ -10,14 +10,14 @@ inline constexpr Seconds kReservationDelay{10};
 // A reservation that waits for pods with no run-time limit times out when its gang has waited this long, and
 // again each time the wait has doubled. So no pod can idle the cluster for ever, and the gang outwaits any
 // pod that does end.
-inline constexpr Seconds kFirstGiveWay{600};
+inline constexpr Seconds kFirstTimeout{600};
 
 // Call before placing a gang. The gangs that it would overtake, and that have waited for kReservationDelay,
 // get reservations first, so none are made while nobody overtakes. Returns whether any was made.
 bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang);
 
 // Each activates the gangs that may now be blocked by less. Call the first at the start of a step.
-void give_way_if_due(Cluster& cluster, PendingQueue& pending);
+void time_out_reservations(Cluster& cluster, PendingQueue& pending);
 void renew_reservations(Cluster& cluster, PendingQueue& pending);
 
 }  // namespace picket::sched

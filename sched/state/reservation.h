@@ -83,10 +83,10 @@ struct Reservations {
   std::set<NodeName> stale;              // Nodes whose pods have changed.
   std::set<NamespaceName> stale_quotas;  // Namespaces whose pods have changed.
   std::uint64_t version = 0;             // ExpectedEnds::version() at the last renewal.
-  bool giving_way = false;
+  bool timing_out = false;
   std::map<Serial, ReclaimProtection> reclaim_protections;  // By gang: past, current or owed.
 
-  [[nodiscard]] std::optional<Instant> gives_way_at() const {
+  [[nodiscard]] std::optional<Instant> times_out_at() const {
     const auto first = std::ranges::find(held, false, &Reservation::certain);
     return first == held.end() ? std::nullopt : std::optional(first->until);
   }
@@ -95,7 +95,7 @@ struct Reservations {
     return found == reclaim_protections.end() ? std::nullopt : found->second.until;
   }
   [[nodiscard]] std::optional<Instant> wake_at() const {
-    std::optional<Instant> first = gives_way_at();
+    std::optional<Instant> first = times_out_at();
     for (const auto& [gang, protection] : reclaim_protections) {
       if (protection.until) first = std::min(*protection.until, first.value_or(*protection.until));
     }

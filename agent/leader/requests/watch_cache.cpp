@@ -181,7 +181,7 @@ void WatchCache::drop_oldest(KindLog& kind_log) {
   kind_log.entries.pop_front();
 }
 
-// The fullest kind gives way, so that a flood of one ends no watch of another.
+// The kind with most entries loses one, so that a flood of one ends no watch of another.
 void WatchCache::trim(Kind kind) {
   while (log_of(kind).bytes > allowance(kind)) drop_oldest(log_of(kind));
   while (bytes_ > kBytesMax) drop_oldest(*std::ranges::max_element(logs_, {}, &KindLog::bytes));

@@ -15,7 +15,7 @@ FailureVerdict judge_failure(const BatchJobSpec& spec, const Pod& pod);
 // The first rule of successPolicy that the completed indexes meet.
 std::optional<std::size_t> met_success_rule(const BatchJobSpec& spec, const IndexSet& completed);
 
-// Ten seconds, doubling up to six minutes.
+// Ten seconds, doubling up to ten minutes.
 Seconds backoff_of(const Retry& retry);
 
 }  // namespace picket::sched
