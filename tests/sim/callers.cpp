@@ -33,6 +33,12 @@ kind: Job
 metadata: {generateName: job<>-, namespace: <>, labels: {write: "<>"}, annotations: {<>}}
 spec: {minAvailable: <>, <> tasks: [{name: w, replicas: <>, template: {spec: <>}}]})";
 
+constexpr std::string_view kBatchJob = R"(
+apiVersion: batch/v1
+kind: Job
+metadata: {generateName: batch<>-, namespace: <>, labels: {write: "<>"}}
+spec: {completionMode: Indexed, completions: <>, parallelism: <>, <> template: {spec: <>}})";
+
 constexpr std::string_view kShortToleration =
     "{key: node.kubernetes.io/unreachable, effect: NoExecute, operator: Exists, tolerationSeconds: 1}";
 constexpr std::string_view kPodSpec = R"({
@@ -102,7 +108,7 @@ void Callers::act(Machine& machine) {
   const Write number = last_write_ = last_write_.next();
   if (choice < 13) return patch(machine, number);
   if (choice < 16) return submit_pod(machine, number);
-  submit_job(machine, number);
+  scene_.one_in(4) ? submit_batch_job(machine, number) : submit_volcano_job(machine, number);
 }
 
 void Callers::write(Machine& machine, Write number, const std::string& what, const agent::Request& request) {
@@ -155,7 +161,19 @@ void Callers::submit_pod(Machine& machine, Write number) {
   write(machine, number, "a pod", create_from(filled(kPod, number, number, pod_spec())));
 }
 
-void Callers::submit_job(Machine& machine, Write number) {
+void Callers::submit_batch_job(Machine& machine, Write number) {
+  static constexpr std::array kOptions = {"backoffLimit: 0,", "backoffLimit: 1,",
+                                          "backoffLimit: 1, podReplacementPolicy: Failed,"};
+  const std::size_t completions = 1 + scene_.below(4);
+  const std::size_t parallelism = 1 + scene_.below(3);
+  const char* name_space = scene_.one_in(3) ? "default" : "team";
+  const char* option = scene_.pick(kOptions);
+  write(machine, number, fmt::format("a batch job of {}, {} at a time", completions, parallelism),
+        create_from(
+            filled(kBatchJob, number, name_space, number, completions, parallelism, option, pod_spec())));
+}
+
+void Callers::submit_volcano_job(Machine& machine, Write number) {
   static constexpr std::array kOptions = {"", "", "priorityClassName: urgent,",
                                           "policies: [{event: PodEvicted, action: RestartJob}],"};
   const std::size_t minimum = 1 + scene_.below(3);
@@ -172,9 +190,8 @@ void Callers::delete_something(Machine& machine) {
   std::vector<const sched::Object*> choices;
   for (const auto& [uid, object] : history_.objects()) {
     const auto* pod = object_cast<sched::Pod>(&object);
-    const auto* job = object_cast<sched::VolcanoJob>(&object);
-    if ((pod != nullptr && !is_gone(*pod)) || (job != nullptr && !is_finished(job->status.state.phase)))
-      choices.push_back(&object);
+    const std::optional<sched::JobSummary> job = job_summary_of(object);
+    if ((pod != nullptr && !is_gone(*pod)) || (job && !job->is_finished())) choices.push_back(&object);
   }
   if (choices.empty()) return;
   const sched::Object& object = *scene_.pick(choices);

@@ -29,7 +29,8 @@ class Callers {
   void write(Machine& machine, Write number, const std::string& what, const agent::Request& request);
 
   void patch(Machine& machine, Write number);
-  void submit_job(Machine& machine, Write number);
+  void submit_batch_job(Machine& machine, Write number);
+  void submit_volcano_job(Machine& machine, Write number);
   void submit_pod(Machine& machine, Write number);
   void delete_something(Machine& machine);
   std::string pod_spec();

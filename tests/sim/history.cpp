@@ -201,6 +201,7 @@ void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
     if (!unseen && (before == nullptr || !before->status.eviction))
       stopped_on_purpose_.insert(pod.metadata.uid);
   }
+  if (status.managed) follow_index(pod, /*is_new=*/before == nullptr);
   if (is_unplaced(pod)) return;
 
   Placement& placement = placements_[placement_of(pod)];
@@ -224,6 +225,14 @@ void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
     job.succeeded.insert(status.replica->index);
 }
 
+void History::follow_index(const sched::Pod& pod, bool is_new) {
+  std::set<std::int32_t>& succeeded = succeeded_indexes_[pod.metadata.owners.at(0).uid];
+  const std::int32_t index = pod.status.managed->index;
+  scene_.require(!is_new || !succeeded.contains(index), Rule::kNoRerun,
+                 "{} is created, and its index has succeeded", pod.metadata.name);
+  if (pod.status.phase == sched::PodPhase::kSucceeded && !is_deleted(pod)) succeeded.insert(index);
+}
+
 void History::end_placement(const sched::Pod& pod) {
   if (is_unplaced(pod)) return;
   placements_[placement_of(pod)].ended = true;
@@ -241,7 +250,7 @@ void History::check_amounts() {
     if (is_one_of(*pod, {kBound, kRunning, kReleasing, kReleasingFailed, kUnknown}))
       --idle[pod->spec.node.text];
     if (pod->metadata.name_space.text != "team" || pod->status.tombstone) continue;
-    if (is_unplaced(*pod) ? !pod->status.replica : is_one_of(*pod, {kBound, kRunning, kReleasing, kUnknown}))
+    if (is_unplaced(*pod) ? !is_managed(*pod) : is_one_of(*pod, {kBound, kRunning, kReleasing, kUnknown}))
       ++charged;
   }
   scene_.require(charged <= kQuotaCpus, Rule::kQuota, "the team has {} CPUs of {}", charged, kQuotaCpus);

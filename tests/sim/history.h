@@ -70,6 +70,7 @@ class History {
   void follow(const sched::Object& object, const sched::Object* before);
   void follow_writes(const sched::Object& object, const sched::Object* before);
   void follow_pod(const sched::Pod& pod, const sched::Pod* before);
+  void follow_index(const sched::Pod& pod, bool is_new);
   void end_placement(const sched::Pod& pod);
   void follow_removal(const sched::Node& node);
   void check_first_run(const Placement& placement);
@@ -90,6 +91,7 @@ class History {
   std::set<Write> refused_;
   std::map<platform::PodId, Placement> placements_;
   std::map<sched::Serial, JobRuns> jobs_;
+  std::map<sched::Uid, std::set<std::int32_t>> succeeded_indexes_;  // By batch/v1 Job.
   std::set<sched::Revision> starts_;
   std::set<sched::Uid> ran_;
   std::set<sched::NodeName> removed_;

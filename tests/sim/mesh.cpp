@@ -151,9 +151,8 @@ std::optional<std::string> Mesh::unfinished_work() const {
     const sched::ObjectName& name = metadata_of(object).name;
     if (const auto* pod = object_cast<sched::Pod>(&object); pod != nullptr && !is_gone(*pod))
       return fmt::format("pod {} is {}", name, name_of(pod->status.task));
-    if (const auto* job = object_cast<sched::VolcanoJob>(&object);
-        job != nullptr && !is_finished(job->status.state.phase))
-      return fmt::format("job {} is {}", name, name_of(job->status.state.phase));
+    if (const std::optional<sched::JobSummary> job = job_summary_of(object); job && !job->is_finished())
+      return fmt::format("job {} is {}: {}", name, job->phase, job->message);
     if (const auto* node = object_cast<sched::Node>(&object); node != nullptr && !is_ready(*node))
       return fmt::format("node {} is not ready", name);
   }
