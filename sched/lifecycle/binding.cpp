@@ -23,7 +23,7 @@ std::vector<Serial> pods_of(const Cluster& cluster, const PodSet& part, std::int
   return pods;
 }
 
-// Pairs a batch's seats with pods. No serial stands for a pod that is yet to be made.
+// Gives each pod one of the chosen nodes. An empty serial stands for a pod that is yet to be made.
 std::vector<std::pair<Serial, NodeName>> pair_up(const Cluster& cluster, const std::vector<Serial>& pods,
                                                  PodsPerNode per_node) {
   std::vector<std::pair<Serial, NodeName>> pairs;

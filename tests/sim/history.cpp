@@ -70,7 +70,7 @@ void History::on_view(agent::MemberId member, const store::View& view, store::sq
     raft_members +=
         fmt::format(raft_member.role == store::Role::kVoter ? fmt::runtime(" {}") : fmt::runtime(" ({})"),
                     member_name(raft_member.member));
-  scene_.note("   #{} seats{}", index_, raft_members);
+  scene_.note("   #{} Raft members{}", index_, raft_members);
   scene_.saw(Sight::kChangeOfRoles);
 }
 

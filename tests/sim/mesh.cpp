@@ -15,7 +15,7 @@ Mesh::Mesh(Scene& scene, const std::string& directory)
   const std::size_t size = scene.pick(kSizes);
   const Duration node_timeout = scene.between(3s, 6s);
   scene.note("{} machines, with a node timeout of {} ms", size, node_timeout.count());
-  // In any order of ids, since seats go by them.
+  // In any order of ids, since roles go by them.
   const std::size_t first_key = scene.below(kMachinesMax);
   for (std::size_t i = 0; i < size; ++i) {
     const sched::NodeName name(fmt::format("n{}", i + 1));

@@ -78,6 +78,12 @@ class Rows {
   std::string within_;
 };
 
+std::string heading_of(const sched::KindInfo& kind) {
+  if (std::ranges::count(sched::all_kinds(), kind.name, &sched::KindInfo::name) == 1)
+    return std::string(kind.name);
+  return fmt::format("{} {}", kind.group().ends_with("volcano.sh") ? "Volcano" : kind.api_version, kind.name);
+}
+
 std::string fields_table() {
   std::vector<sched::Kind> kinds = {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>,
                                     sched::kKindOf<sched::VolcanoCronJob>};
@@ -88,9 +94,9 @@ std::string fields_table() {
   std::string table(kHead);
   Places places;
   for (const sched::Kind kind : kinds) {
-    table +=
-        visit_object([&](const auto& each) { return Rows::of(each, std::string(name_of(kind)), places); },
-                     sched::blank(kind));
+    const sched::Object object = sched::blank(kind);
+    table += visit_object([&](const auto& each) { return Rows::of(each, heading_of(info(kind)), places); },
+                          object);
   }
   return table;
 }

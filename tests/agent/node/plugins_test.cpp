@@ -6,6 +6,7 @@
 #include "agent/node/job_member_spec.h"
 #include "base/wire.h"
 #include "sched/kinds/registry.h"
+#include "sched/kinds/volcano_job/pod_template.h"
 #include "sched/plugins/texts.h"
 #include "sched/scheduler.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// A scheduler, and what each node knows from its briefings.
+// A scheduler, and what each node knows from its peer lists.
 class Plugged : public testing::Test {
  protected:
   void add_node(const std::string& name, std::int64_t cpus, const std::string& address,

@@ -5,7 +5,7 @@
 namespace picket::agent {
 namespace {
 
-const sched::Namespace kLab{{sched::ObjectName("lab")}};
+const sched::Namespace kLabNamespace{{sched::ObjectName("lab")}};
 const sched::Revision kRevision(7);
 
 // Sends a response to a released agent, which must show it, and then sends that agent's reply back.
@@ -24,7 +24,7 @@ void check_both_ways(const typename R::Response& response, auto shows) {
 }
 
 TEST(Reply, ResponsesAboutObjectsKeepTheReleasedFormat) {
-  const sched::Object lab = kLab;
+  const sched::Object lab = kLabNamespace;
   const auto has_lab = [&](const auto& each) { return each.objects == std::vector{lab}; };
   const auto is_lab = [&](const auto& each) { return each.object == lab; };
   const std::vector<sched::NamespaceName> all{sched::NamespaceName("lab")};

@@ -127,7 +127,7 @@ void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods) {
     if (job.spec.max_retry == kRetryForEver) continue;
     EXPECT_LE(job.status.retries, job.spec.max_retry - (job.status.state.phase == JobPhase::kFailed ? 0 : 1));
   }
-  EXPECT_EQ(orphans, 0) << "a remnant outlasts its job";
+  EXPECT_EQ(orphans, 0) << "a retained pod outlasts its job";
 }
 
 }  // namespace picket::sched
