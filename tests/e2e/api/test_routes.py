@@ -2,6 +2,7 @@
 
 import pytest
 
+from batch import host_cron_job, host_job
 from callers import ADA, BOB, EVE, Bearer, User, namespace, needs_root
 from harness import job, pod
 
@@ -14,6 +15,7 @@ TENANTS = OWNER | {"other tenant"}
 ANYONE = TENANTS | {"stranger"}
 
 CORE, BATCH, VOLCANO = "/api/v1", "/apis/batch.volcano.sh/v1alpha1", "/apis/scheduling.volcano.sh/v1beta1"
+BATCH_V1 = "/apis/batch/v1"
 JOB = job("x", "true")
 CRON_JOB = {"spec": {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": JOB["spec"]}}}
 
@@ -22,6 +24,8 @@ KINDS = [
     (CORE, "pods", "Pod", True, OWNER, OWNER, {"spec": pod("x", "true")["spec"]}),
     (BATCH, "jobs", "Job", True, OWNER, OWNER, {"spec": JOB["spec"]}),
     (BATCH, "cronjobs", "CronJob", True, OWNER, OWNER, CRON_JOB),
+    (BATCH_V1, "jobs", "Job", True, OWNER, OWNER, {"spec": host_job("x", "true")["spec"]}),
+    (BATCH_V1, "cronjobs", "CronJob", True, OWNER, OWNER, {"spec": host_cron_job("x", "true")["spec"]}),
     (VOLCANO, "podgroups", "PodGroup", True, OWNER, OWNER, {"spec": {"minMember": 1}}),
     (CORE, "configmaps", "ConfigMap", True, OWNER, OWNER, {}),
     (CORE, "secrets", "Secret", True, OWNER, OWNER, {}),
@@ -119,7 +123,7 @@ def test_each_caller_gets_what_its_row_says(mesh, transport):
             author = callers["tenant" if writers == OWNER else "admin"]
             assert author.status("POST", path, manifest(root, kind, fields)) == 201, kind
     agent.wait_task("x", "Succeeded", "lab")
-    agent.cli("wait", "job/x", "-n", "lab")
+    agent.cli("wait", "vcjob/x", "job.batch/x", "-n", "lab")
 
     wrong = []
     for route, allowed, statuses, query, body in rows():
