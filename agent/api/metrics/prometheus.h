@@ -4,7 +4,7 @@
 #include "agent/http/parameters.h"
 #include "agent/protocol/service.h"
 
-// /metrics, in Prometheus' text format. docs/metrics.md lists the series.
+// /metrics, in Prometheus' text format. docs/operate/mesh.md lists the series.
 namespace picket::agent {
 
 std::string agent_metrics(const Health& health, bool ready);
