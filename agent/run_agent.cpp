@@ -1,5 +1,6 @@
 #include "agent/run_agent.h"
 
+#include <malloc.h>
 #include <nss.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -28,7 +29,6 @@
 #include "base/log.h"
 #include "platform/images/image_store.h"
 #include "platform/linux/host.h"
-#include "platform/linux/shed.h"
 
 namespace picket::agent {
 namespace {
@@ -294,7 +294,7 @@ Result<> run_agent(const Options& options) {
       AgentProcess process(options, systemd);
       PICKET_TRY(process.start(std::move(spawner), damage));
       started = true;
-      platform::shed_unused_memory();
+      ::malloc_trim(0);  // Returns the heap that loading the records has freed.
       return process.run();
     }();
     const int code = outcome ? 0 : outcome.error().code;

@@ -40,7 +40,7 @@ void Inventory::name_devices(sched::DeviceGrant& grant, const std::vector<sched:
       for (const Device& device : row) claim(index, device.name);
     }
   } else if (named.empty()) {
-    return;  // It is only a number that --capacity gave.
+    return;  // The resource is only a number that --capacity gave.
   }
   grant.names.clear();
   for (const sched::DeviceIndex index : grant.indexes) grant.names.push_back(named[index]);

@@ -150,7 +150,7 @@ platform::PodSpec member_spec(sched::Assignment assignment, const sched::PeerLis
   const auto from_shared = [&](const std::string& volume, const char* target) {
     return platform::Mount{volume, shared.volume(volume), {}, target, true};
   };
-  // Its own hosts volume stays, unmounted: a pod is prepared for mounts only if it has a volume.
+  // The pod's own hosts volume stays, unmounted: a pod is prepared for mounts only if it has a volume.
   for (platform::ContainerSpec& container : spec.containers) {
     std::erase_if(container.mounts, [](const platform::Mount& each) { return each.volume == kHostsVolume; });
     add_mount(container, from_shared(hosts_volume(job.role(member.role)), "/etc/hosts"));

@@ -97,7 +97,8 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
   return spec;
 }
 
-// These win over the manifest's own. In Kubernetes its device 0 is the pod's first, and here another pod's.
+// The device variables override the manifest's own. In Kubernetes device 0 is the pod's first, but here it
+// may be another pod's.
 void add_device_variables(platform::ContainerSpec& spec, const sched::Container& container,
                           const Variables& devices, std::vector<std::string>& warnings) {
   for (const auto& [name, value] : devices) spec.env.push_back(fmt::format("{}={}", name, value));

@@ -151,7 +151,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   }
   const bool is_new = found == pods_.end();
   if (!is_new && found->second.goal() == Goal::kKeep) {
-    // Its result was among the writes that a recovery lost.
+    // The pod's result was among the writes that a recovery lost.
     found->second.local.assignment.goal = Goal::kStop;
     if (found->second.reportable()) on_report_(*found->second.report);
     return;

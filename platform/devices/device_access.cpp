@@ -55,7 +55,7 @@ Result<> deny_in_v1(const Cgroup& cgroup, const DeviceNumbers& denied) {
   return {};
 }
 
-// It is given a bpf_cgroup_dev_ctx in register 1, and leaves 1 in register 0 to allow or 0 to deny.
+// The program gets a bpf_cgroup_dev_ctx in register 1, and leaves 1 in register 0 to allow or 0 to deny.
 std::vector<bpf_insn> denying_program(const DeviceNumbers& denied) {
   constexpr std::uint8_t kLoad = BPF_LDX | BPF_MEM | BPF_W;
   constexpr std::uint8_t kSet = BPF_ALU64 | BPF_MOV;

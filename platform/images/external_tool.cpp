@@ -66,7 +66,7 @@ std::string last_error_line(std::string_view error_text) {
   }
   if (const std::size_t end = last.find(": ");
       last.starts_with("Error parsing image name") && end != last.npos)
-    last.remove_prefix(end + 2);  // Its words for any failure to reach an image.
+    last.remove_prefix(end + 2);  // skopeo's prefix for any failure to reach an image.
   std::string words(last);
   for (std::size_t at = words.find("\\n"); at != words.npos; at = words.find("\\n", at))
     words.replace(at, 2, " ");

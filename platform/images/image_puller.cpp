@@ -79,7 +79,7 @@ Result<std::string> ImagePuller::run(const std::string& activity, ProgressCheck 
   pull_progress_.set_progress(activity);
   call.directory = directory_;
   call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
-    if (pull_progress_.cancelled()) return fail(Error{"it was called off", ECANCELED});
+    if (pull_progress_.cancelled()) return fail(Error{"it was cancelled", ECANCELED});
     if (deadline_ && boot_time() > *deadline_)
       return fail(Error{"the registry is slow to answer", ETIMEDOUT});
     on_tick_();

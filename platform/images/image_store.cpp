@@ -133,7 +133,7 @@ Result<HeldImage> ImageStore::obtain(const ImageRequest& image_request, PullProg
         image->name()));
   }
   const PullSlot slot(*this, image->name(), pull_progress);
-  if (!slot) return fail("it was called off");
+  if (!slot) return fail("it was cancelled");
   if (std::optional<HeldImage> held = cached()) return std::move(*held);
   std::optional<HeldImage> earlier =
       by_default ? find(*image, image_request.rights.owner, /*only_imported=*/false) : std::nullopt;
@@ -249,7 +249,7 @@ Result<std::vector<ListedImage>> ImageStore::pull(const ImageName& name, PullPro
   PICKET_TRY(check_usable());
   const ImageReference image = PICKET_TRY(ImageReference::parse(name.text));
   const PullSlot slot(*this, image.name(), pull_progress);
-  if (!slot) return fail("it was called off");
+  if (!slot) return fail("it was cancelled");
   LookUp look_up;
   PICKET_TRY(fetch(image, nullptr, look_up, pull_progress).map_error([&](const Error& error) {
     return error.while_doing("cannot pull " + image.name().text);

@@ -55,7 +55,7 @@ std::int64_t oom_kills_in(const Cgroup& cgroup) {
 Result<> add_processes(const Cgroup& cgroup, std::set<Pid>& pids) {
   const Result<std::string> list = read_file(cgroup.file("cgroup.procs"));
   const int code = list ? 0 : list.error().code;
-  // It may have been removed, and a threaded cgroup's processes are listed above it.
+  // The cgroup may have been removed, and a threaded cgroup's processes are listed in its parent.
   if (!list && code != ENOENT && code != ENODEV && code != EOPNOTSUPP) return fail(list.error());
   if (!list) return {};
   for (const std::string_view line : split(*list, '\n')) {

@@ -42,7 +42,7 @@ std::optional<Bytes> working_set_of(const Cgroup& part) {
   return Bytes(std::max<std::int64_t>(0, *total - inactive.value_or(0)));
 }
 
-// Those of the first line that starts with `key`.
+// The numbers on the first line that starts with `key`.
 std::vector<std::int64_t> numbers_after(std::string_view text, std::string_view key) {
   std::vector<std::int64_t> numbers;
   for (const std::string_view line : split(text, '\n')) {

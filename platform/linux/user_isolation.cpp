@@ -33,7 +33,7 @@ Result<Fd> make_tenant_namespace() {
   if (child < 0) return fail(Error::from_errno("cannot start a process"));
   if (child == 0) {
     ours = {};
-    // It stays until the parent has written the maps and hung up.
+    // The child stays until the parent has written the maps and hung up.
     if (unshare(CLONE_NEWUSER) == 0 && send_packet(theirs, "+")) std::ignore = receive_packet(theirs);
     _exit(0);
   }

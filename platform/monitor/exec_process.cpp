@@ -50,7 +50,7 @@ void ExecProcess::advance(const MonitoredPod& pod) {
     kill_at_ = boot_time();
   }
   if (!kill_at_ || boot_time() < *kill_at_) return;
-  if (child_.pid) kill(child_.pid.value, SIGKILL);  // It may have yet to lead its session.
+  if (child_.pid) kill(child_.pid.value, SIGKILL);  // The child may not lead its session yet.
   const std::optional<LeftoverKiller::Wait> wait =
       leftovers_.sweep(pod.selector(), session_, pod.launch.stuck_after);
   kill_at_ = wait ? std::optional(wait->until) : std::nullopt;

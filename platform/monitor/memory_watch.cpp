@@ -43,8 +43,9 @@ Bytes unreclaimable_memory(const Task& process) {
       sum_of_kibibytes(read_proc(live->process.pid, "status"), {"RssAnon:", "RssShmem:", "VmSwap:"}));
 }
 
-// Its share of the pages that it has in common with other processes, as after a fork. This read takes a lock
-// that a thread in state D may hold. One is also in that state while its vfork child shows the same pages.
+// The process's share of the pages that it has in common with others, as after a fork. This read takes a lock
+// that a thread in state D may hold. A thread is also in that state while its vfork child shows the same
+// pages.
 Bytes proportional_memory(const Task& process) {
   if (std::ranges::count(read_threads(process.process.pid).value_or(std::vector<Task>()), 'D', &Task::state) >
       0)

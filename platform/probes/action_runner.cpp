@@ -59,7 +59,7 @@ void ActionRunner::cancel() {
 
 void ActionRunner::on_reaped(Pid child, int wait_status) {
   if (child_.follow() && !launched_)
-    kill(-child_.pid.value, SIGKILL);  // It started as its try was cancelled.
+    kill(-child_.pid.value, SIGKILL);  // The program started just as its attempt was cancelled.
   if (child != child_.pid) return;
   child_.pid = {};
   if (launched_) wait_status_ = wait_status;

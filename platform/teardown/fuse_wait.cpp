@@ -18,7 +18,8 @@ std::int64_t descriptor_fact(Pid task, std::string_view descriptor, std::string_
   return keyed_number(read_proc(task, fmt::format("fdinfo/{}", descriptor)), key).value_or(0);
 }
 
-// Of the descriptor that the thread's system call takes first. None for a call on a path, or during an exit.
+// The mount of the descriptor that is the first argument of the thread's system call. None for a call on a
+// path, or during an exit.
 MountId mount_in_use(Pid thread) {
   const std::optional<SystemCall> call = parse_system_call(read_proc(thread, "syscall"));
   return MountId(call ? descriptor_fact(thread, std::to_string(call->first_argument), "mnt_id:") : 0);

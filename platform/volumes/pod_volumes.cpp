@@ -28,7 +28,7 @@ const char* type_name(mode_t type) {
   return type == S_IFCHR ? "character device" : "block device";
 }
 
-// Those that it makes are open to all, whatever the umask.
+// New directories are open to all, whatever the umask.
 Result<> make_parents(const std::filesystem::path& directory) {
   if (exists(directory)) return {};
   if (directory.has_relative_path()) PICKET_TRY(make_parents(directory.parent_path()));

@@ -7,7 +7,7 @@
 #include "agent/api/objects/table_body.h"
 #include "agent/api/objects/watch_bodies.h"
 #include "agent/codec/json_bodies.h"
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "agent/cluster/event_loop.h"
-#include "agent/codec/wire.h"
 #include "agent/leader/requests/reads.h"
+#include "base/wire.h"
 #include "sched/state/gang.h"
 
 namespace picket::agent {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/codec/wire.h"
+#include "base/wire.h"
 
 namespace picket::agent {
 namespace history_test {

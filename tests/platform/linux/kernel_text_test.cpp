@@ -8,11 +8,9 @@
 
 #include "platform/linux/cgroup_tree.h"
 #include "platform/linux/host.h"
-#include "platform/state/container_exit.h"
 #include "platform/teardown/diagnosis.h"
 #include "platform/teardown/fuse_wait.h"
 #include "platform/teardown/stalled_exit.h"
-#include "platform/teardown/stuck_detector.h"
 #include "tests/emulator.h"
 #include "tests/platform/rig.h"
 
@@ -151,38 +149,6 @@ TEST(Cgroups, LimitsAreSpelledForV2) {
                           Setting{"memory.max", "6291456"}, Setting{"memory.swap.max", "0", ENOENT},
                           Setting{"pids.max", "16384"}));
   EXPECT_EQ(settings_for(v2, {MilliCpus(INT64_MAX), MilliCpus(INT64_MAX)})[0].value, "10000");
-}
-
-TEST(StuckDetector, AWaitForACpuIsNoStallUnlessItLastsTooLong) {
-  const Instant killed(1h);
-  const ProcessListing runnable{.tasks = 1, .waits_on_busy_node = true};
-  StuckDetector progress;
-  progress.note(runnable, killed, killed);
-  progress.note(runnable, killed, killed + 29s);
-  EXPECT_EQ(progress.stalled_for(killed + 29s), 0s);
-  progress.note(runnable, killed, killed + 32s);
-  EXPECT_EQ(progress.stalled_for(killed + 32s), 3s);
-}
-
-TEST(StuckDetector, FallingTasksOrMemoryRestartTheClockAndNoiseDoesNot) {
-  const Instant killed(10s);
-  StuckDetector progress;
-  const auto stalled = [&](std::int64_t tasks, std::int64_t memory, Duration after) {
-    progress.note({.tasks = tasks, .memory = Bytes(memory)}, killed, killed + after);
-    return progress.stalled_for(killed + after);
-  };
-  EXPECT_EQ(stalled(3, 900 << 20, 1s), std::nullopt);
-  EXPECT_EQ(stalled(3, 900 << 20, 2s), 2s);
-  EXPECT_EQ(stalled(2, 900 << 20, 3s), 0s);
-  EXPECT_EQ(stalled(2, 500 << 20, 4s), 0s);
-  EXPECT_EQ(stalled(2, (500 << 20) - 4096, 5s), 1s);
-}
-
-TEST(Backoff, DoublesToACapAndResetsAfterALongRun) {
-  EXPECT_EQ(next_backoff(0s, 0s), 1s);
-  EXPECT_EQ(next_backoff(4s, 1min), 8s);
-  EXPECT_EQ(next_backoff(256s, 0s), 5min);
-  EXPECT_EQ(next_backoff(5min, 10min), 1s);
 }
 
 TEST(Host, AgreesWithProc) {

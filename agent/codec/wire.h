@@ -1,4 +1,0 @@
-#pragma once
-
-#include "base/wire.h"
-#include "sched/model/values/quantity.h"
