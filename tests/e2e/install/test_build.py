@@ -18,7 +18,8 @@ def check_includes(check, root, layer, includes):
     for file, header in includes.items():
         (root / file).parent.mkdir(parents=True, exist_ok=True)
         (root / file).write_text(f"#include {header}\n")
-    return subprocess.run(["cmake", f"-DROOT={root}", f"-DLAYER={layer}", "-P", ROOT / f"cmake/check_{check}.cmake"],
+    script = ROOT / f"cmake/check_{check}.cmake"
+    return subprocess.run(["cmake", f"-DROOT={root}", f"-DLAYER={layer}", "-P", script],
                           capture_output=True, text=True)
 
 
@@ -33,7 +34,8 @@ def check_includes(check, root, layer, includes):
     ("platform", '"agent/daemon/agent.h"', False),
 ])
 def test_the_build_refuses_an_include_that_goes_the_wrong_way(tmp_path, layer, include, allowed):
-    assert (check_includes("layers", tmp_path, layer, {f"{layer}/file.cpp": include}).returncode == 0) == allowed
+    done = check_includes("layers", tmp_path, layer, {f"{layer}/file.cpp": include})
+    assert (done.returncode == 0) == allowed
 
 
 @pytest.mark.parametrize("includes, cycle", [
