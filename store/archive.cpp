@@ -19,15 +19,14 @@ namespace picket::store {
 namespace {
 
 constexpr std::string_view kArchiveMark = "picket records ";
-constexpr std::string_view kArchiveFormat = "1 ";
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-std::string first_line_for(std::string_view body) {
-  return fmt::format("{}{}{:016x}\n", kArchiveMark, kArchiveFormat, checksum({body}));
+std::string first_line_for(Format format, std::string_view body) {
+  return fmt::format("{}{} {:016x}\n", kArchiveMark, format, checksum({body}));
 }
 
 bool sync_parent(const std::string& path) {
@@ -42,17 +41,17 @@ std::string pack(const std::vector<Record>& records) {
   pb::Batch batch;
   for (const Record& record : records) *batch.add_puts() = encode(record);
   const std::string body = batch.SerializeAsString();
-  return first_line_for(body) + body;
+  return first_line_for(format_of(records), body) + body;
 }
 
 Result<std::vector<Record>> unpack(std::string_view archive) {
   if (!archive.starts_with(kArchiveMark)) return fail("is not a file that `picket backup` wrote");
-  const std::size_t line_end = archive.find('\n');
-  if (line_end != std::string_view::npos && !archive.substr(kArchiveMark.size()).starts_with(kArchiveFormat))
+  const std::string_view rest = archive.substr(kArchiveMark.size());
+  if (parse_integer<std::uint32_t>(rest.substr(0, rest.find(' '))) > kNewestFormat.value)
     return fail("has a newer format than this picket reads");
-  const std::string_view body = archive.substr(line_end + 1);
+  const std::string_view body = archive.substr(archive.find('\n') + 1);
   pb::Batch batch;
-  if (!archive.starts_with(first_line_for(body)) || !parse(body, batch))
+  if (!parse(body, batch) || !archive.starts_with(first_line_for(format_of(batch.puts()), body)))
     return fail("is damaged or cut short: its checksum does not match");
   std::vector<Record> records;
   records.reserve(static_cast<std::size_t>(batch.puts_size()));

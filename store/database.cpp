@@ -22,7 +22,6 @@ namespace picket::store {
 namespace {
 
 constexpr std::uint64_t kApplicationId = 0x70636b74;  // "pckt"
-constexpr std::uint64_t kFormat = 1;
 constexpr std::uint64_t kPageBytes = 1024;
 constexpr std::uint64_t kWalBytes = std::uint64_t{4} << 20;
 // Early enough that the commit which passes it seldom makes the file grow, only to be cut back.
@@ -52,7 +51,12 @@ bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0;
 
 enum class Contents : std::uint8_t { kBlank, kForeign, kOurs };
 
-Result<Contents> inspect(sql::Connection& connection, const std::string& path) {
+struct Header {
+  Contents contents = Contents::kBlank;
+  Format format = kFirstFormat;
+};
+
+Result<Header> inspect(sql::Connection& connection, const std::string& path) {
   std::uint64_t application = 0;
   std::uint64_t format = 0;
   std::uint64_t objects = 0;
@@ -63,12 +67,12 @@ Result<Contents> inspect(sql::Connection& connection, const std::string& path) {
         format = row.number(1);
         objects = row.number(2);
       }));
-  if (application == 0 && format == 0 && objects == 0) return Contents::kBlank;
-  if (application != kApplicationId || format == 0) return Contents::kForeign;
-  if (format > kFormat)
+  if (application == 0 && format == 0 && objects == 0) return Header{Contents::kBlank};
+  if (application != kApplicationId || format == 0) return Header{Contents::kForeign};
+  if (format > kNewestFormat.value)
     return fail(fmt::format("{} has format {}, and this picket reads up to format {}; run a newer picket",
-                            printable(path), format, kFormat));
-  return Contents::kOurs;
+                            printable(path), format, kNewestFormat));
+  return Header{Contents::kOurs, Format(static_cast<std::uint32_t>(format))};
 }
 
 tl::unexpected<Error> foreign(const std::string& path) {
@@ -81,7 +85,7 @@ Result<> create_tables(sql::Connection& connection) {
   PICKET_TRY(RaftLog::create(connection));
   PICKET_TRY(connection.script(kTasksView));
   return connection.script(
-      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat));
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFirstFormat));
 }
 
 // SQLite would make the file readable by all; it gives its other files the mode of this one. A file that
@@ -166,7 +170,8 @@ Result<> Database::connect() {
   // A database that we refuse keeps the write-ahead log it came with, and gains none.
   connection_->checkpoint_on_close(!exists(path + "-wal"));
   if (exists(path + "-wal") && exists(path + "-shm")) PICKET_TRY(connection_->discard_log_index());
-  const Contents contents = PICKET_TRY(inspect(*connection_, path));
+  const auto [contents, format] = PICKET_TRY(inspect(*connection_, path));
+  format_ = format;
   if (was_ours && contents != Contents::kOurs) return fail(connection_->found_damage("its header is lost"));
   if (contents == Contents::kForeign) return foreign(path);
   if (contents == Contents::kOurs) {
@@ -195,12 +200,20 @@ Result<> Database::verify() {
 
 Result<> Database::transaction(sql::Sync sync, const std::function<Result<>()>& body) {
   for (bool first = true;; first = false) {
+    uncommitted_format_ = format_;
     Result<> outcome = connection_->transaction(sync, body);
+    if (outcome) format_ = uncommitted_format_;
     if (outcome || outcome.error().code != ENOSPC || !disk_reserve_) return outcome;
     if (!first && !disk_reserve_->release_slice()) return outcome;
     // Once folded into the database, the write-ahead log starts over in room that it already has.
     std::ignore = connection_->script("PRAGMA wal_checkpoint(PASSIVE)");
   }
+}
+
+Result<> Database::raise_format(Format format) {
+  if (format <= uncommitted_format_) return {};
+  uncommitted_format_ = format;
+  return connection_->script(fmt::format("PRAGMA user_version = {}", format));
 }
 
 const std::optional<Error>& Database::fatal_fault() const { return connection_->fatal_fault(); }
@@ -243,8 +256,10 @@ Result<> Database::write_local(const Batch& batch) {
 }
 
 Result<> Database::seed(const std::vector<Record>& records) {
-  return transaction(sql::Sync::kNow,
-                     [&] { return RecordTable::replicated(*connection_).apply(encode(Batch{records})); });
+  return transaction(sql::Sync::kNow, [&]() -> Result<> {
+    PICKET_TRY(raise_format(format_of(records)));
+    return RecordTable::replicated(*connection_).apply(encode(Batch{records}));
+  });
 }
 
 Result<std::vector<Record>> Database::mirrored_records() {
@@ -276,6 +291,7 @@ Result<> Database::start_over(const Batch& local) {
         [&](const sql::Row& row) { drops += row.bytes(0); }));
     PICKET_TRY(connection_->script(drops));
     PICKET_TRY(create_tables(*connection_));
+    uncommitted_format_ = kFirstFormat;
     return RecordTable::local(*connection_).apply(encode(local));
   }));
   write_mirror(PICKET_TRY(mirrored_records()));
@@ -285,7 +301,7 @@ Result<> Database::start_over(const Batch& local) {
 Result<std::vector<Record>> read_records(const std::string& data_dir) {
   const std::string path = path_in(data_dir);
   const auto connection = PICKET_TRY(sql::Connection::open(path, sql::Access::kRead));
-  const Contents contents = PICKET_TRY(inspect(*connection, path));
+  const Contents contents = PICKET_TRY(inspect(*connection, path)).contents;
   if (contents == Contents::kBlank) return std::vector<Record>();
   if (contents == Contents::kForeign) return foreign(path);
   return RecordTable::replicated(*connection).read();

@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "store/disk_reserve.h"
+#include "store/format.h"
 #include "store/records.h"
 
 namespace picket::store {
@@ -44,6 +45,10 @@ class Database {
   Database& operator=(const Database&) = delete;
   ~Database();
 
+  // The newest format that the records or the log have held. Until the mesh moves on, the file keeps its old
+  // format, so that the release before can still open it.
+  [[nodiscard]] Format format() const { return format_; }
+
   // The replicated records as last applied, in key order.
   Result<std::vector<Record>> records();
 
@@ -70,6 +75,8 @@ class Database {
   Result<> verify();
   // On a full disk `body` may run more than once.
   Result<> transaction(sql::Sync sync, const std::function<Result<>()>& body);
+  // Call it in the transaction that first stores anything in that format.
+  Result<> raise_format(Format format);
   [[nodiscard]] bool disk_full() const { return disk_reserve_ && disk_reserve_->disk_full(); }
   Result<bool> held_back_by_reader();
   Result<std::vector<Record>> mirrored_records();
@@ -80,6 +87,8 @@ class Database {
   std::optional<DiskReserve> disk_reserve_;
   std::set<RecordKind> mirrored_;
   std::unique_ptr<sql::Connection> connection_;
+  Format format_ = kFirstFormat;
+  Format uncommitted_format_ = kFirstFormat;  // As the open transaction has it.
 };
 
 // The applied records, read through a separate connection, so that a stalled writer does not block the read.

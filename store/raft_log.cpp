@@ -201,6 +201,7 @@ Result<> RaftLog::empty_log(const pb::Applied& applied, State& state) {
 
 Result<> RaftLog::install(const pb::Snapshot& snapshot, State& state) {
   PICKET_TRY(empty_log(snapshot.applied(), state));
+  PICKET_TRY(database_.raise_format(format_of(snapshot.records())));
   return RecordTable::replicated(connection_).replace(snapshot);
 }
 
@@ -209,6 +210,8 @@ Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, Sta
   PICKET_TRY(connection_.run("DELETE FROM raft_log WHERE log_index >= ?", {first.value}));
   Index index = first;
   for (const pb::Entry& entry : entries) {
+    // Not only once the entry is applied, or an older program could open the file and apply it.
+    PICKET_TRY(database_.raise_format(format_of(entry.batch().puts())));
     const std::string bytes = entry.SerializeAsString();
     PICKET_TRY(connection_.run("INSERT INTO raft_log VALUES (?, ?, ?, ?, ?)",
                                {index.value, entry.term(), std::uint64_t{entry.has_configuration()},

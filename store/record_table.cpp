@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "store/checksum.h"
 
 namespace picket::store {
@@ -44,6 +46,13 @@ Record decode(const pb::Record& record) {
   if (const pb::Task& task = record.task(); record.has_task())
     decoded.task = {task.name_space(), task.name(), task.job(), task.node(), task.status(), task.detail()};
   return decoded;
+}
+
+Format format_of(const google::protobuf::RepeatedPtrField<pb::Record>& records) {
+  Format format = kFirstFormat;
+  for (const pb::Record& record : records)
+    format = std::max(format, format_stated_by(record.key().kind(), record.body()));
+  return format;
 }
 
 Result<> RecordTable::create() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "store/format.h"
 #include "store/raft.pb.h"
 #include "store/records.h"
 #include "store/sql.h"
@@ -15,6 +16,7 @@ namespace picket::store {
 pb::Record encode(const Record& record);
 pb::Batch encode(const Batch& batch);
 Record decode(const pb::Record& record);
+Format format_of(const google::protobuf::RepeatedPtrField<pb::Record>& records);
 
 // The replicated records or the local ones. Writes belong in the caller's transaction.
 class RecordTable {

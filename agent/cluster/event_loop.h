@@ -59,6 +59,9 @@ class Network {
   virtual void send_to_seeds(const std::string& /*frame*/) {}
   // Closes any connection to the member, and forgets its address.
   virtual void cut(MemberId /*member*/) {}
+  // `oldest` is asked, at each new connection, for the oldest protocol to speak with that member.
+  using OldestProtocol = std::function<store::Format(MemberId)>;
+  virtual void limit_protocols(const OldestProtocol& /*oldest*/) {}
 };
 
 // Makes callbacks that do nothing once their owner is gone. For the loop's thread.

@@ -1,5 +1,7 @@
 #include "agent/cluster/forwarder.h"
 
+#include "agent/cluster/kind_gate.h"
+
 namespace picket::agent {
 namespace {
 
@@ -38,8 +40,10 @@ void Forwarder::ask_any(Request request, OnAnyReply done) {
 void Forwarder::send(Sequence serial, Pending& pending) {
   if (leader_session_.seeking_since()) return;
   pending.sent = true;
+  Request request =
+      substitute_for(pending.request, leader_session_.leader_format()).value_or(pending.request);
   leader_session_.send(
-      ForwardedRequest{{run_, serial}, writes_.empty() ? serial : *writes_.begin(), pending.request});
+      ForwardedRequest{{run_, serial}, writes_.empty() ? serial : *writes_.begin(), std::move(request)});
 }
 
 void Forwarder::resend() {
@@ -48,7 +52,9 @@ void Forwarder::resend() {
 
 void Forwarder::receive(ForwardedReply answer) {
   if (answer.id.run != run_ || !pending_.contains(answer.id.serial)) return;
-  take(answer.id.serial).done(std::move(answer.reply));
+  const Pending pending = take(answer.id.serial);
+  pending.done(
+      reply_from_substitute(pending.request, leader_session_.leader_format(), std::move(answer.reply)));
 }
 
 Forwarder::Pending Forwarder::take(Sequence serial) {

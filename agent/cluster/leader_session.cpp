@@ -106,10 +106,12 @@ std::optional<Instant> LeaderSession::seeking_since() const {
 void LeaderSession::attach(const LeaderNotice& invitation) {
   const MemberId leader = invitation.leader;
   term_ = invitation.term;
+  leader_format_ = invitation.newest_format;
   session_ = Session{.leader = leader, .id = SessionId(loop_.random()), .heard_at = loop_.now()};
   Attach snapshot = hooks_.snapshot();
   snapshot.term = term_;
   snapshot.nonce = invitation.nonce;
+  snapshot.newest_format = store::kNewestFormat;
   send(std::move(snapshot));
   // A leader needs no heartbeat to know that it is there, so a lone agent sleeps.
   timer_->set(leader == self_ ? std::nullopt : std::optional(loop_.now() + heartbeat_));

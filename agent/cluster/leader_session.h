@@ -40,6 +40,8 @@ class LeaderSession {
 
   [[nodiscard]] Term term() const { return term_; }
   [[nodiscard]] std::optional<LeaderNotice> leader() const;
+  // The newest format that the leader of the latest session can hold.
+  [[nodiscard]] store::Format leader_format() const { return leader_format_; }
   // Since when the node has been looking for a leader. Nothing while it is attached.
   [[nodiscard]] std::optional<Instant> seeking_since() const;
 
@@ -69,6 +71,7 @@ class LeaderSession {
   std::map<MemberId, Address> replicas_;
   std::map<MemberId, Instant> seen_at_;  // When each replica last told its own address.
   Term term_;
+  store::Format leader_format_;
   std::optional<Session> session_;
   Instant detached_at_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/cluster/record_keys.h"
 #include "base/wire.h"
 
 namespace picket::agent {
@@ -50,22 +51,17 @@ store::TaskColumns columns_of(const sched::Pod& pod) {
   };
 }
 
-store::RecordKind record_kind_of(const sched::KindInfo& kind) {
-  return store::RecordKind(kind.since == sched::StoreFormat(1) ? std::string(kind.name)
-                                                               : kind.qualified(kind.name));
-}
-
 Result<> add(const store::Record& record, ReplicatedState& state) {
   const std::string& kind = record.key.kind.text;
   if (kind == name_of(sched::Kind::kEvent)) return read(record, state.events.emplace_back());
-  for (const sched::KindInfo& each : sched::all_kinds()) {
-    if (!kind.starts_with(each.name) || record.key.kind != record_kind_of(each)) continue;
-    sched::Object& object = state.objects.emplace_back(sched::blank(each.kind));
-    if (sched::Object::operations(each.kind).decode(record.body, object)) return {};
+  if (const std::optional<sched::Kind> of_object = kind_stored_as(record.key.kind)) {
+    sched::Object& object = state.objects.emplace_back(sched::blank(*of_object));
+    if (sched::Object::operations(*of_object).decode(record.body, object)) return {};
     return fail(
         fmt::format("reading the stored {} {}: it is damaged, or comes from a newer release of picket", kind,
                     record.key.name));
   }
+  state.format = std::max(state.format, store::format_stated_by(kind, record.body));
   if (kind == kCredential) return read(record, state.credentials.emplace_back());
   if (kind == kCounters) return read(record, state.counters);
   if (kind == kAuthority) return read(record, state.authority);
@@ -116,7 +112,7 @@ bool is_membership_record(const store::Key& key) {
 
 // By UID, since a pod that was deleted by force gives up its name before its record goes.
 store::Key key_of(const sched::Object& object) {
-  return {record_kind_of(sched::info(object.kind())), sched::metadata_of(object).uid.text};
+  return {record_kind_of(object.kind()), sched::metadata_of(object).uid.text};
 }
 
 store::Key key_of(const CredentialId& credential) {

@@ -61,6 +61,7 @@ struct ReplicatedState {
   std::map<MemberId, AppliedWrites> outcomes;
   std::map<MemberId, Member> former_members;
   std::vector<Credential> credentials;
+  store::Format format = store::kFirstFormat;
 };
 
 // A pod that this node has started, or is about to.
@@ -119,6 +120,7 @@ Result<LocalState> read_local(const std::vector<store::Record>& records);
 // that only a newer release knows.
 bool is_membership_record(const store::Key& key);
 
+// In the newest format.
 store::Key key_of(const sched::Object& object);
 store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::TaskId& task);

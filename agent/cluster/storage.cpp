@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/cluster/record_keys.h"
 #include "agent/cluster/recovery.h"
 
 namespace picket::agent {
@@ -28,6 +29,7 @@ Storage::Storage(EventLoop& loop, store::Database& database, MemberId self, Send
       self_(self),
       send_(std::move(send)),
       on_new_view_(std::move(on_new_view)),
+      format_(database.format()),
       timer_(loop.timer([this] { tick(); })),
       database_(database),
       replica_(database, completed(options, self, loop), loop.now()) {
@@ -40,8 +42,9 @@ void Storage::run(std::function<Work()> work) {
     Work then = work();
     loop_.post([this, then = std::move(then), view = replica_.view(), wake_at = replica_.wake_at(),
                 messages = replica_.take_messages(), shortage = database_.shortage().value_or(""),
-                failed = database_.fatal_fault().has_value()]() mutable {
+                failed = database_.fatal_fault().has_value(), format = database_.format()]() mutable {
       --queued_;
+      format_ = format;
       std::vector<Work> awaiting = std::exchange(awaiting_writer_, {});
       for (store::Message& message : messages) send_(message.to, RaftFrame{std::move(message.bytes)});
       timer_->set(shortage.empty() ? wake_at : sooner(wake_at, loop_.now() + kLookForRoomEvery));
@@ -71,10 +74,15 @@ void Storage::receive(MemberId from, RaftFrame frame) {
 }
 
 void Storage::propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done) {
-  run([this, term, batch = std::move(batch), done = std::move(done), had_room = shortage_.empty()] {
+  run([this, term, batch = std::move(batch), done = std::move(done), had_room = shortage_.empty()]() mutable {
     // The step was decided on the belief that there is room, so it must be decided again.
     if (const auto shortage = had_room ? database_.shortage() : std::nullopt)
       return Work(std::bind_front(done, Result<store::Index>(fail(*shortage))));
+    if (store::format_of(batch.puts) != store::kFirstFormat) {
+      Result<std::vector<store::Record>> stored = database_.records();
+      if (!stored) return Work(std::bind_front(done, Result<store::Index>(fail(stored.error()))));
+      add_key_moves(std::move(*stored), batch);
+    }
     return Work(std::bind_front(done, replica_.propose(term, batch, loop_.now())));
   });
 }

@@ -20,11 +20,16 @@ class Storage {
 
   [[nodiscard]] const store::View& view() const { return view_; }
 
+  // Of this node's database, which may be ahead of the committed records.
+  [[nodiscard]] store::Format format() const { return format_; }
+
   // `on_new_view` is also called when either of these changes. shortage() is empty while the disk has room.
   [[nodiscard]] const std::string& shortage() const { return shortage_; }
   [[nodiscard]] bool has_failed() const { return failed_; }
 
   void receive(MemberId from, RaftFrame frame);
+  // A batch that states a format also moves the stored records to their keys in that format, so every
+  // earlier batch must have been applied.
   void propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done);
   // Takes effect only if Raft's configuration is still the one that view() shows now. A refusal is dropped,
   // since the leader keeps reconciling the roles.
@@ -49,6 +54,7 @@ class Storage {
   SendFrame send_;
   Work on_new_view_;
   store::View view_;
+  store::Format format_;
   std::unique_ptr<Timer> timer_;
   std::size_t queued_ = 0;
   std::size_t queued_bytes_ = 0;

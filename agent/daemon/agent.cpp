@@ -35,7 +35,12 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
       leadership_(
           loop, network, storage_,
           {self_, setup.node_timeout, std::bind_front(&Agent::send, this), {}, setup.finished_jobs_kept},
-          [this] { session_.lost(self_); }) {}
+          [this] { session_.lost(self_); }) {
+  // A replica speaks only with agents that can hold its records, and with those that it must tell of a
+  // removal.
+  network.limit_protocols(
+      [this](MemberId peer) { return peers_.is_removed(peer) ? store::kFirstFormat : storage_.format(); });
+}
 
 LeaderSession::Hooks Agent::session_hooks() {
   const auto on_attached = [this] {

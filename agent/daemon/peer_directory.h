@@ -18,6 +18,7 @@ class PeerDirectory {
                 KnownPeers stored);
 
   void take(const MembershipStatus& status);
+  [[nodiscard]] bool is_removed(MemberId member) const { return removed_.contains(member); }
   // True if the member was removed, which it is then told.
   bool reject_if_removed(MemberId member);
   // Whether the member holds no replica.

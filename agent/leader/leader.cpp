@@ -24,7 +24,10 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       term_(storage.view().term),
       members_(std::move(state.authority), std::move(state.members), std::move(state.former_members)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
-      invitations_(loop, members_, sessions_, {term_, setup_.self}, setup_.send),
+      invitations_(loop, members_, sessions_,
+                   {.term = term_, .leader = setup_.self, .newest_format = store::kNewestFormat},
+                   setup_.send),
+      format_(state.format),
       roles_({loop, storage, members_, sessions_, identity_checks_, setup_.self, [this] { set_timer(); }},
              state.objects),
       ports_(loop, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
@@ -63,7 +66,10 @@ void Leader::receive(MemberId from, ToLeader frame) {
   if (members_.is_removed(from)) return;
   const Member* member = members_.find(from);
   const auto* opening = std::get_if<Attach>(&frame.body);
-  if (member == nullptr || (opening != nullptr && !invitations_.redeem(from, *opening)))
+  const auto may_open = [&](const Attach& attach) {
+    return format_.check_node(attach.newest_format) && invitations_.redeem(from, attach);
+  };
+  if (member == nullptr || (opening != nullptr && !may_open(*opening)))
     return setup_.send(from, Detach{frame.session});
   if (!sessions_.accept(from, frame, loop_.now())) return;
   std::visit(Overloaded{
@@ -93,10 +99,12 @@ void Leader::disconnected(MemberId member) {
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
   members_.move(member.id, attach.address);
   members_.note_start(member.id, attach.incarnation);
+  members_.note_format(member.id, attach.newest_format);
   if (attach.address) network_.locate(member.id, *attach.address);
   take_facts(member, std::move(attach.facts));
   for (const sched::Report& report : attach.reports) scheduler_.observe(member.name, report, now());
   new_sessions_.push_back({member.id, session});
+  review_format();
 }
 
 void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
@@ -109,14 +117,20 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
 }
 
 void Leader::take_request(MemberId from, ForwardedRequest request) {
-  const RequestContext context{scheduler_,  members_,  credentials_, identity_checks_,
-                               writes_,     sessions_, roles_,       assignments_,
-                               setup_.self, from,      now()};
+  const RequestContext context{scheduler_, members_,     credentials_, identity_checks_, writes_, sessions_,
+                               roles_,     assignments_, format_,      setup_.self,      from,    now()};
   std::optional<PendingRequest> pending = dispatch(context, std::move(request));
   if (!pending) return;
   requests_.add(std::move(*pending));
   want_step();
   if (sessions_.gathering()) set_timer();  // A member that has just rejoined gets a moment to attach.
+}
+
+void Leader::review_format() {
+  if (format_.is_newest()) return;
+  format_.review({members_.all(), sessions_.attached(), storage_.view().raft_members, roles_.member_health()},
+                 storage_.shortage().empty() && writes_.takes_new_work());
+  if (format_.is_newest()) want_step();
 }
 
 // The step is posted to the loop, so that inputs which arrive together share it.
@@ -159,6 +173,7 @@ store::Batch Leader::take_batch(const std::vector<sched::Change>& changes,
   credentials_.take_changes(batch, now());
   if (std::exchange(counters_.revision, scheduler_.revision()) != scheduler_.revision())
     batch.puts.push_back(record_of(counters_));
+  format_.finish_batch(batch);
   return batch;
 }
 
@@ -188,6 +203,7 @@ void Leader::publish(Step step) {
     }
   }
   finish_removals();
+  review_format();
   log_notable(step.changes, loop_.wall_time());
   wall_timer_->set(scheduler_.wake_at_wall());
   set_timer();
@@ -215,6 +231,7 @@ void Leader::finish_removals() {
 void Leader::on_new_view() {
   committer_.on_new_view();
   writes_.refuse_new_work(roles_.review_disks());
+  review_format();
   if (!roles_.note_configuration()) return;
   roles_.reconcile();
   set_timer();

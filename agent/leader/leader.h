@@ -61,6 +61,7 @@ class Leader {
   void attach(const Member& member, SessionId session, Attach attach);
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take_request(MemberId from, ForwardedRequest request);
+  void review_format();
 
   void want_step();
   void step();
@@ -84,6 +85,7 @@ class Leader {
   Sessions sessions_;
   Invitations invitations_;
   IdentityChecks identity_checks_;
+  MeshFormat format_;
   // These three read the stored objects before the scheduler takes them.
   RoleManager roles_;
   PortPoller ports_;

@@ -35,7 +35,7 @@ Result<Address> Peers::listen(const Address& address, const std::optional<Addres
 }
 
 // A new DHCP lease breaks every connection, so each new connection is the time to check for a new address.
-std::string Peers::hello() {
+std::string Peers::hello(MemberId to) {
   if (bound_) {
     const Result<Address> current = reachable_address(*bound_);
     const bool link_is_up = current && current->host != "127.0.0.1";
@@ -44,7 +44,7 @@ std::string Peers::hello() {
       loop_.post(std::bind_front(handlers_.on_moved, *current));
     }
   }
-  return encode_hello({.address = own_address_, .location = location_});
+  return encode_hello({.oldest = oldest_protocol_(to), .address = own_address_, .location = location_});
 }
 
 void Peers::locate(MemberId member, const Address& address) { routes_[member].address = address; }
@@ -54,7 +54,7 @@ void Peers::send(MemberId to, std::string frame) {
   if (!route.connection) {
     if (!tls_ || !route.address || loop_.now() < route.dial_after) return;
     route.connection = tls_->dial(*route.address);
-    route.connection->send(hello());
+    route.connection->send(hello(to));
     watch(route.connection, to)->target = route.address;
   }
   route.connection->send(frame);
@@ -103,7 +103,7 @@ void Peers::opened(Link& link, const TlsPeer& caller) {
   }
   link.member = caller.member;
   link.key = caller.key;
-  if (link.member) connection->send(hello());
+  if (link.member) connection->send(hello(link.member));
 }
 
 void Peers::received(Link& link, std::string_view frame) {
@@ -118,6 +118,10 @@ void Peers::received(Link& link, std::string_view frame) {
   // A non-member has had no Hello yet, from which it would learn that the versions differ.
   const bool to_tell = !hello && hello.error().code == EPROTONOSUPPORT && !link.member;
   if (!hello && !to_tell) return connection->close(hello.error());
+  if (link.member) {
+    const Result<> in_common = check_protocol(*hello, oldest_protocol_(link.member));
+    if (!in_common) return connection->close(in_common.error());
+  }
   link.has_hello = true;
   if (to_tell) return connection->send(encode_hello({}));
   if (!link.member) return answer_non_member(link, std::move(*hello));

@@ -33,6 +33,7 @@ class Peers final : public Network {
   void add_seed(const Address& address) { seeds_.push_back({address}); }
   void send_to_seeds(const std::string& frame) override;
   void cut(MemberId member) override;
+  void limit_protocols(const OldestProtocol& oldest) override { oldest_protocol_ = oldest; }
 
  private:
   struct Route {
@@ -50,7 +51,7 @@ class Peers final : public Network {
     int dials = 0;  // Since a member last answered there.
   };
 
-  std::string hello();
+  std::string hello(MemberId to);
   std::shared_ptr<Link> watch(const std::shared_ptr<Connection>& connection, MemberId dialled);
   void opened(Link& link, const TlsPeer& caller);
   void received(Link& link, std::string_view frame);
@@ -62,6 +63,7 @@ class Peers final : public Network {
   std::unique_ptr<Tls> tls_;
   const Location location_;
   Handlers handlers_;
+  OldestProtocol oldest_protocol_ = [](MemberId) { return store::kFirstFormat; };
   std::optional<Address> own_address_;
   std::optional<Address> bound_{{"0.0.0.0"}};  // None if --advertise gave an address.
   std::optional<Address> found_;               // What `bound_` last resolved to.

@@ -43,6 +43,7 @@ struct Attach {
   std::vector<sched::Report> reports;
   AttachNonce nonce;
   Incarnation incarnation;
+  store::Format newest_format = store::kFirstFormat;  // That the node can hold.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
@@ -51,6 +52,7 @@ struct Attach {
     visit.internal(4, self.reports);
     visit.internal(10, self.nonce);
     visit.internal(11, self.incarnation);
+    visit.internal(12, self.newest_format);
   }
 };
 
@@ -205,13 +207,16 @@ struct LeaderNotice {
   Term term;
   MemberId leader;
   std::optional<Address> address;
-  AttachNonce nonce;  // With an invitation.
+  // These two come with an invitation.
+  AttachNonce nonce;
+  store::Format newest_format = store::kFirstFormat;  // That the leader can hold.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
     visit.internal(2, self.leader);
     visit.internal(3, self.address);
     visit.internal(10, self.nonce);
+    visit.internal(11, self.newest_format);
   }
 };
 
@@ -251,11 +256,12 @@ using SendFrame = std::function<void(MemberId, Frame)>;
 // The first frame on a connection, from each side. A non-member's Hello carries its request, and the
 // answering Hello carries the reply.
 struct Hello {
-  // New fields, frames and requests need no new version: an older agent skips or refuses them.
-  using Version = Number<struct VersionTag, std::uint32_t>;
+  // New fields, frames and requests need no new version: an older agent skips or refuses them. A new format
+  // of the store does, since an older agent would replicate records that it cannot read, and might then lead.
+  using Version = store::Format;
 
-  Version newest{1};  // The range of protocol versions that the sender speaks.
-  Version oldest{1};
+  Version newest = store::kNewestFormat;  // The range of protocol versions that the sender speaks.
+  Version oldest = store::kFirstFormat;
   std::optional<Address> address;
   std::optional<Join> join;
   std::optional<AnyReply> reply;
@@ -276,6 +282,8 @@ struct Hello {
 std::string encode_frame(const Frame& frame);
 Result<Frame> decode_frame(std::string_view bytes);
 std::string encode_hello(const Hello& hello);
+// Fails if the sender speaks no protocol from `oldest` to this agent's newest.
+Result<> check_protocol(const Hello& theirs, Hello::Version oldest);
 // Fails if the two agents have no protocol in common.
 Result<Hello> decode_hello(std::string_view bytes);
 

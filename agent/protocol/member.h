@@ -7,6 +7,7 @@
 #include "agent/protocol/join_token.h"
 #include "base/schema.h"
 #include "sched/model/values/metadata.h"
+#include "store/format.h"
 #include "store/replica.h"
 
 // Who belongs to the mesh. A member is identified by its key; its name and its address may change.
@@ -48,6 +49,8 @@ struct Member {
   Incarnation incarnation;  // Of the agent that attached last.
   // Every key that it had before. A disk that was rolled back presents one of these.
   std::vector<Fingerprint> earlier_keys;
+  // What its agent last said that it can hold. An older leader keeps this as it is, even after a rollback.
+  store::Format newest_format = store::kFirstFormat;
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -59,6 +62,7 @@ struct Member {
     visit.internal(30, self.former_key);
     visit.internal(31, self.incarnation);
     visit.internal(32, self.earlier_keys);
+    visit.internal(33, self.newest_format);
   }
 };
 

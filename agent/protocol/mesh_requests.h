@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "agent/protocol/member.h"
-#include "sched/model/pod/assignment.h"
 #include "sched/model/objects/peer_list.h"
+#include "sched/model/pod/assignment.h"
 
 // Requests about the mesh itself: joining, backups and recovery.
 namespace picket::agent {
@@ -45,12 +45,14 @@ struct Join {
   sched::NodeName name;
   PublicKey key;
   PublicKey successor;  // From a member that lost its database, instead of a secret: its new key.
+  store::Format newest_format = store::kFirstFormat;  // That the node can hold.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.secret);
     visit.internal(2, self.name);
     visit.internal(3, self.key);
     visit.internal(30, self.successor);
+    visit.internal(31, self.newest_format);
   }
 };
 

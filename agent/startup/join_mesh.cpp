@@ -42,9 +42,10 @@ namespace {
 Result<Enrollment> join(AsioLoop& loop, const Identity& identity, const JoinToken& token) {
   const std::unique_ptr<Tls> tls =
       PICKET_TRY(Tls::make(loop.context(), identity.key, PICKET_TRY(self_sign(identity.key)), token.cluster));
+  const Join request{.secret = token.secret, .name = identity.name, .newest_format = store::kNewestFormat};
   const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
   for (std::string last_fault; !loop.signalled();) {
-    const Reply<Join> reply = ask_to_join(loop, *tls, {token.address}, {token.secret, identity.name});
+    const Reply<Join> reply = ask_to_join(loop, *tls, {token.address}, request);
     if (reply) return reply->enrollment;
     if (loop.signalled()) break;
     const std::string fault =
@@ -65,9 +66,14 @@ Result<> begin_founding(Identity& identity) {
 }
 
 Result<> finish_founding(store::Database& database, Identity& identity) {
-  const Member founder{identity.id, PICKET_TRY(public_part(identity.key).and_then(fingerprint_of)),
-                       identity.name};
-  const store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
+  const Member founder{.id = identity.id,
+                       .key = PICKET_TRY(public_part(identity.key).and_then(fingerprint_of)),
+                       .name = identity.name,
+                       .newest_format = store::kNewestFormat};
+  store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
+  // A restored backup keeps its own format, until the leader moves its records.
+  if (PICKET_TRY(database.records()).empty())
+    first.puts.push_back(store::format_record(store::kNewestFormat));
   PICKET_TRY(store::Replica::bootstrap(database, identity.id, first));
   identity.founding.reset();
   log::info("founded a new mesh");

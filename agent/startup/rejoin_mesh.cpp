@@ -15,7 +15,9 @@ Result<std::optional<JoinResponse>> ask_to_rejoin(AsioLoop& loop, const Identity
                                                   const std::vector<Address>& peers) {
   const Certificate shown = PICKET_TRY(self_sign(identity.former_key));
   const auto tls = PICKET_TRY(Tls::make(loop.context(), identity.former_key, shown, identity.cluster));
-  const Join join{.name = identity.name, .successor = PICKET_TRY(public_part(identity.key))};
+  const Join join{.name = identity.name,
+                  .successor = PICKET_TRY(public_part(identity.key)),
+                  .newest_format = store::kNewestFormat};
   const std::unique_ptr<Timer> pause = loop.timer([&] { loop.stop(); });
   std::vector<std::string> last_faults(peers.size());
   for (std::size_t i = 0; !loop.signalled() && !peers.empty(); i = (i + 1) % peers.size()) {

@@ -102,6 +102,8 @@ void History::apply(const store::pb::Batch& batch) {
   scene_.saw(Sight::kCommit);
   for (const store::pb::Key& key : batch.deletes()) {
     records_.erase(key_in(key));
+    const auto moves_it = [&](const store::pb::Record& put) { return put.key().name() == key.name(); };
+    if (std::ranges::any_of(batch.puts(), moves_it)) continue;  // To its key in a newer format.
     const auto erased = objects_.extract(sched::Uid(key.name()));
     if (!erased) continue;
     const sched::Object& object = erased.mapped();

@@ -30,7 +30,8 @@ Mesh::Mesh(Scene& scene, const std::string& directory)
   found();
 }
 
-// A join costs a signature, so most members are spared it.
+// A join costs a signature, so most members are spared it. The mesh starts in format 1, so that its move to
+// the newest meets faults too.
 void Mesh::found() {
   Machine& founder = machines.front();
   std::vector<Machine*> members;
@@ -62,8 +63,11 @@ void Mesh::join(Machine& machine) {
   callers.ask(*host, "a token", agent::GetToken{},
               [this, &machine, host, on_joined](const agent::Reply<agent::GetToken>& reply) {
                 if (!reply) return;
-                const agent::Join join{must(agent::JoinToken::parse(reply->token)).secret, machine.name(),
-                                       machine.keys().shown};
+                const agent::Join join{must(agent::JoinToken::parse(reply->token)).secret,
+                                       machine.name(),
+                                       machine.keys().shown,
+                                       {},
+                                       store::kNewestFormat};
                 callers.ask(*host, fmt::format("let {} join", machine.name()), join, on_joined);
               });
 }

@@ -148,11 +148,11 @@ TEST(Database, RefusesANewerFormat) {
   const ScratchDir crashed;
   {
     const auto database = must(Database::open(dir.path()));
-    run_sql(dir.path(), "PRAGMA user_version = 2");
+    run_sql(dir.path(), "PRAGMA user_version = 3");
     copy_database(dir.path(), crashed.path());
   }
-  expect_refused_untouched(dir.path(), "has format 2, and this picket reads up to format 1");
-  expect_refused_untouched(crashed.path(), "has format 2");
+  expect_refused_untouched(dir.path(), "has format 3, and this picket reads up to format 2");
+  expect_refused_untouched(crashed.path(), "has format 3");
 }
 
 TEST(Database, RefusesWhatIsNotItsOwn) {

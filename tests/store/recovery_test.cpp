@@ -203,7 +203,7 @@ TEST(Archive, RefusesEveryCutAndEveryFlippedBit) {
       EXPECT_FALSE(unpack(flipped)) << at;
     }
   }
-  EXPECT_THAT(refusal(unpack("picket records 2 0\n")), HasSubstr("newer format"));
+  EXPECT_THAT(refusal(unpack("picket records 3 0\n")), HasSubstr("newer format"));
   EXPECT_THAT(refusal(read_archive("/dev/zero")), HasSubstr("is not a file that `picket backup` wrote"));
 }
 

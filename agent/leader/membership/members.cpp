@@ -89,7 +89,7 @@ sched::Verdict<Certificate> Members::admit(const Join& join, bool has_issued_tok
         Reason::kAlreadyExists,
         fmt::format("the mesh already has a node named \"{}\": choose another --node-name", join.name));
   }
-  members_[id] = {.id = id, .key = key, .name = join.name};
+  members_[id] = {.id = id, .key = key, .name = join.name, .newest_format = join.newest_format};
   changed_.insert(id);
   log::info("admitting node {}", join.name);
   return chain;
@@ -108,8 +108,12 @@ sched::Verdict<Certificate> Members::readmit(const Join& join) {
 
   log::warning("node {} has lost its database, and rejoins under a new identity", join.name);
   remove(holder->id);
-  members_[id] = {
-      .id = id, .key = key, .name = join.name, .former_key = former, .earlier_keys = holder->earlier_keys};
+  members_[id] = {.id = id,
+                  .key = key,
+                  .name = join.name,
+                  .former_key = former,
+                  .earlier_keys = holder->earlier_keys,
+                  .newest_format = join.newest_format};
   members_[id].earlier_keys.push_back(holder->key);
   changed_.insert(id);
   return chain;
@@ -126,6 +130,10 @@ void Members::move(MemberId id, const std::optional<Address>& address) {
 
 void Members::note_start(MemberId id, const Incarnation& incarnation) {
   if (std::exchange(members_.at(id).incarnation, incarnation) != incarnation) changed_.insert(id);
+}
+
+void Members::note_format(MemberId id, store::Format newest) {
+  if (std::exchange(members_.at(id).newest_format, newest) != newest) changed_.insert(id);
 }
 
 sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }

@@ -5,8 +5,8 @@
 
 #include "agent/protocol/member.h"
 #include "agent/protocol/mesh_requests.h"
-#include "sched/model/values/refusal.h"
 #include "sched/model/objects/peer_list.h"
+#include "sched/model/values/refusal.h"
 #include "store/records.h"
 
 namespace picket::agent {
@@ -33,6 +33,7 @@ class Members {
   void change_secret(JoinSecret secret);
   void move(MemberId id, const std::optional<Address>& address);
   void note_start(MemberId id, const Incarnation& incarnation);
+  void note_format(MemberId id, store::Format newest);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
   // The member's name is free at once, but find() by id works until the removal is committed.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/leader/membership/credentials.h"
+#include "agent/leader/membership/mesh_format.h"
 #include "agent/leader/membership/role_manager.h"
 #include "agent/leader/nodes/assignment_publisher.h"
 #include "agent/leader/requests/writes.h"
@@ -18,6 +19,7 @@ struct RequestContext {
   Sessions& sessions;
   RoleManager& roles;
   const AssignmentPublisher& assignments;
+  const MeshFormat& format;
   MemberId leader;
   MemberId asker;
   sched::Now now;

@@ -36,6 +36,10 @@ std::optional<Reply<R>> apply_write(const RequestContext& context, const WriteId
 std::optional<PendingRequest> dispatch(const RequestContext& context, ForwardedRequest forwarded) {
   PendingRequest pending{context.asker, context.sessions.session_of(context.asker), forwarded.id,
                          std::move(forwarded.request)};
+  if (const sched::Verdict<> storable = context.format.check_request(pending.request); !storable) {
+    pending.reply = AnyReply{.refusal = storable.error()};
+    return pending;
+  }
   // Returns whether the request waits for the step.
   const auto take = [&]<class R>(const R& request) {
     if constexpr (NodeRequest<R>) {

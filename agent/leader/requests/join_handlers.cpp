@@ -16,6 +16,8 @@ Reply<Join> readmit(const RequestContext& context, const Join& join) {
     return sched::refuse(sched::Reason::kServiceUnavailable,
                          fmt::format("an agent of node {} is still in touch with the leader", join.name));
   }
+  // A node that was removed is told that instead, so that it stops its pods.
+  if (holder != nullptr) PICKET_TRY(context.format.check_node(join.newest_format));
   const MemberId replaced = holder != nullptr ? holder->id : MemberId();
   Certificate chain = PICKET_TRY(members.readmit(join));
   context.writes.forget(replaced);
@@ -40,6 +42,7 @@ Reply<GetToken> handle(const RequestContext& context, const GetToken& /*request*
 
 Reply<Join> handle(const RequestContext& context, const Join& request) {
   if (!request.successor.empty()) return readmit(context, request);
+  PICKET_TRY(context.format.check_node(request.newest_format));
   const Credential* token = context.credentials.find(digest_of(request.secret.text), context.now);
   const bool has_issued_token = token != nullptr && token->purpose == Purpose::kJoin;
   Certificate chain = PICKET_TRY(context.members.admit(request, has_issued_token));

@@ -28,6 +28,7 @@ class WriteApplier {
   void forget(MemberId member);
   // Creates are refused with this reason, until a call with an empty one.
   void refuse_new_work(std::string why) { no_new_work_ = std::move(why); }
+  [[nodiscard]] bool takes_new_work() const { return no_new_work_.empty(); }
   // The record of applied writes must commit in the same batch as their effects.
   void take_changes(store::Batch& batch);
 

@@ -83,8 +83,15 @@ TEST(Wire, ARequestOfANewerReleaseKeepsItsPlaceInTheSession) {
 TEST(Wire, PeersNeedAProtocolInCommon) {
   using Version = Hello::Version;
   EXPECT_TRUE(decode_hello(encode_hello({.newest = Version(3), .oldest = Version(1)})));
-  const Result<Hello> later = decode_hello(encode_hello({.newest = Version(3), .oldest = Version(2)}));
+  const Result<Hello> later = decode_hello(encode_hello({.newest = Version(4), .oldest = Version(3)}));
   EXPECT_TRUE(later.error().message.ends_with("upgrade the older picket"));
+}
+
+TEST(Wire, AReplicaInFormatTwoHasNoProtocolInCommonWithAnOlderAgent) {
+  const Hello older{.newest = store::kFirstFormat};
+  EXPECT_TRUE(check_protocol(older, store::kFirstFormat));
+  EXPECT_FALSE(check_protocol(older, store::Format(2)));
+  EXPECT_TRUE(check_protocol(Hello{}, store::Format(2)));
 }
 
 sched::Pod sample_pod() {
