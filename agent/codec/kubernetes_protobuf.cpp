@@ -7,90 +7,45 @@
 
 #include "agent/codec/base64.h"
 #include "agent/codec/patch_forms.h"
+#include "agent/codec/protobuf_messages.h"
 #include "base/wire_fields.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 namespace {
 
-enum class ProtoValue : std::uint8_t { kText, kBytes, kInteger, kFlag, kQuantity, kMessage, kIgnored };
-enum class ProtoCount : std::uint8_t { kOne, kList, kMap };
-
-struct ProtoField {
-  std::string_view message;
-  int number;
-  const char* name;
-  ProtoValue value = ProtoValue::kText;
-  ProtoCount count = ProtoCount::kOne;
-  std::string_view inner;  // The message that it holds.
-};
-
-// Kubernetes' field numbers. No message holds itself, so this table bounds the depth. A kind is one that has
-// `metadata`, or DeleteOptions.
-const std::vector<ProtoField>& proto_fields() {
-  using enum ProtoValue;
-  using enum ProtoCount;
-  static const std::vector<ProtoField> table = {
-      {"TypeMeta", 1, "apiVersion"},
-      {"TypeMeta", 2, "kind"},
-      {"ObjectMeta", 1, "name"},
-      {"ObjectMeta", 2, "generateName"},
-      {"ObjectMeta", 3, "namespace"},
-      {"ObjectMeta", 5, "uid"},
-      {"ObjectMeta", 6, "resourceVersion"},
-      {"ObjectMeta", 8, "creationTimestamp", kIgnored},
-      {"ObjectMeta", 9, "deletionTimestamp", kIgnored},
-      {"ObjectMeta", 11, "labels", kText, kMap},
-      {"ObjectMeta", 12, "annotations", kText, kMap},
-      {"ObjectMeta", 13, "ownerReferences", kMessage, kList, "OwnerReference"},
-      {"ObjectMeta", 14, "finalizers", kText, kList},
-      {"OwnerReference", 1, "kind"},
-      {"OwnerReference", 3, "name"},
-      {"OwnerReference", 4, "uid"},
-      {"OwnerReference", 5, "apiVersion"},
-      {"OwnerReference", 6, "controller", kFlag},
-      {"OwnerReference", 7, "blockOwnerDeletion", kFlag},
-      {"Namespace", 1, "metadata", kMessage, kOne, "ObjectMeta"},
-      {"Namespace", 3, "status", kIgnored},
-      {"ResourceQuota", 1, "metadata", kMessage, kOne, "ObjectMeta"},
-      {"ResourceQuota", 2, "spec", kMessage, kOne, "ResourceQuotaSpec"},
-      {"ResourceQuota", 3, "status", kIgnored},
-      {"ResourceQuotaSpec", 1, "hard", kQuantity, kMap},
-      {"ResourceQuotaSpec", 2, "scopes", kText, kList},
-      {"ResourceQuotaSpec", 3, "scopeSelector", kMessage, kOne, "ScopeSelector"},
-      {"ScopeSelector", 1, "matchExpressions", kMessage, kList, "ScopeRequirement"},
-      {"ScopeRequirement", 1, "scopeName"},
-      {"ScopeRequirement", 2, "operator"},
-      {"ScopeRequirement", 3, "values", kText, kList},
-      {"PriorityClass", 1, "metadata", kMessage, kOne, "ObjectMeta"},
-      {"PriorityClass", 2, "value", kInteger},
-      {"PriorityClass", 3, "globalDefault", kFlag},
-      {"PriorityClass", 4, "description"},
-      {"PriorityClass", 5, "preemptionPolicy"},
-      {"ConfigMap", 1, "metadata", kMessage, kOne, "ObjectMeta"},
-      {"ConfigMap", 2, "data", kText, kMap},
-      {"ConfigMap", 3, "binaryData", kBytes, kMap},
-      {"ConfigMap", 4, "immutable", kFlag},
-      {"Secret", 1, "metadata", kMessage, kOne, "ObjectMeta"},
-      {"Secret", 2, "data", kBytes, kMap},
-      {"Secret", 3, "type"},
-      {"Secret", 4, "stringData", kText, kMap},
-      {"Secret", 5, "immutable", kFlag},
-      {"DeleteOptions", 1, "gracePeriodSeconds", kInteger},
-      {"DeleteOptions", 2, "preconditions", kMessage, kOne, "Preconditions"},
-      {"DeleteOptions", 3, "orphanDependents", kFlag},
-      {"DeleteOptions", 4, "propagationPolicy"},
-      {"DeleteOptions", 5, "dryRun", kText, kList},
-      {"Preconditions", 1, "uid"},
-      {"Preconditions", 2, "resourceVersion"},
-  };
-  return table;
-}
+using sched::ProtoField;
+using sched::ProtoForm;
+using sched::ProtoValue;
 
 const ProtoField* proto_field(std::string_view message, int number) {
-  const auto found = std::ranges::find_if(proto_fields(), [&](const ProtoField& each) {
-    return each.message == message && each.number == number;
-  });
-  return found == proto_fields().end() ? nullptr : &*found;
+  static const auto rows = [] {
+    std::map<std::pair<std::string_view, int>, const ProtoField*> all;
+    const auto add = [&](sched::ProtoFields fields) {
+      for (const ProtoField& field : fields)
+        PICKET_CHECK(all.emplace(std::pair(field.message, field.number), &field).second);
+    };
+    add(shared_proto_fields());
+    for (const sched::KindInfo& kind : sched::all_kinds())
+      add(sched::descriptor_of(kind.kind).proto_fields());
+    return all;
+  }();
+  const auto found = rows.find({message, number});
+  return found == rows.end() ? nullptr : found->second;
+}
+
+// Messages go by name, which a kind of another API group may have too.
+bool is_read_from_protobuf(std::string_view api_version, std::string_view name) {
+  return name == "DeleteOptions" || std::ranges::any_of(sched::all_kinds(), [&](const sched::KindInfo& kind) {
+           return kind.name == name && (api_version.empty() || api_version == kind.api_version) &&
+                  !sched::descriptor_of(kind.kind).proto_fields().empty();
+         });
+}
+
+// What Go sends for a field that is no pointer and was never set.
+bool is_zero_value(ProtoValue type, const Json& value) {
+  if (value.is_string()) return value == (type == ProtoValue::kQuantity ? "0" : "");
+  return value.empty() || value == 0 || value == false;
 }
 
 tl::unexpected<sched::Refusal> bad_protobuf(std::string_view why) {
@@ -122,13 +77,15 @@ class ProtoReader {
       const bool numeric = known->value == ProtoValue::kInteger || known->value == ProtoValue::kFlag;
       if (field.form != (numeric ? wire::Form::kVarint : wire::Form::kBytes))
         return bad_protobuf(fmt::format("{} of {} has the wrong type", known->name, message));
-      if (known->count == ProtoCount::kMap) {
+      if (known->form == ProtoForm::kInline) {
+        PICKET_TRY(read(known->inner, field.bytes, members));
+      } else if (known->form == ProtoForm::kMap) {
         const auto [key, value] = PICKET_TRY(pair_in(field.bytes));
-        PICKET_TRY(read_value(*known, {.bytes = value}, maps[known->name][std::string(key)]));
-      } else {
-        Json& member = members[known->name];
-        PICKET_TRY(
-            read_value(*known, field, known->count == ProtoCount::kList ? member.emplace_back() : member));
+        maps[known->name][std::string(key)] = PICKET_TRY(json_of(*known, {.bytes = value}));
+      } else if (Json value = PICKET_TRY(json_of(*known, field)); known->form == ProtoForm::kList) {
+        members[known->name].push_back(std::move(value));
+      } else if (known->form == ProtoForm::kOptional || !is_zero_value(known->value, value)) {
+        members[known->name] = std::move(value);
       }
     }
     for (auto& [name, map] : maps) members[name] = unkeyed(std::move(map));
@@ -146,17 +103,41 @@ class ProtoReader {
     return std::move(*fields);
   }
 
-  sched::Verdict<> read_value(const ProtoField& known, const wire::Field& field, Json& value) {
-    if (known.value == ProtoValue::kText) value = field.bytes;
-    if (known.value == ProtoValue::kBytes) value = to_base64(field.bytes);
-    if (known.value == ProtoValue::kInteger) value = static_cast<std::int64_t>(field.varint);
-    if (known.value == ProtoValue::kFlag) value = field.varint != 0;
-    if (known.value == ProtoValue::kQuantity) value = PICKET_TRY(pair_in(field.bytes)).front();
-    if (known.value != ProtoValue::kMessage) return {};
+  sched::Verdict<Json> json_of(const ProtoField& known, const wire::Field& field) {
+    switch (known.value) {
+      case ProtoValue::kText:
+        return Json(field.bytes);
+      case ProtoValue::kBytes:
+        return Json(to_base64(field.bytes));
+      case ProtoValue::kInteger:
+        return Json(static_cast<std::int64_t>(field.varint));
+      case ProtoValue::kFlag:
+        return Json(field.varint != 0);
+      case ProtoValue::kQuantity:
+        return Json(PICKET_TRY(pair_in(field.bytes)).front());
+      case ProtoValue::kIntOrString:
+        return int_or_string_in(field.bytes);
+      case ProtoValue::kOpaque:
+        return field.bytes.empty() ? Json::object() : object_of({{"protobuf", to_base64(field.bytes)}});
+      case ProtoValue::kIgnored:
+        return Json();
+      case ProtoValue::kMessage:
+        break;
+    }
     KeyedMembers members;
     PICKET_TRY(read(known.inner, field.bytes, members));
-    value = unkeyed(std::move(members));
-    return {};
+    return unkeyed(std::move(members));
+  }
+
+  // Field 1 says which of the other two counts.
+  sched::Verdict<Json> int_or_string_in(std::string_view bytes) {
+    std::array<wire::Field, 3> parts;
+    for (const wire::Field& field : PICKET_TRY(fields_in(bytes))) {
+      if (field.number > 3 || field.form != (field.number == 3 ? wire::Form::kBytes : wire::Form::kVarint))
+        return bad_protobuf("an IntOrString has a field of the wrong type");
+      parts.at(static_cast<std::size_t>(field.number - 1)) = field;
+    }
+    return parts[0].varint == 0 ? Json(static_cast<std::int64_t>(parts[1].varint)) : Json(parts[2].bytes);
   }
 
   std::size_t fields_left_ = kMaxFields;
@@ -169,9 +150,8 @@ sched::Verdict<std::string> protobuf_as_json(std::string_view body) {
   if (!body.starts_with(kMagic)) return bad_protobuf("it does not start as Kubernetes' does");
   ProtoReader reader;
   const auto [type, object] = PICKET_TRY(reader.pair_in(body.substr(kMagic.size())));
-  const std::string_view kind = PICKET_TRY(reader.pair_in(type)).back();
-  const ProtoField* const first = proto_field(kind, 1);
-  if (kind != "DeleteOptions" && (first == nullptr || first->inner != "ObjectMeta")) {
+  const auto [api_version, kind] = PICKET_TRY(reader.pair_in(type));
+  if (!is_read_from_protobuf(api_version, kind)) {
     return sched::refuse(
         sched::Reason::kUnsupportedMediaType,
         fmt::format("picket reads no {} from protobuf: send JSON, as `kubectl apply -f` does",

@@ -10,7 +10,7 @@ namespace picket::agent {
 
 inline constexpr std::string_view kProtobufType = "application/vnd.kubernetes.protobuf";
 
-// The same object as JSON text, for the few kinds that kubectl sends so.
+// The same object as JSON text, for the kinds whose descriptors have proto_fields(), and DeleteOptions.
 sched::Verdict<std::string> protobuf_as_json(std::string_view body);
 
 }  // namespace picket::agent

@@ -4,6 +4,8 @@
 
 namespace picket::sched {
 
+ProtoFields Descriptor::proto_fields() const { return {}; }
+
 Verdict<> Descriptor::prepare(const Cluster& /*cluster*/, Object& /*given*/, const Object* /*stored*/) const {
   return {};
 }

@@ -6,6 +6,7 @@
 #include "sched/model/job_summary.h"
 #include "sched/model/objects/peer_list.h"
 #include "sched/model/occurrence.h"
+#include "sched/model/proto_field.h"
 #include "sched/model/step.h"
 #include "sched/model/values/field.h"
 
@@ -55,6 +56,10 @@ class Descriptor {
   [[nodiscard]] virtual std::vector<std::string*> messages(Object& object) const = 0;
   // Between NAME and AGE, and then the optional ones.
   [[nodiscard]] virtual Cells columns(const Object& object, WallTime now) const = 0;
+
+  // For a kind that `kubectl create` sends as protobuf: the rows of its own messages. They may hold another
+  // kind's, and those that agent/codec/protobuf_messages.cpp has for all, such as ObjectMeta.
+  [[nodiscard]] virtual ProtoFields proto_fields() const;
 
   // Steps of a write, in their order. `stored` is null for a new object.
   // Before normalize(), while defaults can still be told from what the caller wrote.

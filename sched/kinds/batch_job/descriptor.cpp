@@ -4,6 +4,7 @@
 #include "sched/kinds/batch_job/controller.h"
 #include "sched/kinds/batch_job/indexes.h"
 #include "sched/kinds/batch_job/pod_template.h"
+#include "sched/kinds/batch_job/protobuf.h"
 #include "sched/kinds/batch_job/selector.h"
 #include "sched/kinds/batch_job/update.h"
 #include "sched/kinds/batch_job/validation.h"
@@ -72,6 +73,8 @@ class BatchJobKind final : public Descriptor {
                     .derived_status = true,
                     .name_length_max = kLabelLengthMax,
                     .since = StoreFormat(2)}) {}
+
+  ProtoFields proto_fields() const override { return batch_job_proto_fields(); }
 
   Verdict<> normalize(Object& object) const override { return normalize_job(object_cast<BatchJob>(object)); }
 

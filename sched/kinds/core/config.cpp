@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
@@ -60,6 +61,8 @@ class ConfigMapKind final : public PlainKind {
                    .short_names = "cm",
                    .tenants = TenantAccess::kWrite}) {}
 
+  ProtoFields proto_fields() const override { return config_map_proto_fields(); }
+
   Verdict<> normalize(Object& object) const override {
     return normalize_kind(object_cast<ConfigMap>(object));
   }
@@ -82,6 +85,8 @@ class SecretKind final : public PlainKind {
                    .api_version = "v1",
                    .plural = "secrets",
                    .tenants = TenantAccess::kWrite}) {}
+
+  ProtoFields proto_fields() const override { return secret_proto_fields(); }
 
   Verdict<> normalize(Object& object) const override { return normalize_kind(object_cast<Secret>(object)); }
 

@@ -1,5 +1,6 @@
 #include "sched/admission/tenant_grants.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 
 namespace picket::sched {
 namespace {
@@ -25,6 +26,8 @@ class NamespaceKind final : public PlainKind {
                    .short_names = "ns",
                    .namespaced = false,
                    .tenants = TenantAccess::kRead}) {}
+
+  ProtoFields proto_fields() const override { return namespace_proto_fields(); }
 
   Verdict<> normalize(Object& object) const override {
     return normalize_kind(object_cast<Namespace>(object));

@@ -1,5 +1,6 @@
 #include "sched/admission/priority_classes.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/state/cluster.h"
 #include "sched/validation/pod_spec.h"
 
@@ -30,6 +31,8 @@ class PriorityClassKind final : public PlainKind {
                    .short_names = "pc",
                    .namespaced = false,
                    .tenants = TenantAccess::kRead}) {}
+
+  ProtoFields proto_fields() const override { return priority_class_proto_fields(); }
 
   Verdict<> normalize(Object& object) const override {
     return normalize_kind(object_cast<PriorityClass>(object));

@@ -3,6 +3,7 @@
 #include "sched/explain/view.h"
 #include "sched/kinds/core/limit_keys.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/state/quota_status.h"
 #include "sched/validation/pod_spec.h"
 
@@ -78,6 +79,8 @@ class ResourceQuotaKind final : public PlainKind {
                    .short_names = "quota",
                    .tenants = TenantAccess::kRead,
                    .derived_status = true}) {}
+
+  ProtoFields proto_fields() const override { return resource_quota_proto_fields(); }
 
   Verdict<> normalize(Object& object) const override {
     return normalize_kind(object_cast<ResourceQuota>(object));

@@ -3,6 +3,7 @@
 #include "sched/admission/update_rules.h"
 #include "sched/kinds/cron_job/controller.h"
 #include "sched/kinds/cron_job/job_template.h"
+#include "sched/kinds/cron_job/protobuf.h"
 
 namespace picket::sched {
 namespace {
@@ -85,6 +86,10 @@ class CronJobKind final : public Descriptor {
                     .tenants = TenantAccess::kWrite,
                     .owns = kKindOf<Job>,
                     .since = since}) {}
+
+  ProtoFields proto_fields() const override {
+    return std::is_same_v<Job, BatchJob> ? batch_cron_job_proto_fields() : ProtoFields();
+  }
 
   Verdict<> normalize(Object& object) const override {
     return normalize_cron_job<Job>(object_cast<CronJob>(object));

@@ -113,6 +113,48 @@ std::string protobuf_outcome(const std::string& kind, const std::string& object)
   return json ? *json : json.error().message;
 }
 
+std::string proto_bytes(int number, const std::string& bytes) {
+  std::string message;
+  wire::append_bytes(message, number, bytes);
+  return message;
+}
+
+std::string proto_number(int number, std::uint64_t value) {
+  std::string message;
+  wire::append_varint(message, number, value);
+  return message;
+}
+
+// What becomes of a Job whose pod spec has these fields.
+std::string pod_spec_outcome(const std::string& pod_spec) {
+  std::string body("k8s\0", 4);
+  body += proto_bytes(1, proto_bytes(1, "batch/v1") + proto_bytes(2, "Job"));
+  body += proto_bytes(2, proto_bytes(2, proto_bytes(6, proto_bytes(2, pod_spec))));
+  const auto decoded =
+      decode_manifest(parse_json(protobuf_as_json(body).value()).value(), Validation::kStrict);
+  if (!decoded) return decoded.error().message;
+  return decoded->warnings.empty() ? "accepted" : decoded->warnings.front().message;
+}
+
+TEST(KubernetesProtobuf, KeepsAZeroOnlyWhereGoHasAPointer) {
+  const std::string container = proto_bytes(2, "") + proto_bytes(8, "") + proto_number(16, 0) +
+                                proto_bytes(15, proto_number(4, 0) + proto_number(7, 0));
+  const std::string spec = proto_number(7, 0) + proto_bytes(6, proto_bytes(2, proto_bytes(2, container)));
+  EXPECT_EQ(loose_json(protobuf_outcome("Job", proto_bytes(2, spec))),
+            loose_json("{'kind':'Job','spec':{'backoffLimit':0,'template':{'spec':{'containers':["
+                       "{'securityContext':{'allowPrivilegeEscalation':false,'runAsUser':0}}]}}}}"));
+}
+
+TEST(KubernetesProtobuf, RefusesAndWarnsAsJsonDoes) {
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(26, "")), "accepted");
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(26, proto_bytes(1, "192.0.2.1"))),
+            "spec.template.spec.dnsConfig is not supported by picket");
+  EXPECT_EQ(pod_spec_outcome(proto_number(37, 0)), "spec.template.spec.hostUsers is not supported by picket");
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(1, proto_bytes(2, proto_bytes(7, proto_bytes(1, "server"))))),
+            "spec.template.spec.volumes[0].nfs is not supported by picket");
+  EXPECT_THAT(pod_spec_outcome(proto_number(30, 0)), HasSubstr("enableServiceLinks has no effect"));
+}
+
 TEST(KubernetesProtobuf, LeavesNothingOutInSilence) {
   std::string object;
   wire::append_varint(object, 2, static_cast<std::uint64_t>(-5));

@@ -183,10 +183,14 @@ Inputs protobuf_seeds() {
     return message;
   };
   const auto body = [&](const std::string& kind, const std::string& rest) {
-    return std::string("k8s\0", 4) + field(1, field(1, "v1") + field(2, kind)) +
+    return std::string("k8s\0", 4) + field(1, field(1, kind == "Job" ? "batch/v1" : "v1") + field(2, kind)) +
            field(2, field(1, field(1, "a")) + rest);
   };
-  return {body("Namespace", ""), body("Secret", field(2, field(1, "key") + field(2, "\xff"))),
+  const std::string probe = field(1, field(3, field(1, "\x08\x01" + field(3, "http"))));
+  const std::string pod =
+      field(2, field(1, "main") + field(3, "date") + field(10, probe)) + field(3, "Never");
+  return {body("Namespace", ""), body("Job", field(2, field(6, field(2, pod)))),
+          body("Secret", field(2, field(1, "key") + field(2, "\xff"))),
           body("ResourceQuota",
                field(2, field(1, field(1, "cpu") + field(2, field(1, "2"))) + field(2, "Terminating")))};
 }
