@@ -48,6 +48,8 @@ struct KindInfo {
   std::size_t name_length_max = kNameLengthMax;
   StoreFormat since{1};
 
+  // Whether `get all` lists it.
+  [[nodiscard]] bool is_in_all() const { return kind == Kind::kPod || owns != Kind::kNone; }
   // Empty for the core group.
   [[nodiscard]] std::string_view group() const;
   // `word`, and then a dot and the group if there is one: "jobs.batch", "pods".

@@ -32,14 +32,13 @@ std::string word_array(std::string_view words) {
 ApiResource resource_of(const sched::KindInfo& kind) {
   using enum sched::Kind;
   const std::string singular = lower(name_of(kind.kind));
-  const bool in_all = kind.kind == kPod || kind.owns != kNone;
   return {kind.api_version,
           std::string(kind.plural),
           name_of(kind.kind),
           kind.namespaced,
           kind.kind == kEvent ? "get,list,watch" : "create,delete,get,list,patch,update,watch",
           fmt::format(R"(,"singularName":"{}","shortNames":{},"categories":{})", singular,
-                      word_array(kind.short_names), word_array(in_all ? "all" : ""))};
+                      word_array(kind.short_names), word_array(kind.is_in_all() ? "all" : ""))};
 }
 
 std::vector<ApiResource> api_resources() {

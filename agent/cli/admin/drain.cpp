@@ -10,6 +10,7 @@
 #include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "agent/cli/common/lookup.h"
 #include "agent/cli/common/progress.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
@@ -178,13 +179,13 @@ class Drain {
   bool said_waiting_ = false;
 };
 
-Result<std::vector<sched::Ref>> cordon_for_drain(Client& client, const DrainFlags& flags) {
+Result<std::vector<ObjectTarget>> cordon_for_drain(Client& client, const DrainFlags& flags) {
   Result<Edit> cordon = parse_cordon({.words = flags.nodes, .selector = flags.selector});
   if (!cordon) usage_error(cordon.error().message);
-  std::vector<sched::Ref> nodes;
-  for (const sched::Ref& target : cordon->targets) {
-    for (const sched::Object& node : PICKET_TRY(client.get_objects(path_of(target, flags.selector))))
-      nodes.push_back(sched::ref_of(node));
+  std::vector<ObjectTarget> nodes;
+  for (const ObjectTarget& target : cordon->targets) {
+    for (const sched::Object& node : PICKET_TRY(read_objects(client, target, flags.selector)))
+      nodes.push_back(ObjectTarget::of(sched::ref_of(node)));
   }
   if (nodes.empty()) return fail("no node has such labels");
   // All first, or pods would move from one to the next.
@@ -195,7 +196,8 @@ Result<std::vector<sched::Ref>> cordon_for_drain(Client& client, const DrainFlag
 
 Result<int> drain_command(Client& client, const DrainFlags& flags) {
   int status = kExitDone;
-  for (const sched::Ref& node : PICKET_TRY(cordon_for_drain(client, flags))) {
+  for (const ObjectTarget& target : PICKET_TRY(cordon_for_drain(client, flags))) {
+    const sched::Ref node = target.as(sched::Kind::kNode);
     const Result<std::vector<Pod>> stuck = Drain(client, flags, node.name).run();
     if (stuck && stuck->empty()) {
       print(fmt::format("{} drained{}\n", typed_name(node), flags.dry_run ? " (dry run)" : ""));

@@ -13,9 +13,42 @@
 namespace picket::agent {
 namespace {
 
-std::string group_suffix(const sched::KindInfo& kind) {
-  const std::size_t slash = kind.api_version.find('/');
-  return slash == std::string_view::npos ? "" : fmt::format(".{}", kind.api_version.substr(0, slash));
+// Groups that others define are domain names.
+bool is_kubernetes_own(const sched::KindInfo& kind) {
+  return kind.group().find('.') == std::string_view::npos;
+}
+
+// Whether `word`, in lower case, is one of the names of a kind, with or without its version and group. A
+// short name of Kubernetes' own, such as cj, abbreviates the plural, and so means every kind that the plural
+// does.
+bool answers_to(const sched::KindInfo& kind, std::string_view word) {
+  const std::string_view version = kind.api_version.substr(kind.api_version.find('/') + 1);
+  for (const std::string& suffix : {kind.qualified(""), fmt::format(".{}", version)}) {
+    if (word.ends_with(suffix)) word.remove_suffix(suffix.size());
+  }
+  if (word == kind.plural || word == lower(kind.name)) return true;
+  for (const sched::KindInfo& namesake : sched::all_kinds()) {
+    if (namesake.name != kind.name || (namesake.kind != kind.kind && !is_kubernetes_own(namesake))) continue;
+    for (const std::string_view name : split(namesake.short_names, ',')) {
+      if (word == name || (name.size() > 2 && word == fmt::format("{}s", name))) return true;
+    }
+  }
+  return false;
+}
+
+// KIND[,KIND...], with `all` written out.
+std::vector<std::string_view> kind_words_in(std::string_view list) {
+  std::vector<std::string_view> words;
+  for (const std::string_view word : split(list, ',')) {
+    if (word != "all") {
+      if (!word.empty()) words.push_back(word);
+      continue;
+    }
+    for (const sched::KindInfo& kind : sched::all_kinds()) {
+      if (kind.is_in_all()) words.push_back(kind.plural);
+    }
+  }
+  return words;
 }
 
 // Hands over each KEY=VALUE of a list with commas, and refuses a key that `map` already has.
@@ -61,34 +94,33 @@ Result<sched::EnvVar> parse_variable(const std::string& text) {
   return sched::EnvVar{text, own};
 }
 
-Result<sched::Kind> parse_kind(std::string_view word) {
+Result<std::vector<sched::Kind>> parse_kinds(std::string_view word) {
+  std::vector<sched::Kind> kinds;
   std::vector<std::string_view> plurals;
   for (const sched::KindInfo& kind : sched::all_kinds()) {
-    std::string bare = lower(word);
-    const std::string_view version = kind.api_version.substr(kind.api_version.find('/') + 1);
-    for (const std::string& suffix : {group_suffix(kind), fmt::format(".{}", version)}) {
-      if (bare.ends_with(suffix)) bare.resize(bare.size() - suffix.size());
-    }
-    if (bare == kind.plural || bare == lower(name_of(kind.kind))) return kind.kind;
-    for (const std::string_view name : split(kind.short_names, ',')) {
-      if (bare == name || (name.size() > 2 && bare == fmt::format("{}s", name))) return kind.kind;
-    }
-    plurals.push_back(kind.plural);
+    if (answers_to(kind, lower(word))) kinds.push_back(kind.kind);
+    if (std::ranges::count(plurals, kind.plural) == 0) plurals.push_back(kind.plural);
   }
+  if (!kinds.empty()) return kinds;
   std::string fix = likely_fix(word, plurals);
   if (fix.empty()) fix = "; picket has " + join({plurals.begin(), plurals.end()}, ", ");
   return fail(fmt::format("unknown kind \"{}\"{}", word, fix));
 }
 
-Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& words,
-                                              const sched::NamespaceName& name_space) {
-  std::vector<sched::Ref> targets;
+Result<std::vector<ObjectTarget>> parse_targets(const std::vector<std::string>& words,
+                                                const sched::NamespaceName& name_space) {
+  std::vector<ObjectTarget> targets;
   std::set<sched::Ref> seen;
   const auto add = [&](std::string_view kind_text, std::string_view name) -> Result<> {
-    const sched::Kind kind = PICKET_TRY(parse_kind(kind_text));
-    sched::Ref ref{kind, sched::info(kind).namespaced ? name_space : sched::NamespaceName(),
-                   sched::ObjectName(name)};
-    if (seen.insert(ref).second) targets.push_back(std::move(ref));
+    ObjectTarget target{PICKET_TRY(parse_kinds(kind_text)), {}, sched::ObjectName(name)};
+    if (sched::info(target.first_kind()).namespaced) target.name_space = name_space;
+    const auto is_repeated = [&](sched::Kind kind) { return !seen.insert(target.as(kind)).second; };
+    if (name.empty()) {
+      std::erase_if(target.kinds, is_repeated);
+    } else if (is_repeated(target.first_kind())) {
+      return {};
+    }
+    if (!target.kinds.empty()) targets.push_back(std::move(target));
     return {};
   };
   if (words.empty()) return targets;
@@ -105,11 +137,7 @@ Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& wo
     if (typed) PICKET_TRY(add(word.substr(0, slash), word.substr(slash + 1)));
   }
   if (typed) return targets;
-  std::vector<std::string_view> kinds;
-  for (const std::string_view kind : split(words.front(), ',')) {
-    for (const std::string_view each : split(kind == "all" ? "pods,jobs,cronjobs" : kind, ','))
-      kinds.push_back(each);
-  }
+  const std::vector<std::string_view> kinds = kind_words_in(words.front());
   if (kinds.empty()) return fail("a kind or a name is empty");
   for (const std::string_view kind : kinds) {
     if (words.size() == 1) PICKET_TRY(add(kind, ""));
@@ -118,8 +146,21 @@ Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& wo
   return targets;
 }
 
-std::string kind_word(sched::Kind kind) { return lower(name_of(kind)) + group_suffix(sched::info(kind)); }
+bool mixes_kinds(const std::vector<ObjectTarget>& targets) {
+  return std::ranges::any_of(targets, [&](const ObjectTarget& each) {
+    return name_of(each.first_kind()) != name_of(targets.front().first_kind());
+  });
+}
+
+std::string kind_word(sched::Kind kind) { return sched::info(kind).qualified(lower(name_of(kind))); }
 
 std::string typed_name(const sched::Ref& ref) { return fmt::format("{}/{}", kind_word(ref.kind), ref.name); }
+
+std::string object_title(const sched::Ref& ref) {
+  const sched::KindInfo& kind = sched::info(ref.kind);
+  const bool is_oldest = named<sched::Kind>(kind.name) == ref.kind;
+  return fmt::format("{} {}/{}", is_oldest ? std::string(kind.name) : kind.qualified(kind.name),
+                     ref.name_space, ref.name);
+}
 
 }  // namespace picket::agent

@@ -20,14 +20,31 @@ Result<> add_labels(std::string_view text, sched::Labels& labels);
 // "KEY=VALUE", or "KEY" for the caller's own value.
 Result<sched::EnvVar> parse_variable(const std::string& text);
 
-// "pod", "pods", "po", "Pod" or "job.batch.volcano.sh".
-Result<sched::Kind> parse_kind(std::string_view word);
-// KIND[,KIND...] [NAME...], or KIND/NAME... A kind alone gives a Ref with an empty name.
-Result<std::vector<sched::Ref>> parse_targets(const std::vector<std::string>& words,
-                                              const sched::NamespaceName& name_space);
+// What a user has named: one object or, with an empty name, a collection. Kinds of different API groups may
+// share a name, as Volcano's Job and Kubernetes' do, so lookup.h asks the agent which is meant.
+struct ObjectTarget {
+  std::vector<sched::Kind> kinds;  // At least one, with the oldest first. All have the same name.
+  sched::NamespaceName name_space;
+  sched::ObjectName name;
+
+  static ObjectTarget of(const sched::Ref& ref) { return {{ref.kind}, ref.name_space, ref.name}; }
+  [[nodiscard]] sched::Kind first_kind() const { return kinds.front(); }
+  [[nodiscard]] sched::Ref as(sched::Kind kind) const { return {kind, name_space, name}; }
+};
+
+// "pod", "pods", "po" or "Pod". "jobs" gives every kind of that name; "job.batch" and "vcjob" give one.
+Result<std::vector<sched::Kind>> parse_kinds(std::string_view word);
+// KIND[,KIND...] [NAME...], or KIND/NAME... A kind alone gives a ObjectTarget with an empty name.
+Result<std::vector<ObjectTarget>> parse_targets(const std::vector<std::string>& words,
+                                                const sched::NamespaceName& name_space);
+// Whether they are of kinds with different names.
+bool mixes_kinds(const std::vector<ObjectTarget>& targets);
 
 // As kubectl prints them: "pod", "job.batch.volcano.sh"; "pod/web".
 std::string kind_word(sched::Kind kind);
 std::string typed_name(const sched::Ref& ref);
+// For a sentence: "Job lab/train". A kind whose name an older kind has too says its group: "Job.batch
+// lab/pi".
+std::string object_title(const sched::Ref& ref);
 
 }  // namespace picket::agent

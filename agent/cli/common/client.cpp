@@ -54,6 +54,11 @@ std::string describe(const sched::Refusal& refusal) {
   return fmt::format("{} ({} {})", refusal.message, http_status(refusal.reason), name_of(refusal.reason));
 }
 
+Error stream_error(const sched::Refusal& refusal) {
+  if (refusal.reason == sched::Reason::kServiceUnavailable) return {describe(refusal), EAGAIN};
+  return {describe(refusal), refusal.reason == sched::Reason::kNotFound ? ENODATA : 0};
+}
+
 Result<HttpAnswer> Client::call(std::string_view method, const std::string& target, std::string_view body) {
   return exchange(request_text(method, target, body), nullptr, -1);
 }
@@ -72,8 +77,7 @@ Result<std::vector<sched::Object>> Client::get_objects(const std::string& target
 Result<> Client::stream(const std::string& target, const Sink& sink, int interrupt_fd,
                         std::string_view method) {
   const HttpAnswer answer = PICKET_TRY(exchange(request_text(method, target, ""), sink, interrupt_fd));
-  if (answer.refusal)
-    return fail(Error{describe(*answer.refusal), answer.is(sched::Reason::kServiceUnavailable) ? EAGAIN : 0});
+  if (answer.refusal) return fail(stream_error(*answer.refusal));
   return {};
 }
 

@@ -27,6 +27,9 @@ struct HttpAnswer {
 // "<message> (403 Forbidden)"
 std::string describe(const sched::Refusal& refusal);
 
+// A refusal that ends a stream, with the code EAGAIN for a 503 and ENODATA for a 404.
+Error stream_error(const sched::Refusal& refusal);
+
 // The API, by blocking calls on one connection. It prints each of the agent's warnings once.
 class Client {
  public:
@@ -46,7 +49,8 @@ class Client {
   Result<std::vector<sched::Object>> get_objects(const std::string& target);
 
   // Passes a response's body to the sink as it arrives, with no time limit. Fails with EINTR once
-  // `interrupt_fd` is readable, with ECONNRESET if the agent goes away, and with EAGAIN for a 503.
+  // `interrupt_fd` is readable, with ECONNRESET if the agent goes away, and with stream_error() if it
+  // refuses.
   using Sink = std::function<Result<>(std::string_view)>;
   Result<> stream(const std::string& target, const Sink& sink, int interrupt_fd = -1,
                   std::string_view method = "GET");

@@ -74,9 +74,8 @@ sched::Verdict<> decode(Manifest& manifest, const sched::NamespaceName& name_spa
         fmt::format(R"(the namespace is "{}", but --namespace says "{}")", metadata.name_space, name_space),
         "metadata.namespace");
   }
-  manifest.exported = !metadata.uid.empty();
   // So that what `get -o yaml` printed can be applied again, here or elsewhere.
-  metadata.uid = {};
+  manifest.exported_uid = std::exchange(metadata.uid, {});
   metadata.revision = {};
   metadata.created_at = metadata.deletion_deadline = std::nullopt;
   metadata.deletion_grace.reset();

@@ -13,7 +13,8 @@ struct Manifest {
   // As written, with its namespace filled in and without the fields that only the server sets.
   sched::Object object;
   std::vector<Warning> warnings;
-  bool exported = false;  // The manifest came from `get -o yaml`.
+  sched::Uid
+      exported_uid;  // Of the object that `get -o yaml` printed, if that is where the manifest came from.
 
   // "FILE:LINE: <message>", with the line of the field.
   [[nodiscard]] std::string at(std::string_view field, std::string_view message) const;

@@ -1,6 +1,5 @@
 #include "agent/cli/common/targets.h"
 
-#include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/manifests.h"
 #include "sched/model/values/selector.h"
@@ -35,39 +34,39 @@ void TargetWords::declare_flags(CLI::App& verb, sched::NamespaceName& name_space
          [this](Text text) { return path(text).map([this](Text file) { files.push_back(file); }); });
 }
 
-Result<std::vector<sched::Ref>> TargetWords::targets(const sched::NamespaceName& name_space) const {
+Result<std::vector<ObjectTarget>> TargetWords::targets(const sched::NamespaceName& name_space) const {
   if (what.empty() == files.empty()) usage_error("give either a kind, such as pods or job/NAME, or -f");
   const auto found = parse_targets(what, all_namespaces ? sched::NamespaceName() : or_default(name_space));
   if (!found) usage_error(found.error().message);
   if ((all_namespaces || selects()) && (found->empty() || !found->front().name.empty())) {
     usage_error("a name or -f does not go with --selector, --field-selector or --all-namespaces");
   }
-  return files.empty() ? found : refs_in_files(files, name_space);
+  return files.empty() ? found : targets_in_files(files, name_space);
 }
 
-Result<std::vector<sched::Ref>> refs_in_files(const std::vector<std::string>& files,
-                                              const sched::NamespaceName& name_space) {
-  std::vector<sched::Ref> refs;
+Result<std::vector<ObjectTarget>> targets_in_files(const std::vector<std::string>& files,
+                                                   const sched::NamespaceName& name_space) {
+  std::vector<ObjectTarget> targets;
   for (const Manifest& manifest : PICKET_TRY(load_manifests(files, name_space, Validation::kIgnore))) {
-    sched::Ref ref = sched::ref_of(manifest.object);
+    const sched::Ref ref = sched::ref_of(manifest.object);
     if (ref.name.empty()) return fail(manifest.at("metadata", "with no name, it stands for no one object"));
-    refs.push_back(std::move(ref));
+    targets.push_back(ObjectTarget::of(ref));
   }
-  return refs;
+  return targets;
 }
 
-Result<std::vector<sched::Ref>> named_refs(Client& client, const std::vector<sched::Ref>& targets,
-                                           std::string_view selector, std::string_view fields) {
-  std::vector<sched::Ref> refs;
-  for (const sched::Ref& target : targets) {
+Result<std::vector<ObjectTarget>> named_targets(Client& client, const std::vector<ObjectTarget>& targets,
+                                                std::string_view selector, std::string_view fields) {
+  std::vector<ObjectTarget> with_names;
+  for (const ObjectTarget& target : targets) {
     if (!target.name.empty()) {
-      refs.push_back(target);
+      with_names.push_back(target);
       continue;
     }
-    const auto objects = PICKET_TRY(client.get_objects(path_of(target, selector, fields)));
-    for (const sched::Object& object : objects) refs.push_back(sched::ref_of(object));
+    const auto objects = PICKET_TRY(read_objects(client, target, selector, fields));
+    for (const sched::Object& object : objects) with_names.push_back(ObjectTarget::of(sched::ref_of(object)));
   }
-  return refs;
+  return with_names;
 }
 
 }  // namespace picket::agent

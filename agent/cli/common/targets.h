@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/cli/common/flags.h"
+#include "agent/cli/common/lookup.h"
 
 // Choosing objects as kubectl does: by kind and name, by selectors, or by manifests.
 namespace picket::agent {
@@ -19,19 +20,19 @@ struct TargetWords {
   void declare_flags(CLI::App& verb, sched::NamespaceName& name_space);
 
   [[nodiscard]] bool selects() const { return !selector.empty() || !fields.empty(); }
-  // Returns at least one Ref. An empty name stands for every object that the selectors match. Fails for a bad
+  // Returns at least one. An empty name stands for every object that the selectors match. Fails for a bad
   // file.
-  [[nodiscard]] Result<std::vector<sched::Ref>> targets(const sched::NamespaceName& name_space) const;
+  [[nodiscard]] Result<std::vector<ObjectTarget>> targets(const sched::NamespaceName& name_space) const;
 };
 
 CLI::Option* selector_option(CLI::App& verb, std::string& selector, Text help, Text name = "-l,--selector");
 
 // In the files' order.
-Result<std::vector<sched::Ref>> refs_in_files(const std::vector<std::string>& files,
-                                              const sched::NamespaceName& name_space);
+Result<std::vector<ObjectTarget>> targets_in_files(const std::vector<std::string>& files,
+                                                   const sched::NamespaceName& name_space);
 
 // Replaces each target that has no name with the objects that the selectors match.
-Result<std::vector<sched::Ref>> named_refs(Client& client, const std::vector<sched::Ref>& targets,
-                                           std::string_view selector, std::string_view fields);
+Result<std::vector<ObjectTarget>> named_targets(Client& client, const std::vector<ObjectTarget>& targets,
+                                                std::string_view selector, std::string_view fields);
 
 }  // namespace picket::agent

@@ -1,16 +1,22 @@
 #include "agent/cli/common/watch.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include <map>
+#include <mutex>
 #include <thread>
 
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/http/message.h"
+#include "platform/linux/file.h"
 
 namespace picket::agent {
 namespace {
 
 constexpr Duration kReconnectAfter{250};
+constexpr Duration kAskForNewKindAfter{5'000};
 
 // A change of derived fields bears another revision in a watch than in a list.
 bool differ_in_content(sched::Object one, const sched::Object& other) {
@@ -18,20 +24,30 @@ bool differ_in_content(sched::Object one, const sched::Object& other) {
   return one != other;
 }
 
+// Follows one of a target's kinds.
 class Watcher {
  public:
-  Watcher(const WatchTarget& target, const OnWatchEvent& on_event) : target_(target), on_event_(on_event) {}
+  Watcher(const WatchTarget& target, sched::Kind kind, const OnWatchEvent& on_event)
+      : target_(target), kind_(kind), on_event_(on_event) {}
 
-  Result<> run(Client& client) {
+  // Returns once it fails, or `stop_fd` is readable.
+  Result<> run(Client& client, int stop_fd) {
+    const bool is_first = kind_ == target_.objects.first_kind();
     while (true) {
       unread_.clear();
       listed_.clear();
-      Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this));
+      Result<> ended = client.stream(path(), std::bind_front(&Watcher::take, this), stop_fd);
       if (!told_) return told_;
       if (ended) continue;
-      if (!begun_ || !is_transient(ended.error())) return ended;
-      if (!std::exchange(reported_error_, true)) print_error(ended.error().message + "; trying again");
-      std::this_thread::sleep_for(kReconnectAfter);
+      // A mesh that is being upgraded may not serve the newer kind yet.
+      const bool unserved = !is_first && ended.error().code == ENODATA;
+      if (unserved && !std::exchange(begun_, true)) PICKET_TRY(tell({.type = WatchType::kBookmark}));
+      if (!unserved && (!begun_ || !is_transient(ended.error()))) return ended;
+      if (is_first && !std::exchange(reported_error_, true))
+        print_error(ended.error().message + "; trying again");
+      pollfd stop{stop_fd, POLLIN};
+      const Duration pause = unserved ? kAskForNewKindAfter : kReconnectAfter;
+      if (poll(&stop, 1, static_cast<int>(pause.count())) > 0) return ended;
     }
   }
 
@@ -43,10 +59,10 @@ class Watcher {
 
   [[nodiscard]] std::string path() const {
     std::string fields = target_.fields;
-    if (!target_.ref.name.empty())
-      fields += fmt::format("{}metadata.name={}", fields.empty() ? "" : ",", target_.ref.name);
+    if (!target_.objects.name.empty())
+      fields += fmt::format("{}metadata.name={}", fields.empty() ? "" : ",", target_.objects.name);
     return fmt::format("{}?watch=true&allowWatchBookmarks=true&labelSelector={}&fieldSelector={}&{}",
-                       path_of({target_.ref.kind, target_.ref.name_space}), percent_encode(target_.labels),
+                       path_of({kind_, target_.objects.name_space}), percent_encode(target_.labels),
                        percent_encode(fields),
                        at_ ? fmt::format("resourceVersion={}", at_)
                            : "sendInitialEvents=true&resourceVersionMatch=NotOlderThan");
@@ -68,7 +84,7 @@ class Watcher {
 
   Result<> take_event(WatchEvent event) {
     if (event.type == WatchType::kError) {
-      if (event.fault) return fail(describe(*event.fault));
+      if (event.fault) return fail(stream_error(*event.fault));
       at_ = {};
       return {};
     }
@@ -112,6 +128,7 @@ class Watcher {
   }
 
   const WatchTarget& target_;
+  const sched::Kind kind_;
   const OnWatchEvent& on_event_;
   sched::Revision at_;  // None while the objects are being listed.
   std::map<sched::Uid, WatchEvent> known_;
@@ -125,7 +142,32 @@ class Watcher {
 }  // namespace
 
 Result<> watch_objects(Client& client, const WatchTarget& target, const OnWatchEvent& on_event) {
-  return Watcher(target, on_event).run(client);
+  const platform::Fd stop(eventfd(0, EFD_CLOEXEC));
+  if (!stop) return fail(Error::from_errno("cannot start a watch"));
+  const std::vector<sched::Kind>& kinds = target.objects.kinds;
+  std::mutex turn;
+  std::size_t lists_awaited = kinds.size();
+  Result<> outcome;  // The first failure, which stops the other watchers.
+  const OnWatchEvent in_turn = [&](const WatchEvent& event) -> Result<> {
+    const std::scoped_lock lock(turn);
+    return event.type == WatchType::kBookmark && --lists_awaited > 0 ? Result<>() : on_event(event);
+  };
+  const auto follow = [&](Client& own, sched::Kind kind) {
+    const Result<> ended = Watcher(target, kind, in_turn).run(own, stop.get());
+    const std::scoped_lock lock(turn);
+    if (outcome) outcome = ended;
+    eventfd_write(stop.get(), 1);
+  };
+  std::vector<std::thread> others;
+  for (std::size_t i = 1; i < kinds.size(); ++i) {
+    others.emplace_back([&follow, socket = client.socket(), kind = kinds[i]] {
+      Client own(socket);
+      follow(own, kind);
+    });
+  }
+  follow(client, kinds.front());
+  for (std::thread& other : others) other.join();
+  return outcome;
 }
 
 }  // namespace picket::agent

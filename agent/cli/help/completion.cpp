@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "agent/cli/common/lookup.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/help/manual.h"
 #include "base/text.h"
@@ -94,8 +94,8 @@ class Completer {
       return;
     const std::string name = places[std::min(operands_.size(), places.size() - 1)]->get_name(true);
     const std::size_t slash = word.find('/');
-    if (const Result<sched::Kind> kind = parse_kind(word.substr(0, slash)); kind && slash != word.npos) {
-      offer_names(*kind, word.substr(0, slash + 1));
+    if (const auto kinds = parse_kinds(word.substr(0, slash)); kinds && slash != word.npos) {
+      offer_names(*kinds, word.substr(0, slash + 1));
     } else if (name != "TARGET") {
       offer_placeholder(name, "");
     } else if (operands_.empty()) {
@@ -103,7 +103,7 @@ class Completer {
       offers_.insert(before + "all");
       for (const sched::KindInfo& each : sched::all_kinds())
         offers_.insert(before + std::string(each.plural));
-    } else if (const Result<sched::Kind> first = parse_kind(operands_.front())) {
+    } else if (const auto first = parse_kinds(operands_.front())) {
       offer_names(*first, "");
     }
   }
@@ -115,16 +115,16 @@ class Completer {
       } else if (std::ranges::all_of(choice, [](char letter) { return letter >= 'a' && letter <= 'z'; })) {
         if (awaiting_ != nullptr || !before.empty() || operands_.empty())
           offers_.insert(before + std::string(choice));
-      } else if (const Result<sched::Kind> kind = parse_kind(choice)) {
-        offer_names(*kind, before);
+      } else if (const auto kinds = parse_kinds(choice)) {
+        offer_names(*kinds, before);
       }
     }
   }
 
   // None if the agent is absent or refuses.
-  void offer_names(sched::Kind kind, const std::string& before) {
+  void offer_names(const std::vector<sched::Kind>& kinds, const std::string& before) {
     Client client(socket_, kTabTimeout);
-    const auto objects = client.get_objects(path_of({kind, or_default(name_space_)}));
+    const auto objects = read_objects(client, {kinds, or_default(name_space_)});
     if (!objects) return;
     for (const sched::Object& object : *objects)
       offers_.insert(before + sched::metadata_of(object).name.text);

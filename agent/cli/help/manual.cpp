@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/json.h"
 #include "agent/config/options.h"
@@ -89,12 +90,26 @@ std::string roff_verb(const CLI::App& verb) {
   return text + ".EE\n";
 }
 
+// One item for each set of kinds that some words stand for.
 std::vector<HelpItem> kind_items() {
-  std::vector<HelpItem> items;
+  std::map<std::vector<sched::Kind>, std::vector<std::string>> words_for;
   for (const sched::KindInfo& kind : sched::all_kinds()) {
-    std::string names(kind.plural);
-    for (const std::string_view name : split(kind.short_names, ',')) names += fmt::format(", {}", name);
-    items.push_back({names, fmt::format("{} of {}", name_of(kind.kind), kind.api_version)});
+    std::vector<std::string> words = {std::string(kind.plural)};
+    if (parse_kinds(kind.plural).value().size() > 1) words.push_back(kind.qualified(kind.plural));
+    for (const std::string_view name : split(kind.short_names, ',')) words.emplace_back(name);
+    for (const std::string& word : words) {
+      std::vector<std::string>& known = words_for[parse_kinds(word).value()];
+      if (std::ranges::count(known, word) == 0) known.push_back(word);
+    }
+  }
+  std::vector<HelpItem> items;
+  for (const auto& [kinds, words] : words_for) {
+    std::vector<std::string> versions;
+    for (const sched::Kind kind : kinds) versions.emplace_back(sched::info(kind).api_version);
+    items.push_back(
+        {join(words, ", "),
+         fmt::format("{} of {}{}", name_of(kinds.front()), join(versions, " and of "),
+                     kinds.size() > 1 ? ". A name means whichever exists, and is refused if both do" : "")});
   }
   items.push_back({"all", "Pods, jobs and cronjobs"});
   return items;

@@ -5,6 +5,7 @@
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "agent/cli/common/lookup.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/jobs/exec_relay.h"
 #include "agent/cli/jobs/verbs.h"
@@ -23,10 +24,11 @@ struct ExecFlags {
 };
 
 // For a job, the first of its pods that runs.
-Result<sched::Pod> pod_to_enter(Client& client, const sched::Ref& ref) {
-  std::vector<sched::Object> found = PICKET_TRY(client.get_objects(path_of(ref)));
+Result<sched::Pod> pod_to_enter(Client& client, const ObjectTarget& target) {
+  std::vector<sched::Object> found = PICKET_TRY(read_objects(client, target));
+  const sched::Ref ref = sched::ref_of(found.at(0));
   if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
-  found = PICKET_TRY(client.get_objects(path_of_dependents(ref, found.at(0).metadata().uid)));
+  found = PICKET_TRY(read_dependents(client, ref, found.at(0).metadata().uid));
   for (sched::Object& object : found) {
     if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
       return std::move(pod);
@@ -49,20 +51,20 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
   if (flags.what.empty() || after_dashes.size() < 2)
     usage_error("a pod and a command are needed: POD -- COMMAND...");
   if (flags.what.find('/') == std::string::npos) flags.what.insert(0, "pod/");
-  const Result<std::vector<sched::Ref>> refs = parse_targets({flags.what}, name_space);
-  if (!refs) usage_error(refs.error().message);
-  const sched::Ref& ref = refs->at(0);
-  if (ref.name.empty() || (ref.kind != sched::Kind::kPod && !sched::info(ref.kind).is_job))
+  const Result<std::vector<ObjectTarget>> targets = parse_targets({flags.what}, name_space);
+  if (!targets) usage_error(targets.error().message);
+  const sched::Kind kind = targets->at(0).first_kind();
+  if (targets->at(0).name.empty() || (kind != sched::Kind::kPod && !sched::info(kind).is_job))
     usage_error("name one pod or job");
 
-  const sched::Pod pod = PICKET_TRY(pod_to_enter(client, ref));
+  const sched::Pod pod = PICKET_TRY(pod_to_enter(client, targets->at(0)));
   if (flags.container.empty()) flags.container = default_container(pod, flags.quiet);
   if (flags.terminal && (!flags.input || isatty(STDIN_FILENO) == 0)) {
     if (!flags.quiet) print_error("going without a terminal: -t needs -i, and a terminal as standard input");
     flags.terminal = false;
   }
   std::string target = fmt::format("{}/exec?container={}&stdin={}&stdout=true&stderr=true&tty={}",
-                                   path_of({sched::Kind::kPod, ref.name_space, pod.metadata.name}),
+                                   path_of({sched::Kind::kPod, name_space, pod.metadata.name}),
                                    percent_encode(flags.container), flags.input, flags.terminal);
   for (std::size_t i = 1; i < after_dashes.size(); ++i)
     target += "&command=" + percent_encode(after_dashes[i]);

@@ -11,7 +11,6 @@
 #include "agent/cli/jobs/job_output.h"
 #include "agent/cli/jobs/verbs.h"
 #include "agent/http/message.h"
-#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {
@@ -48,14 +47,19 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
   if (what.find('/') != std::string::npos) {
     const auto targets = parse_targets({what}, name_space);
     if (!targets) usage_error(targets.error().message);
-    const sched::Ref& ref = targets->front();
-    if (ref.kind != sched::Kind::kPod && !sched::info(ref.kind).is_job)
-      usage_error("only pods and jobs have logs");
-    return ref;
+    const sched::Kind kind = targets->front().first_kind();
+    if (kind != sched::Kind::kPod && !sched::info(kind).is_job) usage_error("only pods and jobs have logs");
+    const sched::Verdict<sched::Ref> ref = PICKET_TRY(resolve(client, targets->front(), Intent::kReading));
+    if (!ref) return fail(describe(ref.error()));
+    return *ref;
   }
-  for (const sched::Kind kind : {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>}) {
-    sched::Ref ref{kind, name_space, sched::ObjectName(what)};
-    if (!PICKET_TRY(client.call("GET", path_of(ref))).is(sched::Reason::kNotFound)) return ref;
+  for (const char* kind : {"pod", "job"}) {
+    const ObjectTarget target{PICKET_TRY(parse_kinds(kind)), name_space, sched::ObjectName(what)};
+    const Lookup found = PICKET_TRY(look_up(client, target));
+    if (found.answer.is(sched::Reason::kNotFound)) continue;
+    // With one kind there is no doubt, and the log's own request may get further.
+    if (found.answer.refusal && target.kinds.size() > 1) return fail(describe(*found.answer.refusal));
+    return found.ref;
   }
   return fail(fmt::format("pod or job \"{}\" not found in namespace {}", what, name_space));
 }

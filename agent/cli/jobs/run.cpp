@@ -214,7 +214,7 @@ Result<int> run_command(Client& client, const RunFlags& flags) {
     print_error(fmt::format("job {} deleted", job.name));
     return 128 + caught_signal;
   }
-  if (code == 0) return fail(streamed.error());
+  if (code == 0 || code == ENODATA) return fail(streamed.error());
   return fail(fmt::format("{}; the job goes on{}, and `picket logs -f job/{}{}` picks it up again",
                           streamed ? "the agent ended the job's log early" : streamed.error().message,
                           flags.passes_input ? " with no more input" : "", job.name,

@@ -40,7 +40,7 @@ Result<> check_distinct(const std::vector<Manifest>& manifests) {
 
 // Who makes such an object, if not its user. Made from a file too, a job's pod would run twice.
 std::optional<std::string> controller_of(const Manifest& manifest) {
-  if (!manifest.exported) return std::nullopt;
+  if (manifest.exported_uid.empty()) return std::nullopt;
   const sched::Object& object = manifest.object;
   const sched::Kind kind = sched::kind_of(object);
   if (kind == sched::Kind::kEvent) return "picket";
@@ -78,6 +78,16 @@ std::optional<sched::Ref> named_in_field(const sched::Object& object, std::strin
   return sched::Ref{is_queue ? sched::Kind::kQueue : sched::Kind::kPriorityClass,
                     {},
                     sched::ObjectName(text_at_field(object, field))};
+}
+
+// A job's generated selector and labels hold its UID, and a job that was made from an export has a new one.
+std::string with_own_uid(std::string patch, const Manifest& manifest, const sched::Object& current) {
+  if (manifest.exported_uid.empty() || !sched::info(current.kind()).is_job) return patch;
+  const std::string was = R"(controller-uid":)" + json_string(manifest.exported_uid.text);
+  const std::string is = R"(controller-uid":)" + json_string(current.metadata().uid.text);
+  for (std::size_t at = patch.find(was); at != std::string::npos; at = patch.find(was, at + is.size()))
+    patch.replace(at, was.size(), is);
+  return patch;
 }
 
 struct Applied {
@@ -133,7 +143,7 @@ class Applier {
     Applied applied{ref, "created", {}};
     // Nothing says whether its user chose the node, or the scheduler did.
     const auto* pod = object_cast<sched::Pod>(&manifest.object);
-    if (manifest.exported && pod != nullptr && !pod->spec.node.empty()) {
+    if (!manifest.exported_uid.empty() && pod != nullptr && !pod->spec.node.empty()) {
       applied.warnings.push_back(
           {"spec.nodeName",
            fmt::format("spec.nodeName ties the pod to {}; without it, any node may do", pod->spec.node)});
@@ -145,7 +155,7 @@ class Applier {
     const sched::Ref ref = sched::ref_of(manifest.object);
     const std::string query = dry_run_ ? "?fieldValidation=Ignore&dryRun=All" : "?fieldValidation=Ignore";
     const auto patch = [&](const sched::Object& current) {
-      return patch_to_apply(current, manifest.document, manifest.object);
+      return with_own_uid(patch_to_apply(current, manifest.document, manifest.object), manifest, current);
     };
     const sched::Verdict<Patched> outcome = PICKET_TRY(patch_current(client_, ref, query, patch));
     if (!outcome) return refused(outcome.error());
@@ -168,7 +178,7 @@ class Applier {
     HttpAnswer tried = PICKET_TRY(client_.call("POST", jobs + "?dryRun=All", object_body(trial)));
     if (tried.refusal || dry_run_) return tried;
     // It waits for the old pods to stop or stick, so that the two jobs do not overlap.
-    PICKET_TRY(delete_command(client_, {.targets = {ref}, .ignore_not_found = true}));
+    PICKET_TRY(delete_command(client_, {.targets = {ObjectTarget::of(ref)}, .ignore_not_found = true}));
     return client_.call("POST", jobs, body);
   }
 

@@ -28,14 +28,20 @@ struct DeletionTarget {
   bool may_be_gone = false;
 };
 
-Result<std::vector<DeletionTarget>> find_targets(Client& client, const DeleteFlags& flags) {
+// A name whose kind cannot be told is reported and left out, and sets `status`.
+Result<std::vector<DeletionTarget>> find_targets(Client& client, const DeleteFlags& flags, int& status) {
   std::vector<DeletionTarget> to_delete;
-  for (const sched::Ref& target : flags.targets) {
+  for (const ObjectTarget& target : flags.targets) {
     if (!target.name.empty()) {
-      to_delete.push_back({target, {}, flags.ignore_not_found});
+      if (const auto ref = PICKET_TRY(resolve(client, target, Intent::kChanging))) {
+        to_delete.push_back({*ref, {}, flags.ignore_not_found});
+      } else {
+        print_error(describe(ref.error()));
+        status = kExitFailed;
+      }
       continue;
     }
-    const auto objects = PICKET_TRY(client.get_objects(path_of(target, flags.selector, flags.fields)));
+    const auto objects = PICKET_TRY(read_objects(client, target, flags.selector, flags.fields));
     for (const sched::Object& object : objects) {
       to_delete.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
     }
@@ -44,7 +50,7 @@ Result<std::vector<DeletionTarget>> find_targets(Client& client, const DeleteFla
 }
 
 // Nothing if there is no such thing, and EAGAIN while the mesh cannot say.
-Result<std::vector<sched::Object>> look_up(Client& client, const std::string& path) {
+Result<std::vector<sched::Object>> objects_at(Client& client, const std::string& path) {
   const HttpAnswer answer = PICKET_TRY(client.call("GET", path));
   if (!answer.refusal) return read_objects_body(answer.body);
   if (answer.is(Reason::kNotFound)) return std::vector<sched::Object>();
@@ -54,15 +60,15 @@ Result<std::vector<sched::Object>> look_up(Client& client, const std::string& pa
 // What is left of an object, and of the pods that go with it.
 Result<std::vector<sched::Object>> remains_of(Client& client, const DeletionTarget& to_delete) {
   const sched::Ref& ref = to_delete.ref;
-  std::vector<sched::Object> left = PICKET_TRY(look_up(client, path_of(ref)));
+  std::vector<sched::Object> left = PICKET_TRY(objects_at(client, path_of(ref)));
   std::erase_if(left,
                 [&](const sched::Object& each) { return sched::metadata_of(each).uid != to_delete.uid; });
 
   std::vector<sched::Object> pods;
   if (sched::info(ref.kind).owns == sched::Kind::kPod) {
-    pods = PICKET_TRY(look_up(client, path_of_dependents(ref, to_delete.uid)));
+    pods = PICKET_TRY(read_dependents(client, ref, to_delete.uid));
   } else if (ref.kind == sched::Kind::kNamespace && !left.empty()) {
-    pods = PICKET_TRY(look_up(client, path_of({sched::Kind::kPod, sched::NamespaceName(ref.name.text)})));
+    pods = PICKET_TRY(objects_at(client, path_of({sched::Kind::kPod, sched::NamespaceName(ref.name.text)})));
   }
   left.insert(left.end(), pods.begin(), pods.end());
   return left;
@@ -137,9 +143,9 @@ struct DeleteWords {
 }  // namespace
 
 Result<int> delete_command(Client& client, const DeleteFlags& flags) {
-  std::vector<DeletionTarget> to_delete = PICKET_TRY(find_targets(client, flags));
-  if (to_delete.empty()) print_error("nothing to delete");
   int status = kExitDone;
+  std::vector<DeletionTarget> to_delete = PICKET_TRY(find_targets(client, flags, status));
+  if (to_delete.empty() && status == kExitDone) print_error("nothing to delete");
   std::vector<DeletionTarget> going;
   for (DeletionTarget& each : to_delete) {
     std::string target = fmt::format("{}?uid={}", path_of(each.ref), percent_encode(each.uid.text));

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
 
 namespace picket::agent {
 
 struct DeleteFlags {
-  std::vector<sched::Ref> targets;  // As in GetFlags.
+  std::vector<ObjectTarget> targets;  // As in GetFlags.
   std::string selector;
   std::string fields;
   std::optional<sched::Seconds> grace;

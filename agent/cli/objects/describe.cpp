@@ -40,7 +40,7 @@ Result<std::string> selected_section(Client& client, std::string_view title, con
 Result<std::string> contents_of(Client& client, const sched::Object& object) {
   const sched::Ref ref = sched::ref_of(object);
   if (const sched::Kind owned = sched::info(ref.kind).owns; owned != sched::Kind::kNone) {
-    const Objects dependents = PICKET_TRY(client.get_objects(path_of_dependents(ref, object.metadata().uid)));
+    const Objects dependents = PICKET_TRY(read_dependents(client, ref, object.metadata().uid));
     return table_section(fmt::format("{}s", name_of(owned)), dependents,
                          {.format = owned == sched::Kind::kPod ? Format::kWide : Format::kTable});
   }
@@ -73,15 +73,14 @@ Result<int> describe_command(Client& client, const DescribeFlags& flags,
                              const sched::NamespaceName& name_space) {
   int status = kExitDone;
   bool any = false;
-  for (const sched::Ref& target : PICKET_TRY(flags.words.targets(name_space))) {
-    const HttpAnswer answer =
-        PICKET_TRY(client.call("GET", path_of(target, flags.words.selector, flags.words.fields)));
-    if (answer.refusal) {
-      print_error(describe(*answer.refusal));
+  for (const ObjectTarget& target : PICKET_TRY(flags.words.targets(name_space))) {
+    const auto bodies = PICKET_TRY(read_bodies(client, target, flags.words.selector, flags.words.fields));
+    if (!bodies) {
+      print_error(describe(bodies.error()));
       status = kExitFailed;
       continue;
     }
-    const Objects objects = PICKET_TRY(read_objects_body(answer.body));
+    const Objects objects = PICKET_TRY(objects_in_bodies(*bodies));
     for (const sched::Object& object : objects) {
       if (std::exchange(any, true)) print("\n");
       print(PICKET_TRY(description_of(client, object, flags.show_events)));

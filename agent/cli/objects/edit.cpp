@@ -7,11 +7,11 @@
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "agent/cli/common/lookup.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
 #include "base/text.h"
-#include "sched/kinds/volcano_job/job.h"
 #include "sched/model/values/names.h"
 #include "sched/validation/validate.h"
 
@@ -26,12 +26,13 @@ MakePatch by_changing(std::function<Result<>(sched::Object&)> change) {
   };
 }
 
-Result<std::vector<sched::Ref>> edit_targets(const std::vector<std::string>& words, const EditFlags& flags) {
+Result<std::vector<ObjectTarget>> edit_targets(const std::vector<std::string>& words,
+                                               const EditFlags& flags) {
   if (!flags.from_files.empty()) {
     if (words.empty() && !flags.in_bulk() && !flags.all_namespaces) return flags.from_files;
     return fail("-f does not go with a kind, a selector, --all or --all-namespaces");
   }
-  std::vector<sched::Ref> targets = PICKET_TRY(
+  std::vector<ObjectTarget> targets = PICKET_TRY(
       parse_targets(words, flags.all_namespaces ? sched::NamespaceName() : or_default(flags.name_space)));
   if (targets.empty() || flags.in_bulk() != targets.front().name.empty()) {
     return fail("give a kind, and either names, --selector or --all");
@@ -40,8 +41,9 @@ Result<std::vector<sched::Ref>> edit_targets(const std::vector<std::string>& wor
   return targets;
 }
 
-Result<> check_nodes(const std::vector<sched::Ref>& targets) {
-  if (std::ranges::count(targets, sched::Kind::kNode, &sched::Ref::kind) == std::ssize(targets)) return {};
+Result<> check_nodes(const std::vector<ObjectTarget>& targets) {
+  if (std::ranges::count(targets, sched::Kind::kNode, &ObjectTarget::first_kind) == std::ssize(targets))
+    return {};
   return fail("this is only for nodes");
 }
 
@@ -61,20 +63,21 @@ Result<Edit> cordon_edit(const EditFlags& flags, bool cordoned, const std::strin
 Result<Edit> suspension_edit(const EditFlags& flags, bool suspended) {
   std::vector<std::string> words = flags.words;
   if (words.empty() && !flags.in_bulk() && flags.from_files.empty()) return fail("name a job");
+  const auto are_jobs = [](const std::vector<sched::Kind>& kinds) {
+    return sched::info(kinds.front()).is_job;
+  };
   const bool has_kind =
-      !words.empty() &&
-      (words.front().find('/') != std::string::npos ||
-       (words.size() > 1 && parse_kind(words.front()) == sched::kKindOf<sched::VolcanoJob>));
+      !words.empty() && (words.front().find('/') != std::string::npos ||
+                         (words.size() > 1 && parse_kinds(words.front()).map(are_jobs).value_or(false)));
   if (!has_kind && flags.from_files.empty()) words.insert(words.begin(), "jobs");
   Edit edit{PICKET_TRY(edit_targets(words, flags)), nullptr, suspended ? "suspended" : "resumed",
             suspended ? "already suspended" : "not suspended"};
-  if (std::ranges::count(edit.targets, sched::kKindOf<sched::VolcanoJob>, &sched::Ref::kind) !=
-      std::ssize(edit.targets))
+  if (!std::ranges::all_of(edit.targets, are_jobs, &ObjectTarget::kinds))
     return fail("this is only for jobs");
-  edit.make_patch = by_changing([suspended](sched::Object& job) {
-    object_cast<sched::VolcanoJob>(job).spec.suspend = suspended;
-    return Result<>();
-  });
+  edit.make_patch = [suspended](const sched::Object& job) -> Result<std::string> {
+    return fmt::format(R"({{"metadata":{{"resourceVersion":"{}"}},"spec":{{"suspend":{}}}}})",
+                       job.metadata().revision, suspended);
+  };
   return edit;
 }
 
@@ -213,15 +216,21 @@ Result<Edit> parse_patch_verb(const EditFlags& flags) {
               "patched", "patched (no change)"};
 }
 
-Result<int> edit_command(Client& client, const Edit& edit, const std::vector<sched::Ref>& refs,
+Result<int> edit_command(Client& client, const Edit& edit, const std::vector<ObjectTarget>& objects,
                          bool dry_run) {
   const std::string query = dry_run ? "?fieldValidation=Strict&dryRun=All" : "?fieldValidation=Strict";
-  if (refs.empty()) print_error("nothing to change");
+  if (objects.empty()) print_error("nothing to change");
   int status = kExitDone;
-  for (const sched::Ref& ref : refs) {
-    const auto outcome = PICKET_TRY(patch_current(client, ref, query, edit.make_patch));
+  for (const ObjectTarget& target : objects) {
+    const sched::Verdict<sched::Ref> ref = PICKET_TRY(resolve(client, target, Intent::kChanging));
+    if (!ref) {
+      print_error(describe(ref.error()));
+      status = kExitFailed;
+      continue;
+    }
+    const auto outcome = PICKET_TRY(patch_current(client, *ref, query, edit.make_patch));
     if (outcome) {
-      print(fmt::format("{} {}{}\n", printable(typed_name(ref)),
+      print(fmt::format("{} {}{}\n", printable(typed_name(*ref)),
                         outcome->changed() ? edit.done : edit.needless, dry_run ? " (dry run)" : ""));
     } else {
       print_error(describe(outcome.error()));

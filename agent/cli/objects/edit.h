@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/client.h"
 
 // The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label and patch.
@@ -22,7 +23,7 @@ Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& 
                                               const MakePatch& make_patch);
 
 struct Edit {
-  std::vector<sched::Ref> targets;  // An empty name stands for every object that the selector matches.
+  std::vector<ObjectTarget> targets;  // An empty name stands for every object that the selector matches.
   MakePatch make_patch;
   // Printed after the object's name, as by kubectl: this if it changed, and the next if not.
   std::string done;
@@ -35,7 +36,7 @@ struct EditFlags {
   std::string selector;
   std::string patch;
   std::string fields;
-  std::vector<sched::Ref> from_files;
+  std::vector<ObjectTarget> from_files;
   bool all_namespaces = false;
   bool all = false;
   bool overwrite = false;
@@ -52,6 +53,8 @@ Result<Edit> parse_taint(const EditFlags& flags);
 Result<Edit> parse_label(const EditFlags& flags);
 Result<Edit> parse_patch_verb(const EditFlags& flags);
 
-Result<int> edit_command(Client& client, const Edit& edit, const std::vector<sched::Ref>& refs, bool dry_run);
+// Each of `objects` has a name.
+Result<int> edit_command(Client& client, const Edit& edit, const std::vector<ObjectTarget>& objects,
+                         bool dry_run);
 
 }  // namespace picket::agent

@@ -24,11 +24,11 @@ std::shared_ptr<EditVerb> add_edit_verb(const AddVerb& add_verb, sched::Namespac
     flags.selector = words.selector;
     flags.fields = words.fields;
     flags.all_namespaces = words.all_namespaces;
-    if (!words.files.empty()) flags.from_files = PICKET_TRY(refs_in_files(words.files, flags.name_space));
+    if (!words.files.empty()) flags.from_files = PICKET_TRY(targets_in_files(words.files, flags.name_space));
     const Result<Edit> edit = parse(flags);
     if (!edit) usage_error(edit.error().message);
     return edit_command(client, *edit,
-                        PICKET_TRY(named_refs(client, edit->targets, flags.selector, flags.fields)),
+                        PICKET_TRY(named_targets(client, edit->targets, flags.selector, flags.fields)),
                         verb->dry_run);
   });
   if (name_space != nullptr) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/targets.h"
 #include "agent/cli/common/terminal.h"
@@ -67,27 +66,24 @@ std::vector<Row> table_rows(const std::vector<sched::Object>& objects, const Get
 Result<int> get_command(Client& client, const GetFlags& flags) {
   int status = kExitDone;
   std::vector<std::string> bodies;
-  for (const sched::Ref& target : flags.targets) {
-    HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target, flags.selector, flags.fields)));
-    if (!answer.refusal) {
-      bodies.push_back(std::move(answer.body));
-    } else if (!flags.ignore_not_found || !answer.is(sched::Reason::kNotFound)) {
-      print_error(describe(*answer.refusal));
+  for (const ObjectTarget& target : flags.targets) {
+    auto read = PICKET_TRY(read_bodies(client, target, flags.selector, flags.fields));
+    if (read) {
+      std::ranges::move(*read, std::back_inserter(bodies));
+    } else if (!flags.ignore_not_found || read.error().reason != sched::Reason::kNotFound) {
+      print_error(describe(read.error()));
       status = kExitFailed;
     }
   }
   if (bodies.empty()) return status;
 
-  const sched::Ref& first = flags.targets.front();
+  const ObjectTarget& first = flags.targets.front();
   if (is_document(flags.format)) {
     const bool as_list = flags.targets.size() > 1 || first.name.empty();
     print(PICKET_TRY(reprint(bodies, syntax_for(flags.format), as_list)));
     return status;
   }
-  std::vector<sched::Object> objects;
-  for (const std::string& body : bodies) {
-    for (sched::Object& object : PICKET_TRY(read_objects_body(body))) objects.push_back(std::move(object));
-  }
+  const std::vector<sched::Object> objects = PICKET_TRY(objects_in_bodies(bodies));
   PICKET_TRY(ObjectPrinter(flags).print(objects));
   if (objects.empty() && flags.format != Format::kName && !flags.ignore_not_found) {
     print_error(first.name_space.empty() ? "nothing found"
@@ -103,6 +99,9 @@ std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& 
 }
 
 Result<> ObjectPrinter::print(const std::vector<sched::Object>& objects) {
+  with_kind_ |= std::ranges::any_of(objects, [&](const sched::Object& object) {
+    return object.kind() != last_kind_.value_or(objects.front().kind());
+  });
   std::vector<sched::Object> run;
   for (const sched::Object& object : objects) {
     if (flags_.format == Format::kName) {
@@ -123,9 +122,7 @@ Result<> ObjectPrinter::print(const std::vector<sched::Object>& objects) {
 
 void ObjectPrinter::print_rows(const std::vector<sched::Object>& of_one_kind) {
   const sched::Kind kind = sched::kind_of(of_one_kind.front());
-  const bool several_kinds =
-      std::ranges::any_of(flags_.targets, [&](const sched::Ref& target) { return target.kind != kind; });
-  std::vector<Row> rows = table_rows(of_one_kind, flags_, several_kinds);
+  std::vector<Row> rows = table_rows(of_one_kind, flags_, with_kind_);
   if (flags_.no_headers || last_kind_ == kind) rows.erase(rows.begin());
   if (last_kind_ && last_kind_ != kind) {
     widths_.clear();

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
 
 namespace picket::agent {
 
 struct GetFlags {
-  std::vector<sched::Ref> targets;  // An empty name stands for every object that `selector` matches.
+  std::vector<ObjectTarget> targets;  // An empty name stands for every object that `selector` matches.
   std::string selector;
   Format format = Format::kTable;
   bool all_namespaces = false;
@@ -19,10 +20,12 @@ struct GetFlags {
 std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind);
 
 // Prints objects as they come, in the form that the flags ask for. A table has its headings once for each run
-// of one kind, and columns that never narrow. JSON and YAML have one document for each object.
+// of one kind, and columns that never narrow. A name has its kind before it if several kinds were asked for,
+// or once objects of two have come. JSON and YAML have one document for each object.
 class ObjectPrinter {
  public:
-  explicit ObjectPrinter(GetFlags flags) : flags_(std::move(flags)) {}
+  explicit ObjectPrinter(GetFlags flags)
+      : flags_(std::move(flags)), with_kind_(mixes_kinds(flags_.targets)) {}
 
   // The rows of one call are aligned with each other.
   Result<> print(const std::vector<sched::Object>& objects);
@@ -31,6 +34,7 @@ class ObjectPrinter {
   void print_rows(const std::vector<sched::Object>& of_one_kind);
 
   GetFlags flags_;
+  bool with_kind_;
   std::optional<sched::Kind> last_kind_;
   std::vector<std::size_t> widths_;
 };

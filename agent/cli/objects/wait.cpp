@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/progress.h"
 #include "agent/cli/common/targets.h"
@@ -133,11 +132,16 @@ std::vector<std::string> conditions_of(sched::Kind kind) {
 }
 
 // One that is misspelt would be awaited for ever, or with =false not at all.
-void check_condition(sched::Kind kind, const std::string& name) {
-  const std::vector<std::string> known = conditions_of(kind);
-  if (known.empty()) usage_error("only jobs, pods and nodes have conditions to wait for");
-  if (std::ranges::none_of(known, std::bind_front(same_word, name)))
-    usage_error(fmt::format("a {} is never \"{}\", only {}", name_of(kind), name, join(known, ", ")));
+Result<> check_condition(const std::vector<sched::Kind>& kinds, const std::string& name) {
+  std::vector<std::string> known;
+  for (const sched::Kind kind : kinds) {
+    for (std::string& each : conditions_of(kind)) {
+      if (std::ranges::count(known, each) == 0) known.push_back(std::move(each));
+    }
+  }
+  if (known.empty()) return fail("only jobs, pods and nodes have conditions to wait for");
+  if (std::ranges::any_of(known, std::bind_front(same_word, name))) return {};
+  return fail(fmt::format("a {} is never \"{}\", only {}", name_of(kinds.front()), name, join(known, ", ")));
 }
 
 std::string state_text(const ObjectState& observed) {
@@ -155,25 +159,30 @@ bool is_met(const Awaited& awaited, const sched::Object& object, const ObjectSta
   return std::ranges::any_of(observed.met, std::bind_front(same_word, awaited.name)) == wanted;
 }
 
-// It outlasts an election. A fault says why the object has not come to that, or never will.
-Result<> wait_for_one(Client& client, const sched::Ref& ref, const Awaited& awaited,
+// It outlasts an election. A fault says why the object has not come to that, or never will. `target` is
+// narrowed to the kind of the object once that is found.
+Result<> wait_for_one(Client& client, ObjectTarget& target, const Awaited& awaited,
                       std::chrono::steady_clock::time_point deadline,
                       const std::function<void(Text)>& show_progress) {
   const bool deletion = awaited.sort == Awaited::Sort::kDeletion;
   sched::Uid uid;
   for (Duration pause{2};; pause = std::min(pause * 3 / 2, Duration(250))) {
-    const HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(ref)));
+    const Lookup found = PICKET_TRY(look_up(client, target));
+    const HttpAnswer& answer = found.answer;
     std::string detail = answer.refusal ? describe(*answer.refusal) : "";
+    if (answer.is(sched::Reason::kConflict)) return fail(Error{detail, ENOTUNIQ});
     // One agent's own copy may lack an object that the mesh has.
     const bool absent = answer.is(sched::Reason::kNotFound) && !answer.stale;
     if (absent && deletion) return {};
     if (absent && !uid.empty()) return fail("it was deleted");
     if (!answer.refusal) {
       const sched::Object object = PICKET_TRY(read_objects_body(answer.body)).at(0);
+      target = ObjectTarget::of(found.ref);
       if (uid.empty()) uid = sched::metadata_of(object).uid;
       if (uid != sched::metadata_of(object).uid) return deletion ? Result<>() : fail("it was deleted");
       const ObjectState observed = state_of(object);
       if (is_met(awaited, object, observed)) return {};
+      if (awaited.sort == Awaited::Sort::kCondition) PICKET_TRY(check_condition(target.kinds, awaited.name));
       detail =
           awaited.sort == Awaited::Sort::kField
               ? fmt::format("{} is {}", awaited.name, field_text(object, awaited.name).value_or("not set"))
@@ -197,26 +206,32 @@ Result<int> wait_command(Client& client, const WaitFlags& flags, const sched::Na
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = flags.timeout ? Clock::now() + *flags.timeout : Clock::time_point::max();
   const Awaited::Sort sort = flags.awaited.sort;
-  const std::vector<sched::Ref> targets = PICKET_TRY(flags.words.targets(name_space));
-  for (const sched::Ref& target : targets) {
+  const std::vector<ObjectTarget> targets = PICKET_TRY(flags.words.targets(name_space));
+  for (const ObjectTarget& target : targets) {
     if (sort == Awaited::Sort::kCreation && target.name.empty()) usage_error("--for=create needs a name");
-    if (sort == Awaited::Sort::kCondition) check_condition(target.kind, flags.awaited.name);
+    if (sort != Awaited::Sort::kCondition) continue;
+    if (const Result<> known = check_condition(target.kinds, flags.awaited.name); !known)
+      usage_error(known.error().message);
   }
-  const auto refs = PICKET_TRY(named_refs(client, targets, flags.words.selector, flags.words.fields));
-  if (refs.empty() && sort != Awaited::Sort::kDeletion) return fail("nothing to wait for");
+  auto objects = PICKET_TRY(named_targets(client, targets, flags.words.selector, flags.words.fields));
+  if (objects.empty() && sort != Awaited::Sort::kDeletion) return fail("nothing to wait for");
   int status = kExitDone;
   Progress progress;
-  for (std::size_t i = 0; i < refs.size(); ++i) {
-    const sched::Ref& ref = refs[i];
-    const std::string activity = fmt::format(
-        "waiting for {}{}", ref.name, refs.size() > 1 ? fmt::format(" ({} of {})", i + 1, refs.size()) : "");
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    ObjectTarget& target = objects[i];
+    const std::string activity =
+        fmt::format("waiting for {}{}", target.name,
+                    objects.size() > 1 ? fmt::format(" ({} of {})", i + 1, objects.size()) : "");
     const auto show_progress = [&](Text detail) { progress.show(activity, detail); };
-    if (const Result<> waited = wait_for_one(client, ref, flags.awaited, deadline, show_progress)) {
-      print(fmt::format("{} condition met\n", printable(typed_name(ref))));
-    } else {
-      print_error(fmt::format("{}: {}", typed_name(ref), waited.error().message));
-      status = kExitFailed;
+    const Result<> waited = wait_for_one(client, target, flags.awaited, deadline, show_progress);
+    const std::string name = typed_name(target.as(target.first_kind()));
+    if (waited) {
+      print(fmt::format("{} condition met\n", printable(name)));
+      continue;
     }
+    const Error& error = waited.error();
+    print_error(error.code == ENOTUNIQ ? error.message : fmt::format("{}: {}", name, error.message));
+    status = kExitFailed;
   }
   return status;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/api/logs/pod_notices.h"
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/status/status_tables.h"
 #include "base/text.h"
@@ -136,7 +137,7 @@ class StatusScreen {
     std::vector<Shared> reasons;
     for (const sched::WaitingGang& gang : overview_.waiting) {
       share(reasons, gang.message.empty() ? gang.reason : gang.message,
-            fmt::format("{} {}/{}", name_of(gang.kind), gang.name_space, gang.name), gang.created_at);
+            object_title({gang.kind, gang.name_space, gang.name}), gang.created_at);
     }
     reasons.resize(std::min(reasons.size(), detail_.reasons));
     std::int64_t unlisted = overview_.waiting_count;

@@ -5,27 +5,27 @@
 #include "agent/api/objects/paths.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "agent/cli/common/lookup.h"
 #include "agent/cli/common/terminal.h"
 #include "agent/cli/status/why_screen.h"
 #include "agent/codec/json_bodies.h"
-#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {
 
 struct WhyFlags {
-  sched::Ref target;
+  ObjectTarget target;
   bool any_kind = false;  // The kind was not given: a job, or else a podgroup, or else a pod.
   Format format = Format::kTable;
 };
 
 Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
   const std::string route = flags.format == Format::kWide ? "/why?allNodes=true" : "/why";
-  if (!flags.any_kind) return client.get(path_of(flags.target) + route);
-  for (const sched::Kind kind :
-       {sched::kKindOf<sched::VolcanoJob>, sched::Kind::kPodGroup, sched::Kind::kPod}) {
-    const std::string path = path_of({kind, flags.target.name_space, flags.target.name});
-    HttpAnswer answer = PICKET_TRY(client.call("GET", path + route));
+  const sched::Verdict<sched::Ref> ref = PICKET_TRY(resolve(client, flags.target, Intent::kReading));
+  if (!ref) return fail(describe(ref.error()));
+  if (!flags.any_kind) return client.get(path_of(*ref) + route);
+  for (const sched::Kind kind : {ref->kind, sched::Kind::kPodGroup, sched::Kind::kPod}) {
+    HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(flags.target.as(kind)) + route));
     if (!answer.refusal) return std::move(answer.body);
     if (!answer.is(sched::Reason::kNotFound)) return fail(describe(*answer.refusal));
   }
@@ -48,7 +48,7 @@ WhyFlags why_flags(std::vector<std::string> what, const sched::NamespaceName& na
   if (any_kind) what.front().insert(0, "job/");
   const auto targets = parse_targets(what, name_space);
   if (!targets) usage_error(targets.error().message);
-  if (targets->size() != 1 || !sched::can_be_pending(targets->front().kind))
+  if (targets->size() != 1 || !sched::can_be_pending(targets->front().first_kind()))
     usage_error("name one job, podgroup or pod");
   return {targets->front(), any_kind, format};
 }

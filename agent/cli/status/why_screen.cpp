@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/cli/common/arguments.h"
 #include "agent/cli/common/terminal.h"
 #include "base/text.h"
 
@@ -103,7 +104,7 @@ std::string line_text(const sched::GangReport& report) {
 }
 
 std::string screen_of(const sched::GangReport& report, std::string_view verdict) {
-  std::string text = wrap(fmt::format("{} {}/{} {}{}", name_of(report.kind), report.name_space, report.name,
+  std::string text = wrap(fmt::format("{} {}{}", object_title({report.kind, report.name_space, report.name}),
                                       verdict, verdict.ends_with('.') ? "" : "."),
                           0);
   text += occupant_lines("preempts", report.victims, true, 2);

@@ -26,6 +26,12 @@ const std::string kLabPod =
     "apiVersion: v1\nkind: Pod\nmetadata: {name: web, namespace: lab}\n"
     "spec: {containers: [{name: main, command: [date]}]}\n";
 
+bool asks_for(const Request& request, sched::Kind kind) {
+  const auto* get = std::get_if<Get>(&request);
+  const auto* list = std::get_if<List>(&request);
+  return (get != nullptr && get->ref.kind == kind) || (list != nullptr && list->kind == kind);
+}
+
 class Commands : public ServedApi {
  protected:
   // The exit status, standard output and standard error.
@@ -177,6 +183,8 @@ TEST_F(Commands, RunsACommandAsItWasTypedAndPassesOnItsOutput) {
   serve([](const Request& request) -> ReleasedReply {
     if (const auto* read = std::get_if<ReadOutput>(&request))
       return output_of(*read, {"a", "!oops\n", "b\nc"});
+    if (asks_for(request, sched::kKindOf<sched::BatchJob>))
+      return released_refusal(Reason::kNotFound, "none");
     sched::Pod pod = placed_pod("p", sched::TaskStatus::kFailed);
     pod.status.containers.push_back({.state = {.terminated = {{.exit_code = 3}}}});
     if (std::holds_alternative<Create>(request)) return {.objects = {job_in(sched::JobPhase::kPending)}};
@@ -221,9 +229,55 @@ TEST_F(Commands, ShowsAStuckPodAndDoesNotWaitForIt) {
   EXPECT_EQ(std::get<Delete>(asked().back()).options.grace, sched::Seconds(1));
 }
 
+TEST(KindWords, MeanEveryKindThatAnswersToThem) {
+  constexpr sched::Kind kVolcano = sched::kKindOf<sched::VolcanoJob>;
+  constexpr sched::Kind kBatch = sched::kKindOf<sched::BatchJob>;
+  for (const char* word : {"job", "jobs", "Job"})
+    EXPECT_THAT(parse_kinds(word).value(), ElementsAre(kVolcano, kBatch)) << word;
+  for (const char* word : {"job.batch", "jobs.batch", "jobs.v1.batch", "Job.batch"})
+    EXPECT_THAT(parse_kinds(word).value(), ElementsAre(kBatch)) << word;
+  for (const char* word : {"vcjob", "vcjobs", "vj", "job.batch.volcano.sh", "jobs.v1alpha1.batch.volcano.sh"})
+    EXPECT_THAT(parse_kinds(word).value(), ElementsAre(kVolcano)) << word;
+  EXPECT_THAT(parse_kinds("cj").value(),
+              ElementsAre(sched::kKindOf<sched::VolcanoCronJob>, sched::kKindOf<sched::BatchCronJob>));
+  EXPECT_FALSE(parse_kinds("vcjob.batch"));
+}
+
+TEST_F(Commands, TakesNoFailedLookUpForAnAbsentJob) {
+  serve([](const Request& request) -> ReleasedReply {
+    if (asks_for(request, sched::kKindOf<sched::BatchJob>))
+      return released_refusal(Reason::kForbidden, "not yours");
+    return {.objects = {job_in(sched::JobPhase::kCompleted)}};
+  });
+  for (const char* verb : {"get", "describe", "delete", "wait", "why", "logs", "suspend"})
+    EXPECT_THAT(picket({verb, "job/train"}), FieldsAre(1, "", HasSubstr("not yours"))) << verb;
+  EXPECT_THAT(picket({"get", "jobs"}), FieldsAre(1, "", "picket: not yours (403 Forbidden)\n"));
+  EXPECT_THAT(picket({"get", "jobs", "-w"}), FieldsAre(1, "", HasSubstr("not yours")));
+  EXPECT_THAT(picket({"delete", "jobs", "--all"}), FieldsAre(1, "", HasSubstr("not yours")));
+  for (const Request& request : asked())
+    EXPECT_FALSE(std::holds_alternative<Delete>(request) || std::holds_alternative<Patch>(request));
+}
+
+TEST_F(Commands, CostsOneMoreRequestForAVolcanoJobEvenWhereBatchIsNotServed) {
+  serve([](const Request& request) -> ReleasedReply {
+    if (asks_for(request, sched::kKindOf<sched::BatchJob>))
+      return released_refusal(Reason::kNotFound, "no such kind");
+    return {.objects = {job_in(sched::JobPhase::kCompleted)}};
+  });
+  for (const Words& words : {Words{"get", "jobs"},
+                             {"get", "job/train"},
+                             {"wait", "job/train"},
+                             {"delete", "job", "train", "--wait=false"}}) {
+    const std::size_t before = asked().size();
+    EXPECT_THAT(picket(words), FieldsAre(0, HasSubstr("train"), "")) << words.front();
+    EXPECT_EQ(asked().size() - before, 2) << words.front();
+  }
+}
+
 TEST(ObjectPrinter, PutsLaterObjectsUnderEarlierOnes) {
   const auto printed = [](Format format) {
-    ObjectPrinter printer({.targets = {{sched::Kind::kPod}}, .format = format, .watch = true});
+    ObjectPrinter printer(
+        {.targets = {ObjectTarget::of({sched::Kind::kPod})}, .format = format, .watch = true});
     testing::internal::CaptureStdout();
     for (const char* name : {"a-long-name", "b"})
       EXPECT_TRUE(printer.print({placed_pod(name, sched::TaskStatus::kRunning)}));

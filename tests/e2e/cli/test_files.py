@@ -56,7 +56,7 @@ spec:
     spec: {tasks: [{name: w, replicas: 1, template: {spec: {containers: [{name: main, command: [date]}]}}}]}
 """
 KINDS = ("namespaces,priorityclasses,queues,resourcequotas,limitranges,configmaps,secrets,podgroups,"
-         "pods,jobs,cronjobs")
+         "pods,vcjob,cronvcjob")
 
 
 def settings(agent):

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "agent/cli/common/arguments.h"
+#include "agent/cli/common/client.h"
+
+// Asking the agent what a ObjectTarget means. A name means the one kind that has an object of that name, and
+// is refused as a Conflict if several have. Only NotFound counts as absence: any other refusal is passed on.
+namespace picket::agent {
+
+struct Lookup {
+  sched::Ref ref;  // Of the target's first kind, unless an object of another was found.
+  HttpAnswer answer;
+};
+
+// Gets the object that a target names, with one request for each of its kinds.
+Result<Lookup> look_up(Client& client, const ObjectTarget& target);
+
+// Whether the copy that an agent keeps may decide, while the mesh has no leader.
+enum class Intent : std::uint8_t { kReading, kChanging };
+
+// Chooses the kind for a request about a named target. The object need not exist, which that request will
+// say.
+Result<sched::Verdict<sched::Ref>> resolve(Client& client, const ObjectTarget& target, Intent intent);
+
+// The agent's answers for a target: the object that it names, or else a list of each of its kinds.
+Result<sched::Verdict<std::vector<std::string>>> read_bodies(Client& client, const ObjectTarget& target,
+                                                             std::string_view selector = {},
+                                                             std::string_view fields = {});
+Result<std::vector<sched::Object>> objects_in_bodies(const std::vector<std::string>& bodies);
+// Both of those. It fails for a refusal too.
+Result<std::vector<sched::Object>> read_objects(Client& client, const ObjectTarget& target,
+                                                std::string_view selector = {}, std::string_view fields = {});
+
+// What an object owns, or owned. Fails with EAGAIN while the mesh cannot say.
+Result<std::vector<sched::Object>> read_dependents(Client& client, const sched::Ref& owner,
+                                                   const sched::Uid& uid);
+
+}  // namespace picket::agent
