@@ -1,4 +1,4 @@
-"""Writes data/format-1.db, a database with every kind of record, and data/format-1.json, what its API showed.
+"""Writes data/format-N.db, a database with every kind of record, and data/format-N.json, what its API showed.
 
     PYTHONPATH=tests/e2e/support /usr/bin/python3 tests/e2e/storage/make_format_fixture.py
 
@@ -14,20 +14,23 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from batch import host_cron_job, host_job, wait_condition
 from harness import DATA, ROOT, Mesh, free_address, job, pod
 
+FORMAT = 2
 CORE, BATCH = "/api/v1", "/apis/batch.volcano.sh/v1alpha1"
 SCHEDULING = "/apis/scheduling.volcano.sh/v1beta1"
 LISTS = [
     *(f"{CORE}/{plural}" for plural in ("namespaces", "nodes", "pods", "resourcequotas", "limitranges",
                                         "configmaps", "secrets", "events")),
     f"{BATCH}/jobs", f"{BATCH}/cronjobs", f"{SCHEDULING}/podgroups", f"{SCHEDULING}/queues",
-    "/apis/scheduling.k8s.io/v1/priorityclasses",
+    "/apis/scheduling.k8s.io/v1/priorityclasses", "/apis/batch/v1/jobs", "/apis/batch/v1/cronjobs",
 ]
 
 
 def manifest(root, kind, name, namespace=None, **fields):
-    metadata = {"name": name, "labels": {"format": "1"}, **({"namespace": namespace} if namespace else {})}
+    metadata = {"name": name, "labels": {"format": str(FORMAT)},
+                **({"namespace": namespace} if namespace else {})}
     return {"apiVersion": root.split("/", 2)[2], "kind": kind, "metadata": metadata, **fields}
 
 
@@ -51,10 +54,15 @@ def fill(mesh):
         manifest(SCHEDULING, "PodGroup", "pair", "lab", spec={"minMember": 2, "queue": "night"}),
         manifest(BATCH, "CronJob", "yearly", spec={"schedule": "0 0 1 1 *", "suspend": True,
                                                    "jobTemplate": {"spec": job("", "true")["spec"]}}),
+        host_cron_job("yearly", "true", suspend=True),
+        host_job("suspended", "true", suspend=True),
+        host_job("sweep", "exit $JOB_COMPLETION_INDEX", completionMode="Indexed", completions=2,
+                 parallelism=2, backoffLimitPerIndex=0),
         job("done", "true"), job("waiting", "true", cpu=99), pod("failed", "exit 3"),
         job("cut-off", "exec sleep 600", plugins={"env": [], "svc": []}),
     )
     agent.wait_job("done", "Completed")
+    wait_condition(agent, "sweep", "Failed")
     agent.wait_task("failed", "Failed")
     agent.wait_pid("cut-off-w-0")
     return agent
@@ -75,9 +83,18 @@ def scrub(blob):
                   lambda key: (b"TEST-ONLY " * len(key[0]))[:len(key[0])], blob, flags=re.DOTALL)
 
 
+def forget_location(database):
+    """Drops field 32 of the Identity. A node whose disk has moved needs its key, to look for the original."""
+    [body] = database.execute("select body from local_records where kind = 'Identity'").fetchone()
+    body, count = re.subn(rb"\x82\x02\x10[0-9a-f]{16}", b"", body)
+    assert count == 1
+    database.execute("update local_records set body = ? where kind = 'Identity'", (body,))
+
+
 def publish(source, target):
     target.unlink(missing_ok=True)
     with closing(sqlite3.connect(source)) as database:
+        forget_location(database)
         for table in "records", "local_records":
             for kind, name, body in database.execute(f"select kind, name, body from {table}").fetchall():
                 total = checksum(kind.encode(), name.encode(), scrub(body))
@@ -94,9 +111,15 @@ def publish(source, target):
         return {kind for kind, in kinds}
 
 
-def kinds_in_the_source():
-    own = re.findall(r'string_view k\w+ = "(\w+)"', (ROOT / "agent/cluster/records.cpp").read_text())
-    return {*own, *re.findall(r"KindInfo\{Kind::k(\w+)", (ROOT / "sched/model/object.h").read_text())}
+def every_kind(agent):
+    """As the records name them: the agent's own, and each kind of object with its API group."""
+    source = (ROOT / "agent/cluster/records.cpp").read_text() + (ROOT / "store/format.cpp").read_text()
+    kinds = set(re.findall(r'string_view k\w+ = "(\w+)"', source))
+    groups = {f"/apis/{each['preferredVersion']['groupVersion']}": f".{each['name']}"
+              for each in agent.get("/apis")["groups"]}
+    for root, suffix in {CORE: "", **groups}.items():
+        kinds |= {each["kind"] + suffix for each in agent.get(root)["resources"] if "watch" in each["verbs"]}
+    return kinds
 
 
 def main():
@@ -105,11 +128,12 @@ def main():
         agent.stop()
         agent.start().wait_ready()  # So that it shows only what it has stored.
         shown = {path: agent.get(path)["items"] for path in LISTS}
+        wanted = every_kind(agent)
         agent.stop()
-        kinds = publish(shutil.copy(agent.data / "picket.db", folder), DATA / "format-1.db")
+        kinds = publish(shutil.copy(agent.data / "picket.db", folder), DATA / f"format-{FORMAT}.db")
     lines = (f"{json.dumps(path)}: {json.dumps(items)}" for path, items in shown.items())
-    (DATA / "format-1.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    missing = kinds_in_the_source() - kinds
+    (DATA / f"format-{FORMAT}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    missing = wanted - kinds
     assert not missing, f"fill() must also make records of {sorted(missing)}"
 
 

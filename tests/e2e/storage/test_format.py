@@ -1,19 +1,25 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from harness import DATA, assert_holds, job
 
 
-def test_a_database_of_format_1_opens_with_all_that_it_held(mesh):
+@pytest.mark.parametrize("fixture", ["format-1", "format-2"])
+def test_a_database_of_each_format_opens_with_all_that_it_held(mesh, fixture):
     agent = mesh.agent("--capacity", "cpu=4")
     agent.data.mkdir()
-    shutil.copy(DATA / "format-1.db", agent.data / "picket.db")
+    shutil.copy(DATA / f"{fixture}.db", agent.data / "picket.db")
     agent.start().wait_ready()
     assert [(node["name"], node["role"]) for node in agent.status()["nodes"]] == [("n1", "voter")]
     assert "test-only" in agent.cli("token", "list").stdout
 
     newest = 0
-    for path, items in json.loads((DATA / "format-1.json").read_text()).items():
+    recorded = json.loads((DATA / f"{fixture}.json").read_text())
+    for path, items in recorded.items():
         found = {each["metadata"]["uid"]: each for each in agent.get(path)["items"]}
         assert items, path
         for item in items:
@@ -32,3 +38,12 @@ def test_a_database_of_format_1_opens_with_all_that_it_held(mesh):
     agent.apply(job("new", "true"))
     agent.wait_job("new", "Completed")
     assert int(agent.job("new")["metadata"]["resourceVersion"]) > newest
+
+    # What the first start wrote, such as a migration, opens too.
+    uids = {path: {each["metadata"]["uid"] for each in agent.get(path)["items"]} for path in recorded}
+    agent.kill()
+    with closing(sqlite3.connect(agent.data / "picket.db")) as database:
+        assert database.execute("pragma user_version").fetchone() == (2,)
+    agent.start().wait_ready()
+    for path in recorded.keys() - {"/api/v1/events"}:  # Most events are kept in memory only.
+        assert {each["metadata"]["uid"] for each in agent.get(path)["items"]} == uids[path], path
