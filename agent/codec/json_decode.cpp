@@ -285,7 +285,9 @@ class Decoder {
     void not_honoured(std::initializer_list<std::string_view> names, bool harmless) {
       for (const std::string_view name : names) {
         const Json* value = take(name);
-        if (value == nullptr || is_empty(*value) || !decoder.validation_) continue;
+        if (value == nullptr || !decoder.validation_) continue;
+        // An empty selector selects everything, so it differs from none.
+        if (is_empty(*value) && !(name.ends_with("Selector") && value->is_object())) continue;
         const Step step(decoder, name);
         if (harmless) {
           decoder.warn(decoder.path_ + " has no effect in picket, and is left out");

@@ -161,17 +161,26 @@ Verdict<> check_granted(const Records& records, const Author& tenant, const Obje
   const GrantChecker checker = PICKET_TRY(GrantChecker::in(records, metadata_of(object).name_space));
   const std::optional<Submission> submission = read_submission(object);
   if (!submission) return {};
-  return naming(object, checker.check(*submission,
-                                      stored != nullptr ? read_submission(*stored) : std::nullopt, tenant));
+  const std::optional<Submission> before = stored != nullptr ? read_submission(*stored) : std::nullopt;
+  const bool grows = before && submission->pods > before->pods;
+  return naming(object, checker.check(*submission, grows ? std::nullopt : before, tenant));
+}
+
+// The tenant whose template an object is made from, as by `kubectl create job --from`. Zero if there is none.
+UserId tenant_of_owner(const Records& records, const Object& object) {
+  const std::optional<Ref> ref = owner_ref_of(object);
+  const Object* owner = ref ? look_up(records, *ref).value_or(nullptr) : nullptr;
+  return owner != nullptr ? tenant_of(*owner).value_or(UserId()) : UserId();
 }
 
 }  // namespace
 
 Verdict<> confine_new(const Records& records, const Author& author, Object& object) {
-  if (!author) return {};
-  PICKET_CHECK(author->user);
+  PICKET_CHECK(!author || author->user);
+  const UserId tenant = author ? author->user : tenant_of_owner(records, object);
+  if (!tenant) return {};
   PICKET_TRY(check_granted(records, author, object, nullptr));
-  mark_as(author->user, object);
+  mark_as(tenant, object);
   return {};
 }
 

@@ -239,8 +239,12 @@ Subject subject_of(const Cluster& cluster, const Object& object) {
       gang == cluster.gangs().end()
           ? subject_of_pods(cluster, cluster.dependents_of(metadata_of(object)))
           : Subject{gang->second.pods, gang->second.members, state_of(gang->second), serial, true};
-  if (const std::optional<JobSummary> job = job_summary_of(object))
-    subject.state = state_of(job->progress).value_or(subject.state);
+  const std::optional<JobSummary> job = job_summary_of(object);
+  if (job) subject.state = state_of(job->progress).value_or(subject.state);
+  if (job && gang == cluster.gangs().end()) {
+    subject.members.succeeded = job->succeeded;
+    subject.members.failed = job->failed;
+  }
   subject.may_wait = subject.may_wait && subject.state < GangState::kStopping;
   return subject;
 }
@@ -309,7 +313,7 @@ GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed lis
   const bool has_own_reason =
       job && (state_of(job->progress) || (!subject.may_wait && report.state == GangState::kWaiting));
   if (has_own_reason && report.state != GangState::kCompleted)
-    report.obstacles.push_back({std::string(job->reason), std::string(job->message)});
+    report.obstacles.push_back({std::string(job->reason), job->message});
   report.summary = summary_of(report, subject.members, std::max(elastic_pods, subject.pending_pods));
 
   const bool with_gang = pod != nullptr && gang != cluster.gangs().end();

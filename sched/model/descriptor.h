@@ -35,6 +35,8 @@ struct Submission {
   Field queue_at;
   ObjectName group;  // The PodGroup that its pods join, whose queue and class they then have.
   std::optional<GangClass> gang_class;
+  std::int64_t pods =
+      0;  // How many the object asks to run. An update that raises this needs every grant anew.
   bool deferred = false;  // It is only a template of jobs, each of which is admitted when it is made.
 };
 
@@ -48,13 +50,14 @@ class Descriptor {
 
   // Fills in defaults, and checks all but the metadata that needs no cluster. A second call changes nothing.
   [[nodiscard]] virtual Verdict<> normalize(Object& object) const = 0;
-  // Moves into `kept` what a caller may change, and refuses any other difference. The metadata follows.
+  // Moves into `kept` what a caller may change, and refuses any other difference. The caller of this moves
+  // the metadata.
   [[nodiscard]] virtual Verdict<> update(Object& kept, Object& given) const = 0;
   // Nothing for a kind that names no pod, queue or class.
   [[nodiscard]] virtual std::optional<Submission> submission(Object& object) const = 0;
   // The sentences in its status that may name objects of other namespaces, which tenants must not see.
   [[nodiscard]] virtual std::vector<std::string*> messages(Object& object) const = 0;
-  // Between NAME and AGE, and then the optional ones.
+  // The object's row in `get`, without NAME and AGE.
   [[nodiscard]] virtual Cells columns(const Object& object, WallTime now) const = 0;
 
   // For a kind that `kubectl create` sends as protobuf: the rows of its own messages. They may hold another

@@ -22,12 +22,15 @@ struct JobSummary {
   JobProgress progress = JobProgress::kPending;
   std::string_view phase;  // As the job's kind spells it.
   std::string_view reason;
-  std::string_view message;
+  std::string message;
   bool failure_is_plain = false;  // The job failed only because pods did, so their exit statuses explain it.
   std::optional<WallTime> since;
   Revision finished_in;
   std::optional<Seconds> time_to_live;
   const std::map<RoleName, RoleResults>* deleted_results = nullptr;  // The outcomes of deleted pods.
+  // For a job that is no gang itself, whose pods' records may be gone.
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
 
   [[nodiscard]] bool is_finished() const { return progress >= JobProgress::kCompleted; }
   // A pod that ends may be replaced without anyone resuming the job.

@@ -119,7 +119,7 @@ Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Seria
 
   // A workload that is short because pods have failed will never have more, so it goes on with the rest.
   if (const std::optional<TooFewMembers> few = pick_minimum(gang, request.pod_sets)) {
-    if (!gang.makes_pods) return fail(PendingReason(*few));
+    if (!gang.makes_pods && gang.waivers == 0) return fail(PendingReason(*few));
     if (gang.leaving > 0) return fail(PendingReason(MembersLeaving{gang.leaving}));
   }
   request.below_minimum = !request.pod_sets.empty() && gang.members.ready > 0;

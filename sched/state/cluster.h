@@ -50,7 +50,7 @@ class Cluster {
   }
 
   [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const {
-    return owners_.dependents_of(owner);
+    return owners_.dependents_of(records_.at(owner.created_in));
   }
   // Null for a bare pod, and for one whose owner is gone.
   [[nodiscard]] const Object* find_owner(const Pod& pod) const;

@@ -125,8 +125,12 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& req
                std::int32_t count) {
   const RoleName name = role_of(pod);
   RoleCount& role = roles[name];
-  role.add(pod, count);
-  members.add(pod, count);
+  const std::optional<ManagedPod>& managed = pod.status.managed;
+  if (!managed || !managed->job_finished) {
+    role.add(pod, count);
+    members.add(pod, count);
+  }
+  if (managed && managed->waives_minimum && is_unplaced(pod)) waivers += count;
   if (!is_unplaced(pod) && !is_deleted(pod) && !has_outcome(pod)) held.add(requirements->requests, count);
   tally(pods, pod.metadata.created_in, count);
   if (is_gated(pod) && !is_deleted(pod) && !has_outcome(pod))

@@ -78,6 +78,7 @@ struct Gang {
   std::int32_t promised = 0;
   std::int32_t starting = 0;  // Members of the minimum that are not past their start barrier.
   std::int32_t leaving = 0;   // Deleted replicas that will be replaced once they are gone or stuck.
+  std::int32_t waivers = 0;   // Unplaced pods that do not wait for missing members.
   // As in Workload.
   bool halted = false;
   bool may_requeue = false;

@@ -3,14 +3,14 @@
 namespace picket::sched {
 namespace {
 
-std::string owner_key(const NamespaceName& name_space, const Uid& uid) {
-  return name_space.text + '/' + uid.text;
+std::string owner_key(Kind kind, const NamespaceName& name_space, const Uid& uid) {
+  return static_cast<char>(kind) + name_space.text + '/' + uid.text;
 }
 
 // Empty for an object with no owner.
 std::string owner_key(const Object* object) {
   const std::optional<Owner> owner = object != nullptr ? owner_of(*object) : std::nullopt;
-  return owner ? owner_key(metadata_of(*object).name_space, owner->reference->uid) : "";
+  return owner ? owner_key(owner->kind, metadata_of(*object).name_space, owner->reference->uid) : "";
 }
 
 }  // namespace
@@ -30,9 +30,10 @@ void Owners::follow(const Change& change) {
   }
 }
 
-const std::set<Serial>& Owners::dependents_of(const Metadata& owner) const {
+const std::set<Serial>& Owners::dependents_of(const Object& owner) const {
   static const std::set<Serial> none;
-  const auto found = dependents_.find(owner_key(owner.name_space, owner.uid));
+  const auto found =
+      dependents_.find(owner_key(owner.kind(), metadata_of(owner).name_space, metadata_of(owner).uid));
   return found == dependents_.end() ? none : found->second;
 }
 

@@ -14,10 +14,10 @@ class Owners {
   void follow(const Change& change);
 
   // The oldest first, tombstones included.
-  [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const;
+  [[nodiscard]] const std::set<Serial>& dependents_of(const Object& owner) const;
 
  private:
-  // With the namespace, since an owner in another namespace is no owner.
+  // By kind, namespace and UID, since a caller's reference may lie about the first two.
   std::unordered_map<std::string, std::set<Serial>> dependents_;
 };
 

@@ -159,7 +159,7 @@ Result<> check_bytes_of_pods(std::uint64_t bytes) {
   if (bytes <= kMebibytesMax << 20) return {};
   return fail(
       fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
-                  "move long scripts into files on the nodes",
+                  "move long scripts into files on the nodes, or split the job",
                   kMebibytesMax, (bytes >> 20) + 1));
 }
 

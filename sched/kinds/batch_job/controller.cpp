@@ -67,8 +67,8 @@ void BatchJobController::observe(Cluster& cluster, const Change& change) {
   if (holds<BatchJob>(object))
     observe_job(cluster, object_cast<BatchJob>(change.before.get()),
                 object_cast<BatchJob>(change.after.get()));
-  if (!holds<PodGroup>(object) || !change.after || tallies_.empty()) return;
-  // The group's minimum may need more pods than its jobs have created so far.
+  if (tallies_.empty() || !(holds<PodGroup>(object) || holds<ResourceQuota>(object))) return;
+  // These decide how many pods a job creates ahead.
   for (const Serial job : cluster.records().list(kKindOf<BatchJob>, metadata_of(object).name_space)) {
     if (!tallies_.at(job).unplaced.empty()) dirty_.try_emplace(job);
   }

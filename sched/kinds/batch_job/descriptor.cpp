@@ -14,16 +14,19 @@ namespace picket::sched {
 namespace {
 
 // Why a job that goes on has no pod.
-std::pair<std::string_view, std::string_view> why_idle(const BatchJob& job) {
+std::pair<std::string_view, std::string> why_idle(const BatchJob& job) {
   if (job.spec.parallelism == 0) return {"NoParallelism", "its parallelism is 0"};
   if (job.status.retry.backing_off || !job.status.retry_by_index.empty())
-    return {"BackOff", "it backs off before it replaces a failed pod"};
+    return {"BackOff", "it backs off before a retry, since " + job.status.retry.cause};
   return {"PodsTerminating", "its deleted pods are replaced once they have stopped"};
 }
 
 JobSummary summary_of(const BatchJob& job) {
   const BatchJobStatus& status = job.status;
-  JobSummary summary{.finished_in = status.finished_in, .time_to_live = job.spec.time_to_live};
+  JobSummary summary{.finished_in = status.finished_in,
+                     .time_to_live = job.spec.time_to_live,
+                     .succeeded = status.succeeded,
+                     .failed = status.failed};
   constexpr std::array<std::pair<JobCondition, JobProgress>, 5> kProgress = {{
       {JobCondition::kComplete, JobProgress::kCompleted},
       {JobCondition::kFailed, JobProgress::kFailed},
@@ -106,7 +109,7 @@ class BatchJobKind final : public Descriptor {
     std::ranges::move(template_cells(job.spec), std::back_inserter(row));
     const bool explains =
         job.status.waiting || condition_of(job.status, JobCondition::kFailureTarget) != nullptr;
-    row.push_back(why_cell(explains ? std::string(summary.message) : "", job.status.rerun_cause));
+    row.push_back(why_cell(explains ? summary.message : "", job.status.rerun_cause));
     return row;
   }
 
@@ -116,7 +119,10 @@ class BatchJobKind final : public Descriptor {
   }
 
   Verdict<> admit(const Cluster& /*cluster*/, Object& given, const Object* stored) const override {
-    const Verdict<> sound = check_selector(object_cast<BatchJob>(given), stored == nullptr);
+    const auto& job = object_cast<BatchJob>(given);
+    Verdict<> sound = check_selector(job, stored == nullptr);
+    if (sound && (stored == nullptr || pod_count(job.spec) > pod_count(object_cast<BatchJob>(*stored).spec)))
+      sound = check_size(job.spec);
     if (sound) return {};
     return invalid(given, sound.error().field, sound.error().message);
   }
@@ -142,7 +148,7 @@ class BatchJobKind final : public Descriptor {
       status.waiting = WaitingReason{std::move(why->reason), std::move(why->message)};
     } else if (pods.active.empty()) {
       const auto [reason, message] = why_idle(job);
-      status.waiting = WaitingReason{std::string(reason), std::string(message)};
+      status.waiting = WaitingReason{std::string(reason), message};
     }
   }
 
@@ -157,7 +163,7 @@ class BatchJobKind final : public Descriptor {
     if (is.progress == JobProgress::kCompleted)
       found.push_back({Severity::kRoutine, "Completed", "Job completed"});
     if (is.progress == JobProgress::kFailed)
-      found.push_back({Severity::kWarning, std::string(is.reason), std::string(is.message)});
+      found.push_back({Severity::kWarning, std::string(is.reason), is.message});
   }
 
   std::unique_ptr<Controller> make_controller() const override {
@@ -189,7 +195,8 @@ Submission submission_of(const Metadata& metadata, BatchJobSpec& spec, const Fie
   return {.templates = {{&spec.pod.spec, pod / "spec"}},
           .queue = queue_named_in(annotations),
           .queue_at = (annotated / "metadata" / "annotations")[std::string(kQueueAnnotation)],
-          .group = group_named_in(annotations)};
+          .group = group_named_in(annotations),
+          .pods = spec.suspend.value_or(false) || spec.parallelism == 0 ? 0 : pod_count(spec)};
 }
 
 std::optional<Field> removed_image(const BatchJobSpec& stored, const BatchJobSpec& given, const Field& at) {

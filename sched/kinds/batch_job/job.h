@@ -218,6 +218,10 @@ struct Registration<kKindOf<BatchJob>> {
   static const Descriptor& descriptor();
 };
 
+// How many pods the job runs if none fails.
+inline std::int32_t pod_count(const BatchJobSpec& spec) {
+  return spec.completions.value_or(spec.parallelism.value_or(1));
+}
 inline bool is_indexed(const BatchJobSpec& spec) { return spec.mode == CompletionMode::kIndexed; }
 
 // These three also serve a CronJob's jobTemplate. `at` is the path of the parent of the metadata and the

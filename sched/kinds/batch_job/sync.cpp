@@ -36,8 +36,10 @@ class JobSync {
     for (const std::int32_t index : inputs.indexes_past_backoff) {
       if (status_.retry_by_index.contains(index)) status_.retry_by_index.at(index).backing_off = false;
     }
+    const bool had_results = has_results();
     for (const std::shared_ptr<const Object>& pod : inputs.ended_pods) count(object_cast<Pod>(*pod));
     if (is_indexed(spec_)) drop_indexes_from(*spec_.completions);
+    if (has_results() && !had_results) mark_in_group(pods_.unplaced, &ManagedPod::waives_minimum);
 
     if (outcome_of(status_) == nullptr) follow_suspension();
     decide_failure(inputs.past_deadline);
@@ -54,6 +56,22 @@ class JobSync {
   }
 
  private:
+  [[nodiscard]] bool has_results() const {
+    return status_.succeeded > 0 || !status_.failed_for_good.ranges.empty();
+  }
+
+  [[nodiscard]] ObjectName group() const { return group_named_in(pod_annotations(job_.metadata, spec_)); }
+
+  // These marks matter only to a PodGroup, so other jobs are spared the writes.
+  void mark_in_group(const std::set<Serial>& pods, bool ManagedPod::* mark) {
+    if (group().empty()) return;
+    for (const Serial serial : std::set(pods)) {
+      Pod pod = cluster_.records().pod(serial);
+      *pod.status.managed.*mark = true;
+      cluster_.update(std::move(pod));
+    }
+  }
+
   // The first outcome stands.
   void decide(JobCondition type, std::string reason, std::string message) {
     if (outcome_of(status_) == nullptr)
@@ -155,6 +173,7 @@ class JobSync {
     set_condition(status_, failed ? JobCondition::kFailed : JobCondition::kComplete, true, outcome.reason,
                   outcome.message, cluster_.now.wall);
     if (!failed) status_.completed_at = cluster_.now.wall;
+    mark_in_group(cluster_.dependents_of(job_.metadata), &ManagedPod::job_finished);
     status_.finished_in = cluster_.records().revision().next();
   }
 
@@ -181,12 +200,23 @@ class JobSync {
       retire(*(pods_.unplaced.empty() ? pods_.active : pods_.unplaced).rbegin());
   }
 
-  // A gang needs all of its minimum to exist before any of it is placed.
-  [[nodiscard]] std::int32_t unplaced_pods_max() const {
-    const Ref group{Kind::kPodGroup, job_.metadata.name_space,
-                    group_named_in(pod_annotations(job_.metadata, spec_))};
-    const auto* found = object_cast<PodGroup>(cluster_.records().find(group));
-    return std::max(kUnplacedPodsMax, found != nullptr ? found->spec.min_member : 0);
+  // A gang needs all of its minimum to exist before any of it is placed. Pods that wait are charged to no
+  // quota, so a job never has more of them than a quota could let it run, but for one that shows why the job
+  // waits.
+  [[nodiscard]] std::int64_t unplaced_pods_max() const {
+    const Records& records = cluster_.records();
+    const NamespaceName& name_space = job_.metadata.name_space;
+    const auto* found = object_cast<PodGroup>(records.find({Kind::kPodGroup, name_space, group()}));
+    std::int64_t most = std::max(kUnplacedPodsMax, found != nullptr ? found->spec.min_member : 0);
+    for (const Serial serial : records.list(Kind::kResourceQuota, name_space)) {
+      const QuotaSpec& quota = object_cast<ResourceQuota>(records.at(serial)).spec;
+      if (!quota.scopes.empty() || quota.scope_selector != ScopeSelector()) continue;
+      for (const char* key : {"pods", "count/pods"}) {
+        if (const auto limit = quota.hard.find(ResourceName(key)); limit != quota.hard.end())
+          most = std::min(most - 1, limit->second.units()) + 1;
+      }
+    }
+    return most;
   }
 
   void create_pods() {
@@ -223,6 +253,7 @@ class JobSync {
   // The template was admitted with the job, and quotas are checked when the pod is placed.
   void create_pod(std::int32_t index, const std::string& rerun_cause) {
     Object pod = make_pod(job_, index);
+    object_cast<Pod>(pod).status.managed->waives_minimum = has_results();
     if (!rerun_cause.empty()) {
       status_.rerun_cause = object_cast<Pod>(pod).status.rerun_cause = rerun_cause;
       increment(status_.rerun_count);

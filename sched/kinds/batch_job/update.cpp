@@ -1,6 +1,7 @@
 #include "sched/kinds/batch_job/update.h"
 
 #include "sched/admission/update_rules.h"
+#include "sched/kinds/batch_job/pod_template.h"
 #include "sched/kinds/batch_job/selector.h"
 #include "sched/model/difference.h"
 #include "sched/validation/validate.h"
@@ -28,6 +29,12 @@ Verdict<> update_job(BatchJob& kept, BatchJob& given) {
 
   BatchJobSpec& spec = kept.spec;
   const BatchJobSpec& wanted = given.spec;
+  for (const char* key : {kQueueAnnotation, kGroupAnnotation}) {
+    if (!*spec.suspend &&
+        pod_annotations(kept.metadata, spec)[key] != pod_annotations(given.metadata, spec)[key])
+      return invalid(kept, Field{"metadata.annotations"}[key].path,
+                     "the job's pods have it, so suspend the job first");
+  }
   if (*spec.suspend && !kept.status.started_at) take_scheduling_directives(spec.pod, wanted.pod);
   if (is_indexed(spec) && is_indexed(wanted) && wanted.completions != spec.completions) {
     if (wanted.completions != wanted.parallelism)

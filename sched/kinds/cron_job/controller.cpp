@@ -11,6 +11,8 @@ namespace picket::sched {
 namespace {
 
 constexpr std::string_view kFailedCreate = "FailedCreate";
+// `kubectl create job --from` sets it. As in Kubernetes, concurrencyPolicy leaves such a job alone.
+constexpr const char* kManualRunAnnotation = "cronjob.kubernetes.io/instantiate";
 
 template <class Job>
 constexpr TimerPurpose kCronTimers = controller_timers(kKindOf<CronJobOf<Job>>);
@@ -53,7 +55,7 @@ class CronSync {
       const JobSummary summary = job_summary_of(job).value();
       if (summary.is_finished()) {
         (summary.progress == JobProgress::kCompleted ? succeeded : failed).push_back(serial);
-      } else {
+      } else if (!metadata_of(job).annotations.contains(kManualRunAnnotation)) {
         active_.push_back(serial);
         status.active.push_back(reference_to(job));
       }

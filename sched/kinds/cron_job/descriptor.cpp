@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sched/admission/update_rules.h"
+#include "sched/kinds/batch_job/validation.h"
 #include "sched/kinds/cron_job/controller.h"
 #include "sched/kinds/cron_job/job_template.h"
 #include "sched/kinds/cron_job/protobuf.h"
@@ -24,13 +25,6 @@ Result<> check_zone_name(std::string_view name) {
   return fail(in_quotes(name) + " must be a zone's name, such as Europe/Berlin");
 }
 
-// Each run would select the pods of all the others.
-Verdict<> check_has_no_selector(const BatchJobSpec& spec) {
-  if (spec.manual_selector.value_or(false))
-    return Field{"spec.manualSelector"}.invalid("must not be true in a CronJob");
-  return spec.selector ? Field{"spec.selector"}.invalid("leave it out: each job gets its own") : Verdict<>();
-}
-
 template <class Job>
 Verdict<> normalize_cron_job(CronJobOf<Job>& cron_job) {
   auto& spec = cron_job.spec;
@@ -50,9 +44,10 @@ Verdict<> normalize_cron_job(CronJobOf<Job>& cron_job) {
   Object job = job_for<Job>(cron_job, *schedule, kClockSetFrom);
   Verdict<> verdict = check_labels_and_annotations(metadata_of(job), Field{"metadata"});
   if constexpr (std::is_same_v<Job, BatchJob>) {
-    if (verdict) verdict = check_has_no_selector(spec.job.spec);
+    if (verdict) verdict = normalize_as_template(object_cast<BatchJob>(job));
+  } else if (verdict) {
+    verdict = descriptor_of(job).normalize(job);
   }
-  if (verdict) verdict = descriptor_of(job).normalize(job);
   if (verdict) return {};
   return (at / "jobTemplate" / verdict.error().field).invalid(verdict.error().message);
 }
@@ -111,6 +106,7 @@ class CronJobKind final : public Descriptor {
     auto& job = object_cast<CronJob>(object).spec.job;
     Submission named = submission_of(job.metadata, job.spec, {"spec.jobTemplate"});
     named.deferred = true;
+    named.pods = 0;
     return named;
   }
 

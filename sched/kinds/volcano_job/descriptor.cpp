@@ -204,8 +204,10 @@ Submission submission_of(const Metadata& /*metadata*/, VolcanoJobSpec& spec, con
   const Field in_spec = at / "spec";
   Submission named{
       .queue = spec.queue, .queue_at = in_spec / "queue", .gang_class = {{spec.priority_class, in_spec}}};
-  for (std::size_t i = 0; i < spec.roles.size(); ++i)
+  for (std::size_t i = 0; i < spec.roles.size(); ++i) {
     named.templates.push_back({&spec.roles[i].pod.spec, (in_spec / "tasks")[i] / "template" / "spec"});
+    if (!spec.suspend.value_or(false)) named.pods += spec.roles[i].replicas;
+  }
   return named;
 }
 

@@ -148,6 +148,9 @@ struct ManagedPod {
   std::int32_t index = 0;
   bool retired = false;           // The controller deleted the pod, so its end is no failure.
   bool ends_at_deletion = false;  // Once deleted, the pod may be replaced while it still runs.
+  // Some of the job's pods have ended for good, so this one's PodGroup may never again have its minimum.
+  bool waives_minimum = false;
+  bool job_finished = false;  // The pod counts in its PodGroup no more, so that the next job is a whole gang.
   Unread unread;
 
   bool operator==(const ManagedPod&) const = default;
@@ -155,6 +158,8 @@ struct ManagedPod {
     visit.internal(1, self.index);
     visit.internal(2, self.retired);
     visit.internal(3, self.ends_at_deletion);
+    visit.internal(4, self.waives_minimum);
+    visit.internal(5, self.job_finished);
   }
 };
 

@@ -118,7 +118,10 @@ TEST(Json, NamesTheFieldAtFault) {
       {R"({"securityContext":{"runAsUser":4294967296}})", "spec.securityContext.runAsUser",
        Reason::kBadRequest},
       {R"({"terminationGracePeriodSeconds":1.5})", "spec.terminationGracePeriodSeconds", Reason::kBadRequest},
-      {R"({"restartPolicy":"never"})", "spec.restartPolicy", Reason::kBadRequest},
+      {R"({"restartPolicy":"never"})", "spec.restartPolicy", Reason::kInvalid},
+      {R"({"affinity":{"podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"namespaceSelector":{}}]}}})",
+       "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0].namespaceSelector",
+       Reason::kInvalid},
       {R"({"resourceClaims":[{}]})", "spec.resourceClaims", Reason::kInvalid},
   };
   for (const auto& [spec, field, reason] : cases) {
@@ -219,7 +222,7 @@ TEST(Yaml, GivesTheLineAndTheCause) {
        R"(1: unknown field "apiversion"; did you mean "apiVersion"?)"},
       {kPod + "---\n" + with(kPod, "Pod", "Pdo"), R"(17: unknown kind "Pdo"; did you mean "Pod"?)"},
       {with(kPod, "Pod", "Deployment"), R"(2: unknown kind "Deployment"; picket has Namespace, )"},
-      {"apiVersion: batch/v1\nkind: Job\n", "1: picket runs Volcano's Job"},
+      {"apiVersion: batch/v2\nkind: Job\n", "1: "},
       {"kind: Pod\n", "1: apiVersion is missing; use apiVersion: v1"},
       {"\njust words\n", "2: expected a map with apiVersion and kind"},
   };

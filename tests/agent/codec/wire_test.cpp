@@ -97,7 +97,10 @@ TEST(Wire, AReplicaInFormatTwoHasNoProtocolInCommonWithAnOlderAgent) {
 sched::Pod sample_pod() {
   sched::Pod pod;
   pod.metadata = {
-      .name = sched::ObjectName("p"), .uid = sched::Uid("u"), .labels = {{sched::kJobNameLabel, "j"}}};
+      .name = sched::ObjectName("p"),
+      .uid = sched::Uid("u"),
+      .owners = {controller_reference(sched::kKindOf<sched::VolcanoJob>, {sched::ObjectName("j")})}};
+  pod.status.replica.emplace();
   pod.spec.containers = {{.name = sched::ContainerName("c"), .command = {"sh", ""}}};
   pod.spec.grace = sched::Seconds(0);
   pod.spec.node = sched::NodeName("n1");

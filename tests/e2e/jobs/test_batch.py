@@ -109,7 +109,7 @@ def test_logs_and_wait_follow_every_index_to_the_end(mesh):
     agent = mesh.lone()
     sweep = host_job("sweep", "echo point $JOB_COMPLETION_INDEX", completionMode="Indexed", completions=3)
     agent.apply(sweep, host_job("bad", "exit 3", backoffLimit=0))
-    assert re.findall(r"point (\d)", agent.cli("logs", "-f", "job/sweep").stdout) == ["0", "1", "2"]
+    assert sorted(re.findall(r"point (\d)", agent.cli("logs", "-f", "job/sweep").stdout)) == ["0", "1", "2"]
     agent.cli("wait", "job/sweep")
     agent.cli("wait", "job/sweep", "--for=condition=Complete")
     assert sorted(re.findall(r"point (\d)", agent.cli("logs", "sweep").stdout)) == ["0", "1", "2"]

@@ -2,8 +2,10 @@
 
 #include <random>
 
+#include "sched/admission/tenant_grants.h"
 #include "sched/kinds/batch_job/conditions.h"
 #include "sched/kinds/batch_job/indexes.h"
+#include "sched/kinds/cron_job/job_template.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
@@ -23,6 +25,11 @@ BatchJob batch_job(const std::string& name, std::int32_t parallelism,
 BatchJob indexed_job(const std::string& name, std::int32_t parallelism, std::int32_t completions) {
   BatchJob job = batch_job(name, parallelism, completions);
   job.spec.mode = CompletionMode::kIndexed;
+  return job;
+}
+
+BatchJob in_group(BatchJob job) {
+  job.metadata.annotations[kGroupAnnotation] = "g";
   return job;
 }
 
@@ -70,6 +77,22 @@ class BatchJobs : public testing::Test {
 
   [[nodiscard]] BatchJob job(const std::string& name = "j") const {
     return object_cast<BatchJob>(scheduler_->get(job_ref(name)).value());
+  }
+
+  Verdict<Object> edit(const std::function<void(BatchJob&)>& change, const Author& author = {}) {
+    BatchJob changed = job();
+    change(changed);
+    Verdict<Object> replaced = scheduler_->replace(changed, now_, author);
+    step();
+    return replaced;
+  }
+
+  void grant_queue(const char* queue) {
+    ASSERT_TRUE(scheduler_->replace(
+        Namespace{{.name = ObjectName("default"),
+                   .annotations = {{kUidsAnnotation, "1001"}, {kQueuesAnnotation, queue}}}},
+        now_));
+    step();
   }
 
   // Those that are on a node, and neither deleted nor finished.
@@ -202,12 +225,125 @@ TEST_F(BatchJobs, ShareAGroupWithABarePodThatIsNotChargedTwice) {
 }
 
 TEST_F(BatchJobs, CreateFewPodsAheadUnlessTheirGangNeedsMore) {
-  BatchJob wide = batch_job("j", 1000, 1000);
-  wide.metadata.annotations[kGroupAnnotation] = "g";
-  create(wide);
+  create(in_group(batch_job("j", 1000, 1000)));
   EXPECT_EQ(job().status.active, 256);
   create(PodGroup{{ObjectName("g")}, {.min_member = 300}});
   EXPECT_EQ(job().status.active, 300);
+}
+
+TEST_F(BatchJobs, CreateOnlyOnePodMoreThanAQuotaCouldRun) {
+  create(ResourceQuota{{ObjectName("q")}, {.hard = {{ResourceName("count/pods"), Quantity::from_units(2)}}}});
+  create(PodGroup{{ObjectName("g")}, {.min_member = 100'000}});
+  create(in_group(batch_job("j", 400, 400)));
+  EXPECT_EQ(job().status.active, 3);
+  ASSERT_TRUE(scheduler_->remove({Kind::kResourceQuota, {}, ObjectName("q")}, {}, now_));
+  step();
+  EXPECT_EQ(job().status.active, 400);
+}
+
+TEST_F(BatchJobs, AreAWholeGangAlsoAfterAnotherJobOfTheirGroup) {
+  create(PodGroup{{ObjectName("g")}, {.min_member = 3}});
+  create(in_group(batch_job("first", 3, 3)));
+  for (const Pod& pod : live_pods("first")) report(pod, Stage::kGone);
+  ASSERT_EQ(reason_of(JobCondition::kComplete, "first"), "CompletionsReached");
+
+  create(batch_job("other", 2, 2));
+  create(in_group(batch_job("j", 3, 3)));
+  EXPECT_TRUE(live_pods().empty());
+  report(live_pods("other").at(0), Stage::kGone);
+  EXPECT_EQ(live_pods().size(), 3);
+}
+
+TEST_F(BatchJobs, DoNotWaitForAMemberThatHasFailedForGood) {
+  create(PodGroup{{ObjectName("g")}, {.min_member = 2}});
+  BatchJob gang = in_group(indexed_job("j", 2, 2));
+  gang.spec.backoff_limit_per_index = 1;
+  gang.spec.failure_policy = {{{FailureAction::kFailIndex, {{.test = ExitCodeTest::kIn, .values = {42}}}}}};
+  create(gang);
+  const std::vector<Pod> pods = live_pods();
+  report(pods.at(0), Stage::kGone, 42);
+  report(pods.at(1), Stage::kGone, 1);
+  step(Seconds(10));
+  report(live_pods().at(0), Stage::kGone);
+  EXPECT_EQ(reason_of(JobCondition::kFailed), "FailedIndexes");
+}
+
+TEST_F(BatchJobs, KeepTheirQueueUnlessTheyAreSuspended) {
+  create(Queue{{ObjectName("other")}});
+  create(batch_job("j", 1, 1));
+  const auto move = [](BatchJob& job) { job.metadata.annotations[kQueueAnnotation] = "other"; };
+  EXPECT_THAT(edit(move).error().message, HasSubstr("suspend the job first"));
+  ASSERT_TRUE(edit([](BatchJob& job) { job.spec.suspend = true; }));
+  EXPECT_TRUE(edit(move));
+}
+
+TEST_F(BatchJobs, CanBeChangedAtAnySizeThatWasAccepted) {
+  std::int32_t completions = 1 << 24;
+  while (!scheduler_->create(batch_job("j", 1, completions), now_)) completions -= completions / 8 + 1;
+  step();
+  EXPECT_TRUE(edit([](BatchJob& job) { job.spec.suspend = true; }));
+}
+
+TEST_F(BatchJobs, ExplainTheirFailuresThoughThePodsAreGone) {
+  BatchJob twice = batch_job("j", 1, 1);
+  twice.spec.backoff_limit = 1;
+  create(twice);
+  const std::string first = live_pods().at(0).metadata.name.text;
+  const auto delete_pod = [&] {
+    ASSERT_TRUE(scheduler_->remove(ref_of(live_pods().at(0)), {}, now_));
+    end_stopped_pods();
+    step();
+  };
+  delete_pod();
+  EXPECT_THAT(job().status.waiting.value().message, HasSubstr(first + " was deleted"));
+  step(Seconds(10));
+  delete_pod();
+  EXPECT_THAT(scheduler_->why(job_ref("j"), NodesListed::kFew)->summary, HasSubstr("2 failed"));
+}
+
+TEST_F(BatchJobs, OwnNoJobThatTakesThemForACronJob) {
+  create(batch_job("j", 1, 1));
+  BatchJob forged = batch_job("forged", 1, 1);
+  forged.metadata.owners = {controller_reference(kKindOf<BatchCronJob>, job().metadata)};
+  create(forged);
+  EXPECT_EQ(scheduler_->pods_of(job_ref("j")).size(), 1);
+  ASSERT_TRUE(scheduler_->remove(job_ref("j"), {}, now_));
+  step();
+  EXPECT_TRUE(scheduler_->get(job_ref("forged")));
+}
+
+TEST_F(BatchJobs, OfATenantNeedTheirGrantsAgainToResumeOrGrow) {
+  const Tenant tenant{UserId(1001)};
+  grant_queue("default");
+  ASSERT_TRUE(scheduler_->create(indexed_job("j", 2, 2), now_, tenant));
+  step();
+  grant_queue("other");
+  EXPECT_FALSE(edit([](BatchJob& job) { job.spec.completions = job.spec.parallelism = 3; }, tenant));
+  EXPECT_TRUE(edit([](BatchJob& job) { job.spec.completions = job.spec.parallelism = 1; }, tenant));
+  EXPECT_TRUE(edit([](BatchJob& job) { job.spec.suspend = true; }, tenant));
+  const auto resume = [](BatchJob& job) { job.spec.suspend = false; };
+  EXPECT_THAT(edit(resume, tenant).error().message, HasSubstr("grants"));
+  grant_queue("default");
+  EXPECT_TRUE(edit(resume, tenant));
+}
+
+TEST_F(BatchJobs, ThatAnAdminRunsFromACronJobStayItsTenantsAndAreNotReplaced) {
+  const Tenant tenant{UserId(1001)};
+  grant_queue("default");
+  BatchCronJob cron_job{{ObjectName("c")}};
+  cron_job.spec.schedule = "* * * * *";
+  cron_job.spec.concurrency = ConcurrencyPolicy::kReplace;
+  cron_job.spec.job.spec = batch_job("any", 1, 1).spec;
+  const Object stored = scheduler_->create(cron_job, now_, tenant).value();
+  step();
+
+  BatchJob manual = batch_job("j", 1, 1);
+  manual.metadata.annotations["cronjob.kubernetes.io/instantiate"] = "manual";
+  manual.metadata.owners = {controller_reference(kKindOf<BatchCronJob>, metadata_of(stored))};
+  create(manual);
+  EXPECT_EQ(live_pods().at(0).spec.tenant, tenant.user);
+  step(Seconds(60));
+  EXPECT_EQ(scheduler_->refs(kKindOf<BatchJob>, {}).size(), 2);
 }
 
 TEST_F(BatchJobs, OwnNoPodThatACallerLabelsAsTheirs) {
