@@ -96,7 +96,7 @@ std::optional<Instant> Scheduler::wake_at() const {
 
 std::optional<WallTime> Scheduler::wake_at_wall() const { return state_->cluster.wall_timers.wake_at(); }
 
-std::vector<Ref> Scheduler::reserving() const {
+std::vector<Ref> Scheduler::gangs_with_reservations() const {
   const Cluster& cluster = state_->cluster;
   std::vector<Ref> gangs;
   gangs.reserve(cluster.reservations.held.size());
@@ -191,7 +191,7 @@ std::vector<Config> Scheduler::configs(const std::vector<Assignment>& assignment
   return configs_named_by(state_->cluster.records(), assignments);
 }
 
-std::vector<Assignment> Scheduler::reconfigured(const std::vector<Change>& changes) const {
+std::vector<Assignment> Scheduler::assignments_to_resend(const std::vector<Change>& changes) const {
   const Records& records = state_->cluster.records();
   std::vector<Assignment> assignments;
   for (const Serial pod : readers_of_changed(records, changes))

@@ -75,10 +75,10 @@ class Scheduler {
   [[nodiscard]] std::vector<Config> configs(const std::vector<Assignment>& assignments) const;
   // The assignments that must be sent again because the last step changed a ConfigMap, a Secret or a job's
   // TTL.
-  [[nodiscard]] std::vector<Assignment> reconfigured(const std::vector<Change>& changes) const;
+  [[nodiscard]] std::vector<Assignment> assignments_to_resend(const std::vector<Change>& changes) const;
   [[nodiscard]] Overview overview() const;
   // The gangs that hold a reservation. Like timers, reservations are not stored.
-  [[nodiscard]] std::vector<Ref> reserving() const;
+  [[nodiscard]] std::vector<Ref> gangs_with_reservations() const;
   // Whether any gang has, had or is owed reclaim protection, which a new leader would not know.
   [[nodiscard]] bool has_reclaim_protections() const;
   [[nodiscard]] Verdict<GangReport> why(const Ref& ref, NodesListed listed) const;

@@ -119,7 +119,7 @@ store::Key key_of(const CredentialId& credential) {
   return {store::RecordKind(kCredential), credential.text};
 }
 
-store::Key key_of(const sched::TaskId& task) {
+store::Key key_of(const sched::PlacementId& task) {
   return {store::RecordKind(kTask), fmt::format("{}.{}", task.pod, task.attempt)};
 }
 

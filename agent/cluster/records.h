@@ -71,7 +71,7 @@ struct PodRecord {
   // These four are set together, once the pod's outcome is decided.
   std::vector<sched::ContainerStatus> result;
   std::vector<sched::ContainerStatus> init_result;
-  bool out_of_time = false;
+  bool deadline_exceeded = false;
   std::string evicted;
   Unread unread;
 
@@ -80,7 +80,7 @@ struct PodRecord {
     visit.internal(2, self.started_in);
     visit.internal(3, self.result);
     visit.internal(4, self.init_result);
-    visit.internal(5, self.out_of_time);
+    visit.internal(5, self.deadline_exceeded);
     visit.internal(30, self.evicted);
   }
 };
@@ -123,7 +123,7 @@ bool is_membership_record(const store::Key& key);
 // In the newest format.
 store::Key key_of(const sched::Object& object);
 store::Key key_of(const CredentialId& credential);
-store::Key key_of(const sched::TaskId& task);
+store::Key key_of(const sched::PlacementId& task);
 store::Key key_of(const sched::PeerList& peer_list);
 
 store::Record record_of(const sched::Object& object);

@@ -76,8 +76,8 @@ std::string with_key_options(std::string_view keys, const std::string& options) 
 }
 
 // The plugin's directory has Volcano's files. /etc/ssh makes them work for any user, whatever its home.
-std::vector<sched::GivenFile> ssh_files(const sched::Assignment& assignment, const sched::SshPlugin& ssh,
-                                        const sched::SshKeyPair& derived, const NodeContext& context) {
+std::vector<sched::InjectedFile> ssh_files(const sched::Assignment& assignment, const sched::SshPlugin& ssh,
+                                           const sched::SshKeyPair& derived, const NodeContext& context) {
   const auto as_lines = [](const std::string& text) { return text.ends_with('\n') ? text : text + '\n'; };
   const sched::SshKeyPair key = ssh.private_key.empty()
                                     ? derived
@@ -121,7 +121,7 @@ std::vector<platform::VolumeSpec> shared_volumes(const sched::PeerList& peer_lis
 platform::PodSpec member_spec(sched::Assignment assignment, const sched::PeerList& peer_list,
                               const NodeContext& context, const platform::PodDirectory& shared) {
   const sched::JobOutline& job = *peer_list.outline;
-  const sched::Membership& member = *assignment.member;
+  const sched::PeerListEntry& member = *assignment.member;
   const sched::ListVariables lists = sched::list_variables(job, {member.role, member.index});
   for (auto* containers : {&assignment.spec.init_containers, &assignment.spec.containers}) {
     for (sched::Container& container : *containers) {

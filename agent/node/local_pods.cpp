@@ -12,7 +12,7 @@ namespace {
 sched::TaskStatus task_status_of(const sched::Pod& pod, sched::Stage stage) {
   using sched::Stage;
   using sched::TaskStatus;
-  if (stage == Stage::kGone || stage == Stage::kUnprepared) {
+  if (stage == Stage::kGone || stage == Stage::kPrepareFailed) {
     return pod.status.phase == sched::PodPhase::kSucceeded ? TaskStatus::kSucceeded : TaskStatus::kFailed;
   }
   if (stage == Stage::kStuck) return TaskStatus::kReleasingFailed;
@@ -76,7 +76,7 @@ sched::Overview count_pods(const std::map<sched::Ref, sched::Pod>& pods) {
 }  // namespace
 
 void overlay_local_reports(std::span<sched::Object> objects, const std::vector<LocalPod>& own, WallTime now) {
-  std::map<sched::TaskId, const sched::Report*> reports;
+  std::map<sched::PlacementId, const sched::Report*> reports;
   for (const LocalPod& each : own) {
     if (each.report) reports[each.assignment.task] = &*each.report;
   }

@@ -153,7 +153,7 @@ std::vector<platform::HostPort> ports_to_check(const sched::PodSpec& spec) {
 
 }  // namespace
 
-platform::PodId pod_id_of(const sched::TaskId& task) {
+platform::PodId pod_id_of(const sched::PlacementId& task) {
   return platform::PodId(task.attempt.value == 1 ? task.pod.text
                                                  : fmt::format("{}-{}", task.pod, task.attempt));
 }

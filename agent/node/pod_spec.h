@@ -7,7 +7,7 @@
 // Translates an assignment into the supervisor's PodSpec.
 namespace picket::agent {
 
-platform::PodId pod_id_of(const sched::TaskId& task);
+platform::PodId pod_id_of(const sched::PlacementId& task);
 platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext& context);
 
 }  // namespace picket::agent

@@ -83,9 +83,9 @@ void mount_in_all(platform::PodSpec& pod, const platform::Mount& mount) {
   for (platform::ContainerSpec& container : pod.containers) add_mount(container, mount);
 }
 
-void add_given_files(platform::PodSpec& pod, const std::vector<sched::GivenFile>& files) {
+void add_given_files(platform::PodSpec& pod, const std::vector<sched::InjectedFile>& files) {
   std::map<std::string, VolumeSpec> directories;
-  for (const sched::GivenFile& file : files) {
+  for (const sched::InjectedFile& file : files) {
     const std::size_t slash = file.path.rfind('/');
     VolumeSpec& volume = directories[file.path.substr(0, slash)];
     volume.in_memory |= file.secret;

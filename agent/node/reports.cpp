@@ -7,8 +7,8 @@ sched::Stage stage_of(platform::Stage stage) {
   switch (stage) {
     case platform::Stage::kPrepared:
       return sched::Stage::kPrepared;
-    case platform::Stage::kUnprepared:
-      return sched::Stage::kUnprepared;
+    case platform::Stage::kPrepareFailed:
+      return sched::Stage::kPrepareFailed;
     case platform::Stage::kRunning:
       return sched::Stage::kRunning;
     case platform::Stage::kReleasing:
@@ -91,12 +91,12 @@ sched::Teardown teardown_of(const platform::Diagnosis& diagnosis) {
   return teardown;
 }
 
-sched::Report report_of(const sched::TaskId& task, const platform::PodState& state) {
+sched::Report report_of(const sched::PlacementId& task, const platform::PodState& state) {
   sched::Report report{.task = task,
                        .stage = stage_of(state.stage),
                        .message = state.message,
                        .warnings = state.warnings,
-                       .out_of_time = state.out_of_time,
+                       .deadline_exceeded = state.deadline_exceeded,
                        .pulling = state.pulling,
                        .output_capped = state.output_capped};
   report.evicted = state.evicted;

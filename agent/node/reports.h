@@ -8,7 +8,7 @@
 namespace picket::agent {
 
 sched::Teardown teardown_of(const platform::Diagnosis& diagnosis);
-sched::Report report_of(const sched::TaskId& task, const platform::PodState& state);
+sched::Report report_of(const sched::PlacementId& task, const platform::PodState& state);
 std::vector<sched::ContainerPort> ports_of(const std::vector<platform::HostPort>& ports);
 // With `until`, the output is cut off there.
 Output output_of(platform::Output output, std::optional<OutputCursor> until);

@@ -17,12 +17,12 @@ constexpr Duration kRetrySaveAfter{1'000};
 
 bool has_final_result(const sched::Report& report) {
   const auto ended = [](const sched::ContainerStatus& each) { return each.state.terminated.has_value(); };
-  return report.stage == sched::Stage::kGone || report.stage == sched::Stage::kUnprepared ||
+  return report.stage == sched::Stage::kGone || report.stage == sched::Stage::kPrepareFailed ||
          (!report.containers.empty() && std::ranges::all_of(report.containers, ended));
 }
 
 bool is_over(sched::Stage stage) {
-  return stage == sched::Stage::kUnprepared || stage >= sched::Stage::kStuck;
+  return stage == sched::Stage::kPrepareFailed || stage >= sched::Stage::kStuck;
 }
 
 bool lacks_result(const sched::Report& report, const PodRecord& local) {
@@ -36,7 +36,7 @@ bool lacks_result(const sched::Report& report, const PodRecord& local) {
 // A power cut may have taken the supervisor's copy. Only sidecars can have run on since.
 void restore_result(sched::Report& report, const PodRecord& local) {
   report.containers = local.result;
-  report.out_of_time = local.out_of_time;
+  report.deadline_exceeded = local.deadline_exceeded;
   report.evicted = local.evicted;
   for (std::size_t i = 0; i < std::min(report.init_containers.size(), local.init_result.size()); ++i) {
     if (!local.init_result[i].state.running) report.init_containers[i] = local.init_result[i];
@@ -55,13 +55,13 @@ bool was_lost_with_records(const sched::Report& report, const PodRecord& local) 
 
 // The leader needs to know that a pod is prepared only while it waits for that.
 bool Runner::AssignedPod::reportable() const {
-  return report && !end_unsaved && (goal() != Goal::kKeep || report->output_capped) &&
+  return report && !end_unsaved && (goal() != Goal::kKeepOutput || report->output_capped) &&
          (report->stage != sched::Stage::kPrepared || goal() == Goal::kPrepare || pulled);
 }
 
 // The leader would place the pod elsewhere, while this node's disk still says to run the pod here.
 bool Runner::AssignedPod::could_run_twice() const {
-  return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kUnprepared;
+  return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kPrepareFailed;
 }
 
 platform::Order Runner::order_for(const AssignedPod& pod, platform::Goal goal) const {
@@ -101,26 +101,26 @@ Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& ope
 void Runner::take(Term term, const AssignmentUpdate& update) {
   term_ = term;
   peer_lists_.take(update.peer_lists);
-  std::vector<sched::TaskId> withdrawn = update.withdrawn;
+  std::vector<sched::PlacementId> withdrawn = update.withdrawn;
   if (update.complete) {
-    std::set<sched::TaskId> listed;
+    std::set<sched::PlacementId> listed;
     for (const sched::Assignment& assignment : update.assigned) listed.insert(assignment.task);
     for (const auto& [id, pod] : pods_) {
       if (!listed.contains(pod.local.assignment.task)) withdrawn.push_back(pod.local.assignment.task);
     }
-    for (const sched::TaskId& id : withdrawn) block_starts_until_ended(id);
+    for (const sched::PlacementId& id : withdrawn) block_starts_until_ended(id);
     for (const sched::Assignment& assignment : update.assigned) {
       if (assignment.goal == Goal::kStop && assignment.grace == Duration(0))
         block_starts_until_ended(assignment.task);
     }
   }
-  for (const sched::TaskId& id : withdrawn) withdraw(id);
+  for (const sched::PlacementId& id : withdrawn) withdraw(id);
   for (const sched::Assignment& assignment : update.assigned) assign(assignment, update.configs);
   drop_unused_peer_lists();
   flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
 
-void Runner::block_starts_until_ended(const sched::TaskId& id) {
+void Runner::block_starts_until_ended(const sched::PlacementId& id) {
   const auto found = pods_.find(pod_id_of(id));
   if (found == pods_.end() || !found->second.started()) return;
   const std::optional<sched::Report>& report = found->second.report;
@@ -131,8 +131,8 @@ void Runner::drop_unused_peer_lists() {
   if (peer_lists_.empty()) return;
   std::set<sched::Serial> needed;
   for (const auto& [id, pod] : pods_) {
-    const std::optional<sched::Membership>& member = pod.local.assignment.member;
-    if (member && pod.goal() != Goal::kKeep) needed.insert(member->job);
+    const std::optional<sched::PeerListEntry>& member = pod.local.assignment.member;
+    if (member && pod.goal() != Goal::kKeepOutput) needed.insert(member->job);
   }
   peer_lists_.keep_only(needed);
   if (peer_lists_.has_unsaved()) want_flush();
@@ -141,16 +141,16 @@ void Runner::drop_unused_peer_lists() {
 void Runner::assign(sched::Assignment assignment, const std::vector<sched::Config>& configs) {
   const PodId id = pod_id_of(assignment.task);
   const auto found = pods_.find(id);
-  if (assignment.goal == Goal::kKeep) {
+  if (assignment.goal == Goal::kKeepOutput) {
     if (found == pods_.end()) return;
     sched::Assignment& kept = found->second.local.assignment;
-    kept.goal = Goal::kKeep;
+    kept.goal = Goal::kKeepOutput;
     if (std::exchange(kept.has_ttl, assignment.has_ttl) != assignment.has_ttl)
       supervisor_->order(order_for(found->second, platform::Goal::kStopped));
     return;
   }
   const bool is_new = found == pods_.end();
-  if (!is_new && found->second.goal() == Goal::kKeep) {
+  if (!is_new && found->second.goal() == Goal::kKeepOutput) {
     // The pod's result was among the writes that a recovery lost.
     found->second.local.assignment.goal = Goal::kStop;
     if (found->second.reportable()) on_report_(*found->second.report);
@@ -198,14 +198,14 @@ std::vector<sched::DeviceGrant> Runner::devices_held() const {
   std::vector<sched::DeviceGrant> held;
   for (const auto& [id, pod] : pods_) {
     const sched::Stage stage = pod.report ? pod.report->stage : sched::Stage::kPrepared;
-    if (stage == sched::Stage::kGone || stage == sched::Stage::kUnprepared) continue;
+    if (stage == sched::Stage::kGone || stage == sched::Stage::kPrepareFailed) continue;
     const std::vector<sched::DeviceGrant>& own = pod.local.assignment.devices;
     held.insert(pod.local.result.empty() ? held.begin() : held.end(), own.begin(), own.end());
   }
   return held;
 }
 
-void Runner::withdraw(const sched::TaskId& id) {
+void Runner::withdraw(const sched::PlacementId& id) {
   const auto removed = pods_.extract(pod_id_of(id));
   if (!removed) return;
   const AssignedPod& pod = removed.mapped();
@@ -242,10 +242,10 @@ void Runner::observe(const platform::PodState& state) {
   } else if (pod.started() && has_final_result(*pod.report)) {
     pod.local.result = pod.report->containers;
     pod.local.init_result = pod.report->init_containers;
-    pod.local.out_of_time = pod.report->out_of_time;
+    pod.local.deadline_exceeded = pod.report->deadline_exceeded;
     pod.local.evicted = pod.report->evicted;
     pod.end_unsaved = pod.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
-                      pod.report->stage == sched::Stage::kUnprepared;
+                      pod.report->stage == sched::Stage::kPrepareFailed;
     save(state.id);
   }
   if (pod.reportable()) on_report_(*pod.report);

@@ -67,8 +67,8 @@ class Runner {
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void name_devices(sched::Assignment& assignment) const;
-  void withdraw(const sched::TaskId& id);
-  void block_starts_until_ended(const sched::TaskId& id);
+  void withdraw(const sched::PlacementId& id);
+  void block_starts_until_ended(const sched::PlacementId& id);
   void drop_unused_peer_lists();
   void observe(const platform::PodState& state);
   void start_when_ready(const platform::PodId& id);

@@ -86,7 +86,7 @@ struct ForwardedReply {
 struct AssignmentUpdate {
   bool complete = false;  // Whatever is not listed is withdrawn.
   std::vector<sched::Assignment> assigned;
-  std::vector<sched::TaskId> withdrawn;
+  std::vector<sched::PlacementId> withdrawn;
   std::vector<sched::Config> configs;  // The existing ConfigMaps and Secrets that `assigned` names.
   std::vector<sched::PeerList> peer_lists;
 

@@ -61,7 +61,7 @@ struct ReadOutput {
   using Response = OutputResponse;
 
   sched::NodeName node;
-  sched::TaskId task;
+  sched::PlacementId task;
   sched::ContainerName container;
   OutputCursor from;
   bool wait = false;
@@ -92,7 +92,7 @@ struct Exec {
   using Response = ExecResponse;
 
   sched::NodeName node;
-  sched::TaskId task;
+  sched::PlacementId task;
   platform::ExecId session;
   platform::ExecStep step;
 
@@ -105,7 +105,7 @@ struct Exec {
 };
 
 struct PodUsage {
-  sched::TaskId task;
+  sched::PlacementId task;
   sched::ResourceList amounts;
 
   static void fields(auto& self, auto& visit) {

@@ -191,7 +191,7 @@ class Monitor {
     if (!limit || !is_running()) return;
     if (!record_.run_limit) record_.run_limit = {boot_time() + *limit, *limit};
     if (boot_time() < record_.run_limit->ends_at) return;
-    record_.out_of_time = true;
+    record_.deadline_exceeded = true;
     stop(boot_time() + pod_.launch.grace);
   }
 

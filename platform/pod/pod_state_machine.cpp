@@ -304,7 +304,7 @@ const char* PodStateMachine::why_exits_are_lost() const {
 
 // Nothing while the pod is between two stages.
 std::optional<Stage> PodStateMachine::stage() const {
-  if (has_ended()) return record_.finished || goal_ == Goal::kStopped ? Stage::kGone : Stage::kUnprepared;
+  if (has_ended()) return record_.finished || goal_ == Goal::kStopped ? Stage::kGone : Stage::kPrepareFailed;
   if (teardown_.stuck()) return Stage::kStuck;
   if (record_.kill_at) {
     // A pod that was stuck under the last agent must not seem to recover while this one checks.
@@ -324,7 +324,7 @@ void PodStateMachine::publish() {
                  .message = launch_fault_,
                  .warnings = warnings_of(record_),
                  .stuck = has_ended() ? std::nullopt : teardown_.stuck(),
-                 .out_of_time = record_.out_of_time,
+                 .deadline_exceeded = record_.deadline_exceeded,
                  .output_capped = output_capped_,
                  .evicted = record_.evicted};
   if (state == published_) return;

@@ -279,7 +279,7 @@ struct Diagnosis {
 
 enum class Stage : std::uint8_t {
   kPrepared,
-  kUnprepared,  // The pod cannot run here, and `message` says why. Nothing ran and nothing is held.
+  kPrepareFailed,  // The pod cannot run here, and `message` says why. Nothing ran and nothing is held.
   kRunning,
   kReleasing,  // The pod is being stopped, or its containers have ended and left processes behind.
   kStuck,
@@ -293,10 +293,10 @@ struct PodState {
   std::string message;
   std::vector<std::string> warnings;
   std::optional<Diagnosis> stuck;
-  bool out_of_time = false;    // The pod was stopped at activeDeadlineSeconds.
-  std::string pulling;         // The progress of an image pull. If set, only `id` has meaning too.
-  bool output_capped = false;  // The node's cap has dropped some of its output.
-  std::string evicted;         // The storage limit that the pod was stopped for exceeding.
+  bool deadline_exceeded = false;  // The pod was stopped at activeDeadlineSeconds.
+  std::string pulling;             // The progress of an image pull. If set, only `id` has meaning too.
+  bool output_capped = false;      // The node's cap has dropped some of its output.
+  std::string evicted;             // The storage limit that the pod was stopped for exceeding.
 
   bool operator==(const PodState&) const = default;
 };

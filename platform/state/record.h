@@ -68,7 +68,7 @@ struct Record {
   std::optional<Instant> kill_at;  // The end of the grace period, once teardown has begun.
   bool finished = false;           // Nothing will be started again, and the monitor has no descendant.
   std::optional<RunLimit> run_limit;
-  bool out_of_time = false;
+  bool deadline_exceeded = false;
   std::string evicted;
   std::uint32_t version = kProtocolVersion;
 
@@ -83,7 +83,7 @@ struct Record {
     visit.internal(8, self.kill_at);
     visit.internal(9, self.finished);
     visit.internal(10, self.run_limit);
-    visit.internal(11, self.out_of_time);
+    visit.internal(11, self.deadline_exceeded);
     visit.internal(12, self.evicted);
   }
 };

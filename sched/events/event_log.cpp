@@ -104,9 +104,9 @@ void EventLog::add(const Object& subject, Occurrence found, Now now, Writes& wri
   event.metadata.revision = revision_;
   shown_[uid].after = entries.back().object = std::make_shared<const Object>(std::move(event));
 
-  const Instant paid_until = std::max(bucket.paid_until, now.boot) + kStoredEvery;
-  if (found.severity != Severity::kRoutine && paid_until <= now.boot + kStoredBurst * kStoredEvery) {
-    bucket.paid_until = paid_until;
+  const Instant burst_refilled_at = std::max(bucket.burst_refilled_at, now.boot) + kStoredEvery;
+  if (found.severity != Severity::kRoutine && burst_refilled_at <= now.boot + kStoredBurst * kStoredEvery) {
+    bucket.burst_refilled_at = burst_refilled_at;
     entries.back().stored = true;
     writes[uid] = {nullptr, entries.back().object};
   }

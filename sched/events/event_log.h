@@ -43,7 +43,7 @@ class EventLog {
   };
   struct Bucket {
     std::vector<Entry> entries;  // The latest last.
-    Instant paid_until;          // When the whole burst may be stored again.
+    Instant burst_refilled_at;   // When the whole burst may be stored again.
   };
   using Writes = std::map<Uid, Change>;
 

@@ -48,11 +48,11 @@ std::optional<FilterFailure> conflict_with(const PodRequirements& requirements,
 
 std::optional<FilterFailure> FilterExplainer::failure_on(const NodeName& name) const {
   const NodeAccount& node = cluster_->accounts().nodes().at(name);
-  if (const std::optional<NodeFilter> filter = failed_filter(name, node, *demand_))
-    return FilterFailure{*filter, rule_behind(*filter, node, *demand_)};
-  if (trial_->conflicts_on(name, *demand_, horizon_)) return conflict_on(name, node);
+  if (const std::optional<NodeFilter> filter = failed_filter(name, node, *requirements_))
+    return FilterFailure{*filter, rule_behind(*filter, node, *requirements_)};
+  if (trial_->conflicts_on(name, *requirements_, horizon_)) return conflict_on(name, node);
   const PlacementRules::SpreadConstraint* limit = skew_.limit_on(name);
-  if (limit == nullptr || trial_->count_fitting(name, *demand_, 1, horizon_) == 0) return std::nullopt;
+  if (limit == nullptr || trial_->count_fitting(name, *requirements_, 1, horizon_) == 0) return std::nullopt;
   return FilterFailure{NodeFilter::kSkew,
                        fmt::format("{} for {}", *limit->max_skew, pods_matched_by(limit->pods))};
 }
@@ -63,7 +63,8 @@ FilterFailure FilterExplainer::conflict_on(const NodeName& name, const NodeAccou
     for (const Serial serial : *pods) {
       const Pod& pod = cluster_->records().pod(serial);
       if (horizon_ == Horizon::kSoon && pod.status.task == TaskStatus::kReleasing) continue;
-      const std::optional<FilterFailure> found = conflict_with(*demand_, cluster_->requirements(serial));
+      const std::optional<FilterFailure> found =
+          conflict_with(*requirements_, cluster_->requirements(serial));
       if (!first) first = found;
       if (found && found->filter == first->filter && found->rule == first->rule) first->holders.add(pod);
     }
@@ -71,7 +72,7 @@ FilterFailure FilterExplainer::conflict_on(const NodeName& name, const NodeAccou
   if (first) return *first;
   // The conflict is with a pod that only the trial has placed.
   trial_->for_each_placed(name, [&](const PodRequirements& other) {
-    const std::optional<FilterFailure> found = conflict_with(*demand_, other);
+    const std::optional<FilterFailure> found = conflict_with(*requirements_, other);
     if (found && (!first || std::tie(found->filter, found->rule) < std::tie(first->filter, first->rule)))
       first = found;
   });

@@ -11,7 +11,7 @@ class FilterExplainer {
                   Horizon horizon)
       : cluster_(&cluster),
         trial_(&trial),
-        demand_(&requirements),
+        requirements_(&requirements),
         horizon_(horizon),
         skew_(trial, requirements) {}
 
@@ -23,7 +23,7 @@ class FilterExplainer {
 
   const Cluster* cluster_;
   const Trial* trial_;
-  const PodRequirements* demand_;
+  const PodRequirements* requirements_;
   Horizon horizon_;
   TopologySpread skew_;
 };

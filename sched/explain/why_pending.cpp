@@ -235,7 +235,7 @@ Result<GangRequest, PendingReason> least_request_of(const Cluster& cluster, Seri
   if (request.pod_sets.empty() && gang.leaving > 0) return fail(PendingReason(MembersLeaving{gang.leaving}));
   for (const auto& [name, role] : gang.roles) {
     if (!request.pod_sets.empty() || gang.starting > 0 || gang.awaited_by(name).empty()) continue;
-    if (!role.gated.empty() || gang.part_of(name).unplaced > 0)
+    if (!role.gated.empty() || gang.pod_set_of(name).unplaced > 0)
       return fail(PendingReason(AwaitsRole{name, gang.awaited_by(name)}));
   }
   if (request.elastic && !request.pod_sets.empty()) {

@@ -22,7 +22,7 @@ void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReas
   for (const Serial serial : pods) {
     const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
     if (stored == nullptr || !is_live(*stored)) continue;
-    if (is_held_back(*stored)) {
+    if (waits_at_barrier(*stored)) {
       cancel_start(cluster, serial, std::nullopt);
       continue;
     }
@@ -34,9 +34,9 @@ void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReas
   }
 }
 
-std::string why_preempted(const Cluster& cluster, Serial claimant, const Victim& victim) {
-  const Gang& gang = cluster.gangs().at(claimant);
-  const Ref ref = ref_of(cluster.records().at(claimant));
+std::string why_preempted(const Cluster& cluster, Serial preemptor, const Victim& victim) {
+  const Gang& gang = cluster.gangs().at(preemptor);
+  const Ref ref = ref_of(cluster.records().at(preemptor));
   const std::string by = fmt::format("preempted by {} {}/{}", name_of(ref.kind), ref.name_space, ref.name);
   if (victim.queue != gang.queue) {
     return fmt::format("{} of queue {}: queue {} had more than it deserves", by, gang.queue, victim.queue);

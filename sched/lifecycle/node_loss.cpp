@@ -56,7 +56,7 @@ std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Po
 void fail_pod(Cluster& cluster, Serial serial, const std::string& message) {
   const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || !is_live(*stored)) return;
-  if (is_held_back(*stored)) return cancel_start(cluster, serial, std::nullopt);
+  if (waits_at_barrier(*stored)) return cancel_start(cluster, serial, std::nullopt);
   Pod pod = *stored;
   const bool silent = pod.status.task == TaskStatus::kUnknown;
   if (!silent) pod.status.task = TaskStatus::kReleasing;
@@ -70,7 +70,7 @@ void fail_pod(Cluster& cluster, Serial serial, const std::string& message) {
 
 }  // namespace
 
-void end_toleration(Cluster& cluster, const Timer& due) {
+void on_toleration_expired(Cluster& cluster, const Timer& due) {
   const Instant since = cluster.timers.find(due)->since;
   const Pod& pod = cluster.records().pod(due.subject);
   const Serial gang = cluster.gang_of(due.subject);

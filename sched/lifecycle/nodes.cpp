@@ -27,7 +27,7 @@ void note_disk_shortage(Node& node, const std::string& shortage) {
 void abandon_pods(Cluster& cluster, const std::set<Serial>& holders) {
   std::vector<Serial> pods;
   std::ranges::copy_if(holders, std::back_inserter(pods),
-                       [&](Serial pod) { return !is_held_back(cluster.records().pod(pod)); });
+                       [&](Serial pod) { return !waits_at_barrier(cluster.records().pod(pod)); });
   for (const Serial pod : pods) mark_unknown(cluster, pod);
   for (const Serial pod : pods) fail_unless_replaceable(cluster, pod, "was removed while out of touch");
 }
@@ -63,7 +63,7 @@ void mark_node_away(Cluster& cluster, const NodeName& name) {
   cluster.update(std::move(node));
   for (const Serial serial : std::set(cluster.accounts().nodes().at(name).holders)) {
     const Pod* pod = object_cast<Pod>(cluster.records().find(serial));
-    if (pod != nullptr && is_held_back(*pod)) mark_unknown(cluster, serial);
+    if (pod != nullptr && waits_at_barrier(*pod)) mark_unknown(cluster, serial);
   }
 }
 
@@ -84,7 +84,7 @@ void remove_node(Cluster& cluster, const Node& node) {
   for (const std::set<Serial>* pods : {&account.holders, &account.finished}) {
     while (!pods->empty()) {
       const Serial pod = *pods->begin();
-      if (is_held_back(cluster.records().pod(pod))) {
+      if (waits_at_barrier(cluster.records().pod(pod))) {
         cancel_start(cluster, pod, std::nullopt);
         continue;
       }
@@ -101,7 +101,7 @@ void enforce_taints(Cluster& cluster) {
              cluster.timers.first_due(TimerPurpose::kToleration, cluster.now.boot)) {
     const bool silent = cluster.records().pod(due->subject).status.task == TaskStatus::kUnknown;
     if (silent && due->detail.starts_with(kUnreachableTaint)) {
-      end_toleration(cluster, *due);
+      on_toleration_expired(cluster, *due);
     } else {
       evict_pod(cluster, due->subject, {"DeletionByTaintManager", "evicted by the taint " + due->detail},
                 std::nullopt);

@@ -44,7 +44,7 @@ void mark_failed(PodStatus& status, std::string reason, std::string message) {
 }  // namespace
 
 bool shows_a_start(const Report& report) {
-  return report.stage == Stage::kRunning || report.out_of_time || !report.evicted.empty() ||
+  return report.stage == Stage::kRunning || report.deadline_exceeded || !report.evicted.empty() ||
          std::ranges::any_of(report.containers, has_had_a_run) ||
          std::ranges::any_of(report.init_containers, has_had_a_run);
 }
@@ -53,17 +53,17 @@ void update_phase(Pod& pod, const Report& report) {
   if (has_outcome(pod)) return;
   PodStatus& status = pod.status;
   const std::optional<PodPhase> outcome = report.stage >= Stage::kReleasing ? outcome_of(pod) : std::nullopt;
-  const bool over = report.stage == Stage::kUnprepared || report.stage >= Stage::kStuck;
+  const bool over = report.stage == Stage::kPrepareFailed || report.stage >= Stage::kStuck;
   if (!report.evicted.empty() && (outcome || over)) {
     mark_failed(status, "Evicted", report.evicted);
-  } else if (report.out_of_time && (outcome || over)) {
+  } else if (report.deadline_exceeded && (outcome || over)) {
     mark_failed(status, "DeadlineExceeded",
                 fmt::format("it reached its run limit of {}s (activeDeadlineSeconds)",
                             pod.spec.run_limit.value_or(Seconds(0)).count()));
   } else if (outcome) {
     status.phase = *outcome;
   } else if (over && !is_deleted(pod)) {
-    mark_failed(status, report.stage == Stage::kUnprepared ? "StartError" : "ContainerStatusUnknown",
+    mark_failed(status, report.stage == Stage::kPrepareFailed ? "StartError" : "ContainerStatusUnknown",
                 report.message.empty() ? "its node saw no exit status" : report.message);
   } else {
     status.phase = has_started(pod) && !is_initialising(status) ? PodPhase::kRunning : PodPhase::kPending;

@@ -20,7 +20,7 @@ void mark_stuck(Pod& pod, Teardown teardown, WallTime now) {
 
 void update_task_status(Pod& pod, const Report& report, WallTime now) {
   PodStatus& status = pod.status;
-  if (report.stage == Stage::kGone || report.stage == Stage::kUnprepared) {
+  if (report.stage == Stage::kGone || report.stage == Stage::kPrepareFailed) {
     status.task = status.phase == PodPhase::kSucceeded ? TaskStatus::kSucceeded : TaskStatus::kFailed;
     status.teardown.reset();
   } else if (report.stage == Stage::kStuck) {
@@ -73,12 +73,12 @@ void apply_report(Cluster& cluster, const NodeName& node, const Report& report) 
     stored = &cluster.records().pod(serial);
   }
   // Otherwise a pod that ends without having started shows that its node did not start the others either.
-  const bool ended = report.stage == Stage::kUnprepared || report.stage == Stage::kGone;
-  if (ended && (is_held_back(*stored) || !shows_a_start(report)) && can_cancel_start(cluster, *stored)) {
+  const bool ended = report.stage == Stage::kPrepareFailed || report.stage == Stage::kGone;
+  if (ended && (waits_at_barrier(*stored) || !shows_a_start(report)) && can_cancel_start(cluster, *stored)) {
     const std::string fault = report.message.empty() ? "the pod could not be prepared" : report.message;
     return cancel_start(cluster, serial, is_deleted(*stored) ? std::nullopt : std::optional(fault));
   }
-  if (is_held_back(*stored)) {
+  if (waits_at_barrier(*stored)) {
     if (report.stage == Stage::kPrepared) note_prepared(cluster, serial);
     return;
   }
@@ -104,7 +104,7 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr) return;
   Pod pod = *stored;
-  const bool held_back = is_held_back(pod);
+  const bool held_back = waits_at_barrier(pod);
   const bool has_result =
       pod.status.replica && !pod.status.replica->retired && has_outcome(pod) && !is_deleted(pod);
   if (has_result) pod.status.replica->recorded = true;
@@ -142,7 +142,7 @@ void mark_unknown(Cluster& cluster, Serial serial) {
   const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
   if (stored == nullptr || is_unplaced(*stored) || stored->status.task == TaskStatus::kReleasingFailed)
     return;
-  if (is_held_back(*stored)) return cancel_start(cluster, serial, "the node fell silent");
+  if (waits_at_barrier(*stored)) return cancel_start(cluster, serial, "the node fell silent");
   Pod pod = *stored;
   pod.status.task = TaskStatus::kUnknown;
   if (!has_outcome(pod)) pod.status.phase = PodPhase::kUnknown;

@@ -23,7 +23,8 @@ struct JobSummary {
   std::string_view phase;  // As the job's kind spells it.
   std::string_view reason;
   std::string message;
-  bool failure_is_plain = false;  // The job failed only because pods did, so their exit statuses explain it.
+  bool failed_by_pods_only =
+      false;  // The job failed only because pods did, so their exit statuses explain it.
   std::optional<WallTime> since;
   Revision finished_in;
   std::optional<Seconds> time_to_live;

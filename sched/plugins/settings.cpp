@@ -105,7 +105,7 @@ std::optional<FlagTable> switch_on(std::string_view name, Plugins& plugins, Unus
                      {"worker", &torch.worker},
                      {"port", &torch.port},
                      {"wait-master-enabled", &torch.wait_for_master},
-                     {"wait-master-timeout", &torch.patience},
+                     {"wait-master-timeout", &torch.wait_timeout},
                      {"wait-master-image", &unused.text}};
   }
   if (name == "tensorflow") {

@@ -30,7 +30,7 @@ struct PytorchPlugin {
   RoleName worker{"worker"};
   Port port;
   bool wait_for_master = false;
-  Seconds patience{300};
+  Seconds wait_timeout{300};
 };
 
 struct TensorflowPlugin {

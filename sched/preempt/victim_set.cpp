@@ -90,7 +90,7 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
     if (!accounts.nodes().at(node).cordoned) victim.freed_resources.in_service.add(requirements.requests, 1);
     victim.freed_resources.in_queue.add(requirements.requests, 1);
     // A bare pod that has not started only goes back to the queue, and stays charged to its quota.
-    if (!is_managed(pod) && (is_unplaced(pod) || is_held_back(pod))) continue;
+    if (!is_managed(pod) && (is_unplaced(pod) || waits_at_barrier(pod))) continue;
     for (const auto& [name, quota] : accounts.name_space(owner.name_space).quotas) {
       if (quota.covers(requirements.charge))
         victim.freed_resources.in_quotas[{owner.name_space, name}].add(requirements.charge.amounts, 1);

@@ -15,7 +15,7 @@ struct Claim {
 };
 
 // Rounded down: CPU to a thousandth, and bytes and devices to whole ones.
-Amount part_of(Amount amount, bool divisible, std::int64_t weight, std::int64_t weights) {
+Amount pod_set_of(Amount amount, bool divisible, std::int64_t weight, std::int64_t weights) {
   const std::int64_t count = divisible ? amount.milli() : amount.units();
   const std::int64_t part = count / weights * weight + count % weights * weight / weights;
   return divisible ? Amount::from_milli(part) : Amount::from_units(part);
@@ -27,7 +27,7 @@ void fill_by_weight(std::vector<Claim>& claims, Amount pool, bool divisible) {
   std::int64_t weights = 0;
   for (const Claim& claim : claims) weights += claim.weight;
   for (Claim& claim : claims) {
-    claim.granted = part_of(std::max(pool, Amount()), divisible, claim.weight, weights);
+    claim.granted = pod_set_of(std::max(pool, Amount()), divisible, claim.weight, weights);
     if (claim.granted < claim.most) continue;
     claim.granted = claim.most;
     pool -= claim.most;

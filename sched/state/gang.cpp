@@ -84,7 +84,7 @@ void Gang::follow(const Workload& workload) {
     if (sum_of_minimums <= minimum) roles[set.name].minimum = set.minimum;
     if (!makes_pods) continue;
     RoleCount& role = roles.at(set.name);
-    role.enough = set.minimum;
+    role.needed_by_dependents = set.minimum;
     parts.at({role.position}).unplaced += set.count - std::exchange(role.replicas, set.count);
   }
   if (workload.results != nullptr && *workload.results != results) follow_results(*workload.results);
@@ -168,11 +168,13 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& req
 
 RoleName Gang::awaited_by(const RoleName& role) const {
   const DependsOn& depends_on = roles.at(role).depends_on;
-  const auto is_ready = [&](const RoleName& name) { return roles.at(name).serving >= roles.at(name).enough; };
+  const auto is_ready = [&](const RoleName& name) {
+    return roles.at(name).serving >= roles.at(name).needed_by_dependents;
+  };
   if (depends_on.iteration == Iteration::kAny && std::ranges::any_of(depends_on.roles, is_ready)) return {};
   RoleName awaited;
   for (const RoleName& name : depends_on.roles) {
-    if (!is_ready(name) && (awaited.empty() || roles.at(awaited).is_lost())) awaited = name;
+    if (!is_ready(name) && (awaited.empty() || roles.at(awaited).cannot_satisfy_dependents())) awaited = name;
   }
   return awaited;
 }

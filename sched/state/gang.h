@@ -51,13 +51,14 @@ struct RoleCount : MemberCounts {
   std::int32_t minimum = 0;  // Zero unless it is enforced.
   // The rest are only for a workload that makes its pods.
   std::int32_t replicas = 0;
-  std::int32_t enough = 0;  // How many replicas must be serving for the roles that depend on this one.
+  std::int32_t needed_by_dependents =
+      0;  // How many replicas must be serving for the roles that depend on this one.
   DependsOn depends_on;
   std::set<Serial> gated;
   std::map<std::int32_t, std::set<Serial>> retained_pods;  // By index.
 
-  // So many replicas have failed that `enough` can no longer be reached.
-  [[nodiscard]] bool is_lost() const { return replicas - failed < enough; }
+  // So many replicas have failed that `needed_by_dependents` can no longer be reached.
+  [[nodiscard]] bool cannot_satisfy_dependents() const { return replicas - failed < needed_by_dependents; }
 };
 
 // What is placed all or nothing: a Workload with its pods, or a pod by itself. It has the serial of the
@@ -91,7 +92,7 @@ struct Gang {
   // Adds a pod for a count of 1, and removes it for -1.
   void add(const Pod& pod, const std::shared_ptr<const PodRequirements>& requirements, std::int32_t count);
 
-  [[nodiscard]] const PodSet& part_of(const RoleName& role) const {
+  [[nodiscard]] const PodSet& pod_set_of(const RoleName& role) const {
     return parts.at({roles.at(role).position});
   }
   // Zero while the gang is halted.

@@ -75,7 +75,7 @@ std::shared_ptr<const PodRequirements> GangIndex::requirements_for(const Pod& po
                                                                    Dimensions& dimensions) const {
   const std::optional<Replica>& replica = pod.status.replica;
   if (const auto job = replica ? gangs_.find(replica->job) : gangs_.end(); job != gangs_.end()) {
-    const std::shared_ptr<const PodRequirements>& common = job->second.part_of(replica->role).requirements;
+    const std::shared_ptr<const PodRequirements>& common = job->second.pod_set_of(replica->role).requirements;
     const Labels& own = pod.metadata.labels;
     const Labels& shared = common->identity.labels;
     const bool same =
@@ -121,9 +121,9 @@ void GangIndex::count_in_indexes(const Pod& pod, std::int32_t count) {
     tally(group_pods_[group], serial, count);
     if (group_pods_[group].empty()) group_pods_.erase(group);
   }
-  if (pod.status.eviction && pod.status.eviction->claimant && pod.status.teardown) {
+  if (pod.status.eviction && pod.status.eviction->preemptor && pod.status.teardown) {
     preemption_candidates_.count_stuck(*pod.status.eviction, count);
-    dirty_.insert(pod.status.eviction->claimant);
+    dirty_.insert(pod.status.eviction->preemptor);
   }
 }
 

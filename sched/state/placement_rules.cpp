@@ -61,8 +61,8 @@ std::optional<Seconds> PlacementRules::toleration_time(const Taint& taint) const
   Seconds longest(0);
   for (const Toleration& toleration : tolerations) {
     if (!covers(toleration, taint)) continue;
-    if (!toleration.lasts) return std::nullopt;
-    longest = std::max(longest, *toleration.lasts);
+    if (!toleration.toleration_seconds) return std::nullopt;
+    longest = std::max(longest, *toleration.toleration_seconds);
   }
   return longest;
 }
@@ -112,10 +112,10 @@ PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
   }
   PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
   const NamespaceName& own = metadata.name_space;
-  for (const PodTerm& term : spec.affinity.apart.required) {
+  for (const PodTerm& term : spec.affinity.pod_anti_affinity.required) {
     if (term.pods) rules.anti_affinity.push_back(matcher_of(*term.pods, term.name_spaces, own));
   }
-  for (const auto& [weight, term, unread] : spec.affinity.apart.preferred) {
+  for (const auto& [weight, term, unread] : spec.affinity.pod_anti_affinity.preferred) {
     if (term.pods)
       rules.preferred_anti_affinity.push_back({matcher_of(*term.pods, term.name_spaces, own), weight});
   }

@@ -48,14 +48,14 @@ void PreemptionCandidates::list(Serial gang, const Entry& entry, std::int32_t co
 }
 
 void PreemptionCandidates::count_stuck(const Eviction& eviction, std::int32_t count) {
-  std::map<Revision, std::int32_t>& victims = stuck_victims_[eviction.claimant];
+  std::map<Revision, std::int32_t>& victims = stuck_victims_[eviction.preemptor];
   victims[eviction.id] += count;
   if (victims[eviction.id] == 0) victims.erase(eviction.id);
-  if (victims.empty()) stuck_victims_.erase(eviction.claimant);
+  if (victims.empty()) stuck_victims_.erase(eviction.preemptor);
 }
 
-std::size_t PreemptionCandidates::stuck_evictions(Serial claimant) const {
-  const auto found = stuck_victims_.find(claimant);
+std::size_t PreemptionCandidates::stuck_evictions(Serial preemptor) const {
+  const auto found = stuck_victims_.find(preemptor);
   return found == stuck_victims_.end() ? 0 : found->second.size();
 }
 

@@ -34,7 +34,7 @@ class PreemptionCandidates {
   [[nodiscard]] const std::map<QueueName, Lists>& by_queue() const { return by_queue_; }
   [[nodiscard]] const std::map<NamespaceName, std::set<Candidate>>& elastic() const { return elastic_; }
   // How many of the preemptions by this gang have left a pod that is still stuck.
-  [[nodiscard]] std::size_t stuck_evictions(Serial claimant) const;
+  [[nodiscard]] std::size_t stuck_evictions(Serial preemptor) const;
 
  private:
   struct Entry {

@@ -34,7 +34,7 @@ void time_tolerations(Timers<Instant>& timers, const Pod& pod, const PlacementRu
   PlacementRules while_silent{.tolerations = pod.spec.tolerations};
   if (!tolerates_unreachable(pod.spec)) {
     while_silent.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
-    while_silent.tolerations.back().lasts = kDefaultUnreachableToleration;
+    while_silent.tolerations.back().toleration_seconds = kDefaultUnreachableToleration;
   }
   std::vector<Taint> all = taints;
   all.push_back({kUnreachableTaint, "", TaintEffect::kNoExecute});

@@ -102,8 +102,10 @@ Verdict<> check_affinity(const Affinity& affinity, const Field& at) {
     PICKET_TRY(check_rules(required->terms, terms, check_node_term));
   }
   PICKET_TRY(check_rules(affinity.nodes.preferred, at / "nodeAffinity" / kPreferred, check_preferred_nodes));
-  PICKET_TRY(check_rules(affinity.apart.required, at / "podAntiAffinity" / kRequired, check_pod_term));
-  return check_rules(affinity.apart.preferred, at / "podAntiAffinity" / kPreferred, check_weighted_term);
+  PICKET_TRY(
+      check_rules(affinity.pod_anti_affinity.required, at / "podAntiAffinity" / kRequired, check_pod_term));
+  return check_rules(affinity.pod_anti_affinity.preferred, at / "podAntiAffinity" / kPreferred,
+                     check_weighted_term);
 }
 
 Verdict<> check_spread(const Spread& spread, const Field& at) {
@@ -135,10 +137,11 @@ Verdict<> check_toleration(const Toleration& toleration, const Field& at) {
   if (any_value && !toleration.value.empty())
     return (at / "value").invalid("the operator Exists takes no value");
   PICKET_TRY((at / "value").check(check_label_value(toleration.value)));
-  if (!toleration.lasts) return {};
+  if (!toleration.toleration_seconds) return {};
   if (toleration.effect != TaintEffect::kNoExecute)
     return (at / "effect").invalid("must be NoExecute when tolerationSeconds is set");
-  return (at / "tolerationSeconds").check(check_range(toleration.lasts->count(), INT32_MIN, INT32_MAX));
+  return (at / "tolerationSeconds")
+      .check(check_range(toleration.toleration_seconds->count(), INT32_MIN, INT32_MAX));
 }
 
 }  // namespace

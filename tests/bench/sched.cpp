@@ -67,7 +67,7 @@ class Rig {
         if (pod == nullptr) continue;
         if (pod->status.task == TaskStatus::kReleasing) report(*pod, Stage::kGone);
         if (pod->status.task == TaskStatus::kBound)
-          report(*pod, is_held_back(*pod) ? Stage::kPrepared : Stage::kRunning);
+          report(*pod, waits_at_barrier(*pod) ? Stage::kPrepared : Stage::kRunning);
         if (pod->status.task == TaskStatus::kRunning) started_.push_back(change.after);
       }
     }

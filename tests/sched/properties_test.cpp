@@ -59,7 +59,7 @@ class Playthrough {
   static bool can_start(const Object& object) {
     const Pod* pod = object_cast<Pod>(&object);
     return pod != nullptr && pod->status.task == TaskStatus::kBound &&
-           (!is_gated(*pod) || is_held_back(*pod));
+           (!is_gated(*pod) || waits_at_barrier(*pod));
   }
   static bool is_stopping(const Pod& pod) {
     return !is_unplaced(pod) && !is_gone(pod) && (is_deleted(pod) || has_outcome(pod));
@@ -174,7 +174,8 @@ bool check_large_job_runs(std::uint32_t number) {
     for (int i = 0; i < 4 && play.scenario.scheduler().overview().waiting_count < 4; ++i)
       commands.push_back(move.small_job(fmt::format("s{}", ++made), i % 2 == 0 ? own_queue : rival));
     play.run(join(commands, "; ") + "; start");
-    for (const Ref& gang : play.scenario.scheduler().reserving()) reserved |= gang.name.text == "large";
+    for (const Ref& gang : play.scenario.scheduler().gangs_with_reservations())
+      reserved |= gang.name.text == "large";
     if (!fits && tick == 2 * kTicksToFill) break;
   }
   EXPECT_FALSE(fits) << "the large job starves:\n" << join(play.script, "\n");

@@ -216,7 +216,7 @@ void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
                  status.replica ? status.replica->job : sched::Serial(),
                  status.replica ? status.replica->index : 0};
   }
-  placement.told_to_run |= !is_held_back(pod);
+  placement.told_to_run |= !waits_at_barrier(pod);
   // A node that is out of touch cannot know that the leader has given up on its pod.
   placement.ended |= has_outcome(pod) && status.reason != sched::kNodeLost;
   if (!status.replica) return;

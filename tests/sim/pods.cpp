@@ -185,7 +185,8 @@ platform::PodEvent Pods::check_teardown(const Worker& worker, const pod_action::
 
 void Pods::publish(const Worker& worker, platform::PodState state) {
   const PodModel* pod = model_of(worker);
-  const bool is_over = state.stage == platform::Stage::kGone || state.stage == platform::Stage::kUnprepared;
+  const bool is_over =
+      state.stage == platform::Stage::kGone || state.stage == platform::Stage::kPrepareFailed;
   scene_.require(!is_over || pod == nullptr || !pod->has_process(), Rule::kRoom,
                  "{} calls {} gone, and it has a process", node_, history_.pod_name(state.id));
   if (state.stuck && scene_.sabotaged(Sabotage::kCarelessNodes)) state.stage = platform::Stage::kGone;

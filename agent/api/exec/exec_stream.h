@@ -7,7 +7,7 @@ namespace picket::agent {
 
 struct ExecOptions {
   sched::NodeName node;
-  sched::TaskId task;
+  sched::PlacementId task;
   platform::ExecOpen command;
   bool wants_out = false;
   bool wants_err = false;

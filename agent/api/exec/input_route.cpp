@@ -34,7 +34,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
   }
 
  private:
-  using Member = std::pair<sched::TaskId, sched::ContainerName>;
+  using Member = std::pair<sched::PlacementId, sched::ContainerName>;
 
   static constexpr Duration kOfferAgainAfter{50};
 
@@ -77,7 +77,7 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
       PICKET_TRY(check_may_exec(caller_, pod));
       if (summary.is_finished() || sched::is_gone(pod) || sched::is_deleted(pod)) continue;
       unfinished_ |= !sched::has_started(pod);
-      const sched::TaskId task{pod.metadata.uid, pod.status.attempt};
+      const sched::PlacementId task{pod.metadata.uid, pod.status.attempt};
       for (const sched::Container& container : pod.spec.containers) {
         if (sched::has_started(pod) && takes_input(container) && !taken_.contains({task, container.name}))
           offers.push_back({pod.spec.node,

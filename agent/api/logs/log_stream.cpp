@@ -106,7 +106,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   }
 
  private:
-  using Key = std::pair<sched::TaskId, sched::ContainerName>;
+  using Key = std::pair<sched::PlacementId, sched::ContainerName>;
 
   struct Source {
     std::string label;

@@ -90,7 +90,7 @@ std::string interruption_of(const sched::ObjectName& name, const sched::JobSumma
     return fmt::format("the job is suspended until `picket resume {}`{}", name,
                        job.reason == "Suspended" ? "" : fmt::format(": {}", job.message));
   }
-  const bool gave_up = job.progress == kFailed && !job.message.empty() && !job.failure_is_plain;
+  const bool gave_up = job.progress == kFailed && !job.message.empty() && !job.failed_by_pods_only;
   if (!gave_up && job.progress != kTerminated) return {};
   return fmt::format("the job is {}: {}", job.phase, job.message);
 }

@@ -51,8 +51,8 @@ class UsageCollector : public std::enable_shared_from_this<UsageCollector> {
     const NodeUsage& node = found->second;
     const auto* pod = object_cast<sched::Pod>(&object);
     if (pod == nullptr) return Measured{&object, node.at, node.window, node.amounts};
-    const auto task =
-        std::ranges::find(node.pods, sched::TaskId{pod->metadata.uid, pod->status.attempt}, &PodUsage::task);
+    const auto task = std::ranges::find(node.pods, sched::PlacementId{pod->metadata.uid, pod->status.attempt},
+                                        &PodUsage::task);
     if (task == node.pods.end() || task->amounts.empty()) return std::nullopt;
     return Measured{&object, node.at, node.window, task->amounts};
   }

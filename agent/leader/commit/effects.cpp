@@ -58,7 +58,7 @@ std::map<sched::NodeName, AssignmentUpdate> assignment_updates(const std::vector
     if (after && after != before)
       updates[after->node].assigned.push_back(scheduler.assignment(object_cast<sched::Pod>(*change.after)));
   }
-  for (const sched::Assignment& again : scheduler.reconfigured(changes))
+  for (const sched::Assignment& again : scheduler.assignments_to_resend(changes))
     updates[again.node].assigned.push_back(again);
   for (auto& [node, each] : updates) each.configs = scheduler.configs(each.assigned);
   return updates;

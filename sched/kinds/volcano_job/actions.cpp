@@ -57,7 +57,7 @@ void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, 
   forget_replicas(job.status, trigger.role, alone ? IndexRange{index, index + 1} : IndexRange{0, INT32_MAX});
   cluster.update(std::move(job));
   if (!alone) return retire_if(cluster, serial, [&](const Pod& pod) { return role_of(pod) == trigger.role; });
-  const std::map<std::int32_t, Serial>& pods = cluster.gangs().at(serial).part_of(trigger.role).by_index;
+  const std::map<std::int32_t, Serial>& pods = cluster.gangs().at(serial).pod_set_of(trigger.role).by_index;
   if (const auto pod = pods.find(index); pod != pods.end()) retire(cluster, pod->second);
 }
 
@@ -73,18 +73,19 @@ void restart_job(Cluster& cluster, Serial serial, const Trigger& trigger, std::i
   if (has_run_for_long(job, cluster.now.wall)) job.status.retries_in_a_row = 0;
   // No pod is made while it restarts, so what fails meanwhile is part of the same failure.
   if (job.status.state.phase != JobPhase::kRestarting) {
-    if (!trigger.excused && job.status.retries < INT32_MAX) {
+    if (!trigger.costs_no_retry && job.status.retries < INT32_MAX) {
       ++job.status.retries;
       ++job.status.retries_in_a_row;
     }
-    if (!trigger.excused && job.spec.max_retry != kRetryForEver && job.status.retries >= job.spec.max_retry) {
+    if (!trigger.costs_no_retry && job.spec.max_retry != kRetryForEver &&
+        job.status.retries >= job.spec.max_retry) {
       why.message += fmt::format(", and maxRetry is {}", job.spec.max_retry);
       cluster.update(std::move(job));
       return stop_job(cluster, serial, JobPhase::kFailed, std::move(why));
     }
-    job.status.backing_off = !trigger.excused;
+    job.status.backing_off = !trigger.costs_no_retry;
     why.message += fmt::format("; {}", name_of(trigger.action));
-    if (!trigger.excused)
+    if (!trigger.costs_no_retry)
       why.message += fmt::format(" after {}s", backoff_after(job.status.retries_in_a_row).count());
     enter_phase(cluster, std::move(job), JobPhase::kRestarting, std::move(why));
     withdraw_promise(cluster, serial);
@@ -151,7 +152,7 @@ void resume_job(Cluster& cluster, Serial serial) {
   retire_if(cluster, serial, [](const Pod& pod) { return pod.status.phase == PodPhase::kFailed; });
 }
 
-void fit_to_size(Cluster& cluster, Serial serial) {
+void apply_resize(Cluster& cluster, Serial serial) {
   withdraw_promise(cluster, serial);
   VolcanoJob job = copy_of_job(cluster, serial);
   for (const Role& role : job.spec.roles) forget_replicas(job.status, role.name, {role.replicas, INT32_MAX});
@@ -161,7 +162,7 @@ void fit_to_size(Cluster& cluster, Serial serial) {
   for (const Serial each : std::set(gang.pods)) {
     const Pod* stored = object_cast<Pod>(cluster.records().find(each));
     if (stored == nullptr) continue;
-    if (is_held_back(*stored)) {
+    if (waits_at_barrier(*stored)) {
       cancel_start(cluster, each, std::nullopt);
     } else if (stored->status.replica->index >= gang.roles.at(role_of(*stored)).replicas) {
       if (is_retained(*stored)) {

@@ -21,6 +21,6 @@ void take_action(Cluster& cluster, Serial job, const Trigger& trigger, std::int3
 // Replicas that failed run again, and those that succeeded do not.
 void resume_job(Cluster& cluster, Serial job);
 // Removes the replicas beyond each role's new count, and has the pods that wait to start placed again.
-void fit_to_size(Cluster& cluster, Serial job);
+void apply_resize(Cluster& cluster, Serial job);
 
 }  // namespace picket::sched

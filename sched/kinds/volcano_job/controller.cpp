@@ -43,7 +43,7 @@ std::int32_t first_exit_code(const Pod& pod) {
 
 // As a timer's detail. The timer of a restart's back-off has none.
 std::string detail_of(const Trigger& trigger) {
-  return fmt::format("{} {} {:d} {} {}", name_of(trigger.event), trigger.role, trigger.excused,
+  return fmt::format("{} {} {:d} {} {}", name_of(trigger.event), trigger.role, trigger.costs_no_retry,
                      name_of(trigger.action), trigger.timeout.count());
 }
 

@@ -102,7 +102,7 @@ class VolcanoJobKind final : public Descriptor {
   Verdict<> prepare(const Cluster& cluster, Object& given, const Object* stored) const override {
     auto& job = object_cast<VolcanoJob>(given);
     if (const auto* old = object_cast<VolcanoJob>(stored)) {
-      PICKET_TRY(forbid_unless(rederive(cluster.records(), *old, job), given));
+      PICKET_TRY(forbid_unless(recompute_defaults(cluster.records(), *old, job), given));
       return check_class_may_change(cluster.records(), *old, job);
     }
     job.status.state.since = cluster.now.wall;
@@ -175,7 +175,7 @@ class VolcanoJobKind final : public Descriptor {
                       .phase = name_of(state.phase),
                       .reason = state.reason,
                       .message = state.message,
-                      .failure_is_plain = job.status.retries == 0 && state.reason == "PodFailed",
+                      .failed_by_pods_only = job.status.retries == 0 && state.reason == "PodFailed",
                       .since = state.since,
                       .finished_in = job.status.finished_in,
                       .time_to_live = job.spec.time_to_live,

@@ -37,12 +37,15 @@ std::string failure_of(const VolcanoJob& job, const Gang& gang) {
 
 // Why a role that has yet to start never will. Empty if there is none.
 std::string failed_dependency_of(const Gang& gang) {
-  const auto is_lost = [&](const RoleName& name) { return gang.roles.at(name).is_lost(); };
+  const auto cannot_satisfy_dependents = [&](const RoleName& name) {
+    return gang.roles.at(name).cannot_satisfy_dependents();
+  };
   for (const auto& [name, role] : gang.roles) {
     const std::vector<RoleName>& awaited = role.depends_on.roles;
-    const auto lost = std::ranges::find_if(awaited, is_lost);
-    if (lost == awaited.end() || (role.gated.empty() && gang.part_of(name).unplaced == 0)) continue;
-    if (role.depends_on.iteration != Iteration::kAny || std::ranges::all_of(awaited, is_lost))
+    const auto lost = std::ranges::find_if(awaited, cannot_satisfy_dependents);
+    if (lost == awaited.end() || (role.gated.empty() && gang.pod_set_of(name).unplaced == 0)) continue;
+    if (role.depends_on.iteration != Iteration::kAny ||
+        std::ranges::all_of(awaited, cannot_satisfy_dependents))
       return fmt::format("task {} depends on task {}, which has failed", name, *lost);
   }
   return {};
@@ -106,7 +109,7 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   const VolcanoJob& owner = object_cast<VolcanoJob>(cluster.records().at(job));
   const Gang& gang = cluster.gangs().at(job);
   const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
-  const std::int32_t index = gang.part_of(role).taken.first_missing();
+  const std::int32_t index = gang.pod_set_of(role).taken.first_missing();
 
   Pod pod{replica_metadata(owner, pattern), template_of(owner, pattern)};
   Metadata& metadata = pod.metadata;

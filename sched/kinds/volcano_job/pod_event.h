@@ -23,10 +23,10 @@ struct PodEvent {
   What what = What::kResized;
   Replica replica;
   ObjectName pod;
-  std::int32_t exit_code = 0;  // Of the pod's first container.
-  bool excused = false;        // The cluster caused the event, so it costs no retry.
-  Serial serial;               // Of the pod.
-  Condition disruption;        // Blank unless the pod was evicted.
+  std::int32_t exit_code = 0;   // Of the pod's first container.
+  bool costs_no_retry = false;  // The cluster caused the event, so it costs no retry.
+  Serial serial;                // Of the pod.
+  Condition disruption;         // Blank unless the pod was evicted.
 };
 
 }  // namespace picket::sched

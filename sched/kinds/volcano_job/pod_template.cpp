@@ -16,14 +16,14 @@ bool declares(const Role& role, Port port) {
 }
 
 // It asks for what the first container does, which adds nothing to the pod's total and satisfies a quota.
-Container master_waiter(const Container& first, Seconds patience) {
+Container master_waiter(const Container& first, Seconds wait_timeout) {
   return {
       .name = ContainerName("wait-for-master"),
       .command = {"bash", "-c",
                   fmt::format("until (: <\"/dev/tcp/$MASTER_ADDR/$MASTER_PORT\") 2>/dev/null; do "
                               "[ $SECONDS -lt {0} ] || {{ echo \"no master after {0} s\" >&2; exit 1; }}; "
                               "sleep 2; done",
-                              patience.count())},
+                              wait_timeout.count())},
       .resources = first.resources,
       .security = {.user = first.security.user,
                    .group = first.security.group,
@@ -57,7 +57,7 @@ PodSpec template_of(const VolcanoJob& job, const Role& role) {
   const std::optional<PytorchPlugin>& torch = plugins.pytorch;
   if (torch && torch->wait_for_master && role.name == torch->worker &&
       std::ranges::count(ports, torch->master, &JobPort::role) > 0) {
-    spec.init_containers.push_back(master_waiter(spec.containers.front(), torch->patience));
+    spec.init_containers.push_back(master_waiter(spec.containers.front(), torch->wait_timeout));
   }
   return spec;
 }

@@ -55,7 +55,7 @@ void raise_event(Cluster& cluster, const PodEvent& pod_event, JobEvent event) {
   const VolcanoJob& stored = object_cast<VolcanoJob>(cluster.records().at(replica.job));
   const Policy* policy = policy_for(stored, cluster.gangs().at(replica.job), pod_event, event);
   if (policy == nullptr) return;
-  const Trigger trigger{event, replica.role, pod_event.excused, policy->action.value(),
+  const Trigger trigger{event, replica.role, pod_event.costs_no_retry, policy->action.value(),
                         policy->timeout.value_or(Duration(0))};
   if (trigger.timeout == Duration(0)) {
     return take_action(cluster, replica.job, trigger, replica.index,
@@ -84,14 +84,14 @@ void stop_timeouts(Cluster& cluster, const Replica& replica, std::initializer_li
 }  // namespace
 
 void raise_unknown(Cluster& cluster, Serial job) {
-  raise_event(cluster, {.replica = {job}, .excused = true}, JobEvent::kUnknown);
+  raise_event(cluster, {.replica = {job}, .costs_no_retry = true}, JobEvent::kUnknown);
 }
 
 void apply_policies(Cluster& cluster, const PodEvent& pod_event, NewReruns& reruns) {
   using enum PodEvent::What;
   const VolcanoJob* job = object_cast<VolcanoJob>(cluster.records().find(pod_event.replica.job));
   if (job == nullptr) return;
-  if (pod_event.what == kResized) return fit_to_size(cluster, pod_event.replica.job);
+  if (pod_event.what == kResized) return apply_resize(cluster, pod_event.replica.job);
   if (pod_event.what == kInterrupted) return note_interruption(cluster, pod_event, reruns);
   if (pod_event.what == kUnreachable) return fail_unless_replaceable(cluster, pod_event.serial, "is silent");
   if (!applies_policies(job->status.state.phase)) return;

@@ -56,8 +56,8 @@ struct Policy {
 // An event, with the action and the timeout of the policy that it matched.
 struct Trigger {
   JobEvent event = JobEvent::kAny;
-  RoleName role;         // Empty for an event of the whole job.
-  bool excused = false;  // The cluster caused the event, so it costs no retry.
+  RoleName role;                // Empty for an event of the whole job.
+  bool costs_no_retry = false;  // The cluster caused the event, so it costs no retry.
   JobAction action = JobAction::kResumeJob;
   Duration timeout{0};
 
@@ -65,7 +65,7 @@ struct Trigger {
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.event);
     visit.internal(2, self.role);
-    visit.internal(3, self.excused);
+    visit.internal(3, self.costs_no_retry);
     visit.internal(4, self.action);
     visit.internal(5, self.timeout);
   }

@@ -50,7 +50,7 @@ std::optional<Field> removed_image(const VolcanoJobSpec& stored, const VolcanoJo
   return std::nullopt;
 }
 
-Verdict<> rederive(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
+Verdict<> recompute_defaults(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
   // A minimum that nobody asked for must not keep the job from shrinking.
   std::int64_t replicas = 0;
   for (const Role& role : given.spec.roles) replicas += role.replicas;

@@ -102,13 +102,13 @@ struct PodAntiAffinity {
 
 struct Affinity {
   NodeAffinity nodes;
-  PodAntiAffinity apart;
+  PodAntiAffinity pod_anti_affinity;
   Unread unread;
 
   bool operator==(const Affinity&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "nodeAffinity", self.nodes);
-    visit(2, "podAntiAffinity", self.apart);
+    visit(2, "podAntiAffinity", self.pod_anti_affinity);
     visit.refused({"podAffinity"});
   }
 };
@@ -159,7 +159,7 @@ struct Toleration {
   TolerationTest test = TolerationTest::kEqual;
   std::string value;
   std::optional<TaintEffect> effect;  // Nothing for every effect.
-  std::optional<Seconds> lasts;
+  std::optional<Seconds> toleration_seconds;
   Unread unread;
 
   bool operator==(const Toleration&) const = default;
@@ -168,7 +168,7 @@ struct Toleration {
     visit(2, "operator", self.test);
     visit(3, "value", self.value);
     visit(4, "effect", self.effect);
-    visit(5, "tolerationSeconds", self.lasts);
+    visit(5, "tolerationSeconds", self.toleration_seconds);
   }
 };
 

@@ -12,7 +12,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
                         .name_space = pod.metadata.name_space,
                         .name = pod.metadata.name};
   if (is_gone(pod)) {
-    assignment.goal = Goal::kKeep;
+    assignment.goal = Goal::kKeepOutput;
     for (const Container& container : pod.spec.init_containers)
       assignment.spec.init_containers.push_back({container.name});
     for (const Container& container : pod.spec.containers)
@@ -21,7 +21,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
   }
   assignment.spec = pod.spec;
   if (const std::optional<Replica>& replica = pod.status.replica; replica && replica->has_peer_list)
-    assignment.member = Membership{replica->job, replica->role, replica->index, replica->ssh_port};
+    assignment.member = PeerListEntry{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
   assignment.field_values = field_values_of(pod);
   assignment.attached = is_attached(pod.metadata);

@@ -183,13 +183,13 @@ struct DeviceGrant {
 
 // Which gang a pod was preempted for.
 struct Eviction {
-  Serial claimant;  // The preempting gang. Zero if the pod was evicted for another reason.
-  Revision id;      // The same for all pods that were evicted together.
+  Serial preemptor;  // The preempting gang. Zero if the pod was evicted for another reason.
+  Revision id;       // The same for all pods that were evicted together.
   Unread unread;
 
   bool operator==(const Eviction&) const = default;
   static void fields(auto& self, auto& visit) {
-    visit.internal(1, self.claimant);
+    visit.internal(1, self.preemptor);
     visit.internal(2, self.id);
   }
 };
@@ -273,7 +273,7 @@ inline bool is_gone(const Pod& pod) {
 // The pod is deleted and has no process left. Its job keeps the hidden record, for the sake of its output.
 inline bool is_retained(const Pod& pod) { return pod.status.tombstone && is_gone(pod); }
 // The pod waits at a start barrier that the leader has not opened, so it is certain to have no process.
-inline bool is_held_back(const Pod& pod) {
+inline bool waits_at_barrier(const Pod& pod) {
   const std::optional<Start>& start = pod.status.start;
   return start && (start->barrier == Barrier::kPreparing || start->barrier == Barrier::kPrepared);
 }
@@ -292,7 +292,9 @@ inline bool is_starting(const Pod& pod) {
 }
 
 // The pod's node has been told to run it.
-inline bool may_have_run(const Pod& pod) { return !is_unplaced(pod) && !is_held_back(pod) && !is_gated(pod); }
+inline bool may_have_run(const Pod& pod) {
+  return !is_unplaced(pod) && !waits_at_barrier(pod) && !is_gated(pod);
+}
 
 // The reason of a Job or a bare pod that has failed because a node was silent for too long.
 inline constexpr const char* kNodeLost = "NodeLost";

@@ -222,7 +222,8 @@ TEST(Yaml, GivesTheLineAndTheCause) {
        R"(1: unknown field "apiversion"; did you mean "apiVersion"?)"},
       {kPod + "---\n" + with(kPod, "Pod", "Pdo"), R"(17: unknown kind "Pdo"; did you mean "Pod"?)"},
       {with(kPod, "Pod", "Deployment"), R"(2: unknown kind "Deployment"; picket has Namespace, )"},
-      {"apiVersion: batch/v2\nkind: Job\n", "1: "},
+      {"apiVersion: batch/v2\nkind: Job\n",
+       "1: there is no Job in apiVersion \"batch/v2\"; use apiVersion: "},
       {"kind: Pod\n", "1: apiVersion is missing; use apiVersion: v1"},
       {"\njust words\n", "2: expected a map with apiVersion and kind"},
   };

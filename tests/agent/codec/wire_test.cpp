@@ -5,6 +5,7 @@
 #include "agent/cluster/records.h"
 #include "agent/protocol/frames.h"
 #include "base/text.h"
+#include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
 namespace {

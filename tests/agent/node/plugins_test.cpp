@@ -253,7 +253,7 @@ TEST_F(Plugged, APodDoesNotStartWithoutItsTfConfig) {
   sched::PeerList peer_list;
   peer_list.outline = outline_of(job_with({{"tensorflow", {}}}, {{"worker", 100'000}}));
   const sched::Assignment assignment{.spec = {.containers = {{}}},
-                                     .member = sched::Membership{.role = sched::RoleName("worker")}};
+                                     .member = sched::PeerListEntry{.role = sched::RoleName("worker")}};
   EXPECT_THAT(member_spec(assignment, peer_list, {}, {}).fault, testing::HasSubstr("TF_CONFIG"));
 }
 

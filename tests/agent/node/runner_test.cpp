@@ -99,7 +99,7 @@ class RunnerTest : public testing::Test {
 
   void fail_to_prepare(const sched::Assignment& pod) {
     listener_({.id = pod_id_of(pod.task),
-               .stage = platform::Stage::kUnprepared,
+               .stage = platform::Stage::kPrepareFailed,
                .containers = {platform::ContainerState()}});
     loop_.run();
   }
@@ -120,7 +120,7 @@ TEST_F(RunnerTest, APodThatFailsToBePreparedBehindASupersededOneIsNeverRun) {
   const sched::Assignment sound = to_run("sound");
   take({.assigned = {old}});
   take({.complete = true, .assigned = {broken, sound}});
-  observe(broken, platform::Stage::kUnprepared);
+  observe(broken, platform::Stage::kPrepareFailed);
   observe(old, platform::Stage::kGone);
   EXPECT_EQ(told_.to_run, (std::set{pod_id_of(old.task), pod_id_of(sound.task)}));
 }
@@ -147,7 +147,7 @@ TEST_F(RunnerTest, AFullDiskThatNeverTookTheIntentLetsAPodBePlacedElsewhere) {
   }
   EXPECT_TRUE(told_.to_run.empty());
   ASSERT_EQ(reports_.size(), 1U);
-  EXPECT_EQ(reports_.back().stage, sched::Stage::kUnprepared);
+  EXPECT_EQ(reports_.back().stage, sched::Stage::kPrepareFailed);
 }
 
 TEST_F(RunnerTest, NoPodRunsBeforeItsIntentIsOnDiskHoweverTheWritesOverlap) {

@@ -129,11 +129,11 @@ TEST_P(ContainerOrder, TheRunLimitCoversInitContainersAndRestarts) {
   quick.spec.run_limit = 1h;
   for (const Order& pod : {slow, crashing, quick}) supervisor_->order(pod);
   const PodState gone = await(slow, Stage::kGone);
-  EXPECT_TRUE(gone.out_of_time);
+  EXPECT_TRUE(gone.deadline_exceeded);
   EXPECT_EQ(gone.containers.at(0).exit.value().signal, SIGTERM);
   EXPECT_FALSE(gone.containers.at(1).started_at);
-  EXPECT_TRUE(await(crashing, Stage::kGone).out_of_time);
-  EXPECT_FALSE(await(quick, Stage::kGone).out_of_time);
+  EXPECT_TRUE(await(crashing, Stage::kGone).deadline_exceeded);
+  EXPECT_FALSE(await(quick, Stage::kGone).deadline_exceeded);
 }
 
 TEST_P(ContainerOrder, TheRunLimitIsKeptWithNoAgent) {
@@ -147,7 +147,7 @@ TEST_P(ContainerOrder, TheRunLimitIsKeptWithNoAgent) {
   EXPECT_TRUE(eventually([&] { return !known_to_kernel(pid); }));
   EXPECT_GE(boot_time() - before, 1s);
   open({pod});
-  EXPECT_TRUE(await(pod, Stage::kGone).out_of_time);
+  EXPECT_TRUE(await(pod, Stage::kGone).deadline_exceeded);
 }
 
 TEST_P(ContainerOrder, AfterARebootInitContainersRunAgainInWhatIsLeftOfTheRunLimit) {

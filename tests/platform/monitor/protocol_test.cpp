@@ -37,7 +37,7 @@ Record full_record() {
           .started = true,
           .kill_at = Instant(90s),
           .run_limit = RunLimit{Instant(80s), -3ms},
-          .out_of_time = true,
+          .deadline_exceeded = true,
           .evicted = "over its limit"};
 }
 

@@ -39,7 +39,7 @@ TEST_P(TakenPort, KeepsAPodFromBeingPreparedAndNamesItsOwner) {
   Order pod = shell("p", "true");
   pod.spec.ports = {port};
   supervisor_->order(pod);
-  EXPECT_THAT(await(pod, Stage::kUnprepared).message,
+  EXPECT_THAT(await(pod, Stage::kPrepareFailed).message,
               testing::AllOf(testing::HasSubstr(fmt::format("port {}/TCP is in use by", port.number)),
                              testing::HasSubstr(fmt::format("(pid {})", getpid()))));
 }

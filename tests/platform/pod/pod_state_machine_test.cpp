@@ -148,7 +148,7 @@ TEST_F(PodStates, AFailedLaunchIsUnpreparedWithItsReasonAndGoneOnceStopped) {
   feed(CgroupChecked{true});
   EXPECT_EQ(published_.at(0).message, "port 80/TCP is in use");
   feed(Ordered{Goal::kStopped});
-  EXPECT_EQ(stages(), (std::vector{Stage::kUnprepared, Stage::kGone}));
+  EXPECT_EQ(stages(), (std::vector{Stage::kPrepareFailed, Stage::kGone}));
 }
 
 TEST_F(PodStates, AGracePeriodOnlyShortens) {

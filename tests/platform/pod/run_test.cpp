@@ -106,7 +106,7 @@ TEST_P(Running, AFaultOfTheNodeLeavesThePodUnprepared) {
   const Order pod = shell("p", "true");
   ASSERT_TRUE(open_file(options_.data_dir + "/pods/p", O_WRONLY | O_CREAT));
   supervisor_->order(pod);
-  EXPECT_THAT(await(pod, Stage::kUnprepared).message, HasSubstr("Not a directory"));
+  EXPECT_THAT(await(pod, Stage::kPrepareFailed).message, HasSubstr("Not a directory"));
   EXPECT_THAT(cgroups("/pods/p"), IsEmpty());
 }
 

@@ -175,7 +175,7 @@ TEST_F(Writes, ACopyIsIndependent) {
 TEST_F(Writes, ReportsFromAnotherNodeOrAttemptAndRepeatsChangeNothing) {
   ASSERT_TRUE(scheduler_.create(manifest_of("pod p"), now_));
   scheduler_.step(now_);
-  const TaskId task = scheduler_.assignments(n1_).at(0).task;
+  const PlacementId task = scheduler_.assignments(n1_).at(0).task;
   const Report stuck{.task = task, .stage = Stage::kStuck};
   scheduler_.observe(n1_, stuck, now_);
   EXPECT_EQ(scheduler_.step(now_).size(), 1);

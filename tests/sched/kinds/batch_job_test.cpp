@@ -58,7 +58,7 @@ class BatchJobs : public testing::Test {
       const Uid& uid = metadata_of(change.latest()).uid;
       change.after ? void(stored_[uid] = *change.after) : void(stored_.erase(uid));
     }
-    if (!scheduler_->reserving().empty() || scheduler_->has_reclaim_protections()) return;
+    if (!scheduler_->gangs_with_reservations().empty() || scheduler_->has_reclaim_protections()) return;
     Scheduler reloaded(objects_in(stored_), scheduler_->revision(), {}, now_);
     for (const KindInfo& kind : all_kinds())
       EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler_->list(kind.kind, {}, {})) << kind.plural;
@@ -393,9 +393,9 @@ TEST_F(BatchJobs, YieldToAFairShareOnlyIfThatCannotFailThem) {
     borrower.spec.backoff_limit = limit;
     create(borrower);
     for (const Pod& pod : live_pods()) report(pod, Stage::kRunning);
-    BatchJob claimant = batch_job("claimant", 1, 1);
-    claimant.metadata.annotations[kQueueAnnotation] = "other";
-    create(claimant);
+    BatchJob preemptor = batch_job("claimant", 1, 1);
+    preemptor.metadata.annotations[kQueueAnnotation] = "other";
+    create(preemptor);
     step(Seconds(2));
     EXPECT_EQ(live_pods().size(), limit == 3 ? 4 : 3);
 

@@ -73,7 +73,7 @@ class Refunds : public testing::Test {
     if (all.empty()) return;
     const Pod& pod = all[below(static_cast<std::uint32_t>(all.size()))];
     const std::array stages = {Stage::kRunning, Stage::kReleasing, Stage::kStuck, Stage::kGone,
-                               Stage::kUnprepared};
+                               Stage::kPrepareFailed};
     const std::uint32_t choice = below(10);
     if (choice < stages.size()) report(pod, stages.at(choice));
     if (choice == 5) (void)scheduler_->remove(ref_of(pod), any_grace(), now_);

@@ -54,11 +54,11 @@ std::map<Serial, StoredGang> stored_gangs_in(const Scheduler& scheduler, const s
   return gangs_by_serial;
 }
 
-void check_grounds(const Scheduler& scheduler, const StoredGang& victim, const StoredGang& claimant) {
-  EXPECT_GE(claimant.placed + claimant.promised, claimant.minimum - claimant.failed) << "it goes in vain";
-  EXPECT_EQ(claimant.rank.preemption, PreemptionPolicy::kPreemptLowerPriority);
-  if (victim.queue == claimant.queue) {
-    EXPECT_TRUE(victim.rank.priority < claimant.rank.priority) << "its priority is no lower";
+void check_grounds(const Scheduler& scheduler, const StoredGang& victim, const StoredGang& preemptor) {
+  EXPECT_GE(preemptor.placed + preemptor.promised, preemptor.minimum - preemptor.failed) << "it goes in vain";
+  EXPECT_EQ(preemptor.rank.preemption, PreemptionPolicy::kPreemptLowerPriority);
+  if (victim.queue == preemptor.queue) {
+    EXPECT_TRUE(victim.rank.priority < preemptor.rank.priority) << "its priority is no lower";
   } else {
     const Object queue = scheduler.get({Kind::kQueue, {}, ObjectName(victim.queue.text)}).value();
     EXPECT_TRUE(object_cast<Queue>(queue).spec.reclaimable) << "its queue is not reclaimable";
@@ -74,10 +74,10 @@ void Invariants::check_evictions(const Scheduler& scheduler, const std::vector<P
     const std::map<Serial, StoredGang> gangs_by_serial = stored_gangs_in(scheduler, pods);
     const StoredGang& victim = gangs_by_serial.at(stored_gang_of(scheduler, pod));
     EXPECT_TRUE(victim.placed == 0 || victim.placed >= victim.minimum) << "its gang is left useless";
-    if (!pod.status.eviction->claimant) continue;
+    if (!pod.status.eviction->preemptor) continue;
     EXPECT_FALSE(victim.is_protected || annotation(pod.metadata, kPreemptableKey) == "false");
     EXPECT_NE(pod.status.task, TaskStatus::kReleasingFailed);
-    check_grounds(scheduler, victim, gangs_by_serial.at(pod.status.eviction->claimant));
+    check_grounds(scheduler, victim, gangs_by_serial.at(pod.status.eviction->preemptor));
   }
 }
 

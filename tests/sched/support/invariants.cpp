@@ -107,7 +107,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
     EXPECT_TRUE(reloaded.assignments(node.name) == scheduler.assignments(node.name));
   }
   // A new leader has no reservations or reclaim protections, so it may start other gangs.
-  if (!scheduler.reserving().empty() || scheduler.has_reclaim_protections()) return;
+  if (!scheduler.gangs_with_reservations().empty() || scheduler.has_reclaim_protections()) return;
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : all_kinds()) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;
@@ -125,7 +125,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
 }
 
 void check_reservations(const Scheduler& scheduler) {
-  for (const Ref& gang : scheduler.reserving()) {
+  for (const Ref& gang : scheduler.gangs_with_reservations()) {
     const GangReport gang_report = scheduler.why(gang, NodesListed::kFew).value();
     EXPECT_TRUE(gang_report.line) << gang.name.text << " has a reservation, and is not in line";
     for (const ReportedReason& obstacle : gang_report.obstacles) {
@@ -248,7 +248,7 @@ void Invariants::check_starts(const Scheduler& scheduler, const std::vector<Pod>
     if (!assignment) continue;
     const Goal before = std::exchange(goals_[assignment->task], assignment->goal);
     EXPECT_TRUE(before <= assignment->goal) << pod.metadata.name.text << "'s goal went backwards";
-    if (is_gated(pod) && !is_held_back(pod) && !is_deleted(pod)) ++told_to_run[gang_of(pod)];
+    if (is_gated(pod) && !waits_at_barrier(pod) && !is_deleted(pod)) ++told_to_run[gang_of(pod)];
     if (assignment->goal != Goal::kRun) continue;
     if (!has_outcome(pod)) ++told_to_run[gang_of(pod)];
     if (before == Goal::kRun) continue;

@@ -33,7 +33,7 @@ Toleration toleration_of(std::string_view text) {
   const Taint taint = taint_of(what);
   Toleration toleration{taint.key, taint.value.empty() ? TolerationTest::kExists : TolerationTest::kEqual,
                         taint.value, taint.effect};
-  if (!seconds.empty()) toleration.lasts = Seconds(parse_integer<int>(seconds).value());
+  if (!seconds.empty()) toleration.toleration_seconds = Seconds(parse_integer<int>(seconds).value());
   return toleration;
 }
 
@@ -69,9 +69,9 @@ bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, co
   } else if (key == "rather-on") {
     spec.affinity.nodes.preferred.push_back({number, node_term(selector)});
   } else if (key == "apart") {
-    spec.affinity.apart.required.push_back(pod_term(value));
+    spec.affinity.pod_anti_affinity.required.push_back(pod_term(value));
   } else if (key == "rather-apart") {
-    spec.affinity.apart.preferred.push_back({number, pod_term(selector)});
+    spec.affinity.pod_anti_affinity.preferred.push_back({number, pod_term(selector)});
   } else if (key == "skew" || key == "rather-skew") {
     const PodTerm term = pod_term(selector);
     spec.spreads.push_back({number, term.topology_key,

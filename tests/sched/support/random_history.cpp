@@ -128,8 +128,8 @@ std::string Move::report_on(const Stored& stored) {
     if (pod == nullptr || is_unplaced(*pod) || is_gone(*pod)) continue;
     Lines forms = {"exit {} 0", "exit {} 0", "exit {} 1", "releasing {} 0"};
     if (!has_started(*pod)) forms = {"running {}", "running {}", "unprepared {}"};
-    if (is_held_back(*pod)) forms = {"prepared {}", "prepared {}", "prepared {}", "unprepared {}"};
-    if (is_gated(*pod) && !is_held_back(*pod)) forms = {"prepared {}"};
+    if (waits_at_barrier(*pod)) forms = {"prepared {}", "prepared {}", "prepared {}", "unprepared {}"};
+    if (is_gated(*pod) && !waits_at_barrier(*pod)) forms = {"prepared {}"};
     if (is_deleted(*pod) || has_outcome(*pod))
       forms = {"gone {}", "gone {}", "stuck {} Zombie", "stuck {} Blocked"};
     reports.push_back(fmt::format(fmt::runtime(pick(forms)), pod->metadata.name));

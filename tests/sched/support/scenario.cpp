@@ -162,7 +162,7 @@ void Scenario::obey(const Words& words) {
       output_.push_back(line_of(object_cast<Queue>(queue)));
   } else if (verb == "reservations") {
     Lines names;
-    for (const Ref& gang : scheduler_->reserving()) names.push_back(gang.name.text);
+    for (const Ref& gang : scheduler_->gangs_with_reservations()) names.push_back(gang.name.text);
     output_.push_back("reserved for: " + (names.empty() ? "none" : join(names, ", ")));
   } else if (verb == "suspend" || verb == "resume" || verb == "scale") {
     edit_job(verb, rest);
@@ -255,10 +255,12 @@ void Scenario::report(const std::string& verb, const std::string& name, const Wo
   ASSERT_NE(pod, nullptr) << "no node has " << name;
 
   const std::map<std::string, Stage> stages = {
-      {"prepared", Stage::kPrepared},   {"unprepared", Stage::kUnprepared}, {"running", Stage::kRunning},
-      {"releasing", Stage::kReleasing}, {"stuck", Stage::kStuck},           {"exit", Stage::kGone},
-      {"gone", Stage::kGone},           {"crashed", Stage::kRunning},       {"pulling", Stage::kPrepared},
-      {"overtaken", Stage::kGone},      {"overflowed", Stage::kGone}};
+      {"prepared", Stage::kPrepared}, {"unprepared", Stage::kPrepareFailed},
+      {"running", Stage::kRunning},   {"releasing", Stage::kReleasing},
+      {"stuck", Stage::kStuck},       {"exit", Stage::kGone},
+      {"gone", Stage::kGone},         {"crashed", Stage::kRunning},
+      {"pulling", Stage::kPrepared},  {"overtaken", Stage::kGone},
+      {"overflowed", Stage::kGone}};
   Report report{{pod->metadata.uid, pod->status.attempt}, stages.at(verb)};
   if (verb == "prepared") invariants_.note_prepared(report.task);
   if (verb == "unprepared") report.message = "no such user";
@@ -287,10 +289,10 @@ void Scenario::start_all() {
     for (const auto& [uid, object] : stored_) {
       const Pod* pod = object_cast<Pod>(&object);
       if (pod == nullptr || pod->status.task != TaskStatus::kBound) continue;
-      if (is_gated(*pod) && !is_held_back(*pod)) continue;
-      const TaskId task{uid, pod->status.attempt};
+      if (is_gated(*pod) && !waits_at_barrier(*pod)) continue;
+      const PlacementId task{uid, pod->status.attempt};
       invariants_.note_prepared(task);
-      scheduler_->observe(pod->spec.node, {task, is_held_back(*pod) ? Stage::kPrepared : Stage::kRunning},
+      scheduler_->observe(pod->spec.node, {task, waits_at_barrier(*pod) ? Stage::kPrepared : Stage::kRunning},
                           now_);
       more = true;
     }

@@ -17,7 +17,7 @@ using Stored = std::map<Uid, Object>;
 // of the charging rules. Each violation fails the test.
 class Invariants {
  public:
-  void note_prepared(const TaskId& task) { prepared_.insert(task); }
+  void note_prepared(const PlacementId& task) { prepared_.insert(task); }
   void check(const Scheduler& scheduler, const Stored& stored, Now now);
   // Whether the scheduler is timing a wait or a run-time limit, which a new leader would time from zero.
   [[nodiscard]] bool has_aged() const { return aged_; }
@@ -35,8 +35,8 @@ class Invariants {
   bool aged_ = false;
   std::map<std::pair<Uid, ResourceName>, Quantity> queue_used_;
   std::set<Uid> evicted_;
-  std::set<TaskId> prepared_;
-  std::map<TaskId, Goal> goals_;
+  std::set<PlacementId> prepared_;
+  std::map<PlacementId, Goal> goals_;
   std::map<std::pair<Uid, ResourceName>, Quantity> quota_used_;
 };
 
