@@ -34,8 +34,10 @@ inline const Condition* outcome_of(const BatchJobStatus& status) {
 inline void set_condition(BatchJobStatus& status, JobCondition type, bool holds, std::string reason,
                           std::string message, WallTime now) {
   const auto found = std::ranges::find(status.conditions, name_of(type), &Condition::type);
-  (found != status.conditions.end() ? *found : status.conditions.emplace_back()) = {
-      std::string(name_of(type)), holds ? "True" : "False", std::move(reason), std::move(message), now};
+  // g++ 12 miscompiles a braced list that is assigned straight to a conditional expression.
+  Condition& condition = found != status.conditions.end() ? *found : status.conditions.emplace_back();
+  condition = {std::string(name_of(type)), holds ? "True" : "False", std::move(reason), std::move(message),
+               now};
 }
 
 }  // namespace picket::sched
