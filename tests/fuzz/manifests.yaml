@@ -100,3 +100,20 @@ items:
 ---
 {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "annotations": {"a": "\ud83d\ude00"}},
  "spec": {"taints": [{"key": "a", "value": "b", "effect": "NoExecute"}]}}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: {name: sweep}
+spec:
+  schedule: "0 3 * * *"
+  jobTemplate:
+    spec:
+      completionMode: Indexed
+      completions: 4
+      backoffLimitPerIndex: 1
+      successPolicy: {rules: [{succeededIndexes: "0,2-3", succeededCount: 2}]}
+      podFailurePolicy:
+        rules:
+          - {action: FailIndex, onExitCodes: {operator: In, values: [42]}}
+          - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
+      template: {spec: {restartPolicy: Never, containers: [{name: main, command: [date]}]}}

@@ -123,7 +123,10 @@ void WireSchema::add_field(const std::string& message, int number, Field field) 
 
 std::string WireSchema::member_at(const char* file, int line) {
   static const std::regex kMember(R"(, (?:self\.)?([\w.]+)\))");
-  std::ifstream source(file);
+  // ccache makes the path relative to the build folder, and tests run in the root.
+  std::string_view path = file;
+  while (path.starts_with("../")) path.remove_prefix(3);
+  std::ifstream source{std::string(path)};
   std::string text;
   for (int each = 0; each < line; ++each) std::getline(source, text);
   std::smatch match;

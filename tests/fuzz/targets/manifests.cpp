@@ -123,10 +123,17 @@ Inputs json_seeds() {
   return seeds;
 }
 
+std::optional<sched::Kind> kind_named(std::string_view word) {
+  for (const sched::KindInfo& each : sched::all_kinds()) {
+    if (word == each.name || word == each.qualified(each.name)) return each.kind;
+  }
+  return std::nullopt;
+}
+
 // A kind's name on one line, and then the patch.
 bool check_patch(std::string_view input) {
   const std::size_t line_end = input.find('\n');
-  const std::optional<sched::Kind> kind = named<sched::Kind>(input.substr(0, line_end));
+  const std::optional<sched::Kind> kind = kind_named(input.substr(0, line_end));
   if (!kind || line_end == input.npos) return false;
   const std::string_view typed = input.substr(line_end + 1);
   // The API is sent JSON, in which numbers stay numbers. The command line takes YAML too.
@@ -166,7 +173,8 @@ Inputs patch_seeds() {
       {"op": "move", "from": "/metadata/labels", "path": "/metadata/annotations"},
       {"op": "test", "path": "/kind", "value": "Queue"}, {"op": "remove", "path": "/metadata/annotations/a"}])");
   for (const sched::KindInfo& each : sched::all_kinds())
-    seeds.push_back(fmt::format("{}\n{}", name_of(each.kind), agent::object_body(sample_of(each.kind))));
+    seeds.push_back(
+        fmt::format("{}\n{}", each.qualified(each.name), agent::object_body(sample_of(each.kind))));
   return seeds;
 }
 
@@ -187,8 +195,9 @@ Inputs protobuf_seeds() {
            field(2, field(1, field(1, "a")) + rest);
   };
   const std::string probe = field(1, field(3, field(1, "\x08\x01" + field(3, "http"))));
-  const std::string pod =
-      field(2, field(1, "main") + field(3, "date") + field(10, probe)) + field(3, "Never");
+  const std::string pod = field(2, field(1, "main") + field(3, "date") +
+                                       field(6, field(1, "http") + "\x18\x50") + field(10, probe)) +
+                          field(3, "Never");
   return {body("Namespace", ""), body("Job", field(2, field(6, field(2, pod)))),
           body("Secret", field(2, field(1, "key") + field(2, "\xff"))),
           body("ResourceQuota",

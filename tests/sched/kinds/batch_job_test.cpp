@@ -16,7 +16,8 @@ using testing::HasSubstr;
 
 BatchJob batch_job(const std::string& name, std::int32_t parallelism,
                    std::optional<std::int32_t> completions) {
-  BatchJob job{{ObjectName(name)}, {.parallelism = parallelism, .completions = completions}};
+  BatchJob job{{.name = ObjectName(name), .name_space = NamespaceName("default")},
+               {.parallelism = parallelism, .completions = completions}};
   job.spec.pod.spec = object_cast<Pod>(manifest_of("pod any cpu=1")).spec;
   job.spec.pod.spec.restart_policy = RestartPolicy::kNever;
   return job;
@@ -330,7 +331,7 @@ TEST_F(BatchJobs, OfATenantNeedTheirGrantsAgainToResumeOrGrow) {
 TEST_F(BatchJobs, ThatAnAdminRunsFromACronJobStayItsTenantsAndAreNotReplaced) {
   const Tenant tenant{UserId(1001)};
   grant_queue("default");
-  BatchCronJob cron_job{{ObjectName("c")}};
+  BatchCronJob cron_job{{.name = ObjectName("c"), .name_space = NamespaceName("default")}};
   cron_job.spec.schedule = "* * * * *";
   cron_job.spec.concurrency = ConcurrencyPolicy::kReplace;
   cron_job.spec.job.spec = batch_job("any", 1, 1).spec;
