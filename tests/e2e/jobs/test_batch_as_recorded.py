@@ -14,7 +14,8 @@ from harness import DATA, PATIENCE, container, free_address, temporary_mesh, unt
 RECORDED = json.loads((DATA / "batch_v1.json").read_text())
 # Where picket says more than Kubernetes, or on purpose says something else.
 OWN_STATUS = {"rerunCause": None, "waiting": None}
-OWN_COLUMNS = [("WHY", 0)]
+OWN_COLUMNS = [("WHY", 0), ("NEXT", 0)]
+OWN_CELLS = {("TIMEZONE", 0): "UTC"}  # Kubernetes shows <none>, and uses its controller's own zone.
 OWN_FIELDS = {"long-name": "metadata.name"}  # Kubernetes blames the label that it makes from the name.
 # The test holds a lock on each of these files until the step of that name.
 ENDINGS = {
@@ -174,8 +175,9 @@ def assert_table(agent, path, recorded):
         named = [((each["name"].upper(), each["priority"]), cell) for each, cell in zip(columns, row)]
         return [(column, cell) for column, cell in named[1:] if column not in OWN_COLUMNS]
 
-    assert by_column(table["columnDefinitions"], batch.stable_row(table["rows"][0]["cells"])) == by_column(
-        recorded["columns"], recorded["row"])
+    found = by_column(table["columnDefinitions"], batch.stable_row(table["rows"][0]["cells"]))
+    assert found == [(column, OWN_CELLS.get(column, cell))
+                     for column, cell in by_column(recorded["columns"], recorded["row"])]
 
 
 def test_a_jobs_table(agent):
