@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <tl/expected.hpp>
 
 #include <algorithm>
 #include <array>
@@ -18,7 +19,6 @@
 #include <span>
 #include <string>
 #include <thread>
-#include <tl/expected.hpp>
 #include <unordered_map>
 #include <variant>
 #include <vector>

@@ -27,7 +27,7 @@ struct ImageEntry {
 };
 
 struct ArchivedImage {
-  std::string selector;  // The suffix that selects this image in skopeo's name for the archive.
+  std::string selector;            // The suffix that selects this image in skopeo's name for the archive.
   std::vector<std::string> names;  // As the archive has them.
   ImageDigest digest;              // Empty if the archive gives none.
 };

@@ -34,7 +34,7 @@ class MemoryWatch {
   bool ran_out_ = false;
   Instant due_at_ = Instant::max();
 
-  Fd oom_event_;         // Under v1.
+  Fd oom_event_;  // Under v1.
   // Poll until then, since the event precedes the kill, and also fires for an ancestor's limit.
   Instant awaits_kill_;
 

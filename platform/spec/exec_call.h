@@ -100,7 +100,7 @@ struct ExecAnswer {
   std::string out;
   std::string err;
   std::optional<std::int32_t> exit_code;  // After the last of the output.
-  bool taken = false;  // The whole of an InputWrite was taken.
+  bool taken = false;                     // The whole of an InputWrite was taken.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.session);

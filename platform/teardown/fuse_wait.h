@@ -33,7 +33,7 @@ struct FuseDaemon {
 
 struct FuseWait {
   std::optional<FuseMount> mount;  // Nothing if the mount cannot be identified.
-  std::vector<Holder> daemons;  // Every daemon that may be responsible.
+  std::vector<Holder> daemons;     // Every daemon that may be responsible.
 };
 
 std::vector<FuseMount> parse_fuse_mounts(std::string_view mountinfo);

@@ -13,7 +13,7 @@ namespace picket::platform {
 // Selects a pod's processes. A process that matches any one member is the pod's.
 struct ProcessSelector {
   PodCgroup cgroup;
-  Process monitor;  // The monitor's descendants, but not the monitor.
+  Process monitor;             // The monitor's descendants, but not the monitor.
   std::vector<Process> known;  // These and their descendants.
   // These processes without their descendants. A process that was found by its cgroup may have been moved
   // there, and have children that are not the pod's.

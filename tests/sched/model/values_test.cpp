@@ -1,11 +1,10 @@
-#include "sched/model/values/quantity.h"
-
 #include <gmock/gmock.h>
 
 #include <fstream>
 
 #include "base/text.h"
 #include "sched/model/values/index_set.h"
+#include "sched/model/values/quantity.h"
 #include "sched/model/values/resources.h"
 #include "sched/model/values/selector.h"
 
