@@ -166,8 +166,8 @@ void Agent::take_leader_check(MemberId from, const LeaderCheck& check) {
 }
 
 template <NodeRequest R>
-void Agent::serve_relayed(MemberId asker, RequestId id, R request) {
-  node_.serve(std::move(request), [this, asker, id](Reply<R> reply) {
+void Agent::serve_relayed(MemberId asker, RequestId id, R&& request) {
+  node_.serve(std::forward<R>(request), [this, asker, id](Reply<R> reply) {
     session_.send(RelayedReply{asker, {id, erase_type(std::move(reply))}});
   });
 }

@@ -63,7 +63,7 @@ class Agent final : public Service {
   void dispatch(MemberId from, Frame frame);
   void take_from_leader(ToNode::Body body);
   template <NodeRequest R>
-  void serve_relayed(MemberId asker, RequestId id, R request);
+  void serve_relayed(MemberId asker, RequestId id, R&& request);
   void answer_leader_query(MemberId to);
   void take_leader_check(MemberId from, const LeaderCheck& check);
   void take_membership(const MembershipStatus& status);

@@ -21,7 +21,7 @@ class Callers {
   template <class R>
   void ask(Machine& machine, const std::string& what, R request, agent::OnReply<R> done) {
     ask_any(machine, what, std::move(request),
-            [done](const agent::AnyReply& reply) { done(agent::reply_as<R>(reply)); });
+            [done = std::move(done)](const agent::AnyReply& reply) { done(agent::reply_as<R>(reply)); });
   }
 
  private:

@@ -34,6 +34,7 @@ ObjectTarget covering(const std::vector<ObjectTarget>& targets) {
 Result<int> get_and_watch(Client& client, const GetFlags& flags) {
   if (mixes_kinds(flags.targets)) usage_error("--watch follows one kind at a time");
   std::vector<ObjectTarget> followed;
+  followed.reserve(flags.targets.size());
   for (const ObjectTarget& each : flags.targets)
     followed.push_back(PICKET_TRY(target_to_follow(client, each, flags.ignore_not_found)));
   const WatchTarget target{covering(followed), flags.selector, flags.fields};
