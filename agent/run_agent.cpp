@@ -33,6 +33,7 @@
 namespace picket::agent {
 namespace {
 
+constexpr int kMappedFrom = 512 << 10;
 constexpr Duration kReopenAfter{1'000};
 constexpr Duration kPodsStopWithin{10'000};
 
@@ -41,6 +42,8 @@ void prepare_process() {
   std::signal(SIGCHLD, SIG_DFL);  // If the launcher ignored it, children would leave no exit status.
   // A static program crashes if nsswitch.conf makes it load a module. These two are built in.
   __nss_configure_lookup("hosts", "files dns");
+  // glibc would raise this as it sees large buffers freed, and then keep them in each thread's heap.
+  ::mallopt(M_MMAP_THRESHOLD, kMappedFrom);
   rlimit files{};
   if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -92,7 +95,7 @@ class AgentProcess {
                                 address,
                                 host.boot,
                                 options_.node_timeout,
-                                [this] { return store::read_records(data_dir_); },
+                                ByteCount(host.own_memory.value),
                                 options_.finished_jobs_kept,
                                 data_dir_ + "/jobs",
                                 [this] { stop_for(database_failed_); },
@@ -101,7 +104,8 @@ class AgentProcess {
                                 images_,
                                 incarnation,
                                 [this] { stop_for(identity_in_use_); }});
-    api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_));
+    api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_,
+                                      HttpLimits::for_memory(ByteCount(host.own_memory.value))));
 
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
       return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));

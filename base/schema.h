@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/boxed.h"
+
 // A type that is stored, sent or shown lists its fields once, and every codec walks that list:
 //
 //   static void fields(auto& self, auto& visit) {
@@ -21,10 +23,18 @@
 namespace picket {
 
 // Fields that a newer release wrote. A struct with a member `unread` writes them back unchanged.
-struct Unread {
-  std::string bytes;
-
+class Unread {
+ public:
+  void append(std::string_view fields) {
+    if (!fields.empty()) (bytes_ ? *bytes_ : bytes_.emplace()) += fields;
+  }
+  [[nodiscard]] std::string_view bytes() const {
+    return bytes_ ? std::string_view(*bytes_) : std::string_view();
+  }
   bool operator==(const Unread&) const = default;
+
+ private:
+  Boxed<std::string> bytes_;  // Nearly every struct has an Unread, and nearly all of those are empty.
 };
 
 // As a variant's last choice, it stands for any that a newer release added. New choices go just before it.

@@ -166,7 +166,7 @@ std::string encode(const T& message) {
       }
       put(out, number, member);
     });
-    if constexpr (requires { message.unread; }) out += message.unread.bytes;
+    if constexpr (requires { message.unread; }) out += message.unread.bytes();
   }
   return out;
 }
@@ -185,7 +185,7 @@ bool decode_fields(std::string_view bytes, T& message) {
       });
       if (taken == false) return false;
       if constexpr (requires { message.unread; }) {
-        if (!taken) message.unread.bytes += field.whole;
+        if (!taken) message.unread.append(field.whole);
       }
     }
     return true;

@@ -15,7 +15,7 @@ foreach(file ${files})
     if(line MATCHES "\"|<(base|sched|store|platform|agent|tests)/" AND
        (NOT line MATCHES "[\"<](${known})/" OR line MATCHES "\\.\\./"))
       message(SEND_ERROR "${file}: ${LAYER} may not ${line}")
-    elseif(LAYER STREQUAL "sched" AND line MATCHES "${impure}" AND NOT line MATCHES "<fmt/")
+    elseif(LAYER STREQUAL "sched" AND line MATCHES "${impure}" AND NOT line MATCHES "<(fmt|absl/container)/")
       message(SEND_ERROR "${file}: sched is pure and may not ${line}")
     endif()
   endforeach()

@@ -1,8 +1,9 @@
 picket_layer(sched sched/state/cluster.h)
 target_link_libraries(sched PUBLIC base)
+picket_link(sched absl_throw_delegate)
 
 # The folders in which a step, `why` or a dry run spends its time.
-foreach(folder lifecycle state quota place queue preempt kinds explain model)
+foreach(folder lifecycle records state quota place queue preempt kinds explain model)
   set_source_files_properties(${PROJECT_BINARY_DIR}/units/sched/${folder}.cpp PROPERTIES COMPILE_OPTIONS
                               $<$<CONFIG:Release>:-O2>)
 endforeach()

@@ -9,10 +9,24 @@
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/scheduling_cycle.h"
+#include "sched/model/pod/spec_size.h"
 #include "sched/state/configs.h"
 
 namespace picket::sched {
 namespace {
+
+// Of a bounded page: the memory of its objects, and how many objects may be read to find them.
+constexpr ByteCount kPageBytes = kibibytes(768);
+constexpr std::size_t kReadForPageMax = 2'000;
+
+// The one value that a field selector allows for this field, or null.
+const std::string* required_value(const Selector& fields, std::string_view field) {
+  for (const LabelRequirement& each : fields) {
+    if (each.key == field && each.test == Operator::kIn && each.values.size() == 1)
+      return &each.values.front();
+  }
+  return nullptr;
+}
 
 bool has_time_to_live(const Object* job) {
   const std::optional<JobSummary> summary = job != nullptr ? job_summary_of(*job) : std::nullopt;
@@ -28,7 +42,13 @@ struct Scheduler::State {
 
   Cluster& at(Now now) {
     cluster.now = now;
+    cluster.shrink_caches();
     return cluster;
+  }
+
+  [[nodiscard]] View view() const {
+    cluster.shrink_caches();
+    return {cluster, pending};
   }
   // What a write answers with. It has not been through a step, so there is no reason yet for it to wait.
   [[nodiscard]] Object written(Serial serial) const {
@@ -36,10 +56,32 @@ struct Scheduler::State {
   }
 };
 
+Scheduler::Scheduler(Revision revision, Seed seed, Now now)
+    : state_(std::make_unique<State>(State{Cluster(revision, seed, now)})) {}
+
 Scheduler::Scheduler(std::vector<Object> stored, Revision revision, Seed seed, Now now)
-    : state_(std::make_unique<State>(State{Cluster(std::move(stored), revision, seed, now)})) {
+    : Scheduler(revision, seed, now) {
+  std::ranges::partition(stored, [](const Object& each) { return !holds<Pod>(each); });
+  for (Object& object : stored) state_->cluster.load(std::move(object));
+  finish_loading();
+}
+
+Scheduler Scheduler::load(const Source& source, Revision revision, Seed seed, Now now) {
+  Scheduler scheduler(revision, seed, now);
+  source([&](Object object) {
+    scheduler.state_->cluster.load(std::move(object));
+    scheduler.page_out(scheduler.revision());
+  });
+  scheduler.finish_loading();
+  return scheduler;
+}
+
+void Scheduler::finish_loading() {
+  state_->cluster.finish_loading([this](Serial gang) { file_gang(state_->cluster, state_->pending, gang); });
   add_built_in_objects(state_->cluster);
 }
+
+Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 
 Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
 
@@ -47,21 +89,49 @@ Scheduler::~Scheduler() = default;
 
 void Scheduler::use_zones(Zones zones) { state_->cluster.zones = std::move(zones); }
 
-Verdict<Object> Scheduler::create(Object object, Now now, const Author& author) {
-  return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object), author)));
+Verdict<Object> Scheduler::create(Object object, Now now, const Author& author, DryRun dry_run) {
+  if (dry_run == DryRun::kNo)
+    return state_->written(PICKET_TRY(create_object(state_->at(now), std::move(object), author)));
+  Object admitted = PICKET_TRY(admit_new(state_->at(now), std::move(object), author));
+  state_->cluster.complete(admitted);
+  return admitted;
 }
 
-Verdict<Object> Scheduler::replace(Object object, Now now, const Author& author) {
-  return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object), author)));
+Verdict<Object> Scheduler::replace(Object object, Now now, const Author& author, DryRun dry_run) {
+  if (dry_run == DryRun::kNo)
+    return state_->written(PICKET_TRY(replace_object(state_->at(now), std::move(object), author)));
+  return View::without_reasons(state_->cluster)
+      .show(PICKET_TRY(admit_replacement(state_->at(now), std::move(object), author)));
 }
 
-Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, Now now) {
+Verdict<Object> Scheduler::remove(const Ref& ref, const DeleteOptions& options, Now now, DryRun dry_run) {
   const Records& records = state_->cluster.records();
   const Serial serial = metadata_of(*PICKET_TRY(look_up(records, ref))).created_in;
   Object last = state_->written(serial);
-  PICKET_TRY(remove_object(state_->at(now), last, options));
-  if (records.find(serial) == nullptr) return last;
+  PICKET_TRY(dry_run == DryRun::kYes ? admit_removal(state_->at(now), last, options)
+                                     : remove_object(state_->at(now), last, options));
+  if (!records.contains(serial)) return last;
   return state_->written(serial);
+}
+
+void Scheduler::page_out(Revision stored) { state_->cluster.page_out(stored); }
+
+void Scheduler::page_in(const Object& stored) { state_->cluster.page_in(stored); }
+
+std::optional<Uid> Scheduler::paged_out(const Ref& ref) const {
+  if (!is_known(ref.kind) || !info(ref.kind).holds_values) return std::nullopt;
+  const Records& records = state_->cluster.records();
+  const Serial serial = records.serial_of(completed(ref));
+  return records.is_paged_out(serial) ? std::optional(records.at(serial).metadata().uid) : std::nullopt;
+}
+
+void Scheduler::limit_state(StateLimit limit) { state_->cluster.state_size.set_limit(std::move(limit)); }
+
+ByteCount Scheduler::state_size() const { return state_->cluster.state_size.total(); }
+
+ByteCount Scheduler::size_of(const Ref& ref) const {
+  const Records& records = state_->cluster.records();
+  return is_known(ref.kind) ? records.size_of(records.serial_of(completed(ref))) : ByteCount();
 }
 
 void Scheduler::node_heard(const NodeFacts& facts, Now now) { register_node(state_->at(now), facts); }
@@ -76,8 +146,9 @@ void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
 
 void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.finished_jobs.kept_max = count; }
 
-std::vector<Change> Scheduler::step(Now now) {
+std::vector<Change> Scheduler::step(Now now, TimeIsUp time_is_up) {
   Cluster& cluster = state_->at(now);
+  cluster.budget.begin(std::move(time_is_up));
   Revision scheduled;
   do {
     run_scheduling_cycle(cluster, state_->pending);
@@ -85,12 +156,14 @@ std::vector<Change> Scheduler::step(Now now) {
     cluster.controllers.for_each(
         [&](Controller& controller) { controller.reconcile_after_scheduling(cluster); });
   } while (revision() != scheduled);
+  cluster.budget.end();
   return cluster.take_changes();
 }
 
 std::optional<Instant> Scheduler::wake_at() const {
+  if (state_->cluster.budget.was_spent()) return state_->cluster.now.boot;
   const std::optional<Instant> timer = state_->cluster.wake_at();
-  const std::optional<Instant> round = state_->pending.preemption_throttle.wake_at();
+  const std::optional<Instant> round = state_->pending.wake_at();
   return timer && round ? std::min(timer, round) : std::max(timer, round);
 }
 
@@ -116,34 +189,63 @@ Verdict<Object> Scheduler::peek(const Ref& ref) const {
 }
 
 Verdict<Object> Scheduler::get(const Ref& ref) const {
-  return View(state_->cluster).show(*PICKET_TRY(look_up(state_->cluster.records(), ref)));
+  View view = state_->view();
+  return view.show(*PICKET_TRY(look_up(state_->cluster.records(), ref)));
 }
 
-std::vector<Object> Scheduler::list(Kind kind, const NamespaceName& name_space, const Selector& selector,
-                                    const Page& page) const {
-  const Records& records = state_->cluster.records();
-  View view(state_->cluster);
-  std::vector<Object> objects;
-  records.walk(kind, info(kind).namespaced ? name_space : NamespaceName(), page.after, [&](Serial serial) {
+Listing Scheduler::list_page(Kind kind, const NamespaceName& name_space, const Selector& selector,
+                             const Page& page, const TimeIsUp& time_is_up) const {
+  const Cluster& cluster = state_->cluster;
+  const Records& records = cluster.records();
+  View view = state_->view();
+  // These two selectors need no object to be decoded.
+  const std::string* only_name = required_value(page.field_selector, "metadata.name");
+  const std::string* owner_uid = required_value(page.field_selector, kOwnerField);
+  const Object* owner = owner_uid != nullptr ? records.find(Uid(*owner_uid)) : nullptr;
+  const std::set<Serial>* only_these = owner != nullptr ? &cluster.dependents_of(owner->metadata()) : nullptr;
+
+  Listing listing;
+  ByteCount bytes;
+  std::size_t read = 0;
+  const auto visit = [&](const NamespaceName& its_namespace, const ObjectName& name, Serial serial) {
+    if ((only_name != nullptr && name.text != *only_name) ||
+        (only_these != nullptr && !only_these->contains(serial)))
+      return true;
+    cluster.shrink_caches();
     const Object& object = records.at(serial);
-    if (matches(selector, metadata_of(object).labels) && page.admits(object))
-      objects.push_back(view.show(object));
-    return page.most == 0 || objects.size() < page.most;
-  });
-  return objects;
+    if (matches(selector, metadata_of(object).labels) && page.admits(object)) {
+      listing.objects.push_back(view.show(object));
+      bytes += records.is_paged_out(serial) ? records.size_of(serial) : footprint_of(object);
+      if (listing.objects.size() == page.limit) return false;
+    }
+    if (page.bounded && (bytes >= kPageBytes || ++read == kReadForPageMax || (time_is_up && time_is_up())))
+      listing.resume_after = {kind, its_namespace, name};
+    return !listing.resume_after;
+  };
+  const NamespaceName within = info(kind).namespaced ? name_space : NamespaceName();
+  records.walk(kind, within, page.after, visit);
+  if (listing.resume_after) {
+    bool has_more = false;
+    records.walk(kind, within, *listing.resume_after, [&](const auto&...) { return !(has_more = true); });
+    if (!has_more) listing.resume_after.reset();
+  }
+  return listing;
 }
+
+std::vector<Change> Scheduler::resident() const { return state_->cluster.records().resident(); }
 
 std::vector<Ref> Scheduler::refs(Kind kind, const NamespaceName& name_space) const {
-  const Records& records = state_->cluster.records();
-  const std::vector<Serial> serials = records.list(kind, name_space);
   std::vector<Ref> found;
-  found.reserve(serials.size());
-  for (const Serial serial : serials) found.push_back(ref_of(records.at(serial)));
+  state_->cluster.records().walk(kind, name_space, {},
+                                 [&](const NamespaceName& its_namespace, const ObjectName& name, Serial) {
+                                   found.push_back({kind, its_namespace, name});
+                                   return true;
+                                 });
   return found;
 }
 
 std::vector<Object> Scheduler::show(const std::vector<Ref>& refs, bool with_reasons) const {
-  View view = with_reasons ? View(state_->cluster) : View::without_reasons(state_->cluster);
+  View view = with_reasons ? state_->view() : View::without_reasons(state_->cluster);
   std::vector<Object> objects;
   for (const Ref& ref : refs) {
     if (const Object* object = state_->cluster.records().find(ref)) objects.push_back(view.show(*object));
@@ -151,21 +253,39 @@ std::vector<Object> Scheduler::show(const std::vector<Ref>& refs, bool with_reas
   return objects;
 }
 
-std::vector<Pod> Scheduler::pods_of(const Ref& job) const {
-  const Cluster& cluster = state_->cluster;
-  const Verdict<const Object*> owner = look_up(cluster.records(), job);
-  if (!owner || info(job.kind).owns != Kind::kPod) return {};
+std::optional<JobOutline> Scheduler::peer_outline(Serial job) const {
+  const Object* object = state_->cluster.records().find(job);
+  return object != nullptr ? descriptor_of(*object).peer_outline(*object) : std::nullopt;
+}
 
-  View view(cluster);
+const std::map<HostPort, std::int32_t>& Scheduler::wanted_ports() const {
+  return state_->cluster.demands().ports();
+}
+
+std::vector<Pod> Scheduler::pods_of(const Ref& job, Revision seen) const {
+  const Cluster& cluster = state_->cluster;
+  const Records& records = cluster.records();
+  View view = state_->view();
+  const Verdict<const Object*> owner = look_up(records, job);
+  if (!owner || info(job.kind).owns != Kind::kPod) return {};
+  if (const JobSummary summary = job_summary_of(**owner).value();
+      summary.is_finished() && summary.finished_in > seen)
+    seen = {};
   std::vector<Pod> pods;
   for (const Serial serial : cluster.dependents_of(metadata_of(**owner))) {
-    const Pod& pod = cluster.records().pod(serial);
-    if (!pod.status.tombstone || is_retained(pod)) pods.push_back(object_cast<Pod>(view.show(pod)));
+    if (records.resident_pod(serial) == nullptr && records.revision_of(serial) <= seen) continue;
+    cluster.shrink_caches();
+    const Object& object = records.at(serial);
+    const auto& pod = object_cast<Pod>(object);
+    if (pod.status.tombstone && !is_retained(pod)) continue;
+    Pod& shown = pods.emplace_back(object_cast<Pod>(view.show(object)));
+    drop_start_details(shown.spec);
+    shown.metadata.annotations.clear();
   }
   std::ranges::stable_sort(pods, {}, [&](const Pod& pod) {
     const std::optional<Replica>& replica = pod.status.replica;
     if (!replica) return std::pair(std::size_t{0}, pod.status.managed->index);
-    return std::pair(cluster.gangs().at(replica->job).roles.at(replica->role).position, replica->index);
+    return std::pair(cluster.gang(replica->job).roles.at(replica->role).position, replica->index);
   });
   return pods;
 }
@@ -182,7 +302,10 @@ std::vector<Assignment> Scheduler::assignments(const NodeName& node) const {
   if (account == cluster.accounts().nodes().end()) return {};
   std::vector<Assignment> assignments;
   for (const std::set<Serial>* pods : {&account->second.holders, &account->second.finished}) {
-    for (const Serial pod : *pods) assignments.push_back(assignment(cluster.records().pod(pod)));
+    for (const Serial pod : *pods) {
+      cluster.shrink_caches();
+      assignments.push_back(assignment(cluster.records().pod(pod)));
+    }
   }
   return assignments;
 }
@@ -194,30 +317,32 @@ std::vector<Config> Scheduler::configs(const std::vector<Assignment>& assignment
 std::vector<Assignment> Scheduler::assignments_to_resend(const std::vector<Change>& changes) const {
   const Records& records = state_->cluster.records();
   std::vector<Assignment> assignments;
-  for (const Serial pod : readers_of_changed(records, changes))
+  for (const Serial pod : state_->cluster.config_readers().of_changed(changes))
     assignments.push_back(assignment(records.pod(pod)));
   for (const Change& change : changes) {
     if (!change.before || !change.after) continue;
     if (has_time_to_live(change.before.get()) == has_time_to_live(change.after.get())) continue;
     for (const Serial pod : state_->cluster.dependents_of(metadata_of(*change.after))) {
+      state_->cluster.shrink_caches();
       if (!is_unplaced(records.pod(pod))) assignments.push_back(assignment(records.pod(pod)));
     }
   }
   return assignments;
 }
 
-Overview Scheduler::overview() const { return View(state_->cluster).overview(); }
+Overview Scheduler::overview(const TimeIsUp& time_is_up) const { return state_->view().overview(time_is_up); }
 
 Verdict<GangReport> Scheduler::why(const Ref& ref, NodesListed listed) const {
   if (!is_known(ref.kind) || !can_be_pending(ref.kind))
     return refuse(Reason::kNotFound, "only jobs, podgroups and pods wait for room");
+  state_->cluster.shrink_caches();
   const Object* object = PICKET_TRY(look_up(state_->cluster.records(), ref));
-  return gang_report_of(state_->cluster, metadata_of(*object).created_in, listed);
+  return gang_report_of(state_->cluster, state_->pending, metadata_of(*object).created_in, listed);
 }
 
-DryRunResult Scheduler::dry_run(std::vector<Object> objects, const Author& author) const {
-  State copy = *state_;
-  return simulate_apply(copy.cluster, copy.pending, std::move(objects), author);
+DryRunResult Scheduler::dry_run(const std::vector<EncodedObject>& objects, const Author& author,
+                                const TimeIsUp& time_is_up) && {
+  return simulate_apply(state_->cluster, state_->pending, objects, author, time_is_up);
 }
 
 }  // namespace picket::sched

@@ -9,6 +9,7 @@
 #include "sched/explain/report_types.h"
 #include "sched/model/descriptor.h"
 #include "sched/model/object.h"
+#include "sched/model/objects/peer_list.h"
 #include "sched/model/page.h"
 #include "sched/model/pod/assignment.h"
 #include "sched/model/pod/tenant.h"
@@ -16,6 +17,8 @@
 #include "sched/model/values/refusal.h"
 #include "sched/model/values/selector.h"
 #include "sched/model/values/time_zone.h"
+#include "sched/records/state_size.h"
+#include "sched/state/placement_rules.h"
 
 namespace picket::sched {
 
@@ -26,8 +29,14 @@ class Scheduler {
  public:
   // Timers start again in full. Each node keeps its stored readiness until its agent is heard or times out.
   Scheduler(std::vector<Object> stored, Revision revision, Seed seed, Now now);
-  // Independent of the original: a dry run is a copy that is thrown away.
+  // The same, one object at a time and with the large values left in the store. `source` must give the pods
+  // last.
+  using Source = std::function<void(const std::function<void(Object)>&)>;
+  static Scheduler load(const Source& source, Revision revision, Seed seed, Now now);
+  // Independent of the original: a dry run is a copy that is thrown away. It copies the indexes, and no
+  // record.
   Scheduler(const Scheduler& other);
+  Scheduler(Scheduler&& other) noexcept;
   ~Scheduler();
 
   // Without time zones, CronJobs know only UTC.
@@ -35,9 +44,17 @@ class Scheduler {
 
   // Writes from API callers. A refusal changes nothing, and nor does replacing an object by an equal one. The
   // returned object has not been through a step: get() tells where it was placed, or why it waits.
-  Verdict<Object> create(Object object, Now now, const Author& author = {});
-  Verdict<Object> replace(Object object, Now now, const Author& author = {});
-  Verdict<Object> remove(const Ref& ref, const DeleteOptions& options, Now now);
+  Verdict<Object> create(Object object, Now now, const Author& author = {}, DryRun dry_run = DryRun::kNo);
+  Verdict<Object> replace(Object object, Now now, const Author& author = {}, DryRun dry_run = DryRun::kNo);
+  Verdict<Object> remove(const Ref& ref, const DeleteOptions& options, Now now, DryRun dry_run = DryRun::kNo);
+
+  // A large ConfigMap or Secret is paged out once it is stored: the scheduler keeps its keys, and every call
+  // sees empty values. So page it in before a write, and fill in from the store what a reader or a node is to
+  // get.
+  void page_out(Revision stored);
+  void page_in(const Object& stored);
+  // The object's UID, if it is paged out.
+  [[nodiscard]] std::optional<Uid> paged_out(const Ref& ref) const;
 
   // Inputs from nodes. A report is ignored if its pod is on another node, or has been placed again since.
   void node_heard(const NodeFacts& facts, Now now);
@@ -49,7 +66,13 @@ class Scheduler {
   // they have a time to live.
   void keep_finished_jobs(std::int32_t count);
 
-  std::vector<Change> step(Now now);
+  void limit_state(StateLimit limit);
+  [[nodiscard]] ByteCount state_size() const;
+  // What the object counts for in that. Zero if there is none.
+  [[nodiscard]] ByteCount size_of(const Ref& ref) const;
+
+  // With `time_is_up`, a step is bounded in time and in changes. If work is left over, wake_at() is `now`.
+  std::vector<Change> step(Now now, TimeIsUp time_is_up = nullptr);
   [[nodiscard]] std::optional<Instant> wake_at() const;
   // The scheduler also needs a step when the wall clock reaches this, whether by ticking or by being set.
   [[nodiscard]] std::optional<WallTime> wake_at_wall() const;
@@ -61,13 +84,26 @@ class Scheduler {
   // Objects come with their derived fields: usage, and reasons for waiting.
   [[nodiscard]] Verdict<Object> get(const Ref& ref) const;
   // In order of namespace and name. An empty namespace stands for all.
-  [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space, const Selector& selector,
-                                         const Page& page = {}) const;
+  [[nodiscard]] Listing list_page(Kind kind, const NamespaceName& name_space, const Selector& selector,
+                                  const Page& page, const TimeIsUp& time_is_up = nullptr) const;
+  // For a kind of which there are few.
+  [[nodiscard]] std::vector<Object> list(Kind kind, const NamespaceName& name_space,
+                                         const Selector& selector) const {
+    return list_page(kind, name_space, selector, {}).objects;
+  }
+  // The nodes, the pods that hold resources, and the like, each as the change that created it.
+  [[nodiscard]] std::vector<Change> resident() const;
   [[nodiscard]] std::vector<Ref> refs(Kind kind, const NamespaceName& name_space) const;
   // Skips objects that do not exist. Finding the pending reasons takes most of the time.
   [[nodiscard]] std::vector<Object> show(const std::vector<Ref>& refs, bool with_reasons) const;
-  // The job's pods, retained pods included, in order of role, index and age.
-  [[nodiscard]] std::vector<Pod> pods_of(const Ref& job) const;
+  // The job's pods, retained pods included, in order of role, index and age, without the details of how to
+  // start them. Pods that hold no resources are left out unless they have changed since `seen`, or the job
+  // has finished since.
+  [[nodiscard]] std::vector<Pod> pods_of(const Ref& job, Revision seen = {}) const;
+  // Nothing if the job is gone, or its pods need no peer list.
+  [[nodiscard]] std::optional<JobOutline> peer_outline(Serial job) const;
+  // The host ports that some unplaced pod needs, each with the number of gangs.
+  [[nodiscard]] const std::map<HostPort, std::int32_t>& wanted_ports() const;
   // The pod must be placed. Adds to assignment_of() whether the pod's job has a time to live.
   [[nodiscard]] Assignment assignment(const Pod& pod) const;
   [[nodiscard]] std::vector<Assignment> assignments(const NodeName& node) const;
@@ -76,17 +112,24 @@ class Scheduler {
   // The assignments that must be sent again because the last step changed a ConfigMap, a Secret or a job's
   // TTL.
   [[nodiscard]] std::vector<Assignment> assignments_to_resend(const std::vector<Change>& changes) const;
-  [[nodiscard]] Overview overview() const;
+  [[nodiscard]] Overview overview(const TimeIsUp& time_is_up = nullptr) const;
   // The gangs that hold a reservation. Like timers, reservations are not stored.
   [[nodiscard]] std::vector<Ref> gangs_with_reservations() const;
   // Whether any gang has, had or is owed reclaim protection, which a new leader would not know.
   [[nodiscard]] bool has_reclaim_protections() const;
   [[nodiscard]] Verdict<GangReport> why(const Ref& ref, NodesListed listed) const;
-  // Changes nothing. A call copies the indexes once, however many objects it is given, and copies no record.
-  [[nodiscard]] DryRunResult dry_run(std::vector<Object> objects, const Author& author = {}) const;
+  // Uses the scheduler up, so call it on a copy, which any thread may do. If time is up, the result is
+  // incomplete.
+  [[nodiscard]] DryRunResult dry_run(
+      const std::vector<EncodedObject>& objects, const Author& author = {},
+      const TimeIsUp& time_is_up = [] { return false; }) &&;
 
  private:
   struct State;
+
+  Scheduler(Revision revision, Seed seed, Now now);
+  void finish_loading();
+
   std::unique_ptr<State> state_;
 };
 

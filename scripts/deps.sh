@@ -149,7 +149,7 @@ need_test_tools() {
 
 # Slurm and munge are only unpacked, since installing them would start three daemons, now and at every boot.
 need_bench_tools() {
-  need_packages python3-pytest iproute2 nftables libmunge2 libhwloc15 libnuma1
+  need_packages python3-pytest iproute2 nftables libmunge2 libhwloc15 libnuma1 time umoci skopeo busybox-static
   unpack "$slurm_root" "$native" slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 }
 

@@ -40,11 +40,6 @@ constexpr const char* kSettings = R"(
   SELECT count(*) FROM sqlite_schema;
   PRAGMA wal_checkpoint(PASSIVE))";
 
-constexpr const char* kTasksView = R"(
-  CREATE VIEW tasks (namespace, name, job, node, status, detail) AS
-    SELECT task_namespace, task_name, task_job, task_node, task_status, task_detail
-    FROM records WHERE task_name IS NOT NULL)";
-
 std::string path_in(const std::string& data_dir) { return data_dir + "/picket.db"; }
 std::string mirror_in(const std::string& data_dir) { return path_in(data_dir) + "-spare"; }
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -83,7 +78,7 @@ Result<> create_tables(sql::Connection& connection) {
   PICKET_TRY(RecordTable::replicated(connection).create());
   PICKET_TRY(RecordTable::local(connection).create());
   PICKET_TRY(RaftLog::create(connection));
-  PICKET_TRY(connection.script(kTasksView));
+  PICKET_TRY(RecordTable::create_view(connection));
   return connection.script(
       fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFirstFormat));
 }
@@ -193,8 +188,8 @@ Result<> Database::verify() {
                                 [&](const sql::Row& row) { verdict = row.bytes(0); }));
   // A line that only names the database comes first.
   if (verdict != "ok") return fail(connection_->found_damage(verdict.substr(verdict.find('\n') + 1)));
-  PICKET_TRY(RecordTable::replicated(*connection_).scan([](const Record&) {}));
-  PICKET_TRY(RecordTable::local(*connection_).scan([](const Record&) {}));
+  for (RecordTable table : {RecordTable::replicated(*connection_), RecordTable::local(*connection_)})
+    PICKET_TRY(table.scan_from({}, [](const Record&) { return true; }));
   return RaftLog(*this).verify();
 }
 
@@ -241,7 +236,19 @@ Result<bool> Database::held_back_by_reader() {
   return held;
 }
 
-Result<std::vector<Record>> Database::records() { return RecordTable::replicated(*connection_).read(); }
+RecordScan Database::records() {
+  return [this](const RecordVisitor& visit) { return RecordTable::replicated(*connection_).scan(visit); };
+}
+
+Result<std::optional<Record>> Database::find(const Key& key) {
+  return RecordTable::replicated(*connection_).find(key);
+}
+
+Result<bool> Database::has_records() {
+  return RecordTable::replicated(*connection_)
+      .read_page({}, 0, [](const Record&) {})
+      .map(&std::optional<Key>::has_value);
+}
 
 Result<std::vector<Record>> Database::local_records() { return RecordTable::local(*connection_).read(); }
 
@@ -255,18 +262,24 @@ Result<> Database::write_local(const Batch& batch) {
   return {};
 }
 
-Result<> Database::seed(const std::vector<Record>& records) {
-  return transaction(sql::Sync::kNow, [&]() -> Result<> {
-    PICKET_TRY(raise_format(format_of(records)));
-    return RecordTable::replicated(*connection_).apply(encode(Batch{records}));
+Result<> Database::seed(const RecordScan& records) {
+  return transaction(sql::Sync::kNow, [&] {
+    return records([&](const Record& record) -> Result<> {
+      PICKET_TRY(raise_format(format_stated_by(record.key.kind.text, record.body)));
+      return RecordTable::replicated(*connection_).apply(encode(Batch{{record}}));
+    });
   });
 }
 
 Result<std::vector<Record>> Database::mirrored_records() {
   std::vector<Record> records;
-  PICKET_TRY(RecordTable::local(*connection_).scan([&](Record record) {
-    if (mirrored_.contains(record.key.kind)) records.push_back(std::move(record));
-  }));
+  for (const RecordKind& kind : mirrored_) {
+    PICKET_TRY(RecordTable::local(*connection_).scan_from({kind}, [&](Record record) {
+      if (record.key.kind != kind) return false;
+      records.push_back(std::move(record));
+      return true;
+    }));
+  }
   return records;
 }
 
@@ -298,13 +311,43 @@ Result<> Database::start_over(const Batch& local) {
   return {};
 }
 
-Result<std::vector<Record>> read_records(const std::string& data_dir) {
+Result<std::unique_ptr<RecordReader>> RecordReader::open(const std::string& data_dir) {
   const std::string path = path_in(data_dir);
-  const auto connection = PICKET_TRY(sql::Connection::open(path, sql::Access::kRead));
-  const Contents contents = PICKET_TRY(inspect(*connection, path)).contents;
-  if (contents == Contents::kBlank) return std::vector<Record>();
-  if (contents == Contents::kForeign) return foreign(path);
-  return RecordTable::replicated(*connection).read();
+  auto connection = PICKET_TRY(sql::Connection::open(path, sql::Access::kRead));
+  // The first read fixes what the transaction sees.
+  PICKET_TRY(connection->script("BEGIN"));
+  if (PICKET_TRY(inspect(*connection, path)).contents != Contents::kOurs) return foreign(path);
+  PICKET_TRY(connection->script("PRAGMA cache_size = -256"));
+  return std::unique_ptr<RecordReader>(new RecordReader(std::move(connection)));
+}
+
+RecordReader::RecordReader(std::unique_ptr<sql::Connection> connection)
+    : connection_(std::move(connection)) {}
+
+RecordReader::~RecordReader() = default;
+
+Result<std::vector<RecordKind>> RecordReader::kinds() {
+  std::vector<RecordKind> kinds;
+  PICKET_TRY(connection_->query("SELECT DISTINCT kind FROM records ORDER BY kind", {},
+                                [&](const sql::Row& row) { kinds.emplace_back(row.bytes(0)); }));
+  return kinds;
+}
+
+Result<> RecordReader::scan(const RecordKind& kind, const RecordVisitor& visit) {
+  Result<> visited;
+  PICKET_TRY(RecordTable::replicated(*connection_).scan_from({kind}, [&](const Record& record) {
+    return record.key.kind == kind && (visited = visit(record)).has_value();
+  }));
+  return visited;
+}
+
+Result<std::optional<Key>> RecordReader::read_page(const Key& from, std::size_t bytes_max,
+                                                   const std::function<void(Record)>& on_record) {
+  return RecordTable::replicated(*connection_).read_page(from, bytes_max, on_record);
+}
+
+Result<std::optional<Record>> RecordReader::find(const Key& key) {
+  return RecordTable::replicated(*connection_).find(key);
 }
 
 }  // namespace picket::store

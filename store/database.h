@@ -49,15 +49,19 @@ class Database {
   // format, so that the release before can still open it.
   [[nodiscard]] Format format() const { return format_; }
 
+  [[nodiscard]] const std::string& data_dir() const { return data_dir_; }
+
   // The replicated records as last applied, in key order.
-  Result<std::vector<Record>> records();
+  [[nodiscard]] RecordScan records();
+  Result<std::optional<Record>> find(const Key& key);
+  Result<bool> has_records();
 
   // Records that are never replicated. A write is durable when it returns.
   Result<std::vector<Record>> local_records();
   Result<> write_local(const Batch& batch);
   // Sets the records that a new Raft group will start with, if Replica::bootstrap() is called on this
   // database.
-  Result<> seed(const std::vector<Record>& records);
+  Result<> seed(const RecordScan& records);
 
   // If the disk is short of room, a message that says so. Each call checks the disk again.
   std::optional<std::string> shortage();
@@ -91,8 +95,26 @@ class Database {
   Format uncommitted_format_ = kFirstFormat;  // As the open transaction has it.
 };
 
-// The applied records, read through a separate connection, so that a stalled writer does not block the read.
-Result<std::vector<Record>> read_records(const std::string& data_dir);
+// The applied records as they were when it was opened, through a connection of its own. So any thread may use
+// it, and neither it nor the writer waits for the other. While it is open, the write-ahead log only grows.
+class RecordReader {
+ public:
+  static Result<std::unique_ptr<RecordReader>> open(const std::string& data_dir);
+  ~RecordReader();
+
+  Result<std::vector<RecordKind>> kinds();
+  Result<> scan(const RecordKind& kind, const RecordVisitor& visit);
+  // Returns where the next page starts, or nothing after the last. The first starts at the empty key.
+  Result<std::optional<Key>> read_page(const Key& from, std::size_t bytes_max,
+                                       const std::function<void(Record)>& on_record);
+  Result<std::optional<Record>> find(const Key& key);
+
+ private:
+  explicit RecordReader(std::unique_ptr<sql::Connection> connection);
+
+  std::unique_ptr<sql::Connection> connection_;
+};
+
 // The mirrored records, which survive the loss of the database. Empty if there is no mirror.
 Result<std::vector<Record>> read_mirror(const std::string& data_dir);
 

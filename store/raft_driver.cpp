@@ -11,9 +11,6 @@
 namespace picket::store {
 namespace {
 
-// A snapshot counts as lost once even a link this slow would have carried it.
-constexpr std::size_t kSlowLinkBytesPerMs = 256;
-
 // Each recovery begins an era: the upper half of the term. Logs of different eras cannot be compared.
 constexpr int kEraShift = 32;
 // It skips a random number of eras, so that two survivors that both recover do not share one.
@@ -69,6 +66,11 @@ pb::Configuration with_role(pb::Configuration configuration, MemberId member, st
 Replica::Driver::Driver(Database& database, const ReplicaOptions& options, Instant now)
     : options_(options), log_(database), seeds_(options.seed), now_(now), leader_{.heard_at = now} {
   PICKET_CHECK(options.self && options.keep_trailing < options.compact_after);
+  log_.on_applied = [this](const pb::Batch& batch) {
+    for (auto& [member, peer] : peers_) {
+      if (peer.transfer) peer.transfer->note_applied(batch);
+    }
+  };
   close_on_fault(reload());
 }
 
@@ -85,6 +87,7 @@ void Replica::Driver::tick() {
   // term that deposed it.
   const bool deposed_sole_voter = core_ && core_->is_sole_voter() && !leading();
   close_on_fault(!core_ || deposed_sole_voter ? reload() : run(core_->time_out()));
+  review_transfers();
 }
 
 void Replica::Driver::receive(MemberId from, pb::Message message) {
@@ -166,6 +169,7 @@ std::vector<Message> Replica::Driver::take_messages() { return std::exchange(out
 
 Result<> Replica::Driver::reload() {
   core_.reset();
+  incoming_ = {};
   const std::vector<pb::Entry> outline = PICKET_TRY(log_.load());
   // R6, a leader stays a voter and wins its term: the library skips a sole voter's election.
   if (rules::starts_as_sole_voter(options_.self, log_, outline))
@@ -184,6 +188,12 @@ Result<> Replica::Driver::deliver(MemberId from, pb::Message message) {
   }
   if (era_of(sent_in) > era_of(term())) PICKET_TRY(enter_era(sent_in));
   if (message.has_superseded()) return {};
+  if (message.has_chunk_result())
+    return leading() && sent_in == term() ? take_chunk_result(from, message.chunk_result()) : Result<>();
+  if (message.has_chunk() && sent_in < term()) return {};
+  if ((message.has_chunk() || message.has_snapshot()) && sent_in >= term() &&
+      !PICKET_TRY(take_chunk(from, message)))
+    return {};
   if (message.has_append() || message.has_snapshot()) {
     if (sent_in >= term()) return follow(from, std::move(message));
     Update update = PICKET_TRY(core_->receive(from, std::move(message)));
@@ -296,17 +306,7 @@ Result<> Replica::Driver::send(Outgoing outgoing) {
   if (message.has_append() && answers(outgoing.to))
     PICKET_TRY(log_.read(Index(message.append().previous_index()).next(), outgoing.entry_count,
                          kAppendBytesMax, *message.mutable_append()));
-  if (message.has_snapshot()) {
-    // The library asks again each time that a heartbeat overtakes the snapshot.
-    Peer& peer = peers_[outgoing.to];
-    if (core_->match_index(outgoing.to) < peer.snapshot_sent && now_ < peer.snapshot_overdue_at) return {};
-    // Newer than the one that it asked for, which serves as well.
-    *message.mutable_snapshot() = PICKET_TRY(log_.snapshot());
-    peer.snapshot_sent = Index(log_.applied().index());
-    peer.snapshot_overdue_at =
-        now_ + 2 * options_.election_timeout +
-        Duration(static_cast<Duration::rep>(message.ByteSizeLong() / kSlowLinkBytesPerMs));
-  }
+  if (message.has_snapshot()) return start_transfer(outgoing.to);
   outbox_.push_back({outgoing.to, message.SerializeAsString()});
   return {};
 }

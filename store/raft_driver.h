@@ -9,6 +9,7 @@
 #include "store/raft_core.h"
 #include "store/raft_log.h"
 #include "store/replica.h"
+#include "store/snapshot_transfer.h"
 
 namespace picket::store {
 
@@ -33,8 +34,13 @@ class Replica::Driver {
  private:
   struct Peer {
     std::optional<Instant> heard_at;
-    Index snapshot_sent;
-    Instant snapshot_overdue_at;
+    std::optional<SnapshotTransfer> transfer;
+    Instant chunk_overdue_at;
+  };
+  // The snapshot that this member is being sent.
+  struct Incoming {
+    std::pair<Term, std::uint64_t> transfer;
+    std::uint64_t next_chunk = 0;
   };
   struct Leader {
     MemberId member;
@@ -52,6 +58,14 @@ class Replica::Driver {
   Result<> carry_out(Result<Update> update);
   Result<> compact();
   Result<> send(Outgoing outgoing);
+  // These six are in raft_snapshots.cpp.
+  Result<> start_transfer(MemberId to);
+  Result<> send_next_chunk(MemberId to, Peer& peer);
+  void send_chunk(MemberId to, Peer& peer);
+  void review_transfers();
+  Result<> take_chunk_result(MemberId from, const pb::ChunkResult& result);
+  // Returns whether the message is a complete snapshot, for the library.
+  Result<bool> take_chunk(MemberId from, const pb::Message& message);
   Result<> close_on_fault(Result<> outcome);
 
   [[nodiscard]] Result<> check_serving() const;
@@ -71,6 +85,8 @@ class Replica::Driver {
   std::string last_fault_;
   Leader leader_;                   // The last other member to lead. Kept across a reload.
   std::map<MemberId, Peer> peers_;  // Since this member was last elected.
+  std::uint64_t transfers_started_ = 0;
+  Incoming incoming_;
   std::vector<Message> outbox_;
 };
 

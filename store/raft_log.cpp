@@ -20,15 +20,7 @@ constexpr const char* kTables = R"(
     log_index INTEGER PRIMARY KEY, term INTEGER NOT NULL, is_roster INTEGER NOT NULL,
     checksum INTEGER NOT NULL, entry BLOB NOT NULL))";
 
-// Zero for a member that has yet to hear of any term.
-std::uint64_t checksum_of(const Vote& vote, const pb::Applied& applied, std::string_view configuration) {
-  const std::string numbers = fmt::format("{} {} {} {} {} ", vote.term, vote.candidate, applied.index(),
-                                          applied.term(), applied.configuration_index());
-  return checksum({numbers, configuration}) - checksum({"0 0 0 0 0 "});
-}
-
-}  // namespace
-
+// An applied position whose configuration has `voter` as its only member.
 pb::Applied applied_alone(Index index, Term term, MemberId voter) {
   pb::Applied applied;
   applied.set_index(index.value);
@@ -39,6 +31,15 @@ pb::Applied applied_alone(Index index, Term term, MemberId voter) {
   raft_member.set_voter(true);
   return applied;
 }
+
+// Zero for a member that has yet to hear of any term.
+std::uint64_t checksum_of(const Vote& vote, const pb::Applied& applied, std::string_view configuration) {
+  const std::string numbers = fmt::format("{} {} {} {} {} ", vote.term, vote.candidate, applied.index(),
+                                          applied.term(), applied.configuration_index());
+  return checksum({numbers, configuration}) - checksum({"0 0 0 0 0 "});
+}
+
+}  // namespace
 
 Result<> RaftLog::create(sql::Connection& connection) { return connection.script(kTables); }
 
@@ -81,6 +82,7 @@ Result<std::vector<pb::Entry>> RaftLog::load() {
       "SELECT log_index, term, iif(is_roster, entry, NULL), length(entry) FROM raft_log ORDER BY log_index",
       {}, add));
   if (!sound || state.last_index.value < applied.index()) return damaged(state.last_index);
+  state.staged = PICKET_TRY(RecordTable::incoming(connection_).exists());
   state_ = std::move(state);
   return outline;
 }
@@ -152,6 +154,15 @@ Result<> RaftLog::forget(Term term) {
   });
 }
 
+Result<> RaftLog::start_alone(MemberId voter, const Batch& first) {
+  return update(sql::Sync::kNow, [&](State& next) -> Result<> {
+    next.vote = {Term(1), voter};
+    PICKET_TRY(database_.raise_format(format_of(first.puts)));
+    PICKET_TRY(apply(encode(first)));
+    return empty_log(applied_alone(Index(2), Term(1), voter), next);
+  });
+}
+
 // An entry that this member never saw committed may well have been, and acknowledged.
 Result<> RaftLog::take_over(Term term, MemberId voter, const RecoveryEdit& edit) {
   return update(sql::Sync::kNow, [&](State& next) -> Result<> {
@@ -162,8 +173,7 @@ Result<> RaftLog::take_over(Term term, MemberId voter, const RecoveryEdit& edit)
     for (const pb::RaftMember& raft_member : next.applied.configuration().raft_members())
       raft_members.push_back(
           {MemberId(raft_member.member()), raft_member.voter() ? Role::kVoter : Role::kStandby});
-    const std::vector<Record> records = PICKET_TRY(table.read());
-    const Batch edited = PICKET_TRY(edit(records, raft_members));
+    const Batch edited = PICKET_TRY(edit(database_.records(), raft_members));
     PICKET_TRY(table.apply(encode(edited)));
     next.vote = {term, voter};
     return empty_log(applied_alone(next.last_index.next(), term, voter), next);
@@ -181,13 +191,15 @@ Result<> RaftLog::read(Index first, unsigned count, std::size_t bytes_max, pb::A
   return {};
 }
 
-Result<pb::Snapshot> RaftLog::snapshot() {
-  pb::Snapshot snapshot;
-  *snapshot.mutable_applied() = state_.applied;
-  PICKET_TRY(RecordTable::replicated(connection_).scan([&](const Record& record) {
-    *snapshot.add_records() = encode(record);
-  }));
-  return snapshot;
+Result<> RaftLog::stage(const pb::Snapshot& chunk) {
+  // The transaction that installs the snapshot is synced, and with it these.
+  return update(sql::Sync::kDeferred, [&](State& next) -> Result<> {
+    RecordTable incoming = RecordTable::incoming(connection_);
+    if (chunk.chunk() == 0) PICKET_TRY(incoming.drop().and_then([&] { return incoming.create(); }));
+    next.staged = true;
+    PICKET_TRY(database_.raise_format(format_of(chunk.records())));
+    return incoming.apply(chunk);
+  });
 }
 
 Result<> RaftLog::empty_log(const pb::Applied& applied, State& state) {
@@ -202,11 +214,16 @@ Result<> RaftLog::empty_log(const pb::Applied& applied, State& state) {
 Result<> RaftLog::install(const pb::Snapshot& snapshot, State& state) {
   PICKET_TRY(empty_log(snapshot.applied(), state));
   PICKET_TRY(database_.raise_format(format_of(snapshot.records())));
-  return RecordTable::replicated(connection_).replace(snapshot);
+  if (snapshot.chunk() == 0) return records().replace(snapshot);
+  PICKET_CHECK(std::exchange(state.staged, false));
+  PICKET_TRY(RecordTable::incoming(connection_).apply(snapshot));
+  return RecordTable::swap_in_incoming(connection_);
 }
 
 Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, State& state) {
   PICKET_CHECK(first.value > state.applied.index() && first <= state.last_index.next());
+  // A member that can take entries needs no snapshot any more.
+  if (std::exchange(state.staged, false)) PICKET_TRY(RecordTable::incoming(connection_).drop());
   PICKET_TRY(connection_.run("DELETE FROM raft_log WHERE log_index >= ?", {first.value}));
   Index index = first;
   for (const pb::Entry& entry : entries) {
@@ -224,19 +241,24 @@ Result<> RaftLog::append(Index first, const std::vector<pb::Entry>& entries, Sta
   return {};
 }
 
+Result<> RaftLog::apply(const pb::Batch& batch) {
+  if (on_applied) on_applied(batch);
+  return records().apply(batch);
+}
+
 Result<> RaftLog::apply_through(Index commit, pb::Applied& applied) {
   for (Index index(applied.index() + 1); index <= commit; index = index.next()) {
     const pb::Entry entry = PICKET_TRY(entry_at(index));
     if (entry.partial()) continue;
     for (Index part(index.value - entry.parts_before()); part < index; part = part.next()) {
       const pb::Entry earlier = PICKET_TRY(entry_at(part));
-      PICKET_TRY(RecordTable::replicated(connection_).apply(earlier.batch()));
+      PICKET_TRY(apply(earlier.batch()));
     }
     if (entry.has_configuration()) {
       *applied.mutable_configuration() = entry.configuration();
       applied.set_configuration_index(index.value);
     } else {
-      PICKET_TRY(RecordTable::replicated(connection_).apply(entry.batch()));
+      PICKET_TRY(apply(entry.batch()));
     }
     applied.set_index(index.value);
     applied.set_term(entry.term());

@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "store/database.h"
 #include "store/raft.pb.h"
+#include "store/record_table.h"
 #include "store/replica.h"
 #include "store/sql.h"
 
@@ -29,9 +30,6 @@ struct Change {
   Index commit;  // Entries up to here are applied to the records, if they have not been already.
 };
 
-// An applied position whose configuration has `voter` as its only member.
-pb::Applied applied_alone(Index index, Term term, MemberId voter);
-
 // Raft's tables, and the records that its entries are applied to. The log holds first_index() to
 // last_index(), and the records reflect everything up to applied(), so the two overlap or meet.
 class RaftLog {
@@ -52,12 +50,20 @@ class RaftLog {
   // Drops the log, the configuration and the vote, as if this member had never been a replica. The records
   // stay.
   Result<> forget(Term term);
+  // Applies `first`, as entry 2 of term 1 in a group with one voter.
+  Result<> start_alone(MemberId voter, const Batch& first);
   // Applies the whole log and then `edit`, and starts over in `term` with one voter.
   Result<> take_over(Term term, MemberId voter, const RecoveryEdit& edit);
 
   // Stops early to stay within `bytes_max`, but always reads the first entry.
   Result<> read(Index first, unsigned count, std::size_t bytes_max, pb::Append& into);
-  Result<pb::Snapshot> snapshot();
+  // Keeps a chunk of a snapshot until the last comes with write(). Chunk 0 discards any earlier ones.
+  Result<> stage(const pb::Snapshot& chunk);
+  [[nodiscard]] bool has_staged() const { return state_.staged; }
+  [[nodiscard]] RecordTable records() const { return RecordTable::replicated(connection_); }
+  [[nodiscard]] Format format() const { return database_.format(); }
+
+  std::function<void(const pb::Batch&)> on_applied;  // Also called for a batch whose transaction then fails.
 
   [[nodiscard]] const Vote& vote() const { return state_.vote; }
   [[nodiscard]] const pb::Applied& applied() const { return state_.applied; }
@@ -74,6 +80,7 @@ class RaftLog {
     Index first_index{1};
     Index last_index;
     Term last_term;
+    bool staged = false;      // There is a table of incoming records.
     std::uint64_t bytes = 0;  // The entries' size. Overwritten entries count until the next compaction.
   };
 
@@ -82,6 +89,7 @@ class RaftLog {
   Result<> empty_log(const pb::Applied& applied, State& state);
   Result<> install(const pb::Snapshot& snapshot, State& state);
   Result<> append(Index first, const std::vector<pb::Entry>& entries, State& state);
+  Result<> apply(const pb::Batch& batch);
   Result<> apply_through(Index commit, pb::Applied& applied);
   Result<pb::Entry> entry_at(Index index);
   tl::unexpected<Error> damaged(Index index);

@@ -7,7 +7,6 @@
 #include "store/checksum.h"
 
 namespace picket::store {
-namespace {
 
 pb::Key encode(const Key& key) {
   pb::Key encoded;
@@ -15,8 +14,6 @@ pb::Key encode(const Key& key) {
   encoded.set_name(key.name);
   return encoded;
 }
-
-}  // namespace
 
 pb::Record encode(const Record& record) {
   pb::Record encoded;
@@ -68,30 +65,90 @@ Result<> RecordTable::create() {
                                         name_));
 }
 
-Result<> RecordTable::scan(const std::function<void(Record)>& on_record) {
+Result<> RecordTable::drop() { return connection_.script(fmt::format("DROP TABLE IF EXISTS {}", name_)); }
+
+Result<bool> RecordTable::exists() {
+  bool found = false;
+  PICKET_TRY(connection_.query("SELECT 1 FROM sqlite_schema WHERE name = ?", {name_},
+                               [&](const sql::Row&) { found = true; }));
+  return found;
+}
+
+Result<> RecordTable::create_view(sql::Connection& connection) {
+  return connection.script(R"(
+  CREATE VIEW tasks (namespace, name, job, node, status, detail) AS
+    SELECT task_namespace, task_name, task_job, task_node, task_status, task_detail
+    FROM records WHERE task_name IS NOT NULL)");
+}
+
+Result<> RecordTable::swap_in_incoming(sql::Connection& connection) {
+  PICKET_TRY(connection.script(
+      "DROP VIEW tasks; DROP TABLE records; ALTER TABLE incoming_records RENAME TO records"));
+  return create_view(connection);
+}
+
+Result<> RecordTable::scan_from(const Key& from, const std::function<bool(Record)>& on_record) {
   bool sound = true;
   const auto add = [&](const sql::Row& row) {
     const auto text = [&](int column) { return std::string(row.bytes(column)); };
     Record record{{RecordKind(text(0)), text(1)}, text(8)};
     if (!row.is_null(2)) record.task = {text(2), text(3), text(4), text(5), text(6), text(7)};
-    sound = sound && row.number(9) == checksum({record.key.kind.text, record.key.name, record.body});
-    if (sound) on_record(std::move(record));
+    sound = row.number(9) == checksum({record.key.kind.text, record.key.name, record.body});
+    return sound && on_record(std::move(record));
   };
-  PICKET_TRY(connection_.query(fmt::format("SELECT * FROM {} ORDER BY kind, name", name_), {}, add));
+  PICKET_TRY(connection_.query_while(
+      fmt::format("SELECT * FROM {} WHERE (kind, name) >= (?, ?) ORDER BY kind, name", name_),
+      {from.kind.text, from.name}, add));
   if (!sound) return fail(connection_.found_damage(fmt::format("a row of {} fails its checksum", name_)));
   return {};
 }
 
+Result<> RecordTable::scan(const RecordVisitor& visit) {
+  Result<> visited;
+  PICKET_TRY(scan_from({}, [&](const Record& record) { return (visited = visit(record)).has_value(); }));
+  return visited;
+}
+
+Result<std::optional<Key>> RecordTable::read_page(const Key& from, std::size_t bytes_max,
+                                                  const std::function<void(Record)>& on_record) {
+  std::optional<Key> next;
+  std::size_t bytes = 0;
+  PICKET_TRY(scan_from(from, [&](Record record) {
+    bytes += record.key.name.size() + record.body.size();
+    if (bytes >= bytes_max) next = {record.key.kind, record.key.name + '\0'};
+    on_record(std::move(record));
+    return !next;
+  }));
+  return next;
+}
+
+Result<std::optional<Record>> RecordTable::find(const Key& key) {
+  std::optional<Record> found;
+  PICKET_TRY(scan_from(key, [&](Record record) {
+    if (record.key == key) found = std::move(record);
+    return false;
+  }));
+  return found;
+}
+
 Result<std::vector<Record>> RecordTable::read() {
   std::vector<Record> records;
-  PICKET_TRY(scan([&](Record record) { records.push_back(std::move(record)); }));
+  PICKET_TRY(read_page({}, SIZE_MAX, [&](Record record) { records.push_back(std::move(record)); }));
   return records;
 }
 
+Result<> RecordTable::erase(const google::protobuf::RepeatedPtrField<pb::Key>& keys) {
+  const std::string statement = fmt::format("DELETE FROM {} WHERE kind = ? AND name = ?", name_);
+  for (const pb::Key& key : keys) PICKET_TRY(connection_.run(statement, {key.kind(), key.name()}));
+  return {};
+}
+
 Result<> RecordTable::apply(const pb::Batch& batch) {
-  const std::string erase = fmt::format("DELETE FROM {} WHERE kind = ? AND name = ?", name_);
-  for (const pb::Key& key : batch.deletes()) PICKET_TRY(connection_.run(erase, {key.kind(), key.name()}));
-  return put(batch.puts());
+  return erase(batch.deletes()).and_then([&] { return put(batch.puts()); });
+}
+
+Result<> RecordTable::apply(const pb::Snapshot& chunk) {
+  return erase(chunk.deletes()).and_then([&] { return put(chunk.records()); });
 }
 
 Result<> RecordTable::replace(const pb::Snapshot& snapshot) {

@@ -13,6 +13,7 @@
 
 namespace picket::store {
 
+pb::Key encode(const Key& key);
 pb::Record encode(const Record& record);
 pb::Batch encode(const Batch& batch);
 Record decode(const pb::Record& record);
@@ -23,16 +24,33 @@ class RecordTable {
  public:
   static RecordTable replicated(sql::Connection& connection) { return {connection, "records"}; }
   static RecordTable local(sql::Connection& connection) { return {connection, "local_records"}; }
+  // The part of a snapshot that has arrived so far.
+  static RecordTable incoming(sql::Connection& connection) { return {connection, "incoming_records"}; }
 
   Result<> create();
+  Result<> drop();
+  Result<bool> exists();
+  // The `tasks` view of the replicated records.
+  static Result<> create_view(sql::Connection& connection);
+  // Makes the incoming records the replicated ones, without copying them.
+  static Result<> swap_in_incoming(sql::Connection& connection);
   // In key order. A record that fails its checksum counts as damage.
-  Result<> scan(const std::function<void(Record)>& on_record);
+  Result<> scan(const RecordVisitor& visit);
+  // From the first key that is not less than `from`, for as long as `on_record` returns true.
+  Result<> scan_from(const Key& from, const std::function<bool(Record)>& on_record);
+  // Returns where the next page starts, or nothing after the last. A page passes `bytes_max` by at most one
+  // record.
+  Result<std::optional<Key>> read_page(const Key& from, std::size_t bytes_max,
+                                       const std::function<void(Record)>& on_record);
+  Result<std::optional<Record>> find(const Key& key);
   Result<std::vector<Record>> read();
   Result<> apply(const pb::Batch& batch);
+  Result<> apply(const pb::Snapshot& chunk);
   Result<> replace(const pb::Snapshot& snapshot);
 
  private:
   RecordTable(sql::Connection& connection, std::string_view name) : connection_(connection), name_(name) {}
+  Result<> erase(const google::protobuf::RepeatedPtrField<pb::Key>& keys);
   Result<> put(const google::protobuf::RepeatedPtrField<pb::Record>& records);
 
   sql::Connection& connection_;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/id.h"
+#include "base/result.h"
 
 namespace picket::store {
 
@@ -45,5 +47,26 @@ struct Batch {
 
   [[nodiscard]] bool empty() const { return puts.empty() && deletes.empty(); }
 };
+
+// Records that may be too many for memory. A scan gives them to its visitor one at a time, and stops at an
+// error.
+using RecordVisitor = std::function<Result<>(const Record&)>;
+using RecordScan = std::function<Result<>(const RecordVisitor&)>;
+
+inline RecordScan scan_of(std::vector<Record> records) {
+  return [records = std::move(records)](const RecordVisitor& visit) -> Result<> {
+    for (const Record& record : records) PICKET_TRY(visit(record));
+    return {};
+  };
+}
+
+inline Result<std::vector<Record>> collect(const RecordScan& scan) {
+  std::vector<Record> records;
+  PICKET_TRY(scan([&](const Record& record) -> Result<> {
+    records.push_back(record);
+    return {};
+  }));
+  return records;
+}
 
 }  // namespace picket::store

@@ -20,10 +20,7 @@ Result<> Replica::bootstrap(Database& database, MemberId self, const Batch& firs
   PICKET_TRY(log.load());
   if (log.vote().term) return {};
 
-  pb::Snapshot snapshot = PICKET_TRY(log.snapshot());
-  for (const Record& record : first.puts) *snapshot.add_records() = encode(record);
-  *snapshot.mutable_applied() = applied_alone(Index(2), Term(1), self);
-  return log.write({.vote = Vote{Term(1), self}, .snapshot = std::move(snapshot)});
+  return log.start_alone(self, first);
 }
 
 void Replica::tick(Instant now) {

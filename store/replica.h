@@ -22,8 +22,7 @@ using Term = Number<struct TermTag>;
 using Index = Number<struct IndexTag>;
 
 constexpr int kRaftMembersMax = 64;
-// The limit on an entry, and on the entries in one message. A larger record is sent alone, and a snapshot
-// whole.
+// The limit on an entry, and on the entries in one message. A larger record is sent alone.
 constexpr std::size_t kAppendBytesMax = std::size_t{1} << 20;
 
 enum class Role : std::uint8_t { kVoter, kStandby };
@@ -60,11 +59,12 @@ struct ReplicaOptions {
   unsigned compact_after = 2048;  // Applied entries in the log.
   unsigned keep_trailing = 512;   // How many of those a compaction keeps. Less than compact_after.
   std::uint64_t compact_after_bytes = std::uint64_t{8} << 20;  // A compaction keeps a quarter of this.
+  std::size_t snapshot_chunk_bytes = std::size_t{256} << 10;
 };
 
 // Gets the surviving replica's records and configuration, and returns the changes to make. An error cancels
 // the recovery.
-using RecoveryEdit = std::function<Result<Batch>(const std::vector<Record>&, const std::vector<RaftMember>&)>;
+using RecoveryEdit = std::function<Result<Batch>(const RecordScan&, const std::vector<RaftMember>&)>;
 
 // One member's part in Raft. It has no thread, clock or socket: each call writes synchronously to the
 // database, and afterwards the caller sends take_messages() and calls tick() at wake_at().

@@ -87,13 +87,21 @@ Result<> Connection::run(std::string_view statement, std::initializer_list<Value
 
 Result<> Connection::query(std::string_view statement, std::initializer_list<Value> values,
                            const std::function<void(const Row&)>& on_row) {
+  return query_while(statement, values, [&](const Row& row) {
+    on_row(row);
+    return true;
+  });
+}
+
+Result<> Connection::query_while(std::string_view statement, std::initializer_list<Value> values,
+                                 const std::function<bool(const Row&)>& on_row) {
   sqlite3_stmt* prepared = PICKET_TRY(prepare(statement));
   int status = SQLITE_OK;
   int place = 0;
   for (const Value& value : values)
     if (status == SQLITE_OK) status = sql::bind(prepared, ++place, value);
-  if (status == SQLITE_OK)
-    while ((status = sqlite3_step(prepared)) == SQLITE_ROW) on_row(Row(prepared));
+  if (status == SQLITE_OK) status = sqlite3_step(prepared);
+  while (status == SQLITE_ROW) status = on_row(Row(prepared)) ? sqlite3_step(prepared) : SQLITE_DONE;
 
   Result<> result;
   if (status != SQLITE_DONE) result = fail(last_error());

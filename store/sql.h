@@ -55,6 +55,9 @@ class Connection {
   Result<> run(std::string_view statement, std::initializer_list<Value> values = {});
   Result<> query(std::string_view statement, std::initializer_list<Value> values,
                  const std::function<void(const Row&)>& on_row);
+  // Stops once `on_row` returns false.
+  Result<> query_while(std::string_view statement, std::initializer_list<Value> values,
+                       const std::function<bool(const Row&)>& on_row);
   Result<> transaction(Sync sync, const std::function<Result<>()>& body);
 
   // Checkpoints after each commit that leaves this many pages in the write-ahead log. Unlike SQLite's

@@ -6,6 +6,7 @@
 #include "agent/api/auth/credential_query.h"
 #include "agent/api/auth/redaction.h"
 #include "agent/api/auth/tenant_rights.h"
+#include "agent/api/backup_route.h"
 #include "agent/api/exec/exec_route.h"
 #include "agent/api/exec/input_route.h"
 #include "agent/api/images/image_routes.h"
@@ -15,6 +16,7 @@
 #include "agent/api/objects/discovery.h"
 #include "agent/api/objects/field_selector.h"
 #include "agent/api/objects/list_query.h"
+#include "agent/api/objects/list_stream.h"
 #include "agent/api/objects/paths.h"
 #include "agent/api/objects/request_body.h"
 #include "agent/api/objects/table_body.h"
@@ -33,13 +35,19 @@ using sched::Reason;
 using sched::refuse;
 using sched::Verdict;
 
+// Decoding a larger body may take longer than the event loop can spare.
+constexpr std::size_t kDecodedOnLoopMax = std::size_t{128} << 10;
+
 std::string body_of_object(const ObjectResponse& response) { return object_body(response.object); }
 
 // One request. Each route either refuses it at once or sees to its answer.
-class Call {
+class Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(Service& service, const HttpRequest& request, std::shared_ptr<Responder> responder, Query query)
-      : service_(service), request_(request), responder_(std::move(responder)), query_(std::move(query)) {}
+  Call(Service& service, HttpRequest request, std::shared_ptr<Responder> responder, Query query)
+      : service_(service),
+        request_(std::move(request)),
+        responder_(std::move(responder)),
+        query_(std::move(query)) {}
 
   Verdict<> dispatch(const std::vector<std::string>& path) {
     const auto [shape, ref] = shape_of(path);
@@ -165,8 +173,9 @@ class Call {
   }
 
   Verdict<> backup(const sched::Ref& /*none*/) {
-    head_.content_type = "application/octet-stream";
-    return ask(GetBackup{}, &BackupResponse::archive);
+    PICKET_TRY(query_.finish());
+    stream_backup(service_, responder_);
+    return {};
   }
 
   Verdict<> recover(const sched::Ref& /*none*/) {
@@ -207,14 +216,20 @@ class Call {
 
   Verdict<> forecast(const sched::Ref& /*none*/) {
     const Syntax syntax = PICKET_TRY(body_syntax(request_));
-    GetForecast request{PICKET_TRY(read_manifests_body(request_.body, syntax)), caller().author()};
-    for (sched::Object& object : request.objects) {
-      sched::NamespaceName& name_space = sched::metadata_of(object).name_space;
-      if (name_space.empty()) name_space.text = sched::kDefaultName;
-      PICKET_TRY(check_rights(caller(), Audience::kWriters, sched::ref_of(object)));
-    }
-    return ask(std::move(request),
-               [](const ForecastResponse& response) { return forecast_body(response.forecast); });
+    const auto read = [this, syntax]() -> Verdict<GetForecast> {
+      GetForecast request{.author = caller().author()};
+      PICKET_TRY(read_manifests_body(request_.body, syntax, [&](sched::Object object) {
+        sched::NamespaceName& name_space = sched::metadata_of(object).name_space;
+        if (name_space.empty()) name_space.text = sched::kDefaultName;
+        request.objects.emplace_back(object);
+        return check_rights(caller(), Audience::kWriters, sched::ref_of(object));
+      }));
+      return request;
+    };
+    return with_body<GetForecast>(read, [this](GetForecast request) {
+      return ask(std::move(request),
+                 [](const ForecastResponse& response) { return forecast_body(response.forecast); });
+    });
   }
 
   Verdict<> get(const sched::Ref& ref) {
@@ -229,16 +244,20 @@ class Call {
   Verdict<> list(const sched::Ref& ref) {
     if (request_.method == "GET" && query_.flag("watch"))
       return stream_watch(service_, request_, ref, query_, responder_);
-    const ListQuery wanted = PICKET_TRY(ListQuery::read(request_, query_, ref));
-    return ask(wanted.request, std::bind_front(&ListQuery::body, wanted));
+    ListQuery wanted = PICKET_TRY(ListQuery::read(request_, query_, ref));
+    PICKET_TRY(query_.finish());
+    stream_list(service_, std::move(wanted), caller(), responder_);
+    return {};
   }
 
   template <class Write, int kStatus>
   Verdict<> store(const sched::Ref& ref) {
-    Decoded decoded = PICKET_TRY(object_sent(request_, ref, validation()));
-    head_.status = kStatus;
-    for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
-    return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, body_of_object);
+    const auto read = [this, ref, wanted = validation()] { return object_sent(request_, ref, wanted); };
+    return with_body<Decoded>(read, [this](Decoded decoded) {
+      head_.status = kStatus;
+      for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
+      return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, body_of_object);
+    });
   }
 
   Verdict<> patch(const sched::Ref& ref) {
@@ -273,6 +292,19 @@ class Call {
 
   Verdict<> input(const sched::Ref& ref) { return serve_input(service_, request_, ref, query_, responder_); }
 
+  // Passes what `read` makes of the body to `use`. `read` may run on another thread.
+  template <class T>
+  Verdict<> with_body(std::function<Verdict<T>()> read, std::function<Verdict<>(T)> use) {
+    if (request_.body.size() <= kDecodedOnLoopMax) return use(PICKET_TRY(read()));
+    const auto decoded = std::make_shared<std::optional<Verdict<T>>>();
+    service_.in_background([read, decoded] { *decoded = read(); },
+                           [self = shared_from_this(), use, decoded] {
+                             const Verdict<> taken = std::move(**decoded).and_then(use);
+                             if (!taken) self->responder_->refuse(taken.error());
+                           });
+    return {};
+  }
+
   bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
 
   Validation validation() {
@@ -296,7 +328,7 @@ class Call {
   }
 
   Service& service_;
-  const HttpRequest& request_;
+  HttpRequest request_;
   std::shared_ptr<Responder> responder_;
   Parameters query_;
   HttpHead head_;
@@ -304,10 +336,12 @@ class Call {
 
 }  // namespace
 
-void route(Service& service, const HttpRequest& request, const std::shared_ptr<Responder>& responder) {
+void route(Service& service, HttpRequest request, const std::shared_ptr<Responder>& responder) {
   Verdict<Target> target = Target::parse(request.target);
   if (!target) return responder->refuse(target.error());
-  const Verdict<> taken = Call(service, request, responder, std::move(target->query)).dispatch(target->path);
+  const Verdict<> taken =
+      std::make_shared<Call>(service, std::move(request), responder, std::move(target->query))
+          ->dispatch(target->path);
   if (!taken) responder->refuse(taken.error());
 }
 

@@ -6,6 +6,6 @@
 namespace picket::agent {
 
 // Answers one request, now or later.
-void route(Service& service, const HttpRequest& request, const std::shared_ptr<Responder>& responder);
+void route(Service& service, HttpRequest request, const std::shared_ptr<Responder>& responder);
 
 }  // namespace picket::agent

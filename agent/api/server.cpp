@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/api/auth/authentication.h"
+#include "agent/api/memory_need.h"
 #include "agent/api/routes.h"
 #include "agent/http/connection.h"
 #include "agent/http/unix_socket.h"
@@ -23,10 +24,14 @@ class SocketServer final : public ApiServer {
         pause_(loop),
         path_(std::move(path)),
         service_(service),
-        limits_(limits) {
+        limits_(limits),
+        review_timer_(loop) {
     accept();
   }
-  ~SocketServer() override { unlink(path_.c_str()); }
+  ~SocketServer() override {
+    budget_->stop();
+    unlink(path_.c_str());
+  }
 
   void take_over(HttpsClient& client) override {
     const auto connection =
@@ -58,8 +63,21 @@ class SocketServer final : public ApiServer {
 
   template <class Transport>
   std::shared_ptr<HttpConnection<Transport>> connect(Transport transport, Authenticator authenticator) {
-    return std::make_shared<HttpConnection<Transport>>(std::move(transport), std::move(authenticator),
-                                                       std::bind_front(route, std::ref(service_)), limits_);
+    return std::make_shared<HttpConnection<Transport>>(
+        std::move(transport), std::move(authenticator),
+        HttpHandler{memory_need_of, std::bind_front(route, std::ref(service_))}, limits_, budget_);
+  }
+
+  void review_budget_in(Duration delay) {
+    const auto at = std::chrono::steady_clock::now() + delay;
+    if (review_due_ && review_timer_.expiry() <= at) return;
+    review_due_ = true;
+    review_timer_.expires_at(at);
+    review_timer_.async_wait([this](std::error_code cancelled) {
+      if (cancelled) return;
+      review_due_ = false;
+      budget_->review(platform::boot_time());
+    });
   }
 
   void admit(Local::socket socket) {
@@ -78,6 +96,11 @@ class SocketServer final : public ApiServer {
   std::string path_;
   Service& service_;
   HttpLimits limits_;
+  asio::steady_timer review_timer_;
+  bool review_due_ = false;
+  // Connections may outlive the server.
+  std::shared_ptr<MemoryBudget> budget_ =
+      std::make_shared<MemoryBudget>(limits_.memory, std::bind_front(&SocketServer::review_budget_in, this));
   ConnectionLimiter limiter_{limits_};
   ConnectionLimiter::Slot turned_away_ = std::make_shared<char>();
 };

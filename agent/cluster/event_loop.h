@@ -8,6 +8,7 @@
 #include "agent/protocol/address.h"
 #include "agent/protocol/member.h"
 #include "base/time.h"
+#include "sched/model/step.h"
 #include "sched/model/values/time_zone.h"
 
 // The interfaces through which the agent's logic gets its clock, timers, threads and network, so that a
@@ -39,7 +40,8 @@ class EventLoop {
   [[nodiscard]] virtual WallTime wall_time() const = 0;
   virtual void post(Work work) = 0;
 
-  // For work that may block on the disk. Writes run one at a time, in order; reads do not wait for them.
+  // For work that may block on the disk, or takes long. Writes run one at a time, in order, and so do reads,
+  // which do not wait for the writes.
   virtual void post_write(Work work) = 0;
   virtual void post_read(Work work) = 0;
 
@@ -47,6 +49,14 @@ class EventLoop {
   virtual std::unique_ptr<WallTimer> wall_timer(Work on_expiry) = 0;
   [[nodiscard]] virtual sched::Zones zones() const = 0;
   virtual std::uint64_t random() = 0;
+
+  // Says when the calling thread has worked for this long from now. Time spent waiting for a CPU does not
+  // count.
+  virtual sched::TimeIsUp time_budget(Duration /*length*/) {
+    return [] { return false; };
+  }
+  // Much memory has been freed, or is about to be. The allocator should give it back to the kernel.
+  virtual void trim_heap() {}
 };
 
 // Frames may be lost, and are in order only while one connection lasts.

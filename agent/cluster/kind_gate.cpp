@@ -4,7 +4,7 @@
 
 #include "agent/cluster/record_keys.h"
 #include "base/text.h"
-#include "sched/state/records.h"
+#include "sched/records/records.h"
 
 namespace picket::agent {
 namespace {
@@ -44,10 +44,12 @@ List empty_list() {
 }  // namespace
 
 std::optional<sched::Kind> created_beyond(store::Format format, const Request& request) {
-  std::span<const sched::Object> objects;
-  if (const auto* create = std::get_if<Create>(&request)) objects = {&create->object, 1};
+  if (const auto* create = std::get_if<Create>(&request);
+      create != nullptr && is_beyond(format, create->object.kind()))
+    return create->object.kind();
+  std::span<const sched::EncodedObject> objects;
   if (const auto* forecast = std::get_if<GetForecast>(&request)) objects = forecast->objects;
-  for (const sched::Object& object : objects) {
+  for (const sched::EncodedObject& object : objects) {
     if (is_beyond(format, object.kind())) return object.kind();
   }
   return std::nullopt;
@@ -97,7 +99,7 @@ AnyReply reply_from_substitute(const Request& request, store::Format leader, Any
   if (listed) {
     std::vector<sched::Object>& objects = listed->objects;
     std::erase_if(objects, [&](const sched::Object& each) { return !list->page.admits(each); });
-    if (list->page.most > 0 && objects.size() > list->page.most) objects.resize(list->page.most);
+    if (list->page.limit > 0 && objects.size() > list->page.limit) objects.resize(list->page.limit);
   }
   return erase_type(std::move(listed));
 }

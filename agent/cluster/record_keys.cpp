@@ -38,16 +38,17 @@ void use_first_format_keys(store::Batch& batch) {
   for (store::Key& key : batch.deletes) rewrite(key);
 }
 
-void add_key_moves(std::vector<store::Record> stored, store::Batch& batch) {
+Result<> add_key_moves(const store::RecordScan& stored, store::Batch& batch) {
   std::set<store::Key> changed(batch.deletes.begin(), batch.deletes.end());
   for (const store::Record& record : batch.puts) changed.insert(record.key);
-  for (store::Record& record : stored) {
+  return stored([&](const store::Record& record) -> Result<> {
     const std::optional<sched::Kind> kind = kind_stored_as(record.key.kind);
-    if (!kind || record.key.kind == record_kind_of(*kind)) continue;
+    if (!kind || record.key.kind == record_kind_of(*kind)) return {};
     batch.deletes.push_back(record.key);
-    record.key.kind = record_kind_of(*kind);
-    if (!changed.contains(record.key)) batch.puts.push_back(std::move(record));
-  }
+    const store::Key moved{record_kind_of(*kind), record.key.name};
+    if (!changed.contains(moved)) batch.puts.push_back({moved, record.body, record.task});
+    return {};
+  });
 }
 
 }  // namespace picket::agent

@@ -21,6 +21,6 @@ std::optional<sched::Kind> kind_stored_as(const store::RecordKind& record_kind);
 // Rewrites the batch for a mesh that is still in format 1.
 void use_first_format_keys(store::Batch& batch);
 // Adds what moves each stored record to its key in the newest format. The batch's own changes prevail.
-void add_key_moves(std::vector<store::Record> stored, store::Batch& batch);
+Result<> add_key_moves(const store::RecordScan& stored, store::Batch& batch);
 
 }  // namespace picket::agent

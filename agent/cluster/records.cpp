@@ -51,16 +51,38 @@ store::TaskColumns columns_of(const sched::Pod& pod) {
   };
 }
 
-Result<> add(const store::Record& record, ReplicatedState& state) {
+Result<> add(const store::Record& record, LocalState& state) {
+  const std::string& kind = record.key.kind.text;
+  if (kind == kIdentity) return read(record, state.identity.emplace());
+  if (kind == kKnownPeers) return read(record, state.known_peers);
+  if (kind == kPeerList) return read(record, state.peer_lists.emplace_back());
+  if (kind == kFence) return read(record, state.fence);
+  if (kind == kLastStart) return read(record, state.last_start);
+  if (kind == kTask) return read(record, state.tasks.emplace_back());
+  return {};
+}
+
+}  // namespace
+
+Result<std::optional<sched::Object>> read_object(const store::Record& record) {
+  const std::optional<sched::Kind> kind = kind_stored_as(record.key.kind);
+  if (!kind || kind == sched::Kind::kEvent) return std::nullopt;
+  sched::Object object = sched::blank(*kind);
+  if (sched::Object::operations(*kind).decode(record.body, object)) return object;
+  return fail(fmt::format("reading the stored {} {}: it is damaged, or comes from a newer release of picket",
+                          record.key.kind, record.key.name));
+}
+
+Result<sched::Object> stored_object(const store::Key& key,
+                                    const Result<std::optional<store::Record>>& found) {
+  if (!found) return fail(found.error());
+  if (!*found) return fail(fmt::format("the store lacks the {} {}", key.kind, key.name));
+  return PICKET_TRY(read_object(**found)).value();
+}
+
+Result<> add_record(const store::Record& record, ReplicatedState& state) {
   const std::string& kind = record.key.kind.text;
   if (kind == name_of(sched::Kind::kEvent)) return read(record, state.events.emplace_back());
-  if (const std::optional<sched::Kind> of_object = kind_stored_as(record.key.kind)) {
-    sched::Object& object = state.objects.emplace_back(sched::blank(*of_object));
-    if (sched::Object::operations(*of_object).decode(record.body, object)) return {};
-    return fail(
-        fmt::format("reading the stored {} {}: it is damaged, or comes from a newer release of picket", kind,
-                    record.key.name));
-  }
   state.format = std::max(state.format, store::format_stated_by(kind, record.body));
   if (kind == kCredential) return read(record, state.credentials.emplace_back());
   if (kind == kCounters) return read(record, state.counters);
@@ -77,32 +99,22 @@ Result<> add(const store::Record& record, ReplicatedState& state) {
   return {};
 }
 
-Result<> add(const store::Record& record, LocalState& state) {
-  const std::string& kind = record.key.kind.text;
-  if (kind == kIdentity) return read(record, state.identity.emplace());
-  if (kind == kKnownPeers) return read(record, state.known_peers);
-  if (kind == kPeerList) return read(record, state.peer_lists.emplace_back());
-  if (kind == kFence) return read(record, state.fence);
-  if (kind == kLastStart) return read(record, state.last_start);
-  if (kind == kTask) return read(record, state.tasks.emplace_back());
-  return {};
-}
-
-template <class State>
-Result<State> read_all(const std::vector<store::Record>& records) {
-  State state;
-  for (const store::Record& record : records) PICKET_TRY(add(record, state));
+Result<ReplicatedState> read_replicated(const store::RecordScan& records,
+                                        const std::function<void(sched::Object)>& on_object) {
+  ReplicatedState state;
+  PICKET_TRY(records([&](const store::Record& record) -> Result<> {
+    std::optional<sched::Object> object = PICKET_TRY(read_object(record));
+    if (!object) return add_record(record, state);
+    on_object(std::move(*object));
+    return {};
+  }));
   return state;
 }
 
-}  // namespace
-
-Result<ReplicatedState> read_replicated(const std::vector<store::Record>& records) {
-  return read_all<ReplicatedState>(records);
-}
-
 Result<LocalState> read_local(const std::vector<store::Record>& records) {
-  return read_all<LocalState>(records);
+  LocalState state;
+  for (const store::Record& record : records) PICKET_TRY(add(record, state));
+  return state;
 }
 
 bool is_membership_record(const store::Key& key) {
@@ -111,8 +123,10 @@ bool is_membership_record(const store::Key& key) {
 }
 
 // By UID, since a pod that was deleted by force gives up its name before its record goes.
+store::Key key_of(sched::Kind kind, const sched::Uid& uid) { return {record_kind_of(kind), uid.text}; }
+
 store::Key key_of(const sched::Object& object) {
-  return {record_kind_of(object.kind()), sched::metadata_of(object).uid.text};
+  return key_of(object.kind(), sched::metadata_of(object).uid);
 }
 
 store::Key key_of(const CredentialId& credential) {

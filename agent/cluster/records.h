@@ -52,8 +52,8 @@ struct Counters {
   static void fields(auto& self, auto& visit) { visit.internal(1, self.revision); }
 };
 
+// All but the scheduler's objects.
 struct ReplicatedState {
-  std::vector<sched::Object> objects;
   std::vector<sched::Event> events;
   Counters counters;
   Authority authority;
@@ -113,7 +113,16 @@ struct LocalState {
   LastStart last_start;
 };
 
-Result<ReplicatedState> read_replicated(const std::vector<store::Record>& records);
+// Nothing unless the record holds an object for the scheduler.
+Result<std::optional<sched::Object>> read_object(const store::Record& record);
+// The object that a search for this key must have found.
+Result<sched::Object> stored_object(const store::Key& key, const Result<std::optional<store::Record>>& found);
+// For any other record.
+Result<> add_record(const store::Record& record, ReplicatedState& state);
+// Gives each of the scheduler's objects to `on_object`, and returns the rest.
+Result<ReplicatedState> read_replicated(
+    const store::RecordScan& records,
+    const std::function<void(sched::Object)>& on_object = [](const auto&) {});
 Result<LocalState> read_local(const std::vector<store::Record>& records);
 
 // Whether the record holds this mesh's keys or members. All others go into a backup, even those of a kind
@@ -122,6 +131,7 @@ bool is_membership_record(const store::Key& key);
 
 // In the newest format.
 store::Key key_of(const sched::Object& object);
+store::Key key_of(sched::Kind kind, const sched::Uid& uid);
 store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::PlacementId& task);
 store::Key key_of(const sched::PeerList& peer_list);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "store/archive.h"
 
 namespace picket::agent {
 namespace {
@@ -17,21 +16,19 @@ std::string listed_or_none(std::vector<std::string> names) {
 
 }  // namespace
 
-std::string backup_of(const std::vector<store::Record>& records) {
-  std::vector<store::Record> kept;
-  std::ranges::copy_if(records, std::back_inserter(kept), std::not_fn(is_membership_record),
-                       &store::Record::key);
-  return store::pack(kept);
-}
-
 Counters skip_lost_revisions(Counters counters) {
   counters.revision.value += kLostWritesMax;
   return counters;
 }
 
-Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Record>& records,
+Result<RecoveryPlan> plan_recovery(MemberId self, const store::RecordScan& records,
                                    const std::vector<store::RaftMember>& raft_members) {
-  const ReplicatedState state = PICKET_TRY(read_replicated(records));
+  std::int64_t jobs = 0;
+  std::int64_t pods = 0;
+  const ReplicatedState state = PICKET_TRY(read_replicated(records, [&](const sched::Object& object) {
+    if (sched::info(object.kind()).is_job) ++jobs;
+    if (sched::holds<sched::Pod>(object)) ++pods;
+  }));
   if (!state.members.contains(self)) return fail("this node is not a member of the mesh");
   RecoveryPlan plan{.changes = {.puts = {record_of(skip_lost_revisions(state.counters))}}};
   std::vector<std::string> locked_out;
@@ -45,9 +42,6 @@ Result<RecoveryPlan> plan_recovery(MemberId self, const std::vector<store::Recor
       staying.push_back(member.name.text);
     }
   }
-  const auto jobs = std::ranges::count_if(
-      state.objects, [](const sched::Object& each) { return sched::info(each.kind()).is_job; });
-  const auto pods = std::ranges::count(state.objects, sched::Kind::kPod, sched::kind_of);
   plan.report = fmt::format(
       "Sole voter:   {}\n"
       "Kept:         every write up to resourceVersion {} (jobs: {}, pods: {})\n"

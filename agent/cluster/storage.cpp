@@ -31,6 +31,7 @@ Storage::Storage(EventLoop& loop, store::Database& database, MemberId self, Send
       on_new_view_(std::move(on_new_view)),
       format_(database.format()),
       timer_(loop.timer([this] { tick(); })),
+      backups_(loop, database.data_dir()),
       database_(database),
       replica_(database, completed(options, self, loop), loop.now()) {
   tick();
@@ -49,6 +50,7 @@ void Storage::run(std::function<Work()> work) {
       for (store::Message& message : messages) send_(message.to, RaftFrame{std::move(message.bytes)});
       timer_->set(shortage.empty() ? wake_at : sooner(wake_at, loop_.now() + kLookForRoomEvery));
       const bool changed = std::tie(view, shortage, failed) != std::tie(view_, shortage_, failed_);
+      if (shortage_.empty() && !shortage.empty()) backups_.abort_all();
       std::tie(view_, shortage_, failed_) = std::tie(view, shortage, failed);
       if (then) then();
       if (changed) on_new_view_();
@@ -79,9 +81,8 @@ void Storage::propose(Term term, store::Batch batch, std::function<void(Result<s
     if (const auto shortage = had_room ? database_.shortage() : std::nullopt)
       return Work(std::bind_front(done, Result<store::Index>(fail(*shortage))));
     if (store::format_of(batch.puts) != store::kFirstFormat) {
-      Result<std::vector<store::Record>> stored = database_.records();
-      if (!stored) return Work(std::bind_front(done, Result<store::Index>(fail(stored.error()))));
-      add_key_moves(std::move(*stored), batch);
+      const Result<> moved = add_key_moves(database_.records(), batch);
+      if (!moved) return Work(std::bind_front(done, Result<store::Index>(fail(moved.error()))));
     }
     return Work(std::bind_front(done, replica_.propose(term, batch, loop_.now())));
   });
@@ -104,19 +105,23 @@ void Storage::hand_over(MemberId voter) {
   });
 }
 
-void Storage::load(std::function<void(Result<ReplicatedState>)> done) {
-  run([this, done = std::move(done)] {
-    return Work(
-        [done, state = database_.records().and_then(read_replicated)]() mutable { done(std::move(state)); });
+void Storage::verify() {
+  run([this] {
+    std::ignore = database_.records()([](const store::Record&) { return Result<>(); });
+    return Work();
   });
 }
 
-void Storage::back_up(OnReply<GetBackup> done) {
-  run([this, done = std::move(done)] {
-    return Work([done, archive = database_.records().map(backup_of)]() mutable {
-      if (!archive) return done(sched::refuse(sched::Reason::kInternalError, archive.error().message));
-      done(BackupResponse{std::move(*archive)});
-    });
+void Storage::read_objects(std::vector<store::Key> keys,
+                           std::function<void(Result<std::vector<sched::Object>>)> done) {
+  const auto read = [this, keys = std::move(keys)]() -> Result<std::vector<sched::Object>> {
+    std::vector<sched::Object> objects;
+    objects.reserve(keys.size());
+    for (const store::Key& key : keys) objects.push_back(PICKET_TRY(stored_object(key, database_.find(key))));
+    return objects;
+  };
+  run([read, done = std::move(done)] {
+    return Work([done, objects = read()]() mutable { done(std::move(objects)); });
   });
 }
 

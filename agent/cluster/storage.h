@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "agent/cluster/backups.h"
 #include "agent/cluster/event_loop.h"
 #include "agent/cluster/records.h"
 #include "agent/protocol/frames.h"
@@ -35,12 +36,18 @@ class Storage {
   // since the leader keeps reconciling the roles.
   void assign(MemberId member, std::optional<store::Role> role);
   void hand_over(MemberId voter);
-  void load(std::function<void(Result<ReplicatedState>)> done);
+  // Reads every record, so that has_failed() shows any damage.
+  void verify();
+  // Sees every batch that was applied before the call, and none that is proposed after it. A missing record
+  // is an error.
+  void read_objects(std::vector<store::Key> keys,
+                    std::function<void(Result<std::vector<sched::Object>>)> done);
   // Calls `work` once the writer's thread has finished its current job. No write could begin before that
   // anyway.
   void when_free(Work work);
   void write_local(store::Batch batch, std::function<void(Result<>)> done);
-  void back_up(OnReply<GetBackup> done);
+  [[nodiscard]] const std::string& data_dir() const { return database_.data_dir(); }
+  [[nodiscard]] Backups& backups() { return backups_; }
   // Makes this member the sole voter, and yields the report for the operator.
   void recover(bool dry_run, std::function<void(Result<std::string>)> done);
 
@@ -61,6 +68,7 @@ class Storage {
   std::vector<Work> awaiting_writer_;
   std::string shortage_;
   bool failed_ = false;
+  Backups backups_;
 
   // Used only on the writer's thread.
   store::Database& database_;

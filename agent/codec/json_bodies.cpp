@@ -21,6 +21,18 @@ Json envelope(std::string_view api_version, std::string_view kind) {
   return json;
 }
 
+constexpr std::string_view kJsonListEnd = "\n    ]\n}\n";
+
+Json list_of(Json items) {
+  Json list = envelope("v1", "List");
+  list["items"] = std::move(items);
+  return list;
+}
+
+std::string laid_out(const Json& json, Syntax syntax) {
+  return syntax == Syntax::kYaml ? print_yaml(json) : print_json(json, /*indented=*/true) + '\n';
+}
+
 std::string text_at(const Json& json, const char* key) {
   const auto found = json.find(key);
   return found != json.end() && found->is_string() ? found->get<std::string>() : "";
@@ -36,12 +48,6 @@ Json::array_t items_of(Json json) {
   Json::array_t one;
   one.push_back(std::move(json));
   return one;
-}
-
-Result<Json::array_t> items_in(std::string_view body) {
-  sched::Verdict<Json> json = parse_json(body);
-  if (!json) return unreadable(json.error());
-  return items_of(std::move(*json));
 }
 
 template <class T>
@@ -135,17 +141,16 @@ std::string metadata_body(const sched::Metadata& metadata) {
   return body_of(json);
 }
 
-std::string list_body(sched::Kind kind, std::span<const sched::Object> objects, const ListPlace& place) {
-  // One object at a time, since a tree of JSON takes many times the memory of its text.
-  std::string body = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)",
-                                 sched::info(kind).api_version, name_of(kind), place.json());
-  for (const sched::Object& object : objects) {
-    if (&object != objects.data()) body += ',';
-    body += print_json(encode_object(object));
-  }
-  body += "]}\n";
-  return body;
+std::string list_opening(sched::Kind kind, const ListPlace* place) {
+  return fmt::format(R"({{"apiVersion":"{}","kind":"{}List",{}"items":[)", sched::info(kind).api_version,
+                     name_of(kind), place != nullptr ? fmt::format(R"("metadata":{},)", place->json()) : "");
 }
+
+std::string list_closing(const ListPlace* place) {
+  return place != nullptr ? fmt::format(R"(],"metadata":{}}})", place->json()) : "]}";
+}
+
+std::string list_item(const sched::Object& object) { return print_json(encode_object(object)); }
 
 std::string overview_body(const sched::Overview& overview) { return body_of(encode_overview(overview)); }
 
@@ -197,16 +202,16 @@ sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax,
   return documents.front().decode(validation);
 }
 
-sched::Verdict<std::vector<sched::Object>> read_manifests_body(std::string_view body, Syntax syntax) {
-  std::vector<sched::Object> objects;
+sched::Verdict<> read_manifests_body(std::string_view body, Syntax syntax,
+                                     const std::function<sched::Verdict<>(sched::Object)>& on_object) {
   if (syntax == Syntax::kYaml) {
     for (const auto& document : PICKET_TRY(documents_in(body)))
-      objects.push_back(PICKET_TRY(document.decode(Validation::kStrict)).object);
-    return objects;
+      PICKET_TRY(on_object(PICKET_TRY(document.decode(Validation::kStrict)).object));
+    return {};
   }
   for (const Json& item : items_of(PICKET_TRY(parse_json(body))))
-    objects.push_back(PICKET_TRY(decode_manifest(item, Validation::kStrict)).object);
-  return objects;
+    PICKET_TRY(on_object(PICKET_TRY(decode_manifest(item, Validation::kStrict)).object));
+  return {};
 }
 
 sched::Verdict<std::map<std::string, std::string>> read_delete_body(std::string_view body) {
@@ -234,16 +239,27 @@ sched::Verdict<std::map<std::string, std::string>> read_eviction_body(std::strin
   return read_delete_body(options.is_null() ? "" : print_json(options));
 }
 
-Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {
-  const Json::array_t items = PICKET_TRY(items_in(body));
+Result<ListPage> ListPage::read(std::string_view body) {
+  sched::Verdict<Json> json = parse_json(body);
+  if (!json) return unreadable(json.error());
+  const auto metadata = json->find("metadata");
+  std::string next_page = metadata != json->end() ? text_at(*metadata, "continue") : "";
+  return ListPage{std::make_shared<const Json>(items_of(std::move(*json))), std::move(next_page)};
+}
+
+Result<std::vector<sched::Object>> ListPage::objects() const {
   std::vector<sched::Object> objects;
-  for (const Json& item : items) {
+  for (const Json& item : *items) {
     if (text_at(item, "kind") == "Status") continue;
     sched::Verdict<sched::Object> object = decode_object(item);
     if (!object) return unreadable(object.error());
     objects.push_back(std::move(*object));
   }
   return objects;
+}
+
+Result<std::vector<sched::Object>> read_objects_body(std::string_view body) {
+  return ListPage::read(body).and_then(&ListPage::objects);
 }
 
 Result<sched::Overview> read_overview_body(std::string_view body) { return answer_in(body, decode_overview); }
@@ -268,15 +284,29 @@ sched::Refusal read_refusal_body(std::string_view body) {
   return refusal;
 }
 
-Result<std::string> reprint(const std::vector<std::string>& bodies, Syntax syntax, bool as_list) {
-  Json list = envelope("v1", "List");
-  Json& items = list["items"] = Json::array();
-  for (const std::string& body : bodies) {
-    Json::array_t more = PICKET_TRY(items_in(body));
-    for (Json& item : more) items.push_back(std::move(item));
-  }
-  const Json& shown = as_list || items.size() != 1 ? list : items.front();
-  return syntax == Syntax::kYaml ? print_yaml(shown) : print_json(shown, /*indented=*/true) + '\n';
+Result<std::string> reprint(std::string_view body, Syntax syntax) {
+  const sched::Verdict<Json> json = parse_json(body);
+  if (!json) return unreadable(json.error());
+  return laid_out(*json, syntax);
+}
+
+std::string reprint_only_item(const ListPage& page, Syntax syntax) {
+  return laid_out(page.items->at(0), syntax);
+}
+
+// Each page is laid out as a List of its own, which is then cut to its items.
+std::string ListReprinter::add(const ListPage& page) {
+  if (page.items->empty()) return "";
+  std::string text = laid_out(list_of(*page.items), syntax_);
+  if (syntax_ == Syntax::kJson) text.resize(text.size() - kJsonListEnd.size());
+  if (!std::exchange(has_items_, true)) return text;
+  const std::string_view start = syntax_ == Syntax::kJson ? R"("items": [)" : "items:\n";
+  return (syntax_ == Syntax::kJson ? "," : "") + text.substr(text.find(start) + start.size());
+}
+
+std::string ListReprinter::finish() {
+  if (!has_items_) return laid_out(list_of(Json::array()), syntax_);
+  return std::string(syntax_ == Syntax::kJson ? kJsonListEnd : "");
 }
 
 }  // namespace picket::agent

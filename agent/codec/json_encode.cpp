@@ -17,9 +17,9 @@ constexpr bool kIsAnyOf = (std::is_same_v<T, Choices> || ...);
 template <class T>
 constexpr bool kWrittenWhole =
     kIsAnyOf<T, sched::Overview, sched::NodeOverview, sched::QueueOverview, sched::QuotaOverview,
-             sched::StuckPod, sched::Teardown, sched::StuckProcess, sched::Holder, InspectReport,
-             sched::GangReport, sched::DryRunResult, sched::ReportedReason, sched::PodSetFit, sched::NodeFit,
-             sched::PodSummaries, sched::QueuePosition, sched::PodLocations>;
+             sched::StateOverview, sched::StuckPod, sched::Teardown, sched::StuckProcess, sched::Holder,
+             InspectReport, sched::GangReport, sched::DryRunResult, sched::ReportedReason, sched::PodSetFit,
+             sched::NodeFit, sched::PodSummaries, sched::QueuePosition, sched::PodLocations>;
 
 std::string key_text(const std::string& key) { return key; }
 

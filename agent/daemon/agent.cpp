@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/daemon/stale_reads.h"
 #include "base/log.h"
 #include "base/overloaded.h"
 
@@ -10,6 +9,8 @@ namespace picket::agent {
 namespace {
 
 constexpr Duration kHeartbeatMax{1'000};
+// A leader with a larger state has no memory to load its records a second time.
+constexpr ByteCount kStateToLoadTwiceMax = mebibytes(32);
 
 }  // namespace
 
@@ -19,7 +20,6 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
       network_(network),
       self_(setup.self),
       images_(std::move(setup.images)),
-      read_records_(std::move(setup.read_records)),
       on_database_fault_(std::move(setup.on_database_fault)),
       on_identity_in_use_(std::move(setup.on_identity_in_use)),
       storage_(
@@ -28,8 +28,10 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
       session_(loop, network, self_, local.fence.term, std::min(kHeartbeatMax, setup.node_timeout / 4),
                session_hooks()),
       node_(loop, storage_, session_, PeerLists(loop, setup.job_files, local.peer_lists),
-            {std::move(setup.facts), setup.address, std::move(setup.devices), setup.boot, setup.incarnation}),
+            {std::move(setup.facts), setup.address, std::move(setup.devices), setup.boot, setup.incarnation,
+             setup.memory}),
       peers_(loop, network, storage_, session_, local.known_peers),
+      stale_reads_(loop, database.data_dir()),
       forwarder_(loop, session_, std::bind_front(&Agent::answer_without_leader, this)),
       recovery_(loop, storage_, session_, forwarder_, peers_, self_),
       leadership_(
@@ -77,9 +79,20 @@ void Agent::ask_any(Request request, OnAnyReply done) {
 }
 
 void Agent::answer_without_leader(Request request, OnAnyReply done) {
-  LocalKnowledge knowledge{peers_.is_worker(self_) ? nullptr : read_records_, view().raft_members,
-                           node_.runner().pods()};
-  read_stale(loop_, std::move(knowledge), std::move(request), std::move(done));
+  if (leadership_.after_loading([this, request, done] { answer_without_leader(request, done); })) return;
+  if (leadership_.leader() != nullptr && leadership_.leader()->state_size() > kStateToLoadTwiceMax)
+    return done(
+        refused(sched::Reason::kServiceUnavailable, "the mesh's leader is busy, or has only just started"));
+  stale_reads_.serve({!peers_.is_worker(self_), view(), node_.runner().pods()}, std::move(request),
+                     std::move(done));
+}
+
+void Agent::in_background(const Work& work, const Work& then) {
+  // `then` goes back to the loop, which alone may destroy what it holds.
+  loop_.post_read([this, work, then = then]() mutable {
+    work();
+    loop_.post(std::exchange(then, nullptr));
+  });
 }
 
 Result<> Agent::ready() const {
@@ -199,6 +212,7 @@ void Agent::take_membership(const MembershipStatus& status) {
 void Agent::on_new_view() {
   if (storage_.has_failed() && on_database_fault_) on_database_fault_();
   node_.set_disk_shortage(storage_.shortage());
+  if (view().serving && leadership_.leader() == nullptr) stale_reads_.unload();
   leadership_.on_new_view();
 }
 

@@ -4,6 +4,7 @@
 #include "agent/daemon/local_node.h"
 #include "agent/daemon/recovery_requests.h"
 #include "agent/daemon/self_removal.h"
+#include "agent/daemon/stale_reads.h"
 #include "agent/protocol/service.h"
 
 namespace picket::agent {
@@ -19,7 +20,7 @@ class Agent final : public Service {
     std::optional<Address> address;
     platform::BootId boot;
     Duration node_timeout;
-    std::function<Result<std::vector<store::Record>>()> read_records;  // Runs on the reader's thread.
+    ByteCount memory;  // That the agent may use. Zero for no limit.
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
     std::string job_files;          // The directory for the files that the pods of a job share.
     Work on_database_fault;         // The database takes no more writes: see Database::fatal_fault().
@@ -38,6 +39,7 @@ class Agent final : public Service {
 
   void ask_any(Request request, OnAnyReply done) override;
   [[nodiscard]] Result<> ready() const override;
+  void in_background(const Work& work, const Work& then) override;
   [[nodiscard]] Health health() const override;
   [[nodiscard]] std::shared_ptr<platform::ImageStore> images() const override { return images_; }
   [[nodiscard]] const store::View& view() const { return storage_.view(); }
@@ -76,7 +78,6 @@ class Agent final : public Service {
   Network& network_;
   const MemberId self_;
   std::shared_ptr<platform::ImageStore> images_;
-  std::function<Result<std::vector<store::Record>>()> read_records_;
   Work on_database_fault_;
   Work on_identity_in_use_;
   Work on_departure_;
@@ -85,6 +86,7 @@ class Agent final : public Service {
   LeaderSession session_;
   LocalNode node_;
   PeerDirectory peers_;
+  StaleReads stale_reads_;
   Forwarder forwarder_;
   RecoveryRequests recovery_;
   SelfRemoval self_removal_;

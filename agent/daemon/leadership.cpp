@@ -38,19 +38,37 @@ void Leadership::on_new_view() {
   }
 }
 
+// Not on the writer's thread, where a long load would keep Raft from sending heartbeats. No record changes in
+// this term before there is a Leader.
 void Leadership::become_leader() {
   starting_ = true;
-  storage_.load([this](Result<ReplicatedState> state) {
-    if (!state) {
-      log::error("cannot lead: {}", state.error().message);
-      return retry_later();
-    }
-    // The view is now the one under which the records were read.
-    starting_ = false;
-    if (!storage_.view().serving) return;
-    log::info("leading the mesh in term {}", storage_.view().term);
-    leader_ = std::make_unique<Leader>(loop_, network_, storage_, latencies_, std::move(*state), setup_);
+  awaiting_load_.emplace();
+  loop_.post_read([this, term = storage_.view().term, data_dir = storage_.data_dir(),
+                   seed = sched::Seed{loop_.random(), loop_.random()}] {
+    loop_.post([this, term, state = load_state(data_dir, seed, {loop_.now(), loop_.wall_time()})] {
+      on_loaded(term, state);
+    });
   });
+}
+
+void Leadership::on_loaded(Term term, const Result<std::shared_ptr<LoadedState>>& state) {
+  for (Work& each : std::exchange(*awaiting_load_, {})) loop_.post(std::move(each));
+  awaiting_load_.reset();
+  if (!state) {
+    log::error("cannot lead: {}", state.error().message);
+    // The writer reads the same records, and so finds any damage.
+    storage_.verify();
+    return retry_later();
+  }
+  starting_ = false;
+  if (!storage_.view().serving || storage_.view().term != term) return loop_.post([this] { on_new_view(); });
+  log::info("leading the mesh in term {}", term);
+  leader_ = std::make_unique<Leader>(loop_, network_, storage_, latencies_, std::move(**state), setup_);
+}
+
+bool Leadership::after_loading(const Work& then) {
+  if (awaiting_load_) awaiting_load_->push_back(then);
+  return awaiting_load_.has_value();
 }
 
 void Leadership::retry_later() {
@@ -61,6 +79,7 @@ void Leadership::retry_later() {
 void Leadership::step_down() {
   log::info("no longer leading the mesh");
   leader_.reset();
+  loop_.trim_heap();
   on_stepped_down_();
 }
 

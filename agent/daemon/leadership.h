@@ -17,6 +17,8 @@ class Leadership {
   [[nodiscard]] const Latencies& latencies() const { return latencies_; }
 
   void on_new_view();
+  // False unless the records are being loaded. Otherwise calls `then` once that is over.
+  bool after_loading(const Work& then);
   // `done` is called once another voter leads, or it is plain that none will.
   void hand_over(Work done);
   // For a member that was removed from the mesh.
@@ -24,6 +26,7 @@ class Leadership {
 
  private:
   void become_leader();
+  void on_loaded(Term term, const Result<std::shared_ptr<LoadedState>>& state);
   void retry_later();
   void step_down();
   void finish_hand_over();
@@ -35,7 +38,8 @@ class Leadership {
   Work on_stepped_down_;
   Latencies latencies_;
   std::unique_ptr<Leader> leader_;
-  bool starting_ = false;  // The records are being loaded, or a retry is due.
+  bool starting_ = false;                           // The records are being loaded, or a retry is due.
+  std::optional<std::vector<Work>> awaiting_load_;  // Set while the records are being loaded.
   std::unique_ptr<Timer> retry_;
   Work on_handed_over_;
   std::unique_ptr<Timer> hand_over_deadline_;

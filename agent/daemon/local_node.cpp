@@ -21,8 +21,10 @@ LocalNode::LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, 
       address_(std::move(setup.address)),
       device_shortfalls_(setup.devices.shortfalls),
       incarnation_(std::move(setup.incarnation)),
+      memory_(setup.memory),
       runner_(loop, storage, setup.boot,
-              {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images},
+              {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images,
+               setup.memory},
               std::move(peer_lists), [this](const sched::Report& report) { session_.send(report); }) {}
 
 Result<> LocalNode::adopt(std::vector<PodRecord> pods, const OpenSupervisor& open) {
@@ -36,7 +38,11 @@ Result<> LocalNode::adopt(std::vector<PodRecord> pods, const OpenSupervisor& ope
 }
 
 Attach LocalNode::snapshot() const {
-  return {.facts = facts_, .address = address_, .reports = runner_.reports(), .incarnation = incarnation_};
+  return {.facts = facts_,
+          .address = address_,
+          .reports = runner_.reports(),
+          .incarnation = incarnation_,
+          .memory = memory_};
 }
 
 void LocalNode::take(const AssignmentUpdate& update) {

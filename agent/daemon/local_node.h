@@ -17,6 +17,7 @@ class LocalNode {
     Inventory devices;
     platform::BootId boot;
     Incarnation incarnation;
+    ByteCount memory;
   };
 
   LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, PeerLists peer_lists, Setup setup);
@@ -48,6 +49,7 @@ class LocalNode {
   std::optional<Address> address_;  // None unless the agent listens.
   std::vector<std::string> device_shortfalls_;
   const Incarnation incarnation_;
+  const ByteCount memory_;
   Runner runner_;
 };
 

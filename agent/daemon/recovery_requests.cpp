@@ -11,10 +11,11 @@ bool RecoveryRequests::has_replica() const {
 
 // With no leader, this node's own copy is better than none.
 void RecoveryRequests::serve(const GetBackup& request, OnReply<GetBackup> done) {
-  forwarder_.ask(request, [this, done = std::move(done)](Reply<GetBackup> reply) {
-    if (reply || reply.error().reason != sched::Reason::kServiceUnavailable || !has_replica())
+  if (storage_.backups().has(request.id)) return storage_.backups().serve(request, std::move(done));
+  forwarder_.ask(request, [this, request, done = std::move(done)](Reply<GetBackup> reply) {
+    if (reply || reply.error().reason != sched::Reason::kServiceUnavailable || !has_replica() || request.id)
       return done(std::move(reply));
-    storage_.back_up([done](Reply<GetBackup> own) {
+    storage_.backups().serve(request, [done](Reply<GetBackup> own) {
       own.stale = own.has_value();
       done(std::move(own));
     });

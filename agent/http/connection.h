@@ -13,6 +13,7 @@
 #include "agent/http/message.h"
 #include "agent/http/reader.h"
 #include "base/text.h"
+#include "platform/linux/host.h"
 
 namespace picket::agent {
 
@@ -24,18 +25,22 @@ class HttpConnection final : public Responder,
  public:
   // `authenticator` is kept for as long as the connection is open.
   HttpConnection(Transport transport, Authenticator authenticator, HttpHandler handler,
-                 const HttpLimits& limits)
+                 const HttpLimits& limits, std::shared_ptr<MemoryBudget> budget)
       : transport_(std::move(transport)),
         timer_(transport_.get_executor()),
         authenticator_(std::move(authenticator)),
         handler_(std::move(handler)),
-        limits_(limits) {}
+        limits_(limits),
+        memory_(std::move(budget), [this] { this->shared_from_this()->close(); }) {}
 
   void serve() { await_request(); }
 
   void turn_away(const sched::Refusal& refusal, int status = 0) {
     state_ = State::kAnswering;
     keep_alive_ = false;
+    memory_.cancel_wait();
+    reader_.body = std::string();
+    reader_.body.shrink_to_fit();
     refuse(refusal, status);
   }
 
@@ -43,6 +48,7 @@ class HttpConnection final : public Responder,
     state_ = State::kClosed;
     never_expire();
     authenticator_ = nullptr;
+    memory_.close();
     std::error_code ignored;
     static_cast<void>(transport_.lowest_layer().close(ignored));
     if (on_gone_) std::exchange(on_gone_, nullptr)();
@@ -52,10 +58,19 @@ class HttpConnection final : public Responder,
     body.insert(0, head_text(head, fmt::format("Content-Length: {}\r\n", body.size())));
     if (head_only_) body.resize(body.find("\r\n\r\n") + 4);
     send(std::move(body), [this] { finish(); });
+    hold({});
   }
 
   void begin(const HttpHead& head) override {
     begin_stream(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""));
+  }
+
+  void begin_body(const HttpHead& head) override {
+    send(head_text(head, chunked_ ? "Transfer-Encoding: chunked\r\n" : ""), nullptr);
+  }
+
+  void hold(ByteCount bytes) override {
+    if (!gone()) memory_.set_reserved(bytes);
   }
 
   void upgrade(std::string_view headers, std::function<void()> on_gone) override {
@@ -70,12 +85,13 @@ class HttpConnection final : public Responder,
   }
 
   void write(std::string bytes, std::function<void()> sent) override {
+    if (head_only_) bytes.clear();
     if (chunked_ && !bytes.empty()) bytes = fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
     send(std::move(bytes), std::move(sent));
   }
 
   void end() override {
-    send(chunked_ ? "0\r\n\r\n" : "", [this] { finish(); });
+    send(chunked_ && !head_only_ ? "0\r\n\r\n" : "", [this] { finish(); });
   }
 
   void abort() override {
@@ -92,7 +108,15 @@ class HttpConnection final : public Responder,
   [[nodiscard]] bool gone() const override { return state_ == State::kClosed; }
 
  private:
-  enum class State : std::uint8_t { kReading, kIdentifying, kAnswering, kStreaming, kLingering, kClosed };
+  enum class State : std::uint8_t {
+    kReading,
+    kIdentifying,
+    kAwaitingMemory,
+    kAnswering,
+    kStreaming,
+    kLingering,
+    kClosed
+  };
   using Stage = HttpReader::Stage;
 
   struct Outgoing {
@@ -108,6 +132,7 @@ class HttpConnection final : public Responder,
     state_ = State::kReading;
     reader_ = HttpReader(HTTP_REQUEST);
     head_only_ = false;
+    hold({});
     expire_in(limits_.idle);
     parse();
   }
@@ -140,9 +165,14 @@ class HttpConnection final : public Responder,
     reading_ = false;
     at_eof_ = static_cast<bool>(fault);
     if (state_ != State::kLingering) input_.append(buffer_.data(), size);
-    if (state_ == State::kReading) return parse();
+    if (state_ == State::kReading) {
+      memory_.set_stalled_since(platform::boot_time());
+      return parse();
+    }
     // A client may shut its sending side and still want one answer.
-    if (at_eof_ && state_ != State::kAnswering && state_ != State::kIdentifying) return close();
+    if (at_eof_ && state_ != State::kAnswering && state_ != State::kIdentifying &&
+        state_ != State::kAwaitingMemory)
+      return close();
     deliver();
   }
 
@@ -175,15 +205,16 @@ class HttpConnection final : public Responder,
 
     state_ = State::kAnswering;
     never_expire();
+    memory_.set_stalled_since(std::nullopt);
     keep_alive_ = reader_.keep_alive() && reader_.is_http_1_1();
     chunked_ = reader_.is_http_1_1();
     head_only_ = reader_.method() == "HEAD";
-    handler_({principal_,
-              reader_.method(),
-              std::move(reader_.target),
-              {reader_.headers.begin(), reader_.headers.end()},
-              std::move(reader_.body)},
-             this->shared_from_this());
+    handler_.serve({principal_,
+                    reader_.method(),
+                    std::move(reader_.target),
+                    {reader_.headers.begin(), reader_.headers.end()},
+                    std::move(reader_.body)},
+                   this->shared_from_this());
   }
 
   void authenticate(void (HttpConnection::*then)(sched::Verdict<Principal>)) {
@@ -204,7 +235,21 @@ class HttpConnection final : public Responder,
   void on_identified(sched::Verdict<Principal> principal) {
     if (!principal) return turn_away(principal.error());
     principal_ = std::move(*principal);
+    state_ = State::kAwaitingMemory;
+    const Permissions& caller = principal_.permissions;
+    const std::size_t longest = reader_.header("transfer-encoding").empty() ? 0 : kMaxDocumentBytes;
+    const std::size_t body = parse_integer<std::size_t>(reader_.header("content-length")).value_or(longest);
+    // An anonymous caller's body is dropped, and it gets only small answers.
+    const MemoryNeed need = caller.access == Access::kAnonymous
+                                ? MemoryNeed()
+                                : handler_.memory_need(reader_.method(), reader_.target, byte_count(body));
+    const auto user = caller.access == Access::kAdmin ? sched::UserId() : caller.tenant.user;
+    if (memory_.reserve(user, need, [this] { this->shared_from_this()->read_body(); })) read_body();
+  }
+
+  void read_body() {
     state_ = State::kReading;
+    memory_.set_stalled_since(platform::boot_time());
     if (strcasecmp(std::string(reader_.header("expect")).c_str(), "100-continue") == 0)
       send("HTTP/1.1 100 Continue\r\n\r\n", nullptr);
     parse();
@@ -228,6 +273,7 @@ class HttpConnection final : public Responder,
     if (gone()) return;
     std::shared_ptr<Outbox> outbox = outbox_.lock();
     if (!outbox) outbox_ = outbox = std::make_shared<Outbox>();
+    memory_.add_unsent(byte_count(bytes.size()));
     outbox->push_back({std::move(bytes), std::move(sent)});
     if (outbox->size() == 1) flush(outbox);
   }
@@ -236,6 +282,7 @@ class HttpConnection final : public Responder,
     // A stream has no time limit, since it may stall behind a pager. Its source waits too, so it holds little
     // memory.
     if (state_ == State::kAnswering) expire_in(limits_.request);
+    memory_.set_stalled_since(platform::boot_time());
     const Outgoing& next = outbox->front();
     transport_.async_write_some(
         asio::buffer(next.bytes) + next.done,
@@ -249,6 +296,8 @@ class HttpConnection final : public Responder,
     outbox->front().done += size;
     if (outbox->front().done < outbox->front().bytes.size()) return flush(outbox);
     const std::function<void()> sent = std::move(outbox->front().sent);
+    memory_.add_unsent(ByteCount() - byte_count(outbox->front().bytes.size()));
+    memory_.set_stalled_since(std::nullopt);
     outbox->pop_front();
     if (!outbox->empty()) flush(outbox);
     if (sent) sent();
@@ -280,6 +329,9 @@ class HttpConnection final : public Responder,
 
   void on_timeout() {
     if (state_ == State::kStreaming) return authenticate(&HttpConnection::on_rechecked);
+    if (state_ == State::kAwaitingMemory)
+      return turn_away({sched::Reason::kServiceUnavailable,
+                        "this agent has no memory for more large requests at once: try again"});
     if (state_ != State::kReading || reader_.stage() == Stage::kIdle) return close();
     turn_away({sched::Reason::kTimeout, fmt::format("the request did not arrive within the limit of {} s",
                                                     limits_.request / std::chrono::seconds(1))},
@@ -293,6 +345,7 @@ class HttpConnection final : public Responder,
   Authenticator authenticator_;
   HttpHandler handler_;
   HttpLimits limits_;
+  MemoryBudget::Account memory_;
   Principal principal_;
 
   State state_ = State::kReading;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "base/byte_count.h"
 #include "base/time.h"
 
 namespace picket::agent {
@@ -11,6 +14,11 @@ struct HttpLimits {
   Duration request{30'000};  // For a request to arrive once begun, and for its answer to make progress.
   Duration idle{120'000};    // Between requests.
   Duration recheck{5'000};   // Between checks that a stream's caller is still authorized.
+  ByteCount memory = mebibytes(64);  // For all requests and responses in flight.
+
+  static HttpLimits for_memory(ByteCount of_agent) {
+    return {.memory = std::clamp(of_agent / 8, mebibytes(64), mebibytes(512))};
+  }
 };
 
 }  // namespace picket::agent

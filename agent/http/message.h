@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/http/memory_budget.h"
 #include "agent/protocol/credential.h"
 #include "base/time.h"
 #include "sched/model/values/refusal.h"
@@ -48,7 +49,12 @@ class Responder {
   virtual ~Responder() = default;
 
   virtual void respond(const HttpHead& head, std::string body) = 0;
+  // For a stream, which may last and stall for ever.
   virtual void begin(const HttpHead& head) = 0;
+  // For a long body that comes in pieces, and that the client must keep reading.
+  virtual void begin_body(const HttpHead& head) = 0;
+  // Says how much memory the response holds from now on, in place of what was reserved for the request.
+  virtual void hold(ByteCount bytes) = 0;
   // `sent` is called once the kernel has the bytes. Waiting for it keeps a slow client's cost bounded.
   virtual void write(std::string bytes, std::function<void()> sent) = 0;
   virtual void end() = 0;
@@ -67,7 +73,10 @@ class Responder {
   void refuse(const sched::Refusal& refusal, int status = 0);
 };
 
-using HttpHandler = std::function<void(const HttpRequest&, const std::shared_ptr<Responder>&)>;
+struct HttpHandler {
+  std::function<MemoryNeed(std::string_view method, std::string_view target, ByteCount body)> memory_need;
+  std::function<void(HttpRequest, const std::shared_ptr<Responder>&)> serve;
+};
 
 struct Target {
   std::vector<std::string> path;

@@ -12,31 +12,43 @@ constexpr Duration kRemindEvery{100};
 // A step with this many changes shows load, under which fewer and larger commits write less to the disk.
 constexpr std::size_t kBusyStepChanges = 16;
 constexpr Duration kBusyStepEvery{10};
+// With the encoding and the sending that follow, a step holds the loop for under 50 ms.
+constexpr Duration kSchedulingPerStep{15};
+constexpr Duration kReadingPerStep{10};
+constexpr ByteCount kShrinkageWorthTrimming = mebibytes(2);
 
 }  // namespace
 
-Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies,
-               ReplicatedState state, Setup setup)
+Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies, LoadedState state,
+               Setup setup)
     : loop_(loop),
       network_(network),
       storage_(storage),
       setup_(std::move(setup)),
       term_(storage.view().term),
-      members_(std::move(state.authority), std::move(state.members), std::move(state.former_members)),
+      members_(std::move(state.replicated.authority), std::move(state.replicated.members),
+               std::move(state.replicated.former_members)),
       sessions_(setup_.self, setup_.node_timeout, setup_.send),
       invitations_(loop, members_, sessions_,
                    {.term = term_, .leader = setup_.self, .newest_format = store::kNewestFormat},
                    setup_.send),
-      format_(state.format),
-      roles_({loop, storage, members_, sessions_, identity_checks_, setup_.self, [this] { set_timer(); }},
-             state.objects),
-      ports_(loop, state.objects, [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
-      assignments_(state.objects, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
-      scheduler_(std::move(state.objects), state.counters.revision, {loop.random(), loop.random()}, now()),
-      events_(std::move(state.events)),
-      credentials_(std::move(state.credentials), now()),
-      counters_(std::move(state.counters)),
-      writes_(std::move(state.outcomes)),
+      format_(state.replicated.format),
+      scheduler_(std::move(state.scheduler)),
+      roles_({loop, storage, members_, sessions_, identity_checks_, setup_.self, [this] { set_timer(); }}),
+      ports_(loop, scheduler_.wanted_ports(), [this](MemberId node) { sessions_.send(node, CheckPorts{}); }),
+      assignments_(scheduler_, [this](const sched::Uid& job) { return members_.ssh_key(job); }),
+      events_(std::move(state.replicated.events)),
+      credentials_(std::move(state.replicated.credentials), now()),
+      counters_(std::move(state.replicated.counters)),
+      writes_(std::move(state.replicated.outcomes)),
+      write_queue_(storage, scheduler_,
+                   {[this](WriteQueue::Write write) {
+                      // A new session sends the write again.
+                      if (sessions_.session_of(write.from) == write.session)
+                        serve(write.from, std::move(write.forwarded));
+                    },
+                    std::bind_front(&Leader::fail_for, this)}),
+      forecasts_(loop, scheduler_, storage.data_dir()),
       committer_(loop, storage, latencies, setup_.self,
                  {setup_.send, [this] { on_committed(); }, setup_.on_failed}),
       timer_(loop.timer([this] { tick(); })),
@@ -44,6 +56,8 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       wall_timer_(loop.wall_timer([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
   scheduler_.use_zones(loop.zones());
+  roles_.note(scheduler_.resident());
+  review_state_size();
   mark_memberless_nodes_silent();
   for (const auto& [id, member] : members_.all()) {
     if (member.address) network_.locate(id, *member.address);
@@ -100,6 +114,8 @@ void Leader::attach(const Member& member, SessionId session, Attach attach) {
   members_.move(member.id, attach.address);
   members_.note_start(member.id, attach.incarnation);
   members_.note_format(member.id, attach.newest_format);
+  members_.note_memory(member.id, attach.memory);
+  review_state_size();
   if (attach.address) network_.locate(member.id, *attach.address);
   take_facts(member, std::move(attach.facts));
   for (const sched::Report& report : attach.reports) scheduler_.observe(member.name, report, now());
@@ -117,6 +133,15 @@ void Leader::take_facts(const Member& member, sched::NodeFacts facts) {
 }
 
 void Leader::take_request(MemberId from, ForwardedRequest request) {
+  if (!is_write(request.request)) return serve(from, std::move(request));
+  const RequestId id = request.id;
+  // An earlier leader may have applied the write, so this is no refusal.
+  if (!write_queue_.add({from, *sessions_.session_of(from), std::move(request)}))
+    sessions_.send(from, ForwardedReply{id, refused(sched::Reason::kTimeout,
+                                                    "the mesh's leader has too many large writes waiting")});
+}
+
+void Leader::serve(MemberId from, ForwardedRequest request) {
   const RequestContext context{scheduler_, members_,     credentials_, identity_checks_, writes_, sessions_,
                                roles_,     assignments_, format_,      setup_.self,      from,    now()};
   std::optional<PendingRequest> pending = dispatch(context, std::move(request));
@@ -133,6 +158,11 @@ void Leader::review_format() {
   if (format_.is_newest()) want_step();
 }
 
+void Leader::review_state_size() {
+  scheduler_.limit_state(state_limit_of(members_.all(), storage_.view().raft_members));
+  roles_.note_state_size(scheduler_.state_size());
+}
+
 // The step is posted to the loop, so that inputs which arrive together share it.
 void Leader::want_step() {
   if (std::exchange(step_wanted_, true) || in_flight_) return;
@@ -144,13 +174,19 @@ void Leader::step() {
   step_wanted_ = false;
   if (sessions_.gathering()) return;  // A step is wanted again when the last node attaches or times out.
   if (roles_.handing_over()) return;  // Raft would refuse the write. The timer tries again.
-  Step step{.changes = scheduler_.step(now()), .new_sessions = std::exchange(new_sessions_, {})};
+  Step step{.changes = scheduler_.step(now(), loop_.time_budget(kSchedulingPerStep)),
+            .new_sessions = std::exchange(new_sessions_, {}),
+            .revision = scheduler_.revision()};
   if (step.changes.size() >= kBusyStepChanges) earliest_step_at_ = loop_.now() + kBusyStepEvery;
-  ports_.note(step.changes);
+  ports_.review();
   const std::vector<sched::Change> events = events_.note(step.changes, scheduler_.revision(), now());
-  const ReadView view{scheduler_,     events_,
-                      members_.all(), storage_.view().raft_members,
-                      setup_.self,    identity_checks_.warnings(loop_.now())};
+  const ReadView view{scheduler_,
+                      events_,
+                      members_.all(),
+                      storage_.view().raft_members,
+                      setup_.self,
+                      roles_.member_warnings(),
+                      loop_.time_budget(kReadingPerStep)};
   step.answered = requests_.take_answered(view, step.changes, events_.take_shown(), loop_.now());
   step.assignments = assignments_.note(step.changes, scheduler_);
   for (NewSession& each : step.new_sessions)
@@ -158,10 +194,20 @@ void Leader::step() {
 
   store::Batch batch = take_batch(step.changes, events);
   const bool writes = !batch.empty();
-  if (!writes && step.answered.empty()) return publish(std::move(step));
-  in_flight_ = std::move(step);
+  note_paged_out(in_flight_.emplace(std::move(step)));
+  if (requests_.has_leftovers()) want_step();
+  write_queue_.on_step();
+  if (!writes && in_flight_->answered.empty()) return on_committed();
   committer_.commit(std::move(batch), in_flight_->changes);
   if (!writes) set_timer();
+}
+
+void Leader::note_paged_out(Step& step) const {
+  for (auto& [node, update] : step.assignments) step.paged_out.note(scheduler_, update.configs);
+  for (NewSession& each : step.new_sessions) step.paged_out.note(scheduler_, each.snapshot.configs);
+  for (PendingRequest& each : step.answered) {
+    if (!is_write(each.request)) step.paged_out.note(scheduler_, *each.reply);
+  }
 }
 
 store::Batch Leader::take_batch(const std::vector<sched::Change>& changes,
@@ -177,7 +223,30 @@ store::Batch Leader::take_batch(const std::vector<sched::Change>& changes,
   return batch;
 }
 
+// The next step waits meanwhile, so the store is as this step left it.
 void Leader::on_committed() {
+  std::vector<store::Key> keys = in_flight_->paged_out.keys();
+  if (keys.empty()) return finish_step();
+  storage_.read_objects(std::move(keys),
+                        lifetime_.guard([this](const Result<std::vector<sched::Object>>& objects) {
+                          if (!objects) return fail_for(objects.error());
+                          for (const sched::Object& object : *objects) in_flight_->paged_out.fill(object);
+                          finish_step();
+                        }));
+}
+
+void Leader::fail_for(const Error& fault) {
+  log::warning("cannot read from the store: {}", fault.message);
+  loop_.post(lifetime_.guard(setup_.on_failed));
+}
+
+void Leader::finish_step() {
+  scheduler_.page_out(in_flight_->revision);
+  untrimmed_size_ = std::max(untrimmed_size_, scheduler_.state_size());
+  if (untrimmed_size_ - scheduler_.state_size() >= std::max(kShrinkageWorthTrimming, untrimmed_size_ / 8)) {
+    untrimmed_size_ = {};
+    loop_.trim_heap();
+  }
   publish(*std::exchange(in_flight_, std::nullopt));
   if (std::exchange(step_wanted_, false)) want_step();
 }
@@ -187,7 +256,8 @@ void Leader::publish(Step step) {
   for (auto& [node, update] : step.assignments) {
     if (const Member* member = members_.find(node)) sessions_.send_assignments(member->id, std::move(update));
   }
-  if (roles_.note(step.changes) || !step.new_sessions.empty()) roles_.reconcile();
+  const bool fitness_changed = !step.changes.empty() && roles_.note_state_size(scheduler_.state_size());
+  if (roles_.note(step.changes) || fitness_changed || !step.new_sessions.empty()) roles_.reconcile();
   for (NewSession& each : step.new_sessions) {
     if (sessions_.session_of(each.member) != each.session) continue;
     sessions_.send_assignments(each.member, std::move(each.snapshot));
@@ -195,12 +265,7 @@ void Leader::publish(Step step) {
   }
   for (PendingRequest& each : step.answered) {
     // A new session sends the request again, and what was refused in the old one may be accepted then.
-    if (sessions_.session_of(each.from) != each.session) continue;
-    if (std::holds_alternative<GetBackup>(each.request)) {
-      send_backup(each.from, each.id);
-    } else {
-      sessions_.send(each.from, ForwardedReply{each.id, std::move(*each.reply)});
-    }
+    if (sessions_.session_of(each.from) == each.session) answer(std::move(each));
   }
   finish_removals();
   review_format();
@@ -209,10 +274,16 @@ void Leader::publish(Step step) {
   set_timer();
 }
 
-void Leader::send_backup(MemberId to, RequestId id) {
-  storage_.back_up(lifetime_.guard([this, to, id](Reply<GetBackup> reply) {
-    sessions_.send(to, ForwardedReply{id, erase_type(std::move(reply))});
-  }));
+void Leader::answer(PendingRequest request) {
+  OnAnyReply send = lifetime_.guard([this, to = request.from, id = request.id](AnyReply reply) {
+    sessions_.send(to, ForwardedReply{id, std::move(reply)});
+  });
+  if (request.reply->refusal) return send(std::move(*request.reply));
+  if (const auto* backup = std::get_if<GetBackup>(&request.request))
+    return storage_.backups().serve(*backup, erasing_type<GetBackup>(std::move(send)));
+  if (auto* forecast = std::get_if<GetForecast>(&request.request))
+    return forecasts_.add(std::move(*forecast), erasing_type<GetForecast>(std::move(send)));
+  send(std::move(*request.reply));
 }
 
 // A removed member's pods are being replaced, so it stops them now. It stays in Raft for as long as the
@@ -233,6 +304,7 @@ void Leader::on_new_view() {
   writes_.refuse_new_work(roles_.review_disks());
   review_format();
   if (!roles_.note_configuration()) return;
+  review_state_size();
   roles_.reconcile();
   set_timer();
 }

@@ -5,12 +5,16 @@
 #include <optional>
 #include <vector>
 
+#include "agent/cluster/loaded_state.h"
 #include "agent/cluster/storage.h"
 #include "agent/leader/commit/committer.h"
 #include "agent/leader/membership/invitations.h"
 #include "agent/leader/nodes/port_poller.h"
 #include "agent/leader/requests/context.h"
+#include "agent/leader/requests/forecasts.h"
+#include "agent/leader/requests/paged_out_values.h"
 #include "agent/leader/requests/pending_requests.h"
+#include "agent/leader/requests/write_queue.h"
 #include "sched/events/event_log.h"
 #include "sched/scheduler.h"
 
@@ -29,10 +33,11 @@ class Leader {
     std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   };
 
-  Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies, ReplicatedState state,
+  Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& latencies, LoadedState state,
          Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
+  [[nodiscard]] ByteCount state_size() const { return scheduler_.state_size(); }
   void invite(MemberId member) { invitations_.invite(member); }
   void receive(MemberId from, ToLeader frame);
   void receive(MemberId from, const LeaderCheck& answer) { committer_.receive(from, answer); }
@@ -54,6 +59,8 @@ class Leader {
     std::map<sched::NodeName, AssignmentUpdate> assignments;
     std::vector<NewSession> new_sessions;
     std::vector<PendingRequest> answered;
+    sched::Revision revision;
+    PagedOutValues paged_out;
   };
 
   [[nodiscard]] sched::Now now() const { return {loop_.now(), loop_.wall_time()}; }
@@ -61,15 +68,20 @@ class Leader {
   void attach(const Member& member, SessionId session, Attach attach);
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take_request(MemberId from, ForwardedRequest request);
+  void serve(MemberId from, ForwardedRequest request);
   void review_format();
+  void review_state_size();
 
   void want_step();
   void step();
   store::Batch take_batch(const std::vector<sched::Change>& changes,
                           const std::vector<sched::Change>& events);
+  void note_paged_out(Step& step) const;
   void on_committed();
+  void finish_step();
+  void fail_for(const Error& fault);
   void publish(Step step);
-  void send_backup(MemberId to, RequestId id);
+  void answer(PendingRequest request);
   void finish_removals();
 
   void tick();
@@ -86,23 +98,25 @@ class Leader {
   Invitations invitations_;
   IdentityChecks identity_checks_;
   MeshFormat format_;
-  // These three read the stored objects before the scheduler takes them.
+  sched::Scheduler scheduler_;
   RoleManager roles_;
   PortPoller ports_;
   AssignmentPublisher assignments_;
 
-  sched::Scheduler scheduler_;
   sched::EventLog events_;
   Credentials credentials_;
   Counters counters_;
   WriteApplier writes_;
   PendingRequests requests_{counters_.revision};
+  WriteQueue write_queue_;
+  Forecasts forecasts_;
   Committer committer_;
 
   std::vector<NewSession> new_sessions_;  // For the next step.
   bool step_wanted_ = false;
   Instant earliest_step_at_;
   std::optional<Step> in_flight_;
+  ByteCount untrimmed_size_;  // The most that the state has been since the heap was last trimmed.
   std::unique_ptr<Timer> timer_;
   std::unique_ptr<Timer> step_timer_;
   std::unique_ptr<WallTimer> wall_timer_;

@@ -5,16 +5,28 @@
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/thread_pool.hpp>
+#include <malloc.h>
 
 #include <csignal>
 #include <cstring>
+#include <ctime>
 
 #include "agent/net/wall_timer.h"
 #include "agent/net/zones.h"
+#include "base/check.h"
 #include "platform/linux/host.h"
 
 namespace picket::agent {
 namespace {
+
+// Long enough for the other threads to have freed their part.
+constexpr Duration kTrimHeapAfter{1'000};
+
+Duration thread_time() {
+  timespec used{};
+  PICKET_CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0);
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec / 1'000'000);
+}
 
 class SteadyTimer final : public Timer {
  public:
@@ -49,7 +61,9 @@ struct AsioLoop::State {
   asio::signal_set signals{context, SIGTERM, SIGINT};
   bool signalled = false;
   asio::thread_pool writer{1};
-  std::optional<asio::thread_pool> reader;  // Only an agent that has lost its leader needs one.
+  std::optional<asio::thread_pool> reader;  // A worker that keeps its leader never needs one.
+  std::unique_ptr<Timer> trim_timer;
+  bool trim_due = false;
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {
@@ -101,6 +115,24 @@ std::uint64_t AsioLoop::random() {
   std::uint64_t value = 0;
   std::memcpy(&value, platform::random_bytes(sizeof value).data(), sizeof value);
   return value;
+}
+
+// Reading a thread's clock is a system call, so it waits until as much real time has passed.
+sched::TimeIsUp AsioLoop::time_budget(Duration length) {
+  return [ends_at = now() + length, used_up_at = thread_time() + length] {
+    return platform::boot_time() >= ends_at && thread_time() >= used_up_at;
+  };
+}
+
+void AsioLoop::trim_heap() {
+  if (std::exchange(state_->trim_due, true)) return;
+  if (!state_->trim_timer) {
+    state_->trim_timer = timer([this] {
+      state_->trim_due = false;
+      post_read([] { ::malloc_trim(0); });
+    });
+  }
+  state_->trim_timer->set(now() + kTrimHeapAfter);
 }
 
 }  // namespace picket::agent

@@ -33,6 +33,8 @@ class AsioLoop final : public EventLoop {
   std::unique_ptr<WallTimer> wall_timer(Work on_expiry) override;
   [[nodiscard]] sched::Zones zones() const override;
   std::uint64_t random() override;
+  sched::TimeIsUp time_budget(Duration length) override;
+  void trim_heap() override;
 
  private:
   struct State;

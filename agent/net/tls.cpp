@@ -21,7 +21,7 @@ namespace {
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMemberFrameMax = std::size_t{256} << 20;  // A snapshot travels whole.
+constexpr std::size_t kMemberFrameMax = std::size_t{256} << 20;  // Before format 2, a snapshot travels whole.
 constexpr std::size_t kNonMemberFrameMax = std::size_t{64} << 10;
 constexpr std::size_t kBacklogMax = std::size_t{64} << 20;
 constexpr std::size_t kPendingHandshakesMax = 128;

@@ -14,6 +14,7 @@ constexpr std::int64_t kMebibyte = std::int64_t{1} << 20;
 constexpr std::int64_t kCpuReserveMilli = 100;
 constexpr std::int64_t kMemoryReserveMin = 256 * kMebibyte;
 constexpr std::int64_t kPodsMax = 1000;  // Bounds pods that request nothing.
+constexpr std::int64_t kMemoryForEachPod = 2 * kMebibyte;
 
 // Whole mebibytes read better, and a few bytes make no difference to what fits.
 Quantity rounded_bytes(std::int64_t bytes) {
@@ -40,7 +41,8 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
       {memory, rounded_bytes(host.memory.value - reserve[memory].units())},
       {disk, rounded_bytes(host.disk.value - reserve[disk].units())}};
   const ResourceName pods("pods");
-  facts.capacity[pods] = facts.allocatable[pods] = Quantity::from_milli(kPodsMax * 1000);
+  facts.capacity[pods] = facts.allocatable[pods] =
+      Quantity::from_units(std::min(kPodsMax, host.own_memory.value / kMemoryForEachPod));
   for (const auto& [resource, row] : devices.rows)
     facts.capacity[resource] = facts.allocatable[resource] = Quantity::from_units(std::ssize(row));
   for (const auto& [resource, amount] : options.capacity) {

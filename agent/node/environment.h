@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/node/device_inventory.h"
+#include "base/byte_count.h"
 #include "base/result.h"
 #include "sched/model/pod/assignment.h"
 
@@ -17,6 +18,7 @@ struct NodeContext {
   std::string address;  // The address at which peers reach the node, or loopback.
   Inventory devices;
   std::vector<sched::ImageName> host_images;
+  ByteCount memory;  // That the agent may use. Zero for no limit.
 };
 
 // Empty for the node's.

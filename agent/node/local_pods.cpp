@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/wire.h"
 #include "sched/lifecycle/pod_phase.h"
 #include "sched/lifecycle/readiness.h"
 
@@ -74,6 +75,25 @@ sched::Overview count_pods(const std::map<sched::Ref, sched::Pod>& pods) {
 }
 
 }  // namespace
+
+using PackedFields = std::pair<sched::Assignment, std::optional<sched::Report>>;
+
+PackedPod pack_pod(const LocalPod& pod) {
+  std::string bytes = wire::encode(PackedFields(pod.assignment, pod.report));
+  bytes.shrink_to_fit();
+  return std::make_shared<const std::string>(std::move(bytes));
+}
+
+LocalPod unpack_pod(const PackedPod& pod) {
+  PackedFields fields = wire::decode<PackedFields>(*pod).value();
+  return {std::move(fields.first), std::move(fields.second)};
+}
+
+std::vector<LocalPod> LocalPods::all() const {
+  std::vector<LocalPod> pods = live;
+  std::ranges::transform(finished, std::back_inserter(pods), unpack_pod);
+  return pods;
+}
 
 void overlay_local_reports(std::span<sched::Object> objects, const std::vector<LocalPod>& own, WallTime now) {
   std::map<sched::PlacementId, const sched::Report*> reports;

@@ -15,6 +15,18 @@ struct LocalPod {
   std::optional<sched::Report> report;
 };
 
+// A finished pod in its encoding, which takes a fifth of the memory.
+using PackedPod = std::shared_ptr<const std::string>;
+PackedPod pack_pod(const LocalPod& pod);
+LocalPod unpack_pod(const PackedPod& pod);
+
+struct LocalPods {
+  std::vector<LocalPod> live;
+  std::vector<PackedPod> finished;
+
+  [[nodiscard]] std::vector<LocalPod> all() const;
+};
+
 // Updates the pods in a reply from the local replica, which ends at the last commit, with what they have done
 // since.
 void overlay_local_reports(std::span<sched::Object> objects, const std::vector<LocalPod>& own, WallTime now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/node/assignment_size.h"
 #include "agent/node/pod_spec.h"
 #include "agent/node/reports.h"
 #include "base/log.h"
@@ -14,6 +15,7 @@ using platform::PodId;
 using sched::Goal;
 
 constexpr Duration kRetrySaveAfter{1'000};
+constexpr std::size_t kPodsWorthTrimming = 512;
 
 bool has_final_result(const sched::Report& report) {
   const auto ended = [](const sched::ContainerStatus& each) { return each.state.terminated.has_value(); };
@@ -64,10 +66,19 @@ bool Runner::AssignedPod::could_run_twice() const {
   return intent_saved && goal() == Goal::kRun && report && report->stage == sched::Stage::kPrepareFailed;
 }
 
+bool Runner::AssignedPod::has_no_more_to_start() const {
+  return !local.result.empty() &&
+         std::ranges::none_of(local.init_result, [](const sched::ContainerStatus& each) {
+           return each.state.running.has_value();
+         });
+}
+
 platform::Order Runner::order_for(const AssignedPod& pod, platform::Goal goal) const {
   const sched::Assignment& assignment = pod.local.assignment;
   const Duration grace = assignment.goal == Goal::kStop ? assignment.grace : assignment.spec.grace;
-  return {peer_lists_.spec_for(assignment, context_), goal, grace, pod.local.started_in};
+  platform::Order order{peer_lists_.spec_for(assignment, context_), goal, grace, pod.local.started_in};
+  if (!pod.refusal.empty()) order.spec.fault = pod.refusal;
+  return order;
 }
 
 Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context,
@@ -88,7 +99,10 @@ Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& ope
     pod.intent_saved = true;
   }
   for (auto& [id, pod] : pods_) {
-    if (pod.local.result.empty()) name_devices(pod.local.assignment);
+    if (pod.local.result.empty()) {
+      name_devices(pod.local.assignment);
+      pod.size = size_of(pod.local.assignment);
+    }
     const bool runs = pod.goal() == Goal::kRun && pod.local.result.empty();
     known.push_back(order_for(pod, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
   }
@@ -103,10 +117,13 @@ void Runner::take(Term term, const AssignmentUpdate& update) {
   peer_lists_.take(update.peer_lists);
   std::vector<sched::PlacementId> withdrawn = update.withdrawn;
   if (update.complete) {
-    std::set<sched::PlacementId> listed;
-    for (const sched::Assignment& assignment : update.assigned) listed.insert(assignment.task);
+    std::set<PodId> listed;
+    for (const sched::Assignment& assignment : update.assigned) listed.insert(pod_id_of(assignment.task));
     for (const auto& [id, pod] : pods_) {
-      if (!listed.contains(pod.local.assignment.task)) withdrawn.push_back(pod.local.assignment.task);
+      if (!listed.contains(id)) withdrawn.push_back(pod.local.assignment.task);
+    }
+    for (const auto& [id, pod] : finished_) {
+      if (!listed.contains(id)) withdrawn.push_back(unpack_pod(pod.packed).assignment.task);
     }
     for (const sched::PlacementId& id : withdrawn) block_starts_until_ended(id);
     for (const sched::Assignment& assignment : update.assigned) {
@@ -115,7 +132,8 @@ void Runner::take(Term term, const AssignmentUpdate& update) {
     }
   }
   for (const sched::PlacementId& id : withdrawn) withdraw(id);
-  for (const sched::Assignment& assignment : update.assigned) assign(assignment, update.configs);
+  for (const sched::Assignment& assignment : update.assigned)
+    assignment.goal == Goal::kKeepOutput ? keep_output(assignment) : assign(assignment, update.configs);
   drop_unused_peer_lists();
   flush_if_wanted();  // Ahead of the leader's next step, if this node leads.
 }
@@ -140,15 +158,8 @@ void Runner::drop_unused_peer_lists() {
 
 void Runner::assign(sched::Assignment assignment, const std::vector<sched::Config>& configs) {
   const PodId id = pod_id_of(assignment.task);
+  unpack_if_finished(id);
   const auto found = pods_.find(id);
-  if (assignment.goal == Goal::kKeepOutput) {
-    if (found == pods_.end()) return;
-    sched::Assignment& kept = found->second.local.assignment;
-    kept.goal = Goal::kKeepOutput;
-    if (std::exchange(kept.has_ttl, assignment.has_ttl) != assignment.has_ttl)
-      supervisor_->order(order_for(found->second, platform::Goal::kStopped));
-    return;
-  }
   const bool is_new = found == pods_.end();
   if (!is_new && found->second.goal() == Goal::kKeepOutput) {
     // The pod's result was among the writes that a recovery lost.
@@ -161,7 +172,9 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
   name_devices(assignment);
   // A pod keeps what it has when that is deleted, and so can still restart.
   if (!is_new && sched::missing_config(assignment)) assignment.configs = pod.local.assignment.configs;
-  if (!is_new && (assignment.goal < pod.goal() || assignment == pod.local.assignment)) return;
+  if (!is_new && assignment.goal < pod.goal()) return;
+  fit_in_memory(pod, assignment, is_new);
+  if (!is_new && assignment == pod.local.assignment) return;
   if (assignment.goal == Goal::kStop || !assignment.cohort) leave_cohort(id);
   pod.local.assignment = assignment;
 
@@ -206,8 +219,13 @@ std::vector<sched::DeviceGrant> Runner::devices_held() const {
 }
 
 void Runner::withdraw(const sched::PlacementId& id) {
+  unpack_if_finished(pod_id_of(id));
   const auto removed = pods_.extract(pod_id_of(id));
   if (!removed) return;
+  if (++withdrawn_since_trim_ >= std::max(kPodsWorthTrimming, finished_.size() * 2)) {
+    withdrawn_since_trim_ = 0;
+    loop_.trim_heap();
+  }
   const AssignedPod& pod = removed.mapped();
   if (!pod.report || pod.report->stage != sched::Stage::kGone) {
     platform::Order kill = order_for(pod, platform::Goal::kStopped);
@@ -228,6 +246,7 @@ void Runner::observe(const platform::PodState& state) {
     superseded_.erase(state.id);
     for (const auto& [id, pod] : pods_) start_when_ready(id);
   }
+  unpack_if_finished(state.id);
   const auto found = pods_.find(state.id);
   if (found == pods_.end()) return;
   AssignedPod& pod = found->second;
@@ -246,10 +265,13 @@ void Runner::observe(const platform::PodState& state) {
     pod.local.evicted = pod.report->evicted;
     pod.end_unsaved = pod.local.assignment.spec.restart_policy != sched::RestartPolicy::kNever ||
                       pod.report->stage == sched::Stage::kPrepareFailed;
+    pod.size = {};
+    if (pod.has_no_more_to_start()) drop_start_details(pod.local.assignment);
     save(state.id);
   }
   if (pod.reportable()) on_report_(*pod.report);
   start_when_ready(state.id);
+  pack_if_finished(state.id);
 }
 
 void Runner::start_when_ready(const PodId& id) {
@@ -344,6 +366,7 @@ void Runner::saved(const std::set<PodId>& ids) {
     pod.intent_saved = true;
     if (pod.goal() == Goal::kRun && pod.local.result.empty())
       supervisor_->order(order_for(pod, platform::Goal::kRunning));
+    pack_if_finished(id);
   }
   saving_ = false;
   if (std::exchange(flush_wanted_, false)) want_flush();
@@ -354,6 +377,9 @@ std::vector<sched::Report> Runner::reports() const {
   for (const auto& [id, pod] : pods_) {
     if (pod.reportable()) reports.push_back(*pod.report);
   }
+  for (const auto& [id, pod] : finished_) {
+    if (pod.output_capped) reports.push_back(unpack_pod(pod.packed).report.value());
+  }
   return reports;
 }
 
@@ -363,10 +389,10 @@ std::vector<std::string> Runner::shortfalls() const {
   return sentences;
 }
 
-std::vector<LocalPod> Runner::pods() const {
-  std::vector<LocalPod> pods;
-  pods.reserve(pods_.size());
-  for (const auto& [id, pod] : pods_) pods.push_back({pod.local.assignment, pod.report});
+LocalPods Runner::pods() const {
+  LocalPods pods;
+  for (const auto& [id, pod] : pods_) pods.live.push_back({pod.local.assignment, pod.report});
+  for (const auto& [id, pod] : finished_) pods.finished.push_back(pod.packed);
   return pods;
 }
 
@@ -386,7 +412,8 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
 
 void Runner::read_output(const ReadOutput& read, OnReply<ReadOutput> done) {
   const PodId id = pod_id_of(read.task);
-  const bool unsynced = pods_.contains(id) && pods_.at(id).output_unsynced;
+  const bool unsynced = finished_.contains(id) ? finished_.at(id).output_unsynced
+                                               : pods_.contains(id) && pods_.at(id).output_unsynced;
   const auto answer = [this, unsynced, until = read.until,
                        done = std::move(done)](Result<platform::Output> output) {
     Reply<ReadOutput> reply = output ? Reply<ReadOutput>(OutputResponse{output_of(std::move(*output), until)})
@@ -394,7 +421,8 @@ void Runner::read_output(const ReadOutput& read, OnReply<ReadOutput> done) {
     if (reply) reply->output.unsynced = unsynced;
     loop_.post([done, reply = std::move(reply)]() mutable { done(std::move(reply)); });
   };
-  if (!pods_.contains(id)) return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
+  if (!pods_.contains(id) && !finished_.contains(id))
+    return answer(fail(fmt::format("node {} has no output of this pod", read.node)));
   const platform::OutputCursor from(read.from.value);
   if (read.holder)
     supervisor_->hold_output(id, read.container.text, {platform::ReaderId(read.holder.value), from});

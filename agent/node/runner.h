@@ -32,7 +32,7 @@ class Runner {
   void take(Term term, const AssignmentUpdate& update);
   // Every report that the leader may not have committed yet.
   [[nodiscard]] std::vector<sched::Report> reports() const;
-  [[nodiscard]] std::vector<LocalPod> pods() const;
+  [[nodiscard]] LocalPods pods() const;
   void move_to(const sched::IpAddress& address) { context_.address = address.text; }
   // The node's devices have changed, and with them what it offers.
   void take_devices(Inventory devices, sched::ResourceList offered);
@@ -57,11 +57,33 @@ class Runner {
     bool pulled = false;  // The leader was told of a pull, so it must be told when the pod is prepared.
     bool output_unsynced = false;  // A power cut lost the end of the supervisor's files, but not the result.
 
+    ByteCount size;       // From size_of(), until the pod has its result.
+    std::string refusal;  // Why this node cannot hold the pod.
+
     [[nodiscard]] sched::Goal goal() const { return local.assignment.goal; }
     [[nodiscard]] bool started() const { return !local.started_in.empty(); }
     [[nodiscard]] bool reportable() const;
     [[nodiscard]] bool could_run_twice() const;
+    [[nodiscard]] bool has_no_more_to_start() const;
   };
+
+  // What is left of a pod of which only the output is wanted.
+  struct FinishedPod {
+    PackedPod packed;
+    platform::BootId started_in;
+    bool has_ttl = false;
+    bool output_capped = false;
+    bool output_unsynced = false;
+  };
+
+  // The next four are in runner_memory.cpp.
+  // Each does nothing unless it applies to the pod. Whatever changes a pod unpacks it first, and packs it
+  // after.
+  void pack_if_finished(const platform::PodId& id);
+  void unpack_if_finished(const platform::PodId& id);
+  void keep_output(const sched::Assignment& assignment);
+  // Cuts down an assignment that is too large, or whose details are no longer needed.
+  void fit_in_memory(AssignedPod& pod, sched::Assignment& assignment, bool is_new) const;
 
   [[nodiscard]] platform::Order order_for(const AssignedPod& pod, platform::Goal goal) const;
   void assign(sched::Assignment assignment, const std::vector<sched::Config>& configs);
@@ -87,6 +109,8 @@ class Runner {
   PeerLists peer_lists_;
   OnReport on_report_;
   std::map<platform::PodId, AssignedPod> pods_;
+  std::map<platform::PodId, FinishedPod> finished_;
+  std::size_t withdrawn_since_trim_ = 0;
   // By cohort, until all of its pods are prepared.
   std::map<sched::Revision, std::set<platform::PodId>> prepared_;
   // Pods that the leader gave up on while this node was away. No pod starts until each of these is gone or

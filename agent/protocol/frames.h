@@ -44,6 +44,7 @@ struct Attach {
   AttachNonce nonce;
   Incarnation incarnation;
   store::Format newest_format = store::kFirstFormat;  // That the node can hold.
+  ByteCount memory;                                   // That the agent may use.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.term);
@@ -53,6 +54,7 @@ struct Attach {
     visit.internal(10, self.nonce);
     visit.internal(11, self.incarnation);
     visit.internal(12, self.newest_format);
+    visit.internal(13, self.memory);
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "agent/protocol/address.h"
 #include "agent/protocol/join_token.h"
+#include "base/byte_count.h"
 #include "base/schema.h"
 #include "sched/model/values/metadata.h"
 #include "store/format.h"
@@ -51,6 +52,7 @@ struct Member {
   std::vector<Fingerprint> earlier_keys;
   // What its agent last said that it can hold. An older leader keeps this as it is, even after a rollback.
   store::Format newest_format = store::kFirstFormat;
+  ByteCount memory;  // That its agent may use. Zero until the agent has said.
   Unread unread;
 
   bool operator==(const Member&) const = default;
@@ -63,6 +65,7 @@ struct Member {
     visit.internal(31, self.incarnation);
     visit.internal(32, self.earlier_keys);
     visit.internal(33, self.newest_format);
+    visit.internal(34, self.memory);
   }
 };
 

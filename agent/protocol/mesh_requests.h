@@ -92,16 +92,32 @@ struct CheckIdentity {
   }
 };
 
+using BackupId = Number<struct BackupIdTag>;
+using ChunkIndex = Number<struct ChunkIndexTag>;
+
 struct BackupResponse {
   std::string archive;
+  BackupId unfinished;  // Set if more chunks follow.
 
-  static void fields(auto& self, auto& visit) { visit.internal(30, self.archive); }
+  static void fields(auto& self, auto& visit) {
+    visit.internal(30, self.archive);
+    visit.internal(49, self.unfinished);
+  }
 };
 
+// Starts a backup or, with an id, gets a later chunk of one. Asking for the same chunk again is harmless.
 struct GetBackup {
   using Response = BackupResponse;
 
-  static void fields(auto& /*self*/, auto& /*visit*/) {}
+  bool in_chunks = false;  // Otherwise one response holds the whole archive.
+  BackupId id;
+  ChunkIndex chunk;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.in_chunks);
+    visit.internal(2, self.id);
+    visit.internal(3, self.chunk);
+  }
 };
 
 struct RecoverResponse {

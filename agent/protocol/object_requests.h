@@ -100,10 +100,12 @@ struct Get {
 struct ListResponse {
   std::vector<sched::Object> objects;
   sched::Revision revision;
+  std::optional<sched::Ref> resume_after;  // Set if a bounded page has ended early.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(2, self.objects);
     visit.internal(3, self.revision);
+    visit.internal(48, self.resume_after);
   }
 };
 
@@ -143,11 +145,13 @@ struct Follow {
   sched::Ref ref;
   sched::Revision seen;
   bool for_tenant = false;
+  bool skip_seen = false;  // Leave out the pods that hold no resources and have not changed since `seen`.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
     visit.internal(2, self.seen);
     visit.internal(3, self.for_tenant);
+    visit.internal(4, self.skip_seen);
   }
 };
 
@@ -191,7 +195,7 @@ struct ForecastResponse {
 struct GetForecast {
   using Response = ForecastResponse;
 
-  std::vector<sched::Object> objects;
+  std::vector<sched::EncodedObject> objects;
   sched::Author author;
 
   static void fields(auto& self, auto& visit) {

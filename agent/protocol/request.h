@@ -28,7 +28,7 @@ concept WriteRequest = OneOf<R, Create, Replace, Patch, Delete>;
 
 // Answered from the scheduler, after a step.
 template <class R>
-concept ReadRequest = OneOf<R, Get, List, Follow, GetOverview, Why, GetForecast>;
+concept ReadRequest = OneOf<R, Get, List, Follow, GetOverview, Why>;
 
 // With no leader, an agent answers these from its own copy.
 template <class R>

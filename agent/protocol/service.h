@@ -16,6 +16,11 @@ class Service : public RequestHandler {
  public:
   // Fails with the reason until this agent is a member, knows a leader and can take pods.
   [[nodiscard]] virtual Result<> ready() const = 0;
+  // Runs slow `work` on another thread, and then `then` on the loop.
+  virtual void in_background(const std::function<void()>& work, const std::function<void()>& then) {
+    work();
+    then();
+  }
   [[nodiscard]] virtual Health health() const { return {}; }
   [[nodiscard]] virtual std::shared_ptr<platform::ImageStore> images() const { return nullptr; }
 };

@@ -121,10 +121,11 @@ Result<std::unique_ptr<store::Database>> open_database(const std::string& data_d
 }
 
 Result<std::string> restore_backup(const std::string& file, const std::string& path) {
-  std::vector<store::Record> records = PICKET_TRY(store::read_archive(file));
-  const ReplicatedState state = PICKET_TRY(read_replicated(records));
-  if (state.objects.empty()) return fail(file + " is not a file that `picket backup` wrote");
-  records.push_back(record_of(skip_lost_revisions(state.counters)));
+  const store::RecordScan records = PICKET_TRY(store::scan_archive(file));
+  std::size_t objects = 0;
+  const ReplicatedState state =
+      PICKET_TRY(read_replicated(records, [&](const sched::Object&) { ++objects; }));
+  if (objects == 0) return fail(file + " is not a file that `picket backup` wrote");
 
   const std::string data_dir = PICKET_TRY(make_data_dir(path));
   const LocalState mirror = mirror_of(data_dir);
@@ -137,13 +138,15 @@ Result<std::string> restore_backup(const std::string& file, const std::string& p
     const store::Batch successor = PICKET_TRY(successor_of(mirror, /*rejoins=*/false));
     PICKET_TRY(database->write_local(successor));
   }
-  PICKET_TRY(database->seed(records));
+  PICKET_TRY(database->seed([&](const store::RecordVisitor& visit) {
+    return records(visit).and_then([&] { return visit(record_of(skip_lost_revisions(state.counters))); });
+  }));
   return fmt::format(
       "Restored {} objects, as of resourceVersion {}, into {}.\n{}"
       "An agent started there, without --join, founds a new mesh with them. Other nodes join that with a\n"
       "new token, once their picket.db is deleted. No old token or credential holds. Pods that were running\n"
       "start again from the beginning.\n",
-      state.objects.size(), state.counters.revision, data_dir,
+      objects, state.counters.revision, data_dir,
       folder.empty() ? "" : fmt::format("The database that was there is set aside in {}.\n", folder));
 }
 

@@ -72,8 +72,7 @@ Result<> finish_founding(store::Database& database, Identity& identity) {
                        .newest_format = store::kNewestFormat};
   store::Batch first{.puts = {record_of(*identity.founding), record_of(founder)}};
   // A restored backup keeps its own format, until the leader moves its records.
-  if (PICKET_TRY(database.records()).empty())
-    first.puts.push_back(store::format_record(store::kNewestFormat));
+  if (!PICKET_TRY(database.has_records())) first.puts.push_back(store::format_record(store::kNewestFormat));
   PICKET_TRY(store::Replica::bootstrap(database, identity.id, first));
   identity.founding.reset();
   log::info("founded a new mesh");
@@ -96,15 +95,15 @@ bool is_built_in(const sched::Object& object) {
 }
 
 // Whether a node may give up its mesh for another: it must be the only member, and hold nothing of a user's.
-Result<> check_alone_and_empty(const ReplicatedState& state, MemberId self) {
+Result<> check_alone_and_empty(const store::RecordScan& records, MemberId self) {
+  std::map<std::string_view, int> counts;
+  const ReplicatedState state = PICKET_TRY(read_replicated(records, [&](const sched::Object& object) {
+    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
+  }));
   if (state.members.size() != 1 || !state.members.contains(self)) {
     return fail(
         "this node is not alone in it, so run `picket leave` first. If that mesh is gone for good, delete "
         "only picket.db from the directory: the node then kills its old pods, and joins");
-  }
-  std::map<std::string_view, int> counts;
-  for (const sched::Object& object : state.objects) {
-    if (!is_built_in(object)) ++counts[sched::info(sched::kind_of(object)).plural];
   }
   if (counts.empty()) return {};
   std::vector<std::string> held;
@@ -117,8 +116,7 @@ Result<> check_alone_and_empty(const ReplicatedState& state, MemberId self) {
 // It keeps its key, so that a try which is cut off can be made again, and gives up nothing until it is in.
 Result<LocalState> change_mesh(AsioLoop& loop, store::Database& database, Identity identity,
                                const Options& options) {
-  const ReplicatedState state = PICKET_TRY(database.records().and_then(read_replicated));
-  PICKET_TRY(check_alone_and_empty(state, identity.id).map_error([&](const Error& error) {
+  PICKET_TRY(check_alone_and_empty(database.records(), identity.id).map_error([&](const Error& error) {
     return error.while_doing(options.data_dir + " belongs to another mesh than the join token does");
   }));
   if (!options.node_name.empty()) identity.name = options.node_name;
@@ -149,7 +147,7 @@ Result<LocalState> join_or_create_mesh(AsioLoop& loop, store::Database& database
     if (identity.name.empty()) identity.name = PICKET_TRY(name_from_host(host_name));
     if (options.missing_join_file) return fail(*options.missing_join_file);
     if (options.join) {
-      if (!PICKET_TRY(database.records()).empty())
+      if (PICKET_TRY(database.has_records()))
         return fail(options.data_dir + " holds a restored backup, and must found a mesh: leave out --join");
       PICKET_TRY(database.write_local({.puts = {record_of(identity)}}));
       const Enrollment joined = PICKET_TRY(join(loop, identity, *options.join));

@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <filesystem>
 
 #include "base/check.h"
 #include "base/text.h"
+#include "platform/linux/cgroup_tree.h"
 #include "platform/linux/file.h"
 
 namespace picket::platform {
@@ -29,6 +31,20 @@ constexpr const char* kArch = "arm";
 
 Bytes bytes(std::uint64_t units, std::uint64_t unit) {
   return Bytes(static_cast<std::int64_t>(units * unit));
+}
+
+// The lowest limit of this process's cgroup and of those above it.
+Bytes within_cgroup_limits(Bytes memory) {
+  const std::string mounts = read_file("/proc/self/mountinfo").value_or("");
+  for (const Cgroup& own : locate_cgroups(mounts, read_file("/proc/self/cgroup").value_or(""), "")) {
+    for (std::filesystem::path each = own.directory; platform::exists(each / "cgroup.procs");
+         each = each.parent_path()) {
+      const std::string text =
+          read_file(each / (own.v2 ? "memory.max" : "memory.limit_in_bytes")).value_or("");
+      memory = std::min(memory, Bytes(parse_integer<std::int64_t>(trim(text)).value_or(memory.value)));
+    }
+  }
+  return memory;
 }
 
 }  // namespace
@@ -53,6 +69,7 @@ Result<Host> read_host(const std::string& data_dir) {
               .boot = std::move(boot),
               .cpu = MilliCpus(CPU_COUNT(&cpus) * 1000),
               .memory = bytes(memory.totalram, memory.mem_unit),
+              .own_memory = within_cgroup_limits(bytes(memory.totalram, memory.mem_unit)),
               .disk = bytes(disk.f_blocks, disk.f_frsize)};
 }
 

@@ -16,7 +16,8 @@ struct Host {
   BootId boot;
   MilliCpus cpu;  // The CPUs that this process may run on.
   Bytes memory;
-  Bytes disk;  // The size of the data directory's filesystem.
+  Bytes own_memory;  // The same, or the limit of this process's cgroup if that is lower.
+  Bytes disk;        // The size of the data directory's filesystem.
 };
 
 Result<Host> read_host(const std::string& data_dir);

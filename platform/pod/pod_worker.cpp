@@ -52,7 +52,16 @@ void PodWorker::handle(PodEvent event) {
   std::vector<PodAction> actions = machine_.handle(std::move(event), {boot_time(), wall_time()});
   set_timer();
   if (machine_.is_monitor_gone()) monitor_.close_output_pipes();
+  if (machine_.has_ended()) drop_start_details();
   for (PodAction& action : actions) std::visit([this](auto& each) { perform(std::move(each)); }, action);
+}
+
+// A finished pod stays for as long as its output is wanted, and a node may have thousands.
+void PodWorker::drop_start_details() {
+  std::vector<ContainerSpec> named;
+  named.reserve(spec_.containers.size());
+  for (ContainerSpec& container : spec_.containers) named.push_back({.name = std::move(container.name)});
+  spec_.containers = std::move(named);
 }
 
 void PodWorker::set_timer() {

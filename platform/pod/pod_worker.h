@@ -58,6 +58,7 @@ class PodWorker {
 
  private:
   void handle(PodEvent event);
+  void drop_start_details();
   void set_timer();
 
   // These are in pod_worker_actions.cpp.

@@ -4,6 +4,7 @@
 
 #include "sched/admission/limit_ranges.h"
 #include "sched/admission/priority_classes.h"
+#include "sched/admission/state_limit.h"
 #include "sched/admission/tenant_confinement.h"
 #include "sched/admission/update_rules.h"
 #include "sched/lifecycle/deletion.h"
@@ -158,14 +159,19 @@ Verdict<> prepare_object(Cluster& cluster, Object& object) {
   return admit_submission(cluster, object);
 }
 
-Verdict<Serial> create_object(Cluster& cluster, Object object, const Author& author) {
+Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author) {
   PICKET_TRY(confine_new(cluster.records(), author, object));
   PICKET_TRY(prepare_object(cluster, object));
   PICKET_TRY(check_quotas(cluster, object));
-  return cluster.add(std::move(object));
+  PICKET_TRY(check_state_limit(cluster, author, object, nullptr));
+  return object;
 }
 
-Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& author) {
+Verdict<Serial> create_object(Cluster& cluster, Object object, const Author& author) {
+  return cluster.add(PICKET_TRY(admit_new(cluster, std::move(object), author)));
+}
+
+Verdict<Object> admit_replacement(const Cluster& cluster, Object object, const Author& author) {
   const Records& records = cluster.records();
   const Descriptor& kind = descriptor_of(object);
   const Object& stored = *PICKET_TRY(look_up(records, ref_of(object)));
@@ -186,18 +192,28 @@ Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& au
   PICKET_TRY(kind.update(kept, object));
   take_metadata(metadata_of(kept), metadata_of(object));
   PICKET_TRY(check_changes_granted(records, author, stored, kept));
+  PICKET_TRY(check_state_limit(cluster, author, kept, &stored));
+  return kept;
+}
+
+Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& author) {
+  Object kept = PICKET_TRY(admit_replacement(cluster, std::move(object), author));
   const Serial serial = metadata_of(kept).created_in;
   cluster.update(std::move(kept));
   return serial;
 }
 
-Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOptions& options) {
+Verdict<> admit_removal(const Cluster& cluster, const Object& stored, const DeleteOptions& options) {
   if (options.grace && (*options.grace < Seconds(0) || *options.grace > kGraceMax)) {
     return refuse(Reason::kBadRequest,
                   fmt::format("gracePeriodSeconds must be between 0 and {}", kGraceMax.count()));
   }
   PICKET_TRY(check_preconditions(stored, options.only_if_uid, options.only_if_revision));
-  PICKET_TRY(descriptor_of(stored).check_deletion(cluster, stored));
+  return descriptor_of(stored).check_deletion(cluster, stored);
+}
+
+Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOptions& options) {
+  PICKET_TRY(admit_removal(cluster, stored, options));
 
   const Serial serial = metadata_of(stored).created_in;
   if (options.evict && holds<Pod>(stored)) {

@@ -14,6 +14,12 @@ void generate_name(Cluster& cluster, Object& object);
 
 // Fills in a new object, and makes every check but those of a tenant's grants and of quotas.
 Verdict<> prepare_object(Cluster& cluster, Object& object);
+
+// These three make every check of a write, and change no record. The first two return the object to store.
+Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author);
+Verdict<Object> admit_replacement(const Cluster& cluster, Object object, const Author& author);
+Verdict<> admit_removal(const Cluster& cluster, const Object& stored, const DeleteOptions& options);
+
 Verdict<Serial> create_object(Cluster& cluster, Object object, const Author& author = {});
 Verdict<Serial> replace_object(Cluster& cluster, Object object, const Author& author);
 Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOptions& options);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sched/model/values/refusal.h"
-#include "sched/state/records.h"
+#include "sched/records/records.h"
 
 // What a namespace's LimitRanges do to the pod specs of an object that has a Submission, as it is admitted.
 namespace picket::sched {

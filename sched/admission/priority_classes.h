@@ -2,7 +2,7 @@
 
 #include "sched/model/descriptor.h"
 #include "sched/model/values/refusal.h"
-#include "sched/state/records.h"
+#include "sched/records/records.h"
 
 // What PriorityClasses do to objects as they are admitted.
 namespace picket::sched {

@@ -162,7 +162,8 @@ Verdict<> check_granted(const Records& records, const Author& tenant, const Obje
   const std::optional<Submission> submission = read_submission(object);
   if (!submission) return {};
   const std::optional<Submission> before = stored != nullptr ? read_submission(*stored) : std::nullopt;
-  const bool grows = before && submission->pods > before->pods;
+  const bool grows =
+      before && (submission->pods > before->pods || submission->pods_at_once > before->pods_at_once);
   return naming(object, checker.check(*submission, grows ? std::nullopt : before, tenant));
 }
 

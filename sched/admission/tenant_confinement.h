@@ -2,7 +2,7 @@
 
 #include "sched/model/descriptor.h"
 #include "sched/model/pod/tenant.h"
-#include "sched/state/records.h"
+#include "sched/records/records.h"
 
 // What a tenant's manifest may ask for. The API decides which kinds and namespaces a tenant may write at all.
 namespace picket::sched {

@@ -90,21 +90,21 @@ void add_stuck_pods(const Cluster& cluster, GangReport& report) {
   }
 }
 
-QueuePosition queue_position_of(const Cluster& cluster, Serial own) {
-  const std::vector<Serial> line = pending_gangs_in_order(cluster);
-  const auto ahead = static_cast<std::size_t>(std::ranges::find(line, own) - line.begin());
-  QueuePosition place{static_cast<std::int32_t>(ahead + 1), static_cast<std::int32_t>(line.size())};
-  for (std::size_t i = 0; i < std::min(ahead, kAheadListed); ++i)
-    place.ahead.push_back(title_at(cluster, line[i]));
+QueuePosition queue_position_of(const Cluster& cluster, const PendingQueue& pending, Serial own) {
+  const PendingQueue::Position position = pending.position_of(cluster.accounts(), own, kAheadListed);
+  QueuePosition place{static_cast<std::int32_t>(position.ahead + 1),
+                      static_cast<std::int32_t>(pending.size())};
+  for (const Serial gang : position.first) place.ahead.push_back(title_at(cluster, gang));
   return place;
 }
 
 // Adds the pending reasons and the fit on nodes. Returns how many elastic pods are pending.
-std::int32_t add_needs(const Cluster& cluster, Serial gang, NodesListed listed, GangReport& report) {
-  for (const PendingReason& obstacle : all_pending_reasons(cluster, gang))
+std::int32_t add_needs(const Cluster& cluster, const PendingQueue& pending, Serial gang, NodesListed listed,
+                       GangReport& report) {
+  for (const PendingReason& obstacle : all_pending_reasons(cluster, pending, gang))
     report.obstacles.push_back(reported_reason(cluster, obstacle));
   const Result<GangRequest, PendingReason> request = next_request_of(cluster, gang);
-  if (!request || request->pod_sets.empty() || cluster.gangs().at(gang).promised > 0) return 0;
+  if (!request || request->pod_sets.empty() || cluster.gang(gang).promised > 0) return 0;
   for (const PodSetRequest& pod_set : request->pod_sets) {
     if (report.needs.size() == kNeedsListed) {
       ++report.unlisted_needs;
@@ -113,16 +113,17 @@ std::int32_t add_needs(const Cluster& cluster, Serial gang, NodesListed listed, 
     }
   }
   add_stuck_pods(cluster, report);
-  report.line = queue_position_of(cluster, gang);
+  if (pending.contains(gang)) report.line = queue_position_of(cluster, pending, gang);
   return request->elastic ? request->size() : 0;
 }
 
 PodLocations locations_of(const Cluster& cluster, const std::set<Serial>& pods, NodesListed listed) {
   PodLocations placed;
   for (const Serial serial : pods) {
-    const Pod& pod = cluster.records().pod(serial);
-    if (pod.status.task == TaskStatus::kPending || has_outcome(pod) || is_deleted(pod)) continue;
-    ++placed.pods_by_node[charges_of(pod).node];
+    const Pod* pod = cluster.records().resident_pod(serial);
+    if (pod == nullptr || pod->status.task == TaskStatus::kPending || has_outcome(*pod) || is_deleted(*pod))
+      continue;
+    ++placed.pods_by_node[charges_of(*pod).node];
     ++placed.pods;
   }
   placed.nodes = static_cast<std::int32_t>(placed.pods_by_node.size());
@@ -234,14 +235,14 @@ Subject subject_of(const Cluster& cluster, const Object& object) {
     subject.members.add(*pod, 1);
     return subject;
   }
-  const auto gang = cluster.gangs().find(serial);
-  Subject subject =
-      gang == cluster.gangs().end()
-          ? subject_of_pods(cluster, cluster.dependents_of(metadata_of(object)))
-          : Subject{gang->second.pods, gang->second.members, state_of(gang->second), serial, true};
+  const Gang* gang = cluster.find_gang(serial);
+  const std::set<Serial> pods =
+      gang != nullptr && !gang->makes_pods ? gang->pods : cluster.pods_to_report(metadata_of(object));
+  Subject subject = gang == nullptr ? subject_of_pods(cluster, pods)
+                                    : Subject{pods, gang->members, state_of(*gang), serial, true};
   const std::optional<JobSummary> job = job_summary_of(object);
   if (job) subject.state = state_of(job->progress).value_or(subject.state);
-  if (job && gang == cluster.gangs().end()) {
+  if (job && gang == nullptr) {
     subject.members.succeeded = job->succeeded;
     subject.members.failed = job->failed;
   }
@@ -290,19 +291,21 @@ std::string summary_of(const GangReport& report, const MemberCounts& members, st
 
 }  // namespace
 
-GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed listed) {
+GangReport gang_report_of(const Cluster& cluster, const PendingQueue& pending, Serial serial,
+                          NodesListed listed) {
   const Object& object = cluster.records().at(serial);
   const Subject subject = subject_of(cluster, object);
   const Ref ref = ref_of(object);
   GangReport report{ref.kind, ref.name_space, ref.name, subject.state};
   report.placed = locations_of(cluster, subject.pods, listed);
-  const auto gang = cluster.gangs().find(subject.gang);
-  if (gang != cluster.gangs().end()) {
-    report.queue = gang->second.queue;
-    report.priority = gang->second.rank.priority;
+  const Gang* gang = cluster.find_gang(subject.gang);
+  if (gang != nullptr) {
+    report.queue = gang->queue;
+    report.priority = gang->rank.priority;
   }
 
-  const std::int32_t elastic_pods = subject.may_wait ? add_needs(cluster, subject.gang, listed, report) : 0;
+  const std::int32_t elastic_pods =
+      subject.may_wait ? add_needs(cluster, pending, subject.gang, listed, report) : 0;
   const Pod* pod = object_cast<Pod>(&object);
   if (pod != nullptr && pod->status.teardown) {
     const Teardown& teardown = *pod->status.teardown;
@@ -316,8 +319,8 @@ GangReport gang_report_of(const Cluster& cluster, Serial serial, NodesListed lis
     report.obstacles.push_back({std::string(job->reason), job->message});
   report.summary = summary_of(report, subject.members, std::max(elastic_pods, subject.pending_pods));
 
-  const bool with_gang = pod != nullptr && gang != cluster.gangs().end();
-  if (std::string pull = pull_in(cluster, with_gang ? gang->second.pods : subject.pods); !pull.empty())
+  const bool with_gang = pod != nullptr && gang != nullptr;
+  if (std::string pull = pull_in(cluster, with_gang ? gang->pods : subject.pods); !pull.empty())
     report.obstacles.push_back({kPulling, std::move(pull)});
   if (std::string silence = silent_node_of(cluster, subject.pods); !silence.empty())
     report.obstacles.push_back({kNodeSilent, std::move(silence)});

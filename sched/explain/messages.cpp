@@ -191,6 +191,16 @@ Explanation explain(const BehindInQueue& behind) {
                                        name_of(first.kind), first.name_space, first.name)};
 }
 
+Explanation explain(const ConfigsTooLarge& configs) {
+  return {"ConfigsTooLarge",
+          fmt::format("its pods name {} of ConfigMaps and Secrets, and the limit for a gang is {}",
+                      size_text(configs.size), size_text(kConfigsOfGangMax))};
+}
+
+Explanation explain(const StateFull& full) {
+  return {"StateFull", fmt::format("its pods need {} more, and {}", size_text(full.needed), full.shortage)};
+}
+
 Explanation explain(const NoReplicas& /*none*/) {
   return {"NoReplicas", "none of its tasks has any replicas"};
 }

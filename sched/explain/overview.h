@@ -113,6 +113,19 @@ struct WaitingGang {
   }
 };
 
+struct StateOverview {
+  ByteCount used;
+  ByteCount limit;
+  NodeName limited_by;  // The voter with the least memory. Empty if the limit is the largest there is.
+
+  bool operator==(const StateOverview&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "usedBytes", self.used);
+    visit(2, "limitBytes", self.limit);
+    visit(3, "limitedBy", self.limited_by);
+  }
+};
+
 struct Overview {
   NodeName node;  // The agent that was asked, which fills in these three fields.
   NodeName leader;
@@ -125,6 +138,7 @@ struct Overview {
   std::vector<std::string> warnings;  // About silent nodes. The agent adds its own about the mesh.
   std::vector<QueueOverview> queues;
   std::vector<QuotaOverview> quotas;
+  StateOverview state;
 
   bool operator==(const Overview&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -139,6 +153,7 @@ struct Overview {
     visit(9, "queues", self.queues);
     visit(10, "quotas", self.quotas);
     visit(20, "warnings", self.warnings);
+    visit(21, "state", self.state);
   }
 };
 

@@ -15,9 +15,9 @@ std::string way_out(const NodeName& node) {
 
 std::string silent_node_of(const Cluster& cluster, const std::set<Serial>& pods) {
   for (const Serial serial : pods) {
-    const Pod& pod = cluster.records().pod(serial);
-    if (waits_for_its_node(pod))
-      return fmt::format("node {} is silent; {}", pod.spec.node, way_out(pod.spec.node));
+    const Pod* pod = cluster.records().resident_pod(serial);
+    if (pod != nullptr && waits_for_its_node(*pod))
+      return fmt::format("node {} is silent; {}", pod->spec.node, way_out(pod->spec.node));
   }
   return {};
 }

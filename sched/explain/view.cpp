@@ -91,7 +91,7 @@ std::vector<QueueOverview> View::queue_overviews() {
   return rooms;
 }
 
-Overview View::overview() {
+Overview View::overview(const TimeIsUp& time_is_up) {
   const Records& records = cluster_->records();
   const ResourceAccounts& accounts = cluster_->accounts();
   Overview overview;
@@ -111,11 +111,18 @@ Overview View::overview() {
   for (const auto& [serial, queue] : cluster_->waiting_list().gangs()) {
     if (overview.waiting.size() == kWaitingShown) break;
     const Ref ref = ref_of(records.at(serial));
-    Explanation why = explain(serial).value_or(Explanation());
+    const bool skipped = !overview.waiting.empty() && time_is_up && time_is_up();
+    Explanation why = skipped ? Explanation{"Waiting", "`picket why` has the reason"}
+                              : explain(serial).value_or(Explanation());
     overview.waiting.push_back({ref.kind, ref.name_space, ref.name, std::move(why.reason),
                                 std::move(why.message), queue, metadata_of(records.at(serial)).created_at});
   }
   overview.warnings = silent_node_warnings(*cluster_);
+  const StateSize& state = cluster_->state_size;
+  overview.state = {state.total(), state.limit().bytes, state.limit().set_by};
+  if (state.room(StateSize::Bound::kLimit) < state.limit().bytes / 10)
+    overview.warnings.push_back(
+        fmt::format("New objects are refused at the limit, and {}", state.describe_shortage({}, false)));
   overview.queues = queue_overviews();
   for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
     const auto& quota = object_cast<ResourceQuota>(records.at(serial));

@@ -10,15 +10,13 @@ namespace picket::sched {
 // The cluster as callers see it: objects with their usage, counts and reasons for waiting filled in.
 class View {
  public:
-  explicit View(const Cluster& cluster) : cluster_(&cluster), reason_finder_(cluster) {}
-  static View without_reasons(const Cluster& cluster) {
-    View view(cluster);
-    view.reason_finder_.reset();
-    return view;
-  }
+  View(const Cluster& cluster, const PendingQueue& pending)
+      : cluster_(&cluster), reason_finder_(std::in_place, cluster, pending) {}
+  static View without_reasons(const Cluster& cluster) { return View(cluster); }
 
   Object show(Object object);
-  Overview overview();
+  // The gangs that are left when time is up are listed without their reasons.
+  Overview overview(const TimeIsUp& time_is_up);
 
   // For a Descriptor's derive_status(). A view without reasons finds none.
   [[nodiscard]] const Cluster& cluster() const { return *cluster_; }
@@ -30,6 +28,8 @@ class View {
   std::optional<Explanation> explain_job(const Metadata& job, Serial waiting_gang, bool has_silent_pods);
 
  private:
+  explicit View(const Cluster& cluster) : cluster_(&cluster) {}
+
   std::vector<QueueOverview> queue_overviews();
 
   const Cluster* cluster_;

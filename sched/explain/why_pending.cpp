@@ -13,6 +13,8 @@
 namespace picket::sched {
 namespace {
 
+constexpr std::size_t kFinishedPodsRead = 64;
+
 bool takes(const ResourceAmounts& shares, Dimension dimension) {
   return std::ranges::count(shares, dimension, &ResourceAmount::dimension) > 0;
 }
@@ -87,14 +89,21 @@ BlockingPods holders_of(const Cluster& cluster, const NamespaceName& name_space,
   const Dimension dimension =
       std::ranges::find(quota.bounds, over.excesses.front().key, &QuotaLimit::key)->dimension;
   BlockingPods holders;
-  for (const Serial serial : cluster.records().list(Kind::kPod, name_space)) {
-    const Pod& pod = cluster.records().pod(serial);
-    const ChargeState state = dimension == kPodRecords ? charges_of(pod).pod_count : charges_of(pod).quota;
+  // Only a limit on all pods counts finished ones, and its usage says how many there are.
+  const bool of_all_pods = dimension == kPodRecords;
+  for (const Serial serial :
+       cluster.records().list(Kind::kPod, name_space, of_all_pods ? kFinishedPodsRead : SIZE_MAX)) {
+    const Pod* pod = of_all_pods ? &cluster.records().pod(serial) : cluster.records().resident_pod(serial);
+    if (pod == nullptr) continue;
+    const ChargeState state = of_all_pods ? charges_of(*pod).pod_count : charges_of(*pod).quota;
     const PodRequirements& requirements = cluster.requirements(serial);
     if (state != ChargeState() && quota.covers(requirements.charge) &&
         takes(requirements.charge.amounts, dimension))
-      holders.add(pod);
+      holders.add(*pod);
   }
+  if (of_all_pods)
+    holders.more = static_cast<std::int32_t>((quota.used[dimension] + quota.pipelined[dimension]).units() -
+                                             std::ssize(holders.first));
   return holders;
 }
 
@@ -113,9 +122,10 @@ OverQueue with_holders(const Cluster& cluster, OverQueue over) {
     return over;
   }
   const auto add = [&](Serial serial) {
-    const Pod& pod = cluster.records().pod(serial);
-    const bool charged = pod.status.queue == over.queue && charges_of(pod).on_node != ChargeState();
-    if (charged && std::ranges::any_of(cluster.requirements(serial).requests, is_it)) over.holders.add(pod);
+    const Pod* pod = cluster.records().resident_pod(serial);
+    const bool charged =
+        pod != nullptr && pod->status.queue == over.queue && charges_of(*pod).on_node != ChargeState();
+    if (charged && std::ranges::any_of(cluster.requirements(serial).requests, is_it)) over.holders.add(*pod);
   };
   std::ranges::for_each(accounts.stuck(), add);
   for (const Serial serial : cluster.records().list(Kind::kPod, {})) {
@@ -177,7 +187,7 @@ std::optional<PendingReason> check_reservations(const Cluster& cluster, const Ga
 // Adds why a gang that is entitled to preempt does not.
 void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest request,
                              std::vector<PendingReason>& reasons) {
-  const PreemptionPolicy in_force = std::exchange(request.rank, cluster.gangs().at(gang).rank).preemption;
+  const PreemptionPolicy in_force = std::exchange(request.rank, cluster.gang(gang).rank).preemption;
   const FairShares shares(cluster.accounts());
   const std::vector<PreemptionScope> why = PreemptionScope::all_of(cluster, shares, request);
   if (why.empty()) return;
@@ -188,7 +198,7 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
   for (const auto& [other, protection] : cluster.reservations.reclaim_protections) {
     const std::optional<Instant> until = protected_against(cluster, other, request.queue);
     if (!until) continue;
-    const QueueName& queue = cluster.gangs().at(other).queue;
+    const QueueName& queue = cluster.gang(other).queue;
     if (std::ranges::count(why.back().borrowers(), queue) == 0) continue;
     reasons.emplace_back(ReclaimDeferred{ref_of(cluster.records().at(other)), queue,
                                          std::chrono::ceil<Seconds>(*until - cluster.now.boot)});
@@ -197,7 +207,8 @@ void add_preemption_blockers(const Cluster& cluster, Serial gang, GangRequest re
 }
 
 // The checks are independent. A status gives the first that fails, and `picket why` gives all.
-constexpr std::array kChecks = {check_command, check_quota_left, check_queue_left, check_nodes};
+constexpr std::array kChecks = {check_command, check_quota_left, check_queue_left, check_nodes,
+                                check_state_room};
 
 Promised promised_to(const Cluster& cluster, const Gang& gang) {
   const Promise promise = promise_to(gang);
@@ -216,15 +227,15 @@ Promised promised_to(const Cluster& cluster, const Gang& gang) {
   }
   Promised promised{{nodes.begin(), nodes.end()}};
   for (const Serial serial : awaited) {
-    const Pod& pod = cluster.records().pod(serial);
-    if (pod.status.task == TaskStatus::kReleasing) promised.releasing.add(pod);
+    const Pod* pod = cluster.records().resident_pod(serial);
+    if (pod != nullptr && pod->status.task == TaskStatus::kReleasing) promised.releasing.add(*pod);
   }
   return promised;
 }
 
 // The smallest request that would let the gang progress. It has no pod sets if the gang is not pending.
 Result<GangRequest, PendingReason> least_request_of(const Cluster& cluster, Serial serial) {
-  const Gang& gang = cluster.gangs().at(serial);
+  const Gang& gang = cluster.gang(serial);
   if (gang.halted) return GangRequest();
   if (gang.promised > 0) return fail(PendingReason(promised_to(cluster, gang)));
   if (gang.makes_pods && gang.unplaced() == 0 && gang.pods.empty() && gang.members.begun == 0)
@@ -268,22 +279,15 @@ std::optional<PendingReason> PendingReasonFinder::diagnose(Serial serial) {
   return entry->second ? entry->second : gang_ahead_of(serial);
 }
 
-std::optional<PendingReason> PendingReasonFinder::gang_ahead_of(Serial gang) {
-  const QueueName& queue = cluster_->gangs().at(gang).queue;
-  if (!cluster_->accounts().queue(queue).settings.fifo) return std::nullopt;
-  if (!first_in_queue_) {
-    first_in_queue_.emplace();
-    for (const Serial each : pending_gangs_in_order(*cluster_))
-      first_in_queue_->try_emplace(cluster_->gangs().at(each).queue, each);
-  }
-  const auto first = first_in_queue_->find(queue);
-  if (first == first_in_queue_->end() || first->second == gang ||
-      next_request_of(*cluster_, first->second)->elastic)
-    return std::nullopt;
-  return BehindInQueue{queue, ref_of(cluster_->records().at(first->second))};
+std::optional<PendingReason> PendingReasonFinder::gang_ahead_of(Serial gang) const {
+  const QueueName& queue = cluster_->gang(gang).queue;
+  const Serial first = cluster_->accounts().queue(queue).settings.fifo ? pending_->first_in(queue) : Serial();
+  if (!first || first == gang) return std::nullopt;
+  return BehindInQueue{queue, ref_of(cluster_->records().at(first))};
 }
 
-std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, Serial gang) {
+std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, const PendingQueue& pending,
+                                               Serial gang) {
   const Result<GangRequest, PendingReason> request = least_request_of(cluster, gang);
   if (!request) return {request.error()};
   if (request->pod_sets.empty()) return {};
@@ -295,7 +299,7 @@ std::vector<PendingReason> all_pending_reasons(const Cluster& cluster, Serial ga
       reasons.empty() ? check_reservations(cluster, *request) : std::nullopt;
   if (reserved) reasons.push_back(std::move(*reserved));
   if (!reasons.empty()) add_preemption_blockers(cluster, gang, *request, reasons);
-  if (std::optional<PendingReason> ahead = PendingReasonFinder(cluster).gang_ahead_of(gang))
+  if (std::optional<PendingReason> ahead = PendingReasonFinder(cluster, pending).gang_ahead_of(gang))
     reasons.push_back(std::move(*ahead));
   if (const Reservation* held = cluster.reservations.of(request->shape());
       held != nullptr && held->gang == gang) {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/footprint.h"
 #include "base/wire.h"
 
 namespace picket::sched {
@@ -21,6 +22,7 @@ constexpr Object::Operations kOperationsOf = {
     .encode = [](const Object& object) { return wire::encode(object_cast<T>(object)); },
     .decode = [](std::string_view bytes,
                  Object& object) { return wire::decode_into(bytes, object_cast<T>(object)); },
+    .footprint = [](const Object& object) { return picket::footprint_of(object_cast<T>(object)); },
 };
 
 // An array with `make(std::type_identity<T>)` for each kind's type T, by number.

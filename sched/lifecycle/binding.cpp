@@ -56,15 +56,15 @@ void bind(Pod& pod, const NodeName& node, const Start& start) {
 }  // namespace
 
 void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
-  GangController* const controller =
-      cluster.gangs().at(gang).makes_pods ? &cluster.gang_controller(gang) : nullptr;
+  GangController* const controller = cluster.gang(gang).makes_pods ? &cluster.gang_controller(gang) : nullptr;
   if (controller != nullptr && decision.horizon == Horizon::kNow)
     controller->before_binding(cluster, gang, decision.plan);
   const GangRequest& request = decision.request;
-  const QueueName queue = cluster.gangs().at(gang).queue;
+  if (const ByteCount configs = size_of_configs(cluster.records(), request)) cluster.budget.note(configs);
+  const QueueName queue = cluster.gang(gang).queue;
   // A node would wait for a gated member for ever, so the leader opens such a barrier.
   const bool gated = std::ranges::any_of(request.pod_sets, [&](const PodSetRequest& pod_set) {
-    const Gang& members = cluster.gangs().at(gang);
+    const Gang& members = cluster.gang(gang);
     return !members.awaited_by(pod_set.role).empty() || !members.roles.at(pod_set.role).gated.empty();
   });
   const Start together{cluster.records().revision().next(), request.size(),
@@ -72,7 +72,7 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
   for (std::size_t i = 0; i < request.pod_sets.size(); ++i) {
     const PodSetRequest& pod_set = request.pod_sets[i];
     const std::vector<Serial> pods =
-        pods_of(cluster, cluster.gangs().at(gang).parts.at(pod_set.part), pod_set.count);
+        pods_of(cluster, cluster.gang(gang).parts.at(pod_set.part), pod_set.count);
     for (const auto& [serial, node] : pair_up(cluster, pods, std::move(decision.plan[i]))) {
       PICKET_CHECK(serial || controller != nullptr);
       Pod pod = serial ? cluster.records().pod(serial) : controller->make_pod(cluster, gang, pod_set.role);
@@ -94,7 +94,7 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
 
 void withdraw_promise(Cluster& cluster, Serial gang) {
   std::vector<Serial> promised;
-  for (const auto& [key, part] : cluster.gangs().at(gang).parts) {
+  for (const auto& [key, part] : cluster.gang(gang).parts) {
     if (part.promise.empty()) continue;
     std::ranges::copy(pods_of(cluster, part, part.unplaced), std::back_inserter(promised));
   }

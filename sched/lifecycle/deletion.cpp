@@ -6,20 +6,52 @@
 namespace picket::sched {
 namespace {
 
-void empty_namespace(Cluster& cluster, Namespace name_space, std::optional<Seconds> grace) {
-  const NamespaceName name(name_space.metadata.name.text);
-  name_space.status.phase = NamespacePhase::kTerminating;
-  if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
-  cluster.update(std::move(name_space));
+// A request deletes this many dependents itself. collect_garbage() deletes the rest, within each step's
+// budget.
+constexpr std::size_t kDeletedAtOnce = 256;
 
+// Asks `may_go_on` before each deletion. Returns whether it has deleted all.
+bool empty_namespace(Cluster& cluster, const NamespaceName& name, std::optional<Seconds> grace,
+                     auto may_go_on) {
   // Owners go first, so that none takes the deletion of a pod for a failure.
   for (const bool owners : {true, false}) {
     for (const KindInfo& kind : all_kinds()) {
       if (!kind.namespaced || (kind.owns != Kind::kNone) != owners) continue;
-      for (const Serial serial : cluster.records().list(kind.kind, name))
+      for (const Serial serial : cluster.records().list(kind.kind, name)) {
+        const Pod* pod = cluster.records().resident_pod(serial);
+        if (pod != nullptr && is_deleted(*pod) && !grace) continue;
+        if (!may_go_on()) return false;
         delete_object(cluster, serial, grace);
+      }
     }
   }
+  return true;
+}
+
+void delete_namespace(Cluster& cluster, Namespace name_space, std::optional<Seconds> grace) {
+  const NamespaceName name(name_space.metadata.name.text);
+  name_space.status.phase = NamespacePhase::kTerminating;
+  if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
+  cluster.update(std::move(name_space));
+  std::size_t deleted = 0;
+  if (empty_namespace(cluster, name, grace, [&] { return deleted++ < kDeletedAtOnce; }) || !grace) return;
+
+  // The grace period is not stored, so the pods that it matters to cannot wait for a later step.
+  for (const Serial serial : cluster.records().list(Kind::kPod, name)) {
+    const Pod* pod = cluster.records().resident_pod(serial);
+    if (pod == nullptr || is_unplaced(*pod)) continue;
+    if (const Object* owner = cluster.find_owner(*pod))
+      delete_object(cluster, owner->metadata().created_in, grace);
+    delete_pod(cluster, serial, grace);
+  }
+}
+
+// The next finished job or pod to delete.
+std::optional<Serial> next_garbage(Cluster& cluster) {
+  if (const std::optional<Timer> due = cluster.timers.first_due(TimerPurpose::kTimeToLive, cluster.now.boot))
+    return due->subject;
+  if (const std::optional<Serial> job = cluster.finished_jobs.surplus()) return job;
+  return cluster.finished_pods.orphan();
 }
 
 }  // namespace
@@ -30,26 +62,38 @@ void delete_object(Cluster& cluster, Serial serial, std::optional<Seconds> grace
   if (holds<Pod>(*object)) return delete_pod(cluster, serial, grace);
   if (const auto* node = object_cast<Node>(object)) return remove_node(cluster, Node(*node));
   if (const auto* name_space = object_cast<Namespace>(object))
-    return empty_namespace(cluster, *name_space, grace);
+    return delete_namespace(cluster, *name_space, grace);
 
   const std::set<Serial> dependents = cluster.dependents_of(metadata_of(*object));
   cluster.erase(serial);
-  for (const Serial dependent : dependents) delete_object(cluster, dependent, grace);
+  std::size_t finished = 0;
+  for (const Serial dependent : dependents) {
+    if (!cluster.finished_pods.contains(serial, dependent) || finished++ < kDeletedAtOnce)
+      delete_object(cluster, dependent, grace);
+  }
 }
 
-void delete_finished_jobs(Cluster& cluster) {
-  while (const std::optional<Timer> due =
-             cluster.timers.take_due(TimerPurpose::kTimeToLive, cluster.now.boot))
-    delete_object(cluster, due->subject);
-  while (const std::optional<Serial> job = cluster.finished_jobs.surplus()) {
-    delete_object(cluster, *job);
-    cluster.mark_pruned(*job);
+void collect_garbage(Cluster& cluster) {
+  const auto may_go_on = [&] {
+    cluster.shrink_caches();
+    return !cluster.budget.is_spent();
+  };
+  // These come one or two for each pod that finishes, and so cannot wait.
+  while (const std::optional<Serial> pod = cluster.finished_pods.take_surplus(cluster.state_size))
+    delete_pod(cluster, *pod, std::nullopt);
+  for (std::optional<Serial> next; (next = next_garbage(cluster)) && may_go_on();) {
+    const bool pruned = next == cluster.finished_jobs.surplus();
+    delete_object(cluster, *next);
+    if (pruned) cluster.mark_pruned(*next);
   }
+  for (const NamespaceName& name : cluster.terminating())
+    empty_namespace(cluster, name, std::nullopt, may_go_on);
 }
 
 void finish_namespaces(Cluster& cluster) {
   for (const NamespaceName& name : std::set(cluster.terminating())) {
-    if (!cluster.records().list(Kind::kPod, name, 1).empty()) continue;
+    const auto has_any = [&](const KindInfo& kind) { return cluster.records().count(kind.kind, name) > 0; };
+    if (std::ranges::any_of(all_kinds(), has_any)) continue;
     cluster.erase(metadata_of(*cluster.records().find(ref_of(name))).created_in);
   }
 }

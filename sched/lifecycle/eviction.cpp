@@ -20,7 +20,7 @@ struct EvictionReason {
 // A graceful delete, so a Job takes no result from it and makes the replica again.
 void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReason& why) {
   for (const Serial serial : pods) {
-    const Pod* stored = object_cast<Pod>(cluster.records().find(serial));
+    const Pod* stored = cluster.records().resident_pod(serial);
     if (stored == nullptr || !is_live(*stored)) continue;
     if (waits_at_barrier(*stored)) {
       cancel_start(cluster, serial, std::nullopt);
@@ -35,7 +35,7 @@ void evict(Cluster& cluster, const std::vector<Serial>& pods, const EvictionReas
 }
 
 std::string why_preempted(const Cluster& cluster, Serial preemptor, const Victim& victim) {
-  const Gang& gang = cluster.gangs().at(preemptor);
+  const Gang& gang = cluster.gang(preemptor);
   const Ref ref = ref_of(cluster.records().at(preemptor));
   const std::string by = fmt::format("preempted by {} {}/{}", name_of(ref.kind), ref.name_space, ref.name);
   if (victim.queue != gang.queue) {
@@ -59,8 +59,12 @@ bool preempt_for(Cluster& cluster, PendingQueue& pending, const FairShares& shar
   if (!pending.preemption_throttle.may_search(pending.shape_of(gang))) return false;
   std::int64_t pods_examined = 0;
   std::optional<Preemption> preemption = plan_preemption(cluster, shares, gang, request, pods_examined);
-  while (preemption && reserve_ahead_of(cluster, pending, gang))
+  while (preemption) {
+    const Reserving reserving = reserve_ahead_of(cluster, pending, gang);
+    if (reserving == Reserving::kNone) break;
+    if (reserving == Reserving::kUnfinished) return true;  // The gang stays active, for the next step.
     preemption = plan_preemption(cluster, shares, gang, request, pods_examined);
+  }
   if (pods_examined > 0)
     pending.preemption_throttle.note_search(pending.shape_of(gang), pods_examined, preemption.has_value());
   if (!preemption) return false;
@@ -101,7 +105,7 @@ void evict_gangs_below_minimum(Cluster& cluster) {
   while (const std::optional<Timer> due =
              cluster.timers.take_due(TimerPurpose::kBelowMinimum, cluster.now.boot)) {
     cluster.gang_controller(due->subject).on_below_minimum(cluster, due->subject);
-    const std::set<Serial>& pods = cluster.gangs().at(due->subject).pods;
+    const std::set<Serial>& pods = cluster.gang(due->subject).pods;
     evict(cluster, {pods.begin(), pods.end()},
           {"BelowMinimum", fmt::format("evicted: its job has been below its minimum for {}s, and waits again",
                                        kBelowMinimumTimeout.count())});

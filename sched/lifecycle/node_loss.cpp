@@ -33,13 +33,13 @@ bool opts_in_to_replacement(const PodSpec& spec) {
 bool is_replaceable(const Cluster& cluster, Serial gang, const Pod& pod) {
   return is_managed(pod) && (!may_have_run(pod) || opts_in_to_replacement(pod.spec) ||
                              cluster.may_restart(pod, Interruption::kNodeLoss) ||
-                             (pod.status.replica && keeps_minimum_in_touch(cluster.gangs().at(gang))));
+                             (pod.status.replica && keeps_minimum_in_touch(cluster.gang(gang))));
 }
 
 // When to look again at a pod that has the default toleration. Nothing if its wait is over.
 std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Pod& pod,
                                    Instant silent_since) {
-  if (tolerates_unreachable(pod.spec) || has_members_in_touch(cluster.gangs().at(gang))) return std::nullopt;
+  if (tolerates_unreachable(pod.spec) || has_members_in_touch(cluster.gang(gang))) return std::nullopt;
   const Instant soon = cluster.now.boot + kDefaultUnreachableToleration;
   if (is_replaceable(cluster, gang, pod)) {
     // A pod that can run nowhere else gains nothing from being replaced.
@@ -91,14 +91,14 @@ void fail_unless_replaceable(Cluster& cluster, Serial serial, const std::string&
   if (pod == nullptr || has_outcome(*pod)) return;
   // Whoever deletes a pod by hand asks for its replacement.
   if (is_deleted(*pod) && disruption_of(*pod) == nullptr) return;
-  const auto gang = cluster.gangs().find(cluster.gang_of(serial));
-  if (gang == cluster.gangs().end() || is_replaceable(cluster, gang->first, *pod)) return;
+  const Serial gang = cluster.gang_of(serial);
+  if (!cluster.has_gang(gang) || is_replaceable(cluster, gang, *pod)) return;
   const std::string message = fmt::format("node {} {}, and pod {} may still be running there", pod->spec.node,
                                           cause, pod->metadata.name);
   if (pod->status.replica)
-    return cluster.gang_controller(gang->first)
-        .on_node_lost(cluster, gang->first, message + ", so it is not run again");
-  const std::set<Serial> pods = keeps_minimum_in_touch(gang->second) ? std::set{serial} : gang->second.pods;
+    return cluster.gang_controller(gang).on_node_lost(cluster, gang, message + ", so it is not run again");
+  const std::set<Serial> pods =
+      keeps_minimum_in_touch(cluster.gang(gang)) ? std::set{serial} : cluster.gang(gang).pods;
   for (const Serial each : pods) fail_pod(cluster, each, message);
 }
 

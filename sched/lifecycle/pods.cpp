@@ -125,7 +125,7 @@ void delete_pod(Cluster& cluster, Serial serial, std::optional<Seconds> grace) {
   }
   keep_or_erase(cluster, std::move(pod));
   if (held_back) cancel_start(cluster, serial, std::nullopt);
-  if (has_result && cluster.gangs().contains(replica->job))
+  if (has_result && cluster.has_gang(replica->job))
     cluster.gang_controller(replica->job).record_result(cluster, *replica, outcome);
 }
 

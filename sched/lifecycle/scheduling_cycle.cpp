@@ -8,10 +8,14 @@
 #include "sched/lifecycle/start_barrier.h"
 #include "sched/preempt/preemption_scope.h"
 #include "sched/preempt/reclaim_protection.h"
+#include "sched/queue/gang_quota.h"
 #include "sched/queue/reservations.h"
 
 namespace picket::sched {
 namespace {
+
+// Elastic pods are bound this many at a time, so that a step's budget can come between them.
+constexpr std::int32_t kElasticPodsAtOnce = 256;
 
 void run_timers(Cluster& cluster) {
   const auto take_due = [&](TimerPurpose purpose) {
@@ -30,7 +34,7 @@ void run_controllers(Cluster& cluster) {
   do {
     before = cluster.records().revision();
     cluster.controllers.for_each([&](Controller& controller) { controller.reconcile(cluster); });
-    delete_finished_jobs(cluster);
+    collect_garbage(cluster);
   } while (cluster.records().revision() != before);
 }
 
@@ -45,13 +49,12 @@ std::set<Serial> review_gangs(Cluster& cluster, PendingQueue& pending) {
   std::set<Serial> promised;
   for (std::set<Serial> dirty; !(dirty = reconcile_and_take_dirty(cluster)).empty();) {
     for (const Serial serial : dirty) {
-      const auto gang = cluster.gangs().find(serial);
-      const bool exists = gang != cluster.gangs().end();
-      if (exists && gang->second.makes_pods) cluster.gang_controller(serial).sync_status(cluster, serial);
-      if (exists && gang->second.promised > 0) promised.insert(serial);
-      const Result<GangRequest, PendingReason> request =
-          exists && gang->second.promised == 0 ? next_request_of(cluster, serial) : GangRequest();
-      pending.set(cluster, serial, request && !request->pod_sets.empty() ? &*request : nullptr);
+      cluster.shrink_caches();
+      cluster.recount_demand(serial);
+      const Gang* gang = cluster.find_gang(serial);
+      if (gang != nullptr && gang->makes_pods) cluster.gang_controller(serial).sync_status(cluster, serial);
+      if (gang != nullptr && gang->promised > 0) promised.insert(serial);
+      file_gang(cluster, pending, serial);
     }
   }
   return promised;
@@ -64,7 +67,7 @@ void add_promises_affected(const Cluster& cluster, const ChangedAccounts& change
   if (changed.empty()) return;
   for (const Serial serial : cluster.promised_gangs()) {
     if (gangs.contains(serial)) continue;
-    const GangRequest request = promise_to(cluster.gangs().at(serial)).request;
+    const GangRequest request = promise_to(cluster.gang(serial)).request;
     if (could_help(cluster.accounts(), changed, request, Horizon::kNow)) gangs.insert(serial);
   }
 }
@@ -91,9 +94,9 @@ void review_promises(Cluster& cluster, PendingQueue& pending) {
 // Gangs that compete for idle resources grow a pod at a time, so that the smallest share is always next.
 GangRequest request_to_try(const Cluster& cluster, const PendingQueue& pending, Serial gang) {
   GangRequest request = next_request_of(cluster, gang).value();
-  if (request.elastic && pending.has_competitor(gang)) {
-    for (PodSetRequest& pod_set : request.pod_sets) pod_set.count = 1;
-  }
+  if (!request.elastic) return request;
+  const std::int32_t at_once = pending.has_competitor(gang) ? 1 : kElasticPodsAtOnce;
+  for (PodSetRequest& pod_set : request.pod_sets) pod_set.count = std::min(pod_set.count, at_once);
   return request;
 }
 
@@ -101,9 +104,14 @@ void schedule_pending(Cluster& cluster, PendingQueue& pending) {
   const FairShares shares(cluster.accounts());
   pending.rank_queues(cluster.accounts(), shares);
   while (const std::optional<Serial> gang = pending.next()) {
+    if (pending.defer_if_backing_off(*gang, cluster.now.boot)) continue;
+    if (cluster.budget.is_spent()) break;
+    cluster.shrink_caches();
     const GangRequest request = request_to_try(cluster, pending, *gang);
-    if (std::optional<Decision> decision = plan_gang(cluster, *gang, request)) {
-      if (reserve_ahead_of(cluster, pending, *gang)) continue;
+    if (check_state_room(cluster, request)) {
+      pending.mark_short_of_state(cluster, *gang);
+    } else if (std::optional<Decision> decision = plan_gang(cluster, *gang, request)) {
+      if (reserve_ahead_of(cluster, pending, *gang) != Reserving::kNone) continue;
       protect_from_reclaim_if_due(cluster, shares, *gang, request);
       apply_decision(cluster, *gang, std::move(*decision));
       review_gangs(cluster, pending);
@@ -127,6 +135,13 @@ void schedule_pending(Cluster& cluster, PendingQueue& pending) {
 
 }  // namespace
 
+void file_gang(const Cluster& cluster, PendingQueue& pending, Serial serial) {
+  const Gang* gang = cluster.find_gang(serial);
+  const Result<GangRequest, PendingReason> request =
+      gang != nullptr && gang->promised == 0 ? next_request_of(cluster, serial) : GangRequest();
+  pending.set(cluster, serial, request && !request->pod_sets.empty() ? &*request : nullptr);
+}
+
 void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
   run_timers(cluster);
   enforce_taints(cluster);
@@ -137,12 +152,15 @@ void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending) {
   end_reclaim_protections(cluster, pending);
   while (true) {
     review_promises(cluster, pending);
+    if (cluster.has_backlog()) break;
     renew_reservations(cluster, pending);
+    pending.activate_deferred(cluster);
     pending.activate_preemptors(cluster, may_preempt);
-    if (!pending.next()) break;
+    if (cluster.budget.was_spent() || !pending.next()) break;
     schedule_pending(cluster, pending);
   }
-  pending.preemption_throttle.end_step();
+  // A round of searches for victims goes on with the unfinished work.
+  if (!cluster.budget.was_spent()) pending.preemption_throttle.end_step();
   finish_namespaces(cluster);
 }
 

@@ -4,8 +4,11 @@
 
 namespace picket::sched {
 
-// Acts on every change since the last call, running controllers and placing gangs until nothing is left to
-// do.
+// Puts a gang in the pending queue under its present request, or takes the gang out.
+void file_gang(const Cluster& cluster, PendingQueue& pending, Serial serial);
+
+// Acts on every change since the last call, running controllers and placing gangs until nothing is left to do
+// or the budget is spent. Even then, every gang that has changed has its status.
 void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending);
 
 }  // namespace picket::sched

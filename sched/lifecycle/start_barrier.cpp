@@ -57,7 +57,7 @@ void cancel_start(Cluster& cluster, Serial pod, const std::optional<std::string>
   const NodeName node = cluster.records().pod(pod).spec.node;
   const std::set<Serial> pods = cluster.start_barriers().of(cluster.records().pod(pod)).pods;
   for (const Serial each : pods) unplace(cluster, each);
-  if (fault && cluster.gangs().contains(gang)) note_failed_start(cluster, gang, node, *fault);
+  if (fault && cluster.has_gang(gang)) note_failed_start(cluster, gang, node, *fault);
 }
 
 void end_backoff(Cluster& cluster, Serial gang) {

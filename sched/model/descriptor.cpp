@@ -56,4 +56,6 @@ Cells cells_of(const Object& object, WallTime now) {
   return row;
 }
 
+void Descriptor::clear_values(Object& /*object*/) const {}
+
 }  // namespace picket::sched

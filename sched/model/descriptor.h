@@ -35,8 +35,10 @@ struct Submission {
   Field queue_at;
   ObjectName group;  // The PodGroup that its pods join, whose queue and class they then have.
   std::optional<GangClass> gang_class;
-  std::int64_t pods =
-      0;  // How many the object asks to run. An update that raises this needs every grant anew.
+  // How many pods the object asks to run, in all and at once. An update that raises either needs every grant
+  // anew.
+  std::int64_t pods = 0;
+  std::int64_t pods_at_once = 0;
   bool deferred = false;  // It is only a template of jobs, each of which is admitted when it is made.
 };
 
@@ -78,6 +80,9 @@ class Descriptor {
   virtual void derive_status(View& view, Object& object) const;
   // Adds the events of one change. `before` is blank for a new object.
   virtual void report(const Object& before, const Object& after, Occurrences& found) const;
+
+  // For a kind with `holds_values`: empties the values, and keeps their keys.
+  virtual void clear_values(Object& object) const;
 
   // Null for a kind that needs none.
   [[nodiscard]] virtual std::unique_ptr<Controller> make_controller() const;

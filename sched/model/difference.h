@@ -19,7 +19,6 @@ class Flattener {
   void refused(std::initializer_list<std::string_view> /*names*/) {}
 
   std::map<std::string, std::string> leaves;
-  std::size_t text_size = 0;
 
  private:
   void descend(const std::string& step, const auto& value) {
@@ -44,7 +43,6 @@ class Flattener {
   void add(const std::map<Key, T>& items) {
     for (const auto& [key, item] : items) {
       const std::string step = fmt::format("[{}]", key);
-      text_size += step.size();
       leaves[path_ + step];  // The key counts even if its value is an empty list.
       descend(step, item);
     }
@@ -60,8 +58,7 @@ class Flattener {
     } else if constexpr (requires { value.unread; }) {
       T::fields(value, *this);
     } else {
-      // Even an empty text takes a byte in a list.
-      text_size += 1 + (leaves[path_] = fmt::format("{}", value)).size();
+      leaves[path_] = fmt::format("{}", value);
     }
   }
 
@@ -83,8 +80,5 @@ std::optional<std::string> difference(const Spec& a, const Spec& b) {
 }
 
 extern template std::optional<std::string> difference(const PodSpec& a, const PodSpec& b);
-
-// About how many bytes each pod that is made from the template will take.
-std::size_t text_size(const PodTemplate& pod);
 
 }  // namespace picket::sched

@@ -45,6 +45,8 @@ struct KindInfo {
   bool is_job = false;           // It runs pods to an end, and so has a log and a JobSummary.
   bool derived_status = false;   // Its status follows other objects, and so changes with no new revision.
   bool status_is_input = false;  // Otherwise a status that a caller sends is dropped.
+  bool holds_values =
+      false;  // Most of an object is data that no decision reads: see Descriptor::clear_values().
   std::size_t name_length_max = kNameLengthMax;
   StoreFormat since{1};
 

@@ -1,9 +1,19 @@
 #include "sched/model/object.h"
 
+#include "base/text.h"
 #include "base/wire_fields.h"
 
 namespace picket::sched {
 namespace {
+
+std::optional<wire::Field> object_field_in(std::string_view bytes) {
+  const std::optional<std::vector<wire::Field>> fields = wire::split_fields(bytes, 1);
+  if (!fields || fields->empty()) return std::nullopt;
+  const wire::Field& field = fields->front();
+  const bool known =
+      field.form == wire::Form::kBytes && field.number >= 1 && field.number <= std::ssize(all_kinds());
+  return known ? std::optional(field) : std::nullopt;
+}
 
 std::optional<Owner> owner_among(const std::vector<OwnerReference>& references, Kind owned) {
   for (const OwnerReference& reference : references) {
@@ -37,13 +47,30 @@ std::string Object::to_wire() const {
 }
 
 bool Object::from_wire(std::string_view bytes) {
-  const std::optional<std::vector<wire::Field>> fields = wire::split_fields(bytes);
-  if (!fields || fields->size() != 1) return false;
-  const wire::Field& field = fields->front();
-  if (field.form != wire::Form::kBytes || field.number < 1 || field.number > std::ssize(all_kinds()))
-    return false;
-  *this = blank(static_cast<Kind>(field.number - 1));
-  return operations(kind_).decode(field.bytes, *this);
+  const std::optional<wire::Field> field = object_field_in(bytes);
+  if (!field) return false;
+  *this = blank(static_cast<Kind>(field->number - 1));
+  return operations(kind_).decode(field->bytes, *this);
+}
+
+std::optional<Object> EncodedObject::decode() const {
+  Object object;
+  return object.from_wire(bytes_) ? std::optional(std::move(object)) : std::nullopt;
+}
+
+bool EncodedObject::from_wire(std::string_view bytes) {
+  const std::optional<wire::Field> field = object_field_in(bytes);
+  if (!field) return false;
+  kind_ = static_cast<Kind>(field->number - 1);
+  bytes_ = bytes;
+  return true;
+}
+
+Serial serial_in(const Uid& uid) {
+  const std::string_view text = uid.text;
+  if (text.size() < std::string_view("00000000-0000").size()) return {};
+  const std::uint64_t high = parse_integer<std::uint32_t>(text.substr(0, 8), 16).value_or(0);
+  return Serial(high << 16U | parse_integer<std::uint16_t>(text.substr(9, 4), 16).value_or(0));
 }
 
 Ref ref_of(const Object& object) {

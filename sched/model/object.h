@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/byte_count.h"
 #include "base/check.h"
 #include "sched/model/kind.h"
 #include "sched/model/objects/event.h"
@@ -53,6 +54,7 @@ class Object {
     void (*copy_status)(const Object& from, Object& to);
     std::string (*encode)(const Object& object);
     bool (*decode)(std::string_view bytes, Object& object);
+    ByteCount (*footprint)(const Object& object);
   };
   static const Operations& operations(Kind kind);
 
@@ -121,11 +123,37 @@ T object_cast(Object&& object) {
 inline Kind kind_of(const Object& object) { return object.kind(); }
 inline Metadata& metadata_of(Object& object) { return object.metadata(); }
 inline const Metadata& metadata_of(const Object& object) { return object.metadata(); }
+// About how much memory the object takes.
+inline ByteCount footprint_of(const Object& object) {
+  return Object::operations(object.kind()).footprint(object);
+}
 inline Object blank(Kind kind) { return Object::operations(kind).blank(); }
 // Both objects must be of one kind. Does nothing for a kind without a status.
 inline void copy_status(const Object& from, Object& to) {
   Object::operations(to.kind()).copy_status(from, to);
 }
+// An Object as it is sent, which takes a tenth of the memory, for requests that carry thousands.
+class EncodedObject {
+ public:
+  EncodedObject() = default;
+  EncodedObject(const Object& object)  // NOLINT(google-explicit-constructor)
+      : kind_(object.kind()), bytes_(object.to_wire()) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  // Nothing if the bytes are malformed.
+  [[nodiscard]] std::optional<Object> decode() const;
+
+  [[nodiscard]] const std::string& to_wire() const { return bytes_; }
+  bool from_wire(std::string_view bytes);
+
+ private:
+  Kind kind_ = Kind::kNamespace;
+  std::string bytes_;
+};
+
+// The serial of the object that has this UID, if any has: a UID begins with the revision that created its
+// object.
+Serial serial_in(const Uid& uid);
 Ref ref_of(const Object& object);
 ObjectReference reference_to(const Object& object);
 

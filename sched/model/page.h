@@ -15,15 +15,22 @@ Labels selectable_fields(const Object& object);
 struct Page {
   Selector field_selector;
   Ref after;
-  std::uint32_t most = 0;  // Zero for no limit.
+  std::uint32_t limit = 0;  // Of objects. Zero for none.
+  bool bounded = false;     // The page may end early, so that it takes little time and memory.
 
   [[nodiscard]] bool admits(const Object& object) const;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.field_selector);
     visit.internal(2, self.after);
-    visit.internal(3, self.most);
+    visit.internal(3, self.limit);
+    visit.internal(4, self.bounded);
   }
+};
+
+struct Listing {
+  std::vector<Object> objects;
+  std::optional<Ref> resume_after;  // Set if a bounded page has ended early.
 };
 
 }  // namespace picket::sched

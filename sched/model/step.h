@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "base/time.h"
@@ -14,6 +15,12 @@ struct Now {
   Instant boot;
   WallTime wall;
 };
+
+// Whether a call has used up its time. The scheduler has no clock, so the caller supplies this. With none, a
+// call does all of its work.
+using TimeIsUp = std::function<bool()>;
+
+enum class DryRun : bool { kNo, kYes };
 
 // Fresh entropy for each scheduler, from which it derives UIDs and generated names.
 using Seed = std::array<std::uint64_t, 2>;

@@ -99,16 +99,27 @@ std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector
     for (const PlacementRules::SpreadConstraint& each : pod_set.requirements->rules.spread_constraints)
       own.emplace(each.pods.key, &each.pods);
   }
+  struct Term {
+    LabelSketch sketch;
+    const PodMatcher* pods;
+    bool is_own;
+  };
+  std::vector<Term> terms;
+  terms.reserve(own.size() + accounts.anti_affinity_terms().size());
+  for (const auto& [key, pods] : own) terms.push_back({pods->sketch, pods, true});
+  for (const auto& [key, term] : accounts.anti_affinity_terms())
+    terms.push_back({term.pods.sketch, &term.pods, false});
+
   KeyWriter writer;
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
-    const auto add_if_matched = [&](const PodMatcher& pods, bool is_own) {
-      if (!pods.matches(pod_sets[i].requirements->identity)) return;
-      writer.add(i, is_own);
-      writer.add_key(pods.key);
-    };
-    for (const auto& [key, pods] : own) add_if_matched(*pods, /*is_own=*/true);
-    for (const auto& [key, term] : accounts.anti_affinity_terms())
-      add_if_matched(term.pods, /*is_own=*/false);
+    const PodRequirements& pod = *pod_sets[i].requirements;
+    // A number for each matching term of the gang's own, since every set may match every one of those.
+    for (std::size_t number = 0; number < terms.size(); ++number) {
+      const Term& term = terms[number];
+      if (!term.sketch.meets(pod.sketch.has) || !term.pods->matches(pod.identity)) continue;
+      writer.add(i, term.is_own);
+      term.is_own ? writer.add(number) : writer.add_key(term.pods->key);
+    }
   }
   return writer.take();
 }

@@ -102,8 +102,20 @@ ResourceVector total_requests(const GangRequest& request) {
   return requests;
 }
 
+ByteCount size_of_configs(const Records& records, const GangRequest& request) {
+  std::set<Serial> seen;
+  ByteCount size;
+  for (const PodSetRequest& pod_set : request.pod_sets) {
+    for (const ConfigUse& use : pod_set.requirements->configs) {
+      const Serial config = records.serial_of(ref_to(request.name_space, use));
+      if (seen.insert(config).second) size += records.size_of(config);
+    }
+  }
+  return size;
+}
+
 Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Serial serial) {
-  const Gang& gang = cluster.gangs().at(serial);
+  const Gang& gang = cluster.gang(serial);
   GangRequest request = empty_request(gang);
   // No elastic pod may run before the minimum is prepared.
   if (gang.unplaced() == 0 || gang.starting > 0) return request;
@@ -135,6 +147,8 @@ Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Seria
     if (request.elastic && part.unplaced > 0 && gang.awaited_by(part.role).empty())
       request.pod_sets.push_back({key, part.role, part.requirements, part.unplaced});
   }
+  if (const ByteCount size = size_of_configs(cluster.records(), request); size > kConfigsOfGangMax)
+    return fail(PendingReason(ConfigsTooLarge{size}));
   if (const auto missing = drop_unconfigured(cluster.records(), request))
     return fail(PendingReason(*missing));
   request.matched_terms = matched_terms_of(cluster.accounts(), request.pod_sets);

@@ -34,6 +34,9 @@ struct GangRequest {
 // What the whole request takes of nodes and of its queue.
 ResourceVector total_requests(const GangRequest& request);
 
+// Of the ConfigMaps and Secrets that the request's pods name, each counted once.
+ByteCount size_of_configs(const Records& records, const GangRequest& request);
+
 // For each pod set of a request, the nodes that its pods go to.
 using Plan = std::vector<PodsPerNode>;
 

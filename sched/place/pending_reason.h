@@ -156,6 +156,12 @@ struct BehindInQueue {
 
 struct NoReplicas {};
 
+// The gang's pods would take the mesh's state past its limit.
+struct StateFull {
+  ByteCount needed;
+  std::string shortage;
+};
+
 struct AwaitsRole {
   RoleName role;
   RoleName awaited;
@@ -164,6 +170,6 @@ struct AwaitsRole {
 using PendingReason =
     std::variant<OverQueue, QueueClosed, OverQuota, QuotaMustSpecify, NoRoom, NoCommand, NoGroup, NoConfig,
                  TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole,
-                 ReclaimDeferred, PreemptionPaused, BehindInQueue>;
+                 ReclaimDeferred, PreemptionPaused, BehindInQueue, ConfigsTooLarge, StateFull>;
 
 }  // namespace picket::sched

@@ -89,10 +89,10 @@ Amount Trial::free(const NodeName& name, Dimension dimension, Horizon horizon) c
   return free(accounts_->nodes().at(name), taken_on(name), dimension, horizon);
 }
 
-PodCount Trial::sum(const NodeAccount& node, const Taken& taken, const auto& weigh) {
+PodCount Trial::sum(const NodeAccount& node, const Taken& taken, const PodSketch& sketch, const auto& weigh) {
   PodCount sum;
-  node.node_pods.sum_into(sum, weigh);
-  taken.node_pods.sum_into(sum, weigh);
+  node.node_pods.sum_into(sum, sketch, weigh);
+  taken.node_pods.sum_into(sum, sketch, weigh);
   return sum;
 }
 
@@ -102,14 +102,15 @@ bool Trial::conflicts_on(const NodeName& name, const PodRequirements& requiremen
   const bool may_conflict = !requirements.rules.ports.empty() || !requirements.rules.anti_affinity.empty() ||
                             node.node_pods.any_has_anti_affinity() || taken.node_pods.any_has_anti_affinity();
   if (!may_conflict) return false;
-  const PodCount conflicting =
-      sum(node, taken, [&](const PodRequirements& other) { return conflicts(requirements, other); });
+  const PodCount conflicting = sum(node, taken, requirements.sketch, [&](const PodRequirements& other) {
+    return conflicts(requirements, other);
+  });
   return conflicting.soon > 0 || (horizon == Horizon::kNow && conflicting.now > 0);
 }
 
 std::int64_t Trial::count_on(const NodeName& name, const PodMatcher& pods) const {
   const auto is_one = [&](const PodRequirements& other) { return pods.matches(other.identity); };
-  return sum(accounts_->nodes().at(name), taken_on(name), is_one).soon;
+  return sum(accounts_->nodes().at(name), taken_on(name), {.avoids = pods.sketch}, is_one).soon;
 }
 
 NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirements) const {
@@ -118,7 +119,7 @@ NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirem
   NodePenalty penalty = node_penalty(name, node, requirements);
   if (requirements.rules.has_anti_affinity() || node.node_pods.any_has_anti_affinity() ||
       taken.node_pods.any_has_anti_affinity())
-    penalty.weight += sum(node, taken, [&](const PodRequirements& other) {
+    penalty.weight += sum(node, taken, requirements.sketch, [&](const PodRequirements& other) {
                         return anti_affinity_weight(requirements, other);
                       }).soon;
   for (const PlacementRules::SpreadConstraint& each : requirements.rules.spread_constraints)
@@ -128,7 +129,9 @@ NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirem
       return other.identity.gang == requirements.identity.gang &&
              other.identity.name_space == requirements.identity.name_space;
     };
-    penalty.spread_pods += sum(node, taken, is_same_gang).soon;
+    PodSketch any_pod;
+    any_pod.avoids.add_wildcard();
+    penalty.spread_pods += sum(node, taken, any_pod, is_same_gang).soon;
   }
   return penalty;
 }

@@ -64,7 +64,8 @@ class Trial {
   };
 
   static Amount free(const NodeAccount& node, const Taken& taken, Dimension dimension, Horizon horizon);
-  static PodCount sum(const NodeAccount& node, const Taken& taken, const auto& weigh);
+  static PodCount sum(const NodeAccount& node, const Taken& taken, const PodSketch& sketch,
+                      const auto& weigh);
   [[nodiscard]] const Taken& taken_on(const NodeName& name) const;
   [[nodiscard]] NodePenalty penalty(const NodeName& name, const PodRequirements& requirements) const;
 

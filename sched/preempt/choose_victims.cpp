@@ -315,7 +315,7 @@ std::vector<Victim> plan_shrinking(const Cluster& cluster,
   if (excess.empty()) return {};
   VictimSet victims(cluster, {}, [](const VictimSet&, const Victim&) { return true; });
   for (const PreemptionCandidates::Candidate& holder : gangs) {
-    if (cluster.gangs().at(holder.gang).makes_pods) victims.add_elastic_pods(holder.gang);
+    if (cluster.gang(holder.gang).makes_pods) victims.add_elastic_pods(holder.gang);
   }
   VictimSet::List taken = victims.gather(excess, victims.all());
   for (Deficit& deficit : excess) deficit.amount = std::min(deficit.amount, victims.freed(deficit));

@@ -171,10 +171,10 @@ bool PreemptionScope::allows(const VictimSet& victims, const Victim& victim) con
 
 std::optional<Instant> protected_against(const Cluster& cluster, Serial gang, const QueueName& queue) {
   const std::optional<Instant> until = cluster.reservations.protected_until(gang);
-  const auto owner = until ? cluster.gangs().find(gang) : cluster.gangs().end();
-  if (owner == cluster.gangs().end()) return std::nullopt;
+  const Gang* owner = until ? cluster.find_gang(gang) : nullptr;
+  if (owner == nullptr) return std::nullopt;
   const ResourceAccounts& accounts = cluster.accounts();
-  if (accounts.queue(queue).settings.priority > accounts.queue(owner->second.queue).settings.priority)
+  if (accounts.queue(queue).settings.priority > accounts.queue(owner->queue).settings.priority)
     return std::nullopt;
   return until;
 }

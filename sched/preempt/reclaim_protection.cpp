@@ -14,9 +14,8 @@ bool is_wanted_elsewhere(const ResourceAccounts& accounts, const QueueName& own,
 }
 
 bool has_work_left(const Cluster& cluster, Serial serial) {
-  const auto found = cluster.gangs().find(serial);
-  if (found == cluster.gangs().end()) return false;
-  const Gang& gang = found->second;
+  if (!cluster.has_gang(serial)) return false;
+  const Gang& gang = cluster.gang(serial);
   return gang.members.ready > gang.members.succeeded || gang.leaving > 0 || gang.unplaced() > 0;
 }
 

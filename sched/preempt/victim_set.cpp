@@ -45,11 +45,12 @@ Amount FreedResources::in_quota(const QuotaName& quota, Dimension dimension) con
 }
 
 void VictimSet::add_elastic_pods(Serial gang) {
-  const Gang& members = cluster_->gangs().at(gang);
+  const Gang& members = cluster_->gang(gang);
   if (members.starting > 0 || members.members.ready <= members.minimum) return;
   for (const Serial serial : members.pods) {
-    const Pod& pod = cluster_->records().pod(serial);
-    if (is_live(pod) && !is_protected(pod.metadata)) add(gang, VictimKind::kElasticPod, {serial});
+    const Pod* pod = cluster_->records().resident_pod(serial);
+    if (pod != nullptr && is_live(*pod) && !is_protected(pod->metadata))
+      add(gang, VictimKind::kElasticPod, {serial});
   }
 }
 
@@ -58,11 +59,11 @@ void VictimSet::add_all(Serial gang) {
   std::vector<Serial> live;
   std::vector<Serial> promised;
   bool has_protected = false;
-  for (const Serial serial : cluster_->gangs().at(gang).pods) {
-    const Pod& pod = cluster_->records().pod(serial);
-    if (pod.status.task != TaskStatus::kPipelined && !is_live(pod)) continue;
-    (is_live(pod) ? live : promised).push_back(serial);
-    has_protected = has_protected || is_protected(pod.metadata);
+  for (const Serial serial : cluster_->gang(gang).pods) {
+    const Pod* pod = cluster_->records().resident_pod(serial);
+    if (pod == nullptr || (pod->status.task != TaskStatus::kPipelined && !is_live(*pod))) continue;
+    (is_live(*pod) ? live : promised).push_back(serial);
+    has_protected = has_protected || is_protected(pod->metadata);
   }
   if (has_protected) return;
   add(gang, VictimKind::kPromise, std::move(promised));
@@ -71,7 +72,7 @@ void VictimSet::add_all(Serial gang) {
 
 void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
   const ResourceAccounts& accounts = cluster_->accounts();
-  const Gang& owner = cluster_->gangs().at(gang);
+  const Gang& owner = cluster_->gang(gang);
   pods_examined_ += std::ssize(pods);
   Victim victim{gang, owner.queue, kind, {}, std::move(pods)};
   for (const Serial serial : victim.pods) {
@@ -118,7 +119,7 @@ bool VictimSet::may_take(const Victim& victim) const {
   const TakenFromGang& from_gang = taken_by_gang_.at(victim.gang);
   if (victim.taken || (from_gang.whole && victim.kind != VictimKind::kPromise)) return false;
   if (victim.kind == VictimKind::kElasticPod) {
-    const Gang& gang = cluster_->gangs().at(victim.gang);
+    const Gang& gang = cluster_->gang(victim.gang);
     const RoleCount& role = gang.roles.at(victim.role);
     const auto of_role = from_gang.by_role.find(victim.role);
     const std::int32_t left = role.ready - (of_role == from_gang.by_role.end() ? 0 : of_role->second);

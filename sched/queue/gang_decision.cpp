@@ -57,6 +57,7 @@ std::optional<Decision> plan_elastic_pods(const Cluster& cluster, Serial gang, c
       blocking.withhold_from(trial);
       pod_set.count =
           blocking.allow(decision.request, allowed_by_queue(cluster.accounts(), request, pod_set));
+      pod_set.count = allowed_by_state(cluster, request, pod_set);
       const std::int32_t allowed = allowed_by_quota(cluster.accounts(), request, pod_set);
       pod_set.count =
           trial.place_anywhere(*pod_set.requirements, allowed, Horizon::kNow, decision.plan.front());
@@ -110,7 +111,7 @@ std::optional<Decision> plan_gang(const Cluster& cluster, Serial gang, const Gan
 }
 
 bool promise_holds(const Cluster& cluster, Serial gang) {
-  const Promise promise = promise_to(cluster.gangs().at(gang));
+  const Promise promise = promise_to(cluster.gang(gang));
   const Result<GangRequest, PendingReason> request = next_request_of(cluster, gang);
   const auto same = [](const PodSetRequest& a, const PodSetRequest& b) {
     return a.part == b.part && a.count == b.count;
@@ -132,7 +133,7 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
 }
 
 std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
-  const Promise promise = promise_to(cluster.gangs().at(gang));
+  const Promise promise = promise_to(cluster.gang(gang));
   PromiseSplit split = move_to_idle_room(Trial(cluster.accounts(), avoided_by(cluster, gang)), promise,
                                          BlockingReservations(cluster, promise.request, Horizon::kSoon));
   const bool all_idle = std::ranges::all_of(split.awaited, &PodsPerNode::empty);

@@ -16,4 +16,10 @@ std::optional<PendingReason> check_quota(const ResourceAccounts& accounts, const
 std::int32_t allowed_by_quota(const ResourceAccounts& accounts, const GangRequest& request,
                               const PodSetRequest& pod_set);
 
+// Nothing if the mesh's state has room for the request's pods or, if those are elastic, for one of them.
+std::optional<PendingReason> check_state_room(const Cluster& cluster, const GangRequest& request);
+// How many pods of an elastic set the state has room for, up to the set's count.
+std::int32_t allowed_by_state(const Cluster& cluster, const GangRequest& request,
+                              const PodSetRequest& pod_set);
+
 }  // namespace picket::sched

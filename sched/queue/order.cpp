@@ -20,7 +20,7 @@ QueueOrder order_of(const ResourceAccounts& accounts, const FairShares& shares, 
 }
 
 GangOrder order_of(const Cluster& cluster, Serial serial, const GangRequest& request) {
-  const Gang& gang = cluster.gangs().at(serial);
+  const Gang& gang = cluster.gang(serial);
   GangOrder order{request.elastic, request.rank.priority, request.below_minimum, 0, serial};
   for (const auto& [each, held] : gang.held.nonzero()) {
     if (is_fair_shared(cluster.accounts(), each))
@@ -32,18 +32,6 @@ GangOrder order_of(const Cluster& cluster, Serial serial, const GangRequest& req
 OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial gang,
                       const GangRequest& request) {
   return {order_of(cluster.accounts(), shares, request.queue), order_of(cluster, gang, request)};
-}
-
-std::vector<Serial> pending_gangs_in_order(const Cluster& cluster) {
-  const FairShares shares(cluster.accounts());
-  std::vector<OrderKey> keys;
-  for (const auto& [serial, gang] : cluster.gangs()) {
-    if (gang.promised > 0) continue;
-    const Result<GangRequest, PendingReason> request = next_request_of(cluster, serial);
-    if (request && !request->pod_sets.empty())
-      keys.push_back(order_key_of(cluster, shares, serial, *request));
-  }
-  return sorted_gangs(std::move(keys));
 }
 
 std::vector<Serial> sorted_gangs(std::vector<OrderKey> keys) {

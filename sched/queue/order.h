@@ -35,7 +35,4 @@ OrderKey order_key_of(const Cluster& cluster, const FairShares& shares, Serial g
                       const GangRequest& request);
 std::vector<Serial> sorted_gangs(std::vector<OrderKey> keys);
 
-// Every gang that waits for nodes, quota or its queue, in scheduling order. Visits all gangs.
-std::vector<Serial> pending_gangs_in_order(const Cluster& cluster);
-
 }  // namespace picket::sched

@@ -12,6 +12,15 @@ constexpr std::size_t kNodesWorthChecking = 64;
 // How many shapes of each queue may reserve. The others get their chance as they reach the front.
 constexpr int kFrontOfQueue = 8;
 
+// Trying a gang takes the square of its pod sets. With these, failed tries take under a tenth of the leader's
+// time.
+constexpr std::int64_t kPodSetsWithoutBackoff = 50;
+constexpr std::int64_t kPodSetsPerMillisecond = 10;
+
+std::int64_t slow_pod_sets_in(const GangRequest& request) {
+  return std::ssize(request.pod_sets) > kPodSetsWithoutBackoff ? std::ssize(request.pod_sets) : 0;
+}
+
 bool limits_skew(const GangRequest& request) {
   return std::ranges::any_of(request.pod_sets, [](const PodSetRequest& pod_set) {
     return pod_set.requirements->rules.limits_skew();
@@ -64,11 +73,15 @@ PendingQueue::PendingQueue(const PendingQueue& other)
       spread_constrained_(other.spread_constrained_),
       wait_groups_(other.wait_groups_),
       queues_(other.queues_),
-      with_share_(other.with_share_) {
-  if (!other.freed_nodes_ || !other.freed_nodes_->empty()) freed_nodes_.reset();
+      with_share_(other.with_share_),
+      slow_pod_sets_(other.slow_pod_sets_),
+      backing_off_(other.backing_off_),
+      short_of_state_(other.short_of_state_),
+      state_releases_(other.state_releases_) {
   std::map<const WaitGroup*, WaitGroup*> copies;
   for (const auto& [condition, group] : other.wait_groups_) copies[&group] = &wait_groups_.at(condition);
   for (auto& [key, shape] : shapes_) shape.group = copies[shape.group];
+  if (!other.freed_nodes_ || !other.freed_nodes_->empty()) activate_all();
 }
 
 void PendingQueue::set(const Cluster& cluster, Serial gang, const GangRequest* request) {
@@ -77,37 +90,45 @@ void PendingQueue::set(const Cluster& cluster, Serial gang, const GangRequest* r
   const Instant since = waited ? old->second.since : cluster.now.boot;
   remove(gang);
   if (request == nullptr) return;
-  add({request->shape(), order_of(cluster, gang, *request), since}, *request);
+  add(*request, order_of(cluster, gang, *request), since);
   queues_.at(request->queue).fifo = cluster.accounts().queue(request->queue).settings.fifo;
 }
 
-void PendingQueue::add(const PendingGang& pending_gang, const GangRequest& request) {
-  gangs_.emplace(pending_gang.order.gang, pending_gang);
-  if (pending_gang.order.share > 0) with_share_.insert(pending_gang.order.gang);
-  Shape& shape = shapes_[pending_gang.shape];
-  if (shape.gangs.empty()) {
-    shape.request = request;
-    if (limits_skew(request)) spread_constrained_.insert(pending_gang.shape);
+void PendingQueue::add(const GangRequest& request, const GangOrder& order, Instant since) {
+  std::string key = request.shape();
+  auto entry = shapes_.find(key);
+  if (entry == shapes_.end()) {
+    const auto shared = std::make_shared<const std::string>(std::move(key));
+    entry = shapes_.emplace(*shared, Shape{shared, request}).first;
+    if (limits_skew(request)) spread_constrained_.insert(*shared);
+    slow_pod_sets_ += slow_pod_sets_in(request);
   } else {
-    unindex_shape(shape);
+    unindex_shape(entry->second);
   }
-  shape.gangs.insert(pending_gang.order);
+  Shape& shape = entry->second;
+  gangs_.emplace(order.gang, PendingGang{shape.key, order, since});
+  if (order.share > 0) with_share_.insert(order.gang);
+  shape.gangs.insert(order);
   shape.group = nullptr;
   index_shape(shape, true);
 }
 
 void PendingQueue::remove(Serial gang) {
-  const auto pending_gang = gangs_.extract(gang);
-  if (!pending_gang) return;
+  const auto found = gangs_.find(gang);
+  if (found == gangs_.end()) return;
+  const PendingGang removed = std::move(found->second);
+  gangs_.erase(found);
   with_share_.erase(gang);
-  const auto entry = shapes_.find(pending_gang.mapped().shape);
+  const auto entry = shapes_.find(*removed.shape);
   Shape& shape = entry->second;
   const bool active = unindex_shape(shape);
-  shape.gangs.erase(pending_gang.mapped().order);
+  shape.gangs.erase(removed.order);
   if (!shape.gangs.empty()) return index_shape(shape, active);
   if (queues_.at(shape.request.queue).heads.empty()) queues_.erase(shape.request.queue);
-  spread_constrained_.erase(entry->first);
+  spread_constrained_.erase(*removed.shape);
+  slow_pod_sets_ -= slow_pod_sets_in(shape.request);
   shapes_.erase(entry);
+  if (shapes_.empty()) wait_groups_.clear();
 }
 
 bool PendingQueue::unindex_shape(const Shape& shape) {
@@ -222,9 +243,51 @@ void PendingQueue::activate_preemptors(const Cluster& cluster, MayPreempt may_pr
   if (!preemption_throttle.begin_round(cluster, shapes_.size())) return;
   const FairShares shares(cluster.accounts());
   for (auto& [key, shape] : shapes_) {
-    if (preemption_throttle.may_search(key) && may_preempt(cluster, shares, shape.request))
-      activate_shape(shape);
+    if (!preemption_throttle.may_search(*shape.key) || !may_preempt(cluster, shares, shape.request)) continue;
+    shape.backs_off_until = Instant::min();
+    activate_shape(shape);
   }
+}
+
+PendingQueue::WaitGroup& PendingQueue::wait_on(const WakeCondition& condition, Shape& shape) {
+  const auto [entry, is_new] = wait_groups_.try_emplace(condition);
+  if (is_new) entry->second.request = shape.request;
+  unindex_shape(shape);
+  shape.group = &entry->second;
+  index_shape(shape, false);
+  return entry->second;
+}
+
+void PendingQueue::mark_short_of_state(const Cluster& cluster, Serial gang) {
+  Shape& shape = shapes_.at(shape_of(gang));
+  wait_on({WakeCondition::Kind::kMixed, {}, *shape.key}, shape);
+  if (short_of_state_.empty()) state_releases_ = cluster.state_size.releases();
+  short_of_state_.insert(shape.key);
+}
+
+bool PendingQueue::defer_if_backing_off(Serial gang, Instant now) {
+  Shape& shape = shapes_.at(shape_of(gang));
+  if (shape.backs_off_until <= now) return false;
+  wait_on({WakeCondition::Kind::kMixed, {}, *shape.key}, shape);
+  backing_off_.emplace(shape.backs_off_until, shape.key);
+  return true;
+}
+
+void PendingQueue::activate_if_pending(const ShapeKey& key) {
+  if (const auto shape = shapes_.find(*key); shape != shapes_.end()) activate_shape(shape->second);
+}
+
+void PendingQueue::activate_deferred(const Cluster& cluster) {
+  while (!backing_off_.empty() && backing_off_.begin()->first <= cluster.now.boot)
+    activate_if_pending(backing_off_.extract(backing_off_.begin()).value().second);
+  if (state_releases_ == cluster.state_size.releases()) return;
+  for (const ShapeKey& key : std::exchange(short_of_state_, {})) activate_if_pending(key);
+}
+
+std::optional<Instant> PendingQueue::wake_at() const {
+  const std::optional<Instant> round = preemption_throttle.wake_at();
+  if (backing_off_.empty()) return round;
+  return std::min(backing_off_.begin()->first, round.value_or(Instant::max()));
 }
 
 void PendingQueue::mark_unschedulable(const Cluster& cluster, Serial gang) {
@@ -234,12 +297,9 @@ void PendingQueue::mark_unschedulable(const Cluster& cluster, Serial gang) {
     if (request.matched_terms != shape.request.matched_terms) return set(cluster, gang, &request);
   }
   const WakeCondition condition = wake_condition_of(cluster, shape.request);
-  const auto [entry, is_new] = wait_groups_.try_emplace(condition);
-  WaitGroup& group = entry->second;
-  if (is_new) group.request = shape.request;
-  unindex_shape(shape);
-  shape.group = &group;
-  index_shape(shape, false);
+  WaitGroup& group = wait_on(condition, shape);
+  if (slow_pod_sets_in(shape.request) > 0)
+    shape.backs_off_until = cluster.now.boot + Duration(slow_pod_sets_ / kPodSetsPerMillisecond);
   if (condition.kind == WakeCondition::Kind::kNodes && !limits_skew(shape.request))
     group.pods_short = pods_short(cluster, shape.request);
   deactivate_equivalent(cluster, group, shape.request);
@@ -324,6 +384,36 @@ std::vector<Serial> PendingQueue::ahead_of(Serial gang, Instant since,
     }
   }
   return sorted_gangs(std::move(keys));
+}
+
+Serial PendingQueue::first_in(const QueueName& queue) const {
+  const auto found = queues_.find(queue);
+  if (found == queues_.end()) return {};
+  const GangOrder& first = found->second.heads.begin()->first;
+  return first.elastic ? Serial() : first.gang;
+}
+
+PendingQueue::Position PendingQueue::position_of(const ResourceAccounts& accounts, Serial gang,
+                                                 std::size_t first_max) const {
+  const FairShares shares(accounts);
+  std::map<QueueName, QueueOrder> queue_orders;
+  for (const auto& [queue, queue_entry] : queues_) queue_orders[queue] = order_of(accounts, shares, queue);
+  const OrderKey own{queue_orders.at(shape_with(gang).request.queue), gangs_.at(gang).order};
+  Position position;
+  std::set<OrderKey> first;
+  for (const auto& [key, shape] : shapes_) {
+    const QueueOrder& queue = queue_orders.at(shape.request.queue);
+    for (const GangOrder& order : shape.gangs) {
+      const OrderKey other{queue, order};
+      if (!(other < own)) break;
+      ++position.ahead;
+      if (first.size() == first_max && !(other < *first.rbegin())) continue;
+      first.insert(other);
+      if (first.size() > first_max) first.erase(std::prev(first.end()));
+    }
+  }
+  position.first = sorted_gangs({first.begin(), first.end()});
+  return position;
 }
 
 }  // namespace picket::sched

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
+
 #include <unordered_map>
 
 #include "sched/queue/order.h"
@@ -36,6 +39,16 @@ class PendingQueue {
   // The gang did not fit, so its shape waits to be activated again. If an anti-affinity term that matches the
   // gang has come or gone, its shape has changed, and the gang moves to the new shape instead.
   void mark_unschedulable(const Cluster& cluster, Serial gang);
+  // The mesh's state has no room for the gang's pods, so its shape waits until the state shrinks.
+  void mark_short_of_state(const Cluster& cluster, Serial gang);
+  // A gang of many unlike pods is slow to try, so after a failure it waits a while, as in kube-scheduler's
+  // backoff queue. If the gang is backing off, this sets its shape aside until that is over, and returns
+  // true.
+  bool defer_if_backing_off(Serial gang, Instant now);
+  // Activates the shapes that were set aside by those two, if their wait is over.
+  void activate_deferred(const Cluster& cluster);
+  [[nodiscard]] std::optional<Instant> wake_at() const;
+
   // Sorts the queues by priority and share. That order holds until the next call.
   void rank_queues(const ResourceAccounts& accounts, const FairShares& shares);
 
@@ -49,16 +62,29 @@ class PendingQueue {
                                              const std::set<std::string>& skipped) const;
   // Whether the gang must wait for an earlier gang of its fifo queue.
   [[nodiscard]] bool is_blocked_by_fifo(Serial gang) const;
+  // The first gang of the queue that waits for its minimum. Zero if there is none.
+  [[nodiscard]] Serial first_in(const QueueName& queue) const;
+  struct Position {
+    std::size_t ahead = 0;
+    std::vector<Serial> first;  // The first few of those ahead.
+  };
+  // Among all pending gangs, in scheduling order.
+  [[nodiscard]] Position position_of(const ResourceAccounts& accounts, Serial gang,
+                                     std::size_t first_max) const;
+
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(gangs_.size()); }
   [[nodiscard]] std::size_t shape_count() const { return shapes_.size(); }
   [[nodiscard]] bool contains(Serial gang) const { return gangs_.contains(gang); }
   [[nodiscard]] Instant waiting_since(Serial gang) const { return gangs_.at(gang).since; }
-  [[nodiscard]] const std::string& shape_of(Serial gang) const { return gangs_.at(gang).shape; }
+  [[nodiscard]] const std::string& shape_of(Serial gang) const { return *gangs_.at(gang).shape; }
 
   PreemptionThrottle preemption_throttle;
 
  private:
+  using ShapeKey = std::shared_ptr<const std::string>;
+
   struct PendingGang {
-    std::string shape;
+    ShapeKey shape;
     GangOrder order;
     Instant since;
   };
@@ -72,8 +98,10 @@ class PendingQueue {
   };
 
   struct Shape {
+    ShapeKey key;
     GangRequest request;
-    std::set<GangOrder> gangs;
+    absl::btree_set<GangOrder> gangs;
+    Instant backs_off_until = Instant::min();
     WaitGroup* group = nullptr;  // Null until the shape is found unschedulable.
   };
 
@@ -89,12 +117,14 @@ class PendingQueue {
     [[nodiscard]] bool is_strict() const { return fifo && !heads.empty() && !heads.begin()->first.elastic; }
   };
 
-  void add(const PendingGang& pending_gang, const GangRequest& request);
+  void add(const GangRequest& request, const GangOrder& order, Instant since);
   void remove(Serial gang);
   // A shape leaves the indexes while its first gang or its group changes. The bool is whether it is active.
   bool unindex_shape(const Shape& shape);
   void index_shape(const Shape& shape, bool active);
   void activate_shape(Shape& shape);
+  void activate_if_pending(const ShapeKey& key);
+  WaitGroup& wait_on(const WakeCondition& condition, Shape& shape);
   void activate_group(const WaitGroup& group);
   void deactivate(const WaitGroup& group);
   void deactivate_equivalent(const Cluster& cluster, WaitGroup& group, const GangRequest& refused);
@@ -106,14 +136,18 @@ class PendingQueue {
                                 WakeCondition::Kind kind, const WaitGroup& group) const;
   [[nodiscard]] const Shape& shape_with(Serial gang) const { return shapes_.at(shape_of(gang)); }
 
-  std::unordered_map<Serial, PendingGang> gangs_;
-  std::unordered_map<std::string, Shape> shapes_;
+  absl::btree_map<Serial, PendingGang> gangs_;
+  std::unordered_map<std::string_view, Shape> shapes_;  // Each key views its Shape's own.
   std::set<std::string> spread_constrained_;
   std::map<WakeCondition, WaitGroup> wait_groups_;
   // The nodes that have changed since no shape was last active. Nothing means that any node may have.
   std::optional<std::vector<const NodeAccount*>> freed_nodes_{std::in_place};
   std::map<QueueName, PerQueue> queues_;
-  std::set<Serial> with_share_;  // Gangs whose dominant share changes with the cluster's size.
+  std::set<Serial> with_share_;     // Gangs whose dominant share changes with the cluster's size.
+  std::int64_t slow_pod_sets_ = 0;  // Of all the shapes that back off.
+  std::set<std::pair<Instant, ShapeKey>> backing_off_;
+  std::set<ShapeKey> short_of_state_;
+  std::uint64_t state_releases_ = 0;  // StateSize::releases() when those shapes were last activated.
 };
 
 // False only if these changes cannot have made any pod of the request fit.

@@ -64,6 +64,7 @@ Result<Reservation, Denial> reservation_for(const Cluster& cluster, const Pendin
                                             Serial gang) {
   const GangRequest request = next_request_of(cluster, gang).value();
   if (!could_be_allowed(cluster, request)) return fail(Denial::kNeverFits);
+  if (check_state_room(cluster, request)) return fail(Denial::kCrowdedOut);
   const BlockingReservations earlier(cluster, request, Horizon::kSoon);
   if (earlier.allow(request) == 0) return fail(Denial::kCrowdedOut);
 
@@ -165,15 +166,17 @@ void add_reserved_accounts(const ResourceAccounts& accounts, const Reservation& 
 
 }  // namespace
 
-bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
+Reserving reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
   Reservations& reservations = cluster.reservations;
   const std::size_t before = reservations.held.size();
+  bool has_tried = false;
   // Each shape that can never fit brings another to the front of its queue.
   for (bool again = true; std::exchange(again, false);) {
     for (const Serial passed :
          pending.ahead_of(gang, cluster.now.boot - kReservationDelay, reservations.never_fitting)) {
       const std::string& shape = pending.shape_of(passed);
       if (reservations.crowded_out.contains(shape) || reservations.of(shape) != nullptr) continue;
+      if (std::exchange(has_tried, true) && cluster.budget.is_spent()) return Reserving::kUnfinished;
       if (Result<Reservation, Denial> made = reservation_for(cluster, pending, passed)) {
         const auto place = std::ranges::find_if(reservations.held, [&](const Reservation& each) {
           return each.yields_to(made->queue, made->precedence);
@@ -188,7 +191,7 @@ bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang) {
       }
     }
   }
-  return reservations.held.size() > before;
+  return reservations.held.size() > before ? Reserving::kMade : Reserving::kNone;
 }
 
 void time_out_reservations(Cluster& cluster, PendingQueue& pending) {

@@ -12,9 +12,11 @@ inline constexpr Seconds kReservationDelay{10};
 // pod that does end.
 inline constexpr Seconds kFirstTimeout{600};
 
+enum class Reserving : std::uint8_t { kNone, kMade, kUnfinished };
+
 // Call before placing a gang. The gangs that it would overtake, and that have waited for kReservationDelay,
-// get reservations first, so none are made while nobody overtakes. Returns whether any was made.
-bool reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang);
+// get reservations first, so none are made while nobody overtakes. The gang may be placed only after kNone.
+Reserving reserve_ahead_of(Cluster& cluster, PendingQueue& pending, Serial gang);
 
 // Each activates the gangs that may now be blocked by less. Call the first at the start of a step.
 void time_out_reservations(Cluster& cluster, PendingQueue& pending);

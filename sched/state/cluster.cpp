@@ -17,6 +17,13 @@ std::optional<Seconds> grace_period_of(const Pod* pod) {
   return has_outcome(*pod) ? std::optional(pod->spec.grace) : std::nullopt;
 }
 
+// Nothing for a job that has finished, or that goes by the queue of its PodGroup.
+std::optional<QueueName> queue_used_by(const Object* job) {
+  if (job == nullptr || job_summary_of(*job)->is_finished()) return std::nullopt;
+  const Submission submission = read_submission(*job).value();
+  return submission.group.empty() ? std::optional(or_default(submission.queue)) : std::nullopt;
+}
+
 std::optional<Seconds> start_delay_of(const Object* object) {
   const StartBackoff* backoff = object != nullptr ? start_backoff_in(*object) : nullptr;
   return backoff != nullptr && backoff->backing_off ? std::optional(backoff_of(*backoff)) : std::nullopt;
@@ -24,36 +31,89 @@ std::optional<Seconds> start_delay_of(const Object* object) {
 
 }  // namespace
 
-Cluster::Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now start)
-    : now(start), entropy_(seed), records_(revision) {
-  // Pods come last, after the gangs that they join.
-  std::ranges::partition(stored, [](const Object& each) { return !holds<Pod>(each); });
-  for (Object& object : stored) index(records_.load(std::move(object)));
-  gangs_.recount_waiting(accounts_);
+void Cluster::load(Object object) {
+  index(records_.load(std::move(object)), {});
+  std::ignore = gangs_.take_dirty();
+  shrink_caches();
 }
 
-Serial Cluster::add(Object object) {
+// A step is stored only once every changed gang has its status, so only a promise needs to be reviewed again.
+void Cluster::finish_loading(const std::function<void(Serial)>& on_gang) {
+  for (const Serial job : finished_pods.jobs()) {
+    if (!records_.contains(job)) finished_pods.note_job_deleted(job);
+  }
+  gangs_.clear_backlog();
+  for (const Serial gang : gangs_.all()) {
+    recount_demand(gang);
+    on_gang(gang);
+    shrink_caches();
+  }
+  for (const Serial gang : promised_gangs()) mark_dirty(gang);
+}
+
+void Cluster::shrink_caches() const {
+  records_.shrink_cache();
+  gangs_.shrink_cache(records_);
+}
+
+void Cluster::complete(Object& object) {
   Metadata& metadata = metadata_of(object);
   metadata.uid = entropy_.uid(records_.revision().next());
   metadata.created_at = now.wall;
   metadata.created_in = {};
   descriptor_of(object).complete(object);
-  index(records_.put(std::move(object)));
+}
+
+Serial Cluster::add(Object object) {
+  complete(object);
+  index(records_.put(std::move(object)), {});
   return records_.revision();
 }
 
+ByteCount Cluster::prepare_change(Serial serial) {
+  gangs_.load(serial, records_, accounts_.dimensions);
+  return records_.size_of(serial);
+}
+
 void Cluster::update(Object object) {
-  if (object != records_.at(metadata_of(object).created_in)) index(records_.put(std::move(object)));
+  const Serial serial = metadata_of(object).created_in;
+  if (object == records_.at(serial)) return;
+  const ByteCount size = prepare_change(serial);
+  index(records_.put(std::move(object)), size);
 }
 
 void Cluster::erase(Serial serial) {
   pulls.erase(serial);
-  index(records_.erase(serial));
+  const ByteCount size = prepare_change(serial);
+  index(records_.erase(serial), size);
 }
 
 std::set<Serial> Cluster::take_dirty() {
-  gangs_.recount_waiting(accounts_);
+  std::set<Serial> dirty = gangs_.take_dirty();
+  if (!dirty.empty() || !gangs_.has_backlog() || budget.is_spent()) return dirty;
+  gangs_.take_from_backlog();
   return gangs_.take_dirty();
+}
+
+const Gang& Cluster::gang(Serial serial) const {
+  const Gang* found = find_gang(serial);
+  PICKET_CHECK(found != nullptr);
+  return *found;
+}
+
+Serial Cluster::first_job_in(const QueueName& queue) const {
+  const auto jobs = unfinished_jobs_.find(queue);
+  return jobs == unfinished_jobs_.end() ? Serial() : *jobs->second.begin();
+}
+
+std::set<Serial> Cluster::pods_to_report(const Metadata& job) const {
+  constexpr std::size_t kFinishedPodsRead = 64;
+  const std::vector<Serial> finished = finished_pods.sample(job.created_in, kFinishedPodsRead);
+  std::set<Serial> pods(finished.begin(), finished.end());
+  for (const Serial pod : dependents_of(job)) {
+    if (!finished_pods.contains(job.created_in, pod)) pods.insert(pod);
+  }
+  return pods;
 }
 
 const Object* Cluster::find_owner(const Pod& pod) const {
@@ -79,10 +139,14 @@ std::optional<Instant> Cluster::wake_at() const {
   return timer && reservation ? std::min(timer, reservation) : std::max(timer, reservation);
 }
 
-void Cluster::index(const Change& change) {
+void Cluster::index(const Change& change, ByteCount size_before) {
   const Object* before = change.before.get();
   const Object* after = change.after.get();
   const Object& object = change.latest();
+  const ByteCount size = records_.size_of(metadata_of(object).created_in);
+  state_size.add(metadata_of(object).name_space, size - size_before);
+  budget.note(std::max(size, size_before));
+  finished_pods.follow(change, size_before, size);
   const auto index_if = [&]<class T>(std::type_identity<T>) {
     if (holds<T>(object)) index(object_cast<T>(before), object_cast<T>(after));
   };
@@ -91,11 +155,7 @@ void Cluster::index(const Change& change) {
   index_if(std::type_identity<Node>());
   index_if(std::type_identity<ResourceQuota>());
   index_if(std::type_identity<Queue>());
-  if (holds<ConfigMap>(object) || holds<Secret>(object)) {
-    for (const auto& [serial, gang] : gangs()) {
-      if (gang.name_space == metadata_of(object).name_space && gang.unplaced() > 0) mark_dirty(serial);
-    }
-  }
+  if (info(object.kind()).holds_values) gangs_.add_to_backlog(demands().gangs_naming(ref_of(object)));
   if (const std::optional<Workload> workload = descriptor_of(object).workload(object))
     gangs_.follow_workload(change, *workload, records_, accounts_.dimensions);
   gangs_.update_lists(records_, timers, now.boot);
@@ -103,8 +163,21 @@ void Cluster::index(const Change& change) {
     set_timer(timers, {TimerPurpose::kStartBackoff, metadata_of(object).created_in}, now.boot, delay);
 
   owners_.follow(change);
-  if (descriptor_of(object).info.is_job) finished_jobs.follow(change, timers, now.boot);
+  if (descriptor_of(object).info.is_job) index_job(change);
   controllers.for_each([&](Controller& controller) { controller.observe(*this, change); });
+}
+
+void Cluster::index_job(const Change& change) {
+  const Serial job = change.latest().metadata().created_in;
+  finished_jobs.follow(change, timers, now.boot);
+  if (!change.after) finished_pods.note_job_deleted(job);
+  const std::optional<QueueName> before = queue_used_by(change.before.get());
+  const std::optional<QueueName> after = queue_used_by(change.after.get());
+  if (before == after) return;
+  if (after) unfinished_jobs_[*after].insert(job);
+  if (!before) return;
+  unfinished_jobs_.at(*before).erase(job);
+  if (unfinished_jobs_.at(*before).empty()) unfinished_jobs_.erase(*before);
 }
 
 void Cluster::index(const Namespace* before, const Namespace* after) {
@@ -141,21 +214,20 @@ void Cluster::index(const Queue* before, const Queue* after) {
   accounts_.set_queue(name, after);
   accounts_.mark_settings_changed();
   expected_ends_.note_settings_changed();
-  if (accounts_.queue(name).settings.open == was_open) return;
-  for (const auto& [serial, gang] : gangs()) {
-    if (gang.queue == name) mark_dirty(serial);
-  }
+  if (accounts_.queue(name).settings.open != was_open) gangs_.add_to_backlog(demands().gangs_in(name));
 }
 
 void Cluster::index(const Pod* before, const Pod* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   if (before != nullptr && after != nullptr &&
-      gangs_.needs_other_requirements(*before, *after, accounts_.dimensions)) {
+      gangs_.needs_other_requirements(*before, *after, records_, accounts_.dimensions)) {
     count_pod(before, nullptr);
     count_pod(nullptr, after);
   } else {
     count_pod(before, after);
   }
+  if (before != nullptr && after != nullptr && !is_gone(*before) && is_gone(*after) && is_managed(*after))
+    finished_pods.allow_trimming(after->metadata.name_space);
   if (const std::optional<Seconds> grace = grace_period_of(after); grace != grace_period_of(before))
     set_timer(timers, {TimerPurpose::kGracePeriod, serial}, now.boot, grace);
   after != nullptr ? time_taints(*after) : timers.cancel_all(TimerPurpose::kToleration, serial);
@@ -175,9 +247,11 @@ void Cluster::count_pod(const Pod* before, const Pod* after) {
   if (before != nullptr) {
     gangs_.leave(*before);
     start_barriers_.count(*before, -1);
+    config_readers_.count(*before, needs.configs, -1);
   }
   if (after == nullptr) return gangs_.forget(serial);
-  gangs_.join(*after, records_);
+  gangs_.join(*after, records_, accounts_.dimensions);
+  config_readers_.count(*after, needs.configs, 1);
   start_barriers_.count(*after, 1);
 }
 

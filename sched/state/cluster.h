@@ -1,11 +1,15 @@
 #pragma once
 
 #include "sched/model/values/time_zone.h"
+#include "sched/records/entropy.h"
+#include "sched/records/finished_pods.h"
+#include "sched/records/owners.h"
+#include "sched/records/state_size.h"
+#include "sched/records/step_budget.h"
+#include "sched/state/configs.h"
 #include "sched/state/controller.h"
-#include "sched/state/entropy.h"
 #include "sched/state/finished_jobs.h"
 #include "sched/state/gang_index.h"
-#include "sched/state/owners.h"
 #include "sched/state/reservation.h"
 #include "sched/state/start_barriers.h"
 
@@ -15,10 +19,20 @@ namespace picket::sched {
 // cluster that is loaded again has the same sums and indexes.
 class Cluster {
  public:
-  Cluster(std::vector<Object> stored, Revision revision, Seed seed, Now start);
+  Cluster(Revision revision, Seed seed, Now start) : now(start), entropy_(seed), records_(revision) {}
 
-  Serial add(Object object);   // Gives the object a UID and a time of creation.
-  void update(Object object);  // Does nothing if the object is unchanged.
+  // Pods must come last, after the gangs that they join. Then call finish_loading(), which gives `on_gang`
+  // every gang.
+  void load(Object object);
+  void finish_loading(const std::function<void(Serial)>& on_gang);
+  void page_out(Revision stored) { records_.page_out(stored); }
+  void page_in(const Object& object) { records_.page_in(object); }
+  // A loop over many objects or gangs must call this, while it holds no pointer to either.
+  void shrink_caches() const;
+
+  void complete(Object& object);  // Gives a new object a UID and a time of creation.
+  Serial add(Object object);      // Completes the object first.
+  void update(Object object);     // Does nothing if the object is unchanged.
   void erase(Serial serial);
   // For a job that was just erased, so that its event says why.
   void mark_pruned(Serial job) { records_.mark_pruned(job); }
@@ -26,8 +40,14 @@ class Cluster {
 
   std::vector<Change> take_changes() { return records_.take_changes(); }
   ChangedAccounts take_changed_accounts() { return accounts_.take_changed_accounts(); }
-  // The gangs whose members or settings have changed, or that are gone.
+  // The gangs whose members or settings have changed, or that are gone. Once there are none, some of the
+  // backlog, for as long as the budget lasts.
   std::set<Serial> take_dirty();
+  // Whether some gangs have yet to be reviewed after a change of a queue or a config. No gang may be placed
+  // meanwhile.
+  [[nodiscard]] bool has_backlog() const { return gangs_.has_backlog(); }
+  // Brings the queue's demand and the state's size up to date with a dirty gang.
+  void recount_demand(Serial gang) { gangs_.recount_demand(gang, records_, accounts_, state_size); }
   void mark_dirty(Serial gang) { gangs_.mark_dirty(gang); }
 
   [[nodiscard]] const Records& records() const { return records_; }
@@ -36,7 +56,16 @@ class Cluster {
   [[nodiscard]] const StartBarriers& start_barriers() const { return start_barriers_; }
   [[nodiscard]] const std::set<NamespaceName>& terminating() const { return terminating_; }
 
-  [[nodiscard]] const std::map<Serial, Gang>& gangs() const { return gangs_.all(); }
+  [[nodiscard]] bool has_gang(Serial serial) const { return gangs_.contains(serial); }
+  [[nodiscard]] const Gang* find_gang(Serial serial) const {
+    return gangs_.find(serial, records_, accounts_.dimensions);
+  }
+  [[nodiscard]] const Gang& gang(Serial serial) const;
+  [[nodiscard]] const std::map<Serial, Gang>& loaded_gangs() const { return gangs_.loaded(); }
+  [[nodiscard]] const GangDemands& demands() const { return gangs_.demands(); }
+  [[nodiscard]] const ConfigReaders& config_readers() const { return config_readers_; }
+  // The oldest unfinished job that names this queue. Zero if there is none.
+  [[nodiscard]] Serial first_job_in(const QueueName& queue) const;
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return gangs_.promised(); }
   [[nodiscard]] const PreemptionCandidates& preemption_candidates() const {
     return gangs_.preemption_candidates();
@@ -44,14 +73,18 @@ class Cluster {
   [[nodiscard]] const WaitingList& waiting_list() const { return gangs_.waiting_list(); }
   // A pod outlives its owner, so there may be no such gang.
   [[nodiscard]] Serial gang_of(Serial pod) const { return gangs_.gang_of(pod); }
-  [[nodiscard]] const PodRequirements& requirements(Serial pod) const { return *gangs_.requirements(pod); }
-  [[nodiscard]] std::shared_ptr<const PodRequirements> requirements_for(const Pod& pod) {
-    return gangs_.requirements_for(pod, accounts_.dimensions);
+  [[nodiscard]] const PodRequirements& requirements(Serial pod) const {
+    return *gangs_.requirements(pod, records_, accounts_.dimensions);
+  }
+  [[nodiscard]] std::shared_ptr<const PodRequirements> requirements_for(const Pod& pod) const {
+    return gangs_.requirements_for(pod, records_, accounts_.dimensions);
   }
 
   [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const {
     return owners_.dependents_of(records_.at(owner.created_in));
   }
+  // Those of a job's pods that have not finished, and the first few that have.
+  [[nodiscard]] std::set<Serial> pods_to_report(const Metadata& job) const;
   // Null for a bare pod, and for one whose owner is gone.
   [[nodiscard]] const Object* find_owner(const Pod& pod) const;
   // For a gang that makes its pods.
@@ -67,6 +100,9 @@ class Cluster {
   Timers<WallTime> wall_timers;  // For times of day, which must follow the clock when it is set.
   Reservations reservations;
   FinishedJobs finished_jobs;
+  FinishedPods finished_pods;
+  StateSize state_size;
+  StepBudget budget;
   Controllers controllers;
 
   struct Pull {
@@ -76,7 +112,10 @@ class Cluster {
   std::map<Serial, Pull> pulls;  // By pod. Never stored, so that progress costs no write.
 
  private:
-  void index(const Change& change);
+  // Loads what the change of a record will need, and returns the record's size.
+  ByteCount prepare_change(Serial serial);
+  void index(const Change& change, ByteCount size_before);
+  void index_job(const Change& change);
   // In each of these, either pointer may be null.
   void index(const Namespace* before, const Namespace* after);
   void index(const Node* before, const Node* after);
@@ -93,6 +132,8 @@ class Cluster {
   GangIndex gangs_;
   StartBarriers start_barriers_;
   Owners owners_;
+  ConfigReaders config_readers_;
+  std::map<QueueName, absl::btree_set<Serial>> unfinished_jobs_;
   std::set<NamespaceName> terminating_;
 };
 

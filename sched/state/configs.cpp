@@ -8,25 +8,11 @@
 namespace picket::sched {
 namespace {
 
-Ref ref_to(const NamespaceName& name_space, const ConfigUse& use) {
-  return {use.secret ? Kind::kSecret : Kind::kConfigMap, name_space, use.name};
-}
-
 template <class T>
 bool has_key_for(const T& config, const ConfigUse& use) {
   if (use.key.empty() || config.data.contains(use.key)) return true;
   if constexpr (!std::is_same_v<T, Secret>) return use.as_volume && config.binary_data.contains(use.key);
   return false;
-}
-
-Config config_of(const Object& object) {
-  const Metadata& metadata = metadata_of(object);
-  if (const auto* secret = object_cast<Secret>(&object))
-    return {metadata.name_space, metadata.name, true, secret->data};
-  const auto& map = object_cast<ConfigMap>(object);
-  Config config{.name_space = metadata.name_space, .name = metadata.name, .binary_data = map.binary_data};
-  for (const auto& [key, text] : map.data) config.data[key] = Blob(text);
-  return config;
 }
 
 }  // namespace
@@ -66,26 +52,38 @@ std::vector<Config> configs_named_by(const Records& records, const std::vector<A
   return configs;
 }
 
-std::vector<Serial> readers_of_changed(const Records& records, const std::vector<Change>& changes) {
-  std::map<NamespaceName, std::set<Ref>> changed;
+Ref ref_to(const NamespaceName& name_space, const ConfigUse& use) {
+  return {use.secret ? Kind::kSecret : Kind::kConfigMap, name_space, use.name};
+}
+
+Config config_of(const Object& object) {
+  const Metadata& metadata = metadata_of(object);
+  if (const auto* secret = object_cast<Secret>(&object))
+    return {metadata.name_space, metadata.name, true, secret->data};
+  const auto& map = object_cast<ConfigMap>(object);
+  Config config{.name_space = metadata.name_space, .name = metadata.name, .binary_data = map.binary_data};
+  for (const auto& [key, text] : map.data) config.data[key] = Blob(text);
+  return config;
+}
+
+void ConfigReaders::count(const Pod& pod, const std::vector<ConfigUse>& uses, std::int32_t count) {
+  if (is_unplaced(pod) || is_gone(pod) || is_deleted(pod)) return;
+  for (const ConfigUse& use : uses) {
+    const auto readers = readers_.try_emplace(ref_to(pod.metadata.name_space, use)).first;
+    count > 0 ? void(readers->second.insert(pod.metadata.created_in))
+              : void(readers->second.erase(pod.metadata.created_in));
+    if (readers->second.empty()) readers_.erase(readers);
+  }
+}
+
+std::set<Serial> ConfigReaders::of_changed(const std::vector<Change>& changes) const {
+  std::set<Serial> pods;
   for (const Change& change : changes) {
-    const Object& either = change.after ? *change.after : *change.before;
-    if (kind_of(either) == Kind::kConfigMap || kind_of(either) == Kind::kSecret)
-      changed[metadata_of(either).name_space].insert(ref_of(either));
+    if (!info(change.latest().kind()).holds_values) continue;
+    if (const auto readers = readers_.find(ref_of(change.latest())); readers != readers_.end())
+      pods.insert(readers->second.begin(), readers->second.end());
   }
-  std::vector<Serial> readers;
-  for (const auto& [name_space, refs] : changed) {
-    for (const Serial serial : records.list(Kind::kPod, name_space)) {
-      const Pod& pod = records.pod(serial);
-      if (is_unplaced(pod) || is_gone(pod) || is_deleted(pod)) continue;
-      for (const ConfigUse& use : config_uses(pod.spec)) {
-        if (!refs.contains(ref_to(name_space, use))) continue;
-        readers.push_back(serial);
-        break;
-      }
-    }
-  }
-  return readers;
+  return pods;
 }
 
 std::vector<Config> configs_for(const Assignment& assignment, const std::vector<Config>& configs) {

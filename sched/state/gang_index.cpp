@@ -5,6 +5,17 @@
 namespace picket::sched {
 namespace {
 
+constexpr ByteCount kLoadedMax = mebibytes(1);
+// A job with more pod sets takes too long to load again.
+constexpr std::size_t kPodSetsToUnloadMax = 8;
+constexpr std::size_t kBacklogAtOnce = 32;
+
+ByteCount size_of(const Gang& gang) {
+  ByteCount size = kibibytes(1);
+  for (const auto& [key, part] : gang.parts) size += part.requirements->own_size;
+  return size;
+}
+
 Ref group_ref(const Pod& pod) { return {Kind::kPodGroup, pod.metadata.name_space, group_named_by(pod)}; }
 
 // Whether the gang lacks members only for want of resources or quota. Bare pods cannot be recreated, so their
@@ -29,7 +40,11 @@ void GangIndex::follow_workload(const Change& change, const Workload& workload, 
                                 Dimensions& dimensions) {
   const Serial serial = metadata_of(change.latest()).created_in;
   dirty_.insert(serial);
-  if (!change.before) gangs_.emplace(serial, Gang::of(*change.after, workload, dimensions));
+  if (!change.before) {
+    all_.insert(serial);
+    note_loaded(serial,
+                size_of(gangs_.emplace(serial, Gang::of(*change.after, workload, dimensions)).first->second));
+  }
   if (change.after) gangs_.at(serial).follow(workload);
 
   // Pods may come before their PodGroup, and outlast it.
@@ -37,23 +52,91 @@ void GangIndex::follow_workload(const Change& change, const Workload& workload, 
   if (const auto named = regroups ? group_pods_.find(ref_of(change.latest())) : group_pods_.end();
       named != group_pods_.end()) {
     for (const Serial pod : named->second) {
+      load(pod, records, dimensions);
       leave_gang(records.pod(pod));
-      join_gang(records.pod(pod), records);
+      join_gang(records.pod(pod), records, dimensions);
     }
   }
   if (!change.after) {
+    all_.erase(serial);
     gangs_.erase(serial);
     promised_.erase(serial);
   }
   recounted_.push_back(serial);
 }
 
+bool GangIndex::may_unload(Serial serial, const Gang& gang, const Records& records) {
+  if (gang.makes_pods) return gang.pods.empty() && gang.parts.size() <= kPodSetsToUnloadMax;
+  return gang.pods.contains(serial) && records.resident_pod(serial) == nullptr;
+}
+
+void GangIndex::note_loaded(Serial serial, ByteCount size) const {
+  lately_loaded_.push_back(serial);
+  lately_loaded_size_ += size;
+}
+
+const Gang* GangIndex::find(Serial gang, const Records& records, Dimensions& dimensions) const {
+  if (const auto found = gangs_.find(gang); found != gangs_.end()) return &found->second;
+  if (!all_.contains(gang)) return nullptr;
+  const Object& object = records.at(gang);
+  Gang loaded;
+  if (const Pod* pod = object_cast<Pod>(&object)) {
+    loaded = Gang::alone(*pod);
+    loaded.add(*pod, requirements(gang, records, dimensions), 1);
+  } else {
+    const Workload workload = descriptor_of(object).workload(object).value();
+    loaded = Gang::of(object, workload, dimensions);
+    loaded.follow(workload);
+  }
+  note_loaded(gang, size_of(loaded));
+  return &gangs_.emplace(gang, std::move(loaded)).first->second;
+}
+
+const std::shared_ptr<const PodRequirements>& GangIndex::requirements(Serial pod, const Records& records,
+                                                                      Dimensions& dimensions) const {
+  std::shared_ptr<const PodRequirements>& requirements = members_.at(pod).requirements;
+  if (!requirements) {
+    requirements = requirements_for(records.pod(pod), records, dimensions);
+    note_loaded(pod, requirements->own_size);
+  }
+  return requirements;
+}
+
+void GangIndex::load(Serial serial, const Records& records, Dimensions& dimensions) const {
+  const auto member = members_.find(serial);
+  if (member != members_.end()) std::ignore = requirements(serial, records, dimensions);
+  std::ignore = find(member != members_.end() ? member->second.gang : serial, records, dimensions);
+}
+
+void GangIndex::shrink_cache(const Records& records) const {
+  if (lately_loaded_size_ <= kLoadedMax) return;
+  lately_loaded_size_ = {};
+  for (const Serial serial : std::exchange(lately_loaded_, {})) {
+    if (const auto gang = gangs_.find(serial);
+        gang != gangs_.end() && may_unload(serial, gang->second, records))
+      gangs_.erase(gang);
+    if (const auto member = members_.find(serial);
+        member != members_.end() && records.resident_pod(serial) == nullptr)
+      member->second.requirements.reset();
+  }
+}
+
+void GangIndex::take_from_backlog() {
+  for (std::size_t taken = 0; taken < kBacklogAtOnce && !backlog_.empty(); ++taken) {
+    dirty_.insert(*backlog_.begin());
+    backlog_.erase(backlog_.begin());
+  }
+}
+
 void GangIndex::set_requirements(Serial pod, std::shared_ptr<const PodRequirements> requirements) {
   members_[pod].requirements = std::move(requirements);
 }
 
-void GangIndex::join(const Pod& pod, const Records& records) {
-  join_gang(pod, records);
+void GangIndex::join(const Pod& pod, const Records& records, Dimensions& dimensions) {
+  const Serial serial = pod.metadata.created_in;
+  if (records.resident_pod(serial) == nullptr)
+    note_loaded(serial, members_.at(serial).requirements->own_size);
+  join_gang(pod, records, dimensions);
   count_in_indexes(pod, 1);
 }
 
@@ -62,20 +145,21 @@ void GangIndex::leave(const Pod& pod) {
   count_in_indexes(pod, -1);
 }
 
-bool GangIndex::needs_other_requirements(const Pod& before, const Pod& after, Dimensions& dimensions) const {
+bool GangIndex::needs_other_requirements(const Pod& before, const Pod& after, const Records& records,
+                                         Dimensions& dimensions) const {
   if (!after.status.replica || is_unplaced(before) == is_unplaced(after)) {
     return before.metadata.labels != after.metadata.labels ||
            before.metadata.annotations != after.metadata.annotations;
   }
-  return requirements_for(after, dimensions) != requirements(after.metadata.created_in);
+  return requirements_for(after, records, dimensions) != members_.at(after.metadata.created_in).requirements;
 }
 
 // A replica is placed by its template's labels. Once it is on a node, its own labels count.
-std::shared_ptr<const PodRequirements> GangIndex::requirements_for(const Pod& pod,
+std::shared_ptr<const PodRequirements> GangIndex::requirements_for(const Pod& pod, const Records& records,
                                                                    Dimensions& dimensions) const {
   const std::optional<Replica>& replica = pod.status.replica;
-  if (const auto job = replica ? gangs_.find(replica->job) : gangs_.end(); job != gangs_.end()) {
-    const std::shared_ptr<const PodRequirements>& common = job->second.pod_set_of(replica->role).requirements;
+  if (const Gang* job = replica ? find(replica->job, records, dimensions) : nullptr) {
+    const std::shared_ptr<const PodRequirements>& common = job->pod_set_of(replica->role).requirements;
     const Labels& own = pod.metadata.labels;
     const Labels& shared = common->identity.labels;
     const bool same =
@@ -86,15 +170,17 @@ std::shared_ptr<const PodRequirements> GangIndex::requirements_for(const Pod& po
   return requirements_of(pod.metadata, pod.spec, pod.status.pinned, dimensions);
 }
 
-void GangIndex::join_gang(const Pod& pod, const Records& records) {
+void GangIndex::join_gang(const Pod& pod, const Records& records, Dimensions& dimensions) {
   const Serial serial = pod.metadata.created_in;
   Serial& gang = members_.at(serial).gang;
   if (pod.status.replica) {
     gang = pod.status.replica->job;
-  } else if (const Object* group = records.find(group_ref(pod))) {
-    gang = metadata_of(*group).created_in;
+    load(gang, records, dimensions);
+  } else if (const Serial group = records.serial_of(group_ref(pod))) {
+    gang = group;
   } else {
     gang = serial;
+    all_.insert(serial);
     gangs_.emplace(serial, Gang::alone(pod));
   }
   count_in_gang(pod, 1);
@@ -102,7 +188,7 @@ void GangIndex::join_gang(const Pod& pod, const Records& records) {
 
 void GangIndex::leave_gang(const Pod& pod) {
   count_in_gang(pod, -1);
-  gangs_.erase(pod.metadata.created_in);
+  if (gangs_.erase(pod.metadata.created_in) > 0) all_.erase(pod.metadata.created_in);
 }
 
 void GangIndex::count_in_gang(const Pod& pod, std::int32_t count) {
@@ -132,8 +218,10 @@ void GangIndex::update_lists(const Records& records, Timers<Instant>& timers, In
     const auto found = gangs_.find(serial);
     const Gang* gang = found == gangs_.end() ? nullptr : &found->second;
     waiting_list_.note(serial, gang);
-    gang == nullptr ? preemption_candidates_.forget(serial)
-                    : preemption_candidates_.follow(*gang, metadata_of(records.at(serial)));
+    if (gang != nullptr && gang->makes_pods && gang->pods.empty()) note_loaded(serial, size_of(*gang));
+    gang == nullptr || (!gang->members.any_live() && gang->promised == 0)
+        ? preemption_candidates_.forget(serial)
+        : preemption_candidates_.follow(*gang, metadata_of(records.at(serial)));
     const Timer timer{TimerPurpose::kBelowMinimum, serial};
     if (gang == nullptr || !is_below_minimum(*gang)) {
       timers.cancel(timer);
@@ -144,20 +232,10 @@ void GangIndex::update_lists(const Records& records, Timers<Instant>& timers, In
   recounted_.clear();
 }
 
-void GangIndex::recount_waiting(ResourceAccounts& accounts) {
-  for (const Serial serial : dirty_) {
-    if (const auto old = waiting_.extract(serial))
-      accounts.add_waiting(old.mapped().first, old.mapped().second, -1);
-    const auto found = gangs_.find(serial);
-    if (found == gangs_.end() || found->second.unplaced() + found->second.leaving == 0) continue;
-    const Gang& gang = found->second;
-    if (gang.halted || !gang.missing_group.empty() || !accounts.queue(gang.queue).settings.open) continue;
-    // Or a queue's share would dip while its victims stop, and others would take what it then reclaims.
-    ResourceVector requests = gang.returning;
-    for (const auto& [key, part] : gang.parts) requests.add(part.requirements->requests, part.unplaced);
-    const auto added = waiting_.try_emplace(serial, gang.queue, requests.nonzero()).first;
-    accounts.add_waiting(gang.queue, added->second.second, 1);
-  }
+void GangIndex::recount_demand(Serial serial, const Records& records, ResourceAccounts& accounts,
+                               StateSize& state) {
+  const Gang* gang = find(serial, records, accounts.dimensions);
+  demands_.recount(serial, gang, gang != nullptr && !may_unload(serial, *gang, records), accounts, state);
 }
 
 }  // namespace picket::sched

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <algorithm>
+#include <vector>
 
 #include "sched/state/pod_requirements.h"
 
@@ -17,10 +18,13 @@ struct PodCount {
 class NodePods {
  public:
   void add(const PodRequirements& requirements, PodCount change) {
-    const auto [entry, added] = pods_.try_emplace(&requirements);
+    auto entry = std::ranges::lower_bound(pods_, &requirements, std::less(), &Entry::requirements);
     const std::int32_t with_anti_affinity = requirements.rules.has_anti_affinity() ? 1 : 0;
-    if (added) with_anti_affinity_ += with_anti_affinity;
-    PodCount& count = entry->second;
+    if (entry == pods_.end() || entry->requirements != &requirements) {
+      entry = pods_.insert(entry, {requirements.sketch, &requirements});
+      with_anti_affinity_ += with_anti_affinity;
+    }
+    PodCount& count = entry->count;
     count = {count.now + change.now, count.soon + change.soon};
     if (count.now != 0 || count.soon != 0) return;
     pods_.erase(entry);
@@ -31,20 +35,28 @@ class NodePods {
 
   // Visits in order of address, so no decision may depend on the order.
   void for_each(const auto& visit) const {
-    for (const auto& [requirements, count] : pods_) {
-      if (count.now > 0 || count.soon > 0) visit(*requirements);
+    for (const Entry& each : pods_) {
+      if (each.count.now > 0 || each.count.soon > 0) visit(*each.requirements);
     }
   }
-  // Adds weigh(requirements) for each pod.
-  void sum_into(PodCount& sum, const auto& weigh) const {
-    for (const auto& [requirements, count] : pods_) {
-      const std::int64_t weight = weigh(*requirements);
-      sum = {sum.now + weight * count.now, sum.soon + weight * count.soon};
+
+  // Adds weigh(requirements) for each pod that may concern `sketch`.
+  void sum_into(PodCount& sum, const PodSketch& sketch, const auto& weigh) const {
+    for (const Entry& each : pods_) {
+      if (!sketch.may_concern(each.sketch)) continue;
+      const std::int64_t weight = weigh(*each.requirements);
+      sum = {sum.now + weight * each.count.now, sum.soon + weight * each.count.soon};
     }
   }
 
  private:
-  std::map<const PodRequirements*, PodCount> pods_;
+  struct Entry {
+    PodSketch sketch;  // A copy, so that a scan reads consecutive memory.
+    const PodRequirements* requirements = nullptr;
+    PodCount count;
+  };
+
+  std::vector<Entry> pods_;
   std::int32_t with_anti_affinity_ = 0;
 };
 

@@ -8,15 +8,31 @@
 namespace picket::sched {
 namespace {
 
+// Any one requirement will do. One that the rule's own pod does not meet rules out more of the pod's gang.
+LabelSketch sketch_of(const Selector& selector, const Labels& own) {
+  const LabelRequirement* chosen = nullptr;
+  for (const LabelRequirement& each : selector) {
+    if (each.test == Operator::kIn && (chosen == nullptr || !matches({each}, own))) chosen = &each;
+  }
+  LabelSketch sketch;
+  if (chosen == nullptr) {
+    sketch.add_wildcard();
+  } else {
+    for (const std::string& value : chosen->values) sketch.add(chosen->key, value);
+  }
+  return sketch;
+}
+
 PodMatcher matcher_of(const LabelSelector& pods, std::vector<NamespaceName> name_spaces,
-                      const NamespaceName& own) {
+                      const Metadata& own) {
   PodMatcher matcher{std::move(name_spaces)};
-  if (matcher.name_spaces.empty()) matcher.name_spaces = {own};
+  if (matcher.name_spaces.empty()) matcher.name_spaces = {own.name_space};
   for (const auto& [key, value] : pods.labels) matcher.selector.push_back({key, Operator::kIn, {value}});
   matcher.selector.insert(matcher.selector.end(), pods.expressions.begin(), pods.expressions.end());
   KeyWriter writer;
   writer.add(matcher);
   matcher.key = writer.take();
+  matcher.sketch = sketch_of(matcher.selector, own.labels);
   return matcher;
 }
 
@@ -73,7 +89,7 @@ void HostPort::write_key(KeyWriter& writer) const {
 }
 
 void PodMatcher::write_key(KeyWriter& writer) const {
-  const auto& [in_namespaces, labels, cached_key] = *this;
+  const auto& [in_namespaces, labels, cached_key, cached_sketch] = *this;
   writer.add(in_namespaces, labels);
 }
 
@@ -104,6 +120,17 @@ PodIdentity identity_of(const Metadata& metadata) {
   return identity;
 }
 
+PodSketch sketch_of(const PodIdentity& identity, const PlacementRules& rules) {
+  PodSketch sketch;
+  for (const HostPort& port : rules.ports) sketch.avoids.add({}, text_of(port));
+  sketch.has = sketch.avoids;
+  sketch.has.add_wildcard();
+  for (const auto& [key, value] : identity.labels) sketch.has.add(key, value);
+  for (const PodMatcher& pods : rules.anti_affinity) sketch.avoids.add(pods.sketch);
+  for (const auto& [pods, weight] : rules.preferred_anti_affinity) sketch.avoids.add(pods.sketch);
+  return sketch;
+}
+
 // As in Kubernetes, a term with no selector matches no pod.
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
   std::vector<ContainerPort> ports;
@@ -111,18 +138,17 @@ PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
     for (const Container& each : *containers) ports.insert(ports.end(), each.ports.begin(), each.ports.end());
   }
   PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
-  const NamespaceName& own = metadata.name_space;
   for (const PodTerm& term : spec.affinity.pod_anti_affinity.required) {
-    if (term.pods) rules.anti_affinity.push_back(matcher_of(*term.pods, term.name_spaces, own));
+    if (term.pods) rules.anti_affinity.push_back(matcher_of(*term.pods, term.name_spaces, metadata));
   }
   for (const auto& [weight, term, unread] : spec.affinity.pod_anti_affinity.preferred) {
     if (term.pods)
-      rules.preferred_anti_affinity.push_back({matcher_of(*term.pods, term.name_spaces, own), weight});
+      rules.preferred_anti_affinity.push_back({matcher_of(*term.pods, term.name_spaces, metadata), weight});
   }
   for (const Spread& spread : spec.spreads) {
     if (!spread.pods) continue;
     PlacementRules::SpreadConstraint& added = rules.spread_constraints.emplace_back(
-        PlacementRules::SpreadConstraint{matcher_of(*spread.pods, {}, own)});
+        PlacementRules::SpreadConstraint{matcher_of(*spread.pods, {}, metadata)});
     if (spread.when_unsatisfiable == Unsatisfiable::kDoNotSchedule) added.max_skew = spread.max_skew;
   }
   const auto placement = metadata.annotations.find(kPlacementAnnotation);

@@ -2,6 +2,7 @@
 
 #include "sched/model/pod/pod_spec.h"
 #include "sched/state/key_writer.h"
+#include "sched/state/label_sketch.h"
 
 // A pod's constraints other than resources: ports, affinity, tolerations and topology spread.
 namespace picket::sched {
@@ -27,7 +28,8 @@ struct PodIdentity {
 struct PodMatcher {
   std::vector<NamespaceName> name_spaces;
   Selector selector;
-  std::string key;  // Equal for equal matchers.
+  std::string key;     // Equal for equal matchers.
+  LabelSketch sketch;  // Meets the sketch of every pod that matches.
 
   [[nodiscard]] bool matches(const PodIdentity& pod) const;
   void write_key(KeyWriter& writer) const;
@@ -66,6 +68,7 @@ struct PlacementRules {
 };
 
 PodIdentity identity_of(const Metadata& metadata);
+PodSketch sketch_of(const PodIdentity& identity, const PlacementRules& rules);
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec);
 // Sorted, without duplicates.
 std::vector<HostPort> host_ports(const std::vector<ContainerPort>& ports);

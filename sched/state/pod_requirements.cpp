@@ -1,8 +1,12 @@
 #include "sched/state/pod_requirements.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "base/footprint.h"
 #include "sched/model/pod/pod_sources.h"
+#include "sched/model/pod/spec_size.h"
+#include "sched/records/state_size.h"
 
 namespace picket::sched {
 namespace {
@@ -33,10 +37,10 @@ std::string key_of(const PodRequirements& requirements, const Dimensions& dimens
   // `requests` is part of `charge`. With `identity` or `configs` in the key, no two jobs would have one
   // shape: matched_terms_of() and next_request_of() account for those two.
   const auto& [requests, charge, lifetime, node, node_selector, rules, identity, configs, images, of_tenant,
-               lacks_command, key] = requirements;
+               lacks_command, pod_size, sketch, own_size, key] = requirements;
   KeyWriter writer;
   add_charge(writer, charge, dimensions);
-  writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, rules);
+  writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, rules, pod_size);
   return writer.take();
 }
 
@@ -72,6 +76,12 @@ bool Image::covers(const Image& wanted) const {
   return version.empty() || version == wanted.version || (version == ":latest" && wanted.version.empty());
 }
 
+ByteCount running_size_of(const Metadata& metadata, const PodSpec& spec) {
+  const ByteCount size = size_when_resident(footprint_of(spec) + byte_count(heap_bytes_of(metadata)));
+  return ByteCount(static_cast<std::int64_t>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::max(size, kUsualPodSize).value))));
+}
+
 std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata, const PodSpec& spec,
                                                        bool pinned, Dimensions& dimensions) {
   PodRequirements requirements{.charge = QuotaCharge::of(spec, dimensions),
@@ -90,7 +100,14 @@ std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata,
       if (!container.image.empty()) requirements.images.emplace_back(container);
     }
   }
+  requirements.sketch = sketch_of(requirements.identity, requirements.rules);
+  requirements.pod_size = running_size_of(metadata, spec);
   requirements.key = key_of(requirements, dimensions);
+  const std::size_t rule_bytes = heap_bytes_of(spec.affinity) + heap_bytes_of(spec.tolerations) +
+                                 heap_bytes_of(spec.spreads) + heap_bytes_of(spec.node_selector);
+  requirements.own_size =
+      byte_count(2 * sizeof requirements + heap_bytes_of(metadata.labels) + rule_bytes +
+                 4 * requirements.key.size() + 2 * sizeof(ConfigUse) * requirements.configs.size());
   return std::make_shared<const PodRequirements>(std::move(requirements));
 }
 

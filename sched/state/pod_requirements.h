@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/byte_count.h"
 #include "sched/model/pod/config.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/quota/charged_amounts.h"
@@ -38,8 +39,16 @@ struct PodRequirements {
   std::vector<Image> images;
   bool of_tenant = false;
   ContainerName lacks_command;  // The first container with no command.
-  std::string key;  // Equal for pods that fit alike. It covers every field but `identity` and `configs`.
+  ByteCount pod_size;           // From running_size_of().
+  PodSketch sketch;
+  ByteCount own_size;  // What this struct takes, with the pending queue's copies of its key.
+  std::string key;     // Equal for pods that fit alike. It covers every field but `identity` and `configs`.
 };
+
+inline constexpr ByteCount kUsualPodSize = kibibytes(16);
+// About what a running pod adds to the state's size: at least kUsualPodSize, and a power of two, so that pods
+// which differ a little still have one shape.
+ByteCount running_size_of(const Metadata& metadata, const PodSpec& spec);
 
 // spec.node counts only if the pod's author `pinned` it to that node.
 std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata, const PodSpec& spec,

@@ -20,7 +20,6 @@ void tally_under(std::map<NamespaceName, std::set<PreemptionCandidates::Candidat
 
 void PreemptionCandidates::follow(const Gang& gang, const Metadata& owner) {
   const Serial serial = owner.created_in;
-  if (!gang.members.any_live() && gang.promised == 0) return forget(serial);
   Entry entry{gang.queue, gang.name_space, gang.rank.priority, !is_protected(owner)};
   entry.elastic = entry.evictable && gang.starting == 0 && gang.members.ready > gang.minimum;
 

@@ -26,6 +26,7 @@ class PreemptionCandidates {
     std::map<NamespaceName, std::set<Candidate>> by_namespace;
   };
 
+  // For a gang with a live or a promised pod.
   void follow(const Gang& gang, const Metadata& owner);
   void forget(Serial gang);
   // Counts an evicted pod that is stuck: `count` is 1 to add it, and -1 to remove it.

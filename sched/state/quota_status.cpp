@@ -14,7 +14,7 @@ std::optional<Kind> kind_counted_by(const QuotaKey& key) {
 // Scopes select pods, so a quota with scopes counts no other kind.
 Quantity count_of(const Records& records, const ResourceQuota& quota, std::optional<Kind> kind) {
   if (!kind || !scopes_of(quota.spec).empty()) return {};
-  return Quantity::from_units(std::ssize(records.list(*kind, quota.metadata.name_space)));
+  return Quantity::from_units(static_cast<std::int64_t>(records.count(*kind, quota.metadata.name_space)));
 }
 
 }  // namespace

@@ -102,7 +102,8 @@ class ResourceAccounts {
     return tasks_.at(static_cast<std::size_t>(status));
   }
 
-  Dimensions dimensions;
+  // Mutable, since loading a gang again looks up its dimensions.
+  mutable Dimensions dimensions;
 
  private:
   void charge(const Pod& pod, const Charges& charges, const PodRequirements& requirements,

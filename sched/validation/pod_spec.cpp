@@ -154,15 +154,6 @@ Verdict<> check_membership(const Labels& annotations, const Field& at) {
   return {};
 }
 
-Result<> check_bytes_of_pods(std::uint64_t bytes) {
-  constexpr std::uint64_t kMebibytesMax = 32;
-  if (bytes <= kMebibytesMax << 20) return {};
-  return fail(
-      fmt::format("a job's templates times their replicas come to at most {} MiB, and these to {}: "
-                  "move long scripts into files on the nodes, or split the job",
-                  kMebibytesMax, (bytes >> 20) + 1));
-}
-
 // A key becomes a file's name.
 Result<> check_config_key(std::string_view key) {
   const auto is_allowed = [](unsigned char c) {

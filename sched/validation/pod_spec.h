@@ -18,8 +18,6 @@ Verdict<> check_membership(const Labels& annotations, const Field& at);
 // Volumes, host names, groups and the sources of variables.
 Verdict<> normalize_sources(PodSpec& spec, const Field& at);
 
-// Each pod has its own copy of its template, so a job's pods may take only so many bytes together.
-Result<> check_bytes_of_pods(std::uint64_t bytes);
 Result<> check_config_key(std::string_view key);
 Verdict<> check_class_name(const PriorityClassName& name, const Field& spec);
 Verdict<> check_scheduler_name(const std::string& name, const Field& spec);

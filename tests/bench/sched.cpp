@@ -202,7 +202,7 @@ void why_one_job_waits(benchmark::State& state) {
 void forecast_one_job(benchmark::State& state) {
   const Scheduler& scheduler = busy_rig(Backlog::kManyTeams).scheduler;
   for ([[maybe_unused]] const auto iteration : state)
-    benchmark::DoNotOptimize(scheduler.dry_run({job_of(0, kGangSize, amounts(8, 32, 0))}));
+    benchmark::DoNotOptimize(Scheduler(scheduler).dry_run({Object(job_of(0, kGangSize, amounts(8, 32, 0)))}));
 }
 
 BENCHMARK(place_pods)

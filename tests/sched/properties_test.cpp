@@ -81,7 +81,7 @@ bool fits_alone(const Playthrough& play, const VolcanoJob& job, std::int32_t min
   const Scheduler empty(setting, play.scenario.scheduler().revision(), Seed{}, Now());
   VolcanoJob again{{.name = job.metadata.name, .name_space = job.metadata.name_space}, job.spec};
   again.spec.min_available = minimum;
-  const DryRunResult dry_run = empty.dry_run({again});
+  const DryRunResult dry_run = Scheduler(empty).dry_run({Object(again)});
   return !dry_run.gangs.empty() && dry_run.gangs.front().state == GangState::kStarting;
 }
 

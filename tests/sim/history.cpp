@@ -116,15 +116,17 @@ void History::apply(const store::pb::Batch& batch) {
     const store::Record& record = records_[key_in(put.key())] = {key_in(put.key()), put.body()};
     if (put.key().kind() != name_of(sched::Kind::kEvent)) puts.push_back(record);
   }
-  agent::ReplicatedState changed = must(agent::read_replicated(puts));
+  std::vector<sched::Object> objects;
+  const agent::ReplicatedState changed = must(agent::read_replicated(
+      store::scan_of(std::move(puts)), [&](sched::Object object) { objects.push_back(std::move(object)); }));
   for (const auto& [id, member] : changed.members) {
     members_[id] = member.name;
     if (member.address) addressed_.insert(id);
   }
   // A Job comes before its pods.
-  std::ranges::stable_partition(changed.objects,
+  std::ranges::stable_partition(objects,
                                 [](const sched::Object& each) { return holds<sched::VolcanoJob>(each); });
-  for (sched::Object& object : changed.objects) {
+  for (sched::Object& object : objects) {
     const auto [place, is_new] = objects_.try_emplace(sched::metadata_of(object).uid);
     follow(object, is_new ? nullptr : &place->second);
     place->second = std::move(object);

@@ -100,7 +100,7 @@ void Machine::start_agent() {
   setup.node_timeout = plan_.node_timeout;
   setup.replica.compact_after = 3 * kEntriesKept;
   setup.replica.keep_trailing = kEntriesKept;
-  setup.read_records = [this] { return store::read_records(plan_.data_dir); };
+  setup.replica.snapshot_chunk_bytes = 2048;
   life_->agent.emplace(process(), port(), *life_->database, local, std::move(setup));
   agent().on_departure([this] {
     retired = true;
@@ -171,7 +171,7 @@ void Machine::log(std::string_view line) {
 agent::Agent& Machine::agent() { return *life_->agent; }
 Process& Machine::process() { return *life_->process; }
 Lan::Port& Machine::port() { return *life_->port; }
-std::vector<store::Record> Machine::records() { return must(life_->database->records()); }
+std::vector<store::Record> Machine::records() { return must(store::collect(life_->database->records())); }
 
 agent::KnownPeers Machine::stored_roster() {
   return must(life_->database->local_records().and_then(agent::read_local)).known_peers;

@@ -33,6 +33,10 @@ class Process final : public agent::EventLoop {
   std::unique_ptr<agent::WallTimer> wall_timer(Work on_expiry) override;
   [[nodiscard]] sched::Zones zones() const override { return {}; }
   std::uint64_t random() override { return scene_.draw(); }
+  // Often up at once, so that steps and lists are cut short at every point where they may be.
+  sched::TimeIsUp time_budget(Duration /*length*/) override {
+    return [this] { return scene_.draw() % 4 == 0; };
+  }
 
   void after(Duration delay, Work work);
   // As SIGSTOP does, or a virtual machine's pause.

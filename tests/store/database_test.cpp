@@ -36,7 +36,14 @@ void expect_refused_untouched(const std::string& dir, const std::string& reason)
   const auto before = files_in(dir);
   EXPECT_THAT(refusal(Database::open(dir)), HasSubstr(reason));
   EXPECT_TRUE(files_in(dir) == before);
-  EXPECT_THAT(refusal(read_records(dir)), HasSubstr(reason));
+  EXPECT_THAT(refusal(RecordReader::open(dir)), HasSubstr(reason));
+}
+
+std::vector<Record> read_all(RecordReader& reader) {
+  std::vector<Record> records;
+  for (std::optional<Key> from(std::in_place); from;)
+    from = must(reader.read_page(*from, 1, [&](Record record) { records.push_back(std::move(record)); }));
+  return records;
 }
 
 TEST(Database, IsPrivateVersionedAndInWalMode) {
@@ -66,7 +73,7 @@ TEST(Database, KeepsLocalRecordsInKeyOrderAndApartFromReplicatedOnes) {
   }
   const auto database = must(Database::open(dir.path()));
   EXPECT_THAT(must(database->local_records()), ElementsAre(task, record("a", "new"), odd));
-  EXPECT_THAT(must(database->records()), IsEmpty());
+  EXPECT_THAT(must(store::collect(database->records())), IsEmpty());
 }
 
 TEST(Database, ALocalWriteIsSyncedAndWholeOrAbsent) {
@@ -98,7 +105,7 @@ TEST(Database, ShowsTasksToTheSqliteShellWhileOpen) {
   EXPECT_EQ(shown, "namespace|name|job|node|status|detail\nlab|train-0|train|n1|Running|since noon\n");
   // Had our POSIX locks been dropped, the shell would have deleted the write-ahead log as it left.
   EXPECT_EQ(::access((dir.path() + "/picket.db-wal").c_str(), F_OK), 0);
-  EXPECT_THAT(must(read_records(dir.path())), ElementsAre(record("other"), task));
+  EXPECT_THAT(read_all(*must(RecordReader::open(dir.path()))), ElementsAre(record("other"), task));
 }
 
 TEST(Database, RefusesASecondAgentUntilTheFirstIsKilled) {

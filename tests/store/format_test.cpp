@@ -44,10 +44,10 @@ TEST(Format, TheMarkComesWithTheRecordsAndGoesWithThem) {
   const ScratchDir dir;
   auto database = must(Database::open(dir.path()));
   disk.fail_after = 0;
-  EXPECT_FALSE(database->seed({format_record(kSecond)}));
+  EXPECT_FALSE(database->seed(scan_of({format_record(kSecond)})));
   EXPECT_EQ(database->format(), kFirstFormat);
 
-  must(database->seed({format_record(kSecond)}));
+  must(database->seed(scan_of({format_record(kSecond)})));
   EXPECT_EQ(database->format(), kSecond);
   database.reset();
   database = must(Database::open(dir.path()));

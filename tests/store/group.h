@@ -34,7 +34,9 @@ class Group {
 
   Replica& operator[](MemberId member) { return *members_.at(member).replica; }
   View view(MemberId member) { return (*this)[member].view(); }
-  std::vector<Record> records(MemberId member) { return must(members_.at(member).database->records()); }
+  std::vector<Record> records(MemberId member) {
+    return must(store::collect(members_.at(member).database->records()));
+  }
   bool must_reopen(MemberId member) { return members_.at(member).database->fatal_fault().has_value(); }
   bool holds(MemberId member, const std::string& name);
   const std::string& dir(MemberId member) { return members_.at(member).dir.path(); }

@@ -106,7 +106,7 @@ class Medium {
     Replica replica(*database, kOftenCompacted, Instant());
     if (replica.view().applied)
       PICKET_TRY(replica.recover([](const auto&, const auto&) { return Batch(); }, Instant()));
-    std::vector<Record> all = PICKET_TRY(database->records());
+    std::vector<Record> all = PICKET_TRY(store::collect(database->records()));
     const std::vector<Record> local = PICKET_TRY(database->local_records());
     all.insert(all.end(), local.begin(), local.end());
     return all;

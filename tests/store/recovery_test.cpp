@@ -122,7 +122,7 @@ TEST(Damage, OfEachKindIsFoundAtTheStartAndLeftAsItIs) {
     ASSERT_THAT(refusal(refused), HasSubstr("picket.db is damaged"));
     EXPECT_EQ(refused.error().code, EUCLEAN);
     EXPECT_TRUE(bytes_in(must(Database::set_aside(dir.path())) + "/picket.db") == file);
-    EXPECT_THAT(must(must(Database::open(dir.path()))->records()), IsEmpty());
+    EXPECT_THAT(must(store::collect(must(Database::open(dir.path()))->records())), IsEmpty());
     EXPECT_THAT(must(read_mirror(dir.path())), ElementsAre(record("own", "in local_records")));
     EXPECT_EQ(must(Database::set_aside(dir.path())), dir.path() + "/set-aside-2");
   }
@@ -158,7 +158,7 @@ TEST(Damage, FoundLaterEndsAllWriting) {
   run_sql(dir.path(), "UPDATE records SET body = 'garbled'");
   const std::string before = bytes_in(dir.path() + "/picket.db") + bytes_in(dir.path() + "/picket.db-wal");
   EXPECT_FALSE(database->fatal_fault());
-  EXPECT_THAT(refusal(database->records()), HasSubstr("a row of records fails its checksum"));
+  EXPECT_THAT(refusal(store::collect(database->records())), HasSubstr("a row of records fails its checksum"));
   EXPECT_TRUE(database->fatal_fault());
   EXPECT_THAT(refusal(database->write_local(put("more"))), HasSubstr("is damaged"));
   database.reset();

@@ -36,7 +36,7 @@ TEST(LoneVoter, IsBootstrappedOnlyOnce) {
   const auto database = must(Database::open(dir.path()));
   must(Replica::bootstrap(*database, kA, put("first")));
   must(Replica::bootstrap(*database, kB, put("again")));
-  EXPECT_THAT(must(database->records()), ElementsAre(record("first")));
+  EXPECT_THAT(must(store::collect(database->records())), ElementsAre(record("first")));
   EXPECT_EQ(raft_members_of(Replica(*database, {.self = kA}, Instant()).view()), "1v");
 }
 

@@ -24,7 +24,16 @@ std::set<sched::Uid> left_out_of_log(const sched::JobSummary& job, std::span<con
 
 std::vector<std::string> missing_from_log(const sched::JobSummary& job, std::span<const sched::Object> pods) {
   std::vector<std::string> sentences;
-  if (job.deleted_results == nullptr) return sentences;
+  if (job.deleted_results == nullptr) {
+    const std::int64_t count =
+        job.succeeded - std::ranges::count_if(pods, [](const sched::Object& pod) {
+          return object_cast<sched::Pod>(pod).status.phase == sched::PodPhase::kSucceeded;
+        });
+    if (count > 0)
+      sentences.push_back(fmt::format("the output of {} finished {} was deleted with the pod or its node",
+                                      count, count == 1 ? "pod" : "pods"));
+    return sentences;
+  }
   for (const auto& [role, results] : *job.deleted_results) {
     sched::RoleResults missing = results;
     for (const sched::Object& object : pods) {

@@ -1,5 +1,6 @@
 #include "agent/api/logs/log_stream.h"
 
+#include <absl/container/btree_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,6 +25,7 @@ using sched::TaskStatus;
 
 // Reads that are asked for or being sent. Members beyond these take turns.
 constexpr std::size_t kMaxReads = 128;
+constexpr ByteCount kSourceBytes{768};
 constexpr Duration kRenewHoldsEvery{1'000};
 // A wait for room is worth a remark once it has lasted this long.
 constexpr Duration kShortWait{3'000};
@@ -82,11 +84,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void follow() {
     if (stopped()) return;
     const bool for_tenant = options_.reader.access != Access::kAdmin;
-    service_.ask(Follow{options_.ref, seen_, for_tenant}, [self = shared_from_this()](Reply<Follow> reply) {
-      if (reply) learn_name_spaces(self->options_.reader, reply->name_spaces);
-      redact(self->options_.reader, reply);
-      self->on_objects(reply);
-    });
+    service_.ask(Follow{options_.ref, seen_, for_tenant, /*skip_seen=*/true},
+                 [self = shared_from_this()](Reply<Follow> reply) {
+                   if (reply) learn_name_spaces(self->options_.reader, reply->name_spaces);
+                   redact(self->options_.reader, reply);
+                   self->on_objects(reply);
+                 });
   }
 
   // On a clock of its own, since a client that is slow to read holds the other loops back.
@@ -242,10 +245,11 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     // A job's log has every container, and a pod's its main one, unless one is named.
     const sched::ContainerName& only =
         options_.container.empty() && !framed() ? pod.spec.containers.at(0).name : options_.container;
+    const bool is_new = known_.emplace(pod.metadata.created_in, pod.status.attempt).second;
     for (const sched::ContainerName& container : container_names(pod.spec)) {
       if (!only.empty() && container != only) continue;
       const Key key{{pod.metadata.uid, pod.status.attempt}, container};
-      if (known_.insert(key).second) {
+      if (is_new) {
         ReadOutput read{pod.spec.node, key.first, container, {}, false, holder_};
         choose_runs(runs(), pod.status, read);
         // All that a later member writes is new, so no tail applies to it.
@@ -300,6 +304,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   // Starts the reads that there is room for, or ends the stream.
   void advance() {
     if (stopped()) return;
+    responder_->hold(kSourceBytes * std::ssize(sources_));
     for (; reads_ < kMaxReads && !ready_.empty(); ready_.pop_front()) {
       ++reads_;
       Source& source = sources_.at(ready_.front());
@@ -447,7 +452,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   std::optional<LogFrame> last_frame_;
 
   std::set<sched::Uid> left_out_;
-  std::set<Key> known_;
+  absl::btree_set<std::pair<sched::Serial, sched::Attempt>> known_;
   std::map<Key, Source> sources_;  // Those not yet read to their end.
   std::deque<Key> ready_;
   std::size_t reads_ = 0;

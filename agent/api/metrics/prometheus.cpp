@@ -161,6 +161,9 @@ std::string cluster_metrics(const sched::Overview& overview, WallTime now) {
   const WallTime oldest = overview.waiting.empty() ? now : overview.waiting.front().created_at.value_or(now);
   out.family("waiting_gang_oldest_seconds", "The age of the oldest of them.")
       .add(std::max(now - oldest, Duration(0)), {});
+  out.family("state_bytes", "The size of the mesh's state.").add(overview.state.used.value);
+  out.family("state_limit_bytes", "The size at which the mesh refuses new objects.")
+      .add(overview.state.limit.value);
   expose_stuck(out, overview.stuck, now);
   expose_nodes(out, overview.nodes);
   expose_limits(out, overview);

@@ -5,6 +5,7 @@
 
 #include "agent/api/objects/field_selector.h"
 #include "agent/codec/usage_bodies.h"
+#include "sched/model/pod/spec_size.h"
 
 namespace picket::agent {
 namespace {
@@ -94,6 +95,24 @@ class UsageCollector : public std::enable_shared_from_this<UsageCollector> {
   std::map<sched::NodeName, NodeUsage> heard_;
 };
 
+// Keeps only what has a node to ask, a page at a time.
+void list_for_usage(Service& service, List request, const sched::Ref& ref, std::vector<sched::Object> kept,
+                    const std::shared_ptr<Responder>& responder) {
+  service.ask(request, [&service, request, ref, kept = std::move(kept),
+                        responder](Reply<List> reply) mutable {
+    if (!reply) return responder->refuse(reply.error());
+    for (sched::Object& object : reply->objects) {
+      if (node_to_ask_about(object).empty()) continue;
+      if (auto* pod = object_cast<sched::Pod>(&object)) sched::drop_start_details(pod->spec);
+      kept.push_back(std::move(object));
+    }
+    if (!reply->resume_after)
+      return std::make_shared<UsageCollector>(ref, std::move(kept), responder)->start(service, reply.stale);
+    request.page.after = *reply->resume_after;
+    list_for_usage(service, std::move(request), ref, std::move(kept), responder);
+  });
+}
+
 }  // namespace
 
 sched::Verdict<> serve_usage(Service& service, const sched::Ref& ref, Parameters& query,
@@ -111,12 +130,9 @@ sched::Verdict<> serve_usage(Service& service, const sched::Ref& ref, Parameters
   const sched::Selector fields = PICKET_TRY(parse_field_selector(query.text("fieldSelector"), ref.kind));
   query.count<std::int64_t>("limit");
   PICKET_TRY(query.finish());
-  service.ask(List{ref.kind, ref.name_space, std::move(labels)},
-              [&service, ref, fields, responder](const Reply<List>& reply) {
-                if (!reply) return responder->refuse(reply.error());
-                std::make_shared<UsageCollector>(ref, select_objects(reply->objects, fields), responder)
-                    ->start(service, reply.stale);
-              });
+  list_for_usage(service,
+                 {ref.kind, ref.name_space, std::move(labels), {.field_selector = fields, .bounded = true}},
+                 ref, {}, responder);
   return {};
 }
 

@@ -31,20 +31,14 @@ sched::Verdict<ListQuery> ListQuery::read(const HttpRequest& http, Parameters& q
   const std::uint64_t limit = query.count<std::uint64_t>("limit").value_or(0);
   // Events are in order of time, and few. Kubernetes lets a server ignore the limit.
   if (ref.kind == sched::Kind::kEvent) return list;
-  if (limit > 0 && limit < UINT32_MAX) page.most = static_cast<std::uint32_t>(limit + 1);
+  page.bounded = true;
+  if (limit < UINT32_MAX) page.limit = static_cast<std::uint32_t>(limit);
   PICKET_TRY(continue_from(query.text("continue"), list));
   return list;
 }
 
-std::string ListQuery::body(const ListResponse& response) const {
-  std::span<const sched::Object> objects(response.objects);
-  ListPlace place{first_revision ? first_revision : response.revision};
-  if (request.page.most > 0 && objects.size() >= request.page.most) {
-    objects = objects.first(request.page.most - 1);
-    const sched::Metadata& last = sched::metadata_of(objects.back());
-    place.next_page = fmt::format("{}/{}/{}", place.revision, last.name_space, last.name);
-  }
-  return table ? table_body(request.kind, objects, place, *table) : list_body(request.kind, objects, place);
+std::string continue_token(sched::Revision first_revision, const sched::Ref& last) {
+  return fmt::format("{}/{}/{}", first_revision, last.name_space, last.name);
 }
 
 }  // namespace picket::agent

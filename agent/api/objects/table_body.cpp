@@ -11,7 +11,8 @@ namespace {
 // It comes last, so it may be blank without shifting the others for `awk`.
 bool is_remark(const sched::Cell& cell) { return std::string_view(cell.column) == "WHY"; }
 
-std::vector<sched::Cell> named_cells(const sched::Object& object, WallTime now) {
+std::vector<sched::Cell> named_cells(const sched::Object& object) {
+  const auto now = std::chrono::time_point_cast<WallTime::duration>(std::chrono::system_clock::now());
   std::vector<sched::Cell> row = cells_of(object, now);
   const std::string& name = sched::metadata_of(object).name.text;
   if (sched::kind_of(object) == sched::Kind::kEvent) {
@@ -26,16 +27,6 @@ std::string column_definition(const sched::Cell& cell) {
   const bool wide = cell.shown != sched::Cell::Shown::kAlways && !is_remark(cell);
   return fmt::format(R"({{"name":"{}","type":"string","format":"{}","description":"","priority":{}}})",
                      cell.column, std::string_view(cell.column) == "NAME" ? "name" : "", wide ? 1 : 0);
-}
-
-std::string table_row(const sched::Object& object, RowObject carried, WallTime now) {
-  std::vector<std::string> texts;
-  for (const sched::Cell& cell : named_cells(object, now))
-    texts.push_back(json_string(cell.text.empty() && !is_remark(cell) ? "<none>" : printable(cell.text)));
-  std::string attached = "null";
-  if (carried == RowObject::kMetadata) attached = metadata_body(sched::metadata_of(object));
-  if (carried == RowObject::kObject) attached = object_body(object);
-  return fmt::format(R"({{"cells":[{}],"object":{}}})", join(texts, ","), trim(attached));
 }
 
 }  // namespace
@@ -53,21 +44,32 @@ std::optional<RowObject> table_asked_by(const HttpRequest& request, Parameters& 
   return std::nullopt;
 }
 
+std::string table_opening(sched::Kind kind, const ListPlace* place) {
+  std::vector<std::string> columns;
+  for (const sched::Cell& cell : named_cells(sched::blank(kind))) columns.push_back(column_definition(cell));
+  return fmt::format(R"({{"apiVersion":"meta.k8s.io/v1","kind":"Table",{}"columnDefinitions":[{}],"rows":[)",
+                     place != nullptr ? fmt::format(R"("metadata":{},)", place->json()) : "",
+                     join(columns, ","));
+}
+
+std::string table_row(const sched::Object& object, RowObject carried) {
+  std::vector<std::string> texts;
+  for (const sched::Cell& cell : named_cells(object))
+    texts.push_back(json_string(cell.text.empty() && !is_remark(cell) ? "<none>" : printable(cell.text)));
+  std::string attached = "null";
+  if (carried == RowObject::kMetadata) attached = metadata_body(sched::metadata_of(object));
+  if (carried == RowObject::kObject) attached = object_body(object);
+  return fmt::format(R"({{"cells":[{}],"object":{}}})", join(texts, ","), trim(attached));
+}
+
 std::string table_body(sched::Kind kind, std::span<const sched::Object> objects, const ListPlace& place,
                        RowObject carried) {
-  const auto now = std::chrono::time_point_cast<WallTime::duration>(std::chrono::system_clock::now());
-  std::vector<std::string> columns;
-  for (const sched::Cell& cell : named_cells(sched::blank(kind), now))
-    columns.push_back(column_definition(cell));
-  std::string body = fmt::format(
-      R"({{"apiVersion":"meta.k8s.io/v1","kind":"Table","metadata":{},"columnDefinitions":[{}],"rows":[)",
-      place.json(), join(columns, ","));
+  std::string body = table_opening(kind, &place);
   for (const sched::Object& object : objects) {
     if (&object != objects.data()) body += ',';
-    body += table_row(object, carried, now);
+    body += table_row(object, carried);
   }
-  body += "]}";
-  return body;
+  return body + list_closing(nullptr);
 }
 
 std::string table_body(const sched::Object& object, RowObject carried) {

@@ -24,4 +24,8 @@ std::string table_body(sched::Kind kind, std::span<const sched::Object> objects,
                        RowObject carried);
 std::string table_body(const sched::Object& object, RowObject carried);
 
+// The parts of that, for a table that is sent in pieces. It ends with list_closing().
+std::string table_opening(sched::Kind kind, const ListPlace* place);
+std::string table_row(const sched::Object& object, RowObject carried);
+
 }  // namespace picket::agent

@@ -15,7 +15,6 @@ namespace {
 using sched::Reason;
 using WatchClock = std::chrono::steady_clock;
 
-constexpr std::size_t kInitialPieceBytes = std::size_t{64} << 10;
 constexpr Duration kInitialStallMax{30'000};  // As for any list.
 constexpr Duration kWatchRetryAfter{250};
 // Even with nothing new, since only a write finds out that a client over TCP has vanished.
@@ -76,51 +75,70 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
         responder_(std::move(responder)),
         at_(options_.from) {}
 
-  void start() {
-    if (!options_.initial_events) return poll();
-    service_.ask(List{options_.scope.kind, options_.scope.name_space, options_.labels},
-                 std::bind_front(&WatchStream::on_list, shared_from_this()));
-  }
+  void start() { options_.initial_events ? list_page() : follow_changes(); }
 
  private:
-  void on_list(Reply<List> reply) {
+  void list_page() {
+    if (stalled_) return expire();
+    const sched::Ref after = listed_at_.empty() ? sched::Ref() : listed_at_.rbegin()->first;
+    service_.ask(List{options_.scope.kind,
+                      options_.scope.name_space,
+                      options_.labels,
+                      {.after = after, .bounded = true}},
+                 std::bind_front(&WatchStream::on_page, shared_from_this()));
+  }
+
+  void on_page(Reply<List> reply) {
     redact(options_.watcher, reply);
     if (!reply) return give_up(reply.error());
     if (reply.stale) return give_up({Reason::kServiceUnavailable, "the mesh has no leader to watch"});
     if (reply->revision < at_) return expire();
-    at_ = reply->revision;
-    initial_ = select_objects(reply->objects, options_.fields);
-    std::ranges::reverse(initial_);
-    send_initial();
-    if (!initial_.empty()) watch_for_stall();
-  }
-
-  void send_initial() {
-    if (stalled_) return expire();
+    if (listed_at_.empty()) at_ = reply->revision;
     std::string lines;
-    for (; !initial_.empty() && lines.size() < kInitialPieceBytes; initial_.pop_back())
-      lines += line_of(WatchType::kAdded, initial_.back());
-    if (!initial_.empty()) return send(std::move(lines), &WatchStream::send_initial);
-    initial_.shrink_to_fit();
-    if (options_.mark_initial_end) lines += bookmark(/*ends_initial_events=*/true);
-    send(std::move(lines), &WatchStream::poll);
+    for (const sched::Object& object : select_objects(reply->objects, options_.fields))
+      lines += line_of(WatchType::kAdded, object);
+    if (reply->resume_after) {
+      listed_at_[*reply->resume_after] = reply->revision;
+      send(std::move(lines), &WatchStream::list_page);
+      return give_up_memory_if_stalled();
+    }
+    last_listed_at_ = reply->revision;
+    initial_end_unmarked_ = options_.mark_initial_end;
+    send(lines + initial_end_if_due(), &WatchStream::follow_changes);
   }
 
-  // The first objects are all that a watch holds in bulk, and it does so only while its client reads.
-  void watch_for_stall() {
-    responder_->after(kInitialStallMax, [weak = weak_from_this(), left = initial_.size()] {
+  // A watch has memory reserved for its first objects, and keeps that only while its client reads.
+  void give_up_memory_if_stalled() {
+    responder_->after(kInitialStallMax, [weak = weak_from_this(), pages = listed_at_.size()] {
       const std::shared_ptr<WatchStream> self = weak.lock();
-      if (!self || self->initial_.empty()) return;
-      if (self->initial_.size() < left) return self->watch_for_stall();
-      self->initial_ = std::vector<sched::Object>();
+      if (!self || self->last_listed_at_ || self->listed_at_.size() > pages) return;
       self->stalled_ = true;
+      self->responder_->hold({});
     });
+  }
+
+  // The pages are of different revisions, so the client's view is whole only once the changes have caught up
+  // with the last.
+  std::string initial_end_if_due() {
+    if (at_ < last_listed_at_) return "";
+    listed_at_.clear();
+    return std::exchange(initial_end_unmarked_, false) ? bookmark(/*ends_initial_events=*/true) : "";
+  }
+
+  [[nodiscard]] bool was_listed_with(const sched::Object& changed) const {
+    const auto page = listed_at_.lower_bound(sched::ref_of(changed));
+    return changed.metadata().revision <= (page == listed_at_.end() ? last_listed_at_ : page->second);
+  }
+
+  void follow_changes() {
+    responder_->hold({});
+    poll();
   }
 
   void poll() {
     if (responder_->gone()) return;
     // The first answer comes at once, for the head of the response.
-    Duration wait = begun_ ? kWatchPollMax : Duration(0);
+    Duration wait = begun_ && at_ >= last_listed_at_ ? kWatchPollMax : Duration(0);
     if (begun_ && options_.ends_at) {
       wait = std::min(wait, std::chrono::ceil<Duration>(*options_.ends_at - WatchClock::now()));
       if (wait <= Duration(0)) return finish(options_.bookmarks && resume_at_ < at_ ? bookmark() : "");
@@ -145,6 +163,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
       lines += *line;
     }
     at_ = reply->revision;
+    lines += initial_end_if_due();
     const auto silence = WatchClock::now() - wrote_at_;
     if (options_.bookmarks && lines.empty() && silence >= (resume_at_ < at_ ? kWatchPollMax : kBookmarkEvery))
       lines = bookmark();
@@ -159,6 +178,7 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   // To this watch, an object that comes into its selectors is added, and one that leaves them is deleted.
   Result<std::string> line_for(const WatchedChange& change) {
     sched::Object object = PICKET_TRY(wire::decode<sched::Object>(change.object));
+    if (was_listed_with(object)) return std::string();
     std::optional<sched::Object> before;
     if (!change.before.empty()) before = PICKET_TRY(wire::decode<sched::Object>(change.before));
     const bool was_in = change.type != WatchType::kAdded && selects(before ? *before : object);
@@ -218,7 +238,10 @@ class WatchStream : public std::enable_shared_from_this<WatchStream> {
   sched::Revision at_;                         // Everything up to here has been dealt with.
   sched::Revision resume_at_ = options_.from;  // Where the client would resume.
   WatchClock::time_point wrote_at_ = WatchClock::now();
-  std::vector<sched::Object> initial_;  // The next last.
+  // The revision of each page of the first objects, by the page's last object, and that of the last page.
+  std::map<sched::Ref, sched::Revision> listed_at_;
+  sched::Revision last_listed_at_;
+  bool initial_end_unmarked_ = false;
   bool begun_ = false;
   bool stalled_ = false;
 };

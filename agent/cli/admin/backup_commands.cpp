@@ -22,21 +22,22 @@ struct BackupFlags {
 
 Result<int> backup_command(Client& client, const BackupFlags& flags) {
   if (flags.file == "-") PICKET_TRY(make_output_private());
-  const HttpAnswer answer = PICKET_TRY(client.call("GET", "/backup"));
-  if (answer.refusal) return fail(describe(*answer.refusal));
-  // Or a nightly backup on a node that is cut off would succeed for ever, and replace newer ones.
-  if (answer.stale && !flags.allow_stale)
-    return fail(
-        "this node has no leader, so its copy may lack acknowledged writes; use --allow-stale to save it");
-  const std::string& archive = answer.body;
-  if (flags.file == "-") {
-    print(archive);
-    PICKET_TRY(sync_output());
-  } else {
-    PICKET_TRY(store::write_archive(flags.file, archive));
-    print(fmt::format("wrote {} ({} bytes); it holds the mesh's Secrets\n", printable(flags.file),
-                      archive.size()));
-  }
+  std::unique_ptr<store::ArchiveFile> file;
+  if (flags.file != "-") file = PICKET_TRY(store::ArchiveFile::create(flags.file));
+  std::size_t size = 0;
+  PICKET_TRY(client.stream("/backup", [&](std::string_view bytes) -> Result<> {
+    // Or a nightly backup on a node that is cut off would succeed for ever, and replace newer ones.
+    if (client.is_answer_stale() && !flags.allow_stale)
+      return fail(
+          "this node has no leader, so its copy may lack acknowledged writes; use --allow-stale to save it");
+    size += bytes.size();
+    if (file) return file->append(bytes);
+    print(bytes);
+    return {};
+  }));
+  PICKET_TRY(file ? file->commit() : sync_output());
+  if (file)
+    print(fmt::format("wrote {} ({} bytes); it holds the mesh's Secrets\n", printable(flags.file), size));
   return kExitDone;
 }
 

@@ -99,9 +99,8 @@ Result<HttpAnswer> Client::exchange(const std::string& request, const Sink& sink
   const Result<> received = receive(reader, sink, interrupt_fd);
   if (!received || !reader.keep_alive()) disconnect();
   if (!received) return fail(received.error());
-  const bool stale = is_stale(reader);
-  if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body), stale};
-  return HttpAnswer{.body = std::move(reader.body), .stale = stale};
+  if (reader.status() >= 300) return HttpAnswer{{}, read_refusal_body(reader.body), answer_stale_};
+  return HttpAnswer{.body = std::move(reader.body), .stale = answer_stale_};
 }
 
 Result<> Client::send_request(std::string_view request) {
@@ -144,6 +143,7 @@ Result<> Client::receive(HttpReader& reader, const Sink& sink, int interrupt_fd)
     past_answer_ = bytes;
     if (reader.stage() < HttpReader::Stage::kBody) continue;
     show_warnings(reader);
+    answer_stale_ = is_stale(reader);
     if (sink && reader.status() == 200) PICKET_TRY(sink(std::exchange(reader.body, {})));
   }
   return {};

@@ -62,6 +62,8 @@ class Client {
   };
   Result<WebSocket> open_websocket(const std::string& target, std::string_view protocol);
 
+  // For a sink: whether the agent has no leader.
+  [[nodiscard]] bool is_answer_stale() const { return answer_stale_; }
   [[nodiscard]] const std::string& socket() const { return socket_; }
 
   // From now on, a stream's sink also gets empty text whenever the agent has been silent for this long.
@@ -80,6 +82,7 @@ class Client {
   std::chrono::seconds timeout_;
   Duration tick_interval_{-1};
   int fd_ = -1;
+  bool answer_stale_ = false;
   std::string past_answer_;
   std::set<std::string> warned_;
 };

@@ -8,12 +8,14 @@
 #include "agent/api/objects/paths.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
+#include "sched/model/pod/spec_size.h"
 
 namespace picket::agent {
 namespace {
 
 constexpr Duration kLeaderAwaited{4'500};  // As long as an agent holds a write for one.
 constexpr Duration kLookAgainAfter{100};
+constexpr int kObjectsPerPage = 500;
 
 // The shortest way to name an object that leaves no doubt of its kind.
 std::string exact_name(const sched::Ref& ref) {
@@ -28,6 +30,26 @@ sched::Refusal ambiguity(const sched::Ref& one, const sched::Ref& other) {
           fmt::format("{}/{} is ambiguous, since {} and {} each have one: say {} or {}",
                       lower(name_of(one.kind)), one.name, sched::info(one.kind).api_version,
                       sched::info(other.kind).api_version, exact_name(one), exact_name(other))};
+}
+
+Result<sched::Verdict<>> read_list(Client& client, std::string path,
+                                   const std::function<Result<>(const ListPage&)>& on_page) {
+  path += fmt::format("{}limit={}", path.find('?') == std::string::npos ? '?' : '&', kObjectsPerPage);
+  for (std::string next;;) {
+    const HttpAnswer answer =
+        PICKET_TRY(client.call("GET", next.empty() ? path : path + "&continue=" + percent_encode(next)));
+    if (answer.refusal) return sched::Verdict<>(fail(*answer.refusal));
+    const ListPage page = PICKET_TRY(ListPage::read(answer.body));
+    PICKET_TRY(on_page(page));
+    if ((next = page.next_page).empty()) return sched::Verdict<>();
+  }
+}
+
+std::function<Result<>(const ListPage&)> each_object(std::function<void(sched::Object)> visit) {
+  return [visit = std::move(visit)](const ListPage& page) -> Result<> {
+    for (sched::Object& object : PICKET_TRY(page.objects())) visit(std::move(object));
+    return {};
+  };
 }
 
 // Without `confirm_first`, the first kind is taken unasked when no other has the object.
@@ -76,53 +98,53 @@ Result<sched::Verdict<sched::Ref>> resolve(Client& client, const ObjectTarget& t
                     "the mesh has no leader, so nothing was changed: most of its voters must be up"));
 }
 
-Result<sched::Verdict<std::vector<std::string>>> read_bodies(Client& client, const ObjectTarget& target,
-                                                             std::string_view selector,
-                                                             std::string_view fields) {
-  using Outcome = sched::Verdict<std::vector<std::string>>;
-  std::vector<std::string> bodies;
+Result<sched::Verdict<>> read_pages(Client& client, const ObjectTarget& target, std::string_view selector,
+                                    std::string_view fields,
+                                    const std::function<Result<>(const ListPage&)>& on_page) {
   if (!target.name.empty()) {
-    HttpAnswer answer = PICKET_TRY(look_up(client, target)).answer;
-    if (answer.refusal) return Outcome(fail(*answer.refusal));
-    bodies.push_back(std::move(answer.body));
-    return Outcome(std::move(bodies));
+    const HttpAnswer answer = PICKET_TRY(look_up(client, target)).answer;
+    if (answer.refusal) return sched::Verdict<>(fail(*answer.refusal));
+    PICKET_TRY(ListPage::read(answer.body).and_then(on_page));
+    return sched::Verdict<>();
   }
   for (const sched::Kind kind : target.kinds) {
-    HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(target.as(kind), selector, fields)));
+    const sched::Verdict<> read =
+        PICKET_TRY(read_list(client, path_of(target.as(kind), selector, fields), on_page));
     // A mesh that is being upgraded may not serve the newer kind yet.
-    if (kind != target.first_kind() && answer.is(sched::Reason::kNotFound)) continue;
-    if (answer.refusal) return Outcome(fail(*answer.refusal));
-    bodies.push_back(std::move(answer.body));
+    if (!read && (kind == target.first_kind() || read.error().reason != sched::Reason::kNotFound))
+      return read;
   }
-  return Outcome(std::move(bodies));
+  return sched::Verdict<>();
 }
 
-Result<std::vector<sched::Object>> objects_in_bodies(const std::vector<std::string>& bodies) {
-  std::vector<sched::Object> objects;
-  for (const std::string& body : bodies) {
-    for (sched::Object& object : PICKET_TRY(read_objects_body(body))) objects.push_back(std::move(object));
-  }
-  return objects;
+Result<> for_each_object(Client& client, const ObjectTarget& target, std::string_view selector,
+                         std::string_view fields, const std::function<void(sched::Object)>& visit) {
+  const sched::Verdict<> read = PICKET_TRY(read_pages(client, target, selector, fields, each_object(visit)));
+  if (!read) return fail(describe(read.error()));
+  return {};
 }
 
 Result<std::vector<sched::Object>> read_objects(Client& client, const ObjectTarget& target,
                                                 std::string_view selector, std::string_view fields) {
-  const auto bodies = PICKET_TRY(read_bodies(client, target, selector, fields));
-  if (!bodies) return fail(describe(bodies.error()));
-  return objects_in_bodies(*bodies);
+  std::vector<sched::Object> objects;
+  PICKET_TRY(for_each_object(client, target, selector, fields,
+                             [&](sched::Object object) { objects.push_back(std::move(object)); }));
+  return objects;
 }
 
 Result<std::vector<sched::Object>> read_dependents(Client& client, const sched::Ref& owner,
                                                    const sched::Uid& uid) {
-  HttpAnswer answer = PICKET_TRY(client.call("GET", path_of_dependents(owner, uid)));
-  // An agent of picket 0.1.0, which may still run just after an upgrade, cannot select by owner.
-  if (answer.is(sched::Reason::kBadRequest))
-    answer = PICKET_TRY(client.call("GET", path_of({sched::info(owner.kind).owns, owner.name_space})));
-  if (answer.refusal) return fail(Error{describe(*answer.refusal), answer.is_retryable() ? EAGAIN : 0});
-  std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
-  std::erase_if(objects, [&](const sched::Object& each) {
-    return std::ranges::count(each.metadata().owners, uid, &sched::OwnerReference::uid) == 0;
+  std::vector<sched::Object> objects;
+  const auto keep = each_object([&](sched::Object object) {
+    if (std::ranges::count(object.metadata().owners, uid, &sched::OwnerReference::uid) == 0) return;
+    if (auto* pod = object_cast<sched::Pod>(&object)) sched::drop_start_details(pod->spec);
+    objects.push_back(std::move(object));
   });
+  sched::Verdict<> read = PICKET_TRY(read_list(client, path_of_dependents(owner, uid), keep));
+  // An agent of picket 0.1.0, which may still run just after an upgrade, cannot select by owner.
+  if (!read && read.error().reason == sched::Reason::kBadRequest)
+    read = PICKET_TRY(read_list(client, path_of({sched::info(owner.kind).owns, owner.name_space}), keep));
+  if (!read) return fail(Error{describe(read.error()), is_retryable(read.error()) ? EAGAIN : 0});
   return objects;
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/client.h"
+#include "agent/codec/json_bodies.h"
 
 // Asking the agent what a ObjectTarget means. A name means the one kind that has an object of that name, and
 // is refused as a Conflict if several have. Only NotFound counts as absence: any other refusal is passed on.
@@ -22,12 +25,13 @@ enum class Intent : std::uint8_t { kReading, kChanging };
 // say.
 Result<sched::Verdict<sched::Ref>> resolve(Client& client, const ObjectTarget& target, Intent intent);
 
-// The agent's answers for a target: the object that it names, or else a list of each of its kinds.
-Result<sched::Verdict<std::vector<std::string>>> read_bodies(Client& client, const ObjectTarget& target,
-                                                             std::string_view selector = {},
-                                                             std::string_view fields = {});
-Result<std::vector<sched::Object>> objects_in_bodies(const std::vector<std::string>& bodies);
-// Both of those. It fails for a refusal too.
+// Reads the object that a target names, or else the list of each of its kinds, a page at a time.
+Result<sched::Verdict<>> read_pages(Client& client, const ObjectTarget& target, std::string_view selector,
+                                    std::string_view fields,
+                                    const std::function<Result<>(const ListPage&)>& on_page);
+// The same, decoded. These two fail for a refusal too.
+Result<> for_each_object(Client& client, const ObjectTarget& target, std::string_view selector,
+                         std::string_view fields, const std::function<void(sched::Object)>& visit);
 Result<std::vector<sched::Object>> read_objects(Client& client, const ObjectTarget& target,
                                                 std::string_view selector = {}, std::string_view fields = {});
 

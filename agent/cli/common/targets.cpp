@@ -63,8 +63,9 @@ Result<std::vector<ObjectTarget>> named_targets(Client& client, const std::vecto
       with_names.push_back(target);
       continue;
     }
-    const auto objects = PICKET_TRY(read_objects(client, target, selector, fields));
-    for (const sched::Object& object : objects) with_names.push_back(ObjectTarget::of(sched::ref_of(object)));
+    PICKET_TRY(for_each_object(client, target, selector, fields, [&](const sched::Object& object) {
+      with_names.push_back(ObjectTarget::of(sched::ref_of(object)));
+    }));
   }
   return with_names;
 }

@@ -124,10 +124,9 @@ class Completer {
   // None if the agent is absent or refuses.
   void offer_names(const std::vector<sched::Kind>& kinds, const std::string& before) {
     Client client(socket_, kTabTimeout);
-    const auto objects = read_objects(client, {kinds, or_default(name_space_)});
-    if (!objects) return;
-    for (const sched::Object& object : *objects)
-      offers_.insert(before + sched::metadata_of(object).name.text);
+    std::ignore = for_each_object(
+        client, {kinds, or_default(name_space_)}, {}, {},
+        [&](const sched::Object& object) { offers_.insert(before + sched::metadata_of(object).name.text); });
   }
 
   const CLI::App* app_;

@@ -41,10 +41,10 @@ Result<std::vector<DeletionTarget>> find_targets(Client& client, const DeleteFla
       }
       continue;
     }
-    const auto objects = PICKET_TRY(read_objects(client, target, flags.selector, flags.fields));
-    for (const sched::Object& object : objects) {
-      to_delete.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
-    }
+    PICKET_TRY(
+        for_each_object(client, target, flags.selector, flags.fields, [&](const sched::Object& object) {
+          to_delete.push_back({sched::ref_of(object), sched::metadata_of(object).uid, true});
+        }));
   }
   return to_delete;
 }

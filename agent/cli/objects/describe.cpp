@@ -73,18 +73,19 @@ Result<int> describe_command(Client& client, const DescribeFlags& flags,
                              const sched::NamespaceName& name_space) {
   int status = kExitDone;
   bool any = false;
-  for (const ObjectTarget& target : PICKET_TRY(flags.words.targets(name_space))) {
-    const auto bodies = PICKET_TRY(read_bodies(client, target, flags.words.selector, flags.words.fields));
-    if (!bodies) {
-      print_error(describe(bodies.error()));
-      status = kExitFailed;
-      continue;
-    }
-    const Objects objects = PICKET_TRY(objects_in_bodies(*bodies));
-    for (const sched::Object& object : objects) {
+  const auto show = [&](const ListPage& page) -> Result<> {
+    for (const sched::Object& object : PICKET_TRY(page.objects())) {
       if (std::exchange(any, true)) print("\n");
       print(PICKET_TRY(description_of(client, object, flags.show_events)));
     }
+    return {};
+  };
+  for (const ObjectTarget& target : PICKET_TRY(flags.words.targets(name_space))) {
+    const sched::Verdict<> read =
+        PICKET_TRY(read_pages(client, target, flags.words.selector, flags.words.fields, show));
+    if (read) continue;
+    print_error(describe(read.error()));
+    status = kExitFailed;
   }
   if (!any && status == kExitDone) print_error("nothing found");
   return status;

@@ -36,14 +36,10 @@ std::vector<sched::Cell> line_of_cells(const sched::Object& object, const GetFla
   return cells;
 }
 
-// With the headings first.
-std::vector<Row> table_rows(const std::vector<sched::Object>& objects, const GetFlags& flags,
-                            bool with_kind) {
-  const auto now = std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
-  std::vector<std::vector<sched::Cell>> lines;
-  lines.reserve(objects.size());
-  for (const sched::Object& object : objects) lines.push_back(line_of_cells(object, flags, with_kind, now));
+WallTime wall_now() { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); }
 
+// With the headings first.
+std::vector<Row> table_rows(const std::vector<std::vector<sched::Cell>>& lines, const GetFlags& flags) {
   std::vector<Row> rows(lines.size() + 1);
   for (std::size_t column = 0; column < lines.front().size(); ++column) {
     const sched::Cell& first = lines.front()[column];
@@ -63,31 +59,62 @@ std::vector<Row> table_rows(const std::vector<sched::Object>& objects, const Get
   return rows;
 }
 
+// Prints pages of objects as one JSON or YAML document: the object itself if one was named, or else a List.
+class DocumentPrinter {
+ public:
+  explicit DocumentPrinter(const GetFlags& flags)
+      : syntax_(syntax_for(flags.format)),
+        list_(syntax_),
+        as_list_(flags.targets.size() > 1 || flags.targets.front().name.empty()) {}
+
+  void add(const ListPage& page) { print(as_list_ ? list_.add(page) : reprint_only_item(page, syntax_)); }
+  void finish() {
+    if (as_list_) print(list_.finish());
+  }
+
+ private:
+  Syntax syntax_;
+  ListReprinter list_;
+  bool as_list_;
+};
+
 Result<int> get_command(Client& client, const GetFlags& flags) {
   int status = kExitDone;
-  std::vector<std::string> bodies;
+  bool answered = false;
+  bool found = false;
+  DocumentPrinter document(flags);
+  ObjectPrinter table(flags);
+  const auto on_page = [&](const ListPage& page) -> Result<> {
+    answered = true;
+    if (is_document(flags.format)) {
+      document.add(page);
+      return {};
+    }
+    for (const sched::Object& object : PICKET_TRY(page.objects())) {
+      found = true;
+      PICKET_TRY(table.add(object));
+    }
+    return {};
+  };
   for (const ObjectTarget& target : flags.targets) {
-    auto read = PICKET_TRY(read_bodies(client, target, flags.selector, flags.fields));
-    if (read) {
-      std::ranges::move(*read, std::back_inserter(bodies));
-    } else if (!flags.ignore_not_found || read.error().reason != sched::Reason::kNotFound) {
+    const std::size_t rows_before = table.pending_rows();
+    const sched::Verdict<> read =
+        PICKET_TRY(read_pages(client, target, flags.selector, flags.fields, on_page));
+    if (!read && (!flags.ignore_not_found || read.error().reason != sched::Reason::kNotFound)) {
       print_error(describe(read.error()));
       status = kExitFailed;
+      table.keep_first(rows_before);  // A part of a list would pass for the whole.
     }
   }
-  if (bodies.empty()) return status;
-
-  const ObjectTarget& first = flags.targets.front();
+  if (!answered) return status;
   if (is_document(flags.format)) {
-    const bool as_list = flags.targets.size() > 1 || first.name.empty();
-    print(PICKET_TRY(reprint(bodies, syntax_for(flags.format), as_list)));
+    document.finish();
     return status;
   }
-  const std::vector<sched::Object> objects = PICKET_TRY(objects_in_bodies(bodies));
-  PICKET_TRY(ObjectPrinter(flags).print(objects));
-  if (objects.empty() && flags.format != Format::kName && !flags.ignore_not_found) {
-    print_error(first.name_space.empty() ? "nothing found"
-                                         : "nothing found in namespace " + first.name_space.text);
+  PICKET_TRY(table.flush());
+  if (!found && status == kExitDone && flags.format != Format::kName && !flags.ignore_not_found) {
+    const sched::NamespaceName& name_space = flags.targets.front().name_space;
+    print_error(name_space.empty() ? "nothing found" : "nothing found in namespace " + name_space.text);
   }
   return status;
 }
@@ -95,34 +122,63 @@ Result<int> get_command(Client& client, const GetFlags& flags) {
 }  // namespace
 
 std::string table_of(const std::vector<sched::Object>& objects, const GetFlags& flags, bool with_kind) {
-  return align(table_rows(objects, flags, with_kind));
+  std::vector<std::vector<sched::Cell>> lines;
+  lines.reserve(objects.size());
+  for (const sched::Object& object : objects)
+    lines.push_back(line_of_cells(object, flags, with_kind, wall_now()));
+  return align(table_rows(lines, flags));
 }
 
 Result<> ObjectPrinter::print(const std::vector<sched::Object>& objects) {
-  with_kind_ |= std::ranges::any_of(objects, [&](const sched::Object& object) {
-    return object.kind() != last_kind_.value_or(objects.front().kind());
-  });
-  std::vector<sched::Object> run;
-  for (const sched::Object& object : objects) {
-    if (flags_.format == Format::kName) {
-      agent::print(printable(typed_name(sched::ref_of(object))) + '\n');
-    } else if (is_document(flags_.format)) {
-      if (std::exchange(last_kind_, sched::kind_of(object)) && flags_.format == Format::kYaml)
-        agent::print("---\n");
-      agent::print(PICKET_TRY(reprint({object_body(object)}, syntax_for(flags_.format), /*as_list=*/false)));
-    } else {
-      if (!run.empty() && run.front().kind() != object.kind()) print_rows(std::exchange(run, {}));
-      run.push_back(object);
-    }
+  for (const sched::Object& object : objects) PICKET_TRY(add(object));
+  return flush();
+}
+
+Result<> ObjectPrinter::add(const sched::Object& object) {
+  if (flags_.format == Format::kName) {
+    agent::print(printable(typed_name(sched::ref_of(object))) + '\n');
+  } else if (is_document(flags_.format)) {
+    if (std::exchange(last_kind_, sched::kind_of(object)) && flags_.format == Format::kYaml)
+      agent::print("---\n");
+    agent::print(PICKET_TRY(reprint(object_body(object), syntax_for(flags_.format))));
+  } else {
+    if (runs_.empty() || runs_.back().kind != object.kind()) runs_.push_back({object.kind()});
+    runs_.back().lines.push_back(line_of_cells(object, flags_, /*with_kind=*/false, wall_now()));
   }
-  if (!run.empty()) print_rows(run);
+  return {};
+}
+
+std::size_t ObjectPrinter::pending_rows() const {
+  std::size_t count = 0;
+  for (const Run& run : runs_) count += run.lines.size();
+  return count;
+}
+
+void ObjectPrinter::keep_first(std::size_t rows) {
+  for (Run& run : runs_) {
+    run.lines.resize(std::min(rows, run.lines.size()));
+    rows -= run.lines.size();
+  }
+  std::erase_if(runs_, [](const Run& run) { return run.lines.empty(); });
+}
+
+Result<> ObjectPrinter::flush() {
+  with_kind_ |=
+      runs_.size() > 1 || (!runs_.empty() && runs_.front().kind != last_kind_.value_or(runs_.front().kind));
+  for (Run& run : std::exchange(runs_, {})) print_rows(std::move(run));
   if (print_failed()) return fail("cannot write to standard output");
   return {};
 }
 
-void ObjectPrinter::print_rows(const std::vector<sched::Object>& of_one_kind) {
-  const sched::Kind kind = sched::kind_of(of_one_kind.front());
-  std::vector<Row> rows = table_rows(of_one_kind, flags_, with_kind_);
+void ObjectPrinter::print_rows(Run run) {
+  const sched::Kind kind = run.kind;
+  if (with_kind_) {
+    for (std::vector<sched::Cell>& line : run.lines) {
+      std::string& name = std::ranges::find(line, "NAME", &sched::Cell::column)->text;
+      name = typed_name({kind, {}, sched::ObjectName(name)});
+    }
+  }
+  std::vector<Row> rows = table_rows(std::exchange(run.lines, {}), flags_);
   if (flags_.no_headers || last_kind_ == kind) rows.erase(rows.begin());
   if (last_kind_ && last_kind_ != kind) {
     widths_.clear();

@@ -2,6 +2,7 @@
 
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
+#include "sched/model/descriptor.h"
 
 namespace picket::agent {
 
@@ -29,14 +30,25 @@ class ObjectPrinter {
 
   // The rows of one call are aligned with each other.
   Result<> print(const std::vector<sched::Object>& objects);
+  // The same in parts. Until flush(), only the cells of a table are kept.
+  Result<> add(const sched::Object& object);
+  [[nodiscard]] std::size_t pending_rows() const;
+  void keep_first(std::size_t rows);
+  Result<> flush();
 
  private:
-  void print_rows(const std::vector<sched::Object>& of_one_kind);
+  struct Run {
+    sched::Kind kind;
+    std::vector<std::vector<sched::Cell>> lines;
+  };
+
+  void print_rows(Run run);
 
   GetFlags flags_;
   bool with_kind_;
   std::optional<sched::Kind> last_kind_;
   std::vector<std::size_t> widths_;
+  std::vector<Run> runs_;
 };
 
 }  // namespace picket::agent

@@ -27,7 +27,7 @@ Result<std::string> status_text(const std::string& body, const StatusFlags& flag
     return status_screen(PICKET_TRY(read_overview_body(body)), platform::wall_time(), style_of_output(),
                          height);
   if (flags.watch && flags.syntax == Syntax::kJson) return for_terminal(trim(body)) + '\n';
-  return reprint({body}, *flags.syntax, /*as_list=*/false);
+  return reprint(body, *flags.syntax);
 }
 
 // The lines that can be drawn on without scrolling. Nothing if the output is no terminal that can redraw.

@@ -86,6 +86,13 @@ class StatusScreen {
                          terminal_.paint(TextStyle::kFaint, hint));
   }
 
+  // A leader of the last release reports none.
+  [[nodiscard]] std::string state_size() const {
+    const sched::StateOverview& state = overview_.state;
+    if (!state.limit) return "";
+    return fmt::format("; state {} of {}", size_text(state.used), size_text(state.limit));
+  }
+
   void add_head() {
     const std::size_t count = overview_.nodes.size();
     if (overview_.stale && count == 0) {
@@ -101,8 +108,8 @@ class StatusScreen {
           0, TextStyle::kAlert);
     } else {
       const auto away = std::ranges::count(overview_.nodes, false, &sched::NodeOverview::ready);
-      say(fmt::format("Mesh: {} node{}{}, led by {}", count, count == 1 ? "" : "s",
-                      away > 0 ? fmt::format(" ({} not ready)", away) : "", overview_.leader),
+      say(fmt::format("Mesh: {} node{}{}, led by {}{}", count, count == 1 ? "" : "s",
+                      away > 0 ? fmt::format(" ({} not ready)", away) : "", overview_.leader, state_size()),
           0);
     }
     std::vector<std::string> counts;

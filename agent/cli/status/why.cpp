@@ -36,7 +36,7 @@ Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
 Result<int> why_command(Client& client, const WhyFlags& flags) {
   const std::string body = PICKET_TRY(ask_why(client, flags));
   if (is_document(flags.format)) {
-    print(PICKET_TRY(reprint({body}, syntax_for(flags.format), /*as_list=*/false)));
+    print(PICKET_TRY(reprint(body, syntax_for(flags.format))));
   } else {
     print(why_screen(PICKET_TRY(read_outlook_body(body))));
   }

@@ -136,6 +136,10 @@ void Members::note_format(MemberId id, store::Format newest) {
   if (std::exchange(members_.at(id).newest_format, newest) != newest) changed_.insert(id);
 }
 
+void Members::note_memory(MemberId id, ByteCount memory) {
+  if (std::exchange(members_.at(id).memory, memory) != memory) changed_.insert(id);
+}
+
 sched::SshKeyPair Members::ssh_key(const sched::Uid& job) const { return ssh_key_of(authority_.key, job); }
 
 void Members::take_changes(store::Batch& batch) {

@@ -34,6 +34,7 @@ class Members {
   void move(MemberId id, const std::optional<Address>& address);
   void note_start(MemberId id, const Incarnation& incarnation);
   void note_format(MemberId id, store::Format newest);
+  void note_memory(MemberId id, ByteCount memory);
   [[nodiscard]] sched::SshKeyPair ssh_key(const sched::Uid& job) const;
 
   // The member's name is free at once, but find() by id works until the removal is committed.

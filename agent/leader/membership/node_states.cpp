@@ -2,12 +2,6 @@
 
 namespace picket::agent {
 
-NodeStates::NodeStates(const std::vector<sched::Object>& stored) {
-  for (const sched::Object& object : stored) {
-    if (const auto* node = object_cast<sched::Node>(&object)) note(*node);
-  }
-}
-
 bool NodeStates::note(const std::vector<sched::Change>& changes) {
   bool changed = false;
   for (const sched::Change& change : changes) {

@@ -20,8 +20,6 @@ class NodeStates {
     bool operator==(const State&) const = default;
   };
 
-  explicit NodeStates(const std::vector<sched::Object>& stored);
-
   // Returns whether any node's state has changed.
   bool note(const std::vector<sched::Change>& changes);
   // Null until the node has first attached.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "sched/records/state_size.h"
 
 namespace picket::agent {
 namespace {
@@ -12,15 +13,14 @@ constexpr Duration kHandOverEvery{3'000};   // So that work goes on between trie
 
 }  // namespace
 
-RoleManager::RoleManager(Dependencies dependencies, const std::vector<sched::Object>& stored)
+RoleManager::RoleManager(Dependencies dependencies)
     : loop_(dependencies.loop),
       storage_(dependencies.storage),
       members_(dependencies.members),
       sessions_(dependencies.sessions),
       identity_checks_(dependencies.identity_checks),
       self_(dependencies.self),
-      on_hand_over_(std::move(dependencies.on_hand_over)),
-      node_states_(stored) {}
+      on_hand_over_(std::move(dependencies.on_hand_over)) {}
 
 MemberHealth RoleManager::member_health() const {
   MemberHealth health{.leader = self_};
@@ -30,7 +30,8 @@ MemberHealth RoleManager::member_health() const {
     if (node->silent) health.lost.insert(id);
     if (node->worker_only || !member.address) health.worker_only.insert(id);
     // A replica would use up its disk reserve, and the roles would not settle while it tried to catch up.
-    const bool lacks_room = disks_.is_full(id) && role_name(raft_members(), id) != "voter";
+    const bool lacks_room =
+        (disks_.is_full(id) || short_of_memory_.contains(id)) && role_name(raft_members(), id) != "voter";
     if (!node->silent && member.address && sessions_.session_of(id) && !lacks_room) health.able.insert(id);
   }
   for (const store::RaftMember& each : raft_members()) {
@@ -39,8 +40,32 @@ MemberHealth RoleManager::member_health() const {
   return health;
 }
 
-std::vector<std::string> RoleManager::warnings() const {
+bool RoleManager::note_state_size(ByteCount size) {
+  std::set<MemberId> too_small;
+  for (const auto& [id, member] : members_.all()) {
+    if (member.memory && member.address && !sched::can_hold_state(member.memory, size) &&
+        role_name(raft_members(), id) != "voter")
+      too_small.insert(id);
+  }
+  return std::exchange(short_of_memory_, too_small) != too_small;
+}
+
+std::vector<std::string> RoleManager::member_warnings() const {
   std::vector<std::string> warnings = identity_checks_.warnings(loop_.now());
+  // With enough voters, it is no loss that a small node stays a worker.
+  if (std::ranges::count(raft_members(), store::Role::kVoter, &store::RaftMember::role) > 1) return warnings;
+  for (const MemberId id : short_of_memory_) {
+    if (const Member* member = members_.find(id)) {
+      warnings.push_back(
+          fmt::format("Node {} is not made a voter, since the mesh's state is too large for its {} of memory",
+                      member->name, size_text(member->memory)));
+    }
+  }
+  return warnings;
+}
+
+std::vector<std::string> RoleManager::warnings() const {
+  std::vector<std::string> warnings = member_warnings();
   std::ranges::move(redundancy_warnings(raft_members(), members_.all()), std::back_inserter(warnings));
   return warnings;
 }

@@ -28,12 +28,14 @@ class RoleManager {
     Work on_hand_over;
   };
 
-  RoleManager(Dependencies dependencies, const std::vector<sched::Object>& stored);
+  explicit RoleManager(Dependencies dependencies);
 
   // Takes the next step of the plan, if there is one.
   void reconcile();
   // Whether committed changes affect any node's fitness for a role.
   bool note(const std::vector<sched::Change>& changes) { return node_states_.note(changes); }
+  // Whether a state of this size changes which members have the memory to become voters.
+  bool note_state_size(ByteCount size);
   // Whether Raft's configuration differs from that at the last call. It logs each new role.
   bool note_configuration();
   void note_disk(const Member& member, const std::string& shortage) { disks_.note(member, shortage); }
@@ -47,6 +49,8 @@ class RoleManager {
   [[nodiscard]] bool handing_over() const;
 
   [[nodiscard]] MemberHealth member_health() const;
+  // Those of redundancy_warnings() are not among them.
+  [[nodiscard]] std::vector<std::string> member_warnings() const;
   [[nodiscard]] KnownPeers known_peers() const { return members_.known_peers(raft_members()); }
   // As last sent to the nodes.
   [[nodiscard]] const MembershipStatus& status() const { return status_; }
@@ -68,6 +72,7 @@ class RoleManager {
   Work on_hand_over_;
   NodeStates node_states_;
   DiskPressure disks_;
+  std::set<MemberId> short_of_memory_;  // Of those that are not voters.
   MembershipStatus status_;
   std::vector<store::RaftMember> noted_configuration_;
   std::optional<Instant> handed_over_at_;

@@ -7,7 +7,8 @@ namespace picket::agent {
 std::map<sched::NodeName, AssignmentUpdate> AssignmentPublisher::note(
     const std::vector<sched::Change>& changes, const sched::Scheduler& scheduler) {
   std::map<sched::NodeName, AssignmentUpdate> updates = assignment_updates(changes, scheduler);
-  for (auto& [node, peer_lists] : peer_lists_.note(changes)) updates[node].peer_lists = std::move(peer_lists);
+  for (auto& [node, peer_lists] : peer_lists_.note(changes, scheduler))
+    updates[node].peer_lists = std::move(peer_lists);
   return updates;
 }
 

@@ -13,8 +13,8 @@ namespace picket::agent {
 // step left it.
 class AssignmentPublisher {
  public:
-  AssignmentPublisher(const std::vector<sched::Object>& stored, PeerListPublisher::KeyOf key_of)
-      : peer_lists_(stored, std::move(key_of)) {}
+  AssignmentPublisher(const sched::Scheduler& scheduler, PeerListPublisher::KeyOf key_of)
+      : peer_lists_(scheduler, std::move(key_of)) {}
 
   // Call it for every step.
   std::map<sched::NodeName, AssignmentUpdate> note(const std::vector<sched::Change>& changes,

@@ -15,18 +15,28 @@ const sched::Pod* pod_with_peer_list(const sched::Object* object) {
 
 }  // namespace
 
-PeerListPublisher::PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of)
+PeerListPublisher::PeerListPublisher(const sched::Scheduler& scheduler, KeyOf key_of)
     : key_of_(std::move(key_of)) {
-  for (const sched::Object& object : stored) note(nullptr, &object);
+  note_all(scheduler.resident(), scheduler);
   unpublished_.clear();
 }
 
-PeerListPublisher::ByNode PeerListPublisher::note(const std::vector<sched::Change>& changes) {
+void PeerListPublisher::note_all(const std::vector<sched::Change>& changes,
+                                 const sched::Scheduler& scheduler) {
   for (const sched::Change& change : changes) note(change.before.get(), change.after.get());
+  for (auto& [job, unpublished] : unpublished_) {
+    const std::optional<sched::JobOutline> outline = scheduler.peer_outline(job);
+    if (std::exchange(jobs_.at(job).outline, outline) != outline) unpublished.for_all = true;
+  }
+}
+
+PeerListPublisher::ByNode PeerListPublisher::note(const std::vector<sched::Change>& changes,
+                                                  const sched::Scheduler& scheduler) {
+  note_all(changes, scheduler);
   ByNode peer_lists;
   for (const auto& [job, unpublished] : std::exchange(unpublished_, {})) {
     const JobPeers& peers = jobs_.at(job);
-    if (!peers.outline) {
+    if (!peers.outline || peers.pods_on.empty()) {
       if (peers.pods_on.empty()) jobs_.erase(job);
       continue;
     }
@@ -62,7 +72,8 @@ void PeerListPublisher::note(const sched::Object* before, const sched::Object* a
   if (const auto* node = object_cast<sched::Node>(before))
     return void(addresses_.erase(sched::NodeName(node->metadata.name.text)));
   const sched::Object& latest = after != nullptr ? *after : *before;
-  if (!sched::holds<sched::Pod>(latest)) return note_job(latest, after != nullptr);
+  if (jobs_.contains(latest.metadata().created_in))
+    return void(unpublished_.try_emplace(latest.metadata().created_in));
   // A Job's pod never changes its node.
   const sched::Pod* was = pod_with_peer_list(before);
   const sched::Pod* is = pod_with_peer_list(after);
@@ -76,14 +87,6 @@ void PeerListPublisher::note_node(const sched::Node& node) {
   for (const auto& [job, peers] : jobs_) {
     if (peers.pods_on.contains(name)) unpublished_[job].for_all = true;
   }
-}
-
-void PeerListPublisher::note_job(const sched::Object& job, bool exists) {
-  std::optional<sched::JobOutline> outline = sched::descriptor_of(job).peer_outline(job);
-  if (!outline) return;
-  if (!exists) outline.reset();
-  const sched::Serial serial = job.metadata().created_in;
-  if (std::exchange(jobs_[serial].outline, outline) != outline) unpublished_[serial].for_all = true;
 }
 
 // A stuck pod may outlast its replacement's start, so the newer pod has the replica's place.

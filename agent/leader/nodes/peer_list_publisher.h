@@ -7,6 +7,7 @@
 
 #include "sched/model/objects/peer_list.h"
 #include "sched/model/step.h"
+#include "sched/scheduler.h"
 
 namespace picket::agent {
 
@@ -18,9 +19,10 @@ class PeerListPublisher {
   using KeyOf = std::function<sched::SshKeyPair(const sched::Uid& job)>;
   using ByNode = std::map<sched::NodeName, std::vector<sched::PeerList>>;
 
-  PeerListPublisher(const std::vector<sched::Object>& stored, KeyOf key_of);
+  PeerListPublisher(const sched::Scheduler& scheduler, KeyOf key_of);
 
-  ByNode note(const std::vector<sched::Change>& changes);
+  // The scheduler must be as the step with these changes left it.
+  ByNode note(const std::vector<sched::Change>& changes, const sched::Scheduler& scheduler);
   [[nodiscard]] std::vector<sched::PeerList> whole(const sched::NodeName& node) const;
 
  private:
@@ -41,15 +43,15 @@ class PeerListPublisher {
   };
 
   void note(const sched::Object* before, const sched::Object* after);
+  void note_all(const std::vector<sched::Change>& changes, const sched::Scheduler& scheduler);
   void note_node(const sched::Node& node);
-  void note_job(const sched::Object& job, bool exists);
   void count(const sched::Pod& pod, std::int32_t sign);
   [[nodiscard]] sched::MemberAddress address_at(const Place& place) const;
   [[nodiscard]] sched::PeerList whole(sched::Serial job, const JobPeers& peers) const;
 
   KeyOf key_of_;
   std::map<sched::NodeName, sched::IpAddress> addresses_;
-  std::map<sched::Serial, JobPeers> jobs_;
+  std::map<sched::Serial, JobPeers> jobs_;  // Only those with pods on nodes.
   std::map<sched::Serial, Unpublished> unpublished_;
 };
 

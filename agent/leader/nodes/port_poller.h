@@ -15,24 +15,21 @@ namespace picket::agent {
 // that one of the node's own programs holds, and at no other time.
 class PortPoller {
  public:
-  PortPoller(EventLoop& loop, const std::vector<sched::Object>& stored, std::function<void(MemberId)> ask);
+  // The ports that unplaced pods need are the keys of `wanted`.
+  using WantedPorts = std::map<sched::HostPort, std::int32_t>;
+  PortPoller(EventLoop& loop, const WantedPorts& wanted, std::function<void(MemberId)> ask);
 
-  void note(const std::vector<sched::Change>& changes);
+  // Call when the wanted ports may have changed.
+  void review();
   void note(MemberId node, const std::vector<sched::ContainerPort>& in_use);
   void forget(MemberId node);
 
  private:
-  void count(const sched::Object* object, int sign);
-  void add_waiting(sched::Serial owner, const sched::PodSpec& spec, std::int64_t pods);
-  void arm();
   void on_expiry();
 
   EventLoop& loop_;
   std::function<void(MemberId)> ask_;
-  // For each job or bare pod and each port, how many pods with that port are unplaced. Negative once a job is
-  // over.
-  std::map<std::pair<sched::Serial, sched::HostPort>, std::int64_t> waiting_;
-  std::map<sched::HostPort, int> wanted_;  // For each port, how many jobs or bare pods wait for it.
+  const WantedPorts& wanted_;
   std::map<sched::HostPort, std::set<MemberId>> taken_;
   std::map<MemberId, std::vector<sched::HostPort>> in_use_;
   std::unique_ptr<Timer> timer_;

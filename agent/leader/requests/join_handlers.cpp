@@ -1,7 +1,6 @@
 #include "agent/leader/requests/join_handlers.h"
 
 #include "agent/cluster/keys.h"
-#include "sched/state/configs.h"
 
 namespace picket::agent {
 namespace {
@@ -24,7 +23,7 @@ Reply<Join> readmit(const RequestContext& context, const Join& join) {
   context.sessions.expect(members.find(join.name)->id, context.now.boot);
 
   AssignmentUpdate work = context.assignments.snapshot(join.name, context.scheduler);
-  for (sched::Assignment& each : work.assigned) each.configs = sched::configs_for(each, work.configs);
+  // PagedOutValues adds the configs.
   return JoinResponse{
       {std::move(chain), context.roles.known_peers()}, std::move(work.assigned), std::move(work.peer_lists)};
 }

@@ -9,6 +9,17 @@
 namespace picket::agent {
 namespace {
 
+// A step's replies to reads, and apart from them its replies to watches, pass this by at most one reply.
+constexpr ByteCount kReplyBytesPerStep = mebibytes(4);
+
+ByteCount size_of(const sched::Scheduler& scheduler, std::span<const sched::Object> objects) {
+  ByteCount size;
+  for (const sched::Object& object : objects)
+    size += sched::info(object.kind()).holds_values ? scheduler.size_of(sched::ref_of(object))
+                                                    : footprint_of(object);
+  return size;
+}
+
 bool has_changed(const Reply<Follow>& reply, sched::Revision seen) {
   return !reply || std::ranges::any_of(reply->objects, [&](const sched::Object& object) {
     return sched::metadata_of(object).revision > seen;
@@ -56,13 +67,21 @@ void PendingRequests::answer_watches(const sched::Scheduler& scheduler, std::vec
   }
   move_if(due, watching_,
           [](const PendingRequest& each) { return std::holds_alternative<Watch>(each.request); });
+  reply_bytes_ = {};
+  watches_left_over_ = false;
   for (PendingRequest& each : watching_) {
+    watches_left_over_ = reply_bytes_ >= kReplyBytesPerStep;
+    if (watches_left_over_) break;
     auto& watch = std::get<Watch>(each.request);
     const bool is_new = !each.waits_until;
     if (is_new) each.waits_until = now + std::min(watch.wait, kWatchPollMax);
     if (!is_new && each.waits_until > now && watch_cache_.is_quiet(watch)) continue;
     Reply<Watch> reply = watch_cache_.read(scheduler, watch, now);
-    if (reply) watch.after = reply->revision;
+    if (reply) {
+      watch.after = reply->revision;
+      for (const WatchedChange& change : reply->changes)
+        reply_bytes_ += byte_count(change.object.size() + change.before.size());
+    }
     if (!reply || reply->expired || !reply->changes.empty() || each.waits_until <= now)
       each.reply = erase_type(std::move(reply));
   }
@@ -70,8 +89,15 @@ void PendingRequests::answer_watches(const sched::Scheduler& scheduler, std::vec
 }
 
 void PendingRequests::answer_reads(const ReadView& view, std::vector<PendingRequest>& due, Instant now) {
-  for (PendingRequest& each : due) {
-    if (each.reply) continue;
+  reply_bytes_ = {};
+  std::vector<PendingRequest> reads;
+  move_if(due, reads, [](const PendingRequest& each) { return !each.reply; });
+  for (PendingRequest& each : reads) {
+    if (&each != reads.data() &&
+        (!next_.empty() || reply_bytes_ >= kReplyBytesPerStep || view.time_is_up())) {
+      next_.push_back(std::move(each));
+      continue;
+    }
     const auto answer = [&]<class R>(const R& request) {
       PICKET_CHECK(ReadRequest<R>);
       if constexpr (ReadRequest<R>) {
@@ -79,12 +105,17 @@ void PendingRequests::answer_reads(const ReadView& view, std::vector<PendingRequ
         if constexpr (std::same_as<R, Follow>) {
           if (each.waits_until > now && !has_changed(reply, request.seen)) return;
         }
+        if constexpr (OneOf<R, List, Follow>) {
+          if (reply) reply_bytes_ += size_of(view.scheduler, reply->objects);
+        } else if constexpr (std::same_as<R, Get>) {
+          if (reply) reply_bytes_ += size_of(view.scheduler, {&reply->object, 1});
+        }
         each.reply = erase_type(std::move(reply));
       }
     };
     std::visit(answer, each.request);
+    (each.reply ? due : following_).push_back(std::move(each));
   }
-  move_if(due, following_, [](const PendingRequest& each) { return !each.reply; });
 }
 
 void PendingRequests::expire_follows(Instant now) {

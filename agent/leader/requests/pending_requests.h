@@ -27,9 +27,11 @@ class PendingRequests {
 
   void add(PendingRequest request) { next_.push_back(std::move(request)); }
   // Call it after every step, with that step's changes of objects and of Events. Returns the requests whose
-  // replies are to be sent once the step has committed.
+  // replies are to be sent once the step has committed. Reads that the step has no time or memory for wait
+  // for the next.
   std::vector<PendingRequest> take_answered(const ReadView& view, const std::vector<sched::Change>& changes,
                                             std::span<const sched::Change> events, Instant now);
+  [[nodiscard]] bool has_leftovers() const { return !next_.empty() || watches_left_over_; }
   // Passes to the next step each Follow that has waited long enough.
   void expire_follows(Instant now);
   [[nodiscard]] std::optional<Instant> follows_expire_at() const;
@@ -44,6 +46,8 @@ class PendingRequests {
   std::vector<PendingRequest> next_;
   std::vector<PendingRequest> following_;
   std::vector<PendingRequest> watching_;
+  ByteCount reply_bytes_;  // Of this step's reads and watches.
+  bool watches_left_over_ = false;
 };
 
 }  // namespace picket::agent

@@ -18,7 +18,10 @@ sched::Verdict<ListResponse> read(const ReadView& view, const List& request) {
     list.objects = view.events.list(request.name_space, request.selector);
     std::erase_if(list.objects, [&](const sched::Object& event) { return !request.page.admits(event); });
   } else {
-    list.objects = view.scheduler.list(request.kind, request.name_space, request.selector, request.page);
+    sched::Listing listing = view.scheduler.list_page(request.kind, request.name_space, request.selector,
+                                                      request.page, view.time_is_up);
+    list.objects = std::move(listing.objects);
+    list.resume_after = std::move(listing.resume_after);
   }
   return list;
 }
@@ -27,14 +30,16 @@ sched::Verdict<FollowResponse> read(const ReadView& view, const Follow& request)
   FollowResponse followed{.revision = view.scheduler.revision()};
   followed.objects.push_back(PICKET_TRY(read(view, Get{request.ref})).object);
   if (sched::info(request.ref.kind).is_job) {
-    for (sched::Pod& pod : view.scheduler.pods_of(request.ref)) followed.objects.emplace_back(std::move(pod));
+    for (sched::Pod& pod :
+         view.scheduler.pods_of(request.ref, request.skip_seen ? request.seen : sched::Revision()))
+      followed.objects.emplace_back(std::move(pod));
   }
   if (request.for_tenant) followed.name_spaces = name_spaces_in(view.scheduler);
   return followed;
 }
 
 sched::Verdict<OverviewResponse> read(const ReadView& view, const GetOverview& /*request*/) {
-  sched::Overview overview = view.scheduler.overview();
+  sched::Overview overview = view.scheduler.overview(view.time_is_up);
   std::map<sched::NodeName, MemberId> ids;
   for (const auto& [id, member] : view.members) {
     ids[member.name] = id;
@@ -50,10 +55,6 @@ sched::Verdict<OverviewResponse> read(const ReadView& view, const GetOverview& /
 
 sched::Verdict<WhyResponse> read(const ReadView& view, const Why& request) {
   return WhyResponse{PICKET_TRY(view.scheduler.why(request.ref, request.listed))};
-}
-
-sched::Verdict<ForecastResponse> read(const ReadView& view, const GetForecast& request) {
-  return ForecastResponse{view.scheduler.dry_run(request.objects, request.author)};
 }
 
 std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& scheduler) {

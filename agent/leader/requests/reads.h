@@ -19,6 +19,7 @@ struct ReadView {
   const std::vector<store::RaftMember>& raft_members;
   MemberId leader;                    // None for a stale copy.
   std::vector<std::string> warnings;  // To add to an overview.
+  sched::TimeIsUp time_is_up;
 };
 
 sched::Verdict<ObjectResponse> read(const ReadView& view, const Get& request);
@@ -26,7 +27,6 @@ sched::Verdict<ListResponse> read(const ReadView& view, const List& request);
 sched::Verdict<FollowResponse> read(const ReadView& view, const Follow& request);
 sched::Verdict<OverviewResponse> read(const ReadView& view, const GetOverview& request);
 sched::Verdict<WhyResponse> read(const ReadView& view, const Why& request);
-sched::Verdict<ForecastResponse> read(const ReadView& view, const GetForecast& request);
 
 std::vector<sched::NamespaceName> name_spaces_in(const sched::Scheduler& scheduler);
 

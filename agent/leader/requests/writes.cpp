@@ -13,11 +13,11 @@ using Written = sched::Verdict<sched::Object>;
 using Warnings = std::vector<std::string>;
 
 Written write(sched::Scheduler& scheduler, const Create& create, sched::Now now, Warnings& /*warnings*/) {
-  return scheduler.create(create.object, now, create.author);
+  return scheduler.create(create.object, now, create.author, sched::DryRun{create.dry_run});
 }
 
 Written write(sched::Scheduler& scheduler, const Replace& replace, sched::Now now, Warnings& /*warnings*/) {
-  return scheduler.replace(replace.object, now, replace.author);
+  return scheduler.replace(replace.object, now, replace.author, sched::DryRun{replace.dry_run});
 }
 
 Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, Warnings& warnings) {
@@ -29,12 +29,12 @@ Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, W
   if (patch.validation != Validation::kIgnore) {
     for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
   }
-  return scheduler.replace(std::move(wanted.object), now, patch.author);
+  return scheduler.replace(std::move(wanted.object), now, patch.author, sched::DryRun{patch.dry_run});
 }
 
 Written write(sched::Scheduler& scheduler, const Delete& removal, sched::Now now, Warnings& /*warnings*/) {
   PICKET_TRY(check_known(removal.ref.kind));
-  return scheduler.remove(removal.ref, removal.options, now);
+  return scheduler.remove(removal.ref, removal.options, now, sched::DryRun{removal.dry_run});
 }
 
 template <class R>
@@ -62,8 +62,7 @@ std::optional<Reply<R>> WriteApplier::apply(sched::Scheduler& scheduler, const W
                                             sched::Now now) {
   Warnings warnings;
   if (request.dry_run) {
-    sched::Scheduler copy(scheduler);
-    Written written = write(copy, request, now, warnings);
+    Written written = write(scheduler, request, now, warnings);
     return reply_to_write<R>(std::move(written), std::move(warnings));
   }
   AppliedWrites& applied = applied_[id.member];

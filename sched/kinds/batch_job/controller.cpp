@@ -70,7 +70,7 @@ void BatchJobController::observe(Cluster& cluster, const Change& change) {
   if (tallies_.empty() || !(holds<PodGroup>(object) || holds<ResourceQuota>(object))) return;
   // These decide how many pods a job creates ahead.
   for (const Serial job : cluster.records().list(kKindOf<BatchJob>, metadata_of(object).name_space)) {
-    if (!tallies_.at(job).unplaced.empty()) dirty_.try_emplace(job);
+    if (!tallies_.at(job).unplaced.empty()) dirty_.insert(job);
   }
 }
 
@@ -79,11 +79,13 @@ void BatchJobController::observe_job(Cluster& cluster, const BatchJob* before, c
   if (after == nullptr) {
     cluster.timers.cancel_all(kBatchJobTimers, job);
     tallies_.erase(job);
+    inputs_.erase(job);
     dirty_.erase(job);
+    short_of_state_.erase(job);
     return;
   }
   tallies_.try_emplace(job);
-  dirty_.try_emplace(job);
+  if (!after->status.finished_in) dirty_.insert(job);
 
   if (const auto deadline = running_deadline(after); deadline != running_deadline(before)) {
     set_timer(cluster.timers, {kBatchJobTimers, job, kDeadlineTimer}, cluster.now.boot,
@@ -111,22 +113,31 @@ void BatchJobController::observe_pod(const Cluster& cluster, const Change& chang
   if (before != nullptr) tally.add(*before, -1);
   if (after != nullptr) tally.add(*after, 1);
 
-  JobInputs& inputs = dirty_[job];
+  if (!object_cast<BatchJob>(*owner).status.finished_in) dirty_.insert(job);
   const bool ends = before != nullptr && !has_ended(*before) && (after == nullptr || has_ended(*after));
-  if (ends && !is_retired(*before)) inputs.ended_pods.push_back(change.after ? change.after : change.before);
+  if (ends && !is_retired(*before))
+    inputs_[job].ended_pods.push_back(change.after ? change.after : change.before);
 }
 
 void BatchJobController::reconcile(Cluster& cluster) {
   while (const std::optional<Timer> due = cluster.timers.take_due(kBatchJobTimers, cluster.now.boot)) {
-    JobInputs& inputs = dirty_[due->subject];
+    JobInputs& inputs = inputs_[due->subject];
     if (due->detail == kDeadlineTimer) inputs.past_deadline = true;
     if (due->detail == kBackoffTimer) inputs.backoff_over = true;
     if (due->detail == kIndexBackoffTimer) inputs.indexes_past_backoff.push_back(due->index);
   }
-  while (!dirty_.empty()) {
-    const auto next = dirty_.extract(dirty_.begin());
-    const auto& job = object_cast<BatchJob>(cluster.records().at(next.key()));
-    if (!job.status.finished_in) sync_job(cluster, job, tallies_.at(next.key()), next.mapped());
+  if (std::exchange(state_releases_, cluster.state_size.releases()) != cluster.state_size.releases()) {
+    for (const Serial job : std::exchange(short_of_state_, {})) dirty_.insert(job);
+  }
+  while (!inputs_.empty() || (!dirty_.empty() && !cluster.budget.is_spent())) {
+    const Serial serial = inputs_.empty() ? *dirty_.begin() : inputs_.begin()->first;
+    const JobInputs inputs = inputs_.empty() ? JobInputs() : std::move(inputs_.extract(serial).mapped());
+    dirty_.erase(serial);
+    cluster.shrink_caches();
+    const auto& job = object_cast<BatchJob>(cluster.records().at(serial));
+    if (!job.status.finished_in &&
+        sync_job(cluster, job, tallies_.at(serial), inputs) == SyncOutcome::kShortOfState)
+      short_of_state_.insert(serial);
   }
 }
 

@@ -20,7 +20,11 @@ class BatchJobController final : public Controller {
   void observe_pod(const Cluster& cluster, const Change& change);
 
   std::unordered_map<Serial, PodTally> tallies_;
-  std::map<Serial, JobInputs> dirty_;
+  // These are acted on in the step that brings them, since a new leader would not know of them.
+  std::map<Serial, JobInputs> inputs_;
+  absl::btree_set<Serial> dirty_;
+  std::set<Serial> short_of_state_;  // Jobs that could not create all of their PodGroup's minimum.
+  std::uint64_t state_releases_ = 0;
 };
 
 }  // namespace picket::sched

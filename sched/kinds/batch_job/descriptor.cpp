@@ -120,9 +120,7 @@ class BatchJobKind final : public Descriptor {
 
   Verdict<> admit(const Cluster& /*cluster*/, Object& given, const Object* stored) const override {
     const auto& job = object_cast<BatchJob>(given);
-    Verdict<> sound = check_selector(job, stored == nullptr);
-    if (sound && (stored == nullptr || pod_count(job.spec) > pod_count(object_cast<BatchJob>(*stored).spec)))
-      sound = check_size(job.spec);
+    const Verdict<> sound = check_selector(job, stored == nullptr);
     if (sound) return {};
     return invalid(given, sound.error().field, sound.error().message);
   }
@@ -196,7 +194,8 @@ Submission submission_of(const Metadata& metadata, BatchJobSpec& spec, const Fie
           .queue = queue_named_in(annotations),
           .queue_at = (annotated / "metadata" / "annotations")[std::string(kQueueAnnotation)],
           .group = group_named_in(annotations),
-          .pods = spec.suspend.value_or(false) || spec.parallelism == 0 ? 0 : pod_count(spec)};
+          .pods = spec.suspend.value_or(false) || spec.parallelism == 0 ? 0 : pod_count(spec),
+          .pods_at_once = spec.parallelism.value_or(1)};
 }
 
 std::optional<Field> removed_image(const BatchJobSpec& stored, const BatchJobSpec& given, const Field& at) {

@@ -31,7 +31,7 @@ class JobSync {
   JobSync(Cluster& cluster, BatchJob job, const PodTally& pods)
       : cluster_(cluster), job_(std::move(job)), pods_(pods) {}
 
-  void run(const JobInputs& inputs) {
+  SyncOutcome run(const JobInputs& inputs) {
     if (inputs.backoff_over) status_.retry.backing_off = false;
     for (const std::int32_t index : inputs.indexes_past_backoff) {
       if (status_.retry_by_index.contains(index)) status_.retry_by_index.at(index).backing_off = false;
@@ -53,6 +53,7 @@ class JobSync {
       create_pods();
     }
     cluster_.update(std::move(job_));
+    return outcome_;
   }
 
  private:
@@ -61,6 +62,12 @@ class JobSync {
   }
 
   [[nodiscard]] ObjectName group() const { return group_named_in(pod_annotations(job_.metadata, spec_)); }
+
+  [[nodiscard]] std::int32_t group_minimum() const {
+    const auto* found =
+        object_cast<PodGroup>(cluster_.records().find({Kind::kPodGroup, job_.metadata.name_space, group()}));
+    return found != nullptr ? found->spec.min_member : 0;
+  }
 
   // These marks matter only to a PodGroup, so other jobs are spared the writes.
   void mark_in_group(const std::set<Serial>& pods, bool ManagedPod::* mark) {
@@ -206,8 +213,7 @@ class JobSync {
   [[nodiscard]] std::int64_t unplaced_pods_max() const {
     const Records& records = cluster_.records();
     const NamespaceName& name_space = job_.metadata.name_space;
-    const auto* found = object_cast<PodGroup>(records.find({Kind::kPodGroup, name_space, group()}));
-    std::int64_t most = std::max(kUnplacedPodsMax, found != nullptr ? found->spec.min_member : 0);
+    std::int64_t most = std::max(kUnplacedPodsMax, group_minimum());
     for (const Serial serial : records.list(Kind::kResourceQuota, name_space)) {
       const QuotaSpec& quota = object_cast<ResourceQuota>(records.at(serial)).spec;
       if (!quota.scopes.empty() || quota.scope_selector != ScopeSelector()) continue;
@@ -219,12 +225,30 @@ class JobSync {
     return most;
   }
 
+  // How many of `wanted` more pods to create now. Creating any makes the job dirty, so the rest follow.
+  std::int64_t within_state_limit(std::int64_t wanted) {
+    const StateSize& state = cluster_.state_size;
+    const ByteCount each = cluster_.records().size_of(job_.metadata.created_in);
+    // One pod that waits is always allowed, as the job itself was. Pods beyond a gang's minimum only save
+    // time, and so get no more than the first quarter of the state.
+    const ByteCount room = state.room(StateSize::Bound::kWithHeadroom, job_.metadata.name_space,
+                                      static_cast<bool>(spec_.pod.spec.tenant));
+    const std::int64_t needed = std::min(wanted, group_minimum() - std::ssize(pods_.unplaced));
+    if (each * needed > room && needed > 0) outcome_ = SyncOutcome::kShortOfState;
+    const std::int64_t allowed =
+        std::max<std::int64_t>({pods_.unplaced.empty() ? 1 : 0, outcome_ == SyncOutcome::kDone ? needed : 0,
+                                (state.limit().bytes / 4 - state.total()).value / each.value});
+    return std::min(
+        {wanted, allowed, std::clamp<std::int64_t>(mebibytes(1).value / each.value, 1, kUnplacedPodsMax)});
+  }
+
   void create_pods() {
     // Without completions, one pod's success says that there is no work left to hand out.
     if (status_.retry.backing_off || (!spec_.completions && status_.succeeded > 0)) return;
     std::int64_t count = pods_wanted() - pods_.unended;
     if (count <= 0) return;
     count = std::min(count, unplaced_pods_max() - std::ssize(pods_.unplaced));
+    count = within_state_limit(count);
     if (is_indexed(spec_)) return create_indexed_pods(count);
     for (; count > 0; --count) {
       const bool replaces = status_.replacements_owed > 0 && !status_.retry.cause.empty();
@@ -269,12 +293,13 @@ class JobSync {
   const BatchJobSpec& spec_ = job_.spec;
   BatchJobStatus& status_ = job_.status;
   const PodTally& pods_;
+  SyncOutcome outcome_ = SyncOutcome::kDone;
 };
 
 }  // namespace
 
-void sync_job(Cluster& cluster, BatchJob job, const PodTally& pods, const JobInputs& inputs) {
-  JobSync(cluster, std::move(job), pods).run(inputs);
+SyncOutcome sync_job(Cluster& cluster, BatchJob job, const PodTally& pods, const JobInputs& inputs) {
+  return JobSync(cluster, std::move(job), pods).run(inputs);
 }
 
 }  // namespace picket::sched

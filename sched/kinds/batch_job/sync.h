@@ -13,8 +13,12 @@ struct JobInputs {
   std::vector<std::int32_t> indexes_past_backoff;
 };
 
+// kShortOfState: the job needs more pods than the mesh's state has room for, and must be synced when that has
+// shrunk.
+enum class SyncOutcome : std::uint8_t { kDone, kShortOfState };
+
 // Counts the pods that have ended, decides the job's outcome, and creates or deletes pods. `pods` follows the
 // changes that this makes.
-void sync_job(Cluster& cluster, BatchJob job, const PodTally& pods, const JobInputs& inputs);
+SyncOutcome sync_job(Cluster& cluster, BatchJob job, const PodTally& pods, const JobInputs& inputs);
 
 }  // namespace picket::sched

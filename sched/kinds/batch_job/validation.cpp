@@ -4,7 +4,6 @@
 
 #include "sched/kinds/batch_job/indexes.h"
 #include "sched/kinds/batch_job/selector.h"
-#include "sched/model/difference.h"
 #include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
@@ -176,21 +175,13 @@ Verdict<> normalize_job(BatchJob& job) {
   return {};
 }
 
-// Finished pods stay for as long as their job.
-Verdict<> check_size(const BatchJobSpec& spec) {
-  const auto pods = static_cast<std::uint64_t>(pod_count(spec));
-  return Field{spec.completions ? "spec.completions" : "spec.parallelism"}.check(
-      check_bytes_of_pods(pods * text_size(spec.pod)));
-}
-
 Verdict<> normalize_as_template(BatchJob& job) {
   // Each run would select the pods of all the others.
   if (job.spec.manual_selector.value_or(false))
     return Field{"spec.manualSelector"}.invalid("must not be true in a CronJob");
   if (job.spec.selector) return Field{"spec.selector"}.invalid("leave it out: each job gets its own");
   PICKET_TRY(normalize_job(job));
-  PICKET_TRY(check_selector(job, /*is_new=*/true));
-  return check_size(job.spec);
+  return check_selector(job, /*is_new=*/true);
 }
 
 }  // namespace picket::sched

@@ -40,6 +40,10 @@ Verdict<> normalize_kind(Secret& secret) {
   return check_entries(secret.data, Field{"data"}, bytes);
 }
 
+void clear_entries(auto& entries) {
+  for (auto& [key, value] : entries) value = {};
+}
+
 template <class T>
 Verdict<> take_data(T& kept, T& given) {
   Metadata metadata = std::exchange(given.metadata, kept.metadata);
@@ -59,7 +63,8 @@ class ConfigMapKind final : public PlainKind {
                    .api_version = "v1",
                    .plural = "configmaps",
                    .short_names = "cm",
-                   .tenants = TenantAccess::kWrite}) {}
+                   .tenants = TenantAccess::kWrite,
+                   .holds_values = true}) {}
 
   ProtoFields proto_fields() const override { return config_map_proto_fields(); }
 
@@ -71,6 +76,10 @@ class ConfigMapKind final : public PlainKind {
     return take_data(object_cast<ConfigMap>(kept), object_cast<ConfigMap>(given));
   }
 
+  void clear_values(Object& object) const override {
+    clear_entries(object_cast<ConfigMap>(object).data);
+    clear_entries(object_cast<ConfigMap>(object).binary_data);
+  }
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& map = object_cast<ConfigMap>(object);
     return {{"DATA", std::to_string(map.data.size() + map.binary_data.size())}};
@@ -84,7 +93,8 @@ class SecretKind final : public PlainKind {
                    .name = "Secret",
                    .api_version = "v1",
                    .plural = "secrets",
-                   .tenants = TenantAccess::kWrite}) {}
+                   .tenants = TenantAccess::kWrite,
+                   .holds_values = true}) {}
 
   ProtoFields proto_fields() const override { return secret_proto_fields(); }
 
@@ -96,6 +106,7 @@ class SecretKind final : public PlainKind {
     return given.type == kept.type ? take_data(kept, given) : refuse_change(stored, "type");
   }
 
+  void clear_values(Object& object) const override { clear_entries(object_cast<Secret>(object).data); }
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& secret = object_cast<Secret>(object);
     return {{"TYPE", secret.type}, {"DATA", std::to_string(secret.data.size())}};

@@ -49,7 +49,7 @@ Condition unschedulable(const PendingReason& pending_reason) {
 // Fills in the phase, the counts and the condition, in Volcano's terms.
 void derive_group_status(const Cluster& cluster, const std::optional<PendingReason>& pending_reason,
                          PodGroup& group) {
-  const Gang& gang = cluster.gangs().at(group.metadata.created_in);
+  const Gang& gang = cluster.gang(group.metadata.created_in);
   const MemberCounts& members = gang.members;
   PodGroupStatus& status = group.status;
   status.running = members.running;

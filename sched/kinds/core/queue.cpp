@@ -48,16 +48,8 @@ Verdict<> normalize_kind(Queue& queue) {
 // A job or a gang that has pods in the queue, or may yet have. Null if there is none.
 const Object* user_of(const Cluster& cluster, const QueueName& queue) {
   const Records& records = cluster.records();
-  for (const KindInfo& kind : all_kinds()) {
-    for (const Serial serial : kind.is_job ? records.list(kind.kind, {}) : std::vector<Serial>()) {
-      const Object& job = records.at(serial);
-      const Submission submission = read_submission(job).value();
-      if (!job_summary_of(job)->is_finished() && submission.group.empty() &&
-          or_default(submission.queue) == queue)
-        return &job;
-    }
-  }
-  for (const auto& [serial, gang] : cluster.gangs()) {
+  if (const Serial job = cluster.first_job_in(queue)) return &records.at(job);
+  for (const auto& [serial, gang] : cluster.loaded_gangs()) {
     const bool has_pods =
         gang.unplaced() + gang.members.pending + gang.members.running + gang.members.unknown > 0;
     if (gang.queue == queue && (has_pods || holds<PodGroup>(records.at(serial)))) return &records.at(serial);

@@ -11,8 +11,6 @@ namespace picket::sched {
 namespace {
 
 constexpr std::string_view kFailedCreate = "FailedCreate";
-// `kubectl create job --from` sets it. As in Kubernetes, concurrencyPolicy leaves such a job alone.
-constexpr const char* kManualRunAnnotation = "cronjob.kubernetes.io/instantiate";
 
 template <class Job>
 constexpr TimerPurpose kCronTimers = controller_timers(kKindOf<CronJobOf<Job>>);
@@ -163,7 +161,10 @@ class CronController final : public Controller {
 
   void reconcile_after_scheduling(Cluster& cluster) override {
     const Records& records = cluster.records();
-    const auto mark_dirty = [&](Serial serial) { dirty_.try_emplace(metadata_of(records.at(serial)).uid); };
+    const auto mark_dirty = [&](Serial serial) {
+      cluster.shrink_caches();
+      dirty_.try_emplace(metadata_of(records.at(serial)).uid);
+    };
     // After the clock has been set back, every timer is too late.
     if (cluster.now.wall < std::exchange(last_seen_, cluster.now.wall))
       std::ranges::for_each(records.list(kKindOf<CronJobOf<Job>>, {}), mark_dirty);
@@ -171,6 +172,11 @@ class CronController final : public Controller {
       mark_dirty(due->subject);
 
     for (const auto& [uid, last_succeeded] : std::exchange(dirty_, {})) {
+      if (!last_succeeded && cluster.budget.is_spent()) {
+        dirty_.try_emplace(uid);
+        continue;
+      }
+      cluster.shrink_caches();
       const auto* stored = object_cast<CronJobOf<Job>>(records.find(uid));
       const bool refused = stored != nullptr && CronSync<Job>(cluster, *stored).run(last_succeeded);
       refused ? void(refused_.insert(uid)) : void(refused_.erase(uid));

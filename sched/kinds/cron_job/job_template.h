@@ -6,6 +6,9 @@
 
 namespace picket::sched {
 
+// `kubectl create job --from` sets it. As in Kubernetes, concurrencyPolicy leaves such a job alone.
+inline constexpr const char* kManualRunAnnotation = "cronjob.kubernetes.io/instantiate";
+
 // The annotation that tells a job which time it was made for.
 template <class Job>
 inline constexpr const char* kScheduledAtAnnotation =
@@ -23,6 +26,7 @@ Job job_for(const CronJobOf<Job>& cron_job, const Schedule& schedule, WallTime a
   metadata.name_space = owner.name_space;
   metadata.labels = cron_job.spec.job.metadata.labels;
   metadata.annotations = cron_job.spec.job.metadata.annotations;
+  metadata.annotations.erase(kManualRunAnnotation);  // Or the run would escape the concurrency policy.
   metadata.annotations[kScheduledAtAnnotation<Job>] = time_text(at, offset);
   metadata.owners.push_back(controller_reference(kKindOf<CronJobOf<Job>>, owner));
   return job;

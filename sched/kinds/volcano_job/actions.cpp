@@ -26,7 +26,7 @@ void retire(Cluster& cluster, Serial serial) {
 }
 
 void retire_if(Cluster& cluster, Serial job, const std::function<bool(const Pod&)>& test) {
-  for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
+  for (const Serial serial : std::set(cluster.gang(job).pods)) {
     const Pod* pod = object_cast<Pod>(cluster.records().find(serial));
     if (pod != nullptr && test(*pod)) retire(cluster, serial);
   }
@@ -57,7 +57,7 @@ void clear_for_restart(Cluster& cluster, Serial serial, const Trigger& trigger, 
   forget_replicas(job.status, trigger.role, alone ? IndexRange{index, index + 1} : IndexRange{0, INT32_MAX});
   cluster.update(std::move(job));
   if (!alone) return retire_if(cluster, serial, [&](const Pod& pod) { return role_of(pod) == trigger.role; });
-  const std::map<std::int32_t, Serial>& pods = cluster.gangs().at(serial).pod_set_of(trigger.role).by_index;
+  const std::map<std::int32_t, Serial>& pods = cluster.gang(serial).pod_set_of(trigger.role).by_index;
   if (const auto pod = pods.find(index); pod != pods.end()) retire(cluster, pod->second);
 }
 
@@ -117,7 +117,7 @@ void enter_phase(Cluster& cluster, VolcanoJob job, JobPhase phase, PhaseReason w
 
 void stop_job(Cluster& cluster, Serial job, JobPhase phase, PhaseReason why) {
   enter_phase(cluster, copy_of_job(cluster, job), phase, std::move(why));
-  const MemberCounts& members = cluster.gangs().at(job).members;
+  const MemberCounts& members = cluster.gang(job).members;
   if (members.pending + members.running + members.unknown > 0)
     retire_if(cluster, job, [](const Pod& pod) { return !has_outcome(pod); });
 }
@@ -158,7 +158,7 @@ void apply_resize(Cluster& cluster, Serial serial) {
   for (const Role& role : job.spec.roles) forget_replicas(job.status, role.name, {role.replicas, INT32_MAX});
   cluster.update(std::move(job));
 
-  const Gang& gang = cluster.gangs().at(serial);
+  const Gang& gang = cluster.gang(serial);
   for (const Serial each : std::set(gang.pods)) {
     const Pod* stored = object_cast<Pod>(cluster.records().find(each));
     if (stored == nullptr) continue;

@@ -80,15 +80,14 @@ void equip_for_ssh(Cluster& cluster, Pod& pod, const JobOutline& job, const Plug
 
 void choose_ports(Cluster& cluster, Serial gang, const Plan& plan) {
   const VolcanoJob* stored = object_cast<VolcanoJob>(&cluster.records().at(gang));
-  if (stored == nullptr || stored->spec.plugins.empty() || !cluster.gangs().at(gang).held[kPods].is_zero())
-    return;
+  if (stored == nullptr || stored->spec.plugins.empty() || !cluster.gang(gang).held[kPods].is_zero()) return;
   std::vector<JobPort> ports = wanted_ports(stored->spec, plugins_of(stored->spec.plugins));
   if (ports.empty()) return;
   std::set<Port> taken;
   for (const PodsPerNode& per_node : plan) {
     for (const auto& [node, count] : per_node) add_ports_taken(taken, cluster, node);
   }
-  for (const auto& [key, part] : cluster.gangs().at(gang).parts) {
+  for (const auto& [key, part] : cluster.gang(gang).parts) {
     for (const HostPort& port : part.requirements->rules.ports) taken.insert(port.number);
   }
   for (JobPort& port : ports) {

@@ -116,7 +116,7 @@ class VolcanoJobController final : public GangController {
   void trim_retained_pods(Cluster& cluster, const Object& owner, const Pod& newest) override {
     const std::size_t kept = applies_policies(object_cast<VolcanoJob>(owner).status.state.phase) ? 1 : 2;
     const Replica replica = *newest.status.replica;
-    const auto& retained = cluster.gangs().at(replica.job).roles.at(replica.role).retained_pods;
+    const auto& retained = cluster.gang(replica.job).roles.at(replica.role).retained_pods;
     while (retained.at(replica.index).size() > kept) cluster.erase(*retained.at(replica.index).begin());
   }
 
@@ -145,9 +145,9 @@ class VolcanoJobController final : public GangController {
     const JobPhase phase = object_cast<VolcanoJob>(cluster.records().at(job)).status.state.phase;
     if (!may_get_pods(phase)) return;
     stop_job(cluster, job, JobPhase::kFailed, {kNodeLost, std::move(message)});
-    for (const Serial serial : std::set(cluster.gangs().at(job).pods)) {
-      if (cluster.records().pod(serial).status.task == TaskStatus::kUnknown)
-        mark_unreachable(cluster, serial);
+    for (const Serial serial : std::set(cluster.gang(job).pods)) {
+      const Pod* pod = cluster.records().resident_pod(serial);
+      if (pod != nullptr && pod->status.task == TaskStatus::kUnknown) mark_unreachable(cluster, serial);
     }
   }
 

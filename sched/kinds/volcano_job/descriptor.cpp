@@ -112,7 +112,7 @@ class VolcanoJobKind final : public Descriptor {
 
   void derive_status(View& view, Object& object) const override {
     auto& job = object_cast<VolcanoJob>(object);
-    const MemberCounts& members = view.cluster().gangs().at(job.metadata.created_in).members;
+    const MemberCounts& members = view.cluster().gang(job.metadata.created_in).members;
     VolcanoJobStatus& status = job.status;
     status.min_available = job.spec.min_available;
     status.pending = members.pending;

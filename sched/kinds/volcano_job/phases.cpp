@@ -107,7 +107,7 @@ JobPhase next_phase_of(const VolcanoJob& job) {
 
 Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
   const VolcanoJob& owner = object_cast<VolcanoJob>(cluster.records().at(job));
-  const Gang& gang = cluster.gangs().at(job);
+  const Gang& gang = cluster.gang(job);
   const Role& pattern = owner.spec.roles.at(gang.roles.at(role).position);
   const std::int32_t index = gang.pod_set_of(role).taken.first_missing();
 
@@ -130,7 +130,7 @@ Pod next_replica(const Cluster& cluster, Serial job, const RoleName& role) {
 
 void advance_job(Cluster& cluster, Serial serial) {
   const VolcanoJob& job = object_cast<VolcanoJob>(cluster.records().at(serial));
-  const Gang& gang = cluster.gangs().at(serial);
+  const Gang& gang = cluster.gang(serial);
   const JobState& state = job.status.state;
   if (job.spec.suspend && applies_policies(state.phase))
     return stop_job(cluster, serial, JobPhase::kAborting, {"Suspended", "the job was suspended"});

@@ -53,7 +53,7 @@ std::string describe_event(JobEvent event, const RoleName& role, const std::stri
 void raise_event(Cluster& cluster, const PodEvent& pod_event, JobEvent event) {
   const Replica& replica = pod_event.replica;
   const VolcanoJob& stored = object_cast<VolcanoJob>(cluster.records().at(replica.job));
-  const Policy* policy = policy_for(stored, cluster.gangs().at(replica.job), pod_event, event);
+  const Policy* policy = policy_for(stored, cluster.gang(replica.job), pod_event, event);
   if (policy == nullptr) return;
   const Trigger trigger{event, replica.role, pod_event.costs_no_retry, policy->action.value(),
                         policy->timeout.value_or(Duration(0))};
@@ -95,7 +95,7 @@ void apply_policies(Cluster& cluster, const PodEvent& pod_event, NewReruns& reru
   if (pod_event.what == kInterrupted) return note_interruption(cluster, pod_event, reruns);
   if (pod_event.what == kUnreachable) return fail_unless_replaceable(cluster, pod_event.serial, "is silent");
   if (!applies_policies(job->status.state.phase)) return;
-  const RoleCount& role = cluster.gangs().at(pod_event.replica.job).roles.at(pod_event.replica.role);
+  const RoleCount& role = cluster.gang(pod_event.replica.job).roles.at(pod_event.replica.role);
   const std::int32_t max_retry = job->spec.roles.at(role.position).max_retry;
   if (pod_event.replica.index >= role.replicas) return;
   switch (pod_event.what) {

@@ -33,7 +33,7 @@ void note_interruption(Cluster& cluster, const PodEvent& pod_event, NewReruns& r
   const VolcanoJob* job = unfinished_job(cluster, replica.job);
   if (job == nullptr) return;
   PhaseReason cause = cause_of_interruption(*job, pod_event);
-  const Role& role = job->spec.roles.at(cluster.gangs().at(replica.job).roles.at(replica.role).position);
+  const Role& role = job->spec.roles.at(cluster.gang(replica.job).roles.at(replica.role).position);
   const bool by_restart_policy = replica.retired && !is_suspended(job->status.state.phase);
   if (is_attached(role.pod.metadata) && !by_restart_policy && !is_restartable(*job, role)) {
     return stop_job(cluster, replica.job, JobPhase::kFailed,

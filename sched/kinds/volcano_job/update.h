@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sched/kinds/volcano_job/job.h"
-#include "sched/state/records.h"
+#include "sched/records/records.h"
 
 // What a caller may change of a job.
 namespace picket::sched {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "sched/model/difference.h"
 #include "sched/state/placement_rules.h"
 #include "sched/validation/pod_spec.h"
 
@@ -37,7 +36,6 @@ Verdict<> normalize_spec(VolcanoJobSpec& spec, const Field& at) {
   std::set<RoleName> seen;
   std::int32_t replicas = 0;
   std::int32_t minimums = 0;
-  std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < spec.roles.size(); ++i) {
     Role& role = spec.roles[i];
     const Field field = (at / "tasks")[i];
@@ -51,8 +49,6 @@ Verdict<> normalize_spec(VolcanoJobSpec& spec, const Field& at) {
     if (replicas > kReplicasMax) {
       return (field / "replicas").invalid(fmt::format("a job has at most {} replicas in all", kReplicasMax));
     }
-    bytes += static_cast<std::uint64_t>(role.replicas) * text_size(role.pod);
-    PICKET_TRY((field / "replicas").check(check_bytes_of_pods(bytes)));
   }
   if (spec.min_available == 0) spec.min_available = minimums;
   PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/boxed.h"
 #include "sched/model/values/metadata.h"
 #include "sched/model/values/quantity.h"
 
@@ -67,7 +68,7 @@ struct EnvSource {
 struct EnvVar {
   std::string name;
   std::string value;  // $(NAME) in it is expanded, and $$ is $.
-  std::optional<EnvSource> from;
+  Boxed<EnvSource> from;
   Unread unread;
 
   bool operator==(const EnvVar&) const = default;

@@ -104,8 +104,9 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
     for (const auto& [fields, named] : cases) {
       EXPECT_THAT(create(workload(kind, fields), kAda),
                   testing::AllOf(HasSubstr("forbidden"), HasSubstr(named)));
-      EXPECT_THAT(scheduler_.dry_run({workload(kind, fields)}, kAda).refusals,
-                  testing::ElementsAre(testing::Field(&sched::RefusedObject::message, HasSubstr(named))));
+      EXPECT_THAT(
+          sched::Scheduler(scheduler_).dry_run({sched::Object(workload(kind, fields))}, kAda).refusals,
+          testing::ElementsAre(testing::Field(&sched::RefusedObject::message, HasSubstr(named))));
     }
     EXPECT_EQ(create(workload(kind,
                               "priorityClassName: low, securityContext: {runAsUser: 1001, fsGroup: 50}, "
@@ -196,7 +197,7 @@ TEST_F(Tenants, CannotReorderPendingWorkByAForecast) {
   };
   for (const char* name : {"placed", "waiting"}) EXPECT_EQ(create(job(name), kAda), "");
   scheduler_.step(now_);
-  EXPECT_EQ(scheduler_.dry_run({job("next")}, kAda).gangs.size(), 1);
+  EXPECT_EQ(sched::Scheduler(scheduler_).dry_run({sched::Object(job("next"))}, kAda).gangs.size(), 1);
   EXPECT_TRUE(scheduler_.remove(ref(sched::kKindOf<sched::VolcanoJob>, "waiting"), {}, now_));
   scheduler_.step(now_);
   EXPECT_EQ(scheduler_.overview().waiting_count, 0);
@@ -219,7 +220,7 @@ class Expiry : public testing::Test {
   }
   void reboot_at(WallTime wall) {
     now_ = {{}, wall};
-    credentials_ = Credentials(read_replicated(stored_).value().credentials, now_);
+    credentials_ = Credentials(read_replicated(store::scan_of(stored_)).value().credentials, now_);
   }
   [[nodiscard]] bool valid() const { return credentials_.find(digest_, now_) != nullptr; }
 

@@ -60,7 +60,7 @@ TEST_F(OlderLeaderTest, ANewKindIsRefusedWithTheLeadersName) {
   ASSERT_FALSE(created);
   EXPECT_THAT(created.error().message,
               testing::AllOf(testing::HasSubstr("Upgrade"), testing::EndsWith(": old")));
-  const Reply<GetForecast> forecast = ask(GetForecast{{sched::Pod(), sched::blank(kNewKind)}});
+  const Reply<GetForecast> forecast = ask(GetForecast{{sched::Object(sched::Pod()), sched::blank(kNewKind)}});
   ASSERT_FALSE(forecast);
   EXPECT_EQ(forecast.error(), created.error());
 }
@@ -90,7 +90,7 @@ TEST_F(OlderLeaderTest, TheAskingAgentSelectsByOwner) {
   submit("a");
   const sched::Uid owner = submit("b");
   const sched::Selector by_owner{{sched::kOwnerField, sched::Operator::kIn, {owner.text}}};
-  const Reply<List> page = ask(List{.page = {.field_selector = by_owner, .most = 2}});
+  const Reply<List> page = ask(List{.page = {.field_selector = by_owner, .limit = 2}});
   ASSERT_EQ(page.value().objects.size(), 2);
   EXPECT_EQ(page->objects[0].metadata().name.text, "b-w-0");
   EXPECT_EQ(page->objects[1].metadata().name.text, "b-w-1");

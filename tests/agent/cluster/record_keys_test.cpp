@@ -67,8 +67,8 @@ TEST(RecordKeys, OneEntryMovesEveryRecordAndKeepsItsStepsOwnChanges) {
     EXPECT_EQ(storage.format(), store::kNewestFormat);
     std::vector<store::Record> expected = untouched.puts;
     expected.insert(expected.end(), step.puts.begin(), step.puts.end());
-    EXPECT_THAT(database->records().value(), testing::UnorderedElementsAreArray(expected));
-    EXPECT_EQ(database->records().and_then(read_replicated)->format, store::kNewestFormat);
+    EXPECT_THAT(store::collect(database->records()).value(), testing::UnorderedElementsAreArray(expected));
+    EXPECT_EQ(read_replicated(database->records())->format, store::kNewestFormat);
   }
   std::filesystem::remove_all(directory);
 }

@@ -92,7 +92,8 @@ TEST(Json, AlwaysHasTheFixedFields) {
   EXPECT_THAT(overview_body({.nodes = {{}}}), AllOf(StartsWith(R"({"node":"","leader":"","stale":false,)"),
                                                     HasSubstr(R"("stuck":{},"pipelined":{},"futureIdle":{})"),
                                                     HasSubstr(R"("tasks":{},"stuck":[])")));
-  EXPECT_THAT(list_body(sched::kKindOf<sched::VolcanoJob>, {}, {sched::Revision(3)}),
+  const ListPlace place{sched::Revision(3)};
+  EXPECT_THAT(list_opening(sched::kKindOf<sched::VolcanoJob>, &place) + list_closing(nullptr),
               HasSubstr(R"("3"},"items":[]})"));
 }
 
@@ -182,16 +183,33 @@ TEST(Yaml, GivesOneResultHoweverAFileIsWritten) {
       "kind: List\nitems:\n- " + with(kPod, "\n", "\n  "),
       json,
       "\t" + with(json, ",", ",\n\t"),
-      reprint({json}, Syntax::kYaml, /*as_list=*/true).value(),
+      ListReprinter(Syntax::kYaml).add(ListPage::read(json).value()),
   };
   for (const std::string& variant : variants) EXPECT_EQ(outcome(variant), json) << variant;
+}
+
+TEST(ListReprinter, PagesComeOutAsOneList) {
+  const std::string item = outcome(kPod);
+  const auto list = [](const std::string& items) {
+    return R"({"apiVersion":"v1","kind":"List","metadata":{},"items":[)" + items + "]}";
+  };
+  const std::string two = item + ',' + item;
+  for (const Syntax syntax : {Syntax::kJson, Syntax::kYaml}) {
+    EXPECT_EQ(ListReprinter(syntax).finish(), reprint(list(""), syntax).value());
+    ListReprinter pages(syntax);
+    std::string text;
+    for (const std::string& items : {std::string(), two, std::string(), item})
+      text += pages.add(ListPage::read(list(items)).value());
+    text += pages.finish();
+    EXPECT_EQ(text, reprint(list(two + ',' + item), syntax).value());
+  }
 }
 
 TEST(Yaml, KeepsTextAsItWasTyped) {
   const std::string json =
       outcome(with(kPod, "\"10\"", R"(1.10, 0755, no, "null", "", 1e3, "a\nb", 2024-01-01)"));
   EXPECT_THAT(json, HasSubstr(R"("1.10","0755","no","null","","1e3","a\nb","2024-01-01")"));
-  const std::string yaml = reprint({json}, Syntax::kYaml, /*as_list=*/false).value();
+  const std::string yaml = reprint(json, Syntax::kYaml).value();
   EXPECT_THAT(yaml, AllOf(HasSubstr("- \"no\"\n"), HasSubstr("- \"0755\"\n"), HasSubstr("cpu: 500m\n"),
                           Not(HasSubstr("!"))));
   EXPECT_EQ(outcome(yaml), json);

@@ -127,13 +127,15 @@ TEST(Records, APodComesBackWholeAndFillsTheTasksView) {
   const store::Record record = record_of(sample_pod());
   EXPECT_EQ(record.task, (store::TaskColumns{"", "p", "j", "n1", "ReleasingFailed", "Traced: end 12"}));
   const store::Record from_the_future{{store::RecordKind("Widget"), "w"}, "\xff"};
-  const Result<ReplicatedState> state = read_replicated({record, from_the_future});
-  ASSERT_TRUE(state);
-  EXPECT_TRUE(state->objects == std::vector<sched::Object>{sample_pod()});
+  std::vector<sched::Object> objects;
+  ASSERT_TRUE(read_replicated(store::scan_of({record, from_the_future}),
+                              [&](sched::Object object) { objects.push_back(std::move(object)); }));
+  EXPECT_TRUE(objects == std::vector<sched::Object>{sample_pod()});
 }
 
 TEST(Records, ADamagedOneIsNamed) {
-  const Result<ReplicatedState> state = read_replicated({{{store::RecordKind("Pod"), "u"}, "\xff"}});
+  const Result<ReplicatedState> state =
+      read_replicated(store::scan_of({{{store::RecordKind("Pod"), "u"}, "\xff"}}));
   ASSERT_FALSE(state);
   EXPECT_TRUE(state.error().message.starts_with("reading the stored Pod u: "));
 }

@@ -34,7 +34,7 @@ class WriteApplierTest : public testing::Test {
   WriteApplier successor() {
     store::Batch batch;
     writes_.take_changes(batch);
-    return WriteApplier(read_replicated(batch.puts)->outcomes);
+    return WriteApplier(read_replicated(store::scan_of(batch.puts))->outcomes);
   }
 
   sched::Scheduler scheduler_{{}, {}, {1, 2}, {}};
@@ -59,7 +59,7 @@ TEST_F(WriteApplierTest, OnlyWritesUnderWayAreRemembered) {
     writes_.apply(scheduler_, id(serial, serial - 1), create(), {});
   store::Batch batch;
   writes_.take_changes(batch);
-  EXPECT_EQ(read_replicated(batch.puts)->outcomes.at(kA).writes.size(), 2);
+  EXPECT_EQ(read_replicated(store::scan_of(batch.puts))->outcomes.at(kA).writes.size(), 2);
 }
 
 TEST_F(WriteApplierTest, ADryRunLeavesNothing) {

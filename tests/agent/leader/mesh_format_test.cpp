@@ -47,7 +47,7 @@ class MeshFormatTest : public testing::Test {
 TEST_F(MeshFormatTest, OlderMembersAreNamedAndTheOldKeysStay) {
   members_[kVoter].newest_format = members_[kWorker].newest_format = store::kFirstFormat;
   EXPECT_THAT(review(), testing::EndsWith(": n2, n3"));
-  EXPECT_FALSE(format_.check_request(GetForecast{{sched::BatchCronJob()}}));
+  EXPECT_FALSE(format_.check_request(GetForecast{{sched::Object(sched::BatchCronJob())}}));
   EXPECT_TRUE(format_.check_request(Create{sched::VolcanoJob()}));
   EXPECT_TRUE(format_.check_node(store::kFirstFormat));
 

@@ -168,7 +168,7 @@ TEST(Members, ARemovedKeyStaysOutAndItsNameIsFree) {
   members.take_changes(batch);
   EXPECT_TRUE(members.known_peers({}).removed.empty()) << "nobody is told before it is committed";
 
-  const ReplicatedState stored = *read_replicated(batch.puts);
+  const ReplicatedState stored = *read_replicated(store::scan_of(batch.puts));
   Members next(authority, stored.members, stored.former_members);
   EXPECT_TRUE(next.known_peers({{id, Role::kVoter}}).removed.empty()) << "nor while it is in Raft";
   EXPECT_EQ(next.known_peers({}).removed, std::vector{id});

@@ -3,6 +3,7 @@
 #include "agent/leader/nodes/port_poller.h"
 #include "agent/node/devices.h"
 #include "sched/kinds/registry.h"
+#include "sched/scheduler.h"
 
 namespace picket::agent {
 namespace {
@@ -53,19 +54,17 @@ class PortPollerTest : public testing::Test, public EventLoop {
 
 TEST_F(PortPollerTest, ANodeIsAskedOnlyWhileAReplicaWaitsForItsPort) {
   const sched::ContainerPort http{.port = sched::Port(80)};
-  sched::Pod pod;
-  pod.spec.containers = {{.ports = {http}}};
   sched::VolcanoJob job;
-  job.metadata.created_in = sched::Serial(7);
+  job.metadata.name = sched::ObjectName("web");
   job.spec.roles = {{.replicas = 1}};
-  job.spec.roles[0].pod.spec = pod.spec;
-  pod.spec.node = sched::NodeName("c");
-  pod.status.task = sched::TaskStatus::kRunning;
-  pod.status.replica = {job.metadata.created_in};
-  const auto placed = std::make_shared<const sched::Object>(pod);
+  job.spec.roles[0].pod.spec.containers = {
+      {.name = sched::ContainerName("main"), .command = {"true"}, .ports = {http}}};
+  sched::Scheduler scheduler({}, {}, {1, 2}, {});
+  ASSERT_TRUE(scheduler.create(job, {}));
+  scheduler.step({});
 
   std::vector<MemberId> asked;
-  PortPoller watch(*this, {job}, [&](MemberId node) { asked.push_back(node); });
+  PortPoller watch(*this, scheduler.wanted_ports(), [&](MemberId node) { asked.push_back(node); });
   watch.note(MemberId(1), {{.port = sched::Port(22)}});
   EXPECT_FALSE(due_);
   watch.note(MemberId(2), {http});
@@ -73,9 +72,19 @@ TEST_F(PortPollerTest, ANodeIsAskedOnlyWhileAReplicaWaitsForItsPort) {
   on_expiry_();
   EXPECT_EQ(asked, std::vector{MemberId(2)});
 
-  watch.note({{nullptr, placed}});
-  EXPECT_FALSE(due_);
-  watch.note({{placed, nullptr}});
+  const auto step = [&] {
+    scheduler.step({});
+    watch.review();
+  };
+  sched::NodeFacts free_node{.name = sched::NodeName("c")};
+  free_node.capacity[sched::ResourceName("pods")] = sched::Quantity::from_units(10);
+  free_node.allocatable = free_node.capacity;
+  scheduler.node_heard(free_node, {});
+  step();
+  EXPECT_FALSE(due_) << "the replica is placed";
+  job.metadata.name = sched::ObjectName("other");
+  ASSERT_TRUE(scheduler.create(job, {}));
+  step();
   EXPECT_TRUE(due_);
   watch.note(MemberId(2), {});
   EXPECT_FALSE(due_);

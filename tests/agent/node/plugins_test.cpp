@@ -55,7 +55,7 @@ class Plugged : public testing::Test {
     for (const store::Record& record : records_for(changes).puts) bytes_ += record.body.size();
     for (const auto& [node, orders] : assignment_updates(changes, scheduler_))
       bytes_ += wire::encode(orders).size();
-    for (const auto& [node, peer_lists] : peer_lists_.note(changes)) {
+    for (const auto& [node, peer_lists] : peer_lists_.note(changes, scheduler_)) {
       for (const sched::PeerList& each : peer_lists) {
         bytes_ += wire::encode(each).size();
         known_[node.text].take(*wire::decode<sched::PeerList>(wire::encode(each)));
@@ -107,7 +107,7 @@ class Plugged : public testing::Test {
   }
 
   sched::Scheduler scheduler_{{}, {}, {1, 2}, {}};
-  PeerListPublisher peer_lists_{{},
+  PeerListPublisher peer_lists_{scheduler_,
                                 [](const sched::Uid& job) { return ssh_key_of(PrivateKey("cluster"), job); }};
   std::map<std::string, sched::PeerList> known_;
   std::size_t bytes_ = 0;
@@ -217,7 +217,9 @@ TEST_F(Plugged, NodesLearnOfLateMembersAndNewAddresses) {
   std::vector<sched::Object> stored;
   for (const sched::Kind kind : {sched::Kind::kPod, sched::kKindOf<sched::VolcanoJob>, sched::Kind::kNode})
     std::ranges::move(scheduler_.list(kind, {}, {}), std::back_inserter(stored));
-  EXPECT_EQ(PeerListPublisher(stored, {}).whole(sched::NodeName("a")), std::vector{known_.at("a")})
+  EXPECT_EQ(PeerListPublisher(sched::Scheduler(stored, scheduler_.revision(), {3, 4}, {}), {})
+                .whole(sched::NodeName("a")),
+            std::vector{known_.at("a")})
       << "a new leader's";
 }
 

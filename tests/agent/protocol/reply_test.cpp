@@ -107,7 +107,8 @@ TEST(Reply, ALeaderRelaysAResponseThatItHasNotDecoded) {
 }
 
 TEST(Reply, AMalformedResponseBecomesARefusal) {
-  const AnyReply token_as_a_number{.unread = {"\x38\x01"}};
+  AnyReply token_as_a_number;
+  token_as_a_number.unread.append("\x38\x01");
   EXPECT_EQ(reply_as<GetToken>(token_as_a_number).error().reason, sched::Reason::kInternalError);
 }
 

@@ -63,6 +63,7 @@ std::vector<Request> ServedApi::asked() const {
 sched::Pod placed_pod(const std::string& name, sched::TaskStatus status) {
   sched::Pod pod;
   pod.metadata.name.text = pod.metadata.uid.text = name;
+  pod.metadata.created_in = sched::Serial(std::hash<std::string>()(name));
   pod.metadata.name_space.text = "default";
   pod.spec.containers.push_back({sched::ContainerName("main")});
   pod.spec.node.text = "n1";

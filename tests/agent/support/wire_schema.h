@@ -87,7 +87,7 @@ class WireSchema {
   template <class T>
   Field field_of() {
     using wire::kIs;
-    if constexpr (std::is_same_v<T, sched::Object>) {
+    if constexpr (std::is_same_v<T, sched::Object> || std::is_same_v<T, sched::EncodedObject>) {
       return field_of<ObjectAsVariant>();
     } else if constexpr (std::is_same_v<T, std::string> || kIs<T, Name> || wire::HasOwnBytes<T>) {
       return {.type = "bytes"};

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from board import on_board
 from harness import job, pod, until, wait_for_file
 
 
@@ -75,8 +76,8 @@ def test_a_pod_that_names_an_image_never_runs_on_the_host_unasked(mesh):
 
 
 def test_a_gang_of_large_pods_starts_and_one_past_the_limit_is_refused(mesh):
-    agent = mesh.lone()
+    agent = on_board(mesh, mesh.agent()).start().wait_ready()
     command = "true # " + "x" * 100_000
-    assert "at most 32 MiB" in agent.apply(job("huge", command, replicas=400, cpu=None), status=1).stderr
+    assert "at most 40 MiB" in agent.apply(job("huge", command, replicas=400, cpu=None), status=1).stderr
     agent.apply(job("large", command, replicas=30, cpu=None))
     agent.wait_job("large", "Completed")

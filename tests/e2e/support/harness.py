@@ -282,6 +282,7 @@ class Mesh:
         self.agents = []
         self.children = []
         self.namespaces = []
+        self.at_close = []  # Called once every agent has stopped.
 
     def agent(self, *flags, name=None):
         """An agent that is not started yet."""
@@ -350,6 +351,8 @@ class Mesh:
         finally:
             # Each runs even if one before it fails, the last first.
             with contextlib.ExitStack() as endings:
+                for ending in self.at_close:
+                    endings.callback(ending)
                 for holder in self.namespaces:
                     endings.callback(holder.communicate, timeout=PATIENCE)
                     endings.callback(holder.kill)

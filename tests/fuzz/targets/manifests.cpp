@@ -109,8 +109,11 @@ const std::vector<Object>& sample_objects() {
   static const std::vector<Object> objects = [] {
     std::vector<Object> all;
     for (const std::string& manifest : sample_manifests()) {
-      for (Object& object : accepted(agent::read_manifests_body(manifest, Syntax::kYaml)))
-        all.push_back(normalized(std::move(object)));
+      PICKET_CHECK(
+          agent::read_manifests_body(manifest, Syntax::kYaml, [&](Object object) -> sched::Verdict<> {
+            all.push_back(normalized(std::move(object)));
+            return {};
+          }));
     }
     return all;
   }();

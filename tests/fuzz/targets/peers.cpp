@@ -31,7 +31,8 @@ bool check_spelling(std::string_view text) {
 template <class... Responses>
 void decode_as_each(std::string_view bytes, const std::variant<Responses...>& /*types*/) {
   for (const agent::AnyResponse& blank : {agent::AnyResponse(Responses())...}) {
-    agent::AnyReply reply{.unread = {std::string(bytes)}};
+    agent::AnyReply reply;
+    reply.unread.append(bytes);
     agent::decode_response(reply, blank);
   }
 }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sched/kinds/registry.h"
+#include "sched/records/entropy.h"
 #include "sched/validation/validate.h"
 #include "tests/sched/support/scenario.h"
 
@@ -13,7 +14,7 @@ using testing::HasSubstr;
 Object as_stored(const std::string& line, std::uint64_t serial) {
   Object object = manifest_of(line);
   EXPECT_TRUE(normalize(object));
-  metadata_of(object).uid = Uid(std::to_string(serial));
+  metadata_of(object).uid = Entropy({}).uid(Revision(serial));
   metadata_of(object).created_in = metadata_of(object).revision = Revision(serial);
   return object;
 }

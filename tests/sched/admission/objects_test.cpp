@@ -119,7 +119,8 @@ TEST_F(Writes, AReplacementKeepsWhatANewerReleaseWrote) {
                      .uid = Uid("u"),
                      .revision = Revision(1),
                      .created_in = Serial(1)};
-  stored.unread = stored.metadata.unread = stored.status.unread = stored.spec.containers[0].unread = {"new"};
+  stored.unread.append("\xf8\x7f\x01");  // Field 2047.
+  stored.metadata.unread = stored.status.unread = stored.spec.containers[0].unread = stored.unread;
   Scheduler loaded({stored}, Revision(1), Seed{}, now_);
   Pod given = make<Pod>("pod p");
   given.metadata.labels["app"] = "web";

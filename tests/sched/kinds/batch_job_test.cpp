@@ -328,6 +328,29 @@ TEST_F(BatchJobs, OfATenantNeedTheirGrantsAgainToResumeOrGrow) {
   EXPECT_TRUE(edit(resume, tenant));
 }
 
+TEST_F(BatchJobs, NeedTheirGrantsAgainForMoreParallelism) {
+  const Tenant tenant{UserId(1001)};
+  grant_queue("default");
+  ASSERT_TRUE(scheduler_->create(indexed_job("j", 1, 5), now_, tenant));
+  step();
+  grant_queue("other");
+  const Verdict<Object> raised = edit([](BatchJob& job) { job.spec.parallelism = 2; }, tenant);
+  ASSERT_FALSE(raised);
+  EXPECT_THAT(raised.error().message, HasSubstr("grants"));
+}
+
+TEST_F(BatchJobs, OfACronJobCannotPassForManualRuns) {
+  BatchCronJob cron_job{{.name = ObjectName("c"), .name_space = NamespaceName("default")}};
+  cron_job.spec.schedule = "* * * * *";
+  cron_job.spec.concurrency = ConcurrencyPolicy::kForbid;
+  cron_job.spec.job.spec = batch_job("any", 1, 1).spec;
+  cron_job.spec.job.metadata.annotations[kManualRunAnnotation] = "manual";
+  create(cron_job);
+  step(Seconds(60));
+  step(Seconds(60));
+  EXPECT_EQ(scheduler_->refs(kKindOf<BatchJob>, {}).size(), 1);
+}
+
 TEST_F(BatchJobs, ThatAnAdminRunsFromACronJobStayItsTenantsAndAreNotReplaced) {
   const Tenant tenant{UserId(1001)};
   grant_queue("default");

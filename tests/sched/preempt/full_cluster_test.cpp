@@ -41,7 +41,11 @@ class FullCluster : public testing::Test {
 
 TEST_F(FullCluster, SearchesASecondAfterAChangeAndThenRests) {
   add_victimless(20);
-  EXPECT_EQ(scheduler_.dry_run({manifest_of("pod urgent class=high cpu=2")}).gangs.at(0).victims.count, 2);
+  EXPECT_EQ(Scheduler(scheduler_)
+                .dry_run({Object(manifest_of("pod urgent class=high cpu=2"))})
+                .gangs.at(0)
+                .victims.count,
+            2);
   create("pod urgent class=high cpu=2");
   EXPECT_EQ(evicted_after(Seconds(0)), 0);
   EXPECT_TRUE(scheduler_.wake_at() == now_.boot + Seconds(1));

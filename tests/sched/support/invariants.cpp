@@ -108,6 +108,7 @@ void check_reloaded(const Scheduler& scheduler, const Overview& overview, const 
   }
   // A new leader has no reservations or reclaim protections, so it may start other gangs.
   if (!scheduler.gangs_with_reservations().empty() || scheduler.has_reclaim_protections()) return;
+
   EXPECT_TRUE(reloaded.overview() == overview);
   for (const KindInfo& kind : all_kinds()) {
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler.list(kind.kind, {}, {})) << kind.plural;

@@ -1,4 +1,4 @@
-#include "sched/state/owners.h"
+#include "sched/records/owners.h"
 
 namespace picket::sched {
 namespace {

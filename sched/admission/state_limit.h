@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sched/model/pod/tenant.h"
+#include "sched/state/cluster.h"
+
+namespace picket::sched {
+
+// Whether the mesh's state has room for this object, in place of `stored` if that is not null.
+Verdict<> check_state_limit(const Cluster& cluster, const Author& author, const Object& object,
+                            const Object* stored);
+
+}  // namespace picket::sched
