@@ -79,6 +79,7 @@ class LinuxSupervisor final : public Supervisor {
             [this](const StoredOutput& output) {
               if (pod_workers_.contains(output.pod))
                 pod_workers_.at(output.pod)->trim_output_of(output.container);
+              if (ended_pods_.contains(output.pod)) ended_pods_.at(output.pod).note_output_capped(context_);
             }),
         context_{.loop = *loop_,
                  .files = *files_,
@@ -94,6 +95,7 @@ class LinuxSupervisor final : public Supervisor {
                          log::warning("pod {}, left by an earlier agent, is stuck: {}", state.id,
                                       state.stuck->remedy);
                      },
+                 .on_ended = [this](const PodId& id) { on_ended(id); },
                  .on_removed = [this](const PodId& id) { on_removed(id); },
                  .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {
     if (options.images) context_.images = &images_.emplace(options.images, loop_);
@@ -115,13 +117,13 @@ class LinuxSupervisor final : public Supervisor {
   }
 
   void start(std::vector<Order> known, std::vector<PodId> found) {
-    thread_ = std::thread([this, known = std::move(known), found = std::move(found)] {
+    thread_ = std::thread([this, known = std::move(known), found = std::move(found)]() mutable {
       // Signals are for the agent's own threads. The workers inherit this mask.
       sigset_t all;
       sigfillset(&all);
       pthread_sigmask(SIG_SETMASK, &all, nullptr);
-      for (const Order& each : known) dispatch(each, Origin::kEarlierAgent);
-      for (const PodId& id : found) remove_orphan(id);
+      for (Order& each : std::exchange(known, {})) dispatch(std::move(each), Origin::kEarlierAgent);
+      for (const PodId& id : std::exchange(found, {})) remove_orphan(id);
       loop_->run();
     });
   }
@@ -134,12 +136,15 @@ class LinuxSupervisor final : public Supervisor {
     loop_->post([this, pod] {
       if (const auto orphan = orphans_.find(pod); orphan != orphans_.end()) orphan->second.clear();
       if (const auto found = pod_workers_.find(pod); found != pod_workers_.end()) found->second->forget();
+      if (ended_pods_.contains(pod)) ended_pods_.at(pod).forget(context_, directory_of(pod));
     });
   }
 
   void read_output(const PodId& pod, const std::string& container, OutputCursor from, Duration wait,
                    std::function<void(Result<Output>)> done) override {
     loop_->post([this, pod, container, from, wait, done = std::move(done)] {
+      if (ended_pods_.contains(pod))
+        return ended_pods_.at(pod).read_output(context_, directory_of(pod), container, from, done);
       const auto found = pod_workers_.find(pod);
       if (found == pod_workers_.end())
         return done(fail(Error{"this node has no output of that pod", ENOENT}));
@@ -158,7 +163,7 @@ class LinuxSupervisor final : public Supervisor {
     loop_->post([this, pod, session, step = std::move(step), done = std::move(done)]() mutable {
       const auto* input = std::get_if<InputWrite>(&step);
       if (input == nullptr) return execs_.call(pod, session, std::move(step), std::move(done));
-      if (!pod_workers_.contains(pod)) return done(ExecAnswer());
+      if (!pod_workers_.contains(pod)) return done(ExecAnswer{.taken = ended_pods_.contains(pod)});
       pod_workers_.at(pod)->write_input(*input, std::move(done));
     });
   }
@@ -205,12 +210,16 @@ class LinuxSupervisor final : public Supervisor {
     PICKET_CHECK(is_file_name(id.text));
     if (const auto orphan = orphans_.find(id); orphan != orphans_.end())
       return orphan->second.push_back(std::move(order));
+    if (ended_pods_.contains(id)) return void(ended_pods_.at(id).retention = order.spec.retention);
     std::unique_ptr<PodWorker>& worker = pod_workers_[id];
     if (worker) return worker->order(order);
-    const std::string space = scratch_roots_.empty() ? "" : fmt::format("{}/{}", scratch_roots_, id);
-    worker = std::make_unique<PodWorker>(context_, std::move(order),
-                                         PodDirectory{fmt::format("{}/{}", pods_, id), space},
-                                         cgroups_.pod(id), origin);
+    worker =
+        std::make_unique<PodWorker>(context_, std::move(order), directory_of(id), cgroups_.pod(id), origin);
+  }
+
+  [[nodiscard]] PodDirectory directory_of(const PodId& id) const {
+    return {fmt::format("{}/{}", pods_, id),
+            scratch_roots_.empty() ? "" : fmt::format("{}/{}", scratch_roots_, id)};
   }
 
   Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecFds& ends) {
@@ -221,6 +230,7 @@ class LinuxSupervisor final : public Supervisor {
   [[nodiscard]] std::vector<StoredOutput> list_output() const {
     std::vector<StoredOutput> outputs;
     for (const auto& [id, worker] : pod_workers_) worker->list_output(outputs);
+    for (const auto& [id, pod] : ended_pods_) pod.list_output(directory_of(id), outputs);
     return outputs;
   }
 
@@ -244,8 +254,17 @@ class LinuxSupervisor final : public Supervisor {
     pod_workers_.at(id)->forget();
   }
 
+  void on_ended(const PodId& id) {
+    const auto worker = pod_workers_.find(id);
+    std::optional<EndedPod> ended = worker != pod_workers_.end() ? worker->second->as_ended() : std::nullopt;
+    if (!ended) return;
+    ended_pods_.emplace(id, std::move(*ended));
+    pod_workers_.erase(worker);
+  }
+
   void on_removed(const PodId& id) {
     pod_workers_.erase(id);
+    ended_pods_.erase(id);
     if (const auto orphan = orphans_.extract(id)) {
       for (const Order& order : orphan.mapped()) dispatch(order, Origin::kNew);
     }
@@ -273,6 +292,7 @@ class LinuxSupervisor final : public Supervisor {
   OutputCap output_cap_;
   PodWorkerContext context_;
   std::unordered_map<PodId, std::unique_ptr<PodWorker>> pod_workers_;
+  std::unordered_map<PodId, EndedPod> ended_pods_;
   ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this)};
   // Pods that an earlier agent left and this one does not know. A pod that was only prepared is likely to be
   // ordered again, and such orders wait here until the old pod has been removed.

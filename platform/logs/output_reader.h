@@ -35,6 +35,7 @@ class OutputReader : public std::enable_shared_from_this<OutputReader> {
   void end_only(std::set<std::string> prefixes);
   // The containers whose newest output the disk has refused.
   void set_losing(std::set<std::string> prefixes) { losing_ = std::move(prefixes); }
+  [[nodiscard]] const std::set<std::string>& losing() const { return losing_; }
 
  private:
   void hold(const Read& request);

@@ -75,6 +75,7 @@ class PodStateMachine {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] Goal goal() const { return goal_; }
   [[nodiscard]] const Record& record() const { return record_; }
+  [[nodiscard]] const std::optional<PodState>& published() const { return published_; }
   [[nodiscard]] bool is_monitor_gone() const { return state_ >= State::kCheckingCgroup; }
   [[nodiscard]] bool has_ended() const { return state_ >= State::kEnded; }
   [[nodiscard]] bool is_forgotten() const { return forgotten_; }

@@ -52,16 +52,14 @@ void PodWorker::handle(PodEvent event) {
   std::vector<PodAction> actions = machine_.handle(std::move(event), {boot_time(), wall_time()});
   set_timer();
   if (machine_.is_monitor_gone()) monitor_.close_output_pipes();
-  if (machine_.has_ended()) drop_start_details();
   for (PodAction& action : actions) std::visit([this](auto& each) { perform(std::move(each)); }, action);
 }
 
-// A finished pod stays for as long as its output is wanted, and a node may have thousands.
-void PodWorker::drop_start_details() {
-  std::vector<ContainerSpec> named;
-  named.reserve(spec_.containers.size());
-  for (ContainerSpec& container : spec_.containers) named.push_back({.name = std::move(container.name)});
-  spec_.containers = std::move(named);
+std::optional<EndedPod> PodWorker::as_ended() const {
+  const std::optional<PodState>& state = machine_.published();
+  if (!machine_.has_ended() || machine_.is_forgotten() || !state || state->stage != Stage::kGone)
+    return std::nullopt;
+  return EndedPod{*state, spec_.retention, output_->losing()};
 }
 
 void PodWorker::set_timer() {
@@ -158,8 +156,7 @@ std::optional<std::uint32_t> PodWorker::index_of(const std::string& container) c
 void PodWorker::read_output(const std::string& container, OutputCursor from, Duration wait,
                             std::function<void(Result<Output>)> done) {
   const std::optional<std::uint32_t> index = index_of(container);
-  if (!index)
-    return done(fail(Error{fmt::format("the pod has no container named \"{}\"", container), ENOENT}));
+  if (!index) return done(fail(no_such_container(container)));
   const Instant deadline = boot_time() + std::clamp(wait, Duration(0), kLongestGrace);
   output_->read({directory_.output_prefix(*index), from, deadline, std::move(done)});
 }

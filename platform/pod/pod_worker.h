@@ -13,38 +13,26 @@
 #include "platform/logs/output_cap.h"
 #include "platform/logs/output_reader.h"
 #include "platform/monitor/spawner.h"
+#include "platform/pod/ended_pod.h"
 #include "platform/pod/monitor_client.h"
 #include "platform/pod/pod_state_machine.h"
+#include "platform/pod/pod_worker_context.h"
 #include "platform/state/pod_directory.h"
 
 namespace picket::platform {
 
-// What the pod workers of one node share.
-struct PodWorkerContext {
-  EventLoop& loop;
-  ThreadPool& files;
-  ThreadPool& scans;     // Separate, so that a read of /proc that hangs delays no start and no clean exit.
-  ThreadPool& reclaims;  // Separate too: a stuck task can block a reclaim for ever.
-  std::shared_ptr<Spawner> spawner;
-  BootId boot;
-  Duration stuck_after;
-  std::function<void(PodState)> on_change;
-  std::function<void(const PodId&)> on_removed;
-  std::function<void(Bytes)> on_output_written;
-  PodImages* images = nullptr;
-  Instant last_pod_gone_at;
-};
-
 // The agent's side of one pod, on the event loop. It carries out the actions of the pod's state machine,
 // feeds it the results, and passes callers' requests on to the pod's monitor.
 //
-// Only `on_removed` destroys a worker while the loop runs, and nothing else is then outstanding. So callbacks
-// may hold `this`.
+// Only `on_ended` and `on_removed` destroy a worker while the loop runs, and nothing else is then
+// outstanding. So callbacks may hold `this`.
 class PodWorker {
  public:
   PodWorker(PodWorkerContext& context, Order order, PodDirectory directory, PodCgroup cgroup, Origin origin);
 
   void order(const Order& order);
+  // Nothing unless the pod is gone for good, and its files are to stay.
+  [[nodiscard]] std::optional<EndedPod> as_ended() const;
   void forget() { handle(pod_event::Forgotten()); }
   [[nodiscard]] bool may_have_processes() const { return machine_.may_have_processes(); }
 
@@ -58,7 +46,6 @@ class PodWorker {
 
  private:
   void handle(PodEvent event);
-  void drop_start_details();
   void set_timer();
 
   // These are in pod_worker_actions.cpp.

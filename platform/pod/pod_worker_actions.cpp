@@ -159,14 +159,10 @@ void PodWorker::perform(pod_action::ReleaseImages /*action*/) {
 
 void PodWorker::perform(pod_action::Publish action) {
   if (action.state.stuck || machine_.has_ended()) output_->end();
+  if (machine_.has_ended()) context_.loop.post(std::bind_front(context_.on_ended, spec_.id));
   context_.on_change(std::move(action.state));
 }
 
-void PodWorker::perform(pod_action::RemoveFiles /*action*/) {
-  context_.files.run(std::bind_front(&PodDirectory::remove, directory_), [this](const Result<>& removed) {
-    if (!removed) warn(removed.error());
-    context_.on_removed(PodId(spec_.id));  // A copy, since the call destroys this worker.
-  });
-}
+void PodWorker::perform(pod_action::RemoveFiles /*action*/) { context_.remove_files(spec_.id, directory_); }
 
 }  // namespace picket::platform

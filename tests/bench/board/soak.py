@@ -27,7 +27,7 @@ NAMES = 40
 
 
 class Client:
-    """Each public method is one piece of work. Names repeat, so that objects are also replaced and deleted."""
+    """Each method is one piece of work. Names repeat, so that objects are also replaced and deleted."""
 
     def __init__(self, agents: list[Agent], name: str, seed: int) -> None:
         self.agents, self.name = agents, name

@@ -2,6 +2,7 @@
 
 #include "sched/admission/tenant_grants.h"
 #include "sched/kinds/registry.h"
+#include "sched/records/records.h"
 #include "tests/sched/support/scenario.h"
 
 namespace picket::sched {
