@@ -61,6 +61,13 @@ groups:
         annotations:
           summary: A job that is over a day old waits. `picket why` gives the reason.
 
+      - alert: PicketStateNearlyFull
+        expr: max without (instance) (picket_state_bytes / picket_state_limit_bytes) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The mesh's state is over 90% of its limit, past which new objects are refused.
+
       - alert: PicketQuotaNearlyFull
         expr: >
           max without (instance, state) (picket_quota_resource{state="used"})

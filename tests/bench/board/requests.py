@@ -167,12 +167,12 @@ COMMANDS = {
     "status": False,
     "why vcjob/o-5": False,
     "inspect": True,
-    "doctor --data-dir DATA": False,
+    "doctor": False,
     "token": False,
     "kubeconfig": False,
     "cordon NODE": False,
     "uncordon NODE": False,
-    "taint NODE k={}:PreferNoSchedule --overwrite": False,
+    "taint node NODE k={}:PreferNoSchedule --overwrite": False,
     "image list": False,
     "backup backup-{}": True,
     "restore backup-0 --data-dir restored-{}": True,
@@ -186,7 +186,7 @@ def measure_commands(meter: Meter, boards: Boards, size: int) -> None:
     for turn in range(REPEATS):
         Path(f"set-{turn}.json").write_text(json.dumps(jobs_to_apply(size, f"set-{turn}")))
     for text, grows in COMMANDS.items():
-        line = text.replace("NODE", agent.name).replace("DATA", str(agent.data))
+        line = text.replace("NODE", agent.name)
         meter.measure("picket " + text.format("N"), lambda turn: command_call(
             agent, line.format(turn).split(), status=1 if text.startswith("recover") else 0), grows)
 

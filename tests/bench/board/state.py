@@ -46,7 +46,7 @@ COLLECTIONS: dict[str, tuple[int, Callable[[str], Manifest]]] = {
 
 def fill(agent: Agent, size: int) -> None:
     """Objects are named o-0, o-1 and so on. Of each kind of job there are also `done` and `reader`."""
-    points = size // 2
+    points = size * 3 // 10  # So that a board keeps all the pods of both arrays.
     reader = job("vc-reader", "", cpu="1m")
     reader["spec"]["tasks"][0]["template"]["spec"]["containers"] = [
         container("cat >/dev/null", "1m", stdin=True, stdinOnce=True)]

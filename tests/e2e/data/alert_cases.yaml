@@ -49,3 +49,15 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: lab, quota: q, resource: cpu, severity: info}
             exp_annotations: {summary: Quota lab/q is over 90% full of cpu.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'picket_state_bytes{instance="n1"}', values: 80+1x30}
+      - {series: 'picket_state_limit_bytes{instance="n1"}', values: 100+0x30}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: PicketStateNearlyFull}
+      - eval_time: 30m
+        alertname: PicketStateNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The mesh's state is over 90% of its limit, past which new objects are refused."}
