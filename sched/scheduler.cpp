@@ -5,6 +5,7 @@
 #include "sched/admission/admission.h"
 #include "sched/explain/dry_run.h"
 #include "sched/explain/gang_report.h"
+#include "sched/explain/listing.h"
 #include "sched/explain/view.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
@@ -15,18 +16,7 @@
 namespace picket::sched {
 namespace {
 
-// Of a bounded page: the memory of its objects, and how many objects may be read to find them.
-constexpr ByteCount kPageBytes = kibibytes(768);
-constexpr std::size_t kReadForPageMax = 2'000;
-
 // The one value that a field selector allows for this field, or null.
-const std::string* required_value(const Selector& fields, std::string_view field) {
-  for (const LabelRequirement& each : fields) {
-    if (each.key == field && each.test == Operator::kIn && each.values.size() == 1)
-      return &each.values.front();
-  }
-  return nullptr;
-}
 
 bool has_time_to_live(const Object* job) {
   const std::optional<JobSummary> summary = job != nullptr ? job_summary_of(*job) : std::nullopt;
@@ -195,41 +185,8 @@ Verdict<Object> Scheduler::get(const Ref& ref) const {
 
 Listing Scheduler::list_page(Kind kind, const NamespaceName& name_space, const Selector& selector,
                              const Page& page, const TimeIsUp& time_is_up) const {
-  const Cluster& cluster = state_->cluster;
-  const Records& records = cluster.records();
   View view = state_->view();
-  // These two selectors need no object to be decoded.
-  const std::string* only_name = required_value(page.field_selector, "metadata.name");
-  const std::string* owner_uid = required_value(page.field_selector, kOwnerField);
-  const Object* owner = owner_uid != nullptr ? records.find(Uid(*owner_uid)) : nullptr;
-  const std::set<Serial>* only_these = owner != nullptr ? &cluster.dependents_of(owner->metadata()) : nullptr;
-
-  Listing listing;
-  ByteCount bytes;
-  std::size_t read = 0;
-  const auto visit = [&](const NamespaceName& its_namespace, const ObjectName& name, Serial serial) {
-    if ((only_name != nullptr && name.text != *only_name) ||
-        (only_these != nullptr && !only_these->contains(serial)))
-      return true;
-    cluster.shrink_caches();
-    const Object& object = records.at(serial);
-    if (matches(selector, metadata_of(object).labels) && page.admits(object)) {
-      listing.objects.push_back(view.show(object));
-      bytes += records.is_paged_out(serial) ? records.size_of(serial) : footprint_of(object);
-      if (listing.objects.size() == page.limit) return false;
-    }
-    if (page.bounded && (bytes >= kPageBytes || ++read == kReadForPageMax || (time_is_up && time_is_up())))
-      listing.resume_after = {kind, its_namespace, name};
-    return !listing.resume_after;
-  };
-  const NamespaceName within = info(kind).namespaced ? name_space : NamespaceName();
-  records.walk(kind, within, page.after, visit);
-  if (listing.resume_after) {
-    bool has_more = false;
-    records.walk(kind, within, *listing.resume_after, [&](const auto&...) { return !(has_more = true); });
-    if (!has_more) listing.resume_after.reset();
-  }
-  return listing;
+  return sched::list_page(state_->cluster, view, {kind, name_space, selector, page}, time_is_up);
 }
 
 std::vector<Change> Scheduler::resident() const { return state_->cluster.records().resident(); }

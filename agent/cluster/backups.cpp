@@ -35,7 +35,8 @@ void Backups::serve(const GetBackup& request, OnReply<GetBackup> done) {
   if (!open.progress) open = {std::make_shared<Progress>(), loop_.timer([this, id] { open_.erase(id); })};
   open.expiry->set(loop_.now() + kBackupIdleMax);
 
-  auto answer = lifetime_.guard([this, id, done = std::move(done)](Reply<GetBackup> reply) {
+  auto answer = lifetime_.guard([this, id, done = std::move(done)](Reply<GetBackup> reply, bool damaged) {
+    if (damaged) on_damage_();
     if (!reply || !reply->unfinished) open_.erase(id);
     done(std::move(reply));
   });
@@ -46,7 +47,9 @@ void Backups::serve(const GetBackup& request, OnReply<GetBackup> done) {
         read ? Reply<GetBackup>(
                    BackupResponse{progress->latest_chunk, progress->stream->has_ended() ? BackupId() : id})
              : sched::refuse(sched::Reason::kInternalError, read.error().message);
-    loop.post([answer, reply = std::move(reply)]() mutable { answer(std::move(reply)); });
+    loop.post([answer, reply = std::move(reply), damaged = !read && read.error().code == EUCLEAN]() mutable {
+      answer(std::move(reply), damaged);
+    });
   });
 }
 

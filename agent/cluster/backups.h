@@ -16,7 +16,8 @@ namespace picket::agent {
 // it can never be mistaken for the original.
 class Backups {
  public:
-  Backups(EventLoop& loop, std::string data_dir) : loop_(loop), data_dir_(std::move(data_dir)) {}
+  Backups(EventLoop& loop, std::string data_dir, Work on_damage)
+      : loop_(loop), data_dir_(std::move(data_dir)), on_damage_(std::move(on_damage)) {}
 
   void serve(const GetBackup& request, OnReply<GetBackup> done);
   [[nodiscard]] bool has(BackupId id) const { return open_.contains(id); }
@@ -39,6 +40,7 @@ class Backups {
 
   EventLoop& loop_;
   const std::string data_dir_;
+  Work on_damage_;
   std::map<BackupId, Open> open_;
   Lifetime lifetime_;
 };

@@ -31,7 +31,7 @@ Storage::Storage(EventLoop& loop, store::Database& database, MemberId self, Send
       on_new_view_(std::move(on_new_view)),
       format_(database.format()),
       timer_(loop.timer([this] { tick(); })),
-      backups_(loop, database.data_dir()),
+      backups_(loop, database.data_dir(), [this] { verify(); }),
       database_(database),
       replica_(database, completed(options, self, loop), loop.now()) {
   tick();

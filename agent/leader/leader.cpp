@@ -171,6 +171,7 @@ void Leader::want_step() {
 }
 
 void Leader::step() {
+  PICKET_CHECK(!in_flight_);
   step_wanted_ = false;
   if (sessions_.gathering()) return;  // A step is wanted again when the last node attaches or times out.
   if (roles_.handing_over()) return;  // Raft would refuse the write. The timer tries again.
@@ -247,8 +248,9 @@ void Leader::finish_step() {
     untrimmed_size_ = {};
     loop_.trim_heap();
   }
-  publish(*std::exchange(in_flight_, std::nullopt));
+  Step step = *std::exchange(in_flight_, std::nullopt);
   if (std::exchange(step_wanted_, false)) want_step();
+  publish(std::move(step));
 }
 
 // Assignments go first, so that a node knows of a pod before any caller can ask for that pod's output.

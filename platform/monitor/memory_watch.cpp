@@ -1,7 +1,10 @@
 #include "platform/monitor/memory_watch.h"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -43,10 +46,16 @@ Bytes unreclaimable_memory(const Task& process) {
       sum_of_kibibytes(read_proc(live->process.pid, "status"), {"RssAnon:", "RssShmem:", "VmSwap:"}));
 }
 
+// True of a vfork child until it execs. False too where the kernel has no kcmp.
+bool borrows_parents_memory(const Task& process) {
+  return syscall(SYS_kcmp, process.process.pid.value, process.parent.value, KCMP_VM, 0, 0) == 0;
+}
+
 // The process's share of the pages that it has in common with others, as after a fork. This read takes a lock
 // that a thread in state D may hold. A thread is also in that state while its vfork child shows the same
-// pages.
+// pages, unless it was preempted before it began to wait.
 Bytes proportional_memory(const Task& process) {
+  if (borrows_parents_memory(process)) return {};
   if (std::ranges::count(read_threads(process.process.pid).value_or(std::vector<Task>()), 'D', &Task::state) >
       0)
     return {};

@@ -30,10 +30,10 @@ void Owners::follow(const Change& change) {
   }
 }
 
-const std::set<Serial>& Owners::dependents_of(const Object& owner) const {
+const std::set<Serial>& Owners::dependents_of(Kind kind, const NamespaceName& name_space,
+                                              const Uid& owner) const {
   static const std::set<Serial> none;
-  const auto found =
-      dependents_.find(owner_key(owner.kind(), metadata_of(owner).name_space, metadata_of(owner).uid));
+  const auto found = dependents_.find(owner_key(kind, name_space, owner));
   return found == dependents_.end() ? none : found->second;
 }
 

@@ -14,7 +14,8 @@ class Owners {
   void follow(const Change& change);
 
   // The oldest first, tombstones included.
-  [[nodiscard]] const std::set<Serial>& dependents_of(const Object& owner) const;
+  [[nodiscard]] const std::set<Serial>& dependents_of(Kind kind, const NamespaceName& name_space,
+                                                      const Uid& owner) const;
 
  private:
   // By kind, namespace and UID, since a caller's reference may lie about the first two.

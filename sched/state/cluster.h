@@ -81,8 +81,9 @@ class Cluster {
   }
 
   [[nodiscard]] const std::set<Serial>& dependents_of(const Metadata& owner) const {
-    return owners_.dependents_of(records_.at(owner.created_in));
+    return owners_.dependents_of(records_.at(owner.created_in).kind(), owner.name_space, owner.uid);
   }
+  [[nodiscard]] const Owners& owners() const { return owners_; }
   // Those of a job's pods that have not finished, and the first few that have.
   [[nodiscard]] std::set<Serial> pods_to_report(const Metadata& job) const;
   // Null for a bare pod, and for one whose owner is gone.

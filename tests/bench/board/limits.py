@@ -1,6 +1,7 @@
 """As much as a board is meant to hold. Each function runs in a box of its own."""
 
 import json
+import sys
 import time
 
 from batch import BATCH, host_job
@@ -74,6 +75,7 @@ def array(points: int) -> list[Figures]:
             readings.append({
                 "count": done, "memory_mib": most, "rate": (done - done_before) / (time.monotonic() - began),
                 "oom_kills": boards.oom_kills()})
+            print(f"{done:,} points: {most:.0f} MiB", file=sys.stderr, flush=True)
             began, done_before, most = time.monotonic(), done, 0.0
     return readings
 

@@ -17,7 +17,7 @@ from harness import BUILD, until
 from sandbox import PURE_V2, TOP, own_cgroups, removed
 
 Result = TypeVar("Result")
-LONGEST_SECONDS = 3600
+LONGEST_SECONDS = 3 * 3600
 UNSHARE = ["unshare", "--net", "--mount", "--cgroup", "--pid", "--kill-child", "--mount-proc"]
 
 

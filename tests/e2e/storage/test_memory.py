@@ -119,7 +119,7 @@ def test_a_long_array_keeps_its_newest_pods_and_says_that_older_output_is_gone(m
     assert 500 < len(kept) < points
     last = next(name for name in kept if name.startswith(f"array-{points - 1}-"))
     assert agent.cli("logs", last).stdout == f"point {points - 1}\n"
-    logs = agent.cli("logs", "job/array")
+    logs = agent.cli("logs", "job/array", status=1)
     assert logs.stdout.count("point") == len(kept)
     assert f"the output of {points - len(kept)} finished pods was deleted" in logs.stderr
     until(lambda: len(list((agent.data / "pods").iterdir())) == len(kept), "the dropped pods' files to go")

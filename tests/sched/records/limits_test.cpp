@@ -156,6 +156,29 @@ TEST_F(Limits, StepsThatAreCutShortEndWhereOneLongStepDoes) {
   EXPECT_EQ(hurried.overview().waiting_count, scheduler_.overview().waiting_count);
 }
 
+TEST_F(Limits, AListOfOneOwnerOrOneNameReadsNothingElse) {
+  create(array("few", 3));
+  create(array("many", 200));
+  run_pods();
+  const auto pages_of = [&](const char* field, const std::string& value) {
+    Page page{.field_selector = {{field, Operator::kIn, {value}}}, .bounded = true};
+    for (int pages = 1; pages < 1'000; ++pages) {
+      const Listing listing = scheduler_.list_page(Kind::kPod, kDefault, {}, page, [] { return true; });
+      if (!listing.resume_after) return pages;
+      EXPECT_EQ(listing.objects.size(), 1U);
+      page.after = *listing.resume_after;
+    }
+    return 0;
+  };
+  const Uid few = job("few").metadata.uid;
+  EXPECT_EQ(pages_of(kOwnerField, few.text), 3);
+  EXPECT_EQ(pages_of(kOwnerField, job("many").metadata.uid.text), 200);
+  EXPECT_EQ(pages_of("metadata.name", scheduler_.refs(Kind::kPod, {}).at(9).name.text), 1);
+  ASSERT_TRUE(scheduler_.remove(ref_of(Object(job("few"))), {}, {}));
+  scheduler_.step({});
+  EXPECT_EQ(pages_of(kOwnerField, few.text), 1);
+}
+
 TEST_F(Limits, ALargeValueIsPagedOutOnlyOnceItIsStored) {
   const Revision before = scheduler_.revision();
   create(config_map("large", kibibytes(100)));
