@@ -16,8 +16,6 @@
 namespace picket::sched {
 namespace {
 
-// The one value that a field selector allows for this field, or null.
-
 bool has_time_to_live(const Object* job) {
   const std::optional<JobSummary> summary = job != nullptr ? job_summary_of(*job) : std::nullopt;
   return summary && summary->time_to_live;

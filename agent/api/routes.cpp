@@ -35,16 +35,18 @@ using sched::Reason;
 using sched::refuse;
 using sched::Verdict;
 
-// Decoding a larger body may take longer than the event loop can spare.
-constexpr std::size_t kDecodedOnLoopMax = std::size_t{128} << 10;
+// Decoding a larger body, or YAML with its aliases, may take longer than the event loop can spare.
+constexpr std::size_t kDecodedOnLoopMax = std::size_t{16} << 10;
 
 std::string body_of_object(const ObjectResponse& response) { return object_body(response.object); }
 
 // One request. Each route either refuses it at once or sees to its answer.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(Service& service, HttpRequest request, std::shared_ptr<Responder> responder, Query query)
+  Call(Service& service, DecodeQueue& bodies, HttpRequest request, std::shared_ptr<Responder> responder,
+       Query query)
       : service_(service),
+        bodies_(bodies),
         request_(std::move(request)),
         responder_(std::move(responder)),
         query_(std::move(query)) {}
@@ -261,13 +263,18 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   Verdict<> patch(const sched::Ref& ref) {
-    Patch change{ref, request_.body, dry_run(), caller().author()};
-    change.type = PICKET_TRY(patch_type_of(request_));
+    const PatchType type = PICKET_TRY(patch_type_of(request_));
     const Validation wanted = validation();
-    std::vector<Warning> warnings = PICKET_TRY(check_patch(change.text, ref.kind, wanted, change.type));
-    for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
-    if (change.type == PatchType::kJson) change.validation = wanted;
-    return ask(std::move(change), body_of_object);
+    const auto read = [this, ref, type, wanted] {
+      return check_patch(request_.body, ref.kind, wanted, type);
+    };
+    return with_body<std::vector<Warning>>(read, [this, ref, type, wanted](std::vector<Warning> warnings) {
+      for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
+      Patch change{ref, std::move(request_.body), dry_run(), caller().author()};
+      change.type = type;
+      if (type == PatchType::kJson) change.validation = wanted;
+      return ask(std::move(change), body_of_object);
+    });
   }
 
   Verdict<> remove(const sched::Ref& ref) {
@@ -295,14 +302,28 @@ class Call : public std::enable_shared_from_this<Call> {
   // Passes what `read` makes of the body to `use`. `read` may run on another thread.
   template <class T>
   Verdict<> with_body(std::function<Verdict<T>()> read, std::function<Verdict<>(T)> use) {
-    if (request_.body.size() <= kDecodedOnLoopMax) return use(PICKET_TRY(read()));
-    const auto decoded = std::make_shared<std::optional<Verdict<T>>>();
-    service_.in_background([read, decoded] { *decoded = read(); },
-                           [self = shared_from_this(), use, decoded] {
-                             const Verdict<> taken = std::move(**decoded).and_then(use);
-                             if (!taken) self->responder_->refuse(taken.error());
-                           });
+    const bool is_short = request_.body.size() <= kDecodedOnLoopMax && body_syntax(request_) != Syntax::kYaml;
+    const auto start = [self = shared_from_this(), read, use,
+                        is_short](std::shared_ptr<DecodeQueue::Ticket> ticket) {
+      if (self->responder_->gone()) return;
+      self->ticket_ = std::move(ticket);
+      if (is_short) return self->use_body(read(), use);
+      const auto decoded = std::make_shared<std::optional<Verdict<T>>>();
+      self->service_.in_background([read, decoded] { *decoded = read(); },
+                                   [self, use, decoded] { self->use_body(std::move(**decoded), use); });
+    };
+    bodies_.add(caller().access == Access::kAdmin ? sched::UserId() : caller().tenant.user,
+                is_short ? DecodeQueue::Length::kShort : DecodeQueue::Length::kLong, start);
     return {};
+  }
+
+  template <class T>
+  void use_body(Verdict<T> decoded, const std::function<Verdict<>(T)>& use) {
+    ByteCount size;
+    if constexpr (std::same_as<T, Decoded>) size = decoded ? footprint_of(decoded->object) : size;
+    ticket_->set_decoded(size);
+    const Verdict<> taken = std::move(decoded).and_then(use);
+    if (!taken) responder_->refuse(taken.error());
   }
 
   bool dry_run() { return !query_.one_of("dryRun", {"All"}).empty(); }
@@ -317,7 +338,7 @@ class Call : public std::enable_shared_from_this<Call> {
     PICKET_TRY(query_.finish());
     service_.ask(
         std::move(request), [responder = responder_, head = std::move(head_), body_of = std::move(body_of),
-                             caller = caller()](Reply<R> reply) mutable {
+                             caller = caller(), ticket = std::move(ticket_)](Reply<R> reply) mutable {
           redact(caller, reply);
           if (!reply) head = {.status = http_status(reply.error().reason), .warnings = head.warnings};
           head.stale = reply.stale;
@@ -328,6 +349,8 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   Service& service_;
+  DecodeQueue& bodies_;
+  std::shared_ptr<DecodeQueue::Ticket> ticket_;
   HttpRequest request_;
   std::shared_ptr<Responder> responder_;
   Parameters query_;
@@ -336,11 +359,12 @@ class Call : public std::enable_shared_from_this<Call> {
 
 }  // namespace
 
-void route(Service& service, HttpRequest request, const std::shared_ptr<Responder>& responder) {
+void route(Service& service, DecodeQueue& bodies, HttpRequest request,
+           const std::shared_ptr<Responder>& responder) {
   Verdict<Target> target = Target::parse(request.target);
   if (!target) return responder->refuse(target.error());
   const Verdict<> taken =
-      std::make_shared<Call>(service, std::move(request), responder, std::move(target->query))
+      std::make_shared<Call>(service, bodies, std::move(request), responder, std::move(target->query))
           ->dispatch(target->path);
   if (!taken) responder->refuse(taken.error());
 }

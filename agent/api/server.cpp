@@ -2,6 +2,7 @@
 
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
+#include <asio/post.hpp>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -25,11 +26,14 @@ class SocketServer final : public ApiServer {
         path_(std::move(path)),
         service_(service),
         limits_(limits),
-        review_timer_(loop) {
+        review_timer_(loop),
+        bodies_(std::make_shared<DecodeQueue>(
+            [&loop](std::function<void()> work) { asio::post(loop, std::move(work)); })) {
     accept();
   }
   ~SocketServer() override {
     budget_->stop();
+    bodies_->stop();
     unlink(path_.c_str());
   }
 
@@ -65,7 +69,8 @@ class SocketServer final : public ApiServer {
   std::shared_ptr<HttpConnection<Transport>> connect(Transport transport, Authenticator authenticator) {
     return std::make_shared<HttpConnection<Transport>>(
         std::move(transport), std::move(authenticator),
-        HttpHandler{memory_need_of, std::bind_front(route, std::ref(service_))}, limits_, budget_);
+        HttpHandler{memory_need_of, std::bind_front(route, std::ref(service_), std::ref(*bodies_))}, limits_,
+        budget_);
   }
 
   void review_budget_in(Duration delay) {
@@ -98,6 +103,7 @@ class SocketServer final : public ApiServer {
   HttpLimits limits_;
   asio::steady_timer review_timer_;
   bool review_due_ = false;
+  std::shared_ptr<DecodeQueue> bodies_;
   // Connections may outlive the server.
   std::shared_ptr<MemoryBudget> budget_ =
       std::make_shared<MemoryBudget>(limits_.memory, std::bind_front(&SocketServer::review_budget_in, this));

@@ -20,6 +20,7 @@ using Words = std::vector<std::string_view>;
 constexpr std::size_t kMaxWarnings = 32;
 // Three bytes of JSON can stand for a struct of hundreds, so the size of a request is no bound on memory.
 constexpr std::size_t kMaxEntries = 100'000;
+constexpr std::size_t kMaxEntryBytes = std::size_t{12} << 20;
 
 // A scalar reads the same quoted or bare: the field's type says what it means.
 std::optional<std::string> scalar_text(const Json& json) {
@@ -189,7 +190,7 @@ class Decoder {
   void read(const Json& json, std::vector<T>& list) {
     if (!json.is_array()) return expected("a list", json, R"(; start each of its entries with "- ")");
     for (const Json& item : json.get_ref<const Json::array_t&>()) {
-      if (!may_add_entry()) return;
+      if (!may_add_entry(sizeof(T))) return;
       const Step step(*this, fmt::format("[{}]", list.size()));
       read(item, list.emplace_back());
     }
@@ -199,7 +200,7 @@ class Decoder {
   void read(const Json& json, std::map<Key, T>& map) {
     if (!json.is_object()) return expected_map(json);
     for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
-      if (!may_add_entry()) return;
+      if (!may_add_entry(sizeof(Key) + sizeof(T))) return;
       const Step step(*this, fmt::format("[{}]", key));
       if (!value.is_null()) {
         read(value, map[Key(key)]);
@@ -347,10 +348,14 @@ class Decoder {
     }
   }
 
-  bool may_add_entry() {
+  bool may_add_entry(std::size_t bytes) {
     if (validation_ && ++entries_ > kMaxEntries) {
       reject(Reason::kRequestEntityTooLarge,
              fmt::format("{}: more than the limit of {} list and map entries", path_, kMaxEntries));
+    } else if (validation_ && (entry_bytes_ += bytes) > kMaxEntryBytes) {
+      reject(Reason::kRequestEntityTooLarge,
+             fmt::format("{}: so many entries take more than the limit of {} MiB in memory", path_,
+                         kMaxEntryBytes >> 20));
     }
     return !fault;
   }
@@ -378,6 +383,7 @@ class Decoder {
   std::optional<Validation> validation_;
   std::string path_;
   std::size_t entries_ = 0;
+  std::size_t entry_bytes_ = 0;
   bool secret_ = false;  // No value may be quoted.
 };
 

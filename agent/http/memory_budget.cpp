@@ -9,6 +9,8 @@ namespace {
 // Requests up to this size never wait. The limit on connections bounds them.
 constexpr ByteCount kSmallRequest = kibibytes(32);
 constexpr Duration kStalledAfter{1'000};
+// A caller's lists may well wait for its own slow readers, such as a pager.
+constexpr Duration kOwnBulkWaitsForStall{10'000};
 constexpr Duration kLookForStallsEvery{250};
 
 }  // namespace
@@ -96,6 +98,18 @@ MemoryBudget::Account* MemoryBudget::largest_of_heaviest(
   return chosen;
 }
 
+MemoryBudget::Account* MemoryBudget::stalled_in_own_callers_way(Instant now) const {
+  std::map<Caller, Duration> patience;
+  for (const Account* each : waiting_) {
+    if (is_within_share(each->caller_, each->wait_->need)) continue;
+    Duration& shortest = patience.try_emplace(each->caller_, kOwnBulkWaitsForStall).first->second;
+    if (!each->wait_->need.bulk) shortest = kStalledAfter;
+  }
+  return largest_of_heaviest([&](const Account& each) {
+    return patience.contains(each.caller_) && each.has_stalled_for(patience.at(each.caller_), now);
+  });
+}
+
 void MemoryBudget::review(Instant now) {
   const auto evict = [](Account* account) {
     if (account == nullptr) return false;
@@ -107,6 +121,9 @@ void MemoryBudget::review(Instant now) {
   };
   while (used_ > total_ * 3 / 2 && evict(largest_of_heaviest([](const Account&) { return true; }))) {
   }
+  while (evict(stalled_in_own_callers_way(now))) {
+  }
+  if (!waiting_.empty()) want_review_(kLookForStallsEvery);
   while (Account* next = next_waiter()) {
     const Account::Wait wait = *next->wait_;
     if (has_room(next->caller_, wait.need)) {
@@ -116,11 +133,11 @@ void MemoryBudget::review(Instant now) {
       continue;
     }
     const auto is_in_the_way = [&](const Account& other) {
-      return other.stalled_since_ && now - *other.stalled_since_ >= kStalledAfter &&
+      return other.has_stalled_for(kStalledAfter, now) &&
              (other.caller_ || used_ + wait.need.bytes > total_) &&
              held_by(other.caller_) > held_by(next->caller_) + wait.need.bytes;
     };
-    if (!evict(largest_of_heaviest(is_in_the_way))) return want_review_(kLookForStallsEvery);
+    if (!evict(largest_of_heaviest(is_in_the_way))) return;
   }
 }
 

@@ -54,6 +54,9 @@ class MemoryBudget {
     };
 
     [[nodiscard]] ByteCount held() const { return std::max(reserved_, unsent_); }
+    [[nodiscard]] bool has_stalled_for(Duration length, Instant now) const {
+      return stalled_since_ && now - *stalled_since_ >= length;
+    }
 
     std::shared_ptr<MemoryBudget> budget_;
     std::function<void()> evict_;
@@ -68,8 +71,8 @@ class MemoryBudget {
   MemoryBudget(ByteCount total, std::function<void(Duration)> want_review)
       : total_(total), want_review_(std::move(want_review)) {}
 
-  // Grants what now fits. Evicts stalled connections for the sake of a caller that holds less, and any
-  // connections while the budget is far exceeded.
+  // Grants what now fits. Evicts stalled connections for the sake of their own caller or of one that holds
+  // less, and any connections while the budget is far exceeded.
   void review(Instant now);
   // The event loop is about to go.
   void stop() {
@@ -83,6 +86,7 @@ class MemoryBudget {
   [[nodiscard]] bool is_within_share(Caller caller, MemoryNeed need) const;
   [[nodiscard]] bool has_room(Caller caller, MemoryNeed need) const;
   [[nodiscard]] Account* next_waiter() const;
+  [[nodiscard]] Account* stalled_in_own_callers_way(Instant now) const;
   [[nodiscard]] Account* largest_of_heaviest(const std::function<bool(const Account&)>& may_evict) const;
 
   const ByteCount total_;

@@ -41,11 +41,12 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       credentials_(std::move(state.replicated.credentials), now()),
       counters_(std::move(state.replicated.counters)),
       writes_(std::move(state.replicated.outcomes)),
-      write_queue_(storage, scheduler_,
+      write_queue_(loop, storage, scheduler_,
                    {[this](WriteQueue::Write write) {
                       // A new session sends the write again.
                       if (sessions_.session_of(write.from) == write.session)
                         serve(write.from, std::move(write.forwarded));
+                      want_step();  // Even after a write that was dropped, since the next may wait for one.
                     },
                     std::bind_front(&Leader::fail_for, this)}),
       forecasts_(loop, scheduler_, storage.data_dir()),

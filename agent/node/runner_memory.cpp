@@ -50,17 +50,24 @@ void Runner::fit_in_memory(AssignedPod& pod, sched::Assignment& assignment, bool
   const ByteCount size = size_of(assignment);
   const ByteCount limit = large_pods_limit(context_.memory);
   ByteCount others;
+  ByteCount of_tenant;
   for (auto each = pods_.begin(); size >= kLargePodFrom && each != pods_.end(); ++each) {
-    if (&each->second != &pod && each->second.size >= kLargePodFrom) others += each->second.size;
+    const AssignedPod& other = each->second;
+    if (&other == &pod || other.size < kLargePodFrom) continue;
+    others += other.size;
+    if (other.local.assignment.name_space == assignment.name_space) of_tenant += other.size;
   }
+  // As in the mesh's state, a tenant's namespace leaves as much free as it takes.
+  const ByteCount needed = others + size + (assignment.spec.tenant ? of_tenant + size : ByteCount());
   // A pod that runs may grow further than a new one, since it could only be left with outdated files.
-  if (!limit || size < kLargePodFrom || size <= pod.size || others + size <= (is_new ? limit : limit * 2)) {
+  if (!limit || size < kLargePodFrom || size <= pod.size || needed <= (is_new ? limit : limit * 2)) {
     pod.size = size;
   } else if (is_new) {
     pod.refusal = fmt::format(
         "the pod's spec, ConfigMaps and Secrets take {}, and this node has {} for those of all "
-        "its large pods, of which {} is in use",
-        size_text(size), size_text(limit), size_text(others));
+        "its large pods, of which {} is in use{}",
+        size_text(size), size_text(limit), size_text(others),
+        assignment.spec.tenant ? "; a tenant must leave as much free as it takes" : "");
     drop_start_details(assignment);
   } else {
     log::warning(

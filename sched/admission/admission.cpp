@@ -162,6 +162,7 @@ Verdict<> prepare_object(Cluster& cluster, Object& object) {
 Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author) {
   PICKET_TRY(confine_new(cluster.records(), author, object));
   PICKET_TRY(prepare_object(cluster, object));
+  PICKET_TRY(check_resource_count(cluster, object));
   PICKET_TRY(check_quotas(cluster, object));
   PICKET_TRY(check_state_limit(cluster, author, object, nullptr));
   return object;
@@ -192,6 +193,7 @@ Verdict<Object> admit_replacement(const Cluster& cluster, Object object, const A
   PICKET_TRY(kind.update(kept, object));
   take_metadata(metadata_of(kept), metadata_of(object));
   PICKET_TRY(check_changes_granted(records, author, stored, kept));
+  PICKET_TRY(check_resource_count(cluster, kept));
   PICKET_TRY(check_state_limit(cluster, author, kept, &stored));
   return kept;
 }

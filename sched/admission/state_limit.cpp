@@ -2,12 +2,14 @@
 
 #include "sched/admission/update_rules.h"
 #include "sched/model/descriptor.h"
+#include "sched/quota/pod_requests.h"
 
 namespace picket::sched {
 namespace {
 
 // A cordon, a label or a suspension must work in a full mesh too.
 constexpr ByteCount kSmallUpdate = kibibytes(1);
+constexpr std::size_t kResourcesMax = 256;
 
 bool is_of_tenant(const Object& object) {
   const std::optional<Submission> submission = read_submission(object);
@@ -38,6 +40,26 @@ Verdict<> check_gang_size(const StateSize& state, const Object& object, const Ob
 }
 
 }  // namespace
+
+Verdict<> check_resource_count(const Cluster& cluster, const Object& object) {
+  const std::optional<Submission> submission = read_submission(object);
+  if (!submission) return {};
+  const std::set<ResourceName>& known = cluster.accounts().dimensions.resources();
+  std::set<ResourceName> added;
+  for (const Submission::Template& each : submission->templates) {
+    for (const ResourceList& amounts : {requests_of(*each.spec), limits_of(*each.spec)}) {
+      for (const auto& [name, amount] : amounts) {
+        if (known.contains(name) || !added.insert(name).second) continue;
+        if (known.size() + added.size() <= kResourcesMax) continue;
+        return forbid(object,
+                      fmt::format("no node offers {}, and a mesh keeps track of at most {} kinds of resource",
+                                  in_quotes(name.text), kResourcesMax),
+                      each.at.path);
+      }
+    }
+  }
+  return {};
+}
 
 Verdict<> check_state_limit(const Cluster& cluster, const Author& author, const Object& object,
                             const Object* stored) {

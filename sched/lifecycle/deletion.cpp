@@ -6,9 +6,9 @@
 namespace picket::sched {
 namespace {
 
-// A request deletes this many dependents itself. collect_garbage() deletes the rest, within each step's
-// budget.
-constexpr std::size_t kDeletedAtOnce = 256;
+// A request deletes this much of the dependents itself. collect_garbage() deletes the rest, within each
+// step's budget.
+constexpr ByteCount kDeletedAtOnce = mebibytes(2);
 
 // Asks `may_go_on` before each deletion. Returns whether it has deleted all.
 bool empty_namespace(Cluster& cluster, const NamespaceName& name, std::optional<Seconds> grace,
@@ -33,8 +33,8 @@ void delete_namespace(Cluster& cluster, Namespace name_space, std::optional<Seco
   name_space.status.phase = NamespacePhase::kTerminating;
   if (!name_space.metadata.deletion_deadline) name_space.metadata.deletion_deadline = cluster.now.wall;
   cluster.update(std::move(name_space));
-  std::size_t deleted = 0;
-  if (empty_namespace(cluster, name, grace, [&] { return deleted++ < kDeletedAtOnce; }) || !grace) return;
+  const ByteCount most = cluster.budget.used() + kDeletedAtOnce;
+  if (empty_namespace(cluster, name, grace, [&] { return cluster.budget.used() < most; }) || !grace) return;
 
   // The grace period is not stored, so the pods that it matters to cannot wait for a later step.
   for (const Serial serial : cluster.records().list(Kind::kPod, name)) {
@@ -66,9 +66,9 @@ void delete_object(Cluster& cluster, Serial serial, std::optional<Seconds> grace
 
   const std::set<Serial> dependents = cluster.dependents_of(metadata_of(*object));
   cluster.erase(serial);
-  std::size_t finished = 0;
+  const ByteCount most = cluster.budget.used() + kDeletedAtOnce;
   for (const Serial dependent : dependents) {
-    if (!cluster.finished_pods.contains(serial, dependent) || finished++ < kDeletedAtOnce)
+    if (!cluster.finished_pods.contains(serial, dependent) || cluster.budget.used() < most)
       delete_object(cluster, dependent, grace);
   }
 }

@@ -61,7 +61,8 @@ class Records {
   [[nodiscard]] Revision revision_of(Serial serial) const;
   // What the object counts for in the state's size. Zero if there is none.
   [[nodiscard]] ByteCount size_of(Serial serial) const;
-  // Null for a pod that has finished, and for a controller's pod that has no node or promise.
+  // The pod, if that is resident: null for a pod that has finished, and for a controller's pod that has no
+  // node or promise.
   [[nodiscard]] const Pod* resident_pod(Serial serial) const;
   // The resident objects, the oldest first, each as the change that created it.
   [[nodiscard]] std::vector<Change> resident() const;

@@ -12,6 +12,8 @@ constexpr ByteCount kFinishedPodOnNode = kibibytes(3);  // A node keeps this muc
 ByteCount size_when_packed(const Object& object, ByteCount stored_size) {
   const Pod* pod = object_cast<Pod>(&object);
   const bool is_work = pod != nullptr || info(object.kind()).owns != Kind::kNone;
+  // Many small keys take far more once decoded, as they are for each pod that reads them.
+  if (info(object.kind()).holds_values) stored_size = std::max(stored_size, footprint_of(object));
   return stored_size + kIndexEntries + (is_work ? kWorkloadEntries : ByteCount()) +
          (pod != nullptr && is_gone(*pod) ? kFinishedPodOnNode : ByteCount());
 }

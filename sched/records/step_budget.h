@@ -20,6 +20,7 @@ class StepBudget {
   // together.
   void note(ByteCount size) { used_ += std::max(size, kBytesMax / kChangesMax); }
 
+  [[nodiscard]] ByteCount used() const { return used_; }
   // Once true, it stays so for the step. The first answer is false, so that every step makes progress.
   bool is_spent() {
     if (time_is_up_ && !spent_ && std::exchange(asked_, true)) spent_ = used_ >= kBytesMax || time_is_up_();

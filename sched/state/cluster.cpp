@@ -145,7 +145,8 @@ void Cluster::index(const Change& change, ByteCount size_before) {
   const Object& object = change.latest();
   const ByteCount size = records_.size_of(metadata_of(object).created_in);
   state_size.add(metadata_of(object).name_space, size - size_before);
-  budget.note(std::max(size, size_before));
+  // The step holds the object decoded, which may take many times its packed size.
+  budget.note(std::max({size, size_before, is_resident(object) ? size : footprint_of(object)}));
   finished_pods.follow(change, size_before, size);
   const auto index_if = [&]<class T>(std::type_identity<T>) {
     if (holds<T>(object)) index(object_cast<T>(before), object_cast<T>(after));

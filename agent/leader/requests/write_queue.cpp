@@ -6,6 +6,9 @@ namespace picket::agent {
 namespace {
 
 constexpr ByteCount kWrittenPerStep = mebibytes(2);
+constexpr Duration kWritingPerStep{15};
+// By then the write's caller has been told that it may or may not take effect.
+constexpr Duration kWriteDroppedAfter{10'000};
 constexpr ByteCount kWaitingWritesMax = mebibytes(48);
 constexpr ByteCount kSmallestWrite = kibibytes(8);
 
@@ -37,46 +40,49 @@ bool WriteQueue::add(Write write) {
   // A delete takes no room, and is how a caller relieves the mesh.
   if (size && waiting_size_ > kWaitingWritesMax) return false;
   waiting_size_ += size;
-  waiting_.push_back({std::move(write), size});
+  const sched::Ref target = target_of(write.forwarded.request).value();
+  waiting_.push(target.name_space, {std::move(write), size, loop_.now()});
   apply_waiting();
   return true;
 }
 
 void WriteQueue::on_step() {
   applied_size_ = {};
+  time_is_up_ = nullptr;
   apply_waiting();
 }
 
 void WriteQueue::apply_waiting() {
-  while (!waiting_.empty() && !paging_in_ && applied_size_ < kWrittenPerStep) {
-    const sched::Ref target = target_of(waiting_.front().write.forwarded.request).value();
-    if (const std::optional<sched::Uid> uid = scheduler_.paged_out(target)) return page_in(target, *uid);
-    apply_first();
+  while (!waiting_.empty() && !paging_in_ && applied_size_ < kWrittenPerStep &&
+         !(time_is_up_ && time_is_up_())) {
+    Waiting next = waiting_.pop().value();
+    waiting_size_ -= next.size;
+    if (loop_.now() - next.since > kWriteDroppedAfter) continue;
+    const std::optional<sched::Uid> uid = scheduler_.paged_out(*target_of(next.write.forwarded.request));
+    uid ? page_in(std::move(next), *uid) : apply(std::move(next));
   }
 }
 
-void WriteQueue::apply_first() {
-  Waiting first = std::move(waiting_.front());
-  waiting_.pop_front();
-  waiting_size_ -= first.size;
+void WriteQueue::apply(Waiting next) {
+  if (!time_is_up_) time_is_up_ = loop_.time_budget(kWritingPerStep);
   // The reply is a copy of the object, however small the request.
   applied_size_ +=
-      std::max({first.size, scheduler_.size_of(*target_of(first.write.forwarded.request)), kSmallestWrite});
-  hooks_.apply(std::move(first.write));
+      std::max({next.size, scheduler_.size_of(*target_of(next.write.forwarded.request)), kSmallestWrite});
+  hooks_.apply(std::move(next.write));
 }
 
 // Only a write changes a paged-out object, and the others wait behind this one. But its namespace may be
 // deleted.
-void WriteQueue::page_in(const sched::Ref& ref, const sched::Uid& uid) {
-  paging_in_ = true;
+void WriteQueue::page_in(Waiting next, const sched::Uid& uid) {
+  const sched::Ref ref = target_of(next.write.forwarded.request).value();
+  paging_in_ = std::move(next);
   storage_.read_objects(
       {key_of(ref.kind, uid)}, lifetime_.guard([this, ref](const Result<std::vector<sched::Object>>& read) {
         if (read) scheduler_.page_in(read->front());
         if (scheduler_.paged_out(ref))
           return hooks_.on_read_failed(
               read ? Error{"the store has another version of " + sched::title_of(ref)} : read.error());
-        paging_in_ = false;
-        apply_first();
+        apply(*std::exchange(paging_in_, std::nullopt));
         apply_waiting();
       }));
 }

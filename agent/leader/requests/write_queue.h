@@ -1,16 +1,17 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 
 #include "agent/cluster/storage.h"
 #include "agent/protocol/frames.h"
+#include "base/round_robin.h"
 #include "sched/scheduler.h"
 
 namespace picket::agent {
 
 // The writes that have yet to reach the scheduler. Most pass straight through. One waits while the next step
-// already has its fill of writes, or while the object that it changes is being paged in.
+// already has its fill of writes, or while the object that it changes is being paged in. Namespaces take
+// turns.
 class WriteQueue {
  public:
   struct Write {
@@ -23,8 +24,8 @@ class WriteQueue {
     std::function<void(const Error&)> on_read_failed;
   };
 
-  WriteQueue(Storage& storage, sched::Scheduler& scheduler, Hooks hooks)
-      : storage_(storage), scheduler_(scheduler), hooks_(std::move(hooks)) {}
+  WriteQueue(EventLoop& loop, Storage& storage, sched::Scheduler& scheduler, Hooks hooks)
+      : loop_(loop), storage_(storage), scheduler_(scheduler), hooks_(std::move(hooks)) {}
 
   // False if too much is waiting already.
   [[nodiscard]] bool add(Write write);
@@ -35,19 +36,22 @@ class WriteQueue {
   struct Waiting {
     Write write;
     ByteCount size;
+    Instant since;
   };
 
   void apply_waiting();
-  void apply_first();
-  void page_in(const sched::Ref& ref, const sched::Uid& uid);
+  void apply(Waiting next);
+  void page_in(Waiting next, const sched::Uid& uid);
 
+  EventLoop& loop_;
   Storage& storage_;
   sched::Scheduler& scheduler_;
   Hooks hooks_;
-  std::deque<Waiting> waiting_;
+  RoundRobin<sched::NamespaceName, Waiting> waiting_;
   ByteCount waiting_size_;
-  ByteCount applied_size_;  // Since the last step.
-  bool paging_in_ = false;
+  ByteCount applied_size_;      // Since the last step.
+  sched::TimeIsUp time_is_up_;  // Set by the first write since the last step.
+  std::optional<Waiting> paging_in_;
   Lifetime lifetime_;
 };
 

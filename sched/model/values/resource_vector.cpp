@@ -12,7 +12,10 @@ Dimensions::Dimensions()
 
 Dimension Dimensions::of(const QuotaKey& key) {
   const auto [entry, added] = numbers_.try_emplace(key, static_cast<std::uint32_t>(keys_.size() + 1));
-  if (added) keys_.push_back(key);
+  if (added) {
+    keys_.push_back(key);
+    resources_.insert(key.resource);
+  }
   return entry->second;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "sched/model/values/resources.h"
@@ -21,10 +22,13 @@ class Dimensions {
   Dimension of(const ResourceName& name);  // The dimension of that resource's requests.
   [[nodiscard]] const QuotaKey& key(Dimension dimension) const { return keys_.at(dimension.value - 1); }
   [[nodiscard]] const ResourceName& resource(Dimension dimension) const { return key(dimension).resource; }
+  // Every resource that has had a dimension. None is forgotten, so admission bounds their number.
+  [[nodiscard]] const std::set<ResourceName>& resources() const { return resources_; }
 
  private:
   std::map<QuotaKey, Dimension> numbers_;
   std::vector<QuotaKey> keys_;
+  std::set<ResourceName> resources_;
 };
 
 struct ResourceAmount {

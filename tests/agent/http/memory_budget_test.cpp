@@ -62,7 +62,7 @@ TEST_F(MemoryBudgetTest, FreedMemoryGoesToTheCallerThatHoldsLeast) {
   EXPECT_TRUE(last.served);
 }
 
-TEST_F(MemoryBudgetTest, AStalledClientGivesWayToAnotherCallerOnly) {
+TEST_F(MemoryBudgetTest, AStalledClientGivesWayToAnotherCallerFirst) {
   flood(kAda);
   for (Client& client : clients_) client.account.set_stalled_since(Instant());
   const auto evicted = [&] { return std::ranges::count(clients_, true, &Client::evicted); };
@@ -76,6 +76,19 @@ TEST_F(MemoryBudgetTest, AStalledClientGivesWayToAnotherCallerOnly) {
   budget_->review(later);
   EXPECT_TRUE(last.served);
   EXPECT_EQ(evicted(), 2);
+}
+
+TEST_F(MemoryBudgetTest, StalledWatchesGiveWayToTheirOwnCallersDelete) {
+  for (int i = 0; i < 11; ++i) ask(kAdmin, {});
+  for (Client& watch : clients_) {
+    watch.account.add_unsent(mebibytes(1));
+    watch.account.set_stalled_since(Instant());
+  }
+  const Client& removal = ask(kAdmin, mebibytes(1), /*bulk=*/false);
+  EXPECT_FALSE(removal.served);
+  budget_->review(Instant() + Duration(2'000));
+  EXPECT_TRUE(removal.served);
+  EXPECT_EQ(std::ranges::count(clients_, true, &Client::evicted), 2);
 }
 
 TEST_F(MemoryBudgetTest, UnsentBytesFarPastTheBudgetCloseTheLargestConnection) {

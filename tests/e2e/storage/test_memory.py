@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from batch import BATCH, host_job, pods_of
 from board import CONFIG_MAPS, MIB, config_map, job_with_variables, memory_of, metric, on_board, reset_peak
@@ -105,6 +106,41 @@ def test_a_tenant_can_fill_neither_the_state_nor_the_memory_for_requests(mesh):
         assert ada.status("DELETE", f"{path}/c000") == 200
         assert agent.request("POST", CONFIGS, config_map("an-admins"))[0] == 201
     assert memory_of(agent, "VmHWM") < 128
+
+
+def test_small_bodies_that_are_large_once_decoded_take_turns(mesh):
+    agent = small_agent(mesh, mebibytes=256)
+
+    def send(containers):
+        manifest = pod("wide")
+        manifest["spec"]["containers"] = [{}] * containers
+        return agent.request("POST", "/api/v1/namespaces/default/pods", manifest)
+
+    with ThreadPoolExecutor(48) as pool:
+        assert {status for status, _ in pool.map(send, [4000, 10_000] * 24)} == {422}
+    assert memory_of(agent, "VmHWM") < 128
+    status, answer = send(40_000)
+    assert status == 413 and "12 MiB in memory" in answer["message"]
+
+
+@needs_root
+def test_a_tenants_large_pods_leave_room_on_the_node(mesh):
+    agent = small_agent(mesh)
+    agent.apply(namespace("ada", ADA), config_map("c"))
+    ada = User(agent, ADA)
+    assert ada.request("POST", CONFIG_MAPS.format("ada"), config_map("c"))[0] == 201
+
+    def reader(name):
+        manifest = pod(name, cpu="1m", volumes=[{"name": "c", "configMap": {"name": "c"}}])
+        manifest["spec"]["containers"][0]["volumeMounts"] = [{"name": "c", "mountPath": "/mnt"}]
+        return manifest | {"metadata": {"name": name}}
+
+    for index in range(8):
+        assert ada.request("POST", "/api/v1/namespaces/ada/pods", reader(f"p{index}"))[0] == 201
+    until(lambda: "a tenant must leave as much free" in json.dumps(agent.get("/api/v1/namespaces/ada/pods")),
+          "the node to refuse one of the pods")
+    agent.apply(reader("an-admins"))
+    agent.wait_task("an-admins", "Running")
 
 
 def test_a_long_array_keeps_its_newest_pods_and_says_that_older_output_is_gone(mesh):

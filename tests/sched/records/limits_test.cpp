@@ -107,6 +107,49 @@ TEST_F(Limits, ATenantLeavesAsMuchFreeAsItTakes) {
   EXPECT_TRUE(scheduler_.create(config_map("an-admins", kibibytes(1000)), {}));
 }
 
+TEST_F(Limits, PastTheLimitOfResourcesOnlyANodeAddsOne) {
+  const auto ask_for = [&](const std::string& name) {
+    BatchJob job = array(name, 1);
+    job.spec.pod.spec.containers.at(0).resources.limits[ResourceName("example.com/" + name)] =
+        Quantity::from_units(1);
+    Verdict<Object> made = scheduler_.create(std::move(job), {});
+    scheduler_.step({});
+    return made;
+  };
+  int accepted = 0;
+  while (accepted < 1'000 && ask_for(fmt::format("r{}", accepted))) ++accepted;
+  EXPECT_THAT(accepted, testing::AllOf(testing::Gt(250), testing::Lt(256)));
+  EXPECT_THAT(ask_for("fpga").error().message, HasSubstr("no node offers \"example.com/fpga\""));
+  create(array("plain", 1));
+
+  scheduler_.node_heard(
+      {.name = NodeName("b"), .allocatable = {{ResourceName("example.com/fpga"), Quantity::from_units(1)}}},
+      {});
+  scheduler_.step({});
+  EXPECT_TRUE(ask_for("fpga"));
+}
+
+TEST_F(Limits, ANamespaceOfJobsThatAreLargeOnceDecodedIsDeletedOverManySteps) {
+  for (int i = 0; i < 20; ++i) {
+    BatchJob job = array(fmt::format("j{}", i), 1, kLab);
+    job.spec.suspend = true;
+    job.spec.pod.spec.containers.at(0).args.resize(60'000);
+    create(std::move(job));
+  }
+  ASSERT_TRUE(scheduler_.remove(ref_of(kLab), {}, {}));
+  int steps = 0;
+  for (; steps < 100 && scheduler_.get(ref_of(kLab)); ++steps)
+    EXPECT_LE(scheduler_.step({}, [] { return false; }).size(), 8U);
+  EXPECT_THAT(steps, testing::AllOf(testing::Gt(2), testing::Lt(20)));
+}
+
+TEST_F(Limits, AConfigMapOfManyKeysCountsForWhatItTakesDecoded) {
+  ConfigMap keys = config_map("keys", {});
+  for (int i = 0; i < 50'000; ++i) keys.data[std::to_string(i)];
+  create(std::move(keys));
+  EXPECT_GT(scheduler_.state_size(), mebibytes(5));
+}
+
 TEST_F(Limits, TheSizeReturnsToWhereItBegan) {
   const ByteCount before = scheduler_.state_size();
   create(array("done", 20, kLab));
