@@ -244,8 +244,9 @@ void Leader::fail_for(const Error& fault) {
 
 void Leader::finish_step() {
   scheduler_.page_out(in_flight_->revision);
-  untrimmed_size_ = std::max(untrimmed_size_, scheduler_.state_size());
-  if (untrimmed_size_ - scheduler_.state_size() >= std::max(kShrinkageWorthTrimming, untrimmed_size_ / 8)) {
+  const ByteCount size = scheduler_.state_size() + requests_.watch_cache_size();
+  untrimmed_size_ = std::max(untrimmed_size_, size);
+  if (untrimmed_size_ - size >= std::max(kShrinkageWorthTrimming, untrimmed_size_ / 8)) {
     untrimmed_size_ = {};
     loop_.trim_heap();
   }

@@ -116,7 +116,7 @@ class Leader {
   bool step_wanted_ = false;
   Instant earliest_step_at_;
   std::optional<Step> in_flight_;
-  ByteCount untrimmed_size_;  // The most that the state has been since the heap was last trimmed.
+  ByteCount untrimmed_size_;  // The peak of the state and the watch cache since the last trim of the heap.
   std::unique_ptr<Timer> timer_;
   std::unique_ptr<Timer> step_timer_;
   std::unique_ptr<WallTimer> wall_timer_;

@@ -6,6 +6,7 @@
 #include <asio/steady_timer.hpp>
 #include <asio/thread_pool.hpp>
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstring>
@@ -21,6 +22,16 @@ namespace {
 
 // Long enough for the other threads to have freed their part.
 constexpr Duration kTrimHeapAfter{1'000};
+// Much of what a busy agent allocates is soon freed, and the allocator would keep it.
+constexpr long kPageFaultsWorthTrimming = 1024;
+constexpr Duration kTrimGrownHeapAfter{10'000};
+constexpr Duration kCountPageFaultsEvery{100};
+
+long page_faults() {
+  rusage used{};
+  PICKET_CHECK(getrusage(RUSAGE_SELF, &used) == 0);
+  return used.ru_minflt;
+}
 
 Duration thread_time() {
   timespec used{};
@@ -63,7 +74,9 @@ struct AsioLoop::State {
   asio::thread_pool writer{1};
   std::optional<asio::thread_pool> reader;  // A worker that keeps its leader never needs one.
   std::unique_ptr<Timer> trim_timer;
-  bool trim_due = false;
+  std::optional<Instant> trim_at;
+  long page_faults_at_trim = page_faults();
+  Instant count_page_faults_at;
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {
@@ -94,7 +107,14 @@ void AsioLoop::join_threads() {
 Instant AsioLoop::now() const { return platform::boot_time(); }
 WallTime AsioLoop::wall_time() const { return platform::wall_time(); }
 void AsioLoop::post(Work work) { asio::post(state_->context, std::move(work)); }
-void AsioLoop::post_write(Work work) { asio::post(state_->writer, std::move(work)); }
+
+void AsioLoop::post_write(Work work) {
+  asio::post(state_->writer, std::move(work));
+  if (state_->trim_at || now() < state_->count_page_faults_at) return;
+  state_->count_page_faults_at = now() + kCountPageFaultsEvery;
+  if (page_faults() - state_->page_faults_at_trim >= kPageFaultsWorthTrimming)
+    trim_heap_in(kTrimGrownHeapAfter);
+}
 
 void AsioLoop::post_read(Work work) {
   if (!state_->reader) state_->reader.emplace(1);
@@ -124,15 +144,17 @@ sched::TimeIsUp AsioLoop::time_budget(Duration length) {
   };
 }
 
-void AsioLoop::trim_heap() {
-  if (std::exchange(state_->trim_due, true)) return;
+void AsioLoop::trim_heap() { trim_heap_in(kTrimHeapAfter); }
+
+void AsioLoop::trim_heap_in(Duration delay) {
   if (!state_->trim_timer) {
     state_->trim_timer = timer([this] {
-      state_->trim_due = false;
+      state_->trim_at.reset();
+      state_->page_faults_at_trim = page_faults();
       post_read([] { ::malloc_trim(0); });
     });
   }
-  state_->trim_timer->set(now() + kTrimHeapAfter);
+  state_->trim_timer->set(state_->trim_at = sooner(state_->trim_at, now() + delay));
 }
 
 }  // namespace picket::agent

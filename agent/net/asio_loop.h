@@ -38,6 +38,9 @@ class AsioLoop final : public EventLoop {
 
  private:
   struct State;
+
+  void trim_heap_in(Duration delay);
+
   std::unique_ptr<State> state_;
 };
 

@@ -31,6 +31,7 @@ class PendingRequests {
   // for the next.
   std::vector<PendingRequest> take_answered(const ReadView& view, const std::vector<sched::Change>& changes,
                                             std::span<const sched::Change> events, Instant now);
+  [[nodiscard]] ByteCount watch_cache_size() const { return byte_count(watch_cache_.bytes()); }
   [[nodiscard]] bool has_leftovers() const { return !next_.empty() || watches_left_over_; }
   // Passes to the next step each Follow that has waited long enough.
   void expire_follows(Instant now);
