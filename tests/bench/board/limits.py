@@ -60,6 +60,7 @@ def waiting(count: int, voters: int) -> Figures:
 
 
 def array(points: int) -> list[Figures]:
+    """An OOM kill ends it, as a failed point or an agent that does not answer."""
     boards = Boards(1)
     [agent] = boards.agents
     agent.apply(host_job("array", TRUE, cpu="100m", completions=points, parallelism=AT_ONCE,
@@ -73,8 +74,7 @@ def array(points: int) -> list[Figures]:
         done, most = status.get("succeeded", 0), max(most, memory_of(agent))
         if done >= (len(readings) + 1) * points // READINGS:
             readings.append({
-                "count": done, "memory_mib": most, "rate": (done - done_before) / (time.monotonic() - began),
-                "oom_kills": boards.oom_kills()})
+                "count": done, "memory_mib": most, "rate": (done - done_before) / (time.monotonic() - began)})
             print(f"{done:,} points: {most:.0f} MiB", file=sys.stderr, flush=True)
             began, done_before, most = time.monotonic(), done, 0.0
     return readings

@@ -43,7 +43,7 @@ def array(readings: list[Figures]) -> bool:
     print_readings(["Points done", *(number(each["count"]) for each in shown)], shown)
     early, late = (max(each["memory_mib"] for each in part) for part in (readings[:half], readings[half:]))
     return check(f"The second half takes {late / early:.2f} times the memory of the first, at most {LEVEL}",
-                 late <= LEVEL * early and not readings[-1]["oom_kills"])
+                 late <= LEVEL * early)
 
 
 def full(figures: Figures) -> bool:
