@@ -19,8 +19,10 @@ class RoundRobin {
     const auto passes = [&](const auto& queue) { return may_go(queue.first, queue.second.front()); };
     const auto after_last = queues_.upper_bound(last_);
     auto next = std::find_if(after_last, queues_.end(), passes);
-    if (next == queues_.end() && (next = std::find_if(queues_.begin(), after_last, passes)) == after_last)
-      return std::nullopt;
+    if (next == queues_.end()) {
+      next = std::find_if(queues_.begin(), after_last, passes);
+      if (next == after_last) return std::nullopt;
+    }
     last_ = next->first;
     std::optional<Item> item = std::move(next->second.front());
     next->second.pop_front();

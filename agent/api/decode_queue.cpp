@@ -46,7 +46,8 @@ void DecodeQueue::start(const Body& body) {
 // Each start ends in another count, which lets the next body go.
 void DecodeQueue::count(Caller caller, ByteCount difference) {
   total_ += difference;
-  if (!(by_caller_[caller] += difference)) by_caller_.erase(caller);
+  by_caller_[caller] += difference;
+  if (!by_caller_[caller]) by_caller_.erase(caller);
   if (waiting_.empty() || std::exchange(start_posted_, true)) return;
   post_([self = shared_from_this()] {
     self->start_posted_ = false;

@@ -301,7 +301,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   // Passes what `read` makes of the body to `use`. `read` may run on another thread.
   template <class T>
-  Verdict<> with_body(std::function<Verdict<T>()> read, std::function<Verdict<>(T)> use) {
+  Verdict<> with_body(const std::function<Verdict<T>()>& read, const std::function<Verdict<>(T)>& use) {
     const bool is_short = request_.body.size() <= kDecodedOnLoopMax && body_syntax(request_) != Syntax::kYaml;
     const auto start = [self = shared_from_this(), read, use,
                         is_short](std::shared_ptr<DecodeQueue::Ticket> ticket) {

@@ -349,10 +349,11 @@ class Decoder {
   }
 
   bool may_add_entry(std::size_t bytes) {
+    if (validation_) entry_bytes_ += bytes;
     if (validation_ && ++entries_ > kMaxEntries) {
       reject(Reason::kRequestEntityTooLarge,
              fmt::format("{}: more than the limit of {} list and map entries", path_, kMaxEntries));
-    } else if (validation_ && (entry_bytes_ += bytes) > kMaxEntryBytes) {
+    } else if (entry_bytes_ > kMaxEntryBytes) {
       reject(Reason::kRequestEntityTooLarge,
              fmt::format("{}: so many entries take more than the limit of {} MiB in memory", path_,
                          kMaxEntryBytes >> 20));

@@ -51,7 +51,8 @@ void MemoryBudget::update(Account& account, ByteCount reserved, ByteCount unsent
   account.unsent_ = unsent;
   if (!growth) return;
   used_ += growth;
-  if (!(by_caller_[account.caller_] += growth)) by_caller_.erase(account.caller_);
+  by_caller_[account.caller_] += growth;
+  if (!by_caller_[account.caller_]) by_caller_.erase(account.caller_);
   account.held() ? void(holders_.insert(&account)) : void(holders_.erase(&account));
   if (growth < ByteCount() ? !waiting_.empty() : used_ > total_ * 3 / 2) want_review_(Duration(0));
 }

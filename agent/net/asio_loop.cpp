@@ -77,6 +77,8 @@ struct AsioLoop::State {
   std::optional<Instant> trim_at;
   long page_faults_at_trim = page_faults();
   Instant count_page_faults_at;
+  std::unique_ptr<Timer> pause_timer;
+  Instant last_write_at;
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {
@@ -110,10 +112,12 @@ void AsioLoop::post(Work work) { asio::post(state_->context, std::move(work)); }
 
 void AsioLoop::post_write(Work work) {
   asio::post(state_->writer, std::move(work));
-  if (state_->trim_at || now() < state_->count_page_faults_at) return;
-  state_->count_page_faults_at = now() + kCountPageFaultsEvery;
-  if (page_faults() - state_->page_faults_at_trim >= kPageFaultsWorthTrimming)
-    trim_heap_in(kTrimGrownHeapAfter);
+  state_->last_write_at = now();
+  if (state_->trim_at || state_->last_write_at < state_->count_page_faults_at) return;
+  state_->count_page_faults_at = state_->last_write_at + kCountPageFaultsEvery;
+  if (page_faults() - state_->page_faults_at_trim < kPageFaultsWorthTrimming) return;
+  trim_heap_in(kTrimGrownHeapAfter);
+  trim_heap_once_writes_pause();
 }
 
 void AsioLoop::post_read(Work work) {
@@ -155,6 +159,16 @@ void AsioLoop::trim_heap_in(Duration delay) {
     });
   }
   state_->trim_timer->set(state_->trim_at = sooner(state_->trim_at, now() + delay));
+}
+
+// The last objects of a busy spell are scattered, so freeing those frees many pages, with no page fault.
+void AsioLoop::trim_heap_once_writes_pause() {
+  if (!state_->pause_timer) {
+    state_->pause_timer = timer([this] {
+      now() - state_->last_write_at >= kTrimGrownHeapAfter ? trim_heap_in({}) : trim_heap_once_writes_pause();
+    });
+  }
+  state_->pause_timer->set(state_->last_write_at + kTrimGrownHeapAfter);
 }
 
 }  // namespace picket::agent

@@ -41,7 +41,8 @@ Result<sched::Verdict<>> read_list(Client& client, std::string path,
     if (answer.refusal) return sched::Verdict<>(fail(*answer.refusal));
     const ListPage page = PICKET_TRY(ListPage::read(answer.body));
     PICKET_TRY(on_page(page));
-    if ((next = page.next_page).empty()) return sched::Verdict<>();
+    next = page.next_page;
+    if (next.empty()) return sched::Verdict<>();
   }
 }
 
@@ -108,7 +109,7 @@ Result<sched::Verdict<>> read_pages(Client& client, const ObjectTarget& target, 
     return sched::Verdict<>();
   }
   for (const sched::Kind kind : target.kinds) {
-    const sched::Verdict<> read =
+    sched::Verdict<> read =
         PICKET_TRY(read_list(client, path_of(target.as(kind), selector, fields), on_page));
     // A mesh that is being upgraded may not serve the newer kind yet.
     if (!read && (kind == target.first_kind() || read.error().reason != sched::Reason::kNotFound))

@@ -32,6 +32,8 @@ def main() -> int:
     flags = parser.parse_args()
     if unknown := set(flags.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
+    if flags.points < 10_000:
+        parser.error("an array of under 10,000 points ends before its memory can be compared")
     need_boxes()
     print(machine(), flush=True)
     met = True
