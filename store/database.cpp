@@ -213,25 +213,25 @@ Result<> Database::raise_format(Format format) {
 
 const std::optional<Error>& Database::fatal_fault() const { return connection_->fatal_fault(); }
 
-std::optional<std::string> Database::shortage() {
+std::optional<std::string> Database::shortage(bool has_own_reader) {
   if (!disk_reserve_ || fatal_fault()) return std::nullopt;
   disk_reserve_->review();
   if (disk_full()) {
     return fmt::format("the disk that holds {} is full, until {} MiB of it are free", printable(data_dir_),
                        (disk_reserve_->bytes_wanted() + (1U << 20) - 1) >> 20);
   }
-  if (!held_back_by_reader().value_or(false)) return std::nullopt;
+  if (has_own_reader || !held_back_by_reader(kHeldBackMax).value_or(false)) return std::nullopt;
   return fmt::format("{}-wal is full, until the program that is reading the database ends its transaction",
                      printable(path_in(data_dir_)));
 }
 
-Result<bool> Database::held_back_by_reader() {
+Result<bool> Database::held_back_by_reader(std::uint64_t bytes) {
   struct stat file{};
-  if (::stat((path_in(data_dir_) + "-wal").c_str(), &file) != 0 || std::cmp_less(file.st_size, kHeldBackMax))
+  if (::stat((path_in(data_dir_) + "-wal").c_str(), &file) != 0 || std::cmp_less(file.st_size, bytes))
     return false;
   bool held = false;
   PICKET_TRY(connection_->query("PRAGMA wal_checkpoint(PASSIVE)", {}, [&](const sql::Row& row) {
-    held = row.number(1) >= kHeldBackMax / kPageBytes && row.number(2) < row.number(1);
+    held = row.number(1) >= bytes / kPageBytes && row.number(2) < row.number(1);
   }));
   return held;
 }

@@ -63,8 +63,11 @@ class Database {
   // database.
   Result<> seed(const RecordScan& records);
 
-  // If the disk is short of room, a message that says so. Each call checks the disk again.
-  std::optional<std::string> shortage();
+  // If the disk is short of room, a message that says so. Each call checks the disk again. A long write-ahead
+  // log is no shortage while the agent has a reader of its own, which the agent can close.
+  std::optional<std::string> shortage(bool has_own_reader = false);
+  // Whether a reader keeps the write-ahead log from starting over, and the log has reached this size.
+  Result<bool> held_back_by_reader(std::uint64_t bytes);
   // Damage (EUCLEAN) or kSyncFailed. From then on the database takes no more writes.
   [[nodiscard]] const std::optional<Error>& fatal_fault() const;
   // Atomically empties the database but for these local records. No Replica may be using it.
@@ -82,7 +85,6 @@ class Database {
   // Call it in the transaction that first stores anything in that format.
   Result<> raise_format(Format format);
   [[nodiscard]] bool disk_full() const { return disk_reserve_ && disk_reserve_->disk_full(); }
-  Result<bool> held_back_by_reader();
   Result<std::vector<Record>> mirrored_records();
   void write_mirror(const std::vector<Record>& records);
 

@@ -26,13 +26,15 @@ Result<> Backups::read_chunk(const std::string& data_dir, const GetBackup& reque
 
 void Backups::serve(const GetBackup& request, OnReply<GetBackup> done) {
   if (request.id ? !has(request.id) : open_.size() == kOpenBackupsMax) {
-    const char* why = request.id ? "the backup was cut off, by a change of leader or a lack of disk space"
+    const char* why = request.id ? "the backup was cut off, by a change of leader, a lack of disk space, or "
+                                   "too many writes meanwhile"
                                  : "too many backups are being read at once";
     return loop_.post(std::bind_front(std::move(done), sched::refuse(sched::Reason::kConflict, why)));
   }
   const BackupId id = request.id ? request.id : BackupId(loop_.random() | 1U);
   Open& open = open_[id];
-  if (!open.progress) open = {std::make_shared<Progress>(), loop_.timer([this, id] { open_.erase(id); })};
+  if (!open.progress)
+    open = {std::make_shared<Progress>(reading_), loop_.timer([this, id] { open_.erase(id); })};
   open.expiry->set(loop_.now() + kBackupIdleMax);
 
   auto answer = lifetime_.guard([this, id, done = std::move(done)](Reply<GetBackup> reply, bool damaged) {

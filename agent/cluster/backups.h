@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -23,10 +24,20 @@ class Backups {
   [[nodiscard]] bool has(BackupId id) const { return open_.contains(id); }
   // An open backup keeps the write-ahead log from being reused.
   void abort_all() { open_.clear(); }
+  // For any thread. It stays true until an aborted backup has closed its transaction.
+  [[nodiscard]] bool is_reading() const { return *reading_ > 0; }
 
  private:
   // For the reader's thread.
   struct Progress {
+    explicit Progress(std::shared_ptr<std::atomic<int>> count) : reading(std::move(count)) { ++*reading; }
+    Progress(const Progress&) = delete;
+    ~Progress() {
+      stream.reset();
+      --*reading;
+    }
+
+    const std::shared_ptr<std::atomic<int>> reading;
     std::optional<store::ArchiveStream> stream;
     ChunkIndex next_chunk;
     std::string latest_chunk;
@@ -41,6 +52,7 @@ class Backups {
   EventLoop& loop_;
   const std::string data_dir_;
   Work on_damage_;
+  const std::shared_ptr<std::atomic<int>> reading_ = std::make_shared<std::atomic<int>>();
   std::map<BackupId, Open> open_;
   Lifetime lifetime_;
 };

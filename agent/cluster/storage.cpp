@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kQueuedMax = 256;
 constexpr std::size_t kQueuedBytesMax = std::size_t{16} << 20;
 constexpr Duration kLookForRoomEvery{1'000};
+constexpr std::uint64_t kHeldBackByBackupsMax = std::uint64_t{256} << 20;  // Of the write-ahead log.
 
 store::ReplicaOptions completed(store::ReplicaOptions options, MemberId self, EventLoop& loop) {
   options.self = self;
@@ -41,16 +42,20 @@ void Storage::run(std::function<Work()> work) {
   ++queued_;
   loop_.post_write([this, work = std::move(work)] {
     Work then = work();
+    const bool backing_up = backups_.is_reading();
+    const bool backups_cost_too_much =
+        backing_up && database_.held_back_by_reader(kHeldBackByBackupsMax).value_or(false);
     loop_.post([this, then = std::move(then), view = replica_.view(), wake_at = replica_.wake_at(),
-                messages = replica_.take_messages(), shortage = database_.shortage().value_or(""),
-                failed = database_.fatal_fault().has_value(), format = database_.format()]() mutable {
+                messages = replica_.take_messages(), shortage = database_.shortage(backing_up).value_or(""),
+                backups_cost_too_much, failed = database_.fatal_fault().has_value(),
+                format = database_.format()]() mutable {
       --queued_;
       format_ = format;
       std::vector<Work> awaiting = std::exchange(awaiting_writer_, {});
       for (store::Message& message : messages) send_(message.to, RaftFrame{std::move(message.bytes)});
       timer_->set(shortage.empty() ? wake_at : sooner(wake_at, loop_.now() + kLookForRoomEvery));
       const bool changed = std::tie(view, shortage, failed) != std::tie(view_, shortage_, failed_);
-      if (shortage_.empty() && !shortage.empty()) backups_.abort_all();
+      if (backups_cost_too_much || (shortage_.empty() && !shortage.empty())) backups_.abort_all();
       std::tie(view_, shortage_, failed_) = std::tie(view, shortage, failed);
       if (then) then();
       if (changed) on_new_view_();
@@ -78,7 +83,7 @@ void Storage::receive(MemberId from, RaftFrame frame) {
 void Storage::propose(Term term, store::Batch batch, std::function<void(Result<store::Index>)> done) {
   run([this, term, batch = std::move(batch), done = std::move(done), had_room = shortage_.empty()]() mutable {
     // The step was decided on the belief that there is room, so it must be decided again.
-    if (const auto shortage = had_room ? database_.shortage() : std::nullopt)
+    if (const auto shortage = had_room ? database_.shortage(backups_.is_reading()) : std::nullopt)
       return Work(std::bind_front(done, Result<store::Index>(fail(*shortage))));
     if (store::format_of(batch.puts) != store::kFirstFormat) {
       const Result<> moved = add_key_moves(database_.records(), batch);
