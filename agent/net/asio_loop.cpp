@@ -25,6 +25,7 @@ constexpr Duration kTrimHeapAfter{1'000};
 // Much of what a busy agent allocates is soon freed, and the allocator would keep it.
 constexpr long kPageFaultsWorthTrimming = 1024;
 constexpr Duration kTrimGrownHeapAfter{10'000};
+constexpr Duration kWritesPauseFor{35'000};  // Longer than a leader keeps changes for watches.
 constexpr Duration kCountPageFaultsEvery{100};
 
 long page_faults() {
@@ -165,10 +166,10 @@ void AsioLoop::trim_heap_in(Duration delay) {
 void AsioLoop::trim_heap_once_writes_pause() {
   if (!state_->pause_timer) {
     state_->pause_timer = timer([this] {
-      now() - state_->last_write_at >= kTrimGrownHeapAfter ? trim_heap_in({}) : trim_heap_once_writes_pause();
+      now() - state_->last_write_at >= kWritesPauseFor ? trim_heap_in({}) : trim_heap_once_writes_pause();
     });
   }
-  state_->pause_timer->set(state_->last_write_at + kTrimGrownHeapAfter);
+  state_->pause_timer->set(state_->last_write_at + kWritesPauseFor);
 }
 
 }  // namespace picket::agent

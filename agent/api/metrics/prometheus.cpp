@@ -1,5 +1,7 @@
 #include "agent/api/metrics/prometheus.h"
 
+#include <malloc.h>
+
 #include "agent/api/auth/redaction.h"
 
 namespace picket::agent {
@@ -141,6 +143,9 @@ std::string agent_metrics(const Health& health, bool ready) {
   out.family("agent_disk_full", "Whether the data directory's disk is full.").flag(health.disk_full);
   out.family("agent_stuck_pods", "Pods that are stuck on this node, as its own kernel tells.")
       .add(health.stuck_pods);
+  const struct mallinfo2 heap = ::mallinfo2();
+  out.family("agent_heap_bytes", "The memory that this agent has allocated and not freed.")
+      .add(static_cast<std::int64_t>(heap.uordblks + heap.hblkhd));
   out.family("mesh_has_leader", "Whether this agent is in touch with a leader.").flag(health.has_leader);
   out.family("mesh_is_leader", "Whether this agent leads.").flag(health.leads);
   out.family("mesh_term", "The term of the last leader that this agent followed.")

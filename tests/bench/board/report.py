@@ -1,5 +1,6 @@
 """A table for each part. Each function returns whether the part met its targets."""
 
+import operator
 from typing import Any
 
 from bench.lab.figures import Figures, number, print_table, verdict
@@ -10,7 +11,8 @@ HELD_MS = 50
 LEVEL = 1.1  # The most that the array's peak may grow by, from the first half of the readings to the second.
 # What a request may take at ten times the size, as a factor and an allowance for noise.
 FLAT, IN_PROPORTION, NOISE_MS, NOISE_MIB = 3, 15, 5, 4
-LEFT_MIB = 8  # What an agent may keep after the soak: SQLite's cache, recent events and the heap's gaps.
+# What an agent may keep after the soak: SQLite's cache and recent events, and the pages that those lie on.
+LEFT_MIB = {"heap": 2, "resident": 16}
 ROWS = {
     "each_kib": "Each further job, KiB", "records_mib": "ConfigMaps of 1 MiB accepted", "state_mib":
     "State, MiB", "memory_mib": "Memory, MiB", "peak_mib": "Peak with the binary, MiB", "rate":
@@ -83,10 +85,13 @@ def soak(figures: dict[str, Any]) -> bool:
          [
              "State at the end, and highest peak, MiB",
              f"{number(figures['state_mib'])}, {number(figures['peak_mib'])}"],
-         *([f"Memory {when}, the leader's first, MiB", ", ".join(map(number, figures[when]))]
-           for when in ("before", "after"))])
+         *([f"{kind.title()} memory {when}, the leader's first, MiB",
+            ", ".join(map(number, figures[when][kind]))]
+           for kind in LEFT_MIB for when in ("before", "after"))])
     faults = figures["unexplained"] + figures["deaths"] + figures["oom_kills"]
-    left = max(after - before for before, after in zip(figures["before"], figures["after"]))
+    left = {kind: max(map(operator.sub, figures["after"][kind], figures["before"][kind]))
+            for kind in LEFT_MIB}
     return all([check("No death, no OOM kill and no election without a fault", not faults),
                 check("No internal error", not answers.get("500") and not answers.get("crashed command")),
-                check(f"Memory is back within {LEFT_MIB} MiB", left <= LEFT_MIB)])
+                *(check(f"{kind.title()} memory is back within {most} MiB", left[kind] <= most)
+                  for kind, most in LEFT_MIB.items())])

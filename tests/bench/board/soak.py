@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import random
 import subprocess
+import sys
 import time
 from collections import Counter
 from typing import Any
@@ -22,7 +23,7 @@ TENANTS = {"ada": ADA, "bob": BOB, "eve": EVE}
 KILL_EVERY_SECONDS = 50
 # An election counts as caused by a leader's death for this long.
 ELECTION_SECONDS = 15
-SETTLE_SECONDS = 45  # Past the 30 s for which the leader keeps changes for watches.
+SETTLE_SECONDS = 45  # An agent trims its heap 35 s after its last write.
 NAMES = 40
 
 
@@ -147,6 +148,13 @@ def health_of(agent: Agent) -> tuple[int, bool]:
     return 0, False
 
 
+def show_logs(boards: Boards) -> None:
+    print("An election without a fault. The agents' logs end:", file=sys.stderr)
+    for agent in boards.agents:
+        for line in agent.log.read_text().splitlines()[-12:]:
+            print(f"{agent.name}: {line}", file=sys.stderr, flush=True)
+
+
 def disturb(boards: Boards, seconds: float, chance: random.Random) -> dict[str, float]:
     """Nothing is killed in the last quarter, so that a leak would show."""
     began = time.monotonic()
@@ -165,7 +173,9 @@ def disturb(boards: Boards, seconds: float, chance: random.Random) -> dict[str, 
         if (newest := max(health.values())[0]) > term:
             term = newest
             counts["elections"] += 1
-            counts["unexplained"] += now > excused_until
+            if now > excused_until:
+                counts["unexplained"] += 1
+                show_logs(boards)
         if next_kill <= now < began + 0.75 * seconds:
             victim = chance.choice(list(health))
             victim.kill()
@@ -178,11 +188,13 @@ def disturb(boards: Boards, seconds: float, chance: random.Random) -> dict[str, 
     return counts
 
 
-def memory_at_rest(boards: Boards) -> list[float]:
+def memory_at_rest(boards: Boards) -> dict[str, list[float]]:
     """The leader's first."""
     time.sleep(SETTLE_SECONDS)
     leader = boards.leader()
-    return [memory_of(agent) for agent in sorted(boards.agents, key=lambda agent: agent is not leader)]
+    agents = sorted(boards.agents, key=lambda agent: agent is not leader)
+    return {"resident": [memory_of(agent) for agent in agents],
+            "heap": [metric(agent, "agent_heap_bytes") / MIB for agent in agents]}
 
 
 def run(seconds: float, seed: int) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """Agents that are short of memory. `./dev bench board` does the same at the size of a real board."""
 
 import contextlib
+import http.client
 import json
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from batch import BATCH, host_job, pods_of
 from board import CONFIG_MAPS, MIB, config_map, job_with_variables, memory_of, metric, on_board, reset_peak
 from callers import ADA, User, namespace, needs_root
-from harness import free_address, pod, until
+from harness import UnixConnection, free_address, pod, until
 
 CONFIGS = CONFIG_MAPS.format("default")
 
@@ -54,6 +57,39 @@ def test_a_full_mesh_refuses_says_why_and_can_load_serve_and_back_up_all_it_took
     restored = mesh.agent()
     agent.cli("restore", backup, "--data-dir", restored.data)
     assert restored.start().wait_ready().get(f"{CONFIGS}/c001")["data"] == listed[1]["data"]
+
+
+@pytest.mark.parametrize("mebibytes_written, is_whole", [(40, True), (280, False)])
+def test_a_slow_backup_beside_many_writes_never_counts_as_a_full_disk(mesh, mebibytes_written, is_whole):
+    agent = mesh.lone()
+    for index in range(16):
+        assert agent.request("POST", CONFIGS, config_map(f"c{index}"))[0] == 201
+    with contextlib.closing(UnixConnection(agent.socket)) as connection:
+        connection.request("GET", "/backup")
+        response = connection.getresponse()
+        archive = b""
+        # Each is written to Raft's log and to the records.
+        for turn in range(mebibytes_written // 2):
+            archive += response.read(32 << 10)  # A client that has stalled is cut off.
+            assert agent.request("PUT", f"{CONFIGS}/c9", config_map("c9", letter="ab"[turn % 2]))[0] == 200
+        if is_whole:
+            archive += response.read()
+        else:
+            with pytest.raises(http.client.IncompleteRead):
+                response.read()
+    assert "is full" not in agent.log.read_text()
+    if is_whole:
+        restored = mesh.agent()
+        (mesh.folder / "backup").write_bytes(archive)
+        agent.cli("restore", mesh.folder / "backup", "--data-dir", restored.data)
+        assert restored.start().wait_ready().get(f"{CONFIGS}/c9")["data"] == config_map("c9")["data"]
+
+
+def test_the_heap_metric_follows_the_state(mesh):
+    agent = mesh.lone()
+    before = metric(agent, "agent_heap_bytes")
+    agent.apply(*(config_map(f"c{index}", 2000) for index in range(500)))
+    assert metric(agent, "agent_heap_bytes") - before > 500 * 2000
 
 
 def test_a_large_value_that_is_only_on_disk_reaches_pods_patches_and_watches(mesh):
