@@ -217,7 +217,7 @@ void Records::walk(Kind kind, const NamespaceName& name_space, const Ref& after,
 
 bool is_resident(const Object& object) {
   if (const Pod* pod = object_cast<Pod>(&object))
-    return !is_gone(*pod) && !(is_managed(*pod) && pod->status.task == TaskStatus::kPending);
+    return !is_gone(*pod) && (!is_managed(*pod) || pod->status.task != TaskStatus::kPending);
   return holds<PodGroup>(object) || info(object.kind()).tenants != TenantAccess::kWrite;
 }
 

@@ -22,7 +22,8 @@ void StateSize::add(const NamespaceName& name_space, ByteCount difference) {
   if (!difference) return;
   if (difference < ByteCount()) ++releases_;
   total_ += difference;
-  if (!(by_namespace_[name_space] += difference)) by_namespace_.erase(name_space);
+  by_namespace_[name_space] += difference;
+  if (!by_namespace_[name_space]) by_namespace_.erase(name_space);
 }
 
 void StateSize::set_limit(StateLimit limit) {

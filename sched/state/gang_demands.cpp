@@ -78,14 +78,16 @@ void GangDemands::recount(Serial serial, const Gang* gang, bool stays_loaded, Re
 ByteCount GangDemands::count(const Demand& demand, std::int32_t sign, ResourceAccounts& accounts) {
   if (!demand.requests.empty()) accounts.add_waiting(demand.queue, demand.requests, sign);
   for (const HostPort& port : demand.ports) {
-    if ((ports_[port] += sign) == 0) ports_.erase(port);
+    ports_[port] += sign;
+    if (ports_[port] == 0) ports_.erase(port);
   }
   ByteCount size = demand.size;
   if (demand.shape_size) {
     SharedShape& shape =
         shapes_.try_emplace(demand.shape_hash, SharedShape{0, demand.shape_size}).first->second;
     if (shape.gangs == 0 || shape.gangs + sign == 0) size += shape.size;
-    if ((shape.gangs += sign) == 0) shapes_.erase(demand.shape_hash);
+    shape.gangs += sign;
+    if (shape.gangs == 0) shapes_.erase(demand.shape_hash);
   }
   return size * sign;
 }

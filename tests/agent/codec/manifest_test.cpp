@@ -201,7 +201,7 @@ TEST(ListReprinter, PagesComeOutAsOneList) {
     for (const std::string& items : {std::string(), two, std::string(), item})
       text += pages.add(ListPage::read(list(items)).value());
     text += pages.finish();
-    EXPECT_EQ(text, reprint(list(two + ',' + item), syntax).value());
+    EXPECT_EQ(text, reprint(list(fmt::format("{},{}", two, item)), syntax).value());
   }
 }
 
