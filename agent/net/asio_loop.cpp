@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -25,13 +26,24 @@ constexpr Duration kTrimHeapAfter{1'000};
 // Much of what a busy agent allocates is soon freed, and the allocator would keep it.
 constexpr long kPageFaultsWorthTrimming = 1024;
 constexpr Duration kTrimGrownHeapAfter{10'000};
-constexpr Duration kWritesPauseFor{35'000};  // Longer than a leader keeps changes for watches.
+// The last objects of a busy spell are scattered, so freeing those frees many pages. A leader keeps some of
+// them for 30 s, for watches.
+constexpr Duration kTrimAgainAfter{35'000};
 constexpr Duration kCountPageFaultsEvery{100};
 
 long page_faults() {
   rusage used{};
   PICKET_CHECK(getrusage(RUSAGE_SELF, &used) == 0);
   return used.ru_minflt;
+}
+
+// glibc caches a thread's last 7 freed blocks of each small size, and each keeps its page from being trimmed.
+// This takes those out, and leaves new blocks in the cache, from gaps in pages that are in use anyway.
+void replace_cached_blocks() {
+  for (std::size_t size = 24; size <= 1032; size += 16) {
+    std::array<std::vector<char>, 14> blocks;  // The last are freed first.
+    for (std::vector<char>& block : blocks) block.resize(size);
+  }
 }
 
 Duration thread_time() {
@@ -75,11 +87,10 @@ struct AsioLoop::State {
   asio::thread_pool writer{1};
   std::optional<asio::thread_pool> reader;  // A worker that keeps its leader never needs one.
   std::unique_ptr<Timer> trim_timer;
+  std::unique_ptr<Timer> last_trim_timer;
   std::optional<Instant> trim_at;
   long page_faults_at_trim = page_faults();
   Instant count_page_faults_at;
-  std::unique_ptr<Timer> pause_timer;
-  Instant last_write_at;
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {
@@ -113,12 +124,10 @@ void AsioLoop::post(Work work) { asio::post(state_->context, std::move(work)); }
 
 void AsioLoop::post_write(Work work) {
   asio::post(state_->writer, std::move(work));
-  state_->last_write_at = now();
-  if (state_->trim_at || state_->last_write_at < state_->count_page_faults_at) return;
-  state_->count_page_faults_at = state_->last_write_at + kCountPageFaultsEvery;
-  if (page_faults() - state_->page_faults_at_trim < kPageFaultsWorthTrimming) return;
-  trim_heap_in(kTrimGrownHeapAfter);
-  trim_heap_once_writes_pause();
+  if (state_->trim_at || now() < state_->count_page_faults_at) return;
+  state_->count_page_faults_at = now() + kCountPageFaultsEvery;
+  if (page_faults() - state_->page_faults_at_trim >= kPageFaultsWorthTrimming)
+    trim_heap_in(kTrimGrownHeapAfter);
 }
 
 void AsioLoop::post_read(Work work) {
@@ -158,18 +167,15 @@ void AsioLoop::trim_heap_in(Duration delay) {
       state_->page_faults_at_trim = page_faults();
       post_read([] { ::malloc_trim(0); });
     });
-  }
-  state_->trim_timer->set(state_->trim_at = sooner(state_->trim_at, now() + delay));
-}
-
-// The last objects of a busy spell are scattered, so freeing those frees many pages, with no page fault.
-void AsioLoop::trim_heap_once_writes_pause() {
-  if (!state_->pause_timer) {
-    state_->pause_timer = timer([this] {
-      now() - state_->last_write_at >= kWritesPauseFor ? trim_heap_in({}) : trim_heap_once_writes_pause();
+    state_->last_trim_timer = timer([this] {
+      replace_cached_blocks();
+      asio::post(state_->writer, replace_cached_blocks);
+      post_read(replace_cached_blocks);
+      state_->trim_timer->set(now() + kTrimHeapAfter);
     });
   }
-  state_->pause_timer->set(state_->last_write_at + kWritesPauseFor);
+  state_->last_trim_timer->set(now() + kTrimAgainAfter);
+  state_->trim_timer->set(state_->trim_at = sooner(state_->trim_at, now() + delay));
 }
 
 }  // namespace picket::agent

@@ -40,7 +40,6 @@ class AsioLoop final : public EventLoop {
   struct State;
 
   void trim_heap_in(Duration delay);
-  void trim_heap_once_writes_pause();
 
   std::unique_ptr<State> state_;
 };

@@ -23,7 +23,7 @@ TENANTS = {"ada": ADA, "bob": BOB, "eve": EVE}
 KILL_EVERY_SECONDS = 50
 # An election counts as caused by a leader's death for this long.
 ELECTION_SECONDS = 15
-SETTLE_SECONDS = 45  # An agent trims its heap 35 s after its last write.
+SETTLE_SECONDS = 75  # A leader keeps changes for 30 s, and trims its heap for the last time 35 s later.
 NAMES = 40
 
 
