@@ -41,7 +41,7 @@ def fill(mesh):
     gone.stop()
     mesh.agents.remove(gone)
     agent.cli("delete", "node", gone.name)
-    agent.cli("token", "create", "--note", "test-only")
+    agent.cli("token", "create", "--note", "test-only", "--ttl", "never")
     agent.apply(
         manifest(CORE, "Namespace", "lab"),
         manifest(CORE, "ResourceQuota", "share", "lab", spec={"hard": {"cpu": "2", "pods": "5"}}),
