@@ -233,7 +233,7 @@ class JobSync {
     // time, and so get no more than the first quarter of the state.
     const ByteCount room = state.room(StateSize::Bound::kWithHeadroom, job_.metadata.name_space,
                                       static_cast<bool>(spec_.pod.spec.tenant));
-    const std::int64_t needed = std::min(wanted, group_minimum() - std::ssize(pods_.unplaced));
+    const std::int64_t needed = std::min<std::int64_t>(wanted, group_minimum() - std::ssize(pods_.unplaced));
     if (each * needed > room && needed > 0) outcome_ = SyncOutcome::kShortOfState;
     const std::int64_t allowed =
         std::max<std::int64_t>({pods_.unplaced.empty() ? 1 : 0, outcome_ == SyncOutcome::kDone ? needed : 0,

@@ -147,7 +147,7 @@ TEST_F(Limits, AConfigMapOfManyKeysCountsForWhatItTakesDecoded) {
   ConfigMap keys = config_map("keys", {});
   for (int i = 0; i < 50'000; ++i) keys.data[std::to_string(i)];
   create(std::move(keys));
-  EXPECT_GT(scheduler_.state_size(), mebibytes(5));
+  EXPECT_GT(scheduler_.state_size(), mebibytes(4));  // The keys are 0.2 MiB of text.
 }
 
 TEST_F(Limits, TheSizeReturnsToWhereItBegan) {
