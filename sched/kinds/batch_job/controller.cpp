@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/kinds/batch_job/conditions.h"
+#include "sched/kinds/batch_job/pod_template.h"
 #include "sched/kinds/batch_job/policies.h"
 
 namespace picket::sched {
@@ -43,6 +44,13 @@ const Retry* retry_of(const BatchJob* job, std::int32_t index) {
   return found == job->status.retry_by_index.end() ? nullptr : &found->second;
 }
 
+std::optional<Ref> group_of_pods(const BatchJob* job) {
+  if (job == nullptr) return std::nullopt;
+  ObjectName name = group_named_in(pod_annotations(job->metadata, job->spec));
+  if (name.empty()) return std::nullopt;
+  return Ref{Kind::kPodGroup, job->metadata.name_space, std::move(name)};
+}
+
 // The pod as it would be after an eviction.
 Pod as_evicted(const Pod& pod) {
   constexpr std::int32_t kTerminatedStatus = 143;
@@ -67,15 +75,25 @@ void BatchJobController::observe(Cluster& cluster, const Change& change) {
   if (holds<BatchJob>(object))
     observe_job(cluster, object_cast<BatchJob>(change.before.get()),
                 object_cast<BatchJob>(change.after.get()));
-  if (tallies_.empty() || !(holds<PodGroup>(object) || holds<ResourceQuota>(object))) return;
-  // These decide how many pods a job creates ahead.
-  for (const Serial job : cluster.records().list(kKindOf<BatchJob>, metadata_of(object).name_space)) {
+  // Groups and quotas decide how many pods a job creates ahead.
+  const auto review = [&](Serial job) {
     if (!tallies_.at(job).unplaced.empty()) dirty_.insert(job);
+  };
+  if (holds<PodGroup>(object)) {
+    const Ref group = ref_of(object);
+    for (auto each = jobs_by_group_.lower_bound({group, {}});
+         each != jobs_by_group_.end() && each->first == group; ++each)
+      review(each->second);
+  } else if (holds<ResourceQuota>(object) && !tallies_.empty()) {
+    for (const Serial job : cluster.records().list(kKindOf<BatchJob>, metadata_of(object).name_space))
+      review(job);
   }
 }
 
 void BatchJobController::observe_job(Cluster& cluster, const BatchJob* before, const BatchJob* after) {
   const Serial job = (after != nullptr ? after : before)->metadata.created_in;
+  if (const std::optional<Ref> group = group_of_pods(before)) jobs_by_group_.erase({*group, job});
+  if (const std::optional<Ref> group = group_of_pods(after)) jobs_by_group_.emplace(*group, job);
   if (after == nullptr) {
     cluster.timers.cancel_all(kBatchJobTimers, job);
     tallies_.erase(job);

@@ -20,6 +20,7 @@ class BatchJobController final : public Controller {
   void observe_pod(const Cluster& cluster, const Change& change);
 
   std::unordered_map<Serial, PodTally> tallies_;
+  std::set<std::pair<Ref, Serial>> jobs_by_group_;
   // These are acted on in the step that brings them, since a new leader would not know of them.
   std::map<Serial, JobInputs> inputs_;
   absl::btree_set<Serial> dirty_;
