@@ -250,9 +250,11 @@ void Leader::finish_step() {
     untrimmed_size_ = {};
     loop_.trim_heap();
   }
-  Step step = *std::exchange(in_flight_, std::nullopt);
+  // The next step is posted last, so that this node saves its new pods without waiting for another commit.
+  publish(std::move(*in_flight_));
+  in_flight_.reset();
   if (std::exchange(step_wanted_, false)) want_step();
-  publish(std::move(step));
+  set_timer();
 }
 
 // Assignments go first, so that a node knows of a pod before any caller can ask for that pod's output.
@@ -275,7 +277,6 @@ void Leader::publish(Step step) {
   review_format();
   log_notable(step.changes, loop_.wall_time());
   wall_timer_->set(scheduler_.wake_at_wall());
-  set_timer();
 }
 
 void Leader::answer(PendingRequest request) {
