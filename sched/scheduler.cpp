@@ -71,6 +71,8 @@ void Scheduler::finish_loading() {
 
 Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 
+Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
+
 Scheduler::Scheduler(const Scheduler& other) : state_(std::make_unique<State>(*other.state_)) {}
 
 Scheduler::~Scheduler() = default;

@@ -37,6 +37,7 @@ class Scheduler {
   // record.
   Scheduler(const Scheduler& other);
   Scheduler(Scheduler&& other) noexcept;
+  Scheduler& operator=(Scheduler&& other) noexcept;
   ~Scheduler();
 
   // Without time zones, CronJobs know only UTC.

@@ -44,6 +44,8 @@ class EventLoop {
   // which do not wait for the writes.
   virtual void post_write(Work work) = 0;
   virtual void post_read(Work work) = 0;
+  // Dry runs wait for neither, since the leader waits for each to copy its scheduler.
+  virtual void post_dry_run(Work work) { post_read(std::move(work)); }
 
   virtual std::unique_ptr<Timer> timer(Work on_expiry) = 0;
   virtual std::unique_ptr<WallTimer> wall_timer(Work on_expiry) = 0;

@@ -41,7 +41,7 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       credentials_(std::move(state.replicated.credentials), now()),
       counters_(std::move(state.replicated.counters)),
       writes_(std::move(state.replicated.outcomes)),
-      write_queue_(loop, storage, scheduler_,
+      write_queue_(loop, storage, scheduler_, copier_,
                    {[this](WriteQueue::Write write) {
                       // A new session sends the write again.
                       if (sessions_.session_of(write.from) == write.session)
@@ -49,10 +49,10 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
                       want_step();  // Even after a write that was dropped, since the next may wait for one.
                     },
                     std::bind_front(&Leader::fail_for, this)}),
-      forecasts_(loop, scheduler_, storage.data_dir()),
+      forecasts_(loop, copier_, storage.data_dir(), [this] { want_step(); }),
       committer_(loop, storage, latencies, setup_.self,
                  {setup_.send, [this] { on_committed(); }, setup_.on_failed}),
-      timer_(loop.timer([this] { tick(); })),
+      timer_(loop.timer([this] { copier_.when_idle([this] { tick(); }); })),
       step_timer_(loop.timer([this] { step(); })),
       wall_timer_(loop.wall_timer([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
@@ -78,6 +78,10 @@ void Leader::mark_memberless_nodes_silent() {
 }
 
 void Leader::receive(MemberId from, ToLeader frame) {
+  copier_.when_idle([this, from, frame = std::move(frame)]() mutable { take_frame(from, std::move(frame)); });
+}
+
+void Leader::take_frame(MemberId from, ToLeader frame) {
   if (members_.is_removed(from)) return;
   const Member* member = members_.find(from);
   const auto* opening = std::get_if<Attach>(&frame.body);
@@ -107,8 +111,10 @@ void Leader::hear_from(MemberId member) {
 }
 
 void Leader::disconnected(MemberId member) {
-  sessions_.end(member, loop_.now());
-  set_timer();
+  copier_.when_idle([this, member] {
+    sessions_.end(member, loop_.now());
+    set_timer();
+  });
 }
 
 void Leader::attach(const Member& member, SessionId session, Attach attach) {
@@ -244,17 +250,21 @@ void Leader::fail_for(const Error& fault) {
 
 void Leader::finish_step() {
   scheduler_.page_out(in_flight_->revision);
-  const ByteCount size = scheduler_.state_size() + requests_.watch_cache_size();
+  state_size_ = scheduler_.state_size();
+  const ByteCount size = state_size_ + requests_.watch_cache_size();
   untrimmed_size_ = std::max(untrimmed_size_, size);
   if (untrimmed_size_ - size >= std::max(kShrinkageWorthTrimming, untrimmed_size_ / 8)) {
     untrimmed_size_ = {};
     loop_.trim_heap();
   }
-  // The next step is posted last, so that this node saves its new pods without waiting for another commit.
   publish(std::move(*in_flight_));
-  in_flight_.reset();
-  if (std::exchange(step_wanted_, false)) want_step();
-  set_timer();
+  forecasts_.start_next(state_size_);
+  // The next step is posted last, so that this node saves its new pods without waiting for another commit.
+  copier_.when_idle([this] {
+    in_flight_.reset();
+    if (std::exchange(step_wanted_, false)) want_step();
+    set_timer();
+  });
 }
 
 // Assignments go first, so that a node knows of a pod before any caller can ask for that pod's output.
@@ -306,12 +316,14 @@ void Leader::finish_removals() {
 
 void Leader::on_new_view() {
   committer_.on_new_view();
-  writes_.refuse_new_work(roles_.review_disks());
-  review_format();
-  if (!roles_.note_configuration()) return;
-  review_state_size();
-  roles_.reconcile();
-  set_timer();
+  copier_.when_idle([this] {
+    writes_.refuse_new_work(roles_.review_disks());
+    review_format();
+    if (!roles_.note_configuration()) return;
+    review_state_size();
+    roles_.reconcile();
+    set_timer();
+  });
 }
 
 void Leader::tick() {

@@ -37,7 +37,7 @@ class Leader {
          Setup setup);
 
   [[nodiscard]] Term term() const { return term_; }
-  [[nodiscard]] ByteCount state_size() const { return scheduler_.state_size(); }
+  [[nodiscard]] ByteCount state_size() const { return state_size_; }
   void invite(MemberId member) { invitations_.invite(member); }
   void receive(MemberId from, ToLeader frame);
   void receive(MemberId from, const LeaderCheck& answer) { committer_.receive(from, answer); }
@@ -65,6 +65,7 @@ class Leader {
 
   [[nodiscard]] sched::Now now() const { return {loop_.now(), loop_.wall_time()}; }
   void mark_memberless_nodes_silent();
+  void take_frame(MemberId from, ToLeader frame);
   void attach(const Member& member, SessionId session, Attach attach);
   void take_facts(const Member& member, sched::NodeFacts facts);
   void take_request(MemberId from, ForwardedRequest request);
@@ -99,6 +100,8 @@ class Leader {
   IdentityChecks identity_checks_;
   MeshFormat format_;
   sched::Scheduler scheduler_;
+  SchedulerCopier copier_{loop_, scheduler_};
+  ByteCount state_size_ = scheduler_.state_size();  // As of the last step.
   RoleManager roles_;
   PortPoller ports_;
   AssignmentPublisher assignments_;

@@ -86,6 +86,7 @@ struct AsioLoop::State {
   bool signalled = false;
   asio::thread_pool writer{1};
   std::optional<asio::thread_pool> reader;  // A worker that keeps its leader never needs one.
+  std::optional<asio::thread_pool> dry_runner;
   std::unique_ptr<Timer> trim_timer;
   std::unique_ptr<Timer> last_trim_timer;
   std::optional<Instant> trim_at;
@@ -116,6 +117,7 @@ void AsioLoop::join_threads() {
   state_->writer.stop();
   state_->writer.join();
   state_->reader.reset();
+  state_->dry_runner.reset();
 }
 
 Instant AsioLoop::now() const { return platform::boot_time(); }
@@ -133,6 +135,11 @@ void AsioLoop::post_write(Work work) {
 void AsioLoop::post_read(Work work) {
   if (!state_->reader) state_->reader.emplace(1);
   asio::post(*state_->reader, std::move(work));
+}
+
+void AsioLoop::post_dry_run(Work work) {
+  if (!state_->dry_runner) state_->dry_runner.emplace(1);
+  asio::post(*state_->dry_runner, std::move(work));
 }
 
 std::unique_ptr<Timer> AsioLoop::timer(Work on_expiry) {
@@ -171,6 +178,7 @@ void AsioLoop::trim_heap_in(Duration delay) {
       replace_cached_blocks();
       asio::post(state_->writer, replace_cached_blocks);
       post_read(replace_cached_blocks);
+      if (state_->dry_runner) post_dry_run(replace_cached_blocks);
       state_->trim_timer->set(now() + kTrimHeapAfter);
     });
   }

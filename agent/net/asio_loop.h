@@ -29,6 +29,7 @@ class AsioLoop final : public EventLoop {
   void post(Work work) override;
   void post_write(Work work) override;
   void post_read(Work work) override;
+  void post_dry_run(Work work) override;
   std::unique_ptr<Timer> timer(Work on_expiry) override;
   std::unique_ptr<WallTimer> wall_timer(Work on_expiry) override;
   [[nodiscard]] sched::Zones zones() const override;

@@ -102,6 +102,7 @@ void Callers::set_up(Machine& machine) {
 
 void Callers::act(Machine& machine) {
   const std::size_t choice = scene_.below(20);
+  if (choice < 1) return forecast(machine);
   if (choice < 6) return read(machine);
   if (choice < 8) return delete_something(machine);
   if (choice < 10) return make_note(machine);
@@ -205,6 +206,16 @@ void Callers::delete_something(Machine& machine) {
     scene_.require(
         reply.refusal || left == history_.objects().end() || metadata_of(left->second).deletion_deadline,
         Rule::kNoWriteLost, "{} is not committed", what);
+  });
+}
+
+// The pod counts as a refused write, so that the run fails if the pod is ever stored.
+void Callers::forecast(Machine& machine) {
+  last_write_ = last_write_.next();
+  history_.on_refused(last_write_);
+  const sched::Object pod = create_from(filled(kPod, last_write_, last_write_, pod_spec())).object;
+  ask(machine, "a dry run", agent::GetForecast{{pod}}, [this](const agent::Reply<agent::GetForecast>& reply) {
+    if (reply) scene_.saw(Sight::kDryRun);
   });
 }
 

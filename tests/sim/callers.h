@@ -32,6 +32,7 @@ class Callers {
   void submit_batch_job(Machine& machine, Write number);
   void submit_volcano_job(Machine& machine, Write number);
   void submit_pod(Machine& machine, Write number);
+  void forecast(Machine& machine);
   void delete_something(Machine& machine);
   std::string pod_spec();
 

@@ -29,6 +29,9 @@ class Process final : public agent::EventLoop {
   void post(Work work) override;
   void post_write(Work work) override;
   void post_read(Work work) override { after(Duration(1), std::move(work)); }
+  void post_dry_run(Work work) override {
+    after(scene_.between(Duration(1), Duration(200)), std::move(work));
+  }
   std::unique_ptr<agent::Timer> timer(Work on_expiry) override;
   std::unique_ptr<agent::WallTimer> wall_timer(Work on_expiry) override;
   [[nodiscard]] sched::Zones zones() const override { return {}; }

@@ -50,6 +50,7 @@ enum class Sight : std::uint8_t {
   kQuotaRefusal,
   kFreshRead,
   kStaleRead,
+  kDryRun,
   kNewLeader,
   kRivalLeaders,
   kJoin,
@@ -77,7 +78,7 @@ constexpr auto names(Sight) {
   return spellings(
       "commits", "writes acknowledged", "writes that took effect after a timeout",
       "writes acknowledged by a later leader", "pods refused by the quota", "fresh reads", "stale reads",
-      "changes of leader", "leaders that served beside a newer one", "joins", "changes of roles",
+      "dry runs", "changes of leader", "leaders that served beside a newer one", "joins", "changes of roles",
       "lost voters replaced", "nodes removed", "snapshots to a replica that fell behind",
       "power cuts that lost unsynced writes", "crashes in mid-write", "writes refused by a full disk",
       "frames overtaken by a newer connection", "gangs started across nodes", "gangs started on one node",

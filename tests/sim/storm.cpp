@@ -187,12 +187,13 @@ void Storm::set_clock(Machine& victim, Duration /*lasts*/) {
 
 void Storm::lose_for_good(Machine& victim, Duration lasts) {
   if (!mesh_.can_spare(victim)) return;
+  const bool had_pods = !victim.pods().idle();
   victim.stop(Ending::kPowerCut);
   scene_.note("{} is lost for good", victim.name());
   victim.retired = true;
   mesh_.history.on_lost_for_good(victim.name());
-  // Seldom, since it makes a run many times as long: the default toleration of 300 s runs out first.
-  mesh_.remove(victim, scene_.one_in(40) ? 320s : 3 * lasts);
+  // Outlasting the default toleration of 300 s makes a run many times as long, so only pods are worth that.
+  mesh_.remove(victim, had_pods ? 320s : 3 * lasts);
 }
 
 void Storm::remove(Machine& victim, Duration lasts) {

@@ -50,32 +50,33 @@ Reply<GetForecast> run_forecast(sched::Scheduler copy, const GetForecast& reques
 
 void Forecasts::add(GetForecast request, OnReply<GetForecast> done) {
   waiting_.push_back({std::move(request), std::move(done), loop_.now() + kForecastWithin});
-  if (!running_for_) start_next();
 }
 
-void Forecasts::start_next() {
-  const std::optional<sched::UserId> previous = std::exchange(running_for_, std::nullopt);
+void Forecasts::start_next(ByteCount state_size) {
+  if (running_) return;
   for (; !waiting_.empty() && waiting_.front().deadline <= loop_.now(); waiting_.pop_front())
     waiting_.front().done(refuse_as_too_slow());
   if (waiting_.empty()) return;
   // Callers take turns.
-  auto next = std::ranges::find_if(waiting_,
-                                   [&](const Waiting& each) { return caller_of(each.request) != previous; });
+  auto next = std::ranges::find_if(
+      waiting_, [&](const Waiting& each) { return caller_of(each.request) != last_caller_; });
   if (next == waiting_.end()) next = waiting_.begin();
   const auto turn = std::make_shared<Waiting>(std::move(*next));
   waiting_.erase(next);
-  running_for_ = caller_of(turn->request);
+  running_ = true;
+  last_caller_ = caller_of(turn->request);
 
-  auto finish = lifetime_.guard([this, turn](Reply<GetForecast> reply) {
+  auto finish = lifetime_.guard([this, turn, state_size](Reply<GetForecast> reply) {
+    running_ = false;
     turn->done(std::move(reply));
-    if (scheduler_.state_size() > kStateWorthTrimming || turn->request.objects.size() > kObjectsWorthTrimming)
+    if (state_size > kStateWorthTrimming || turn->request.objects.size() > kObjectsWorthTrimming)
       loop_.trim_heap();
-    start_next();
+    if (!waiting_.empty()) want_step_();
   });
-  loop_.post_read([&loop = loop_, data_dir = data_dir_, copy = std::make_shared<sched::Scheduler>(scheduler_),
-                   turn, finish = std::move(finish)]() mutable {
+  copier_.copy([&loop = loop_, data_dir = data_dir_, turn,
+                finish = std::move(finish)](sched::Scheduler copy) {
     Reply<GetForecast> reply =
-        run_forecast(std::move(*copy), turn->request, data_dir, [&] { return loop.now() >= turn->deadline; });
+        run_forecast(std::move(copy), turn->request, data_dir, [&] { return loop.now() >= turn->deadline; });
     loop.post([finish, reply = std::move(reply)]() mutable { finish(std::move(reply)); });
   });
 }

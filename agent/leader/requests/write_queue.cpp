@@ -77,14 +77,18 @@ void WriteQueue::page_in(Waiting next, const sched::Uid& uid) {
   const sched::Ref ref = target_of(next.write.forwarded.request).value();
   paging_in_ = std::move(next);
   storage_.read_objects(
-      {key_of(ref.kind, uid)}, lifetime_.guard([this, ref](const Result<std::vector<sched::Object>>& read) {
-        if (read) scheduler_.page_in(read->front());
-        if (scheduler_.paged_out(ref))
-          return hooks_.on_read_failed(
-              read ? Error{"the store has another version of " + sched::title_of(ref)} : read.error());
-        apply(*std::exchange(paging_in_, std::nullopt));
-        apply_waiting();
+      {key_of(ref.kind, uid)}, lifetime_.guard([this, ref](Result<std::vector<sched::Object>> read) {
+        copier_.when_idle(std::bind_front(&WriteQueue::finish_paging_in, this, ref, std::move(read)));
       }));
+}
+
+void WriteQueue::finish_paging_in(const sched::Ref& ref, const Result<std::vector<sched::Object>>& read) {
+  if (read) scheduler_.page_in(read->front());
+  if (scheduler_.paged_out(ref))
+    return hooks_.on_read_failed(read ? Error{"the store has another version of " + sched::title_of(ref)}
+                                      : read.error());
+  apply(*std::exchange(paging_in_, std::nullopt));
+  apply_waiting();
 }
 
 }  // namespace picket::agent

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "agent/cluster/storage.h"
+#include "agent/leader/requests/scheduler_copier.h"
 #include "agent/protocol/frames.h"
 #include "base/round_robin.h"
 #include "sched/scheduler.h"
@@ -24,8 +25,9 @@ class WriteQueue {
     std::function<void(const Error&)> on_read_failed;
   };
 
-  WriteQueue(EventLoop& loop, Storage& storage, sched::Scheduler& scheduler, Hooks hooks)
-      : loop_(loop), storage_(storage), scheduler_(scheduler), hooks_(std::move(hooks)) {}
+  WriteQueue(EventLoop& loop, Storage& storage, sched::Scheduler& scheduler, SchedulerCopier& copier,
+             Hooks hooks)
+      : loop_(loop), storage_(storage), scheduler_(scheduler), copier_(copier), hooks_(std::move(hooks)) {}
 
   // False if too much is waiting already.
   [[nodiscard]] bool add(Write write);
@@ -42,10 +44,12 @@ class WriteQueue {
   void apply_waiting();
   void apply(Waiting next);
   void page_in(Waiting next, const sched::Uid& uid);
+  void finish_paging_in(const sched::Ref& ref, const Result<std::vector<sched::Object>>& read);
 
   EventLoop& loop_;
   Storage& storage_;
   sched::Scheduler& scheduler_;
+  SchedulerCopier& copier_;
   Hooks hooks_;
   RoundRobin<sched::NamespaceName, Waiting> waiting_;
   ByteCount waiting_size_;
