@@ -41,14 +41,16 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       credentials_(std::move(state.replicated.credentials), now()),
       counters_(std::move(state.replicated.counters)),
       writes_(std::move(state.replicated.outcomes)),
-      write_queue_(loop, storage, scheduler_, copier_,
-                   {[this](WriteQueue::Write write) {
-                      // A new session sends the write again.
-                      if (sessions_.session_of(write.from) == write.session)
-                        serve(write.from, std::move(write.forwarded));
-                      want_step();  // Even after a write that was dropped, since the next may wait for one.
-                    },
-                    std::bind_front(&Leader::fail_for, this)}),
+      write_queue_(
+          loop, storage, scheduler_, copier_,
+          {[this](WriteQueue::Write write) {
+             // A new session sends the write again. A removed member's write could be a repeat,
+             // and its outcomes are forgotten.
+             if (sessions_.session_of(write.from) == write.session && !members_.is_removed(write.from))
+               serve(write.from, std::move(write.forwarded));
+             want_step();  // Even after a write that was dropped, since the next may wait for one.
+           },
+           std::bind_front(&Leader::fail_for, this)}),
       forecasts_(loop, copier_, storage.data_dir(), [this] { want_step(); }),
       committer_(loop, storage, latencies, setup_.self,
                  {setup_.send, [this] { on_committed(); }, setup_.on_failed}),
