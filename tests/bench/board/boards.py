@@ -67,6 +67,11 @@ class LoopProbe:
             longest, self.longest.value = self.longest.value, 0
         return longest
 
+    def is_at_rest(self) -> bool:
+        self.take_longest_ms()
+        time.sleep(0.025)  # Longer than a step.
+        return self.take_longest_ms() < 5
+
     def stop(self) -> None:
         self.process.kill()
         self.process.join()

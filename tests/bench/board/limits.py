@@ -12,7 +12,7 @@ from bench.lab.meter import KIB, MIB
 from bench.lab.picket import LICENCE, manifests
 from bench.lab.system import TRUE, Batch
 from board import CONFIG_MAPS, config_map, memory_of, metric
-from harness import JOBS, Agent
+from harness import JOBS, Agent, job
 
 READINGS = 10
 AT_ONCE = 40
@@ -49,6 +49,7 @@ def waiting(count: int, voters: int) -> Figures:
     assert leader.status()["waitingCount"] == count
     leader.cli("run", "--", "true")
     leader.cli("why", f"more-{first}")
+    assert leader.request("POST", "/forecast", job("dry", "true"))[0] == 200
     backup_mib(leader)
     figures = {"voters": voters, "count": count, "each_kib": (after - before) * KIB / (count - first),
                "memory_mib": after, "state_mib": metric(leader, "state_bytes") / MIB,

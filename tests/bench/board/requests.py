@@ -36,8 +36,9 @@ class Meter:
         samples = []
         for turn in range(repeats):
             call = prepare(turn)
+            # The leader may still be reviewing its waiting jobs, after an earlier request.
+            wait_for(self.probe.is_at_rest, "the event loop to come to rest", every=0)
             reset_peak(self.agent)
-            self.probe.take_longest_ms()
             before, began = memory_of(self.agent, "VmRSS"), time.monotonic()
             client = call() or 0
             samples.append(
