@@ -44,13 +44,6 @@ const Retry* retry_of(const BatchJob* job, std::int32_t index) {
   return found == job->status.retry_by_index.end() ? nullptr : &found->second;
 }
 
-std::optional<Ref> group_of_pods(const BatchJob* job) {
-  if (job == nullptr) return std::nullopt;
-  ObjectName name = group_named_in(pod_annotations(job->metadata, job->spec));
-  if (name.empty()) return std::nullopt;
-  return Ref{Kind::kPodGroup, job->metadata.name_space, std::move(name)};
-}
-
 // The pod as it would be after an eviction.
 Pod as_evicted(const Pod& pod) {
   constexpr std::int32_t kTerminatedStatus = 143;
@@ -92,8 +85,10 @@ void BatchJobController::observe(Cluster& cluster, const Change& change) {
 
 void BatchJobController::observe_job(Cluster& cluster, const BatchJob* before, const BatchJob* after) {
   const Serial job = (after != nullptr ? after : before)->metadata.created_in;
-  if (const std::optional<Ref> group = group_of_pods(before)) jobs_by_group_.erase({*group, job});
-  if (const std::optional<Ref> group = group_of_pods(after)) jobs_by_group_.emplace(*group, job);
+  if (const std::optional<Ref> group = before != nullptr ? group_of_pods(*before) : std::nullopt)
+    jobs_by_group_.erase({*group, job});
+  if (const std::optional<Ref> group = after != nullptr ? group_of_pods(*after) : std::nullopt)
+    jobs_by_group_.emplace(*group, job);
   if (after == nullptr) {
     cluster.timers.cancel_all(kBatchJobTimers, job);
     tallies_.erase(job);

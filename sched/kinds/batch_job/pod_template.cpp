@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/state/gang.h"
 #include "sched/state/placement_rules.h"
 #include "sched/validation/validate.h"
 
@@ -54,6 +55,12 @@ Labels pod_annotations(const Metadata& job, const BatchJobSpec& spec) {
       annotations.insert(*found);
   }
   return annotations;
+}
+
+std::optional<Ref> group_of_pods(const BatchJob& job) {
+  ObjectName name = group_named_in(pod_annotations(job.metadata, job.spec));
+  if (name.empty()) return std::nullopt;
+  return Ref{Kind::kPodGroup, job.metadata.name_space, std::move(name)};
 }
 
 }  // namespace picket::sched

@@ -61,17 +61,15 @@ class JobSync {
     return status_.succeeded > 0 || !status_.failed_for_good.ranges.empty();
   }
 
-  [[nodiscard]] ObjectName group() const { return group_named_in(pod_annotations(job_.metadata, spec_)); }
-
   [[nodiscard]] std::int32_t group_minimum() const {
-    const auto* found =
-        object_cast<PodGroup>(cluster_.records().find({Kind::kPodGroup, job_.metadata.name_space, group()}));
+    const std::optional<Ref> group = group_of_pods(job_);
+    const auto* found = group ? object_cast<PodGroup>(cluster_.records().find(*group)) : nullptr;
     return found != nullptr ? found->spec.min_member : 0;
   }
 
   // These marks matter only to a PodGroup, so other jobs are spared the writes.
   void mark_in_group(const std::set<Serial>& pods, bool ManagedPod::* mark) {
-    if (group().empty()) return;
+    if (!group_of_pods(job_)) return;
     for (const Serial serial : std::set(pods)) {
       Pod pod = cluster_.records().pod(serial);
       *pod.status.managed.*mark = true;
