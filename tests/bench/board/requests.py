@@ -126,9 +126,7 @@ def route_call(agent: Agent, route: str, size: int, turn: int) -> Call:
 def measure_routes(meter: Meter, size: int) -> None:
     for route in meter.agent.get("/").splitlines():
         is_list = route.startswith("GET") and route.endswith("s") and route not in ("GET /apis",)
-        # A change of a quota bears on every job that waits in its namespace.
-        changes_quota = "/resourcequotas" in route and not route.startswith("GET")
-        grows = is_list or changes_quota or route.endswith(("/log", "/backup", "/forecast"))
+        grows = is_list or route.endswith(("/log", "/backup", "/forecast"))
         meter.measure(route, lambda turn: route_call(meter.agent, route, size, turn), grows)
 
 
