@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 
+#include "agent/codec/absent_kinds.h"
 #include "agent/codec/base64.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
@@ -389,6 +390,8 @@ class Decoder {
 };
 
 sched::Refusal unknown_kind(const std::string& name, const std::string& version) {
+  if (std::optional<std::string> absent = describe_absent_kind(version, name))
+    return {Reason::kBadRequest, std::move(*absent), "kind"};
   Words known;
   std::vector<std::string> versions;
   for (const sched::KindInfo& kind : sched::all_kinds()) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "agent/codec/json.h"
+#include "agent/codec/yaml.h"
 #include "base/text.h"
 
 namespace picket::agent {
@@ -107,10 +108,40 @@ int digits_at(std::string_view text, std::size_t at, std::size_t count = 2) {
 
 }  // namespace
 
+std::optional<YamlFault> find_json_comment(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (first == text.npos || (text[first] != '{' && text[first] != '[' && text[first] != '/'))
+    return std::nullopt;
+  bool quoted = false;
+  bool has_text = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char each = text[at];
+    if (each == '"') quoted = !quoted;
+    if (quoted && each == '\\') ++at;
+    has_text = has_text || quoted;
+    if (quoted || each == '"') continue;
+    const std::string_view mark = text.substr(at, 2);
+    // Before any quoted key, the text may as well be YAML.
+    if ((mark == "//" || mark == "/*") && (has_text || Json::accept(text, /*ignore_comments=*/true))) {
+      const auto before = static_cast<std::size_t>(std::ranges::count(text.substr(0, at), '\n'));
+      return YamlFault{
+          Line(before + 1),
+          fmt::format("bad JSON: {} starts a comment, which JSON does not allow; remove it", mark)};
+    }
+    // All that JSON has outside its strings, and a byte-order mark.
+    constexpr std::string_view kUnquoted = "{}[],: \t\r\n0123456789+-.Etruefalsn\xef\xbb\xbf";
+    if (kUnquoted.find(each) == kUnquoted.npos) break;
+  }
+  return std::nullopt;
+}
+
 sched::Verdict<Json> parse_json(std::string_view text) {
   Builder builder;
   if (!Json::sax_parse(text, &builder)) {
-    return sched::refuse(sched::Reason::kBadRequest, "bad JSON: " + builder.fault);
+    const std::optional<YamlFault> comment = find_json_comment(text);
+    return sched::refuse(sched::Reason::kBadRequest,
+                         comment ? fmt::format("{} from line {}", comment->message, comment->line)
+                                 : "bad JSON: " + builder.fault);
   }
   return sched::Verdict<Json>(tl::in_place, std::move(builder.root));
 }

@@ -25,6 +25,8 @@ class YamlDocument {
   explicit YamlDocument(std::shared_ptr<const YamlNode> root) : root_(std::move(root)) {}
 
   [[nodiscard]] Json json() const;
+  // Of a key at the top, such as `kind`. Empty if the key is missing, or holds no text.
+  [[nodiscard]] std::string_view text_at(std::string_view key) const;
   [[nodiscard]] sched::Verdict<Decoded> decode(Validation validation) const;
   // Where a field such as spec.containers[0].resources.limits[cpu] is, or else the nearest that holds it.
   [[nodiscard]] Line line_of(std::string_view field) const;
@@ -37,6 +39,9 @@ class YamlDocument {
 Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text);
 
 std::string print_yaml(const Json& json);
+
+// The fault of a text that is JSON up to a comment. As YAML, the comment could pass for part of a value.
+std::optional<YamlFault> find_json_comment(std::string_view text);
 
 // Whether it holds U+0085, U+2028 or U+2029, which end a line in YAML 1.1 and not in JSON.
 bool has_unicode_break(std::string_view text);

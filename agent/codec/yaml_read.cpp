@@ -383,6 +383,11 @@ void add_objects(const NodePtr& node, std::vector<YamlDocument>& documents) {
 
 Json YamlDocument::json() const { return json_of(*root_); }
 
+std::string_view YamlDocument::text_at(std::string_view key) const {
+  const YamlNode* value = child_of(*root_, key);
+  return value != nullptr ? std::string_view(value->text) : std::string_view();
+}
+
 sched::Verdict<Decoded> YamlDocument::decode(Validation validation) const {
   return decode_manifest(json(), validation);
 }
@@ -412,6 +417,7 @@ Result<std::vector<YamlDocument>, YamlFault> parse_yaml(std::string_view text) {
   if (text.size() > kMaxDocumentBytes) return fault_at(Line(), "larger than the limit of 4 MiB");
   std::vector<YamlDocument> documents;
   if (text.empty()) return documents;
+  if (std::optional<YamlFault> comment = find_json_comment(text)) return fail(std::move(*comment));
   const auto roots = Parser(without_later_marks(text)).documents();
   if (roots && !(has_unicode_break(text) && parse_json(text))) {
     for (const NodePtr& root : *roots) add_objects(root, documents);

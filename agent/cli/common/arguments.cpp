@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "agent/codec/absent_kinds.h"
 #include "agent/codec/json.h"
 #include "base/text.h"
 #include "sched/validation/validate.h"
@@ -102,6 +103,7 @@ Result<std::vector<sched::Kind>> parse_kinds(std::string_view word) {
     if (std::ranges::count(plurals, kind.plural) == 0) plurals.push_back(kind.plural);
   }
   if (!kinds.empty()) return kinds;
+  if (std::optional<std::string> absent = describe_absent_resource(word)) return fail(std::move(*absent));
   std::string fix = likely_fix(word, plurals);
   if (fix.empty()) fix = "; picket has " + join({plurals.begin(), plurals.end()}, ", ");
   return fail(fmt::format("unknown kind \"{}\"{}", word, fix));

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <set>
 
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/terminal.h"
+#include "agent/codec/absent_kinds.h"
 #include "base/text.h"
 #include "sched/validation/validate.h"
 
@@ -85,6 +87,21 @@ sched::Verdict<> decode(Manifest& manifest, const sched::NamespaceName& name_spa
   return sched::normalize(decoded.object);
 }
 
+// Names every kind that picket lacks, each where it first appears, so that one try shows all there is to
+// port.
+Result<> check_kinds(const std::vector<Manifest>& manifests) {
+  std::set<std::string> seen;
+  std::string fault;
+  for (const Manifest& manifest : manifests) {
+    const std::optional<std::string> absent =
+        describe_absent_kind(manifest.document.text_at("apiVersion"), manifest.document.text_at("kind"));
+    if (!absent || !seen.insert(*absent).second) continue;
+    if (!fault.empty()) print_error(fault);
+    fault = manifest.at("kind", *absent);
+  }
+  return fault.empty() ? Result<>() : fail(std::move(fault));
+}
+
 }  // namespace
 
 std::string Manifest::at(std::string_view field, std::string_view message) const {
@@ -110,15 +127,16 @@ Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& pat
     const std::vector<std::string> files = PICKET_TRY(files_at(path));
     for (const std::string& file : files) {
       const std::vector<YamlDocument> documents = PICKET_TRY(read_documents(file));
-      for (const YamlDocument& document : documents) {
-        Manifest& manifest = manifests.emplace_back(Manifest{shown_name(file), document});
-        const sched::Verdict<> decoded = decode(manifest, name_space, validation);
-        if (decoded) continue;
-        // One may be the cause, as `memory: 400m` is of a request above its limit.
-        for (const Warning& warning : manifest.warnings) manifest.show(warning);
-        return fail(manifest.at(decoded.error().field, decoded.error().message));
-      }
+      for (const YamlDocument& document : documents) manifests.push_back({shown_name(file), document});
     }
+  }
+  PICKET_TRY(check_kinds(manifests));
+  for (Manifest& manifest : manifests) {
+    const sched::Verdict<> decoded = decode(manifest, name_space, validation);
+    if (decoded) continue;
+    // One may be the cause, as `memory: 400m` is of a request above its limit.
+    for (const Warning& warning : manifest.warnings) manifest.show(warning);
+    return fail(manifest.at(decoded.error().field, decoded.error().message));
   }
   if (manifests.empty()) return fail(shown_name(join(paths, ", ")) + ": there is no object in it");
   return manifests;

@@ -106,7 +106,7 @@ TEST_F(Api, RefusesWhatItDoesNotHonourBeforeAskingTheMesh) {
       {"GET", kPods + "/web/log?tailLines=-1", "", "400 "},
       {"GET", kPods + "/web/attach", "", "404 "},
       {"GET", "/api/v1/pods/web", "", "404 "},
-      {"GET", "/apis/apps/v1/deployments", "", "404 "},
+      {"GET", "/apis/networking.k8s.io/v1/ingresses", "", "404 "},
       {"PATCH", kPods + "/web", "{}", "415 "},
       {"DELETE", kPods, "", "405 "},
       {"DELETE", kPods + "/web?dryRun=true", "", "400 "},

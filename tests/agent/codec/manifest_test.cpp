@@ -239,7 +239,10 @@ TEST(Yaml, GivesTheLineAndTheCause) {
       {with(kPod, "apiVersion", "apiversion"),
        R"(1: unknown field "apiversion"; did you mean "apiVersion"?)"},
       {kPod + "---\n" + with(kPod, "Pod", "Pdo"), R"(17: unknown kind "Pdo"; did you mean "Pod"?)"},
-      {with(kPod, "Pod", "Deployment"), R"(2: unknown kind "Deployment"; picket has Namespace, )"},
+      {with(kPod, "Pod", "Greeting"), R"(2: unknown kind "Greeting"; picket has Namespace, )"},
+      {with(kPod, "Pod", "Role"), "2: picket has no Role: leave it out"},
+      {"apiVersion: example.com/v1\nkind: Code\n", "2: picket has no Code of example.com/v1"},
+      {"apiVersion: batch.volcano.sh/v1alpha1\nkind: Jbo\n", R"(2: unknown kind "Jbo"; did you mean "Job"?)"},
       {"apiVersion: batch/v2\nkind: Job\n",
        "1: there is no Job in apiVersion \"batch/v2\"; use apiVersion: "},
       {"kind: Pod\n", "1: apiVersion is missing; use apiVersion: v1"},
@@ -257,7 +260,7 @@ TEST(Yaml, GivesTheLikelyFix) {
       {with(kPod, "\"10\"", R"("C:\dir")"), "single quotes"},
       {with(kPod, "kind: ", "kind:"), "a colon and a space"},
       {with(kPod, "\"10\"]", "\"10\""), "close the bracket"},
-      {"// Mine\n{\n  \"kind\": \"Pod\"}", "1: bad YAML: a comment starts with #"},
+      {"// Mine\n" + kPod, "1: bad YAML: a comment starts with #"},
       {with(kPod, "spec:", "// Mine\nspec:"), "5: bad YAML: a comment starts with #"},
       {"kind: LIST\nitems: []", R"(did you mean "List"?)"},
       {"kind: List\nitem: []", "under items"},
@@ -271,6 +274,18 @@ TEST(Yaml, GivesTheLikelyFix) {
       {with(kPod, "cpu: 500m", "memory: 1gb"), "did you mean 1Gi or 1G?"},
   };
   for (const auto& [text, fix] : cases) EXPECT_THAT(outcome(text), HasSubstr(fix)) << text;
+}
+
+TEST(Json, NamesACommentAsTheCause) {
+  for (const char* text :
+       {"\n// Mine\n{\"kind\": \"Pod\"}", "{\n// Mine\n\"kind\": \"Pod\"}",
+        "{\"a\": \"http://b\\\"\",\n\"args\": [\"c\", // Mine\n\"d\"],}", "{\n\"a\": 1 // Mine\n}"}) {
+    EXPECT_THAT(outcome(text), StartsWith("2: bad JSON: // starts a comment")) << text;
+    EXPECT_THAT(parse_json(text).error().message, HasSubstr("remove it from line 2")) << text;
+  }
+  EXPECT_THAT(outcome("{\"a\": 1 /* Mine */}"), StartsWith("1: bad JSON: /* starts a comment"));
+  for (const char* yaml : {R"({"url": "http://a"})", R"({"url": http://a})", "{a: //b}", "\"a\": //b"})
+    EXPECT_TRUE(parse_yaml(yaml)) << yaml;
 }
 
 TEST(Json, RefusesAnAmountThatWasLeftBlank) {

@@ -29,7 +29,7 @@ spec:
 @pytest.mark.parametrize("old, new, line, words", [
     ('"600"]', '"600"]]', 13, "YAML"),
     ("1Gi", "1gb", 16, '"1gb"'),
-    ("kind: Pod", "kind: Deployment", 7, "Deployment"),
+    ("kind: Pod", "kind: Ingress", 7, "picket has no Ingress: run a reverse proxy"),
     ("command:", "comand:", 13, '"command"'),
     ("name: p", "name: Not_Valid", 9, "metadata.name"),
     (POD, GOOD, 9, "namespace/harmless is named twice, first at {path}:4"),
@@ -57,6 +57,20 @@ def test_a_bad_manifest_gets_one_message_and_changes_nothing(mesh, old, new, lin
     assert done.stdout == ""
     assert agent.is_unchanged_since(before) and len(agent.get("/api/v1/namespaces")["items"]) == 1
     assert agent.pods() == []
+
+
+def test_every_kind_that_picket_lacks_is_named_once_with_what_to_use(mesh):
+    kinds = [("rbac.authorization.k8s.io/v1", "Role"), ("v1", "ReplicationController"),
+             ("rbac.authorization.k8s.io/v1", "Role"), ("example.com/v1", "Camera")]
+    path = mesh.folder / "work.yaml"
+    path.write_text(GOOD + "".join(f"apiVersion: {version}\nkind: {kind}\n---\n" for version, kind in kinds))
+
+    agent = mesh.agent()
+    role, controller, camera = agent.cli("apply", "-f", path, status=1).stderr.splitlines()
+    assert role.startswith(f"picket: {path}:7: picket has no Role: ") and "picket kubeconfig" in role
+    assert controller == f"picket: {path}:10: picket has no ReplicationController: use a Deployment"
+    assert camera.startswith(f"picket: {path}:16: picket has no Camera of example.com/v1")
+    assert "picket has no Role: " in agent.cli("get", "roles", status=2).stderr
 
 
 @pytest.mark.parametrize("words", [["status"], ["get", "pods"], ["run", "--", "true"], ["token"]],
