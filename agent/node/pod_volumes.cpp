@@ -166,6 +166,8 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
   for (const sched::VolumeMount& mount : container.mounts) {
     const auto volume = std::ranges::find(pod.volumes, mount.name, &sched::Volume::name);
     if (volume == pod.volumes.end()) return fail(fmt::format("there is no volume {}", mount.name));
+    if (volume->claim || volume->nfs)
+      return fail(fmt::format("this node cannot mount volume {}", mount.name));
     std::string sub_path = mount.sub_path + environment.expand(mount.sub_path_expression);
     if (sub_path.starts_with('/') || std::ranges::count(split(sub_path, '/'), "..") > 0)
       return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));

@@ -5,6 +5,7 @@
 #include "sched/admission/priority_classes.h"
 #include "sched/admission/tenant_grants.h"
 #include "sched/model/difference.h"
+#include "sched/model/storage.h"
 #include "sched/state/gang.h"
 
 namespace picket::sched {
@@ -23,6 +24,7 @@ std::optional<UserId> tenant_of(const Object& object) {
 }
 
 void mark_as(UserId tenant, Object& object) {
+  if (auto* claim = object_cast<PersistentVolumeClaim>(&object)) claim->spec.tenant = tenant;
   for (const auto& [spec, at] : templates_of(object)) {
     spec->tenant = tenant;
     if (tenant && !spec->security.user) spec->security.user = tenant;
@@ -130,6 +132,8 @@ class GrantChecker {
       const std::optional<HostPath>& host = spec.volumes[i].host_path;
       if (host && !grants_.covers_path(host->path))
         return not_granted((at / "volumes")[i] / "hostPath", "path", host->path, kHostPathsAnnotation);
+      if (spec.volumes[i].nfs)
+        return deny((at / "volumes")[i] / "nfs", "only an admin may set it; ask for a PersistentVolume");
     }
     // It would keep others' pods off its node, and tell which labels they have.
     const auto is_foreign = [&](const PodTerm& term) {

@@ -5,6 +5,8 @@
 #include "sched/kinds/batch_job/job.h"
 #include "sched/kinds/core/kinds.h"
 #include "sched/kinds/cron_job/cron_job.h"
+#include "sched/kinds/persistent_volume/volume.h"
+#include "sched/kinds/persistent_volume_claim/claim.h"
 #include "sched/kinds/volcano_job/job.h"
 
 // Every kind. To register one, include its header above.

@@ -47,6 +47,7 @@ void register_node(Cluster& cluster, const NodeFacts& facts) {
   status.host_images = facts.host_images;
   status.runs_images = facts.runs_images;
   status.rootless = facts.rootless;
+  status.volume_directory = facts.volume_directory;
   status.ports_in_use = facts.ports_in_use;
   if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};
   status.shortfalls = facts.shortfalls;

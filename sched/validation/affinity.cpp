@@ -96,11 +96,8 @@ Verdict<> check_weighted_term(const WeightedPodTerm& weighted, const Field& at) 
 Verdict<> check_affinity(const Affinity& affinity, const Field& at) {
   constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
   constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
-  if (const std::optional<NodeSelector>& required = affinity.nodes.required) {
-    const Field terms = at / "nodeAffinity" / kRequired / "nodeSelectorTerms";
-    if (required->terms.empty()) return terms.invalid("at least one term is required");
-    PICKET_TRY(check_rules(required->terms, terms, check_node_term));
-  }
+  if (const std::optional<NodeSelector>& required = affinity.nodes.required)
+    PICKET_TRY(check_node_selector(*required, at / "nodeAffinity" / kRequired));
   PICKET_TRY(check_rules(affinity.nodes.preferred, at / "nodeAffinity" / kPreferred, check_preferred_nodes));
   PICKET_TRY(
       check_rules(affinity.pod_anti_affinity.required, at / "podAntiAffinity" / kRequired, check_pod_term));
@@ -145,6 +142,17 @@ Verdict<> check_toleration(const Toleration& toleration, const Field& at) {
 }
 
 }  // namespace
+
+Verdict<> check_node_selector(const NodeSelector& selector, const Field& at) {
+  const Field terms = at / "nodeSelectorTerms";
+  if (selector.terms.empty()) return terms.invalid("at least one term is required");
+  return check_rules(selector.terms, terms, check_node_term);
+}
+
+Verdict<> check_selector_terms(const LabelSelector& selector, const Field& at) {
+  PICKET_TRY(check_labels(selector.labels, at / "matchLabels"));
+  return check_rules(selector.expressions, at / "matchExpressions", check_pod_requirement);
+}
 
 Verdict<> check_placement(const PodSpec& spec, const Field& at) {
   PICKET_TRY(check_container_ports(spec.containers, at / "containers"));

@@ -4,6 +4,7 @@
 #include "base/ip.h"
 #include "sched/model/pod/pod_sources.h"
 #include "sched/validation/pod_spec.h"
+#include "sched/validation/storage.h"
 
 // A pod's volumes, host names, and the sources of its variables.
 namespace picket::sched {
@@ -23,11 +24,6 @@ Result<> normalize_steps(std::string& path) {
   }
   path = (path.starts_with('/') ? "/" : "") + join(steps, "/");
   return {};
-}
-
-Result<> normalize_absolute(std::string& path) {
-  if (!path.starts_with('/')) return fail(in_quotes(path) + " must be an absolute path");
-  return normalize_steps(path);
 }
 
 Result<> normalize_relative(std::string& path) {
@@ -60,9 +56,13 @@ Verdict<> normalize_config_volume(ConfigVolume& volume, const Field& at, const c
 Verdict<> normalize_volume(Volume& volume, const Field& at) {
   PICKET_TRY((at / "name").check(check_dns_label(volume.name.text)));
   const int sources = int{volume.empty_dir.has_value()} + int{volume.host_path.has_value()} +
-                      int{volume.config_map.has_value()} + int{volume.secret.has_value()};
-  if (sources > 1) return at.invalid("a volume has one of emptyDir, hostPath, configMap and secret");
+                      int{volume.config_map.has_value()} + int{volume.secret.has_value()} +
+                      (volume.claim ? 1 : 0) + (volume.nfs ? 1 : 0);
+  if (sources > 1) return at.invalid("a volume has only one source, such as emptyDir or configMap");
   if (sources == 0) volume.empty_dir.emplace();
+  if (volume.claim)
+    return (at / "persistentVolumeClaim" / "claimName").check(check_dns_name(volume.claim->name.text));
+  if (volume.nfs) return normalize_nfs(*volume.nfs, at / "nfs");
   if (volume.host_path) return (at / "hostPath" / "path").check(normalize_absolute(volume.host_path->path));
   if (volume.config_map) return normalize_config_volume(*volume.config_map, at / "configMap", "name");
   if (volume.secret) return normalize_config_volume(*volume.secret, at / "secret", "secretName");
@@ -170,6 +170,11 @@ Verdict<> check_groups(const SecurityContext& security, const Field& at) {
 }
 
 }  // namespace
+
+Result<> normalize_absolute(std::string& path) {
+  if (!path.starts_with('/')) return fail(in_quotes(path) + " must be an absolute path");
+  return normalize_steps(path);
+}
 
 Verdict<> normalize_sources(PodSpec& spec, const Field& at) {
   if (spec.volumes.size() > kVolumesMax)

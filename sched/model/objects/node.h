@@ -34,6 +34,7 @@ struct NodeFacts {
   std::string disk_shortage;  // Empty unless the disk is too full for new pods: the message.
   bool rootless = false;      // The agent is not root, so it cannot run pods as a tenant's user.
   bool runs_images = false;
+  std::string volume_directory;  // Where the node keeps the volumes of the default class.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -49,6 +50,7 @@ struct NodeFacts {
     visit.internal(30, self.disk_shortage);
     visit.internal(60, self.runs_images);
     visit.internal(25, self.rootless);
+    visit.internal(50, self.volume_directory);
   }
 };
 
@@ -76,6 +78,7 @@ struct NodeStatus {
   std::vector<NodeAddress> addresses;
   bool runs_images = false;
   bool rootless = false;
+  std::string volume_directory;
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -90,6 +93,7 @@ struct NodeStatus {
     visit(15, "addresses", self.addresses);
     visit(60, "runsImages", self.runs_images);
     visit.internal(25, self.rootless);
+    visit.internal(50, self.volume_directory);
   }
 };
 

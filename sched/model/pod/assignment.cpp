@@ -23,6 +23,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
   if (const std::optional<Replica>& replica = pod.status.replica; replica && replica->has_peer_list)
     assignment.member = PeerListEntry{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
+  assignment.volumes = pod.status.volumes;
   assignment.field_values = field_values_of(pod);
   assignment.attached = is_attached(pod.metadata);
   if (is_deleted(pod)) {

@@ -98,6 +98,7 @@ struct Assignment {
   Labels field_values;          // The labels and annotations that the pod's variables name, by field path.
   std::optional<PeerListEntry> member;
   bool has_ttl = false;  // The job sets ttlSecondsAfterFinished, so the node drops this pod's output last.
+  std::vector<BoundVolume> volumes;
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -117,6 +118,7 @@ struct Assignment {
     visit.internal(14, self.field_values);
     visit.internal(15, self.member);
     visit.internal(80, self.has_ttl);
+    visit.internal(50, self.volumes);
   }
 };
 

@@ -217,8 +217,9 @@ struct PodStatus {
   std::vector<Condition> conditions;
   std::optional<Eviction> eviction;
   std::optional<ManagedPod> managed;
-  std::string rerun_cause;     // Why an earlier pod of this replica was stopped, if one may have run.
-  bool output_capped = false;  // The node's size cap has dropped some of the pod's output.
+  std::string rerun_cause;           // Why an earlier pod of this replica was stopped, if one may have run.
+  bool output_capped = false;        // The node's size cap has dropped some of the pod's output.
+  std::vector<BoundVolume> volumes;  // One for each claim that the pod names, once the pod is bound.
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -246,6 +247,7 @@ struct PodStatus {
     visit(40, "rerunCause", self.rerun_cause);
     visit.internal(41, self.managed);
     visit.internal(80, self.output_capped);
+    visit.internal(50, self.volumes);
   }
 };
 

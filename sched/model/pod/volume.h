@@ -86,6 +86,59 @@ struct SecretVolume : ConfigVolume {
   static void fields(auto& self, auto& visit) { ConfigVolume::fields(self, visit, "secretName"); }
 };
 
+struct ClaimSource {
+  ObjectName name;
+  std::optional<bool> read_only;
+  Unread unread;
+
+  bool operator==(const ClaimSource&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "claimName", self.name);
+    visit(2, "readOnly", self.read_only);
+  }
+};
+
+struct NfsExport {
+  std::string server;
+  std::string path;
+  std::optional<bool> read_only;
+  Unread unread;
+
+  bool operator==(const NfsExport&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "server", self.server);
+    visit(2, "path", self.path);
+    visit(3, "readOnly", self.read_only);
+  }
+};
+
+// What one of a pod's claims stood for when the pod was bound. The node needs no leader to mount it.
+struct BoundVolume {
+  ObjectName claim;
+  ObjectName volume;
+  std::optional<HostPath> host_path;  // Either this or `nfs` is set.
+  std::optional<NfsExport> nfs;
+  std::vector<std::string> mount_options;
+  std::optional<Quantity> size;  // Set only for a directory that picket provisions, whose size is enforced.
+  bool is_new = false;           // No pod has run with that directory, so the node may create it.
+  bool read_only = false;
+  bool takes_fs_group = false;  // The pod's fsGroup becomes the group of the volume's files.
+  Unread unread;
+
+  bool operator==(const BoundVolume&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.claim);
+    visit.internal(2, self.volume);
+    visit.internal(3, self.host_path);
+    visit.internal(4, self.nfs);
+    visit.internal(5, self.mount_options);
+    visit.internal(6, self.size);
+    visit.internal(7, self.is_new);
+    visit.internal(8, self.read_only);
+    visit.internal(9, self.takes_fs_group);
+  }
+};
+
 // Once admitted, a volume has exactly one source.
 struct Volume {
   VolumeName name;
@@ -93,6 +146,8 @@ struct Volume {
   std::optional<HostPath> host_path;
   std::optional<ConfigVolume> config_map;
   std::optional<SecretVolume> secret;
+  Boxed<ClaimSource> claim;
+  Boxed<NfsExport> nfs;
   Unread unread;
 
   // Null unless the source is a ConfigMap or a Secret.
@@ -108,10 +163,12 @@ struct Volume {
     visit(3, "hostPath", self.host_path);
     visit(4, "configMap", self.config_map);
     visit(5, "secret", self.secret);
+    visit(6, "persistentVolumeClaim", self.claim);
+    visit(7, "nfs", self.nfs);
     visit.refused({"awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "csi", "downwardAPI",
                    "ephemeral", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo", "glusterfs"});
-    visit.refused({"image", "iscsi", "nfs", "persistentVolumeClaim", "photonPersistentDisk", "portworxVolume",
-                   "projected", "quobyte", "rbd", "scaleIO", "storageos", "vsphereVolume"});
+    visit.refused({"image", "iscsi", "photonPersistentDisk", "portworxVolume", "projected", "quobyte", "rbd",
+                   "scaleIO", "storageos", "vsphereVolume"});
   }
 };
 

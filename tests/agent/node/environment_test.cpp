@@ -105,8 +105,9 @@ TEST(Volumes, BadOnesAreRefusedByField) {
            {pod_having("", "volumes: [{name: v, configMap: {name: m, defaultMode: 644}}]"), "defaultMode"},
            {pod_having("", "volumes: [{name: v, configMap: {name: m, items: [{key: k, path: /k}]}}]"),
             "[0].path"},
-           {pod_having("", "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]"),
-            "persistentVolumeClaim"},
+           {pod_having("", "volumes: [{name: v, persistentVolumeClaim: {claimName: C}}]"), "claimName"},
+           {pod_having("", "volumes: [{name: v, nfs: {server: 'a,soft', path: /a}}]"), "nfs.server"},
+           {pod_having("", "volumes: [{name: v, nfs: {server: nas, path: a}}]"), "nfs.path"},
            {pod_having("", "hostAliases: [{ip: db}]"), "hostAliases[0].ip"},
            {pod_having("env: [{name: A, valueFrom: {fieldRef: {fieldPath: spec}}}]"), "fieldPath"}}) {
     const sched::Verdict<sched::Object> verdict = admitted("Pod", spec);

@@ -18,6 +18,8 @@ CORE, BATCH, VOLCANO = "/api/v1", "/apis/batch.volcano.sh/v1alpha1", "/apis/sche
 BATCH_V1 = "/apis/batch/v1"
 JOB = job("x", "true")
 CRON_JOB = {"spec": {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": JOB["spec"]}}}
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
+VOLUME = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "hostPath": {"path": "/none"}}
 
 # Root, plural, kind, whether it is in a namespace, who reads, who writes, and the fields of a valid one.
 KINDS = [
@@ -29,6 +31,8 @@ KINDS = [
     (VOLCANO, "podgroups", "PodGroup", True, OWNER, OWNER, {"spec": {"minMember": 1}}),
     (CORE, "configmaps", "ConfigMap", True, OWNER, OWNER, {}),
     (CORE, "secrets", "Secret", True, OWNER, OWNER, {}),
+    (CORE, "persistentvolumeclaims", "PersistentVolumeClaim", True, OWNER, OWNER, {"spec": CLAIM}),
+    (CORE, "persistentvolumes", "PersistentVolume", False, ADMIN, ADMIN, {"spec": VOLUME}),
     (CORE, "resourcequotas", "ResourceQuota", True, OWNER, ADMIN, {}),
     (CORE, "limitranges", "LimitRange", True, OWNER, ADMIN, {}),
     (CORE, "events", "Event", True, OWNER, None, {}),
