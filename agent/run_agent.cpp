@@ -15,6 +15,9 @@
 #include "agent/daemon/agent.h"
 #include "agent/daemon/service_report.h"
 #include "agent/http/unix_socket.h"
+#include "agent/images/image_server.h"
+#include "agent/images/mesh_image_peers.h"
+#include "agent/images/node_images.h"
 #include "agent/net/interfaces.h"
 #include "agent/net/path_watch.h"
 #include "agent/net/peers.h"
@@ -87,6 +90,7 @@ class AgentProcess {
     sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
     facts.address = PICKET_TRY(node_address(address, has_peers(local)));
     facts.runs_images = images_->lack().empty();
+    facts.images = std::exchange(first_images_, {});
     if (!facts.runs_images)
       facts.shortfalls.push_back(fmt::format("It runs no images: {}.", images_->lack()));
     agent_.emplace(loop_, *peers_, *database_, local,
@@ -103,7 +107,10 @@ class AgentProcess {
                                 std::move(devices),
                                 images_,
                                 incarnation,
-                                [this] { stop_for(identity_in_use_); }});
+                                [this] { stop_for(identity_in_use_); },
+                                [this](CallImages call, OnReply<CallImages> done) {
+                                  image_server_->serve(std::move(call), std::move(done));
+                                }});
     api_ = PICKET_TRY(ApiServer::open(loop_.context(), options_.socket, *agent_,
                                       HttpLimits::for_memory(ByteCount(host.own_memory.value))));
 
@@ -181,6 +188,7 @@ class AgentProcess {
   // Neither directory is made: one that is missing may be on a disk that did not mount.
   Result<> open_disks() {
     images_ = PICKET_TRY(platform::ImageStore::open(options_.images, data_dir_));
+    image_server_.emplace(loop_, images_);
     std::error_code fault;
     if (!options_.scratch_dir.empty()) scratch_dir_ = std::filesystem::canonical(options_.scratch_dir, fault);
     if (fault) return fail(Error::from_errno("--scratch-dir " + options_.scratch_dir, fault.value()));
@@ -245,12 +253,25 @@ class AgentProcess {
     if (!std::exchange(cause, true)) loop_.stop();
   }
 
+  void share_images(Tls& tls) {
+    tls.on_bulk([this](MemberId from, BulkStream stream) {
+      if (!agent_->is_removed(from)) image_server_->serve(std::move(stream));
+    });
+    MeshImagePeers::Hooks hooks{
+        [this](Request request, OnAnyReply done) { agent_->ask_any(std::move(request), std::move(done)); },
+        [this](std::vector<sched::NodeImage> images) { agent_->take_images(std::move(images)); },
+        [this](ImagePulls pulls) { agent_->take_pulls(std::move(pulls)); }};
+    first_images_ = images_to_announce(images_->share_with(
+        std::make_shared<MeshImagePeers>(image_server_->loop(), tls.bulk_dialer(), std::move(hooks))));
+  }
+
   Result<std::optional<Address>> open_network(const LocalState& local, const Location& location) {
     const Identity& identity = *local.identity;
     std::unique_ptr<Tls> tls;
     if (options_.listen || has_peers(local)) {
       tls = PICKET_TRY(Tls::make(loop_.context(), identity.key, identity.chain, identity.cluster));
       tls->on_https([this](HttpsClient& client) { api_->take_over(client); });
+      share_images(*tls);
     }
     peers_.emplace(
         loop_, std::move(tls), location,
@@ -272,6 +293,7 @@ class AgentProcess {
   std::string data_dir_;
   std::string scratch_dir_;
   std::shared_ptr<platform::ImageStore> images_;
+  std::vector<sched::NodeImage> first_images_;  // Until the agent has started.
   bool database_failed_ = false;
   bool identity_in_use_ = false;
   AsioLoop loop_;
@@ -281,6 +303,7 @@ class AgentProcess {
   std::optional<Agent> agent_;
   std::unique_ptr<ApiServer> api_;
   std::unique_ptr<PathWatch> device_watch_;
+  std::optional<ImageServer> image_server_;
 };
 
 }  // namespace

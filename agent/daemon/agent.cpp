@@ -29,7 +29,7 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
                session_hooks()),
       node_(loop, storage_, session_, PeerLists(loop, setup.job_files, local.peer_lists),
             {std::move(setup.facts), setup.address, std::move(setup.devices), setup.boot, setup.incarnation,
-             setup.memory}),
+             setup.memory, std::move(setup.serve_images)}),
       peers_(loop, network, storage_, session_, local.known_peers),
       stale_reads_(loop, database.data_dir()),
       forwarder_(loop, session_, std::bind_front(&Agent::answer_without_leader, this)),
@@ -47,8 +47,8 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
 LeaderSession::Hooks Agent::session_hooks() {
   const auto on_attached = [this] {
     has_assignments_ = false;
+    node_.on_attached();
     forwarder_.resend();
-    node_.check_ports();
   };
   return {std::bind_front(&Agent::send, this), [this] { return node_.address(); },
           [this] { return node_.snapshot(); }, on_attached, std::bind_front(&Agent::take_from_leader, this)};
@@ -198,6 +198,7 @@ void Agent::take_from_leader(ToNode::Body body) {
                  [&](ForwardedReply& reply) { forwarder_.receive(std::move(reply)); },
                  [&](RelayedUsage& call) { serve_relayed(call.asker, call.id, ReadUsage{}); },
                  [&](RelayedExec& call) { serve_relayed(call.asker, call.id, std::move(call.exec)); },
+                 [&](RelayedImages& call) { serve_relayed(call.asker, call.id, std::move(call.call)); },
                  [&](RelayedOutput& call) { serve_relayed(call.asker, call.id, std::move(call.read)); },
              },
              body);

@@ -29,6 +29,7 @@ class Agent final : public Service {
     std::shared_ptr<platform::ImageStore> images;
     Incarnation incarnation;
     Work on_identity_in_use;  // A peer is in touch with another machine that has this node's key.
+    ServeImages serve_images;
   };
 
   Agent(EventLoop& loop, Network& network, store::Database& database, const LocalState& local, Setup setup);
@@ -52,6 +53,10 @@ class Agent final : public Service {
   void moved(const Address& address) { node_.set_address(address); }
   // This node's devices have changed. Of `facts`, only the amounts are taken.
   void take_devices(Inventory devices, const sched::NodeFacts& facts);
+  // This node's images, or its pulls from registries, have changed.
+  void take_images(std::vector<sched::NodeImage> images) { node_.set_images(std::move(images)); }
+  void take_pulls(ImagePulls pulls) { node_.set_pulls(std::move(pulls)); }
+  [[nodiscard]] bool is_removed(MemberId member) const { return peers_.is_removed(member); }
 
   // Before a clean stop. `done` is called once another voter leads, or it is plain that none will.
   void hand_over(Work done) { leadership_.hand_over(std::move(done)); }

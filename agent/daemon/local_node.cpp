@@ -16,12 +16,14 @@ bool needs_ports(const sched::Assignment& assignment) {
 
 LocalNode::LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, PeerLists peer_lists,
                      Setup setup)
-    : session_(session),
+    : loop_(loop),
+      session_(session),
       facts_(std::move(setup.facts)),
       address_(std::move(setup.address)),
       device_shortfalls_(setup.devices.shortfalls),
       incarnation_(std::move(setup.incarnation)),
       memory_(setup.memory),
+      serve_images_(std::move(setup.serve_images)),
       runner_(loop, storage, setup.boot,
               {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images,
                setup.memory},
@@ -48,6 +50,27 @@ Attach LocalNode::snapshot() const {
 void LocalNode::take(const AssignmentUpdate& update) {
   runner_.take(session_.term(), update);
   if (std::ranges::any_of(update.assigned, needs_ports)) check_ports();
+}
+
+void LocalNode::serve(CallImages request, OnReply<CallImages> done) {
+  if (serve_images_) return serve_images_(std::move(request), std::move(done));
+  loop_.post(
+      [done = std::move(done)] { done(sched::refuse(sched::Reason::kConflict, "the node runs no images")); });
+}
+
+void LocalNode::on_attached() {
+  if (!pulls_.pulls.empty()) session_.send(pulls_);
+  check_ports();
+}
+
+void LocalNode::set_images(std::vector<sched::NodeImage> images) {
+  facts_.images = std::move(images);
+  session_.send(facts_);
+}
+
+void LocalNode::set_pulls(ImagePulls pulls) {
+  pulls_ = std::move(pulls);
+  session_.send(pulls_);
 }
 
 void LocalNode::check_ports() {

@@ -7,8 +7,10 @@
 
 namespace picket::agent {
 
+using ServeImages = std::function<void(CallImages, OnReply<CallImages>)>;
+
 // This machine as a node: passes assignments to the Runner, and keeps the leader up to date on the node's
-// facts (address, devices, ports in use, free disk).
+// facts (address, devices, ports in use, free disk, images).
 class LocalNode {
  public:
   struct Setup {
@@ -18,6 +20,7 @@ class LocalNode {
     platform::BootId boot;
     Incarnation incarnation;
     ByteCount memory;
+    ServeImages serve_images;  // Null if the node has no store of images.
   };
 
   LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, PeerLists peer_lists, Setup setup);
@@ -35,7 +38,12 @@ class LocalNode {
   }
   void serve(Exec request, OnReply<Exec> done) { runner_.exec(std::move(request), std::move(done)); }
   void serve(const ReadUsage& /*request*/, OnReply<ReadUsage> done) { runner_.read_usage(std::move(done)); }
+  void serve(CallImages request, OnReply<CallImages> done);
 
+  // Sends what a new session needs and its Attach lacks.
+  void on_attached();
+  void set_images(std::vector<sched::NodeImage> images);
+  void set_pulls(ImagePulls pulls);
   void check_ports();
   void set_address(const Address& address);
   // Of `facts`, only the capacity and the allocatable amounts are taken.
@@ -44,12 +52,15 @@ class LocalNode {
   void set_disk_shortage(const std::string& shortage);
 
  private:
+  EventLoop& loop_;
   LeaderSession& session_;
   sched::NodeFacts facts_;
   std::optional<Address> address_;  // None unless the agent listens.
   std::vector<std::string> device_shortfalls_;
   const Incarnation incarnation_;
   const ByteCount memory_;
+  const ServeImages serve_images_;
+  ImagePulls pulls_;
   Runner runner_;
 };
 

@@ -101,6 +101,7 @@ void Leader::take_frame(MemberId from, ToLeader frame) {
                    want_step();
                  },
                  [&](sched::NodeFacts& facts) { take_facts(*member, std::move(facts)); },
+                 [&](ImagePulls& pulls) { pull_turns_.note(from, frame.session, pulls); },
                  [&](ForwardedRequest& request) { take_request(from, std::move(request)); },
                  [&](RelayedReply& relayed) { sessions_.send(relayed.asker, std::move(relayed.reply)); },
                  [](Unrecognized&) {},
@@ -151,8 +152,9 @@ void Leader::take_request(MemberId from, ForwardedRequest request) {
 }
 
 void Leader::serve(MemberId from, ForwardedRequest request) {
-  const RequestContext context{scheduler_, members_,     credentials_, identity_checks_, writes_, sessions_,
-                               roles_,     assignments_, format_,      setup_.self,      from,    now()};
+  const RequestContext context{scheduler_, members_, credentials_, identity_checks_, writes_,
+                               sessions_,  roles_,   assignments_, format_,          setup_.self,
+                               from,       now(),    pull_turns_};
   std::optional<PendingRequest> pending = dispatch(context, std::move(request));
   if (!pending) return;
   requests_.add(std::move(*pending));

@@ -104,6 +104,7 @@ class Leader {
   ByteCount state_size_ = scheduler_.state_size();  // As of the last step.
   RoleManager roles_;
   PortPoller ports_;
+  PullTurns pull_turns_;
   AssignmentPublisher assignments_;
 
   sched::EventLog events_;

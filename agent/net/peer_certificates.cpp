@@ -14,12 +14,15 @@ namespace {
 
 // Peers name their protocol, so that the port can also serve HTTPS.
 constexpr std::array<unsigned char, 7> kAlpn = {6, 'p', 'i', 'c', 'k', 'e', 't'};
+constexpr std::array<unsigned char, 12> kBulkAlpn = {11,  'p', 'i', 'c', 'k', 'e',
+                                                     't', '-', 'b', 'u', 'l', 'k'};
 
 int choose_protocol(SSL* /*connection*/, const unsigned char** chosen, unsigned char* size,
                     const unsigned char* offered, unsigned int offered_size, void* /*unused*/) {
-  if (!std::ranges::equal(std::span(offered, offered_size), kAlpn)) return SSL_TLSEXT_ERR_NOACK;
-  *chosen = &kAlpn[1];
-  *size = kAlpn[0];
+  const std::span list(offered, offered_size);
+  if (!std::ranges::equal(list, kAlpn) && !std::ranges::equal(list, kBulkAlpn)) return SSL_TLSEXT_ERR_NOACK;
+  *chosen = &list[1];
+  *size = list[0];
   return SSL_TLSEXT_ERR_OK;
 }
 
@@ -55,6 +58,15 @@ bool speaks_as_peer(const SSL* connection) {
   unsigned int size = 0;
   SSL_get0_alpn_selected(connection, &protocol, &size);
   return size > 0;
+}
+
+void ask_for_bulk(SSL* connection) { SSL_set_alpn_protos(connection, kBulkAlpn.data(), kBulkAlpn.size()); }
+
+bool speaks_bulk(const SSL* connection) {
+  const unsigned char* protocol = nullptr;
+  unsigned int size = 0;
+  SSL_get0_alpn_selected(connection, &protocol, &size);
+  return std::ranges::equal(std::span(protocol, size), std::span(kBulkAlpn).subspan(1));
 }
 
 Result<TlsPeer> identify(const SSL* connection, const Fingerprint& cluster) {

@@ -12,6 +12,9 @@ namespace picket::agent {
 void ask_for_keys(SSL_CTX* context);
 // False for a client of the API, which needs no certificate.
 bool speaks_as_peer(const SSL* connection);
+// These two are for a peer's connection that is a BulkStream.
+void ask_for_bulk(SSL* connection);
+bool speaks_bulk(const SSL* connection);
 Result<TlsPeer> identify(const SSL* connection, const Fingerprint& cluster);
 
 }  // namespace picket::agent

@@ -52,10 +52,11 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
         target_(std::move(target)) {}
 
   // For one that was accepted. It keeps the slot until its caller proves to be a member.
-  void wait_in(std::shared_ptr<PendingHandshakes::Slot> slot, Tls::OnHttps on_https) {
+  void wait_in(std::shared_ptr<PendingHandshakes::Slot> slot, Tls::OnHttps on_https, Tls::OnBulk on_bulk) {
     slot_ = std::move(slot);
     slot_->evict = [this] { close({"too many connections have yet to authenticate"}); };
     on_https_ = std::move(on_https);
+    on_bulk_ = std::move(on_bulk);
   }
 
   void start(Handlers handlers) override {
@@ -123,6 +124,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
                               if (on_https_ && !speaks_as_peer(stream_.native_handle())) return hand_over();
                               const Result<TlsPeer> caller = identify(stream_.native_handle(), cluster_);
                               if (!caller) return close(caller.error());
+                              if (speaks_bulk(stream_.native_handle())) return hand_over_bulk(caller->member);
                               trusted_ = static_cast<bool>(caller->member);
                               if (trusted_) slot_.reset();
                               handlers_.on_open(*caller);
@@ -138,6 +140,16 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     HttpsClient client{std::move(stream_), std::move(slot_)};
     on_https_(client);
     close({"it is a client of the API"});
+  }
+
+  // The caller sends nothing until it has been greeted, so Asio holds none of its bytes.
+  void hand_over_bulk(MemberId caller) {
+    if (caller && on_bulk_) {
+      std::error_code fault;
+      platform::Fd socket(stream_.next_layer().release(fault));
+      if (!fault) on_bulk_(caller, BulkStream(stream_.native_handle(), std::move(socket)));
+    }
+    close({"it is for a large transfer"});
   }
 
   void read() {
@@ -181,6 +193,7 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
   const std::optional<Address> target_;
   std::shared_ptr<PendingHandshakes::Slot> slot_;
   Tls::OnHttps on_https_;
+  Tls::OnBulk on_bulk_;
   Handlers handlers_;
   bool open_ = false;
   bool trusted_ = false;
@@ -225,6 +238,15 @@ class AsioTls final : public Tls {
   }
 
   void on_https(OnHttps take_over) override { on_https_ = std::move(take_over); }
+  void on_bulk(OnBulk take_over) override { on_bulk_ = std::move(take_over); }
+
+  DialBulk bulk_dialer() override {
+    SSL_CTX_up_ref(context_.native_handle());
+    return [context = std::shared_ptr<SSL_CTX>(context_.native_handle(), SSL_CTX_free), cluster = cluster_](
+               const Contact& peer, BulkStream::KeepWaiting keep_waiting) {
+      return BulkStream::dial(context.get(), cluster, peer, std::move(keep_waiting));
+    };
+  }
 
  private:
   void admit(tcp::socket socket) {
@@ -233,7 +255,7 @@ class AsioTls final : public Tls {
     if (gone) return;
     const auto connection =
         std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt);
-    connection->wait_in(handshakes_.enter(from.address().to_string()), on_https_);
+    connection->wait_in(handshakes_.enter(from.address().to_string()), on_https_, on_bulk_);
     on_accept_(connection);
   }
 
@@ -259,6 +281,7 @@ class AsioTls final : public Tls {
   asio::steady_timer pause_;
   OnAccept on_accept_;
   OnHttps on_https_;
+  OnBulk on_bulk_;
   PendingHandshakes handshakes_{kPendingHandshakesMax};
 };
 

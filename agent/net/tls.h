@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "agent/net/bulk_stream.h"
 #include "agent/protocol/member.h"
 #include "base/result.h"
 
@@ -44,6 +45,7 @@ class Tls {
  public:
   using OnAccept = std::function<void(const std::shared_ptr<Connection>&)>;
   using OnHttps = std::function<void(HttpsClient&)>;
+  using OnBulk = std::function<void(MemberId, BulkStream)>;
 
   static Result<std::unique_ptr<Tls>> make(asio::io_context& loop, const PrivateKey& key,
                                            const Certificate& chain, const Fingerprint& cluster);
@@ -54,6 +56,10 @@ class Tls {
   virtual Result<Address> listen(const Address& address, OnAccept on_accept) = 0;
   // Sets who takes over a connection that turns out to be HTTPS. Its Connection is then closed.
   virtual void on_https(OnHttps take_over) = 0;
+  // The same, for a member's connection that turns out to be a BulkStream.
+  virtual void on_bulk(OnBulk take_over) = 0;
+  // Any thread may use the function, also after this object has gone.
+  virtual DialBulk bulk_dialer() = 0;
 };
 
 // Whether the address can be bound now. listen() itself tolerates EADDRNOTAVAIL.

@@ -114,7 +114,7 @@ struct MembershipStatus {
   }
 };
 
-// These three carry a NodeRequest from the leader to its node, which answers with a RelayedReply.
+// These four carry a NodeRequest from the leader to its node, which answers with a RelayedReply.
 struct RelayedOutput {
   MemberId asker;
   RequestId id;
@@ -151,6 +151,19 @@ struct RelayedExec {
   }
 };
 
+// A CallImages.
+struct RelayedImages {
+  MemberId asker;
+  RequestId id;
+  CallImages call;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.asker);
+    visit.internal(2, self.id);
+    visit.internal(3, self.call);
+  }
+};
+
 struct RelayedReply {
   MemberId asker;
   ForwardedReply reply;
@@ -182,9 +195,9 @@ struct InSession {
 };
 
 using ToLeader =
-    InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedReply, sched::NodeFacts>;
+    InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedReply, sched::NodeFacts, ImagePulls>;
 using ToNode = InSession<AssignmentUpdate, Heartbeat, MembershipStatus, ForwardedReply, RelayedOutput,
-                         CheckPorts, RelayedUsage, RelayedExec>;
+                         CheckPorts, RelayedUsage, RelayedExec, RelayedImages>;
 
 struct Detach {
   SessionId session;

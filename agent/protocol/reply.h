@@ -37,7 +37,8 @@ using AnyResponse =
     std::variant<UndecodedResponse, ObjectResponse, DeleteResponse, ListResponse, FollowResponse,
                  OverviewResponse, WhyResponse, ForecastResponse, WatchResponse, OutputResponse, ExecResponse,
                  UsageResponse, TokenResponse, JoinResponse, IdentityResponse, BackupResponse,
-                 RecoverResponse, IdentifyResponse, IssueResponse, CredentialsResponse, RevokeResponse>;
+                 RecoverResponse, IdentifyResponse, IssueResponse, CredentialsResponse, RevokeResponse,
+                 HoldersResponse, NodeImagesResponse>;
 
 // A Reply of any type, for the code that only carries it. On the wire the response's fields stand beside
 // these three, so no response may use the numbers 1, 4 or 20.

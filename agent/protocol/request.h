@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "agent/protocol/credential_requests.h"
+#include "agent/protocol/image_requests.h"
 #include "agent/protocol/mesh_requests.h"
 #include "agent/protocol/node_requests.h"
 #include "agent/protocol/object_requests.h"
@@ -14,10 +15,10 @@
 namespace picket::agent {
 
 // The order is part of the wire format: add new requests just before Unrecognized.
-using Request =
-    std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken, Join, Why,
-                 GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential, ListCredentials,
-                 RevokeCredential, Watch, ReadUsage, Exec, CheckIdentity, Unrecognized>;
+using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
+                             Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
+                             ListCredentials, RevokeCredential, Watch, ReadUsage, Exec, CheckIdentity,
+                             FindImage, CallImages, Unrecognized>;
 
 template <class T, class... Choices>
 concept OneOf = (std::same_as<T, Choices> || ...);
@@ -36,7 +37,7 @@ concept StaleRequest = OneOf<R, Get, List, Follow, GetOverview, Why, Identify>;
 
 // Answered by the node that it names.
 template <class R>
-concept NodeRequest = OneOf<R, ReadOutput, Exec, ReadUsage>;
+concept NodeRequest = OneOf<R, ReadOutput, Exec, ReadUsage, CallImages>;
 
 inline bool is_write(const Request& request) {
   return std::visit([]<class R>(const R&) { return WriteRequest<R>; }, request);

@@ -16,6 +16,7 @@ using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
 constexpr int kCatalogVersion = 1;
+constexpr std::size_t kArchitectureMax = 32;
 
 // The library reports a wrong type by exception.
 template <class Read>
@@ -58,6 +59,7 @@ Result<std::vector<ImageEntry>> decode_catalog(std::string_view text) {
                        Bytes(member<std::int64_t>(each, "size")), member<bool>(each, "imported")};
       for (const std::string& owner : member<Words>(each, "onlyFor")) entry.only_for.emplace(owner);
       entry.index_digest = ImageDigest(member<std::string>(each, "indexDigest"));
+      entry.named_at = WallTime(Duration(member<std::int64_t>(each, "namedAt")));
       entries.push_back(std::move(entry));
     }
     return entries;
@@ -74,7 +76,8 @@ std::string encode_catalog(const std::vector<ImageEntry>& entries) {
                       {"size", entry.size.value},
                       {"imported", entry.imported},
                       {"onlyFor", owners},
-                      {"indexDigest", entry.index_digest.text}});
+                      {"indexDigest", entry.index_digest.text},
+                      {"namedAt", entry.named_at.time_since_epoch().count()}});
   }
   return Json{{"version", kCatalogVersion}, {"images", images}}.dump(1) + '\n';
 }
@@ -96,10 +99,35 @@ Result<ImageConfig> decode_image_config(std::string_view text) {
   });
 }
 
-Result<ImageDigest> config_digest_in(std::string_view manifest) {
-  return decode_json("the image's manifest", manifest, [](const Json& json) {
-    return parse_digest(member<std::string>(json.at("config"), "digest"));
+Result<Architecture> architecture_in(std::string_view config) {
+  return decode_json("the image's configuration", config, [](const Json& json) -> Result<Architecture> {
+    const auto name = member<std::string>(json, "architecture");
+    // Some builders write what `uname -m` prints.
+    if (name == "x86_64") return Architecture("amd64");
+    return Architecture(name == "aarch64" ? "arm64" : name.substr(0, kArchitectureMax));
   });
+}
+
+Result<std::vector<Blob>> blobs_in_manifest(std::string_view manifest) {
+  return decode_json("the image's manifest", manifest, [](const Json& json) -> Result<std::vector<Blob>> {
+    auto descriptors = member<std::vector<Json>>(json, "layers");
+    descriptors.insert(descriptors.begin(), json.at("config"));
+    std::vector<Blob> blobs;
+    blobs.reserve(descriptors.size());
+    for (const Json& each : descriptors) {
+      const ImageDigest digest = PICKET_TRY(parse_digest(member<std::string>(each, "digest")));
+      blobs.push_back({digest, ByteCount(member<std::int64_t>(each, "size"))});
+    }
+    return blobs;
+  });
+}
+
+std::string encode_oci_index(const Blob& manifest) {
+  const Json descriptor{{"mediaType", "application/vnd.oci.image.manifest.v1+json"},
+                        {"digest", manifest.digest.text},
+                        {"size", manifest.size.value},
+                        {"annotations", {{"org.opencontainers.image.ref.name", "image"}}}};
+  return Json{{"schemaVersion", 2}, {"manifests", Json::array({descriptor})}}.dump();
 }
 
 Result<std::vector<ArchivedImage>> images_in_docker_manifest(std::string_view text,

@@ -9,6 +9,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "platform/images/image_layout.h"
+#include "platform/images/partial_copy.h"
 #include "platform/linux/host.h"
 #include "platform/linux/remove_tree.h"
 #include "platform/state/owned_directories.h"
@@ -18,6 +20,7 @@ namespace {
 
 constexpr std::string_view kPinPrefix = "image-";
 constexpr unsigned kLowBelowPercent = 10;
+constexpr std::size_t kUncheckedPinsMax = 64;
 
 std::vector<std::string> folders_in(const std::string& directory) {
   return list_subdirectories(directory).value_or(std::vector<std::string>());
@@ -26,6 +29,24 @@ std::vector<std::string> folders_in(const std::string& directory) {
 Result<> sync_directory(const std::string& directory) {
   if (fsync(PICKET_TRY(open_file(directory, O_RDONLY | O_DIRECTORY)).get()) == 0) return {};
   return fail(Error::from_errno("syncing " + directory));
+}
+
+std::map<std::string, ImageDigest> pins_under(const std::string& pods) {
+  std::map<std::string, ImageDigest> pins;
+  for (const std::string& pod : folders_in(pods)) {
+    std::error_code fault;
+    for (std::filesystem::directory_iterator each(fmt::format("{}/{}", pods, pod), fault), end;
+         !fault && each != end; each.increment(fault)) {
+      if (each->path().extension() == ".pin") pins.emplace(each->path(), read_link(each->path()));
+    }
+  }
+  return pins;
+}
+
+// An image that names no architecture is taken to be for the node that it was brought to.
+Architecture architecture_or_own(const Result<std::string>& config) {
+  const Architecture named = config.and_then(architecture_in).value_or(Architecture());
+  return named.empty() ? Architecture(own_architecture()) : named;
 }
 
 }  // namespace
@@ -46,11 +67,28 @@ Result<std::vector<std::string>> ImageCache::load() {
     }));
   }
   std::erase_if(entries_, [&](const ImageEntry& entry) { return !exists(path_of(entry.digest)); });
-  std::vector<std::string> leftovers;
-  for (const std::string& name : folders_in(directory_)) {
-    if (is_image_work_directory(name)) leftovers.push_back(fmt::format("{}/{}", directory_, name));
-  }
+  for (ImageEntry& entry : entries_) describe(entry);
+  std::vector<std::string> leftovers = work_directories();
+  std::erase_if(leftovers, is_partial_copy);
   return leftovers;
+}
+
+void ImageCache::on_change(std::function<void(const std::vector<ImageEntry>&)> listener) {
+  const std::scoped_lock lock(mutex_);
+  on_change_ = std::move(listener);
+}
+
+std::vector<std::string> ImageCache::work_directories() const {
+  std::vector<std::string> paths;
+  for (const std::string& name : folders_in(directory_)) {
+    if (is_image_work_directory(name)) paths.push_back(fmt::format("{}/{}", directory_, name));
+  }
+  return paths;
+}
+
+void ImageCache::describe(ImageEntry& entry) const {
+  entry.architecture = architecture_or_own(read_file(path_of(entry.digest) + "/config.json"));
+  entry.manifest = manifest_in_layout(layout_of(entry.digest)).value_or(ImageDigest());
 }
 
 Result<std::string> ImageCache::new_staging_path() const {
@@ -73,11 +111,43 @@ Result<HeldImage> ImageCache::hold(const ImageDigest& digest) {
   return take_hold(digest);
 }
 
+Result<> ImageCache::pin(const std::string& path, const HeldImage& image) {
+  if (symlink(image.digest.text.c_str(), path.c_str()) < 0) return fail(Error::from_errno(path));
+  const std::scoped_lock lock(mutex_);
+  if (!pins_) return {};
+  (*pins_)[path] = image.digest;
+  if (pins_->size() > 2 * pins_at_last_check_ + kUncheckedPinsMax) forget_missing_pins();
+  return {};
+}
+
+Result<Fd> ImageCache::open_blob(const ImageDigest& image, const ImageDigest& blob) const {
+  PICKET_TRY(parse_digest(image.text));
+  PICKET_TRY(parse_digest(blob.text));
+  return open_file(blob_in_layout(layout_of(image), blob), O_RDONLY).map_error([](const Error& error) {
+    return error.code == ENOENT ? Error{"the node no longer has the image", ENOENT} : error;
+  });
+}
+
+void ImageCache::link_blob(const ImageDigest& blob, const std::string& path) const {
+  for (const ImageEntry& entry : entries()) {
+    if (link(blob_in_layout(layout_of(entry.digest), blob).c_str(), path.c_str()) == 0) return;
+  }
+}
+
 Result<HeldImage> ImageCache::add(const UnpackedImage& image) {
   const std::scoped_lock lock(mutex_);
   const std::string path = path_of(image.digest);
-  if (!exists(path) && rename(image.directory.c_str(), path.c_str()) < 0)
-    return fail(Error::from_errno(path));
+  if (!exists(path)) {
+    if (rename(image.directory.c_str(), path.c_str()) < 0) return fail(Error::from_errno(path));
+  } else {
+    // The new layers replace any that are missing or damaged. The old ones go with the staging directory.
+    const std::string layout = layout_of(image.digest);
+    const std::string fresh = fmt::format("{}/{}", image.directory, kLayoutFolder);
+    if (rename(layout.c_str(), (fresh + ".old").c_str()) < 0 && errno != ENOENT)
+      return fail(Error::from_errno(layout));
+    if (rename(fresh.c_str(), layout.c_str()) < 0) return fail(Error::from_errno(layout));
+    PICKET_TRY(sync_directory(path));
+  }
   PICKET_TRY(sync_directory(directory_));
   return take_hold(image.digest);
 }
@@ -85,11 +155,20 @@ Result<HeldImage> ImageCache::add(const UnpackedImage& image) {
 Result<> ImageCache::name(const std::vector<ImageEntry>& named) {
   const std::scoped_lock lock(mutex_);
   std::vector<ImageEntry> entries = entries_;
-  for (const ImageEntry& entry : named) {
+  for (ImageEntry entry : named) {
+    describe(entry);
+    for (ImageEntry& each : entries) {
+      if (each.digest == entry.digest) each.manifest = entry.manifest;
+    }
     const auto old = std::ranges::find_if(entries, [&](const ImageEntry& each) {
-      return each.name == entry.name && each.imported == entry.imported;
+      return each.name == entry.name && each.imported == entry.imported &&
+             (!entry.imported || each.architecture == entry.architecture);
     });
-    (old == entries.end() ? entries.emplace_back() : *old) = entry;
+    if (old == entries.end()) {
+      entries.push_back(std::move(entry));
+    } else if (!entry.imported || entry.named_at >= old->named_at) {
+      *old = std::move(entry);
+    }
   }
   return entries == entries_ ? Result<>() : save(std::move(entries));
 }
@@ -110,7 +189,13 @@ Result<> ImageCache::remove(const ImageName& name) {
   return save(std::move(kept));
 }
 
+bool ImageCache::has_collectable() const {
+  return !std::ranges::all_of(entries(), &ImageEntry::imported) ||
+         std::ranges::any_of(work_directories(), is_partial_copy);
+}
+
 void ImageCache::collect(Duration min_age) {
+  for (const std::string& path : work_directories()) expire_partial_copy(path, /*at_once=*/is_low());
   while (const std::optional<std::string> path = detach_one_unused(min_age)) {
     if (const Result<> removed = remove_tree(*path); !removed) log::warning("{}", removed.error().message);
   }
@@ -141,10 +226,11 @@ std::optional<std::string> ImageCache::detach_one_unused(Duration min_age) {
   if (rename(path_of(oldest).c_str(), bin->c_str()) < 0) return std::nullopt;
   std::ignore = sync_directory(directory_);  // Or a power cut could bring it back in part.
   uses_.erase(oldest);
-  std::erase_if(entries_, [&](const ImageEntry& entry) {
+  const std::size_t names = std::erase_if(entries_, [&](const ImageEntry& entry) {
     if (entry.digest == oldest) log::info("removing the unused image {}, since its disk is low", entry.name);
     return entry.digest == oldest;
   });
+  if (names > 0 && on_change_) on_change_(entries_);
   return *bin;
 }
 
@@ -153,18 +239,24 @@ std::string ImageCache::path_of(const ImageDigest& digest) const {
                      digest.text.substr(kImageDirectoryPrefix.size()));
 }
 
+std::string ImageCache::layout_of(const ImageDigest& digest) const {
+  return fmt::format("{}/{}", path_of(digest), kLayoutFolder);
+}
+
+void ImageCache::forget_missing_pins() const {
+  std::erase_if(*pins_, [](const auto& pin) { return read_link(pin.first) != pin.second.text; });
+  pins_at_last_check_ = pins_->size();
+}
+
 std::set<ImageDigest> ImageCache::find_users() const {
   std::set<ImageDigest> used;
   for (const auto& [digest, use] : uses_) {
     if (!use.hold.expired()) used.insert(digest);
   }
-  for (const std::string& pod : folders_in(pods_)) {
-    std::error_code fault;
-    for (std::filesystem::directory_iterator each(fmt::format("{}/{}", pods_, pod), fault), end;
-         !fault && each != end; each.increment(fault)) {
-      if (each->path().extension() == ".pin") used.emplace(read_link(each->path()));
-    }
-  }
+  if (entries_.empty() && !exists(directory_)) return used;
+  if (!pins_) pins_ = pins_under(pods_);
+  forget_missing_pins();
+  for (const auto& [path, digest] : *pins_) used.insert(digest);
   return used;
 }
 
@@ -175,11 +267,12 @@ bool ImageCache::is_low() const {
 
 Result<HeldImage> ImageCache::take_hold(const ImageDigest& digest) {
   const std::string path = path_of(digest);
-  ImageConfig config = PICKET_TRY(read_file(path + "/config.json").and_then(decode_image_config));
+  const Result<std::string> text = read_file(path + "/config.json");
+  ImageConfig config = PICKET_TRY(text.and_then(decode_image_config));
   std::shared_ptr<const ImageDigest> held = uses_[digest].hold.lock();
   if (!held) held = std::make_shared<const ImageDigest>(digest);
   uses_[digest] = {held, boot_time()};
-  return HeldImage{digest, path + "/rootfs", std::move(config), std::move(held)};
+  return HeldImage{digest, path + "/rootfs", std::move(config), architecture_or_own(text), std::move(held)};
 }
 
 Result<> ImageCache::save(std::vector<ImageEntry> entries) {
@@ -192,6 +285,7 @@ Result<> ImageCache::save(std::vector<ImageEntry> entries) {
     return fail(Error::from_errno("saving the list of images"));
   }
   entries_ = std::move(entries);
+  if (on_change_) on_change_(entries_);
   return sync_directory(directory_);
 }
 

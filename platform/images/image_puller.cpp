@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "platform/images/digest_lookup.h"
+#include "platform/images/image_layout.h"
 #include "platform/linux/host.h"
 #include "platform/linux/remove_tree.h"
 
@@ -18,8 +19,6 @@ namespace picket::platform {
 namespace {
 
 constexpr std::chrono::seconds kStallLimit{60};
-constexpr std::uintmax_t kReservedPercent = 5;
-constexpr std::uintmax_t kReservedMax = std::uintmax_t{512} << 20;
 // The programs get relative paths, since a colon in the directory's would end it.
 constexpr const char* kLayout = "layout:image";
 
@@ -34,21 +33,6 @@ Bytes bytes_under(const std::string& directory) {
       sum.value += status.st_size / static_cast<std::int64_t>(status.st_nlink);
   }
   return sum;
-}
-
-// The database may be on this disk, and a leader that cannot write steps down.
-Result<> check_image_room(const std::string& directory) {
-  std::error_code fault;
-  const std::filesystem::space_info disk = std::filesystem::space(directory, fault);
-  const std::uintmax_t reserved = std::min(disk.capacity / 100 * kReservedPercent, kReservedMax);
-  if (fault || disk.available >= reserved) return {};
-  return fail(Error{
-      fmt::format("it does not fit on the node's disk, of which images leave {} MiB free", reserved >> 20),
-      ENOSPC});
-}
-
-std::string blob_of(const std::string& directory, const ImageDigest& digest) {
-  return fmt::format("{}/layout/blobs/sha256/{}", directory, digest.text.substr(digest.text.find(':') + 1));
 }
 
 // skopeo would try again for half a minute, and says so only in its debug log. For a layer that is worth it.
@@ -79,13 +63,13 @@ Result<std::string> ImagePuller::run(const std::string& activity, ProgressCheck 
   pull_progress_.set_progress(activity);
   call.directory = directory_;
   call.on_tick = [&, last = Bytes(), advanced_at = boot_time()]() mutable -> Result<> {
-    if (pull_progress_.cancelled()) return fail(Error{"it was cancelled", ECANCELED});
+    PICKET_TRY(pull_progress_.check_wanted());
     if (deadline_ && boot_time() > *deadline_)
       return fail(Error{"the registry is slow to answer", ETIMEDOUT});
     on_tick_();
     if (filling_) PICKET_TRY(check_image_room(directory_));
     if (pace == ProgressCheck::kUnseen) return {};
-    const Bytes now = bytes_under(directory_ + "/layout");
+    const Bytes now = bytes_under(layout());
     if (std::exchange(last, now) != now) advanced_at = boot_time();
     if (now.value >> 20 > 0)
       pull_progress_.set_progress(fmt::format("{} ({} MiB so far)", activity, now.value >> 20));
@@ -143,8 +127,8 @@ Result<UnpackedImage> ImagePuller::pull(const ImageReference& image, const Image
   filling_ = true;
   PICKET_TRY(ask_registry(
       image, access,
-      {"copy", "--quiet", "--remove-signatures", "--digestfile=digest",
-       fmt::format("docker://{}@{}", image.repository(), digest), fmt::format("oci:{}", kLayout)}));
+      {"copy", "--quiet", "--remove-signatures", fmt::format("docker://{}@{}", image.repository(), digest),
+       fmt::format("oci:{}", kLayout)}));
   UnpackedImage unpacked = PICKET_TRY(unpack("unpacking " + image.name().text));
   unpacked.digest = digest;  // The registry's, which the change of format may not have kept.
   return unpacked;
@@ -197,29 +181,42 @@ Result<std::vector<ArchivedImage>> ImagePuller::open_archive(const std::string& 
 
 Result<UnpackedImage> ImagePuller::extract(const ArchivedImage& image) {
   // The layers are compressed only because umoci is told that they are.
-  PICKET_TRY(
-      run("copying the image", ProgressCheck::kShown,
-          {{"skopeo", "--tmpdir=.", "copy", "--quiet", "--digestfile=digest", "--dest-compress-level=1",
-            fmt::format("{}:archive{}", transport_, image.selector), fmt::format("oci:{}", kLayout)}})
-          .map_error(as_damage));
+  PICKET_TRY(run("copying the image", ProgressCheck::kShown,
+                 {{"skopeo", "--tmpdir=.", "copy", "--quiet", "--dest-compress-level=1",
+                   fmt::format("{}:archive{}", transport_, image.selector), fmt::format("oci:{}", kLayout)}})
+                 .map_error(as_damage));
   return unpack("unpacking the image").map_error(as_damage);
 }
 
+Result<UnpackedImage> ImagePuller::unpack_blobs(const std::string& blob_directory,
+                                                const ImageDigest& manifest, const std::string& activity) {
+  filling_ = true;
+  PICKET_TRY(make_directory(directory_, 0700));
+  PICKET_TRY(link_layout(layout(), blob_directory, manifest));
+  return unpack(activity);
+}
+
+std::string ImagePuller::layout() const { return fmt::format("{}/{}", directory_, kLayoutFolder); }
+
 Result<UnpackedImage> ImagePuller::unpack(const std::string& activity) {
-  const ImageDigest digest = PICKET_TRY(read_file(directory_ + "/digest").and_then(parse_digest));
-  const std::string config =
-      blob_of(directory_, PICKET_TRY(read_file(blob_of(directory_, digest)).and_then(config_digest_in)));
+  const ImageDigest digest = PICKET_TRY(manifest_in_layout(layout()));
+  const std::vector<Blob> blobs =
+      PICKET_TRY(read_file(blob_in_layout(layout(), digest)).and_then(blobs_in_manifest));
+  const std::string config = blob_in_layout(layout(), blobs.front().digest);
   PICKET_TRY(read_file(config).and_then(decode_image_config));
   const std::string name = fmt::format("image-{}", ++unpacked_);
   const std::string made = fmt::format("{}/{}", directory_, name);
   PICKET_TRY(make_directory(made, 0700));
   PICKET_TRY(run(activity, ProgressCheck::kUnseen,
                  {{"umoci", "raw", "unpack", "--image", kLayout, name + "/rootfs"}}));
-  if (rename(config.c_str(), (made + "/config.json").c_str()) < 0) return fail(Error::from_errno(config));
-  PICKET_TRY(remove_tree(directory_ + "/layout"));  // First, so that the layers need never reach the disk.
+  const Bytes size = bytes_under(made);
+  if (link(config.c_str(), (made + "/config.json").c_str()) < 0) return fail(Error::from_errno(config));
+  // Only the layers as they came can be checked against their digests, so they are what peers are sent.
+  if (rename(layout().c_str(), fmt::format("{}/{}", made, kLayoutFolder).c_str()) < 0)
+    return fail(Error::from_errno(layout()));
   const Fd handle = PICKET_TRY(open_file(made, O_RDONLY | O_DIRECTORY));
   if (syncfs(handle.get()) < 0) return fail(Error::from_errno("syncing the image"));
-  return UnpackedImage{digest, bytes_under(made), made};
+  return UnpackedImage{digest, size, made};
 }
 
 }  // namespace picket::platform

@@ -15,7 +15,7 @@ namespace picket::platform {
 struct UnpackedImage {
   ImageDigest digest;
   Bytes size;
-  std::string directory;  // Holds rootfs/ and config.json, synced to the disk.
+  std::string directory;  // Holds rootfs/, config.json and layout/, synced to the disk.
 };
 
 // Pulls images from a registry or extracts them from an archive, and unpacks them in a staging directory that
@@ -36,6 +36,10 @@ class ImagePuller {
   Result<std::vector<ArchivedImage>> open_archive(const std::string& file);
   Result<UnpackedImage> extract(const ArchivedImage& image);
 
+  // For blobs that came from a peer. They stay where they are.
+  Result<UnpackedImage> unpack_blobs(const std::string& blob_directory, const ImageDigest& manifest,
+                                     const std::string& activity);
+
  private:
   enum class ProgressCheck : std::uint8_t { kUnseen, kShown, kMustAdvance };
 
@@ -44,6 +48,7 @@ class ImagePuller {
                                    std::vector<std::string> words);
   Result<ImageDigest> ask_for_digest(const ImageReference& image, const RegistryAccess& access);
   Result<> take_in(const std::string& file);
+  [[nodiscard]] std::string layout() const;
   Result<UnpackedImage> unpack(const std::string& activity);
 
   const std::string directory_;

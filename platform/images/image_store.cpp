@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <thread>
 
 #include "base/text.h"
+#include "platform/images/image_fetch.h"
+#include "platform/linux/host.h"
 #include "platform/linux/remove_tree.h"
 
 namespace picket::platform {
@@ -16,16 +19,7 @@ namespace {
 constexpr std::size_t kPullsAtOnce = 3;
 constexpr Duration kCollectInterval{60'000};
 constexpr Duration kMinAgeAfterUse{120'000};  // So that a run of short jobs does not pull for each.
-constexpr Duration kNoMinAge{0};
-constexpr Duration kLookUpTimeout{10'000};  // With an earlier image to fall back on.
-
-bool is_of(const ImageEntry& entry, const ImageReference& image) {
-  if (entry.name == image.name()) return true;
-  const Result<ImageReference> own = ImageReference::parse(entry.name.text);
-  const bool same =
-      !image.digest.empty() && (entry.digest == image.digest || entry.index_digest == image.digest);
-  return same && own && own->repository() == image.repository();
-}
+constexpr ByteCount kBlobPiece = kibibytes(128);
 
 Result<std::vector<ImageName>> names_for(const ArchivedImage& image, const ImageName& given) {
   if (given.empty() && image.names.empty())
@@ -93,7 +87,7 @@ Result<std::shared_ptr<ImageStore>> ImageStore::open(const ImageOptions& options
 }
 
 // The kernel has no event for a disk that fills, so a thread polls. It runs only while there is a pulled
-// image to remove.
+// image or a partial copy to remove.
 void ImageStore::start_garbage_collection(std::vector<std::string> leftovers) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(collecting_, true)) return;
@@ -104,7 +98,7 @@ void ImageStore::start_garbage_collection(std::vector<std::string> leftovers) {
       if (!store) return;
       store->cache_.collect(kMinAgeAfterUse);
       const std::scoped_lock held(store->mutex_);
-      store->collecting_ = !std::ranges::all_of(store->cache_.entries(), &ImageEntry::imported);
+      store->collecting_ = store->cache_.has_collectable();
       if (!store->collecting_) return;
     }
   }).detach();
@@ -121,99 +115,60 @@ Result<HeldImage> ImageStore::obtain(const ImageRequest& image_request, PullProg
   if (!image) return fail(image.error().while_doing("InvalidImageName"));
   if (const Result<> usable = check_usable(); !usable)
     return fail(usable.error().while_doing("ErrImagePull"));
-  const bool by_default = image_request.policy == PullPolicy::kDefault;
-  const auto cached = [&]() -> std::optional<HeldImage> {
-    if (image_request.policy == PullPolicy::kAlways) return std::nullopt;
-    return find(*image, image_request.rights.owner, /*only_imported=*/by_default && image->tag == "latest");
+  const auto new_fetch = [&] {
+    return ImageFetch({cache_, options_, peers_.get(), pull_progress}, *image, image_request.policy,
+                      &image_request.rights);
   };
-  if (std::optional<HeldImage> held = cached()) return std::move(*held);
-  if (image_request.policy == PullPolicy::kNever) {
-    return fail(fmt::format(
-        "ErrImageNeverPull: the node has no image {} for this namespace, and imagePullPolicy is Never",
-        image->name()));
-  }
+  if (std::optional<HeldImage> held = new_fetch().find_current()) return std::move(*held);
   const PullSlot slot(*this, image->name(), pull_progress);
   if (!slot) return fail("it was cancelled");
-  if (std::optional<HeldImage> held = cached()) return std::move(*held);
-  std::optional<HeldImage> earlier =
-      by_default ? find(*image, image_request.rights.owner, /*only_imported=*/false) : std::nullopt;
-  LookUp look_up{earlier ? std::optional(kLookUpTimeout) : std::nullopt};
-  Result<HeldImage> fetched = fetch(*image, &image_request.rights, look_up, pull_progress);
-  if (fetched) return fetched;
-  // A link that is down must not stop what ran yesterday. An image that is known to be outdated never runs.
-  if (earlier && !look_up.answered) {
-    earlier->warning = fmt::format("image {} is the one pulled earlier, and may be outdated: {}",
-                                   image->name(), fetched.error().message);
-    return std::move(*earlier);
-  }
-  const std::string unusable = join(image_request.rights.unusable, ", ");
-  return fail(fmt::format(
-      "ErrImagePull: cannot pull {}: {}{}{}", image->name(), fetched.error().message,
-      unusable.empty() ? "" : "; these imagePullSecrets are missing or have no valid .dockerconfigjson: ",
-      unusable));
-}
-
-std::optional<HeldImage> ImageStore::find(const ImageReference& image, const ImageOwner& owner,
-                                          bool only_imported) {
-  std::vector<ImageEntry> entries = cache_.entries();
-  std::ranges::stable_partition(entries, &ImageEntry::imported);
-  for (const ImageEntry& entry : entries) {
-    const bool allowed = entry.only_for.empty() || entry.only_for.contains(owner);
-    if (!allowed || (only_imported && !entry.imported) || !is_of(entry, image)) continue;
-    if (Result<HeldImage> held = cache_.hold(entry.digest)) return std::move(*held);
-  }
-  return std::nullopt;
-}
-
-// With no `rights`, it is for an admin.
-Result<HeldImage> ImageStore::fetch(const ImageReference& image, const PullCredentials* rights,
-                                    LookUp& look_up, PullProgress& pull_progress) {
-  if (options_.registries && !options_.registries->contains(image.registry)) {
-    return fail(fmt::format("--registries keeps the node from {}; `picket image import` needs no registry",
-                            image.registry));
-  }
-  const bool insecure = options_.insecure.contains(image.registry);
-  if (rights == nullptr) return fetch_with(image, {insecure, std::nullopt}, {}, look_up, pull_progress);
-  const std::vector<RegistryLogin> logins = logins_for(image, rights->logins);
-  if (logins.empty()) return fetch_with(image, {insecure, RegistryLogin()}, {}, look_up, pull_progress);
-  std::vector<std::string> faults;
-  for (const RegistryLogin& login : logins) {
-    Result<HeldImage> held = fetch_with(image, {insecure, login}, rights->owner, look_up, pull_progress);
-    if (held || held.error().code != 0) return held;  // Another login would fare no better.
-    if (std::ranges::count(faults, held.error().message) == 0) faults.push_back(held.error().message);
-  }
-  return fail(join(faults, "; "));
-}
-
-Result<HeldImage> ImageStore::fetch_with(const ImageReference& image, const RegistryAccess& access,
-                                         const ImageOwner& owner, LookUp& look_up,
-                                         PullProgress& pull_progress) {
-  ImagePuller puller(PICKET_TRY(cache_.new_staging_path()), pull_progress,
-                     [this] { cache_.collect(kNoMinAge); });
-  const std::vector<ImageEntry> entries = cache_.entries();
-  // Only under the same name: another registry could claim any digest, and never have had the layers.
-  const auto known = std::ranges::find_if(
-      entries, [&](const ImageEntry& each) { return !each.imported && each.name == image.name(); });
-  Result<HeldImage> held = known != entries.end() ? cache_.hold(known->digest) : fail("not here");
-  ImageEntry entry{image.name(), PICKET_TRY(puller.look_up(image, access, look_up.timeout))};
-  look_up.answered = true;
-  const bool is_new = !held || held->digest != entry.digest;
-  if (is_new) {
-    cache_.collect(kNoMinAge);
-    const UnpackedImage unpacked = PICKET_TRY(puller.pull(image, entry.digest, access));
-    held = PICKET_TRY(cache_.add(unpacked));
-    entry.size = unpacked.size;
-  } else {
-    entry = *known;
-  }
-  if (owner.empty()) {
-    entry.only_for.clear();
-  } else if (is_new || !entry.only_for.empty()) {
-    entry.only_for.insert(owner);
-  }
-  PICKET_TRY(cache_.name({entry}));
+  ImageFetch fetch = new_fetch();  // It withdraws the name's pull as it ends, so it must end before the slot.
+  if (std::optional<HeldImage> held = fetch.find_current()) return std::move(*held);
+  Result<HeldImage> held = fetch.bring_for_pod();
   start_garbage_collection();
   return held;
+}
+
+std::vector<ImageEntry> ImageStore::share_with(std::shared_ptr<ImagePeers> peers) {
+  if (!unavailable_reason_.empty()) return {};
+  peers_ = std::move(peers);
+  cache_.on_change(
+      [told = peers_](const std::vector<ImageEntry>& entries) { told->announce_images(entries); });
+  return cache_.entries();
+}
+
+Result<> ImageStore::read_blob(const BlobRange& range, const BlobSource::Sink& sink) const {
+  if (range.offset.value < 0 || range.size.value < 0) return fail(Error{"the range is negative", EINVAL});
+  const Fd file = PICKET_TRY(cache_.open_blob(range.image, range.blob));
+  if (lseek(file.get(), range.offset.value, SEEK_SET) < 0) return fail(Error::from_errno("reading a layer"));
+  std::string piece(static_cast<std::size_t>(std::min(range.size, kBlobPiece).value), '\0');
+  for (ByteCount left = range.size; left.value > 0;) {
+    const ssize_t size =
+        read(file.get(), piece.data(), static_cast<std::size_t>(std::min(left, kBlobPiece).value));
+    if (size < 0) return fail(Error::from_errno("reading a layer"));
+    if (size == 0) break;
+    PICKET_TRY(sink({piece.data(), static_cast<std::size_t>(size)}));
+    left -= ByteCount(size);
+  }
+  return {};
+}
+
+Result<> ImageStore::name_imports(std::vector<ImageEntry>& entries) {
+  bool has_leader = peers_ != nullptr;
+  const auto on_peers = [&](const ImageEntry& entry) {
+    if (!has_leader) return PeerImages();
+    Result<PeerImages> found =
+        ImageReference::parse(entry.name.text).and_then([&](const ImageReference& image) {
+          return peers_->find(image);
+        });
+    has_leader = found.has_value();
+    return std::move(found).value_or(PeerImages());
+  };
+  for (ImageEntry& entry : entries)
+    entry.named_at = naming_time(entry, cache_.entries(), on_peers(entry).images, wall_time());
+  PICKET_TRY(cache_.name(entries));
+  on_peers(entries.front());  // Once the leader has answered, a pod on any node finds these images.
+  return {};
 }
 
 Result<std::vector<ListedImage>> ImageStore::import(const std::string& file, const ImageName& name,
@@ -234,9 +189,10 @@ Result<std::vector<ListedImage>> ImageStore::import(const std::string& file, con
       held.push_back(PICKET_TRY(cache_.add(unpacked)));
       const ImageDigest index = image.digest == unpacked.digest ? ImageDigest() : image.digest;
       for (const ImageName& each : names)
-        entries.push_back({each, unpacked.digest, unpacked.size, true, {}, index});
+        entries.push_back(
+            {each, unpacked.digest, unpacked.size, true, {}, index, {}, held.back().architecture});
     }
-    return cache_.name(entries);
+    return name_imports(entries);
   };
   cache_.collect(kMinAgeAfterUse);
   const Result<> taken = take_all();
@@ -250,13 +206,11 @@ Result<std::vector<ListedImage>> ImageStore::pull(const ImageName& name, PullPro
   const ImageReference image = PICKET_TRY(ImageReference::parse(name.text));
   const PullSlot slot(*this, image.name(), pull_progress);
   if (!slot) return fail("it was cancelled");
-  LookUp look_up;
-  PICKET_TRY(fetch(image, nullptr, look_up, pull_progress).map_error([&](const Error& error) {
-    return error.while_doing("cannot pull " + image.name().text);
-  }));
-  std::vector<ImageEntry> entries = cache_.entries();
-  std::erase_if(entries, [&](const ImageEntry& each) { return each.imported || each.name != image.name(); });
-  return listing_of(entries);
+  const Result<ImageEntry> entry =
+      ImageFetch({cache_, options_, peers_.get(), pull_progress}, image, PullPolicy::kAlways, nullptr)
+          .bring_for_admin();
+  start_garbage_collection();
+  return listing_of({PICKET_TRY(entry)});
 }
 
 Result<std::vector<ListedImage>> ImageStore::list() const {
@@ -269,10 +223,10 @@ Result<std::vector<ListedImage>> ImageStore::list() const {
 Result<> ImageStore::remove(const ImageName& name) {
   PICKET_TRY(check_usable());
   const ImageReference image = PICKET_TRY(ImageReference::parse(name.text));
-  PICKET_TRY(cache_.remove(image.name()));
-  cache_.collect(kMinAgeAfterUse);
-  return {};
+  return cache_.remove(image.name());
 }
+
+void ImageStore::collect() { cache_.collect(kMinAgeAfterUse); }
 
 std::vector<ListedImage> ImageStore::listing_of(const std::vector<ImageEntry>& entries) const {
   const std::set<ImageDigest> used = cache_.in_use();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "platform/images/image_cache.h"
+#include "platform/images/image_peers.h"
 #include "platform/images/options.h"
 
 namespace picket::platform {
@@ -25,13 +26,16 @@ struct ListedImage {
   bool in_use = false;
 };
 
-// A node's images: pull policies, which namespace may use which image, and when to ask a registry. Calls
-// block on disks and registries, so any thread but an event loop's may make them.
+// A node's images, for its pods, admins and peers. Calls
+// block on disks and the network, so any thread but an event loop's may make them.
 class ImageStore : public std::enable_shared_from_this<ImageStore> {
  public:
   // Fails only for a directory that was named and cannot be used.
   static Result<std::shared_ptr<ImageStore>> open(const ImageOptions& options, const std::string& data_dir);
   ImageStore(ImageOptions options, const std::string& directory, const std::string& pods);
+
+  // Call before any image is asked for. The peers are told of every later change to the returned entries.
+  std::vector<ImageEntry> share_with(std::shared_ptr<ImagePeers> peers);
 
   // Why this node cannot run images. Empty if it can. Does not block.
   [[nodiscard]] const std::string& lack() const { return unavailable_reason_; }
@@ -39,6 +43,9 @@ class ImageStore : public std::enable_shared_from_this<ImageStore> {
   // Finds or pulls an image for a pod. A fault starts with Kubernetes' reason, such as ErrImagePull.
   Result<HeldImage> obtain(const ImageRequest& image_request, PullProgress& pull_progress);
   Result<HeldImage> hold(const ImageDigest& digest) { return cache_.hold(digest); }
+  Result<> pin(const std::string& path, const HeldImage& image) { return cache_.pin(path, image); }
+  // For a peer. Passes as much of the range as there is to `sink`, in pieces.
+  Result<> read_blob(const BlobRange& range, const BlobSource::Sink& sink) const;
 
   // These two are for admins, so any pod may use the resulting images. An empty `name` keeps the names in the
   // archive.
@@ -46,28 +53,23 @@ class ImageStore : public std::enable_shared_from_this<ImageStore> {
                                           PullProgress& pull_progress);
   Result<std::vector<ListedImage>> pull(const ImageName& name, PullProgress& pull_progress);
   Result<std::vector<ListedImage>> list() const;
+  // Takes the name away. The files go with the next collect().
   Result<> remove(const ImageName& name);
+  void collect();
 
  private:
   class PullSlot;
-  struct LookUp {
-    std::optional<Duration> timeout;
-    bool answered = false;
-  };
 
   [[nodiscard]] Result<> check_usable() const;
   [[nodiscard]] std::vector<ListedImage> listing_of(const std::vector<ImageEntry>& entries) const;
-  std::optional<HeldImage> find(const ImageReference& image, const ImageOwner& owner, bool only_imported);
-  Result<HeldImage> fetch(const ImageReference& image, const PullCredentials* rights, LookUp& look_up,
-                          PullProgress& pull_progress);
-  Result<HeldImage> fetch_with(const ImageReference& image, const RegistryAccess& access,
-                               const ImageOwner& owner, LookUp& look_up, PullProgress& pull_progress);
+  Result<> name_imports(std::vector<ImageEntry>& entries);
   void start_garbage_collection(std::vector<std::string> leftovers = {});
 
   const ImageOptions options_;
   std::string unavailable_reason_;
   Fd lock_;
   ImageCache cache_;
+  std::shared_ptr<ImagePeers> peers_;  // Null on a node that has none.
   std::mutex mutex_;
   std::condition_variable slot_freed_;
   std::set<ImageName> pulling_;

@@ -26,10 +26,10 @@ Result<Pinned> read_pins(ImageStore& store, const std::string& directory, std::s
   return pinned;
 }
 
-Result<Pinned> write_pin(const std::string& directory, std::size_t container, const HeldImage& image) {
+Result<Pinned> write_pin(const std::shared_ptr<ImageStore>& store, const std::string& directory,
+                         std::size_t container, const HeldImage& image) {
   PICKET_TRY(make_directory(directory, 0711));
-  const std::string pin = image_pin(directory, container);
-  if (symlink(image.digest.text.c_str(), pin.c_str()) < 0) return fail(Error::from_errno(pin));
+  PICKET_TRY(store->pin(image_pin(directory, container), image));
   return Pinned{{container, image}};
 }
 
@@ -90,7 +90,7 @@ struct PodImages::State {
   void pin(const PodId& id, const Result<HeldImage>& image) {
     if (!image) return answer(id, image.error().message);
     const Waiter& waiter = waiters.at(id);
-    pool.run(std::bind_front(write_pin, waiter.directory, waiter.container, *image),
+    pool.run(std::bind_front(write_pin, store, waiter.directory, waiter.container, *image),
              std::bind_front(&State::take_pins, this, id));
   }
 

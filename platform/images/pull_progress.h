@@ -3,7 +3,11 @@
 #include <atomic>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
+
+#include "base/result.h"
+#include "base/time.h"
 
 namespace picket::platform {
 
@@ -12,6 +16,15 @@ class PullProgress {
  public:
   void cancel() { cancelled_ = true; }
   [[nodiscard]] bool cancelled() const { return cancelled_; }
+  [[nodiscard]] Result<> check_wanted() const {
+    return cancelled_ ? fail(Error{"it was cancelled", ECANCELED}) : Result<>();
+  }
+  // Sleeps for a short time, and shows why.
+  Result<> pause(std::string progress, Duration length) {
+    set_progress(std::move(progress));
+    std::this_thread::sleep_for(length);
+    return check_wanted();
+  }
 
   void set_progress(std::string progress) {
     const std::scoped_lock lock(mutex_);

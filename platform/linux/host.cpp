@@ -73,6 +73,8 @@ Result<Host> read_host(const std::string& data_dir) {
               .disk = bytes(disk.f_blocks, disk.f_frsize)};
 }
 
+const char* own_architecture() { return kArch; }
+
 Instant boot_time() {
   timespec now{};
   PICKET_CHECK(clock_gettime(CLOCK_BOOTTIME, &now) == 0);

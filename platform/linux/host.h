@@ -23,6 +23,8 @@ struct Host {
 Result<Host> read_host(const std::string& data_dir);
 
 Result<BootId> read_boot_id();
+// The same as Host::arch.
+const char* own_architecture();
 
 Instant boot_time();
 WallTime wall_time();

@@ -46,6 +46,7 @@ void register_node(Cluster& cluster, const NodeFacts& facts) {
   status.allocatable = facts.allocatable;
   status.host_images = facts.host_images;
   status.runs_images = facts.runs_images;
+  status.images = facts.images;
   status.rootless = facts.rootless;
   status.volume_directory = facts.volume_directory;
   status.ports_in_use = facts.ports_in_use;

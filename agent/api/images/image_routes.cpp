@@ -4,7 +4,9 @@
 #include <future>
 #include <thread>
 
+#include "agent/api/images/mesh_images.h"
 #include "agent/codec/image_bodies.h"
+#include "agent/images/image_server.h"
 
 namespace picket::agent {
 namespace {
@@ -15,21 +17,13 @@ using ImageWork = std::function<ImageListing(platform::ImageStore&, platform::Pu
 constexpr Duration kFirstImageLook{2};
 constexpr Duration kSlowestImageLook{200};
 
-sched::Reason reason_for_image_fault(const Error& error) {
-  if (error.code == ENOENT) return sched::Reason::kNotFound;
-  if (error.code == EINVAL) return sched::Reason::kBadRequest;
-  return error.code == EBUSY || error.code == ENOTSUP ? sched::Reason::kConflict
-                                                      : sched::Reason::kInternalError;
-}
-
 // Work on a thread of its own, which is called off when its caller hangs up.
 class ImageCall : public std::enable_shared_from_this<ImageCall> {
  public:
-  ImageCall(std::shared_ptr<platform::ImageStore> store, ImageWork work, std::shared_ptr<Responder> responder,
-            bool streamed)
-      : responder_(std::move(responder)), streamed_(streamed) {
+  ImageCall(const Service& service, ImageWork work, std::shared_ptr<Responder> responder, bool streamed)
+      : node_(service.health().node), responder_(std::move(responder)), streamed_(streamed) {
     std::packaged_task<ImageListing()> task(
-        [store = std::move(store), work = std::move(work), pull_progress = pull_progress_] {
+        [store = service.images(), work = std::move(work), pull_progress = pull_progress_] {
           return work(*store, *pull_progress);
         });
     outcome_ = task.get_future();
@@ -50,11 +44,17 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
   }
 
  private:
+  [[nodiscard]] std::vector<ImageItem> items_of(const std::vector<platform::ListedImage>& images) const {
+    std::vector<ImageItem> items;
+    items.reserve(images.size());
+    for (const auto& [entry, in_use] : images) items.push_back({entry, in_use, node_});
+    return items;
+  }
+
   void answer() {
     const ImageListing listing = outcome_.get();
-    if (!streamed_ && !listing)
-      return responder_->refuse({reason_for_image_fault(listing.error()), listing.error().message});
-    std::string line = image_news_line(listing ? ImageNews{.images = *listing}
+    if (!streamed_ && !listing) return responder_->refuse(refusal_of_image_fault(listing.error()));
+    std::string line = image_news_line(listing ? ImageNews{.images = items_of(*listing)}
                                                : ImageNews{.error = listing.error().message});
     if (!streamed_) return responder_->respond({}, std::move(line));
     // The status has gone out as 200, so only a body that breaks off tells every client of the failure.
@@ -63,6 +63,7 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
     responder_->end();
   }
 
+  const sched::NodeName node_;
   const std::shared_ptr<Responder> responder_;
   const bool streamed_;
   const std::shared_ptr<platform::PullProgress> pull_progress_ = std::make_shared<platform::PullProgress>();
@@ -70,15 +71,16 @@ class ImageCall : public std::enable_shared_from_this<ImageCall> {
   std::string told_;
 };
 
-sched::Verdict<ImageWork> image_work_for(std::string_view method, const sched::ObjectName& named,
-                                         Parameters& query) {
-  if (method == "DELETE") {
-    return [name = platform::ImageName(named.text)](platform::ImageStore& store, platform::PullProgress&) {
-      return store.remove(name).and_then([&] { return store.list(); });
-    };
-  }
-  if (method != "POST")
-    return [](platform::ImageStore& store, platform::PullProgress&) { return store.list(); };
+sched::Verdict<ImageScope> image_scope_in(Parameters& query, const sched::NodeName& own) {
+  const sched::NodeName named(query.text("node"));
+  const bool whole_mesh = query.flag("mesh");
+  PICKET_TRY(query.finish());
+  if (whole_mesh && !named.empty())
+    return sched::refuse(sched::Reason::kBadRequest, "give node or mesh, not both");
+  return ImageScope{named.empty() ? own : named, whole_mesh};
+}
+
+sched::Verdict<ImageWork> image_work_for(Parameters& query) {
   const std::string file = query.text("file");
   const platform::ImageName name(query.text("name"));
   if (!file.empty() && (!file.starts_with('/') || file.find('\0') != std::string::npos))
@@ -96,12 +98,22 @@ sched::Verdict<ImageWork> image_work_for(std::string_view method, const sched::O
 
 sched::Verdict<> serve_images(Service& service, std::string_view method, const sched::ObjectName& name,
                               Parameters& query, const std::shared_ptr<Responder>& responder) {
-  ImageWork work = PICKET_TRY(image_work_for(method, name, query));
-  const bool streamed = method == "POST" && query.flag("progress");
-  PICKET_TRY(query.finish());
   if (!service.images()) return sched::refuse(sched::Reason::kConflict, "this node runs no images");
-  std::make_shared<ImageCall>(service.images(), std::move(work), responder, streamed)
-      ->look_after(kFirstImageLook);
+  if (method != "POST") {
+    ImageScope scope = PICKET_TRY(image_scope_in(query, service.health().node));
+    sched::ImageName remove;
+    if (method == "DELETE") {
+      const Result<platform::ImageReference> image = platform::ImageReference::parse(name.text);
+      if (!image) return sched::refuse(sched::Reason::kBadRequest, image.error().message);
+      remove = sched::ImageName(image->name().text);
+    }
+    list_or_remove_images(service, std::move(scope), std::move(remove), responder);
+    return {};
+  }
+  ImageWork work = PICKET_TRY(image_work_for(query));
+  const bool streamed = query.flag("progress");
+  PICKET_TRY(query.finish());
+  std::make_shared<ImageCall>(service, std::move(work), responder, streamed)->look_after(kFirstImageLook);
   return {};
 }
 

@@ -3,7 +3,7 @@
 #include "agent/http/parameters.h"
 #include "agent/protocol/service.h"
 
-// The /images routes, which concern only the node that receives the request.
+// The /images routes. A pull or an import is for the node that receives the request.
 namespace picket::agent {
 
 sched::Verdict<> serve_images(Service& service, std::string_view method, const sched::ObjectName& name,

@@ -1,8 +1,7 @@
-
-
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/progress.h"
@@ -10,6 +9,7 @@
 #include "agent/codec/image_bodies.h"
 #include "agent/codec/json.h"
 #include "agent/http/message.h"
+#include "platform/images/reference.h"
 
 namespace picket::agent {
 namespace {
@@ -17,6 +17,11 @@ namespace {
 struct ImageFlags {
   std::vector<std::string> words;
   Format format = Format::kTable;
+  std::string node;
+
+  [[nodiscard]] std::string scope() const {
+    return node.empty() ? "mesh=true" : "node=" + percent_encode(node);
+  }
 };
 
 // A pull or an import, which answers with a line for each step.
@@ -38,7 +43,7 @@ Result<int> bring_images(Client& client, const std::string& query, std::string_v
   progress.hide();
   if (news.error.empty()) PICKET_TRY(streamed);
   if (!news.images) return fail(news.error);
-  for (const platform::ListedImage& image : *news.images)
+  for (const ImageItem& image : *news.images)
     print(fmt::format("image {} {}\n", printable(image.entry.name.text), done));
   return kExitDone;
 }
@@ -54,30 +59,48 @@ Result<int> import_image(Client& client, const std::string& file, const std::str
                       "imported");
 }
 
-Result<int> list_images(Client& client, Format format) {
-  const std::string body = PICKET_TRY(client.get("/images"));
-  if (format == Format::kJson) {
-    print(for_terminal(trim(body)) + '\n');
-    return kExitDone;
-  }
+// A row for each image, with the nodes that have it alike.
+std::vector<Row> image_rows(const std::vector<ImageItem>& items) {
   constexpr std::size_t kShortDigest = 19;
-  const ImageNews news = PICKET_TRY(read_image_news(body));
-  if (!news.images || news.images->empty()) {
-    print_error("this node has no images");
-    return kExitDone;
-  }
-  std::vector<Row> rows{{"NAME", "DIGEST", "SIZE", "ORIGIN", "IN USE", "OPEN TO"}};
-  for (const auto& [entry, in_use] : *news.images) {
+  struct Copies {
+    bool in_use = false;
+    std::vector<std::string> nodes;
+  };
+  std::map<Row, Copies> images;
+  for (const auto& [entry, in_use, node, away, outdated] : items) {
     std::vector<std::string> owners;
     owners.reserve(entry.only_for.size());
     for (const platform::ImageOwner& owner : entry.only_for) owners.push_back(owner.text);
     const platform::ImageDigest& pinned = entry.index_digest.empty() ? entry.digest : entry.index_digest;
-    rows.push_back({entry.name.text, pinned.text.substr(0, kShortDigest),
-                    fmt::format("{}Mi", (entry.size.value + (1 << 20) - 1) >> 20),
-                    entry.imported ? "imported" : "pulled", in_use ? "yes" : "no",
-                    owners.empty() ? "<all>" : join(owners, ",")});
+    Copies& copies =
+        images[{entry.name.text, pinned.text.substr(0, kShortDigest),
+                fmt::format("{}Mi", (entry.size.value + (1 << 20) - 1) >> 20),
+                fmt::format("{}{}", entry.imported ? "imported" : "pulled", outdated ? ",outdated" : ""),
+                owners.empty() ? "<all>" : join(owners, ","), printable(entry.architecture.text)}];
+    copies.in_use |= in_use;
+    copies.nodes.push_back(node.text + (away ? "(away)" : ""));
   }
-  print(align(rows));
+  std::vector<Row> rows{{"NAME", "DIGEST", "SIZE", "ORIGIN", "IN USE", "OPEN TO", "ARCH", "NODES"}};
+  for (const auto& [cells, copies] : images) {
+    Row& row = rows.emplace_back(cells);
+    row.insert(row.end() - 2, copies.in_use ? "yes" : "no");
+    row.push_back(join(copies.nodes, ","));
+  }
+  return rows;
+}
+
+Result<int> list_images(Client& client, const ImageFlags& flags) {
+  const std::string body = PICKET_TRY(client.get("/images?" + flags.scope()));
+  if (flags.format == Format::kJson) {
+    print(for_terminal(trim(body)) + '\n');
+    return kExitDone;
+  }
+  const ImageNews news = PICKET_TRY(read_image_news(body));
+  if (!news.images || news.images->empty()) {
+    print_error(flags.node.empty() ? "the mesh has no images" : "the node has no images");
+  } else {
+    print(align(image_rows(*news.images)));
+  }
   return kExitDone;
 }
 
@@ -86,14 +109,16 @@ Result<int> image_command(Client& client, const ImageFlags& flags) {
   const auto is = [&](std::string_view action, std::size_t count) {
     return words.size() == count + 1 && words.front() == action;
   };
-  if (is("list", 0) || is("ls", 0)) return list_images(client, flags.format);
+  if (is("list", 0) || is("ls", 0)) return list_images(client, flags);
+  if (!flags.node.empty() && !is("remove", 1) && !is("rm", 1)) usage_error("--node is for list and remove");
   if (is("import", 1) || is("import", 2))
     return import_image(client, words[1], is("import", 2) ? words[2] : "");
   if (is("pull", 1)) return bring_images(client, "name=" + percent_encode(words[1]), "pulled");
   if (!is("remove", 1) && !is("rm", 1))
     usage_error("give import FILE [NAME], pull NAME, list or remove NAME");
   const platform::ImageReference image = PICKET_TRY(platform::ImageReference::parse(words[1]));
-  PICKET_TRY(client.call_checked("DELETE", "/images/" + percent_encode(image.name().text)));
+  PICKET_TRY(client.call_checked(
+      "DELETE", fmt::format("/images/{}?{}", percent_encode(image.name().text), flags.scope())));
   print(fmt::format("image {} removed\n", image.name()));
   return kExitDone;
 }
@@ -102,12 +127,13 @@ Result<int> image_command(Client& client, const ImageFlags& flags) {
 
 void add_image_verb(const AddVerb& add_verb) {
   const auto flags = std::make_shared<ImageFlags>();
-  CLI::App& verb = add_verb("image", "Import, pull, list or remove this node's images",
+  CLI::App& verb = add_verb("image", "Import, pull, list or remove the mesh's images",
                             "picket image import app.tar\npicket image import app.tar lab/app:2\n"
                             "picket image pull debian:12\npicket image list\npicket image remove debian:12",
                             [flags](Client& client) { return image_command(client, *flags); });
   verb.add_option("ACTION", flags->words, "import FILE [NAME], pull NAME, list or remove NAME")
       ->type_name("");
+  verb.add_option("--node", flags->node, "List or remove only this node's copies")->type_name("NAME");
   format_option(verb, flags->format, {Format::kJson});
 }
 

@@ -4,6 +4,7 @@
 #include "agent/leader/membership/mesh_format.h"
 #include "agent/leader/membership/role_manager.h"
 #include "agent/leader/nodes/assignment_publisher.h"
+#include "agent/leader/nodes/pull_turns.h"
 #include "agent/leader/requests/writes.h"
 
 namespace picket::agent {
@@ -23,6 +24,7 @@ struct RequestContext {
   MemberId leader;
   MemberId asker;
   sched::Now now;
+  const PullTurns& pull_turns;
 };
 
 }  // namespace picket::agent

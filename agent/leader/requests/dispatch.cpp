@@ -1,6 +1,7 @@
 #include "agent/leader/requests/dispatch.h"
 
 #include "agent/leader/requests/credential_handlers.h"
+#include "agent/leader/requests/image_handlers.h"
 #include "agent/leader/requests/join_handlers.h"
 #include "agent/leader/requests/node_removal.h"
 
@@ -13,6 +14,9 @@ ToNode::Body relayed(MemberId asker, RequestId id, const ReadOutput& read) {
 ToNode::Body relayed(MemberId asker, RequestId id, const Exec& exec) { return RelayedExec{asker, id, exec}; }
 ToNode::Body relayed(MemberId asker, RequestId id, const ReadUsage& /*read*/) {
   return RelayedUsage{asker, id};
+}
+ToNode::Body relayed(MemberId asker, RequestId id, const CallImages& call) {
+  return RelayedImages{asker, id, call};
 }
 
 void relay(const RequestContext& context, RequestId id, const sched::NodeName& node, ToNode::Body call) {

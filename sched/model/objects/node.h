@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/model/objects/node_image.h"
 #include "sched/model/pod/affinity.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/model/values/metadata.h"
@@ -34,7 +35,8 @@ struct NodeFacts {
   std::string disk_shortage;  // Empty unless the disk is too full for new pods: the message.
   bool rootless = false;      // The agent is not root, so it cannot run pods as a tenant's user.
   bool runs_images = false;
-  std::string volume_directory;  // Where the node keeps the volumes of the default class.
+  std::string volume_directory;   // Where the node keeps the volumes of the default class.
+  std::vector<NodeImage> images;  // Empty on a node that has no peers.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -51,6 +53,7 @@ struct NodeFacts {
     visit.internal(60, self.runs_images);
     visit.internal(25, self.rootless);
     visit.internal(50, self.volume_directory);
+    visit.internal(70, self.images);
   }
 };
 
@@ -79,6 +82,7 @@ struct NodeStatus {
   bool runs_images = false;
   bool rootless = false;
   std::string volume_directory;
+  std::vector<NodeImage> images;  // Empty on a node that has no peers.
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -94,6 +98,7 @@ struct NodeStatus {
     visit(60, "runsImages", self.runs_images);
     visit.internal(25, self.rootless);
     visit.internal(50, self.volume_directory);
+    visit.internal(70, self.images);
   }
 };
 

@@ -14,50 +14,11 @@ import pytest
 
 from callers import ADA, namespace
 from harness import PATIENCE, children_of, job, pod, process_state, shell_in, until
+from image_pods import image_pod, listed, output, refusal, status_with, stored
 from images import NAME, Image, busybox, needs_images, output_of
 from registry import PASSWORD, USER, Registry, counting, flags_for, pull_secret, stalling
 
 pytestmark = needs_images
-
-
-def image_pod(name, image, command=None, policy=None, secret=False, **more):
-    wanted = pod(name, terminationGracePeriodSeconds=1, **more)
-    wanted["spec"]["containers"] = [{"name": "main", "image": image, "command": command,
-                                     "imagePullPolicy": policy}]
-    if secret:
-        wanted["spec"]["imagePullSecrets"] = [{"name": "login"}]
-    return wanted
-
-
-def output(agent, wanted):
-    name, space = wanted["metadata"]["name"], wanted["metadata"]["namespace"]
-    agent.apply(wanted)
-    agent.wait_task(name, "Succeeded", space)
-    return agent.cli("logs", name, "-n", space).stdout
-
-
-def status_with(agent, name, reason, space="default"):
-    def reached():
-        status = agent.pod(name, space)["status"]
-        return status if status.get("reason") == reason else None
-
-    return until(reached, f"pod {name} to show {reason}")
-
-
-def refusal(agent, wanted):
-    name, space = wanted["metadata"]["name"], wanted["metadata"]["namespace"]
-    agent.apply(wanted)
-    message = status_with(agent, name, "ImagePullBackOff", space)["message"]
-    agent.cli("delete", "pod", name, "-n", space)
-    return message
-
-
-def listed(agent):
-    return {each["name"]: each for each in agent.get("/images")["items"]}
-
-
-def stored(agent):
-    return sorted(path.name for path in agent.data.glob("images/*"))
 
 
 @pytest.mark.parametrize("kind", ["oci-archive", "docker-archive"])

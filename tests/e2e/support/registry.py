@@ -71,7 +71,8 @@ def pull_secret(address, namespace="default", password=PASSWORD):
 @contextlib.contextmanager
 def counting(image):
     """A registry that wants a token, as Docker Hub does. It serves its `image` under any name, lists the
-    methods of `manifest_requests`, and answers 429 to those in `limited`."""
+    methods of `manifest_requests`, and answers 429 to those in `limited`. It lists the digests of
+    `blob_requests`, and answers those only while `flowing` is set."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def answer(self, status, body=b"", **headers):
@@ -90,6 +91,8 @@ def counting(image):
                 return self.answer(401, WWW_Authenticate=f'Bearer realm="http://{address}/token",service="a"')
             wanted = self.path.rsplit("/", 1)[1].removeprefix("sha256:")
             if "/blobs/" in self.path:
+                server.blob_requests.append(wanted)
+                server.flowing.wait(4 * PATIENCE)
                 return self.answer(200, (layout / "blobs/sha256" / wanted).read_bytes())
             server.manifest_requests.append(self.command)
             if self.command in server.limited:
@@ -107,10 +110,13 @@ def counting(image):
     address = free_address()
     with http.server.ThreadingHTTPServer(pair(address), Handler) as server:
         server.address, server.image, server.manifest_requests, server.limited = address, image, [], []
+        server.blob_requests, server.flowing = [], threading.Event()
+        server.flowing.set()
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server
         finally:
+            server.flowing.set()
             server.shutdown()
 
 
