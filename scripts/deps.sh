@@ -9,8 +9,8 @@ kubernetes_root=$cache/kubernetes-1.34
 native=$(dpkg --print-architecture)
 
 # What the binary links, on every architecture. NOTICE lists them too.
-libraries=(libabsl-dev libasio-dev libcli11-dev libexpected-dev libfmt-dev libhttp-parser-dev libprotobuf-dev
-  libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev)
+libraries=(libabsl-dev libasio-dev libcli11-dev libexpected-dev libfmt-dev libhttp-parser-dev libnghttp2-dev
+  libprotobuf-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev)
 # Debian 12's own libraft (0.15) can commit a write that only the leader holds. Backports has 0.22.1.
 raft='libraft-dev=0.22.1*'
 test_libraries=(libgmock-dev libgtest-dev librapidcheck-dev)
@@ -140,7 +140,7 @@ need_unpacked() {
 
 need_test_tools() {
   need_packages man-db python3-pytest curl sqlite3 tzdata iproute2 nftables openmpi-bin python3-mpi4py \
-    runc crun umoci skopeo busybox-static
+    runc crun umoci skopeo busybox-static golang-github-containers-common python3-grpcio
   need_sshd
   need_kubectl
   need_unpacked prometheus promtool

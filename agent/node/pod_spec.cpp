@@ -58,6 +58,17 @@ platform::Privileges privileges_of(const sched::SecurityContext& security) {
           .no_escalation = !security.escalation.value_or(true)};
 }
 
+// As in Kubernetes, a privileged container is never filtered.
+platform::Seccomp seccomp_of(const sched::PodSpec& pod, const sched::Container& container) {
+  if (container.security.privileged.value_or(false)) return platform::Seccomp::kUnconfined;
+  for (const sched::SecurityContext* security : {&container.security, &pod.security}) {
+    if (!security->seccomp || !security->seccomp->type) continue;
+    return security->seccomp->type == sched::SeccompType::kUnconfined ? platform::Seccomp::kUnconfined
+                                                                      : platform::Seccomp::kRequired;
+  }
+  return pod.tenant ? platform::Seccomp::kIfInstalled : platform::Seccomp::kUnconfined;
+}
+
 platform::ContainerSpec container_spec(const sched::Assignment& assignment, const sched::Container& container,
                                        const NodeContext& context, std::string& fault) {
   Environment environment(assignment, container, context);
@@ -92,6 +103,7 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
     if (security->volume_group) spec.more_groups.emplace_back(security->volume_group->value);
   }
   spec.privileges = privileges_of(container.security);
+  spec.privileges.seccomp = seccomp_of(assignment.spec, container);
   spec.confined = static_cast<bool>(assignment.spec.tenant);
   if (spec.confined) spec.user = platform::UserId(assignment.spec.tenant.value);
   return spec;

@@ -49,6 +49,14 @@ platform::Connect http_get(const sched::HttpGetAction& action, const ProbedConta
   }
   platform::Connect connect = connect_to(action, probed);
   connect.request = std::move(request);
+  connect.tls = action.scheme == sched::UriScheme::kHttps;
+  return connect;
+}
+
+platform::Connect grpc_check(const sched::GrpcAction& action, const ProbedContainer& probed) {
+  platform::Connect connect =
+      connect_to(sched::TcpSocketAction{sched::PortOrName(std::to_string(action.port))}, probed);
+  connect.grpc_service = action.service;
   return connect;
 }
 
@@ -61,7 +69,7 @@ platform::RunProgram with_variables(std::vector<std::string> argv, Environment& 
 // Nothing for an action that only a newer release knows.
 std::optional<platform::Probe> probe_of(const Boxed<sched::Probe>& probe, const ProbedContainer& container,
                                         Environment& environment) {
-  if (!probe || (!probe->exec && !probe->http_get && !probe->tcp_socket)) return std::nullopt;
+  if (!probe || (!probe->exec && !probe->http_get && !probe->tcp_socket && !probe->grpc)) return std::nullopt;
   platform::Probe translated{.delay = probe->delay,
                              .timeout = probe->timeout,
                              .period = probe->period,
@@ -71,6 +79,7 @@ std::optional<platform::Probe> probe_of(const Boxed<sched::Probe>& probe, const 
   if (probe->exec) translated.action = with_variables(probe->exec->command, environment);
   if (probe->http_get) translated.action = http_get(*probe->http_get, container, CheckPurpose::kProbe);
   if (probe->tcp_socket) translated.action = connect_to(*probe->tcp_socket, container);
+  if (probe->grpc) translated.action = grpc_check(*probe->grpc, container);
   return translated;
 }
 

@@ -19,6 +19,7 @@
 #include "platform/linux/packet_socket.h"
 #include "platform/linux/user_isolation.h"
 #include "platform/monitor/monitor.h"
+#include "platform/seccomp/filter.h"
 
 namespace picket::platform {
 namespace {
@@ -83,6 +84,8 @@ Result<> become_monitor(Fd launch_file, Fd listener, Fd tenant_namespace, std::s
   for (std::vector<Fd> passed; const auto request = receive_packet(socket, &passed); passed.clear()) {
     if (*request == kForTenant && !tenant_namespace)
       tenant_namespace = make_tenant_namespace().value_or(Fd());
+    // Here, so that each monitor inherits the compiled filter.
+    if (*request == kForTenant) std::ignore = seccomp_filter_for(Seccomp::kIfInstalled, /*as_root=*/false);
     // Descriptors that the kernel had no room for are missing.
     if (passed.size() != 2 || fork() != 0) continue;
     socket = {};

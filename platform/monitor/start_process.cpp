@@ -20,6 +20,7 @@
 #include "platform/linux/programs.h"
 #include "platform/linux/user_isolation.h"
 #include "platform/oci/start.h"
+#include "platform/seccomp/filter.h"
 #include "platform/volumes/container_mounts.h"
 
 namespace picket::platform {
@@ -118,6 +119,7 @@ struct ExecArguments {
   std::vector<char*> environment = pointers_to(variables);
   std::vector<char*> argv;
   std::vector<std::string> v1_task_files;
+  SeccompFilter seccomp;
   std::string oom_score = "/proc/self/oom_score_adj";
 };
 
@@ -145,7 +147,10 @@ Result<> become_container(const StartRequest& request, ExecArguments& ready, boo
   PICKET_TRY(enter_directory(request.scratch));
   // Root has just followed a path through mounts that the pod chose.
   if (spec.confined && file_id(".") != scratch) return fail("a mount hides the pod's scratch directory");
+  // Root loads a filter without no_new_privs. A tenant has that anyway, and must join its namespace first.
+  if (!spec.confined) PICKET_TRY(load_seccomp_filter(ready.seccomp));
   PICKET_TRY(become_user(request, groups));
+  if (spec.confined) PICKET_TRY(load_seccomp_filter(ready.seccomp));
   if (!spec.working_dir.empty()) PICKET_TRY(enter_directory(spec.working_dir));
   if (spec.privileges.no_escalation && prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)
     return fail(Error::from_errno("cannot bar privilege escalation"));
@@ -179,6 +184,8 @@ Result<Child> start_process(const StartRequest& request) {
   PICKET_TRY(check_text(request.spec));
   if (request.spec.image) return oci::start_in_image(request);
   ExecArguments ready(request);
+  const bool as_root = !request.spec.user.value_or(UserId(geteuid()));
+  ready.seccomp = PICKET_TRY(seccomp_filter_for(request.spec.privileges.seccomp, as_root));
   Pipe fault = PICKET_TRY(Pipe::open());
   pid_t pid = fork_into(request.cgroup);
   const bool in_v2 = pid >= 0;

@@ -1,7 +1,6 @@
 #include "platform/oci/config.h"
 
 #include <nlohmann/json.hpp>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sysmacros.h>
@@ -122,20 +121,18 @@ void add_devices(Json& system, const ContainerSpec& spec, const Identity& identi
   }
 }
 
-// For each probe or exec, the runtime enters the container's mounts as root and trusts what it finds there.
-// In a user namespace a tenant could rearrange them. The flags of clone3 are hidden from a filter, and
-// without it libc uses clone.
-Json filter_for_tenants() {
-  const Json new_user = {
-      {"index", 0}, {"op", "SCMP_CMP_MASKED_EQ"}, {"value", CLONE_NEWUSER}, {"valueTwo", CLONE_NEWUSER}};
-  const char* refuse = "SCMP_ACT_ERRNO";
-  return {{"defaultAction", "SCMP_ACT_ALLOW"},
-          {"architectures", Words{"SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_AARCH64", "SCMP_ARCH_ARM"}},
-          {"syscalls",
-           Json::array(
-               {{{"names", Words{"clone", "unshare"}}, {"action", refuse}, {"args", Json::array({new_user})}},
-                {{"names", Words{"setns"}}, {"action", refuse}},
-                {{"names", Words{"clone3"}}, {"action", refuse}, {"errnoRet", ENOSYS}}})}};
+Json seccomp_of(const SeccompProfile& profile) {
+  Json filter = {{"defaultAction", profile.otherwise.name}, {"architectures", profile.architectures}};
+  if (profile.otherwise.error) filter["defaultErrnoRet"] = *profile.otherwise.error;
+  for (const auto& [calls, action, conditions] : profile.rules) {
+    Json rule = {{"names", calls}, {"action", action.name}};
+    if (action.error) rule["errnoRet"] = *action.error;
+    for (const auto& [argument, test, value, second_value] : conditions)
+      rule["args"].push_back(
+          {{"index", argument}, {"op", test}, {"value", value}, {"valueTwo", second_value}});
+    filter["syscalls"].push_back(std::move(rule));
+  }
+  return filter;
 }
 
 Json linux_of(const ContainerSpec& spec, const Identity& identity, const Setup& setup) {
@@ -150,7 +147,7 @@ Json linux_of(const ContainerSpec& spec, const Identity& identity, const Setup& 
   for (const char* kind : {"uts", "mount"}) add_namespace(kind, Sharing::kNone, "");
   if (setup.cgroup_namespace) add_namespace("cgroup", Sharing::kNone, "");
   add_devices(system, spec, identity, setup);
-  if (spec.confined) system["seccomp"] = filter_for_tenants();
+  if (setup.seccomp) system["seccomp"] = seccomp_of(*setup.seccomp);
   if (spec.privileges.privileged) return system;
   system["maskedPaths"] = Words{"/proc/acpi",
                                 "/proc/asound",

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "platform/oci/process.h"
+#include "platform/seccomp/profile.h"
 #include "platform/spec/pod.h"
 
 // The JSON that an OCI runtime reads and writes.
@@ -26,6 +27,7 @@ struct Setup {
   std::string pod_pids;  // The files of the namespaces that the pod's containers share.
   std::string pod_ipc;
   bool cgroup_namespace = false;
+  std::optional<SeccompProfile> seccomp;
 };
 
 Result<std::string> config_json(const ContainerSpec& spec, const Program& program, const Setup& setup);

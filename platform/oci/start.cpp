@@ -148,6 +148,11 @@ class RuntimeCaller {
                 .pod_pids = proc_path(request_.pid_namespace_of, "ns/pid"),
                 .pod_ipc = pod_.volume(kIpcVolume),
                 .cgroup_namespace = has_only_cgroup_v2()};
+    if (const std::optional<std::string> profile = PICKET_TRY(read_seccomp_profile(spec_.privileges.seccomp)))
+      setup.seccomp = PICKET_TRY(parse_seccomp_profile(*profile, capabilities_of(spec_)));
+    // For each probe or exec, the runtime enters the container's mounts as root and trusts what it finds
+    // there. In a user namespace a tenant could rearrange them.
+    if (spec_.confined) setup.seccomp = barring_namespaces(std::move(setup.seccomp));
     setup.mounts = PICKET_TRY(narrow_cgroups(request_, bundle_));
     setup.mounts.insert(setup.mounts.end(), left.begin(), left.end());
     PICKET_TRY(write_new(bundle_.in_memory("config.json"), PICKET_TRY(config_json(spec_, program_, setup))));

@@ -10,6 +10,7 @@
 #include "platform/linux/container_cgroup.h"
 #include "platform/linux/packet_socket.h"
 #include "platform/pod/host_ports.h"
+#include "platform/seccomp/profile.h"
 
 namespace picket::platform {
 namespace {
@@ -42,10 +43,18 @@ Result<> check_container(const ContainerSpec& container) {
                     "node's own files stand in for that",
                     container.name, field));
   }
+  if (container.privileges.seccomp == Seccomp::kRequired && !find_seccomp_profile()) {
+    return fail(fmt::format("CreateContainerConfigError: container {} sets seccompProfile, and {}",
+                            container.name, kNoSeccompProfile));
+  }
   if (!container.non_root || !would_run_as_root(container)) return {};
   return fail(fmt::format(
       "CreateContainerConfigError: container {} has runAsNonRoot and would run as root; set runAsUser",
       container.name));
+}
+
+bool goes_unfiltered(const ContainerSpec& container) {
+  return container.privileges.seccomp == Seccomp::kIfInstalled && !find_seccomp_profile();
 }
 
 std::vector<std::string> limit_warnings(const PodCgroup& cgroup, const PodSpec& spec) {
@@ -85,6 +94,9 @@ Result<Record> prepare_pod(const PodDirectory& directory, const PodSpec& spec, P
   PICKET_TRY(record.cgroup.create(spec.limits));
   if (has_container_cgroups(spec.containers)) record.cgroup.enable_child_limits();
   record.warnings = limit_warnings(record.cgroup, spec);
+  if (std::ranges::any_of(spec.containers, goes_unfiltered))
+    record.warnings.push_back(
+        fmt::format("the default seccomp profile is not applied: {}", kNoSeccompProfile));
   PICKET_TRY(deny_other_devices(record.cgroup, spec));
   const std::vector<std::string> more = PICKET_TRY(directory.create(spec.containers));
   record.warnings.insert(record.warnings.end(), more.begin(), more.end());

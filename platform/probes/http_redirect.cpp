@@ -36,7 +36,8 @@ std::string http_target(std::string_view path) {
 Result<std::optional<Connect>> follow_redirect(Connect from, std::string_view location) {
   HttpGet& request = from.request.value();
   location = trim(location.substr(0, location.find('#')));
-  const std::string url = (location.starts_with("//") ? "http:" : "") + std::string(location);
+  const char* own_scheme = from.tls ? "https:" : "http:";
+  const std::string url = (location.starts_with("//") ? own_scheme : "") + std::string(location);
   const std::size_t scheme_end = url.find_first_of(":/?");
   if (scheme_end == std::string::npos || url[scheme_end] != ':') {
     request.target = resolve_target(request.target, url);
@@ -48,12 +49,11 @@ Result<std::optional<Connect>> follow_redirect(Connect from, std::string_view lo
     return fail("a redirect has a malformed URL");
   if (lower(url.substr(parts.field_data[UF_HOST].off, parts.field_data[UF_HOST].len)) != from.address)
     return std::nullopt;
-  const bool is_https = lower(url.substr(0, scheme_end)) == "https";
-  const std::uint16_t usual_port = is_https ? 443 : 80;
+  from.tls = lower(url.substr(0, scheme_end)) == "https";
+  const std::uint16_t usual_port = from.tls ? 443 : 80;
   from.port = PortNumber(parts.port != 0 ? parts.port : usual_port);
   request.host.clear();
   request.target = resolve_target("/", url.substr(path_at));
-  if (is_https) from.request.reset();
   return from;
 }
 

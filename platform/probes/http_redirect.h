@@ -13,7 +13,7 @@ namespace picket::platform {
 std::string http_target(std::string_view path);
 
 // Where a Location header leads from the request of `from`. Nothing for another host, which the kubelet does
-// not follow. A monitor speaks no TLS, so an https URL gives a connection with no request.
+// not follow.
 Result<std::optional<Connect>> follow_redirect(Connect from, std::string_view location);
 
 }  // namespace picket::platform

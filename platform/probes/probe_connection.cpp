@@ -17,11 +17,14 @@ Error connection_fault(const Connect& target, int code) {
   return Error::from_errno(fmt::format("port {} of {}", target.port, target.address), code);
 }
 
+std::string authority_of(const Connect& target) {
+  const bool is_v6 = target.address.find(':') != std::string::npos;
+  return fmt::format("{}:{}", is_v6 ? '[' + target.address + ']' : target.address, target.port);
+}
+
 std::string request_to(const Connect& target) {
   if (!target.request) return {};
-  const bool is_v6 = target.address.find(':') != std::string::npos;
-  const std::string own =
-      fmt::format("{}:{}", is_v6 ? '[' + target.address + ']' : target.address, target.port);
+  const std::string own = authority_of(target);
   return fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n{}Connection: close\r\n\r\n", target.request->target,
                      target.request->host.empty() ? own : target.request->host, target.request->headers);
 }
@@ -52,7 +55,6 @@ std::optional<Result<>> ProbeConnection::advance() {
 
 Result<> ProbeConnection::connect_to(Connect target) {
   target_ = std::move(target);
-  unsent_ = request_to(target_);
   connected_ = false;
   response_ = HttpResponse();
   const char* numbers = target_.address == "localhost" ? "127.0.0.1" : target_.address.c_str();
@@ -69,9 +71,24 @@ Result<> ProbeConnection::connect_to(Connect target) {
   return fall_back(errno);
 }
 
+Result<> ProbeConnection::begin_request() {
+  unsent_ = request_to(target_);
+  tls_.reset();
+  if (target_.grpc_service) {
+    grpc_ = PICKET_TRY(GrpcHealthCheck::open(authority_of(target_), *target_.grpc_service));
+    unsent_ = grpc_->take_output();
+  } else if (target_.tls) {
+    tls_ = PICKET_TRY(TlsClient::open(unsent_));
+    unsent_ = tls_->take_output();
+  }
+  return {};
+}
+
 Result<> ProbeConnection::fall_back(int code) {
   if (code != ECONNREFUSED || target_.fallback_address.empty()) return fail(connection_fault(target_, code));
-  return connect_to({target_.fallback_address, target_.port, target_.request});
+  Connect other = target_;
+  other.address = std::exchange(other.fallback_address, {});
+  return connect_to(std::move(other));
 }
 
 Result<bool> ProbeConnection::step() {
@@ -80,21 +97,40 @@ Result<bool> ProbeConnection::step() {
     socklen_t size = sizeof code;
     getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &code, &size);
     if (code != 0) return fall_back(code).map([] { return false; });
+    PICKET_TRY(begin_request());
     if (unsent_.empty()) return true;
   }
   if (unsent_.empty()) return read_answer();
   const ssize_t sent = send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
-  if (sent < 0 && errno != EAGAIN) return fail(connection_fault(target_, errno));
+  // A server that has hung up may have answered first.
+  if (sent < 0 && errno != EAGAIN) unsent_.clear();
   if (sent > 0) unsent_.erase(0, static_cast<std::size_t>(sent));
   return false;
 }
 
-// A body is read even where only the status counts, since a server whose client hangs up logs an error.
 Result<bool> ProbeConnection::read_answer() {
   std::array<char, 4096> bytes;
   const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), 0);
   if (size < 0 && errno == EAGAIN) return false;
-  Result<bool> whole = response_.feed({bytes.data(), size > 0 ? static_cast<std::size_t>(size) : 0});
+  const std::string_view received(bytes.data(), size > 0 ? static_cast<std::size_t>(size) : 0);
+  if (!grpc_) return tls_ && !received.empty() ? decrypt_answer(received) : take_http_answer(received);
+  Result<bool> serving = grpc_->feed(received);
+  unsent_ += grpc_->take_output();
+  return serving;
+}
+
+Result<bool> ProbeConnection::decrypt_answer(std::string_view bytes) {
+  const std::string plain = PICKET_TRY(tls_->receive(bytes));
+  unsent_ += tls_->take_output();
+  const bool closed = tls_->is_closed();
+  Result<bool> done = plain.empty() ? false : take_http_answer(plain);
+  // After a redirect, the connection is a new one.
+  return done == false && closed && connected_ ? take_http_answer({}) : done;
+}
+
+// A body is read even where only the status counts, since a server whose client hangs up logs an error.
+Result<bool> ProbeConnection::take_http_answer(std::string_view bytes) {
+  Result<bool> whole = response_.feed(bytes);
   if (whole == false) return false;
   const unsigned status = response_.status();
   if (is_redirect(response_)) return take_redirect();

@@ -35,8 +35,10 @@ struct HttpGet {
 struct Connect {
   std::string address;  // IPv4 or IPv6 in numbers, or localhost.
   PortNumber port;
-  std::optional<HttpGet> request;  // If there is one, the answer decides.
-  std::string fallback_address;    // Tried if `address` refuses the connection.
+  std::optional<HttpGet> request;           // If there is one, the answer decides.
+  std::string fallback_address;             // Tried if `address` refuses the connection.
+  bool tls = false;                         // For `request`.
+  std::optional<std::string> grpc_service;  // If there is one, its gRPC health check decides.
 };
 
 struct Pause {
@@ -64,6 +66,8 @@ struct Action {
     visit.internal(5, self.pause);
     visit.internal(80, self.connect.request);
     visit.internal(81, self.connect.fallback_address);
+    visit.internal(82, self.connect.tls);
+    visit.internal(83, self.connect.grpc_service);
   }
 };
 

@@ -29,11 +29,8 @@ Verdict<> check_host_addresses(const Container& container, const Field& at) {
 
 Verdict<> normalize_account(PodSpec& spec, const Field& at) {
   if (spec.service_account.empty()) spec.service_account = spec.old_service_account;
-  if (!spec.service_account.empty())
-    PICKET_TRY((at / "serviceAccountName").check(check_dns_name(spec.service_account)));
-  if (!spec.mounts_token.value_or(false)) return {};
-  return (at / "automountServiceAccountToken")
-      .invalid("picket mounts no token; put a credential from `picket kubeconfig` in a Secret instead");
+  if (spec.service_account.empty()) return {};
+  return (at / "serviceAccountName").check(check_dns_name(spec.service_account));
 }
 
 }  // namespace
@@ -48,6 +45,8 @@ Verdict<> normalize_environment(PodSpec& spec, const Field& at) {
   }
   if (spec.host_pids.value_or(false) && spec.shares_pids.value_or(false))
     return (at / "shareProcessNamespace").invalid("it cannot be true together with hostPID");
+  if (!spec.host_users.value_or(true))
+    return (at / "hostUsers").invalid("picket gives a pod no users of its own, so it can only be true");
   if (spec.dns_policy == DnsPolicy::kNone)
     return (at / "dnsPolicy").invalid("pods use the node's resolver, so it cannot be None");
   if (spec.os && spec.os->name != "linux") return (at / "os" / "name").invalid("it must be linux");

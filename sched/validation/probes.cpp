@@ -29,8 +29,6 @@ Verdict<> check_endpoint(const auto& action, const Container& container, const F
 }
 
 Verdict<> normalize_http_get(HttpGetAction& action, const Container& container, const Field& at) {
-  if (action.scheme != UriScheme::kHttp)
-    return (at / "scheme").invalid("HTTPS is not supported by picket; use exec, with a program such as curl");
   if (action.path.empty()) action.path = "/";
   const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
   if (std::ranges::any_of(action.path, is_control))
@@ -65,11 +63,14 @@ Verdict<> normalize_timing(Probe& probe, const Field& at) {
 }
 
 Verdict<> normalize_probe(Probe& probe, bool stops_container, const Container& container, const Field& at) {
-  if (int{bool(probe.exec)} + int{bool(probe.http_get)} + int{bool(probe.tcp_socket)} != 1)
-    return at.invalid("exactly one of exec, httpGet and tcpSocket is required");
+  if (int{bool(probe.exec)} + int{bool(probe.http_get)} + int{bool(probe.tcp_socket)} +
+          int{bool(probe.grpc)} !=
+      1)
+    return at.invalid("exactly one of exec, httpGet, tcpSocket and grpc is required");
   if (probe.exec) PICKET_TRY(check_exec_action(*probe.exec, at / "exec"));
   if (probe.http_get) PICKET_TRY(normalize_http_get(*probe.http_get, container, at / "httpGet"));
   if (probe.tcp_socket) PICKET_TRY(check_endpoint(*probe.tcp_socket, container, at / "tcpSocket"));
+  if (probe.grpc) PICKET_TRY((at / "grpc" / "port").check(check_range(probe.grpc->port, 1, UINT16_MAX)));
   PICKET_TRY(normalize_timing(probe, at));
   if (stops_container && probe.successes != 1)
     return (at / "successThreshold").invalid("must be 1, except in a readinessProbe");

@@ -12,12 +12,12 @@ const char* field_for_images(const SecurityContext& security) {
   return security.read_only_root.value_or(false) ? "readOnlyRootFilesystem" : nullptr;
 }
 
-Verdict<> check_seccomp(const SecurityContext& security, const Field& at) {
-  if (!security.seccomp ||
-      security.seccomp->type.value_or(SeccompType::kUnconfined) == SeccompType::kUnconfined)
-    return {};
-  return (at / "seccompProfile" / "type")
-      .invalid("picket filters no system calls, so it can only be Unconfined");
+Verdict<> check_profiles(const SecurityContext& security, const Field& at) {
+  if (security.seccomp && security.seccomp->type == SeccompType::kLocalhost)
+    return (at / "seccompProfile" / "type").invalid("it can only be RuntimeDefault or Unconfined");
+  if (!security.app_armor || security.app_armor->type == SeccompType::kUnconfined) return {};
+  return (at / "appArmorProfile" / "type")
+      .invalid("picket loads no AppArmor profile, so it can only be Unconfined");
 }
 
 Verdict<> check_capabilities(const std::vector<std::string>& names, const Field& at) {
@@ -38,7 +38,7 @@ Verdict<> check_privileges_of(const Container& container, const Field& at) {
     PICKET_TRY(check_capabilities(security.capabilities->added, at / "capabilities" / "add"));
     PICKET_TRY(check_capabilities(security.capabilities->dropped, at / "capabilities" / "drop"));
   }
-  return check_seccomp(security, at);
+  return check_profiles(security, at);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ Verdict<> check_privileges(const PodSpec& spec, const Field& at) {
   const char* field = spec.security.escalation ? "allowPrivilegeEscalation" : field_for_images(spec.security);
   if (field != nullptr)
     return (at / "securityContext" / field).invalid("it belongs in a container's securityContext");
-  return check_seccomp(spec.security, at / "securityContext");
+  return check_profiles(spec.security, at / "securityContext");
 }
 
 }  // namespace picket::sched

@@ -59,6 +59,23 @@ struct SeccompProfile {
   }
 };
 
+struct AppArmorProfile {
+  std::optional<SeccompType> type;  // The same three words.
+  Unread unread;
+
+  bool operator==(const AppArmorProfile&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "type", self.type);
+    visit.refused({"localhostProfile"});
+  }
+};
+
+enum class ProcMount : std::uint8_t { kDefault };
+constexpr auto names(ProcMount) { return spellings("Default"); }
+
+enum class GroupsPolicy : std::uint8_t { kMerge };
+constexpr auto names(GroupsPolicy) { return spellings("Merge"); }
+
 // Serves both pods and containers. A container's setting overrides its pod's.
 struct SecurityContext {
   std::optional<UserId> user;
@@ -71,6 +88,9 @@ struct SecurityContext {
   std::optional<bool> privileged;
   std::optional<bool> escalation;
   std::optional<bool> read_only_root;
+  std::optional<ProcMount> proc_mount;  // Each of these three can only say what picket does anyway.
+  std::optional<GroupsPolicy> groups_policy;
+  Boxed<AppArmorProfile> app_armor;
   Unread unread;
 
   bool operator==(const SecurityContext&) const = default;
@@ -85,9 +105,11 @@ struct SecurityContext {
     visit(52, "privileged", self.privileged);
     visit(53, "allowPrivilegeEscalation", self.escalation);
     visit(54, "readOnlyRootFilesystem", self.read_only_root);
-    visit.skipped({"fsGroupChangePolicy"});
-    visit.refused({"appArmorProfile", "procMount", "seLinuxChangePolicy", "seLinuxOptions",
-                   "supplementalGroupsPolicy", "sysctls", "windowsOptions"});
+    visit(55, "procMount", self.proc_mount);
+    visit(56, "supplementalGroupsPolicy", self.groups_policy);
+    visit(57, "appArmorProfile", self.app_armor);
+    visit.skipped({"fsGroupChangePolicy", "seLinuxChangePolicy", "windowsOptions"});
+    visit.refused({"seLinuxOptions", "sysctls"});
   }
 };
 
@@ -244,9 +266,10 @@ struct PodSpec {
   std::optional<bool> host_network;  // Every pod is on the node's network, so it decides only the host name.
   std::optional<bool> shares_pids;
   std::optional<bool> hostname_as_fqdn;
-  std::optional<bool> mounts_token;
+  std::optional<bool> mounts_token;  // No token is mounted, whatever it says.
+  std::optional<bool> host_users;
   std::optional<DnsPolicy> dns_policy;
-  std::string service_account;  // Only a name: picket has no service accounts.
+  std::string service_account;  // Only a name, which gives the pod no rights.
   std::string old_service_account;
   Boxed<PodOs> os;
   Boxed<Exported> exported;
@@ -288,9 +311,10 @@ struct PodSpec {
     visit(38, "serviceAccount", self.old_service_account);
     visit(39, "os", self.os);
     visit(40, "picketExport", self.exported);
+    visit(42, "hostUsers", self.host_users);
     visit.skipped({"enableServiceLinks"});
-    visit.refused({"dnsConfig", "ephemeralContainers", "hostUsers", "hostnameOverride", "overhead",
-                   "readinessGates", "resourceClaims", "resources", "schedulingGates"});
+    visit.refused({"dnsConfig", "ephemeralContainers", "hostnameOverride", "overhead", "readinessGates",
+                   "resourceClaims", "resources", "schedulingGates"});
   }
 };
 

@@ -61,6 +61,18 @@ struct TcpSocketAction {
   }
 };
 
+struct GrpcAction {
+  std::int32_t port = 0;
+  std::string service;
+  Unread unread;
+
+  bool operator==(const GrpcAction&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "port", self.port);
+    visit(2, "service", self.service);
+  }
+};
+
 struct SleepAction {
   Seconds length{0};
   Unread unread;
@@ -80,6 +92,7 @@ struct Probe {
   std::int32_t successes = 0;
   std::int32_t failures = 0;
   std::optional<Seconds> grace;
+  Boxed<GrpcAction> grpc;
   Unread unread;
 
   bool operator==(const Probe&) const = default;
@@ -93,7 +106,7 @@ struct Probe {
     visit(7, "successThreshold", self.successes);
     visit(8, "failureThreshold", self.failures);
     visit(9, "terminationGracePeriodSeconds", self.grace);
-    visit.refused({"grpc"});
+    visit(10, "grpc", self.grpc);
   }
 };
 

@@ -146,10 +146,11 @@ TEST(KubernetesProtobuf, KeepsAZeroOnlyWhereGoHasAPointer) {
 }
 
 TEST(KubernetesProtobuf, RefusesAndWarnsAsJsonDoes) {
-  EXPECT_EQ(pod_spec_outcome(proto_bytes(26, "")), "accepted");
-  EXPECT_EQ(pod_spec_outcome(proto_bytes(26, proto_bytes(1, "192.0.2.1"))),
-            "spec.template.spec.dnsConfig is not supported by picket");
-  EXPECT_EQ(pod_spec_outcome(proto_number(37, 0)), "spec.template.spec.hostUsers is not supported by picket");
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(40, "")), "accepted");
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(28, proto_bytes(1, "example.com/gate"))),
+            "spec.template.spec.readinessGates is not supported by picket");
+  EXPECT_EQ(pod_spec_outcome(proto_bytes(41, "a")),
+            "spec.template.spec.hostnameOverride is not supported by picket");
   EXPECT_EQ(pod_spec_outcome(proto_bytes(1, proto_bytes(2, proto_bytes(8, proto_bytes(1, "server"))))),
             "spec.template.spec.volumes[0].iscsi is not supported by picket");
   EXPECT_THAT(pod_spec_outcome(proto_number(30, 0)), HasSubstr("enableServiceLinks has no effect"));

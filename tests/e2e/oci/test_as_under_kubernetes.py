@@ -137,7 +137,8 @@ def test_its_name_is_its_pods(agent):
 def test_a_service_account_is_read_back_with_no_token(agent):
     name = {"name": "SA", "valueFrom": {"fieldRef": {"fieldPath": "spec.serviceAccountName"}}}
     assert printed(
-        agent, "p", boxed("echo $SA; test ! -e /var/run/secrets", env=[name]), serviceAccountName="up"
+        agent, "p", boxed("echo $SA; test ! -e /var/run/secrets", env=[name]), serviceAccountName="up",
+        automountServiceAccountToken=True
     ) == ["up"]
     assert agent.pod("p")["spec"]["serviceAccountName"] == "up"
 
@@ -145,7 +146,8 @@ def test_a_service_account_is_read_back_with_no_token(agent):
 @pytest.mark.parametrize(
     "field, spec",
     [
-        ("automountServiceAccountToken", {"automountServiceAccountToken": True}),
+        ("hostUsers", {"hostUsers": False}),
+        ("appArmorProfile", {"securityContext": {"appArmorProfile": {"type": "RuntimeDefault"}}}),
         ("dnsPolicy", {"dnsPolicy": "None"}),
         ("os.name", {"os": {"name": "windows"}}),
         ("shareProcessNamespace", {"hostPID": True, "shareProcessNamespace": True}),

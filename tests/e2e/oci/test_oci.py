@@ -118,7 +118,7 @@ def test_privileges(agent):
         1 << 27, ["1", "Read-only file system", "Operation not permitted", "character special file"])
     assert probe("all", privileged=True) == (own, ["0", "wrote", "No such device or address",
                                                    "regular empty file"])
-    filtered = {"seccompProfile": {"type": "RuntimeDefault"}}
+    filtered = {"seccompProfile": {"type": "Localhost"}}
     for one, field in [(boxed("true", securityContext=filtered), "seccompProfile"),
                        (boxed("true", securityContext={"capabilities": {"add": ["FLY"]}}), "add[0]"),
                        (container("true", securityContext={"readOnlyRootFilesystem": True}), "readOnlyRoot")]:

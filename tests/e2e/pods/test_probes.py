@@ -1,7 +1,13 @@
 """Probes, hooks, and the output of containers that restart."""
 
+import contextlib
+import http.server
 import socket
+import ssl
+import subprocess
 import sys
+import threading
+from functools import partial
 
 from harness import PATIENCE, container, pod, until, wait_for_file
 from sandbox import need_namespaces
@@ -54,6 +60,87 @@ def test_a_server_that_answers_and_does_not_hang_up_is_ready(mesh):
             until(lambda: readiness(agent, "p") == ["True", "True"], "the pod to be ready")
 
 
+# grpc.health.v1's messages are short enough to spell out: field 1 is the service, or the status.
+HEALTH_SERVER = """
+import concurrent.futures, grpc, os, sys
+def check(request, context):
+    if request[2:] not in (b"", b"db"):
+        context.abort(grpc.StatusCode.NOT_FOUND, "unknown service")
+    return bytes([8, 2 if request[2:] == b"db" and not os.path.exists(sys.argv[1]) else 1])
+server = grpc.server(concurrent.futures.ThreadPoolExecutor(4), [grpc.method_handlers_generic_handler(
+    "grpc.health.v1.Health", {"Check": grpc.unary_unary_rpc_method_handler(check)})])
+print(server.add_insecure_port("127.0.0.1:0"), flush=True)
+server.start()
+server.wait_for_termination()
+"""
+
+
+@contextlib.contextmanager
+def web_server(folder, tls=True):
+    """Yields its port. /to/URL redirects, and any other path is a file of the folder."""
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not self.path.startswith("/to/"):
+                return super().do_GET()
+            self.send_response(302)
+            self.send_header("Location", self.path[4:])
+            self.end_headers()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as web:
+        if tls:
+            subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=other",
+                            "-keyout", "key", "-out", "cert"], cwd=folder, check=True, capture_output=True)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(folder / "cert", folder / "key")
+            web.socket = context.wrap_socket(web.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=web.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield web.server_port
+        finally:
+            web.shutdown()
+
+
+def start_probed(agent, **actions):
+    timing = {"periodSeconds": 1, "timeoutSeconds": 20, "failureThreshold": 1}
+    agent.apply(*[pod(name, containers=[container("exec sleep 600", readinessProbe={**action, **timing})])
+                  for name, action in actions.items()])
+
+
+def wait_ready(agent, *names):
+    for name in names:
+        until(lambda: readiness(agent, name) == ["True", "True"], f"{name} to be ready")
+
+
+def wait_unready(agent, **causes):
+    for name, cause in causes.items():
+        until(lambda: cause in str(agent.pod(name)["status"].get("warnings")), f"{name} to fail with {cause}")
+        assert readiness(agent, name) == ["False", "False"]
+
+
+def test_an_https_probe_takes_any_certificate_and_goes_by_the_answer(mesh):
+    agent = mesh.lone()
+    with web_server(mesh.folder) as secure, web_server(mesh.folder, tls=False) as plain:
+        start_probed(agent, direct={"httpGet": {"port": secure, "scheme": "HTTPS", "path": "/page"}},
+                     sent={"httpGet": {"port": plain, "path": f"/to/https://127.0.0.1:{secure}/to//page"}},
+                     mistaken={"httpGet": {"port": plain, "scheme": "HTTPS"}})
+        wait_unready(agent, direct="HTTP status 404", sent="HTTP status 404", mistaken="TLS failed")
+        (mesh.folder / "draft").write_text("x" * 9000)
+        (mesh.folder / "draft").rename(mesh.folder / "page")
+        wait_ready(agent, "direct", "sent")
+
+
+def test_a_grpc_probe_passes_only_on_serving(mesh):
+    agent = mesh.lone()
+    server = mesh.spawn([sys.executable, "-c", HEALTH_SERVER, mesh.folder / "up"], stdout=subprocess.PIPE)
+    port = int(server.stdout.readline())
+    with web_server(mesh.folder, tls=False) as plain:
+        start_probed(agent, whole={"grpc": {"port": port}}, db={"grpc": {"port": port, "service": "db"}},
+                     other={"grpc": {"port": port, "service": "x" * 20}}, mistaken={"grpc": {"port": plain}})
+        wait_unready(agent, db="NOT_SERVING", other="does not know the service", mistaken="gRPC")
+    (mesh.folder / "up").touch()
+    wait_ready(agent, "whole", "db")
+
+
 def test_a_container_that_a_probe_stops_has_failed_however_it_exits(mesh):
     agent = mesh.lone()
     probe = {"exec": {"command": ["test", "!", "-e", str(mesh.folder / "sick")]}, "periodSeconds": 1,
@@ -84,13 +171,12 @@ def test_a_probe_or_hook_that_cannot_work_is_refused_by_name(mesh):
     agent = mesh.lone()
     true = {"exec": {"command": ["true"]}}
     for fields, cause in [
-        ({"livenessProbe": {"grpc": {"port": 1}}}, "livenessProbe.grpc is not supported"),
+        ({"livenessProbe": {"grpc": {"port": 0}}}, "livenessProbe.grpc.port"),
         ({"livenessProbe": {"periodSeconds": 1}}, "exactly one of"),
         ({"livenessProbe": {**true, "successThreshold": 2}}, "successThreshold"),
         ({"startupProbe": {**true, "periodSeconds": -1}}, "periodSeconds"),
         ({"readinessProbe": {"tcpSocket": {"port": "web"}}}, "tcpSocket.port"),
         ({"readinessProbe": {"tcpSocket": {"port": 1, "host": "db.invalid"}}}, "IP address"),
-        ({"readinessProbe": {"httpGet": {"port": 1, "scheme": "HTTPS"}}}, "HTTPS is not supported"),
         ({"readinessProbe": {"httpGet": {"port": 1, "httpHeaders": [{"name": "A", "value": "b\r\nC: d"}]}}},
          "control character"),
         ({"lifecycle": {"preStop": {"sleep": {"seconds": 31}}}}, "terminationGracePeriodSeconds, 30"),
