@@ -18,7 +18,7 @@ namespace {
 
 constexpr ByteCount kBlobRequestMin = kibibytes(4);
 constexpr ByteCount kBlobRequestMax = mebibytes(16);
-constexpr Duration kQueueingMax{100};
+constexpr Duration kQueueingMax{40};
 constexpr ByteCount kManifestMax = mebibytes(4);  // The OCI distribution spec's limit.
 
 class BlobHash {

@@ -15,7 +15,7 @@ class RequestPacer {
   void note(ByteCount received, Duration took);
 
  private:
-  ByteCount size_ = kibibytes(16);
+  ByteCount size_ = kibibytes(4);
   std::optional<Duration> quickest_;
 };
 

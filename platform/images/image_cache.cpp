@@ -166,7 +166,7 @@ Result<> ImageCache::name(const std::vector<ImageEntry>& named) {
     });
     if (old == entries.end()) {
       entries.push_back(std::move(entry));
-    } else if (!entry.imported || entry.named_at >= old->named_at) {
+    } else if (entry.named_at >= old->named_at) {
       *old = std::move(entry);
     }
   }

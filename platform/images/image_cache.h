@@ -59,8 +59,8 @@ class ImageCache {
   void link_blob(const ImageDigest& blob, const std::string& path) const;
 
   Result<HeldImage> add(const UnpackedImage& image);
-  // Adds names for images that are held. Each replaces the entry with the same name and origin, but an
-  // import replaces neither a later import nor one for another architecture.
+  // Adds names for images that are held. Each replaces the entry with the same name and origin, unless that
+  // was named later or is an import for another architecture.
   Result<> name(const std::vector<ImageEntry>& named);
   // Fails with ENOENT, or with EBUSY for one that is in use.
   Result<> remove(const ImageName& name);

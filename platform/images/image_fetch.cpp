@@ -159,8 +159,9 @@ Result<HeldImage> ImageFetch::copy(ImageEntry entry) {
   entry.name = image_.name();
   HeldImage held = PICKET_TRY(copy_blobs(entry));
   for (const ImageEntry& own : context_.cache.entries()) {
-    if (own.name == entry.name && own.imported == entry.imported && own.digest == entry.digest)
-      add_access(entry, own);
+    if (own.name != entry.name || own.imported != entry.imported || own.digest != entry.digest) continue;
+    add_access(entry, own);
+    entry.named_at = std::max(entry.named_at, own.named_at);
   }
   PICKET_TRY(context_.cache.name({entry}));
   return held;
