@@ -143,6 +143,8 @@ need_test_tools() {
     runc crun umoci skopeo busybox-static golang-github-containers-common python3-grpcio
   need_sshd
   need_kubectl
+  need_packages mosquitto-clients libdlt2 libwebsockets17 libwrap0
+  unpack "$cache/mosquitto" "$native" mosquitto
   need_unpacked prometheus promtool
   need_unpacked docker-registry docker-registry
 }

@@ -23,6 +23,7 @@
 #include "agent/api/objects/watch_stream.h"
 #include "agent/cluster/keys.h"
 #include "agent/codec/json_bodies.h"
+#include "agent/codec/scale.h"
 #include "agent/http/parameters.h"
 #include "base/text.h"
 #include "sched/validation/validate.h"
@@ -39,6 +40,7 @@ using sched::Verdict;
 constexpr std::size_t kDecodedOnLoopMax = std::size_t{16} << 10;
 
 std::string body_of_object(const ObjectResponse& response) { return object_body(response.object); }
+std::string body_of_scale(const ObjectResponse& response) { return scale_body(response.object); }
 
 // One request. Each route either refuses it at once or sees to its answer.
 class Call : public std::enable_shared_from_this<Call> {
@@ -86,9 +88,13 @@ class Call : public std::enable_shared_from_this<Call> {
   static const std::vector<Route>& routes() {
     using enum Audience;
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
-    constexpr auto kWritten = [](Kind kind) { return kind != Kind::kEvent; };
+    constexpr auto kWritten = [](Kind kind) {
+      return kind != Kind::kEvent && !sched::info(kind).made_by_picket_only;
+    };
+    constexpr auto kDeleted = [](Kind kind) { return kind != Kind::kEvent; };
     constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || sched::info(kind).is_job; };
     constexpr auto kPods = [](Kind kind) { return kind == Kind::kPod; };
+    constexpr auto kScaled = [](Kind kind) { return sched::info(kind).has_scale; };
     static const std::vector<Route> table = {
         {"GET", "/", &Call::index},
         {"GET", kDiscoveryShape, &Call::discover, kTenants},
@@ -117,7 +123,10 @@ class Call : public std::enable_shared_from_this<Call> {
         {"GET", "PLURAL/NAME", &Call::get, kReaders},
         {"PUT", "PLURAL/NAME", &Call::store<Replace, 200>, kWriters, kWritten},
         {"PATCH", "PLURAL/NAME", &Call::patch, kWriters, kWritten},
-        {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kWritten},
+        {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kDeleted},
+        {"GET", "PLURAL/NAME/scale", &Call::get_scale, kReaders, kScaled},
+        {"PUT", "PLURAL/NAME/scale", &Call::set_scale, kWriters, kScaled},
+        {"PATCH", "PLURAL/NAME/scale", &Call::set_scale, kWriters, kScaled},
         {"GET", "PLURAL/NAME/why", &Call::why, kReaders, sched::can_be_pending},
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
@@ -274,6 +283,17 @@ class Call : public std::enable_shared_from_this<Call> {
       change.type = type;
       if (type == PatchType::kJson) change.validation = wanted;
       return ask(std::move(change), body_of_object);
+    });
+  }
+
+  Verdict<> get_scale(const sched::Ref& ref) { return ask(Get{ref}, body_of_scale); }
+
+  Verdict<> set_scale(const sched::Ref& ref) {
+    const PatchType type = request_.method == "PUT" ? PatchType::kMerge : PICKET_TRY(patch_type_of(request_));
+    validation();
+    const auto read = [this, type] { return patch_for_scale(request_.body, type); };
+    return with_body<std::string>(read, [this, ref, type](std::string text) {
+      return ask(Patch{ref, std::move(text), dry_run(), caller().author(), type}, body_of_scale);
     });
   }
 

@@ -16,6 +16,7 @@
 #include "agent/cli/jobs/verbs.h"
 #include "agent/cli/objects/apply.h"
 #include "agent/cli/objects/verbs.h"
+#include "agent/cli/rollout/rollout.h"
 #include "agent/cli/status/status.h"
 #include "agent/cli/status/why.h"
 
@@ -97,6 +98,8 @@ class CommandLine {
     add_wait_verb(add, name_space_);
     add_suspension_verbs(add, name_space_);
 
+    add_scale_verb(add, name_space_);
+    add_rollout_verb(add, name_space_);
     group_ = "Objects";
     add_get_verb(add, name_space_);
     add_describe_verb(add, name_space_);

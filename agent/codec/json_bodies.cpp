@@ -115,6 +115,8 @@ int http_status(Reason reason) {
       return 415;
     case Reason::kInvalid:
       return 422;
+    case Reason::kTooManyRequests:
+      return 429;
     case Reason::kServiceUnavailable:
       return 503;
     case Reason::kTimeout:

@@ -17,15 +17,22 @@ constexpr bool kIsAnyOf = (std::is_same_v<T, Choices> || ...);
 template <class T>
 constexpr bool kWrittenWhole =
     kIsAnyOf<T, sched::Overview, sched::NodeOverview, sched::QueueOverview, sched::QuotaOverview,
-             sched::StateOverview, sched::StuckPod, sched::Teardown, sched::StuckProcess, sched::Holder,
-             InspectReport, sched::GangReport, sched::DryRunResult, sched::ReportedReason, sched::PodSetFit,
-             sched::NodeFit, sched::PodSummaries, sched::QueuePosition, sched::PodLocations>;
+             sched::StateOverview, sched::AppOverview, sched::StuckPod, sched::Teardown, sched::StuckProcess,
+             sched::Holder, InspectReport, sched::GangReport, sched::DryRunResult, sched::ReportedReason,
+             sched::PodSetFit, sched::NodeFit, sched::PodSummaries, sched::QueuePosition,
+             sched::PodLocations>;
 
 std::string key_text(const std::string& key) { return key; }
 
 template <class Tag>
 const std::string& key_text(const Name<Tag>& key) {
   return key.text;
+}
+
+template <class Integer>
+Json number_or_text(const std::string& text) {
+  const std::optional<Integer> number = parse_integer<Integer>(text);
+  return number && std::to_string(*number) == text ? Json(*number) : Json(text);
 }
 
 class Encoder {
@@ -37,10 +44,8 @@ class Encoder {
   static Json encode(Duration duration) { return sched::duration_text(duration); }
   static Json encode(WallTime time) { return print_time(time); }
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
-  static Json encode(const sched::PortOrName& port) {
-    const auto number = parse_integer<std::uint16_t>(port.text);
-    return number && std::to_string(*number) == port.text ? Json(*number) : Json(port.text);
-  }
+  static Json encode(const sched::PortOrName& port) { return number_or_text<std::uint16_t>(port.text); }
+  static Json encode(const sched::CountOrPercent& count) { return number_or_text<std::int32_t>(count.text); }
 
   template <class Tag>
   static Json encode(const Name<Tag>& name) {

@@ -29,6 +29,7 @@ std::optional<std::string_view> merge_key_of(std::string_view field) {
       {"ports", "containerPort"},
       {"resourceClaims", "name"},
       {"schedulingGates", "name"},
+      {"secrets", "name"},
       {"tasks", "name"},
       {"topologySpreadConstraints", "topologyKey"},
       {"volumeDevices", "devicePath"},
@@ -151,7 +152,11 @@ sched::Verdict<> merge_list(Json& target, Json patch, Json order, std::string_vi
 }
 
 sched::Verdict<> merge_field(Json& target, Json patch, Json order, std::string_view field) {
-  const std::optional<std::string_view> key = merge_key_of(field);
+  std::optional<std::string_view> key = merge_key_of(field);
+  const auto has_service_ports = [](const Json& list) {
+    return list.is_array() && !list.empty() && list.front().contains("port");
+  };
+  if (field == "ports" && (has_service_ports(target) || has_service_ports(patch))) key = "port";
   // Among a Job's plugins, `env` is a list of plain values.
   if (key && patch.is_array() && (patch.empty() || patch.front().is_object() != key->empty()))
     return merge_list(target, std::move(patch), std::move(order), field, *key);

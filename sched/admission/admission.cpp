@@ -9,6 +9,7 @@
 #include "sched/admission/update_rules.h"
 #include "sched/lifecycle/deletion.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/model/service_account.h"
 #include "sched/state/quota_status.h"
 #include "sched/validation/validate.h"
 
@@ -33,13 +34,22 @@ Verdict<> check_queue_exists(const Records& records, const Object& object, const
 // So that a typo in a template of jobs shows now, and not when the first job is due.
 Verdict<> check_deferred(const Records& records, const Object& object, const Submission& submission) {
   PICKET_TRY(check_queue_exists(records, object, submission));
+  if (submission.waits_for_class) return {};
   Object trial = object;
   const Verdict<> ranked = assign_priority(records, descriptor_of(trial).submission(trial).value());
   if (ranked) return {};
   return invalid(object, ranked.error().field, ranked.error().message);
 }
 
-// Checks the queue that a new object names, and gives its pods their priority and their default amounts.
+void assign_pull_secrets(const Records& records, const NamespaceName& name_space, PodSpec& spec) {
+  const std::string& named = spec.service_account.empty() ? spec.old_service_account : spec.service_account;
+  const auto* account = object_cast<ServiceAccount>(
+      records.find({kKindOf<ServiceAccount>, name_space, ObjectName(named.empty() ? kDefaultName : named)}));
+  if (account != nullptr && spec.pull_secrets.empty()) spec.pull_secrets = account->pull_secrets;
+}
+
+// Checks the queue that a new object names, and gives its pods their priority, their default amounts and
+// their account's pull secrets.
 Verdict<> admit_submission(const Cluster& cluster, Object& object) {
   const Records& records = cluster.records();
   const std::optional<Submission> submission = descriptor_of(object).submission(object);
@@ -52,6 +62,8 @@ Verdict<> admit_submission(const Cluster& cluster, Object& object) {
   if (submission->group.empty() && !cluster.accounts().queue(queue).settings.open)
     return forbid(object, fmt::format("queue {} is closed", queue));
   PICKET_TRY(forbid_unless(assign_priority(records, *submission), object));
+  for (const auto& [spec, at] : submission->templates)
+    assign_pull_secrets(records, object.metadata().name_space, *spec);
   PICKET_TRY(assign_default_amounts(records, object));
   PICKET_TRY(forbid_unless(check_pod_totals(object), object));  // The sums below count on this.
   return forbid_unless(check_limit_ranges(records, object), object);
@@ -95,6 +107,7 @@ void reset_status(Object& object) {
   if (!info(kind_of(object)).status_is_input) copy_status(blank(kind_of(object)), object);
   metadata_of(object).deletion_deadline.reset();
   metadata_of(object).deletion_grace.reset();
+  metadata_of(object).generation = {};
 }
 
 Verdict<> check_preconditions(const Object& stored, const Uid& uid, Revision revision) {
@@ -124,13 +137,12 @@ void take_metadata(Metadata& kept, Metadata& given) {
 }  // namespace
 
 void generate_name(Cluster& cluster, Object& object) {
-  constexpr std::string_view kLetters = "bcdfghjklmnpqrstvwxz2456789";  // They spell no words.
   constexpr int kTriesMax = 8;
   Metadata& metadata = metadata_of(object);
   for (int tries = 0; tries < kTriesMax; ++tries) {
     metadata.name = ObjectName(metadata.generate_name.substr(0, kNamePrefixMax));
     for (std::size_t i = 0; i < kNameSuffixLength; ++i) {
-      metadata.name.text += kLetters[static_cast<std::size_t>(cluster.random() % kLetters.size())];
+      metadata.name.text += kNameLetters[static_cast<std::size_t>(cluster.random() % kNameLetters.size())];
     }
     if (cluster.records().find(ref_of(object)) == nullptr) return;
   }
@@ -157,6 +169,12 @@ Verdict<> prepare_object(Cluster& cluster, Object& object) {
   PICKET_TRY(kind.admit(cluster, object, nullptr));
   PICKET_TRY(check_finished_job_limit(cluster, object, nullptr));
   return admit_submission(cluster, object);
+}
+
+Verdict<> prepare_controlled_pod(Cluster& cluster, Object& pod) {
+  PICKET_TRY(normalize(pod));
+  PICKET_TRY(check_namespace(cluster, pod));
+  return admit_submission(cluster, pod);
 }
 
 Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author) {
@@ -211,6 +229,16 @@ Verdict<> admit_removal(const Cluster& cluster, const Object& stored, const Dele
                   fmt::format("gracePeriodSeconds must be between 0 and {}", kGraceMax.count()));
   }
   PICKET_TRY(check_preconditions(stored, options.only_if_uid, options.only_if_revision));
+  if (options.evict && holds<Pod>(stored)) {
+    const Serial pod = stored.metadata().created_in;
+    const Result<> allowed =
+        cluster.controllers.check_disruption(cluster, {&pod, 1}, Interruption::kEviction);
+    // kubectl goes by the first words.
+    if (!allowed)
+      return refuse(
+          Reason::kTooManyRequests,
+          "Cannot evict pod as it would violate the pod's disruption budget: " + allowed.error().message);
+  }
   return descriptor_of(stored).check_deletion(cluster, stored);
 }
 

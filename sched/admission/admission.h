@@ -15,6 +15,8 @@ void generate_name(Cluster& cluster, Object& object);
 // Fills in a new object, and makes every check but those of a tenant's grants and of quotas.
 Verdict<> prepare_object(Cluster& cluster, Object& object);
 
+// The same for a pod whose template was not admitted with its owner. Its controller sees to a free name.
+Verdict<> prepare_controlled_pod(Cluster& cluster, Object& pod);
 // These three make every check of a write, and change no record. The first two return the object to store.
 Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author);
 Verdict<Object> admit_replacement(const Cluster& cluster, Object object, const Author& author);

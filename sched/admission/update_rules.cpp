@@ -26,6 +26,7 @@ Verdict<> refuse_change(const Object& object, const std::optional<std::string>& 
 void inherit_admitted(const PodSpec& kept, PodSpec& given) {
   inherit_priority(kept, given);
   inherit_default_amounts(kept, given);
+  if (given.pull_secrets.empty()) given.pull_secrets = kept.pull_secrets;
 }
 
 std::optional<Field> removed_image(const PodSpec& stored, const PodSpec& given, const Field& at) {

@@ -22,6 +22,13 @@ Verdict<> take_spec(T& kept, T& given) {
   return {};
 }
 
+template <IsKind T>
+Verdict<> take_spec_as_new_generation(T& kept, T& given) {
+  given.spec.unread = kept.spec.unread;
+  if (given.spec != kept.spec) kept.metadata.generation = kept.metadata.generation.next();
+  return take_spec(kept, given);
+}
+
 // Fills in what admission added to the stored spec, so that a manifest that has not changed still equals it.
 void inherit_admitted(const PodSpec& kept, PodSpec& given);
 

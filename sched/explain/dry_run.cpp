@@ -21,11 +21,11 @@ Verdict<Serial> create_or_replace(Cluster& cluster, Object object, const Author&
   return (exists ? replace_object : create_object)(cluster, std::move(object), author);
 }
 
-// A gang, or a job whose pods are gangs.
+// A gang, or a job or an app whose pods are gangs.
 bool has_report(const Cluster& cluster, Serial serial) {
   if (cluster.has_gang(serial)) return true;
   const Object* object = cluster.records().find(serial);
-  return object != nullptr && info(kind_of(*object)).is_job;
+  return object != nullptr && info(kind_of(*object)).owns != Kind::kNone && can_be_pending(kind_of(*object));
 }
 
 void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>& changes,
@@ -35,6 +35,9 @@ void add_victims(const Cluster& cluster, Serial gang, const std::vector<Change>&
     const Pod* after = object_cast<Pod>(change.after.get());
     if (before == nullptr || is_unplaced(*before) || is_deleted(*before)) continue;
     if (after != nullptr && !is_deleted(*after) && !is_unplaced(*after)) continue;
+    if (is_of_app(*before) &&
+        disruption_of(object_cast<Pod>(change.after ? *change.after : *change.last)) == nullptr)
+      continue;  // Replaced in a rollout, or scaled down.
     const Object* owner = cluster.find_owner(*before);
     if (owner != nullptr && metadata_of(*owner).created_in == gang) continue;  // Scaled down.
     ++victims.count;
@@ -52,7 +55,9 @@ void settle(Cluster& cluster, PendingQueue& pending, const TimeIsUp& time_is_up,
   pending.preemption_throttle.search_now(cluster.now.boot);
   do {
     cluster.budget.begin(time_is_up);
-    run_scheduling_cycle(cluster, pending);
+    do {
+      run_scheduling_cycle(cluster, pending);
+    } while (cluster.controllers.reconcile_after_scheduling(cluster));
     on_changes(cluster.take_changes());
   } while (cluster.budget.was_spent() && !time_is_up());
 }

@@ -8,6 +8,7 @@
 #include "sched/explain/messages.h"
 #include "sched/explain/node_fit.h"
 #include "sched/explain/silent_nodes.h"
+#include "sched/explain/view.h"
 #include "sched/explain/why_pending.h"
 #include "sched/model/pod/exit_reasons.h"
 #include "sched/queue/order.h"
@@ -228,12 +229,25 @@ Subject subject_of_pods(const Cluster& cluster, const std::set<Serial>& pods) {
   return subject;
 }
 
+// A Deployment's are those of its ReplicaSets.
+void add_pods_of_app(const Cluster& cluster, const Metadata& app, std::set<Serial>& pods) {
+  for (const Serial serial : cluster.dependents_of(app)) {
+    const Object& dependent = cluster.records().at(serial);
+    holds<Pod>(dependent) ? void(pods.insert(serial)) : add_pods_of_app(cluster, dependent.metadata(), pods);
+  }
+}
+
 Subject subject_of(const Cluster& cluster, const Object& object) {
   const Serial serial = metadata_of(object).created_in;
   if (const Pod* pod = object_cast<Pod>(&object)) {
     Subject subject{{serial}, {}, state_of(*pod), cluster.gang_of(serial), is_unplaced(*pod)};
     subject.members.add(*pod, 1);
     return subject;
+  }
+  if (info(object.kind()).is_app) {
+    std::set<Serial> pods;
+    add_pods_of_app(cluster, object.metadata(), pods);
+    return subject_of_pods(cluster, pods);
   }
   const Gang* gang = cluster.find_gang(serial);
   const std::set<Serial> pods =
@@ -289,6 +303,19 @@ std::string summary_of(const GangReport& report, const MemberCounts& members, st
   return "has failed: " + results;
 }
 
+// Needs the report's other obstacles, so as not to repeat one.
+void add_app_status(const Cluster& cluster, const PendingQueue& pending, const Object& object,
+                    GangReport& report) {
+  const Object shown = View(cluster, pending).show(object);
+  const ReadApp app = *read_app(shown);
+  const std::optional<WaitingReason>& waiting = app.status->waiting;
+  if (waiting && std::ranges::count(report.obstacles, waiting->reason, &ReportedReason::reason) == 0)
+    report.obstacles.push_back({waiting->reason, waiting->message});
+  if (app.wanted() == 0 && report.placed.pods == 0) report.state = GangState::kSuspended;
+  report.summary = fmt::format("has {} of {} ready{}", app.status->ready, pods_text(app.wanted()),
+                               report.placed.pods > 0 ? ": " + placed_text(report.placed) : "");
+}
+
 }  // namespace
 
 GangReport gang_report_of(const Cluster& cluster, const PendingQueue& pending, Serial serial,
@@ -325,6 +352,7 @@ GangReport gang_report_of(const Cluster& cluster, const PendingQueue& pending, S
   if (std::string silence = silent_node_of(cluster, subject.pods); !silence.empty())
     report.obstacles.push_back({kNodeSilent, std::move(silence)});
   add_first_fault(cluster, subject.pods, report);
+  if (info(ref.kind).is_app) add_app_status(cluster, pending, object, report);
   report.reruns = pod != nullptr ? reruns_of(pod->status) : reruns_in(cluster, object, subject.pods);
   return report;
 }

@@ -28,7 +28,7 @@ const std::set<Serial>* wanted_dependents(const Cluster& cluster, const ListRequ
   if (uid == nullptr || uid->empty() || request.name_space.empty()) return nullptr;
   const std::set<Serial>* dependents = nullptr;
   for (const KindInfo& owner : all_kinds()) {
-    if (owner.owns == request.kind && (dependents == nullptr || dependents->empty()))
+    if (owner.makes(request.kind) && (dependents == nullptr || dependents->empty()))
       dependents = &cluster.owners().dependents_of(owner.kind, request.name_space, Uid(*uid));
   }
   return dependents;

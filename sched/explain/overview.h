@@ -113,6 +113,31 @@ struct WaitingGang {
   }
 };
 
+struct AppOverview {
+  Kind kind = Kind::kNone;
+  NamespaceName name_space;
+  ObjectName name;
+  std::int32_t wanted = 0;
+  std::int32_t ready = 0;
+  std::int64_t restarts = 0;
+  std::int32_t crash_looping = 0;
+  std::string reason;  // Empty unless some pod is not available.
+  std::string message;
+
+  bool operator==(const AppOverview&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "kind", self.kind);
+    visit(2, "namespace", self.name_space);
+    visit(3, "name", self.name);
+    visit(4, "wanted", self.wanted);
+    visit(5, "ready", self.ready);
+    visit(6, "restarts", self.restarts);
+    visit(7, "crashLooping", self.crash_looping);
+    visit(8, "reason", self.reason);
+    visit(9, "message", self.message);
+  }
+};
+
 struct StateOverview {
   ByteCount used;
   ByteCount limit;
@@ -139,6 +164,8 @@ struct Overview {
   std::vector<QueueOverview> queues;
   std::vector<QuotaOverview> quotas;
   StateOverview state;
+  std::vector<AppOverview>
+      apps;  // Without the ReplicaSets of Deployments. Of a namespace, the first 200 of a kind.
 
   bool operator==(const Overview&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -154,6 +181,7 @@ struct Overview {
     visit(10, "quotas", self.quotas);
     visit(20, "warnings", self.warnings);
     visit(21, "state", self.state);
+    visit(22, "apps", self.apps);
   }
 };
 

@@ -11,7 +11,7 @@ inline constexpr const char* kStuckPod = "StuckPod";
 
 // Whether `why` can explain objects of this kind.
 inline bool can_be_pending(Kind kind) {
-  return kind == Kind::kPod || kind == Kind::kPodGroup || info(kind).is_job;
+  return kind == Kind::kPod || kind == Kind::kPodGroup || info(kind).is_job || info(kind).is_app;
 }
 
 enum class GangState : std::uint8_t {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/explain/app_overviews.h"
 #include "sched/explain/image_pulls.h"
 #include "sched/explain/silent_nodes.h"
 #include "sched/state/quota_status.h"
@@ -123,6 +124,7 @@ Overview View::overview(const TimeIsUp& time_is_up) {
   if (state.room(StateSize::Bound::kLimit) < state.limit().bytes / 10)
     overview.warnings.push_back(
         fmt::format("New objects are refused at the limit, and {}", state.describe_shortage({}, false)));
+  overview.apps = app_overviews(*this, time_is_up);
   overview.queues = queue_overviews();
   for (const Serial serial : records.list(Kind::kResourceQuota, {})) {
     const auto& quota = object_cast<ResourceQuota>(records.at(serial));

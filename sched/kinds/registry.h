@@ -3,10 +3,18 @@
 #include <type_traits>
 
 #include "sched/kinds/batch_job/job.h"
+#include "sched/kinds/controller_revision/controller_revision.h"
 #include "sched/kinds/core/kinds.h"
 #include "sched/kinds/cron_job/cron_job.h"
+#include "sched/kinds/daemon_set/daemon_set.h"
+#include "sched/kinds/deployment/deployment.h"
+#include "sched/kinds/disruption_budget/disruption_budget.h"
 #include "sched/kinds/persistent_volume/volume.h"
 #include "sched/kinds/persistent_volume_claim/claim.h"
+#include "sched/kinds/replica_set/replica_set.h"
+#include "sched/kinds/service/service.h"
+#include "sched/kinds/service_account/service_account.h"
+#include "sched/kinds/stateful_set/stateful_set.h"
 #include "sched/kinds/volcano_job/job.h"
 
 // Every kind. To register one, include its header above.

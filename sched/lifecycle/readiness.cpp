@@ -31,6 +31,7 @@ Condition readiness_of(const Pod& pod) {
 void update_readiness(Pod& pod, WallTime now) {
   if (!has_started(pod)) return;
   const Condition wanted = readiness_of(pod);
+  if (pod.status.managed && wanted.status != "True") pod.status.managed->available = false;
   std::vector<Condition>& conditions = pod.status.conditions;
   for (const char* type : {"Ready", "ContainersReady"}) {
     const auto found = std::ranges::find(conditions, type, &Condition::type);

@@ -6,7 +6,8 @@ namespace {
 bool should_retain(const Pod& pod) {
   if (pod.status.tombstone || !has_started(pod) || (pod.status.replica && pod.status.replica->recorded))
     return false;
-  return is_retired(pod) || disruption_of(pod) != nullptr;
+  // An app has no log of its own in which to show the pod's output.
+  return !is_of_app(pod) && (is_retired(pod) || disruption_of(pod) != nullptr);
 }
 
 }  // namespace

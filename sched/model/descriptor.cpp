@@ -40,6 +40,13 @@ std::optional<Submission> read_submission(const Object& object) {
   return descriptor_of(object).submission(const_cast<Object&>(object));
 }
 
+std::optional<AppParts> Descriptor::app(Object& /*object*/) const { return std::nullopt; }
+
+std::optional<ReadApp> read_app(const Object& object) {
+  const std::optional<AppParts> parts = descriptor_of(object).app(const_cast<Object&>(object));
+  return parts ? std::optional(ReadApp{parts->spec, parts->status, parts->replicas}) : std::nullopt;
+}
+
 const StartBackoff* start_backoff_in(const Object& object) {
   const std::optional<StartBackoff>* backoff =
       descriptor_of(object).start_backoff(const_cast<Object&>(object));

@@ -4,6 +4,7 @@
 
 #include "sched/model/columns.h"
 #include "sched/model/job_summary.h"
+#include "sched/model/objects/app.h"
 #include "sched/model/objects/peer_list.h"
 #include "sched/model/occurrence.h"
 #include "sched/model/proto_field.h"
@@ -39,7 +40,8 @@ struct Submission {
   // anew.
   std::int64_t pods = 0;
   std::int64_t pods_at_once = 0;
-  bool deferred = false;  // It is only a template of jobs, each of which is admitted when it is made.
+  bool deferred = false;  // It is only a template of jobs or pods, each of which is admitted when it is made.
+  bool waits_for_class = false;  // With `deferred`: as in Kubernetes, its PriorityClass may come later.
 };
 
 // All that generic code knows of one kind. A kind that leaves out a pure function does not compile.
@@ -95,6 +97,8 @@ class Descriptor {
   // For a workload whose pods are told each other's addresses.
   [[nodiscard]] virtual std::optional<JobOutline> peer_outline(const Object& object) const;
 
+  // For a kind with `is_app`.
+  [[nodiscard]] virtual std::optional<AppParts> app(Object& object) const;
   // For a kind with `is_job`.
   [[nodiscard]] virtual std::optional<JobSummary> job_summary(const Object& object) const;
   // A sentence for each of the latest times that a job's work was redone, with the cause.
@@ -117,6 +121,8 @@ inline std::optional<JobSummary> job_summary_of(const Object& object) {
 
 // For reading only: nothing may be changed through its pointers.
 std::optional<Submission> read_submission(const Object& object);
+// Nothing unless the object is an app.
+std::optional<ReadApp> read_app(const Object& object);
 // Null if the object has none.
 const StartBackoff* start_backoff_in(const Object& object);
 // The columns after NAME, which are the same for every object of a kind.

@@ -41,17 +41,24 @@ struct KindInfo {
   std::string_view short_names;  // With commas between them.
   bool namespaced = true;
   TenantAccess tenants = TenantAccess::kNone;
-  Kind owns = Kind::kNone;       // The kind that its controller makes.
-  bool is_job = false;           // It runs pods to an end, and so has a log and a JobSummary.
-  bool derived_status = false;   // Its status follows other objects, and so changes with no new revision.
-  bool status_is_input = false;  // Otherwise a status that a caller sends is dropped.
+  Kind owns = Kind::kNone;   // The kind that its controller makes.
+  Kind keeps = Kind::kNone;  // The kind in which its controller keeps the versions of its template.
+  bool is_app = false;       // It keeps pods running: see sched/model/objects/app.h.
+  bool has_scale = false;
+  bool made_by_picket_only = false;  // Callers can neither create nor change one.
+  bool is_job = false;               // It runs pods to an end, and so has a log and a JobSummary.
+  bool derived_status = false;       // Its status follows other objects, and so changes with no new revision.
+  bool status_is_input = false;      // Otherwise a status that a caller sends is dropped.
   bool holds_values =
       false;  // Most of an object is data that no decision reads: see Descriptor::clear_values().
   std::size_t name_length_max = kNameLengthMax;
   StoreFormat since{1};
 
+  [[nodiscard]] bool makes(Kind other) const { return other == owns || other == keeps; }
   // Whether `get all` lists it.
-  [[nodiscard]] bool is_in_all() const { return kind == Kind::kPod || owns != Kind::kNone; }
+  [[nodiscard]] bool is_in_all() const {
+    return kind == Kind::kPod || owns != Kind::kNone || name == "Service";
+  }
   // Empty for the core group.
   [[nodiscard]] std::string_view group() const;
   // `word`, and then a dot and the group if there is one: "jobs.batch", "pods".

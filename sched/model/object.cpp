@@ -18,7 +18,7 @@ std::optional<wire::Field> object_field_in(std::string_view bytes) {
 std::optional<Owner> owner_among(const std::vector<OwnerReference>& references, Kind owned) {
   for (const OwnerReference& reference : references) {
     const std::optional<Kind> kind = find_kind(reference.api_version, reference.kind);
-    if (kind && info(*kind).owns == owned) return Owner{*kind, &reference};
+    if (kind && info(*kind).makes(owned)) return Owner{*kind, &reference};
   }
   return std::nullopt;
 }

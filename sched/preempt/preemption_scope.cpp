@@ -160,7 +160,8 @@ bool PreemptionScope::allows(const VictimSet& victims, const Victim& victim) con
     return !loss.is_zero() && left(guarantee.dimension) - loss < guarantee.amount;
   };
   // A share by weight does not justify the loss of work, unless the author or an admin has accepted that.
-  const bool expendable = victim.restartable || victim.cost.tier.priority < request_->rank.priority;
+  const bool expendable =
+      victim.cost.tier.priority < request_->rank.priority || victims.is_reclaimable(victim);
   const auto holds_borrowed = [&](Dimension each) {
     return !requests_[each].is_zero() && !victims.frees(victim, each).is_zero() &&
            left(each) > shares_->deserved(victim.queue)[each] && (expendable || is_within_stated_share(each));

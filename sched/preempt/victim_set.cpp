@@ -82,6 +82,8 @@ void VictimSet::add(Serial gang, VictimKind kind, std::vector<Serial> pods) {
         kind == VictimKind::kWholeGang || (kind == VictimKind::kElasticPod && pod.status.managed);
     if (needs_consent && victim.restartable && may_have_run(pod))
       victim.restartable = cluster_->may_restart(pod, Interruption::kReclaim);
+    if (victim.restartable && has_started(pod) && cluster_->controllers.guard(pod))
+      victim.guarded.push_back(serial);
     if (kind != VictimKind::kPromise && !can_be_stopped(accounts, pod)) continue;
     if (kind == VictimKind::kElasticPod) victim.role = role_of(pod);
     const PodRequirements& requirements = cluster_->requirements(serial);
@@ -128,6 +130,15 @@ bool VictimSet::may_take(const Victim& victim) const {
   return may_evict_(*this, victim);
 }
 
+bool VictimSet::is_reclaimable(const Victim& victim) const {
+  if (!victim.restartable || victim.guarded.empty()) return victim.restartable;
+  std::set<Serial> pods(guarded_taken_.begin(), guarded_taken_.end());
+  pods.insert(victim.guarded.begin(), victim.guarded.end());
+  return cluster_->controllers
+      .check_disruption(*cluster_, std::vector(pods.begin(), pods.end()), Interruption::kReclaim)
+      .has_value();
+}
+
 bool VictimSet::take(Victim& victim) {
   if (!may_take(victim)) return false;
   count(victim, 1);
@@ -136,6 +147,8 @@ bool VictimSet::take(Victim& victim) {
 
 void VictimSet::count(Victim& victim, std::int32_t count) {
   victim.taken = count > 0;
+  for (const Serial pod : victim.guarded)
+    victim.taken ? void(guarded_taken_.insert(pod)) : void(guarded_taken_.erase(guarded_taken_.find(pod)));
   TakenFromGang& from_gang = taken_by_gang_.at(victim.gang);
   for (FreedResources* sum : {&by_queue_[victim.queue], &in_all_}) {
     sum->add(victim.freed_resources, count);

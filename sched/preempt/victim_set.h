@@ -61,7 +61,8 @@ struct Victim {
   EvictionCost cost;
   std::map<NodeName, OnNode> on_nodes;
   FreedResources freed_resources;
-  bool restartable = true;  // Every pod is restartable, or has not run yet.
+  bool restartable = true;      // Every pod is restartable, or has not run yet.
+  std::vector<Serial> guarded;  // The pods whose loss a controller may object to.
   bool taken = false;
 };
 
@@ -100,6 +101,9 @@ class VictimSet {
   [[nodiscard]] ResourceVector freed_on(const NodeName& node) const;
   // How much more taking this victim would free in its queue.
   [[nodiscard]] Amount frees(const Victim& victim, Dimension dimension) const;
+  // Whether the victim's work may be redone for another queue's fair share, beside that of the victims taken.
+  [[nodiscard]] bool is_reclaimable(const Victim& victim) const;
+
   [[nodiscard]] const List& all() const { return all_; }
   [[nodiscard]] const std::map<NodeName, List>& by_node() const { return by_node_; }
   [[nodiscard]] const std::map<QueueName, FreedResources>& by_queue() const { return by_queue_; }
@@ -131,6 +135,7 @@ class VictimSet {
   std::map<Serial, TakenFromGang> taken_by_gang_;
   std::map<QueueName, FreedResources> by_queue_;
   FreedResources in_all_;
+  std::multiset<Serial> guarded_taken_;
   std::int64_t pods_examined_ = 0;
 };
 

@@ -5,10 +5,11 @@
 
 namespace picket::sched {
 
-// Why picket would stop a pod that may have done work, with no admin asking for that.
+// Why a pod that may have done work would be stopped, through no fault of its own.
 enum class Interruption : std::uint8_t {
   kReclaim,   // Another queue wants its fair share.
   kNodeLoss,  // The pod's node is silent, so the pod may still be running.
+  kEviction,  // A caller asks for it, as a drain does.
 };
 
 // Brings the objects of one kind, and what they own, to the state that their specs ask for. All that a
@@ -31,6 +32,14 @@ class Controller {
   [[nodiscard]] virtual bool may_restart(const Object& /*owner*/, const Pod& /*pod*/,
                                          Interruption /*why*/) const {
     return false;
+  }
+  // Whether check_disruption() may object to the loss of this pod.
+  [[nodiscard]] virtual bool guards(const Pod& /*pod*/) const { return false; }
+  // Fails, with the reason, if these pods must not all be stopped now.
+  [[nodiscard]] virtual Result<> check_disruption(const Cluster& /*cluster*/,
+                                                  std::span<const Serial> /*pods*/,
+                                                  Interruption /*why*/) const {
+    return {};
   }
   // A deleted pod has just been retained for its output. Erases the retained pods that are no longer worth
   // keeping.
@@ -69,6 +78,13 @@ class Controllers {
   void for_each(const auto& visit) const {
     for (const auto& [kind, controller] : all_) visit(*controller);
   }
+  // Each asks every controller. The first returns whether any changed a record.
+  bool reconcile_after_scheduling(Cluster& cluster) const;
+  [[nodiscard]] bool guard(const Pod& pod) const;
+  [[nodiscard]] Result<> check_disruption(const Cluster& cluster, std::span<const Serial> pods,
+                                          Interruption why) const;
+
+  StoreFormat format{1};  // The mesh's. No controller makes an object of a later one unasked.
 
  private:
   std::map<Kind, std::unique_ptr<Controller>> all_;

@@ -34,7 +34,8 @@ void time_tolerations(Timers<Instant>& timers, const Pod& pod, const PlacementRu
   PlacementRules while_silent{.tolerations = pod.spec.tolerations};
   if (!tolerates_unreachable(pod.spec)) {
     while_silent.tolerations.push_back({.key = kUnreachableTaint, .test = TolerationTest::kExists});
-    while_silent.tolerations.back().toleration_seconds = kDefaultUnreachableToleration;
+    while_silent.tolerations.back().toleration_seconds =
+        is_of_app(pod) ? kAppUnreachableToleration : kDefaultUnreachableToleration;
   }
   std::vector<Taint> all = taints;
   all.push_back({kUnreachableTaint, "", TaintEffect::kNoExecute});

@@ -10,6 +10,7 @@ namespace picket::sched {
 // A pod meets this taint while its node is silent.
 inline constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
 inline constexpr Seconds kDefaultUnreachableToleration{300};
+inline constexpr Seconds kAppUnreachableToleration{60};
 
 // Whether the spec has a toleration of its own for that taint, with or without a time.
 bool tolerates_unreachable(const PodSpec& spec);

@@ -68,11 +68,9 @@ class Kubernetes:
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}]}))
         until(self.is_ready, "kube-apiserver", timeout=180)
 
-    def start_controllers(self):
-        self.spawn("kube-controller-manager", f"--kubeconfig={self.config}", f"--controllers={CONTROLLERS}",
+    def start_controllers(self, names):
+        self.spawn("kube-controller-manager", f"--kubeconfig={self.config}", f"--controllers={names}",
                    "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500")
-        self.must("POST", f"{BATCH}/jobs", batch.manifest_of(batch_cases.job("first", completions=0)))
-        until(lambda: self.must("GET", f"{BATCH}/jobs/first")["status"], "the Job controller", timeout=180)
 
     def is_ready(self):
         time.sleep(0.5)
@@ -93,9 +91,9 @@ class Kubernetes:
         assert status < 300, (request, body)
         return body
 
-    def kubectl(self, *words):
+    def kubectl(self, *words, check=True):
         command = [self.programs / "kubectl", f"--kubeconfig={self.config}", f"--cache-dir={self.folder}"]
-        return subprocess.run([*command, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run([*command, *words], check=check, capture_output=True, text=True)
 
 
 class Kubelet:
@@ -213,8 +211,7 @@ def record_default(api, case):
     return {**case, "stored": batch.object_summary(made)}
 
 
-def record_write(api, case):
-    path, manifest = batch.path_of(case), batch.manifest_of(case)
+def record_write(api, case, path, manifest):
     if "patch" in case:
         api.must("POST", path, manifest)
         code, body = api.request("PATCH", f"{path}/{case['name']}", case["patch"])
@@ -236,7 +233,7 @@ def record_made_jobs(api):
                 if job["metadata"]["name"].startswith("minutely-")]
 
     def created(*words):
-        return batch.object_summary(json.loads(api.kubectl("create", "-ojson", *words)))
+        return batch.object_summary(json.loads(api.kubectl("create", "-ojson", *words).stdout))
 
     job = until(scheduled, "the CronJob's first Job", timeout=90)[0]
     minute = job["metadata"]["name"].split("-")[1]
@@ -263,8 +260,11 @@ def record(api):
                              for each in api.must("GET", "/apis/batch/v1")["resources"]]
     # No controller runs yet, so no Job has started when it is changed.
     recorded["defaults"] = [record_default(api, case) for case in batch_cases.DEFAULTS]
-    recorded["writes"] = [record_write(api, case) for case in batch_cases.WRITES]
-    api.start_controllers()
+    recorded["writes"] = [record_write(api, case, batch.path_of(case), batch.manifest_of(case))
+                          for case in batch_cases.WRITES]
+    api.start_controllers(CONTROLLERS)
+    api.must("POST", f"{BATCH}/jobs", batch.manifest_of(batch_cases.job("first", completions=0)))
+    until(lambda: api.must("GET", f"{BATCH}/jobs/first")["status"], "the Job controller", timeout=180)
     api.must("POST", f"{BATCH}/cronjobs", batch.manifest_of(batch_cases.MINUTELY))
     recorded["runs"] = record_runs(api)
     recorded["jobsTable"] = record_table(api, "jobs/once")
@@ -284,16 +284,16 @@ def laid_out(value, indent=""):
     return "{" + f",\n{inner}".join(f'"{key}": {laid_out(each, inner)}' for key, each in value.items()) + "}"
 
 
-def main():
+def main(record_all, file_name):
     with tempfile.TemporaryDirectory(prefix="picket-") as folder, contextlib.ExitStack() as endings:
         try:
-            recorded = record(Kubernetes(Path(sys.argv[1]), Path(folder), endings))
+            recorded = record_all(Kubernetes(Path(sys.argv[1]), Path(folder), endings))
         except AssertionError:
             for log in Path(folder).glob("*.log"):
                 print(f"--- {log.name}", *log.read_text().splitlines()[-5:], sep="\n", file=sys.stderr)
             raise
-    (DATA / "batch_v1.json").write_text(laid_out(recorded) + "\n")
+    (DATA / file_name).write_text(laid_out(recorded) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(record, "batch_v1.json")

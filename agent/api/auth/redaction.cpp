@@ -81,9 +81,12 @@ class Redactor {
       if (hide_if_foreign(gang)) gang.message = gang.reason;
       redact(gang.message);
     }
-    std::erase_if(overview.quotas, [this](const auto& quota) {
-      return std::ranges::count(caller_.own, quota.name_space) == 0;
-    });
+    const auto is_foreign = [this](const auto& each) {
+      return std::ranges::count(caller_.own, each.name_space) == 0;
+    };
+    std::erase_if(overview.quotas, is_foreign);
+    std::erase_if(overview.apps, is_foreign);
+    for (sched::AppOverview& app : overview.apps) redact(app.message);
   }
 
   template <class T>

@@ -114,6 +114,20 @@ void expose_stuck(Exposition& out, const std::vector<sched::StuckPod>& pods, Wal
   for (const auto& [key, age] : oldest) out.add(age, {{"node", key.first.text}, {"cause", key.second}});
 }
 
+void expose_apps(Exposition& out, const std::vector<sched::AppOverview>& apps) {
+  const auto labels_of = [](const sched::AppOverview& app) -> MetricLabels {
+    return {{"namespace", app.name_space.text}, {"kind", name_of(app.kind)}, {"name", app.name.text}};
+  };
+  out.family("app_pods_wanted", "The pods that a Deployment, DaemonSet, StatefulSet or ReplicaSet asks for.");
+  for (const sched::AppOverview& app : apps) out.add(app.wanted, labels_of(app));
+  out.family("app_pods_ready", "Its pods that are ready.");
+  for (const sched::AppOverview& app : apps) out.add(app.ready, labels_of(app));
+  out.family("app_pods_crash_looping", "Its pods that have a container waiting to be restarted.");
+  for (const sched::AppOverview& app : apps) out.add(app.crash_looping, labels_of(app));
+  out.family("app_restarts", "The restarts of the containers of its present pods.");
+  for (const sched::AppOverview& app : apps) out.add(app.restarts, labels_of(app));
+}
+
 void expose_limits(Exposition& out, const sched::Overview& overview) {
   out.family("queue_waiting_gangs", "Gangs of the queue that have members without a node.");
   for (const sched::QueueOverview& queue : overview.queues)
@@ -171,6 +185,7 @@ std::string cluster_metrics(const sched::Overview& overview, WallTime now) {
       .add(overview.state.limit.value);
   expose_stuck(out, overview.stuck, now);
   expose_nodes(out, overview.nodes);
+  expose_apps(out, overview.apps);
   expose_limits(out, overview);
   return out.finish();
 }

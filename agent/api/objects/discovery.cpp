@@ -36,7 +36,9 @@ ApiResource resource_of(const sched::KindInfo& kind) {
           std::string(kind.plural),
           name_of(kind.kind),
           kind.namespaced,
-          kind.kind == kEvent ? "get,list,watch" : "create,delete,get,list,patch,update,watch",
+          kind.kind == kEvent        ? "get,list,watch"
+          : kind.made_by_picket_only ? "delete,get,list,watch"
+                                     : "create,delete,get,list,patch,update,watch",
           fmt::format(R"(,"singularName":"{}","shortNames":{},"categories":{})", singular,
                       word_array(kind.short_names), word_array(kind.is_in_all() ? "all" : ""))};
 }
@@ -52,6 +54,10 @@ std::vector<ApiResource> api_resources() {
   };
   for (const sched::KindInfo& kind : sched::all_kinds()) {
     all.push_back(resource_of(kind));
+    if (kind.has_scale) {
+      all.push_back({kind.api_version, fmt::format("{}/scale", kind.plural), "Scale", true,
+                     "get,patch,update", R"(,"group":"autoscaling","version":"v1")"});
+    }
     if (kind.is_job)
       all.push_back({kind.api_version, fmt::format("{}/log", kind.plural), kind.name, true, "get"});
   }
@@ -69,7 +75,7 @@ struct ApiGroup {
     resources.push_back(fmt::format(R"({{"name":"{}","kind":"{}","namespaced":{},"verbs":{}{}}})",
                                     resource.name, resource.kind, resource.namespaced,
                                     word_array(resource.verbs), resource.more_members));
-    if (resource.verbs.find("patch") == std::string_view::npos) return;
+    if (resource.verbs.find("patch") == std::string_view::npos || resource.name.ends_with("/scale")) return;
     // With no schemas, all that it tells kubectl is to leave the checking of fields to us.
     operations.push_back(
         fmt::format(R"("/{}":{{"patch":{{"parameters":[{{"name":"fieldValidation","in":"query"}}],)"

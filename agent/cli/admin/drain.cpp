@@ -17,6 +17,7 @@
 #include "agent/cli/objects/edit.h"
 #include "agent/cluster/pod_names.h"
 #include "agent/codec/json_bodies.h"
+#include "sched/kinds/daemon_set/daemon_set.h"
 #include "sched/state/expected_ends.h"
 
 namespace picket::agent {
@@ -34,11 +35,19 @@ struct DrainFlags {
   bool delete_empty_dirs = false;
   bool delete_output = false;
   bool wait_for_jobs = false;
+  bool ignore_daemon_sets = false;
   bool dry_run = false;
 };
 
 bool is_stuck_pod(const Pod& pod) { return pod.status.task == sched::TaskStatus::kReleasingFailed; }
 bool is_on_its_way_out(const Pod& pod) { return sched::is_deleted(pod) || sched::has_outcome(pod); }
+
+bool is_daemon(const Pod& pod) {
+  return !is_on_its_way_out(pod) &&
+         std::ranges::any_of(pod.metadata.owners, [](const sched::OwnerReference& owner) {
+           return sched::find_kind(owner.api_version, owner.kind) == sched::kKindOf<sched::DaemonSet>;
+         });
+}
 
 std::vector<Pod> only(std::vector<Pod> pods, const std::function<bool(const Pod&)>& test) {
   std::erase_if(pods, std::not_fn(test));
@@ -66,7 +75,9 @@ class Drain {
       progress_.show(
           fmt::format("draining {}, {} pod{} left", node_, pods.size(), pods.size() == 1 ? "" : "s"),
           waiting_for(pods));
-      if (!pause()) return fail("timed out; it still has " + full_names(pods));
+      if (!pause())
+        return fail("timed out; it still has " + full_names(pods) +
+                    (held_back_.empty() ? "" : "; " + held_back_));
     }
     for (const Pod& pod : pods) {
       print_error(fmt::format("pod {} is {}", full_name(pod),
@@ -85,6 +96,7 @@ class Drain {
 
   // What the drain waits for just now.
   [[nodiscard]] std::string waiting_for(const std::vector<Pod>& pods) const {
+    if (!held_back_.empty()) return held_back_;
     const auto awaited = std::ranges::find_if(pods, [&](const Pod& pod) { return is_awaited(pod); });
     const Pod& first = awaited != pods.end() ? *awaited : *std::ranges::find_if_not(pods, is_stuck_pod);
     if (first.status.task == sched::TaskStatus::kUnknown) return "the node is silent";
@@ -105,6 +117,7 @@ class Drain {
     std::vector<Pod> pods;
     for (sched::Object& object : PICKET_TRY(read_objects_body(answer.body))) {
       Pod& pod = object_cast<Pod>(object);
+      if (flags_.ignore_daemon_sets && is_daemon(pod)) continue;
       if (!sched::is_unplaced(pod) && !sched::is_gone(pod)) pods.push_back(std::move(pod));
     }
     return pods;
@@ -120,9 +133,15 @@ class Drain {
       return !flags_.force && is_to_evict(pod) && std::ranges::none_of(pod.metadata.owners, is_controller);
     });
     const std::vector<Pod> with_data = only(pods, [&](const Pod& pod) {
-      return !flags_.delete_empty_dirs && is_to_evict(pod) && sched::has_empty_dir(pod.spec);
+      return !flags_.delete_empty_dirs && is_to_evict(pod) && !is_daemon(pod) &&
+             sched::has_empty_dir(pod.spec);
     });
     std::vector<std::string> blockers;
+    if (const std::vector<Pod> daemons = only(pods, is_daemon); !daemons.empty()) {
+      blockers.push_back(
+          fmt::format("a DaemonSet would start {} there again; use --ignore-daemonsets to leave them running",
+                      full_names(daemons)));
+    }
     if (!bare.empty()) {
       blockers.push_back(
           fmt::format("no job would replace {}; use --force to evict them all the same", full_names(bare)));
@@ -142,6 +161,7 @@ class Drain {
       if (!std::exchange(said_waiting_, true)) print(fmt::format("waiting for {}\n", full_names(awaited)));
       return {};
     }
+    held_back_.clear();
     for (const Pod& pod : pods) {
       if (is_to_evict(pod)) PICKET_TRY(evict(pod));
     }
@@ -157,6 +177,12 @@ class Drain {
     const HttpAnswer answer =
         PICKET_TRY(client_.call("POST", path_of(ref) + "/eviction", eviction_body(ref, options)));
     const bool gone = answer.is(sched::Reason::kNotFound) || answer.is(sched::Reason::kConflict);
+    if (answer.is(sched::Reason::kTooManyRequests)) {
+      const std::string& why = answer.refusal->message;
+      held_back_ = fmt::format("{} must wait, since {}", full_name(pod), why.substr(why.find(": ") + 2));
+      if (told_held_back_.insert(pod.metadata.uid).second) print_error(held_back_);
+      return {};
+    }
     if (answer.refusal && !gone && !answer.is_retryable()) return fail(describe(*answer.refusal));
     return {};
   }
@@ -176,6 +202,8 @@ class Drain {
   Progress progress_;
   Duration pause_{4};
   std::set<sched::Uid> announced_;
+  std::set<sched::Uid> told_held_back_;
+  std::string held_back_;  // Why a disruption budget has refused an eviction of the latest round.
   bool said_waiting_ = false;
 };
 
@@ -227,6 +255,7 @@ Result<int> leave_command(Client& client, DrainFlags flags) {
   const std::string removal = path_of(node) + (flags.delete_output ? "?gracePeriodSeconds=0&" : "?");
   PICKET_TRY(client.call_checked("DELETE", removal + "dryRun=All"));
   flags.nodes = {name.text};
+  flags.ignore_daemon_sets = true;  // They are stopped when the node is removed.
   PICKET_TRY(cordon_for_drain(client, flags));
   const auto still_here = [&](const Error& error) {
     return error.while_doing(fmt::format("{} is cordoned, and has not left", typed_name(node)));
@@ -263,7 +292,7 @@ void add_drain_verbs(const AddVerb& add_verb) {
   selector_option(drain, flags->pod_selector, "Only the pods with such labels", "--pod-selector");
   add_emptying_flags(drain, *flags);
   dry_run_flag(drain, flags->dry_run, "Change nothing, and say what would be evicted");
-  drain.add_flag("--ignore-daemonsets")->description("No effect; kubectl needs it");
+  drain.add_flag("--ignore-daemonsets", flags->ignore_daemon_sets, "Leave the pods of DaemonSets running");
 
   CLI::App& leave = add_verb("leave", "Drain this node, take it out of the mesh, and wipe its secrets",
                              "picket leave\npicket leave --wait-for-jobs",

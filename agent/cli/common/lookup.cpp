@@ -149,4 +149,17 @@ Result<std::vector<sched::Object>> read_dependents(Client& client, const sched::
   return objects;
 }
 
+Result<std::vector<sched::Object>> read_pods_of(Client& client, const sched::Ref& owner,
+                                                const sched::Uid& uid) {
+  std::vector<sched::Object> dependents = PICKET_TRY(read_dependents(client, owner, uid));
+  if (sched::info(owner.kind).owns == sched::Kind::kPod) return dependents;
+  std::vector<sched::Object> pods;
+  for (const sched::Object& each : dependents) {
+    std::vector<sched::Object> more =
+        PICKET_TRY(read_pods_of(client, sched::ref_of(each), each.metadata().uid));
+    std::ranges::move(more, std::back_inserter(pods));
+  }
+  return pods;
+}
+
 }  // namespace picket::agent

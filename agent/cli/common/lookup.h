@@ -38,5 +38,8 @@ Result<std::vector<sched::Object>> read_objects(Client& client, const ObjectTarg
 // What an object owns, or owned. Fails with EAGAIN while the mesh cannot say.
 Result<std::vector<sched::Object>> read_dependents(Client& client, const sched::Ref& owner,
                                                    const sched::Uid& uid);
+// The pods that a job or an app has, or had. A Deployment's are those of its ReplicaSets.
+Result<std::vector<sched::Object>> read_pods_of(Client& client, const sched::Ref& owner,
+                                                const sched::Uid& uid);
 
 }  // namespace picket::agent

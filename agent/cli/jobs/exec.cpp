@@ -23,17 +23,17 @@ struct ExecFlags {
   bool quiet = false;
 };
 
-// For a job, the first of its pods that runs.
+// For a job or an app, the first of its pods that runs.
 Result<sched::Pod> pod_to_enter(Client& client, const ObjectTarget& target) {
   std::vector<sched::Object> found = PICKET_TRY(read_objects(client, target));
   const sched::Ref ref = sched::ref_of(found.at(0));
   if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
-  found = PICKET_TRY(read_dependents(client, ref, found.at(0).metadata().uid));
+  found = PICKET_TRY(read_pods_of(client, ref, found.at(0).metadata().uid));
   for (sched::Object& object : found) {
     if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
       return std::move(pod);
   }
-  return fail(fmt::format("job \"{}\" has no pod that is running", ref.name));
+  return fail(fmt::format("{} \"{}\" has no pod that is running", lower(name_of(ref.kind)), ref.name));
 }
 
 std::string default_container(const sched::Pod& pod, bool quiet) {
@@ -54,8 +54,9 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
   const Result<std::vector<ObjectTarget>> targets = parse_targets({flags.what}, name_space);
   if (!targets) usage_error(targets.error().message);
   const sched::Kind kind = targets->at(0).first_kind();
-  if (targets->at(0).name.empty() || (kind != sched::Kind::kPod && !sched::info(kind).is_job))
-    usage_error("name one pod or job");
+  if (targets->at(0).name.empty() ||
+      (kind != sched::Kind::kPod && !sched::info(kind).is_job && !sched::info(kind).is_app))
+    usage_error("name one pod or job, or an app as deployment/NAME");
 
   const sched::Pod pod = PICKET_TRY(pod_to_enter(client, targets->at(0)));
   if (flags.container.empty()) flags.container = default_container(pod, flags.quiet);

@@ -48,7 +48,8 @@ Result<sched::Ref> find_logged(Client& client, const std::string& what,
     const auto targets = parse_targets({what}, name_space);
     if (!targets) usage_error(targets.error().message);
     const sched::Kind kind = targets->front().first_kind();
-    if (kind != sched::Kind::kPod && !sched::info(kind).is_job) usage_error("only pods and jobs have logs");
+    if (kind != sched::Kind::kPod && !sched::info(kind).is_job && !sched::info(kind).is_app)
+      usage_error("only pods, jobs and apps have logs");
     const sched::Verdict<sched::Ref> ref = PICKET_TRY(resolve(client, targets->front(), Intent::kReading));
     if (!ref) return fail(describe(ref.error()));
     return *ref;
@@ -131,12 +132,24 @@ Result<int> print_labelled_logs(const Client& model, const std::vector<LabelledL
   return status;
 }
 
+Result<int> print_logs_of_app(Client& client, const sched::Ref& ref, const LogsFlags& flags) {
+  const sched::Uid uid = PICKET_TRY(client.get_objects(path_of(ref))).at(0).metadata().uid;
+  std::vector<sched::Object> pods = PICKET_TRY(read_pods_of(client, ref, uid));
+  std::erase_if(pods,
+                [](const sched::Object& pod) { return !sched::has_started(object_cast<sched::Pod>(pod)); });
+  if (pods.empty())
+    return fail(fmt::format("{0} has no pod that has started; `picket why {0}` says why", typed_name(ref)));
+  client.disconnect();
+  return print_labelled_logs(client, logs_of(pods, flags), flags);
+}
+
 Result<int> logs_command(Client& client, const LogsFlags& flags, const sched::NamespaceName& name_space) {
   if (flags.what.empty() == flags.selector.empty()) usage_error("name one pod or job, or give --selector");
   const sched::Ref ref = flags.what.empty() ? sched::Ref{sched::Kind::kPod, name_space}
                                             : PICKET_TRY(find_logged(client, flags.what, name_space));
   if (sched::info(ref.kind).is_job)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kLabelled);
+  if (sched::info(ref.kind).is_app) return print_logs_of_app(client, ref, flags);
   if (!ref.name.empty() && !flags.all_containers && !flags.prefix)
     return print_log(client, flags.target(ref, flags.container), JobOutput::Style::kExact);
 
@@ -157,10 +170,10 @@ Result<WallTime> parse_since_time(Text text) {
 void add_logs_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
   const auto flags = std::make_shared<LogsFlags>();
   CLI::App& verb = add_verb(
-      "logs", "Print the output of a pod, or of all of a job's",
+      "logs", "Print the output of a pod, or of all of a job's or an app's",
       "picket logs web --tail 20\npicket logs -f job/train\npicket logs -l app=web --since 10m",
       [flags, &name_space](Client& client) { return logs_command(client, *flags, or_default(name_space)); });
-  verb.add_option("POD|JOB", flags->what, "A name, pod/NAME or job/NAME");
+  verb.add_option("POD|JOB", flags->what, "A name, pod/NAME, job/NAME or deployment/NAME");
   CLI::Option* container = verb.add_option("CONTAINER", flags->container.text, "The same as --container");
   namespace_option(verb, name_space);
   selector_option(verb, flags->selector, "Of the pods with such labels, each line labelled");

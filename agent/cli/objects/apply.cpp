@@ -46,7 +46,7 @@ std::optional<std::string> controller_of(const Manifest& manifest) {
   if (kind == sched::Kind::kEvent) return "picket";
   for (const sched::OwnerReference& owner : sched::metadata_of(object).owners) {
     const std::optional<sched::Kind> maker = sched::find_kind(owner.api_version, owner.kind);
-    if (owner.controller == true && maker && sched::info(*maker).owns == kind) {
+    if (owner.controller == true && maker && sched::info(*maker).makes(kind)) {
       return fmt::format("{} {}", owner.kind, owner.name);
     }
   }

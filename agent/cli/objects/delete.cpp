@@ -57,6 +57,20 @@ Result<std::vector<sched::Object>> objects_at(Client& client, const std::string&
   return fail(Error{describe(*answer.refusal), answer.is_retryable() ? EAGAIN : 0});
 }
 
+// They go with their Deployment at once, and nothing else then leads to its pods. A failure to read them is
+// left for the deletion to meet.
+std::vector<DeletionTarget> replica_sets_of(Client& client, const sched::Ref& ref) {
+  if (!sched::info(ref.kind).is_app || sched::info(ref.kind).owns == sched::Kind::kPod) return {};
+  const auto read_sets = [&](const std::vector<sched::Object>& found) {
+    return read_dependents(client, ref, found.at(0).metadata().uid);
+  };
+  std::vector<DeletionTarget> sets;
+  for (const sched::Object& set :
+       client.get_objects(path_of(ref)).and_then(read_sets).value_or(std::vector<sched::Object>()))
+    sets.push_back({sched::ref_of(set), set.metadata().uid});
+  return sets;
+}
+
 // What is left of an object, and of the pods that go with it.
 Result<std::vector<sched::Object>> remains_of(Client& client, const DeletionTarget& to_delete) {
   const sched::Ref& ref = to_delete.ref;
@@ -151,6 +165,8 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
     std::string target = fmt::format("{}?uid={}", path_of(each.ref), percent_encode(each.uid.text));
     if (flags.grace) target += fmt::format("&gracePeriodSeconds={}", flags.grace->count());
     if (flags.dry_run) target += "&dryRun=All";
+    const std::vector<DeletionTarget> sets =
+        flags.wait && !flags.dry_run ? replica_sets_of(client, each.ref) : std::vector<DeletionTarget>();
     const HttpAnswer answer = PICKET_TRY(client.call("DELETE", target));
     if (each.may_be_gone &&
         (answer.is(Reason::kNotFound) || (answer.is(Reason::kConflict) && !each.uid.empty()))) {
@@ -164,6 +180,7 @@ Result<int> delete_command(Client& client, const DeleteFlags& flags) {
     print(deletion_line(each.ref, flags));
     const std::vector<sched::Object> objects = PICKET_TRY(read_objects_body(answer.body));
     if (!objects.empty()) each.uid = sched::metadata_of(objects.front()).uid;
+    going.insert(going.end(), sets.begin(), sets.end());
     // A node goes at once, and may be the one whose agent would be asked.
     if (flags.wait && !flags.dry_run && each.ref.kind != sched::Kind::kNode) going.push_back(std::move(each));
   }

@@ -18,29 +18,6 @@
 namespace picket::agent {
 namespace {
 
-MakePatch by_changing(std::function<Result<>(sched::Object&)> change) {
-  return [change = std::move(change)](const sched::Object& current) -> Result<std::string> {
-    sched::Object wanted = current;
-    PICKET_TRY(change(wanted));
-    return patch_between(current, wanted);
-  };
-}
-
-Result<std::vector<ObjectTarget>> edit_targets(const std::vector<std::string>& words,
-                                               const EditFlags& flags) {
-  if (!flags.from_files.empty()) {
-    if (words.empty() && !flags.in_bulk() && !flags.all_namespaces) return flags.from_files;
-    return fail("-f does not go with a kind, a selector, --all or --all-namespaces");
-  }
-  std::vector<ObjectTarget> targets = PICKET_TRY(
-      parse_targets(words, flags.all_namespaces ? sched::NamespaceName() : or_default(flags.name_space)));
-  if (targets.empty() || flags.in_bulk() != targets.front().name.empty()) {
-    return fail("give a kind, and either names, --selector or --all");
-  }
-  if (flags.all_namespaces && !flags.in_bulk()) return fail("a name does not go with --all-namespaces");
-  return targets;
-}
-
 Result<> check_nodes(const std::vector<ObjectTarget>& targets) {
   if (std::ranges::count(targets, sched::Kind::kNode, &ObjectTarget::first_kind) == std::ssize(targets))
     return {};
@@ -158,6 +135,29 @@ Result<Edit> key_edit(const EditFlags& flags, bool taints) {
 
 }  // namespace
 
+MakePatch by_changing(std::function<Result<>(sched::Object&)> change) {
+  return [change = std::move(change)](const sched::Object& current) -> Result<std::string> {
+    sched::Object wanted = current;
+    PICKET_TRY(change(wanted));
+    return patch_between(current, wanted);
+  };
+}
+
+Result<std::vector<ObjectTarget>> edit_targets(const std::vector<std::string>& words,
+                                               const EditFlags& flags) {
+  if (!flags.from_files.empty()) {
+    if (words.empty() && !flags.in_bulk() && !flags.all_namespaces) return flags.from_files;
+    return fail("-f does not go with a kind, a selector, --all or --all-namespaces");
+  }
+  std::vector<ObjectTarget> targets = PICKET_TRY(
+      parse_targets(words, flags.all_namespaces ? sched::NamespaceName() : or_default(flags.name_space)));
+  if (targets.empty() || flags.in_bulk() != targets.front().name.empty()) {
+    return fail("give a kind, and either names, --selector or --all");
+  }
+  if (flags.all_namespaces && !flags.in_bulk()) return fail("a name does not go with --all-namespaces");
+  return targets;
+}
+
 bool Patched::changed() const {
   sched::Object old = before;
   sched::Object now = after;
@@ -207,6 +207,21 @@ Result<Edit> parse_resume(const EditFlags& flags) { return suspension_edit(flags
 Result<Edit> parse_taint(const EditFlags& flags) { return key_edit(flags, true); }
 
 Result<Edit> parse_label(const EditFlags& flags) { return key_edit(flags, false); }
+
+Result<Edit> parse_scale(const EditFlags& flags) {
+  if (flags.replicas < 0) return fail("--replicas is needed");
+  Edit edit{PICKET_TRY(edit_targets(flags.words, flags)), nullptr, "scaled", "scaled"};
+  const auto has_scale = [](const ObjectTarget& each) { return sched::info(each.first_kind()).has_scale; };
+  if (!std::ranges::all_of(edit.targets, has_scale))
+    return fail("this is only for deployments, statefulsets and replicasets");
+  edit.make_patch = by_changing([wanted = flags.replicas,
+                                 expected = flags.current_replicas](sched::Object& app) -> Result<> {
+    const std::int32_t current = std::exchange(*sched::descriptor_of(app).app(app)->replicas, wanted).value();
+    if (expected < 0 || expected == current) return {};
+    return fail(fmt::format("it has {} replicas, not {}", current, expected));
+  });
+  return edit;
+}
 
 Result<Edit> parse_patch_verb(const EditFlags& flags) {
   if (flags.patch.empty()) return fail("-p is needed");

@@ -5,7 +5,7 @@
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/client.h"
 
-// The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label and patch.
+// The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label, scale and patch.
 namespace picket::agent {
 
 struct Patched {
@@ -21,6 +21,9 @@ struct Patched {
 using MakePatch = std::function<Result<std::string>(const sched::Object&)>;
 Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
                                               const MakePatch& make_patch);
+
+// The patch from the current object to what `change` makes of it.
+MakePatch by_changing(std::function<Result<>(sched::Object&)> change);
 
 struct Edit {
   std::vector<ObjectTarget> targets;  // An empty name stands for every object that the selector matches.
@@ -40,11 +43,15 @@ struct EditFlags {
   bool all_namespaces = false;
   bool all = false;
   bool overwrite = false;
+  std::int32_t replicas = -1;  // These two are negative unless given.
+  std::int32_t current_replicas = -1;
 
   [[nodiscard]] bool in_bulk() const { return all || !selector.empty() || !fields.empty(); }
 };
 
 // Each fails for bad usage.
+Result<std::vector<ObjectTarget>> edit_targets(const std::vector<std::string>& words, const EditFlags& flags);
+Result<Edit> parse_scale(const EditFlags& flags);
 Result<Edit> parse_cordon(const EditFlags& flags);
 Result<Edit> parse_uncordon(const EditFlags& flags);
 Result<Edit> parse_suspend(const EditFlags& flags);

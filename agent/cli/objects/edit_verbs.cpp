@@ -72,6 +72,17 @@ void add_object_edit_verbs(const AddVerb& add_verb, sched::NamespaceName& name_s
          [](Text text) { return one_of<bool>({{"merge", true}})(text).map([](bool) {}); });
 }
 
+void add_scale_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
+  const auto scale = add_edit_verb(add_verb, &name_space, "scale", "Set the number of an app's replicas",
+                                   "picket scale deployment/web --replicas 3", parse_scale);
+  scale->app->add_option("TARGET", scale->flags.words, "A kind and names, or KIND/NAME...")
+      ->option_text("KIND [NAME...]");
+  option(*scale->app, "--replicas", "N", "How many there should be",
+         parsed_into(scale->flags.replicas, whole_number(0)));
+  option(*scale->app, "--current-replicas", "N", "Only if that many are asked for now",
+         parsed_into(scale->flags.current_replicas, whole_number(-1)));
+}
+
 void add_node_edit_verbs(const AddVerb& add_verb) {
   for (const auto& verb : {add_edit_verb(add_verb, nullptr, "cordon", "Keep new pods off nodes",
                                          "picket cordon n1\npicket cordon -l zone=a", parse_cordon),

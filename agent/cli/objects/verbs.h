@@ -11,6 +11,7 @@ void add_delete_verb(const AddVerb& add_verb, sched::NamespaceName& name_space);
 void add_wait_verb(const AddVerb& add_verb, sched::NamespaceName& name_space);
 void add_suspension_verbs(const AddVerb& add_verb, sched::NamespaceName& name_space);
 void add_object_edit_verbs(const AddVerb& add_verb, sched::NamespaceName& name_space);
+void add_scale_verb(const AddVerb& add_verb, sched::NamespaceName& name_space);
 void add_node_edit_verbs(const AddVerb& add_verb);
 
 }  // namespace picket::agent

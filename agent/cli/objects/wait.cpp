@@ -12,7 +12,9 @@
 #include "agent/cli/objects/verbs.h"
 #include "agent/codec/json_bodies.h"
 #include "base/text.h"
+#include "sched/kinds/apps/conditions.h"
 #include "sched/kinds/batch_job/conditions.h"
+#include "sched/kinds/deployment/deployment.h"
 #include "sched/kinds/volcano_job/job.h"
 
 namespace picket::agent {
@@ -109,6 +111,11 @@ ObjectState state_of(const sched::Object& object) {
     observed = {{std::string(name_of(status.phase))}, sched::has_outcome(*pod), status.message};
     if (status.phase == sched::PodPhase::kSucceeded) observed.met.emplace_back("Completed");
     add_true_conditions(status.conditions, observed);
+  } else if (const std::optional<sched::ReadApp> app = sched::read_app(object)) {
+    observed = {{fmt::format("{}/{} ready", app->status->ready, app->wanted())},
+                false,
+                app->status->waiting ? app->status->waiting->message : ""};
+    add_true_conditions(app->status->conditions, observed);
   } else if (const auto* node = object_cast<sched::Node>(&object)) {
     observed.met.emplace_back(sched::is_ready(*node) ? "Ready" : "NotReady");
   }
@@ -125,6 +132,7 @@ std::vector<std::string> conditions_of(sched::Kind kind) {
     return phases_and(names(sched::JobPhase()), {"Complete", "Suspended"});
   if (kind == sched::kKindOf<sched::BatchJob>)
     return phases_and(names(sched::JobCondition()), {"Pending", "Running", "Completed"});
+  if (kind == sched::kKindOf<sched::Deployment>) return phases_and(names(sched::AppCondition()), {});
   if (kind == sched::Kind::kNode) return {"Ready", "NotReady"};
   if (kind != sched::Kind::kPod) return {};
   return phases_and(names(sched::PodPhase()),
@@ -139,7 +147,7 @@ Result<> check_condition(const std::vector<sched::Kind>& kinds, const std::strin
       if (std::ranges::count(known, each) == 0) known.push_back(std::move(each));
     }
   }
-  if (known.empty()) return fail("only jobs, pods and nodes have conditions to wait for");
+  if (known.empty()) return fail("only jobs, deployments, pods and nodes have conditions to wait for");
   if (std::ranges::any_of(known, std::bind_front(same_word, name))) return {};
   return fail(fmt::format("a {} is never \"{}\", only {}", name_of(kinds.front()), name, join(known, ", ")));
 }

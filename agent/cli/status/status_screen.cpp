@@ -24,18 +24,20 @@ struct Detail {
   std::size_t reason_bytes = 70;
   std::size_t stuck = 1;
   std::size_t remedies = 0;
+  std::size_t apps = 0;
 };
 
-constexpr Detail kFullDetail{64, 12, 16, 6, 5, 200, 5, 5};
+constexpr Detail kFullDetail{64, 12, 16, 6, 5, 200, 5, 5, 24};
 
 // On a short terminal, each of these in turn is granted if it fits.
 constexpr auto kWishes = std::to_array<std::pair<std::size_t Detail::*, std::size_t>>({
-    {&Detail::nodes, 3},   {&Detail::reasons, 1},    {&Detail::nodes, 6},    {&Detail::queues, 2},
-    {&Detail::quotas, 2},  {&Detail::remedies, 1},   {&Detail::reasons, 2},  {&Detail::stuck, 2},
-    {&Detail::nodes, 10},  {&Detail::shortfalls, 1}, {&Detail::queues, 4},   {&Detail::quotas, 4},
-    {&Detail::nodes, 16},  {&Detail::reasons, 5},    {&Detail::stuck, 5},    {&Detail::reason_bytes, 200},
-    {&Detail::nodes, 24},  {&Detail::nodes, 32},     {&Detail::nodes, 48},   {&Detail::nodes, 64},
-    {&Detail::queues, 12}, {&Detail::quotas, 16},    {&Detail::remedies, 5}, {&Detail::shortfalls, 6},
+    {&Detail::nodes, 3},    {&Detail::apps, 1},           {&Detail::reasons, 1},  {&Detail::nodes, 6},
+    {&Detail::queues, 2},   {&Detail::quotas, 2},         {&Detail::remedies, 1}, {&Detail::reasons, 2},
+    {&Detail::stuck, 2},    {&Detail::apps, 4},           {&Detail::nodes, 10},   {&Detail::shortfalls, 1},
+    {&Detail::queues, 4},   {&Detail::quotas, 4},         {&Detail::nodes, 16},   {&Detail::reasons, 5},
+    {&Detail::stuck, 5},    {&Detail::reason_bytes, 200}, {&Detail::nodes, 24},   {&Detail::nodes, 32},
+    {&Detail::nodes, 48},   {&Detail::nodes, 64},         {&Detail::queues, 12},  {&Detail::quotas, 16},
+    {&Detail::remedies, 5}, {&Detail::shortfalls, 6},     {&Detail::apps, 8},     {&Detail::apps, 24},
 });
 
 // "a, b, c and 17 more"
@@ -70,6 +72,7 @@ class StatusScreen {
   std::string draw() {
     add_head();
     text_ += status_tables(overview_, {detail_.nodes, detail_.queues, detail_.quotas}, terminal_);
+    add_apps();
     add_warnings();
     add_waiting();
     add_stuck();
@@ -119,6 +122,32 @@ class StatusScreen {
         counts.push_back(fmt::format("{} {}", found->second, status));
     }
     say("Pods: " + (counts.empty() ? "none" : join(counts, ", ")), 0);
+  }
+
+  // Those in trouble come first.
+  void add_apps() {
+    std::vector<sched::AppOverview> apps = overview_.apps;
+    if (apps.empty()) return;
+    const auto is_short = [](const sched::AppOverview& app) {
+      return app.ready < app.wanted || app.crash_looping > 0;
+    };
+    std::ranges::stable_sort(apps, std::greater(), [&](const sched::AppOverview& app) {
+      return std::tuple(is_short(app), !app.reason.empty(), app.restarts > 0);
+    });
+    const auto short_count = std::ranges::count_if(apps, is_short);
+    begin("APPS", std::ssize(apps), short_count > 0 ? TextStyle::kAlert : TextStyle::kHeading,
+          short_count > 0 ? fmt::format("   {} not ready", short_count) : "");
+    const std::size_t shown = std::min(apps.size(), detail_.apps);
+    for (const sched::AppOverview& app : std::span(apps).first(shown)) {
+      std::string line = fmt::format("{}: {}/{} ready", object_title({app.kind, app.name_space, app.name}),
+                                     app.ready, app.wanted);
+      if (app.crash_looping > 0) line += fmt::format(", {} in a crash loop", app.crash_looping);
+      if (app.restarts > 0) line += fmt::format(", {} restart{}", app.restarts, app.restarts == 1 ? "" : "s");
+      const bool is_odd = app.restarts > 0 || !app.reason.empty();
+      say(line, 2, is_short(app) ? TextStyle::kAlert : is_odd ? TextStyle::kWarning : TextStyle::kPlain);
+      if (!app.message.empty()) say(gist_of(app.message), 4);
+    }
+    add_rest(std::ssize(apps) - static_cast<std::int64_t>(shown), shown > 0, "picket get deploy,ds,sts -A");
   }
 
   void add_warnings() {

@@ -15,7 +15,7 @@ namespace {
 
 struct WhyFlags {
   ObjectTarget target;
-  bool any_kind = false;  // The kind was not given: a job, or else a podgroup, or else a pod.
+  bool any_kind = false;  // The kind was not given: a job, or else a podgroup, a pod or an app.
   Format format = Format::kTable;
 };
 
@@ -24,12 +24,16 @@ Result<std::string> ask_why(Client& client, const WhyFlags& flags) {
   const sched::Verdict<sched::Ref> ref = PICKET_TRY(resolve(client, flags.target, Intent::kReading));
   if (!ref) return fail(describe(ref.error()));
   if (!flags.any_kind) return client.get(path_of(*ref) + route);
-  for (const sched::Kind kind : {ref->kind, sched::Kind::kPodGroup, sched::Kind::kPod}) {
+  std::vector kinds = {ref->kind, sched::Kind::kPodGroup, sched::Kind::kPod};
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
+    if (kind.is_app) kinds.push_back(kind.kind);
+  }
+  for (const sched::Kind kind : kinds) {
     HttpAnswer answer = PICKET_TRY(client.call("GET", path_of(flags.target.as(kind)) + route));
     if (!answer.refusal) return std::move(answer.body);
     if (!answer.is(sched::Reason::kNotFound)) return fail(describe(*answer.refusal));
   }
-  return fail(fmt::format("job, podgroup or pod \"{}\" not found in namespace {}", flags.target.name,
+  return fail(fmt::format("job, podgroup, pod or app \"{}\" not found in namespace {}", flags.target.name,
                           flags.target.name_space));
 }
 
@@ -49,7 +53,7 @@ WhyFlags why_flags(std::vector<std::string> what, const sched::NamespaceName& na
   const auto targets = parse_targets(what, name_space);
   if (!targets) usage_error(targets.error().message);
   if (targets->size() != 1 || !sched::can_be_pending(targets->front().first_kind()))
-    usage_error("name one job, podgroup or pod");
+    usage_error("name one job, podgroup or pod, or a deployment, daemonset or statefulset");
   return {targets->front(), any_kind, format};
 }
 
@@ -58,13 +62,13 @@ WhyFlags why_flags(std::vector<std::string> what, const sched::NamespaceName& na
 void add_why_verb(const AddVerb& add_verb, sched::NamespaceName& name_space) {
   const auto what = std::make_shared<std::vector<std::string>>();
   const auto format = std::make_shared<Format>(Format::kTable);
-  CLI::App& verb = add_verb("why", "Say why a job waits: what it needs, and who has the room",
+  CLI::App& verb = add_verb("why", "Say why a job or an app waits: what it needs, and who has the room",
                             "picket why train\npicket why train -o wide   # with every node\n"
                             "picket why pod/web -n lab -o json",
                             [what, format, &name_space](Client& client) {
                               return why_command(client, why_flags(*what, or_default(name_space), *format));
                             });
-  verb.add_option("JOB", *what, "A name, job/NAME, podgroup/NAME or pod/NAME")->option_text("JOB");
+  verb.add_option("JOB", *what, "A name, or KIND/NAME of a job, podgroup, pod or app")->option_text("JOB");
   namespace_option(verb, name_space);
   format_option(verb, *format, {Format::kWide, Format::kJson, Format::kYaml});
 }

@@ -8,6 +8,7 @@
 #include "sched/kinds/batch_job/selector.h"
 #include "sched/kinds/batch_job/update.h"
 #include "sched/kinds/batch_job/validation.h"
+#include "sched/kinds/core/pod_templates.h"
 #include "sched/validation/validate.h"
 
 namespace picket::sched {
@@ -187,35 +188,16 @@ const Descriptor& Registration<kKindOf<BatchJob>>::descriptor() {
 }
 
 Submission submission_of(const Metadata& metadata, BatchJobSpec& spec, const Field& at) {
-  const Labels annotations = pod_annotations(metadata, spec);
-  const Field pod = at / "spec" / "template";
-  const Field& annotated = spec.pod.metadata.annotations.contains(kQueueAnnotation) ? pod : at;
-  return {.templates = {{&spec.pod.spec, pod / "spec"}},
-          .queue = queue_named_in(annotations),
-          .queue_at = (annotated / "metadata" / "annotations")[std::string(kQueueAnnotation)],
-          .group = group_named_in(annotations),
-          .pods = spec.suspend.value_or(false) || spec.parallelism == 0 ? 0 : pod_count(spec),
-          .pods_at_once = spec.parallelism.value_or(1)};
+  Submission submission = submission_of(metadata, spec.pod, at);
+  submission.pods = spec.suspend.value_or(false) || spec.parallelism == 0 ? 0 : pod_count(spec);
+  submission.pods_at_once = spec.parallelism.value_or(1);
+  return submission;
 }
 
 std::optional<Field> removed_image(const BatchJobSpec& stored, const BatchJobSpec& given, const Field& at) {
   return removed_image(stored.pod.spec, given.pod.spec, at / "spec" / "template" / "spec");
 }
 
-Cells template_cells(const BatchJobSpec& spec) {
-  std::vector<std::string> containers;
-  std::vector<std::string> images;
-  for (const Container& container : spec.pod.spec.containers) {
-    containers.push_back(container.name.text);
-    images.push_back(container.image.text);
-  }
-  const LabelSelector selector = spec.selector.value_or(LabelSelector());
-  std::vector<std::string> terms;
-  for (const auto& [key, value] : selector.labels) terms.push_back(fmt::format("{}={}", key, value));
-  if (!selector.expressions.empty()) terms.push_back(text_of(selector.expressions));
-  return {{"CONTAINERS", join(containers, ","), Cell::Shown::kWide},
-          {"IMAGES", join(images, ","), Cell::Shown::kWide},
-          {"SELECTOR", join(terms, ","), Cell::Shown::kWide}};
-}
+Cells template_cells(const BatchJobSpec& spec) { return template_cells(spec.pod, spec.selector); }
 
 }  // namespace picket::sched

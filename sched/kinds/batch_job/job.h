@@ -148,18 +148,6 @@ struct Retry {
   }
 };
 
-struct WaitingReason {
-  std::string reason;
-  std::string message;
-  Unread unread;
-
-  bool operator==(const WaitingReason&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit(1, "reason", self.reason);
-    visit(2, "message", self.message);
-  }
-};
-
 struct BatchJobStatus {
   std::vector<Condition> conditions;
   std::optional<WallTime> started_at;
@@ -229,7 +217,6 @@ inline bool is_indexed(const BatchJobSpec& spec) { return spec.mode == Completio
 Submission submission_of(const Metadata& metadata, BatchJobSpec& spec, const Field& at);
 // The path of an `image` that `stored` sets and `given` leaves empty, if there is one.
 std::optional<Field> removed_image(const BatchJobSpec& stored, const BatchJobSpec& given, const Field& at);
-// The wide columns of `kubectl get`.
 Cells template_cells(const BatchJobSpec& spec);
 
 }  // namespace picket::sched

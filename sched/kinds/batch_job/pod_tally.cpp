@@ -1,7 +1,5 @@
 #include "sched/kinds/batch_job/pod_tally.h"
 
-#include <algorithm>
-
 #include "sched/state/resource_accounts.h"
 
 namespace picket::sched {
@@ -10,11 +8,6 @@ namespace {
 bool is_terminating(const Pod& pod) {
   return is_deleted(pod) && !has_outcome(pod) && !is_gone(pod) && !pod.status.tombstone &&
          !pod.status.teardown;
-}
-
-bool is_ready(const Pod& pod) {
-  const auto found = std::ranges::find(pod.status.conditions, "Ready", &Condition::type);
-  return found != pod.status.conditions.end() && found->status == "True";
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/kinds/core/pod_templates.h"
 #include "sched/state/gang.h"
-#include "sched/state/placement_rules.h"
 #include "sched/validation/validate.h"
 
 namespace picket::sched {
@@ -38,7 +38,7 @@ Pod make_pod(const BatchJob& job, std::int32_t index) {
   Pod pod{{.generate_name = job.metadata.name.text + '-',
            .name_space = job.metadata.name_space,
            .labels = job.spec.pod.metadata.labels,
-           .annotations = pod_annotations(job.metadata, job.spec),
+           .annotations = pod_annotations(job.metadata, job.spec.pod),
            .owners = {controller_reference(kKindOf<BatchJob>, job.metadata)}},
           job.spec.pod.spec};
   pod.status.pinned = !pod.spec.node.empty();
@@ -48,17 +48,8 @@ Pod make_pod(const BatchJob& job, std::int32_t index) {
   return pod;
 }
 
-Labels pod_annotations(const Metadata& job, const BatchJobSpec& spec) {
-  Labels annotations = spec.pod.metadata.annotations;
-  for (const char* key : {kQueueAnnotation, kGroupAnnotation, kPlacementAnnotation, kPreemptableKey}) {
-    if (const auto found = job.annotations.find(key); found != job.annotations.end())
-      annotations.insert(*found);
-  }
-  return annotations;
-}
-
 std::optional<Ref> group_of_pods(const BatchJob& job) {
-  ObjectName name = group_named_in(pod_annotations(job.metadata, job.spec));
+  ObjectName name = group_named_in(pod_annotations(job.metadata, job.spec.pod));
   if (name.empty()) return std::nullopt;
   return Ref{Kind::kPodGroup, job.metadata.name_space, std::move(name)};
 }

@@ -7,9 +7,6 @@ namespace picket::sched {
 // A pod for the job, with a generateName and no name. `index` counts only in an Indexed job.
 Pod make_pod(const BatchJob& job, std::int32_t index);
 
-// The annotations of a job's pods: the template's, and those of the job itself that name a queue, a PodGroup
-// or a placement style, or that mark the pods as preemptable.
-Labels pod_annotations(const Metadata& job, const BatchJobSpec& spec);
 // The PodGroup that those annotations name, whether or not the group exists.
 std::optional<Ref> group_of_pods(const BatchJob& job);
 

@@ -1,8 +1,8 @@
 #include "sched/kinds/batch_job/update.h"
 
 #include "sched/admission/update_rules.h"
-#include "sched/kinds/batch_job/pod_template.h"
 #include "sched/kinds/batch_job/selector.h"
+#include "sched/kinds/core/pod_templates.h"
 #include "sched/model/difference.h"
 #include "sched/validation/validate.h"
 
@@ -31,7 +31,7 @@ Verdict<> update_job(BatchJob& kept, BatchJob& given) {
   const BatchJobSpec& wanted = given.spec;
   for (const char* key : {kQueueAnnotation, kGroupAnnotation}) {
     if (!*spec.suspend &&
-        pod_annotations(kept.metadata, spec)[key] != pod_annotations(given.metadata, spec)[key])
+        pod_annotations(kept.metadata, spec.pod)[key] != pod_annotations(given.metadata, spec.pod)[key])
       return invalid(kept, Field{"metadata.annotations"}[key].path,
                      "the job's pods have it, so suspend the job first");
   }

@@ -151,6 +151,12 @@ struct ManagedPod {
   // Some of the job's pods have ended for good, so this one's PodGroup may never again have its minimum.
   bool waives_minimum = false;
   bool job_finished = false;  // The pod counts in its PodGroup no more, so that the next job is a whole gang.
+  // The rest is for the pods of apps. A StatefulSet's pod has its ordinal in `index`.
+  bool of_app = false;
+  bool in_rollout = false;  // The pod was made while pods of another revision served.
+  bool available = false;   // The pod has been ready for long enough, and still is.
+  bool has_been_available = false;
+  ObjectName revision;  // The ControllerRevision that the pod was made from, if any.
   Unread unread;
 
   bool operator==(const ManagedPod&) const = default;
@@ -160,6 +166,11 @@ struct ManagedPod {
     visit.internal(3, self.ends_at_deletion);
     visit.internal(4, self.waives_minimum);
     visit.internal(5, self.job_finished);
+    visit.internal(6, self.of_app);
+    visit.internal(7, self.in_rollout);
+    visit.internal(8, self.available);
+    visit.internal(9, self.has_been_available);
+    visit.internal(10, self.revision);
   }
 };
 
@@ -256,6 +267,7 @@ using Pod = Resource<PodSpec, PodStatus>;
 // A controller made the pod. Such a pod is charged to its quota when it is bound, and a bare pod when it is
 // created.
 inline bool is_managed(const Pod& pod) { return pod.status.replica || pod.status.managed; }
+inline bool is_of_app(const Pod& pod) { return pod.status.managed && pod.status.managed->of_app; }
 // The pod's own controller has deleted it.
 inline bool is_retired(const Pod& pod) {
   return (pod.status.replica && pod.status.replica->retired) ||
@@ -296,6 +308,11 @@ inline bool is_starting(const Pod& pod) {
 // The pod's node has been told to run it.
 inline bool may_have_run(const Pod& pod) {
   return !is_unplaced(pod) && !waits_at_barrier(pod) && !is_gated(pod);
+}
+
+inline bool is_ready(const Pod& pod) {
+  const auto found = std::ranges::find(pod.status.conditions, "Ready", &Condition::type);
+  return found != pod.status.conditions.end() && found->status == "True";
 }
 
 // The reason of a Job or a bare pod that has failed because a node was silent for too long.

@@ -23,6 +23,7 @@ using ImageName = Name<struct ImageNameTag>;
 using Uid = Name<struct UidTag>;
 using Revision = Number<struct RevisionTag>;  // One counter for the cluster. A string in JSON.
 using Serial = Revision;  // The revision that created an object: its key in memory, and its age.
+using Generation = Number<struct GenerationTag, std::int64_t>;
 using Seconds = std::chrono::seconds;
 using Labels = std::map<std::string, std::string>;
 
@@ -59,6 +60,8 @@ struct Metadata {
   Labels annotations;
   std::vector<OwnerReference> owners;
   Serial created_in;  // Orders objects by age, since clocks cannot be trusted to.
+  Generation
+      generation;  // Counts the versions of the spec, for the kinds whose status says which it has seen.
   Unread unread;
 
   bool operator==(const Metadata&) const = default;
@@ -75,7 +78,8 @@ struct Metadata {
     visit(10, "annotations", self.annotations);
     visit(11, "ownerReferences", self.owners);
     visit.internal(12, self.created_in);
-    visit.skipped({"generation", "managedFields", "selfLink"});
+    visit(13, "generation", self.generation);
+    visit.skipped({"managedFields", "selfLink"});
     visit.refused({"finalizers"});
   }
 };
@@ -95,6 +99,18 @@ struct Condition {
     visit(3, "reason", self.reason);
     visit(4, "message", self.message);
     visit(5, "lastTransitionTime", self.since);
+  }
+};
+
+struct WaitingReason {
+  std::string reason;
+  std::string message;
+  Unread unread;
+
+  bool operator==(const WaitingReason&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "reason", self.reason);
+    visit(2, "message", self.message);
   }
 };
 

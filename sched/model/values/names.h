@@ -10,6 +10,7 @@ namespace picket::sched {
 
 inline constexpr std::size_t kLabelLengthMax = 63;
 inline constexpr std::size_t kNameLengthMax = 253;
+inline constexpr std::string_view kNameLetters = "bcdfghjklmnpqrstvwxz2456789";  // They spell no words.
 inline constexpr const char* kDefaultName = "default";  // Of the namespace and the queue that always exist.
 
 Result<> check_dns_label(std::string_view name);

@@ -23,11 +23,12 @@ enum class Reason : std::uint8_t {
   kTimeout,             // The request may have taken effect.
   kUnsupportedMediaType,
   kUnauthorized,
+  kTooManyRequests,  // An eviction must wait for a disruption budget.
 };
 constexpr auto names(Reason) {
   return spellings("InternalError", "BadRequest", "Forbidden", "NotFound", "MethodNotAllowed",
                    "AlreadyExists", "Conflict", "RequestEntityTooLarge", "Invalid", "ServiceUnavailable",
-                   "Timeout", "UnsupportedMediaType", "Unauthorized");
+                   "Timeout", "UnsupportedMediaType", "Unauthorized", "TooManyRequests");
 }
 
 struct Refusal {

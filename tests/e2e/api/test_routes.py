@@ -2,6 +2,7 @@
 
 import pytest
 
+from apps import app
 from batch import host_cron_job, host_job
 from callers import ADA, BOB, EVE, Bearer, User, namespace, needs_root
 from harness import job, pod
@@ -16,6 +17,8 @@ ANYONE = TENANTS | {"stranger"}
 
 CORE, BATCH, VOLCANO = "/api/v1", "/apis/batch.volcano.sh/v1alpha1", "/apis/scheduling.volcano.sh/v1beta1"
 BATCH_V1 = "/apis/batch/v1"
+APPS = "/apis/apps/v1"
+SCALED = ("Deployment", "ReplicaSet", "StatefulSet")
 JOB = job("x", "true")
 CRON_JOB = {"spec": {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": JOB["spec"]}}}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
@@ -28,6 +31,12 @@ KINDS = [
     (BATCH, "cronjobs", "CronJob", True, OWNER, OWNER, CRON_JOB),
     (BATCH_V1, "jobs", "Job", True, OWNER, OWNER, {"spec": host_job("x", "true")["spec"]}),
     (BATCH_V1, "cronjobs", "CronJob", True, OWNER, OWNER, {"spec": host_cron_job("x", "true")["spec"]}),
+    *((APPS, f"{kind.lower()}s", kind, True, OWNER, OWNER, {"spec": app(kind, "x")["spec"]})
+      for kind in (*SCALED, "DaemonSet")),
+    (APPS, "controllerrevisions", "ControllerRevision", True, OWNER, None, {}),
+    ("/apis/policy/v1", "poddisruptionbudgets", "PodDisruptionBudget", True, OWNER, OWNER, {}),
+    (CORE, "services", "Service", True, OWNER, OWNER, {"spec": {"ports": [{"port": 80}]}}),
+    (CORE, "serviceaccounts", "ServiceAccount", True, OWNER, OWNER, {}),
     (VOLCANO, "podgroups", "PodGroup", True, OWNER, OWNER, {"spec": {"minMember": 1}}),
     (CORE, "configmaps", "ConfigMap", True, OWNER, OWNER, {}),
     (CORE, "secrets", "Secret", True, OWNER, OWNER, {}),
@@ -85,14 +94,19 @@ def rows():
             yield f"GET {root}/{plural}", ADMIN, {200}, "", None
         yield f"GET {path}", ADMIN if kind == "Namespace" else readers, {200}, "", None
         yield f"GET {path}/NAME", readers, {200} if writers else {404}, "", None
-        if kind in ("Pod", "Job", "PodGroup"):
+        if kind in ("Pod", "Job", "PodGroup", *SCALED, "DaemonSet"):
             yield f"GET {path}/NAME/why", readers, {200}, "", None
         if kind in ("Pod", "Job"):
             yield f"GET {path}/NAME/log", readers, {200}, "", None
         if kind == "Job":
             yield f"POST {path}/NAME/stdin", writers, {400}, "", None
+        dry = "?dryRun=All"
+        for method in ("GET", "PUT", "PATCH") if kind in SCALED else ():
+            query, body = ("", None) if method == "GET" else (dry, {"spec": {"replicas": 2}})
+            yield f"{method} {path}/NAME/scale", writers, {200}, query, body
+        if kind == "ControllerRevision":
+            yield f"DELETE {path}/NAME", readers, {404}, dry, None
         if writers:
-            dry = "?dryRun=All"
             new = manifest(root, kind, fields, name if kind == "Node" else "y")
             yield f"POST {path}", writers, {409 if kind == "Node" else 201}, dry, new
             yield f"PUT {path}/NAME", writers, {200}, dry, manifest(root, kind, fields, name)

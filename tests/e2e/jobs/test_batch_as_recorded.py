@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import batch
-from batch import BATCH, TABLE
+from batch import BATCH, TABLE, must
 from harness import DATA, PATIENCE, container, free_address, temporary_mesh, until
 
 RECORDED = json.loads((DATA / "batch_v1.json").read_text())
@@ -36,12 +36,6 @@ def agent():
         yield mesh.lone("--host-images", "demo", "--listen", free_address())
 
 
-def must(agent, *request, **headers):
-    status, body = agent.request(*request, **headers)
-    assert status < 300, body
-    return body
-
-
 def comparable(value):
     """Without empty maps, and without the defaults of a pod's spec, which are not the Job's to decide."""
     if not isinstance(value, dict):
@@ -60,22 +54,8 @@ def test_defaults(agent, case):
 
 @each_of("writes")
 def test_a_write_is_accepted_or_refused_for_the_same_field(agent, case):
-    path, manifest = batch.path_of(case), batch.manifest_of(case)
-    if "patch" in case:
-        must(agent, "POST", path, manifest)
-        code, body = agent.request("PATCH", f"{path}/{case['name']}", case["patch"])
-        must(agent, "DELETE", f"{path}/{case['name']}")
-    else:
-        code, body = agent.request("POST", path + "?dryRun=All", manifest)
-    assert code == case["code"], body
-    if "causes" in case:
-        assert body["reason"] == case["reason"]
-        # picket gives one cause, in its own words, and may name a field within the one that Kubernetes names.
-        [cause] = body["details"]["causes"]
-        fields = [OWN_FIELDS.get(case["name"], field) for field, _ in case["causes"]]
-        assert any(f"{cause['field']}.".startswith((f"{field}.", f"{field}[")) for field in fields), cause
-    elif "patch" in case:
-        assert batch.merged(body, case["patch"]) == body
+    batch.assert_written_as_recorded(agent, case, batch.path_of(case), batch.manifest_of(case),
+                                     OWN_FIELDS.get(case["name"]))
 
 
 def script_of(exits, folder):

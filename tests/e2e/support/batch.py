@@ -59,6 +59,30 @@ def path_of(case):
     return f"{BATCH}/{case.get('kind', 'Job').lower()}s"
 
 
+def must(agent, *request, **headers):
+    status, body = agent.request(*request, **headers)
+    assert status < 300, body
+    return body
+
+
+def assert_written_as_recorded(agent, case, path, manifest, own_field=None):
+    if "patch" in case:
+        must(agent, "POST", path, manifest)
+        code, body = agent.request("PATCH", f"{path}/{case['name']}", case["patch"])
+        must(agent, "DELETE", f"{path}/{case['name']}")
+    else:
+        code, body = agent.request("POST", path + "?dryRun=All", manifest)
+    assert code == case["code"], body
+    if "causes" in case:
+        assert body["reason"] == case["reason"]
+        # picket gives one cause, in its own words, and may name a field within the one that Kubernetes names.
+        [cause] = body["details"]["causes"]
+        fields = [own_field or field for field, _ in case["causes"]]
+        assert any(f"{cause['field']}.".startswith((f"{field}.", f"{field}[")) for field in fields), cause
+    elif "patch" in case:
+        assert merged(body, case["patch"]) == body
+
+
 def stable(value):
     """With UID and TIME for what differs from run to run."""
     text = re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "UID", json.dumps(value))

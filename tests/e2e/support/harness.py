@@ -380,7 +380,8 @@ def shell_in(namespace, script):
 
 
 def remove_all_work(agent):
-    for prefix, plural in (("/apis/batch/v1", "cronjobs"), ("/apis/batch/v1", "jobs"),
+    apps = [("/apis/apps/v1", each) for each in ("deployments", "replicasets", "daemonsets", "statefulsets")]
+    for prefix, plural in (*apps, ("/apis/batch/v1", "cronjobs"), ("/apis/batch/v1", "jobs"),
                            ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods")):
         listed = agent.get(f"{prefix}/{plural}")  # An older release lacks some kinds.
         for item in listed["items"] if listed else []:

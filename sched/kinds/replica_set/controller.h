@@ -1,0 +1,9 @@
+#pragma once
+
+#include "sched/state/controller.h"
+
+namespace picket::sched {
+
+std::unique_ptr<Controller> make_replica_set_controller();
+
+}  // namespace picket::sched
