@@ -15,7 +15,7 @@ from images import NAME, Image
 from network import Network
 
 LARGE_MIB, SLOW_MIB, SLOW_RATE, ROUNDS = 1024, 8, "10mbit", 3
-TIMES_PLAIN_TARGET, WRITE_TARGET_MS = 3.0, 250
+TIMES_PLAIN_TARGET, GIGABIT_MIB_PER_S, WRITE_TARGET_MS = 1.25, 112, 100
 
 SEND = """import socket, sys
 with socket.create_server(("", 7500)) as server, open(sys.argv[1], "rb") as file:
@@ -101,7 +101,8 @@ def measure(mesh: Mesh, mebibytes: int, rate: str | None) -> bool:
           f"  a write meanwhile: {median(writes):.0f} ms, worst {max(writes):.0f}; beside the plain copy "
           f"{median(plain_writes):.0f} ms, worst {max(plain_writes):.0f}\n"
           f"  peak memory grew by {grown[0]:.1f} MiB on the sender, {grown[1]:.1f} on the receiver")
-    return median(arrived) <= TIMES_PLAIN_TARGET * median(plain) and median(writes) <= WRITE_TARGET_MS
+    allowed = max(TIMES_PLAIN_TARGET * median(plain), mebibytes / GIGABIT_MIB_PER_S)
+    return median(arrived) <= allowed and median(writes) <= WRITE_TARGET_MS
 
 
 def main() -> int:
