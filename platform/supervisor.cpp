@@ -18,6 +18,7 @@
 #include "platform/pod/host_ports.h"
 #include "platform/pod/pod_worker.h"
 #include "platform/state/owned_directories.h"
+#include "platform/volumes/claim_directory.h"
 
 namespace picket::platform {
 namespace {
@@ -165,6 +166,13 @@ class LinuxSupervisor final : public Supervisor {
       if (input == nullptr) return execs_.call(pod, session, std::move(step), std::move(done));
       if (!pod_workers_.contains(pod)) return done(ExecAnswer{.taken = ended_pods_.contains(pod)});
       pod_workers_.at(pod)->write_input(*input, std::move(done));
+    });
+  }
+
+  void wipe_claim(const std::string& directory, bool was_made,
+                  const std::function<void(Result<>)>& done) override {
+    loop_->post([this, directory, was_made, done] {
+      files_->run(std::bind_front(wipe_claim_directory, directory, was_made), done);
     });
   }
 

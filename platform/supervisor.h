@@ -51,6 +51,12 @@ class Supervisor {
   virtual void exec(const PodId& pod, ExecId session, ExecStep step,
                     std::function<void(Result<ExecAnswer>)> done) = 0;
 
+  // Deletes the directory of a claim that no pod uses. `was_made` is true if a pod has run with it.
+  virtual void wipe_claim(const std::string& /*directory*/, bool /*was_made*/,
+                          const std::function<void(Result<>)>& done) {
+    done({});
+  }
+
   // The ports on which programs other than these pods listen. Of the calls made during a scan, only the last
   // is answered.
   virtual void read_ports(std::function<void(Result<std::vector<HostPort>>)> done) = 0;

@@ -10,6 +10,7 @@
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/scheduling_cycle.h"
+#include "sched/lifecycle/volumes.h"
 #include "sched/model/pod/spec_size.h"
 #include "sched/state/configs.h"
 
@@ -132,6 +133,11 @@ void Scheduler::node_silent(const NodeName& node, Now now) { mark_node_silent(st
 
 void Scheduler::observe(const NodeName& node, const Report& report, Now now) {
   apply_report(state_->at(now), node, report);
+}
+
+void Scheduler::volume_wiped(const NodeName& node, const ObjectName& volume, const std::string& fault,
+                             Now now) {
+  note_volume_wiped(state_->at(now), node, volume, fault);
 }
 
 void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.finished_jobs.kept_max = count; }

@@ -62,6 +62,8 @@ class Scheduler {
   void node_away(const NodeName& node, Now now);  // Out of touch, but not yet silent.
   void node_silent(const NodeName& node, Now now);
   void observe(const NodeName& node, const Report& report, Now now);
+  // The node has tried to delete a volume's directory. `fault` is empty if the directory is gone.
+  void volume_wiped(const NodeName& node, const ObjectName& volume, const std::string& fault, Now now);
 
   // Sets how many finished jobs a namespace keeps. Beyond that the earliest to finish are deleted, unless
   // they have a time to live.

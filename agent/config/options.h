@@ -39,6 +39,7 @@ struct Options {
   std::vector<std::string> cdi_dirs;                                // Empty for the usual ones.
   platform::ImageOptions images;
   std::string scratch_dir;  // Empty for the data directory.
+  std::string volume_dir;   // The same.
   Duration stuck_after{2'000};
   Duration node_timeout{15'000};
   std::string cgroup_parent;

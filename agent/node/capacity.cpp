@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace picket::agent {
 namespace {
@@ -19,6 +20,15 @@ constexpr std::int64_t kMemoryForEachPod = 2 * kMebibyte;
 // Whole mebibytes read better, and a few bytes make no difference to what fits.
 Quantity rounded_bytes(std::int64_t bytes) {
   return Quantity::from_bytes(std::max<std::int64_t>(bytes, 0) / kMebibyte * kMebibyte);
+}
+
+// Volumes store this path. picket closes the directory to other users, so it is never the admin's own.
+std::string volume_directory_of(const Options& options) {
+  const bool moved = !options.volume_dir.empty();
+  std::error_code ignored;
+  return (std::filesystem::absolute(moved ? options.volume_dir : options.data_dir, ignored) /
+          (moved ? "picket-volumes" : "volumes"))
+      .lexically_normal();
 }
 
 }  // namespace
@@ -49,6 +59,7 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
     facts.allocatable[resource] = amount;
     facts.capacity[resource] = std::max(facts.capacity[resource], amount);
   }
+  facts.volume_directory = volume_directory_of(options);
   facts.rootless = geteuid() != 0;
   facts.labels.try_emplace("kubernetes.io/hostname", name.text);
   facts.labels.try_emplace("kubernetes.io/arch", host.arch);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "agent/node/lasting_volumes.h"
 #include "base/ip.h"
 #include "base/text.h"
 #include "sched/model/pod/pod_sources.h"
@@ -18,19 +19,6 @@ using platform::VolumeSpec;
 
 constexpr const char* kShmVolume = ".shm";
 constexpr platform::Bytes kShmSize{64 << 20};
-
-platform::HostPath host_path_of(const sched::HostPath& host) {
-  using Type = sched::HostPathType;
-  // With no type, container runtimes make the directory.
-  if (!host.type) return {host.path, 0, true};
-  const Type type = *host.type;
-  mode_t kind = S_IFDIR;
-  if (type == Type::kFile || type == Type::kFileOrCreate) kind = S_IFREG;
-  if (type == Type::kSocket) kind = S_IFSOCK;
-  if (type == Type::kCharDevice) kind = S_IFCHR;
-  if (type == Type::kBlockDevice) kind = S_IFBLK;
-  return {host.path, kind, type == Type::kDirectoryOrCreate || type == Type::kFileOrCreate};
-}
 
 std::vector<platform::VolumeFile> files_of(const sched::ConfigVolume& volume, const sched::Config& config) {
   const sched::FileMode usual = volume.default_mode.value_or(sched::kDefaultFileMode);
@@ -58,6 +46,7 @@ void lay_out_as_kubernetes(VolumeSpec& volume) {
 
 VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& volume,
                      platform::PodSpec& pod) {
+  if (volume.claim || volume.nfs) return lasting_volume_of(assignment, volume, pod);
   VolumeSpec spec{.name = volume.name.text};
   if (volume.host_path) {
     spec.kind = VolumeKind::kHostPath;
@@ -166,8 +155,6 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
   for (const sched::VolumeMount& mount : container.mounts) {
     const auto volume = std::ranges::find(pod.volumes, mount.name, &sched::Volume::name);
     if (volume == pod.volumes.end()) return fail(fmt::format("there is no volume {}", mount.name));
-    if (volume->claim || volume->nfs)
-      return fail(fmt::format("this node cannot mount volume {}", mount.name));
     std::string sub_path = mount.sub_path + environment.expand(mount.sub_path_expression);
     if (sub_path.starts_with('/') || std::ranges::count(split(sub_path, '/'), "..") > 0)
       return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));

@@ -410,6 +410,12 @@ void Runner::read_ports(std::function<void(std::vector<sched::ContainerPort>)> d
       });
 }
 
+void Runner::wipe_claim(const std::string& directory, bool was_made, std::function<void(Result<>)> done) {
+  supervisor_->wipe_claim(directory, was_made, [this, done = std::move(done)](const Result<>& wiped) {
+    loop_.post(std::bind_front(done, wiped));
+  });
+}
+
 void Runner::read_output(const ReadOutput& read, OnReply<ReadOutput> done) {
   const PodId id = pod_id_of(read.task);
   const bool unsynced = finished_.contains(id) ? finished_.at(id).output_unsynced

@@ -39,6 +39,7 @@ class Runner {
   void read_output(const ReadOutput& read, OnReply<ReadOutput> done);
   void exec(Exec call, OnReply<Exec> done);
   void read_usage(OnReply<ReadUsage> done);
+  void wipe_claim(const std::string& directory, bool was_made, std::function<void(Result<>)> done);
   [[nodiscard]] std::int32_t stuck_count() const;
   // The ports of programs other than pods. A fault is logged. Of calls that overlap, only the last may be
   // answered.

@@ -7,6 +7,7 @@
 
 #include "platform/linux/host.h"
 #include "platform/oci/bundle.h"
+#include "platform/volumes/claim_directory.h"
 
 namespace picket::platform {
 namespace {
@@ -18,32 +19,39 @@ constexpr Duration kLongestDiskInterval = 1s;
 constexpr Duration kMeasurementLifetime = 30s;
 constexpr Duration kStepPause = 5ms;  // So that a tree of millions of files does not take a whole CPU.
 constexpr int kEntriesPerStep = 500;
+constexpr int kRestPerMeasurement = 100;
 
-Bytes free_space(const std::string& path) {
-  struct statvfs disk{};
-  statvfs(path.c_str(), &disk);
-  return Bytes(static_cast<std::int64_t>(disk.f_bfree * disk.f_frsize));
-}
-
-std::string size_text(Bytes size) {
-  if (size.value % (1 << 30) == 0) return fmt::format("{}Gi", size.value >> 30);
-  return size.value % (1 << 20) == 0 ? fmt::format("{}Mi", size.value >> 20) : fmt::format("{} bytes", size);
+// A disk that is listed twice only makes a measurement come early.
+Bytes free_space(const std::vector<std::string>& paths) {
+  Bytes free;
+  for (const std::string& path : paths) {
+    struct statvfs disk{};
+    statvfs(path.c_str(), &disk);
+    free.value += static_cast<std::int64_t>(disk.f_bfree * disk.f_frsize);
+  }
+  return free;
 }
 
 std::string over_limit(std::string_view holder, std::string_view field, Bytes limit) {
-  return fmt::format("{} held more than its {} of {}", holder, field, size_text(limit));
+  return fmt::format("{} held more than its {} of {}", holder, field, disk_size_text(limit));
 }
 
 }  // namespace
 
 StorageWatch::StorageWatch(const Launch& launch, const PodDirectory& pod)
-    : disk_(pod.space()), pod_limit_(launch.storage.pod) {
+    : disks_{pod.space()}, pod_limit_(launch.storage.pod) {
   const auto add = [this](Area area) {
     if ((area.limit || (pod_limit_ && area.ephemeral)) &&
         std::ranges::count(areas_, area.path, &Area::path) == 0)
       areas_.push_back(std::move(area));
   };
   for (const VolumeLimit& volume : launch.storage.volumes) {
+    if (const std::string& directory = volume.claim_directory; !directory.empty()) {
+      add({directory, volume.size, fmt::format("claim \"{}\"", volume.name), "size", /*ephemeral=*/false,
+           allowance_in(directory, volume.size)});
+      disks_.push_back(directory);
+      continue;
+    }
     // Root keeps such a volume in a tmpfs of that size.
     if (volume.in_memory && geteuid() == 0) continue;
     add({pod.volume(volume.name), volume.size, fmt::format("volume \"{}\"", volume.name), "sizeLimit",
@@ -79,7 +87,7 @@ std::optional<std::string> StorageWatch::check_all(const ProcessSelector& select
 }
 
 bool StorageWatch::may_be_over() {
-  const Bytes before = std::exchange(free_, free_space(disk_));
+  const Bytes before = std::exchange(free_, free_space(disks_));
   const std::int64_t written = std::max<std::int64_t>(before.value - free_.value, 0);
   room_.value -= written;
   // Often enough to see the limit coming, at the rate of the last interval.
@@ -91,6 +99,7 @@ bool StorageWatch::may_be_over() {
 
 void StorageWatch::begin() {
   next_ = 0;
+  began_at_ = boot_time();
   total_ = {};
   room_ = Bytes(INT64_MAX);
   usage_.emplace(areas_.front().path);
@@ -107,7 +116,9 @@ std::optional<std::string> StorageWatch::measure(const ProcessSelector& selector
     usage_.emplace(areas_[next_].path);
   }
   usage_.reset();
-  stale_at_ = boot_time() + kMeasurementLifetime;
+  // A claim may hold millions of files, and a board should not spend its day counting them.
+  stale_at_ =
+      boot_time() + std::max<Duration>(kMeasurementLifetime, (boot_time() - began_at_) * kRestPerMeasurement);
   if (!pod_limit_) return std::nullopt;
   return check_limits({},
                       deleted_files_of(list_pod_processes(selector).value_or(ProcessListing()).processes));
@@ -119,8 +130,10 @@ std::optional<std::string> StorageWatch::check_limits(const Area& area, Bytes us
                        DiskUsage::kMaxDepth);
   }
   if (area.limit) {
-    if (used > area.limit) return over_limit(area.holder, area.field, area.limit);
-    room_ = std::min(room_, Bytes(area.limit.value - used.value));
+    const Bytes allowed = std::max(area.limit, area.claim_allowance);
+    if (used > allowed && area.claim_allowance) mark_overfull(area.path);
+    if (used > allowed) return over_limit(area.holder, area.field, area.limit);
+    room_ = std::min(room_, Bytes(allowed.value - used.value));
   }
   if (!pod_limit_ || !area.ephemeral) return std::nullopt;
   room_ = std::min(room_, Bytes(pod_limit_.value - total_.value - used.value));

@@ -11,9 +11,9 @@
 
 namespace picket::platform {
 
-// Enforces a pod's ephemeral-storage limits and its volumes' sizeLimits. The kernel has no such limits on an
-// ordinary file system, so this class measures the pod's files whenever the disk has lost enough free space
-// for a limit to have been passed.
+// Enforces a pod's ephemeral-storage limits, its volumes' sizeLimits and its claims' sizes. The kernel has no
+// such limits on an ordinary file system, so this class measures the pod's files whenever the disk has lost
+// enough free space for a limit to have been passed.
 class StorageWatch {
  public:
   StorageWatch(const Launch& launch, const PodDirectory& pod);
@@ -32,6 +32,7 @@ class StorageWatch {
     std::string holder;      // For messages: whose files these are,
     const char* field = "";  // and where the limit is set.
     bool ephemeral = true;   // Counts towards the pod's limit.
+    Bytes claim_allowance;   // Zero unless it is a claim's directory.
   };
 
   bool may_be_over();
@@ -39,7 +40,7 @@ class StorageWatch {
   std::optional<std::string> measure(const ProcessSelector& selector);
   std::optional<std::string> check_limits(const Area& area, Bytes used);
 
-  std::string disk_;
+  std::vector<std::string> disks_;
   Bytes pod_limit_;
   std::vector<Area> areas_;
   Instant due_at_ = Instant::max();
@@ -51,6 +52,7 @@ class StorageWatch {
 
   std::optional<DiskUsage> usage_;  // Of areas_[next_], during a measurement.
   std::size_t next_ = 0;
+  Instant began_at_;
   Bytes total_;
 };
 

@@ -21,6 +21,16 @@ Result<FoundMonitor> find_monitor_or_record(const PodDirectory& directory, const
   return absent;
 }
 
+// After a reboot a disk may be slow to appear, and a container that needs it restarts until it does.
+Result<std::vector<std::string>> prepare_lasting_volumes(PodVolumes* volumes, const PodSpec& spec,
+                                                         const Record& record) {
+  if (volumes == nullptr || !spec.fault.empty()) return {};
+  Result<std::vector<std::string>> warnings = volumes->prepare_lasting();
+  if (warnings || !record.started) return warnings;
+  log::warning("pod {}: {}", spec.id, warnings.error().message);
+  return {};
+}
+
 }  // namespace
 
 void PodWorker::perform(pod_action::ResolveImages /*action*/) {
@@ -57,7 +67,11 @@ void PodWorker::perform(pod_action::LaunchMonitor action) {
   const auto launch = [spawner = context_.spawner, directory = directory_, spec = spec_,
                        record = std::move(action.record), volumes = volumes_,
                        stuck_after = context_.stuck_after]() -> Result<Launched> {
-    Record prepared = PICKET_TRY(prepare_pod(directory, spec, volumes.get(), record));
+    const std::vector<std::string> warnings =
+        PICKET_TRY(prepare_lasting_volumes(volumes.get(), spec, record));
+    PodSpec warned = spec;
+    warned.warnings.insert(warned.warnings.end(), warnings.begin(), warnings.end());
+    Record prepared = PICKET_TRY(prepare_pod(directory, warned, volumes.get(), record));
     return Launched(std::move(prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after)));
   };
   context_.files.run(launch, [this](Result<Launched> launched) {

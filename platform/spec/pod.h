@@ -129,22 +129,34 @@ inline void take_variables(ContainerSpec& spec, const ContainerSpec& newer) {
   spec.probes = newer.probes;
 }
 
-// An emptyDir's sizeLimit. Zero means none.
+// An emptyDir's sizeLimit, or a claim's size. Zero means none.
 struct VolumeLimit {
   std::string name;
   Bytes size;
   bool in_memory = false;
+  std::string claim_directory;  // Empty for an emptyDir. If it is set, `name` is the claim's.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.name);
     visit.internal(2, self.size);
     visit.internal(3, self.in_memory);
+    visit.internal(4, self.claim_directory);
   }
 };
 
 struct StorageLimits {
   Bytes pod;  // On the writable layers, scratch directories and emptyDirs on disk together.
   std::vector<VolumeLimit> volumes;
+};
+
+// What a VolumeKind::kClaim has beside its path.
+struct ClaimDetails {
+  std::string name;
+  bool provisioned = false;  // picket makes the directory, and deletes it.
+  Bytes size;                // Zero unless the pod may write to it, and its size is enforced.
+  bool takes_group = false;  // Its files get the volume's group.
+
+  bool operator==(const ClaimDetails&) const = default;
 };
 
 struct VolumeSpec {
@@ -158,6 +170,7 @@ struct VolumeSpec {
   std::optional<UserId> owner;  // Of the files.
   std::optional<GroupId> group;
   bool linked = false;  // The files are links through `..data`, as the kubelet lays them out.
+  ClaimDetails claim;
 
   bool operator==(const VolumeSpec&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ enum class VolumeKind : std::uint8_t {
   kFiles,
   kHosts,  // One file: `hosts`, and then the node's /etc/hosts.
   kIpcNamespace,
+  kClaim,  // A path on the node that outlasts the pod.
+  kNfs,    // An empty directory, on which each container mounts the export for itself.
 };
 
 // The volume that holds the IPC namespace of a pod's containers.
@@ -39,6 +42,16 @@ struct HostPath {
   bool operator==(const HostPath&) const = default;
 };
 
+struct NfsSource {
+  std::string device;   // "server:/path".
+  std::string options;  // As for mount -o.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.device);
+    visit.internal(2, self.options);
+  }
+};
+
 struct Mount {
   std::string volume;
   std::string host_path;  // Empty for a volume in the pod's directory.
@@ -47,6 +60,8 @@ struct Mount {
   bool read_only = false;
   bool as_user = false;   // The container's user must be able to reach `host_path` without a symbolic link.
   bool of_files = false;  // The volume is a VolumeKind::kFiles.
+  bool of_claim = false;  // Mount points may be made in `host_path`.
+  std::optional<NfsSource> nfs;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.volume);
@@ -56,6 +71,8 @@ struct Mount {
     visit.internal(5, self.read_only);
     visit.internal(6, self.of_files);
     visit.internal(25, self.as_user);
+    visit.internal(50, self.of_claim);
+    visit.internal(51, self.nfs);
   }
 };
 

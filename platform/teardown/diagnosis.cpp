@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "platform/linux/freezer.h"
 #include "platform/teardown/fuse_wait.h"
+#include "platform/teardown/nfs_wait.h"
 
 namespace picket::platform {
 namespace {
@@ -158,10 +159,26 @@ class CauseFinder {
       return frozen(who, *freezer);
     const std::string wchan = wchan_of(symptom.thread);
     if (is_fuse_wait(wchan)) return blocked_on_fuse(who, symptom.thread.process.pid);
+    if (is_nfs_wait(wchan, read_proc(symptom.thread.process.pid, "stack")))
+      return blocked_on_nfs(who, symptom.thread.process.pid);
     return {.cause = Cause::kBlocked,
             .remedy = fmt::format("{} is blocked in the kernel{}. Restore the device or filesystem that "
                                   "/proc/{}/stack points to, or reboot.",
                                   who, wchan.empty() ? "" : ", in " + wchan, symptom.thread.process.pid)};
+  }
+
+  // A thread that is far into its exit has no mount table.
+  static Finding blocked_on_nfs(const std::string& who, Pid thread) {
+    std::vector<std::string> exports = nfs_exports_in(read_proc(thread, "mountinfo"));
+    if (exports.size() > kMaxSuspects) {
+      exports.resize(kMaxSuspects);
+      exports.emplace_back("another");
+    }
+    return {
+        .cause = Cause::kBlocked,
+        .remedy = fmt::format("{} waits for an NFS server that does not answer{}. Bring the server back, or "
+                              "the route to it. A reboot of this node loses what has not been written.",
+                              who, exports.empty() ? "" : ", of " + printable(join(exports, " or ")))};
   }
 
   Finding blocked_on_fuse(const std::string& who, Pid thread) {

@@ -16,6 +16,7 @@
 #include <set>
 
 #include "platform/linux/file.h"
+#include "platform/volumes/nfs_mount.h"
 
 namespace picket::platform {
 namespace {
@@ -101,6 +102,9 @@ Result<Fd> open_within(Fd at, const fs::path& sub_path) {
 Result<Fd> open_source(const Mount& wanted, const PodDirectory& pod, std::optional<UserId> user) {
   const auto descend = [&](Fd volume) { return open_within(std::move(volume), wanted.sub_path); };
   std::string volume = wanted.host_path.empty() ? pod.volume(wanted.volume) : wanted.host_path;
+  // A container may mount one export at several paths.
+  if (wanted.nfs && status_at(volume).st_dev == status_at(pod.volumes()).st_dev)
+    PICKET_TRY(mount_nfs(*wanted.nfs, volume));
   // Only the agent writes such a volume, so this one link can be trusted.
   const std::string current = fmt::format("{}/{}", volume, kCurrentFiles);
   if (wanted.of_files && !wanted.sub_path.empty() && exists(current)) volume = current;
@@ -168,7 +172,7 @@ class MountPlacer {
     const Fd pinned = PICKET_TRY(pin(point));
     PICKET_TRY(
         checked(mount(staged.c_str(), path_through(pinned).c_str(), nullptr, MS_MOVE, nullptr), "mounting"));
-    const bool own = wanted.host_path.empty();
+    const bool own = wanted.host_path.empty() || wanted.of_claim;
     is_own_[point] = own;
     if (!wanted.read_only) return {};
     // Now, so that the entries of a tmpfs laid over it are read-only too.

@@ -54,6 +54,11 @@ bool DiskUsage::advance(int entries) {
   return open_.empty();
 }
 
+std::string disk_size_text(Bytes size) {
+  if (size.value % (1 << 30) == 0) return fmt::format("{}Gi", size.value >> 30);
+  return size.value % (1 << 20) == 0 ? fmt::format("{}Mi", size.value >> 20) : fmt::format("{} bytes", size);
+}
+
 Bytes deleted_files_of(const std::vector<Task>& processes) {
   Bytes total;
   std::set<std::pair<dev_t, ino_t>> counted;

@@ -34,6 +34,9 @@ class DiskUsage {
   bool too_deep_ = false;
 };
 
+// "2Gi", "300Mi" or "1000 bytes".
+std::string disk_size_text(Bytes size);
+
 // The disk space of deleted files that these processes have open for writing, as temporary files often are.
 Bytes deleted_files_of(const std::vector<Task>& processes);
 

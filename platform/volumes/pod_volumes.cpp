@@ -16,33 +16,13 @@
 #include "base/text.h"
 #include "platform/linux/file.h"
 #include "platform/linux/host.h"
+#include "platform/volumes/claim_directory.h"
 #include "platform/volumes/container_mounts.h"
+#include "platform/volumes/host_path.h"
+#include "platform/volumes/nfs_mount.h"
 
 namespace picket::platform {
 namespace {
-
-const char* type_name(mode_t type) {
-  if (type == S_IFDIR) return "directory";
-  if (type == S_IFREG) return "file";
-  if (type == S_IFSOCK) return "socket file";
-  return type == S_IFCHR ? "character device" : "block device";
-}
-
-// New directories are open to all, whatever the umask.
-Result<> make_parents(const std::filesystem::path& directory) {
-  if (exists(directory)) return {};
-  if (directory.has_relative_path()) PICKET_TRY(make_parents(directory.parent_path()));
-  return make_directory(directory, 0755);
-}
-
-Result<> check_host_path(const HostPath& host) {
-  if (host.create && host.type != S_IFREG) PICKET_TRY(make_parents(host.path));
-  if (host.create && !exists(host.path)) fchmod(PICKET_TRY(open_file(host.path, O_CREAT)).get(), 0644);
-  struct stat status{};
-  if (host.type == 0 || (stat(host.path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == host.type))
-    return {};
-  return fail(fmt::format("hostPath type check failed: {} is not a {}", host.path, type_name(host.type)));
-}
 
 Result<> write_whole(const Fd& file, std::string_view bytes) {
   const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), 0);
@@ -177,6 +157,8 @@ Result<bool> mount_memory(const std::string& directory, Bytes size) {
 Result<> set_up_volume(const std::string& path, const VolumeSpec& volume,
                        std::vector<std::string>& warnings) {
   if (volume.kind == VolumeKind::kHostPath) return check_host_path(volume.host);
+  if (volume.kind == VolumeKind::kClaim) return {};
+  if (volume.kind == VolumeKind::kNfs) return make_directory(path, 0700);
   if (volume.kind == VolumeKind::kHosts) return write_hosts(path, volume.hosts);
   if (volume.kind == VolumeKind::kIpcNamespace) return make_ipc_namespace(path);
   const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777 | (volume.in_memory ? S_ISVTX : 0);
@@ -223,6 +205,20 @@ Result<std::vector<std::string>> PodVolumes::create() {
     const Result<> made = set_up_volume(pod_.volume(volume.name), volume, warnings);
     if (!made) return fail(mount_fault(volume, made.error()));
   }
+  return warnings;
+}
+
+Result<std::vector<std::string>> PodVolumes::prepare_lasting() {
+  std::vector<std::string> warnings;
+  Result<> outcome;
+  const Wanted volumes = wanted();
+  for (const VolumeSpec& volume : *volumes) {
+    Result<> prepared;
+    if (volume.kind == VolumeKind::kClaim) prepared = prepare_claim(volume, warnings);
+    if (volume.kind == VolumeKind::kNfs) prepared = check_nfs_client();
+    if (outcome && !prepared) outcome = fail(mount_fault(volume, prepared.error()));
+  }
+  PICKET_TRY(outcome);
   return warnings;
 }
 

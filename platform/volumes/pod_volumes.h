@@ -21,6 +21,8 @@ class PodVolumes {
 
   // Keeps the volumes that already exist. Returns warnings.
   Result<std::vector<std::string>> create();
+  // Creates or checks the volumes that outlast the pod, which create() leaves alone. Returns warnings.
+  Result<std::vector<std::string>> prepare_lasting();
   // Does nothing before create() or after release(), whichever agent called those.
   Result<> refresh();
   Result<> release();

@@ -139,6 +139,22 @@ Verdict<> check_limit_ranges(const Records& records, Object& object) {
   return {};
 }
 
+Verdict<> check_limit_ranges(const Records& records, const NamespaceName& name_space,
+                             const ClaimSpec& claim) {
+  const Requirements asked{claim.resources.requests, claim.resources.requests};
+  for (const Serial serial : records.list(Kind::kLimitRange, name_space)) {
+    const auto& range = object_cast<LimitRange>(records.at(serial));
+    for (const Limit& bounds : range.spec.limits) {
+      if (bounds.type != LimitType::kPersistentVolumeClaim) continue;
+      const Result<> kept = check_bounds({.type = bounds.type, .min = bounds.min, .max = bounds.max}, asked);
+      if (!kept)
+        return refuse(Reason::kForbidden,
+                      fmt::format("{} (LimitRange {})", kept.error().message, range.metadata.name));
+    }
+  }
+  return {};
+}
+
 Verdict<> check_pod_totals(Object& object) {
   for (const auto& [spec, at] : pod_specs_in(object)) {
     for (const ResourceList& totals : {requests_of(*spec), limits_of(*spec)}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/model/storage.h"
 #include "sched/model/values/refusal.h"
 #include "sched/records/records.h"
 
@@ -15,6 +16,7 @@ void inherit_default_amounts(const PodSpec& stored, PodSpec& given);
 
 // Refusals do not name the object.
 Verdict<> check_limit_ranges(const Records& records, Object& object);
+Verdict<> check_limit_ranges(const Records& records, const NamespaceName& name_space, const ClaimSpec& claim);
 // Bounds a pod's total of each resource by kRequestMax, so that sums over many pods cannot overflow.
 Verdict<> check_pod_totals(Object& object);
 

@@ -16,8 +16,9 @@ std::vector<Submission::Template> templates_of(Object& object) {
   return submission ? std::move(submission->templates) : std::vector<Submission::Template>();
 }
 
-// Zero if the object is an admin's, and nothing if it has no pod spec.
+// Zero if the object is an admin's, and nothing if it is no claim and has no pod spec.
 std::optional<UserId> tenant_of(const Object& object) {
+  if (const auto* claim = object_cast<PersistentVolumeClaim>(&object)) return claim->spec.tenant;
   const std::optional<Submission> submission = read_submission(object);
   if (!submission || submission->templates.empty()) return std::nullopt;
   return submission->templates.front().spec->tenant;

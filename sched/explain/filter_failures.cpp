@@ -5,6 +5,14 @@
 namespace picket::sched {
 namespace {
 
+std::string terms_text(const NodeSelector& selector) {
+  std::vector<std::string> parts;
+  parts.reserve(selector.terms.size());
+  for (const NodeSelectorTerm& term : selector.terms)
+    parts.push_back(term.labels.empty() && term.names.empty() ? "an empty term" : text_of(term));
+  return join(parts, " or ");
+}
+
 std::string rule_behind(NodeFilter filter, const NodeAccount& node, const PodRequirements& requirements) {
   std::vector<std::string> parts;
   switch (filter) {
@@ -15,9 +23,7 @@ std::string rule_behind(NodeFilter filter, const NodeAccount& node, const PodReq
         parts.push_back(fmt::format("{}={}", key, value));
       return join(parts, ",");
     case NodeFilter::kAffinity:
-      for (const NodeSelectorTerm& term : requirements.rules.nodes.required->terms)
-        parts.push_back(term.labels.empty() && term.names.empty() ? "an empty term" : text_of(term));
-      return join(parts, " or ");
+      return terms_text(*requirements.rules.nodes.required);
     case NodeFilter::kTaint:
       return text_of(*untolerated_taint(node, requirements));
     case NodeFilter::kImage:
@@ -27,6 +33,16 @@ std::string rule_behind(NodeFilter filter, const NodeAccount& node, const PodReq
     default:
       return {};
   }
+}
+
+std::string volume_rule_behind(const ResourceAccounts& accounts, const VolumeRules::Limit& limit) {
+  if (limit.by_holder)
+    return fmt::format("claim {} is ReadWriteOnce, and in use on {}", limit.claim, limit.node);
+  if (!limit.node.empty()) {
+    return fmt::format("the data of claim {} is on {}{}", limit.claim, limit.node,
+                       accounts.nodes().contains(limit.node) ? "" : ", which has left the mesh");
+  }
+  return fmt::format("the volume of claim {} is only on nodes with {}", limit.claim, terms_text(limit.nodes));
 }
 
 std::string pods_matched_by(const PodMatcher& pods) {
@@ -48,8 +64,17 @@ std::optional<FilterFailure> conflict_with(const PodRequirements& requirements,
 
 std::optional<FilterFailure> FilterExplainer::failure_on(const NodeName& name) const {
   const NodeAccount& node = cluster_->accounts().nodes().at(name);
-  if (const std::optional<NodeFilter> filter = failed_filter(name, node, *requirements_))
-    return FilterFailure{*filter, rule_behind(*filter, node, *requirements_)};
+  const std::optional<NodeFilter> filter = failed_filter(name, node, *requirements_);
+  if (filter == NodeFilter::kVolume) {
+    const VolumeRules::Limit& limit = *unmet_volume_limit(name, node, *requirements_);
+    return FilterFailure{*filter, volume_rule_behind(cluster_->accounts(), limit)};
+  }
+  if (filter) return FilterFailure{*filter, rule_behind(*filter, node, *requirements_)};
+  if (trial_->has_claim_elsewhere(name, *requirements_)) {
+    return FilterFailure{
+        NodeFilter::kVolume,
+        fmt::format("the pods that share claim {} must all be on one node", requirements_->volumes.shared)};
+  }
   if (trial_->conflicts_on(name, *requirements_, horizon_)) return conflict_on(name, node);
   const PlacementRules::SpreadConstraint* limit = skew_.limit_on(name);
   if (limit == nullptr || trial_->count_fitting(name, *requirements_, 1, horizon_) == 0) return std::nullopt;

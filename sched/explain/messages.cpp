@@ -121,6 +121,31 @@ Explanation explain(const NoConfig& missing) {
           !use.as_volume};
 }
 
+Explanation explain(const ClaimUnavailable& wait) {
+  using enum ClaimUnavailable::Cause;
+  const std::string claim = fmt::format("persistentvolumeclaim \"{}\"", wait.claim);
+  const std::string holders = held_by(wait.holders);
+  switch (wait.cause) {
+    case kNotFound:
+      return {"ClaimNotFound", claim + " not found"};
+    case kBeingDeleted:
+      return {"ClaimTerminating", claim + " is being deleted"};
+    case kUnbound:
+      return {"ClaimUnbound", fmt::format("{} is not bound: {}", claim, wait.why_unbound)};
+    case kOldPodLives:
+      return {"ClaimInUse",
+              fmt::format("{} is not free until an old pod's last thread has ended{}", claim, holders)};
+    case kOtherRevision:
+      return {"ClaimInUse",
+              fmt::format("{} is ReadWriteOnce, and in use by another revision{}", claim, holders)};
+    case kHeldByOnePod:
+      return {"ClaimInUse", fmt::format("{} is ReadWriteOncePod{}", claim, holders)};
+    case kNeededTwice:
+      break;
+  }
+  return {"ClaimInUse", claim + " is ReadWriteOncePod, and several pods that must start together name it"};
+}
+
 Explanation explain(const TooFewMembers& few) {
   const std::string of_task = few.role.empty() ? "" : " of task " + few.role.text;
   return {"NotEnoughTasks",
@@ -230,6 +255,8 @@ std::string describe(const FilterFailure& failure) {
       return fmt::format("port {} is in use by a program that is not a pod", rule);
     case NodeFilter::kRootless:
       return "its agent is not root, so it takes no tenant's pods";
+    case NodeFilter::kVolume:
+      return rule;
     case NodeFilter::kPort:
       return fmt::format("port {} is held by {}", rule, pods);
     case NodeFilter::kAntiAffinity:

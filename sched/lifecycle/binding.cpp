@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/lifecycle/volumes.h"
 #include "sched/place/devices.h"
 
 namespace picket::sched {
@@ -85,6 +86,7 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
         bind(pod, node,
              request.elastic ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true}
                              : together);
+        pod.status.volumes = bind_volumes(cluster, pod);
         if (controller != nullptr) controller->on_binding(cluster, pod);
       }
       serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
@@ -110,6 +112,7 @@ void unplace(Cluster& cluster, Serial serial) {
   pod.status.promised_node = {};
   pod.status.queue = {};
   pod.status.devices.clear();
+  pod.status.volumes.clear();
   pod.status.start.reset();
   pod.status.containers.clear();
   pod.status.init_containers.clear();

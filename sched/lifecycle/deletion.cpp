@@ -2,6 +2,7 @@
 
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
+#include "sched/lifecycle/volumes.h"
 
 namespace picket::sched {
 namespace {
@@ -63,6 +64,8 @@ void delete_object(Cluster& cluster, Serial serial, std::optional<Seconds> grace
   if (const auto* node = object_cast<Node>(object)) return remove_node(cluster, Node(*node));
   if (const auto* name_space = object_cast<Namespace>(object))
     return delete_namespace(cluster, *name_space, grace);
+  if (holds<PersistentVolumeClaim>(*object) || holds<PersistentVolume>(*object))
+    return mark_storage_deleted(cluster, *object);
 
   const std::set<Serial> dependents = cluster.dependents_of(metadata_of(*object));
   cluster.erase(serial);

@@ -5,6 +5,7 @@
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/readiness.h"
 #include "sched/lifecycle/start_barrier.h"
+#include "sched/place/claims.h"
 #include "sched/preempt/victim_set.h"
 #include "sched/state/taint_timers.h"
 
@@ -43,7 +44,8 @@ std::optional<Instant> next_review(const Cluster& cluster, Serial gang, const Po
   const Instant soon = cluster.now.boot + kDefaultUnreachableToleration;
   if (is_replaceable(cluster, gang, pod)) {
     // A pod that can run nowhere else gains nothing from being replaced.
-    const bool tied = pod.status.pinned || pod.spec.node_selector.contains(kHostnameLabel);
+    const bool tied = pod.status.pinned || pod.spec.node_selector.contains(kHostnameLabel) ||
+                      is_tied_by_claim(cluster.records(), pod);
     return tied ? std::optional(soon) : std::nullopt;
   }
   // Nobody waits for the end of a bare pod that always restarts, and nothing would make it again.

@@ -194,6 +194,34 @@ inline Ref claim_ref(const NamespaceName& name_space, const ObjectName& name) {
 }
 inline Ref volume_ref(const ObjectName& name) { return {kKindOf<PersistentVolume>, {}, name}; }
 
+// The claim's pods must all be on one node, and an old pod keeps its replacement waiting.
+inline bool is_exclusive(const ClaimSpec& claim) {
+  return has_mode(claim.access_modes, AccessMode::kReadWriteOncePod) ||
+         (has_mode(claim.access_modes, AccessMode::kReadWriteOnce) &&
+          !has_mode(claim.access_modes, AccessMode::kReadWriteMany));
+}
+
+// The claim gets a new directory on the node of its first pod.
+inline bool awaits_first_pod(const PersistentVolumeClaim& claim) {
+  const ClaimSpec& spec = claim.spec;
+  return spec.volume.empty() && !spec.selector && spec.storage_class && is_default_class(*spec.storage_class);
+}
+
+inline bool is_provisioned(const PersistentVolume& volume) { return !volume.status.node.empty(); }
+
+// The volume's claim is gone, and its node is to delete its directory.
+inline bool is_to_be_wiped(const PersistentVolume& volume) {
+  const VolumePhase phase = volume.status.phase;
+  return is_provisioned(volume) && volume.spec.reclaim == ReclaimPolicy::kDelete &&
+         (phase == VolumePhase::kReleased || phase == VolumePhase::kFailed);
+}
+
+// The claims that the spec names, mounted or not, sorted and each once.
+std::vector<ObjectName> claims_named_by(const PodSpec& spec);
+// Selects the one node.
+NodeSelector selector_of(const NodeName& node);
+// A path, or "server:/path".
+std::string source_text(const PersistentVolumeSpec& spec);
 // "RWO,ROX", as in kubectl's tables.
 std::string modes_text(const std::vector<AccessMode>& modes);
 

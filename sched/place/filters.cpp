@@ -6,9 +6,9 @@ namespace picket::sched {
 namespace {
 
 // As in Kubernetes, an empty term matches no node.
-bool is_selected(const NodeName& name, const NodeAccount& node, const NodeSelectorTerm& term) {
-  if (term.names.empty()) return !term.labels.empty() && matches(term.labels, node.labels);
-  return matches(term.labels, node.labels) && matches(term.names, {{"metadata.name", name.text}});
+bool is_selected(const NodeName& name, const Labels& labels, const NodeSelectorTerm& term) {
+  if (term.names.empty()) return !term.labels.empty() && matches(term.labels, labels);
+  return matches(term.labels, labels) && matches(term.names, {{"metadata.name", name.text}});
 }
 
 bool tolerates_cordon(const PlacementRules& rules) {
@@ -17,6 +17,20 @@ bool tolerates_cordon(const PlacementRules& rules) {
 }
 
 }  // namespace
+
+bool selects_node(const NodeSelector& selector, const NodeName& name, const Labels& labels) {
+  return std::ranges::any_of(selector.terms,
+                             [&](const NodeSelectorTerm& term) { return is_selected(name, labels, term); });
+}
+
+const VolumeRules::Limit* unmet_volume_limit(const NodeName& name, const NodeAccount& node,
+                                             const PodRequirements& requirements) {
+  for (const VolumeRules::Limit& limit : requirements.volumes.limits) {
+    if (limit.node.empty() ? !selects_node(limit.nodes, name, node.labels) : limit.node != name)
+      return &limit;
+  }
+  return nullptr;
+}
 
 const Image* missing_image(const NodeAccount& node, const PodRequirements& requirements) {
   for (const Image& image : requirements.images) {
@@ -56,8 +70,8 @@ std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount&
     if (label == node.labels.end() || label->second != value) return NodeFilter::kLabels;
   }
   const std::optional<NodeSelector>& required = requirements.rules.nodes.required;
-  const auto selects = [&](const NodeSelectorTerm& term) { return is_selected(name, node, term); };
-  if (required && std::ranges::none_of(required->terms, selects)) return NodeFilter::kAffinity;
+  if (required && !selects_node(*required, name, node.labels)) return NodeFilter::kAffinity;
+  if (unmet_volume_limit(name, node, requirements) != nullptr) return NodeFilter::kVolume;
   if (node.rootless && requirements.of_tenant) return NodeFilter::kRootless;
   if (!node.ready) return NodeFilter::kNotReady;
   if (node.cordoned && !tolerates_cordon(requirements.rules)) return NodeFilter::kCordoned;
@@ -87,7 +101,7 @@ NodePenalty node_penalty(const NodeName& name, const NodeAccount& node, const Po
     return requirements.rules.toleration_time(taint).has_value();
   })};
   for (const PreferredNodes& each : requirements.rules.nodes.preferred) {
-    if (!is_selected(name, node, each.term)) penalty.weight += each.weight;
+    if (!is_selected(name, node.labels, each.term)) penalty.weight += each.weight;
   }
   return penalty;
 }

@@ -7,7 +7,10 @@ namespace picket::sched {
 
 std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount& node,
                                         const PodRequirements& requirements);
-// Each returns the first image, taint, port or term that keeps the pod off, or null.
+bool selects_node(const NodeSelector& selector, const NodeName& name, const Labels& labels);
+// Each returns the first claim, image, taint, port or term that keeps the pod off, or null.
+const VolumeRules::Limit* unmet_volume_limit(const NodeName& name, const NodeAccount& node,
+                                             const PodRequirements& requirements);
 const Image* missing_image(const NodeAccount& node, const PodRequirements& requirements);
 const Taint* untolerated_taint(const NodeAccount& node, const PodRequirements& requirements);
 const HostPort* shared_port(const std::vector<HostPort>& wanted, const std::vector<HostPort>& held);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/place/claims.h"
 #include "sched/place/filters.h"
 #include "sched/state/configs.h"
 
@@ -151,6 +152,8 @@ Result<GangRequest, PendingReason> next_request_of(const Cluster& cluster, Seria
     return fail(PendingReason(ConfigsTooLarge{size}));
   if (const auto missing = drop_unconfigured(cluster.records(), request))
     return fail(PendingReason(*missing));
+  if (auto applied = apply_claims(cluster, gang, request); !applied)
+    return fail(PendingReason(std::move(applied.error())));
   request.matched_terms = matched_terms_of(cluster.accounts(), request.pod_sets);
   return request;
 }

@@ -66,6 +66,7 @@ enum class NodeFilter : std::uint8_t {
   kImage,
   kHostPortInUse,
   kRootless,
+  kVolume,
   // The rest depend on other pods, so failed_filter() does not return them.
   kPort,
   kAntiAffinity,          // The pod's own anti-affinity.
@@ -108,6 +109,24 @@ struct NoCommand {
 
 struct NoGroup {
   ObjectName group;
+};
+
+// A claim keeps the pod off every node.
+struct ClaimUnavailable {
+  enum class Cause : std::uint8_t {
+    kNotFound,
+    kBeingDeleted,
+    kUnbound,
+    kOldPodLives,    // A holder is being stopped, is stuck, or is on a silent node.
+    kOtherRevision,  // A holder is a pod of the same service, from another template.
+    kHeldByOnePod,   // ReadWriteOncePod.
+    kNeededTwice,    // ReadWriteOncePod, and named by several pods of the gang's minimum.
+  };
+
+  ObjectName claim;
+  Cause cause = Cause::kNotFound;
+  BlockingPods holders;
+  std::string why_unbound;
 };
 
 struct TooFewMembers {
@@ -167,9 +186,9 @@ struct AwaitsRole {
   RoleName awaited;
 };
 
-using PendingReason =
-    std::variant<OverQueue, QueueClosed, OverQuota, QuotaMustSpecify, NoRoom, NoCommand, NoGroup, NoConfig,
-                 TooFewMembers, MembersLeaving, BackingOff, Promised, Reserved, NoReplicas, AwaitsRole,
-                 ReclaimDeferred, PreemptionPaused, BehindInQueue, ConfigsTooLarge, StateFull>;
+using PendingReason = std::variant<OverQueue, QueueClosed, OverQuota, QuotaMustSpecify, NoRoom, NoCommand,
+                                   NoGroup, NoConfig, TooFewMembers, MembersLeaving, BackingOff, Promised,
+                                   Reserved, NoReplicas, AwaitsRole, ReclaimDeferred, PreemptionPaused,
+                                   BehindInQueue, ConfigsTooLarge, StateFull, ClaimUnavailable>;
 
 }  // namespace picket::sched

@@ -146,7 +146,7 @@ std::int32_t Trial::count_fitting(const NodeName& name, const PodRequirements& r
     count = free(node->second, so_far, dimension, horizon).holds(amount, count);
   }
   if (count == 0 || failed_filter(name, node->second, requirements) ||
-      conflicts_on(name, requirements, horizon))
+      has_claim_elsewhere(name, requirements) || conflicts_on(name, requirements, horizon))
     return 0;
   return conflicts(requirements, requirements) ? 1 : count;
 }
@@ -157,6 +157,7 @@ std::int32_t Trial::place_on(const NodeName& name, const PodRequirements& requir
   if (count == 0) return 0;
   put(name, requirements, count, horizon);
   per_node[name] += count;
+  if (!requirements.volumes.shared.empty()) claim_nodes_.emplace(requirements.volumes.shared, name);
   return count;
 }
 
@@ -225,7 +226,49 @@ std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int
   return most - left;
 }
 
+bool Trial::has_claim_elsewhere(const NodeName& name, const PodRequirements& requirements) const {
+  const auto chosen = claim_nodes_.find(requirements.volumes.shared);
+  return chosen != claim_nodes_.end() && chosen->second != name;
+}
+
+void Trial::choose_claim_nodes(const GangRequest& request, Horizon horizon) {
+  claim_nodes_.clear();
+  std::map<ObjectName, std::vector<const PodSetRequest*>> by_claim;
+  for (const PodSetRequest& pod_set : request.pod_sets) {
+    if (const ObjectName& claim = pod_set.requirements->volumes.shared; !claim.empty())
+      by_claim[claim].push_back(&pod_set);
+  }
+  if (by_claim.empty()) return;
+  Trial so_far = *this;
+  for (const auto& [claim, pod_sets] : by_claim) {
+    const std::vector<const PodSetRequest*>& sharing = pod_sets;
+    const PodRequirements& first = *sharing.front()->requirements;
+    const auto fill = [&](Trial& trial, const NodeName& name) {
+      PodsPerNode placed{{name, 0}};
+      for (const PodSetRequest* each : sharing)
+        trial.place_on(name, *each->requirements, each->count, horizon, placed);
+      return placed.at(name);
+    };
+    std::optional<std::tuple<std::int32_t, NodePenalty>> best;
+    NodeName chosen;
+    const auto consider = [&](const NodeName& name) {
+      Trial trial = so_far;
+      const std::int32_t fitted = fill(trial, name);
+      if (fitted == 0) return true;
+      const std::tuple score(-fitted, penalty(name, first));
+      if (!best || score < *best) std::tie(best, chosen) = std::pair(score, name);
+      return true;
+    };
+    visit_candidate_nodes(first, Horizon::kNow, consider);
+    if (horizon == Horizon::kSoon) visit_candidate_nodes(first, horizon, consider);
+    // With no node for its pods beside the others, the claim goes to none, and the search fails.
+    if (best) fill(so_far, chosen);
+    if (best || !claim_nodes_.empty()) claim_nodes_[claim] = chosen;
+  }
+}
+
 Result<Plan, Trial::Failure> Trial::place(const GangRequest& request, Horizon horizon) {
+  choose_claim_nodes(request, horizon);
   return search_placement(*this, request, horizon);
 }
 

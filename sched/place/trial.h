@@ -45,6 +45,8 @@ class Trial {
   // Whether a pod on the node conflicts with this one, by a host port or required anti-affinity.
   [[nodiscard]] bool conflicts_on(const NodeName& name, const PodRequirements& requirements,
                                   Horizon horizon) const;
+  // Whether this trial has chosen another node for a claim that the pod shares with others.
+  [[nodiscard]] bool has_claim_elsewhere(const NodeName& name, const PodRequirements& requirements) const;
   // Counts the matching pods on the node, without those that are being released.
   [[nodiscard]] std::int64_t count_on(const NodeName& name, const PodMatcher& pods) const;
   // Visits the requirements of the pods that this trial has put on the node, in no order.
@@ -68,11 +70,14 @@ class Trial {
                       const auto& weigh);
   [[nodiscard]] const Taken& taken_on(const NodeName& name) const;
   [[nodiscard]] NodePenalty penalty(const NodeName& name, const PodRequirements& requirements) const;
+  // Picks for each shared claim the node that fits most of its pods.
+  void choose_claim_nodes(const GangRequest& request, Horizon horizon);
 
   const ResourceAccounts* accounts_;
   std::span<const NodeName> avoided_;
   std::map<NodeName, Taken> taken_;
-  std::set<NodeName> given_back_;  // Nodes with more free than the accounts' ranking shows.
+  std::set<NodeName> given_back_;               // Nodes with more free than the accounts' ranking shows.
+  std::map<ObjectName, NodeName> claim_nodes_;  // By VolumeRules::shared.
 };
 
 }  // namespace picket::sched

@@ -124,8 +124,7 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
   for (std::size_t i = 0; i < promise.plan.size(); ++i) {
     PodsPerNode per_node;
     for (const auto& [name, count] : promise.plan[i]) {
-      if (trial.place_on(name, *promise.request.pod_sets[i].requirements, count, Horizon::kSoon, per_node) <
-          count)
+      if (trial.place_on(name, *request->pod_sets[i].requirements, count, Horizon::kSoon, per_node) < count)
         return false;
     }
   }
@@ -133,7 +132,13 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
 }
 
 std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
-  const Promise promise = promise_to(cluster.gang(gang));
+  Promise promise = promise_to(cluster.gang(gang));
+  // A gang that was bound just before this one may have taken a claim.
+  const auto has_claims = [](const PodSetRequest& pod_set) { return !pod_set.requirements->claims.empty(); };
+  if (std::ranges::any_of(promise.request.pod_sets, has_claims)) {
+    if (!promise_holds(cluster, gang)) return std::nullopt;
+    promise.request.pod_sets = next_request_of(cluster, gang).value().pod_sets;
+  }
   PromiseSplit split = move_to_idle_room(Trial(cluster.accounts(), avoided_by(cluster, gang)), promise,
                                          BlockingReservations(cluster, promise.request, Horizon::kSoon));
   const bool all_idle = std::ranges::all_of(split.awaited, &PodsPerNode::empty);

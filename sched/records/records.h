@@ -29,6 +29,10 @@ class Records {
   Change put(Object object);
   Change erase(Serial serial);
   void mark_pruned(Serial erased) { changes_.at(erased).pruned = true; }
+  // Of an object that this step has erased.
+  [[nodiscard]] bool was_pruned(Serial erased) const {
+    return changes_.contains(erased) && changes_.at(erased).pruned;
+  }
   std::vector<Change> take_changes();
 
   // Drops the large values of the objects that the store holds as of this revision.

@@ -156,6 +156,8 @@ void Cluster::index(const Change& change, ByteCount size_before) {
   index_if(std::type_identity<Node>());
   index_if(std::type_identity<ResourceQuota>());
   index_if(std::type_identity<Queue>());
+  index_if(std::type_identity<PersistentVolumeClaim>());
+  index_if(std::type_identity<PersistentVolume>());
   if (info(object.kind()).holds_values) gangs_.add_to_backlog(demands().gangs_naming(ref_of(object)));
   if (const std::optional<Workload> workload = descriptor_of(object).workload(object))
     gangs_.follow_workload(change, *workload, records_, accounts_.dimensions);
@@ -218,6 +220,21 @@ void Cluster::index(const Queue* before, const Queue* after) {
   if (accounts_.queue(name).settings.open != was_open) gangs_.add_to_backlog(demands().gangs_in(name));
 }
 
+void Cluster::index(const PersistentVolumeClaim* before, const PersistentVolumeClaim* after) {
+  claims_.follow(before, after);
+  const Metadata& claim = (after != nullptr ? after : before)->metadata;
+  review_gangs_naming(claim_ref(claim.name_space, claim.name));
+}
+
+void Cluster::index(const PersistentVolume* before, const PersistentVolume* after) {
+  const std::optional<ClaimReference>& claim = (after != nullptr ? after : before)->spec.claim;
+  if (claim) review_gangs_naming(claim_ref(claim->name_space, claim->name));
+}
+
+void Cluster::review_gangs_naming(const Ref& claim) {
+  for (const Serial gang : demands().gangs_naming(claim)) mark_dirty(gang);
+}
+
 void Cluster::index(const Pod* before, const Pod* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
   if (before != nullptr && after != nullptr &&
@@ -240,6 +257,10 @@ void Cluster::count_pod(const Pod* before, const Pod* after) {
   const PodRequirements& needs = requirements(serial);
   accounts_.change_pod(before, after, needs);
   expected_ends_.change_pod(before, after, needs, now.boot);
+  for (const Ref& ref : claims_.follow(before, after, needs.claims)) {
+    const auto* claim = object_cast<PersistentVolumeClaim>(records_.find(ref));
+    if (claim != nullptr && is_exclusive(claim->spec)) review_gangs_naming(ref);
+  }
   for (const Pod* pod : {before, after}) {
     if (pod == nullptr || reservations.held.empty()) continue;
     reservations.stale.insert(charges_of(*pod).node);

@@ -6,6 +6,7 @@
 #include "sched/records/owners.h"
 #include "sched/records/state_size.h"
 #include "sched/records/step_budget.h"
+#include "sched/state/claim_index.h"
 #include "sched/state/configs.h"
 #include "sched/state/controller.h"
 #include "sched/state/finished_jobs.h"
@@ -64,6 +65,7 @@ class Cluster {
   [[nodiscard]] const std::map<Serial, Gang>& loaded_gangs() const { return gangs_.loaded(); }
   [[nodiscard]] const GangDemands& demands() const { return gangs_.demands(); }
   [[nodiscard]] const ConfigReaders& config_readers() const { return config_readers_; }
+  [[nodiscard]] const ClaimIndex& claims() const { return claims_; }
   // The oldest unfinished job that names this queue. Zero if there is none.
   [[nodiscard]] Serial first_job_in(const QueueName& queue) const;
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return gangs_.promised(); }
@@ -123,6 +125,11 @@ class Cluster {
   void index(const ResourceQuota* before, const ResourceQuota* after);
   void index(const Queue* before, const Queue* after);
   void index(const Pod* before, const Pod* after);
+  void index(const PersistentVolumeClaim* before, const PersistentVolumeClaim* after);
+  void index(const PersistentVolume* before, const PersistentVolume* after);
+  // At once, and not by the backlog: a gang whose claim is taken must leave the pending queue before the next
+  // placement.
+  void review_gangs_naming(const Ref& claim);
   void count_pod(const Pod* before, const Pod* after);
   void time_taints(const Pod& pod);
 
@@ -134,6 +141,7 @@ class Cluster {
   StartBarriers start_barriers_;
   Owners owners_;
   ConfigReaders config_readers_;
+  ClaimIndex claims_;
   std::map<QueueName, absl::btree_set<Serial>> unfinished_jobs_;
   std::set<NamespaceName> terminating_;
 };

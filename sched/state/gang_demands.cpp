@@ -1,5 +1,6 @@
 #include "sched/state/gang_demands.h"
 
+#include "sched/model/storage.h"
 #include "sched/state/configs.h"
 
 namespace picket::sched {
@@ -33,6 +34,7 @@ GangDemands::Demand GangDemands::demand_of(const Gang& gang, bool stays_loaded,
     const PodRequirements& needs = *part.requirements;
     requests.add(needs.requests, part.unplaced);
     for (const ConfigUse& use : needs.configs) demand.configs.push_back(ref_to(gang.name_space, use));
+    for (const ObjectName& claim : needs.claims) demand.configs.push_back(claim_ref(gang.name_space, claim));
     std::ranges::copy(needs.rules.ports, std::back_inserter(demand.ports));
     shape.add(part.unplaced, std::hash<std::string>()(needs.key));
   }

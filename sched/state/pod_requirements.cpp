@@ -6,6 +6,7 @@
 #include "base/footprint.h"
 #include "sched/model/pod/pod_sources.h"
 #include "sched/model/pod/spec_size.h"
+#include "sched/model/storage.h"
 #include "sched/records/state_size.h"
 
 namespace picket::sched {
@@ -34,10 +35,11 @@ void add_charge(KeyWriter& writer, const QuotaCharge& charge, const Dimensions& 
 }
 
 std::string key_of(const PodRequirements& requirements, const Dimensions& dimensions) {
-  // `requests` is part of `charge`. With `identity` or `configs` in the key, no two jobs would have one
-  // shape: matched_terms_of() and next_request_of() account for those two.
-  const auto& [requests, charge, lifetime, node, node_selector, rules, identity, configs, images, of_tenant,
-               lacks_command, pod_size, sketch, own_size, key] = requirements;
+  // `requests` is part of `charge`. With `identity`, `configs` or `claims` in the key, no two jobs would have
+  // one shape: matched_terms_of() and next_request_of() account for those. with_volume_rules() adds
+  // `volumes`.
+  const auto& [requests, charge, lifetime, node, node_selector, rules, identity, configs, claims, volumes,
+               images, of_tenant, lacks_command, pod_size, sketch, own_size, key] = requirements;
   KeyWriter writer;
   add_charge(writer, charge, dimensions);
   writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, rules, pod_size);
@@ -90,6 +92,7 @@ std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata,
                                .rules = rules_of(metadata, spec),
                                .identity = identity_of(metadata),
                                .configs = config_uses(spec),
+                               .claims = claims_named_by(spec),
                                .of_tenant = static_cast<bool>(spec.tenant)};
   requirements.requests = requirements.charge.requests();
   if (spec.run_limit) requirements.lifetime = *spec.run_limit + spec.grace;
@@ -104,10 +107,19 @@ std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata,
   requirements.pod_size = running_size_of(metadata, spec);
   requirements.key = key_of(requirements, dimensions);
   const std::size_t rule_bytes = heap_bytes_of(spec.affinity) + heap_bytes_of(spec.tolerations) +
-                                 heap_bytes_of(spec.spreads) + heap_bytes_of(spec.node_selector);
+                                 heap_bytes_of(spec.spreads) + heap_bytes_of(spec.node_selector) +
+                                 heap_bytes_of(requirements.claims);
   requirements.own_size =
       byte_count(2 * sizeof requirements + heap_bytes_of(metadata.labels) + rule_bytes +
                  4 * requirements.key.size() + 2 * sizeof(ConfigUse) * requirements.configs.size());
+  return std::make_shared<const PodRequirements>(std::move(requirements));
+}
+
+std::shared_ptr<const PodRequirements> with_volume_rules(PodRequirements requirements, VolumeRules volumes) {
+  KeyWriter writer;
+  writer.add(volumes);
+  requirements.key += writer.take();
+  requirements.volumes = std::move(volumes);
   return std::make_shared<const PodRequirements>(std::move(requirements));
 }
 

@@ -7,6 +7,7 @@
 #include "sched/model/pod/pod_spec.h"
 #include "sched/quota/charged_amounts.h"
 #include "sched/state/placement_rules.h"
+#include "sched/state/volume_rules.h"
 
 namespace picket::sched {
 
@@ -36,13 +37,15 @@ struct PodRequirements {
   PlacementRules rules;
   PodIdentity identity;
   std::vector<ConfigUse> configs;
+  std::vector<ObjectName> claims;
+  VolumeRules volumes;
   std::vector<Image> images;
   bool of_tenant = false;
   ContainerName lacks_command;  // The first container with no command.
   ByteCount pod_size;           // From running_size_of().
   PodSketch sketch;
   ByteCount own_size;  // What this struct takes, with the pending queue's copies of its key.
-  std::string key;     // Equal for pods that fit alike. It covers every field but `identity` and `configs`.
+  std::string key;  // Equal for pods that fit alike. It covers every field but identity, configs and claims.
 };
 
 inline constexpr ByteCount kUsualPodSize = kibibytes(16);
@@ -53,5 +56,6 @@ ByteCount running_size_of(const Metadata& metadata, const PodSpec& spec);
 // spec.node counts only if the pod's author `pinned` it to that node.
 std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata, const PodSpec& spec,
                                                        bool pinned, Dimensions& dimensions);
+std::shared_ptr<const PodRequirements> with_volume_rules(PodRequirements requirements, VolumeRules volumes);
 
 }  // namespace picket::sched

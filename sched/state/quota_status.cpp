@@ -1,5 +1,7 @@
 #include "sched/state/quota_status.h"
 
+#include "sched/state/storage_quota.h"
+
 namespace picket::sched {
 namespace {
 
@@ -29,7 +31,8 @@ ResourceList used_of(const Cluster& cluster, const ResourceQuota& quota) {
   for (const auto& [name, hard] : quota.spec.hard) {
     const Result<QuotaKey> key = parse_quota_key(name);
     if (!key || key->measure != QuotaKey::Measure::kObjects) continue;
-    used[name] = count_of(cluster.records(), quota, kind_counted_by(*key));
+    const std::optional<Quantity> storage = storage_used(cluster, quota, name);
+    used[name] = storage ? *storage : count_of(cluster.records(), quota, kind_counted_by(*key));
   }
   return used;
 }

@@ -78,11 +78,7 @@ Verdict<> normalize_mounts(std::vector<VolumeMount>& mounts, const PodSpec& spec
     if (std::ranges::count(spec.volumes, mount.name, &Volume::name) == 0)
       return (at[i] / "name").invalid("the pod has no volume named " + in_quotes(mount.name.text));
     const Field path = at[i] / "mountPath";
-    if (mount.path.empty()) return path.invalid("a path is required");
-    mount.path.insert(0, "/");  // As in Kubernetes, a relative one starts at the root.
-    PICKET_TRY(path.check(normalize_absolute(mount.path)));
-    if (mount.path == "/" || (mount.path + '/').starts_with("/proc/"))
-      return path.invalid("nothing can be mounted at / or in /proc");
+    PICKET_TRY(path.check(normalize_mount_path(mount.path)));
     if (!paths.insert(mount.path).second) return path.invalid("another volume is mounted there");
     PICKET_TRY((at[i] / "subPath").check(normalize_relative(mount.sub_path)));
     PICKET_TRY((at[i] / "subPathExpr").check(normalize_relative(mount.sub_path_expression)));
@@ -174,6 +170,15 @@ Verdict<> check_groups(const SecurityContext& security, const Field& at) {
 Result<> normalize_absolute(std::string& path) {
   if (!path.starts_with('/')) return fail(in_quotes(path) + " must be an absolute path");
   return normalize_steps(path);
+}
+
+Result<> normalize_mount_path(std::string& path) {
+  if (path.empty()) return fail("a path is required");
+  path.insert(0, "/");  // As in Kubernetes, a relative one starts at the root.
+  PICKET_TRY(normalize_absolute(path));
+  if (path == "/" || (path + '/').starts_with("/proc/"))
+    return fail("nothing can be mounted at / or in /proc");
+  return {};
 }
 
 Verdict<> normalize_sources(PodSpec& spec, const Field& at) {

@@ -93,6 +93,8 @@ void add_image_flags(CLI::App& verb, Options& agent) {
          parsed_into(agent.images.directory, path));
   option(verb, "--scratch-dir", "DIR", "Where pods' own files go (the data directory)",
          parsed_into(agent.scratch_dir, path));
+  option(verb, "--volume-dir", "DIR", "Where new claims' data goes (the data directory)",
+         parsed_into(agent.volume_dir, path));
   option(verb, "--registries", "A,B", "The only ones to pull from, or none (any)", [&agent](Text text) {
     if (!agent.images.registries) agent.images.registries.emplace();
     return text == "none" ? Result<>() : add_registries(text, *agent.images.registries);

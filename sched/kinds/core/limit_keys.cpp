@@ -49,7 +49,8 @@ std::string fault_of_quota_key(const ResourceName& name, bool scoped) {
   const Result<QuotaKey> key = parse_quota_key(name);
   if (!key) return {};
   const std::string& resource = key->resource.text;
-  if (key->measure == QuotaKey::Measure::kObjects) return fault_of_count(resource, scoped);
+  if (key->measure == QuotaKey::Measure::kObjects)
+    return fault_of_count(is_extended(key->resource) ? "persistentvolumeclaims" : resource, scoped);
   if (resource.starts_with("count/")) return "this key would limit nothing: use " + resource;
   const std::optional<std::string> device = after_quota_prefix(resource);
   return device ? "this key would limit nothing: use requests." + *device : "";

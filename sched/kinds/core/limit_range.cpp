@@ -23,7 +23,6 @@ std::array<NamedList, 4> ladder_of(const Limit& limit) {
 Result<> check_limited(LimitType type, const ResourceName& name, const Quantity& amount) {
   if (name.text == "pods")
     return fail("a LimitRange bounds single pods; a ResourceQuota bounds their number");
-  // picket has no volume claims, so any bound on them holds.
   if (type == LimitType::kPersistentVolumeClaim) return check_label_key(name.text);
   return check_resource(name, amount);
 }

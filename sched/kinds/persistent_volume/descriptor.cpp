@@ -1,4 +1,5 @@
 #include "sched/admission/update_rules.h"
+#include "sched/kinds/persistent_volume/controller.h"
 #include "sched/kinds/persistent_volume/volume.h"
 #include "sched/model/difference.h"
 #include "sched/validation/pod_spec.h"
@@ -57,6 +58,8 @@ Verdict<> update_volume(PersistentVolume& kept, PersistentVolume& given) {
       return invalid(kept, "spec.claimRef", "the volume is bound: delete its claim first");
     given.spec.claim = spec.claim;
   }
+  if (is_to_be_wiped(kept) && (given.spec.claim != spec.claim || given.spec.reclaim != spec.reclaim))
+    return forbid(kept, "its node may already be deleting its data");
   spec.claim = given.spec.claim;
   spec.capacity = given.spec.capacity;
   spec.access_modes = given.spec.access_modes;
@@ -64,14 +67,8 @@ Verdict<> update_volume(PersistentVolume& kept, PersistentVolume& given) {
   spec.storage_class = given.spec.storage_class;
   spec.mount_options = given.spec.mount_options;
   if (!spec.nodes) spec.nodes = given.spec.nodes;
+  if (!given.spec.nodes) given.spec.nodes = spec.nodes;  // picket sets it at a hostPath's first use.
   return refuse_change(kept, difference(spec, given.spec));
-}
-
-std::string source_text(const PersistentVolume& volume) {
-  const PersistentVolumeSpec& spec = volume.spec;
-  if (spec.nfs) return fmt::format("{}:{}", spec.nfs->server, spec.nfs->path);
-  if (spec.host_path) return spec.host_path->path;
-  return spec.local ? spec.local->path : "";
 }
 
 class VolumeKind final : public Descriptor {
@@ -93,6 +90,8 @@ class VolumeKind final : public Descriptor {
     return update_volume(object_cast<PersistentVolume>(kept), object_cast<PersistentVolume>(given));
   }
 
+  std::unique_ptr<Controller> make_controller() const override { return make_volume_controller(); }
+
   std::optional<Submission> submission(Object& /*object*/) const override { return std::nullopt; }
   // Tenants cannot read volumes.
   std::vector<std::string*> messages(Object& /*object*/) const override { return {}; }
@@ -107,7 +106,7 @@ class VolumeKind final : public Descriptor {
             {"CLAIM", spec.claim ? fmt::format("{}/{}", spec.claim->name_space, spec.claim->name) : ""},
             {"STORAGECLASS", spec.storage_class.text},
             {"NODE", volume.status.node.text, Cell::Shown::kIfAny},
-            {"SOURCE", source_text(volume), Cell::Shown::kWide},
+            {"SOURCE", source_text(spec), Cell::Shown::kWide},
             why_cell(volume.status.message)};
   }
 };

@@ -7,6 +7,7 @@
 #include "sched/kinds/volcano_job/phases.h"
 #include "sched/kinds/volcano_job/policies.h"
 #include "sched/kinds/volcano_job/restart_rules.h"
+#include "sched/kinds/volcano_job/volumes.h"
 #include "sched/lifecycle/pods.h"
 
 namespace picket::sched {
@@ -86,12 +87,14 @@ class VolcanoJobController final : public GangController {
   void observe(Cluster& cluster, const Change& change) override {
     const Object* before = change.before.get();
     const Object* after = change.after.get();
+    claims_.observe(change);
     if (holds<Pod>(change.latest())) observe_pod(object_cast<Pod>(before), object_cast<Pod>(after));
     if (holds<VolcanoJob>(change.latest()))
       observe_job(cluster, object_cast<VolcanoJob>(before), object_cast<VolcanoJob>(after));
   }
 
   void reconcile(Cluster& cluster) override {
+    claims_.reconcile(cluster);
     NewReruns reruns;
     while (true) {
       // Events come first, since one may cancel a timer.
@@ -203,6 +206,7 @@ class VolcanoJobController final : public GangController {
 
   std::deque<PodEvent> events_;
   std::set<Serial> with_policies_;
+  JobClaims claims_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "sched/kinds/volcano_job/restart_rules.h"
 #include "sched/kinds/volcano_job/update.h"
 #include "sched/kinds/volcano_job/validation.h"
+#include "sched/kinds/volcano_job/volumes.h"
 
 namespace picket::sched {
 namespace {
@@ -108,6 +109,10 @@ class VolcanoJobKind final : public Descriptor {
     job.status.state.since = cluster.now.wall;
     job.status.minimum_by_default = job.spec.min_available == 0;
     return {};
+  }
+
+  Verdict<> admit(const Cluster& cluster, Object& given, const Object* stored) const override {
+    return stored == nullptr ? admit_job_claims(cluster, object_cast<VolcanoJob>(given)) : Verdict<>();
   }
 
   void derive_status(View& view, Object& object) const override {

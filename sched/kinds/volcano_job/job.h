@@ -5,6 +5,7 @@
 #include "sched/model/objects/job_ports.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/model/pod/start_barrier.h"
+#include "sched/model/storage.h"
 #include "sched/model/values/index_set.h"
 #include "sched/model/values/metadata.h"
 
@@ -43,6 +44,21 @@ struct Role {
   }
 };
 
+// A claim that every container of a job mounts: an existing one, or one that is made for the job.
+struct JobVolume {
+  std::string path;
+  ObjectName claim_name;
+  std::optional<ClaimSpec> claim;
+  Unread unread;
+
+  bool operator==(const JobVolume&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "mountPath", self.path);
+    visit(2, "volumeClaimName", self.claim_name);
+    visit(3, "volumeClaim", self.claim);
+  }
+};
+
 struct VolcanoJobSpec {
   std::vector<Role> roles;
   std::int32_t min_available = 0;  // Zero stands for the sum of the roles' minimums.
@@ -55,6 +71,7 @@ struct VolcanoJobSpec {
   std::optional<Seconds> time_to_live;
   std::optional<bool> suspend;  // True or absent. AbortJob sets it too.
   PluginFlags plugins;
+  std::vector<JobVolume> volumes;
   Unread unread;
 
   bool operator==(const VolcanoJobSpec&) const = default;
@@ -70,8 +87,9 @@ struct VolcanoJobSpec {
     visit(9, "ttlSecondsAfterFinished", self.time_to_live);
     visit(10, "suspend", self.suspend);
     visit(20, "plugins", self.plugins);
+    visit(50, "volumes", self.volumes);
     visit.skipped({"runningEstimate"});
-    visit.refused({"networkTopology", "volumes"});
+    visit.refused({"networkTopology"});
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/kinds/volcano_job/volumes.h"
 #include "sched/plugins/ports.h"
 
 namespace picket::sched {
@@ -45,6 +46,7 @@ void move_sshd(PodSpec& spec, const Plugins& plugins) {
 
 PodSpec template_of(const VolcanoJob& job, const Role& role) {
   PodSpec spec = role.pod.spec;
+  mount_job_volumes(job, spec);
   const Plugins plugins = plugins_of(job.spec.plugins);
   if (!plugins.svc) return spec;
   if (plugins.ssh) move_sshd(spec, plugins);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sched/kinds/volcano_job/volumes.h"
 #include "sched/state/placement_rules.h"
 #include "sched/validation/pod_spec.h"
 
@@ -53,6 +54,7 @@ Verdict<> normalize_spec(VolcanoJobSpec& spec, const Field& at) {
   if (spec.min_available == 0) spec.min_available = minimums;
   PICKET_TRY((at / "minAvailable").check(check_range(spec.min_available, 0, replicas)));
   PICKET_TRY(normalize_lifecycle(spec, at));
+  PICKET_TRY(normalize_job_volumes(spec, at / "volumes"));
   PICKET_TRY(check_scheduler_name(spec.scheduler_name, at));
   PICKET_TRY(check_class_name(spec.priority_class, at));
   return normalize_queue_name(spec.queue, at);

@@ -24,6 +24,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
     assignment.member = PeerListEntry{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
   assignment.volumes = pod.status.volumes;
+  for (BoundVolume& volume : assignment.volumes) volume.is_new &= !has_started(pod);
   assignment.field_values = field_values_of(pod);
   assignment.attached = is_attached(pod.metadata);
   if (is_deleted(pod)) {

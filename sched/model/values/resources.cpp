@@ -31,6 +31,9 @@ Result<QuotaKey> parse_quota_key(const ResourceName& key) {
   if (resource.text == "cpu" || is_bytes(resource)) return QuotaKey{limits ? kLimits : kRequests, resource};
   if (key.text.starts_with("count/"))
     return QuotaKey{kObjects, ResourceName(key.text.substr(key.text.find('/') + 1))};
+  if (key.text.ends_with(".storageclass.storage.k8s.io/requests.storage") ||
+      key.text.ends_with(".storageclass.storage.k8s.io/persistentvolumeclaims"))
+    return QuotaKey{kObjects, key};
   // A device's request equals its limit, so all three spellings bound the same.
   if (is_extended(resource)) return QuotaKey{kRequests, resource};
   for (const char* objects :
