@@ -190,6 +190,41 @@ TEST(RandomHistories, StarveNoJobThatFits) {
   EXPECT_GE(reserved, 8) << "the stream is too thin to starve anything";
 }
 
+// The usual moves, whose pods name claims of each mode and source, while those claims come and go.
+void play_with_claims(std::uint32_t seed) {
+  constexpr int kMoves = 60;
+  const Lines claims = {"a RWO=1Gi",        "b RWOP=1Gi",       "c RWX=1Gi",
+                        "d RWO=1Gi class=", "e RWO=1Gi class=", "f RWOP=1Gi class="};
+  std::mt19937 random(seed);
+  const auto any_claim = [&] { return claims[random() % claims.size()]; };
+  Playthrough play;
+  play.run(Move(seed).opening() +
+           "; volume v1 RWO=1Gi nfs; volume v2 RWO=1Gi host; volume v3 RWOP=1Gi local=zone=a");
+  play.run("claim " + join(claims, "; claim "));
+  for (int count = 0; count < kMoves && !testing::Test::HasFailure(); ++count) {
+    Lines words;
+    const std::string line = Move(static_cast<std::uint32_t>(random())).next(play.scenario.stored());
+    for (const std::string_view word : split(line, ' ')) {
+      if (word.starts_with("cpu=") && !line.starts_with("replace") && random() % 4 != 0)
+        words.push_back("claim=" + any_claim().substr(0, 1));
+      words.emplace_back(word);
+    }
+    play.run(join(words, " "));
+    if (random() % 12 == 0) play.run("delete claim " + any_claim().substr(0, 1));
+    if (random() % 4 == 0) play.run("wiped; claim " + any_claim());
+    check_reasons(play.scenario.scheduler());
+  }
+  if (!testing::Test::HasFailure()) check_replay(play);
+  EXPECT_FALSE(testing::Test::HasFailure()) << "as a scenario:\n" << join(play.script, "\n");
+}
+
+TEST(RandomHistories, KeepTheRulesOfClaims) {
+  const char* more = std::getenv("PICKET_CLAIM_SEEDS");
+  const std::uint32_t seeds =
+      parse_integer<std::uint32_t>(more != nullptr ? more : "").value_or(kEmulated ? 1 : 6);
+  for (std::uint32_t seed = 0; seed < seeds && !HasFailure(); ++seed) play_with_claims(seed);
+}
+
 TEST(RandomHistories, KeepEveryPromise) {
   setenv("RC_PARAMS", "seed=1 max_success=20", /*replace=*/0);
   EXPECT_TRUE(rc::check([] {

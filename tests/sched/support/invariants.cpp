@@ -191,6 +191,7 @@ void Invariants::check(const Scheduler& scheduler, const Stored& stored, Now now
   check_starts(scheduler, pods);
   check_evictions(scheduler, pods);
   check_exclusive(pods);
+  check_storage(scheduler, pods);
   check_jobs(scheduler, pods);
   check_queues(scheduler);
   check_reservations(scheduler);

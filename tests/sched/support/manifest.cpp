@@ -48,6 +48,9 @@ void set(PodSpec& spec, const Setting& setting) {
     spec.restart_policy = RestartPolicy::kAlways;
   } else if (setting.key == "no-command") {
     container.command.clear();
+  } else if (setting.key == "claim") {
+    spec.volumes.push_back({VolumeName(setting.value)});
+    spec.volumes.back().claim.emplace().name = ObjectName(setting.value);
   } else if (setting.key == "grace") {
     spec.grace = Seconds(setting.number());
   } else if (setting.key.starts_with("limits.")) {
@@ -162,15 +165,29 @@ void set(Queue& queue, const Setting& setting) {
   }
 }
 
+void set(PersistentVolumeClaim& claim, const Setting& setting) {
+  set_storage(claim, setting.key, setting.value);
+}
+void set(PersistentVolume& volume, const Setting& setting) {
+  set_storage(volume, setting.key, setting.value);
+}
+
 void set(auto& /*object*/, const Setting& setting) { ADD_FAILURE() << "unknown setting " << setting.key; }
 
 }  // namespace
 
 Object manifest_of(const std::string& line) {
-  const std::map<std::string_view, Kind> kinds = {
-      {"namespace", Kind::kNamespace}, {"node", Kind::kNode},           {"pod", Kind::kPod},
-      {"limits", Kind::kLimitRange},   {"class", Kind::kPriorityClass}, {"quota", Kind::kResourceQuota},
-      {"group", Kind::kPodGroup},      {"queue", Kind::kQueue},         {"job", kKindOf<VolcanoJob>}};
+  const std::map<std::string_view, Kind> kinds = {{"namespace", Kind::kNamespace},
+                                                  {"node", Kind::kNode},
+                                                  {"pod", Kind::kPod},
+                                                  {"limits", Kind::kLimitRange},
+                                                  {"class", Kind::kPriorityClass},
+                                                  {"quota", Kind::kResourceQuota},
+                                                  {"group", Kind::kPodGroup},
+                                                  {"queue", Kind::kQueue},
+                                                  {"job", kKindOf<VolcanoJob>},
+                                                  {"claim", kKindOf<PersistentVolumeClaim>},
+                                                  {"volume", kKindOf<PersistentVolume>}};
   const std::vector<std::string_view> words = split(line, ' ');
   Object object = blank(kinds.at(words.at(0)));
   metadata_of(object).name = ObjectName(words.at(1));

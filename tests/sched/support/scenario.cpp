@@ -145,6 +145,8 @@ void Scenario::obey(const Words& words) {
     mark_node(verb, rest);
   } else if (verb == "devices") {
     std::ranges::copy(device_lines(stored_), std::back_inserter(output_));
+  } else if (verb == "wiped") {
+    report_wipes(*scheduler_, join(rest, " "), now_);
   } else if (verb == "start") {
     start_all();
   } else if (verb == "advance") {
@@ -330,6 +332,7 @@ std::map<std::string, std::string> Scenario::describe() const {
           visit_object([](const auto& each) { return summary(each); }, object);
     }
   }
+  describe_storage(*scheduler_, described);
   // Of two with one name, the older is meant, whatever their UIDs.
   std::map<Serial, const Pod*> tombstones;
   for (const auto& [uid, object] : stored_) {

@@ -91,6 +91,15 @@ bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, co
 bool set_lifecycle(VolcanoJobSpec& spec, const std::string& key, const std::string& value);
 // No replica has two pods that count, and no job has a pod that its phase or its size rules out.
 void check_jobs(const Scheduler& scheduler, const std::vector<Pod>& pods);
+// The keywords of `claim` and `volume`.
+void set_storage(PersistentVolumeClaim& claim, const std::string& key, const std::string& value);
+void set_storage(PersistentVolume& volume, const std::string& key, const std::string& value);
+// Adds each claim and volume, by its title. No line has a provisioned volume's name, which has a UID in it.
+void describe_storage(const Scheduler& scheduler, std::map<std::string, std::string>& described);
+// Reports for each volume that its node has been told to delete.
+void report_wipes(Scheduler& scheduler, const std::string& fault, Now now);
+// Claims and volumes agree, outlast their pods, and are never used against their access modes.
+void check_storage(const Scheduler& scheduler, const std::vector<Pod>& pods);
 Taint taint_of(std::string_view text);
 ContainerPort port_of(std::string_view text);
 Lines device_lines(const Stored& stored);
