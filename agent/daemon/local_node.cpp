@@ -50,6 +50,17 @@ Attach LocalNode::snapshot() const {
 void LocalNode::take(const AssignmentUpdate& update) {
   runner_.take(session_.term(), update);
   if (std::ranges::any_of(update.assigned, needs_ports)) check_ports();
+  for (const WipeVolume& wipe : update.wipes) wipe_volume(wipe);
+}
+
+// An answer that is lost does no harm: the next session repeats the order.
+void LocalNode::wipe_volume(const WipeVolume& wipe) {
+  if (!wiping_.insert(wipe.volume).second) return;
+  runner_.wipe_claim(wipe.directory, wipe.used, [this, wipe](const Result<>& wiped) {
+    wiping_.erase(wipe.volume);
+    wiped ? log::info("deleted {}, whose claim is gone", wipe.directory)
+          : log::warning("cannot delete volume {}: {}", wipe.volume, wiped.error().message);
+  });
 }
 
 void LocalNode::serve(CallImages request, OnReply<CallImages> done) {

@@ -52,6 +52,8 @@ class LocalNode {
   void set_disk_shortage(const std::string& shortage);
 
  private:
+  void wipe_volume(const WipeVolume& wipe);
+
   EventLoop& loop_;
   LeaderSession& session_;
   sched::NodeFacts facts_;
@@ -61,6 +63,7 @@ class LocalNode {
   const ByteCount memory_;
   const ServeImages serve_images_;
   ImagePulls pulls_;
+  std::set<sched::ObjectName> wiping_;
   Runner runner_;
 };
 

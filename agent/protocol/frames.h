@@ -84,6 +84,29 @@ struct ForwardedReply {
   }
 };
 
+// A provisioned volume whose claim is gone.
+struct WipeVolume {
+  sched::ObjectName volume;
+  std::string directory;
+  bool used = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.volume);
+    visit.internal(2, self.directory);
+    visit.internal(3, self.used);
+  }
+};
+
+struct VolumeWiped {
+  sched::ObjectName volume;
+  std::string fault;  // Empty if the directory is gone.
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.volume);
+    visit.internal(2, self.fault);
+  }
+};
+
 // The pods that a node should run. Only committed state is sent.
 struct AssignmentUpdate {
   bool complete = false;  // Whatever is not listed is withdrawn.
@@ -91,6 +114,7 @@ struct AssignmentUpdate {
   std::vector<sched::PlacementId> withdrawn;
   std::vector<sched::Config> configs;  // The existing ConfigMaps and Secrets that `assigned` names.
   std::vector<sched::PeerList> peer_lists;
+  std::vector<WipeVolume> wipes;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.complete);
@@ -98,6 +122,7 @@ struct AssignmentUpdate {
     visit.internal(3, self.withdrawn);
     visit.internal(4, self.configs);
     visit.internal(15, self.peer_lists);
+    visit.internal(50, self.wipes);
   }
 };
 

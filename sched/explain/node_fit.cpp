@@ -117,6 +117,7 @@ PodSetFit fit_on_nodes(const Cluster& cluster, const PodSetRequest& pod_set, Nod
   const ResourceAccounts& accounts = cluster.accounts();
   PodSetFit fit{pod_set.role, pod_set.count, requests_in(accounts, *pod_set.requirements)};
   Trial trial(accounts);
+  trial.choose_claim_nodes({.pod_sets = {pod_set}}, Horizon::kNow);
   PodsPerNode per_node;
   fit.room_for = trial.place_anywhere(*pod_set.requirements, pod_set.count, Horizon::kNow, per_node);
   const FilterExplainer explainer(cluster, trial, *pod_set.requirements, Horizon::kNow);

@@ -35,7 +35,8 @@ struct ClaimTerms {
 };
 
 // `pod` is one of those that want the claim, if they exist yet.
-Result<ClaimTerms, ClaimUnavailable> terms_of_claim(const Cluster& cluster, const Ref& ref, Serial pod) {
+Result<ClaimTerms, ClaimUnavailable> terms_of_claim(const Cluster& cluster, const Ref& ref, Serial pod,
+                                                    bool promised) {
   const Records& records = cluster.records();
   const auto wait = [&](ClaimCause cause, const std::set<Serial>& holders = {}) {
     ClaimUnavailable unavailable{ref.name, cause};
@@ -59,7 +60,9 @@ Result<ClaimTerms, ClaimUnavailable> terms_of_claim(const Cluster& cluster, cons
   }
   const ClaimHolders* holders = cluster.claims().holders_of(ref);
   if (holders == nullptr || !is_exclusive(claim->spec)) return terms;
-  if (!holders->leaving.empty()) return wait(ClaimCause::kOldPodLives, holders->leaving);
+  // A gang keeps the room that it was promised, as when its own victims hold the claim.
+  if (!(promised ? holders->overdue : holders->leaving).empty())
+    return wait(ClaimCause::kOldPodLives, holders->leaving);
   if (terms.one_pod) return wait(ClaimCause::kHeldByOnePod, holders->pods);
   if (const std::set<Serial> others = other_revisions(cluster, *holders, pod); !others.empty())
     return wait(ClaimCause::kOtherRevision, others);
@@ -80,8 +83,9 @@ Result<PodSetTerms, ClaimUnavailable> terms_of_pod_set(const Cluster& cluster, c
   const std::set<Serial>& pods = gang.parts.at(pod_set.part).pods;
   PodSetTerms all;
   for (const ObjectName& name : pod_set.requirements->claims) {
-    const ClaimTerms terms = PICKET_TRY(
-        terms_of_claim(cluster, claim_ref(gang.name_space, name), pods.empty() ? Serial() : *pods.begin()));
+    const ClaimTerms terms =
+        PICKET_TRY(terms_of_claim(cluster, claim_ref(gang.name_space, name),
+                                  pods.empty() ? Serial() : *pods.begin(), gang.promised > 0));
     std::ranges::copy(terms.limits, std::back_inserter(all.rules.limits));
     if (terms.floats) all.floating.push_back(name);
     if (terms.one_pod) all.for_one_pod.push_back(name);
@@ -142,6 +146,17 @@ Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& 
   }
   request.pod_sets = std::move(kept);
   return {};
+}
+
+bool awaits_claim(const Cluster& cluster, const GangRequest& promised) {
+  const auto is_held = [&](const ObjectName& name) {
+    const ClaimHolders* holders = cluster.claims().holders_of(claim_ref(promised.name_space, name));
+    return holders != nullptr && !holders->leaving.empty() &&
+           is_exclusive(find_claim(cluster.records(), promised.name_space, name)->spec);
+  };
+  return std::ranges::any_of(promised.pod_sets, [&](const PodSetRequest& pod_set) {
+    return std::ranges::any_of(pod_set.requirements->claims, is_held);
+  });
 }
 
 bool share_exclusive_claim(const Records& records, const NamespaceName& name_space, const PodSpec& a,

@@ -9,6 +9,9 @@ namespace picket::sched {
 // node. Among elastic pods, a set that must wait is dropped, and does not block the others.
 Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& gang, GangRequest& request);
 
+// For a promise that holds: whether a pod that is being stopped still has one of its claims.
+bool awaits_claim(const Cluster& cluster, const GangRequest& promised);
+
 // Whether pods of both templates would mount one ReadWriteOnce or ReadWriteOncePod claim. A service's new
 // pods then wait until its old ones are gone, so a rollout must stop those first.
 bool share_exclusive_claim(const Records& records, const NamespaceName& name_space, const PodSpec& a,

@@ -36,6 +36,8 @@ class Trial {
     std::int32_t fitted = 0;
   };
   Result<Plan, Failure> place(const GangRequest& request, Horizon horizon);
+  // Picks for each shared claim the node that fits most of its pods. place() begins with this.
+  void choose_claim_nodes(const GangRequest& request, Horizon horizon);
 
   [[nodiscard]] const ResourceAccounts& accounts() const { return *accounts_; }
   [[nodiscard]] Amount free(const NodeName& name, Dimension dimension, Horizon horizon) const;
@@ -70,8 +72,6 @@ class Trial {
                       const auto& weigh);
   [[nodiscard]] const Taken& taken_on(const NodeName& name) const;
   [[nodiscard]] NodePenalty penalty(const NodeName& name, const PodRequirements& requirements) const;
-  // Picks for each shared claim the node that fits most of its pods.
-  void choose_claim_nodes(const GangRequest& request, Horizon horizon);
 
   const ResourceAccounts* accounts_;
   std::span<const NodeName> avoided_;

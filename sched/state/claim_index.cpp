@@ -8,6 +8,7 @@ struct Holding {
   NodeName node;
   Uid service;
   bool leaving = false;
+  bool overdue = false;
 
   bool operator==(const Holding&) const = default;
 };
@@ -17,8 +18,16 @@ std::optional<Holding> holding_of(const Pod* pod) {
   const PodStatus& status = pod->status;
   if (status.teardown && !status.teardown->live_threads) return std::nullopt;  // Zombies have no file open.
   const std::optional<Owner> owner = owner_of(*pod);
-  return Holding{pod->spec.node, owner && !info(owner->kind).is_job ? owner->reference->uid : Uid(),
-                 status.task != TaskStatus::kBound && status.task != TaskStatus::kRunning};
+  const bool leaving = status.task != TaskStatus::kBound && status.task != TaskStatus::kRunning;
+  return Holding{pod->spec.node, owner && !info(owner->kind).is_job ? owner->reference->uid : Uid(), leaving,
+                 leaving && status.task != TaskStatus::kReleasing};
+}
+
+// Returns whether the set has become empty, or stopped being so.
+bool set_membership(std::set<Serial>& pods, Serial pod, bool member) {
+  const bool was_empty = pods.empty();
+  member ? void(pods.insert(pod)) : void(pods.erase(pod));
+  return was_empty != pods.empty();
 }
 
 // Returns whether the key has come or gone.
@@ -52,11 +61,9 @@ std::vector<Ref> ClaimIndex::follow(const Pod* before, const Pod* after,
   for (const ObjectName& name : claims) {
     const Ref claim = claim_ref(pod.name_space, name);
     ClaimHolders& holders = holders_[claim];
-    const bool had_leaving = !holders.leaving.empty();
-    is ? void(holders.pods.insert(pod.created_in)) : void(holders.pods.erase(pod.created_in));
-    is && is->leaving ? void(holders.leaving.insert(pod.created_in))
-                      : void(holders.leaving.erase(pod.created_in));
-    bool differs = had_leaving == holders.leaving.empty();
+    bool differs = set_membership(holders.pods, pod.created_in, is.has_value());
+    differs |= set_membership(holders.leaving, pod.created_in, is && is->leaving);
+    differs |= set_membership(holders.overdue, pod.created_in, is && is->overdue);
     if (is) differs |= count_holding(holders, *is, 1);
     if (was) differs |= count_holding(holders, *was, -1);
     if (holders.pods.empty()) holders_.erase(claim);

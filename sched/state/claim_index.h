@@ -11,6 +11,7 @@ namespace picket::sched {
 struct ClaimHolders {
   std::set<Serial> pods;
   std::set<Serial> leaving;  // Those that are being stopped, are stuck, or are on a silent node.
+  std::set<Serial> overdue;  // Of those, the ones that are not Releasing, and so may never end.
   std::map<NodeName, std::int32_t> by_node;
   std::map<Uid, std::int32_t> by_service;  // By owner, for owners that are no jobs.
 };

@@ -23,10 +23,11 @@ struct VolumeRules {
   std::vector<Limit> limits;
   // A claim that is on no node yet. All pods of the request that have the same here must go to one node.
   ObjectName shared;
+  bool awaits_release = false;  // A holder is being stopped, so the pod can be promised room, but not bound.
 
   void write_key(KeyWriter& writer) const {
-    const auto& [all, together] = *this;
-    writer.add(all, together);
+    const auto& [all, together, awaits] = *this;
+    writer.add(all, together, awaits);
   }
 };
 

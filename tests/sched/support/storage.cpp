@@ -97,7 +97,7 @@ void describe_storage(const Scheduler& scheduler, std::map<std::string, std::str
   for (const auto& claim : all_of_kind<PersistentVolumeClaim>(scheduler)) {
     const bool is_static = claim.status.phase == ClaimPhase::kBound && claim.status.node.empty();
     described["claim " + claim.metadata.name.text] =
-        phase_and_message(claim) + (is_static ? " to " + claim.spec.volume.text : "");
+        (is_static ? "with " + claim.spec.volume.text + ", " : "") + phase_and_message(claim);
   }
   std::map<Serial, PersistentVolume> by_age;
   for (const auto& volume : all_of_kind<PersistentVolume>(scheduler))
