@@ -173,6 +173,7 @@ Explanation explain(const BackingOff& backing_off) {
 Explanation explain(const Promised& promised) {
   std::string message = "promised room on " + text_of(promised.nodes);
   if (!promised.releasing.first.empty()) message += ", and waits for " + text_of(promised.releasing);
+  if (!promised.claim.empty()) message += fmt::format(", to free claim {}", promised.claim);
   return {"Pipelined", message};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/explain/filter_failures.h"
+#include "sched/place/claims.h"
 #include "sched/preempt/preemption_scope.h"
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/eventual_fit.h"
@@ -225,7 +226,7 @@ Promised promised_to(const Cluster& cluster, const Gang& gang) {
     const std::vector<Serial> node_pods = cluster.records().list(Kind::kPod, gang.name_space);
     awaited.insert(node_pods.begin(), node_pods.end());
   }
-  Promised promised{{nodes.begin(), nodes.end()}};
+  Promised promised{{nodes.begin(), nodes.end()}, {}, awaited_claim(cluster, promise.request)};
   for (const Serial serial : awaited) {
     const Pod* pod = cluster.records().resident_pod(serial);
     if (pod != nullptr && pod->status.task == TaskStatus::kReleasing) promised.releasing.add(*pod);

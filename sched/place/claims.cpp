@@ -13,7 +13,7 @@ Uid service_above(const Object* owner) {
   return above && !info(owner->kind()).is_job ? above->reference->uid : Uid();
 }
 
-// The holders that are pods of the same service as `pod`, but of another revision.
+// The holders that are pods of the same service as `pod`, but of another revision, and are not being stopped.
 std::set<Serial> other_revisions(const Cluster& cluster, const ClaimHolders& holders, Serial pod) {
   if (!pod || holders.by_service.empty()) return {};
   const Object* own = cluster.find_owner(cluster.records().pod(pod));
@@ -22,7 +22,8 @@ std::set<Serial> other_revisions(const Cluster& cluster, const ClaimHolders& hol
   if (service.empty()) return others;
   for (const Serial holder : holders.pods) {
     const Object* owner = cluster.find_owner(cluster.records().pod(holder));
-    if (owner != own && service_above(owner) == service) others.insert(holder);
+    if (owner != own && !holders.leaving.contains(holder) && service_above(owner) == service)
+      others.insert(holder);
   }
   return others;
 }
@@ -32,11 +33,12 @@ struct ClaimTerms {
   std::vector<VolumeRules::Limit> limits;
   bool floats = false;  // Its pods must share a node, and none is chosen yet.
   bool one_pod = false;
+  bool awaits_release = false;
 };
 
 // `pod` is one of those that want the claim, if they exist yet.
 Result<ClaimTerms, ClaimUnavailable> terms_of_claim(const Cluster& cluster, const Ref& ref, Serial pod,
-                                                    bool promised) {
+                                                    bool elastic) {
   const Records& records = cluster.records();
   const auto wait = [&](ClaimCause cause, const std::set<Serial>& holders = {}) {
     ClaimUnavailable unavailable{ref.name, cause};
@@ -60,10 +62,11 @@ Result<ClaimTerms, ClaimUnavailable> terms_of_claim(const Cluster& cluster, cons
   }
   const ClaimHolders* holders = cluster.claims().holders_of(ref);
   if (holders == nullptr || !is_exclusive(claim->spec)) return terms;
-  // A gang keeps the room that it was promised, as when its own victims hold the claim.
-  if (!(promised ? holders->overdue : holders->leaving).empty())
+  // Elastic pods get no promise.
+  if (!(elastic ? holders->leaving : holders->overdue).empty())
     return wait(ClaimCause::kOldPodLives, holders->leaving);
-  if (terms.one_pod) return wait(ClaimCause::kHeldByOnePod, holders->pods);
+  terms.awaits_release = !holders->leaving.empty();
+  if (terms.one_pod && !terms.awaits_release) return wait(ClaimCause::kHeldByOnePod, holders->pods);
   if (const std::set<Serial> others = other_revisions(cluster, *holders, pod); !others.empty())
     return wait(ClaimCause::kOtherRevision, others);
   if (std::exchange(terms.floats, false))
@@ -79,14 +82,14 @@ struct PodSetTerms {
 };
 
 Result<PodSetTerms, ClaimUnavailable> terms_of_pod_set(const Cluster& cluster, const Gang& gang,
-                                                       const PodSetRequest& pod_set) {
+                                                       const PodSetRequest& pod_set, bool elastic) {
   const std::set<Serial>& pods = gang.parts.at(pod_set.part).pods;
   PodSetTerms all;
   for (const ObjectName& name : pod_set.requirements->claims) {
-    const ClaimTerms terms =
-        PICKET_TRY(terms_of_claim(cluster, claim_ref(gang.name_space, name),
-                                  pods.empty() ? Serial() : *pods.begin(), gang.promised > 0));
+    const ClaimTerms terms = PICKET_TRY(terms_of_claim(cluster, claim_ref(gang.name_space, name),
+                                                       pods.empty() ? Serial() : *pods.begin(), elastic));
     std::ranges::copy(terms.limits, std::back_inserter(all.rules.limits));
+    all.rules.awaits_release |= terms.awaits_release;
     if (terms.floats) all.floating.push_back(name);
     if (terms.one_pod) all.for_one_pod.push_back(name);
   }
@@ -123,7 +126,7 @@ Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& 
   std::optional<ClaimUnavailable> first;
   std::map<ObjectName, std::int64_t> sole_users;
   for (PodSetRequest& pod_set : request.pod_sets) {
-    Result<PodSetTerms, ClaimUnavailable> found = terms_of_pod_set(cluster, gang, pod_set);
+    Result<PodSetTerms, ClaimUnavailable> found = terms_of_pod_set(cluster, gang, pod_set, request.elastic);
     if (!found) {
       if (!first) first = std::move(found.error());
       continue;
@@ -148,15 +151,16 @@ Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& 
   return {};
 }
 
-bool awaits_claim(const Cluster& cluster, const GangRequest& promised) {
-  const auto is_held = [&](const ObjectName& name) {
-    const ClaimHolders* holders = cluster.claims().holders_of(claim_ref(promised.name_space, name));
-    return holders != nullptr && !holders->leaving.empty() &&
-           is_exclusive(find_claim(cluster.records(), promised.name_space, name)->spec);
-  };
-  return std::ranges::any_of(promised.pod_sets, [&](const PodSetRequest& pod_set) {
-    return std::ranges::any_of(pod_set.requirements->claims, is_held);
-  });
+ObjectName awaited_claim(const Cluster& cluster, const GangRequest& promised) {
+  for (const PodSetRequest& pod_set : promised.pod_sets) {
+    for (const ObjectName& name : pod_set.requirements->claims) {
+      const ClaimHolders* holders = cluster.claims().holders_of(claim_ref(promised.name_space, name));
+      const PersistentVolumeClaim* claim = find_claim(cluster.records(), promised.name_space, name);
+      if (holders != nullptr && !holders->leaving.empty() && claim != nullptr && is_exclusive(claim->spec))
+        return name;
+    }
+  }
+  return {};
 }
 
 bool share_exclusive_claim(const Records& records, const NamespaceName& name_space, const PodSpec& a,

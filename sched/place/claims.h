@@ -9,8 +9,8 @@ namespace picket::sched {
 // node. Among elastic pods, a set that must wait is dropped, and does not block the others.
 Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& gang, GangRequest& request);
 
-// For a promise that holds: whether a pod that is being stopped still has one of its claims.
-bool awaits_claim(const Cluster& cluster, const GangRequest& promised);
+// The first of a promise's claims that a pod which is being stopped still holds. Empty if there is none.
+ObjectName awaited_claim(const Cluster& cluster, const GangRequest& promised);
 
 // Whether pods of both templates would mount one ReadWriteOnce or ReadWriteOncePod claim. A service's new
 // pods then wait until its old ones are gone, so a rollout must stop those first.

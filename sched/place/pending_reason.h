@@ -146,6 +146,7 @@ struct BackingOff {
 struct Promised {
   std::vector<NodeName> nodes;
   BlockingPods releasing;
+  ObjectName claim;  // One that such a pod still holds.
 };
 
 struct Reserved {

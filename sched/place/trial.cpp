@@ -140,6 +140,7 @@ std::int32_t Trial::count_fitting(const NodeName& name, const PodRequirements& r
                                   std::int32_t most, Horizon horizon) const {
   const auto node = accounts_->nodes().find(name);
   if (node == accounts_->nodes().end()) return 0;
+  if (horizon == Horizon::kNow && requirements.volumes.awaits_release) return 0;
   const Taken& so_far = taken_on(name);
   std::int32_t count = most;
   for (const auto& [dimension, amount] : requirements.requests) {
@@ -165,6 +166,9 @@ std::int32_t Trial::place_on(const NodeName& name, const PodRequirements& requir
 void Trial::visit_candidate_nodes(const PodRequirements& requirements, Horizon horizon,
                                   const std::function<bool(const NodeName&)>& visit) const {
   if (!requirements.node.empty()) return void(visit(requirements.node));
+  for (const VolumeRules::Limit& limit : requirements.volumes.limits) {
+    if (!limit.node.empty()) return void(accounts_->nodes().contains(limit.node) && visit(limit.node));
+  }
   const auto try_node = [&](const NodeName& name) {
     return std::ranges::count(avoided_, name) > 0 || visit(name);
   };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sched/place/claims.h"
 #include "sched/place/trial.h"
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/gang_quota.h"
@@ -137,7 +136,7 @@ std::optional<Decision> improve_promise(const Cluster& cluster, Serial gang) {
   // A gang that was bound just before this one may have taken a claim.
   const auto has_claims = [](const PodSetRequest& pod_set) { return !pod_set.requirements->claims.empty(); };
   if (std::ranges::any_of(promise.request.pod_sets, has_claims)) {
-    if (!promise_holds(cluster, gang) || awaits_claim(cluster, promise.request)) return std::nullopt;
+    if (!promise_holds(cluster, gang)) return std::nullopt;
     promise.request.pod_sets = next_request_of(cluster, gang).value().pod_sets;
   }
   PromiseSplit split = move_to_idle_room(Trial(cluster.accounts(), avoided_by(cluster, gang)), promise,

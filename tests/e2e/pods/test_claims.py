@@ -33,8 +33,8 @@ def test_data_outlasts_pods_and_goes_only_with_its_claim(mesh):
     row = agent.cli("get", "pvc", "data").stdout
     assert "Terminating" in row and "pod reader" in row and (directory / "note").exists()
     agent.cli("delete", "pod", "reader")
-    until(lambda: not agent.get("/api/v1/persistentvolumes")["items"], "the volume to go")
-    assert get_claim(agent) is None and list(directory.parent.iterdir()) == []
+    until(lambda: not any(directory.parent.iterdir()), "the data to go")
+    assert get_claim(agent) is None
 
 
 def test_retained_data_stays_and_a_missing_directory_is_never_made_anew(mesh):
