@@ -13,6 +13,20 @@ namespace {
 constexpr std::size_t kCopiedBytesMax = std::size_t{2} << 20;
 constexpr std::size_t kHostnameLengthMax = 63;
 
+// Nothing for a key that is missing.
+std::optional<std::string> value_from(const sched::Assignment& assignment, const sched::Container& container,
+                                      const sched::EnvSource& from, const NodeContext& context) {
+  if (from.field) return field_value(assignment, from.field->path, context);
+  if (from.resource) return resource_value(assignment.spec, *from.resource, context, &container);
+  const std::optional<sched::KeyRef>& ref = from.secret ? from.secret : from.config_map;
+  const sched::Config* config =
+      ref ? sched::find_config(assignment, from.secret.has_value(), ref->name) : nullptr;
+  if (config == nullptr || !config->data.contains(ref->key)) return std::nullopt;
+  return config->data.at(ref->key).text;
+}
+
+}  // namespace
+
 std::string field_value(const sched::Assignment& assignment, const std::string& path,
                         const NodeContext& context) {
   using sched::PodField;
@@ -28,13 +42,13 @@ std::string field_value(const sched::Assignment& assignment, const std::string& 
   return found == assignment.field_values.end() ? "" : found->second;
 }
 
-// Rounded up. With no limit, it is all that the node offers.
-std::string resource_value(const sched::PodSpec& pod, const sched::Container* container,
-                           const sched::ResourceFieldRef& ref, const NodeContext& context) {
+std::string resource_value(const sched::PodSpec& pod, const sched::ResourceFieldRef& ref,
+                           const NodeContext& context, const sched::Container* container) {
   for (const auto* list : {&pod.init_containers, &pod.containers}) {
     const auto other = std::ranges::find(*list, ref.container, &sched::Container::name);
     if (!ref.container.empty() && other != list->end()) container = &*other;
   }
+  if (container == nullptr) return {};
   const sched::ResourceName name(ref.resource.substr(ref.resource.find('.') + 1));
   const auto count = [&](const sched::Quantity& amount) {
     return name.text == "cpu" ? amount.milli() : amount.units();
@@ -49,20 +63,6 @@ std::string resource_value(const sched::PodSpec& pod, const sched::Container* co
   if (divisor <= 0) divisor = count(sched::Quantity::from_units(1));
   return std::to_string(amount / divisor + (amount % divisor != 0 ? 1 : 0));
 }
-
-// Nothing for a key that is missing.
-std::optional<std::string> value_from(const sched::Assignment& assignment, const sched::Container& container,
-                                      const sched::EnvSource& from, const NodeContext& context) {
-  if (from.field) return field_value(assignment, from.field->path, context);
-  if (from.resource) return resource_value(assignment.spec, &container, *from.resource, context);
-  const std::optional<sched::KeyRef>& ref = from.secret ? from.secret : from.config_map;
-  const sched::Config* config =
-      ref ? sched::find_config(assignment, from.secret.has_value(), ref->name) : nullptr;
-  if (config == nullptr || !config->data.contains(ref->key)) return std::nullopt;
-  return config->data.at(ref->key).text;
-}
-
-}  // namespace
 
 std::string hostname_of(const sched::Assignment& assignment, bool in_image) {
   const sched::PodSpec& pod = assignment.spec;

@@ -21,6 +21,14 @@ struct NodeContext {
   ByteCount memory;  // That the agent may use. Zero for no limit.
 };
 
+// What a fieldRef gives.
+std::string field_value(const sched::Assignment& assignment, const std::string& path,
+                        const NodeContext& context);
+// What a resourceFieldRef gives, rounded up, of `container` unless it names another. With no limit, that is
+// all that the node offers.
+std::string resource_value(const sched::PodSpec& pod, const sched::ResourceFieldRef& ref,
+                           const NodeContext& context, const sched::Container* container = nullptr);
+
 // Empty for the node's.
 std::string hostname_of(const sched::Assignment& assignment, bool in_image);
 

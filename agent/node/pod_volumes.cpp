@@ -6,10 +6,10 @@
 #include <span>
 
 #include "agent/node/lasting_volumes.h"
+#include "agent/node/volume_files.h"
 #include "base/ip.h"
 #include "base/text.h"
 #include "sched/model/pod/pod_sources.h"
-#include "sched/state/configs.h"
 
 namespace picket::agent {
 namespace {
@@ -18,21 +18,8 @@ using platform::VolumeKind;
 using platform::VolumeSpec;
 
 constexpr const char* kShmVolume = ".shm";
+constexpr const char* kResolverVolume = ".resolv.conf";
 constexpr platform::Bytes kShmSize{64 << 20};
-
-std::vector<platform::VolumeFile> files_of(const sched::ConfigVolume& volume, const sched::Config& config) {
-  const sched::FileMode usual = volume.default_mode.value_or(sched::kDefaultFileMode);
-  std::vector<platform::VolumeFile> files;
-  for (const sched::Blobs* data : {&config.data, &config.binary_data}) {
-    for (const sched::KeyToPath& item : volume.items) {
-      if (data->contains(item.key))
-        files.push_back({item.path, data->at(item.key).text, item.mode.value_or(usual).value});
-    }
-    if (!volume.items.empty()) continue;
-    for (const auto& [key, value] : *data) files.push_back({key, value.text, usual.value});
-  }
-  return files;
-}
 
 bool has_image(const platform::ContainerSpec& container) { return container.image.has_value(); }
 
@@ -45,7 +32,7 @@ void lay_out_as_kubernetes(VolumeSpec& volume) {
 }
 
 VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& volume,
-                     platform::PodSpec& pod) {
+                     const NodeContext& context, platform::PodSpec& pod) {
   if (volume.claim || volume.nfs) return lasting_volume_of(assignment, volume, pod);
   VolumeSpec spec{.name = volume.name.text};
   if (volume.host_path) {
@@ -53,11 +40,12 @@ VolumeSpec volume_of(const sched::Assignment& assignment, const sched::Volume& v
     spec.host = host_path_of(*volume.host_path);
     // Root would follow the tenant's links.
     if (assignment.spec.tenant) spec.host = {volume.host_path->path};
-  } else if (const sched::ConfigVolume* wanted = volume.config()) {
+  } else if (volume.has_files()) {
+    const sched::ProjectedVolume projected = sched::as_projected(volume);
     spec.kind = VolumeKind::kFiles;
-    spec.in_memory = volume.secret.has_value();
-    if (const sched::Config* config = sched::find_config(assignment, spec.in_memory, wanted->name))
-      spec.files = files_of(*wanted, *config);
+    spec.in_memory =
+        std::ranges::any_of(projected.sources, [](const auto& each) { return each.secret.has_value(); });
+    spec.files = files_of(projected, assignment, context);
   } else if (volume.empty_dir) {
     spec.in_memory = volume.empty_dir->medium == sched::Medium::kMemory;
     spec.size = platform::Bytes(volume.empty_dir->size_limit.value_or(sched::Quantity()).units());
@@ -104,6 +92,13 @@ std::string hosts_of(const sched::Assignment& assignment, const NodeContext& con
   return lines + fmt::format("{}\t{}{}\n", ip, longer, name);
 }
 
+platform::Mount own_etc_file(const platform::ContainerSpec& container, const char* volume,
+                             const char* target) {
+  return {.volume = volume,
+          .target = target,
+          .read_only = !container.image || container.privileges.read_only_root};
+}
+
 void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
   std::string hosts = hosts_of(assignment, context, std::ranges::any_of(spec.containers, has_image));
   if (hosts.empty()) return;
@@ -111,10 +106,21 @@ void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, con
   const bool asked_for = !assignment.spec.hostname.empty() || !assignment.spec.host_aliases.empty();
   for (platform::ContainerSpec& container : spec.containers) {
     if (!container.image && !asked_for) continue;
-    add_mount(container, {.volume = kHostsVolume,
-                          .target = "/etc/hosts",
-                          .read_only = !container.image || container.privileges.read_only_root});
+    add_mount(container, own_etc_file(container, kHostsVolume, "/etc/hosts"));
   }
+}
+
+// The mesh has no resolver of its own, so every dnsPolicy but None starts from the node's.
+void add_resolver(platform::PodSpec& spec, const sched::PodSpec& pod) {
+  if (!pod.dns || *pod.dns == sched::DnsConfig()) return;
+  platform::Resolver resolver{pod.dns_policy != sched::DnsPolicy::kNone, pod.dns->nameservers,
+                              pod.dns->searches};
+  for (const sched::DnsOption& option : pod.dns->options)
+    resolver.options.push_back(option.value.empty() ? option.name : option.name + ':' + option.value);
+  spec.volumes.push_back(
+      {.name = kResolverVolume, .kind = VolumeKind::kResolver, .resolver = std::move(resolver)});
+  for (platform::ContainerSpec& container : spec.containers)
+    add_mount(container, own_etc_file(container, kResolverVolume, "/etc/resolv.conf"));
 }
 
 // Containers in images share /dev/shm and System V IPC, which outlast their restarts. One that runs alone and
@@ -159,8 +165,8 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
     if (sub_path.starts_with('/') || std::ranges::count(split(sub_path, '/'), "..") > 0)
       return fail(fmt::format("the subPathExpr of volume {} must be relative, with no '..'", mount.name));
     mounts.push_back({mount.name.text, volume->host_path ? volume->host_path->path : "", std::move(sub_path),
-                      mount.path, mount.read_only.value_or(false) || volume->config() != nullptr,
-                      pod.tenant && volume->host_path, volume->config() != nullptr});
+                      mount.path, mount.read_only.value_or(false) || volume->has_files(),
+                      pod.tenant && volume->host_path, volume->has_files()});
   }
   return mounts;
 }
@@ -168,7 +174,8 @@ Result<std::vector<platform::Mount>> mounts_of(const sched::PodSpec& pod, const 
 void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, const NodeContext& context) {
   const sched::PodSpec& pod = assignment.spec;
   for (const sched::Volume& volume : pod.volumes) {
-    if (sched::is_mounted(pod, volume.name)) spec.volumes.push_back(volume_of(assignment, volume, spec));
+    if (sched::is_mounted(pod, volume.name))
+      spec.volumes.push_back(volume_of(assignment, volume, context, spec));
   }
   if (pod.security.volume_group) {
     for (VolumeSpec& volume : spec.volumes)
@@ -177,6 +184,7 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
   const std::size_t of_manifest = spec.volumes.size();
   add_given_files(spec, assignment.files);
   add_hosts(spec, assignment, context);
+  add_resolver(spec, pod);
   add_ipc(spec, pod);
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
   if (std::ranges::all_of(spec.containers, has_image))

@@ -12,6 +12,7 @@
 #include "platform/spec/image.h"
 #include "platform/spec/privileges.h"
 #include "platform/spec/probes.h"
+#include "platform/spec/resolver.h"
 #include "platform/spec/volumes.h"
 
 // The supervisor's input, which is a pod's spec and goal, and its output, which is the pod's state.
@@ -167,6 +168,7 @@ struct VolumeSpec {
   HostPath host;
   std::vector<VolumeFile> files;
   std::string hosts;
+  Resolver resolver;
   std::optional<UserId> owner;  // Of the files.
   std::optional<GroupId> group;
   bool linked = false;  // The files are links through `..data`, as the kubelet lays them out.

@@ -16,8 +16,9 @@ enum class VolumeKind : std::uint8_t {
   kFiles,
   kHosts,  // One file: `hosts`, and then the node's /etc/hosts.
   kIpcNamespace,
-  kClaim,  // A path on the node that outlasts the pod.
-  kNfs,    // An empty directory, on which each container mounts the export for itself.
+  kResolver,  // One file: a resolv.conf.
+  kClaim,     // A path on the node that outlasts the pod.
+  kNfs,       // An empty directory, on which each container mounts the export for itself.
 };
 
 // The volume that holds the IPC namespace of a pod's containers.

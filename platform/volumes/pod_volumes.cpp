@@ -20,6 +20,7 @@
 #include "platform/volumes/container_mounts.h"
 #include "platform/volumes/host_path.h"
 #include "platform/volumes/nfs_mount.h"
+#include "platform/volumes/resolv_conf.h"
 
 namespace picket::platform {
 namespace {
@@ -31,14 +32,17 @@ Result<> write_whole(const Fd& file, std::string_view bytes) {
 }
 
 // In place, since the file itself is mounted. It never shrinks, so one write replaces all of it.
-Result<> write_hosts(const std::string& path, const std::string& hosts) {
-  std::string text = fmt::format("127.0.0.1\tlocalhost\n{}\n# The node's own:\n{}\n", hosts,
-                                 read_file("/etc/hosts").value_or(""));
+Result<> write_etc_file(const std::string& path, std::string text) {
   const Fd file = PICKET_TRY(open_file(path, O_RDWR | O_CREAT));
   const std::string old = PICKET_TRY(read_all(file));
   text.resize(std::max(text.size(), old.size()), '\n');
   fchmod(file.get(), 0644);
   return text == old ? Result<>() : write_whole(file, text);
+}
+
+Result<> write_hosts(const std::string& path, const std::string& hosts) {
+  return write_etc_file(path, fmt::format("127.0.0.1\tlocalhost\n{}\n# The node's own:\n{}\n", hosts,
+                                          read_file("/etc/hosts").value_or("")));
 }
 
 // A reader sees the old file or the new, and never a part.
@@ -160,6 +164,8 @@ Result<> set_up_volume(const std::string& path, const VolumeSpec& volume,
   if (volume.kind == VolumeKind::kClaim) return {};
   if (volume.kind == VolumeKind::kNfs) return make_directory(path, 0700);
   if (volume.kind == VolumeKind::kHosts) return write_hosts(path, volume.hosts);
+  if (volume.kind == VolumeKind::kResolver)
+    return write_etc_file(path, resolv_conf_of(volume.resolver, read_file("/etc/resolv.conf").value_or("")));
   if (volume.kind == VolumeKind::kIpcNamespace) return make_ipc_namespace(path);
   const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777 | (volume.in_memory ? S_ISVTX : 0);
   PICKET_TRY(make_directory(path, mode));

@@ -140,10 +140,8 @@ class GrantChecker {
     const auto is_foreign = [&](const PodTerm& term) {
       return std::ranges::any_of(term.name_spaces, [&](const NamespaceName& each) { return each != name_; });
     };
-    if (std::ranges::any_of(spec.affinity.pod_anti_affinity.required, is_foreign) ||
-        std::ranges::any_of(spec.affinity.pod_anti_affinity.preferred, is_foreign, &WeightedPodTerm::term)) {
-      return deny(at / "affinity" / "podAntiAffinity", "only an admin may name another namespace");
-    }
+    if (spec.affinity.has_pod_term(is_foreign))
+      return deny(at / "affinity", "only an admin may name another namespace");
     return check_class(spec.priority_class, at);
   }
 

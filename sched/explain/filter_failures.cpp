@@ -46,6 +46,7 @@ std::string volume_rule_behind(const ResourceAccounts& accounts, const VolumeRul
 }
 
 std::string pods_matched_by(const PodMatcher& pods) {
+  if (pods.name_spaces.empty()) return "no pods";
   return pods.selector.empty() ? "all pods" : text_of(pods.selector);
 }
 
@@ -75,8 +76,18 @@ std::optional<FilterFailure> FilterExplainer::failure_on(const NodeName& name) c
         NodeFilter::kVolume,
         fmt::format("the pods that share claim {} must all be on one node", requirements_->volumes.shared)};
   }
-  if (trial_->conflicts_on(name, *requirements_, horizon_)) return conflict_on(name, node);
   const PlacementRules::SpreadConstraint* limit = skew_.limit_on(name);
+  const PodMatcher* needed = affinity_.unmet_on(name);
+  for (const PodMatcher* pods : {needed, limit != nullptr ? &limit->pods : nullptr}) {
+    if (pods != nullptr && !domain_of(name, node, *pods))
+      return FilterFailure{NodeFilter::kTopologyKey, pods->topology_key};
+  }
+  if (needed != nullptr) {
+    const std::string where = needed->is_by_node() ? "there" : "in the same " + needed->topology_key;
+    return FilterFailure{NodeFilter::kPodAffinity,
+                         fmt::format("{} needs such a pod {}", pods_matched_by(*needed), where)};
+  }
+  if (trial_->conflicts_on(name, *requirements_, horizon_)) return conflict_on(name, node);
   if (limit == nullptr || trial_->count_fitting(name, *requirements_, 1, horizon_) == 0) return std::nullopt;
   return FilterFailure{NodeFilter::kSkew,
                        fmt::format("{} for {}", *limit->max_skew, pods_matched_by(limit->pods))};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/place/topology_spread.h"
 
 namespace picket::sched {
@@ -13,7 +14,8 @@ class FilterExplainer {
         trial_(&trial),
         requirements_(&requirements),
         horizon_(horizon),
-        skew_(trial, requirements) {}
+        skew_(trial, requirements),
+        affinity_(trial, requirements) {}
 
   // Nothing if the node passes every filter, so that only its free resources matter.
   [[nodiscard]] std::optional<FilterFailure> failure_on(const NodeName& name) const;
@@ -26,6 +28,7 @@ class FilterExplainer {
   const PodRequirements* requirements_;
   Horizon horizon_;
   TopologySpread skew_;
+  InterPodAffinity affinity_;
 };
 
 }  // namespace picket::sched

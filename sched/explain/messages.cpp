@@ -258,6 +258,10 @@ std::string describe(const FilterFailure& failure) {
       return "its agent is not root, so it takes no tenant's pods";
     case NodeFilter::kVolume:
       return rule;
+    case NodeFilter::kTopologyKey:
+      return "has no label " + rule + ", which is the pod's topologyKey";
+    case NodeFilter::kPodAffinity:
+      return "its affinity to " + rule;
     case NodeFilter::kPort:
       return fmt::format("port {} is held by {}", rule, pods);
     case NodeFilter::kAntiAffinity:

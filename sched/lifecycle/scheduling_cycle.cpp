@@ -116,7 +116,7 @@ void schedule_pending(Cluster& cluster, PendingQueue& pending) {
       apply_decision(cluster, *gang, std::move(*decision));
       review_gangs(cluster, pending);
       renew_reservations(cluster, pending);
-      pending.activate_spread_constrained();
+      pending.activate_dependent();
       pending.rank_queues(cluster.accounts(), shares);
     } else if (preempt_for(cluster, pending, shares, *gang, request)) {
       return;  // Evicting frees room and moves the shares, so all must be reviewed.

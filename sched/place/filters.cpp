@@ -81,6 +81,14 @@ std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount&
   return std::nullopt;
 }
 
+std::optional<std::string_view> domain_of(const NodeName& name, const NodeAccount& node,
+                                          const PodMatcher& pods) {
+  if (pods.is_by_node()) return name.text;
+  const auto label = node.labels.find(pods.topology_key);
+  if (label == node.labels.end()) return std::nullopt;
+  return label->second;
+}
+
 bool conflicts(const PodRequirements& a, const PodRequirements& b) {
   return shared_port(a.rules.ports, b.rules.ports) != nullptr || matching_anti_affinity(a, b) != nullptr ||
          matching_anti_affinity(b, a) != nullptr;
@@ -110,6 +118,7 @@ std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector
   std::map<std::string_view, const PodMatcher*> own;
   for (const PodSetRequest& pod_set : pod_sets) {
     for (const PodMatcher& pods : pod_set.requirements->rules.anti_affinity) own.emplace(pods.key, &pods);
+    for (const PodMatcher& pods : pod_set.requirements->rules.affinity) own.emplace(pods.key, &pods);
     for (const PlacementRules::SpreadConstraint& each : pod_set.requirements->rules.spread_constraints)
       own.emplace(each.pods.key, &each.pods);
   }

@@ -16,6 +16,10 @@ const Taint* untolerated_taint(const NodeAccount& node, const PodRequirements& r
 const HostPort* shared_port(const std::vector<HostPort>& wanted, const std::vector<HostPort>& held);
 const PodMatcher* matching_anti_affinity(const PodRequirements& owner, const PodRequirements& other);
 
+// The node's name or the value of its label, by the term's topologyKey. Nothing if it lacks that label.
+std::optional<std::string_view> domain_of(const NodeName& name, const NodeAccount& node,
+                                          const PodMatcher& pods);
+
 // Whether a host port or required anti-affinity keeps the two pods off one node.
 bool conflicts(const PodRequirements& a, const PodRequirements& b);
 // The summed weight of the two pods' preferred anti-affinity to each other.
@@ -32,7 +36,7 @@ struct NodePenalty {
 // The part of the score that does not depend on other pods: taints and node affinity.
 NodePenalty node_penalty(const NodeName& name, const NodeAccount& node, const PodRequirements& requirements);
 
-// A key for the anti-affinity and spread terms, of running pods and of the gang itself, that match these
+// A key for the affinity and spread terms, of running pods and of the gang itself, that match these
 // pods. Labels affect placement in no other way.
 std::string matched_terms_of(const ResourceAccounts& accounts, const std::vector<PodSetRequest>& pod_sets);
 // A quick check, in constant time: false if the request exceeds all the free resources of the cluster.

@@ -92,6 +92,19 @@ std::int32_t GangRequest::size() const {
   return count;
 }
 
+bool GangRequest::has_required_affinity() const {
+  return std::ranges::any_of(
+      pod_sets, [](const PodSetRequest& pod_set) { return !pod_set.requirements->rules.affinity.empty(); });
+}
+
+bool GangRequest::requires_nearby(const PodIdentity& other) const {
+  return std::ranges::any_of(pod_sets, [&](const PodSetRequest& pod_set) {
+    return std::ranges::any_of(pod_set.requirements->rules.affinity, [&](const PodMatcher& pods) {
+      return pods.matches(other) && !pods.matches(pod_set.requirements->identity);
+    });
+  });
+}
+
 std::string GangRequest::shape() const { return shape_key(*this, /*with_limits=*/true); }
 
 std::string GangRequest::node_shape() const { return shape_key(*this, /*with_limits=*/false); }

@@ -25,6 +25,9 @@ struct GangRequest {
   bool below_minimum = false;  // The gang has members, but fewer than its minimum.
 
   [[nodiscard]] std::int32_t size() const;
+  [[nodiscard]] bool has_required_affinity() const;
+  // Whether the pod is one that the gang needs nearby, and is not like the gang's own.
+  [[nodiscard]] bool requires_nearby(const PodIdentity& other) const;
   // The request's equivalence class: of two requests with one shape, either both fit or neither does.
   [[nodiscard]] std::string shape() const;
   // The part of the shape that matters to nodes: all but the namespace and the queue.

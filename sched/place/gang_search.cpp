@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/place/topology_spread.h"
 
 namespace picket::sched {
@@ -13,6 +14,7 @@ using PodSetOrder = std::vector<std::size_t>;
 
 constexpr int kReordersMax = 2;
 constexpr std::int64_t kProbesMax = 4096;  // A probe is one look at one node.
+constexpr std::int32_t kNodesForAffinity = 256;
 
 double fraction_of_cluster(const ResourceAccounts& accounts, const ResourceAmount& item) {
   const Amount total = accounts.total()[item.dimension];
@@ -20,13 +22,14 @@ double fraction_of_cluster(const ResourceAccounts& accounts, const ResourceAmoun
   return fraction_of(item.amount, total);
 }
 
-// Pods with few nodes to choose from come first, then those that need a node each, and then the largest.
+// Pods with few nodes to choose from come first, then those that need a node each, and then the largest. But
+// a pod with required affinity comes after those that it may need.
 PodSetOrder hardest_first(const ResourceAccounts& accounts, const std::vector<PodSetRequest>& pod_sets) {
   PodSetOrder order(pod_sets.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) {
     const PodRequirements& requirements = *pod_sets[index].requirements;
-    return std::tuple(requirements.node.empty(),
+    return std::tuple(!requirements.rules.affinity.empty(), requirements.node.empty(),
                       requirements.node_selector.empty() && !requirements.rules.nodes.required,
                       !conflicts(requirements, requirements) && !requirements.rules.limits_skew(),
                       -fraction_of_cluster(accounts, dominant_resource(accounts, requirements)), index);
@@ -40,13 +43,14 @@ Result<Plan, Trial::Failure> place_in_order(Trial& trial, const GangRequest& req
   for (const std::size_t index : order) {
     const PodSetRequest& pod_set = request.pod_sets[index];
     std::int32_t left = pod_set.count;
-    // Under a maxSkew, a pod that is promised one node lets more pods onto the idle resources of others.
+    // Under a maxSkew or affinity, a pod that is promised one node lets more pods onto the idle resources of
+    // others.
     for (std::int32_t awaited = 0;; awaited = 0) {
       left -= trial.place_anywhere(*pod_set.requirements, left, Horizon::kNow, plan[index], evenly);
       if (horizon == Horizon::kSoon)
         awaited = trial.place_anywhere(*pod_set.requirements, left, horizon, plan[index], evenly);
       left -= awaited;
-      if (awaited == 0 || !pod_set.requirements->rules.limits_skew()) break;
+      if (awaited == 0 || !pod_set.requirements->rules.depends_on_other_pods()) break;
     }
     if (left > 0) return fail(Trial::Failure{index, pod_set.count - left});
   }
@@ -76,9 +80,11 @@ class Backtracker {
 
   bool spend(std::size_t probes) { return (probes_left_ -= static_cast<std::int64_t>(probes)) >= 0; }
 
-  // Lists each set's candidate nodes. As many as the gang has pods are enough, whatever the other sets take.
+  // Lists each set's candidate nodes. As many as the gang has pods are enough, whatever the other sets take,
+  // unless affinity rules some of those nodes out.
   bool find_nodes() {
-    const std::int32_t enough = request_->size();
+    const std::int32_t enough =
+        std::max(request_->size(), request_->has_required_affinity() ? kNodesForAffinity : 0);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const PodRequirements& requirements = *request_->pod_sets[i].requirements;
       std::set<NodeName> seen;
@@ -117,7 +123,7 @@ class Backtracker {
 
   // Places the most constrained pod set next, and backtracks as soon as any set no longer fits.
   bool place_rest(PodSetOrder rest) {
-    if (rest.empty()) return is_even();
+    if (rest.empty()) return is_even() && has_affinity_met();
     std::size_t next = 0;
     Reach tightest;
     for (const std::size_t index : rest) {
@@ -164,6 +170,12 @@ class Backtracker {
     return true;
   }
 
+  bool has_affinity_met() {
+    if (!request_->has_required_affinity()) return true;
+    spend(trial_->accounts().nodes().size());
+    return meets_affinity(*trial_, *request_, plan_);
+  }
+
   Trial* trial_;
   const GangRequest* request_;
   Horizon horizon_;
@@ -185,7 +197,8 @@ std::optional<Plan> rearrange(Trial& trial, const GangRequest& request, Horizon 
   PodSetOrder order = hardest;
   for (int reorders = 0;; ++reorders) {
     // If the set failed with no other set placed, no arrangement of the others can help.
-    if (failed_set == order.front() && !request.pod_sets[failed_set].requirements->rules.limits_skew())
+    if (failed_set == order.front() &&
+        !request.pod_sets[failed_set].requirements->rules.depends_on_other_pods())
       return std::nullopt;
     if (failed_set == order.front() || reorders == kReordersMax) break;
     std::erase(order, failed_set);

@@ -67,7 +67,10 @@ enum class NodeFilter : std::uint8_t {
   kHostPortInUse,
   kRootless,
   kVolume,
-  // The rest depend on other pods, so failed_filter() does not return them.
+  // The rest depend on other pods or on a topologyKey, so failed_filter() does not return them.
+  kTopologyKey,
+  kPodAffinity,
+  // From here on, the end of a pod can help.
   kPort,
   kAntiAffinity,          // The pod's own anti-affinity.
   kExistingAntiAffinity,  // The anti-affinity of a pod on the node.

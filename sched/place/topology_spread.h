@@ -11,8 +11,8 @@ class TopologySpread {
   // Visits every node, unless the pod has no maxSkew.
   TopologySpread(const Trial& trial, const PodRequirements& requirements);
 
-  // The constraint that one more pod on this node would violate, or null. Here and below, the node must pass
-  // the pod's filters.
+  // The constraint that one more pod on this node would violate, or whose topologyKey the node lacks, or
+  // null. Here and below, the node must pass the pod's filters.
   [[nodiscard]] const PlacementRules::SpreadConstraint* limit_on(const NodeName& name) const;
   [[nodiscard]] bool admits(const NodeName& name) const { return limit_on(name) == nullptr; }
   // Whether the pods that are already on the node satisfy the constraints.
@@ -24,10 +24,11 @@ class TopologySpread {
   struct SpreadCounts {
     const PlacementRules::SpreadConstraint* limit = nullptr;
     bool counts_itself = false;
-    std::unordered_map<NodeName, std::int64_t> pods;
+    std::unordered_map<NodeName, std::string_view> domains;
+    std::unordered_map<std::string_view, std::int64_t> pods;  // By domain.
     std::multiset<std::int64_t> counts;
 
-    [[nodiscard]] std::int64_t skew_on(const NodeName& name) const { return pods.at(name) - *counts.begin(); }
+    [[nodiscard]] bool allows(const NodeName& name, std::int64_t more) const;
   };
 
   std::vector<SpreadCounts> constraints_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/place/gang_search.h"
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/place/topology_spread.h"
 
 namespace picket::sched {
@@ -55,7 +56,7 @@ void visit_fullest_first(const ResourceAccounts& accounts, const PodRequirements
 void Trial::give_back(const Promise& promise) {
   for (std::size_t i = 0; i < promise.plan.size(); ++i) {
     for (const auto& [node, count] : promise.plan[i]) {
-      put(node, *promise.request.pod_sets[i].requirements, -count, Horizon::kSoon);
+      put_unbound(node, *promise.request.pod_sets[i].requirements, -count);
       given_back_.insert(node);
     }
   }
@@ -72,6 +73,11 @@ void Trial::put(const NodeName& name, const PodRequirements& requirements, std::
   taken.soon.add(requirements.requests, count);
   if (horizon == Horizon::kNow) taken.now.add(requirements.requests, count);
   taken.node_pods.add(requirements, {horizon == Horizon::kNow ? count : 0, count});
+}
+
+void Trial::put_unbound(const NodeName& name, const PodRequirements& requirements, std::int32_t count) {
+  put(name, requirements, count, Horizon::kSoon);
+  taken_[name].unbound.add(requirements, {0, count});
 }
 
 const Trial::Taken& Trial::taken_on(const NodeName& name) const {
@@ -113,6 +119,15 @@ std::int64_t Trial::count_on(const NodeName& name, const PodMatcher& pods) const
   return sum(accounts_->nodes().at(name), taken_on(name), {.avoids = pods.sketch}, is_one).soon;
 }
 
+std::int64_t Trial::count_bound_on(const NodeName& name, const PodMatcher& pods) const {
+  const auto is_one = [&](const PodRequirements& other) { return pods.matches(other.identity); };
+  PodCount placed;
+  PodCount unbound;
+  taken_on(name).node_pods.sum_into(placed, {.avoids = pods.sketch}, is_one);
+  taken_on(name).unbound.sum_into(unbound, {.avoids = pods.sketch}, is_one);
+  return accounts_->nodes().at(name).node_pods.count_bound(pods) + placed.soon - unbound.soon;
+}
+
 NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirements) const {
   const NodeAccount& node = accounts_->nodes().at(name);
   const Taken& taken = taken_on(name);
@@ -123,7 +138,7 @@ NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirem
                         return anti_affinity_weight(requirements, other);
                       }).soon;
   for (const PlacementRules::SpreadConstraint& each : requirements.rules.spread_constraints)
-    penalty.spread_pods += count_on(name, each.pods);
+    penalty.spread_pods += each.pods.is_by_node() ? count_on(name, each.pods) : 0;
   if (requirements.rules.spread && !requirements.identity.gang.empty()) {
     const auto is_same_gang = [&](const PodRequirements& other) {
       return other.identity.gang == requirements.identity.gang &&
@@ -194,24 +209,30 @@ std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int
   std::set<Choice> choices;
   std::set<Choice> over_max_skew;
   TopologySpread skew(*this, requirements);
+  InterPodAffinity affinity(*this, requirements);
+  affinity.choose_first_domain(most);
+  bool scores_changed = false;
   std::int32_t left = most;
   const PlacementRules& rules = requirements.rules;
-  const bool one_at_a_time =
-      evenly || rules.spread || !rules.spread_constraints.empty() || !rules.preferred_anti_affinity.empty();
+  const bool one_at_a_time = evenly || rules.spread || !rules.spread_constraints.empty() ||
+                             !rules.preferred_anti_affinity.empty() ||
+                             !rules.preferred_domain_anti_affinity.empty();
   const auto take = [&](const NodeName& name) {
     const std::int32_t count = place_on(name, requirements, one_at_a_time ? 1 : left, horizon, per_node);
     left -= count;
     if (count > 0 && skew.add(name)) choices.merge(over_max_skew);
+    if (count > 0 && affinity.add(name, count)) scores_changed = true;
     return count > 0;
   };
   const auto score_of = [&](const NodeName& name) {
     NodePenalty node_score = penalty(name, requirements);
+    affinity.add_penalty(name, node_score);
     if (evenly && per_node.contains(name)) node_score.spread_pods += per_node.at(name);
     return node_score;
   };
 
   visit_candidate_nodes(requirements, horizon, [&](const NodeName& name) {
-    while (left > 0 && count_fitting(name, requirements, 1, horizon) > 0) {
+    while (left > 0 && affinity.admits(name) && count_fitting(name, requirements, 1, horizon) > 0) {
       const NodePenalty node_score = score_of(name);
       if (node_score == NodePenalty() && skew.admits(name) && take(name)) continue;
       choices.emplace(node_score, choices.size(), &name);
@@ -220,7 +241,12 @@ std::int32_t Trial::place_anywhere(const PodRequirements& requirements, std::int
     return left > 0;
   });
   while (left > 0 && !choices.empty()) {
+    if (std::exchange(scores_changed, false)) {
+      for (const auto& [old_score, turn, name] : std::exchange(choices, {}))
+        choices.emplace(score_of(*name), turn, name);
+    }
     const auto [node_score, turn, name] = choices.extract(choices.begin()).value();
+    if (!affinity.admits(*name)) continue;
     if (!skew.admits(*name)) {
       over_max_skew.emplace(node_score, turn, name);
     } else if (take(*name)) {
@@ -253,13 +279,16 @@ void Trial::choose_claim_nodes(const GangRequest& request, Horizon horizon) {
         trial.place_on(name, *each->requirements, each->count, horizon, placed);
       return placed.at(name);
     };
-    std::optional<std::tuple<std::int32_t, NodePenalty>> best;
+    const InterPodAffinity affinity(so_far, first);
+    std::optional<std::tuple<bool, std::int32_t, NodePenalty>> best;
     NodeName chosen;
     const auto consider = [&](const NodeName& name) {
       Trial trial = so_far;
       const std::int32_t fitted = fill(trial, name);
       if (fitted == 0) return true;
-      const std::tuple score(-fitted, penalty(name, first));
+      NodePenalty node_score = penalty(name, first);
+      affinity.add_penalty(name, node_score);
+      const std::tuple score(!affinity.admits(name), -fitted, node_score);
       if (!best || score < *best) std::tie(best, chosen) = std::pair(score, name);
       return true;
     };

@@ -20,10 +20,13 @@ class Trial {
   void vacate(const NodeName& name, const PodRequirements& requirements);
   // Adds pods to a node whether they fit or not. A negative count removes them.
   void put(const NodeName& name, const PodRequirements& requirements, std::int32_t count, Horizon horizon);
+  // Adds or removes pods that are only promised or reserved, and so meet no other gang's affinity.
+  void put_unbound(const NodeName& name, const PodRequirements& requirements, std::int32_t count);
   // Cancels part of what put() took at kSoon.
   void expect_back(const NodeName& name, const ResourceAmounts& room) { taken_[name].soon.add(room, -1); }
 
-  // Each places up to `most` pods, and returns how many it placed. Only place_anywhere() honours maxSkew.
+  // Each places up to `most` pods, and returns how many it placed. Only place_anywhere() honours maxSkew and
+  // pod affinity.
   std::int32_t place_on(const NodeName& name, const PodRequirements& requirements, std::int32_t most,
                         Horizon horizon, PodsPerNode& per_node);
   std::int32_t place_anywhere(const PodRequirements& requirements, std::int32_t most, Horizon horizon,
@@ -51,6 +54,8 @@ class Trial {
   [[nodiscard]] bool has_claim_elsewhere(const NodeName& name, const PodRequirements& requirements) const;
   // Counts the matching pods on the node, without those that are being released.
   [[nodiscard]] std::int64_t count_on(const NodeName& name, const PodMatcher& pods) const;
+  // The same, of the pods that are bound there or that this trial has placed.
+  [[nodiscard]] std::int64_t count_bound_on(const NodeName& name, const PodMatcher& pods) const;
   // Visits the requirements of the pods that this trial has put on the node, in no order.
   void for_each_placed(const NodeName& name, const auto& visit) const {
     taken_on(name).node_pods.for_each(visit);
@@ -65,6 +70,7 @@ class Trial {
     ResourceVector now;
     ResourceVector soon;
     NodePods node_pods;
+    NodePods unbound;  // The part of `node_pods` that came from put_unbound().
   };
 
   static Amount free(const NodeAccount& node, const Taken& taken, Dimension dimension, Horizon horizon);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/place/trial.h"
 #include "sched/preempt/preemption_scope.h"
 #include "sched/queue/blocking_reservations.h"
@@ -173,8 +174,9 @@ class VictimSearch {
   // Places `wanted` more pods, each on the node whose victims cost least. Costs are recomputed before use.
   bool make_room(Trial& trial, const PodRequirements& requirements, std::int32_t wanted) {
     std::multimap<EvictionCost, NodeName> options;
+    const InterPodAffinity affinity(trial, requirements);
     for (const auto& [node, here] : victims_.by_node()) {
-      if (!could_take(node, requirements)) continue;
+      if (!could_take(node, requirements) || !affinity.admits(node)) continue;
       if (const std::optional<NodeVictims> option = victims_on(trial, node, requirements, wanted)) {
         options.emplace(option->cost, node);
         victims_.put_back(option->victims);
@@ -192,7 +194,7 @@ class VictimSearch {
       }
       vacate(trial, option->victims);
       for (const NodeName& node : nodes_of(option->victims)) {
-        if (could_take(node, requirements))
+        if (could_take(node, requirements) && affinity.admits(node))
           wanted -= trial.place_on(node, requirements, wanted, Horizon::kSoon, per_node);
       }
     }
@@ -227,6 +229,7 @@ class VictimSearch {
   }
 
   [[nodiscard]] bool plan_holds_without(const Victim& spared) const {
+    if (request_.has_required_affinity()) return false;  // A pod on any node can matter.
     return std::ranges::all_of(spared.on_nodes, [&](const auto& here) {
       const auto relied = relied_on_.find(here.first);
       if (relied == relied_on_.end()) return true;
@@ -283,8 +286,15 @@ std::optional<Preemption> search_in_scope(const Cluster& cluster, const GangRequ
   const bool takes_reserved = blocking.drop_those_of(scope.borrowers());
   std::vector<Deficit> over_limits = scope.over_limits();
   add_reserved(cluster.accounts(), request, blocking, over_limits);
+  const auto is_needed = [&](Serial pod) {
+    return request.requires_nearby(cluster.requirements(pod).identity);
+  };
+  const auto may_evict = [&](const VictimSet& victims, const Victim& victim) {
+    return scope.allows(victims, victim) &&
+           (!request.has_required_affinity() || std::ranges::none_of(victim.pods, is_needed));
+  };
   for (std::size_t most = kFirstLook + static_cast<std::size_t>(request.size());; most *= kLookFurtherBy) {
-    VictimSet victims(cluster, request.queue, std::bind_front(&PreemptionScope::allows, &scope));
+    VictimSet victims(cluster, request.queue, may_evict);
     const bool has_all = scope.list_victims(most, victims);
     pods_examined += victims.pods_examined();
     auto preemption = VictimSearch(cluster, request, avoided, blocking, victims).run(over_limits);

@@ -118,8 +118,7 @@ void BlockingReservations::withhold_free_from(Trial& trial) const {
 void BlockingReservations::place_in(Trial& trial) const {
   for (const Reservation* each : reservations_) {
     for (const auto& [node, node_claim] : each->node_claims) {
-      for (const auto& [requirements, count] : node_claim.pods)
-        trial.put(node, *requirements, count, Horizon::kSoon);
+      for (const auto& [requirements, count] : node_claim.pods) trial.put_unbound(node, *requirements, count);
     }
   }
 }

@@ -77,8 +77,10 @@ class EndingPods {
 
 std::optional<Plan> place_without(const Cluster& cluster, Trial trial, const GangRequest& request,
                                   std::span<const ExpectedEnds::End> gone) {
-  for (const auto& [at, pod] : gone)
-    trial.vacate(charges_of(cluster.records().pod(pod)).node, cluster.requirements(pod));
+  for (const auto& [at, pod] : gone) {
+    if (!request.requires_nearby(cluster.requirements(pod).identity))
+      trial.vacate(charges_of(cluster.records().pod(pod)).node, cluster.requirements(pod));
+  }
   Result<Plan, Trial::Failure> plan = trial.place(request, Horizon::kSoon);
   return plan ? std::optional(std::move(*plan)) : std::nullopt;
 }

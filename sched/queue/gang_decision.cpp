@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/place/trial.h"
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/gang_quota.h"
@@ -90,7 +91,8 @@ PromiseSplit move_to_idle_room(Trial trial, const Promise& promise, const Blocki
   blocking.withhold_from(trial);  // A promised gang may not move to reserved resources.
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {
     for (auto& [node, count] : split.awaited[i]) {
-      if (pod_sets[i].requirements->rules.limits_skew()) break;  // It would count on both nodes.
+      // A moved pod would count on both nodes.
+      if (pod_sets[i].requirements->rules.limits_skew() || promise.request.has_required_affinity()) break;
       const std::int32_t moved =
           trial.place_anywhere(*pod_sets[i].requirements, count, Horizon::kNow, split.idle[i]);
       split.moved += moved;
@@ -128,6 +130,7 @@ bool promise_holds(const Cluster& cluster, Serial gang) {
         return false;
     }
   }
+  if (promise.request.has_required_affinity() && !meets_affinity(trial, *request, promise.plan)) return false;
   return is_allowed(cluster.accounts(), promise.request, Horizon::kSoon, true);
 }
 

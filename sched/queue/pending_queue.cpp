@@ -21,9 +21,9 @@ std::int64_t slow_pod_sets_in(const GangRequest& request) {
   return std::ssize(request.pod_sets) > kPodSetsWithoutBackoff ? std::ssize(request.pod_sets) : 0;
 }
 
-bool limits_skew(const GangRequest& request) {
+bool depends_on_other_pods(const GangRequest& request) {
   return std::ranges::any_of(request.pod_sets, [](const PodSetRequest& pod_set) {
-    return pod_set.requirements->rules.limits_skew();
+    return pod_set.requirements->rules.depends_on_other_pods();
   });
 }
 
@@ -60,7 +60,7 @@ bool could_help(const ResourceAccounts& accounts, const ChangedAccounts& changed
   // With guarantees, what any queue frees on any node may raise another queue's limit.
   if (!accounts.guaranteed().empty()) return true;
   if (request.charges_quota && changed.quotas.contains(request.name_space)) return true;
-  if (changed.nodes.size() > kNodesWorthChecking || limits_skew(request)) return true;
+  if (changed.nodes.size() > kNodesWorthChecking || depends_on_other_pods(request)) return true;
   return std::ranges::any_of(changed.nodes, [&](const NodeName& name) {
     return has_room_for_some(accounts.nodes().at(name), request, horizon);
   });
@@ -70,7 +70,7 @@ PendingQueue::PendingQueue(const PendingQueue& other)
     : preemption_throttle(other.preemption_throttle),
       gangs_(other.gangs_),
       shapes_(other.shapes_),
-      spread_constrained_(other.spread_constrained_),
+      dependent_(other.dependent_),
       wait_groups_(other.wait_groups_),
       queues_(other.queues_),
       with_share_(other.with_share_),
@@ -100,7 +100,7 @@ void PendingQueue::add(const GangRequest& request, const GangOrder& order, Insta
   if (entry == shapes_.end()) {
     const auto shared = std::make_shared<const std::string>(std::move(key));
     entry = shapes_.emplace(*shared, Shape{shared, request}).first;
-    if (limits_skew(request)) spread_constrained_.insert(*shared);
+    if (depends_on_other_pods(request)) dependent_.insert(*shared);
     slow_pod_sets_ += slow_pod_sets_in(request);
   } else {
     unindex_shape(entry->second);
@@ -125,7 +125,7 @@ void PendingQueue::remove(Serial gang) {
   shape.gangs.erase(removed.order);
   if (!shape.gangs.empty()) return index_shape(shape, active);
   if (queues_.at(shape.request.queue).heads.empty()) queues_.erase(shape.request.queue);
-  spread_constrained_.erase(*removed.shape);
+  dependent_.erase(*removed.shape);
   slow_pod_sets_ -= slow_pod_sets_in(shape.request);
   shapes_.erase(entry);
   if (shapes_.empty()) wait_groups_.clear();
@@ -235,8 +235,8 @@ void PendingQueue::activate_all() {
   for (const auto& [condition, group] : wait_groups_) activate_group(group);
 }
 
-void PendingQueue::activate_spread_constrained() {
-  for (const std::string& key : spread_constrained_) activate_shape(shapes_.at(key));
+void PendingQueue::activate_dependent() {
+  for (const std::string& key : dependent_) activate_shape(shapes_.at(key));
 }
 
 void PendingQueue::activate_preemptors(const Cluster& cluster, MayPreempt may_preempt) {
@@ -300,7 +300,7 @@ void PendingQueue::mark_unschedulable(const Cluster& cluster, Serial gang) {
   WaitGroup& group = wait_on(condition, shape);
   if (slow_pod_sets_in(shape.request) > 0)
     shape.backs_off_until = cluster.now.boot + Duration(slow_pod_sets_ / kPodSetsPerMillisecond);
-  if (condition.kind == WakeCondition::Kind::kNodes && !limits_skew(shape.request))
+  if (condition.kind == WakeCondition::Kind::kNodes && !depends_on_other_pods(shape.request))
     group.pods_short = pods_short(cluster, shape.request);
   deactivate_equivalent(cluster, group, shape.request);
 }

@@ -32,8 +32,8 @@ class PendingQueue {
   void activate_all();
   // Activates this gang's shape alone.
   void activate(Serial gang) { activate_shape(shapes_.at(shape_of(gang))); }
-  // Activates the shapes with a maxSkew, the only ones that placing other pods can help.
-  void activate_spread_constrained();
+  // Activates the shapes with a maxSkew or required affinity, the only ones that placing other pods can help.
+  void activate_dependent();
   // Activates the shapes that may find victims, if the throttle allows a search now.
   void activate_preemptors(const Cluster& cluster, MayPreempt may_preempt);
   // The gang did not fit, so its shape waits to be activated again. If an anti-affinity term that matches the
@@ -138,7 +138,7 @@ class PendingQueue {
 
   absl::btree_map<Serial, PendingGang> gangs_;
   std::unordered_map<std::string_view, Shape> shapes_;  // Each key views its Shape's own.
-  std::set<std::string> spread_constrained_;
+  std::set<std::string> dependent_;
   std::map<WakeCondition, WaitGroup> wait_groups_;
   // The nodes that have changed since no shape was last active. Nothing means that any node may have.
   std::optional<std::vector<const NodeAccount*>> freed_nodes_{std::in_place};

@@ -37,15 +37,12 @@ bool meets_scope(const ScopeRequirement& requirement, const ScopeTraits& pod) {
 }  // namespace
 
 ScopeTraits ScopeTraits::of(const PodSpec& spec) {
-  const PodAntiAffinity& pod_anti_affinity = spec.affinity.pod_anti_affinity;
   const auto crosses = [](const PodTerm& term) { return !term.name_spaces.empty(); };
-  return {
-      .terminating = spec.run_limit.has_value(),
-      .best_effort = std::ranges::none_of(spec.containers, claims_cpu_or_memory) &&
-                     std::ranges::none_of(spec.init_containers, claims_cpu_or_memory),
-      .crosses_namespaces = std::ranges::any_of(pod_anti_affinity.required, crosses) ||
-                            std::ranges::any_of(pod_anti_affinity.preferred, crosses, &WeightedPodTerm::term),
-      .priority_class = spec.priority_class};
+  return {.terminating = spec.run_limit.has_value(),
+          .best_effort = std::ranges::none_of(spec.containers, claims_cpu_or_memory) &&
+                         std::ranges::none_of(spec.init_containers, claims_cpu_or_memory),
+          .crosses_namespaces = spec.affinity.has_pod_term(crosses),
+          .priority_class = spec.priority_class};
 }
 
 Scopes scopes_of(const QuotaSpec& spec) {

@@ -49,6 +49,16 @@ class NodePods {
     }
   }
 
+  // The pods that match, and that are neither only promised nor being released.
+  [[nodiscard]] std::int64_t count_bound(const PodMatcher& pods) const {
+    std::int64_t sum = 0;
+    for (const Entry& each : pods_) {
+      if (pods.sketch.meets(each.sketch.has) && pods.matches(each.requirements->identity))
+        sum += std::min(each.count.now, each.count.soon);
+    }
+    return sum;
+  }
+
  private:
   struct Entry {
     PodSketch sketch;  // A copy, so that a scan reads consecutive memory.

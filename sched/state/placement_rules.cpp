@@ -23,12 +23,21 @@ LabelSketch sketch_of(const Selector& selector, const Labels& own) {
   return sketch;
 }
 
-PodMatcher matcher_of(const LabelSelector& pods, std::vector<NamespaceName> name_spaces,
-                      const Metadata& own) {
-  PodMatcher matcher{std::move(name_spaces)};
+// As in Kubernetes, a term with no selector matches no pod, and a key that the pod lacks adds nothing.
+PodMatcher matcher_of(const PodTerm& term, const Metadata& own) {
+  PodMatcher matcher{.name_spaces = term.name_spaces,
+                     .topology_key = term.topology_key == kHostnameLabel ? "" : term.topology_key};
   if (matcher.name_spaces.empty()) matcher.name_spaces = {own.name_space};
+  if (!term.pods) matcher.name_spaces.clear();
+  const LabelSelector pods = term.pods.value_or(LabelSelector());
   for (const auto& [key, value] : pods.labels) matcher.selector.push_back({key, Operator::kIn, {value}});
   matcher.selector.insert(matcher.selector.end(), pods.expressions.begin(), pods.expressions.end());
+  for (const auto& [keys, test] :
+       {std::pair(&term.same_labels, Operator::kIn), std::pair(&term.other_labels, Operator::kNotIn)}) {
+    for (const std::string& key : *keys) {
+      if (own.labels.contains(key)) matcher.selector.push_back({key, test, {own.labels.at(key)}});
+    }
+  }
   KeyWriter writer;
   writer.add(matcher);
   matcher.key = writer.take();
@@ -89,11 +98,11 @@ void HostPort::write_key(KeyWriter& writer) const {
 }
 
 void PodMatcher::write_key(KeyWriter& writer) const {
-  const auto& [in_namespaces, labels, cached_key, cached_sketch] = *this;
-  writer.add(in_namespaces, labels);
+  const auto& [in_namespaces, labels, domain, cached_key, cached_sketch] = *this;
+  writer.add(in_namespaces, labels, domain);
 }
 
-void PlacementRules::WeightedAntiAffinity::write_key(KeyWriter& writer) const {
+void PlacementRules::WeightedMatcher::write_key(KeyWriter& writer) const {
   const auto& [matcher, term_weight] = *this;
   writer.add(matcher, term_weight);
 }
@@ -104,8 +113,10 @@ void PlacementRules::SpreadConstraint::write_key(KeyWriter& writer) const {
 }
 
 void PlacementRules::write_key(KeyWriter& writer) const {
-  const auto& [host_ports, node_affinity, tolerated, required, preferred, constraints, spreads] = *this;
-  writer.add(host_ports, node_affinity, tolerated, required, preferred, constraints, spreads);
+  const auto& [host_ports, node_affinity, tolerated, required, preferred, constraints, spreads, near,
+               rather_near, rather_elsewhere] = *this;
+  writer.add(host_ports, node_affinity, tolerated, required, preferred, constraints, spreads, near,
+             rather_near, rather_elsewhere);
 }
 
 PodIdentity identity_of(const Metadata& metadata) {
@@ -131,7 +142,6 @@ PodSketch sketch_of(const PodIdentity& identity, const PlacementRules& rules) {
   return sketch;
 }
 
-// As in Kubernetes, a term with no selector matches no pod.
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
   std::vector<ContainerPort> ports;
   for (const std::vector<Container>* containers : {&spec.init_containers, &spec.containers}) {
@@ -139,16 +149,24 @@ PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
   }
   PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
   for (const PodTerm& term : spec.affinity.pod_anti_affinity.required) {
-    if (term.pods) rules.anti_affinity.push_back(matcher_of(*term.pods, term.name_spaces, metadata));
+    if (term.pods) rules.anti_affinity.push_back(matcher_of(term, metadata));
   }
   for (const auto& [weight, term, unread] : spec.affinity.pod_anti_affinity.preferred) {
-    if (term.pods)
-      rules.preferred_anti_affinity.push_back({matcher_of(*term.pods, term.name_spaces, metadata), weight});
+    if (!term.pods) continue;
+    const bool by_node = term.topology_key == kHostnameLabel;
+    (by_node ? rules.preferred_anti_affinity : rules.preferred_domain_anti_affinity)
+        .push_back({matcher_of(term, metadata), weight});
+  }
+  if (const Boxed<PodAffinity>& near = spec.affinity.pod_affinity) {
+    for (const PodTerm& term : near->required) rules.affinity.push_back(matcher_of(term, metadata));
+    for (const auto& [weight, term, unread] : near->preferred)
+      rules.preferred_affinity.push_back({matcher_of(term, metadata), weight});
   }
   for (const Spread& spread : spec.spreads) {
     if (!spread.pods) continue;
-    PlacementRules::SpreadConstraint& added = rules.spread_constraints.emplace_back(
-        PlacementRules::SpreadConstraint{matcher_of(*spread.pods, {}, metadata)});
+    PlacementRules::SpreadConstraint& added =
+        rules.spread_constraints.emplace_back(PlacementRules::SpreadConstraint{
+            matcher_of({spread.pods, {}, spread.topology_key, spread.same_labels}, metadata)});
     if (spread.when_unsatisfiable == Unsatisfiable::kDoNotSchedule) added.max_skew = spread.max_skew;
   }
   const auto placement = metadata.annotations.find(kPlacementAnnotation);

@@ -18,7 +18,7 @@ struct HostPort {
   void write_key(KeyWriter& writer) const;
 };
 
-// What other pods' anti-affinity and spread terms match against.
+// What other pods' affinity and spread terms match against.
 struct PodIdentity {
   NamespaceName name_space;
   ObjectName gang;  // Empty for a pod that is in no gang.
@@ -28,15 +28,17 @@ struct PodIdentity {
 struct PodMatcher {
   std::vector<NamespaceName> name_spaces;
   Selector selector;
-  std::string key;     // Equal for equal matchers.
-  LabelSketch sketch;  // Meets the sketch of every pod that matches.
+  std::string topology_key;  // Empty for a term that counts each node's pods by themselves.
+  std::string key;           // Equal for equal matchers.
+  LabelSketch sketch;        // Meets the sketch of every pod that matches.
 
+  [[nodiscard]] bool is_by_node() const { return topology_key.empty(); }
   [[nodiscard]] bool matches(const PodIdentity& pod) const;
   void write_key(KeyWriter& writer) const;
 };
 
 struct PlacementRules {
-  struct WeightedAntiAffinity {
+  struct WeightedMatcher {
     PodMatcher pods;
     std::int32_t weight = 0;
 
@@ -53,15 +55,20 @@ struct PlacementRules {
   NodeAffinity nodes;
   std::vector<Toleration> tolerations;
   std::vector<PodMatcher> anti_affinity;
-  std::vector<WeightedAntiAffinity> preferred_anti_affinity;
+  std::vector<WeightedMatcher> preferred_anti_affinity;  // By node, as `anti_affinity` is.
   std::vector<SpreadConstraint> spread_constraints;
   bool spread = false;
+  std::vector<PodMatcher> affinity;
+  std::vector<WeightedMatcher> preferred_affinity;
+  std::vector<WeightedMatcher> preferred_domain_anti_affinity;
 
   // Whether the pod has required or preferred anti-affinity.
   [[nodiscard]] bool has_anti_affinity() const {
     return !anti_affinity.empty() || !preferred_anti_affinity.empty();
   }
   [[nodiscard]] bool limits_skew() const;
+  // Whether placing another pod can let this one fit, by its maxSkew or its required affinity.
+  [[nodiscard]] bool depends_on_other_pods() const { return !affinity.empty() || limits_skew(); }
   // How long the pod tolerates this taint: zero for not at all, and nothing for ever.
   [[nodiscard]] std::optional<Seconds> toleration_time(const Taint& taint) const;
   void write_key(KeyWriter& writer) const;

@@ -38,6 +38,10 @@ void ResourceAccounts::set_node(const Node& node) {
   tally(out_of_service_, name, account.ready && !account.cordoned ? -1 : 1);
   account.rootless = node.status.rootless;
   account.labels = node.metadata.labels;
+  // A kubelet sets these older labels too, and many manifests select by them.
+  for (const std::string key : {"kubernetes.io/os", "kubernetes.io/arch"}) {
+    if (account.labels.contains(key)) account.labels.try_emplace("beta." + key, account.labels.at(key));
+  }
   account.taints = node.spec.taints;
   account.ports_in_use = host_ports(node.status.ports_in_use);
   account.runs_images = node.status.runs_images;

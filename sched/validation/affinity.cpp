@@ -64,14 +64,15 @@ Verdict<> check_pod_requirement(const LabelRequirement& requirement, const Field
   return check_requirement(requirement, at);
 }
 
+Verdict<> check_selectable_key(const std::string& key, const Field& at) {
+  PICKET_TRY(at.check(check_label_key(key)));
+  return at.check(check_selectable(key));
+}
+
 // `at` is what holds the labelSelector and the topologyKey.
-Verdict<> check_pods_by_node(const std::optional<LabelSelector>& pods, const std::string& topology_key,
-                             const Field& at) {
-  if (topology_key != kHostnameLabel) {
-    return (at / "topologyKey")
-        .invalid(fmt::format("{} is not supported: picket places by node, so use {}", in_quotes(topology_key),
-                             kHostnameLabel));
-  }
+Verdict<> check_pods_by_domain(const std::optional<LabelSelector>& pods, const std::string& topology_key,
+                               const Field& at) {
+  PICKET_TRY((at / "topologyKey").check(check_label_key(topology_key)));
   if (!pods) return {};
   const Field labels = at / "labelSelector" / "matchLabels";
   PICKET_TRY(check_labels(pods->labels, labels));
@@ -85,7 +86,17 @@ Verdict<> check_namespace_name(const NamespaceName& name, const Field& at) {
 
 Verdict<> check_pod_term(const PodTerm& term, const Field& at) {
   PICKET_TRY(check_rules(term.name_spaces, at / "namespaces", check_namespace_name));
-  return check_pods_by_node(term.pods, term.topology_key, at);
+  PICKET_TRY(check_rules(term.same_labels, at / "matchLabelKeys", check_selectable_key));
+  PICKET_TRY(check_rules(term.other_labels, at / "mismatchLabelKeys", check_selectable_key));
+  return check_pods_by_domain(term.pods, term.topology_key, at);
+}
+
+Verdict<> check_required_anti_affinity(const PodTerm& term, const Field& at) {
+  PICKET_TRY(check_pod_term(term, at));
+  if (term.topology_key == kHostnameLabel) return {};
+  return (at / "topologyKey")
+      .invalid(fmt::format("{} is not supported here: use {}, or topologySpreadConstraints",
+                           in_quotes(term.topology_key), kHostnameLabel));
 }
 
 Verdict<> check_weighted_term(const WeightedPodTerm& weighted, const Field& at) {
@@ -99,15 +110,20 @@ Verdict<> check_affinity(const Affinity& affinity, const Field& at) {
   if (const std::optional<NodeSelector>& required = affinity.nodes.required)
     PICKET_TRY(check_node_selector(*required, at / "nodeAffinity" / kRequired));
   PICKET_TRY(check_rules(affinity.nodes.preferred, at / "nodeAffinity" / kPreferred, check_preferred_nodes));
-  PICKET_TRY(
-      check_rules(affinity.pod_anti_affinity.required, at / "podAntiAffinity" / kRequired, check_pod_term));
+  if (const Boxed<PodAffinity>& near = affinity.pod_affinity) {
+    PICKET_TRY(check_rules(near->required, at / "podAffinity" / kRequired, check_pod_term));
+    PICKET_TRY(check_rules(near->preferred, at / "podAffinity" / kPreferred, check_weighted_term));
+  }
+  PICKET_TRY(check_rules(affinity.pod_anti_affinity.required, at / "podAntiAffinity" / kRequired,
+                         check_required_anti_affinity));
   return check_rules(affinity.pod_anti_affinity.preferred, at / "podAntiAffinity" / kPreferred,
                      check_weighted_term);
 }
 
 Verdict<> check_spread(const Spread& spread, const Field& at) {
   PICKET_TRY((at / "maxSkew").check(check_range(spread.max_skew, 1, INT32_MAX)));
-  return check_pods_by_node(spread.pods, spread.topology_key, at);
+  PICKET_TRY(check_rules(spread.same_labels, at / "matchLabelKeys", check_selectable_key));
+  return check_pods_by_domain(spread.pods, spread.topology_key, at);
 }
 
 Verdict<> check_port(const ContainerPort& port, const Field& at) {

@@ -1,5 +1,7 @@
 #include "sched/validation/environment.h"
 
+#include "sched/validation/dns.h"
+
 namespace picket::sched {
 namespace {
 
@@ -47,8 +49,7 @@ Verdict<> normalize_environment(PodSpec& spec, const Field& at) {
     return (at / "shareProcessNamespace").invalid("it cannot be true together with hostPID");
   if (!spec.host_users.value_or(true))
     return (at / "hostUsers").invalid("picket gives a pod no users of its own, so it can only be true");
-  if (spec.dns_policy == DnsPolicy::kNone)
-    return (at / "dnsPolicy").invalid("pods use the node's resolver, so it cannot be None");
+  PICKET_TRY(check_dns(spec, at));
   if (spec.os && spec.os->name != "linux") return (at / "os" / "name").invalid("it must be linux");
   if (spec.exported && spec.exported->umask > FileMode(0777))
     return (at / "picketExport" / "umask").invalid("it must be between 0 and 0777");

@@ -22,6 +22,7 @@ Verdict<> check_node_selector(const NodeSelector& selector, const Field& at);
 Verdict<> check_selector_terms(const LabelSelector& selector, const Field& at);
 // Leaves out empty steps and dots, so that one place has one spelling, and refuses "..".
 Result<> normalize_absolute(std::string& path);
+Result<> normalize_relative(std::string& path);
 Result<> normalize_mount_path(std::string& path);
 
 Result<> check_config_key(std::string_view key);

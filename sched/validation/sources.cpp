@@ -3,6 +3,7 @@
 
 #include "base/ip.h"
 #include "sched/model/pod/pod_sources.h"
+#include "sched/validation/file_volumes.h"
 #include "sched/validation/pod_spec.h"
 #include "sched/validation/storage.h"
 
@@ -26,46 +27,19 @@ Result<> normalize_steps(std::string& path) {
   return {};
 }
 
-Result<> normalize_relative(std::string& path) {
-  if (path.starts_with('/')) return fail(in_quotes(path) + " must be a relative path");
-  return normalize_steps(path);
-}
-
-Result<> check_mode(std::optional<FileMode> mode) {
-  if (mode <= FileMode(0777)) return {};
-  return fail(fmt::format("{} must be between 0 and 0777; an octal mode starts with 0", *mode));
-}
-
-Verdict<> normalize_config_volume(ConfigVolume& volume, const Field& at, const char* name_field) {
-  PICKET_TRY((at / name_field).check(check_dns_name(volume.name.text)));
-  PICKET_TRY((at / "defaultMode").check(check_mode(volume.default_mode)));
-  std::set<std::string> paths;
-  for (std::size_t i = 0; i < volume.items.size(); ++i) {
-    KeyToPath& item = volume.items[i];
-    const Field field = (at / "items")[i];
-    PICKET_TRY((field / "key").check(check_config_key(item.key)));
-    PICKET_TRY((field / "mode").check(check_mode(item.mode)));
-    PICKET_TRY((field / "path").check(normalize_relative(item.path)));
-    if (item.path.empty() || item.path.starts_with(".."))
-      return (field / "path").invalid("must name a file, and not start with '..'");
-    if (!paths.insert(item.path).second) return (field / "path").invalid("another item has this path");
-  }
-  return {};
-}
-
-Verdict<> normalize_volume(Volume& volume, const Field& at) {
+Verdict<> normalize_volume(Volume& volume, const PodSpec& spec, const Field& at) {
   PICKET_TRY((at / "name").check(check_dns_label(volume.name.text)));
   const int sources = int{volume.empty_dir.has_value()} + int{volume.host_path.has_value()} +
                       int{volume.config_map.has_value()} + int{volume.secret.has_value()} +
-                      (volume.claim ? 1 : 0) + (volume.nfs ? 1 : 0);
+                      (volume.claim ? 1 : 0) + (volume.nfs ? 1 : 0) + (volume.downward ? 1 : 0) +
+                      (volume.projected ? 1 : 0);
   if (sources > 1) return at.invalid("a volume has only one source, such as emptyDir or configMap");
   if (sources == 0) volume.empty_dir.emplace();
   if (volume.claim)
     return (at / "persistentVolumeClaim" / "claimName").check(check_dns_name(volume.claim->name.text));
   if (volume.nfs) return normalize_nfs(*volume.nfs, at / "nfs");
   if (volume.host_path) return (at / "hostPath" / "path").check(normalize_absolute(volume.host_path->path));
-  if (volume.config_map) return normalize_config_volume(*volume.config_map, at / "configMap", "name");
-  if (volume.secret) return normalize_config_volume(*volume.secret, at / "secret", "secretName");
+  if (volume.has_files()) return normalize_file_volume(volume, spec, at);
   return (at / "emptyDir" / "sizeLimit")
       .check(check_resource(ResourceName("memory"), volume.empty_dir->size_limit.value_or(Quantity())));
 }
@@ -86,22 +60,6 @@ Verdict<> normalize_mounts(std::vector<VolumeMount>& mounts, const PodSpec& spec
       return (at[i] / "subPathExpr").invalid("cannot be set together with subPath");
   }
   return {};
-}
-
-Verdict<> check_resource_field(const ResourceFieldRef& ref, const PodSpec& spec, const Field& at) {
-  const auto has_it = [&](const std::vector<Container>& list) {
-    return std::ranges::count(list, ref.container, &Container::name) > 0;
-  };
-  if (!ref.container.empty() && !has_it(spec.containers) && !has_it(spec.init_containers))
-    return (at / "containerName").invalid("the pod has no container named " + in_quotes(ref.container.text));
-  const ResourceName name(ref.resource.substr(ref.resource.find('.') + 1));
-  if ((!ref.resource.starts_with("limits.") && !ref.resource.starts_with("requests.")) ||
-      (name.text != "cpu" && !is_bytes(name))) {
-    return (at / "resource")
-        .invalid(in_quotes(ref.resource) +
-                 " must be limits.R or requests.R, where R is cpu, memory or ephemeral-storage");
-  }
-  return (at / "divisor").check(check_resource(name, ref.divisor.value_or(Quantity())));
 }
 
 Verdict<> check_source(const EnvSource& from, const PodSpec& spec, const Field& at) {
@@ -181,13 +139,18 @@ Result<> normalize_mount_path(std::string& path) {
   return {};
 }
 
+Result<> normalize_relative(std::string& path) {
+  if (path.starts_with('/')) return fail(in_quotes(path) + " must be a relative path");
+  return normalize_steps(path);
+}
+
 Verdict<> normalize_sources(PodSpec& spec, const Field& at) {
   if (spec.volumes.size() > kVolumesMax)
     return (at / "volumes").invalid(fmt::format("must have at most {} items", kVolumesMax));
   std::set<VolumeName> seen;
   for (std::size_t i = 0; i < spec.volumes.size(); ++i) {
     const Field field = (at / "volumes")[i];
-    PICKET_TRY(normalize_volume(spec.volumes[i], field));
+    PICKET_TRY(normalize_volume(spec.volumes[i], spec, field));
     if (!seen.insert(spec.volumes[i].name).second)
       return (field / "name").invalid("another volume is named " + in_quotes(spec.volumes[i].name.text));
   }

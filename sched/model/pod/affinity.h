@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "sched/model/values/selector.h"
 
 // Which nodes a pod may go to, and which it prefers.
@@ -65,6 +67,8 @@ struct PodTerm {
   std::optional<LabelSelector> pods;
   std::vector<NamespaceName> name_spaces;  // Empty for the pod's own.
   std::string topology_key;
+  std::vector<std::string> same_labels;  // Keys whose values must be the pod's own, and must not.
+  std::vector<std::string> other_labels;
   Unread unread;
 
   bool operator==(const PodTerm&) const = default;
@@ -72,7 +76,9 @@ struct PodTerm {
     visit(1, "labelSelector", self.pods);
     visit(2, "namespaces", self.name_spaces);
     visit(3, "topologyKey", self.topology_key);
-    visit.refused({"matchLabelKeys", "mismatchLabelKeys", "namespaceSelector"});
+    visit(4, "matchLabelKeys", self.same_labels);
+    visit(5, "mismatchLabelKeys", self.other_labels);
+    visit.refused({"namespaceSelector"});
   }
 };
 
@@ -100,16 +106,28 @@ struct PodAntiAffinity {
   }
 };
 
+using PodAffinity = PodAntiAffinity;  // The same terms, with the opposite sense.
+
 struct Affinity {
   NodeAffinity nodes;
   PodAntiAffinity pod_anti_affinity;
+  Boxed<PodAffinity> pod_affinity;
   Unread unread;
+
+  // Of affinity and anti-affinity, required or preferred.
+  [[nodiscard]] bool has_pod_term(const auto& is_wanted) const {
+    const auto is_in = [&](const PodAntiAffinity& terms) {
+      return std::ranges::any_of(terms.required, is_wanted) ||
+             std::ranges::any_of(terms.preferred, is_wanted, &WeightedPodTerm::term);
+    };
+    return is_in(pod_anti_affinity) || (pod_affinity && is_in(*pod_affinity));
+  }
 
   bool operator==(const Affinity&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "nodeAffinity", self.nodes);
     visit(2, "podAntiAffinity", self.pod_anti_affinity);
-    visit.refused({"podAffinity"});
+    visit(3, "podAffinity", self.pod_affinity);
   }
 };
 
@@ -121,6 +139,7 @@ struct Spread {
   std::string topology_key;
   Unsatisfiable when_unsatisfiable = Unsatisfiable::kDoNotSchedule;
   std::optional<LabelSelector> pods;
+  std::vector<std::string> same_labels;
   Unread unread;
 
   bool operator==(const Spread&) const = default;
@@ -129,7 +148,8 @@ struct Spread {
     visit(2, "topologyKey", self.topology_key);
     visit(3, "whenUnsatisfiable", self.when_unsatisfiable);
     visit(4, "labelSelector", self.pods);
-    visit.refused({"matchLabelKeys", "minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"});
+    visit(5, "matchLabelKeys", self.same_labels);
+    visit.refused({"minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"});
   }
 };
 

@@ -214,6 +214,32 @@ constexpr auto names(DnsPolicy) {
   return spellings("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None");
 }
 
+struct DnsOption {
+  std::string name;
+  std::string value;
+  Unread unread;
+
+  bool operator==(const DnsOption&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "value", self.value);
+  }
+};
+
+struct DnsConfig {
+  std::vector<std::string> nameservers;
+  std::vector<std::string> searches;
+  std::vector<DnsOption> options;
+  Unread unread;
+
+  bool operator==(const DnsConfig&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "nameservers", self.nameservers);
+    visit(2, "searches", self.searches);
+    visit(3, "options", self.options);
+  }
+};
+
 struct PodOs {
   std::string name;
   Unread unread;
@@ -273,6 +299,7 @@ struct PodSpec {
   std::string old_service_account;
   Boxed<PodOs> os;
   Boxed<Exported> exported;
+  Boxed<DnsConfig> dns;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -311,10 +338,11 @@ struct PodSpec {
     visit(38, "serviceAccount", self.old_service_account);
     visit(39, "os", self.os);
     visit(40, "picketExport", self.exported);
+    visit(41, "dnsConfig", self.dns);
     visit(42, "hostUsers", self.host_users);
     visit.skipped({"enableServiceLinks"});
-    visit.refused({"dnsConfig", "ephemeralContainers", "hostnameOverride", "overhead", "readinessGates",
-                   "resourceClaims", "resources", "schedulingGates"});
+    visit.refused({"ephemeralContainers", "hostnameOverride", "overhead", "readinessGates", "resourceClaims",
+                   "resources", "schedulingGates"});
   }
 };
 

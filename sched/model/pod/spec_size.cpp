@@ -17,6 +17,7 @@ void drop_start_details(PodSpec& spec) {
     }
   }
   spec.exported = {};
+  spec.dns = {};
   spec.affinity = {};
   spec.tolerations = std::vector<Toleration>();
   spec.host_aliases = std::vector<HostAlias>();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/model/pod/file_volumes.h"
 #include "sched/model/values/metadata.h"
 #include "sched/model/values/quantity.h"
 
@@ -7,9 +8,6 @@
 namespace picket::sched {
 
 using VolumeName = Name<struct VolumeNameTag>;
-using FileMode = Number<struct FileModeTag, std::uint32_t>;  // A manifest may write it in octal.
-
-inline constexpr FileMode kDefaultFileMode{0644};
 
 enum class Medium : std::uint8_t { kMemory };
 constexpr auto names(Medium) { return spellings("Memory"); }
@@ -50,40 +48,6 @@ struct HostPath {
     visit(1, "path", self.path);
     visit(2, "type", self.type);
   }
-};
-
-struct KeyToPath {
-  std::string key;
-  std::string path;
-  std::optional<FileMode> mode;
-  Unread unread;
-
-  bool operator==(const KeyToPath&) const = default;
-  static void fields(auto& self, auto& visit) {
-    visit(1, "key", self.key);
-    visit(2, "path", self.path);
-    visit(3, "mode", self.mode);
-  }
-};
-
-struct ConfigVolume {
-  ObjectName name;
-  std::vector<KeyToPath> items;  // Empty for a file of each key.
-  std::optional<FileMode> default_mode;
-  std::optional<bool> optional;
-  Unread unread;
-
-  bool operator==(const ConfigVolume&) const = default;
-  static void fields(auto& self, auto& visit, const char* name_field = "name") {
-    visit(1, name_field, self.name);
-    visit(2, "items", self.items);
-    visit(3, "defaultMode", self.default_mode);
-    visit(4, "optional", self.optional);
-  }
-};
-
-struct SecretVolume : ConfigVolume {
-  static void fields(auto& self, auto& visit) { ConfigVolume::fields(self, visit, "secretName"); }
 };
 
 struct ClaimSource {
@@ -148,13 +112,12 @@ struct Volume {
   std::optional<SecretVolume> secret;
   Boxed<ClaimSource> claim;
   Boxed<NfsExport> nfs;
+  Boxed<DownwardVolume> downward;
+  Boxed<ProjectedVolume> projected;
   Unread unread;
 
-  // Null unless the source is a ConfigMap or a Secret.
-  [[nodiscard]] const ConfigVolume* config() const {
-    if (secret) return &*secret;
-    return config_map ? &*config_map : nullptr;
-  }
+  // Whether picket writes the volume's files.
+  [[nodiscard]] bool has_files() const { return config_map || secret || downward || projected; }
 
   bool operator==(const Volume&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -165,10 +128,12 @@ struct Volume {
     visit(5, "secret", self.secret);
     visit(6, "persistentVolumeClaim", self.claim);
     visit(7, "nfs", self.nfs);
-    visit.refused({"awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "csi", "downwardAPI",
-                   "ephemeral", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo", "glusterfs"});
-    visit.refused({"image", "iscsi", "photonPersistentDisk", "portworxVolume", "projected", "quobyte", "rbd",
-                   "scaleIO", "storageos", "vsphereVolume"});
+    visit(8, "downwardAPI", self.downward);
+    visit(9, "projected", self.projected);
+    visit.refused({"awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "csi", "ephemeral",
+                   "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo", "glusterfs"});
+    visit.refused({"image", "iscsi", "photonPersistentDisk", "portworxVolume", "quobyte", "rbd", "scaleIO",
+                   "storageos", "vsphereVolume"});
   }
 };
 

@@ -97,7 +97,10 @@ TEST_F(Tenants, AreRefusedTheSameInEveryKindAndInForecasts) {
       {"volumes: [{name: v, hostPath: {path: /srv/lab/../../etc}}]", "picket/host-paths"},
       {"affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
        "[{labelSelector: {}, namespaces: [shop], topologyKey: kubernetes.io/hostname}]}}",
-       "podAntiAffinity"},
+       "another namespace"},
+      {"affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+       "[{labelSelector: {}, namespaces: [shop], topologyKey: zone}]}}",
+       "another namespace"},
   };
   for (const Kind kind :
        {Kind::kPod, sched::kKindOf<sched::VolcanoJob>, sched::kKindOf<sched::VolcanoCronJob>}) {

@@ -7,7 +7,14 @@ SELECTOR = {"matchLabels": {"app": "a", "empty": ""},
 NODES = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["a", "b"]}],
          "matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["n9"]}]}
 APART = {"labelSelector": SELECTOR, "namespaces": ["default"], "topologyKey": "kubernetes.io/hostname"}
+NEAR = {**APART, "topologyKey": "zone", "matchLabelKeys": ["a"], "mismatchLabelKeys": ["b"]}
 ITEMS = [{"key": "k", "path": "p", "mode": 0}]
+FIELDS = [{"path": "n", "mode": 0, "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}},
+          {"path": "c", "resourceFieldRef": {"containerName": "main", "resource": "limits.cpu"}}]
+SOURCES = [{"configMap": {"name": "m", "items": ITEMS, "optional": False}},
+           {"downwardAPI": {"items": FIELDS}},
+           {"secret": {"name": "s", "items": [{"key": "k", "path": "q"}], "optional": True}},
+           {"serviceAccountToken": {"audience": "a", "expirationSeconds": 600, "path": "t"}}]
 
 CONTAINER = {
     "name": "main", "image": "demo", "imagePullPolicy": "Never", "command": ["sh", "-c"],
@@ -56,19 +63,25 @@ POD_SPEC = {
     "securityContext": {"runAsUser": 1000, "runAsGroup": 0, "runAsNonRoot": True, "fsGroup": 0,
                         "supplementalGroups": [0, 7], "seccompProfile": {"type": "RuntimeDefault"},
                         "supplementalGroupsPolicy": "Merge", "appArmorProfile": {"type": "Unconfined"}},
-    "hostUsers": True,
+    "hostUsers": True, "dnsConfig": {"nameservers": ["192.0.2.1"], "searches": ["a.test"],
+                                     "options": [{"name": "ndots", "value": "1"}, {"name": "edns0"}]},
     "tolerations": [{"operator": "Exists"},
                     {"key": "a", "value": "b", "effect": "NoExecute", "tolerationSeconds": 0}],
-    "topologySpreadConstraints": [{"maxSkew": 2, "topologyKey": "kubernetes.io/hostname",
+    "topologySpreadConstraints": [{"maxSkew": 2, "topologyKey": "zone", "matchLabelKeys": ["a"],
                                    "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": {}}],
     "affinity": {
         "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [NODES]},
                          "preferredDuringSchedulingIgnoredDuringExecution": [
                              {"weight": 5, "preference": NODES}]},
+        "podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [NEAR],
+                        "preferredDuringSchedulingIgnoredDuringExecution": [
+                            {"weight": 3, "podAffinityTerm": NEAR}]},
         "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [APART],
                             "preferredDuringSchedulingIgnoredDuringExecution": [
                                 {"weight": 7, "podAffinityTerm": APART}]}},
     "volumes": [{"name": "scratch", "emptyDir": {}},
+                {"name": "info", "downwardAPI": {"items": FIELDS, "defaultMode": 0o400}},
+                {"name": "all", "projected": {"sources": SOURCES, "defaultMode": 0o400}},
                 {"name": "ram", "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}},
                 {"name": "host", "hostPath": {"path": "/tmp", "type": "Directory"}},
                 {"name": "m",

@@ -72,6 +72,13 @@ bool set_placement(Metadata& metadata, PodSpec& spec, const std::string& key, co
     spec.affinity.pod_anti_affinity.required.push_back(pod_term(value));
   } else if (key == "rather-apart") {
     spec.affinity.pod_anti_affinity.preferred.push_back({number, pod_term(selector)});
+  } else if (key == "near" || key == "rather-near") {
+    PodAffinity& near =
+        spec.affinity.pod_affinity ? *spec.affinity.pod_affinity : spec.affinity.pod_affinity.emplace();
+    key == "near" ? near.required.push_back(pod_term(value))
+                  : near.preferred.push_back({number, pod_term(selector)});
+  } else if (key == "same") {
+    spec.affinity.pod_anti_affinity.required.back().same_labels.push_back(value);
   } else if (key == "skew" || key == "rather-skew") {
     const PodTerm term = pod_term(selector);
     spec.spreads.push_back({number, term.topology_key,

@@ -35,7 +35,8 @@ std::string Move::spec() {
   words += seldom({"example.com/gpu=1", "example.com/gpu=2", "init=setup cpu=2"});
   // What follows belongs to the pod, and not to its last container.
   words += seldom({"node=n2", "select.zone=a", "tolerate=bad", "label.app=x", "label.app=x apart=app=x",
-                   "label.app=x skew=1:app=x", "rather-on=1:zone=a", "placement=spread"});
+                   "label.app=x skew=1:app=x", "rather-on=1:zone=a", "placement=spread", "near=app=x",
+                   "label.app=x near=app=x", "label.app=x near=app=x%zone", "rather-near=1:app=x"});
   words += seldom({"deadline=5", "deadline=30", "deadline=200"});
   return seldom({"port=80", "grace=2"}) + ' ' + words;
 }
