@@ -4,6 +4,7 @@
 
 #include "agent/cluster/record_keys.h"
 #include "base/text.h"
+#include "sched/kinds/cron_job/cron_job.h"
 #include "sched/records/records.h"
 
 namespace picket::agent {
@@ -14,6 +15,20 @@ constexpr const char* kNameOfNothing = "/";  // No object may have this name.
 
 bool is_beyond(store::Format format, sched::Kind kind) {
   return sched::is_known(kind) && format_needed_by(kind) > format;
+}
+
+// An older agent would give a pod an empty directory in place of such a volume.
+bool has_lasting_volumes(const sched::Object& object) {
+  if (const auto* job = object_cast<sched::VolcanoJob>(&object); job != nullptr && !job->spec.volumes.empty())
+    return true;
+  const auto* cron_job = object_cast<sched::VolcanoCronJob>(&object);
+  if (cron_job != nullptr && !cron_job->spec.job.spec.volumes.empty()) return true;
+  const std::optional<sched::Submission> submission = sched::read_submission(object);
+  return submission &&
+         std::ranges::any_of(submission->templates, [](const sched::Submission::Template& each) {
+           return std::ranges::any_of(each.spec->volumes,
+                                      [](const sched::Volume& volume) { return volume.claim || volume.nfs; });
+         });
 }
 
 // The object that the request needs to exist, if it is of a kind that `format` cannot hold.
@@ -47,6 +62,13 @@ std::optional<sched::Kind> created_beyond(store::Format format, const Request& r
   if (const auto* create = std::get_if<Create>(&request);
       create != nullptr && is_beyond(format, create->object.kind()))
     return create->object.kind();
+  if (constexpr sched::Kind kVolume = sched::kKindOf<sched::PersistentVolume>; is_beyond(format, kVolume)) {
+    const auto* create = std::get_if<Create>(&request);
+    const auto* replace = std::get_if<Replace>(&request);
+    if ((create != nullptr && has_lasting_volumes(create->object)) ||
+        (replace != nullptr && has_lasting_volumes(replace->object)))
+      return kVolume;
+  }
   std::span<const sched::EncodedObject> objects;
   if (const auto* forecast = std::get_if<GetForecast>(&request)) objects = forecast->objects;
   for (const sched::EncodedObject& object : objects) {

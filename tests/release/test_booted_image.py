@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from claims import claim, using, volume
 from guest import Guest
 from harness import ROOT, job, pod
 
@@ -123,6 +124,53 @@ def test_a_zombie_is_flagged_and_heals(guest):
     assert [each["heldBy"]["pid"] for each in teardown["processes"]] == [int(parent)]
     guest.run(f"kill {parent}")
     guest.until("picket get pod haunted 2>&1 | grep -q 'not found'")
+
+
+def serve_nfs(guest):
+    """Version 4 alone, which needs no rpcbind. A restart delays clients by the grace period."""
+    guest.run("rpc.nfsd --no-nfs-version 3 --grace-time 10 --lease-time 10 2")
+
+
+def test_a_pod_whose_nfs_server_dies_is_flagged_and_keeps_its_claim_while_the_node_goes_on(guest):
+    guest.run("""
+        mkdir -p /srv/export /var/lib/nfs/v4recovery
+        touch /var/lib/nfs/etab /etc/exports
+        mkfifo /srv/gate
+        modprobe nfsd
+        mountpoint --quiet /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
+        exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 127.0.0.1:/srv/export
+        systemd-run --quiet --unit test-mountd rpc.mountd --foreground --no-nfs-version 3""")
+    serve_nfs(guest)
+    guest.apply(volume("nas", nfs={"server": "127.0.0.1", "path": "/"}, mountOptions=["vers=4.2"]))
+    guest.apply(claim(storageClassName=""))
+    # Every close of the file would send its data, so nothing is forked between the write and the kill.
+    guest.apply(using("writer", "exec > /claimed/log; read go < /srv/gate; echo unsent; exec sleep 3600"))
+    pid = running_pid(guest, "writer")
+    guest.until(f"grep -q wait_for_partner /proc/{pid}/wchan")
+    assert " nfs4 " in guest.run(f"grep ' /claimed ' /proc/{pid}/mountinfo")
+    assert " nfs4 " not in guest.run(f"cat /proc/{guest.show('picket', 'MainPID')}/mountinfo")
+
+    guest.run("rpc.nfsd 0; echo go > /srv/gate")
+    guest.until(f"grep -qx sleep /proc/{pid}/comm")
+    guest.run("picket delete pod writer --wait=false")
+    teardown = guest.pod("writer", '"taskStatus": "ReleasingFailed"')["teardown"]
+    assert teardown["cause"] == "Blocked"
+    assert "waits for an NFS server that does not answer, of 127.0.0.1:/" in teardown["remedy"]
+    guest.apply(using("reader", "cat /claimed/log"))
+    assert "held by default/writer (ReleasingFailed)" in guest.run("picket why pod/reader")
+
+    assert "unharmed" in guest.run("picket run --cpu 100m -- echo unharmed")
+    agent = guest.show("picket", "MainPID")
+    guest.run("systemctl restart picket")
+    await_successor(guest, agent)
+    assert "NFS server" in guest.pod("writer", '"taskStatus": "ReleasingFailed"')["teardown"]["remedy"]
+
+    serve_nfs(guest)
+    guest.pod("reader", '"taskStatus": "Succeeded"')
+    assert guest.run("picket logs reader") == "unsent"
+    guest.run("picket delete pod reader; picket delete pvc data; picket delete pv nas")
+    assert guest.run("cat /srv/export/log") == "unsent"
+    guest.run("rpc.nfsd 0; systemctl stop test-mountd")
 
 
 UPSETS = {

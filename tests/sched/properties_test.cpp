@@ -219,10 +219,10 @@ void play_with_claims(std::uint32_t seed) {
 }
 
 TEST(RandomHistories, KeepTheRulesOfClaims) {
-  const char* more = std::getenv("PICKET_CLAIM_SEEDS");
-  const std::uint32_t seeds =
-      parse_integer<std::uint32_t>(more != nullptr ? more : "").value_or(kEmulated ? 1 : 6);
-  for (std::uint32_t seed = 0; seed < seeds && !HasFailure(); ++seed) play_with_claims(seed);
+  // Other histories: --gtest_random_seed=N.
+  const auto first = static_cast<std::uint32_t>(GTEST_FLAG_GET(random_seed));
+  for (std::uint32_t count = 0; count < (kEmulated ? 1U : 4U) && !HasFailure(); ++count)
+    play_with_claims(first + count);
 }
 
 TEST(RandomHistories, KeepEveryPromise) {

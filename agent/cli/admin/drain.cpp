@@ -7,6 +7,7 @@
 
 #include "agent/api/logs/pod_notices.h"
 #include "agent/api/objects/paths.h"
+#include "agent/cli/admin/drain_volumes.h"
 #include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/commands.h"
@@ -33,7 +34,7 @@ struct DrainFlags {
   Duration timeout{0};  // Zero for none.
   bool force = false;
   bool delete_empty_dirs = false;
-  bool delete_output = false;
+  NodeRemoval removal;
   bool wait_for_jobs = false;
   bool ignore_daemon_sets = false;
   bool dry_run = false;
@@ -64,6 +65,7 @@ class Drain {
   Result<std::vector<Pod>> run() {
     std::vector<Pod> pods = PICKET_TRY(list());
     PICKET_TRY(check_evictable(pods));
+    warn_of_volumes_on(client_, node_);
     if (flags_.dry_run) {
       for (const Pod& pod : only(pods, [&](const Pod& each) { return is_to_evict(each); }))
         print(fmt::format("evicting pod {} (dry run)\n", full_name(pod)));
@@ -251,9 +253,7 @@ Result<> await_agent_exit(Client& client) {
 Result<int> leave_command(Client& client, DrainFlags flags) {
   const sched::NodeName name = PICKET_TRY(client.get("/status").and_then(read_overview_body)).node;
   const sched::Ref node{sched::Kind::kNode, {}, sched::ObjectName(name.text)};
-  // Unless it is forced, the leader refuses to remove a node that holds output.
-  const std::string removal = path_of(node) + (flags.delete_output ? "?gracePeriodSeconds=0&" : "?");
-  PICKET_TRY(client.call_checked("DELETE", removal + "dryRun=All"));
+  PICKET_TRY(remove_from_mesh(client, node, flags.removal, /*dry_run=*/true));
   flags.nodes = {name.text};
   flags.ignore_daemon_sets = true;  // They are stopped when the node is removed.
   PICKET_TRY(cordon_for_drain(client, flags));
@@ -263,7 +263,7 @@ Result<int> leave_command(Client& client, DrainFlags flags) {
   const std::vector<Pod> stuck = PICKET_TRY(Drain(client, flags, node.name).run().map_error(still_here));
   if (!stuck.empty() && !flags.force)
     return fail(still_here({"it has pods that will not die; use --force to leave them behind"}));
-  PICKET_TRY(client.call_checked("DELETE", removal).map_error(still_here));
+  PICKET_TRY(remove_from_mesh(client, node, flags.removal, /*dry_run=*/false).map_error(still_here));
   PICKET_TRY(await_agent_exit(client));
   print(fmt::format("{} left the mesh\n", typed_name(node)));
   return kExitDone;
@@ -298,7 +298,10 @@ void add_drain_verbs(const AddVerb& add_verb) {
                              "picket leave\npicket leave --wait-for-jobs",
                              [flags](Client& client) { return leave_command(client, *flags); });
   add_emptying_flags(leave, *flags);
-  leave.add_flag("--delete-output", flags->delete_output, "Also delete finished pods' output and files");
+  leave.add_flag("--delete-output", flags->removal.delete_output,
+                 "Also delete finished pods' output and files");
+  leave.add_flag("--abandon-volumes", flags->removal.abandon_volumes,
+                 "Leave claims' data on its disk, out of reach");
 }
 
 }  // namespace picket::agent

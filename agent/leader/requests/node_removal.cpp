@@ -1,6 +1,8 @@
 #include "agent/leader/requests/node_removal.h"
 
 #include "agent/cluster/pod_names.h"
+#include "agent/cluster/volumes_at_stake.h"
+#include "sched/model/storage.h"
 
 namespace picket::agent {
 namespace {
@@ -37,6 +39,24 @@ sched::Verdict<> check_no_data_is_lost(const sched::Scheduler& scheduler, const 
                   node, full_names(holders), node));
 }
 
+sched::Verdict<> check_no_volume_is_left(const sched::Scheduler& scheduler, const Delete& removal) {
+  if (removal.options.grace == sched::Seconds(0)) return {};
+  const auto all = [&](sched::Kind kind) {
+    return scheduler.show(scheduler.refs(kind, {}), /*with_reasons=*/false);
+  };
+  const sched::NodeName node(removal.ref.name.text);
+  const std::string volumes =
+      volumes_only_on(node, all(sched::kKindOf<sched::PersistentVolume>), all(sched::Kind::kNode));
+  if (volumes.empty()) return {};
+  return sched::refuse(
+      sched::Reason::kConflict,
+      fmt::format(
+          "node {} has the only copy of {}. The data would stay on its disk, where no pod could use it. Move "
+          "or delete it, or use `picket leave --abandon-volumes` or `picket delete node {} --force`",
+          node, volumes, node),
+      kVolumesField);
+}
+
 }  // namespace
 
 std::optional<Reply<Delete>> remove_node(const RequestContext& context, const WriteId& id,
@@ -46,6 +66,7 @@ std::optional<Reply<Delete>> remove_node(const RequestContext& context, const Wr
   if (member == nullptr) return context.writes.apply(scheduler, id, removal, context.now);
   PICKET_TRY(check_state_is_kept(context, *member));
   PICKET_TRY(check_no_data_is_lost(scheduler, removal));
+  PICKET_TRY(check_no_volume_is_left(scheduler, removal));  // Last, since `leave` may overrule only this one.
 
   const bool had_node = scheduler.peek(removal.ref).has_value();
   std::optional<Reply<Delete>> reply = context.writes.apply(scheduler, id, removal, context.now);

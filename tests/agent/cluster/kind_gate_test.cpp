@@ -65,6 +65,19 @@ TEST_F(OlderLeaderTest, ANewKindIsRefusedWithTheLeadersName) {
   EXPECT_EQ(forecast.error(), created.error());
 }
 
+TEST_F(OlderLeaderTest, APodWithAClaimOrAnExportWaitsForTheUpgrade) {
+  sched::Pod claims;
+  claims.spec.volumes.emplace_back().claim.emplace();
+  sched::Pod mounts;
+  mounts.spec.volumes.emplace_back().nfs.emplace();
+  sched::VolcanoJob job;
+  job.spec.volumes.emplace_back();
+  for (const sched::Object& object : std::vector<sched::Object>{claims, mounts, job}) {
+    EXPECT_TRUE(created_beyond(store::kFirstFormat, Create{object}));
+    EXPECT_FALSE(created_beyond(store::kNewestFormat, Create{object}));
+  }
+}
+
 TEST_F(OlderLeaderTest, NoObjectOfANewKindExists) {
   submit("a");
   const Reply<List> list = ask(List{kNewKind});

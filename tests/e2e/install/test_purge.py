@@ -34,3 +34,14 @@ def test_a_purge_deletes_the_key_and_spares_what_is_mounted_beside_it(tmp_path, 
     assert (theirs / "results").exists()
     assert files_in(data) == sorted(kept)
     assert kept or list(data.glob("*")) == []
+
+
+def test_a_purge_keeps_the_data_of_claims_and_names_it(tmp_path):
+    data, note = tmp_path / "var/lib/picket", "volumes/pvc-00000000-0001-8abc-9def-0123456789ab_lab_db/note"
+    data.mkdir(parents=True)
+    plant(data, ["picket.db", note])
+    env = {**os.environ, "DPKG_ROOT": str(tmp_path), "DPKG_MAINTSCRIPT_PACKAGE": "picket"}
+    purged = subprocess.run(["sh", ROOT / "cross/debian/postrm", "purge"], env=env, check=True,
+                            capture_output=True, text=True, timeout=PATIENCE)
+    assert f"the data of claim lab/db is kept in {(data / note).parent}" in purged.stderr
+    assert files_in(data) == [note]

@@ -10,7 +10,7 @@ from pathlib import Path
 from callers import ADA, BOB, User, namespace
 from claims import (claim, claim_spec, directory_of, ended, get_claim, get_volume, needs_mounts, printed_by,
                     using, volume, wait_message)
-from harness import job, parent_of, pod, process_state, shell_in, until
+from harness import PATIENCE, job, parent_of, pod, process_state, shell_in, until
 from images import busybox, needs_images
 from stuck import StalledFiles, victim, wait_ready
 
@@ -101,7 +101,8 @@ def test_a_tenant_reaches_only_its_own_claims(mesh):
     printed_by(agent, using("writer", "echo secret > /claimed/note", namespace="lab"), ada)
     directory = directory_of(agent, namespace="lab")
     assert (directory / "note").stat().st_uid == ADA
-    assert printed_by(agent, pod("look", f"cat {directory}/note 2>&- || echo closed", namespace="shop"), bob) == ["closed"]
+    look = pod("look", f"cat {directory}/note 2>&- || echo closed", namespace="shop")
+    assert printed_by(agent, look, bob) == ["closed"]
 
     bob.cli("get", "pv", status=1)
     nfs = using("nfs", source={"nfs": {"server": "localhost", "path": "/"}}, namespace="shop")
@@ -109,7 +110,8 @@ def test_a_tenant_reaches_only_its_own_claims(mesh):
     for name, wanted in ("theirs", get_claim(agent, namespace="lab")["spec"]["volumeName"]), ("host", "host"):
         bob.cli("apply", "-f", "-", input=json.dumps(claim(name, "shop", volumeName=wanted)))
         assert "is not reserved for this claim" in get_claim(agent, name, "shop")["status"]["message"]
-    gang = job("gang", "true", volumes=[{"mountPath": "/claimed", "volumeClaim": claim_spec(storageClassName="")}])
+    gang = job("gang", "true",
+               volumes=[{"mountPath": "/claimed", "volumeClaim": claim_spec(storageClassName="")}])
     bob.cli("apply", "-n", "shop", "-f", "-", input=json.dumps(gang))
     assert "no reserved PersistentVolume" in bob.cli("why", "vcjob/gang", "-n", "shop").stdout
 
@@ -122,7 +124,8 @@ def test_a_tenant_reaches_only_its_own_claims(mesh):
 def test_a_container_in_an_image_gets_its_group_s_files_and_nested_mounts(mesh):
     agent = mesh.lone()
     agent.cli("image", "import", busybox().oci_archive)
-    agent.apply(claim(), {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"k": "v"}})
+    agent.apply(claim(),
+                {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"k": "v"}})
     printed_by(agent, using("root", "umask 077; mkdir /claimed/db; echo old > /claimed/db/rows; "
                                     "ln -s /etc/passwd /claimed/link"))
     script = "cat /db/rows /db/conf/k; echo new > /db/rows; touch /db/more"
@@ -144,7 +147,8 @@ def test_a_job_s_own_claim_is_shared_by_its_pods_and_goes_with_it_unless_it_is_p
              "spec": {"hard": {"requests.storage": "25Mi"}}}
     volumes = [{"mountPath": "/input", "volumeClaimName": "data"},
                {"mountPath": "/output", "volumeClaim": claim_spec()}]
-    agent.apply(quota, claim(size="1Mi"), job("first", "touch /input/$$ /output/$$", replicas=2, volumes=volumes))
+    agent.apply(quota, claim(size="1Mi"),
+                job("first", "touch /input/$$ /output/$$", replicas=2, volumes=volumes))
     agent.wait_job("first", "Completed")
 
     def own_claims():
@@ -184,6 +188,26 @@ def test_a_claim_pins_its_pods_and_serves_them_after_a_reboot_with_no_leader(mes
     until(lambda: log.read_text().split() == ["seed", "up", "up"], "the service to start again")
 
 
+def test_drain_and_leave_name_the_data_that_stays_behind(mesh):
+    first, second = mesh.form(2)
+    first.apply(claim())
+    printed_by(first, using("writer", "echo kept > /claimed/note", node=second.name))
+    directory = directory_of(first)
+    at_stake = f"claim default/data (10Mi at {directory})"
+    assert at_stake not in first.cli("drain", first.name, "--dry-run").stderr
+    assert at_stake in first.cli("drain", second.name).stderr
+    assert "--delete-output" in second.cli("leave", "--abandon-volumes", status=1).stderr
+    assert at_stake in second.cli("leave", "--delete-output", status=1).stderr
+    first.cli("delete", "pod", "writer")
+    assert at_stake in first.cli("delete", "node", second.name, status=1).stderr
+    assert at_stake in second.cli("leave", status=1).stderr
+
+    second.cli("leave", "--abandon-volumes")
+    assert second.process.wait(PATIENCE) == 0 and (directory / "note").read_text() == "kept\n"
+    first.apply(using("reader"))
+    wait_message(first, "reader", f"the data of claim data is on {second.name}, which has left the mesh")
+
+
 def test_an_export_is_mounted_by_its_pod_alone_so_a_silent_server_holds_up_nothing_else(mesh):
     """With a stand-in for mount.nfs. tests/release/test_booted_image.py has a real server."""
     export, calls, tools = mesh.folder / "export", mesh.folder / "calls", mesh.folder / "bin"
@@ -196,10 +220,11 @@ def test_an_export_is_mounted_by_its_pod_alone_so_a_silent_server_holds_up_nothi
         """)
     (tools / "mount.nfs").chmod(0o755)
     agent = mesh.agent().under("env", f"PATH={tools}:{os.environ['PATH']}").start().wait_ready()
-    agent.apply(using("waits", source={"nfs": {"server": "silent.test", "path": "/a"}}),
-                using("denied", source={"nfs": {"server": "nas.test", "path": "/none"}}),
-                volume("nas", "ReadWriteMany", nfs={"server": "::1", "path": "/a"}, mountOptions=["vers=4.1"]),
-                claim(mode="ReadWriteMany", storageClassName=""))
+    agent.apply(
+        using("waits", source={"nfs": {"server": "silent.test", "path": "/a"}}),
+        using("denied", source={"nfs": {"server": "nas.test", "path": "/none"}}),
+        volume("nas", "ReadWriteMany", nfs={"server": "::1", "path": "/a"}, mountOptions=["vers=4.1"]),
+        claim(mode="ReadWriteMany", storageClassName=""))
     printed_by(agent, using("writer", "echo kept > /claimed/note", mount={"subPath": "sub"}))
     read_only = {"nfs": {"server": "nas.test", "path": "/a", "readOnly": True}}
     script = "cat /claimed/sub/note; touch /claimed/x 2>&- || echo refused"
@@ -222,7 +247,8 @@ def test_kubectl_creates_gets_and_deletes_both_kinds(mesh, kubectl):
     for manifest in local, claim(storageClassName="ssd"):
         run("create", "-f", "-", input=json.dumps(manifest))
     run("wait", "--for=jsonpath={.status.phase}=Bound", "pvc/data")
-    assert run("get", "pvc").stdout.splitlines()[1].split()[:6] == ["data", "Bound", "disk", "1Gi", "RWO", "ssd"]
+    assert run("get",
+               "pvc").stdout.splitlines()[1].split()[:6] == ["data", "Bound", "disk", "1Gi", "RWO", "ssd"]
     assert "default/data" in run("get", "pv").stdout and "Used By" in run("describe", "pvc", "data").stdout
     assert f"{agent.name}.log" in printed_by(agent, using("lister", "ls /claimed"))
     run("delete", "pvc", "data")

@@ -19,7 +19,8 @@ def claim_spec(size="10Mi", mode="ReadWriteOnce", **spec):
 
 def claim(name="data", namespace="default", **spec):
     metadata = {"name": name, "namespace": namespace}
-    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": claim_spec(**spec)}
+    return {
+        "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": claim_spec(**spec)}
 
 
 def volume(name, mode="ReadWriteOnce", **spec):
@@ -32,7 +33,8 @@ def using(name, command="exec sleep 600", source="data", mount=None, **spec):
     if isinstance(source, str):
         source = {"persistentVolumeClaim": {"claimName": source}}
     mounts = [{"name": "v", "mountPath": "/claimed", **(mount or {})}]
-    spec = {"containers": [container(command, volumeMounts=mounts)], "terminationGracePeriodSeconds": 1, **spec}
+    spec = {
+        "containers": [container(command, volumeMounts=mounts)], "terminationGracePeriodSeconds": 1, **spec}
     return pod(name, volumes=[{"name": "v", **source}], **spec)
 
 
@@ -45,7 +47,8 @@ def get_volume(agent, name):
 
 
 def directory_of(agent, name="data", namespace="default"):
-    bound = until(lambda: get_claim(agent, name, namespace)["spec"].get("volumeName"), f"claim {name} to bind")
+    bound = until(lambda: get_claim(agent, name, namespace)["spec"].get("volumeName"),
+                  f"claim {name} to bind")
     return Path(get_volume(agent, bound)["spec"]["local"]["path"])
 
 
