@@ -35,8 +35,8 @@ Result<> mount_nfs(const NfsSource& source, const std::string& point) {
   // The last of two options wins. The container's restart policy does the retrying.
   const std::string options =
       fmt::format("nosuid,nodev,retry=0,{}{}fg", source.options, source.options.empty() ? "" : ",");
-  const std::vector<std::string> words = {
-      PICKET_TRY(find_nfs_helper()), source.device, point, "-n", "-o", options};
+  const std::string helper = PICKET_TRY(find_nfs_helper());
+  const std::vector<std::string> words = {helper, source.device, point, "-n", "-o", options};
   const std::vector<char*> argv = pointers_to(words);
   const Fd printed = PICKET_TRY(memory_file());
   const pid_t child = fork();
