@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/cluster/newer_pod_fields.h"
 #include "agent/cluster/record_keys.h"
 #include "base/text.h"
-#include "sched/kinds/cron_job/cron_job.h"
 #include "sched/records/records.h"
 
 namespace picket::agent {
@@ -17,20 +17,6 @@ bool is_beyond(store::Format format, sched::Kind kind) {
   return sched::is_known(kind) && format_needed_by(kind) > format;
 }
 
-// An older agent would give a pod an empty directory in place of such a volume.
-bool has_lasting_volumes(const sched::Object& object) {
-  if (const auto* job = object_cast<sched::VolcanoJob>(&object); job != nullptr && !job->spec.volumes.empty())
-    return true;
-  const auto* cron_job = object_cast<sched::VolcanoCronJob>(&object);
-  if (cron_job != nullptr && !cron_job->spec.job.spec.volumes.empty()) return true;
-  const std::optional<sched::Submission> submission = sched::read_submission(object);
-  return submission &&
-         std::ranges::any_of(submission->templates, [](const sched::Submission::Template& each) {
-           return std::ranges::any_of(each.spec->volumes,
-                                      [](const sched::Volume& volume) { return volume.claim || volume.nfs; });
-         });
-}
-
 // The object that the request needs to exist, if it is of a kind that `format` cannot hold.
 std::optional<sched::Ref> named_beyond(store::Format format, const Request& request) {
   const auto named = []<class R>(const R& each) -> std::optional<sched::Ref> {
@@ -40,6 +26,14 @@ std::optional<sched::Ref> named_beyond(store::Format format, const Request& requ
   };
   std::optional<sched::Ref> ref = std::visit(named, request);
   return ref && is_beyond(format, ref->kind) ? ref : std::nullopt;
+}
+
+std::optional<std::string> describe_beyond(store::Format format, const sched::Object& object) {
+  if (!sched::is_known(object.kind())) return std::nullopt;
+  const sched::KindInfo& kind = sched::info(object.kind());
+  if (is_beyond(format, kind.kind)) return fmt::format("a {} {}", kind.api_version, kind.name);
+  const char* field = newer_pod_field_in(object);
+  return field != nullptr ? std::optional(fmt::format("a pod with {}", field)) : std::nullopt;
 }
 
 // Null unless the request selects by owner, which a leader of format 1 cannot do.
@@ -58,26 +52,23 @@ List empty_list() {
 
 }  // namespace
 
-std::optional<sched::Kind> created_beyond(store::Format format, const Request& request) {
-  if (const auto* create = std::get_if<Create>(&request);
-      create != nullptr && is_beyond(format, create->object.kind()))
-    return create->object.kind();
-  if (constexpr sched::Kind kVolume = sched::kKindOf<sched::PersistentVolume>; is_beyond(format, kVolume)) {
-    const auto* create = std::get_if<Create>(&request);
-    const auto* replace = std::get_if<Replace>(&request);
-    if ((create != nullptr && has_lasting_volumes(create->object)) ||
-        (replace != nullptr && has_lasting_volumes(replace->object)))
-      return kVolume;
-  }
+std::optional<std::string> created_beyond(store::Format format, const Request& request) {
+  if (format >= store::kNewestFormat) return std::nullopt;
+  if (const auto* replace = std::get_if<Replace>(&request))
+    return is_beyond(format, replace->object.kind()) ? std::nullopt
+                                                     : describe_beyond(format, replace->object);
+  if (const auto* create = std::get_if<Create>(&request)) return describe_beyond(format, create->object);
   std::span<const sched::EncodedObject> objects;
   if (const auto* forecast = std::get_if<GetForecast>(&request)) objects = forecast->objects;
-  for (const sched::EncodedObject& object : objects) {
-    if (is_beyond(format, object.kind())) return object.kind();
+  for (const sched::EncodedObject& encoded : objects) {
+    const std::optional<sched::Object> object = encoded.decode();
+    if (std::optional<std::string> what = object ? describe_beyond(format, *object) : std::nullopt)
+      return what;
   }
   return std::nullopt;
 }
 
-sched::Refusal refusal_of_kind(sched::Kind kind, const std::vector<sched::NodeName>& not_upgraded) {
+sched::Refusal refusal_to_create(std::string_view what, const std::vector<sched::NodeName>& not_upgraded) {
   std::vector<std::string> names;
   names.reserve(not_upgraded.size());
   for (const sched::NodeName& name : not_upgraded) names.push_back(name.text);
@@ -87,9 +78,9 @@ sched::Refusal refusal_of_kind(sched::Kind kind, const std::vector<sched::NodeNa
     names.push_back(fmt::format("and {} more", not_upgraded.size() - kNodesNamedMax));
   }
   return {sched::Reason::kForbidden,
-          fmt::format("a {} {} cannot be made until every node is upgraded. Upgrade or remove the nodes that "
+          fmt::format("{} cannot be made until every node is upgraded. Upgrade or remove the nodes that "
                       "run an older picket, or have not been heard from: {}",
-                      sched::info(kind).api_version, sched::info(kind).name, join(names, ", "))};
+                      what, join(names, ", "))};
 }
 
 std::optional<Request> substitute_for(const Request& request, store::Format leader) {
@@ -109,9 +100,9 @@ std::optional<Request> substitute_for(const Request& request, store::Format lead
 
 AnyReply reply_from_substitute(const Request& request, store::Format leader, AnyReply reply) {
   if (leader >= store::kNewestFormat || reply.refusal) return reply;
-  if (const std::optional<sched::Kind> kind = created_beyond(leader, request)) {
+  if (const std::optional<std::string> what = created_beyond(leader, request)) {
     const Reply<GetOverview> status = reply_as<GetOverview>(std::move(reply));
-    return {.refusal = status ? refusal_of_kind(*kind, {status->overview.leader}) : status.error()};
+    return {.refusal = status ? refusal_to_create(*what, {status->overview.leader}) : status.error()};
   }
   if (const std::optional<sched::Ref> ref = named_beyond(leader, request))
     return refused(sched::Reason::kNotFound, sched::title_of(*ref) + " not found");

@@ -26,7 +26,6 @@ constexpr auto kAbsentKinds = std::to_array<AbsentKinds>({
      "`picket kubeconfig` makes a credential for an admin or a tenant"},
     {"ReplicationController DeploymentConfig Rollout", "use a Deployment"},
     {"PodTemplate", "put the template in a Deployment or a Job"},
-    {"ControllerRevision", "leave it out; `picket rollout history` shows the revisions"},
     {"Binding", "set the pod's nodeName"},
     {"Ingress IngressClass IngressRoute IngressRouteTCP IngressRouteUDP Middleware Route Gateway "
      "GatewayClass "

@@ -18,6 +18,7 @@ namespace {
 using sched::Reason;
 using Words = std::vector<std::string_view>;
 
+constexpr const char* kOtherVolumes = "; use a persistentVolumeClaim, hostPath, nfs or emptyDir volume";
 constexpr std::size_t kMaxWarnings = 32;
 // Three bytes of JSON can stand for a struct of hundreds, so the size of a request is no bound on memory.
 constexpr std::size_t kMaxEntries = 100'000;
@@ -294,7 +295,9 @@ class Decoder {
         if (harmless) {
           decoder.warn(decoder.path_ + " has no effect in picket, and is left out");
         } else {
-          decoder.reject(Reason::kInvalid, decoder.path_ + " is not supported by picket");
+          const bool is_volume = std::ranges::count(known, "emptyDir") > 0;
+          decoder.reject(Reason::kInvalid,
+                         decoder.path_ + " is not supported by picket" + (is_volume ? kOtherVolumes : ""));
         }
       }
     }

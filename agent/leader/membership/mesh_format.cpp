@@ -36,12 +36,11 @@ void MeshFormat::review(const Membership& membership, bool has_room) {
 }
 
 sched::Verdict<> MeshFormat::check_request(const Request& request) const {
-  const std::optional<sched::Kind> kind = created_beyond(format_, request);
-  if (!kind) return {};
-  if (!not_upgraded_.empty()) return fail(refusal_of_kind(*kind, not_upgraded_));
-  return sched::refuse(
-      sched::Reason::kServiceUnavailable,
-      "the mesh can store this kind once a node's removal has ended, and its disks have room");
+  const std::optional<std::string> what = created_beyond(format_, request);
+  if (!what) return {};
+  if (!not_upgraded_.empty()) return fail(refusal_to_create(*what, not_upgraded_));
+  return sched::refuse(sched::Reason::kServiceUnavailable,
+                       "the mesh can store this once a node's removal has ended, and its disks have room");
 }
 
 sched::Verdict<> MeshFormat::check_node(store::Format newest) const {

@@ -78,6 +78,19 @@ TEST_F(OlderLeaderTest, APodWithAClaimOrAnExportWaitsForTheUpgrade) {
   }
 }
 
+TEST_F(OlderLeaderTest, APodFieldThatTheLeaderWouldOverlookIsRefused) {
+  sched::VolcanoJob job;
+  job.spec.roles.emplace_back().pod.spec.security.seccomp.emplace().type =
+      sched::SeccompType::kRuntimeDefault;
+  EXPECT_THAT(ask(Create{sched::Object(job)}).error().message,
+              testing::StartsWith("a pod with seccompProfile cannot be made until every node is upgraded"));
+  EXPECT_EQ(ask(Replace{job}).error(), ask(Create{sched::Object(job)}).error());
+  sched::Pod pod;
+  pod.spec.affinity.pod_affinity.emplace();
+  EXPECT_THAT(ask(GetForecast{{sched::Object(pod)}}).error().message, testing::HasSubstr("podAffinity"));
+  EXPECT_FALSE(created_beyond(store::kNewestFormat, Create{sched::Object(pod)}));
+}
+
 TEST_F(OlderLeaderTest, NoObjectOfANewKindExists) {
   submit("a");
   const Reply<List> list = ask(List{kNewKind});

@@ -152,7 +152,8 @@ TEST(KubernetesProtobuf, RefusesAndWarnsAsJsonDoes) {
   EXPECT_EQ(pod_spec_outcome(proto_bytes(41, "a")),
             "spec.template.spec.hostnameOverride is not supported by picket");
   EXPECT_EQ(pod_spec_outcome(proto_bytes(1, proto_bytes(2, proto_bytes(8, proto_bytes(1, "server"))))),
-            "spec.template.spec.volumes[0].iscsi is not supported by picket");
+            "spec.template.spec.volumes[0].iscsi is not supported by picket; use a persistentVolumeClaim, "
+            "hostPath, nfs or emptyDir volume");
   EXPECT_THAT(pod_spec_outcome(proto_number(30, 0)), HasSubstr("enableServiceLinks has no effect"));
 }
 

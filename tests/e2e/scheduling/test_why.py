@@ -148,3 +148,19 @@ def test_a_dry_run_does_not_call_a_scale_down_a_preemption(mesh):
     agent.wait_pid("j-w-1")
     screen = dry_run(agent, job("j", "exec sleep 600", minAvailable=1)).stdout
     assert "Job default/j" in screen and "preempt" not in screen
+
+
+def test_why_names_the_pod_that_an_affinity_waits_for(mesh):
+    agent = mesh.lone()
+    term = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"}
+    near = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    agent.apply(pod("cache", affinity=near))
+    assert "its affinity to app=db needs such a pod there" in agent.cli("why", "pod/cache").stdout
+
+    database = pod("db")
+    database["metadata"]["labels"] = {"app": "other"}
+    agent.apply(database)
+    agent.wait_task("db", "Running")
+    assert agent.pod("cache")["status"]["taskStatus"] == "Pending"
+    agent.cli("label", "pod", "db", "app=db", "--overwrite")
+    agent.wait_task("cache", "Running")
