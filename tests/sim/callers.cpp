@@ -18,6 +18,8 @@ constexpr std::string_view kSetUp = R"(
 ---
 {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: urgent}, value: 10}
 ---
+{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: night}, spec: {capability: {cpu: <>}}}
+---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: register, namespace: default}})";
 
 // Names are generated, so that a write that is made twice makes two objects.
@@ -92,7 +94,7 @@ void Callers::ask_any(Machine& machine, const std::string& what, agent::Request 
 
 void Callers::set_up(Machine& machine) {
   const std::int64_t cpus = scene_.sabotaged(Sabotage::kRaisedQuota) ? kQuotaCpus + 1 : kQuotaCpus;
-  for (const agent::YamlDocument& document : must(agent::parse_yaml(filled(kSetUp, cpus)))) {
+  for (const agent::YamlDocument& document : must(agent::parse_yaml(filled(kSetUp, cpus, kQueueCpus)))) {
     ask_any(machine, "set-up", create_from(document), [this](const AnyReply& reply) {
       if (reply.refusal) throw std::runtime_error(reply.refusal->message);
       set_up_ = true;
@@ -175,7 +177,7 @@ void Callers::submit_batch_job(Machine& machine, Write number) {
 }
 
 void Callers::submit_volcano_job(Machine& machine, Write number) {
-  static constexpr std::array kOptions = {"", "", "priorityClassName: urgent,",
+  static constexpr std::array kOptions = {"", "queue: night,", "priorityClassName: urgent,",
                                           "policies: [{event: PodEvicted, action: RestartJob}],"};
   const std::size_t minimum = 1 + scene_.below(3);
   const std::size_t replicas = minimum + (scene_.one_in(4) ? 1 : 0);

@@ -132,10 +132,12 @@ void History::apply(const store::pb::Batch& batch) {
     place->second = std::move(object);
   }
   check_amounts();
+  apps.end_commit(objects_);
 }
 
 void History::follow(const sched::Object& object, const sched::Object* before) {
   follow_writes(object, before);
+  apps.follow(object, before);
   if (const auto* pod = object_cast<sched::Pod>(&object)) {
     follow_pod(*pod, object_cast<sched::Pod>(before));
   } else if (const auto* job = object_cast<sched::VolcanoJob>(&object)) {
@@ -159,6 +161,7 @@ void History::follow(const sched::Object& object, const sched::Object* before) {
 void History::follow_removal(const sched::Node& node) {
   const sched::NodeName name(node.metadata.name.text);
   removed_.insert(name);
+  apps.excuse_node(name);
   if (is_silent(node) && lost_for_good_.contains(name)) return;
   for (const auto& [id, placement] : placements_) {
     if (placement.node == name) stopped_on_purpose_.insert(placement.pod);
@@ -205,7 +208,7 @@ void History::follow_pod(const sched::Pod& pod, const sched::Pod* before) {
     if (!unseen && (before == nullptr || !before->status.eviction))
       stopped_on_purpose_.insert(pod.metadata.uid);
   }
-  if (status.managed) follow_index(pod, /*is_new=*/before == nullptr);
+  if (status.managed && !is_of_app(pod)) follow_index(pod, /*is_new=*/before == nullptr);
   if (is_unplaced(pod)) return;
 
   Placement& placement = placements_[placement_of(pod)];
@@ -245,12 +248,15 @@ void History::end_placement(const sched::Pod& pod) {
 
 void History::check_amounts() {
   std::int64_t charged = 0;
+  std::int64_t in_queue = 0;
   std::map<std::string, std::int64_t> idle;
   for (const auto& [uid, object] : objects_) {
     if (const auto* node = object_cast<sched::Node>(&object))
       idle[node->metadata.name.text] += node->status.allocatable.at(sched::ResourceName("cpu")).units();
     const auto* pod = object_cast<sched::Pod>(&object);
-    if (pod == nullptr) continue;
+    if (pod == nullptr || pod->metadata.name_space.text == kSite) continue;
+    if (pod->status.queue.text == "night" && is_one_of(*pod, {kBound, kRunning, kReleasing, kUnknown}))
+      ++in_queue;
     if (is_one_of(*pod, {kBound, kRunning, kReleasing, kReleasingFailed, kUnknown}))
       --idle[pod->spec.node.text];
     if (pod->metadata.name_space.text != "team" || pod->status.tombstone) continue;
@@ -258,6 +264,7 @@ void History::check_amounts() {
       ++charged;
   }
   scene_.require(charged <= kQuotaCpus, Rule::kQuota, "the team has {} CPUs of {}", charged, kQuotaCpus);
+  scene_.require(in_queue <= kQueueCpus, Rule::kQuota, "the queue has {} CPUs of {}", in_queue, kQueueCpus);
   for (const auto& [node, cpus] : idle)
     scene_.require(cpus >= 0, Rule::kRoom, "{} has {} CPUs idle", node, cpus);
 }
@@ -267,6 +274,7 @@ void History::on_started(const platform::PodId& id, const sched::NodeName& node)
   scene_.require(placement.told_to_run && placement.node == node, Rule::kWholeGangs,
                  "no commit lets {} run {}", node, pod_name(id));
   check_first_run(placement);
+  apps.on_started(id);
   std::int32_t in_start = 0;
   std::int32_t in_job = 0;
   bool elsewhere = false;

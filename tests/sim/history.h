@@ -6,7 +6,7 @@
 #include "agent/cluster/records.h"
 #include "store/raft.pb.h"
 #include "store/sql.h"
-#include "tests/sim/scene.h"
+#include "tests/sim/app_rules.h"
 
 namespace picket::sim {
 
@@ -15,13 +15,14 @@ using Write = Number<struct WriteTag>;
 inline constexpr const char* kWriteLabel = "write";
 std::vector<Write> writes_in(const sched::Object& object);
 
-inline constexpr std::int64_t kQuotaCpus = 4;  // Of the namespace `team`. Every pod asks for one.
+inline constexpr std::int64_t kQuotaCpus = 4;  // Of the namespace `team`. Each of its pods asks for one.
+inline constexpr std::int64_t kQueueCpus = 3;  // The capability of the queue `night`.
 
 // What the mesh has committed, read from the log of whichever replica applies it first, and the rules that
 // it and the nodes must keep. It shares no arithmetic with the scheduler.
 class History {
  public:
-  explicit History(Scene& scene) : scene_(scene) {}
+  explicit History(Scene& scene) : apps(scene), scene_(scene) {}
 
   void on_view(agent::MemberId member, const store::View& view, store::sql::Connection& database);
   void on_prepared(const platform::PodId& id) { placements_[id].prepared = true; }
@@ -42,6 +43,8 @@ class History {
   [[nodiscard]] const std::map<sched::Uid, sched::Object>& objects() const { return objects_; }
   [[nodiscard]] std::string pod_name(const platform::PodId& id) const;
   [[nodiscard]] std::string member_name(agent::MemberId member) const;
+
+  AppRules apps;
 
  private:
   // One attempt at a pod.

@@ -6,7 +6,8 @@
 namespace picket::sim {
 namespace {
 
-constexpr WallTime kToday(std::chrono::sys_days(std::chrono::year(2030) / 1 / 1));
+// So that a minute begins during the storm.
+constexpr WallTime kToday(std::chrono::sys_days(std::chrono::year(2030) / 1 / 1) + std::chrono::seconds(45));
 constexpr Duration kBootTakes{5'000};
 constexpr unsigned kEntriesKept = 8;
 

@@ -10,7 +10,12 @@ namespace picket::sim {
 using namespace std::chrono_literals;
 
 Mesh::Mesh(Scene& scene, const std::string& directory)
-    : lan(scene), history(scene), callers(scene, history), scene_(scene), keyring_(open_keyring()) {
+    : lan(scene),
+      history(scene),
+      callers(scene, history),
+      site(scene, history, callers),
+      scene_(scene),
+      keyring_(open_keyring()) {
   static constexpr std::array<std::size_t, 12> kSizes = {1, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, kMachinesMax};
   const std::size_t size = scene.pick(kSizes);
   const Duration node_timeout = scene.between(3s, 6s);
@@ -106,6 +111,11 @@ void Mesh::help_stranded_nodes() {
   }
 }
 
+void Mesh::wind_up_site() {
+  scene_.after(1s, [this] { wind_up_site(); });
+  if (Machine* machine = site.unrest() ? any_running() : nullptr) site.wind_up(*machine);
+}
+
 Machine* Mesh::any_running() {
   std::vector<Machine*> running;
   for (Machine& machine : machines) {
@@ -120,6 +130,7 @@ Machine* Mesh::leader() {
 }
 
 std::optional<std::string> Mesh::unrest() {
+  if (std::optional<std::string> unfinished = site.unrest()) return unfinished;
   std::ptrdiff_t listeners = 0;
   std::ptrdiff_t voters = 0;
   for (Machine& machine : machines) {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "tests/sim/callers.h"
+#include "tests/sim/site.h"
 
 namespace picket::sim {
 
@@ -21,6 +21,8 @@ class Mesh {
   // From now on, gives --peer to each node that needs it: every replica that the node knows has gone, and
   // the mesh has no address for the node.
   void help_stranded_nodes();
+  // From now on, until the site is gone.
+  void wind_up_site();
   // What keeps it from being at rest, with all work done, or nothing.
   std::optional<std::string> unrest();
   void check_replicas();
@@ -32,6 +34,7 @@ class Mesh {
   Lan lan;
   History history;
   Callers callers;
+  Site site;
   Duration removal_asked_at{0};  // It may lie ahead, and the mesh cannot come to rest before it.
   std::deque<Machine> machines;
 

@@ -80,7 +80,7 @@ platform::TeardownCheck PodModel::check(const platform::TeardownRequest& request
 }
 
 void PodModel::exit_by_itself() {
-  const int code = container().restarts == 0 ? std::stoi(word(2)) : 0;
+  const int code = container().restarts == 0 || word(3) == "broken" ? std::stoi(word(2)) : 0;
   scene_.note("{} exits with {}", name_, code);
   end_process({.code = code, .reason = code == 0 ? "Completed" : "Error"});
 }

@@ -10,7 +10,7 @@
 namespace picket::sim {
 
 // What one pod has outside its agent, in place of Linux: a saved record, a monitor and a process.
-// A pod has one container, whose command is: work MILLISECONDS FIRST_EXIT_CODE clean|sticky.
+// A pod has one container, whose command is: work MILLISECONDS FIRST_EXIT_CODE clean|sticky|broken.
 class PodModel {
  public:
   // The agent's end of the monitor's socket.

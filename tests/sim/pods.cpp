@@ -38,7 +38,11 @@ class Pods::Supervisor final : public platform::Supervisor {
 
 Pods::Pods(Scene& scene, History& history, const Disk& disk, sched::NodeName node,
            platform::MilliCpus capacity)
-    : scene_(scene), history_(history), disk_(disk), node_(std::move(node)), capacity_(capacity) {}
+    : scene_(scene), history_(history), disk_(disk), node_(std::move(node)), capacity_(capacity) {
+  history_.apps.watch_node(node_, [this](const platform::PodId& id) {
+    return models_.contains(id) && models_.at(id).has_process();
+  });
+}
 
 std::unique_ptr<platform::Supervisor> Pods::open(const std::vector<platform::Order>& known,
                                                  platform::Supervisor::Listener listener) {

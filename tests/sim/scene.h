@@ -30,6 +30,8 @@ enum class Rule : std::uint8_t {
   kRoom,
   kNoRerun,
   kNoUnaskedRerun,
+  kRolloutKeepsReplicas,
+  kOneUserOfVolume,
   kConverges,
   kNoCrash,
 };
@@ -38,7 +40,9 @@ constexpr auto names(Rule) {
                    "a read sees every earlier write", "a caller is answered once, and in time",
                    "a term has one leader", "no gang starts in part", "no quota is overrun",
                    "no node is overrun", "no finished pod runs again", "no replica runs again unasked",
-                   "all converges once healed", "no agent crashes or spins");
+                   "a rollout keeps its replicas available",
+                   "a volume or a stable name has one user at a time", "all converges once healed",
+                   "no agent crashes or spins");
 }
 
 // What a run has to reach for the rules to mean anything.
@@ -73,6 +77,11 @@ enum class Sight : std::uint8_t {
   kEviction,
   kCompletedJob,
   kNodeLost,
+  kRollingUpdate,
+  kDisplacedPod,
+  kHaltedRollout,
+  kVolumeHandedOn,
+  kScheduledJob,
 };
 constexpr auto names(Sight) {
   return spellings(
@@ -83,7 +92,9 @@ constexpr auto names(Sight) {
       "power cuts that lost unsynced writes", "crashes in mid-write", "writes refused by a full disk",
       "frames overtaken by a newer connection", "gangs started across nodes", "gangs started on one node",
       "starts called off", "running pods adopted", "pods restarted after a reboot", "monitors replaced",
-      "stuck pods", "pods on silent nodes", "evictions", "jobs completed", "jobs failed as NodeLost");
+      "stuck pods", "pods on silent nodes", "evictions", "jobs completed", "jobs failed as NodeLost",
+      "pods stopped by a rollout", "rollouts with no room to surge", "rollouts halted",
+      "volumes or names handed on", "jobs of a CronJob");
 }
 using Sights = std::array<std::uint64_t, names(Sight{}).size()>;
 
@@ -99,7 +110,8 @@ enum class Sabotage : std::uint8_t {
   kRepeatedWrites,  // Callers make a new request of a write that timed out.
   kTrustedStaleReads,
   kEndlessPartition,
-  kUnaskedRequeue,  // Callers make every job restartable, which the history does not know.
+  kUnaskedRequeue,      // Callers make every job restartable, which the history does not know.
+  kRecreatingRollouts,  // Callers roll out with Recreate, which the history does not know.
 };
 
 struct Breach {

@@ -58,6 +58,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Trap{"TwoFounders", Sabotage::kTwoFounders, Rule::kOneLeader},
                     Trap{"EagerNodes", Sabotage::kEagerNodes, Rule::kWholeGangs},
                     Trap{"CarelessNodes", Sabotage::kCarelessNodes, Rule::kRoom},
+                    Trap{"NodesCarelessWithVolumes", Sabotage::kCarelessNodes, Rule::kOneUserOfVolume},
+                    Trap{"RecreatingRollouts", Sabotage::kRecreatingRollouts, Rule::kRolloutKeepsReplicas},
                     Trap{"RaisedQuota", Sabotage::kRaisedQuota, Rule::kQuota},
                     Trap{"RepeatedWrites", Sabotage::kRepeatedWrites, Rule::kWritesOnce},
                     Trap{"TrustedStaleReads", Sabotage::kTrustedStaleReads, Rule::kFreshReads},

@@ -52,6 +52,7 @@ void play(Scene& scene, const std::string& directory) {
   if (scene.breached()) return;
   storm.heal();
   mesh.help_stranded_nodes();
+  mesh.wind_up_site();
   wait_for_rest(scene, mesh);
   if (scene.breached()) return;
   mesh.check_replicas();

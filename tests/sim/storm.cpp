@@ -19,6 +19,7 @@ Storm::Storm(Scene& scene, Mesh& mesh) : scene_(scene), mesh_(mesh), calm_max_(s
     if (!machine.enrolled()) scene_.after(scene_.between(0s, 10s), [this, &machine] { mesh_.join(machine); });
   }
   call();
+  if (scene_.one_in(2)) operate_site();
   after(scene_.between(0s, calm_max_), [this] { strike(); });
 }
 
@@ -36,6 +37,11 @@ void Storm::after(Duration delay, Work work) { scene_.after(delay, lifetime_.gua
 void Storm::call() {
   after(scene_.between(0ms, scene_.one_in(3) ? 10ms : 1500ms), [this] { call(); });
   if (Machine* machine = mesh_.any_running()) mesh_.callers.act(*machine);
+}
+
+void Storm::operate_site() {
+  after(scene_.between(0ms, 3s), [this] { operate_site(); });
+  if (Machine* machine = mesh_.any_running()) mesh_.site.act(*machine);
 }
 
 void Storm::strike() {

@@ -14,6 +14,7 @@ class Storm {
   using Fault = void (Storm::*)(Machine& victim, Duration lasts);
 
   void call();
+  void operate_site();
   void strike();
   void after(Duration delay, Work work);
   void cut(const Machine& from, const Machine& to, Duration lasts);
