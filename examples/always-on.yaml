@@ -1,4 +1,4 @@
-# A service that is retried for ever, and moves to another node when its own is lost.
+# A job that is retried for ever, and moves to another node when its own is lost. For a service, see edge-site/.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:
