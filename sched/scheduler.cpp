@@ -116,6 +116,8 @@ std::optional<Uid> Scheduler::paged_out(const Ref& ref) const {
   return records.is_paged_out(serial) ? std::optional(records.at(serial).metadata().uid) : std::nullopt;
 }
 
+void Scheduler::use_format(StoreFormat format) { state_->cluster.controllers.format = format; }
+
 void Scheduler::limit_state(StateLimit limit) { state_->cluster.state_size.set_limit(std::move(limit)); }
 
 ByteCount Scheduler::state_size() const { return state_->cluster.state_size.total(); }
@@ -145,13 +147,7 @@ void Scheduler::keep_finished_jobs(std::int32_t count) { state_->cluster.finishe
 std::vector<Change> Scheduler::step(Now now, TimeIsUp time_is_up) {
   Cluster& cluster = state_->at(now);
   cluster.budget.begin(std::move(time_is_up));
-  Revision scheduled;
-  do {
-    run_scheduling_cycle(cluster, state_->pending);
-    scheduled = revision();
-    cluster.controllers.for_each(
-        [&](Controller& controller) { controller.reconcile_after_scheduling(cluster); });
-  } while (revision() != scheduled);
+  run_until_settled(cluster, state_->pending);
   cluster.budget.end();
   return cluster.take_changes();
 }

@@ -69,6 +69,9 @@ class Scheduler {
   // they have a time to live.
   void keep_finished_jobs(std::int32_t count);
 
+  // Until this is called, no controller makes an object that a mesh of the first format could not store.
+  void use_format(StoreFormat format);
+
   void limit_state(StateLimit limit);
   [[nodiscard]] ByteCount state_size() const;
   // What the object counts for in that. Zero if there is none.

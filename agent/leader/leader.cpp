@@ -59,6 +59,7 @@ Leader::Leader(EventLoop& loop, Network& network, Storage& storage, Latencies& l
       wall_timer_(loop.wall_timer([this] { want_step(); })) {
   scheduler_.keep_finished_jobs(setup_.finished_jobs_kept);
   scheduler_.use_zones(loop.zones());
+  scheduler_.use_format(format_.current());
   roles_.note(scheduler_.resident());
   review_state_size();
   mark_memberless_nodes_silent();
@@ -166,6 +167,7 @@ void Leader::review_format() {
   if (format_.is_newest()) return;
   format_.review({members_.all(), sessions_.attached(), storage_.view().raft_members, roles_.member_health()},
                  storage_.shortage().empty() && writes_.takes_new_work());
+  scheduler_.use_format(format_.current());
   if (format_.is_newest()) want_step();
 }
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "sched/admission/priority_classes.h"
+#include "sched/model/service_account.h"
 #include "sched/validation/validate.h"
 
 namespace picket::agent {
@@ -90,6 +91,8 @@ Result<> check_same_node(const Identity& identity, const Options& options) {
 bool is_built_in(const sched::Object& object) {
   const sched::Ref ref = sched::ref_of(object);
   if (ref.kind == sched::Kind::kPriorityClass) return sched::is_system_class(ref.name);
+  if (const auto* account = object_cast<sched::ServiceAccount>(&object))
+    return ref.name.text == sched::kDefaultName && account->pull_secrets.empty();
   const bool has_default = ref.kind == sched::Kind::kNamespace || ref.kind == sched::Kind::kQueue;
   return ref.kind == sched::Kind::kNode || (has_default && ref.name.text == sched::kDefaultName);
 }

@@ -55,9 +55,7 @@ void settle(Cluster& cluster, PendingQueue& pending, const TimeIsUp& time_is_up,
   pending.preemption_throttle.search_now(cluster.now.boot);
   do {
     cluster.budget.begin(time_is_up);
-    do {
-      run_scheduling_cycle(cluster, pending);
-    } while (cluster.controllers.reconcile_after_scheduling(cluster));
+    run_until_settled(cluster, pending);
     on_changes(cluster.take_changes());
   } while (cluster.budget.was_spent() && !time_is_up());
 }

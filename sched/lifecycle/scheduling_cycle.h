@@ -11,4 +11,11 @@ void file_gang(const Cluster& cluster, PendingQueue& pending, Serial serial);
 // or the budget is spent. Even then, every gang that has changed has its status.
 void run_scheduling_cycle(Cluster& cluster, PendingQueue& pending);
 
+// Repeats that cycle for as long as the controllers that come after it change something.
+inline void run_until_settled(Cluster& cluster, PendingQueue& pending) {
+  do {
+    run_scheduling_cycle(cluster, pending);
+  } while (cluster.controllers.reconcile_after_scheduling(cluster));
+}
+
 }  // namespace picket::sched

@@ -22,6 +22,7 @@ class MeshFormat {
 
   explicit MeshFormat(store::Format stored) : format_(stored) {}
 
+  [[nodiscard]] sched::StoreFormat current() const { return sched::StoreFormat(format_.value); }
   [[nodiscard]] bool is_newest() const { return format_ >= store::kNewestFormat; }
   // Takes on the newest format if every member can hold it and `has_room`. The next batch then has the move.
   void review(const Membership& membership, bool has_room);

@@ -49,9 +49,8 @@ struct DeploymentSpec : AppSpec {
 struct DeploymentStatus : ReplicatedStatus {
   std::int32_t unavailable = 0;
   TemplateRevision revision;
-  // These two are of the rollout of that revision.
-  Serial displaced_set;   // The old set that last gave up a pod to make room for a new one.
-  std::string halted_by;  // How such a new pod failed. The old set then has its replicas back.
+  Serial displaced_set;  // Until a rollout completes: the last set whose healthy pod made room for a new one.
+  std::string halted_by;  // How a pod of this revision then failed. The old set then has its replicas back.
 
   bool operator==(const DeploymentStatus&) const = default;
   static void fields(auto& self, auto& visit) {

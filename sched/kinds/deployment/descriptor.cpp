@@ -122,9 +122,8 @@ class DeploymentKind final : public AppKind {
       found.push_back(
           {Severity::kRoutine, "RolloutStarted", fmt::format("rolling out revision {}", is.revision)});
     if (is.displaced_set && !was.displaced_set) {
-      found.push_back(
-          {Severity::kWarning, "NoRoomToSurge",
-           "a new pod fits only in an old one's place, so old pods are stopped first, one at a time"});
+      found.push_back({Severity::kWarning, "NoRoomToSurge",
+                       "a new pod fits only in an old one's place, so the old one is stopped first"});
     }
   }
 

@@ -7,12 +7,9 @@
 // the new one fails.
 namespace picket::sched {
 
-// Whether the Deployment may lose no pod only because its maxUnavailable was rounded down.
-bool may_displace(const DeploymentSpec& spec);
-
-// If all replicas are available, and a new pod that was created by `scheduled` fits only in an old pod's
-// place: deletes that pod, and promises its room to the new one. Returns the old pod's set, or zero.
-Serial displace_old_pod(Cluster& cluster, OwnedSets& sets, const DeploymentSpec& spec, Revision scheduled);
+// If a new pod that was created by `scheduled` can only run in the place of old pods: deletes those, and
+// promises their room to the new one. Returns their set if they were worth bringing back, and otherwise zero.
+Serial displace_old_pods(Cluster& cluster, OwnedSets& sets, const DeploymentSpec& spec, Revision scheduled);
 
 // Empty unless one of the set's pods has failed to start, or crashes again and again.
 std::string failure_in(const Cluster& cluster, const OwnedSet& newest);

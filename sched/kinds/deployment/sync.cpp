@@ -29,11 +29,8 @@ class DeploymentSync {
     count_pods();
     set_conditions(before);
 
-    const DeploymentSynced synced{
-        failure_.empty() ? AppSyncOutcome::kDone : AppSyncOutcome::kShortOfRoom,
-        sets_.newest && !is_complete() && !spec_.paused && status_.halted_by.empty() && may_displace(spec_) &&
-            (status_.displaced_set ||
-             (!sets_.newest->pods->unplaced.empty() && status_.pods > status_.updated))};
+    const DeploymentSynced synced{failure_.empty() ? AppSyncOutcome::kDone : AppSyncOutcome::kShortOfRoom,
+                                  watches_pods()};
     if (is_complete()) status_.displaced_set = {};
     std::move(sets_).store(cluster_, *spec_.history_limit + (is_complete() ? 0 : kExtraHistoryInRollout));
     cluster_.update(std::move(deployment_));
@@ -46,12 +43,17 @@ class DeploymentSync {
            status_.available == status_.wanted;
   }
 
+  [[nodiscard]] bool watches_pods() const {
+    if (!sets_.newest || !spec_.strategy.rolling || spec_.paused || is_complete() ||
+        !status_.halted_by.empty())
+      return false;
+    return status_.displaced_set || (!sets_.newest->pods->unplaced.empty() && status_.pods > status_.updated);
+  }
+
   void follow_revision() {
     sets_.update_newest(deployment_);
     const TemplateRevision revision = revision_of(sets_.newest->set);
-    if (std::exchange(status_.revision, revision) == revision) return;
-    status_.displaced_set = {};
-    status_.halted_by.clear();
+    if (std::exchange(status_.revision, revision) != revision) status_.halted_by.clear();
   }
 
   void scale_sets() {
@@ -59,22 +61,26 @@ class DeploymentSync {
     if (spec_.paused || !sets_.newest || replicas != status_.wanted) rescale(sets_, spec_, status_.wanted);
     if (spec_.paused || !sets_.newest) return;
     OwnedSet* const displaced = sets_.find_old(status_.displaced_set);
-    if (displaced == nullptr || !may_displace(spec_)) {
+    if (displaced == nullptr || !spec_.strategy.rolling) {
       status_.displaced_set = {};
       status_.halted_by.clear();
     } else if (status_.halted_by.empty() && sets_.sum(&OwnedSet::available) < replicas) {
       status_.halted_by = failure_in(cluster_, *sets_.newest);
       if (status_.halted_by.empty() && inputs_.past_deadline)
         status_.halted_by = "a new pod was not available by the progress deadline";
-      if (!status_.halted_by.empty()) sets_.newest->resize(sets_.newest->available());
     }
-    if (!status_.halted_by.empty())
-      return displaced->resize(std::max(displaced->size() + replicas - sets_.sum(&OwnedSet::size), 0));
+    if (!status_.halted_by.empty()) return restore(*displaced);
     if (!spec_.strategy.rolling) return recreate(sets_, spec_);
     roll(sets_, spec_);
-    if (!may_displace(spec_) || cluster_.has_backlog()) return;
-    if (const Serial set = displace_old_pod(cluster_, sets_, spec_, inputs_.scheduled))
+    if (cluster_.has_backlog()) return;
+    if (const Serial set = displace_old_pods(cluster_, sets_, spec_, inputs_.scheduled))
       status_.displaced_set = set;
+  }
+
+  // Every other set keeps only its available pods.
+  void restore(OwnedSet& displaced) {
+    for (OwnedSet* each : sets_.all()) each->resize(each == &displaced ? 0 : each->available());
+    displaced.resize(std::max(*spec_.replicas - sets_.sum(&OwnedSet::size), 0));
   }
 
   void count_pods() {

@@ -74,7 +74,7 @@ class ReplicaSetController final : public AppController {
       }
     } else if (pods.active() < wanted) {
       const bool in_rollout = std::ranges::any_of(sets_beside(cluster, control.app()), [&](Serial each) {
-        return each != serial && pods_of(each).available > 0;
+        return each != serial && pods_of(each).active() > 0;
       });
       while (pods.active() < wanted &&
              control.create(control.make_pod(set.spec.pod), {.in_rollout = in_rollout})) {

@@ -8,7 +8,7 @@ import subprocess
 
 import apps
 from apps import app, budget, manifest, pods_of, versioned, wait_ready
-from harness import free_address, parent_of, process_state, read_line, until
+from harness import free_address, parent_of, pod, process_state, read_line, until
 from stuck import need_root, victim
 
 
@@ -176,3 +176,16 @@ def test_without_a_leader_a_replica_is_restarted_also_after_its_node_went_down(m
     n3.start()
     assert process_state(run_number(3)) is not None
     assert not n3.is_ready()
+
+
+def test_each_namespace_has_a_default_account_whose_pull_secrets_its_pods_get(mesh):
+    agent = mesh.lone()
+    agent.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "lab"}})
+    agent.cli("delete", "sa", "default", "-n", "lab")
+    agent.cli("patch", "sa", "default", "-n", "lab", "-p", '{"imagePullSecrets": [{"name": "key"}]}')
+    plain = pod("plain", "true", namespace="lab")
+    agent.apply(plain, pod("named", "true", namespace="lab", serviceAccountName="absent"))
+    assert agent.pod("plain", "lab")["spec"]["imagePullSecrets"] == [{"name": "key"}]
+    assert agent.apply(plain).stdout == "pod/plain unchanged\n"
+    agent.wait_task("named", "Succeeded", "lab")
+    agent.cli("delete", "namespace", "lab")

@@ -90,6 +90,52 @@ TEST_F(Deployments, ADisplacedPodComesBackIfItsSuccessorFails) {
   EXPECT_THAT(serving("web"), ElementsAre("v2@a"));
 }
 
+TEST_F(Deployments, AFixReplacesABrokenPodThatHoldsTheOnlyRoom) {
+  create("quota q cpu=1");
+  Deployment web = app_of<Deployment>("web", 1);
+  web.spec.pod.metadata.labels["version"] = "crashing";
+  web.spec.strategy.rolling = {CountOrPercent("0"), CountOrPercent("1")};
+  create(web);
+  roll_out("v2");
+  EXPECT_EQ(progress(), kRolloutComplete);
+}
+
+TEST_F(Deployments, AfterTwoBadVersionsTheHealthyOneComesBack) {
+  create("quota q cpu=1");
+  create(app_of<Deployment>("web", 1));
+  roll_out("bad");
+  roll_out("crashing");
+  EXPECT_THAT(serving("web"), ElementsAre("v1@a"));
+}
+
+TEST_F(Deployments, TwoRevisionsNeverShareAReadWriteOnceClaim) {
+  create(PersistentVolumeClaim{
+      {.name = ObjectName("data")},
+      {{AccessMode::kReadWriteOnce}, {{{ResourceName("storage"), Quantity::from_units(1024)}}}}});
+  after_step_ = [this] {
+    std::set<std::string> versions;
+    for (const Pod& pod : pods("web")) {
+      if (!is_unplaced(pod)) versions.insert(pod.metadata.labels.at("version"));
+    }
+    EXPECT_LE(versions.size(), 1U);
+  };
+  for (const std::int32_t replicas : {1, 4}) {
+    Deployment web = app_of<Deployment>("web", replicas, "cpu=1 select.kubernetes.io/hostname=a");
+    web.spec.pod.spec.volumes.emplace_back(Volume{VolumeName("data")}).claim.emplace().name =
+        ObjectName("data");
+    create(web);
+    roll_out("v2");
+    EXPECT_EQ(progress(), kRolloutComplete);
+    roll_out("mistyped");
+    EXPECT_EQ(serving("web"), Lines(replicas, "v2@a"));
+    edit<Deployment>("web", [](Deployment& each) {
+      each.spec.pod.spec.node_selector = {{"kubernetes.io/hostname", "b"}};
+    });
+    EXPECT_GE(std::ssize(serving("web")), std::max(replicas - 1, 1)) << "the claim is on a";
+    remove(ref<Deployment>("web"));
+  }
+}
+
 TEST_F(Deployments, NoPodIsDisplacedForOneThatWouldStillNotFitOrAgainstAStatedBound) {
   create("quota q cpu=1");
   create(app_of<Deployment>("web", 1));

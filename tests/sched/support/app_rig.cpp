@@ -16,18 +16,26 @@ void AppRig::hear(const std::string& node, std::int64_t cpus) {
 
 void AppRig::step(Seconds later) {
   now_ = {now_.boot + later, now_.wall + later};
+  testing::Message changes;
   for (const Change& change : scheduler_->step(now_)) {
+    const Pod* pod = object_cast<Pod>(change.after.get());
+    changes << "\n  " << change.latest().metadata().name.text << (change.after ? " " : " is erased")
+            << (pod != nullptr ? name_of(pod->status.task) : "");
     const Uid& uid = metadata_of(change.latest()).uid;
     change.after ? void(stored_[uid] = *change.after) : void(stored_.erase(uid));
   }
+  SCOPED_TRACE(changes);
   if (after_step_) after_step_();
   if (!scheduler_->gangs_with_reservations().empty() || scheduler_->has_reclaim_protections()) return;
   Scheduler reloaded(objects_in(stored_), scheduler_->revision(), {}, now_);
   for (const KindInfo& kind : all_kinds())
     EXPECT_TRUE(reloaded.list(kind.kind, {}, {}) == scheduler_->list(kind.kind, {}, {})) << kind.plural;
-  for (const Change& change : reloaded.step(now_))
-    ADD_FAILURE() << "a reloaded scheduler changed " << name_of(change.latest().kind()) << ' '
-                  << change.latest().metadata().name.text;
+  for (const Change& change : reloaded.step(now_)) {
+    const Ref changed = ref_of(change.latest());
+    const Verdict<GangReport> why = scheduler_->why(changed, NodesListed::kFew);
+    ADD_FAILURE() << "a reloaded scheduler changed " << changed.name.text << ", which "
+                  << (why ? why->summary : "");
+  }
 }
 
 void AppRig::report(const Pod& pod, Report report) {
