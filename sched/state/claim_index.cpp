@@ -19,7 +19,8 @@ std::optional<Holding> holding_of(const Pod* pod) {
   if (status.teardown && !status.teardown->live_threads) return std::nullopt;  // Zombies have no file open.
   const std::optional<Owner> owner = owner_of(*pod);
   const bool leaving = status.task != TaskStatus::kBound && status.task != TaskStatus::kRunning;
-  return Holding{pod->spec.node, owner && !info(owner->kind).is_job ? owner->reference->uid : Uid(), leaving,
+  return Holding{pod->spec.node,
+                 owner && !info(owner->kind).is_job && !leaving ? owner->reference->uid : Uid(), leaving,
                  leaving && status.task != TaskStatus::kReleasing};
 }
 

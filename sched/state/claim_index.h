@@ -13,7 +13,7 @@ struct ClaimHolders {
   std::set<Serial> leaving;  // Those that are being stopped, are stuck, or are on a silent node.
   std::set<Serial> overdue;  // Of those, the ones that are not Releasing, and so may never end.
   std::map<NodeName, std::int32_t> by_node;
-  std::map<Uid, std::int32_t> by_service;  // By owner, for owners that are no jobs.
+  std::map<Uid, std::int32_t> by_service;  // Those that are not leaving, by owner, unless that is a job.
 };
 
 struct ClaimTotals {
