@@ -60,6 +60,7 @@ void LocalNode::wipe_volume(const WipeVolume& wipe) {
     wiping_.erase(wipe.volume);
     wiped ? log::info("deleted {}, whose claim is gone", wipe.directory)
           : log::warning("cannot delete volume {}: {}", wipe.volume, wiped.error().message);
+    session_.send(VolumeWiped{wipe.volume, wiped ? "" : wiped.error().message});
   });
 }
 

@@ -102,6 +102,10 @@ void Leader::take_frame(MemberId from, ToLeader frame) {
                    want_step();
                  },
                  [&](sched::NodeFacts& facts) { take_facts(*member, std::move(facts)); },
+                 [&](VolumeWiped& wiped) {
+                   scheduler_.volume_wiped(member->name, wiped.volume, wiped.fault, now());
+                   want_step();
+                 },
                  [&](ImagePulls& pulls) { pull_turns_.note(from, frame.session, pulls); },
                  [&](ForwardedRequest& request) { take_request(from, std::move(request)); },
                  [&](RelayedReply& relayed) { sessions_.send(relayed.asker, std::move(relayed.reply)); },

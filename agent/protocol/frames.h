@@ -219,8 +219,8 @@ struct InSession {
   }
 };
 
-using ToLeader =
-    InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedReply, sched::NodeFacts, ImagePulls>;
+using ToLeader = InSession<Attach, Heartbeat, sched::Report, ForwardedRequest, RelayedReply, sched::NodeFacts,
+                           ImagePulls, VolumeWiped>;
 using ToNode = InSession<AssignmentUpdate, Heartbeat, MembershipStatus, ForwardedReply, RelayedOutput,
                          CheckPorts, RelayedUsage, RelayedExec, RelayedImages>;
 

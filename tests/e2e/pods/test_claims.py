@@ -33,8 +33,21 @@ def test_data_outlasts_pods_and_goes_only_with_its_claim(mesh):
     row = agent.cli("get", "pvc", "data").stdout
     assert "Terminating" in row and "pod reader" in row and (directory / "note").exists()
     agent.cli("delete", "pod", "reader")
-    until(lambda: not any(directory.parent.iterdir()), "the data to go")
-    assert get_claim(agent) is None
+    until(lambda: not agent.get("/api/v1/persistentvolumes")["items"], "the volume to go")
+    assert get_claim(agent) is None and list(directory.parent.iterdir()) == []
+
+
+def test_a_node_that_was_away_deletes_a_deleted_claim_s_data_when_it_is_back(mesh):
+    first, second = mesh.form(2)
+    first.apply(claim())
+    printed_by(first, using("writer", "mkdir /claimed/a; touch /claimed/a/b", node=second.name))
+    directory, name = directory_of(first), get_claim(first)["spec"]["volumeName"]
+    second.stop()
+    first.cli("delete", "pvc", "data")
+    assert f"waits for node {second.name}" in get_volume(first, name)["status"]["message"]
+    second.start()
+    until(lambda: get_volume(first, name) is None, "the volume to go")
+    assert not directory.exists()
 
 
 def test_retained_data_stays_and_a_missing_directory_is_never_made_anew(mesh):
