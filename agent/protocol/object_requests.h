@@ -9,6 +9,7 @@
 #include "sched/explain/report_types.h"
 #include "sched/model/page.h"
 #include "sched/model/pod/tenant.h"
+#include "sched/model/pod_page.h"
 #include "sched/model/step.h"
 
 // Requests that write or read objects.
@@ -129,11 +130,18 @@ struct FollowResponse {
   std::vector<sched::Object> objects;  // The object, and then the pods of a job.
   sched::Revision revision;
   std::vector<sched::NamespaceName> name_spaces;  // All, sorted, to redact by. Only with `for_tenant`.
+  // These three are as in sched::PodPage, and only with `paged`.
+  std::vector<sched::ReplicaRank> ranks;
+  sched::Serial resume_after;
+  bool rest_has_changed = false;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(2, self.objects);
     visit.internal(3, self.revision);
     visit.internal(46, self.name_spaces);
+    visit.internal(76, self.ranks);
+    visit.internal(77, self.resume_after);
+    visit.internal(78, self.rest_has_changed);
   }
 };
 
@@ -146,12 +154,17 @@ struct Follow {
   sched::Revision seen;
   bool for_tenant = false;
   bool skip_seen = false;  // Leave out the pods that hold no resources and have not changed since `seen`.
+  // The pods come a page at a time, by age. Otherwise they all come, by role, index and age.
+  bool paged = false;
+  sched::Serial after;  // Only a first page waits.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
     visit.internal(2, self.seen);
     visit.internal(3, self.for_tenant);
     visit.internal(4, self.skip_seen);
+    visit.internal(5, self.paged);
+    visit.internal(6, self.after);
   }
 };
 

@@ -30,6 +30,7 @@ struct NodePenalty {
   std::int64_t taints = 0;
   std::int64_t weight = 0;       // Of the preferred terms that the node would violate.
   std::int64_t spread_pods = 0;  // Pods on the node that the pod should spread away from.
+  std::int64_t missing_images = 0;
 
   auto operator<=>(const NodePenalty&) const = default;
 };

@@ -132,6 +132,7 @@ NodePenalty Trial::penalty(const NodeName& name, const PodRequirements& requirem
   const NodeAccount& node = accounts_->nodes().at(name);
   const Taken& taken = taken_on(name);
   NodePenalty penalty = node_penalty(name, node, requirements);
+  penalty.missing_images = accounts_->images.count_missing(name, requirements.images, node.host_images);
   if (requirements.rules.has_anti_affinity() || node.node_pods.any_has_anti_affinity() ||
       taken.node_pods.any_has_anti_affinity())
     penalty.weight += sum(node, taken, requirements.sketch, [&](const PodRequirements& other) {

@@ -190,6 +190,7 @@ void Cluster::index(const Namespace* before, const Namespace* after) {
 }
 
 void Cluster::index(const Node* before, const Node* after) {
+  accounts_.images.follow(before, after);
   accounts_.mark_settings_changed();
   expected_ends_.note_settings_changed();
   if (after == nullptr) {

@@ -7,6 +7,7 @@
 
 #include "sched/model/object.h"
 #include "sched/quota/usage.h"
+#include "sched/state/image_index.h"
 #include "sched/state/node_pods.h"
 #include "sched/state/queue_settings.h"
 
@@ -104,6 +105,7 @@ class ResourceAccounts {
 
   // Mutable, since loading a gang again looks up its dimensions.
   mutable Dimensions dimensions;
+  ImageIndex images;
 
  private:
   void charge(const Pod& pod, const Charges& charges, const PodRequirements& requirements,

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "agent/api/exec/exec_route.h"
+#include "agent/api/follow/follow_pages.h"
 #include "agent/codec/json_bodies.h"
 
 namespace picket::agent {
@@ -30,7 +31,10 @@ class InputCall : public std::enable_shared_from_this<InputCall> {
   // With `seen`, it waits for a change.
   void begin_round(sched::Revision seen) {
     if (responder_->gone()) return;
-    service_.ask(Follow{job_, seen}, std::bind_front(&InputCall::on_members, shared_from_this()));
+    follow_in_pages(
+        service_, Follow{job_, seen},
+        [responder = responder_](const Reply<Follow>&) { return !responder->gone(); },
+        std::bind_front(&InputCall::on_members, shared_from_this()));
   }
 
  private:

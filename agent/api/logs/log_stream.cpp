@@ -9,6 +9,7 @@
 #include <set>
 
 #include "agent/api/auth/redaction.h"
+#include "agent/api/follow/follow_pages.h"
 #include "agent/api/logs/log_members.h"
 #include "agent/api/logs/output_reader.h"
 #include "agent/api/logs/pod_notices.h"
@@ -25,6 +26,7 @@ using sched::TaskStatus;
 
 // Reads that are asked for or being sent. Members beyond these take turns.
 constexpr std::size_t kMaxReads = 128;
+constexpr std::size_t kMembersPerTurn = 256;  // Of the loop.
 constexpr ByteCount kSourceBytes{768};
 constexpr Duration kRenewHoldsEvery{1'000};
 // A wait for room is worth a remark once it has lasted this long.
@@ -84,12 +86,13 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
   void follow() {
     if (stopped()) return;
     const bool for_tenant = options_.reader.access != Access::kAdmin;
-    service_.ask(Follow{options_.ref, seen_, for_tenant, /*skip_seen=*/true},
-                 [self = shared_from_this()](Reply<Follow> reply) {
-                   if (reply) learn_name_spaces(self->options_.reader, reply->name_spaces);
-                   redact(self->options_.reader, reply);
-                   self->on_objects(reply);
-                 });
+    const auto on_page = [self = shared_from_this()](Reply<Follow>& page) {
+      if (page) learn_name_spaces(self->options_.reader, page->name_spaces);
+      redact(self->options_.reader, page);
+      return !self->stopped();
+    };
+    follow_in_pages(service_, Follow{options_.ref, seen_, for_tenant, /*skip_seen=*/true}, on_page,
+                    std::bind_front(&LogStream::on_objects, shared_from_this()));
   }
 
   // On a clock of its own, since a client that is slow to read holds the other loops back.
@@ -122,12 +125,20 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     std::array<bool, 2> mid_line{};
     bool started = false;
     std::optional<WallTime> finished_at;
+    bool listed = false;  // The answer that is being taken in has its pod.
+  };
+  // An answer whose pods are being taken in.
+  struct Answer {
+    std::vector<sched::Object> objects;
+    bool stale = false;
+    std::size_t next = 0;
+    MemberExits exits;
   };
 
   [[nodiscard]] bool stopped() const { return finished_ || responder_->gone(); }
   [[nodiscard]] bool framed() const { return sched::info(options_.ref.kind).is_job; }
 
-  void on_objects(const Reply<Follow>& reply) {
+  void on_objects(Reply<Follow> reply) {
     if (stopped()) return;
     // Without a leader, an agent's copy may lack the object or be older than what was shown.
     const bool unsure =
@@ -135,13 +146,22 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     if (uid_.empty() && !reply && (!unsure || !options_.follow || backoff_.exhausted())) {
       return give_up(reply.error());
     }
-    if (!unsure) {
-      stale_ |= reply.stale;
-      if (const sched::Verdict<> taken = take(reply); !taken) return give_up(taken.error());
+    if (unsure) return follow_again(/*has_leader=*/false);
+    stale_ |= reply.stale;
+    if (!reply || (!uid_.empty() && sched::metadata_of(reply->objects.at(0)).uid != uid_)) {
+      const bool deleted = reply || reply.error().reason == Reason::kNotFound;
+      forget_unlisted();
+      conclude(FrameType::kError, deleted ? deletion() : reply.error().message);
+      return follow_again(!reply.stale);
     }
-    if (!options_.follow) return advance();
+    if (const sched::Verdict<> taken = take_object(reply->objects); !taken) return give_up(taken.error());
+    seen_ = reply->revision;
+    take_pods(std::make_shared<Answer>(Answer{std::move(reply->objects), reply.stale, framed() ? 1U : 0U}));
+  }
 
-    if (!unsure && !reply.stale) {
+  void follow_again(bool has_leader) {
+    if (!options_.follow) return advance();
+    if (has_leader) {
       backoff_ = {};
       // Once what there is to say has been sent, so that a slow client holds this loop back too.
       send("", std::bind_front(&LogStream::follow, shared_from_this()));
@@ -152,27 +172,39 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     advance();
   }
 
-  sched::Verdict<> take(const Reply<Follow>& reply) {
-    for (auto& [key, source] : sources_) source.status.reset();
-    if (!reply || (!uid_.empty() && sched::metadata_of(reply->objects.at(0)).uid != uid_)) {
-      const bool deleted = reply || reply.error().reason == Reason::kNotFound;
-      conclude(FrameType::kError, deleted ? deletion() : reply.error().message);
-      return {};
-    }
-    const std::span<const sched::Object> objects(reply->objects);
+  sched::Verdict<> take_object(std::span<const sched::Object> objects) {
     if (uid_.empty()) PICKET_TRY(check_options(objects.front()));
     if (uid_.empty() && framed()) PICKET_TRY(choose_members(objects));
-    seen_ = reply->revision;
     report_reruns(objects.front());
-    for (const sched::Object& pod : objects.subspan(framed() ? 1 : 0)) take_pod(object_cast<sched::Pod>(pod));
+    return {};
+  }
+
+  void take_pods(const std::shared_ptr<Answer>& answer) {
+    if (stopped()) return;
+    std::vector<sched::Object>& objects = answer->objects;
+    for (const std::size_t end = std::min(objects.size(), answer->next + kMembersPerTurn); answer->next < end;
+         ++answer->next) {
+      take_pod(object_cast<sched::Pod>(objects[answer->next]));
+      if (framed()) answer->exits.add(object_cast<sched::Pod>(std::move(objects[answer->next])));
+    }
+    if (answer->next < objects.size())
+      return responder_->after(Duration(0),
+                               std::bind_front(&LogStream::take_pods, shared_from_this(), answer));
+    forget_unlisted();
     uid_ = sched::metadata_of(objects.front()).uid;
     if (framed()) {
-      take_job(objects.front(), objects.subspan(1));
+      take_job(objects.front(), answer->exits);
     } else {
       const auto& pod = object_cast<sched::Pod>(objects.front());
       has_all_sources_ |= sched::has_started(pod) || pod.status.phase != sched::PodPhase::kPending;
     }
-    return {};
+    follow_again(!answer->stale);
+  }
+
+  void forget_unlisted() {
+    for (auto& [key, source] : sources_) {
+      if (!std::exchange(source.listed, false)) source.status.reset();
+    }
   }
 
   // A pod's log is plain text, so its reruns go into the head of the answer.
@@ -258,6 +290,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
         ready_.push_back(key);
       }
       if (const auto source = sources_.find(key); source != sources_.end()) {
+        source->second.listed = true;
         source->second.status = pod.status.task;
         source->second.started = sched::has_started(pod);
         source->second.finished_at = finish_time(pod, container);
@@ -265,7 +298,7 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
     }
   }
 
-  void take_job(const sched::Object& job, std::span<const sched::Object> pods) {
+  void take_job(const sched::Object& job, const MemberExits& exits) {
     const sched::JobSummary state = sched::job_summary_of(job).value();
     const std::string why(state.progress == sched::JobProgress::kPending ? state.message : "");
     if (std::exchange(waiting_, why) != why) {
@@ -274,12 +307,12 @@ class LogStream : public std::enable_shared_from_this<LogStream> {
       send(LogFrame{FrameType::kWaiting, kNoSource, why}.text());
     }
     if (options_.attach && !why.empty()) report_delay(state);
-    for (const LogFrame& frame : early_failures(pods)) notice(frame);
+    for (const LogFrame& frame : exits.early_failures()) notice(frame);
     if (std::string interruption = interruption_of(job.metadata().name, state);
         std::exchange(last_interruption_, interruption) != interruption && !interruption.empty())
       send(LogFrame{FrameType::kNotice, kNoSource, std::move(interruption)}.text());
     if (state.is_finished()) {
-      conclude(FrameType::kExit, std::to_string(exit_status_of(state, pods)));
+      conclude(FrameType::kExit, std::to_string(exits.exit_status(state)));
     } else if (job.metadata().deletion_deadline) {
       conclude(FrameType::kError, deletion());
     }

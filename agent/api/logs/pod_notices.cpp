@@ -64,23 +64,17 @@ std::vector<LogFrame> notices_of(const sched::Pod& pod) {
   return notices;
 }
 
-std::vector<LogFrame> early_failures(std::span<const sched::Object> pods) {
-  std::vector<LogFrame> notices;
-  bool others_run = false;
-  for (const sched::Object& object : pods) {
-    const auto& pod = object_cast<sched::Pod>(object);
-    if (was_stopped(pod)) continue;
-    others_run = others_run || !sched::has_outcome(pod);
+void MemberExits::add(const sched::Pod& pod) {
+  if (was_stopped(pod)) return;
+  any_runs_ = any_runs_ || !sched::has_outcome(pod);
+  for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
+    const auto& ended = container.state.terminated;
+    if (!ended || ended->exit_code == 0) continue;
+    highest_ = std::max(highest_, ended->exit_code);
     if (pod.status.phase != sched::PodPhase::kFailed) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
-      const auto& ended = container.state.terminated;
-      if (!ended || ended->exit_code == 0) continue;
-      notices.push_back({FrameType::kNotice, source_of(pod, container.name),
+    failures_.push_back({FrameType::kNotice, source_of(pod, container.name),
                          fmt::format("exited with status {} while other members run", ended->exit_code)});
-    }
   }
-  if (!others_run) notices.clear();
-  return notices;
 }
 
 std::string interruption_of(const sched::ObjectName& name, const sched::JobSummary& job) {
@@ -93,19 +87,6 @@ std::string interruption_of(const sched::ObjectName& name, const sched::JobSumma
   const bool gave_up = job.progress == kFailed && !job.message.empty() && !job.failed_by_pods_only;
   if (!gave_up && job.progress != kTerminated) return {};
   return fmt::format("the job is {}: {}", job.phase, job.message);
-}
-
-int exit_status_of(const sched::JobSummary& job, std::span<const sched::Object> pods) {
-  if (job.progress == sched::JobProgress::kCompleted) return 0;
-  int highest = 1;
-  for (const sched::Object& object : pods) {
-    const auto& pod = object_cast<sched::Pod>(object);
-    if (was_stopped(pod)) continue;
-    for (const sched::ContainerStatus& container : statuses_of(pod, sched::InitContainers::kInit)) {
-      if (container.state.terminated) highest = std::max(highest, container.state.terminated->exit_code);
-    }
-  }
-  return highest;
 }
 
 std::string holdings_of(const sched::Held& held) {

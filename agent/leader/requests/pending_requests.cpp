@@ -21,9 +21,10 @@ ByteCount size_of(const sched::Scheduler& scheduler, std::span<const sched::Obje
 }
 
 bool has_changed(const Reply<Follow>& reply, sched::Revision seen) {
-  return !reply || std::ranges::any_of(reply->objects, [&](const sched::Object& object) {
-    return sched::metadata_of(object).revision > seen;
-  });
+  return !reply || reply->rest_has_changed ||
+         std::ranges::any_of(reply->objects, [&](const sched::Object& object) {
+           return sched::metadata_of(object).revision > seen;
+         });
 }
 
 std::optional<Instant> first_deadline(const std::vector<PendingRequest>& polls) {
@@ -103,7 +104,7 @@ void PendingRequests::answer_reads(const ReadView& view, std::vector<PendingRequ
       if constexpr (ReadRequest<R>) {
         Reply<R> reply = read(view, request);
         if constexpr (std::same_as<R, Follow>) {
-          if (each.waits_until > now && !has_changed(reply, request.seen)) return;
+          if (each.waits_until > now && !request.after && !has_changed(reply, request.seen)) return;
         }
         if constexpr (OneOf<R, List, Follow>) {
           if (reply) reply_bytes_ += size_of(view.scheduler, reply->objects);

@@ -59,6 +59,7 @@ def test_an_import_reaches_every_node_until_it_is_replaced_or_removed(mesh):
     n1.wait_task("user", "Running")
     old = listed(n1)[NAME]["digest"]
     n2.cli("image", "import", other().oci_archive, NAME)
+    assert output(n1, image_pod("near", NAME)) == OTHER + "\n" and n1.pod("near")["spec"]["nodeName"] == "n2"
     assert {row[3]: row[-1] for row in rows(n3)} == {"imported": "n2", "imported,outdated": "n1,n3"}
     assert output(n1, image_pod("new", NAME, policy="Never", node="n1")) == OTHER + "\n"
     assert n1.cli("exec", "user", "--", "cat", "/etc/image").stdout == NAME + "\n"

@@ -231,6 +231,11 @@ void Scenario::hear(const Words& words) {
         facts.host_images.emplace_back(setting.at(1));
       } else if (setting[0] == "runs-images") {
         facts.runs_images = true;
+      } else if (setting[0] == "has") {
+        const std::vector<std::string_view> parts = split(setting.at(1), '@');
+        facts.images.push_back({.name = ImageName(parts.at(0)),
+                                .imported = true,
+                                .named_at = WallTime(Seconds(parse_integer<int>(parts.at(1)).value()))});
       } else if (setting[0] == "listens") {
         facts.ports_in_use.clear();
         if (setting.at(1) != "none") facts.ports_in_use.push_back(port_of(setting[1]));
