@@ -5,13 +5,13 @@
 #include "sched/admission/admission.h"
 #include "sched/explain/dry_run.h"
 #include "sched/explain/gang_report.h"
+#include "sched/explain/job_pods.h"
 #include "sched/explain/listing.h"
 #include "sched/explain/view.h"
 #include "sched/lifecycle/nodes.h"
 #include "sched/lifecycle/pods.h"
 #include "sched/lifecycle/scheduling_cycle.h"
 #include "sched/lifecycle/volumes.h"
-#include "sched/model/pod/spec_size.h"
 #include "sched/state/configs.h"
 
 namespace picket::sched {
@@ -221,32 +221,28 @@ const std::map<HostPort, std::int32_t>& Scheduler::wanted_ports() const {
   return state_->cluster.demands().ports();
 }
 
-std::vector<Pod> Scheduler::pods_of(const Ref& job, Revision seen) const {
-  const Cluster& cluster = state_->cluster;
-  const Records& records = cluster.records();
+PodPage Scheduler::page_of_pods(const PodPageRequest& request, const TimeIsUp& time_is_up) const {
   View view = state_->view();
-  const Verdict<const Object*> owner = look_up(records, job);
-  if (!owner || info(job.kind).owns != Kind::kPod) return {};
-  if (const JobSummary summary = job_summary_of(**owner).value();
-      summary.is_finished() && summary.finished_in > seen)
-    seen = {};
-  std::vector<Pod> pods;
-  for (const Serial serial : cluster.dependents_of(metadata_of(**owner))) {
-    if (records.resident_pod(serial) == nullptr && records.revision_of(serial) <= seen) continue;
-    cluster.shrink_caches();
-    const Object& object = records.at(serial);
-    const auto& pod = object_cast<Pod>(object);
-    if (pod.status.tombstone && !is_retained(pod)) continue;
-    Pod& shown = pods.emplace_back(object_cast<Pod>(view.show(object)));
-    drop_start_details(shown.spec);
-    shown.metadata.annotations.clear();
+  return sched::page_of_pods(state_->cluster, view, request, time_is_up);
+}
+
+std::vector<Pod> Scheduler::pods_of(const Ref& job, Revision seen) const {
+  PodPage page = page_of_pods({job, seen, /*skip_seen=*/true});
+  sort_by_rank(page.pods, page.ranks);
+  return std::move(page.pods);
+}
+
+std::map<NodeName, std::vector<NodeImage>> Scheduler::node_images(
+    const std::function<bool(const NodeImage&)>& is_wanted) const {
+  const Records& records = state_->cluster.records();
+  std::map<NodeName, std::vector<NodeImage>> found;
+  for (const Serial serial : records.list(Kind::kNode, {})) {
+    const auto& node = object_cast<Node>(records.at(serial));
+    for (const NodeImage& image : node.status.images) {
+      if (is_wanted(image)) found[NodeName(node.metadata.name.text)].push_back(image);
+    }
   }
-  std::ranges::stable_sort(pods, {}, [&](const Pod& pod) {
-    const std::optional<Replica>& replica = pod.status.replica;
-    if (!replica) return std::pair(std::size_t{0}, pod.status.managed->index);
-    return std::pair(cluster.gang(replica->job).roles.at(replica->role).position, replica->index);
-  });
-  return pods;
+  return found;
 }
 
 Assignment Scheduler::assignment(const Pod& pod) const {

@@ -13,6 +13,7 @@
 #include "sched/model/page.h"
 #include "sched/model/pod/assignment.h"
 #include "sched/model/pod/tenant.h"
+#include "sched/model/pod_page.h"
 #include "sched/model/step.h"
 #include "sched/model/values/refusal.h"
 #include "sched/model/values/selector.h"
@@ -102,10 +103,14 @@ class Scheduler {
   [[nodiscard]] std::vector<Ref> refs(Kind kind, const NamespaceName& name_space) const;
   // Skips objects that do not exist. Finding the pending reasons takes most of the time.
   [[nodiscard]] std::vector<Object> show(const std::vector<Ref>& refs, bool with_reasons) const;
-  // The job's pods, retained pods included, in order of role, index and age, without the details of how to
-  // start them. Pods that hold no resources are left out unless they have changed since `seen`, or the job
-  // has finished since.
+  [[nodiscard]] PodPage page_of_pods(const PodPageRequest& request,
+                                     const TimeIsUp& time_is_up = nullptr) const;
+  // All of the pages, in order of role, index and age.
   [[nodiscard]] std::vector<Pod> pods_of(const Ref& job, Revision seen = {}) const;
+  // The images that pass the test, for each node that has any. It may be called between an input and its
+  // step.
+  [[nodiscard]] std::map<NodeName, std::vector<NodeImage>> node_images(
+      const std::function<bool(const NodeImage&)>& is_wanted) const;
   // Nothing if the job is gone, or its pods need no peer list.
   [[nodiscard]] std::optional<JobOutline> peer_outline(Serial job) const;
   // The host ports that some unplaced pod needs, each with the number of gangs.

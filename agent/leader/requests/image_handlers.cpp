@@ -9,12 +9,7 @@ Reply<FindImage> handle(const RequestContext& context, const FindImage& request)
             (image.digest == request.digest || image.index_digest == request.digest));
   };
   HoldersResponse response;
-  for (const sched::Ref& ref : context.scheduler.refs(sched::Kind::kNode, {})) {
-    const sched::NodeName node(ref.name.text);
-    std::vector<sched::NodeImage> images =
-        object_cast<sched::Node>(context.scheduler.peek(ref).value()).status.images;
-    std::erase_if(images, std::not_fn(is_wanted));
-    if (images.empty()) continue;
+  for (auto& [node, images] : context.scheduler.node_images(is_wanted)) {
     const Member* member = context.members.find(node);
     if (member == nullptr || member->id == context.asker) continue;
     response.holders.push_back({node, member->id, member->address,

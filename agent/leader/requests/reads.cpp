@@ -30,9 +30,13 @@ sched::Verdict<FollowResponse> read(const ReadView& view, const Follow& request)
   FollowResponse followed{.revision = view.scheduler.revision()};
   followed.objects.push_back(PICKET_TRY(read(view, Get{request.ref})).object);
   if (sched::info(request.ref.kind).is_job) {
-    for (sched::Pod& pod :
-         view.scheduler.pods_of(request.ref, request.skip_seen ? request.seen : sched::Revision()))
-      followed.objects.emplace_back(std::move(pod));
+    sched::PodPage page = view.scheduler.page_of_pods(
+        {request.ref, request.seen, request.skip_seen, request.after, request.paged}, view.time_is_up);
+    if (!request.paged) sched::sort_by_rank(page.pods, std::exchange(page.ranks, {}));
+    for (sched::Pod& pod : page.pods) followed.objects.emplace_back(std::move(pod));
+    followed.ranks = std::move(page.ranks);
+    followed.resume_after = page.resume_after;
+    followed.rest_has_changed = page.rest_has_changed;
   }
   if (request.for_tenant) followed.name_spaces = name_spaces_in(view.scheduler);
   return followed;

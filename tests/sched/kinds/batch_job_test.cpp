@@ -147,6 +147,30 @@ TEST(CompletionIndexes, ReadBackAsTheyAreWritten) {
     EXPECT_FALSE(parse_indexes(text, 8)) << text;
 }
 
+TEST_F(BatchJobs, TheirPodsComeInPagesThatMissNoChange) {
+  create(indexed_job("j", 3, 3));
+  const std::vector<Pod> pods = live_pods();
+  ASSERT_EQ(pods.size(), 3U);
+  const auto page_after = [&](Serial after, Revision seen) {
+    return scheduler_->page_of_pods({job_ref("j"), seen, /*skip_seen=*/true, after, /*bounded=*/true},
+                                    [] { return true; });
+  };
+  Serial after;
+  for (const Pod& pod : pods) {
+    const PodPage page = page_after(after, {});
+    ASSERT_EQ(page.pods.size(), 1U);
+    EXPECT_EQ(page.pods.front().metadata.name, pod.metadata.name);
+    after = page.resume_after;
+  }
+  EXPECT_FALSE(after);
+
+  for (const Pod& pod : pods) report(pod, Stage::kPrepared);
+  const Revision seen = scheduler_->revision();
+  EXPECT_FALSE(page_after({}, seen).rest_has_changed);
+  report(pods.back(), Stage::kRunning);
+  EXPECT_TRUE(page_after({}, seen).rest_has_changed);
+}
+
 TEST_F(BatchJobs, BackOffForTenSecondsAndThenForTwiceAsLong) {
   create(batch_job("j", 1, 1));
   for (const Seconds delay : {Seconds(10), Seconds(20), Seconds(40)}) {
