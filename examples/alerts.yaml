@@ -61,6 +61,13 @@ groups:
         annotations:
           summary: A job that is over a day old waits. `picket why` gives the reason.
 
+      - alert: PicketAppNotReady
+        expr: max without (instance) (picket_app_pods_wanted - picket_app_pods_ready) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} lacks pods. `picket why` gives the reason."
+
       - alert: PicketStateNearlyFull
         expr: max without (instance) (picket_state_bytes / picket_state_limit_bytes) > 0.9
         for: 15m

@@ -117,3 +117,23 @@ spec:
           - {action: FailIndex, onExitCodes: {operator: In, values: [42]}}
           - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
       template: {spec: {restartPolicy: Never, containers: [{name: main, command: [date]}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  strategy: {rollingUpdate: {maxSurge: 50%, maxUnavailable: 0}}
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  selector: {matchExpressions: [{key: app, operator: Exists}]}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: db}]}}
+  volumeClaimTemplates:
+    - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80, targetPort: http}]}}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "platform/spec/pod.h"
 #include "sched/model/object.h"

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/yaml.h"

@@ -64,7 +64,7 @@ def name_for(agent: Agent, method: str, collection: str, part: str, turn: int) -
     prefix = "vc-" if "volcano" in collection else ""
     if collection.endswith("/nodes"):
         return "absent" if method == "DELETE" else agent.name
-    if collection.endswith("/events"):
+    if collection.endswith(("/events", "/controllerrevisions")):
         return agent.get(collection)["items"][-1]["metadata"]["name"]
     if collection in ("/tokens", "/credentials"):
         return agent.request("POST", collection + "?role=admin" * (collection == "/credentials"))[1]["id"]
@@ -85,6 +85,8 @@ def request_for(agent: Agent, route: str, size: int, turn: int) -> tuple[str, st
     name = name_for(agent, method, collection, part, turn) if named else f"new-{turn}"
     path = path.replace("NAME", name)
     label = {"metadata": {"labels": {"turn": f"{method}-{turn}"}}}
+    if part == "/scale":
+        return method, path, None if method == "GET" else {"spec": {"replicas": turn}}
     if method == "PUT":
         stored = agent.get(path)
         stored["metadata"].setdefault("labels", {}).update(label["metadata"]["labels"])
@@ -151,6 +153,9 @@ COMMANDS = {
     "wait job/done": False,
     "suspend vcjob/o-{}": False,
     "resume vcjob/o-{}": False,
+    "scale deploy/o-1 --replicas {}": False,
+    "rollout restart deploy/o-1": False,
+    "rollout history deploy/o-1": False,
     "get pods": True,
     "get pods -o yaml": True,
     "get jobs -A": True,
@@ -167,6 +172,7 @@ COMMANDS = {
     "delete vcjob -l set=set-{}": True,
     "status": False,
     "why vcjob/o-5": False,
+    "why deploy/o-1": False,
     "inspect": True,
     "doctor": False,
     "token": False,

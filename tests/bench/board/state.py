@@ -1,8 +1,10 @@
 """A state with objects of every kind, in proportion to one size."""
 
 import json
+from functools import partial
 from typing import Any, Callable
 
+import apps
 from batch import BATCH, host_cron_job, host_job
 from bench.lab.clients import post_all, wait_for
 from board import config_map
@@ -13,6 +15,9 @@ TOO_MANY_CPUS = 1000
 YEARLY = "0 0 1 1 *"
 CORE = "/api/v1/namespaces/default"
 VOLCANO = "/apis/scheduling.volcano.sh/v1beta1"
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
+VOLUME = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "storageClassName": "static",
+          "hostPath": {"path": "/none"}}
 
 
 def plain(version: str, kind: str, **fields: object) -> Callable[[str], Manifest]:
@@ -41,7 +46,15 @@ COLLECTIONS: dict[str, tuple[int, Callable[[str], Manifest]]] = {
     JOBS: (1, lambda name: job(name, "true", cpu=TOO_MANY_CPUS)),
     JOBS.replace("/jobs", "/cronjobs"): (10, volcano_cron_job),
     f"{BATCH}/jobs": (1, lambda name: host_job(name, "true", cpu=TOO_MANY_CPUS)),
-    f"{BATCH}/cronjobs": (10, lambda name: host_cron_job(name, "true")), }
+    f"{BATCH}/cronjobs": (10, lambda name: host_cron_job(name, "true")),
+    f"{CORE}/persistentvolumeclaims": (10, plain("v1", "PersistentVolumeClaim", spec=CLAIM)),
+    "/api/v1/persistentvolumes": (100, plain("v1", "PersistentVolume", spec=VOLUME)),
+    apps.path_of("Service"): (10, plain("v1", "Service", spec={"ports": [{"port": 80}]})),
+    apps.path_of("ServiceAccount"): (10, plain("v1", "ServiceAccount")),
+    apps.path_of("PodDisruptionBudget"): (100, lambda name: apps.budget(name, minAvailable=1)),
+    **{apps.path_of(kind): (100, partial(apps.app, kind, cpu=TOO_MANY_CPUS))
+       for kind in ("Deployment", "ReplicaSet", "DaemonSet")},
+    apps.path_of("StatefulSet"): (100, partial(apps.app, "StatefulSet", replicas=0)), }
 
 
 def fill(agent: Agent, size: int) -> None:

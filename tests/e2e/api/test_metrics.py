@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from callers import ADA, EVE, User, namespace, needs_root
+from apps import app
 from harness import PATIENCE, ROOT, job, read_line, until
 from kubectl import PROGRAM as KUBECTL
 from stuck import end, start, teardown_of, victim
@@ -42,7 +43,7 @@ def test_the_alert_rules_hold():
 
 def test_metrics_tell_of_a_stuck_pod_and_have_what_the_alerts_need(mesh):
     agent = mesh.lone()
-    agent.apply(quota("default"), job("large", "true", cpu=5))
+    agent.apply(quota("default"), job("large", "true", cpu=5), app("Deployment", "idle", replicas=0))
     pid = start(agent, victim("sleeps"), cpu="1500m")
     mesh.hold("trace", pid)
     end(agent, pid, "delete")

@@ -61,3 +61,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "The mesh's state is over 90% of its limit, past which new objects are refused."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'picket_app_pods_wanted{namespace="lab",kind="Deployment",name="web"}', values: 2+0x30}
+      - {series: 'picket_app_pods_ready{namespace="lab",kind="Deployment",name="web"}', values: 2+0x9 1+0x20}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: PicketAppNotReady}
+      - eval_time: 25m
+        alertname: PicketAppNotReady
+        exp_alerts:
+          - exp_labels: {namespace: lab, kind: Deployment, name: web, severity: warning}
+            exp_annotations: {summary: "Deployment lab/web lacks pods. `picket why` gives the reason."}
