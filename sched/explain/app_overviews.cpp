@@ -14,8 +14,8 @@ std::vector<AppOverview> app_overviews(View& view, const TimeIsUp& time_is_up) {
     const NamespaceName name_space(records.at(each).metadata().name.text);
     std::set<Serial> owned;
     // From the last kind, so that a Deployment comes before its ReplicaSets, which are then never decoded.
-    for (auto kind = all_kinds().rbegin(); kind != all_kinds().rend();
-         ++kind) {  // NOLINT(modernize-loop-convert)
+    // NOLINTNEXTLINE(modernize-loop-convert)
+    for (auto kind = all_kinds().rbegin(); kind != all_kinds().rend(); ++kind) {
       if (!kind->is_app) continue;
       for (const Serial serial : records.list(kind->kind, name_space, kListedMax + owned.size())) {
         if (owned.contains(serial)) continue;

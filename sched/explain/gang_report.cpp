@@ -309,6 +309,9 @@ void add_app_status(const Cluster& cluster, const PendingQueue& pending, const O
   const Object shown = View(cluster, pending).show(object);
   const ReadApp app = *read_app(shown);
   const std::optional<WaitingReason>& waiting = app.status->waiting;
+  std::erase_if(report.obstacles, [&](const ReportedReason& each) {
+    return waiting && each.reason == kNodeSilent && waiting->reason == kNodeSilent;  // The app's says more.
+  });
   if (waiting && std::ranges::count(report.obstacles, waiting->reason, &ReportedReason::reason) == 0)
     report.obstacles.push_back({waiting->reason, waiting->message});
   if (app.wanted() == 0 && report.placed.pods == 0) report.state = GangState::kSuspended;

@@ -85,14 +85,23 @@ Result<PodSetTerms, ClaimUnavailable> terms_of_pod_set(const Cluster& cluster, c
                                                        const PodSetRequest& pod_set, bool elastic) {
   const std::set<Serial>& pods = gang.parts.at(pod_set.part).pods;
   PodSetTerms all;
+  // Reported last, since a rollout takes it to mean that stopping the holders would let the pod start.
+  std::optional<ClaimUnavailable> held;
   for (const ObjectName& name : pod_set.requirements->claims) {
-    const ClaimTerms terms = PICKET_TRY(terms_of_claim(cluster, claim_ref(gang.name_space, name),
-                                                       pods.empty() ? Serial() : *pods.begin(), elastic));
+    const Result<ClaimTerms, ClaimUnavailable> found = terms_of_claim(
+        cluster, claim_ref(gang.name_space, name), pods.empty() ? Serial() : *pods.begin(), elastic);
+    if (!found && !is_held_by_running_pods(found.error())) return fail(found.error());
+    if (!found) {
+      held = held.value_or(found.error());
+      continue;
+    }
+    const ClaimTerms& terms = *found;
     std::ranges::copy(terms.limits, std::back_inserter(all.rules.limits));
     all.rules.awaits_release |= terms.awaits_release;
     if (terms.floats) all.floating.push_back(name);
     if (terms.one_pod) all.for_one_pod.push_back(name);
   }
+  if (held) return fail(std::move(*held));
   return all;
 }
 

@@ -12,6 +12,12 @@ Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& 
 // The first of a promise's claims that a pod which is being stopped still holds. Empty if there is none.
 ObjectName awaited_claim(const Cluster& cluster, const GangRequest& promised);
 
+// Whether the claim would be free if its holders were stopped.
+inline bool is_held_by_running_pods(const ClaimUnavailable& claim) {
+  return claim.cause == ClaimUnavailable::Cause::kOtherRevision ||
+         claim.cause == ClaimUnavailable::Cause::kHeldByOnePod;
+}
+
 // Whether pods of both templates would mount one ReadWriteOnce or ReadWriteOncePod claim. A service's new
 // pods then wait until its old ones are gone, so a rollout must stop those first.
 bool share_exclusive_claim(const Records& records, const NamespaceName& name_space, const PodSpec& a,

@@ -4,12 +4,24 @@
 #include "sched/explain/silent_nodes.h"
 #include "sched/kinds/apps/conditions.h"
 #include "sched/model/pod/exit_reasons.h"
+#include "sched/place/claims.h"
 
 namespace picket::sched {
 namespace {
 
 WaitingReason about_pod(const Pod& pod, std::string reason, std::string_view what) {
   return {std::move(reason), fmt::format("pod {}: {}", pod.metadata.name, what)};
+}
+
+std::string outlook_of_silent(const Cluster& cluster, const Pod& pod) {
+  const std::string silence = fmt::format("node {} is silent", pod.spec.node);
+  if (is_tied_by_claim(cluster.records(), pod))
+    return fmt::format("{}, and pod {} waits for it, since that node has the pod's volume", silence,
+                       pod.metadata.name);
+  const bool is_timed = !cluster.timers.running(TimerPurpose::kToleration, pod.metadata.created_in).empty();
+  if (is_timed && !pod.status.pinned && !pod.spec.node_selector.contains(kHostnameLabel))
+    return fmt::format("{}; pod {} is evicted if that lasts", silence, pod.metadata.name);
+  return silent_node_of(cluster, {pod.metadata.created_in});
 }
 
 // The pods must have one that is unavailable.
@@ -26,8 +38,11 @@ WaitingReason why_unavailable(View& view, const AppPods& pods) {
     if (std::optional<Explanation> why = view.explain(cluster.gang_of(first)))
       return about_pod(cluster.records().pod(first), std::move(why->reason), why->message);
   }
-  if (std::string silence = silent_node_of(cluster, pods.unavailable); !silence.empty())
-    return {kNodeSilent, std::move(silence)};
+  for (const Serial serial : pods.unavailable) {
+    const Pod* pod = cluster.records().resident_pod(serial);
+    if (pod != nullptr && pod->status.phase == PodPhase::kUnknown)
+      return {kNodeSilent, outlook_of_silent(cluster, *pod)};
+  }
   const Pod& pod = cluster.records().pod(*pods.unavailable.begin());
   if (has_outcome(pod)) return about_pod(pod, "PodFailed", cause_of_failure(pod.status));
   if (is_ready(pod)) return about_pod(pod, kMinReadyWait, "it is ready, and must stay so for a while");

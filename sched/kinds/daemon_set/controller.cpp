@@ -128,29 +128,45 @@ class DaemonSetSync {
   // A node that is out of touch keeps its pod until it is back, and holds up no other node.
   [[nodiscard]] static bool takes_part(const DaemonNode& node) { return node.wanted && node.in_touch; }
 
+  // Whether the node has yet to show that the latest revision works. That revision may be why it is silent.
+  [[nodiscard]] static bool is_on_trial(const DaemonNode& node) {
+    if (!node.updated) return takes_part(node) && !node.outdated;
+    return !node.updated->has_been_available && (takes_part(node) || node.updated->placed);
+  }
+
+  [[nodiscard]] static bool is_dispensable(const DaemonNode& node) {
+    const bool is_broken = !node.outdated->has_been_available && !node.outdated->ready;
+    return is_broken || (node.updated && node.updated->available);
+  }
+
   void replace_outdated() {
-    std::int32_t left = std::max(
+    const std::int32_t most = std::max(
         count_of(*set_.spec.strategy.rolling->max_unavailable, set_.status.wanted, Rounding::kUp), 1);
+    std::int32_t on_trial = 0;
+    std::int32_t unavailable = 0;
     for (const auto& [name, node] : nodes_) {
       const std::optional<AppPod>& pod = node.outdated ? node.outdated : node.updated;
-      if (takes_part(node) && !(pod && pod->available)) --left;
+      if (is_on_trial(node)) ++on_trial;
+      if (is_on_trial(node) || (takes_part(node) && !(pod && pod->available))) ++unavailable;
     }
+    // A pod that is down for now, as after a power cut, may come back, and its successor may not.
     for (const auto& [name, node] : nodes_) {
       if (!takes_part(node) || !node.outdated) continue;
-      const bool is_covered = node.updated && node.updated->available;
-      if (!node.outdated->available || is_covered || left-- > 0)
-        retire_app_pod(cluster_, node.outdated->serial);
+      if (!is_dispensable(node) && (node.outdated->available ? unavailable : on_trial) >= most) continue;
+      ++on_trial;
+      if (node.outdated->available) ++unavailable;
+      retire_app_pod(cluster_, node.outdated->serial);
     }
   }
 
   void surge() {
     std::int32_t left = count_of(*set_.spec.strategy.rolling->max_surge, set_.status.wanted, Rounding::kUp);
     for (const auto& [name, node] : nodes_) {
-      if (takes_part(node) && node.outdated && node.updated && !node.updated->available) --left;
+      if (node.outdated && is_on_trial(node)) --left;
     }
     for (const auto& [name, node] : nodes_) {
       if (!takes_part(node) || !node.outdated) continue;
-      if (!node.outdated->available || (node.updated && node.updated->available)) {
+      if (is_dispensable(node)) {
         retire_app_pod(cluster_, node.outdated->serial);
       } else if (!node.updated && !node.has_terminating && left-- > 0 && !create_on(name)) {
         return;

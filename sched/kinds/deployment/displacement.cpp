@@ -63,11 +63,8 @@ class Displacement {
     if (cluster_.gang(gang_).promised > 0) return {};
     Result<GangRequest, PendingReason> request = next_request_of(cluster_, gang_);
     if (!request) {
-      using enum ClaimUnavailable::Cause;
       const auto* claim = std::get_if<ClaimUnavailable>(&request.error());
-      const bool is_held =
-          claim != nullptr && (claim->cause == kOtherRevision || claim->cause == kHeldByOnePod);
-      return is_held ? take_claims() : Serial();
+      return claim != nullptr && is_held_by_running_pods(*claim) ? take_claims() : Serial();
     }
     if (request->size() != 1 || request->elastic || fits_beside_old_pods(cluster_.accounts(), *request))
       return {};
@@ -84,9 +81,13 @@ class Displacement {
 
   Serial take_room(GangRequest request) {
     constexpr int kTriesMax = 16;
+    // Replicas that have no room themselves must not hold up a version that needs less.
+    const std::int32_t ailing = sets_.sum([](const OwnedSet& each) {
+      return static_cast<std::int32_t>(each.pods->unavailable.size() - each.pods->unplaced.size());
+    });
     const bool may_lose_one = may_lose_replicas() &&
-                              bounds_of(spec_.strategy, *spec_.replicas).unavailable == 0 &&
-                              sets_.sum(&OwnedSet::available) >= *spec_.replicas;
+                              bounds_of(spec_.strategy, *spec_.replicas).unavailable == 0 && ailing == 0 &&
+                              sets_.sum(&OwnedSet::available) >= std::min(*spec_.replicas, 2);
     int tries = 0;
     for (OwnedSet& set : sets_.old) {
       if (set.pods->active() != set.size() || (!may_lose_one && set.pods->unavailable.empty())) continue;

@@ -58,7 +58,8 @@ class DeploymentSync {
 
   void scale_sets() {
     const std::int32_t replicas = *spec_.replicas;
-    if (spec_.paused || !sets_.newest || replicas != status_.wanted) rescale(sets_, spec_, status_.wanted);
+    if (spec_.paused || !sets_.newest || (spec_.strategy.rolling && replicas != status_.wanted))
+      rescale(sets_, spec_, status_.wanted);
     if (spec_.paused || !sets_.newest) return;
     OwnedSet* const displaced = sets_.find_old(status_.displaced_set);
     if (displaced == nullptr || !spec_.strategy.rolling) {

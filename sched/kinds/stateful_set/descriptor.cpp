@@ -36,6 +36,14 @@ Verdict<> normalize_claim_templates(std::vector<ClaimTemplate>& claims) {
   return {};
 }
 
+Verdict<> refuse_immutable(const Object& set, const char* field) {
+  if (object_cast<StatefulSet>(set).spec.retention.when_deleted == ClaimRetention::kRetain)
+    return refuse_change(set, field);
+  return invalid(set, field,
+                 "field is immutable. Deleting the StatefulSet would delete its claims, so set "
+                 "persistentVolumeClaimRetentionPolicy.whenDeleted to Retain before you create it again");
+}
+
 class StatefulSetKind final : public AppKind {
  public:
   constexpr StatefulSetKind()
@@ -89,9 +97,10 @@ class StatefulSetKind final : public AppKind {
   Verdict<> update(Object& kept, Object& given) const override {
     const StatefulSetSpec& before = object_cast<StatefulSet>(kept).spec;
     const StatefulSetSpec& after = object_cast<StatefulSet>(given).spec;
-    if (after.claims != before.claims) return refuse_change(kept, "spec.volumeClaimTemplates");
-    if (after.service != before.service) return refuse_change(kept, "spec.serviceName");
-    if (after.management != before.management) return refuse_change(kept, "spec.podManagementPolicy");
+    if (after.selector != before.selector) return refuse_immutable(kept, "spec.selector");
+    if (after.claims != before.claims) return refuse_immutable(kept, "spec.volumeClaimTemplates");
+    if (after.service != before.service) return refuse_immutable(kept, "spec.serviceName");
+    if (after.management != before.management) return refuse_immutable(kept, "spec.podManagementPolicy");
     return update_app<StatefulSet>(kept, given);
   }
 

@@ -97,6 +97,8 @@ struct StatefulSetStatus : ReplicatedStatus {
   std::int32_t current = 0;
   ObjectName current_revision;  // The last one that every pod was available with, or else the first.
   ObjectName update_revision;
+  std::optional<std::int32_t>
+      on_trial;  // The ordinal whose pod has yet to be available with `update_revision`.
 
   bool operator==(const StatefulSetStatus&) const = default;
   static void fields(auto& self, auto& visit) {
@@ -105,6 +107,7 @@ struct StatefulSetStatus : ReplicatedStatus {
     visit(6, "currentReplicas", self.current);
     visit(7, "currentRevision", self.current_revision);
     visit(8, "updateRevision", self.update_revision);
+    visit.internal(9, self.on_trial);
   }
 };
 

@@ -25,9 +25,10 @@ class StatefulSetSync {
       control_.note_failure(latest.error().message, AppSyncOutcome::kShortOfRoom);
       return control_.finish();
     }
-    status_.update_revision = *latest;
+    if (std::exchange(status_.update_revision, *latest) != *latest) status_.on_trial.reset();
     if (history_.find(status_.current_revision) == nullptr) status_.current_revision = *latest;
     survey_pods();
+    follow_trial();
     // Every change of a pod brings another sync, which goes on from there.
     if (!replace_broken_pods() && create_missing_pods() && delete_surplus_pods()) update_next_pod();
     history_.trim(*spec_.history_limit, {status_.current_revision, status_.update_revision});
@@ -49,8 +50,6 @@ class StatefulSetSync {
       by_ordinal_[pod.ordinal] = pod;
       if (pod.active && is_updated(pod)) ++status_.updated;
       if (pod.active && pod.revision == status_.current_revision) ++status_.current;
-      if (pod.active && is_updated(pod) && !pod.has_been_available && is_wanted(pod.ordinal))
-        first_updated_ = std::max<std::int64_t>(first_updated_, pod.ordinal);
     }
     if (status_.updated == status_.wanted && status_.pods == status_.wanted &&
         status_.available == status_.wanted) {
@@ -59,15 +58,38 @@ class StatefulSetSync {
     }
   }
 
-  // Kubernetes waits for such a pod for ever, even after an undo. Returns whether it has deleted any.
+  // The trial is stored, since it must outlast the deletion of its pod.
+  void follow_trial() {
+    std::optional<std::int32_t>& trial = status_.on_trial;
+    const bool rolls = spec_.strategy.type != UpdateStrategyType::kOnDelete &&
+                       status_.current_revision != status_.update_revision;
+    if (trial && (!rolls || !is_wanted(*trial) || *trial < first_updated_)) trial.reset();
+    if (!rolls) return;
+    if (const auto tried = trial ? by_ordinal_.find(*trial) : by_ordinal_.end();
+        tried != by_ordinal_.end() && is_updated(tried->second) && tried->second.has_been_available)
+      trial.reset();
+    for (const auto& [ordinal, pod] : by_ordinal_) {
+      if (pod.active && is_updated(pod) && is_wanted(ordinal) && ordinal >= first_updated_ &&
+          !pod.has_been_available)
+        trial = std::max(trial.value_or(ordinal), ordinal);
+    }
+    if (trial) first_updated_ = *trial;
+  }
+
+  // Kubernetes waits for an unavailable pod for ever, even after an undo. One that has been available may
+  // come back and its successor may not, so those go one at a time. Returns whether it has deleted any.
   bool replace_broken_pods() {
     if (spec_.strategy.type == UpdateStrategyType::kOnDelete) return false;
     bool any = false;
-    for (const auto& [ordinal, pod] : by_ordinal_) {
-      const bool is_broken = !pod.available && (!pod.has_been_available || pod.crash_looping);
-      if (!pod.active || !is_broken || is_updated(pod) || ordinal < first_updated_) continue;
+    bool is_replacing = status_.on_trial.has_value();
+    for (std::int32_t expected = first_; const auto& [ordinal, pod] : by_ordinal_) {
+      if (!is_wanted(ordinal)) continue;
+      is_replacing = is_replacing || !pod.active || std::exchange(expected, ordinal + 1) != ordinal;
+      if (!pod.active || pod.ready || is_updated(pod) || ordinal < first_updated_) continue;
+      if (pod.placed && !cluster_.accounts().nodes().at(pod.node).ready) continue;
+      if (pod.has_been_available && is_replacing) continue;
       retire_app_pod(cluster_, pod.serial);
-      any = true;
+      any = is_replacing = true;
     }
     return any;
   }
@@ -130,8 +152,8 @@ class StatefulSetSync {
 
   // The highest ordinal first. Returns whether the set may go on to update pods.
   bool delete_surplus_pods() {
-    for (auto each = by_ordinal_.rbegin(); each != by_ordinal_.rend();
-         ++each) {  // NOLINT(modernize-loop-convert)
+    // NOLINTNEXTLINE(modernize-loop-convert)
+    for (auto each = by_ordinal_.rbegin(); each != by_ordinal_.rend(); ++each) {
       const auto& [ordinal, pod] = *each;
       if (is_wanted(ordinal) || (!pod.active && pod.stuck)) continue;
       if (pod.active) {
@@ -150,7 +172,7 @@ class StatefulSetSync {
       const auto pod = by_ordinal_.find(ordinal);
       if (pod == by_ordinal_.end() || !pod->second.active) return;
       if (!is_updated(pod->second)) {
-        if (pods_.unavailable.size() == (pod->second.available ? 0U : 1U))
+        if (pods_.unavailable.empty() && pods_.active() == status_.wanted)
           retire_app_pod(cluster_, pod->second.serial);
         return;
       }

@@ -46,6 +46,26 @@ TEST_F(DaemonSets, ABadVersionStopsAtOneNode) {
   EXPECT_THAT(serving("agent"), ElementsAre("v2@a", "v2@b", "v2@c"));
 }
 
+TEST_F(DaemonSets, ABadVersionSpreadsNeitherToPodsThatAreDownForAMomentNorPastASilentNode) {
+  create(app_of<DaemonSet>("agent"));
+  set_version<DaemonSet>("agent", "bad");
+  scheduler_->node_silent(*silent_.emplace("a").first, now_);
+  for (const bool ready : {false, true}) {
+    for (const Pod& pod : pods("agent")) {
+      if (pod.spec.node.text != "a") set_ready(pod, ready);
+    }
+  }
+  EXPECT_THAT(serving("agent"), ElementsAre("v1@b", "v1@c"));
+}
+
+TEST_F(DaemonSets, AFixReachesPodsThatHaveAllBrokenSinceTheyStarted) {
+  create(app_of<DaemonSet>("agent"));
+  for (const Pod& pod : pods("agent")) set_ready(pod, false);
+  set_version<DaemonSet>("agent", "v2");
+  settle(Seconds(30));
+  EXPECT_THAT(serving("agent"), ElementsAre("v2@a", "v2@b", "v2@c"));
+}
+
 TEST_F(DaemonSets, NeitherASilentNodeNorAStuckPodHoldsUpARollout) {
   create(app_of<DaemonSet>("agent"));
   scheduler_->node_silent(*silent_.emplace("a").first, now_);

@@ -100,6 +100,30 @@ TEST_F(Deployments, AFixReplacesABrokenPodThatHoldsTheOnlyRoom) {
   EXPECT_EQ(progress(), kRolloutComplete);
 }
 
+TEST_F(Deployments, OneThatIsShortOfRoomCanRollOutASmallerVersion) {
+  create(app_of<Deployment>("web", 3, "cpu=4"));
+  expect_always_ready(1);
+  edit<Deployment>(
+      "web", [](Deployment& web) { web.spec.pod.spec = app_of<Deployment>("web", "cpu=2").spec.pod.spec; });
+  settle(Seconds(30));
+  EXPECT_EQ(progress(), kRolloutComplete);
+}
+
+TEST_F(Deployments, ScalingDuringARecreateStartsNoPodBesideAnOldOne) {
+  Deployment web = app_of<Deployment>("web", 1);
+  web.spec.strategy.type = DeploymentStrategyType::kRecreate;
+  create(web);
+  web.spec.pod.metadata.labels["version"] = "v2";
+  for (const std::int32_t replicas : {1, 2}) {
+    web.spec.replicas = replicas;
+    ASSERT_TRUE(scheduler_->replace(web, now_));
+    step();
+    EXPECT_THAT(pods("web"), SizeIs(1));
+  }
+  settle();
+  EXPECT_THAT(serving("web"), ElementsAre("v2@a", "v2@b"));
+}
+
 TEST_F(Deployments, AfterTwoBadVersionsTheHealthyOneComesBack) {
   create("quota q cpu=1");
   create(app_of<Deployment>("web", 1));
@@ -128,6 +152,12 @@ TEST_F(Deployments, TwoRevisionsNeverShareAReadWriteOnceClaim) {
     EXPECT_EQ(progress(), kRolloutComplete);
     roll_out("mistyped");
     EXPECT_EQ(serving("web"), Lines(replicas, "v2@a"));
+    edit<Deployment>("web", [](Deployment& each) {
+      each.spec.pod.spec.volumes.emplace_back(Volume{VolumeName("more")}).claim.emplace().name =
+          ObjectName("typo");
+    });
+    EXPECT_GE(std::ssize(serving("web")), std::max(replicas - 1, 1)) << "the second claim is missing";
+    edit<Deployment>("web", [](Deployment& each) { each.spec.pod.spec.volumes.pop_back(); });
     edit<Deployment>("web", [](Deployment& each) {
       each.spec.pod.spec.node_selector = {{"kubernetes.io/hostname", "b"}};
     });

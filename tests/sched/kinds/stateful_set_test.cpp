@@ -64,12 +64,23 @@ TEST_F(StatefulSets, ABadVersionStopsAtOnePodAndAnUndoReplacesThat) {
     create(db);
     set_version<StatefulSet>("db", "crashing");
     settle(Seconds(30));
+    ASSERT_TRUE(scheduler_->remove(ref<Pod>("db-2"), {}, now_));
     remove(ref<Pod>("db-0"));
     EXPECT_THAT(versions(), ElementsAre("db-0=v1", "db-1=v1", "db-2=crashing"));
     set_version<StatefulSet>("db", "v1");
     EXPECT_THAT(versions(), ElementsAre("db-0=v1", "db-1=v1", "db-2=v1"));
     remove(ref<StatefulSet>("db"));
   }
+}
+
+TEST_F(StatefulSets, PodsThatHaveBrokenSinceTheyStartedGetAFixButNoMoreThanOneGetsABadOne) {
+  create(app_of<StatefulSet>("db", 3));
+  for (const Pod& pod : pods("db")) set_ready(pod, false);
+  set_version<StatefulSet>("db", "bad");
+  EXPECT_THAT(versions(), ElementsAre("db-0=bad", "db-1=v1", "db-2=v1"));
+  set_version<StatefulSet>("db", "v2");
+  settle(Seconds(30));
+  EXPECT_THAT(versions(), ElementsAre("db-0=v2", "db-1=v2", "db-2=v2"));
 }
 
 TEST_F(StatefulSets, NoPodIsReplacedWhileAThreadOfItMayLive) {

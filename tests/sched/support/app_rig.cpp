@@ -43,6 +43,13 @@ void AppRig::report(const Pod& pod, Report report) {
   scheduler_->observe(pod.spec.node, report, now_);
 }
 
+void AppRig::set_ready(const Pod& pod, bool ready) {
+  std::vector<ContainerStatus> containers = pod.status.containers;
+  containers.front().ready = ready;
+  report(pod, {.stage = Stage::kRunning, .containers = containers});
+  settle();
+}
+
 bool AppRig::obey(const Assignment& assignment) {
   const auto stored = stored_.find(assignment.task.pod);
   if (stored == stored_.end()) return false;

@@ -40,6 +40,7 @@ class AppRig : public testing::Test {
   void create(const std::string& words) { create(manifest_of(words)); }
   void remove(const Ref& ref, const DeleteOptions& options = {});
   void report(const Pod& pod, Report report);
+  void set_ready(const Pod& pod, bool ready);
   // The pod will not end once it is told to.
   void make_stuck(const std::string& pod) { stuck_.insert(pod_named(pod).metadata.uid); }
 
