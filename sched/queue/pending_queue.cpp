@@ -239,6 +239,10 @@ void PendingQueue::activate_dependent() {
   for (const std::string& key : dependent_) activate_shape(shapes_.at(key));
 }
 
+bool PendingQueue::has_required_affinity(const std::string& shape) const {
+  return dependent_.contains(shape) && shapes_.at(shape).request.has_required_affinity();
+}
+
 void PendingQueue::activate_preemptors(const Cluster& cluster, MayPreempt may_preempt) {
   if (!preemption_throttle.begin_round(cluster, shapes_.size())) return;
   const FairShares shares(cluster.accounts());

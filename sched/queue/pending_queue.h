@@ -34,6 +34,8 @@ class PendingQueue {
   void activate(Serial gang) { activate_shape(shapes_.at(shape_of(gang))); }
   // Activates the shapes with a maxSkew or required affinity, the only ones that placing other pods can help.
   void activate_dependent();
+  // False for a shape that is not pending.
+  [[nodiscard]] bool has_required_affinity(const std::string& shape) const;
   // Activates the shapes that may find victims, if the throttle allows a search now.
   void activate_preemptors(const Cluster& cluster, MayPreempt may_preempt);
   // The gang did not fit, so its shape waits to be activated again. If an anti-affinity term that matches the

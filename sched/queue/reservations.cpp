@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/place/inter_pod_affinity.h"
 #include "sched/queue/blocking_reservations.h"
 #include "sched/queue/eventual_fit.h"
 #include "sched/queue/gang_quota.h"
@@ -119,12 +120,36 @@ bool has_shared_capacity_changed(const ResourceAccounts& accounts, const Reserva
   });
 }
 
+// Whether the pods that the gang needs beside it are still at its reserved nodes.
+bool reserved_nodes_meet_affinity(const Cluster& cluster, const Reservation& reservation) {
+  Trial trial(cluster.accounts());
+  GangRequest request;
+  Plan plan;
+  for (const auto& [node, node_claim] : reservation.node_claims) {
+    if (!cluster.accounts().nodes().contains(node)) return false;
+    for (const auto& [requirements, count] : node_claim.pods) {
+      const auto known = std::ranges::find(request.pod_sets, requirements, &PodSetRequest::requirements);
+      const auto index = static_cast<std::size_t>(known - request.pod_sets.begin());
+      if (index == plan.size()) request.pod_sets.push_back({.requirements = requirements});
+      plan.resize(request.pod_sets.size());
+      plan[index][node] += count;
+      trial.put(node, *requirements, count, Horizon::kSoon);
+    }
+  }
+  return !plan.empty() && meets_affinity(trial, request, plan);
+}
+
 // A reservation keeps its nodes while they suffice, so that the draining so far is not lost.
 Renewal renew(const Cluster& cluster, const PendingQueue& pending, Reservation& reservation,
               bool ends_changed) {
   if (!pending.contains(reservation.gang) || pending.shape_of(reservation.gang) != reservation.shape ||
       pending.is_blocked_by_fifo(reservation.gang))
     return Renewal::kLapsed;
+  if ((ends_changed || !cluster.reservations.stale.empty()) &&
+      pending.has_required_affinity(reservation.shape) &&
+      !reserved_nodes_meet_affinity(cluster, reservation)) {
+    return Renewal::kOutdated;
+  }
   if (!ends_changed && !is_stale(cluster.reservations, reservation)) {
     if (!reservation.certain) set_until(cluster, reservation);
     return Renewal::kSame;
@@ -212,6 +237,11 @@ void renew_reservations(Cluster& cluster, PendingQueue& pending) {
   for (std::set<std::string>* denied : {&reservations.never_fitting, &reservations.crowded_out}) {
     // Beyond that size, most of these shapes are no longer pending.
     if (ends_changed || denied->size() > 2 * pending.shape_count()) denied->clear();
+  }
+  // The pod that such a gang needs may have come.
+  if (!reservations.stale.empty()) {
+    std::erase_if(reservations.never_fitting,
+                  [&](const std::string& shape) { return pending.has_required_affinity(shape); });
   }
   ChangedAccounts changed;
   for (auto each = reservations.held.begin(); each != reservations.held.end();) {

@@ -263,7 +263,7 @@ void Cluster::count_pod(const Pod* before, const Pod* after) {
     if (claim != nullptr && is_exclusive(claim->spec)) review_gangs_naming(ref);
   }
   for (const Pod* pod : {before, after}) {
-    if (pod == nullptr || reservations.held.empty()) continue;
+    if (pod == nullptr || (reservations.held.empty() && reservations.never_fitting.empty())) continue;
     reservations.stale.insert(charges_of(*pod).node);
     reservations.stale_quotas.insert(pod->metadata.name_space);
   }
