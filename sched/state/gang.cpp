@@ -158,6 +158,7 @@ void Gang::add(const Pod& pod, const std::shared_ptr<const PodRequirements>& req
     PodSet::Key key{0, fmt::format("{}\n{}\n", name, requirements->key), !is_managed(pod)};
     for (const ConfigUse& use : requirements->configs)
       key.signature += fmt::format("{:d}{:d}{}/{};", use.secret, use.optional, use.name, use.key);
+    for (const ObjectName& claim : requirements->claims) key.signature += fmt::format("{}|", claim);
     for (const auto& [label, value] : requirements->identity.labels)
       key.signature += fmt::format("{}={},", label, value);
     const auto part = parts.try_emplace(std::move(key), PodSet{name, requirements}).first;

@@ -137,3 +137,23 @@ spec:
     - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80, targetPort: http}]}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}, imagePullSecrets: [{name: s}]}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: share}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany], nfs: {server: files.example, path: /share}}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}
+---
+apiVersion: apps/v1
+kind: ControllerRevision
+metadata: {name: db-1}
+revision: 1
+data: {spec: {template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: db}]}}}}

@@ -4,6 +4,7 @@
 
 #include "agent/cluster/kind_gate.h"
 #include "agent/cluster/record_keys.h"
+#include "agent/codec/patch.h"
 #include "base/log.h"
 
 namespace picket::agent {
@@ -41,6 +42,13 @@ sched::Verdict<> MeshFormat::check_request(const Request& request) const {
   if (!not_upgraded_.empty()) return fail(refusal_to_create(*what, not_upgraded_));
   return sched::refuse(sched::Reason::kServiceUnavailable,
                        "the mesh can store this once a node's removal has ended, and its disks have room");
+}
+
+sched::Verdict<> MeshFormat::check_patch(const Patch& patch, const sched::Object& current) const {
+  if (created_beyond(format_, Replace{current})) return {};
+  sched::Verdict<Decoded> wanted = patched(current, patch.text, patch.type, Validation::kIgnore);
+  // A patch that does not apply gets its own refusal from the write.
+  return wanted ? check_request(Replace{std::move(wanted->object)}) : sched::Verdict<>();
 }
 
 sched::Verdict<> MeshFormat::check_node(store::Format newest) const {

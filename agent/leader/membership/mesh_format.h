@@ -29,6 +29,8 @@ class MeshFormat {
 
   // Refuses a request that would create what the format cannot hold.
   [[nodiscard]] sched::Verdict<> check_request(const Request& request) const;
+  // Refuses a patch that would give `current` a field that the format cannot hold.
+  [[nodiscard]] sched::Verdict<> check_patch(const Patch& patch, const sched::Object& current) const;
   // Refuses a node that can hold no format past `newest`, if the mesh is past it.
   [[nodiscard]] sched::Verdict<> check_node(store::Format newest) const;
 

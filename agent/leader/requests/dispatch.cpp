@@ -4,6 +4,8 @@
 #include "agent/leader/requests/image_handlers.h"
 #include "agent/leader/requests/join_handlers.h"
 #include "agent/leader/requests/node_removal.h"
+#include "agent/leader/requests/reads.h"
+#include "sched/admission/tenant_confinement.h"
 
 namespace picket::agent {
 namespace {
@@ -35,12 +37,22 @@ std::optional<Reply<R>> apply_write(const RequestContext& context, const WriteId
   return context.writes.apply(context.scheduler, id, request, context.now);
 }
 
+sched::Verdict<> check_storable(const RequestContext& context, const Request& request) {
+  const auto* patch = std::get_if<Patch>(&request);
+  if (patch == nullptr || context.format.is_newest()) return context.format.check_request(request);
+  PICKET_TRY(check_known(patch->ref.kind));
+  sched::Verdict<sched::Object> current = context.scheduler.peek(patch->ref);
+  if (!current) return {};  // The write may be a retry, and have an earlier outcome.
+  if (patch->author) sched::redact_for(patch->author->user, *current);
+  return context.format.check_patch(*patch, *current);
+}
+
 }  // namespace
 
 std::optional<PendingRequest> dispatch(const RequestContext& context, ForwardedRequest forwarded) {
   PendingRequest pending{context.asker, context.sessions.session_of(context.asker), forwarded.id,
                          std::move(forwarded.request)};
-  if (const sched::Verdict<> storable = context.format.check_request(pending.request); !storable) {
+  if (const sched::Verdict<> storable = check_storable(context, pending.request); !storable) {
     pending.reply = AnyReply{.refusal = storable.error()};
     return pending;
   }

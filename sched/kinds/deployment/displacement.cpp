@@ -53,6 +53,13 @@ bool fits_beside_old_pods(const ResourceAccounts& accounts, const GangRequest& r
          Trial(accounts).place(request, Horizon::kSoon);
 }
 
+bool needs_less(const PodRequirements& pod, const PodRequirements& than) {
+  ResourceVector requests;
+  requests.add(pod.requests, 1);
+  return std::ranges::any_of(
+      than.requests, [&](const ResourceAmount& each) { return requests[each.dimension] < each.amount; });
+}
+
 // The displacement of old pods by one new pod, which waits.
 class Displacement {
  public:
@@ -81,18 +88,22 @@ class Displacement {
 
   Serial take_room(GangRequest request) {
     constexpr int kTriesMax = 16;
-    // Replicas that have no room themselves must not hold up a version that needs less.
     const std::int32_t ailing = sets_.sum([](const OwnedSet& each) {
       return static_cast<std::int32_t>(each.pods->unavailable.size() - each.pods->unplaced.size());
     });
     const bool may_lose_one = may_lose_replicas() &&
                               bounds_of(spec_.strategy, *spec_.replicas).unavailable == 0 && ailing == 0 &&
                               sets_.sum(&OwnedSet::available) >= std::min(*spec_.replicas, 2);
+    const bool is_short = sets_.sum(&OwnedSet::available) < *spec_.replicas;
     int tries = 0;
     for (OwnedSet& set : sets_.old) {
       if (set.pods->active() != set.size() || (!may_lose_one && set.pods->unavailable.empty())) continue;
       for (const auto& [serial, pod] : set.pods->all) {
         if (!can_be_displaced(pod) || (pod.available && !may_lose_one) || ++tries > kTriesMax) continue;
+        // While replicas lack room, only a version that needs less is worth the loss of another.
+        if (pod.available && is_short &&
+            !needs_less(*request.pod_sets.front().requirements, cluster_.requirements(serial)))
+          continue;
         std::optional<Plan> plan = plan_in_place_of(cluster_, request, cluster_.records().pod(serial));
         if (!plan) continue;
         const Serial to_restore = pod.available ? set.serial() : Serial();

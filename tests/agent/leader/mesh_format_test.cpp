@@ -57,6 +57,21 @@ TEST_F(MeshFormatTest, OlderMembersAreNamedAndTheOldKeysStay) {
   EXPECT_EQ(batch.deletes.at(0).kind.text, "Queue");
 }
 
+TEST_F(MeshFormatTest, APatchCannotAddAFieldThatAnOlderMemberWouldOverlook) {
+  members_[kWorker].newest_format = store::kFirstFormat;
+  review();
+  sched::VolcanoJob job{{sched::ObjectName("j")}};
+  job.spec.roles.emplace_back(sched::Role{sched::RoleName("w"), 1}).pod.spec.containers = {
+      {.name = sched::ContainerName("c"), .command = {"true"}}};
+  const Patch volumes{sched::ref_of(job), R"({"spec": {"volumes": [{"mountPath": "/data"}]}})"};
+  const Patch label{sched::ref_of(job), R"({"metadata": {"labels": {"a": "b"}}})"};
+
+  const sched::Verdict<> verdict = format_.check_patch(volumes, job);
+  ASSERT_FALSE(verdict);
+  EXPECT_THAT(verdict.error().message, testing::HasSubstr("volumes cannot be made until every node"));
+  EXPECT_TRUE(format_.check_patch(label, job));
+}
+
 TEST_F(MeshFormatTest, TheFormatIsWrittenOnceAndThenOlderNodesAreRefused) {
   EXPECT_EQ(review(), "");
   const store::Batch batch = batch_with_a_queue();

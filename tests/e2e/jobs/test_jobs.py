@@ -64,7 +64,7 @@ def test_why_names_a_missing_program(mesh):
     spec = looping["spec"]["tasks"][0]["template"]["spec"]
     spec["restartPolicy"] = "Always"
     spec["containers"][0]["securityContext"] = {"procMount": "Unmasked"}
-    assert "not supported" in agent.apply(looping, status=1).stderr
+    assert 'procMount: expected one of Default, not "Unmasked"' in agent.apply(looping, status=1).stderr
     spec["containers"][0]["securityContext"] = {"privileged": False, "readOnlyRootFilesystem": False}
     agent.apply(once, looping)
 

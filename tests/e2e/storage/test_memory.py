@@ -119,7 +119,8 @@ def test_nodes_join_a_full_mesh_and_one_that_is_too_small_stays_a_worker(mesh):
     assert max(memory_of(agent, "VmHWM") for agent in (first, second)) < 64
 
     first.kill()
-    until(lambda: second.status()["leader"] not in ("", first.name), "another leader")
+    # A leader that is still loading its records answers 503, which has no such field.
+    until(lambda: second.request("GET", "/status")[1].get("leader") not in (None, "", first.name), "a leader")
     assert len(second.get(CONFIGS)["items"]) == count
 
 
