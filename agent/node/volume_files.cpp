@@ -13,8 +13,9 @@ std::vector<platform::VolumeFile> files_of(const sched::ProjectedVolume& volume,
   const auto add = [&](const std::string& path, const std::string& content,
                        std::optional<sched::FileMode> mode) {
     const auto [place, is_new] = places.try_emplace(path, files.size());
-    (is_new ? files.emplace_back() : files[place->second]) = {
-        path, content, mode.value_or(volume.default_mode.value_or(sched::kDefaultFileMode)).value};
+    if (is_new) files.emplace_back();
+    const sched::FileMode chosen = mode.value_or(volume.default_mode.value_or(sched::kDefaultFileMode));
+    files[place->second] = {path, content, chosen.value};
   };
   const auto add_keys = [&](const std::vector<sched::KeyToPath>& items, const sched::Blobs& data) {
     for (const sched::KeyToPath& item : items) {
