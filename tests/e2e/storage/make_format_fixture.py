@@ -23,6 +23,7 @@ CORE, BATCH = "/api/v1", "/apis/batch.volcano.sh/v1alpha1"
 SCHEDULING = "/apis/scheduling.volcano.sh/v1beta1"
 SIZE, NFS = {"storage": "1Gi"}, {"server": "files.example.test", "path": "/share"}
 STORAGE = {"accessModes": ["ReadWriteMany"], "storageClassName": "files"}
+NOWHERE = {"nodeSelector": {"role": "none"}}
 LISTS = [
     *(f"{CORE}/{plural}" for plural in ("namespaces", "nodes", "pods", "resourcequotas", "limitranges",
                                         "configmaps", "secrets", "events", "services", "serviceaccounts",
@@ -59,21 +60,20 @@ def fill(mesh):
         manifest("/apis/scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
         manifest(SCHEDULING, "Queue", "night", spec={"weight": 3}),
         manifest(SCHEDULING, "PodGroup", "pair", "lab", spec={"minMember": 2, "queue": "night"}),
-        manifest(
-            BATCH, "CronJob", "yearly",
-            spec={"schedule": "0 0 1 1 *", "suspend": True, "jobTemplate": {"spec": job("",
-                                                                                        "true")["spec"]}}),
+        manifest(BATCH, "CronJob", "yearly", spec={"schedule": "0 0 1 1 *", "suspend": True,
+                                                   "jobTemplate": {"spec": job("", "true")["spec"]}}),
         manifest(CORE, "PersistentVolume", "share", spec={**STORAGE, "capacity": SIZE, "nfs": NFS}),
         manifest(CORE, "PersistentVolumeClaim", "share", "lab",
                  spec={**STORAGE, "resources": {"requests": SIZE}}),
         manifest(CORE, "Service", "web", spec={"ports": [{"port": 80}]}),
-        apps.app("Deployment", "web", cpu=99), apps.budget("web", minAvailable="50%"),
-        apps.app("DaemonSet", "agent", pod={"nodeSelector": {"role": "none"}}),
-        apps.app("StatefulSet", "db", replicas=0), host_cron_job("yearly", "true", suspend=True),
+        apps.app("Deployment", "web", pod=NOWHERE), apps.budget("web", minAvailable="50%"),
+        apps.app("DaemonSet", "agent", pod=NOWHERE), apps.app("StatefulSet", "db", replicas=0),
+        host_cron_job("yearly", "true", suspend=True),
         host_job("suspended", "true", suspend=True),
         host_job("sweep", "exit $JOB_COMPLETION_INDEX", completionMode="Indexed", completions=2,
-                 parallelism=2, backoffLimitPerIndex=0), job("done", "true"), job("waiting", "true", cpu=99),
-        pod("failed", "exit 3"), job("cut-off", "exec sleep 600", plugins={"env": [], "svc": []}),
+                 parallelism=2, backoffLimitPerIndex=0),
+        job("done", "true"), job("waiting", "true", cpu=99), pod("failed", "exit 3"),
+        job("cut-off", "exec sleep 600", plugins={"env": [], "svc": []}),
     )
     agent.wait_job("done", "Completed")
     wait_condition(agent, "sweep", "Failed")
