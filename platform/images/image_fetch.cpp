@@ -86,7 +86,7 @@ Result<HeldImage> ImageFetch::bring_for_pod() {
   }
   if (policy_ == PullPolicy::kDefault && (find_own(/*only_imported=*/false) || newer_on_peers(false)))
     look_up_timeout_ = kLookUpTimeout;
-  const Result<HeldImage> pulled = pull().or_else(std::bind_front(&ImageFetch::fall_back, this));
+  Result<HeldImage> pulled = pull().or_else(std::bind_front(&ImageFetch::fall_back, this));
   if (!pulled) {
     return fail(
         fmt::format("ErrImagePull: cannot pull {}: {}{}", image_.name(), pulled.error().message, hints()));

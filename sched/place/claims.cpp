@@ -143,7 +143,8 @@ Result<void, ClaimUnavailable> apply_claims(const Cluster& cluster, const Gang& 
     // Elastic pods are placed one set at a time.
     if (request.elastic && !found->for_one_pod.empty()) pod_set.count = 1;
     for (const ObjectName& claim : found->for_one_pod) {
-      if (!request.elastic && (sole_users[claim] += pod_set.count) > 1)
+      sole_users[claim] += pod_set.count;
+      if (!request.elastic && sole_users[claim] > 1)
         return fail(ClaimUnavailable{claim, ClaimCause::kNeededTwice});
     }
     kept.push_back(pod_set);

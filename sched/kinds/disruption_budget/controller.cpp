@@ -16,7 +16,8 @@ void DisruptionBudgetController::Selected::add(const Object* object, std::int32_
   if (pod == nullptr || !is_resident(*object) || pod->status.tombstone || !includes(*pod)) return;
   if (is_healthy(*pod)) healthy += count;
   const Serial app = is_of_app(*pod) ? serial_in(owner_of(*pod)->reference->uid) : Serial();
-  if ((by_owner[app] += count) == 0) by_owner.erase(app);
+  by_owner[app] += count;
+  if (by_owner[app] == 0) by_owner.erase(app);
 }
 
 void DisruptionBudgetController::observe(Cluster& cluster, const Change& change) {
