@@ -32,6 +32,7 @@
 #include "base/log.h"
 #include "platform/images/image_store.h"
 #include "platform/linux/host.h"
+#include "platform/network/node_network.h"
 
 namespace picket::agent {
 namespace {
@@ -54,6 +55,13 @@ void prepare_process() {
   }
 }
 
+Result<> check_subnets(const sched::MeshSubnets& subnets) {
+  if (subnets.pods.overlaps(subnets.services))
+    return fail(fmt::format("--pod-subnet {} overlaps --service-subnet {}", subnets.pods, subnets.services));
+  return platform::check_no_overlap({subnets.pods, subnets.services},
+                                    PICKET_TRY(platform::read_interface_addresses()));
+}
+
 // The process of a running agent, in the order in which they depend on each other.
 class AgentProcess {
  public:
@@ -70,6 +78,7 @@ class AgentProcess {
         PICKET_TRY(platform::read_host(scratch_dir_.empty() ? data_dir_ : scratch_dir_));
     // Founding or joining is for good, so a start that is bound to fail must do so first.
     if (options_.listen) PICKET_TRY(check_address(*options_.listen));
+    if (options_.subnets) PICKET_TRY(check_subnets(*options_.subnets));
     ::close(PICKET_TRY(listen_unix(options_.socket)));
     const StartingNode node{loop_, *database_, options_, PICKET_TRY(read_location(data_dir_)), host.name};
     PICKET_TRY(become_member(node, spawner));
@@ -83,16 +92,16 @@ class AgentProcess {
         is_alone ? local.last_start.incarnation : count_start(node, local.last_start);
 
     const std::optional<Address> address = PICKET_TRY(open_network(local, node.location));
-    const platform::SupervisorOptions pods = supervisor_options(identity);
+    platform::SupervisorOptions pods = supervisor_options(identity);
+    pods.on_network_fault = [this](const std::string& fault) {
+      loop_.post([this, fault] { agent_->take_network_fault(fault); });
+    };
     watch_devices(identity.name, host, pods.instance);
     Inventory devices = find_devices(options_);
     detect_device_denial(devices, pods.instance);
     sched::NodeFacts facts = facts_of(identity.name, host, options_, devices);
     facts.address = PICKET_TRY(node_address(address, has_peers(local)));
-    facts.runs_images = images_->lack().empty();
-    facts.images = std::exchange(first_images_, {});
-    if (!facts.runs_images)
-      facts.shortfalls.push_back(fmt::format("It runs no images: {}.", images_->lack()));
+    add_abilities(facts, is_alone);
     agent_.emplace(loop_, *peers_, *database_, local,
                    Agent::Setup{identity.id,
                                 std::move(facts),
@@ -144,6 +153,18 @@ class AgentProcess {
  private:
   Result<LocalState> read_own_records() { return database_->local_records().and_then(read_local); }
 
+  void add_abilities(sched::NodeFacts& facts, bool is_alone) {
+    facts.runs_images = images_->lack().empty();
+    facts.images = std::exchange(first_images_, {});
+    if (!facts.runs_images)
+      facts.shortfalls.push_back(fmt::format("It runs no images: {}.", images_->lack()));
+    facts.subnets = options_.subnets;
+    facts.network_fault = platform::why_network_unavailable();
+    if (facts.network_fault.empty() && !is_alone && !Ipv4::parse(facts.address.text) &&
+        facts.address.text != "::1")
+      facts.network_fault = "peers must reach it at an IPv4 address";
+  }
+
   // It uses up `spawner` only if it fails.
   Result<> become_member(const StartingNode& node, platform::Spawner& spawner) {
     const auto check = [&] {
@@ -179,6 +200,7 @@ class AgentProcess {
                                                   if (left.erase(id) > 0 && left.empty()) loop_.stop();
                                                 });
                                               }));
+    supervisor->update_network({});
     const std::unique_ptr<Timer> deadline = loop_.timer([this] { loop_.stop(); });
     deadline->set(loop_.now() + kPodsStopWithin);
     loop_.run();
@@ -246,6 +268,7 @@ class AgentProcess {
     log::warning("node {} was removed from the mesh; stopping its pods", local.identity->name);
     const auto sweeper = PICKET_TRY(platform::Supervisor::open(
         std::move(spawner), supervisor_options(*local.identity), {}, [](const platform::PodState&) {}));
+    sweeper->update_network({});
     return wipe_node(loop_, data_dir_, Departure::kRemoved);
   }
 

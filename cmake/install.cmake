@@ -25,7 +25,7 @@ or not at all, under quotas. No Kubernetes or database server is needed.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "tzdata, runc, skopeo, umoci, golang-github-containers-common, curl, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "tzdata, runc, skopeo, umoci, nftables, golang-github-containers-common, curl, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS nfs-common)  # Not recommended, since it brings rpcbind, which opens a port.
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS
      cross/debian/conffiles cross/debian/*inst cross/debian/*rm)

@@ -1,3 +1,5 @@
 picket_layer(platform platform/spec/pod.h)
-picket_link(platform http_parser nghttp2 seccomp ssl crypto)
+find_path(LIBNL_HEADERS netlink/netlink.h PATH_SUFFIXES libnl3 REQUIRED)
+target_include_directories(platform SYSTEM PRIVATE ${LIBNL_HEADERS})
+picket_link(platform http_parser nghttp2 nl-3 seccomp ssl crypto)
 target_link_libraries(platform PUBLIC base)

@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "platform/images/external_tool.h"
+#include "platform/images/requirements.h"
 #include "platform/linux/cgroup_tree.h"
 #include "platform/linux/file.h"
 #include "platform/linux/kernel_features.h"
+#include "platform/network/diagnosis.h"
 #include "platform/pods_unit.h"
 
 namespace picket::platform {
@@ -115,6 +116,21 @@ Check check_images() {
           "Install runc, skopeo and umoci, and restart the agent as root."};
 }
 
+Check check_network() {
+  const Result<> tried = try_network();
+  if (tried) return {"pod network", "nft, bridge, veth and vxlan work"};
+  return {
+      "pod network", tried.error().message,
+      "Pods in images go to other nodes, or wait, unless they set hostNetwork. Services do not work here.",
+      "Install nftables and the kernel's modules, and restart the agent as root."};
+}
+
+Check check_firewall(const Firewall& firewall) {
+  return {"firewall", firewall.name + " has no rule for picket's links",
+          "Pods in images cannot reach each other, Services or the outside.",
+          "Run this, and save it with the firewall's other rules: " + firewall.fix};
+}
+
 Check check_feature(const Feature& feature) {
   if (feature.present) return {std::string(feature.name), "present"};
   return {std::string(feature.name), "missing", std::string(feature.without),
@@ -150,6 +166,8 @@ Result<std::vector<Check>> check_machine(const std::string& cgroup_parent) {
   for (const Feature& feature : probe_features(parents)) checks.push_back(check_feature(feature));
   checks.push_back(check_hidepid(mountinfo));
   checks.push_back(check_images());
+  checks.push_back(check_network());
+  for (const Firewall& firewall : find_blocking_firewalls()) checks.push_back(check_firewall(firewall));
   return checks;
 }
 

@@ -15,7 +15,7 @@
 #include "platform/linux/host.h"
 #include "platform/linux/kernel_features.h"
 #include "platform/linux/user_isolation.h"
-#include "platform/pod/host_ports.h"
+#include "platform/network/host_ports.h"
 #include "platform/pod/pod_worker.h"
 #include "platform/state/owned_directories.h"
 #include "platform/volumes/claim_directory.h"
@@ -100,18 +100,22 @@ class LinuxSupervisor final : public Supervisor {
                  .on_removed = [this](const PodId& id) { on_removed(id); },
                  .on_output_written = [this](Bytes written) { output_cap_.note_written(written); }} {
     if (options.images) context_.images = &images_.emplace(options.images, loop_);
+    NetworkSetup network{fmt::format("{:0>8.8}", options.instance), options.data_dir + "/network",
+                         context_.boot.text, std::bind_front(&Spawner::spawn_name_server, context_.spawner)};
+    context_.network = std::make_shared<NodeNetwork>(std::move(network), options.on_network_fault);
   }
 
   ~LinuxSupervisor() override {
     loop_->stop();
     thread_.join();
+    const bool may_have_processes = std::ranges::any_of(
+        pod_workers_, [](const auto& entry) { return entry.second->may_have_processes(); });
+    context_.network->close(may_have_processes);
     images_.reset();
     files_.reset();
     scans_.reset();
     reclaims_.reset();
     loop_->drop_posted();
-    const bool may_have_processes = std::ranges::any_of(
-        pod_workers_, [](const auto& entry) { return entry.second->may_have_processes(); });
     pod_workers_.clear();
     context_.spawner.reset();
     if (!may_have_processes) remove_cgroups();
@@ -168,6 +172,8 @@ class LinuxSupervisor final : public Supervisor {
       pod_workers_.at(pod)->write_input(*input, std::move(done));
     });
   }
+
+  void update_network(const NetworkUpdate& update) override { context_.network->update(update); }
 
   void wipe_claim(const std::string& directory, bool was_made,
                   const std::function<void(Result<>)>& done) override {
@@ -233,6 +239,11 @@ class LinuxSupervisor final : public Supervisor {
   Result<> start_exec(const PodId& pod, const ExecOpen& wanted, const ExecFds& ends) {
     if (!pod_workers_.contains(pod)) return fail("the pod is not running");
     return pod_workers_.at(pod)->exec(wanted, ends);
+  }
+
+  Result<Fd> connect(const PodId& pod, PortNumber port) {
+    if (!pod_workers_.contains(pod)) return fail("the pod is not running");
+    return pod_workers_.at(pod)->connect(port);
   }
 
   [[nodiscard]] std::vector<StoredOutput> list_output() const {
@@ -301,7 +312,8 @@ class LinuxSupervisor final : public Supervisor {
   PodWorkerContext context_;
   std::unordered_map<PodId, std::unique_ptr<PodWorker>> pod_workers_;
   std::unordered_map<PodId, EndedPod> ended_pods_;
-  ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this)};
+  ExecSessions execs_{*loop_, std::bind_front(&LinuxSupervisor::start_exec, this),
+                      std::bind_front(&LinuxSupervisor::connect, this)};
   // Pods that an earlier agent left and this one does not know. A pod that was only prepared is likely to be
   // ordered again, and such orders wait here until the old pod has been removed.
   std::unordered_map<PodId, std::vector<Order>> orphans_;

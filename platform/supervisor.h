@@ -23,6 +23,9 @@ struct SupervisorOptions {
   Bytes output_cap{1 << 30};  // For all pods together.
   std::shared_ptr<ImageStore> images;
   std::string scratch_dir;  // Absolute, or empty for the data directory.
+  // Called on a thread of the supervisor's with each new reason why no pod can have a network, or an empty
+  // one.
+  std::function<void(const std::string&)> on_network_fault;
 };
 
 // Runs this node's pods. No call blocks: the work is done on the supervisor's own threads, which also make
@@ -50,6 +53,10 @@ class Supervisor {
   // within a second.
   virtual void exec(const PodId& pod, ExecId session, ExecStep step,
                     std::function<void(Result<ExecAnswer>)> done) = 0;
+
+  // A pod with a network of its own starts only once the updates before its order, and at least one, have
+  // taken effect.
+  virtual void update_network(const NetworkUpdate& /*update*/) {}
 
   // Deletes the directory of a claim that no pod uses. `was_made` is true if a pod has run with it.
   virtual void wipe_claim(const std::string& /*directory*/, bool /*was_made*/,

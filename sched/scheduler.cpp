@@ -217,6 +217,19 @@ std::optional<JobOutline> Scheduler::peer_outline(Serial job) const {
   return object != nullptr ? descriptor_of(*object).peer_outline(*object) : std::nullopt;
 }
 
+MeshNetwork Scheduler::network() const {
+  const Records& records = state_->cluster.records();
+  MeshNetwork network{.services = state_->cluster.addresses().subnets().services};
+  for (const Serial serial : records.list(Kind::kNode, {})) {
+    const auto& node = object_cast<Node>(records.at(serial));
+    if (!node.status.pod_subnets.empty())
+      network.nodes[NodeName(node.metadata.name.text)] = {address_of(node), node.status.pod_subnets};
+  }
+  return network.nodes.empty() ? MeshNetwork() : network;
+}
+
+bool Scheduler::has_addressed_pods() const { return state_->cluster.addresses().has_pods(); }
+
 const std::map<HostPort, std::int32_t>& Scheduler::wanted_ports() const {
   return state_->cluster.demands().ports();
 }

@@ -9,6 +9,7 @@
 #include "sched/explain/report_types.h"
 #include "sched/model/descriptor.h"
 #include "sched/model/object.h"
+#include "sched/model/objects/mesh_network.h"
 #include "sched/model/objects/peer_list.h"
 #include "sched/model/page.h"
 #include "sched/model/pod/assignment.h"
@@ -113,6 +114,9 @@ class Scheduler {
       const std::function<bool(const NodeImage&)>& is_wanted) const;
   // Nothing if the job is gone, or its pods need no peer list.
   [[nodiscard]] std::optional<JobOutline> peer_outline(Serial job) const;
+  [[nodiscard]] MeshNetwork network() const;
+  // Whether any pod holds an address on that network.
+  [[nodiscard]] bool has_addressed_pods() const;
   // The host ports that some unplaced pod needs, each with the number of gangs.
   [[nodiscard]] const std::map<HostPort, std::int32_t>& wanted_ports() const;
   // The pod must be placed. Adds to assignment_of() whether the pod's job has a time to live.

@@ -10,7 +10,8 @@ native=$(dpkg --print-architecture)
 
 # What the binary links, on every architecture. NOTICE lists them too.
 libraries=(libabsl-dev libasio-dev libcli11-dev libexpected-dev libfmt-dev libhttp-parser-dev libnghttp2-dev
-  libprotobuf-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev)
+  libnl-3-dev libprotobuf-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev
+  zlib1g-dev)
 # Debian 12's own libraft (0.15) can commit a write that only the leader holds. Backports has 0.22.1.
 raft='libraft-dev=0.22.1*'
 test_libraries=(libgmock-dev libgtest-dev librapidcheck-dev)
@@ -140,7 +141,7 @@ need_unpacked() {
 
 need_test_tools() {
   need_packages man-db python3-pytest curl sqlite3 tzdata iproute2 nftables openmpi-bin python3-mpi4py \
-    runc crun umoci skopeo busybox-static golang-github-containers-common python3-grpcio
+    runc crun umoci skopeo busybox-static golang-github-containers-common python3-grpcio iptables musl-tools
   need_sshd
   need_kubectl
   need_packages mosquitto-clients libdlt2 libwebsockets17 libwrap0
@@ -151,7 +152,8 @@ need_test_tools() {
 
 # Slurm and munge are only unpacked, since installing them would start three daemons, now and at every boot.
 need_bench_tools() {
-  need_packages python3-pytest iproute2 nftables libmunge2 libhwloc15 libnuma1 time umoci skopeo busybox-static
+  need_packages python3-pytest iproute2 nftables libmunge2 libhwloc15 libnuma1 time umoci skopeo busybox-static \
+    runc iperf3
   unpack "$slurm_root" "$native" slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 }
 

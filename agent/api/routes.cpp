@@ -9,6 +9,7 @@
 #include "agent/api/backup_route.h"
 #include "agent/api/exec/exec_route.h"
 #include "agent/api/exec/input_route.h"
+#include "agent/api/exec/port_forward.h"
 #include "agent/api/images/image_routes.h"
 #include "agent/api/logs/log_query.h"
 #include "agent/api/metrics/prometheus.h"
@@ -131,6 +132,8 @@ class Call : public std::enable_shared_from_this<Call> {
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
+        {"GET", "PLURAL/NAME/portforward", &Call::port_forward, kWriters, kPods},
+        {"POST", "PLURAL/NAME/portforward", &Call::port_forward, kWriters, kPods},
         {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters,
          [](Kind kind) { return sched::info(kind).is_job; }},
         {"POST", "PLURAL/NAME/eviction", &Call::evict, kWriters,
@@ -316,6 +319,10 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   Verdict<> exec(const sched::Ref& ref) { return serve_exec(service_, request_, ref, query_, responder_); }
+
+  Verdict<> port_forward(const sched::Ref& ref) {
+    return serve_port_forward(service_, request_, ref, query_, responder_);
+  }
 
   Verdict<> input(const sched::Ref& ref) { return serve_input(service_, request_, ref, query_, responder_); }
 

@@ -95,6 +95,7 @@ class CommandLine {
     add_apply();
     add_logs_verb(add, name_space_);
     add_exec_verb(add, name_space_, after_dashes_);
+    add_port_forward_verb(add, name_space_);
     add_wait_verb(add, name_space_);
     add_suspension_verbs(add, name_space_);
 

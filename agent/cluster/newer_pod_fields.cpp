@@ -4,6 +4,7 @@
 
 #include "sched/kinds/cron_job/cron_job.h"
 #include "sched/model/descriptor.h"
+#include "sched/model/pod/network.h"
 #include "sched/state/placement_rules.h"
 
 namespace picket::agent {
@@ -42,6 +43,8 @@ const char* newer_placement_field(const sched::PodSpec& spec) {
 
 const char* newer_spec_field(const sched::PodSpec& spec) {
   if (spec.dns && *spec.dns != sched::DnsConfig()) return "dnsConfig";
+  if (!sched::field_needing_own_network(spec).empty())
+    return "sysctls, a hostIP or a hostPort of another number";
   if (has_seccomp_filter(spec.security)) return "seccompProfile";
   for (const sched::Volume& volume : spec.volumes) {
     if (volume.downward) return "a downwardAPI volume";

@@ -21,6 +21,8 @@ constexpr std::string_view kFence = "Fence";
 constexpr std::string_view kLastStart = "LastStart";
 constexpr std::string_view kCredential = "Credential";
 constexpr std::string_view kTask = "Task";
+constexpr std::string_view kMeshNetwork = "MeshNetwork";
+constexpr std::string_view kServiceRoutes = "ServiceRoutes";
 
 store::Record record(std::string_view kind, std::string name, const auto& body) {
   return {.key = {store::RecordKind(kind), std::move(name)}, .body = wire::encode(body)};
@@ -59,6 +61,8 @@ Result<> add(const store::Record& record, LocalState& state) {
   if (kind == kFence) return read(record, state.fence);
   if (kind == kLastStart) return read(record, state.last_start);
   if (kind == kTask) return read(record, state.tasks.emplace_back());
+  if (kind == kMeshNetwork) return read(record, state.network.mesh.emplace());
+  if (kind == kServiceRoutes) return read(record, state.network.services.emplace_back());
   return {};
 }
 
@@ -141,6 +145,10 @@ store::Key key_of(const sched::PeerList& peer_list) {
   return {store::RecordKind(kPeerList), fmt::format("{}", peer_list.job)};
 }
 
+store::Key key_of(const sched::ServiceRoutes& service) {
+  return {store::RecordKind(kServiceRoutes), fmt::format("{}.{}", service.name, service.name_space)};
+}
+
 store::Record record_of(const sched::Object& object) {
   store::Record stored{key_of(object), sched::Object::operations(object.kind()).encode(object)};
   if (const auto* pod = object_cast<sched::Pod>(&object); pod != nullptr && !sched::is_retained(*pod))
@@ -176,5 +184,9 @@ store::Record record_of(const sched::PeerList& peer_list) {
 store::Record record_of(const Fence& fence) { return record(kFence, "", fence); }
 store::Record record_of(const LastStart& start) { return record(kLastStart, "", start); }
 store::Record record_of(const PodRecord& task) { return {key_of(task.assignment.task), wire::encode(task)}; }
+store::Record record_of(const sched::MeshNetwork& network) { return record(kMeshNetwork, "", network); }
+store::Record record_of(const sched::ServiceRoutes& service) {
+  return {key_of(service), wire::encode(service)};
+}
 
 }  // namespace picket::agent

@@ -111,6 +111,7 @@ struct LocalState {
   std::vector<PodRecord> tasks;
   std::vector<sched::PeerList> peer_lists;
   LastStart last_start;
+  NetworkNews network;
 };
 
 // Nothing unless the record holds an object for the scheduler.
@@ -135,6 +136,7 @@ store::Key key_of(sched::Kind kind, const sched::Uid& uid);
 store::Key key_of(const CredentialId& credential);
 store::Key key_of(const sched::PlacementId& task);
 store::Key key_of(const sched::PeerList& peer_list);
+store::Key key_of(const sched::ServiceRoutes& service);
 
 store::Record record_of(const sched::Object& object);
 store::Record record_of(const Credential& credential);
@@ -148,6 +150,8 @@ store::Record record_of(const Fence& fence);
 store::Record record_of(const LastStart& start);
 store::Record record_of(const sched::PeerList& peer_list);
 store::Record record_of(const PodRecord& task);
+store::Record record_of(const sched::MeshNetwork& network);
+store::Record record_of(const sched::ServiceRoutes& service);
 
 // Replaces a member's records with one that keeps the member out for good.
 void add_removal(const Member& member, store::Batch& batch);

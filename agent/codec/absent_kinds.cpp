@@ -31,9 +31,9 @@ constexpr auto kAbsentKinds = std::to_array<AbsentKinds>({
      "GatewayClass "
      "HTTPRoute GRPCRoute TCPRoute TLSRoute UDPRoute ReferenceGrant VirtualService",
      "run a reverse proxy as a Deployment or a DaemonSet, with its routes in a ConfigMap"},
-    {"Endpoints EndpointSlice", "give the program the address, or name it in the pod's hostAliases"},
     {"NetworkPolicy", "filter traffic with each node's firewall"},
-    {"IPAddress ServiceCIDR IPAddressPool L2Advertisement", "leave it out, and use the nodes' own addresses"},
+    {"IPAddress ServiceCIDR IPAddressPool L2Advertisement",
+     "leave it out: a LoadBalancer answers at the nodes' own addresses"},
     {"HorizontalPodAutoscaler ScaledObject", "set the number of replicas with `picket scale`"},
     {"VerticalPodAutoscaler", "set the containers' requests; `kubectl top` shows what they use"},
     {"StorageClass CSIDriver CSINode CSIStorageCapacity VolumeAttachment VolumeAttributesClass",

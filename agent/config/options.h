@@ -12,6 +12,7 @@
 #include "base/time.h"
 #include "platform/images/options.h"
 #include "sched/model/job_summary.h"
+#include "sched/model/objects/node.h"
 #include "sched/model/values/resources.h"
 
 namespace picket::agent {
@@ -43,6 +44,7 @@ struct Options {
   Duration stuck_after{2'000};
   Duration node_timeout{15'000};
   std::string cgroup_parent;
+  std::optional<sched::MeshSubnets> subnets;  // Nothing unless a flag states one.
   std::int32_t finished_jobs_kept = sched::kFinishedJobsKept;
   sched::Quantity output_cap = sched::Quantity::from_bytes(1 << 30);
 };

@@ -28,8 +28,10 @@ Agent::Agent(EventLoop& loop, Network& network, store::Database& database, const
       session_(loop, network, self_, local.fence.term, std::min(kHeartbeatMax, setup.node_timeout / 4),
                session_hooks()),
       node_(loop, storage_, session_, PeerLists(loop, setup.job_files, local.peer_lists),
-            {std::move(setup.facts), setup.address, std::move(setup.devices), setup.boot, setup.incarnation,
-             setup.memory, std::move(setup.serve_images)}),
+            {setup.facts, setup.address, std::move(setup.devices), setup.boot, setup.incarnation,
+             setup.memory, std::move(setup.serve_images),
+             setup.facts.network_fault.empty() ? NetworkState(setup.facts.name, local.network)
+                                               : NetworkState()}),
       peers_(loop, network, storage_, session_, local.known_peers),
       stale_reads_(loop, database.data_dir()),
       forwarder_(loop, session_, std::bind_front(&Agent::answer_without_leader, this)),

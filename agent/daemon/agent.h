@@ -56,6 +56,7 @@ class Agent final : public Service {
   // This node's images, or its pulls from registries, have changed.
   void take_images(std::vector<sched::NodeImage> images) { node_.set_images(std::move(images)); }
   void take_pulls(ImagePulls pulls) { node_.set_pulls(std::move(pulls)); }
+  void take_network_fault(const std::string& fault) { node_.set_network_fault(fault); }
   [[nodiscard]] bool is_removed(MemberId member) const { return peers_.is_removed(member); }
 
   // Before a clean stop. `done` is called once another voter leads, or it is plain that none will.

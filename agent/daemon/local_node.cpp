@@ -8,6 +8,8 @@
 namespace picket::agent {
 namespace {
 
+bool is_load_balancer(const sched::ServiceRoutes& service) { return service.on_nodes; }
+
 bool needs_ports(const sched::Assignment& assignment) {
   return assignment.goal <= sched::Goal::kRun && !sched::rules_of({}, assignment.spec).ports.empty();
 }
@@ -24,10 +26,12 @@ LocalNode::LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, 
       incarnation_(std::move(setup.incarnation)),
       memory_(setup.memory),
       serve_images_(std::move(setup.serve_images)),
-      runner_(loop, storage, setup.boot,
-              {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images,
-               setup.memory},
-              std::move(peer_lists), [this](const sched::Report& report) { session_.send(report); }) {}
+      runner_(
+          loop, storage, setup.boot,
+          {facts_.allocatable, facts_.address.text, std::move(setup.devices), facts_.host_images,
+           setup.memory},
+          std::move(peer_lists), [this](const sched::Report& report) { session_.send(report); },
+          std::move(setup.network)) {}
 
 Result<> LocalNode::adopt(std::vector<PodRecord> pods, const OpenSupervisor& open) {
   PICKET_TRY(runner_.adopt(std::move(pods), open));
@@ -35,6 +39,8 @@ Result<> LocalNode::adopt(std::vector<PodRecord> pods, const OpenSupervisor& ope
   for (const std::string& controller : runner_.enforced())
     facts_.labels["picket/enforces-" + controller] = "true";
   for (const std::string& shortfall : facts_.shortfalls) log::warning("{}", shortfall);
+  if (facts_.runs_images && !facts_.network_fault.empty())
+    log::warning("pods get no network here: {}", facts_.network_fault);
   check_ports();
   return {};
 }
@@ -49,7 +55,9 @@ Attach LocalNode::snapshot() const {
 
 void LocalNode::take(const AssignmentUpdate& update) {
   runner_.take(session_.term(), update);
-  if (std::ranges::any_of(update.assigned, needs_ports)) check_ports();
+  if (std::ranges::any_of(update.assigned, needs_ports) ||
+      std::ranges::any_of(update.network.services, is_load_balancer))
+    check_ports();
   for (const WipeVolume& wipe : update.wipes) wipe_volume(wipe);
 }
 
@@ -111,6 +119,13 @@ void LocalNode::set_devices(Inventory devices, const sched::NodeFacts& facts) {
   facts_.allocatable = facts.allocatable;
   runner_.take_devices(std::move(devices), facts.allocatable);
   if (facts_ != before) session_.send(facts_);
+}
+
+void LocalNode::set_network_fault(const std::string& fault) {
+  if (std::exchange(facts_.network_fault, fault) == fault) return;
+  fault.empty() ? log::info("the pod network works again")
+                : log::warning("pods get no network here: {}", fault);
+  session_.send(facts_);
 }
 
 void LocalNode::set_disk_shortage(const std::string& shortage) {

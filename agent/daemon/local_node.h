@@ -21,6 +21,7 @@ class LocalNode {
     Incarnation incarnation;
     ByteCount memory;
     ServeImages serve_images;  // Null if the node has no store of images.
+    NetworkState network;
   };
 
   LocalNode(EventLoop& loop, Storage& storage, LeaderSession& session, PeerLists peer_lists, Setup setup);
@@ -50,6 +51,8 @@ class LocalNode {
   void set_devices(Inventory devices, const sched::NodeFacts& facts);
   // Empty while the disk has room.
   void set_disk_shortage(const std::string& shortage);
+  // Empty while pods can have a network.
+  void set_network_fault(const std::string& fault);
 
  private:
   void wipe_volume(const WipeVolume& wipe);

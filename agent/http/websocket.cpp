@@ -102,12 +102,14 @@ Result<ChannelReader::Frame> ChannelReader::parse_head() {
 }
 
 Result<> ChannelReader::take_data(std::string bytes, bool ends_message, std::vector<Piece>& pieces) {
+  if (content_ == Content::kBytes) channel_ = Channel::kStdin;
   if (!channel_ && !bytes.empty()) {
     channel_ = static_cast<Channel>(bytes.front());
     bytes.erase(0, 1);
   }
   if (!channel_) return {};
-  const bool streamed = *channel_ <= Channel::kStderr;
+  const bool streamed =
+      content_ == Content::kExec ? *channel_ <= Channel::kStderr : *channel_ != Channel::kClose;
   message_ += bytes;
   if (!streamed && message_.size() > kLongestWholeMessage)
     return fail("a message is past the limit of 16 KiB");

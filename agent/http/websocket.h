@@ -28,6 +28,8 @@ enum class Channel : std::uint8_t { kStdin, kStdout, kStderr, kStatus, kResize, 
 inline constexpr const char* kChannelsV5 = "v5.channel.k8s.io";
 inline constexpr const char* kChannelsV4 = "v4.channel.k8s.io";  // This version cannot close stdin.
 
+inline constexpr std::string_view kNormalClosure = "\x03\xE8";
+
 // A client's mask is zero, which is enough on a Unix socket: masks only protect proxies.
 std::string websocket_frame(Sender sender, Opcode opcode, std::string_view payload = {});
 std::string channel_frame(Sender sender, Channel channel, std::string_view bytes);
@@ -42,7 +44,12 @@ class ChannelReader {
     std::string bytes;
   };
 
-  explicit ChannelReader(Sender sender) : sender_(sender) {}
+  // What the messages hold. With kStreams, every channel but kClose is a stream. With kBytes there are no
+  // channels, and all is handed on at once.
+  enum class Content : std::uint8_t { kExec, kStreams, kBytes };
+
+  explicit ChannelReader(Sender sender, Content content = Content::kExec)
+      : sender_(sender), content_(content) {}
 
   // Do not call again after an error.
   Result<std::vector<Piece>> feed(std::string_view bytes);
@@ -61,6 +68,7 @@ class ChannelReader {
   Result<> take_data(std::string bytes, bool ends_message, std::vector<Piece>& pieces);
 
   Sender sender_;
+  Content content_;
   std::string head_;
   std::optional<Frame> frame_;
   std::string control_;

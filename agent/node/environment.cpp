@@ -27,6 +27,10 @@ std::optional<std::string> value_from(const sched::Assignment& assignment, const
 
 }  // namespace
 
+std::string pod_address(const sched::Assignment& assignment, const NodeContext& context) {
+  return assignment.address ? assignment.address->text() : context.address;
+}
+
 std::string field_value(const sched::Assignment& assignment, const std::string& path,
                         const NodeContext& context) {
   using sched::PodField;
@@ -37,6 +41,7 @@ std::string field_value(const sched::Assignment& assignment, const std::string& 
   if (field == PodField::kNode) return assignment.node.text;
   if (field == PodField::kServiceAccount)
     return assignment.spec.service_account.empty() ? "default" : assignment.spec.service_account;
+  if (field == PodField::kPodIp || field == PodField::kPodIps) return pod_address(assignment, context);
   if (field) return context.address;
   const auto found = assignment.field_values.find(path);
   return found == assignment.field_values.end() ? "" : found->second;

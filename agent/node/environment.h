@@ -21,6 +21,9 @@ struct NodeContext {
   ByteCount memory;  // That the agent may use. Zero for no limit.
 };
 
+// The pod's own, or else the node's.
+std::string pod_address(const sched::Assignment& assignment, const NodeContext& context);
+
 // What a fieldRef gives.
 std::string field_value(const sched::Assignment& assignment, const std::string& path,
                         const NodeContext& context);

@@ -23,6 +23,7 @@ class PeerLists {
   void take(const std::vector<sched::PeerList>& updates);
   void keep_only(const std::set<sched::Serial>& jobs);
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
+  [[nodiscard]] const std::map<sched::Serial, sched::PeerList>& all() const { return jobs_; }
 
   [[nodiscard]] bool has_unsaved() const { return !unsaved_.empty(); }
   // Adds the changed records to `batch`. The files are written on the storage thread, and so before the batch

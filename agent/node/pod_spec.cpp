@@ -6,7 +6,9 @@
 #include "agent/node/image_specs.h"
 #include "agent/node/pod_volumes.h"
 #include "agent/node/probes.h"
+#include "agent/node/rule_groups.h"
 #include "sched/explain/messages.h"
+#include "sched/model/pod/network.h"
 #include "sched/model/pod/pod_sources.h"
 #include "sched/quota/pod_requests.h"
 #include "sched/state/configs.h"
@@ -78,7 +80,8 @@ platform::ContainerSpec container_spec(const sched::Assignment& assignment, cons
   }
   if (!container.command.empty() && container.command[0] != spec.argv[0]) spec.program = container.command[0];
   spec.only_args = container.command.empty();
-  spec.probes = probes_and_hooks_of(container, context.address, environment);
+  spec.probes = probes_and_hooks_of(container, pod_address(assignment, context),
+                                    assignment.address.has_value(), environment);
   Result<std::vector<platform::Mount>> mounts = mounts_of(assignment.spec, container, environment);
   if (environment.overflowed()) mounts = fail("its variables and arguments expand to over 2 MiB");
   if (mounts) {
@@ -152,15 +155,28 @@ platform::Restart restart_of(sched::RestartPolicy policy) {
                                                     : platform::Restart::kNever;
 }
 
-std::vector<platform::HostPort> ports_to_check(const sched::PodSpec& spec) {
+std::vector<platform::HostPort> ports_to_check(const sched::Assignment& assignment) {
   std::vector<platform::HostPort> ports;
-  for (const sched::HostPort& port : sched::rules_of({}, spec).ports) {
-    if (port.protocol == sched::Protocol::kSctp) continue;
-    ports.push_back(
-        {platform::PortNumber(static_cast<std::uint16_t>(port.number.value)),
-         port.protocol == sched::Protocol::kTcp ? platform::Transport::kTcp : platform::Transport::kUdp});
-  }
+  for (const sched::HostPort& port : sched::node_ports_of(assignment.spec, assignment.address.has_value()))
+    ports.push_back(host_port_of(port));
   return ports;
+}
+
+void add_network(platform::PodSpec& spec, const sched::Assignment& assignment) {
+  const sched::PodSpec& pod = assignment.spec;
+  if (!assignment.address) {
+    const std::string field = sched::wants_own_network(pod) ? sched::field_needing_own_network(pod) : "";
+    if (field.empty()) return;
+    spec.fault = fmt::format("{}: {} needs the pod's image, and this node's own files stand in for that",
+                             sched::kConfigError, field);
+    return;
+  }
+  if (!*assignment.address) spec.fault = "every address for pods is taken; widen --pod-subnet";
+  platform::PodNetwork& network = spec.network.emplace(platform::PodNetwork{*assignment.address, {}});
+  for (const sched::Sysctl& sysctl : pod.security.sysctls) {
+    if (sched::is_network_sysctl(sysctl)) network.sysctls[sysctl.name] = sysctl.value;
+  }
+  for (platform::ContainerSpec& container : spec.containers) container.own_network = true;
 }
 
 }  // namespace
@@ -178,7 +194,7 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext
       .grace = pod.grace,
       .attached = assignment.attached,
       .run_limit = pod.run_limit,
-      .ports = ports_to_check(pod),
+      .ports = ports_to_check(assignment),
       .retention = {platform::OutputOwner(assignment.name_space.text), assignment.has_ttl}};
   spec.limits = cgroup_limits(pod);
   spec.storage.pod = storage_limit_in(sched::limits_of(pod));
@@ -192,6 +208,7 @@ platform::PodSpec spec_of(const sched::Assignment& assignment, const NodeContext
   }
   add_images(spec, assignment, context);
   add_isolation(spec, assignment);
+  add_network(spec, assignment);
   add_volumes(spec, assignment, context);
   add_devices(spec, assignment, context);
   if (const std::optional<sched::NoConfig> missing = sched::missing_config(assignment))

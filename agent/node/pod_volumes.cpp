@@ -9,6 +9,7 @@
 #include "agent/node/volume_files.h"
 #include "base/ip.h"
 #include "base/text.h"
+#include "sched/model/pod/network.h"
 #include "sched/model/pod/pod_sources.h"
 
 namespace picket::agent {
@@ -88,8 +89,8 @@ std::string hosts_of(const sched::Assignment& assignment, const NodeContext& con
   const std::string longer = pod.subdomain.empty() ? ""
                                                    : fmt::format("{0}.{1}.{2}.svc.cluster.local {0}.{1} ",
                                                                  name, pod.subdomain, assignment.name_space);
-  const std::string ip = is_ip_address(context.address) ? context.address : "127.0.0.1";
-  return lines + fmt::format("{}\t{}{}\n", ip, longer, name);
+  const std::string address = pod_address(assignment, context);
+  return lines + fmt::format("{}\t{}{}\n", is_ip_address(address) ? address : "127.0.0.1", longer, name);
 }
 
 platform::Mount own_etc_file(const platform::ContainerSpec& container, const char* volume,
@@ -110,12 +111,26 @@ void add_hosts(platform::PodSpec& spec, const sched::Assignment& assignment, con
   }
 }
 
-// The mesh has no resolver of its own, so every dnsPolicy but None starts from the node's.
-void add_resolver(platform::PodSpec& spec, const sched::PodSpec& pod) {
-  if (!pod.dns || *pod.dns == sched::DnsConfig()) return;
-  platform::Resolver resolver{pod.dns_policy != sched::DnsPolicy::kNone, pod.dns->nameservers,
-                              pod.dns->searches};
-  for (const sched::DnsOption& option : pod.dns->options)
+// A pod with a network of its own always asks picket's name server, since the node's may be on its loopback.
+void add_resolver(platform::PodSpec& spec, const sched::Assignment& assignment) {
+  using enum sched::DnsPolicy;
+  const sched::PodSpec& pod = assignment.spec;
+  const sched::DnsPolicy policy = pod.dns_policy.value_or(kClusterFirst);
+  const bool cluster_first =
+      assignment.address ? policy == kClusterFirst || policy == kClusterFirstWithHostNet
+                         : policy == kClusterFirstWithHostNet && pod.network != sched::NetworkMode::kNodes;
+  const sched::DnsConfig own = pod.dns ? *pod.dns : sched::DnsConfig();
+  if (!assignment.address && !cluster_first && own == sched::DnsConfig()) return;
+  platform::Resolver resolver{policy != kNone, own.nameservers, own.searches};
+  if (policy != kNone && (assignment.address || cluster_first))
+    resolver.name_server = platform::kNameServer.text();
+  if (cluster_first) {
+    const std::string services = fmt::format("svc.{}", platform::kClusterDomain);
+    resolver.first_searches = {fmt::format("{}.{}", assignment.name_space, services), services,
+                               std::string(platform::kClusterDomain)};
+    resolver.options.emplace_back("ndots:5");
+  }
+  for (const sched::DnsOption& option : own.options)
     resolver.options.push_back(option.value.empty() ? option.name : option.name + ':' + option.value);
   spec.volumes.push_back(
       {.name = kResolverVolume, .kind = VolumeKind::kResolver, .resolver = std::move(resolver)});
@@ -127,11 +142,17 @@ void add_resolver(platform::PodSpec& spec, const sched::PodSpec& pod) {
 // once could not tell its own from the pod's, and is spared two mounts.
 void add_ipc(platform::PodSpec& spec, const sched::PodSpec& pod) {
   const bool of_node = pod.host_ipc.value_or(false);
-  const bool runs_once = spec.containers.size() == 1 && spec.restart == platform::Restart::kNever;
+  platform::Sysctls sysctls;
+  for (const sched::Sysctl& sysctl : pod.security.sysctls) {
+    if (!sched::is_network_sysctl(sysctl)) sysctls[sysctl.name] = sysctl.value;
+  }
+  const bool runs_once =
+      spec.containers.size() == 1 && spec.restart == platform::Restart::kNever && sysctls.empty();
   if (std::ranges::none_of(spec.containers, has_image) || (runs_once && !of_node)) return;
   if (!of_node) {
     spec.volumes.push_back({.name = kShmVolume, .in_memory = true, .size = kShmSize});
-    spec.volumes.push_back({.name = platform::kIpcVolume, .kind = VolumeKind::kIpcNamespace});
+    spec.volumes.push_back(
+        {.name = platform::kIpcVolume, .kind = VolumeKind::kIpcNamespace, .sysctls = sysctls});
   }
   for (platform::ContainerSpec& container : spec.containers) {
     if (!container.image) continue;
@@ -184,7 +205,7 @@ void add_volumes(platform::PodSpec& spec, const sched::Assignment& assignment, c
   const std::size_t of_manifest = spec.volumes.size();
   add_given_files(spec, assignment.files);
   add_hosts(spec, assignment, context);
-  add_resolver(spec, pod);
+  add_resolver(spec, assignment);
   add_ipc(spec, pod);
   for (VolumeSpec& volume : spec.volumes) volume.owner = spec.containers.at(pod.init_containers.size()).user;
   if (std::ranges::all_of(spec.containers, has_image))

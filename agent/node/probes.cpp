@@ -11,17 +11,22 @@ namespace {
 
 struct ProbedContainer {
   const sched::Container& container;
-  const std::string& node_address;
+  const std::string& address;  // The pod's.
+  bool own_network = false;
 };
 
-// The kubelet's default host is the pod's address, which is the node's. Loopback comes first, since it also
-// reaches a server that listens nowhere else, and outlasts a change of the node's address.
+// The kubelet's default host is the pod's address. Where that is the node's, loopback comes first, since it
+// also reaches a server that listens nowhere else, and outlasts a change of the node's address.
 platform::Connect connect_to(const auto& action, const ProbedContainer& probed) {
   const sched::Port port = sched::resolve_port(action.port, probed.container).value_or(sched::Port());
   platform::Connect connect{action.host.empty() ? "127.0.0.1" : action.host,
                             platform::PortNumber(static_cast<std::uint16_t>(port.value))};
-  if (action.host.empty() && probed.node_address != connect.address)
-    connect.fallback_address = probed.node_address;
+  if (!action.host.empty() || probed.address == connect.address) return connect;
+  if (probed.own_network) {
+    connect.address = probed.address;
+  } else {
+    connect.fallback_address = probed.address;
+  }
   return connect;
 }
 
@@ -93,9 +98,9 @@ std::optional<platform::Action> hook_of(const std::optional<sched::Hook>& hook,
 
 }  // namespace
 
-platform::ProbesAndHooks probes_and_hooks_of(const sched::Container& container,
-                                             const std::string& node_address, Environment& environment) {
-  const ProbedContainer probed{container, node_address};
+platform::ProbesAndHooks probes_and_hooks_of(const sched::Container& container, const std::string& address,
+                                             bool own_network, Environment& environment) {
+  const ProbedContainer probed{container, address, own_network};
   platform::ProbesAndHooks probes{.startup = probe_of(container.startup, probed, environment),
                                   .liveness = probe_of(container.liveness, probed, environment),
                                   .readiness = probe_of(container.readiness, probed, environment)};

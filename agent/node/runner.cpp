@@ -82,13 +82,15 @@ platform::Order Runner::order_for(const AssignedPod& pod, platform::Goal goal) c
 }
 
 Runner::Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context,
-               PeerLists peer_lists, OnReport on_report)
+               PeerLists peer_lists, OnReport on_report, NetworkState network)
     : loop_(loop),
       storage_(storage),
       boot_(std::move(boot)),
       context_(std::move(context)),
       peer_lists_(std::move(peer_lists)),
       on_report_(std::move(on_report)),
+      network_(std::move(network)),
+      drain_timer_(loop.timer([this] { stop_drained(); })),
       retry_(loop.timer([this] { flush(); })) {}
 
 Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& open) {
@@ -102,6 +104,7 @@ Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& ope
     if (pod.local.result.empty()) {
       name_devices(pod.local.assignment);
       pod.size = size_of(pod.local.assignment);
+      network_.note_pod(pod.local.assignment);
     }
     const bool runs = pod.goal() == Goal::kRun && pod.local.result.empty();
     known.push_back(order_for(pod, runs ? platform::Goal::kRunning : platform::Goal::kStopped));
@@ -109,12 +112,14 @@ Result<> Runner::adopt(std::vector<PodRecord> records, const OpenSupervisor& ope
   supervisor_ = PICKET_TRY(open(std::move(known), [this](platform::PodState state) {
     loop_.post([this, state = std::move(state)] { observe(state); });
   }));
+  pass_on_network();
   return {};
 }
 
 void Runner::take(Term term, const AssignmentUpdate& update) {
   term_ = term;
   peer_lists_.take(update.peer_lists);
+  take_network(update);
   std::vector<sched::PlacementId> withdrawn = update.withdrawn;
   if (update.complete) {
     std::set<PodId> listed;
@@ -180,7 +185,7 @@ void Runner::assign(sched::Assignment assignment, const std::vector<sched::Confi
 
   if (assignment.goal == Goal::kStop) {
     // This does not wait for the disk, which may be full.
-    supervisor_->order(order_for(pod, platform::Goal::kStopped));
+    if (!draining_.contains(id)) supervisor_->order(order_for(pod, platform::Goal::kStopped));
     if (pod.started()) save(id);
     return;
   }
@@ -336,10 +341,12 @@ void Runner::flush() {
   unsaved_.clear();
   peer_lists_.save(batch);
   const std::vector<store::Key> deletes = batch.deletes;
+  network_.save(batch);
   storage_.write_local(std::move(batch), [this, intents, ends, withdrawn, deletes](const Result<>& written) {
     // A full disk must not keep a pod's room or its output from being freed.
     report_ends(ends, written);
     for (const PodId& id : withdrawn) supervisor_->forget(id);
+    network_.note_saved(written.has_value());
     if (written) return saved(intents);
     log::error("no pod can start on this node: {}", written.error().message);
     unsaved_.insert(intents.begin(), intents.end());

@@ -11,6 +11,7 @@
 #include "agent/cluster/storage.h"
 #include "agent/node/environment.h"
 #include "agent/node/local_pods.h"
+#include "agent/node/network_state.h"
 #include "agent/node/peer_lists.h"
 #include "platform/supervisor.h"
 
@@ -26,7 +27,7 @@ class Runner {
   using OnReport = std::function<void(const sched::Report&)>;
 
   Runner(EventLoop& loop, Storage& storage, platform::BootId boot, NodeContext context, PeerLists peer_lists,
-         OnReport on_report);
+         OnReport on_report, NetworkState network = {});
   Result<> adopt(std::vector<PodRecord> records, const OpenSupervisor& open);
 
   void take(Term term, const AssignmentUpdate& update);
@@ -91,6 +92,9 @@ class Runner {
   [[nodiscard]] std::vector<sched::DeviceGrant> devices_held() const;
   void name_devices(sched::Assignment& assignment) const;
   void withdraw(const sched::PlacementId& id);
+  void take_network(const AssignmentUpdate& update);
+  void pass_on_network();
+  void stop_drained();
   void block_starts_until_ended(const sched::PlacementId& id);
   void drop_unused_peer_lists();
   void observe(const platform::PodState& state);
@@ -109,6 +113,7 @@ class Runner {
   NodeContext context_;
   PeerLists peer_lists_;
   OnReport on_report_;
+  NetworkState network_;
   std::map<platform::PodId, AssignedPod> pods_;
   std::map<platform::PodId, FinishedPod> finished_;
   std::size_t withdrawn_since_trim_ = 0;
@@ -117,6 +122,9 @@ class Runner {
   // Pods that the leader gave up on while this node was away. No pod starts until each of these is gone or
   // stuck.
   std::set<platform::PodId> superseded_;
+  // Pods that have just left their Services, and when each is to be stopped.
+  std::map<platform::PodId, Instant> draining_;
+  std::unique_ptr<Timer> drain_timer_;
 
   Term term_;
   std::set<platform::PodId> unsaved_;

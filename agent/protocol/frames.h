@@ -7,6 +7,8 @@
 
 #include "agent/protocol/member.h"
 #include "agent/protocol/reply.h"
+#include "sched/kinds/service/routes.h"
+#include "sched/model/objects/mesh_network.h"
 #include "sched/model/objects/peer_list.h"
 #include "sched/model/pod/assignment.h"
 
@@ -107,6 +109,20 @@ struct VolumeWiped {
   }
 };
 
+// Each part is there only if it has changed, or the update is complete.
+struct NetworkNews {
+  std::optional<sched::MeshNetwork> mesh;
+  std::optional<bool> has_pods;  // Some pod in the mesh has an address.
+  std::vector<sched::ServiceRoutes> services;
+
+  [[nodiscard]] bool empty() const { return !mesh && !has_pods && services.empty(); }
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.mesh);
+    visit.internal(2, self.has_pods);
+    visit.internal(3, self.services);
+  }
+};
+
 // The pods that a node should run. Only committed state is sent.
 struct AssignmentUpdate {
   bool complete = false;  // Whatever is not listed is withdrawn.
@@ -115,6 +131,7 @@ struct AssignmentUpdate {
   std::vector<sched::Config> configs;  // The existing ConfigMaps and Secrets that `assigned` names.
   std::vector<sched::PeerList> peer_lists;
   std::vector<WipeVolume> wipes;
+  NetworkNews network;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.complete);
@@ -123,6 +140,7 @@ struct AssignmentUpdate {
     visit.internal(4, self.configs);
     visit.internal(15, self.peer_lists);
     visit.internal(50, self.wipes);
+    visit.internal(51, self.network);
   }
 };
 

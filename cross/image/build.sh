@@ -9,7 +9,7 @@ source scripts/deps.sh
 
 # Naming usr-is-merged and tiny-initramfs keeps apt from choosing their larger alternatives.
 system=('?essential' usr-is-merged mawk systemd-sysv udev kmod mount procps iproute2 tzdata busybox-static
-  linux-image-cloud-arm64 tiny-initramfs runc skopeo umoci nfs-common nfs-kernel-server)
+  linux-image-cloud-arm64 tiny-initramfs runc skopeo umoci nftables nfs-common nfs-kernel-server)
 
 package=$(ls "$top"/dist/picket_*_arm64.deb)
 need_image_tools

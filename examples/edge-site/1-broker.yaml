@@ -1,10 +1,12 @@
 # An edge site on three nodes: `picket apply -f examples/edge-site`. With no uplink, first import the image on any
 # one node. The broker keeps retained messages in a claim, which is a directory on its node.
 apiVersion: v1
-kind: ConfigMap
-metadata: {name: site}
-data:
-  BROKER: 127.0.0.1   # Put n1's address here.
+kind: Service
+metadata: {name: broker}
+spec:
+  type: LoadBalancer   # Pods reach it by name, and the site's devices at any node's address.
+  selector: {app: broker}
+  ports: [{port: 1883}]
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -31,16 +33,15 @@ spec:
         - -c
         - |
           cat > /tmp/mosquitto.conf <<END
-          listener 1883 $(BROKER)
+          listener 1883
           allow_anonymous true
           persistence true
           persistence_location /data/
           autosave_interval 10
           END
           exec mosquitto -c /tmp/mosquitto.conf
-        envFrom: [configMapRef: {name: site}]
         readinessProbe:
-          exec: {command: [sh, -c, "mosquitto_pub -h $BROKER -t health -n"]}
+          exec: {command: [mosquitto_pub, -t, health, -n]}
           periodSeconds: 1
         volumeMounts: [{name: data, mountPath: /data}]
         resources: {requests: {cpu: 100m}, limits: {memory: 32Mi}}

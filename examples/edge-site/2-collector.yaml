@@ -11,7 +11,6 @@ spec:
       containers:
       - name: collector
         image: eclipse-mosquitto:2
-        command: [sh, -c, "while :; do mosquitto_pub -h $BROKER -t load/$NODE -m \"`cat /proc/loadavg`\"; sleep 1; done"]
+        command: [sh, -c, "while :; do mosquitto_pub -h broker -t load/$NODE -m \"`cat /proc/loadavg`\"; sleep 1; done"]
         env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
-        envFrom: [configMapRef: {name: site}]
         resources: {requests: {cpu: 50m}}

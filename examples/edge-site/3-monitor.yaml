@@ -14,8 +14,7 @@ spec:
       containers:
       - name: monitor
         image: eclipse-mosquitto:2
-        command: [sh, -c, "touch /tmp/up; while :; do mosquitto_sub -h $BROKER -v -t '$share/monitor/load/#'; sleep 1; done"]
-        envFrom: [configMapRef: {name: site}]
+        command: [sh, -c, "touch /tmp/up; while :; do mosquitto_sub -h broker -v -t '$share/monitor/load/#'; sleep 1; done"]
         readinessProbe:
           exec: {command: [test, -e, /tmp/up]}
           periodSeconds: 1

@@ -16,6 +16,5 @@ spec:
             containers:
             - name: report
               image: eclipse-mosquitto:2
-              command: [sh, -c, "mosquitto_sub -h $BROKER -t 'load/#' -C 3 -W 20"]
-              envFrom: [configMapRef: {name: site}]
+              command: [sh, -c, "mosquitto_sub -h broker -t 'load/#' -C 3 -W 20"]
               resources: {requests: {cpu: 600m}}

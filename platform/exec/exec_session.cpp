@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,7 +46,11 @@ void ExecSession::Waiter::answer(Result<ExecAnswer> answer) {
 
 Result<std::unique_ptr<ExecSession>> ExecSession::open(EventLoop& loop, const ExecOpen& wanted, Owner owner) {
   auto session = std::make_unique<ExecSession>(loop, std::move(owner));
-  PICKET_TRY(wanted.terminal ? session->open_terminal() : session->open_pipes());
+  if (wanted.port) {
+    PICKET_TRY(session->open_connection());
+  } else {
+    PICKET_TRY(wanted.terminal ? session->open_terminal() : session->open_pipes());
+  }
   if (!wanted.input) session->ours_.in = {};
   session->renew();
   return session;
@@ -68,6 +73,13 @@ Result<> ExecSession::open_terminal() {
   theirs_.err = PICKET_TRY(duplicate(theirs_.in));
   ours_.in = PICKET_TRY(duplicate(terminal_));
   ours_.out = PICKET_TRY(duplicate(terminal_));
+  return {};
+}
+
+Result<> ExecSession::open_connection() {
+  connection_ = PICKET_TRY(owner_.connect());
+  ours_.in = PICKET_TRY(duplicate(connection_));
+  ours_.out = PICKET_TRY(duplicate(connection_));
   return {};
 }
 
@@ -122,7 +134,9 @@ void ExecSession::serve() {
   receive_exit();
   if (writer_ && (pass_input(input_, ours_.in, written_) || now >= writer_.until))
     writer_.answer(ExecAnswer{.written = written_});
+  if (connection_ && !ours_.in) shutdown(connection_.get(), SHUT_WR);
   if (reader_ && !held_size()) gather_output();
+  if (connection_ && !ours_.out) outcome_ = 0;
   if (!held_size() && is_drained()) {
     reader_.answer(outcome_->map([](std::int32_t code) { return ExecAnswer{.exit_code = code}; }));
   } else if (reader_ && (held_size() || now >= reader_.until)) {

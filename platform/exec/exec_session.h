@@ -17,6 +17,7 @@ class ExecSession {
   struct Owner {
     std::function<Result<>(const ExecFds&)> start;  // Passes the command's descriptors to the pod's monitor.
     std::function<void()> on_expiry;                // May destroy the session.
+    std::function<Result<Fd>()> connect;            // Takes the place of `start` for a session with a port.
   };
 
   static Result<std::unique_ptr<ExecSession>> open(EventLoop& loop, const ExecOpen& wanted, Owner owner);
@@ -41,6 +42,7 @@ class ExecSession {
 
   Result<> open_pipes();
   Result<> open_terminal();
+  Result<> open_connection();
   void serve();
   void receive_exit();
   void gather_output();
@@ -54,6 +56,7 @@ class ExecSession {
   ExecFds ours_;
   ExecFds theirs_;  // Until the command starts.
   Fd terminal_;
+  Fd connection_;
   Instant expires_at_;
   EventLoop::Timer timer_;
 

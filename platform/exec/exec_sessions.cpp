@@ -49,7 +49,8 @@ Result<ExecAnswer> ExecSessions::open(const PodId& pod, const ExecOpen& wanted) 
   // Not a counter, or a call for the last agent's session could find one of this agent's.
   std::random_device random;
   const ExecId id(std::uniform_int_distribution<std::uint64_t>(1)(random));
-  ExecSession::Owner owner{std::bind_front(start_, pod, wanted), [this, id] { sessions_.erase(id); }};
+  ExecSession::Owner owner{std::bind_front(start_, pod, wanted), [this, id] { sessions_.erase(id); },
+                           std::bind_front(connect_, pod, wanted.port)};
   std::unique_ptr<ExecSession> session = PICKET_TRY(ExecSession::open(loop_, wanted, std::move(owner)));
   sessions_[id] = {pod, wanted.tenant, std::move(session)};
   return ExecAnswer{.session = id};

@@ -6,12 +6,15 @@
 
 namespace picket::platform {
 
-// All of a node's execs, on the supervisor's loop.
+// All of a node's execs and forwarded connections, on the supervisor's loop.
 class ExecSessions {
  public:
   using Start = std::function<Result<>(const PodId&, const ExecOpen&, const ExecFds&)>;
 
-  ExecSessions(EventLoop& loop, Start start) : loop_(loop), start_(std::move(start)) {}
+  using Connect = std::function<Result<Fd>(const PodId&, PortNumber)>;
+
+  ExecSessions(EventLoop& loop, Start start, Connect connect)
+      : loop_(loop), start_(std::move(start)), connect_(std::move(connect)) {}
 
   void call(const PodId& pod, ExecId id, ExecStep step, OnExecAnswer done);
 
@@ -27,6 +30,7 @@ class ExecSessions {
 
   EventLoop& loop_;
   const Start start_;
+  const Connect connect_;
   std::map<ExecId, Entry> sessions_;
 };
 

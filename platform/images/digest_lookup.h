@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "platform/images/external_tool.h"
 #include "platform/images/registry_auth.h"
+#include "platform/linux/external_tool.h"
 
 namespace picket::platform {
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "platform/images/external_tool.h"
 #include "platform/images/formats.h"
 #include "platform/images/pull_progress.h"
 #include "platform/images/registry_auth.h"
+#include "platform/linux/external_tool.h"
 
 namespace picket::platform {
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "platform/images/image_fetch.h"
+#include "platform/images/requirements.h"
 #include "platform/linux/host.h"
 #include "platform/linux/remove_tree.h"
 

@@ -28,6 +28,7 @@ constexpr const char* kSpawnerName = "picket-spawner";
 constexpr std::size_t kTitleRoom = 64;
 constexpr std::string_view kForTenant = "tenant";
 constexpr std::string_view kForAdmin = "admin";
+constexpr std::string_view kForNames = "names";
 
 // Replaces the agent's command line, which may hold a join token and would make `ps` show many agents.
 void set_title(const std::string& title, std::size_t room) {
@@ -86,8 +87,15 @@ Result<> become_monitor(Fd launch_file, Fd listener, Fd tenant_namespace, std::s
       tenant_namespace = make_tenant_namespace().value_or(Fd());
     // Here, so that each monitor inherits the compiled filter.
     if (*request == kForTenant) std::ignore = seccomp_filter_for(Seccomp::kIfInstalled, /*as_root=*/false);
+    if (*request == kForNames && passed.size() == 3 && fork() == 0) {
+      socket = {};
+      tenant_namespace = {};
+      set_title("picket-dns", title_room);
+      run_name_server({std::move(passed[0]), std::move(passed[1]), std::move(passed[2])});
+      _exit(EXIT_FAILURE);
+    }
     // Descriptors that the kernel had no room for are missing.
-    if (passed.size() != 2 || fork() != 0) continue;
+    if (*request == kForNames || passed.size() != 2 || fork() != 0) continue;
     socket = {};
     const Result<> served =
         become_monitor(std::move(passed[0]), std::move(passed[1]), std::move(tenant_namespace), title_room);
@@ -148,17 +156,21 @@ Spawner::~Spawner() {
 Result<> Spawner::spawn(const Launch& launch, const Fd& listener) {
   const Fd launch_file = PICKET_TRY(memory_file(encode(launch)));
   const bool for_tenant = std::ranges::any_of(launch.containers, &ContainerSpec::confined);
-  const auto send = [&] {
-    return send_packet(socket_, for_tenant ? kForTenant : kForAdmin, {launch_file.get(), listener.get()});
-  };
-  const std::lock_guard lock(*mutex_);
-  Result<> sent = send();
-  if (!sent && (sent.error().code == EPIPE || sent.error().code == ECONNRESET)) {
-    PICKET_TRY(replace());
-    sent = send();
-  }
+  const Result<> sent = send(for_tenant ? kForTenant : kForAdmin, {launch_file.get(), listener.get()});
   if (!sent) return fail(sent.error().while_doing("passing the pod to its monitor"));
   return {};
+}
+
+Result<> Spawner::spawn_name_server(const NameServerSockets& sockets) {
+  return send(kForNames, {sockets.control.get(), sockets.udp.get(), sockets.tcp.get()});
+}
+
+Result<> Spawner::send(std::string_view request, const std::vector<int>& passed) {
+  const std::lock_guard lock(*mutex_);
+  Result<> sent = send_packet(socket_, request, passed);
+  if (sent || (sent.error().code != EPIPE && sent.error().code != ECONNRESET)) return sent;
+  PICKET_TRY(replace());
+  return send_packet(socket_, request, passed);
 }
 
 }  // namespace picket::platform

@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "base/result.h"
+#include "platform/dns/name_server.h"
 #include "platform/linux/cgroup.h"
 #include "platform/linux/file.h"
 #include "platform/monitor/protocol.h"
 
 namespace picket::platform {
 
-// A small single-threaded process that forks the pods' monitors, so that each starts fast and shares the
-// spawner's pages. The spawner ends with this object or with the agent; the monitors go on.
+// A small single-threaded process that forks the pods' monitors and the name server, so that each starts fast
+// and shares the spawner's pages. The spawner ends with this object or with the agent; the monitors go on.
 class Spawner {
  public:
   // Call before the process has threads, a large heap or anything secret in memory.
@@ -34,11 +35,13 @@ class Spawner {
   // Forks a monitor for `launch`, which takes over `listener`. If none can be forked, the listener closes.
   // Safe from any thread.
   [[nodiscard]] Result<> spawn(const Launch& launch, const Fd& listener);
+  [[nodiscard]] Result<> spawn_name_server(const NameServerSockets& sockets);
 
  private:
   Spawner(Pid pid, Fd socket);
 
   Result<> replace();
+  Result<> send(std::string_view request, const std::vector<int>& passed);
 
   Pid pid_;
   Fd socket_;

@@ -17,6 +17,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "platform/linux/namespaces.h"
 #include "platform/linux/programs.h"
 #include "platform/linux/user_isolation.h"
 #include "platform/oci/start.h"
@@ -139,8 +140,9 @@ Result<> become_container(const StartRequest& request, ExecArguments& ready, boo
   const std::vector<gid_t> groups = groups_for(spec);  // By the node's /etc, which a volume may hide.
   if (spec.confined) PICKET_TRY(begin_confinement(spec, groups));
   const std::optional<FileId> scratch = spec.confined ? file_id(request.scratch) : std::nullopt;
+  const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
+  if (spec.own_network) PICKET_TRY(enter_namespace(CLONE_NEWNET, pod.volume(kNetworkVolume)));
   if (needs_own_mounts(spec)) {
-    const PodDirectory pod{request.scratch.substr(0, request.scratch.rfind('/'))};
     PICKET_TRY(request.running_container ? join_mounts_of(request.running_container)
                                          : enter_own_mounts(spec, pod, request.scratch));
   }

@@ -144,6 +144,7 @@ Json linux_of(const ContainerSpec& spec, const Identity& identity, const Setup& 
   };
   add_namespace("pid", spec.pids, setup.pod_pids);
   add_namespace("ipc", spec.ipc, setup.pod_ipc);
+  add_namespace("network", spec.own_network ? Sharing::kPod : Sharing::kNode, setup.pod_network);
   for (const char* kind : {"uts", "mount"}) add_namespace(kind, Sharing::kNone, "");
   if (setup.cgroup_namespace) add_namespace("cgroup", Sharing::kNone, "");
   add_devices(system, spec, identity, setup);

@@ -26,6 +26,7 @@ struct Setup {
   std::vector<DeviceNode> devices;
   std::string pod_pids;  // The files of the namespaces that the pod's containers share.
   std::string pod_ipc;
+  std::string pod_network;
   bool cgroup_namespace = false;
   std::optional<SeccompProfile> seccomp;
 };

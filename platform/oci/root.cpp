@@ -123,8 +123,7 @@ Result<> sanitize_image(const ContainerSpec& spec) {
   return {};
 }
 
-// The files that a kubelet gives each container. It shares the node's network, and so starts with the node's
-// names.
+// The files that a kubelet gives each container. Where the pod has none of its own, they are the node's.
 Result<std::vector<Mount>> with_own_files(const ContainerSpec& spec, const Bundle& bundle) {
   std::vector<Mount> mounts = spec.mounts;
   const auto add = [&](const std::string& target, const std::string& source, const std::string& text,

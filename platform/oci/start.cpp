@@ -147,6 +147,7 @@ class RuntimeCaller {
                 .devices = devices_for(spec_, given.nodes),
                 .pod_pids = proc_path(request_.pid_namespace_of, "ns/pid"),
                 .pod_ipc = pod_.volume(kIpcVolume),
+                .pod_network = pod_.volume(kNetworkVolume),
                 .cgroup_namespace = has_only_cgroup_v2()};
     if (const std::optional<std::string> profile = PICKET_TRY(read_seccomp_profile(spec_.privileges.seccomp)))
       setup.seccomp = PICKET_TRY(parse_seccomp_profile(*profile, capabilities_of(spec_)));

@@ -9,7 +9,7 @@
 #include "platform/images/pod_images.h"
 #include "platform/linux/container_cgroup.h"
 #include "platform/linux/packet_socket.h"
-#include "platform/pod/host_ports.h"
+#include "platform/network/host_ports.h"
 #include "platform/seccomp/profile.h"
 
 namespace picket::platform {

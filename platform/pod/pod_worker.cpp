@@ -7,6 +7,7 @@
 #include "platform/exec/standard_input.h"
 #include "platform/linux/host.h"
 #include "platform/linux/packet_socket.h"
+#include "platform/network/pod_namespace.h"
 
 namespace picket::platform {
 namespace {
@@ -183,6 +184,11 @@ Result<> PodWorker::exec(const ExecOpen& wanted, const ExecFds& fds) {
   const std::optional<std::uint32_t> index = index_of(wanted.container);
   if (!index || machine_.is_monitor_gone()) return fail("the pod is not running");
   return monitor_.send_if_room({.exec = ExecCommand{*index, wanted.argv}}, fds.numbers());
+}
+
+Result<Fd> PodWorker::connect(PortNumber port) const {
+  if (machine_.is_monitor_gone()) return fail("the pod is not running");
+  return connect_in_namespace(spec_.network ? directory_.volume(kNetworkVolume) : "", port);
 }
 
 void PodWorker::write_input(const InputWrite& input, OnExecAnswer done) {

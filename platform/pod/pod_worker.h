@@ -42,6 +42,7 @@ class PodWorker {
   void list_output(std::vector<StoredOutput>& outputs) const;
   void trim_output_of(std::size_t container);
   Result<> exec(const ExecOpen& wanted, const ExecFds& fds);
+  [[nodiscard]] Result<Fd> connect(PortNumber port) const;
   void write_input(const InputWrite& input, OnExecAnswer done);
 
  private:

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "platform/linux/host.h"
+#include "platform/network/pod_namespace.h"
 #include "platform/pod/pod_worker.h"
 
 // Carries out the state machine's actions on Linux. Work for a thread owns copies of all that it uses, since
@@ -29,6 +30,15 @@ Result<std::vector<std::string>> prepare_lasting_volumes(PodVolumes* volumes, co
   if (warnings || !record.started) return warnings;
   log::warning("pod {}: {}", spec.id, warnings.error().message);
   return {};
+}
+
+// A pod that has run before starts again even if the node's network has a fault, which may pass.
+Result<> prepare_network(NodeNetwork& node, const PodDirectory& directory, const PodNetwork& network,
+                         const Record& record) {
+  constexpr Mtu kSafeMtu{1280};
+  const Result<Mtu> mtu = node.await();
+  if (!mtu && !record.started) return fail(mtu.error().while_doing("the node has no pod network"));
+  return make_pod_namespace(directory.volume(kNetworkVolume), network, mtu.value_or(kSafeMtu));
 }
 
 }  // namespace
@@ -65,13 +75,14 @@ void PodWorker::perform(pod_action::FindMonitor /*action*/) {
 void PodWorker::perform(pod_action::LaunchMonitor action) {
   using Launched = std::pair<Record, MonitorConnection>;
   const auto launch = [spawner = context_.spawner, directory = directory_, spec = spec_,
-                       record = std::move(action.record), volumes = volumes_,
+                       record = std::move(action.record), volumes = volumes_, network = context_.network,
                        stuck_after = context_.stuck_after]() -> Result<Launched> {
     const std::vector<std::string> warnings =
         PICKET_TRY(prepare_lasting_volumes(volumes.get(), spec, record));
     PodSpec warned = spec;
     warned.warnings.insert(warned.warnings.end(), warnings.begin(), warnings.end());
     Record prepared = PICKET_TRY(prepare_pod(directory, warned, volumes.get(), record));
+    if (spec.network) PICKET_TRY(prepare_network(*network, directory, *spec.network, record));
     return Launched(std::move(prepared), PICKET_TRY(launch_monitor(*spawner, directory, spec, stuck_after)));
   };
   context_.files.run(launch, [this](Result<Launched> launched) {

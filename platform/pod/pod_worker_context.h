@@ -12,6 +12,7 @@
 #include "platform/linux/thread_pool.h"
 #include "platform/logs/output_cap.h"
 #include "platform/monitor/spawner.h"
+#include "platform/network/node_network.h"
 #include "platform/state/pod_directory.h"
 
 namespace picket::platform {
@@ -30,6 +31,7 @@ struct PodWorkerContext {
   std::function<void(const PodId&)> on_removed;
   std::function<void(Bytes)> on_output_written;
   PodImages* images = nullptr;
+  std::shared_ptr<NodeNetwork> network;
   Instant last_pod_gone_at;
 
   void remove_files(const PodId& id, const PodDirectory& directory) {

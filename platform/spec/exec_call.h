@@ -37,7 +37,8 @@ struct ExecOpen {
   std::vector<std::string> argv;
   bool input = false;
   bool terminal = false;
-  UserId tenant;  // The tenant whose limit on sessions applies. Zero for an admin.
+  UserId tenant;    // The tenant whose limit on sessions applies. Zero for an admin.
+  PortNumber port;  // If set, the session is a TCP connection to localhost in the pod, and runs nothing.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.container);
@@ -45,6 +46,7 @@ struct ExecOpen {
     visit.internal(3, self.input);
     visit.internal(4, self.terminal);
     visit.internal(5, self.tenant);
+    visit.internal(6, self.port);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "platform/spec/devices.h"
 #include "platform/spec/field_group.h"
 #include "platform/spec/image.h"
+#include "platform/spec/network.h"
 #include "platform/spec/privileges.h"
 #include "platform/spec/probes.h"
 #include "platform/spec/resolver.h"
@@ -31,15 +32,6 @@ struct Limits {
   MilliCpus cpu_request;  // Sets the weight.
   MilliCpus cpu;
   Bytes memory;
-};
-
-enum class Transport : std::uint8_t { kTcp, kUdp };
-
-struct HostPort {
-  PortNumber number;
-  Transport transport = Transport::kTcp;
-
-  auto operator<=>(const HostPort&) const = default;
 };
 
 enum class ContainerRole : std::uint8_t {
@@ -89,6 +81,7 @@ struct ContainerSpec {
   mode_t umask = 022;
   Termination termination;
   bool has_secrets = false;  // The pod uses a Secret, in a variable or a volume.
+  bool own_network = false;  // It joins the namespace in the pod's kNetworkVolume.
 
   static void fields(auto& self, auto& visit) {
     FieldGroup isolation(self.image, self.only_args, self.devices, self.privileges, self.non_root);
@@ -111,6 +104,7 @@ struct ContainerSpec {
     visit.internal(17, self.termination.from_output);
     visit.internal(18, self.has_secrets);
     visit.internal(19, self.role);
+    visit.internal(20, self.own_network);
     visit.internal(25, self.confined);
     visit.internal(30, self.more_groups);
     visit.internal(31, self.mounts);
@@ -173,6 +167,7 @@ struct VolumeSpec {
   std::optional<GroupId> group;
   bool linked = false;  // The files are links through `..data`, as the kubelet lays them out.
   ClaimDetails claim;
+  Sysctls sysctls;  // Of a VolumeKind::kIpcNamespace.
 
   bool operator==(const VolumeSpec&) const = default;
 };
@@ -205,7 +200,8 @@ struct PodSpec {
   // Why the node cannot give the pod its devices. A new pod is not prepared, and one that is to run again
   // waits for an order that has them.
   std::string device_fault;
-  OutputRetention retention;  // A later order may change it.
+  OutputRetention retention;          // A later order may change it.
+  std::optional<PodNetwork> network;  // Nothing for the node's.
 };
 
 enum class Goal : std::uint8_t { kPrepared, kRunning, kStopped };

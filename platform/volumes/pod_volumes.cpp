@@ -1,21 +1,19 @@
 #include "platform/volumes/pod_volumes.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
-#include <thread>
 
 #include "base/text.h"
 #include "platform/linux/file.h"
 #include "platform/linux/host.h"
+#include "platform/linux/namespaces.h"
 #include "platform/volumes/claim_directory.h"
 #include "platform/volumes/container_mounts.h"
 #include "platform/volumes/host_path.h"
@@ -126,20 +124,6 @@ Result<> write_files(const std::string& directory, const VolumeSpec& volume) {
   return write_whole(PICKET_TRY(open_file(list, O_WRONLY | O_CREAT | O_TRUNC)), paths);
 }
 
-// A mount keeps the namespace alive between containers, and without a monitor.
-Result<> make_ipc_namespace(const std::string& path) {
-  if (struct statfs system{}; statfs(path.c_str(), &system) == 0 && system.f_type == NSFS_MAGIC) return {};
-  PICKET_TRY(open_file(path, O_CREAT));
-  Result<> made;
-  std::thread([&] {
-    if (unshare(CLONE_NEWIPC) < 0 ||
-        mount("/proc/thread-self/ns/ipc", path.c_str(), nullptr, MS_BIND, nullptr) < 0) {
-      made = fail(Error::from_errno("making the pod's IPC namespace"));
-    }
-  }).join();
-  return made;
-}
-
 bool is_mounted_on(const std::string& directory) {
   struct stat own{};
   struct stat parent{};
@@ -166,7 +150,8 @@ Result<> set_up_volume(const std::string& path, const VolumeSpec& volume,
   if (volume.kind == VolumeKind::kHosts) return write_hosts(path, volume.hosts);
   if (volume.kind == VolumeKind::kResolver)
     return write_etc_file(path, resolv_conf_of(volume.resolver, read_file("/etc/resolv.conf").value_or("")));
-  if (volume.kind == VolumeKind::kIpcNamespace) return make_ipc_namespace(path);
+  if (volume.kind == VolumeKind::kIpcNamespace)
+    return make_namespace(CLONE_NEWIPC, path, [&] { return write_sysctls(volume.sysctls); });
   const mode_t mode = volume.kind == VolumeKind::kFiles ? 0755 : 0777 | (volume.in_memory ? S_ISVTX : 0);
   PICKET_TRY(make_directory(path, mode));
   if (volume.in_memory && !PICKET_TRY(mount_memory(path, volume.size))) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "base/text.h"
 
@@ -37,6 +38,9 @@ void append_missing(std::vector<std::string>& list, const std::vector<std::strin
 
 std::string resolv_conf_of(const Resolver& pod, std::string_view nodes_file) {
   Resolver merged = parse_resolv_conf(pod.extends_nodes ? nodes_file : "");
+  if (!pod.name_server.empty()) merged.nameservers = {pod.name_server};
+  const std::vector<std::string> nodes_searches = std::exchange(merged.searches, pod.first_searches);
+  append_missing(merged.searches, nodes_searches);
   // Under Kubernetes one server comes before the pod's, so the node's later ones give way.
   while (merged.nameservers.size() > 1 &&
          merged.nameservers.size() + pod.nameservers.size() > kMaxNameservers)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/admission/limit_ranges.h"
+#include "sched/admission/network_mode.h"
 #include "sched/admission/priority_classes.h"
 #include "sched/admission/state_limit.h"
 #include "sched/admission/tenant_confinement.h"
@@ -178,6 +179,7 @@ Verdict<> prepare_controlled_pod(Cluster& cluster, Object& pod) {
 }
 
 Verdict<Object> admit_new(Cluster& cluster, Object object, const Author& author) {
+  PICKET_TRY(assign_network_mode(cluster, object, nullptr));
   PICKET_TRY(confine_new(cluster.records(), author, object));
   PICKET_TRY(prepare_object(cluster, object));
   PICKET_TRY(check_resource_count(cluster, object));
@@ -194,6 +196,7 @@ Verdict<Object> admit_replacement(const Cluster& cluster, Object object, const A
   const Records& records = cluster.records();
   const Descriptor& kind = descriptor_of(object);
   const Object& stored = *PICKET_TRY(look_up(records, ref_of(object)));
+  PICKET_TRY(assign_network_mode(cluster, object, &stored));
   PICKET_TRY(confine_replacement(author, stored, object));
   PICKET_TRY(kind.prepare(cluster, object, &stored));
   PICKET_TRY(normalize(object));

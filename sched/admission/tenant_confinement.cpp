@@ -5,6 +5,7 @@
 #include "sched/admission/priority_classes.h"
 #include "sched/admission/tenant_grants.h"
 #include "sched/model/difference.h"
+#include "sched/model/pod/network.h"
 #include "sched/model/storage.h"
 #include "sched/state/gang.h"
 
@@ -88,6 +89,12 @@ class GrantChecker {
     return check_class(gang->name, gang->spec);
   }
 
+  [[nodiscard]] Verdict<> check_exposure(Exposure exposure, const Field& at) const {
+    if (std::ranges::count(grants_.exposures, exposure) > 0) return {};
+    return deny(at, fmt::format("namespace {} does not grant {} in {}", name_, name_of(exposure),
+                                kNetworkAnnotation));
+  }
+
  private:
   GrantChecker(const Records& records, NamespaceName name, Grants grants)
       : records_(&records), name_(std::move(name)), grants_(std::move(grants)) {}
@@ -124,11 +131,24 @@ class GrantChecker {
     return check_class(group->spec.priority_class, at);
   }
 
+  // On the node's network, a tenant's program could not bind a port below 1024 either.
+  [[nodiscard]] Verdict<> check_network(const PodSpec& spec, const Field& at) const {
+    constexpr Port kFirstUnprivilegedPort{1024};
+    if (spec.network == NetworkMode::kNodes || !has_image(spec)) return {};
+    if (spec.host_network.value_or(false)) return check_exposure(Exposure::kHostNetwork, at / "hostNetwork");
+    for (const ContainerPort& port : ports_of(spec)) {
+      if (port.host_port && port.host_port < kFirstUnprivilegedPort)
+        PICKET_TRY(check_exposure(Exposure::kLowHostPort, at / "containers[*].ports[*].hostPort"));
+    }
+    return {};
+  }
+
   [[nodiscard]] Verdict<> check_spec(const PodSpec& spec, const Field& at) const {
     if (!spec.node.empty())
       return deny(at / "nodeName", "only an admin may set it; select kubernetes.io/hostname instead");
     if (spec.host_pids.value_or(false)) return deny(at / "hostPID", "only an admin may set it");
     if (spec.host_ipc.value_or(false)) return deny(at / "hostIPC", "only an admin may set it");
+    PICKET_TRY(check_network(spec, at));
     for (std::size_t i = 0; i < spec.volumes.size(); ++i) {
       const std::optional<HostPath>& host = spec.volumes[i].host_path;
       if (host && !grants_.covers_path(host->path))
@@ -162,6 +182,8 @@ Verdict<> naming(const Object& object, Verdict<> verdict) {
 Verdict<> check_granted(const Records& records, const Author& tenant, const Object& object,
                         const Object* stored) {
   const GrantChecker checker = PICKET_TRY(GrantChecker::in(records, metadata_of(object).name_space));
+  for (const auto& [exposure, at] : descriptor_of(object).exposures(object))
+    PICKET_TRY(naming(object, checker.check_exposure(exposure, at)));
   const std::optional<Submission> submission = read_submission(object);
   if (!submission) return {};
   const std::optional<Submission> before = stored != nullptr ? read_submission(*stored) : std::nullopt;

@@ -42,6 +42,12 @@ Result<std::string_view> granted_path(std::string_view path) {
   return fail(in_quotes(path) + " must be an absolute path, with no '..'");
 }
 
+Result<Exposure> granted_exposure(std::string_view name) {
+  if (const std::optional<Exposure> exposure = named<Exposure>(name)) return *exposure;
+  constexpr auto kAll = names(Exposure{});
+  return fail(fmt::format("{} is not one of {}", in_quotes(name), join({kAll.begin(), kAll.end()}, ", ")));
+}
+
 }  // namespace
 
 Result<std::uint32_t> parse_tenant_id(std::string_view text) {
@@ -58,6 +64,7 @@ Verdict<Grants> Grants::of(const Namespace& name_space) {
   PICKET_TRY(read_grant(annotations, kPriorityClassesAnnotation, grants.priority_classes,
                         name_of_a(Kind::kPriorityClass)));
   PICKET_TRY(read_grant(annotations, kHostPathsAnnotation, grants.host_paths, granted_path));
+  PICKET_TRY(read_grant(annotations, kNetworkAnnotation, grants.exposures, granted_exposure));
   return grants;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sched/model/descriptor.h"
 #include "sched/model/objects/namespace.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/model/values/refusal.h"
@@ -10,6 +11,7 @@ inline constexpr const char* kUidsAnnotation = "picket/uids";
 inline constexpr const char* kQueuesAnnotation = "picket/queues";
 inline constexpr const char* kPriorityClassesAnnotation = "picket/priority-classes";
 inline constexpr const char* kHostPathsAnnotation = "picket/host-paths";
+inline constexpr const char* kNetworkAnnotation = "picket/network";
 
 // Who a Namespace's tenants are, and what they may use.
 struct Grants {
@@ -17,6 +19,7 @@ struct Grants {
   std::vector<QueueName> queues;
   std::vector<PriorityClassName> priority_classes;
   std::vector<std::string> host_paths;
+  std::vector<Exposure> exposures;
 
   static Verdict<Grants> of(const Namespace& name_space);
   [[nodiscard]] bool covers_path(std::string_view host_path) const;

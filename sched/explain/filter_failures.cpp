@@ -28,6 +28,8 @@ std::string rule_behind(NodeFilter filter, const NodeAccount& node, const PodReq
       return text_of(*untolerated_taint(node, requirements));
     case NodeFilter::kImage:
       return missing_image(node, requirements)->written.text;
+    case NodeFilter::kNetwork:
+      return node.network_fault;
     case NodeFilter::kHostPortInUse:
       return text_of(*shared_port(requirements.rules.ports, node.ports_in_use));
     default:

@@ -256,6 +256,8 @@ std::string describe(const FilterFailure& failure) {
       return fmt::format("port {} is in use by a program that is not a pod", rule);
     case NodeFilter::kRootless:
       return "its agent is not root, so it takes no tenant's pods";
+    case NodeFilter::kNetwork:
+      return "cannot give a pod a network of its own: " + rule;
     case NodeFilter::kVolume:
       return rule;
     case NodeFilter::kTopologyKey:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/lifecycle/addresses.h"
 #include "sched/lifecycle/volumes.h"
 #include "sched/place/devices.h"
 
@@ -87,6 +88,7 @@ void apply_decision(Cluster& cluster, Serial gang, Decision decision) {
              request.elastic ? Start{cluster.records().revision().next(), 1, Barrier::kOnNode, true}
                              : together);
         pod.status.volumes = bind_volumes(cluster, pod);
+        pod.status.address = pick_address(cluster, pod, *pod_set.requirements);
         if (controller != nullptr) controller->on_binding(cluster, pod);
       }
       serial ? cluster.update(std::move(pod)) : void(cluster.add(std::move(pod)));
@@ -113,6 +115,7 @@ void unplace(Cluster& cluster, Serial serial) {
   pod.status.queue = {};
   pod.status.devices.clear();
   pod.status.volumes.clear();
+  pod.status.address.reset();
   pod.status.start.reset();
   pod.status.containers.clear();
   pod.status.init_containers.clear();

@@ -47,11 +47,16 @@ void register_node(Cluster& cluster, const NodeFacts& facts) {
   status.host_images = facts.host_images;
   status.runs_images = facts.runs_images;
   status.images = facts.images;
+  status.subnets = facts.subnets;
+  status.network_fault = facts.network_fault;
   status.rootless = facts.rootless;
   status.volume_directory = facts.volume_directory;
   status.ports_in_use = facts.ports_in_use;
   if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};
   status.shortfalls = facts.shortfalls;
+  if (facts.runs_images && !facts.network_fault.empty())
+    status.shortfalls.push_back(
+        fmt::format("It gives no pod a network of its own: {}.", facts.network_fault));
   note_disk_shortage(node, facts.disk_shortage);
   set_ready(node, "True", "AgentReady", "its agent is in touch with the leader", cluster.now.wall);
   stored != nullptr ? cluster.update(std::move(node)) : void(cluster.add(std::move(node)));

@@ -16,6 +16,8 @@ Verdict<> Descriptor::admit(const Cluster& /*cluster*/, Object& /*given*/, const
 
 void Descriptor::complete(Object& /*object*/) const {}
 
+std::map<Exposure, Field> Descriptor::exposures(const Object& /*object*/) const { return {}; }
+
 Verdict<> Descriptor::check_deletion(const Cluster& /*cluster*/, const Object& /*stored*/) const {
   return {};
 }

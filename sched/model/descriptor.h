@@ -44,6 +44,12 @@ struct Submission {
   bool waits_for_class = false;  // With `deferred`: as in Kubernetes, its PriorityClass may come later.
 };
 
+// The ways to reach, or be reached on, a node's network for which a tenant needs its namespace's grant.
+enum class Exposure : std::uint8_t { kHostNetwork, kLowHostPort, kNodePort, kLoadBalancer, kExternalIps };
+constexpr auto names(Exposure) {
+  return spellings("hostNetwork", "hostPort", "NodePort", "LoadBalancer", "externalIPs");
+}
+
 // All that generic code knows of one kind. A kind that leaves out a pure function does not compile.
 // docs/develop/adding-a-kind.md walks through one.
 class Descriptor {
@@ -76,6 +82,8 @@ class Descriptor {
   // For a new object that has passed every check, once it has its UID.
   virtual void complete(Object& object) const;
 
+  // Those that the object asks for outside its pod specs, each with the field that does.
+  [[nodiscard]] virtual std::map<Exposure, Field> exposures(const Object& object) const;
   [[nodiscard]] virtual Verdict<> check_deletion(const Cluster& cluster, const Object& stored) const;
 
   // Fills in the parts of the status that are never stored, for a reader.

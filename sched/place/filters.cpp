@@ -39,6 +39,12 @@ const Image* missing_image(const NodeAccount& node, const PodRequirements& requi
   return nullptr;
 }
 
+bool needs_own_network_on(const NodeAccount& node, const PodRequirements& requirements) {
+  return requirements.own_network && !std::ranges::all_of(requirements.images, [&](const Image& image) {
+           return image.is_among(node.host_images);
+         });
+}
+
 const Taint* untolerated_taint(const NodeAccount& node, const PodRequirements& requirements) {
   for (const Taint& taint : node.taints) {
     if (taint.effect != TaintEffect::kPreferNoSchedule &&
@@ -77,6 +83,7 @@ std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount&
   if (node.cordoned && !tolerates_cordon(requirements.rules)) return NodeFilter::kCordoned;
   if (untolerated_taint(node, requirements) != nullptr) return NodeFilter::kTaint;
   if (missing_image(node, requirements) != nullptr) return NodeFilter::kImage;
+  if (!node.network_fault.empty() && needs_own_network_on(node, requirements)) return NodeFilter::kNetwork;
   if (shared_port(requirements.rules.ports, node.ports_in_use) != nullptr) return NodeFilter::kHostPortInUse;
   return std::nullopt;
 }

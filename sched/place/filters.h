@@ -8,6 +8,8 @@ namespace picket::sched {
 std::optional<NodeFilter> failed_filter(const NodeName& name, const NodeAccount& node,
                                         const PodRequirements& requirements);
 bool selects_node(const NodeSelector& selector, const NodeName& name, const Labels& labels);
+// Whether the pod would get a network of its own on this node.
+bool needs_own_network_on(const NodeAccount& node, const PodRequirements& requirements);
 // Each returns the first claim, image, taint, port or term that keeps the pod off, or null.
 const VolumeRules::Limit* unmet_volume_limit(const NodeName& name, const NodeAccount& node,
                                              const PodRequirements& requirements);

@@ -67,6 +67,7 @@ enum class NodeFilter : std::uint8_t {
   kHostPortInUse,
   kRootless,
   kVolume,
+  kNetwork,
   // The rest depend on other pods or on a topologyKey, so failed_filter() does not return them.
   kTopologyKey,
   kPodAffinity,

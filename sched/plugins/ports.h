@@ -4,7 +4,7 @@
 
 #include "sched/plugins/settings.h"
 
-// The ports that plugins listen on. Pods share their node's network, so picket chooses any port that the
+// The ports that plugins listen on. Pods may share their node's network, so picket chooses any port that the
 // manifest leaves unset. A port that the manifest sets is a host port like any other.
 namespace picket::sched {
 

@@ -72,7 +72,7 @@ Verdict<> read_flags(const std::vector<std::string>& words, const FlagTable& tab
   return {};
 }
 
-// Flags that mean nothing without Kubernetes' network are read into these.
+// Flags that would change nothing here are read into these.
 struct UnusedFlags {
   bool flag = false;
   std::string text;
@@ -84,9 +84,10 @@ std::optional<FlagTable> switch_on(std::string_view name, Plugins& plugins, Unus
     return FlagTable();
   }
   if (name == "svc") {
-    return FlagTable{{"inject-hosts-env", &plugins.svc.emplace().hosts_in_env},
+    SvcPlugin& svc = plugins.svc.emplace();
+    return FlagTable{{"inject-hosts-env", &svc.hosts_in_env},
                      {"publish-not-ready-addresses", &unused.flag},
-                     {"disable-network-policy", &unused.flag}};
+                     {"disable-network-policy", &svc.unfenced}};
   }
   if (name == "ssh") {
     SshPlugin& ssh = plugins.ssh.emplace();

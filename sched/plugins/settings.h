@@ -10,6 +10,7 @@ namespace picket::sched {
 
 struct SvcPlugin {
   bool hosts_in_env = true;
+  bool unfenced = false;  // Pods of other jobs may connect to this one's.
 };
 
 struct SshPlugin {

@@ -191,6 +191,7 @@ void Cluster::index(const Namespace* before, const Namespace* after) {
 
 void Cluster::index(const Node* before, const Node* after) {
   accounts_.images.follow(before, after);
+  addresses_.follow(before, after);
   accounts_.mark_settings_changed();
   expected_ends_.note_settings_changed();
   if (after == nullptr) {
@@ -238,6 +239,7 @@ void Cluster::review_gangs_naming(const Ref& claim) {
 
 void Cluster::index(const Pod* before, const Pod* after) {
   const Serial serial = (after != nullptr ? after : before)->metadata.created_in;
+  addresses_.follow(before, after);
   if (before != nullptr && after != nullptr &&
       gangs_.needs_other_requirements(*before, *after, records_, accounts_.dimensions)) {
     count_pod(before, nullptr);

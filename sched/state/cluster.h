@@ -6,6 +6,7 @@
 #include "sched/records/owners.h"
 #include "sched/records/state_size.h"
 #include "sched/records/step_budget.h"
+#include "sched/state/address_index.h"
 #include "sched/state/claim_index.h"
 #include "sched/state/configs.h"
 #include "sched/state/controller.h"
@@ -66,6 +67,7 @@ class Cluster {
   [[nodiscard]] const GangDemands& demands() const { return gangs_.demands(); }
   [[nodiscard]] const ConfigReaders& config_readers() const { return config_readers_; }
   [[nodiscard]] const ClaimIndex& claims() const { return claims_; }
+  [[nodiscard]] const AddressIndex& addresses() const { return addresses_; }
   // The oldest unfinished job that names this queue. Zero if there is none.
   [[nodiscard]] Serial first_job_in(const QueueName& queue) const;
   [[nodiscard]] const std::set<Serial>& promised_gangs() const { return gangs_.promised(); }
@@ -142,6 +144,7 @@ class Cluster {
   Owners owners_;
   ConfigReaders config_readers_;
   ClaimIndex claims_;
+  AddressIndex addresses_;
   std::map<QueueName, absl::btree_set<Serial>> unfinished_jobs_;
   std::set<NamespaceName> terminating_;
 };

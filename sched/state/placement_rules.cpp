@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sched/model/pod/network.h"
 #include "sched/model/pod/pod.h"
 
 namespace picket::sched {
@@ -143,11 +144,8 @@ PodSketch sketch_of(const PodIdentity& identity, const PlacementRules& rules) {
 }
 
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec) {
-  std::vector<ContainerPort> ports;
-  for (const std::vector<Container>* containers : {&spec.init_containers, &spec.containers}) {
-    for (const Container& each : *containers) ports.insert(ports.end(), each.ports.begin(), each.ports.end());
-  }
-  PlacementRules rules{host_ports(ports), spec.affinity.nodes, spec.tolerations};
+  PlacementRules rules{node_ports_of(spec, spec.network == NetworkMode::kOwn && suits_own_network(spec)),
+                       spec.affinity.nodes, spec.tolerations};
   for (const PodTerm& term : spec.affinity.pod_anti_affinity.required) {
     if (term.pods) rules.anti_affinity.push_back(matcher_of(term, metadata));
   }
@@ -181,6 +179,13 @@ std::vector<HostPort> host_ports(const std::vector<ContainerPort>& ports) {
   std::ranges::sort(sorted);
   sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
   return sorted;
+}
+
+std::vector<HostPort> node_ports_of(const PodSpec& spec, bool own_network) {
+  std::vector<ContainerPort> ports = ports_of(spec);
+  if (own_network) std::erase_if(ports, [](const ContainerPort& each) { return !each.host_port; });
+  for (ContainerPort& each : ports) each.port = each.host_port ? each.host_port : each.port;
+  return host_ports(ports);
 }
 
 std::string text_of(const HostPort& port) {

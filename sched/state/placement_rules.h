@@ -79,6 +79,8 @@ PodSketch sketch_of(const PodIdentity& identity, const PlacementRules& rules);
 PlacementRules rules_of(const Metadata& metadata, const PodSpec& spec);
 // Sorted, without duplicates.
 std::vector<HostPort> host_ports(const std::vector<ContainerPort>& ports);
+// The ports of its node's that a pod takes, likewise.
+std::vector<HostPort> node_ports_of(const PodSpec& spec, bool own_network);
 
 // As kubectl writes them.
 std::string text_of(const HostPort& port);

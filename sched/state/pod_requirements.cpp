@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/footprint.h"
+#include "sched/model/pod/network.h"
 #include "sched/model/pod/pod_sources.h"
 #include "sched/model/pod/spec_size.h"
 #include "sched/model/storage.h"
@@ -39,10 +40,10 @@ std::string key_of(const PodRequirements& requirements, const Dimensions& dimens
   // one shape: matched_terms_of() and next_request_of() account for those. with_volume_rules() adds
   // `volumes`.
   const auto& [requests, charge, lifetime, node, node_selector, rules, identity, configs, claims, volumes,
-               images, of_tenant, lacks_command, pod_size, sketch, own_size, key] = requirements;
+               images, of_tenant, own_network, lacks_command, pod_size, sketch, own_size, key] = requirements;
   KeyWriter writer;
   add_charge(writer, charge, dimensions);
-  writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, rules, pod_size);
+  writer.add(lifetime, images, lacks_command, node, node_selector, of_tenant, own_network, rules, pod_size);
   return writer.take();
 }
 
@@ -93,7 +94,8 @@ std::shared_ptr<const PodRequirements> requirements_of(const Metadata& metadata,
                                .identity = identity_of(metadata),
                                .configs = config_uses(spec),
                                .claims = claims_named_by(spec),
-                               .of_tenant = static_cast<bool>(spec.tenant)};
+                               .of_tenant = static_cast<bool>(spec.tenant),
+                               .own_network = wants_own_network(spec)};
   requirements.requests = requirements.charge.requests();
   if (spec.run_limit) requirements.lifetime = *spec.run_limit + spec.grace;
   for (const auto* list : {&spec.init_containers, &spec.containers}) {

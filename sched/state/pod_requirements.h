@@ -41,6 +41,7 @@ struct PodRequirements {
   VolumeRules volumes;
   std::vector<Image> images;
   bool of_tenant = false;
+  bool own_network = false;     // Unless its node stands in for all of its images.
   ContainerName lacks_command;  // The first container with no command.
   ByteCount pod_size;           // From running_size_of().
   PodSketch sketch;

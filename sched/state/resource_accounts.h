@@ -20,6 +20,7 @@ struct NodeAccount : Account {
   Labels labels;
   std::vector<Taint> taints;
   bool runs_images = false;
+  std::string network_fault;
   std::vector<Image> host_images;
   std::vector<HostPort> ports_in_use;  // By programs that are not pods.
   std::vector<Dimension> offered;

@@ -1,4 +1,5 @@
 #include "sched/state/placement_rules.h"
+#include "sched/validation/network.h"
 #include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
@@ -126,20 +127,6 @@ Verdict<> check_spread(const Spread& spread, const Field& at) {
   return check_pods_by_domain(spread.pods, spread.topology_key, at);
 }
 
-Verdict<> check_port(const ContainerPort& port, const Field& at) {
-  PICKET_TRY((at / "containerPort").check(check_range(port.port.value, 1, UINT16_MAX)));
-  if (!port.host_port || port.host_port == port.port) return {};
-  return (at / "hostPort")
-      .invalid(fmt::format("{} must equal containerPort, {}: pods share the host's network", port.host_port,
-                           port.port));
-}
-
-Verdict<> check_container_ports(const std::vector<Container>& containers, const Field& at) {
-  for (std::size_t i = 0; i < containers.size(); ++i)
-    PICKET_TRY(check_rules(containers[i].ports, at[i] / "ports", check_port));
-  return {};
-}
-
 Verdict<> check_toleration(const Toleration& toleration, const Field& at) {
   const bool any_value = toleration.test == TolerationTest::kExists;
   if (!toleration.key.empty()) {
@@ -171,8 +158,11 @@ Verdict<> check_selector_terms(const LabelSelector& selector, const Field& at) {
 }
 
 Verdict<> check_placement(const PodSpec& spec, const Field& at) {
-  PICKET_TRY(check_container_ports(spec.containers, at / "containers"));
-  PICKET_TRY(check_container_ports(spec.init_containers, at / "initContainers"));
+  for (const auto& [name, list] :
+       {std::pair("containers", &spec.containers), std::pair("initContainers", &spec.init_containers)}) {
+    for (std::size_t i = 0; i < list->size(); ++i)
+      PICKET_TRY(check_rules((*list)[i].ports, (at / name)[i] / "ports", check_container_port));
+  }
   if (spec.affinity != Affinity()) PICKET_TRY(check_affinity(spec.affinity, at / "affinity"));
   PICKET_TRY(check_rules(spec.spreads, at / "topologySpreadConstraints", check_spread));
   return check_rules(spec.tolerations, at / "tolerations", check_toleration);

@@ -1,6 +1,7 @@
 #include "sched/validation/environment.h"
 
 #include "sched/validation/dns.h"
+#include "sched/validation/network.h"
 
 namespace picket::sched {
 namespace {
@@ -17,18 +18,6 @@ Verdict<> check_message_path(const Container& container, const Field& at) {
   return {};
 }
 
-Verdict<> check_host_addresses(const Container& container, const Field& at) {
-  for (std::size_t i = 0; i < container.ports.size(); ++i) {
-    const std::string& address = container.ports[i].host_address;
-    if (address.empty() || address == "0.0.0.0" || address == "::") continue;
-    return (at[i] / "hostIP")
-        .invalid(
-            "pods share the node's network, so picket cannot keep a port to one address: have the program "
-            "bind to it");
-  }
-  return {};
-}
-
 Verdict<> normalize_account(PodSpec& spec, const Field& at) {
   if (spec.service_account.empty()) spec.service_account = spec.old_service_account;
   if (spec.service_account.empty()) return {};
@@ -42,7 +31,6 @@ Verdict<> normalize_environment(PodSpec& spec, const Field& at) {
        {std::pair("initContainers", &spec.init_containers), std::pair("containers", &spec.containers)}) {
     for (std::size_t i = 0; i < list->size(); ++i) {
       PICKET_TRY(check_message_path((*list)[i], (at / name)[i] / "terminationMessagePath"));
-      PICKET_TRY(check_host_addresses((*list)[i], (at / name)[i] / "ports"));
     }
   }
   if (spec.host_pids.value_or(false) && spec.shares_pids.value_or(false))
@@ -50,6 +38,7 @@ Verdict<> normalize_environment(PodSpec& spec, const Field& at) {
   if (!spec.host_users.value_or(true))
     return (at / "hostUsers").invalid("picket gives a pod no users of its own, so it can only be true");
   PICKET_TRY(check_dns(spec, at));
+  PICKET_TRY(normalize_network(spec, at));
   if (spec.os && spec.os->name != "linux") return (at / "os" / "name").invalid("it must be linux");
   if (spec.exported && spec.exported->umask > FileMode(0777))
     return (at / "picketExport" / "umask").invalid("it must be between 0 and 0777");

@@ -32,6 +32,7 @@ Verdict<> check_privileges_of(const Container& container, const Field& at) {
   const SecurityContext& security = container.security;
   if (const char* field = field_for_images(security); field != nullptr && container.image.empty())
     return (at / field).invalid("it needs an image, and this container runs the host's programs");
+  if (!security.sysctls.empty()) return (at / "sysctls").invalid("it belongs in the pod's securityContext");
   if (security.privileged.value_or(false) && !security.escalation.value_or(true))
     return (at / "allowPrivilegeEscalation").invalid("it cannot be false in a privileged container");
   if (security.capabilities) {

@@ -1,44 +1,19 @@
 #include "agent/api/exec/exec_route.h"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
-#include <strings.h>
-
 #include <algorithm>
 
 #include "agent/api/exec/exec_stream.h"
+#include "agent/api/exec/handshake.h"
 #include "agent/api/logs/pod_notices.h"
-#include "agent/codec/base64.h"
 #include "agent/http/websocket.h"
 
 namespace picket::agent {
 namespace {
 
-std::string header_of(const HttpRequest& request, const std::string& name) {
-  const auto found = request.headers.find(name);
-  return std::string(found == request.headers.end() ? "" : trim(found->second));
-}
-
-std::string websocket_accept(const std::string& key) {
-  const std::string salted = key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
-  std::string digest(SHA_DIGEST_LENGTH, '\0');
-  EVP_Digest(salted.data(), salted.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr,
-             EVP_sha1(), nullptr);
-  return to_base64(digest);
-}
-
 // The headers that accept it.
 sched::Verdict<std::string> answer_handshake(const HttpRequest& request) {
-  const std::string key = header_of(request, "sec-websocket-key");
-  const std::string offers = header_of(request, "sec-websocket-protocol");
-  const std::vector<std::string_view> offered = split(offers, ',');
-  const bool is_websocket = request.method == "GET" && !key.empty() &&
-                            strcasecmp(header_of(request, "upgrade").c_str(), "websocket") == 0 &&
-                            header_of(request, "sec-websocket-version") == "13";
   for (const std::string_view protocol : {kChannelsV5, kChannelsV4}) {
-    if (!is_websocket || std::ranges::count(offered, protocol, trim) == 0) continue;
-    return fmt::format("Upgrade: websocket\r\nSec-WebSocket-Accept: {}\r\nSec-WebSocket-Protocol: {}\r\n",
-                       websocket_accept(key), protocol);
+    if (std::optional<std::string> headers = accept_websocket(request, protocol)) return std::move(*headers);
   }
   return sched::refuse(sched::Reason::kBadRequest,
                        fmt::format("exec needs a WebSocket with the protocol {} or {}, as kubectl 1.30 and "

@@ -49,6 +49,7 @@ std::vector<ApiResource> api_resources() {
       {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
       {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
       {"v1", "pods/log", "Pod", true, "get"},
+      {"v1", "pods/portforward", "PodPortForwardOptions", true, "create,get"},
       {kMetrics, "nodes", "NodeMetrics", false, "get,list"},
       {kMetrics, "pods", "PodMetrics", true, "get,list"},
   };

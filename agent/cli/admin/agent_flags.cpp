@@ -103,6 +103,28 @@ void add_image_flags(CLI::App& verb, Options& agent) {
          [&agent](Text text) { return add_registries(text, agent.images.insecure); });
 }
 
+void add_network_flags(CLI::App& verb, Options& agent) {
+  const auto into = [&agent](Subnet sched::MeshSubnets::* member) {
+    return [&agent, member](Text text) -> Result<> {
+      const Subnet subnet = PICKET_TRY(Subnet::parse(text));
+      if (subnet.prefix < 8 || subnet.prefix > sched::kNodeSubnetPrefix)
+        return fail("its prefix must be from /8 to /24");
+      const std::uint32_t first_byte = subnet.first.value >> 24U;
+      if (first_byte == 0 || first_byte >= 224 || subnet.first.is_loopback() ||
+          subnet.overlaps({Ipv4::of(169, 254, 0, 0), 16}))
+        return fail("it may not hold loopback, link-local or multicast addresses");
+      if (!agent.subnets) agent.subnets.emplace();
+      (*agent.subnets).*member = subnet;
+      return {};
+    };
+  };
+  const sched::MeshSubnets usual;
+  option(verb, "--pod-subnet", "CIDR", fmt::format("Pods' addresses ({})", usual.pods),
+         into(&sched::MeshSubnets::pods));
+  option(verb, "--service-subnet", "CIDR", fmt::format("Services' addresses ({})", usual.services),
+         into(&sched::MeshSubnets::services));
+}
+
 }  // namespace
 
 void add_agent_flags(CLI::App& verb, Options& agent) {
@@ -147,6 +169,7 @@ void add_agent_flags(CLI::App& verb, Options& agent) {
   });
   add_device_flags(verb, agent);
   add_image_flags(verb, agent);
+  add_network_flags(verb, agent);
   option(verb, "--stuck-after", "DURATION", "From SIGKILL to ReleasingFailed (2s)",
          parsed_into(agent.stuck_after, positive_duration));
   option(verb, "--node-timeout", "DURATION", "Silence that makes a node Unknown (15s)",

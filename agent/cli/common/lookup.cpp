@@ -162,4 +162,16 @@ Result<std::vector<sched::Object>> read_pods_of(Client& client, const sched::Ref
   return pods;
 }
 
+Result<sched::Pod> find_running_pod(Client& client, const ObjectTarget& target) {
+  std::vector<sched::Object> found = PICKET_TRY(read_objects(client, target));
+  const sched::Ref ref = sched::ref_of(found.at(0));
+  if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
+  found = PICKET_TRY(read_pods_of(client, ref, found.at(0).metadata().uid));
+  for (sched::Object& object : found) {
+    if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
+      return std::move(pod);
+  }
+  return fail(fmt::format("{} \"{}\" has no pod that is running", lower(name_of(ref.kind)), ref.name));
+}
+
 }  // namespace picket::agent

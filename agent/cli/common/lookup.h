@@ -41,5 +41,7 @@ Result<std::vector<sched::Object>> read_dependents(Client& client, const sched::
 // The pods that a job or an app has, or had. A Deployment's are those of its ReplicaSets.
 Result<std::vector<sched::Object>> read_pods_of(Client& client, const sched::Ref& owner,
                                                 const sched::Uid& uid);
+// The pod that the target names or, for a job or an app, the first of its pods that runs.
+Result<sched::Pod> find_running_pod(Client& client, const ObjectTarget& target);
 
 }  // namespace picket::agent

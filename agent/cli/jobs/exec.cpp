@@ -1,5 +1,3 @@
-
-
 #include <unistd.h>
 
 #include "agent/api/objects/paths.h"
@@ -23,19 +21,6 @@ struct ExecFlags {
   bool quiet = false;
 };
 
-// For a job or an app, the first of its pods that runs.
-Result<sched::Pod> pod_to_enter(Client& client, const ObjectTarget& target) {
-  std::vector<sched::Object> found = PICKET_TRY(read_objects(client, target));
-  const sched::Ref ref = sched::ref_of(found.at(0));
-  if (ref.kind == sched::Kind::kPod) return object_cast<sched::Pod>(std::move(found.at(0)));
-  found = PICKET_TRY(read_pods_of(client, ref, found.at(0).metadata().uid));
-  for (sched::Object& object : found) {
-    if (auto& pod = object_cast<sched::Pod>(object); pod.status.task == sched::TaskStatus::kRunning)
-      return std::move(pod);
-  }
-  return fail(fmt::format("{} \"{}\" has no pod that is running", lower(name_of(ref.kind)), ref.name));
-}
-
 std::string default_container(const sched::Pod& pod, bool quiet) {
   const auto named = pod.metadata.annotations.find("kubectl.kubernetes.io/default-container");
   if (named != pod.metadata.annotations.end()) return named->second;
@@ -58,7 +43,7 @@ Result<int> exec_command(Client& client, ExecFlags flags, const sched::Namespace
       (kind != sched::Kind::kPod && !sched::info(kind).is_job && !sched::info(kind).is_app))
     usage_error("name one pod or job, or an app as deployment/NAME");
 
-  const sched::Pod pod = PICKET_TRY(pod_to_enter(client, targets->at(0)));
+  const sched::Pod pod = PICKET_TRY(find_running_pod(client, targets->at(0)));
   if (flags.container.empty()) flags.container = default_container(pod, flags.quiet);
   if (flags.terminal && (!flags.input || isatty(STDIN_FILENO) == 0)) {
     if (!flags.quiet) print_error("going without a terminal: -t needs -i, and a terminal as standard input");

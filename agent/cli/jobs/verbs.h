@@ -14,5 +14,6 @@ void add_run_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
 void add_exec_verb(const AddVerb& add_verb, sched::NamespaceName& name_space,
                    const std::vector<std::string>& after_dashes);
 void add_logs_verb(const AddVerb& add_verb, sched::NamespaceName& name_space);
+void add_port_forward_verb(const AddVerb& add_verb, sched::NamespaceName& name_space);
 
 }  // namespace picket::agent

@@ -23,6 +23,7 @@ std::map<sched::NodeName, AssignmentUpdate> AssignmentPublisher::note(
   std::map<sched::NodeName, AssignmentUpdate> updates = assignment_updates(changes, scheduler);
   for (auto& [node, peer_lists] : peer_lists_.note(changes, scheduler))
     updates[node].peer_lists = std::move(peer_lists);
+  network_.note(changes, scheduler, updates);
   for (const sched::Change& change : changes) {
     const sched::PersistentVolume* volume = volume_to_wipe(change.after.get());
     if (volume != nullptr && volume_to_wipe(change.before.get()) == nullptr)
@@ -36,6 +37,7 @@ AssignmentUpdate AssignmentPublisher::snapshot(const sched::NodeName& node,
   AssignmentUpdate all{.complete = true, .assigned = scheduler.assignments(node)};
   all.configs = scheduler.configs(all.assigned);
   all.peer_lists = peer_lists_.whole(node);
+  all.network = network_.whole(node, scheduler);
   for (const sched::Object& object : scheduler.list(sched::kKindOf<sched::PersistentVolume>, {}, {})) {
     const sched::PersistentVolume* volume = volume_to_wipe(&object);
     if (volume != nullptr && volume->status.node == node) all.wipes.push_back(wipe_order_for(*volume));

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "agent/leader/nodes/network_publisher.h"
 #include "agent/leader/nodes/peer_list_publisher.h"
 #include "agent/protocol/frames.h"
 #include "sched/scheduler.h"
@@ -14,7 +15,7 @@ namespace picket::agent {
 class AssignmentPublisher {
  public:
   AssignmentPublisher(const sched::Scheduler& scheduler, PeerListPublisher::KeyOf key_of)
-      : peer_lists_(scheduler, std::move(key_of)) {}
+      : peer_lists_(scheduler, std::move(key_of)), network_(scheduler) {}
 
   // Call it for every step.
   std::map<sched::NodeName, AssignmentUpdate> note(const std::vector<sched::Change>& changes,
@@ -25,6 +26,7 @@ class AssignmentPublisher {
 
  private:
   PeerListPublisher peer_lists_;
+  NetworkPublisher network_;
 };
 
 }  // namespace picket::agent

@@ -102,7 +102,7 @@ void PeerListPublisher::count(const sched::Pod& pod, std::int32_t sign) {
 
   const auto place = peers.places.find(id);
   if (sign > 0 && (place == peers.places.end() || place->second.pod < serial)) {
-    peers.places[id] = {serial, pod.spec.node, replica.ssh_port};
+    peers.places[id] = {serial, pod.spec.node, replica.ssh_port, pod.status.address};
     unpublished.moved.insert(id);
   } else if (sign < 0 && place != peers.places.end() && place->second.pod == serial) {
     peers.places.erase(place);
@@ -111,6 +111,7 @@ void PeerListPublisher::count(const sched::Pod& pod, std::int32_t sign) {
 }
 
 sched::MemberAddress PeerListPublisher::address_at(const Place& place) const {
+  if (place.address) return {sched::IpAddress(place.address->text()), place.ssh_port};
   const auto address = addresses_.find(place.node);
   return {address == addresses_.end() ? sched::IpAddress() : address->second, place.ssh_port};
 }

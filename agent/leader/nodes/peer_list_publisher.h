@@ -30,6 +30,7 @@ class PeerListPublisher {
     sched::Serial pod;
     sched::NodeName node;
     sched::Port ssh_port;
+    std::optional<Ipv4> address;  // Nothing on the node's network.
   };
   struct JobPeers {
     std::optional<sched::JobOutline> outline;  // None once the job is deleted, which its pods may outlast.

@@ -81,6 +81,12 @@ class NodeKind final : public PlainKind {
     return forbid(given, "a node appears when its agent joins the mesh");
   }
 
+  void derive_status(View& /*view*/, Object& object) const override {
+    auto& node = object_cast<Node>(object);
+    for (const Subnet& subnet : node.status.pod_subnets) node.spec.pod_cidrs.push_back(subnet.text());
+    if (!node.spec.pod_cidrs.empty()) node.spec.pod_cidr = node.spec.pod_cidrs.front();
+  }
+
   void report(const Object& before, const Object& after, Occurrences& found) const override {
     report_node(object_cast<Node>(before), object_cast<Node>(after), found);
   }

@@ -88,6 +88,16 @@ void report_pod(const Pod& before, const Pod& after, Occurrences& found) {
   }
 }
 
+void show_addresses(const Records& records, Pod& pod) {
+  const auto* node = is_unplaced(pod) ? nullptr : object_cast<Node>(records.find(ref_of(pod.spec.node)));
+  if (node == nullptr) return;
+  PodStatus& status = pod.status;
+  status.host_ip = address_of(*node);
+  status.pod_ip = !status.address ? status.host_ip : IpAddress(*status.address ? status.address->text() : "");
+  if (!status.host_ip.empty()) status.host_ips = {{status.host_ip}};
+  if (!status.pod_ip.empty()) status.pod_ips = {{status.pod_ip}};
+}
+
 class PodKind final : public Descriptor {
  public:
   constexpr PodKind()
@@ -143,6 +153,7 @@ class PodKind final : public Descriptor {
     return {{"READY", fmt::format("{}/{}", ready, std::ssize(pod.spec.containers) + sidecars)},
             {"STATUS", status_of(pod)},
             {"RESTARTS", std::to_string(restarts_of(pod))},
+            {"IP", status.pod_ip.text, Cell::Shown::kWide},
             {"NODE", pod.spec.node.text, Cell::Shown::kWide},
             {"NOMINATED NODE", status.promised_node.text, Cell::Shown::kWide},
             why_cell(status.teardown ? culprit_of(*status.teardown) : status.message, status.rerun_cause)};
@@ -156,6 +167,7 @@ class PodKind final : public Descriptor {
 
   void derive_status(View& view, Object& object) const override {
     auto& pod = object_cast<Pod>(object);
+    show_addresses(view.cluster().records(), pod);
     if (std::string pull = view.has_reasons() ? pull_of(view.cluster(), pod) : ""; !pull.empty()) {
       pod.status.reason = kPulling;
       pod.status.message = std::move(pull);

@@ -2,7 +2,6 @@
 
 #include "sched/model/descriptor.h"
 
-// picket stores Services, and routes no traffic for them.
 namespace picket::sched {
 
 enum class ServiceType : std::uint8_t { kClusterIp, kNodePort, kLoadBalancer, kExternalName };
@@ -108,14 +107,47 @@ struct ServiceSpec {
   }
 };
 
+struct LoadBalancerIngress {
+  IpAddress ip;
+  std::string mode;
+  Unread unread;
+
+  bool operator==(const LoadBalancerIngress&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "ip", self.ip);
+    visit(2, "ipMode", self.mode);
+    visit.skipped({"hostname", "ports"});
+  }
+};
+
+struct LoadBalancerStatus {
+  std::vector<LoadBalancerIngress> ingress;
+  Unread unread;
+
+  bool operator==(const LoadBalancerStatus&) const = default;
+  static void fields(auto& self, auto& visit) { visit(1, "ingress", self.ingress); }
+};
+
 struct ServiceStatus {
+  LoadBalancerStatus load_balancer;  // These two are filled in when the Service is read.
+  std::vector<Condition> conditions;
+  bool on_nodes = false;  // It is a LoadBalancer, and no older one has any of its ports.
   Unread unread;
 
   bool operator==(const ServiceStatus&) const = default;
-  static void fields(auto& /*self*/, auto& visit) { visit.skipped({"conditions", "loadBalancer"}); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "loadBalancer", self.load_balancer);
+    visit(2, "conditions", self.conditions);
+    visit.internal(3, self.on_nodes);
+  }
 };
 
 using Service = Resource<ServiceSpec, ServiceStatus>;
+
+inline bool is_headless(const ServiceSpec& spec) { return spec.cluster_ip == "None"; }
+inline bool has_node_ports(const ServiceSpec& spec) {
+  return spec.type == ServiceType::kNodePort || spec.type == ServiceType::kLoadBalancer;
+}
 
 template <>
 inline constexpr Kind kKindOf<Service> = Kind{23};

@@ -4,6 +4,9 @@
 
 namespace picket::sched {
 
+inline constexpr Port kFirstNodePort{30'000};
+inline constexpr Port kLastNodePort{32'767};
+
 Verdict<> normalize_service(Service& service);
 
 }  // namespace picket::sched

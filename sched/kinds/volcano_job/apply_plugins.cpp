@@ -49,12 +49,14 @@ void equip_for_ray(Pod& pod, const JobOutline& job, const RayPlugin& ray) {
   Container* container = ray_container(ray, role, pod.spec);
   if (container == nullptr) return;
   const Port port = port_of(job.ports, kRayPortName, ray.head);
+  // The dashboard runs any job that it is sent.
+  const char* dashboard_host = pod.status.address ? "0.0.0.0" : "127.0.0.1";
   container->command = {
       "sh", "-c",
       role == ray.head
-          ? fmt::format("ray start --head --block --dashboard-host=0.0.0.0 --port={} --dashboard-port={} "
+          ? fmt::format("ray start --head --block --dashboard-host={} --port={} --dashboard-port={} "
                         "--ray-client-server-port={}",
-                        port, port_of(job.ports, kRayDashboardPortName, role),
+                        dashboard_host, port, port_of(job.ports, kRayDashboardPortName, role),
                         port_of(job.ports, kRayClientPortName, role))
           : fmt::format("ray start --block --address={}:{}", job.address(*job.role(ray.head), 0), port)};
 }

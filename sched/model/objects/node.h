@@ -2,13 +2,27 @@
 
 #include "sched/model/objects/node_image.h"
 #include "sched/model/pod/affinity.h"
-#include "sched/model/pod/pod_spec.h"
+#include "sched/model/pod/pod.h"
 #include "sched/model/values/metadata.h"
 #include "sched/model/values/resources.h"
 
 namespace picket::sched {
 
-using IpAddress = Name<struct IpAddressTag>;
+// Where the mesh's pods and Services get their addresses. The defaults are those of kubeadm with flannel.
+struct MeshSubnets {
+  Subnet pods{Ipv4::of(10, 244, 0, 0), 16};
+  Subnet services{Ipv4::of(10, 96, 0, 0), 16};
+  Unread unread;
+
+  bool operator==(const MeshSubnets&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.pods);
+    visit.internal(2, self.services);
+  }
+};
+
+// A node gets the pods' subnet in pieces of this size.
+inline constexpr std::uint8_t kNodeSubnetPrefix = 24;
 
 struct NodeAddress {
   std::string type;
@@ -35,8 +49,10 @@ struct NodeFacts {
   std::string disk_shortage;  // Empty unless the disk is too full for new pods: the message.
   bool rootless = false;      // The agent is not root, so it cannot run pods as a tenant's user.
   bool runs_images = false;
-  std::string volume_directory;   // Where the node keeps the volumes of the default class.
-  std::vector<NodeImage> images;  // Empty on a node that has no peers.
+  std::string volume_directory;        // Where the node keeps the volumes of the default class.
+  std::vector<NodeImage> images;       // Empty on a node that has no peers.
+  std::optional<MeshSubnets> subnets;  // As its flags state them.
+  std::string network_fault;           // Why it can give no pod a network. Empty if it can.
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -54,19 +70,25 @@ struct NodeFacts {
     visit.internal(25, self.rootless);
     visit.internal(50, self.volume_directory);
     visit.internal(70, self.images);
+    visit.internal(71, self.subnets);
+    visit.internal(72, self.network_fault);
   }
 };
 
 struct NodeSpec {
   std::optional<bool> unschedulable;
   std::vector<Taint> taints;
+  std::string pod_cidr;  // These two show the status's subnets when the node is read.
+  std::vector<std::string> pod_cidrs;
   Unread unread;
 
   bool operator==(const NodeSpec&) const = default;
   static void fields(auto& self, auto& visit) {
     visit(1, "unschedulable", self.unschedulable);
     visit(2, "taints", self.taints);
-    visit.skipped({"podCIDR", "podCIDRs", "providerID"});
+    visit(3, "podCIDR", self.pod_cidr);
+    visit(4, "podCIDRs", self.pod_cidrs);
+    visit.skipped({"providerID"});
   }
 };
 
@@ -82,7 +104,10 @@ struct NodeStatus {
   bool runs_images = false;
   bool rootless = false;
   std::string volume_directory;
-  std::vector<NodeImage> images;  // Empty on a node that has no peers.
+  std::vector<NodeImage> images;       // Empty on a node that has no peers.
+  std::optional<MeshSubnets> subnets;  // As its flags state them.
+  std::string network_fault;           // Why it can give no pod a network. Empty if it can.
+  std::vector<Subnet> pod_subnets;     // Its pieces of the pods' subnet.
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -99,6 +124,9 @@ struct NodeStatus {
     visit.internal(25, self.rootless);
     visit.internal(50, self.volume_directory);
     visit.internal(70, self.images);
+    visit.internal(71, self.subnets);
+    visit.internal(72, self.network_fault);
+    visit.internal(73, self.pod_subnets);
   }
 };
 

@@ -23,6 +23,7 @@ std::optional<Assignment> assignment_of(const Pod& pod) {
   if (const std::optional<Replica>& replica = pod.status.replica; replica && replica->has_peer_list)
     assignment.member = PeerListEntry{replica->job, replica->role, replica->index, replica->ssh_port};
   assignment.devices = pod.status.devices;
+  assignment.address = pod.status.address;
   assignment.volumes = pod.status.volumes;
   for (BoundVolume& volume : assignment.volumes) volume.is_new &= !has_started(pod);
   assignment.field_values = field_values_of(pod);

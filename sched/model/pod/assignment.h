@@ -99,6 +99,7 @@ struct Assignment {
   std::optional<PeerListEntry> member;
   bool has_ttl = false;  // The job sets ttlSecondsAfterFinished, so the node drops this pod's output last.
   std::vector<BoundVolume> volumes;
+  std::optional<Ipv4> address;  // As in the status of a pod with a network of its own.
   Unread unread;
 
   bool operator==(const Assignment&) const = default;
@@ -119,6 +120,7 @@ struct Assignment {
     visit.internal(15, self.member);
     visit.internal(80, self.has_ttl);
     visit.internal(50, self.volumes);
+    visit.internal(51, self.address);
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/ip.h"
 #include "sched/model/pod/pod_spec.h"
 #include "sched/model/pod/start_barrier.h"
 #include "sched/model/pod/teardown.h"
@@ -205,6 +206,16 @@ struct Eviction {
   }
 };
 
+using IpAddress = Name<struct IpAddressTag>;
+
+struct ListedAddress {
+  IpAddress ip;
+  Unread unread;
+
+  bool operator==(const ListedAddress&) const = default;
+  static void fields(auto& self, auto& visit) { visit(1, "ip", self.ip); }
+};
+
 struct PodStatus {
   PodPhase phase = PodPhase::kPending;
   TaskStatus task = TaskStatus::kPending;
@@ -231,6 +242,12 @@ struct PodStatus {
   std::string rerun_cause;           // Why an earlier pod of this replica was stopped, if one may have run.
   bool output_capped = false;        // The node's size cap has dropped some of the pod's output.
   std::vector<BoundVolume> volumes;  // One for each claim that the pod names, once the pod is bound.
+  // Set once a pod with a network of its own is bound. Zero if the mesh had no address left.
+  std::optional<Ipv4> address;
+  IpAddress pod_ip;  // These four are filled in when the pod is read.
+  IpAddress host_ip;
+  std::vector<ListedAddress> pod_ips;
+  std::vector<ListedAddress> host_ips;
   Unread unread;
 
   bool operator==(const PodStatus&) const = default;
@@ -259,6 +276,11 @@ struct PodStatus {
     visit.internal(41, self.managed);
     visit.internal(80, self.output_capped);
     visit.internal(50, self.volumes);
+    visit.internal(51, self.address);
+    visit(52, "podIP", self.pod_ip);
+    visit(53, "hostIP", self.host_ip);
+    visit(54, "podIPs", self.pod_ips);
+    visit(55, "hostIPs", self.host_ips);
   }
 };
 

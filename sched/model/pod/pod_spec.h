@@ -76,13 +76,26 @@ constexpr auto names(ProcMount) { return spellings("Default"); }
 enum class GroupsPolicy : std::uint8_t { kMerge };
 constexpr auto names(GroupsPolicy) { return spellings("Merge"); }
 
+struct Sysctl {
+  std::string name;
+  std::string value;
+  Unread unread;
+
+  bool operator==(const Sysctl&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "value", self.value);
+  }
+};
+
 // Serves both pods and containers. A container's setting overrides its pod's.
 struct SecurityContext {
   std::optional<UserId> user;
   std::optional<GroupId> group;
   std::optional<bool> non_root;
-  std::vector<GroupId> more_groups;  // These two are a pod's only.
+  std::vector<GroupId> more_groups;  // These three are a pod's only.
   std::optional<GroupId> volume_group;
+  std::vector<Sysctl> sysctls;
   Boxed<SeccompProfile> seccomp;
   Boxed<Capabilities> capabilities;  // These four are a container's only.
   std::optional<bool> privileged;
@@ -108,8 +121,9 @@ struct SecurityContext {
     visit(55, "procMount", self.proc_mount);
     visit(56, "supplementalGroupsPolicy", self.groups_policy);
     visit(57, "appArmorProfile", self.app_armor);
+    visit(58, "sysctls", self.sysctls);
     visit.skipped({"fsGroupChangePolicy", "seLinuxChangePolicy", "windowsOptions"});
-    visit.refused({"seLinuxOptions", "sysctls"});
+    visit.refused({"seLinuxOptions"});
   }
 };
 
@@ -118,7 +132,7 @@ using Port = Number<struct PortTag, std::int32_t>;
 enum class Protocol : std::uint8_t { kTcp, kUdp, kSctp };
 constexpr auto names(Protocol) { return spellings("TCP", "UDP", "SCTP"); }
 
-// Pods share the host's network, so each is a port of the node's.
+// For a pod on the node's network, each is a port of the node's.
 struct ContainerPort {
   std::string name;
   Port port;
@@ -261,6 +275,14 @@ struct Exported {
   }
 };
 
+// Where a pod in an image runs unless it sets hostNetwork. Admission decides it.
+enum class NetworkMode : std::uint8_t {
+  kNodes,  // Its object was made in a mesh of format 1.
+  kOwn,
+  // Some node stands in for its images and would run it on the node's network, so it is placed as if there.
+  kOwnUnlessStoodIn,
+};
+
 struct PodSpec {
   std::vector<Container> containers;
   RestartPolicy restart_policy = RestartPolicy::kAlways;
@@ -289,7 +311,7 @@ struct PodSpec {
   std::vector<PullSecret> pull_secrets;
   std::optional<bool> host_pids;
   std::optional<bool> host_ipc;
-  std::optional<bool> host_network;  // Every pod is on the node's network, so it decides only the host name.
+  std::optional<bool> host_network;
   std::optional<bool> shares_pids;
   std::optional<bool> hostname_as_fqdn;
   std::optional<bool> mounts_token;  // No token is mounted, whatever it says.
@@ -300,6 +322,7 @@ struct PodSpec {
   Boxed<PodOs> os;
   Boxed<Exported> exported;
   Boxed<DnsConfig> dns;
+  NetworkMode network = NetworkMode::kNodes;
   Unread unread;
 
   bool operator==(const PodSpec&) const = default;
@@ -340,6 +363,7 @@ struct PodSpec {
     visit(40, "picketExport", self.exported);
     visit(41, "dnsConfig", self.dns);
     visit(42, "hostUsers", self.host_users);
+    visit.internal(43, self.network);
     visit.skipped({"enableServiceLinks"});
     visit.refused({"ephemeralContainers", "hostnameOverride", "overhead", "readinessGates", "resourceClaims",
                    "resources", "schedulingGates"});

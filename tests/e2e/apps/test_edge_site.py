@@ -78,9 +78,7 @@ def test_a_site_keeps_its_service_and_its_retained_message(mesh):
     image = Image("eclipse-mosquitto:2", edit=add_mosquitto)
     for name in "eclipse-mosquitto:2", "eclipse-mosquitto:2.0":
         n3.cli("image", "import", image.oci_archive, name)
-    files = sorted((ROOT / "examples/edge-site").iterdir())
-    n2.cli("apply", "-f", "-",
-           input="\n---\n".join(each.read_text() for each in files).replace("127.0.0.1", address))
+    n2.cli("apply", "-f", ROOT / "examples/edge-site")
     n2.cli("rollout", "status", "deploy/broker", "deploy/monitor", "ds/collector", "--timeout", "50s")
     assert ready_on(n2, "collector") == ["n1", "n2", "n3"]
     assert len(set(ready_on(n2, "monitor"))) == 2

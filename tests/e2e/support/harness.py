@@ -1,6 +1,7 @@
 """Real agents on loopback, driven as a user drives them: by the command line and the REST socket."""
 
 import contextlib
+import ctypes
 import http.client
 import json
 import os
@@ -361,12 +362,27 @@ class Mesh:
 
 
 @contextlib.contextmanager
+def own_network():
+    """Root's agents make links and rules, so this thread and all that it starts leave the machine's network."""
+    libc, new_network = ctypes.CDLL(None), 0x40000000
+    with open("/proc/thread-self/ns/net") as outside:
+        if os.geteuid() != 0 or libc.unshare(new_network) != 0:
+            yield
+            return
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(outside.fileno(), new_network) == 0
+
+
+@contextlib.contextmanager
 def temporary_mesh():
     # Not pytest's own folder: a socket's path must be short, and other users must be able to reach it.
     folder = Path(tempfile.mkdtemp(prefix="picket-"))
     folder.chmod(0o755)
     try:
-        with contextlib.closing(Mesh(folder)) as mesh:
+        with own_network(), contextlib.closing(Mesh(folder)) as mesh:
             yield mesh
     finally:
         for log in sorted(folder.glob("*.log")):
@@ -382,7 +398,8 @@ def shell_in(namespace, script):
 def remove_all_work(agent):
     apps = [("/apis/apps/v1", each) for each in ("deployments", "replicasets", "daemonsets", "statefulsets")]
     for prefix, plural in (*apps, ("/apis/batch/v1", "cronjobs"), ("/apis/batch/v1", "jobs"),
-                           ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods")):
+                           ("/apis/batch.volcano.sh/v1alpha1", "jobs"), ("/api/v1", "pods"),
+                           ("/api/v1", "services")):
         listed = agent.get(f"{prefix}/{plural}")  # An older release lacks some kinds.
         for item in listed["items"] if listed else []:
             path = "{}/namespaces/{namespace}/{}/{name}".format(prefix, plural, **item["metadata"])

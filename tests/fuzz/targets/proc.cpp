@@ -4,7 +4,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "platform/linux/cgroup_tree.h"
-#include "platform/pod/host_ports.h"
+#include "platform/network/host_ports.h"
 #include "platform/teardown/cgroup_owner.h"
 #include "platform/teardown/fuse_wait.h"
 #include "tests/fuzz/targets/targets.h"

@@ -1,4 +1,4 @@
-#include "platform/pod/host_ports.h"
+#include "platform/network/host_ports.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>

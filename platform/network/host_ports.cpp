@@ -1,4 +1,4 @@
-#include "platform/pod/host_ports.h"
+#include "platform/network/host_ports.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -81,6 +81,12 @@ Result<> check_ports_free(const std::vector<HostPort>& ports) {
                             owner_of(taken->inode)));
   }
   return {};
+}
+
+Result<std::set<HostPort>> read_listening_ports() {
+  std::set<HostPort> ports;
+  for (const ListeningSocket& socket : PICKET_TRY(read_listening_sockets())) ports.insert(socket.port);
+  return ports;
 }
 
 Result<std::vector<HostPort>> read_ports_in_use(const ProcessSelector& pods) {

@@ -1,4 +1,4 @@
-#include "platform/images/external_tool.h"
+#include "platform/linux/external_tool.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,7 +15,6 @@
 
 #include "base/text.h"
 #include "platform/linux/programs.h"
-#include "platform/oci/runtime.h"
 
 namespace picket::platform {
 namespace {
@@ -50,7 +49,7 @@ Result<> read_errors(const ToolCall& call, const Fd& errors, std::string& error_
     if (size > 0) error_text.append(buffer.data(), static_cast<std::size_t>(size));
     if (size > 0 && call.on_errors) PICKET_TRY(call.on_errors(error_text));
     if (error_text.size() > kErrorTextMax) error_text.erase(0, error_text.size() - kErrorTextMax);
-    PICKET_TRY(call.on_tick());
+    if (call.on_tick) PICKET_TRY(call.on_tick());
   }
 }
 
@@ -104,17 +103,6 @@ Result<std::string> run_tool(const ToolCall& call) {
     return fail(error_text.empty() ? call.argv.front() + " failed" : last_error_line(error_text));
   lseek(printed.get(), 0, SEEK_SET);
   return read_all(printed);
-}
-
-std::string why_images_unavailable() {
-  if (geteuid() != 0) return "the agent is not root";
-  std::vector<std::string> missing;
-  if (!oci::find_runtime()) missing.emplace_back("runc");
-  for (const char* name : {"skopeo", "umoci"}) {
-    if (!find_program(name)) missing.emplace_back(name);
-  }
-  if (missing.empty()) return {};
-  return fmt::format("{} {} not installed", join(missing, ", "), missing.size() == 1 ? "is" : "are");
 }
 
 }  // namespace picket::platform

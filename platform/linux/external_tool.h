@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "platform/linux/file.h"
 
-// Runs skopeo, umoci and the other programs that images need.
+// Runs skopeo, umoci, nft and the other programs that picket calls.
 namespace picket::platform {
 
 struct ToolCall {
@@ -23,8 +23,5 @@ struct ToolCall {
 // Waits for the program, and returns its standard output unless that went to `output`. A fault quotes the
 // program's last error line. The program dies with the calling thread.
 Result<std::string> run_tool(const ToolCall& call);
-
-// Why this process could run no image, such as "umoci is not installed". Empty if it could.
-std::string why_images_unavailable();
 
 }  // namespace picket::platform

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,7 @@ std::vector<ListeningSocket> parse_sockets(std::string_view table, Transport tra
 
 // Fails with the first port that is in use, and the process that has it.
 Result<> check_ports_free(const std::vector<HostPort>& ports);
+Result<std::set<HostPort>> read_listening_ports();
 // The ports of programs other than `pods`, in order.
 Result<std::vector<HostPort>> read_ports_in_use(const ProcessSelector& pods);
 
