@@ -8,6 +8,8 @@
 #include <array>
 #include <memory>
 
+#include "platform/spec/network.h"
+
 namespace picket::agent {
 
 Result<Address> reachable_address(const Address& bound) {
@@ -19,6 +21,7 @@ Result<Address> reachable_address(const Address& bound) {
   for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
     if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET) continue;
     if ((each->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) != IFF_RUNNING) continue;
+    if (std::string_view(each->ifa_name).starts_with(platform::kLinkPrefix)) continue;
     std::array<char, INET_ADDRSTRLEN> host{};
     ::inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(each->ifa_addr)->sin_addr, host.data(),
                 host.size());

@@ -11,8 +11,6 @@
 // Links, addresses, routes and neighbours.
 namespace picket::platform {
 
-// Every link that picket makes has a name that begins so, and then a letter for its kind.
-inline constexpr std::string_view kLinkPrefix = "picket";
 inline constexpr Mtu kTunnelOverhead{50};
 
 using LinkIndex = Number<struct LinkIndexTag, std::int32_t>;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "platform/network/links.h"
 
 namespace picket::platform {
 namespace {
@@ -83,7 +82,7 @@ constexpr const char* kTable = R"(table ip {table} {{
   }}
   chain to-node {{
     type filter hook input priority 0;
-    iifname != "{links}*" iifname != "lo" ip daddr @own drop
+    iifname != "{links}*" iifname != "lo" ip daddr @own ct direction original drop
     iifname != "lo" udp dport {tunnel_port} ip saddr != @peers drop
   }}
   chain node-to-services {{

@@ -18,6 +18,8 @@ inline constexpr Ipv4 kPodGateway = Ipv4::of(169, 254, 1, 1);
 inline constexpr Ipv4 kNameServer = Ipv4::of(169, 254, 20, 10);
 inline constexpr PortNumber kTunnelPort{7421};
 inline constexpr std::string_view kClusterDomain = "cluster.local";
+// Every link that picket makes has a name that begins so, and then a letter for its kind.
+inline constexpr std::string_view kLinkPrefix = "picket";
 
 // The volume that holds a pod's network namespace.
 constexpr const char* kNetworkVolume = ".net";

@@ -123,10 +123,10 @@ def usage_block(verb, shared):
 def test_the_commands_page_has_the_usage_of_each_command():
     """Each section is a generated summary and usage block, and then any notes, which are kept."""
     path = ROOT / "docs/reference/commands.md"
-    wanted, *sections = re.split(r"^## (\w+)\n", path.read_text(), flags=re.M)
+    wanted, *sections = re.split(r"^## ([\w-]+)\n", path.read_text(), flags=re.M)
     notes = {verb: text.split("\n```\n", 1)[-1].strip() for verb, text in zip(sections[::2], sections[1::2])}
     shared = {cell.replace("`", "") for cell in re.findall(r"^\| (`-.*?) \|", wanted, re.M)}
-    for verb in re.findall(r"^  ([a-z]+)  ", help_of(), re.M):
+    for verb in re.findall(r"^  ([a-z][a-z-]+)  ", help_of(), re.M):
         note = f"\n{notes[verb]}\n" if notes.get(verb) else ""
         wanted = f"{wanted.rstrip()}\n\n## {verb}\n\n{usage_block(verb, shared)}{note}"
     if os.environ.get("PICKET_REWRITE_COMMANDS"):

@@ -157,3 +157,14 @@ kind: ControllerRevision
 metadata: {name: db-1}
 revision: 1
 data: {spec: {template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: db}]}}}}
+---
+apiVersion: v1
+kind: Endpoints
+metadata: {name: web}
+subsets: [{addresses: [{ip: 10.244.0.2, nodeName: a}], ports: [{port: 80}]}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: web.0}
+addressType: IPv4
+endpoints: [{addresses: [10.244.0.2], conditions: {ready: true}}]

@@ -11,6 +11,7 @@ import pytest
 from claims import claim, using, volume
 from guest import Guest
 from harness import ROOT, job, pod
+from services import get, in_image, service, web_app
 
 DIST = Path(os.environ.get("PICKET_DIST", ROOT / "dist"))
 PODS_CGROUP = "/system.slice/picket-pods.service"
@@ -245,7 +246,7 @@ def test_a_container_runs_outlasts_the_agent_and_is_stopped_with_the_pods_unit(g
         cd $(mktemp -d)
         mkdir -p root/bin /srv
         cp /bin/busybox root/bin
-        for each in sh sleep; do ln -s busybox root/bin/$each; done
+        for each in sh sleep mkdir hostname httpd timeout wget; do ln -s busybox root/bin/$each; done
         umoci init --layout layout
         umoci new --image layout:it
         umoci insert --image layout:it root /
@@ -268,6 +269,27 @@ def test_a_container_runs_outlasts_the_agent_and_is_stopped_with_the_pods_unit(g
     guest.run("systemctl restart picket-pods")
     await_ready(guest)
     assert guest.run("cat /srv/boxed").split() == ["started", "stopped"]
+
+
+def test_a_service_answers_pods_and_the_node_also_after_a_flushed_ruleset_and_a_reboot(guest):
+    guest.apply(service(type="NodePort"))
+    guest.apply(web_app())
+    guest.apply(in_image("client", restartPolicy="Always"))
+
+    def await_answers():
+        guest.until(f"picket exec client -- sh -c '{get('web')}' | grep -q ^web-")
+
+    await_answers()
+    port = json.loads(guest.run("picket get service web -o json"))["spec"]["ports"][0]["nodePort"]
+    assert guest.run(f"busybox wget -qO- 127.0.0.1:{port}").startswith("web-")
+    assert guest.run("picket exec client -- hostname -i").startswith("10.244.")
+    assert re.search(r"ok +pod network", guest.run("picket doctor"))
+    guest.run("nft flush ruleset")
+    await_answers()
+    guest.power_off()
+    guest.boot()
+    await_answers()
+    guest.run("picket delete deployment web; picket delete pod client")  # The Service is left for the purge.
 
 
 def test_purging_stops_the_pods_and_deletes_the_keys(guest):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness import PICKET
+from harness import PICKET, job, until
 from image_pods import image_pod, output, refusal
 from images import NAME, Image, busybox
 from test_upgrade import elect_one_of, wait_all_ready
@@ -34,3 +34,26 @@ def test_images_spread_among_the_upgraded_nodes_once_one_of_them_leads(mesh):
     n1.cli("image", "import", busybox().oci_archive)
     assert output(n1, image_pod("mended", NAME, node="n2")) == NAME + "\n"
     assert "--registries keeps" in refusal(n1, image_pod("not-copied", "new:1", node="n3"))
+
+
+def test_what_the_release_stored_keeps_the_nodes_network(mesh):
+    mesh.binary = Path(os.environ["PICKET_RELEASED"]).resolve()
+    agent = mesh.lone()
+    agent.cli("image", "import", busybox().oci_archive)
+    show, nodes = "readlink /proc/self/ns/net", os.readlink("/proc/thread-self/ns/net") + "\n"
+    template = job("later", show, suspend=True)
+    template["spec"]["tasks"][0]["template"]["spec"]["containers"][0]["image"] = NAME
+    running = image_pod("running", NAME, ["sleep", "600"])
+    agent.apply(running, template)
+    agent.wait_task("running", "Running")
+    agent.stop()
+    agent.install(PICKET)
+    agent.start().wait_ready()
+
+    until(lambda: agent.get("/api/v1/namespaces/default/serviceaccounts/default"), "the new format")
+    assert "configured" not in agent.apply(running).stdout
+    assert agent.cli("exec", "running", "--", *show.split()).stdout == nodes
+    agent.cli("resume", "later")
+    agent.wait_job("later", "Completed")
+    assert agent.cli("logs", "job/later").stdout == nodes
+    assert output(agent, image_pod("new", NAME, show.split())) != nodes

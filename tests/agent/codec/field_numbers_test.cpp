@@ -8,6 +8,7 @@
 #include "agent/cluster/records.h"
 #include "agent/protocol/reply.h"
 #include "base/text.h"
+#include "platform/dns/protocol.h"
 #include "platform/monitor/protocol.h"
 #include "tests/agent/support/wire_schema.h"
 
@@ -55,8 +56,9 @@ WireSchema current_schema() {
   schema.add_root("Object", ObjectAsVariant());
   add_replies(schema, AnyResponse());
   add_roots<Hello, Credential, Counters, Authority, Member, AppliedWrites, Identity, KnownPeers, Fence,
-            LastStart, sched::PeerList, PodRecord>(schema);
-  add_roots<platform::Launch, platform::Command, platform::Record, platform::Exit>(schema);
+            LastStart, sched::PeerList, PodRecord, sched::MeshNetwork, sched::ServiceRoutes>(schema);
+  add_roots<platform::Launch, platform::Command, platform::Record, platform::Exit, platform::NameServerPorts,
+            platform::NameServerCommand>(schema);
   schema.add_root("MonitorReport", platform::Report());
   add_proto_file(schema, "store/raft.proto");
   return schema;

@@ -178,7 +178,7 @@ TEST_F(Plugged, RayGetsItsCommands) {
   add_node("a", 6, "192.0.2.1");
   ASSERT_EQ(submit(job_with({{"ray", {"--dashboardPort=8265"}}}, {{"head", 1}, {"worker", 1}})), "");
   EXPECT_EQ(pod("j-head-0").spec.containers[0].command.at(2),
-            fmt::format("ray start --head --block --dashboard-host=0.0.0.0 --port={} --dashboard-port=8265 "
+            fmt::format("ray start --head --block --dashboard-host=127.0.0.1 --port={} --dashboard-port=8265 "
                         "--ray-client-server-port={}",
                         port("j-head-0", 1), port("j-head-0", 2)));
   EXPECT_EQ(pod("j-worker-0").spec.containers[0].command.at(2),

@@ -83,6 +83,7 @@ def rows():
     yield f"POST {CORE}/namespaces/NS/pods/NAME/eviction", OWNER, {201}, "?dryRun=All", eviction
     for method in "GET", "POST":
         yield f"{method} {CORE}/namespaces/NS/pods/NAME/exec", OWNER, {400}, "?command=true", None
+        yield f"{method} {CORE}/namespaces/NS/pods/NAME/portforward", OWNER, {400}, "?ports=80", None
     for collection, query in ("tokens", ""), ("credentials", "?role=tenant&namespace=lab&uid=7"):
         yield f"GET /{collection}", ADMIN, {200}, "", None
         yield f"POST /{collection}", ADMIN, {201}, query, None

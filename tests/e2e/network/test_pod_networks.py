@@ -40,10 +40,10 @@ def test_full_size_packets_pass_between_nodes(network):
     assert inside(n1, "b", f"wget -qO- {a}/sent | md5sum") == inside(n1, "a", "md5sum </tmp/sent")
     mtu = int(inside(n1, "b", "cat /sys/class/net/eth0/mtu"))
     assert mtu == 1450
-    for size in mtu - 28, 8000:
-        assert "1 packets received" in inside(n1, "b", f"ping -c 1 -W 5 -s {size} {a}")
+    assert "1 packets received" in inside(n1, "b", f"ping -c 1 -W 5 -s {mtu - 28} {a}")
     counters = network.hosts["n2"].shell("nstat --ignore --noupdate --zeros IpFragCreates")
     assert counters.split()[2] == "0", "the tunnel's own packets were too large for the link"
+    assert "1 packets received" in inside(n1, "b", f"ping -c 1 -W 5 -s 8000 {a}")
 
 
 def test_only_a_host_port_is_published_and_only_at_its_address(network):

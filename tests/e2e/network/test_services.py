@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import uuid
 
 import apps
 from harness import PATIENCE, children_of, container, pod, until
@@ -138,7 +139,7 @@ def test_a_host_pod_serves_behind_a_service_for_pods_nodes_and_the_outside(mesh,
     start(n1, server, in_image("client", node="n1"), pod("asker", node="n1", dnsPolicy="ClusterFirstWithHostNet"))
     spec, first = spec_of(n1), network.hosts["n1"]
     until(lambda: inside(n1, "client", get("web")) == "host", "the Service to answer")
-    assert inside(n1, "asker", "curl -s web") == "host"
+    assert inside(n1, "asker", "curl -sm 5 web") == "host"
     assert on(first, get(spec["clusterIP"])) == on(network.hosts["n2"], get(spec["clusterIP"])) == "host"
     assert on(network.host("outside"), get(f"{first.address}:{spec['ports'][0]['nodePort']}")) == "host"
 
@@ -190,7 +191,7 @@ def test_a_udp_client_that_never_pauses_moves_to_the_next_pod(mesh):
         until(lambda: answer() == "web-b", "the second pod")
 
 
-def test_rules_come_back_after_a_firewall_reload_a_new_address_and_a_reboot_with_no_quorum(network):
+def test_rules_come_back_after_a_firewall_reload_a_new_address_and_a_reboot_with_no_quorum(mesh, network):
     agents = n1, n2, n3 = with_image(network.form(3, listen=""))
     n1.apply(service(), web_app(pod={"nodeSelector": {"kubernetes.io/hostname": "n1"}}))
     [server] = apps.wait_ready(n1, "web", 1)
@@ -219,6 +220,8 @@ def test_rules_come_back_after_a_firewall_reload_a_new_address_and_a_reboot_with
     os.kill(pid, signal.SIGKILL)
     host.shell(f"nft flush ruleset; umount {n1.data}/pods/*/volumes/.net; "
                "for link in /proc/sys/net/ipv4/conf/picket*; do ip link delete ${link##*/} || :; done")
+    (mesh.folder / "boot").write_text(f"{uuid.uuid4()}\n")
+    host.shell(f"mount --bind {mesh.folder}/boot /proc/sys/kernel/random/boot_id")
     assert on(host, get(address)) == ""
     n1.start()
     until(lambda: on(host, get(address)) == name, "the pod and the rules to come back")

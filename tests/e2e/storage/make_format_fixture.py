@@ -10,13 +10,12 @@ import json
 import re
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import apps
 from batch import host_cron_job, host_job, wait_condition
-from harness import DATA, ROOT, Mesh, free_address, job, pod
+from harness import DATA, ROOT, free_address, job, pod, temporary_mesh
 
 FORMAT = 2
 CORE, BATCH = "/api/v1", "/apis/batch.volcano.sh/v1alpha1"
@@ -27,10 +26,10 @@ NOWHERE = {"nodeSelector": {"role": "none"}}
 LISTS = [
     *(f"{CORE}/{plural}" for plural in ("namespaces", "nodes", "pods", "resourcequotas", "limitranges",
                                         "configmaps", "secrets", "events", "services", "serviceaccounts",
-                                        "persistentvolumeclaims", "persistentvolumes")),
+                                        "persistentvolumeclaims", "persistentvolumes", "endpoints")),
     *(f"/apis/apps/v1/{plural}" for plural in ("deployments", "replicasets", "daemonsets", "statefulsets",
                                                "controllerrevisions")),
-    "/apis/policy/v1/poddisruptionbudgets",
+    "/apis/policy/v1/poddisruptionbudgets", "/apis/discovery.k8s.io/v1/endpointslices",
     f"{BATCH}/jobs", f"{BATCH}/cronjobs", f"{SCHEDULING}/podgroups", f"{SCHEDULING}/queues",
     "/apis/scheduling.k8s.io/v1/priorityclasses", "/apis/batch/v1/jobs", "/apis/batch/v1/cronjobs",
 ]
@@ -65,7 +64,7 @@ def fill(mesh):
         manifest(CORE, "PersistentVolume", "share", spec={**STORAGE, "capacity": SIZE, "nfs": NFS}),
         manifest(CORE, "PersistentVolumeClaim", "share", "lab",
                  spec={**STORAGE, "resources": {"requests": SIZE}}),
-        manifest(CORE, "Service", "web", spec={"ports": [{"port": 80}]}),
+        manifest(CORE, "Service", "web", spec={"ports": [{"port": 80}], "selector": {"volcano.sh/job-name": "cut-off"}}),
         apps.app("Deployment", "web", pod=NOWHERE), apps.budget("web", minAvailable="50%"),
         apps.app("DaemonSet", "agent", pod=NOWHERE), apps.app("StatefulSet", "db", replicas=0),
         host_cron_job("yearly", "true", suspend=True),
@@ -137,14 +136,14 @@ def every_kind(agent):
 
 
 def main():
-    with tempfile.TemporaryDirectory(prefix="picket-") as folder, closing(Mesh(Path(folder))) as mesh:
+    with temporary_mesh() as mesh:
         agent = fill(mesh)
         agent.stop()
         agent.start().wait_ready()  # So that it shows only what it has stored.
         shown = {path: agent.get(path)["items"] for path in LISTS}
         wanted = every_kind(agent)
         agent.stop()
-        kinds = publish(shutil.copy(agent.data / "picket.db", folder), DATA / f"format-{FORMAT}.db")
+        kinds = publish(shutil.copy(agent.data / "picket.db", mesh.folder), DATA / f"format-{FORMAT}.db")
     lines = (f"{json.dumps(path)}: {json.dumps(items)}" for path, items in shown.items())
     (DATA / f"format-{FORMAT}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     missing = wanted - kinds

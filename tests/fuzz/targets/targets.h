@@ -21,10 +21,11 @@ struct Target {
 };
 
 extern const Target kQuantity, kSchedule, kSelector, kHttp, kYaml, kJson, kPatch, kFrame, kRaft, kProc,
-    kProtobuf, kWebSocket;
+    kProtobuf, kWebSocket, kDns, kSpdy;
 
-inline constexpr std::array kTargets = {&kQuantity, &kSchedule, &kSelector, &kHttp, &kYaml,     &kJson,
-                                        &kPatch,    &kFrame,    &kRaft,     &kProc, &kProtobuf, &kWebSocket};
+inline constexpr std::array kTargets = {&kQuantity, &kSchedule,  &kSelector, &kHttp, &kYaml,
+                                        &kJson,     &kPatch,     &kFrame,    &kRaft, &kProc,
+                                        &kProtobuf, &kWebSocket, &kDns,      &kSpdy};
 
 // The inputs that once broke it, which are kept as tests/fuzz/failed/NAME-*.
 Inputs past_failures(const Target& target);

@@ -5,12 +5,15 @@ namespace picket::sched {
 void AppRig::elect() {
   scheduler_ = std::make_unique<Scheduler>(
       objects_in(stored_), scheduler_ ? scheduler_->revision() : Revision(), Seed{++term_, term_}, now_);
+  scheduler_->use_format(format_);
 }
 
 void AppRig::hear(const std::string& node, std::int64_t cpus) {
   silent_.erase(NodeName(node));
-  scheduler_->node_heard(
-      {.name = NodeName(node), .allocatable = {{ResourceName("cpu"), Quantity::from_units(cpus)}}}, now_);
+  NodeFacts facts = facts_;
+  facts.name = NodeName(node);
+  facts.allocatable = {{ResourceName("cpu"), Quantity::from_units(cpus)}};
+  scheduler_->node_heard(facts, now_);
   settle();
 }
 

@@ -73,6 +73,8 @@ class AppRig : public testing::Test {
   Now now_{.wall = WallTime(std::chrono::hours(500'000))};
   std::unique_ptr<Scheduler> scheduler_;
   Stored stored_;
+  StoreFormat format_{1};  // From the next election on.
+  NodeFacts facts_;        // For the nodes that are heard from now on.
   std::set<NodeName> silent_;
   std::set<Uid> stuck_;
   std::function<void()> after_step_;
