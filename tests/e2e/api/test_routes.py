@@ -36,6 +36,8 @@ KINDS = [
     (APPS, "controllerrevisions", "ControllerRevision", True, OWNER, None, {}),
     ("/apis/policy/v1", "poddisruptionbudgets", "PodDisruptionBudget", True, OWNER, OWNER, {}),
     (CORE, "services", "Service", True, OWNER, OWNER, {"spec": {"ports": [{"port": 80}]}}),
+    (CORE, "endpoints", "Endpoints", True, OWNER, None, {}),
+    ("/apis/discovery.k8s.io/v1", "endpointslices", "EndpointSlice", True, OWNER, None, {}),
     (CORE, "serviceaccounts", "ServiceAccount", True, OWNER, OWNER, {}),
     (VOLCANO, "podgroups", "PodGroup", True, OWNER, OWNER, {"spec": {"minMember": 1}}),
     (CORE, "configmaps", "ConfigMap", True, OWNER, OWNER, {}),
