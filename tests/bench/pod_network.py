@@ -1,4 +1,4 @@
-"""What the pod network adds to a start and takes from throughput, and what a change costs among many Services."""
+"""What the pod network adds to a start and takes from throughput, and a change's cost among many Services."""
 
 import json
 import os
@@ -39,14 +39,16 @@ def milliseconds_of(work: Callable[[], object]) -> float:
 def run_once(agent: Agent, name: str, host_network: bool) -> float:
     """From the request until the pod's output has been read."""
     def run() -> None:
-        agent.request("POST", "/api/v1/namespaces/default/pods", image_pod(name, NAME, ["echo"], hostNetwork=host_network))
+        agent.request("POST", "/api/v1/namespaces/default/pods",
+                      image_pod(name, NAME, ["echo"], hostNetwork=host_network))
         agent.cli("logs", "--follow", name)
 
     return milliseconds_of(run)
 
 
 def measure_starts(agent: Agent) -> bool:
-    times = [[run_once(agent, f"p{turn}-{int(host)}", host) for host in (True, False)] for turn in range(STARTS)]
+    times = [[run_once(agent, f"p{turn}-{int(host)}", host) for host in (True, False)]
+             for turn in range(STARTS)]
     shared, own = map(statistics.median, zip(*times))
     firsts = []
     for turn in range(7):
@@ -78,17 +80,20 @@ def bare_pair(mesh: Mesh) -> list[str]:
 def measure_throughput(mesh: Mesh, agent: Agent) -> bool:
     agent.apply(service("iperf", ports=[{"port": 5201}]))
     start(agent, in_image("iperf", "exec iperf3 --server"), in_image("client"))
-    ours = agent.cli_command("exec", "client", "--", "iperf3", "--client", spec_of(agent, "iperf")["clusterIP"])
+    ours = agent.cli_command("exec", "client", "--", "iperf3", "--client",
+                             spec_of(agent, "iperf")["clusterIP"])
     theirs = bare_pair(mesh)
-    bare, served = map(statistics.median, zip(*[(gigabits(*theirs), gigabits(*ours)) for _ in range(TRANSFERS)]))
-    print(f"One TCP stream, Gbit/s: {bare:.1f} over a bare veth and bridge, and {served:.1f} through a Service")
+    bare, served = map(statistics.median,
+                       zip(*[(gigabits(*theirs), gigabits(*ours)) for _ in range(TRANSFERS)]))
+    print(f"One TCP stream, Gbit/s: {bare:.1f} over a bare veth and bridge, {served:.1f} through a Service")
     return served >= THROUGHPUT_TARGET * bare
 
 
 def change_once(agent: Agent, monitor: subprocess.Popen[bytes], port: int) -> float:
     """From the request until the kernel has the new rule."""
     def change() -> None:
-        agent.request("PATCH", "/api/v1/namespaces/default/services/s0", {"spec": {"ports": [{"port": port}]}})
+        agent.request("PATCH", "/api/v1/namespaces/default/services/s0",
+                      {"spec": {"ports": [{"port": port}]}})
         while f" . {port} : goto".encode() not in read_line(monitor.stdout):
             pass
 
@@ -100,8 +105,10 @@ def measure_changes(mesh: Mesh, agent: Agent) -> bool:
     medians = []
     for count in 10, 1000:
         agent.apply(*(service(f"s{index}", "iperf", ports=[{"port": 80}]) for index in range(count)))
-        until(lambda: output_of("nft", "list", "ruleset").count(". 80 : goto") == count, "every Service's rule")
-        monitor = mesh.spawn(["stdbuf", "-oL", "nft", "monitor", "new", "elements"], stdout=subprocess.PIPE, bufsize=0)
+        until(lambda: output_of("nft", "list", "ruleset").count(". 80 : goto") == count,
+              "every Service's rule")
+        monitor = mesh.spawn(["stdbuf", "-oL", "nft", "monitor", "new", "elements"], stdout=subprocess.PIPE,
+                             bufsize=0)
         settle([agent])
         medians.append(statistics.median(change_once(agent, monitor, 1000 + turn) for turn in range(CHANGES)))
         monitor.terminate()
@@ -115,7 +122,8 @@ def measure_rest(agent: Agent, state: str) -> bool:
     wakeups, used = wakeups_of(agent.pid), cpu_seconds(agent.pid)
     time.sleep(AT_REST_SECONDS)
     woken = wakeups_of(agent.pid) - wakeups
-    print(f"At rest {state}: {woken} wake-ups and {cpu_seconds(agent.pid) - used:.2f} s of CPU in {AT_REST_SECONDS} s")
+    used = cpu_seconds(agent.pid) - used
+    print(f"At rest {state}: {woken} wake-ups and {used:.2f} s of CPU in {AT_REST_SECONDS} s")
     return woken <= 0
 
 
@@ -125,7 +133,8 @@ def main() -> None:
     with temporary_mesh() as mesh:
         agent = mesh.lone()
         agent.cli("image", "import", Image(edit=add_iperf).oci_archive)
-        met = [measure_rest(agent, "with no image pod"), measure_starts(agent), measure_throughput(mesh, agent),
+        met = [measure_rest(agent, "with no image pod"), measure_starts(agent),
+               measure_throughput(mesh, agent),
                measure_changes(mesh, agent), measure_rest(agent, "with 1,000 Services")]
         agent.log.write_text("")  # The mesh prints it at the end.
     if not all(met):

@@ -107,7 +107,7 @@ def rows():
         for method in ("GET", "PUT", "PATCH") if kind in SCALED else ():
             query, body = ("", None) if method == "GET" else (dry, {"spec": {"replicas": 2}})
             yield f"{method} {path}/NAME/scale", writers, {200}, query, body
-        if kind == "ControllerRevision":
+        if kind in ("ControllerRevision", "Endpoints", "EndpointSlice"):
             yield f"DELETE {path}/NAME", readers, {404}, dry, None
         if writers:
             new = manifest(root, kind, fields, name if kind == "Node" else "y")

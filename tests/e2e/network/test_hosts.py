@@ -22,7 +22,8 @@ NATIVE = """nft 'table inet filter {
 
 
 def checks(name, *launcher):
-    done = subprocess.run([*launcher, PICKET, "--socket", "/nowhere", "doctor", "-o", "json"], capture_output=True,
+    done = subprocess.run([*launcher, PICKET, "--socket", "/nowhere", "doctor", "-o", "json"],
+                          capture_output=True,
                           check=True, timeout=PATIENCE)
     return [each for each in json.loads(done.stdout)["checks"] if each["name"] == name]
 
@@ -52,7 +53,8 @@ def test_a_subnet_that_overlaps_the_lan_is_refused_and_another_works(network):
     agent = network.agent()
     host = network.hosts[agent.name]
     host.shell("ip address add 10.244.7.7/16 dev eth0")
-    refused = subprocess.run([*agent.command(), "--pod-subnet", "192.0.0.0/16"], capture_output=True, text=True,
+    refused = subprocess.run([*agent.command(), "--pod-subnet", "192.0.0.0/16"], capture_output=True,
+                             text=True,
                              timeout=PATIENCE)
     assert refused.returncode and "192.0.0.0/16 overlaps 192.0.2.0/24, which eth0 is on" in refused.stderr
 
@@ -72,7 +74,8 @@ def test_a_node_that_lacks_a_part_says_which_and_takes_only_pods_that_do_not_nee
     tools = mesh.folder / "tools"
     tools.mkdir()
     # What nft prints on a kernel without nft_fib.
-    (tools / "nft").write_text("#!/bin/sh\nprintf '%s\\n' '/dev/stdin:9:5-13: Error: Could not process rule: No such "
+    (tools / "nft").write_text("#!/bin/sh\nprintf '%s\\n' "
+                               "'/dev/stdin:9:5-13: Error: Could not process rule: No such "
                                "file or directory' '  fib daddr type local' '  ^^^' >&2; exit 1\n")
     (tools / "nft").chmod(0o755)
     launcher = ["env", f"PATH={tools}:{os.environ['PATH']}"]

@@ -53,7 +53,8 @@ def lend_the_hosts_programs(root):
         users.write("sshd:x:100:65534::/run/sshd:/bin/false\n")
 
 
-@pytest.mark.skipif(not (shutil.which("mpiexec") and shutil.which("sshd") and importlib.util.find_spec("mpi4py")),
+@pytest.mark.skipif(not (shutil.which("mpiexec") and shutil.which("sshd")
+                         and importlib.util.find_spec("mpi4py")),
                     reason="this needs openmpi-bin, openssh-server and python3-mpi4py")
 def test_open_mpi_runs_in_images_across_three_nodes(network):
     agents = network.form(3)
@@ -65,7 +66,8 @@ def test_open_mpi_runs_in_images_across_three_nodes(network):
     mounts = [{"name": name, "mountPath": path, "readOnly": True} for name, path in paths.items()]
     agents[0].cli("apply", "-f", "-", input=example(
         "mpi.yaml", ("          containers:\n", f"          volumes: {volumes}\n          containers:\n"),
-        ("              command:", f"              image: {image.name}\n              volumeMounts: {mounts}\n"
+        ("              command:",
+         f"              image: {image.name}\n              volumeMounts: {mounts}\n"
          "              command:"), ("/var/run/sshd", "/run/sshd")))
     until(lambda: nodes_of(agents[0], "ring") == ["n1", "n2", "n3"], "a member on each node")
     assert all(each["status"]["podIP"].startswith("10.244.") for each in agents[0].pods("ring"))

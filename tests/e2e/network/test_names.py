@@ -36,11 +36,13 @@ def resolvers(mesh):
     tools = mesh.folder / "tools"
     tools.mkdir()
     for name, compiler in ("glibc", "gcc"), ("musl", "musl-gcc"):
-        subprocess.run([compiler, "-static", "-xc", "-", "-o", tools / name], input=RESOLVE, text=True, check=True,
+        subprocess.run([compiler, "-static", "-xc", "-", "-o", tools / name], input=RESOLVE, text=True,
+                       check=True,
                        stderr=subprocess.DEVNULL)
     paths = {"tools": tools, "kubectl": PROGRAM, "lib": "/lib", "lib64": "/lib64"}
     return {"volumes": [{"name": name, "hostPath": {"path": str(path)}} for name, path in paths.items()],
-            "main": {"volumeMounts": [{"name": name, "mountPath": f"/{name}", "readOnly": True} for name in paths]}}
+            "main": {"volumeMounts": [{"name": name, "mountPath": f"/{name}", "readOnly": True}
+                                      for name in paths]}}
 
 
 @pytest.fixture
@@ -73,7 +75,8 @@ def stub(mesh):
 
 def resolve(agent, name, client="client"):
     """What both C libraries find."""
-    glibc, musl = (sorted(inside(agent, client, f"/tools/{library} {name}").split()) for library in ("glibc", "musl"))
+    glibc, musl = (sorted(inside(agent, client, f"/tools/{library} {name}").split())
+                   for library in ("glibc", "musl"))
     assert glibc == musl
     return glibc
 
@@ -83,7 +86,8 @@ def test_each_library_finds_a_service_made_after_its_pod_started_and_names_outsi
     assert resolve(stub, "web") == []
     stub.apply(service(), web_app(),
                service("out", type="ExternalName", externalName="example.test.", selector=None),
-               service("in", type="ExternalName", externalName="web.default.svc.cluster.local", selector=None))
+               service("in", type="ExternalName", externalName="web.default.svc.cluster.local",
+                       selector=None))
     [server] = apps.wait_ready(stub, "web", 1)
     for name in "web", "web.default", "web.default.svc", "WEB.default.svc.cluster.local", "in":
         assert resolve(stub, name) == [spec_of(stub)["clusterIP"]]
@@ -105,7 +109,8 @@ def test_a_headless_service_names_a_stateful_sets_pods(stub, resolvers):
     pods = {each["metadata"]["name"]: each["status"]["podIP"] for each in apps.wait_ready(stub, "web", 2)}
     until(lambda: resolve(stub, "web") == sorted(pods.values()), "both pods' addresses")
     for name, address in pods.items():
-        assert resolve(stub, f"{name}.web") == resolve(stub, f"{name}.web.default.svc.cluster.local") == [address]
+        assert resolve(stub, f"{name}.web") == resolve(stub,
+                                                       f"{name}.web.default.svc.cluster.local") == [address]
         assert inside(stub, "client", get(f"{name}.web")) == name
     records = inside(stub, "client", "nslookup -type=srv _http._tcp.web.default.svc.cluster.local")
     assert "80 web-1.web.default.svc.cluster.local" in records
@@ -121,7 +126,8 @@ def test_an_answer_too_large_for_udp_comes_whole_over_tcp(stub, resolvers):
 def test_the_name_server_is_unprivileged_survives_garbage_and_is_replaced_if_killed(stub, resolvers):
     stub.apply(service())
     start(stub, in_image("client", **resolvers))
-    [pid] = [each for each in children_of(stub.spawner()) if Path(f"/proc/{each}/comm").read_text() == "picket-dns\n"]
+    [pid] = [each for each in children_of(stub.spawner()) if Path(f"/proc/{each}/comm").read_text()
+             == "picket-dns\n"]
     assert "Uid:\t65534" in Path(f"/proc/{pid}/status").read_text()
     with socket.socket(type=socket.SOCK_DGRAM) as client:
         head = struct.pack("!6H", 1, 0x100, 1, 0, 0, 0)

@@ -68,7 +68,8 @@ def test_the_node_does_not_become_a_router_between_its_networks(network):
     [n1] = with_image(network.form(1))
     node, outside = network.hosts["n1"], network.host("outside")
     pid, enter = network.namespace()
-    node.shell(f"ip link add plant up type veth peer name eth0 netns {pid}; ip address add 198.51.100.1/24 dev plant")
+    node.shell(f"ip link add plant up type veth peer name eth0 netns {pid};"
+               "ip address add 198.51.100.1/24 dev plant")
     subprocess.run([*enter, "sh", "-ec", "ip address add 198.51.100.2/24 dev eth0; ip link set eth0 up; "
                     "ip route add default via 198.51.100.1"], check=True)
     outside.shell(f"ip route add 198.51.100.0/24 via {node.address}")
@@ -98,7 +99,8 @@ def test_containers_share_the_address_and_host_network_opts_out(mesh):
     assert shared == "127.0.0.1"
     assert inside(agent, "shared", "readlink /proc/self/ns/net") == os.readlink("/proc/thread-self/ns/net")
     assert address in agent.cli("get", "pods", "-o", "wide").stdout
-    refused = agent.apply(in_image("mapped", hostNetwork=True, main={"ports": [{"containerPort": 1, "hostPort": 2}]}),
+    refused = agent.apply(in_image("mapped", hostNetwork=True,
+                                   main={"ports": [{"containerPort": 1, "hostPort": 2}]}),
                           status=1)
     assert "ports[0].hostPort" in refused.stderr and "hostNetwork" in refused.stderr
 
@@ -161,7 +163,8 @@ def test_nothing_is_left_after_a_thousand_pods_and_some_kills(network):
     agents = with_image(network.form(3, cpu=4))
     template = {"metadata": {"labels": {"app": "many"}},
                 "spec": {"restartPolicy": "Never",
-                         "containers": [container("ip -4 address show eth0 | grep -q 10.244", "500m", image=NAME)]}}
+                         "containers": [container("ip -4 address show eth0 | grep -q 10.244", "500m",
+                                                  image=NAME)]}}
     agents[0].apply(service("many"), {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "many"},
                                       "spec": {"completions": 1000, "parallelism": 24, "template": template}})
 

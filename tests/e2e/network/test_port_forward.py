@@ -32,7 +32,8 @@ def forward(request, mesh, kubectl):
             env = {**client.env, "KUBECTL_PORT_FORWARD_WEBSOCKETS": str(request.param == "kubectl").lower()}
         process = mesh.spawn(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
         lines = [read_line(process.stdout).decode() for _ in words[1:]]
-        return process, [int(re.fullmatch(r"Forwarding from 127.0.0.1:(\d+) -> \d+\n", line)[1]) for line in lines]
+        return process, [int(re.fullmatch(r"Forwarding from 127.0.0.1:(\d+) -> \d+\n", line)[1])
+                         for line in lines]
 
     return begin
 

@@ -62,7 +62,8 @@ def test_only_ready_pods_get_traffic_from_pods_nodes_and_themselves(network):
     assert ready_addresses(n1) == sorted([a, b])
     [found] = n1.get("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices")["items"]
     assert found["metadata"]["labels"]["kubernetes.io/service-name"] == "web"
-    assert [(each["addresses"], each["nodeName"], each["conditions"]["ready"]) for each in found["endpoints"]] == [
+    assert [(each["addresses"], each["nodeName"], each["conditions"]["ready"])
+            for each in found["endpoints"]] == [
         ([a], "n1", True), ([b], "n2", True)]
     assert found["ports"] == [{"name": "http", "port": 80, "protocol": "TCP"}]
     askers = [lambda script: inside(n1, "client", script), lambda script: inside(n1, "web-a", script),
@@ -84,7 +85,8 @@ def test_node_ports_and_load_balancers_answer_on_every_node_and_cluster_ips_on_n
     outside, hosts = network.host("outside"), [network.hosts[agent.name] for agent in agents]
     n1.apply(service(type="LoadBalancer", port=8080, externalIPs=["198.51.100.7"]),
              service("near", "web", type="NodePort", externalTrafficPolicy="Local"),
-             service("few", "web", 8081, type="LoadBalancer", loadBalancerSourceRanges=[f"{hosts[2].address}/32"]))
+             service("few", "web", 8081, type="LoadBalancer",
+                     loadBalancerSourceRanges=[f"{hosts[2].address}/32"]))
     start(n1, web("web-a", "n1"))
     node_port, near_port = (spec_of(n1, name)["ports"][0]["nodePort"] for name in ("web", "near"))
     for host in hosts:
@@ -117,7 +119,8 @@ def test_no_service_takes_a_port_that_a_program_on_the_node_has(mesh, network):
     def status(name):
         return n2.get(apps.path_of("Service", name))["status"]
 
-    until(lambda: status("web")["loadBalancer"]["ingress"] == [{"ip": second.address, "ipMode": "VIP"}], "one node")
+    until(lambda: status("web")["loadBalancer"]["ingress"] == [{"ip": second.address, "ipMode": "VIP"}],
+          "one node")
     assert "has port 7420/TCP" in status("agents")["conditions"][0]["message"]
     n2.stop()
     n2.start().wait_ready()
@@ -134,9 +137,11 @@ def test_a_host_pod_serves_behind_a_service_for_pods_nodes_and_the_outside(mesh,
     (mesh.folder / "index.html").write_text("host")
     server = pod("web", node="n2", terminationGracePeriodSeconds=1)
     server["metadata"]["labels"] = {"app": "web"}
-    server["spec"]["containers"] = [container(["busybox", "httpd", "-f", "-p", "80", "-h", mesh.folder], **HTTP)]
+    server["spec"]["containers"] = [container(["busybox", "httpd", "-f", "-p", "80", "-h", mesh.folder],
+                                              **HTTP)]
     n1.apply(service(type="NodePort"))
-    start(n1, server, in_image("client", node="n1"), pod("asker", node="n1", dnsPolicy="ClusterFirstWithHostNet"))
+    start(n1, server, in_image("client", node="n1"),
+          pod("asker", node="n1", dnsPolicy="ClusterFirstWithHostNet"))
     spec, first = spec_of(n1), network.hosts["n1"]
     until(lambda: inside(n1, "client", get("web")) == "host", "the Service to answer")
     assert inside(n1, "asker", "curl -sm 5 web") == "host"
@@ -203,7 +208,8 @@ def test_rules_come_back_after_a_firewall_reload_a_new_address_and_a_reboot_with
 
     wait_for_answers()
     for host in network.hosts.values():
-        host.shell("nft flush ruleset; echo 1 >/proc/sys/net/ipv4/ip_forward; echo 0 >/proc/sys/net/ipv4/ip_forward")
+        host.shell("nft flush ruleset; echo 1 >/proc/sys/net/ipv4/ip_forward;"
+                   "echo 0 >/proc/sys/net/ipv4/ip_forward")
     wait_for_answers()
     network.renumber(n1, "192.0.2.77")
     until(lambda: n2.request("GET", "/api/v1/namespaces/default/pods/" + name)[1].get("status", {})

@@ -123,7 +123,7 @@ def test_the_termination_message_reaches_the_status(agent):
 
 def test_its_name_is_its_pods(agent):
     script = "hostname; echo $HOSTNAME; cat /etc/hostname; hostname -i; echo 192.0.2.9 x >> /etc/hosts"
-    assert printed(agent, "web.1", boxed(script)) == ["web.1"] * 3 + ["127.0.0.1"]
+    assert printed(agent, "web.1", boxed(script)) == ["web.1"] * 3 + [agent.pod("web.1")["status"]["podIP"]]
     assert (
         printed(agent, "p", boxed("env | sed -n s/^HOSTNAME=//p; cat /etc/hostname"), hostNetwork=True)
         == [socket.gethostname()] * 2

@@ -136,7 +136,7 @@ def test_a_cached_latest_costs_no_pull_and_is_never_outdated_unawares(mesh):
 def test_pulls_need_neither_curl_nor_a_new_skopeo(mesh):
     tools = mesh.folder / "bin"
     tools.mkdir()
-    for each in "runc", "umoci", "env":
+    for each in "runc", "umoci", "env", "nft":
         (tools / each).symlink_to(shutil.which(each))
     (tools / "skopeo").write_text('#!/bin/sh\ncase "$*" in *--no-tags*) exit 1;; esac\n'
                                   f'exec {shutil.which("skopeo")} "$@"\n')

@@ -152,7 +152,7 @@ def test_volumes_outlast_a_restart_and_the_root_does_not(mesh, agent):
           restartPolicy="OnFailure", hostname="box")
     ended, output = outcome(agent)
     assert (mesh.folder / "shared/out").read_text().split() == ["init", "fresh", "fresh", "value"]
-    assert output.startswith("kept\nbox\n" + Path("/etc/resolv.conf").read_text()) and "\tbox\n" in output
+    assert output.startswith("kept\nbox\nsearch default.svc.cluster.local ") and "\tbox\n" in output
     assert_nothing_left(agent)
 
 
@@ -208,7 +208,7 @@ def test_a_container_survives_its_agent_and_its_monitor(agent):
     assert Path(f"/proc/{monitor}/task/{monitor}/children").read_text().split() == [str(main)]
     for pid in agent.pid, monitor:
         points = [line.split()[4] for line in Path(f"/proc/{pid}/mountinfo").read_text().splitlines()]
-        assert [Path(each).name for each in points if str(agent.data) in each] == [".shm", ".ipc"]
+        assert [Path(each).name for each in points if str(agent.data) in each] == [".shm", ".ipc", ".net"]
     agent.kill()
     assert agent.start().wait_ready().wait_pid("p") == main
 

@@ -71,7 +71,7 @@ def test_dns_config_extends_or_replaces_the_nodes_resolver(agent, image):
            "options": [{"name": "ndots", "value": "2"}, {"name": "edns0"}]}
     containers = [container("cat /etc/resolv.conf", **image)]
     agent.apply(pod("own", containers=containers, dnsPolicy="None", dnsConfig=dns),
-                pod("more", containers=containers, dnsPolicy="ClusterFirstWithHostNet", dnsConfig=dns))
+                pod("more", containers=containers, dnsPolicy="Default", dnsConfig=dns))
 
     assert output_of(agent, "own") == ["search lab.test", "nameserver 192.0.2.53", "options ndots:2 edns0"]
     first = [line.split() for line in nodes.splitlines() if line.startswith("nameserver")][:1]

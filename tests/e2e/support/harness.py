@@ -363,7 +363,7 @@ class Mesh:
 
 @contextlib.contextmanager
 def own_network():
-    """Root's agents make links and rules, so this thread and all that it starts leave the machine's network."""
+    """Root's agents make links and rules, so this thread and its children leave the machine's network."""
     libc, new_network = ctypes.CDLL(None), 0x40000000
     with open("/proc/thread-self/ns/net") as outside:
         if os.geteuid() != 0 or libc.unshare(new_network) != 0:

@@ -1,4 +1,4 @@
-"""Pods in images that serve or ask over the pod network, their Services, and what a host has of that network."""
+"""Pods in images that serve or ask over the pod network, their Services, and a host's part of it."""
 
 import subprocess
 
@@ -7,7 +7,8 @@ from harness import PATIENCE, container, pod, until
 from images import NAME, busybox
 
 # It answers with its host name, and dies at SIGTERM, as a server that drains nothing would.
-WEB = "trap 'exit 0' TERM; mkdir -p /tmp/www; hostname >/tmp/www/index.html; httpd -f -p 80 -h /tmp/www & wait"
+WEB = ("trap 'exit 0' TERM; mkdir -p /tmp/www; hostname >/tmp/www/index.html;"
+       "httpd -f -p 80 -h /tmp/www & wait")
 HTTP = {"ports": [{"name": "http", "containerPort": 80}],
         "readinessProbe": {"httpGet": {"port": "http"}, "periodSeconds": 1}}
 
