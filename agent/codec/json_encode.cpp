@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <span>
+
 #include "agent/codec/base64.h"
 #include "agent/codec/inspect_report.h"
 #include "agent/codec/json.h"
@@ -21,6 +24,12 @@ constexpr bool kWrittenWhole =
              sched::Holder, InspectReport, sched::GangReport, sched::DryRunResult, sched::ReportedReason,
              sched::PodSetFit, sched::NodeFit, sched::PodSummaries, sched::QueuePosition,
              sched::PodLocations>;
+
+// Kubernetes' clients count on these fields, so even an empty one is written.
+template <class T>
+constexpr auto kRequired = spellings();
+template <>
+constexpr auto kRequired<sched::EndpointPort> = spellings("name");
 
 std::string key_text(const std::string& key) { return key; }
 
@@ -78,13 +87,14 @@ class Encoder {
     } else if constexpr (std::is_enum_v<T>) {
       return std::string(name_of(value));
     } else {
-      Encoder encoder(kWrittenWhole<T>);
+      Encoder encoder(kWrittenWhole<T>, kRequired<T>);
       T::fields(value, encoder);
       return encoder.finish();
     }
   }
 
-  explicit Encoder(bool whole) : whole_(whole) {}
+  explicit Encoder(bool whole, std::span<const std::string_view> required = {})
+      : whole_(whole), required_(required) {}
   Json finish() { return object_of(std::move(members_)); }
 
   template <class T>
@@ -104,7 +114,7 @@ class Encoder {
 
   template <class Tag, class Value>
   void operator()(int /*number*/, const char* name, const Number<Tag, Value>& value) {
-    if (value || whole_) add(name, encode(value));
+    if (value || is_required(name)) add(name, encode(value));
   }
 
   // Kinds of two API groups may share a name.
@@ -115,7 +125,7 @@ class Encoder {
 
   void add(const char* name, Json value) {
     const bool empty = value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
-    if (!empty || whole_) members_.emplace_back(name, std::move(value));
+    if (!empty || is_required(name)) members_.emplace_back(name, std::move(value));
   }
 
   void internal(int /*number*/, const auto& /*value*/) {}
@@ -123,7 +133,12 @@ class Encoder {
   void refused(std::initializer_list<std::string_view> /*names*/) {}
 
  private:
+  [[nodiscard]] bool is_required(std::string_view name) const {
+    return whole_ || std::ranges::count(required_, name) > 0;
+  }
+
   bool whole_;
+  std::span<const std::string_view> required_;
   JsonMembers members_;
 };
 

@@ -14,7 +14,7 @@ platform::NodeSubnets subnets_of(const sched::NodeRoute& node) {
   return {Ipv4::parse(node.address.text).value_or(Ipv4()), node.subnets};
 }
 
-// A pod's host port comes before a Service's, by their names.
+// By their names, a Service's port comes before a pod's host port, which needs no grant.
 platform::RuleGroupName group_name(const char* kind, const auto& name) {
   return platform::RuleGroupName(fmt::format("{}-{}", kind, name));
 }
@@ -99,7 +99,7 @@ void NetworkState::note_pod(const sched::Assignment& pod) {
       pods_[id] = {*pod.address, pod.member ? pod.member->job : sched::Serial(), !ports.frontends.empty()};
   changed_jobs_.insert(added.job);
   if (pods_.size() == 1) made(update_);
-  if (added.has_host_ports) made(update_).groups[group_name("pod", id)] = std::move(ports);
+  if (added.has_host_ports) made(update_).groups[group_name("task", id)] = std::move(ports);
 }
 
 void NetworkState::forget_pod(const platform::PodId& id) {
@@ -107,7 +107,7 @@ void NetworkState::forget_pod(const platform::PodId& id) {
   if (!pod) return;
   changed_jobs_.insert(pod.mapped().job);
   if (pods_.empty()) made(update_);
-  if (pod.mapped().has_host_ports) made(update_).groups[group_name("pod", id)] = {};
+  if (pod.mapped().has_host_ports) made(update_).groups[group_name("task", id)] = {};
 }
 
 std::optional<platform::Topology> NetworkState::topology() const {

@@ -43,10 +43,10 @@ bool is_stale(const NetlinkAttributes& flow, const std::map<Frontend, std::vecto
   const auto answerer = end_of_tuple(flow[CTA_TUPLE_REPLY], CTA_IP_V4_SRC, CTA_PROTO_SRC_PORT);
   const HostPort port{number, Transport::kUdp};
   auto found = frontends.find({kMesh, address, port});
-  if (found == frontends.end()) found = frontends.find({kNodeAddress, address, port});
   if (found == frontends.end()) found = frontends.find({kAddress, address, port});
   if (found == frontends.end() && std::ranges::count(own, address, &InterfaceAddress::address) > 0)
     found = frontends.find({kNode, {}, port});
+  if (found == frontends.end()) found = frontends.find({kNodeAddress, address, port});
   return found != frontends.end() && std::ranges::none_of(found->second, [&](const Backend& backend) {
            return answerer == std::pair(backend.address, backend.port);
          });

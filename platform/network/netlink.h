@@ -49,6 +49,7 @@ class NetlinkAttributes {
   // Empty if there is none.
   [[nodiscard]] NetlinkAttributes operator[](int type) const;
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view text() const { return bytes_.substr(0, bytes_.find('\0')); }
   template <class T>
   [[nodiscard]] T as() const {
     T value{};

@@ -4,6 +4,7 @@
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr Duration kKeptUnusedFor{2'000};
 constexpr Duration kCheckAfter{50};
 constexpr Duration kTryAgainAfter{10'000};
+// The kernel tells nobody when a program begins to listen.
+constexpr Duration kReadPortsEvery{5'000};
 
 // Each new link also reports its settings, but all of them at once.
 bool may_undo_set_up(const NetlinkMessage& message) {
@@ -27,6 +30,19 @@ bool may_undo_set_up(const NetlinkMessage& message) {
   return !settings[NETCONFA_FORWARDING].bytes().empty() && settings[NETCONFA_RP_FILTER].bytes().empty() &&
          (settings[NETCONFA_FORWARDING].as<std::int32_t>() == 0 ||
           settings[NETCONFA_IFINDEX].as<std::int32_t>() == NETCONFA_IFINDEX_ALL);
+}
+
+bool takes_down(const NetlinkMessage& message, const NodeLinks& links) {
+  if (message.type != RTM_NEWLINK && message.type != RTM_DELLINK) return false;
+  return (message.type == RTM_DELLINK || (message.header<ifinfomsg>().ifi_flags & IFF_UP) == 0) &&
+         links.has(message.attributes<ifinfomsg>()[IFLA_IFNAME].text());
+}
+
+// Each of these messages names its table in the same attribute.
+bool deletes_from(const NetlinkMessage& message, const std::string& table) {
+  constexpr int kTables = NFNL_SUBSYS_NFTABLES << 8;
+  return (message.type == (kTables | NFT_MSG_DELRULE) || message.type == (kTables | NFT_MSG_DELSETELEM)) &&
+         message.attributes<nfgenmsg>()[NFTA_RULE_TABLE].text() == table;
 }
 
 RuleGroup name_server_rules(const NameServerPorts& ports) {
@@ -70,7 +86,8 @@ void NetworkSync::sync() {
     if (applied.error().code == EADDRINUSE || !wanted_) remove();
     sync_after(kTryAgainAfter);
   }
-  on_outcome_(applied.map([this] { return mtu_; }));
+  if (applied && topology && rules_.publishes()) sync_after(kReadPortsEvery);
+  on_outcome_(applied.and_then([this] { return overlap_; }).map([this] { return mtu_; }));
   if (const Result<> forgotten = forget_stale_flows(std::exchange(changed_udp_, {}), addresses_); !forgotten)
     log::warning("{}", forgotten.error().message);
   if (wanted_ || failed_ || removal_timer_ || !links_.exist()) return;
@@ -81,13 +98,16 @@ void NetworkSync::sync() {
 }
 
 Result<> NetworkSync::apply(const Topology& topology) {
-  const bool sets_up = std::exchange(may_have_changed_, false) || !layout_ || layout_->topology != topology;
+  const bool sets_up =
+      std::exchange(may_have_changed_, false) || !overlap_ || !layout_ || layout_->topology != topology;
   if (sets_up) PICKET_TRY(set_up_node(topology));
   rules_.set(RuleGroupName("dns"), name_server_rules(PICKET_TRY(names_.sync(topology.own.gateway()))));
   Ruleset::Script script = handle_ ? rules_.take_changes() : rules_.take_all(layout_.value());
   changed_udp_.merge(script.udp);
-  if (script.publishes) script.text += rules_.spare_ports(PICKET_TRY(read_listening_ports()));
-  if (const Result<> ran = script.text.empty() ? Result<>() : run_nft(script.text); !ran) {
+  std::set<HostPort> listening = rules_.publishes() ? PICKET_TRY(read_listening_ports()) : spared_;
+  if (!handle_ || listening != spared_) script.text += rules_.spare_ports(listening);
+  spared_ = std::move(listening);
+  if (const Result<> ran = script.text.empty() ? Result<>() : run_script(script.text); !ran) {
     // The table may have been changed or removed by another program a moment ago.
     return std::exchange(handle_, {}) ? apply(topology) : ran;
   }
@@ -96,9 +116,17 @@ Result<> NetworkSync::apply(const Topology& topology) {
   return {};
 }
 
+Result<> NetworkSync::run_script(const std::string& text) {
+  Result<> ran = run_nft(text);
+  hear(subscriptions_.back(), /*own_deletions=*/true);
+  return ran;
+}
+
 Result<> NetworkSync::set_up_node(const Topology& topology) {
   addresses_ = PICKET_TRY(read_interface_addresses());
-  PICKET_TRY(links_.check(topology, addresses_));
+  // Pods that already run would be left open to the LAN without the table.
+  overlap_ = links_.check(topology, addresses_);
+  if (!overlap_ && !(links_.exist() && has_pod_links())) return std::exchange(overlap_, {});
   PICKET_TRY(subscribe());
   mtu_ = PICKET_TRY(links_.set_up(topology, addresses_));
   PICKET_TRY(make_directory(directory_, 0700));
@@ -111,22 +139,26 @@ Result<> NetworkSync::set_up_node(const Topology& topology) {
 Result<> NetworkSync::subscribe() {
   if (!subscriptions_.empty()) return {};
   std::vector<Netlink> sockets;
-  sockets.push_back(
-      PICKET_TRY(Netlink::subscribe(NETLINK_ROUTE, {RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF})));
+  sockets.push_back(PICKET_TRY(
+      Netlink::subscribe(NETLINK_ROUTE, {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF})));
   sockets.push_back(
       PICKET_TRY(Netlink::subscribe(NETLINK_NETFILTER, {NFNLGRP_NFTABLES}).map_error([](const Error&) {
         return Error{"the kernel lacks the module nfnetlink"};
       })));
   subscriptions_ = std::move(sockets);
-  for (Netlink& socket : subscriptions_) {
-    PICKET_TRY(loop_.watch(socket.file(), [this, &socket] {
-      bool changed = false;
-      const bool heard_all =
-          socket.drain([&](const NetlinkMessage& message) { changed |= may_undo_set_up(message); });
-      if (changed || !heard_all) check_soon();
-    }));
-  }
+  for (Netlink& socket : subscriptions_)
+    PICKET_TRY(loop_.watch(socket.file(), [this, &socket] { hear(socket, /*own_deletions=*/false); }));
   return {};
+}
+
+void NetworkSync::hear(Netlink& socket, bool own_deletions) {
+  bool changed = false;
+  const bool heard_all = socket.drain([&](const NetlinkMessage& message) {
+    const bool damaged = !own_deletions && deletes_from(message, table_);
+    if (damaged) handle_ = {};
+    changed |= damaged || may_undo_set_up(message) || takes_down(message, links_);
+  });
+  if (changed || !heard_all) check_soon();
 }
 
 // A failed attempt may itself change addresses, and must not be repeated at once.
@@ -149,6 +181,7 @@ void NetworkSync::remove() {
   for (const Netlink& socket : subscriptions_) loop_.unwatch(socket.file());
   subscriptions_.clear();
   layout_.reset();
+  overlap_ = {};
   handle_ = {};
   if (!links_.exist()) return;
   names_.stop();

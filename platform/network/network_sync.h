@@ -35,8 +35,10 @@ class NetworkSync {
 
  private:
   Result<> apply(const Topology& topology);
+  Result<> run_script(const std::string& text);
   Result<> set_up_node(const Topology& topology);
   Result<> subscribe();
+  void hear(Netlink& socket, bool own_deletions);
   void sync_after(Duration delay);
   void check_soon();
   void remove();
@@ -58,8 +60,10 @@ class NetworkSync {
   Mtu mtu_;
   TableHandle handle_;  // Zero if the table must be written anew.
   bool may_have_changed_ = false;
+  Result<> overlap_;  // With a network that the machine has joined while pods ran.
+  std::set<HostPort> spared_;
   std::map<Frontend, std::vector<Backend>> changed_udp_;
-  std::vector<Netlink> subscriptions_;
+  std::vector<Netlink> subscriptions_;  // The last hears of nftables.
   std::optional<EventLoop::Timer> sync_timer_;
   std::optional<EventLoop::Timer> removal_timer_;
 };

@@ -3,6 +3,7 @@
 #include <net/if.h>
 
 #include <algorithm>
+#include <memory>
 
 namespace picket::platform {
 namespace {
@@ -46,6 +47,16 @@ Result<> check_no_overlap(const std::vector<Subnet>& subnets,
     }
   }
   return {};
+}
+
+bool has_pod_links() {
+  const std::unique_ptr<struct if_nameindex, void (*)(struct if_nameindex*)> all(if_nameindex(),
+                                                                                 if_freenameindex);
+  const std::string prefix = fmt::format("{}p", kLinkPrefix);
+  for (const auto* each = all.get(); each != nullptr && each->if_name != nullptr; ++each) {
+    if (std::string_view(each->if_name).starts_with(prefix)) return true;
+  }
+  return false;
 }
 
 NodeLinks::NodeLinks(const std::string& id)

@@ -19,6 +19,7 @@ class NodeLinks {
   [[nodiscard]] const std::string& tunnel() const { return tunnel_; }
   // The bridge is made first and removed last, so it tells whether any part of the network is there.
   [[nodiscard]] bool exist() const;
+  [[nodiscard]] bool has(std::string_view link) const { return link == bridge_ || link == tunnel_; }
   // Fails if the topology's subnets are in use on this machine.
   [[nodiscard]] Result<> check(const Topology& topology,
                                const std::vector<InterfaceAddress>& addresses) const;
@@ -35,5 +36,7 @@ class NodeLinks {
   std::string bridge_;
   std::string tunnel_;
 };
+
+bool has_pod_links();
 
 }  // namespace picket::platform

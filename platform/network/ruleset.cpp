@@ -233,7 +233,6 @@ Ruleset::Script Ruleset::take_changes() {
     if (after == before) continue;
     writer.replace(frontend, before, after);
     if (frontend.port.transport == Transport::kUdp) script.udp[frontend] = after.backends;
-    script.publishes |= frontend.exposure != Frontend::Exposure::kMesh;
   }
   const auto fence_of = [this](const RuleGroupName& name) {
     return groups_.contains(name) ? groups_.at(name).fence : Fence();

@@ -20,12 +20,15 @@ class Ruleset {
   struct Script {
     std::string text;
     std::map<Frontend, std::vector<Backend>> udp;  // The UDP frontends that it changes, as they will be.
-    bool publishes = false;                        // It changes a frontend that anyone may reach.
   };
   // Replaces the whole table, in one transaction.
   Script take_all(const TableLayout& layout);
   // What has changed since the last script.
   Script take_changes();
+  // Whether anyone may reach some frontend.
+  [[nodiscard]] bool publishes() const {
+    return !claims_.empty() && claims_.rbegin()->first.exposure != Frontend::Exposure::kMesh;
+  }
   // This node's own connections to these ports go to the programs that listen there.
   [[nodiscard]] std::string spare_ports(const std::set<HostPort>& ports) const;
   [[nodiscard]] std::string removal() const;

@@ -51,9 +51,10 @@ constexpr const char* kTable = R"(table ip {table} {{
     goto published
   }}
   chain published {{
-    fib daddr type local ip daddr . meta l4proto . th dport vmap @host-addresses
+    fib daddr type != local ip daddr @peers accept comment "that node knows which ports its programs have"
     ip daddr . meta l4proto . th dport vmap @addresses
     fib daddr type local meta l4proto . th dport vmap @ports
+    fib daddr type local ip daddr . meta l4proto . th dport vmap @host-addresses
   }}
   chain leaving {{
     type nat hook postrouting priority 100;
@@ -74,7 +75,8 @@ constexpr const char* kTable = R"(table ip {table} {{
   }}
   chain from-pods {{
     ct state invalid drop
-    ip daddr {services} goto no-backend
+    oifname != "{links}*" udp dport {tunnel_port} drop comment "it would pass for this node's tunnel"
+    oifname "{links}b*" ip daddr {services} goto no-backend
     goto to-pods
   }}
   chain to-pods {{
@@ -87,7 +89,7 @@ constexpr const char* kTable = R"(table ip {table} {{
   }}
   chain node-to-services {{
     type filter hook output priority 0;
-    ip daddr {services} ct state new goto no-backend
+    oifname "{links}b*" ip daddr {services} ct state new goto no-backend
   }}
   chain no-backend {{
     meta l4proto tcp reject with tcp reset

@@ -17,6 +17,9 @@ NodeOverview room_of(const ResourceAccounts& accounts, const Node& node) {
                     .ready = is_ready(node),
                     .allocatable = node.status.allocatable,
                     .shortfalls = node.status.shortfalls};
+  if (node.status.lacks_subnet)
+    room.shortfalls.push_back(
+        fmt::format("It gives no pod a network of its own: {}.", network_fault_of(node)));
   const NodeAccount& account = accounts.nodes().at(room.name);
   room.cordoned = account.cordoned;
   for (const Dimension each : account.offered) {

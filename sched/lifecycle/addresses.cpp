@@ -35,8 +35,10 @@ void review_node_subnets(Cluster& cluster) {
         subnets.empty() && (node.status.network_fault.empty() || !node.status.pod_subnets.empty());
     if (const std::optional<Subnet> first = needs_one ? addresses.free_node_subnet() : std::nullopt)
       subnets.push_back(*first);
-    if (subnets == node.status.pod_subnets) continue;
+    const bool lacks_subnet = needs_one && subnets.empty();
+    if (subnets == node.status.pod_subnets && lacks_subnet == node.status.lacks_subnet) continue;
     Node changed = node;
+    changed.status.lacks_subnet = lacks_subnet;
     changed.status.pod_subnets = std::move(subnets);
     cluster.update(std::move(changed));
   }

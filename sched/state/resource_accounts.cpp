@@ -45,7 +45,7 @@ void ResourceAccounts::set_node(const Node& node) {
   account.taints = node.spec.taints;
   account.ports_in_use = host_ports(node.status.ports_in_use);
   account.runs_images = node.status.runs_images;
-  account.network_fault = node.status.network_fault;
+  account.network_fault = network_fault_of(node);
   account.host_images = std::vector<Image>(node.status.host_images.begin(), node.status.host_images.end());
   rank(name);
 }

@@ -46,6 +46,8 @@ std::set<Serial> ServiceAllocations::follow(const Service* before, const Service
       note(cluster_ips_, *address);
     for (const ServicePort& port : service->spec.ports) {
       if (port.node_port) note(node_ports_, port.node_port);
+      for (const std::string& address : service->spec.external_ips)
+        note(external_ports_, std::pair(Ipv4::parse(address).value(), HostPort{port.port, port.protocol}));
       if (!wants_ports_on_nodes(service->spec)) continue;
       std::set<Serial>& wanting = balancer_ports_[{port.port, port.protocol}];
       tally(wanting, serial, service == after ? 1 : -1);
@@ -72,6 +74,17 @@ Verdict<> ServiceAllocations::allocate(const Cluster& cluster, ServiceSpec& spec
     const Ipv4 address = Ipv4::parse(spec.external_ips[i]).value();
     if (subnets.pods.contains(address) || subnets.services.contains(address))
       return Field{"spec.externalIPs"}[i].invalid("it is in the mesh's own subnets");
+    for (const ServicePort& port : spec.ports) {
+      const auto holder = external_ports_.find({address, {port.port, port.protocol}});
+      if (holder != external_ports_.end() && holder->second != own)
+        return Field{"spec.externalIPs"}[i].invalid(
+            fmt::format("another Service has port {} there", port.port));
+    }
+  }
+  for (std::size_t i = 0; wants_ports_on_nodes(spec) && i < spec.ports.size(); ++i) {
+    const auto holder = node_ports_.find(spec.ports[i].port);
+    if (holder != node_ports_.end() && holder->second != own)
+      return (Field{"spec.ports"}[i] / "port").invalid("it is another Service's node port");
   }
   if (!is_headless(spec)) PICKET_TRY(allocate_address(cluster, spec, own));
   spec.cluster_ips = {spec.cluster_ip};
@@ -98,6 +111,10 @@ Verdict<> ServiceAllocations::allocate_address(const Cluster& cluster, ServiceSp
 Verdict<> ServiceAllocations::allocate_node_ports(const Cluster& cluster, ServiceSpec& spec,
                                                   Serial own) const {
   const std::map<Port, NodeName> used = ports_used_on_nodes(cluster);
+  const auto is_balancers = [&](HostPort port) {
+    const auto wanting = balancer_ports_.find(port);
+    return wanting != balancer_ports_.end() && !wanting->second.contains(own);
+  };
   std::set<HostPort> taken;
   for (std::size_t i = 0; i < spec.ports.size(); ++i) {
     const Port port = spec.ports[i].node_port;
@@ -105,6 +122,7 @@ Verdict<> ServiceAllocations::allocate_node_ports(const Cluster& cluster, Servic
     if (!port) continue;
     const auto holder = node_ports_.find(port);
     if (!taken.insert({port, spec.ports[i].protocol}).second ||
+        is_balancers({port, spec.ports[i].protocol}) ||
         (holder != node_ports_.end() && holder->second != own))
       return at.invalid(fmt::format("port {} is already allocated", port));
     if (holder == node_ports_.end() && used.contains(port))
@@ -119,6 +137,7 @@ Verdict<> ServiceAllocations::allocate_node_ports(const Cluster& cluster, Servic
         first_free(kLastNodePort.value - kFirst + 1, cluster.records().revision(), [&](std::uint64_t at) {
           const Port port = port_at(at);
           return !node_ports_.contains(port) && !used.contains(port) &&
+                 !is_balancers({port, each.protocol}) &&
                  std::ranges::count(spec.ports, port, &ServicePort::node_port) == 0;
         });
     if (!place) return Field{"spec.ports"}.invalid("every node port is taken");

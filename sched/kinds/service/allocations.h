@@ -27,6 +27,7 @@ class ServiceAllocations {
 
   std::map<Ipv4, Serial> cluster_ips_;
   std::map<Port, Serial> node_ports_;
+  std::map<std::pair<Ipv4, HostPort>, Serial> external_ports_;
   std::map<HostPort, std::set<Serial>> balancer_ports_;
 };
 

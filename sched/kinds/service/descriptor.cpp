@@ -1,5 +1,6 @@
 #include "sched/explain/view.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/endpoints/endpoints.h"
 #include "sched/kinds/service/controller.h"
 #include "sched/kinds/service/validation.h"
 #include "sched/state/placement_rules.h"
@@ -12,6 +13,15 @@ const ServiceAllocations& allocations_in(const Cluster& cluster) {
   return dynamic_cast<const ServiceController&>(cluster.controllers.of(kKindOf<Service>)).allocations();
 }
 
+bool has_ready_pod_on(const Records& records, const Metadata& service, const Node& node) {
+  const auto* endpoints =
+      object_cast<Endpoints>(records.find({kKindOf<Endpoints>, service.name_space, service.name}));
+  return endpoints != nullptr && std::ranges::any_of(endpoints->subsets, [&](const EndpointSubset& subset) {
+           return std::ranges::count(subset.ready, NodeName(node.metadata.name.text),
+                                     &EndpointAddress::node) > 0;
+         });
+}
+
 // As in k3s: each node that is ready, and on which no program has one of the ports.
 void show_ingress(const Cluster& cluster, Service& service) {
   std::string why = "no ready node has a pod network";
@@ -22,7 +32,12 @@ void show_ingress(const Cluster& cluster, Service& service) {
   for (const Serial serial :
        service.status.on_nodes ? cluster.records().list(Kind::kNode, {}) : std::vector<Serial>()) {
     const auto& node = object_cast<Node>(cluster.records().at(serial));
-    if (is_silent(node) || !node.status.network_fault.empty()) continue;
+    if (is_silent(node) || !network_fault_of(node).empty()) continue;
+    if (service.spec.external_traffic == TrafficPolicy::kLocal &&
+        !has_ready_pod_on(cluster.records(), service.metadata, node)) {
+      why = "its externalTrafficPolicy is Local, and no node has a ready pod";
+      continue;
+    }
     const std::vector<HostPort> used = host_ports(node.status.ports_in_use);
     const auto taken = std::ranges::find_if(service.spec.ports, [&](const ServicePort& each) {
       return std::ranges::binary_search(used, HostPort{each.port, each.protocol});

@@ -53,8 +53,11 @@ Verdict<> check_service_address(const std::string& address, const Field& at) {
 Verdict<> check_external_ip(const std::string& text, const Field& at) {
   PICKET_TRY(check_service_address(text, at));
   const Ipv4 address = Ipv4::parse(text).value();
-  if (address && !address.is_loopback() && !Subnet{Ipv4::of(169, 254, 0, 0), 16}.contains(address)) return {};
-  return at.invalid(in_quotes(text) + " may not be unspecified, loopback or link-local");
+  if (address && address < Ipv4::of(224, 0, 0, 0) && !address.is_loopback() &&
+      !Subnet{Ipv4::of(169, 254, 0, 0), 16}.contains(address))
+    return {};
+  return at.invalid(in_quotes(text) +
+                    " may not be unspecified, loopback, link-local, multicast or broadcast");
 }
 
 Verdict<> normalize_families(ServiceSpec& spec) {

@@ -108,6 +108,7 @@ struct NodeStatus {
   std::optional<MeshSubnets> subnets;  // As its flags state them.
   std::string network_fault;           // Why it can give no pod a network. Empty if it can.
   std::vector<Subnet> pod_subnets;     // Its pieces of the pods' subnet.
+  bool lacks_subnet = false;           // Other nodes have all the pieces.
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -127,6 +128,7 @@ struct NodeStatus {
     visit.internal(71, self.subnets);
     visit.internal(72, self.network_fault);
     visit.internal(73, self.pod_subnets);
+    visit.internal(74, self.lacks_subnet);
   }
 };
 
@@ -134,6 +136,10 @@ using Node = Resource<NodeSpec, NodeStatus>;
 
 inline IpAddress address_of(const Node& node) {
   return node.status.addresses.empty() ? IpAddress() : node.status.addresses.front().address;
+}
+inline std::string network_fault_of(const Node& node) {
+  return node.status.lacks_subnet ? "other nodes have all of the pods' subnet; widen --pod-subnet"
+                                  : node.status.network_fault;
 }
 inline bool is_ready(const Node& node) {
   return !node.status.conditions.empty() && node.status.conditions.front().status == "True";

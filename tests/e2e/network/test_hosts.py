@@ -54,8 +54,7 @@ def test_a_subnet_that_overlaps_the_lan_is_refused_and_another_works(network):
     host = network.hosts[agent.name]
     host.shell("ip address add 10.244.7.7/16 dev eth0")
     refused = subprocess.run([*agent.command(), "--pod-subnet", "192.0.0.0/16"], capture_output=True,
-                             text=True,
-                             timeout=PATIENCE)
+                             text=True, timeout=PATIENCE)
     assert refused.returncode and "192.0.0.0/16 overlaps 192.0.2.0/24, which eth0 is on" in refused.stderr
 
     with_image([agent.start().wait_ready()])
@@ -91,3 +90,11 @@ def test_a_node_that_lacks_a_part_says_which_and_takes_only_pods_that_do_not_nee
     (tools / "nft").unlink()
     agent.wait_task("own", "Running")
     assert agent.cli("run", "--image", NAME, "--", "echo", "well").stdout == "well\n"
+
+
+def test_a_node_for_which_no_subnet_is_left_says_so_and_gets_no_pod(network):
+    n1, n2 = with_image(network.form(2, "--pod-subnet", "172.30.0.0/24"))
+    start(n1, in_image("a", node="n1"))
+    until(lambda: "widen --pod-subnet" in n1.cli("status").stdout, "the shortfall")
+    start(n1, *(in_image(f"b{index}") for index in range(3)))
+    assert {n1.pod(f"b{index}")["spec"]["nodeName"] for index in range(3)} == {"n1"}

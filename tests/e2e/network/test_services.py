@@ -1,6 +1,7 @@
 """Services, on hosts in network namespaces."""
 
 import os
+import re
 import signal
 import socket
 import uuid
@@ -126,6 +127,12 @@ def test_no_service_takes_a_port_that_a_program_on_the_node_has(mesh, network):
     n2.start().wait_ready()
     serve_own(second, 22)  # As sshd may, after the agent at a boot.
     assert on(outside, f"nc {second.address} 22 </dev/null") == "own"
+    until(lambda: on(second, "nc 127.0.0.1 22 </dev/null") == "own", "the node's own clients to reach it too")
+
+    n1.apply(service("named", "web", externalIPs=[first.address],
+                     ports=[{"name": f"p{port}", "port": port, "targetPort": "http"} for port in (22, 81)]))
+    until(lambda: on(second, get(f"{first.address}:81")) == "web-a", "the address's free port to be served")
+    assert on(second, f"nc {first.address} 22 </dev/null") == "own"
 
     n1.apply(service("later", "web", 22, type="LoadBalancer"))
     assert "<pending>" in n1.cli("get", "service", "later").stdout
@@ -260,3 +267,57 @@ def test_a_mesh_with_no_image_pod_and_no_service_has_no_network(mesh):
     assert traces(None, agent) == []
     assert "podCIDR" not in agent.get("/api/v1/nodes/n1")["spec"]
     until(lambda: not children_of(agent.spawner()), "the pod's monitor to end, with no name server beside it")
+
+
+def test_a_published_port_stays_with_its_service(network):
+    n1, n2 = with_image(network.form(2))
+    outside, first = network.host("outside"), network.hosts["n1"]
+    ports = [{"name": "http", "port": 1883, "targetPort": "http", "nodePort": 30080}]
+    n1.apply(service(type="LoadBalancer", ports=ports, externalIPs=["198.51.100.7"],
+                     externalTrafficPolicy="Local"))
+    taken = [{"containerPort": 80, "hostPort": 1883},
+             {"containerPort": 80, "hostPort": 30080, "hostIP": first.address}]
+    start(n1, web("web-a", "n1"), in_image("other", WEB, "n1", {"ports": taken}))
+    for port in 1883, 30080:
+        until(lambda: on(outside, get(f"{first.address}:{port}")) == "web-a", f"port {port}")
+    assert n1.get(apps.path_of("Service", "web"))["status"]["loadBalancer"]["ingress"] == [
+        {"ip": first.address, "ipMode": "VIP"}]
+    for rival, cause in [(service("a", port=30080, type="LoadBalancer"), "another Service's node port"),
+                         (service("a", port=1883, externalIPs=["198.51.100.7"]), "has port 1883 there"),
+                         (service("a", externalIPs=["224.0.0.1"]), "multicast")]:
+        assert cause in n1.apply(rival, check=False).stderr
+
+
+def test_flushed_rules_and_a_link_that_was_down_come_back_and_a_late_overlap_opens_nothing(network):
+    n1, n2 = with_image(network.form(2))
+    outside, first, second = network.host("outside"), network.hosts["n1"], network.hosts["n2"]
+    n1.apply(service())
+    server, _ = start(n1, web("web-a", "n1"), in_image("client", node="n2"))
+    outside.shell(f"ip route add 10.244.0.0/16 via {first.address}")
+
+    def check():
+        until(lambda: inside(n2, "client", get("web")) == "web-a", "the Service to answer")
+        assert on(outside, get(server)) == ""
+
+    check()
+    for host in first, second:
+        host.shell("nft flush $(nft list tables)")
+    check()
+    first.shell("link=$(ip -br link show type vxlan | cut -d' ' -f1); "
+                "ip link set $link down; ip link set $link up")
+    check()
+    first.shell("ip link add vpn up type veth; ip address add 10.96.200.1/24 dev vpn")
+    until(lambda: "overlaps 10.96.200.0/24" in n1.cli("status").stdout, "the overlap to be reported")
+    check()
+
+
+def test_a_pod_cannot_pass_for_its_nodes_tunnel(network):
+    n1, n2 = with_image(network.form(2))
+    second = network.hosts["n2"]
+    start(n1, in_image("client", node="n1"), in_image("other", node="n2"))
+    second.shell("nft 'add table ip t; add chain ip t c { type filter hook input priority 9; };"
+                 "add rule ip t c udp dport 7421 counter; add rule ip t c udp dport 7422 counter'")
+    for port in 7421, 7422:
+        inside(n1, "client", f"timeout 1 nslookup name {second.address}:{port} >/dev/null 2>&1")
+    counted = dict(re.findall(r"dport (\d+) counter packets (\d+)", second.shell("nft list table ip t")))
+    assert counted["7421"] == "0" != counted["7422"]

@@ -30,6 +30,8 @@ def test_a_database_of_each_format_opens_with_all_that_it_held(mesh, fixture):
                 item.pop("status", None)
                 del item["metadata"]["resourceVersion"]
                 item["metadata"].get("labels", {}).pop("kubernetes.io/arch", None)
+            for address in "podIP", "podIPs", "hostIP", "hostIPs":
+                item.get("status", {}).pop(address, None)
             assert_holds(found[item["metadata"]["uid"]], item, f"{path}/{name}")
 
     # Only the node's own record says that this pod must not be started again.
