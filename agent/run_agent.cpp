@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "agent/api/server.h"
+#include "agent/cluster/keys.h"
 #include "agent/daemon/agent.h"
 #include "agent/daemon/service_report.h"
 #include "agent/http/unix_socket.h"
@@ -19,6 +20,7 @@
 #include "agent/images/mesh_image_peers.h"
 #include "agent/images/node_images.h"
 #include "agent/net/interfaces.h"
+#include "agent/net/own_certificate.h"
 #include "agent/net/path_watch.h"
 #include "agent/net/peers.h"
 #include "agent/node/capacity.h"
@@ -126,6 +128,7 @@ class AgentProcess {
     PICKET_TRY(agent_->adopt(std::move(local.tasks), [&](auto known, auto listener) {
       return platform::Supervisor::open(std::move(spawner), pods, std::move(known), std::move(listener));
     }));
+    if (address) PICKET_TRY(name_in_certificate(identity, *address, host.name));
     log::info("picket {} serves node {} on {}{}", PICKET_VERSION, identity.name, options_.socket,
               address ? " and " + address->text() : "");
     return {};
@@ -152,6 +155,28 @@ class AgentProcess {
 
  private:
   Result<LocalState> read_own_records() { return database_->local_records().and_then(read_local); }
+
+  Result<> name_in_certificate(const Identity& identity, const Address& address,
+                               const std::string& host_name) {
+    const auto keep = [this](const Certificate& chain) {
+      std::ignore = tls_->show(chain);
+      // Failing this, the next start asks again.
+      loop_.post_write([this, chain] {
+        Result<LocalState> local = read_own_records();
+        if (!local || !local->identity) return;
+        local->identity->chain = chain;
+        std::ignore = database_->write_local({{record_of(*local->identity)}});
+      });
+    };
+    certificate_.emplace(loop_, *agent_, PICKET_TRY(public_part(identity.key)), identity.chain, keep);
+    host_name_ = host_name;
+    cover_address(address);
+    return {};
+  }
+
+  void cover_address(const Address& address) {
+    if (certificate_) certificate_->cover(hosts_of(options_.listen.value(), address, host_name_));
+  }
 
   void add_abilities(sched::NodeFacts& facts, bool is_alone) {
     facts.runs_images = images_->lack().empty();
@@ -295,6 +320,7 @@ class AgentProcess {
       tls = PICKET_TRY(Tls::make(loop_.context(), identity.key, identity.chain, identity.cluster));
       tls->on_https([this](HttpsClient& client) { api_->take_over(client); });
       share_images(*tls);
+      tls_ = tls.get();
     }
     peers_.emplace(
         loop_, std::move(tls), location,
@@ -305,7 +331,11 @@ class AgentProcess {
             .on_non_member = [this](
                                  Request request,
                                  OnAnyReply done) { agent_->ask_any(std::move(request), std::move(done)); },
-            .on_moved = [this](const Address& address) { agent_->moved(address); },
+            .on_moved =
+                [this](const Address& address) {
+                  agent_->moved(address);
+                  cover_address(address);
+                },
         });
     for (const Address& address : options_.peers) peers_->add_seed(address);
     if (!options_.listen) return std::nullopt;
@@ -323,6 +353,9 @@ class AgentProcess {
   ServiceReport report_;
   std::unique_ptr<store::Database> database_;
   std::optional<Peers> peers_;
+  Tls* tls_ = nullptr;  // Owned by `peers_`.
+  std::string host_name_;
+  std::optional<OwnCertificate> certificate_;
   std::optional<Agent> agent_;
   std::unique_ptr<ApiServer> api_;
   std::unique_ptr<PathWatch> device_watch_;

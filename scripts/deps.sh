@@ -111,11 +111,18 @@ need_sshd() {
   need_packages openssh-server
 }
 
-# Debian's kubectl is 1.20. Without micromamba, the tests that need it say that they skipped.
-need_kubectl() {
-  [[ ! -x $cache/kubectl-1.34/bin/kubectl ]] && command -v micromamba >/dev/null || return 0
-  micromamba create --quiet --yes --prefix "$cache/kubectl-1.34" --override-channels --channel conda-forge \
-    kubernetes-client=1.34
+# need_client FOLDER PROGRAM PACKAGE...: without micromamba, the tests that need it say that they skipped.
+need_client() {
+  [[ ! -x $cache/$1/bin/$2 ]] && command -v micromamba >/dev/null || return 0
+  micromamba create --quiet --yes --prefix "$cache/$1" --override-channels --channel conda-forge "${@:3}"
+}
+
+# Debian's kubectl is 1.20, and it has no Helm or k9s.
+need_clients() {
+  need_packages python3-kubernetes tmux
+  need_client kubectl-1.34 kubectl kubernetes-client=1.34
+  need_client kubectl-1.30 kubectl kubernetes-client=1.30
+  need_client kubernetes-clients k9s kubernetes-helm=4 k9s=0.50
 }
 
 # Debian has no Kubernetes server.
@@ -143,7 +150,7 @@ need_test_tools() {
   need_packages man-db python3-pytest curl sqlite3 tzdata iproute2 nftables openmpi-bin python3-mpi4py \
     runc crun umoci skopeo busybox-static golang-github-containers-common python3-grpcio iptables musl-tools
   need_sshd
-  need_kubectl
+  need_clients
   need_packages mosquitto-clients libdlt2 libwebsockets17 libwrap0
   unpack "$cache/mosquitto" "$native" mosquitto
   need_unpacked prometheus promtool

@@ -14,15 +14,20 @@
 #include "agent/api/logs/log_query.h"
 #include "agent/api/metrics/prometheus.h"
 #include "agent/api/metrics/resource_usage.h"
+#include "agent/api/objects/apply_call.h"
+#include "agent/api/objects/deletes.h"
 #include "agent/api/objects/discovery.h"
 #include "agent/api/objects/field_selector.h"
 #include "agent/api/objects/list_query.h"
 #include "agent/api/objects/list_stream.h"
+#include "agent/api/objects/openapi.h"
 #include "agent/api/objects/paths.h"
 #include "agent/api/objects/request_body.h"
 #include "agent/api/objects/table_body.h"
 #include "agent/api/objects/watch_stream.h"
+#include "agent/api/reviews.h"
 #include "agent/cluster/keys.h"
+#include "agent/codec/absent_kinds.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/scale.h"
 #include "agent/http/parameters.h"
@@ -64,7 +69,8 @@ class Call : public std::enable_shared_from_this<Call> {
       if (route.method != (as_get ? "GET" : request_.method)) continue;
       PICKET_TRY(check_rights(caller(), route.audience, ref));
       // The caller's right may have been taken away since this agent last heard.
-      if (request_.principal.stale && (route.method != "GET" || route.audience == Audience::kAdmins)) {
+      if (request_.principal.stale &&
+          ((route.method != "GET" && !shape.ends_with("reviews")) || route.audience == Audience::kAdmins)) {
         return refuse(Reason::kServiceUnavailable,
                       "the mesh has no leader, so nothing was changed: most of its voters must be up");
       }
@@ -89,9 +95,6 @@ class Call : public std::enable_shared_from_this<Call> {
   static const std::vector<Route>& routes() {
     using enum Audience;
     constexpr auto kInNamespaces = [](Kind kind) { return sched::info(kind).namespaced; };
-    constexpr auto kWritten = [](Kind kind) {
-      return kind != Kind::kEvent && !sched::info(kind).made_by_picket_only;
-    };
     constexpr auto kDeleted = [](Kind kind) { return kind != Kind::kEvent; };
     constexpr auto kWithOutput = [](Kind kind) { return kind == Kind::kPod || sched::info(kind).is_job; };
     constexpr auto kPods = [](Kind kind) { return kind == Kind::kPod; };
@@ -100,6 +103,13 @@ class Call : public std::enable_shared_from_this<Call> {
         {"GET", "/", &Call::index},
         {"GET", kDiscoveryShape, &Call::discover, kTenants},
         {"GET", "/readyz", &Call::readiness, kAnyone},
+        {"GET", "/healthz", &Call::liveness, kAnyone},
+        {"GET", "/livez", &Call::liveness, kAnyone},
+        {"POST", kAccessReviewPath, &Call::review_access, kTenants},
+        {"POST", kRulesReviewPath, &Call::review_rules, kTenants},
+        {"POST", kSelfReviewPath, &Call::review_self, kTenants},
+        {"GET", kEmptyShape, &Call::empty_kind, kTenants},
+        {"POST", kEmptyShape, &Call::empty_kind, kTenants},
         {"GET", "/status", &Call::status, kAnyone},
         {"GET", "/metrics", &Call::metrics, kAnyone},
         {"GET", "USAGE EVERYWHERE", &Call::usage, kReaders, [](Kind kind) { return kind == Kind::kPod; }},
@@ -120,10 +130,12 @@ class Call : public std::enable_shared_from_this<Call> {
         {"DELETE", "/credentials/NAME", &Call::revoke<false>},
         {"GET", "EVERYWHERE", &Call::list, kReaders, kInNamespaces},
         {"GET", "PLURAL", &Call::list, kReaders},
-        {"POST", "PLURAL", &Call::store<Create, 201>, kWriters, kWritten},
+        {"POST", "PLURAL", &Call::store<Create, 201>, kWriters, is_writable},
+        {"DELETE", "PLURAL", &Call::remove_all, kWriters, is_deletable_in_bulk},
         {"GET", "PLURAL/NAME", &Call::get, kReaders},
-        {"PUT", "PLURAL/NAME", &Call::store<Replace, 200>, kWriters, kWritten},
-        {"PATCH", "PLURAL/NAME", &Call::patch, kWriters, kWritten},
+        {"GET", "PLURAL/NAME/status", &Call::get, kReaders, has_status},
+        {"PUT", "PLURAL/NAME", &Call::store<Replace, 200>, kWriters, is_writable},
+        {"PATCH", "PLURAL/NAME", &Call::patch, kWriters, is_writable},
         {"DELETE", "PLURAL/NAME", &Call::remove, kWriters, kDeleted},
         {"GET", "PLURAL/NAME/scale", &Call::get_scale, kReaders, kScaled},
         {"PUT", "PLURAL/NAME/scale", &Call::set_scale, kWriters, kScaled},
@@ -132,6 +144,8 @@ class Call : public std::enable_shared_from_this<Call> {
         {"GET", "PLURAL/NAME/log", &Call::log, kReaders, kWithOutput},
         {"GET", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
         {"POST", "PLURAL/NAME/exec", &Call::exec, kWriters, kPods},
+        {"GET", "PLURAL/NAME/attach", &Call::exec, kWriters, kPods},
+        {"POST", "PLURAL/NAME/attach", &Call::exec, kWriters, kPods},
         {"GET", "PLURAL/NAME/portforward", &Call::port_forward, kWriters, kPods},
         {"POST", "PLURAL/NAME/portforward", &Call::port_forward, kWriters, kPods},
         {"POST", "PLURAL/NAME/stdin", &Call::input, kWriters,
@@ -156,7 +170,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
   Verdict<> discover(const sched::Ref& path) {
     const DiscoveryDocument& document = discovery_documents().at(path.name.text);
-    responder_->respond({200, document.content_type}, document.body);
+    responder_->respond({200, document.content_type},
+                        document.openapi_of.empty() ? document.body : openapi_document(document.openapi_of));
     return {};
   }
 
@@ -164,6 +179,53 @@ class Call : public std::enable_shared_from_this<Call> {
     const Result<> ready = service_.ready();
     if (!ready) return refuse(Reason::kServiceUnavailable, ready.error().message);
     responder_->respond({200, "text/plain"}, "ok");
+    return {};
+  }
+
+  Verdict<> liveness(const sched::Ref& /*none*/) {
+    responder_->respond({200, "text/plain"}, "ok");
+    return {};
+  }
+
+  [[nodiscard]] bool may_call(std::string_view method, const PathShape& path) const {
+    return std::ranges::any_of(routes(), [&](const Route& route) {
+      return route.method == method && route.shape == path.shape && route.takes(path.ref.kind) &&
+             check_rights(caller(), route.audience, path.ref);
+    });
+  }
+
+  Verdict<> answer_review(const std::function<Verdict<std::string>(const std::string&)>& body_for) {
+    validation();
+    dry_run();
+    PICKET_TRY(query_.finish());
+    if (request_.body.size() > kDecodedOnLoopMax)
+      return refuse(Reason::kRequestEntityTooLarge, "a review has at most 16 KiB");
+    responder_->respond({201}, PICKET_TRY(json_sent(request_).and_then(body_for)));
+    return {};
+  }
+
+  Verdict<> review_access(const sched::Ref& /*none*/) {
+    return answer_review([this](const std::string& sent) {
+      return access_review_body(sent, caller(), std::bind_front(&Call::may_call, this));
+    });
+  }
+
+  Verdict<> review_rules(const sched::Ref& /*none*/) {
+    return answer_review([this](const std::string& sent) {
+      return rules_review_body(sent, std::bind_front(&Call::may_call, this));
+    });
+  }
+
+  Verdict<> review_self(const sched::Ref& /*none*/) {
+    return answer_review([this](const std::string& /*sent*/) { return self_review_body(caller()); });
+  }
+
+  Verdict<> empty_kind(const sched::Ref& named) {
+    const EmptyKind& kind = *std::ranges::find(kEmptyKinds, named.name.text, &EmptyKind::name);
+    if (request_.method == "POST" || query_.flag("watch"))
+      return refuse(Reason::kBadRequest, describe_absent_kind(kind.api_version, kind.name).value());
+    responder_->respond({}, fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{{}},"items":[]}})",
+                                        kind.api_version, kind.name));
     return {};
   }
 
@@ -270,11 +332,32 @@ class Call : public std::enable_shared_from_this<Call> {
     return with_body<Decoded>(read, [this](Decoded decoded) {
       head_.status = kStatus;
       for (Warning& warning : decoded.warnings) head_.warnings.push_back(std::move(warning.message));
-      return ask(Write{std::move(decoded.object), dry_run(), caller().author()}, body_of_object);
+      Write write{std::move(decoded.object), dry_run(), caller().author()};
+      if constexpr (std::same_as<Write, Replace>) write.manager = manager_of(request_, query_);
+      return ask(std::move(write), body_of_object);
+    });
+  }
+
+  Verdict<> apply(const sched::Ref& ref) {
+    sched::ManagerName manager = manager_of(request_, query_);
+    const auto read = [this, ref, wanted = validation()] {
+      return configuration_sent(request_, ref, wanted);
+    };
+    return with_body<ApplyBody>(read, [this, ref, manager](ApplyBody body) -> Verdict<> {
+      for (Warning& warning : body.warnings) head_.warnings.push_back(std::move(warning.message));
+      ApplyOrder order{ref,     std::move(body.configuration), manager, query_.flag("force"), dry_run(),
+                       caller()};
+      PICKET_TRY(query_.finish());
+      apply_object(service_, std::move(order), [self = shared_from_this()](Reply<Get> reply, bool created) {
+        self->head_.status = created ? 201 : 200;
+        self->answerer<Get>(body_of_object)(std::move(reply));
+      });
+      return {};
     });
   }
 
   Verdict<> patch(const sched::Ref& ref) {
+    if (is_apply(request_)) return apply(ref);
     const PatchType type = PICKET_TRY(patch_type_of(request_));
     const Validation wanted = validation();
     const auto read = [this, ref, type, wanted] {
@@ -284,6 +367,7 @@ class Call : public std::enable_shared_from_this<Call> {
       for (Warning& warning : warnings) head_.warnings.push_back(std::move(warning.message));
       Patch change{ref, std::move(request_.body), dry_run(), caller().author()};
       change.type = type;
+      change.manager = manager_of(request_, query_);
       if (type == PatchType::kJson) change.validation = wanted;
       return ask(std::move(change), body_of_object);
     });
@@ -294,17 +378,41 @@ class Call : public std::enable_shared_from_this<Call> {
   Verdict<> set_scale(const sched::Ref& ref) {
     const PatchType type = request_.method == "PUT" ? PatchType::kMerge : PICKET_TRY(patch_type_of(request_));
     validation();
-    const auto read = [this, type] { return patch_for_scale(request_.body, type); };
+    const auto read = [this, type]() -> Verdict<std::string> {
+      return request_.method == "PUT" ? patch_for_scale(PICKET_TRY(json_sent(request_)), type)
+                                      : patch_for_scale(request_.body, type);
+    };
     return with_body<std::string>(read, [this, ref, type](std::string text) {
-      return ask(Patch{ref, std::move(text), dry_run(), caller().author(), type}, body_of_scale);
+      return ask(Patch{ref, std::move(text), dry_run(), caller().author(), type, Validation::kIgnore,
+                       manager_of(request_, query_)},
+                 body_of_scale);
     });
   }
 
   Verdict<> remove(const sched::Ref& ref) {
-    const sched::DeleteOptions options = PICKET_TRY(deletion_sent(request_, ref, query_));
-    return ask(Delete{ref, options, dry_run()}, [](const DeleteResponse& response) {
+    const Deletion deletion = PICKET_TRY(deletion_sent(request_, ref, query_));
+    if (deletion.foreground) return remove_each({ref.kind, ref.name_space}, ref.name, deletion);
+    return ask(Delete{ref, deletion.options, dry_run()}, [](const DeleteResponse& response) {
       return response.object ? object_body(*response.object) : success_body();
     });
+  }
+
+  Verdict<> remove_all(const sched::Ref& ref) {
+    // Either shows that one object was meant, and that its name is blank.
+    const std::string_view path = std::string_view(request_.target).substr(0, request_.target.find('?'));
+    if (path.ends_with('/') || PICKET_TRY(Target::parse(request_.target)).query.contains("uid"))
+      return refuse(Reason::kBadRequest, "the name of the object to delete is blank");
+    List targets = PICKET_TRY(ListQuery::read(request_, query_, ref)).request;
+    if (targets.page.limit > 0 || !targets.page.after.name.empty())
+      return refuse(Reason::kBadRequest, "a collection is deleted whole, so select with labels or fields");
+    return remove_each(std::move(targets), {}, PICKET_TRY(deletion_sent(request_, ref, query_)));
+  }
+
+  Verdict<> remove_each(List targets, const sched::ObjectName& name, const Deletion& deletion) {
+    DeleteOrder order{std::move(targets), name, deletion, dry_run(), caller()};
+    PICKET_TRY(query_.finish());
+    serve_deletes(service_, std::move(order), responder_);
+    return {};
   }
 
   Verdict<> evict(const sched::Ref& ref) {
@@ -348,6 +456,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void use_body(Verdict<T> decoded, const std::function<Verdict<>(T)>& use) {
     ByteCount size;
     if constexpr (std::same_as<T, Decoded>) size = decoded ? footprint_of(decoded->object) : size;
+    if constexpr (std::same_as<T, ApplyBody>) size = decoded ? decoded->configuration.size() : size;
     ticket_->set_decoded(size);
     const Verdict<> taken = std::move(decoded).and_then(use);
     if (!taken) responder_->refuse(taken.error());
@@ -363,16 +472,20 @@ class Call : public std::enable_shared_from_this<Call> {
   template <class R>
   Verdict<> ask(R request, std::function<std::string(const typename R::Response&)> body_of) {
     PICKET_TRY(query_.finish());
-    service_.ask(
-        std::move(request), [responder = responder_, head = std::move(head_), body_of = std::move(body_of),
-                             caller = caller(), ticket = std::move(ticket_)](Reply<R> reply) mutable {
-          redact(caller, reply);
-          if (!reply) head = {.status = http_status(reply.error().reason), .warnings = head.warnings};
-          head.stale = reply.stale;
-          head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
-          responder->respond(head, reply ? body_of(*reply) : refusal_body(reply.error(), head.status));
-        });
+    service_.ask(std::move(request), answerer<R>(std::move(body_of)));
     return {};
+  }
+
+  template <class R>
+  OnReply<R> answerer(std::function<std::string(const typename R::Response&)> body_of) {
+    return [responder = responder_, head = std::move(head_), body_of = std::move(body_of), caller = caller(),
+            ticket = std::move(ticket_)](Reply<R> reply) mutable {
+      redact(caller, reply);
+      if (!reply) head = {.status = http_status(reply.error().reason), .warnings = head.warnings};
+      head.stale = reply.stale;
+      head.warnings.insert(head.warnings.end(), reply.warnings.begin(), reply.warnings.end());
+      responder->respond(head, reply ? body_of(*reply) : refusal_body(reply.error(), head.status));
+    };
   }
 
   Service& service_;

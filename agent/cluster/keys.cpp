@@ -7,9 +7,13 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+
 #include "agent/cluster/openssl.h"
 #include "base/check.h"
+#include "base/ip.h"
 #include "base/text.h"
+#include "sched/model/values/names.h"
 
 namespace picket::agent {
 namespace {
@@ -128,18 +132,40 @@ Result<Authority> make_authority() {
   return Authority{pem, certificate, openssl::fingerprint(key.get()), PICKET_TRY(make_secret())};
 }
 
-Result<Certificate> certify(const Authority& authority, const PublicKey& member) {
+Result<Certificate> certify(const Authority& authority, const PublicKey& member,
+                            const std::vector<std::string>& hosts) {
   const Key subject = PICKET_TRY(open(member));
   const Key signer = PICKET_TRY(open(authority.key));
   const Cert issuer = PICKET_TRY(from_pem<Cert>(authority.certificate.text, PEM_read_bio_X509));
-  // One name for every member, since addresses change. A client that wants a host name asks for this one.
+  // One name for every member, since addresses change. A client that can choose asks for this one.
+  std::string names = "DNS:picket";
+  for (const std::string& host : hosts) {
+    if (!is_certifiable(host)) return fail("a host is neither an address nor a DNS name");
+    names += fmt::format(",{}:{}", is_ip_address(host) ? "IP" : "DNS", host);
+  }
   const Extensions extensions = {
       {NID_basic_constraints, "critical,CA:FALSE"}, {NID_key_usage, "critical,digitalSignature"},
-      {NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_alt_name, "DNS:picket"},
+      {NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_alt_name, names.c_str()},
       {NID_subject_key_identifier, "hash"},         {NID_authority_key_identifier, "keyid"}};
   const Certificate own =
       PICKET_TRY(issue(subject.get(), kMembersOrganisation, extensions, signer.get(), issuer.get()));
   return Certificate(own.text + authority.certificate.text);
+}
+
+bool is_certifiable(const std::string& host) {
+  return is_ip_address(host) || sched::check_dns_name(host).has_value();
+}
+
+Result<Cert> openssl::first_of(const Certificate& chain) {
+  return from_pem<Cert>(chain.text, PEM_read_bio_X509);
+}
+
+bool names_all(const Certificate& chain, const std::vector<std::string>& hosts) {
+  const Result<Cert> own = openssl::first_of(chain);
+  return own && std::ranges::all_of(hosts, [&](const std::string& host) {
+           return X509_check_ip_asc(own->get(), host.c_str(), 0) == 1 ||
+                  X509_check_host(own->get(), host.data(), host.size(), 0, nullptr) == 1;
+         });
 }
 
 Result<Certificate> self_sign(const PrivateKey& key) {

@@ -17,7 +17,11 @@ MemberId member_id_of(const Fingerprint& key);
 
 Result<Authority> make_authority();
 // The member's certificate, followed by the cluster's.
-Result<Certificate> certify(const Authority& authority, const PublicKey& member);
+Result<Certificate> certify(const Authority& authority, const PublicKey& member,
+                            const std::vector<std::string>& hosts = {});
+// Whether a client that dials any of these names or addresses accepts the certificate.
+bool names_all(const Certificate& chain, const std::vector<std::string>& hosts);
+bool is_certifiable(const std::string& host);
 // The certificate of a node that is not a member yet. It proves only that the node holds the key.
 Result<Certificate> self_sign(const PrivateKey& key);
 

@@ -36,12 +36,16 @@ std::optional<std::string> describe_beyond(store::Format format, const sched::Ob
   return field != nullptr ? std::optional(fmt::format("a pod with {}", field)) : std::nullopt;
 }
 
-// Null unless the request selects by owner, which a leader of format 1 cannot do.
-const List* list_by_owner(store::Format leader, const Request& request) {
+// Null unless the request selects by a field that a leader of format 1 lacks.
+const List* list_by_newer_field(store::Format leader, const Request& request) {
   const auto* list = std::get_if<List>(&request);
   if (list == nullptr || leader != store::kFirstFormat) return nullptr;
-  const auto is_owner = [](const sched::LabelRequirement& each) { return each.key == sched::kOwnerField; };
-  return std::ranges::any_of(list->page.field_selector, is_owner) ? list : nullptr;
+  const auto is_newer = [&](const sched::LabelRequirement& each) {
+    constexpr auto kOld = spellings("metadata.name", "metadata.namespace", "spec.nodeName");
+    if (each.key == "status.phase") return list->kind != sched::Kind::kPod;
+    return list->kind == sched::Kind::kEvent ? each.key == "source" : std::ranges::count(kOld, each.key) == 0;
+  };
+  return std::ranges::any_of(list->page.field_selector, is_newer) ? list : nullptr;
 }
 
 // Its reply still has the leader's revision, from which a watch can start.
@@ -54,6 +58,11 @@ List empty_list() {
 
 std::optional<std::string> created_beyond(store::Format format, const Request& request) {
   if (format >= store::kNewestFormat) return std::nullopt;
+  if (const auto* removal = std::get_if<Delete>(&request); removal != nullptr && removal->options.orphan)
+    return "an orphan";
+  if (const auto* issue = std::get_if<IssueCredential>(&request);
+      issue != nullptr && issue->credential.purpose == Purpose::kViewer)
+    return "a read-only credential";
   if (const auto* replace = std::get_if<Replace>(&request))
     return is_beyond(format, replace->object.kind()) ? std::nullopt
                                                      : describe_beyond(format, replace->object);
@@ -89,7 +98,7 @@ std::optional<Request> substitute_for(const Request& request, store::Format lead
   if (named_beyond(leader, request)) return empty_list();
   if (const auto* list = std::get_if<List>(&request); list != nullptr && is_beyond(leader, list->kind))
     return empty_list();
-  if (const List* list = list_by_owner(leader, request))
+  if (const List* list = list_by_newer_field(leader, request))
     return List{list->kind, list->name_space, list->selector, {.after = list->page.after}};
   const auto* watch = std::get_if<Watch>(&request);
   if (watch == nullptr || !is_beyond(leader, watch->scope.kind)) return std::nullopt;
@@ -106,7 +115,7 @@ AnyReply reply_from_substitute(const Request& request, store::Format leader, Any
   }
   if (const std::optional<sched::Ref> ref = named_beyond(leader, request))
     return refused(sched::Reason::kNotFound, sched::title_of(*ref) + " not found");
-  const List* list = list_by_owner(leader, request);
+  const List* list = list_by_newer_field(leader, request);
   if (list == nullptr) return reply;
   Reply<List> listed = reply_as<List>(std::move(reply));
   if (listed) {

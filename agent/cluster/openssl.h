@@ -28,5 +28,6 @@ Error fault(std::string_view action);
 
 Result<PublicKey> public_pem(const EVP_PKEY* key);
 Fingerprint fingerprint(const EVP_PKEY* key);
+Result<Cert> first_of(const Certificate& chain);
 
 }  // namespace picket::agent::openssl

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "agent/codec/yaml.h"
 #include "base/text.h"
 
@@ -29,7 +31,14 @@ Json list_of(Json items) {
   return list;
 }
 
-std::string laid_out(const Json& json, Syntax syntax) {
+// As kubectl does, since they are for programs.
+void hide_managers(Json& json) {
+  if (json.contains("metadata") && json["metadata"].is_object()) json["metadata"].erase("managedFields");
+  if (json.contains("items") && json["items"].is_array()) std::ranges::for_each(json["items"], hide_managers);
+}
+
+std::string laid_out(Json json, Syntax syntax) {
+  hide_managers(json);
   return syntax == Syntax::kYaml ? print_yaml(json) : print_json(json, /*indented=*/true) + '\n';
 }
 
@@ -189,19 +198,35 @@ std::string refusal_body(const sched::Refusal& refusal, int status) {
   json["message"] = refusal.message;
   json["reason"] = name_of(refusal.reason);
   if (!refusal.field.empty()) json["details"] = details_of(refusal);
+  // `kubectl debug` reads them unchecked.
+  if (refusal.reason == Reason::kNotFound && refusal.field.empty()) json["details"] = Json::object();
   json["code"] = status;
   return body_of(json);
 }
 
-sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation) {
+sched::Verdict<Json> read_manifest_json(std::string_view body, Syntax syntax, sched::Kind kind) {
+  Json json;
   if (syntax == Syntax::kJson) {
-    const sched::Verdict<Json> json = parse_json(body);
-    if (!json) return fail(json.error());
-    return decode_manifest(*json, validation);
+    json = PICKET_TRY(parse_json(body));
+  } else {
+    const auto documents = PICKET_TRY(documents_in(body));
+    if (documents.size() != 1)
+      return sched::refuse(Reason::kBadRequest, "a request takes exactly one object");
+    json = documents.front().json();
   }
-  const auto documents = PICKET_TRY(documents_in(body));
-  if (documents.size() != 1) return sched::refuse(Reason::kBadRequest, "a request takes exactly one object");
-  return documents.front().decode(validation);
+  if (json.is_object() && sched::is_known(kind)) {
+    if (json["apiVersion"].is_null() && (json["kind"].is_null() || json["kind"] == name_of(kind)))
+      json["apiVersion"] = sched::info(kind).api_version;
+    if (json["kind"].is_null()) json["kind"] = name_of(kind);
+  }
+  return sched::Verdict<Json>(tl::in_place, std::move(json));
+}
+
+sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation,
+                                           sched::Kind kind) {
+  const sched::Verdict<Json> json = read_manifest_json(body, syntax, kind);
+  if (!json) return fail(json.error());
+  return decode_manifest(*json, validation);
 }
 
 sched::Verdict<> read_manifests_body(std::string_view body, Syntax syntax,

@@ -38,7 +38,10 @@ std::string success_body();
 std::string refusal_body(const sched::Refusal& refusal, int status);
 
 enum class Syntax : std::uint8_t { kJson, kYaml };
-sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation);
+// `kind` is that of a body which names none.
+sched::Verdict<Json> read_manifest_json(std::string_view body, Syntax syntax, sched::Kind kind);
+sched::Verdict<Decoded> read_manifest_body(std::string_view body, Syntax syntax, Validation validation,
+                                           sched::Kind kind = sched::Kind::kNone);
 // One object, a List, or YAML documents. An unknown field is refused.
 sched::Verdict<> read_manifests_body(std::string_view body, Syntax syntax,
                                      const std::function<sched::Verdict<>(sched::Object)>& on_object);

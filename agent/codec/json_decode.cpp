@@ -130,6 +130,11 @@ class Decoder {
     }
   }
 
+  void read(const Json& json, sched::FieldSetText& set) {
+    if (!json.is_object()) return expected_map(json);
+    set.text = print_json(json);
+  }
+
   void read(const Json& json, sched::FileMode& mode) {
     const std::string text = scalar_text(json).value_or("");
     const std::optional<std::uint32_t> bits = parse_integer<std::uint32_t>(

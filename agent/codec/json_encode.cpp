@@ -22,14 +22,16 @@ constexpr bool kWrittenWhole =
     kIsAnyOf<T, sched::Overview, sched::NodeOverview, sched::QueueOverview, sched::QuotaOverview,
              sched::StateOverview, sched::AppOverview, sched::StuckPod, sched::Teardown, sched::StuckProcess,
              sched::Holder, InspectReport, sched::GangReport, sched::DryRunResult, sched::ReportedReason,
-             sched::PodSetFit, sched::NodeFit, sched::PodSummaries, sched::QueuePosition,
-             sched::PodLocations>;
+             sched::PodSetFit, sched::NodeFit, sched::PodSummaries, sched::QueuePosition, sched::PodLocations,
+             sched::NodeSystem>;
 
 // Kubernetes' clients count on these fields, so even an empty one is written.
 template <class T>
 constexpr auto kRequired = spellings();
 template <>
 constexpr auto kRequired<sched::EndpointPort> = spellings("name");
+template <>
+constexpr auto kRequired<sched::ContainerStatus> = spellings("image", "imageID");
 
 std::string key_text(const std::string& key) { return key; }
 
@@ -50,6 +52,7 @@ class Encoder {
   static Json encode(sched::Revision revision) { return std::to_string(revision.value); }
   static Json encode(sched::Seconds seconds) { return seconds.count(); }
   static Json encode(const sched::Blob& bytes) { return to_base64(bytes.text); }
+  static Json encode(const sched::FieldSetText& set) { return parse_json(set.text).value_or(Json()); }
   static Json encode(Duration duration) { return sched::duration_text(duration); }
   static Json encode(WallTime time) { return print_time(time); }
   static Json encode(const sched::Quantity& amount) { return amount.text(); }
@@ -148,7 +151,10 @@ Json encode_object(const sched::Object& object) {
   Encoder encoder(/*whole=*/true);
   encoder(0, "kind", object.kind());
   sched::visit_object([&]<class T>(const T& each) { T::fields(each, encoder); }, object);
-  return encoder.finish();
+  Json json = encoder.finish();
+  // Kubernetes always has one, and `kubectl debug` reads it unchecked.
+  if (holds<sched::Pod>(object)) json["spec"].emplace("securityContext", Json::object());
+  return json;
 }
 
 Json encode_overview(const sched::Overview& overview) { return Encoder::encode(overview); }

@@ -36,7 +36,10 @@ const ProtoField* proto_field(std::string_view message, int number) {
 
 // Messages go by name, which a kind of another API group may have too.
 bool is_read_from_protobuf(std::string_view api_version, std::string_view name) {
-  return name == "DeleteOptions" || std::ranges::any_of(sched::all_kinds(), [&](const sched::KindInfo& kind) {
+  constexpr auto kRequests = spellings("DeleteOptions", "Eviction", "Scale", "SelfSubjectReview",
+                                       "SelfSubjectRulesReview", "SelfSubjectAccessReview");
+  return std::ranges::count(kRequests, name) > 0 ||
+         std::ranges::any_of(sched::all_kinds(), [&](const sched::KindInfo& kind) {
            return kind.name == name && (api_version.empty() || api_version == kind.api_version) &&
                   !sched::descriptor_of(kind.kind).proto_fields().empty();
          });
@@ -50,6 +53,34 @@ bool is_zero_value(ProtoValue type, const Json& value) {
 
 tl::unexpected<sched::Refusal> bad_protobuf(std::string_view why) {
   return sched::refuse(sched::Reason::kBadRequest, fmt::format("bad protobuf: {}", why));
+}
+
+bool says_host_pod(const Json& object) {
+  const Json::json_pointer annotations("/metadata/annotations");
+  if (!object.contains(annotations)) return false;
+  // `kubectl create job --from` copies a stored template.
+  return object.at(annotations).value(kHostPodAnnotation, "") == "true" ||
+         object.at(annotations).contains("cronjob.kubernetes.io/instantiate");
+}
+
+// In JSON a blank image is refused, lest an unset variable run a command on the node itself.
+sched::Verdict<> check_images(const Json& object) {
+  const auto spec = object.find("spec");
+  if (spec == object.end() || says_host_pod(object)) return {};
+  for (const char* inner : {"template", "jobTemplate"}) {
+    if (spec->contains(inner)) return check_images(spec->at(inner));
+  }
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Json& container : spec->value(list, Json::array())) {
+      if (container.contains("image")) continue;
+      return sched::refuse(
+          sched::Reason::kInvalid,
+          fmt::format("a container has no image, and protobuf cannot tell that from a blank one: "
+                      "to run on the node itself, add the annotation {}: \"true\"",
+                      kHostPodAnnotation));
+    }
+  }
+  return {};
 }
 
 class ProtoReader {
@@ -145,7 +176,7 @@ class ProtoReader {
 
 }  // namespace
 
-sched::Verdict<std::string> protobuf_as_json(std::string_view body) {
+sched::Verdict<std::string> protobuf_as_json(std::string_view body, bool is_new) {
   constexpr std::string_view kMagic("k8s\0", 4);
   if (!body.starts_with(kMagic)) return bad_protobuf("it does not start as Kubernetes' does");
   ProtoReader reader;
@@ -160,7 +191,10 @@ sched::Verdict<std::string> protobuf_as_json(std::string_view body) {
   KeyedMembers members;
   PICKET_TRY(reader.read("TypeMeta", type, members));
   PICKET_TRY(reader.read(kind, object, members));
-  return print_json(unkeyed(std::move(members)));
+  const Json json = unkeyed(std::move(members));
+  // A stored pod's containers cannot change.
+  if (kind != "Pod" || is_new) PICKET_TRY(check_images(json));
+  return print_json(json);
 }
 
 }  // namespace picket::agent

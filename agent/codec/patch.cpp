@@ -62,12 +62,17 @@ sched::Verdict<Decoded> patched(const sched::Object& object, std::string_view pa
                                 Validation validation) {
   const sched::Verdict<Json> whole = with_patch(object, patch, type);
   if (!whole) return fail(whole.error());
-  if (print_json(*whole).size() > kMaxDocumentBytes) {
+  return decode_patched(object, *whole, validation);
+}
+
+sched::Verdict<Decoded> decode_patched(const sched::Object& object, const Json& whole,
+                                       Validation validation) {
+  if (print_json(whole).size() > kMaxDocumentBytes) {
     return sched::refuse(
         sched::Reason::kRequestEntityTooLarge,
         fmt::format("the patched object would be over the limit of {} MiB", kMaxDocumentBytes >> 20));
   }
-  Decoded result = PICKET_TRY(decode_manifest(*whole, validation));
+  Decoded result = PICKET_TRY(decode_manifest(whole, validation));
   if (sched::ref_of(result.object) == sched::ref_of(object)) return result;
   return sched::refuse(sched::Reason::kBadRequest,
                        "a patch cannot change an object's kind, namespace or name");

@@ -11,6 +11,7 @@ constexpr auto names(PatchType) {
                    "application/json-patch+json");
 }
 inline constexpr const char* kMergePatchType = names(PatchType{}).front().data();
+inline constexpr const char* kApplyPatchType = "application/apply-patch+yaml";
 
 // What can be checked with no stored object: a merge's fields, as those of a manifest, or a JSON patch's
 // form.

@@ -4,8 +4,8 @@
 
 namespace picket::agent {
 
-// Kubernetes' messages that belong to no one kind: the metadata, DeleteOptions, and a pod template with all
-// that it holds.
+// Kubernetes' messages that belong to no one kind: the metadata, the bodies of other requests, and a pod
+// template with all that it holds.
 sched::ProtoFields shared_proto_fields();
 
 }  // namespace picket::agent

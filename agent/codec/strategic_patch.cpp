@@ -12,34 +12,6 @@ namespace {
 constexpr std::string_view kOrderDirective = "$setElementOrder/";
 constexpr std::string_view kDeleteDirective = "$deleteFromPrimitiveList/";
 
-// The lists that merge, by their field's name, which means the same wherever it stands. An empty key is that
-// of a list of plain values.
-std::optional<std::string_view> merge_key_of(std::string_view field) {
-  static const std::map<std::string_view, std::string_view> keys = {
-      {"addresses", "type"},
-      {"conditions", "type"},
-      {"containers", "name"},
-      {"env", "name"},
-      {"ephemeralContainers", "name"},
-      {"finalizers", ""},
-      {"hostAliases", "ip"},
-      {"imagePullSecrets", "name"},
-      {"initContainers", "name"},
-      {"ownerReferences", "uid"},
-      {"ports", "containerPort"},
-      {"resourceClaims", "name"},
-      {"schedulingGates", "name"},
-      {"secrets", "name"},
-      {"tasks", "name"},
-      {"topologySpreadConstraints", "topologyKey"},
-      {"volumeDevices", "devicePath"},
-      {"volumeMounts", "mountPath"},
-      {"volumes", "name"},
-  };
-  const auto found = keys.find(field);
-  return found == keys.end() ? std::nullopt : std::optional(found->second);
-}
-
 tl::unexpected<sched::Refusal> bad_merge(std::string_view why) {
   return sched::refuse(sched::Reason::kBadRequest, fmt::format("strategic merge patch: {}", why));
 }
@@ -220,6 +192,32 @@ sched::Verdict<> merge_value(Json& target, Json patch) {
 }
 
 }  // namespace
+
+std::optional<std::string_view> merge_key_of(std::string_view field) {
+  static const std::map<std::string_view, std::string_view> keys = {
+      {"addresses", "type"},
+      {"conditions", "type"},
+      {"containers", "name"},
+      {"env", "name"},
+      {"ephemeralContainers", "name"},
+      {"finalizers", ""},
+      {"hostAliases", "ip"},
+      {"imagePullSecrets", "name"},
+      {"initContainers", "name"},
+      {"ownerReferences", "uid"},
+      {"ports", "containerPort"},
+      {"resourceClaims", "name"},
+      {"schedulingGates", "name"},
+      {"secrets", "name"},
+      {"tasks", "name"},
+      {"topologySpreadConstraints", "topologyKey"},
+      {"volumeDevices", "devicePath"},
+      {"volumeMounts", "mountPath"},
+      {"volumes", "name"},
+  };
+  const auto found = keys.find(field);
+  return found == keys.end() ? std::nullopt : std::optional(found->second);
+}
 
 sched::Verdict<Json> merged_strategically(Json target, Json patch) {
   PICKET_TRY(merge_value(target, std::move(patch)));

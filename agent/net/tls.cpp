@@ -59,6 +59,8 @@ class TlsConnection final : public Connection, public std::enable_shared_from_th
     on_bulk_ = std::move(on_bulk);
   }
 
+  void show(X509* certificate) { SSL_use_certificate(stream_.native_handle(), certificate); }
+
   void start(Handlers handlers) override {
     handlers_ = std::move(handlers);
     deadline_.expires_after(target_ ? kDialTime : kNonMemberTimeout);
@@ -240,6 +242,12 @@ class AsioTls final : public Tls {
   void on_https(OnHttps take_over) override { on_https_ = std::move(take_over); }
   void on_bulk(OnBulk take_over) override { on_bulk_ = std::move(take_over); }
 
+  // Other threads use the context, so it stays as it is.
+  Result<> show(const Certificate& chain) override {
+    shown_ = PICKET_TRY(openssl::first_of(chain));
+    return {};
+  }
+
   DialBulk bulk_dialer() override {
     SSL_CTX_up_ref(context_.native_handle());
     return [context = std::shared_ptr<SSL_CTX>(context_.native_handle(), SSL_CTX_free), cluster = cluster_](
@@ -255,6 +263,7 @@ class AsioTls final : public Tls {
     if (gone) return;
     const auto connection =
         std::make_shared<TlsConnection>(std::move(socket), context_, cluster_, std::nullopt);
+    if (shown_) connection->show(shown_.get());
     connection->wait_in(handshakes_.enter(from.address().to_string()), on_https_, on_bulk_);
     on_accept_(connection);
   }
@@ -283,6 +292,7 @@ class AsioTls final : public Tls {
   OnHttps on_https_;
   OnBulk on_bulk_;
   PendingHandshakes handshakes_{kPendingHandshakesMax};
+  openssl::Cert shown_;
 };
 
 }  // namespace

@@ -58,6 +58,8 @@ class Tls {
   virtual void on_https(OnHttps take_over) = 0;
   // The same, for a member's connection that turns out to be a BulkStream.
   virtual void on_bulk(OnBulk take_over) = 0;
+  // Shows callers this certificate from now on. It must be for the same key.
+  virtual Result<> show(const Certificate& chain) = 0;
   // Any thread may use the function, also after this object has gone.
   virtual DialBulk bulk_dialer() = 0;
 };

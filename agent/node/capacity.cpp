@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/protocol/version.h"
+
 namespace picket::agent {
 namespace {
 
@@ -60,6 +62,8 @@ sched::NodeFacts facts_of(const sched::NodeName& name, const platform::Host& hos
     facts.capacity[resource] = std::max(facts.capacity[resource], amount);
   }
   facts.volume_directory = volume_directory_of(options);
+  facts.system.emplace() = {host.kernel,          host.distribution, "picket://" PICKET_VERSION,
+                            kubernetes_version(), "linux",           host.arch};
   facts.rootless = geteuid() != 0;
   facts.labels.try_emplace("kubernetes.io/hostname", name.text);
   facts.labels.try_emplace("kubernetes.io/arch", host.arch);

@@ -15,8 +15,8 @@ using Digest = Name<struct DigestTag>;              // The SHA-256 of a secret, 
 
 inline constexpr const char* kDefaultToken = "default";  // The id of the mesh's own join token.
 
-enum class Purpose : std::uint8_t { kJoin, kAdmin, kTenant };
-constexpr auto names(Purpose) { return spellings("join", "admin", "tenant"); }
+enum class Purpose : std::uint8_t { kJoin, kAdmin, kTenant, kViewer };
+constexpr auto names(Purpose) { return spellings("join", "admin", "tenant", "viewer"); }
 
 // The mesh keeps only the digest, so the secret is shown once.
 struct Credential {
@@ -53,15 +53,19 @@ struct ApiEndpoint {
   Address address;
   Fingerprint cluster;
   Certificate authority;
+  std::map<sched::NodeName, Address> replicas;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.address);
     visit.internal(2, self.cluster);
     visit.internal(3, self.authority);
+    visit.internal(4, self.replicas);
   }
 };
 
-enum class Access : std::uint8_t { kAnonymous, kAdmin, kTenant };
+// A viewer reads all but Secrets and exported environments, and changes nothing.
+enum class Access : std::uint8_t { kAnonymous, kAdmin, kTenant, kViewer };
+inline constexpr sched::UserId kViewerUser{UINT32_MAX};  // No pod runs as it.
 
 struct Permissions {
   Access access = Access::kAnonymous;

@@ -75,4 +75,23 @@ struct RevokeCredential {
   }
 };
 
+struct CertifyResponse {
+  Certificate chain;
+
+  static void fields(auto& self, auto& visit) { visit.internal(26, self.chain); }
+};
+
+// A member asks for its certificate again, with the names and addresses at which clients reach it.
+struct Certify {
+  using Response = CertifyResponse;
+
+  PublicKey key;
+  std::vector<std::string> hosts;
+
+  static void fields(auto& self, auto& visit) {
+    visit.internal(1, self.key);
+    visit.internal(2, self.hosts);
+  }
+};
+
 }  // namespace picket::agent

@@ -41,11 +41,13 @@ struct Replace {
   sched::Object object;
   bool dry_run = false;
   sched::Author author;
+  sched::ManagerName manager;  // Empty for an apply, whose object has its managers up to date.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.object);
     visit.internal(2, self.dry_run);
     visit.internal(25, self.author);
+    visit.internal(26, self.manager);
   }
 };
 
@@ -59,6 +61,7 @@ struct Patch {
   sched::Author author;
   PatchType type = PatchType::kMerge;
   Validation validation = Validation::kIgnore;  // Of the patched object.
+  sched::ManagerName manager;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.ref);
@@ -66,6 +69,7 @@ struct Patch {
     visit.internal(3, self.dry_run);
     visit.internal(4, self.type);
     visit.internal(5, self.validation);
+    visit.internal(26, self.manager);
     visit.internal(25, self.author);
   }
 };

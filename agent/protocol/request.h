@@ -18,7 +18,7 @@ namespace picket::agent {
 using Request = std::variant<Create, Replace, Delete, Get, List, Follow, GetOverview, ReadOutput, GetToken,
                              Join, Why, GetForecast, Patch, GetBackup, Recover, Identify, IssueCredential,
                              ListCredentials, RevokeCredential, Watch, ReadUsage, Exec, CheckIdentity,
-                             FindImage, CallImages, Unrecognized>;
+                             FindImage, CallImages, Certify, Unrecognized>;
 
 template <class T, class... Choices>
 concept OneOf = (std::same_as<T, Choices> || ...);

@@ -6,13 +6,15 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "platform/linux/host.h"
 #include "platform/linux/packet_socket.h"
 
 namespace picket::platform {
 namespace {
 
-constexpr std::string_view kInputTaken = "+";  // Any other answer says why not.
+constexpr std::string_view kInputTaken =
+    "+";  // Then the offset, if asked for. Any other answer says why not.
 constexpr Duration kInputWait{1'000};
 
 }  // namespace
@@ -45,11 +47,19 @@ bool pass_input(const ExecWrite& piece, Fd& pipe, Bytes& written) {
 
 Result<Fd> ContainerInput::open() {
   Pipe pipe = PICKET_TRY(open_input_pipe());
-  pipe_ = std::move(pipe.write);
+  begin_run(std::move(pipe.write));
+  return std::move(pipe.read);
+}
+
+void ContainerInput::open_terminal(const Fd& master) {
+  begin_run(Fd(fcntl(master.get(), F_DUPFD_CLOEXEC, 0)));
+}
+
+void ContainerInput::begin_run(Fd writable) {
+  pipe_ = std::move(writable);
   written_ = {};
   opened_ = true;
   ended_ = lost_ = false;
-  return std::move(pipe.read);
 }
 
 void ContainerInput::close() {
@@ -58,19 +68,24 @@ void ContainerInput::close() {
   ended_ = true;
 }
 
-void ContainerInput::offer(ExecWrite piece, Fd reply) {
+void ContainerInput::offer(ExecWrite piece, Fd reply, bool asks_offset) {
+  asks_offset_ = asks_offset;
   piece_ = std::move(piece);
   reply_ = std::move(reply);
 }
 
 void ContainerInput::advance() {
   if (!reply_) return;
-  if (ended_ || (lost_ && piece_.bytes.empty())) return answer(kInputTaken);
+  if (ended_ || (lost_ && piece_.bytes.empty())) return answer_taken();
   if (lost_) return answer("its standard input closed when its monitor was lost");
   if (!opened_) return;
   if (piece_.at > written_ || piece_.at < Bytes())
     return answer("it has started again, and the input that its last run read cannot be passed twice");
-  if (pass_input(piece_, pipe_, written_)) answer(kInputTaken);
+  if (piece_.size && pipe_) {
+    const winsize size{piece_.size->rows, piece_.size->columns};
+    ioctl(pipe_.get(), TIOCSWINSZ, &size);
+  }
+  if (pass_input(piece_, pipe_, written_)) answer_taken();
 }
 
 // A container that has been sent nothing, or has left some unread, may have no use for its input.
@@ -85,6 +100,10 @@ bool ContainerInput::is_newly_abandoned(Instant now) {
 Instant ContainerInput::watch(std::vector<pollfd>& watched) const {
   if (reply_ && pipe_) watched.push_back({pipe_.get(), POLLOUT});
   return pipe_ ? lease_ends_at_.value_or(Instant::max()) : Instant::max();
+}
+
+void ContainerInput::answer_taken() {
+  answer(asks_offset_ ? fmt::format("{}{}", kInputTaken, written_.value) : std::string(kInputTaken));
 }
 
 void ContainerInput::answer(std::string_view text) {
@@ -103,8 +122,10 @@ void await_input_answer(EventLoop& loop, Fd reply, OnExecAnswer done) {
     loop.cancel(wait->timer);
     loop.unwatch(wait->reply);
     const std::optional<std::string> answer = receive_packet(wait->reply).value_or(std::nullopt);
-    if (answer && answer != kInputTaken) return wait->done(fail(*answer));
-    wait->done(ExecAnswer{.taken = answer.has_value()});
+    if (!answer) return wait->done(ExecAnswer());
+    if (!answer->starts_with(kInputTaken)) return wait->done(fail(*answer));
+    const Bytes written(parse_integer<std::int64_t>(answer->substr(kInputTaken.size())).value_or(0));
+    wait->done(ExecAnswer{.written = written, .taken = true});
   };
   wait->timer = loop.at(boot_time() + kInputWait, on_ready);
   std::ignore = loop.watch(wait->reply, on_ready);  // Failing that, the timer reads the answer.

@@ -23,13 +23,15 @@ class ContainerInput {
  public:
   // For a new run. Returns the end that the container reads.
   Result<Fd> open();
+  // The same, for a container that reads a terminal.
+  void open_terminal(const Fd& master);
   // The container has ended, and further input is dropped.
   void close();
   // The pipe closed with an earlier monitor, so further input is refused.
   void lose() { lost_ = true; }
 
   // The monitor answers on `reply` when the container has taken the piece. Replaces a piece that still waits.
-  void offer(ExecWrite piece, Fd reply);
+  void offer(ExecWrite piece, Fd reply, bool asks_offset = false);
   void renew_lease(Instant now) { lease_ends_at_ = now + kInputLease; }
   void advance();
   // Returns true once, if the container has read all that it was sent, and the sender's lease has run out.
@@ -42,6 +44,8 @@ class ContainerInput {
 
  private:
   void answer(std::string_view text);
+  void answer_taken();
+  void begin_run(Fd writable);
 
   Fd pipe_;
   Bytes written_;
@@ -50,6 +54,7 @@ class ContainerInput {
   bool ended_ = false;
   bool lost_ = false;
   ExecWrite piece_;
+  bool asks_offset_ = false;
   Fd reply_;
 };
 

@@ -47,6 +47,16 @@ Bytes within_cgroup_limits(Bytes memory) {
   return memory;
 }
 
+std::string read_distribution() {
+  constexpr std::string_view kKey = "PRETTY_NAME=";
+  std::string release = read_file("/etc/os-release").value_or("");
+  std::erase(release, '"');
+  for (const std::string_view line : split(release, '\n')) {
+    if (line.starts_with(kKey)) return std::string(line.substr(kKey.size()));
+  }
+  return "Linux";
+}
+
 }  // namespace
 
 Result<BootId> read_boot_id() {
@@ -70,7 +80,9 @@ Result<Host> read_host(const std::string& data_dir) {
               .cpu = MilliCpus(CPU_COUNT(&cpus) * 1000),
               .memory = bytes(memory.totalram, memory.mem_unit),
               .own_memory = within_cgroup_limits(bytes(memory.totalram, memory.mem_unit)),
-              .disk = bytes(disk.f_blocks, disk.f_frsize)};
+              .disk = bytes(disk.f_blocks, disk.f_frsize),
+              .kernel = names.release,
+              .distribution = read_distribution()};
 }
 
 const char* own_architecture() { return kArch; }

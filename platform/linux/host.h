@@ -18,6 +18,8 @@ struct Host {
   Bytes memory;
   Bytes own_memory;  // The same, or the limit of this process's cgroup if that is lower.
   Bytes disk;        // The size of the data directory's filesystem.
+  std::string kernel;
+  std::string distribution;
 };
 
 Result<Host> read_host(const std::string& data_dir);

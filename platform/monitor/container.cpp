@@ -88,7 +88,7 @@ void Container::fail_for_input(const char* cause) {
 }
 
 void Container::offer_input(const InputCommand& input, Fd reply) {
-  input_.offer(input.piece, std::move(reply));
+  input_.offer(input.piece, std::move(reply), input.asks_offset);
   if (input.leased) input_.renew_lease(boot_time());
 }
 
@@ -304,6 +304,7 @@ Result<Child> Container::start_run() {
   const Pid pause = spec().pids == Sharing::kPod ? PICKET_TRY(oci::find_or_start_pause(of_pod)) : Pid();
   if (spec().terminal && !spec().image) {
     terminal_ = PICKET_TRY(Terminal::open());
+    if (spec().input) input_.open_terminal(terminal_.master);
     return fork_as(spec(), terminal_.slave, terminal_.slave, &terminal_.slave);
   }
   const Fd in = spec().input && !spec().terminal ? PICKET_TRY(input_.open()) : Fd();
@@ -324,6 +325,7 @@ bool Container::follow_runtime() {
   if (runtime_.follow()) {
     take_process(runtime_.pid);
     if (runtime_.terminal) terminal_ = Terminal::of(std::move(runtime_.terminal)).value_or(Terminal());
+    if (terminal_.master && spec().input) input_.open_terminal(terminal_.master);
   } else if (const std::optional<Pid> started =
                  is_inherited() ? oci::started_by(record_.pid, pod_.directory, index_, pod_.record.cgroup)
                                 : std::nullopt) {

@@ -66,6 +66,7 @@ struct InputCommand {
   std::uint32_t container = 0;
   ExecWrite piece;
   bool leased = false;
+  bool asks_offset = false;
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.container);
@@ -73,6 +74,8 @@ struct InputCommand {
     visit.internal(3, self.piece.bytes);
     visit.internal(4, self.piece.last);
     visit.internal(5, self.leased);
+    visit.internal(6, self.asks_offset);
+    visit.internal(7, self.piece.size);
   }
 };
 

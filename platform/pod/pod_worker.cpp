@@ -194,7 +194,7 @@ Result<Fd> PodWorker::connect(PortNumber port) const {
 void PodWorker::write_input(const InputWrite& input, OnExecAnswer done) {
   const std::optional<std::uint32_t> index = index_of(input.container);
   if (!index || machine_.has_ended() || machine_.record().finished) return done(ExecAnswer{.taken = true});
-  const Command command{.input = InputCommand{*index, input.piece, input.leased}};
+  const Command command{.input = InputCommand{*index, input.piece, input.leased, input.asks_offset}};
   Result<std::pair<Fd, Fd>> reply = open_packet_pair();
   if (!reply || !monitor_.send_if_room(command, {reply->second.get()})) return done(ExecAnswer());
   await_input_answer(context_.loop, std::move(reply->first), std::move(done));

@@ -85,12 +85,14 @@ struct ExecEnd {
 struct InputWrite {
   std::string container;
   ExecWrite piece;
-  bool leased = false;  // The input must arrive whole, and its sender calls again within kInputLease.
+  bool leased = false;       // The input must arrive whole, and its sender calls again within kInputLease.
+  bool asks_offset = false;  // The answer says how much the container has taken in all.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.container);
     visit.internal(2, self.piece);
     visit.internal(3, self.leased);
+    visit.internal(4, self.asks_offset);
   }
 };
 

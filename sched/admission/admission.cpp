@@ -133,6 +133,7 @@ void take_metadata(Metadata& kept, Metadata& given) {
   kept.owners = std::move(given.owners);
   kept.labels = std::move(given.labels);
   kept.annotations = std::move(given.annotations);
+  kept.managed = std::move(given.managed);
 }
 
 }  // namespace
@@ -242,6 +243,11 @@ Verdict<> admit_removal(const Cluster& cluster, const Object& stored, const Dele
           Reason::kTooManyRequests,
           "Cannot evict pod as it would violate the pod's disruption budget: " + allowed.error().message);
   }
+  if (options.orphan && info(stored.kind()).is_job) {
+    return refuse(Reason::kBadRequest,
+                  "a job's pods cannot be orphaned, since they are placed and restarted as its gang",
+                  "propagationPolicy");
+  }
   return descriptor_of(stored).check_deletion(cluster, stored);
 }
 
@@ -252,6 +258,7 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
   if (options.evict && holds<Pod>(stored)) {
     evict_pod(cluster, serial, {"EvictionByEvictionAPI", "evicted on request, as by a drain"}, options.grace);
   } else {
+    if (options.orphan) orphan_dependents(cluster, Metadata(stored.metadata()));
     delete_object(cluster, serial, options.grace);
   }
   return {};

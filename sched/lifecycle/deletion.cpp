@@ -76,6 +76,21 @@ void delete_object(Cluster& cluster, Serial serial, std::optional<Seconds> grace
   }
 }
 
+void orphan_dependents(Cluster& cluster, const Metadata& owner) {
+  for (const Serial serial : std::set(cluster.dependents_of(owner))) {
+    Object dependent = cluster.records().at(serial);
+    if (info(dependent.kind()).made_by_picket_only) continue;
+    if (auto* pod = object_cast<Pod>(&dependent)) {
+      // A bare pod is charged to its quota from its creation, and one that waits has not been.
+      if (is_unplaced(*pod) || is_deleted(*pod) || is_gone(*pod)) continue;
+      pod->status.managed.reset();
+    }
+    std::erase_if(dependent.metadata().owners,
+                  [&](const OwnerReference& each) { return each.uid == owner.uid; });
+    cluster.update(std::move(dependent));
+  }
+}
+
 void collect_garbage(Cluster& cluster) {
   const auto may_go_on = [&] {
     cluster.shrink_caches();

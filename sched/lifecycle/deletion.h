@@ -15,4 +15,7 @@ void collect_garbage(Cluster& cluster);
 // Erases the namespaces that are being deleted, once they are empty.
 void finish_namespaces(Cluster& cluster);
 
+// Leaves to the owner only its revisions, and its pods that wait, stop or have ended.
+void orphan_dependents(Cluster& cluster, const Metadata& owner);
+
 }  // namespace picket::sched

@@ -50,6 +50,7 @@ void register_node(Cluster& cluster, const NodeFacts& facts) {
   status.subnets = facts.subnets;
   status.network_fault = facts.network_fault;
   status.rootless = facts.rootless;
+  status.system = facts.system;
   status.volume_directory = facts.volume_directory;
   status.ports_in_use = facts.ports_in_use;
   if (facts.address != address_of(node)) status.addresses = {{"InternalIP", facts.address}};

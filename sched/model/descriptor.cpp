@@ -4,6 +4,8 @@
 
 namespace picket::sched {
 
+void Descriptor::add_selectable(const Object& /*object*/, Labels& /*fields*/) const {}
+
 ProtoFields Descriptor::proto_fields() const { return {}; }
 
 Verdict<> Descriptor::prepare(const Cluster& /*cluster*/, Object& /*given*/, const Object* /*stored*/) const {

@@ -70,8 +70,8 @@ class Descriptor {
   // The object's row in `get`, without NAME and AGE.
   [[nodiscard]] virtual Cells columns(const Object& object, WallTime now) const = 0;
 
-  // For a kind that `kubectl create` sends as protobuf: the rows of its own messages. They may hold another
-  // kind's, and those that agent/codec/protobuf_messages.cpp has for all, such as ObjectMeta.
+  // For a kind of Kubernetes' own, which client-go sends as protobuf: the rows of its own messages. They may
+  // hold another kind's, and those that agent/codec/protobuf_messages.cpp has for all, such as ObjectMeta.
   [[nodiscard]] virtual ProtoFields proto_fields() const;
 
   // Steps of a write, in their order. `stored` is null for a new object.
@@ -88,6 +88,8 @@ class Descriptor {
 
   // Fills in the parts of the status that are never stored, for a reader.
   virtual void derive_status(View& view, Object& object) const;
+  // Adds what a field selector may test beside the metadata, by path. It reads only what is stored.
+  virtual void add_selectable(const Object& object, Labels& fields) const;
   // Adds the events of one change. `before` is blank for a new object.
   virtual void report(const Object& before, const Object& after, Occurrences& found) const;
 

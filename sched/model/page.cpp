@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/model/descriptor.h"
+
 namespace picket::sched {
 
 Labels selectable_fields(const Object& object) {
@@ -12,19 +14,7 @@ Labels selectable_fields(const Object& object) {
     const std::optional<Owner> owner = owner_of(object);
     fields[kOwnerField] = owner ? owner->reference->uid.text : "";
   }
-  if (const auto* pod = object_cast<Pod>(&object)) {
-    fields["spec.nodeName"] = pod->spec.node.text;
-    fields["status.phase"] = name_of(pod->status.phase);
-  }
-  if (const auto* event = object_cast<Event>(&object)) {
-    fields["involvedObject.apiVersion"] = event->subject.api_version;
-    fields["involvedObject.kind"] = event->subject.kind;
-    fields["involvedObject.name"] = event->subject.name.text;
-    fields["involvedObject.namespace"] = event->subject.name_space.text;
-    fields["involvedObject.uid"] = event->subject.uid.text;
-    fields["reason"] = event->reason;
-    fields["type"] = name_of(event->type);
-  }
+  descriptor_of(object).add_selectable(object, fields);
   return fields;
 }
 

@@ -29,13 +29,15 @@ struct DeleteOptions {
   std::optional<Seconds> grace;  // Zero forces the deletion.
   Uid only_if_uid;
   Revision only_if_revision;
-  bool evict = false;  // Marks a pod as disrupted, so that its deletion costs its job no retry.
+  bool evict = false;   // Marks a pod as disrupted, so that its deletion costs its job no retry.
+  bool orphan = false;  // What the object owns stays, with no owner.
 
   static void fields(auto& self, auto& visit) {
     visit.internal(1, self.grace);
     visit.internal(2, self.only_if_uid);
     visit.internal(3, self.only_if_revision);
     visit.internal(20, self.evict);
+    visit.internal(21, self.orphan);
   }
 };
 

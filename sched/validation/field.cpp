@@ -32,6 +32,9 @@ static Verdict<> check_boolean(const Labels& labels, const char* key, const Fiel
 Verdict<> check_labels_and_annotations(const Metadata& metadata, const Field& at) {
   PICKET_TRY(check_labels(metadata.labels, at / "labels"));
   const Field annotations = at / "annotations";
+  constexpr std::size_t kManagersMax = 64;
+  if (metadata.managed.size() > kManagersMax)
+    return (at / "managedFields").invalid(fmt::format("must have at most {} items", kManagersMax));
   PICKET_TRY(check_boolean(metadata.labels, kPreemptableKey, at / "labels"));
   PICKET_TRY(check_boolean(metadata.annotations, kPreemptableKey, annotations));
   PICKET_TRY(check_boolean(metadata.annotations, kRequeueAnnotation, annotations));

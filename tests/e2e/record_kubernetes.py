@@ -47,7 +47,7 @@ class Kubernetes:
         self.endings.callback(process.wait)
         self.endings.callback(process.kill)
 
-    def start_api(self):
+    def start_api(self, *disabled):
         client, peer = f"http://{free_address()}", f"http://{free_address()}"
         self.spawn("etcd", f"--listen-client-urls={client}", f"--advertise-client-urls={client}",
                    f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
@@ -59,7 +59,8 @@ class Kubernetes:
                    f"--advertise-address={host}", f"--secure-port={port}", "--endpoint-reconciler-type=none",
                    "--token-auth-file=tokens", "--service-account-key-file=accounts.key",
                    "--service-account-signing-key-file=accounts.key", "--service-account-issuer=test-only",
-                   "--service-cluster-ip-range=10.0.0.0/24", "--disable-admission-plugins=ServiceAccount")
+                   "--service-cluster-ip-range=10.0.0.0/24",
+                   f"--disable-admission-plugins={','.join(['ServiceAccount', *disabled])}")
         self.config.write_text(json.dumps({
             "apiVersion": "v1", "kind": "Config", "current-context": "it",
             "clusters": [{"name": "it", "cluster": {"server": f"https://{self.address}",
@@ -77,14 +78,14 @@ class Kubernetes:
         with contextlib.suppress(OSError):
             return self.request("GET", "/api/v1/namespaces/default")[0] == 200
 
-    def request(self, method, path, body=None, accept="application/json"):
+    def request(self, method, path, body=None, accept="application/json", media=None):
         context = ssl.create_default_context(cafile=self.authority)
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        media = media or ("application/merge-patch+json" if method == "PATCH" else "application/json")
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": media, "Accept": accept}
         with contextlib.closing(http.client.HTTPSConnection(self.address, context=context)) as connection:
             connection.request(method, path, body and json.dumps(body), headers)
             response = connection.getresponse()
-            return response.status, json.loads(response.read())
+            return response.status, (bytes if accept.endswith("protobuf") else json.loads)(response.read())
 
     def must(self, *request, **options):
         status, body = self.request(*request, **options)

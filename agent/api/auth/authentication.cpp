@@ -23,6 +23,11 @@ sched::Verdict<Principal> principal_in(Reply<Identify> reply) {
   return Principal{std::move(reply->permissions), /*revocable=*/true, reply.stale};
 }
 
+bool is_health_check(std::string_view target) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  return path == "/readyz" || path == "/healthz" || path == "/livez";
+}
+
 std::string_view bearer_token(std::string_view authorization) {
   const std::string scheme(authorization.substr(0, authorization.find(' ')));
   return strcasecmp(scheme.c_str(), "Bearer") == 0 ? trim(authorization.substr(scheme.size())) : "";
@@ -64,9 +69,9 @@ Authenticator socket_authenticator(Service& service, sched::Author user, Connect
   return [&service, user = std::move(user), slot = std::move(slot)](
              std::string_view target, std::string_view /*authorization*/, const OnPrincipal& done) {
     if (!user) return done(Principal{{Access::kAdmin}});
-    // These three are for anyone, also while the mesh cannot say who is a tenant.
+    // These are for anyone, also while the mesh cannot say who is a tenant.
     const Principal anonymous{{.tenant = *user}};
-    if (target == "/readyz") return done(anonymous);
+    if (is_health_check(target)) return done(anonymous);
     const std::string_view path = target.substr(0, target.find('?'));
     service.ask(Identify{.local = *user},
                 [done, anonymous, open = path == "/status" || path == "/metrics"](Reply<Identify> reply) {
@@ -82,8 +87,10 @@ Authenticator https_authenticator(Service& service, ConnectionLimiter& limiter,
     ConnectionLimiter::Slot slot;
   };
   return [&service, &limiter, held = std::make_shared<Held>(Held{std::move(handshake)})](
-             std::string_view /*target*/, std::string_view authorization, const OnPrincipal& done) {
+             std::string_view target, std::string_view authorization, const OnPrincipal& done) {
     const std::string_view token = bearer_token(authorization);
+    if (token.empty() && is_health_check(target))
+      return done(Principal{{.tenant = {sched::UserId(kNoUser - 1)}}});
     if (token.empty()) {
       return done(sched::refuse(Reason::kUnauthorized,
                                 "a bearer token is needed: `picket kubeconfig` prints one, on any node"));

@@ -45,6 +45,8 @@ std::string issued_body(const Credential& credential, const JoinSecret& secret, 
   } else {
     json["token"] = secret.text;
     json["server"] = "https://" + endpoint.address.text();
+    for (const auto& [node, address] : endpoint.replicas)
+      json["servers"][node.text] = "https://" + address.text();
     json["certificateAuthorityData"] = to_base64(endpoint.authority.text);
   }
   return print_json(json) + '\n';
@@ -60,7 +62,8 @@ std::string credentials_body(const std::vector<Credential>& credentials) {
 Result<Issued> read_issued_body(std::string_view body) try {
   const Json json = Json::parse(body);
   return Issued{CredentialId(json.at("id").get<std::string>()), json.at("token").get<std::string>(),
-                json.value("server", ""), json.value("certificateAuthorityData", "")};
+                json.value("server", ""), json.value("certificateAuthorityData", ""),
+                json.value("servers", std::map<std::string, std::string>())};
 } catch (const Json::exception&) {
   return fail("cannot read the agent's answer");
 }

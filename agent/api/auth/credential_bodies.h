@@ -13,7 +13,8 @@ struct Issued {
   CredentialId id;
   std::string token;
   std::string server;
-  std::string authority;  // In base64.
+  std::string authority;                       // In base64.
+  std::map<std::string, std::string> servers;  // Of each replica, by node.
 };
 Result<Issued> read_issued_body(std::string_view body);
 // In the result, `lifetime` is the time that the credential has left.

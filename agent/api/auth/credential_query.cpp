@@ -30,10 +30,10 @@ sched::Verdict<Credential> credential_asked_by(Parameters& query, bool join_toke
   }
   if (join_token) return credential;
 
-  const std::optional<Purpose> role = named<Purpose>(query.one_of("role", {"admin", "tenant"}));
-  if (!role) return bad("role=admin or role=tenant is needed");
+  const std::optional<Purpose> role = named<Purpose>(query.one_of("role", {"admin", "tenant", "viewer"}));
+  if (!role) return bad("role=admin, role=tenant or role=viewer is needed");
   credential.purpose = *role;
-  if (role == Purpose::kAdmin) return credential;
+  if (role != Purpose::kTenant) return credential;
   credential.name_space = sched::NamespaceName(query.text("namespace"));
   if (credential.name_space.empty()) return bad("a tenant's credential needs a namespace");
   credential.tenant.user = sched::UserId(PICKET_TRY(tenant_id_in("uid", query.text("uid"))));

@@ -30,6 +30,9 @@ class Redactor {
 
   void redact(sched::Object& object) const {
     sched::redact_for(caller_.tenant.user, object);
+    // kubectl's copy of the manifest may have an exported environment in it.
+    if (caller_.access == Access::kViewer)
+      object.metadata().annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
     for (std::string* message : sched::descriptor_of(object).messages(object)) redact(*message);
   }
 
@@ -81,11 +84,9 @@ class Redactor {
       if (hide_if_foreign(gang)) gang.message = gang.reason;
       redact(gang.message);
     }
-    const auto is_foreign = [this](const auto& each) {
-      return std::ranges::count(caller_.own, each.name_space) == 0;
-    };
-    std::erase_if(overview.quotas, is_foreign);
-    std::erase_if(overview.apps, is_foreign);
+    const auto hidden = [this](const auto& each) { return is_foreign(each.name_space); };
+    std::erase_if(overview.quotas, hidden);
+    std::erase_if(overview.apps, hidden);
     for (sched::AppOverview& app : overview.apps) redact(app.message);
   }
 
@@ -102,8 +103,12 @@ class Redactor {
  private:
   static constexpr const char* kHidden = "*";
 
+  [[nodiscard]] bool is_foreign(const sched::NamespaceName& name_space) const {
+    return caller_.access != Access::kViewer && std::ranges::count(caller_.own, name_space) == 0;
+  }
+
   bool hide_if_foreign(auto& named) const {
-    const bool foreign = std::ranges::count(caller_.own, named.name_space) == 0;
+    const bool foreign = is_foreign(named.name_space);
     if (foreign) named.name.text = kHidden;
     return foreign;
   }
@@ -142,7 +147,7 @@ void redact(const Permissions& caller, ForecastResponse& response) {
 }
 
 void learn_name_spaces(Permissions& caller, const std::vector<sched::NamespaceName>& all) {
-  if (all.empty()) return;
+  if (all.empty() || caller.access == Access::kViewer) return;
   std::vector<sched::NamespaceName> known;
   std::ranges::set_union(all, caller.others, std::back_inserter(known));
   caller.others.clear();

@@ -27,6 +27,12 @@ sched::Verdict<> check_rights(const Permissions& caller, Audience audience, cons
     return sched::refuse(sched::Reason::kForbidden, std::move(why));
   };
   if (caller.access == Access::kAdmin || audience == Audience::kAnyone) return {};
+  if (caller.access == Access::kViewer) {
+    if (audience == Audience::kReaders && ref.kind == Kind::kSecret)
+      return forbid("a read-only credential may not read secrets");
+    if (audience == Audience::kReaders || audience == Audience::kTenants) return {};
+    return forbid("this credential is read-only");
+  }
   if (caller.access != Access::kTenant) {
     return forbid(
         fmt::format("user {} may read only /status, /readyz and /metrics: it is not root or the agent's own "

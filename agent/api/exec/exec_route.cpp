@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/api/exec/attachment.h"
 #include "agent/api/exec/exec_stream.h"
 #include "agent/api/exec/handshake.h"
 #include "agent/api/logs/pod_notices.h"
@@ -42,7 +43,8 @@ sched::Verdict<std::string> running_container(const sched::Pod& pod, std::string
 }
 
 // The handshake comes last. kubectl answers a refusal by trying SPDY, and shows only what that is told.
-sched::Verdict<ExecOptions> resolve_target(Reply<Get> reply, const Permissions& caller, ExecOptions options,
+sched::Verdict<ExecOptions> resolve_target(Service& service, Reply<Get> reply, const Permissions& caller,
+                                           ExecOptions options,
                                            const sched::Verdict<std::string>& handshake) {
   if (!reply) return fail(std::move(reply.error()));
   const auto& pod = object_cast<sched::Pod>(reply->object);
@@ -51,6 +53,15 @@ sched::Verdict<ExecOptions> resolve_target(Reply<Get> reply, const Permissions& 
   options.handshake = PICKET_TRY(handshake);
   options.node = pod.spec.node;
   options.task = {pod.metadata.uid, pod.status.attempt};
+  if (!options.command.argv.empty()) return options;
+  for (const auto* list : {&pod.spec.init_containers, &pod.spec.containers}) {
+    const auto container =
+        std::ranges::find(*list, sched::ContainerName(options.command.container), &sched::Container::name);
+    if (container == list->end()) continue;
+    options.command.input &= container->input.value_or(false);
+    options.command.terminal &= container->terminal.value_or(false);
+    options.attachment = attachment_to(service, pod, *container);
+  }
   return options;
 }
 
@@ -99,12 +110,16 @@ sched::Verdict<> serve_exec(Service& service, const HttpRequest& request, const 
                       .wants_out = query.flag("stdout"),
                       .wants_err = query.flag("stderr")};
   PICKET_TRY(query.finish());
-  if (options.command.argv.empty())
+  if (target.path.back() == "attach") {
+    options.command.argv.clear();
+  } else if (options.command.argv.empty()) {
     return sched::refuse(sched::Reason::kBadRequest,
                          "exec needs a command: one `command` parameter for each word");
+  }
   service.ask(Get{pod}, [&service, responder, caller, options,
                          handshake = answer_handshake(request)](Reply<Get> reply) {
-    sched::Verdict<ExecOptions> resolved = resolve_target(std::move(reply), caller, options, handshake);
+    sched::Verdict<ExecOptions> resolved =
+        resolve_target(service, std::move(reply), caller, options, handshake);
     if (!resolved) return responder->refuse(resolved.error());
     stream_exec(service, std::move(*resolved), responder);
   });

@@ -13,7 +13,10 @@ class ExecStream : public std::enable_shared_from_this<ExecStream> {
   ExecStream(Service& service, ExecOptions options, std::shared_ptr<Responder> responder)
       : options_(std::move(options)),
         responder_(std::move(responder)),
-        session_(std::make_shared<NodeSession>(service, options_.node, options_.task, responder_)) {}
+        session_(
+            options_.attachment
+                ? std::make_shared<NodeSession>(options_.attachment, options_.node, options_.task, responder_)
+                : std::make_shared<NodeSession>(service, options_.node, options_.task, responder_)) {}
 
   void begin() {
     if (responder_->gone()) return;

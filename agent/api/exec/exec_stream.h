@@ -11,7 +11,8 @@ struct ExecOptions {
   platform::ExecOpen command;
   bool wants_out = false;
   bool wants_err = false;
-  std::string handshake;  // The headers that accept the WebSocket.
+  std::string handshake;                       // The headers that accept the WebSocket.
+  std::shared_ptr<RequestHandler> attachment;  // If set, it takes the calls, and no command is run.
 };
 
 // Joins a client's WebSocket to a command on any node, until either ends.

@@ -11,8 +11,7 @@ void NodeSession::open(const platform::ExecOpen& wanted, Handlers handlers) {
 void NodeSession::call(const platform::ExecStep& step, void (NodeSession::*then)(const Answer&)) {
   static constexpr Duration kCallAgainAfter{250};
   if (over_) return;
-  service_.ask(Exec{node_, task_, session_, step}, [self = shared_from_this(), step,
-                                                    then](Reply<Exec> reply) {
+  calls_->ask(Exec{node_, task_, session_, step}, [self = shared_from_this(), step, then](Reply<Exec> reply) {
     if (!reply) {
       if (!is_retryable(reply.error()) || !self->session_ ||
           Clock::now() - self->heard_at_ > platform::kExecLease)
@@ -87,8 +86,8 @@ void NodeSession::end(const sched::Verdict<std::int32_t>& outcome) {
 void NodeSession::release() {
   over_ = true;
   if (session_)
-    service_.ask(Exec{node_, task_, std::exchange(session_, {}), platform::ExecEnd()},
-                 [](const Reply<Exec>&) {});
+    calls_->ask(Exec{node_, task_, std::exchange(session_, {}), platform::ExecEnd()},
+                [](const Reply<Exec>&) {});
 }
 
 }  // namespace picket::agent

@@ -17,9 +17,17 @@ class NodeSession : public std::enable_shared_from_this<NodeSession> {
     std::function<void(const sched::Verdict<std::int32_t>&)> on_end;
   };
 
+  NodeSession(std::shared_ptr<RequestHandler> calls, sched::NodeName node, sched::PlacementId task,
+              std::shared_ptr<Responder> responder)
+      : calls_(std::move(calls)),
+        node_(std::move(node)),
+        task_(std::move(task)),
+        responder_(std::move(responder)) {}
+
   NodeSession(Service& service, sched::NodeName node, sched::PlacementId task,
               std::shared_ptr<Responder> responder)
-      : service_(service), node_(std::move(node)), task_(std::move(task)), responder_(std::move(responder)) {}
+      : NodeSession({std::shared_ptr<void>(), &service}, std::move(node), std::move(task),
+                    std::move(responder)) {}
 
   void open(const platform::ExecOpen& wanted, Handlers handlers);
   // Starts the command, and reads its output from then on. A second call does nothing.
@@ -48,7 +56,7 @@ class NodeSession : public std::enable_shared_from_this<NodeSession> {
   void on_renewed(const Answer& /*none*/) { renewing_ = false; }
   void end(const sched::Verdict<std::int32_t>& outcome);
 
-  Service& service_;
+  const std::shared_ptr<RequestHandler> calls_;
   const sched::NodeName node_;
   const sched::PlacementId task_;
   const std::shared_ptr<Responder> responder_;  // For its timers.

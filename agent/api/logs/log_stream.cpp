@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <set>
 
 #include "agent/api/auth/redaction.h"
@@ -36,11 +35,6 @@ constexpr const char* kRefused = "some output was lost: the node's disk refused 
 constexpr const char* kUnsynced =
     "some output may be missing: the node lost power just after the pod ended, or lost its files";
 constexpr const char* kMayBeMissing = "some output may be missing: ";
-
-ReaderId new_reader_id() {
-  std::random_device random;
-  return ReaderId(std::uniform_int_distribution<std::uint64_t>(1)(random));
-}
 
 void add_times(OutputChunk& chunk, bool& mid_line) {
   const std::string stamp = print_time(chunk.at, /*with_fraction=*/true) + ' ';

@@ -1,8 +1,14 @@
 #include "agent/api/logs/output_reader.h"
 
 #include <algorithm>
+#include <random>
 
 namespace picket::agent {
+
+ReaderId new_reader_id() {
+  std::random_device random;
+  return ReaderId(std::uniform_int_distribution<std::uint64_t>(1)(random));
+}
 
 bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read) {
   if (runs == Runs::kAll) return true;

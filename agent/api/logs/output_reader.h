@@ -7,6 +7,8 @@
 
 namespace picket::agent {
 
+ReaderId new_reader_id();
+
 enum class Runs : std::uint8_t { kAll, kLatest, kPrevious };
 
 // Narrows `read` to those runs of its container, as kubectl means them. False if there is no such run.

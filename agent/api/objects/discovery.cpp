@@ -4,22 +4,22 @@
 
 #include <algorithm>
 
+#include "agent/api/objects/paths.h"
+#include "agent/protocol/version.h"
 #include "base/text.h"
+#include "platform/linux/host.h"
 #include "sched/model/object.h"
 
 // Every word here is our own constant, so none needs escaping.
 namespace picket::agent {
 namespace {
 
-// The release of Kubernetes whose kubectl the tests run. kubectl warns if it is far from its own.
-constexpr int kKubernetesMinor = 34;
-
 struct ApiResource {
   std::string_view group_version;
   std::string name;  // A plural, or PLURAL/SUBRESOURCE.
   std::string_view kind;
   bool namespaced = true;
-  std::string_view verbs;  // With commas between them.
+  std::string verbs;  // With commas between them.
   std::string more_members;
 };
 
@@ -31,21 +31,25 @@ std::string word_array(std::string_view words) {
 
 ApiResource resource_of(const sched::KindInfo& kind) {
   using enum sched::Kind;
-  const std::string singular = lower(name_of(kind.kind));
   return {kind.api_version,
           std::string(kind.plural),
           name_of(kind.kind),
           kind.namespaced,
-          kind.kind == kEvent        ? "get,list,watch"
-          : kind.made_by_picket_only ? "delete,get,list,watch"
-                                     : "create,delete,get,list,patch,update,watch",
-          fmt::format(R"(,"singularName":"{}","shortNames":{},"categories":{})", singular,
-                      word_array(kind.short_names), word_array(kind.is_in_all() ? "all" : ""))};
+          fmt::format("{}{}{}get,list{},watch", is_writable(kind.kind) ? "create," : "",
+                      kind.kind == kEvent ? "" : "delete,",
+                      is_deletable_in_bulk(kind.kind) ? "deletecollection," : "",
+                      is_writable(kind.kind) ? ",patch,update" : ""),
+          fmt::format(R"(,"shortNames":{},"categories":{})", word_array(kind.short_names),
+                      word_array(kind.is_in_all() ? "all" : ""))};
 }
 
 std::vector<ApiResource> api_resources() {
   constexpr std::string_view kMetrics = "metrics.k8s.io/v1beta1";
   std::vector<ApiResource> all = {
+      {"authentication.k8s.io/v1", "selfsubjectreviews", "SelfSubjectReview", false, "create"},
+      {"authorization.k8s.io/v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", false, "create"},
+      {"authorization.k8s.io/v1", "selfsubjectrulesreviews", "SelfSubjectRulesReview", false, "create"},
+      {"v1", "pods/attach", "PodAttachOptions", true, "create,get"},
       {"v1", "pods/eviction", "Eviction", true, "create", R"(,"group":"policy","version":"v1")"},
       {"v1", "pods/exec", "PodExecOptions", true, "create,get"},
       {"v1", "pods/log", "Pod", true, "get"},
@@ -53,8 +57,13 @@ std::vector<ApiResource> api_resources() {
       {kMetrics, "nodes", "NodeMetrics", false, "get,list"},
       {kMetrics, "pods", "PodMetrics", true, "get,list"},
   };
+  for (const EmptyKind& kind : kEmptyKinds)
+    all.push_back({kind.api_version, std::string(kind.plural), kind.name, true, "list"});
   for (const sched::KindInfo& kind : sched::all_kinds()) {
     all.push_back(resource_of(kind));
+    if (has_status(kind.kind))
+      all.push_back(
+          {kind.api_version, fmt::format("{}/status", kind.plural), kind.name, kind.namespaced, "get"});
     if (kind.has_scale) {
       all.push_back({kind.api_version, fmt::format("{}/scale", kind.plural), "Scale", true,
                      "get,patch,update", R"(,"group":"autoscaling","version":"v1")"});
@@ -70,18 +79,13 @@ struct ApiGroup {
   std::string_view name;  // Empty for the core group.
   std::string_view version;
   std::vector<std::string> resources;
-  std::vector<std::string> operations;
 
   void add(const ApiResource& resource) {
-    resources.push_back(fmt::format(R"({{"name":"{}","kind":"{}","namespaced":{},"verbs":{}{}}})",
-                                    resource.name, resource.kind, resource.namespaced,
-                                    word_array(resource.verbs), resource.more_members));
-    if (resource.verbs.find("patch") == std::string_view::npos || resource.name.ends_with("/scale")) return;
-    // With no schemas, all that it tells kubectl is to leave the checking of fields to us.
-    operations.push_back(
-        fmt::format(R"("/{}":{{"patch":{{"parameters":[{{"name":"fieldValidation","in":"query"}}],)"
-                    R"("x-kubernetes-group-version-kind":{{"group":"{}","version":"{}","kind":"{}"}}}}}})",
-                    resource.name, name, version, resource.kind));
+    const bool has_singular = resource.name.find('/') == std::string::npos && !name.starts_with("metrics");
+    const std::string singular = has_singular ? lower(resource.kind) : "";
+    resources.push_back(fmt::format(
+        R"({{"name":"{}","singularName":"{}","kind":"{}","namespaced":{},"verbs":{}{}}})", resource.name,
+        singular, resource.kind, resource.namespaced, word_array(resource.verbs), resource.more_members));
   }
 };
 
@@ -102,12 +106,10 @@ std::map<std::string, DiscoveryDocument> write_discovery() {
   std::vector<std::string> named_groups;
   std::vector<std::string> openapi_paths;
   for (const auto& [group_version, group] : groups) {
-    const std::string root = fmt::format("{}/{}", group.name.empty() ? "api" : "apis", group_version);
+    const std::string root = root_of(group_version);
     put("/" + root, "APIResourceList",
         fmt::format(R"("groupVersion":"{}","resources":[{}])", group_version, join(group.resources, ",")));
-    documents["/openapi/v3/" + root].body =
-        fmt::format(R"({{"openapi":"3.0.0","info":{{"title":"picket","version":"{}"}},"paths":{{{}}}}})",
-                    PICKET_VERSION, join(group.operations, ","));
+    documents["/openapi/v3/" + root].openapi_of = group_version;
     openapi_paths.push_back(fmt::format(R"("{0}":{{"serverRelativeURL":"/openapi/v3/{0}"}})", root));
     if (group.name.empty()) continue;
     const std::string members =
@@ -116,14 +118,15 @@ std::map<std::string, DiscoveryDocument> write_discovery() {
     put(fmt::format("/apis/{}", group.name), "APIGroup", members);
     named_groups.push_back(fmt::format("{{{}}}", members));
   }
-  put("/api", "APIVersions", R"("versions":["v1"])");
+  put("/api", "APIVersions", R"("versions":["v1"],"serverAddressByClientCIDRs":[])");
   put("/apis", "APIGroupList", fmt::format(R"("groups":[{}])", join(named_groups, ",")));
   documents["/openapi/v3"].body = fmt::format(R"({{"paths":{{{}}}}})", join(openapi_paths, ","));
   // An empty protobuf message. kubectl wants one to check a file of `kind: List`.
   documents["/openapi/v2"].content_type = "application/octet-stream";
-  documents["/version"].body =
-      fmt::format(R"({{"major":"1","minor":"{0}","gitVersion":"v1.{0}.0+picket-{1}"}})", kKubernetesMinor,
-                  PICKET_VERSION);
+  documents["/version"].body = fmt::format(
+      R"({{"major":"1","minor":"{}","gitVersion":"{}","gitCommit":"","gitTreeState":"","buildDate":"",)"
+      R"("goVersion":"","compiler":"","platform":"linux/{}"}})",
+      kKubernetesMinor, kubernetes_version(), platform::own_architecture());
   return documents;
 }
 

@@ -9,6 +9,7 @@ namespace picket::agent {
 struct DiscoveryDocument {
   std::string body;
   std::string content_type = "application/json";
+  std::string_view openapi_of;  // Set in place of the body: the group and version whose OpenAPI this is.
 };
 
 // By path. The documents are the same for every caller.

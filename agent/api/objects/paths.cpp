@@ -8,6 +8,7 @@
 #include "agent/api/objects/discovery.h"
 #include "agent/http/message.h"
 #include "base/text.h"
+#include "sched/kinds/registry.h"
 #include "sched/model/page.h"
 
 namespace picket::agent {
@@ -17,12 +18,8 @@ namespace {
 constexpr std::array<std::string_view, 3> kUsageRoot = {"apis", "metrics.k8s.io", "v1beta1"};
 constexpr std::string_view kUsageShape = "USAGE ";
 
-std::string root_of(const sched::KindInfo& kind) {
-  return fmt::format("{}/{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version);
-}
-
 std::optional<ResourcePath> parse_as(const sched::KindInfo& kind, std::span<const std::string> parts) {
-  const std::string root = root_of(kind);
+  const std::string root = root_of(kind.api_version);
   for (const std::string_view wanted : split(root, '/')) {
     if (parts.empty() || parts.front() != wanted) return std::nullopt;
     parts = parts.subspan(1);
@@ -39,11 +36,34 @@ std::optional<ResourcePath> parse_as(const sched::KindInfo& kind, std::span<cons
   return path;
 }
 
+std::array<std::string, 2> paths_of(const EmptyKind& kind, std::string_view name_space) {
+  const std::string root = root_of(kind.api_version);
+  return {fmt::format("/{}/{}", root, kind.plural),
+          fmt::format("/{}/namespaces/{}/{}", root, name_space, kind.plural)};
+}
+
 }  // namespace
+
+std::string root_of(std::string_view api_version) {
+  return fmt::format("{}/{}", api_version == "v1" ? "api" : "apis", api_version);
+}
+
+bool is_writable(sched::Kind kind) {
+  return kind != sched::Kind::kEvent && !sched::info(kind).made_by_picket_only;
+}
+
+bool is_deletable_in_bulk(sched::Kind kind) {
+  return kind != sched::Kind::kEvent && kind != sched::Kind::kNamespace && kind != sched::Kind::kNode;
+}
+
+bool has_status(sched::Kind kind) {
+  const sched::Object blank = sched::blank(kind);
+  return sched::visit_object([](const auto& each) { return requires { each.status; }; }, blank);
+}
 
 std::string path_of(const sched::Ref& ref, std::string_view label_selector, std::string_view field_selector) {
   const sched::KindInfo& kind = sched::info(ref.kind);
-  std::string path = "/" + root_of(kind);
+  std::string path = "/" + root_of(kind.api_version);
   if (kind.namespaced && !ref.name_space.empty())
     path += "/namespaces/" + percent_encode(ref.name_space.text);
   path += fmt::format("/{}", kind.plural);
@@ -72,6 +92,11 @@ PathShape shape_of(const std::vector<std::string>& parts) {
     found.shape.insert(0, kUsageShape);
     return found;
   }
+  for (const EmptyKind& kind : kEmptyKinds) {
+    if (parts.size() > 2 && parts.back() == kind.plural &&
+        std::ranges::count(paths_of(kind, parts[parts.size() - 2]), "/" + join(parts, "/")) > 0)
+      return {std::string(kEmptyShape), {.name = sched::ObjectName(kind.name)}};
+  }
   if (const std::optional<ResourcePath> found = parse_path(parts)) {
     const sched::Ref& ref = found->ref;
     if (!ref.name.empty())
@@ -79,8 +104,10 @@ PathShape shape_of(const std::vector<std::string>& parts) {
     return {sched::info(ref.kind).namespaced && ref.name_space.empty() ? "EVERYWHERE" : "PLURAL", ref};
   }
   if (parts.empty()) return {"/"};
-  if (const std::string path = "/" + join(parts, "/"); discovery_documents().contains(path))
+  const std::string path = "/" + join(parts, "/");
+  if (discovery_documents().contains(path))
     return {std::string(kDiscoveryShape), {.name = sched::ObjectName(path)}};
+  if (path == kAccessReviewPath || path == kRulesReviewPath || path == kSelfReviewPath) return {path};
   if (parts.size() > 2 || parts[0].find('/') != std::string::npos) return {};
   if (parts.size() == 1) return {"/" + parts[0]};
   return {fmt::format("/{}/NAME", parts[0]), {.name = sched::ObjectName(parts[1])}};
@@ -99,6 +126,11 @@ std::vector<std::string> paths_shaped(std::string_view shape, bool (*takes)(sche
   std::vector<std::string> paths;
   if (shape == kDiscoveryShape) {
     for (const auto& [path, document] : discovery_documents()) paths.push_back(path);
+    return paths;
+  }
+  if (shape == kEmptyShape) {
+    for (const EmptyKind& kind : kEmptyKinds)
+      std::ranges::copy(paths_of(kind, "NS"), std::back_inserter(paths));
     return paths;
   }
   const sched::NamespaceName name_space(shape == "EVERYWHERE" ? "" : "NS");

@@ -1,5 +1,3 @@
-
-
 #include "agent/api/auth/credential_bodies.h"
 #include "agent/cli/admin/verbs.h"
 #include "agent/cli/common/commands.h"
@@ -14,26 +12,42 @@ namespace picket::agent {
 namespace {
 
 // Every member's certificate has the name `picket`, so the address may change.
+constexpr std::string_view kCluster = R"(- name: {}
+  cluster:
+    server: "{}"
+    tls-server-name: picket
+    certificate-authority-data: {}
+)";
+constexpr std::string_view kContext = R"(- name: {0}
+  context:
+    cluster: {0}
+    user: picket-{1}
+    namespace: "{2}"
+)";
 constexpr std::string_view kKubeconfig = R"(apiVersion: v1
 kind: Config
 current-context: picket
 clusters:
-- name: picket
-  cluster:
-    server: "{server}"
-    tls-server-name: picket
-    certificate-authority-data: {authority}
-users:
-- name: picket-{id}
+{}users:
+- name: picket-{}
   user:
-    token: "{token}"
+    token: "{}"
 contexts:
-- name: picket
-  context:
-    cluster: picket
-    user: picket-{id}
-    namespace: "{name_space}"
-)";
+{})";
+
+std::string kubeconfig_of(const Issued& issued, const sched::NamespaceName& home) {
+  std::string clusters;
+  std::string contexts;
+  const auto add = [&](const std::string& name, const std::string& server) {
+    clusters += fmt::format(kCluster, name, server, issued.authority);
+    contexts += fmt::format(kContext, name, issued.id, home);
+  };
+  add("picket", issued.server);
+  for (const auto& [node, server] : issued.servers) {
+    if (issued.servers.size() > 1) add("picket-" + node, server);
+  }
+  return fmt::format(kKubeconfig, clusters, issued.id, issued.token, contexts);
+}
 
 struct CredentialFlags {
   std::vector<std::string> words;
@@ -41,9 +55,12 @@ struct CredentialFlags {
   std::string note;
   std::optional<std::uint32_t> user;
   std::vector<std::string> groups;
+  bool read_only = false;
   Format format = Format::kTable;
 
-  [[nodiscard]] bool describes_one() const { return lifetime || !note.empty() || user || !groups.empty(); }
+  [[nodiscard]] bool describes_one() const {
+    return lifetime || !note.empty() || user || !groups.empty() || read_only;
+  }
 };
 
 Result<int> list_credentials(Client& client, const std::string& collection, Format format) {
@@ -101,14 +118,14 @@ Result<int> kubeconfig_verb(Client& client, const CredentialFlags& flags, const 
   if (auto managed = manage_credentials(client, "/credentials", flags)) return std::move(*managed);
   if (flags.user.has_value() == home.empty() || (!flags.user && !flags.groups.empty()))
     usage_error("a tenant's credential needs both --namespace and --uid, and an admin's takes neither");
+  if (flags.read_only && flags.user) usage_error("--read-only is for the whole mesh, and takes no --uid");
   const std::string role = flags.user
                                ? fmt::format("tenant&namespace={}&uid={}&groups={}",
                                              percent_encode(home.text), *flags.user, join(flags.groups, ","))
-                               : "admin";
+                           : flags.read_only ? "viewer"
+                                             : "admin";
   const Issued issued = PICKET_TRY(ask_for_credential(client, "/credentials?role=" + role, flags));
-  print(fmt::format(kKubeconfig, fmt::arg("server", issued.server), fmt::arg("authority", issued.authority),
-                    fmt::arg("id", issued.id.text), fmt::arg("token", issued.token),
-                    fmt::arg("name_space", or_default(home).text)));
+  print(kubeconfig_of(issued, or_default(home)));
   return kExitDone;
 }
 
@@ -132,12 +149,14 @@ void add_credential_verbs(const AddVerb& add_verb, sched::NamespaceName& name_sp
                              [flags](Client& client) { return token_verb(client, *flags); });
   add_credential_flags(token, *flags, "24h");
 
-  CLI::App& kubeconfig =
-      add_verb("kubeconfig", "Print a new credential for kubectl: an admin's, or a tenant's",
-               "picket kubeconfig > admin.yaml\npicket kubeconfig -n lab --uid 1001 --ttl 720h --note ada\n"
-               "picket kubeconfig list\npicket kubeconfig revoke 3f9c2a7b01de",
-               [flags, &name_space](Client& client) { return kubeconfig_verb(client, *flags, name_space); });
+  CLI::App& kubeconfig = add_verb(
+      "kubeconfig", "Print a new credential for kubectl: an admin's, a tenant's, or one that only reads",
+      "picket kubeconfig > admin.yaml\npicket kubeconfig -n lab --uid 1001 --ttl 720h --note ada\n"
+      "picket kubeconfig list\npicket kubeconfig revoke 3f9c2a7b01de",
+      [flags, &name_space](Client& client) { return kubeconfig_verb(client, *flags, name_space); });
   add_credential_flags(kubeconfig, *flags, "never");
+  kubeconfig.add_flag("--read-only", flags->read_only,
+                      "Reads every namespace, but no Secret, and changes nothing");
   option(kubeconfig, "-n,--namespace", "NAMESPACE", "The tenant's namespace", text_into(name_space.text));
   option(kubeconfig, "--uid", "UID", "The user that its pods run as",
          parsed_into(flags->user, sched::parse_tenant_id));

@@ -18,10 +18,12 @@
 namespace picket::agent {
 namespace {
 
-std::string request_text(std::string_view method, const std::string& target, std::string_view body) {
-  return fmt::format("{} {} HTTP/1.1\r\nHost: picket\r\nContent-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
-                     method, target, method == "PATCH" ? kMergePatchType : "application/json", body.size(),
-                     body);
+std::string request_text(std::string_view method, const std::string& target, std::string_view body,
+                         std::string_view patch_type = kMergePatchType) {
+  return fmt::format(
+      "{} {} HTTP/1.1\r\nHost: picket\r\nUser-Agent: picket\r\n"
+      "Content-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
+      method, target, method == "PATCH" ? patch_type : "application/json", body.size(), body);
 }
 
 // The text of: 299 - "text"
@@ -59,8 +61,9 @@ Error stream_error(const sched::Refusal& refusal) {
   return {describe(refusal), refusal.reason == sched::Reason::kNotFound ? ENODATA : 0};
 }
 
-Result<HttpAnswer> Client::call(std::string_view method, const std::string& target, std::string_view body) {
-  return exchange(request_text(method, target, body), nullptr, -1);
+Result<HttpAnswer> Client::call(std::string_view method, const std::string& target, std::string_view body,
+                                std::string_view patch_type) {
+  return exchange(request_text(method, target, body, patch_type), nullptr, -1);
 }
 
 Result<std::string> Client::call_checked(std::string_view method, const std::string& target,

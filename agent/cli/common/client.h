@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/codec/patch.h"
 #include "agent/http/message.h"
 #include "agent/http/reader.h"
 #include "sched/model/object.h"
@@ -41,7 +42,8 @@ class Client {
   void disconnect();
 
   // Fails only if there was no answer.
-  Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {});
+  Result<HttpAnswer> call(std::string_view method, const std::string& target, std::string_view body = {},
+                          std::string_view patch_type = kMergePatchType);
   // These fail for a refusal too.
   Result<std::string> call_checked(std::string_view method, const std::string& target,
                                    std::string_view body = {});

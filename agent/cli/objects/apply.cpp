@@ -16,7 +16,7 @@
 #include "agent/cli/status/why.h"
 #include "agent/codec/json.h"
 #include "agent/codec/json_bodies.h"
-#include "agent/codec/merge_patch.h"
+#include "agent/codec/server_side_apply.h"
 #include "base/text.h"
 
 namespace picket::agent {
@@ -109,7 +109,8 @@ class Applier {
       if (exists) return update(manifest);
       return done(ref, fmt::format("skipped (made by {})", *maker));
     }
-    const std::string body = object_body(marked_as_applied(manifest.document, manifest.object));
+    const std::string body = object_body(
+        Configuration(manifest.document.json(), manifest.object).to_create(sched::ManagerName(kOwnManager)));
     const std::string query = dry_run_ ? "?dryRun=All" : "";
     const HttpAnswer answer =
         PICKET_TRY(client_.call("POST", path_of({ref.kind, ref.name_space}) + query, body));
@@ -153,11 +154,14 @@ class Applier {
 
   Result<sched::Verdict<Applied>> update(const Manifest& manifest) {
     const sched::Ref ref = sched::ref_of(manifest.object);
-    const std::string query = dry_run_ ? "?fieldValidation=Ignore&dryRun=All" : "?fieldValidation=Ignore";
+    const std::string query = fmt::format("?fieldManager={}&force=true&fieldValidation=Ignore{}", kOwnManager,
+                                          dry_run_ ? "&dryRun=All" : "");
+    const Configuration stated(manifest.document.json(), manifest.object);
     const auto patch = [&](const sched::Object& current) {
-      return with_own_uid(patch_to_apply(current, manifest.document, manifest.object), manifest, current);
+      return with_own_uid(stated.body_at(current.metadata().revision), manifest, current);
     };
-    const sched::Verdict<Patched> outcome = PICKET_TRY(patch_current(client_, ref, query, patch));
+    const sched::Verdict<Patched> outcome =
+        PICKET_TRY(patch_current(client_, ref, query, patch, kApplyPatchType));
     if (!outcome) return refused(outcome.error());
     sched::Verdict<Applied> applied = done(ref, outcome->changed() ? "configured" : "unchanged");
     if (sched::metadata_of(outcome->after).deletion_deadline) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "agent/codec/json.h"
-#include "agent/codec/merge_patch.h"
+#include "agent/codec/server_side_apply.h"
 #include "base/text.h"
 
 namespace picket::agent {

@@ -11,6 +11,7 @@
 #include "agent/cli/common/terminal.h"
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/merge_patch.h"
+#include "agent/codec/server_side_apply.h"
 #include "base/text.h"
 #include "sched/model/values/names.h"
 #include "sched/validation/validate.h"
@@ -165,13 +166,14 @@ bool Patched::changed() const {
     if (sched::is_open(*queue) != sched::is_open(object_cast<sched::Queue>(now))) return true;
   }
   old.metadata().revision = now.metadata().revision;
+  old.metadata().managed = now.metadata().managed;
   for (sched::Object* each : {&old, &now}) each->metadata().annotations.erase(kAppliedAnnotation);
   sched::copy_status(now, old);
   return old != now;
 }
 
 Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
-                                              const MakePatch& make_patch) {
+                                              const MakePatch& make_patch, std::string_view type) {
   using Outcome = sched::Verdict<Patched>;
   constexpr int kTriesMax = 100;
   HttpAnswer answer;
@@ -189,7 +191,7 @@ Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& 
       return Outcome(sched::refuse(sched::Reason::kConflict,
                                    fmt::format("{}: {}", typed_name(ref), patch.error().message)));
     }
-    answer = PICKET_TRY(client.call("PATCH", path_of(ref) + query, *patch));
+    answer = PICKET_TRY(client.call("PATCH", path_of(ref) + query, *patch, type));
     if (!answer.refusal) return Outcome(Patched{std::move(before), PICKET_TRY(answer.object())});
     if (!answer.is(sched::Reason::kConflict)) break;
   }

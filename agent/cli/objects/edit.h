@@ -4,6 +4,7 @@
 
 #include "agent/cli/common/arguments.h"
 #include "agent/cli/common/client.h"
+#include "agent/codec/patch.h"
 
 // The verbs that change part of an object: cordon, uncordon, suspend, resume, taint, label, scale and patch.
 namespace picket::agent {
@@ -20,7 +21,8 @@ struct Patched {
 // with another write it starts over.
 using MakePatch = std::function<Result<std::string>(const sched::Object&)>;
 Result<sched::Verdict<Patched>> patch_current(Client& client, const sched::Ref& ref, const std::string& query,
-                                              const MakePatch& make_patch);
+                                              const MakePatch& make_patch,
+                                              std::string_view type = kMergePatchType);
 
 // The patch from the current object to what `change` makes of it.
 MakePatch by_changing(std::function<Result<>(sched::Object&)> change);

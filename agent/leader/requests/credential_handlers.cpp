@@ -20,9 +20,13 @@ bool is_tenant_of(const sched::Namespace& name_space, const Credential* credenti
 
 sched::Verdict<ApiEndpoint> endpoint_for(const RequestContext& context) {
   const Authority& authority = context.members.authority();
+  std::map<sched::NodeName, Address> replicas;
+  for (const Contact& contact : context.roles.known_peers().replicas) {
+    if (const Member* member = context.members.find(contact.member)) replicas[member->name] = contact.address;
+  }
   for (const Member* member : {context.members.find(context.asker), context.members.find(context.leader)}) {
     if (member != nullptr && member->address)
-      return ApiEndpoint{*member->address, authority.fingerprint, authority.certificate};
+      return ApiEndpoint{*member->address, authority.fingerprint, authority.certificate, std::move(replicas)};
   }
   return sched::refuse(Reason::kConflict,
                        "this agent has no TCP port to be reached at: start it with --listen HOST:PORT");
@@ -46,6 +50,8 @@ sched::Verdict<IdentifyResponse> identify_caller(const sched::Scheduler& schedul
   const Credential* credential = credentials.find(request.credential, now);
   if (credential != nullptr && credential->purpose == Purpose::kAdmin)
     return IdentifyResponse{{Access::kAdmin}};
+  if (credential != nullptr && credential->purpose == Purpose::kViewer)
+    return IdentifyResponse{{Access::kViewer, {kViewerUser}}};
   if (!request.credential.empty() && (credential == nullptr || credential->purpose != Purpose::kTenant))
     return sched::refuse(Reason::kUnauthorized,
                          "the credential is not valid: it may have expired or been revoked");
@@ -90,6 +96,15 @@ Reply<RevokeCredential> handle(const RequestContext& context, const RevokeCreden
   context.members.change_secret(*secret);
   log::info("replacing the default join token");
   return RevokeResponse();
+}
+
+Reply<Certify> handle(const RequestContext& context, const Certify& request) {
+  const Member* member = context.members.find(context.asker);
+  if (member == nullptr || fingerprint_of(request.key) != member->key)
+    return sched::refuse(Reason::kForbidden, "a member gets a certificate only for its own key");
+  Result<Certificate> chain = certify(context.members.authority(), request.key, request.hosts);
+  if (!chain) return sched::refuse(Reason::kBadRequest, chain.error().message);
+  return CertifyResponse{std::move(*chain)};
 }
 
 }  // namespace picket::agent

@@ -13,5 +13,6 @@ Reply<Identify> handle(const RequestContext& context, const Identify& request);
 Reply<IssueCredential> handle(const RequestContext& context, const IssueCredential& request);
 Reply<ListCredentials> handle(const RequestContext& context, const ListCredentials& request);
 Reply<RevokeCredential> handle(const RequestContext& context, const RevokeCredential& request);
+Reply<Certify> handle(const RequestContext& context, const Certify& request);
 
 }  // namespace picket::agent

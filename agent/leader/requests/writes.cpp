@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/codec/patch.h"
+#include "agent/codec/server_side_apply.h"
 #include "agent/leader/requests/reads.h"
 #include "sched/admission/tenant_confinement.h"
 
@@ -16,8 +17,28 @@ Written write(sched::Scheduler& scheduler, const Create& create, sched::Now now,
   return scheduler.create(create.object, now, create.author, sched::DryRun{create.dry_run});
 }
 
+// As in Kubernetes, a write with no managedFields keeps the stored ones, and one blank entry clears them.
+Written replace_object(sched::Scheduler& scheduler, Replace replace, const sched::Object& current,
+                       sched::Now now) {
+  sched::Metadata& metadata = replace.object.metadata();
+  if (metadata.managed.empty()) metadata.managed = current.metadata().managed;
+  std::erase_if(metadata.managed, [](const sched::ManagedFields& each) { return each.manager.empty(); });
+  const auto is_own_apply = [](const sched::ManagedFields& each) {
+    return each.manager.text == kOwnManager && each.operation == sched::ManagerOperation::kApply;
+  };
+  if (std::ranges::any_of(metadata.managed, is_own_apply)) metadata.annotations.erase(kAppliedAnnotation);
+  if (!metadata.managed.empty() && !replace.manager.empty()) {
+    // With its defaults, or each that the caller left out would count as changed.
+    const sched::Object admitted =
+        PICKET_TRY(scheduler.replace(replace.object, now, replace.author, sched::DryRun::kYes));
+    metadata.managed =
+        managers_after_update(PICKET_TRY(scheduler.peek(sched::ref_of(current))), admitted, replace.manager);
+  }
+  return scheduler.replace(std::move(replace.object), now, replace.author, sched::DryRun{replace.dry_run});
+}
+
 Written write(sched::Scheduler& scheduler, const Replace& replace, sched::Now now, Warnings& /*warnings*/) {
-  return scheduler.replace(replace.object, now, replace.author, sched::DryRun{replace.dry_run});
+  return replace_object(scheduler, replace, PICKET_TRY(scheduler.peek(sched::ref_of(replace.object))), now);
 }
 
 Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, Warnings& warnings) {
@@ -29,7 +50,8 @@ Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, W
   if (patch.validation != Validation::kIgnore) {
     for (Warning& warning : wanted.warnings) warnings.push_back(std::move(warning.message));
   }
-  return scheduler.replace(std::move(wanted.object), now, patch.author, sched::DryRun{patch.dry_run});
+  return replace_object(scheduler, {std::move(wanted.object), patch.dry_run, patch.author, patch.manager},
+                        current, now);
 }
 
 Written write(sched::Scheduler& scheduler, const Delete& removal, sched::Now now, Warnings& /*warnings*/) {

@@ -98,6 +98,10 @@ class BatchJobKind final : public Descriptor {
     return all;
   }
 
+  void add_selectable(const Object& object, Labels& fields) const override {
+    fields["status.successful"] = std::to_string(object_cast<BatchJob>(object).status.succeeded);
+  }
+
   Cells columns(const Object& object, WallTime now) const override {
     const auto& job = object_cast<BatchJob>(object);
     const JobSummary summary = summary_of(job);

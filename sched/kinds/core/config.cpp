@@ -107,6 +107,10 @@ class SecretKind final : public PlainKind {
   }
 
   void clear_values(Object& object) const override { clear_entries(object_cast<Secret>(object).data); }
+  void add_selectable(const Object& object, Labels& fields) const override {
+    fields["type"] = object_cast<Secret>(object).type;
+  }
+
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& secret = object_cast<Secret>(object);
     return {{"TYPE", secret.type}, {"DATA", std::to_string(secret.data.size())}};

@@ -21,6 +21,18 @@ class EventKind final : public PlainKind {
     return {&object_cast<Event>(object).message};
   }
 
+  void add_selectable(const Object& object, Labels& fields) const override {
+    const auto& event = object_cast<Event>(object);
+    fields["involvedObject.apiVersion"] = event.subject.api_version;
+    fields["involvedObject.kind"] = event.subject.kind;
+    fields["involvedObject.name"] = event.subject.name.text;
+    fields["involvedObject.namespace"] = event.subject.name_space.text;
+    fields["involvedObject.uid"] = event.subject.uid.text;
+    fields["reason"] = event.reason;
+    fields["source"] = event.source.component;
+    fields["type"] = name_of(event.type);
+  }
+
   Cells columns(const Object& object, WallTime now) const override {
     const auto& event = object_cast<Event>(object);
     std::string seen = age_text(now - event.last_at);

@@ -2,6 +2,7 @@
 
 #include "sched/kinds/core/limit_keys.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
@@ -113,6 +114,8 @@ class LimitRangeKind final : public PlainKind {
   Verdict<> update(Object& kept, Object& given) const override {
     return take_spec(object_cast<LimitRange>(kept), object_cast<LimitRange>(given));
   }
+
+  ProtoFields proto_fields() const override { return limit_range_proto_fields(); }
 
   Cells columns(const Object& /*object*/, WallTime /*now*/) const override { return {}; }
 

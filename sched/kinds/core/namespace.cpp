@@ -37,6 +37,10 @@ class NamespaceKind final : public PlainKind {
     return take_spec(object_cast<Namespace>(kept), object_cast<Namespace>(given));
   }
 
+  void add_selectable(const Object& object, Labels& fields) const override {
+    fields["status.phase"] = name_of(object_cast<Namespace>(object).status.phase);
+  }
+
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& name_space = object_cast<Namespace>(object);
     return {{"STATUS", cell_text(name_space.status.phase)}};

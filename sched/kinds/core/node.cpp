@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/validation/pod_spec.h"
 
 namespace picket::sched {
@@ -71,9 +72,13 @@ class NodeKind final : public PlainKind {
 
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& node = object_cast<Node>(object);
+    const NodeSystem system = node.status.system ? *node.status.system : NodeSystem();
     return {{"STATUS", fmt::format("{}{}", is_ready(node) ? "Ready" : "NotReady",
                                    node.spec.unschedulable.value_or(false) ? ",SchedulingDisabled" : "")},
-            {"ALLOCATABLE", amounts_text(node.status.allocatable), Cell::Shown::kWide}};
+            {"ALLOCATABLE", amounts_text(node.status.allocatable), Cell::Shown::kWide},
+            {"VERSION", system.agent_version, Cell::Shown::kWide},
+            {"INTERNAL-IP", address_of(node).text, Cell::Shown::kWide},
+            {"KERNEL-VERSION", system.kernel, Cell::Shown::kWide}};
   }
 
   Verdict<> admit(const Cluster& /*cluster*/, Object& given, const Object* stored) const override {
@@ -85,7 +90,16 @@ class NodeKind final : public PlainKind {
     auto& node = object_cast<Node>(object);
     for (const Subnet& subnet : node.status.pod_subnets) node.spec.pod_cidrs.push_back(subnet.text());
     if (!node.spec.pod_cidrs.empty()) node.spec.pod_cidr = node.spec.pod_cidrs.front();
+    if (!node.status.addresses.empty())
+      node.status.addresses.push_back({"Hostname", IpAddress(node.metadata.name.text)});
   }
+
+  void add_selectable(const Object& object, Labels& fields) const override {
+    fields["spec.unschedulable"] =
+        fmt::to_string(object_cast<Node>(object).spec.unschedulable.value_or(false));
+  }
+
+  ProtoFields proto_fields() const override { return node_proto_fields(); }
 
   void report(const Object& before, const Object& after, Occurrences& found) const override {
     report_node(object_cast<Node>(before), object_cast<Node>(after), found);

@@ -4,6 +4,8 @@
 #include "sched/explain/messages.h"
 #include "sched/explain/view.h"
 #include "sched/kinds/core/plain_kind.h"
+#include "sched/kinds/core/pod_status.h"
+#include "sched/kinds/core/protobuf.h"
 #include "sched/model/difference.h"
 #include "sched/model/pod/exit_reasons.h"
 
@@ -98,6 +100,23 @@ void show_addresses(const Records& records, Pod& pod) {
   if (!status.pod_ip.empty()) status.pod_ips = {{status.pod_ip}};
 }
 
+void show_reason(View& view, Pod& pod) {
+  if (std::string pull = view.has_reasons() ? pull_of(view.cluster(), pod) : ""; !pull.empty()) {
+    pod.status.reason = kPulling;
+    pod.status.message = std::move(pull);
+  }
+  if (!is_unplaced(pod)) return;
+  if (std::optional<Explanation> why = view.explain(view.cluster().gang_of(pod.metadata.created_in))) {
+    if (why->is_container_state) {
+      // Where Kubernetes has it, and scripts look.
+      for (const Container& container : pod.spec.containers)
+        pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
+    }
+    pod.status.reason = std::move(why->reason);
+    pod.status.message = std::move(why->message);
+  }
+}
+
 class PodKind final : public Descriptor {
  public:
   constexpr PodKind()
@@ -168,21 +187,23 @@ class PodKind final : public Descriptor {
   void derive_status(View& view, Object& object) const override {
     auto& pod = object_cast<Pod>(object);
     show_addresses(view.cluster().records(), pod);
-    if (std::string pull = view.has_reasons() ? pull_of(view.cluster(), pod) : ""; !pull.empty()) {
-      pod.status.reason = kPulling;
-      pod.status.message = std::move(pull);
-    }
-    if (!is_unplaced(pod)) return;
-    if (std::optional<Explanation> why = view.explain(view.cluster().gang_of(pod.metadata.created_in))) {
-      if (why->is_container_state) {
-        // Where Kubernetes has it, and scripts look.
-        for (const Container& container : pod.spec.containers)
-          pod.status.containers.push_back({container.name, {ContainerWaiting{why->reason, why->message}}});
-      }
-      pod.status.reason = std::move(why->reason);
-      pod.status.message = std::move(why->message);
-    }
+    show_reason(view, pod);
+    complete_status(pod);
   }
+
+  void add_selectable(const Object& object, Labels& fields) const override {
+    const auto& pod = object_cast<Pod>(object);
+    fields["spec.nodeName"] = pod.spec.node.text;
+    fields["spec.restartPolicy"] = name_of(pod.spec.restart_policy);
+    fields["spec.schedulerName"] = pod.spec.scheduler_name;
+    fields["spec.serviceAccountName"] =
+        pod.spec.service_account.empty() ? kDefaultName : pod.spec.service_account;
+    fields["spec.hostNetwork"] = fmt::to_string(pod.spec.host_network.value_or(false));
+    fields["status.phase"] = name_of(pod.status.phase);
+    fields["status.nominatedNodeName"] = pod.status.promised_node.text;
+  }
+
+  ProtoFields proto_fields() const override { return pod_proto_fields(); }
 
   void report(const Object& before, const Object& after, Occurrences& found) const override {
     report_pod(object_cast<Pod>(before), object_cast<Pod>(after), found);

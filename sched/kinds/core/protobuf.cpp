@@ -9,6 +9,7 @@ ProtoFields namespace_proto_fields() {
   using enum ProtoForm;
   static constexpr auto kRows = std::to_array<ProtoField>({
       {"Namespace", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"Namespace", 2, "spec", kIgnored},
       {"Namespace", 3, "status", kIgnored},
   });
   return kRows;
@@ -66,6 +67,54 @@ ProtoFields secret_proto_fields() {
       {"Secret", 3, "type"},
       {"Secret", 4, "stringData", kText, kMap},
       {"Secret", 5, "immutable", kFlag, kOptional},
+  });
+  return kRows;
+}
+
+ProtoFields pod_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"Pod", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"Pod", 2, "spec", kMessage, kOmitEmpty, "PodSpec"},
+      {"Pod", 3, "status", kIgnored},
+  });
+  return kRows;
+}
+
+ProtoFields node_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"Node", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"Node", 2, "spec", kMessage, kOmitEmpty, "NodeSpec"},
+      {"Node", 3, "status", kIgnored},
+      {"NodeSpec", 1, "podCIDR"},
+      {"NodeSpec", 3, "providerID"},
+      {"NodeSpec", 4, "unschedulable", kFlag},
+      {"NodeSpec", 5, "taints", kMessage, kList, "Taint"},
+      {"NodeSpec", 7, "podCIDRs", kText, kList},
+      {"Taint", 1, "key"},
+      {"Taint", 2, "value"},
+      {"Taint", 3, "effect"},
+      {"Taint", 4, "timeAdded", kIgnored},
+  });
+  return kRows;
+}
+
+ProtoFields limit_range_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"LimitRange", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"LimitRange", 2, "spec", kMessage, kOmitEmpty, "LimitRangeSpec"},
+      {"LimitRangeSpec", 1, "limits", kMessage, kList, "LimitRangeItem"},
+      {"LimitRangeItem", 1, "type"},
+      {"LimitRangeItem", 2, "max", kQuantity, kMap},
+      {"LimitRangeItem", 3, "min", kQuantity, kMap},
+      {"LimitRangeItem", 4, "default", kQuantity, kMap},
+      {"LimitRangeItem", 5, "defaultRequest", kQuantity, kMap},
+      {"LimitRangeItem", 6, "maxLimitRequestRatio", kQuantity, kMap},
   });
   return kRows;
 }

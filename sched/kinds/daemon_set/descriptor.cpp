@@ -15,6 +15,22 @@ Verdict<> normalize_strategy(DaemonSetStrategy& strategy) {
   return (at / "maxSurge").invalid("it needs maxUnavailable: 0");
 }
 
+ProtoFields daemon_set_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"DaemonSet", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"DaemonSet", 2, "spec", kMessage, kOmitEmpty, "DaemonSetSpec"},
+      {"DaemonSet", 3, "status", kIgnored},
+      {"DaemonSetSpec", 1, "selector", kMessage, kOptional, "LabelSelector"},
+      {"DaemonSetSpec", 2, "template", kMessage, kOmitEmpty, "PodTemplateSpec"},
+      {"DaemonSetSpec", 3, "updateStrategy", kMessage, kOmitEmpty, "DeploymentStrategy"},
+      {"DaemonSetSpec", 4, "minReadySeconds", kInteger},
+      {"DaemonSetSpec", 6, "revisionHistoryLimit", kInteger, kOptional},
+  });
+  return kRows;
+}
+
 class DaemonSetKind final : public AppKind {
  public:
   constexpr DaemonSetKind()
@@ -38,6 +54,8 @@ class DaemonSetKind final : public AppKind {
   }
 
   Verdict<> update(Object& kept, Object& given) const override { return update_app<DaemonSet>(kept, given); }
+
+  ProtoFields proto_fields() const override { return daemon_set_proto_fields(); }
 
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& set = object_cast<DaemonSet>(object);

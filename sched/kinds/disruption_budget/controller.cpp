@@ -71,8 +71,11 @@ DisruptionBudgetStatus DisruptionBudgetController::status_of(const Cluster& clus
     status.healthy_min =
         std::max(status.expected - count_of(*spec.max_unavailable, status.expected, Rounding::kUp), 0);
   status.allowed = std::max(status.healthy - status.healthy_min, 0);
-  status.conditions = {{"DisruptionAllowed", status.allowed > 0 ? "True" : "False",
-                        status.allowed > 0 ? "SufficientPods" : "InsufficientPods"}};
+  status.conditions = {
+      {"DisruptionAllowed", status.allowed > 0 ? "True" : "False",
+       status.allowed > 0 ? "SufficientPods" : "InsufficientPods",
+       fmt::format("{} pods are healthy, and {} must be", status.healthy, status.healthy_min),
+       budget.metadata.created_at}};
   return status;
 }
 

@@ -1,5 +1,6 @@
 #include "sched/admission/update_rules.h"
 #include "sched/kinds/persistent_volume/controller.h"
+#include "sched/kinds/persistent_volume/protobuf.h"
 #include "sched/kinds/persistent_volume/volume.h"
 #include "sched/model/difference.h"
 #include "sched/validation/pod_spec.h"
@@ -95,6 +96,8 @@ class VolumeKind final : public Descriptor {
   std::optional<Submission> submission(Object& /*object*/) const override { return std::nullopt; }
   // Tenants cannot read volumes.
   std::vector<std::string*> messages(Object& /*object*/) const override { return {}; }
+
+  ProtoFields proto_fields() const override { return volume_proto_fields(); }
 
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& volume = object_cast<PersistentVolume>(object);

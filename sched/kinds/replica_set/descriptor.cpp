@@ -7,6 +7,21 @@
 namespace picket::sched {
 namespace {
 
+ProtoFields replica_set_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"ReplicaSet", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"ReplicaSet", 2, "spec", kMessage, kOmitEmpty, "ReplicaSetSpec"},
+      {"ReplicaSet", 3, "status", kIgnored},
+      {"ReplicaSetSpec", 1, "replicas", kInteger, kOptional},
+      {"ReplicaSetSpec", 2, "selector", kMessage, kOptional, "LabelSelector"},
+      {"ReplicaSetSpec", 3, "template", kMessage, kOmitEmpty, "PodTemplateSpec"},
+      {"ReplicaSetSpec", 4, "minReadySeconds", kInteger},
+  });
+  return kRows;
+}
+
 class ReplicaSetKind final : public AppKind {
  public:
   constexpr ReplicaSetKind()
@@ -35,6 +50,8 @@ class ReplicaSetKind final : public AppKind {
   }
 
   Verdict<> update(Object& kept, Object& given) const override { return update_app<ReplicaSet>(kept, given); }
+
+  ProtoFields proto_fields() const override { return replica_set_proto_fields(); }
 
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& set = object_cast<ReplicaSet>(object);

@@ -75,7 +75,6 @@ class ServiceKind final : public PlainKind {
                    .derived_status = true,
                    .since = StoreFormat(2)}) {}
 
-  // The fields that `kubectl create service` and `kubectl expose` set.
   ProtoFields proto_fields() const override {
     using enum ProtoValue;
     using enum ProtoForm;
@@ -90,7 +89,21 @@ class ServiceKind final : public PlainKind {
         {"ServiceSpec", 5, "externalIPs", kText, kList},
         {"ServiceSpec", 7, "sessionAffinity"},
         {"ServiceSpec", 8, "loadBalancerIP"},
+        {"ServiceSpec", 9, "loadBalancerSourceRanges", kText, kList},
         {"ServiceSpec", 10, "externalName"},
+        {"ServiceSpec", 11, "externalTrafficPolicy"},
+        {"ServiceSpec", 12, "healthCheckNodePort", kInteger},
+        {"ServiceSpec", 13, "publishNotReadyAddresses", kFlag},
+        {"ServiceSpec", 14, "sessionAffinityConfig", kMessage, kOptional, "SessionAffinityConfig"},
+        {"ServiceSpec", 17, "ipFamilyPolicy", kText, kOptional},
+        {"ServiceSpec", 18, "clusterIPs", kText, kList},
+        {"ServiceSpec", 19, "ipFamilies", kText, kList},
+        {"ServiceSpec", 20, "allocateLoadBalancerNodePorts", kFlag, kOptional},
+        {"ServiceSpec", 21, "loadBalancerClass", kText, kOptional},
+        {"ServiceSpec", 22, "internalTrafficPolicy", kText, kOptional},
+        {"ServiceSpec", 23, "trafficDistribution", kText, kOptional},
+        {"SessionAffinityConfig", 1, "clientIP", kMessage, kOptional, "ClientIPConfig"},
+        {"ClientIPConfig", 1, "timeoutSeconds", kInteger, kOptional},
         {"ServicePort", 1, "name"},
         {"ServicePort", 2, "protocol"},
         {"ServicePort", 3, "port", kInteger},
@@ -142,6 +155,12 @@ class ServiceKind final : public PlainKind {
 
   Verdict<> update(Object& kept, Object& given) const override {
     return take_spec(object_cast<Service>(kept), object_cast<Service>(given));
+  }
+
+  void add_selectable(const Object& object, Labels& fields) const override {
+    const ServiceSpec& spec = object_cast<Service>(object).spec;
+    fields["spec.clusterIP"] = spec.cluster_ip;
+    fields["spec.type"] = name_of(spec.type);
   }
 
   Cells columns(const Object& object, WallTime /*now*/) const override {

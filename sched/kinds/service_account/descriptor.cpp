@@ -49,6 +49,7 @@ class ServiceAccountKind final : public PlainKind {
     using enum ProtoForm;
     static constexpr auto kRows = std::to_array<ProtoField>({
         {"ServiceAccount", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+        {"ServiceAccount", 2, "secrets", kMessage, kList, "ObjectReference"},
         {"ServiceAccount", 3, "imagePullSecrets", kMessage, kList, "LocalObjectReference"},
         {"ServiceAccount", 4, "automountServiceAccountToken", kFlag, kOptional},
     });

@@ -44,6 +44,35 @@ Verdict<> refuse_immutable(const Object& set, const char* field) {
                  "persistentVolumeClaimRetentionPolicy.whenDeleted to Retain before you create it again");
 }
 
+ProtoFields stateful_set_proto_fields() {
+  using enum ProtoValue;
+  using enum ProtoForm;
+  static constexpr auto kRows = std::to_array<ProtoField>({
+      {"StatefulSet", 1, "metadata", kMessage, kOmitEmpty, "ObjectMeta"},
+      {"StatefulSet", 2, "spec", kMessage, kOmitEmpty, "StatefulSetSpec"},
+      {"StatefulSet", 3, "status", kIgnored},
+      {"StatefulSetSpec", 1, "replicas", kInteger, kOptional},
+      {"StatefulSetSpec", 2, "selector", kMessage, kOptional, "LabelSelector"},
+      {"StatefulSetSpec", 3, "template", kMessage, kOmitEmpty, "PodTemplateSpec"},
+      {"StatefulSetSpec", 4, "volumeClaimTemplates", kMessage, kList, "PersistentVolumeClaim"},
+      {"StatefulSetSpec", 5, "serviceName"},
+      {"StatefulSetSpec", 6, "podManagementPolicy"},
+      {"StatefulSetSpec", 7, "updateStrategy", kMessage, kOmitEmpty, "StatefulSetStrategy"},
+      {"StatefulSetSpec", 8, "revisionHistoryLimit", kInteger, kOptional},
+      {"StatefulSetSpec", 9, "minReadySeconds", kInteger},
+      {"StatefulSetSpec", 10, "persistentVolumeClaimRetentionPolicy", kMessage, kOptional, "ClaimRetention"},
+      {"StatefulSetSpec", 11, "ordinals", kMessage, kOptional, "StatefulSetOrdinals"},
+      {"StatefulSetStrategy", 1, "type"},
+      {"StatefulSetStrategy", 2, "rollingUpdate", kMessage, kOptional, "RollingUpdateStatefulSet"},
+      {"RollingUpdateStatefulSet", 1, "partition", kInteger, kOptional},
+      {"RollingUpdateStatefulSet", 2, "maxUnavailable", kIntOrString, kOptional},
+      {"ClaimRetention", 1, "whenDeleted"},
+      {"ClaimRetention", 2, "whenScaled"},
+      {"StatefulSetOrdinals", 1, "start", kInteger},
+  });
+  return kRows;
+}
+
 class StatefulSetKind final : public AppKind {
  public:
   constexpr StatefulSetKind()
@@ -103,6 +132,8 @@ class StatefulSetKind final : public AppKind {
     if (after.management != before.management) return refuse_immutable(kept, "spec.podManagementPolicy");
     return update_app<StatefulSet>(kept, given);
   }
+
+  ProtoFields proto_fields() const override { return stateful_set_proto_fields(); }
 
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& set = object_cast<StatefulSet>(object);

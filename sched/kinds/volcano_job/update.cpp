@@ -52,6 +52,13 @@ std::optional<Field> removed_image(const VolcanoJobSpec& stored, const VolcanoJo
 
 Verdict<> recompute_defaults(const Records& records, const VolcanoJob& stored, VolcanoJob& given) {
   // A minimum that nobody asked for must not keep the job from shrinking.
+  for (std::size_t i = 0; i < std::min(stored.spec.roles.size(), given.spec.roles.size()); ++i) {
+    const Role& old = stored.spec.roles[i];
+    Role& role = given.spec.roles[i];
+    if (old.min_available == old.replicas && role.min_available == old.replicas &&
+        role.replicas < old.replicas)
+      role.min_available = role.replicas;
+  }
   std::int64_t replicas = 0;
   for (const Role& role : given.spec.roles) replicas += role.replicas;
   if (stored.status.minimum_by_default && given.spec.min_available == stored.spec.min_available &&

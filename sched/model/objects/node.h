@@ -36,6 +36,34 @@ struct NodeAddress {
   }
 };
 
+struct NodeSystem {
+  std::string kernel;
+  std::string distribution;
+  std::string runtime;
+  std::string agent_version;
+  std::string operating_system;
+  std::string architecture;
+  std::string machine_id;  // These four are always empty. Kubernetes requires the fields.
+  std::string system_uuid;
+  std::string boot_id;
+  std::string proxy_version;
+  Unread unread;
+
+  bool operator==(const NodeSystem&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "kernelVersion", self.kernel);
+    visit(2, "osImage", self.distribution);
+    visit(3, "containerRuntimeVersion", self.runtime);
+    visit(4, "kubeletVersion", self.agent_version);
+    visit(5, "operatingSystem", self.operating_system);
+    visit(6, "architecture", self.architecture);
+    visit(7, "machineID", self.machine_id);
+    visit(8, "systemUUID", self.system_uuid);
+    visit(9, "bootID", self.boot_id);
+    visit(10, "kubeProxyVersion", self.proxy_version);
+  }
+};
+
 // What an agent says about its own node.
 struct NodeFacts {
   NodeName name;
@@ -53,6 +81,7 @@ struct NodeFacts {
   std::vector<NodeImage> images;       // Empty on a node that has no peers.
   std::optional<MeshSubnets> subnets;  // As its flags state them.
   std::string network_fault;           // Why it can give no pod a network. Empty if it can.
+  Boxed<NodeSystem> system;
   Unread unread;
 
   bool operator==(const NodeFacts&) const = default;
@@ -72,6 +101,7 @@ struct NodeFacts {
     visit.internal(70, self.images);
     visit.internal(71, self.subnets);
     visit.internal(72, self.network_fault);
+    visit.internal(73, self.system);
   }
 };
 
@@ -109,6 +139,7 @@ struct NodeStatus {
   std::string network_fault;           // Why it can give no pod a network. Empty if it can.
   std::vector<Subnet> pod_subnets;     // Its pieces of the pods' subnet.
   bool lacks_subnet = false;           // Other nodes have all the pieces.
+  Boxed<NodeSystem> system;
   Unread unread;
 
   bool operator==(const NodeStatus&) const = default;
@@ -129,6 +160,7 @@ struct NodeStatus {
     visit.internal(72, self.network_fault);
     visit.internal(73, self.pod_subnets);
     visit.internal(74, self.lacks_subnet);
+    visit(75, "nodeInfo", self.system);
   }
 };
 

@@ -102,6 +102,8 @@ struct ContainerStatus {
   bool started = false;  // The container runs, and is past its postStart hook and its startup probe.
   OutputMark run_from;
   OutputMark previous_run_from;
+  ImageName image;       // Filled in when the pod is read.
+  std::string image_id;  // Always empty. Kubernetes requires the field.
   Unread unread;
 
   bool operator==(const ContainerStatus&) const = default;
@@ -114,6 +116,8 @@ struct ContainerStatus {
     visit(6, "started", self.started);
     visit.internal(7, self.run_from);
     visit.internal(8, self.previous_run_from);
+    visit(9, "image", self.image);
+    visit(10, "imageID", self.image_id);
   }
 };
 

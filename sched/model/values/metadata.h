@@ -47,6 +47,35 @@ struct OwnerReference {
   }
 };
 
+using ManagerName = Name<struct ManagerNameTag>;
+using FieldSetText = Name<struct FieldSetTextTag>;  // Kubernetes' FieldsV1, which only the API reads.
+
+enum class ManagerOperation : std::uint8_t { kApply, kUpdate };
+constexpr auto names(ManagerOperation) { return spellings("Apply", "Update"); }
+
+// The fields of an object that one client has set.
+struct ManagedFields {
+  ManagerName manager;
+  ManagerOperation operation = ManagerOperation::kApply;
+  std::string api_version;
+  std::string fields_type;
+  FieldSetText owned;
+  std::string subresource;  // These two are only kept, for an object from Kubernetes.
+  std::optional<WallTime> time;
+  Unread unread;
+
+  bool operator==(const ManagedFields&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(1, "manager", self.manager);
+    visit(2, "operation", self.operation);
+    visit(3, "apiVersion", self.api_version);
+    visit(4, "fieldsType", self.fields_type);
+    visit(5, "fieldsV1", self.owned);
+    visit(6, "subresource", self.subresource);
+    visit(7, "time", self.time);
+  }
+};
+
 struct Metadata {
   ObjectName name;
   std::string generate_name;
@@ -62,6 +91,7 @@ struct Metadata {
   Serial created_in;  // Orders objects by age, since clocks cannot be trusted to.
   Generation
       generation;  // Counts the versions of the spec, for the kinds whose status says which it has seen.
+  std::vector<ManagedFields> managed;  // Empty until the object is first applied.
   Unread unread;
 
   bool operator==(const Metadata&) const = default;
@@ -79,7 +109,8 @@ struct Metadata {
     visit(11, "ownerReferences", self.owners);
     visit.internal(12, self.created_in);
     visit(13, "generation", self.generation);
-    visit.skipped({"managedFields", "selfLink"});
+    visit(14, "managedFields", self.managed);
+    visit.skipped({"selfLink"});
     visit.refused({"finalizers"});
   }
 };

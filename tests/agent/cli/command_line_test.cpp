@@ -59,6 +59,8 @@ class Commands : public ServedApi {
           if (std::holds_alternative<GetForecast>(request)) return {.forecast = sched::DryRunResult()};
           if (const auto* patch = std::get_if<Patch>(&request))
             return {.objects = {objects[patch->ref] = patched(objects.at(patch->ref), patch->text).value()}};
+          if (const auto* replace = std::get_if<Replace>(&request))
+            return {.objects = {objects[ref_of(replace->object)] = replace->object}};
           const auto& [object, dry_run, author] = std::get<Create>(request);
           const sched::Ref ref = ref_of(object);
           if (objects.contains(ref)) return released_refusal(Reason::kAlreadyExists, "no");

@@ -62,7 +62,7 @@ TEST(Json, WritesWhatIsSetAndNothingElse) {
       outcome(kPod),
       R"({"apiVersion":"v1","kind":"Pod","metadata":{"name":"web"},"spec":{"containers":[{"name":"main",)"
       R"("command":["sleep","10"],"resources":{"requests":{"cpu":"500m"},"limits":{"cpu":"500m"}}}],)"
-      R"("restartPolicy":"Always","terminationGracePeriodSeconds":5},)"
+      R"("restartPolicy":"Always","terminationGracePeriodSeconds":5,"securityContext":{}},)"
       R"("status":{"phase":"Pending","taskStatus":"Pending"}})"
       "\n");
 }

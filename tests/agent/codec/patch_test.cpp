@@ -137,12 +137,14 @@ std::string pod_spec_outcome(const std::string& pod_spec) {
 }
 
 TEST(KubernetesProtobuf, KeepsAZeroOnlyWhereGoHasAPointer) {
-  const std::string container = proto_bytes(2, "") + proto_bytes(8, "") + proto_number(16, 0) +
+  const std::string container = proto_bytes(2, "a") + proto_bytes(5, "") + proto_bytes(8, "") +
+                                proto_number(16, 0) +
                                 proto_bytes(15, proto_number(4, 0) + proto_number(7, 0));
   const std::string spec = proto_number(7, 0) + proto_bytes(6, proto_bytes(2, proto_bytes(2, container)));
-  EXPECT_EQ(loose_json(protobuf_outcome("Job", proto_bytes(2, spec))),
-            loose_json("{'kind':'Job','spec':{'backoffLimit':0,'template':{'spec':{'containers':["
-                       "{'securityContext':{'allowPrivilegeEscalation':false,'runAsUser':0}}]}}}}"));
+  EXPECT_EQ(
+      loose_json(protobuf_outcome("Job", proto_bytes(2, spec))),
+      loose_json("{'kind':'Job','spec':{'backoffLimit':0,'template':{'spec':{'containers':["
+                 "{'image':'a','securityContext':{'allowPrivilegeEscalation':false,'runAsUser':0}}]}}}}"));
 }
 
 TEST(KubernetesProtobuf, RefusesAndWarnsAsJsonDoes) {

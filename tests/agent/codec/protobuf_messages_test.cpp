@@ -78,15 +78,18 @@ class MissingRows {
   std::set<std::string>& found_;
 };
 
-TEST(KubernetesProtobuf, HasARowForEveryFieldOfAJobAndACronJob) {
+TEST(KubernetesProtobuf, HasARowForEveryFieldOfKubernetesOwnKinds) {
   std::set<std::string> missing;
-  const sched::BatchJob job;
-  const sched::BatchCronJob cron_job;
-  MissingRows of_job("Job", missing);
-  MissingRows of_cron_job("CronJob", missing);
-  sched::BatchJob::fields(job, of_job);
-  sched::BatchCronJob::fields(cron_job, of_cron_job);
-  EXPECT_THAT(missing, testing::ElementsAre("PodSpec.picketExport"));  // Kubernetes has no such field.
+  for (const sched::KindInfo& kind : sched::all_kinds()) {
+    if (kind.group().ends_with("volcano.sh") || kind.made_by_picket_only || kind.kind == sched::Kind::kEvent)
+      continue;
+    MissingRows rows(kind.name, missing);
+    const sched::Object blank = sched::blank(kind.kind);
+    sched::visit_object([&]<class T>(const T& each) { T::fields(each, rows); }, blank);
+  }
+  // Protobuf has no such fields.
+  EXPECT_THAT(missing, testing::ElementsAre("PersistentVolumeClaim.apiVersion", "PersistentVolumeClaim.kind",
+                                            "PodSpec.picketExport"));
 }
 
 }  // namespace protobuf_messages_test

@@ -36,7 +36,6 @@ def test_apply_get_describe_logs_and_delete(mesh, kubectl):
     assert apply(kube, web).stdout == "pod/web configured\n"
     kube("label", "pod", "web", "tier=front")
     assert fetch(kube, "po", "web")["metadata"]["labels"] == {"app": "web", "tier": "front"}
-    assert "server-side apply" in apply(kube, web, "--server-side", status=1).stderr
     del web["spec"]["containers"][0]["env"][0]
     refused = apply(kube, web, status=1).stderr
     assert refused.startswith('The Pod "web" is invalid: spec.') and refused.count("is invalid") == 1
@@ -63,7 +62,7 @@ def test_apply_get_describe_logs_and_delete(mesh, kubectl):
     agent.wait_task("train-w-1", "Running")
     assert kube("get", "all", "-o", "name").stdout.split() == [
         "pod/train-w-0", "pod/train-w-1", "pod/web", "job.batch.volcano.sh/train"]
-    assert "=Orphan is not supported" in kube("delete", "vcjob", "train", "--cascade=orphan", status=1).stderr
+    assert "cannot be orphaned" in kube("delete", "vcjob", "train", "--cascade=orphan", status=1).stderr
     kube("delete", "vcjob/train", "--dry-run=server")
     kube("delete", "vcjob/train", "pod/web")
     assert (agent.job("train"), agent.pod("web")) == (None, None)

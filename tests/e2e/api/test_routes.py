@@ -25,6 +25,8 @@ CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage":
 VOLUME = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "hostPath": {"path": "/none"}}
 
 # Root, plural, kind, whether it is in a namespace, who reads, who writes, and the fields of a valid one.
+WITHOUT_STATUS = ("ConfigMap", "ControllerRevision", "EndpointSlice", "Endpoints", "Event", "LimitRange",
+                  "PriorityClass", "Secret", "ServiceAccount")
 KINDS = [
     (CORE, "pods", "Pod", True, OWNER, OWNER, {"spec": pod("x", "true")["spec"]}),
     (BATCH, "jobs", "Job", True, OWNER, OWNER, {"spec": JOB["spec"]}),
@@ -63,11 +65,19 @@ def rows():
     """Each is a route, who may use it, the statuses that they get, a query and a body."""
     yield "GET /", ADMIN, {200}, "", None
     roots = {root for root, *_ in KINDS} | {"/apis/metrics.k8s.io/v1beta1"}
+    roots |= {f"/apis/{group}.k8s.io/v1" for group in ("authentication", "authorization", "networking")}
     groups = {root.rpartition("/")[0] for root in roots}
     schemas = {"/openapi/v3" + root for root in roots}
     for path in {"/version", "/apis", "/openapi/v2", "/openapi/v3"} | roots | groups | schemas:
         yield f"GET {path}", TENANTS, {200}, "", None
-    yield "GET /readyz", ANYONE, {200}, "", None
+    for check in "readyz", "healthz", "livez":
+        yield f"GET /{check}", ANYONE, {200}, "", None
+    for group, review in ("authorization", "access"), ("authorization", "rules"), ("authentication", ""):
+        yield f"POST /apis/{group}.k8s.io/v1/selfsubject{review}reviews", TENANTS, {201}, "", {"spec": {}}
+    for root, plural in (CORE, "replicationcontrollers"), ("/apis/networking.k8s.io/v1", "ingresses"):
+        for path in f"{root}/{plural}", f"{root}/namespaces/NS/{plural}":
+            yield f"GET {path}", TENANTS, {200}, "", None
+            yield f"POST {path}", TENANTS, {400}, "", None
     yield "GET /status", ANYONE, {200}, "", None
     yield "GET /metrics", ANYONE, {200}, "", None
     usage = [("nodes", TENANTS, 200), ("nodes/NAME", TENANTS, 200), ("pods", ADMIN, 200),
@@ -85,6 +95,7 @@ def rows():
     yield f"POST {CORE}/namespaces/NS/pods/NAME/eviction", OWNER, {201}, "?dryRun=All", eviction
     for method in "GET", "POST":
         yield f"{method} {CORE}/namespaces/NS/pods/NAME/exec", OWNER, {400}, "?command=true", None
+        yield f"{method} {CORE}/namespaces/NS/pods/NAME/attach", OWNER, {400}, "", None
         yield f"{method} {CORE}/namespaces/NS/pods/NAME/portforward", OWNER, {400}, "?ports=80", None
     for collection, query in ("tokens", ""), ("credentials", "?role=tenant&namespace=lab&uid=7"):
         yield f"GET /{collection}", ADMIN, {200}, "", None
@@ -97,6 +108,10 @@ def rows():
             yield f"GET {root}/{plural}", ADMIN, {200}, "", None
         yield f"GET {path}", ADMIN if kind == "Namespace" else readers, {200}, "", None
         yield f"GET {path}/NAME", readers, {200} if writers else {404}, "", None
+        if kind not in WITHOUT_STATUS:
+            yield f"GET {path}/NAME/status", readers, {200}, "", None
+        if kind not in ("Event", "Namespace", "Node"):
+            yield f"DELETE {path}", writers or readers, {200}, "?dryRun=All", None
         if kind in ("Pod", "Job", "PodGroup", *SCALED, "DaemonSet"):
             yield f"GET {path}/NAME/why", readers, {200}, "", None
         if kind in ("Pod", "Job"):

@@ -285,7 +285,7 @@ def test_a_published_port_stays_with_its_service(network):
     for rival, cause in [(service("a", port=30080, type="LoadBalancer"), "another Service's node port"),
                          (service("a", port=1883, externalIPs=["198.51.100.7"]), "has port 1883 there"),
                          (service("a", externalIPs=["224.0.0.1"]), "multicast")]:
-        assert cause in n1.apply(rival, check=False).stderr
+        assert cause in n1.apply(rival, status=1).stderr
 
 
 def test_flushed_rules_and_a_link_that_was_down_come_back_and_a_late_overlap_opens_nothing(network):

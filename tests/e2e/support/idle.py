@@ -9,7 +9,8 @@ from harness import read_each, until
 
 def files_of(agents):
     """Changes with any write to a data directory."""
-    stats = {path: path.stat() for agent in agents for path in agent.data.rglob("*")}
+    stats = dict(read_each((path for agent in agents for path in agent.data.rglob("*")),
+                           lambda path: (path, path.stat())))
     return {path: (stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()}
 
 

@@ -4,6 +4,7 @@
 #include "agent/codec/json_bodies.h"
 #include "agent/codec/kubernetes_protobuf.h"
 #include "agent/codec/merge_patch.h"
+#include "agent/codec/server_side_apply.h"
 #include "agent/codec/yaml.h"
 #include "agent/protocol/frames.h"
 #include "base/check.h"
@@ -74,10 +75,17 @@ bool check_document(const agent::YamlDocument& document) {
   if (!check_object(decoded->object)) return false;
 
   // A second `picket apply` of one file changes nothing.
-  Object stored = agent::marked_as_applied(document, written);
-  if (!sched::normalize(stored)) return false;  // The mark counts towards the size of the annotations.
-  const std::string patch = agent::patch_to_apply(stored, document, written);
-  PICKET_CHECK(normalized(accepted(agent::patched(stored, patch))) == stored);
+  const agent::Configuration stated(json, written);
+  const sched::ManagerName manager(agent::kOwnManager);
+  Object stored = stated.to_create(manager);
+  if (!sched::normalize(stored)) return false;
+  Object again = normalized(accepted(stated.applied_to(stored, manager, /*force=*/false)));
+  again.metadata().created_at = stored.metadata().created_at;
+  again.metadata().deletion_deadline = stored.metadata().deletion_deadline;
+  again.metadata().deletion_grace = stored.metadata().deletion_grace;
+  again.metadata().generation = stored.metadata().generation;
+  sched::copy_status(stored, again);
+  PICKET_CHECK(again == stored);
   return true;
 }
 
@@ -198,7 +206,7 @@ Inputs protobuf_seeds() {
            field(2, field(1, field(1, "a")) + rest);
   };
   const std::string probe = field(1, field(3, field(1, "\x08\x01" + field(3, "http"))));
-  const std::string pod = field(2, field(1, "main") + field(3, "date") +
+  const std::string pod = field(2, field(1, "main") + field(2, "a") + field(3, "date") +
                                        field(6, field(1, "http") + "\x18\x50") + field(10, probe)) +
                           field(3, "Never");
   return {body("Namespace", ""), body("Job", field(2, field(6, field(2, pod)))),
