@@ -1,4 +1,4 @@
-"""Writes data/clients.json: what a real kube-apiserver says of client_cases.py. Run `./dev record-kubernetes`."""
+"""Writes data/clients.json: what kube-apiserver says of client_cases.py. Run `./dev record-kubernetes`."""
 
 import contextlib
 import json
