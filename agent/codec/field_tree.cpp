@@ -25,9 +25,7 @@ std::vector<std::string> item_keys(const Json& list, std::string_view field) {
 }
 
 // The encoder leaves these out, but to state one is to clear the field.
-bool clears_field(const std::string& field, const Json& value) {
-  return value == "" || value == 0 || (value.is_array() && value.empty() && !merge_key_of(field));
-}
+bool clears_field(const Json& value) { return value == "" || value == 0 || value == Json::array(); }
 
 }  // namespace
 
@@ -69,7 +67,9 @@ void FieldTree::keep_written(Json written) {
     if (child && (!value.is_null() || child.mapped().leaf_ == "")) {
       child.mapped().keep_written(std::move(value));
       children_.insert(std::move(child));
-    } else if (clears_field(name, value)) {
+    } else if (value == Json::array() && merge_key_of(name)) {
+      children_["f:" + name].form_ = Form::kList;
+    } else if (clears_field(value)) {
       children_["f:" + name].leaf_ = std::move(value);
     }
   }

@@ -66,6 +66,27 @@ void take_from_all(std::vector<ManagedFields>& all, const FieldSet& fields) {
   std::erase_if(all, [](const ManagedFields& each) { return each.owned == FieldSet().text(); });
 }
 
+// What the manager set before it applied on the server's side, as the annotation of its client has it.
+FieldSet fields_inherited_by(const sched::ManagerName& manager, const sched::Object& current,
+                             const FieldTree& live) {
+  const sched::Metadata& metadata = current.metadata();
+  const char* const key = manager.text == kOwnManager ? kAppliedAnnotation : kLastAppliedAnnotation;
+  const auto noted = metadata.annotations.find(key);
+  const auto is_own = [&](const ManagedFields& each) {
+    return each.manager == manager && each.operation == ManagerOperation::kApply;
+  };
+  if (noted == metadata.annotations.end() || std::ranges::any_of(metadata.managed, is_own)) return {};
+  const Json json = parse_json(noted->second).value_or(Json());
+  if (!json.is_object()) return {};
+  if (manager.text == kOwnManager) return live.beneath(json);
+  sched::Verdict<Decoded> last = decode_manifest(json, Validation::kIgnore);
+  if (manager.text != "kubectl" || !last) return {};
+  const sched::Object noted_object = Configuration(json, std::move(last->object)).to_create(manager);
+  FieldSet fields = FieldSet::parse(noted_object.metadata().managed.front().owned);
+  fields.children["f:metadata"].children["f:annotations"].put(fmt::format("f:{}", key), {.member = true});
+  return fields;
+}
+
 // kubectl and Helm show the message as it is.
 sched::Verdict<> check_no_conflict(const std::vector<ManagedFields>& others, const FieldSet& changed) {
   std::vector<std::string> conflicts;
@@ -115,19 +136,22 @@ sched::Verdict<sched::Object> Configuration::applied_to(const sched::Object& cur
                                                         const sched::ManagerName& manager, bool force) const {
   const FieldTree live = settings_tree(current);
   std::vector<ManagedFields> managers = current.metadata().managed;
-  const sched::FieldSetText last =
-      std::exchange(entry_of(managers, current.kind(), manager, ManagerOperation::kApply).owned, {});
-  FieldSet dropped = FieldSet::parse(last);
-  if (manager.text == kOwnManager) {
-    dropped.add(live.lists_shared_with(*stated_));
-    const auto outline = current.metadata().annotations.find(kAppliedAnnotation);
-    if (last.empty() && outline != current.metadata().annotations.end()) {
-      if (const auto json = parse_json(outline->second); json && json->is_object())
-        dropped.add(live.beneath(*json));
-    }
+  const FieldSet lists = manager.text == kOwnManager ? live.lists_shared_with(*stated_) : FieldSet();
+  const FieldSet inherited = fields_inherited_by(manager, current, live);
+  if (managers.empty() && inherited.empty() && manager.text != kOwnManager) {
+    entry_of(managers, current.kind(), sched::ManagerName("before-first-apply"), ManagerOperation::kUpdate)
+        .owned = live.stated().text();
   }
+  FieldSet dropped = FieldSet::parse(
+      std::exchange(entry_of(managers, current.kind(), manager, ManagerOperation::kApply).owned, {}));
+  dropped.add(lists);
+  dropped.add(inherited);
   FieldSet kept = stated_->stated();
-  for (const ManagedFields& other : managers) kept.add(FieldSet::parse(other.owned));
+  for (const ManagedFields& other : managers) {
+    FieldSet owned = FieldSet::parse(other.owned);
+    if (other.operation == ManagerOperation::kUpdate) owned.remove(lists);
+    kept.add(owned);
+  }
 
   FieldTree wanted = live;
   wanted.remove(dropped, kept);

@@ -7,10 +7,11 @@
 // Who has set each field of an object, and what an apply therefore changes.
 namespace picket::agent {
 
-// That of `picket apply`. It owns each list that it states, but for what other managers have set there.
+// That of `picket apply`. It owns each list that it states, but for what other appliers have set there.
 inline constexpr const char* kOwnManager = "picket";
 // Objects of store format 1 have the fields of kOwnManager here, until they are applied again.
 inline constexpr const char* kAppliedAnnotation = "picket/applied-fields";
+inline constexpr const char* kLastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration";
 
 class FieldTree;
 

@@ -258,7 +258,7 @@ Verdict<> remove_object(Cluster& cluster, const Object& stored, const DeleteOpti
   if (options.evict && holds<Pod>(stored)) {
     evict_pod(cluster, serial, {"EvictionByEvictionAPI", "evicted on request, as by a drain"}, options.grace);
   } else {
-    if (options.orphan) orphan_dependents(cluster, Metadata(stored.metadata()));
+    if (options.orphan) orphan_dependents(cluster, serial);
     delete_object(cluster, serial, options.grace);
   }
   return {};

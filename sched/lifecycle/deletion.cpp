@@ -76,7 +76,11 @@ void delete_object(Cluster& cluster, Serial serial, std::optional<Seconds> grace
   }
 }
 
-void orphan_dependents(Cluster& cluster, const Metadata& owner) {
+void orphan_dependents(Cluster& cluster, Serial of) {
+  Object sparing = cluster.records().at(of);
+  const Metadata owner = sparing.metadata();
+  descriptor_of(sparing).spare_dependents(sparing);
+  cluster.update(std::move(sparing));
   for (const Serial serial : std::set(cluster.dependents_of(owner))) {
     Object dependent = cluster.records().at(serial);
     if (info(dependent.kind()).made_by_picket_only) continue;

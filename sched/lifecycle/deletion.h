@@ -16,6 +16,6 @@ void collect_garbage(Cluster& cluster);
 void finish_namespaces(Cluster& cluster);
 
 // Leaves to the owner only its revisions, and its pods that wait, stop or have ended.
-void orphan_dependents(Cluster& cluster, const Metadata& owner);
+void orphan_dependents(Cluster& cluster, Serial of);
 
 }  // namespace picket::sched

@@ -6,6 +6,8 @@ namespace picket::sched {
 
 void Descriptor::add_selectable(const Object& /*object*/, Labels& /*fields*/) const {}
 
+void Descriptor::spare_dependents(Object& /*object*/) const {}
+
 ProtoFields Descriptor::proto_fields() const { return {}; }
 
 Verdict<> Descriptor::prepare(const Cluster& /*cluster*/, Object& /*given*/, const Object* /*stored*/) const {

@@ -85,6 +85,8 @@ class Descriptor {
   // Those that the object asks for outside its pod specs, each with the field that does.
   [[nodiscard]] virtual std::map<Exposure, Field> exposures(const Object& object) const;
   [[nodiscard]] virtual Verdict<> check_deletion(const Cluster& cluster, const Object& stored) const;
+  // Before a deletion that leaves orphans: sets the object to take nothing else with it.
+  virtual void spare_dependents(Object& object) const;
 
   // Fills in the parts of the status that are never stored, for a reader.
   virtual void derive_status(View& view, Object& object) const;

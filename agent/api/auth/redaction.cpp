@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/codec/server_side_apply.h"
 #include "base/text.h"
 #include "sched/admission/tenant_confinement.h"
 
@@ -31,8 +32,7 @@ class Redactor {
   void redact(sched::Object& object) const {
     sched::redact_for(caller_.tenant.user, object);
     // kubectl's copy of the manifest may have an exported environment in it.
-    if (caller_.access == Access::kViewer)
-      object.metadata().annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+    if (caller_.access == Access::kViewer) object.metadata().annotations.erase(kLastAppliedAnnotation);
     for (std::string* message : sched::descriptor_of(object).messages(object)) redact(*message);
   }
 

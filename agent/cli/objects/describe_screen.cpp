@@ -112,7 +112,7 @@ std::string outline_of(const sched::Object& object) {
   shown["annotations"] = metadata.annotations;
   // Both repeat the manifest, and kubectl's has a Secret's values in it.
   shown["annotations"].erase(kAppliedAnnotation);
-  shown["annotations"].erase("kubectl.kubernetes.io/last-applied-configuration");
+  shown["annotations"].erase(kLastAppliedAnnotation);
 
   for (const char* key : {"apiVersion", "kind", "metadata"}) whole.erase(key);
   shown.update(whole);

@@ -26,7 +26,14 @@ Verdict<> normalize_app_template(PodTemplate& pod) {
   const Field at{"spec.template"};
   PICKET_TRY(check_labels_and_annotations(pod.metadata, at / "metadata"));
   pod.metadata.created_at.reset();
+  const PodSpec given = pod.spec;
   PICKET_TRY(normalize_pod(pod.metadata, pod.spec, at));
+  // As in Kubernetes, only a pod takes its requests from its limits. Here they would outlast a patch of
+  // those.
+  for (const auto list : {&PodSpec::containers, &PodSpec::init_containers}) {
+    for (std::size_t i = 0; i < (given.*list).size(); ++i)
+      (pod.spec.*list)[i].resources.requests = (given.*list)[i].resources.requests;
+  }
   if (pod.spec.restart_policy != RestartPolicy::kAlways)
     return (at / "spec" / "restartPolicy").invalid("it must be Always: for work that ends, use a Job");
   if (!pod.spec.run_limit) return {};

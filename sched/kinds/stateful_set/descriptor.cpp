@@ -135,6 +135,10 @@ class StatefulSetKind final : public AppKind {
 
   ProtoFields proto_fields() const override { return stateful_set_proto_fields(); }
 
+  void spare_dependents(Object& object) const override {
+    object_cast<StatefulSet>(object).spec.retention.when_deleted = ClaimRetention::kRetain;
+  }
+
   Cells columns(const Object& object, WallTime /*now*/) const override {
     const auto& set = object_cast<StatefulSet>(object);
     Cells row = app_columns(

@@ -111,7 +111,8 @@ def rows():
         if kind not in WITHOUT_STATUS:
             yield f"GET {path}/NAME/status", readers, {200}, "", None
         if kind not in ("Event", "Namespace", "Node"):
-            yield f"DELETE {path}", writers or readers, {200}, "?dryRun=All", None
+            has_built_in = kind in ("Queue", "PriorityClass")
+            yield f"DELETE {path}", writers or readers, {403 if has_built_in else 200}, "?dryRun=All", None
         if kind in ("Pod", "Job", "PodGroup", *SCALED, "DaemonSet"):
             yield f"GET {path}/NAME/why", readers, {200}, "", None
         if kind in ("Pod", "Job"):
@@ -165,7 +166,8 @@ def test_each_caller_gets_what_its_row_says(mesh, transport):
     for route, allowed, statuses, query, body in rows():
         for who, caller in callers.items():
             status, text = caller.request(route.split()[0], target_of(route) + query, body)
-            if transport == "tls" and who in ("stranger", "guesser"):
+            is_open = who == "stranger" and route.endswith("z")  # The checks of health need no credential.
+            if transport == "tls" and who in ("stranger", "guesser") and not is_open:
                 expected = {401}
             else:
                 expected = statuses if who in allowed else {403}

@@ -83,9 +83,17 @@ def test_a_site_keeps_its_service_and_its_retained_message(mesh):
     assert ready_on(n2, "collector") == ["n1", "n2", "n3"]
     assert len(set(ready_on(n2, "monitor"))) == 2
     replicas = ReadyReplicas(mesh, n1, "monitor")
+
+    def wait_for_broker():
+        """A node's rules follow a moment after the pod is ready."""
+        ping = ["mosquitto_pub", "-h", address, "-t", "ping", "-n"]
+        until(lambda: subprocess.run(ping, capture_output=True).returncode == 0, "the broker to answer")
+
+    wait_for_broker()
     output_of("mosquitto_pub", "-h", address, "-t", "setpoint", "-m", "21.5", "--retain", "--qos", "1")
 
     def retained():
+        wait_for_broker()
         return output_of("mosquitto_sub", "-h", address, "-t", "setpoint", "-C", 1, "-W", PATIENCE).strip()
 
     # Tonight's gang, run now.

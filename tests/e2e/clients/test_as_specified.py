@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from client_cases import APPLIES, OBJECTS, collection_of, data, play
+from client_cases import APPLIES, OBJECTS, A, B, collection_of, data, env, play, summary, web
 from harness import DATA, UnixConnection, container, pod, until
 
 RECORDED = json.loads((DATA / "clients.json").read_text())
@@ -134,3 +134,14 @@ def test_picket_apply_takes_over_the_fields_that_the_first_release_noted(mesh):
     assert "unchanged" in agent.apply(data(a="1")).stdout
     assert agent.get(f"{path}/x") == found
     assert "managedFields" not in agent.cli("get", "configmaps", "-o", "yaml").stdout
+
+
+def test_picket_apply_restores_its_lists_whatever_was_patched_into_them(mesh):
+    agent, path = mesh.lone(), "/apis/apps/v1/namespaces/default/deployments/x"
+    wanted = web({**A, "env": env(NEW="1")}, volumes=[])
+    agent.apply(wanted)
+    before = summary(agent.get(path))
+    other = web({**A, "env": env(OLD="1")}, B, volumes=[{"name": "v", "emptyDir": {}}])
+    assert agent.request("PATCH", path, other)[0] == 200
+    assert "configured" in agent.apply(wanted).stdout
+    assert summary(agent.get(path)) == before

@@ -9,7 +9,7 @@ import urllib.request
 import apps
 import pytest
 from callers import ADA, namespace
-from client_cases import data
+from client_cases import CLAIM, data
 from harness import PATIENCE, container, job, pod, read_line, until
 from images import NAME, busybox, needs_images
 from kubectl import OLDEST, PROGRAM, Kubectl, needs
@@ -83,7 +83,7 @@ def test_apply_in_all_its_forms(mesh, agent, program):
     assert apply(kube, "--server-side", objects=[web]).stderr == ""
     kube("scale", "deployment/web", "--replicas=2")
     assert 'conflict with "kubectl": .spec.replicas' in apply(kube, "--server-side", "--field-manager=other",
-                                                               objects=[web], status=1).stderr
+                                                              objects=[web], status=1).stderr
     apply(kube, "--server-side", "--force-conflicts", objects=[web])
     kube("rollout", "restart", "deployment/web")
     kube("rollout", "status", "deployment/web")
@@ -131,11 +131,11 @@ def test_can_i_answers_from_the_callers_rights(agent, program):
 
 
 def test_a_read_only_credential_reads_the_whole_mesh_but_no_secret(agent):
-    agent.apply(namespace("lab"), pod("p", "echo hello", namespace="lab"))
+    agent.apply(namespace("lab"), pod("p", "echo hello; exec sleep 600", namespace="lab"))
     agent.cli("run", "--name", "own", "--", "true", env={"HIDDEN": "1"})
-    agent.wait_task("p", "Succeeded", "lab")
+    agent.wait_task("p", "Running", "lab")
     viewer = Kubectl(agent, "--read-only")
-    assert viewer("logs", "-n", "lab", "p").stdout == "hello\n"
+    until(lambda: viewer("logs", "-n", "lab", "p").stdout == "hello\n", "the log")
     shown = viewer("get", "pods,jobs,vcjob", "-A", "-o", "json").stdout
     assert '"namespace": "lab"' in shown and "picketExport" in shown and '"environment"' not in shown
     for words in "get secrets -A", "delete pod -n lab p", "exec -n lab p -- true", "create namespace x":
@@ -198,3 +198,32 @@ def test_deletes_of_a_collection_in_the_foreground_and_with_orphans(agent):
     assert "ownerReferences" not in orphan["metadata"] and used() == "1"
     kube("delete", "pod", "statefulset-0")
     assert used() == "0"
+
+
+def test_an_orphaning_delete_keeps_the_claims_that_the_set_would_take_with_it(agent):
+    agent.apply(apps.app("StatefulSet", "db",
+                         volumeClaimTemplates=[{"metadata": {"name": "v"}, "spec": CLAIM}],
+                         persistentVolumeClaimRetentionPolicy={"whenDeleted": "Delete"}))
+    apps.wait_ready(agent, "db", 1)
+    Kubectl(agent)("delete", "statefulset", "db", "--cascade=orphan")
+    agent.cli("delete", "pod", "db-0")
+    claim = agent.get("/api/v1/namespaces/default/persistentvolumeclaims/v-db-0")
+    assert "deletionTimestamp" not in claim["metadata"]
+
+
+def test_a_first_server_side_apply_takes_over_from_kubectls_own_and_conflicts_with_a_create(agent):
+    kube = Kubectl(agent)
+
+    def web(cpu, **main):
+        return apps.app("Deployment", "web", main={"resources": {"limits": {"cpu": cpu}}, **main}, replicas=0)
+
+    apply(kube, objects=[web("2")])
+    apply(kube, objects=[web("1", **apps.versioned("1"))])
+    apply(kube, "--server-side", objects=[web("500m")])
+    found = agent.get(apps.path_of("Deployment", "web"))
+    [main] = found["spec"]["template"]["spec"]["containers"]
+    assert main["resources"] == {"limits": {"cpu": "500m"}} and not {"env", "readinessProbe"} & set(main)
+    assert "last-applied-configuration" not in json.dumps(found)
+    kube("create", "configmap", "x", "--from-literal=a=1")
+    assert '"before-first-apply": .data.a' in apply(kube, "--server-side", objects=[data(a="2")],
+                                                    status=1).stderr

@@ -145,7 +145,7 @@ def test_discovery(agent):
             found = served[recorded["name"]]
             for key in "singularName", "namespaced", "kind", "shortNames", "categories":
                 assert (found.get(key) or None) == recorded.get(key), key
-            assert set(found["verbs"]) == set(recorded["verbs"]) - {"deletecollection"}
+            assert set(found["verbs"]) == set(recorded["verbs"])
 
 
 def assert_table(agent, path, recorded):

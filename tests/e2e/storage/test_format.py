@@ -20,6 +20,8 @@ def test_a_database_of_each_format_opens_with_all_that_it_held(mesh, fixture):
     newest = 0
     recorded = json.loads((DATA / f"{fixture}.json").read_text())
     for path, items in recorded.items():
+        if path.endswith(("/endpoints", "/endpointslices")):
+            continue  # They listed the running pod.
         found = {each["metadata"]["uid"]: each for each in agent.get(path)["items"]}
         assert items, path
         for item in items:
