@@ -64,7 +64,7 @@ bool may_access_path(const Json& wanted, const MayCall& may) {
 }
 
 sched::Verdict<Json> spec_of_review(std::string_view sent) {
-  const sched::Verdict<Json> json = parse_json(sent);
+  sched::Verdict<Json> json = parse_json(sent);
   if (!json) return json;
   if (!json->contains("spec") || !json->at("spec").is_object())
     return sched::refuse(sched::Reason::kBadRequest, "a review needs a spec", "spec");

@@ -24,8 +24,10 @@ std::vector<std::string> item_keys(const Json& list, std::string_view field) {
   return std::set(keys.begin(), keys.end()).size() == keys.size() ? keys : std::vector<std::string>();
 }
 
+bool is_empty_list(const Json& value) { return value.is_array() && value.empty(); }
+
 // The encoder leaves these out, but to state one is to clear the field.
-bool clears_field(const Json& value) { return value == "" || value == 0 || value == Json::array(); }
+bool clears_field(const Json& value) { return value == "" || value == 0 || is_empty_list(value); }
 
 }  // namespace
 
@@ -67,7 +69,7 @@ void FieldTree::keep_written(Json written) {
     if (child && (!value.is_null() || child.mapped().leaf_ == "")) {
       child.mapped().keep_written(std::move(value));
       children_.insert(std::move(child));
-    } else if (value == Json::array() && merge_key_of(name)) {
+    } else if (is_empty_list(value) && merge_key_of(name)) {
       children_["f:" + name].form_ = Form::kList;
     } else if (clears_field(value)) {
       children_["f:" + name].leaf_ = std::move(value);

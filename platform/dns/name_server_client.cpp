@@ -38,8 +38,8 @@ std::vector<ServiceNames> values_of(const std::map<std::string, ServiceNames>& n
 
 }  // namespace
 
-void NameServerClient::take(std::vector<ServiceNames> changes) {
-  for (ServiceNames& each : changes) {
+void NameServerClient::take(const std::vector<ServiceNames>& changes) {
+  for (const ServiceNames& each : changes) {
     each.empty() ? void(names_.erase(each.service)) : void(names_[each.service] = each);
     if (connection_) unsent_[each.service] = each;
   }

@@ -22,7 +22,7 @@ class NameServerClient {
         spawn_(std::move(spawn)),
         on_lost_(std::move(on_lost)) {}
 
-  void take(std::vector<ServiceNames> changes);
+  void take(const std::vector<ServiceNames>& changes);
   // Finds or starts the server at this address, and sends it the names that it lacks.
   Result<NameServerPorts> sync(Ipv4 address);
   // Also one that an earlier agent started.

@@ -53,7 +53,7 @@ class NetlinkAttributes {
   template <class T>
   [[nodiscard]] T as() const {
     T value{};
-    if (bytes_.size() >= sizeof value) std::memcpy(&value, bytes_.data(), sizeof value);
+    if (bytes_.size() >= sizeof value) bytes_.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -70,7 +70,7 @@ NetworkSync::NetworkSync(EventLoop& loop, const NetworkSetup& setup, OnOutcome o
 void NetworkSync::take(NetworkUpdate update) {
   wanted_ = std::move(update.topology);
   for (auto& [name, group] : update.groups) rules_.set(name, std::move(group));
-  names_.take(std::move(update.names));
+  names_.take(update.names);
 }
 
 void NetworkSync::sync() {

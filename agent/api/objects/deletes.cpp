@@ -29,10 +29,10 @@ class DeleteCall : public std::enable_shared_from_this<DeleteCall> {
   static constexpr std::uint32_t kPageSize = 64;
 
   template <class R>
-  void ask(R request, void (DeleteCall::*then)(typename R::Response)) {
+  void ask(R request, void (DeleteCall::*then)(const typename R::Response&)) {
     service_.ask(std::move(request), [self = shared_from_this(), then](Reply<R> reply) {
       if (reply.stale) return self->refuse({Reason::kServiceUnavailable, "the mesh has no leader"});
-      reply ? std::invoke(then, *self, std::move(*reply)) : self->refuse(std::move(reply.error()));
+      reply ? std::invoke(then, *self, *reply) : self->refuse(std::move(reply.error()));
     });
   }
 
@@ -45,12 +45,12 @@ class DeleteCall : public std::enable_shared_from_this<DeleteCall> {
     return {kind, order_.targets.name_space, {}, {{{sched::kOwnerField, sched::Operator::kIn, owners_}}}};
   }
 
-  void on_object(ObjectResponse response) { on_page({{std::move(response.object)}}); }
+  void on_object(const ObjectResponse& response) { on_page({{response.object}}); }
 
-  void on_page(ListResponse page) {
+  void on_page(const ListResponse& page) {
     // What is made meanwhile is spared, or a controller that replaces its pods would never let this end.
     if (!first_revision_) first_revision_ = page.revision;
-    resume_after_ = std::move(page.resume_after);
+    resume_after_ = page.resume_after;
     if (page.objects.size() == kPageSize) resume_after_ = sched::ref_of(page.objects.back());
     for (const sched::Object& object : page.objects) {
       if (first_revision_ && object.metadata().created_in > first_revision_) continue;
@@ -64,7 +64,7 @@ class DeleteCall : public std::enable_shared_from_this<DeleteCall> {
     ask(owned_by(owned), &DeleteCall::delete_page);
   }
 
-  void delete_page(ListResponse owners_of_pods) {
+  void delete_page(const ListResponse& owners_of_pods) {
     for (const sched::Object& each : owners_of_pods.objects) owners_.push_back(each.metadata().uid.text);
     unanswered_ = page_.size();
     if (page_.empty()) return after_page();
@@ -95,7 +95,7 @@ class DeleteCall : public std::enable_shared_from_this<DeleteCall> {
     ask(std::move(pods), &DeleteCall::on_pods);
   }
 
-  void on_pods(ListResponse pods) {
+  void on_pods(const ListResponse& pods) {
     if (pods.objects.empty()) return responder_->respond({}, success_body());
     const auto is_stuck = [](const sched::Object& pod) {
       return object_cast<sched::Pod>(pod).status.task == sched::TaskStatus::kReleasingFailed;

@@ -56,6 +56,7 @@ void show_ingress(const Cluster& cluster, Service& service) {
 std::string external_addresses_of(const Service& service) {
   if (service.spec.type == ServiceType::kExternalName) return service.spec.external_name;
   std::vector<std::string> addresses;
+  addresses.reserve(service.status.load_balancer.ingress.size());
   for (const LoadBalancerIngress& each : service.status.load_balancer.ingress)
     addresses.push_back(each.ip.text);
   addresses.insert(addresses.end(), service.spec.external_ips.begin(), service.spec.external_ips.end());

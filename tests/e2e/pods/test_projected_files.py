@@ -75,6 +75,8 @@ def test_dns_config_extends_or_replaces_the_nodes_resolver(agent, image):
 
     assert output_of(agent, "own") == ["search lab.test", "nameserver 192.0.2.53", "options ndots:2 edns0"]
     first = [line.split() for line in nodes.splitlines() if line.startswith("nameserver")][:1]
+    if image:  # picket's name server asks the node's, which may be on the node's loopback.
+        first = [["nameserver", "169.254.20.10"]]
     servers = [line.split() for line in output_of(agent, "more") if line.startswith("nameserver")]
     assert servers[:len(first)] == first and servers[-1] == ["nameserver", "192.0.2.53"]
     assert Path("/etc/resolv.conf").read_text() == nodes

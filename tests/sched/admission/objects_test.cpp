@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sched/kinds/core/pod_status.h"
 #include "sched/kinds/registry.h"
 #include "sched/validation/validate.h"
 #include "tests/sched/support/scenario.h"
@@ -127,6 +128,7 @@ TEST_F(Writes, AReplacementKeepsWhatANewerReleaseWrote) {
   const Pod replaced = object_cast<Pod>(loaded.replace(given, now_).value());
   stored.metadata.labels = given.metadata.labels;
   stored.metadata.revision = loaded.revision();
+  complete_status(stored);
   EXPECT_TRUE(replaced == stored);
 }
 
@@ -134,7 +136,9 @@ TEST_F(Writes, ACallerCannotSetStatusOrJoinAJob) {
   Pod given = make<Pod>("pod p");
   given.status = {.phase = PodPhase::kSucceeded, .replica = Replica{Serial(1)}, .tombstone = true};
   ASSERT_TRUE(scheduler_.create(given, now_));
-  EXPECT_TRUE(pod("p").status == PodStatus());
+  PodStatus status = pod("p").status;
+  status.conditions.clear();  // Those that a read adds.
+  EXPECT_TRUE(status == PodStatus());
 }
 
 TEST_F(Writes, GeneratedNamesDifferAndUidsAscend) {
