@@ -142,14 +142,16 @@ bool Peers::hear(Link& link) {
   const std::shared_ptr<Connection> connection = link.connection.lock();
   Route& route = routes_[link.member];
   const bool is_other = !link.location.empty() && !route.location.empty() && link.location != route.location;
-  if (is_other && route.connection && route.connection != connection &&
-      loop_.now() - route.heard_at < kInUseWithin) {
+  // Not the route's connection, which may be a dial of the address that the member has left.
+  const std::shared_ptr<Connection> heard_on = route.heard_on.lock();
+  if (is_other && heard_on && heard_on != connection && loop_.now() - route.heard_at < kInUseWithin) {
     link.refused = true;
     connection->send(encode_frame(IdentityInUse{}));
     return false;
   }
   route.location = link.location;
   route.heard_at = loop_.now();
+  route.heard_on = connection;
   return true;
 }
 

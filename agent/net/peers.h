@@ -43,6 +43,7 @@ class Peers final : public Network {
     std::string last_fault;
     Location location;  // Of the agent that was last heard.
     Instant heard_at;
+    std::weak_ptr<Connection> heard_on;
   };
   struct Link;
   struct SeedPeer {
