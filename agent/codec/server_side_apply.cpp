@@ -66,6 +66,13 @@ void take_from_all(std::vector<ManagedFields>& all, const FieldSet& fields) {
   std::erase_if(all, [](const ManagedFields& each) { return each.owned == FieldSet().text(); });
 }
 
+// The same maps, with true for every other value.
+Json outline_of(Json settings) {
+  if (!settings.is_object()) return true;
+  for (auto& [key, value] : settings.get_ref<Json::object_t&>()) value = outline_of(std::move(value));
+  return settings;
+}
+
 // What the manager set before it applied on the server's side, as the annotation of its client has it.
 FieldSet fields_inherited_by(const sched::ManagerName& manager, const sched::Object& current,
                              const FieldTree& live) {
@@ -75,12 +82,12 @@ FieldSet fields_inherited_by(const sched::ManagerName& manager, const sched::Obj
   const auto is_own = [&](const ManagedFields& each) {
     return each.manager == manager && each.operation == ManagerOperation::kApply;
   };
-  if (noted == metadata.annotations.end() || std::ranges::any_of(metadata.managed, is_own)) return {};
+  if (noted == metadata.annotations.end()) return {};
   const Json json = parse_json(noted->second).value_or(Json());
   if (!json.is_object()) return {};
   if (manager.text == kOwnManager) return live.beneath(json);
   sched::Verdict<Decoded> last = decode_manifest(json, Validation::kIgnore);
-  if (manager.text != "kubectl" || !last) return {};
+  if (manager.text != "kubectl" || !last || std::ranges::any_of(metadata.managed, is_own)) return {};
   const sched::Object noted_object = Configuration(json, std::move(last->object)).to_create(manager);
   FieldSet fields = FieldSet::parse(noted_object.metadata().managed.front().owned);
   fields.children["f:metadata"].children["f:annotations"].put(fmt::format("f:{}", key), {.member = true});
@@ -164,6 +171,9 @@ sched::Verdict<sched::Object> Configuration::applied_to(const sched::Object& cur
       PICKET_TRY(decode_patched(current, with_identity(wanted.json(), current), Validation::kIgnore)).object;
   sched::Metadata& metadata = result.metadata();
   metadata.managed = std::move(managers);
+  // A leader of format 1 stores this and not the managers. Any other drops it.
+  if (manager.text == kOwnManager)
+    metadata.annotations[kAppliedAnnotation] = print_json(outline_of(stated_->json()));
   metadata.generate_name = current.metadata().generate_name;
   metadata.uid = object_.metadata().uid.empty() ? current.metadata().uid : object_.metadata().uid;
   metadata.revision = object_.metadata().revision ? object_.metadata().revision : current.metadata().revision;

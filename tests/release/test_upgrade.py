@@ -147,6 +147,9 @@ def test_a_mesh_is_upgraded_one_node_at_a_time(mesh, leaders):
                 # What either version writes, the other must read, also once it leads.
                 name = f"from-{each.name}-{side}-{len(sides[side])}"
                 each.apply(job(name, "true", cpu=None))
+                for labels in {"a": "1", "b": "2"}, {"a": "3"}:  # Whichever release leads.
+                    each.apply({**job(name, "true", cpu=None), "metadata": {"name": name, "labels": labels}})
+                assert each.job(name)["metadata"]["labels"] == {"a": "3"}
                 each.wait_job(name, "Completed")
                 work.shown[JOBS].append(agents[0].job(name))
 

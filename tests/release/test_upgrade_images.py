@@ -55,5 +55,5 @@ def test_what_the_release_stored_keeps_the_nodes_network(mesh):
     assert agent.cli("exec", "running", "--", *show.split()).stdout == nodes
     agent.cli("resume", "later")
     agent.wait_job("later", "Completed")
-    assert agent.cli("logs", "job/later").stdout == nodes
+    assert agent.cli("logs", "later-w-0").stdout == nodes
     assert output(agent, image_pod("new", NAME, show.split())) != nodes

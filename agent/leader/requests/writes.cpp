@@ -23,10 +23,6 @@ Written replace_object(sched::Scheduler& scheduler, Replace replace, const sched
   sched::Metadata& metadata = replace.object.metadata();
   if (metadata.managed.empty()) metadata.managed = current.metadata().managed;
   std::erase_if(metadata.managed, [](const sched::ManagedFields& each) { return each.manager.empty(); });
-  const auto is_own_apply = [](const sched::ManagedFields& each) {
-    return each.manager.text == kOwnManager && each.operation == sched::ManagerOperation::kApply;
-  };
-  if (std::ranges::any_of(metadata.managed, is_own_apply)) metadata.annotations.erase(kAppliedAnnotation);
   if (!metadata.managed.empty() && !replace.manager.empty()) {
     // With its defaults, or each that the caller left out would count as changed.
     const sched::Object admitted =
@@ -38,7 +34,15 @@ Written replace_object(sched::Scheduler& scheduler, Replace replace, const sched
 }
 
 Written write(sched::Scheduler& scheduler, const Replace& replace, sched::Now now, Warnings& /*warnings*/) {
-  return replace_object(scheduler, replace, PICKET_TRY(scheduler.peek(sched::ref_of(replace.object))), now);
+  Replace wanted = replace;
+  sched::Metadata& metadata = wanted.object.metadata();
+  const auto is_own_apply = [](const sched::ManagedFields& each) {
+    return each.manager.text == kOwnManager && each.operation == sched::ManagerOperation::kApply;
+  };
+  if (wanted.manager.empty() && std::ranges::any_of(metadata.managed, is_own_apply))
+    metadata.annotations.erase(kAppliedAnnotation);
+  const sched::Object current = PICKET_TRY(scheduler.peek(sched::ref_of(wanted.object)));
+  return replace_object(scheduler, std::move(wanted), current, now);
 }
 
 Written write(sched::Scheduler& scheduler, const Patch& patch, sched::Now now, Warnings& warnings) {

@@ -34,10 +34,6 @@ def test_a_database_of_each_format_opens_with_all_that_it_held(mesh, fixture):
                 item["metadata"].get("labels", {}).pop("kubernetes.io/arch", None)
             for address in "podIP", "podIPs", "hostIP", "hostIPs":
                 item.get("status", {}).pop(address, None)
-            shown = found[item["metadata"]["uid"]].get("status", {})
-            if path.endswith("/pods"):  # A later release may show more conditions.
-                known = [each["type"] for each in item.get("status", {}).get("conditions", [])]
-                shown["conditions"] = [each for each in shown["conditions"] if each["type"] in known]
             assert_holds(found[item["metadata"]["uid"]], item, f"{path}/{name}")
 
     # Only the node's own record says that this pod must not be started again.

@@ -50,7 +50,8 @@ def assert_holds(found, recorded, where):
             assert key in found, f"{where} lacks {key}"
             assert_holds(found[key], value, f"{where}.{key}")
     elif isinstance(recorded, list):
-        assert len(found) == len(recorded), where
+        may_grow = where.endswith(".conditions")
+        assert len(found) == len(recorded) or may_grow and len(found) > len(recorded), where
         for index, (each, value) in enumerate(zip(found, recorded)):
             assert_holds(each, value, f"{where}[{index}]")
     else:

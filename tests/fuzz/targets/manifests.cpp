@@ -79,7 +79,9 @@ bool check_document(const agent::YamlDocument& document) {
   const sched::ManagerName manager(agent::kOwnManager);
   Object stored = stated.to_create(manager);
   if (!sched::normalize(stored)) return false;
-  Object again = normalized(accepted(stated.applied_to(stored, manager, /*force=*/false)));
+  Object again = accepted(stated.applied_to(stored, manager, /*force=*/false));
+  again.metadata().annotations.erase(agent::kAppliedAnnotation);
+  again = normalized(std::move(again));
   again.metadata().created_at = stored.metadata().created_at;
   again.metadata().deletion_deadline = stored.metadata().deletion_deadline;
   again.metadata().deletion_grace = stored.metadata().deletion_grace;
