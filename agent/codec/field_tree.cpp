@@ -24,10 +24,13 @@ std::vector<std::string> item_keys(const Json& list, std::string_view field) {
   return std::set(keys.begin(), keys.end()).size() == keys.size() ? keys : std::vector<std::string>();
 }
 
+bool is_empty_text(const Json& value) {
+  return value.is_string() && value.get_ref<const std::string&>().empty();
+}
 bool is_empty_list(const Json& value) { return value.is_array() && value.empty(); }
 
 // The encoder leaves these out, but to state one is to clear the field.
-bool clears_field(const Json& value) { return value == "" || value == 0 || is_empty_list(value); }
+bool clears_field(const Json& value) { return is_empty_text(value) || value == 0 || is_empty_list(value); }
 
 }  // namespace
 
@@ -66,7 +69,7 @@ void FieldTree::keep_written(Json written) {
   for (auto& [name, value] : keyed(std::move(written))) {
     auto child = decoded.extract("f:" + name);
     // A null in a map of texts is decoded as an empty one.
-    if (child && (!value.is_null() || child.mapped().leaf_ == "")) {
+    if (child && (!value.is_null() || is_empty_text(child.mapped().leaf_))) {
       child.mapped().keep_written(std::move(value));
       children_.insert(std::move(child));
     } else if (is_empty_list(value) && merge_key_of(name)) {
