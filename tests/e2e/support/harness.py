@@ -167,8 +167,9 @@ class Agent:
         return children_of(self.process.pid)[0] if forked else self.process.pid
 
     def spawner(self):
-        [pid] = children_of(self.pid)
-        return pid
+        """The main thread's child. Other threads run tools, such as nft."""
+        [pid] = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return int(pid)
 
     def cgroups(self):
         """The directory that it owns in each hierarchy."""

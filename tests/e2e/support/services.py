@@ -77,4 +77,4 @@ def traces(host, agent):
     mounts = on(host, "cat /proc/self/mountinfo").splitlines()
     return ([line for line in listed if "picket" in line or "10.244." in line]
             + [line for line in mounts if " nsfs " in line and str(agent.data) in line]
-            + list(agent.data.glob("network")))
+            + [str(path) for path in agent.data.glob("network")])
