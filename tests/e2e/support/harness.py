@@ -167,9 +167,11 @@ class Agent:
         return children_of(self.process.pid)[0] if forked else self.process.pid
 
     def spawner(self):
-        """The main thread's child. Other threads run tools, such as nft."""
-        [pid] = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        return int(pid)
+        def only_child():
+            children = children_of(self.pid)
+            return len(children) == 1 and children[0]
+
+        return until(only_child, "the agent's tools, such as nft, to end")
 
     def cgroups(self):
         """The directory that it owns in each hierarchy."""
