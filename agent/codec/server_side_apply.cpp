@@ -86,8 +86,9 @@ FieldSet fields_inherited_by(const sched::ManagerName& manager, const sched::Obj
   const Json json = parse_json(noted->second).value_or(Json());
   if (!json.is_object()) return {};
   if (manager.text == kOwnManager) return live.beneath(json);
+  if (manager.text != "kubectl" || std::ranges::any_of(metadata.managed, is_own)) return {};
   sched::Verdict<Decoded> last = decode_manifest(json, Validation::kIgnore);
-  if (manager.text != "kubectl" || !last || std::ranges::any_of(metadata.managed, is_own)) return {};
+  if (!last) return {};
   const sched::Object noted_object = Configuration(json, std::move(last->object)).to_create(manager);
   FieldSet fields = FieldSet::parse(noted_object.metadata().managed.front().owned);
   fields.children["f:metadata"].children["f:annotations"].put(fmt::format("f:{}", key), {.member = true});

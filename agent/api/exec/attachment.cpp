@@ -1,7 +1,5 @@
 #include "agent/api/exec/attachment.h"
 
-#include <algorithm>
-
 #include "agent/api/logs/output_reader.h"
 #include "base/overloaded.h"
 
@@ -11,20 +9,12 @@ namespace {
 using platform::Bytes;
 using sched::Reason;
 
-const sched::ContainerStatus* status_of_container(const sched::Pod& pod, const sched::ContainerName& name) {
-  for (const auto* list : {&pod.status.init_containers, &pod.status.containers}) {
-    const auto found = std::ranges::find(*list, name, &sched::ContainerStatus::name);
-    if (found != list->end()) return &*found;
-  }
-  return nullptr;
-}
-
 class Attachment final : public RequestHandler, public std::enable_shared_from_this<Attachment> {
  public:
   Attachment(Service& service, const sched::Pod& pod, const sched::Container& container)
       : service_(service),
         pod_({sched::Kind::kPod, pod.metadata.name_space, pod.metadata.name}),
-        run_(*status_of_container(pod, container.name)),
+        run_(*status_of_container(pod.status, container.name)),
         read_{pod.spec.node,
               {pod.metadata.uid, pod.status.attempt},
               container.name,
@@ -127,7 +117,7 @@ class Attachment final : public RequestHandler, public std::enable_shared_from_t
       if (!reply) {
         run_over_ = !reply.stale && reply.error().reason == Reason::kNotFound;
       } else if (const auto* now =
-                     status_of_container(object_cast<sched::Pod>(reply->object), read_.container);
+                     status_of_container(object_cast<sched::Pod>(reply->object).status, read_.container);
                  now != nullptr && !reply.stale) {
         run_over_ = !now->state.running || now->restarts > run_.restarts;
         if (now->restarts > run_.restarts) read_.until = OutputCursor(now->run_from.value);

@@ -45,11 +45,8 @@ void add_times(OutputChunk& chunk, bool& mid_line) {
 }
 
 std::optional<WallTime> finish_time(const sched::Pod& pod, const sched::ContainerName& container) {
-  for (const auto* list : {&pod.status.init_containers, &pod.status.containers}) {
-    const auto found = std::ranges::find(*list, container, &sched::ContainerStatus::name);
-    if (found != list->end() && found->state.terminated) return found->state.terminated->finished_at;
-  }
-  return std::nullopt;
+  const sched::ContainerStatus* found = status_of_container(pod.status, container);
+  return found != nullptr && found->state.terminated ? found->state.terminated->finished_at : std::nullopt;
 }
 
 // Paces the retries of something that keeps failing, and says when it has had long enough.

@@ -10,18 +10,24 @@ ReaderId new_reader_id() {
   return ReaderId(std::uniform_int_distribution<std::uint64_t>(1)(random));
 }
 
+const sched::ContainerStatus* status_of_container(const sched::PodStatus& pod,
+                                                  const sched::ContainerName& name) {
+  for (const auto* list : {&pod.init_containers, &pod.containers}) {
+    const auto found = std::ranges::find(*list, name, &sched::ContainerStatus::name);
+    if (found != list->end()) return &*found;
+  }
+  return nullptr;
+}
+
 bool choose_runs(Runs runs, const sched::PodStatus& status, ReadOutput& read) {
   if (runs == Runs::kAll) return true;
-  for (const auto* list : {&status.init_containers, &status.containers}) {
-    const auto found = std::ranges::find(*list, read.container, &sched::ContainerStatus::name);
-    if (found == list->end()) continue;
-    read.from = OutputCursor(found->run_from.value);
-    // While it waits for a restart, its latest run is the previous one too.
-    if (runs == Runs::kLatest || (found->state.waiting && found->last_state.terminated)) return true;
-    read.until = std::exchange(read.from, OutputCursor(found->previous_run_from.value));
-    return found->restarts > 0;
-  }
-  return runs == Runs::kLatest;
+  const sched::ContainerStatus* found = status_of_container(status, read.container);
+  if (found == nullptr) return runs == Runs::kLatest;
+  read.from = OutputCursor(found->run_from.value);
+  // While it waits for a restart, its latest run is the previous one too.
+  if (runs == Runs::kLatest || (found->state.waiting && found->last_state.terminated)) return true;
+  read.until = std::exchange(read.from, OutputCursor(found->previous_run_from.value));
+  return found->restarts > 0;
 }
 
 ReadOutput OutputReader::request() const {

@@ -9,6 +9,10 @@ namespace picket::agent {
 
 ReaderId new_reader_id();
 
+// Of a container or an init container. Null if the pod has none for it.
+const sched::ContainerStatus* status_of_container(const sched::PodStatus& pod,
+                                                  const sched::ContainerName& name);
+
 enum class Runs : std::uint8_t { kAll, kLatest, kPrevious };
 
 // Narrows `read` to those runs of its container, as kubectl means them. False if there is no such run.
